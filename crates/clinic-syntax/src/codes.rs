@@ -1,0 +1,29 @@
+//! Findings of the option parser, the lexer and the preprocessor.
+
+crate::codes! {
+    /// A build option is malformed, such as `-D` without a name or an unknown `-cl-std`.
+    INVALID_OPTION = "invalid-option";
+    /// A build option is not one that OpenCL defines. A driver that does not know it refuses the
+    /// build, with error -43 or -11.
+    UNKNOWN_OPTION = "unknown-option";
+    /// A character has no meaning in OpenCL C. Typographic quotes, dashes and no-break spaces
+    /// usually come from a web page or a word processor.
+    STRAY_CHARACTER = "stray-character";
+    /// A comment, string, character constant, macro call or `#if` is never closed.
+    UNTERMINATED = "unterminated";
+    /// A number, character constant or escape sequence is malformed or too large.
+    INVALID_LITERAL = "invalid-literal";
+    /// A preprocessor directive is unknown, malformed or out of place.
+    INVALID_DIRECTIVE = "invalid-directive";
+    /// An included file cannot be found or read. Checking stops there, since every later finding
+    /// could be a consequence.
+    MISSING_INCLUDE = "missing-include";
+    /// A macro is called with the wrong number of arguments, or `##` does not make a token.
+    MACRO_CALL = "macro-call";
+    /// A macro is defined again with a different body. The later definition wins.
+    MACRO_REDEFINED = "macro-redefined";
+    /// The program reached its own `#error` or `#warning`.
+    ERROR_DIRECTIVE = "error-directive";
+    /// The program exceeds one of Clinic's limits on size, nesting or macro expansion.
+    LIMIT = "limit";
+}

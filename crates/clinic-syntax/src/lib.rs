@@ -1,0 +1,32 @@
+//! From bytes and build options to preprocessed tokens whose locations lead back through
+//! macros, includes and `-D`. This crate knows nothing of types.
+
+#![forbid(unsafe_code)]
+
+pub mod codes;
+mod diagnostic;
+mod files;
+mod lexer;
+pub mod limits;
+pub mod literal;
+mod location;
+pub mod options;
+mod outline;
+mod preprocess;
+mod source;
+mod symbol;
+mod token;
+mod workspace;
+
+pub use diagnostic::{Code, Diagnostic, Severity, closest};
+pub use files::{Disk, Files, Overlay};
+pub use lexer::line_comments;
+pub use location::{Expansion, Inclusion, InclusionId, Loc, Position, SourceMap, Span};
+pub use options::{Options, Version};
+pub use preprocess::{
+    Directive, DirectiveKind, Pragma, PragmaKind, Preprocessed, Query, preprocess,
+};
+pub use source::{Encoding, Source};
+pub use symbol::{Interner, Symbol, SymbolMap};
+pub use token::{Keyword, Token, TokenKind};
+pub use workspace::Workspace;

@@ -1,0 +1,119 @@
+//! Macros whose result is computed: `__LINE__`, `_Pragma`, `__has_include` and their kin.
+
+use super::Preprocessor;
+use crate::codes::MACRO_CALL;
+use crate::{Diagnostic, Token, TokenKind};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Dynamic {
+    Line,
+    File,
+    Counter,
+    IncludeLevel,
+    Pragma,
+    HasInclude,
+    HasAttribute,
+    /// A question about the compiler, to which "no" selects the program's portable branch.
+    HasFeature,
+}
+
+/// Attributes that every driver's compiler has.
+const ATTRIBUTES: &[&str] = &[
+    "aligned",
+    "always_inline",
+    "const",
+    "ext_vector_type",
+    "noinline",
+    "overloadable",
+    "packed",
+    "pure",
+    "reqd_work_group_size",
+    "unused",
+    "vec_type_hint",
+    "work_group_size_hint",
+];
+
+impl Dynamic {
+    pub(super) const ALL: &[(&str, Self)] = &[
+        ("__LINE__", Self::Line),
+        ("__FILE__", Self::File),
+        ("__COUNTER__", Self::Counter),
+        ("__INCLUDE_LEVEL__", Self::IncludeLevel),
+        ("_Pragma", Self::Pragma),
+        ("__has_include", Self::HasInclude),
+        ("__has_include_next", Self::HasInclude),
+        ("__has_attribute", Self::HasAttribute),
+        ("__has_builtin", Self::HasFeature),
+        ("__has_c_attribute", Self::HasFeature),
+        ("__has_extension", Self::HasFeature),
+        ("__has_feature", Self::HasFeature),
+        ("__has_warning", Self::HasFeature),
+    ];
+}
+
+impl Preprocessor<'_> {
+    pub(super) fn expand_dynamic(&mut self, dynamic: Dynamic, name: Token) {
+        let number = match dynamic {
+            Dynamic::Line => {
+                let place = self.output.map.origin(name.loc.into());
+                let line = self.output.map[place.inclusion].source.line_at(place.range.start);
+                i64::from(line) + self.open_files.last().map_or(0, |file| file.line_shift)
+            }
+            Dynamic::File => {
+                let path =
+                    self.open_files.last().map(|file| file.source.path().display().to_string());
+                let escaped = path.unwrap_or_default().replace('\\', "\\\\").replace('"', "\\\"");
+                return self.push_computed(TokenKind::String, &format!("\"{escaped}\""), name);
+            }
+            Dynamic::Counter => {
+                self.counter += 1;
+                i64::from(self.counter - 1)
+            }
+            Dynamic::IncludeLevel => self.open_files.len() as i64 - 1,
+            Dynamic::Pragma => {
+                if let Some((operand, end)) = self.operand(name) {
+                    self.pragma_operator(name, &operand, end);
+                }
+                return;
+            }
+            Dynamic::HasInclude => self
+                .operand(name)
+                .is_some_and(|(operand, _)| self.has_include(&operand, name.loc))
+                .into(),
+            Dynamic::HasAttribute => {
+                let operand = self.operand(name).map(|(operand, _)| self.join(&operand));
+                ATTRIBUTES.contains(&operand.unwrap_or_default().trim_matches('_')).into()
+            }
+            Dynamic::HasFeature => {
+                self.operand(name);
+                0
+            }
+        };
+        self.push_computed(TokenKind::Number, &number.max(0).to_string(), name);
+    }
+
+    fn push_computed(&mut self, kind: TokenKind, text: &str, name: Token) {
+        let symbol = self.workspace.symbols.intern(text);
+        self.pending.push(Token { kind, symbol, ..name });
+    }
+
+    /// The tokens in parentheses after `name`, and the location of the closing one.
+    fn operand(&mut self, name: Token) -> Option<(Vec<Token>, crate::Loc)> {
+        if !self.take_open_paren() {
+            self.report(Diagnostic::error(
+                MACRO_CALL,
+                name.loc,
+                format!("expected `(` after `{}`", self.text(name)),
+            ));
+            return None;
+        }
+        let (tokens, index) = (self.arguments.len(), self.argument_bounds.len());
+        let operand = self.collect_arguments(name, 1).map(|end| {
+            let expanded = self.expanded_argument(index);
+            (self.arguments[expanded].to_vec(), end)
+        });
+        self.arguments.truncate(tokens);
+        self.argument_bounds.truncate(index);
+        operand
+    }
+}

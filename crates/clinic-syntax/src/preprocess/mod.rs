@@ -1,0 +1,303 @@
+//! The C preprocessor.
+
+mod condition;
+mod conditional;
+mod directive;
+mod dynamic;
+mod expand;
+mod include;
+mod macros;
+mod pragma;
+mod stray;
+mod substitute;
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::conditional::Conditional;
+use self::macros::{Macro, Macros};
+use crate::codes::LIMIT;
+use crate::outline::PieceKind;
+use crate::{
+    Diagnostic, InclusionId, Loc, Options, Position, Source, SourceMap, Span, Symbol, Token,
+    TokenKind, Workspace, limits,
+};
+
+pub struct Preprocessed {
+    /// The program, ending in [`TokenKind::End`].
+    pub tokens: Vec<Token>,
+    pub map: SourceMap,
+    pub diagnostics: Vec<Diagnostic>,
+    pub pragmas: Vec<Pragma>,
+    /// The directives that depend on where their file lies, in the order carried out.
+    pub directives: Vec<Directive>,
+    /// What conditions asked about names that the program does not define itself.
+    pub queries: FxHashMap<Symbol, Query>,
+    /// The macros defined at the end of the program.
+    pub macro_names: Vec<Symbol>,
+    /// Preprocessing gave up, so `tokens` is not worth parsing.
+    pub stopped: bool,
+}
+
+pub struct Pragma {
+    pub kind: PragmaKind,
+    pub span: Span,
+    /// The index of the token that follows the pragma.
+    pub before: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PragmaKind {
+    /// `#pragma OPENCL EXTENSION name : enable`, or `disable`.
+    Extension { name: Symbol, enable: bool },
+    /// `#pragma OPENCL EXTENSION name : begin`, by which a header declares an extension.
+    DeclareExtension(Symbol),
+    /// `#pragma unroll` and its kin, which must stand before a loop.
+    Loop,
+    /// `#pragma pack`: the largest alignment of a member from here on.
+    Pack(Option<u32>),
+}
+
+pub struct Directive {
+    pub kind: DirectiveKind,
+    pub position: Position,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DirectiveKind {
+    /// An `#include`, and the file that it entered unless that had `#pragma once`.
+    Include(Option<InclusionId>),
+    Once,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Query {
+    IsDefined,
+    Value,
+}
+
+/// Preprocesses `main`, after the macros of `predefined` and of `options`.
+pub fn preprocess(
+    workspace: &mut Workspace,
+    main: Rc<Source>,
+    predefined: Rc<Source>,
+    options: &Options,
+) -> Preprocessed {
+    let mut map = SourceMap::new();
+    for source in [Rc::new(Source::new("<options>", options.text())), predefined, main] {
+        map.include(source, None);
+    }
+    let mut preprocessor = Preprocessor {
+        macros: Macros::new(&mut workspace.symbols),
+        workspace,
+        options,
+        output: Preprocessed {
+            tokens: Vec::new(),
+            map,
+            diagnostics: options.diagnostics.clone(),
+            pragmas: Vec::new(),
+            directives: Vec::new(),
+            queries: FxHashMap::default(),
+            macro_names: Vec::new(),
+            stopped: false,
+        },
+        open_files: Vec::new(),
+        conditionals: Vec::new(),
+        pending: Vec::new(),
+        arguments: Vec::new(),
+        argument_bounds: Vec::new(),
+        buffers: Vec::new(),
+        read_once: FxHashSet::default(),
+        saved_macros: FxHashMap::default(),
+        saved_packing: vec![None],
+        budget: limits::EXPANDED_TOKENS,
+        depth: 0,
+        counter: 0,
+    };
+    preprocessor.read(InclusionId::PREDEFINED);
+    preprocessor.apply_options();
+    preprocessor.read(InclusionId::MAIN);
+    preprocessor.finish()
+}
+
+struct Preprocessor<'a> {
+    workspace: &'a mut Workspace,
+    options: &'a Options,
+    output: Preprocessed,
+    macros: Macros,
+    open_files: Vec<OpenFile>,
+    conditionals: Vec<Conditional>,
+    /// Tokens to read before the file's next piece, the next one last.
+    pending: Vec<Token>,
+    /// The arguments of the macro calls in progress, end to end, and where each begins and ends.
+    arguments: Vec<Token>,
+    argument_bounds: Vec<expand::Argument>,
+    /// Spare buffers, so that a macro call allocates nothing.
+    buffers: Vec<Vec<Token>>,
+    read_once: FxHashSet<PathBuf>,
+    saved_macros: FxHashMap<Symbol, Vec<Option<Rc<Macro>>>>,
+    saved_packing: Vec<Option<u32>>,
+    /// How many more tokens macro expansion may handle.
+    budget: usize,
+    depth: u32,
+    counter: u32,
+}
+
+struct OpenFile {
+    inclusion: InclusionId,
+    source: Rc<Source>,
+    next_piece: usize,
+    /// How many conditionals were open when the file was entered.
+    outer_conditionals: usize,
+    /// What `#line` adds to line numbers.
+    line_shift: i64,
+}
+
+impl Preprocessor<'_> {
+    /// Preprocesses one file and all that it includes.
+    fn read(&mut self, inclusion: InclusionId) {
+        self.enter(inclusion);
+        while !self.open_files.is_empty() && !self.output.stopped {
+            let token = self.next_expanded();
+            match token.kind {
+                TokenKind::End => self.leave(),
+                TokenKind::Invalid => self.emit_stray(token),
+                _ => self.output.tokens.push(token),
+            }
+        }
+    }
+
+    fn enter(&mut self, inclusion: InclusionId) {
+        let source = self.output.map[inclusion].source.clone();
+        let outer_conditionals = self.conditionals.len();
+        self.open_files.push(OpenFile {
+            inclusion,
+            source,
+            next_piece: 0,
+            outer_conditionals,
+            line_shift: 0,
+        });
+    }
+
+    fn leave(&mut self) {
+        if let Some(file) = self.open_files.pop() {
+            self.report_open_conditionals(file.outer_conditionals);
+        }
+    }
+
+    /// Carries out directives up to the next text and queues that. False at the end of the file.
+    fn advance(&mut self) -> bool {
+        while self.pending.is_empty() {
+            let Some(file) = self.open_files.last_mut().filter(|_| !self.output.stopped) else {
+                return false;
+            };
+            let (source, inclusion) = (file.source.clone(), file.inclusion);
+            let Some(piece) = source.pieces().get(file.next_piece) else { return false };
+            file.next_piece += 1;
+            let start = self.output.map[inclusion].start;
+            let tokens = piece
+                .tokens(source.text(), &mut self.workspace.symbols)
+                .iter()
+                .map(|token| token.moved(start));
+            if piece.kind == PieceKind::Text {
+                self.pending.extend(tokens.rev());
+                self.check_size();
+            } else {
+                let mut line = self.buffer();
+                line.extend(tokens);
+                self.directive(
+                    &mut line,
+                    Position {
+                        inclusion,
+                        range: piece.range.start as usize..piece.range.end as usize,
+                    },
+                );
+                self.recycle(line);
+            }
+        }
+        true
+    }
+
+    fn buffer(&mut self) -> Vec<Token> {
+        self.buffers.pop().unwrap_or_default()
+    }
+
+    fn recycle(&mut self, mut buffer: Vec<Token>) {
+        buffer.clear();
+        self.buffers.push(buffer);
+    }
+
+    fn text(&self, token: Token) -> &str {
+        token.spelling(&self.workspace.symbols)
+    }
+
+    /// The text of `tokens`, with one space wherever they had any.
+    fn join(&self, tokens: &[Token]) -> String {
+        let mut text = String::new();
+        for &token in tokens {
+            if token.follows_space() && !text.is_empty() {
+                text.push(' ');
+            }
+            text.push_str(self.text(token));
+        }
+        text
+    }
+
+    fn report(&mut self, diagnostic: Diagnostic) {
+        let diagnostics = &mut self.output.diagnostics;
+        if self.output.stopped || (diagnostics.len() >= limits::ERRORS && !diagnostic.is_error()) {
+            return;
+        }
+        let span = diagnostic.span;
+        diagnostics.push(diagnostic);
+        if diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count() >= limits::ERRORS {
+            self.refuse(span, format!("the program has more than {} errors", limits::ERRORS));
+        }
+    }
+
+    /// Reports a mistake after which nothing more can be trusted.
+    fn stop(&mut self, diagnostic: Diagnostic) {
+        if !std::mem::replace(&mut self.output.stopped, true) {
+            self.output.diagnostics.push(diagnostic);
+            self.pending.clear();
+        }
+    }
+
+    #[cold]
+    fn refuse(&mut self, span: impl Into<Span>, message: String) {
+        self.stop(Diagnostic::error(LIMIT, span, message).label("Clinic stopped here"));
+    }
+
+    /// Refuses a program whose tokens, finished and in progress, take too much memory.
+    #[inline]
+    fn check_size(&mut self) {
+        if self.output.tokens.len() + self.pending.len() + self.arguments.len() > limits::TOKENS {
+            let loc = self.pending.last().map_or(Loc(0), |token| token.loc);
+            self.refuse(
+                loc,
+                format!(
+                    "the program has more than {} tokens once its macros are expanded",
+                    limits::TOKENS
+                ),
+            );
+        }
+    }
+
+    fn finish(mut self) -> Preprocessed {
+        let main = &self.output.map[InclusionId::MAIN];
+        let end = self.output.tokens.last().map_or(Loc(main.start), |last| last.loc);
+        self.output.tokens.push(Token::new(TokenKind::End, Symbol::EMPTY, end));
+        self.output.macro_names = self.macros.names().collect();
+        self.output
+    }
+}
+
+/// The span of a run of tokens, or `fallback` if there are none.
+fn span_of(tokens: &[Token], fallback: Loc) -> Span {
+    match tokens {
+        [] => fallback.into(),
+        [first @ last] | [first, .., last] => Span { first: first.loc, last: last.loc },
+    }
+}

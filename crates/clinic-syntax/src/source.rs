@@ -1,0 +1,116 @@
+//! The text of one file.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::limits;
+use crate::outline::{Piece, outline};
+
+/// How a file was saved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Encoding(&'static encoding_rs::Encoding);
+
+impl Encoding {
+    /// `text` as a driver should get it. Drivers read bytes, so UTF-16 becomes UTF-8.
+    pub fn for_driver(self, text: &str) -> Cow<'_, [u8]> {
+        self.0.encode(text).0
+    }
+}
+
+/// A source file, or text that stands for one. It caches its tokens, so it belongs to the first
+/// [`Workspace`](crate::Workspace) that reads it.
+pub struct Source {
+    path: PathBuf,
+    text: String,
+    encoding: Encoding,
+    pieces: OnceCell<Vec<Piece>>,
+    line_starts: OnceCell<Vec<u32>>,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Self {
+        Self {
+            path: path.into(),
+            text: text.into(),
+            encoding: Encoding(encoding_rs::UTF_8),
+            pieces: OnceCell::new(),
+            line_starts: OnceCell::new(),
+        }
+    }
+
+    /// Reads `bytes` as their byte order mark says, else as UTF-8, else as Latin-1.
+    pub fn decode(path: impl Into<PathBuf>, bytes: Vec<u8>) -> io::Result<Self> {
+        if bytes.len() > limits::FILE_SIZE {
+            let message =
+                format!("the file is larger than the limit of {} MiB", limits::FILE_SIZE >> 20);
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
+        }
+        let declared = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+        let declared = declared.or(match bytes[..] {
+            [1..=127, 0, 1..=127, 0, ..] => Some(encoding_rs::UTF_16LE),
+            [0, 1..=127, 0, 1..=127, ..] => Some(encoding_rs::UTF_16BE),
+            _ => None,
+        });
+        let convert = |encoding: &'static encoding_rs::Encoding, bytes: &[u8]| {
+            (encoding.decode(bytes).0.into_owned(), encoding)
+        };
+        let (text, encoding) = match declared {
+            Some(encoding) => convert(encoding, &bytes),
+            None => match String::from_utf8(bytes) {
+                Ok(text) => (text, encoding_rs::UTF_8),
+                Err(error) => convert(encoding_rs::WINDOWS_1252, error.as_bytes()),
+            },
+        };
+        Ok(Self {
+            encoding: Encoding(encoding),
+            ..Self::new(path, end_lines_at_bare_returns(text))
+        })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn encoding(&self) -> Encoding {
+        self.encoding
+    }
+
+    /// The line that holds `offset`, counted from 1.
+    pub fn line_at(&self, offset: usize) -> u32 {
+        self.line_starts().partition_point(|&start| start as usize <= offset) as u32
+    }
+
+    /// Where a line lies, without its line end.
+    pub fn line_range(&self, line: u32) -> Option<Range<usize>> {
+        let start = *self.line_starts().get(line.checked_sub(1)? as usize)? as usize;
+        let length = self.text[start..].lines().next().map_or(0, str::len);
+        Some(start..start + length)
+    }
+
+    fn line_starts(&self) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let ends = memchr::memchr_iter(b'\n', self.text.as_bytes());
+            std::iter::once(0).chain(ends.map(|end| end as u32 + 1)).collect()
+        })
+    }
+
+    pub(crate) fn pieces(&self) -> &[Piece] {
+        self.pieces.get_or_init(|| outline(&self.text))
+    }
+}
+
+/// Compilers end a line at a carriage return that stands alone. Offsets are unchanged.
+fn end_lines_at_bare_returns(text: String) -> String {
+    let bytes = text.as_bytes();
+    if memchr::memchr_iter(b'\r', bytes).all(|offset| bytes.get(offset + 1) == Some(&b'\n')) {
+        return text;
+    }
+    text.split("\r\n").map(|lines| lines.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+}
