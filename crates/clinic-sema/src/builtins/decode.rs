@@ -1,0 +1,94 @@
+//! Conversions, loads and stores, whose thousands of forms are read from their names.
+
+use super::family::Shape::{Element, Exactly, Pointer, Size, T};
+use super::family::{Instance, NUMBERS, READABLE, Shape, VOID, WRITABLE};
+use crate::dialect::Dialect;
+use crate::types::{Image, LANES, Qualifiers, Scalar, Signature, Type, Types, lanes};
+
+const ROUNDINGS: [&str; 5] = ["_rte", "_rtn", "_rtp", "_rtz", ""];
+const HALF: Shape = Exactly(Type::HALF);
+
+fn without_rounding(name: &str) -> &str {
+    ROUNDINGS.into_iter().find_map(|rounding| name.strip_suffix(rounding)).unwrap_or(name)
+}
+
+/// The forms of `name`, if it is a `convert_*`, `vload*` or `vstore*`.
+pub(super) fn signatures(
+    name: &str,
+    dialect: &Dialect,
+    types: &mut Types,
+) -> Option<Vec<Signature>> {
+    let half_lanes = |verb: &str, name: &str| match name.strip_prefix(verb)? {
+        aligned if let Some(suffix) = aligned.strip_prefix("a_half") => {
+            lanes(suffix).filter(|&lanes| lanes > 1)
+        }
+        packed => lanes(packed.strip_prefix("_half")?),
+    };
+    let vector_lanes = |verb: &str| lanes(name.strip_prefix(verb)?).filter(|&lanes| lanes > 1);
+    let (elements, lanes, result, parameters): (&[Scalar], _, _, &[Shape]) =
+        if let Some(to) = name.strip_prefix("convert_") {
+            let to = without_rounding(to);
+            let (element, lanes) = match to.strip_suffix("_sat") {
+                Some(to) => Scalar::with_lanes(to).filter(|(element, _)| !element.is_float()),
+                None => Scalar::with_lanes(to).filter(|&(element, _)| dialect.has_scalar(element)),
+            }?;
+            (NUMBERS, lanes, Exactly(Type::vector(element, lanes)), &[T])
+        } else if let Some(lanes) = vector_lanes("vload") {
+            (NUMBERS, lanes, T, &[Size, Pointer(Qualifiers::CONST, READABLE, &Element)])
+        } else if let Some(lanes) = vector_lanes("vstore") {
+            (NUMBERS, lanes, VOID, &[T, Size, Pointer(Qualifiers::NONE, WRITABLE, &Element)])
+        } else if let Some(lanes) = half_lanes("vload", name) {
+            (&[Scalar::Float], lanes, T, &[Size, Pointer(Qualifiers::CONST, READABLE, &HALF)])
+        } else {
+            let lanes = half_lanes("vstore", without_rounding(name))?;
+            (
+                &[Scalar::Float, Scalar::Double],
+                lanes,
+                VOID,
+                &[T, Size, Pointer(Qualifiers::NONE, WRITABLE, &HALF)],
+            )
+        };
+    let mut signatures = Vec::new();
+    for &element in elements.iter().filter(|&&element| dialect.has_scalar(element)) {
+        Instance { element, lanes, image: Image::D2, dialect }.expand(
+            result,
+            parameters,
+            types,
+            &mut signatures,
+        );
+    }
+    Some(signatures)
+}
+
+/// The type that `name` reinterprets its argument as, if it is an `as_*`.
+pub(super) fn reinterpretation(name: &str, dialect: &Dialect) -> Option<Type> {
+    match name.strip_prefix("as_")? {
+        "size_t" | "uintptr_t" => Some(Type::scalar(dialect.size())),
+        "ptrdiff_t" | "intptr_t" => Some(Type::scalar(dialect.size().signed())),
+        to => Scalar::with_lanes(to)
+            .filter(|&(element, _)| dialect.has_scalar(element))
+            .map(|(element, lanes)| Type::vector(element, lanes)),
+    }
+}
+
+/// Every name that is read here, and some that [`signatures`] turns down.
+pub(super) fn names() -> Vec<String> {
+    let mut names = Vec::new();
+    for lanes in LANES.map(|lanes| if lanes == 1 { String::new() } else { lanes.to_string() }) {
+        names.extend(
+            ["vload", "vstore", "vload_half", "vloada_half"].map(|verb| format!("{verb}{lanes}")),
+        );
+        names.extend(Scalar::ELEMENTS.map(|element| format!("as_{}{lanes}", element.name())));
+        for rounding in ROUNDINGS {
+            names.extend(
+                ["vstore_half", "vstorea_half"].map(|verb| format!("{verb}{lanes}{rounding}")),
+            );
+            for element in Scalar::ELEMENTS {
+                names.extend(["", "_sat"].map(|saturation| {
+                    format!("convert_{}{lanes}{saturation}{rounding}", element.name())
+                }));
+            }
+        }
+    }
+    names
+}

@@ -1,0 +1,148 @@
+//! The built-in functions, as tables. A name's forms are worked out when a program first calls it.
+
+mod arithmetic;
+mod decode;
+mod family;
+mod groups;
+mod images;
+mod memory;
+mod vendors;
+
+use std::sync::LazyLock;
+
+use clinic_syntax::{Interner, Options, Version};
+use rustc_hash::FxHashMap;
+
+use self::family::Family;
+pub(crate) use self::family::Gate;
+use crate::dialect::{BLOCKS, Dialect, GENERIC, PIPES};
+use crate::types::{Access, Qualifiers, Signature, Space, Type, TypeKind, Types};
+use crate::{Id, Target};
+
+pub(crate) struct Builtin {
+    pub(crate) forms: Forms,
+    /// Why the program may not call it. Its calls are checked all the same.
+    pub(crate) obstacle: Option<Gate>,
+}
+
+pub(crate) enum Forms {
+    Overloads(Vec<Id<Signature>>),
+    Special(Special),
+}
+
+/// Functions that no list of signatures describes.
+#[derive(Clone, Copy)]
+pub(crate) enum Special {
+    Reinterpret(Type),
+    ToSpace(Space),
+    /// `read_pipe` or `write_pipe`.
+    Transfer(Access),
+    Reserve(Access),
+    Commit(Access),
+    PipeQuery,
+    Enqueue,
+    /// A question about a block, with or without a range before it.
+    BlockQuery {
+        takes_range: bool,
+    },
+}
+
+#[rustfmt::skip]
+const SPECIALS: &[(&str, &str, Special)] = &[
+    ("to_global", GENERIC, Special::ToSpace(Space::Global)),
+    ("to_local", GENERIC, Special::ToSpace(Space::Local)),
+    ("to_private", GENERIC, Special::ToSpace(Space::Private)),
+    ("read_pipe", PIPES, Special::Transfer(Access::Read)),
+    ("write_pipe", PIPES, Special::Transfer(Access::Write)),
+    ("reserve_read_pipe sub_group_reserve_read_pipe work_group_reserve_read_pipe", PIPES, Special::Reserve(Access::Read)),
+    ("reserve_write_pipe sub_group_reserve_write_pipe work_group_reserve_write_pipe", PIPES, Special::Reserve(Access::Write)),
+    ("commit_read_pipe sub_group_commit_read_pipe work_group_commit_read_pipe", PIPES, Special::Commit(Access::Read)),
+    ("commit_write_pipe sub_group_commit_write_pipe work_group_commit_write_pipe", PIPES, Special::Commit(Access::Write)),
+    ("get_pipe_max_packets get_pipe_num_packets", PIPES, Special::PipeQuery),
+    ("enqueue_kernel", BLOCKS, Special::Enqueue),
+    ("get_kernel_preferred_work_group_size_multiple get_kernel_work_group_size", BLOCKS, Special::BlockQuery { takes_range: false }),
+    ("get_kernel_max_sub_group_size_for_ndrange get_kernel_sub_group_count_for_ndrange", BLOCKS, Special::BlockQuery { takes_range: true }),
+];
+
+static FAMILIES: LazyLock<FxHashMap<&str, Vec<&Family>>> = LazyLock::new(|| {
+    let tables = [arithmetic::FAMILIES, groups::FAMILIES, memory::FAMILIES].into_iter();
+    let mut index = FxHashMap::<_, Vec<_>>::default();
+    for family in tables.chain(images::FAMILIES.iter().chain(vendors::FAMILIES).copied()).flatten()
+    {
+        for name in family.names.split(' ') {
+            index.entry(name).or_default().push(family);
+        }
+    }
+    index
+});
+
+static NAMES: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let specials = SPECIALS.iter().flat_map(|(names, ..)| names.split(' '));
+    let listed = FAMILIES.keys().copied().chain(specials).chain(["printf"]);
+    let mut names: Vec<_> = listed.map(str::to_owned).chain(decode::names()).collect();
+    names.sort();
+    names
+});
+
+pub(crate) fn find(name: &str, dialect: &Dialect, types: &mut Types) -> Option<Builtin> {
+    let gated = |forms, gate: Gate| Some(Builtin { forms, obstacle: gate.obstacle(dialect) });
+    if let Some(families) = FAMILIES.get(name) {
+        let any_open = families.iter().any(|family| family.gate.is_open(dialect));
+        let mut signatures = Vec::new();
+        for family in families.iter().filter(|family| !any_open || family.gate.is_open(dialect)) {
+            family.expand(dialect, types, &mut signatures);
+        }
+        let obstacle = families[0].gate.obstacle(dialect).filter(|_| !any_open);
+        return (!signatures.is_empty())
+            .then(|| Builtin { forms: overloads(signatures, types), obstacle });
+    }
+    if name == "printf" {
+        let format = types.pointer(Type::CHAR.with(Qualifiers::CONST).with(Space::Constant));
+        let signature =
+            Signature { result: Type::INT, parameters: vec![format], is_variadic: true };
+        return gated(overloads(vec![signature], types), Gate::Since(Version::Cl12));
+    }
+    if let Some(&(_, feature, special)) =
+        SPECIALS.iter().find(|(names, ..)| names.split(' ').any(|listed| listed == name))
+    {
+        return gated(Forms::Special(special), Gate::Has(feature));
+    }
+    let reinterpretation =
+        decode::reinterpretation(name, dialect).map(|to| Forms::Special(Special::Reinterpret(to)));
+    let forms = reinterpretation
+        .or_else(|| Some(overloads(decode::signatures(name, dialect, types)?, types)))?;
+    Some(Builtin { forms, obstacle: None })
+}
+
+fn overloads(signatures: Vec<Signature>, types: &mut Types) -> Forms {
+    Forms::Overloads(signatures.into_iter().map(|signature| types.signature(signature)).collect())
+}
+
+/// The names of all built-in functions, in alphabetical order.
+pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+    NAMES.iter().map(String::as_str)
+}
+
+/// Whether some version or extension of OpenCL C has a function of this name in its tables.
+pub fn is_listed(name: &str) -> bool {
+    FAMILIES.contains_key(name)
+}
+
+/// A prototype for each form of each built-in function that a program may call.
+pub fn prototypes(target: &Target, options: &Options) -> Vec<String> {
+    let (dialect, symbols) = (Dialect::new(target, options), Interner::default());
+    let mut types = Types::new(target.address_bits);
+    let mut prototypes = Vec::new();
+    for name in names() {
+        let Some(Builtin { forms: Forms::Overloads(signatures), obstacle: None }) =
+            find(name, &dialect, &mut types)
+        else {
+            continue;
+        };
+        for signature in signatures {
+            let function = types.intern(TypeKind::Function(signature));
+            prototypes.push(types.declaration(function, name, &symbols));
+        }
+    }
+    prototypes
+}

@@ -1,0 +1,298 @@
+//! Calls.
+
+use clinic_syntax::{Diagnostic, Keyword};
+use smallvec::SmallVec;
+
+use super::{Checker, Entity, Operand};
+use crate::builtins::{self, Builtin, Forms, Gate};
+use crate::codes::{COMPILER_BUILTIN, INVALID_OPERAND, TYPE_MISMATCH, UNAVAILABLE, UNDECLARED};
+use crate::tree::{Expr, ExprKind, Function, Name, Tokens};
+use crate::types::{Scalar, Signature, Type, TypeKind};
+use crate::{Cause, Destination, Id, List, Problem};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Callee {
+    Function(Name, Id<Function>),
+    Builtin(Name, Id<Builtin>),
+    Undeclared(Name),
+    /// Only a block can be called this way.
+    Value(Id<Expr>),
+}
+
+pub(super) type Operands = SmallVec<[Operand; 8]>;
+
+impl Checker<'_> {
+    /// What a call of `name` means, unless the name is a value.
+    #[inline]
+    pub(crate) fn callee(&mut self, name: Name) -> Option<Callee> {
+        match self.lookup(name.symbol) {
+            Some(Entity::Function(function)) => Some(Callee::Function(name, function)),
+            Some(Entity::Builtin(builtin)) => Some(Callee::Builtin(name, builtin)),
+            Some(_) => None,
+            None => Some(Callee::Undeclared(name)),
+        }
+    }
+
+    pub(crate) fn call(
+        &mut self,
+        callee: Callee,
+        arguments: &[Id<Expr>],
+        tokens: Tokens,
+    ) -> Id<Expr> {
+        let arguments: Operands =
+            arguments.iter().map(|&argument| self.operand(argument)).collect();
+        let call = match callee {
+            Callee::Function(name, function) => self.call_function(name, function, &arguments),
+            Callee::Builtin(name, builtin) => {
+                self.require(name, builtin);
+                match self.builtins[builtin].forms {
+                    Forms::Special(special) => {
+                        return self.call_special(name, special, &arguments, tokens);
+                    }
+                    Forms::Overloads(_) => self.call_builtin(name, builtin, &arguments),
+                }
+            }
+            Callee::Undeclared(name) => {
+                self.undeclared_function(name);
+                None
+            }
+            Callee::Value(value) => self.call_block(value, &arguments),
+        };
+        let (kind, ty) = call.unwrap_or((ExprKind::Error, Type::ERROR));
+        self.node(kind, ty, tokens)
+    }
+
+    fn call_function(
+        &mut self,
+        name: Name,
+        mut function: Id<Function>,
+        arguments: &[Operand],
+    ) -> Option<(ExprKind, Type)> {
+        if self.tree.functions[function].is_overloadable
+            || self.tree.functions[function].previous_overload.is_some()
+        {
+            let overloads: Vec<_> = self.overloads(function).collect();
+            let forms: Option<Vec<_>> = overloads
+                .iter()
+                .map(|&overload| self.signature_of(overload).map(|id| &self.types.signatures[id]))
+                .collect();
+            let choice = self.choose_among(name, &forms?, arguments);
+            function = overloads[self.reported(choice)?];
+        }
+        let signature = self.signature_of(function)?;
+        let arguments = self.pass(name, signature, Some(function), arguments)?;
+        Some((ExprKind::Call(function, arguments), self.result_of(name, signature)))
+    }
+
+    pub(super) fn overloads(&self, latest: Id<Function>) -> impl Iterator<Item = Id<Function>> {
+        std::iter::successors(Some(latest), |&function| {
+            self.tree.functions[function].previous_overload
+        })
+    }
+
+    pub(super) fn signature_of(&self, function: Id<Function>) -> Option<Id<Signature>> {
+        match self.types.kind(self.tree.functions[function].ty) {
+            TypeKind::Function(signature) => Some(signature),
+            _ => None,
+        }
+    }
+
+    fn call_builtin(
+        &mut self,
+        name: Name,
+        builtin: Id<Builtin>,
+        arguments: &[Operand],
+    ) -> Option<(ExprKind, Type)> {
+        let Forms::Overloads(forms) = &self.builtins[builtin].forms else { return None };
+        let key = (builtin, arguments.iter().map(|argument| argument.ty).collect());
+        let signature = match self.chosen_forms.get(&key) {
+            Some(&signature) => signature,
+            None if forms.len() == 1 => forms[0],
+            None => {
+                let choice = self.choose_among(
+                    name,
+                    &forms.iter().map(|&form| &self.types.signatures[form]).collect::<Vec<_>>(),
+                    arguments,
+                );
+                let choice = choice.map(|index| forms[index]);
+                let signature = self.reported(choice)?;
+                // Whether an integer is a null pointer is not in its type.
+                let parameters = &self.types.signatures[signature].parameters;
+                if arguments.iter().zip(parameters).all(|(argument, &to)| {
+                    self.types.lanes(to).is_some() || !self.types.is_integer(argument.ty)
+                }) {
+                    self.chosen_forms.insert(key, signature);
+                }
+                signature
+            }
+        };
+        let arguments = self.pass(name, signature, None, arguments)?;
+        Some((
+            ExprKind::BuiltinCall(name.symbol, arguments),
+            self.types.signatures[signature].result,
+        ))
+    }
+
+    /// The error is `None` if a mistake in an argument or a form has been reported.
+    fn choose_among(
+        &self,
+        name: Name,
+        forms: &[&Signature],
+        arguments: &[Operand],
+    ) -> Result<usize, Option<Box<Diagnostic>>> {
+        let mut types = arguments
+            .iter()
+            .map(|argument| argument.ty)
+            .chain(forms.iter().flat_map(|form| form.parameters.iter().copied()));
+        if types.any(Type::is_error) {
+            Err(None)
+        } else {
+            self.choose(name, forms, arguments).map_err(Some)
+        }
+    }
+
+    fn reported<T>(&mut self, choice: Result<T, Option<Box<Diagnostic>>>) -> Option<T> {
+        choice.map_err(|failure| failure.map(|failure| self.report(*failure))).ok()
+    }
+
+    fn call_block(&mut self, block: Id<Expr>, arguments: &[Operand]) -> Option<(ExprKind, Type)> {
+        let Expr { ty, tokens, .. } = self.tree.expressions[block];
+        let TypeKind::Block(signature) = self.types.kind(ty) else {
+            if !ty.is_error() {
+                self.complain(
+                    INVALID_OPERAND,
+                    block,
+                    format!("this is a {}, not a function", self.show(ty)),
+                );
+            }
+            return None;
+        };
+        let name =
+            Name { symbol: self.source.tokens[tokens.start as usize].symbol, token: tokens.start };
+        let arguments = self.pass(name, signature, None, arguments)?;
+        Some((ExprKind::BlockCall(block, arguments), self.result_of(name, signature)))
+    }
+
+    /// Converts each argument for its parameter.
+    fn pass(
+        &mut self,
+        name: Name,
+        signature: Id<Signature>,
+        function: Option<Id<Function>>,
+        arguments: &[Operand],
+    ) -> Option<List<Id<Expr>>> {
+        let Signature { ref parameters, is_variadic, .. } = self.types.signatures[signature];
+        if arguments.len() < parameters.len()
+            || (arguments.len() > parameters.len() && !is_variadic)
+        {
+            let wrong = self.wrong_count(
+                name,
+                [(parameters.len(), is_variadic)].into_iter(),
+                arguments.len(),
+            );
+            self.report(match function {
+                Some(function) => {
+                    wrong.related(self.span(self.tree.functions[function].name), "declared here")
+                }
+                None => wrong,
+            });
+            return None;
+        }
+        let mut passed = SmallVec::<[_; 8]>::new();
+        for (index, &argument) in arguments.iter().enumerate() {
+            let to = self.types.signatures[signature]
+                .parameters
+                .get(index)
+                .copied()
+                .unwrap_or_else(|| self.promoted_argument(argument.ty));
+            if to.is_void() {
+                self.complain(TYPE_MISMATCH, argument, "this argument has no value");
+            }
+            passed.push(self.convert(argument, to, Destination::Argument(function, index)));
+        }
+        Some(self.tree.expression_lists.extend(passed))
+    }
+
+    /// The type in which an argument without a parameter is passed.
+    fn promoted_argument(&self, ty: Type) -> Type {
+        match self.types.scalar(ty) {
+            Some(Scalar::Half | Scalar::Float) if self.dialect.has_double => {
+                Type::scalar(Scalar::Double)
+            }
+            Some(scalar) => Type::scalar(scalar.promoted()),
+            None => ty,
+        }
+    }
+
+    fn result_of(&mut self, name: Name, signature: Id<Signature>) -> Type {
+        let result = self.types.signatures[signature].result;
+        if matches!(self.types.kind(result), TypeKind::Record(_)) && !self.types.is_complete(result)
+        {
+            self.complain(
+                TYPE_MISMATCH,
+                name,
+                format!("this call returns a {}, which is not defined", self.show(result)),
+            );
+            return Type::ERROR;
+        }
+        result
+    }
+
+    /// Reports, at its first call, a built-in function that the target lacks.
+    #[inline]
+    fn require(&mut self, name: Name, builtin: Id<Builtin>) {
+        let Some(obstacle) = self.builtins[builtin].obstacle.take() else { return };
+        let needs = |what: String| {
+            self.error(UNAVAILABLE, name, format!("`{}` needs {what}", self.text(name.symbol)))
+        };
+        let problem = match obstacle {
+            Gate::Since(version) => needs(format!("OpenCL C {version}"))
+                .help(format!("build with `-cl-std=CL{version}`"))
+                .into(),
+            Gate::Has(feature) if feature.starts_with("__opencl_c_") => {
+                needs(format!("OpenCL C 2.0, or 3.0 with the feature {feature}"))
+                    .help("build with `-cl-std=CL2.0` on a device that has it")
+                    .into()
+            }
+            Gate::Has(extension) => Problem {
+                diagnostic: needs(format!("the extension {extension}")).help(format!(
+                    "call it under `#ifdef {extension}`, and give other devices an alternative"
+                )),
+                cause: Some(Cause::MissingBuiltin { name: name.symbol, extension }),
+            },
+            Gate::Either(..) | Gate::Both(..) => return,
+        };
+        self.report(problem);
+    }
+
+    #[cold]
+    fn undeclared_function(&mut self, name: Name) {
+        if !self.forgive(name.symbol) {
+            return;
+        }
+        let text = self.text(name.symbol);
+        let is_target_specific = ["__builtin_amdgcn_", "__builtin_r600_", "__builtin_IB_"]
+            .iter()
+            .any(|prefix| text.starts_with(prefix));
+        if text.starts_with("__builtin_") && !is_target_specific {
+            let unknown =
+                self.warning(COMPILER_BUILTIN, name, format!("`{text}` is not part of OpenCL C"));
+            return self.report(
+                unknown.help(
+                    "use a standard function, since not every driver's compiler has this one",
+                ),
+            );
+        }
+        let undeclared = self.error(UNDECLARED, name, format!("no function is named `{text}`"));
+        let keywords = Keyword::spellings()
+            .filter(|word| ["return", "sizeof", "switch", "while"].contains(word));
+        let near_match = self.near_match(
+            text,
+            |entity| matches!(entity, Entity::Function(_)),
+            builtins::names().chain(keywords),
+        );
+        let undeclared =
+            undeclared.help("define it, or declare it, above its first call").suggest(near_match);
+        self.report_cause(undeclared, Cause::UndeclaredFunction(name.symbol));
+    }
+}

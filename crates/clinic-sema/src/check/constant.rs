@@ -1,0 +1,209 @@
+//! What the compiler can compute.
+
+use clinic_syntax::{TokenKind as Op, limits};
+
+use super::Checker;
+use crate::Id;
+use crate::codes::NOT_CONSTANT;
+use crate::tree::Constant::{self, Float, Integer};
+use crate::tree::{Expr, ExprKind, Storage};
+use crate::types::{Scalar, TypeKind};
+
+impl Checker<'_> {
+    /// The value of `expr`, which `purpose` needs to be a constant integer.
+    pub(crate) fn constant_integer(&mut self, expr: Id<Expr>, purpose: &str) -> Option<i128> {
+        let ty = self.type_of(expr);
+        let message = match self.evaluate(expr) {
+            Some(Integer(value)) => return Some(value),
+            _ if ty.is_error() => return None,
+            _ if self.types.is_integer(ty) => format!("{purpose} must be a constant"),
+            _ => format!("{purpose} must be an integer, not a {}", self.show(ty)),
+        };
+        self.complain(NOT_CONSTANT, expr, message);
+        None
+    }
+
+    /// The value of a scalar expression. Like Clang, this sees through `const` variables.
+    pub(crate) fn evaluate(&self, expr: Id<Expr>) -> Option<Constant> {
+        let Expr { kind, ty, .. } = self.tree.expressions[expr];
+        let scalar = self.types.scalar(ty)?;
+        let inner = |expr| limits::with_stack(|| self.evaluate(expr));
+        let value = match kind {
+            ExprKind::Constant(value) => self.tree.constants[value],
+            ExprKind::Variable(variable) => {
+                self.tree.constants[self.tree.variables[variable].value?]
+            }
+            ExprKind::Cast(value) if self.types.pointee(self.type_of(value)).is_some() => {
+                Integer(self.address(value)?)
+            }
+            ExprKind::Convert(value) | ExprKind::Cast(value) => inner(value)?,
+            ExprKind::Unary(operator, value) => match (operator, inner(value)?) {
+                (Op::Bang, value) => truth(!is_true(value)),
+                (Op::Minus, Integer(value)) => Integer(value.wrapping_neg()),
+                (Op::Minus, Float(value)) => Float(-value),
+                (Op::Tilde, Integer(value)) => Integer(!value),
+                (_, value) => value,
+            },
+            ExprKind::Binary(operator, left, right) => match (operator, inner(left)?) {
+                (Op::AmpAmp, left) => truth(is_true(left) && is_true(inner(right)?)),
+                (Op::PipePipe, left) => truth(is_true(left) || is_true(inner(right)?)),
+                (Op::Comma, _) => inner(right)?,
+                (_, left) => apply(operator, left, inner(right)?, scalar)?,
+            },
+            ExprKind::Conditional { condition, then, otherwise } => {
+                inner(if is_true(inner(condition)?) { then } else { otherwise })?
+            }
+            _ => return None,
+        };
+        Some(match value {
+            Integer(value) if scalar.is_float() => Float(value as f64),
+            Integer(value) => Integer(scalar.wrap(value)),
+            Float(value) if scalar == Scalar::Float => Float(f64::from(value as f32)),
+            Float(value) if scalar.is_float() => Float(value),
+            Float(value) if scalar == Scalar::Bool => truth(value != 0.0),
+            Float(value) => Integer(scalar.wrap(value as i128)),
+        })
+    }
+
+    /// The number in a pointer made from a constant, as in the classic `offsetof`, or the address
+    /// of the object that `expr` names through one.
+    fn address(&self, expr: Id<Expr>) -> Option<i128> {
+        let Expr { kind, ty, .. } = self.tree.expressions[expr];
+        let inner = |expr| limits::with_stack(|| self.address(expr));
+        match kind {
+            ExprKind::Cast(number) if let Some(Integer(address)) = self.evaluate(number) => {
+                Some(address)
+            }
+            ExprKind::Cast(next)
+            | ExprKind::Convert(next)
+            | ExprKind::AddressOf(next)
+            | ExprKind::Dereference(next) => inner(next),
+            ExprKind::Member { record, name } => {
+                let TypeKind::Record(tag) = self.types.kind(self.type_of(record)) else {
+                    return None;
+                };
+                inner(record)?.checked_add(self.types.tags[tag].members.get(&name)?.offset.into())
+            }
+            ExprKind::Index { base, index } => {
+                let Integer(index) = self.evaluate(index)? else { return None };
+                inner(base)?.checked_add(index.checked_mul(self.types.layout(ty)?.size.into())?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The first part of an initializer that is not known before the program runs.
+    pub(super) fn find_variable_part(&self, initializer: Id<Expr>) -> Option<Id<Expr>> {
+        // Each part comes with whether its address is wanted, rather than its value.
+        let mut parts = vec![(initializer, false)];
+        while let Some((part, is_addressed)) = parts.pop() {
+            match self.tree.expressions[part].kind {
+                ExprKind::Error
+                | ExprKind::Constant(_)
+                | ExprKind::String
+                | ExprKind::Block { .. } => {}
+                ExprKind::Variable(variable) => {
+                    let variable = &self.tree.variables[variable];
+                    let is_static = matches!(variable.storage, Storage::Static | Storage::Extern);
+                    let is_known = variable.value.is_some()
+                        || (is_static
+                            && variable.ty.is_read_only()
+                            && variable.initializer.is_some());
+                    if !(variable.ty.is_error() || if is_addressed { is_static } else { is_known })
+                    {
+                        return Some(part);
+                    }
+                }
+                ExprKind::AddressOf(object) => parts.push((object, true)),
+                ExprKind::Convert(value) => {
+                    parts.push((value, self.types.element(self.type_of(value)).is_some()))
+                }
+                ExprKind::Member { record: whole, .. }
+                | ExprKind::Swizzle { vector: whole, .. } => parts.push((whole, is_addressed)),
+                ExprKind::Index { base, index } => parts.extend([(index, false), (base, false)]),
+                ExprKind::Dereference(pointer) if is_addressed => parts.push((pointer, false)),
+                ExprKind::Unary(_, value)
+                | ExprKind::Cast(value)
+                | ExprKind::Reinterpret(value)
+                | ExprKind::CompoundLiteral(value) => {
+                    parts.push((value, false));
+                }
+                ExprKind::Binary(Op::Slash | Op::Percent, _, divisor)
+                    if self.evaluate(divisor) == Some(Integer(0)) =>
+                {
+                    return Some(part);
+                }
+                ExprKind::Binary(_, left, right) => parts.extend([(right, false), (left, false)]),
+                ExprKind::Conditional { condition, then, otherwise } => match self
+                    .evaluate(condition)
+                {
+                    Some(value) => {
+                        parts.push((if is_true(value) { then } else { otherwise }, false))
+                    }
+                    None => parts.extend([(otherwise, false), (then, false), (condition, false)]),
+                },
+                ExprKind::BuiltinCall(name, _) if !self.text(name).starts_with("__builtin_") => {
+                    return Some(part);
+                }
+                ExprKind::Vector(values)
+                | ExprKind::Initializer(values)
+                | ExprKind::BuiltinCall(_, values) => {
+                    parts.extend(
+                        self.tree.expression_lists[values]
+                            .iter()
+                            .rev()
+                            .map(|&value| (value, false)),
+                    );
+                }
+                _ => return Some(part),
+            }
+        }
+        None
+    }
+}
+
+fn truth(holds: bool) -> Constant {
+    Integer(holds.into())
+}
+
+fn is_true(value: Constant) -> bool {
+    value != Integer(0) && value != Float(0.0)
+}
+
+/// `result` is the type of the whole operation. `None` for a division of integers by zero.
+fn apply(operator: Op, left: Constant, right: Constant, result: Scalar) -> Option<Constant> {
+    let order = match (left, right) {
+        (Integer(left), Integer(right)) => left.partial_cmp(&right),
+        (Float(left), Float(right)) => left.partial_cmp(&right),
+        _ => return None,
+    };
+    Some(match (operator, left, right) {
+        (Op::EqualEqual, ..) => truth(order.is_some_and(|order| order.is_eq())),
+        (Op::BangEqual, ..) => truth(order.is_none_or(|order| order.is_ne())),
+        (Op::Less, ..) => truth(order.is_some_and(|order| order.is_lt())),
+        (Op::Greater, ..) => truth(order.is_some_and(|order| order.is_gt())),
+        (Op::LessEqual, ..) => truth(order.is_some_and(|order| order.is_le())),
+        (Op::GreaterEqual, ..) => truth(order.is_some_and(|order| order.is_ge())),
+        (_, Integer(left), Integer(right)) => {
+            // OpenCL C takes a shift's distance modulo the width.
+            let distance = right as u32 % (8 * result.size());
+            Integer(match operator {
+                Op::Plus => left.wrapping_add(right),
+                Op::Minus => left.wrapping_sub(right),
+                Op::Star => left.wrapping_mul(right),
+                Op::Slash => left.checked_div(right)?,
+                Op::Percent => left.checked_rem(right)?,
+                Op::ShiftLeft => left << distance,
+                Op::ShiftRight => left >> distance,
+                Op::Amp => left & right,
+                Op::Caret => left ^ right,
+                _ => left | right,
+            })
+        }
+        (Op::Plus, Float(left), Float(right)) => Float(left + right),
+        (Op::Minus, Float(left), Float(right)) => Float(left - right),
+        (Op::Star, Float(left), Float(right)) => Float(left * right),
+        (_, Float(left), Float(right)) => Float(left / right),
+        _ => return None,
+    })
+}

@@ -1,0 +1,56 @@
+//! Findings of the parser and the type checker.
+
+clinic_syntax::codes! {
+    /// The tokens do not form a declaration, statement or expression.
+    SYNTAX = "syntax";
+    /// A variable, function, type or label is used and never declared. A kernel cannot see the
+    /// variables of its host program.
+    UNDECLARED = "undeclared";
+    /// A name is declared twice in one scope, or with two different types.
+    REDECLARED = "redeclared";
+    /// A word that OpenCL C reserves, such as `local` or `half`, is used as a name.
+    RESERVED_WORD = "reserved-word";
+    /// A declaration breaks a rule of C or OpenCL C on specifiers, attributes, types or storage.
+    INVALID_DECLARATION = "invalid-declaration";
+    /// A declaration names no type. Old compilers assume `int`; newer ones refuse it.
+    IMPLICIT_INT = "implicit-int";
+    /// A kernel has a result, or a parameter of a type that the host cannot set.
+    KERNEL_SIGNATURE = "kernel-signature";
+    /// An object is declared in an address space where it cannot live, or a pointer is converted
+    /// or compared across address spaces.
+    ADDRESS_SPACE = "address-space";
+    /// A value cannot be converted to the type that its place needs.
+    TYPE_MISMATCH = "type-mismatch";
+    /// A pointer is converted to a pointer to another type, or loses `const`, without a cast.
+    /// Older compilers warn and newer ones refuse it.
+    INCOMPATIBLE_POINTER = "incompatible-pointer";
+    /// An operator is applied to a type that it does not work on.
+    INVALID_OPERAND = "invalid-operand";
+    /// Something that is constant, or is no object, is assigned to.
+    NOT_ASSIGNABLE = "not-assignable";
+    /// A structure has no such member, or a vector no such component.
+    UNKNOWN_MEMBER = "unknown-member";
+    /// A function is called with too many or too few arguments.
+    ARGUMENT_COUNT = "argument-count";
+    /// No form of an overloaded function takes these arguments.
+    NO_OVERLOAD = "no-overload";
+    /// Several forms of an overloaded function fit the arguments equally well.
+    AMBIGUOUS_CALL = "ambiguous-call";
+    /// An array size, `case`, enumerator or static initializer cannot be computed by the compiler.
+    NOT_CONSTANT = "not-constant";
+    /// An initializer has the wrong shape or number of elements for its object.
+    INITIALIZER = "initializer";
+    /// A `break`, `continue`, `case` or `return` does not fit the statement or function around it.
+    CONTROL_FLOW = "control-flow";
+    /// The construct is C, but OpenCL C leaves it out: function pointers, bit-fields, variable
+    /// argument lists and arrays of variable length.
+    UNSUPPORTED = "unsupported";
+    /// A type or function needs a later version of OpenCL C, an extension or an optional feature.
+    UNAVAILABLE = "unavailable";
+    /// A pragma enables an extension that the target lacks.
+    UNKNOWN_EXTENSION = "unknown-extension";
+    /// A `__builtin_` function belongs to some compilers only, and Clinic cannot check its use.
+    COMPILER_BUILTIN = "compiler-builtin";
+    /// A `_Static_assert` fails.
+    STATIC_ASSERT = "static-assert";
+}

@@ -1,0 +1,59 @@
+//! The language that one program is written in: a target, under the program's options.
+
+use std::collections::BTreeSet;
+
+use clinic_syntax::{Options, Version};
+
+use crate::Target;
+use crate::target::FEATURES_OF_2_0;
+use crate::types::{Scalar, Space};
+
+pub(crate) struct Dialect<'a> {
+    pub(crate) target: &'a Target,
+    pub(crate) options: &'a Options,
+    pub(crate) version: Version,
+    pub(crate) capabilities: BTreeSet<&'a str>,
+    /// What a pointer points into when its declaration does not say.
+    pub(crate) default_space: Space,
+    pub(crate) has_double: bool,
+}
+
+pub(crate) const GENERIC: &str = "__opencl_c_generic_address_space";
+pub(crate) const PIPES: &str = "__opencl_c_pipes";
+pub(crate) const BLOCKS: &str = "__opencl_c_device_enqueue";
+pub(crate) const GLOBAL_VARIABLES: &str = "__opencl_c_program_scope_global_variables";
+pub(crate) const READ_WRITE_IMAGES: &str = "__opencl_c_read_write_images";
+
+impl<'a> Dialect<'a> {
+    pub(crate) fn new(target: &'a Target, options: &'a Options) -> Self {
+        let version = options.version;
+        let offered = target.capabilities.iter().map(String::as_str);
+        let mut capabilities: BTreeSet<_> = offered
+            .filter(|name| version == Version::Cl30 || !name.starts_with("__opencl_c_"))
+            .collect();
+        if version == Version::Cl20 {
+            capabilities.extend(FEATURES_OF_2_0);
+        }
+        let default_space =
+            if capabilities.contains(GENERIC) { Space::Generic } else { Space::Private };
+        let has_double = capabilities.contains("cl_khr_fp64");
+        Self { target, options, version, capabilities, default_space, has_double }
+    }
+
+    pub(crate) fn has(&self, capability: &str) -> bool {
+        self.capabilities.contains(capability)
+    }
+
+    pub(crate) fn has_scalar(&self, scalar: Scalar) -> bool {
+        match scalar {
+            Scalar::Half => self.has("cl_khr_fp16"),
+            Scalar::Double => self.has_double,
+            _ => true,
+        }
+    }
+
+    /// The scalar that `size_t` stands for.
+    pub(crate) fn size(&self) -> Scalar {
+        if self.target.address_bits == 32 { Scalar::UInt } else { Scalar::ULong }
+    }
+}

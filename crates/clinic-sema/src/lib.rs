@@ -1,0 +1,57 @@
+//! From preprocessed tokens to a typed tree, in one pass. This crate knows nothing of rules or drivers.
+//!
+//! `parse` follows the grammar and calls `check`, which gives each construct its meaning and
+//! builds its node. Broken input gives a tree and problems.
+
+#![forbid(unsafe_code)]
+
+mod arena;
+pub mod builtins;
+mod check;
+pub mod codes;
+mod dialect;
+mod parse;
+mod predefined;
+mod problem;
+mod target;
+pub mod tree;
+pub mod types;
+
+use std::rc::Rc;
+
+use clinic_syntax::{Options, Preprocessed, Source, Workspace, preprocess};
+
+pub use arena::{Arena, Id, List};
+pub use problem::{Cause, Destination, Problem};
+pub use target::Target;
+
+use self::dialect::Dialect;
+use self::tree::Tree;
+use self::types::Types;
+
+/// All that is known about one program.
+pub struct Unit {
+    pub source: Preprocessed,
+    pub tree: Tree,
+    pub types: Types,
+    /// The preprocessor's, then the checker's.
+    pub problems: Vec<Problem>,
+}
+
+pub fn analyse(
+    workspace: &mut Workspace,
+    main: Rc<Source>,
+    options: &Options,
+    target: &Target,
+) -> Unit {
+    let dialect = Dialect::new(target, options);
+    let mut source = preprocess(workspace, main, Rc::new(predefined::macros(&dialect)), options);
+    let mut problems: Vec<Problem> =
+        std::mem::take(&mut source.diagnostics).into_iter().map(Problem::from).collect();
+    let mut checker = check::Checker::new(&source, &mut workspace.symbols, &dialect);
+    if !source.stopped {
+        checker = parse::program(checker);
+    }
+    let (tree, types) = checker.finish(&mut problems);
+    Unit { source, tree, types, problems }
+}

@@ -1,0 +1,220 @@
+//! The typed tree. Every node knows its tokens, and implicit conversions are nodes.
+
+use clinic_syntax::{Span, Symbol, Token, TokenKind};
+
+use crate::types::Type;
+use crate::{Arena, Id, List};
+
+#[derive(Default)]
+pub struct Tree {
+    pub functions: Arena<Function>,
+    pub variables: Arena<Variable>,
+    pub statements: Arena<Stmt>,
+    pub expressions: Arena<Expr>,
+    pub constants: Arena<Constant>,
+    pub variable_lists: Arena<Id<Variable>>,
+    pub statement_lists: Arena<Id<Stmt>>,
+    pub expression_lists: Arena<Id<Expr>>,
+}
+
+/// Indices into the preprocessed tokens, from `start` up to but without `end`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tokens {
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Tokens {
+    pub fn to(self, last: Self) -> Self {
+        Self { start: self.start, end: last.end }
+    }
+
+    pub fn span(self, tokens: &[Token]) -> Span {
+        let loc = |index: u32| tokens[(index as usize).min(tokens.len() - 1)].loc;
+        Span { first: loc(self.start), last: loc(self.end.saturating_sub(1).max(self.start)) }
+    }
+}
+
+impl From<u32> for Tokens {
+    fn from(index: u32) -> Self {
+        Self { start: index, end: index + 1 }
+    }
+}
+
+/// A name, and the index of the token that spells it.
+#[derive(Clone, Copy, Debug)]
+pub struct Name {
+    pub symbol: Symbol,
+    pub token: u32,
+}
+
+impl From<Name> for Tokens {
+    fn from(name: Name) -> Self {
+        name.token.into()
+    }
+}
+
+pub struct Function {
+    /// At the definition, or until there is one at the first declaration.
+    pub name: Name,
+    pub ty: Type,
+    pub parameters: List<Id<Variable>>,
+    pub body: Option<Id<Stmt>>,
+    pub is_kernel: bool,
+    pub is_static: bool,
+    pub is_overloadable: bool,
+    /// The function of the same name that was declared before this one.
+    pub previous_overload: Option<Id<Function>>,
+}
+
+pub struct Variable {
+    /// [`Symbol::EMPTY`] for a parameter without a name.
+    pub name: Name,
+    /// With the address space that the variable lives in.
+    pub ty: Type,
+    pub storage: Storage,
+    pub initializer: Option<Id<Expr>>,
+    /// Known for a constant scalar with a constant initializer.
+    pub value: Option<Id<Constant>>,
+    /// Declared as `size_t` or another integer whose width depends on the device.
+    pub is_size: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Parameter,
+    /// A variable of one call.
+    Automatic,
+    /// At program scope, or `static` or `__constant` in a function.
+    Static,
+    Extern,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Constant {
+    Integer(i128),
+    Float(f64),
+}
+
+#[derive(Clone, Copy)]
+pub struct Stmt {
+    pub kind: StmtKind,
+    pub tokens: Tokens,
+}
+
+#[derive(Clone, Copy)]
+pub enum StmtKind {
+    /// Also what remains of a statement with a syntax error.
+    Empty,
+    Expr(Id<Expr>),
+    Declaration(List<Id<Variable>>),
+    Compound(List<Id<Stmt>>),
+    If {
+        condition: Id<Expr>,
+        then: Id<Stmt>,
+        otherwise: Option<Id<Stmt>>,
+    },
+    Switch {
+        value: Id<Expr>,
+        body: Id<Stmt>,
+    },
+    While {
+        condition: Id<Expr>,
+        body: Id<Stmt>,
+    },
+    DoWhile {
+        body: Id<Stmt>,
+        condition: Id<Expr>,
+    },
+    For {
+        start: Id<Stmt>,
+        condition: Option<Id<Expr>>,
+        step: Option<Id<Expr>>,
+        body: Id<Stmt>,
+    },
+    /// Labels, each a `Case`, `Default` or `Label`, and last the statement that they mark.
+    Labelled(List<Id<Stmt>>),
+    Case {
+        low: Id<Expr>,
+        high: Option<Id<Expr>>,
+    },
+    Default,
+    Label(Symbol),
+    Goto(Symbol),
+    Break,
+    Continue,
+    Return(Option<Id<Expr>>),
+    Asm {
+        outputs: List<Id<Expr>>,
+        inputs: List<Id<Expr>>,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub struct Expr {
+    pub kind: ExprKind,
+    /// With qualifiers and an address space if the expression names an object.
+    pub ty: Type,
+    /// Including any parentheses around the expression.
+    pub tokens: Tokens,
+}
+
+#[derive(Clone, Copy)]
+pub enum ExprKind {
+    /// Stands for a mistake that has been reported.
+    Error,
+    /// A literal, an enumerator, or the answer of `sizeof` and its kin.
+    Constant(Id<Constant>),
+    String,
+    Variable(Id<Variable>),
+    /// `+`, `-`, `~` or `!`.
+    Unary(TokenKind, Id<Expr>),
+    Step {
+        operator: TokenKind,
+        is_prefix: bool,
+        object: Id<Expr>,
+    },
+    AddressOf(Id<Expr>),
+    Dereference(Id<Expr>),
+    /// The operator is the token after the left operand. It may be a comma.
+    Binary(TokenKind, Id<Expr>, Id<Expr>),
+    /// `=`, or with an operator such as `+` the compound assignment `+=`.
+    Assign(Option<TokenKind>, Id<Expr>, Id<Expr>),
+    Conditional {
+        condition: Id<Expr>,
+        then: Id<Expr>,
+        otherwise: Id<Expr>,
+    },
+    /// An element behind a pointer, or of a vector.
+    Index {
+        base: Id<Expr>,
+        index: Id<Expr>,
+    },
+    /// `p->name` is a member of a `Dereference`.
+    Member {
+        record: Id<Expr>,
+        name: Symbol,
+    },
+    Swizzle {
+        vector: Id<Expr>,
+        name: Symbol,
+        repeats: bool,
+    },
+    Call(Id<Function>, List<Id<Expr>>),
+    BuiltinCall(Symbol, List<Id<Expr>>),
+    BlockCall(Id<Expr>, List<Id<Expr>>),
+    /// An implicit conversion, which includes an array's decay and a scalar's widening.
+    Convert(Id<Expr>),
+    Cast(Id<Expr>),
+    /// `as_type`: the same bits.
+    Reinterpret(Id<Expr>),
+    Vector(List<Id<Expr>>),
+    /// The values between a pair of braces, each converted for the object that it initializes.
+    Initializer(List<Id<Expr>>),
+    CompoundLiteral(Id<Expr>),
+    Statements(Id<Stmt>),
+    Block {
+        parameters: List<Id<Variable>>,
+        body: Id<Stmt>,
+    },
+}
