@@ -1,7 +1,7 @@
 //! The option string of `clBuildProgram`.
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::codes::{INVALID_OPTION, UNKNOWN_OPTION};
 use crate::lexer::lex;
@@ -175,6 +175,27 @@ pub fn quote(word: &str) -> String {
             _ => part.to_owned(),
         })
         .collect()
+}
+
+/// `options` with the paths of `-I` and `-include` taken from `folder`, not the working folder.
+pub fn relative_to(options: &str, folder: &Path) -> String {
+    let mut words = split(options).into_iter().map(|word| word.text);
+    let mut rebased = Vec::new();
+    while let Some(word) = words.next() {
+        let flag = ["-I", "-include"].into_iter().find(|flag| word.starts_with(flag));
+        let path = flag.and_then(|flag| {
+            if word == flag { words.next() } else { Some(word[flag.len()..].to_owned()) }
+        });
+        rebased.push(match flag.zip(path) {
+            // A header that is not beside the folder is left to the search along `-I`.
+            Some(("-include", path)) if !folder.join(&path).is_file() => {
+                format!("-include {}", quote(&path))
+            }
+            Some((flag, path)) => format!("{flag} {}", quote(&folder.join(path).to_string_lossy())),
+            None => quote(&word),
+        });
+    }
+    rebased.join(" ")
 }
 
 /// Splits at spaces outside double quotes. A backslash is ordinary, except before a double quote.

@@ -77,7 +77,10 @@ impl Types {
                     );
                 }
                 TypeKind::Atomic(value) => {
-                    break format!("atomic_{}", self.spell(value, String::new(), symbols, room / 2));
+                    break format!(
+                        "atomic_{}",
+                        self.spell(value, String::new(), symbols, room / 2)
+                    );
                 }
                 TypeKind::Opaque(opaque) => break opaque.name().to_owned(),
             };

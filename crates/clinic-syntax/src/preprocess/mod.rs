@@ -72,7 +72,7 @@ pub enum DirectiveKind {
     Once,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Query {
     IsDefined,
     Value,

@@ -1,0 +1,101 @@
+//! Findings as people and programs read them: self-contained, with files, lines and source text.
+
+#![forbid(unsafe_code)]
+
+pub mod driver_log;
+mod resolve;
+mod text;
+
+use std::ops::Range;
+
+use clinic_syntax::{Code, Source};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Note,
+    Warning,
+    Error,
+}
+
+/// The serialised form is that of `--format json`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Report {
+    pub code: String,
+    pub severity: Severity,
+    pub message: String,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    pub related: Vec<Place>,
+    pub notes: Vec<String>,
+    pub help: Option<String>,
+}
+
+/// Part of one line. Lines and columns count from 1, and columns count characters.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+    pub column: usize,
+    /// The column after the last character.
+    pub end_column: usize,
+    pub label: String,
+    /// The line, or of a very long one the part that begins at `text_column`.
+    pub text: String,
+    pub text_column: usize,
+}
+
+impl Report {
+    /// A report about no place in particular.
+    pub fn new(severity: Severity, code: &Code, message: impl Into<String>) -> Self {
+        Self {
+            code: code.name.to_owned(),
+            severity,
+            message: message.into(),
+            place: None,
+            related: Vec::new(),
+            notes: Vec::new(),
+            help: None,
+        }
+    }
+
+    pub fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: Some(help.into()), ..self }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Severity::Error
+    }
+
+    /// One line of JSON.
+    pub fn json(&self) -> String {
+        serde_json::to_string(self).expect("a report holds only strings and numbers")
+    }
+}
+
+impl Place {
+    /// The bytes `range` of `source`, as far as they lie on their first line.
+    pub fn new(source: &Source, range: Range<usize>, label: impl Into<String>) -> Self {
+        const CONTEXT: usize = 500;
+        let (text, line) = (source.text(), source.line_at(range.start));
+        let whole = source.line_range(line).unwrap_or_default();
+        let within = |offset: usize| text.floor_char_boundary(offset.clamp(whole.start, whole.end));
+        let shown = within(range.start.saturating_sub(CONTEXT))..within(range.start + CONTEXT);
+        let column = |offset: usize| text[whole.start..within(offset)].chars().count() + 1;
+        Self {
+            file: source.path().display().to_string(),
+            line,
+            column: column(range.start),
+            end_column: column(range.end),
+            label: label.into(),
+            text_column: column(shown.start),
+            text: text[shown].to_owned(),
+        }
+    }
+}

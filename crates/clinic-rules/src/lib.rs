@@ -1,0 +1,75 @@
+//! Examines a program: what is wrong, why, and how to repair it. This crate knows nothing of drivers.
+
+#![forbid(unsafe_code)]
+
+mod emulation;
+mod finding;
+mod repair;
+mod rules;
+mod silence;
+
+use std::rc::Rc;
+
+use clinic_report::Report;
+use clinic_sema::{Target, Unit, analyse};
+use clinic_syntax::{Code, Options, Query, Source, Workspace};
+
+pub use self::finding::Finding;
+pub use self::repair::Repaired;
+pub use self::rules::decimal_comma::{
+    DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
+};
+
+/// What a driver is given.
+pub struct Program<'a> {
+    pub source: Rc<Source>,
+    /// The option string of `clBuildProgram`.
+    pub options: &'a str,
+    pub target: &'a Target,
+}
+
+pub struct Examination {
+    /// The program as it is meant, which is with its decimal commas read as points.
+    unit: Unit,
+    /// In reading order.
+    pub findings: Vec<Finding>,
+    /// What `#if` and its kin asked about names that the program does not define, by name.
+    pub queries: Vec<(String, Query)>,
+    options: Options,
+}
+
+pub fn examine(workspace: &mut Workspace, program: &Program) -> Examination {
+    let mut read = |workspace: &mut Workspace, options: &Options| {
+        analyse(workspace, program.source.clone(), options, program.target)
+    };
+    let options = Options::parse(program.options);
+    let (mut findings, unit) = rules::decimal_comma::examine(workspace, &options, &mut read);
+    findings.extend(finding::collect(&unit, &workspace.symbols, &options));
+    let mut queries: Vec<_> = unit
+        .source
+        .queries
+        .iter()
+        .map(|(&name, &query)| (workspace.symbols[name].to_owned(), query))
+        .collect();
+    queries.sort();
+    Examination { unit, findings, queries, options }
+}
+
+impl Examination {
+    /// The reports for a person checking the source, less those that its comments silence.
+    pub fn reports(&self) -> impl Iterator<Item = &Report> {
+        self.findings
+            .iter()
+            .filter(|finding| !finding.is_repeat && !finding.is_silenced)
+            .map(|finding| &finding.report)
+    }
+}
+
+/// Every code that an examination can report.
+pub fn codes() -> impl Iterator<Item = &'static Code> {
+    [clinic_syntax::codes::ALL, clinic_sema::codes::ALL]
+        .into_iter()
+        .chain(rules::CODES.iter().copied())
+        .flatten()
+        .copied()
+}

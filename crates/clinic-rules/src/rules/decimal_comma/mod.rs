@@ -1,0 +1,232 @@
+//! Tells `-D H=26,13`, a number printed under a German locale, from `-D TILE=16,8`, a list.
+//!
+//! The program is read both ways. A reading that cures errors, or causes them, settles the matter.
+//! If both are valid, what the comma separates does.
+
+mod usage;
+
+use clinic_sema::Unit;
+use clinic_sema::codes::UNDECLARED;
+use clinic_syntax::options::MacroOption;
+use clinic_syntax::{
+    Diagnostic, InclusionId, Interner, Loc, Options, Position, Symbol, Token, TokenKind, Workspace,
+};
+use rustc_hash::FxHashSet;
+
+use super::Context;
+use crate::Finding;
+use crate::repair::{Edit, Repair};
+
+clinic_syntax::codes! {
+    /// A number in a `-D` option has a comma for its decimal point, because the host program printed
+    /// it in the user's locale. The build fails, or succeeds with the digits after the comma as the
+    /// value. `clinic run` reads the comma as a point when the macro is used as one number. If the
+    /// macro could be a list as well, Clinic warns and changes nothing.
+    DECIMAL_COMMA = "decimal-comma";
+}
+
+/// A macro whose value has digits on both sides of a comma.
+struct Suspect {
+    name: Symbol,
+    /// Offsets in the option string.
+    commas: Vec<usize>,
+    /// The first such number, as written.
+    number: String,
+    /// It has the marks of `%f`, which no list of numbers would have.
+    looks_printed: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    List,
+    Decimal,
+    Unclear,
+}
+
+/// A quick test that never misses a suspect.
+pub fn may_have_decimal_comma(options: &str) -> bool {
+    options.as_bytes().windows(3).any(|window| matches!(window, [b'0'..=b'9', b',', b'0'..=b'9']))
+}
+
+/// Whether a comma looks like a decimal one by itself, for when there is no source to tell.
+pub fn has_printed_decimal_comma(options: &str) -> bool {
+    may_have_decimal_comma(options)
+        && suspects(&Options::parse(options), &mut Interner::default())
+            .iter()
+            .any(|suspect| suspect.looks_printed)
+}
+
+type Read<'a> = &'a mut dyn FnMut(&mut Workspace, &Options) -> Unit;
+
+/// The findings about commas, and the program as it is meant.
+pub(crate) fn examine(
+    workspace: &mut Workspace,
+    options: &Options,
+    read: Read,
+) -> (Vec<Finding>, Unit) {
+    let written = read(workspace, options);
+    let mut suspects = suspects(options, &mut workspace.symbols);
+    suspects.retain(|suspect| {
+        written.source.map.expansions().iter().any(|expansion| expansion.name == suspect.name)
+    });
+    let mut with_points = |workspace: &mut Workspace,
+                           chosen: &mut dyn Iterator<Item = &Suspect>| {
+        let mut text = options.text().to_owned();
+        for &comma in chosen.flat_map(|suspect| &suspect.commas) {
+            text.replace_range(comma..=comma, ".");
+        }
+        read(workspace, &Options::parse(&text))
+    };
+
+    // Two numbers in one call hide each other's effect, so each is judged with the others as decimals.
+    let mut open = Vec::new();
+    for suspect in &suspects {
+        let alone = with_points(workspace, &mut [suspect].into_iter());
+        if errors(&alone).len() <= errors(&written).len() {
+            open.push(suspect);
+        }
+    }
+    if open.is_empty() {
+        return (Vec::new(), written);
+    }
+    let as_decimals = with_points(workspace, &mut open.iter().copied());
+    let mut findings = Vec::new();
+    let mut decimals = Vec::new();
+    for &suspect in &open {
+        let as_list = with_points(
+            workspace,
+            &mut open.iter().copied().filter(|other| other.name != suspect.name),
+        );
+        let (list_errors, decimal_errors) = (errors(&as_list), errors(&as_decimals));
+        let (cures, causes) =
+            (!list_errors.is_subset(&decimal_errors), !decimal_errors.is_subset(&list_errors));
+        let reading = match (cures, causes) {
+            (true, false) => Reading::Decimal,
+            (false, true) => Reading::List,
+            (true, true) => Reading::Unclear,
+            (false, false) => usage::reading(suspect, &as_list, &as_decimals),
+        };
+        if reading == Reading::Decimal {
+            decimals.push(suspect);
+        }
+        if reading != Reading::List {
+            findings.push(finding(
+                suspect,
+                reading,
+                cures,
+                &Context { unit: &written, symbols: &workspace.symbols },
+            ));
+        }
+    }
+    let meant = match decimals.len() {
+        0 => written,
+        all if all == open.len() => as_decimals,
+        _ => with_points(workspace, &mut decimals.into_iter()),
+    };
+    (findings, meant)
+}
+
+fn suspects(options: &Options, symbols: &mut Interner) -> Vec<Suspect> {
+    let mut suspects: Vec<Suspect> = Vec::new();
+    for option in options.macros.iter().filter(|_| may_have_decimal_comma(options.text())) {
+        let MacroOption::Define(definition) = option else { continue };
+        let tokens = definition.tokens(symbols);
+        let Some(&(_, Token { symbol: name, .. })) = tokens.first() else { continue };
+        let mut suspect =
+            Suspect { name, commas: Vec::new(), number: String::new(), looks_printed: false };
+        let mut rest = &tokens[..];
+        while let [(_, whole), (offset, comma), (_, fraction), after @ ..] = rest {
+            let is_joined = comma.kind == TokenKind::Comma
+                && !comma.follows_space()
+                && !fraction.follows_space();
+            let (whole, fraction) = (whole.spelling(symbols), fraction.spelling(symbols));
+            let digits = fraction.bytes().take_while(u8::is_ascii_digit).count();
+            let number = clinic_syntax::literal::number(&format!("{whole}.{fraction}"));
+            if !is_joined
+                || digits == 0
+                || !whole.bytes().all(|byte| byte.is_ascii_digit())
+                || number.is_err()
+            {
+                rest = &rest[1..];
+                continue;
+            }
+            if suspect.commas.is_empty() {
+                suspect.number = format!("{whole},{fraction}");
+            }
+            suspect.looks_printed |= digits >= 6 || (digits > 1 && fraction.starts_with('0'));
+            suspect.commas.push(*offset);
+            rest = after;
+        }
+        // The last definition of a name is the one that counts.
+        suspects.retain(|earlier| earlier.name != name);
+        suspects.extend(Some(suspect).filter(|suspect| !suspect.commas.is_empty()));
+    }
+    suspects
+}
+
+/// The lines with errors that the reading of a comma could bear on. A name that is not declared is
+/// left out, since a syntax error may merely hide it.
+fn errors(unit: &Unit) -> FxHashSet<(InclusionId, u32, &'static str)> {
+    let map = &unit.source.map;
+    let errors = unit
+        .problems
+        .iter()
+        .map(|problem| &problem.diagnostic)
+        .filter(|error| error.is_error() && error.code != UNDECLARED);
+    errors
+        .map(|error| {
+            let Position { inclusion, range } = map.origin(error.span);
+            (inclusion, map[inclusion].source.line_at(range.start), error.code.name)
+        })
+        .collect()
+}
+
+fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Context) -> Finding {
+    let (name, written) = (&context.symbols[suspect.name], &suspect.number);
+    let meant = written.replace(',', ".");
+    let comma = Loc::in_options(suspect.commas[0]);
+    let locale =
+        "make the host program print numbers in the \"C\" locale, or start it with `LC_ALL=C`";
+    let (mut diagnostic, repair) = if reading == Reading::Decimal {
+        let new = if fails_build { Diagnostic::error } else { Diagnostic::warning };
+        let decimal =
+            new(DECIMAL_COMMA, comma, format!("the value of `{name}` has a decimal comma"))
+                .label(format!("`{written}` is read as two values, not as {meant}"))
+                .help(format!("write `{meant}`: {locale}; `clinic run` repairs it too"));
+        let point = |&comma: &usize| Edit {
+            position: Position { inclusion: InclusionId::OPTIONS, range: comma..comma + 1 },
+            text: ".".to_owned(),
+        };
+        let announcement = format!("read `{written}` in the option `-D {name}` as {meant}");
+        let repair = Repair {
+            announcement,
+            edits: suspect.commas.iter().map(point).collect(),
+            supplies: None,
+            is_essential: true,
+        };
+        (
+            if fails_build {
+                decimal
+            } else {
+                decimal.note("the program builds, with the wrong value")
+            },
+            Some(repair),
+        )
+    } else {
+        let unclear = Diagnostic::warning(
+            DECIMAL_COMMA,
+            comma,
+            format!("the value of `{name}` may have a decimal comma"),
+        )
+        .label(format!("`{written}` is read as two values"))
+        .note("its uses do not tell whether it is a number or a list, so Clinic leaves it as it is")
+        .help(format!("if {meant} is meant, {locale}"));
+        (unclear, None)
+    };
+    if let Some(used) =
+        context.unit.source.map.expansions().iter().find(|expansion| expansion.name == suspect.name)
+    {
+        diagnostic = diagnostic.related(used.call, "used here");
+    }
+    Finding::new(&diagnostic, repair, context)
+}

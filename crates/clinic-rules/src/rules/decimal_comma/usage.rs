@@ -1,0 +1,97 @@
+//! What a suspect's commas separate, in a program that is equally valid with and without them.
+
+use clinic_sema::tree::{Expr, ExprKind};
+use clinic_sema::types::TypeKind;
+use clinic_sema::{Id, Unit};
+use clinic_syntax::{InclusionId, Loc, TokenKind};
+
+use super::{Reading, Suspect};
+
+/// The reading that every use agrees on.
+pub(super) fn reading(suspect: &Suspect, as_list: &Unit, as_decimals: &Unit) -> Reading {
+    let Unit { source, tree, .. } = as_list;
+    let is_suspect = |index: usize| {
+        let token = source.tokens[index];
+        token.kind == TokenKind::Comma
+            && suspect
+                .commas
+                .iter()
+                .any(|&comma| source.map.spelling(token.loc) == Loc::in_options(comma))
+    };
+    let is_followed = |value: &Id<Expr>| is_suspect(tree.expressions[*value].tokens.end as usize);
+    let mut readings = Vec::new();
+    for expr in tree.expressions.iter() {
+        match expr.kind {
+            // Nobody evaluates a number in order to throw it away.
+            ExprKind::Binary(TokenKind::Comma, left, _) if is_followed(&left) => {
+                readings.push(Reading::Decimal)
+            }
+            ExprKind::Vector(values) | ExprKind::Initializer(values) => {
+                let values = &tree.expression_lists[values];
+                let separated = values.iter().filter(|value| is_followed(value));
+                readings.extend(
+                    separated
+                        .map(|&value| in_list(suspect, expr, values, value, as_list, as_decimals)),
+                );
+            }
+            _ => {}
+        }
+    }
+    // Other commas separate the arguments of a macro or of `printf`, where either reading may be meant.
+    let is_explained =
+        readings.len() == (0..source.tokens.len()).filter(|&index| is_suspect(index)).count();
+    match readings.first() {
+        Some(&first) if is_explained && readings.iter().all(|&other| other == first) => first,
+        _ => Reading::Unclear,
+    }
+}
+
+/// The reading of a comma after `value`, one of the `values` of a vector or of braces.
+fn in_list(
+    suspect: &Suspect,
+    list: &Expr,
+    values: &[Id<Expr>],
+    value: Id<Expr>,
+    as_list: &Unit,
+    as_decimals: &Unit,
+) -> Reading {
+    let Unit { source, tree, types, .. } = as_list;
+    let overflows = |unit: &Unit| {
+        unit.problems
+            .iter()
+            .filter(|problem| problem.diagnostic.code == clinic_sema::codes::INITIALIZER)
+            .count()
+    };
+    if types.is_integer(tree.expressions[value].ty) {
+        return Reading::List;
+    } else if overflows(as_decimals) < overflows(as_list) {
+        return Reading::Decimal;
+    }
+    let opener = source.tokens[list.tokens.start as usize].loc;
+    let is_whole_list_in_option =
+        source.map.position(opener.into()).inclusion == InclusionId::OPTIONS;
+    // An array whose length is left to its initializer is full whichever way that is read.
+    let has_own_length = || {
+        let mut twins = as_decimals
+            .tree
+            .expressions
+            .iter()
+            .filter(|twin| matches!(twin.kind, ExprKind::Initializer(_)));
+        let place = source.map.origin(opener.into());
+        twins.any(|twin| {
+            as_decimals
+                .source
+                .map
+                .origin(as_decimals.source.tokens[twin.tokens.start as usize].loc.into())
+                == place
+                && as_decimals.types.layout(twin.ty) == types.layout(list.ty)
+        })
+    };
+    let is_filled_exactly = match types.kind(list.ty) {
+        TypeKind::Array(_, length) => length == Some(values.len() as u32) && has_own_length(),
+        TypeKind::Record(tag) => types.tags[tag].fields.len() == values.len(),
+        // One scalar fills a vector too, unless it stands in braces.
+        _ => is_whole_list_in_option,
+    };
+    if is_filled_exactly && !suspect.looks_printed { Reading::List } else { Reading::Unclear }
+}
