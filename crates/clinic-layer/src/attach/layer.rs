@@ -1,0 +1,77 @@
+//! The exports of cl_loader_layers. Loaders differ in which they call, so all are here.
+
+use std::ffi::c_void;
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::{
+    CL_INVALID_PROPERTY, CL_INVALID_VALUE, CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int, cl_properties,
+    cl_uint,
+};
+
+use super::{ENTRIES, copy_table};
+use crate::info::Answer;
+use crate::{route, tell};
+
+const LAYER_API_VERSION: cl_uint = 0x4240;
+const LAYER_NAME: cl_uint = 0x4241;
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clGetLayerInfo(
+    name: cl_uint,
+    size: usize,
+    value: *mut c_void,
+    size_ret: *mut usize,
+) -> cl_int {
+    // SAFETY: the loader passes the usual buffer and size.
+    let answer = unsafe { Answer::new(size, value, size_ret) };
+    match name {
+        LAYER_API_VERSION => answer.bytes(&100u32.to_ne_bytes()),
+        LAYER_NAME => answer.bytes(b"Clinic\0"),
+        _ => CL_INVALID_VALUE,
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayer(
+    entries: cl_uint,
+    target: *const cl_icd_dispatch,
+    entries_ret: *mut cl_uint,
+    table_ret: *mut *const cl_icd_dispatch,
+) -> cl_int {
+    if target.is_null() || entries_ret.is_null() || table_ret.is_null() || entries == 0 {
+        return CL_INVALID_VALUE;
+    }
+    let table = tell::guarded(|| {
+        // SAFETY: the loader's table has as many entries as it says.
+        let table = route::open(unsafe { copy_table(target, entries as usize) })?;
+        tell::attached();
+        Some(Box::leak(Box::new(table)))
+    });
+    let Some(table) = table.flatten() else { return CL_OUT_OF_RESOURCES };
+    // SAFETY: the loader passes places for both results, and neither is null.
+    unsafe { (*entries_ret, *table_ret) = (entries.min(ENTRIES as cl_uint), table) };
+    CL_SUCCESS
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clInitLayerWithProperties(
+    entries: cl_uint,
+    target: *const cl_icd_dispatch,
+    entries_ret: *mut cl_uint,
+    table_ret: *mut *const cl_icd_dispatch,
+    properties: *const cl_properties,
+) -> cl_int {
+    // SAFETY: a list of properties is null or ends in 0, and the rest is passed on as it came.
+    unsafe {
+        match properties.as_ref() {
+            None | Some(0) => clInitLayer(entries, target, entries_ret, table_ret),
+            Some(_) => CL_INVALID_PROPERTY,
+        }
+    }
+}
+
+/// There is nothing to undo: the layer has no thread, and holds no report back.
+#[unsafe(no_mangle)]
+extern "C" fn clDeinitLayer() -> cl_int {
+    CL_SUCCESS
+}

@@ -1,0 +1,197 @@
+//! Decides what the driver is given for one build, and what the user is told.
+//!
+//! The application's own build comes first, so one that works costs nothing and reaches the driver
+//! byte for byte. Only a build that could succeed and be wrong is examined beforehand.
+
+mod examine;
+mod explain;
+mod probe;
+
+use std::ffi::{CStr, CString};
+use std::sync::Arc;
+
+use clinic_rules::{Repaired, may_have_decimal_comma};
+use opencl_sys::*;
+
+use self::examine::{Diagnosis, examine};
+pub(crate) use self::explain::explain_link;
+use crate::driver::{Driver, Step};
+use crate::programs::{self, Build, Handle, Program, StandIn};
+use crate::tell::{self, SETTINGS};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) step: Step<'a>,
+    pub(crate) program: cl_program,
+    /// None means all of the program's.
+    pub(crate) devices: &'a [cl_device_id],
+    pub(crate) options: Option<&'a CStr>,
+}
+
+impl Request<'_> {
+    fn options_text(&self) -> std::borrow::Cow<'_, str> {
+        self.options.unwrap_or_default().to_string_lossy()
+    }
+}
+
+/// Whether the driver turned down the source or the options, rather than the call.
+pub(crate) fn is_refusal(status: cl_int) -> bool {
+    matches!(
+        status,
+        CL_BUILD_PROGRAM_FAILURE
+            | CL_COMPILE_PROGRAM_FAILURE
+            | CL_LINK_PROGRAM_FAILURE
+            | CL_INVALID_BUILD_OPTIONS
+            | CL_INVALID_COMPILER_OPTIONS
+            | CL_INVALID_LINKER_OPTIONS
+            // NVIDIA's answer when its assembler fails.
+            | CL_INVALID_BINARY
+    )
+}
+
+/// The status for the application. `None` if the program was not made from source.
+pub(crate) fn run(driver: &Driver, request: &Request) -> Option<cl_int> {
+    let Some(mut record) = programs::lock().get(request.program).cloned() else {
+        explain::cached_binary(request);
+        return None;
+    };
+    if record.kernels > 0 {
+        // The driver cannot know of the kernels that a stand-in has.
+        return record.stand_in.map(|_| CL_INVALID_OPERATION);
+    }
+    let devices = if request.devices.is_empty() {
+        driver.devices_of(request.program)
+    } else {
+        request.devices.to_vec()
+    };
+    record.builds.retain(|build| !devices.contains(&build.device.0));
+    let mut job = Job { driver, request, devices, earlier: record, own_status: None };
+    Some(tell::guarded(|| job.run()).unwrap_or_else(|| job.settle_for_own()))
+}
+
+struct Job<'a> {
+    driver: &'a Driver,
+    request: &'a Request<'a>,
+    devices: Vec<cl_device_id>,
+    /// The program as it was, with its builds for other devices.
+    earlier: Program,
+    /// The result of the application's own build, once that has been tried.
+    own_status: Option<cl_int>,
+}
+
+impl Job<'_> {
+    fn run(&mut self) -> cl_int {
+        let shared = self.shared_stand_in();
+        let may_mislead = SETTINGS.emulates_amd
+            || may_have_decimal_comma(&self.request.options_text())
+            || shared.is_some();
+        // NVIDIA compiles a call of an unknown function, and fails only when that is linked.
+        let may_fail_later = matches!(self.request.step, Step::Compile(_));
+        if !may_mislead
+            && !is_refusal(self.own_status())
+            && (!may_fail_later || self.own_status() != CL_SUCCESS)
+        {
+            return self.settle_for_own();
+        }
+        let mut diagnosis = self.examine();
+        if !diagnosis.is_final
+            && diagnosis.repaired.as_ref().is_none_or(|repaired| !repaired.is_essential)
+            && is_refusal(self.own_status())
+        {
+            diagnosis = self.examine();
+        }
+        if let Some(shared) = shared {
+            // The devices that were built for earlier need the stand-in, so this one joins them.
+            let unrepaired = || shared.repaired.with_options(&self.request.options_text());
+            diagnosis.repaired.get_or_insert_with(unrepaired).merge(&shared.repaired);
+        }
+        let mut repaired_log = None;
+        if let Some(repaired) = diagnosis
+            .repaired
+            .take()
+            .filter(|repaired| repaired.is_essential || is_refusal(self.own_status()))
+        {
+            let announcements = repaired.announcements.clone();
+            match self.build_stand_in(repaired) {
+                Ok(()) => {
+                    tell::reports([announcements, diagnosis.doubts].concat());
+                    return CL_SUCCESS;
+                }
+                Err(log) => repaired_log = Some(log),
+            }
+        }
+        let status = self.settle_for_own();
+        explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, repaired_log);
+        status
+    }
+
+    fn examine(&self) -> Diagnosis {
+        examine(self.driver, self.request, &self.devices, self.own_status.is_some_and(is_refusal))
+    }
+
+    /// The stand-in, if other devices than this build's have been built for in it.
+    fn shared_stand_in(&self) -> Option<StandIn> {
+        self.earlier.stand_in.clone().filter(|_| !self.earlier.builds.is_empty())
+    }
+
+    fn own_status(&mut self) -> cl_int {
+        let Request { step, program, devices, options } = *self.request;
+        *self.own_status.get_or_insert_with(|| self.driver.run(step, program, devices, options))
+    }
+
+    /// Lets the application's own build stand, whatever its result.
+    fn settle_for_own(&mut self) -> cl_int {
+        let status = self.own_status();
+        let shared = self.shared_stand_in();
+        if status == CL_SUCCESS || is_refusal(status) {
+            let built = self
+                .request
+                .options
+                .or(Some(c""))
+                .filter(|_| status == CL_SUCCESS && shared.is_none());
+            self.record(built, shared);
+        }
+        status
+    }
+
+    /// The error is the driver's log.
+    fn build_stand_in(&mut self, repaired: Repaired) -> Result<(), String> {
+        let (driver, Request { step, program, devices, .. }) = (self.driver, *self.request);
+        let (source, options) =
+            (repaired.source(), CString::new(repaired.options.clone()).unwrap_or_default());
+        let reused = self
+            .shared_stand_in()
+            .filter(|shared| shared.repaired.source() == source)
+            .map(|shared| shared.program.0);
+        let stand_in =
+            reused.or_else(|| driver.create_beside(program, &source)).ok_or_else(String::new)?;
+        let mut to_repeat = self.earlier.builds.iter().filter(|_| reused.is_none());
+        let is_built = to_repeat.all(|build| {
+            driver.run(step, stand_in, &[build.device.0], Some(&build.given)) == CL_SUCCESS
+        }) && driver.run(step, stand_in, devices, Some(&options)) == CL_SUCCESS;
+        if !is_built {
+            let log = explain::log(driver, stand_in, &self.devices);
+            if reused.is_none() {
+                driver.release(stand_in);
+            }
+            return Err(log);
+        }
+        self.record(
+            Some(&options),
+            Some(StandIn { program: Handle(stand_in), repaired: Arc::new(repaired) }),
+        );
+        Ok(())
+    }
+
+    /// `given` are the options that the driver built with, if it did.
+    fn record(&self, given: Option<&CStr>, stand_in: Option<StandIn>) {
+        let asked = self.request.options.unwrap_or_default();
+        let new = self.devices.iter().filter_map(|&device| {
+            Some(Build { device: Handle(device), asked: asked.into(), given: given?.into() })
+        });
+        let builds = self.earlier.builds.iter().cloned().chain(new).collect();
+        let releases =
+            programs::lock().set_builds(self.driver, self.request.program, builds, stand_in);
+        releases.make(self.driver);
+    }
+}

@@ -1,0 +1,172 @@
+//! Turns the arguments of the three building calls into Rust.
+//!
+//! Each function has the contract of the OpenCL function that it hooks. A call whose arguments
+//! contradict each other goes to the driver, which knows what to answer.
+
+use std::ffi::{CStr, c_char, c_void};
+
+use opencl_sys::*;
+
+use super::Callback;
+use crate::build::{self, Request};
+use crate::driver::{Driver, Header, Step};
+use crate::{programs, route};
+
+/// `None` if the count and the pointer disagree on whether there is a list.
+unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
+    match (count, items.is_null()) {
+        (0, true) => Some(&[]),
+        (0, false) | (_, true) => None,
+        // SAFETY: the application passes as many items as it says.
+        _ => Some(unsafe { std::slice::from_raw_parts(items, count as usize) }),
+    }
+}
+
+unsafe fn string<'a>(text: *const c_char) -> Option<&'a CStr> {
+    // SAFETY: the application passes a C string, or null.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) })
+}
+
+/// The result must be known before a repair can be tried, so the driver is made to wait, and the
+/// callback is called here. `None` if the call is not one for the layer.
+unsafe fn run(
+    driver: &Driver,
+    step: Step,
+    program: cl_program,
+    devices: Option<&[cl_device_id]>,
+    options: *const c_char,
+    callback: Callback,
+    data: *mut c_void,
+) -> Option<cl_int> {
+    if callback.is_none() && !data.is_null() {
+        return None;
+    }
+    // SAFETY: the options are the application's.
+    let status = build::run(
+        driver,
+        &Request { step, program, devices: devices?, options: unsafe { string(options) } },
+    )?;
+    if let Some(callback) = callback.filter(|_| status == CL_SUCCESS || build::is_refusal(status)) {
+        // SAFETY: the application's callback, with its own handle and data.
+        route::leave(|| unsafe { callback(program, data) });
+    }
+    Some(status)
+}
+
+pub(super) unsafe fn build(
+    driver: &Driver,
+    program: cl_program,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    callback: Callback,
+    data: *mut c_void,
+) -> cl_int {
+    // SAFETY: the application's arguments. A callback that the driver calls makes calls of its own.
+    unsafe {
+        run(driver, Step::Build, program, list(count, devices), options, callback, data)
+            .unwrap_or_else(|| {
+                route::leave(|| {
+                    driver.clBuildProgram(program, count, devices, options, callback, data)
+                })
+            })
+    }
+}
+
+#[allow(clippy::too_many_arguments)]
+pub(super) unsafe fn compile(
+    driver: &Driver,
+    program: cl_program,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    header_count: cl_uint,
+    headers: *const cl_program,
+    names: *mut *const c_char,
+    callback: Callback,
+    data: *mut c_void,
+) -> cl_int {
+    // SAFETY: as for `build`.
+    unsafe {
+        let named = list(header_count, headers)
+            .zip(list(header_count, names.cast_const()))
+            .and_then(|(programs, names)| {
+                programs
+                    .iter()
+                    .zip(names)
+                    .map(|(&program, &name)| Some(Header { name: string(name)?, program }))
+                    .collect::<Option<Vec<_>>>()
+            });
+        named
+            .and_then(|named| {
+                run(
+                    driver,
+                    Step::Compile(&named),
+                    program,
+                    list(count, devices),
+                    options,
+                    callback,
+                    data,
+                )
+            })
+            .unwrap_or_else(|| {
+                route::leave(|| {
+                    driver.clCompileProgram(
+                        program,
+                        count,
+                        devices,
+                        options,
+                        header_count,
+                        headers,
+                        names,
+                        callback,
+                        data,
+                    )
+                })
+            })
+    }
+}
+
+#[allow(clippy::too_many_arguments)]
+pub(super) unsafe fn link(
+    driver: &Driver,
+    context: cl_context,
+    count: cl_uint,
+    devices: *const cl_device_id,
+    options: *const c_char,
+    input_count: cl_uint,
+    inputs: *const cl_program,
+    callback: Callback,
+    data: *mut c_void,
+    status_ret: *mut cl_int,
+) -> cl_program {
+    let mut own_status = CL_SUCCESS;
+    let status = if status_ret.is_null() { &raw mut own_status } else { status_ret };
+    // SAFETY: as for `build`, with stand-ins that live as long as their programs.
+    unsafe {
+        let compiled: Option<Vec<_>> =
+            list(input_count, inputs).filter(|inputs| !inputs.is_empty()).map(|inputs| {
+                let programs = programs::lock();
+                inputs.iter().map(|&input| programs.stand_in(input).unwrap_or(input)).collect()
+            });
+        let inputs = compiled.as_ref().map_or(inputs, |compiled| compiled.as_ptr());
+        let linked = route::leave(|| {
+            driver.clLinkProgram(
+                context,
+                count,
+                devices,
+                options,
+                input_count,
+                inputs,
+                callback,
+                data,
+                status,
+            )
+        });
+        if build::is_refusal(*status) {
+            let status = *status;
+            crate::tell::guarded(|| build::explain_link(driver, linked, status));
+        }
+        linked
+    }
+}

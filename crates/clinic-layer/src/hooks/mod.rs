@@ -1,0 +1,85 @@
+//! The functions that the layer stands in front of. One list of signatures makes the C functions,
+//! each with its panic guard, and the code that puts them into a table.
+
+mod amd;
+mod building;
+mod kernel;
+mod program;
+
+use std::ffi::{c_char, c_void};
+
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+
+use crate::driver::Driver;
+use crate::route;
+use crate::tell::SETTINGS;
+
+type Callback = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
+
+macro_rules! hooks {
+    ($($name:ident($($parameter:ident: $ty:ty),*) -> $result:ty $(, if $is_wanted:expr)? => $hook:path;)+) => {
+        /// Replaces the entries of `table` that have hooks, if the driver fills them.
+        pub(crate) fn install<const ROUTE: usize>(table: &mut cl_icd_dispatch) {
+            $(
+                #[allow(non_snake_case)]
+                unsafe extern "C" fn $name<const ROUTE: usize>($($parameter: $ty),*) -> $result {
+                    route::enter(
+                        ROUTE,
+                        // SAFETY: the application vouches for its arguments, as it does to a driver.
+                        |driver| unsafe { $hook(driver, $($parameter),*) },
+                        // SAFETY: as above.
+                        |driver| unsafe { driver.$name($($parameter),*) },
+                    )
+                }
+                if table.$name.is_some() $(&& $is_wanted)? {
+                    table.$name = Some($name::<ROUTE>);
+                }
+            )+
+        }
+
+        #[allow(non_snake_case, clippy::too_many_arguments)]
+        impl Driver {
+            $(
+                /// Passes a hooked call on.
+                unsafe fn $name(&self, $($parameter: $ty),*) -> $result {
+                    // SAFETY: a hook is installed only where the driver has the function.
+                    unsafe { self.0.$name.unwrap_unchecked()($($parameter),*) }
+                }
+            )+
+        }
+    };
+}
+
+#[rustfmt::skip]
+hooks! {
+    clGetPlatformInfo(platform: cl_platform_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
+        if SETTINGS.emulates_amd => amd::platform_info;
+    clGetDeviceInfo(device: cl_device_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
+        if SETTINGS.emulates_amd => amd::device_info;
+
+    clCreateProgramWithSource(context: cl_context, count: cl_uint, strings: *mut *const c_char, lengths: *const usize, status: *mut cl_int) -> cl_program
+        => program::create;
+    clRetainProgram(program: cl_program) -> cl_int => program::retain;
+    clReleaseProgram(program: cl_program) -> cl_int => program::release;
+    clGetProgramInfo(program: cl_program, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
+        => program::info;
+    clGetProgramBuildInfo(program: cl_program, device: cl_device_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
+        => program::build_info;
+
+    clBuildProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id, options: *const c_char, callback: Callback, data: *mut c_void) -> cl_int
+        => building::build;
+    clCompileProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id, options: *const c_char, header_count: cl_uint, headers: *const cl_program, names: *mut *const c_char, callback: Callback, data: *mut c_void) -> cl_int
+        => building::compile;
+    clLinkProgram(context: cl_context, count: cl_uint, devices: *const cl_device_id, options: *const c_char, input_count: cl_uint, inputs: *const cl_program, callback: Callback, data: *mut c_void, status: *mut cl_int) -> cl_program
+        => building::link;
+
+    clCreateKernel(program: cl_program, name: *const c_char, status: *mut cl_int) -> cl_kernel => kernel::create;
+    clCreateKernelsInProgram(program: cl_program, room: cl_uint, kernels: *mut cl_kernel, count: *mut cl_uint) -> cl_int
+        => kernel::create_all;
+    clCloneKernel(kernel: cl_kernel, status: *mut cl_int) -> cl_kernel => kernel::clone;
+    clRetainKernel(kernel: cl_kernel) -> cl_int => kernel::retain;
+    clReleaseKernel(kernel: cl_kernel) -> cl_int => kernel::release;
+    clGetKernelInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
+        => kernel::info;
+}

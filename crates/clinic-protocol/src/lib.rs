@@ -1,0 +1,80 @@
+//! What `clinic run` and the layer inside the program tell each other.
+//!
+//! Settings go down in the environment, which child processes inherit. Reports come up a socket,
+//! so the user sees them even if the program has closed or captured its standard error.
+
+#![forbid(unsafe_code)]
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clinic_report::Report;
+use serde::{Deserialize, Serialize};
+
+const VARIABLE: &str = "CLINIC_RUN";
+
+/// A launcher or a program that is stopped must not stop the other for good.
+const PATIENCE: Option<Duration> = Some(Duration::from_secs(5));
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Settings {
+    /// Where the launcher listens.
+    pub socket: PathBuf,
+    pub emulates_amd: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Event {
+    /// The layer now stands in front of a process's OpenCL calls.
+    Attached,
+    Reports(Vec<Report>),
+}
+
+impl Settings {
+    /// The environment variable that carries these settings, and its value.
+    pub fn to_environment(&self) -> io::Result<(&'static str, String)> {
+        Ok((VARIABLE, serde_json::to_string(self)?))
+    }
+
+    pub fn from_environment() -> Option<Self> {
+        serde_json::from_str(&std::env::var(VARIABLE).ok()?).ok()
+    }
+}
+
+impl Event {
+    /// Returns once the launcher has dealt with the event, which keeps the output in order.
+    pub fn send(&self, settings: &Settings) -> io::Result<()> {
+        let mut stream = UnixStream::connect(&settings.socket)?;
+        stream.set_read_timeout(PATIENCE)?;
+        stream.set_write_timeout(PATIENCE)?;
+        stream.write_all((serde_json::to_string(self)? + "\n").as_bytes())?;
+        _ = stream.read(&mut [0]);
+        Ok(())
+    }
+
+    /// The sender waits until `stream` is dropped.
+    pub fn receive(stream: &UnixStream) -> io::Result<Self> {
+        stream.set_read_timeout(PATIENCE)?;
+        let mut line = String::new();
+        BufReader::new(stream).read_line(&mut line)?;
+        Ok(serde_json::from_str(&line)?)
+    }
+}
+
+/// What `clinic run` reports besides findings about source.
+pub mod codes {
+    clinic_syntax::codes! {
+        /// The driver refused to build, compile or link a program, and Clinic had no repair for it.
+        /// The reports that follow give the cause.
+        BUILD_FAILED = "build-failed";
+        /// Under `--emulate amd`, Clinic defined the macros of AMD's extensions for a program that
+        /// tests them.
+        EMULATION = "emulation";
+        /// The program made no OpenCL call that Clinic could see.
+        NO_OPENCL = "no-opencl";
+        /// Clinic itself failed. The program got the driver's own result and went on.
+        INTERNAL_ERROR = "internal-error";
+    }
+}

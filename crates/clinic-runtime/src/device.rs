@@ -1,0 +1,101 @@
+//! Listing devices and choosing one.
+
+use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
+use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
+use opencl3::platform::{Platform, get_platforms};
+use opencl3::types::cl_device_id;
+
+use crate::Error;
+
+/// From the least to the most preferred.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    Other,
+    Cpu,
+    Gpu,
+}
+
+#[derive(Clone, Debug)]
+pub struct Device {
+    /// The place in [`devices`], by which `--device` names it.
+    pub index: usize,
+    pub name: String,
+    pub platform: String,
+    pub kind: Kind,
+    pub version: String,
+    pub driver: String,
+    pub compute_units: u32,
+    /// In bytes.
+    pub memory: u64,
+    pub extensions: Vec<String>,
+    /// It has memory of its own, unlike a GPU that is part of the processor.
+    is_discrete: bool,
+    pub handle: opencl3::device::Device,
+}
+
+/// The devices of all platforms. There is at least one.
+pub fn devices() -> Result<Vec<Device>, Error> {
+    let platforms = match get_platforms() {
+        Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => return Err(Error::NoLoader),
+        platforms => platforms.unwrap_or_default(),
+    };
+    let mut devices = Vec::new();
+    for platform in &platforms {
+        // A driver whose hardware is absent must not hide the others.
+        for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
+            devices.push(Device::describe(devices.len(), platform, id)?);
+        }
+    }
+    if devices.is_empty() { Err(Error::NoDevice) } else { Ok(devices) }
+}
+
+/// The device with this index, or the best one with this text in its own or its platform's name.
+/// With nothing wanted: the best GPU, else a CPU.
+pub fn select<'a>(devices: &'a [Device], wanted: Option<&str>) -> Result<&'a Device, Error> {
+    let wanted = wanted.unwrap_or_default();
+    let by_index = wanted.parse::<usize>().ok().and_then(|index| devices.get(index));
+    // A lone digit is an index, though nearly every name holds one.
+    let is_name = wanted.len() > 2 || wanted.parse::<usize>().is_err();
+    let is_named = |device: &&Device| {
+        is_name
+            && [&device.name, &device.platform]
+                .iter()
+                .any(|name| name.to_lowercase().contains(&wanted.to_lowercase()))
+    };
+    let best = || {
+        devices
+            .iter()
+            .rev()
+            .filter(is_named)
+            .max_by_key(|device| (device.kind, device.is_discrete, device.compute_units))
+    };
+    by_index.or_else(best).ok_or_else(|| {
+        let available: Vec<_> =
+            devices.iter().map(|device| format!("{} ({})", device.index, device.name)).collect();
+        Error::NoMatch { wanted: wanted.to_owned(), available: available.join(", ") }
+    })
+}
+
+impl Device {
+    fn describe(index: usize, platform: &Platform, id: cl_device_id) -> Result<Self, Error> {
+        let handle = opencl3::device::Device::new(id);
+        let kind = match handle.dev_type()? {
+            bits if bits & CL_DEVICE_TYPE_GPU != 0 => Kind::Gpu,
+            bits if bits & CL_DEVICE_TYPE_CPU != 0 => Kind::Cpu,
+            _ => Kind::Other,
+        };
+        Ok(Self {
+            index,
+            name: handle.name()?.trim().to_owned(),
+            platform: platform.name()?,
+            kind,
+            version: handle.version()?.split_whitespace().take(2).collect::<Vec<_>>().join(" "),
+            driver: handle.driver_version()?,
+            compute_units: handle.max_compute_units()?,
+            memory: handle.global_mem_size()?,
+            extensions: handle.extensions()?.split_whitespace().map(str::to_owned).collect(),
+            is_discrete: !handle.host_unified_memory().unwrap_or(false),
+            handle,
+        })
+    }
+}

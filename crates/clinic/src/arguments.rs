@@ -1,0 +1,151 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Parser, ValueEnum};
+use clinic_syntax::options::quote;
+
+/// Makes OpenCL kernels build, and run right, on every vendor's device.
+///
+/// Exit status: 0 if all is well, warnings included; 1 if errors were found; 2 if the job could not
+/// be done. `run` passes on its program's status.
+#[derive(Parser)]
+#[command(name = "clinic", version)]
+pub(crate) enum Command {
+    /// Find errors in OpenCL C source. Needs no driver
+    Check(Check),
+    /// Ask a real driver to build a file, and map its log to files and lines
+    Build(Build),
+    /// Run an unmodified program, repairing its OpenCL builds and explaining those that fail
+    Run(Run),
+    /// List the OpenCL devices
+    Devices(Devices),
+}
+
+#[derive(Args)]
+pub(crate) struct Check {
+    /// Files, folders to search for `.cl` files, or `-` for standard input
+    #[arg(required = true, value_name = "PATH")]
+    pub(crate) paths: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) options: BuildOptions,
+    /// Assume that the device has this extension, such as cl_intel_subgroups
+    #[arg(long = "extension", value_name = "NAME")]
+    pub(crate) extensions: Vec<String>,
+    /// Use this file for every path, not the nearest clinic.toml
+    #[arg(long, value_name = "FILE")]
+    pub(crate) config: Option<PathBuf>,
+    /// How many files to check at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<std::num::NonZeroUsize>,
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Build {
+    /// The OpenCL C source
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) options: BuildOptions,
+    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU]
+    #[arg(long, value_name = "SEL")]
+    pub(crate) device: Option<String>,
+    /// Print the driver's log as it is
+    #[arg(long, conflicts_with = "format")]
+    pub(crate) raw: bool,
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct Run {
+    /// Make platforms and devices answer as this vendor's do
+    #[arg(long, value_name = "VENDOR")]
+    pub(crate) emulate: Option<Vendor>,
+    /// The form of the reports on standard error
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    pub(crate) command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct Devices {
+    #[arg(long, default_value = "text")]
+    pub(crate) format: Format,
+}
+
+#[derive(Args)]
+pub(crate) struct BuildOptions {
+    /// The exact string that the application gives clBuildProgram
+    #[arg(long, value_name = "STRING", allow_hyphen_values = true)]
+    options: Vec<String>,
+    /// Define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Remove a macro
+    #[arg(short = 'U', value_name = "NAME")]
+    undefines: Vec<String>,
+    /// Search this folder for included files
+    #[arg(short = 'I', value_name = "FOLDER")]
+    include_folders: Vec<String>,
+    /// Read this file first; also spelt -include
+    #[arg(long = "include", value_name = "FILE")]
+    forced_includes: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    /// For people
+    Text,
+    /// One object a line
+    Json,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Vendor {
+    Amd,
+}
+
+pub(crate) fn parse() -> Command {
+    let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    if arguments.get(1).is_some_and(|command| command == "check" || command == "build") {
+        accept_compiler_flags(&mut arguments[2..]);
+    }
+    Command::parse_from(arguments)
+}
+
+/// Compilers spell long options with one dash, which the parser would read as a row of short ones.
+fn accept_compiler_flags(arguments: &mut [OsString]) {
+    let mut is_value = false;
+    for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {
+        let follows_options = std::mem::replace(&mut is_value, argument == "--options");
+        match argument.to_str() {
+            _ if follows_options => {}
+            Some("-include") => *argument = "--include".into(),
+            Some(flag) if flag.starts_with("-cl-") || flag == "-w" || flag == "-Werror" => {
+                *argument = format!("--options={flag}").into()
+            }
+            _ => {}
+        }
+    }
+}
+
+impl BuildOptions {
+    /// All of them, as one option string.
+    pub(crate) fn text(&self) -> String {
+        let flagged = [
+            ("-D", &self.defines),
+            ("-U", &self.undefines),
+            ("-I", &self.include_folders),
+            ("-include", &self.forced_includes),
+        ];
+        let flagged = flagged.into_iter().flat_map(|(flag, values)| {
+            values.iter().map(move |value| format!("{flag} {}", quote(value)))
+        });
+        self.options.iter().cloned().chain(flagged).collect::<Vec<_>>().join(" ")
+    }
+}

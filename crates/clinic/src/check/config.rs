@@ -1,0 +1,211 @@
+//! `clinic.toml`: options, extensions and levels, for all files and by pattern.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, bail};
+use clinic_report::{Report, Severity};
+use clinic_syntax::options::relative_to;
+use clinic_syntax::{Disk, Workspace, closest};
+use globset::{GlobBuilder, GlobSet};
+use serde::Deserialize;
+
+const FILE_NAME: &str = "clinic.toml";
+const FORMAT_VERSION: i64 = 1;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    #[serde(default)]
+    options: String,
+    #[serde(default)]
+    extensions: Vec<String>,
+    #[serde(default)]
+    levels: Levels,
+    #[serde(default)]
+    exclude: Vec<String>,
+    #[serde(default)]
+    files: Vec<Section>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Section {
+    #[serde(rename = "match")]
+    pattern: String,
+    #[serde(default)]
+    options: String,
+    #[serde(default)]
+    extensions: Vec<String>,
+    #[serde(default)]
+    levels: Levels,
+}
+
+type Levels = BTreeMap<String, Level>;
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Level {
+    Allow,
+    #[serde(alias = "warn")]
+    Warning,
+    #[serde(alias = "deny")]
+    Error,
+}
+
+/// What applies to one file.
+#[derive(Default)]
+pub(super) struct Settings {
+    pub(super) options: String,
+    pub(super) extensions: Vec<String>,
+    pub(super) is_excluded: bool,
+    levels: Levels,
+}
+
+impl Settings {
+    pub(super) fn add(&mut self, options: &str, extensions: &[String]) {
+        if !self.options.is_empty() && !options.is_empty() {
+            self.options.push(' ');
+        }
+        self.options.push_str(options);
+        self.extensions.extend_from_slice(extensions);
+    }
+
+    /// `None` if the finding is allowed.
+    pub(super) fn at_its_level(&self, report: &Report) -> Option<Report> {
+        let severity = match self.levels.get(&report.code) {
+            None => report.severity,
+            Some(Level::Allow) => return None,
+            Some(Level::Warning) => Severity::Warning,
+            Some(Level::Error) => Severity::Error,
+        };
+        Some(Report { severity, ..report.clone() })
+    }
+}
+
+struct Config {
+    /// The real path of the folder that patterns start from.
+    root: PathBuf,
+    /// The first is the top level of the file, which matches everything.
+    sections: Vec<Section>,
+    patterns: GlobSet,
+    excluded: GlobSet,
+}
+
+impl Config {
+    fn load(path: &Path) -> anyhow::Result<Self> {
+        Self::read(path).with_context(|| format!("cannot use {}", path.display()))
+    }
+
+    fn read(path: &Path) -> anyhow::Result<Self> {
+        let source = Workspace::new(Disk).open(path)?;
+        // Before the rest, whose keys a later format may have changed.
+        let version =
+            source.text().parse::<toml::Table>()?.get("version").and_then(toml::Value::as_integer);
+        if let Some(version) = version.filter(|&version| version != FORMAT_VERSION) {
+            bail!(
+                "it has format version {version}, and this release of Clinic reads version {FORMAT_VERSION}"
+            );
+        }
+        let File { options, extensions, levels, exclude, files, .. } =
+            toml::from_str(source.text())?;
+        let mut sections: Vec<_> =
+            [Section { pattern: "**".to_owned(), options, extensions, levels }]
+                .into_iter()
+                .chain(files)
+                .collect();
+        let root = real_folder(path);
+        // Paths in reports stay as short as those that the user types.
+        let working = std::env::current_dir().unwrap_or_default();
+        let shown =
+            root.strip_prefix(&working).map_or(root.clone(), |inside| Path::new(".").join(inside));
+        for section in &mut sections {
+            section.options = relative_to(&section.options, &shown);
+            section.levels.keys().try_for_each(|code| require_known(code))?;
+        }
+        let patterns = glob_set(sections.iter().map(|section| &section.pattern))?;
+        Ok(Self { root, sections, patterns, excluded: glob_set(&exclude)? })
+    }
+
+    fn settings(&self, real_path: &Path) -> Settings {
+        let path = real_path.strip_prefix(&self.root).unwrap_or(real_path);
+        let mut settings = Settings {
+            is_excluded: path.ancestors().any(|part| self.excluded.is_match(part)),
+            ..Settings::default()
+        };
+        for section in self.patterns.matches(path).into_iter().map(|index| &self.sections[index]) {
+            settings.add(&section.options, &section.extensions);
+            settings.levels.extend(section.levels.clone());
+        }
+        settings
+    }
+}
+
+fn require_known(code: &str) -> anyhow::Result<()> {
+    let names = || clinic_rules::codes().map(|code| code.name);
+    if !names().any(|name| name == code) {
+        let suggestion = closest(code, names())
+            .map(|name| format!("; did you mean `{name}`?"))
+            .unwrap_or_default();
+        bail!("no finding has the code `{code}`{suggestion}");
+    }
+    Ok(())
+}
+
+/// As in `.gitignore`, a pattern without a `/` matches a name in any folder.
+fn glob_set<'a>(patterns: impl IntoIterator<Item = &'a String>) -> anyhow::Result<GlobSet> {
+    let mut set = GlobSet::builder();
+    for pattern in patterns.into_iter().map(|pattern| pattern.trim_end_matches('/')) {
+        let rooted = if pattern.contains('/') {
+            pattern.trim_start_matches("./").trim_start_matches('/').to_owned()
+        } else {
+            format!("**/{pattern}")
+        };
+        set.add(GlobBuilder::new(&rooted).literal_separator(true).build()?);
+    }
+    Ok(set.build()?)
+}
+
+fn real_folder(file: &Path) -> PathBuf {
+    let folder = Path::new(".").join(file.parent().unwrap_or(file));
+    folder.canonicalize().unwrap_or(folder)
+}
+
+/// Finds the configuration of each file: the given one, else the nearest at or above its folder.
+pub(super) struct Configs {
+    given: Option<Rc<Config>>,
+    by_folder: HashMap<PathBuf, Option<Rc<Config>>>,
+}
+
+impl Configs {
+    pub(super) fn new(given: Option<&Path>) -> anyhow::Result<Self> {
+        Ok(Self {
+            given: given.map(Config::load).transpose()?.map(Rc::new),
+            by_folder: HashMap::new(),
+        })
+    }
+
+    pub(super) fn settings(&mut self, file: &Path) -> anyhow::Result<Settings> {
+        let folder = real_folder(file);
+        let config = if self.given.is_some() { self.given.clone() } else { self.nearest(&folder)? };
+        Ok(config
+            .map(|config| config.settings(&folder.join(file.file_name().unwrap_or_default())))
+            .unwrap_or_default())
+    }
+
+    fn nearest(&mut self, folder: &Path) -> anyhow::Result<Option<Rc<Config>>> {
+        if let Some(known) = self.by_folder.get(folder) {
+            return Ok(known.clone());
+        }
+        let config = match (folder.join(FILE_NAME), folder.parent()) {
+            (file, _) if file.is_file() => Some(Rc::new(Config::load(&file)?)),
+            (_, Some(parent)) => self.nearest(parent)?,
+            (_, None) => None,
+        };
+        self.by_folder.insert(folder.to_owned(), config.clone());
+        Ok(config)
+    }
+}

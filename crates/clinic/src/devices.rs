@@ -1,0 +1,56 @@
+//! `clinic devices`
+
+use std::process::ExitCode;
+
+use clinic_runtime::{Device, Kind};
+use serde_json::json;
+
+use crate::arguments::{Devices, Format};
+use crate::output;
+
+pub(crate) fn list(arguments: &Devices) -> anyhow::Result<ExitCode> {
+    let devices = clinic_runtime::devices()?;
+    let default = clinic_runtime::select(&devices, None)?.index;
+    let describe = if arguments.format == Format::Json { json_line } else { paragraph };
+    let text: String =
+        devices.iter().map(|device| describe(device, device.index == default) + "\n").collect();
+    output::write(std::io::stdout(), &text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn kind(device: &Device) -> &'static str {
+    match device.kind {
+        Kind::Gpu => "GPU",
+        Kind::Cpu => "CPU",
+        Kind::Other => "accelerator",
+    }
+}
+
+fn paragraph(device: &Device, is_default: bool) -> String {
+    let Device { index, name, platform, version, driver, .. } = device;
+    let mark = if is_default { " (default)" } else { "" };
+    let (units, memory) = (
+        output::counted(device.compute_units as usize, "compute unit"),
+        device.memory as f64 / f64::from(1 << 30),
+    );
+    format!(
+        "{index}: {name}{mark}\n   {}, {units}, {memory:.1} GiB\n   {platform}, {version}, driver {driver}",
+        kind(device)
+    )
+}
+
+fn json_line(device: &Device, is_default: bool) -> String {
+    json!({
+        "index": device.index,
+        "name": device.name,
+        "kind": kind(device).to_lowercase(),
+        "default": is_default,
+        "platform": device.platform,
+        "version": device.version,
+        "driver": device.driver,
+        "compute_units": device.compute_units,
+        "memory": device.memory,
+        "extensions": device.extensions,
+    })
+    .to_string()
+}

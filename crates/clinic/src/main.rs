@@ -1,0 +1,32 @@
+//! The `clinic` command: arguments, output, and the launcher.
+
+#![forbid(unsafe_code)]
+
+mod arguments;
+mod build;
+mod check;
+mod devices;
+mod output;
+mod run;
+
+use std::process::ExitCode;
+
+use self::arguments::Command;
+
+/// Errors or faults were found.
+const FOUND: u8 = 1;
+/// The job could not be done.
+const TROUBLE: u8 = 2;
+
+fn main() -> ExitCode {
+    let outcome = match arguments::parse() {
+        Command::Check(arguments) => check::check(&arguments),
+        Command::Build(arguments) => build::build(&arguments),
+        Command::Run(arguments) => run::run(&arguments),
+        Command::Devices(arguments) => devices::list(&arguments),
+    };
+    outcome.unwrap_or_else(|trouble| {
+        output::trouble(&trouble);
+        ExitCode::from(TROUBLE)
+    })
+}

@@ -1,0 +1,46 @@
+//! Writing to the terminal. A closed pipe is no error: the reader has seen enough.
+
+use std::io::{self, Write};
+
+use anstream::AutoStream;
+use anstream::stream::{AsLockedWrite, RawStream};
+use clinic_report::Report;
+
+use crate::arguments::Format;
+
+pub(crate) fn reports<S: RawStream + AsLockedWrite>(
+    stream: S,
+    format: Format,
+    reports: &[Report],
+) -> io::Result<()> {
+    let is_coloured = AutoStream::choice(&stream) != anstream::ColorChoice::Never;
+    let render = |report: &Report| match format {
+        Format::Json => report.json() + "\n",
+        Format::Text if report.place.is_none() && report.notes.is_empty() && !report.is_error() => {
+            report.text(is_coloured) + "\n"
+        }
+        Format::Text => report.text(is_coloured) + "\n\n",
+    };
+    write(stream, &reports.iter().map(render).collect::<String>())
+}
+
+pub(crate) fn write(mut stream: impl Write, text: &str) -> io::Result<()> {
+    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written,
+    }
+}
+
+/// A line for the person watching, which is no part of the result.
+pub(crate) fn remark(text: &str) {
+    _ = write(io::stderr(), &format!("{text}\n"));
+}
+
+pub(crate) fn trouble(error: &anyhow::Error) {
+    remark(&format!("clinic: {error:#}"));
+}
+
+/// "1 file", "2 files".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}

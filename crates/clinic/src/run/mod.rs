@@ -1,0 +1,113 @@
+//! `clinic run`: starts a program with the layer in front of its OpenCL calls.
+
+mod child;
+mod unpack;
+
+use std::ffi::OsString;
+use std::io::stderr;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Context;
+use clinic_protocol::codes::NO_OPENCL;
+use clinic_protocol::{Event, Settings};
+use clinic_report::{Report, Severity};
+use tempfile::TempDir;
+
+use crate::arguments::{Format, Run, Vendor};
+use crate::output;
+
+/// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
+/// without layers the third.
+const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD_FILENAMES"];
+
+pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
+    let (folder, listener) = listen()?;
+    let layer = unpack::layer(folder.path())?;
+    let settings = Settings {
+        socket: folder.path().join(SOCKET),
+        emulates_amd: arguments.emulate == Some(Vendor::Amd),
+    };
+
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]).envs([settings.to_environment()?]);
+    command.envs(LOADER_VARIABLES.map(|variable| (variable, with_first(&layer, variable))));
+
+    let is_attached = Arc::new(AtomicBool::new(false));
+    let (format, flag) = (arguments.format, is_attached.clone());
+    std::thread::spawn(move || serve(&listener, format, &flag));
+    let status = child::run(&mut command)?;
+    if !is_attached.load(Ordering::SeqCst) {
+        output::reports(stderr(), format, &[nothing_seen()])?;
+    }
+    drop(folder);
+    Ok(child::end_like(status))
+}
+
+const SOCKET: &str = "socket";
+
+/// A private folder with a socket in it. A socket's path must be short, and `TMPDIR` may not be.
+fn listen() -> anyhow::Result<(TempDir, UnixListener)> {
+    let bind = |parent: &Path| -> std::io::Result<_> {
+        let folder = tempfile::Builder::new()
+            .prefix("clinic-")
+            .permissions(unpack::private())
+            .tempdir_in(std::path::absolute(parent)?)?;
+        let listener = UnixListener::bind(folder.path().join(SOCKET))?;
+        Ok((folder, listener))
+    };
+    let temporary = std::env::temp_dir();
+    bind(&temporary)
+        .or_else(|error| {
+            ["/tmp", "/dev/shm"]
+                .into_iter()
+                .find_map(|parent| bind(parent.as_ref()).ok())
+                .ok_or(error)
+        })
+        .with_context(|| {
+            format!(
+                "cannot make a folder in {}; set TMPDIR to one that is writable",
+                temporary.display()
+            )
+        })
+}
+
+/// The list in `variable` with `layer` first, since ocl-icd passes only its first entry on to child
+/// processes. The layer of an outer `clinic run` makes way.
+fn with_first(layer: &Path, variable: &str) -> OsString {
+    let mut list = layer.as_os_str().to_owned();
+    for other in std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()) {
+        if !other.as_os_str().is_empty() && !unpack::is_layer(&other) {
+            list.extend([":".as_ref(), other.as_os_str()]);
+        }
+    }
+    list
+}
+
+fn serve(listener: &UnixListener, format: Format, is_attached: &AtomicBool) {
+    for stream in listener.incoming().flatten() {
+        match Event::receive(&stream) {
+            Ok(Event::Attached) => is_attached.store(true, Ordering::SeqCst),
+            Ok(Event::Reports(reports)) => _ = output::reports(stderr(), format, &reports),
+            // The program was killed while it was sending.
+            Err(_) => {}
+        }
+    }
+}
+
+fn nothing_seen() -> Report {
+    let report = Report::new(
+        Severity::Warning,
+        NO_OPENCL,
+        "Clinic saw no OpenCL call, so it repaired and checked nothing",
+    );
+    match clinic_runtime::devices() {
+        Err(missing) => report.note(missing.to_string()),
+        Ok(_) => report
+            .note("either the program made none, or it is out of Clinic's reach: it is setuid, clears its environment, or calls a driver without a loader")
+            .help("if the program has a setting that turns OpenCL on, use it"),
+    }
+}
