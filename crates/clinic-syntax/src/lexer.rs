@@ -55,15 +55,17 @@ pub(crate) fn token_length(text: &str) -> usize {
     }
 }
 
+/// Where the tokens of `text` lie. Continued lines are not joined.
+pub fn token_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let after = |end| next_token(text, end).map(|(_, range)| range);
+    std::iter::successors(after(0), move |previous| after(previous.end))
+}
+
 /// The comments on one line of source, without their delimiters.
 pub fn line_comments(line: &str) -> impl Iterator<Item = &str> {
-    let mut end = Some(0);
-    let gaps = std::iter::from_fn(move || {
-        let start = end?;
-        let token = next_token(line, start).map(|(_, range)| range);
-        end = token.as_ref().map(|token| token.end);
-        Some(&line[start..token.map_or(line.len(), |token| token.start)])
-    });
+    let tokens = token_ranges(line).chain(std::iter::once(line.len()..line.len()));
+    let gaps =
+        tokens.scan(0, |end, token| Some(&line[std::mem::replace(end, token.end)..token.start]));
     gaps.flat_map(|gap| gap.split("*/")).filter_map(|comment| comment.trim_start().get(2..))
 }
 

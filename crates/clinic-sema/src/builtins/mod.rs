@@ -10,13 +10,13 @@ mod vendors;
 
 use std::sync::LazyLock;
 
-use clinic_syntax::{Interner, Options, Version};
+use clinic_syntax::{Options, Version};
 use rustc_hash::FxHashMap;
 
 use self::family::Family;
 pub(crate) use self::family::Gate;
 use crate::dialect::{BLOCKS, Dialect, GENERIC, PIPES};
-use crate::types::{Access, Qualifiers, Signature, Space, Type, TypeKind, Types};
+use crate::types::{Access, Qualifiers, Signature, Space, Type, Types};
 use crate::{Id, Target};
 
 pub(crate) struct Builtin {
@@ -128,21 +128,17 @@ pub fn is_listed(name: &str) -> bool {
     FAMILIES.contains_key(name)
 }
 
-/// A prototype for each form of each built-in function that a program may call.
-pub fn prototypes(target: &Target, options: &Options) -> Vec<String> {
-    let (dialect, symbols) = (Dialect::new(target, options), Interner::default());
+/// Each form of each built-in function that a program may call, and the types that those use.
+pub fn table(target: &Target, options: &Options) -> (Vec<(&'static str, Id<Signature>)>, Types) {
+    let dialect = Dialect::new(target, options);
     let mut types = Types::new(target.address_bits);
-    let mut prototypes = Vec::new();
+    let mut table = Vec::new();
     for name in names() {
-        let Some(Builtin { forms: Forms::Overloads(signatures), obstacle: None }) =
+        if let Some(Builtin { forms: Forms::Overloads(forms), obstacle: None }) =
             find(name, &dialect, &mut types)
-        else {
-            continue;
-        };
-        for signature in signatures {
-            let function = types.intern(TypeKind::Function(signature));
-            prototypes.push(types.declaration(function, name, &symbols));
+        {
+            table.extend(forms.into_iter().map(|form| (name, form)));
         }
     }
-    prototypes
+    (table, types)
 }

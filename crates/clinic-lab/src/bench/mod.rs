@@ -1,0 +1,77 @@
+//! Benchmarks. Each checks its results first, and times its peer in the same run.
+
+mod amd;
+mod check;
+mod layer;
+
+use anyhow::Context;
+use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Benchmark {
+    /// `clinic check` beside `clang-15 -fsyntax-only`, on hashcat's kernels
+    Check {
+        /// Take every Nth kernel
+        #[arg(long, default_value = "1")]
+        every: usize,
+    },
+    /// Time and memory of `clinic check` on units of growing size
+    Scaling,
+    /// A launch and a cold build, with and without `clinic run`
+    Layer(OnDevice),
+    /// AMD's functions with PTX instructions, beside their portable forms
+    Amd(OnDevice),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct OnDevice {
+    #[arg(long, default_value = "")]
+    device: String,
+    /// Be the application that is measured
+    #[arg(long, hide = true)]
+    inside: bool,
+}
+
+pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
+    match benchmark {
+        Benchmark::Check { every } => check::beside_clang(every),
+        Benchmark::Scaling => check::scaling(),
+        Benchmark::Layer(on) if on.inside => layer::application(&on),
+        Benchmark::Layer(on) => layer::compare(&on),
+        Benchmark::Amd(on) if on.inside => amd::application(&on),
+        Benchmark::Amd(_) => crate::tools::output(&mut again(true)?).map(|table| print!("{table}")),
+    }
+}
+
+/// This command again, as the application.
+fn again(is_under_clinic: bool) -> anyhow::Result<std::process::Command> {
+    let own = std::env::current_exe()?;
+    let mut command =
+        if is_under_clinic { crate::tools::clinic()? } else { std::process::Command::new(&own) };
+    if is_under_clinic {
+        command.args(["run", "--"]).arg(own);
+    }
+    command.args(std::env::args_os().skip(1)).arg("--inside");
+    Ok(command)
+}
+
+impl OnDevice {
+    fn device(&self) -> anyhow::Result<clinic_runtime::Device> {
+        Ok(clinic_runtime::select(&clinic_runtime::devices()?, Some(&self.device))?.clone())
+    }
+
+    fn open(&self) -> anyhow::Result<(opencl3::context::Context, CommandQueue)> {
+        let device = self.device()?.handle;
+        let context = opencl3::context::Context::from_device(&device)?;
+        // SAFETY: the device is the context's.
+        let queue =
+            unsafe { CommandQueue::create(&context, device.id(), CL_QUEUE_PROFILING_ENABLE) };
+        Ok((context, queue.context("cannot make a queue")?))
+    }
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or(f64::NAN)
+}

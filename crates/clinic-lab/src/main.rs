@@ -1,0 +1,58 @@
+//! Holds Clinic against its peers: Clang for verdicts and speed, the bare driver for overhead.
+//! `scripts/lab` installs what this needs and runs it.
+
+mod agree;
+mod applications;
+mod bench;
+mod corpus;
+mod tools;
+
+use std::path::PathBuf;
+
+use clap::Parser;
+
+use self::corpus::Corpus;
+
+#[derive(Parser)]
+enum Command {
+    /// Compare the front end's verdicts with Clang's: whole corpora, their mutants, and the built-in functions
+    Agree {
+        /// Only the small corpora and the default language version
+        #[arg(long)]
+        quick: bool,
+        /// Only these parts
+        #[arg(long, value_delimiter = ',')]
+        only: Vec<agree::Part>,
+        #[arg(long, default_value = "6000")]
+        mutants: usize,
+        #[arg(long, default_value = "1")]
+        seed: u64,
+        /// Also take the `.cl` files of this folder as a corpus
+        #[arg(long = "folder")]
+        folders: Vec<PathBuf>,
+    },
+    /// Run ffmpeg, pyopencl, OpenCV and piglit with and without `clinic run`, and compare their results
+    Applications,
+    /// Time Clinic beside a peer
+    #[command(subcommand)]
+    Bench(bench::Benchmark),
+}
+
+fn main() -> anyhow::Result<()> {
+    match Command::parse() {
+        Command::Agree { quick, only, mutants, seed, folders } => {
+            let packaged = if quick { &Corpus::PACKAGED[..2] } else { &Corpus::PACKAGED[..] };
+            let corpora: Vec<_> =
+                packaged.iter().cloned().chain(folders.into_iter().map(Corpus::Folder)).collect();
+            agree::run(&agree::Plan {
+                corpora,
+                parts: only,
+                mutants,
+                seed,
+                has_all_versions: !quick,
+            })
+        }
+        Command::Applications => applications::compare(),
+        Command::Bench(benchmark) => bench::run(benchmark),
+    }
+}

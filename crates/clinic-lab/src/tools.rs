@@ -1,0 +1,66 @@
+//! Other programs, and running many of them.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, ensure};
+
+/// The oracle, set to check OpenCL C 1.2 unless later options say otherwise.
+pub(crate) fn clang() -> Command {
+    let mut clang = Command::new("clang-15");
+    clang.args(["-x", "cl", "-cl-std=CL1.2"]);
+    clang
+}
+
+/// The `clinic` that was built beside this program.
+pub(crate) fn clinic() -> anyhow::Result<Command> {
+    Ok(Command::new(std::env::current_exe()?.with_file_name("clinic")))
+}
+
+pub(crate) fn cache() -> anyhow::Result<PathBuf> {
+    let home = || Some(std::env::home_dir()?.join(".cache"));
+    Ok(std::env::var_os("XDG_CACHE_HOME")
+        .map(PathBuf::from)
+        .or_else(home)
+        .context("there is no home folder")?
+        .join("clinic"))
+}
+
+/// The standard output of a command that must succeed.
+pub(crate) fn output(command: &mut Command) -> anyhow::Result<String> {
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+    ensure!(
+        output.status.success(),
+        "{command:?} failed:\n{}{}",
+        text(&output.stdout),
+        text(&output.stderr)
+    );
+    Ok(text(&output.stdout))
+}
+
+/// Maps `items` in order, on every core. Each thread has a state of its own.
+pub(crate) fn in_parallel<T: Sync, S, R: Send>(
+    items: &[T],
+    state: fn() -> S,
+    work: impl Fn(&mut S, &T) -> R + Sync,
+) -> Vec<R> {
+    let next = AtomicUsize::new(0);
+    let worker = || {
+        let mut state = state();
+        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        turns
+            .map_while(|index| Some((index, work(&mut state, items.get(index)?))))
+            .collect::<Vec<_>>()
+    };
+    let mut results: Vec<_> = std::thread::scope(|scope| {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(worker)).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("a worker panicked")).collect()
+    });
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}
