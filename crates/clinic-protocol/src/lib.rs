@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -23,6 +24,8 @@ pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
     pub emulates_amd: bool,
+    /// The lists of libraries that the launcher gave the loaders, by variable.
+    pub library_lists: Vec<(String, OsString)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use opencl_sys::{
     cl_uint,
 };
 
-use super::{ENTRIES, copy_table};
+use super::{ENTRIES, copy_table, restore_library_lists};
 use crate::info::Answer;
 use crate::{route, tell};
 
@@ -42,6 +42,7 @@ unsafe extern "C" fn clInitLayer(
         return CL_INVALID_VALUE;
     }
     let table = tell::guarded(|| {
+        restore_library_lists();
         // SAFETY: the loader's table has as many entries as it says.
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
         tell::attached();

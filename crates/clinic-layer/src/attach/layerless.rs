@@ -16,7 +16,7 @@ use opencl_sys::{
     CL_PLATFORM_NOT_FOUND_KHR, CL_PLATFORM_VERSION, CL_SUCCESS, cl_int, cl_platform_id, cl_uint,
 };
 
-use super::copy_table;
+use super::{copy_table, restore_library_lists};
 use crate::driver::Driver;
 use crate::{route, tell};
 
@@ -38,7 +38,10 @@ unsafe extern "C" fn get_platforms(
     count: *mut cl_uint,
 ) -> cl_int {
     static ONCE: Once = Once::new();
-    ONCE.call_once(|| _ = tell::guarded(hook_drivers));
+    tell::guarded(|| {
+        restore_library_lists();
+        ONCE.call_once(hook_drivers);
+    });
     // SAFETY: the loader passes null or a place for the count.
     if let Some(count) = unsafe { count.as_mut() } {
         *count = 0;

@@ -7,8 +7,27 @@ use std::ffi::c_void;
 
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
+use crate::tell::SETTINGS;
+
 /// The entries of a table that has all the functions which the bindings know.
 const ENTRIES: usize = size_of::<cl_icd_dispatch>() / size_of::<*const c_void>();
+
+/// Loaders cut their lists of libraries into pieces inside the environment itself. That would leave
+/// this library alone in each list, and hide the user's drivers and layers from child processes.
+fn restore_library_lists() {
+    for (variable, whole) in &SETTINGS.library_lists {
+        let now = std::env::var_os(variable).unwrap_or_default();
+        if whole
+            .as_encoded_bytes()
+            .strip_prefix(now.as_encoded_bytes())
+            .is_some_and(|rest| rest.starts_with(b":"))
+        {
+            // SAFETY: the variable exists, so the C library swaps one pointer and frees nothing. The
+            // loader, and any other thread, can go on reading the old text.
+            unsafe { std::env::set_var(variable, whole) };
+        }
+    }
+}
 
 /// Copies a table that has only `entries` functions. The others are left empty.
 ///

@@ -8,6 +8,13 @@
 #define CLINIC_FUNCTION __inline__ __attribute__((overloadable, always_inline))
 #endif
 
+// On a CPU, Clang warns at each call that passes a wide vector, though these calls are inlined.
+#ifdef __has_warning
+#if __has_warning("-Wpsabi")
+#pragma clang diagnostic ignored "-Wpsabi"
+#endif
+#endif
+
 #if defined(__NV_CL_C_VERSION) && !defined(CLINIC_NO_PTX)
 #define CLINIC_PTX
 #define CLINIC_RETURN_PTX(instruction, a, b, c)                                       \
@@ -173,11 +180,7 @@ CLINIC_QUAD(clinic_amd_mqsad, clinic_masked_sad)
 #ifdef CLINIC_SUPPLY_amd_sadw
 CLINIC_FUNCTION uint clinic_amd_sadw(uint a, uint b, uint c)
 {
-#ifdef CLINIC_PTX
-    CLINIC_RETURN_PTX("vabsdiff2.u32.u32.u32.add", a, b, c);
-#else
     return c + clinic_distance(a, b, 0, 0xffff) + clinic_distance(a, b, 16, 0xffff);
-#endif
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_sadw)
 #endif
@@ -206,21 +209,18 @@ CLINIC_VECTORS(uint, clinic_amd_bfm, CLINIC_AB, CLINIC_TWO, uint, uint)
 CLINIC_FUNCTION uint clinic_amd_bfe(uint a, uint offset, uint width)
 {
 #ifdef CLINIC_PTX
-    CLINIC_RETURN_PTX("bfe.u32", a, offset & 31, width & 31);
-#else
-    return a >> (offset & 31) & ((1u << (width & 31)) - 1);
+    if (__builtin_constant_p(offset) && __builtin_constant_p(width)) {
+        CLINIC_RETURN_PTX("bfe.u32", a, offset & 31, width & 31);
+    }
 #endif
+    return a >> (offset & 31) & ((1u << (width & 31)) - 1);
 }
 
 // The arithmetic shift brings in the sign for a field that runs past bit 31.
 CLINIC_FUNCTION int clinic_amd_bfe(int a, uint offset, uint width)
 {
-#ifdef CLINIC_PTX
-    CLINIC_RETURN_PTX("bfe.s32", a, offset & 31, width & 31);
-#else
     uint spare = -width & 31;
     return spare == 0 ? 0 : (int)((uint)(a >> (offset & 31)) << spare) >> spare;
-#endif
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_bfe)
 CLINIC_VECTORS(int, clinic_amd_bfe, CLINIC_ABB, CLINIC_THREE, int, uint)

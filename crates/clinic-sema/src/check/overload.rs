@@ -27,7 +27,7 @@ enum Distance {
     Widening,
     /// Allowed in C and not in C++.
     OnlyInC,
-    /// Allowed in C with a warning.
+    /// Allowed in C with a warning. Any form without such an argument is nearer.
     Doubtful,
     Ellipsis,
 }
@@ -57,8 +57,13 @@ impl Checker<'_> {
         let counted = forms.iter().enumerate().filter(|(_, form)| takes_count(form));
         let viable: Vec<_> =
             counted.clone().filter_map(|(index, form)| Some((index, distances(form)?))).collect();
-        let beats = |these: &Distances, those: &Distances| {
-            these != those && these.iter().zip(those).all(|(this, that)| this <= that)
+        let beats = |these: &Distances, those: &Distances| match (
+            these.contains(&Distance::Doubtful),
+            those.contains(&Distance::Doubtful),
+        ) {
+            (false, true) => true,
+            (true, false) => false,
+            _ => these != those && these.iter().zip(those).all(|(this, that)| this <= that),
         };
         let Some(best) =
             viable.iter().reduce(|best, other| if beats(&other.1, &best.1) { other } else { best })

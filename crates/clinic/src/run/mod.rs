@@ -30,11 +30,14 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
     let settings = Settings {
         socket: folder.path().join(SOCKET),
         emulates_amd: arguments.emulate == Some(Vendor::Amd),
+        library_lists: LOADER_VARIABLES
+            .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
+            .into(),
     };
 
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]).envs([settings.to_environment()?]);
-    command.envs(LOADER_VARIABLES.map(|variable| (variable, with_first(&layer, variable))));
+    command.envs(settings.library_lists.clone());
 
     let is_attached = Arc::new(AtomicBool::new(false));
     let (format, flag) = (arguments.format, is_attached.clone());
@@ -75,8 +78,7 @@ fn listen() -> anyhow::Result<(TempDir, UnixListener)> {
         })
 }
 
-/// The list in `variable` with `layer` first, since ocl-icd passes only its first entry on to child
-/// processes. The layer of an outer `clinic run` makes way.
+/// The list in `variable` with `layer` first. The layer of an outer `clinic run` makes way.
 fn with_first(layer: &Path, variable: &str) -> OsString {
     let mut list = layer.as_os_str().to_owned();
     for other in std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()) {

@@ -1,0 +1,104 @@
+//! Running `clinic`, and running a test as an application under it.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+const INSIDE: &str = "CLINIC_TEST_INSIDE";
+/// The status of an application that got to its end, which a test that never ran cannot have.
+pub(crate) const FINISHED: i32 = 42;
+
+pub(crate) fn binary() -> PathBuf {
+    std::env::var_os("CLINIC_TEST_BINARY")
+        .map_or_else(|| env!("CARGO_BIN_EXE_clinic").into(), PathBuf::from)
+}
+
+pub(crate) struct Clinic(pub(crate) Command);
+
+#[derive(Debug)]
+pub(crate) struct Outcome {
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+pub(crate) fn clinic(arguments: &[&str]) -> Clinic {
+    let mut command = Command::new(binary());
+    command.args(arguments).env("NO_COLOR", "1");
+    Clinic(command)
+}
+
+impl Clinic {
+    pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    /// Makes every loader find no driver.
+    pub(crate) fn without_drivers(mut self) -> Self {
+        self.0.env_remove("OCL_ICD_FILENAMES");
+        self.env("OCL_ICD_VENDORS", "/nonexistent/")
+    }
+
+    pub(crate) fn in_folder(mut self, folder: impl AsRef<Path>) -> Self {
+        self.0.current_dir(folder);
+        self
+    }
+
+    pub(crate) fn outcome(mut self) -> Outcome {
+        let output = self.0.output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Outcome {
+            status: output.status.code(),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
+    }
+
+    /// Runs the current test again as the program, where this call runs `body` and exits.
+    /// Returns what the user was told.
+    pub(crate) fn application(mut self, body: impl FnOnce()) -> String {
+        if std::env::var_os(INSIDE).is_some() {
+            body();
+            std::process::exit(FINISHED);
+        }
+        let test = std::thread::current().name().unwrap().to_owned();
+        self.0.arg("--").arg(std::env::current_exe().unwrap()).args([
+            &test,
+            "--exact",
+            "--nocapture",
+        ]);
+        let outcome = self.env(INSIDE, "1").outcome();
+        assert_eq!(outcome.status, Some(FINISHED), "{}{}", outcome.stdout, outcome.stderr);
+        outcome.stderr
+    }
+}
+
+/// Runs `body` as an application under a plain `clinic run`.
+pub(crate) fn application(body: impl FnOnce()) -> String {
+    clinic(&["run"]).application(body)
+}
+
+/// The lines of `told` that begin one of Clinic's reports.
+pub(crate) fn headlines(told: &str) -> Vec<&str> {
+    told.lines()
+        .filter(|line| ["error[", "warning[", "note["].iter().any(|start| line.starts_with(start)))
+        .collect()
+}
+
+pub(crate) fn folder<B: AsRef<[u8]>>(files: &[(&str, B)]) -> TempDir {
+    let folder = TempDir::new().unwrap();
+    for (name, bytes) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+#[track_caller]
+pub(crate) fn assert_has(text: &str, part: &str) {
+    assert!(text.contains(part), "`{part}` is not in:\n{text}");
+}

@@ -1,0 +1,16 @@
+//! Tests of the `clinic` command, on a real driver. `scripts/test` installs what they need.
+//!
+//! `CLINIC_TEST_DEVICE` chooses the device as `--device` does, and `CLINIC_TEST_BINARY` another `clinic`.
+
+mod amd_functions;
+mod amd_reference;
+mod build;
+mod check;
+mod commas;
+mod emulate;
+mod harness;
+mod host;
+mod launcher;
+mod loaders;
+mod programs;
+mod repairs;
