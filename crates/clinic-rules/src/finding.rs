@@ -49,7 +49,7 @@ pub(crate) fn collect(unit: &Unit, symbols: &Interner, options: &Options) -> Vec
         let is_new = seen.insert((
             map[typed_at.inclusion].source.path(),
             typed_at.range.start,
-            diagnostic.message.clone(),
+            diagnostic.code,
         ));
         let mut finding = Finding::new(&diagnostic, repair, &context);
         finding.is_repeat = !is_new;

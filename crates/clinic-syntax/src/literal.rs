@@ -57,14 +57,9 @@ pub fn number(text: &str) -> Result<Number, String> {
         }
         _ => return Err(format!("`{rest}` is not a suffix for an integer")),
     };
-    let value = u64::from_str_radix(whole, radix)
-        .map_err(|_| format!("`{text}` does not fit in 64 bits"))?;
-    Ok(Number::Integer(Integer {
-        value: value.into(),
-        is_decimal: radix == 10,
-        is_unsigned,
-        longs,
-    }))
+    let value = u128::from_str_radix(whole, radix)
+        .map_err(|_| format!("`{text}` is too large for any integer type"))?;
+    Ok(Number::Integer(Integer { value, is_decimal: radix == 10, is_unsigned, longs }))
 }
 
 fn digits(text: &str, radix: u32) -> (&str, &str) {

@@ -170,8 +170,11 @@ pub fn quote(word: &str) -> String {
     word.replace('"', "\\\"")
         .split_inclusive(char::is_whitespace)
         .map(|part| match part.char_indices().next_back() {
-            // Quotes around the space alone cannot be escaped by a backslash at the word's end.
-            Some((last, space)) if space.is_whitespace() => format!("{}\"{space}\"", &part[..last]),
+            Some((last, space)) if space.is_whitespace() => {
+                // No quote may follow a backslash, which would escape it.
+                let (plain, quoted) = part.split_at(part[..last].trim_end_matches('\\').len());
+                format!("{plain}\"{quoted}\"")
+            }
             _ => part.to_owned(),
         })
         .collect()

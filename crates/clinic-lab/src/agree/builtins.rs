@@ -10,7 +10,7 @@ use clinic_sema::types::{Signature, TypeKind, Types};
 use clinic_sema::{Target, analyse, builtins};
 use clinic_syntax::{Interner, Options, Source, Version};
 
-use super::{clinic_error, workspace};
+use super::{clinic_errors, workspace};
 use crate::tools;
 
 const VENDOR_EXTENSIONS: [&str; 10] = [
@@ -111,12 +111,13 @@ pub(super) fn compare(version: Version) -> anyhow::Result<()> {
         .filter_map(|line| line.strip_prefix("calls:")?.split(':').next()?.parse().ok())
         .collect();
     let own_errors = tools::in_parallel(&calls, super::workspace, |workspace, (_, call)| {
-        clinic_error(
+        clinic_errors(
             workspace,
             Rc::new(Source::new("call", format!("{PRELUDE}void t{call}"))),
             &standard,
             &target,
         )
+        .pop()
     });
 
     let (mut lacking, mut extra) = (BTreeMap::new(), BTreeMap::new());

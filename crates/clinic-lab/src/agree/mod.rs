@@ -63,7 +63,7 @@ fn whole_files(corpus: &Corpus) -> anyhow::Result<()> {
     let verdicts = tools::in_parallel(&cases, workspace, |workspace, case| {
         anyhow::Ok((
             clang_error(&case.path, case)?,
-            clinic_error(
+            clinic_errors(
                 workspace,
                 workspace.open(&case.path)?,
                 &case.option_string(),
@@ -109,21 +109,22 @@ fn clang_error(file: &Path, case: &Case) -> anyhow::Result<Option<String>> {
     Ok((!output.status.success()).then(|| message.to_owned()))
 }
 
-fn clinic_error(
+fn clinic_errors(
     workspace: &mut Workspace,
     source: Rc<Source>,
     options: &str,
     target: &Target,
-) -> Option<String> {
+) -> Vec<String> {
     let examination = examine(workspace, &Program { source, options, target });
     examination
         .reports()
-        .find(|report| report.is_error())
+        .filter(|report| report.is_error())
         .map(|report| format!("[{}] {}", report.code, report.message))
+        .collect()
 }
 
-fn difference(clang: &Option<String>, clinic: &Option<String>) -> Option<String> {
-    match (clang, clinic) {
+fn difference(clang: &Option<String>, clinic: &[String]) -> Option<String> {
+    match (clang, clinic.first()) {
         (Some(error), None) => Some(format!("only Clang rejects it: {error}")),
         (None, Some(error)) => Some(format!("only Clinic rejects it: {error}")),
         _ => None,

@@ -7,7 +7,7 @@ use clinic_sema::{Target, analyse};
 use clinic_syntax::{InclusionId, Options, Source, Workspace, token_ranges};
 use fastrand::Rng;
 
-use super::{Plan, clang_error, clinic_error, difference, workspace};
+use super::{Plan, clang_error, clinic_errors, difference, workspace};
 use crate::corpus::{Case, Corpus};
 use crate::tools;
 
@@ -31,13 +31,14 @@ pub(super) fn compare(plan: &Plan) -> anyhow::Result<f64> {
             (&cases[random.usize(..cases.len())], random.u64(..))
         })
         .collect();
-    let (mut compared, mut rejected, mut disagreements) = (0, 0, 0);
+    let (mut compared, mut rejected, mut told_once, mut disagreements) = (0, 0, 0, 0);
     for outcome in tools::in_parallel(&draws, workspace, |workspace, &(case, seed)| {
         try_mutant(workspace, case, seed)
     }) {
-        let Some((is_rejected, disagreement)) = outcome? else { continue };
+        let Some(Outcome { is_rejected, errors, disagreement }) = outcome? else { continue };
         compared += 1;
         rejected += usize::from(is_rejected);
+        told_once += usize::from(is_rejected && errors == 1);
         disagreements += disagreement.inspect(|text| println!("{text}")).map_or(0, |_| 1);
     }
     let agreement = 1.0 - f64::from(disagreements) / f64::from(compared);
@@ -45,15 +46,24 @@ pub(super) fn compare(plan: &Plan) -> anyhow::Result<f64> {
         "mutants: {compared}, of which Clang rejects {rejected}; {disagreements} verdicts differ, so {:.2}% agree",
         100.0 * agreement
     );
+    println!("  Clinic reports exactly one error for {told_once} of the rejected ones");
     Ok(agreement)
 }
 
-/// Whether Clang rejects the mutant, and how Clinic disagrees. `None` if the file is no good as it is.
+struct Outcome {
+    /// By Clang.
+    is_rejected: bool,
+    /// How many Clinic reports.
+    errors: usize,
+    disagreement: Option<String>,
+}
+
+/// `None` if the file is no good as it is.
 fn try_mutant(
     workspace: &mut Workspace,
     case: &Case,
     seed: u64,
-) -> anyhow::Result<Option<(bool, Option<String>)>> {
+) -> anyhow::Result<Option<Outcome>> {
     let (source, options, target) =
         (workspace.open(&case.path)?, case.option_string(), Target::default());
     let unit = analyse(workspace, source.clone(), &Options::parse(&options), &target);
@@ -81,23 +91,21 @@ fn try_mutant(
     std::fs::write(&file, &mutant)?;
     let clang = clang_error(file.path(), case)?;
     let mutant = Rc::new(Source::new(file.path(), mutant));
-    let disagreement =
-        difference(&clang, &clinic_error(workspace, mutant.clone(), &options, &target)).map(
-            |difference| {
-                let line = mutant.line_at(place.start);
-                let shown: String = mutant.text()[mutant.line_range(line).unwrap_or_default()]
-                    .trim()
-                    .chars()
-                    .take(160)
-                    .collect();
-                format!(
-                    "  {}:{line}: `{}` became `{replacement}`\n    {shown}\n    {difference}",
-                    case.path.display(),
-                    &text[place]
-                )
-            },
-        );
-    Ok(Some((clang.is_some(), disagreement)))
+    let errors = clinic_errors(workspace, mutant.clone(), &options, &target);
+    let disagreement = difference(&clang, &errors).map(|difference| {
+        let line = mutant.line_at(place.start);
+        let shown: String = mutant.text()[mutant.line_range(line).unwrap_or_default()]
+            .trim()
+            .chars()
+            .take(160)
+            .collect();
+        format!(
+            "  {}:{line}: `{}` became `{replacement}`\n    {shown}\n    {difference}",
+            case.path.display(),
+            &text[place]
+        )
+    });
+    Ok(Some(Outcome { is_rejected: clang.is_some(), errors: errors.len(), disagreement }))
 }
 
 fn replacement(text: &str, place: &Range<usize>, all: &[Range<usize>], random: &mut Rng) -> String {

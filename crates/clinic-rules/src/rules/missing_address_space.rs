@@ -44,7 +44,7 @@ pub(super) fn explain(
     let message =
         format!("{subject} has no address space, so it cannot point to `{}` memory", actual.name());
     let mut missing = Diagnostic::error(MISSING_ADDRESS_SPACE, problem.span, message)
-        .label(format!("this is a `{}`", types.declaration(from, "", symbols)))
+        .label(format!("this has type `{}`", types.declaration(from, "", symbols)))
         .help(format!(
             "write `{}`",
             types.declaration(declared.with(actual), &format!("*{text}"), symbols)

@@ -30,7 +30,7 @@ impl Checker<'_> {
                 Err(invalid) => return self.reject(tokens, *invalid),
             },
             _ => {
-                let message = format!("cannot index a {}", self.show(base.ty));
+                let message = format!("cannot index {}", self.show(base.ty));
                 return self.reject(
                     tokens,
                     self.error(INVALID_OPERAND, base, message)
@@ -42,7 +42,7 @@ impl Checker<'_> {
             self.complain(
                 INVALID_OPERAND,
                 index,
-                format!("an index must be an integer, not a {}", self.show(index.ty)),
+                format!("an index must be an integer, not {}", self.show(index.ty)),
             );
         }
         self.node(ExprKind::Index { base: base.id, index: index.id }, ty, tokens)

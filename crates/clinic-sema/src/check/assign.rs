@@ -55,7 +55,7 @@ impl Checker<'_> {
                 }
                 Ok(typing) => {
                     let stored = format!(
-                        "the result is a {}, which the left side cannot hold",
+                        "the result has type {}, which the left side cannot hold",
                         self.show(typing.result)
                     );
                     return self.reject(
@@ -91,6 +91,15 @@ impl Checker<'_> {
         }
     }
 
+    /// Whether `object` is a variable of the function around the block being read.
+    fn is_captured(&self, object: ExprKind) -> bool {
+        let (ExprKind::Variable(variable), Some(body)) = (object, &self.body) else { return false };
+        let variable = &self.tree.variables[variable];
+        body.is_block()
+            && variable.ty.space() == Some(Space::Private)
+            && variable.name.token < body.name.token
+    }
+
     /// `object`, if it may be written to.
     #[inline]
     pub(crate) fn assignable(&mut self, object: Id<Expr>) -> Option<Operand> {
@@ -106,6 +115,9 @@ impl Checker<'_> {
             _ if ty.space() == Some(Space::Constant) => {
                 refusal("`__constant` memory cannot be written to".to_owned())
                     .help("keep the data in `__global` memory if the kernel changes it")
+            }
+            _ if self.is_captured(kind) => {
+                refusal("a block gets a copy of this variable, and cannot change it".to_owned())
             }
             _ if ty.is_const() => match kind {
                 ExprKind::Variable(variable) => {
@@ -126,7 +138,7 @@ impl Checker<'_> {
             | TypeKind::Pipe(..)
             | TypeKind::Block(_)
             | TypeKind::Opaque(Opaque::Sampler) => {
-                refusal(format!("a {} cannot be assigned", self.show(ty)))
+                refusal(format!("{} cannot be assigned", self.show(ty)))
             }
             TypeKind::Atomic(_) => self
                 .error(

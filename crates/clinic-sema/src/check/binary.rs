@@ -55,6 +55,11 @@ impl Checker<'_> {
 
     pub(crate) fn comma(&mut self, left: Id<Expr>, right: Id<Expr>) -> Id<Expr> {
         let right = self.operand(right);
+        if self.is_handle(self.type_of(left)) || self.is_handle(right.ty) {
+            let left = self.operand(left);
+            return self
+                .reject(self.between(left, right), *self.invalid_operands(Op::Comma, left, right));
+        }
         self.node(ExprKind::Binary(Op::Comma, left, right.id), right.ty, self.between(left, right))
     }
 

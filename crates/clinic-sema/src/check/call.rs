@@ -162,7 +162,7 @@ impl Checker<'_> {
                 self.complain(
                     INVALID_OPERAND,
                     block,
-                    format!("this is a {}, not a function", self.show(ty)),
+                    format!("this has type {}, so it cannot be called", self.show(ty)),
                 );
             }
             return None;
@@ -231,7 +231,7 @@ impl Checker<'_> {
             self.complain(
                 TYPE_MISMATCH,
                 name,
-                format!("this call returns a {}, which is not defined", self.show(result)),
+                format!("this call returns {}, which is not defined", self.show(result)),
             );
             return Type::ERROR;
         }

@@ -29,7 +29,7 @@ impl Checker<'_> {
             TypeKind::Scalar(scalar) if !scalar.is_float() => self.type_branches(then, otherwise),
             _ => {
                 let message =
-                    format!("the condition of `?:` cannot be a {}", self.show(condition.ty));
+                    format!("the condition of `?:` cannot have type {}", self.show(condition.ty));
                 Err(Box::new(
                     self.error(INVALID_OPERAND, condition, message)
                         .help("compare it with something, as in `x != 0`"),
@@ -70,7 +70,7 @@ impl Checker<'_> {
             return Ok(ty);
         }
         let message = format!(
-            "a {} condition cannot choose between values of type {}",
+            "a condition of type {} cannot choose between values of type {}",
             self.show(condition.ty),
             self.show(ty)
         );

@@ -17,7 +17,7 @@ impl Checker<'_> {
             Some(Integer(value)) => return Some(value),
             _ if ty.is_error() => return None,
             _ if self.types.is_integer(ty) => format!("{purpose} must be a constant"),
-            _ => format!("{purpose} must be an integer, not a {}", self.show(ty)),
+            _ => format!("{purpose} must be an integer, not {}", self.show(ty)),
         };
         self.complain(NOT_CONSTANT, expr, message);
         None
@@ -120,7 +120,9 @@ impl Checker<'_> {
                 }
                 ExprKind::Member { record: whole, .. }
                 | ExprKind::Swizzle { vector: whole, .. } => parts.push((whole, is_addressed)),
-                ExprKind::Index { base, index } => parts.extend([(index, false), (base, false)]),
+                ExprKind::Index { base, index } if is_addressed => {
+                    parts.extend([(index, false), (base, false)])
+                }
                 ExprKind::Dereference(pointer) if is_addressed => parts.push((pointer, false)),
                 ExprKind::Unary(_, value)
                 | ExprKind::Cast(value)

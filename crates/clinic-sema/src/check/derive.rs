@@ -20,6 +20,8 @@ pub(crate) struct Declaration {
     pub(crate) inline: Option<u32>,
     /// The type is `size_t` or another integer whose width depends on the device.
     pub(crate) is_size: bool,
+    /// What a typedef of the type asks for with `aligned`.
+    pub(crate) type_alignment: Option<u32>,
     /// If a function is declared with a parameter list of its own.
     pub(crate) parameters: Option<List<Id<Variable>>>,
     pub(crate) attributes: Attributes,
@@ -74,7 +76,7 @@ impl Checker<'_> {
             self.complain(
                 INVALID_DECLARATION,
                 token,
-                format!("only a pointer can be `restrict`, not a {}", self.show(ty)),
+                format!("only a pointer can be `restrict`, not {}", self.show(ty)),
             );
         }
         ty.with(qualifiers)
@@ -176,7 +178,7 @@ impl Checker<'_> {
             self.complain(
                 INVALID_DECLARATION,
                 token,
-                format!("a function cannot return a {}", self.show(result)),
+                format!("a function cannot return {}", self.show(result)),
             );
             result = Type::ERROR;
         } else if let Some(space) = result.space().filter(|_| !result.is_error()) {

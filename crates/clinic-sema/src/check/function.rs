@@ -132,7 +132,7 @@ impl Checker<'_> {
             self.complain(
                 INVALID_DECLARATION,
                 name,
-                format!("this function returns a {}, which is not defined", self.show(result)),
+                format!("this function returns {}, which is not defined", self.show(result)),
             );
         }
         self.begin_body(Body::new(name, Some(result), is_kernel), parameters)
@@ -152,7 +152,7 @@ impl Checker<'_> {
                 self.complain(
                     INVALID_DECLARATION,
                     name,
-                    format!("this parameter is a {}, which is not defined", self.show(ty)),
+                    format!("this parameter has type {}, which is not defined", self.show(ty)),
                 );
                 self.tree.variables[parameter].ty = Type::ERROR;
             }

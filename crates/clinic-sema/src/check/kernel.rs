@@ -23,8 +23,8 @@ impl Checker<'_> {
             self.complain(KERNEL_SIGNATURE, kernel.name, "a kernel cannot be `static`");
         }
         for index in 0..self.tree.variable_lists[kernel.parameters].len() {
-            let Variable { name, ty, is_size, .. } =
-                self.tree.variables[self.tree.variable_lists[kernel.parameters][index]];
+            let parameter = self.tree.variable_lists[kernel.parameters][index];
+            let Variable { name, ty, is_size, .. } = self.tree.variables[parameter];
             let invalid = |message: String| self.error(KERNEL_SIGNATURE, name, message);
             let invalid = match self.types.kind(ty) {
                 TypeKind::Pointer(pointee)
@@ -56,21 +56,25 @@ impl Checker<'_> {
                     if let Some(field) = self.types.tags[tag].device_only_member =>
                 {
                     let member = format!(
-                        "this member is a {}",
+                        "this member has type {}",
                         self.show_parameter(field.ty, field.is_size)
                     );
-                    invalid(format!("the host cannot pass a {}", self.show(ty)))
+                    invalid(format!("the host cannot pass {}", self.show(ty)))
                         .related(self.span(field.name), member)
                 }
                 TypeKind::Pointer(_) => continue,
                 _ if self.is_device_only(ty, is_size) => invalid(format!(
-                    "the host cannot pass a {}",
+                    "the host cannot pass {}",
                     self.show_parameter(ty, is_size)
                 ))
                 .help("use a type whose size is the same everywhere, such as `int` or `ulong`"),
                 _ => continue,
             };
             self.report(invalid);
+            // Uses of a pointer would trip over the same missing address space.
+            if self.types.pointee(ty).is_some() {
+                self.tree.variables[parameter].ty = Type::ERROR;
+            }
         }
     }
 
@@ -85,7 +89,7 @@ impl Checker<'_> {
 
     fn show_parameter(&self, ty: Type, is_size: bool) -> String {
         if is_size {
-            "`size_t` or other integer as wide as a pointer".to_owned()
+            "`size_t` (or another integer as wide as a pointer)".to_owned()
         } else {
             self.show(ty)
         }

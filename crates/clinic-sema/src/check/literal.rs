@@ -97,7 +97,9 @@ fn integer_type(Integer { value, is_decimal, is_unsigned, longs }: Integer) -> S
     let is_allowed = |scalar: Scalar| {
         if scalar.is_unsigned() { is_unsigned || !is_decimal } else { !is_unsigned }
     };
-    let fits = |scalar: Scalar| scalar.wrap(value as i128) == value as i128;
+    let fits = |scalar: Scalar| {
+        u128::BITS - value.leading_zeros() <= 8 * scalar.size() - u32::from(!scalar.is_unsigned())
+    };
     candidates
         .iter()
         .copied()

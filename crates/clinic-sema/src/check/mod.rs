@@ -57,7 +57,9 @@ pub(crate) struct Checker<'a> {
     pub(crate) is_muted: bool,
     /// Too many errors, or another limit: nothing more is worth reading.
     pub(crate) has_stopped: bool,
-    pub(crate) errors: usize,
+    /// How many declarations have lost their names to syntax errors, less the uses put down to that.
+    pub(crate) lost_names: u32,
+    errors: usize,
     problems: Vec<Problem>,
     /// Names whose declaration may have been lost to a syntax error.
     forgiven: FxHashSet<Symbol>,
@@ -122,6 +124,7 @@ impl<'a> Checker<'a> {
             body: None,
             is_muted: false,
             has_stopped: false,
+            lost_names: 0,
             errors: 0,
             problems: Vec::new(),
             forgiven: FxHashSet::default(),
@@ -217,6 +220,20 @@ impl<'a> Checker<'a> {
         self.problems.push(problem);
         if self.errors == limits::ERRORS {
             self.refuse(span, format!("the program has {} errors", limits::ERRORS));
+        }
+    }
+
+    /// A point to [`retract`](Self::retract) to.
+    #[inline]
+    pub(crate) fn mark(&self) -> usize {
+        self.problems.len()
+    }
+
+    /// Withdraws the problems since `mark`, which were found by misreading the text.
+    pub(crate) fn retract(&mut self, mark: usize) {
+        if !self.has_stopped {
+            let retracted = self.problems.drain(mark.min(self.problems.len())..);
+            self.errors -= retracted.filter(|problem| problem.diagnostic.is_error()).count();
         }
     }
 

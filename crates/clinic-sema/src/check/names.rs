@@ -87,7 +87,10 @@ impl Checker<'_> {
     }
 
     fn predeclare_type(&mut self, name: &str, ty: Type, is_size: bool) {
-        self.names.bind(self.symbols.intern(name), Entity::Typedef { ty, is_size, token: None });
+        self.names.bind(
+            self.symbols.intern(name),
+            Entity::Typedef { ty, is_size, aligned: None, token: None },
+        );
     }
 
     pub(crate) fn open_scope(&mut self) {
@@ -142,7 +145,12 @@ impl Checker<'_> {
         if let TypeKind::Record(tag) | TypeKind::Enum(tag) = self.types.kind(ty) {
             self.types.tags[tag].alias.get_or_insert(name.symbol);
         }
-        let entity = Entity::Typedef { ty, is_size, token: Some(name.token) };
+        let entity = Entity::Typedef {
+            ty,
+            is_size,
+            aligned: declaration.attributes.packing.aligned.or(declaration.type_alignment),
+            token: Some(name.token),
+        };
         match self.names.get_in_innermost(name.symbol) {
             Some(Entity::Typedef { ty: same, .. })
                 if same == ty || same.is_error() || ty.is_error() => {}
@@ -194,6 +202,11 @@ impl Checker<'_> {
             Some(Entity::Function(_)) => self
                 .error(UNSUPPORTED, name, format!("the function `{text}` can only be called"))
                 .note("OpenCL C has no function pointers"),
+            None if self.lost_names > 0 => {
+                self.lost_names -= 1;
+                self.forgive(name.symbol);
+                return self.mistake(name);
+            }
             _ if !self.is_first_use(name.symbol) => return self.mistake(name),
             Some(_) => self.error(UNDECLARED, name, format!("no variable is named `{text}`")).help(
                 format!("declare one, or call the built-in function `{text}` with its arguments"),

@@ -92,7 +92,7 @@ impl Checker<'_> {
             self.complain(
                 INVALID_DECLARATION,
                 name,
-                format!("a member cannot be a {}", self.show(ty)),
+                format!("a member cannot have type {}", self.show(ty)),
             );
             ty = Type::ERROR;
         } else if let Some(space) = ty.space().filter(|_| !ty.is_error()) {
@@ -105,8 +105,11 @@ impl Checker<'_> {
                 ),
             );
         }
-        let field =
-            Field { name, ty: ty.without_space(), offset: 0, is_size, packing: attributes.packing };
+        let packing = Packing {
+            aligned: attributes.packing.aligned.max(declaration.type_alignment),
+            ..attributes.packing
+        };
+        let field = Field { name, ty: ty.without_space(), offset: 0, is_size, packing };
         self.types.tags[tag].fields.push(field);
     }
 

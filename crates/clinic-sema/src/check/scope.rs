@@ -17,6 +17,7 @@ pub(crate) enum Entity {
     Typedef {
         ty: Type,
         is_size: bool,
+        aligned: Option<u32>,
         token: Option<u32>,
     },
     Enumerator {

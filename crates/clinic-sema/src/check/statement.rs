@@ -33,6 +33,10 @@ struct Switch {
 }
 
 impl Body {
+    pub(super) fn is_block(&self) -> bool {
+        self.name.symbol == Symbol::EMPTY
+    }
+
     pub(crate) fn new(name: Name, result: Option<Type>, is_kernel: bool) -> Self {
         Self {
             name,
@@ -76,7 +80,7 @@ impl Checker<'_> {
             let untestable = self.error(
                 TYPE_MISMATCH,
                 value,
-                format!("a condition must be a scalar, not a {}", self.show(value.ty)),
+                format!("a condition must be a scalar, not {}", self.show(value.ty)),
             );
             self.report(if self.types.is_vector(value.ty) {
                 untestable.help("combine its components with `any` or `all`")
@@ -95,7 +99,7 @@ impl Checker<'_> {
             self.complain(
                 TYPE_MISMATCH,
                 value,
-                format!("`switch` needs an integer, not a {}", self.show(value.ty)),
+                format!("`switch` needs an integer, not {}", self.show(value.ty)),
             );
         }
         if let Some(body) = &mut self.body {
@@ -203,7 +207,7 @@ impl Checker<'_> {
             None if !result.is_void() && !result.is_error() => self.error(
                 CONTROL_FLOW,
                 token,
-                format!("this function must return a {}", self.show(result)),
+                format!("this function must return {}", self.show(result)),
             ),
             _ => return value.map(|value| value.id),
         };

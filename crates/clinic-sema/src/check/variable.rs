@@ -113,12 +113,12 @@ impl Checker<'_> {
         let element = self.types.innermost_element(ty).unqualified();
         let message = match self.types.kind(element) {
             TypeKind::Image(..) | TypeKind::Pipe(..) => {
-                format!("only a parameter can be a {}", self.show(element))
+                format!("only a parameter can have type {}", self.show(element))
             }
             TypeKind::Opaque(Opaque::Event | Opaque::ClkEvent | Opaque::ReserveId)
                 if self.body.is_none() =>
             {
-                format!("a {} cannot be declared at program scope", self.show(element))
+                format!("{} cannot be declared at program scope", self.show(element))
             }
             TypeKind::Opaque(Opaque::Event)
                 if ty.space().is_some_and(|space| space != Space::Private) =>
@@ -227,7 +227,7 @@ impl Checker<'_> {
             storage == Storage::Extern || (self.body.is_none() && self.types.element(ty).is_some());
         if !self.types.is_complete(ty) && (initializer.is_some() || !is_tentative) {
             let message = format!(
-                "the size of `{}`, a {}, is not known",
+                "the size of `{}`, of type {}, is not known",
                 self.text(name.symbol),
                 self.show(ty)
             );

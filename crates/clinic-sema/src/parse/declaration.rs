@@ -16,8 +16,12 @@ impl Parser<'_> {
     pub(super) fn program(&mut self) {
         while !self.at(TokenKind::End) && !self.check.has_stopped {
             let start = self.position;
+            self.statement_mark = self.check.mark();
+            self.check.is_muted = self.check.is_muted && !(self.at_type(0) && self.is_unindented());
             if self.external_declaration().is_err() {
                 self.skip_statement(start);
+                // What follows may be the rest of a function, which would only repeat the mistake.
+                self.check.is_muted = true;
             }
         }
         self.check.is_muted = false;
@@ -41,12 +45,9 @@ impl Parser<'_> {
                 self.position,
                 format!("expected a declaration, found `{}`", self.check.spelling(self.position)),
             );
-            let reported = self.syntax_error(stray.note(
-                "this is outside any function; is a `{` missing above, or is there a `}` too many?",
-            ));
-            // The rest of the function that ended early would only repeat the mistake.
-            self.check.is_muted = true;
-            return Err(reported);
+            let note =
+                "this is outside any function; is a `{` missing above, or is there a `}` too many?";
+            return Err(self.syntax_error(stray.note(note)));
         }
         self.declaration().map(drop)
     }

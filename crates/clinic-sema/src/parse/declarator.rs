@@ -52,7 +52,9 @@ impl Parser<'_> {
         for &(derivation, token) in derivations.iter().rev() {
             let ty = declaration.ty;
             declaration.parameters = None;
-            declaration.is_size &= matches!(derivation, Derivation::Array(_));
+            if !matches!(derivation, Derivation::Array(_)) {
+                (declaration.is_size, declaration.type_alignment) = (false, None);
+            }
             declaration.ty = match derivation {
                 Derivation::Pointer(qualifiers) => {
                     self.check.pointer_to(ty, token).with(qualifiers)
@@ -94,7 +96,10 @@ impl Parser<'_> {
                 && self.at(TokenKind::Identifier)
                 && self.keyword() != Some(Keyword::Attribute))
         {
-            declaration.name = self.name("a name")?;
+            declaration.name = self.name("a name").inspect_err(|_| {
+                self.check.lost_names +=
+                    u32::from(matches!(self.token.kind, TokenKind::Equal | TokenKind::OpenBracket))
+            })?;
         } else {
             declaration.name = self.no_name();
         }

@@ -196,6 +196,11 @@ impl Parser<'_> {
         let callee = self
             .check
             .callee(crate::tree::Name { symbol: self.token.symbol, token: self.position })?;
+        // Clang takes any other function in parentheses for its address.
+        if matches!(callee, Callee::Function(_, function) if !self.check.tree.functions[function].is_overloadable)
+        {
+            return None;
+        }
         self.seek(self.position + 2);
         Some(callee)
     }

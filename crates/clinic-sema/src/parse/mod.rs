@@ -26,6 +26,7 @@ pub(crate) fn program(check: Checker<'_>) -> Checker<'_> {
         token: tokens[0],
         depth: 0,
         last_error: None,
+        statement_mark: 0,
         statements: Vec::new(),
         expressions: Vec::new(),
         has_misused_keyword: false,
@@ -46,6 +47,8 @@ struct Parser<'a> {
     depth: u32,
     /// Where the latest syntax error was reported.
     last_error: Option<u32>,
+    /// The problems from this one on are about the statement being read.
+    statement_mark: usize,
     /// The items of the lists being read, innermost list last.
     statements: Vec<Id<Stmt>>,
     expressions: Vec<Id<Expr>>,

@@ -77,6 +77,7 @@ impl Parser<'_> {
     fn members(&mut self, tag: Id<Tag>) {
         while !self.at(TokenKind::CloseBrace) && !self.at(TokenKind::End) {
             let start = self.position;
+            self.statement_mark = self.check.mark();
             if self.member(tag).is_err() {
                 self.check.types.tags[tag].is_damaged = true;
                 self.skip_statement(start);

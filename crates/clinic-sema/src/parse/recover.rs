@@ -9,19 +9,46 @@ impl Parser<'_> {
     /// Reports a syntax error, unless it is the consequence of a mistake that has been reported.
     #[cold]
     pub(super) fn syntax_error(&mut self, diagnostic: Diagnostic) -> Reported {
-        let follows_mistake =
-            self.tokens[self.position.saturating_sub(1) as usize].kind == TokenKind::Invalid;
-        let is_consequence = self.at(TokenKind::Invalid)
-            || follows_mistake
-            || (self.at(TokenKind::End) && self.has_lost_brace);
-        if self.last_error.replace(self.position) != Some(self.position) && !is_consequence {
+        if !self.is_consequence() {
             self.check.report(diagnostic);
         }
+        (self.last_error, self.statement_mark) = (Some(self.position), self.check.mark());
         Reported
     }
 
+    fn is_consequence(&self) -> bool {
+        self.last_error == Some(self.position)
+            || self.at(TokenKind::Invalid)
+            || self.tokens[self.position.saturating_sub(1) as usize].kind == TokenKind::Invalid
+            || (self.at(TokenKind::End) && self.has_lost_brace)
+    }
+
+    /// Whether the current token stands in the first column, as only top-level declarations do.
+    pub(super) fn is_unindented(&self) -> bool {
+        let map = &self.check.source.map;
+        let place = map.origin(self.token.loc.into());
+        map[place.inclusion].source.text()[..place.range.start].ends_with('\n')
+            && self.starts_line()
+    }
+
+    /// Whether the `;` here is a slip inside parentheses that close further along its line.
+    fn is_inside_parentheses(&mut self) -> bool {
+        let (semicolon, mut depth) = (self.bump(), 0);
+        while depth >= 0 && !self.at(TokenKind::Semicolon) && !self.starts_line() {
+            depth += i32::from(self.at(TokenKind::OpenParen))
+                - i32::from(self.at(TokenKind::CloseParen));
+            self.bump();
+        }
+        self.seek(semicolon);
+        depth < 0
+    }
+
+    /// Text that does not parse has no meaning, so nothing else in its statement is reported.
     #[cold]
     pub(super) fn expected(&mut self, what: &str) -> Reported {
+        if !self.is_consequence() {
+            self.check.retract(self.statement_mark);
+        }
         self.syntax_error(self.check.error(
             SYNTAX,
             self.position,
@@ -73,7 +100,6 @@ impl Parser<'_> {
     pub(super) fn semicolon(&mut self) -> Parsed<()> {
         let Err(reported) = self.expect(TokenKind::Semicolon) else { return Ok(()) };
         let begins_next = self.at(TokenKind::CloseBrace)
-            || self.keyword().is_some()
             || (self.at(TokenKind::Identifier) && self.starts_line());
         if begins_next { Ok(()) } else { Err(reported) }
     }
@@ -142,8 +168,9 @@ impl Parser<'_> {
             let ends_body = is_body
                 && self.at(TokenKind::CloseBrace)
                 && self.peek(1).keyword() != Some(Keyword::Else);
-            let is_last =
-                braces == 0 && is_past_error && (ends_body || self.at(TokenKind::Semicolon));
+            let is_last = braces == 0
+                && is_past_error
+                && (ends_body || (self.at(TokenKind::Semicolon) && !self.is_inside_parentheses()));
             self.bump();
             if is_last {
                 return;
@@ -162,16 +189,22 @@ impl Parser<'_> {
         self.seek(open);
         let mut depth = 0;
         loop {
+            let ends_statement =
+                self.at(TokenKind::Semicolon) && !holds_semicolons && !self.is_inside_parentheses();
             match self.token.kind {
                 TokenKind::End => return,
                 TokenKind::OpenBrace | TokenKind::CloseBrace if self.position >= error => return,
-                TokenKind::Semicolon if self.position >= error && !holds_semicolons => return,
+                TokenKind::Semicolon if self.position >= error && ends_statement => return,
                 TokenKind::OpenParen => depth += 1,
                 TokenKind::CloseParen => depth -= 1,
                 TokenKind::Identifier => _ = self.check.forgive(self.token.symbol),
                 _ => {}
             }
-            let is_last = self.at(TokenKind::CloseParen) && depth <= 0 && self.position >= error;
+            // A body does not begin with a binary operator, so one that follows belongs to the condition.
+            let is_last = self.at(TokenKind::CloseParen)
+                && depth <= 0
+                && self.position >= error
+                && self.peek(1).kind.precedence() == 0;
             self.bump();
             if is_last {
                 return;

@@ -127,6 +127,7 @@ impl Parser<'_> {
             kernel: None,
             inline: None,
             is_size: false,
+            type_alignment: None,
             parameters: None,
             attributes: Attributes::default(),
         };
@@ -145,10 +146,18 @@ impl Parser<'_> {
                     self.specifier(keyword, &mut words, &mut specifiers)?
                 }
                 None if !words.has_type()
-                    && let Some(Entity::Typedef { ty, is_size, .. }) =
+                    && let Some(Entity::Typedef { ty, is_size, aligned, .. }) =
                         self.check.names.get(self.token.symbol) =>
                 {
-                    (words.named, specifiers.base.is_size) = (Some(ty), is_size);
+                    words.named = Some(ty);
+                    (specifiers.base.is_size, specifiers.base.type_alignment) = (is_size, aligned);
+                    self.bump();
+                }
+                None if self.at_type(0)
+                    && self.peek(1).kind == TokenKind::Identifier
+                    && self.peek(1).keyword().is_none() =>
+                {
+                    words.is_invalid = true;
                     self.bump();
                 }
                 None if !words.has_type() && self.at_unknown_type(0) => {
@@ -332,7 +341,7 @@ impl Parser<'_> {
             }
             _ => {
                 let message =
-                    format!("a {} cannot be `{}`", self.check.show(ty), self.check.spelling(token));
+                    format!("{} cannot be `{}`", self.check.show(ty), self.check.spelling(token));
                 let help = "remove it: access qualifiers are for images and pipes, and `const` marks a buffer that is only read";
                 self.check.report(self.check.error(INVALID_DECLARATION, token, message).help(help));
                 return ty;

@@ -43,11 +43,13 @@ impl Parser<'_> {
     #[inline]
     fn recovering(&mut self, statement: impl FnOnce(&mut Self) -> Parsed<StmtKind>) -> Id<Stmt> {
         let (start, first) = (self.position, self.statements.len());
+        self.statement_mark = self.check.mark();
         let kind = self.nested(statement).unwrap_or_else(|_| {
             self.statements.truncate(first);
             self.skip_statement(start);
             StmtKind::Empty
         });
+        self.statement_mark = self.check.mark();
         self.finish(kind, start)
     }
 

@@ -15,6 +15,8 @@ pub(super) struct Argument {
     pub(super) written: Range<usize>,
     /// Known from the start if the argument names no macro.
     pub(super) expanded: Option<Range<usize>>,
+    /// A variable argument that the call does not even have a comma for.
+    pub(super) is_omitted: bool,
 }
 
 impl Preprocessor<'_> {
@@ -69,7 +71,7 @@ impl Preprocessor<'_> {
 
     /// Where the argument at `index` lies once its macros are expanded.
     pub(super) fn expanded_argument(&mut self, index: usize) -> Range<usize> {
-        let Argument { written, expanded } = &self.argument_bounds[index];
+        let Argument { written, expanded, .. } = &self.argument_bounds[index];
         if let Some(expanded) = expanded {
             return expanded.clone();
         }
@@ -160,7 +162,7 @@ impl Preprocessor<'_> {
                 TokenKind::Comma | TokenKind::CloseParen => {
                     let written = start..self.arguments.len();
                     let expanded = (!std::mem::take(&mut names_macro)).then(|| written.clone());
-                    self.argument_bounds.push(Argument { written, expanded });
+                    self.argument_bounds.push(Argument { written, expanded, is_omitted: false });
                     if token.kind == TokenKind::CloseParen {
                         return Some(token.loc);
                     }
@@ -185,7 +187,11 @@ impl Preprocessor<'_> {
             given if given == parameters => Ok(()),
             1 if parameters == 0 && self.argument_bounds[first].written.is_empty() => Ok(()),
             given if is_variadic && given + 1 == parameters => {
-                self.argument_bounds.push(Argument { written: 0..0, expanded: Some(0..0) });
+                self.argument_bounds.push(Argument {
+                    written: 0..0,
+                    expanded: Some(0..0),
+                    is_omitted: true,
+                });
                 Ok(())
             }
             given => Err(given),

@@ -43,7 +43,11 @@ impl Preprocessor<'_> {
                         result[operand..].last().is_some_and(|left| left.kind == TokenKind::Comma);
                     if part.is_pasted && follows_comma && Some(index.into()) == variable {
                         // GNU C: `, ## __VA_ARGS__` pastes nothing, and drops a comma with no sequel.
-                        result.truncate(start - usize::from(argument.is_empty()));
+                        let is_omitted =
+                            self.argument_bounds[first_argument + usize::from(index)].is_omitted;
+                        result.truncate(
+                            start - usize::from(is_omitted || (index == 0 && argument.is_empty())),
+                        );
                         operand = result.len();
                         self.append_argument(&mut result, argument, token);
                         continue;

@@ -82,7 +82,9 @@ pub(crate) fn examine(
     let mut open = Vec::new();
     for suspect in &suspects {
         let alone = with_points(workspace, &mut [suspect].into_iter());
-        if errors(&alone).len() <= errors(&written).len() {
+        if errors(&alone).len() <= errors(&written).len()
+            || usage::is_thrown_away(suspect, &written)
+        {
             open.push(suspect);
         }
     }
@@ -102,8 +104,8 @@ pub(crate) fn examine(
             (!list_errors.is_subset(&decimal_errors), !decimal_errors.is_subset(&list_errors));
         let reading = match (cures, causes) {
             (true, false) => Reading::Decimal,
-            (false, true) => Reading::List,
-            (true, true) => Reading::Unclear,
+            (false, true) if !usage::is_thrown_away(suspect, &as_list) => Reading::List,
+            (_, true) => Reading::Unclear,
             (false, false) => usage::reading(suspect, &as_list, &as_decimals),
         };
         if reading == Reading::Decimal {

@@ -7,22 +7,30 @@ use clinic_syntax::{InclusionId, Loc, TokenKind};
 
 use super::{Reading, Suspect};
 
+/// Whether the token at `index` is one of the suspect's commas.
+fn is_comma_of(suspect: &Suspect, Unit { source, .. }: &Unit, index: usize) -> bool {
+    let token = source.tokens[index];
+    token.kind == TokenKind::Comma
+        && suspect
+            .commas
+            .iter()
+            .any(|&comma| source.map.spelling(token.loc) == Loc::in_options(comma))
+}
+
+/// Whether a comma is the operator, somewhere. Nobody writes a number in order to throw it away.
+pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
+    let expressions = &unit.tree.expressions;
+    expressions.iter().any(|expr| matches!(expr.kind, ExprKind::Binary(TokenKind::Comma, left, _) if is_comma_of(suspect, unit, expressions[left].tokens.end as usize)))
+}
+
 /// The reading that every use agrees on.
 pub(super) fn reading(suspect: &Suspect, as_list: &Unit, as_decimals: &Unit) -> Reading {
     let Unit { source, tree, .. } = as_list;
-    let is_suspect = |index: usize| {
-        let token = source.tokens[index];
-        token.kind == TokenKind::Comma
-            && suspect
-                .commas
-                .iter()
-                .any(|&comma| source.map.spelling(token.loc) == Loc::in_options(comma))
-    };
+    let is_suspect = |index: usize| is_comma_of(suspect, as_list, index);
     let is_followed = |value: &Id<Expr>| is_suspect(tree.expressions[*value].tokens.end as usize);
     let mut readings = Vec::new();
     for expr in tree.expressions.iter() {
         match expr.kind {
-            // Nobody evaluates a number in order to throw it away.
             ExprKind::Binary(TokenKind::Comma, left, _) if is_followed(&left) => {
                 readings.push(Reading::Decimal)
             }

@@ -1,0 +1,110 @@
+//! How the use of a macro tells a decimal comma from a list.
+
+use crate::examine_with;
+
+/// The severities of all findings, and the repaired options if there is a repair.
+fn outcome(body: &str, options: &str) -> (String, Option<String>) {
+    let text = format!(
+        "#define SECOND(a, b) b\n#define APPLY(f, x) f(x)\nkernel void k(global float *out, float x) {{\n{body}\n}}"
+    );
+    let examination = examine_with(&[], &text, options);
+    let findings: Vec<_> = examination
+        .reports()
+        .map(|report| format!("{:?} {}", report.severity, report.code))
+        .collect();
+    (findings.join(", "), examination.repaired(&[]).map(|repaired| repaired.options))
+}
+
+#[test]
+fn decimals_that_break_the_build() {
+    for (body, options) in [
+        (
+            "*out = native_exp(-x * H);\n*out += fdim(1.0f, x * H);",
+            "-cl-single-precision-constant -Werror   -D H=26,132089",
+        ),
+        ("float y = H;", "-DH=1,5"),
+        ("*out = x * H;", "-DH=-1,5f"),
+        ("*out = sqrt(H);", "-D \"H=2,5e-3f\""),
+        ("*out = SECOND(0, H) + APPLY(sqrt, H);", "-DH=1,5"),
+        ("float2 v = (float2)(H, G);", "-DH=1,5 -DG=2,5"),
+        ("float2 v = (float2)(V);", "-DV=1,5,-2,5"),
+        ("float2 v = V;", "-DV=(float2)(0,250000,0,750000)"),
+    ] {
+        let (findings, repaired) = outcome(body, options);
+        assert_eq!(
+            findings,
+            vec!["Error decimal-comma"; options.matches("-D").count()].join(", "),
+            "{body} with {options}"
+        );
+        let mut is_point = false;
+        let meant = options.chars().map(|character| {
+            is_point = if character == ',' { !is_point } else { is_point && character != ' ' };
+            if character == ',' && is_point { '.' } else { character }
+        });
+        assert_eq!(repaired, Some(meant.collect()));
+    }
+}
+
+#[test]
+fn decimals_that_build_with_the_wrong_value() {
+    for body in [
+        "*out = (H);",
+        "*out = x * H;",
+        "if (x > H) *out = 0;",
+        "float y; y = H;",
+        "float w[2] = { H, H };",
+        "*out = (int)(x * H);",
+    ] {
+        assert_eq!(
+            outcome(body, "-D H=1,5"),
+            ("Warning decimal-comma".to_owned(), Some("-D H=1.5".to_owned())),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn lists() {
+    for (body, options) in [
+        ("int t[2] = { T };", "-DT=16,8"),
+        ("int t[] = { T };", "-DT=1,2,4,8"),
+        ("int2 t = (int2)(T);", "-DT=16,8"),
+        ("float t[2] = { T };", "-DT=16,8"),
+        ("float4 t = (float4)(T, 0, 0);", "-DT=16,8"),
+        ("float2 t = T;", "-DT=(float2)(1,2)"),
+        ("*out = max(T);", "-DT=16,8"),
+        ("*out = APPLY(SECOND, T);", "-DT=16,8"),
+        ("*out = M;", "-DM=max(1,2)"),
+        ("float t[] = { T };", "-DT=0.5,1.5"),
+        ("*out = 0;", "-DUNUSED=1,5"),
+    ] {
+        assert_eq!(outcome(body, options), (String::new(), None), "{body} with {options}");
+    }
+}
+
+#[test]
+fn unclear_ones() {
+    for (body, options) in [
+        ("float2 v = (float2)(T);", "-DT=1,5"),
+        ("float t[] = { T };", "-DT=1,5"),
+        ("float t[3] = { T };", "-DT=1,5"),
+        ("float t[2] = { T };", "-DT=1,500000"),
+        ("printf(\"%f\", T);", "-DT=1,5"),
+        ("int t[2] = { T }; *out = (T);", "-DT=1,5"),
+        ("*out = max(T) * (T);", "-DT=1,5"),
+    ] {
+        assert_eq!(
+            outcome(body, options),
+            ("Warning decimal-comma".to_owned(), None),
+            "{body} with {options}"
+        );
+    }
+}
+
+#[test]
+fn other_mistakes_are_still_reported() {
+    assert_eq!(
+        outcome("float y = H + missing;\n*out = out;", "-DH=1,5").0,
+        "Error decimal-comma, Error undeclared, Error type-mismatch"
+    );
+}
