@@ -167,17 +167,10 @@ impl Options {
 
 /// `word` as it must be written in an option string to be read back unchanged.
 pub fn quote(word: &str) -> String {
-    word.replace('"', "\\\"")
-        .split_inclusive(char::is_whitespace)
-        .map(|part| match part.char_indices().next_back() {
-            Some((last, space)) if space.is_whitespace() => {
-                // No quote may follow a backslash, which would escape it.
-                let (plain, quoted) = part.split_at(part[..last].trim_end_matches('\\').len());
-                format!("{plain}\"{quoted}\"")
-            }
-            _ => part.to_owned(),
-        })
-        .collect()
+    let escaped = word.replace('"', "\\\"");
+    // A backslash just before the closing quote would escape it.
+    let (body, backslashes) = escaped.split_at(escaped.trim_end_matches('\\').len());
+    if body.contains(char::is_whitespace) { format!("\"{body}\"{backslashes}") } else { escaped }
 }
 
 /// `options` with the paths of `-I` and `-include` taken from `folder`, not the working folder.

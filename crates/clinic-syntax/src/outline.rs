@@ -5,6 +5,7 @@
 
 use std::cell::OnceCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 use memchr::{memchr3, memmem, memrchr};
 
@@ -14,7 +15,7 @@ use crate::{Interner, Token};
 pub(crate) struct Piece {
     pub(crate) kind: PieceKind,
     pub(crate) range: Range<u32>,
-    tokens: OnceCell<Vec<Token>>,
+    tokens: OnceCell<Rc<Vec<Token>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,13 +32,13 @@ pub(crate) enum PieceKind {
 
 impl Piece {
     /// The tokens, located by their offset in `text`.
-    pub(crate) fn tokens(&self, text: &str, symbols: &mut Interner) -> &[Token] {
+    pub(crate) fn tokens(&self, text: &str, symbols: &mut Interner) -> &Rc<Vec<Token>> {
         self.tokens.get_or_init(|| {
             let piece = &text[self.range.start as usize..self.range.end as usize];
             let mut tokens = Vec::with_capacity(piece.len() / 3);
             lex(piece, self.range.start, symbols, &mut tokens);
             tokens.shrink_to_fit();
-            tokens
+            Rc::new(tokens)
         })
     }
 }

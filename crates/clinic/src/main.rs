@@ -13,6 +13,10 @@ use std::process::ExitCode;
 
 use self::arguments::Command;
 
+/// Checking a large unit spends a third of its time in page faults with the system's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Errors or faults were found.
 const FOUND: u8 = 1;
 /// The job could not be done.

@@ -11,6 +11,7 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 use clinic_rules::{Repaired, may_have_decimal_comma};
+use clinic_syntax::Options;
 use opencl_sys::*;
 
 use self::examine::{Diagnosis, examine};
@@ -85,12 +86,7 @@ impl Job<'_> {
         let may_mislead = SETTINGS.emulates_amd
             || may_have_decimal_comma(&self.request.options_text())
             || shared.is_some();
-        // NVIDIA compiles a call of an unknown function, and fails only when that is linked.
-        let may_fail_later = matches!(self.request.step, Step::Compile(_));
-        if !may_mislead
-            && !is_refusal(self.own_status())
-            && (!may_fail_later || self.own_status() != CL_SUCCESS)
-        {
+        if !may_mislead && !is_refusal(self.own_status()) && !self.may_fail_to_link() {
             return self.settle_for_own();
         }
         let mut diagnosis = self.examine();
@@ -123,6 +119,17 @@ impl Job<'_> {
         let status = self.settle_for_own();
         explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, repaired_log);
         status
+    }
+
+    /// NVIDIA compiles a call of an unknown function with a warning, and fails only when that is linked.
+    fn may_fail_to_link(&self) -> bool {
+        let has_warned = || {
+            explain::log(self.driver, self.request.program, &self.devices)
+                .contains("implicit declaration")
+        };
+        matches!(self.request.step, Step::Compile(_))
+            && self.own_status == Some(CL_SUCCESS)
+            && (Options::parse(&self.request.options_text()).inhibit_warnings || has_warned())
     }
 
     fn examine(&self) -> Diagnosis {

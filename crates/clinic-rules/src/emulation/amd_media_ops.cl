@@ -209,11 +209,11 @@ CLINIC_VECTORS(uint, clinic_amd_bfm, CLINIC_AB, CLINIC_TWO, uint, uint)
 CLINIC_FUNCTION uint clinic_amd_bfe(uint a, uint offset, uint width)
 {
 #ifdef CLINIC_PTX
-    if (__builtin_constant_p(offset) && __builtin_constant_p(width)) {
-        CLINIC_RETURN_PTX("bfe.u32", a, offset & 31, width & 31);
-    }
-#endif
+    // Faster for a constant byte, the common use, though slower for a field that varies.
+    CLINIC_RETURN_PTX("bfe.u32", a, offset & 31, width & 31);
+#else
     return a >> (offset & 31) & ((1u << (width & 31)) - 1);
+#endif
 }
 
 // The arithmetic shift brings in the sign for a field that runs past bit 31.

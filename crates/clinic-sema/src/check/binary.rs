@@ -263,6 +263,7 @@ impl Checker<'_> {
     }
 
     /// The type of `pointer`, if what it points to has a size to step by.
+    #[inline]
     pub(super) fn steppable(&self, pointer: Operand) -> Typed<Type> {
         match self.types.pointee(pointer.ty) {
             Some(pointee) if !pointee.is_void() && !self.types.is_complete(pointee) => {

@@ -49,8 +49,13 @@ impl Types {
         })
     }
 
+    #[inline]
     pub fn is_complete(&self, ty: Type) -> bool {
-        self.layout(ty).is_some()
+        match self.kind(ty) {
+            TypeKind::Void | TypeKind::Function(_) | TypeKind::Array(_, None) => false,
+            TypeKind::Enum(tag) | TypeKind::Record(tag) => self.tags[tag].layout.is_some(),
+            _ => true,
+        }
     }
 
     /// Gives each field its offset. `cap` is the largest alignment that `#pragma pack` allows.

@@ -29,6 +29,10 @@ impl Preprocessor<'_> {
                     self.macros.set_expanding(marker.symbol, false)
                 }
                 Some(token) => return token,
+                None if let Some(token) = self.text.peek() => {
+                    self.text.next += 1;
+                    return token;
+                }
                 None if self.advance() => {}
                 None => return END,
             }
@@ -38,9 +42,11 @@ impl Preprocessor<'_> {
     #[inline(always)]
     pub(super) fn next_expanded(&mut self) -> Token {
         loop {
-            let mut token = self.next_unexpanded();
-            if self.macros.get(token.symbol).is_none() || !self.expand(&mut token) {
+            let token = self.next_unexpanded();
+            if self.macros.get(token.symbol).is_none() {
                 return token;
+            } else if let Some(unexpanded) = self.expand(token) {
+                return unexpanded;
             }
         }
     }
@@ -96,43 +102,46 @@ impl Preprocessor<'_> {
         range
     }
 
-    /// Replaces the call that `name` begins. False if it begins none, and so stands for itself.
+    /// Replaces the call that `name` begins. Gives the name back if it begins none.
     #[inline(never)]
-    fn expand(&mut self, name: &mut Token) -> bool {
+    fn expand(&mut self, mut name: Token) -> Option<Token> {
         if self.macros.is_expanding(name.symbol) {
             name.flags |= Flags::PAINTED;
         }
         let Some(definition) =
             self.macros.get(name.symbol).filter(|_| !name.flags.contains(Flags::PAINTED)).cloned()
         else {
-            return false;
+            return Some(name);
         };
         match definition.kind {
-            MacroKind::Dynamic(dynamic) => self.expand_dynamic(dynamic, *name),
-            MacroKind::Object => self.push_expansion(&definition, *name, name.loc, 0),
+            MacroKind::Dynamic(dynamic) => self.expand_dynamic(dynamic, name),
+            MacroKind::Object => self.push_expansion(&definition, name, name.loc, 0),
             MacroKind::Function { parameters, is_variadic } => {
                 if !self.take_open_paren() {
-                    return false;
+                    return Some(name);
                 }
                 let (tokens, first) = (self.arguments.len(), self.argument_bounds.len());
                 let separate = if is_variadic { parameters } else { usize::MAX };
-                if let Some(close) = self.collect_arguments(*name, separate) {
+                if let Some(close) = self.collect_arguments(name, separate) {
                     match self.fit_arguments(first, parameters, is_variadic) {
-                        Ok(()) => self.push_expansion(&definition, *name, close, first),
-                        Err(given) => self.report_argument_count(&definition, *name, close, given),
+                        Ok(()) => self.push_expansion(&definition, name, close, first),
+                        Err(given) => self.report_argument_count(&definition, name, close, given),
                     }
                 }
                 self.arguments.truncate(tokens);
                 self.argument_bounds.truncate(first);
             }
         }
-        true
+        None
     }
 
     /// Consumes a `(` if that comes next. A directive in between ends the search.
     pub(super) fn take_open_paren(&mut self) -> bool {
         let next = self.pending.iter().rev().find(|token| token.kind != TokenKind::EndOfMacro);
-        let found = next.is_some_and(|token| token.kind == TokenKind::OpenParen);
+        let found = next
+            .copied()
+            .or(self.text.peek())
+            .is_some_and(|token| token.kind == TokenKind::OpenParen);
         if found {
             self.next_unexpanded();
         }

@@ -105,6 +105,7 @@ pub fn preprocess(
         },
         open_files: Vec::new(),
         conditionals: Vec::new(),
+        text: Text::default(),
         pending: Vec::new(),
         arguments: Vec::new(),
         argument_bounds: Vec::new(),
@@ -129,7 +130,8 @@ struct Preprocessor<'a> {
     macros: Macros,
     open_files: Vec<OpenFile>,
     conditionals: Vec<Conditional>,
-    /// Tokens to read before the file's next piece, the next one last.
+    text: Text,
+    /// Tokens to read before the rest of `text`, the next one last.
     pending: Vec<Token>,
     /// The arguments of the macro calls in progress, end to end, and where each begins and ends.
     arguments: Vec<Token>,
@@ -143,6 +145,22 @@ struct Preprocessor<'a> {
     budget: usize,
     depth: u32,
     counter: u32,
+}
+
+/// The lines between two directives, read in place from the file's cache.
+#[derive(Default)]
+struct Text {
+    tokens: Rc<Vec<Token>>,
+    next: usize,
+    /// Where the locations of this inclusion of the file begin.
+    start: u32,
+}
+
+impl Text {
+    #[inline]
+    fn peek(&self) -> Option<Token> {
+        self.tokens.get(self.next).map(|token| token.moved(self.start))
+    }
 }
 
 struct OpenFile {
@@ -160,12 +178,33 @@ impl Preprocessor<'_> {
     fn read(&mut self, inclusion: InclusionId) {
         self.enter(inclusion);
         while !self.open_files.is_empty() && !self.output.stopped {
+            self.copy_plain_tokens();
             let token = self.next_expanded();
             match token.kind {
                 TokenKind::End => self.leave(),
                 TokenKind::Invalid => self.emit_stray(token),
                 _ => self.output.tokens.push(token),
             }
+        }
+    }
+
+    /// Emits the run of tokens ahead that need nothing done, which most tokens are in.
+    #[inline]
+    fn copy_plain_tokens(&mut self) {
+        let is_plain = |token: &&Token| {
+            !matches!(token.kind, TokenKind::Invalid | TokenKind::End | TokenKind::EndOfMacro)
+                && self.macros.get(token.symbol).is_none()
+        };
+        if self.pending.is_empty() {
+            let Text { tokens, next, start } = &mut self.text;
+            let length = tokens[*next..].iter().take_while(is_plain).count();
+            self.output
+                .tokens
+                .extend(tokens[*next..][..length].iter().map(|token| token.moved(*start)));
+            *next += length;
+        } else {
+            let length = self.pending.iter().rev().take_while(is_plain).count();
+            self.output.tokens.extend(self.pending.drain(self.pending.len() - length..).rev());
         }
     }
 
@@ -189,7 +228,7 @@ impl Preprocessor<'_> {
 
     /// Carries out directives up to the next text and queues that. False at the end of the file.
     fn advance(&mut self) -> bool {
-        while self.pending.is_empty() {
+        while self.pending.is_empty() && self.text.peek().is_none() {
             let Some(file) = self.open_files.last_mut().filter(|_| !self.output.stopped) else {
                 return false;
             };
@@ -197,16 +236,13 @@ impl Preprocessor<'_> {
             let Some(piece) = source.pieces().get(file.next_piece) else { return false };
             file.next_piece += 1;
             let start = self.output.map[inclusion].start;
-            let tokens = piece
-                .tokens(source.text(), &mut self.workspace.symbols)
-                .iter()
-                .map(|token| token.moved(start));
+            let tokens = piece.tokens(source.text(), &mut self.workspace.symbols);
             if piece.kind == PieceKind::Text {
-                self.pending.extend(tokens.rev());
+                self.text = Text { tokens: tokens.clone(), next: 0, start };
                 self.check_size();
             } else {
                 let mut line = self.buffer();
-                line.extend(tokens);
+                line.extend(tokens.iter().map(|token| token.moved(start)));
                 self.directive(
                     &mut line,
                     Position {
@@ -262,6 +298,7 @@ impl Preprocessor<'_> {
         if !std::mem::replace(&mut self.output.stopped, true) {
             self.output.diagnostics.push(diagnostic);
             self.pending.clear();
+            self.text = Text::default();
         }
     }
 
@@ -273,8 +310,15 @@ impl Preprocessor<'_> {
     /// Refuses a program whose tokens, finished and in progress, take too much memory.
     #[inline]
     fn check_size(&mut self) {
-        if self.output.tokens.len() + self.pending.len() + self.arguments.len() > limits::TOKENS {
-            let loc = self.pending.last().map_or(Loc(0), |token| token.loc);
+        if self.output.tokens.len()
+            + self.pending.len()
+            + self.arguments.len()
+            + self.text.tokens.len()
+            - self.text.next
+            > limits::TOKENS
+        {
+            let loc =
+                self.pending.last().copied().or(self.text.peek()).map_or(Loc(0), |token| token.loc);
             self.refuse(
                 loc,
                 format!(

@@ -180,23 +180,25 @@ fn compiled_programs_are_repaired_and_link() {
     let told = application(|| {
         let host = Host::new();
         let devices = [host.device.id()];
-        let header = host.program("#pragma OPENCL EXTENSION cl_amd_media_ops2 : enable\n#define BIT(i, n) amd_bfe(i, n, 1u)\nuint high(uint i);");
-        let compile = |source: &str| {
+        let header = host.program("#pragma OPENCL EXTENSION cl_amd_media_ops2 : enable\n#define BIT(i, n) amd_bfe(i, n, 1u)\nuint high(uint i), low(uint i);");
+        let compile = |source: &str, options| {
             let mut program = host.program(&format!("#include \"bits.h\"\n{source}"));
-            program.compile(&devices, "-D TWO=2,0", &[header.get()], &[c"bits.h"]).unwrap();
+            program.compile(&devices, options, &[header.get()], &[c"bits.h"]).unwrap();
             program
         };
-        let library = compile("uint high(uint i) { return BIT(i, 2u) * (TWO); }");
+        let library = compile("uint high(uint i) { return BIT(i, 2u) * (TWO); }", "-D TWO=2,0");
         let main = compile(
-            "kernel void k(global uint *out) { uint i = get_global_id(0); out[i] = high(i) + BIT(i, 1u); }",
+            "kernel void k(global uint *out) { uint i = get_global_id(0); out[i] = high(i) + low(i) + BIT(i, 9u); }",
+            "",
         );
+        let low = compile("uint low(uint i) { return BIT(i, 1u); }", "-w");
         // SAFETY: both inputs are compiled for the device, and the result is a new program.
         let linked = unsafe {
             program::link_program(
                 host.context.get(),
                 &devices,
                 c"",
-                &[main.get(), library.get()],
+                &[main.get(), library.get(), low.get()],
                 None,
                 ptr::null_mut(),
             )
@@ -206,7 +208,7 @@ fn compiled_programs_are_repaired_and_link() {
     });
     assert_eq!(
         headlines(&told).iter().filter(|line| line.contains("supplied `amd_bfe`")).count(),
-        2,
+        3,
         "{told}"
     );
 }
