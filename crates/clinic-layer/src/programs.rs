@@ -30,7 +30,7 @@ pub(crate) struct Programs {
 pub(crate) struct Program {
     references: u32,
     pub(crate) kernels: u32,
-    /// The latest build for each device, if it succeeded.
+    /// The latest build for each device.
     pub(crate) builds: Vec<Build>,
     pub(crate) stand_in: Option<StandIn>,
 }
@@ -38,9 +38,9 @@ pub(crate) struct Program {
 #[derive(Clone)]
 pub(crate) struct Build {
     pub(crate) device: Handle,
-    /// The application's options, and those that the driver was given.
+    /// The application's options, and those that the driver was given, if it built with them.
     pub(crate) asked: CString,
-    pub(crate) given: CString,
+    pub(crate) given: Option<CString>,
 }
 
 #[derive(Clone)]
@@ -86,15 +86,16 @@ impl Programs {
         Some(self.get(program)?.stand_in.as_ref()?.program.0)
     }
 
-    /// The stand-in, and the application's options, if that was built for `device`.
+    /// The stand-in, unless the build for `device` failed, and the application's options if it was made.
     pub(crate) fn repaired_build(
         &self,
         program: cl_program,
         device: cl_device_id,
-    ) -> Option<(cl_program, CString)> {
-        let build =
-            self.get(program)?.builds.iter().find(|build| build.device == Handle(device))?;
-        Some((self.stand_in(program)?, build.asked.clone()))
+    ) -> Option<(cl_program, Option<CString>)> {
+        match self.get(program)?.builds.iter().find(|build| build.device == Handle(device)) {
+            Some(Build { given: None, .. }) => None,
+            build => Some((self.stand_in(program)?, build.map(|build| build.asked.clone()))),
+        }
     }
 
     /// Records the outcome of a build. A new stand-in comes with one reference.

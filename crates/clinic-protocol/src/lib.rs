@@ -73,7 +73,7 @@ pub mod codes {
         /// The reports that follow give the cause.
         BUILD_FAILED = "build-failed";
         /// Under `--emulate amd`, Clinic defined the macros of AMD's extensions for a program that
-        /// tests them.
+        /// tests them, or withdrew them because the program did not build with them.
         EMULATION = "emulation";
         /// The program made no OpenCL call that Clinic could see.
         NO_OPENCL = "no-opencl";

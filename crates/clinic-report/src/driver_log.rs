@@ -33,6 +33,26 @@ pub fn read(log: &str, main: &Source, files: &dyn Files) -> Vec<Report> {
     reports
 }
 
+/// The errors in the log of a failed build. If none can be made out, the top of the log is quoted.
+pub fn errors(log: &str, main: &Source, files: &dyn Files) -> Vec<Report> {
+    const LINES_QUOTED: usize = 20;
+    let mut errors: Vec<_> = read(log, main, files).into_iter().filter(Report::is_error).collect();
+    if errors.is_empty() {
+        let mut lines = log
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty())
+            .take(LINES_QUOTED)
+            .map(str::to_owned);
+        let message = lines.next().unwrap_or_else(|| "the driver gives no reason".to_owned());
+        errors.push(Report {
+            notes: lines.collect(),
+            ..Report::new(Severity::Error, DRIVER, message)
+        });
+    }
+    errors
+}
+
 struct Entry<'a> {
     severity: Severity,
     location: Option<Location<'a>>,

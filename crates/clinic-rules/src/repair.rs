@@ -98,6 +98,14 @@ impl Repaired {
         self.encoding.for_driver(&(self.prelude.text() + &self.body)).into_owned()
     }
 
+    /// The same, for a driver that declares the supplied functions without defining them. The
+    /// program can see the macros that this takes, so it is the second choice.
+    pub fn with_aliases(&self) -> Option<Self> {
+        let mut aliased = self.prelude.supplies_functions().then(|| self.clone())?;
+        aliased.prelude.uses_aliases = true;
+        Some(aliased)
+    }
+
     /// The same source, for a build with other options that needs no repair of its own.
     pub fn with_options(&self, options: &str) -> Self {
         Self {
@@ -108,7 +116,7 @@ impl Repaired {
         }
     }
 
-    /// Also supplies what `other`, the same program for another device, was given.
+    /// Also supplies what `other`, the same program for another device, was given. Edits are not merged.
     pub fn merge(&mut self, other: &Self) {
         self.prelude.merge(&other.prelude);
         self.is_essential |= other.is_essential;

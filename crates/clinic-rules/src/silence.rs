@@ -4,6 +4,9 @@ use clinic_syntax::{Code, Source, line_comments};
 
 /// Whether a comment allows `code` on the line that holds `offset`.
 pub(crate) fn is_allowed(source: &Source, offset: usize, code: &Code) -> bool {
+    if clinic_syntax::codes::may_stop_checking(code.name) {
+        return false;
+    }
     let line = source.line_at(offset);
     let text = |line| {
         source

@@ -18,14 +18,10 @@ impl Device {
         // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
         let mut program = Program::create_from_source(&context, &format!("{source}\n"))?;
         let built = program.build(context.devices(), options).map_err(|refusal| refusal.0);
-        let kernels = |()| {
-            program
-                .kernel_names()
-                .split(';')
-                .filter(|name| !name.is_empty())
-                .map(str::to_owned)
-                .collect()
-        };
+        // PoCL's list of no names is whatever was in its buffer.
+        let count = program.get_num_kernels().unwrap_or(0);
+        let kernels =
+            |()| program.kernel_names().split(';').take(count).map(str::to_owned).collect();
         Ok(Verdict {
             outcome: built.map(kernels),
             log: program.get_build_log(self.handle.id()).unwrap_or_default(),

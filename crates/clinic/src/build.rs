@@ -1,12 +1,12 @@
 //! `clinic build`
 
 use std::io::stdout;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clinic_report::{Place, Report, Severity, driver_log};
-use clinic_runtime::Verdict;
-use clinic_syntax::options::quote;
+use clinic_report::{Place, Report, driver_log};
+use clinic_runtime::{Device, Verdict};
 use clinic_syntax::{Disk, Source, Workspace};
 
 use crate::arguments::Build;
@@ -20,16 +20,7 @@ pub(crate) fn build(arguments: &Build) -> anyhow::Result<ExitCode> {
     let devices = clinic_runtime::devices()?;
     let device = clinic_runtime::select(&devices, arguments.device.as_deref())?;
 
-    // A driver gets text, not a file, so it must be told where the headers beside the file are.
-    let folder = arguments
-        .file
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty() && source.text().contains("include"));
-    let beside = folder
-        .map(|folder| format!("-I {} ", quote(&folder.to_string_lossy())))
-        .unwrap_or_default();
-    let Verdict { outcome, log } =
-        device.build(source.text(), &(beside + &arguments.options.text()))?;
+    let Verdict { outcome, log } = build_in_place(device, &source, &arguments.options.text())?;
 
     if arguments.raw {
         output::write(stdout(), &log)?;
@@ -49,17 +40,29 @@ pub(crate) fn build(arguments: &Build) -> anyhow::Result<ExitCode> {
     Ok(if outcome.is_ok() { ExitCode::SUCCESS } else { FOUND.into() })
 }
 
+/// A driver gets text, not a file, so it is told where the headers beside the file are: through a
+/// link, since drivers cannot take a path with a space.
+fn build_in_place(device: &Device, source: &Source, options: &str) -> anyhow::Result<Verdict> {
+    let has_includes =
+        |folder: &&Path| !folder.as_os_str().is_empty() && source.text().contains("include");
+    let Some(folder) = source.path().parent().filter(has_includes) else {
+        return Ok(device.build(source.text(), options)?);
+    };
+    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let link = scratch.path().join("beside");
+    std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+    let verdict = device.build(source.text(), &format!("-I {} {options}", link.display()))?;
+    Ok(Verdict {
+        log: verdict.log.replace(&*link.to_string_lossy(), &folder.to_string_lossy()),
+        ..verdict
+    })
+}
+
 /// Every report has a place, if only the start of the file, and every failure has an error.
 fn reports(log: &str, source: &Source, has_built: bool) -> Vec<Report> {
     let mut reports = driver_log::read(log, source, &Disk);
     if !has_built && !reports.iter().any(Report::is_error) {
-        let mut lines =
-            log.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned);
-        let message = lines.next().unwrap_or_else(|| "the driver gives no reason".to_owned());
-        reports.push(Report {
-            notes: lines.collect(),
-            ..Report::new(Severity::Error, driver_log::DRIVER, message)
-        });
+        reports.extend(driver_log::errors(log, source, &Disk));
     }
     for report in &mut reports {
         report.place.get_or_insert_with(|| Place::new(source, 0..0, "the driver names no line"));

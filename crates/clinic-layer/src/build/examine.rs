@@ -14,7 +14,6 @@ use opencl_sys::*;
 use super::{Request, probe};
 use crate::driver::{Driver, Step};
 use crate::info;
-use crate::tell::SETTINGS;
 
 const AMD_MACROS: [&str; 2] = ["cl_amd_media_ops", "cl_amd_media_ops2"];
 
@@ -30,6 +29,8 @@ pub(super) struct Diagnosis {
     pub(super) warnings: Vec<Report>,
     /// Warnings worth showing even if the build succeeds.
     pub(super) doubts: Vec<Report>,
+    /// The repair defines AMD's macros.
+    pub(super) is_pretending: bool,
     /// The device's compiler was asked about its macros, so another look would find the same.
     pub(super) is_final: bool,
 }
@@ -51,6 +52,7 @@ pub(super) fn examine(
     driver: &Driver,
     request: &Request,
     devices: &[cl_device_id],
+    pretends: bool,
     has_failed: bool,
 ) -> Diagnosis {
     assert!(std::env::var_os("CLINIC_INJECT_PANIC").is_none(), "CLINIC_INJECT_PANIC is set");
@@ -67,7 +69,7 @@ pub(super) fn examine(
         examined.push(target.clone());
         let pretended: Vec<_> = AMD_MACROS
             .into_iter()
-            .filter(|name| SETTINGS.emulates_amd && !target.capabilities.contains(*name))
+            .filter(|name| pretends && !target.capabilities.contains(*name))
             .collect();
         target.macros.extend(pretended.iter().map(|&name| (name.to_owned(), Some("1".to_owned()))));
         let mut look = |target: &Target| {
@@ -109,6 +111,7 @@ impl Diagnosis {
             for (name, _) in
                 examination.queries.iter().filter(|(name, _)| pretended.contains(&name.as_str()))
             {
+                self.is_pretending = true;
                 repaired.announcements.insert(
                     0,
                     Report::new(

@@ -1,6 +1,6 @@
 //! What the user is told about a build that was not repaired.
 
-use clinic_protocol::codes::BUILD_FAILED;
+use clinic_protocol::codes::{BUILD_FAILED, EMULATION};
 use clinic_report::{Report, Severity, driver_log};
 use clinic_rules::DECIMAL_COMMA;
 use clinic_syntax::{Disk, Source};
@@ -10,9 +10,6 @@ use super::examine::{self, Diagnosis};
 use super::{Request, is_refusal};
 use crate::driver::Driver;
 use crate::{info, tell};
-
-/// Of a log in a form that Clinic cannot read, this many lines are quoted.
-const LINES_QUOTED: usize = 20;
 
 /// The first of `devices` that `program` failed to build for.
 fn failed_device(
@@ -31,6 +28,38 @@ pub(super) fn log(driver: &Driver, program: cl_program, devices: &[cl_device_id]
     failed_device(driver, program, devices)
         .map(|device| info::text(&driver.build_info(program, device, CL_PROGRAM_BUILD_LOG)))
         .unwrap_or_default()
+}
+
+pub(super) fn repairs(diagnosis: Diagnosis) {
+    let announcements =
+        diagnosis.repaired.map(|repaired| repaired.announcements).unwrap_or_default();
+    tell::reports([announcements, diagnosis.doubts].concat());
+}
+
+/// The front end's errors or, if it found none, the driver's.
+fn causes(driver: &Driver, request: &Request, errors: Vec<Report>, log: &str) -> Vec<Report> {
+    if !errors.is_empty() {
+        return errors;
+    }
+    let source = examine::source(driver, request).unwrap_or_else(|| Source::new("<source>", ""));
+    driver_log::errors(log, &source, &examine::files(driver, request))
+}
+
+pub(super) fn withdrawn_macros(
+    driver: &Driver,
+    request: &Request,
+    diagnosis: Diagnosis,
+    log: &str,
+) {
+    let message =
+        "the program does not build with AMD's macros defined, so Clinic tries it without them";
+    tell::reports(
+        [
+            vec![Report::new(Severity::Warning, EMULATION, message)],
+            causes(driver, request, diagnosis.errors, log),
+        ]
+        .concat(),
+    );
 }
 
 /// `repaired_log` is the log of a repaired program that failed to build.
@@ -65,20 +94,12 @@ pub(super) fn outcome(
             repaired.join("; ")
         ));
     }
-    let mut causes = errors;
-    if causes.is_empty() {
-        let log = repaired_log.unwrap_or_else(|| log(driver, request.program, devices));
-        let source =
-            examine::source(driver, request).unwrap_or_else(|| Source::new("<source>", ""));
-        causes = driver_log::read(&log, &source, &examine::files(driver, request));
-        causes.retain(Report::is_error);
-        if causes.is_empty() {
-            failure = quote(failure, &log);
-        }
-        // What is a warning elsewhere, such as an unknown option, may be why this driver refused.
-        causes.extend(warnings);
-    }
-    tell::reports([vec![failure], causes, doubts].concat());
+    // What is a warning elsewhere, such as an unknown option, may be why this driver refused.
+    let suspects = if errors.is_empty() { warnings } else { Vec::new() };
+    let log = repaired_log.unwrap_or_else(|| log(driver, request.program, devices));
+    tell::reports(
+        [vec![failure], causes(driver, request, errors, &log), suspects, doubts].concat(),
+    );
 }
 
 /// `linked` may be null, and then there is no log.
@@ -87,30 +108,16 @@ pub(crate) fn explain_link(driver: &Driver, linked: cl_program, status: cl_int) 
         Severity::Error,
         BUILD_FAILED,
         format!("the program does not link (error {status})"),
-    );
+    )
+    .help("each function that is called needs one definition among the linked programs");
     let log = if linked.is_null() {
         String::new()
     } else {
         log(driver, linked, &driver.devices_of(linked))
     };
-    let causes: Vec<_> = driver_log::read(&log, &Source::new("<source>", ""), &Disk)
-        .into_iter()
-        .filter(Report::is_error)
-        .collect();
-    let failure = if causes.is_empty() {
-        quote(failure, &log)
-            .help("each function that is called needs one definition among the linked programs")
-    } else {
-        failure
-    };
-    tell::reports([vec![failure], causes].concat());
-}
-
-fn quote(failure: Report, log: &str) -> Report {
-    match log.trim().lines().take(LINES_QUOTED).collect::<Vec<_>>().join("\n") {
-        lines if lines.is_empty() => failure.note("the driver gives no reason"),
-        lines => failure.note(format!("the driver says:\n{lines}")),
-    }
+    tell::reports(
+        [vec![failure], driver_log::errors(&log, &Source::new("<source>", ""), &Disk)].concat(),
+    );
 }
 
 /// A binary that the application cached keeps whatever value it was once built with.

@@ -80,45 +80,86 @@ struct Job<'a> {
     own_status: Option<cl_int>,
 }
 
+enum Outcome {
+    NotNeeded,
+    Repaired,
+    /// With the driver's log.
+    Failed(String),
+}
+
 impl Job<'_> {
     fn run(&mut self) -> cl_int {
-        let shared = self.shared_stand_in();
-        let may_mislead = SETTINGS.emulates_amd
-            || may_have_decimal_comma(&self.request.options_text())
-            || shared.is_some();
-        if !may_mislead && !is_refusal(self.own_status()) && !self.may_fail_to_link() {
+        let may_mislead =
+            SETTINGS.emulates_amd || may_have_decimal_comma(&self.request.options_text());
+        if !(may_mislead
+            || self.shared_stand_in().is_some()
+            || self.is_refused()
+            || self.may_fail_to_link())
+        {
             return self.settle_for_own();
         }
-        let mut diagnosis = self.examine();
-        if !diagnosis.is_final
-            && diagnosis.repaired.as_ref().is_none_or(|repaired| !repaired.is_essential)
-            && is_refusal(self.own_status())
-        {
-            diagnosis = self.examine();
+        let mut diagnosis = self.diagnose(SETTINGS.emulates_amd);
+        let mut outcome = self.repair(&diagnosis);
+        if let (Outcome::Failed(log), true) = (&outcome, diagnosis.is_pretending) {
+            explain::withdrawn_macros(self.driver, self.request, diagnosis, log);
+            diagnosis = self.diagnose(false);
+            outcome = self.repair(&diagnosis);
         }
-        if let Some(shared) = shared {
-            // The devices that were built for earlier need the stand-in, so this one joins them.
-            let unrepaired = || shared.repaired.with_options(&self.request.options_text());
-            diagnosis.repaired.get_or_insert_with(unrepaired).merge(&shared.repaired);
-        }
-        let mut repaired_log = None;
-        if let Some(repaired) = diagnosis
-            .repaired
-            .take()
-            .filter(|repaired| repaired.is_essential || is_refusal(self.own_status()))
-        {
-            let announcements = repaired.announcements.clone();
-            match self.build_stand_in(repaired) {
-                Ok(()) => {
-                    tell::reports([announcements, diagnosis.doubts].concat());
-                    return CL_SUCCESS;
-                }
-                Err(log) => repaired_log = Some(log),
+        let repaired_log = match outcome {
+            Outcome::Repaired => {
+                explain::repairs(diagnosis);
+                return CL_SUCCESS;
             }
-        }
+            Outcome::Failed(log) => Some(log),
+            Outcome::NotNeeded => None,
+        };
         let status = self.settle_for_own();
         explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, repaired_log);
         status
+    }
+
+    /// A first look is quick, but may have followed the wrong `#if`. If it finds nothing that must be
+    /// repaired and yet the driver refuses, a thorough one follows.
+    fn diagnose(&mut self, pretends: bool) -> Diagnosis {
+        let look = |job: &Self| {
+            examine(
+                job.driver,
+                job.request,
+                &job.devices,
+                pretends,
+                job.own_status.is_some_and(is_refusal),
+            )
+        };
+        let first = look(self);
+        let is_settled =
+            first.is_final || first.repaired.as_ref().is_some_and(|repaired| repaired.is_essential);
+        if !is_settled && self.is_refused() { look(self) } else { first }
+    }
+
+    fn repair(&mut self, diagnosis: &Diagnosis) -> Outcome {
+        let mut repaired = diagnosis.repaired.clone();
+        // The devices that were built for earlier need the stand-in, so these join them there.
+        if let Some(shared) = self.shared_stand_in() {
+            repaired
+                .get_or_insert_with(|| shared.repaired.with_options(&self.request.options_text()))
+                .merge(&shared.repaired);
+        }
+        let Some(repaired) = repaired.filter(|repaired| repaired.is_essential || self.is_refused())
+        else {
+            return Outcome::NotNeeded;
+        };
+        let aliased = repaired.with_aliases();
+        let Err(log) = self.build_stand_in(repaired) else { return Outcome::Repaired };
+        if aliased.is_some_and(|aliased| self.build_stand_in(aliased).is_ok()) {
+            Outcome::Repaired
+        } else {
+            Outcome::Failed(log)
+        }
+    }
+
+    /// Tries the application's own build, if that has not been done.
+    fn is_refused(&mut self) -> bool {
+        is_refusal(self.own_status())
     }
 
     /// NVIDIA compiles a call of an unknown function with a warning, and fails only when that is linked.
@@ -132,13 +173,12 @@ impl Job<'_> {
             && (Options::parse(&self.request.options_text()).inhibit_warnings || has_warned())
     }
 
-    fn examine(&self) -> Diagnosis {
-        examine(self.driver, self.request, &self.devices, self.own_status.is_some_and(is_refusal))
-    }
-
     /// The stand-in, if other devices than this build's have been built for in it.
     fn shared_stand_in(&self) -> Option<StandIn> {
-        self.earlier.stand_in.clone().filter(|_| !self.earlier.builds.is_empty())
+        self.earlier
+            .stand_in
+            .clone()
+            .filter(|_| self.earlier.builds.iter().any(|build| build.given.is_some()))
     }
 
     fn own_status(&mut self) -> cl_int {
@@ -172,9 +212,10 @@ impl Job<'_> {
             .map(|shared| shared.program.0);
         let stand_in =
             reused.or_else(|| driver.create_beside(program, &source)).ok_or_else(String::new)?;
-        let mut to_repeat = self.earlier.builds.iter().filter(|_| reused.is_none());
+        let mut to_repeat =
+            self.earlier.builds.iter().filter(|build| reused.is_none() && build.given.is_some());
         let is_built = to_repeat.all(|build| {
-            driver.run(step, stand_in, &[build.device.0], Some(&build.given)) == CL_SUCCESS
+            driver.run(step, stand_in, &[build.device.0], build.given.as_deref()) == CL_SUCCESS
         }) && driver.run(step, stand_in, devices, Some(&options)) == CL_SUCCESS;
         if !is_built {
             let log = explain::log(driver, stand_in, &self.devices);
@@ -193,8 +234,10 @@ impl Job<'_> {
     /// `given` are the options that the driver built with, if it did.
     fn record(&self, given: Option<&CStr>, stand_in: Option<StandIn>) {
         let asked = self.request.options.unwrap_or_default();
-        let new = self.devices.iter().filter_map(|&device| {
-            Some(Build { device: Handle(device), asked: asked.into(), given: given?.into() })
+        let new = self.devices.iter().map(|&device| Build {
+            device: Handle(device),
+            asked: asked.into(),
+            given: given.map(CString::from),
         });
         let builds = self.earlier.builds.iter().cloned().chain(new).collect();
         let releases =

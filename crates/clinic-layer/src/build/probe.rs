@@ -20,6 +20,9 @@ const VALUE_BITS: u32 = 31;
 
 type Question = (String, Query);
 
+/// A question for one device, under the options that matter.
+type Key = (Handle, String, Question);
+
 /// A macro's value, or `None` if it is not defined.
 type Answer = Option<String>;
 
@@ -32,8 +35,7 @@ pub(super) fn learn_macros(
     queries: &[Question],
     target: &mut Target,
 ) -> bool {
-    static KNOWN: LazyLock<Mutex<HashMap<(Handle, String, Question), Answer>>> =
-        LazyLock::new(Mutex::default);
+    static KNOWN: LazyLock<Mutex<HashMap<Key, Answer>>> = LazyLock::new(Mutex::default);
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let options = relevant(options);
     let key = |question: &Question| (Handle(device), options.clone(), question.clone());

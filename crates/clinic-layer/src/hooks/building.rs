@@ -42,10 +42,8 @@ unsafe fn run(
         return None;
     }
     // SAFETY: the options are the application's.
-    let status = build::run(
-        driver,
-        &Request { step, program, devices: devices?, options: unsafe { string(options) } },
-    )?;
+    let options = unsafe { string(options) };
+    let status = build::run(driver, &Request { step, program, devices: devices?, options })?;
     if let Some(callback) = callback.filter(|_| status == CL_SUCCESS || build::is_refusal(status)) {
         // SAFETY: the application's callback, with its own handle and data.
         route::leave(|| unsafe { callback(program, data) });

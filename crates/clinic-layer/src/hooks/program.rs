@@ -70,7 +70,7 @@ pub(super) unsafe fn build_info(
     // SAFETY: the application's arguments, or a stand-in that lives as long as its program.
     unsafe {
         match repaired {
-            Some((_, options)) if name == CL_PROGRAM_BUILD_OPTIONS => {
+            Some((_, Some(options))) if name == CL_PROGRAM_BUILD_OPTIONS => {
                 Answer::new(size, value, size_ret).bytes(options.as_bytes_with_nul())
             }
             _ => driver.clGetProgramBuildInfo(

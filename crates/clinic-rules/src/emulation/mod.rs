@@ -1,7 +1,6 @@
 //! The text that goes before a program to give it functions and macros that the device lacks.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
 use clinic_syntax::Options;
 use clinic_syntax::options::MacroOption;
@@ -15,6 +14,8 @@ pub(crate) struct Prelude {
     functions: BTreeSet<String>,
     /// Macros of the build options that would change the library's own words.
     hidden: BTreeSet<String>,
+    /// The functions keep private names, and macros lead to them.
+    pub(crate) uses_aliases: bool,
 }
 
 impl Prelude {
@@ -33,9 +34,18 @@ impl Prelude {
         let clashes = |name: &&str| {
             name.starts_with(char::is_alphabetic)
                 && !name.starts_with("CLINIC_")
-                && words(LIBRARY).any(|word| word == *name)
+                && words(LIBRARY).any(|word| word.trim_start_matches("clinic_") == *name)
         };
-        Self { macros, functions, hidden: defined.filter(clashes).map(str::to_owned).collect() }
+        Self {
+            macros,
+            functions,
+            hidden: defined.filter(clashes).map(str::to_owned).collect(),
+            uses_aliases: false,
+        }
+    }
+
+    pub(crate) fn supplies_functions(&self) -> bool {
+        !self.functions.is_empty()
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -50,17 +60,27 @@ impl Prelude {
         };
         let mut text = lines(&self.macros, |name| format!("#define {name} 1"));
         if !self.functions.is_empty() {
-            // The functions have private names, since some drivers declare AMD's without defining them.
-            _ = write!(
-                text,
-                "{}{}{LIBRARY}{}{}",
-                lines(&self.hidden, |name| format!(
-                    "#pragma push_macro(\"{name}\")\n#undef {name}"
-                )),
+            let (renames, aliases) = match self.uses_aliases {
+                false => (
+                    lines(&self.functions, |name| format!("#define clinic_{name} {name}")),
+                    String::new(),
+                ),
+                true => (
+                    String::new(),
+                    lines(&self.functions, |name| format!("#define {name} clinic_{name}")),
+                ),
+            };
+            text += &[
+                lines(&self.hidden, |name| {
+                    format!("#pragma push_macro(\"{name}\")\n#undef {name}")
+                }),
                 lines(&self.functions, |name| format!("#define CLINIC_SUPPLY_{name}")),
+                renames,
+                LIBRARY.to_owned(),
                 lines(&self.hidden, |name| format!("#pragma pop_macro(\"{name}\")")),
-                lines(&self.functions, |name| format!("#define {name} clinic_{name}")),
-            );
+                aliases,
+            ]
+            .concat();
         }
         if text.is_empty() { text } else { text + "#line 1\n" }
     }

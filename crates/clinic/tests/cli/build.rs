@@ -4,20 +4,26 @@ use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::device_choice;
 
 fn build(files: &[(&str, &str)], flags: &[&str]) -> Outcome {
+    let sources = folder(files);
     clinic(&[&["build", files[0].0, "--device", &device_choice()], flags].concat())
-        .in_folder(&folder(files))
+        .in_folder(&sources)
         .outcome()
 }
 
 #[test]
 fn a_good_file_builds_with_its_options_and_headers() {
     let files = [
-        ("src/a.cl", "#include \"a.h\"\nkernel void first(global int *p) { *p = N + M; }"),
-        ("src/a.h", "#define M 2"),
+        ("my src/a.cl", "#include \"a.h\"\nkernel void first(global int *p) { *p = N + M; }"),
+        ("my src/a.h", "#define M 2"),
     ];
     let outcome = build(&files, &["--options", "-D N=1"]);
     assert_eq!(outcome.status, Some(0), "{outcome:?}");
     assert_has(&outcome.stderr, ": first");
+}
+
+#[test]
+fn a_file_without_a_kernel_builds() {
+    assert_has(&build(&[("a.cl", "int f(void) { return 1; }")], &[]).stderr, "and has no kernel");
 }
 
 #[test]

@@ -8,7 +8,8 @@ const BAD: &str = "kernel void k(global int *out) {\n    *out = missing;\n}\n";
 const NEEDS_N: &str = "constant int n = N;";
 
 fn check<B: AsRef<[u8]>>(files: &[(&str, B)], arguments: &[&str]) -> Outcome {
-    clinic(&[&["check"], arguments].concat()).without_drivers().in_folder(&folder(files)).outcome()
+    let sources = folder(files);
+    clinic(&[&["check"], arguments].concat()).without_drivers().in_folder(&sources).outcome()
 }
 
 /// Each finding as `file:line:column severity code`.
@@ -132,7 +133,7 @@ fn a_configuration_gives_options_and_levels_by_pattern() {
         options = "-D N=1"
 
         [[files]]
-        match = "src/strict/**"
+        match = "src/strict/"
         extensions = ["cl_amd_media_ops2"]
         levels = { error-directive = "error" }
     "#;
@@ -166,6 +167,7 @@ fn a_bad_configuration_is_explained() {
     for (config, cause) in [
         ("option = \"-w\"", "unknown field `option`"),
         ("levels = { undeclard = \"allow\" }", "did you mean `undeclared`?"),
+        ("levels = { missing-include = \"allow\" }", "ends the check of a file"),
         ("version = 2\nnovelty = true", "it has format version 2"),
         ("exclude = [\"[\"]", "error parsing glob"),
         ("options = ", "line 1"),

@@ -65,6 +65,16 @@ fn a_program_that_asks_takes_its_amd_branch() {
 }
 
 #[test]
+fn an_amd_branch_that_cannot_build_is_given_up_and_other_repairs_stay() {
+    let told = clinic(&["run", "--emulate", "amd"]).application(|| {
+        let source = "kernel void k(global uint *out) {\n#ifdef cl_amd_media_ops\n__builtin_amdgcn_s_barrier();\n#endif\nout[get_global_id(0)] = 10 * (H); }";
+        assert_eq!(Host::new().results(source, "-D H=2,5"), [25; 8]);
+    });
+    assert_has(&told, "so Clinic tries it without them");
+    assert_has(&told, "no function is named `__builtin_amdgcn_s_barrier`");
+}
+
+#[test]
 fn nothing_is_pretended_without_the_flag() {
     let told = application(|| {
         let host = Host::new();

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use opencl3::context::Context;
 use opencl3::error_codes::CL_INVALID_OPERATION;
 use opencl3::kernel::{Kernel, create_kernel, create_program_kernels};
-use opencl3::program::{self, CL_BUILD_ERROR, CL_BUILD_SUCCESS, Program};
+use opencl3::program::{self, CL_BUILD_ERROR, CL_BUILD_SUCCESS, Program, link_program};
 use opencl3::types::cl_program;
 
 use crate::harness::{application, assert_has, clinic, headlines};
@@ -192,17 +192,10 @@ fn compiled_programs_are_repaired_and_link() {
             "",
         );
         let low = compile("uint low(uint i) { return BIT(i, 1u); }", "-w");
-        // SAFETY: both inputs are compiled for the device, and the result is a new program.
-        let linked = unsafe {
-            program::link_program(
-                host.context.get(),
-                &devices,
-                c"",
-                &[main.get(), library.get(), low.get()],
-                None,
-                ptr::null_mut(),
-            )
-        };
+        let (context, inputs) = (host.context.get(), [main.get(), library.get(), low.get()]);
+        // SAFETY: the inputs are compiled for the device.
+        let linked =
+            unsafe { link_program(context, &devices, c"", &inputs, None, ptr::null_mut()) };
         let kernel = Kernel::new(create_kernel(linked.unwrap(), c"k").unwrap());
         assert_eq!(host.results_of_kernel(&kernel), FROM_AMD);
     });
@@ -232,7 +225,7 @@ fn a_failed_link_is_explained() {
         // SAFETY: the input is compiled for the device.
         assert!(
             unsafe {
-                program::link_program(
+                link_program(
                     host.context.get(),
                     &[host.device.id()],
                     c"",
@@ -266,6 +259,7 @@ fn several_devices_share_a_repair() {
         for device in pair {
             host.device = device;
             in_turn.build(&[device.id()], "").unwrap();
+            assert!(ids.iter().all(|&id| in_turn.get_build_status(id).unwrap() != CL_BUILD_ERROR));
             assert_eq!(together.get_build_status(device.id()).unwrap(), CL_BUILD_SUCCESS);
             assert_eq!([host.results_of(&together), host.results_of(&in_turn)], [FROM_AMD; 2]);
         }

@@ -39,6 +39,17 @@ fn own_fallbacks_are_kept() {
 }
 
 #[test]
+fn a_supplied_function_is_no_macro() {
+    application(|| {
+        let source = "#ifdef amd_bfe\n#error a macro\n#endif\n#undef amd_bfe\n#define amd_bfe(a, b, c) amd_bfe((uint)(a), b##u, c##u)\n";
+        assert_eq!(
+            Host::new().results(&format!("{source}{}", kernel("amd_bfe((ulong)i, 1, 2)")), ""),
+            FROM_AMD
+        );
+    });
+}
+
+#[test]
 fn branches_on_the_compilers_own_macros_are_followed() {
     let told = application(|| {
         let source = "#if defined(__clang__) && __clang_major__ >= 3\n#define FIELD(i) amd_bfe(i, 1u, 2u)\n#else\n#error unknown compiler\n#endif\n";

@@ -3,16 +3,16 @@
 //! The program is read both ways. A reading that cures errors, or causes them, settles the matter.
 //! If both are valid, what the comma separates does.
 
+mod suspect;
 mod usage;
 
 use clinic_sema::Unit;
 use clinic_sema::codes::UNDECLARED;
-use clinic_syntax::options::MacroOption;
-use clinic_syntax::{
-    Diagnostic, InclusionId, Interner, Loc, Options, Position, Symbol, Token, TokenKind, Workspace,
-};
+use clinic_syntax::{Diagnostic, InclusionId, Loc, Options, Position, Workspace};
 use rustc_hash::FxHashSet;
 
+use self::suspect::{Suspect, suspects};
+pub use self::suspect::{has_printed_decimal_comma, may_have_decimal_comma};
 use super::Context;
 use crate::Finding;
 use crate::repair::{Edit, Repair};
@@ -25,35 +25,11 @@ clinic_syntax::codes! {
     DECIMAL_COMMA = "decimal-comma";
 }
 
-/// A macro whose value has digits on both sides of a comma.
-struct Suspect {
-    name: Symbol,
-    /// Offsets in the option string.
-    commas: Vec<usize>,
-    /// The first such number, as written.
-    number: String,
-    /// It has the marks of `%f`, which no list of numbers would have.
-    looks_printed: bool,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Reading {
     List,
     Decimal,
     Unclear,
-}
-
-/// A quick test that never misses a suspect.
-pub fn may_have_decimal_comma(options: &str) -> bool {
-    options.as_bytes().windows(3).any(|window| matches!(window, [b'0'..=b'9', b',', b'0'..=b'9']))
-}
-
-/// Whether a comma looks like a decimal one by itself, for when there is no source to tell.
-pub fn has_printed_decimal_comma(options: &str) -> bool {
-    may_have_decimal_comma(options)
-        && suspects(&Options::parse(options), &mut Interner::default())
-            .iter()
-            .any(|suspect| suspect.looks_printed)
 }
 
 type Read<'a> = &'a mut dyn FnMut(&mut Workspace, &Options) -> Unit;
@@ -108,6 +84,10 @@ pub(crate) fn examine(
             (_, true) => Reading::Unclear,
             (false, false) => usage::reading(suspect, &as_list, &as_decimals),
         };
+        let is_a_guess = suspect.is_ambiguous
+            || (!suspect.looks_printed && usage::is_used_as_integer(suspect, &as_decimals));
+        let reading =
+            if reading == Reading::Decimal && is_a_guess { Reading::Unclear } else { reading };
         if reading == Reading::Decimal {
             decimals.push(suspect);
         }
@@ -128,44 +108,6 @@ pub(crate) fn examine(
     (findings, meant)
 }
 
-fn suspects(options: &Options, symbols: &mut Interner) -> Vec<Suspect> {
-    let mut suspects: Vec<Suspect> = Vec::new();
-    for option in options.macros.iter().filter(|_| may_have_decimal_comma(options.text())) {
-        let MacroOption::Define(definition) = option else { continue };
-        let tokens = definition.tokens(symbols);
-        let Some(&(_, Token { symbol: name, .. })) = tokens.first() else { continue };
-        let mut suspect =
-            Suspect { name, commas: Vec::new(), number: String::new(), looks_printed: false };
-        let mut rest = &tokens[..];
-        while let [(_, whole), (offset, comma), (_, fraction), after @ ..] = rest {
-            let is_joined = comma.kind == TokenKind::Comma
-                && !comma.follows_space()
-                && !fraction.follows_space();
-            let (whole, fraction) = (whole.spelling(symbols), fraction.spelling(symbols));
-            let digits = fraction.bytes().take_while(u8::is_ascii_digit).count();
-            let number = clinic_syntax::literal::number(&format!("{whole}.{fraction}"));
-            if !is_joined
-                || digits == 0
-                || !whole.bytes().all(|byte| byte.is_ascii_digit())
-                || number.is_err()
-            {
-                rest = &rest[1..];
-                continue;
-            }
-            if suspect.commas.is_empty() {
-                suspect.number = format!("{whole},{fraction}");
-            }
-            suspect.looks_printed |= digits >= 6 || (digits > 1 && fraction.starts_with('0'));
-            suspect.commas.push(*offset);
-            rest = after;
-        }
-        // The last definition of a name is the one that counts.
-        suspects.retain(|earlier| earlier.name != name);
-        suspects.extend(Some(suspect).filter(|suspect| !suspect.commas.is_empty()));
-    }
-    suspects
-}
-
 /// The lines with errors that the reading of a comma could bear on. A name that is not declared is
 /// left out, since a syntax error may merely hide it.
 fn errors(unit: &Unit) -> FxHashSet<(InclusionId, u32, &'static str)> {
@@ -184,8 +126,7 @@ fn errors(unit: &Unit) -> FxHashSet<(InclusionId, u32, &'static str)> {
 }
 
 fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Context) -> Finding {
-    let (name, written) = (&context.symbols[suspect.name], &suspect.number);
-    let meant = written.replace(',', ".");
+    let (name, Suspect { written, meant, .. }) = (&context.symbols[suspect.name], suspect);
     let comma = Loc::in_options(suspect.commas[0]);
     let locale =
         "make the host program print numbers in the \"C\" locale, or start it with `LC_ALL=C`";
@@ -193,7 +134,7 @@ fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Con
         let new = if fails_build { Diagnostic::error } else { Diagnostic::warning };
         let decimal =
             new(DECIMAL_COMMA, comma, format!("the value of `{name}` has a decimal comma"))
-                .label(format!("`{written}` is read as two values, not as {meant}"))
+                .label(format!("`{written}` is read as a list, not as {meant}"))
                 .help(format!("write `{meant}`: {locale}; `clinic run` repairs it too"));
         let point = |&comma: &usize| Edit {
             position: Position { inclusion: InclusionId::OPTIONS, range: comma..comma + 1 },
@@ -220,9 +161,9 @@ fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Con
             comma,
             format!("the value of `{name}` may have a decimal comma"),
         )
-        .label(format!("`{written}` is read as two values"))
+        .label(format!("`{written}` is read as a list"))
         .note("its uses do not tell whether it is a number or a list, so Clinic leaves it as it is")
-        .help(format!("if {meant} is meant, {locale}"));
+        .help(format!("if it is meant as a number, {locale}"));
         (unclear, None)
     };
     if let Some(used) =

@@ -3,7 +3,7 @@
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::TypeKind;
 use clinic_sema::{Id, Unit};
-use clinic_syntax::{InclusionId, Loc, TokenKind};
+use clinic_syntax::{InclusionId, Loc, Token, TokenKind};
 
 use super::{Reading, Suspect};
 
@@ -21,6 +21,35 @@ fn is_comma_of(suspect: &Suspect, Unit { source, .. }: &Unit, index: usize) -> b
 pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
     let expressions = &unit.tree.expressions;
     expressions.iter().any(|expr| matches!(expr.kind, ExprKind::Binary(TokenKind::Comma, left, _) if is_comma_of(suspect, unit, expressions[left].tokens.end as usize)))
+}
+
+/// Whether a decimal would be stored in an integer, or compared with one. Then `1,024` more likely
+/// groups thousands, and `16,8` is a list in the wrong place.
+pub(super) fn is_used_as_integer(suspect: &Suspect, as_decimals: &Unit) -> bool {
+    let Unit { source, tree, types, .. } = as_decimals;
+    let is_decimal = |value: Id<Expr>| {
+        let Expr { kind, ty, tokens } = tree.expressions[value];
+        let is_own = |token: &Token| {
+            source.map.expansion(token.loc).is_some_and(|expansion| expansion.name == suspect.name)
+        };
+        matches!(kind, ExprKind::Constant(_))
+            && !types.is_integer(ty)
+            && source.tokens[tokens.start as usize..tokens.end as usize].iter().any(is_own)
+    };
+    let was_integer = |value: Id<Expr>| matches!(tree.expressions[value].kind, ExprKind::Convert(inner) if types.is_integer(tree.expressions[inner].ty));
+    tree.expressions.iter().any(|expr| match expr.kind {
+        ExprKind::Convert(value) => is_decimal(value) && types.is_integer(expr.ty),
+        ExprKind::Cast(value) => {
+            is_decimal(value)
+                && types
+                    .lanes(expr.ty)
+                    .is_some_and(|(element, lanes)| lanes > 1 && !element.is_float())
+        }
+        ExprKind::Binary(_, left, right) if types.is_integer(expr.ty) => {
+            (is_decimal(left) && was_integer(right)) || (was_integer(left) && is_decimal(right))
+        }
+        _ => false,
+    })
 }
 
 /// The reading that every use agrees on.
