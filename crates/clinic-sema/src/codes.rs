@@ -49,7 +49,7 @@ clinic_syntax::codes! {
     UNAVAILABLE = "unavailable";
     /// A pragma enables an extension that the target lacks.
     UNKNOWN_EXTENSION = "unknown-extension";
-    /// A `__builtin_` function belongs to some compilers only, and Clinic cannot check its use.
+    /// A function such as `__builtin_abs` belongs to some compilers only, and Clinic cannot check its use.
     COMPILER_BUILTIN = "compiler-builtin";
     /// A `_Static_assert` fails.
     STATIC_ASSERT = "static-assert";

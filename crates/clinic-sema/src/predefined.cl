@@ -153,3 +153,31 @@
 #define CLK_NULL_EVENT __builtin_astype((void *)0, clk_event_t)
 #define CLK_NULL_RESERVE_ID __builtin_astype((void *)0, reserve_id_t)
 #endif
+
+// Not in the specification, but in every driver's compiler.
+#define __TIMESTAMP__ "Thu Jan  1 00:00:00 1970"
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __CHAR_BIT__ 8
+#define __INT_MAX__ 2147483647
+#define __LONG_MAX__ 9223372036854775807L
+#define __FLT_MAX__ 0x1.fffffep127f
+#define __FLT_MIN__ 0x1p-126f
+#define __FLT_EPSILON__ 0x1p-23f
+#define __SIZE_TYPE__ size_t
+#define __PTRDIFF_TYPE__ ptrdiff_t
+#define __INT8_TYPE__ char
+#define __UINT8_TYPE__ unsigned char
+#define __INT16_TYPE__ short
+#define __UINT16_TYPE__ unsigned short
+#define __INT32_TYPE__ int
+#define __UINT32_TYPE__ unsigned int
+#define __INT64_TYPE__ long
+#define __UINT64_TYPE__ unsigned long
+#define __ATOMIC_RELAXED 0
+#define __ATOMIC_CONSUME 1
+#define __ATOMIC_ACQUIRE 2
+#define __ATOMIC_RELEASE 3
+#define __ATOMIC_ACQ_REL 4
+#define __ATOMIC_SEQ_CST 5

@@ -27,3 +27,8 @@ crate::codes! {
     /// The program exceeds one of Clinic's limits on size, nesting or macro expansion.
     LIMIT = "limit";
 }
+
+/// Whether a finding may have ended the check. Silencing one would pass a file that was never read.
+pub fn may_stop_checking(code: &str) -> bool {
+    [LIMIT, MISSING_INCLUDE, UNTERMINATED].iter().any(|fatal| fatal.name == code)
+}

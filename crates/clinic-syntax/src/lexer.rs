@@ -29,7 +29,7 @@ fn lex_spliced(text: &str, start: u32, symbols: &mut Interner, tokens: &mut Vec<
             TokenKind::Identifier
             | TokenKind::Number
             | TokenKind::Character
-            | TokenKind::String => symbols.intern(&text[range]),
+            | TokenKind::String => symbols.intern_token(text, range),
             TokenKind::Invalid if text[range.clone()].starts_with("/*") => symbols.intern("/*"),
             TokenKind::Invalid => symbols.intern(&text[range]),
             _ => Symbol::EMPTY,

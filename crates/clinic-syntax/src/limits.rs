@@ -20,6 +20,14 @@ pub const NESTING: u32 = 2048;
 pub const TYPE_DEPTH: u32 = 128;
 /// Errors reported for one program.
 pub const ERRORS: usize = 200;
+/// Errors and warnings together.
+pub const FINDINGS: usize = 20_000;
+
+/// Why checking should stop, if a program has this many errors and findings.
+pub fn too_many(errors: usize, findings: usize) -> Option<String> {
+    let (count, kind) = if errors >= ERRORS { (errors, "errors") } else { (findings, "findings") };
+    (errors >= ERRORS || findings >= FINDINGS).then(|| format!("the program has {count} {kind}"))
+}
 
 /// Runs one level of a recursion, on a new stack segment if this one is running out.
 #[inline]

@@ -80,6 +80,15 @@ const SINGLE_PRECISION_CONSTANT: &str = "-cl-single-precision-constant";
 impl Options {
     pub fn parse(text: &str) -> Self {
         let mut options = Self { text: text.to_owned(), ..Self::default() };
+        let quotes =
+            || text.match_indices('"').filter(|&(offset, _)| !text[..offset].ends_with('\\'));
+        if let Some((last, _)) = quotes().next_back().filter(|_| quotes().count() % 2 == 1) {
+            options.diagnostics.push(Diagnostic::error(
+                INVALID_OPTION,
+                Loc::in_options(last),
+                "this quote is never closed",
+            ));
+        }
         let mut words = split(text).into_iter();
         while let Some(word) = words.next() {
             let Some(flag) =

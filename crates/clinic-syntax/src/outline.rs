@@ -35,9 +35,8 @@ impl Piece {
     pub(crate) fn tokens(&self, text: &str, symbols: &mut Interner) -> &Rc<Vec<Token>> {
         self.tokens.get_or_init(|| {
             let piece = &text[self.range.start as usize..self.range.end as usize];
-            let mut tokens = Vec::with_capacity(piece.len() / 3);
+            let mut tokens = Vec::with_capacity(piece.len() / 2);
             lex(piece, self.range.start, symbols, &mut tokens);
-            tokens.shrink_to_fit();
             Rc::new(tokens)
         })
     }

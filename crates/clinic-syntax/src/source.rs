@@ -48,6 +48,12 @@ impl Source {
                 format!("the file is larger than the limit of {} MiB", limits::FILE_SIZE >> 20);
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
         }
+        if bytes.starts_with(b"\xff\xfe\0\0") || bytes.starts_with(b"\0\0\xfe\xff") {
+            return Err(io::Error::new(
+                io::ErrorKind::InvalidData,
+                "the file is in UTF-32; save it as UTF-8",
+            ));
+        }
         let declared = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
         let declared = declared.or(match bytes[..] {
             [1..=127, 0, 1..=127, 0, ..] => Some(encoding_rs::UTF_16LE),

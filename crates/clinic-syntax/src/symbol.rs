@@ -1,6 +1,7 @@
 //! Interned spellings.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -38,18 +39,26 @@ impl Symbol {
     }
 }
 
+const RECENT: usize = 1024;
+
 /// All spellings seen so far. Keywords come first, so that telling one takes a comparison.
 pub struct Interner {
     text: String,
     /// Symbol `i` is spelt `text[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<usize>,
     table: HashTable<Symbol>,
+    /// The latest short spellings, which most tokens have, by their bytes as one number.
+    recent: Box<[(u64, Symbol); RECENT]>,
 }
 
 impl Default for Interner {
     fn default() -> Self {
-        let mut interner =
-            Self { text: String::new(), bounds: vec![0], table: HashTable::with_capacity(4096) };
+        let mut interner = Self {
+            text: String::new(),
+            bounds: vec![0],
+            table: HashTable::with_capacity(4096),
+            recent: Box::new([(0, Symbol::EMPTY); RECENT]),
+        };
         for spelling in KEYWORDS.iter().map(|(spelling, _)| spelling).chain(WELL_KNOWN) {
             interner.intern(spelling);
         }
@@ -64,6 +73,22 @@ impl Interner {
             Some(symbol) => symbol,
             None => self.insert(spelling),
         }
+    }
+
+    /// Interns a token's `range` of `text`. The bytes after it let a short one be read in one load.
+    #[inline(always)]
+    pub(crate) fn intern_token(&mut self, text: &str, range: Range<usize>) -> Symbol {
+        let Some(word) = text.as_bytes()[range.start..].first_chunk().filter(|_| range.len() < 8)
+        else {
+            return self.intern(&text[range]);
+        };
+        let key = u64::from_le_bytes(*word) << (64 - 8 * range.len()) | range.len() as u64;
+        let slot = (key.swap_bytes().wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - RECENT.ilog2()))
+            as usize;
+        if self.recent[slot].0 != key {
+            self.recent[slot] = (key, self.intern(&text[range]));
+        }
+        self.recent[slot].1
     }
 
     /// The symbol for `spelling`, if it has been seen.

@@ -139,7 +139,7 @@ keywords! {
     ReadWrite = "read_write" | "__read_write", Pipe = "pipe",
 
     Void = "void", Bool = "bool" | "_Bool", Char = "char", Short = "short", Int = "int",
-    Long = "long", Int128 = "__int128", Half = "half" | "__fp16", Float = "float", Double = "double",
+    Long = "long", Int128 = "__int128", Half = "half" | "__fp16" | "_Float16", Float = "float", Double = "double",
     Signed = "signed" | "__signed" | "__signed__", Unsigned = "unsigned",
     Struct = "struct", Union = "union", Enum = "enum", Atomic = "_Atomic",
     Typeof = "typeof" | "__typeof" | "__typeof__", AutoType = "__auto_type",
@@ -162,6 +162,12 @@ impl Keyword {
     #[inline]
     pub fn is_specifier(self) -> bool {
         (Self::Typedef as u8..=Self::Attribute as u8).contains(&(self as u8))
+    }
+
+    /// The keyword that `name` is most likely a misspelling of.
+    pub fn closest(name: &str) -> Option<Self> {
+        let spelling = crate::closest(name, Self::spellings())?;
+        KEYWORDS.iter().find(|(own, _)| *own == spelling).map(|&(_, keyword)| keyword)
     }
 
     pub fn spellings() -> impl Iterator<Item = &'static str> {

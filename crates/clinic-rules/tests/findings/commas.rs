@@ -92,11 +92,31 @@ fn unclear_ones() {
         ("printf(\"%f\", T);", "-DT=1,5"),
         ("int t[2] = { T }; *out = (T);", "-DT=1,5"),
         ("*out = max(T) * (T);", "-DT=1,5"),
+        ("int n = (N);", "-DN=1,024"),
+        ("*out = get_global_id(0) < N;", "-DN=10,000"),
+        ("*out = (N);", "-DN=1,200,576"),
+        ("*out = (H);", "-DH=1.234,500000"),
     ] {
         assert_eq!(
             outcome(body, options),
             ("Warning decimal-comma".to_owned(), None),
             "{body} with {options}"
+        );
+    }
+}
+
+#[test]
+fn a_failing_build_is_not_cured_by_a_guess() {
+    for (body, options) in [
+        ("int3 t = (int3)(T);", "-DT=16,8"),
+        ("int4 t = (int4)(T);", "-DT=1,2,3,4,5,6,7,8"),
+        ("*out = get_global_id(T);", "-DT=16,8"),
+        ("float3 c = (float3)(C);", "-DC=1,0,25,0,5"),
+    ] {
+        let (findings, repaired) = outcome(body, options);
+        assert!(
+            findings.starts_with("Warning decimal-comma, Error ") && repaired.is_none(),
+            "{body} with {options}: {findings}"
         );
     }
 }

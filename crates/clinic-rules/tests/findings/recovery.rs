@@ -108,6 +108,11 @@ fn what_follows_from_a_mistake_is_not_reported() {
     );
     check("void f(void) {\n printf(\"open);\n int a = b;\n}", &["2 unterminated"]);
     check("void f(void) { /* open\n}", &["1 unterminated"]);
+    check("tpyedef float real;\nreal f(real a) { real b = a; return b; }", &["1 undeclared"]);
+    check(
+        "kernal void f(globl float *a) {\n local int x[4];\n}",
+        &["1 undeclared", "1 undeclared"],
+    );
     check("#if 1\nvoid f(void) {}", &["1 unterminated"]);
     check("void f(int a) {\n half b = 1;\n b = b + 1;\n}", &["2 unavailable"]);
 }
@@ -138,6 +143,7 @@ fn unused_functions_are_checked_and_skipped_groups_are_not() {
 fn a_comment_silences_one_code_on_one_line() {
     let text = "void f(void) {\n a; // clinic: allow(undeclared)\n // clinic: allow(syntax, undeclared)\n b;\n c; /* clinic: allow(syntax) */\n d; \"// clinic: allow(undeclared)\";\n}";
     check(text, &["5 undeclared", "6 undeclared"]);
+    check("#include \"absent.h\" // clinic: allow(missing-include)", &["1 missing-include"]);
 }
 
 #[test]

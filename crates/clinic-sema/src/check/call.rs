@@ -274,7 +274,9 @@ impl Checker<'_> {
         let is_target_specific = ["__builtin_amdgcn_", "__builtin_r600_", "__builtin_IB_"]
             .iter()
             .any(|prefix| text.starts_with(prefix));
-        if text.starts_with("__builtin_") && !is_target_specific {
+        if ["__builtin_", "__sync_", "__atomic_"].iter().any(|prefix| text.starts_with(prefix))
+            && !is_target_specific
+        {
             let unknown =
                 self.warning(COMPILER_BUILTIN, name, format!("`{text}` is not part of OpenCL C"));
             return self.report(

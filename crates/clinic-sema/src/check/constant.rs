@@ -50,6 +50,18 @@ impl Checker<'_> {
                 (Op::Comma, _) => inner(right)?,
                 (_, left) => apply(operator, left, inner(right)?, scalar)?,
             },
+            ExprKind::BuiltinCall(name, arguments) => {
+                let &first = self.tree.expression_lists[arguments].first()?;
+                let Integer(value) = inner(first)? else { return None };
+                let spare = 128 - 8 * self.types.scalar(self.type_of(first))?.size();
+                Integer(match self.text(name).strip_prefix("__builtin_")?.trim_end_matches('l') {
+                    "expect" => value,
+                    "popcount" => value.count_ones().into(),
+                    "clz" => (value.leading_zeros() - spare).into(),
+                    "ctz" => value.trailing_zeros().into(),
+                    _ => return None,
+                })
+            }
             ExprKind::Conditional { condition, then, otherwise } => {
                 inner(if is_true(inner(condition)?) { then } else { otherwise })?
             }

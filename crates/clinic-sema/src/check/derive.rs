@@ -40,6 +40,7 @@ pub(crate) enum StorageClass {
 pub(crate) struct Attributes {
     pub(crate) is_overloadable: bool,
     pub(crate) packing: Packing,
+    pub(crate) space: Option<Space>,
     /// `ext_vector_type`, or `vector_size` in bytes.
     pub(crate) lanes: Option<u32>,
     pub(crate) vector_size: Option<u32>,

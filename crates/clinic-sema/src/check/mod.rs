@@ -211,15 +211,11 @@ impl<'a> Checker<'a> {
         if self.is_muted || self.has_stopped {
             return;
         }
-        if problem.diagnostic.is_error() {
-            self.errors += 1;
-        } else if self.problems.len() > limits::ERRORS * 10 && problem.cause.is_none() {
-            return;
-        }
+        self.errors += usize::from(problem.diagnostic.is_error());
         let span = problem.diagnostic.span;
         self.problems.push(problem);
-        if self.errors == limits::ERRORS {
-            self.refuse(span, format!("the program has {} errors", limits::ERRORS));
+        if let Some(excess) = limits::too_many(self.errors, self.problems.len()) {
+            self.refuse(span, excess);
         }
     }
 

@@ -49,6 +49,8 @@ impl Checker<'_> {
                 );
             }
         }
+        self.predeclare_type("__int128_t", Type::scalar(Scalar::LongLong), false);
+        self.predeclare_type("__uint128_t", Type::scalar(Scalar::ULongLong), false);
         for name in ["cl_mem_fence_flags", "memory_order", "memory_scope"] {
             self.predeclare_type(name, Type::UINT, false);
         }

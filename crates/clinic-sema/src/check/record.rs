@@ -163,30 +163,34 @@ impl Checker<'_> {
         }
     }
 
-    /// Declares an enumerator, and widens its enumeration to hold it.
-    pub(crate) fn add_enumerator(&mut self, tag: Id<Tag>, name: Name, value: i128) {
-        let holding = |candidates: &[Scalar]| {
-            candidates
-                .iter()
-                .copied()
-                .find(|scalar| scalar.wrap(value) == value)
-                .unwrap_or(Scalar::ULong)
-        };
-        let integer = &mut self.types.tags[tag].integer;
-        *integer = match (value < 0 || !integer.is_unsigned(), integer.size() > 4) {
-            (true, false) => holding(&[Scalar::Int, Scalar::Long]),
-            (true, true) => Scalar::Long,
-            (false, false) => holding(&[Scalar::UInt]),
-            (false, true) => Scalar::ULong,
-        };
-        let ty = Type::scalar(holding(&[Scalar::Int, Scalar::UInt, Scalar::Long]));
+    pub(crate) fn add_enumerator(&mut self, name: Name, value: i128) {
+        let ty = Type::scalar(holding(Scalar::Int, value, value).next().unwrap_or(Scalar::ULong));
         let value = self.tree.constants.push(Constant::Integer(value));
         self.declare(name, Entity::Enumerator { value, ty, token: Some(name.token) });
     }
 
-    pub(crate) fn end_enum(&mut self, tag: Id<Tag>) {
-        let layout = self.types.layout(Type::scalar(self.types.tags[tag].integer));
+    /// Without a `base`, an enumeration is unsigned unless it has a negative value.
+    pub(crate) fn end_enum(
+        &mut self,
+        tag: Id<Tag>,
+        base: Option<Type>,
+        (least, most): (i128, i128),
+        is_packed: bool,
+    ) {
+        let smallest = if is_packed { Scalar::Char } else { Scalar::Int };
+        let fitting =
+            holding(smallest, least, most).find(|scalar| scalar.is_unsigned() == (least >= 0));
+        let integer =
+            base.and_then(|base| self.types.scalar(base)).or(fitting).unwrap_or(Scalar::Long);
+        let layout = self.types.layout(Type::scalar(integer));
         let enumeration = &mut self.types.tags[tag];
-        (enumeration.layout, enumeration.is_being_defined) = (layout, false);
+        (enumeration.integer, enumeration.layout, enumeration.is_being_defined) =
+            (integer, layout, false);
     }
+}
+
+/// The integers from `smallest` on that hold both values.
+fn holding(smallest: Scalar, least: i128, most: i128) -> impl Iterator<Item = Scalar> {
+    let integers = Scalar::ALL[smallest as usize..=Scalar::ULong as usize].iter().copied();
+    integers.filter(move |scalar| scalar.wrap(least) == least && scalar.wrap(most) == most)
 }

@@ -5,6 +5,7 @@ use clinic_syntax::{Keyword, TokenKind};
 use super::{Parsed, Parser};
 use crate::check::Attributes;
 use crate::codes::INVALID_DECLARATION;
+use crate::types::Space;
 
 /// The alignment that `aligned` asks for when it names none.
 const LARGEST_ALIGNMENT: u32 = 16;
@@ -36,6 +37,10 @@ impl Parser<'_> {
             self.at(TokenKind::OpenParen) && self.peek(1).kind != TokenKind::CloseParen;
         match self.check.spelling(token).trim_matches('_') {
             "overloadable" => attributes.is_overloadable = true,
+            "opencl_global" => attributes.space = Some(Space::Global),
+            "opencl_local" => attributes.space = Some(Space::Local),
+            "opencl_constant" => attributes.space = Some(Space::Constant),
+            "opencl_private" => attributes.space = Some(Space::Private),
             "packed" => attributes.packing.is_packed = true,
             "aligned" => {
                 let alignment = if has_arguments {

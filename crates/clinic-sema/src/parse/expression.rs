@@ -223,19 +223,23 @@ impl Parser<'_> {
             && !self.at_type(1)
             && self.peek(1).kind != TokenKind::OpenBrace;
         if opens_list && self.check.types.is_vector(ty) {
-            return self.list(|this, parts| {
-                this.check.vector_literal(
-                    ty,
-                    &this.expressions[parts..],
-                    Tokens { start, end: this.position },
-                )
-            });
+            return self.vector_literal(ty, start);
         }
         let value = self.unary()?;
         Ok(self.check.cast(ty, value, self.since(start)))
     }
 
-    pub(super) fn compound_literal(&mut self, ty: Type, start: u32) -> Parsed<Id<Expr>> {
+    fn vector_literal(&mut self, ty: Type, start: u32) -> Parsed<Id<Expr>> {
+        self.list(|this, parts| {
+            this.check.vector_literal(
+                ty,
+                &this.expressions[parts..],
+                Tokens { start, end: this.position },
+            )
+        })
+    }
+
+    fn compound_literal(&mut self, ty: Type, start: u32) -> Parsed<Id<Expr>> {
         let values = self.braced_list(ty)?;
         let ty = self.check.type_of(values).with(ty.qualifiers()).or_in(Space::Private);
         Ok(self.check.node(ExprKind::CompoundLiteral(values), ty, self.since(start)))
@@ -307,10 +311,13 @@ impl Parser<'_> {
         let open = self.position;
         let operand = if self.at(TokenKind::OpenParen) && self.at_type(1) {
             let ty = self.parenthesised(Self::type_name)?;
-            if !self.at(TokenKind::OpenBrace) {
-                return Ok(self.check.measure(question, ty, self.since(start)));
-            }
-            let literal = self.compound_literal(ty, open)?;
+            let literal = match self.token.kind {
+                TokenKind::OpenBrace => self.compound_literal(ty, open)?,
+                TokenKind::OpenParen if self.check.types.is_vector(ty) => {
+                    self.vector_literal(ty, open)?
+                }
+                _ => return Ok(self.check.measure(question, ty, self.since(start))),
+            };
             self.postfix(literal)?
         } else {
             self.unary()?

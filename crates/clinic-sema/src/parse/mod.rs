@@ -177,7 +177,7 @@ impl Parser<'_> {
         // Few enough levels to fit in the stack that each check guarantees.
         const LEVELS_PER_CHECK: u32 = 8;
         self.depth += 1;
-        let value = if self.depth % LEVELS_PER_CHECK == 0 {
+        let value = if self.depth.is_multiple_of(LEVELS_PER_CHECK) {
             self.nested_on_fresh_stack(inner)
         } else {
             inner(self)

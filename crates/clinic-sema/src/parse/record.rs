@@ -14,28 +14,34 @@ impl Parser<'_> {
     pub(super) fn tag(&mut self, kind: TagKind) -> Parsed<Type> {
         let mut attributes = Attributes::default();
         self.attributes(&mut attributes)?;
-        let name = if self.at(TokenKind::OpenBrace) {
+        let name = if self.at(TokenKind::OpenBrace) || self.at(TokenKind::Colon) {
             self.no_name()
         } else {
             self.name("a name or `{`")?
         };
+        let is_based = kind == TagKind::Enum
+            && self.at(TokenKind::Colon)
+            && self.at_type(1)
+            && self.eat(TokenKind::Colon);
+        let base = if is_based { Some(self.type_name()?) } else { None };
         if !self.eat(TokenKind::OpenBrace) {
             let tag = self.check.tag(kind, name, self.at(TokenKind::Semicolon));
             return Ok(self.check.type_of_tag(tag));
         }
         let tag = self.check.begin_definition(kind, name);
+        let mut range = (0, 0);
         if kind == TagKind::Enum {
-            let enumerators = self.enumerators(tag);
-            self.check.end_enum(tag);
-            enumerators?;
+            self.enumerators(&mut range)
+                .inspect_err(|_| self.check.end_enum(tag, base, range, false))?;
         } else {
             self.members(tag);
         }
         let end = self.position;
         let ending =
             self.expect(TokenKind::CloseBrace).and_then(|()| self.attributes(&mut attributes));
-        if kind != TagKind::Enum {
-            self.check.end_record(tag, attributes.packing, end);
+        match kind {
+            TagKind::Enum => self.check.end_enum(tag, base, range, attributes.packing.is_packed),
+            _ => self.check.end_record(tag, attributes.packing, end),
         }
         ending?;
         // No specifier that could begin a new declaration makes sense after a definition.
@@ -54,7 +60,8 @@ impl Parser<'_> {
         Ok(self.check.type_of_tag(tag))
     }
 
-    fn enumerators(&mut self, tag: Id<Tag>) -> Parsed<()> {
+    /// Widens `range` to hold every value.
+    fn enumerators(&mut self, range: &mut (i128, i128)) -> Parsed<()> {
         let mut value = 0;
         loop {
             let name = self.name("the name of an enumerator")?;
@@ -66,7 +73,8 @@ impl Parser<'_> {
                     .constant_integer(given, "the value of an enumerator")
                     .unwrap_or(value);
             }
-            self.check.add_enumerator(tag, name, value);
+            self.check.add_enumerator(name, value);
+            *range = (range.0.min(value), range.1.max(value));
             value = value.wrapping_add(1);
             if !self.eat(TokenKind::Comma) || self.at(TokenKind::CloseBrace) {
                 return Ok(());

@@ -6,6 +6,7 @@ use super::{Parsed, Parser};
 use crate::check::{Attributes, Declaration, Entity, StorageClass};
 use crate::codes::{IMPLICIT_INT, INVALID_DECLARATION, UNAVAILABLE};
 use crate::dialect::{PIPES, READ_WRITE_IMAGES};
+use crate::tree::Name;
 use crate::types::{Access, Image, Qualifiers, Scalar, Space, TagKind, Type, TypeKind};
 
 pub(super) struct Specifiers {
@@ -161,16 +162,31 @@ impl Parser<'_> {
                     self.bump();
                 }
                 None if !words.has_type() && self.at_unknown_type(0) => {
-                    let name = self.bump_name();
-                    self.check.unknown_type(name);
-                    // It may have been a qualifier that a missing macro was to define.
-                    words.named = (!self.at_type(0)).then_some(Type::ERROR);
+                    self.unknown_specifier(&mut words, &mut specifiers)?;
                 }
                 _ => break,
             }
         }
+        words.qualifiers = words
+            .qualifiers
+            .and(specifiers.base.attributes.space.map_or(Qualifiers::NONE, Qualifiers::from));
         specifiers.base.ty = self.base_type(&words, start);
         Ok(specifiers)
+    }
+
+    /// Reports an unknown word, and goes on with what was probably meant.
+    #[cold]
+    fn unknown_specifier(&mut self, words: &mut Words, specifiers: &mut Specifiers) -> Parsed<()> {
+        self.check.unknown_type(Name { symbol: self.token.symbol, token: self.position });
+        if !self.at_type(1) {
+            words.named = Some(Type::ERROR);
+        } else if let Some(meant) = Keyword::closest(self.check.text(self.token.symbol))
+            && (matches!(meant, Keyword::Typedef | Keyword::Kernel) || qualifier(meant).is_some())
+        {
+            return self.specifier(meant, words, specifiers);
+        }
+        self.bump();
+        Ok(())
     }
 
     fn specifier(

@@ -44,10 +44,9 @@ impl Preprocessor<'_> {
             if let Some(&stray) = operands.first().filter(|token| token.kind == TokenKind::Invalid)
             {
                 self.report_stray(stray);
-                self.output.stopped = true;
             }
             return self.stop(Diagnostic::error(
-                INVALID_DIRECTIVE,
+                MISSING_INCLUDE,
                 span,
                 "expected `\"file\"` or `<file>` after `#include`",
             ));

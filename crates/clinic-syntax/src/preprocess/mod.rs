@@ -116,6 +116,7 @@ pub fn preprocess(
         budget: limits::EXPANDED_TOKENS,
         depth: 0,
         counter: 0,
+        errors: 0,
     };
     preprocessor.read(InclusionId::PREDEFINED);
     preprocessor.apply_options();
@@ -145,6 +146,7 @@ struct Preprocessor<'a> {
     budget: usize,
     depth: u32,
     counter: u32,
+    errors: usize,
 }
 
 /// The lines between two directives, read in place from the file's cache.
@@ -210,6 +212,8 @@ impl Preprocessor<'_> {
 
     fn enter(&mut self, inclusion: InclusionId) {
         let source = self.output.map[inclusion].source.clone();
+        // Room that stays untouched costs nothing, unlike moving what is there to make more.
+        self.output.tokens.reserve(source.text().len().min(limits::TOKENS) / 2);
         let outer_conditionals = self.conditionals.len();
         self.open_files.push(OpenFile {
             inclusion,
@@ -282,14 +286,14 @@ impl Preprocessor<'_> {
     }
 
     fn report(&mut self, diagnostic: Diagnostic) {
-        let diagnostics = &mut self.output.diagnostics;
-        if self.output.stopped || (diagnostics.len() >= limits::ERRORS && !diagnostic.is_error()) {
+        if self.output.stopped {
             return;
         }
+        self.errors += usize::from(diagnostic.is_error());
         let span = diagnostic.span;
-        diagnostics.push(diagnostic);
-        if diagnostics.iter().filter(|diagnostic| diagnostic.is_error()).count() >= limits::ERRORS {
-            self.refuse(span, format!("the program has more than {} errors", limits::ERRORS));
+        self.output.diagnostics.push(diagnostic);
+        if let Some(excess) = limits::too_many(self.errors, self.output.diagnostics.len()) {
+            self.refuse(span, excess);
         }
     }
 

@@ -1,11 +1,12 @@
 //! `clinic.toml`: options, extensions and levels, for all files and by pattern.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use clinic_report::{Report, Severity};
+use clinic_syntax::codes::may_stop_checking;
 use clinic_syntax::options::relative_to;
 use clinic_syntax::{Disk, Workspace, closest};
 use globset::{GlobBuilder, GlobSet};
@@ -124,7 +125,7 @@ impl Config {
             root.strip_prefix(&working).map_or(root.clone(), |inside| Path::new(".").join(inside));
         for section in &mut sections {
             section.options = relative_to(&section.options, &shown);
-            section.levels.keys().try_for_each(|code| require_known(code))?;
+            section.levels.keys().try_for_each(|code| require_adjustable(code))?;
         }
         let patterns = glob_set(sections.iter().map(|section| &section.pattern))?;
         Ok(Self { root, sections, patterns, excluded: glob_set(&exclude)? })
@@ -136,7 +137,9 @@ impl Config {
             is_excluded: path.ancestors().any(|part| self.excluded.is_match(part)),
             ..Settings::default()
         };
-        for section in self.patterns.matches(path).into_iter().map(|index| &self.sections[index]) {
+        let matching: BTreeSet<_> =
+            path.ancestors().flat_map(|part| self.patterns.matches(part)).collect();
+        for section in matching.into_iter().map(|index| &self.sections[index]) {
             settings.add(&section.options, &section.extensions);
             settings.levels.extend(section.levels.clone());
         }
@@ -144,7 +147,7 @@ impl Config {
     }
 }
 
-fn require_known(code: &str) -> anyhow::Result<()> {
+fn require_adjustable(code: &str) -> anyhow::Result<()> {
     let names = || clinic_rules::codes().map(|code| code.name);
     if !names().any(|name| name == code) {
         let suggestion = closest(code, names())
@@ -152,10 +155,15 @@ fn require_known(code: &str) -> anyhow::Result<()> {
             .unwrap_or_default();
         bail!("no finding has the code `{code}`{suggestion}");
     }
+    ensure!(
+        !may_stop_checking(code),
+        "`{code}` ends the check of a file, so its level cannot be changed"
+    );
     Ok(())
 }
 
-/// As in `.gitignore`, a pattern without a `/` matches a name in any folder.
+/// As in `.gitignore`, a pattern without a `/` matches a name in any folder, and a folder stands
+/// for all that is in it.
 fn glob_set<'a>(patterns: impl IntoIterator<Item = &'a String>) -> anyhow::Result<GlobSet> {
     let mut set = GlobSet::builder();
     for pattern in patterns.into_iter().map(|pattern| pattern.trim_end_matches('/')) {

@@ -47,7 +47,7 @@ pub(crate) fn check(arguments: &Check) -> anyhow::Result<ExitCode> {
     output::reports(stdout(), arguments.format, &reports)?;
     troubles.iter().for_each(output::trouble);
     let errors = reports.iter().filter(|report| report.is_error()).count();
-    if arguments.format == Format::Text && files > 0 {
+    if arguments.format == Format::Text && (files > 0 || troubles.is_empty()) {
         output::remark(&format!(
             "checked {}: {}, {}",
             counted(files, "file"),

@@ -20,3 +20,7 @@ void t11(PARAMETERS) { _Generic(i, float: 1); } //~ type-mismatch
 void t12(PARAMETERS) { int4 a = __builtin_convertvector((float4)f, int4); float2 b = __builtin_astype(1L, float2); }
 void t13(PARAMETERS) { __attribute__((address_space(1))) int *numbered = 0; }
 constant int outside = ({ 1; }); //~ syntax
+enum narrow : uchar { NARROW }; enum __attribute__((packed)) tight { LOW = -1, HIGH = 300 }; enum { BITS = 31 - __builtin_clz(64) };
+_Static_assert(sizeof(enum narrow) == 1 && sizeof(enum tight) == 2 && BITS == 6 && sizeof (float2)(1, 2) == 8, "");
+global int *by_attribute(__attribute__((opencl_global)) int *p, __UINT32_TYPE__ n, __uint128_t wide) { return p + __INT_MAX__; }
+void adds(global int *p) { __sync_fetch_and_add(p, 1); } //~ warning compiler-builtin
