@@ -1,7 +1,10 @@
 //! Asking a driver to build a program.
 
+use std::ffi::CString;
+
 use opencl3::context::Context;
-use opencl3::program::Program;
+use opencl3::error_codes::{CL_INVALID_BUILD_OPTIONS, ClError};
+use opencl3::program::{Program, build_program};
 
 use crate::{Device, Error};
 
@@ -16,12 +19,20 @@ impl Device {
     pub fn build(&self, source: &str, options: &str) -> Result<Verdict, Error> {
         let context = Context::from_device(&self.handle)?;
         // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
-        let mut program = Program::create_from_source(&context, &format!("{source}\n"))?;
-        let built = program.build(context.devices(), options).map_err(|refusal| refusal.0);
-        // PoCL's list of no names is whatever was in its buffer.
-        let count = program.get_num_kernels().unwrap_or(0);
-        let kernels =
-            |()| program.kernel_names().split(';').take(count).map(str::to_owned).collect();
+        let program = Program::create_from_source(&context, &format!("{source}\n"))?;
+        let options = CString::new(options).map_err(|_| ClError(CL_INVALID_BUILD_OPTIONS))?;
+        let built =
+            build_program(program.get(), context.devices(), &options, None, std::ptr::null_mut());
+        // Asked for the names of no kernels, PoCL answers garbage and NVIDIA's driver crashes.
+        let kernels = |()| match program.get_num_kernels() {
+            Ok(1..) => program
+                .get_kernel_names()
+                .unwrap_or_default()
+                .split(';')
+                .map(str::to_owned)
+                .collect(),
+            _ => Vec::new(),
+        };
         Ok(Verdict {
             outcome: built.map(kernels),
             log: program.get_build_log(self.handle.id()).unwrap_or_default(),

@@ -128,10 +128,7 @@ pub(super) fn scaling() -> anyhow::Result<()> {
         );
     }
     let is_enumerator = |word: &str| {
-        word.len() > 4
-            && word.starts_with(char::is_uppercase)
-            && !word.contains(char::is_lowercase)
-            && !word.starts_with("CLK_")
+        word.len() > 4 && word.starts_with(char::is_uppercase) && !word.starts_with("CLK_")
     };
     let copy = |number: usize| {
         let words = text

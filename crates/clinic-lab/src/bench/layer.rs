@@ -4,6 +4,8 @@ use std::ptr;
 use std::time::Instant;
 
 use anyhow::ensure;
+use opencl3::error_codes::ClError;
+use opencl3::event::{CL_COMPLETE, Event, create_user_event, set_user_event_status};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
@@ -15,7 +17,7 @@ use crate::tools;
 const SOURCE: &str = include_str!("count.cl");
 const ROUNDS: usize = 21;
 const BATCHES: u32 = 40;
-const LAUNCHES: u32 = 500;
+const LAUNCHES: u32 = 100;
 
 pub(super) fn compare(on: &OnDevice) -> anyhow::Result<()> {
     let measure = |is_under_clinic| -> anyhow::Result<Vec<f64>> {
@@ -44,7 +46,7 @@ pub(super) fn compare(on: &OnDevice) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Prints the time of a launch, with setting its argument, of a build, and of a compilation.
+/// Prints the host's time for a launch, with setting its argument, for a build, and for a compilation.
 pub(super) fn application(on: &OnDevice) -> anyhow::Result<()> {
     let (context, queue) = on.open()?;
     let timed = |step: &dyn Fn(&mut Program) -> opencl3::Result<()>| -> anyhow::Result<_> {
@@ -73,6 +75,9 @@ pub(super) fn application(on: &OnDevice) -> anyhow::Result<()> {
         let mut counter = Buffer::create(&context, CL_MEM_READ_WRITE, 1, ptr::null_mut())?;
         queue.enqueue_write_buffer(&mut counter, CL_BLOCKING, 0, &count, &[])?;
         for _ in 0..BATCHES {
+            // The device waits meanwhile, or the waking of its threads would drown what is measured.
+            let gate = Event::new(create_user_event(context.get()).map_err(ClError)?);
+            queue.enqueue_barrier_with_wait_list(&[gate.get()])?;
             let start = Instant::now();
             for _ in 0..LAUNCHES {
                 kernel.set_arg(0, &counter.get())?;
@@ -85,8 +90,9 @@ pub(super) fn application(on: &OnDevice) -> anyhow::Result<()> {
                     &[],
                 )?;
             }
-            queue.finish()?;
             batches.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(LAUNCHES));
+            set_user_event_status(gate.get(), CL_COMPLETE).map_err(ClError)?;
+            queue.finish()?;
         }
         queue.enqueue_read_buffer(&counter, CL_BLOCKING, 0, &mut count, &[])?;
     }

@@ -84,12 +84,12 @@ impl Checker<'_> {
         }
         if let Some(given) = given.filter(|&given| given != lanes.into()) {
             let message = format!(
-                "{} has {}, but {given} are given",
+                "{} takes {}, not {given}",
                 self.show(ty),
                 counted(lanes.into(), "component")
             );
             let name = self.show(ty).replace('`', "");
-            let miscounted = self.error(INITIALIZER, tokens, message.replace(" 1 are", " 1 is"));
+            let miscounted = self.error(INITIALIZER, tokens, message);
             self.report(
                 miscounted
                     .help(format!("give every component, or one scalar for all as `({name})(x)`")),
