@@ -222,20 +222,12 @@ fn a_failed_link_is_explained() {
             ptr::null_mut(),
         )
         .unwrap();
+        let (context, devices) = (host.context.get(), [host.device.id()]);
+        let inputs = [main.get()];
         // SAFETY: the input is compiled for the device.
-        assert!(
-            unsafe {
-                link_program(
-                    host.context.get(),
-                    &[host.device.id()],
-                    c"",
-                    &[main.get()],
-                    None,
-                    ptr::null_mut(),
-                )
-            }
-            .is_err()
-        );
+        let linked =
+            unsafe { link_program(context, &devices, c"", &inputs, None, ptr::null_mut()) };
+        assert!(linked.is_err());
     });
     assert_has(&told, "error[build-failed]: the program does not link");
 }
