@@ -84,12 +84,13 @@ pub(super) fn examine(
             || may_have_decimal_comma(&options)
             || examination.repaired(&pretended).is_some()
         {
+            let parsed = Options::parse(&options);
             for _ in 0..ROUNDS_OF_QUESTIONS {
                 if !probe::learn_macros(
                     driver,
                     request.program,
                     device,
-                    &Options::parse(&options),
+                    &parsed,
                     &examination.queries,
                     &mut target,
                 ) {

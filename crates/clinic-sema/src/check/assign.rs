@@ -6,7 +6,7 @@ use super::convert::Fit;
 use super::{Checker, Operand};
 use crate::codes::{INVALID_OPERAND, NOT_ASSIGNABLE};
 use crate::tree::{Expr, ExprKind, Tokens};
-use crate::types::{Opaque, Space, Type, TypeKind};
+use crate::types::{Space, Type, TypeKind};
 use crate::{Destination, Id};
 
 impl Checker<'_> {
@@ -134,12 +134,7 @@ impl Checker<'_> {
             TypeKind::Record(_) if !self.types.is_complete(ty) => {
                 refusal(format!("{} is not defined", self.show(ty)))
             }
-            TypeKind::Image(..)
-            | TypeKind::Pipe(..)
-            | TypeKind::Block(_)
-            | TypeKind::Opaque(Opaque::Sampler) => {
-                refusal(format!("{} cannot be assigned", self.show(ty)))
-            }
+            _ if self.is_handle(ty) => refusal(format!("{} cannot be assigned", self.show(ty))),
             TypeKind::Atomic(_) => self
                 .error(
                     INVALID_OPERAND,

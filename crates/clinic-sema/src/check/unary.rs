@@ -6,7 +6,7 @@ use super::{Checker, Operand};
 use crate::Id;
 use crate::codes::INVALID_OPERAND;
 use crate::tree::{Expr, ExprKind, Tokens};
-use crate::types::{Opaque, Type, TypeKind};
+use crate::types::{Type, TypeKind};
 
 impl Checker<'_> {
     /// `+`, `-`, `~` or `!`.
@@ -47,12 +47,7 @@ impl Checker<'_> {
         };
         let refusal = match self.types.kind(ty) {
             TypeKind::Error => return self.mistake(tokens),
-            TypeKind::Image(..)
-            | TypeKind::Pipe(..)
-            | TypeKind::Block(_)
-            | TypeKind::Opaque(Opaque::Sampler) => {
-                self.invalid_operand(Op::Amp, Operand { id: object, ty })
-            }
+            _ if self.is_handle(ty) => self.invalid_operand(Op::Amp, Operand { id: object, ty }),
             _ if is_component => self
                 .error(INVALID_OPERAND, tokens, "a component of a vector has no address")
                 .help("use a scalar variable, and assign it to the component afterwards"),

@@ -68,6 +68,7 @@ pub(crate) fn examine(
         return (Vec::new(), written);
     }
     let as_decimals = with_points(workspace, &mut open.iter().copied());
+    let decimal_errors = errors(&as_decimals);
     let mut findings = Vec::new();
     let mut decimals = Vec::new();
     for &suspect in &open {
@@ -75,7 +76,7 @@ pub(crate) fn examine(
             workspace,
             &mut open.iter().copied().filter(|other| other.name != suspect.name),
         );
-        let (list_errors, decimal_errors) = (errors(&as_list), errors(&as_decimals));
+        let list_errors = errors(&as_list);
         let (cures, causes) =
             (!list_errors.is_subset(&decimal_errors), !decimal_errors.is_subset(&list_errors));
         let reading = match (cures, causes) {
