@@ -2,11 +2,10 @@
 
 use std::ffi::CString;
 
-use opencl3::context::Context;
 use opencl3::error_codes::{CL_INVALID_BUILD_OPTIONS, ClError};
 use opencl3::program::{Program, build_program};
 
-use crate::{Device, Error};
+use crate::{Context, Device, Error};
 
 /// What the driver made of a program.
 pub struct Verdict {
@@ -16,13 +15,23 @@ pub struct Verdict {
 }
 
 impl Device {
+    /// Builds the text as it is, with no repairs.
     pub fn build(&self, source: &str, options: &str) -> Result<Verdict, Error> {
-        let context = Context::from_device(&self.handle)?;
+        Ok(Context::new(self)?.build_verbatim(source, options)?.1)
+    }
+}
+
+impl Context {
+    pub(crate) fn build_verbatim(
+        &self,
+        source: &str,
+        options: &str,
+    ) -> Result<(Program, Verdict), Error> {
         // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
-        let program = Program::create_from_source(&context, &format!("{source}\n"))?;
+        let program = Program::create_from_source(&self.handle, &format!("{source}\n"))?;
         let options = CString::new(options).map_err(|_| ClError(CL_INVALID_BUILD_OPTIONS))?;
-        let built =
-            build_program(program.get(), context.devices(), &options, None, std::ptr::null_mut());
+        let devices = self.handle.devices();
+        let built = build_program(program.get(), devices, &options, None, std::ptr::null_mut());
         // Asked for the names of no kernels, PoCL answers garbage and NVIDIA's driver crashes.
         let kernels = |()| match program.get_num_kernels() {
             Ok(1..) => program
@@ -33,9 +42,10 @@ impl Device {
                 .collect(),
             _ => Vec::new(),
         };
-        Ok(Verdict {
+        let verdict = Verdict {
             outcome: built.map(kernels),
-            log: program.get_build_log(self.handle.id()).unwrap_or_default(),
-        })
+            log: program.get_build_log(self.device().handle.id()).unwrap_or_default(),
+        };
+        Ok((program, verdict))
     }
 }

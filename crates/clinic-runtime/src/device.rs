@@ -1,5 +1,7 @@
 //! Listing devices and choosing one.
 
+use std::sync::Mutex;
+
 use opencl3::device::{CL_DEVICE_TYPE_ALL, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_GPU};
 use opencl3::error_codes::{ClError, DLOPEN_RUNTIME_LOAD_FAILED};
 use opencl3::platform::{Platform, get_platforms};
@@ -28,13 +30,28 @@ pub struct Device {
     /// In bytes.
     pub memory: u64,
     pub extensions: Vec<String>,
+    pub limits: Limits,
     /// It has memory of its own, unlike a GPU that is part of the processor.
     is_discrete: bool,
     pub handle: opencl3::device::Device,
 }
 
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The bytes in one buffer.
+    pub buffer: u64,
+    /// The bytes of local memory in one work-group.
+    pub local_memory: usize,
+    /// The work-items in one work-group.
+    pub group_size: usize,
+    pub address_bits: u32,
+}
+
 /// The devices of all platforms. There is at least one.
 pub fn devices() -> Result<Vec<Device>, Error> {
+    // While one thread starts PoCL, it tells the others that it has no device.
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => return Err(Error::NoLoader),
         platforms => platforms.unwrap_or_default(),
@@ -77,6 +94,10 @@ pub fn select<'a>(devices: &'a [Device], wanted: Option<&str>) -> Result<&'a Dev
 }
 
 impl Device {
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.extensions.iter().any(|extension| extension == name)
+    }
+
     fn describe(index: usize, platform: &Platform, id: cl_device_id) -> Result<Self, Error> {
         let handle = opencl3::device::Device::new(id);
         let kind = match handle.dev_type()? {
@@ -94,6 +115,12 @@ impl Device {
             compute_units: handle.max_compute_units()?,
             memory: handle.global_mem_size()?,
             extensions: handle.extensions()?.split_whitespace().map(str::to_owned).collect(),
+            limits: Limits {
+                buffer: handle.max_mem_alloc_size()?,
+                local_memory: handle.local_mem_size()? as usize,
+                group_size: handle.max_work_group_size()?,
+                address_bits: handle.address_bits()?,
+            },
             is_discrete: !handle.host_unified_memory().unwrap_or(false),
             handle,
         })

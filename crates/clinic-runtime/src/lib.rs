@@ -1,23 +1,19 @@
-//! Devices, and building programs on them. OpenCL is loaded when it is first needed.
+//! Devices, and building and running programs on them. OpenCL is loaded when it is first needed.
+//!
+//! The host's side is safe. What a kernel does with its buffers is the kernel's affair.
 
 mod build;
+mod context;
 mod device;
+mod error;
+mod memory;
+mod program;
+mod queue;
 
 pub use self::build::Verdict;
-pub use self::device::{Device, Kind, devices, select};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error(
-        "cannot load the OpenCL loader, libOpenCL.so.1; on Debian and Ubuntu, install ocl-icd-libopencl1"
-    )]
-    NoLoader,
-    #[error(
-        "no OpenCL driver offers a device; install your GPU's driver, or for the CPU install pocl-opencl-icd"
-    )]
-    NoDevice,
-    #[error("no device matches `{wanted}`; the devices are: {available}")]
-    NoMatch { wanted: String, available: String },
-    #[error("the OpenCL driver failed with {0} ({code})", code = .0.0)]
-    Driver(#[from] opencl3::error_codes::ClError),
-}
+pub use self::context::Context;
+pub use self::device::{Device, Kind, Limits, devices, select};
+pub use self::error::Error;
+pub use self::memory::{Buffer, Staging};
+pub use self::program::{Argument, Kernel, Program};
+pub use self::queue::{Event, Queue};

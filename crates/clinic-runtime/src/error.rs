@@ -1,0 +1,41 @@
+//! What can go wrong between a host and its device.
+
+use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(
+        "cannot load the OpenCL loader, libOpenCL.so.1; on Debian and Ubuntu, install ocl-icd-libopencl1"
+    )]
+    NoLoader,
+    #[error(
+        "no OpenCL driver offers a device; install your GPU's driver, or for the CPU install pocl-opencl-icd"
+    )]
+    NoDevice,
+    #[error("no device matches `{wanted}`; the devices are: {available}")]
+    NoMatch { wanted: String, available: String },
+    #[error("{name} does not build on {device} (error {status}):\n{log}")]
+    Build { name: String, device: String, status: i32, log: String },
+    #[error("the program has no kernel named `{0}`")]
+    NoKernel(String),
+    #[error("cannot launch `{kernel}`: {reason}")]
+    Launch { kernel: String, reason: String },
+    #[error(
+        "a buffer of {} MiB is needed, but {device} allows at most {} MiB", .bytes.div_ceil(1 << 20), .limit >> 20
+    )]
+    TooLarge { bytes: u128, limit: u64, device: String },
+    #[error("the device is out of memory")]
+    OutOfMemory,
+    #[error("the OpenCL driver failed with {0} ({code})", code = .0.0)]
+    Driver(ClError),
+}
+
+impl From<ClError> for Error {
+    /// Drivers allocate at a buffer's first use, so any call can be the one that runs out.
+    fn from(error: ClError) -> Self {
+        match error.0 {
+            CL_MEM_OBJECT_ALLOCATION_FAILURE | CL_OUT_OF_HOST_MEMORY => Self::OutOfMemory,
+            _ => Self::Driver(error),
+        }
+    }
+}

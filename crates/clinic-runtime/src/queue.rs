@@ -1,0 +1,167 @@
+//! Transfers and launches.
+
+use std::ptr::null;
+use std::time::Duration;
+
+use bytemuck::Pod;
+use opencl3::command_queue::{
+    CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_fill_buffer, enqueue_write_buffer,
+};
+use opencl3::error_codes::ClError;
+use opencl3::memory::ClMem;
+use opencl3::types::{CL_BLOCKING, cl_event};
+
+use crate::{Argument, Buffer, Context, Error, Kernel};
+
+/// Runs its commands in order. Reads and writes return when they are done, and the rest at once.
+/// To overlap transfers with kernels, give each thread a queue of its own.
+pub struct Queue {
+    context: Context,
+    pub(crate) handle: CommandQueue,
+}
+
+impl Context {
+    pub fn queue(&self) -> Result<Queue, Error> {
+        let handle = CommandQueue::create_default(&self.handle, CL_QUEUE_PROFILING_ENABLE)?;
+        Ok(Queue { context: self.clone(), handle })
+    }
+}
+
+impl Queue {
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// A new buffer that holds `data`.
+    pub fn upload<T: Pod>(&self, data: &[T]) -> Result<Buffer<T>, Error> {
+        let buffer = self.context.buffer(data.len())?;
+        self.write(&buffer, 0, data)?;
+        Ok(buffer)
+    }
+
+    /// All that the buffer holds.
+    pub fn download<T: Pod>(&self, buffer: &Buffer<T>) -> Result<Vec<T>, Error> {
+        let mut data = vec![T::zeroed(); buffer.len()];
+        self.read(buffer, 0, &mut data)?;
+        Ok(data)
+    }
+
+    /// `start` counts elements.
+    pub fn write<T: Pod>(&self, buffer: &Buffer<T>, start: usize, data: &[T]) -> Result<(), Error> {
+        if data.is_empty() {
+            return Ok(());
+        }
+        let (queue, memory) = (self.handle.get(), buffer.handle.get());
+        let (offset, size) = (start.saturating_mul(size_of::<T>()), size_of_val(data));
+        let data = data.as_ptr().cast();
+        // SAFETY: the call blocks while `data` is borrowed, and the driver checks the range.
+        let event = unsafe {
+            enqueue_write_buffer(queue, memory, CL_BLOCKING, offset, size, data, 0, null())
+        };
+        // A blocking write may return once it has a copy, and another queue would not wait for it.
+        Event::adopt(event)?.wait()
+    }
+
+    /// `start` counts elements.
+    pub fn read<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        start: usize,
+        data: &mut [T],
+    ) -> Result<(), Error> {
+        if !data.is_empty() {
+            let offset = start.saturating_mul(size_of::<T>());
+            // SAFETY: the call blocks while `data` is borrowed, and any bytes make a `T`.
+            unsafe {
+                self.handle.enqueue_read_buffer(&buffer.handle, CL_BLOCKING, offset, data, &[])
+            }?;
+        }
+        Ok(())
+    }
+
+    /// The size of `T` must be a power of two, up to 128.
+    pub fn fill<T: Pod>(&self, buffer: &Buffer<T>, value: T) -> Result<Event, Error> {
+        let (queue, memory) = (self.handle.get(), buffer.handle.get());
+        let (pattern, size) = (std::ptr::from_ref(&value).cast(), size_of::<T>());
+        let total = buffer.len().max(1) * size;
+        // SAFETY: the driver copies the pattern before it returns.
+        Event::adopt(unsafe {
+            enqueue_fill_buffer(queue, memory, pattern, size, 0, total, 0, null())
+        })
+    }
+
+    /// Starts `kernel` on `global` work-items in groups of `local`, which may be empty to let the
+    /// driver choose.
+    pub fn launch(
+        &self,
+        kernel: &Kernel,
+        global: &[usize],
+        local: &[usize],
+        arguments: &[Argument],
+    ) -> Result<Event, Error> {
+        let shape = || format!("{global:?} work-items in groups of {local:?}");
+        if !local.is_empty() && local.len() != global.len() {
+            return Err(kernel.refusal(format!("{} differ in dimensions", shape())));
+        }
+        kernel.bind(arguments)?;
+        let (handle, dimensions) = (kernel.handle.get(), global.len() as u32);
+        let group = if local.is_empty() { null() } else { local.as_ptr() };
+        // SAFETY: both lists have `dimensions` sizes, and the driver keeps the buffers alive.
+        let launched = unsafe {
+            self.handle.enqueue_nd_range_kernel(
+                handle,
+                dimensions,
+                null(),
+                global.as_ptr(),
+                group,
+                &[],
+            )
+        };
+        launched.map(Event).map_err(|error| match error.into() {
+            Error::Driver(error) => kernel.refusal(format!("{error}, with {}", shape())),
+            other => other,
+        })
+    }
+
+    /// Sends the commands so far to the device, without waiting for them.
+    pub fn flush(&self) -> Result<(), Error> {
+        Ok(self.handle.flush()?)
+    }
+
+    /// Waits for the commands so far.
+    pub fn finish(&self) -> Result<(), Error> {
+        Ok(self.handle.finish()?)
+    }
+}
+
+impl Drop for Queue {
+    /// PoCL crashes if the process ends while it still compiles a kernel for a launch.
+    fn drop(&mut self) {
+        _ = self.handle.finish();
+    }
+}
+
+/// A command that was given to a queue.
+pub struct Event(opencl3::event::Event);
+
+impl Event {
+    fn adopt(enqueued: Result<cl_event, i32>) -> Result<Self, Error> {
+        Ok(Self(opencl3::event::Event::new(enqueued.map_err(ClError)?)))
+    }
+
+    pub fn wait(&self) -> Result<(), Error> {
+        Ok(self.0.wait()?)
+    }
+
+    /// Waits, and says how long the command took on the device.
+    pub fn duration(&self) -> Result<Duration, Error> {
+        self.until_end_of(self)
+    }
+
+    /// Waits for `last`, and gives the device's time from the start of this command to its end.
+    pub fn until_end_of(&self, last: &Self) -> Result<Duration, Error> {
+        last.wait()?;
+        let (start, end) = (self.0.profiling_command_start()?, last.0.profiling_command_end()?);
+        Ok(Duration::from_nanos(end.saturating_sub(start)))
+    }
+}
