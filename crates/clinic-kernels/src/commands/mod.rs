@@ -1,0 +1,3 @@
+//! One module for each family of subcommands.
+
+pub(crate) mod bench;

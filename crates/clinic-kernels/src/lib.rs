@@ -1,0 +1,7 @@
+//! Four programs for any OpenCL device: Sobel edges, non-local means, CryptoNight and Equihash.
+
+#![forbid(unsafe_code)]
+
+pub mod measure;
+
+pub use clinic_runtime as runtime;

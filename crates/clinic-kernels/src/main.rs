@@ -1,0 +1,54 @@
+//! The `clinic-kernels` command.
+
+#![forbid(unsafe_code)]
+
+mod commands;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use clinic_kernels::runtime::{Context, Error};
+
+/// The job could not be done.
+const TROUBLE: u8 = 2;
+
+/// Sobel edges, non-local means, CryptoNight and Equihash on any OpenCL device.
+#[derive(Parser)]
+#[command(version)]
+struct Arguments {
+    #[command(flatten)]
+    device: DeviceChoice,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check each kernel's result, then time it
+    Bench(commands::bench::Bench),
+}
+
+#[derive(clap::Args)]
+struct DeviceChoice {
+    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU]
+    #[arg(long, global = true, value_name = "SEL")]
+    device: Option<String>,
+}
+
+impl DeviceChoice {
+    fn open(&self) -> Result<Context, Error> {
+        Context::open(self.device.as_deref())
+    }
+}
+
+fn main() -> ExitCode {
+    let Arguments { device, command } = Arguments::parse();
+    let outcome = match command {
+        Command::Bench(bench) => bench.run(&device),
+    };
+    outcome.unwrap_or_else(|trouble| {
+        _ = writeln!(std::io::stderr(), "error: {trouble:#}");
+        ExitCode::from(TROUBLE)
+    })
+}
