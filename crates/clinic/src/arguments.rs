@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use clap::{Args, Parser, ValueEnum};
 use clinic_syntax::options::quote;
 
+use crate::run::Run;
+
 /// Makes OpenCL kernels build, and run right, on every vendor's device.
 ///
 /// Exit status: 0 if all is well, warnings included; 1 if errors were found; 2 if the job could not
@@ -60,19 +62,6 @@ pub(crate) struct Build {
 }
 
 #[derive(Args)]
-pub(crate) struct Run {
-    /// Make platforms and devices answer as this vendor's do
-    #[arg(long, value_name = "VENDOR")]
-    pub(crate) emulate: Option<Vendor>,
-    /// The form of the reports on standard error
-    #[arg(long, default_value = "text")]
-    pub(crate) format: Format,
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
-    pub(crate) command: Vec<OsString>,
-}
-
-#[derive(Args)]
 pub(crate) struct Devices {
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
@@ -103,11 +92,6 @@ pub(crate) enum Format {
     Text,
     /// One object a line
     Json,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Vendor {
-    Amd,
 }
 
 pub(crate) fn parse() -> Command {

@@ -1,5 +1,6 @@
 //! `clinic run`: starts a program with the layer in front of its OpenCL calls.
 
+mod arguments;
 mod child;
 mod unpack;
 
@@ -17,7 +18,9 @@ use clinic_protocol::{Event, Settings};
 use clinic_report::{Report, Severity};
 use tempfile::TempDir;
 
-use crate::arguments::{Format, Run, Vendor};
+pub(crate) use self::arguments::Run;
+use self::arguments::Vendor;
+use crate::arguments::Format;
 use crate::output;
 
 /// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
