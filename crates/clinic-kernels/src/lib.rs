@@ -2,6 +2,8 @@
 
 #![forbid(unsafe_code)]
 
+pub mod cryptonight;
+pub mod equihash;
 pub mod measure;
 
 pub use clinic_runtime as runtime;

@@ -10,6 +10,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 use clinic_kernels::runtime::{Context, Error};
 
+/// A fault was found.
+const FOUND: u8 = 1;
 /// The job could not be done.
 const TROUBLE: u8 = 2;
 
@@ -25,6 +27,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Hashes(commands::hashes::Command),
     /// Check each kernel's result, then time it
     Bench(commands::bench::Bench),
 }
@@ -45,6 +49,7 @@ impl DeviceChoice {
 fn main() -> ExitCode {
     let Arguments { device, command } = Arguments::parse();
     let outcome = match command {
+        Command::Hashes(command) => command.run(&device),
         Command::Bench(bench) => bench.run(&device),
     };
     outcome.unwrap_or_else(|trouble| {

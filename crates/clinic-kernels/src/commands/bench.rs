@@ -7,15 +7,13 @@ use clap::builder::PossibleValuesParser;
 use clinic_kernels::measure::DeviceCopy;
 use clinic_kernels::runtime::Queue;
 
-use crate::DeviceChoice;
-
-/// A fault was found.
-const FOUND: u8 = 1;
+use crate::{DeviceChoice, FOUND, commands::hashes};
 
 /// Checks a result, then prints its times. The copy was measured in the same run.
 type Benchmark = fn(&Queue, &DeviceCopy, &mut dyn Write) -> anyhow::Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] = &[("copy", |_, _, _| Ok(()))];
+const BENCHMARKS: &[(&str, Benchmark)] =
+    &[("copy", |_, _, _| Ok(())), ("cryptonight", hashes::bench::cryptonight)];
 
 /// The size of 8192 by 8192 floats, which no cache holds.
 const COPIED_BYTES: usize = 256 << 20;

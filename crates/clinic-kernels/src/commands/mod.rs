@@ -1,3 +1,4 @@
 //! One module for each family of subcommands.
 
 pub(crate) mod bench;
+pub(crate) mod hashes;
