@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod batches;
 pub mod cryptonight;
 pub mod equihash;
 pub mod measure;

@@ -12,8 +12,11 @@ use crate::{DeviceChoice, FOUND, commands::hashes};
 /// Checks a result, then prints its times. The copy was measured in the same run.
 type Benchmark = fn(&Queue, &DeviceCopy, &mut dyn Write) -> anyhow::Result<()>;
 
-const BENCHMARKS: &[(&str, Benchmark)] =
-    &[("copy", |_, _, _| Ok(())), ("cryptonight", hashes::bench::cryptonight)];
+const BENCHMARKS: &[(&str, Benchmark)] = &[
+    ("copy", |_, _, _| Ok(())),
+    ("cryptonight", hashes::bench::cryptonight),
+    ("equihash", hashes::bench::equihash),
+];
 
 /// The size of 8192 by 8192 floats, which no cache holds.
 const COPIED_BYTES: usize = 256 << 20;

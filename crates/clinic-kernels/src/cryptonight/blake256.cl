@@ -31,11 +31,11 @@ static void blake_columns(uint4 *rows, const uint *message, uint order)
     }
 }
 
-__kernel void blake256(__global const uint *states, uint count, __global uint *digests)
+__kernel void blake256(__global const uint *states, uint first, uint end, __global uint *digests)
 {
-    uint hash = get_global_id(0);
+    uint hash = first + get_global_id(0);
     __global const uint *state = states + hash * 50;
-    if (hash >= count || state[0] % 4 != 0)
+    if (hash >= end || state[0] % 4 != 0)
         return;
 
     uint padded[64] = {[50] = 0x80000000, [61] = 1, [63] = 1600};

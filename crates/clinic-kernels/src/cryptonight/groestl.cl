@@ -44,12 +44,12 @@ static void add_permuted(ulong *sum, const ulong *input, bool is_q, __constant u
         sum[i] ^= columns[i];
 }
 
-__kernel void groestl(__global const ulong *states, uint count, __global ulong *digests,
+__kernel void groestl(__global const ulong *states, uint first, uint end, __global ulong *digests,
                       __constant uchar *sbox)
 {
-    uint hash = get_global_id(0);
+    uint hash = first + get_global_id(0);
     __global const ulong *state = states + hash * 25;
-    if (hash >= count || state[0] % 4 != 1)
+    if (hash >= end || state[0] % 4 != 1)
         return;
 
     // The number of blocks ends the message, and the digest's size the first chain: both big-endian.

@@ -40,11 +40,11 @@ static void jh_add(uchar *elements, const uchar *block, int is_second_half)
     }
 }
 
-__kernel void jh(__global const uchar *states, uint count, __global uchar *digests)
+__kernel void jh(__global const uchar *states, uint first, uint end, __global uchar *digests)
 {
-    uint hash = get_global_id(0);
+    uint hash = first + get_global_id(0);
     __global const uchar *state = states + hash * 200;
-    if (hash >= count || state[0] % 4 != 2)
+    if (hash >= end || state[0] % 4 != 2)
         return;
 
     // A block of zeros comes first, and turns the digest's size, in bit 7, into the first chain.

@@ -47,18 +47,18 @@ static void keccak_f(ulong *lanes)
     }
 }
 
-// State i takes the blocks from bounds[i] up to bounds[i + 1].
-__kernel void absorb(__global ulong *states, uint count, __global const ulong *blocks,
-                     __global const uint *bounds)
+// State first + i takes the blocks from bounds[i] up to bounds[i + 1].
+__kernel void absorb(__global ulong *states, uint first, uint end, __global const ulong *blocks,
+                     __global const uint *bounds, uint is_fresh)
 {
-    uint hash = get_global_id(0);
-    if (hash >= count)
+    uint hash = first + get_global_id(0);
+    if (hash >= end)
         return;
     __global ulong *state = states + hash * KECCAK_LANES;
     ulong lanes[KECCAK_LANES];
     for (int i = 0; i < KECCAK_LANES; i++)
-        lanes[i] = state[i];
-    for (uint block = bounds[hash]; block < bounds[hash + 1]; block++) {
+        lanes[i] = is_fresh ? 0 : state[i];
+    for (uint block = bounds[hash - first]; block < bounds[hash - first + 1]; block++) {
         for (int i = 0; i < KECCAK_RATE; i++)
             lanes[i] ^= blocks[block * KECCAK_RATE + i];
         keccak_f(lanes);
@@ -67,10 +67,10 @@ __kernel void absorb(__global ulong *states, uint count, __global const ulong *b
         state[i] = lanes[i];
 }
 
-__kernel void permute(__global ulong *states, uint count)
+__kernel void permute(__global ulong *states, uint first, uint end)
 {
-    uint hash = get_global_id(0);
-    if (hash >= count)
+    uint hash = first + get_global_id(0);
+    if (hash >= end)
         return;
     __global ulong *state = states + hash * KECCAK_LANES;
     ulong lanes[KECCAK_LANES];

@@ -9,17 +9,17 @@
 //! ```
 
 mod kernels;
-mod lane;
+mod stages;
 mod target;
 
 use std::collections::VecDeque;
 use std::ops::{Range, RangeInclusive};
 
-use clinic_runtime::{self as runtime, Context, Kind};
+use clinic_runtime::{self as runtime, Buffer, Context, Kind};
 
-use self::kernels::Kernels;
-use self::lane::Lane;
+use self::stages::{Job, LANES, Stages};
 pub use self::target::Target;
+use crate::batches::{Room, flatten};
 
 pub type Digest = [u8; 32];
 
@@ -29,8 +29,6 @@ pub const SCRATCHPAD_BYTES: usize = 2 << 20;
 pub const STEPS: u32 = 1 << 19;
 
 const NONCE: Range<usize> = 39..43;
-/// A batch has at least this many parts, so that their stages can overlap.
-const LANES: usize = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -47,11 +45,9 @@ pub enum Error {
 
 /// Hashes on one device. It takes memory as its inputs need it, and keeps that until it is dropped.
 pub struct Hasher {
-    context: Context,
-    kernels: Kernels,
-    /// The most hashes that each lane may hold.
-    limits: Vec<usize>,
-    lanes: Vec<Option<Lane>>,
+    stages: Stages,
+    /// Each is a buffer of scratchpads, with the number of its first state.
+    lanes: Vec<(Room<Buffer<u8>>, usize)>,
 }
 
 impl Hasher {
@@ -66,13 +62,14 @@ impl Hasher {
         let per_unit = if device.kind == Kind::Gpu { 256 } else { LANES };
         let useful = per_unit * device.compute_units.max(1) as usize;
         let limits = plan(bytes.min(device.memory / 8 * 7), device.limits.buffer, useful)?;
-        let lanes = limits.iter().map(|_| None).collect();
-        Ok(Self { context: context.clone(), kernels: Kernels::build(context)?, limits, lanes })
+        let firsts = (0..).map(|lane| limits[..lane].iter().sum());
+        let lanes = limits.iter().copied().map(Room::new).zip(firsts).collect();
+        Ok(Self { stages: Stages::new(context, limits.iter().sum())?, lanes })
     }
 
     /// The hashes that run at once, in each buffer of scratchpads.
-    pub fn batch(&self) -> &[usize] {
-        &self.limits
+    pub fn batch(&self) -> Vec<usize> {
+        self.lanes.iter().map(|(pads, _)| pads.limit).collect()
     }
 
     pub fn hash(
@@ -87,37 +84,36 @@ impl Hasher {
         &mut self,
         inputs: impl IntoIterator<Item: AsRef<[u8]>>,
     ) -> impl Iterator<Item = Result<Digest, Error>> {
-        let mut inputs = inputs.into_iter().fuse();
-        let (mut waiting, mut running) = (Vec::new(), VecDeque::new());
-        let mut turns = (0..self.lanes.len()).cycle();
-        let mut next_part = move || {
-            while running.len() < self.lanes.len() {
-                let turn = turns.next().unwrap_or_default();
-                waiting
-                    .extend(inputs.by_ref().take(self.limits[turn].saturating_sub(waiting.len())));
-                if waiting.is_empty() {
-                    break;
-                }
-                let count = self.start(turn, &waiting)?;
-                waiting.drain(..count);
-                running.push_back((turn, count));
-            }
-            let oldest = running.pop_front();
-            let oldest = oldest.and_then(|(turn, count)| Some((self.lanes[turn].as_ref()?, count)));
-            oldest.map_or(Ok(Vec::new()), |(lane, count)| lane.finish(count))
-        };
-        let (mut ready, mut has_failed) = (Vec::new().into_iter(), false);
-        std::iter::from_fn(move || {
-            if ready.len() == 0 && !has_failed {
-                match next_part() {
-                    Ok(digests) => ready = digests.into_iter(),
-                    Err(error) => {
-                        has_failed = true;
-                        return Some(Err(Error::Device(error)));
+        let (mut inputs, mut waiting) = (inputs.into_iter().fuse(), Vec::new());
+        let mut jobs: VecDeque<Job> = VecDeque::new();
+        flatten(move || {
+            loop {
+                // Jobs start two launches apart, so that at most one is in a pass of AES.
+                let is_time = jobs.back().is_none_or(|newest| newest.launches % 2 == 0);
+                let is_free = |lane: &usize| jobs.iter().all(|job| job.lane != *lane);
+                if is_time && let Some(lane) = (0..self.lanes.len()).find(is_free) {
+                    let (pads, first) = &mut self.lanes[lane];
+                    waiting.extend(inputs.by_ref().take(pads.limit.saturating_sub(waiting.len())));
+                    if !waiting.is_empty() {
+                        let (_, count) =
+                            pads.make(waiting.len(), |count| self.stages.pads(count))?;
+                        let job = Job { lane, states: *first..*first + count, launches: 0 };
+                        self.stages.absorb(&job, &waiting[..count])?;
+                        waiting.drain(..count);
+                        jobs.push_back(job);
                     }
                 }
+                if jobs.is_empty() {
+                    return Ok(Vec::new());
+                }
+                let with_pads =
+                    jobs.iter().filter_map(|job| Some((job, self.lanes[job.lane].0.get()?)));
+                self.stages.advance(with_pads.collect())?;
+                jobs.iter_mut().for_each(|job| job.launches += 1);
+                if let Some(job) = jobs.pop_front_if(|job| job.is_folded()) {
+                    return Ok(self.stages.finish(&job)?);
+                }
             }
-            ready.next().map(Ok)
         })
     }
 
@@ -139,23 +135,6 @@ impl Hasher {
         let tried = nonces.zip(digests).map(|(nonce, digest)| Ok((nonce, digest?)));
         Ok(tried.filter(move |tried| !matches!(tried, Ok((_, digest)) if !target.accepts(digest))))
     }
-
-    /// Starts as many of the inputs as the lane can hold, and says how many.
-    fn start(&mut self, turn: usize, inputs: &[impl AsRef<[u8]>]) -> Result<usize, runtime::Error> {
-        let (slot, limit) = (&mut self.lanes[turn], &mut self.limits[turn]);
-        loop {
-            let count = inputs.len().min(*limit);
-            slot.take_if(|lane| lane.capacity() < count);
-            match slot.take().map_or_else(|| Lane::new(&self.context, count), Ok) {
-                // Other programs hold some of the memory.
-                Err(runtime::Error::OutOfMemory) if count > 1 => *limit = count / 2,
-                lane => {
-                    slot.insert(lane?).start(&self.kernels, &inputs[..count])?;
-                    return Ok(count);
-                }
-            }
-        }
-    }
 }
 
 /// Shares out as many hashes as `memory` holds, up to `useful`, among buffers of `buffer` bytes.
@@ -164,8 +143,8 @@ fn plan(memory: u64, buffer: u64, useful: usize) -> Result<Vec<usize>, Error> {
         0 => Err(Error::TooLittleMemory(bytes)),
         hashes => Ok(hashes as usize),
     };
-    let hashes = fit(memory)?;
-    let lanes = hashes.div_ceil(fit(buffer)?).max(LANES).min(hashes);
+    let hashes = fit(memory)?.min(LANES * fit(buffer)?);
+    let lanes = hashes.min(LANES);
     Ok((0..lanes).map(|lane| (hashes + lane) / lanes).collect())
 }
 
@@ -177,7 +156,8 @@ mod tests {
     fn a_batch_fits_the_memory_and_each_part_a_buffer() {
         let mebibytes = |memory: u64, buffer: u64, useful| plan(memory << 20, buffer << 20, useful);
         assert_eq!(mebibytes(8000, 2000, 400).unwrap(), [100; 4]);
-        assert_eq!(mebibytes(45, 9, 400).unwrap(), [3, 3, 4, 4, 4, 4]);
+        assert_eq!(mebibytes(45, 20, 400).unwrap(), [5, 5, 6, 6]);
+        assert_eq!(mebibytes(45, 9, 400).unwrap(), [4; 4]);
         assert_eq!(mebibytes(5, 5, 400).unwrap(), [1, 1]);
         assert!(matches!(mebibytes(1, 100, 400), Err(Error::TooLittleMemory(_))));
         assert!(matches!(mebibytes(100, 1, 400), Err(Error::TooLittleMemory(_))));

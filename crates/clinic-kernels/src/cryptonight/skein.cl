@@ -45,11 +45,11 @@ static void skein_block(ulong *chain, const ulong *block, ulong bytes_so_far, ul
         chain[i] = words[i] ^ block[i];
 }
 
-__kernel void skein(__global const ulong *states, uint count, __global ulong *digests)
+__kernel void skein(__global const ulong *states, uint first, uint end, __global ulong *digests)
 {
-    uint hash = get_global_id(0);
+    uint hash = first + get_global_id(0);
     __global const ulong *state = states + hash * 25;
-    if (hash >= count || state[0] % 4 != 3)
+    if (hash >= end || state[0] % 4 != 3)
         return;
 
     // "SHA3", version 1, and the digest's size.

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Header, INDICES, Solution};
+use super::{Header, Solution};
 
+const INDICES: usize = 512;
 const DIGIT_BITS: usize = 20;
 const INDEX_BITS: usize = DIGIT_BITS + 1;
 const ROUNDS: usize = INDICES.ilog2() as usize;

@@ -1,6 +1,7 @@
 //! CryptoNight and Equihash on a real driver, against independent implementations.
 
 mod cryptonight;
+mod equihash;
 
 use std::io::Write;
 use std::process::{Command, Stdio};

@@ -5,8 +5,9 @@ use std::time::Instant;
 
 use anyhow::ensure;
 use clinic_kernels::cryptonight::{Hasher, SCRATCHPAD_BYTES, STEPS};
+use clinic_kernels::equihash::{Solver, nonces, verify};
 use clinic_kernels::measure::{DeviceCopy, median_time};
-use clinic_kernels::runtime::{Argument, Context, Error, Queue};
+use clinic_kernels::runtime::{Argument, Context, Error, Kind, Queue};
 
 use crate::commands::bench::WrongResult;
 
@@ -25,23 +26,19 @@ pub(crate) fn cryptonight(
     // The inputs differ, as in a search, but one in 61 has a known digest.
     let known = |number: usize| (number % 61 < 2).then(|| KNOWN_DIGESTS[number % 61]);
     let input = |number| known(number).map_or(format!("{number:076}"), |(text, _)| text.to_owned());
-    let mut time_batches = |batches: usize| {
-        let (hashes, start) = (batches * hasher.batch().iter().sum::<usize>(), Instant::now());
-        let digests = hasher.hash((0..hashes).map(input))?;
-        let time = start.elapsed();
-        for (number, digest) in digests.iter().map(hex::encode).enumerate() {
-            let is_right = known(number).is_none_or(|(_, expected)| digest == expected);
-            ensure!(is_right, WrongResult(format!("input {number} has the digest {digest}")));
-        }
-        Ok((hashes, time))
-    };
-    // The first batch allocates the scratchpads.
-    time_batches(1)?;
-    let (hashes, time) = time_batches(2)?;
+    // A driver may compile a kernel at its first launch.
+    hasher.hash([""])?;
+    let (batch, start) = (hasher.batch(), Instant::now());
+    let hashes = 2 * batch.iter().sum::<usize>();
+    let digests = hasher.hash((0..hashes).map(input))?;
+    let time = start.elapsed();
+    for (number, digest) in digests.iter().map(hex::encode).enumerate() {
+        let is_right = known(number).is_none_or(|(_, expected)| digest == expected);
+        ensure!(is_right, WrongResult(format!("input {number} has the digest {digest}")));
+    }
     let rate = hashes as f64 / time.as_secs_f64();
     writeln!(out, "cryptonight: {hashes} hashes in {time:.3?}, {rate:.0} a second")?;
 
-    let batch = hasher.batch().to_vec();
     drop(hasher);
     let accesses = random_accesses_a_second(queue.context(), &batch)?;
     let floor = accesses / f64::from(2 * STEPS);
@@ -86,4 +83,50 @@ fn random_accesses_a_second(context: &Context, batch: &[usize]) -> Result<f64, E
         best = f64::max(best, accesses / time.as_secs_f64());
     }
     Ok(best)
+}
+
+/// Each of the 2²¹ slots of each table is written once and read once.
+const EQUIHASH_BYTES: usize = 2 * (1 << 21) * (5 * 32 + 3 * 16 + 8);
+
+pub(crate) fn equihash(
+    queue: &Queue,
+    copy: &DeviceCopy,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
+    let mut solver = Solver::new(queue.context())?;
+    let count = if queue.context().device().kind == Kind::Gpu { 1000 } else { 4 };
+    let mut solve =
+        |count| Result::<Vec<_>, _>::from_iter(solver.solve_each(nonces([0; _]).take(count)));
+    // This allocates the tables.
+    solve(count / 2)?;
+    let start = Instant::now();
+    let results = solve(count)?;
+    let time = start.elapsed();
+
+    let (mut solutions, mut dropped) = (0, 0);
+    for (nonce, solved) in results.iter().enumerate() {
+        for solution in &solved.solutions {
+            verify(&solved.header, solution)
+                .map_err(|invalid| WrongResult(format!("nonce {nonce}: {invalid}")))?;
+        }
+        solutions += solved.solutions.len();
+        dropped += solved.dropped;
+    }
+    ensure!(
+        2 * solutions > 3 * count,
+        WrongResult(format!("only {solutions} solutions for {count} nonces"))
+    );
+    let (rate, each) = (solutions as f64 / time.as_secs_f64(), time / count as u32);
+    writeln!(
+        out,
+        "equihash: {solutions} solutions for {count} nonces, {each:.1?} a nonce, {rate:.1} solutions a second; {dropped} entries dropped"
+    )?;
+    let floor = copy.time.mul_f64(EQUIHASH_BYTES as f64 / (2 * copy.bytes) as f64);
+    writeln!(
+        out,
+        "  floor: {} MiB a nonce at the copy's rate, or {floor:.1?}; this takes {:.2} times as long",
+        EQUIHASH_BYTES >> 20,
+        each.div_duration_f64(floor),
+    )?;
+    Ok(())
 }

@@ -10,7 +10,7 @@ use anyhow::{Context, bail};
 use clap::{ArgGroup, value_parser};
 use clinic_kernels::cryptonight::{Hasher, Target};
 
-use super::from_hex;
+use super::{MemoryLimit, from_hex};
 use crate::DeviceChoice;
 
 #[derive(clap::Args)]
@@ -26,9 +26,8 @@ pub(crate) struct Cryptonight {
     /// A file with one input a line, in hex; `-` is standard input
     #[arg(long, group = "inputs", value_name = "FILE")]
     hex_lines: Option<PathBuf>,
-    /// Use at most this much device memory for scratchpads, at 2 MiB a hash
-    #[arg(long, value_name = "MIB")]
-    memory: Option<u64>,
+    #[command(flatten)]
+    memory: MemoryLimit,
     /// Try this many nonces at offset 39 of the one input; print each that is accepted, and its digest
     #[arg(long, requires = "goal", value_name = "COUNT", help_heading = "Search")]
     #[arg(value_parser = value_parser!(u64).range(1..=1 << 32))]
@@ -88,8 +87,7 @@ impl Cryptonight {
     }
 
     fn hasher(&self, device: &DeviceChoice) -> anyhow::Result<Hasher> {
-        let bytes = self.memory.map_or(u64::MAX, |mebibytes| mebibytes.saturating_mul(1 << 20));
-        Ok(Hasher::with_memory(&device.open()?, bytes)?)
+        Ok(Hasher::with_memory(&device.open()?, self.memory.bytes())?)
     }
 
     /// All are read before any is hashed, so a bad one leaves no partial list of digests.

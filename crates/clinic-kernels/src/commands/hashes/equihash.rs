@@ -1,41 +1,84 @@
 //! `clinic-kernels equihash`
 
-use std::io::{Write, stdout};
+use std::io::{Write, stderr, stdout};
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::{Context, anyhow};
-use clinic_kernels::equihash::verify;
+use clinic_kernels::equihash::{NONCE_OFFSET, Solver, nonces, verify};
 
-use super::from_hex;
+use super::{MemoryLimit, from_hex};
 use crate::{DeviceChoice, FOUND};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Equihash {
+    /// Print the solutions for a header, one a line
+    Solve(Solve),
     /// Check a solution, and say which condition it breaks; needs no device
-    Verify {
-        /// The 140-byte header, with its nonce
-        #[arg(long, value_name = "HEX")]
-        header: String,
-        /// The 1,344-byte solution
-        #[arg(long, value_name = "HEX")]
-        solution: String,
-    },
+    Verify(Verify),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Solve {
+    /// The 140-byte header, with its nonce
+    #[arg(long, value_name = "HEX")]
+    header: String,
+    /// Try this many nonces, from the header's own; print each solution after its nonce
+    #[arg(long, value_name = "COUNT")]
+    nonces: Option<NonZeroUsize>,
+    #[command(flatten)]
+    memory: MemoryLimit,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Verify {
+    /// The 140-byte header, with its nonce
+    #[arg(long, value_name = "HEX")]
+    header: String,
+    /// The 1,344-byte solution
+    #[arg(long, value_name = "HEX")]
+    solution: String,
 }
 
 impl Equihash {
-    pub(super) fn run(&self, _: &DeviceChoice) -> anyhow::Result<ExitCode> {
+    pub(super) fn run(&self, device: &DeviceChoice) -> anyhow::Result<ExitCode> {
         match self {
-            Self::Verify { header, solution } => {
-                match verify(&exactly("header", header)?, &exactly("solution", solution)?) {
-                    Ok(()) => writeln!(stdout(), "valid")?,
-                    Err(invalid) => {
-                        writeln!(stdout(), "invalid: {invalid}")?;
-                        return Ok(FOUND.into());
-                    }
-                }
-            }
+            Self::Solve(command) => command.run(device),
+            Self::Verify(command) => command.run(),
         }
+    }
+}
+
+impl Solve {
+    fn run(&self, device: &DeviceChoice) -> anyhow::Result<ExitCode> {
+        let headers = nonces(exactly("header", &self.header)?);
+        let mut solver = Solver::with_memory(&device.open()?, self.memory.bytes())?;
+        let (start, mut solutions, mut dropped) = (Instant::now(), 0, 0);
+        for solved in solver.solve_each(headers.take(self.nonces.map_or(1, NonZeroUsize::get))) {
+            let solved = solved?;
+            let nonce = self.nonces.map(|_| hex::encode(&solved.header[NONCE_OFFSET..]) + " ");
+            for solution in &solved.solutions {
+                writeln!(stdout(), "{}{}", nonce.as_deref().unwrap_or(""), hex::encode(solution))?;
+            }
+            solutions += solved.solutions.len();
+            dropped += u64::from(solved.dropped);
+        }
+        let time = start.elapsed();
+        writeln!(stderr(), "found {solutions} in {time:.2?}; dropped {dropped} for lack of room")?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Verify {
+    fn run(&self) -> anyhow::Result<ExitCode> {
+        let header = exactly("header", &self.header)?;
+        let (verdict, status) = match verify(&header, &exactly("solution", &self.solution)?) {
+            Ok(()) => ("valid".to_owned(), ExitCode::SUCCESS),
+            Err(invalid) => (format!("invalid: {invalid}"), FOUND.into()),
+        };
+        writeln!(stdout(), "{verdict}")?;
+        Ok(status)
     }
 }
 

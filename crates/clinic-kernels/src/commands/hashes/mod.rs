@@ -28,6 +28,19 @@ impl Command {
     }
 }
 
+#[derive(clap::Args)]
+struct MemoryLimit {
+    /// Use at most this much device memory [default: up to 7/8 of it]
+    #[arg(long, value_name = "MIB")]
+    memory: Option<u64>,
+}
+
+impl MemoryLimit {
+    fn bytes(&self) -> u64 {
+        self.memory.map_or(u64::MAX, |mebibytes| mebibytes.saturating_mul(1 << 20))
+    }
+}
+
 /// Takes either case, with or without `0x`.
 fn from_hex(text: &str) -> anyhow::Result<Vec<u8>> {
     let text = text.trim();
