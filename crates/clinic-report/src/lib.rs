@@ -11,6 +11,8 @@ use std::ops::Range;
 use clinic_syntax::{Code, Source};
 use serde::{Deserialize, Serialize};
 
+pub use self::text::printable;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -30,6 +32,20 @@ pub struct Report {
     pub related: Vec<Place>,
     pub notes: Vec<String>,
     pub help: Option<String>,
+    /// The targets on which this goes wrong, where that is known.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
+    /// What `clinic fix` can do about it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<Safety>,
+}
+
+/// Whether a repair keeps the meaning of a program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Safety {
+    Safe,
+    Unsafe,
 }
 
 /// Part of one line. Lines and columns count from 1, and columns count characters.
@@ -57,6 +73,8 @@ impl Report {
             related: Vec::new(),
             notes: Vec::new(),
             help: None,
+            targets: Vec::new(),
+            fix: None,
         }
     }
 

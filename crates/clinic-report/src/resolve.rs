@@ -52,6 +52,8 @@ impl Report {
             related,
             notes: diagnostic.notes.iter().cloned().chain(included).collect(),
             help: diagnostic.help.clone(),
+            targets: Vec::new(),
+            fix: None,
         }
     }
 }

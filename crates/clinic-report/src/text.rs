@@ -25,7 +25,10 @@ impl Report {
                     .line_start(first.line as usize)
                     .annotations(annotations)
             });
-        let notes = self.notes.iter().map(|note| Level::NOTE.message(printable(note)));
+        let targets =
+            (!self.targets.is_empty()).then(|| format!("targets: {}", self.targets.join(", ")));
+        let notes =
+            self.notes.iter().chain(&targets).map(|note| Level::NOTE.message(printable(note)));
         let help = self.help.iter().map(|help| Level::HELP.message(printable(help)));
         let group = level
             .primary_title(&self.message)
@@ -36,8 +39,8 @@ impl Report {
     }
 }
 
-/// The renderer passes notes through as they are, and they may quote the user's text.
-fn printable(text: &str) -> String {
+/// `text`, which may quote the user's, without the characters that would control a terminal.
+pub fn printable(text: &str) -> String {
     text.replace(|character: char| character.is_control() && character != '\n', "\u{fffd}")
 }
 

@@ -1,67 +1,148 @@
-//! Turns the front end's problems into findings: each explained by its rule, once, and in order.
+//! Collects what the rules say: each finding explained by its rule, once, and in order.
+
+use std::rc::Rc;
 
 use clinic_report::{Report, Severity};
-use clinic_sema::Unit;
-use clinic_syntax::{Diagnostic, Interner, Options, Position};
+use clinic_sema::{Problem, Target, Unit, target};
+use clinic_syntax::{Diagnostic, InclusionId, Interner, Position};
 use rustc_hash::FxHashSet;
 
-use crate::repair::Repair;
-use crate::rules::{self, Context};
+use crate::context::Context;
+use crate::repair::{Need, Repair};
 use crate::silence;
 
 pub struct Finding {
     pub report: Report,
-    pub(crate) repair: Option<Repair>,
+    pub(crate) repair: Option<Rc<Repair>>,
     /// An earlier finding tells of the same mistake.
     pub is_repeat: bool,
-    /// A comment in the source, or `-w`, asks not to see it. Its repair is made all the same.
+    /// A comment in the source, or `-w`, asks not to see it.
     pub(crate) is_silenced: bool,
 }
 
+/// What a rule says about one place.
+pub(crate) struct Remark {
+    diagnostic: Diagnostic,
+    repair: Option<Rc<Repair>>,
+    /// The built-in targets on which it goes wrong.
+    targets: Vec<String>,
+    is_repeat: bool,
+}
+
+impl From<Diagnostic> for Remark {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { diagnostic, repair: None, targets: Vec::new(), is_repeat: false }
+    }
+}
+
+impl Remark {
+    /// Several remarks may share one repair.
+    pub(crate) fn new(diagnostic: Diagnostic, repair: Option<impl Into<Rc<Repair>>>) -> Self {
+        Self { repair: repair.map(Into::into), ..diagnostic.into() }
+    }
+
+    pub(crate) fn repeat_if(self, is_repeat: bool) -> Self {
+        Self { is_repeat, ..self }
+    }
+
+    /// For what goes wrong on some targets only: nothing if the chosen target is spared, and without
+    /// a chosen one the names of those that are not.
+    pub(crate) fn only_where(
+        self,
+        context: &Context,
+        fails: impl Fn(&Target) -> bool,
+    ) -> Option<Self> {
+        if context.target.name.is_some() {
+            return fails(context.target).then_some(self);
+        }
+        let failing = target::known().iter().filter(|target| fails(target));
+        Some(Self { targets: failing.filter_map(|target| target.name.clone()).collect(), ..self })
+    }
+}
+
 impl Finding {
-    pub(crate) fn new(diagnostic: &Diagnostic, repair: Option<Repair>, context: &Context) -> Self {
-        let map = &context.unit.source.map;
+    pub(crate) fn new(remark: Remark, unit: &Unit, symbols: &Interner) -> Self {
+        let (Remark { diagnostic, repair, targets, is_repeat }, map) = (remark, &unit.source.map);
         let is_silenced = map.trail(diagnostic.span).any(|step| {
             let Position { inclusion, range } = map.position(step);
             silence::is_allowed(&map[inclusion].source, range.start, diagnostic.code)
         });
-        Self {
-            report: Report::resolve(diagnostic, map, context.symbols),
-            repair,
-            is_repeat: false,
-            is_silenced,
-        }
+        let fix =
+            repair.as_ref().filter(|repair| !repair.changes_options()).map(|repair| repair.safety);
+        let report = Report { targets, fix, ..Report::resolve(&diagnostic, map, symbols) };
+        Self { report, repair, is_repeat, is_silenced }
     }
 
     pub fn is_repairable(&self) -> bool {
         self.repair.is_some()
     }
+
+    /// The program is wrong without its repair, even if a driver accepts it.
+    pub fn is_essential(&self) -> bool {
+        self.repair.as_ref().is_some_and(|repair| repair.need == Need::Always)
+    }
 }
 
-pub(crate) fn collect(unit: &Unit, symbols: &Interner, options: &Options) -> Vec<Finding> {
-    let (context, map) = (Context { unit, symbols }, &unit.source.map);
-    let mut seen = FxHashSet::default();
-    let mut findings = Vec::new();
-    for problem in &unit.problems {
-        let (diagnostic, repair) = rules::explain(problem, &context);
-        // A mistake in a macro or a header is one mistake, however often that is used.
-        let typed_at = map.position(map.trail(diagnostic.span).next().unwrap_or(diagnostic.span));
-        let is_new = seen.insert((
-            map[typed_at.inclusion].source.path(),
-            typed_at.range.start,
-            diagnostic.code,
-        ));
-        let mut finding = Finding::new(&diagnostic, repair, &context);
-        finding.is_repeat = !is_new;
-        if finding.report.severity == Severity::Warning && !rules::is_about_options(&diagnostic) {
-            finding.is_silenced |= options.inhibit_warnings;
-            if options.warnings_are_errors && !options.inhibit_warnings {
-                finding.report.severity = Severity::Error;
-                finding.report.notes.push("`-Werror` makes this warning an error".to_owned());
+pub(crate) struct Findings<'a> {
+    context: &'a Context<'a>,
+    /// For each of the front end's problems, a rule's better account of it.
+    explained: Vec<Option<Remark>>,
+    own: Vec<Remark>,
+}
+
+impl<'a> Findings<'a> {
+    pub(crate) fn new(context: &'a Context<'a>) -> Self {
+        let explained = context.unit.problems.iter().map(|_| None).collect();
+        Self { context, explained, own: Vec::new() }
+    }
+
+    /// Offers `rule` each problem that no earlier rule has taken.
+    pub(crate) fn explain(&mut self, mut rule: impl FnMut(&'a Problem) -> Option<Remark>) {
+        for (problem, remark) in self.context.unit.problems.iter().zip(&mut self.explained) {
+            if remark.is_none() {
+                *remark = rule(problem);
             }
         }
-        findings.push((map.reading_order(&map.origin(diagnostic.span)), finding));
     }
-    findings.sort_by(|(this, _), (that, _)| this.cmp(that));
-    findings.into_iter().map(|(_, finding)| finding).collect()
+
+    /// Adds what the front end had no complaint about.
+    pub(crate) fn extend(&mut self, remarks: impl IntoIterator<Item = Remark>) {
+        self.own.extend(remarks);
+    }
+
+    pub(crate) fn finish(self) -> Vec<Finding> {
+        let Context { unit, symbols, options, .. } = *self.context;
+        let map = &unit.source.map;
+        let problems = unit.problems.iter().zip(self.explained);
+        // `-Werror` acts on what a driver's compiler would say, not on what only Clinic sees.
+        let of_compiler = problems.map(|(problem, remark)| {
+            (remark.unwrap_or_else(|| problem.diagnostic.clone().into()), true)
+        });
+        let mut seen = FxHashSet::default();
+        let mut findings = Vec::new();
+        for (remark, is_of_compiler) in
+            of_compiler.chain(self.own.into_iter().map(|own| (own, false)))
+        {
+            let Diagnostic { span, code, .. } = remark.diagnostic;
+            // A mistake in a macro or a header is one mistake, however often that is used.
+            let typed_at = map.position(map.trail(span).next().unwrap_or(span));
+            let is_new =
+                seen.insert((map[typed_at.inclusion].source.path(), typed_at.range.start, code));
+            let origin = map.origin(span);
+            let mut finding = Finding::new(remark, unit, symbols);
+            finding.is_repeat |= !is_new;
+            // Options are read by the driver before its compiler.
+            let is_about_options = !is_of_compiler && origin.inclusion == InclusionId::OPTIONS;
+            if finding.report.severity == Severity::Warning && !is_about_options {
+                finding.is_silenced |= options.inhibit_warnings;
+                if is_of_compiler && options.warnings_are_errors && !options.inhibit_warnings {
+                    finding.report.severity = Severity::Error;
+                    finding.report.notes.push("`-Werror` makes this warning an error".to_owned());
+                }
+            }
+            findings.push((map.reading_order(&origin), finding));
+        }
+        findings.sort_by(|(this, _), (that, _)| this.cmp(that));
+        findings.into_iter().map(|(_, finding)| finding).collect()
+    }
 }

@@ -2,8 +2,10 @@
 
 #![forbid(unsafe_code)]
 
+mod context;
 mod emulation;
 mod finding;
+mod flow;
 mod repair;
 mod rules;
 mod silence;
@@ -14,13 +16,17 @@ use clinic_report::Report;
 use clinic_sema::{Target, Unit, analyse};
 use clinic_syntax::{Code, Options, Query, Source, Workspace};
 
+use self::context::{Context, Purpose};
+pub use self::emulation::{SUB_GROUP_EXTENSIONS, default_sub_group_size};
 pub use self::finding::Finding;
-pub use self::repair::Repaired;
+pub use self::repair::driver::{Repaired, repair};
+pub use self::repair::fix::{Fixed, Job, fix};
 pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
 };
 
 /// What a driver is given.
+#[derive(Clone)]
 pub struct Program<'a> {
     pub source: Rc<Source>,
     /// The option string of `clBuildProgram`.
@@ -39,12 +45,17 @@ pub struct Examination {
 }
 
 pub fn examine(workspace: &mut Workspace, program: &Program) -> Examination {
+    examine_for(Purpose::Report, workspace, program)
+}
+
+fn examine_for(purpose: Purpose, workspace: &mut Workspace, program: &Program) -> Examination {
     let mut read = |workspace: &mut Workspace, options: &Options| {
         analyse(workspace, program.source.clone(), options, program.target)
     };
     let options = Options::parse(program.options);
     let (mut findings, unit) = rules::decimal_comma::examine(workspace, &options, &mut read);
-    findings.extend(finding::collect(&unit, &workspace.symbols, &options));
+    let context = Context::new(&unit, &workspace.symbols, &options, program.target, purpose);
+    findings.extend(rules::apply(&context).finish());
     let mut queries: Vec<_> = unit
         .source
         .queries
@@ -62,6 +73,15 @@ impl Examination {
             .iter()
             .filter(|finding| !finding.is_repeat && !finding.is_silenced)
             .map(|finding| &finding.report)
+    }
+
+    /// The program is wrong as it stands, even if a driver accepts it.
+    pub fn needs_repair(&self) -> bool {
+        self.findings.iter().any(Finding::is_essential)
+    }
+
+    fn errors(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.report.is_error())
     }
 }
 

@@ -9,6 +9,7 @@ mod error;
 mod memory;
 mod program;
 mod queue;
+mod target;
 
 pub use self::build::Verdict;
 pub use self::context::Context;

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use bytemuck::Pod;
 use clinic_rules::Repaired;
-use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace};
 use opencl3::error_codes::{CL_INVALID_KERNEL_NAME, ClError};
 use opencl3::kernel::set_kernel_arg;
@@ -25,8 +24,7 @@ impl Context {
         let repaired = repair(self.device(), name, source, options);
         let is_essential = repaired.as_ref().is_some_and(|repaired| repaired.is_essential);
         let original = (!is_essential).then(|| (source.to_owned(), options.to_owned()));
-        let aliased = repaired.as_ref().and_then(Repaired::with_aliases);
-        let repairs = repaired.into_iter().chain(aliased).map(|repaired| {
+        let repairs = repaired.iter().flat_map(Repaired::attempts).map(|repaired| {
             (String::from_utf8_lossy(&repaired.source()).into_owned(), repaired.options)
         });
         let mut first_refusal = None;
@@ -43,10 +41,8 @@ impl Context {
 }
 
 fn repair(device: &Device, name: &str, source: &str, options: &str) -> Option<Repaired> {
-    let target = &Target::new(&device.extensions, device.limits.address_bits);
-    let program =
-        clinic_rules::Program { source: Rc::new(Source::new(name, source)), options, target };
-    clinic_rules::examine(&mut Workspace::new(Disk), &program).repaired(&[])
+    let source = Rc::new(Source::new(name, source));
+    clinic_rules::repair(&mut Workspace::new(Disk), &source, options, &[device.target()], &[])
 }
 
 impl Program {

@@ -45,6 +45,12 @@ impl<T> Arena<T> {
     pub fn iter(&self) -> std::slice::Iter<'_, T> {
         self.0.iter()
     }
+
+    /// Every item with its index, in the order in which they were made.
+    pub fn entries(&self) -> impl DoubleEndedIterator<Item = (Id<T>, &T)> {
+        let id = |index: usize| Id(NonZeroU32::MIN.saturating_add(index as u32), PhantomData);
+        self.0.iter().enumerate().map(move |(index, item)| (id(index), item))
+    }
 }
 
 impl<T> ops::Index<Id<T>> for Arena<T> {

@@ -8,7 +8,10 @@ clinic_syntax::codes! {
     UNDECLARED = "undeclared";
     /// A name is declared twice in one scope, or with two different types.
     REDECLARED = "redeclared";
-    /// A word that OpenCL C reserves, such as `local` or `half`, is used as a name.
+    /// A word that OpenCL C reserves is used as a name: a keyword such as `local` or `half`, a type
+    /// such as `float4`, or a macro such as `M_PI`.
+    ///
+    /// The repair adds `_` to the name. A kernel keeps the name that the host knows, through an `asm` label.
     RESERVED_WORD = "reserved-word";
     /// A declaration breaks a rule of C or OpenCL C on specifiers, attributes, types or storage.
     INVALID_DECLARATION = "invalid-declaration";
@@ -23,6 +26,8 @@ clinic_syntax::codes! {
     TYPE_MISMATCH = "type-mismatch";
     /// A pointer is converted to a pointer to another type, or loses `const`, without a cast.
     /// Older compilers warn and newer ones refuse it.
+    ///
+    /// The repair adds the cast, which changes nothing else.
     INCOMPATIBLE_POINTER = "incompatible-pointer";
     /// An operator is applied to a type that it does not work on.
     INVALID_OPERAND = "invalid-operand";
@@ -33,8 +38,15 @@ clinic_syntax::codes! {
     /// A function is called with too many or too few arguments.
     ARGUMENT_COUNT = "argument-count";
     /// No form of an overloaded function takes these arguments.
+    ///
+    /// If vectors differ in their elements alone, the repair converts them as for `ambiguous-call`.
     NO_OVERLOAD = "no-overload";
     /// Several forms of an overloaded function fit the arguments equally well.
+    ///
+    /// The repair casts the arguments for the form that harms their values least. A constant takes the
+    /// type of the other arguments; an `int` and a `uint` meet in `long`; an integer given to a function
+    /// of floating point becomes a `float`. A `double` that is not a plain number stays one. If a value
+    /// could still change its sign, `clinic fix` needs `--unsafe`.
     AMBIGUOUS_CALL = "ambiguous-call";
     /// An array size, `case`, enumerator or static initializer cannot be computed by the compiler.
     NOT_CONSTANT = "not-constant";
@@ -48,6 +60,8 @@ clinic_syntax::codes! {
     /// A type or function needs a later version of OpenCL C, an extension or an optional feature.
     UNAVAILABLE = "unavailable";
     /// A pragma enables an extension that the target lacks.
+    ///
+    /// `clinic fix` puts the pragma under `#ifdef`, and `clinic run` leaves it out. cl_amd_fp64 becomes cl_khr_fp64.
     UNKNOWN_EXTENSION = "unknown-extension";
     /// A function such as `__builtin_abs` belongs to some compilers only, and Clinic cannot check its use.
     COMPILER_BUILTIN = "compiler-builtin";

@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use clinic_syntax::{Options, Version};
 
 use crate::Target;
-use crate::target::FEATURES_OF_2_0;
+use crate::target::{FEATURES_OF_2_0, Quirk};
 use crate::types::{Scalar, Space};
 
 pub(crate) struct Dialect<'a> {
     pub(crate) target: &'a Target,
     pub(crate) options: &'a Options,
     pub(crate) version: Version,
-    pub(crate) capabilities: BTreeSet<&'a str>,
+    /// The capabilities that have macros.
+    pub(crate) advertised: BTreeSet<&'a str>,
+    capabilities: BTreeSet<&'a str>,
     /// What a pointer points into when its declaration does not say.
     pub(crate) default_space: Space,
     pub(crate) has_double: bool,
@@ -26,7 +28,7 @@ pub(crate) const READ_WRITE_IMAGES: &str = "__opencl_c_read_write_images";
 
 impl<'a> Dialect<'a> {
     pub(crate) fn new(target: &'a Target, options: &'a Options) -> Self {
-        let version = options.version;
+        let version = target.version(options);
         let offered = target.capabilities.iter().map(String::as_str);
         let mut capabilities: BTreeSet<_> = offered
             .filter(|name| version == Version::Cl30 || !name.starts_with("__opencl_c_"))
@@ -34,14 +36,33 @@ impl<'a> Dialect<'a> {
         if version == Version::Cl20 {
             capabilities.extend(FEATURES_OF_2_0);
         }
+        let advertised = capabilities.clone();
+        capabilities.extend(
+            target
+                .compiler
+                .unadvertised
+                .iter()
+                .map(String::as_str)
+                .filter(|name| version >= Version::Cl20 || !name.starts_with("__opencl_c_")),
+        );
+        capabilities.extend(target.compiler.builtins.iter().map(String::as_str));
         let default_space =
             if capabilities.contains(GENERIC) { Space::Generic } else { Space::Private };
         let has_double = capabilities.contains("cl_khr_fp64");
-        Self { target, options, version, capabilities, default_space, has_double }
+        Self { target, options, version, advertised, capabilities, default_space, has_double }
     }
 
     pub(crate) fn has(&self, capability: &str) -> bool {
         self.capabilities.contains(capability)
+    }
+
+    /// What a parameter that is written as an array points into, when it does not say.
+    pub(crate) fn array_parameter_space(&self) -> Space {
+        if self.target.has(Quirk::PrivateArrayParameters) {
+            Space::Private
+        } else {
+            self.default_space
+        }
     }
 
     pub(crate) fn has_scalar(&self, scalar: Scalar) -> bool {

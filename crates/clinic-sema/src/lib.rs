@@ -10,10 +10,11 @@ pub mod builtins;
 mod check;
 pub mod codes;
 mod dialect;
+pub mod evaluate;
 mod parse;
 mod predefined;
 mod problem;
-mod target;
+pub mod target;
 pub mod tree;
 pub mod types;
 

@@ -32,7 +32,7 @@ pub(crate) fn macros(dialect: &Dialect) -> Source {
     if dialect.options.fast_relaxed_math {
         define("__FAST_RELAXED_MATH__", &1);
     }
-    for capability in &dialect.capabilities {
+    for capability in &dialect.advertised {
         define(capability, &1);
     }
     for (name, value) in MATH_CONSTANTS {

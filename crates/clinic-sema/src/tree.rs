@@ -2,6 +2,8 @@
 
 use clinic_syntax::{Span, Symbol, Token, TokenKind};
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::types::Type;
 use crate::{Arena, Id, List};
 
@@ -15,10 +17,57 @@ pub struct Tree {
     pub variable_lists: Arena<Id<Variable>>,
     pub statement_lists: Arena<Id<Stmt>>,
     pub expression_lists: Arena<Id<Expr>>,
+    pub declarators: Arena<Declarator>,
+    /// Calls of names that nothing declares, which stand in the tree as errors.
+    pub unresolved_calls: Vec<(Name, List<Id<Expr>>)>,
+    /// Keywords that the program uses as names.
+    pub keyword_names: Vec<Name>,
+}
+
+impl Tree {
+    /// The expressions directly inside `expr`, in the order in which they are written.
+    pub fn operands(&self, expr: Id<Expr>) -> SmallVec<[Id<Expr>; 4]> {
+        use ExprKind::*;
+        match self.expressions[expr].kind {
+            Error | Constant(_) | String | Variable(_) | Statements(_) | Block { .. } => {
+                smallvec![]
+            }
+            Unary(_, inner)
+            | Step { object: inner, .. }
+            | AddressOf(inner)
+            | Dereference(inner)
+            | Member { record: inner, .. }
+            | Swizzle { vector: inner, .. }
+            | Convert(inner)
+            | Cast(inner)
+            | Reinterpret(inner)
+            | CompoundLiteral(inner) => smallvec![inner],
+            Binary(_, left, right)
+            | Assign(_, left, right)
+            | Index { base: left, index: right } => {
+                smallvec![left, right]
+            }
+            Conditional { condition, then, otherwise } => smallvec![condition, then, otherwise],
+            Call(_, list) | BuiltinCall(_, list) | Vector(list) | Initializer(list) => {
+                self.expression_lists[list].into()
+            }
+            BlockCall(block, list) => {
+                std::iter::once(block).chain(self.expression_lists[list].iter().copied()).collect()
+            }
+        }
+    }
+
+    /// `expr` as it is written, without the implicit conversions around it.
+    pub fn written(&self, mut expr: Id<Expr>) -> Id<Expr> {
+        while let ExprKind::Convert(inner) = self.expressions[expr].kind {
+            expr = inner;
+        }
+        expr
+    }
 }
 
 /// Indices into the preprocessed tokens, from `start` up to but without `end`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Tokens {
     pub start: u32,
     pub end: u32,
@@ -27,6 +76,14 @@ pub struct Tokens {
 impl Tokens {
     pub fn to(self, last: Self) -> Self {
         Self { start: self.start, end: last.end }
+    }
+
+    pub fn indices(self) -> std::ops::Range<u32> {
+        self.start..self.end
+    }
+
+    pub fn contains(self, token: u32) -> bool {
+        self.indices().contains(&token)
     }
 
     pub fn span(self, tokens: &[Token]) -> Span {
@@ -54,6 +111,40 @@ impl From<Name> for Tokens {
     }
 }
 
+/// How a name is declared, or a type is spelt, in the source.
+#[derive(Clone, Copy)]
+pub struct Declarator {
+    /// Without a name, [`Symbol::EMPTY`] at the token before the place for one.
+    pub name: Name,
+    pub role: Role,
+    /// They are shared by all the declarators of a declaration.
+    pub specifiers: Tokens,
+    /// The first of the specifiers that names the type, rather than qualifying it.
+    pub type_word: u32,
+    /// If that is one of the program's typedefs, the token that declares its name.
+    pub typedef: Option<u32>,
+    /// What follows the specifiers or a comma, up to any initializer.
+    pub tokens: Tokens,
+    /// The type that the specifiers give.
+    pub base: Type,
+    /// As written: a parameter may be an array, and no address space is implied for the object.
+    pub ty: Type,
+    /// An attribute has changed the alignment of `base`.
+    pub is_realigned: bool,
+    /// Of a function.
+    pub parameters: Option<List<Id<Variable>>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// A variable, member or function.
+    Object,
+    Parameter,
+    Typedef,
+    /// In a cast, or wherever else a type stands alone.
+    TypeName,
+}
+
 pub struct Function {
     /// At the definition, or until there is one at the first declaration.
     pub name: Name,
@@ -63,6 +154,10 @@ pub struct Function {
     pub is_kernel: bool,
     pub is_static: bool,
     pub is_overloadable: bool,
+    /// From `reqd_work_group_size`.
+    pub group_size: Option<[u32; 3]>,
+    /// From `intel_reqd_sub_group_size`.
+    pub sub_group_size: Option<u32>,
     /// The function of the same name that was declared before this one.
     pub previous_overload: Option<Id<Function>>,
 }

@@ -3,9 +3,6 @@
 crate::codes! {
     /// A build option is malformed, such as `-D` without a name or an unknown `-cl-std`.
     INVALID_OPTION = "invalid-option";
-    /// A build option is not one that OpenCL defines. A driver that does not know it refuses the
-    /// build, with error -43 or -11.
-    UNKNOWN_OPTION = "unknown-option";
     /// A character has no meaning in OpenCL C. Typographic quotes, dashes and no-break spaces
     /// usually come from a web page or a word processor.
     STRAY_CHARACTER = "stray-character";
@@ -18,6 +15,12 @@ crate::codes! {
     /// An included file cannot be found or read. Checking stops there, since every later finding
     /// could be a consequence.
     MISSING_INCLUDE = "missing-include";
+    /// A header of the C library, such as `<stdint.h>` or `<math.h>`, is included. Drivers do not
+    /// find it, or find the host's copy and fail in it.
+    ///
+    /// The repair removes the line, and defines those of the header's types and limits that the program
+    /// uses. In a header, which a host program may share, the line stays under `#ifndef __OPENCL_VERSION__`.
+    C_HEADER = "c-header";
     /// A macro is called with the wrong number of arguments, or `##` does not make a token.
     MACRO_CALL = "macro-call";
     /// A macro is defined again with a different body. The later definition wins.

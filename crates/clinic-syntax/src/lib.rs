@@ -29,4 +29,4 @@ pub use preprocess::{
 pub use source::{Encoding, Source};
 pub use symbol::{Interner, Symbol, SymbolMap};
 pub use token::{Keyword, Token, TokenKind};
-pub use workspace::Workspace;
+pub use workspace::{Drafts, Workspace};

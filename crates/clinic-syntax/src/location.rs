@@ -133,6 +133,14 @@ impl SourceMap {
         self.expansions[..later].last()
     }
 
+    /// Which text holds `loc`: that of one inclusion, or the body of one use of a macro. The answer
+    /// is the first location of that text.
+    pub fn text_of(&self, loc: Loc) -> Loc {
+        Loc(self
+            .expansion(loc)
+            .map_or_else(|| self[self.inclusion_at(loc)].start, |expansion| expansion.start))
+    }
+
     /// Where the token at `loc` was typed: for a token from a macro, in the macro's definition.
     pub fn spelling(&self, loc: Loc) -> Loc {
         self.expansion(loc).map_or(loc, |expansion| expansion.body.moved(loc.0 - expansion.start))
@@ -175,11 +183,7 @@ impl SourceMap {
     }
 
     fn same_text(&self, left: Loc, right: Loc) -> bool {
-        match (self.expansion(left), self.expansion(right)) {
-            (None, None) => self.inclusion_at(left) == self.inclusion_at(right),
-            (Some(left), Some(right)) => left.start == right.start,
-            _ => false,
-        }
+        self.text_of(left) == self.text_of(right)
     }
 
     /// The bytes at which a step of a [`trail`](Self::trail) was typed.

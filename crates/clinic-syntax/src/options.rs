@@ -1,11 +1,12 @@
 //! The option string of `clBuildProgram`.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::Path;
 
-use crate::codes::{INVALID_OPTION, UNKNOWN_OPTION};
+use crate::codes::INVALID_OPTION;
 use crate::lexer::lex;
-use crate::{Diagnostic, Interner, Loc, Span, Token, closest};
+use crate::{Diagnostic, Interner, Loc, Span, Token};
 
 /// A version of OpenCL C.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -32,9 +33,13 @@ impl fmt::Display for Version {
 pub struct Options {
     text: String,
     pub macros: Vec<MacroOption>,
-    pub include_folders: Vec<PathBuf>,
-    pub forced_includes: Vec<Word>,
+    pub include_folders: Vec<PathOption>,
+    pub forced_includes: Vec<PathOption>,
+    /// Every word that belongs to no `-D`, `-U`, `-I` or `-include`.
+    pub flags: Vec<Word>,
     pub version: Version,
+    /// There is a `-cl-std`. Without one, some drivers choose a later version than the language does.
+    pub names_version: bool,
     pub fast_relaxed_math: bool,
     pub single_precision_constant: bool,
     /// `-w`
@@ -51,17 +56,32 @@ pub enum MacroOption {
     Undefine(Word),
 }
 
+/// `-I` or `-include`.
+#[derive(Clone, Debug)]
+pub struct PathOption {
+    pub path: Word,
+    /// The bytes of the flag and its path.
+    pub range: Range<usize>,
+}
+
 /// An option or its value, with its quotes removed.
 #[derive(Clone, Debug, Default)]
 pub struct Word {
     pub text: String,
+    /// Where it is written, quotes included.
+    pub range: Range<usize>,
     /// For each byte of `text`, its offset in the option string.
     offsets: Vec<usize>,
 }
 
-/// Standard options that do not change what the source means.
-const CODE_GENERATION: &[&str] = &[
+const FAST_RELAXED_MATH: &str = "-cl-fast-relaxed-math";
+const SINGLE_PRECISION_CONSTANT: &str = "-cl-single-precision-constant";
+
+/// The options without a value that OpenCL defines.
+pub const STANDARD_FLAGS: &[&str] = &[
+    "-Werror",
     "-cl-denorms-are-zero",
+    FAST_RELAXED_MATH,
     "-cl-finite-math-only",
     "-cl-fp32-correctly-rounded-divide-sqrt",
     "-cl-kernel-arg-info",
@@ -69,13 +89,15 @@ const CODE_GENERATION: &[&str] = &[
     "-cl-no-signed-zeros",
     "-cl-no-subgroup-ifp",
     "-cl-opt-disable",
+    SINGLE_PRECISION_CONSTANT,
     "-cl-strict-aliasing",
     "-cl-uniform-work-group-size",
     "-cl-unsafe-math-optimizations",
     "-g",
+    "-w",
 ];
-const FAST_RELAXED_MATH: &str = "-cl-fast-relaxed-math";
-const SINGLE_PRECISION_CONSTANT: &str = "-cl-single-precision-constant";
+/// What stands before a version's number.
+pub const STANDARD: &str = "-cl-std=CL";
 
 impl Options {
     pub fn parse(text: &str) -> Self {
@@ -89,20 +111,22 @@ impl Options {
                 "this quote is never closed",
             ));
         }
-        let mut words = split(text).into_iter();
+        let mut words = split_options(text).into_iter();
         while let Some(word) = words.next() {
             let Some(flag) =
                 ["-D", "-U", "-I", "-include"].into_iter().find(|flag| word.text.starts_with(flag))
             else {
                 options.plain_option(&word);
+                options.flags.push(word);
                 continue;
             };
             let value = if word.text == flag { words.next() } else { Some(word.after(flag.len())) };
+            let path = |path: Word| PathOption { range: word.range.start..path.range.end, path };
             match (flag, value) {
                 ("-D", Some(value)) => options.macros.push(MacroOption::Define(value)),
                 ("-U", Some(value)) => options.macros.push(MacroOption::Undefine(value)),
-                ("-I", Some(value)) => options.include_folders.push(value.text.into()),
-                (_, Some(value)) => options.forced_includes.push(value),
+                ("-I", Some(value)) => options.include_folders.push(path(value)),
+                (_, Some(value)) => options.forced_includes.push(path(value)),
                 (_, None) => {
                     let message = format!("the option `{flag}` needs a value");
                     options.diagnostics.push(Diagnostic::error(
@@ -126,33 +150,10 @@ impl Options {
             "-Werror" => self.warnings_are_errors = true,
             FAST_RELAXED_MATH => self.fast_relaxed_math = true,
             SINGLE_PRECISION_CONSTANT => self.single_precision_constant = true,
-            option if CODE_GENERATION.contains(&option) => {}
             option if let Some(name) = option.strip_prefix("-cl-std=") => {
                 self.set_version(name, word.span())
             }
-            option if option.starts_with('-') => {
-                let known = CODE_GENERATION
-                    .iter()
-                    .copied()
-                    .chain([FAST_RELAXED_MATH, SINGLE_PRECISION_CONSTANT]);
-                self.diagnostics.push(
-                    Diagnostic::warning(
-                        UNKNOWN_OPTION,
-                        word.span(),
-                        format!("`{option}` is not a standard build option"),
-                    )
-                    .help("pass it only to the drivers that know it; others refuse the build")
-                    .suggest(closest(option, known)),
-                );
-            }
-            stray => self.diagnostics.push(
-                Diagnostic::warning(
-                    UNKNOWN_OPTION,
-                    word.span(),
-                    format!("`{stray}` belongs to no standard build option"),
-                )
-                .help("put a path or a value that holds spaces in double quotes"),
-            ),
+            _ => {}
         }
     }
 
@@ -161,7 +162,7 @@ impl Options {
             .into_iter()
             .find(|version| name.eq_ignore_ascii_case(&format!("CL{version}")))
         {
-            Some(version) => self.version = version,
+            Some(version) => (self.version, self.names_version) = (version, true),
             None => self.diagnostics.push(
                 Diagnostic::error(
                     INVALID_OPTION,
@@ -184,7 +185,7 @@ pub fn quote(word: &str) -> String {
 
 /// `options` with the paths of `-I` and `-include` taken from `folder`, not the working folder.
 pub fn relative_to(options: &str, folder: &Path) -> String {
-    let mut words = split(options).into_iter().map(|word| word.text);
+    let mut words = split_options(options).into_iter().map(|word| word.text);
     let mut rebased = Vec::new();
     while let Some(word) = words.next() {
         let flag = ["-I", "-include"].into_iter().find(|flag| word.starts_with(flag));
@@ -203,9 +204,31 @@ pub fn relative_to(options: &str, folder: &Path) -> String {
     rebased.join(" ")
 }
 
+/// The words, with those of a path that lacks its quotes put together: after a path, a word that is
+/// no option can be nothing else.
+fn split_options(text: &str) -> Vec<Word> {
+    let mut words: Vec<Word> = Vec::new();
+    let (mut expects_path, mut is_in_path) = (false, false);
+    for word in split(text) {
+        let is_rest = is_in_path && (word.text == "-" || !word.text.starts_with('-'));
+        if let Some(path) = words.last_mut().filter(|_| is_rest) {
+            let gap = path.range.end..word.range.start;
+            path.text.extend([&text[gap.clone()], &word.text]);
+            path.offsets.extend(gap.chain(word.offsets));
+            path.range.end = word.range.end;
+            continue;
+        }
+        let flag = ["-I", "-include"].into_iter().find(|flag| word.text.starts_with(flag));
+        is_in_path = expects_path || flag.is_some_and(|flag| flag != word.text);
+        expects_path = !expects_path && flag == Some(&word.text);
+        words.push(word);
+    }
+    words
+}
+
 /// Splits at spaces outside double quotes. A backslash is ordinary, except before a double quote.
 fn split(text: &str) -> Vec<Word> {
-    let mut words = vec![Word::default()];
+    let (mut words, mut word) = (Vec::new(), Word::default());
     let mut quoted = false;
     let mut characters = text.char_indices().peekable();
     while let Some((offset, character)) = characters.next() {
@@ -216,23 +239,27 @@ fn split(text: &str) -> Vec<Word> {
                 continue;
             }
             _ if character.is_ascii_whitespace() && !quoted => {
-                words.push(Word::default());
+                word.range.end = offset;
+                let next = Word { range: offset + 1..text.len(), ..Word::default() };
+                words.push(std::mem::replace(&mut word, next));
                 continue;
             }
             _ => character,
         };
-        if let Some(word) = words.last_mut() {
-            word.text.push(character);
-            word.offsets.extend(offset..offset + character.len_utf8());
-        }
+        word.text.push(character);
+        word.offsets.extend(offset..offset + character.len_utf8());
     }
-    words.retain(|word| !word.text.is_empty());
-    words
+    word.range.end = text.len();
+    words.into_iter().chain([word]).filter(|word| !word.text.is_empty()).collect()
 }
 
 impl Word {
     fn after(&self, length: usize) -> Self {
-        Self { text: self.text[length..].to_owned(), offsets: self.offsets[length..].to_vec() }
+        Self {
+            text: self.text[length..].to_owned(),
+            range: self.offsets[length - 1] + 1..self.range.end,
+            offsets: self.offsets[length..].to_vec(),
+        }
     }
 
     /// The offset in the option string of a byte of this word.

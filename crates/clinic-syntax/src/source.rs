@@ -11,12 +11,36 @@ use crate::outline::{Piece, outline};
 
 /// How a file was saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Encoding(&'static encoding_rs::Encoding);
+pub struct Encoding {
+    characters: &'static encoding_rs::Encoding,
+    has_mark: bool,
+    /// Lines end in a carriage return alone.
+    has_bare_returns: bool,
+}
 
 impl Encoding {
     /// `text` as a driver should get it. Drivers read bytes, so UTF-16 becomes UTF-8.
     pub fn for_driver(self, text: &str) -> Cow<'_, [u8]> {
-        self.0.encode(text).0
+        self.characters.encode(text).0
+    }
+
+    /// `text` as the file was saved. A damaged file does not come back as it was.
+    pub fn for_file(self, text: &str) -> Vec<u8> {
+        let text =
+            if self.has_bare_returns { replace_lone(text, '\n', "\r") } else { text.to_owned() };
+        let text = if self.has_mark { format!("\u{feff}{text}") } else { text };
+        if self.characters == encoding_rs::UTF_16LE {
+            text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else if self.characters == encoding_rs::UTF_16BE {
+            text.encode_utf16().flat_map(u16::to_be_bytes).collect()
+        } else {
+            self.for_driver(&text).into_owned()
+        }
+    }
+
+    /// Whether the file begins with a byte order mark.
+    pub fn has_mark(self) -> bool {
+        self.has_mark
     }
 }
 
@@ -35,7 +59,11 @@ impl Source {
         Self {
             path: path.into(),
             text: text.into(),
-            encoding: Encoding(encoding_rs::UTF_8),
+            encoding: Encoding {
+                characters: encoding_rs::UTF_8,
+                has_mark: false,
+                has_bare_returns: false,
+            },
             pieces: OnceCell::new(),
             line_starts: OnceCell::new(),
         }
@@ -55,6 +83,7 @@ impl Source {
             ));
         }
         let declared = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
+        let has_mark = declared.is_some();
         let declared = declared.or(match bytes[..] {
             [1..=127, 0, 1..=127, 0, ..] => Some(encoding_rs::UTF_16LE),
             [0, 1..=127, 0, 1..=127, ..] => Some(encoding_rs::UTF_16BE),
@@ -63,17 +92,24 @@ impl Source {
         let convert = |encoding: &'static encoding_rs::Encoding, bytes: &[u8]| {
             (encoding.decode(bytes).0.into_owned(), encoding)
         };
-        let (text, encoding) = match declared {
+        let (text, characters) = match declared {
             Some(encoding) => convert(encoding, &bytes),
             None => match String::from_utf8(bytes) {
                 Ok(text) => (text, encoding_rs::UTF_8),
                 Err(error) => convert(encoding_rs::WINDOWS_1252, error.as_bytes()),
             },
         };
-        Ok(Self {
-            encoding: Encoding(encoding),
-            ..Self::new(path, end_lines_at_bare_returns(text))
-        })
+        // Compilers end a line at a carriage return that stands alone. Offsets are unchanged.
+        let has_bare_returns = memchr::memchr_iter(b'\r', text.as_bytes())
+            .any(|offset| text.as_bytes().get(offset + 1) != Some(&b'\n'));
+        let text = if has_bare_returns { replace_lone(&text, '\r', "\n") } else { text };
+        let encoding = Encoding { characters, has_mark, has_bare_returns };
+        Ok(Self { encoding, ..Self::new(path, text) })
+    }
+
+    /// The same file with other text.
+    pub fn with_text(&self, text: String) -> Self {
+        Self { encoding: self.encoding, ..Self::new(&self.path, text) }
     }
 
     pub fn path(&self) -> &Path {
@@ -112,11 +148,7 @@ impl Source {
     }
 }
 
-/// Compilers end a line at a carriage return that stands alone. Offsets are unchanged.
-fn end_lines_at_bare_returns(text: String) -> String {
-    let bytes = text.as_bytes();
-    if memchr::memchr_iter(b'\r', bytes).all(|offset| bytes.get(offset + 1) == Some(&b'\n')) {
-        return text;
-    }
-    text.split("\r\n").map(|lines| lines.replace('\r', "\n")).collect::<Vec<_>>().join("\r\n")
+/// Replaces `end` wherever it is not part of a CRLF.
+fn replace_lone(text: &str, end: char, replacement: &str) -> String {
+    text.split("\r\n").map(|lines| lines.replace(end, replacement)).collect::<Vec<_>>().join("\r\n")
 }

@@ -17,30 +17,55 @@ use crate::run::Run;
 pub(crate) enum Command {
     /// Find errors in OpenCL C source. Needs no driver
     Check(Check),
+    /// Repair what `check` finds, in the files themselves. Needs no driver
+    Fix(Fix),
     /// Ask a real driver to build a file, and map its log to files and lines
     Build(Build),
     /// Run an unmodified program, repairing its OpenCL builds and explaining those that fail
     Run(Run),
-    /// List the OpenCL devices
+    /// List the OpenCL devices, or save one as a target
     Devices(Devices),
+    /// Say what a finding's code means, and what its repair does
+    Explain(Explain),
 }
 
 #[derive(Args)]
 pub(crate) struct Check {
+    #[command(flatten)]
+    pub(crate) sources: Sources,
+    /// How many files to check at once [default: one for each core]
+    #[arg(short, long, value_name = "N")]
+    pub(crate) jobs: Option<std::num::NonZeroUsize>,
+}
+
+#[derive(Args)]
+pub(crate) struct Fix {
+    #[command(flatten)]
+    pub(crate) sources: Sources,
+    /// Print the changes as a patch, and write no file
+    #[arg(long)]
+    pub(crate) diff: bool,
+    /// Also make the repairs that may change what a program computes
+    #[arg(long = "unsafe")]
+    pub(crate) is_unsafe: bool,
+}
+
+#[derive(Args)]
+pub(crate) struct Sources {
     /// Files, folders to search for `.cl` files, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) options: BuildOptions,
+    /// nvidia, amd, intel, apple, mesa, pocl, all, or a profile from `clinic devices --save`
+    #[arg(long = "target", value_name = "NAME")]
+    pub(crate) targets: Vec<String>,
     /// Assume that the device has this extension, such as cl_intel_subgroups
     #[arg(long = "extension", value_name = "NAME")]
     pub(crate) extensions: Vec<String>,
     /// Use this file for every path, not the nearest clinic.toml
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
-    /// How many files to check at once [default: one for each core]
-    #[arg(short, long, value_name = "N")]
-    pub(crate) jobs: Option<std::num::NonZeroUsize>,
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
 }
@@ -62,7 +87,22 @@ pub(crate) struct Build {
 }
 
 #[derive(Args)]
+pub(crate) struct Explain {
+    /// As in a report, such as missing-address-space [default: list the codes]
+    pub(crate) code: Option<String>,
+    /// Print the whole reference, as Markdown
+    #[arg(long, conflicts_with = "code")]
+    pub(crate) all: bool,
+}
+
+#[derive(Args)]
 pub(crate) struct Devices {
+    /// Write a device's profile, for `--target`; `-` prints it
+    #[arg(long, value_name = "FILE", conflicts_with = "format")]
+    pub(crate) save: Option<PathBuf>,
+    /// The device to save: an index, or part of a name [default: the best GPU, else a CPU]
+    #[arg(long, value_name = "SEL", requires = "save")]
+    pub(crate) device: Option<String>,
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
 }
@@ -96,7 +136,10 @@ pub(crate) enum Format {
 
 pub(crate) fn parse() -> Command {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    if arguments.get(1).is_some_and(|command| command == "check" || command == "build") {
+    if arguments
+        .get(1)
+        .is_some_and(|command| command == "check" || command == "fix" || command == "build")
+    {
         accept_compiler_flags(&mut arguments[2..]);
     }
     Command::parse_from(arguments)

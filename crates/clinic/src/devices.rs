@@ -1,7 +1,9 @@
 //! `clinic devices`
 
+use std::path::Path;
 use std::process::ExitCode;
 
+use anyhow::Context;
 use clinic_runtime::{Device, Kind};
 use serde_json::json;
 
@@ -10,11 +12,28 @@ use crate::output;
 
 pub(crate) fn list(arguments: &Devices) -> anyhow::Result<ExitCode> {
     let devices = clinic_runtime::devices()?;
+    if let Some(path) = &arguments.save {
+        return save(clinic_runtime::select(&devices, arguments.device.as_deref())?, path);
+    }
     let default = clinic_runtime::select(&devices, None)?.index;
     let describe = if arguments.format == Format::Json { json_line } else { paragraph };
     let text: String =
         devices.iter().map(|device| describe(device, device.index == default) + "\n").collect();
     output::write(std::io::stdout(), &text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn save(device: &Device, path: &Path) -> anyhow::Result<ExitCode> {
+    let origin =
+        format!("{}, driver {}", device.platform, device.driver).replace(char::is_control, " ");
+    let profile = format!("# Saved from {origin}.\n{}", device.target().to_profile());
+    if path == "-" {
+        output::write(std::io::stdout(), &profile)?;
+    } else {
+        std::fs::write(path, profile)
+            .with_context(|| format!("cannot write {}", path.display()))?;
+        output::remark(&format!("saved {} as {}", device.name, path.display()));
+    }
     Ok(ExitCode::SUCCESS)
 }
 

@@ -6,8 +6,11 @@ mod arguments;
 mod build;
 mod check;
 mod devices;
+mod explain;
+mod fix;
 mod output;
 mod run;
+mod sources;
 
 use std::process::ExitCode;
 
@@ -25,6 +28,8 @@ const TROUBLE: u8 = 2;
 fn main() -> ExitCode {
     let outcome = match arguments::parse() {
         Command::Check(arguments) => check::check(&arguments),
+        Command::Fix(arguments) => fix::fix(&arguments),
+        Command::Explain(arguments) => explain::explain(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Devices(arguments) => devices::list(&arguments),

@@ -8,11 +8,12 @@ use clinic_report::Report;
 
 use crate::arguments::Format;
 
-pub(crate) fn reports<S: RawStream + AsLockedWrite>(
-    stream: S,
-    format: Format,
-    reports: &[Report],
-) -> io::Result<()> {
+/// Standard output or standard error.
+pub(crate) trait Stream: RawStream + AsLockedWrite {}
+
+impl<S: RawStream + AsLockedWrite> Stream for S {}
+
+pub(crate) fn reports(stream: impl Stream, format: Format, reports: &[Report]) -> io::Result<()> {
     let is_coloured = AutoStream::choice(&stream) != anstream::ColorChoice::Never;
     let render = |report: &Report| match format {
         Format::Json => report.json() + "\n",
@@ -24,8 +25,12 @@ pub(crate) fn reports<S: RawStream + AsLockedWrite>(
     write(stream, &reports.iter().map(render).collect::<String>())
 }
 
-pub(crate) fn write(mut stream: impl Write, text: &str) -> io::Result<()> {
-    match stream.write_all(text.as_bytes()).and_then(|()| stream.flush()) {
+pub(crate) fn write(stream: impl Write, text: &str) -> io::Result<()> {
+    write_bytes(stream, text.as_bytes())
+}
+
+pub(crate) fn write_bytes(mut stream: impl Write, bytes: &[u8]) -> io::Result<()> {
+    match stream.write_all(bytes).and_then(|()| stream.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written,
     }

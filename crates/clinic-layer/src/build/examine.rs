@@ -8,6 +8,7 @@ use clinic_protocol::codes::EMULATION;
 use clinic_report::{Report, Severity};
 use clinic_rules::{DECIMAL_COMMA, Examination, Program, Repaired, may_have_decimal_comma};
 use clinic_sema::Target;
+use clinic_sema::target::Description;
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
@@ -25,12 +26,12 @@ pub(super) struct Diagnosis {
     pub(super) repaired: Option<Repaired>,
     /// Findings that have a repair, and the errors and warnings that have none.
     pub(super) repairable: Vec<Report>,
-    pub(super) errors: Vec<Report>,
+    errors: Vec<Report>,
     pub(super) warnings: Vec<Report>,
     /// Warnings worth showing even if the build succeeds.
     pub(super) doubts: Vec<Report>,
-    /// The repair defines AMD's macros.
-    pub(super) is_pretending: bool,
+    /// An announcement for each of AMD's macros that the repair defines.
+    pub(super) defined_macros: Vec<Report>,
     /// The device's compiler was asked about its macros, so another look would find the same.
     pub(super) is_final: bool,
 }
@@ -60,7 +61,7 @@ pub(super) fn examine(
     let options = request.options_text();
     let Some(source) = source(driver, request).map(Rc::new) else { return diagnosis };
     let mut workspace = Workspace::new(files(driver, request));
-    let mut examined = Vec::new();
+    let (mut examined, mut targets, mut defined) = (Vec::new(), Vec::new(), Vec::new());
     for &device in devices {
         let mut target = target(driver, device);
         if examined.contains(&target) {
@@ -79,10 +80,15 @@ pub(super) fn examine(
             )
         };
         let mut examination = look(&target);
+        let asked = |examination: &Examination| {
+            let is_asked = |name: &&str| examination.queries.iter().any(|(asked, _)| asked == name);
+            pretended.iter().copied().filter(is_asked).collect::<Vec<_>>()
+        };
         // Asking costs a build, which a program that needs nothing must not pay for.
         if has_failed
             || may_have_decimal_comma(&options)
-            || examination.repaired(&pretended).is_some()
+            || examination.needs_repair()
+            || !asked(&examination).is_empty()
         {
             let parsed = Options::parse(&options);
             for _ in 0..ROUNDS_OF_QUESTIONS {
@@ -101,34 +107,42 @@ pub(super) fn examine(
         } else {
             diagnosis.is_final = false;
         }
-        diagnosis.add(&examination, &pretended);
+        diagnosis.add(&examination);
+        defined.extend(asked(&examination));
+        if has_failed || examination.needs_repair() || !defined.is_empty() {
+            targets.push(target);
+        }
     }
+    defined.sort_unstable();
+    defined.dedup();
+    diagnosis.repaired =
+        clinic_rules::repair(&mut workspace, &source, &options, &targets, &defined);
+    let announce =
+        |name| Report::new(Severity::Note, EMULATION, format!("Clinic defined the macro `{name}`"));
+    diagnosis.defined_macros = defined.into_iter().map(announce).collect();
     diagnosis
 }
 
 impl Diagnosis {
-    fn add(&mut self, examination: &Examination, pretended: &[&str]) {
-        if let Some(mut repaired) = examination.repaired(pretended) {
-            for (name, _) in
-                examination.queries.iter().filter(|(name, _)| pretended.contains(&name.as_str()))
-            {
-                self.is_pretending = true;
-                repaired.announcements.insert(
-                    0,
-                    Report::new(
-                        Severity::Note,
-                        EMULATION,
-                        format!("Clinic defined the macro `{name}`"),
-                    ),
-                );
-            }
-            let merged = self.repaired.get_or_insert_with(|| repaired.clone());
-            merged.merge(&repaired);
-            add_new(&mut merged.announcements, repaired.announcements);
+    /// The errors that the repairs leave, shown in the application's own text where they stand there too.
+    pub(super) fn remaining_errors(&self) -> Vec<Report> {
+        let written =
+            || self.errors.iter().chain(&self.repairable).filter(|report| report.is_error());
+        let Some(repaired) = &self.repaired else { return written().cloned().collect() };
+        let mut errors = Vec::new();
+        for error in &repaired.errors {
+            let same: Vec<_> =
+                written().filter(|report| report.message == error.message).cloned().collect();
+            add_new(&mut errors, if same.is_empty() { vec![error.clone()] } else { same });
         }
+        errors
+    }
+
+    fn add(&mut self, examination: &Examination) {
         for finding in examination.findings.iter().filter(|finding| !finding.is_repeat) {
             let list = match (finding.is_repairable(), finding.report.is_error()) {
-                (true, _) => &mut self.repairable,
+                (true, is_error) if is_error || finding.is_essential() => &mut self.repairable,
+                (true, _) => continue,
                 (false, true) => &mut self.errors,
                 (false, false) if finding.report.code == DECIMAL_COMMA.name => &mut self.doubts,
                 (false, false) => &mut self.warnings,
@@ -146,12 +160,36 @@ fn add_new(list: &mut Vec<Report>, reports: impl IntoIterator<Item = Report>) {
     }
 }
 
-fn target(driver: &Driver, device: cl_device_id) -> Target {
+pub(super) fn target(driver: &Driver, device: cl_device_id) -> Target {
+    let number = |name| driver.device_number(device, name);
+    // Each is a `cl_name_version`: a version in four bytes, and a name.
+    let list = |name| {
+        let bytes = driver.device_info(device, name).unwrap_or_default();
+        let entries =
+            bytes.chunks_exact(size_of::<cl_name_version>()).map(|entry| entry.split_at(4));
+        entries
+            .map(|(version, name)| (info::number(version).unwrap_or(0) as u32, info::text(name)))
+            .collect::<Vec<_>>()
+    };
+    let platform = driver
+        .device_info(device, CL_DEVICE_PLATFORM)
+        .ok()
+        .and_then(|bytes| info::handles(&bytes).pop());
+    let platform =
+        platform.and_then(|platform| driver.platform_info(platform, CL_PLATFORM_NAME).ok());
     let extensions = driver.device_text(device, CL_DEVICE_EXTENSIONS);
-    let features = driver.device_info(device, CL_DEVICE_OPENCL_C_FEATURES).unwrap_or_default();
-    let features = features
-        .chunks(size_of::<cl_name_version>())
-        .filter_map(|feature| feature.get(4..).map(info::text));
-    let address_bits = driver.device_number(device, CL_DEVICE_ADDRESS_BITS).unwrap_or(64) as u32;
-    Target::new(extensions.split_whitespace().map(str::to_owned).chain(features), address_bits)
+    let features = list(CL_DEVICE_OPENCL_C_FEATURES).into_iter().map(|(_, name)| name);
+    Target::of_device(Description {
+        platform: info::text(&platform.unwrap_or_default()),
+        name: driver.device_text(device, CL_DEVICE_NAME),
+        capabilities: extensions.split_whitespace().map(str::to_owned).chain(features).collect(),
+        standards: list(CL_DEVICE_OPENCL_C_ALL_VERSIONS)
+            .into_iter()
+            .map(|(version, _)| version)
+            .collect(),
+        language: driver.device_text(device, CL_DEVICE_OPENCL_C_VERSION),
+        address_bits: number(CL_DEVICE_ADDRESS_BITS).unwrap_or(64) as u32,
+        local_memory: number(CL_DEVICE_LOCAL_MEM_SIZE).unwrap_or(u64::MAX),
+        constant_memory: number(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE).unwrap_or(u64::MAX),
+    })
 }

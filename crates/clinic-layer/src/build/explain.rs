@@ -30,10 +30,8 @@ pub(super) fn log(driver: &Driver, program: cl_program, devices: &[cl_device_id]
         .unwrap_or_default()
 }
 
-pub(super) fn repairs(diagnosis: Diagnosis) {
-    let announcements =
-        diagnosis.repaired.map(|repaired| repaired.announcements).unwrap_or_default();
-    tell::reports([announcements, diagnosis.doubts].concat());
+pub(super) fn repairs(diagnosis: Diagnosis, announcements: Vec<Report>) {
+    tell::reports([diagnosis.defined_macros, announcements, diagnosis.doubts].concat());
 }
 
 /// The front end's errors or, if it found none, the driver's.
@@ -56,7 +54,7 @@ pub(super) fn withdrawn_macros(
     tell::reports(
         [
             vec![Report::new(Severity::Warning, EMULATION, message)],
-            causes(driver, request, diagnosis.errors, log),
+            causes(driver, request, diagnosis.remaining_errors(), log),
         ]
         .concat(),
     );
@@ -71,7 +69,9 @@ pub(super) fn outcome(
     diagnosis: Diagnosis,
     repaired_log: Option<String>,
 ) {
-    let Diagnosis { repairable, errors, warnings, doubts, .. } = diagnosis;
+    let errors = diagnosis.remaining_errors();
+    let Diagnosis { mut repairable, warnings, doubts, .. } = diagnosis;
+    repairable.retain(|report| !errors.contains(report));
     if !is_refusal(status) {
         let unrepaired = repairable.into_iter().filter(|_| repaired_log.is_some());
         let unrepaired = unrepaired.map(|report| {

@@ -10,6 +10,7 @@ mod probe;
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
+use clinic_report::Report;
 use clinic_rules::{Repaired, may_have_decimal_comma};
 use clinic_syntax::Options;
 use opencl_sys::*;
@@ -17,6 +18,7 @@ use opencl_sys::*;
 use self::examine::{Diagnosis, examine};
 pub(crate) use self::explain::explain_link;
 use crate::driver::{Driver, Step};
+use crate::info;
 use crate::programs::{self, Build, Handle, Program, StandIn};
 use crate::tell::{self, SETTINGS};
 
@@ -82,7 +84,8 @@ struct Job<'a> {
 
 enum Outcome {
     NotNeeded,
-    Repaired,
+    /// With an announcement for each repair.
+    Repaired(Vec<Report>),
     /// With the driver's log.
     Failed(String),
 }
@@ -94,20 +97,21 @@ impl Job<'_> {
         if !(may_mislead
             || self.shared_stand_in().is_some()
             || self.is_refused()
-            || self.may_fail_to_link())
+            || self.may_fail_to_link()
+            || self.has_renamed_a_kernel())
         {
             return self.settle_for_own();
         }
         let mut diagnosis = self.diagnose(SETTINGS.emulates_amd);
         let mut outcome = self.repair(&diagnosis);
-        if let (Outcome::Failed(log), true) = (&outcome, diagnosis.is_pretending) {
+        if let (Outcome::Failed(log), false) = (&outcome, diagnosis.defined_macros.is_empty()) {
             explain::withdrawn_macros(self.driver, self.request, diagnosis, log);
             diagnosis = self.diagnose(false);
             outcome = self.repair(&diagnosis);
         }
         let repaired_log = match outcome {
-            Outcome::Repaired => {
-                explain::repairs(diagnosis);
+            Outcome::Repaired(announcements) => {
+                explain::repairs(diagnosis, announcements);
                 return CL_SUCCESS;
             }
             Outcome::Failed(log) => Some(log),
@@ -127,7 +131,7 @@ impl Job<'_> {
                 job.request,
                 &job.devices,
                 pretends,
-                job.own_status.is_some_and(is_refusal),
+                job.own_status.is_some_and(|status| status != CL_SUCCESS),
             )
         };
         let first = look(self);
@@ -148,18 +152,23 @@ impl Job<'_> {
         else {
             return Outcome::NotNeeded;
         };
-        let aliased = repaired.with_aliases();
-        let Err(log) = self.build_stand_in(repaired) else { return Outcome::Repaired };
-        if aliased.is_some_and(|aliased| self.build_stand_in(aliased).is_ok()) {
-            Outcome::Repaired
-        } else {
-            Outcome::Failed(log)
+        let mut first_log = None;
+        for attempt in repaired.attempts() {
+            let announcements = attempt.announcements.clone();
+            match self.build_stand_in(attempt) {
+                Ok(()) => return Outcome::Repaired(announcements),
+                Err(log) => _ = first_log.get_or_insert(log),
+            }
         }
+        Outcome::Failed(first_log.unwrap_or_default())
     }
 
     /// Tries the application's own build, if that has not been done.
     fn is_refused(&mut self) -> bool {
-        is_refusal(self.own_status())
+        let status = self.own_status();
+        // NVIDIA's answer to some quoted paths.
+        is_refusal(status)
+            || (status == CL_INVALID_VALUE && self.request.options_text().contains('"'))
     }
 
     /// NVIDIA compiles a call of an unknown function with a warning, and fails only when that is linked.
@@ -171,6 +180,18 @@ impl Job<'_> {
         matches!(self.request.step, Step::Compile(_))
             && self.own_status == Some(CL_SUCCESS)
             && (Options::parse(&self.request.options_text()).inhibit_warnings || has_warned())
+    }
+
+    /// PoCL builds a kernel that is named like a built-in function under a name of its own.
+    fn has_renamed_a_kernel(&self) -> bool {
+        let ask = |name| self.driver.program_info(self.request.program, name).unwrap_or_default();
+        // Asked for the names of no kernels, NVIDIA's driver crashes.
+        matches!(self.request.step, Step::Build)
+            && self.own_status == Some(CL_SUCCESS)
+            && info::number(&ask(CL_PROGRAM_NUM_KERNELS)) > Some(0)
+            && info::text(&ask(CL_PROGRAM_KERNEL_NAMES))
+                .split(';')
+                .any(|name| name.starts_with("_cl_"))
     }
 
     /// The stand-in, if other devices than this build's have been built for in it.

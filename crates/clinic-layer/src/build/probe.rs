@@ -7,7 +7,7 @@ use std::fmt::Write;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 use clinic_sema::Target;
-use clinic_syntax::{Options, Query, Version};
+use clinic_syntax::{Options, Query};
 use opencl_sys::{CL_PROGRAM_KERNEL_NAMES, CL_SUCCESS, cl_device_id, cl_program};
 
 use crate::driver::{Driver, Step};
@@ -67,10 +67,10 @@ pub(super) fn learn_macros(
 
 /// The options that change what a compiler predefines.
 fn relevant(options: &Options) -> String {
-    let version = if options.version == Version::default() {
-        String::new()
-    } else {
+    let version = if options.names_version {
         format!("-cl-std=CL{}", options.version)
+    } else {
+        String::new()
     };
     if options.fast_relaxed_math { version + " -cl-fast-relaxed-math" } else { version }
 }

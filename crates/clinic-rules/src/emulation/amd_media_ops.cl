@@ -1,28 +1,6 @@
 // cl_amd_media_ops and cl_amd_media_ops2, as AMD's hardware computes them.
 // docs/amd.md lists where that differs from the text of the extensions.
 
-// OpenCL C 1.1 has no `static`; there, an inline definition makes no symbol either.
-#if __OPENCL_C_VERSION__ >= 120
-#define CLINIC_FUNCTION static __inline__ __attribute__((overloadable, always_inline))
-#else
-#define CLINIC_FUNCTION __inline__ __attribute__((overloadable, always_inline))
-#endif
-
-// On a CPU, Clang warns at each call that passes a wide vector, though these calls are inlined.
-#ifdef __has_warning
-#if __has_warning("-Wpsabi")
-#pragma clang diagnostic ignored "-Wpsabi"
-#endif
-#endif
-
-#if defined(__NV_CL_C_VERSION) && !defined(CLINIC_NO_PTX)
-#define CLINIC_PTX
-#define CLINIC_RETURN_PTX(instruction, a, b, c)                                       \
-    uint result;                                                                      \
-    __asm__(instruction " %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c)); \
-    return result
-#endif
-
 // Defines the vector forms of a scalar function. `parameters(n)` declares those of the form with
 // n components, and `arguments(part)` picks a part of each.
 #define CLINIC_VECTORS(R, name, parameters, arguments, A, B)                                      \
@@ -88,32 +66,21 @@ CLINIC_FUNCTION uint clinic_masked_sad(uint a, uint b, uint c)
     CLINIC_TERNARY_VECTORS(uint, name)                                       \
     CLINIC_TERNARY_VECTORS(float, name)
 
-#ifdef CLINIC_SUPPLY_amd_pack
 // `fmax` turns a NaN into 0, which not every driver's saturating conversion does.
 CLINIC_FUNCTION uint clinic_amd_pack(float4 a)
 {
     uint4 bytes = convert_uint4_rte(fmin(fmax(a, 0.0f), 255.0f));
     return bytes.x | bytes.y << 8 | bytes.z << 16 | bytes.w << 24;
 }
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_unpack0
 CLINIC_UNPACK(clinic_amd_unpack0, 0)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_unpack1
 CLINIC_UNPACK(clinic_amd_unpack1, 8)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_unpack2
 CLINIC_UNPACK(clinic_amd_unpack2, 16)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_unpack3
 CLINIC_UNPACK(clinic_amd_unpack3, 24)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_bitalign
 CLINIC_FUNCTION uint clinic_amd_bitalign(uint high, uint low, uint shift)
 {
 #ifdef CLINIC_PTX
@@ -123,9 +90,7 @@ CLINIC_FUNCTION uint clinic_amd_bitalign(uint high, uint low, uint shift)
 #endif
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_bitalign)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_bytealign
 CLINIC_FUNCTION uint clinic_amd_bytealign(uint high, uint low, uint shift)
 {
 #ifdef CLINIC_PTX
@@ -135,9 +100,7 @@ CLINIC_FUNCTION uint clinic_amd_bytealign(uint high, uint low, uint shift)
 #endif
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_bytealign)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_lerp
 // Halves the bits that differ, so that no byte overflows; c rounds up the odd sums.
 CLINIC_FUNCTION uint clinic_amd_lerp(uint a, uint b, uint c)
 {
@@ -145,47 +108,31 @@ CLINIC_FUNCTION uint clinic_amd_lerp(uint a, uint b, uint c)
     return (a & b) + (differing >> 1 & 0x7f7f7f7fu) + (differing & c & 0x01010101u);
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_lerp)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_sad
 CLINIC_FUNCTION uint clinic_amd_sad(uint a, uint b, uint c) { return clinic_sad(a, b, c); }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_sad)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_sadhi
 CLINIC_FUNCTION uint clinic_amd_sadhi(uint a, uint b, uint c) { return c + (clinic_sad(a, b, 0) << 16); }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_sadhi)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_sad4
 CLINIC_FUNCTION uint clinic_amd_sad4(uint4 a, uint4 b, uint c)
 {
     return clinic_sad(a.w, b.w, clinic_sad(a.z, b.z, clinic_sad(a.y, b.y, clinic_sad(a.x, b.x, c))));
 }
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_msad
 CLINIC_FUNCTION uint clinic_amd_msad(uint a, uint b, uint c) { return clinic_masked_sad(a, b, c); }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_msad)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_qsad
 CLINIC_QUAD(clinic_amd_qsad, clinic_sad)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_mqsad
 CLINIC_QUAD(clinic_amd_mqsad, clinic_masked_sad)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_sadw
 CLINIC_FUNCTION uint clinic_amd_sadw(uint a, uint b, uint c)
 {
     return c + clinic_distance(a, b, 0, 0xffff) + clinic_distance(a, b, 16, 0xffff);
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_sadw)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_sadd
 CLINIC_FUNCTION uint clinic_amd_sadd(uint a, uint b, uint c)
 {
 #ifdef CLINIC_PTX
@@ -195,17 +142,13 @@ CLINIC_FUNCTION uint clinic_amd_sadd(uint a, uint b, uint c)
 #endif
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_sadd)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_bfm
 CLINIC_FUNCTION uint clinic_amd_bfm(uint width, uint offset)
 {
     return ((1u << (width & 31)) - 1) << (offset & 31);
 }
 CLINIC_VECTORS(uint, clinic_amd_bfm, CLINIC_AB, CLINIC_TWO, uint, uint)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_bfe
 CLINIC_FUNCTION uint clinic_amd_bfe(uint a, uint offset, uint width)
 {
 #ifdef CLINIC_PTX
@@ -215,7 +158,6 @@ CLINIC_FUNCTION uint clinic_amd_bfe(uint a, uint offset, uint width)
     return a >> (offset & 31) & ((1u << (width & 31)) - 1);
 #endif
 }
-
 // The arithmetic shift brings in the sign for a field that runs past bit 31.
 CLINIC_FUNCTION int clinic_amd_bfe(int a, uint offset, uint width)
 {
@@ -224,19 +166,12 @@ CLINIC_FUNCTION int clinic_amd_bfe(int a, uint offset, uint width)
 }
 CLINIC_TERNARY_VECTORS(uint, clinic_amd_bfe)
 CLINIC_VECTORS(int, clinic_amd_bfe, CLINIC_ABB, CLINIC_THREE, int, uint)
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_min3
 CLINIC_OF_THREE(clinic_amd_min3, min(min(a, b), c), fmin(fmin(a, b), c))
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_max3
 CLINIC_OF_THREE(clinic_amd_max3, max(max(a, b), c), fmax(fmax(a, b), c))
-#endif
 
-#ifdef CLINIC_SUPPLY_amd_median3
 // With a NaN among its operands, the hardware gives their minimum.
 CLINIC_OF_THREE(clinic_amd_median3,
                 max(min(a, b), min(max(a, b), c)),
                 isunordered(a, b) || isnan(c) ? fmin(fmin(a, b), c) : fmax(fmin(a, b), fmin(fmax(a, b), c)))
-#endif

@@ -1,87 +1,223 @@
 //! The text that goes before a program to give it functions and macros that the device lacks.
 
-use std::collections::BTreeSet;
+mod library;
 
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use clinic_sema::{Target, builtins};
 use clinic_syntax::Options;
 use clinic_syntax::options::MacroOption;
 
-/// Defines `clinic_NAME` for each `NAME` that has a macro `CLINIC_SUPPLY_NAME`.
-const LIBRARY: &str = include_str!("amd_media_ops.cl");
+pub(crate) use self::library::SCRATCH;
+
+/// The extensions whose functions Clinic can supply.
+pub const SUB_GROUP_EXTENSIONS: [&str; 4] = [
+    "cl_khr_subgroups",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+    "cl_intel_subgroups",
+];
+
+/// As many lanes as a warp has, and the most that a program may ask for.
+pub(crate) const WARP: u32 = 32;
+/// The length of [`SCRATCH`], as `clinic_exchange` assumes it.
+pub(crate) const SCRATCH_SLOTS: u32 = 256;
+
+const SIZE_SETTING: &str = "#define CLINIC_SUB_GROUP_SIZE ";
+const DIVERGENCE_SETTING: &str = "#define CLINIC_DIVERGENT_SHUFFLES";
+const BEGINNING: &str = "// Begin what `clinic fix` supplied: ";
+const END: &str = "// End what `clinic fix` supplied.";
+
+pub(crate) fn has_warps(target: &Target) -> bool {
+    target.compiler.assembly.as_deref() == Some("ptx")
+}
+
+/// How many work-items an emulated sub-group has, unless its program needs another size.
+pub fn default_sub_group_size(target: &Target) -> u32 {
+    if has_warps(target) { WARP } else { 1 }
+}
+
+pub(crate) fn is_sub_group_function(name: &str) -> bool {
+    name.contains("sub_group")
+}
+
+/// The name under which the library defines a built-in function, if it does.
+fn implementation(name: &str) -> Option<String> {
+    // Intel's names for other types lead to the same overloaded functions.
+    let untyped = ["_ui", "_us", "_uc", "_ul"]
+        .iter()
+        .fold(name.to_owned(), |name, suffix| name.replace(suffix, ""));
+    let write = untyped
+        .starts_with("intel_sub_group_block_write")
+        .then(|| "intel_sub_group_block_write".to_owned());
+    let standard = name.strip_prefix("intel_").map(str::to_owned);
+    let candidates =
+        [Some(name.to_owned()), Some(format!("clinic_{name}")), write, Some(untyped), standard];
+    candidates.into_iter().flatten().find(|candidate| library::defines(candidate))
+}
+
+pub(crate) fn can_supply(name: &str) -> bool {
+    builtins::is_listed(name) && implementation(name).is_some()
+}
+
+/// What a program's repairs ask of the library.
+#[derive(Clone, Default)]
+pub(crate) struct Supplies {
+    pub(crate) functions: BTreeSet<String>,
+    /// The size of a sub-group on every device.
+    pub(crate) sub_group_size: Option<u32>,
+    /// Some lanes of a sub-group may pass a shuffle by.
+    pub(crate) has_divergent_shuffles: bool,
+}
+
+impl Supplies {
+    pub(crate) fn of<'a>(functions: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { functions: functions.into_iter().map(str::to_owned).collect(), ..Self::default() }
+    }
+
+    pub(crate) fn merge(&mut self, other: &Self) {
+        self.functions.extend(other.functions.iter().cloned());
+        self.sub_group_size = self.sub_group_size.or(other.sub_group_size);
+        self.has_divergent_shuffles |= other.has_divergent_shuffles;
+    }
+
+    /// What [`Prelude::for_file`] has written into `text`, and where.
+    pub(crate) fn find_in(text: &str) -> Option<(Self, Range<usize>)> {
+        let start = text.find(BEGINNING)?;
+        let range = start..start + text[start..].find(END)? + END.len();
+        let block = &text[range.clone()];
+        let names =
+            block.lines().next()?[BEGINNING.len()..].split(", ").filter(|name| can_supply(name));
+        let supplies = Self {
+            sub_group_size: block
+                .lines()
+                .find_map(|line| line.strip_prefix(SIZE_SETTING)?.parse().ok()),
+            has_divergent_shuffles: block.contains(DIVERGENCE_SETTING),
+            ..Self::of(names)
+        };
+        Some((supplies, range))
+    }
+}
+
+/// How a program reaches a supplied function that need not be a macro.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Naming {
+    /// It is defined under its own name.
+    Direct,
+    /// It keeps a private name, and a macro leads to it. The program can see that macro.
+    Aliases,
+}
 
 #[derive(Clone)]
 pub(crate) struct Prelude {
     macros: BTreeSet<String>,
-    functions: BTreeSet<String>,
-    /// Macros of the build options that would change the library's own words.
-    hidden: BTreeSet<String>,
-    /// The functions keep private names, and macros lead to them.
-    pub(crate) uses_aliases: bool,
+    supplies: Supplies,
+    /// The macros of the build options, which must not change the library's own words.
+    given: BTreeSet<String>,
+    naming: Naming,
 }
 
 impl Prelude {
-    pub(crate) fn new(
-        macros: BTreeSet<String>,
-        functions: BTreeSet<String>,
-        options: &Options,
-    ) -> Self {
-        let words = |text| {
-            str::split(text, |character: char| !character.is_alphanumeric() && character != '_')
-        };
-        let defined = options.macros.iter().filter_map(|option| match option {
-            MacroOption::Define(definition) => words(&definition.text).next(),
+    pub(crate) fn new(macros: BTreeSet<String>, supplies: Supplies, options: &Options) -> Self {
+        let given = options.macros.iter().filter_map(|option| match option {
+            MacroOption::Define(definition) => library::words(&definition.text).next(),
             MacroOption::Undefine(_) => None,
         });
-        let clashes = |name: &&str| {
+        let is_plain = |name: &&str| {
             name.starts_with(char::is_alphabetic)
                 && !name.starts_with("CLINIC_")
-                && words(LIBRARY).any(|word| word.trim_start_matches("clinic_") == *name)
+                && !name.starts_with("cl_")
         };
         Self {
             macros,
-            functions,
-            hidden: defined.filter(clashes).map(str::to_owned).collect(),
-            uses_aliases: false,
+            supplies,
+            given: given.filter(is_plain).map(str::to_owned).collect(),
+            naming: Naming::Direct,
         }
     }
 
-    pub(crate) fn supplies_functions(&self) -> bool {
-        !self.functions.is_empty()
+    pub(crate) fn defines_macros(&self) -> bool {
+        !self.macros.is_empty()
+    }
+
+    /// `None` if that would be the same text.
+    pub(crate) fn with_naming(&self, naming: Naming) -> Option<Self> {
+        let renamed = Self { naming, ..self.clone() };
+        (renamed.functions() != self.functions()).then_some(renamed)
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.macros.extend(other.macros.iter().cloned());
-        self.functions.extend(other.functions.iter().cloned());
-        self.hidden.extend(other.hidden.iter().cloned());
+        self.supplies.merge(&other.supplies);
+        self.given.extend(other.given.iter().cloned());
     }
 
-    pub(crate) fn text(&self) -> String {
-        let lines = |names: &BTreeSet<String>, line: fn(&str) -> String| {
-            names.iter().map(|name| line(name) + "\n").collect::<String>()
-        };
-        let mut text = lines(&self.macros, |name| format!("#define {name} 1"));
-        if !self.functions.is_empty() {
-            let (renames, aliases) = match self.uses_aliases {
-                false => (
-                    lines(&self.functions, |name| format!("#define clinic_{name} {name}")),
-                    String::new(),
-                ),
-                true => (
-                    String::new(),
-                    lines(&self.functions, |name| format!("#define {name} clinic_{name}")),
-                ),
-            };
-            text += &[
-                lines(&self.hidden, |name| {
-                    format!("#pragma push_macro(\"{name}\")\n#undef {name}")
-                }),
-                lines(&self.functions, |name| format!("#define CLINIC_SUPPLY_{name}")),
-                renames,
-                LIBRARY.to_owned(),
-                lines(&self.hidden, |name| format!("#pragma pop_macro(\"{name}\")")),
-                aliases,
-            ]
-            .concat();
-        }
+    pub(crate) fn sub_group_size(&self, target: &Target) -> Option<u32> {
+        let has_any = self.supplies.functions.iter().any(|name| is_sub_group_function(name));
+        has_any
+            .then(|| self.supplies.sub_group_size.unwrap_or_else(|| default_sub_group_size(target)))
+    }
+
+    pub(crate) fn for_driver(&self) -> String {
+        let macros = self.macros.iter().map(|name| format!("#define {name} 1\n"));
+        let text = macros.collect::<String>() + &self.functions();
         if text.is_empty() { text } else { text + "#line 1\n" }
+    }
+
+    /// A block that a compiler skips if it has all the functions itself.
+    pub(crate) fn for_file(self) -> String {
+        let names: Vec<_> = self.supplies.functions.iter().map(String::as_str).collect();
+        let conditions: BTreeSet<_> = names.iter().map(|name| is_missing(name)).collect();
+        let (names, conditions) = (names.join(", "), Vec::from_iter(conditions).join(" || "));
+        let functions = Self { naming: Naming::Aliases, ..self }.functions();
+        format!("{BEGINNING}{names}\n#if {conditions}\n{functions}#endif\n{END}")
+    }
+
+    fn functions(&self) -> String {
+        let Supplies { functions, sub_group_size, has_divergent_shuffles } = &self.supplies;
+        let implemented: Vec<_> =
+            functions.iter().filter_map(|name| Some((name, implementation(name)?))).collect();
+        let paragraphs = library::paragraphs(implemented.iter().map(|(_, own)| own.as_str()));
+        // A driver may have a built-in function as a macro.
+        let define = |name: &str, line: &str| format!("#undef {name}\n{line}\n");
+        let mut before: Vec<_> =
+            sub_group_size.iter().map(|size| format!("{SIZE_SETTING}{size}\n")).collect();
+        before.extend(has_divergent_shuffles.then(|| format!("{DIVERGENCE_SETTING}\n")));
+        let (mut definitions, mut after) = (String::new(), Vec::new());
+        for paragraph in paragraphs {
+            match library::builtin_macro(paragraph) {
+                Some(name) => after.push(define(name, paragraph)),
+                None => definitions.extend([paragraph, "\n\n"]),
+            }
+        }
+        for (name, own) in implemented.iter().filter(|(name, own)| *name != own) {
+            match self.naming {
+                Naming::Direct if own.starts_with("clinic_") => {
+                    before.push(format!("#define {own} {name}\n"))
+                }
+                _ => after.push(define(name, &format!("#define {name} {own}"))),
+            }
+        }
+        let is_used = |name: &&String| {
+            library::words(&definitions).any(|word| word.trim_start_matches("clinic_") == *name)
+        };
+        for name in self.given.iter().filter(is_used) {
+            before.insert(0, format!("#pragma push_macro(\"{name}\")\n#undef {name}\n"));
+            after.insert(0, format!("#pragma pop_macro(\"{name}\")\n"));
+        }
+        [before.concat(), definitions, after.concat()].concat()
+    }
+}
+
+/// A condition for `#if` that holds where a compiler lacks the function.
+fn is_missing(name: &str) -> String {
+    match builtins::capability(name) {
+        None => "__OPENCL_C_VERSION__ < 200".to_owned(),
+        Some("__builtin_amdgcn_") => "!defined(__AMDGCN__)".to_owned(),
+        Some(feature) if feature.starts_with("__opencl_c_") => {
+            format!("(__OPENCL_C_VERSION__ != 200 && !defined({feature}))")
+        }
+        Some(extension) => format!("!defined({extension})"),
     }
 }

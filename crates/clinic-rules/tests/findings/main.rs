@@ -4,7 +4,6 @@ mod commas;
 mod fuzz;
 mod language;
 mod limits;
-mod manual;
 mod messages;
 mod preprocessor;
 mod recovery;

@@ -60,6 +60,16 @@ impl Gate {
         self.obstacle(dialect).is_none()
     }
 
+    pub(super) fn capability(self) -> Option<&'static str> {
+        match self {
+            Self::Since(_) => None,
+            Self::Has(capability) => Some(capability),
+            Self::Either(first, second) | Self::Both(first, second) => {
+                first.capability().or(second.capability())
+            }
+        }
+    }
+
     /// The first version or capability that is missing.
     pub(crate) fn obstacle(self, dialect: &Dialect) -> Option<Self> {
         match self {

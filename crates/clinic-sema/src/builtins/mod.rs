@@ -128,6 +128,32 @@ pub fn is_listed(name: &str) -> bool {
     FAMILIES.contains_key(name)
 }
 
+/// Whether every version of OpenCL C has a function of this name.
+pub fn is_core(name: &str) -> bool {
+    let is_old =
+        |family: &&Family| matches!(family.gate, Gate::Since(version) if version <= Version::Cl12);
+    FAMILIES.get(name).is_some_and(|families| families.iter().any(is_old))
+}
+
+/// The extension or feature that gives a device the function, if it takes one.
+pub fn capability(name: &str) -> Option<&'static str> {
+    FAMILIES.get(name)?[0].gate.capability()
+}
+
+/// Whether a built-in function takes exactly these scalars and vectors.
+pub fn has_form(name: &str, parameters: &[Type]) -> bool {
+    let (target, options) = (Target::default(), Options::default());
+    let mut types = Types::new(target.address_bits);
+    // Only such types are the same in every program.
+    let are_common = parameters.iter().all(|&parameter| types.has(parameter));
+    match find(name, &Dialect::new(&target, &options), &mut types) {
+        Some(Builtin { forms: Forms::Overloads(forms), .. }) if are_common => {
+            forms.into_iter().any(|form| types.signatures[form].parameters == parameters)
+        }
+        _ => false,
+    }
+}
+
 /// Each form of each built-in function that a program may call, and the types that those use.
 pub fn table(target: &Target, options: &Options) -> (Vec<(&'static str, Id<Signature>)>, Types) {
     let dialect = Dialect::new(target, options);

@@ -10,6 +10,8 @@ use crate::types::{Image, Qualifiers, Space};
 
 const MEDIA: &str = "cl_amd_media_ops";
 const MEDIA2: &str = "cl_amd_media_ops2";
+/// No extension, but how the names of these functions begin.
+const GCN: &str = "__builtin_amdgcn_";
 const INTEL: &str = "cl_intel_subgroups";
 const INTEL_SHORT: &str = "cl_intel_subgroups_short";
 const INTEL_CHAR: &str = "cl_intel_subgroups_char";
@@ -80,6 +82,19 @@ pub(super) const FAMILIES: &[&[Family]] = &[
         family("amd_bfe", T, &[T, Of(UInt), Of(UInt)]).over(INT_AND_UINT, ANY_LANES).needs(MEDIA2),
         family("amd_max3 amd_median3 amd_min3", T, &[T, T, T]).over(&[Int, UInt, Float], ANY_LANES).needs(MEDIA2),
         family("popcnt", T, &[T]).over(INTEGERS, ANY_LANES).needs("cl_amd_popcnt"),
+    ],
+    &[
+        family("__builtin_amdgcn_alignbit __builtin_amdgcn_alignbyte __builtin_amdgcn_lerp __builtin_amdgcn_msad_u8 \
+            __builtin_amdgcn_perm __builtin_amdgcn_sad_hi_u8 __builtin_amdgcn_sad_u16 __builtin_amdgcn_sad_u8 \
+            __builtin_amdgcn_sbfe __builtin_amdgcn_ubfe", UINT, &[UINT, UINT, UINT]).needs(GCN),
+        family("__builtin_amdgcn_mqsad_pk_u16_u8 __builtin_amdgcn_qsad_pk_u16_u8", ULONG, &[ULONG, UINT, ULONG]).needs(GCN),
+        family("__builtin_amdgcn_cvt_pk_u8_f32", UINT, &[FLOAT, UINT, UINT]).needs(GCN),
+        family("__builtin_amdgcn_fmed3f", FLOAT, &[FLOAT, FLOAT, FLOAT]).needs(GCN),
+        family("__builtin_amdgcn_cosf __builtin_amdgcn_exp2f __builtin_amdgcn_fractf __builtin_amdgcn_logf \
+            __builtin_amdgcn_rcpf __builtin_amdgcn_rsqf __builtin_amdgcn_sinf __builtin_amdgcn_sqrtf", FLOAT, &[FLOAT]).needs(GCN),
+        family("__builtin_amdgcn_ldexpf", FLOAT, &[FLOAT, INT]).needs(GCN),
+        family("__builtin_amdgcn_sdot4", INT, &[INT, INT, INT, BOOL]).needs(GCN),
+        family("__builtin_amdgcn_udot4", UINT, &[UINT, UINT, UINT, BOOL]).needs(GCN),
     ],
     shuffles!(INTEL, &[Int, UInt, Float], ANY_LANES),
     shuffles!(INTEL, &[Long, ULong, Half, Double], SCALAR),

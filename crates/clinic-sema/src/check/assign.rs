@@ -7,7 +7,7 @@ use super::{Checker, Operand};
 use crate::codes::{INVALID_OPERAND, NOT_ASSIGNABLE};
 use crate::tree::{Expr, ExprKind, Tokens};
 use crate::types::{Space, Type, TypeKind};
-use crate::{Destination, Id};
+use crate::{Cause, Destination, Id};
 
 impl Checker<'_> {
     /// Whether `expr` is an lvalue.
@@ -58,12 +58,16 @@ impl Checker<'_> {
                         "the result has type {}, which the left side cannot hold",
                         self.show(typing.result)
                     );
-                    return self.reject(
+                    return self.reject_for(
+                        Cause::Update { operator, object, value: value.id },
                         tokens,
                         self.invalid_operands(operator, target, value).note(stored),
                     );
                 }
-                Err(invalid) => return self.reject(tokens, *invalid),
+                Err(invalid) => {
+                    let cause = Cause::Update { operator, object, value: value.id };
+                    return self.reject_for(cause, tokens, *invalid);
+                }
             },
         };
         self.node(ExprKind::Assign(operator, object, value), target.ty, tokens)
@@ -146,9 +150,10 @@ impl Checker<'_> {
                 refusal("this swizzle names a component twice".to_owned())
             }
             _ => {
-                let is_allowed =
-                    ty.unqualified() != Type::HALF || self.allows_half("writing a `half`", object);
-                return is_allowed.then_some(Operand { id: object, ty: ty.unqualified() });
+                if ty.unqualified() == Type::HALF {
+                    self.require_half_in_memory("writing a `half`", object);
+                }
+                return Some(Operand { id: object, ty: ty.unqualified() });
             }
         };
         self.report(refusal);

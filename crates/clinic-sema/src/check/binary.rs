@@ -4,10 +4,10 @@ use clinic_syntax::{Diagnostic, TokenKind as Op, Version};
 
 use super::convert::spaces_overlap;
 use super::{Checker, Operand, Place};
-use crate::Id;
 use crate::codes::{ADDRESS_SPACE, INCOMPATIBLE_POINTER, INVALID_OPERAND};
 use crate::tree::{Expr, ExprKind};
 use crate::types::{Opaque, Scalar, Type, TypeKind};
+use crate::{Cause, Id};
 
 /// The types that the operands are converted to, and the type of the result.
 pub(super) struct Typing {
@@ -49,7 +49,11 @@ impl Checker<'_> {
                     (self.converted(left, typing.left), self.converted(right, typing.right));
                 self.node(ExprKind::Binary(operator, left, right), typing.result, tokens)
             }
-            Err(invalid) => self.reject(tokens, *invalid),
+            Err(invalid) => {
+                let cause =
+                    Cause::Operands { operator: Some(operator), left: left.id, right: right.id };
+                self.reject_for(cause, tokens, *invalid)
+            }
         }
     }
 
@@ -193,7 +197,7 @@ impl Checker<'_> {
             (Op::Minus, Some(first), Some(second))
                 if self.types.are_compatible(first.unqualified(), second.unqualified()) =>
             {
-                self.in_one_space(left, right)?;
+                self.require_one_space(left, right);
                 self.steppable(left).map(|_| Type::scalar(self.dialect.size().signed()))
             }
             _ if class(operator) == Class::Logical
@@ -219,7 +223,7 @@ impl Checker<'_> {
                 }
                 let are_alike = match first.zip(second) {
                     Some((first, second)) => {
-                        self.in_one_space(left, right)?;
+                        self.require_one_space(left, right);
                         first.is_void()
                             || second.is_void()
                             || self.types.are_compatible(first.unqualified(), second.unqualified())
@@ -230,11 +234,9 @@ impl Checker<'_> {
                 if !are_alike {
                     let message =
                         format!("{} is compared with {}", self.show(left.ty), self.show(right.ty));
-                    self.report(self.warning(
-                        INCOMPATIBLE_POINTER,
-                        self.between(left, right),
-                        message,
-                    ));
+                    let unlike =
+                        self.warning(INCOMPATIBLE_POINTER, self.between(left, right), message);
+                    self.report_cause(unlike, Cause::Conversion { value: right.id, to: left.ty });
                 }
                 Ok(Type::INT)
             }
@@ -277,17 +279,20 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn in_one_space(&self, left: Operand, right: Operand) -> Typed<()> {
-        match self.types.pointee(left.ty).zip(self.types.pointee(right.ty)) {
-            Some((first, second)) if !spaces_overlap(first, second) => {
-                let message = format!(
-                    "{} and {} point into different address spaces",
-                    self.show(left.ty),
-                    self.show(right.ty)
-                );
-                Err(Box::new(self.error(ADDRESS_SPACE, self.between(left, right), message)))
-            }
-            _ => Ok(()),
+    pub(super) fn require_one_space(&mut self, left: Operand, right: Operand) {
+        if let Some((first, second)) = self.types.pointee(left.ty).zip(self.types.pointee(right.ty))
+            && !spaces_overlap(first, second)
+        {
+            let message = format!(
+                "{} and {} point into different address spaces",
+                self.show(left.ty),
+                self.show(right.ty)
+            );
+            let apart = self.error(ADDRESS_SPACE, self.between(left, right), message);
+            self.report_cause(
+                apart,
+                Cause::Operands { operator: None, left: left.id, right: right.id },
+            );
         }
     }
 

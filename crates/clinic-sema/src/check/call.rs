@@ -1,6 +1,6 @@
 //! Calls.
 
-use clinic_syntax::{Diagnostic, Keyword};
+use clinic_syntax::Keyword;
 use smallvec::SmallVec;
 
 use super::{Checker, Entity, Operand};
@@ -54,6 +54,9 @@ impl Checker<'_> {
             }
             Callee::Undeclared(name) => {
                 self.undeclared_function(name);
+                let arguments =
+                    self.tree.expression_lists.extend(arguments.iter().map(|argument| argument.id));
+                self.tree.unresolved_calls.push((name, arguments));
                 None
             }
             Callee::Value(value) => self.call_block(value, &arguments),
@@ -72,10 +75,8 @@ impl Checker<'_> {
             || self.tree.functions[function].previous_overload.is_some()
         {
             let overloads: Vec<_> = self.overloads(function).collect();
-            let forms: Option<Vec<_>> = overloads
-                .iter()
-                .map(|&overload| self.signature_of(overload).map(|id| &self.types.signatures[id]))
-                .collect();
+            let forms: Option<Vec<_>> =
+                overloads.iter().map(|&overload| self.signature_of(overload)).collect();
             let choice = self.choose_among(name, &forms?, arguments);
             function = overloads[self.reported(choice)?];
         }
@@ -109,12 +110,7 @@ impl Checker<'_> {
             Some(&signature) => signature,
             None if forms.len() == 1 => forms[0],
             None => {
-                let choice = self.choose_among(
-                    name,
-                    &forms.iter().map(|&form| &self.types.signatures[form]).collect::<Vec<_>>(),
-                    arguments,
-                );
-                let choice = choice.map(|index| forms[index]);
+                let choice = self.choose_among(name, forms, arguments).map(|index| forms[index]);
                 let signature = self.reported(choice)?;
                 // Whether an integer is a null pointer is not in its type.
                 let parameters = &self.types.signatures[signature].parameters;
@@ -137,21 +133,25 @@ impl Checker<'_> {
     fn choose_among(
         &self,
         name: Name,
-        forms: &[&Signature],
+        ids: &[Id<Signature>],
         arguments: &[Operand],
-    ) -> Result<usize, Option<Box<Diagnostic>>> {
+    ) -> Result<usize, Option<Box<Problem>>> {
+        let forms: Vec<_> = ids.iter().map(|&form| &self.types.signatures[form]).collect();
         let mut types = arguments
             .iter()
             .map(|argument| argument.ty)
             .chain(forms.iter().flat_map(|form| form.parameters.iter().copied()));
         if types.any(Type::is_error) {
-            Err(None)
-        } else {
-            self.choose(name, forms, arguments).map_err(Some)
+            return Err(None);
         }
+        self.choose(name, &forms, arguments).map_err(|diagnostic| {
+            let arguments = arguments.iter().map(|argument| argument.id).collect();
+            let cause = Some(Cause::Overloads { name, arguments, forms: ids.to_vec() });
+            Some(Box::new(Problem { diagnostic: *diagnostic, cause }))
+        })
     }
 
-    fn reported<T>(&mut self, choice: Result<T, Option<Box<Diagnostic>>>) -> Option<T> {
+    fn reported<T>(&mut self, choice: Result<T, Option<Box<Problem>>>) -> Option<T> {
         choice.map_err(|failure| failure.map(|failure| self.report(*failure))).ok()
     }
 
@@ -242,18 +242,23 @@ impl Checker<'_> {
     #[inline]
     fn require(&mut self, name: Name, builtin: Id<Builtin>) {
         let Some(obstacle) = self.builtins[builtin].obstacle.take() else { return };
+        if self.dialect.target.supplied.contains(self.text(name.symbol)) {
+            return;
+        }
         let needs = |what: String| {
             self.error(UNAVAILABLE, name, format!("`{}` needs {what}", self.text(name.symbol)))
         };
         let problem = match obstacle {
-            Gate::Since(version) => needs(format!("OpenCL C {version}"))
-                .help(format!("build with `-cl-std=CL{version}`"))
-                .into(),
-            Gate::Has(feature) if feature.starts_with("__opencl_c_") => {
-                needs(format!("OpenCL C 2.0, or 3.0 with the feature {feature}"))
-                    .help("build with `-cl-std=CL2.0` on a device that has it")
-                    .into()
-            }
+            Gate::Since(version) => Problem {
+                diagnostic: needs(format!("OpenCL C {version}"))
+                    .help(format!("build with `-cl-std=CL{version}`")),
+                cause: Some(Cause::LaterBuiltin(name.symbol)),
+            },
+            Gate::Has(feature) if feature.starts_with("__opencl_c_") => Problem {
+                diagnostic: needs(format!("OpenCL C 2.0, or 3.0 with the feature {feature}"))
+                    .help("build with `-cl-std=CL2.0` on a device that has it"),
+                cause: Some(Cause::MissingBuiltin { name: name.symbol, extension: feature }),
+            },
             Gate::Has(extension) => Problem {
                 diagnostic: needs(format!("the extension {extension}")).help(format!(
                     "call it under `#ifdef {extension}`, and give other devices an alternative"
@@ -271,9 +276,15 @@ impl Checker<'_> {
             return;
         }
         let text = self.text(name.symbol);
-        let is_target_specific = ["__builtin_amdgcn_", "__builtin_r600_", "__builtin_IB_"]
-            .iter()
-            .any(|prefix| text.starts_with(prefix));
+        let is_target_specific =
+            ["__builtin_amdgcn_", "__builtin_r600_", "__builtin_IB_", "__nvvm_"]
+                .iter()
+                .any(|prefix| text.starts_with(prefix));
+        if is_target_specific
+            && self.dialect.target.compiler.builtins.iter().any(|own| text.starts_with(own))
+        {
+            return;
+        }
         if ["__builtin_", "__sync_", "__atomic_"].iter().any(|prefix| text.starts_with(prefix))
             && !is_target_specific
         {

@@ -7,7 +7,7 @@ use super::{Checker, Operand, counted};
 use crate::codes::{INITIALIZER, TYPE_MISMATCH};
 use crate::tree::{Expr, ExprKind, Tokens};
 use crate::types::{Opaque, Scalar, Type, TypeKind};
-use crate::{Destination, Id, List};
+use crate::{Cause, Destination, Id, List};
 
 impl Checker<'_> {
     pub(crate) fn cast(&mut self, to: Type, expr: Id<Expr>, tokens: Tokens) -> Id<Expr> {
@@ -16,8 +16,8 @@ impl Checker<'_> {
         let is_allowed = match (self.types.kind(value.ty), self.types.kind(to)) {
             (Error, _) | (_, Error | Void) => true,
             (Scalar(_) | Enum(_), Scalar(_) | Enum(_)) => {
-                if to == Type::HALF && !self.allows_half("a cast to `half`", tokens) {
-                    return self.mistake(tokens);
+                if to == Type::HALF {
+                    self.require_half("a cast to `half`", tokens);
                 }
                 true
             }
@@ -46,7 +46,8 @@ impl Checker<'_> {
                 tokens,
                 format!("cannot cast {} to {}", self.show(value.ty), self.show(to)),
             );
-            self.report(self.with_conversion_help(invalid, value.ty, to));
+            let cause = Cause::Cast { value: value.id, to, tokens };
+            self.report_cause(self.with_conversion_help(invalid, value.ty, to), cause);
         }
         self.node(ExprKind::Cast(value.id), to, tokens)
     }

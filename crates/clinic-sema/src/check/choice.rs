@@ -3,10 +3,10 @@
 use super::binary::Typed;
 use super::convert::space;
 use super::{Checker, Operand};
-use crate::Id;
 use crate::codes::{INCOMPATIBLE_POINTER, INVALID_OPERAND};
 use crate::tree::{Expr, ExprKind};
 use crate::types::{Scalar, Type, TypeKind};
+use crate::{Cause, Id};
 
 impl Checker<'_> {
     pub(crate) fn conditional(
@@ -45,7 +45,10 @@ impl Checker<'_> {
                     tokens,
                 )
             }
-            Err(invalid) => self.reject(tokens, *invalid),
+            Err(invalid) => {
+                let cause = Cause::Operands { operator: None, left: then.id, right: otherwise.id };
+                self.reject_for(cause, tokens, *invalid)
+            }
         }
     }
 
@@ -100,7 +103,7 @@ impl Checker<'_> {
             (Pointer(_), _) if self.is_null(otherwise) => return Ok(then.ty),
             (_, Pointer(_)) if self.is_null(then) => return Ok(otherwise.ty),
             (Pointer(first), Pointer(second)) => {
-                self.in_one_space(then, otherwise)?;
+                self.require_one_space(then, otherwise);
                 let wider =
                     if space(first).contains(space(second)) { space(first) } else { space(second) };
                 let are_alike =

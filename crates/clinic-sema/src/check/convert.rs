@@ -30,35 +30,43 @@ impl Checker<'_> {
                 let pointer = self.types.pointer(element);
                 Operand { id: self.converted(Operand { id: expr, ty }, pointer), ty: pointer }
             }
-            None if ty.unqualified() == Type::HALF && self.is_object(expr) => Operand {
-                id: expr,
-                ty: if self.allows_half("reading a `half`", expr) {
-                    Type::HALF
-                } else {
-                    Type::ERROR
-                },
-            },
-            None => Operand { id: expr, ty: ty.unqualified() },
+            None => {
+                if ty.unqualified() == Type::HALF && self.is_object(expr) {
+                    self.require_half_in_memory("reading a `half`", expr);
+                }
+                Operand { id: expr, ty: ty.unqualified() }
+            }
         }
+    }
+
+    /// A variable has been reported where it is declared.
+    pub(super) fn require_half_in_memory(&mut self, usage: &str, object: Id<Expr>) {
+        if !matches!(self.tree.expressions[object].kind, ExprKind::Variable(_)) {
+            self.require_half(usage, object);
+        }
+    }
+
+    /// Whether `ty` is a vector of `half` that the target does not have.
+    pub(crate) fn lacks_vector(&self, ty: Type) -> bool {
+        matches!(self.types.kind(ty), TypeKind::Vector(Scalar::Half, _))
+            && !self.dialect.has_scalar(Scalar::Half)
     }
 
     /// Reports `usage` of `half` unless its extension is enabled at `place`.
     #[cold]
-    pub(crate) fn allows_half(&mut self, usage: &str, place: impl Place + Copy) -> bool {
+    pub(crate) fn require_half(&mut self, usage: &str, place: impl Place + Copy) {
         let is_offered = self.dialect.has_scalar(Scalar::Half);
         if is_offered && self.is_enabled("cl_khr_fp16", place) {
-            return true;
+            return;
         }
         let storage = "compute in `float`, and move values with `vload_half` and `vstore_half`";
         let help = match is_offered {
             true => format!("add `#pragma OPENCL EXTENSION cl_khr_fp16 : enable`, or {storage}"),
             false => storage.to_owned(),
         };
-        self.report(
-            self.error(UNAVAILABLE, place, format!("{usage} needs the extension cl_khr_fp16"))
-                .help(help),
-        );
-        false
+        let missing =
+            self.error(UNAVAILABLE, place, format!("{usage} needs the extension cl_khr_fp16"));
+        self.report_cause(missing.help(help), Cause::Half);
     }
 
     /// `value` as a `ty`, with no questions asked.
@@ -164,7 +172,7 @@ impl Checker<'_> {
     ) -> Problem {
         let (found, expected) = (self.show(value.ty), self.show(to));
         let mismatch = format!("expected {expected}, found {found}");
-        let mut cause = None;
+        let mut cause = Some(Cause::Conversion { value: value.id, to });
         let diagnostic = match fit {
             Fit::OtherSpace => {
                 cause = Some(Cause::AddressSpace { from: value.ty, to, destination });

@@ -4,9 +4,9 @@ use clinic_syntax::{Version, limits};
 
 use super::Checker;
 use crate::codes::{ADDRESS_SPACE, INVALID_DECLARATION, UNSUPPORTED};
-use crate::tree::{Expr, Name, Variable};
+use crate::tree::{Expr, Name, Tokens, Variable};
 use crate::types::{LANES, Opaque, Packing, Qualifiers, Signature, Space, Type, TypeKind};
-use crate::{Id, List};
+use crate::{Cause, Id, List};
 
 /// One declarator, with the specifiers before it.
 #[derive(Clone, Copy)]
@@ -14,6 +14,10 @@ pub(crate) struct Declaration {
     /// [`Symbol::EMPTY`](clinic_syntax::Symbol::EMPTY) if the declarator is abstract.
     pub(crate) name: Name,
     pub(crate) ty: Type,
+    /// As in a [`Declarator`](crate::tree::Declarator).
+    pub(crate) specifiers: Tokens,
+    pub(crate) type_word: u32,
+    pub(crate) typedef: Option<u32>,
     pub(crate) storage: Option<(StorageClass, u32)>,
     /// The tokens of these specifiers, if present.
     pub(crate) kernel: Option<u32>,
@@ -44,6 +48,8 @@ pub(crate) struct Attributes {
     /// `ext_vector_type`, or `vector_size` in bytes.
     pub(crate) lanes: Option<u32>,
     pub(crate) vector_size: Option<u32>,
+    pub(crate) group_size: Option<[u32; 3]>,
+    pub(crate) sub_group_size: Option<u32>,
     /// The token of an attribute that only a kernel may have.
     pub(crate) for_kernel: Option<u32>,
     /// The token of an attribute that only a loop may have.
@@ -188,10 +194,8 @@ impl Checker<'_> {
                 token,
                 format!("a result is a value, so it cannot be `{}`", space.name()),
             );
-        } else if result.unqualified() == Type::HALF
-            && !self.allows_half("returning a `half`", token)
-        {
-            result = Type::ERROR;
+        } else if result.unqualified() == Type::HALF {
+            self.require_half("returning a `half`", token);
         }
         let parameters = self.tree.variable_lists[parameters]
             .iter()
@@ -241,11 +245,11 @@ impl Checker<'_> {
                 token,
                 format!("OpenCL C {} has no `{}`", self.dialect.version, self.spelling(token)),
             );
-            self.report(missing.help(if class == StorageClass::Automatic {
-                "remove it"
-            } else {
-                "build with `-cl-std=CL1.2`, or remove it"
-            }));
+            let help = match class {
+                StorageClass::Automatic => "remove it",
+                _ => "build with `-cl-std=CL1.2`, or remove it",
+            };
+            self.report_cause(missing.help(help), Cause::Specifier(token));
         }
     }
 

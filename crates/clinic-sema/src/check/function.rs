@@ -23,6 +23,8 @@ impl Checker<'_> {
             is_kernel: declaration.kernel.is_some(),
             is_static: declaration.is(StorageClass::Static),
             is_overloadable: attributes.is_overloadable,
+            group_size: attributes.group_size,
+            sub_group_size: attributes.sub_group_size,
             previous_overload: None,
         };
         let latest = match self.names.get(name.symbol) {
@@ -91,7 +93,7 @@ impl Checker<'_> {
             );
         }
         if function.is_kernel {
-            self.check_kernel(function);
+            self.check_kernel(function, declaration);
         } else if let Some(token) = declaration.attributes.for_kernel {
             self.complain(
                 INVALID_DECLARATION,
@@ -115,6 +117,8 @@ impl Checker<'_> {
         } else {
             let known = &mut self.tree.functions[earlier];
             known.is_kernel = later.is_kernel;
+            known.group_size = later.group_size.or(known.group_size);
+            known.sub_group_size = later.sub_group_size.or(known.sub_group_size);
             if is_definition {
                 (known.name, known.parameters) = (later.name, later.parameters);
             }

@@ -2,13 +2,14 @@
 
 use clinic_syntax::Version;
 
-use super::Checker;
+use super::{Checker, Declaration};
+use crate::Cause;
 use crate::codes::KERNEL_SIGNATURE;
 use crate::tree::{Function, Variable};
 use crate::types::{Opaque, Space, Type, TypeKind};
 
 impl Checker<'_> {
-    pub(super) fn check_kernel(&mut self, kernel: &Function) {
+    pub(super) fn check_kernel(&mut self, kernel: &Function, declaration: &Declaration) {
         let TypeKind::Function(signature) = self.types.kind(kernel.ty) else { return };
         let result = self.types.signatures[signature].result;
         if !result.is_void() && !result.is_error() {
@@ -19,8 +20,9 @@ impl Checker<'_> {
             );
             self.report(returns.help("write results to a `__global` buffer"));
         }
-        if kernel.is_static {
-            self.complain(KERNEL_SIGNATURE, kernel.name, "a kernel cannot be `static`");
+        if let Some((_, token)) = declaration.storage.filter(|_| kernel.is_static) {
+            let hidden = self.error(KERNEL_SIGNATURE, kernel.name, "a kernel cannot be `static`");
+            self.report_cause(hidden, Cause::Specifier(token));
         }
         for index in 0..self.tree.variable_lists[kernel.parameters].len() {
             let parameter = self.tree.variable_lists[kernel.parameters][index];
@@ -70,7 +72,7 @@ impl Checker<'_> {
                 .help("use a type whose size is the same everywhere, such as `int` or `ulong`"),
                 _ => continue,
             };
-            self.report(invalid);
+            self.report_cause(invalid, Cause::KernelParameter(parameter));
             // Uses of a pointer would trip over the same missing address space.
             if self.types.pointee(ty).is_some() {
                 self.tree.variables[parameter].ty = Type::ERROR;

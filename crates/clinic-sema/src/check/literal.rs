@@ -30,8 +30,8 @@ impl Checker<'_> {
         // Whether `half` is allowed depends on the place.
         if scalar != Scalar::Half {
             self.numbers.replace(spelling, Some((value, ty)));
-        } else if !self.allows_half("a `half` constant", token) {
-            return self.mistake(token);
+        } else {
+            self.require_half("a `half` constant", token);
         }
         self.node(ExprKind::Constant(value), ty, token.into())
     }

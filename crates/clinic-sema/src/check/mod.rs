@@ -164,7 +164,7 @@ impl<'a> Checker<'a> {
                 }
                 PragmaKind::DeclareExtension(name) => _ = declared.insert(name),
                 PragmaKind::Pack(cap) => self.packings.push((pragma.before as u32, cap)),
-                PragmaKind::Loop => {}
+                PragmaKind::Loop | PragmaKind::Other => {}
             }
         }
     }
@@ -211,7 +211,7 @@ impl<'a> Checker<'a> {
         if self.is_muted || self.has_stopped {
             return;
         }
-        self.errors += usize::from(problem.diagnostic.is_error());
+        self.errors += usize::from(problem.counts_towards_limit());
         let span = problem.diagnostic.span;
         self.problems.push(problem);
         if let Some(excess) = limits::too_many(self.errors, self.problems.len()) {
@@ -229,11 +229,11 @@ impl<'a> Checker<'a> {
     pub(crate) fn retract(&mut self, mark: usize) {
         if !self.has_stopped {
             let retracted = self.problems.drain(mark.min(self.problems.len())..);
-            self.errors -= retracted.filter(|problem| problem.diagnostic.is_error()).count();
+            self.errors -= retracted.filter(Problem::counts_towards_limit).count();
         }
     }
 
-    fn report_cause(&mut self, diagnostic: Diagnostic, cause: Cause) {
+    pub(crate) fn report_cause(&mut self, diagnostic: Diagnostic, cause: Cause) {
         self.report(Problem { diagnostic, cause: Some(cause) });
     }
 
@@ -260,6 +260,11 @@ impl<'a> Checker<'a> {
     fn reject(&mut self, place: impl Place, problem: impl Into<Problem>) -> Id<Expr> {
         self.report(problem);
         self.mistake(place)
+    }
+
+    #[cold]
+    fn reject_for(&mut self, cause: Cause, place: impl Place, diagnostic: Diagnostic) -> Id<Expr> {
+        self.reject(place, Problem { diagnostic, cause: Some(cause) })
     }
 
     /// An expression for a mistake that has been reported.

@@ -1,12 +1,12 @@
 //! Declaring names and looking them up.
 
-use clinic_syntax::{Diagnostic, Keyword, Symbol, Version, closest};
+use clinic_syntax::{Keyword, Symbol, Version, closest};
 
 use super::{Checker, Declaration, Entity};
 use crate::codes::{INVALID_DECLARATION, REDECLARED, SYNTAX, UNAVAILABLE, UNDECLARED, UNSUPPORTED};
 use crate::tree::{Constant, Expr, ExprKind, Name};
 use crate::types::{LANES, Opaque, Scalar, Type, TypeKind};
-use crate::{Id, builtins};
+use crate::{Cause, Id, Problem, builtins};
 
 const ENUMERATORS: &[(&str, i128)] = &[
     ("memory_order_relaxed", 0),
@@ -35,8 +35,9 @@ impl Checker<'_> {
         for (name, scalar) in sizes {
             self.predeclare_type(name, Type::scalar(scalar), true);
         }
-        for element in
-            Scalar::ELEMENTS.into_iter().filter(|&element| self.dialect.has_scalar(element))
+        for element in Scalar::ELEMENTS
+            .into_iter()
+            .filter(|&element| element != Scalar::Double || self.dialect.has_double)
         {
             if element.is_unsigned() {
                 self.predeclare_type(element.name(), Type::scalar(element), false);
@@ -119,6 +120,7 @@ impl Checker<'_> {
     pub(super) fn declare(&mut self, name: Name, entity: Entity) {
         match self.names.get_in_innermost(name.symbol) {
             None | Some(Entity::Builtin(_)) => {}
+            Some(Entity::Typedef { ty, token: None, .. }) if self.lacks_vector(ty) => {}
             Some(earlier) => {
                 self.report(self.redeclared(name, earlier, "is already declared in this scope"))
             }
@@ -126,7 +128,7 @@ impl Checker<'_> {
         self.names.bind(name.symbol, entity);
     }
 
-    pub(super) fn redeclared(&self, name: Name, earlier: Entity, complaint: &str) -> Diagnostic {
+    pub(super) fn redeclared(&self, name: Name, earlier: Entity, complaint: &str) -> Problem {
         let again =
             self.error(REDECLARED, name, format!("`{}` {complaint}", self.text(name.symbol)));
         let token = match earlier {
@@ -136,8 +138,13 @@ impl Checker<'_> {
             Entity::Builtin(_) => None,
         };
         match token {
-            Some(token) => again.related(self.span(token), "first declared here"),
-            None => again.note("OpenCL C declares this name itself").help("choose another name"),
+            Some(token) => again.related(self.span(token), "first declared here").into(),
+            None => Problem {
+                diagnostic: again
+                    .note("OpenCL C declares this name itself")
+                    .help("choose another name"),
+                cause: Some(Cause::Predeclared(name)),
+            },
         }
     }
 
@@ -156,7 +163,7 @@ impl Checker<'_> {
         match self.names.get_in_innermost(name.symbol) {
             Some(Entity::Typedef { ty: same, .. })
                 if same == ty || same.is_error() || ty.is_error() => {}
-            Some(earlier @ Entity::Typedef { ty: other, .. }) => {
+            Some(earlier @ Entity::Typedef { ty: other, .. }) if !self.lacks_vector(other) => {
                 self.report(self.redeclared(
                     name,
                     earlier,
@@ -232,7 +239,7 @@ impl Checker<'_> {
                 undeclared.suggest(self.near_match(&text, is_value, ["true", "false"]))
             }
         };
-        self.reject(name, diagnostic)
+        self.reject_for(Cause::Undeclared(name.symbol), name, diagnostic)
     }
 
     /// True once in each function for a name that is not declared.
@@ -289,8 +296,9 @@ impl Checker<'_> {
             (Some(tag), ..) => {
                 unknown.help(format!("write `{} {text}`", self.types.tags[tag].kind.keyword()))
             }
-            (_, Some((Scalar::Half, _)), _) => lacking("the extension cl_khr_fp16"),
-            (_, Some(_), _) => lacking("the extension cl_khr_fp64"),
+            (_, Some(_), _) => {
+                return self.report_cause(lacking("the extension cl_khr_fp64"), Cause::Double);
+            }
             (.., Some(scalar)) => unknown.help(format!("OpenCL C calls it `{}`", scalar.name())),
             _ if self.dialect.version < Version::Cl20
                 && (text.starts_with("atomic_")
@@ -304,6 +312,6 @@ impl Checker<'_> {
                 Keyword::spellings(),
             )),
         };
-        self.report(diagnostic);
+        self.report_cause(diagnostic, Cause::Undeclared(name.symbol));
     }
 }

@@ -3,11 +3,11 @@
 use clinic_syntax::{Symbol, Version};
 
 use super::{Checker, Declaration, Entity, StorageClass};
-use crate::Id;
 use crate::codes::{ADDRESS_SPACE, INITIALIZER, INVALID_DECLARATION, NOT_CONSTANT};
 use crate::dialect::GLOBAL_VARIABLES;
 use crate::tree::{Expr, Name, Storage, Variable};
 use crate::types::{Opaque, Qualifiers, Space, Type, TypeKind};
+use crate::{Cause, Id};
 
 impl Checker<'_> {
     pub(crate) fn declare_parameter(&mut self, declaration: &Declaration) -> Id<Variable> {
@@ -23,7 +23,7 @@ impl Checker<'_> {
             );
         }
         if let Some(element) = self.types.element(ty) {
-            ty = self.types.pointer(element.or_in(self.dialect.default_space));
+            ty = self.types.pointer(element.or_in(self.dialect.array_parameter_space()));
         } else if matches!(self.types.kind(ty), TypeKind::Function(_)) {
             ty = self.pointer_to(ty, name.token);
         } else if let Some(space) =
@@ -36,8 +36,8 @@ impl Checker<'_> {
             let message = format!("a parameter is private, so it cannot be `{}`", space.name());
             self.report(self.error(ADDRESS_SPACE, name, message).help(help));
             ty = Type::ERROR;
-        } else if ty.unqualified() == Type::HALF && !self.allows_half("a `half` parameter", name) {
-            ty = Type::ERROR;
+        } else if ty.unqualified() == Type::HALF {
+            self.require_half("a `half` parameter", name);
         } else if ty.is_void() {
             self.complain(INVALID_DECLARATION, name, "a parameter cannot be `void`");
             ty = Type::ERROR;
@@ -133,7 +133,12 @@ impl Checker<'_> {
             TypeKind::Opaque(Opaque::Sampler) if self.body.is_none() && !ty.is_read_only() => {
                 "a sampler at program scope must be `const` or `__constant`".to_owned()
             }
-            _ => return element != Type::HALF || self.allows_half("a `half` variable", name),
+            _ => {
+                if element == Type::HALF {
+                    self.require_half("a `half` variable", name);
+                }
+                return true;
+            }
         };
         self.complain(INVALID_DECLARATION, name, message);
         false
@@ -209,9 +214,13 @@ impl Checker<'_> {
                 }
             }
         };
-        self.report(misplaced);
+        self.report_cause(misplaced, Cause::Misplaced(name));
         // The variable stays usable, so that mistakes in its uses are found too.
-        if storage == Storage::Automatic { ty } else { Type::ERROR }
+        match ty.space() {
+            Some(_) => ty,
+            None if ty.is_const() => ty.with(Space::Constant),
+            None => ty.with(Space::Global),
+        }
     }
 
     /// Ends the declaration of `variable`. The initializer has been converted to its type.

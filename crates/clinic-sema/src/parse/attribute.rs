@@ -54,15 +54,23 @@ impl Parser<'_> {
             "vector_size" => {
                 attributes.vector_size = self.parenthesised(Self::positive_argument)?
             }
-            "reqd_work_group_size" | "work_group_size_hint" => {
+            name @ ("reqd_work_group_size" | "work_group_size_hint") => {
+                let is_required = name == "reqd_work_group_size";
                 attributes.for_kernel = Some(token);
-                self.parenthesised(|this| {
-                    for _ in 0..2 {
-                        this.positive_argument()?;
-                        this.expect(TokenKind::Comma)?;
+                let size = self.parenthesised(|this| {
+                    let mut size = [1; 3];
+                    for (dimension, extent) in size.iter_mut().enumerate() {
+                        if dimension > 0 {
+                            this.expect(TokenKind::Comma)?;
+                        }
+                        *extent = this.positive_argument()?.unwrap_or(1);
                     }
-                    this.positive_argument()
+                    Ok(size)
                 })?;
+                attributes.group_size = is_required.then_some(size).or(attributes.group_size);
+            }
+            "intel_reqd_sub_group_size" => {
+                attributes.sub_group_size = self.parenthesised(Self::positive_argument)?
             }
             "vec_type_hint" => {
                 attributes.for_kernel = Some(token);

@@ -5,10 +5,10 @@ use smallvec::SmallVec;
 
 use super::specifiers::qualifier;
 use super::{Parsed, Parser};
-use crate::check::Declaration;
+use crate::check::{Declaration, StorageClass};
 use crate::codes::INVALID_DECLARATION;
 use crate::dialect::BLOCKS;
-use crate::tree::{Expr, Variable};
+use crate::tree::{Declarator, Expr, Role, Variable};
 use crate::types::{Qualifiers, Type};
 use crate::{Id, List};
 
@@ -35,7 +35,7 @@ type Derivations = SmallVec<[(Derivation, u32); 4]>;
 impl Parser<'_> {
     pub(super) fn declarator(&mut self, base: &Declaration, naming: Naming) -> Parsed<Declaration> {
         let mut declaration = Declaration { name: self.no_name(), ..*base };
-        let mut derivations = Derivations::new();
+        let (start, mut derivations) = (self.position, Derivations::new());
         self.derivations(&mut declaration, naming, &mut derivations)?;
         if self.keyword() == Some(Keyword::Asm) && naming == Naming::Required {
             self.bump();
@@ -67,6 +67,24 @@ impl Parser<'_> {
                 }
             };
         }
+        let Declaration { name, specifiers, type_word, typedef, ty, parameters, .. } = declaration;
+        self.check.tree.declarators.push(Declarator {
+            name,
+            role: match naming {
+                _ if base.is(StorageClass::Typedef) => Role::Typedef,
+                Naming::Required => Role::Object,
+                Naming::Optional => Role::Parameter,
+                Naming::Absent => Role::TypeName,
+            },
+            specifiers,
+            type_word,
+            typedef,
+            tokens: self.since(start),
+            base: base.ty,
+            ty,
+            is_realigned: base.type_alignment.is_some(),
+            parameters,
+        });
         Ok(declaration)
     }
 

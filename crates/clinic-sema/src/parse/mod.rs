@@ -155,7 +155,12 @@ impl Parser<'_> {
 
     #[inline]
     fn bump_name(&mut self) -> Name {
-        Name { symbol: self.token.symbol, token: self.bump() }
+        let is_keyword = self.has_misused_keyword && self.token.keyword().is_some();
+        let name = Name { symbol: self.token.symbol, token: self.bump() };
+        if is_keyword {
+            self.check.tree.keyword_names.push(name);
+        }
+        name
     }
 
     fn name(&mut self, expected: &str) -> Parsed<Name> {

@@ -1,16 +1,17 @@
 //! Reporting syntax errors, and finding a place to go on from.
 
-use clinic_syntax::{Diagnostic, Keyword, TokenKind};
+use clinic_syntax::{Keyword, TokenKind};
 
 use super::{Parsed, Parser, Reported};
 use crate::codes::{RESERVED_WORD, SYNTAX};
+use crate::{Cause, Problem};
 
 impl Parser<'_> {
     /// Reports a syntax error, unless it is the consequence of a mistake that has been reported.
     #[cold]
-    pub(super) fn syntax_error(&mut self, diagnostic: Diagnostic) -> Reported {
+    pub(super) fn syntax_error(&mut self, problem: impl Into<Problem>) -> Reported {
         if !self.is_consequence() {
-            self.check.report(diagnostic);
+            self.check.report(problem);
         }
         (self.last_error, self.statement_mark) = (Some(self.position), self.check.mark());
         Reported
@@ -111,34 +112,40 @@ impl Parser<'_> {
             Constant, Generic, Global, Half, Kernel, Local, Pipe, Private, ReadOnly, ReadWrite,
             WriteOnly,
         };
-        use TokenKind::{CloseParen, Comma, Equal, OpenBracket, Semicolon};
-        let is_misused =
-            matches!(
-                self.keyword(),
-                Some(
-                    Constant
-                        | Generic
-                        | Global
-                        | Half
-                        | Kernel
-                        | Local
-                        | Pipe
-                        | Private
-                        | ReadOnly
-                        | ReadWrite
-                        | WriteOnly
-                )
-            ) && matches!(self.peek(1).kind, Equal | Semicolon | Comma | CloseParen | OpenBracket)
-                && !self.check.spelling(self.position).starts_with('_');
+        use TokenKind::{CloseBrace, CloseParen, Comma, Equal, OpenBracket, OpenParen, Semicolon};
+        // `int local (*rows)[4]` has a qualifier before its parenthesis.
+        let names_function = || {
+            self.peek(1).kind == OpenParen && (self.at_type(2) || self.peek(2).kind == CloseParen)
+        };
+        let is_misused = matches!(
+            self.keyword(),
+            Some(
+                Constant
+                    | Generic
+                    | Global
+                    | Half
+                    | Kernel
+                    | Local
+                    | Pipe
+                    | Private
+                    | ReadOnly
+                    | ReadWrite
+                    | WriteOnly
+            )
+        ) && (matches!(
+            self.peek(1).kind,
+            Equal | Semicolon | Comma | CloseParen | CloseBrace | OpenBracket
+        ) || names_function())
+            && !self.check.spelling(self.position).starts_with('_');
         if is_misused {
             self.has_misused_keyword = true;
             let message = format!(
                 "`{}` is a keyword of OpenCL C, so it cannot be a name",
                 self.check.spelling(self.position)
             );
-            self.syntax_error(
-                self.check.error(RESERVED_WORD, self.position, message).help("choose another name"),
-            );
+            let reserved = self.check.error(RESERVED_WORD, self.position, message);
+            let cause = Some(Cause::Keyword(self.token.symbol));
+            self.syntax_error(Problem { diagnostic: reserved.help("choose another name"), cause });
         }
         is_misused
     }

@@ -3,6 +3,7 @@
 use clinic_syntax::{Keyword, TokenKind};
 
 use super::{Parsed, Parser};
+use crate::Cause;
 use crate::check::{Attributes, Declaration, Entity, StorageClass};
 use crate::codes::{IMPLICIT_INT, INVALID_DECLARATION, UNAVAILABLE};
 use crate::dialect::{PIPES, READ_WRITE_IMAGES};
@@ -124,6 +125,9 @@ impl Parser<'_> {
         let base = Declaration {
             name: self.no_name(),
             ty: Type::ERROR,
+            specifiers: start.into(),
+            type_word: start,
+            typedef: None,
             storage: None,
             kernel: None,
             inline: None,
@@ -135,6 +139,9 @@ impl Parser<'_> {
         let mut specifiers = Specifiers { base, has_tag: false, is_inferred: false };
         let mut words = Words::default();
         while self.at(TokenKind::Identifier) && !self.lacks_semicolon {
+            if !words.has_type() {
+                specifiers.base.type_word = self.position;
+            }
             match self.keyword() {
                 Some(_)
                     if words.has_type()
@@ -147,12 +154,16 @@ impl Parser<'_> {
                     self.specifier(keyword, &mut words, &mut specifiers)?
                 }
                 None if !words.has_type()
-                    && let Some(Entity::Typedef { ty, is_size, aligned, .. }) =
+                    && let Some(Entity::Typedef { ty, is_size, aligned, token }) =
                         self.check.names.get(self.token.symbol) =>
                 {
                     words.named = Some(ty);
                     (specifiers.base.is_size, specifiers.base.type_alignment) = (is_size, aligned);
-                    self.bump();
+                    specifiers.base.typedef = token;
+                    let word = self.bump();
+                    if token.is_none() && self.check.lacks_vector(ty) {
+                        self.check.require_half(&format!("the type {}", self.check.show(ty)), word);
+                    }
                 }
                 None if self.at_type(0)
                     && self.peek(1).kind == TokenKind::Identifier
@@ -171,6 +182,7 @@ impl Parser<'_> {
             .qualifiers
             .and(specifiers.base.attributes.space.map_or(Qualifiers::NONE, Qualifiers::from));
         specifiers.base.ty = self.base_type(&words, start);
+        specifiers.base.specifiers = self.since(start);
         Ok(specifiers)
     }
 
@@ -237,11 +249,12 @@ impl Parser<'_> {
                 if !self.check.dialect.has_double
                     && self.check.forgive(self.tokens[token as usize].symbol)
                 {
-                    self.check.complain(
+                    let missing = self.check.error(
                         UNAVAILABLE,
                         token,
                         "the type `double` needs the extension cl_khr_fp64",
                     );
+                    self.check.report_cause(missing, Cause::Double);
                 }
                 arithmetic(words, Scalar::Double);
             }
@@ -359,7 +372,8 @@ impl Parser<'_> {
                 let message =
                     format!("{} cannot be `{}`", self.check.show(ty), self.check.spelling(token));
                 let help = "remove it: access qualifiers are for images and pipes, and `const` marks a buffer that is only read";
-                self.check.report(self.check.error(INVALID_DECLARATION, token, message).help(help));
+                let misplaced = self.check.error(INVALID_DECLARATION, token, message).help(help);
+                self.check.report_cause(misplaced, Cause::Specifier(token));
                 return ty;
             }
         };

@@ -78,7 +78,7 @@ impl Preprocessor<'_> {
                 MacroOption::Undefine(_) => self.undefine(&tokens, word.span().first),
             }
         }
-        for word in &self.options.forced_includes {
+        for word in self.options.forced_includes.iter().map(|forced| &forced.path) {
             if let Some(inclusion) =
                 self.open_header(&word.text, super::include::Search::Quoted, word.span())
             {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use super::{Directive, DirectiveKind, Preprocessor, span_of};
-use crate::codes::{INVALID_DIRECTIVE, MISSING_INCLUDE};
+use crate::codes::{C_HEADER, INVALID_DIRECTIVE, MISSING_INCLUDE};
 use crate::{Diagnostic, InclusionId, Loc, Position, Source, Span, Token, TokenKind, limits};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -95,6 +95,15 @@ impl Preprocessor<'_> {
     ) -> Option<InclusionId> {
         let header = match self.find_header(name, search) {
             Ok(Some(header)) => header,
+            Ok(None) if C_LIBRARY.contains(&name) => {
+                let foreign = Diagnostic::error(
+                    C_HEADER,
+                    span,
+                    format!("`{name}` is a header of C, not of OpenCL C"),
+                );
+                self.report(foreign.help("remove this line: OpenCL C has no C library, and its own types and functions are built in"));
+                return None;
+            }
             Ok(None) => {
                 self.stop(self.not_found(name, search, span));
                 return None;
@@ -135,8 +144,13 @@ impl Preprocessor<'_> {
     /// The folders to search, in order. Drivers search the working folder too.
     fn folders(&self, search: Search) -> Vec<PathBuf> {
         let beside = self.open_files.last().and_then(|file| file.source.path().parent());
-        let mut folders: Vec<_> =
-            self.options.include_folders.iter().cloned().chain([PathBuf::new()]).collect();
+        let mut folders: Vec<_> = self
+            .options
+            .include_folders
+            .iter()
+            .map(|folder| PathBuf::from(&folder.path.text))
+            .chain([PathBuf::new()])
+            .collect();
         match (search, beside) {
             (Search::Quoted, Some(beside)) => folders.insert(0, beside.to_owned()),
             (Search::Next, Some(beside)) => {
@@ -161,9 +175,6 @@ impl Preprocessor<'_> {
     fn not_found(&self, name: &str, search: Search, span: Span) -> Diagnostic {
         let missing =
             Diagnostic::error(MISSING_INCLUDE, span, format!("cannot find the file `{name}`"));
-        if C_LIBRARY.contains(&name) {
-            return missing.help("remove this line: OpenCL C has no C library, and its own types and functions are built in");
-        }
         let mut searched = Vec::new();
         for folder in self.folders(search) {
             let is_working = folder == Path::new("") || folder == Path::new(".");

@@ -43,6 +43,8 @@ pub struct Preprocessed {
 
 pub struct Pragma {
     pub kind: PragmaKind,
+    /// What follows `#pragma`, with the macros in a loop's pragma expanded.
+    pub text: String,
     pub span: Span,
     /// The index of the token that follows the pragma.
     pub before: usize,
@@ -58,6 +60,8 @@ pub enum PragmaKind {
     Loop,
     /// `#pragma pack`: the largest alignment of a member from here on.
     Pack(Option<u32>),
+    /// One that only a driver's compiler acts on, such as `#pragma OPENCL FP_CONTRACT`.
+    Other,
 }
 
 pub struct Directive {

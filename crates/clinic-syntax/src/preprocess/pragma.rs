@@ -1,4 +1,4 @@
-//! `#pragma` and `_Pragma`. Unknown pragmas are ignored, as C requires.
+//! `#pragma` and `_Pragma`. Unknown pragmas are recorded and have no effect, as C requires.
 
 use super::{Directive, DirectiveKind, Pragma, PragmaKind, Preprocessor};
 use crate::codes::INVALID_DIRECTIVE;
@@ -71,9 +71,17 @@ impl Preprocessor<'_> {
                     .directives
                     .push(Directive { kind: DirectiveKind::Once, position });
             }
-            _ => return,
+            ["unroll" | "nounroll", ..] | ["clang", "loop", ..] => return,
+            _ => PragmaKind::Other,
         };
-        self.output.pragmas.push(Pragma { kind, span, before: self.output.tokens.len() });
+        let text = match tokens {
+            [_, _, ..] if kind == PragmaKind::Loop => {
+                let expanded = self.expand_all(&tokens[1..]);
+                format!("{} {}", self.text(tokens[0]), self.join(&expanded))
+            }
+            _ => self.join(tokens),
+        };
+        self.output.pragmas.push(Pragma { kind, text, span, before: self.output.tokens.len() });
     }
 
     /// Updates the stack of packings, whose top is the current one, and returns that.

@@ -8,19 +8,20 @@ mod usage;
 
 use clinic_sema::Unit;
 use clinic_sema::codes::UNDECLARED;
-use clinic_syntax::{Diagnostic, InclusionId, Loc, Options, Position, Workspace};
+use clinic_syntax::{Diagnostic, InclusionId, Interner, Loc, Options, Position, Workspace};
 use rustc_hash::FxHashSet;
 
 use self::suspect::{Suspect, suspects};
 pub use self::suspect::{has_printed_decimal_comma, may_have_decimal_comma};
-use super::Context;
-use crate::Finding;
-use crate::repair::{Edit, Repair};
+use crate::finding::{Finding, Remark};
+use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
     /// A number in a `-D` option has a comma for its decimal point, because the host program printed
     /// it in the user's locale. The build fails, or succeeds with the digits after the comma as the
-    /// value. `clinic run` reads the comma as a point when the macro is used as one number. If the
+    /// value.
+    ///
+    /// `clinic run` reads the comma as a point when the macro is used as one number. If the
     /// macro could be a list as well, Clinic warns and changes nothing.
     DECIMAL_COMMA = "decimal-comma";
 }
@@ -93,12 +94,7 @@ pub(crate) fn examine(
             decimals.push(suspect);
         }
         if reading != Reading::List {
-            findings.push(finding(
-                suspect,
-                reading,
-                cures,
-                &Context { unit: &written, symbols: &workspace.symbols },
-            ));
+            findings.push(finding(suspect, reading, cures, &written, &workspace.symbols));
         }
     }
     let meant = match decimals.len() {
@@ -126,8 +122,14 @@ fn errors(unit: &Unit) -> FxHashSet<(InclusionId, u32, &'static str)> {
         .collect()
 }
 
-fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Context) -> Finding {
-    let (name, Suspect { written, meant, .. }) = (&context.symbols[suspect.name], suspect);
+fn finding(
+    suspect: &Suspect,
+    reading: Reading,
+    fails_build: bool,
+    unit: &Unit,
+    symbols: &Interner,
+) -> Finding {
+    let (name, Suspect { written, meant, .. }) = (&symbols[suspect.name], suspect);
     let comma = Loc::in_options(suspect.commas[0]);
     let locale =
         "make the host program print numbers in the \"C\" locale, or start it with `LC_ALL=C`";
@@ -137,17 +139,9 @@ fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Con
             new(DECIMAL_COMMA, comma, format!("the value of `{name}` has a decimal comma"))
                 .label(format!("`{written}` is read as a list, not as {meant}"))
                 .help(format!("write `{meant}`: {locale}; `clinic run` repairs it too"));
-        let point = |&comma: &usize| Edit {
-            position: Position { inclusion: InclusionId::OPTIONS, range: comma..comma + 1 },
-            text: ".".to_owned(),
-        };
+        let points = suspect.commas.iter().map(|&comma| Edit::in_options(comma..comma + 1, "."));
         let announcement = format!("read `{written}` in the option `-D {name}` as {meant}");
-        let repair = Repair {
-            announcement,
-            edits: suspect.commas.iter().map(point).collect(),
-            supplies: None,
-            is_essential: true,
-        };
+        let repair = Repair::new(Stage::Options, announcement, points).needed(Need::Always);
         (
             if fails_build {
                 decimal
@@ -168,9 +162,9 @@ fn finding(suspect: &Suspect, reading: Reading, fails_build: bool, context: &Con
         (unclear, None)
     };
     if let Some(used) =
-        context.unit.source.map.expansions().iter().find(|expansion| expansion.name == suspect.name)
+        unit.source.map.expansions().iter().find(|expansion| expansion.name == suspect.name)
     {
         diagnostic = diagnostic.related(used.call, "used here");
     }
-    Finding::new(&diagnostic, repair, context)
+    Finding::new(Remark::new(diagnostic, repair), unit, symbols)
 }

@@ -1,4 +1,4 @@
-//! `clinic.toml`: options, extensions and levels, for all files and by pattern.
+//! `clinic.toml`: options, targets, extensions and levels, for all files and by pattern.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, bail, ensure};
 use clinic_report::{Report, Severity};
+use clinic_sema::Target;
 use clinic_syntax::codes::may_stop_checking;
 use clinic_syntax::options::relative_to;
 use clinic_syntax::{Disk, Workspace, closest};
@@ -26,6 +27,8 @@ struct File {
     extensions: Vec<String>,
     #[serde(default)]
     levels: Levels,
+    #[serde(default)]
+    targets: Vec<String>,
     #[serde(default)]
     exclude: Vec<String>,
     #[serde(default)]
@@ -59,8 +62,9 @@ enum Level {
 
 /// What applies to one file.
 #[derive(Default)]
-pub(super) struct Settings {
-    pub(super) options: String,
+pub(crate) struct Settings {
+    pub(crate) options: String,
+    pub(super) targets: Vec<Target>,
     pub(super) extensions: Vec<String>,
     pub(super) is_excluded: bool,
     levels: Levels,
@@ -76,7 +80,7 @@ impl Settings {
     }
 
     /// `None` if the finding is allowed.
-    pub(super) fn at_its_level(&self, report: &Report) -> Option<Report> {
+    pub(crate) fn at_its_level(&self, report: &Report) -> Option<Report> {
         let severity = match self.levels.get(&report.code) {
             None => report.severity,
             Some(Level::Allow) => return None,
@@ -94,6 +98,7 @@ struct Config {
     sections: Vec<Section>,
     patterns: GlobSet,
     excluded: GlobSet,
+    targets: Vec<Target>,
 }
 
 impl Config {
@@ -111,7 +116,7 @@ impl Config {
                 "it has format version {version}, and this release of Clinic reads version {FORMAT_VERSION}"
             );
         }
-        let File { options, extensions, levels, exclude, files, .. } =
+        let File { options, extensions, levels, targets, exclude, files, .. } =
             toml::from_str(source.text())?;
         let mut sections: Vec<_> =
             [Section { pattern: "**".to_owned(), options, extensions, levels }]
@@ -128,13 +133,15 @@ impl Config {
             section.levels.keys().try_for_each(|code| require_adjustable(code))?;
         }
         let patterns = glob_set(sections.iter().map(|section| &section.pattern))?;
-        Ok(Self { root, sections, patterns, excluded: glob_set(&exclude)? })
+        let targets = super::targets::find_all(&targets, &shown)?;
+        Ok(Self { root, sections, patterns, excluded: glob_set(&exclude)?, targets })
     }
 
     fn settings(&self, real_path: &Path) -> Settings {
         let path = real_path.strip_prefix(&self.root).unwrap_or(real_path);
         let mut settings = Settings {
             is_excluded: path.ancestors().any(|part| self.excluded.is_match(part)),
+            targets: self.targets.clone(),
             ..Settings::default()
         };
         let matching: BTreeSet<_> =

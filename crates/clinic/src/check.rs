@@ -1,59 +1,49 @@
 //! `clinic check`
 
-mod config;
-mod inputs;
-
-use std::collections::HashSet;
-use std::io::{Read, stdin, stdout};
-use std::path::Path;
+use std::io::stdout;
 use std::process::ExitCode;
-use std::rc::Rc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
-use anyhow::Context;
-use clinic_report::Report;
-use clinic_rules::{Program, examine};
-use clinic_sema::Target;
-use clinic_syntax::{Disk, Source, Workspace, limits};
+use clinic_report::{Report, Safety};
+use clinic_syntax::{Disk, Workspace};
 
-use self::inputs::Input;
 use crate::arguments::{Check, Format};
 use crate::output::{self, counted};
+use crate::sources::{self, Input, Reports};
 use crate::{FOUND, TROUBLE};
 
 type Checked = anyhow::Result<Vec<Report>>;
 
 pub(crate) fn check(arguments: &Check) -> anyhow::Result<ExitCode> {
-    let (inputs, mut troubles) = inputs::gather(arguments)?;
+    let (inputs, mut troubles) = sources::gather(&arguments.sources)?;
     let jobs =
         arguments.jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
-    let (mut reports, mut files) = (Vec::new(), 0);
-    let mut seen = HashSet::new();
+    let (mut reports, mut files) = (Reports::default(), 0);
     for checked in check_all(&inputs, jobs) {
         match checked {
             Ok(found) => {
                 files += 1;
-                // A mistake in a header is one mistake, however many files include it.
-                reports.extend(
-                    found.into_iter().filter(|report| {
-                        seen.insert((report.place.clone(), report.message.clone()))
-                    }),
-                );
+                reports.extend(found);
             }
             Err(trouble) => troubles.push(trouble),
         }
     }
-    output::reports(stdout(), arguments.format, &reports)?;
+    let reports = reports.into_list();
+    output::reports(stdout(), arguments.sources.format, &reports)?;
     troubles.iter().for_each(output::trouble);
     let errors = reports.iter().filter(|report| report.is_error()).count();
-    if arguments.format == Format::Text && (files > 0 || troubles.is_empty()) {
+    if arguments.sources.format == Format::Text && (files > 0 || troubles.is_empty()) {
         output::remark(&format!(
             "checked {}: {}, {}",
             counted(files, "file"),
             counted(errors, "error"),
             counted(reports.len() - errors, "warning")
         ));
+        match reports.iter().filter(|report| report.fix == Some(Safety::Safe)).count() {
+            0 => {}
+            repairable => output::remark(&format!("`clinic fix` can repair {repairable} of them")),
+        }
     }
     Ok(ExitCode::from(match (troubles.len(), errors) {
         (0, 0) => 0,
@@ -84,21 +74,6 @@ fn check_all(inputs: &[Input], jobs: usize) -> impl Iterator<Item = Checked> {
     results.into_iter().map(|(_, checked)| checked)
 }
 
-fn check_one(workspace: &mut Workspace, Input { path, settings }: &Input) -> Checked {
-    let source =
-        read(workspace, path).with_context(|| format!("cannot read {}", path.display()))?;
-    let mut target = Target::default();
-    target.capabilities.extend(settings.extensions.iter().cloned());
-    let examination =
-        examine(workspace, &Program { source, options: &settings.options, target: &target });
-    Ok(examination.reports().filter_map(|report| settings.at_its_level(report)).collect())
-}
-
-fn read(workspace: &Workspace, path: &Path) -> std::io::Result<Rc<Source>> {
-    if path != inputs::STANDARD_INPUT {
-        return workspace.open(path);
-    }
-    let mut bytes = Vec::new();
-    stdin().take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
-    Source::decode("<stdin>", bytes).map(Rc::new)
+fn check_one(workspace: &mut Workspace, input: &Input) -> Checked {
+    input.read(workspace).map(|source| input.findings(workspace, &source))
 }

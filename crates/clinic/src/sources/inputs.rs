@@ -4,23 +4,28 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
+use clinic_sema::Target;
 use walkdir::WalkDir;
 
 use super::config::{Configs, Settings};
-use crate::arguments::Check;
+use super::targets;
+use crate::arguments::Sources;
 
 pub(super) const STANDARD_INPUT: &str = "-";
 
-pub(super) struct Input {
+pub(crate) struct Input {
     pub(super) path: PathBuf,
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
+    /// At least one.
+    pub(crate) targets: Vec<Target>,
 }
 
 /// The files, each once, and what went wrong in looking for them.
-pub(super) fn gather(arguments: &Check) -> anyhow::Result<(Vec<Input>, Vec<anyhow::Error>)> {
+pub(crate) fn gather(arguments: &Sources) -> anyhow::Result<(Vec<Input>, Vec<anyhow::Error>)> {
     let mut configs = Configs::new(arguments.config.as_deref())?;
     let (mut inputs, mut troubles) = (Vec::new(), Vec::new());
     let mut seen = HashSet::new();
+    let chosen = targets::find_all(&arguments.targets, Path::new(""))?;
     for given in &arguments.paths {
         let is_folder = given.is_dir();
         let paths = if is_folder { sources_in(given, &mut troubles) } else { vec![given.clone()] };
@@ -29,7 +34,13 @@ pub(super) fn gather(arguments: &Check) -> anyhow::Result<(Vec<Input>, Vec<anyho
             // A file that is named is checked, whatever the configuration leaves out.
             if !(is_folder && settings.is_excluded) {
                 settings.add(&arguments.options.text(), &arguments.extensions);
-                inputs.push(Input { path, settings });
+                let wanted =
+                    [&chosen, &settings.targets].into_iter().find(|targets| !targets.is_empty());
+                let mut targets = wanted.cloned().unwrap_or_else(|| vec![Target::default()]);
+                for target in &mut targets {
+                    target.capabilities.extend(settings.extensions.iter().cloned());
+                }
+                inputs.push(Input { path, settings, targets });
             }
         }
     }

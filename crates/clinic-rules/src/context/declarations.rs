@@ -1,0 +1,145 @@
+//! How things are declared, and edits to declarations.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Name, Role, Tokens, Variable};
+use clinic_sema::types::Space;
+use clinic_syntax::{Keyword, TokenKind};
+
+use super::Context;
+use crate::repair::Edit;
+
+impl<'a> Context<'a> {
+    pub(crate) fn declarator(&self, name: Name) -> Option<&'a Declarator> {
+        self.declarator_at(name.token)
+    }
+
+    pub(crate) fn declarator_at(&self, name: u32) -> Option<&'a Declarator> {
+        let by_name = self.declarators.get_or_init(|| {
+            self.tree
+                .declarators
+                .entries()
+                .map(|(id, declarator)| (declarator.name.token, id))
+                .collect()
+        });
+        by_name.get(&name).map(|&id| &self.tree.declarators[id])
+    }
+
+    pub(crate) fn variable_named(&self, name: Name) -> Option<(Id<Variable>, &'a Variable)> {
+        self.tree.variables.entries().find(|(_, variable)| variable.name.token == name.token)
+    }
+
+    /// All the declarators of the declaration that `declarator` is in.
+    pub(crate) fn siblings(&self, declarator: &Declarator) -> Vec<&'a Declarator> {
+        self.tree
+            .declarators
+            .iter()
+            .filter(|other| other.specifiers == declarator.specifiers)
+            .collect()
+    }
+
+    /// The specifier that is one of `keywords`.
+    pub(crate) fn specifier(&self, declarator: &Declarator, keywords: &[Keyword]) -> Option<u32> {
+        let is_it =
+            |&index: &u32| self.token(index).keyword().is_some_and(|word| keywords.contains(&word));
+        self.outside_brackets(declarator.specifiers).find(is_it)
+    }
+
+    fn outside_brackets(&self, tokens: Tokens) -> impl Iterator<Item = u32> {
+        let after = |&index: &u32| Some(self.closer(index) + 1);
+        std::iter::successors(Some(tokens.start), after)
+            .take_while(move |&index| index < tokens.end)
+    }
+
+    /// The stars of a declarator, from the left.
+    pub(crate) fn stars(&self, declarator: &Declarator) -> Vec<u32> {
+        let before_name = declarator.tokens.start..=declarator.name.token;
+        before_name.filter(|&index| self.token(index).kind == TokenKind::Star).collect()
+    }
+
+    /// Where an address space belongs: after any storage class, and before any other qualifier.
+    pub(crate) fn space_position(&self, declarator: &Declarator) -> u32 {
+        let first = self.specifier(declarator, &[Keyword::Const, Keyword::Volatile]);
+        first.map_or(declarator.type_word, |qualifier| qualifier.min(declarator.type_word))
+    }
+
+    pub(crate) fn add_space(&self, declarator: &Declarator, space: Space) -> Edit {
+        Edit::before(self.space_position(declarator), format!("{} ", space.name()))
+    }
+
+    /// How the type of a cast is written.
+    pub(crate) fn cast_declarator(&self, cast: Id<Expr>) -> Option<&'a Declarator> {
+        let Expr { kind: ExprKind::Cast(_), tokens, .. } = self.expr(cast) else { return None };
+        let start = self.first_word(tokens);
+        let candidates =
+            (start..self.closer(start - 1)).rev().filter_map(|token| self.declarator_at(token));
+        candidates.into_iter().find(|declarator| declarator.specifiers.start == start)
+    }
+
+    /// From the specifiers to the `;` of a declaration.
+    pub(crate) fn whole_declaration(&self, declarator: &Declarator) -> Tokens {
+        let rest =
+            Tokens { start: declarator.tokens.start, end: self.unit.source.tokens.len() as u32 };
+        let end = self
+            .outside_brackets(rest)
+            .find(|&index| self.token(index).kind == TokenKind::Semicolon);
+        Tokens { start: declarator.specifiers.start, end: end.map_or(rest.end - 1, |end| end + 1) }
+    }
+
+    /// Gives each declarator of a declaration specifiers of its own. `None` where C has room for only
+    /// one declaration, or where the specifiers define a type.
+    pub(crate) fn split(&self, declarator: &Declarator) -> Option<Vec<Edit>> {
+        let Declarator { specifiers, role, .. } = *declarator;
+        let is_in_for = self.token(specifiers.start.saturating_sub(1)).kind == TokenKind::OpenParen;
+        let defines =
+            specifiers.indices().any(|index| self.token(index).kind == TokenKind::OpenBrace);
+        if is_in_for || defines || role == Role::Parameter {
+            return None;
+        }
+        let (specifiers, gap) = (self.copy(specifiers), self.new_line(specifiers.start));
+        let later = self.siblings(declarator).into_iter().skip(1);
+        let anew = |next: &Declarator| {
+            let space = if self.token(next.tokens.start).follows_space() { "" } else { " " };
+            Edit::replace(next.tokens.start - 1, format!(";{gap}{specifiers}{space}"))
+        };
+        Some(later.map(anew).collect())
+    }
+
+    /// Moves the declaration of `variable` to before the token `destination`, with `changes` to its
+    /// tokens. It gets a new name if its own means something else within `scope`.
+    pub(crate) fn move_declaration(
+        &self,
+        variable: Id<Variable>,
+        mut changes: Vec<(u32, String)>,
+        scope: Tokens,
+        (destination, gap): (u32, &str),
+    ) -> Option<Vec<Edit>> {
+        let name = self.tree.variables[variable].name;
+        let whole = self.whole_declaration(self.declarator(name)?);
+        let mut edits = vec![Edit::remove(whole)];
+        if let Some(new_name) = self.name_for_wider_scope(variable, scope) {
+            let uses = self.uses(variable).into_iter().filter(|&(_, token)| !whole.contains(token));
+            edits.extend(uses.map(|(_, token)| Edit::replace(token, &new_name)));
+            changes.push((name.token, new_name));
+        }
+        changes.sort();
+        edits.push(Edit::before(destination, self.copy_with(whole, &changes) + gap));
+        Some(edits)
+    }
+
+    /// A new name for `variable`, if anything else in `scope` has its present one.
+    pub(crate) fn name_for_wider_scope(
+        &self,
+        variable: Id<Variable>,
+        scope: Tokens,
+    ) -> Option<String> {
+        let symbol = self.tree.variables[variable].name.symbol;
+        let namesakes = scope.indices().filter(|&index| self.token(index).symbol == symbol);
+        let is_builtin = clinic_sema::builtins::is_listed(self.name(symbol));
+        (is_builtin || namesakes.count() > 1 + self.uses(variable).len())
+            .then(|| self.new_name(self.name(symbol)))
+    }
+
+    pub(crate) fn whole_program(&self) -> Tokens {
+        Tokens { start: 0, end: self.unit.source.tokens.len() as u32 - 1 }
+    }
+}

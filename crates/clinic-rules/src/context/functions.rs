@@ -1,0 +1,144 @@
+//! Functions, their calls, and edits that reach along them.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, StmtKind, Tokens};
+use clinic_syntax::{Keyword, TokenKind};
+
+use super::Context;
+use crate::repair::Edit;
+
+impl<'a> Context<'a> {
+    /// From the first specifier to the closing brace.
+    pub(crate) fn definition(&self, function: Id<Function>) -> Option<Tokens> {
+        let Function { name, body, .. } = self.tree.functions[function];
+        Some(self.declarator(name)?.specifiers.to(self.tree.statements[body?].tokens))
+    }
+
+    /// The function whose parameters or body hold `token`.
+    pub(crate) fn function_at(&self, token: u32) -> Option<Id<Function>> {
+        let holds = |function: &Function| {
+            function.name.token < token
+                && function.body.is_some_and(|body| token < self.tree.statements[body].tokens.end)
+        };
+        self.tree.functions.entries().find(|(_, function)| holds(function)).map(|(id, _)| id)
+    }
+
+    /// The prototypes and the definition, in order.
+    pub(crate) fn declarations(&self, function: Id<Function>) -> Vec<&'a Declarator> {
+        let Function { name, ty, .. } = self.tree.functions[function];
+        let declares = |declarator: &&Declarator| {
+            declarator.name.symbol == name.symbol
+                && declarator.role == Role::Object
+                && declarator.parameters.is_some()
+                && self.types.are_compatible(declarator.ty.unqualified(), ty)
+        };
+        self.tree.declarators.iter().filter(declares).collect()
+    }
+
+    /// One parameter, in each declaration of `function`.
+    pub(crate) fn parameter_declarators(
+        &self,
+        function: Id<Function>,
+        index: usize,
+    ) -> Vec<&'a Declarator> {
+        let parameter = |declarator: &Declarator| {
+            let &variable = self.tree.variable_lists[declarator.parameters?].get(index)?;
+            self.declarator(self.tree.variables[variable].name)
+        };
+        self.declarations(function).into_iter().filter_map(parameter).collect()
+    }
+
+    /// The calls of `function`, each with the token of its name.
+    pub(crate) fn calls(&self, function: Id<Function>) -> Vec<(Id<Expr>, u32)> {
+        let all = self.tree.expressions.entries();
+        all.filter(|(_, expr)| matches!(expr.kind, ExprKind::Call(called, _) if called == function))
+            .map(|(id, expr)| (id, self.first_word(expr.tokens)))
+            .collect()
+    }
+
+    /// The calls of built-in functions, each with the name and its token.
+    pub(crate) fn builtin_calls(&self) -> impl Iterator<Item = (Id<Expr>, &'a str, u32)> {
+        self.tree.expressions.entries().filter_map(|(id, expr)| match expr.kind {
+            ExprKind::BuiltinCall(name, _) => {
+                Some((id, self.name(name), self.first_word(expr.tokens)))
+            }
+            _ => None,
+        })
+    }
+
+    /// The first token of the statement in the outermost block of `function` that holds `token`.
+    pub(crate) fn outermost_statement(&self, function: Id<Function>, token: u32) -> Option<u32> {
+        let StmtKind::Compound(items) =
+            self.tree.statements[self.tree.functions[function].body?].kind
+        else {
+            return None;
+        };
+        let all =
+            self.tree.statement_lists[items].iter().map(|&item| self.tree.statements[item].tokens);
+        all.into_iter().find(|tokens| token < tokens.end).map(|tokens| tokens.start)
+    }
+
+    /// Brings something that only a kernel can declare to each function that holds one of the tokens
+    /// `users`. Kernels get `declaration`; each helper on the way gets `parameter`, and its calls pass
+    /// `name` on, or in a kernel `argument`.
+    pub(crate) fn hand_down(&self, users: &[u32], handed: &Handed) -> Vec<Edit> {
+        let mut functions: Vec<Id<Function>> = Vec::new();
+        let (mut open, mut edits) = (users.to_vec(), Vec::new());
+        while let Some(user) = open.pop() {
+            let Some(function) =
+                self.function_at(user).filter(|function| !functions.contains(function))
+            else {
+                continue;
+            };
+            functions.push(function);
+            if self.tree.functions[function].is_kernel {
+                let first = self.outermost_statement(function, 0);
+                edits.extend(first.map(|first| {
+                    Edit::before(first, format!("{}{}", handed.declaration, self.new_line(first)))
+                }));
+                continue;
+            }
+            let declarations = self.declarations(function).into_iter();
+            edits.extend(
+                declarations.map(|declarator| {
+                    self.append_to_list(declarator.name.token, &handed.parameter)
+                }),
+            );
+            for (_, name) in self.calls(function) {
+                let is_in_kernel = self
+                    .function_at(name)
+                    .is_some_and(|caller| self.tree.functions[caller].is_kernel);
+                edits.push(self.append_to_list(
+                    name,
+                    if is_in_kernel { &handed.argument } else { &handed.name },
+                ));
+                open.push(name);
+            }
+        }
+        edits
+    }
+
+    /// Adds `item` to the parameters or arguments that follow the token `name`.
+    fn append_to_list(&self, name: u32, item: &str) -> Edit {
+        let is_open =
+            |&index: &u32| matches!(self.token(index).kind, TokenKind::OpenParen | TokenKind::End);
+        let open = (name..u32::MAX).find(is_open).unwrap_or(name);
+        let close = self.closer(open);
+        // Replacements of one token exclude each other, so a second item waits for its comma.
+        match close - open {
+            1 => Edit::replace(close, format!("{item})")),
+            2 if self.token(open + 1).keyword() == Some(Keyword::Void) => {
+                Edit::replace(open + 1, item)
+            }
+            _ => Edit::before(close, format!(", {item}")),
+        }
+    }
+}
+
+/// The texts for [`Context::hand_down`].
+pub(crate) struct Handed {
+    pub(crate) declaration: String,
+    pub(crate) parameter: String,
+    pub(crate) argument: String,
+    pub(crate) name: String,
+}

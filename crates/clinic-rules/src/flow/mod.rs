@@ -1,0 +1,237 @@
+//! Follows values through the program, from each kernel into its helpers, and notes what is sure to
+//! go wrong. What it cannot follow it takes to be fine, so it misses faults rather than inventing them.
+
+mod builtin;
+mod expression;
+mod statement;
+mod value;
+
+use std::rc::Rc;
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, Function, Variable};
+use clinic_sema::types::Space;
+use clinic_syntax::Keyword;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+pub(crate) use self::builtin::is_for_whole_group;
+pub(crate) use self::value::Step;
+use self::value::{Residue, Value};
+use crate::context::Context;
+
+/// How many expressions and statements one program is worth, for each that it has.
+const VISITS_PER_NODE: usize = 40;
+/// Enough for any small program, however deeply its loops are nested.
+const LEAST_VISITS: usize = 200_000;
+const DEEPEST_CALL: usize = 64;
+/// OpenCL aligns a buffer to its widest type, `long16`.
+const BUFFER_ALIGNMENT: u32 = 128;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Observation {
+    /// Only some work-items of a group make `call`, which is or leads to the call `collective`.
+    Divergent { call: Id<Expr>, collective: Id<Expr>, split: Split },
+    /// With `unless`, the variable is set on one side of that condition.
+    Unset { read: Id<Expr>, variable: Id<Variable>, unless: Option<Id<Expr>>, guards: u32 },
+    /// The address is `offset` past a multiple of `modulus`.
+    Misaligned { cast: Id<Expr>, offset: u64, modulus: u64 },
+    /// In elements of the type that is accessed.
+    OutOfRange { access: Id<Expr>, index: i64, length: u64 },
+    /// An access to a buffer, and how it moves for the next work-item in dimensions 0 and 1.
+    Access { access: Id<Expr>, kernel: Id<Function>, steps: [Step; 2] },
+}
+
+/// Why work-items have parted.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Split {
+    pub(crate) condition: Id<Expr>,
+    /// The call that gave each its own value.
+    pub(crate) source: Id<Expr>,
+    /// Some have returned.
+    pub(crate) is_final: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Set,
+    Unset,
+    /// Set on one side of a condition only, which was met with this many guards.
+    Unless(Id<Expr>, u32),
+    /// Its address is out, so anything may have been stored in it.
+    Escaped,
+}
+
+/// What is known at a point that can be reached.
+#[derive(Clone, PartialEq)]
+struct State {
+    variables: FxHashMap<Id<Variable>, (Value, Presence)>,
+    /// Work-items have parted, and will meet again at the end of a statement.
+    apart: Option<Split>,
+    returned: Option<Split>,
+    /// How many conditions of unknown outcome lead here.
+    guards: u32,
+}
+
+/// What one call comes to.
+#[derive(Default)]
+struct Summary {
+    result: Value,
+    observations: Vec<Observation>,
+    /// The calls in it, at any depth, that a group or sub-group makes together.
+    collectives: Vec<Id<Expr>>,
+}
+
+type Call = (Id<Function>, Vec<Value>);
+
+/// What all the functions of a program share.
+struct Program<'a> {
+    context: &'a Context<'a>,
+    kernel: Id<Function>,
+    summaries: FxHashMap<Call, Rc<Summary>>,
+    visited: FxHashSet<Id<Function>>,
+    open_calls: Vec<Id<Function>>,
+    visits_left: usize,
+    /// The dimensions in which a group may have more than one work-item.
+    spread: [bool; 3],
+}
+
+/// One function being followed.
+struct Walker<'a, 'p> {
+    context: &'a Context<'a>,
+    program: &'p mut Program<'a>,
+    /// `None` where nothing can get to.
+    state: Option<State>,
+    summary: Summary,
+    result: Option<Value>,
+    exits: Vec<statement::Exit>,
+    /// How many `return`, and how many `break` and `continue` statements have been reached.
+    returns: u32,
+    jumps: u32,
+}
+
+pub(crate) fn observe(context: &Context) -> Vec<Observation> {
+    let defined = context.tree.functions.entries().filter(|(_, function)| function.body.is_some());
+    let (kernels, helpers): (Vec<_>, Vec<_>) =
+        defined.partition(|(_, function)| function.is_kernel);
+    let Some(&(kernel, _)) = kernels.first().or(helpers.first()) else { return Vec::new() };
+    let mut program = Program {
+        context,
+        kernel,
+        summaries: FxHashMap::default(),
+        visited: FxHashSet::default(),
+        open_calls: Vec::new(),
+        visits_left: LEAST_VISITS + VISITS_PER_NODE * context.tree.expressions.iter().len(),
+        spread: [true; 3],
+    };
+    let mut observations = Vec::new();
+    // Helpers that no kernel here calls, as in a header, are followed on their own.
+    for (id, function) in kernels.into_iter().chain(helpers.into_iter().rev()) {
+        if !function.is_kernel && program.visited.contains(&id) {
+            continue;
+        }
+        (program.kernel, program.spread) = (id, builtin::spread(context, id));
+        program.summaries.clear();
+        let argument = |&parameter: &Id<Variable>| {
+            let pointee = context.types.pointee(context.tree.variables[parameter].ty);
+            match pointee.and_then(|pointee| pointee.space()) {
+                Some(Space::Global | Space::Constant) if function.is_kernel => {
+                    Value { low: Residue::multiple_of(BUFFER_ALIGNMENT), ..Value::default() }
+                }
+                _ => Value::default(),
+            }
+        };
+        let arguments =
+            context.tree.variable_lists[function.parameters].iter().map(argument).collect();
+        observations.extend(&program.call((id, arguments)).observations);
+    }
+    observations
+}
+
+impl Program<'_> {
+    fn call(&mut self, call: Call) -> Rc<Summary> {
+        if let Some(known) = self.summaries.get(&call) {
+            return known.clone();
+        }
+        let (context, (id, arguments)) = (self.context, &call);
+        let function = &context.tree.functions[*id];
+        let has_goto = |&body: &Id<_>| {
+            let mut tokens = context.tree.statements[body].tokens.indices();
+            tokens.any(|index| context.token(index).keyword() == Some(Keyword::Goto))
+        };
+        let is_too_deep = self.open_calls.contains(id) || self.open_calls.len() >= DEEPEST_CALL;
+        let opaque = || Summary { result: Value::made_from(arguments), ..Summary::default() };
+        let Some(body) =
+            function.body.filter(|body| self.visits_left > 0 && !is_too_deep && !has_goto(body))
+        else {
+            return Rc::new(opaque());
+        };
+        self.visited.insert(*id);
+        self.open_calls.push(*id);
+        let parameters = context.tree.variable_lists[function.parameters].iter().copied();
+        let variables =
+            parameters.zip(arguments.iter().map(|&value| (value, Presence::Set))).collect();
+        let mut walker = Walker {
+            context,
+            program: self,
+            state: Some(State { variables, apart: None, returned: None, guards: 0 }),
+            summary: Summary::default(),
+            result: None,
+            exits: Vec::new(),
+            returns: 0,
+            jumps: 0,
+        };
+        walker.statement(body);
+        let mut summary = Summary { result: walker.result.unwrap_or_default(), ..walker.summary };
+        self.open_calls.pop();
+        let mut seen = FxHashSet::default();
+        summary.observations.retain(|observation| seen.insert(*observation));
+        // What was seen before the visits ran out may hold for the first turn of a loop only.
+        let summary = Rc::new(if self.visits_left == 0 { opaque() } else { summary });
+        self.summaries.insert(call, summary.clone());
+        summary
+    }
+}
+
+impl State {
+    /// What holds where two ways meet. A variable counts as set if it is on either.
+    fn join(this: Option<Self>, that: Option<Self>) -> Option<Self> {
+        let (mut this, that) = match (this, that) {
+            (Some(this), Some(that)) => (this, that),
+            (this, that) => return this.or(that),
+        };
+        this.variables.retain(|variable, _| that.variables.contains_key(variable));
+        for (variable, (value, presence)) in &mut this.variables {
+            (*value, *presence) = match ((*value, *presence), that.variables[variable]) {
+                (same, other) if same == other => same,
+                ((_, Presence::Escaped), (other, _)) | ((_, _), (other, Presence::Escaped)) => {
+                    (Value::made_from(&[*value, other]), Presence::Escaped)
+                }
+                ((_, Presence::Unset), (_, Presence::Unset)) => (*value, Presence::Unset),
+                ((_, Presence::Unset), (only, _)) | ((only, _), (_, Presence::Unset)) => {
+                    (only, Presence::Set)
+                }
+                ((_, here), (other, there)) => {
+                    (value.join(other), if here == there { here } else { Presence::Set })
+                }
+            };
+        }
+        this.apart = this.apart.or(that.apart);
+        this.returned = this.returned.or(that.returned);
+        this.guards = this.guards.min(that.guards);
+        Some(this)
+    }
+}
+
+impl Walker<'_, '_> {
+    fn note(&mut self, observation: Observation) {
+        if self.state.is_some() {
+            self.summary.observations.push(observation);
+        }
+    }
+
+    /// False when the program has had its share of the time.
+    fn may_visit(&mut self) -> bool {
+        self.program.visits_left = self.program.visits_left.saturating_sub(1);
+        self.program.visits_left > 0
+    }
+}

@@ -1,0 +1,302 @@
+//! Follows branches, loops and jumps.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Constant, Expr, Stmt, StmtKind, Storage};
+use clinic_sema::types::Space;
+use clinic_syntax::limits;
+
+use super::value::Value;
+use super::{Observation, Presence, Split, State, Walker};
+
+/// After this many turns of a loop, what has not settled is forgotten.
+const PATIENT_TURNS: usize = 3;
+const MOST_TURNS: usize = 12;
+
+/// A loop or a `switch` that is being followed.
+#[derive(Default)]
+pub(super) struct Exit {
+    broken: Option<State>,
+    continued: Option<State>,
+    /// Why some work-items leave before others.
+    split: Option<Split>,
+    switch: Option<Switch>,
+}
+
+struct Switch {
+    entry: Option<State>,
+    /// The value, if it is known.
+    chosen: Option<i64>,
+    has_default: bool,
+}
+
+type Branch<'b, 'a, 'p> = &'b mut dyn FnMut(&mut Walker<'a, 'p>) -> Value;
+
+impl<'a, 'p> Walker<'a, 'p> {
+    pub(super) fn statement(&mut self, statement: Id<Stmt>) {
+        if self.may_visit() {
+            limits::with_stack(|| self.execute(statement));
+        }
+    }
+
+    fn execute(&mut self, statement: Id<Stmt>) {
+        let tree = self.context.tree;
+        match tree.statements[statement].kind {
+            StmtKind::Empty | StmtKind::Label(_) | StmtKind::Goto(_) => {}
+            StmtKind::Expr(expr) => _ = self.value(expr),
+            StmtKind::Declaration(variables) => {
+                for &id in &tree.variable_lists[variables] {
+                    let variable = &tree.variables[id];
+                    if variable.storage == Storage::Automatic
+                        && variable.ty.space() == Some(Space::Private)
+                    {
+                        let held = match variable.initializer {
+                            Some(value) => (self.value(value), Presence::Set),
+                            None => (Value::default(), Presence::Unset),
+                        };
+                        self.state
+                            .iter_mut()
+                            .for_each(|state| _ = state.variables.insert(id, held));
+                    }
+                }
+            }
+            StmtKind::Compound(items) | StmtKind::Labelled(items) => {
+                tree.statement_lists[items].iter().for_each(|&item| self.statement(item));
+            }
+            StmtKind::If { condition, then, otherwise } => {
+                let run = |branch: Option<Id<Stmt>>| {
+                    move |this: &mut Self| {
+                        branch.into_iter().for_each(|branch| this.statement(branch));
+                        Value::default()
+                    }
+                };
+                self.choose(condition, &mut run(Some(then)), &mut run(otherwise));
+            }
+            StmtKind::While { condition, body } => self.repeat(Some(condition), body, None, None),
+            StmtKind::DoWhile { body, condition } => self.repeat(None, body, None, Some(condition)),
+            StmtKind::For { start, condition, step, body } => {
+                self.statement(start);
+                self.repeat(condition, body, step, None);
+            }
+            StmtKind::Switch { value, body } => self.switch(value, body),
+            StmtKind::Case { low, high } => {
+                let bound = |expr| match self.context.constant(expr) {
+                    Some(Constant::Integer(bound)) => bound as i64,
+                    _ => 0,
+                };
+                self.enter_case(Some(bound(low)..=bound(high.unwrap_or(low))));
+            }
+            StmtKind::Default => self.enter_case(None),
+            kind @ (StmtKind::Break | StmtKind::Continue) => {
+                let is_break = matches!(kind, StmtKind::Break);
+                let exit = self.exits.iter_mut().rfind(|exit| is_break || exit.switch.is_none());
+                if let Some((exit, state)) = exit.zip(self.state.take()) {
+                    self.jumps += 1;
+                    exit.split = exit.split.or(state.apart.filter(|_| is_break));
+                    let gathered = if is_break { &mut exit.broken } else { &mut exit.continued };
+                    *gathered = State::join(gathered.take(), Some(state));
+                }
+            }
+            StmtKind::Return(value) => {
+                let mut value = value.map(|value| self.value(value)).unwrap_or_default();
+                if let Some(state) = self.state.take() {
+                    value.source =
+                        value.source.or(state.apart.or(state.returned).map(|split| split.source));
+                    self.result = Some(self.result.map_or(value, |other| other.join(value)));
+                    self.returns += 1;
+                }
+            }
+            StmtKind::Asm { outputs, inputs } => {
+                let inputs: Vec<_> =
+                    tree.expression_lists[inputs].iter().map(|&input| self.value(input)).collect();
+                tree.expression_lists[outputs]
+                    .iter()
+                    .for_each(|&output| self.write(output, Value::made_from(&inputs)));
+            }
+        }
+    }
+
+    /// Evaluates a condition: its outcome if that is known, and how it parts the work-items.
+    fn test(&mut self, condition: Id<Expr>) -> (Option<i64>, Option<Split>) {
+        let value = self.value(condition);
+        let split = value.source.map(|source| Split { condition, source, is_final: false });
+        (value.as_constant(), split.filter(|_| value.as_constant().is_none()))
+    }
+
+    /// The present state, behind one more condition.
+    fn guarded(&self, split: Option<Split>) -> Option<State> {
+        self.state.clone().map(|state| State {
+            apart: state.apart.or(split),
+            guards: state.guards + 1,
+            ..state
+        })
+    }
+
+    /// Notes that some work-items are gone for good, if any have returned since there were `returns`.
+    fn note_returns(&mut self, returns: u32, split: Option<Split>) {
+        if let Some(state) = self.state.as_mut().filter(|_| self.returns > returns) {
+            state.returned =
+                state.returned.or(split.map(|split| Split { is_final: true, ..split }));
+        }
+    }
+
+    pub(super) fn choose(
+        &mut self,
+        condition: Id<Expr>,
+        then: Branch<'_, 'a, 'p>,
+        otherwise: Branch<'_, 'a, 'p>,
+    ) -> Value {
+        let (outcome, split) = self.test(condition);
+        let Some((apart, guards)) = self.state.as_ref().map(|state| (state.apart, state.guards))
+        else {
+            // A `case` inside may still be jumped to.
+            then(self);
+            let first = self.state.take();
+            otherwise(self);
+            self.state = State::join(first, self.state.take());
+            return Value::default();
+        };
+        match outcome {
+            Some(0) => return otherwise(self),
+            Some(_) => return then(self),
+            None => {}
+        }
+        let (returns, jumps, entry) = (self.returns, self.jumps, self.guarded(split));
+        self.state = entry.clone();
+        let first = then(self);
+        let after_first = std::mem::replace(&mut self.state, entry);
+        let second = otherwise(self);
+        let after_second = self.state.take();
+
+        let mut sometimes = Vec::new();
+        for (this, that) in after_first.iter().zip(&after_second) {
+            let presence = |state: &State, variable| {
+                state.variables.get(&variable).map(|&(_, presence)| presence)
+            };
+            sometimes.extend(this.variables.keys().copied().filter(|&variable| {
+                let sides = [presence(this, variable), presence(that, variable)];
+                sides.contains(&Some(Presence::Set)) && sides.contains(&Some(Presence::Unset))
+            }));
+        }
+        let have_met = after_first.is_some()
+            && after_second.is_some()
+            && (returns, jumps) == (self.returns, self.jumps);
+        self.state = State::join(after_first, after_second);
+        if let Some(state) = &mut self.state {
+            state.guards = if have_met { guards } else { state.guards };
+            state.apart = if jumps == self.jumps { apart } else { state.apart };
+            for variable in sometimes {
+                state
+                    .variables
+                    .entry(variable)
+                    .and_modify(|held| held.1 = Presence::Unless(condition, guards));
+            }
+        }
+        self.note_returns(returns, split);
+        let value = first.join(second);
+        Value { source: value.source.or(split.map(|split| split.source)), ..value }
+    }
+
+    fn repeat(
+        &mut self,
+        before: Option<Id<Expr>>,
+        body: Id<Stmt>,
+        step: Option<Id<Expr>>,
+        after: Option<Id<Expr>>,
+    ) {
+        let Some(entry) = self.state.clone() else { return };
+        let (noted, returns, jumps) = (self.summary.observations.len(), self.returns, self.jumps);
+        let (mut head, mut split) = (entry.clone(), None);
+        let mut first_turn = Vec::new();
+        for turn in 0..MOST_TURNS {
+            self.state = Some(head.clone());
+            self.exits.push(Exit { split, ..Exit::default() });
+            before.into_iter().for_each(|condition| self.leave_unless(condition));
+            let (inside, guards) =
+                self.state.as_ref().map_or((None, 0), |state| (state.apart, state.guards));
+            self.statement(body);
+            let continued = self.exits.last_mut().and_then(|exit| exit.continued.take());
+            self.state = State::join(self.state.take(), continued)
+                .map(|state| State { apart: inside, ..state });
+            step.into_iter().for_each(|step| _ = self.value(step));
+            after.into_iter().for_each(|condition| self.leave_unless(condition));
+            let exit = self.exits.pop().unwrap_or_default();
+
+            let back =
+                self.state.take().map(|state| State { apart: entry.apart.or(exit.split), ..state });
+            let mut next = State::join(Some(head.clone()), back).unwrap_or_else(|| head.clone());
+            for (variable, (value, _)) in
+                next.variables.iter_mut().filter(|_| turn >= PATIENT_TURNS)
+            {
+                if head.variables.get(variable).is_some_and(|(old, _)| old != value) {
+                    *value = Value::made_from(&[*value]);
+                }
+            }
+            if next == head || turn + 1 == MOST_TURNS {
+                self.state = exit.broken.map(|state| State {
+                    apart: entry.apart,
+                    guards: entry.guards,
+                    ..state
+                });
+                self.note_returns(returns, exit.split);
+                break;
+            }
+            // A later turn sets what the first one is sure to have read too early.
+            let seen = self.summary.observations.drain(noted..);
+            let is_sure = |seen: &Observation| matches!(*seen, Observation::Unset { unless: None, guards: own, .. } if own <= guards);
+            first_turn.extend(seen.filter(|seen| turn == 0 && is_sure(seen)));
+            (head, split) = (next, exit.split);
+        }
+        self.summary.observations.splice(noted..noted, first_turn);
+        self.jumps = jumps;
+    }
+
+    fn leave_unless(&mut self, condition: Id<Expr>) {
+        let (outcome, split) = self.test(condition);
+        let leaving = match outcome {
+            Some(0) => self.state.take(),
+            Some(_) => None,
+            None => {
+                let staying = self.guarded(split);
+                std::mem::replace(&mut self.state, staying)
+            }
+        };
+        if let Some(exit) = self.exits.last_mut() {
+            exit.broken = State::join(exit.broken.take(), leaving);
+            exit.split = exit.split.or(split);
+        }
+    }
+
+    fn switch(&mut self, value: Id<Expr>, body: Id<Stmt>) {
+        let (chosen, split) = self.test(value);
+        let Some((apart, guards)) = self.state.as_ref().map(|state| (state.apart, state.guards))
+        else {
+            return;
+        };
+        let (returns, jumps) = (self.returns, self.jumps);
+        let switch = Switch { entry: self.guarded(split), chosen, has_default: false };
+        self.state = None;
+        self.exits.push(Exit { switch: Some(switch), ..Exit::default() });
+        self.statement(body);
+        let exit = self.exits.pop().unwrap_or_default();
+        let unmatched =
+            exit.switch.filter(|switch| !switch.has_default).and_then(|switch| switch.entry);
+        let after = State::join(State::join(self.state.take(), exit.broken), unmatched);
+        self.state = after.map(|state| State { apart, guards, ..state });
+        self.note_returns(returns, split);
+        self.jumps = jumps;
+    }
+
+    /// A `case` with its values, or `default`.
+    fn enter_case(&mut self, values: Option<std::ops::RangeInclusive<i64>>) {
+        let Some(switch) = self.exits.iter_mut().rev().find_map(|exit| exit.switch.as_mut()) else {
+            return;
+        };
+        switch.has_default |= values.is_none();
+        let entry = match values.zip(switch.chosen) {
+            Some((values, chosen)) if values.contains(&chosen) => switch.entry.take(),
+            Some(_) => None,
+            None => switch.entry.clone(),
+        };
+        self.state = State::join(self.state.take(), entry);
+    }
+}

@@ -1,0 +1,195 @@
+//! Makes the source and options that a driver gets in place of the application's.
+
+use std::rc::Rc;
+
+use clinic_report::{Report, Severity};
+use clinic_sema::Target;
+use clinic_syntax::{Drafts, Encoding, Source, Workspace};
+
+use super::rounds::{Draft, Policy};
+use super::{Need, Repair, Stage};
+use crate::context::Purpose;
+use crate::emulation::{Naming, Prelude};
+use crate::rules::standard_too_low::{self, Raise};
+use crate::{Examination, Finding};
+
+/// A program with its repairs made.
+#[derive(Clone)]
+pub struct Repaired {
+    prelude: Prelude,
+    body: String,
+    encoding: Encoding,
+    pub options: String,
+    /// One for each repair.
+    pub announcements: Vec<Report>,
+    /// The original must not be used, even if the driver accepts it.
+    pub is_essential: bool,
+    /// The errors that are left, as far as Clinic can tell.
+    pub errors: Vec<Report>,
+    /// The same with the repairs of warnings too.
+    thorough: Option<Box<Repaired>>,
+}
+
+/// The program repaired for all of `targets`, and with those of `macros` defined that it asks about.
+/// `None` if that is the program itself.
+pub fn repair(
+    workspace: &mut Workspace,
+    source: &Rc<Source>,
+    options: &str,
+    targets: &[Target],
+    macros: &[&str],
+) -> Option<Repaired> {
+    let mut draft = Draft::new(source.clone(), options, Drafts::new(), Purpose::Driver);
+    let mut last = None;
+    for target in targets {
+        last = Some((target, cure_errors(&mut draft, workspace, target)));
+    }
+    let (target, examination) = last?;
+    let plain = Repaired::new(draft.clone(), &examination, workspace, macros);
+
+    let wants = &|_: &Finding, repair: &Repair| repair.need != Need::LastResort;
+    let is_wanted =
+        |finding: &Finding| finding.repair.as_ref().is_some_and(|repair| wants(finding, repair));
+    let done = draft.done.len();
+    let mut thorough = None;
+    if examination.findings.iter().any(is_wanted) {
+        let examination = draft.settle(workspace, target, Policy { wants, may_expand: true });
+        thorough = (draft.done.len() > done)
+            .then(|| Repaired::new(draft, &examination, workspace, macros));
+    }
+    match (done, plain.prelude.defines_macros()) {
+        (0, false) => thorough,
+        _ => Some(Repaired { thorough: thorough.map(Box::new), ..plain }),
+    }
+}
+
+/// Takes the least intrusive way that leaves no error: a later standard, edits, both, or at last
+/// edits that change a meaning. Failing all, it makes the edits, since the driver may know better.
+fn cure_errors(draft: &mut Draft, workspace: &mut Workspace, target: &Target) -> Examination {
+    let is_option = |_: &Finding, repair: &Repair| repair.stage == Stage::Options;
+    let is_needed = |finding: &Finding, repair: &Repair| match repair.need {
+        Need::Always | Need::WithOthers => true,
+        Need::IfRefused => finding.report.is_error() || repair.stage == Stage::Options,
+        Need::LastResort => false,
+    };
+    let is_any_hope = |finding: &Finding, repair: &Repair| {
+        is_needed(finding, repair) || repair.need == Need::LastResort
+    };
+    let is_essential = |_: &Finding, repair: &Repair| {
+        repair.need == Need::Always && repair.stage != Stage::Supplies
+    };
+
+    let written = draft.settle(workspace, target, Policy { wants: &is_option, may_expand: false });
+    let later = standard_too_low::raises(&written.options, target);
+    let has_errors = written.errors().next().is_some();
+    let mut attempt = |raise: Option<&Raise>, wants: &dyn Fn(&Finding, &Repair) -> bool| {
+        let mut tried = draft.clone();
+        if let Some(Raise { options, report, repair }) = raise {
+            tried.done.push((report.clone(), repair.clone()));
+            tried.options.clone_from(options);
+        }
+        let examination = tried.settle(workspace, target, Policy { wants, may_expand: true });
+        (tried, examination)
+    };
+    let is_clean = |(_, examination): &(Draft, Examination)| examination.errors().next().is_none();
+    let raised = later
+        .iter()
+        .filter(|_| has_errors)
+        .map(|raise| attempt(Some(raise), &is_essential))
+        .find(is_clean);
+    let mut best = raised.unwrap_or_else(|| attempt(None, &is_needed));
+    if !is_clean(&best) {
+        let cured = later.iter().map(|raise| attempt(Some(raise), &is_needed)).find(is_clean);
+        best = cured.or_else(|| Some(attempt(None, &is_any_hope)).filter(is_clean)).unwrap_or(best);
+    }
+    *draft = best.0;
+    best.1
+}
+
+impl Repaired {
+    /// `examination` is of `draft`.
+    fn new(
+        mut draft: Draft,
+        examination: &Examination,
+        workspace: &Workspace,
+        macros: &[&str],
+    ) -> Self {
+        let main = workspace.canonical(draft.main.path());
+        let paths =
+            examination.options.include_folders.iter().chain(&examination.options.forced_includes);
+        if draft.files.keys().any(|path| *path != main)
+            || paths.into_iter().any(|option| option.path.text.contains(char::is_whitespace))
+        {
+            draft.flatten(examination);
+        }
+        let mut announcements = Vec::new();
+        for (report, repair) in &draft.done {
+            let announcement = Report {
+                severity: Severity::Note,
+                message: format!("Clinic {}", repair.announcement),
+                place: None,
+                related: Vec::new(),
+                notes: Vec::new(),
+                help: None,
+                targets: Vec::new(),
+                fix: None,
+                ..report.clone()
+            };
+            if !announcements.contains(&announcement) {
+                announcements.push(announcement);
+            }
+        }
+        let asked = examination.queries.iter().map(|(name, _)| name.clone());
+        let macros = asked.filter(|name| macros.contains(&name.as_str())).collect();
+        let prelude = Prelude::new(macros, draft.supplies, &examination.options);
+        let errors = examination.errors().filter(|finding| !finding.is_repeat);
+        Self {
+            is_essential: prelude.defines_macros()
+                || draft.done.iter().any(|(_, repair)| repair.need == Need::Always),
+            prelude,
+            body: draft.main.text().to_owned(),
+            encoding: draft.main.encoding(),
+            options: draft.options,
+            announcements,
+            errors: errors.map(|finding| finding.report.clone()).collect(),
+            thorough: None,
+        }
+    }
+
+    pub fn source(&self) -> Vec<u8> {
+        self.encoding.for_driver(&(self.prelude.for_driver() + &self.body)).into_owned()
+    }
+
+    /// What to give the driver, in the order to try: this; then for a driver that declares the supplied
+    /// functions without defining them, macros that lead to private ones; then more repairs.
+    pub fn attempts(&self) -> impl Iterator<Item = Self> {
+        [self].into_iter().chain(self.thorough.as_deref()).flat_map(|repaired| {
+            let aliased = repaired.prelude.with_naming(Naming::Aliases);
+            [repaired.clone()]
+                .into_iter()
+                .chain(aliased.map(|prelude| Self { prelude, ..repaired.clone() }))
+        })
+    }
+
+    /// How many work-items an emulated sub-group has on `target`, if the program has such.
+    pub fn sub_group_size(&self, target: &Target) -> Option<u32> {
+        self.prelude.sub_group_size(target)
+    }
+
+    /// The same source, for a build with other options that needs no repair of its own.
+    pub fn with_options(&self, options: &str) -> Self {
+        Self {
+            options: options.to_owned(),
+            announcements: Vec::new(),
+            is_essential: true,
+            thorough: None,
+            ..self.clone()
+        }
+    }
+
+    /// Also supplies what `other`, the same program in an earlier build for another device, was given.
+    pub fn merge(&mut self, other: &Self) {
+        self.prelude.merge(&other.prelude);
+        self.is_essential |= other.is_essential;
+    }
+}

@@ -1,0 +1,65 @@
+//! Writes headers out in place of their `#include`, for a driver that could not read them as they
+//! are meant: edited, or in a folder that it cannot be told about.
+
+use std::fmt::Write;
+
+use clinic_syntax::{DirectiveKind, InclusionId, Options, Preprocessed};
+
+/// The whole program, and its options without the paths that it no longer needs.
+pub(super) fn flatten(source: &Preprocessed, options: &Options) -> (String, String) {
+    let map = &source.map;
+    let is_forced = |at| map.origin(at).inclusion == InclusionId::OPTIONS;
+    let forced =
+        map.inclusions().filter(|(_, inclusion)| inclusion.included_at.is_some_and(is_forced));
+    let mut text: String =
+        forced.map(|(header, _)| with_markers(source, header, (InclusionId::MAIN, 1))).collect();
+    text += &written_out(source, InclusionId::MAIN);
+
+    let spaced = options
+        .include_folders
+        .iter()
+        .filter(|folder| folder.path.text.contains(char::is_whitespace));
+    let mut remaining = options.text().to_owned();
+    for range in spaced.chain(&options.forced_includes).map(|option| option.range.clone()) {
+        remaining.replace_range(range.clone(), &" ".repeat(range.len()));
+    }
+    (text, remaining)
+}
+
+fn written_out(source: &Preprocessed, inclusion: InclusionId) -> String {
+    let original = &source.map[inclusion].source;
+    let (mut text, mut copied) = (String::new(), 0);
+    for directive in
+        source.directives.iter().filter(|directive| directive.position.inclusion == inclusion)
+    {
+        let range = directive.position.range.clone();
+        let Some(kept) = original.text().get(copied..range.start) else { continue };
+        let replacement = match directive.kind {
+            DirectiveKind::Include(Some(header)) => {
+                with_markers(source, header, (inclusion, original.line_at(range.end)))
+            }
+            DirectiveKind::Include(None) | DirectiveKind::Once => {
+                original.text()[range.clone()].matches('\n').collect()
+            }
+        };
+        _ = write!(text, "{kept}{replacement}");
+        copied = range.end;
+    }
+    text + &original.text()[copied..]
+}
+
+/// A header between the `#line` that enters it and the one that returns to a line of its includer.
+fn with_markers(
+    source: &Preprocessed,
+    header: InclusionId,
+    (includer, line): (InclusionId, u32),
+) -> String {
+    let marker = |inclusion: InclusionId, line: u32| {
+        let path = source.map[inclusion].source.path().to_string_lossy();
+        format!(
+            "#line {line} \"{}\"\n",
+            path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+        )
+    };
+    format!("{}{}\n\n{}", marker(header, 1), written_out(source, header), marker(includer, line))
+}

@@ -1,0 +1,156 @@
+//! Repairs: rules describe them as edits to preprocessed tokens, and this module finds where in the
+//! user's text those belong.
+//!
+//! The text is edited rather than its expansion, so the driver still decides every `#if`. A program
+//! is examined again after each round of edits, so a rule need only take one step.
+
+pub(crate) mod driver;
+pub(crate) mod fix;
+mod flatten;
+mod place;
+pub(crate) mod print;
+mod rounds;
+mod splice;
+
+use clinic_report::Safety;
+use clinic_sema::tree::Tokens;
+use clinic_syntax::{InclusionId, Position};
+
+use crate::emulation::Supplies;
+
+pub(crate) struct Repair {
+    /// What was done, as a sentence without its subject.
+    pub(crate) announcement: String,
+    /// All are made, or none.
+    pub(crate) edits: Vec<Edit>,
+    pub(crate) supplies: Supplies,
+    pub(crate) stage: Stage,
+    pub(crate) safety: Safety,
+    pub(crate) need: Need,
+}
+
+/// A round makes the repairs of one stage, the earliest that has any. Each relies on the earlier ones.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Stage {
+    Options,
+    Names,
+    Declarations,
+    Expressions,
+    /// Inference needs to see every pointer.
+    Spaces,
+    /// What is handed down to helpers must reach their copies too.
+    Supplies,
+}
+
+/// When a driver is given the repair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Need {
+    /// The program is wrong without it, even if the driver accepts it.
+    Always,
+    /// Whenever any repair is made.
+    WithOthers,
+    /// When the driver refuses the program.
+    IfRefused,
+    /// It changes what a valid program computes, so only when nothing else cures an error.
+    LastResort,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Edit {
+    /// Text for both sides of some tokens.
+    Wrap { tokens: Tokens, before: String, after: String },
+    /// Unless it may `hide_macros`, only where the tokens themselves are typed.
+    Replace { tokens: Tokens, text: String, hides_macros: bool },
+    /// In a directive or the options, which have no tokens.
+    Text(Position, String),
+    /// Whole lines, for the top of the file that the compiler reads first on its way to this inclusion.
+    Preamble(InclusionId, String),
+    /// The first that has a place.
+    Either(Vec<Edit>),
+}
+
+impl Repair {
+    pub(crate) fn new(
+        stage: Stage,
+        announcement: impl Into<String>,
+        edits: impl IntoIterator<Item = Edit>,
+    ) -> Self {
+        Self {
+            announcement: announcement.into(),
+            edits: edits.into_iter().collect(),
+            supplies: Supplies::default(),
+            stage,
+            safety: Safety::Safe,
+            need: Need::IfRefused,
+        }
+    }
+
+    /// Gives a program a built-in function that needs no edit.
+    pub(crate) fn supply(function: &str) -> Self {
+        let announcement = format!("supplied `{function}`, which this device lacks");
+        Self::new(Stage::Supplies, announcement, [])
+            .supplying(Supplies::of([function]))
+            .needed(Need::Always)
+    }
+
+    pub(crate) fn unsafe_if(self, is_unsafe: bool) -> Self {
+        Self { safety: if is_unsafe { Safety::Unsafe } else { self.safety }, ..self }
+    }
+
+    pub(crate) fn needed(self, need: Need) -> Self {
+        Self { need, ..self }
+    }
+
+    pub(crate) fn supplying(self, supplies: Supplies) -> Self {
+        Self { supplies, ..self }
+    }
+
+    /// The options belong to the host program, so `fix` cannot make such a repair.
+    pub(crate) fn changes_options(&self) -> bool {
+        self.stage == Stage::Options
+    }
+}
+
+impl Edit {
+    pub(crate) fn wrap(
+        tokens: Tokens,
+        before: impl Into<String>,
+        after: impl Into<String>,
+    ) -> Self {
+        Self::Wrap { tokens, before: before.into(), after: after.into() }
+    }
+
+    pub(crate) fn before(token: u32, text: impl Into<String>) -> Self {
+        Self::wrap(token.into(), text, "")
+    }
+
+    pub(crate) fn after(token: u32, text: impl Into<String>) -> Self {
+        Self::wrap(token.into(), "", text)
+    }
+
+    pub(crate) fn replace(tokens: impl Into<Tokens>, text: impl Into<String>) -> Self {
+        Self::Replace { tokens: tokens.into(), text: text.into(), hides_macros: false }
+    }
+
+    /// Replaces tokens, or the use of a macro that stands for just them.
+    pub(crate) fn respell(tokens: impl Into<Tokens>, text: impl Into<String>) -> Self {
+        Self::Replace { tokens: tokens.into(), text: text.into(), hides_macros: true }
+    }
+
+    pub(crate) fn remove(tokens: impl Into<Tokens>) -> Self {
+        Self::respell(tokens, "")
+    }
+
+    pub(crate) fn in_options(range: std::ops::Range<usize>, text: impl Into<String>) -> Self {
+        Self::Text(Position { inclusion: InclusionId::OPTIONS, range }, text.into())
+    }
+
+    /// The tokens that it touches.
+    fn tokens(&self) -> Option<Tokens> {
+        match self {
+            Self::Wrap { tokens, .. } | Self::Replace { tokens, .. } => Some(*tokens),
+            Self::Either(edits) => edits.last()?.tokens(),
+            Self::Text(..) | Self::Preamble(..) => None,
+        }
+    }
+}

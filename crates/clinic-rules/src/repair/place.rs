@@ -1,0 +1,287 @@
+//! Finds the text to change for an edit to preprocessed tokens, or declines.
+//!
+//! A token can be reached where it is typed, or through the call of any macro that it came through.
+//! Text that is expanded several times is changed only if every expansion wants the same change.
+
+use std::cell::OnceCell;
+use std::ops::Range;
+
+use clinic_sema::tree::Tokens;
+use clinic_syntax::{
+    InclusionId, Interner, Loc, Position, Preprocessed, Span, TokenKind, token_ranges,
+};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Edit;
+use super::splice::{Change, Splice};
+
+/// A place in a file, whichever inclusion of it is meant: by the first inclusion, and the offset.
+type Typed = (InclusionId, usize);
+
+pub(super) struct Placer<'a> {
+    source: &'a Preprocessed,
+    symbols: &'a Interner,
+    /// For each inclusion, the first one of the same file.
+    files: FxHashMap<InclusionId, InclusionId>,
+    /// The tokens that are typed at each place.
+    copies: OnceCell<FxHashMap<Typed, Vec<u32>>>,
+    /// Line ends in new text become spaces.
+    keeps_lines: bool,
+}
+
+/// One way to make an edit.
+struct Candidate {
+    splice: Splice,
+    /// How many times the program holds that text.
+    expansions: usize,
+}
+
+impl<'a> Placer<'a> {
+    pub(super) fn new(
+        source: &'a Preprocessed,
+        symbols: &'a Interner,
+        files: FxHashMap<InclusionId, InclusionId>,
+        keeps_lines: bool,
+    ) -> Self {
+        Self { source, symbols, files, copies: OnceCell::new(), keeps_lines }
+    }
+
+    /// The splice for each of `edits`, which are distinct, if it has one.
+    pub(super) fn place(&self, edits: &[&Edit]) -> Vec<Option<Splice>> {
+        let candidates: Vec<_> = edits.iter().map(|edit| self.candidates(edit)).collect();
+        let mut wanted_by = FxHashMap::<&Splice, FxHashSet<usize>>::default();
+        for (index, candidates) in candidates.iter().enumerate() {
+            for candidate in candidates {
+                wanted_by.entry(&candidate.splice).or_default().insert(index);
+            }
+        }
+        let mut placed = vec![None; edits.len()];
+        for candidate in candidates.iter().flatten() {
+            let group = &wanted_by[&candidate.splice];
+            if group.len() >= candidate.expansions
+                && group.iter().all(|&index| placed[index].is_none())
+            {
+                group.iter().for_each(|&index| placed[index] = Some(candidate.splice.clone()));
+            }
+        }
+        placed
+    }
+
+    /// The best first.
+    fn candidates(&self, edit: &Edit) -> Vec<Candidate> {
+        let once = |Position { inclusion, range }: Position, change| {
+            vec![Candidate {
+                splice: Splice { file: self.files[&inclusion], range, change },
+                expansions: 1,
+            }]
+        };
+        let lines =
+            |text: &String| if self.keeps_lines { text.replace('\n', " ") } else { text.clone() };
+        match edit {
+            Edit::Either(edits) => edits.iter().flat_map(|edit| self.candidates(edit)).collect(),
+            Edit::Text(position, text) => once(position.clone(), Change::Replace(text.clone())),
+            Edit::Preamble(inclusion, text) => once(
+                Position { inclusion: self.root(*inclusion), range: 0..0 },
+                Change::Preamble(text.clone()),
+            ),
+            Edit::Wrap { tokens, before, after } => {
+                self.around(*tokens, &Change::Wrap(lines(before), lines(after)), true)
+            }
+            Edit::Replace { tokens, text, hides_macros } => {
+                self.around(*tokens, &Change::Replace(lines(text)), *hides_macros)
+            }
+        }
+    }
+
+    fn root(&self, inclusion: InclusionId) -> InclusionId {
+        let map = &self.source.map;
+        let includer = |&inner: &InclusionId| Some(map.origin(map[inner].included_at?).inclusion);
+        let files = std::iter::successors(Some(inclusion), includer)
+            .filter(|&file| file >= InclusionId::MAIN);
+        files.last().unwrap_or(InclusionId::MAIN)
+    }
+
+    fn loc(&self, token: u32) -> Option<Loc> {
+        self.source
+            .tokens
+            .get(token as usize)
+            .filter(|token| token.kind != TokenKind::End)
+            .map(|token| token.loc)
+    }
+
+    /// What stands for `token` in `text`: itself or a macro call, with how many calls deep it is.
+    fn lift(&self, token: u32, text: Loc) -> Option<(usize, Span)> {
+        let map = &self.source.map;
+        let found = map
+            .trail(self.loc(token)?.into())
+            .enumerate()
+            .find(|(_, step)| map.text_of(step.first) == text);
+        found.filter(|&(depth, _)| depth > 0 || self.is_typed(token))
+    }
+
+    /// False for a token that `#` or `##` made.
+    fn is_typed(&self, token: u32) -> bool {
+        let token = self.source.tokens[token as usize];
+        let Position { inclusion, range } = self.source.map.position(token.loc.into());
+        let text = self.source.map[inclusion].source.text();
+        text[range.clone()] == *token.spelling(self.symbols)
+            && !text[..range.start].trim_end().ends_with("##")
+            && !text[range.end..].trim_start().starts_with("##")
+    }
+
+    fn around(&self, tokens: Tokens, change: &Change, hides_macros: bool) -> Vec<Candidate> {
+        let map = &self.source.map;
+        let (first, last) = (tokens.start, tokens.end - 1);
+        let mut texts = Vec::new();
+        for loc in [first, last, first.wrapping_sub(1), last + 1]
+            .into_iter()
+            .filter_map(|token| self.loc(token))
+        {
+            for text in map.trail(loc.into()).map(|step| map.text_of(step.first)) {
+                if !texts.contains(&text) {
+                    texts.push(text);
+                }
+            }
+        }
+        // A named constant or type may have users that this program does not see.
+        texts.sort_by_key(|&text| {
+            map.expansion(text).is_some_and(|used| used.call.first == used.call.last)
+        });
+        let is_typed_in = |token, text| self.lift(token, text).is_some_and(|(depth, _)| depth == 0);
+        texts.retain(|&text| hides_macros || (is_typed_in(first, text) && is_typed_in(last, text)));
+        texts.retain(|text| !(text.is_in_macro() && change.has_lines()));
+        texts.into_iter().filter_map(|text| self.within(text, tokens, change)).collect()
+    }
+
+    /// The bytes of `text` that stand for `tokens` and no others.
+    fn within(&self, text: Loc, tokens: Tokens, change: &Change) -> Option<Candidate> {
+        let map = &self.source.map;
+        let inclusion = map.position(text.into()).inclusion;
+        if inclusion < InclusionId::MAIN {
+            return None;
+        }
+        let source = map[inclusion].source.text();
+        let bytes = |token: u32| {
+            self.lift(token, text).map(|(depth, span)| (depth, map.position(span).range))
+        };
+        let (previous, next) = (bytes(tokens.start.wrapping_sub(1)), bytes(tokens.end));
+        let inside: Vec<_> =
+            tokens.indices().filter_map(|token| Some((token, bytes(token)?))).collect();
+        let mut hull = inside
+            .iter()
+            .map(|(_, (_, range))| range.clone())
+            .reduce(|left, right| left.start.min(right.start)..left.end.max(right.end));
+        let mut witness = inside.first().map(|&(token, (depth, _))| (token, depth));
+
+        // A macro's parameter is not among the tokens, but lies next to one of the macro's own.
+        let (has_start, has_end) = change.sides();
+        let own = |neighbour: &Option<(usize, Range<usize>)>| match neighbour {
+            Some((0, range)) if text.is_in_macro() => Some(range.clone()),
+            _ => None,
+        };
+        if has_start && bytes(tokens.start).is_none() {
+            let start = own(&previous)?.end;
+            let start = start + token_ranges(&source[start..]).next()?.start;
+            hull = Some(start..hull.map_or(start, |hull| hull.end));
+            witness = Some((tokens.start - 1, 0));
+        }
+        if has_end && bytes(tokens.end - 1).is_none() {
+            let end =
+                source[..own(&next)?.start].trim_end_matches([' ', '\t', '\\', '\r', '\n']).len();
+            hull = Some(hull.map_or(end, |hull| hull.start)..end);
+            witness = Some((tokens.end, 0));
+        }
+        let mut hull = hull?;
+        if has_start && has_end {
+            hull = self.with_whole_calls(text, hull);
+        }
+        let is_swallowed = |neighbour: &Option<(usize, Range<usize>)>| {
+            neighbour
+                .as_ref()
+                .is_some_and(|(_, range)| hull.start <= range.start && range.end <= hull.end)
+        };
+        if (has_start && is_swallowed(&previous))
+            || (has_end && is_swallowed(&next))
+            || hull.start > hull.end
+        {
+            return None;
+        }
+        let range = match (has_start, has_end) {
+            (true, true) => hull,
+            (true, false) => hull.start..hull.start,
+            (false, _) => hull.end..hull.end,
+        };
+        let (token, depth) = witness?;
+        let splice = Splice { file: self.files[&inclusion], range, change: change.clone() };
+        Some(Candidate { splice, expansions: self.expansions(token, depth) })
+    }
+
+    /// Widens `range` where it begins or ends inside the arguments of a macro call.
+    fn with_whole_calls(&self, text: Loc, mut range: Range<usize>) -> Range<usize> {
+        let map = &self.source.map;
+        let source = map[map.position(text.into()).inclusion].source.text();
+        let depth = |depth: &mut i32, byte: u8| {
+            *depth += i32::from(byte == b'(') - i32::from(byte == b')');
+            Some(*depth)
+        };
+        let depths: Vec<_> =
+            source.get(range.clone()).unwrap_or_default().bytes().scan(0, depth).collect();
+        if depths.iter().all(|&depth| depth >= 0) && depths.last().is_none_or(|&depth| depth == 0) {
+            return range;
+        }
+        for used in map.expansions().iter().filter(|used| map.text_of(used.call.first) == text) {
+            let call = map.position(used.call).range;
+            if call.contains(&range.start) != call.contains(&(range.end - 1)) {
+                range = range.start.min(call.start)..range.end.max(call.end);
+            }
+        }
+        range
+    }
+
+    /// How many tokens came the same way as `token`, as far as `depth` calls out.
+    fn expansions(&self, token: u32, depth: usize) -> usize {
+        let map = &self.source.map;
+        let typed = |span: Span| {
+            let Position { inclusion, range } = map.position(span);
+            (self.files[&inclusion], range.start)
+        };
+        let copies = self.copies.get_or_init(|| {
+            let mut copies = FxHashMap::<_, Vec<_>>::default();
+            for (index, loc) in (0..).map_while(|index| Some((index, self.loc(index)?))) {
+                copies.entry(typed(loc.into())).or_default().push(index);
+            }
+            copies
+        });
+        let way = |token: u32| {
+            map.trail(self.source.tokens[token as usize].loc.into()).take(depth + 1).map(typed)
+        };
+        let same = way(token).next().and_then(|place| copies.get(&place));
+        same.map_or(1, |same| same.iter().filter(|&&other| way(other).eq(way(token))).count())
+    }
+
+    /// The last resort: writes out the macro calls that the ends of `tokens` come from.
+    pub(super) fn expand(&self, tokens: Tokens) -> Vec<Splice> {
+        let map = &self.source.map;
+        let origin = |token: u32| Some(map.origin(self.loc(token)?.into()));
+        let expand = |token: u32| {
+            let at = origin(token)?;
+            let holds = |outer: &Position, inner: &Position| {
+                outer.inclusion == inner.inclusion && outer.range.contains(&inner.range.start)
+            };
+            let calls = map.expansions().iter().map(|used| map.origin(used.call));
+            let call = calls.filter(|call| holds(call, &at)).max_by_key(|call| call.range.len())?;
+            let is_inside = |index: &u32| origin(*index).is_some_and(|other| holds(&call, &other));
+            let start = (0..=token).rev().take_while(is_inside).last()?;
+            let end = (token..u32::MAX).take_while(is_inside).last()? + 1;
+            let text = super::print::print(self.source, self.symbols, Tokens { start, end }, &[]);
+            let is_new = call.inclusion >= InclusionId::MAIN
+                && text != map[call.inclusion].source.text()[call.range.clone()];
+            is_new.then(|| Splice {
+                file: self.files[&call.inclusion],
+                range: call.range,
+                change: Change::Replace(text),
+            })
+        };
+        [tokens.start, tokens.end - 1].into_iter().filter_map(expand).collect()
+    }
+}

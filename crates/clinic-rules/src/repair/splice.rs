@@ -1,0 +1,150 @@
+//! Changes to the bytes of one text.
+
+use std::cmp::Reverse;
+use std::ops::Range;
+
+use clinic_syntax::{InclusionId, token_ranges};
+
+use super::print::would_join;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Splice {
+    /// The first inclusion of the file.
+    pub(super) file: InclusionId,
+    pub(super) range: Range<usize>,
+    pub(super) change: Change,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Change {
+    Wrap(String, String),
+    Replace(String),
+    Preamble(String),
+}
+
+impl Change {
+    /// Whether it matters where the tokens start, and where they end.
+    pub(super) fn sides(&self) -> (bool, bool) {
+        match self {
+            Self::Wrap(before, after) => (!before.is_empty(), !after.is_empty()),
+            _ => (true, true),
+        }
+    }
+
+    pub(super) fn has_lines(&self) -> bool {
+        match self {
+            Self::Wrap(before, after) => before.contains('\n') || after.contains('\n'),
+            Self::Replace(text) | Self::Preamble(text) => text.contains('\n'),
+        }
+    }
+}
+
+impl Splice {
+    /// Whether one would destroy text that the other changes.
+    pub(super) fn clashes_with(&self, other: &Self) -> bool {
+        let destroys = |this: &Self, that: &Self| {
+            let is_inside = |offset: usize| this.range.start < offset && offset < this.range.end;
+            match (&this.change, &that.change) {
+                (Change::Replace(_), Change::Replace(_)) => {
+                    this.range.start < that.range.end && that.range.start < this.range.end
+                }
+                (Change::Replace(text), _)
+                    if text.is_empty() && this.range.start == that.range.start =>
+                {
+                    true
+                }
+                (Change::Replace(_), _) => is_inside(that.range.start) || is_inside(that.range.end),
+                _ => false,
+            }
+        };
+        self.file == other.file && self != other && (destroys(self, other) || destroys(other, self))
+    }
+}
+
+/// `text` with `splices`, which do not clash. With `keeps_lines`, every line keeps its number.
+pub(super) fn apply(text: &str, splices: &[&Splice], keeps_lines: bool) -> String {
+    // At one offset: what ends there from the inside out, then what begins there from the outside in.
+    let mut pieces = Vec::new();
+    for Splice { range, change, .. } in splices {
+        let (inward, outward) = (Reverse(range.len()), Reverse(usize::MAX - range.len()));
+        match change {
+            Change::Wrap(before, after) => {
+                let outward = if range.is_empty() { Reverse(0) } else { outward };
+                let inward = if range.is_empty() { Reverse(usize::MAX) } else { inward };
+                pieces.push((range.start..range.start, (2, inward), before.clone()));
+                pieces.push((range.end..range.end, (1, outward), after.clone()));
+            }
+            Change::Preamble(lines) if keeps_lines => {
+                pieces.push((0..0, (0, inward), format!("{lines}#line 1\n")))
+            }
+            Change::Preamble(lines) => {
+                let top = top_of(text);
+                pieces.push((top..top, (0, inward), format!("{lines}\n")));
+            }
+            Change::Replace(new) if keeps_lines => {
+                let lost = text[range.clone()]
+                    .matches('\n')
+                    .count()
+                    .saturating_sub(new.matches('\n').count());
+                let is_continued =
+                    text[range.clone()].contains("\\\n") || text[range.clone()].contains("\\\r\n");
+                let end = if is_continued { "\\\n" } else { "\n" };
+                pieces.push((range.clone(), (3, inward), new.clone() + &end.repeat(lost)));
+            }
+            Change::Replace(new) if new.is_empty() => {
+                pieces.push((with_blanks(text, range.clone()), (3, inward), String::new()))
+            }
+            Change::Replace(new) => pieces.push((range.clone(), (3, inward), new.clone())),
+        }
+    }
+    pieces.sort_by_key(|(range, order, _)| (range.start, *order));
+    let (mut edited, mut copied) = (String::new(), 0);
+    let mut append = |more: &str| {
+        let is_new_name = more.starts_with(|first: char| first.is_alphanumeric() || first == '_');
+        edited.extend([if is_new_name && would_join(&edited, more) { " " } else { "" }, more]);
+    };
+    for (range, _, new) in
+        pieces.into_iter().filter(|(range, _, new)| !range.is_empty() || !new.is_empty())
+    {
+        append(text.get(copied..range.start).unwrap_or_default());
+        append(&with_line_ends_of(text, &new));
+        copied = copied.max(range.end);
+    }
+    append(&text[copied..]);
+    edited
+}
+
+pub(super) fn with_line_ends_of(text: &str, new: &str) -> String {
+    let is_crlf = text.split_once('\n').is_some_and(|(line, _)| line.ends_with('\r'));
+    if is_crlf { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new.to_owned() }
+}
+
+/// Where code begins: after the comments that open the file, but before one that follows a gap,
+/// which is about the code below it.
+pub(super) fn top_of(text: &str) -> usize {
+    let first = token_ranges(text).next().map_or(0, |token| token.start);
+    let mut line_starts = text[..first].match_indices('\n').map(|(offset, _)| offset + 1).rev();
+    let is_between_comments =
+        |&offset: &usize| text[..offset].rfind("/*") <= text[..offset].rfind("*/");
+    let follows_gap = |&offset: &usize| {
+        text[..offset].trim_end_matches(['\r', '\n']).len() + 1
+            < offset - usize::from(text[..offset].ends_with("\r\n"))
+    };
+    let after_gap = line_starts.clone().filter(is_between_comments).find(follows_gap);
+    after_gap.or_else(|| line_starts.find(is_between_comments)).unwrap_or(0)
+}
+
+/// `range` with the blanks after it, or with its whole lines if nothing else is on them.
+fn with_blanks(text: &str, range: Range<usize>) -> Range<usize> {
+    let start = text[..range.start].trim_end_matches([' ', '\t']).len();
+    let rest = text[range.end..].trim_start_matches([' ', '\t']);
+    let end = text.len() - rest.len();
+    let starts_line = start == 0 || text[..start].ends_with('\n');
+    let line_end = ["\r\n", "\n"].into_iter().find(|line_end| rest.starts_with(line_end));
+    match line_end {
+        _ if starts_line && text[range.clone()].ends_with('\n') => start..range.end,
+        Some(line_end) if starts_line => start..end + line_end.len(),
+        Some(_) => start..end,
+        None => range.start..end,
+    }
+}

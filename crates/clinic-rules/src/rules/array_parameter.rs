@@ -1,0 +1,163 @@
+use clinic_sema::target::Quirk;
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, Tokens};
+use clinic_sema::types::Space;
+use clinic_sema::{Cause, Destination, Id};
+use clinic_syntax::{Diagnostic, Keyword, Span, Symbol, TokenKind, Version};
+use rustc_hash::FxHashSet;
+
+use crate::context::Context;
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A pointer is passed for a parameter that is written as an array, as in `uint sum(uint part[3])`.
+    /// Unless `-cl-std=CL1.2` is given, NVIDIA's compiler makes plain pointers generic but keeps such
+    /// parameters private, and refuses the call.
+    ///
+    /// The repair writes the parameter as the pointer that it is.
+    ARRAY_PARAMETER = "array-parameter";
+}
+
+/// Whether a target with the quirk would have generic pointers under these options.
+fn may_be_generic(context: &Context) -> bool {
+    !context.options.names_version || context.options.version >= Version::Cl20
+}
+
+/// The declarator of a parameter that is written as an array without an address space.
+fn as_array<'a>(
+    context: &Context<'a>,
+    function: Id<Function>,
+    index: usize,
+) -> Option<&'a Declarator> {
+    let &parameter =
+        context.tree.variable_lists[context.tree.functions[function].parameters].get(index)?;
+    let declarator = context.declarator(context.tree.variables[parameter].name)?;
+    (context.types.element(declarator.ty).is_some() && declarator.ty.space().is_none())
+        .then_some(declarator)
+}
+
+pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    if !context.target.has(Quirk::PrivateArrayParameters) || !may_be_generic(context) {
+        return;
+    }
+    findings.explain(|problem| {
+        let Some(Cause::AddressSpace {
+            from,
+            destination: Destination::Argument(Some(function), index),
+            ..
+        }) = problem.cause
+        else {
+            return None;
+        };
+        let is_constant = context.types.pointee(from)?.space() == Some(Space::Constant);
+        Some(remark(
+            context,
+            problem.diagnostic.span,
+            (function, index),
+            as_array(context, function, index).filter(|_| !is_constant)?,
+        ))
+    });
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    if context.target.name.is_some() || !may_be_generic(context) {
+        return;
+    }
+    let mut told = FxHashSet::default();
+    for expr in context.tree.expressions.iter() {
+        let ExprKind::Call(function, arguments) = expr.kind else { continue };
+        for (index, &argument) in context.tree.expression_lists[arguments].iter().enumerate() {
+            if context.types.pointee(context.expr(argument).ty).is_some()
+                && let Some(parameter) = as_array(context, function, index)
+                && would_be_generic(context, argument)
+                && told.insert(parameter.name.token)
+            {
+                let remark = remark(
+                    context,
+                    context.span(context.expr(argument).tokens),
+                    (function, index),
+                    parameter,
+                );
+                findings.extend(
+                    remark.only_where(context, |target| target.has(Quirk::PrivateArrayParameters)),
+                );
+            }
+        }
+    }
+}
+
+/// Whether the address in `expr` has come through a pointer that names no address space.
+fn would_be_generic(context: &Context, mut expr: Id<Expr>) -> bool {
+    let is_plain = |declarator: &Declarator| {
+        let pointee = context.types.pointee(declarator.ty).and_then(|pointee| pointee.space());
+        matches!(pointee, Some(Space::Private | Space::Generic))
+            && context.specifier(declarator, &[Keyword::Private]).is_none()
+    };
+    loop {
+        expr = match context.expr(expr).kind {
+            ExprKind::Variable(variable) => {
+                return context
+                    .declarator(context.tree.variables[variable].name)
+                    .is_some_and(is_plain);
+            }
+            ExprKind::Cast(_) => return context.cast_declarator(expr).is_some_and(is_plain),
+            ExprKind::Convert(inner)
+            | ExprKind::AddressOf(inner)
+            | ExprKind::Dereference(inner) => inner,
+            ExprKind::Member { record: inner, .. }
+            | ExprKind::Index { base: inner, .. }
+            | ExprKind::Binary(_, inner, _) => inner,
+            _ => return false,
+        }
+    }
+}
+
+fn remark(
+    context: &Context,
+    argument: Span,
+    (function, index): (Id<Function>, usize),
+    parameter: &Declarator,
+) -> Remark {
+    let name = context.name(parameter.name.symbol);
+    let refused: Diagnostic = context.error_on_target(
+        ARRAY_PARAMETER,
+        argument,
+        format!("NVIDIA's compiler does not pass this pointer for the array `{name}`"),
+    );
+    let refused = refused
+        .related(context.span(parameter.name), "an array parameter points to private memory")
+        .help("declare the parameter as a pointer");
+    let edits: Option<Vec<_>> = context
+        .parameter_declarators(function, index)
+        .into_iter()
+        .map(|each| as_pointer(context, each))
+        .collect();
+    let announcement = format!("declared the parameter `{name}` as a pointer");
+    Remark::new(
+        refused,
+        edits.map(|edits| Repair::new(Stage::Declarations, announcement, edits.concat())),
+    )
+}
+
+fn as_pointer(context: &Context, parameter: &Declarator) -> Option<Vec<Edit>> {
+    let Some(element) =
+        context.types.element(parameter.ty).filter(|_| parameter.role == Role::Parameter)
+    else {
+        return Some(Vec::new());
+    };
+    let (name, is_named) = (parameter.name.token, parameter.name.symbol != Symbol::EMPTY);
+    let (open, close) =
+        if context.types.element(element).is_some() { ("(*", ")") } else { ("*", "") };
+    if context.token(name + 1).kind != TokenKind::OpenBracket {
+        // A typedef of the array.
+        let is_simple = close.is_empty() && is_named && context.types.pointee(element).is_none();
+        return is_simple.then(|| {
+            vec![Edit::respell(parameter.type_word, context.show(element)), Edit::before(name, "*")]
+        });
+    }
+    let brackets = Tokens { start: name + 1, end: context.closer(name + 1) + 1 };
+    Some(match is_named {
+        true => vec![Edit::before(name, open), Edit::replace(brackets, close)],
+        false => vec![Edit::replace(brackets, format!("{open}{close}"))],
+    })
+}

@@ -1,0 +1,54 @@
+use clinic_syntax::Diagnostic;
+use rustc_hash::FxHashSet;
+
+use crate::context::Context;
+use crate::finding::Findings;
+use crate::flow::{Observation, is_for_whole_group};
+
+clinic_syntax::codes! {
+    /// A barrier, or another function that a whole work-group must call, is under a condition that
+    /// differs between work-items, or follows a `return` that only some of them take. What happens is
+    /// undefined: one device hangs, another carries on with stale data.
+    ///
+    /// Let every work-item reach the call, and put only the work around it under the condition. The
+    /// code is right as it stands if the host launches it so that the condition never divides a group.
+    CONDITIONAL_BARRIER = "conditional-barrier";
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let mut told = FxHashSet::default();
+    for &observation in context.observations() {
+        let Observation::Divergent { call, collective, split } = observation else { continue };
+        let name = |call| context.spelling(context.first_word(context.expr(call).tokens));
+        // One condition is one mistake, however many barriers it governs.
+        if !is_for_whole_group(name(collective)) || !told.insert(split.condition) {
+            continue;
+        }
+        let span = |expr| context.span(context.expr(expr).tokens);
+        let (cause, help) = match split.is_final {
+            true => (
+                "some work-items return here, and others go on",
+                "let them all reach the call, and guard the work instead of returning",
+            ),
+            false => {
+                ("this differs between work-items", "move the call out of the condition or loop")
+            }
+        };
+        let mut divergent = Diagnostic::warning(
+            CONDITIONAL_BARRIER,
+            span(call),
+            format!("not every work-item of a group reaches this `{}`", name(collective)),
+        )
+        .related(span(split.condition), cause)
+        .help(help);
+        if !context.expr(split.condition).tokens.contains(context.expr(split.source).tokens.start) {
+            divergent =
+                divergent.related(span(split.source), "each work-item gets its own value here");
+        }
+        if call != collective {
+            divergent =
+                divergent.related(span(collective), format!("`{}` leads to this call", name(call)));
+        }
+        findings.extend([divergent.into()]);
+    }
+}

@@ -1,0 +1,112 @@
+use clinic_sema::Target;
+use clinic_syntax::options::{STANDARD_FLAGS, Word};
+use clinic_syntax::{Diagnostic, closest};
+
+use crate::context::Context;
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A build option belongs to one vendor, such as `-cl-nv-verbose` or `-O5`, or is a standard one
+    /// that some drivers lack. Any other driver refuses the build, with error -43 or -11.
+    ///
+    /// `clinic run` leaves the option out, with its value. Such options tune or report; none is needed
+    /// for a result.
+    FOREIGN_OPTION = "foreign-option";
+    /// A build option is not one that OpenCL or a known vendor defines, and may be misspelt. A driver
+    /// that does not know it refuses the build.
+    UNKNOWN_OPTION = "unknown-option";
+}
+
+/// How the options of vendors' and C compilers begin.
+const TUNING: &[&str] = &[
+    "-O",
+    "-W",
+    "-cl-amd-",
+    "-cl-arm-",
+    "-cl-intel-",
+    "-cl-nv-",
+    "-cl-qcom-",
+    "-fbin-",
+    "-fno-bin-",
+    "-frontend",
+    "-fkernel-",
+    "-funroll",
+    "-legacy",
+    "-nv-",
+    "-qcom-",
+    "-save-temps",
+    "-sc-",
+    "-ze-",
+];
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let mut flags =
+        context.options.flags.iter().filter(|flag| !flag.text.starts_with("-cl-std=")).peekable();
+    while let Some(flag) = flags.next() {
+        let is_standard = STANDARD_FLAGS.contains(&flag.text.as_str());
+        let is_tuning = !is_standard && TUNING.iter().any(|start| flag.text.starts_with(start));
+        let is_value = |next: &&Word| {
+            is_tuning
+                && !next.text.starts_with('-')
+                && context.options.text()[flag.range.end..next.range.start].trim().is_empty()
+        };
+        let value = flags.next_if(is_value);
+        let refuses = |target: &Target| match is_standard {
+            true => target.compiler.refused_options.contains(&flag.text),
+            // Drivers want a value after `=`.
+            false => {
+                value.is_some()
+                    || !target.compiler.options.iter().any(|start| flag.text.starts_with(start))
+            }
+        };
+        if is_standard && !clinic_sema::target::known().iter().chain([context.target]).any(refuses)
+        {
+            continue;
+        }
+        let remark = if is_standard || is_tuning {
+            foreign(context, flag, value, is_standard)
+        } else {
+            unknown(flag).into()
+        };
+        findings.extend(remark.only_where(context, refuses));
+    }
+}
+
+fn foreign(context: &Context, flag: &Word, value: Option<&Word>, is_standard: bool) -> Remark {
+    let range = flag.range.start..value.unwrap_or(flag).range.end;
+    let option = &context.options.text()[range.clone()];
+    let message = match is_standard {
+        true => format!("not every driver knows the option `{option}`"),
+        false => format!("`{option}` is not a standard build option"),
+    };
+    let foreign = context.error_on_target(FOREIGN_OPTION, flag.span(), message);
+    let repair = Repair::new(
+        Stage::Options,
+        format!("left out the option `{option}`, which this driver does not know"),
+        [Edit::in_options(range, "")],
+    );
+    Remark::new(
+        foreign.help("pass it only to the drivers that know it; others refuse the build"),
+        Some(repair),
+    )
+}
+
+fn unknown(flag: &Word) -> Diagnostic {
+    let text = &flag.text;
+    if !text.starts_with('-') {
+        return Diagnostic::warning(
+            UNKNOWN_OPTION,
+            flag.span(),
+            format!("`{text}` belongs to no standard build option"),
+        )
+        .help("put a value that holds spaces in double quotes");
+    }
+    Diagnostic::warning(
+        UNKNOWN_OPTION,
+        flag.span(),
+        format!("`{text}` is not a standard build option"),
+    )
+    .help("pass it only to the drivers that know it; others refuse the build")
+    .suggest(closest(text, STANDARD_FLAGS.iter().copied()))
+}

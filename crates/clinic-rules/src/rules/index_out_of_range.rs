@@ -1,0 +1,30 @@
+use clinic_syntax::Diagnostic;
+
+use crate::context::Context;
+use crate::finding::Findings;
+use crate::flow::Observation;
+
+clinic_syntax::codes! {
+    /// An index whose value is known lies outside its array or vector. No driver stops such an access;
+    /// what it hits depends on where the compiler has put other variables.
+    ///
+    /// Only indices that are known before the program runs are checked, through pointers and helpers
+    /// too. `clinic run --sanitize` checks the rest.
+    INDEX_OUT_OF_RANGE = "index-out-of-range";
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    for &observation in context.observations() {
+        let Observation::OutOfRange { access, index, length } = observation else { continue };
+        let valid = match length {
+            0 => "the object is smaller than what is accessed".to_owned(),
+            _ => format!("the indices run from 0 to {}", length - 1),
+        };
+        let outside = Diagnostic::warning(
+            INDEX_OUT_OF_RANGE,
+            context.span(context.expr(access).tokens),
+            format!("index {index} is out of range"),
+        );
+        findings.extend([outside.label(valid).into()]);
+    }
+}

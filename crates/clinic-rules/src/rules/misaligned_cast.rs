@@ -1,0 +1,34 @@
+use clinic_syntax::Diagnostic;
+
+use crate::context::Context;
+use crate::finding::Findings;
+use crate::flow::Observation;
+
+clinic_syntax::codes! {
+    /// A pointer is cast to a type that needs more alignment than its address can have. A CPU forgives
+    /// most such accesses. On NVIDIA the launch dies with error -9999 and no location.
+    ///
+    /// Use `vloadn` and `vstoren`, which need only the alignment of an element, or change the layout.
+    /// Only what can be proved is reported; `clinic run --sanitize` finds the rest.
+    MISALIGNED_CAST = "misaligned-cast";
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    for &observation in context.observations() {
+        let Observation::Misaligned { cast, offset, modulus } = observation else { continue };
+        let expr = context.expr(cast);
+        let Some(pointee) = context.types.pointee(expr.ty) else { continue };
+        if context.cast_declarator(cast).is_some_and(|declarator| declarator.is_realigned) {
+            continue;
+        }
+        let needed = context.types.layout(pointee).map_or(1, |layout| layout.alignment);
+        let message = format!(
+            "this pointer is not aligned for `{}`, which needs a multiple of {needed}",
+            context.show(pointee)
+        );
+        let misaligned = Diagnostic::warning(MISALIGNED_CAST, context.span(expr.tokens), message)
+            .label(format!("its address is {offset} more than a multiple of {modulus}"))
+            .help("move the data with `vloadn` and `vstoren`, or put it at an aligned offset");
+        findings.extend([misaligned.into()]);
+    }
+}

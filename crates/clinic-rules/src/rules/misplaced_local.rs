@@ -1,0 +1,110 @@
+use clinic_sema::tree::{Declarator, ExprKind, Function, Storage, Variable};
+use clinic_sema::types::Space;
+use clinic_sema::{Cause, Id};
+use clinic_syntax::Diagnostic;
+
+use crate::context::{Context, Handed};
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A `__local` variable is declared in a nested block or in a helper. It exists once for a whole
+    /// work-group, so OpenCL C allows it only in the outermost block of a kernel.
+    ///
+    /// The repair moves it there, under a new name if need be. From a helper it moves to each kernel
+    /// that reaches the helper, and is handed down as a parameter.
+    MISPLACED_LOCAL = "misplaced-local";
+}
+
+pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    findings.explain(|problem| {
+        let Some(Cause::Misplaced(name)) = problem.cause else { return None };
+        let (id, variable) = context.variable_named(name)?;
+        if variable.ty.space() != Some(Space::Local) || variable.storage != Storage::Automatic {
+            return None;
+        }
+        let repair = context
+            .declarator(name)
+            .filter(|_| variable.initializer.is_none())
+            .and_then(|declarator| repair(context, id, declarator));
+        Some(Remark::new(
+            Diagnostic { code: MISPLACED_LOCAL, ..problem.diagnostic.clone() },
+            repair,
+        ))
+    });
+}
+
+fn repair(context: &Context, variable: Id<Variable>, declarator: &Declarator) -> Option<Repair> {
+    let (name, function) =
+        (context.name(declarator.name.symbol), context.function_at(declarator.name.token)?);
+    let (announcement, edits) = if context.siblings(declarator).len() > 1 {
+        (format!("gave `{name}` a declaration of its own"), context.split(declarator)?)
+    } else if context.tree.functions[function].is_kernel {
+        (
+            format!("moved `{name}` to the outermost block of its kernel"),
+            hoist(context, variable, function)?,
+        )
+    } else {
+        let helper = context.name(context.tree.functions[function].name.symbol);
+        (
+            format!("moved `{name}` from `{helper}` to the kernels, which hand it down"),
+            hand_down(context, variable, declarator),
+        )
+    };
+    Some(Repair::new(Stage::Declarations, announcement, edits))
+}
+
+fn hoist(context: &Context, variable: Id<Variable>, kernel: Id<Function>) -> Option<Vec<Edit>> {
+    let statement =
+        context.outermost_statement(kernel, context.tree.variables[variable].name.token)?;
+    context.move_declaration(
+        variable,
+        Vec::new(),
+        context.definition(kernel)?,
+        (statement, &context.new_line(statement)),
+    )
+}
+
+fn hand_down(context: &Context, variable: Id<Variable>, declarator: &Declarator) -> Vec<Edit> {
+    let (Variable { name: own, ty, .. }, uses) =
+        (&context.tree.variables[variable], context.uses(variable));
+    let name = context
+        .name_for_wider_scope(variable, context.whole_program())
+        .unwrap_or_else(|| context.name(own.symbol).to_owned());
+    let decays = |&(used, _): &(Id<_>, u32)| {
+        context
+            .tree
+            .expressions
+            .iter()
+            .any(|expr| matches!(expr.kind, ExprKind::Convert(array) if array == used))
+    };
+    // An array that is only ever indexed reads the same as a parameter. All else needs a pointer to it.
+    let is_plain_array = context.types.element(*ty).is_some() && uses.iter().all(decays);
+    let (inside, argument) = if is_plain_array {
+        (name.clone(), name.clone())
+    } else {
+        (format!("(*{name})"), format!("&{name}"))
+    };
+    // The helper's own constants and types are not known in the kernel.
+    let whole = declarator.specifiers.to(declarator.tokens);
+    let is_portable = context.tree.expressions.iter().all(|expr| {
+        !whole.contains(expr.tokens.start) || !matches!(expr.kind, ExprKind::Variable(_))
+    });
+    let declare = |name: &str| match is_portable {
+        true => context.copy_with(whole, &[(own.token, name.to_owned())]),
+        false => context.types.declaration(*ty, name, context.symbols),
+    };
+    let parameter = match (is_plain_array, context.types.element(*ty)) {
+        (false, None) => declare(&format!("*{name}")),
+        _ => declare(&inside),
+    };
+    let handed = Handed { declaration: declare(&name) + ";", parameter, argument, name };
+    let mut edits = context.hand_down(&[own.token], &handed);
+    edits.push(Edit::remove(context.whole_declaration(declarator)));
+    edits.extend(
+        uses.into_iter()
+            .filter(|_| inside != context.name(own.symbol))
+            .map(|(_, token)| Edit::replace(token, &inside)),
+    );
+    edits
+}

@@ -1,0 +1,388 @@
+//! Finds which pointers must share an address space, by unification.
+//!
+//! Each level of pointer in a declarator is a node. Functions are taken from the callees up, and each
+//! call gets its own copy of what the callee demands of its parameters and result, so that calls with
+//! different spaces do not meet.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{
+    Declarator, Expr, ExprKind, Function, Name, Role, StmtKind, Storage, Tokens,
+};
+use clinic_sema::types::{Space, Type, TypeKind};
+use clinic_syntax::{Keyword, TokenKind, limits};
+use rustc_hash::FxHashMap;
+
+use crate::context::Context;
+
+pub(super) type Node = usize;
+
+#[derive(Clone, Copy, Default)]
+struct Class {
+    parent: Option<Node>,
+    space: Option<Space>,
+    /// It would need two spaces.
+    is_torn: bool,
+    /// It holds a member or a variable at program scope, so it is the same for every call.
+    is_shared: bool,
+}
+
+/// The space in which an expression's object lives, then the space of what it points to at each level.
+type Term = Vec<Node>;
+
+/// One call, and the spaces that it gives its callee's [`Inference::interface`].
+pub(super) struct Call {
+    pub(super) name: u32,
+    pub(super) caller: Option<Id<Function>>,
+    pub(super) callee: Id<Function>,
+    pub(super) interface: Vec<Node>,
+}
+
+pub(super) struct Inference<'a> {
+    context: &'a Context<'a>,
+    classes: Vec<Class>,
+    /// The levels of each declarator, by the token of its name.
+    pub(super) levels: FxHashMap<u32, Vec<Node>>,
+    terms: FxHashMap<Id<Expr>, Term>,
+    expressions: FxHashMap<Option<Id<Function>>, Vec<Id<Expr>>>,
+    pub(super) calls: Vec<Call>,
+    /// The functions, each after those that it calls.
+    pub(super) order: Vec<Id<Function>>,
+    /// What a pointer without a space points into.
+    pub(super) default: Space,
+}
+
+impl<'a> Inference<'a> {
+    pub(super) fn new(context: &'a Context<'a>) -> Self {
+        let mut pointers = context
+            .tree
+            .declarators
+            .iter()
+            .filter_map(|declarator| context.types.pointee(declarator.ty));
+        let default = if pointers.any(|pointee| pointee.space() == Some(Space::Generic)) {
+            Space::Generic
+        } else {
+            Space::Private
+        };
+        let mut bodies: Vec<_> = context
+            .tree
+            .functions
+            .entries()
+            .filter_map(|(id, _)| Some((context.definition(id)?, id)))
+            .collect();
+        bodies.sort_by_key(|&(tokens, _)| tokens);
+        let mut expressions = FxHashMap::<_, Vec<_>>::default();
+        for (id, expr) in context.tree.expressions.entries() {
+            let before = bodies
+                [..bodies.partition_point(|(tokens, _)| tokens.start <= expr.tokens.start)]
+                .last();
+            let function =
+                before.filter(|(tokens, _)| tokens.contains(expr.tokens.start)).map(|&(_, id)| id);
+            expressions.entry(function).or_default().push(id);
+        }
+        let mut inference = Self {
+            context,
+            classes: Vec::new(),
+            levels: FxHashMap::default(),
+            terms: FxHashMap::default(),
+            expressions,
+            calls: Vec::new(),
+            order: Vec::new(),
+            default,
+        };
+        inference.follow(None);
+        bodies.iter().for_each(|&(_, id)| inference.follow(Some(id)));
+        inference
+    }
+
+    fn root(&self, node: Node) -> Node {
+        std::iter::successors(Some(node), |&node| self.classes[node].parent).last().unwrap_or(node)
+    }
+
+    /// `None` if nothing demands a space, or two things demand different ones.
+    pub(super) fn space(&self, node: Node) -> Option<Space> {
+        let class = self.classes[self.root(node)];
+        class.space.filter(|_| !class.is_torn)
+    }
+
+    pub(super) fn node(&mut self, space: Option<Space>) -> Node {
+        let space =
+            space.map(|space| if self.default.contains(space) { self.default } else { space });
+        self.classes.push(Class { space, ..Class::default() });
+        self.classes.len() - 1
+    }
+
+    pub(super) fn unite(&mut self, this: Node, that: Node) {
+        // The older root stays, which keeps the paths short.
+        let (this, that) = (self.root(this), self.root(that));
+        let (kept, merged) = (this.min(that), this.max(that));
+        if kept != merged {
+            let (old, other) = (self.classes[kept], self.classes[merged]);
+            let differ = old.space.zip(other.space).is_some_and(|(this, that)| this != that);
+            let (is_torn, is_shared) =
+                (differ || old.is_torn || other.is_torn, old.is_shared || other.is_shared);
+            self.classes[kept] =
+                Class { parent: None, space: old.space.or(other.space), is_torn, is_shared };
+            self.classes[merged].parent = Some(kept);
+        }
+    }
+
+    fn unite_all(&mut self, these: &[Node], those: &[Node]) {
+        these.iter().zip(those).for_each(|(&this, &that)| self.unite(this, that));
+    }
+
+    /// The nodes of the pointers in a type, whose spaces are as it says.
+    fn fixed(&mut self, ty: Type) -> Vec<Node> {
+        pointees(self.context, ty).into_iter().map(|pointee| self.node(pointee.space())).collect()
+    }
+
+    pub(super) fn declared(&mut self, name: Name) -> Vec<Node> {
+        let context = self.context;
+        let Some(declarator) = context.declarator(name) else { return Vec::new() };
+        if let Some(levels) = self.levels.get(&name.token) {
+            return levels.clone();
+        }
+        let is_of_one_call = declarator.role != Role::Object
+            || declarator.parameters.is_some()
+            || context
+                .variable_named(name)
+                .is_some_and(|(_, variable)| variable.storage == Storage::Automatic);
+        let spaces = spaces(context, declarator);
+        let levels: Vec<_> = spaces.into_iter().map(|space| self.node(space)).collect();
+        levels.iter().for_each(|&level| self.classes[level].is_shared = !is_of_one_call);
+        self.levels.insert(name.token, levels.clone());
+        levels
+    }
+
+    /// The levels of a function's result, and then those of each parameter.
+    pub(super) fn interface(&mut self, function: Id<Function>) -> Vec<Vec<Node>> {
+        let (tree, function) = (self.context.tree, &self.context.tree.functions[function]);
+        let parameters = tree.variable_lists[function.parameters]
+            .iter()
+            .map(|&parameter| tree.variables[parameter].name);
+        [function.name].into_iter().chain(parameters).map(|name| self.declared(name)).collect()
+    }
+
+    fn pointed(&self, expr: Id<Expr>) -> Vec<Node> {
+        self.terms.get(&expr).map(|term| term[1..].to_vec()).unwrap_or_default()
+    }
+
+    /// Takes in a function, or with `None` the program scope.
+    fn follow(&mut self, function: Option<Id<Function>>) {
+        let (context, tree) = (self.context, self.context.tree);
+        let Some(expressions) = self.expressions.remove(&function) else {
+            return self.order.extend(function.filter(|id| !self.order.contains(id)));
+        };
+        // An operand is older than what it is part of.
+        for expr in expressions {
+            let term = self.term(expr, function);
+            self.terms.insert(expr, term);
+        }
+        let body = function.and_then(|function| context.definition(function));
+        let is_own = |token| {
+            body.map_or_else(
+                || context.function_at(token).is_none(),
+                |body: Tokens| body.contains(token),
+            )
+        };
+        for variable in tree.variables.iter().filter(|variable| {
+            !pointees(context, variable.ty).is_empty() && is_own(variable.name.token)
+        }) {
+            let levels = self.declared(variable.name);
+            variable
+                .initializer
+                .into_iter()
+                .for_each(|value| self.unite_all(&levels, &self.pointed(value)));
+        }
+        let Some(function) = function else { return };
+        let result = self.declared(tree.functions[function].name);
+        for statement in tree
+            .statements
+            .iter()
+            .filter(|statement| !result.is_empty() && is_own(statement.tokens.start))
+        {
+            if let StmtKind::Return(Some(value)) = statement.kind {
+                self.unite_all(&result, &self.pointed(value));
+            }
+        }
+        self.order.retain(|&other| other != function);
+        self.order.push(function);
+    }
+
+    fn term(&mut self, expr: Id<Expr>, function: Option<Id<Function>>) -> Term {
+        let (context, types) = (self.context, self.context.types);
+        let Expr { kind, ty, .. } = context.expr(expr);
+        let whole = |this: &Self, inner| this.terms.get(&inner).cloned().unwrap_or_default();
+        let is_pointer = |operand| types.pointee(context.expr(operand).ty).is_some();
+        let (home, levels) = match kind {
+            ExprKind::Variable(variable) => {
+                (self.node(ty.space()), self.declared(context.tree.variables[variable].name))
+            }
+            ExprKind::Dereference(pointer) | ExprKind::Index { base: pointer, .. }
+                if is_pointer(pointer) =>
+            {
+                match self.pointed(pointer)[..] {
+                    [home, ref levels @ ..] => (home, levels.to_vec()),
+                    [] => (self.node(None), Vec::new()),
+                }
+            }
+            ExprKind::Member { record, name } => {
+                let home = whole(self, record).first().copied().unwrap_or_else(|| self.node(None));
+                let field = field(context, context.expr(record).ty, |field| field.symbol == name);
+                (home, field.map(|field| self.declared(field)).unwrap_or_default())
+            }
+            ExprKind::AddressOf(object) => (self.node(None), whole(self, object)),
+            ExprKind::Convert(array) if types.element(context.expr(array).ty).is_some() => {
+                (self.node(None), whole(self, array))
+            }
+            ExprKind::CompoundLiteral(values) => (self.node(ty.space()), self.pointed(values)),
+            ExprKind::String => (self.node(ty.space()), Vec::new()),
+            _ => (self.node(None), self.levels_of_value(expr, function)),
+        };
+        [vec![home], levels].concat()
+    }
+
+    fn levels_of_value(&mut self, expr: Id<Expr>, function: Option<Id<Function>>) -> Vec<Node> {
+        let (context, types) = (self.context, self.context.types);
+        let Expr { kind, ty, tokens } = context.expr(expr);
+        match kind {
+            ExprKind::Convert(inner)
+            | ExprKind::Step { object: inner, .. }
+            | ExprKind::Binary(TokenKind::Comma, _, inner) => self.pointed(inner),
+            // `(void *)0` is a null pointer into any space.
+            ExprKind::Cast(inner)
+                if types.pointee(ty).is_some_and(Type::is_void)
+                    && self.pointed(inner).is_empty()
+                    && context.constant(inner).is_some() =>
+            {
+                Vec::new()
+            }
+            ExprKind::Cast(inner) => {
+                let levels = context
+                    .cast_declarator(expr)
+                    .map(|declarator| self.declared(declarator.name))
+                    .unwrap_or_default();
+                self.unite_all(&levels, &self.pointed(inner));
+                levels
+            }
+            ExprKind::Assign(_, left, right)
+            | ExprKind::Binary(_, left, right)
+            | ExprKind::Conditional { then: left, otherwise: right, .. } => {
+                let (these, those) = (self.pointed(left), self.pointed(right));
+                if !matches!(kind, ExprKind::Binary(TokenKind::AmpAmp | TokenKind::PipePipe, ..)) {
+                    self.unite_all(&these, &those);
+                }
+                if types.pointee(ty).is_none() {
+                    Vec::new()
+                } else if these.is_empty() {
+                    those
+                } else {
+                    these
+                }
+            }
+            ExprKind::Call(callee, arguments) => {
+                limits::with_stack(|| self.follow(Some(callee)));
+                let interface = self.instance(callee);
+                for (parameter, &argument) in
+                    interface[1..].iter().zip(&context.tree.expression_lists[arguments])
+                {
+                    self.unite_all(parameter, &self.pointed(argument));
+                }
+                self.calls.push(Call {
+                    name: context.first_word(tokens),
+                    caller: function,
+                    callee,
+                    interface: interface.concat(),
+                });
+                interface[0].clone()
+            }
+            ExprKind::Initializer(values) => {
+                self.initializer(ty, &context.tree.expression_lists[values])
+            }
+            ExprKind::Statements(_) => Vec::new(),
+            _ => self.fixed(ty),
+        }
+    }
+
+    /// A copy of the callee's interface, whose nodes are related as the callee's own are.
+    fn instance(&mut self, callee: Id<Function>) -> Vec<Vec<Node>> {
+        let mut interface = self.interface(callee);
+        let mut copies = FxHashMap::default();
+        for node in interface.iter_mut().flatten() {
+            let root = self.root(*node);
+            let class = self.classes[root];
+            *node = if class.is_shared {
+                root
+            } else {
+                *copies
+                    .entry(root)
+                    .or_insert_with(|| self.node(class.space.filter(|_| !class.is_torn)))
+            };
+        }
+        interface
+    }
+
+    /// The levels of an array's elements. A structure's values go to its members.
+    fn initializer(&mut self, ty: Type, values: &[Id<Expr>]) -> Vec<Node> {
+        let context = self.context;
+        let levels: Vec<_> = pointees(context, ty).iter().map(|_| self.node(None)).collect();
+        let mut position = 0;
+        for &value in values {
+            let (given, start) = (self.pointed(value), context.expr(value).tokens.start);
+            self.unite_all(&levels, &given);
+            let TypeKind::Record(tag) = context.types.kind(ty) else { continue };
+            let fields = &context.types.tags[tag].fields;
+            if context.token(start - 1).kind == TokenKind::Equal {
+                position = fields
+                    .iter()
+                    .position(|field| field.name.symbol == context.token(start - 2).symbol)
+                    .unwrap_or(position);
+            }
+            if let Some(field) = fields.get(position) {
+                let member = self.declared(field.name);
+                self.unite_all(&member, &given);
+            }
+            position += 1;
+        }
+        levels
+    }
+}
+
+/// The declared name of a member of `record`, which may be in an anonymous one.
+fn field(context: &Context, record: Type, is_it: impl Fn(Name) -> bool + Copy) -> Option<Name> {
+    let TypeKind::Record(tag) = context.types.kind(record) else { return None };
+    context.types.tags[tag].fields.iter().find_map(|member| match member.name.symbol {
+        _ if is_it(member.name) => Some(member.name),
+        clinic_syntax::Symbol::EMPTY => field(context, member.ty, is_it),
+        _ => None,
+    })
+}
+
+/// What the pointers in `ty` point to, from the outermost, through arrays and a function's result.
+pub(super) fn pointees(context: &Context, ty: Type) -> Vec<Type> {
+    let ty = match context.types.kind(ty) {
+        TypeKind::Function(signature) => context.types.signatures[signature].result,
+        _ => ty,
+    };
+    let inner = |&outer: &Type| context.types.pointee(context.types.innermost_element(outer));
+    std::iter::successors(inner(&ty), inner).collect()
+}
+
+/// For each level of a declarator, the space that is written for it.
+pub(super) fn spaces(context: &Context, declarator: &Declarator) -> Vec<Option<Space>> {
+    let as_pointer =
+        context.types.element(declarator.ty).filter(|_| declarator.role == Role::Parameter);
+    let typedefs = std::iter::successors(Some(declarator), |declarator| {
+        context.declarator_at(declarator.typedef?)
+    });
+    let says_default = typedefs
+        .into_iter()
+        .any(|each| context.specifier(each, &[Keyword::Private, Keyword::Generic]).is_some());
+    let levels = as_pointer.into_iter().chain(pointees(context, declarator.ty));
+    levels
+        .map(|pointee| {
+            pointee
+                .space()
+                .filter(|space| says_default || !matches!(space, Space::Private | Space::Generic))
+        })
+        .collect()
+}

@@ -1,0 +1,138 @@
+mod annotate;
+mod infer;
+
+use std::rc::Rc;
+
+use clinic_sema::codes::{ADDRESS_SPACE, NO_OVERLOAD};
+use clinic_sema::tree::Variable;
+use clinic_sema::types::{Space, Type};
+use clinic_sema::{Cause, Destination, Id, Problem};
+use clinic_syntax::{Diagnostic, Keyword};
+
+use crate::context::Context;
+use crate::finding::{Findings, Remark};
+use crate::repair::{Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A pointer is declared without an address space, and is given the address of `__global`,
+    /// `__local` or `__constant` data. In OpenCL C 1.2 such a pointer can point only to private
+    /// memory. NVIDIA's compiler accepts it, and others do not.
+    ///
+    /// The repair infers the space of variables, members, casts, parameters and results from what they
+    /// are given. A helper that is called with several spaces is copied for each, as `name_global` and
+    /// so on. One variable or member that holds pointers into two spaces has no repair. A kernel's own
+    /// parameter is made `__global`, which needs `clinic fix --unsafe`, since only the host knows.
+    MISSING_ADDRESS_SPACE = "missing-address-space";
+}
+
+pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    let mut shared = None;
+    findings.explain(|problem| {
+        let diagnostic = match *problem.cause.as_ref()? {
+            Cause::KernelParameter(parameter) => return kernel_parameter(context, problem, parameter),
+            Cause::AddressSpace { from, to, destination } => missing(context, problem, from, to, destination),
+            Cause::Operands { .. } if problem.diagnostic.code == ADDRESS_SPACE => None,
+            _ => return None,
+        };
+        let repair = shared.get_or_insert_with(|| annotate::repair(context).map(Rc::new));
+        // A space that is written and wrong is another matter, which no inference mends.
+        let is_inferred = diagnostic.is_some() || !matches!(problem.cause, Some(Cause::AddressSpace { from, to, .. }) if is_named(context, from) && is_named(context, to));
+        Some(Remark::new(diagnostic.unwrap_or_else(|| problem.diagnostic.clone()), repair.clone().filter(|_| is_inferred)))
+    });
+    // An atomic function that finds no form for a private pointer is the same mistake.
+    findings.explain(|problem| {
+        let Some(Cause::Overloads { arguments, .. }) = &problem.cause else { return None };
+        let has_bare_pointer =
+            arguments.iter().any(|&argument| !is_named(context, context.expr(argument).ty));
+        let repair = shared
+            .clone()
+            .flatten()
+            .filter(|_| has_bare_pointer && problem.diagnostic.code == NO_OVERLOAD)?;
+        Some(Remark::new(problem.diagnostic.clone(), Some(repair)).repeat_if(true))
+    });
+}
+
+/// False for a pointer that may owe its space, at any level, to the default.
+fn is_named(context: &Context, ty: Type) -> bool {
+    let mut pointees =
+        std::iter::successors(context.types.pointee(ty), |&inner| context.types.pointee(inner));
+    pointees.all(|pointee| !matches!(pointee.space(), Some(Space::Private | Space::Generic)))
+}
+
+fn kernel_parameter(
+    context: &Context,
+    problem: &Problem,
+    parameter: Id<Variable>,
+) -> Option<Remark> {
+    let declarator = context.declarator(context.tree.variables[parameter].name)?;
+    let pointee = context.types.pointee(declarator.ty).or(context.types.element(declarator.ty))?;
+    let is_bare = declarator.base.space().is_none()
+        && context.specifier(declarator, &[Keyword::Private]).is_none();
+    if !is_bare
+        || context.types.pointee(pointee).is_some()
+        || context.types.pointee(declarator.base).is_some()
+    {
+        return None;
+    }
+    let announcement = format!(
+        "took the kernel's parameter `{}` to be `__global`",
+        context.name(declarator.name.symbol)
+    );
+    let repair = Repair::new(
+        Stage::Declarations,
+        announcement,
+        [context.add_space(declarator, Space::Global)],
+    );
+    Some(Remark::new(problem.diagnostic.clone(), Some(repair.unsafe_if(true))))
+}
+
+fn missing(
+    context: &Context,
+    problem: &Problem,
+    from: Type,
+    to: Type,
+    destination: Destination,
+) -> Option<Diagnostic> {
+    let Context { types, tree, symbols, .. } = *context;
+    let (actual, declared) = (types.pointee(from)?.space()?, types.pointee(to)?);
+    if !matches!(declared.space(), Some(Space::Private | Space::Generic))
+        || matches!(actual, Space::Private | Space::Generic)
+    {
+        return None;
+    }
+    let variable = match destination {
+        Destination::Variable(variable) => Some(variable),
+        Destination::Argument(Some(function), index) => {
+            tree.variable_lists[tree.functions[function].parameters].get(index).copied()
+        }
+        Destination::Argument(None, _) => return None,
+        Destination::Result | Destination::Cast | Destination::Object => None,
+    };
+    let name = variable
+        .map(|variable| tree.variables[variable].name)
+        .filter(|name| !symbols[name.symbol].is_empty());
+    let text = name.map_or("", |name| &symbols[name.symbol]);
+    let subject = match destination {
+        _ if name.is_some() => format!("`{text}`"),
+        Destination::Cast => "the pointer type of this cast".to_owned(),
+        Destination::Result => "the result of this function".to_owned(),
+        _ => "the pointer that receives this".to_owned(),
+    };
+    let message =
+        format!("{subject} has no address space, so it cannot point to `{}` memory", actual.name());
+    let missing = Diagnostic::error(MISSING_ADDRESS_SPACE, problem.diagnostic.span, message)
+        .label(format!("this has type `{}`", context.show(from)))
+        .help(format!(
+            "write `{}`",
+            types.declaration(declared.with(actual), &format!("*{text}"), symbols)
+        ));
+    let default = if declared.space() == Some(Space::Private) {
+        "points to private memory"
+    } else {
+        "is a generic pointer"
+    };
+    Some(match name {
+        Some(name) => missing.related(context.span(name), default),
+        None => missing,
+    })
+}

@@ -1,0 +1,41 @@
+use clinic_syntax::Diagnostic;
+use clinic_syntax::options::quote;
+
+use crate::context::{Context, Purpose};
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// The path of an `-I` or `-include` option holds a space and has no quotes, so a driver reads its
+    /// rest as another option. Some drivers do not find such a folder even with quotes.
+    ///
+    /// `clinic run` reads the headers itself, and gives the driver one text without the option.
+    PATH_WITH_SPACE = "path-with-space";
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let options = context.options;
+    for option in options.include_folders.iter().chain(&options.forced_includes) {
+        let (path, written) = (&option.path, &options.text()[option.range.clone()]);
+        if !path.text.contains(char::is_whitespace) {
+            continue;
+        }
+        let announcement =
+            format!("read the headers of `{}` itself, since that path holds a space", path.text);
+        let message = format!("the path `{}` holds a space", path.text);
+        let help = "use a path without spaces; quotes help on some drivers only";
+        if !written.contains('"') {
+            let quoted = Edit::in_options(path.range.clone(), quote(&path.text));
+            let spaced = context.error_on_target(PATH_WITH_SPACE, path.span(), message).help(help);
+            findings.extend([Remark::new(
+                spaced,
+                Some(Repair::new(Stage::Options, announcement, [quoted])),
+            )]);
+        } else if context.purpose == Purpose::Driver {
+            // Nothing needs an edit: any repaired program is rid of such a path.
+            let spaced = Diagnostic::warning(PATH_WITH_SPACE, path.span(), message).help(help);
+            findings
+                .extend([Remark::new(spaced, Some(Repair::new(Stage::Options, announcement, [])))]);
+        }
+    }
+}

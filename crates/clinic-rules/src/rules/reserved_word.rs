@@ -1,0 +1,96 @@
+//! Repairs `reserved-word`: keywords, and the language's own types and macros, used as names.
+
+use std::rc::Rc;
+
+use clinic_sema::Cause;
+use clinic_sema::codes::{RESERVED_WORD, SYNTAX};
+use clinic_sema::tree::Name;
+use clinic_syntax::{Diagnostic, InclusionId, Keyword, Symbol, TokenKind};
+use rustc_hash::FxHashMap;
+
+use super::builtin_name::keep_kernel_name;
+use crate::context::Context;
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    let mut repairs = FxHashMap::default();
+    findings.explain(|problem| {
+        let diagnostic = Diagnostic { code: RESERVED_WORD, ..problem.diagnostic.clone() };
+        let repair = match problem.cause {
+            Some(Cause::Keyword(word)) => {
+                repairs.entry(word).or_insert_with(|| Rc::new(keyword(context, word)))
+            }
+            Some(Cause::Predeclared(name)) => {
+                repairs.entry(name.symbol).or_insert_with(|| Rc::new(predeclared(context, name)))
+            }
+            None if problem.diagnostic.code == SYNTAX => return predefined(context, diagnostic),
+            _ => return None,
+        };
+        Some(Remark::new(diagnostic, Some(repair.clone())))
+    });
+}
+
+fn renaming(old: &str, new: &str, edits: impl IntoIterator<Item = Edit>) -> Repair {
+    Repair::new(Stage::Names, format!("renamed `{old}` to `{new}`"), edits)
+}
+
+fn keyword(context: &Context, word: Symbol) -> Repair {
+    let new = context.new_name(&format!("{}_", context.name(word)));
+    let names = context.tree.keyword_names.iter().filter(|name| name.symbol == word);
+    let kernels = context
+        .tree
+        .functions
+        .entries()
+        .filter(|(_, function)| function.is_kernel && function.name.symbol == word);
+    let labels = kernels.filter_map(|(kernel, _)| keep_kernel_name(context, kernel, &new));
+    renaming(
+        context.name(word),
+        &new,
+        names.map(|name| Edit::replace(name.token, &new)).chain(labels),
+    )
+}
+
+/// From its declaration on, the program means its own thing by the name.
+fn predeclared(context: &Context, name: Name) -> Repair {
+    let new = context.new_name(&format!("{}_", context.name(name.symbol)));
+    let is_in_other_namespace = |index: u32| {
+        let before = context.token(index - 1);
+        matches!(before.kind, TokenKind::Dot | TokenKind::Arrow)
+            || matches!(before.keyword(), Some(Keyword::Struct | Keyword::Union | Keyword::Enum))
+    };
+    let later = context.all_tokens().skip(name.token as usize);
+    let uses = later
+        .filter(|&(index, token)| token.symbol == name.symbol && !is_in_other_namespace(index));
+    renaming(context.name(name.symbol), &new, uses.map(|(index, _)| Edit::replace(index, &new)))
+}
+
+/// `const float M_PI = ...`, where the compiler sees the macro's value in place of the name.
+fn predefined(context: &Context, problem: Diagnostic) -> Option<Remark> {
+    let map = &context.unit.source.map;
+    let is_predefined = |step| map.position(step).inclusion == InclusionId::PREDEFINED;
+    let used = map
+        .expansion(map.trail(problem.span).take_while(|&step| is_predefined(step)).last()?.first)?;
+    let at = map.position(used.call);
+    let is_declared = map[at.inclusion].source.text()[at.range.end..]
+        .trim_start()
+        .strip_prefix('=')
+        .is_some_and(|rest| !rest.starts_with('='));
+    if !is_declared || used.call.first != used.call.last {
+        return None;
+    }
+    let (old, later) = (
+        context.name(used.name),
+        map.expansions().iter().skip_while(|other| other.call != used.call),
+    );
+    let new = context.new_name(&format!("{old}_"));
+    let uses = later.filter(|other| other.name == used.name && !is_predefined(other.call));
+    let repair =
+        renaming(old, &new, uses.map(|other| Edit::Text(map.position(other.call), new.clone())));
+    let reserved = Diagnostic::error(
+        RESERVED_WORD,
+        used.call,
+        format!("`{old}` is a macro of OpenCL C, so it cannot be a name"),
+    );
+    Some(Remark::new(reserved.help("choose another name, or use the macro"), Some(repair)))
+}

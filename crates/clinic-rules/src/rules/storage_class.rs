@@ -1,0 +1,41 @@
+use clinic_sema::Cause;
+use clinic_syntax::{Diagnostic, Keyword};
+
+use crate::context::Context;
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A storage class is one that OpenCL C lacks: `register` or `auto` anywhere, `static` on a
+    /// kernel, or `static` and `extern` before OpenCL C 1.2.
+    ///
+    /// The repair removes the word, and with `static` an `inline` beside it, which alone would define
+    /// no function. `clinic run` first tries a later `-cl-std`.
+    STORAGE_CLASS = "storage-class";
+}
+
+pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    findings.explain(|problem| {
+        let Some(Cause::Specifier(token)) = problem.cause else { return None };
+        let keyword = context.token(token).keyword()?;
+        let declarator = context
+            .tree
+            .declarators
+            .iter()
+            .find(|declarator| declarator.specifiers.contains(token))?;
+        let is_function = declarator.parameters.is_some();
+        // Without the word, these would be other objects than they were.
+        let is_needed = match keyword {
+            Keyword::Register | Keyword::Auto => false,
+            Keyword::Static => !is_function && context.function_at(token).is_some(),
+            Keyword::Extern => !is_function,
+            _ => return None,
+        };
+        let words = context.specifier(declarator, &[Keyword::Inline]).into_iter().chain([token]);
+        let announcement =
+            format!("removed `{}` where OpenCL C does not allow it", context.spelling(token));
+        let repair = (!is_needed)
+            .then(|| Repair::new(Stage::Declarations, announcement, words.map(Edit::remove)));
+        Some(Remark::new(Diagnostic { code: STORAGE_CLASS, ..problem.diagnostic.clone() }, repair))
+    });
+}

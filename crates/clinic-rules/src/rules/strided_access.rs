@@ -1,0 +1,50 @@
+use clinic_syntax::Diagnostic;
+
+use crate::context::Context;
+use crate::finding::Findings;
+use crate::flow::{Observation, Step};
+
+clinic_syntax::codes! {
+    /// A kernel takes its row from dimension 0 and its column from dimension 1. A GPU runs neighbours in
+    /// dimension 0 together, so each of them then touches another row, and memory moves at a fraction
+    /// of its speed: a tenth, for a 3x3 filter on an H200. A kernel that also accesses memory the other
+    /// way round, as a transpose must, is not reported.
+    ///
+    /// Swap the two ids, and the two sizes in the host's launch. That needs the host, so there is no repair.
+    STRIDED_ACCESS = "strided-access";
+}
+
+/// In elements. A shorter step is taken for the size of a record, not for the width of a row.
+const SHORTEST_ROW: u64 = 16;
+/// In bytes: the widest pixel that is taken for one element.
+const WIDEST_ELEMENT: u64 = 32;
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let accesses: Vec<_> = (context.observations().iter())
+        .filter_map(|observation| match *observation {
+            Observation::Access { access, kernel, steps } => Some((kernel, access, steps)),
+            _ => None,
+        })
+        .collect();
+    for of_kernel in accesses.chunk_by(|this, that| this.0 == that.0) {
+        let walks_rows = |along: usize| {
+            let mut matching = of_kernel.iter().filter(|&&(_, access, steps)| {
+                let size =
+                    context.types.layout(context.expr(access).ty).map_or(1, |layout| layout.size);
+                let Step::Exactly(near) = steps[along] else { return false };
+                let is_far = match steps[1 - along] {
+                    Step::Exactly(far) => far.unsigned_abs() >= SHORTEST_ROW * near.unsigned_abs(),
+                    step => step == Step::Row,
+                };
+                is_far && (1..=size.max(WIDEST_ELEMENT)).contains(&near.unsigned_abs())
+            });
+            matching.next().map(|&(_, access, _)| access)
+        };
+        if let (Some(access), None) = (walks_rows(1), walks_rows(0)) {
+            let strided = Diagnostic::warning(STRIDED_ACCESS, context.span(context.expr(access).tokens), "neighbouring work-items access memory a whole row apart")
+                .label("dimension 0 picks the row here, and dimension 1 the column")
+                .help("take the column from `get_global_id(0)` and the row from `get_global_id(1)`, and swap the sizes in the launch");
+            findings.extend([strided.into()]);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+use clinic_sema::Id;
+use clinic_sema::tree::{Constant, Expr, ExprKind, Tokens};
+use clinic_sema::types::{Scalar, Space, Type};
+use clinic_syntax::{Diagnostic, TokenKind};
+
+use crate::context::{Context, Purpose};
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A vector is subscripted like an array. That is an extension of Clang, which OpenCL C does not
+    /// have and older drivers refuse. None of the built-in targets is known to.
+    ///
+    /// The repair names the component if the index is a number, as in `.s2`. Otherwise it reaches the
+    /// component through a pointer, or with `shuffle` if the vector is not an object.
+    VECTOR_SUBSCRIPT = "vector-subscript";
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    if context.target.name.is_some() && context.purpose != Purpose::Driver {
+        return;
+    }
+    let mut is_repeat = false;
+    for expr in context.tree.expressions.iter() {
+        let ExprKind::Index { base, index } = expr.kind else { continue };
+        let Some((element, lanes @ 2..)) = context.lanes(base) else { continue };
+        let subscripted = Diagnostic::warning(
+            VECTOR_SUBSCRIPT,
+            context.span(expr.tokens),
+            "OpenCL C has no subscripts on vectors",
+        )
+        .help("name the component, as in `.s0`, or keep the values in an array");
+        let edits = edits(context, base, index, (element, lanes));
+        let repair = edits.map(|edits| {
+            Repair::new(
+                Stage::Expressions,
+                "reached the components of vectors without subscripts",
+                edits,
+            )
+        });
+        // It is a habit, so once is enough to tell of it.
+        findings.extend([
+            Remark::new(subscripted, repair).repeat_if(std::mem::replace(&mut is_repeat, true))
+        ]);
+    }
+}
+
+fn edits(
+    context: &Context,
+    vector: Id<Expr>,
+    index: Id<Expr>,
+    (element, lanes): (Scalar, u8),
+) -> Option<Vec<Edit>> {
+    let (Expr { ty, tokens, .. }, position) = (context.expr(vector), context.expr(index).tokens);
+    let brackets = Tokens { start: tokens.end, end: position.end + 1 };
+    // A macro's value or argument may be another number elsewhere.
+    let is_number = position.indices().len() == 1
+        && context.token(position.start).kind == TokenKind::Number
+        && context.typed_beside(tokens.end, position.start);
+    match context.constant(index) {
+        Some(Constant::Integer(lane)) if !(0..lanes.into()).contains(&lane) => return None,
+        Some(Constant::Integer(lane)) if is_number => {
+            return Some(vec![Edit::replace(brackets, format!(".s{lane:x}"))]);
+        }
+        _ => {}
+    }
+    let is_object =
+        ty.space().is_some() && !matches!(context.expr(vector).kind, ExprKind::Swizzle { .. });
+    if is_object {
+        let component = Type::scalar(element).with(ty.qualifiers());
+        let is_implied = matches!(ty.space(), Some(Space::Private | Space::Generic));
+        let pointer = context.types.declaration(
+            if is_implied { component.without_space() } else { component },
+            "*",
+            context.symbols,
+        );
+        return Some(vec![Edit::wrap(tokens, format!("(({pointer})&"), ")")]);
+    }
+    // A swizzle may be assigned to, and `shuffle` takes no vector of three.
+    let mask = element.unsigned().name();
+    (lanes != 3 && ty.space().is_none()).then(|| {
+        vec![
+            Edit::wrap(tokens, "shuffle(", ""),
+            Edit::replace(tokens.end, format!(", ({mask}2)(({mask})(")),
+            Edit::replace(position.end, "))).x"),
+        ]
+    })
+}

@@ -1,0 +1,50 @@
+use clinic_sema::Cause;
+use clinic_syntax::Diagnostic;
+
+use crate::context::Context;
+use crate::emulation::{can_supply, is_sub_group_function};
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Need, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// The program calls a function that one vendor's compiler has: AMD's `popcnt` or
+    /// `__builtin_amdgcn_*`, Arm's `arm_dot` and its kin, or another compiler's intrinsic.
+    ///
+    /// `popcnt` becomes `popcount`. The dot products are supplied, and so are the `__builtin_amdgcn_*`
+    /// whose results depend on their arguments alone. Those that reach across lanes or into the
+    /// hardware, such as `__builtin_amdgcn_ds_bpermute`, have no repair.
+    VENDOR_BUILTIN = "vendor-builtin";
+}
+
+const VENDORS: [(&str, &str); 6] = [
+    ("popcnt", "AMD"),
+    ("__builtin_amdgcn_", "AMD"),
+    ("__builtin_r600_", "AMD"),
+    ("arm_dot", "Arm"),
+    ("__builtin_IB_", "Intel"),
+    ("__nvvm_", "NVIDIA"),
+];
+
+pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    findings.explain(|problem| {
+        let (name, is_known) = match problem.cause.as_ref()? {
+            &Cause::MissingBuiltin { name, .. } => (context.name(name), true),
+            &Cause::UndeclaredFunction(name) => (context.name(name), false),
+            _ => return None,
+        };
+        let is_vendors = |(start, _): &&(&str, &str)| name.starts_with(start) && (is_known || start.starts_with('_'));
+        let (_, vendor) = VENDORS.iter().find(is_vendors).filter(|_| !is_sub_group_function(name))?;
+        let foreign = Diagnostic::error(VENDOR_BUILTIN, problem.diagnostic.span, format!("`{name}` exists only in {vendor}'s compiler"));
+        Some(if name == "popcnt" {
+            let calls = context.builtin_calls().filter(|&(_, called, _)| called == name);
+            let edits = calls.map(|(.., token)| Edit::replace(token, "popcount"));
+            let repair = Repair::new(Stage::Names, "called `popcount` in place of `popcnt`", edits).needed(Need::Always);
+            Remark::new(foreign.help("call `popcount`"), Some(repair))
+        } else if can_supply(name) {
+            Remark::new(foreign.help("`clinic run` and `clinic fix` supply it"), Some(Repair::supply(name)))
+        } else {
+            let help = "call it under a test of that compiler's macro, and give others an alternative such as a sub-group function";
+            foreign.note("it depends on that vendor's hardware, so Clinic cannot supply it").help(help).into()
+        })
+    });
+}

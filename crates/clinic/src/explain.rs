@@ -1,0 +1,67 @@
+//! `clinic explain`
+
+use std::io::stdout;
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+use clinic_syntax::{Code, closest};
+
+use crate::arguments::Explain;
+use crate::output;
+
+const REFERENCE_HEAD: &str = "# Findings\n\nEvery report carries one of these codes. `clinic explain CODE` prints the same text.\n";
+
+pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
+    let others = [clinic_protocol::codes::ALL, clinic_report::driver_log::ALL].concat();
+    let mut codes: Vec<_> = clinic_rules::codes().chain(others).collect();
+    codes.sort_by_key(|code| code.name);
+    let text = match &arguments.code {
+        Some(wanted) => {
+            let code = find(wanted, &codes)?;
+            format!("{}\n\n{}", code.name, paragraphs(code))
+        }
+        None if arguments.all => {
+            let entries =
+                codes.iter().map(|code| format!("\n## {}\n\n{}", code.name, paragraphs(code)));
+            REFERENCE_HEAD.to_owned() + &entries.collect::<String>()
+        }
+        None => codes
+            .iter()
+            .map(|code| format!("{:<22} {}\n", code.name, first_sentence(code)))
+            .collect(),
+    };
+    output::write(stdout(), &text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Takes the code as a report shows it too: `error[syntax]:`.
+fn find<'a>(wanted: &str, codes: &[&'a Code]) -> anyhow::Result<&'a Code> {
+    let name = wanted
+        .rsplit('[')
+        .next()
+        .unwrap_or(wanted)
+        .trim_end_matches([']', ':'])
+        .to_lowercase()
+        .replace('_', "-");
+    codes.iter().copied().find(|code| code.name == name).ok_or_else(|| {
+        let hint = closest(&name, codes.iter().map(|code| code.name))
+            .map(|near| format!("did you mean `{near}`?"));
+        anyhow!(
+            "no finding has the code `{wanted}`; {}",
+            hint.as_deref().unwrap_or("`clinic explain` lists them")
+        )
+    })
+}
+
+/// The doc comment, without the space that begins each of its lines.
+fn paragraphs(code: &Code) -> String {
+    code.explanation
+        .lines()
+        .flat_map(|line| [line.strip_prefix(' ').unwrap_or(line), "\n"])
+        .collect()
+}
+
+fn first_sentence(code: &Code) -> String {
+    let text = paragraphs(code).replace('\n', " ");
+    text.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
+}
