@@ -1,11 +1,13 @@
 //! Transfers and launches.
 
+use std::ops::Range;
 use std::ptr::null;
 use std::time::Duration;
 
 use bytemuck::Pod;
 use opencl3::command_queue::{
-    CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_fill_buffer, enqueue_write_buffer,
+    CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_copy_buffer, enqueue_fill_buffer,
+    enqueue_write_buffer,
 };
 use opencl3::error_codes::ClError;
 use opencl3::memory::ClMem;
@@ -87,6 +89,23 @@ impl Queue {
         // SAFETY: the driver copies the pattern before it returns.
         Event::adopt(unsafe {
             enqueue_fill_buffer(queue, memory, pattern, size, 0, total, 0, null())
+        })
+    }
+
+    /// Copies these elements of `from` to those of `to` from `start` on.
+    pub fn copy<T: Pod>(
+        &self,
+        from: &Buffer<T>,
+        elements: Range<usize>,
+        to: &Buffer<T>,
+        start: usize,
+    ) -> Result<Event, Error> {
+        let (queue, from, to) = (self.handle.get(), from.handle.get(), to.handle.get());
+        let [source, target, size] = [elements.start, start, elements.len()]
+            .map(|count| count.saturating_mul(size_of::<T>()));
+        // SAFETY: no host memory is involved, and the driver checks the ranges.
+        Event::adopt(unsafe {
+            enqueue_copy_buffer(queue, from, to, source, target, size, 0, null())
         })
     }
 

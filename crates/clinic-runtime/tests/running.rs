@@ -32,6 +32,8 @@ fn parts_of_buffers_travel_through_staging() {
     queue.write(&buffer, 1, &staging).unwrap();
     queue.read(&buffer, 2, &mut staging).unwrap();
     assert_eq!(*staging, [9, 0, 7]);
+    queue.copy(&queue.upload(&[1, 2, 3]).unwrap(), 1..3, &buffer, 3).unwrap();
+    assert_eq!(queue.download(&buffer).unwrap(), [7, 0, 9, 2, 3]);
     assert!(queue.write(&buffer, 3, &staging).is_err());
     assert!(queue.download(&queue.upload::<u8>(&[]).unwrap()).unwrap().is_empty());
 }
