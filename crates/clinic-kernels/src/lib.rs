@@ -5,6 +5,7 @@
 mod batches;
 pub mod cryptonight;
 pub mod equihash;
+pub mod images;
 pub mod measure;
 
 pub use clinic_runtime as runtime;

@@ -28,6 +28,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     #[command(flatten)]
+    Images(commands::images::Command),
+    #[command(flatten)]
     Hashes(commands::hashes::Command),
     /// Check each kernel's result, then time it
     Bench(commands::bench::Bench),
@@ -49,6 +51,7 @@ impl DeviceChoice {
 fn main() -> ExitCode {
     let Arguments { device, command } = Arguments::parse();
     let outcome = match command {
+        Command::Images(command) => command.run(&device),
         Command::Hashes(command) => command.run(&device),
         Command::Bench(bench) => bench.run(&device),
     };

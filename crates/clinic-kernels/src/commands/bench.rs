@@ -7,13 +7,16 @@ use clap::builder::PossibleValuesParser;
 use clinic_kernels::measure::DeviceCopy;
 use clinic_kernels::runtime::Queue;
 
-use crate::{DeviceChoice, FOUND, commands::hashes};
+use super::{hashes, images};
+use crate::{DeviceChoice, FOUND};
 
 /// Checks a result, then prints its times. The copy was measured in the same run.
 type Benchmark = fn(&Queue, &DeviceCopy, &mut dyn Write) -> anyhow::Result<()>;
 
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("copy", |_, _, _| Ok(())),
+    ("edges", images::bench::edges),
+    ("denoise", images::bench::denoise),
     ("cryptonight", hashes::bench::cryptonight),
     ("equihash", hashes::bench::equihash),
 ];

@@ -2,3 +2,4 @@
 
 pub(crate) mod bench;
 pub(crate) mod hashes;
+pub(crate) mod images;

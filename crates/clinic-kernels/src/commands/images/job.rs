@@ -1,0 +1,156 @@
+//! Takes a picture or a video from its file, through a filter, to another file.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::path::Path;
+
+use anyhow::anyhow;
+use clinic_kernels::images::{Clip, Container, Error, Filter, Format, Settings, Still, Video};
+
+use super::Files;
+use super::output::{Output, is_stream, widen_pipe};
+use super::progress::Progress;
+use crate::DeviceChoice;
+
+pub(super) struct Job<'a> {
+    pub(super) device: &'a DeviceChoice,
+    pub(super) files: &'a Files,
+    pub(super) guide: Option<&'a Path>,
+    /// The denoiser's, or none to find edges.
+    pub(super) settings: Option<Settings>,
+}
+
+type Input = BufReader<File>;
+
+impl Job<'_> {
+    /// An error names the file that it is about.
+    pub(super) fn run(&self) -> anyhow::Result<()> {
+        let name = |path: &Path, standard: &str| {
+            if path == "-" { format!("standard {standard}") } else { path.display().to_string() }
+        };
+        self.convert().map_err(|error| match (&error, self.guide) {
+            (Error::Input(_), _) => {
+                anyhow!("cannot read {}: {error}", name(&self.files.input, "input"))
+            }
+            (Error::Output(_), _) => {
+                anyhow!("cannot write {}: {error}", name(&self.files.output, "output"))
+            }
+            (Error::Guide(_), Some(path)) => {
+                anyhow!("cannot use {} as the reference: {error}", name(path, "input"))
+            }
+            _ => error.into(),
+        })
+    }
+
+    fn convert(&self) -> Result<(), Error> {
+        let Files { input, output, .. } = self.files;
+        self.settings.as_ref().map(Settings::check).transpose()?;
+        if input == Path::new("-") && self.guide == Some(input) {
+            return Err(Error::Guide("the input comes from there".to_owned()));
+        }
+        let container = container_of(output)?;
+        let mut input = open(input).map_err(unreadable)?;
+        let guide = self.guide.map(open).transpose().map_err(in_guide)?;
+        // A pipe may hold one byte so far. No picture's file begins with this one.
+        let is_video = input.fill_buf().map_err(unreadable)?.starts_with(b"Y");
+        let advice = match (is_video, container) {
+            (false, Some(container)) => return self.filter_still(input, guide, container),
+            (true, Some(_)) => "the input is video; write .y4m",
+            (false, None) if image::guess_format(input.buffer()).is_ok() => {
+                "the input is a still picture, and Y4M is for video; write .png, .jpg, .pnm or .tiff"
+            }
+            (_, None) => return self.filter_video(input, guide),
+        };
+        Err(Error::Output(advice.to_owned()))
+    }
+
+    fn filter(&self, format: Format, settings: Option<Settings>) -> Result<Filter, Error> {
+        let context = self.device.open()?;
+        match settings {
+            Some(settings) => Filter::denoise(&context, format, &settings),
+            None => Filter::edges(&context, format),
+        }
+    }
+
+    fn filter_still(
+        &self,
+        input: Input,
+        guide: Option<Input>,
+        container: Container,
+    ) -> Result<(), Error> {
+        let mut still = decode(input)?;
+        let mut guide = guide.map(decode).transpose().map_err(in_guide)?;
+        if let Some(guide) = &mut guide {
+            still.align_with(guide);
+        }
+        let settings = self.settings.map(|settings| Settings { frame_radius: 0, ..settings });
+        let filter = self.filter(still.picture.format(), settings)?;
+        container.check(filter.output())?;
+        let mut output = Output::create(&self.files.output).map_err(unwritable)?;
+
+        let guides = guide.as_ref().map(|guide| std::slice::from_ref(&guide.picture));
+        let mut progress = Progress::new(Some(1), self.files.quiet);
+        let clip = Clip { guides, ..Clip::from(&still.picture) };
+        still.picture = filter.apply_with_progress(clip, |done| progress.show(done))?;
+        output.file.write_all(&still.encode(container)?).map_err(unwritable)?;
+        output.keep().map_err(unwritable)
+    }
+
+    fn filter_video(&self, input: Input, guide: Option<Input>) -> Result<(), Error> {
+        let length =
+            input.get_ref().metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
+        let video = Video::open(input)?;
+        let guide = guide.map(Video::open).transpose().map_err(in_guide)?;
+        let filter = self.filter(video.format(), self.settings)?;
+        let mut output = Output::create(&self.files.output).map_err(unwritable)?;
+
+        let frame = (b"FRAME\n".len() + video.format().bytes()) as u64;
+        let mut progress = Progress::new(length.map(|length| length / frame), self.files.quiet);
+        filter.stream(video, guide, &mut output.file, |done| progress.show(done))?;
+        output.keep().map_err(unwritable)
+    }
+}
+
+/// `None` is Y4M.
+fn container_of(output: &Path) -> Result<Option<Container>, Error> {
+    let extension = output.extension().unwrap_or_default().to_string_lossy();
+    let container = Container::from_extension(&extension);
+    let is_video = || extension.eq_ignore_ascii_case("y4m") || output == "-" || is_stream(output);
+    if container.is_none() && !is_video() {
+        let known = ".png, .jpg, .tiff, .pgm, .ppm, .pam, .pnm or .y4m";
+        return Err(Error::Output(format!("its extension must be {known}")));
+    }
+    Ok(container)
+}
+
+fn open(path: &Path) -> io::Result<Input> {
+    let file = if path == "-" {
+        io::stdin().as_fd().try_clone_to_owned()?.into()
+    } else {
+        File::open(path)?
+    };
+    if file.is_terminal() {
+        return Err(io::Error::other("it is a terminal"));
+    }
+    widen_pipe(&file);
+    Ok(BufReader::new(file))
+}
+
+fn decode(mut input: Input) -> Result<Still, Error> {
+    let mut file = Vec::new();
+    input.read_to_end(&mut file).map_err(unreadable)?;
+    Still::decode(&file)
+}
+
+fn unreadable(error: io::Error) -> Error {
+    Error::Input(error.to_string())
+}
+
+fn unwritable(error: io::Error) -> Error {
+    Error::Output(error.to_string())
+}
+
+fn in_guide(error: impl ToString) -> Error {
+    Error::Guide(error.to_string())
+}

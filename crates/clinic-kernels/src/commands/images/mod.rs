@@ -1,0 +1,102 @@
+//! `clinic-kernels edges` and `clinic-kernels denoise`
+
+pub(crate) mod bench;
+mod job;
+mod output;
+mod progress;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::value_parser;
+use clinic_kernels::images::{Channels, Settings, Weighting};
+
+use self::job::Job;
+use crate::DeviceChoice;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Find edges: the magnitude of the 3x3 Sobel gradient of the luma
+    Edges(Files),
+    /// Remove noise by non-local means, with the parameters of KNLMeansCL
+    Denoise(Denoise),
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Files {
+    /// A PNG, JPEG, PNM or TIFF picture, or Y4M video; `-` reads standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// Its extension gives the format; `-` writes Y4M to standard output
+    #[arg(value_name = "OUT")]
+    output: PathBuf,
+    /// Show no progress
+    #[arg(short, long)]
+    quiet: bool,
+}
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub(crate) struct Denoise {
+    #[command(flatten)]
+    files: Files,
+    /// The frames to search on each side
+    #[arg(short = 'd', long, value_name = "N", default_value_t = Settings::default().frame_radius)]
+    frame_radius: u8,
+    /// How far to search in x and y
+    #[arg(short = 'a', long, value_name = "N", default_value_t = Settings::default().search_radius)]
+    search_radius: u8,
+    /// How far a patch reaches from its pixel, up to 8
+    #[arg(short = 's', long, value_name = "N", default_value_t = Settings::default().patch_radius)]
+    patch_radius: u8,
+    /// h: more removes more noise, and more detail; `1,2` means 1.2
+    #[arg(long, value_name = "H", value_parser = decimal, default_value_t = Settings::default().strength)]
+    strength: f64,
+    /// A neighbour's weight at distance x: exp(-x) for 0; max(1-x, 0) to the power 1, 2 or 8 for 1, 2 or 3
+    #[arg(long, value_name = "0..3", value_parser = value_parser!(u8).range(0..=3), default_value_t = 0)]
+    wmode: u8,
+    /// A pixel's own weight, over that of its best neighbour
+    #[arg(long, value_name = "W", value_parser = decimal, default_value_t = Settings::default().own_share)]
+    wref: f64,
+    /// What to filter; the rest is copied
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Channels::Auto)]
+    channels: Channels,
+    /// Measure distances on this picture or video, of the input's format and length
+    #[arg(long, visible_alias = "rclip", alias = "ref", value_name = "FILE")]
+    reference: Option<PathBuf>,
+}
+
+/// No useful value is in the thousands, so a comma can only be a decimal one.
+fn decimal(text: &str) -> Result<f64, &'static str> {
+    text.trim().replacen(',', ".", 1).parse().map_err(|_| "expected a number, such as 1.2 or 1,2")
+}
+
+impl Command {
+    pub(crate) fn run(&self, device: &DeviceChoice) -> anyhow::Result<ExitCode> {
+        let job = match self {
+            Self::Edges(files) => Job { device, files, guide: None, settings: None },
+            Self::Denoise(denoise) => Job {
+                device,
+                files: &denoise.files,
+                guide: denoise.reference.as_deref(),
+                settings: Some(denoise.settings()),
+            },
+        };
+        job.run().map(|()| ExitCode::SUCCESS)
+    }
+}
+
+impl Denoise {
+    fn settings(&self) -> Settings {
+        Settings {
+            frame_radius: self.frame_radius,
+            search_radius: self.search_radius,
+            patch_radius: self.patch_radius,
+            strength: self.strength,
+            weighting: Weighting::ALL[usize::from(self.wmode)],
+            own_share: self.wref,
+            channels: self.channels,
+            is_guided: self.reference.is_some(),
+        }
+    }
+}

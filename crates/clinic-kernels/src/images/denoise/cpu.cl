@@ -1,0 +1,115 @@
+// Non-local means for CPUs. One work-item filters a tile that fits a core's cache, eight pixels at
+// a time. It needs no barrier, which on a CPU would stop the compiler from using vectors.
+
+#include "../samples.cl"
+
+typedef float8 real;
+#define LANES 8
+
+// PoCL calls library code for fmax and exp2, which takes longer than all the rest.
+INLINE real larger(real a, real b) {
+    return a > b ? a : b;
+}
+
+// For x <= 0: Taylor's series for the fraction, and the whole part in the exponent's bits.
+INLINE real power_of_2(real x) {
+    x = larger(x, -127.0f);
+    const real whole = x + 0x1.8p23f, t = (x - (whole - 0x1.8p23f)) * M_LN2_F;
+    const real tail = 1.0f / 6 + t * (1.0f / 24 + t * (1.0f / 120 + t * (1.0f / 720)));
+    return (1.0f + t * (1.0f + t * (0.5f + t * tail))) * as_float8((as_uint8(whole) + 127) << 23);
+}
+
+#include "means.cl"
+
+#ifndef COLUMNS // Of a work-item's results; a multiple of LANES
+#define COLUMNS 64
+#endif
+#ifndef ROWS
+#define ROWS 16
+#endif
+
+#define SUMS_WIDTH ((COLUMNS + MARGIN + LANES - 1) / LANES * LANES)
+#define TILE_WIDTH (SUMS_WIDTH + SPAN - 1)
+#define TILE_HEIGHT (ROWS + MARGIN + SPAN - 1)
+
+typedef float tile[CHANNELS][TILE_HEIGHT][TILE_WIDTH];
+
+static void load_tile(tile *to, global const SAMPLE *frame, int2 corner, int2 size) {
+    const bool is_inside = corner.x >= 0 && corner.x + TILE_WIDTH <= size.x;
+    ROLLED for (int channel = 0; channel < CHANNELS; channel++) {
+        ROLLED for (int y = 0; y < TILE_HEIGHT; y++) {
+            global const SAMPLE *row = frame + (size_t)channel * size.x * size.y + place(0, corner.y + y, size);
+            if (is_inside) {
+                for (int x = 0; x < TILE_WIDTH; x++) (*to)[channel][y][x] = row[corner.x + x];
+            } else {
+                ROLLED for (int x = 0; x < TILE_WIDTH; x++) (*to)[channel][y][x] = row[place(corner.x + x, 0, size)];
+            }
+        }
+    }
+}
+
+INLINE real load(const float *at) {
+    return (real)(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]);
+}
+
+INLINE pixel from_tile(tile *from, int x, int y) {
+    pixel read;
+    EACH_CHANNEL read.of[channel] = load(&(*from)[channel][y][x]);
+    return read;
+}
+
+// Fills the rows from `top` on, in the planes of `results` that begin at `first_result`.
+kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void denoise(global const SAMPLE *values, global const SAMPLE *guides, window frames,
+             global SAMPLE *restrict results, uint first_result, int2 size, int top,
+             int radius, float scale, float own_share) {
+    const int2 origin = (int2)(get_group_id(0) * COLUMNS, top + get_group_id(1) * ROWS);
+    tile own, other, other_values;
+    real column_sums[ROWS][SUMS_WIDTH / LANES];
+    mean means[ROWS][COLUMNS / LANES];
+    ROLLED for (int y = 0; y < ROWS; y++) {
+        for (int x = 0; x < COLUMNS / LANES; x++) means[y][x] = no_neighbours();
+    }
+
+    const size_t own_frame = frame_start(frames, frames.own, size);
+    load_tile(&own, guides + own_frame, origin - PATCH_RADIUS, size);
+    for (int step = 0; step < count_blocks(frames, radius); step++) {
+        const block offsets = nth_block(step, frames, radius);
+        const size_t frame = frame_start(frames, offsets.frame, size);
+        load_tile(&other, guides + frame, origin + offsets.least - PATCH_RADIUS, size);
+        if (HAS_GUIDE) load_tile(&other_values, values + frame, origin + offsets.least - PATCH_RADIUS, size);
+
+        ROLLED for (int index = 0; index < SPAN * SPAN; index++) {
+            const int right = index % SPAN, down = index / SPAN;
+            if (!is_neighbour(offsets.least + (int2)(right, down), offsets.frame, frames, radius)) continue;
+
+            ROLLED for (int x = 0; x < SUMS_WIDTH; x += LANES) {
+                real terms[ROWS + MARGIN], sums[ROWS];
+                UNROLLED for (int y = 0; y < ROWS + MARGIN; y++) {
+                    terms[y] = difference(from_tile(&own, x, y), from_tile(&other, x + right, y + down));
+                }
+                SUM_BOXES(terms, sums, ROWS)
+                UNROLLED for (int y = 0; y < ROWS; y++) column_sums[y][x / LANES] = sums[y];
+            }
+            ROLLED for (int y = 0; y < ROWS; y++) {
+                ROLLED for (int x = 0; x < COLUMNS; x += LANES) {
+                    real distance = -0.0f;
+                    UNROLLED for (int i = 0; i <= MARGIN; i++) distance += load((const float *)column_sums[y] + x + i);
+                    const pixel value = from_tile(HAS_GUIDE ? &other_values : &other, x + right + PATCH_RADIUS, y + down + PATCH_RADIUS);
+                    add_neighbour(&means[y][x / LANES], value, distance, scale);
+                }
+            }
+        }
+    }
+
+    load_tile(&own, values + own_frame, origin, size);
+    ROLLED for (int y = 0; y < ROWS && origin.y + y < size.y; y++) {
+        global SAMPLE *row = results + first_result + place(origin.x, origin.y + y, size);
+        ROLLED for (int x = 0; x < COLUMNS; x += LANES) {
+            const pixel result = conclude(means[y][x / LANES], from_tile(&own, x, y), own_share);
+            EACH_CHANNEL for (int lane = 0; lane < LANES && origin.x + x + lane < size.x; lane++) {
+                row[(size_t)channel * size.x * size.y + x + lane] = to_sample(((const float *)&result.of[channel])[lane]);
+            }
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! The host of the non-local means kernels.
+
+mod settings;
+mod tiling;
+
+use std::ops::Range;
+
+use clinic_runtime::{Argument, Buffer, Context, Event, Kernel, Kind, Queue};
+
+pub use self::settings::{Channels, Settings, Weighting};
+use self::tiling::Tiling;
+use super::filter::{DeviceFrame, Kernels, Plan, build};
+use super::{Color, Error, Filter, Format};
+
+/// A launch compares at most this many pairs of pixels, so that progress can be shown, and a GPU
+/// that also drives a screen is not reset for taking too long.
+const PAIRS_ON_GPU: usize = 1 << 32;
+const PAIRS_ON_CPU: usize = 1 << 29;
+
+impl Filter {
+    /// Non-local means. Borders are replicated, and frames that do not exist are not searched.
+    /// Planes that are not filtered, such as alpha, are copied.
+    pub fn denoise(context: &Context, format: Format, settings: &Settings) -> Result<Self, Error> {
+        settings.check()?;
+        let groups = settings.groups(&format.checked()?)?;
+        let filtered = format.span(groups[0].start..groups[groups.len() - 1].end);
+        let plan = Plan {
+            input: format,
+            output: format,
+            sent: filtered.clone(),
+            returned: filtered,
+            complete: |_, _| {},
+            reach: settings.frame_radius.into(),
+            is_guided: settings.is_guided,
+        };
+        let passes = groups.into_iter().map(|planes| Pass::new(context, format, settings, planes));
+        let kernels = Box::new(Passes(passes.collect::<Result<_, _>>()?));
+        Ok(Self { queue: context.queue()?, plan, kernels })
+    }
+}
+
+struct Passes(Vec<Pass>);
+
+/// Filters the planes that share a distance.
+struct Pass {
+    kernel: Kernel,
+    tiling: Tiling,
+    settings: Settings,
+    format: Format,
+    planes: Range<usize>,
+    /// These planes of the latest frames, in rings.
+    values: Buffer<u8>,
+    guides: Option<Buffer<u8>>,
+}
+
+impl Kernels for Passes {
+    fn admit(&self, queue: &Queue, index: usize, frame: &DeviceFrame) -> Result<(), Error> {
+        for pass in &self.0 {
+            let bytes = pass.format.span(pass.planes.clone());
+            let slot = index % ring_length(&pass.settings) * bytes.len();
+            let guides = frame.guide.as_ref().zip(pass.guides.as_ref());
+            for (planes, ring) in [(&frame.values, &pass.values)].into_iter().chain(guides) {
+                queue.copy(planes, bytes.clone(), ring, slot)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn launch(
+        &self,
+        queue: &Queue,
+        index: usize,
+        window: Range<usize>,
+        frame: &DeviceFrame,
+    ) -> Result<Vec<Event>, Error> {
+        let mut launches = Vec::new();
+        for pass in &self.0 {
+            launches.extend(pass.launch(queue, index, &window, &frame.result)?);
+        }
+        Ok(launches)
+    }
+}
+
+fn ring_length(settings: &Settings) -> usize {
+    2 * usize::from(settings.frame_radius) + 1
+}
+
+impl Pass {
+    fn new(
+        context: &Context,
+        format: Format,
+        settings: &Settings,
+        planes: Range<usize>,
+    ) -> Result<Self, Error> {
+        let tiling = Tiling::choose(context.device(), settings, planes.len());
+        let squarings = match settings.weighting {
+            Weighting::Exponential => -1,
+            Weighting::Linear => 0,
+            Weighting::Square => 1,
+            Weighting::Eighth => 3,
+        };
+        let is_relative = settings.weighting == Weighting::Exponential && settings.own_share == 0.0;
+        let options = format!(
+            "-cl-denorms-are-zero -D CHANNELS={} -D HAS_GUIDE={} -D PATCH_RADIUS={} -D SQUARINGS={squarings} -D IS_RELATIVE={} {}",
+            planes.len(),
+            u8::from(settings.is_guided),
+            settings.patch_radius,
+            u8::from(is_relative),
+            tiling.options,
+        );
+        let ring = || context.buffer(ring_length(settings) * format.span(planes.clone()).len());
+        let (values, guides) = (ring()?, settings.is_guided.then(ring).transpose()?);
+        let source = tiling.source.replace("#include \"means.cl\"", include_str!("means.cl"));
+        let kernel = build(context, "denoise", &source, &format, &options)?;
+        Ok(Self { kernel, tiling, settings: *settings, format, planes, values, guides })
+    }
+
+    /// What makes x of the kernel's sum of squares.
+    fn scale(&self) -> f32 {
+        let factor =
+            if self.format.color == Color::Rgb { 1.0 } else { 3.0 / self.planes.len() as f64 };
+        let patch = f64::from(2 * self.settings.patch_radius + 1);
+        let unit = self.format.depth.white() / 255.0 * self.settings.strength * patch;
+        // Infinity would make NaN of a distance of 0.
+        (factor / (3.0 * unit * unit)).min(1e38) as f32
+    }
+
+    fn launch(
+        &self,
+        queue: &Queue,
+        index: usize,
+        window: &Range<usize>,
+        result: &Buffer<u8>,
+    ) -> Result<Vec<Event>, Error> {
+        let Self { settings, format, tiling, .. } = self;
+        let ring = ring_length(settings);
+        let frames =
+            [ring, window.start % ring, window.len(), index - window.start].map(|n| n as i32);
+        let first_result = (format.span(self.planes.clone()).start / format.depth.bytes()) as u32;
+        let [width, height] = format.plane_size(self.planes.start);
+        let size = [width as i32, height as i32];
+        let (radius, scale) = (i32::from(settings.search_radius), self.scale());
+        let own_share = settings.own_share as f32;
+
+        let [columns, rows] = tiling.tile;
+        let pairs_in_row = width * (2 * radius as usize + 1).pow(2) * window.len();
+        let is_cpu = queue.context().device().kind == Kind::Cpu;
+        let band = if is_cpu { PAIRS_ON_CPU } else { PAIRS_ON_GPU }.div_ceil(pairs_in_row);
+        let band = band.next_multiple_of(rows);
+        let launch_band = |top: usize| {
+            let global =
+                [width.div_ceil(columns) * tiling.group, band.min(height - top).div_ceil(rows)];
+            let top = top as i32;
+            let arguments = [
+                Argument::buffer(&self.values),
+                Argument::buffer(self.guides.as_ref().unwrap_or(&self.values)),
+                Argument::value(&frames),
+                Argument::buffer(result),
+                Argument::value(&first_result),
+                Argument::value(&size),
+                Argument::value(&top),
+                Argument::value(&radius),
+                Argument::value(&scale),
+                Argument::value(&own_share),
+            ];
+            Ok(queue.launch(&self.kernel, &global, &[tiling.group, 1], &arguments)?)
+        };
+        (0..height).step_by(band).map(launch_band).collect()
+    }
+}

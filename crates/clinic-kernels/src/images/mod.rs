@@ -1,0 +1,55 @@
+//! Sobel edges and non-local means, on pictures and on streams of video.
+//!
+//! ```no_run
+//! use clinic_kernels::images::{Container, Filter, Settings, Still};
+//! use clinic_kernels::runtime::Context;
+//!
+//! let mut still = Still::decode(&std::fs::read("noisy.png")?)?;
+//! let settings = Settings { strength: 8.0, ..Settings::default() };
+//! let filter = Filter::denoise(&Context::open(None)?, still.picture.format(), &settings)?;
+//! still.picture = filter.apply(&still.picture)?;
+//! std::fs::write("clean.png", still.encode(Container::Png)?)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod denoise;
+mod edges;
+mod files;
+mod filter;
+mod picture;
+pub mod reference;
+mod stream;
+mod y4m;
+
+pub use self::denoise::{Channels, Settings, Weighting};
+pub use self::files::{Container, Still};
+pub use self::filter::{Clip, Filter};
+pub use self::picture::{Color, Depth, Format, Picture};
+pub use self::y4m::Video;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The input is damaged, cannot be read, or is of a kind that is not supported.
+    #[error("{0}")]
+    Input(String),
+    /// The same for the reference clip, or it does not match the input.
+    #[error("{0}")]
+    Guide(String),
+    /// The output cannot be written, or cannot hold the picture.
+    #[error("{0}")]
+    Output(String),
+    #[error("{0}")]
+    Settings(String),
+    #[error(transparent)]
+    Runtime(#[from] clinic_runtime::Error),
+}
+
+impl Error {
+    fn input(cause: impl ToString) -> Self {
+        Self::Input(cause.to_string())
+    }
+
+    fn output(cause: impl ToString) -> Self {
+        Self::Output(cause.to_string())
+    }
+}

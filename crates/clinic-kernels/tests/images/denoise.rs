@@ -1,0 +1,179 @@
+use clinic_kernels::images::Weighting::{Eighth, Exponential, Linear, Square};
+use clinic_kernels::images::{
+    Channels, Clip, Color, Depth, Filter, Format, Picture, Settings, Weighting, reference,
+};
+use clinic_kernels::runtime::{Context, Kind, Limits};
+
+use crate::{YUV_420, YUV_422, YUV_444, assert_close, context, format, places, scene};
+
+/// The last is more than one tile of either kernel each way.
+const SIZES: [[usize; 2]; 5] = [[1, 1], [2, 1], [1, 7], [9, 6], [133, 61]];
+
+fn settings(
+    [d, a, s]: [u8; 3],
+    weighting: Weighting,
+    own_share: f64,
+    channels: Channels,
+) -> Settings {
+    let strength = if weighting == Eighth { 25.0 } else { 9.0 };
+    let is_guided = false;
+    Settings {
+        frame_radius: d,
+        search_radius: a,
+        patch_radius: s,
+        strength,
+        weighting,
+        own_share,
+        channels,
+        is_guided,
+    }
+}
+
+/// Between them they have each choice of the kernels' macros. Building takes too long for every
+/// combination, except with `CLINIC_TEST_ALL_MODES`.
+fn modes() -> Vec<(Color, Depth, Settings)> {
+    let guided = |settings| Settings { is_guided: true, ..settings };
+    let mut modes = vec![
+        (YUV_420, Depth::EIGHT, settings([1, 2, 4], Exponential, 1.0, Channels::Auto)),
+        (Color::Rgb, Depth::Float, settings([0, 1, 1], Square, 0.5, Channels::Rgb)),
+        (YUV_422, Depth::Integer(1023), guided(settings([2, 1, 0], Eighth, 3.0, Channels::Uv))),
+        (YUV_444, Depth::SIXTEEN, settings([0, 1, 2], Exponential, 0.0, Channels::Yuv)),
+        (Color::Gray, Depth::SIXTEEN, settings([0, 4, 8], Linear, 1.0, Channels::Y)),
+        (Color::Rgb, Depth::EIGHT, guided(settings([1, 1, 3], Linear, 0.0, Channels::Auto))),
+        (YUV_420, Depth::EIGHT, settings([1, 7, 1], Exponential, 1.0, Channels::YAndUv)),
+    ];
+    if std::env::var_os("CLINIC_TEST_ALL_MODES").is_some() {
+        let others = |(color, depth, settings): (Color, Depth, Settings)| {
+            Weighting::ALL.map(|weighting| (color, depth, Settings { weighting, ..settings }))
+        };
+        modes = modes.into_iter().flat_map(others).collect();
+    }
+    modes
+}
+
+/// The device, as if it were of another kind.
+fn disguised(kind: Kind, limits: impl Fn(Limits) -> Limits) -> Context {
+    let mut device = context().device().clone();
+    (device.kind, device.limits) = (kind, limits(device.limits));
+    Context::new(&device).unwrap()
+}
+
+fn assert_matches(context: &Context, format: Format, settings: &Settings) {
+    let filter = Filter::denoise(context, format, settings).unwrap();
+    let [frames, guides] =
+        [0, 10].map(|seed| [0, 1, 2, 3].map(|frame| scene(format, seed + frame)));
+    let indices: &[_] = if format.width < 100 { &[0, 1, 3] } else { &[2] };
+    for &index in indices {
+        let clip = Clip { frames: &frames, guides: settings.is_guided.then_some(&guides), index };
+        let result = filter.apply(clip).unwrap();
+        for plane in 0..format.planes() {
+            for at @ [x, y] in places(format.plane_size(plane)) {
+                let exact = reference::denoise(clip, settings, plane, at).unwrap();
+                let case =
+                    || format!("{format}, frame {index}, plane {plane} at {at:?}, {settings:?}");
+                assert_close(result.plane(plane)(x, y), exact, format.depth, case);
+            }
+        }
+    }
+}
+
+fn assert_all_match(context: &Context, modes: impl IntoIterator<Item = (Color, Depth, Settings)>) {
+    for (color, depth, settings) in modes {
+        for size in SIZES {
+            assert_matches(
+                context,
+                Format { has_alpha: size[0] == 9, ..format(size, color, depth) },
+                &settings,
+            );
+        }
+    }
+}
+
+#[test]
+fn the_kernel_for_this_device_matches_the_reference() {
+    assert_all_match(&context(), modes());
+}
+
+#[test]
+fn the_kernel_for_small_gpus_matches_the_reference() {
+    let small = |limits| Limits { group_size: 64, local_memory: 32 << 10, ..limits };
+    assert_all_match(&disguised(Kind::Gpu, small), modes().into_iter().skip(1).take(2));
+}
+
+#[test]
+fn the_kernel_for_large_gpus_matches_the_reference() {
+    let settings = settings([1, 4, 2], Exponential, 1.0, Channels::Y);
+    assert_all_match(
+        &disguised(Kind::Gpu, |limits| limits),
+        [(Color::Gray, Depth::EIGHT, settings)],
+    );
+}
+
+fn denoise(picture: &Picture, settings: &Settings) -> Picture {
+    Filter::denoise(&context(), picture.format(), settings).unwrap().apply(picture).unwrap()
+}
+
+/// With a = 1 and s = 0 the middle pixel has 8 neighbours: three at distance 20, two equal to it,
+/// and three at 10. With h = 20, x is 1, 0 and 1/4.
+#[test]
+fn the_reference_gives_what_was_worked_out_on_paper() {
+    let picture = Picture::new(Format::gray(3, 1, Depth::EIGHT), vec![80, 100, 110]).unwrap();
+    let weights =
+        [[(-1f64).exp(), (-0.25f64).exp()], [0.0, 0.75], [0.0, 0.5625], [0.0, 0.75f64.powi(8)]];
+    for (weighting, [far, near]) in Weighting::ALL.into_iter().zip(weights) {
+        let settings =
+            Settings { strength: 20.0, ..settings([0, 1, 0], weighting, 2.0, Channels::Y) };
+        let expected =
+            (3.0 * (far * 80.0 + near * 110.0) + 4.0 * 100.0) / (3.0 * (far + near) + 4.0);
+        let found = reference::denoise((&picture).into(), &settings, 0, [1, 0]).unwrap();
+        assert!((found - expected).abs() < 1e-9, "{weighting:?}: {found} is not {expected}");
+    }
+}
+
+#[test]
+fn extreme_settings_stay_sound() {
+    let format = Format::gray(9, 6, Depth::EIGHT);
+    for (strength, own_share) in
+        [(1e-200, 1.0), (1.2, 1.0), (1e200, 1.0), (9.0, 1e200), (9.0, 1e-9)]
+    {
+        let settings = Settings { strength, own_share, ..Settings::default() };
+        let flat = Picture::from_fn(format, |_, _, _| 255.0);
+        assert_eq!(denoise(&flat, &settings), flat, "{settings:?}");
+        if (1e-9..1e9).contains(&strength) {
+            assert_matches(&context(), format, &settings);
+        }
+    }
+}
+
+#[test]
+fn long_work_is_launched_in_bands_that_join_up() {
+    let picture = scene(Format::gray(128, 420, Depth::EIGHT), 4);
+    let settings = settings([0, 52, 1], Exponential, 1.0, Channels::Y);
+    let filter =
+        Filter::denoise(&disguised(Kind::Cpu, |limits| limits), picture.format(), &settings)
+            .unwrap();
+    let mut reports = Vec::new();
+    let result = filter.apply_with_progress((&picture).into(), |done| reports.push(done)).unwrap();
+    assert_eq!(reports, [0.5, 1.0]);
+    for y in (340..420).step_by(3) {
+        let exact = reference::denoise((&picture).into(), &settings, 0, [70, y]).unwrap();
+        assert!((result.plane(0)(70, y) - exact).abs() < 0.51, "row {y}");
+    }
+}
+
+#[test]
+fn most_noise_goes() {
+    let (format, mut random) = (Format::gray(96, 64, Depth::EIGHT), fastrand::Rng::with_seed(5));
+    let clean = |x: usize| if x < 48 { 60.0 } else { 180.0 };
+    let noisy = Picture::from_fn(format, |_, x, _| clean(x) + 30.0 * (random.f64() - 0.5));
+    let error = |picture: &Picture| -> f64 {
+        picture
+            .bytes()
+            .iter()
+            .enumerate()
+            .map(|(at, &value)| (f64::from(value) - clean(at % 96)).powi(2))
+            .sum()
+    };
+    let denoised = denoise(&noisy, &Settings { strength: 12.0, ..Settings::default() });
+    assert!(error(&denoised) < error(&noisy) / 8.0);
+}
