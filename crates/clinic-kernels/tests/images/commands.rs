@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::files::encode;
 use crate::video::{frames, y4m};
-use crate::{context, device_name, format, scene};
+use crate::{ENVIRONMENT, context, device_name, format, scene};
 
 struct Folder(TempDir);
 
@@ -20,7 +20,7 @@ impl Folder {
 
     fn command(&self, arguments: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_clinic-kernels"));
-        command.args(arguments.split(' ')).current_dir(&self.0);
+        command.args(arguments.split(' ')).current_dir(&self.0).envs(ENVIRONMENT.clone());
         command.args(device_name().map(|name| format!("--device={name}")));
         command
     }

@@ -6,6 +6,9 @@ mod edges;
 mod files;
 mod video;
 
+use std::ffi::OsString;
+use std::sync::LazyLock;
+
 use clinic_kernels::images::{Color, Depth, Format, Picture};
 use clinic_kernels::runtime::Context;
 
@@ -17,7 +20,12 @@ fn device_name() -> Option<String> {
     std::env::var("CLINIC_TEST_DEVICE").ok()
 }
 
+/// As it was at the start: NVIDIA's loader cuts its list of drivers short, in place.
+static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
+    LazyLock::new(|| std::env::vars_os().collect());
+
 fn context() -> Context {
+    LazyLock::force(&ENVIRONMENT);
     Context::open(device_name().as_deref()).unwrap()
 }
 
