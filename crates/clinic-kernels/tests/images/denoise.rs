@@ -146,6 +146,16 @@ fn extreme_settings_stay_sound() {
 }
 
 #[test]
+fn samples_that_are_not_numbers_do_not_spread() {
+    let (color, depth, settings) = modes()[1];
+    for odd in [f64::NAN, f64::INFINITY] {
+        let sample = |_, x, y| if (x, y) == (4, 3) { odd } else { 0.25 };
+        let picture = Picture::from_fn(format([9, 6], color, depth), sample);
+        assert_eq!(denoise(&picture, &settings), picture);
+    }
+}
+
+#[test]
 fn long_work_is_launched_in_bands_that_join_up() {
     let picture = scene(Format::gray(128, 420, Depth::EIGHT), 4);
     let settings = settings([0, 52, 1], Exponential, 1.0, Channels::Y);

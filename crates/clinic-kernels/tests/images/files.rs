@@ -102,6 +102,38 @@ fn every_orientation_is_kept_or_applied() {
 }
 
 #[test]
+fn a_tiff_of_separate_planes_in_padded_tiles_is_read() {
+    let picture = scene(format([20, 19], Color::Rgb, Depth::EIGHT), 5);
+    let mut file = Cursor::new(Vec::new());
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    let mut page = encoder.image_directory().unwrap();
+    let mut write_tile = |tile: isize| {
+        let sample = |at: isize| {
+            picture.plane(tile as usize / 4)(tile % 2 * 16 + at % 16, tile / 2 % 2 * 16 + at / 16)
+                as u8
+        };
+        page.write_data(&*(0..256).map(sample).collect::<Vec<_>>()).unwrap() as u32
+    };
+    let starts: Vec<_> = (0..12).map(&mut write_tile).collect();
+    page.write_tag(Tag::TileOffsets, &*starts).unwrap();
+    page.write_tag(Tag::TileByteCounts, &[256u32; 12][..]).unwrap();
+    for (tag, value) in [
+        (Tag::ImageWidth, 20u16),
+        (Tag::ImageLength, 19),
+        (Tag::TileWidth, 16),
+        (Tag::TileLength, 16),
+        (Tag::BitsPerSample, 8),
+        (Tag::SamplesPerPixel, 3),
+        (Tag::PhotometricInterpretation, 2),
+        (Tag::PlanarConfiguration, 2),
+    ] {
+        page.write_tag(tag, value).unwrap();
+    }
+    page.finish().unwrap();
+    assert_eq!(Still::decode(file.get_ref()).unwrap().picture, picture);
+}
+
+#[test]
 fn a_truncated_file_is_never_taken_for_another_picture() {
     let picture = scene(format([11, 9], Color::Rgb, Depth::EIGHT), 2);
     for container in [Png, Jpeg, Tiff, Ppm] {

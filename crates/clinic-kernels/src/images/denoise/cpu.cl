@@ -48,8 +48,17 @@ static void load_tile(tile *to, global const SAMPLE *frame, int2 corner, int2 si
     }
 }
 
+// PoCL's vload8 reads its floats one by one. A copy of a struct becomes one unaligned load.
 INLINE real load(const float *at) {
-    return (real)(at[0], at[1], at[2], at[3], at[4], at[5], at[6], at[7]);
+    typedef struct {
+        float each[LANES];
+    } floats;
+    union {
+        floats loose;
+        real vector;
+    } read;
+    read.loose = *(const floats *)at;
+    return read.vector;
 }
 
 INLINE pixel from_tile(tile *from, int x, int y) {

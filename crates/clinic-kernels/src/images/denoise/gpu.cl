@@ -8,8 +8,18 @@
 #include "../samples.cl"
 
 typedef float real;
-#define power_of_2 native_exp2
 #define larger fmax
+
+INLINE real power_of_2(real x) {
+#ifdef __NV_CL_C_VERSION
+    // NVIDIA's native_exp2 spends three more instructions on denormals, whatever the options say.
+    real power;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+#else
+    return native_exp2(x);
+#endif
+}
 
 #include "means.cl"
 

@@ -131,12 +131,12 @@ INLINE void add_neighbour(mean *so_far, pixel value, real distance, float scale)
     so_far->weight += weight;
 }
 
-// A pixel with no weight at all stays as it is.
+// A pixel stays as it is if it has no weight at all, or if a NaN or an infinity would spread to it.
 INLINE pixel conclude(mean neighbours, pixel own, float own_share) {
     const real weight = IS_RELATIVE ? neighbours.weight : neighbours.weight + own_share * neighbours.best;
     EACH_CHANNEL {
         const real pull = neighbours.sum.of[channel] - neighbours.weight * own.of[channel];
-        own.of[channel] += weight >= FLT_MIN ? pull / weight : (real)0.0f;
+        own.of[channel] += weight >= FLT_MIN && isfinite(pull) ? pull / weight : (real)0.0f;
     }
     return own;
 }

@@ -17,25 +17,30 @@ const FLOAT: u16 = 3;
 /// Values of `ExtraSamples`.
 const PREMULTIPLIED_ALPHA: u16 = 1;
 const STRAIGHT_ALPHA: u16 = 2;
+/// A value of `PlanarConfiguration`.
+const SEPARATE_PLANES: u16 = 2;
 
 const STRIP_BYTES: usize = 1 << 20;
 
 type Reader<'a> = Decoder<Cursor<&'a [u8]>>;
 
 pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
-    // `reserve` bounds the picture, and the file's own size bounds its strips and tags.
-    let mut limits = Limits::default();
-    (limits.decoding_buffer_size, limits.intermediate_buffer_size) = (usize::MAX, usize::MAX);
-    limits.ifd_value_size = limits.ifd_value_size.max(file.len());
-    let mut reader = Decoder::new(Cursor::new(file)).map_err(refusal)?.with_limits(limits);
-
+    let mut reader = Decoder::new(Cursor::new(file)).map_err(refusal)?;
     let format = read_format(&mut reader)?;
     let mut samples = reserve(format)?;
-    reader.read_image_bytes(&mut samples).map_err(refusal)?;
-    let picture = match reader.image_buffer_layout().map_err(refusal)?.planes {
-        1 => Picture::from_interleaved(format, &samples),
-        _ => Picture::new(format, samples),
-    }?;
+    // One strip may hold the whole picture.
+    let mut limits = Limits::default();
+    limits.decoding_buffer_size += samples.len();
+    limits.intermediate_buffer_size += file.len();
+    let mut reader = reader.with_limits(limits);
+
+    let picture = if first(&mut reader, Tag::PlanarConfiguration) == Some(SEPARATE_PLANES) {
+        read_planes(&mut reader, format, &mut samples).map_err(refusal)?;
+        Picture::new(format, samples)?
+    } else {
+        reader.read_image_bytes(&mut samples).map_err(refusal)?;
+        Picture::from_interleaved(format, &samples)?
+    };
     let metadata = Metadata {
         container: Some(Container::Tiff),
         orientation: first(&mut reader, Tag::Orientation)
@@ -53,6 +58,27 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
         ));
     }
     Ok(Still { picture, metadata })
+}
+
+/// Chunk by chunk, as `read_image_bytes` panics on the padding below the tiles of later planes.
+fn read_planes(reader: &mut Reader, format: Format, samples: &mut [u8]) -> TiffResult<()> {
+    let (columns, rows) = reader.chunk_dimensions();
+    let [row, chunk_row] =
+        [format.width, columns as usize].map(|count| count * format.depth.bytes());
+    let planes = samples.chunks_mut(row * format.height);
+    let mut index = 0;
+    for band in planes.flat_map(|plane| plane.chunks_mut(row * rows as usize)) {
+        for left in (0..row).step_by(chunk_row) {
+            let (mut chunk, length) = (reader.read_chunk(index)?, chunk_row.min(row - left));
+            for (to, from) in
+                band.chunks_mut(row).zip(chunk.as_buffer(0).as_bytes().chunks_exact(length))
+            {
+                to[left..][..length].copy_from_slice(from);
+            }
+            index += 1;
+        }
+    }
+    Ok(())
 }
 
 fn first(reader: &mut Reader, tag: Tag) -> Option<u16> {
