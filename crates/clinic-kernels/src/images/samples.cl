@@ -15,6 +15,10 @@
 #define ROLLED _Pragma("unroll 1")
 #define INLINE static inline __attribute__((always_inline))
 
+INLINE size_t area(int2 size) {
+    return (size_t)size.x * size.y;
+}
+
 // Borders are replicated.
 INLINE uint place(int x, int y, int2 size) {
     return clamp(y, 0, size.y - 1) * size.x + clamp(x, 0, size.x - 1);

@@ -102,7 +102,7 @@ fn the_kernel_for_small_gpus_matches_the_reference() {
 
 #[test]
 fn the_kernel_for_large_gpus_matches_the_reference() {
-    let settings = settings([1, 4, 2], Exponential, 1.0, Channels::Y);
+    let settings = settings([1, 7, 2], Exponential, 1.0, Channels::Y);
     assert_all_match(
         &disguised(Kind::Gpu, |limits| limits),
         [(Color::Gray, Depth::EIGHT, settings)],

@@ -22,10 +22,10 @@ INLINE real power_of_2(real x) {
 #include "means.cl"
 
 #ifndef COLUMNS // Of a work-item's results; a multiple of LANES
-#define COLUMNS 64
+#define COLUMNS 128
 #endif
 #ifndef ROWS
-#define ROWS 16
+#define ROWS 18
 #endif
 
 #define SUMS_WIDTH ((COLUMNS + MARGIN + LANES - 1) / LANES * LANES)
@@ -38,11 +38,12 @@ static void load_tile(tile *to, global const SAMPLE *frame, int2 corner, int2 si
     const bool is_inside = corner.x >= 0 && corner.x + TILE_WIDTH <= size.x;
     ROLLED for (int channel = 0; channel < CHANNELS; channel++) {
         ROLLED for (int y = 0; y < TILE_HEIGHT; y++) {
-            global const SAMPLE *row = frame + (size_t)channel * size.x * size.y + place(0, corner.y + y, size);
+            global const SAMPLE *row = frame + channel * area(size) + place(0, corner.y + y, size);
+            float *copy = (*to)[channel][y];
             if (is_inside) {
-                for (int x = 0; x < TILE_WIDTH; x++) (*to)[channel][y][x] = row[corner.x + x];
+                for (int x = 0; x < TILE_WIDTH; x++) copy[x] = row[corner.x + x];
             } else {
-                ROLLED for (int x = 0; x < TILE_WIDTH; x++) (*to)[channel][y][x] = row[place(corner.x + x, 0, size)];
+                ROLLED for (int x = 0; x < TILE_WIDTH; x++) copy[x] = row[place(corner.x + x, 0, size)];
             }
         }
     }
@@ -85,8 +86,9 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
     for (int step = 0; step < count_blocks(frames, radius); step++) {
         const block offsets = nth_block(step, frames, radius);
         const size_t frame = frame_start(frames, offsets.frame, size);
-        load_tile(&other, guides + frame, origin + offsets.least - PATCH_RADIUS, size);
-        if (HAS_GUIDE) load_tile(&other_values, values + frame, origin + offsets.least - PATCH_RADIUS, size);
+        const int2 corner = origin + offsets.least - PATCH_RADIUS;
+        load_tile(&other, guides + frame, corner, size);
+        if (HAS_GUIDE) load_tile(&other_values, values + frame, corner, size);
 
         ROLLED for (int index = 0; index < SPAN * SPAN; index++) {
             const int right = index % SPAN, down = index / SPAN;
@@ -102,9 +104,11 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
             }
             ROLLED for (int y = 0; y < ROWS; y++) {
                 ROLLED for (int x = 0; x < COLUMNS; x += LANES) {
+                    const float *sums = (const float *)column_sums[y] + x;
                     real distance = -0.0f;
-                    UNROLLED for (int i = 0; i <= MARGIN; i++) distance += load((const float *)column_sums[y] + x + i);
-                    const pixel value = from_tile(HAS_GUIDE ? &other_values : &other, x + right + PATCH_RADIUS, y + down + PATCH_RADIUS);
+                    UNROLLED for (int i = 0; i <= MARGIN; i++) distance += load(sums + i);
+                    const pixel value = from_tile(HAS_GUIDE ? &other_values : &other,
+                                                  x + right + PATCH_RADIUS, y + down + PATCH_RADIUS);
                     add_neighbour(&means[y][x / LANES], value, distance, scale);
                 }
             }
@@ -117,7 +121,8 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
         ROLLED for (int x = 0; x < COLUMNS; x += LANES) {
             const pixel result = conclude(means[y][x / LANES], from_tile(&own, x, y), own_share);
             EACH_CHANNEL for (int lane = 0; lane < LANES && origin.x + x + lane < size.x; lane++) {
-                row[(size_t)channel * size.x * size.y + x + lane] = to_sample(((const float *)&result.of[channel])[lane]);
+                const float value = ((const float *)&result.of[channel])[lane];
+                row[channel * area(size) + x + lane] = to_sample(value);
             }
         }
     }

@@ -3,7 +3,8 @@
 //
 // The distance between two patches is a box sum, which is separable. For each offset a work-item
 // first sums along a run of one row, then along a strip of one column, and local memory turns the
-// rows into columns. A pixel thus costs about the same for any size of patch.
+// rows into columns. A pixel thus costs about the same for any size of patch: some 17 instructions
+// and 5 words of local memory for each offset.
 
 #include "../samples.cl"
 
@@ -29,31 +30,22 @@ INLINE real power_of_2(real x) {
 #ifndef ROWS // Of a group's row sums, which include the patches' margins
 #define ROWS 64
 #endif
-#ifndef RUN // Row sums for each work-item; it divides COLUMNS and ROWS
+#ifndef RUN // Row sums for each work-item; a multiple of 4 that divides COLUMNS and ROWS
 #define RUN 16
-#endif
-#ifndef BUFFERS // Of row sums; a second one saves a barrier for each offset
-#define BUFFERS 1
-#endif
-#ifndef ABREAST
-#define ABREAST SPAN
-#endif
-#ifndef LOADS
-#define LOADS UNROLLED
 #endif
 
 #define GROUP (COLUMNS * ROWS / RUN)
 #define STRIP ((ROWS - MARGIN) / (ROWS / RUN)) // Results for each work-item
 #define TILE_WIDTH (COLUMNS + MARGIN + SPAN - 1)
 #define TILE_HEIGHT (ROWS + SPAN - 1)
-// With odd pitches, neither a row nor a column meets a bank twice.
+// With an odd number of accesses to a row, neither a row nor a column meets a bank twice.
 #define TILE_PITCH (TILE_WIDTH | 1)
-#define SUMS_PITCH (COLUMNS | 1)
+#define SUMS_PITCH (COLUMNS + 4)
 #define TILE_PLANE (TILE_HEIGHT * TILE_PITCH)
 
 INLINE pixel from_frame(global const SAMPLE *frame, int x, int y, int2 size) {
     pixel read;
-    EACH_CHANNEL read.of[channel] = (frame + (size_t)channel * size.x * size.y)[place(x, y, size)];
+    EACH_CHANNEL read.of[channel] = (frame + channel * area(size))[place(x, y, size)];
     return read;
 }
 
@@ -69,11 +61,26 @@ INLINE void load_tile(local float *tile, global const SAMPLE *frame, int2 corner
     const int x = (uint)get_local_id(0) % TILE_WIDTH, first = (uint)get_local_id(0) / TILE_WIDTH;
     if (first >= rows_at_once) return;
     local float *column = tile + first * TILE_PITCH + x;
-    LOADS for (int y = 0; y < TILE_HEIGHT; y += rows_at_once) {
+    UNROLLED for (int y = 0; y < TILE_HEIGHT; y += rows_at_once) {
         if (y + rows_at_once > TILE_HEIGHT && y + first >= TILE_HEIGHT) continue;
         const pixel read = from_frame(frame, corner.x + x, corner.y + first + y, size);
         EACH_CHANNEL column[channel * TILE_PLANE + y * TILE_PITCH] = read.of[channel];
     }
+}
+
+INLINE void sum_run(const pixel *own, local const float *other, local float4 *to) {
+    float terms[RUN + MARGIN], sums[RUN];
+    UNROLLED for (int i = 0; i < RUN + MARGIN; i++) terms[i] = difference(own[i], from_tile(other + i));
+    SUM_BOXES(terms, sums, RUN)
+    UNROLLED for (int i = 0; i < RUN; i += 4) {
+        to[i / 4] = (float4)(sums[i], sums[i + 1], sums[i + 2], sums[i + 3]);
+    }
+}
+
+INLINE void sum_strip(local const float *row_sums, float *distances) {
+    float terms[STRIP + MARGIN];
+    UNROLLED for (int i = 0; i < STRIP + MARGIN; i++) terms[i] = row_sums[i * SUMS_PITCH];
+    SUM_BOXES(terms, distances, STRIP)
 }
 
 // Fills the rows from `top` on, in the planes of `results` that begin at `first_result`.
@@ -82,78 +89,68 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
              global SAMPLE *restrict results, uint first_result, int2 size, int top,
              int radius, float scale, float own_share) {
     local float tile[CHANNELS * TILE_PLANE];
-    local float row_sums[BUFFERS * ROWS * SUMS_PITCH];
+    // Offsets take turns with the two, which saves each a barrier.
+    local float4 row_sums[2][ROWS * SUMS_PITCH / 4];
 
     const uint item = get_local_id(0);
     const int run_x = item / ROWS * RUN, run_y = item % ROWS;
     const int strip_x = item % COLUMNS, strip_y = item / COLUMNS * STRIP;
-    const int2 origin = (int2)(get_group_id(0) * COLUMNS, top + get_group_id(1) * (ROWS / RUN * STRIP));
+    const int2 group = (int2)(get_group_id(0), get_group_id(1));
+    const int2 origin = group * (int2)(COLUMNS, ROWS / RUN * STRIP) + (int2)(0, top);
     const int x = origin.x + strip_x, y = origin.y + strip_y;
+    // At the tile's least offset.
+    local const float *run = tile + run_y * TILE_PITCH + run_x;
+    local const float *strip = tile + (strip_y + PATCH_RADIUS) * TILE_PITCH + strip_x + PATCH_RADIUS;
 
     pixel own_run[RUN + MARGIN];
     mean means[STRIP];
     UNROLLED for (int i = 0; i < RUN + MARGIN; i++) own_run[i] = no_neighbours().sum;
     UNROLLED for (int i = 0; i < STRIP; i++) means[i] = no_neighbours();
 
-    int buffer = 0;
+    int turn = 0;
     for (int step = 0; step < count_blocks(frames, radius); step++) {
         const block offsets = nth_block(step, frames, radius);
         const size_t frame = frame_start(frames, offsets.frame, size);
-        if (BUFFERS > 1) barrier(CLK_LOCAL_MEM_FENCE);
+        barrier(CLK_LOCAL_MEM_FENCE);
         load_tile(tile, guides + frame, origin + offsets.least - PATCH_RADIUS, size);
         barrier(CLK_LOCAL_MEM_FENCE);
         if (step == 0) {
-            local const float *own = tile + (run_y - offsets.least.y) * TILE_PITCH + run_x - offsets.least.x;
+            local const float *own = run - offsets.least.y * TILE_PITCH - offsets.least.x;
             UNROLLED for (int i = 0; i < RUN + MARGIN; i++) own_run[i] = from_tile(own + i);
         }
 
-        ROLLED for (int down = 0; down < min(SPAN, radius + 1 - offsets.least.y); down++)
-        ROLLED for (int left = 0; left < SPAN; left += ABREAST) {
-            // Offsets that differ only in x share this row.
-            pixel other_run[RUN + MARGIN + ABREAST - 1];
-            local const float *other = tile + (run_y + down) * TILE_PITCH + run_x + left;
-            UNROLLED for (int i = 0; i < RUN + MARGIN + ABREAST - 1; i++) other_run[i] = from_tile(other + i);
-            local const float *strip = tile + (strip_y + PATCH_RADIUS + down) * TILE_PITCH + strip_x + PATCH_RADIUS + left;
+        ROLLED for (int down = 0; down < SPAN; down++) {
+            ROLLED for (int right = 0; right < SPAN; right++) {
+                const int2 offset = offsets.least + (int2)(right, down);
+                if (!is_neighbour(offset, offsets.frame, frames, radius)) continue;
+                const int shift = down * TILE_PITCH + right;
+                local float4 *sums = row_sums[turn ^= 1];
 
-            UNROLLED for (int right = 0; right < ABREAST; right++) {
-                const int2 offset = offsets.least + (int2)(left + right, down);
-                const bool counts = is_neighbour(offset, offsets.frame, frames, radius);
-                local float *row = row_sums + buffer * ROWS * SUMS_PITCH + run_y * SUMS_PITCH + run_x;
-                local const float *column = row_sums + buffer * ROWS * SUMS_PITCH + strip_y * SUMS_PITCH + strip_x;
-                buffer = (buffer + 1) % BUFFERS;
-
-                if (counts) {
-                    float terms[RUN + MARGIN], sums[RUN];
-                    UNROLLED for (int i = 0; i < RUN + MARGIN; i++) terms[i] = difference(own_run[i], other_run[i + right]);
-                    SUM_BOXES(terms, sums, RUN)
-                    UNROLLED for (int i = 0; i < RUN; i++) row[i] = sums[i];
-                }
+                sum_run(own_run, run + shift, sums + (run_y * SUMS_PITCH + run_x) / 4);
                 barrier(CLK_LOCAL_MEM_FENCE);
-                if (counts) {
-                    float terms[STRIP + MARGIN], distances[STRIP];
-                    UNROLLED for (int i = 0; i < STRIP + MARGIN; i++) terms[i] = column[i * SUMS_PITCH];
-                    SUM_BOXES(terms, distances, STRIP)
-                    UNROLLED for (int i = 0; i < STRIP; i++) {
-                        const pixel value = HAS_GUIDE ? from_frame(values + frame, x + offset.x, y + offset.y + i, size)
-                                                      : from_tile(strip + i * TILE_PITCH + right);
-                        add_neighbour(&means[i], value, distances[i], scale);
-                    }
+                float distances[STRIP];
+                sum_strip((local const float *)sums + strip_y * SUMS_PITCH + strip_x, distances);
+                UNROLLED for (int i = 0; i < STRIP; i++) {
+                    const pixel value = HAS_GUIDE
+                        ? from_frame(values + frame, x + offset.x, y + offset.y + i, size)
+                        : from_tile(strip + shift + i * TILE_PITCH);
+                    add_neighbour(&means[i], value, distances[i], scale);
                 }
-                if (BUFFERS == 1) barrier(CLK_LOCAL_MEM_FENCE);
             }
         }
     }
 
     // All loads come before any store, so that they wait for memory together.
-    pixel strip[STRIP];
+    global const SAMPLE *own_frame = values + frame_start(frames, frames.own, size);
+    pixel done[STRIP];
     UNROLLED for (int i = 0; i < STRIP; i++) {
-        strip[i] = conclude(means[i], from_frame(values + frame_start(frames, frames.own, size), x, y + i, size), own_share);
+        done[i] = conclude(means[i], from_frame(own_frame, x, y + i, size), own_share);
     }
     if (x >= size.x) return;
     EACH_CHANNEL {
-        global SAMPLE *column = results + first_result + (size_t)channel * size.x * size.y + x;
+        global SAMPLE *column = results + first_result + channel * area(size) + x;
         UNROLLED for (int i = 0; i < STRIP; i++) {
-            if (y + i < size.y) column[(y + i) * size.x] = to_sample(strip[i].of[channel]);
+            if (y + i < size.y) column[(y + i) * size.x] = to_sample(done[i].of[channel]);
         }
     }
 }

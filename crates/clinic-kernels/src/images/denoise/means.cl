@@ -49,7 +49,7 @@ typedef struct {
 } block;
 
 INLINE size_t frame_start(window frames, int frame, int2 size) {
-    return (uint)(frames.first_slot + frame) % frames.ring_length * CHANNELS * ((size_t)size.x * size.y);
+    return (uint)(frames.first_slot + frame) % frames.ring_length * CHANNELS * area(size);
 }
 
 INLINE int count_blocks(window frames, int radius) {
@@ -62,7 +62,8 @@ INLINE block nth_block(int step, window frames, int radius) {
     const uint across = 2 * radius / SPAN + 1;
     const uint first = frames.own * across * across + radius / SPAN * (across + 1);
     const uint index = (first + step) % count_blocks(frames, radius);
-    const block nth = {index / (across * across), (int2)(index % across, index / across % across) * SPAN - radius};
+    const int2 in_frame = (int2)(index % across, index / across % across);
+    const block nth = {index / (across * across), in_frame * SPAN - radius};
     return nth;
 }
 
@@ -133,7 +134,7 @@ INLINE void add_neighbour(mean *so_far, pixel value, real distance, float scale)
 
 // A pixel stays as it is if it has no weight at all, or if a NaN or an infinity would spread to it.
 INLINE pixel conclude(mean neighbours, pixel own, float own_share) {
-    const real weight = IS_RELATIVE ? neighbours.weight : neighbours.weight + own_share * neighbours.best;
+    const real weight = neighbours.weight + own_share * neighbours.best;
     EACH_CHANNEL {
         const real pull = neighbours.sum.of[channel] - neighbours.weight * own.of[channel];
         own.of[channel] += weight >= FLT_MIN && isfinite(pull) ? pull / weight : (real)0.0f;

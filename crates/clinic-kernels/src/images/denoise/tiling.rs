@@ -1,16 +1,15 @@
 //! Chooses the kernel for a device, and the size of its tiles.
 
-use clinic_runtime::{Device, Kind};
+use clinic_runtime::{Device, Kind, Limits};
 
 use super::Settings;
 
-/// The most offsets along one side that a tile serves. The GPU's kernel unrolls that many.
-const LONGEST_SPAN: usize = 7;
-
-/// `COLUMNS`, `ROWS` and `RUN` of `gpu.cl`, from the fastest to the smallest. More channels need
-/// more registers, and so shorter runs.
-const FOR_ONE_CHANNEL: &[[usize; 3]] = &[[32, 64, 16], [32, 32, 16]];
-const FOR_MORE_CHANNELS: &[[usize; 3]] = &[[32, 64, 8], [32, 32, 8], [16, 32, 8]];
+/// `COLUMNS`, `ROWS` and `RUN` of `gpu.cl`, from the fastest to the smallest.
+const FOR_GPU: [[usize; 3]; 4] = [[32, 64, 16], [32, 32, 16], [32, 32, 8], [16, 32, 8]];
+/// Three channels have registers only for the short runs.
+const LONG_RUNS: usize = 2;
+/// Limits on `SPAN`. A longer one means fewer tiles, but larger.
+const LONGEST_SPANS: [usize; 2] = [13, 7];
 
 /// `COLUMNS` and `ROWS` of `cpu.cl`.
 const FOR_CPU: [usize; 2] = [128, 18];
@@ -26,32 +25,43 @@ pub(super) struct Tiling {
 impl Tiling {
     pub(super) fn choose(device: &Device, settings: &Settings, channels: usize) -> Self {
         let offsets = 2 * usize::from(settings.search_radius) + 1;
-        let span = offsets.div_ceil(offsets.div_ceil(LONGEST_SPAN));
+        let spans = LONGEST_SPANS.map(|longest| offsets.div_ceil(offsets.div_ceil(longest)));
         let margin = 2 * usize::from(settings.patch_radius);
-        let for_gpu = |&[columns, rows, run]: &[usize; 3]| {
-            let (group, strips) = (columns * rows / run, rows / run);
-            let tile = (rows + span - 1) * ((columns + margin + span - 1) | 1);
-            let local_memory = size_of::<f32>() * (channels * tile + rows * (columns | 1));
-            // Drivers keep a little for themselves.
-            let fits = group <= device.limits.group_size
-                && local_memory + 64 <= device.limits.local_memory;
-            fits.then(|| Self {
-                source: include_str!("gpu.cl"),
-                options: format!("-D SPAN={span} -D COLUMNS={columns} -D ROWS={rows} -D RUN={run}"),
-                group,
-                tile: [columns, (rows - margin) / strips * strips],
-            })
-        };
         let shapes = match (device.kind, channels) {
             (Kind::Cpu, _) => &[],
-            (_, 1) => FOR_ONE_CHANNEL,
-            _ => FOR_MORE_CHANNELS,
+            (_, 3) => &FOR_GPU[LONG_RUNS..],
+            _ => &FOR_GPU[..],
         };
-        shapes.iter().find_map(for_gpu).unwrap_or_else(|| Self {
-            source: include_str!("cpu.cl"),
-            options: format!("-D SPAN={span} -D COLUMNS={} -D ROWS={}", FOR_CPU[0], FOR_CPU[1]),
-            group: 1,
-            tile: FOR_CPU,
+        shapes
+            .iter()
+            .flat_map(|&shape| spans.map(|span| (shape, span)))
+            .find_map(|(shape, span)| Self::for_gpu(device.limits, shape, span, margin, channels))
+            .unwrap_or_else(|| Self::for_cpu(spans[1]))
+    }
+
+    /// `None` if it does not fit.
+    fn for_gpu(
+        limits: Limits,
+        [columns, rows, run]: [usize; 3],
+        span: usize,
+        margin: usize,
+        channels: usize,
+    ) -> Option<Self> {
+        let (group, strips) = (columns * rows / run, rows / run);
+        let tile = (rows + span - 1) * ((columns + margin + span - 1) | 1);
+        let local_memory = size_of::<f32>() * (channels * tile + 2 * rows * (columns + 4));
+        // Drivers keep a little for themselves.
+        (group <= limits.group_size && local_memory + 64 <= limits.local_memory).then(|| Self {
+            source: include_str!("gpu.cl"),
+            options: format!("-D SPAN={span} -D COLUMNS={columns} -D ROWS={rows} -D RUN={run}"),
+            group,
+            tile: [columns, (rows - margin) / strips * strips],
         })
+    }
+
+    fn for_cpu(span: usize) -> Self {
+        let [columns, rows] = FOR_CPU;
+        let options = format!("-D SPAN={span} -D COLUMNS={columns} -D ROWS={rows}");
+        Self { source: include_str!("cpu.cl"), options, group: 1, tile: FOR_CPU }
     }
 }

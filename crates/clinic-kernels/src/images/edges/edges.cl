@@ -1,5 +1,5 @@
 // The Sobel magnitude. Memory sets its speed, so a work-item loads and stores whole vectors, and
-// walks down a few rows with the two above in registers.
+// makes a few rows from one set of loads.
 
 #include "../samples.cl"
 
@@ -42,8 +42,8 @@ INLINE span read_luma(global const SAMPLE *picture, int x, int y, int2 size) {
     global const SAMPLE *row = picture + place(0, y, size);
     span luma = read_plane(row, x, size.x);
 #if IS_RGB
-    const size_t plane = (size_t)size.x * size.y;
-    const span green = read_plane(row + plane, x, size.x), blue = read_plane(row + 2 * plane, x, size.x);
+    const span green = read_plane(row + area(size), x, size.x);
+    const span blue = read_plane(row + 2 * area(size), x, size.x);
     UNROLLED for (int i = 0; i < COLUMNS + 2; i++) {
         luma.at[i] = 0.299f * luma.at[i] + 0.587f * green.at[i] + 0.114f * blue.at[i];
     }
@@ -70,12 +70,12 @@ kernel void edges(global const SAMPLE *restrict picture, global SAMPLE *restrict
     span rows[ROWS + 2];
     UNROLLED for (int i = 0; i < ROWS + 2; i++) rows[i] = read_luma(picture, x, top + i - 1, size);
     UNROLLED for (int y = 0; y < ROWS; y++) {
-        const float *above = rows[y].at, *level = rows[y + 1].at, *below = rows[y + 2].at;
         samples found;
         UNROLLED for (int i = 0; i < COLUMNS; i++) {
+            const float *up = rows[y].at + i, *mid = rows[y + 1].at + i, *low = rows[y + 2].at + i;
             // Differences come first, as those of close samples are exact.
-            float gx = (above[i + 2] - above[i]) + 2 * (level[i + 2] - level[i]) + (below[i + 2] - below[i]);
-            float gy = (below[i] - above[i]) + 2 * (below[i + 1] - above[i + 1]) + (below[i + 2] - above[i + 2]);
+            const float gx = (up[2] - up[0]) + 2 * (mid[2] - mid[0]) + (low[2] - low[0]);
+            const float gy = (low[0] - up[0]) + 2 * (low[1] - up[1]) + (low[2] - up[2]);
             found.each[i] = magnitude(gx, gy);
         }
         if (top + y < size.y) *(global vector *)(result + (top + y) * size.x + x) = found.all;
