@@ -20,7 +20,8 @@ kernel void edges(global const float *picture, global float *result) {
     result[beside(0, 0)] = sqrt(gx * gx + gy * gy);
 }
 
-kernel void sum_rows(global const uchar *own, global const uchar *other, int2 offset, global float *sums) {
+kernel void sum_rows(global const uchar *own, global const uchar *other, int2 offset,
+                     global float *sums) {
     float sum = 0;
     for (int i = -PATCH_RADIUS; i <= PATCH_RADIUS; i++) {
         const float difference = own[beside(i, 0)] - other[beside(i + offset.x, offset.y)];
@@ -36,11 +37,13 @@ kernel void accumulate(global const float *sums, global const uchar *other, int2
     for (int i = -PATCH_RADIUS; i <= PATCH_RADIUS; i++) sum += sums[beside(0, i)];
     const float weight = native_exp(-sum * scale), value = other[beside(offset.x, offset.y)];
     const float4 mean = means[beside(0, 0)];
-    means[beside(0, 0)] = (float4)(mean.x + weight * value, mean.y + weight, fmax(mean.z, weight), 0.0f);
+    means[beside(0, 0)] =
+        (float4)(mean.x + weight * value, mean.y + weight, fmax(mean.z, weight), 0.0f);
 }
 
 kernel void conclude(global const float4 *means, global const uchar *own, global uchar *result) {
     const float4 mean = means[beside(0, 0)];
     const float weight = fmax(mean.z, FLT_EPSILON);
-    result[beside(0, 0)] = convert_uchar_sat_rte((mean.x + weight * own[beside(0, 0)]) / (mean.y + weight));
+    const float value = (mean.x + weight * own[beside(0, 0)]) / (mean.y + weight);
+    result[beside(0, 0)] = convert_uchar_sat_rte(value);
 }

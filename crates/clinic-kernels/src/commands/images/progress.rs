@@ -3,48 +3,44 @@
 use std::io::{IsTerminal, Write, stderr};
 use std::time::{Duration, Instant};
 
-/// A terminal has one line that changes. A log gets a new line now and then.
+/// When the first report is due, and the pause after each. A terminal has one line that changes,
+/// and a log gets a new line now and then.
+const ON_TERMINAL: [Duration; 2] = [Duration::from_secs(1), Duration::from_millis(200)];
+const IN_LOG: [Duration; 2] = [Duration::from_secs(3), Duration::from_secs(10)];
+
+const CLEAR_LINE: &str = "\r\x1b[K";
+
 pub(super) struct Progress {
     frames: Option<u64>,
     is_quiet: bool,
     is_terminal: bool,
     start: Instant,
-    /// Since the start.
-    next: Duration,
+    last_report: Option<Instant>,
 }
-
-const SILENCE: Duration = Duration::from_secs(1);
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 impl Progress {
     pub(super) fn new(frames: Option<u64>, is_quiet: bool) -> Self {
-        Self {
-            frames,
-            is_quiet,
-            is_terminal: stderr().is_terminal(),
-            start: Instant::now(),
-            next: SILENCE,
-        }
+        let is_terminal = stderr().is_terminal();
+        Self { frames, is_quiet, is_terminal, start: Instant::now(), last_report: None }
     }
 
     pub(super) fn show(&mut self, done: f64) {
-        let elapsed = self.start.elapsed();
-        if self.is_quiet || elapsed < self.next {
+        let [first, pause] = if self.is_terminal { ON_TERMINAL } else { IN_LOG };
+        let due = self.last_report.map_or(self.start + first, |last| last + pause);
+        let now = Instant::now();
+        if self.is_quiet || now < due || self.frames.is_some_and(|all| done >= all as f64) {
             return;
         }
-        let line = describe(done, self.frames, elapsed);
-        let (text, pause) = match self.is_terminal {
-            true => (format!("{CLEAR_LINE}{line}"), Duration::from_millis(200)),
-            false => (line + "\n", Duration::from_secs(10)),
-        };
+        let line = describe(done, self.frames, now - self.start);
+        let text = if self.is_terminal { format!("{CLEAR_LINE}{line}") } else { line + "\n" };
         _ = stderr().write_all(text.as_bytes());
-        self.next = elapsed + pause;
+        self.last_report = Some(now);
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        if self.is_terminal && self.next > SILENCE {
+        if self.is_terminal && self.last_report.is_some() {
             _ = write!(stderr(), "{CLEAR_LINE}");
         }
     }
@@ -52,7 +48,7 @@ impl Drop for Progress {
 
 fn describe(done: f64, frames: Option<u64>, elapsed: Duration) -> String {
     let (frame, rate) = (done.ceil(), done / elapsed.as_secs_f64());
-    let Some(frames) = frames.map(|frames| (frames as f64).max(frame)) else {
+    let Some(frames) = frames.map(|frames| frames as f64) else {
         return format!("frame {frame}, {rate:.1} a second");
     };
     let left = ((frames - done) / rate).ceil() as u64;

@@ -92,12 +92,14 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
 
         ROLLED for (int index = 0; index < SPAN * SPAN; index++) {
             const int right = index % SPAN, down = index / SPAN;
-            if (!is_neighbour(offsets.least + (int2)(right, down), offsets.frame, frames, radius)) continue;
+            const int2 offset = offsets.least + (int2)(right, down);
+            if (!is_neighbour(offset, offsets.frame, frames, radius)) continue;
 
             ROLLED for (int x = 0; x < SUMS_WIDTH; x += LANES) {
                 real terms[ROWS + MARGIN], sums[ROWS];
                 UNROLLED for (int y = 0; y < ROWS + MARGIN; y++) {
-                    terms[y] = difference(from_tile(&own, x, y), from_tile(&other, x + right, y + down));
+                    const pixel shifted = from_tile(&other, x + right, y + down);
+                    terms[y] = difference(from_tile(&own, x, y), shifted);
                 }
                 SUM_BOXES(terms, sums, ROWS)
                 UNROLLED for (int y = 0; y < ROWS; y++) column_sums[y][x / LANES] = sums[y];

@@ -3,7 +3,7 @@
 //
 // The distance between two patches is a box sum, which is separable. For each offset a work-item
 // first sums along a run of one row, then along a strip of one column, and local memory turns the
-// rows into columns. A pixel thus costs about the same for any size of patch: some 17 instructions
+// rows into columns. A pixel thus costs about the same for any size of patch: some 19 instructions
 // and 5 words of local memory for each offset.
 
 #include "../samples.cl"
