@@ -1,24 +1,7 @@
 // Non-local means for CPUs. One work-item filters a tile that fits a core's cache, eight pixels at
 // a time. It needs no barrier, which on a CPU would stop the compiler from using vectors.
 
-#include "../samples.cl"
-
-typedef float8 real;
 #define LANES 8
-
-// PoCL calls library code for fmax and exp2, which takes longer than all the rest.
-INLINE real larger(real a, real b) {
-    return a > b ? a : b;
-}
-
-// For x <= 0: Taylor's series for the fraction, and the whole part in the exponent's bits.
-INLINE real power_of_2(real x) {
-    x = larger(x, -127.0f);
-    const real whole = x + 0x1.8p23f, t = (x - (whole - 0x1.8p23f)) * M_LN2_F;
-    const real tail = 1.0f / 6 + t * (1.0f / 24 + t * (1.0f / 120 + t * (1.0f / 720)));
-    return (1.0f + t * (1.0f + t * (0.5f + t * tail))) * as_float8((as_uint8(whole) + 127) << 23);
-}
-
 #include "means.cl"
 
 #ifndef COLUMNS // Of a work-item's results; a multiple of LANES

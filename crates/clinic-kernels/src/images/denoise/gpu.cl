@@ -6,22 +6,6 @@
 // rows into columns. A pixel thus costs about the same for any size of patch: some 19 instructions
 // and 5 words of local memory for each offset.
 
-#include "../samples.cl"
-
-typedef float real;
-#define larger fmax
-
-INLINE real power_of_2(real x) {
-#ifdef __NV_CL_C_VERSION
-    // NVIDIA's native_exp2 spends three more instructions on denormals, whatever the options say.
-    real power;
-    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
-    return power;
-#else
-    return native_exp2(x);
-#endif
-}
-
 #include "means.cl"
 
 #ifndef COLUMNS // Of a group's results

@@ -1,6 +1,10 @@
 // The arithmetic of non-local means, on `real`s: floats, or vectors of neighbouring pixels.
-// The including file defines that type, `power_of_2` and `larger`.
 
+#include "../samples.cl"
+
+#ifndef LANES // The pixels in a `real`: 1 or 8
+#define LANES 1
+#endif
 #ifndef CHANNELS
 #define CHANNELS 1
 #endif
@@ -18,6 +22,37 @@
 #endif
 #ifndef SPAN // One tile serves SPAN by SPAN offsets
 #define SPAN 5
+#endif
+
+#if LANES == 1
+typedef float real;
+#define larger fmax
+
+INLINE real power_of_2(real x) {
+#ifdef __NV_CL_C_VERSION
+    // NVIDIA's native_exp2 spends three more instructions on denormals, whatever the options say.
+    real power;
+    __asm__("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+#else
+    return native_exp2(x);
+#endif
+}
+#else
+typedef float8 real;
+
+// PoCL calls library code for fmax and exp2, which takes longer than all the rest.
+INLINE real larger(real a, real b) {
+    return a > b ? a : b;
+}
+
+// For x <= 0: Taylor's series for the fraction, and the whole part in the exponent's bits.
+INLINE real power_of_2(real x) {
+    x = larger(x, -127.0f);
+    const real whole = x + 0x1.8p23f, t = (x - (whole - 0x1.8p23f)) * M_LN2_F;
+    const real tail = 1.0f / 6 + t * (1.0f / 24 + t * (1.0f / 120 + t * (1.0f / 720)));
+    return (1.0f + t * (1.0f + t * (0.5f + t * tail))) * as_float8((as_uint8(whole) + 127) << 23);
+}
 #endif
 
 #define MARGIN (2 * PATCH_RADIUS)
