@@ -41,6 +41,17 @@ fn a_container_keeps_a_picture_whole_or_refuses_it() {
 }
 
 #[test]
+fn only_alpha_that_says_nothing_is_dropped_to_fit() {
+    let format = Format { has_alpha: true, ..Format::gray(2, 1, Depth::EIGHT) };
+    for (alpha, container, planes) in [(255, Jpeg, 1), (254, Jpeg, 2), (255, Png, 2)] {
+        let mut still = Still::from(Picture::new(format, vec![1, 2, 255, alpha]).unwrap());
+        still.fit(container);
+        assert_eq!(still.picture.format().planes(), planes);
+        assert_eq!(still.encode(container).is_ok(), alpha == 255);
+    }
+}
+
+#[test]
 fn netpbm_keeps_its_own_white() {
     let file = b"P2\n# ten bits\n3 1\n1023\n0 341 1023\n";
     assert_eq!(convert(file, Pgm), b"P5\n3 1\n1023\n\x00\x00\x01\x55\x03\xff");

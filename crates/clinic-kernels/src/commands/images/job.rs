@@ -80,6 +80,7 @@ impl Job<'_> {
         container: Container,
     ) -> Result<(), Error> {
         let mut still = decode(input)?;
+        still.fit(container);
         let mut guide = guide.map(decode).transpose().map_err(in_guide)?;
         if let Some(guide) = &mut guide {
             still.align_with(guide);

@@ -37,6 +37,10 @@ impl Container {
         })
     }
 
+    fn holds_alpha(self) -> bool {
+        !matches!(self, Self::Jpeg | Self::Pgm | Self::Ppm)
+    }
+
     /// Refuses a format of which something would be lost.
     pub fn check(self, format: Format) -> Result<(), Error> {
         let (lost, advice) = match self {
@@ -44,9 +48,7 @@ impl Container {
             Self::Tiff => return Ok(()),
             _ if format.depth == Depth::Float => ("float samples", ".tiff"),
             Self::Jpeg if format.depth.bytes() > 1 => ("more than 8 bits", ".png or .tiff"),
-            Self::Jpeg | Self::Pgm | Self::Ppm if format.has_alpha => {
-                ("alpha", ".png, .tiff or .pam")
-            }
+            _ if format.has_alpha && !self.holds_alpha() => ("alpha", ".png, .tiff or .pam"),
             Self::Jpeg if format.width.max(format.height) > 65535 => {
                 ("a side over 65535", ".png or .tiff")
             }
@@ -120,6 +122,20 @@ impl Still {
             Container::Jpeg => png_and_jpeg::encode_jpeg(&self),
             Container::Tiff => tiff::encode(&self).map_err(Error::output),
             _ => Ok(pnm::encode(&self.picture, container)),
+        }
+    }
+
+    /// Drops alpha that is opaque everywhere, if `container` has no place for it.
+    pub fn fit(&mut self, container: Container) {
+        let Picture { format, bytes } = &mut self.picture;
+        let colors = format.span(0..format.color_planes()).end;
+        let mut opaque = vec![0; format.depth.bytes()];
+        format.depth.write(format.depth.white(), &mut opaque);
+        if !container.holds_alpha()
+            && bytes[colors..].chunks(opaque.len()).all(|alpha| alpha == opaque)
+        {
+            bytes.truncate(colors);
+            (format.has_alpha, self.metadata.is_premultiplied) = (false, false);
         }
     }
 
