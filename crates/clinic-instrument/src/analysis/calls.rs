@@ -1,0 +1,104 @@
+//! Which functions can run, and what each one calls.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Function};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::builtin::Effect;
+use crate::program::{Key, Node, Program, key};
+
+pub(crate) struct Calls<'a> {
+    /// The functions that are defined here and can be reached, in the order of the source.
+    pub(crate) bodies: Vec<Body<'a>>,
+    indices: FxHashMap<Key, usize>,
+}
+
+pub(crate) struct Body<'a> {
+    pub(crate) function: &'a Function,
+    /// All that is evaluated in the function, outer nodes first.
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) callees: Vec<&'a Function>,
+    pub(crate) effects: Vec<Effect<'a>>,
+    /// What the front end did not look into, so that the function cannot be checked.
+    pub(crate) opaque: Option<Id<Expr>>,
+}
+
+impl<'a> Calls<'a> {
+    /// In a unit that is linked with others, those may call whatever is not `static`.
+    pub(crate) fn new(program: Program<'a>, is_linked: bool) -> Self {
+        let is_entry =
+            |function: &&Function| function.is_kernel || (is_linked && !function.is_static);
+        let mut pending: Vec<_> = program.tree.functions.iter().filter(is_entry).collect();
+        let (mut bodies, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some(function) = pending.pop() {
+            if let Some(body) =
+                seen.insert(key(function)).then(|| Body::new(program, function)).flatten()
+            {
+                pending.extend(&body.callees);
+                bodies.push(body);
+            }
+        }
+        bodies.sort_by_key(|body| key(body.function));
+        let indices = bodies.iter().map(|body| key(body.function)).zip(0..).collect();
+        Self { bodies, indices }
+    }
+
+    pub(crate) fn body(&self, function: &Function) -> Option<&Body<'a>> {
+        self.indices.get(&key(function)).map(|&index| &self.bodies[index])
+    }
+
+    /// `function` and all that it calls, however indirectly.
+    pub(crate) fn reach(&self, function: &Function) -> Vec<&Body<'a>> {
+        let mut reached: Vec<_> = self.body(function).into_iter().collect();
+        let (mut seen, mut next) = (FxHashSet::from_iter([key(function)]), 0);
+        while let Some(&body) = reached.get(next) {
+            let new = body.callees.iter().filter(|callee| seen.insert(key(callee)));
+            reached.extend(new.filter_map(|callee| self.body(callee)));
+            next += 1;
+        }
+        reached
+    }
+
+    /// The functions in which, or under which, the whole group must meet.
+    pub(crate) fn meeting(&self) -> FxHashSet<Key> {
+        let meets = |body: &&Body| body.effects.iter().any(|effect| effect.is_for_group());
+        let mut found: FxHashSet<_> =
+            self.bodies.iter().filter(meets).map(|body| key(body.function)).collect();
+        let mut known = 0;
+        while std::mem::replace(&mut known, found.len()) < found.len() {
+            for body in &self.bodies {
+                if body.callees.iter().any(|callee| found.contains(&key(callee))) {
+                    found.insert(key(body.function));
+                }
+            }
+        }
+        found
+    }
+}
+
+impl<'a> Body<'a> {
+    fn new(program: Program<'a>, function: &'a Function) -> Option<Self> {
+        let mut nodes = Vec::new();
+        program.walk(Node::Stmt(function.body?), &mut |node| nodes.push(node));
+        let (mut callees, mut effects, mut opaque) = (Vec::new(), Vec::new(), None);
+        for expr in expressions(&nodes) {
+            match program.expr(expr).kind {
+                ExprKind::Call(callee, _) => callees.push(program.function(callee)),
+                ExprKind::BuiltinCall(name, _) => effects.extend(Effect::of(program.text(name))),
+                ExprKind::Error | ExprKind::Block { .. } | ExprKind::BlockCall(..) => {
+                    opaque = opaque.or(Some(expr));
+                }
+                _ => {}
+            }
+        }
+        Some(Self { function, nodes, callees, effects, opaque })
+    }
+
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
+        expressions(&self.nodes)
+    }
+}
+
+fn expressions(nodes: &[Node]) -> impl Iterator<Item = Id<Expr>> {
+    nodes.iter().filter_map(|&node| if let Node::Expr(expr) = node { Some(expr) } else { None })
+}

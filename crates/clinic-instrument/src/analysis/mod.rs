@@ -1,0 +1,15 @@
+//! What is known about a program before it runs, so that needless checks are left out.
+
+mod calls;
+mod origins;
+mod pointers;
+mod ranges;
+mod uniformity;
+mod variables;
+
+pub(crate) use self::calls::{Body, Calls};
+pub(crate) use self::origins::{Origin, Origins};
+pub(crate) use self::pointers::Pointers;
+pub(crate) use self::ranges::Ranges;
+pub(crate) use self::uniformity::divergent_functions;
+pub(crate) use self::variables::Variables;

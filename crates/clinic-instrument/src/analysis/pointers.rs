@@ -1,0 +1,63 @@
+//! How a program uses pointers. Its units must agree on this, since they pass each other bounds.
+
+use clinic_sema::tree::ExprKind;
+use clinic_sema::types::Space;
+use rustc_hash::FxHashSet;
+
+use super::{Calls, Variables};
+use crate::program::{Program, space};
+
+#[derive(Default)]
+pub(crate) struct Pointers {
+    /// Some pointer is kept in memory, or made from an integer.
+    pub(crate) are_stored: bool,
+    /// The spaces whose pointers become generic ones. That may change their numbers, so all their
+    /// addresses are compared as generic ones.
+    widened: FxHashSet<Space>,
+}
+
+impl Pointers {
+    pub(crate) fn add(&mut self, program: Program, calls: &Calls, variables: &Variables) {
+        let mut for_builtins = FxHashSet::default();
+        for expr in calls.bodies.iter().flat_map(|body| body.expressions()) {
+            let kind = program.expr(expr).kind;
+            if let ExprKind::BuiltinCall(_, arguments) = kind {
+                let arguments = program.list(arguments).iter().copied();
+                for_builtins.extend(arguments.filter(|&it| program.unconverted(it) != it));
+            }
+            let Some(to) = program.pointee(expr).map(space) else { continue };
+            match kind {
+                ExprKind::Variable(variable) => {
+                    self.are_stored |= !variables.is_plain(program, variable);
+                }
+                ExprKind::Member { .. } | ExprKind::Index { .. } | ExprKind::Dereference(_) => {
+                    self.are_stored = true;
+                }
+                ExprKind::Convert(value) | ExprKind::Cast(value) if !program.is_array(value) => {
+                    match program.pointee(value).map(space) {
+                        Some(from) if from != to && !for_builtins.contains(&expr) => {
+                            self.widen(from, to);
+                        }
+                        Some(_) => {}
+                        None => self.are_stored |= !program.is_constant(value),
+                    }
+                }
+                ExprKind::BuiltinCall(..) => self.widen(Space::Generic, to),
+                _ => {}
+            }
+        }
+    }
+
+    fn widen(&mut self, from: Space, to: Space) {
+        match (from, to) {
+            (Space::Generic, named) | (named, Space::Generic) if named != Space::Constant => {
+                self.widened.insert(named);
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn is_widened(&self, space: Space) -> bool {
+        self.widened.contains(&space)
+    }
+}

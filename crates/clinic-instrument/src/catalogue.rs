@@ -1,0 +1,104 @@
+//! What the numbers in a checked program stand for.
+
+use clinic_report::Report;
+
+use crate::Shared;
+use crate::runtime::RANKS;
+
+pub(crate) const NULL_OBJECT: u32 = 0;
+pub(crate) const UNKNOWN_OBJECT: u32 = 1;
+
+/// The kernels, sites and objects of one program, which may be linked from several units.
+pub struct Catalogue {
+    kernels: Vec<Kernel>,
+    pub(crate) sites: Vec<Site>,
+    pub(crate) objects: Vec<Object>,
+    /// The site of each rank from 1 on. Later sites share rank 0.
+    pub(crate) ranked: Vec<u32>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Kernel {
+    pub name: String,
+    /// How many parameters the application sees.
+    pub parameters: usize,
+    pub objects: Vec<Shared>,
+    /// Why the kernel must be launched from the plain program.
+    pub obstacle: Option<String>,
+    /// The checks that were asked for and cannot be made, each with its reason.
+    pub gaps: Vec<String>,
+}
+
+/// A place that is checked.
+pub(crate) struct Site {
+    /// Holds the line and the trail of macros.
+    pub(crate) report: Report,
+    pub(crate) action: Action,
+    /// In bytes.
+    pub(crate) size: u64,
+    pub(crate) alignment: u32,
+    /// The name of the image, if one is accessed.
+    pub(crate) image: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Action {
+    Read,
+    Write,
+    /// A read and a write, as by `+=`.
+    Update,
+    Atomic,
+    /// A pointer that the application passes to a kernel.
+    Argument,
+    Barrier,
+}
+
+pub(crate) struct Object {
+    pub(crate) name: String,
+    /// Such as "the `__local` array `tile`".
+    pub(crate) description: String,
+}
+
+impl Default for Catalogue {
+    fn default() -> Self {
+        let nameless = |text: &str| Object { name: String::new(), description: text.to_owned() };
+        Self {
+            kernels: Vec::new(),
+            sites: Vec::new(),
+            objects: vec![nameless("a null or unset pointer"), nameless("an unknown object")],
+            ranked: Vec::new(),
+        }
+    }
+}
+
+impl Catalogue {
+    pub fn kernel(&self, name: &str) -> Option<&Kernel> {
+        self.kernels.iter().find(|kernel| kernel.name == name)
+    }
+
+    /// How many places are checked.
+    pub fn sites(&self) -> usize {
+        self.sites.len()
+    }
+
+    pub(crate) fn add_kernel(&mut self, kernel: Kernel) {
+        self.kernels.push(kernel);
+    }
+
+    pub(crate) fn add_site(&mut self, site: Site) -> u32 {
+        self.sites.push(site);
+        self.sites.len() as u32 - 1
+    }
+
+    pub(crate) fn add_object(&mut self, name: &str, description: String) -> u32 {
+        self.objects.push(Object { name: name.to_owned(), description });
+        self.objects.len() as u32 - 1
+    }
+
+    pub(crate) fn rank(&mut self, site: u32) -> u32 {
+        if self.ranked.last() != Some(&site) {
+            self.ranked.push(site);
+        }
+        Some(self.ranked.len() as u32).filter(|&rank| rank < RANKS).unwrap_or(0)
+    }
+}

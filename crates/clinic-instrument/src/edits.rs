@@ -1,0 +1,120 @@
+//! Changes to the preprocessed tokens, and the text that results.
+//!
+//! Operands stay where they are and text is only put around them. So the compiler evaluates in the
+//! order that it would have, and fuses the same multiplications with the same additions.
+
+use std::cmp::Reverse;
+
+use clinic_sema::tree::Tokens;
+use clinic_syntax::{
+    Expansion, InclusionId, Interner, Pragma, PragmaKind, Preprocessed, Token, TokenKind,
+};
+use rustc_hash::FxHashMap;
+
+/// How the names of the macros begin whose values only the device's compiler knows.
+const DEVICE_MACROS: [&str; 6] = ["CLK_", "NAN", "INFINITY", "HUGE_VAL", "FP_ILOGB", "ATOMIC_FLAG"];
+
+#[derive(Default)]
+pub(crate) struct Edits {
+    wraps: Vec<Wrap>,
+    replacements: FxHashMap<u32, String>,
+}
+
+struct Wrap {
+    tokens: Tokens,
+    before: String,
+    after: String,
+}
+
+impl Edits {
+    /// Of two wraps around the same tokens, the later is the outer.
+    pub(crate) fn wrap(&mut self, tokens: Tokens, before: impl ToString, after: impl ToString) {
+        self.wraps.push(Wrap { tokens, before: before.to_string(), after: after.to_string() });
+    }
+
+    pub(crate) fn replace(&mut self, token: u32, text: impl ToString) {
+        self.replacements.insert(token, text.to_string());
+    }
+
+    pub(crate) fn print(&self, source: &Preprocessed, symbols: &Interner, text: &mut String) {
+        let mut inner_first: Vec<_> = self.wraps.iter().collect();
+        inner_first.sort_by_key(|wrap| (wrap.tokens.end, Reverse(wrap.tokens.start)));
+        let mut outer_first: Vec<_> = inner_first.iter().copied().rev().collect();
+        outer_first.sort_by_key(|wrap| wrap.tokens.start);
+        let mut openings = outer_first.into_iter().peekable();
+        let mut closings = inner_first.into_iter().peekable();
+        let mut pragmas = source.pragmas.as_slice();
+        let mut open_macro: Option<(&Expansion, _)> = None;
+        for (index, &token) in (0..).zip(&source.tokens) {
+            let count = pragmas.iter().take_while(|pragma| pragma.before <= index as usize).count();
+            let here = pragmas.split_off(..count).unwrap_or_default();
+            let print_pragmas = |text: &mut String, of_loops: bool| {
+                let chosen = here.iter().filter(|it| (it.kind == PragmaKind::Loop) == of_loops);
+                text.extend(chosen.filter_map(|pragma| pragma_line(pragma, source, symbols)));
+            };
+            print_pragmas(text, false);
+            while let Some(wrap) = openings.next_if(|wrap| wrap.tokens.start == index) {
+                text.extend([&wrap.before, " "]);
+            }
+            print_pragmas(text, true);
+
+            // A macro's value may be used twice in a row, and then begins with the same token.
+            let within = device_macro(token, source, symbols);
+            let continues = within.zip(open_macro).is_some_and(|(call, (open, first))| {
+                std::ptr::eq(call, open) && token.loc != first
+            });
+            open_macro = if continues { open_macro } else { within.map(|call| (call, token.loc)) };
+            text.push_str(match (self.replacements.get(&index), within) {
+                (Some(replacement), _) => replacement,
+                _ if continues => "",
+                (_, Some(call)) => &symbols[call.name],
+                _ => token.spelling(symbols),
+            });
+            while let Some(wrap) = closings.next_if(|wrap| wrap.tokens.end == index + 1) {
+                text.extend([" ", &wrap.after]);
+            }
+            let ends_line = matches!(token.kind, TokenKind::Semicolon | TokenKind::OpenBrace);
+            text.push(if ends_line { '\n' } else { ' ' });
+        }
+        text.push('\n');
+    }
+}
+
+/// The outermost use of one of [`DEVICE_MACROS`] that `token` came from.
+fn device_macro<'a>(
+    token: Token,
+    source: &'a Preprocessed,
+    symbols: &Interner,
+) -> Option<&'a Expansion> {
+    let map = &source.map;
+    let mut found = None;
+    let mut loc = token.loc;
+    while loc.is_in_macro() && map.position(loc.into()).inclusion == InclusionId::PREDEFINED {
+        let expansion = map.expansion(loc)?;
+        let name = &symbols[expansion.name];
+        found = DEVICE_MACROS.iter().any(|start| name.starts_with(start)).then_some(expansion);
+        loc = expansion.call.first;
+    }
+    found
+}
+
+fn pragma_line(pragma: &Pragma, source: &Preprocessed, symbols: &Interner) -> Option<String> {
+    let words = match pragma.kind {
+        PragmaKind::Extension { name, enable } => {
+            let state = if enable { "enable" } else { "disable" };
+            format!("OPENCL EXTENSION {} : {state}", &symbols[name])
+        }
+        PragmaKind::Pack(cap) => {
+            format!("pack({})", cap.map(|cap| cap.to_string()).unwrap_or_default())
+        }
+        PragmaKind::Loop => {
+            let at = source.map.position(pragma.span);
+            source.map[at.inclusion].source.text()[at.range]
+                .ends_with(" unroll")
+                .then_some("unroll")?
+                .to_owned()
+        }
+        PragmaKind::DeclareExtension(_) => return None,
+    };
+    Some(format!("\n#pragma {words}\n"))
+}

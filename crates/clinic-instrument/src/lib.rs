@@ -1,0 +1,118 @@
+//! Rewrites OpenCL C so that it checks itself on the device. This crate knows nothing of drivers.
+//!
+//! [`instrument`] gives a source to build in place of each unit. A checked kernel takes further
+//! arguments, which [`Kernel::hidden`] works out, and leaves a log that [`Catalogue::findings`] reads.
+
+#![forbid(unsafe_code)]
+
+mod analysis;
+mod arguments;
+mod builtin;
+mod catalogue;
+pub mod codes;
+mod edits;
+mod fault;
+mod lines;
+mod log;
+mod program;
+mod rewrite;
+mod runtime;
+
+use std::fmt::Write;
+
+use clinic_report::Report;
+use clinic_sema::Unit;
+use clinic_syntax::options::MacroOption;
+use clinic_syntax::{InclusionId, Interner, Options};
+use serde::{Deserialize, Serialize};
+
+use self::analysis::{Calls, Pointers, Variables};
+pub use self::arguments::{Extent, Hidden, Origin, Shared};
+pub use self::catalogue::{Catalogue, Kernel};
+pub use self::fault::{Fault, Findings};
+pub use self::log::{LOG_FLAGS_SIZE, LOG_SIZE};
+use self::program::Program;
+use self::rewrite::Plan;
+use self::runtime::Needs;
+
+/// What is checked besides bounds and alignment, without which no other check would be safe.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Checks {
+    /// The device must have cl_khr_int64_base_atomics.
+    pub races: bool,
+    pub barriers: bool,
+}
+
+/// One unit of a program, as the device's compiler sees it.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub unit: &'a Unit,
+    pub symbols: &'a Interner,
+    pub options: &'a Options,
+}
+
+pub struct Instrumented {
+    /// One for each unit, to be built with that unit's options. They include no file.
+    pub sources: Vec<Vec<u8>>,
+    pub catalogue: Catalogue,
+}
+
+/// Several `inputs` are the units of a program that is linked. The error is the first thing that
+/// the front end could not make sense of.
+pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<Report>> {
+    for Input { unit, symbols, .. } in inputs {
+        if let Some(problem) = unit.problems.iter().find(|problem| problem.diagnostic.is_error()) {
+            return Err(lines::resolve(&problem.diagnostic, &unit.source, symbols).into());
+        }
+    }
+    let is_linked = inputs.len() > 1;
+    let mut pointers = Pointers::default();
+    let units: Vec<_> = inputs
+        .iter()
+        .map(|input| {
+            let program = Program::new(input.unit, input.symbols);
+            let calls = Calls::new(program, is_linked);
+            let variables = Variables::new(program, &calls);
+            pointers.add(program, &calls, &variables);
+            (program, calls, variables)
+        })
+        .collect();
+
+    let has_barriers = units.iter().any(|(_, calls, _)| !calls.meeting().is_empty());
+    let plan = Plan { checks, is_linked, has_barriers, pointers };
+    let mut catalogue = Catalogue::default();
+    let mut needs = Needs {
+        races: checks.races,
+        stored_pointers: plan.pointers.are_stored,
+        ..Needs::default()
+    };
+    let edits: Vec<_> = units
+        .iter()
+        .map(|(program, calls, variables)| {
+            rewrite::unit(*program, calls, variables, &plan, &mut catalogue, &mut needs)
+        })
+        .collect();
+
+    let sources = inputs.iter().zip(edits).map(|(input, edits)| {
+        let mut text = undefinitions(input.options) + &runtime::text(needs);
+        edits.print(&input.unit.source, input.symbols, &mut text);
+        input.unit.source.map[InclusionId::MAIN].source.encoding().for_driver(&text).into_owned()
+    });
+    Ok(Instrumented { sources: sources.collect(), catalogue })
+}
+
+/// The options' macros have been expanded, and must not be again.
+fn undefinitions(options: &Options) -> String {
+    let mut text = String::new();
+    for option in &options.macros {
+        if let MacroOption::Define(word) = option {
+            let is_apart = |character: char| !character.is_alphanumeric() && character != '_';
+            _ = writeln!(
+                text,
+                "#undef {}",
+                word.text.trim().split(is_apart).next().unwrap_or_default()
+            );
+        }
+    }
+    text
+}

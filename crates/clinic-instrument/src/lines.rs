@@ -1,0 +1,63 @@
+//! Places as the user knows them. A repair may have put text before theirs, with `#line` after it.
+
+use clinic_report::{Place, Report};
+use clinic_syntax::{Diagnostic, Interner, Preprocessed, Source};
+
+pub(crate) fn resolve(
+    diagnostic: &Diagnostic,
+    source: &Preprocessed,
+    symbols: &Interner,
+) -> Report {
+    let mut report = Report::resolve(diagnostic, &source.map, symbols);
+    Markers::new(source).apply(&mut report);
+    report
+}
+
+/// The `#line` directives of a unit's files.
+pub(crate) struct Markers(Vec<Marker>);
+
+struct Marker {
+    file: String,
+    /// The line that follows the directive, and its new number.
+    from: u32,
+    to: u32,
+    new_file: String,
+}
+
+impl Markers {
+    pub(crate) fn new(source: &Preprocessed) -> Self {
+        let mut markers = Self(Vec::new());
+        source.map.inclusions().for_each(|(_, inclusion)| markers.add(&inclusion.source));
+        markers
+    }
+
+    fn add(&mut self, source: &Source) {
+        let (text, file) = (source.text(), source.path().display().to_string());
+        let mut new_file = file.clone();
+        for (offset, _) in text.match_indices("#line ") {
+            let line = source.line_at(offset);
+            let whole = &text[source.line_range(line).unwrap_or_default()];
+            let Some(operands) = whole.trim().strip_prefix("#line ") else { continue };
+            let (number, name) = operands.trim().split_once(' ').unwrap_or((operands.trim(), ""));
+            let Ok(to) = number.parse() else { continue };
+            if let Some(name) = name.trim().strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+                new_file = name.replace("\\\"", "\"").replace("\\\\", "\\");
+            }
+            self.0.push(Marker {
+                file: file.clone(),
+                from: line + 1,
+                to,
+                new_file: new_file.clone(),
+            });
+        }
+    }
+
+    pub(crate) fn apply(&self, report: &mut Report) {
+        for Place { file, line, .. } in report.place.iter_mut().chain(&mut report.related) {
+            if let Some(marker) = self.0.iter().rfind(|it| it.file == *file && it.from <= *line) {
+                (*file, *line) =
+                    (marker.new_file.clone(), marker.to.saturating_add(*line - marker.from));
+            }
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! The buffer in which a kernel records its faults. `runtime/state.cl` has the layout.
+
+pub(crate) const RECORDS: usize = 512;
+const HEADER_WORDS: usize = 10;
+const RECORD_WORDS: usize = 8;
+
+/// The bytes of a log, which must all be 0 before a launch.
+pub const LOG_SIZE: usize = 8 * (HEADER_WORDS + RECORDS * RECORD_WORDS);
+/// A log has nothing to tell if this many bytes at its start are 0.
+pub const LOG_FLAGS_SIZE: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    OutOfBounds = 1,
+    Misaligned,
+    Race,
+    Divergent,
+    TooManyItems,
+    TooManyBarriers,
+}
+
+pub(crate) struct Log {
+    pub(crate) is_full: bool,
+    /// The size of a group, the number of groups and the global offset, if races were looked for.
+    geometry: [[u64; 3]; 3],
+    pub(crate) records: Vec<Record>,
+}
+
+pub(crate) struct Record {
+    pub(crate) site: usize,
+    pub(crate) kind: Kind,
+    pub(crate) count: u64,
+    pub(crate) object: usize,
+    pub(crate) other_rank: usize,
+    pub(crate) offset: i64,
+    pub(crate) extent: u64,
+    pub(crate) size: u64,
+    /// A global id; for a race, the two items' numbers and the shift that gives their groups.
+    pub(crate) item: [u64; 3],
+}
+
+fn word(bytes: &[u8], index: usize) -> u64 {
+    u64::from_ne_bytes(bytes.as_chunks().0[index])
+}
+
+fn half_word(bytes: &[u8], index: usize) -> usize {
+    u32::from_ne_bytes(bytes.as_chunks().0[index]) as usize
+}
+
+fn triple(bytes: &[u8], first: usize) -> [u64; 3] {
+    [0, 1, 2].map(|axis| word(bytes, first + axis))
+}
+
+impl Log {
+    pub(crate) fn read(bytes: &[u8; LOG_SIZE]) -> Self {
+        let records = bytes[8 * HEADER_WORDS..].chunks(8 * RECORD_WORDS).filter_map(Record::read);
+        let mut records: Vec<_> = records.collect();
+        records.sort_by_key(|record| record.site);
+        Self {
+            is_full: half_word(bytes, 1) != 0,
+            geometry: [1, 4, 7].map(|first| triple(bytes, first)),
+            records,
+        }
+    }
+
+    /// The global id of an item in a race. `None` for the number of an asynchronous copy.
+    pub(crate) fn global_id(&self, item: u64, group_shift: u64) -> Option<[u64; 3]> {
+        let [sizes, groups, origin] = self.geometry;
+        let mut group = item.checked_shr(group_shift as u32)?;
+        let mut member = item - (group << group_shift);
+        let mut id = origin;
+        for axis in 0..3 {
+            id[axis] += group.checked_rem(groups[axis])? * sizes[axis];
+            id[axis] += member.checked_rem(sizes[axis])?;
+            (group, member) = (group / groups[axis], member / sizes[axis]);
+        }
+        (member == 0).then_some(id)
+    }
+}
+
+impl Record {
+    fn read(bytes: &[u8]) -> Option<Self> {
+        use Kind::*;
+        let key = half_word(bytes, 0);
+        let kinds = [OutOfBounds, Misaligned, Race, Divergent, TooManyItems, TooManyBarriers];
+        Some(Self {
+            site: key >> 3,
+            kind: kinds.into_iter().find(|&kind| kind as usize == key & 7)?,
+            count: half_word(bytes, 1) as u64,
+            object: half_word(bytes, 2),
+            other_rank: half_word(bytes, 3),
+            offset: word(bytes, 2) as i64,
+            extent: word(bytes, 3),
+            size: word(bytes, 4),
+            item: triple(bytes, 5),
+        })
+    }
+}

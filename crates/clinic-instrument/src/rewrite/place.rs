@@ -1,0 +1,319 @@
+//! Reads and writes that are written with `*`, `[]`, `.` and `->`.
+//!
+//! A read becomes a block that takes the object's address, tests it and loads. In a write the
+//! object gives way to a private copy, which is stored once the operator has been applied to it.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Variable};
+use clinic_sema::types::{Layout, Type};
+use clinic_syntax::TokenKind;
+
+use super::access::{Access, Request};
+use super::pointer::BOUNDS;
+use super::{Bounds, Rewriter};
+use crate::catalogue::Action;
+use crate::program::{alignment_of, space};
+
+/// The way to an object, through members and the elements of arrays.
+struct Path {
+    root: Root,
+    /// From the outermost array to the innermost.
+    subscripts: Vec<Subscript>,
+    /// What the declarations promise, which in a packed structure is less than the type needs.
+    alignment: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Root {
+    Variable(Id<Variable>),
+    Pointer(Id<Expr>, Option<Id<Expr>>),
+}
+
+struct Subscript {
+    array: Id<Expr>,
+    index: Id<Expr>,
+    stride: u64,
+    /// What members add to the address before the next subscript.
+    members: u64,
+}
+
+/// A checked object, in text.
+struct Guarded {
+    /// Without any components that are picked from it.
+    object: Id<Expr>,
+    access: Access,
+    /// Of the indices, the pointer and the copy.
+    declarations: String,
+    /// Goes before the object, and a `)` after it, to set the pointer.
+    opening: String,
+    copy: String,
+    /// The part of the copy that is accessed.
+    slot: String,
+}
+
+impl Rewriter<'_> {
+    pub(super) fn read(&mut self, expr: Id<Expr>) {
+        let Some(Guarded { object, access, declarations, opening, copy, slot }) =
+            self.guard(expr, Action::Read, false)
+        else {
+            return self.named(expr);
+        };
+        let value = self.guarded_read(&access, access.pointee, |from| format!("*{from}"));
+        // A structure may have `const` members, so its copy must be initialised.
+        let load = match copy == slot {
+            true => self.declare(access.pointee, &copy),
+            false => format!("{} = 0; {slot}", self.declare(self.program.expr(object).ty, &copy)),
+        };
+        self.wrap(
+            object,
+            format!("({{ {declarations} {opening}"),
+            format!("); {load} = {value}; {copy}; }})"),
+        );
+    }
+
+    /// Rewrites `assignment`, which changes `target`. Returns the bounds of a pointer that it moves.
+    pub(super) fn write(
+        &mut self,
+        assignment: Id<Expr>,
+        target: Id<Expr>,
+        is_update: bool,
+    ) -> Option<Bounds> {
+        let program = self.program;
+        let ty = program.expr(target).ty;
+        let moves_pointer = is_update && program.is_pointer(target);
+        let action = if is_update { Action::Update } else { Action::Write };
+        let Some(Guarded { object, access, declarations, opening, copy, slot }) =
+            self.guard(target, action, moves_pointer)
+        else {
+            self.named(target);
+            return None;
+        };
+        let mut steps = String::new();
+        let is_partial = object != target && copy == slot;
+        if is_update || is_partial {
+            steps = format!("{slot} = {}, ", self.quiet_read(&access));
+        }
+        let mut store = self.guarded_write(&access, is_update, |to| format!("*{to} = {slot}"));
+        let bounds = moves_pointer.then(|| self.local(BOUNDS));
+        if let Some(bounds) = &bounds {
+            steps += &format!("{bounds} = {}, ", self.recall(&copy, ty));
+            store += &format!(" {};", self.remember(&copy, ty, bounds));
+        }
+        self.wrap(object, format!("(*({opening}"), format!("), {steps}&{copy}))"));
+        let result = self.name("r");
+        let (copy, declared) =
+            (self.declare(program.expr(object).ty, &copy), self.declare(ty, &result));
+        self.wrap(
+            assignment,
+            format!("({{ {declarations} {copy}; {declared} ="),
+            format!("; {store} {result}; }})"),
+        );
+        bounds
+    }
+
+    /// `None`, with nothing rewritten, if the access is sure to be sound and `is_wanted` is not set.
+    fn guard(&mut self, expr: Id<Expr>, action: Action, is_wanted: bool) -> Option<Guarded> {
+        let program = self.program;
+        let (object, lane) = self.components(expr);
+        let Expr { ty, tokens, .. } = program.expr(object);
+        let path = self.is_value(ty).then(|| self.path(object))??;
+        let (layout, origin) = (program.layout(ty), self.origins.of_object(object));
+        let is_open_ended = matches!(path.root, Root::Pointer(..))
+            || path.subscripts.iter().any(|subscript| self.length(subscript.array).is_none());
+        let limits: Vec<_> = path
+            .subscripts
+            .iter()
+            .map(|it| {
+                self.length(it.array).filter(|&length| !self.ranges.is_below(it.index, length))
+            })
+            .collect();
+        let may_fail = is_open_ended || limits.iter().any(Option::is_some);
+        if !(may_fail || is_wanted || self.is_tracked(ty, action, &origin)) {
+            return None;
+        }
+
+        self.component_indices(expr, object);
+        let bounds = match path.root {
+            Root::Variable(variable) => self.variable_bounds(variable),
+            Root::Pointer(pointer, index) => {
+                index.into_iter().for_each(|index| self.value(index));
+                self.pointer(pointer)
+            }
+        };
+        let (whole, copy) = (self.name("p"), self.name("v"));
+        let (mut pointer, mut pointee, mut slot) = (whole.clone(), ty, copy.clone());
+        if let Some((lane, (element, _))) = lane.zip(program.types.lanes(ty)) {
+            pointee = Type::scalar(element).with(ty.qualifiers());
+            pointer = format!("(({}){whole} + {lane})", self.declare_pointer(pointee, ""));
+            slot = format!("{copy}.s{lane:x}");
+        }
+        let is_suspect = origin.alignment < layout.alignment;
+        let mut access = self.access(Request {
+            tokens: program.expr(expr).tokens,
+            action,
+            pointer,
+            pointee,
+            layout: program.layout(pointee),
+            origin,
+            bounds,
+        });
+        access.tests.truncate(is_open_ended.into());
+        if is_suspect {
+            let address = self.address(&whole, space(ty));
+            self.test_alignment(&mut access, object, &address, layout, path.alignment);
+        }
+        let mut declarations = self.declare_pointer(ty, &whole) + ";";
+        declarations +=
+            &self.test_subscripts(&mut access, &path, &limits, &self.address(&whole, space(ty)));
+
+        // In `p->x` of a vector, the tokens of the vector are those of the pointer.
+        let is_behind_arrow = object != expr && program.token_kind(tokens.end) == TokenKind::Arrow;
+        if is_behind_arrow {
+            self.edits.replace(tokens.end, ".");
+        }
+        let opening = format!("{whole} = {}(", if is_behind_arrow { "" } else { "&" });
+        Some(Guarded { object, access, declarations, opening, copy, slot })
+    }
+
+    /// An address that falls short of `layout` takes the cold path, but is a fault only if it also
+    /// falls short of what was `promised`.
+    fn test_alignment(
+        &mut self,
+        access: &mut Access,
+        object: Id<Expr>,
+        address: &str,
+        layout: Layout,
+        promised: u32,
+    ) {
+        let promised = promised.min(layout.alignment);
+        access.tests.push(format!("!({address} & {})", layout.alignment - 1));
+        let mut mask = (promised - 1).to_string();
+        let Expr { tokens, .. } = self.program.expr(object);
+        if self.has_aligned_typedef && self.program.token_kind(tokens.end) != TokenKind::Arrow {
+            mask += &format!(" & (__alignof__({}) - 1)", self.program.quote(tokens));
+        }
+        access.misalignment = Some(format!("({address} & {mask})"));
+        self.catalogue.sites[access.site as usize].alignment = promised;
+    }
+
+    /// Compares each index with its limit, if it has one. Returns the declarations of the indices.
+    fn test_subscripts(
+        &mut self,
+        access: &mut Access,
+        path: &Path,
+        limits: &[Option<u32>],
+        address: &str,
+    ) -> String {
+        let (mut declarations, mut start) = (String::new(), address.to_owned());
+        let mut narrowings = Vec::new();
+        for (subscript, limit) in path.subscripts.iter().zip(limits).rev() {
+            let Subscript { array, index, stride, members } = *subscript;
+            let name = self.name("i");
+            self.value(index);
+            self.wrap(index, format!("({name} = ("), "))");
+            declarations += &format!(" long {name};");
+            start += &format!(" - {name} * {stride} - {members}");
+            let Some(limit) = limit else { continue };
+            access.tests.push(format!("((ulong){name} < {limit})"));
+            if !matches!(self.program.expr(array).kind, ExprKind::Variable(_)) {
+                let size = stride * u64::from(*limit);
+                narrowings.push(format!("{start}, {size}, {}", self.part_number(array)));
+            }
+        }
+        for narrowing in narrowings.iter().rev() {
+            access.narrow_bounds =
+                format!("__clinic_narrow({}, {narrowing})", access.narrow_bounds);
+        }
+        declarations
+    }
+
+    /// `None` if `object` is part of a value, and has no lasting address.
+    fn path(&self, object: Id<Expr>) -> Option<Path> {
+        let program = self.program;
+        let (mut subscripts, mut members, mut alignment) = (Vec::new(), 0, u32::MAX);
+        let mut expr = object;
+        let root = loop {
+            let Expr { kind, ty, .. } = program.expr(expr);
+            let is_literal = |array| matches!(program.expr(array).kind, ExprKind::String);
+            expr = match kind {
+                ExprKind::Variable(variable) => break Root::Variable(variable),
+                ExprKind::Dereference(pointer) => break Root::Pointer(pointer, None),
+                ExprKind::Member { record, name } => {
+                    let offset = program.member_offset(record, name);
+                    members += offset;
+                    alignment = alignment.min(alignment_of(offset));
+                    record
+                }
+                ExprKind::Index { base, index } => {
+                    let Some(array) = program.decayed(base).filter(|&array| !is_literal(array))
+                    else {
+                        break Root::Pointer(base, Some(index));
+                    };
+                    let (stride, members) = (program.layout(ty).size, std::mem::take(&mut members));
+                    subscripts.insert(0, Subscript { array, index, stride, members });
+                    alignment = alignment.min(alignment_of(stride));
+                    array
+                }
+                _ => return None,
+            };
+        };
+        let alignment = alignment.min(program.layout(program.expr(expr).ty).alignment);
+        Some(Path { root, subscripts, alignment })
+    }
+
+    /// The object that `expr` picks components from, or is, and the lane if it picks just one.
+    fn components(&self, expr: Id<Expr>) -> (Id<Expr>, Option<u8>) {
+        let (object, lanes) = self.lanes(expr);
+        let only = lanes.filter(|lanes| lanes.len() == 1 && object != expr);
+        (object, only.map(|lanes| lanes[0]))
+    }
+
+    fn lanes(&self, expr: Id<Expr>) -> (Id<Expr>, Option<Vec<u8>>) {
+        let program = self.program;
+        let Expr { kind, ty, .. } = program.expr(expr);
+        let Some(vector) =
+            program.whole(expr).filter(|&it| program.types.is_vector(program.expr(it).ty))
+        else {
+            return (expr, program.types.lanes(ty).map(|(_, count)| (0..count).collect()));
+        };
+        let (object, lanes) = clinic_syntax::limits::with_stack(|| self.lanes(vector));
+        let picked = lanes.and_then(|lanes| match kind {
+            ExprKind::Swizzle { name, .. } => swizzle(program.text(name), &lanes),
+            ExprKind::Index { index, .. } => {
+                Some(vec![*lanes.get(self.ranges.only_value(index)?)?])
+            }
+            _ => None,
+        });
+        (object, picked)
+    }
+
+    /// Rewrites the subscripts of vectors on the way from `expr` to `object`.
+    fn component_indices(&mut self, mut expr: Id<Expr>, object: Id<Expr>) {
+        while let Some(vector) = self.program.whole(expr).filter(|_| expr != object) {
+            if let ExprKind::Index { index, .. } = self.program.expr(expr).kind {
+                self.value(index);
+            }
+            expr = vector;
+        }
+    }
+}
+
+/// Those of `lanes` that a swizzle picks.
+fn swizzle(name: &str, lanes: &[u8]) -> Option<Vec<u8>> {
+    let half = lanes.len().div_ceil(2);
+    let places: Option<Vec<usize>> = match name {
+        "lo" => Some((0..half).collect()),
+        "hi" => Some((half..2 * half).collect()),
+        "even" => Some((0..half).map(|pair| 2 * pair).collect()),
+        "odd" => Some((0..half).map(|pair| 2 * pair + 1).collect()),
+        _ => match name.strip_prefix(['s', 'S']) {
+            Some(digits) => {
+                digits.chars().map(|digit| Some(digit.to_digit(16)? as usize)).collect()
+            }
+            None => {
+                name.chars().map(|letter| "xyzw".find(letter).or("rgba".find(letter))).collect()
+            }
+        },
+    };
+    places?.into_iter().map(|place| lanes.get(place).copied()).collect()
+}

@@ -1,0 +1,157 @@
+// Races. Memory that a kernel writes has a shadow cell for each element, which sums up the
+// accesses so far. An epoch is the time between two barriers.
+//
+//     bits   63..38  37..25  24..14  13..6  5            4           3..2   1..0
+//            item    epoch   site    value  many groups  many items  ever   now
+//
+// `now` holds the kinds of access in the group's latest epoch, and `ever` those of the launch.
+// A read is 1, an atomic 2 and a write 3, so two kinds conflict exactly if together they make 3.
+// `value` is a hash that is not 0 for as long as all accesses are writes of one value.
+
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+
+#define __CLINIC_ITEM_AT 38
+#define __CLINIC_EPOCH_AT 25
+#define __CLINIC_SITE_AT 14
+#define __CLINIC_VALUE_AT 6
+#define __CLINIC_VALUE (0xFFUL << __CLINIC_VALUE_AT)
+#define __CLINIC_MANY_GROUPS 0x20UL
+#define __CLINIC_MANY_ITEMS 0x10UL
+#define __CLINIC_EVER 0xCUL
+#define __CLINIC_NOW 0x3UL
+
+// Of `slabs`, the lanes are the first cell for local memory, the cells of a slab, and the number
+// of slabs. Groups that take turns at a slab tell their cells apart by the item.
+__clinic_hot void __clinic_begin_races(__clinic_state *state, __global ulong *shadow, ulong4 slabs)
+{
+    uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);
+#if __OPENCL_C_VERSION__ == 200
+    size = get_enqueued_local_size(0) * get_enqueued_local_size(1) * get_enqueued_local_size(2);
+#endif
+    uint member = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +
+                  get_local_id(0);
+    ulong group = (get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +
+                  get_group_id(0);
+    // One number in each group is left over, for its asynchronous copies.
+    state->group_shift = 32 - clz(size);
+    state->item = min(group << state->group_shift | member, (ulong)__CLINIC_ITEMS);
+    state->shadow = shadow;
+    state->slab = slabs.x + slabs.y * (group & (slabs.z - 1));
+    state->global_epoch = state->local_epoch = 0;
+    if (shadow && member == 0 && group == 0) {
+        for (uint axis = 0; axis < 3; axis++) {
+            state->log->group_size[axis] = get_local_size(axis);
+            state->log->groups[axis] = get_num_groups(axis);
+            state->log->origin[axis] = get_global_offset(axis);
+        }
+    }
+    if (shadow && member == 0 && group << state->group_shift == __CLINIC_ITEMS)
+        __clinic_report(state, 0, __CLINIC_TOO_MANY_ITEMS, 0, 0, 0, 0);
+}
+
+__clinic_hot void __clinic_next_epoch(__clinic_state *state, uint fences)
+{
+    state->local_epoch += (fences & CLK_LOCAL_MEM_FENCE) != 0;
+    state->global_epoch += (fences & CLK_GLOBAL_MEM_FENCE) != 0;
+    if (state->local_epoch == __CLINIC_EPOCHS || state->global_epoch == __CLINIC_EPOCHS)
+        __clinic_report(state, 0, __CLINIC_TOO_MANY_BARRIERS, 0, 0, 0, 0);
+}
+
+// The cell `old` after the access `own`, which is a cell in which nothing else has happened.
+__clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool is_local,
+                                  bool *is_race)
+{
+    ulong difference = old ^ own, kinds = own & (__CLINIC_NOW | __CLINIC_EVER);
+    bool is_other_group = difference >> (__CLINIC_ITEM_AT + group_shift) != 0;
+    *is_race = false;
+    if (old == 0 || (is_local && is_other_group))
+        return own;
+    bool is_equal = (own & __CLINIC_VALUE) != 0 && (difference & __CLINIC_VALUE) == 0;
+    ulong sum = (is_equal ? old : old & ~__CLINIC_VALUE) | kinds;
+    if (is_other_group || (old & __CLINIC_MANY_GROUPS)) {
+        *is_race = !is_equal && (sum & __CLINIC_EVER) == __CLINIC_EVER;
+        return sum | __CLINIC_MANY_GROUPS;
+    }
+    if (difference >> __CLINIC_EPOCH_AT & (__CLINIC_EPOCHS - 1))
+        return own | (old & __CLINIC_EVER);
+    if (difference >> __CLINIC_ITEM_AT || (old & __CLINIC_MANY_ITEMS)) {
+        *is_race = !is_equal && (sum & __CLINIC_NOW) == __CLINIC_NOW;
+        return sum | __CLINIC_MANY_ITEMS;
+    }
+    // Of one item's accesses, the cell names the strongest.
+    ulong summary = (1UL << __CLINIC_SITE_AT) - 1;
+    return (own & __CLINIC_NOW) > (old & __CLINIC_NOW) ? (own & ~summary) | (sum & summary) : sum;
+}
+
+// `written` holds the bytes of a write, and is null for the other kinds of access.
+__clinic_cold void __clinic_shade(__global __clinic_log *log, __global ulong *cell, ulong own,
+                                  uint group_shift, uint grain, uint cells, const uchar *written,
+                                  uint site, uint object, ulong offset)
+{
+    uint width = 1 << (grain & __CLINIC_GRAIN_SHIFT);
+    bool is_reported = false;
+    for (uint index = 0; index < cells; index++, cell++) {
+        ulong access = own;
+        if (written) {
+            uint hash = 0;
+            for (uint byte = 0; byte < width; byte++)
+                hash = hash * 5 + written[index * width + byte];
+            access |= (hash % 251 + 1) << __CLINIC_VALUE_AT;
+        }
+        // A stale cell does no harm: whoever changed it has made the same test.
+        ulong old = *cell;
+        bool is_race;
+        for (;;) {
+            ulong next =
+                __clinic_merge(old, access, group_shift, grain & __CLINIC_GRAIN_LOCAL, &is_race);
+            ulong seen = next == old ? old : atom_cmpxchg(cell, old, next);
+            if (seen == old)
+                break;
+            old = seen;
+        }
+        if (!is_race || is_reported)
+            continue;
+        is_reported = true;
+        __global __clinic_record *record = __clinic_count(log, site, __CLINIC_RACE);
+        if (record) {
+            record->object = object;
+            record->other_site = old >> __CLINIC_SITE_AT & (__CLINIC_RANKS - 1);
+            record->offset = offset + index * width;
+            record->item[0] = own >> __CLINIC_ITEM_AT;
+            record->item[1] = old >> __CLINIC_ITEM_AT;
+            record->item[2] = group_shift;
+        }
+    }
+}
+
+// `rank` is a short name for the site, which fits in a cell.
+__clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site, uint rank,
+                                     uint kind, __clinic_bounds bounds, ulong address, ulong size,
+                                     const uchar *written)
+{
+    uint epoch = bounds.grain & __CLINIC_GRAIN_LOCAL ? state->local_epoch : state->global_epoch;
+    if (bounds.grain == 0 || epoch >= __CLINIC_EPOCHS || item >= __CLINIC_ITEMS)
+        return;
+    uint shift = bounds.grain & __CLINIC_GRAIN_SHIFT;
+    ulong first = address >> shift, last = (address + size - 1) >> shift;
+    ulong own = (ulong)item << __CLINIC_ITEM_AT | (ulong)epoch << __CLINIC_EPOCH_AT |
+                rank << __CLINIC_SITE_AT | kind << 2 | kind;
+    __clinic_shade(state->log, state->shadow + (bounds.cells + first), own, state->group_shift,
+                   bounds.grain, last - first + 1, size >> shift ? written : 0, site, bounds.object,
+                   address - bounds.base);
+}
+
+#define __clinic_track(state, site, rank, kind, bounds, address, size, written)                   \
+    __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written)
+
+// The work-items share out the elements of an asynchronous copy, and act under one name.
+__clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint rank, uint kind,
+                                      __clinic_bounds bounds, ulong address, ulong size,
+                                      ulong count, ulong stride)
+{
+    uint members = (1 << state->group_shift) - 1;
+    uint step = get_local_size(0) * get_local_size(1) * get_local_size(2);
+    for (ulong index = state->item & members; index < count; index += step)
+        __clinic_track_for(state, state->item | members, site, rank, kind, bounds,
+                           address + index * stride * size, size, 0);
+}

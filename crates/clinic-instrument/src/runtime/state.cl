@@ -1,0 +1,109 @@
+// What every checked program starts with. The rewriter defines the macros in capitals before it.
+
+#pragma clang diagnostic ignored "-Weverything"
+#if __OPENCL_C_VERSION__ < 120
+#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
+#endif
+
+#define __clinic_hot static inline __attribute__((always_inline))
+#define __clinic_cold static __attribute__((noinline))
+#define __clinic_likely(condition) __builtin_expect((condition), 1)
+
+// The object that a pointer came from.
+typedef struct {
+    ulong base, size;
+    uint object;
+#ifdef __CLINIC_RACES
+    // Unless `grain` is 0, the shadow of an address is the cell `cells + (address >> shift)`.
+    uint grain;
+    ulong cells;
+#endif
+} __clinic_bounds;
+
+// The first fault of one kind at one site, and how many there were. `log.rs` reads this.
+typedef struct {
+    uint key, count, object, other_site;
+    ulong offset, extent, size, item[3];
+} __clinic_record;
+
+typedef struct {
+    uint is_used, is_full;
+    ulong group_size[3], groups[3], origin[3];
+    __clinic_record records[__CLINIC_RECORDS];
+} __clinic_log;
+
+// One for each work-item. Every function takes a pointer to it as its last parameter.
+typedef struct {
+    __global __clinic_log *log;
+    // The bounds of a call's pointer arguments, and then in the first place those of its result.
+    __clinic_bounds passed[__CLINIC_PASSED];
+    struct __clinic_stored *stored;
+#ifdef __CLINIC_RACES
+    __global ulong *shadow;
+    ulong slab;
+    uint item, group_shift, global_epoch, local_epoch;
+#endif
+    __local uint *tallies;
+    uint round;
+    // Not 0 while the work-item only keeps the others company. It names the place to resume at.
+    uint idle;
+} __clinic_state;
+
+__clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object)
+{
+    __clinic_bounds bounds = {base, size, object};
+    return bounds;
+}
+
+#define __clinic_null __clinic_object(0, 0, __CLINIC_NULL)
+#define __clinic_unknown __clinic_object(0, ~0UL, __CLINIC_UNKNOWN)
+
+__clinic_hot bool __clinic_is_leader(void)
+{
+    return (get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0;
+}
+
+// Counts a fault. Only the first to come gets the record, to fill in.
+static __global __clinic_record *__clinic_count(__global __clinic_log *log, uint site, uint kind)
+{
+    uint key = site << 3 | kind;
+    for (uint probe = 0; probe < __CLINIC_RECORDS; probe++) {
+        __global __clinic_record *record = log->records + (key * 37 + probe) % __CLINIC_RECORDS;
+        uint owner = *(volatile __global uint *)&record->key;
+        if (owner == 0)
+            owner = atomic_cmpxchg(&record->key, 0, key);
+        if (owner != 0 && owner != key)
+            continue;
+        if (*(volatile __global uint *)&record->count < 0xF0000000)
+            atomic_inc(&record->count);
+        if (owner == key)
+            return 0;
+        log->is_used = 1;
+        return record;
+    }
+    log->is_full = 1;
+    return 0;
+}
+
+__clinic_cold void __clinic_write(__global __clinic_log *log, uint site, uint kind, uint object,
+                                  ulong offset, ulong extent, ulong size, ulong x, ulong y, ulong z)
+{
+    __global __clinic_record *record = __clinic_count(log, site, kind);
+    if (record) {
+        record->object = object;
+        record->offset = offset;
+        record->extent = extent;
+        record->size = size;
+        record->item[0] = x;
+        record->item[1] = y;
+        record->item[2] = z;
+    }
+}
+
+// The work-item is named here because PoCL inlines every function that asks for it.
+__clinic_hot void __clinic_report(__clinic_state *state, uint site, uint kind, uint object,
+                                  ulong offset, ulong extent, ulong size)
+{
+    __clinic_write(state->log, site, kind, object, offset, extent, size, get_global_id(0),
+                   get_global_id(1), get_global_id(2));
+}

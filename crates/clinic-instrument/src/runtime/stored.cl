@@ -1,0 +1,64 @@
+// Pointers that pass through memory or through integers. Their bounds cannot travel beside them
+// without changing the program's types, so the work-item notes, for each object, the range of
+// addresses that it has stored. That also holds for copies of a structure.
+
+#define __CLINIC_STORED 24
+
+struct __clinic_stored {
+    uint count;
+    struct {
+        __clinic_bounds bounds;
+        ulong lowest, highest;
+        uint space;
+    } objects[__CLINIC_STORED];
+};
+
+__clinic_cold void __clinic_remember(struct __clinic_stored *stored, uint space, ulong address,
+                                     __clinic_bounds bounds)
+{
+    if (bounds.object == __CLINIC_NULL || bounds.object == __CLINIC_UNKNOWN)
+        return;
+    for (uint index = 0; index < min(stored->count, (uint)__CLINIC_STORED); index++) {
+        if (stored->objects[index].space == space &&
+            stored->objects[index].bounds.base == bounds.base &&
+            stored->objects[index].bounds.size == bounds.size) {
+            stored->objects[index].lowest = min(stored->objects[index].lowest, address);
+            stored->objects[index].highest = max(stored->objects[index].highest, address);
+            return;
+        }
+    }
+    if (stored->count < __CLINIC_STORED) {
+        stored->objects[stored->count].bounds = bounds;
+        stored->objects[stored->count].lowest = stored->objects[stored->count].highest = address;
+        stored->objects[stored->count].space = space;
+    }
+    stored->count = min(stored->count, (uint)__CLINIC_STORED) + 1;
+}
+
+// The object that `address` was stored for, else the one that it points into. Where there is
+// doubt the bounds are the wider ones, so that a sound access is never reported.
+__clinic_cold __clinic_bounds __clinic_recall(const struct __clinic_stored *stored, uint space,
+                                              ulong address)
+{
+    __clinic_bounds found = __clinic_unknown;
+    if (stored->count > __CLINIC_STORED)
+        return found;
+    uint matches = 0;
+    for (uint pass = 0; pass < 2 && matches == 0; pass++) {
+        for (uint index = 0; index < stored->count; index++) {
+            __clinic_bounds bounds = stored->objects[index].bounds;
+            ulong lowest = pass ? bounds.base : stored->objects[index].lowest;
+            ulong highest = pass ? bounds.base + bounds.size : stored->objects[index].highest;
+            if (stored->objects[index].space != space || address < lowest || address > highest)
+                continue;
+            if (matches++) {
+                ulong base = min(bounds.base, found.base);
+                ulong end = max(bounds.base + bounds.size, found.base + found.size);
+                bounds = __clinic_object(base, end - base,
+                                         bounds.size > found.size ? bounds.object : found.object);
+            }
+            found = bounds;
+        }
+    }
+    return matches == 0 && address == 0 && space == __CLINIC_WIDE_SPACE ? __clinic_null : found;
+}
