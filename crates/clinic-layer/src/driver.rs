@@ -30,6 +30,8 @@ macro_rules! call {
     };
 }
 
+pub(crate) use call;
+
 /// A header of `clCompileProgram`.
 pub(crate) struct Header<'a> {
     pub(crate) name: &'a CStr,
@@ -163,6 +165,6 @@ impl Driver {
 }
 
 /// OpenCL wants an empty list to be null.
-fn list<T>(items: &[T]) -> *const T {
+pub(crate) fn list<T>(items: &[T]) -> *const T {
     if items.is_empty() { ptr::null() } else { items.as_ptr() }
 }

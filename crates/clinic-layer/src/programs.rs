@@ -12,6 +12,7 @@ use clinic_rules::Repaired;
 use opencl_sys::{cl_device_id, cl_kernel, cl_program};
 
 use crate::driver::Driver;
+use crate::sanitize::{Binding, Twins};
 
 /// An OpenCL object, which the layer never looks into.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -19,6 +20,8 @@ pub(crate) struct Handle(pub(crate) *mut c_void);
 
 // SAFETY: OpenCL's objects may be used from any thread.
 unsafe impl Send for Handle {}
+// SAFETY: as above.
+unsafe impl Sync for Handle {}
 
 #[derive(Default)]
 pub(crate) struct Programs {
@@ -33,6 +36,7 @@ pub(crate) struct Program {
     /// The latest build for each device.
     pub(crate) builds: Vec<Build>,
     pub(crate) stand_in: Option<StandIn>,
+    pub(crate) twins: Twins,
 }
 
 #[derive(Clone)]
@@ -52,6 +56,8 @@ pub(crate) struct StandIn {
 struct Kernel {
     references: u32,
     program: Handle,
+    /// What the application has set, which the sanitizer sets again on the kernel's twin.
+    bindings: Vec<Binding>,
 }
 
 /// References that the caller must release, once it has unlocked the table: releasing may run
@@ -155,13 +161,22 @@ impl Programs {
         if let Some(record) = self.programs.get_mut(&Handle(program)).filter(|_| !kernel.is_null())
         {
             record.kernels += 1;
-            self.kernels.insert(Handle(kernel), Kernel { references: 1, program: Handle(program) });
+            let record = Kernel { references: 1, program: Handle(program), bindings: Vec::new() };
+            self.kernels.insert(Handle(kernel), record);
         }
     }
 
     /// The application's program that `kernel` came from.
     pub(crate) fn program_of(&self, kernel: cl_kernel) -> Option<cl_program> {
         self.kernels.get(&Handle(kernel)).map(|kernel| kernel.program.0)
+    }
+
+    pub(crate) fn twins(&mut self, program: cl_program) -> Option<&mut Twins> {
+        Some(&mut self.programs.get_mut(&Handle(program))?.twins)
+    }
+
+    pub(crate) fn bindings(&mut self, kernel: cl_kernel) -> Option<&mut Vec<Binding>> {
+        Some(&mut self.kernels.get_mut(&Handle(kernel))?.bindings)
     }
 
     pub(crate) fn retain_kernel(&mut self, kernel: cl_kernel) {

@@ -37,7 +37,7 @@ pub(crate) fn open(next: cl_icd_dispatch) -> Option<cl_icd_dispatch> {
 #[inline]
 pub(crate) fn enter<T>(
     route: usize,
-    hook: impl FnOnce(&Driver) -> T,
+    hook: impl FnOnce(&'static Driver) -> T,
     pass: impl FnOnce(&Driver) -> T,
 ) -> T {
     let driver = DRIVERS[route].wait();
@@ -51,8 +51,17 @@ pub(crate) fn enter<T>(
 
 /// Runs code of the application's, whose OpenCL calls are new ones.
 pub(crate) fn leave<T>(callback: impl FnOnce() -> T) -> T {
-    let was_inside = IS_INSIDE.replace(false);
-    let result = callback();
+    as_if(false, callback)
+}
+
+/// Runs code of the layer's that no hook has led to.
+pub(crate) fn within<T>(work: impl FnOnce() -> T) -> T {
+    as_if(true, work)
+}
+
+fn as_if<T>(is_inside: bool, work: impl FnOnce() -> T) -> T {
+    let was_inside = IS_INSIDE.replace(is_inside);
+    let result = work();
     IS_INSIDE.set(was_inside);
     result
 }

@@ -4,7 +4,8 @@ use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::{LazyLock, Once};
 
-use clinic_protocol::{Event, Settings, codes};
+use clinic_instrument::Fault;
+use clinic_protocol::{Event, Launched, Settings, codes};
 use clinic_report::{Report, Severity};
 
 pub(crate) static SETTINGS: LazyLock<Settings> =
@@ -15,12 +16,34 @@ pub(crate) fn attached() {
     ONCE.call_once(|| _ = Event::Attached.send(&SETTINGS));
 }
 
+/// What the launcher only sums up is lost if the program has outlived it.
+pub(crate) fn launched(launched: Launched) {
+    let gaps = launched.gaps.clone();
+    if Event::Launched(launched).send(&SETTINGS).is_err() {
+        print(&gaps);
+    }
+}
+
+pub(crate) fn shadow(size: usize) {
+    _ = Event::Shadow(size as u64).send(&SETTINGS);
+}
+
+pub(crate) fn faults(faults: Vec<Fault>) {
+    if !faults.is_empty() && Event::Faults(faults.clone()).send(&SETTINGS).is_err() {
+        print(&faults.iter().map(Fault::in_words).collect::<Vec<_>>());
+    }
+}
+
 pub(crate) fn reports(reports: Vec<Report>) {
     // The launcher is gone if the program has outlived it.
     if !reports.is_empty() && Event::Reports(reports.clone()).send(&SETTINGS).is_err() {
-        let text: String = reports.iter().map(|report| report.text(false) + "\n").collect();
-        _ = std::io::stderr().write_all(text.as_bytes());
+        print(&reports);
     }
+}
+
+fn print(reports: &[Report]) {
+    let text: String = reports.iter().map(|report| report.text(false) + "\n").collect();
+    _ = std::io::stderr().write_all(text.as_bytes());
 }
 
 /// Runs `work`. If it panics, the user is told and the result is `None`.

@@ -11,6 +11,7 @@ use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clinic_instrument::{Checks, Fault};
 use clinic_report::Report;
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +25,8 @@ pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
     pub emulates_amd: bool,
+    /// `None` without `--sanitize`.
+    pub checks: Option<Checks>,
     /// The lists of libraries that the launcher gave the loaders, by variable.
     pub library_lists: Vec<(String, OsString)>,
 }
@@ -33,6 +36,21 @@ pub enum Event {
     /// The layer now stands in front of a process's OpenCL calls.
     Attached,
     Reports(Vec<Report>),
+    /// Under the sanitizer, a kernel was launched for the first time, or in a new way.
+    Launched(Launched),
+    Faults(Vec<Fault>),
+    /// The sanitizer has allocated this many bytes to look for races.
+    Shadow(u64),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Launched {
+    /// Tells apart the programs that have kernels of one name.
+    pub program: u64,
+    pub kernel: String,
+    pub is_checked: bool,
+    /// What was not checked, and why.
+    pub gaps: Vec<Report>,
 }
 
 impl Settings {
@@ -68,6 +86,8 @@ impl Event {
 
 /// What `clinic run` reports besides findings about source.
 pub mod codes {
+    pub use clinic_instrument::codes::ALL as SANITIZER;
+
     clinic_syntax::codes! {
         /// The driver refused to build, compile or link a program, and Clinic had no repair for it.
         /// The reports that follow give the cause.

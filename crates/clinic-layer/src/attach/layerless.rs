@@ -113,8 +113,11 @@ unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> O
         .platform_info(platform, CL_PLATFORM_VERSION)
         .ok()?;
     let last = match version.strip_prefix(b"OpenCL ")? {
-        [b'1', b'.', b'0' | b'1', ..] => std::mem::offset_of!(cl_icd_dispatch, clGetKernelInfo),
-        [b'1', ..] | [b'2', b'.', b'0', ..] => std::mem::offset_of!(cl_icd_dispatch, clLinkProgram),
+        [b'1', b'.', b'0' | b'1', ..] => std::mem::offset_of!(cl_icd_dispatch, clEnqueueTask),
+        [b'1', ..] => {
+            std::mem::offset_of!(cl_icd_dispatch, clGetExtensionFunctionAddressForPlatform)
+        }
+        [b'2', b'.', b'0', ..] => std::mem::offset_of!(cl_icd_dispatch, clSetKernelExecInfo),
         _ => std::mem::offset_of!(cl_icd_dispatch, clCloneKernel),
     };
     let entries = last / POINTER + 1;

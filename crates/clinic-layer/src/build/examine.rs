@@ -41,7 +41,7 @@ pub(super) fn source(driver: &Driver, request: &Request) -> Option<Source> {
 }
 
 /// The headers of `clCompileProgram`, in front of the file system.
-pub(super) fn files(driver: &Driver, request: &Request) -> Overlay {
+pub(crate) fn files(driver: &Driver, request: &Request) -> Overlay {
     let headers = if let Step::Compile(headers) = request.step { headers } else { &[] };
     headers
         .iter()
@@ -160,7 +160,7 @@ fn add_new(list: &mut Vec<Report>, reports: impl IntoIterator<Item = Report>) {
     }
 }
 
-pub(super) fn target(driver: &Driver, device: cl_device_id) -> Target {
+pub(crate) fn target(driver: &Driver, device: cl_device_id) -> Target {
     let number = |name| driver.device_number(device, name);
     // Each is a `cl_name_version`: a version in four bytes, and a name.
     let list = |name| {

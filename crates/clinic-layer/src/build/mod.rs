@@ -16,7 +16,9 @@ use clinic_syntax::Options;
 use opencl_sys::*;
 
 use self::examine::{Diagnosis, examine};
+pub(crate) use self::examine::{files, target};
 pub(crate) use self::explain::explain_link;
+pub(crate) use self::probe::learn_macros;
 use crate::driver::{Driver, Step};
 use crate::info;
 use crate::programs::{self, Build, Handle, Program, StandIn};

@@ -27,7 +27,7 @@ type Key = (Handle, String, Question);
 type Answer = Option<String>;
 
 /// Adds to `target` what the compiler says about `queries`. True if that changed anything.
-pub(super) fn learn_macros(
+pub(crate) fn learn_macros(
     driver: &Driver,
     program: cl_program,
     device: cl_device_id,

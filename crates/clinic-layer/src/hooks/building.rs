@@ -10,10 +10,10 @@ use opencl_sys::*;
 use super::Callback;
 use crate::build::{self, Request};
 use crate::driver::{Driver, Header, Step};
-use crate::{programs, route};
+use crate::{programs, route, sanitize, tell};
 
 /// `None` if the count and the pointer disagree on whether there is a list.
-unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
+pub(super) unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
     match (count, items.is_null()) {
         (0, true) => Some(&[]),
         (0, false) | (_, true) => None,
@@ -30,7 +30,7 @@ unsafe fn string<'a>(text: *const c_char) -> Option<&'a CStr> {
 /// The result must be known before a repair can be tried, so the driver is made to wait, and the
 /// callback is called here. `None` if the call is not one for the layer.
 unsafe fn run(
-    driver: &Driver,
+    driver: &'static Driver,
     step: Step,
     program: cl_program,
     devices: Option<&[cl_device_id]>,
@@ -43,7 +43,11 @@ unsafe fn run(
     }
     // SAFETY: the options are the application's.
     let options = unsafe { string(options) };
-    let status = build::run(driver, &Request { step, program, devices: devices?, options })?;
+    let request = Request { step, program, devices: devices?, options };
+    let status = build::run(driver, &request)?;
+    if status == CL_SUCCESS && sanitize::is_on() {
+        tell::guarded(|| sanitize::built(driver, &request));
+    }
     if let Some(callback) = callback.filter(|_| status == CL_SUCCESS || build::is_refusal(status)) {
         // SAFETY: the application's callback, with its own handle and data.
         route::leave(|| unsafe { callback(program, data) });
@@ -52,7 +56,7 @@ unsafe fn run(
 }
 
 pub(super) unsafe fn build(
-    driver: &Driver,
+    driver: &'static Driver,
     program: cl_program,
     count: cl_uint,
     devices: *const cl_device_id,
@@ -73,7 +77,7 @@ pub(super) unsafe fn build(
 
 #[allow(clippy::too_many_arguments)]
 pub(super) unsafe fn compile(
-    driver: &Driver,
+    driver: &'static Driver,
     program: cl_program,
     count: cl_uint,
     devices: *const cl_device_id,
@@ -127,7 +131,7 @@ pub(super) unsafe fn compile(
 
 #[allow(clippy::too_many_arguments)]
 pub(super) unsafe fn link(
-    driver: &Driver,
+    driver: &'static Driver,
     context: cl_context,
     count: cl_uint,
     devices: *const cl_device_id,
@@ -142,13 +146,17 @@ pub(super) unsafe fn link(
     let status = if status_ret.is_null() { &raw mut own_status } else { status_ret };
     // SAFETY: as for `build`, with stand-ins that live as long as their programs.
     unsafe {
-        let compiled: Option<Vec<_>> =
-            list(input_count, inputs).filter(|inputs| !inputs.is_empty()).map(|inputs| {
-                let programs = programs::lock();
-                inputs.iter().map(|&input| programs.stand_in(input).unwrap_or(input)).collect()
-            });
+        let own_inputs = list(input_count, inputs).filter(|inputs| !inputs.is_empty());
+        let compiled: Option<Vec<_>> = own_inputs.map(|inputs| {
+            let programs = programs::lock();
+            inputs.iter().map(|&input| programs.stand_in(input).unwrap_or(input)).collect()
+        });
         let inputs = compiled.as_ref().map_or(inputs, |compiled| compiled.as_ptr());
-        let linked = route::leave(|| {
+        // Under the sanitizer the callback must wait until the layer knows the new program.
+        let postponed = callback.filter(|_| sanitize::is_on());
+        let (early, early_data) =
+            if postponed.is_some() { (None, std::ptr::null_mut()) } else { (callback, data) };
+        let pass = || {
             driver.clLinkProgram(
                 context,
                 count,
@@ -156,14 +164,21 @@ pub(super) unsafe fn link(
                 options,
                 input_count,
                 inputs,
-                callback,
-                data,
+                early,
+                early_data,
                 status,
             )
-        });
+        };
+        let linked = if early.is_some() { route::leave(pass) } else { pass() };
+        if let Some(inputs) = own_inputs.filter(|_| *status == CL_SUCCESS && sanitize::is_on()) {
+            tell::guarded(|| sanitize::linked(driver, linked, inputs, string(options)));
+        }
         if build::is_refusal(*status) {
             let status = *status;
-            crate::tell::guarded(|| build::explain_link(driver, linked, status));
+            tell::guarded(|| build::explain_link(driver, linked, status));
+        }
+        if let Some(callback) = postponed.filter(|_| !linked.is_null()) {
+            route::leave(|| callback(linked, data));
         }
         linked
     }

@@ -52,6 +52,8 @@ pub(super) unsafe fn clone(driver: &Driver, kernel: cl_kernel, status: *mut cl_i
     let mut programs = programs::lock();
     if let Some(program) = programs.program_of(kernel) {
         programs.add_kernel(clone, program);
+        let bindings = programs.bindings(kernel).cloned().unwrap_or_default();
+        programs.bindings(clone).into_iter().for_each(|cloned| cloned.clone_from(&bindings));
     }
     clone
 }

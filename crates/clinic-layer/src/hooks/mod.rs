@@ -4,7 +4,9 @@
 mod amd;
 mod building;
 mod kernel;
+mod launching;
 mod program;
+mod waiting;
 
 use std::ffi::{c_char, c_void};
 
@@ -12,8 +14,8 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use crate::driver::Driver;
-use crate::route;
 use crate::tell::SETTINGS;
+use crate::{route, sanitize};
 
 type Callback = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
 
@@ -82,4 +84,32 @@ hooks! {
     clReleaseKernel(kernel: cl_kernel) -> cl_int => kernel::release;
     clGetKernelInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
         => kernel::info;
+
+    clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> cl_int,
+        if sanitize::is_on() => launching::set_argument;
+    clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int,
+        if sanitize::is_on() => launching::set_pointer;
+    clSetKernelExecInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *const c_void) -> cl_int,
+        if sanitize::is_on() => launching::set_information;
+    clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> *mut c_void,
+        if sanitize::is_on() => launching::allocate;
+    clSVMFree(context: cl_context, pointer: *mut c_void) -> (),
+        if sanitize::is_on() => launching::free;
+    clEnqueueNDRangeKernel(queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: *const usize, global: *const usize, local: *const usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if sanitize::is_on() => launching::range;
+    clEnqueueTask(queue: cl_command_queue, kernel: cl_kernel, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if sanitize::is_on() => launching::task;
+    clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: *const c_char) -> *mut c_void,
+        if sanitize::is_on() => launching::extension;
+
+    clFinish(queue: cl_command_queue) -> cl_int, if sanitize::is_on() => waiting::finish;
+    clWaitForEvents(count: cl_uint, events: *const cl_event) -> cl_int, if sanitize::is_on() => waiting::events;
+    clReleaseCommandQueue(queue: cl_command_queue) -> cl_int, if sanitize::is_on() => waiting::release_queue;
+    clReleaseContext(context: cl_context) -> cl_int, if sanitize::is_on() => waiting::release_context;
+    clEnqueueReadBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if sanitize::is_on() => waiting::read_buffer;
+    clEnqueueReadImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, origin: *const usize, region: *const usize, row: usize, slice: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if sanitize::is_on() => waiting::read_image;
+    clEnqueueMapBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, flags: cl_map_flags, offset: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event, status: *mut cl_int) -> *mut c_void,
+        if sanitize::is_on() => waiting::map_buffer;
 }

@@ -1,9 +1,11 @@
 //! The command line of `clinic run`.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use super::suppression::Suppression;
 use crate::arguments::Format;
 
 #[derive(Args)]
@@ -11,6 +13,8 @@ pub(crate) struct Run {
     /// Make platforms and devices answer as this vendor's do
     #[arg(long, value_name = "VENDOR")]
     pub(crate) emulate: Option<Vendor>,
+    #[command(flatten)]
+    pub(crate) sanitize: Sanitize,
     /// The form of the reports on standard error
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
@@ -22,4 +26,42 @@ pub(crate) struct Run {
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Vendor {
     Amd,
+}
+
+#[derive(Args)]
+#[group(id = "sanitizer")]
+pub(crate) struct Sanitize {
+    /// Check every kernel as it runs, for these kinds of fault [default: memory]
+    #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = "memory")]
+    pub(crate) sanitize: Option<Vec<Kind>>,
+    /// Report nothing at [KIND@]NAME[:LINE], where NAME is a kernel, a file or `*`
+    #[arg(long, value_name = "SITE", requires = "sanitize")]
+    pub(crate) suppress: Vec<Suppression>,
+    /// Read such sites from a file, one on each line
+    #[arg(long, value_name = "FILE", requires = "sanitize")]
+    pub(crate) suppressions: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Kind {
+    /// Every kind
+    All,
+    /// out-of-bounds and misaligned
+    Memory,
+    OutOfBounds,
+    Misaligned,
+    Race,
+    DivergentBarrier,
+}
+
+impl Kind {
+    /// The kind of the reports with this code.
+    pub(super) fn of(code: &str) -> Option<Self> {
+        Self::from_str(code, false).ok()
+    }
+
+    pub(super) fn includes(self, kind: Self) -> bool {
+        let is_memory = matches!(kind, Self::OutOfBounds | Self::Misaligned);
+        self == kind || self == Self::All || (self == Self::Memory && is_memory)
+    }
 }

@@ -2,6 +2,8 @@
 
 mod arguments;
 mod child;
+mod sanitizer;
+mod suppression;
 mod unpack;
 
 use std::ffi::OsString;
@@ -9,8 +11,7 @@ use std::io::stderr;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
 use clinic_protocol::codes::NO_OPENCL;
@@ -20,6 +21,7 @@ use tempfile::TempDir;
 
 pub(crate) use self::arguments::Run;
 use self::arguments::Vendor;
+use self::sanitizer::{CACHES, Sanitizer};
 use crate::arguments::Format;
 use crate::output;
 
@@ -27,12 +29,20 @@ use crate::output;
 /// without layers the third.
 const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD_FILENAMES"];
 
+/// What the program's processes have told the launcher.
+struct Heard {
+    is_attached: bool,
+    sanitizer: Option<Sanitizer>,
+}
+
 pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
+    let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
     let (folder, listener) = listen()?;
     let layer = unpack::layer(folder.path())?;
     let settings = Settings {
         socket: folder.path().join(SOCKET),
         emulates_amd: arguments.emulate == Some(Vendor::Amd),
+        checks: sanitizer.as_ref().map(Sanitizer::checks),
         library_lists: LOADER_VARIABLES
             .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
             .into(),
@@ -41,16 +51,25 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]).envs([settings.to_environment()?]);
     command.envs(settings.library_lists.clone());
+    if sanitizer.is_some() {
+        command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+    }
 
-    let is_attached = Arc::new(AtomicBool::new(false));
-    let (format, flag) = (arguments.format, is_attached.clone());
-    std::thread::spawn(move || serve(&listener, format, &flag));
+    let heard = Arc::new(Mutex::new(Heard { is_attached: false, sanitizer }));
+    let (format, shared) = (arguments.format, heard.clone());
+    std::thread::spawn(move || serve(&listener, format, &shared));
     let status = child::run(&mut command)?;
-    if !is_attached.load(Ordering::SeqCst) {
+    let heard = lock(&heard);
+    if !heard.is_attached {
         output::reports(stderr(), format, &[nothing_seen()])?;
     }
+    let has_faults = heard.sanitizer.as_ref().map(Sanitizer::close).transpose()? == Some(true);
     drop(folder);
-    Ok(child::end_like(status))
+    Ok(if has_faults && status.success() { ExitCode::FAILURE } else { child::end_like(status) })
+}
+
+fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {
+    heard.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 const SOCKET: &str = "socket";
@@ -92,13 +111,20 @@ fn with_first(layer: &Path, variable: &str) -> OsString {
     list
 }
 
-fn serve(listener: &UnixListener, format: Format, is_attached: &AtomicBool) {
+fn serve(listener: &UnixListener, format: Format, heard: &Mutex<Heard>) {
     for stream in listener.incoming().flatten() {
-        match Event::receive(&stream) {
-            Ok(Event::Attached) => is_attached.store(true, Ordering::SeqCst),
-            Ok(Event::Reports(reports)) => _ = output::reports(stderr(), format, &reports),
-            // The program was killed while it was sending.
-            Err(_) => {}
+        // This fails if the program was killed while it was sending.
+        let Ok(event) = Event::receive(&stream) else { continue };
+        let Heard { is_attached, sanitizer } = &mut *lock(heard);
+        match (event, sanitizer) {
+            (Event::Attached, _) => *is_attached = true,
+            (Event::Reports(reports), _) => _ = output::reports(stderr(), format, &reports),
+            (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
+            (Event::Faults(faults), Some(sanitizer)) => {
+                faults.into_iter().for_each(|fault| sanitizer.add(fault))
+            }
+            (Event::Shadow(size), Some(sanitizer)) => sanitizer.shadow(size),
+            (_, None) => {}
         }
     }
 }

@@ -1,0 +1,121 @@
+//! What the application has set on a kernel, and how large the memory is that it names.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+use clinic_instrument::{Extent, Origin};
+use opencl_sys::*;
+
+use super::lock;
+use super::objects::{Owned, handle, succeed};
+use crate::driver::{Driver, call};
+use crate::{info, programs};
+
+/// The sizes of the shared virtual allocations, by their addresses.
+static ALLOCATIONS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+
+#[derive(Clone)]
+pub(crate) enum Binding {
+    Argument {
+        index: cl_uint,
+        size: usize,
+        value: Option<Box<[u8]>>,
+    },
+    /// An argument in shared virtual memory.
+    Pointer {
+        index: cl_uint,
+        address: usize,
+    },
+    /// From `clSetKernelExecInfo`.
+    Information {
+        name: cl_uint,
+        value: Box<[u8]>,
+    },
+}
+
+pub(crate) fn bind(kernel: cl_kernel, binding: Binding) {
+    if let Some(bindings) = programs::lock().bindings(kernel) {
+        bindings.retain(|earlier| earlier.slot() != binding.slot());
+        bindings.push(binding);
+    }
+}
+
+pub(crate) fn allocated(address: usize, size: usize) {
+    let mut allocations = lock(&ALLOCATIONS);
+    // What lay here before was freed by a command, which the layer does not see.
+    allocations.extract_if(address..address + size, |_, _| true).for_each(drop);
+    allocations.insert(address, size);
+}
+
+pub(crate) fn freed(address: usize) {
+    lock(&ALLOCATIONS).remove(&address);
+}
+
+impl Binding {
+    /// Whether this is an argument, and its index or else its name.
+    fn slot(&self) -> (bool, cl_uint) {
+        match *self {
+            Self::Argument { index, .. } | Self::Pointer { index, .. } => (true, index),
+            Self::Information { name, .. } => (false, name),
+        }
+    }
+
+    pub(super) fn repeat(&self, driver: &Driver, kernel: &Owned) -> Result<(), cl_int> {
+        let kernel = kernel.get();
+        succeed(match self {
+            Self::Argument { index, size, value } => {
+                let value = value.as_ref().map_or(std::ptr::null(), |value| value.as_ptr().cast());
+                call!(driver, clSetKernelArg(kernel, *index, *size, value))
+            }
+            Self::Pointer { index, address } => {
+                call!(driver, clSetKernelArgSVMPointer(kernel, *index, handle(*address as u64)))
+            }
+            Self::Information { name, value } => {
+                call!(
+                    driver,
+                    clSetKernelExecInfo(kernel, *name, value.len(), value.as_ptr().cast())
+                )
+            }
+        })
+    }
+}
+
+pub(super) fn argument(bindings: &[Binding], index: usize) -> Option<&Binding> {
+    bindings.iter().find(|binding| binding.slot() == (true, index as cl_uint))
+}
+
+/// `None` for memory that the driver did not allocate.
+pub(super) fn extent(driver: &Driver, bindings: &[Binding], origin: Origin) -> Option<Extent> {
+    let index = match origin {
+        Origin::Variable(size) => return Some(Extent::of_size(size)),
+        Origin::Buffer(index) | Origin::Local(index) => index,
+    };
+    match *argument(bindings, index)? {
+        Binding::Argument { size, .. } if origin == Origin::Local(index) => {
+            Some(Extent::of_size(size as u64))
+        }
+        Binding::Argument { ref value, .. } => match value.as_deref().and_then(info::number) {
+            None | Some(0) => Some(Extent::default()),
+            Some(buffer) => {
+                let ask = |name| driver.memory_number(handle(buffer), name);
+                let parent = ask(CL_MEM_ASSOCIATED_MEMOBJECT).filter(|&parent| parent != 0);
+                Some(Extent {
+                    allocation: parent.unwrap_or(buffer) as usize,
+                    start: ask(CL_MEM_OFFSET).unwrap_or(0),
+                    ..Extent::of_size(ask(CL_MEM_SIZE)?)
+                })
+            }
+        },
+        Binding::Pointer { address: 0, .. } => Some(Extent::default()),
+        Binding::Pointer { address, .. } => {
+            let (&allocation, &size) = lock(&ALLOCATIONS).range(..=address).next_back()?;
+            let offset = address - allocation;
+            (offset <= size).then(|| Extent {
+                allocation,
+                offset: offset as u64,
+                ..Extent::of_size(size as u64)
+            })
+        }
+        Binding::Information { .. } => None,
+    }
+}

@@ -1,0 +1,205 @@
+//! The application cannot tell that it is being checked.
+
+use std::ptr::{null, null_mut};
+
+use opencl3::command_queue::*;
+use opencl3::event::{
+    CL_COMMAND_NDRANGE_KERNEL, CL_COMPLETE, Event, create_user_event, set_user_event_status,
+};
+use opencl3::kernel::{Kernel, set_kernel_arg};
+use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::program::{Program, compile_program};
+use opencl3::types::{CL_BLOCKING, cl_program};
+
+use crate::harness::assert_has;
+use crate::host::Host;
+use crate::sanitized::{ALL, MEMORY, run};
+
+/// The last of eight work-items writes too far.
+const SHIFTED: &str = "kernel void k(global uint *out) { out[get_global_id(0) + 1] = 1; }";
+const FROM_SHIFTED: [u32; 8] = [u32::MAX, 1, 1, 1, 1, 1, 1, 1];
+
+/// A function that the bindings lack, or get wrong.
+fn exported<F: Copy>(name: &str) -> F {
+    // SAFETY: the loader is the one that the bindings have open, and callers name the right type.
+    unsafe { *libloading::Library::new("libOpenCL.so.1").unwrap().get(name).unwrap() }
+}
+
+fn words(host: &Host, count: usize) -> Buffer<u32> {
+    // SAFETY: no host pointer is given.
+    unsafe { Buffer::create(&host.context, CL_MEM_READ_WRITE, count, null_mut()).unwrap() }
+}
+
+fn start(queue: &CommandQueue, kernel: &Kernel, after: &[&Event]) -> opencl3::Result<Event> {
+    let after: Vec<_> = after.iter().map(|event| event.get()).collect();
+    // SAFETY: there is one dimension, and the sanitizer keeps the kernel within its buffer.
+    unsafe { queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &8, null(), &after) }
+}
+
+fn pass(kernel: &Kernel, buffer: &Buffer<u32>) {
+    // SAFETY: the first parameter is a buffer.
+    unsafe { kernel.set_arg(0, &buffer.get()).unwrap() };
+}
+
+#[test]
+fn queries_errors_and_binaries_are_the_plain_programs() {
+    let outcome = run(MEMORY, || {
+        let host = Host::new();
+        let program = host.try_build(SHIFTED, "-cl-kernel-arg-info -Werror -D size=state").unwrap();
+        let kernel = Kernel::create(&program, "k").unwrap();
+        let queue = CommandQueue::create_default(&host.context, 0).unwrap();
+        assert_eq!(start(&queue, &kernel, &[]).unwrap_err().0, -52);
+        assert_eq!(host.results_of_kernel(&kernel), FROM_SHIFTED);
+        assert_eq!(kernel.num_args().unwrap(), 1);
+        assert_eq!(kernel.get_arg_name(1).unwrap_err().0, -49);
+        // SAFETY: the value is null.
+        assert_eq!(unsafe { set_kernel_arg(kernel.get(), 1, 8, null()) }, Err(-49));
+        assert_eq!(program.get_source().unwrap(), SHIFTED);
+
+        let binary = program.get_binaries().unwrap().remove(0);
+        assert!(!binary.windows(8).any(|bytes| bytes == b"__clinic"));
+        let cached = Program::create_and_build_from_binary(&host.context, &[&binary], "").unwrap();
+        let (kernel, mut out) = (Kernel::create(&cached, "k").unwrap(), [0u32; 9]);
+        host.launch(&kernel, 8, &mut [&mut out]);
+        assert_eq!(out[8], 1);
+    });
+    outcome.assert_summary([1, 1, 1]);
+    assert_has(&outcome.stderr, "runs without checks: its program was loaded as a binary");
+}
+
+#[test]
+fn events_keep_their_meaning_on_an_out_of_order_queue() {
+    let outcome = run(ALL, || {
+        let host = Host::new();
+        let properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+        let queues =
+            [properties; 2].map(|it| CommandQueue::create_default(&host.context, it).unwrap());
+        let kernel = Kernel::create(&host.try_build(SHIFTED, "").unwrap(), "k").unwrap();
+        let buffers = [words(&host, 8), words(&host, 9)];
+        let gate = Event::new(create_user_event(host.context.get()).unwrap());
+        pass(&kernel, &buffers[1]);
+        let earlier = start(&queues[1], &kernel, &[]).unwrap();
+        pass(&kernel, &buffers[0]);
+        let held = start(&queues[0], &kernel, &[&gate, &earlier]).unwrap();
+        // The log of a launch that is held back must not hold back anything else.
+        queues[1].finish().unwrap();
+        assert!(held.command_execution_status().unwrap().0 > CL_COMPLETE);
+        set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
+        queues[0].flush().unwrap();
+        while held.command_execution_status().unwrap().0 > CL_COMPLETE {
+            std::thread::yield_now();
+        }
+        assert_eq!(held.command_type().unwrap().0, CL_COMMAND_NDRANGE_KERNEL);
+        assert!(
+            held.profiling_command_start().unwrap() >= earlier.profiling_command_end().unwrap()
+        );
+        // The process ends with no call that waits or releases.
+        std::mem::forget((queues, host));
+    });
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 1);
+}
+
+#[test]
+fn threads_and_clones_keep_their_own_arguments() {
+    type Clone = extern "C" fn(*mut std::ffi::c_void, *mut i32) -> *mut std::ffi::c_void;
+    let outcome = run(ALL, || {
+        let host = Host::new();
+        let kernel = Kernel::create(&host.try_build(SHIFTED, "").unwrap(), "k").unwrap();
+        std::thread::scope(|scope| {
+            for size in [7, 8, 9, 10] {
+                let buffer = words(&host, size);
+                pass(&kernel, &buffer);
+                let clone =
+                    Kernel::new(exported::<Clone>("clCloneKernel")(kernel.get(), null_mut()));
+                let queue = CommandQueue::create_default(&host.context, 0).unwrap();
+                scope.spawn(move || {
+                    (0..25).for_each(|_| drop(start(&queue, &clone, &[]).unwrap()));
+                    let mut out = [0; 6];
+                    // SAFETY: the read blocks, and lies within the buffer.
+                    unsafe {
+                        queue.enqueue_read_buffer(&buffer, CL_BLOCKING, 4, &mut out, &[]).unwrap()
+                    };
+                    assert_eq!(out, [1; 6]);
+                });
+            }
+        });
+    });
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 25 * (2 + 1));
+}
+
+#[test]
+fn bounds_pass_between_linked_units() {
+    use std::ffi::c_void;
+    type Link = extern "C" fn(
+        *mut c_void,
+        u32,
+        usize,
+        usize,
+        u32,
+        *const cl_program,
+        usize,
+        usize,
+        *mut i32,
+    ) -> cl_program;
+    let units = [
+        "void put(global uint *to);\nkernel void k(global uint *out) { put(out + get_global_id(0)); }",
+        "\n\nvoid put(global uint *to) { to[1] = 1; }",
+    ];
+    let outcome = run(MEMORY, || {
+        let host = Host::new();
+        let units = units.map(|source| host.program(source));
+        let handles = [units[0].get(), units[1].get()];
+        for unit in handles {
+            compile_program(unit, &[host.device.id()], c"", &[], &[], None, null_mut()).unwrap();
+        }
+        let linked = exported::<Link>("clLinkProgram")(
+            host.context.get(),
+            0,
+            0,
+            0,
+            2,
+            handles.as_ptr(),
+            0,
+            0,
+            null_mut(),
+        );
+        let kernel = Kernel::new(opencl3::kernel::create_kernel(linked, c"k").unwrap());
+        assert_eq!(host.results_of_kernel(&kernel), FROM_SHIFTED);
+    });
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["line"], 3);
+}
+
+#[test]
+fn bounds_pass_to_a_kernel_that_another_calls() {
+    let source = "kernel void inner(global uint *to) { to[get_global_id(0)] = 1; }
+        kernel void k(global uint *out) { inner(out + 1); }";
+    let outcome = run(MEMORY, || assert_eq!(Host::new().results(source, ""), FROM_SHIFTED));
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["object"], "out");
+}
+
+#[test]
+fn a_shared_virtual_pointer_has_the_bounds_of_its_allocation() {
+    use std::ffi::c_void;
+    type Allocate = extern "C" fn(*mut c_void, u64, usize, u32) -> *mut u32;
+    type Pass = extern "C" fn(*mut c_void, u32, *mut u32) -> i32;
+    let source = "kernel void k(global uint *out) { out[(int)get_global_id(0) - 4] = 1; }";
+    let outcome = run(MEMORY, || {
+        let host = Host::new();
+        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        let memory =
+            exported::<Allocate>("clSVMAlloc")(host.context.get(), CL_MEM_READ_WRITE, 32, 0);
+        assert_eq!(
+            exported::<Pass>("clSetKernelArgSVMPointer")(kernel.get(), 0, memory.wrapping_add(3)),
+            0
+        );
+        let queue = CommandQueue::create_default(&host.context, 0).unwrap();
+        start(&queue, &kernel, &[]).unwrap().wait().unwrap();
+    });
+    outcome.assert_summary([1, 1, 0]);
+    let fault = &outcome.with_code("out-of-bounds")[0];
+    assert_eq!((&fault["offset"], &fault["count"]), (&(-4).into(), &1.into()));
+}

@@ -1,0 +1,75 @@
+// Two groups of 64. A race is reported at the later of its two lines.
+
+kernel void in_local_memory(global uint *out, local uint *l)
+{
+    local uint board[64], flag, sum, bins[4], late[4];
+    int i = get_global_id(0), own = get_local_id(0);
+    board[own] = own;
+    out[i] = board[own ^ 32];                           //~ race
+    flag = own;                                         //~ race
+    if (own == 0)
+        sum = 0;
+    l[own] = own;
+    if (own < 4)
+        bins[own] = late[own] = 0;
+    atomic_inc(&bins[(own + 1) % 4]);                   //~ race
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sum += 1;                                           //~ race
+    uint next = l[(own + 1) % 64];
+    l[own] = next + 1;                                  //~ race
+    atomic_inc(&late[own % 4]);
+    out[i] += late[0];                                  //~ race
+}
+
+kernel void in_a_reduction(global uint *out, local uint *l)
+{
+    int own = get_local_id(0);
+    l[own] = own + 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int step = 32; step > 0; step /= 2) {
+        if (own < step)
+            l[own] += l[own + step];                    //~ race
+        if (step > 4)
+            barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = l[0];
+}
+
+void count(global uint *bins, int bin)
+{
+    bins[bin]++;                                        //~ race
+}
+
+kernel void in_global_memory(global uint *out, global uint *a, global uint *wide)
+{
+    int i = get_global_id(0), own = get_local_id(0);
+    out[i / 2] = i;                                     //~ race
+    count(wide, i % 4);
+    if (own == 0)
+        wide[8] = i;                                    //~ race
+    a[i] = i;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    wide[128 + i] = a[(i + 64) % 128];                  //~ race
+    wide[256 + i] = i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    wide[384 + i] = wide[256 + (i ^ 1)];                //~ race
+    vstore2((uint2)(i), 0, wide + 512 + i);             //~ race
+    ((global uchar *)(wide + 768))[i] = i;
+    wide[896 + i] = wide[768 + i / 4];                  //~ race
+}
+
+// `again` is the same buffer as `a`.
+kernel void through_two_names(global const uint *a, global uint *again)
+{
+    int i = get_global_id(0);
+    uint next = a[(i + 1) % 128];
+    again[i] = next + 1;                                //~ race
+}
+
+kernel void with_a_copy(global uint *out, global uint *a, local uint *l)
+{
+    event_t done = async_work_group_copy(l, a, 64, 0);
+    out[get_global_id(0)] = l[get_local_id(0)];         //~ race
+    wait_group_events(1, &done);
+}

@@ -1,0 +1,16 @@
+//! Tests of `clinic run --sanitize`, on a real driver.
+//!
+//! `CLINIC_TEST_DEVICE` chooses the device as `--device` does, and `CLINIC_TEST_BINARY` another `clinic`.
+
+#[allow(dead_code)]
+#[path = "../cli/harness.rs"]
+mod harness;
+#[allow(dead_code)]
+#[path = "../cli/host.rs"]
+mod host;
+
+mod application;
+mod cases;
+mod planted;
+mod reports;
+mod sanitized;

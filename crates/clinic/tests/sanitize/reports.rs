@@ -1,0 +1,109 @@
+//! What the user is told, and how that is narrowed down.
+
+use crate::harness::{Outcome, assert_has, clinic, folder};
+use crate::host::{FROM_AMD, Host};
+use crate::sanitized::{ALL, MEMORY, run};
+
+const TWO_FAULTS: &str = "#define NEXT(array) array[i + 1]
+kernel void k(global uint *out) {
+    uint i = get_global_id(0);
+    if (i == 7) NEXT(out) = 1;
+    if (i == 7) out[i] = *(global uint *)((global char *)out + 1); // clinic: allow(race)
+}";
+
+fn launch_twice(flags: &[&str]) -> Outcome {
+    run(flags, || {
+        let host = Host::new();
+        assert_eq!(host.results(TWO_FAULTS, ""), host.results(TWO_FAULTS, "-D AGAIN"));
+    })
+}
+
+#[test]
+fn a_site_is_reported_once_with_all_that_is_known() {
+    let told = launch_twice(&["--sanitize"]).stderr;
+    assert_eq!(told.matches("error[out-of-bounds]").count(), 1, "{told}");
+    for part in [
+        "error[out-of-bounds]: write of 4 bytes at offset 32 of argument 0 (`out`), which has 32 bytes",
+        "--> <source>:4:17",
+        "in the macro `NEXT`",
+        "2 times in the kernel `k`; shown is one, in work-item (7, 0, 0)",
+        "error[misaligned]: read of 4 bytes at offset 1 of argument 0 (`out`)",
+        "clinic: 2 faults; 2 kernels checked, 0 unchecked",
+    ] {
+        assert_has(&told, part);
+    }
+    let fault = &launch_twice(MEMORY).with_code("out-of-bounds")[0];
+    let fields = ["kernel", "work_item", "object", "offset", "size", "count", "line"];
+    assert_eq!(
+        fields.map(|name| fault[name].to_string()).join(" "),
+        r#""k" [7,0,0] "out" 32 4 2 4"#
+    );
+}
+
+#[test]
+fn sites_and_kinds_can_be_left_out() {
+    let folder = folder(&[("known", "# The last item.\nmisaligned@k:5\n")]);
+    let file = format!("--suppressions={}", folder.path().join("known").display());
+    let faults = |flags: &[&str]| {
+        let outcome = launch_twice(&[&["--format=json"], flags].concat());
+        let codes =
+            outcome.reports().into_iter().map(|report| report["code"].as_str().unwrap().to_owned());
+        (codes.collect::<Vec<_>>().join(" "), outcome.status.unwrap())
+    };
+    assert_eq!(faults(&["--sanitize=misaligned"]), ("misaligned summary".into(), 1));
+    assert_eq!(
+        faults(&["--sanitize", &file, "--suppress=other:4"]),
+        ("out-of-bounds summary".into(), 1)
+    );
+    assert_eq!(faults(&["--sanitize", &file, "--suppress=<source>:1"]), ("summary".into(), 0));
+}
+
+#[test]
+fn mistakes_in_the_flags_are_named() {
+    let refusal = |flags: &[&str]| {
+        let outcome = clinic(&[&["run"], flags, &["--", "true"]].concat()).outcome();
+        assert_eq!(outcome.status, Some(2));
+        outcome.stderr
+    };
+    assert_has(&refusal(&["--sanitize=races"]), "divergent-barrier");
+    assert_has(&refusal(&["--sanitize", "--suppress=k:x"]), "`x` is no line number");
+    assert_has(&refusal(&["--sanitize", "--suppress=oob@k"]), "`oob` is no kind of report");
+    assert_has(
+        &refusal(&["--sanitize", "--suppressions=/nonexistent"]),
+        "cannot read /nonexistent",
+    );
+    assert_has(&refusal(&["--suppress=k"]), "--sanitize");
+}
+
+#[test]
+fn a_repaired_program_is_checked_at_its_own_lines() {
+    let source = "kernel void k(global uint *out) {
+        uint i = get_global_id(0);
+        out[i] = amd_bfe(i, 1u, 2u) + out[8] * (H);
+        out[9] = 0; // clinic: allow(out-of-bounds)
+    }";
+    let outcome =
+        run(MEMORY, || assert_eq!(Host::new().results(source, "-D H=0,500000"), FROM_AMD));
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["line"], 3);
+}
+
+#[test]
+fn what_cannot_be_checked_runs_as_it_is() {
+    let source = "kernel void k(global uint *out) { out[get_global_id(0)] = __builtin_parity(7); }";
+    let outcome = run(MEMORY, || assert_eq!(Host::new().results(source, ""), [1; 8]));
+    outcome.assert_summary([0, 0, 1]);
+    assert_has(&outcome.stderr, "a function of the compiler's own, at <source>:1");
+}
+
+#[test]
+fn a_check_that_is_left_out_is_named() {
+    let source = "kernel void k(global uint *out) {
+        if (out[0] == 1) goto end;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        end: out[get_global_id(0)] = 2;
+    }";
+    let outcome = run(ALL, || assert_eq!(Host::new().results(source, ""), [2; 8]));
+    outcome.assert_summary([0, 1, 0]);
+    assert_has(&outcome.stderr, "checked in part: divergent barriers are not looked for");
+}
