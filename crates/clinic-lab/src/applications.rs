@@ -5,11 +5,19 @@ use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, ensure};
+use serde_json::Value;
 
 use crate::corpus::Corpus;
 use crate::tools;
 
-const FILTERS: [&str; 6] = [
+const FILTERS: [&str; 13] = [
+    "boxblur_opencl",
+    "convolution_opencl=1 2 1 2 4 2 1 2 1",
+    "dilation_opencl",
+    "pad_opencl=400:300:20:20",
+    "prewitt_opencl",
+    "roberts_opencl",
+    "split[a][b];[a][b]overlay_opencl=40:30",
     "sobel_opencl",
     "nlmeans_opencl",
     "avgblur_opencl",
@@ -28,7 +36,25 @@ const ENVIRONMENT: [(&str, &str); 4] = [
 
 type Line = Vec<OsString>;
 
-pub(crate) fn compare() -> anyhow::Result<()> {
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Run them under the sanitizer, which looks for these kinds of fault
+    #[arg(long, value_name = "KINDS", num_args = 0..=1, default_missing_value = "memory")]
+    sanitize: Option<String>,
+    /// Only the application of this name
+    #[arg(long, value_name = "NAME")]
+    only: Option<String>,
+}
+
+/// One command, without Clinic and with it.
+struct Comparison {
+    has_succeeded: bool,
+    is_different: bool,
+    reports: Vec<Value>,
+}
+
+pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
+    let flag = arguments.sanitize.as_ref().map(|kinds| format!("--sanitize={kinds}"));
     let python = tools::cache()?.join("python/bin/python");
     let script = |name| {
         vec![vec![
@@ -43,20 +69,39 @@ pub(crate) fn compare() -> anyhow::Result<()> {
         ("OpenCV", script("opencv.py")),
         ("piglit", piglit()?),
     ] {
-        let (mut successes, mut different) = (0, 0);
-        for (line, outcomes) in
-            lines.iter().zip(tools::in_parallel(&lines, || (), |(), line| both_ways(line)))
-        {
-            let (has_succeeded, difference) = outcomes?;
+        if arguments.only.as_ref().is_some_and(|only| !only.eq_ignore_ascii_case(name)) {
+            continue;
+        }
+        let (mut successes, mut different, mut totals) = (0, 0, [0; 3]);
+        let comparisons =
+            tools::in_parallel(&lines, || (), |(), line| both_ways(line, flag.as_deref()));
+        for (line, comparison) in lines.iter().zip(comparisons) {
+            let Comparison { has_succeeded, mut is_different, reports } = comparison?;
             successes += usize::from(has_succeeded);
-            different += difference
-                .inspect(|difference| println!("  {line:?}: {difference}"))
-                .map_or(0, |_| 1);
+            if is_different {
+                println!("  {line:?}: the output or the status differs");
+            }
+            for report in reports {
+                if report["code"] == "summary" {
+                    let counts = ["checked", "unchecked", "faults"]
+                        .map(|name| report[name].as_u64().unwrap_or(0));
+                    totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+                } else if report["severity"] != "error" || report.get("kernel").is_some() {
+                    // A failed build is rightly explained. Without the sanitizer, anything else
+                    // means that Clinic stepped in, or stayed out.
+                    println!("  {:?}: {report}", line.last());
+                    is_different |= flag.is_none();
+                }
+            }
+            different += usize::from(is_different);
         }
         println!(
             "{name}: {} runs, of which {successes} succeed without Clinic; {different} differ with it",
             lines.len()
         );
+        if let (Some(_), [checked, unchecked, faults]) = (&flag, totals) {
+            println!("  {checked} kernels checked, {unchecked} unchecked; {faults} faults");
+        }
         ensure!(successes > 0, "{name} does not work here");
         differences += different;
     }
@@ -65,11 +110,9 @@ pub(crate) fn compare() -> anyhow::Result<()> {
 }
 
 fn ffmpeg(filter: &str) -> Line {
-    let line = format!(
-        "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc2=s=320x240 -frames:v 5 \
-         -vf format=yuv420p,hwupload,{filter},hwdownload,format=yuv420p -f md5 -"
-    );
-    line.split(' ').map(OsString::from).collect()
+    let line = "ffmpeg -nostdin -v error -init_hw_device opencl=o:0.0 -filter_hw_device o -f lavfi -i testsrc2=s=320x240 -frames:v 5 \
+         -vf format=yuv420p,hwupload,FILTER,hwdownload,format=yuv420p -f md5 -";
+    line.split(' ').map(|word| word.replace("FILTER", filter).into()).collect()
 }
 
 /// The execution tests that are not generated.
@@ -93,23 +136,14 @@ fn piglit() -> anyhow::Result<Vec<Line>> {
         .collect()
 }
 
-/// Whether the command succeeds by itself, and what differs under Clinic.
-fn both_ways(line: &Line) -> anyhow::Result<(bool, Option<String>)> {
+fn both_ways(line: &Line, flag: Option<&str>) -> anyhow::Result<Comparison> {
     let bare = Command::new(&line[0]).args(&line[1..]).envs(ENVIRONMENT).output()?;
-    let under = tools::clinic()?
-        .args(["run", "--format", "json", "--"])
-        .args(line)
-        .envs(ENVIRONMENT)
-        .output()?;
-    let told = String::from_utf8_lossy(&under.stderr);
-    // A failed build is rightly explained; anything else means that Clinic stepped in, or stayed out.
-    let remark = told
-        .lines()
-        .find(|line| line.starts_with("{\"code\"") && !line.contains("\"severity\":\"error\""));
-    let difference = if (bare.status, &bare.stdout) != (under.status, &under.stdout) {
-        Some("the output or the status")
-    } else {
-        remark
-    };
-    Ok((bare.status.success(), difference.map(str::to_owned)))
+    let mut clinic = tools::clinic()?;
+    clinic.args(["run", "--format", "json"]).args(flag).arg("--");
+    let under = clinic.args(line).envs(ENVIRONMENT).output()?;
+    let reports = tools::reports(&String::from_utf8_lossy(&under.stderr));
+    let has_faults = reports.iter().any(|report| report.get("kernel").is_some());
+    let status = bare.status.code().map(|code| if code == 0 { has_faults.into() } else { code });
+    let is_different = (status, &bare.stdout) != (under.status.code(), &under.stdout);
+    Ok(Comparison { has_succeeded: bare.status.success(), is_different, reports })
 }

@@ -5,6 +5,8 @@ mod agree;
 mod applications;
 mod bench;
 mod corpus;
+mod faults;
+mod rewrites;
 mod tools;
 
 use std::path::PathBuf;
@@ -32,7 +34,11 @@ enum Command {
         folders: Vec<PathBuf>,
     },
     /// Run ffmpeg, pyopencl, OpenCV and piglit with and without `clinic run`, and compare their results
-    Applications,
+    Applications(applications::Arguments),
+    /// Look for the planted faults with the sanitizer and with Oclgrind
+    Faults(faults::Arguments),
+    /// Have Clang compile the sanitizer's rewrite of each corpus
+    Rewrites,
     /// Time Clinic beside a peer
     #[command(subcommand)]
     Bench(bench::Benchmark),
@@ -52,7 +58,9 @@ fn main() -> anyhow::Result<()> {
                 has_all_versions: !quick,
             })
         }
-        Command::Applications => applications::compare(),
+        Command::Applications(arguments) => applications::compare(&arguments),
+        Command::Faults(arguments) => faults::compare(&arguments),
+        Command::Rewrites => rewrites::compile(&Corpus::PACKAGED),
         Command::Bench(benchmark) => bench::run(benchmark),
     }
 }

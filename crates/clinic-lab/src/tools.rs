@@ -64,3 +64,9 @@ pub(crate) fn in_parallel<T: Sync, S, R: Send>(
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// The reports in what `clinic run --format json` and its program wrote to standard error.
+pub(crate) fn reports(told: &str) -> Vec<serde_json::Value> {
+    let lines = told.lines().filter(|line| line.starts_with("{\"code\""));
+    lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
+}

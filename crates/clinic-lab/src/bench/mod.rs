@@ -3,6 +3,8 @@
 mod amd;
 mod check;
 mod layer;
+mod sanitize;
+mod workloads;
 
 use anyhow::Context;
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
@@ -21,6 +23,8 @@ pub(crate) enum Benchmark {
     Layer(OnDevice),
     /// AMD's functions with PTX instructions, beside their portable forms
     Amd(OnDevice),
+    /// Six kinds of kernel under the sanitizer, beside the bare driver and Oclgrind
+    Sanitize(sanitize::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -35,6 +39,7 @@ pub(crate) struct OnDevice {
 pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
     match benchmark {
         Benchmark::Check { every } => check::beside_clang(every),
+        Benchmark::Sanitize(arguments) => sanitize::run(&arguments),
         Benchmark::Scaling => check::scaling(),
         Benchmark::Layer(on) if on.inside => layer::application(&on),
         Benchmark::Layer(on) => layer::compare(&on),
