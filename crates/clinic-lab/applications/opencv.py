@@ -27,6 +27,38 @@ OPERATIONS: dict[str, Operation] = {
     ),
 }
 
+KERNEL = np.arange(25, dtype=np.float32).reshape(5, 5) / 300
+PERSPECTIVE = np.array([[1, 0.2, 3], [0.1, 1, 2], [0.001, 0, 1]])
+
+
+def patch(image: cv2.UMat, side: int) -> cv2.UMat:
+    return cv2.UMat(image, (3, 3 + side), (5, 5 + side))
+
+
+# These take one 8-bit channel.
+ANALYSES: dict[str, Operation] = {
+    "canny": lambda image: cv2.Canny(image, 200, 500),
+    "clahe": lambda image: cv2.createCLAHE().apply(image),
+    "colours": lambda image: cv2.cvtColor(
+        cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), cv2.COLOR_BGR2Lab
+    ),
+    "corners": lambda image: cv2.cornerHarris(image, 3, 3, 0.04),
+    "denoise": lambda image: cv2.fastNlMeansDenoising(image),
+    "equalize": lambda image: cv2.equalizeHist(image),
+    "filter": lambda image: cv2.filter2D(image, -1, KERNEL),
+    "flow": lambda image: cv2.calcOpticalFlowFarneback(
+        image, cv2.flip(image, 0), None, 0.5, 2, 9, 2, 5, 1.1, 0
+    ),
+    "fourier": lambda image: cv2.dft(cv2.multiply(image, 1, dtype=cv2.CV_32F)),
+    "integral": lambda image: cv2.integral(image),
+    "match": lambda image: cv2.matchTemplate(image, patch(image, 8), cv2.TM_SQDIFF),
+    "normalize": lambda image: cv2.normalize(image, None, 9, 99, cv2.NORM_MINMAX),
+    "perspective": lambda image: cv2.warpPerspective(image, PERSPECTIVE, (99, 77)),
+    "reduce": lambda image: cv2.reduce(image, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32S),
+    "statistics": lambda image: cv2.meanStdDev(patch(image, 61))[1],
+    "upward": lambda image: cv2.pyrUp(patch(image, 33)),
+}
+
 
 def main() -> None:
     if not cv2.ocl.useOpenCL():
@@ -34,7 +66,8 @@ def main() -> None:
     random = np.random.default_rng(1)
     for dtype, channels in [(np.uint8, 1), (np.uint8, 3), (np.float32, 1)]:
         pixels = (random.random((96, 128, channels)) * 255).astype(dtype)
-        for name, operation in OPERATIONS.items():
+        is_grey = dtype == np.uint8 and channels == 1
+        for name, operation in (OPERATIONS | (ANALYSES if is_grey else {})).items():
             result = operation(cv2.UMat(pixels)).get()
             print(name, pixels.dtype, channels, hashlib.sha256(result).hexdigest())
 

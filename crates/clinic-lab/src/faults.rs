@@ -36,7 +36,13 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     {
         let device =
             clinic_runtime::select(&clinic_runtime::devices()?, Some(&arguments.device))?.handle;
-        return Ok(cases::launch_all(&opencl3::context::Context::from_device(&device)?, source)?);
+        // Oclgrind knows only the bounds of a sub-buffer's parent, so it is given buffers.
+        let has_sub_buffers = arguments.device != "Oclgrind";
+        return Ok(cases::launch_all(
+            &opencl3::context::Context::from_device(&device)?,
+            source,
+            has_sub_buffers,
+        )?);
     }
     let mut mistakes = 0;
     for (name, source) in FILES {
@@ -69,7 +75,7 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
         }
         let flags =
             ["--data-races", "--max-errors", "1000000", "--build-options", "-cl-opt-disable"];
-        let lines = oclgrind_lines(&told(Command::new("oclgrind").args(flags), "Oclgrind")?);
+        let lines = oclgrind_lines(&told(tools::oclgrind().args(flags), "Oclgrind")?);
         let planted: BTreeSet<_> = planted.into_iter().map(|(line, _)| line).collect();
         println!("  Oclgrind finds {}", (&lines & &planted).len());
         for &line in lines.symmetric_difference(&planted) {
@@ -82,18 +88,20 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// The line of each report; of a race's two, the later.
+/// The lines of the reports; of a race's two, the later.
 fn oclgrind_lines(told: &str) -> BTreeSet<u64> {
-    let line = |text: &str| text.split(' ').next()?.parse::<u64>().ok();
-    let mut reports = vec![Vec::new()];
-    for text in told.lines() {
-        if text.starts_with(char::is_alphabetic) {
-            reports.push(Vec::new());
-        }
-        reports
-            .last_mut()
-            .into_iter()
-            .for_each(|report| report.extend(text.trim().strip_prefix("At line ").and_then(line)));
-    }
-    reports.into_iter().filter_map(|lines: Vec<u64>| lines.into_iter().max()).collect()
+    let lines: Vec<_> = told.lines().collect();
+    let number =
+        |line: &&str| line.trim().strip_prefix("At line ")?.split(' ').next()?.parse().ok();
+    let reports = lines.chunk_by(|_, next| !next.starts_with(char::is_alphabetic));
+    reports
+        .flat_map(|report| {
+            let numbers = report.iter().filter_map(number);
+            if report[0].contains("data race") {
+                Vec::from_iter(numbers.max())
+            } else {
+                numbers.collect()
+            }
+        })
+        .collect()
 }

@@ -38,7 +38,11 @@ enum Command {
     /// Look for the planted faults with the sanitizer and with Oclgrind
     Faults(faults::Arguments),
     /// Have Clang compile the sanitizer's rewrite of each corpus
-    Rewrites,
+    Rewrites {
+        /// Take the `.cl` files of this folder instead
+        #[arg(long)]
+        folder: Option<PathBuf>,
+    },
     /// Time Clinic beside a peer
     #[command(subcommand)]
     Bench(bench::Benchmark),
@@ -60,7 +64,8 @@ fn main() -> anyhow::Result<()> {
         }
         Command::Applications(arguments) => applications::compare(&arguments),
         Command::Faults(arguments) => faults::compare(&arguments),
-        Command::Rewrites => rewrites::compile(&Corpus::PACKAGED),
+        Command::Rewrites { folder: None } => rewrites::compile(&Corpus::PACKAGED),
+        Command::Rewrites { folder: Some(folder) } => rewrites::compile(&[Corpus::Folder(folder)]),
         Command::Bench(benchmark) => bench::run(benchmark),
     }
 }

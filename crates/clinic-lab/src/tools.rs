@@ -13,6 +13,14 @@ pub(crate) fn clang() -> Command {
     clang
 }
 
+/// Runs the program that is named next on Oclgrind. The bindings open their library by name, past
+/// the one that it preloads.
+pub(crate) fn oclgrind() -> Command {
+    let mut oclgrind = Command::new("oclgrind");
+    oclgrind.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so");
+    oclgrind
+}
+
 /// The `clinic` that was built beside this program.
 pub(crate) fn clinic() -> anyhow::Result<Command> {
     Ok(Command::new(std::env::current_exe()?.with_file_name("clinic")))

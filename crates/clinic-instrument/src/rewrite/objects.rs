@@ -2,7 +2,8 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Storage, Variable};
-use clinic_sema::types::{Space, Type};
+use clinic_sema::types::{Space, TypeKind};
+use clinic_syntax::Symbol;
 use rustc_hash::FxHashMap;
 
 use super::{Bounds, Rewriter};
@@ -66,25 +67,10 @@ impl Rewriter<'_> {
             .or_insert_with(|| self.catalogue.add_object(name, description))
     }
 
-    /// The number of an array that is a member or a row.
-    pub(super) fn part_number(&mut self, array: Id<Expr>) -> u32 {
-        let program = self.program;
-        let (mut named, mut rows) = (array, "");
-        while let ExprKind::Index { base: pointer, .. } | ExprKind::Dereference(pointer) =
-            program.expr(named).kind
-        {
-            (named, rows) = (program.decayed(pointer).unwrap_or(pointer), "a row of ");
-        }
-        let (name, description) = match program.expr(named).kind {
-            ExprKind::Member { name, .. } => {
-                (program.text(name), format!("{rows}the member `{}`", program.text(name)))
-            }
-            ExprKind::Variable(variable) => {
-                (program.name(variable), format!("{rows}`{}`", program.name(variable)))
-            }
-            _ => ("", format!("{rows}an array")),
-        };
-        self.catalogue.add_object(name, description)
+    /// The number of an array that is a member.
+    pub(super) fn member_number(&mut self, name: Symbol) -> u32 {
+        let name = self.program.text(name);
+        self.catalogue.add_object(name, format!("the member `{name}`"))
     }
 
     pub(super) fn variable_bounds(&mut self, variable: Id<Variable>) -> Bounds {
@@ -107,13 +93,7 @@ impl Rewriter<'_> {
     pub(super) fn length(&self, array: Id<Expr>) -> Option<u32> {
         let Expr { kind, ty, .. } = self.program.expr(array);
         let least = if matches!(kind, ExprKind::Member { .. }) { 2 } else { 1 };
-        self.array_length(ty).filter(|&length| length >= least)
-    }
-
-    fn array_length(&self, ty: Type) -> Option<u32> {
-        match self.program.types.kind(ty) {
-            clinic_sema::types::TypeKind::Array(_, length) => length,
-            _ => None,
-        }
+        let TypeKind::Array(_, length) = self.program.types.kind(ty) else { return None };
+        length.filter(|&length| length >= least)
     }
 }

@@ -18,7 +18,7 @@ use crate::program::{alignment_of, space};
 struct Path {
     root: Root,
     /// From the outermost array to the innermost.
-    subscripts: Vec<Subscript>,
+    tables: Vec<Table>,
     /// What the declarations promise, which in a packed structure is less than the type needs.
     alignment: u32,
 }
@@ -29,11 +29,16 @@ enum Root {
     Pointer(Id<Expr>, Option<Id<Expr>>),
 }
 
-struct Subscript {
+/// An array with all its dimensions. A row is no object of its own, since programs commonly walk
+/// a whole table from its first row.
+struct Table {
     array: Id<Expr>,
-    index: Id<Expr>,
-    stride: u64,
-    /// What members add to the address before the next subscript.
+    /// Each with its stride, the outermost first.
+    indices: Vec<(Id<Expr>, u64)>,
+    /// `None` if only the enclosing object limits the indices.
+    size: Option<u64>,
+    is_proven: bool,
+    /// What members add to the address before the next table.
     members: u64,
 }
 
@@ -119,15 +124,8 @@ impl Rewriter<'_> {
         let path = self.is_value(ty).then(|| self.path(object))??;
         let (layout, origin) = (program.layout(ty), self.origins.of_object(object));
         let is_open_ended = matches!(path.root, Root::Pointer(..))
-            || path.subscripts.iter().any(|subscript| self.length(subscript.array).is_none());
-        let limits: Vec<_> = path
-            .subscripts
-            .iter()
-            .map(|it| {
-                self.length(it.array).filter(|&length| !self.ranges.is_below(it.index, length))
-            })
-            .collect();
-        let may_fail = is_open_ended || limits.iter().any(Option::is_some);
+            || path.tables.iter().any(|table| table.size.is_none());
+        let may_fail = is_open_ended || path.tables.iter().any(|table| !table.is_proven);
         if !(may_fail || is_wanted || self.is_tracked(ty, action, &origin)) {
             return None;
         }
@@ -163,8 +161,7 @@ impl Rewriter<'_> {
             self.test_alignment(&mut access, object, &address, layout, path.alignment);
         }
         let mut declarations = self.declare_pointer(ty, &whole) + ";";
-        declarations +=
-            &self.test_subscripts(&mut access, &path, &limits, &self.address(&whole, space(ty)));
+        declarations += &self.test_tables(&mut access, &path, &self.address(&whole, space(ty)));
 
         // In `p->x` of a vector, the tokens of the vector are those of the pointer.
         let is_behind_arrow = object != expr && program.token_kind(tokens.end) == TokenKind::Arrow;
@@ -196,28 +193,26 @@ impl Rewriter<'_> {
         self.catalogue.sites[access.site as usize].alignment = promised;
     }
 
-    /// Compares each index with its limit, if it has one. Returns the declarations of the indices.
-    fn test_subscripts(
-        &mut self,
-        access: &mut Access,
-        path: &Path,
-        limits: &[Option<u32>],
-        address: &str,
-    ) -> String {
+    /// Compares the indices of each table with its size. Returns their declarations.
+    fn test_tables(&mut self, access: &mut Access, path: &Path, address: &str) -> String {
         let (mut declarations, mut start) = (String::new(), address.to_owned());
         let mut narrowings = Vec::new();
-        for (subscript, limit) in path.subscripts.iter().zip(limits).rev() {
-            let Subscript { array, index, stride, members } = *subscript;
-            let name = self.name("i");
-            self.value(index);
-            self.wrap(index, format!("({name} = ("), "))");
-            declarations += &format!(" long {name};");
-            start += &format!(" - {name} * {stride} - {members}");
-            let Some(limit) = limit else { continue };
-            access.tests.push(format!("((ulong){name} < {limit})"));
-            if !matches!(self.program.expr(array).kind, ExprKind::Variable(_)) {
-                let size = stride * u64::from(*limit);
-                narrowings.push(format!("{start}, {size}, {}", self.part_number(array)));
+        for table in path.tables.iter().rev() {
+            let element = table.indices.last().map_or(1, |&(_, stride)| stride.max(1));
+            let mut terms = Vec::new();
+            for &(index, stride) in &table.indices {
+                let name = self.name("i");
+                self.value(index);
+                self.wrap(index, format!("({name} = ("), "))");
+                declarations += &format!(" ulong {name};");
+                terms.push(format!("{name} * {}", stride / element));
+            }
+            let flat = terms.join(" + ");
+            start += &format!(" - ({flat}) * {element} - {}", table.members);
+            let Some(size) = table.size.filter(|_| !table.is_proven) else { continue };
+            access.tests.push(format!("({flat} < {})", size / element));
+            if let ExprKind::Member { name, .. } = self.program.expr(table.array).kind {
+                narrowings.push(format!("{start}, {size}, {}", self.member_number(name)));
             }
         }
         for narrowing in narrowings.iter().rev() {
@@ -230,7 +225,7 @@ impl Rewriter<'_> {
     /// `None` if `object` is part of a value, and has no lasting address.
     fn path(&self, object: Id<Expr>) -> Option<Path> {
         let program = self.program;
-        let (mut subscripts, mut members, mut alignment) = (Vec::new(), 0, u32::MAX);
+        let (mut tables, mut members, mut alignment) = (Vec::<Table>::new(), 0, u32::MAX);
         let mut expr = object;
         let root = loop {
             let Expr { kind, ty, .. } = program.expr(expr);
@@ -249,8 +244,31 @@ impl Rewriter<'_> {
                     else {
                         break Root::Pointer(base, Some(index));
                     };
-                    let (stride, members) = (program.layout(ty).size, std::mem::take(&mut members));
-                    subscripts.insert(0, Subscript { array, index, stride, members });
+                    if !program.is_array(expr) {
+                        let members = std::mem::take(&mut members);
+                        tables.insert(
+                            0,
+                            Table {
+                                array,
+                                indices: Vec::new(),
+                                size: None,
+                                is_proven: true,
+                                members,
+                            },
+                        );
+                    }
+                    let (table, stride, length) =
+                        (tables.first_mut()?, program.layout(ty).size, self.length(array));
+                    let is_row = matches!(
+                        program.expr(array).kind,
+                        ExprKind::Index { .. } | ExprKind::Dereference(_)
+                    );
+                    table.array = array;
+                    table.indices.insert(0, (index, stride));
+                    table.size =
+                        length.filter(|_| !is_row).map(|length| stride * u64::from(length));
+                    table.is_proven &=
+                        length.is_some_and(|length| self.ranges.is_below(index, length));
                     alignment = alignment.min(alignment_of(stride));
                     array
                 }
@@ -258,7 +276,7 @@ impl Rewriter<'_> {
             };
         };
         let alignment = alignment.min(program.layout(program.expr(expr).ty).alignment);
-        Some(Path { root, subscripts, alignment })
+        Some(Path { root, tables, alignment })
     }
 
     /// The object that `expr` picks components from, or is, and the lane if it picks just one.

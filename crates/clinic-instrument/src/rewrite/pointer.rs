@@ -159,8 +159,7 @@ impl Rewriter<'_> {
         });
     }
 
-    /// An array that is a member of a structure is an object of its own. A row is not, since
-    /// programs commonly walk a whole table from its first row.
+    /// An array that is a member of a structure is an object of its own.
     fn decay(&mut self, pointer: Id<Expr>, array: Id<Expr>) -> Bounds {
         let program = self.program;
         let Expr { kind, ty, .. } = program.expr(array);
@@ -169,16 +168,19 @@ impl Rewriter<'_> {
             TypeKind::Record(tag) => program.types.tags[tag].kind == TagKind::Struct,
             _ => false,
         };
-        let function = match kind {
-            ExprKind::String => "__clinic_object(".to_owned(),
-            ExprKind::Member { record, .. }
+        let (function, number) = match kind {
+            ExprKind::String => (
+                "__clinic_object(".to_owned(),
+                self.catalogue.add_object("", "a string".to_owned()),
+            ),
+            ExprKind::Member { record, name }
                 if whole != UNKNOWN && is_structure(record) && self.length(array).is_some() =>
             {
-                format!("__clinic_narrow({whole}, ")
+                (format!("__clinic_narrow({whole}, "), self.member_number(name))
             }
             _ => return whole,
         };
-        let number = self.part_number(array);
+
         self.kept(pointer, |this, pointer| {
             format!("{function}{}, {size}, {number})", this.address(pointer, space(ty)))
         })

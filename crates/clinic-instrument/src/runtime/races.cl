@@ -136,9 +136,16 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
     ulong first = address >> shift, last = (address + size - 1) >> shift;
     ulong own = (ulong)item << __CLINIC_ITEM_AT | (ulong)epoch << __CLINIC_EPOCH_AT |
                 rank << __CLINIC_SITE_AT | kind << 2 | kind;
-    __clinic_shade(state->log, state->shadow + (bounds.cells + first), own, state->group_shift,
-                   bounds.grain, last - first + 1, size >> shift ? written : 0, site, bounds.object,
-                   address - bounds.base);
+    __global ulong *cell = state->shadow + (bounds.cells + first);
+    // Most reads and atomics join many of their kind in the same group and epoch, and change nothing.
+    ulong telling = ~0UL << (__CLINIC_ITEM_AT + state->group_shift) |
+                    (__CLINIC_EPOCHS - 1UL) << __CLINIC_EPOCH_AT | __CLINIC_MANY_GROUPS |
+                    __CLINIC_MANY_ITEMS | __CLINIC_NOW;
+    if (kind != __CLINIC_NOW && first == last &&
+        ((*cell ^ (own | __CLINIC_MANY_ITEMS)) & telling) == 0)
+        return;
+    __clinic_shade(state->log, cell, own, state->group_shift, bounds.grain, last - first + 1,
+                   size >> shift ? written : 0, site, bounds.object, address - bounds.base);
 }
 
 #define __clinic_track(state, site, rank, kind, bounds, address, size, written)                   \

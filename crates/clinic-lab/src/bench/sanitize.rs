@@ -63,7 +63,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         for (flags, own) in
             [(&[][..], memory), (&["--data-races"], all)].into_iter().filter(|_| has_peer)
         {
-            let mut oclgrind = Command::new("oclgrind");
+            let mut oclgrind = tools::oclgrind();
             oclgrind.args(flags);
             let (peer, ..) = measure(Some(oclgrind), "Oclgrind")?;
             print!(" {peer:.0} | {:.0} |", peer / own);

@@ -32,13 +32,18 @@ pub(crate) fn planted(source: &str) -> BTreeSet<(u64, String)> {
 
 /// Launches each kernel, and prints its name, whether `out` is all zero and `b` and the memory
 /// around it unchanged, and a digest of all that it could write.
-pub(crate) fn launch_all(context: &Context, source: &str) -> opencl3::Result<()> {
+pub(crate) fn launch_all(
+    context: &Context,
+    source: &str,
+    has_sub_buffers: bool,
+) -> opencl3::Result<()> {
     let mut program = Program::create_from_source(context, source)?;
     program.build(context.devices(), "-w -cl-kernel-arg-info")?;
     let queue = CommandQueue::create_default(context, 0)?;
     for rest in source.split("kernel void ").skip(1) {
         let name = rest.split('(').next().unwrap_or_default();
-        let (is_clean, digest) = launch(context, &queue, &Kernel::create(&program, name)?)?;
+        let (is_clean, digest) =
+            launch(context, &queue, &Kernel::create(&program, name)?, has_sub_buffers)?;
         println!("kernel {name} {} {digest:x}", if is_clean { "clean" } else { "changed" });
     }
     Ok(())
@@ -49,6 +54,7 @@ fn launch(
     context: &Context,
     queue: &CommandQueue,
     kernel: &Kernel,
+    has_sub_buffers: bool,
 ) -> opencl3::Result<(bool, u64)> {
     let counting: Vec<u8> = (0..=u8::MAX).cycle().take(4 * BYTES).collect();
     let mut contents = [vec![0; BYTES], counting.clone(), vec![0; 16 * BYTES]];
@@ -59,7 +65,10 @@ fn launch(
         };
         let buffers = [buffer(&contents[0])?, buffer(&contents[1])?, buffer(&contents[2])?];
         let [out, parent, wide] = &buffers;
-        let part = |index| parent.create_sub_buffer(CL_MEM_READ_WRITE, index * BYTES, BYTES);
+        let part = |index| match has_sub_buffers {
+            true => parent.create_sub_buffer(CL_MEM_READ_WRITE, index * BYTES, BYTES),
+            false => buffer(&counting[..BYTES]),
+        };
         let (a, b, c) = (part(1)?, part(2)?, buffer(&counting[..64])?);
         let format = cl_image_format {
             image_channel_order: CL_RGBA,

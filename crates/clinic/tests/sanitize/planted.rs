@@ -8,7 +8,7 @@ use crate::host::Host;
 use crate::sanitized::{ALL, MEMORY, run};
 
 fn launch(flags: &[&str], source: &str) -> Outcome {
-    run(flags, || cases::launch_all(&Host::new().context, source).unwrap())
+    run(flags, || cases::launch_all(&Host::new().context, source, true).unwrap())
 }
 
 fn results(outcome: &Outcome) -> Vec<&str> {

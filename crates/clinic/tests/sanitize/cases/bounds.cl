@@ -163,7 +163,7 @@ kernel void other_spaces(global uint *out, constant uint *c, local uint *l, int 
     out[i] |= l[own - 1];                                   //~ out-of-bounds
     l[n / 2] = 1;                                           //~ out-of-bounds
     tile[n / 16][0] = 1;                                    //~ out-of-bounds
-    tile[0][n / 16] = 1;                                    //~ out-of-bounds
+    tile[7][n / 16] = 1;                                    //~ out-of-bounds
     out[i] |= vload2(n / 4, line).x;                        //~ out-of-bounds
 
     uint small[4] = {0}, next[4] = {0}, single = 0;

@@ -65,7 +65,7 @@ kernel void pointers(global uint *out, global const uint *a, global const uint *
     size_t number = (size_t)b;
     total += ((global const uint *)number)[i];
     uint words[4] = {1, 2, 3, i}, rows[2][2] = {{5, 6}, {7, i}}, *flat = &rows[0][0];
-    out[i] = total + sum(words, rows) + flat[i % 4] + first_of(words + i % 4) + (uint[]){4, 5}[i % 2];
+    out[i] = total + sum(words, rows) + flat[i % 4] + rows[0][i % 4] + first_of(words + i % 4) + (uint[]){4, 5}[i % 2];
 }
 
 kernel void types(global uint *out, global uchar *a, global uint *wide)
