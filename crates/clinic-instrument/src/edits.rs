@@ -6,9 +6,7 @@
 use std::cmp::Reverse;
 
 use clinic_sema::tree::Tokens;
-use clinic_syntax::{
-    Expansion, InclusionId, Interner, Pragma, PragmaKind, Preprocessed, Token, TokenKind,
-};
+use clinic_syntax::{Expansion, InclusionId, Interner, PragmaKind, Preprocessed, Token, TokenKind};
 use rustc_hash::FxHashMap;
 
 /// How the names of the macros begin whose values only the device's compiler knows.
@@ -49,8 +47,12 @@ impl Edits {
             let count = pragmas.iter().take_while(|pragma| pragma.before <= index as usize).count();
             let here = pragmas.split_off(..count).unwrap_or_default();
             let print_pragmas = |text: &mut String, of_loops: bool| {
-                let chosen = here.iter().filter(|it| (it.kind == PragmaKind::Loop) == of_loops);
-                text.extend(chosen.filter_map(|pragma| pragma_line(pragma, source, symbols)));
+                let chosen = here.iter().filter(|pragma| match pragma.kind {
+                    // Its `end` is not recorded, and what it declares needs no extension.
+                    PragmaKind::DeclareExtension(_) => false,
+                    kind => (kind == PragmaKind::Loop) == of_loops,
+                });
+                text.extend(chosen.map(|pragma| format!("\n#pragma {}\n", pragma.text)));
             };
             print_pragmas(text, false);
             while let Some(wrap) = openings.next_if(|wrap| wrap.tokens.start == index) {
@@ -96,25 +98,4 @@ fn device_macro<'a>(
         loc = expansion.call.first;
     }
     found
-}
-
-fn pragma_line(pragma: &Pragma, source: &Preprocessed, symbols: &Interner) -> Option<String> {
-    let words = match pragma.kind {
-        PragmaKind::Extension { name, enable } => {
-            let state = if enable { "enable" } else { "disable" };
-            format!("OPENCL EXTENSION {} : {state}", &symbols[name])
-        }
-        PragmaKind::Pack(cap) => {
-            format!("pack({})", cap.map(|cap| cap.to_string()).unwrap_or_default())
-        }
-        PragmaKind::Loop => {
-            let at = source.map.position(pragma.span);
-            source.map[at.inclusion].source.text()[at.range]
-                .ends_with(" unroll")
-                .then_some("unroll")?
-                .to_owned()
-        }
-        PragmaKind::DeclareExtension(_) => return None,
-    };
-    Some(format!("\n#pragma {words}\n"))
 }

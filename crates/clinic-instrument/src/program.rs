@@ -236,29 +236,13 @@ impl<'a> Program<'a> {
     }
 
     pub(crate) fn operands(self, expr: Id<Expr>) -> Vec<Id<Expr>> {
-        use ExprKind as K;
         match self.expr(expr).kind {
-            K::Unary(_, operand)
-            | K::Step { object: operand, .. }
-            | K::AddressOf(operand)
-            | K::Dereference(operand)
-            | K::Member { record: operand, .. }
-            | K::Swizzle { vector: operand, .. }
-            | K::Convert(operand)
-            | K::Cast(operand)
-            | K::Reinterpret(operand)
-            | K::CompoundLiteral(operand) => vec![operand],
-            K::Binary(_, left, right)
-            | K::Assign(_, left, right)
-            | K::Index { base: left, index: right } => vec![left, right],
-            K::Conditional { condition, then, otherwise } if self.is_short(condition, then) => {
+            ExprKind::Conditional { condition, then, otherwise }
+                if self.is_short(condition, then) =>
+            {
                 vec![condition, otherwise]
             }
-            K::Conditional { condition, then, otherwise } => vec![condition, then, otherwise],
-            K::Call(_, list) | K::BuiltinCall(_, list) | K::Vector(list) | K::Initializer(list) => {
-                self.list(list).to_vec()
-            }
-            _ => Vec::new(),
+            _ => self.tree.operands(expr).into_vec(),
         }
     }
 

@@ -1,10 +1,12 @@
 //! Functions: their further parameters, what they start with, and the kernels' entries in the catalogue.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{ExprKind, Function, StmtKind, Storage, Tokens, Variable};
+use clinic_sema::tree::{
+    Declarator, Expr, ExprKind, Function, Role, StmtKind, Storage, Tokens, Variable,
+};
 use clinic_sema::types::Space;
 use clinic_syntax::{Keyword, Symbol, TokenKind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::Rewriter;
 use super::masks::Masks;
@@ -174,36 +176,29 @@ impl<'a> Rewriter<'a> {
         self.edits.replace(close, format!("{comma}{items})"));
     }
 
-    /// Extends every declaration, and the calls that are never made, as in `sizeof`. The tree does
-    /// not hold prototypes, so these are found by name.
+    /// Extends every declaration, and the calls that are never made, as in `sizeof`.
     fn extend_other_lists(&mut self) {
         let program = self.program;
         let functions = program.tree.functions.iter().filter(|function| self.takes_state(function));
         let functions: FxHashMap<_, _> =
             functions.map(|function| (function.name.symbol, function)).collect();
-        let calls = program.tree.expressions.iter().filter_map(|expr| {
-            let name = || program.next(expr.tokens.start, TokenKind::Identifier);
-            match expr.kind {
-                ExprKind::Call(..) => Some((name(), true)),
-                ExprKind::BuiltinCall(..) => Some((name(), false)),
-                _ => None,
+        let declarators = program.tree.declarators.iter();
+        for Declarator { name, .. } in
+            declarators.filter(|it| it.role == Role::Object && it.parameters.is_some())
+        {
+            if let Some(function) = functions.get(&name.symbol) {
+                let parameters = self.further_parameters(function).join(", ");
+                self.extend_list(program.next(name.token, TokenKind::OpenParen), &parameters);
             }
-        });
-        let calls: FxHashMap<_, _> = calls.collect();
-        let extended: FxHashSet<_> = std::mem::take(&mut self.extended_calls);
-        for (name, token) in (0..).zip(&program.source.tokens) {
-            let Some(&function) = functions.get(&token.symbol) else { continue };
-            let is_parenthesised = program.token_kind(name + 1) == TokenKind::CloseParen
-                && program.token_kind(name.wrapping_sub(1)) == TokenKind::OpenParen;
-            let open = name + 1 + u32::from(is_parenthesised);
-            if program.token_kind(open) != TokenKind::OpenParen || extended.contains(&name) {
-                continue;
-            }
-            let parameters = self.further_parameters(function);
-            match calls.get(&name) {
-                Some(true) => self.extend_list(open, &vec!["0"; parameters.len()].join(", ")),
-                Some(false) => {}
-                None => self.extend_list(open, &parameters.join(", ")),
+        }
+        for (call, Expr { kind, .. }) in program.tree.expressions.entries() {
+            let &ExprKind::Call(callee, _) = kind else { continue };
+            let (callee, (name, open, _)) = (program.function(callee), program.call_tokens(call));
+            if self.takes_state(callee) && self.extended_calls.insert(name) {
+                self.extend_list(
+                    open,
+                    &vec!["0"; self.further_parameters(callee).len()].join(", "),
+                );
             }
         }
     }

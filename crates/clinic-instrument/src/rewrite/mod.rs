@@ -88,7 +88,11 @@ pub(crate) fn unit(
         edits: Edits::default(),
         objects: FxHashMap::default(),
         grains: Grains::default(),
-        has_aligned_typedef: spell::has_aligned_typedef(program),
+        has_aligned_typedef: program
+            .tree
+            .declarators
+            .iter()
+            .any(|declarator| declarator.is_realigned),
         named_tags: FxHashSet::default(),
         extended_calls: FxHashSet::default(),
         locals: Vec::new(),

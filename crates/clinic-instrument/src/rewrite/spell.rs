@@ -2,10 +2,10 @@
 
 use clinic_sema::Id;
 use clinic_sema::types::{Qualifiers, Space, Tag, Type, TypeKind};
-use clinic_syntax::{Keyword, Symbol, TokenKind};
+use clinic_syntax::{Symbol, TokenKind};
 
 use super::Rewriter;
-use crate::program::{Program, space};
+use crate::program::space;
 
 impl Rewriter<'_> {
     /// Declares `name` as a private variable for a value of type `ty`.
@@ -79,13 +79,4 @@ impl Rewriter<'_> {
             if self.plan.pointers.is_widened(space) { "(const volatile void *)" } else { "" };
         format!("(ulong)(size_t){widened}({pointer})")
     }
-}
-
-pub(super) fn has_aligned_typedef(program: Program) -> bool {
-    let mut is_in_typedef = false;
-    program.source.tokens.iter().any(|token| {
-        is_in_typedef |= token.keyword() == Some(Keyword::Typedef);
-        is_in_typedef &= !matches!(token.kind, TokenKind::Semicolon | TokenKind::OpenBrace);
-        is_in_typedef && token.spelling(program.symbols).trim_matches('_') == "aligned"
-    })
 }

@@ -203,3 +203,23 @@ fn a_shared_virtual_pointer_has_the_bounds_of_its_allocation() {
     let fault = &outcome.with_code("out-of-bounds")[0];
     assert_eq!((&fault["offset"], &fault["count"]), (&(-4).into(), &1.into()));
 }
+
+#[test]
+fn the_device_decides_the_macros_and_the_pragmas_stand() {
+    let source = "#pragma OPENCL FP_CONTRACT OFF
+        kernel void k(global uint *out) {
+            float third = as_float(out[0] & 0x3EAAAAAB);
+            out[get_global_id(0)] = as_uint(third * 3 - 1);
+        #if defined(__clang__) || defined(__NV_CL_C_VERSION)
+            out[get_global_id(0)] += 2;
+        #endif
+        }";
+    let launch = || {
+        let host = Host::new();
+        let (kernel, mut out) =
+            (Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap(), [u32::MAX]);
+        host.launch(&kernel, 1, &mut [&mut out]);
+        assert_eq!(out, [2]);
+    };
+    run(MEMORY, launch).assert_summary([0, 1, 0]);
+}
