@@ -29,11 +29,10 @@ fn settings(
     }
 }
 
-/// Between them they have each choice of the kernels' macros. Building takes too long for every
-/// combination, except with `CLINIC_TEST_ALL_MODES`.
+/// Between them they have each choice of the kernels' macros.
 fn modes() -> Vec<(Color, Depth, Settings)> {
     let guided = |settings| Settings { is_guided: true, ..settings };
-    let mut modes = vec![
+    vec![
         (YUV_420, Depth::EIGHT, settings([1, 2, 4], Exponential, 1.0, Channels::Auto)),
         (Color::Rgb, Depth::Float, settings([0, 1, 1], Square, 0.5, Channels::Rgb)),
         (YUV_422, Depth::Integer(1023), guided(settings([2, 1, 0], Eighth, 3.0, Channels::Uv))),
@@ -41,14 +40,7 @@ fn modes() -> Vec<(Color, Depth, Settings)> {
         (Color::Gray, Depth::SIXTEEN, settings([0, 4, 8], Linear, 1.0, Channels::Y)),
         (Color::Rgb, Depth::EIGHT, guided(settings([1, 1, 3], Linear, 0.0, Channels::Auto))),
         (YUV_420, Depth::EIGHT, settings([1, 7, 1], Exponential, 1.0, Channels::YAndUv)),
-    ];
-    if std::env::var_os("CLINIC_TEST_ALL_MODES").is_some() {
-        let others = |(color, depth, settings): (Color, Depth, Settings)| {
-            Weighting::ALL.map(|weighting| (color, depth, Settings { weighting, ..settings }))
-        };
-        modes = modes.into_iter().flat_map(others).collect();
-    }
-    modes
+    ]
 }
 
 /// The device, as if it were of another kind.
@@ -89,9 +81,16 @@ fn assert_all_match(context: &Context, modes: impl IntoIterator<Item = (Color, D
     }
 }
 
+/// Building takes too long to give each mode every weight function, unless that is asked for.
 #[test]
 fn the_kernel_for_this_device_matches_the_reference() {
-    assert_all_match(&context(), modes());
+    let is_thorough = std::env::var_os("CLINIC_TEST_ALL_MODES").is_some();
+    let variants = |(color, depth, settings): (Color, Depth, Settings)| {
+        let weightings =
+            Weighting::ALL.into_iter().filter(move |&it| is_thorough || it == settings.weighting);
+        weightings.map(move |weighting| (color, depth, Settings { weighting, ..settings }))
+    };
+    assert_all_match(&context(), modes().into_iter().flat_map(variants));
 }
 
 #[test]
@@ -147,10 +146,10 @@ fn extreme_settings_stay_sound() {
 
 #[test]
 fn samples_that_are_not_numbers_do_not_spread() {
-    let (color, depth, settings) = modes()[1];
+    let settings = settings([0, 1, 1], Square, 0.5, Channels::Rgb);
     for odd in [f64::NAN, f64::INFINITY] {
         let sample = |_, x, y| if (x, y) == (4, 3) { odd } else { 0.25 };
-        let picture = Picture::from_fn(format([9, 6], color, depth), sample);
+        let picture = Picture::from_fn(format([9, 6], Color::Rgb, Depth::Float), sample);
         assert_eq!(denoise(&picture, &settings), picture);
     }
 }

@@ -171,8 +171,9 @@ INLINE void add_neighbour(mean *so_far, pixel value, real distance, float scale)
 INLINE pixel conclude(mean neighbours, pixel own, float own_share) {
     const real weight = neighbours.weight + own_share * neighbours.best;
     EACH_CHANNEL {
-        const real pull = neighbours.sum.of[channel] - neighbours.weight * own.of[channel];
-        own.of[channel] += weight >= FLT_MIN && isfinite(pull) ? pull / weight : (real)0.0f;
+        const real value = own.of[channel];
+        const real pull = neighbours.sum.of[channel] - neighbours.weight * value;
+        own.of[channel] = weight >= FLT_MIN && isfinite(pull) ? value + pull / weight : value;
     }
     return own;
 }
