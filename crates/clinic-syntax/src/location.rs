@@ -141,6 +141,13 @@ impl SourceMap {
             .map_or_else(|| self[self.inclusion_at(loc)].start, |expansion| expansion.start))
     }
 
+    /// The first and the last token of the macro body that holds `loc`, parameters included.
+    pub fn body_of(&self, loc: Loc) -> Option<Span> {
+        let later = self.expansions.partition_point(|expansion| expansion.start <= loc.0);
+        let end = self.expansions.get(later).map_or(self.next_in_macros, |next| next.start);
+        Some(Span { first: Loc(self.expansions[..later].last()?.start), last: Loc(end - 1) })
+    }
+
     /// Where the token at `loc` was typed: for a token from a macro, in the macro's definition.
     pub fn spelling(&self, loc: Loc) -> Loc {
         self.expansion(loc).map_or(loc, |expansion| expansion.body.moved(loc.0 - expansion.start))

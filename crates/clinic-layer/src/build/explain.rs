@@ -88,7 +88,8 @@ pub(super) fn outcome(
         failure = failure.note(format!("its options are `{}`", request.options_text().trim()));
     }
     if repaired_log.is_some() && !repairable.is_empty() {
-        let repaired: Vec<_> = repairable.iter().map(|report| report.message.as_str()).collect();
+        let mut repaired: Vec<_> = repairable.iter().map(|report| report.message.as_str()).collect();
+        repaired.dedup();
         failure = failure.note(format!(
             "Clinic can repair this much, but that is not enough: {}",
             repaired.join("; ")

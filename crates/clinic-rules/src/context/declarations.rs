@@ -95,7 +95,13 @@ impl<'a> Context<'a> {
         if is_in_for || defines || role == Role::Parameter {
             return None;
         }
-        let (specifiers, gap) = (self.copy(specifiers), self.new_line(specifiers.start));
+        let is_in_macro = self
+            .siblings(declarator)
+            .iter()
+            .skip(1)
+            .any(|next| self.token(next.tokens.start - 1).loc.is_in_macro());
+        let gap = if is_in_macro { " ".to_owned() } else { self.new_line(specifiers.start) };
+        let specifiers = self.copy(specifiers);
         let later = self.siblings(declarator).into_iter().skip(1);
         let anew = |next: &Declarator| {
             let space = if self.token(next.tokens.start).follows_space() { "" } else { " " };

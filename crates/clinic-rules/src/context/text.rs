@@ -7,7 +7,7 @@ use clinic_syntax::{InclusionId, Position, TokenKind};
 
 use super::{Context, Purpose};
 use crate::repair::Edit;
-use crate::repair::print::print;
+use crate::repair::print::{Kept, print};
 
 impl Context<'_> {
     /// The text of `tokens` as it is typed, if it stands on its own in a file, else their expansion.
@@ -19,7 +19,13 @@ impl Context<'_> {
     pub(crate) fn copy_with(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
         let typed =
             if self.purpose == Purpose::Driver { None } else { self.as_typed(tokens, changes) };
-        typed.unwrap_or_else(|| print(&self.unit.source, self.symbols, tokens, changes))
+        typed.unwrap_or_else(|| self.expanded(tokens, changes))
+    }
+
+    /// The same on one line, and never as the call of a macro.
+    pub(crate) fn expanded(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
+        let kept = if self.purpose == Purpose::Driver { Kept::Predefined } else { Kept::All };
+        print(&self.unit.source, self.symbols, tokens, changes, kept)
     }
 
     fn as_typed(&self, tokens: Tokens, changes: &[(u32, String)]) -> Option<String> {
@@ -47,14 +53,18 @@ impl Context<'_> {
         Some((text + &source[copied..range.end]).replace("\r\n", "\n"))
     }
 
-    /// A line end, and the indentation of the line that `token` stands on.
+    /// What parts a new statement from the one at `token`: a line end and its indentation, if that one
+    /// begins a line.
     pub(crate) fn new_line(&self, token: u32) -> String {
         let map = &self.unit.source.map;
-        let Position { inclusion, range } = map.origin(self.token(token).loc.into());
-        let before = &map[inclusion].source.text()[..range.start];
-        let line = before.rsplit('\n').next().unwrap_or_default();
-        let starts_line = line.trim().is_empty() && !self.token(token).loc.is_in_macro();
-        if starts_line { format!("\n{line}") } else { " ".to_owned() }
+        let origin = |index: u32| map.origin(self.token(index).loc.into());
+        let (Position { inclusion, range }, previous) =
+            (origin(token), origin(token.saturating_sub(1)));
+        let line =
+            map[inclusion].source.text()[..range.start].rsplit('\n').next().unwrap_or_default();
+        let is_first =
+            token == 0 || previous.inclusion != inclusion || previous.range.start < range.start;
+        if is_first && line.trim().is_empty() { format!("\n{line}") } else { " ".to_owned() }
     }
 
     /// Whether `expr` binds as tightly as a cast's operand must.

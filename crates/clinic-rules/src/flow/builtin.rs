@@ -1,7 +1,7 @@
 //! What the built-in functions do to values.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Constant, Expr, ExprKind, Function};
+use clinic_sema::tree::{Constant, Expr, Function};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
@@ -20,26 +20,36 @@ pub(super) fn is_collective(name: &str) -> bool {
     is_for_whole_group(name) || name.trim_start_matches("intel_").starts_with("sub_group_")
 }
 
-/// The dimensions in which a group of `kernel` may have several work-items. Unless an attribute says,
-/// they are the first and those in which the kernel or a helper asks about its place in the group.
-pub(super) fn spread(context: &Context, kernel: Id<Function>) -> [bool; 3] {
-    if let Some(size) = context.tree.functions[kernel].group_size {
-        return size.map(|extent| extent > 1);
-    }
-    let mut spread = [true, false, false];
-    for (call, name, token) in context.builtin_calls() {
-        if let ("get_local_id" | "get_local_size", ExprKind::BuiltinCall(_, arguments)) =
-            (name, context.expr(call).kind)
-            && let Some(Constant::Integer(dimension @ 1..=2)) =
-                context.constant(context.tree.expression_lists[arguments][0])
-            && context
-                .function_at(token)
-                .is_none_or(|id| id == kernel || !context.tree.functions[id].is_kernel)
-        {
-            spread[dimension as usize] = true;
-        }
-    }
-    spread
+/// The dimensions after the first in which a work-item asks about its place in the group, each with
+/// the kernel that does so, or `None` for a helper.
+pub(super) type Asked = Vec<(usize, Option<Id<Function>>)>;
+
+pub(super) fn asked_dimensions(context: &Context) -> Asked {
+    let calls = context
+        .builtin_calls()
+        .filter(|(_, name, _)| matches!(*name, "get_local_id" | "get_local_size"));
+    let asked = calls.filter_map(|(call, _, token)| {
+        let Constant::Integer(dimension @ 1..=2) =
+            context.constant(context.tree.operands(call)[0])?
+        else {
+            return None;
+        };
+        Some((
+            dimension as usize,
+            context.function_at(token).filter(|&id| context.tree.functions[id].is_kernel),
+        ))
+    });
+    asked.collect()
+}
+
+/// The dimensions in which a group of `kernel` may have several work-items: the first and those that
+/// it asks about, unless an attribute says.
+pub(super) fn spread(context: &Context, kernel: Id<Function>, asked: &Asked) -> [bool; 3] {
+    let is_asked = |dimension| {
+        asked.contains(&(dimension, None)) || asked.contains(&(dimension, Some(kernel)))
+    };
+    let required = context.tree.functions[kernel].group_size;
+    required.map_or_else(|| [true, is_asked(1), is_asked(2)], |size| size.map(|extent| extent > 1))
 }
 
 impl Walker<'_, '_> {

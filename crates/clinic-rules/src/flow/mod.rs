@@ -9,9 +9,9 @@ mod value;
 use std::rc::Rc;
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, Function, Variable};
+use clinic_sema::tree::{Expr, Function, StmtKind, Variable};
 use clinic_sema::types::Space;
-use clinic_syntax::Keyword;
+use clinic_syntax::InclusionId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::builtin::is_for_whole_group;
@@ -20,7 +20,7 @@ use self::value::{Residue, Value};
 use crate::context::Context;
 
 /// How many expressions and statements one program is worth, for each that it has.
-const VISITS_PER_NODE: usize = 40;
+const VISITS_PER_NODE: usize = 1;
 /// Enough for any small program, however deeply its loops are nested.
 const LEAST_VISITS: usize = 200_000;
 const DEEPEST_CALL: usize = 64;
@@ -90,6 +90,8 @@ struct Program<'a> {
     summaries: FxHashMap<Call, Rc<Summary>>,
     visited: FxHashSet<Id<Function>>,
     open_calls: Vec<Id<Function>>,
+    /// The tokens of the `goto` statements, whose functions are not followed.
+    gotos: Vec<u32>,
     visits_left: usize,
     /// The dimensions in which a group may have more than one work-item.
     spread: [bool; 3],
@@ -120,16 +122,27 @@ pub(crate) fn observe(context: &Context) -> Vec<Observation> {
         summaries: FxHashMap::default(),
         visited: FxHashSet::default(),
         open_calls: Vec::new(),
+        gotos: context
+            .tree
+            .statements
+            .iter()
+            .filter(|statement| matches!(statement.kind, StmtKind::Goto(_)))
+            .map(|goto| goto.tokens.start)
+            .collect(),
         visits_left: LEAST_VISITS + VISITS_PER_NODE * context.tree.expressions.iter().len(),
         spread: [true; 3],
     };
-    let mut observations = Vec::new();
-    // Helpers that no kernel here calls, as in a header, are followed on their own.
+    let (mut observations, asked_dimensions) = (Vec::new(), builtin::asked_dimensions(context));
+    // A helper that no kernel calls is followed on its own, unless it merely comes with a header.
     for (id, function) in kernels.into_iter().chain(helpers.into_iter().rev()) {
-        if !function.is_kernel && program.visited.contains(&id) {
+        let is_included = || {
+            context.unit.source.map.origin(context.span(function.name)).inclusion
+                != InclusionId::MAIN
+        };
+        if !function.is_kernel && (program.visited.contains(&id) || is_included()) {
             continue;
         }
-        (program.kernel, program.spread) = (id, builtin::spread(context, id));
+        (program.kernel, program.spread) = (id, builtin::spread(context, id, &asked_dimensions));
         program.summaries.clear();
         let argument = |&parameter: &Id<Variable>| {
             let pointee = context.types.pointee(context.tree.variables[parameter].ty);
@@ -155,8 +168,7 @@ impl Program<'_> {
         let (context, (id, arguments)) = (self.context, &call);
         let function = &context.tree.functions[*id];
         let has_goto = |&body: &Id<_>| {
-            let mut tokens = context.tree.statements[body].tokens.indices();
-            tokens.any(|index| context.token(index).keyword() == Some(Keyword::Goto))
+            self.gotos.iter().any(|&goto| context.tree.statements[body].tokens.contains(goto))
         };
         let is_too_deep = self.open_calls.contains(id) || self.open_calls.len() >= DEEPEST_CALL;
         let opaque = || Summary { result: Value::made_from(arguments), ..Summary::default() };

@@ -57,8 +57,8 @@ pub(crate) enum Need {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Edit {
-    /// Text for both sides of some tokens.
-    Wrap { tokens: Tokens, before: String, after: String },
+    /// Text for both sides of some tokens. It may have to stand in the same text as the token `beside`.
+    Wrap { tokens: Tokens, before: String, after: String, beside: Option<u32> },
     /// Unless it may `hide_macros`, only where the tokens themselves are typed.
     Replace { tokens: Tokens, text: String, hides_macros: bool },
     /// In a directive or the options, which have no tokens.
@@ -117,7 +117,12 @@ impl Edit {
         before: impl Into<String>,
         after: impl Into<String>,
     ) -> Self {
-        Self::Wrap { tokens, before: before.into(), after: after.into() }
+        Self::Wrap { tokens, before: before.into(), after: after.into(), beside: None }
+    }
+
+    /// For text whose brackets and commas go together with an edit of the token `beside`.
+    pub(crate) fn wrap_beside(beside: u32, tokens: Tokens, before: impl Into<String>, after: &str) -> Self {
+        Self::Wrap { tokens, before: before.into(), after: after.into(), beside: Some(beside) }
     }
 
     pub(crate) fn before(token: u32, text: impl Into<String>) -> Self {

@@ -13,6 +13,7 @@ use clinic_syntax::{
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edit;
+use super::print::{Kept, print};
 use super::splice::{Change, Splice};
 
 /// A place in a file, whichever inclusion of it is meant: by the first inclusion, and the offset.
@@ -84,9 +85,13 @@ impl<'a> Placer<'a> {
                 Position { inclusion: self.root(*inclusion), range: 0..0 },
                 Change::Preamble(text.clone()),
             ),
-            Edit::Wrap { tokens, before, after } => {
-                self.around(*tokens, &Change::Wrap(lines(before), lines(after)), true)
-            }
+            Edit::Wrap { tokens, before, after, beside } => {
+ let change = Change::Wrap(lines(before), lines(after));
+ match beside.and_then(|token| self.loc(token)) {
+ Some(loc) => self.within(self.source.map.text_of(loc), *tokens, &change).into_iter().collect(),
+ None => self.around(*tokens, &change, true),
+ }
+ }
             Edit::Replace { tokens, text, hides_macros } => {
                 self.around(*tokens, &Change::Replace(lines(text)), *hides_macros)
             }
@@ -133,7 +138,8 @@ impl<'a> Placer<'a> {
         let map = &self.source.map;
         let (first, last) = (tokens.start, tokens.end - 1);
         let mut texts = Vec::new();
-        for loc in [first, last, first.wrapping_sub(1), last + 1]
+        let within = tokens.indices().find(|&token| self.loc(token).is_some_and(Loc::is_in_macro));
+        for loc in [first, last, within.unwrap_or(first), first.wrapping_sub(1), last + 1]
             .into_iter()
             .filter_map(|token| self.loc(token))
         {
@@ -173,23 +179,35 @@ impl<'a> Placer<'a> {
             .reduce(|left, right| left.start.min(right.start)..left.end.max(right.end));
         let mut witness = inside.first().map(|&(token, (depth, _))| (token, depth));
 
-        // A macro's parameter is not among the tokens, but lies next to one of the macro's own.
+        // A macro's parameter is not among the tokens, but lies next to one of the macro's own, or at
+        // an end of its body.
         let (has_start, has_end) = change.sides();
-        let own = |neighbour: &Option<(usize, Range<usize>)>| match neighbour {
-            Some((0, range)) if text.is_in_macro() => Some(range.clone()),
-            _ => None,
-        };
+        let body = map.body_of(text).map(|body| map.position(body).range);
         if has_start && bytes(tokens.start).is_none() {
-            let start = own(&previous)?.end;
-            let start = start + token_ranges(&source[start..]).next()?.start;
+            let start = match (&previous, &body) {
+                (Some((0, own)), Some(_)) => {
+                    witness = Some((tokens.start - 1, 0));
+                    own.end + token_ranges(&source[own.end..]).next()?.start
+                }
+                (_, Some(body))
+                    if self.is_edge(text, tokens.start, tokens.start.wrapping_sub(1)) =>
+                {
+                    body.start
+                }
+                _ => return None,
+            };
             hull = Some(start..hull.map_or(start, |hull| hull.end));
-            witness = Some((tokens.start - 1, 0));
         }
         if has_end && bytes(tokens.end - 1).is_none() {
-            let end =
-                source[..own(&next)?.start].trim_end_matches([' ', '\t', '\\', '\r', '\n']).len();
+            let end = match (&next, &body) {
+                (Some((0, own)), Some(_)) => {
+                    witness = Some((tokens.end, 0));
+                    source[..own.start].trim_end_matches([' ', '\t', '\\', '\r', '\n']).len()
+                }
+                (_, Some(body)) if self.is_edge(text, tokens.end - 1, tokens.end) => body.end,
+                _ => return None,
+            };
             hull = Some(hull.map_or(end, |hull| hull.start)..end);
-            witness = Some((tokens.end, 0));
         }
         let mut hull = hull?;
         if has_start && has_end {
@@ -214,6 +232,17 @@ impl<'a> Placer<'a> {
         let (token, depth) = witness?;
         let splice = Splice { file: self.files[&inclusion], range, change: change.clone() };
         Some(Candidate { splice, expansions: self.expansions(token, depth) })
+    }
+
+    /// Whether the macro call whose body is `text` gives the token `inner`, but not its neighbour.
+    fn is_edge(&self, text: Loc, inner: u32, neighbour: u32) -> bool {
+        let map = &self.source.map;
+        let Some(call) = map.expansion(text).map(|used| used.call) else { return false };
+        let is_inside = |token| {
+            let lifted = self.lift(token, map.text_of(call.first));
+            lifted.is_some_and(|(_, span)| call.first <= span.first && span.last <= call.last)
+        };
+        is_inside(inner) && !is_inside(neighbour)
     }
 
     /// Widens `range` where it begins or ends inside the arguments of a macro call.
@@ -273,7 +302,8 @@ impl<'a> Placer<'a> {
             let is_inside = |index: &u32| origin(*index).is_some_and(|other| holds(&call, &other));
             let start = (0..=token).rev().take_while(is_inside).last()?;
             let end = (token..u32::MAX).take_while(is_inside).last()? + 1;
-            let text = super::print::print(self.source, self.symbols, Tokens { start, end }, &[]);
+            let text =
+                print(self.source, self.symbols, Tokens { start, end }, &[], Kept::Predefined);
             let is_new = call.inclusion >= InclusionId::MAIN
                 && text != map[call.inclusion].source.text()[call.range.clone()];
             is_new.then(|| Splice {

@@ -1,25 +1,56 @@
 //! Preprocessed tokens as text again.
 
 use clinic_sema::tree::Tokens;
-use clinic_syntax::{Expansion, InclusionId, Interner, Loc, Preprocessed, SourceMap};
+use clinic_syntax::{InclusionId, Interner, Preprocessed, TokenKind};
 
-/// One line that stands for `tokens`, with other text for some. The language's own macros keep their
-/// names, since their values differ between drivers.
+/// Which macros without parameters keep their names.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kept {
+    /// The language's own, whose values differ between drivers.
+    Predefined,
+    /// All that can, since other build options may give them other values.
+    All,
+}
+
+/// One line that stands for `tokens`, with other text for some.
 pub(crate) fn print(
     source: &Preprocessed,
     symbols: &Interner,
     tokens: Tokens,
     changes: &[(u32, String)],
+    kept: Kept,
 ) -> String {
+    let map = &source.map;
+    let constants = |index: u32| {
+        let steps = source
+            .tokens
+            .get(index as usize)
+            .into_iter()
+            .flat_map(|token| map.trail(token.loc.into()));
+        let steps = steps.take_while(|&step| {
+            kept == Kept::All || map.position(step).inclusion == InclusionId::PREDEFINED
+        });
+        steps
+            .filter_map(|step| map.expansion(step.first))
+            .filter(|used| used.call.first == used.call.last)
+    };
+    // A macro's name cannot stand for a part of its tokens, or for changed ones.
+    let others = [tokens.start.wrapping_sub(1), tokens.end]
+        .into_iter()
+        .chain(changes.iter().map(|&(index, _)| index));
+    let others = others.filter(|&index| {
+        source.tokens.get(index as usize).is_some_and(|token| token.kind != TokenKind::End)
+    });
+    let broken: Vec<_> = others.flat_map(constants).map(|used| used.call).collect();
     let (mut text, mut named) = (String::new(), None);
     for index in tokens.indices() {
         let token = source.tokens[index as usize];
-        let predefined = predefined(&source.map, token.loc);
-        let call = predefined.map(|used| used.call);
+        let constant = constants(index).filter(|used| !broken.contains(&used.call)).last();
+        let call = constant.map(|used| used.call);
         if std::mem::replace(&mut named, call) == call && call.is_some() {
             continue;
         }
-        let word = match (changes.iter().find(|(changed, _)| *changed == index), predefined) {
+        let word = match (changes.iter().find(|(changed, _)| *changed == index), constant) {
             (Some((_, word)), _) => word,
             (None, Some(used)) => &symbols[used.name],
             (None, None) => token.spelling(symbols),
@@ -30,14 +61,6 @@ pub(crate) fn print(
         text.push_str(word);
     }
     text
-}
-
-/// The outermost use of a predefined constant that the token at `loc` comes from.
-fn predefined(map: &SourceMap, loc: Loc) -> Option<&Expansion> {
-    let steps = map
-        .trail(loc.into())
-        .take_while(|&step| map.position(step).inclusion == InclusionId::PREDEFINED);
-    map.expansion(steps.last()?.first).filter(|used| used.call.first == used.call.last)
 }
 
 /// Whether the end of one text and the start of another could be read as one token.

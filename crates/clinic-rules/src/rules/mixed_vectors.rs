@@ -127,7 +127,8 @@ fn update(
     }
     // Written out in full, the next rounds compute it in the wider type and convert the result.
     let (tokens, symbol) = (context.expr(object).tokens, operator.punctuation()?);
-    let mut edits = vec![Edit::replace(tokens.end, format!("= {} {symbol}", context.copy(tokens)))];
+    let (head, text) = (Tokens { start: tokens.start, end: tokens.end + 1 }, context.copy(tokens));
+    let mut edits = vec![Edit::replace(head, format!("{text} = {text} {symbol}"))];
     if context.operand_text(value) != context.copy(context.expr(value).tokens) {
         edits.push(Edit::wrap(context.expr(value).tokens, "(", ")"));
     }

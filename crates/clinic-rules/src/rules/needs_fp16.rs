@@ -207,7 +207,10 @@ impl<'a> Halves<'a> {
             ExprKind::Binary(..) | ExprKind::BuiltinCall(..) => self.computes = true,
             _ if self.is_stored(id) && !self.unread.contains(&id) => {
                 let (function, cast) = (self.function("vload", id), self.pointer_cast(id));
-                let plain = self.index_and_pointer(id).filter(|_| tokens.indices().len() <= 4);
+                let plain = self.index_and_pointer(id).filter(|_| {
+                    tokens.indices().len() <= 4
+                        && tokens.indices().all(|index| context.typed_beside(index, tokens.start))
+                });
                 let plain =
                     plain.map(|place| Edit::replace(tokens, format!("{function}({place})")));
                 self.edits.push(Edit::Either(
@@ -225,6 +228,12 @@ impl<'a> Halves<'a> {
     fn store(&mut self, operator: Option<Op>, object: Id<Expr>, value: Id<Expr>) -> Option<()> {
         let context = self.context;
         let (target, given) = (context.expr(object).tokens, context.expr(value).tokens);
+        if operator.is_some() && !context.is_pure(object) {
+            return None;
+        }
+        if context.token(target.end).loc.is_in_macro() {
+            return self.store_in_macro(operator, object, target.to(given));
+        }
         let place = self.index_and_pointer(object).unwrap_or_else(|| {
             format!("0, {}&{}", self.pointer_cast(object), context.copy(target))
         });
@@ -234,7 +243,7 @@ impl<'a> Halves<'a> {
             .lanes(context.tree.written(value))
             .is_some_and(|(element, own)| element.is_float() && own == lanes);
         let (open, close) = match operator {
-            Some(operator) if context.is_pure(object) => (
+            Some(operator) => (
                 format!(
                     "{}({place}) {} (",
                     self.function("vload", object),
@@ -242,7 +251,6 @@ impl<'a> Halves<'a> {
                 ),
                 ")",
             ),
-            Some(_) => return None,
             None if is_ready => (String::new(), ""),
             None => (format!("({})(", context.show_lanes(Scalar::Float, lanes)), ")"),
         };
@@ -253,6 +261,41 @@ impl<'a> Halves<'a> {
             format!("{}({open}", self.function("vstore", object)),
             format!("{close}, {place})"),
         ));
+        Some(())
+    }
+
+    /// A macro's parameters cannot be moved about, so another macro puts them in order.
+    fn store_in_macro(
+        &mut self,
+        operator: Option<Op>,
+        object: Id<Expr>,
+        whole: Tokens,
+    ) -> Option<()> {
+        let context = self.context;
+        let (load, store) = (self.function("vload", object), self.function("vstore", object));
+        let wide = context.show_lanes(Scalar::Float, self.lanes(context.expr(object).ty)?);
+        let (name, definition, comma) = match operator {
+            None => (
+                format!("clinic_{store}"),
+                format!("(place, value) {store}(({wide})(value), 0, place)"),
+                ",".to_owned(),
+            ),
+            Some(operator) => (
+                format!("clinic_{store}_with"),
+                format!(
+                    "(place, operator, value) {store}({load}(0, place) operator (value), 0, place)"
+                ),
+                format!(", {},", operator.punctuation()?),
+            ),
+        };
+        self.edits.extend([
+            Edit::Preamble(
+                context.unit.source.map.origin(context.span(whole)).inclusion,
+                format!("#define {name}{definition}\n"),
+            ),
+            Edit::wrap_beside(context.expr(object).tokens.end, whole, format!("{name}({}&", self.pointer_cast(object)), ")"),
+            Edit::replace(context.expr(object).tokens.end, comma),
+        ]);
         Some(())
     }
 

@@ -1,4 +1,5 @@
-use clinic_syntax::Diagnostic;
+use clinic_sema::tree::{Name, Tokens};
+use clinic_syntax::{Diagnostic, Position, token_ranges};
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
@@ -14,7 +15,7 @@ clinic_syntax::codes! {
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    let mut told = FxHashSet::default();
+    let (mut told, mut with_skipped_text) = (FxHashSet::default(), FxHashSet::default());
     for &observation in context.observations() {
         let Observation::Unset { read, variable, unless, .. } = observation else { continue };
         let variable = &context.tree.variables[variable];
@@ -41,6 +42,27 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         let unset = unset
             .related(context.span(variable.name), "declared here without one")
             .help("give it an initializer");
-        findings.extend([unset.into()]);
+        if !is_set_in_skipped_text(context, variable.name, context.expr(read).tokens.start) {
+            findings.extend([unset.into()]);
+        } else if with_skipped_text.insert(context.function_at(variable.name.token)) {
+            // One missing option leaves many variables unset.
+            findings.extend([unset
+                .note("it is set under an `#if` that these options do not take")
+                .into()]);
+        }
     }
+}
+
+/// Whether the text between a declaration and a read assigns the name more often than its tokens do.
+fn is_set_in_skipped_text(context: &Context, name: Name, read: u32) -> bool {
+    let (map, between) =
+        (&context.unit.source.map, Tokens { start: name.token, end: read.max(name.token + 1) });
+    let Position { inclusion, range } = map.origin(context.span(between));
+    let text = &map[inclusion].source.text()[range];
+    let typed: Vec<_> = token_ranges(text).map(|token| &text[token]).collect();
+    let kept: Vec<_> = between.indices().map(|index| context.spelling(index)).collect();
+    let assignments = |words: &[&str]| {
+        words.windows(2).filter(|pair| *pair == [context.name(name.symbol), "="]).count()
+    };
+    assignments(&typed) > assignments(&kept)
 }

@@ -80,7 +80,7 @@ fn edits(
     let mask = element.unsigned().name();
     (lanes != 3 && ty.space().is_none()).then(|| {
         vec![
-            Edit::wrap(tokens, "shuffle(", ""),
+            Edit::wrap_beside(tokens.end, tokens, "shuffle(", ""),
             Edit::replace(tokens.end, format!(", ({mask}2)(({mask})(")),
             Edit::replace(position.end, "))).x"),
         ]

@@ -143,9 +143,10 @@ impl Parser<'_> {
                 specifiers.base.type_word = self.position;
             }
             match self.keyword() {
-                Some(_)
+                Some(keyword)
                     if words.has_type()
-                        && self.peek(1).kind != TokenKind::CloseParen
+                        && (self.peek(1).kind != TokenKind::CloseParen
+                            || !matches!(keyword, Keyword::Private | Keyword::Generic))
                         && self.at_misused_keyword() =>
                 {
                     break;

@@ -123,6 +123,7 @@ pub fn preprocess(
         errors: 0,
     };
     preprocessor.read(InclusionId::PREDEFINED);
+    preprocessor.output.queries.clear();
     preprocessor.apply_options();
     preprocessor.read(InclusionId::MAIN);
     preprocessor.finish()

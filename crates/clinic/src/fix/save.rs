@@ -34,7 +34,8 @@ pub(super) fn all<'a>(changes: impl Iterator<Item = &'a Change<'a>>) -> anyhow::
 fn stage(Change { path, saved, edited }: &Change) -> anyhow::Result<NamedTempFile> {
     let (encoding, metadata) = (saved.encoding(), fs::metadata(path)?);
     ensure!(metadata.is_file(), "it is not a regular file");
-    ensure!(!metadata.permissions().readonly(), "it is read-only");
+    // Replacing a file takes only the right to its folder, which would get round its own permissions.
+    File::options().write(true).open(path)?;
     ensure!(
         fs::read(path)? == encoding.for_file(saved.text()),
         "either it has changed since it was read, or its mix of line ends or encodings would not be kept"

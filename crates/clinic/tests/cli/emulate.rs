@@ -71,7 +71,7 @@ fn an_amd_branch_that_cannot_build_is_given_up_and_other_repairs_stay() {
         assert_eq!(Host::new().results(source, "-D H=2,5"), [25; 8]);
     });
     assert_has(&told, "so Clinic tries it without them");
-    assert_has(&told, "no function is named `__builtin_amdgcn_s_barrier`");
+    assert_has(&told, "`__builtin_amdgcn_s_barrier` exists only in AMD's compiler");
 }
 
 #[test]

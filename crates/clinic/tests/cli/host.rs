@@ -58,6 +58,19 @@ impl Host {
 
     /// Launches `kernel` with each of `arrays` as a buffer, and reads them all back.
     pub(crate) fn launch<T>(&self, kernel: &Kernel, items: usize, arrays: &mut [&mut [T]]) {
+        self.launch_as(kernel, &[items], None, arrays);
+    }
+
+    /// The same in any number of dimensions, and perhaps with the size of a group.
+    pub(crate) fn launch_as<T>(
+        &self,
+        kernel: &Kernel,
+        items: &[usize],
+        group: Option<&[usize]>,
+        arrays: &mut [&mut [T]],
+    ) {
+        let (dimensions, group) =
+            (items.len() as u32, group.map_or(ptr::null(), <[usize]>::as_ptr));
         // SAFETY: each buffer is as long as its array, and every transfer blocks.
         unsafe {
             let queue = CommandQueue::create(&self.context, self.device.id(), 0).unwrap();
@@ -71,7 +84,14 @@ impl Host {
                 buffers.push(buffer);
             }
             queue
-                .enqueue_nd_range_kernel(kernel.get(), 1, ptr::null(), &items, ptr::null(), &[])
+                .enqueue_nd_range_kernel(
+                    kernel.get(),
+                    dimensions,
+                    ptr::null(),
+                    items.as_ptr(),
+                    group,
+                    &[],
+                )
                 .unwrap();
             for (buffer, array) in buffers.iter().zip(arrays) {
                 queue.enqueue_read_buffer(buffer, CL_BLOCKING, 0, array, &[]).unwrap();

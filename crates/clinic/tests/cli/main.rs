@@ -14,3 +14,4 @@ mod launcher;
 mod loaders;
 mod programs;
 mod repairs;
+mod rules;

@@ -123,7 +123,7 @@ fn a_failure_without_a_repair_is_explained() {
 #[test]
 fn a_failure_that_only_the_driver_sees_is_quoted() {
     let told = application(|| {
-        let source = "kernel void k(global uint *out) {\n__asm__(\"v_bfrev_b32 %0, %1\" : \"=?\"(out[0]) : \"v\"(out[1])); }";
+        let source = "kernel void k(global uint *out) {\n__asm__(\"\" : \"=?\"(out[0]) : \"v\"(out[1])); }";
         assert_eq!(Host::new().try_build(source, "").err(), Some(-11));
     });
     assert_has(headlines(&told)[1], "error[driver]: ");
@@ -132,8 +132,8 @@ fn a_failure_that_only_the_driver_sees_is_quoted() {
 
 #[test]
 fn a_refused_option_is_named() {
-    let told = application(|| assert!(Host::new().try_build(&kernel("i"), "-legacy").is_err()));
-    assert_has(&told, "`-legacy` is not a standard build option");
+    let told = application(|| assert!(Host::new().try_build(&kernel("i"), "-cl-mad-enabled").is_err()));
+    assert_has(&told, "`-cl-mad-enabled` is not a standard build option");
 }
 
 #[test]

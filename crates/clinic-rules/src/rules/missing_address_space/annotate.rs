@@ -116,10 +116,11 @@ fn copies(
                 false if context.siblings(declarator).len() > 1 => return None,
                 false => (context.whole_declaration(declarator), "\n"),
             };
-            added
-                .entry(whole.end - 1)
-                .or_default()
-                .extend([gap, &context.copy_with(whole, &[(declarator.name.token, new.clone())])]);
+            // As another call of the macro that declares it, the copy could get no spaces of its own.
+            let is_in_macro = context.token(declarator.name.token + 1).loc.is_in_macro();
+            let copy = if is_in_macro { Context::expanded } else { Context::copy_with };
+            let text = copy(context, whole, &[(declarator.name.token, new.clone())]);
+            added.entry(whole.end - 1).or_default().extend([gap, &text]);
         }
         edits.extend(calls.iter().map(|&call| Edit::replace(call, &new)));
         names.push(format!("`{new}`"));

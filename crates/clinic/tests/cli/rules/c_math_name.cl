@@ -1,0 +1,6 @@
+#define NORM(x, y) sqrtf((x) * (x) + (y) * (y))
+__kernel void k(__global uint *out)
+{
+    int i = get_global_id(0);
+    out[i] = lroundf(NORM(3 * i, 4 * i)) + lroundf(fabsf(floorf(-0.5 - i))) + (uint)(powf(2, 3) + 0.5f) + labs(-i);
+}

@@ -1,0 +1,1 @@
+T NAME(const T *from) { return from[0]; }
