@@ -5,8 +5,8 @@ use clinic_runtime::{Context, Error, Kernel, Kind};
 use super::STEPS;
 
 /// The launches that share the main loop. It takes seconds, and a GPU that drives a display ends
-/// a launch that long.
-pub(super) const MIX_LAUNCHES: u32 = 32;
+/// a launch that long. With more of them, one would be too short to hide a pass of AES.
+pub(super) const MIX_LAUNCHES: u32 = 16;
 
 /// Each file stands alone. They are built as one, since a driver's build is slow to start.
 const SOURCE: &str = concat!(
@@ -38,7 +38,7 @@ impl Kernels {
         // A copy of the table takes 1 KiB, and a driver may keep some local memory for itself.
         let room = (device.limits.local_memory >> 10).saturating_sub(1);
         let (copies, group, mix_spread) = match device.kind {
-            Kind::Gpu => (1 << room.clamp(1, 32).ilog2(), 256, 4),
+            Kind::Gpu => (1 << room.clamp(1, 32).ilog2(), 256, 1),
             // A CPU gives a group to a core, so there each hash is a group.
             _ => (1, 8, 8),
         };
@@ -46,7 +46,7 @@ impl Kernels {
         let mut options =
             format!("-D TABLE_COPIES={copies} -D MIX_SPREAD={mix_spread} -D MIX_STEPS={steps}");
         if device.has_extension("cl_nv_compiler_options") {
-            // A multiprocessor then holds five groups: two of AES, and one of each lane that mixes.
+            // This leaves a multiprocessor room for groups that mix beside those of AES.
             options += " -cl-nv-maxrregcount=48";
         }
         let program = context.build("cryptonight.cl", SOURCE, &options)?;

@@ -90,18 +90,10 @@ impl Hasher {
             loop {
                 // Jobs start two launches apart, so that at most one is in a pass of AES.
                 let is_time = jobs.back().is_none_or(|newest| newest.launches % 2 == 0);
-                let is_free = |lane: &usize| jobs.iter().all(|job| job.lane != *lane);
-                if is_time && let Some(lane) = (0..self.lanes.len()).find(is_free) {
-                    let (pads, first) = &mut self.lanes[lane];
-                    waiting.extend(inputs.by_ref().take(pads.limit.saturating_sub(waiting.len())));
-                    if !waiting.is_empty() {
-                        let (_, count) =
-                            pads.make(waiting.len(), |count| self.stages.pads(count))?;
-                        let job = Job { lane, states: *first..*first + count, launches: 0 };
-                        self.stages.absorb(&job, &waiting[..count])?;
-                        waiting.drain(..count);
-                        jobs.push_back(job);
-                    }
+                if is_time && let Some(lane) = self.free_lane(&jobs) {
+                    let wanted = self.lanes[lane].0.limit.saturating_sub(waiting.len());
+                    waiting.extend(inputs.by_ref().take(wanted));
+                    jobs.extend(self.start(lane, &mut waiting, jobs.is_empty())?);
                 }
                 if jobs.is_empty() {
                     return Ok(Vec::new());
@@ -134,6 +126,35 @@ impl Hasher {
         let digests = self.digests(nonces.clone().map(with_nonce));
         let tried = nonces.zip(digests).map(|(nonce, digest)| Ok((nonce, digest?)));
         Ok(tried.filter(move |tried| !matches!(tried, Ok((_, digest)) if !target.accepts(digest))))
+    }
+
+    fn free_lane(&self, jobs: &VecDeque<Job>) -> Option<usize> {
+        let is_idle = |lane| jobs.iter().all(|job| job.lane != lane);
+        (0..self.lanes.len()).find(|&lane| self.lanes[lane].0.limit > 0 && is_idle(lane))
+    }
+
+    /// Takes as many of the inputs as the lane has room for. A lane that gets no memory at all is
+    /// given up, unless no other is at work.
+    fn start(
+        &mut self,
+        lane: usize,
+        inputs: &mut Vec<impl AsRef<[u8]>>,
+        is_alone: bool,
+    ) -> Result<Option<Job>, runtime::Error> {
+        if inputs.is_empty() {
+            return Ok(None);
+        }
+        let (pads, first) = &mut self.lanes[lane];
+        let count = match pads.make(inputs.len(), |count| self.stages.pads(count)) {
+            Err(runtime::Error::OutOfMemory) if !is_alone => {
+                pads.limit = 0;
+                return Ok(None);
+            }
+            made => made?.1,
+        };
+        let job = Job { lane, states: *first..*first + count, launches: 0 };
+        self.stages.absorb(&job, inputs.drain(..count).as_slice())?;
+        Ok(Some(job))
     }
 }
 

@@ -9,14 +9,14 @@
 #define TABLE_COPIES 1
 #endif
 
-// One work-item in this many mixes. Those in lockstep wait for the slowest load among them.
+// One work-item in this many mixes. On a CPU, that gives each hash a group, and so a core.
 #ifndef MIX_SPREAD
-#define MIX_SPREAD 4
+#define MIX_SPREAD 1
 #endif
 
 // The steps of the main loop in one launch.
 #ifndef MIX_STEPS
-#define MIX_STEPS (1 << 14)
+#define MIX_STEPS (1 << 15)
 #endif
 
 // PoCL 3.1 gives wrong results if a function that is passed a kernel's local array is not inlined.

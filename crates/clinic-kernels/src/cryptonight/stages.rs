@@ -14,6 +14,8 @@ pub(super) const LANES: usize = 4;
 const RATE: usize = 136;
 /// Inputs reach the device in pieces of this many blocks, however long they are.
 const PIECE_BLOCKS: usize = 1 << 14;
+/// Enough for the private arrays of all the work-items that a large GPU holds.
+const DRIVER_BYTES: u64 = 1 << 30;
 
 /// Hashes that run together, in one buffer of scratchpads.
 pub(super) struct Job {
@@ -72,6 +74,9 @@ impl Stages {
     }
 
     pub(super) fn pads(&self, count: usize) -> Result<Buffer<u8>, Error> {
+        // The driver needs memory to launch, so the scratchpads must not take the last of it.
+        let reserve = DRIVER_BYTES.min(self.queue.context().device().memory / 32);
+        let _reserve = allocate_now::<u8>(&self.queue, reserve as usize)?;
         allocate_now(&self.queue, count * SCRATCHPAD_BYTES)
     }
 
