@@ -1,6 +1,8 @@
 // Keccak-f[1600], and the sponge that CryptoNight starts with. One work-item takes one state.
 
+#ifdef cl_amd_media_ops
 #pragma OPENCL EXTENSION cl_amd_media_ops : enable
+#endif
 
 #define KECCAK_LANES 25
 #define KECCAK_RATE 17

@@ -2,7 +2,9 @@
 // Mixing waits on memory and the other two on arithmetic, so one launch runs up to four jobs, each
 // on a buffer of scratchpads and at a stage of its own.
 
+#ifdef cl_amd_media_ops2
 #pragma OPENCL EXTENSION cl_amd_media_ops2 : enable
+#endif
 
 // With a copy of the AES table in each bank of local memory, no look-up waits for another's bank.
 #ifndef TABLE_COPIES
