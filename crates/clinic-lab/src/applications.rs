@@ -117,23 +117,25 @@ fn ffmpeg(filter: &str) -> Line {
 
 /// The execution tests that are not generated.
 fn piglit() -> anyhow::Result<Vec<Line>> {
-    let cases = Corpus::Piglit.cases()?.into_iter().map(|case| case.path);
-    let tests = cases.filter(|path| path.to_string_lossy().contains("/tests/cl/program/execute/"));
-    tests
-        .map(|test| {
-            let root = test
-                .ancestors()
-                .find(|folder| folder.join("bin").is_dir())
-                .context("piglit has no programs")?;
-            let libraries = format!("LD_LIBRARY_PATH={}", root.join("lib").display());
-            Ok(vec![
-                "env".into(),
-                libraries.into(),
-                root.join("bin/cl-program-tester").into(),
-                test.into(),
-            ])
-        })
-        .collect()
+    Corpus::Piglit.cases()?.iter().filter_map(|case| piglit_line(&case.path).transpose()).collect()
+}
+
+/// The command that runs a file, if that is an execution test.
+pub(crate) fn piglit_line(test: &Path) -> anyhow::Result<Option<Line>> {
+    if !test.to_string_lossy().contains("/tests/cl/program/execute/") {
+        return Ok(None);
+    }
+    let root = test
+        .ancestors()
+        .find(|folder| folder.join("bin").is_dir())
+        .context("piglit has no programs")?;
+    let libraries = format!("LD_LIBRARY_PATH={}", root.join("lib").display());
+    Ok(Some(vec![
+        "env".into(),
+        libraries.into(),
+        root.join("bin/cl-program-tester").into(),
+        test.into(),
+    ]))
 }
 
 fn both_ways(line: &Line, flag: Option<&str>) -> anyhow::Result<Comparison> {

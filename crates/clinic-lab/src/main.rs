@@ -6,6 +6,7 @@ mod applications;
 mod bench;
 mod corpus;
 mod faults;
+mod fixes;
 mod rewrites;
 mod tools;
 
@@ -43,6 +44,18 @@ enum Command {
         #[arg(long)]
         folder: Option<PathBuf>,
     },
+    /// Run `clinic fix` on copies of the corpora, and ask Clang and piglit whether it did harm
+    Fixes {
+        /// Leave out hashcat, which takes most of the time
+        #[arg(long)]
+        quick: bool,
+        /// Take the `.cl` files of this folder instead
+        #[arg(long)]
+        folder: Option<PathBuf>,
+        /// More flags for `clinic fix`, after `--`
+        #[arg(last = true)]
+        flags: Vec<String>,
+    },
     /// Time Clinic beside a peer
     #[command(subcommand)]
     Bench(bench::Benchmark),
@@ -66,6 +79,12 @@ fn main() -> anyhow::Result<()> {
         Command::Faults(arguments) => faults::compare(&arguments),
         Command::Rewrites { folder: None } => rewrites::compile(&Corpus::PACKAGED),
         Command::Rewrites { folder: Some(folder) } => rewrites::compile(&[Corpus::Folder(folder)]),
+        Command::Fixes { folder: Some(folder), flags, .. } => {
+            fixes::compare(&[Corpus::Folder(folder)], &flags)
+        }
+        Command::Fixes { quick, flags, .. } => {
+            fixes::compare(&Corpus::PACKAGED[..if quick { 3 } else { 4 }], &flags)
+        }
         Command::Bench(benchmark) => bench::run(benchmark),
     }
 }

@@ -73,6 +73,16 @@ impl Driver {
         info::number(&self.device_info(device, name).ok()?)
     }
 
+    /// The most work-items that a group of `kernel` can have.
+    pub(crate) fn kernel_group_size(&self, kernel: cl_kernel, device: cl_device_id) -> usize {
+        let Some(query) = self.0.clGetKernelWorkGroupInfo else { return 0 };
+        // SAFETY: `ask` passes a buffer of the size that it names.
+        let answer = info::ask(|size, value, size_ret| unsafe {
+            query(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, size, value, size_ret)
+        });
+        answer.ok().and_then(|bytes| info::number(&bytes)).unwrap_or(0) as usize
+    }
+
     pub(crate) fn program_info(
         &self,
         program: cl_program,

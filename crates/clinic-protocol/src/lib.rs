@@ -25,6 +25,7 @@ pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
     pub emulates_amd: bool,
+    pub emulates_sub_groups: bool,
     /// `None` without `--sanitize`.
     pub checks: Option<Checks>,
     /// The lists of libraries that the launcher gave the loaders, by variable.
@@ -92,7 +93,7 @@ pub mod codes {
         /// The driver refused to build, compile or link a program, and Clinic had no repair for it.
         /// The reports that follow give the cause.
         BUILD_FAILED = "build-failed";
-        /// Under `--emulate amd`, Clinic defined the macros of AMD's extensions for a program that
+        /// Under `--emulate`, Clinic defined the macros of the emulated extensions for a program that
         /// tests them, or withdrew them because the program did not build with them.
         EMULATION = "emulation";
         /// The program made no OpenCL call that Clinic could see.

@@ -38,6 +38,9 @@ pub struct Report {
     /// What `clinic fix` can do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Safety>,
+    /// The code of the wider kind of finding that this is a case of. What allows that, allows this.
+    #[serde(skip)]
+    pub general: Option<&'static Code>,
 }
 
 /// Whether a repair keeps the meaning of a program.
@@ -75,6 +78,7 @@ impl Report {
             help: None,
             targets: Vec::new(),
             fix: None,
+            general: None,
         }
     }
 

@@ -54,6 +54,7 @@ impl Report {
             help: diagnostic.help.clone(),
             targets: Vec::new(),
             fix: None,
+            general: None,
         }
     }
 }

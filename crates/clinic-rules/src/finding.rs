@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use clinic_report::{Report, Severity};
 use clinic_sema::{Problem, Target, Unit, target};
-use clinic_syntax::{Diagnostic, InclusionId, Interner, Position};
+use clinic_syntax::{Code, Diagnostic, InclusionId, Interner, Position};
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
@@ -26,12 +26,13 @@ pub(crate) struct Remark {
     repair: Option<Rc<Repair>>,
     /// The built-in targets on which it goes wrong.
     targets: Vec<String>,
+    general: Option<&'static Code>,
     is_repeat: bool,
 }
 
 impl From<Diagnostic> for Remark {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, repair: None, targets: Vec::new(), is_repeat: false }
+        Self { diagnostic, repair: None, targets: Vec::new(), general: None, is_repeat: false }
     }
 }
 
@@ -39,6 +40,10 @@ impl Remark {
     /// Several remarks may share one repair.
     pub(crate) fn new(diagnostic: Diagnostic, repair: Option<impl Into<Rc<Repair>>>) -> Self {
         Self { repair: repair.map(Into::into), ..diagnostic.into() }
+    }
+
+    pub(crate) fn case_of(self, general: &'static Code) -> Self {
+        Self { general: Some(general), ..self }
     }
 
     pub(crate) fn repeat_if(self, is_repeat: bool) -> Self {
@@ -62,14 +67,16 @@ impl Remark {
 
 impl Finding {
     pub(crate) fn new(remark: Remark, unit: &Unit, symbols: &Interner) -> Self {
-        let (Remark { diagnostic, repair, targets, is_repeat }, map) = (remark, &unit.source.map);
+        let (Remark { diagnostic, repair, targets, general, is_repeat }, map) =
+            (remark, &unit.source.map);
         let is_silenced = map.trail(diagnostic.span).any(|step| {
             let Position { inclusion, range } = map.position(step);
-            silence::is_allowed(&map[inclusion].source, range.start, diagnostic.code)
+            let mut codes = general.into_iter().chain([diagnostic.code]);
+            codes.any(|code| silence::is_allowed(&map[inclusion].source, range.start, code))
         });
         let fix =
             repair.as_ref().filter(|repair| !repair.changes_options()).map(|repair| repair.safety);
-        let report = Report { targets, fix, ..Report::resolve(&diagnostic, map, symbols) };
+        let report = Report { targets, fix, general, ..Report::resolve(&diagnostic, map, symbols) };
         Self { report, repair, is_repeat, is_silenced }
     }
 
@@ -100,7 +107,7 @@ impl<'a> Findings<'a> {
     pub(crate) fn explain(&mut self, mut rule: impl FnMut(&'a Problem) -> Option<Remark>) {
         for (problem, remark) in self.context.unit.problems.iter().zip(&mut self.explained) {
             if remark.is_none() {
-                *remark = rule(problem);
+                *remark = rule(problem).map(|remark| remark.case_of(problem.diagnostic.code));
             }
         }
     }

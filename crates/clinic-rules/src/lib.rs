@@ -24,6 +24,7 @@ pub use self::repair::fix::{Fixed, Job, fix};
 pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
 };
+pub use self::rules::long_long::LONG_LONG;
 
 /// What a driver is given.
 #[derive(Clone)]

@@ -12,7 +12,12 @@ use crate::output;
 const REFERENCE_HEAD: &str = "# Findings\n\nEvery report carries one of these codes. `clinic explain CODE` prints the same text.\n";
 
 pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
-    let others = [clinic_protocol::codes::ALL, clinic_report::driver_log::ALL].concat();
+    let others = [
+        clinic_protocol::codes::ALL,
+        clinic_protocol::codes::SANITIZER,
+        clinic_report::driver_log::ALL,
+    ]
+    .concat();
     let mut codes: Vec<_> = clinic_rules::codes().chain(others).collect();
     codes.sort_by_key(|code| code.name);
     let text = match &arguments.code {

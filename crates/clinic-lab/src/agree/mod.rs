@@ -94,7 +94,7 @@ fn workspace() -> Workspace {
 }
 
 /// Clang's first error in `file`, under the options of `case`.
-fn clang_error(file: &Path, case: &Case) -> anyhow::Result<Option<String>> {
+pub(crate) fn clang_error(file: &Path, case: &Case) -> anyhow::Result<Option<String>> {
     let output = tools::clang()
         .args(["-fsyntax-only", "-ferror-limit=1"])
         .args(&case.options)

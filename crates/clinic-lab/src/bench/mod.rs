@@ -4,6 +4,7 @@ mod amd;
 mod check;
 mod layer;
 mod sanitize;
+mod sub_groups;
 mod workloads;
 
 use anyhow::Context;
@@ -23,6 +24,8 @@ pub(crate) enum Benchmark {
     Layer(OnDevice),
     /// AMD's functions with PTX instructions, beside their portable forms
     Amd(OnDevice),
+    /// An emulated sub-group reduction, beside shuffles written in PTX
+    SubGroups(OnDevice),
     /// Six kinds of kernel under the sanitizer, beside the bare driver and Oclgrind
     Sanitize(sanitize::Arguments),
 }
@@ -40,6 +43,7 @@ pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
     match benchmark {
         Benchmark::Check { every } => check::beside_clang(every),
         Benchmark::Sanitize(arguments) => sanitize::run(&arguments),
+        Benchmark::SubGroups(on) => sub_groups::compare(&on),
         Benchmark::Scaling => check::scaling(),
         Benchmark::Layer(on) if on.inside => layer::application(&on),
         Benchmark::Layer(on) => layer::compare(&on),

@@ -6,7 +6,10 @@ use std::rc::Rc;
 
 use clinic_protocol::codes::EMULATION;
 use clinic_report::{Report, Severity};
-use clinic_rules::{DECIMAL_COMMA, Examination, Program, Repaired, may_have_decimal_comma};
+use clinic_rules::{
+    DECIMAL_COMMA, Examination, LONG_LONG, Program, Repaired, SUB_GROUP_EXTENSIONS,
+    may_have_decimal_comma,
+};
 use clinic_sema::Target;
 use clinic_sema::target::Description;
 use clinic_syntax::{Options, Overlay, Source, Workspace};
@@ -15,8 +18,14 @@ use opencl_sys::*;
 use super::{Request, probe};
 use crate::driver::{Driver, Step};
 use crate::info;
+use crate::tell::SETTINGS;
 
-const AMD_MACROS: [&str; 2] = ["cl_amd_media_ops", "cl_amd_media_ops2"];
+/// The macros that `--emulate` defines where a device lacks them.
+pub(super) fn emulated_macros() -> impl Iterator<Item = &'static str> {
+    let of_amd =
+        ["cl_amd_media_ops", "cl_amd_media_ops2"].into_iter().filter(|_| SETTINGS.emulates_amd);
+    of_amd.chain(SUB_GROUP_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_sub_groups))
+}
 
 /// An answer from the compiler can lead into a branch with new questions, but not for long.
 const ROUNDS_OF_QUESTIONS: usize = 4;
@@ -30,7 +39,7 @@ pub(super) struct Diagnosis {
     pub(super) warnings: Vec<Report>,
     /// Warnings worth showing even if the build succeeds.
     pub(super) doubts: Vec<Report>,
-    /// An announcement for each of AMD's macros that the repair defines.
+    /// An announcement for each emulated macro that the repair defines.
     pub(super) defined_macros: Vec<Report>,
     /// The device's compiler was asked about its macros, so another look would find the same.
     pub(super) is_final: bool,
@@ -68,8 +77,7 @@ pub(super) fn examine(
             continue;
         }
         examined.push(target.clone());
-        let pretended: Vec<_> = AMD_MACROS
-            .into_iter()
+        let pretended: Vec<_> = emulated_macros()
             .filter(|name| pretends && !target.capabilities.contains(*name))
             .collect();
         target.macros.extend(pretended.iter().map(|&name| (name.to_owned(), Some("1".to_owned()))));
@@ -142,6 +150,7 @@ impl Diagnosis {
         for finding in examination.findings.iter().filter(|finding| !finding.is_repeat) {
             let list = match (finding.is_repairable(), finding.report.is_error()) {
                 (true, is_error) if is_error || finding.is_essential() => &mut self.repairable,
+                (true, _) if finding.report.code == LONG_LONG.name => &mut self.doubts,
                 (true, _) => continue,
                 (false, true) => &mut self.errors,
                 (false, false) if finding.report.code == DECIMAL_COMMA.name => &mut self.doubts,

@@ -2,7 +2,7 @@
 
 use clinic_protocol::codes::{BUILD_FAILED, EMULATION};
 use clinic_report::{Report, Severity, driver_log};
-use clinic_rules::DECIMAL_COMMA;
+use clinic_rules::{DECIMAL_COMMA, LONG_LONG};
 use clinic_syntax::{Disk, Source};
 use opencl_sys::*;
 
@@ -30,7 +30,9 @@ pub(super) fn log(driver: &Driver, program: cl_program, devices: &[cl_device_id]
         .unwrap_or_default()
 }
 
-pub(super) fn repairs(diagnosis: Diagnosis, announcements: Vec<Report>) {
+pub(super) fn repairs(mut diagnosis: Diagnosis, announcements: Vec<Report>) {
+    let is_narrowed = announcements.iter().any(|announcement| announcement.code == LONG_LONG.name);
+    diagnosis.doubts.retain(|doubt| !is_narrowed || doubt.code != LONG_LONG.name);
     tell::reports([diagnosis.defined_macros, announcements, diagnosis.doubts].concat());
 }
 
@@ -49,8 +51,11 @@ pub(super) fn withdrawn_macros(
     diagnosis: Diagnosis,
     log: &str,
 ) {
-    let message =
-        "the program does not build with AMD's macros defined, so Clinic tries it without them";
+    let macros =
+        if tell::SETTINGS.emulates_sub_groups { "the emulated macros" } else { "AMD's macros" };
+    let message = format!(
+        "the program does not build with {macros} defined, so Clinic tries it without them"
+    );
     tell::reports(
         [
             vec![Report::new(Severity::Warning, EMULATION, message)],
@@ -88,7 +93,8 @@ pub(super) fn outcome(
         failure = failure.note(format!("its options are `{}`", request.options_text().trim()));
     }
     if repaired_log.is_some() && !repairable.is_empty() {
-        let mut repaired: Vec<_> = repairable.iter().map(|report| report.message.as_str()).collect();
+        let mut repaired: Vec<_> =
+            repairable.iter().map(|report| report.message.as_str()).collect();
         repaired.dedup();
         failure = failure.note(format!(
             "Clinic can repair this much, but that is not enough: {}",

@@ -94,8 +94,8 @@ enum Outcome {
 
 impl Job<'_> {
     fn run(&mut self) -> cl_int {
-        let may_mislead =
-            SETTINGS.emulates_amd || may_have_decimal_comma(&self.request.options_text());
+        let pretends = SETTINGS.emulates_amd || SETTINGS.emulates_sub_groups;
+        let may_mislead = pretends || may_have_decimal_comma(&self.request.options_text());
         if !(may_mislead
             || self.shared_stand_in().is_some()
             || self.is_refused()
@@ -104,7 +104,7 @@ impl Job<'_> {
         {
             return self.settle_for_own();
         }
-        let mut diagnosis = self.diagnose(SETTINGS.emulates_amd);
+        let mut diagnosis = self.diagnose(pretends);
         let mut outcome = self.repair(&diagnosis);
         if let (Outcome::Failed(log), false) = (&outcome, diagnosis.defined_macros.is_empty()) {
             explain::withdrawn_macros(self.driver, self.request, diagnosis, log);
@@ -246,6 +246,9 @@ impl Job<'_> {
                 driver.release(stand_in);
             }
             return Err(log);
+        }
+        if repaired.has_sub_groups() {
+            crate::hooks::sub_groups::note_supplied();
         }
         self.record(
             Some(&options),

@@ -39,11 +39,11 @@ pub(crate) fn learn_macros(
     let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     let options = relevant(options);
     let key = |question: &Question| (Handle(device), options.clone(), question.clone());
-    // `__has_include` and its kin are operators, and AMD's macros are the layer's to decide.
+    // `__has_include` and its kin are operators, and emulated macros are the layer's to decide.
     let is_open = |(name, _): &&Question| {
         PREFIXES.iter().any(|prefix| name.starts_with(prefix))
             && !name.starts_with("__has_")
-            && !(name.starts_with("cl_amd_media_ops") && crate::tell::SETTINGS.emulates_amd)
+            && !super::examine::emulated_macros().any(|emulated| emulated == name)
     };
     let mut questions: Vec<_> = queries.iter().filter(is_open).collect();
     questions.sort_by_key(|(_, query)| *query);

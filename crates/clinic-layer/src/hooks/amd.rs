@@ -1,92 +1,35 @@
 //! `--emulate amd`: platforms and devices answer as AMD's do.
-//!
-//! The hooks have the contracts of `clGetPlatformInfo` and `clGetDeviceInfo`.
-
-use std::ffi::c_void;
 
 use opencl_sys::*;
 
 use crate::driver::Driver;
-use crate::info::{self, Answer};
+use crate::info;
 
 const VENDOR: &[u8] = b"Advanced Micro Devices, Inc.\0";
 const PLATFORM: &[u8] = b"AMD Accelerated Parallel Processing\0";
 const VENDOR_ID: u32 = 0x1002;
-const EXTENSIONS: [&str; 3] =
+pub(super) const EXTENSIONS: [&str; 3] =
     ["cl_amd_media_ops", "cl_amd_media_ops2", "cl_amd_device_attribute_query"];
 
-pub(super) unsafe fn platform_info(
-    driver: &Driver,
-    platform: cl_platform_id,
-    name: cl_uint,
-    size: usize,
-    value: *mut c_void,
-    size_ret: *mut usize,
-) -> cl_int {
-    let answer = driver.platform_info(platform, name).ok().and_then(|real| match name {
+pub(super) fn platform_answer(name: cl_uint) -> Option<Vec<u8>> {
+    match name {
         CL_PLATFORM_VENDOR => Some(VENDOR.to_vec()),
         CL_PLATFORM_NAME => Some(PLATFORM.to_vec()),
-        CL_PLATFORM_EXTENSIONS => Some(extension_names(&real)),
-        CL_PLATFORM_EXTENSIONS_WITH_VERSION => Some(versioned_extensions(real)),
         _ => None,
-    });
-    // SAFETY: the application's arguments, unchanged.
-    unsafe {
-        match answer {
-            Some(answer) => Answer::new(size, value, size_ret).bytes(&answer),
-            None => driver.clGetPlatformInfo(platform, name, size, value, size_ret),
-        }
     }
 }
 
-pub(super) unsafe fn device_info(
+pub(super) fn device_answer(
     driver: &Driver,
     device: cl_device_id,
     name: cl_uint,
-    size: usize,
-    value: *mut c_void,
-    size_ret: *mut usize,
-) -> cl_int {
-    let answer = match (name, driver.device_info(device, name)) {
+) -> Option<Vec<u8>> {
+    match (name, driver.device_info(device, name)) {
         (CL_DEVICE_VENDOR, Ok(_)) => Some(VENDOR.to_vec()),
         (CL_DEVICE_VENDOR_ID, Ok(_)) => Some(VENDOR_ID.to_ne_bytes().to_vec()),
-        (CL_DEVICE_EXTENSIONS, Ok(real)) => Some(extension_names(&real)),
-        (CL_DEVICE_EXTENSIONS_WITH_VERSION, Ok(real)) => Some(versioned_extensions(real)),
         (_, Err(CL_INVALID_VALUE)) => attribute(driver, device, name),
         _ => None,
-    };
-    // SAFETY: the application's arguments, unchanged.
-    unsafe {
-        match answer {
-            Some(answer) => Answer::new(size, value, size_ret).bytes(&answer),
-            None => driver.clGetDeviceInfo(device, name, size, value, size_ret),
-        }
     }
-}
-
-fn extension_names(real: &[u8]) -> Vec<u8> {
-    let real = info::text(real);
-    let mut names: Vec<_> =
-        real.split_whitespace().filter(|name| !EXTENSIONS.contains(name)).collect();
-    names.extend(EXTENSIONS);
-    // Programs search for a name with the space after it, which AMD's list ends in.
-    (names.join(" ") + " \0").into_bytes()
-}
-
-/// A list of `cl_name_version`.
-fn versioned_extensions(mut list: Vec<u8>) -> Vec<u8> {
-    const VERSION_1_0: u32 = 1 << 22;
-    for name in EXTENSIONS {
-        if !list
-            .chunks(size_of::<cl_name_version>())
-            .any(|entry| entry.get(4..).is_some_and(|listed| info::text(listed) == name))
-        {
-            let end = list.len() + size_of::<cl_name_version>();
-            list.extend(VERSION_1_0.to_ne_bytes().into_iter().chain(name.bytes()));
-            list.resize(end, 0);
-        }
-    }
-    list
 }
 
 /// cl_amd_device_attribute_query, from what the real device tells. What has no counterpart there

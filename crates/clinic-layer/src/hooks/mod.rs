@@ -3,9 +3,11 @@
 
 mod amd;
 mod building;
+mod device;
 mod kernel;
 mod launching;
 mod program;
+pub(crate) mod sub_groups;
 mod waiting;
 
 use std::ffi::{c_char, c_void};
@@ -38,6 +40,8 @@ macro_rules! hooks {
                     table.$name = Some($name::<ROUTE>);
                 }
             )+
+            // A driver without sub-groups may leave the extension's entry empty.
+            table.clGetKernelSubGroupInfoKHR = table.clGetKernelSubGroupInfoKHR.or(table.clGetKernelSubGroupInfo);
         }
 
         #[allow(non_snake_case, clippy::too_many_arguments)]
@@ -56,9 +60,9 @@ macro_rules! hooks {
 #[rustfmt::skip]
 hooks! {
     clGetPlatformInfo(platform: cl_platform_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
-        if SETTINGS.emulates_amd => amd::platform_info;
-    clGetDeviceInfo(device: cl_device_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
-        if SETTINGS.emulates_amd => amd::device_info;
+        if SETTINGS.emulates_amd => device::platform_info;
+    clGetDeviceInfo(device: cl_device_id, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
+        => device::device_info;
 
     clCreateProgramWithSource(context: cl_context, count: cl_uint, strings: *mut *const c_char, lengths: *const usize, status: *mut cl_int) -> cl_program
         => program::create;
@@ -84,6 +88,10 @@ hooks! {
     clReleaseKernel(kernel: cl_kernel) -> cl_int => kernel::release;
     clGetKernelInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
         => kernel::info;
+    clGetKernelSubGroupInfo(kernel: cl_kernel, device: cl_device_id, name: cl_uint, input_size: usize, input: *const c_void, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
+        => sub_groups::kernel_info;
+    clGetKernelSubGroupInfoKHR(kernel: cl_kernel, device: cl_device_id, name: cl_uint, input_size: usize, input: *const c_void, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int
+        => sub_groups::kernel_info;
 
     clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> cl_int,
         if sanitize::is_on() => launching::set_argument;

@@ -20,7 +20,7 @@ pub(super) fn is_collective(name: &str) -> bool {
     is_for_whole_group(name) || name.trim_start_matches("intel_").starts_with("sub_group_")
 }
 
-/// The dimensions after the first in which a work-item asks about its place in the group, each with
+/// The dimensions in which a work-item asks about its place in the group, each with
 /// the kernel that does so, or `None` for a helper.
 pub(super) type Asked = Vec<(usize, Option<Id<Function>>)>;
 
@@ -29,7 +29,7 @@ pub(super) fn asked_dimensions(context: &Context) -> Asked {
         .builtin_calls()
         .filter(|(_, name, _)| matches!(*name, "get_local_id" | "get_local_size"));
     let asked = calls.filter_map(|(call, _, token)| {
-        let Constant::Integer(dimension @ 1..=2) =
+        let Constant::Integer(dimension @ 0..=2) =
             context.constant(context.tree.operands(call)[0])?
         else {
             return None;
@@ -42,14 +42,17 @@ pub(super) fn asked_dimensions(context: &Context) -> Asked {
     asked.collect()
 }
 
-/// The dimensions in which a group of `kernel` may have several work-items: the first and those that
-/// it asks about, unless an attribute says.
+/// The dimensions in which a group of `kernel` may have several work-items: those that an attribute
+/// gives, else those that it asks about, else the first.
 pub(super) fn spread(context: &Context, kernel: Id<Function>, asked: &Asked) -> [bool; 3] {
     let is_asked = |dimension| {
         asked.contains(&(dimension, None)) || asked.contains(&(dimension, Some(kernel)))
     };
     let required = context.tree.functions[kernel].group_size;
-    required.map_or_else(|| [true, is_asked(1), is_asked(2)], |size| size.map(|extent| extent > 1))
+    required.map_or_else(
+        || [is_asked(0) || !(is_asked(1) || is_asked(2)), is_asked(1), is_asked(2)],
+        |size| size.map(|extent| extent > 1),
+    )
 }
 
 impl Walker<'_, '_> {

@@ -133,6 +133,7 @@ impl Repaired {
                 help: None,
                 targets: Vec::new(),
                 fix: None,
+                general: None,
                 ..report.clone()
             };
             if !announcements.contains(&announcement) {
@@ -169,6 +170,10 @@ impl Repaired {
                 .into_iter()
                 .chain(aliased.map(|prelude| Self { prelude, ..repaired.clone() }))
         })
+    }
+
+    pub fn has_sub_groups(&self) -> bool {
+        self.sub_group_size(&Target::default()).is_some()
     }
 
     /// How many work-items an emulated sub-group has on `target`, if the program has such.

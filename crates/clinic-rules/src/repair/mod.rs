@@ -121,7 +121,12 @@ impl Edit {
     }
 
     /// For text whose brackets and commas go together with an edit of the token `beside`.
-    pub(crate) fn wrap_beside(beside: u32, tokens: Tokens, before: impl Into<String>, after: &str) -> Self {
+    pub(crate) fn wrap_beside(
+        beside: u32,
+        tokens: Tokens,
+        before: impl Into<String>,
+        after: &str,
+    ) -> Self {
         Self::Wrap { tokens, before: before.into(), after: after.into(), beside: Some(beside) }
     }
 

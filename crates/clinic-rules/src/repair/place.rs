@@ -86,12 +86,15 @@ impl<'a> Placer<'a> {
                 Change::Preamble(text.clone()),
             ),
             Edit::Wrap { tokens, before, after, beside } => {
- let change = Change::Wrap(lines(before), lines(after));
- match beside.and_then(|token| self.loc(token)) {
- Some(loc) => self.within(self.source.map.text_of(loc), *tokens, &change).into_iter().collect(),
- None => self.around(*tokens, &change, true),
- }
- }
+                let change = Change::Wrap(lines(before), lines(after));
+                match beside.and_then(|token| self.loc(token)) {
+                    Some(loc) => self
+                        .within(self.source.map.text_of(loc), *tokens, &change)
+                        .into_iter()
+                        .collect(),
+                    None => self.around(*tokens, &change, true),
+                }
+            }
             Edit::Replace { tokens, text, hides_macros } => {
                 self.around(*tokens, &Change::Replace(lines(text)), *hides_macros)
             }

@@ -69,7 +69,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         } else {
             unknown(flag).into()
         };
-        findings.extend(remark.only_where(context, refuses));
+        findings.extend(remark.case_of(UNKNOWN_OPTION).only_where(context, refuses));
     }
 }
 

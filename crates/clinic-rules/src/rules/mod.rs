@@ -16,7 +16,7 @@ mod group_function;
 mod incompatible_pointer;
 mod index_out_of_range;
 mod inline_linkage;
-mod long_long;
+pub(crate) mod long_long;
 mod memory_limit;
 mod misaligned_cast;
 mod misplaced_local;

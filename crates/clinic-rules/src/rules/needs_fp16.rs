@@ -293,7 +293,12 @@ impl<'a> Halves<'a> {
                 context.unit.source.map.origin(context.span(whole)).inclusion,
                 format!("#define {name}{definition}\n"),
             ),
-            Edit::wrap_beside(context.expr(object).tokens.end, whole, format!("{name}({}&", self.pointer_cast(object)), ")"),
+            Edit::wrap_beside(
+                context.expr(object).tokens.end,
+                whole,
+                format!("{name}({}&", self.pointer_cast(object)),
+                ")",
+            ),
             Edit::replace(context.expr(object).tokens.end, comma),
         ]);
         Some(())

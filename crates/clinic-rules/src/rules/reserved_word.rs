@@ -21,6 +21,8 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
             Some(Cause::Keyword(word)) => {
                 repairs.entry(word).or_insert_with(|| Rc::new(keyword(context, word)))
             }
+            // Under a new name it would build, with 128 bits. `long-long` has the repair for that.
+            Some(Cause::Predeclared(name)) if is_long_long(context, name) => return None,
             Some(Cause::Predeclared(name)) => {
                 repairs.entry(name.symbol).or_insert_with(|| Rc::new(predeclared(context, name)))
             }
@@ -29,6 +31,13 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         };
         Some(Remark::new(diagnostic, Some(repair.clone())))
     });
+}
+
+fn is_long_long(context: &Context, name: Name) -> bool {
+    context
+        .declarator(name)
+        .and_then(|declarator| context.types.scalar(declarator.ty))
+        .is_some_and(|scalar| scalar.size() > 8)
 }
 
 fn renaming(old: &str, new: &str, edits: impl IntoIterator<Item = Edit>) -> Repair {

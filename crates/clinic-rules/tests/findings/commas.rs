@@ -1,6 +1,8 @@
 //! How the use of a macro tells a decimal comma from a list.
 
-use crate::examine_with;
+use clinic_sema::Target;
+
+use crate::{examine_with, repair_with};
 
 /// The severities of all findings, and the repaired options if there is a repair.
 fn outcome(body: &str, options: &str) -> (String, Option<String>) {
@@ -12,7 +14,10 @@ fn outcome(body: &str, options: &str) -> (String, Option<String>) {
         .reports()
         .map(|report| format!("{:?} {}", report.severity, report.code))
         .collect();
-    (findings.join(", "), examination.repaired(&[]).map(|repaired| repaired.options))
+    (
+        findings.join(", "),
+        repair_with(&[], &text, options, Target::default()).map(|repaired| repaired.options),
+    )
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Seeded fuzzing of the option parser, the preprocessor and the parser: any input must give
 //! reports that can be shown, and repairs that can be made. `CLINIC_FUZZ_CASES` asks for a longer run.
 
+use clinic_sema::target;
 use clinic_syntax::options::{MacroOption, quote};
 use clinic_syntax::{Options, token_ranges};
 use fastrand::Rng;
 
-use crate::examine_with;
+use crate::{examine_with, fix_with, repair_with};
 
 const SEEDS: [&str; 8] = [
     include_str!("language/calls.cl"),
@@ -35,8 +36,11 @@ fn scraps(choices: &str, most: usize, random: &mut Rng) -> String {
 fn program(random: &mut Rng) -> String {
     let lines: Vec<_> = SEEDS[random.usize(..SEEDS.len())].lines().collect();
     let start = random.usize(..lines.len());
-    let mut text = [&lines[..4], &lines[start..lines.len().min(start + 8)]].concat().join("\n");
-    for _ in 0..random.usize(..8) {
+    mutated([&lines[..4], &lines[start..lines.len().min(start + 8)]].concat().join("\n"), 8, random)
+}
+
+fn mutated(mut text: String, most: usize, random: &mut Rng) -> String {
+    for _ in 0..random.usize(..most) {
         let tokens: Vec<_> = token_ranges(&text).collect();
         let (Some(place), Some(other)) = (random.choice(&tokens), random.choice(&tokens)) else {
             break;
@@ -56,13 +60,27 @@ fn survives(text: &str, options: &str) -> bool {
         "#pragma once\n#pragma OPENCL EXTENSION cl_amd_media_ops : enable\n#define A(x) x H\n";
     std::panic::catch_unwind(|| {
         let examination = examine_with(&[("a.h", header)], text, options);
-        examination.repaired(&["cl_amd_media_ops"]).map(|repaired| repaired.source());
+        let target = target::known()[text.len() % target::known().len()].clone();
+        repair_with(&[("a.h", header)], text, options, target).map(|repaired| repaired.source());
+        fix_with(&[("a.h", header)], text, options);
         examination.reports().all(|report| {
             report.text(false).contains(&report.code)
                 && report.place.as_ref().is_some_and(|place| place.line > 0)
         })
     })
     .unwrap_or(false)
+}
+
+#[test]
+fn any_slip_in_a_kernel_that_needs_repairs() {
+    let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../clinic/tests/cli/rules");
+    let mut paths: Vec<_> = folder.read_dir().unwrap().map(|entry| entry.unwrap().path()).collect();
+    paths.sort();
+    for seed in 0..cases() / 3 {
+        let kernel = std::fs::read_to_string(&paths[seed as usize % paths.len()]).unwrap();
+        let text = mutated(kernel, 3, &mut Rng::with_seed(seed));
+        assert!(survives(&text, ""), "seed {seed}:\n{text}");
+    }
 }
 
 #[test]

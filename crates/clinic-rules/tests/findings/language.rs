@@ -1,4 +1,4 @@
-//! The files in `language/`. A line that ends in `//~ code` must get that error, one that ends in
+//! The files in `language/` and `warnings/`. A line that ends in `//~ code` must get that error, one that ends in
 //! `//~ warning code` that warning, and no other line anything. Clang must reject the same lines.
 
 use std::collections::BTreeSet;
@@ -7,9 +7,13 @@ use std::process::Command;
 
 use crate::reports;
 
-fn check(name: &str) {
+const ADVICE: [&str; 5] =
+    ["foreign-assembly", "long-long", "needs-fp64", "null-macro", "vector-subscript"];
+
+fn check(folder: &str, name: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR"))
-        .join("tests/findings/language")
+        .join("tests/findings")
+        .join(folder)
         .join(name)
         .with_extension("cl");
     let text = std::fs::read_to_string(&path).unwrap();
@@ -20,7 +24,9 @@ fn check(name: &str) {
         .filter_map(|(number, line)| Some((number, line.split_once("//~ ")?.1.to_owned())))
         .collect();
 
-    let reports = reports(&text, options);
+    let mut reports = reports(&text, options);
+    // Those files are about what the language allows, not about what is wise.
+    reports.retain(|report| folder != "language" || !ADVICE.contains(&report.code.as_str()));
     let mut mismatches = Vec::new();
     let mut unmet = expected.clone();
     for report in &reports {
@@ -75,12 +81,13 @@ fn check(name: &str) {
 }
 
 macro_rules! files {
-    ($($name:ident)+) => {$(
+    ($folder:literal: $($name:ident)+) => {$(
         #[test]
         fn $name() {
-            check(stringify!($name));
+            check($folder, stringify!($name));
         }
     )+};
 }
 
-files!(address_spaces calls declarations directives expressions extensions initializers kernels statements vectors version_1_1 version_2_0 version_3_0);
+files!("language": address_spaces calls declarations directives expressions extensions initializers kernels statements vectors version_1_1 version_2_0 version_3_0);
+files!("warnings": addresses barriers portability strides unset);

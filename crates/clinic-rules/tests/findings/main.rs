@@ -5,13 +5,14 @@ mod fuzz;
 mod language;
 mod limits;
 mod messages;
+mod near_misses;
 mod preprocessor;
 mod recovery;
 
 use std::rc::Rc;
 
-use clinic_report::Report;
-use clinic_rules::{Examination, Program, examine};
+use clinic_report::{Report, Safety};
+use clinic_rules::{Examination, Job, Program, Repaired, examine, fix, repair};
 use clinic_sema::Target;
 use clinic_syntax::{Overlay, Source, Workspace};
 
@@ -25,6 +26,34 @@ fn examine_with(headers: &[(&str, &str)], text: &str, options: &str) -> Examinat
             target: &Target::default(),
         },
     )
+}
+
+fn repair_with(
+    headers: &[(&str, &str)],
+    text: &str,
+    options: &str,
+    target: Target,
+) -> Option<Repaired> {
+    let mut workspace = Workspace::new(headers.iter().copied().collect::<Overlay>());
+    repair(
+        &mut workspace,
+        &Rc::new(Source::new("main.cl", text)),
+        options,
+        &[target],
+        &["cl_amd_media_ops"],
+    )
+}
+
+/// The files that `fix --unsafe` changes, as they become.
+fn fix_with(headers: &[(&str, &str)], text: &str, options: &str) -> Vec<String> {
+    let source = Rc::new(Source::new("main.cl", text));
+    let job = Job { source, options, targets: &[Target::default()], is_wanted: Box::new(|_| true) };
+    let fixed = fix(
+        &mut Workspace::new(headers.iter().copied().collect::<Overlay>()),
+        &[job],
+        Safety::Unsafe,
+    );
+    fixed.files.values().map(|source| source.text().to_owned()).collect()
 }
 
 fn reports(text: &str, options: &str) -> Vec<Report> {

@@ -10,9 +10,9 @@ use crate::arguments::Format;
 
 #[derive(Args)]
 pub(crate) struct Run {
-    /// Make platforms and devices answer as this vendor's do
-    #[arg(long, value_name = "VENDOR")]
-    pub(crate) emulate: Option<Vendor>,
+    /// Make devices claim what they lack, for a program that asks before it uses it
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    pub(crate) emulate: Vec<Emulation>,
     #[command(flatten)]
     pub(crate) sanitize: Sanitize,
     /// The form of the reports on standard error
@@ -24,8 +24,11 @@ pub(crate) struct Run {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Vendor {
+pub(crate) enum Emulation {
+    /// AMD's names, queries and media extensions
     Amd,
+    /// Khronos's and Intel's extensions for sub-groups
+    SubGroups,
 }
 
 #[derive(Args)]

@@ -19,8 +19,8 @@ use clinic_protocol::{Event, Settings};
 use clinic_report::{Report, Severity};
 use tempfile::TempDir;
 
+use self::arguments::Emulation;
 pub(crate) use self::arguments::Run;
-use self::arguments::Vendor;
 use self::sanitizer::{CACHES, Sanitizer};
 use crate::arguments::Format;
 use crate::output;
@@ -41,7 +41,8 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
     let layer = unpack::layer(folder.path())?;
     let settings = Settings {
         socket: folder.path().join(SOCKET),
-        emulates_amd: arguments.emulate == Some(Vendor::Amd),
+        emulates_amd: arguments.emulate.contains(&Emulation::Amd),
+        emulates_sub_groups: arguments.emulate.contains(&Emulation::SubGroups),
         checks: sanitizer.as_ref().map(Sanitizer::checks),
         library_lists: LOADER_VARIABLES
             .map(|variable| (variable.to_owned(), with_first(&layer, variable)))

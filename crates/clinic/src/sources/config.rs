@@ -81,12 +81,13 @@ impl Settings {
 
     /// `None` if the finding is allowed.
     pub(crate) fn at_its_level(&self, report: &Report) -> Option<Report> {
-        let severity = match self.levels.get(&report.code) {
-            None => report.severity,
-            Some(Level::Allow) => return None,
-            Some(Level::Warning) => Severity::Warning,
-            Some(Level::Error) => Severity::Error,
-        };
+        let severity =
+            match self.levels.get(&report.code).or_else(|| self.levels.get(report.general?.name)) {
+                None => report.severity,
+                Some(Level::Allow) => return None,
+                Some(Level::Warning) => Severity::Warning,
+                Some(Level::Error) => Severity::Error,
+            };
         Some(Report { severity, ..report.clone() })
     }
 }

@@ -123,7 +123,8 @@ fn a_failure_without_a_repair_is_explained() {
 #[test]
 fn a_failure_that_only_the_driver_sees_is_quoted() {
     let told = application(|| {
-        let source = "kernel void k(global uint *out) {\n__asm__(\"\" : \"=?\"(out[0]) : \"v\"(out[1])); }";
+        let source =
+            "kernel void k(global uint *out) {\n__asm__(\"\" : \"=?\"(out[0]) : \"v\"(out[1])); }";
         assert_eq!(Host::new().try_build(source, "").err(), Some(-11));
     });
     assert_has(headlines(&told)[1], "error[driver]: ");
@@ -132,7 +133,8 @@ fn a_failure_that_only_the_driver_sees_is_quoted() {
 
 #[test]
 fn a_refused_option_is_named() {
-    let told = application(|| assert!(Host::new().try_build(&kernel("i"), "-cl-mad-enabled").is_err()));
+    let told =
+        application(|| assert!(Host::new().try_build(&kernel("i"), "-cl-mad-enabled").is_err()));
     assert_has(&told, "`-cl-mad-enabled` is not a standard build option");
 }
 

@@ -2,9 +2,9 @@
 constant int table[2] = { 1, 2 };
 constant int *constant into_table = table + 1;
 extern constant int elsewhere;
-const int only_const = 1; //~ address-space
-global int in_global; //~ address-space
-constant int *pointer_in_no_space = table; //~ address-space
+const int only_const = 1; //~ program-scope
+global int in_global; //~ program-scope
+constant int *pointer_in_no_space = table; //~ program-scope
 constant int never_set; //~ initializer
 global local int *two_spaces(void); //~ address-space
 global int qualified_result(void); //~ address-space
@@ -30,11 +30,11 @@ void t14(PARAMETERS) { *c = 1; } //~ not-assignable
 void t15(PARAMETERS) { "text"[0] = 0; } //~ not-assignable
 void t16(PARAMETERS) { char *s = "text"; } //~ missing-address-space
 void t17(PARAMETERS) { global int x; } //~ address-space
-void t18(PARAMETERS) { local int x; } //~ address-space
-void t19(PARAMETERS) { constant int x = 1; } //~ address-space
-void t20(PARAMETERS) { static constant int x = 1; } //~ invalid-declaration
+void t18(PARAMETERS) { local int x; } //~ misplaced-local
+void t19(PARAMETERS) { constant int x = 1; } //~ program-scope
+void t20(PARAMETERS) { static constant int x = 1; } //~ program-scope
 void t21(PARAMETERS) { generic int *x; } //~ address-space
 kernel void outermost(void) { local int a[4]; constant int b = 1; local int *c = a; }
-kernel void nested(void) { { local int a; } } //~ address-space
+kernel void nested(void) { { local int a; } } //~ misplaced-local
 kernel void initialised(void) { local int a = 0; } //~ initializer
 kernel void at_run_time(int n) { constant int a = n; } //~ not-constant

@@ -33,7 +33,7 @@ void t25(PARAMETERS) { convert_float_sat(i); } //~ undeclared
 void t26(PARAMETERS) { as_int(b); } //~ type-mismatch
 void t27(PARAMETERS) { printf("%d %v4f", i, v); barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
 void t28(PARAMETERS) { printf(); } //~ argument-count
-void t29(PARAMETERS) { work_group_reduce_add(i); } //~ unavailable
+void t29(PARAMETERS) { work_group_reduce_add(i); } //~ work-group-function
 void t30(PARAMETERS) { amd_bfe(u, 1u, 2u); } //~ amd-media-ops
 void t31(PARAMETERS) { int length = 1, step = length; i = step; }
 void t32(PARAMETERS) { i = length; } //~ undeclared

@@ -43,7 +43,7 @@ void t3(void) { int uint = 1; uint++; typedef float T; T T2; { int T; T = 1; } }
 void t4(void) { unsigned float x; } //~ invalid-declaration
 void t5(void) { short long x; } //~ invalid-declaration
 void t6(void) { long unsigned int const a = 1; signed char b; unsigned c; long double d; }
-void t7(void) { register int x; } //~ unsupported
+void t7(void) { register int x; } //~ storage-class
 void t8(void) { void x; } //~ invalid-declaration
 void t9(void) { struct undefined x; } //~ invalid-declaration
 void t10(void) { int x[]; } //~ invalid-declaration
@@ -54,12 +54,12 @@ void t14(void) { const int n = 2; int x[n * RED + 1][(int)2.5f]; int y[0]; }
 void t15(void) { restrict int x; } //~ invalid-declaration
 void t16(void) { inline int x; } //~ invalid-declaration
 void t17(void) { image2d_t x; } //~ invalid-declaration
-void t18(void) { read_only int x; } //~ invalid-declaration
-void t19(void) { uint32_t x; } //~ undeclared
+void t18(void) { read_only int x; } //~ access-qualifier
+void t19(void) { uint32_t x; } //~ c-name
 void t20(void) { int local = 1; local++; } //~ reserved-word
 void t21(void) { int pipe, asm, typeof; }
-void t22(void) { half x; } //~ unavailable
+void t22(void) { half x; } //~ needs-fp16
 half *halves(global half *p, half *q) { return q + 1; }
-float reads_half(half *p) { return *p; } //~ unavailable
+float reads_half(half *p) { return *p; } //~ needs-fp16
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
 half adds_halves(half a, half2 b) { return a + b.x + 1.0h; }

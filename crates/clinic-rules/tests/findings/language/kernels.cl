@@ -5,7 +5,7 @@ typedef size_t count;
 kernel __attribute__((reqd_work_group_size(8, 1, 1), vec_type_hint(float4))) void fine(global size_t *a, local bool *b, constant char *c, plain d, image2d_t e, sampler_t f, global holds_pointer *g) {}
 kernel void calls_kernel(global size_t *a) { fine; } //~ unsupported
 kernel int returns(void); //~ kernel-signature
-static kernel void hidden(void); //~ kernel-signature
+static kernel void hidden(void); //~ storage-class
 kernel void bare(int *p); //~ kernel-signature
 kernel void array(int p[2]); //~ kernel-signature
 kernel void twice(global int *global *p); //~ kernel-signature

@@ -22,5 +22,5 @@ void t16(PARAMETERS) { end: } //~ syntax
 void t17(PARAMETERS) { if (i) int x; } //~ syntax
 void t18(PARAMETERS) { else i++; } //~ syntax
 void t19(PARAMETERS) { for (int j = 0; j < 2; j++) {} j = 1; } //~ undeclared
-void t20(PARAMETERS) { for (static int j = 0;;) {} } //~ invalid-declaration
+void t20(PARAMETERS) { for (static int j = 0;;) {} } //~ program-scope
 void t21(PARAMETERS) { i = 1 f = 2; } //~ syntax

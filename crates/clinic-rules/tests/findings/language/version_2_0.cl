@@ -1,17 +1,17 @@
 // options: -cl-std=CL2.0
 #define PARAMETERS global int *g, local int *l, constant int *c, int *p, global atomic_int *a
 int counter = 1; global atomic_int total = ATOMIC_VAR_INIT(0); int *pointer = &counter;
-local int shared; //~ address-space
+local int shared; //~ program-scope
 kernel void pointers(global int *global *p, read_write image2d_t image) { write_imagei(image, (int2)0, read_imagei(image, (int2)0)); }
 void t1(PARAMETERS) { p = g; p = l; g = (global int *)p; g = to_global(p); p = p == g ? g : p; static int calls; get_fence(p); }
 void t2(PARAMETERS) { g = p; } //~ address-space
-void t3(PARAMETERS) { p = c; } //~ address-space
+void t3(PARAMETERS) { p = c; } //~ missing-address-space
 void t4(PARAMETERS) { to_local(c); } //~ type-mismatch
 void t5(PARAMETERS) { int old = 0; atomic_compare_exchange_strong(a, &old, atomic_fetch_add_explicit(a, 1, memory_order_relaxed, memory_scope_device)); }
 void t6(PARAMETERS) { *a = 1; } //~ invalid-operand
 void t7(PARAMETERS) { *a + 1; } //~ invalid-operand
 void t8(PARAMETERS) { atomic_int own = 0; } //~ initializer
-void t9(PARAMETERS) { work_group_barrier(CLK_LOCAL_MEM_FENCE); *p = work_group_scan_inclusive_add(*p) + sub_group_reduce_max(*p) + ctz(*p); }
+void t9(PARAMETERS) { work_group_barrier(CLK_LOCAL_MEM_FENCE); *p = work_group_scan_inclusive_add(*p) + sub_group_reduce_max(*p) + ctz(*p); } //~ warning sub-group-function
 kernel void pipes(read_only pipe int in, write_only pipe int out) { int x; read_pipe(in, &x); reserve_id_t r = reserve_write_pipe(out, 1); write_pipe(out, r, 0, &x); commit_write_pipe(out, r); }
 kernel void wrong_way(read_only pipe int in) { int x; write_pipe(in, &x); } //~ type-mismatch
 kernel void wrong_packet(read_only pipe int in) { float x; read_pipe(in, &x); } //~ type-mismatch

@@ -1,0 +1,46 @@
+#define LENGTH 4
+#define WORD_AT(bytes, at) (*(global uint *)((bytes) + (at)))
+typedef struct { uint head; uchar body[12]; } slot;
+typedef struct { uint count, more[1]; } open_ended;
+typedef struct __attribute__((packed)) { uint word; } loose;
+typedef uint __attribute__((aligned(1))) any_uint;
+constant int table[LENGTH] = { 0 };
+ulong load(global uchar *from) { return *(global ulong *)from; } //~ warning misaligned-cast
+int fifth(const int *from) { return from[4]; } //~ warning index-out-of-range
+int at(const int *from, int n) { return n > 4 ? from[4] : 0; }
+
+kernel void alignment(global uchar *bytes, global float *reals, global slot *slots, global ulong *out, uint n)
+{
+    uint i = get_global_id(0);
+    global uchar *record = bytes + 32 * i;
+    out[0] = WORD_AT(record, 2); //~ warning misaligned-cast
+    out[1] = load(record + 4);
+    out[2] = ((global float4 *)(reals + 4 * i + 1))->x; //~ warning misaligned-cast
+    out[3] = *(global ulong *)slots[i].body; //~ warning misaligned-cast
+    out[4] = *(global ushort *)&bytes[(i << 1) | 1]; //~ warning misaligned-cast
+
+    out[5] = *(global uint *)(record + 8) + *(global uint *)(bytes + n) + *(global uint *)(bytes + n + 1);
+    out[6] = *(global ulong *)(slots[i].body + 4) + vload4(0, reals + 1).x;
+    out[7] = ((global loose *)(record + 1))->word + *(global any_uint *)(record + 1);
+    for (global uchar *next = record + 1; next < record + 9; next++)
+        if (((size_t)next & 3) == 0)
+            out[8] = *(global uint *)next;
+}
+
+kernel void indices(global int *out, global open_ended *list, int n)
+{
+    int own[LENGTH] = { 0 }, grid[2][3] = { 0 }, *end = &own[LENGTH];
+    const int last = LENGTH;
+    out[0] = table[LENGTH]; //~ warning index-out-of-range
+    own[-1] = 1; //~ warning index-out-of-range
+    out[1] = n ? own[last] : 0; //~ warning index-out-of-range
+    out[2] = grid[1][3]; //~ warning index-out-of-range
+    out[3] = *end; //~ warning index-out-of-range
+    out[4] = fifth(own);
+
+    out[5] = end[-1] + at(own, n) + list->more[7] + (&grid[0][0])[5] + sizeof own[9];
+    if (LENGTH > 4)
+        out[6] = own[4];
+    for (int i = 0; i < LENGTH; i++)
+        out[7] += i > 0 ? own[i - 1] : 0;
+}

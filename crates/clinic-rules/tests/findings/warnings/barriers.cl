@@ -1,0 +1,29 @@
+#define WAIT() barrier(CLK_LOCAL_MEM_FENCE)
+uint place(void) { return get_local_id(0); }
+void wait(void) { WAIT(); }
+void wait_if(bool wanted) { if (wanted) WAIT(); } //~ warning conditional-barrier
+void wait_for(uint rounds) { while (rounds--) WAIT(); }
+uint first_only(uint i) { if (i > 0) return 0; return 1; }
+
+kernel void direct(void) { if (get_local_id(0) < 8) barrier(CLK_LOCAL_MEM_FENCE); } //~ warning conditional-barrier
+kernel void through_helpers(void) { if (place() & 1) wait(); } //~ warning conditional-barrier
+kernel void through_an_argument(int n) { wait_if(place() == 0); wait_for(n); }
+kernel void after_a_return(uint n) { if (get_global_id(0) >= n) return; wait(); } //~ warning conditional-barrier
+kernel void in_a_loop(void) { for (uint n = 0; n < place(); n++) wait(); } //~ warning conditional-barrier
+kernel void before_a_break(global int *in) { for (int n = 0; n < 9; n++) { wait(); if (in[place()] == n) break; } } //~ warning conditional-barrier
+kernel void after_a_continue(void) { for (int n = 0; n < 9; n++) { if (place() == n) continue; wait(); } } //~ warning conditional-barrier
+kernel void by_a_flag(void) { int flag = 0; if (place()) flag = 1; if (flag) wait(); } //~ warning conditional-barrier
+kernel void by_a_result(void) { if (first_only(place())) wait(); } //~ warning conditional-barrier
+kernel void by_an_atomic(global int *n) { if (atomic_inc(n) == 0) wait(); } //~ warning conditional-barrier
+kernel void in_a_case(void) { switch (place()) { case 0: wait(); } } //~ warning conditional-barrier
+
+kernel void shared_conditions(global int *in, int n) { if (n > 0 && get_group_id(0) > 1 && in[0]) wait(); }
+kernel void after_they_meet(local int *a) { for (uint s = 32; s > 0; s /= 2) { if (place() < s) a[place()] += a[place() + s]; wait(); } }
+kernel void before_a_continue(void) { for (int n = 0; n < 9; n++) { wait(); if (place() == n) continue; } wait(); }
+kernel void after_a_loop(local int *a) { for (uint i = place(); i < 99; i += 8) { if (a[i]) break; a[i] = 1; } wait(); }
+kernel void reused(int n) { int i = place(); for (i = 0; i < n; i++) wait(); }
+kernel void by_group(int n) { if (get_global_id(0) / get_local_size(0) >= n) return; wait(); }
+kernel void one_row_a_group(int rows) { if (get_global_id(1) >= rows) return; wait(); }
+kernel void after_a_helpers_return(global uint *out) { out[0] = first_only(place()); wait(); }
+kernel void never(void) { if (0 && place()) wait(); }
+__attribute__((reqd_work_group_size(1, 8, 1))) kernel void alone(void) { if (get_global_id(0)) wait(); }

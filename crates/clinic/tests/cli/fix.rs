@@ -1,0 +1,175 @@
+//! How `clinic fix` treats files.
+
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::harness::{Outcome, assert_has, clinic, folder};
+
+const BROKEN: &str = "// caf\u{e9}\nkernel void k(global float *out)\n{\n\tif (out) {\n\t\tlocal float a[4];\n\t\ta[0] = sqrtf( out[0] ); /* root */\n\t}\n}";
+const FIXED: &str = "// caf\u{e9}\nkernel void k(global float *out)\n{\n\tlocal float a[4];\n\tif (out) {\n\t\ta[0] = sqrt( out[0] ); /* root */\n\t}\n}";
+const WIDE: &str = "kernel void k(global long *out) { long long x = *out; *out = x; }\n";
+
+fn fix(files: &TempDir, arguments: &[&str]) -> Outcome {
+    clinic(&[&["fix"], arguments].concat()).in_folder(files).outcome()
+}
+
+fn text(files: &TempDir, name: &str) -> String {
+    fs::read_to_string(files.path().join(name)).unwrap()
+}
+
+#[test]
+fn encoding_and_line_ends_are_kept() {
+    let ways: [fn(&str) -> Vec<u8>; 6] = [
+        |text| text.into(),
+        |text| text.replace('\n', "\r\n").into(),
+        |text| text.replace('\n', "\r").into(),
+        |text| format!("\u{feff}{text}").into(),
+        |text| text.chars().map(|letter| letter as u8).collect(),
+        |text| {
+            format!("\u{feff}{text}")
+                .replace('\n', "\r\n")
+                .encode_utf16()
+                .flat_map(u16::to_le_bytes)
+                .collect()
+        },
+    ];
+    for saved in ways {
+        let files = folder(&[("k.cl", saved(BROKEN))]);
+        assert_eq!(fix(&files, &["k.cl"]).status, Some(0));
+        assert_eq!(fs::read(files.path().join("k.cl")).unwrap(), saved(FIXED));
+    }
+}
+
+#[test]
+fn a_diff_writes_nothing_and_applies() {
+    let files = folder(&[("k.cl", BROKEN)]);
+    let outcome = fix(&files, &["--diff", "k.cl"]);
+    assert_eq!((outcome.status, text(&files, "k.cl").as_str()), (Some(1), BROKEN));
+    assert_has(&outcome.stderr, "would make 2 repairs in 1 file");
+    fs::write(files.path().join("patch"), outcome.stdout).unwrap();
+    assert!(
+        Command::new("git")
+            .args(["apply", "-p0", "patch"])
+            .current_dir(&files)
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert_eq!(text(&files, "k.cl"), FIXED);
+    assert_eq!(fix(&files, &["--diff", "k.cl"]).status, Some(0));
+}
+
+#[test]
+fn a_link_and_the_permissions_stay_and_nothing_is_left_behind() {
+    let files = folder(&[("real/k.cl", BROKEN)]);
+    let real = files.path().join("real/k.cl");
+    fs::set_permissions(&real, fs::Permissions::from_mode(0o640)).unwrap();
+    symlink(&real, files.path().join("link.cl")).unwrap();
+    assert_eq!(fix(&files, &["link.cl", "real"]).status, Some(0));
+    assert!(files.path().join("link.cl").is_symlink());
+    assert_eq!(
+        (text(&files, "real/k.cl").as_str(), real.metadata().unwrap().permissions().mode() & 0o777),
+        (FIXED, 0o640)
+    );
+    assert_eq!(fs::read_dir(files.path().join("real")).unwrap().count(), 1);
+}
+
+#[test]
+fn no_file_is_changed_unless_all_can_be() {
+    let mixed = BROKEN.replacen('\n', "\r", 1);
+    let files = folder(&[("a.cl", BROKEN), ("b.cl", &mixed)]);
+    let outcome = fix(&files, &["."]);
+    assert_eq!((outcome.status, text(&files, "a.cl").as_str()), (Some(2), BROKEN));
+    assert_has(&outcome.stderr, "no file was changed: cannot write b.cl");
+}
+
+#[test]
+fn a_change_of_meaning_waits_for_unsafe() {
+    let files = folder(&[("k.cl", WIDE)]);
+    assert_has(&fix(&files, &["k.cl"]).stderr, "`--unsafe` would repair 1 more finding");
+    assert_eq!(text(&files, "k.cl"), WIDE);
+    fix(&files, &["--unsafe", "k.cl"]);
+    assert_eq!(text(&files, "k.cl"), WIDE.replace("long long", "long"));
+}
+
+#[test]
+fn what_is_allowed_is_not_repaired() {
+    let source =
+        "// clinic: allow(long-long)\n".to_owned() + WIDE + "float f(float4 v) { return v[0]; }\n";
+    let files = folder(&[
+        ("k.cl", source.as_str()),
+        ("clinic.toml", "[levels]\nvector-subscript = \"allow\""),
+    ]);
+    fix(&files, &["--unsafe", "k.cl"]);
+    assert_eq!(text(&files, "k.cl"), source);
+}
+
+#[test]
+fn a_repair_that_brings_an_error_is_left_out_and_others_stay() {
+    let source = "int table[1] = { 1 };\nvoid set(int *cell) { *cell = 2; }\nkernel void k(global float *out) { set(table); *out = sqrtf(*out); }\n";
+    let files = folder(&[("k.cl", source)]);
+    let outcome = fix(&files, &["k.cl"]);
+    assert_eq!(outcome.status, Some(1));
+    assert_has(&outcome.stderr, "`__constant` memory cannot be written to");
+    assert_has(&text(&files, "k.cl"), "*out = sqrt(*out)");
+    assert!(!text(&files, "k.cl").contains("__constant"), "{}", text(&files, "k.cl"));
+}
+
+#[test]
+fn a_shared_header_keeps_serving_all_its_users() {
+    let header = "void set(int *cell) { *cell = 2; }\n";
+    let files = folder(&[
+        ("set.h", header),
+        ("a.cl", "#include \"set.h\"\nkernel void a(global int *out) { set(out); }\n"),
+        (
+            "b.cl",
+            "#include \"set.h\"\nkernel void b(global int *out) { int own; set(&own); *out = own; }\n",
+        ),
+    ]);
+    assert_eq!(fix(&files, &["."]).status, Some(0));
+    assert_eq!(
+        text(&files, "set.h"),
+        format!("{header}\nvoid set_global(__global int *cell) {{ *cell = 2; }}\n")
+    );
+}
+
+#[test]
+fn a_macro_whose_uses_disagree_is_left_alone() {
+    let source = "#define AT(p) (*(int *)(p))\nkernel void k(global int *out) { int own = 1; AT(out) = AT(&own); }\n";
+    let files = folder(&[("k.cl", source)]);
+    assert_has(&fix(&files, &["k.cl"]).stderr, "`--unsafe` writes the macro out");
+    assert_eq!(text(&files, "k.cl"), source);
+}
+
+#[test]
+fn functions_that_are_supplied_later_join_the_earlier_ones() {
+    let files = folder(&[("k.cl", "uint f(uint x) { return amd_bfe(x, 1u, 2u); }\n")]);
+    fix(&files, &["k.cl"]);
+    fs::write(
+        files.path().join("k.cl"),
+        text(&files, "k.cl") + "uint g(uint x) { return amd_sad(x, x, x); }\n",
+    )
+    .unwrap();
+    assert_eq!(fix(&files, &["k.cl"]).status, Some(0));
+    assert_eq!(
+        text(&files, "k.cl")
+            .matches("// Begin what `clinic fix` supplied: amd_bfe, amd_sad\n")
+            .count(),
+        1
+    );
+    assert_has(
+        &clinic(&["check", "--target", "all", "k.cl"]).in_folder(&files).outcome().stderr,
+        "0 errors, 0 warnings",
+    );
+}
+
+#[test]
+fn standard_input_is_fixed_onto_standard_output() {
+    let files = folder(&[("k.cl", BROKEN)]);
+    let mut fix = clinic(&["fix", "-"]);
+    fix.0.stdin(fs::File::open(files.path().join("k.cl")).unwrap());
+    assert_eq!(fix.outcome().stdout, FIXED);
+}

@@ -1,0 +1,100 @@
+//! Repairs of build options, and of names that the host knows.
+
+use opencl3::kernel::Kernel;
+
+use crate::harness::{application, assert_has, clinic, folder, headlines};
+use crate::host::Host;
+
+const SCALED: &str = "#define SCALE(x) ((x) * FACTOR)\nkernel void k(global uint *out) { out[get_global_id(0)] = SCALE(get_global_id(0)); }";
+const TRIPLES: [u32; 8] = [0, 3, 6, 9, 12, 15, 18, 21];
+
+#[test]
+fn other_vendors_options_are_left_out_with_their_values() {
+    let told = application(|| {
+        let options =
+            "-cl-nv-maxrregcount 32 -O5 -D FACTOR=3 -legacy -cl-no-subgroup-ifp -cl-mad-enable";
+        assert_eq!(Host::new().results(SCALED, options), TRIPLES);
+    });
+    assert_eq!(headlines(&told).len(), 4, "{told}");
+    assert_has(&told, "left out the option `-cl-nv-maxrregcount 32`");
+}
+
+#[test]
+fn a_folder_with_spaces_is_read_with_or_without_quotes() {
+    let files = folder(&[("my  kernels - old/factor.h", "#define FACTOR 3\n")]);
+    let told = clinic(&["run"]).in_folder(&files).application(|| {
+        for options in
+            ["-I my  kernels - old -w", "-Imy  kernels - old", "-I \"my  kernels - old\""]
+        {
+            assert_eq!(
+                Host::new().results(&format!("#include <factor.h>\n{SCALED}"), options),
+                TRIPLES,
+                "{options}"
+            );
+        }
+    });
+    assert_has(headlines(&told)[0], "note[path-with-space]");
+}
+
+#[test]
+fn a_standard_is_raised_only_if_that_is_the_cure() {
+    let told = application(|| {
+        let source = format!("#define BITS(x) popcount(x)\n{SCALED}");
+        assert_eq!(Host::new().results(&source, "-cl-std=CL1.2 -D FACTOR=BITS(7)+ctz(1)"), TRIPLES);
+        assert_eq!(
+            Host::new()
+                .results(SCALED, "-cl-std=CL1.1 -D FACTOR=(sqrtf(__OPENCL_C_VERSION__-101)+0.01f)"),
+            TRIPLES
+        );
+    });
+    let raised =
+        "note[standard-too-low]: Clinic built the program with `-cl-std=CL3.0`, which it needs";
+    assert_eq!(
+        headlines(&told),
+        [raised, "note[c-math-name]: Clinic called `sqrt` in place of `sqrtf`"]
+    );
+}
+
+#[test]
+fn kernels_keep_the_names_that_the_host_knows() {
+    const KERNELS: &str = "#define KERNEL(name) kernel void name(global uint *out)
+        KERNEL(step) { out[get_global_id(0)] = 3 * get_global_id(0); }
+        KERNEL(rotate) { uint i = get_global_id(0); out[i] = rotate(i, 1u) + i; }
+        kernel void half(global uint *out) { step(out); }";
+    let assert_found = |source: &str| {
+        let host = Host::new();
+        let program = host.try_build(source, "").unwrap();
+        for name in ["step", "rotate", "half"].into_iter().filter(|name| source.contains(name)) {
+            assert_eq!(
+                host.results_of_kernel(&Kernel::create(&program, name).unwrap()),
+                TRIPLES,
+                "{name}"
+            );
+        }
+    };
+    // The first builds as it is, though not under these names everywhere.
+    application(|| {
+        [KERNELS.rsplit_once('\n').unwrap().0, KERNELS].into_iter().for_each(assert_found)
+    });
+    let files = folder(&[("k.cl", KERNELS)]);
+    assert_eq!(clinic(&["fix", "k.cl"]).in_folder(&files).outcome().status, Some(0));
+    assert_found(&std::fs::read_to_string(files.path().join("k.cl")).unwrap());
+}
+
+#[test]
+fn long_long_is_narrowed_only_if_the_program_does_not_build() {
+    let told = application(|| {
+        let kernel = |value| {
+            format!(
+                "kernel void k(global uint *out) {{ long long i = get_global_id(0); out[i] = {value}; }}"
+            )
+        };
+        assert_eq!(Host::new().results(&kernel("sqrtf(sizeof i) + 0.5f"), ""), [4; 8]);
+        assert_eq!(Host::new().results(&kernel("as_uint2(3 * i).x"), ""), TRIPLES);
+    });
+    let (kept, narrowed) = (
+        "warning[long-long]: `long long` has 128 bits in OpenCL C",
+        "note[long-long]: Clinic wrote `long` for `long long`",
+    );
+    assert_eq!(headlines(&told)[1..], [kept, narrowed]);
+}
