@@ -63,6 +63,13 @@ impl Extent {
 }
 
 impl Kernel {
+    /// Build options that prove further checks needless, in launches with groups of this size.
+    pub fn options_for(&self, group: &[usize]) -> Option<String> {
+        let last = |axis: usize| group.get(axis).map_or(0, |size| size.saturating_sub(1));
+        let options = [0, 1, 2].map(|axis| format!("-D__CLINIC_LAST_{axis}={}", last(axis)));
+        (self.uses_group_size && !group.is_empty()).then(|| options.join(" "))
+    }
+
     /// `extents` are those of [`Self::objects`]. Without `groups`, an estimate of the number of
     /// work-groups, there is no shadow and races are not looked for.
     pub fn hidden(&self, extents: &[Extent], groups: Option<u64>) -> Hidden {

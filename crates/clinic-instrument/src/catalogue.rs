@@ -27,6 +27,7 @@ pub struct Kernel {
     pub obstacle: Option<String>,
     /// The checks that were asked for and cannot be made, each with its reason.
     pub gaps: Vec<String>,
+    pub(crate) uses_group_size: bool,
 }
 
 /// A place that is checked.

@@ -10,6 +10,6 @@ mod variables;
 pub(crate) use self::calls::{Body, Calls};
 pub(crate) use self::origins::{Origin, Origins};
 pub(crate) use self::pointers::Pointers;
-pub(crate) use self::ranges::Ranges;
+pub(crate) use self::ranges::{LAST_ID, Ranges};
 pub(crate) use self::uniformity::divergent_functions;
 pub(crate) use self::variables::Variables;

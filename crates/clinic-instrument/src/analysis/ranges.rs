@@ -13,15 +13,24 @@ use crate::program::{Node, Program};
 /// The lowest and the highest value.
 type Range = (i128, i128);
 
+/// No work-item has a higher local id.
+pub(crate) const LAST_ID: i128 = 65535;
+
+/// An upper limit that depends on the launch: a constant, then a factor for the last local id on
+/// each axis.
+pub(crate) type Ceiling = [i128; 4];
+
 pub(crate) struct Ranges<'a> {
     program: Program<'a>,
     /// For each variable, its range and the first token from which that holds.
     known: FxHashMap<Id<Variable>, (Range, u32)>,
+    ceilings: FxHashMap<Id<Variable>, Ceiling>,
 }
 
 impl<'a> Ranges<'a> {
     pub(crate) fn new(program: Program<'a>, calls: &Calls, variables: &Variables) -> Self {
-        let mut ranges = Self { program, known: FxHashMap::default() };
+        let mut ranges =
+            Self { program, known: FxHashMap::default(), ceilings: FxHashMap::default() };
         for body in &calls.bodies {
             let statements = body.nodes.iter().filter_map(|&node| match node {
                 Node::Stmt(stmt) => Some(program.stmt(stmt)),
@@ -46,6 +55,42 @@ impl<'a> Ranges<'a> {
         self.of(index).filter(|(low, high)| low == high)?.0.try_into().ok()
     }
 
+    /// The ceiling of a sum of indices, each with a factor, if none of them can be negative.
+    pub(crate) fn ceiling_of_sum(
+        &self,
+        terms: impl IntoIterator<Item = (Id<Expr>, u64)>,
+    ) -> Option<Ceiling> {
+        terms.into_iter().try_fold([0; 4], |sum, (index, factor)| {
+            self.of(index).filter(|&(low, _)| low >= 0)?;
+            add_scaled(sum, self.ceiling(index)?, factor.into())
+        })
+    }
+
+    fn ceiling(&self, expr: Id<Expr>) -> Option<Ceiling> {
+        let (program, range) = (self.program, self.of(expr)?);
+        let inner = |expr| with_stack(|| self.ceiling(expr));
+        let factor = |expr| Some(self.only_value(expr)? as i128);
+        let refined = || match program.expr(expr).kind {
+            _ if self.without_wrapping(expr) != Some(range) => None,
+            ExprKind::Variable(variable) => self.ceilings.get(&variable).copied(),
+            ExprKind::Convert(value) | ExprKind::Cast(value) => inner(value),
+            ExprKind::Binary(Op::Plus, left, right) => add_scaled(inner(left)?, inner(right)?, 1),
+            ExprKind::Binary(Op::Minus, left, right) => {
+                add_scaled(inner(left)?, [self.of(right)?.0, 0, 0, 0], -1)
+            }
+            ExprKind::Binary(Op::Star, left, right) => match factor(right) {
+                Some(factor) => add_scaled([0; 4], inner(left)?, factor),
+                None => add_scaled([0; 4], inner(right)?, factor(left)?),
+            },
+            ExprKind::BuiltinCall(name, arguments) if program.text(name) == "get_local_id" => {
+                let axis = self.only_value(program.list(arguments)[0])?;
+                Some(std::array::from_fn(|term| (term == axis + 1).into()))
+            }
+            _ => None,
+        };
+        Some(refined().unwrap_or([range.1, 0, 0, 0]))
+    }
+
     fn learn(&mut self, stmt: StmtKind, variables: &Variables) {
         let program = self.program;
         let is_assigned = |variable, times| {
@@ -55,6 +100,8 @@ impl<'a> Ranges<'a> {
             StmtKind::Declaration(declared) => {
                 for (variable, value) in program.initializers(declared) {
                     if let Some(range) = self.of(value).filter(|_| is_assigned(variable, 0)) {
+                        self.ceilings
+                            .extend(self.ceiling(value).map(|ceiling| (variable, ceiling)));
                         self.known.insert(variable, (range, program.expr(value).tokens.end));
                     }
                 }
@@ -98,8 +145,7 @@ impl<'a> Ranges<'a> {
             _ => return None,
         };
         let (lowest, limit) = (self.of(first)?.0, self.of_type(program.variable(counter).ty)?.1);
-        (lowest >= 0 && least >= 0 && highest + most <= limit && lowest <= highest)
-            .then_some((lowest, highest))
+        (least >= 0 && highest + most <= limit && lowest <= highest).then_some((lowest, highest))
     }
 
     fn of_type(&self, ty: Type) -> Option<Range> {
@@ -143,6 +189,7 @@ impl<'a> Ranges<'a> {
             }
             ExprKind::BuiltinCall(name, arguments) => {
                 match (program.text(name), program.list(arguments)) {
+                    ("get_local_id", _) => Some((0, LAST_ID)),
                     ("min", &[this, that]) => {
                         let (this, that) = (self.of(this)?, self.of(that)?);
                         Some((this.0.min(that.0), this.1.min(that.1)))
@@ -157,6 +204,13 @@ impl<'a> Ranges<'a> {
             _ => None,
         }
     }
+}
+
+fn add_scaled(mut sum: Ceiling, other: Ceiling, factor: i128) -> Option<Ceiling> {
+    for (term, other) in sum.iter_mut().zip(other) {
+        *term = term.checked_add(other.checked_mul(factor)?)?;
+    }
+    Some(sum)
 }
 
 fn apply(operator: Op, (low, high): Range, (least, most): Range, bits: i128) -> Option<Range> {

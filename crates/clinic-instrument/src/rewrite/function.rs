@@ -14,14 +14,14 @@ use super::pointer::BOUNDS;
 use crate::analysis::Body;
 use crate::builtin::Effect;
 use crate::catalogue::{Action, Site};
-use crate::program::{Node, key, space};
+use crate::program::{Key, Node, key, space};
 use crate::{Kernel, Origin, Shared};
 
 impl<'a> Rewriter<'a> {
     pub(super) fn functions(&mut self) {
         let calls = self.calls;
         let masks = self.plan_masks();
-        let mut kernels = Vec::new();
+        let (mut kernels, mut sized) = (Vec::new(), Vec::new());
         for body in &calls.bodies {
             let function = body.function;
             let objects =
@@ -29,11 +29,12 @@ impl<'a> Rewriter<'a> {
             if body.opaque.is_none() {
                 self.function(body, &masks);
             }
+            sized.extend(std::mem::take(&mut self.uses_group_size).then_some(key(function)));
             kernels.extend(function.is_kernel.then_some((function, objects)));
         }
         self.extend_other_lists();
         for (function, objects) in kernels {
-            let kernel = self.kernel(function, objects, &masks);
+            let kernel = self.kernel(function, objects, &masks, &sized);
             self.catalogue.add_kernel(kernel);
         }
     }
@@ -224,6 +225,7 @@ impl<'a> Rewriter<'a> {
         function: &Function,
         objects: Vec<(Id<Variable>, Shared)>,
         masks: &Masks,
+        sized: &[Key],
     ) -> Kernel {
         let (program, checks) = (self.program, self.plan.checks);
         let reach = self.calls.reach(function);
@@ -278,6 +280,7 @@ impl<'a> Rewriter<'a> {
             objects: objects.into_iter().map(with_grain).collect(),
             obstacle,
             gaps,
+            uses_group_size: reach.iter().any(|body| sized.contains(&key(body.function))),
         }
     }
 }

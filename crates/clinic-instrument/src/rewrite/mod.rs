@@ -64,6 +64,8 @@ struct Rewriter<'a> {
     locals: Vec<String>,
     /// Work-items may be idle in the current function.
     is_masked: bool,
+    /// Some of its checks fall away if the size of a group is known.
+    uses_group_size: bool,
     names: u32,
 }
 
@@ -97,6 +99,7 @@ pub(crate) fn unit(
         extended_calls: FxHashSet::default(),
         locals: Vec::new(),
         is_masked: false,
+        uses_group_size: false,
         names: 0,
     };
     rewriter.functions();

@@ -210,7 +210,9 @@ impl Rewriter<'_> {
             let flat = terms.join(" + ");
             start += &format!(" - ({flat}) * {element} - {}", table.members);
             let Some(size) = table.size.filter(|_| !table.is_proven) else { continue };
-            access.tests.push(format!("({flat} < {})", size / element));
+            let limit = size / element;
+            let proof = self.proof_by_group_size(table, element, limit).unwrap_or_default();
+            access.tests.push(format!("({proof}{flat} < {limit})"));
             if let ExprKind::Member { name, .. } = self.program.expr(table.array).kind {
                 narrowings.push(format!("{start}, {size}, {}", self.member_number(name)));
             }
@@ -220,6 +222,19 @@ impl Rewriter<'_> {
                 format!("__clinic_narrow({}, {narrowing})", access.narrow_bounds);
         }
         declarations
+    }
+
+    /// A constant condition, with `||` after it, under which a table's indices are sure to be sound.
+    /// It holds in a build for groups that are small enough.
+    fn proof_by_group_size(&mut self, table: &Table, element: u64, limit: u64) -> Option<String> {
+        let terms = table.indices.iter().map(|&(index, stride)| (index, stride / element));
+        let ceiling = self.ranges.ceiling_of_sum(terms)?;
+        let [constant, x, y, z] = ceiling;
+        let is_possible = ceiling.iter().all(|term| term.abs() < limit.into());
+        self.uses_group_size |= is_possible;
+        is_possible.then(|| {
+        format!("{constant}L + {x}L * __CLINIC_LAST_0 + {y}L * __CLINIC_LAST_1 + {z}L * __CLINIC_LAST_2 < {limit} || ")
+    })
     }
 
     /// `None` if `object` is part of a value, and has no lasting address.

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use crate::analysis::LAST_ID;
 use crate::arguments::{GRAIN_LOCAL, GRAIN_SHIFT};
 use crate::catalogue::{NULL_OBJECT, UNKNOWN_OBJECT};
 use crate::log::{Kind, RECORDS};
@@ -47,6 +48,9 @@ pub(crate) fn text(needs: Needs) -> String {
     for (name, value) in numbers.into_iter().chain(needs.races.then_some(("RACES", 1))) {
         _ = writeln!(text, "#define __CLINIC_{name} {value}");
     }
+    text.push_str("#ifndef __CLINIC_LAST_0\n");
+    (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_ID}"));
+    text.push_str("#endif\n");
     let parts = [
         (true, include_str!("state.cl")),
         (true, include_str!("memory.cl")),

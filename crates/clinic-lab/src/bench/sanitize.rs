@@ -1,5 +1,6 @@
 //! What the sanitizer costs, beside the bare driver and, on a CPU, beside Oclgrind.
 
+use std::ffi::OsString;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -27,6 +28,8 @@ pub(crate) struct Arguments {
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    // Once it is open, CUDA's loader has cut its list of drivers short in the environment itself.
+    let environment: Vec<_> = std::env::vars_os().collect();
     let context = Context::open(Some(&arguments.device))?;
     let is_gpu = context.device().kind == Kind::Gpu && !context.device().name.contains("Oclgrind");
     if let Some(name) = &arguments.inside {
@@ -47,7 +50,8 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     );
     let mut ratios = [1.0; 4];
     for name in NAMES {
-        let measure = |wrapper: Option<Command>, device: &str| measure(wrapper, name, device);
+        let measure =
+            |wrapper: Option<Command>, device: &str| measure(wrapper, &environment, name, device);
         let clinic = |flag| -> anyhow::Result<_> {
             let mut clinic = tools::clinic()?;
             clinic.args(["run", flag, "--format=json", "--"]);
@@ -86,7 +90,12 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
 }
 
 /// The milliseconds of a launch, and the MiB of the buffers and of the shadow.
-fn measure(wrapper: Option<Command>, name: &str, device: &str) -> anyhow::Result<(f64, f64, f64)> {
+fn measure(
+    wrapper: Option<Command>,
+    environment: &[(OsString, OsString)],
+    name: &str,
+    device: &str,
+) -> anyhow::Result<(f64, f64, f64)> {
     const MIB: f64 = (1 << 20) as f64;
     let own = std::env::current_exe()?;
     let mut command = match wrapper {
@@ -96,6 +105,7 @@ fn measure(wrapper: Option<Command>, name: &str, device: &str) -> anyhow::Result
         }
         None => Command::new(own),
     };
+    command.envs(environment.iter().cloned());
     let output =
         command.args(["bench", "sanitize", "--inside", name, "--device", device]).output()?;
     let told = String::from_utf8_lossy(&output.stderr);

@@ -28,6 +28,9 @@ type Enqueue<'a> = &'a dyn Fn(cl_kernel, &[cl_event], *mut cl_event) -> cl_int;
 /// What the driver may choose for a group, if the application leaves that to it.
 const LIKELY_GROUP: usize = 32;
 
+const SMALL_SOURCE: usize = 512 << 10;
+const MOST_BUILDS: usize = 4;
+
 pub(crate) struct Launch<'a> {
     pub(crate) queue: cl_command_queue,
     pub(crate) kernel: cl_kernel,
@@ -126,6 +129,16 @@ impl Attempt<'_> {
             driver.queue_number(self.launch.queue, CL_QUEUE_CONTEXT).map_or(null_mut(), handle);
         let station = Station::open(driver, context, device).map_err(refusal)?;
         let mut builds = lock(&twin.builds);
+        // A build for one size of group is faster, but only a few of a small program are worth the wait.
+        let is_small = sources.iter().map(Vec::len).sum::<usize>() < SMALL_SOURCE;
+        let is_affordable = |options: &String| {
+            is_small && (builds.len() < MOST_BUILDS || builds.contains_key(options))
+        };
+        let sized = self
+            .kernel
+            .options_for(&self.launch.shape[2])
+            .filter(is_affordable)
+            .unwrap_or_default();
         let mut try_with = |this: &mut Self, options: String| {
             let built = builds
                 .entry(options)
@@ -134,11 +147,11 @@ impl Attempt<'_> {
                 this.enqueue(built.as_mut().map_err(|obstacle| obstacle.clone())?, &station),
             )
         };
-        let mut outcome = try_with(self, String::new())?;
+        let mut outcome = try_with(self, sized.clone())?;
         if let Err(CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE) = outcome
             && let Some(options) = self.register_limit(device)
         {
-            outcome = try_with(self, options)?;
+            outcome = try_with(self, format!("{sized} {options}"))?;
         }
         outcome.map_err(refusal)
     }

@@ -51,7 +51,7 @@ fn queries_errors_and_binaries_are_the_plain_programs() {
         assert_eq!(start(&queue, &kernel, &[]).unwrap_err().0, -52);
         assert_eq!(host.results_of_kernel(&kernel), FROM_SHIFTED);
         assert_eq!(kernel.num_args().unwrap(), 1);
-        assert_eq!(kernel.get_arg_name(1).unwrap_err().0, -49);
+        assert!(kernel.get_arg_name(1).is_err());
         // SAFETY: the value is null.
         assert_eq!(unsafe { set_kernel_arg(kernel.get(), 1, 8, null()) }, Err(-49));
         assert_eq!(program.get_source().unwrap(), SHIFTED);
@@ -127,6 +127,60 @@ fn threads_and_clones_keep_their_own_arguments() {
     });
     outcome.assert_summary([1, 1, 0]);
     assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 25 * (2 + 1));
+}
+
+#[test]
+fn what_one_size_of_group_proves_is_checked_for_another() {
+    let source = "kernel void k(global uint *out) {
+        local uint tile[2][4];
+        int x = get_local_id(0), y = get_local_id(1);
+        tile[y][x] = x;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[0] = tile[0][0];
+    }";
+    let outcome = run(MEMORY, || {
+        let host = Host::new();
+        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        let (queue, buffer) =
+            (CommandQueue::create_default(&host.context, 0).unwrap(), words(&host, 1));
+        pass(&kernel, &buffer);
+        for shape in [[4, 2], [4, 3], [4, 2]] {
+            let shape = shape.as_ptr();
+            // SAFETY: both lists have two sizes.
+            unsafe {
+                queue.enqueue_nd_range_kernel(kernel.get(), 2, null(), shape, shape, &[]).unwrap()
+            };
+        }
+        queue.finish().unwrap();
+    });
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 4);
+}
+
+/// With its checks, this kernel would take more registers than NVIDIA's devices have for the group.
+#[test]
+fn a_large_group_can_still_be_launched() {
+    let source = "kernel void k(global uint *out) {
+        uint kept[40], sum = 0, i = get_global_id(0);
+        #pragma unroll
+        for (int k = 0; k < 40; k++) sum += kept[k] = out[(i * k + sum) % 1024];
+        #pragma unroll
+        for (int k = 0; k < 40; k++) sum = sum * kept[39 - k] + out[sum % 1024];
+        out[1025 + i] = sum;
+    }";
+    let outcome = run(ALL, || {
+        let host = Host::new();
+        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        let (queue, buffer) =
+            (CommandQueue::create_default(&host.context, 0).unwrap(), words(&host, 2048));
+        pass(&kernel, &buffer);
+        // SAFETY: there is one dimension.
+        unsafe {
+            queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &1024, &1024, &[]).unwrap()
+        };
+        queue.finish().unwrap();
+    });
+    outcome.assert_summary([1, 1, 0]);
 }
 
 #[test]

@@ -52,7 +52,7 @@ kernel void other_spaces(global uint *out, local uint *l, int n)
     l[own] = WORD(4 * own);
     barrier(CLK_LOCAL_MEM_FENCE);
     out[i] = *(local uint *)((local uchar *)l + odd) ^ WORD(1);         //~ misaligned
-    out[i] |= (*(local uint2 *)(l + odd)).y ^ WORD(8);                  //~ misaligned
+    out[i] |= (*(local uint2 *)(l + i % 2)).y ^ WORD(4 + i % 2 * 4);    //~ misaligned
     uint words[3] = {WORD(0), WORD(4), WORD(8)};
     out[i] |= *(uint *)((uchar *)words + 2 * odd) ^ WORD(2);            //~ misaligned
     *(ushort *)((uchar *)words + 3 * odd) = 0;                          //~ misaligned
