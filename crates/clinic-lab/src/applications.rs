@@ -72,14 +72,18 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
         if arguments.only.as_ref().is_some_and(|only| !only.eq_ignore_ascii_case(name)) {
             continue;
         }
-        let (mut successes, mut different, mut totals) = (0, 0, [0; 3]);
+        let (mut successes, mut different, mut explained, mut totals) = (0, 0, 0, [0; 3]);
         let comparisons =
             tools::in_parallel(&lines, || (), |(), line| both_ways(line, flag.as_deref()));
         for (line, comparison) in lines.iter().zip(comparisons) {
             let Comparison { has_succeeded, mut is_different, reports } = comparison?;
             successes += usize::from(has_succeeded);
             if is_different {
-                println!("  {line:?}: the output or the status differs");
+                println!("  {:?}: the output or the status differs", line.last());
+            }
+            // A result that depends on a bad access must change when that is dropped.
+            if is_different && reports.iter().any(|report| report["code"] == "out-of-bounds") {
+                (is_different, explained) = (false, explained + 1);
             }
             for report in reports {
                 if report["code"] == "summary" {
@@ -100,7 +104,9 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
             lines.len()
         );
         if let (Some(_), [checked, unchecked, faults]) = (&flag, totals) {
-            println!("  {checked} kernels checked, {unchecked} unchecked; {faults} faults");
+            println!(
+                "  {checked} kernels checked, {unchecked} unchecked; {faults} faults, which change {explained} further results"
+            );
         }
         ensure!(successes > 0, "{name} does not work here");
         differences += different;

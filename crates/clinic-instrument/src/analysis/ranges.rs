@@ -179,6 +179,7 @@ impl<'a> Ranges<'a> {
                 None => self.known.get(&variable).filter(|it| it.1 <= tokens.start).map(|it| it.0),
             },
             ExprKind::Convert(value) | ExprKind::Cast(value) => self.of(value),
+            ExprKind::Unary(Op::Minus, value) => self.of(value).map(|(low, high)| (-high, -low)),
             ExprKind::Conditional { then, otherwise, .. } => {
                 let (this, that) = (self.of(then)?, self.of(otherwise)?);
                 Some((this.0.min(that.0), this.1.max(that.1)))

@@ -231,7 +231,7 @@ impl Rewriter<'_> {
         let ceiling = self.ranges.ceiling_of_sum(terms)?;
         let [constant, x, y, z] = ceiling;
         let is_possible = ceiling.iter().all(|term| term.abs() < limit.into());
-        self.uses_group_size |= is_possible;
+        self.uses_group_size |= is_possible && [x, y, z] != [0; 3];
         is_possible.then(|| {
         format!("{constant}L + {x}L * __CLINIC_LAST_0 + {y}L * __CLINIC_LAST_1 + {z}L * __CLINIC_LAST_2 < {limit} || ")
     })

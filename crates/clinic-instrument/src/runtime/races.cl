@@ -104,6 +104,9 @@ __clinic_cold void __clinic_shade(__global __clinic_log *log, __global ulong *ce
         for (;;) {
             ulong next =
                 __clinic_merge(old, access, group_shift, grain & __CLINIC_GRAIN_LOCAL, &is_race);
+            // A cell that summed up a race would blame every later access. The last write stands.
+            if (is_race)
+                next = (own & __CLINIC_NOW) == __CLINIC_NOW ? access : old;
             ulong seen = next == old ? old : atom_cmpxchg(cell, old, next);
             if (seen == old)
                 break;

@@ -1,12 +1,14 @@
 // What every checked program starts with. The rewriter defines the macros in capitals before it.
 
 #pragma clang diagnostic ignored "-Weverything"
-#if __OPENCL_C_VERSION__ < 120
-#pragma OPENCL EXTENSION cl_clang_storage_class_specifiers : enable
-#endif
 
-#define __clinic_hot static inline __attribute__((always_inline))
-#define __clinic_cold static __attribute__((noinline))
+#if __OPENCL_C_VERSION__ < 120
+#define __clinic_static __attribute__((internal_linkage))
+#else
+#define __clinic_static static
+#endif
+#define __clinic_hot __clinic_static __attribute__((always_inline))
+#define __clinic_cold __clinic_static __attribute__((noinline))
 #define __clinic_likely(condition) __builtin_expect((condition), 1)
 
 // The object that a pointer came from.
@@ -64,7 +66,8 @@ __clinic_hot bool __clinic_is_leader(void)
 }
 
 // Counts a fault. Only the first to come gets the record, to fill in.
-static __global __clinic_record *__clinic_count(__global __clinic_log *log, uint site, uint kind)
+__clinic_hot __global __clinic_record *__clinic_count(__global __clinic_log *log, uint site,
+                                                      uint kind)
 {
     uint key = site << 3 | kind;
     for (uint probe = 0; probe < __CLINIC_RECORDS; probe++) {

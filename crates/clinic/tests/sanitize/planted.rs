@@ -53,6 +53,13 @@ fn misaligned_accesses() {
 }
 
 #[test]
+fn the_oldest_language_is_checked_too() {
+    let source =
+        "kernel void k(global uint *out) { out[get_global_id(0) / 2 + 5] = get_global_id(0); }";
+    run(ALL, || _ = Host::new().results(source, "-cl-std=CL1.1")).assert_summary([2, 1, 0]);
+}
+
+#[test]
 fn races() {
     finds_what_is_planted(ALL, RACES);
 }

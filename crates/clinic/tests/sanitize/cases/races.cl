@@ -6,6 +6,7 @@ kernel void in_local_memory(global uint *out, local uint *l)
     int i = get_global_id(0), own = get_local_id(0);
     board[own] = own;
     out[i] = board[own ^ 32];                           //~ race
+    out[i] += board[own];
     flag = own;                                         //~ race
     if (own == 0)
         sum = 0;
