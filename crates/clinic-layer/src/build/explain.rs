@@ -95,6 +95,7 @@ pub(super) fn outcome(
     if repaired_log.is_some() && !repairable.is_empty() {
         let mut repaired: Vec<_> =
             repairable.iter().map(|report| report.message.as_str()).collect();
+        repaired.sort_unstable();
         repaired.dedup();
         failure = failure.note(format!(
             "Clinic can repair this much, but that is not enough: {}",

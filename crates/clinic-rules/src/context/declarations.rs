@@ -1,7 +1,7 @@
 //! How things are declared, and edits to declarations.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Declarator, Expr, ExprKind, Name, Role, Tokens, Variable};
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Name, Role, Stmt, StmtKind, Tokens, Variable};
 use clinic_sema::types::Space;
 use clinic_syntax::{Keyword, TokenKind};
 
@@ -85,16 +85,28 @@ impl<'a> Context<'a> {
         Tokens { start: declarator.specifiers.start, end: end.map_or(rest.end - 1, |end| end + 1) }
     }
 
-    /// Gives each declarator of a declaration specifiers of its own. `None` where C has room for only
-    /// one declaration, or where the specifiers define a type.
+    /// Gives each declarator of a declaration specifiers of its own. `None` if those define a type.
     pub(crate) fn split(&self, declarator: &Declarator) -> Option<Vec<Edit>> {
         let Declarator { specifiers, role, .. } = *declarator;
-        let is_in_for = self.token(specifiers.start.saturating_sub(1)).kind == TokenKind::OpenParen;
         let defines =
             specifiers.indices().any(|index| self.token(index).kind == TokenKind::OpenBrace);
-        if is_in_for || defines || role == Role::Parameter {
+        if defines || role == Role::Parameter {
             return None;
         }
+        // A loop has room for one declaration, so they go before it, in a block.
+        let is_its_loop = |statement: &&Stmt| {
+            matches!(statement.kind, StmtKind::For { .. })
+                && statement.tokens.start + 2 == specifiers.start
+        };
+        let block = self.tree.statements.iter().find(is_its_loop).into_iter().flat_map(
+            |Stmt { tokens, .. }| {
+                [
+                    Edit::replace(Tokens { start: tokens.start, end: specifiers.start }, "{ "),
+                    Edit::after(self.whole_declaration(declarator).end - 1, " for (;"),
+                    Edit::after(tokens.end - 1, " }"),
+                ]
+            },
+        );
         let is_in_macro = self
             .siblings(declarator)
             .iter()
@@ -107,7 +119,7 @@ impl<'a> Context<'a> {
             let space = if self.token(next.tokens.start).follows_space() { "" } else { " " };
             Edit::replace(next.tokens.start - 1, format!(";{gap}{specifiers}{space}"))
         };
-        Some(later.map(anew).collect())
+        Some(later.map(anew).chain(block).collect())
     }
 
     /// Moves the declaration of `variable` to before the token `destination`, with `changes` to its
@@ -128,8 +140,42 @@ impl<'a> Context<'a> {
             changes.push((name.token, new_name));
         }
         changes.sort();
-        edits.push(Edit::before(destination, self.copy_with(whole, &changes) + gap));
+        edits.push(Edit::before(
+            destination,
+            self.portable_declaration(variable, whole, &changes) + gap,
+        ));
         Some(edits)
+    }
+
+    /// `tokens` of the declaration of `variable`, with `changes`, as text that means the same elsewhere.
+    pub(crate) fn portable_declaration(
+        &self,
+        variable: Id<Variable>,
+        tokens: Tokens,
+        changes: &[(u32, String)],
+    ) -> String {
+        let Variable { name, ty, initializer, .. } = self.tree.variables[variable];
+        let is_local = |token: u32| self.function_at(token).is_some();
+        let has_local_names =
+            self.declarator(name).and_then(|declarator| declarator.typedef).is_some_and(is_local)
+                || self.tree.expressions.iter().any(|expr| {
+                    tokens.contains(expr.tokens.start) && matches!(expr.kind, ExprKind::Variable(_))
+                });
+        if has_local_names && initializer.is_none() {
+            let renamed = changes.iter().find(|(token, _)| *token == name.token);
+            let end =
+                if self.token(tokens.end - 1).kind == TokenKind::Semicolon { ";" } else { "" };
+            return self.types.declaration(
+                ty,
+                renamed.map_or(self.name(name.symbol), |(_, new)| new),
+                self.symbols,
+            ) + end;
+        }
+        if self.has_passing_macros(tokens) {
+            self.frozen(tokens, changes)
+        } else {
+            self.copy_with(tokens, changes)
+        }
     }
 
     /// A new name for `variable`, if anything else in `scope` has its present one.

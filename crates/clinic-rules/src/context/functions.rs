@@ -80,8 +80,8 @@ impl<'a> Context<'a> {
 
     /// Brings something that only a kernel can declare to each function that holds one of the tokens
     /// `users`. Kernels get `declaration`; each helper on the way gets `parameter`, and its calls pass
-    /// `name` on, or in a kernel `argument`.
-    pub(crate) fn hand_down(&self, users: &[u32], handed: &Handed) -> Vec<Edit> {
+    /// `name` on, or in a kernel `argument`. Also tells whether a call under another `#if` is missed.
+    pub(crate) fn hand_down(&self, users: &[u32], handed: &Handed) -> (Vec<Edit>, bool) {
         let mut functions: Vec<Id<Function>> = Vec::new();
         let (mut open, mut edits) = (users.to_vec(), Vec::new());
         while let Some(user) = open.pop() {
@@ -115,7 +115,11 @@ impl<'a> Context<'a> {
                 open.push(name);
             }
         }
-        edits
+        let mut helpers = functions
+            .into_iter()
+            .map(|id| &self.tree.functions[id])
+            .filter(|function| !function.is_kernel);
+        (edits, helpers.any(|helper| self.has_unseen_uses(helper.name.symbol)))
     }
 
     /// Adds `item` to the parameters or arguments that follow the token `name`.

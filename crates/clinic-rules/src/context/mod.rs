@@ -3,6 +3,7 @@
 mod declarations;
 mod functions;
 mod text;
+mod unseen;
 
 use std::cell::{OnceCell, RefCell};
 

@@ -28,6 +28,11 @@ impl Context<'_> {
         print(&self.unit.source, self.symbols, tokens, changes, kept)
     }
 
+    /// The same with the values that the program's macros have there.
+    pub(crate) fn frozen(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
+        print(&self.unit.source, self.symbols, tokens, changes, Kept::Predefined)
+    }
+
     fn as_typed(&self, tokens: Tokens, changes: &[(u32, String)]) -> Option<String> {
         let map = &self.unit.source.map;
         let Position { inclusion, range } = map.origin(self.span(tokens));

@@ -2,6 +2,7 @@
 //
 // On NVIDIA a sub-group is a warp, or a part of one. Elsewhere it is one work-item, unless the
 // program is given a size: then values pass through local memory, which the whole group must reach.
+// Only Intel's folds have narrow forms; for the others, `+` promotes the value.
 
 #if defined(CLINIC_SUB_GROUP_SIZE)
 #define CLINIC_LANES CLINIC_SUB_GROUP_SIZE
@@ -166,12 +167,21 @@ CLINIC_FUNCTION void clinic_lane_barrier(uint flags, uint scope)
 #define sub_group_shuffle_down(value, distance) clinic_from_lane(value, clinic_lane() + (distance), CLINIC_SLOTS)
 #define sub_group_shuffle_up(value, distance) clinic_from_lane(value, clinic_lane() - (distance), CLINIC_SLOTS)
 #define sub_group_shuffle_xor(value, flip) clinic_from_flipped_lane(value, flip, CLINIC_SLOTS)
-#define sub_group_reduce_add(value) clinic_lane_sum(value, CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_reduce_max(value) clinic_lane_most(value, CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_reduce_min(value) clinic_lane_least(value, CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_scan_exclusive_add(value) clinic_lane_sum(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_exclusive_max(value) clinic_lane_most(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_exclusive_min(value) clinic_lane_least(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_inclusive_add(value) clinic_lane_sum(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_inclusive_max(value) clinic_lane_most(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_inclusive_min(value) clinic_lane_least(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define sub_group_reduce_add(value) clinic_lane_sum(+(value), CLINIC_TOTAL, CLINIC_SLOTS)
+#define sub_group_reduce_max(value) clinic_lane_most(+(value), CLINIC_TOTAL, CLINIC_SLOTS)
+#define sub_group_reduce_min(value) clinic_lane_least(+(value), CLINIC_TOTAL, CLINIC_SLOTS)
+#define sub_group_scan_exclusive_add(value) clinic_lane_sum(+(value), CLINIC_EXCLUSIVE, CLINIC_SLOTS)
+#define sub_group_scan_exclusive_max(value) clinic_lane_most(+(value), CLINIC_EXCLUSIVE, CLINIC_SLOTS)
+#define sub_group_scan_exclusive_min(value) clinic_lane_least(+(value), CLINIC_EXCLUSIVE, CLINIC_SLOTS)
+#define sub_group_scan_inclusive_add(value) clinic_lane_sum(+(value), CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define sub_group_scan_inclusive_max(value) clinic_lane_most(+(value), CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define sub_group_scan_inclusive_min(value) clinic_lane_least(+(value), CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define intel_sub_group_reduce_add(value) clinic_lane_sum(value, CLINIC_TOTAL, CLINIC_SLOTS)
+#define intel_sub_group_reduce_max(value) clinic_lane_most(value, CLINIC_TOTAL, CLINIC_SLOTS)
+#define intel_sub_group_reduce_min(value) clinic_lane_least(value, CLINIC_TOTAL, CLINIC_SLOTS)
+#define intel_sub_group_scan_exclusive_add(value) clinic_lane_sum(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
+#define intel_sub_group_scan_exclusive_max(value) clinic_lane_most(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
+#define intel_sub_group_scan_exclusive_min(value) clinic_lane_least(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
+#define intel_sub_group_scan_inclusive_add(value) clinic_lane_sum(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define intel_sub_group_scan_inclusive_max(value) clinic_lane_most(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define intel_sub_group_scan_inclusive_min(value) clinic_lane_least(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)

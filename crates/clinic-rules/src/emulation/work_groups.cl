@@ -17,17 +17,19 @@ CLINIC_FUNCTION size_t clinic_global_item(void)
 }
 
 // The bits that work-item `from` holds. A large group takes turns, so that a small array serves.
+// Loops with barriers test at their ends: PoCL takes exponential time over barriers that may be skipped.
 CLINIC_FUNCTION ulong clinic_exchange(ulong bits, uint from, __local ulong *slots)
 {
     ulong result = 0;
-    for (uint first = 0; first < clinic_items(); first += 256) {
+    uint first = 0;
+    do {
         if (clinic_item() - first < 256)
             slots[clinic_item() - first] = bits;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (from - first < 256)
             result = slots[from - first];
         barrier(CLK_LOCAL_MEM_FENCE);
-    }
+    } while ((first += 256) < clinic_items());
     return result;
 }
 
@@ -56,11 +58,12 @@ CLINIC_FUNCTION ulong clinic_exchange(ulong bits, uint from, __local ulong *slot
 #define CLINIC_START_most(low, high) low
 enum { CLINIC_INCLUSIVE, CLINIC_EXCLUSIVE, CLINIC_TOTAL };
 // The body of a scan over `count` places. `fetch` gives the value at another place.
-#define CLINIC_SCAN(T, low, high, operation, fetch, place, count, reach)        \
-    for (uint distance = 1; distance < reach; distance *= 2) {                  \
-        T below = fetch(value, place - distance, slots);                        \
+#define CLINIC_SCAN(T, low, high, operation, fetch, place, count, reach)         \
+    uint distance = 1;                                                           \
+    do {                                                                         \
+        T below = fetch(value, place - distance, slots);                         \
         value = place >= distance ? CLINIC_DO_##operation(below, value) : value; \
-    }                                                                           \
+    } while ((distance *= 2) < reach);                                           \
     if (part == CLINIC_INCLUSIVE)                                               \
         return value;                                                           \
     value = fetch(value, part == CLINIC_TOTAL ? count - 1 : place - 1, slots);  \
@@ -98,13 +101,13 @@ CLINIC_FUNCTION void clinic_group_barrier(uint flags, uint scope) { barrier(flag
 #define work_group_all(holds) clinic_group_least((int)(holds) != 0, CLINIC_TOTAL, clinic_scratch)
 #define work_group_any(holds) clinic_group_most((int)(holds) != 0, CLINIC_TOTAL, clinic_scratch)
 #define work_group_barrier clinic_group_barrier
-#define work_group_broadcast(value, ...) clinic_from_item(value, clinic_item_named(__VA_ARGS__), clinic_scratch)
-#define work_group_reduce_add(value) clinic_group_sum(value, CLINIC_TOTAL, clinic_scratch)
-#define work_group_reduce_max(value) clinic_group_most(value, CLINIC_TOTAL, clinic_scratch)
-#define work_group_reduce_min(value) clinic_group_least(value, CLINIC_TOTAL, clinic_scratch)
-#define work_group_scan_exclusive_add(value) clinic_group_sum(value, CLINIC_EXCLUSIVE, clinic_scratch)
-#define work_group_scan_exclusive_max(value) clinic_group_most(value, CLINIC_EXCLUSIVE, clinic_scratch)
-#define work_group_scan_exclusive_min(value) clinic_group_least(value, CLINIC_EXCLUSIVE, clinic_scratch)
-#define work_group_scan_inclusive_add(value) clinic_group_sum(value, CLINIC_INCLUSIVE, clinic_scratch)
-#define work_group_scan_inclusive_max(value) clinic_group_most(value, CLINIC_INCLUSIVE, clinic_scratch)
-#define work_group_scan_inclusive_min(value) clinic_group_least(value, CLINIC_INCLUSIVE, clinic_scratch)
+#define work_group_broadcast(value, ...) clinic_from_item(+(value), clinic_item_named(__VA_ARGS__), clinic_scratch)
+#define work_group_reduce_add(value) clinic_group_sum(+(value), CLINIC_TOTAL, clinic_scratch)
+#define work_group_reduce_max(value) clinic_group_most(+(value), CLINIC_TOTAL, clinic_scratch)
+#define work_group_reduce_min(value) clinic_group_least(+(value), CLINIC_TOTAL, clinic_scratch)
+#define work_group_scan_exclusive_add(value) clinic_group_sum(+(value), CLINIC_EXCLUSIVE, clinic_scratch)
+#define work_group_scan_exclusive_max(value) clinic_group_most(+(value), CLINIC_EXCLUSIVE, clinic_scratch)
+#define work_group_scan_exclusive_min(value) clinic_group_least(+(value), CLINIC_EXCLUSIVE, clinic_scratch)
+#define work_group_scan_inclusive_add(value) clinic_group_sum(+(value), CLINIC_INCLUSIVE, clinic_scratch)
+#define work_group_scan_inclusive_max(value) clinic_group_most(+(value), CLINIC_INCLUSIVE, clinic_scratch)
+#define work_group_scan_inclusive_min(value) clinic_group_least(+(value), CLINIC_INCLUSIVE, clinic_scratch)

@@ -3,6 +3,7 @@
 
 mod builtin;
 mod expression;
+mod memory;
 mod statement;
 mod value;
 
@@ -33,8 +34,8 @@ pub(crate) enum Observation {
     Divergent { call: Id<Expr>, collective: Id<Expr>, split: Split },
     /// With `unless`, the variable is set on one side of that condition.
     Unset { read: Id<Expr>, variable: Id<Variable>, unless: Option<Id<Expr>>, guards: u32 },
-    /// The address is `offset` past a multiple of `modulus`.
-    Misaligned { cast: Id<Expr>, offset: u64, modulus: u64 },
+    /// The address is `offset` past a multiple of `modulus`. With `is_step`, past that of the work-item before.
+    Misaligned { cast: Id<Expr>, offset: u64, modulus: u64, is_step: bool },
     /// In elements of the type that is accessed.
     OutOfRange { access: Id<Expr>, index: i64, length: u64 },
     /// An access to a buffer, and how it moves for the next work-item in dimensions 0 and 1.
@@ -61,10 +62,13 @@ enum Presence {
     Escaped,
 }
 
+/// A private variable, or the scalar at this offset in a vector or structure.
+type Cell = (Id<Variable>, Option<u64>);
+
 /// What is known at a point that can be reached.
 #[derive(Clone, PartialEq)]
 struct State {
-    variables: FxHashMap<Id<Variable>, (Value, Presence)>,
+    variables: FxHashMap<Cell, (Value, Presence)>,
     /// Work-items have parted, and will meet again at the end of a statement.
     apart: Option<Split>,
     returned: Option<Split>,
@@ -106,6 +110,8 @@ struct Walker<'a, 'p> {
     summary: Summary,
     result: Option<Value>,
     exits: Vec<statement::Exit>,
+    /// With no more guards than these, what is known of an index is taken to come true.
+    sure_guards: u32,
     /// How many `return`, and how many `break` and `continue` statements have been reached.
     returns: u32,
     jumps: u32,
@@ -179,7 +185,9 @@ impl Program<'_> {
         };
         self.visited.insert(*id);
         self.open_calls.push(*id);
-        let parameters = context.tree.variable_lists[function.parameters].iter().copied();
+        let parameters = context.tree.variable_lists[function.parameters]
+            .iter()
+            .map(|&parameter| (parameter, None));
         let variables =
             parameters.zip(arguments.iter().map(|&value| (value, Presence::Set))).collect();
         let mut walker = Walker {
@@ -189,6 +197,7 @@ impl Program<'_> {
             summary: Summary::default(),
             result: None,
             exits: Vec::new(),
+            sure_guards: 0,
             returns: 0,
             jumps: 0,
         };

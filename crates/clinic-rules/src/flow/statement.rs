@@ -1,9 +1,9 @@
 //! Follows branches, loops and jumps.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Constant, Expr, Stmt, StmtKind, Storage};
+use clinic_sema::tree::{Constant, Expr, ExprKind, Stmt, StmtKind, Storage};
 use clinic_sema::types::Space;
-use clinic_syntax::limits;
+use clinic_syntax::{TokenKind as Op, limits};
 
 use super::value::Value;
 use super::{Observation, Presence, Split, State, Walker};
@@ -49,13 +49,7 @@ impl<'a, 'p> Walker<'a, 'p> {
                     if variable.storage == Storage::Automatic
                         && variable.ty.space() == Some(Space::Private)
                     {
-                        let held = match variable.initializer {
-                            Some(value) => (self.value(value), Presence::Set),
-                            None => (Value::default(), Presence::Unset),
-                        };
-                        self.state
-                            .iter_mut()
-                            .for_each(|state| _ = state.variables.insert(id, held));
+                        self.declare(id);
                     }
                 }
             }
@@ -75,6 +69,10 @@ impl<'a, 'p> Walker<'a, 'p> {
             StmtKind::DoWhile { body, condition } => self.repeat(None, body, None, Some(condition)),
             StmtKind::For { start, condition, step, body } => {
                 self.statement(start);
+                condition
+                    .zip(step)
+                    .into_iter()
+                    .for_each(|(condition, step)| self.try_last_turn(condition, step, body));
                 self.repeat(condition, body, step, None);
             }
             StmtKind::Switch { value, body } => self.switch(value, body),
@@ -248,6 +246,53 @@ impl<'a, 'p> Walker<'a, 'p> {
         }
         self.summary.observations.splice(noted..noted, first_turn);
         self.jumps = jumps;
+    }
+
+    /// Looks for indices out of range in the last turn of `for (...; i < N; i++)`.
+    fn try_last_turn(&mut self, condition: Id<Expr>, step: Id<Expr>, body: Id<Stmt>) {
+        let context = self.context;
+        let ExprKind::Binary(test @ (Op::Less | Op::LessEqual), left, bound) =
+            context.expr(condition).kind
+        else {
+            return;
+        };
+        let ExprKind::Step { operator: Op::PlusPlus, object, .. } = context.expr(step).kind else {
+            return;
+        };
+        let (ExprKind::Variable(counter), ExprKind::Variable(tested)) =
+            (context.expr(object).kind, context.expr(context.tree.written(left)).kind)
+        else {
+            return;
+        };
+        let (Some(Constant::Integer(bound)), Some(entry)) = (context.constant(bound), &self.state)
+        else {
+            return;
+        };
+        let last = bound as i64 - i64::from(test == Op::Less);
+        let first =
+            entry.variables.get(&(counter, None)).and_then(|(value, _)| value.as_constant());
+        if counter != tested || first.is_none_or(|first| first > last) {
+            return;
+        }
+        // The earlier turns may have changed anything.
+        let mut state = entry.clone();
+        state.variables.values_mut().for_each(|(value, _)| *value = Value::made_from(&[*value]));
+        state.variables.insert((counter, None), (Value::constant(last), Presence::Set));
+        let saved = (self.result, self.returns, self.jumps, self.sure_guards);
+        self.sure_guards = state.guards;
+        let (entry, exits) =
+            (self.state.replace(state), std::mem::replace(&mut self.exits, vec![Exit::default()]));
+        let noted = self.summary.observations.len();
+        self.statement(body);
+        let held = self.state.as_ref().and_then(|state| state.variables.get(&(counter, None)));
+        let is_reached = (self.returns, self.jumps) == (saved.1, saved.2)
+            && held.is_some_and(|(value, _)| value.as_constant() == Some(last));
+        let seen = self.summary.observations.split_off(noted).into_iter();
+        self.summary.observations.extend(
+            seen.filter(|seen| is_reached && matches!(seen, Observation::OutOfRange { .. })),
+        );
+        (self.result, self.returns, self.jumps, self.sure_guards) = saved;
+        (self.state, self.exits) = (entry, exits);
     }
 
     fn leave_unless(&mut self, condition: Id<Expr>) {

@@ -154,14 +154,21 @@ impl Value {
         }
         let is_shared = |value: Self| value.steps == [Step::default(); 2];
         match (operator, other.as_constant()) {
-            (Op::Plus, _) => Self {
-                low: Residue::new(
-                    self.low.bits.min(other.low.bits),
-                    self.low.value.wrapping_add(other.low.value),
-                ),
-                steps: [0, 1].map(|dimension| self.steps[dimension].plus(other.steps[dimension])),
-                ..general
-            },
+            (Op::Plus, _) => {
+                let steps =
+                    [0, 1].map(|dimension| self.steps[dimension].plus(other.steps[dimension]));
+                // As in a global id less the local one.
+                let cancels = !is_shared(self) && steps == [Step::default(); 2];
+                Self {
+                    source: general.source.filter(|_| !cancels),
+                    low: Residue::new(
+                        self.low.bits.min(other.low.bits),
+                        self.low.value.wrapping_add(other.low.value),
+                    ),
+                    steps,
+                    within: None,
+                }
+            }
             (Op::Minus, _) => self.operate(
                 Op::Plus,
                 other.operate(Op::Star, Self::constant(-1), operands),
@@ -181,6 +188,9 @@ impl Value {
                 Self::constant(1 << (distance as u32 % (8 * operands.size()).min(64))),
                 operands,
             ),
+            (Op::Amp, Some(mask @ 0..)) if 64 - mask.leading_zeros() <= self.low.bits => {
+                Self::constant(self.low.value as i64 & mask)
+            }
             (Op::Amp, Some(mask)) => Self {
                 low: Residue::new(
                     self.low.bits.max(mask.trailing_zeros()),

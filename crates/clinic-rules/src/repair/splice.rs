@@ -1,6 +1,5 @@
 //! Changes to the bytes of one text.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use clinic_syntax::{InclusionId, token_ranges};
@@ -64,37 +63,39 @@ impl Splice {
 /// `text` with `splices`, which do not clash. With `keeps_lines`, every line keeps its number.
 pub(super) fn apply(text: &str, splices: &[&Splice], keeps_lines: bool) -> String {
     // At one offset: what ends there from the inside out, then what begins there from the outside in.
+    // Of two wraps of the same text, the later is the outer.
     let mut pieces = Vec::new();
-    for Splice { range, change, .. } in splices {
-        let (inward, outward) = (Reverse(range.len()), Reverse(usize::MAX - range.len()));
+    for (turn, Splice { range, change, .. }) in (0..).zip(splices) {
+        let (start, end, depth) =
+            (range.start..range.start, range.end..range.end, (range.len() as isize, turn));
+        let mut add = |range, class: u8, order: (isize, isize), text| {
+            pieces.push((range, (class, order), text))
+        };
         match change {
-            Change::Wrap(before, after) => {
-                let outward = if range.is_empty() { Reverse(0) } else { outward };
-                let inward = if range.is_empty() { Reverse(usize::MAX) } else { inward };
-                pieces.push((range.start..range.start, (2, inward), before.clone()));
-                pieces.push((range.end..range.end, (1, outward), after.clone()));
-            }
             Change::Preamble(lines) if keeps_lines => {
-                pieces.push((0..0, (0, inward), format!("{lines}#line 1\n")))
+                add(0..0, 0, depth, format!("{lines}#line 1\n"))
             }
             Change::Preamble(lines) => {
-                let top = top_of(text);
-                pieces.push((top..top, (0, inward), format!("{lines}\n")));
+                add(top_of(text)..top_of(text), 0, depth, format!("{lines}\n"))
+            }
+            Change::Wrap(before, after) if range.is_empty() => {
+                add(start, 2, depth, format!("{before}{after}"))
+            }
+            Change::Wrap(before, after) => {
+                add(end, 1, depth, after.clone());
+                add(start, 3, (-depth.0, -depth.1), before.clone());
             }
             Change::Replace(new) if keeps_lines => {
-                let lost = text[range.clone()]
-                    .matches('\n')
-                    .count()
-                    .saturating_sub(new.matches('\n').count());
-                let is_continued =
-                    text[range.clone()].contains("\\\n") || text[range.clone()].contains("\\\r\n");
-                let end = if is_continued { "\\\n" } else { "\n" };
-                pieces.push((range.clone(), (3, inward), new.clone() + &end.repeat(lost)));
+                let old = &text[range.clone()];
+                let lost = old.matches('\n').count().saturating_sub(new.matches('\n').count());
+                let line_end =
+                    if old.contains("\\\n") || old.contains("\\\r\n") { "\\\n" } else { "\n" };
+                add(range.clone(), 4, depth, new.clone() + &line_end.repeat(lost));
             }
             Change::Replace(new) if new.is_empty() => {
-                pieces.push((with_blanks(text, range.clone()), (3, inward), String::new()))
+                add(with_blanks(text, range.clone()), 4, depth, String::new())
             }
-            Change::Replace(new) => pieces.push((range.clone(), (3, inward), new.clone())),
+            Change::Replace(new) => add(range.clone(), 4, depth, new.clone()),
         }
     }
     pieces.sort_by_key(|(range, order, _)| (range.start, *order));

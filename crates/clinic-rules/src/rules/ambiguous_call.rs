@@ -59,11 +59,30 @@ fn repair<'a>(
     context: &Context,
     name: &str,
     arguments: &[Id<Expr>],
-    forms: impl Iterator<Item = &'a Signature>,
+    forms: impl Iterator<Item = &'a Signature> + Clone,
 ) -> Option<Repair> {
     let size = |ty| context.types.lanes(ty).map(|(element, _)| element.size());
     let widest = arguments.iter().filter_map(|&argument| size(context.expr(argument).ty)).max();
+    // Constants aside, only the author knows which width is meant.
+    let sizes = arguments
+        .iter()
+        .filter(|&&argument| context.constant(argument).is_none())
+        .map(|&argument| size(context.expr(argument).ty));
+    if OF_WIDTH.contains(&name)
+        && !OF_BITS.contains(&name)
+        && name != "upsample"
+        && sizes.clone().min() != sizes.max()
+    {
+        return None;
+    }
+    let is_float = |ty| context.types.lanes(ty).is_some_and(|(element, _)| element.is_float());
+    let has_integer_form =
+        forms.clone().any(|form| !form.parameters.iter().any(|&parameter| is_float(parameter)));
+    let mut types = arguments.iter().map(|&argument| context.expr(argument).ty);
+    let stays_integer = has_integer_form
+        && if name == "bitselect" { !types.all(is_float) } else { !types.any(is_float) };
     let is_apt = |form: &&Signature| match name {
+        _ if stays_integer && form.parameters.iter().any(|&parameter| is_float(parameter)) => false,
         _ if form.parameters.len() != arguments.len() => false,
         "rotate" if context.constant(arguments[0]).is_none() => {
             form.parameters[0] == context.expr(arguments[0]).ty.unqualified()

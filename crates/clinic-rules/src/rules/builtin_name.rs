@@ -37,11 +37,14 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.name(name.symbol),
             context.new_name(&format!("{}_", context.name(name.symbol))),
         );
-        Some(Repair::new(
-            Stage::Names,
-            format!("renamed `{old}` to `{new}`"),
-            tokens.into_iter().map(|token| Edit::replace(token, &new)),
-        ))
+        Some(
+            Repair::new(
+                Stage::Names,
+                format!("renamed `{old}` to `{new}`"),
+                tokens.into_iter().map(|token| Edit::replace(token, &new)),
+            )
+            .unsafe_if(context.has_unseen_uses(name.symbol)),
+        )
     };
     let defined = context
         .tree

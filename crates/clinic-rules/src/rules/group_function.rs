@@ -180,13 +180,16 @@ fn repair(context: &Context, of_groups: &[Call], lanes: Option<(&[Call], &Suppli
         argument: SCRATCH.to_owned(),
         name: SCRATCH.to_owned(),
     };
-    edits.extend(
-        context.hand_down(&users.iter().map(|&&(.., token)| token).collect::<Vec<_>>(), &handed),
-    );
+    let users: Vec<_> = users.iter().map(|&&(.., token)| token).collect();
+    let (handing, misses_calls) = context.hand_down(&users, &handed);
+    edits.extend(handing);
     let names: Vec<_> = supplies.functions.iter().map(|name| format!("`{name}`")).collect();
     let announcement = format!("supplied {}{manner}", names.join(", "));
     let need = if context.target.name.is_some() { Need::Always } else { Need::IfRefused };
-    Repair::new(Stage::Supplies, announcement, edits).supplying(supplies).needed(need)
+    Repair::new(Stage::Supplies, announcement, edits)
+        .supplying(supplies)
+        .needed(need)
+        .unsafe_if(misses_calls)
 }
 
 /// The pragmas for sub-groups that this target accepts, and that others would warn about.

@@ -15,7 +15,9 @@ clinic_syntax::codes! {
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     for &observation in context.observations() {
-        let Observation::Misaligned { cast, offset, modulus } = observation else { continue };
+        let Observation::Misaligned { cast, offset, modulus, is_step } = observation else {
+            continue;
+        };
         let expr = context.expr(cast);
         let Some(pointee) = context.types.pointee(expr.ty) else { continue };
         if context.cast_declarator(cast).is_some_and(|declarator| declarator.is_realigned) {
@@ -27,7 +29,10 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.show(pointee)
         );
         let misaligned = Diagnostic::warning(MISALIGNED_CAST, context.span(expr.tokens), message)
-            .label(format!("its address is {offset} more than a multiple of {modulus}"))
+            .label(match is_step {
+                true => format!("its address moves by {offset} from one work-item to the next"),
+                false => format!("its address is {offset} more than a multiple of {modulus}"),
+            })
             .help("move the data with `vloadn` and `vstoren`, or put it at an aligned offset");
         findings.extend([misaligned.into()]);
     }

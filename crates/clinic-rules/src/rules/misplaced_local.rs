@@ -12,7 +12,8 @@ clinic_syntax::codes! {
     /// work-group, so OpenCL C allows it only in the outermost block of a kernel.
     ///
     /// The repair moves it there, under a new name if need be. From a helper it moves to each kernel
-    /// that reaches the helper, and is handed down as a parameter.
+    /// that reaches the helper, and is handed down as a parameter. If the variable is under an `#if`, or
+    /// a call may be under another, `clinic fix` needs `--unsafe`.
     MISPLACED_LOCAL = "misplaced-local";
 }
 
@@ -37,12 +38,14 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
 fn repair(context: &Context, variable: Id<Variable>, declarator: &Declarator) -> Option<Repair> {
     let (name, function) =
         (context.name(declarator.name.symbol), context.function_at(declarator.name.token)?);
-    let (announcement, edits) = if context.siblings(declarator).len() > 1 {
-        (format!("gave `{name}` a declaration of its own"), context.split(declarator)?)
-    } else if context.tree.functions[function].is_kernel {
+    if context.siblings(declarator).len() > 1 {
+        let announcement = format!("gave `{name}` a declaration of its own");
+        return Some(Repair::new(Stage::Declarations, announcement, context.split(declarator)?));
+    }
+    let (announcement, (edits, misses_calls)) = if context.tree.functions[function].is_kernel {
         (
             format!("moved `{name}` to the outermost block of its kernel"),
-            hoist(context, variable, function)?,
+            (hoist(context, variable, function)?, false),
         )
     } else {
         let helper = context.name(context.tree.functions[function].name.symbol);
@@ -51,7 +54,11 @@ fn repair(context: &Context, variable: Id<Variable>, declarator: &Declarator) ->
             hand_down(context, variable, declarator),
         )
     };
-    Some(Repair::new(Stage::Declarations, announcement, edits))
+    let leaves_its_if = context.is_conditional(function, declarator.name.token);
+    Some(
+        Repair::new(Stage::Declarations, announcement, edits)
+            .unsafe_if(misses_calls || leaves_its_if),
+    )
 }
 
 fn hoist(context: &Context, variable: Id<Variable>, kernel: Id<Function>) -> Option<Vec<Edit>> {
@@ -65,7 +72,11 @@ fn hoist(context: &Context, variable: Id<Variable>, kernel: Id<Function>) -> Opt
     )
 }
 
-fn hand_down(context: &Context, variable: Id<Variable>, declarator: &Declarator) -> Vec<Edit> {
+fn hand_down(
+    context: &Context,
+    variable: Id<Variable>,
+    declarator: &Declarator,
+) -> (Vec<Edit>, bool) {
     let (Variable { name: own, ty, .. }, uses) =
         (&context.tree.variables[variable], context.uses(variable));
     let name = context
@@ -85,26 +96,20 @@ fn hand_down(context: &Context, variable: Id<Variable>, declarator: &Declarator)
     } else {
         (format!("(*{name})"), format!("&{name}"))
     };
-    // The helper's own constants and types are not known in the kernel.
     let whole = declarator.specifiers.to(declarator.tokens);
-    let is_portable = context.tree.expressions.iter().all(|expr| {
-        !whole.contains(expr.tokens.start) || !matches!(expr.kind, ExprKind::Variable(_))
-    });
-    let declare = |name: &str| match is_portable {
-        true => context.copy_with(whole, &[(own.token, name.to_owned())]),
-        false => context.types.declaration(*ty, name, context.symbols),
-    };
+    let declare =
+        |name: &str| context.portable_declaration(variable, whole, &[(own.token, name.to_owned())]);
     let parameter = match (is_plain_array, context.types.element(*ty)) {
         (false, None) => declare(&format!("*{name}")),
         _ => declare(&inside),
     };
     let handed = Handed { declaration: declare(&name) + ";", parameter, argument, name };
-    let mut edits = context.hand_down(&[own.token], &handed);
+    let (mut edits, misses_calls) = context.hand_down(&[own.token], &handed);
     edits.push(Edit::remove(context.whole_declaration(declarator)));
     edits.extend(
         uses.into_iter()
             .filter(|_| inside != context.name(own.symbol))
             .map(|(_, token)| Edit::replace(token, &inside)),
     );
-    edits
+    (edits, misses_calls)
 }

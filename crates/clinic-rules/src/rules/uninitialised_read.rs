@@ -1,5 +1,5 @@
 use clinic_sema::tree::{Name, Tokens};
-use clinic_syntax::{Diagnostic, Position, token_ranges};
+use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
@@ -55,11 +55,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
 
 /// Whether the text between a declaration and a read assigns the name more often than its tokens do.
 fn is_set_in_skipped_text(context: &Context, name: Name, read: u32) -> bool {
-    let (map, between) =
-        (&context.unit.source.map, Tokens { start: name.token, end: read.max(name.token + 1) });
-    let Position { inclusion, range } = map.origin(context.span(between));
-    let text = &map[inclusion].source.text()[range];
-    let typed: Vec<_> = token_ranges(text).map(|token| &text[token]).collect();
+    let between = Tokens { start: name.token, end: read.max(name.token + 1) };
+    let typed = context.typed_words(between);
     let kept: Vec<_> = between.indices().map(|index| context.spelling(index)).collect();
     let assignments = |words: &[&str]| {
         words.windows(2).filter(|pair| *pair == [context.name(name.symbol), "="]).count()

@@ -27,9 +27,9 @@ const VENDORS: [(&str, &str); 6] = [
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.explain(|problem| {
-        let (name, is_known) = match problem.cause.as_ref()? {
-            &Cause::MissingBuiltin { name, .. } => (context.name(name), true),
-            &Cause::UndeclaredFunction(name) => (context.name(name), false),
+        let (name, is_known) = match *problem.cause.as_ref()? {
+            Cause::MissingBuiltin { name, .. } => (context.name(name), true),
+            Cause::UndeclaredFunction(name) => (context.name(name), false),
             _ => return None,
         };
         let is_vendors = |(start, _): &&(&str, &str)| name.starts_with(start) && (is_known || start.starts_with('_'));

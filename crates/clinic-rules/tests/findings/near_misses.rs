@@ -35,6 +35,7 @@ const SOUND: &[(&str, &str)] = &[
 #[rustfmt::skip]
 const BEYOND_REPAIR: &[(&str, &str)] = &[
     ("ambiguous-call", "int f(float x) { return abs(x); }"),
+    ("ambiguous-call", "int f(uchar a, int b) { return add_sat(a, b); }"),
     ("address-space", "void f(global int *p) {}\nkernel void k(local int *a) { f(a); }"),
     ("missing-address-space", "kernel void k(global int *a, local int *b, int n) { int *p = a; if (n) p = b; *p = 1; }"),
     ("missing-address-space", "kernel void k(global int *a) { private int *p = a; }"),

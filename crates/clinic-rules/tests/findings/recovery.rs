@@ -97,7 +97,7 @@ fn what_follows_from_a_mistake_is_not_reported() {
         &["2 undeclared", "4 undeclared", "7 undeclared"],
     );
     check("#define M(v) v.nothing\nvoid f(int2 a) {\n M(a);\n M(a);\n}", &["3 unknown-member"]);
-    check("int a = 1;\nint f(void) { a++; return a; }", &["1 address-space"]);
+    check("int a = 1;\nint f(void) { a++; return a; }", &["1 program-scope"]);
     check(
         "void f(void) {\n uint half = 1, local = half;\n half = local + half;\n}",
         &["2 reserved-word", "2 reserved-word"],

@@ -80,6 +80,18 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     } else {
         outcome.tell(stdout())
     }?;
+    let is_named = |change: &&Change| {
+        programs.iter().any(|(_, source)| workspace.canonical(source.path()) == change.path)
+    };
+    for header in changes
+        .iter()
+        .filter(|change| !is_named(change) && arguments.sources.format == Format::Text)
+    {
+        output::remark(&format!(
+            "{} is a header; check any other program that includes it",
+            header.edited.path().display()
+        ));
+    }
     troubles.iter().for_each(output::trouble);
     let has_found =
         outcome.remaining.iter().any(Report::is_error) || (arguments.diff && !changes.is_empty());

@@ -96,6 +96,17 @@ fn a_change_of_meaning_waits_for_unsafe() {
 }
 
 #[test]
+fn what_other_options_would_see_is_not_broken() {
+    for source in [
+        "uint step(uint x) { return x; }\n#ifdef MORE\nuint f(void) { return step(1); }\n#endif\n",
+        "void f(void) {\n#ifndef LESS\nlocal int tile[4];\n#endif\n}\nkernel void k(void) { f(); }\n",
+    ] {
+        let files = folder(&[("k.cl", source)]);
+        assert_has(&fix(&files, &["k.cl"]).stderr, "`--unsafe` would repair 1 more finding");
+    }
+}
+
+#[test]
 fn what_is_allowed_is_not_repaired() {
     let source =
         "// clinic: allow(long-long)\n".to_owned() + WIDE + "float f(float4 v) { return v[0]; }\n";
@@ -114,8 +125,7 @@ fn a_repair_that_brings_an_error_is_left_out_and_others_stay() {
     let outcome = fix(&files, &["k.cl"]);
     assert_eq!(outcome.status, Some(1));
     assert_has(&outcome.stderr, "`__constant` memory cannot be written to");
-    assert_has(&text(&files, "k.cl"), "*out = sqrt(*out)");
-    assert!(!text(&files, "k.cl").contains("__constant"), "{}", text(&files, "k.cl"));
+    assert_eq!(text(&files, "k.cl"), source.replace("sqrtf", "sqrt"));
 }
 
 #[test]

@@ -10,7 +10,7 @@
 __kernel void k(__global long *out)
 {
     START;
-    *row++ = FOLDS(reduce_add)(value);
+    *row++ = FOLDS(reduce_add)((char)value);
     *row++ = FOLDS(reduce_min)((float)value);
     *row++ = FOLDS(scan_inclusive_add)((long)value << 32) >> 32;
     *row++ = FOLDS(scan_exclusive_max)(value);

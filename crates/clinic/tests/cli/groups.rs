@@ -28,16 +28,13 @@ fn rows(host: &Host, kernel: &Kernel, shape: &[usize]) -> Vec<Vec<i64>> {
 }
 
 fn ask(host: &Host, kernel: &Kernel, name: u32, shape: &[usize]) -> usize {
-    // SAFETY: the input is `shape`, with its size in bytes.
-    let answer = unsafe {
-        get_kernel_sub_group_info(
-            kernel.get(),
-            host.device.id(),
-            name,
-            size_of_val(shape),
-            shape.as_ptr().cast(),
-        )
-    };
+    let answer = get_kernel_sub_group_info(
+        kernel.get(),
+        host.device.id(),
+        name,
+        size_of_val(shape),
+        shape.as_ptr().cast(),
+    );
     answer.unwrap().into()
 }
 

@@ -98,7 +98,7 @@ macro_rules! cases {
 cases! {
     access_qualifier: run fix, "access-qualifier" => |i| i + 500;
     ambiguous_call: run fix, "ambiguous-call" => |i| {
-        (2 * i).min(40) + i.min(30) + i.min(5) + u32::from(i <= 13) + u32::from(i < 10) + i + (2 * i + 1) + i.max(20) + i + i.max(2)
+        (2 * i).min(40) + i.min(30) + i.min(5) + u32::from(i <= 13) + u32::from(i < 10) + i + (2 * i + 1) + i.max(20) + i + i.max(2) + 0x78
     };
     amd_media_ops: run fix, "amd-media-ops" => |i| (i >> 1 & 3) + (i << 4);
     array_parameter: run fix, "array-parameter" => |i| 3 * i + 10;

@@ -1,8 +1,8 @@
 //! Turns what inference has found into edits: copies of helpers first, then address spaces.
 
-use clinic_sema::Id;
 use clinic_sema::tree::{Declarator, Function, Role};
 use clinic_sema::types::Space;
+use clinic_sema::{Cause, Id};
 use clinic_syntax::{InclusionId, Keyword};
 use rustc_hash::FxHashMap;
 
@@ -14,6 +14,17 @@ use crate::repair::{Edit, Repair, Stage};
 type Wanted = Vec<Option<Space>>;
 
 pub(super) fn repair(context: &Context) -> Option<Repair> {
+    // Until a variable has its own space, what points to it would be given the checker's guess.
+    let lacks_space =
+        |name| context.declarator(name).is_some_and(|declarator| declarator.ty.space().is_none());
+    if context
+        .unit
+        .problems
+        .iter()
+        .any(|problem| matches!(problem.cause, Some(Cause::Misplaced(name)) if lacks_space(name)))
+    {
+        return None;
+    }
     let mut inference = Inference::new(context);
     // From the kernels down, so that the spaces of a caller are settled before those of its calls.
     for function in inference.order.clone().into_iter().rev() {

@@ -18,7 +18,12 @@ kernel void alignment(global uchar *bytes, global float *reals, global slot *slo
     out[2] = ((global float4 *)(reals + 4 * i + 1))->x; //~ warning misaligned-cast
     out[3] = *(global ulong *)slots[i].body; //~ warning misaligned-cast
     out[4] = *(global ushort *)&bytes[(i << 1) | 1]; //~ warning misaligned-cast
+    out[9] = ((global float4 *)&reals[3 * i])->x; //~ warning misaligned-cast
 
+    if (i % 4 == 0 && ((size_t)(record + 1) & 3) == 0)
+        out[9] = *(global uint *)(record + 1);
+    if (i % 4 == 0)
+        out[9] = *(global uint *)(bytes + i);
     out[5] = *(global uint *)(record + 8) + *(global uint *)(bytes + n) + *(global uint *)(bytes + n + 1);
     out[6] = *(global ulong *)(slots[i].body + 4) + vload4(0, reals + 1).x;
     out[7] = ((global loose *)(record + 1))->word + *(global any_uint *)(record + 1);
@@ -37,6 +42,13 @@ kernel void indices(global int *out, global open_ended *list, int n)
     out[2] = grid[1][3]; //~ warning index-out-of-range
     out[3] = *end; //~ warning index-out-of-range
     out[4] = fifth(own);
+    for (int i = 0; i <= LENGTH; i++)
+        out[i] = own[i]; //~ warning index-out-of-range
+    for (int i = 0; i < 9; i++) {
+        if (i == n)
+            break;
+        out[i] = own[i];
+    }
 
     out[5] = end[-1] + at(own, n) + list->more[7] + (&grid[0][0])[5] + sizeof own[9];
     if (LENGTH > 4)

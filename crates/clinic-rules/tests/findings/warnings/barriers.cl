@@ -27,3 +27,6 @@ kernel void one_row_a_group(int rows) { if (get_global_id(1) >= rows) return; wa
 kernel void after_a_helpers_return(global uint *out) { out[0] = first_only(place()); wait(); }
 kernel void never(void) { if (0 && place()) wait(); }
 __attribute__((reqd_work_group_size(1, 8, 1))) kernel void alone(void) { if (get_global_id(0)) wait(); }
+kernel void by_the_groups_start(int n) { if (get_global_id(0) - get_local_id(0) >= n) return; wait(); }
+kernel void by_a_shared_lane(void) { int2 p = (int2)(place(), get_group_id(0)); if (p.y > 3) return; wait(); }
+kernel void by_a_shared_member(int n) { struct { int own, all; } c; c.own = place(); c.all = n; for (int j = 0; j < c.all; j++) wait(); }

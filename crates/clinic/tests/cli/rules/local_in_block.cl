@@ -4,7 +4,8 @@ __kernel void k(__global uint *out)
 {
     uint i = get_global_id(0), mirror = i;
     if (get_local_size(0) == SIZE) {
-        __local uint mirror[SIZE], first;
+        const int size = SIZE;
+        __local uint mirror[size], first;
         mirror[i] = 2 * i;
         if (i == 0)
             first = 1000;

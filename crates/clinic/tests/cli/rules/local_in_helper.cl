@@ -1,9 +1,10 @@
 #define SHARED(type, name) __local type name
+#define SPARE 10
 uint neighbour(uint value);
 uint count(void)
 {
     SHARED(uint, tally);
-    __local uchar spare[10];
+    __local uchar spare[SPARE];
     if (get_local_id(0) == 0)
         tally = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -11,6 +12,8 @@ uint count(void)
     barrier(CLK_LOCAL_MEM_FENCE);
     return tally + sizeof spare;
 }
+#undef SPARE
+#define SPARE 1
 uint both(uint value) { return neighbour(value) + count(); }
 uint neighbour(uint value)
 {

@@ -7,7 +7,8 @@ __kernel void k(__global uint *out)
     half *small = (half *)bits;
     sample one;
     PUT(small[0], i);
-    *(small + 1) = 0.5f;
+    one.weight = 0.5f;
+    *(small + 1) = one.weight;
     small[0] += 2.0f;
     one.weight = 2049.0f;
     out[i] = (uint)(small[0] * 3.0f + small[1] * 2.0f + (float)one.weight) + sizeof(half);

@@ -16,7 +16,8 @@ __kernel void k(__global uint *out)
     view whole = { out, 64 };
     *indirect = both[1];
     *again = count;
-    walker += i;
+    for (uint *next = out, n = 0; n < i; n++)
+        walker = ++next;
     *walker = 0;
     atomic_add(slot, *ours + fixed[1] + *plain + (slot == out + i));
     whole.cells[i] += BYTE_AT(table, 0) + i;

@@ -1,0 +1,83 @@
+//! What the preprocessor has kept from the tree, and an edit may still affect.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Function, Tokens};
+use clinic_syntax::{InclusionId, Position, Symbol, token_ranges};
+use rustc_hash::FxHashSet;
+
+use super::{Context, Purpose};
+
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    token_ranges(text).map(|range| &text[range])
+}
+
+impl<'a> Context<'a> {
+    /// The text of each file that holds `word`, once.
+    fn files_with(&self, word: &str) -> Vec<&'a str> {
+        let mut paths = FxHashSet::default();
+        let files = self.unit.source.map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN);
+        let files = files.filter(|(_, inclusion)| paths.insert(inclusion.source.path()));
+        files
+            .map(|(_, inclusion)| inclusion.source.text())
+            .filter(|text| text.contains(word))
+            .collect()
+    }
+
+    /// The words that are typed from the first of `tokens` to the last, skipped ones included.
+    pub(crate) fn typed_words(&self, tokens: Tokens) -> Vec<&'a str> {
+        let map = &self.unit.source.map;
+        let Position { inclusion, range } = map.origin(self.span(tokens));
+        words(&map[inclusion].source.text()[range]).collect()
+    }
+
+    /// Whether a macro in `tokens` may be undefined, or another, in some other part of the program.
+    pub(crate) fn has_passing_macros(&self, tokens: Tokens) -> bool {
+        let map = &self.unit.source.map;
+        let steps = tokens.indices().flat_map(|index| map.trail(self.token(index).loc.into()));
+        let names: FxHashSet<_> = steps
+            .filter_map(|step| map.expansion(step.first))
+            .map(|used| self.name(used.name))
+            .collect();
+        let function =
+            self.function_at(tokens.start).and_then(|function| self.definition(function));
+        let own = function.map(|whole| self.typed_words(whole)).unwrap_or_default();
+        names.into_iter().any(|name| {
+            let all: Vec<_> = self.files_with(name).into_iter().flat_map(words).collect();
+            let count = |words: &[&str], directive| {
+                words.windows(3).filter(|line| *line == ["#", directive, name]).count()
+            };
+            count(&all, "undef") > 0 || count(&own, "define") > 0
+        })
+    }
+
+    /// Whether `fix` would miss a use of the name that other build options bring to light.
+    pub(crate) fn has_unseen_uses(&self, name: Symbol) -> bool {
+        if self.purpose == Purpose::Driver {
+            return false;
+        }
+        let (map, text) = (&self.unit.source.map, self.name(name));
+        let typed =
+            self.files_with(text).into_iter().flat_map(words).filter(|word| *word == text).count();
+        let places = self
+            .all_tokens()
+            .filter(|(_, token)| token.symbol == name)
+            .map(|(_, token)| map.position(token.loc.into()));
+        typed
+            > places
+                .map(|at| (map[at.inclusion].source.path(), at.range.start))
+                .collect::<FxHashSet<_>>()
+                .len()
+    }
+
+    /// Whether `token` is under an `#if` that begins inside `function`.
+    pub(crate) fn is_conditional(&self, function: Id<Function>, token: u32) -> bool {
+        let words = self.typed_words(Tokens {
+            start: self.tree.functions[function].name.token,
+            end: token + 1,
+        });
+        let count = |directives: &[&str]| {
+            words.windows(2).filter(|pair| pair[0] == "#" && directives.contains(&pair[1])).count()
+        };
+        count(&["if", "ifdef", "ifndef"]) > count(&["endif"])
+    }
+}

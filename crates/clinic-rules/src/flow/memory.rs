@@ -1,0 +1,330 @@
+//! Reads and writes objects.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Variable};
+use clinic_sema::types::{Space, TagKind, Type, TypeKind};
+use clinic_syntax::{TokenKind as Op, limits};
+
+use super::value::{Residue, Step, Value};
+use super::{Cell, Observation, Presence, Walker};
+
+/// An object that an expression names.
+#[derive(Clone, Copy)]
+struct Place {
+    /// The private variable that it is, or is a part of.
+    variable: Option<Id<Variable>>,
+    is_whole: bool,
+    address: Value,
+    /// An index that is outside its array: the index, and the array's length.
+    stray: Option<(i64, u64)>,
+}
+
+impl Walker<'_, '_> {
+    /// The offsets of the scalars in a vector or a small structure, which are followed one by one.
+    fn parts(&self, ty: Type) -> Vec<u64> {
+        let types = self.context.types;
+        match types.kind(ty) {
+            TypeKind::Vector(element, lanes @ ..=4) => {
+                (0..lanes.into()).map(|lane: u64| lane * u64::from(element.size())).collect()
+            }
+            TypeKind::Record(tag)
+                if types.tags[tag].kind == TagKind::Struct
+                    && types.tags[tag].fields.len() <= 16 =>
+            {
+                let scalars =
+                    types.tags[tag].fields.iter().filter(|field| types.scalar(field.ty).is_some());
+                scalars.map(|field| field.offset).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub(super) fn declare(&mut self, variable: Id<Variable>) {
+        let Variable { ty, initializer, .. } = self.context.tree.variables[variable];
+        let Some(initializer) = initializer else {
+            let cells = self.parts(ty).into_iter().map(Some).chain([None]);
+            let unset: Vec<_> =
+                cells.map(|part| ((variable, part), (Value::default(), Presence::Unset))).collect();
+            return self
+                .state
+                .iter_mut()
+                .for_each(|state| state.variables.extend(unset.iter().copied()));
+        };
+        let (value, parts) = self.value_in_parts(initializer);
+        let cells =
+            parts.into_iter().map(|(offset, value)| (Some(offset), value)).chain([(None, value)]);
+        let set: Vec<_> =
+            cells.map(|(part, value)| ((variable, part), (value, Presence::Set))).collect();
+        self.state.iter_mut().for_each(|state| state.variables.extend(set.iter().copied()));
+    }
+
+    /// The value, and if it is a list of one scalar for each part, theirs.
+    fn value_in_parts(&mut self, expr: Id<Expr>) -> (Value, Vec<(u64, Value)>) {
+        let (context, Expr { kind, ty, tokens }) = (self.context, self.context.expr(expr));
+        let (ExprKind::Vector(_) | ExprKind::Initializer(_)) = kind else {
+            return (self.value(expr), Vec::new());
+        };
+        let (offsets, operands) = (self.parts(ty), context.tree.operands(expr));
+        let is_in_order = |&operand: &Id<Expr>| {
+            let Expr { ty, tokens: own, .. } = context.expr(operand);
+            context.types.scalar(ty).is_some()
+                && own.start > tokens.start
+                && context.token(own.start - 1).kind != Op::Equal
+        };
+        if offsets.len() != operands.len() || !operands.iter().all(is_in_order) {
+            return (self.value(expr), Vec::new());
+        }
+        let values: Vec<_> = operands.into_iter().map(|operand| self.value(operand)).collect();
+        (Value::made_from(&values), offsets.into_iter().zip(values).collect())
+    }
+
+    /// The cell that holds just `object`, which is a part of the variable at `place`.
+    fn part_at(&self, object: Id<Expr>, place: Place) -> Option<Cell> {
+        let offset = place.address.within.filter(|_| !place.is_whole)?.1;
+        self.context.types.scalar(self.context.expr(object).ty)?;
+        let variable = place.variable?;
+        self.parts(self.context.tree.variables[variable].ty)
+            .contains(&(offset as u64))
+            .then_some((variable, Some(offset as u64)))
+    }
+
+    fn forget_parts(&mut self, variable: Id<Variable>) {
+        for offset in self.parts(self.context.tree.variables[variable].ty) {
+            self.state
+                .iter_mut()
+                .for_each(|state| _ = state.variables.remove(&(variable, Some(offset))));
+        }
+    }
+
+    pub(super) fn load(&mut self, object: Id<Expr>) -> Value {
+        let place = self.place(object);
+        self.read(object, place)
+    }
+
+    /// Without a `value`, a step by one.
+    pub(super) fn assign(
+        &mut self,
+        object: Id<Expr>,
+        operator: Option<Op>,
+        value: Option<Id<Expr>>,
+    ) -> Value {
+        let noted = self.summary.observations.len();
+        let given = value.map(|value| (value, self.value(value)));
+        let place = self.place(object);
+        let new = match (operator, given) {
+            (None, given) => given.map(|(_, value)| value).unwrap_or_default(),
+            (Some(operator), given) => match (self.read(object, place), given) {
+                (old, Some(given)) => self.operate(operator, [(object, old), given]),
+                (old, None) => self.step(object, old, operator),
+            },
+        };
+        let new = self
+            .context
+            .types
+            .scalar(self.context.expr(object).ty)
+            .map_or(new, |scalar| new.stored_as(scalar));
+        // What is computed from an unset variable does not set it.
+        let is_of_itself = |seen: &Observation| matches!(*seen, Observation::Unset { variable, unless: None, .. } if Some(variable) == place.variable);
+        if !self.summary.observations[noted..].iter().any(is_of_itself) {
+            self.write_to(object, place, new);
+        }
+        new
+    }
+
+    pub(super) fn write(&mut self, object: Id<Expr>, value: Value) {
+        let place = self.place(object);
+        self.write_to(object, place, value);
+    }
+
+    fn write_to(&mut self, object: Id<Expr>, place: Place, mut value: Value) {
+        self.access(object, place);
+        let Some(variable) = place.variable else { return };
+        let part = self.part_at(object, place);
+        if part.is_none() {
+            self.forget_parts(variable);
+        }
+        let Some(state) = &mut self.state else { return };
+        let Some((held, presence)) = state.variables.get_mut(&(variable, None)) else { return };
+        value.source = value.source.or(state.apart.map(|split| split.source));
+        let is_escaped = *presence == Presence::Escaped;
+        *held = if place.is_whole && !is_escaped {
+            value
+        } else {
+            Value::made_from(&[*held, value, place.address])
+        };
+        if !is_escaped {
+            *presence = Presence::Set;
+            state.variables.extend(part.map(|part| (part, (value, Presence::Set))));
+        }
+    }
+
+    fn read(&mut self, object: Id<Expr>, place: Place) -> Value {
+        self.access(object, place);
+        let held = self.state.as_ref().zip(place.variable).and_then(|(state, variable)| {
+            let part = self.part_at(object, place).and_then(|part| state.variables.get(&part));
+            let held = part.or_else(|| state.variables.get(&(variable, None)))?;
+            Some((variable, state.guards, *held, place.is_whole || part.is_some()))
+        });
+        let Some((variable, guards, (value, presence), is_exact)) = held else {
+            return Value::made_from(&[place.address]);
+        };
+        match presence {
+            Presence::Unset => {
+                self.note(Observation::Unset { read: object, variable, unless: None, guards })
+            }
+            // A further condition may be just what rules the bad case out.
+            Presence::Unless(condition, before) if guards <= before => {
+                self.note(Observation::Unset {
+                    read: object,
+                    variable,
+                    unless: Some(condition),
+                    guards,
+                })
+            }
+            _ => {}
+        }
+        if is_exact { value } else { Value::made_from(&[value, place.address]) }
+    }
+
+    fn is_certain(&self) -> bool {
+        self.state.as_ref().is_some_and(|state| state.guards <= self.sure_guards)
+    }
+
+    fn access(&mut self, access: Id<Expr>, place: Place) {
+        let ty = self.context.expr(access).ty;
+        let size = self.size_of(ty).max(1);
+        let outside = place.address.within.filter(|&(whole, offset)| {
+            self.is_certain() && (offset < 0 || offset as u64 + size > whole)
+        });
+        if let Some((index, length)) = place
+            .stray
+            .or(outside.map(|(whole, offset)| (offset.div_euclid(size as i64), whole / size)))
+        {
+            self.note(Observation::OutOfRange { access, index, length });
+        }
+        if ty.space() == Some(Space::Global) {
+            self.note(Observation::Access {
+                access,
+                kernel: self.program.kernel,
+                steps: place.address.steps,
+            });
+        }
+    }
+
+    pub(super) fn address_of(&mut self, object: Id<Expr>) -> Value {
+        let place = self.place(object);
+        place.variable.into_iter().for_each(|variable| self.forget_parts(variable));
+        let held = self
+            .state
+            .as_mut()
+            .zip(place.variable)
+            .and_then(|(state, variable)| state.variables.get_mut(&(variable, None)));
+        if let Some((value, presence)) = held {
+            (*value, *presence) = (Value::made_from(&[*value]), Presence::Escaped);
+        }
+        place.address
+    }
+
+    fn place(&mut self, object: Id<Expr>) -> Place {
+        let (tree, types) = (self.context.tree, self.context.types);
+        let Expr { kind, ty, .. } = self.context.expr(object);
+        let at = |address| Place { variable: None, is_whole: false, address, stray: None };
+        let part = |whole: Place, address| Place { is_whole: false, address, ..whole };
+        let inner = |this: &mut Self, whole| limits::with_stack(|| this.place(whole));
+        match kind {
+            ExprKind::Variable(variable) => {
+                let layout = types.layout(ty);
+                let low = layout
+                    .map_or_else(Residue::default, |layout| Residue::multiple_of(layout.alignment));
+                let address = Value {
+                    low,
+                    within: layout.map(|layout| (layout.size, 0)),
+                    ..Value::default()
+                };
+                Place { variable: Some(variable), is_whole: true, ..at(address) }
+            }
+            ExprKind::Dereference(pointer) => at(self.value(pointer)),
+            ExprKind::Member { record, name } => {
+                let whole = inner(self, record);
+                let offset = match types.kind(self.context.expr(record).ty) {
+                    TypeKind::Record(tag) => {
+                        types.tags[tag].members.get(&name).map_or(0, |member| member.offset)
+                    }
+                    _ => 0,
+                };
+                part(whole, whole.address.advanced(Value::constant(offset as i64), 1))
+            }
+            ExprKind::Swizzle { vector, name, .. } => {
+                let (whole, name) = (inner(self, vector), self.context.name(name));
+                let lane = [["x", "s0"], ["y", "s1"], ["z", "s2"], ["w", "s3"]]
+                    .iter()
+                    .position(|names| names.contains(&name));
+                let lane = lane.filter(|_| {
+                    !matches!(self.context.expr(vector).kind, ExprKind::Swizzle { .. })
+                });
+                let unknown = Value { within: None, ..whole.address };
+                part(
+                    whole,
+                    lane.map_or(unknown, |lane| {
+                        whole.address.advanced(Value::constant(lane as i64), self.size_of(ty))
+                    }),
+                )
+            }
+            ExprKind::Index { base, index } => {
+                let array = tree.written(base);
+                let length = match types.kind(self.context.expr(array).ty) {
+                    TypeKind::Array(_, length) => length,
+                    TypeKind::Vector(_, lanes) => Some(lanes.into()),
+                    _ => {
+                        let (pointer, index) = (self.value(base), self.value(index));
+                        return at(pointer.advanced(index, self.size_of(ty)));
+                    }
+                };
+                let (whole, position) = (inner(self, array), self.value(index));
+                // A structure may end in a short array that stands for a longer one.
+                let is_open = matches!(self.context.expr(array).kind, ExprKind::Member { .. })
+                    && length <= Some(1);
+                let is_sure = self.context.constant(index).is_some() || self.is_certain();
+                let stray = position
+                    .as_constant()
+                    .zip(length.map(u64::from).filter(|_| !is_open && is_sure));
+                let stray = whole.stray.or(stray.filter(|&(index, length)| index as u64 >= length));
+                Place { stray, ..part(whole, whole.address.advanced(position, self.size_of(ty))) }
+            }
+            _ => at(Value::made_from(&[self.value(object)])),
+        }
+    }
+
+    pub(super) fn check_alignment(&mut self, cast: Id<Expr>, operand: Id<Expr>, pointer: Value) {
+        let types = self.context.types;
+        let alignment =
+            |expr| Some(types.layout(types.pointee(self.context.expr(expr).ty)?)?.alignment);
+        let Some(needed) = alignment(cast).filter(|&needed| Some(needed) > alignment(operand))
+        else {
+            return;
+        };
+        if types.pointee(self.context.expr(operand).ty).is_none() {
+            return;
+        }
+        let (modulus, needed) =
+            (1 << pointer.low.bits.min(needed.trailing_zeros()), u64::from(needed));
+        if !pointer.low.value.is_multiple_of(modulus) {
+            self.note(Observation::Misaligned {
+                cast,
+                offset: pointer.low.value % modulus,
+                modulus,
+                is_step: false,
+            });
+        } else if let Step::Exactly(step) = pointer.steps[0]
+            && !step.unsigned_abs().is_multiple_of(needed)
+            && self.is_certain()
+        {
+            self.note(Observation::Misaligned {
+                cast,
+                offset: step.unsigned_abs(),
+                modulus: needed,
+                is_step: true,
+            });
+        }
+    }
+}
