@@ -92,11 +92,11 @@ fn cure_errors(draft: &mut Draft, workspace: &mut Workspace, target: &Target) ->
         (tried, examination)
     };
     let is_clean = |(_, examination): &(Draft, Examination)| examination.errors().next().is_none();
-    let raised = later
-        .iter()
-        .filter(|_| has_errors)
-        .map(|raise| attempt(Some(raise), &is_essential))
-        .find(is_clean);
+    // What a later standard cannot cure must not be put down to it.
+    let mut raises = later.iter().filter(|_| has_errors);
+    let raised =
+        raises.find_map(|raise| Some(attempt(Some(raise), &is_essential)).filter(is_clean));
+    let raised = raised.filter(|_| !is_clean(&attempt(None, &is_essential)));
     let mut best = raised.unwrap_or_else(|| attempt(None, &is_needed));
     if !is_clean(&best) {
         let cured = later.iter().map(|raise| attempt(Some(raise), &is_needed)).find(is_clean);

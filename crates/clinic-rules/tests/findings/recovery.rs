@@ -114,7 +114,7 @@ fn what_follows_from_a_mistake_is_not_reported() {
         &["1 undeclared", "1 undeclared"],
     );
     check("#if 1\nvoid f(void) {}", &["1 unterminated"]);
-    check("void f(int a) {\n half b = 1;\n b = b + 1;\n}", &["2 unavailable"]);
+    check("void f(int a) {\n half b = 1;\n b = b + 1;\n}", &["2 needs-fp16"]);
 }
 
 #[test]

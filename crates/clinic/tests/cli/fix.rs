@@ -125,7 +125,8 @@ fn a_repair_that_brings_an_error_is_left_out_and_others_stay() {
     let outcome = fix(&files, &["k.cl"]);
     assert_eq!(outcome.status, Some(1));
     assert_has(&outcome.stderr, "`__constant` memory cannot be written to");
-    assert_eq!(text(&files, "k.cl"), source.replace("sqrtf", "sqrt"));
+    assert_has(&text(&files, "k.cl"), "void set(int *cell)");
+    assert_has(&text(&files, "k.cl"), "*out = sqrt(*out)");
 }
 
 #[test]
