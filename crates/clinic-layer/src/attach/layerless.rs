@@ -117,8 +117,8 @@ unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> O
         [b'1', ..] => {
             std::mem::offset_of!(cl_icd_dispatch, clGetExtensionFunctionAddressForPlatform)
         }
-        [b'2', b'.', b'0', ..] => std::mem::offset_of!(cl_icd_dispatch, clSetKernelExecInfo),
-        _ => std::mem::offset_of!(cl_icd_dispatch, clCloneKernel),
+        [b'2', b'.', b'0', ..] => std::mem::offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfoKHR),
+        _ => std::mem::offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfo),
     };
     let entries = last / POINTER + 1;
     // SAFETY: the table has that many entries. It may lie in memory that was made read-only after

@@ -10,7 +10,7 @@ use super::rounds::{Draft, Policy};
 use super::{Need, Repair, Stage};
 use crate::context::Purpose;
 use crate::emulation::{Naming, Prelude};
-use crate::rules::standard_too_low::{self, Raise};
+use crate::rules::standard_too_low::{self, Raise, STANDARD_TOO_LOW};
 use crate::{Examination, Finding};
 
 /// A program with its repairs made.
@@ -26,8 +26,8 @@ pub struct Repaired {
     pub is_essential: bool,
     /// The errors that are left, as far as Clinic can tell.
     pub errors: Vec<Report>,
-    /// The same with the repairs of warnings too.
-    thorough: Option<Box<Repaired>>,
+    /// What to try if the driver refuses this.
+    fallbacks: Vec<Repaired>,
 }
 
 /// The program repaired for all of `targets`, and with those of `macros` defined that it asks about.
@@ -39,33 +39,56 @@ pub fn repair(
     targets: &[Target],
     macros: &[&str],
 ) -> Option<Repaired> {
-    let mut draft = Draft::new(source.clone(), options, Drafts::new(), Purpose::Driver);
+    let written = Draft::new(source.clone(), options, Drafts::new(), Purpose::Driver);
+    let mut versions = versions_of(written.clone(), workspace, targets, macros, true);
+    // A later standard changes the driver's macros, so it may refuse what Clinic took for cured.
+    let is_raise = |report: &Report| report.code == STANDARD_TOO_LOW.name;
+    if versions.first()?.announcements.iter().any(is_raise) {
+        let edited = versions_of(written, workspace, targets, macros, false);
+        versions.extend(edited.into_iter().filter(|version| version.errors.is_empty()));
+    }
+    let first = versions.remove(0);
+    Some(Repaired { fallbacks: versions, ..first })
+}
+
+/// The program with the repairs that it needs, and then with those of its warnings too.
+fn versions_of(
+    mut draft: Draft,
+    workspace: &mut Workspace,
+    targets: &[Target],
+    macros: &[&str],
+    may_raise: bool,
+) -> Vec<Repaired> {
     let mut last = None;
     for target in targets {
-        last = Some((target, cure_errors(&mut draft, workspace, target)));
+        last = Some((target, cure_errors(&mut draft, workspace, target, may_raise)));
     }
-    let (target, examination) = last?;
+    let Some((target, examination)) = last else { return Vec::new() };
+    let done = draft.done.len();
     let plain = Repaired::new(draft.clone(), &examination, workspace, macros);
+    let mut versions =
+        Vec::from_iter((done > 0 || plain.prelude.defines_macros()).then_some(plain));
 
     let wants = &|_: &Finding, repair: &Repair| repair.need != Need::LastResort;
     let is_wanted =
         |finding: &Finding| finding.repair.as_ref().is_some_and(|repair| wants(finding, repair));
-    let done = draft.done.len();
-    let mut thorough = None;
     if examination.findings.iter().any(is_wanted) {
         let examination = draft.settle(workspace, target, Policy { wants, may_expand: true });
-        thorough = (draft.done.len() > done)
-            .then(|| Repaired::new(draft, &examination, workspace, macros));
+        if draft.done.len() > done {
+            versions.push(Repaired::new(draft, &examination, workspace, macros));
+        }
     }
-    match (done, plain.prelude.defines_macros()) {
-        (0, false) => thorough,
-        _ => Some(Repaired { thorough: thorough.map(Box::new), ..plain }),
-    }
+    versions
 }
 
 /// Takes the least intrusive way that leaves no error: a later standard, edits, both, or at last
 /// edits that change a meaning. Failing all, it makes the edits, since the driver may know better.
-fn cure_errors(draft: &mut Draft, workspace: &mut Workspace, target: &Target) -> Examination {
+fn cure_errors(
+    draft: &mut Draft,
+    workspace: &mut Workspace,
+    target: &Target,
+    may_raise: bool,
+) -> Examination {
     let is_option = |_: &Finding, repair: &Repair| repair.stage == Stage::Options;
     let is_needed = |finding: &Finding, repair: &Repair| match repair.need {
         Need::Always | Need::WithOthers => true,
@@ -80,7 +103,8 @@ fn cure_errors(draft: &mut Draft, workspace: &mut Workspace, target: &Target) ->
     };
 
     let written = draft.settle(workspace, target, Policy { wants: &is_option, may_expand: false });
-    let later = standard_too_low::raises(&written.options, target);
+    let later =
+        if may_raise { standard_too_low::raises(&written.options, target) } else { Vec::new() };
     let has_errors = written.errors().next().is_some();
     let mut attempt = |raise: Option<&Raise>, wants: &dyn Fn(&Finding, &Repair) -> bool| {
         let mut tried = draft.clone();
@@ -153,7 +177,7 @@ impl Repaired {
             options: draft.options,
             announcements,
             errors: errors.map(|finding| finding.report.clone()).collect(),
-            thorough: None,
+            fallbacks: Vec::new(),
         }
     }
 
@@ -162,9 +186,9 @@ impl Repaired {
     }
 
     /// What to give the driver, in the order to try: this; then for a driver that declares the supplied
-    /// functions without defining them, macros that lead to private ones; then more repairs.
+    /// functions without defining them, macros that lead to private ones; then the fallbacks.
     pub fn attempts(&self) -> impl Iterator<Item = Self> {
-        [self].into_iter().chain(self.thorough.as_deref()).flat_map(|repaired| {
+        [self].into_iter().chain(&self.fallbacks).flat_map(|repaired| {
             let aliased = repaired.prelude.with_naming(Naming::Aliases);
             [repaired.clone()]
                 .into_iter()
@@ -187,7 +211,7 @@ impl Repaired {
             options: options.to_owned(),
             announcements: Vec::new(),
             is_essential: true,
-            thorough: None,
+            fallbacks: Vec::new(),
             ..self.clone()
         }
     }

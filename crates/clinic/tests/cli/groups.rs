@@ -69,7 +69,7 @@ fn work_group_functions_serve_groups_of_any_shape() {
     });
 }
 
-fn sub_group_folds(prefix: &str, options: &str, required: Option<usize>) {
+pub(crate) fn sub_group_folds(prefix: &str, options: &str, required: Option<usize>) {
     let host = Host::new();
     let kernel = build(
         &host,

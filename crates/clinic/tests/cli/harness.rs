@@ -1,14 +1,19 @@
 //! Running `clinic`, and running a test as an application under it.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 
 use tempfile::TempDir;
 
 const INSIDE: &str = "CLINIC_TEST_INSIDE";
 /// The status of an application that got to its end, which a test that never ran cannot have.
 pub(crate) const FINISHED: i32 = 42;
+
+/// The drivers named when the tests began. CUDA's loader cuts the variable in place as it reads it.
+pub(crate) static DRIVERS: LazyLock<Option<OsString>> =
+    LazyLock::new(|| std::env::var_os("OCL_ICD_FILENAMES"));
 
 pub(crate) fn binary() -> PathBuf {
     std::env::var_os("CLINIC_TEST_BINARY")
@@ -27,6 +32,7 @@ pub(crate) struct Outcome {
 pub(crate) fn clinic(arguments: &[&str]) -> Clinic {
     let mut command = Command::new(binary());
     command.args(arguments).env("NO_COLOR", "1");
+    command.envs(DRIVERS.iter().map(|drivers| ("OCL_ICD_FILENAMES", drivers)));
     Clinic(command)
 }
 

@@ -26,6 +26,7 @@ pub(crate) struct Host {
 
 impl Host {
     pub(crate) fn new() -> Self {
+        std::sync::LazyLock::force(&crate::harness::DRIVERS);
         let devices = clinic_runtime::devices().unwrap();
         let device = clinic_runtime::select(&devices, Some(&device_choice())).unwrap().handle;
         Self { context: Context::from_device(&device).unwrap(), device }

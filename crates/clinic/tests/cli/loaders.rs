@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::harness::{FINISHED, application, assert_has, clinic, folder, headlines};
+use crate::harness::{DRIVERS, FINISHED, application, assert_has, clinic, folder, headlines};
 use crate::host::{FROM_AMD, Host, NEEDS_AMD};
 
 /// Makes the tests' OpenCL bindings open this name or path.
@@ -41,6 +41,13 @@ fn cudas_loader_by_either_name_or_by_path() {
             .application(repaired);
         assert_eq!(headlines(&told).len(), 1, "{told}");
     }
+}
+
+#[test]
+fn the_last_hook_of_a_drivers_table_is_reached_without_layers() {
+    clinic(&["run"])
+        .env(LIBRARY, loader("cuda"))
+        .application(|| crate::groups::sub_group_folds("", "", None));
 }
 
 #[test]
@@ -92,7 +99,7 @@ fn a_child_process_whose_standard_error_is_captured() {
 
 #[test]
 fn drivers_that_only_the_environment_names() {
-    let drivers = std::env::var_os("OCL_ICD_FILENAMES").unwrap_or_else(|| "libpocl.so.2".into());
+    let drivers = DRIVERS.clone().unwrap_or_else(|| "libpocl.so.2".into());
     for name in ["cuda", "pyopencl"] {
         let run = clinic(&["run"])
             .without_drivers()

@@ -56,6 +56,17 @@ fn a_standard_is_raised_only_if_that_is_the_cure() {
 }
 
 #[test]
+fn edits_serve_if_the_driver_refuses_a_later_standard() {
+    let told = application(|| {
+        let source = format!(
+            "#if __OPENCL_C_VERSION__ > 120\n#error\n#endif\nconst uint three = 3;\n{SCALED}"
+        );
+        assert_eq!(Host::new().results(&source, "-cl-std=CL1.2 -D FACTOR=three"), TRIPLES);
+    });
+    assert_has(&told, "note[program-scope");
+}
+
+#[test]
 fn kernels_keep_the_names_that_the_host_knows() {
     const KERNELS: &str = "#define KERNEL(name) kernel void name(global uint *out)
         KERNEL(step) { out[get_global_id(0)] = 3 * get_global_id(0); }
