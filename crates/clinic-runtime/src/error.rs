@@ -24,6 +24,10 @@ pub enum Error {
         "a buffer of {} MiB is needed, but {device} allows at most {} MiB", .bytes.div_ceil(1 << 20), .limit >> 20
     )]
     TooLarge { bytes: u128, limit: u64, device: String },
+    #[error("cannot make the image `{name}` on {device}: {reason}")]
+    Image { name: String, device: String, reason: String },
+    #[error(transparent)]
+    File(#[from] clinic_launch::Error),
     #[error("the device is out of memory")]
     OutOfMemory,
     #[error("the OpenCL driver failed with {0} ({code})", code = .0.0)]

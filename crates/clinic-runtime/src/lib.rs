@@ -9,6 +9,7 @@ mod error;
 mod memory;
 mod program;
 mod queue;
+mod replay;
 mod target;
 
 pub use self::build::Verdict;
@@ -18,3 +19,4 @@ pub use self::error::Error;
 pub use self::memory::{Buffer, Staging};
 pub use self::program::{Argument, Kernel, Program};
 pub use self::queue::{Event, Queue};
+pub use self::replay::Replay;

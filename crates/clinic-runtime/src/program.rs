@@ -1,38 +1,83 @@
 //! Programs built with Clinic's repairs, their kernels, and kernels' arguments.
 
+use std::ffi::{CString, c_void};
 use std::rc::Rc;
 
 use bytemuck::Pod;
+use clinic_report::Report;
 use clinic_rules::Repaired;
-use clinic_syntax::{Disk, Source, Workspace};
+use clinic_syntax::{Disk, Options, Source, Workspace};
 use opencl3::error_codes::{CL_INVALID_KERNEL_NAME, ClError};
-use opencl3::kernel::set_kernel_arg;
+use opencl3::kernel::{create_kernel, set_kernel_arg};
 use opencl3::memory::ClMem;
-use opencl3::types::cl_mem;
 
-use crate::{Buffer, Context, Device, Error};
+use crate::build::{Handle, Step};
+use crate::{Buffer, Context, Device, Error, Verdict};
 
 pub struct Program {
     context: Context,
-    handle: opencl3::program::Program,
+    handle: Handle,
     log: String,
+    /// An announcement for each.
+    pub(crate) repairs: Vec<Report>,
 }
 
 impl Context {
     /// Builds `source`, repaired if the device needs that. `name` is what messages call it.
     pub fn build(&self, name: &str, source: &str, options: &str) -> Result<Program, Error> {
+        self.with_repairs(Step::Build, name, "", source, options)
+    }
+
+    pub(crate) fn build_planned(&self, planned: &clinic_launch::Program) -> Result<Program, Error> {
+        let step = if planned.link_options.is_some() { Step::Compile } else { Step::Build };
+        let units = planned.units.iter().map(|unit| {
+            let name = unit.path.to_string_lossy();
+            // The digest gets past a driver's cache that is blind to headers. The name is for logs.
+            let quoted = name.replace(|it: char| it.is_control() || "\"\\".contains(it), "_");
+            let lead = format!("/* {:016x} */\n#line 1 \"{quoted}\"\n", unit.digest);
+            self.with_repairs(step, &name, &lead, &unit.text, &unit.options)
+        });
+        let mut units = units.collect::<Result<Vec<_>, _>>()?;
+        let Some(options) = &planned.link_options else { return Ok(units.remove(0)) };
+        let handles: Vec<_> = units.iter().map(|unit| unit.handle.0).collect();
+        let handle = self.link(&handles, options).map_err(|status| Error::Build {
+            name: planned.units[0].path.display().to_string(),
+            device: self.device().name.clone(),
+            status,
+            log: "the units compile but do not link: a function may be missing, or defined twice"
+                .to_owned(),
+        })?;
+        let log = units.iter().map(Program::log).collect();
+        let repairs = units.into_iter().flat_map(|unit| unit.repairs).collect();
+        Ok(Program { context: self.clone(), handle, log, repairs })
+    }
+
+    /// Tries the program as it is and as it is repaired, each after the text `lead`.
+    fn with_repairs(
+        &self,
+        step: Step,
+        name: &str,
+        lead: &str,
+        source: &str,
+        options: &str,
+    ) -> Result<Program, Error> {
         let repaired = repair(self.device(), name, source, options);
-        let is_essential = repaired.as_ref().is_some_and(|repaired| repaired.is_essential);
-        let original = (!is_essential).then(|| (source.to_owned(), options.to_owned()));
-        let repairs = repaired.iter().flat_map(Repaired::attempts).map(|repaired| {
-            (String::from_utf8_lossy(&repaired.source()).into_owned(), repaired.options)
+        // Few drivers can be told of such a folder, and none needs to be.
+        let folders = Options::parse(options).include_folders;
+        let has_space = folders.iter().any(|it| it.path.text.contains(char::is_whitespace));
+        let is_essential = repaired.as_ref().is_some_and(|it| it.is_essential || has_space);
+        let original = (!is_essential).then(|| (source.to_owned(), options.to_owned(), Vec::new()));
+        let attempts = repaired.iter().flat_map(Repaired::attempts).map(|repaired| {
+            let source = String::from_utf8_lossy(&repaired.source()).into_owned();
+            (source, repaired.options, repaired.announcements)
         });
         let mut first_refusal = None;
-        for (source, options) in original.into_iter().chain(repairs) {
-            let (handle, verdict) = self.build_verbatim(&source, &options)?;
-            match verdict.outcome {
-                Ok(_) => return Ok(Program { context: self.clone(), handle, log: verdict.log }),
-                Err(status) => first_refusal.get_or_insert((status, verdict.log)),
+        for (source, options, repairs) in original.into_iter().chain(attempts) {
+            let (handle, Verdict { outcome, log }) =
+                self.verbatim(step, &format!("{lead}{source}"), &options)?;
+            match outcome {
+                Ok(_) => return Ok(Program { context: self.clone(), handle, log, repairs }),
+                Err(status) => first_refusal.get_or_insert((status, log)),
             };
         }
         let (status, log) = first_refusal.unwrap_or_default();
@@ -48,12 +93,10 @@ fn repair(device: &Device, name: &str, source: &str, options: &str) -> Option<Re
 impl Program {
     pub fn kernel(&self, name: &str) -> Result<Kernel, Error> {
         let missing = || Error::NoKernel(name.to_owned());
-        if name.contains('\0') {
-            return Err(missing());
-        }
-        let handle = match opencl3::kernel::Kernel::create(&self.handle, name) {
-            Err(ClError(CL_INVALID_KERNEL_NAME)) => return Err(missing()),
-            handle => handle?,
+        let handle = match create_kernel(self.handle.0, &CString::new(name).map_err(|_| missing())?)
+        {
+            Err(CL_INVALID_KERNEL_NAME) => return Err(missing()),
+            handle => opencl3::kernel::Kernel::new(handle.map_err(ClError)?),
         };
         Ok(Kernel {
             name: name.to_owned(),
@@ -91,7 +134,7 @@ impl Kernel {
         for (index, Argument(passed)) in (0..).zip(arguments) {
             let (size, value) = match passed {
                 Passed::Bytes(bytes) => (bytes.len(), bytes.as_ptr().cast()),
-                Passed::Buffer(memory) => (size_of::<cl_mem>(), std::ptr::from_ref(memory).cast()),
+                Passed::Handle(handle) => (size_of_val(handle), std::ptr::from_ref(handle).cast()),
                 Passed::Local(size) => (*size, std::ptr::null()),
             };
             // SAFETY: `value` is null or points at `size` bytes, which the driver copies.
@@ -100,6 +143,20 @@ impl Kernel {
             })?;
         }
         Ok(())
+    }
+
+    /// Why a driver may have refused these sizes.
+    pub(crate) fn misfit(&self, global: &[usize], local: &[usize]) -> Option<String> {
+        let items = local.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
+        if items > self.group_size {
+            return Some(format!(
+                "a group of this kernel has at most {} work-items",
+                self.group_size
+            ));
+        }
+        let (all, group) =
+            global.iter().zip(local).find(|(all, group)| !all.is_multiple_of(**group))?;
+        Some(format!("{all} is not a multiple of {group}"))
     }
 
     pub(crate) fn refusal(&self, reason: String) -> Error {
@@ -114,18 +171,27 @@ pub struct Argument<'a>(Passed<'a>);
 #[derive(Clone, Copy)]
 enum Passed<'a> {
     Bytes(&'a [u8]),
-    Buffer(cl_mem),
+    Handle(*mut c_void),
     Local(usize),
 }
 
 impl<'a> Argument<'a> {
     /// A scalar, or a vector given as an array.
     pub fn value<T: Pod>(value: &'a T) -> Self {
-        Self(Passed::Bytes(bytemuck::bytes_of(value)))
+        Self::bytes(bytemuck::bytes_of(value))
+    }
+
+    pub(crate) fn bytes(bytes: &'a [u8]) -> Self {
+        Self(Passed::Bytes(bytes))
     }
 
     pub fn buffer<T>(buffer: &'a Buffer<T>) -> Self {
-        Self(Passed::Buffer(buffer.handle.get()))
+        Self::handle(buffer.handle.get())
+    }
+
+    /// A buffer, an image or a sampler, which must outlive the launch's call.
+    pub(crate) fn handle(handle: *mut c_void) -> Self {
+        Self(Passed::Handle(handle))
     }
 
     /// Local memory for `count` elements.

@@ -118,26 +118,41 @@ impl Queue {
         local: &[usize],
         arguments: &[Argument],
     ) -> Result<Event, Error> {
+        kernel.bind(arguments)?;
+        self.enqueue(kernel, &[], global, local)
+    }
+
+    /// Starts a kernel whose arguments are set. `offset` may be empty.
+    pub(crate) fn enqueue(
+        &self,
+        kernel: &Kernel,
+        offset: &[usize],
+        global: &[usize],
+        local: &[usize],
+    ) -> Result<Event, Error> {
         let shape = || format!("{global:?} work-items in groups of {local:?}");
-        if !local.is_empty() && local.len() != global.len() {
+        if [offset, local].iter().any(|sizes| !sizes.is_empty() && sizes.len() != global.len()) {
             return Err(kernel.refusal(format!("{} differ in dimensions", shape())));
         }
-        kernel.bind(arguments)?;
         let (handle, dimensions) = (kernel.handle.get(), global.len() as u32);
-        let group = if local.is_empty() { null() } else { local.as_ptr() };
-        // SAFETY: both lists have `dimensions` sizes, and the driver keeps the buffers alive.
+        let [offset, group] =
+            [offset, local].map(|it| if it.is_empty() { null() } else { it.as_ptr() });
+        // SAFETY: the lists have `dimensions` sizes, and the driver keeps the buffers alive.
         let launched = unsafe {
             self.handle.enqueue_nd_range_kernel(
                 handle,
                 dimensions,
-                null(),
+                offset,
                 global.as_ptr(),
                 group,
                 &[],
             )
         };
         launched.map(Event).map_err(|error| match error.into() {
-            Error::Driver(error) => kernel.refusal(format!("{error}, with {}", shape())),
+            Error::Driver(error) => {
+                let cause = kernel.misfit(global, local).map(|cause| format!(": {cause}"));
+                kernel.refusal(format!("{error}, with {}{}", shape(), cause.unwrap_or_default()))
+            }
             other => other,
         })
     }
@@ -164,7 +179,7 @@ impl Drop for Queue {
 pub struct Event(opencl3::event::Event);
 
 impl Event {
-    fn adopt(enqueued: Result<cl_event, i32>) -> Result<Self, Error> {
+    pub(crate) fn adopt(enqueued: Result<cl_event, i32>) -> Result<Self, Error> {
         Ok(Self(opencl3::event::Event::new(enqueued.map_err(ClError)?)))
     }
 

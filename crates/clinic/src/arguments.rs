@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, Parser, ValueEnum};
 use clinic_syntax::options::quote;
 
+use crate::launch::Launch;
 use crate::run::Run;
 
 /// Makes OpenCL kernels build, and run right, on every vendor's device.
@@ -23,6 +24,8 @@ pub(crate) enum Command {
     Build(Build),
     /// Run an unmodified program, repairing its OpenCL builds and explaining those that fail
     Run(Run),
+    /// Run a launch file: check its expected outputs, and save its results
+    Launch(Launch),
     /// List the OpenCL devices, or save one as a target
     Devices(Devices),
     /// Say what a finding's code means, and what its repair does

@@ -8,6 +8,7 @@ mod check;
 mod devices;
 mod explain;
 mod fix;
+mod launch;
 mod output;
 mod run;
 mod sources;
@@ -32,6 +33,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => explain::explain(&arguments),
         Command::Build(arguments) => build::build(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Launch(arguments) => launch::launch(&arguments),
         Command::Devices(arguments) => devices::list(&arguments),
     };
     outcome.unwrap_or_else(|trouble| {

@@ -23,6 +23,13 @@ pub(crate) struct Run {
     pub(crate) command: Vec<OsString>,
 }
 
+impl Run {
+    /// With nothing but the sanitizer.
+    pub(crate) fn sanitizing(sanitize: Sanitize, format: Format, command: Vec<OsString>) -> Self {
+        Self { emulate: Vec::new(), sanitize, format, command }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Emulation {
     /// AMD's names, queries and media extensions
@@ -31,7 +38,7 @@ pub(crate) enum Emulation {
     SubGroups,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[group(id = "sanitizer")]
 pub(crate) struct Sanitize {
     /// Check every kernel as it runs, for these kinds of fault [default: memory]

@@ -11,7 +11,7 @@ use signal_hook::iterator::SignalsInfo;
 use signal_hook::iterator::exfiltrator::WithOrigin;
 use signal_hook::low_level::emulate_default_handler;
 
-pub(super) fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
+pub(crate) fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     let forwarded = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
     let ignored = ignored_signals();
     let mut signals = SignalsInfo::<WithOrigin>::new(
@@ -46,7 +46,7 @@ fn ignored_signals() -> u64 {
 }
 
 /// The program's exit code. If a signal ended the program, it ends this process too.
-pub(super) fn end_like(status: ExitStatus) -> ExitCode {
+pub(crate) fn end_like(status: ExitStatus) -> ExitCode {
     let Some(signal) = status.signal() else {
         return ExitCode::from(status.code().unwrap_or_default() as u8);
     };

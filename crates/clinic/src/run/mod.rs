@@ -1,7 +1,7 @@
 //! `clinic run`: starts a program with the layer in front of its OpenCL calls.
 
 mod arguments;
-mod child;
+pub(crate) mod child;
 mod sanitizer;
 mod suppression;
 mod unpack;
@@ -10,7 +10,7 @@ use std::ffi::OsString;
 use std::io::stderr;
 use std::os::unix::net::UnixListener;
 use std::path::Path;
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, ExitStatus};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
@@ -20,7 +20,7 @@ use clinic_report::{Report, Severity};
 use tempfile::TempDir;
 
 use self::arguments::Emulation;
-pub(crate) use self::arguments::Run;
+pub(crate) use self::arguments::{Run, Sanitize};
 use self::sanitizer::{CACHES, Sanitizer};
 use crate::arguments::Format;
 use crate::output;
@@ -36,6 +36,12 @@ struct Heard {
 }
 
 pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
+    let (status, has_faults) = watch(arguments)?;
+    Ok(if has_faults && status.success() { ExitCode::FAILURE } else { child::end_like(status) })
+}
+
+/// How the program ended, and whether the sanitizer found faults.
+pub(crate) fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
     let (folder, listener) = listen()?;
     let layer = unpack::layer(folder.path())?;
@@ -65,8 +71,7 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
         output::reports(stderr(), format, &[nothing_seen()])?;
     }
     let has_faults = heard.sanitizer.as_ref().map(Sanitizer::close).transpose()? == Some(true);
-    drop(folder);
-    Ok(if has_faults && status.success() { ExitCode::FAILURE } else { child::end_like(status) })
+    Ok((status, has_faults))
 }
 
 fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {

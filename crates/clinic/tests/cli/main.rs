@@ -13,6 +13,7 @@ mod groups;
 mod harness;
 mod host;
 mod intrinsics;
+mod launch;
 mod launcher;
 mod loaders;
 mod options;

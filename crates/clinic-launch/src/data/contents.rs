@@ -1,0 +1,112 @@
+//! Recipes for what a buffer holds. They are cheap to copy and to compare, however large it is.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use clinic_sema::types::Scalar;
+
+use super::{Array, DataType, Number, range};
+use crate::Error;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Contents {
+    Zeros,
+    /// These bytes, over and over.
+    Pattern(Arc<[u8]>),
+    Random {
+        seed: u64,
+        min: Option<Number>,
+        max: Option<Number>,
+    },
+    Steps {
+        start: Number,
+        step: Number,
+    },
+    /// The bytes from `start` on, with those of each word of `reversed` bytes the other way round.
+    File {
+        path: PathBuf,
+        start: u64,
+        reversed: Option<usize>,
+    },
+}
+
+impl Contents {
+    pub(crate) fn make(&self, element: &DataType, size: usize) -> Result<Array, Error> {
+        let mut bytes = Vec::new();
+        bytes
+            .try_reserve_exact(size)
+            .map_err(|_| Error::new(format!("there is no room for {size} bytes on the host")))?;
+        bytes.resize(size, 0);
+        let mut generate = |next: &mut dyn FnMut(Scalar) -> Number| {
+            element.visit_all(size, &mut |offset, scalar| {
+                next(scalar).write(scalar, &mut bytes[offset..]);
+            });
+        };
+        match self {
+            Self::Zeros => {}
+            Self::Pattern(pattern) => {
+                bytes.chunks_exact_mut(pattern.len()).for_each(|it| it.copy_from_slice(pattern));
+            }
+            &Self::Random { mut seed, min, max } => {
+                generate(&mut |scalar| uniform(split_mix(&mut seed), scalar, min, max));
+            }
+            &Self::Steps { start, step } => {
+                let mut index = -1i128;
+                generate(&mut |_| {
+                    index += 1;
+                    match (start, step) {
+                        (Number::Integer(start), Number::Integer(step)) => {
+                            Number::Integer(start.wrapping_add(index.wrapping_mul(step)))
+                        }
+                        _ => Number::Float(start.as_float() + index as f64 * step.as_float()),
+                    }
+                });
+            }
+            Self::File { path, start, reversed } => {
+                let read = File::open(path).and_then(|mut file| {
+                    file.seek(SeekFrom::Start(*start))?;
+                    file.read_exact(&mut bytes)
+                });
+                read.map_err(|error| {
+                    Error::new(format!("cannot read {}: {error}", path.display()))
+                })?;
+                if let Some(word) = *reversed {
+                    bytes.chunks_exact_mut(word).for_each(<[u8]>::reverse);
+                }
+            }
+        }
+        Ok(Array { element: element.clone(), bytes })
+    }
+}
+
+/// SplitMix64. A seed's numbers are part of the format, so they depend on no library's release.
+fn split_mix(state: &mut u64) -> u64 {
+    *state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);
+    let mixed = (*state ^ *state >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
+    mixed ^ mixed >> 31
+}
+
+/// An integer may be `max`. A float of 0 to 1 is never 1, since it has no digit to round.
+fn uniform(bits: u64, scalar: Scalar, min: Option<Number>, max: Option<Number>) -> Number {
+    let digits = match scalar {
+        Scalar::Half => 11,
+        Scalar::Float => 24,
+        Scalar::Double => 53,
+        _ => {
+            let (least, most) = range(scalar).into_inner();
+            let bound = |number: Number| match number {
+                Number::Integer(integer) => integer.clamp(least, most),
+                Number::Float(float) => (float as i128).clamp(least, most),
+            };
+            // Who says only `max = 9` does not think of negative numbers.
+            let min = min.map_or(if max.map(bound) >= Some(0) { 0 } else { least }, bound);
+            let values = max.map_or(most, bound).abs_diff(min) + 1;
+            return Number::Integer(min + ((u128::from(bits) * values) >> 64) as i128);
+        }
+    };
+    let (min, max) = (min.map_or(0.0, Number::as_float), max.map_or(1.0, Number::as_float));
+    Number::Float(min + (max - min) * ((bits >> (64 - digits)) as f64 / (1u64 << digits) as f64))
+}

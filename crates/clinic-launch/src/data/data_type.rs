@@ -1,0 +1,133 @@
+//! The types that travel between a host and a kernel, with their layout on the device.
+
+use std::sync::Arc;
+
+use clinic_sema::types::{LANES, Scalar};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum DataType {
+    /// A vector, or with one lane a scalar, of one of [`Scalar::ELEMENTS`].
+    Vector(Scalar, u8),
+    Array(Arc<DataType>, usize),
+    Record(Arc<Record>),
+}
+
+/// A structure or a union.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Record {
+    pub(crate) name: String,
+    pub(crate) size: usize,
+    /// Each one's name, offset and type. Those of anonymous members are among them.
+    pub(crate) members: Vec<(String, usize, DataType)>,
+}
+
+/// In the order of [`Scalar::ELEMENTS`].
+const NUMPY_NAMES: [&str; 11] = [
+    "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float16", "float32",
+    "float64",
+];
+
+impl DataType {
+    pub(crate) const BYTE: Self = Self::Vector(Scalar::UChar, 1);
+
+    /// OpenCL's name, or else NumPy's: `int8` is eight `int`s.
+    pub(crate) fn named(name: &str) -> Option<Self> {
+        let vectors =
+            Scalar::ELEMENTS.into_iter().flat_map(|it| LANES.map(|n| Self::Vector(it, n)));
+        let mut numpy = NUMPY_NAMES.into_iter().zip(Scalar::ELEMENTS);
+        { vectors }
+            .find(|vector| vector.name() == name)
+            .or_else(|| numpy.find(|&(it, _)| it == name).map(|(_, it)| Self::Vector(it, 1)))
+    }
+
+    pub(crate) fn numpy_name(scalar: Scalar) -> &'static str {
+        NUMPY_NAMES[Scalar::ELEMENTS.iter().position(|&it| it == scalar).unwrap_or_default()]
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Vector(scalar, 1) => scalar.name().to_owned(),
+            Self::Vector(scalar, lanes) => format!("{}{lanes}", scalar.name()),
+            Self::Array(element, length) => {
+                let inner = element.name();
+                let (base, dimensions) = inner.split_at(inner.find('[').unwrap_or(inner.len()));
+                format!("{base}[{length}]{dimensions}")
+            }
+            Self::Record(record) => record.name.clone(),
+        }
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Vector(scalar, lanes) => {
+                scalar.size() as usize * usize::from(*lanes).next_power_of_two()
+            }
+            Self::Array(element, length) => element.size().saturating_mul(*length),
+            Self::Record(record) => record.size,
+        }
+    }
+
+    /// The type of all its numbers, unless it holds a record.
+    pub(crate) fn scalar(&self) -> Option<Scalar> {
+        match self {
+            Self::Vector(scalar, _) => Some(*scalar),
+            Self::Array(element, _) => element.scalar(),
+            Self::Record(_) => None,
+        }
+    }
+
+    /// Visits the offset and the type of each number in an array of this type that has `size` bytes.
+    pub(crate) fn visit_all(&self, size: usize, visitor: &mut impl FnMut(usize, Scalar)) {
+        let stride = self.size().max(1);
+        (0..size / stride).for_each(|index| self.visit(index * stride, visitor));
+    }
+
+    fn visit(&self, start: usize, visitor: &mut impl FnMut(usize, Scalar)) {
+        match self {
+            &Self::Vector(scalar, lanes) => (0..usize::from(lanes))
+                .for_each(|lane| visitor(start + lane * scalar.size() as usize, scalar)),
+            Self::Array(element, length) => (0..*length)
+                .for_each(|index| element.visit(start + index * element.size(), visitor)),
+            Self::Record(record) => {
+                record.distinct().for_each(|(_, offset, ty)| ty.visit(start + offset, visitor))
+            }
+        }
+    }
+
+    /// How OpenCL C names the number at `offset`: `.y`, `.corners[2].x`, or nothing for a scalar.
+    pub(crate) fn member_at(&self, offset: usize) -> String {
+        match self {
+            Self::Vector(_, 1) => String::new(),
+            Self::Vector(scalar, lanes) => match offset / scalar.size() as usize {
+                lane if *lanes <= 4 => [".x", ".y", ".z", ".w"][lane].to_owned(),
+                lane => format!(".s{lane:x}"),
+            },
+            Self::Array(element, _) => {
+                let size = element.size();
+                format!("[{}]{}", offset / size, element.member_at(offset % size))
+            }
+            Self::Record(record) => record
+                .distinct()
+                .find(|(_, start, ty)| (*start..start + ty.size()).contains(&offset))
+                .map(|(name, start, ty)| format!(".{name}{}", ty.member_at(offset - start)))
+                .unwrap_or_default(),
+        }
+    }
+}
+
+impl Record {
+    /// The members that lie within no other. Of a union's, that is the first of the largest.
+    pub(crate) fn distinct(&self) -> impl Iterator<Item = &(String, usize, DataType)> {
+        let end = |(_, offset, ty): &(String, usize, DataType)| offset + ty.size();
+        let mut covered = 0;
+        self.members.iter().enumerate().filter_map(move |(index, member)| {
+            let mut rivals = self.members[index + 1..].iter().take_while(|it| it.1 == member.1);
+            let is_hidden = end(member) <= covered || rivals.any(|it| end(it) > end(member));
+            (!is_hidden).then(|| {
+                covered = end(member);
+                member
+            })
+        })
+    }
+}

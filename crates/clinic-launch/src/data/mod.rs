@@ -1,0 +1,46 @@
+//! Typed data: what lies in a buffer, how it is made, and how two arrays differ.
+//!
+//! Bytes are little-endian, as they are on every device and host that Clinic runs on.
+
+mod contents;
+mod data_type;
+mod difference;
+pub(crate) mod npy;
+mod number;
+
+use std::io;
+use std::path::Path;
+
+pub(crate) use self::contents::Contents;
+pub use self::data_type::DataType;
+pub(crate) use self::data_type::Record;
+pub use self::difference::{Difference, Mismatch, Tolerance};
+pub use self::number::Number;
+pub(crate) use self::number::range;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Array {
+    pub element: DataType,
+    pub bytes: Vec<u8>,
+}
+
+impl Array {
+    /// Every lane and member of every element, without the padding.
+    pub fn numbers(&self) -> Vec<Number> {
+        let mut numbers = Vec::new();
+        self.element.visit_all(self.bytes.len(), &mut |offset, scalar| {
+            numbers.push(Number::read(scalar, &self.bytes[offset..]));
+        });
+        numbers
+    }
+
+    /// Writes a `.npy` file if the name says so, and else the bare bytes. `shape` counts elements.
+    pub fn save(&self, path: &Path, shape: &[usize]) -> io::Result<()> {
+        let header = if npy::is_named(path) { npy::header(&self.element, shape) } else { vec![] };
+        if let Some(folder) = path.parent() {
+            std::fs::create_dir_all(folder)?;
+        }
+        let mut whole = io::Read::chain(&header[..], &self.bytes[..]);
+        io::copy(&mut whole, &mut std::fs::File::create(path)?).map(drop)
+    }
+}

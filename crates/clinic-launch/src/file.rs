@@ -1,0 +1,140 @@
+//! Reading a launch file, as far as that needs no kernel.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use clinic_sema::Target;
+use clinic_syntax::{Disk, Source, Workspace};
+use serde::de::DeserializeOwned;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue, ValueDeserializer};
+
+use crate::error::{Mistake, Result};
+use crate::node::{Node, Value};
+use crate::{Error, Plan, VERSION, Variant, plan};
+
+/// The keys of one launch. At the top of a file with several, they are what all have in common.
+const LAUNCH_KEYS: &[&str] =
+    &["source", "options", "link_options", "kernel", "global", "local", "offset", "arguments"];
+const FILE_KEYS: &[&str] = &[
+    "version",
+    "constants",
+    "defines",
+    "tolerance",
+    "buffers",
+    "images",
+    "launch",
+    "compare",
+    "tune",
+];
+
+#[derive(Clone, Debug)]
+pub struct LaunchFile {
+    path: PathBuf,
+    text: String,
+    pub(crate) root: Node,
+}
+
+impl LaunchFile {
+    pub fn read(path: &Path) -> Result<Self, Error> {
+        let source = Workspace::new(Disk)
+            .open(path)
+            .map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
+        let root = parse(source.text()).map_err(|mistake| match path.extension() {
+            Some(extension) if extension == "cl" => Error::new(format!(
+                "{} is a kernel's source; a launch file, in TOML, must say how to run it",
+                path.display()
+            )),
+            _ => mistake.locate(&source),
+        })?;
+        Ok(Self { path: path.to_owned(), text: source.text().to_owned(), root })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// What the file's paths are relative to.
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
+    }
+
+    /// A table that another command defines.
+    pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Error> {
+        let read = || {
+            let table = DeTable::parse(&self.text)?.into_inner().remove(name);
+            table.map(|table| T::deserialize(ValueDeserializer::from(table))).transpose()
+        };
+        read().map_err(|error| self.locate(Mistake::new(error.span(), error.message())))
+    }
+
+    /// An error at these bytes of the file.
+    pub fn error(&self, span: Range<usize>, message: impl Into<String>) -> Error {
+        self.locate(Mistake::new(Some(span), message))
+    }
+
+    pub fn plan(&self, variant: &Variant, target: &Target) -> Result<Plan, Error> {
+        plan::make(self, variant, target, None).map_err(|mistake| self.locate(mistake))
+    }
+
+    /// A plan on the same inputs as `baseline`, though its kernels may see them as other types, or
+    /// under other names.
+    pub fn plan_like(
+        &self,
+        baseline: &Plan,
+        variant: &Variant,
+        target: &Target,
+    ) -> Result<Plan, Error> {
+        plan::make(self, variant, target, Some(baseline)).map_err(|mistake| self.locate(mistake))
+    }
+
+    /// What a name means in the expressions of `plan`, which was made for this variant and target.
+    pub fn value_of(
+        &self,
+        name: &str,
+        plan: &Plan,
+        variant: &Variant,
+        target: &Target,
+    ) -> Option<i128> {
+        plan::value_of(self, name, plan, variant, target)
+    }
+
+    pub(crate) fn source(&self) -> Source {
+        Source::new(&self.path, &self.text)
+    }
+
+    fn locate(&self, mistake: Mistake) -> Error {
+        mistake.locate(&self.source())
+    }
+}
+
+fn parse(text: &str) -> Result<Node> {
+    let table = DeTable::parse(text).map_err(|error| {
+        Mistake::new(error.span(), format!("this is not valid TOML: {}", error.message()))
+    })?;
+    let table = table.into_inner();
+    // A later version may hold anything, so nothing else is looked at first.
+    check_version(table.get("version").map(Node::new).transpose()?)?;
+    let root = Node::new(&Spanned::new(0..0, DeValue::Table(table)))?;
+    root.allow("a launch file", &[LAUNCH_KEYS, FILE_KEYS].concat())?;
+    for launch in root.get("launch").map(Node::items).unwrap_or_default() {
+        launch.allow("a launch", LAUNCH_KEYS)?;
+    }
+    Ok(root)
+}
+
+fn check_version(version: Option<Node>) -> Result<()> {
+    let help = format!("begin the file with `version = {VERSION}`");
+    let Some(version) = version else {
+        return Err(Mistake::new(Some(0..0), "a launch file must state its version").help(help));
+    };
+    match version.value {
+        Value::Integer(1..=VERSION) => Ok(()),
+        Value::Integer(later) if later > VERSION => Err(version
+            .mistake(format!(
+                "this launch file has version {later}, and this Clinic reads version {VERSION}"
+            ))
+            .help("use a later release of Clinic")),
+        _ => Err(version.mistake("this is no version of the format").help(help)),
+    }
+}

@@ -1,0 +1,157 @@
+//! Goes through a file's launches: their programs, kernels and sizes.
+
+use std::path::Path;
+
+use clinic_sema::Target;
+
+use super::program::{self, Reading, source_name};
+use super::scope::Scope;
+use super::{Plan, Step, Variant};
+use crate::LaunchFile;
+use crate::error::Result;
+use crate::node::{Entry, Node, Value};
+use crate::signature::{Kind, Signature};
+
+/// A launch's table, and the file's, which gives what the first leaves out.
+#[derive(Clone, Copy)]
+pub(super) struct Launch<'a> {
+    pub(super) own: &'a Node,
+    root: &'a Node,
+}
+
+impl<'a> Launch<'a> {
+    pub(super) fn get(self, key: &str) -> Option<&'a Node> {
+        self.own.get(key).or(self.root.get(key))
+    }
+
+    pub(super) fn require(self, key: &str, example: &str) -> Result<&'a Node> {
+        self.get(key).ok_or_else(|| {
+            self.own
+                .mistake(format!("`{key}` is missing"))
+                .help(format!("add a line like `{example}`"))
+        })
+    }
+}
+
+pub(super) struct Planner<'a> {
+    file: &'a LaunchFile,
+    variant: &'a Variant,
+    pub(super) baseline: Option<&'a Plan>,
+    /// What any launch may name: buffers, images, and the arguments at the top of the file.
+    pub(super) shared: Vec<&'a Entry>,
+    /// What the launches have named.
+    pub(super) used: Vec<&'a Entry>,
+    /// What defines each of the plan's memories.
+    pub(super) origins: Vec<&'a Entry>,
+    pub(super) plan: Plan,
+}
+
+pub(crate) fn make(
+    file: &LaunchFile,
+    variant: &Variant,
+    target: &Target,
+    baseline: Option<&Plan>,
+) -> Result<Plan> {
+    let root = &file.root;
+    let tables = root.get("launch").unwrap_or(root);
+    let launches: Vec<_> = tables.items().iter().map(|own| Launch { own, root }).collect();
+    if launches.is_empty() {
+        return Err(tables.mistake("this list has no launch"));
+    }
+    if launches.len() > 1 && variant.kernel.is_some() {
+        return Err(tables.mistake("there are several launches, so no one kernel can be replaced"));
+    }
+    root.entries_of("constants")?;
+    let mut shared = Vec::new();
+    for key in ["arguments", "buffers", "images"] {
+        shared.extend(root.entries_of(key)?);
+    }
+    let (used, origins, plan) = Default::default();
+    let mut planner = Planner { file, variant, baseline, shared, used, origins, plan };
+    let replaced = replaced_source(&launches, variant);
+    let mut readings: Vec<Reading> = Vec::new();
+    for launch in launches {
+        let program = program::assemble(file, launch, variant, replaced)?;
+        let index = readings.iter().position(|it| it.is_of(&program)).unwrap_or_else(|| {
+            readings.push(Reading::new(program, target));
+            readings.len() - 1
+        });
+        let step = planner.step(launch, index, &readings[index], target)?;
+        planner.plan.steps.push(step);
+    }
+    planner.check_all_used()?;
+    Ok(Plan { programs: readings.into_iter().map(|it| it.program).collect(), ..planner.plan })
+}
+
+fn replaced_source<'a>(launches: &[Launch<'a>], variant: &Variant) -> Option<&'a str> {
+    let wanted = variant.source.as_ref()?.file_name();
+    let sources = launches.iter().filter_map(|launch| launch.get("source")).flat_map(Node::items);
+    let mut names = sources.filter_map(|source| source_name(source).ok());
+    names.clone().find(|name| Path::new(name).file_name() == wanted).or(names.next())
+}
+
+impl<'a> Planner<'a> {
+    fn step(
+        &mut self,
+        launch: Launch<'a>,
+        program: usize,
+        reading: &Reading,
+        target: &Target,
+    ) -> Result<Step> {
+        let scope = Scope::new(self.file, self.variant, reading, target);
+        let kernel = self.variant.kernel.clone().map(|name| Node::unwritten(Value::Text(name)));
+        let signature = reading.signature(kernel.as_ref().or(launch.get("kernel")), launch.own)?;
+        if let Some(error) = &reading.first_error
+            && signature.parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Other))
+        {
+            return Err(error.clone().into());
+        }
+        let arguments = self
+            .arguments(launch, signature, &scope)
+            .map_err(|mistake| mistake.note(format!("the kernel is `{}`", signature.text())))?;
+        let [offset, global, local] = self.sizes(launch, signature, &scope)?;
+        Ok(Step { program, kernel: signature.kernel.clone(), offset, global, local, arguments })
+    }
+
+    fn sizes(
+        &self,
+        launch: Launch,
+        signature: &Signature,
+        scope: &Scope,
+    ) -> Result<[Vec<usize>; 3]> {
+        let [global, local] = [&self.variant.global, &self.variant.local].map(|given| {
+            let sizes = given.as_ref()?.iter().map(|it| Node::unwritten(Value::Text(it.clone())));
+            Some(Node::unwritten(Value::List(sizes.collect())))
+        });
+        let global =
+            global.as_ref().map_or_else(|| launch.require("global", "global = [1024]"), Ok)?;
+        let dimensions = global.items().len();
+        if !(1..=3).contains(&dimensions) {
+            return Err(global.mistake(format!("a launch has 1 to 3 dimensions, not {dimensions}")));
+        }
+        let read = |key, node: Option<&Node>, least| {
+            let Some(node) = node else { return Ok(Vec::new()) };
+            match node.items().len() {
+                given if given == 0 || given == dimensions => {
+                    node.items().iter().map(|size| scope.size(size, least)).collect()
+                }
+                given => Err(node.mistake(format!(
+                    "`{key}` must have as many dimensions as `global`, {dimensions}, not {given}"
+                ))),
+            }
+        };
+        let written = local.as_ref().or(launch.get("local"));
+        let mut local: Vec<usize> = read("local", written, 1)?;
+        if let Some(required) = signature.group_size.map(|sizes| sizes.map(|size| size as usize)) {
+            if local.is_empty() {
+                local = required[..dimensions].to_vec();
+            }
+            if !local.iter().chain(&[1, 1]).take(3).eq(&required) {
+                let kernel = &signature.kernel;
+                let message = format!("`{kernel}` requires groups of {required:?}, not {local:?}");
+                return Err(written.unwrap_or(global).mistake(message));
+            }
+        }
+        Ok([read("offset", launch.get("offset"), 0)?, read("global", Some(global), 1)?, local])
+    }
+}

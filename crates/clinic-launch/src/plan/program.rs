@@ -1,0 +1,207 @@
+//! A launch's sources and options, and what the front end finds in them.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::rc::Rc;
+
+use clinic_report::Report;
+use clinic_sema::tree::Constant;
+use clinic_sema::{Target, analyse};
+use clinic_syntax::options::{quote, relative_to};
+use clinic_syntax::{Disk, InclusionId, Options, Source, Workspace};
+
+use super::launch::Launch;
+use super::{Program, Unit, Variant};
+use crate::LaunchFile;
+use crate::error::{Mistake, Result};
+use crate::node::{Node, Value};
+use crate::signature::Signature;
+
+pub(super) struct Reading {
+    pub(super) program: Program,
+    signatures: Vec<Signature>,
+    /// It may be why a kernel or a type is missing.
+    pub(super) first_error: Option<Report>,
+}
+
+/// The program of `launch`, without the digests. `replaced` is the source that the variant's replaces.
+pub(super) fn assemble(
+    file: &LaunchFile,
+    launch: Launch,
+    variant: &Variant,
+    replaced: Option<&str>,
+) -> Result<Program> {
+    let common = match &variant.options {
+        Some(options) => options.clone(),
+        None => options(launch.get("options"), file.folder())?,
+    };
+    let macros = macros(file, variant)?;
+    let sources = launch.require("source", "source = \"kernel.cl\"")?;
+    let units = sources.items().iter().map(|source| {
+        let own = options(source.get("options"), file.folder())?;
+        let written = file.folder().join(source_name(source)?);
+        let other = variant.source.as_ref().filter(|_| source_name(source).ok() == replaced);
+        let path = other.unwrap_or(&written);
+        let text = Workspace::new(Disk).open(path).map_err(|error| {
+            let span = source.span.clone().filter(|_| other.is_none());
+            Mistake::new(span, format!("cannot read {}: {error}", path.display()))
+        })?;
+        let options = [&*common, &own, &variant.added_options, &macros].join(" ");
+        let beside = match text.text().contains("include") {
+            true => other.into_iter().chain([&written]).map(|it| include_beside(it)).collect(),
+            false => String::new(),
+        };
+        let options = (beside + &without_overridden(&options)).trim().to_owned();
+        Ok(Unit { path: path.clone(), text: text.text().to_owned(), options, digest: 0 })
+    });
+    let units = units.collect::<Result<Vec<_>>>()?;
+    let link_options = launch.get("link_options").map(|it| options(Some(it), file.folder()));
+    let link_options = link_options.transpose()?.or((units.len() > 1).then(String::new));
+    if units.is_empty() {
+        return Err(sources.mistake("this list names no source"));
+    }
+    Ok(Program { units, link_options })
+}
+
+pub(super) fn source_name(source: &Node) -> Result<&str> {
+    if let Value::Table(_) = source.value {
+        source.allow("a source", &["file", "options"])?;
+        return source.get("file").ok_or_else(|| source.mistake("`file` is missing"))?.text();
+    }
+    source.text()
+}
+
+/// A driver gets text, so it must be told where the file lay.
+fn include_beside(path: &Path) -> String {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+    format!("-I {} ", quote(&folder.unwrap_or(Path::new(".")).to_string_lossy()))
+}
+
+/// A string, or a list of strings.
+fn options(node: Option<&Node>, folder: &Path) -> Result<String> {
+    let parts = node.map(Node::items).unwrap_or_default().iter().map(Node::text);
+    let text = parts.collect::<Result<Vec<_>>>()?.join(" ");
+    let parsed = Options::parse(&text);
+    let has_paths = parsed.include_folders.len() + parsed.forced_includes.len() > 0;
+    Ok(if has_paths { relative_to(&text, folder) } else { text })
+}
+
+/// `[defines]`, and then the variant's.
+fn macros(file: &LaunchFile, variant: &Variant) -> Result<String> {
+    let mut macros = Vec::new();
+    for entry in file.root.entries_of("defines")? {
+        let body = match &entry.node.value {
+            Value::Integer(integer) => integer.to_string(),
+            Value::Float(float) => format!("{float:?}"),
+            Value::Boolean(truth) => u8::from(*truth).to_string(),
+            Value::Text(text) => text.clone(),
+            _ => return Err(entry.node.is_not("a number or a string")),
+        };
+        macros.push((entry.key.clone(), body));
+    }
+    let constants = file.root.get("constants");
+    let is_macro = |(name, _): &&(String, _)| constants.is_none_or(|it| it.get(name).is_none());
+    macros.extend(variant.defines.iter().filter(is_macro).cloned());
+    Ok(macros
+        .iter()
+        .map(|(name, body)| format!(" -D {}", quote(&format!("{name}={body}"))))
+        .collect())
+}
+
+/// Compilers warn of a macro that is defined twice, so only the last `-D` of a name stays.
+fn without_overridden(options: &str) -> String {
+    use clinic_syntax::options::MacroOption::Define;
+    let parsed = Options::parse(options);
+    let defined = parsed.macros.iter().filter_map(|option| match option {
+        Define(word) => Some((word.text.split(['=', '(']).next()?, word.range.clone())),
+        _ => None,
+    });
+    let (mut kept, mut later) = (options.to_owned(), Vec::new());
+    for (name, range) in defined.rev() {
+        if later.contains(&name) {
+            let start = options[..range.start].rfind("-D").unwrap_or(range.start);
+            kept.replace_range(start..range.end, "");
+        }
+        later.push(name);
+    }
+    kept
+}
+
+impl Reading {
+    pub(super) fn new(mut program: Program, target: &Target) -> Self {
+        let (mut signatures, mut first_error) = (Vec::new(), None);
+        for unit in &mut program.units {
+            let (read, workspace) = unit.analyse("", target);
+            let (map, symbols) = (&read.source.map, &workspace.symbols);
+            signatures.extend(Signature::all(&read, symbols));
+            let error = read.problems.iter().find(|problem| problem.diagnostic.is_error());
+            first_error =
+                first_error.or(error.map(|it| Report::resolve(&it.diagnostic, map, symbols)));
+            let mut hasher = DefaultHasher::new();
+            let files = map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN);
+            files.for_each(|(_, inclusion)| inclusion.source.text().hash(&mut hasher));
+            unit.digest = hasher.finish();
+        }
+        Self { program, signatures, first_error }
+    }
+
+    /// Whether this is a reading of `program`.
+    pub(super) fn is_of(&self, program: &Program) -> bool {
+        let key = |unit: &Unit| (unit.path.clone(), unit.options.clone());
+        self.program.link_options == program.link_options
+            && self.program.units.iter().map(key).eq(program.units.iter().map(key))
+    }
+
+    /// Without a `name`, the only kernel.
+    pub(super) fn signature(&self, name: Option<&Node>, launch: &Node) -> Result<&Signature> {
+        let names: Vec<_> = self.signatures.iter().map(|it| it.kernel.as_str()).collect();
+        let source = self.program.units[0].path.display();
+        let missing = match (name, &self.signatures[..]) {
+            (None, [only]) => return Ok(only),
+            (None, []) => launch.mistake(format!("{source} has no kernel")),
+            (None, _) => launch
+                .mistake(format!("{source} has several kernels, so `kernel` must name one"))
+                .suggest("", "kernels", &names),
+            (Some(node), _) => {
+                let name = node.text()?;
+                match self.signatures.iter().find(|signature| signature.kernel == name) {
+                    Some(signature) => return Ok(signature),
+                    None => node
+                        .mistake(format!("{source} has no kernel named `{name}`"))
+                        .suggest(name, "kernels", &names),
+                }
+            }
+        };
+        Err(match &self.first_error {
+            Some(error) if names.is_empty() => error.clone().into(),
+            Some(error) => missing.note(format!("the source has an error: {}", error.message)),
+            None => missing,
+        })
+    }
+
+    /// What a macro, an enumerator or a constant of the program is at its end.
+    pub(super) fn value_of(&self, name: &str, target: &Target) -> Option<i128> {
+        const PROBE: &str = "clinic_wanted_value";
+        self.program.units.iter().find_map(|unit| {
+            let probe = format!("\n\n__constant long {PROBE} = ({name});\n");
+            let (read, workspace) = unit.analyse(&probe, target);
+            let mut variables = read.tree.variables.iter();
+            let probe = variables.rfind(|it| &workspace.symbols[it.name.symbol] == PROBE)?;
+            let written = read.tree.expressions[read.tree.written(probe.initializer?)].ty;
+            match read.tree.constants[probe.value?] {
+                Constant::Integer(value) => {
+                    Some(read.types.scalar(written).filter(|it| !it.is_float())?.wrap(value))
+                }
+                Constant::Float(_) => None,
+            }
+        })
+    }
+}
+
+impl Unit {
+    fn analyse(&self, appended: &str, target: &Target) -> (clinic_sema::Unit, Workspace) {
+        let source = Rc::new(Source::new(&self.path, self.text.clone() + appended));
+        let mut workspace = Workspace::new(Disk);
+        (analyse(&mut workspace, source, &Options::parse(&self.options), target), workspace)
+    }
+}

@@ -1,0 +1,78 @@
+//! A plan's step, as a kernel with its arguments set.
+
+use std::sync::Arc;
+
+use clinic_launch::{Argument as Planned, Step};
+use opencl3::error_codes::{CL_MISALIGNED_SUB_BUFFER_OFFSET, ClError};
+use opencl3::memory::{Buffer, ClMem, Sampler};
+
+use super::allocation::Allocation;
+use crate::{Argument, Context, Error, Event, Kernel, Program, Queue};
+
+pub(super) struct Call {
+    kernel: Kernel,
+    _parts: Vec<Buffer<u8>>,
+    _samplers: Vec<Sampler>,
+}
+
+impl Call {
+    pub(super) fn new(
+        context: &Context,
+        step: &Step,
+        program: &Program,
+        allocations: &[Arc<Allocation>],
+    ) -> Result<Self, Error> {
+        let (kernel, device) = (program.kernel(&step.kernel)?, context.device());
+        let (mut parts, mut samplers, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
+        for (name, planned) in &step.arguments {
+            let refusal = |error: ClError| {
+                kernel.refusal(match (error.0, device.handle.mem_base_addr_align()) {
+                    (CL_MISALIGNED_SUB_BUFFER_OFFSET, Ok(bits)) => {
+                        format!(
+                            "on this device, `{name}` must begin at a multiple of {} bytes",
+                            bits / 8
+                        )
+                    }
+                    _ => format!("`{name}` cannot be made: {error}"),
+                })
+            };
+            arguments.push(match planned {
+                Planned::Value(bytes) => Argument::bytes(bytes),
+                Planned::Local(size) => Argument::local::<u8>(*size),
+                Planned::Null => Argument::handle(std::ptr::null_mut()),
+                Planned::Memory(index) => Argument::handle(allocations[*index].handle()),
+                Planned::Part(index, bytes) => {
+                    let whole = allocations[*index].buffer().expect("only buffers have parts");
+                    // SAFETY: no host memory is involved, and the driver checks the range.
+                    let part =
+                        unsafe { whole.handle.create_sub_buffer(0, bytes.start, bytes.len()) };
+                    Argument::handle(parts.push_mut(part.map_err(refusal)?).get())
+                }
+                &Planned::Sampler(clinic_launch::Sampler { is_normalized, addressing, filter }) => {
+                    let sampler =
+                        Sampler::create(&context.handle, is_normalized.into(), addressing, filter);
+                    Argument::handle(samplers.push_mut(sampler.map_err(refusal)?).get())
+                }
+            });
+        }
+        // Asked for too much local memory, PoCL ends the process.
+        let sizes = step
+            .arguments
+            .iter()
+            .map(|(_, it)| if let Planned::Local(size) = it { *size } else { 0 });
+        let (needed, room) = (sizes.fold(0, usize::saturating_add), device.limits.local_memory);
+        let declared = kernel.handle.get_local_mem_size(device.handle.id()).unwrap_or(0) as usize;
+        if needed.saturating_add(declared) > room {
+            let needed = needed.saturating_add(declared);
+            return Err(kernel.refusal(format!(
+                "it needs {needed} bytes of local memory, and the device has {room}"
+            )));
+        }
+        kernel.bind(&arguments)?;
+        Ok(Self { kernel, _parts: parts, _samplers: samplers })
+    }
+
+    pub(super) fn launch(&self, queue: &Queue, step: &Step) -> Result<Event, Error> {
+        queue.enqueue(&self.kernel, &step.offset, &step.global, &step.local)
+    }
+}
