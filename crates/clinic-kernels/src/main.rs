@@ -4,11 +4,11 @@
 
 mod commands;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use clinic_kernels::runtime::{Context, Error};
+use clinic_kernels::runtime::{Context, Error, restart_with_writable_cache};
 
 /// A fault was found.
 const FOUND: u8 = 1;
@@ -50,13 +50,18 @@ impl DeviceChoice {
 
 fn main() -> ExitCode {
     let Arguments { device, command } = Arguments::parse();
+    restart_with_writable_cache();
     let outcome = match command {
         Command::Images(command) => command.run(&device),
         Command::Hashes(command) => command.run(&device),
         Command::Bench(bench) => bench.run(&device),
     };
     outcome.unwrap_or_else(|trouble| {
-        _ = writeln!(std::io::stderr(), "error: {trouble:#}");
+        // The reader has seen enough.
+        if trouble.downcast_ref().map(io::Error::kind) == Some(io::ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        _ = writeln!(io::stderr(), "error: {trouble:#}");
         ExitCode::from(TROUBLE)
     })
 }

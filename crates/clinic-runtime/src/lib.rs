@@ -3,6 +3,7 @@
 //! The host's side is safe. What a kernel does with its buffers is the kernel's affair.
 
 mod build;
+mod cache;
 mod context;
 mod device;
 mod error;
@@ -13,6 +14,7 @@ mod replay;
 mod target;
 
 pub use self::build::Verdict;
+pub use self::cache::restart_with_writable_cache;
 pub use self::context::Context;
 pub use self::device::{Device, Kind, Limits, devices, select};
 pub use self::error::Error;

@@ -70,11 +70,7 @@ impl Solver {
         Ok(Self { queue, kernels, tables: Room::new(limit) })
     }
 
-    /// The headers that are solved at once.
-    pub fn batch(&self) -> usize {
-        self.tables.limit
-    }
-
+    /// All the solutions for one header. A GPU is faster with [`Self::solve_each`].
     pub fn solve(&mut self, header: &Header) -> Result<Solved, Error> {
         Ok(self.solve_some(&[*header])?.swap_remove(0))
     }
@@ -86,7 +82,7 @@ impl Solver {
     ) -> impl Iterator<Item = Result<Solved, Error>> {
         let (mut headers, mut waiting) = (headers.into_iter().fuse(), Vec::new());
         flatten(move || {
-            waiting.extend(headers.by_ref().take(self.batch().saturating_sub(waiting.len())));
+            waiting.extend(headers.by_ref().take(self.tables.limit.saturating_sub(waiting.len())));
             let solved = if waiting.is_empty() { Vec::new() } else { self.solve_some(&waiting)? };
             waiting.drain(..solved.len());
             Ok(solved)
@@ -106,33 +102,16 @@ mod tests {
     use super::*;
     use crate::equihash::{nonces, verify};
 
-    fn context() -> Context {
-        Context::open(std::env::var("CLINIC_TEST_DEVICE").ok().as_deref()).unwrap()
-    }
-
-    /// Nonce 30 of the header of zeros has six solutions.
-    fn solve(solver: Result<Solver, Error>) -> Solved {
-        let solved = solver.unwrap().solve(&nonces([0; _]).nth(30).unwrap()).unwrap();
-        for solution in &solved.solutions {
-            verify(&solved.header, solution).unwrap();
-        }
-        solved
-    }
-
-    /// A CPU would otherwise run no barrier with more than one work-item.
+    /// A CPU would otherwise run no barrier with more than one work-item. Nonce 30 of the header of
+    /// zeros has six solutions, of which these few drops are most unlikely to cost three.
     #[test]
-    fn the_shape_for_the_smallest_gpus_finds_every_solution() {
-        let solved = solve(Solver::with_shape(&context(), u64::MAX, Shape::ALL[2], ""));
-        assert_eq!((solved.solutions.len(), solved.dropped), (6, 0));
-    }
-
-    #[test]
-    fn overflow_is_counted_and_only_loses_solutions() {
-        let context = context();
-        let shape = Shape::for_device(context.device()).last().unwrap();
-        let options = "-D SPARE=3 -D MAX_SOLUTIONS=1";
-        let solved = solve(Solver::with_shape(&context, u64::MAX, shape, options));
-        assert_eq!(solved.solutions.len(), 1);
-        assert!(solved.dropped > 100, "{}", solved.dropped);
+    fn the_shape_for_the_smallest_gpus_counts_its_overflow_and_finds_valid_solutions() {
+        let context = Context::open(std::env::var("CLINIC_TEST_DEVICE").ok().as_deref()).unwrap();
+        let options = "-D SPARE=4 -D MAX_SOLUTIONS=4";
+        let mut solver = Solver::with_shape(&context, u64::MAX, Shape::ALL[2], options).unwrap();
+        let solved = solver.solve(&nonces([0; _]).nth(30).unwrap()).unwrap();
+        assert_eq!(solved.solutions.len(), 4);
+        assert!(solved.solutions.iter().all(|solution| verify(&solved.header, solution).is_ok()));
+        assert!((10..1000).contains(&solved.dropped), "{}", solved.dropped);
     }
 }

@@ -27,6 +27,7 @@ pub use self::filter::{Clip, Filter};
 pub use self::picture::{Color, Depth, Format, Picture};
 pub use self::y4m::Video;
 
+/// Why a picture or a video was not filtered.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     /// The input is damaged, cannot be read, or is of a kind that is not supported.
@@ -35,9 +36,13 @@ pub enum Error {
     /// The same for the reference clip, or it does not match the input.
     #[error("{0}")]
     Guide(String),
-    /// The output cannot be written, or cannot hold the picture.
+    /// The output cannot hold the picture.
     #[error("{0}")]
     Output(String),
+    /// The output cannot be written.
+    #[error(transparent)]
+    Write(std::io::Error),
+    /// A setting is out of range, or does not suit the input.
     #[error("{0}")]
     Settings(String),
     #[error(transparent)]

@@ -77,6 +77,12 @@ impl Format {
         Self { width, height, color: Color::Gray, has_alpha: false, depth }
     }
 
+    /// One or two samples for a pixel are gray, three or four are RGB, and the even ones have alpha.
+    pub(super) fn with_planes([width, height]: [usize; 2], planes: usize, depth: Depth) -> Self {
+        let color = if planes < 3 { Color::Gray } else { Color::Rgb };
+        Self { width, height, color, has_alpha: planes.is_multiple_of(2), depth }
+    }
+
     pub(super) fn checked(self) -> Result<Self, Error> {
         let Self { width, height, .. } = self;
         let fault = match (width.saturating_mul(height), self.color, self.depth) {

@@ -37,7 +37,7 @@ impl Filter {
     ) -> Result<usize, Error> {
         let (plan, context) = (&self.plan, self.queue.context());
         plan.check(video.format(), guide.as_ref().map(Video::format))?;
-        output.write_all(&video.header).map_err(Error::output)?;
+        output.write_all(&video.header).map_err(Error::Write)?;
 
         let (recycle, free) = channel();
         let (pass_on, uploaded) = channel();
@@ -141,11 +141,11 @@ fn write(
     for mut slot in launched {
         let progress = |fraction| progress(count as f64 + fraction);
         plan.collect(&queue, &slot.launches, &slot.on_device, &mut slot.samples, progress)?;
-        output.write_all(&slot.line).map_err(Error::output)?;
-        output.write_all(&slot.samples).map_err(Error::output)?;
+        output.write_all(&slot.line).map_err(Error::Write)?;
+        output.write_all(&slot.samples).map_err(Error::Write)?;
         count += 1;
         _ = free.send(Some(slot));
     }
-    output.flush().map_err(Error::output)?;
+    output.flush().map_err(Error::Write)?;
     Ok(count)
 }

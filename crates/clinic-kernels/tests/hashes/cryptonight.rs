@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroU64;
+use std::sync::Once;
 
 use clinic_kernels::cryptonight::{Hasher, SCRATCHPAD_BYTES, Target};
 
@@ -15,9 +16,16 @@ fn noise(length: usize) -> Vec<u8> {
     states.skip(1).take(length).map(|state| (state >> 24) as u8).collect()
 }
 
+/// Tests that start together would each have the driver compile the kernels.
+fn build_once() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| drop(Hasher::new(&context()).unwrap().hash([""]).unwrap()));
+}
+
 /// The longest input spans two pieces of a transfer.
 #[test]
 fn digests_equal_moneros_for_every_final_hash_and_around_keccaks_block_size() {
+    build_once();
     let lines = include_str!("cryptonight.txt").lines().filter(|line| !line.starts_with('#'));
     let rows: Vec<Vec<_>> = lines.map(|line| line.split(' ').collect()).collect();
     assert_eq!(BTreeSet::from_iter(rows.iter().map(|row| row[1])).len(), 4);
@@ -35,12 +43,13 @@ fn digests_equal_moneros_for_every_final_hash_and_around_keccaks_block_size() {
 
 #[test]
 fn the_standards_examples_come_as_hex_as_lines_and_as_files() {
+    build_once();
     let (text, folder) = ("This is a test", tempfile::tempdir().unwrap());
     let file = folder.path().join("a test");
     std::fs::write(&file, text).unwrap();
-    let lines = format!("\n0x{}\r\n", hex::encode_upper(text));
+    let lines = format!("\u{feff}\n0X{}\r\n", hex::encode_upper(text));
     for (arguments, input) in [
-        (&["cryptonight", "--hex", "", &hex::encode(text)][..], ""),
+        (&["cryptonight", "--hex", "", "54:68 6973 20697320\n612074657374"][..], ""),
         (&["cryptonight", "--hex-lines", "-"], &lines),
         (&["cryptonight", "-", file.to_str().unwrap()], ""),
     ] {
@@ -52,6 +61,7 @@ fn the_standards_examples_come_as_hex_as_lines_and_as_files() {
 
 #[test]
 fn a_search_prints_the_nonces_that_meet_the_target_up_to_the_last_one() {
+    build_once();
     // From the same source as cryptonight.txt.
     let expected = "\
         4294967288 eab5df3290173c4d61df5a412fdb725c1318a3a41b99b7a46a2c5765a354db19\n\
@@ -61,9 +71,10 @@ fn a_search_prints_the_nonces_that_meet_the_target_up_to_the_last_one() {
         4294967295 77c06f271ce4f73ff1dda5a8a61dea29224f556888215acd09b36f0d0a5dfd1c\n";
     let (input, first) = (hex::encode(noise(76)), (u32::MAX - 7).to_string());
     let search = ["cryptonight", "--hex", &input, "--first-nonce", &first, "--nonces"];
-    for goal in ["--target=7f", "--difficulty=2"] {
-        let outcome = run(&[&search[..], &["8", goal]].concat());
-        assert_eq!((outcome.status, outcome.out.as_str()), (0, expected), "{}", outcome.err);
+    for (goal, count, accepted) in [("--target=7f", "8", 5), ("--difficulty=2", "2", 1)] {
+        let outcome = run(&[&search[..], &[count, goal]].concat());
+        let expected: String = expected.split_inclusive('\n').take(accepted).collect();
+        assert_eq!((outcome.status, outcome.out), (0, expected), "{}", outcome.err);
     }
     assert_refused(&[&search[..], &["9", "--target=7f"]].concat(), "run past the last one");
 }
@@ -86,9 +97,12 @@ fn targets_are_little_endian_and_inclusive() {
 
 #[test]
 fn bad_input_is_refused_with_its_cause() {
+    build_once();
     for (arguments, cause) in [
         ("--hex 00 0x1é", "input 2: character 4 is 'é', not a hex digit"),
         ("--hex abc", "input 1: an odd number of hex digits (3)"),
+        ("--hex a:b", "input 1: character 2 follows an odd number of hex digits"),
+        ("- -", "standard input can be read only once"),
         ("no-such-file", "cannot read no-such-file"),
         ("--hex 00 --memory 1", "too little device memory: a hash needs 2048 KiB"),
         ("--hex 00 --nonces 1 --difficulty 1", "needs at least 43 to hold a nonce"),

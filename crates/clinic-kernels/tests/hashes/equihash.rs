@@ -13,6 +13,11 @@ static SOLUTIONS: LazyLock<Vec<Solution>> = LazyLock::new(|| {
     outcome.out.lines().map(decode).collect()
 });
 
+/// Tests that start together would each have the driver compile the kernels.
+fn build_once() {
+    LazyLock::force(&SOLUTIONS);
+}
+
 fn decode<const BYTES: usize>(text: &str) -> [u8; BYTES] {
     hex::decode(text).unwrap().try_into().unwrap()
 }
@@ -39,8 +44,7 @@ fn the_header_of_zeros_has_two_solutions() {
 
 #[test]
 fn a_range_of_nonces_carries_into_the_next_byte() {
-    // So that a CPU's driver has compiled the kernels once, not twice at a time.
-    LazyLock::force(&SOLUTIONS);
+    build_once();
     let mut header: Header = std::array::from_fn(|at| (at * 151 + 7) as u8);
     header[NONCE_OFFSET] = 0xff;
     let outcome = run(&["equihash", "solve", "--nonces=2", "--header", &hex::encode(header)]);
@@ -115,19 +119,22 @@ fn verify_agrees_with_the_oracle_on_exchanged_subtrees() {
 
 #[test]
 fn the_command_verifies_without_a_device() {
-    let verdict = |header: Header| {
-        let (header, solution) = (hex::encode(header), hex::encode(SOLUTIONS[0]));
+    let verdict = |header: Header, length: &str| {
+        let (header, solution) =
+            (hex::encode(header), length.to_owned() + &hex::encode(SOLUTIONS[0]));
         let arguments = ["equihash", "verify", "--header", &header, "--solution", &solution];
         let outcome = run_on(Some("no such device"), &arguments, b"");
         (outcome.status, outcome.out)
     };
-    assert_eq!(verdict(ZEROS), (0, "valid\n".to_owned()));
-    let (status, out) = verdict([1; _]);
+    assert_eq!(verdict(ZEROS, ""), (0, "valid\n".to_owned()));
+    assert_eq!(verdict(ZEROS, "fd4005"), verdict(ZEROS, ""));
+    let (status, out) = verdict([1; _], "");
     assert!(status == 1 && out.starts_with("invalid: no collision in round 1"), "{out}");
 }
 
 #[test]
 fn bad_input_is_refused_with_its_cause() {
+    build_once();
     let header = hex::encode(ZEROS);
     let solve =
         |more: &[&str], cause| assert_refused(&[&["equihash", "solve"], more].concat(), cause);

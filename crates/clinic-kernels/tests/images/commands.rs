@@ -1,5 +1,7 @@
+//! Each kernel is first built in this process, so that the command finds it in the driver's cache.
+
 use std::fs;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::process::{Command, Stdio};
 
 use clinic_kernels::images::{Clip, Color, Container, Depth, Filter, Format, Settings, Still};
@@ -39,20 +41,27 @@ impl Folder {
     }
 }
 
+fn build_edges(format: Format) {
+    Filter::edges(&context(), format).unwrap().apply(&scene(format, 0)).unwrap();
+}
+
 #[test]
 fn a_picture_is_filtered_in_place_with_a_decimal_comma() {
     let picture = scene(Format { has_alpha: true, ..Format::gray(9, 7, Depth::EIGHT) }, 1);
     let folder = Folder::with(&[("a.png", &encode(&picture, Container::Png))]);
-    folder.succeed("edges a.png edges.TIF");
-    folder.succeed("denoise a.png a.png --strength 8,5 --wref 0,5");
-
     let settings = Settings { strength: 8.5, own_share: 0.5, ..Settings::default() };
-    for (name, filter) in [
-        ("edges.TIF", Filter::edges(&context(), picture.format())),
-        ("a.png", Filter::denoise(&context(), picture.format(), &settings)),
+    for (arguments, name, filter) in [
+        ("edges a.png edges.TIF", "edges.TIF", Filter::edges(&context(), picture.format())),
+        (
+            "denoise a.png a.png --strength 8,5 --wref 0,5",
+            "a.png",
+            Filter::denoise(&context(), picture.format(), &settings),
+        ),
     ] {
+        let expected = filter.unwrap().apply(&picture).unwrap();
+        folder.succeed(arguments);
         let found = Still::decode(&folder.read(name)).unwrap().picture;
-        assert_eq!(found, filter.unwrap().apply(&picture).unwrap());
+        assert_eq!(found, expected);
         assert_ne!(found, picture);
     }
 }
@@ -91,6 +100,7 @@ fn trouble_is_named_and_leaves_the_folder_as_it_was() {
         ("old.y4m", b"precious"),
     ];
     let folder = Folder::with(files);
+    build_edges(frames(1, 0)[0].format());
     for (arguments, cause) in [
         ("edges cut.y4m old.y4m", "cannot read cut.y4m: it is truncated in frame 3"),
         ("edges cut.png new.png", "cannot read cut.png: the PNG file is truncated"),
@@ -124,6 +134,7 @@ fn trouble_is_named_and_leaves_the_folder_as_it_was() {
 #[test]
 fn a_killed_run_leaves_no_file() {
     let folder = Folder::with(&[]);
+    build_edges(Format::gray(1024, 1, Depth::EIGHT));
     let mut child = folder.command("edges - new.y4m").stdin(Stdio::piped()).spawn().unwrap();
     let mut input = child.stdin.take().unwrap();
     input.write_all(b"YUV4MPEG2 W1024 H1024 Cmono\n").unwrap();
@@ -131,4 +142,27 @@ fn a_killed_run_leaves_no_file() {
     input.write_all(&[b"FRAME\n", &vec![7; 1 << 20][..]].concat().repeat(8)).unwrap();
     child.kill().unwrap();
     assert_eq!((child.wait().unwrap().code(), folder.count()), (None, 0));
+}
+
+#[test]
+fn a_closed_pipe_ends_the_work_quietly() {
+    let folder = Folder::with(&[("in.y4m", &y4m(&frames(3, 0)))]);
+    build_edges(frames(1, 0)[0].format());
+    let invalid = format!("equihash verify --header {:0280} --solution {:02688}", 0, 0);
+    for (arguments, status) in [("edges in.y4m -", 0), ("bench copy", 0), (&invalid, 1)] {
+        let output = folder.command(arguments).stdout(io::pipe().unwrap().1).output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(status), &b""[..]));
+    }
+}
+
+/// Not even root can write below a file.
+#[test]
+fn a_home_that_cannot_be_written_does_no_harm() {
+    let folder = Folder::with(&[("home", b"")]);
+    let mut command = folder.command("cryptonight --hex 00 --memory 1");
+    command.env_remove("XDG_CACHE_HOME").env_remove("POCL_CACHE_DIR");
+    command.env("HOME", folder.0.path().join("home")).env("TMPDIR", folder.0.path());
+    // It gets as far as to plan for a device.
+    let message = String::from_utf8(command.output().unwrap().stderr).unwrap();
+    assert!(message.contains("too little device memory"), "{message}");
 }

@@ -39,13 +39,16 @@ fn modes() -> Vec<(Color, Depth, Settings)> {
         (YUV_444, Depth::SIXTEEN, settings([0, 1, 2], Exponential, 0.0, Channels::Yuv)),
         (Color::Gray, Depth::SIXTEEN, settings([0, 4, 8], Linear, 1.0, Channels::Y)),
         (Color::Rgb, Depth::EIGHT, guided(settings([1, 1, 3], Linear, 0.0, Channels::Auto))),
-        (YUV_420, Depth::EIGHT, settings([1, 7, 1], Exponential, 1.0, Channels::YAndUv)),
+        (YUV_420, Depth::EIGHT, settings([1, 9, 1], Exponential, 1.0, Channels::YAndUv)),
     ]
 }
 
 /// The device, as if it were of another kind.
 fn disguised(kind: Kind, limits: impl Fn(Limits) -> Limits) -> Context {
     let mut device = context().device().clone();
+    if device.kind == kind && kind == Kind::Cpu {
+        return context();
+    }
     (device.kind, device.limits) = (kind, limits(device.limits));
     Context::new(&device).unwrap()
 }
@@ -81,22 +84,29 @@ fn assert_all_match(context: &Context, modes: impl IntoIterator<Item = (Color, D
     }
 }
 
-/// Building takes too long to give each mode every weight function, unless that is asked for.
+/// Building takes too long to try every mode in every way, unless that is asked for.
+fn is_thorough() -> bool {
+    std::env::var_os("CLINIC_TEST_ALL_MODES").is_some()
+}
+
 #[test]
 fn the_kernel_for_this_device_matches_the_reference() {
-    let is_thorough = std::env::var_os("CLINIC_TEST_ALL_MODES").is_some();
     let variants = |(color, depth, settings): (Color, Depth, Settings)| {
         let weightings =
-            Weighting::ALL.into_iter().filter(move |&it| is_thorough || it == settings.weighting);
+            Weighting::ALL.into_iter().filter(move |&it| is_thorough() || it == settings.weighting);
         weightings.map(move |weighting| (color, depth, Settings { weighting, ..settings }))
     };
     assert_all_match(&context(), modes().into_iter().flat_map(variants));
 }
 
+/// Always with three channels and a guide, which the test for large GPUs has not.
 #[test]
 fn the_kernel_for_small_gpus_matches_the_reference() {
     let small = |limits| Limits { group_size: 64, local_memory: 32 << 10, ..limits };
-    assert_all_match(&disguised(Kind::Gpu, small), modes().into_iter().skip(1).take(2));
+    let is_chosen = |(color, _, settings): &(_, _, Settings)| {
+        is_thorough() || (*color == Color::Rgb && settings.is_guided)
+    };
+    assert_all_match(&disguised(Kind::Gpu, small), modes().into_iter().filter(is_chosen));
 }
 
 #[test]

@@ -2,14 +2,10 @@ use std::io::Cursor;
 
 use clinic_kernels::images::Container::{Jpeg, Pam, Pgm, Png, Pnm, Ppm, Tiff};
 use clinic_kernels::images::{Color, Container, Depth, Format, Picture, Still};
-use image::codecs::jpeg::JpegEncoder;
-use image::codecs::png::PngEncoder;
-use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageEncoder, ImageReader, RgbImage};
 use tiff::encoder::{Compression, TiffEncoder, colortype};
 use tiff::tags::Tag;
 
-use crate::{format, scene};
+use crate::{format, places, scene};
 
 pub(crate) fn encode(picture: &Picture, container: Container) -> Vec<u8> {
     Still::from(picture.clone()).encode(container).unwrap()
@@ -56,59 +52,116 @@ fn netpbm_keeps_its_own_white() {
     let file = b"P2\n# ten bits\n3 1\n1023\n0 341 1023\n";
     assert_eq!(convert(file, Pgm), b"P5\n3 1\n1023\n\x00\x00\x01\x55\x03\xff");
     assert_eq!(convert(b"P5 1 1 100 \x21", Ppm), b"P6\n1 1\n100\n\x21\x21\x21");
-    let stretched = image::load_from_memory(&convert(file, Png)).unwrap();
-    assert_eq!(stretched.as_luma16().unwrap().as_raw(), &[0, 21845, 65535]);
+    let stretched = read_png(&convert(file, Png)).0;
+    assert_eq!(stretched, [0u16, 21845, 65535].map(u16::to_be_bytes).as_flattened());
 }
 
-fn photo() -> RgbImage {
-    RgbImage::from_fn(24, 16, |x, y| [10 * x as u8, 15 * y as u8, 99].into())
+#[test]
+fn netpbm_is_read_in_all_its_spellings() {
+    for file in [
+        &b"P1 3#wide\n1 010"[..],
+        b"P1\r\n3 1\r\n0 1 0\r\n",
+        b"P2 3 1 255 255 0 255",
+        b"P4 3 1\n\x5f",
+        b"P5\r\n3 1\r\n255\r\n\xff\x00\xff",
+        b"P5 3 1 255# last\n\xff\x00\xff",
+        b"P7\n# c\nHEIGHT 1\nWIDTH 3\nDEPTH 1\nMAXVAL 1\nTUPLTYPE BLACKANDWHITE\nENDHDR\n\x01\x00\x01",
+    ] {
+        assert_eq!(convert(file, Pgm), b"P5\n3 1\n255\n\xff\x00\xff", "{}", file.escape_ascii());
+    }
+    assert_eq!(Still::decode(b"P5 2 1 255\r\n ").unwrap().picture.bytes(), b"\n ");
 }
 
-fn profile() -> Vec<u8> {
-    [&[0; 16][..], b"RGB XYZ "].concat()
+/// Pillow, tifffile and ffmpeg saved these from one picture of 9 by 7. Gray ones have its green.
+#[test]
+fn pictures_are_read_as_other_programs_save_them() {
+    let original = |plane, x, y| [200 - 6 * x, 100 + 4 * x + 5 * y, 40 + 7 * y, 77][plane] as f64;
+    for (name, planes, tolerance) in [
+        ("bitmap.pbm", &[1][..], 127.0),
+        ("bitmap.tif", &[1], 127.0),
+        ("cmyk.jpg", &[0, 1, 2], 2.0),
+        ("cmyk.tif", &[0, 1, 2], 0.0),
+        ("gray_alpha.png", &[1, 3], 0.0),
+        ("gray_alpha.tif", &[1, 3], 0.0),
+        ("interlaced_16.png", &[0, 1, 2], 2.0),
+        ("palette.png", &[0, 1, 2], 0.0),
+        ("palette.tif", &[0, 1, 2], 0.0),
+        ("progressive.jpg", &[0, 1, 2], 3.0),
+        ("ycbcr_420.tif", &[0, 1, 2], 8.0),
+        ("ycbcr_jpeg.tif", &[0, 1, 2], 4.0),
+    ] {
+        let path = format!("{}/tests/images/saved/{name}", env!("CARGO_MANIFEST_DIR"));
+        let picture = Still::decode(&std::fs::read(path).unwrap()).expect(name).picture;
+        let format = picture.format();
+        assert_eq!((format.plane_size(0), format.planes()), ([9, 7], planes.len()), "{name}");
+        for (plane, &source) in planes.iter().enumerate() {
+            for [x, y] in places([9, 7]) {
+                let found = picture.plane(plane)(x, y) * 255.0 / format.depth.white();
+                let error = (found - original(source, x, y)).abs();
+                assert!(error <= tolerance, "{name}: plane {plane} at {x}, {y} is off by {error}");
+            }
+        }
+    }
 }
 
-fn tagged(mut encoder: impl ImageEncoder, orientation: u8) {
-    let exif =
-        [b"II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0", &[orientation][..], &[0; 7]].concat();
-    encoder.set_exif_metadata(exif).unwrap();
-    encoder.set_icc_profile(profile()).unwrap();
-    photo().write_with_encoder(encoder).unwrap();
+/// Three by two, and how each of Exif's orientations shows that.
+const STORED: &[u8] = b"abcdef";
+const SHOWN: [&str; 8] =
+    ["abc/def", "cba/fed", "fed/cba", "def/abc", "ad/be/cf", "da/eb/fc", "fc/eb/da", "cf/be/ad"];
+
+const PROFILE: &[u8] = b"0123456789abcdefGRAYXYZ ";
+
+fn exif(orientation: u8) -> Vec<u8> {
+    [b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0", &[orientation][..], &[0; 6]].concat()
 }
 
-/// As a viewer shows it, with its tag and its profile.
-fn view(file: &[u8]) -> (RgbImage, u8, Option<Vec<u8>>) {
-    let mut decoder =
-        ImageReader::new(Cursor::new(file)).with_guessed_format().unwrap().into_decoder().unwrap();
-    let (orientation, profile) = (decoder.orientation().unwrap(), decoder.icc_profile().unwrap());
-    let mut image = DynamicImage::from_decoder(decoder).unwrap();
-    image.apply_orientation(orientation);
-    (image.into_rgb8(), orientation.to_exif(), profile)
+/// The samples, and all that the file says of them.
+fn read_png(file: &[u8]) -> (Vec<u8>, png::Info<'static>) {
+    let mut reader = png::Decoder::new(Cursor::new(file)).read_info().unwrap();
+    let mut samples = vec![0; reader.output_buffer_size().unwrap()];
+    reader.next_frame(&mut samples).unwrap();
+    (samples, reader.info().clone())
+}
+
+/// A PNG, a JPEG and a TIFF of [`STORED`].
+fn tagged(orientation: u8) -> [Vec<u8>; 3] {
+    let (mut png, mut jpeg, mut tiff) = (Vec::new(), Vec::new(), Cursor::new(Vec::new()));
+    let mut info = png::Info::with_size(3, 2);
+    (info.exif_metadata, info.icc_profile) = (Some(exif(orientation).into()), Some(PROFILE.into()));
+    let encoder = png::Encoder::with_info(&mut png, info).unwrap();
+    encoder.write_header().unwrap().write_image_data(STORED).unwrap();
+
+    let mut encoder = jpeg_encoder::Encoder::new(&mut jpeg, 100);
+    encoder.add_exif_metadata(&exif(orientation)).unwrap();
+    encoder.add_icc_profile(PROFILE).unwrap();
+    encoder.encode(STORED, 3, 2, jpeg_encoder::ColorType::Luma).unwrap();
+
+    let mut encoder = TiffEncoder::new(&mut tiff).unwrap().with_compression(Compression::Lzw);
+    let mut page = encoder.new_image::<colortype::Gray8>(3, 2).unwrap();
+    page.encoder().write_tag(Tag::Orientation, u16::from(orientation)).unwrap();
+    page.write_data(STORED).unwrap();
+    [png, jpeg, tiff.into_inner()]
 }
 
 #[test]
 fn every_orientation_is_kept_or_applied() {
-    for tag in 1..=8 {
-        let (mut png, mut jpeg, mut tiff) = (Vec::new(), Vec::new(), Cursor::new(Vec::new()));
-        tagged(PngEncoder::new(&mut png), tag);
-        tagged(JpegEncoder::new(&mut jpeg), tag);
-        let mut encoder = TiffEncoder::new(&mut tiff).unwrap().with_compression(Compression::Lzw);
-        let mut page = encoder.new_image::<colortype::RGB8>(24, 16).unwrap();
-        page.encoder().write_tag(Tag::Orientation, u16::from(tag)).unwrap();
-        page.write_data(&photo()).unwrap();
+    let view = |file: &[u8]| {
+        let (samples, info) = read_png(&convert(file, Png));
+        let rows: Vec<_> =
+            samples.chunks(info.width as usize).map(String::from_utf8_lossy).collect();
+        let [exif, profile] = [info.exif_metadata, info.icc_profile].map(|it| it.map(Vec::from));
+        (rows.join("/"), exif, profile.as_deref() == Some(PROFILE))
+    };
+    for (tag, shown) in (1..).zip(SHOWN.map(str::to_owned)) {
+        let [png, jpeg, tiff] = tagged(tag);
+        assert_eq!(view(&png), (SHOWN[0].to_owned(), Some(exif(tag)), true));
+        assert_eq!(view(&convert(&png, Tiff)), (shown.clone(), None, true));
+        assert_eq!(view(&convert(&tiff, Tiff)), (shown.clone(), None, false));
 
-        let mut upright = DynamicImage::from(photo());
-        upright.apply_orientation(Orientation::from_exif(tag).unwrap());
-        let upright = upright.into_rgb8();
-        assert_eq!(view(&convert(&png, Png)), (upright.clone(), tag, Some(profile())));
-        assert_eq!(
-            view(&convert(&convert(&png, Tiff), Png)),
-            (upright.clone(), 1, Some(profile()))
-        );
-        assert_eq!(view(&convert(&convert(tiff.get_ref(), Tiff), Ppm)), (upright.clone(), 1, None));
-        assert_eq!(view(&convert(&jpeg, Png)), (view(&jpeg).0, 1, Some(profile())));
-        let (shown, kept, _) = view(&convert(&jpeg, Jpeg));
-        assert_eq!((shown.dimensions(), kept), (upright.dimensions(), tag));
+        let kept = convert(&jpeg, Jpeg);
+        assert!(kept.windows(exif(tag).len()).any(|bytes| bytes == exif(tag)));
+        let (lossy, upright, has_profile) = view(&kept);
+        assert_eq!((lossy.find('/'), upright, has_profile), (shown.find('/'), Some(exif(1)), true));
     }
 }
 
@@ -162,15 +215,16 @@ fn a_truncated_file_is_never_taken_for_another_picture() {
 fn a_damaged_file_causes_no_panic() {
     let (picture, mut random) =
         (scene(format([11, 9], Color::Rgb, Depth::EIGHT), 3), fastrand::Rng::with_seed(4));
-    for container in [Png, Jpeg, Tiff, Pam] {
-        let file = encode(&picture, container);
+    let own = [Png, Jpeg, Tiff, Pam].map(|container| encode(&picture, container));
+    let others = [&include_bytes!("saved/palette.tif")[..], include_bytes!("saved/ycbcr_420.tif")];
+    for file in own.into_iter().chain(others.map(Vec::from)) {
         let is_refused = |_: &u32| {
             let mut file = file.clone();
             let at = random.usize(..file.len());
             file[at] ^= 1 << random.u8(..8);
             Still::decode(&file).is_err()
         };
-        assert!((0..300).filter(is_refused).count() > 0, "{container:?}");
+        assert!((0..300).filter(is_refused).count() > 0);
     }
 }
 
@@ -186,7 +240,6 @@ fn what_is_not_supported_is_named() {
         };
     for (file, cause) in [
         (tiff(2, |to| to.write_image::<colortype::Gray8>(1, 1, &[0])), "several pages"),
-        (tiff(1, |to| to.write_image::<colortype::CMYK8>(1, 1, &[0; 4])), "CMYK"),
         (tiff(1, |to| to.write_image::<colortype::GrayI16>(1, 1, &[0])), "signed"),
         (tiff(1, |to| to.write_image::<colortype::Gray64Float>(1, 1, &[0.0])), "64-bit floats"),
         (b"GIF89a".to_vec(), "it is GIF"),

@@ -24,9 +24,13 @@ fn device_name() -> Option<String> {
 static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
     LazyLock::new(|| std::env::vars_os().collect());
 
+/// One for all tests, since PoCL takes a second to set up its compiler for each.
 fn context() -> Context {
-    LazyLock::force(&ENVIRONMENT);
-    Context::open(device_name().as_deref()).unwrap()
+    static CONTEXT: LazyLock<Context> = LazyLock::new(|| {
+        LazyLock::force(&ENVIRONMENT);
+        Context::open(device_name().as_deref()).unwrap()
+    });
+    CONTEXT.clone()
 }
 
 fn format([width, height]: [usize; 2], color: Color, depth: Depth) -> Format {

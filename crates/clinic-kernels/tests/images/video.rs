@@ -86,7 +86,7 @@ fn reading_stays_a_few_frames_ahead_and_stops_when_the_output_is_full() {
     let video =
         Video::open(BufReader::new(HEADER.as_bytes().chain(Endless(frame, &read)))).unwrap();
     let outcome = denoiser(1, false).stream(video, None, &mut room[..], |_| {});
-    assert!(matches!(outcome, Err(Error::Output(_))));
+    assert!(matches!(outcome, Err(Error::Write(_))));
     assert!((51..=56).contains(&(read.load(SeqCst) / length)));
 }
 

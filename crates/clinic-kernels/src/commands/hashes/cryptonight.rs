@@ -12,6 +12,9 @@ use clinic_kernels::cryptonight::{Hasher, Target};
 
 use super::{MemoryLimit, from_hex};
 use crate::DeviceChoice;
+use crate::commands::name;
+
+const BYTE_ORDER_MARK: char = '\u{feff}';
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("inputs").required(true)))]
@@ -93,10 +96,16 @@ impl Cryptonight {
     /// All are read before any is hashed, so a bad one leaves no partial list of digests.
     fn inputs(&self) -> anyhow::Result<Vec<Vec<u8>>> {
         if let Some(path) = &self.hex_lines {
-            let place = |line| format!("line {line} of {}", path.display());
-            decode_all(String::from_utf8_lossy(&read(path)?).lines(), place)
+            let place = |line| format!("line {line} of {}", name(path, "input"));
+            let bytes = read(path)?;
+            decode_all(
+                String::from_utf8_lossy(&bytes).trim_start_matches(BYTE_ORDER_MARK).lines(),
+                place,
+            )
         } else if self.files.is_empty() {
             decode_all(self.hex.iter().map(String::as_str), |number| format!("input {number}"))
+        } else if self.files.iter().filter(|&path| path == "-").count() > 1 {
+            bail!("standard input can be read only once")
         } else {
             self.files.iter().map(|path| read(path)).collect()
         }
@@ -116,7 +125,7 @@ fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
         true => stdin().read_to_end(&mut bytes).map(|_| bytes),
         false => std::fs::read(path),
     };
-    outcome.with_context(|| format!("cannot read {}", path.display()))
+    outcome.with_context(|| format!("cannot read {}", name(path, "input")))
 }
 
 fn target(text: &str) -> anyhow::Result<Target> {

@@ -6,10 +6,13 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, anyhow};
-use clinic_kernels::equihash::{NONCE_OFFSET, Solver, nonces, verify};
+use clinic_kernels::equihash::{Header, NONCE_OFFSET, Solution, Solver, nonces, verify};
 
 use super::{MemoryLimit, from_hex};
 use crate::{DeviceChoice, FOUND};
+
+/// What a block has before its solution.
+const LENGTH: &[u8] = &[0xfd, 0x40, 0x05];
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Equihash {
@@ -52,7 +55,7 @@ impl Equihash {
 
 impl Solve {
     fn run(&self, device: &DeviceChoice) -> anyhow::Result<ExitCode> {
-        let headers = nonces(exactly("header", &self.header)?);
+        let headers = nonces(header(&self.header)?);
         let mut solver = Solver::with_memory(&device.open()?, self.memory.bytes())?;
         let (start, mut solutions, mut dropped) = (Instant::now(), 0, 0);
         for solved in solver.solve_each(headers.take(self.nonces.map_or(1, NonZeroUsize::get))) {
@@ -72,19 +75,26 @@ impl Solve {
 
 impl Verify {
     fn run(&self) -> anyhow::Result<ExitCode> {
-        let header = exactly("header", &self.header)?;
-        let (verdict, status) = match verify(&header, &exactly("solution", &self.solution)?) {
-            Ok(()) => ("valid".to_owned(), ExitCode::SUCCESS),
-            Err(invalid) => (format!("invalid: {invalid}"), FOUND.into()),
-        };
-        writeln!(stdout(), "{verdict}")?;
+        let header = header(&self.header)?;
+        let solution = from_hex(&self.solution).context("the solution")?;
+        let bare = solution.strip_prefix(LENGTH).filter(|rest| rest.len() == size_of::<Solution>());
+        let (verdict, status) =
+            match verify(&header, &exactly("solution", bare.unwrap_or(&solution))?) {
+                Ok(()) => ("valid".to_owned(), ExitCode::SUCCESS),
+                Err(invalid) => (format!("invalid: {invalid}"), FOUND.into()),
+            };
+        // The status carries the verdict, whether or not anyone reads.
+        _ = writeln!(stdout(), "{verdict}");
         Ok(status)
     }
 }
 
 /// Not a value parser, because clap would repeat thousands of digits in its message.
-fn exactly<const BYTES: usize>(name: &str, text: &str) -> anyhow::Result<[u8; BYTES]> {
-    let bytes = from_hex(text).with_context(|| format!("the {name}"))?;
+fn header(text: &str) -> anyhow::Result<Header> {
+    exactly("header", &from_hex(text).context("the header")?)
+}
+
+fn exactly<const BYTES: usize>(name: &str, bytes: &[u8]) -> anyhow::Result<[u8; BYTES]> {
     let given = bytes.len();
     bytes.try_into().map_err(|_| {
         anyhow!("the {name} has {given} bytes, but must have {BYTES} ({} hex digits)", 2 * BYTES)

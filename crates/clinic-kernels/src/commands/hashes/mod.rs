@@ -41,12 +41,23 @@ impl MemoryLimit {
     }
 }
 
-/// Takes either case, with or without `0x`.
+/// Takes either case, `0x` in front, and blanks or colons between bytes, as hex dumps have them.
 fn from_hex(text: &str) -> anyhow::Result<Vec<u8>> {
-    let text = text.trim();
-    let digits = text.strip_prefix("0x").unwrap_or(text);
-    if let Some((at, bad)) = digits.char_indices().find(|(_, digit)| !digit.is_ascii_hexdigit()) {
-        bail!("character {} is {bad:?}, not a hex digit", text.len() - digits.len() + at + 1);
+    let rest = text.trim_start();
+    let start =
+        text.len() - rest.strip_prefix("0x").or(rest.strip_prefix("0X")).unwrap_or(rest).len();
+    let mut digits = String::new();
+    for (number, character) in (text[..start].chars().count() + 1..).zip(text[start..].chars()) {
+        match character {
+            _ if character.is_ascii_hexdigit() => digits.push(character),
+            _ if !character.is_whitespace() && character != ':' => {
+                bail!("character {number} is {character:?}, not a hex digit")
+            }
+            _ if digits.len() % 2 == 1 => {
+                bail!("character {number} follows an odd number of hex digits")
+            }
+            _ => {}
+        }
     }
-    hex::decode(digits).map_err(|_| anyhow!("an odd number of hex digits ({})", digits.len()))
+    hex::decode(&digits).map_err(|_| anyhow!("an odd number of hex digits ({})", digits.len()))
 }

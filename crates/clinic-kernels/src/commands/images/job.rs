@@ -6,12 +6,15 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::anyhow;
-use clinic_kernels::images::{Clip, Container, Error, Filter, Format, Settings, Still, Video};
+use clinic_kernels::images::{
+    Clip, Color, Container, Error, Filter, Format, Settings, Still, Video,
+};
 
 use super::Files;
 use super::output::{Output, is_stream, widen_pipe};
 use super::progress::Progress;
 use crate::DeviceChoice;
+use crate::commands::name;
 
 pub(super) struct Job<'a> {
     pub(super) device: &'a DeviceChoice,
@@ -26,20 +29,16 @@ type Input = BufReader<File>;
 impl Job<'_> {
     /// An error names the file that it is about.
     pub(super) fn run(&self) -> anyhow::Result<()> {
-        let name = |path: &Path, standard: &str| {
-            if path == "-" { format!("standard {standard}") } else { path.display().to_string() }
-        };
-        self.convert().map_err(|error| match (&error, self.guide) {
-            (Error::Input(_), _) => {
-                anyhow!("cannot read {}: {error}", name(&self.files.input, "input"))
+        let Files { input, output, .. } = self.files;
+        let unwritten = || format!("cannot write {}", name(output, "output"));
+        self.convert().map_err(|error| match (error, self.guide) {
+            (Error::Input(cause), _) => anyhow!("cannot read {}: {cause}", name(input, "input")),
+            (Error::Output(cause), _) => anyhow!(cause).context(unwritten()),
+            (Error::Write(cause), _) => anyhow!(cause).context(unwritten()),
+            (Error::Guide(cause), Some(path)) => {
+                anyhow!("cannot use {} as the reference: {cause}", name(path, "input"))
             }
-            (Error::Output(_), _) => {
-                anyhow!("cannot write {}: {error}", name(&self.files.output, "output"))
-            }
-            (Error::Guide(_), Some(path)) => {
-                anyhow!("cannot use {} as the reference: {error}", name(path, "input"))
-            }
-            _ => error.into(),
+            (other, _) => other.into(),
         })
     }
 
@@ -57,7 +56,7 @@ impl Job<'_> {
         let advice = match (is_video, container) {
             (false, Some(container)) => return self.filter_still(input, guide, container),
             (true, Some(_)) => "the input is video; write .y4m",
-            (false, None) if image::guess_format(input.buffer()).is_ok() => {
+            (false, None) if Container::from_signature(input.buffer()).is_some() => {
                 "the input is a still picture, and Y4M is for video; write .png, .jpg, .pnm or .tiff"
             }
             (_, None) => return self.filter_video(input, guide),
@@ -86,16 +85,18 @@ impl Job<'_> {
             still.align_with(guide);
         }
         let settings = self.settings.map(|settings| Settings { frame_radius: 0, ..settings });
-        let filter = self.filter(still.picture.format(), settings)?;
-        container.check(filter.output())?;
-        let mut output = Output::create(&self.files.output).map_err(unwritable)?;
+        // Edges are gray, and a refusal should not wait for the kernel's build.
+        let format = still.picture.format();
+        container.check(settings.map_or(Format { color: Color::Gray, ..format }, |_| format))?;
+        let filter = self.filter(format, settings)?;
+        let mut output = Output::create(&self.files.output).map_err(Error::Write)?;
 
         let guides = guide.as_ref().map(|guide| std::slice::from_ref(&guide.picture));
         let mut progress = Progress::new(Some(1), self.files.quiet);
         let clip = Clip { guides, ..Clip::from(&still.picture) };
         still.picture = filter.apply_with_progress(clip, |done| progress.show(done))?;
-        output.file.write_all(&still.encode(container)?).map_err(unwritable)?;
-        output.keep().map_err(unwritable)
+        output.file.write_all(&still.encode(container)?).map_err(Error::Write)?;
+        output.keep().map_err(Error::Write)
     }
 
     fn filter_video(&self, input: Input, guide: Option<Input>) -> Result<(), Error> {
@@ -104,12 +105,12 @@ impl Job<'_> {
         let video = Video::open(input)?;
         let guide = guide.map(Video::open).transpose().map_err(in_guide)?;
         let filter = self.filter(video.format(), self.settings)?;
-        let mut output = Output::create(&self.files.output).map_err(unwritable)?;
+        let mut output = Output::create(&self.files.output).map_err(Error::Write)?;
 
         let frame = (b"FRAME\n".len() + video.format().bytes()) as u64;
         let mut progress = Progress::new(length.map(|length| length / frame), self.files.quiet);
         filter.stream(video, guide, &mut output.file, |done| progress.show(done))?;
-        output.keep().map_err(unwritable)
+        output.keep().map_err(Error::Write)
     }
 }
 
@@ -117,10 +118,11 @@ impl Job<'_> {
 fn container_of(output: &Path) -> Result<Option<Container>, Error> {
     let extension = output.extension().unwrap_or_default().to_string_lossy();
     let container = Container::from_extension(&extension);
-    let is_video = || extension.eq_ignore_ascii_case("y4m") || output == "-" || is_stream(output);
+    let is_video = || extension.eq_ignore_ascii_case("y4m") || is_stream(output);
     if container.is_none() && !is_video() {
         let known = ".png, .jpg, .tiff, .pgm, .ppm, .pam, .pnm or .y4m";
-        return Err(Error::Output(format!("its extension must be {known}")));
+        let advice = "for other video, write `-` and pipe that to `ffmpeg -i -`";
+        return Err(Error::Output(format!("its extension must be {known}; {advice}")));
     }
     Ok(container)
 }
@@ -146,10 +148,6 @@ fn decode(mut input: Input) -> Result<Still, Error> {
 
 fn unreadable(error: io::Error) -> Error {
     Error::Input(error.to_string())
-}
-
-fn unwritable(error: io::Error) -> Error {
-    Error::Output(error.to_string())
 }
 
 fn in_guide(error: impl ToString) -> Error {

@@ -16,7 +16,7 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn create(path: &Path) -> io::Result<Self> {
-        let file: File = if path == "-" {
+        let file: File = if is_standard(path) {
             io::stdout().as_fd().try_clone_to_owned()?.into()
         } else if is_stream(path) {
             File::options().write(true).open(path)?
@@ -62,9 +62,13 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().unwrap_or(path)
 }
 
-/// A named pipe or a device, which is written in place.
+fn is_standard(path: &Path) -> bool {
+    path == "-" || path == "/dev/stdout"
+}
+
+/// Standard output, a named pipe or a device, which are written in place.
 pub(super) fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+    is_standard(path) || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 /// A pipe holds 64 KiB unless asked, which would wake both its ends fifty times for a frame.

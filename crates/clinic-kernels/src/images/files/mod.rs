@@ -1,66 +1,17 @@
 //! Still pictures in files.
 
-mod png_and_jpeg;
+mod container;
+mod jpeg;
+mod png;
 mod pnm;
+mod tags;
 mod tiff;
 
 use std::borrow::Cow;
 
-use image::ImageFormat;
-use image::metadata::Orientation;
-
+pub use self::container::Container;
+use self::tags::Tags;
 use super::{Color, Depth, Error, Format, Picture};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Container {
-    Png,
-    Jpeg,
-    Tiff,
-    Pgm,
-    Ppm,
-    Pam,
-    /// The first of those three that holds the picture.
-    Pnm,
-}
-
-impl Container {
-    pub fn from_extension(extension: &str) -> Option<Self> {
-        Some(match extension.to_ascii_lowercase().as_str() {
-            "png" => Self::Png,
-            "jpg" | "jpeg" | "jpe" | "jfif" => Self::Jpeg,
-            "tif" | "tiff" => Self::Tiff,
-            "pgm" => Self::Pgm,
-            "ppm" => Self::Ppm,
-            "pam" => Self::Pam,
-            "pnm" => Self::Pnm,
-            _ => return None,
-        })
-    }
-
-    fn holds_alpha(self) -> bool {
-        !matches!(self, Self::Jpeg | Self::Pgm | Self::Ppm)
-    }
-
-    /// Refuses a format of which something would be lost.
-    pub fn check(self, format: Format) -> Result<(), Error> {
-        let (lost, advice) = match self {
-            _ if matches!(format.color, Color::Yuv(_)) => ("YUV", ".y4m"),
-            Self::Tiff => return Ok(()),
-            _ if format.depth == Depth::Float => ("float samples", ".tiff"),
-            Self::Jpeg if format.depth.bytes() > 1 => ("more than 8 bits", ".png or .tiff"),
-            _ if format.has_alpha && !self.holds_alpha() => ("alpha", ".png, .tiff or .pam"),
-            Self::Jpeg if format.width.max(format.height) > 65535 => {
-                ("a side over 65535", ".png or .tiff")
-            }
-            Self::Pgm if format.color == Color::Rgb => ("colour", ".ppm"),
-            _ => return Ok(()),
-        };
-        let name = format!("{self:?}").to_uppercase();
-        Err(Error::Output(format!(
-            "the picture is {format}, and {name} cannot hold {lost}; write {advice}"
-        )))
-    }
-}
 
 /// A picture, with what its file says about showing it.
 #[derive(Clone, Debug)]
@@ -72,10 +23,18 @@ pub struct Still {
 #[derive(Clone, Debug, Default)]
 struct Metadata {
     container: Option<Container>,
-    orientation: Option<Orientation>,
+    /// As Exif and TIFF number it, where 1 is upright.
+    orientation: Option<u16>,
     exif: Option<Vec<u8>>,
     icc_profile: Option<Vec<u8>>,
     is_premultiplied: bool,
+}
+
+impl Metadata {
+    fn new(container: Container, exif: Option<Vec<u8>>, icc_profile: Option<Vec<u8>>) -> Self {
+        let orientation = exif.as_ref().and_then(|exif| Tags::new(exif)?.get(tags::ORIENTATION));
+        Self { container: Some(container), orientation, exif, icc_profile, is_premultiplied: false }
+    }
 }
 
 impl From<Picture> for Still {
@@ -87,20 +46,12 @@ impl From<Picture> for Still {
 impl Still {
     /// The file's first bytes say what it is.
     pub fn decode(file: &[u8]) -> Result<Self, Error> {
-        let fault = match image::guess_format(file) {
-            Ok(ImageFormat::Png) => return png_and_jpeg::decode_png(file),
-            Ok(ImageFormat::Jpeg) => return png_and_jpeg::decode_jpeg(file),
-            Ok(ImageFormat::Pnm) => return pnm::decode(file).map(Self::from),
-            // The crate does not know BigTIFF's signature.
-            _ if file.starts_with(b"II") || file.starts_with(b"MM") => return tiff::decode(file),
-            Ok(other) => format!(
-                "it is {}, which is not supported; convert it to PNG or TIFF",
-                format!("{other:?}").to_uppercase()
-            ),
-            Err(_) if file.is_empty() => "it is empty".to_owned(),
-            Err(_) => "it is not a PNG, JPEG, PNM or TIFF picture".to_owned(),
-        };
-        Err(Error::Input(fault))
+        match Container::from_signature(file).ok_or_else(|| container::refusal(file))? {
+            Container::Png => png::decode(file),
+            Container::Jpeg => jpeg::decode(file),
+            Container::Tiff => tiff::decode(file),
+            _ => pnm::decode(file).map(Self::from),
+        }
     }
 
     /// In the container that it came from, the picture keeps its orientation tag. For any other it
@@ -118,8 +69,8 @@ impl Still {
             return Err(Error::output("only TIFF can hold premultiplied alpha; write .tiff"));
         }
         match container {
-            Container::Png => png_and_jpeg::encode_png(&self),
-            Container::Jpeg => png_and_jpeg::encode_jpeg(&self),
+            Container::Png => png::encode(&self).map_err(Error::output),
+            Container::Jpeg => jpeg::encode(&self).map_err(Error::output),
             Container::Tiff => tiff::encode(&self).map_err(Error::output),
             _ => Ok(pnm::encode(&self.picture, container)),
         }
@@ -148,11 +99,9 @@ impl Still {
     }
 
     fn turn_upright(&mut self) {
-        let Some(tag @ 2..) = self.metadata.orientation.take().map(Orientation::to_exif) else {
-            return;
-        };
-        if let Some(exif) = &mut self.metadata.exif {
-            _ = Orientation::remove_from_exif_chunk(exif);
+        let Some(tag @ 2..=8) = self.metadata.orientation.take() else { return };
+        if let Some(mut exif) = self.metadata.exif.as_mut().and_then(Tags::new) {
+            exif.set(tags::ORIENTATION, 1);
         }
         let stored = &self.picture;
         let Format { width, height, .. } = stored.format;
@@ -193,6 +142,21 @@ fn full_range_pixels(picture: &Picture) -> Vec<u8> {
         _ => Depth::Float,
     };
     rescaled(picture, depth).interleaved()
+}
+
+/// Turns samples of this depth from the host's byte order to big-endian, or back.
+fn swap_big_endian(samples: &mut [u8], depth: Depth) {
+    if depth.bytes() == 2 {
+        for sample in samples.as_chunks_mut().0 {
+            *sample = u16::from_ne_bytes(*sample).to_be_bytes();
+        }
+    }
+}
+
+/// The samples of a row that has several in each byte, the first in the highest bits.
+fn unpacked(row: &[u8], bits: u8) -> impl Iterator<Item = u8> {
+    let samples = move |&byte: &u8| (0..8 / bits).map(move |at| byte << (at * bits) >> (8 - bits));
+    row.iter().flat_map(samples)
 }
 
 /// Zeros for a decoder to fill. A damaged header can ask for more than there is.

@@ -1,20 +1,105 @@
 //! The Netpbm formats, in which white can be any number.
 
-use image::codecs::pnm::PnmDecoder;
-
-use super::png_and_jpeg::{read_pixels, refusal};
-use super::{Container, rescaled};
+use super::{Container, damaged, rescaled, swap_big_endian, unpacked};
 use crate::images::{Color, Depth, Error, Format, Picture};
 
+/// What is left of a file.
+struct Words<'a>(&'a [u8]);
+
 pub(super) fn decode(file: &[u8]) -> Result<Picture, Error> {
-    let decoder = PnmDecoder::new(file).map_err(refusal("PNM"))?;
+    let (kind, mut words) = (file[1], Words(&file[2..]));
+    let [width, height, planes, peak] = match kind {
+        b'1' | b'4' => [words.number()?, words.number()?, 1, 1],
+        b'2' | b'5' => [words.number()?, words.number()?, 1, words.number()?],
+        b'3' | b'6' => [words.number()?, words.number()?, 3, words.number()?],
+        _ => words.pam_header()?,
+    };
+    let (1..=4, Ok(peak)) = (planes, u16::try_from(peak)) else {
+        return Err(damaged("PNM", format!("a pixel has {planes} samples of up to {peak}")));
+    };
+    let format = Format::with_planes([width, height], planes, Depth::Integer(peak)).checked()?;
+    let mut pixels = match kind {
+        b'1' => words.digits(format.bytes())?,
+        b'2' | b'3' => words.numbers(format)?,
+        b'4' => {
+            let rows = words.raster(width.div_ceil(8) * height)?.chunks(width.div_ceil(8));
+            rows.flat_map(|row| unpacked(row, 1).take(width).map(|ink| ink ^ 1)).collect()
+        }
+        _ => words.raster(format.bytes())?.to_vec(),
+    };
+    swap_big_endian(&mut pixels, format.depth);
+    let picture = Picture::from_interleaved(format, &pixels)?;
     // A bitmap has no room for the grays that filters make.
-    let peak = u16::try_from(decoder.header().maximal_sample())
-        .ok()
-        .filter(|&peak| peak > 1)
-        .unwrap_or(255);
-    // The decoder stretches the samples to 8 or 16 bits, which loses nothing and is undone here.
-    Ok(rescaled(&read_pixels(decoder, "PNM")?, Depth::Integer(peak)).into_owned())
+    Ok(if peak == 1 { rescaled(&picture, Depth::EIGHT).into_owned() } else { picture })
+}
+
+fn truncation() -> Error {
+    damaged("PNM", "it ends too soon")
+}
+
+impl<'a> Words<'a> {
+    /// The next word, or as much as `longest` of it, past blanks and comments.
+    fn next(&mut self, longest: usize) -> Result<&'a [u8], Error> {
+        self.0 = self.0.trim_ascii_start();
+        while self.0.starts_with(b"#") {
+            self.skip_line();
+            self.0 = self.0.trim_ascii_start();
+        }
+        let is_in_word = |byte: &&u8| !byte.is_ascii_whitespace() && **byte != b'#';
+        let length = self.0.iter().take(longest).take_while(is_in_word).count();
+        self.0.split_off(..length).filter(|word| !word.is_empty()).ok_or_else(truncation)
+    }
+
+    fn skip_line(&mut self) {
+        self.0 = &self.0[self.0.iter().take_while(|byte| !b"\r\n".contains(byte)).count()..];
+    }
+
+    fn number(&mut self) -> Result<usize, Error> {
+        let word = self.next(40)?;
+        let number = str::from_utf8(word).ok().and_then(|word| word.parse().ok());
+        number.ok_or_else(|| damaged("PNM", format!("`{}` is no number", word.escape_ascii())))
+    }
+
+    fn pam_header(&mut self) -> Result<[usize; 4], Error> {
+        let mut fields = [0; 4];
+        loop {
+            match self.next(usize::MAX)? {
+                b"WIDTH" => fields[0] = self.number()?,
+                b"HEIGHT" => fields[1] = self.number()?,
+                b"DEPTH" => fields[2] = self.number()?,
+                b"MAXVAL" => fields[3] = self.number()?,
+                b"TUPLTYPE" if self.0.trim_ascii_start().starts_with(b"CMYK") => {
+                    return Err(Error::input("it is a PAM in CMYK; convert it to RGB"));
+                }
+                b"ENDHDR" => return Ok(fields),
+                _ => self.skip_line(),
+            }
+        }
+    }
+
+    /// One blank ends the header. Programs on Windows write two, which shows in the file's length.
+    fn raster(&mut self, length: usize) -> Result<&'a [u8], Error> {
+        if self.0.starts_with(b"#") {
+            self.skip_line();
+        }
+        let start = if self.0.starts_with(b"\r\n") && self.0.len() == length + 2 { 2 } else { 1 };
+        self.0.get(start..start + length).ok_or_else(truncation)
+    }
+
+    /// The samples of a bitmap in text, where 1 is black and blanks are optional.
+    fn digits(&mut self, count: usize) -> Result<Vec<u8>, Error> {
+        (0..count).map(|_| Ok(u8::from(self.next(1)? == b"0"))).collect()
+    }
+
+    /// Samples in text, as a raster would hold them.
+    fn numbers(&mut self, format: Format) -> Result<Vec<u8>, Error> {
+        let (mut raster, bytes) = (Vec::new(), format.depth.bytes());
+        for _ in 0..format.bytes() / bytes {
+            let sample = self.number()?.min(format.depth.white() as usize) as u16;
+            raster.extend(&sample.to_be_bytes()[2 - bytes..]);
+        }
+        Ok(raster)
+    }
 }
 
 pub(super) fn encode(picture: &Picture, container: Container) -> Vec<u8> {
@@ -33,10 +118,6 @@ pub(super) fn encode(picture: &Picture, container: Container) -> Vec<u8> {
         format!("P{}\n{width} {height}\n{peak}\n", if planes == 1 { 5 } else { 6 })
     };
     let mut pixels = picture.interleaved();
-    if format.depth.bytes() == 2 {
-        for sample in pixels.as_chunks_mut().0 {
-            *sample = u16::from_ne_bytes(*sample).to_be_bytes();
-        }
-    }
+    swap_big_endian(&mut pixels, format.depth);
     [header.as_bytes(), &pixels].concat()
 }

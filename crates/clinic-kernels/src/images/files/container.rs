@@ -1,0 +1,82 @@
+//! The formats of pictures' files, and what each can hold.
+
+use crate::images::{Color, Depth, Error, Format};
+
+/// The format of a picture's file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    Png,
+    Jpeg,
+    Tiff,
+    Pgm,
+    Ppm,
+    Pam,
+    /// The first of those three that holds the picture.
+    Pnm,
+}
+
+impl Container {
+    /// In either case, without the dot.
+    pub fn from_extension(extension: &str) -> Option<Self> {
+        Some(match extension.to_ascii_lowercase().as_str() {
+            "png" => Self::Png,
+            "jpg" | "jpeg" | "jpe" | "jfif" => Self::Jpeg,
+            "tif" | "tiff" => Self::Tiff,
+            "pgm" => Self::Pgm,
+            "ppm" => Self::Ppm,
+            "pam" => Self::Pam,
+            "pnm" => Self::Pnm,
+            _ => return None,
+        })
+    }
+
+    /// By a file's first bytes. All of Netpbm's formats are [`Self::Pnm`].
+    pub fn from_signature(file: &[u8]) -> Option<Self> {
+        Some(match file {
+            [0x89, b'P', b'N', b'G', ..] => Self::Png,
+            [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
+            [b'P', b'1'..=b'7', ..] => Self::Pnm,
+            [b'I', b'I', 42 | 43, 0, ..] | [b'M', b'M', 0, 42 | 43, ..] => Self::Tiff,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn holds_alpha(self) -> bool {
+        !matches!(self, Self::Jpeg | Self::Pgm | Self::Ppm)
+    }
+
+    /// Refuses a format of which something would be lost.
+    pub fn check(self, format: Format) -> Result<(), Error> {
+        let (lost, advice) = match self {
+            _ if matches!(format.color, Color::Yuv(_)) => ("YUV", ".y4m"),
+            Self::Tiff => return Ok(()),
+            _ if format.depth == Depth::Float => ("float samples", ".tiff"),
+            Self::Jpeg if format.depth.bytes() > 1 => ("more than 8 bits", ".png or .tiff"),
+            _ if format.has_alpha && !self.holds_alpha() => ("alpha", ".png, .tiff or .pam"),
+            Self::Jpeg if format.width.max(format.height) > 65535 => {
+                ("a side over 65535", ".png or .tiff")
+            }
+            Self::Pgm if format.color == Color::Rgb => ("colour", ".ppm"),
+            _ => return Ok(()),
+        };
+        let name = format!("{self:?}").to_uppercase();
+        Err(Error::Output(format!(
+            "the picture is {format}, and {name} cannot hold {lost}; write {advice}"
+        )))
+    }
+}
+
+/// Why a file that has no container's signature is not read.
+pub(super) fn refusal(file: &[u8]) -> Error {
+    let has = |at: usize, text: &str| file.get(at..at + text.len()) == Some(text.as_bytes());
+    let name = match () {
+        _ if file.is_empty() => return Error::input("it is empty"),
+        _ if has(0, "GIF8") => "GIF",
+        _ if has(0, "BM") => "BMP",
+        _ if has(8, "WEBP") => "WebP",
+        _ if has(4, "ftyphei") => "HEIF",
+        _ if has(4, "ftypavif") => "AVIF",
+        _ => return Error::input("it is not a PNG, JPEG, PNM or TIFF picture"),
+    };
+    Error::Input(format!("it is {name}, which is not supported; convert it to PNG or TIFF"))
+}
