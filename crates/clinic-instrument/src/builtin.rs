@@ -12,6 +12,7 @@ pub(crate) enum Effect<'a> {
     ReadImage,
     WriteImage,
     Barrier,
+    Fence,
     /// The end of asynchronous copies.
     Wait,
     /// Another function that the whole group must call together.
@@ -39,7 +40,9 @@ impl<'a> Effect<'a> {
             "async_work_group_copy" | "async_work_group_strided_copy" => Self::Copy,
             "fract" | "frexp" | "lgamma_r" | "modf" | "remquo" | "sincos" => Self::Output,
             "to_global" | "to_local" | "to_private" => Self::ToSpace,
-            "atomic_work_item_fence" => return None,
+            "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" => {
+                Self::Fence
+            }
             _ if let Some(rest) = after("vload") => Self::Load(Transfer::of(rest)),
             _ if let Some(rest) = after("vstore") => Self::Store(Transfer::of(rest)),
             _ if let Some(rest) = after("atomic_").or(after("atom_")) => {

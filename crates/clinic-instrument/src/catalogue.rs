@@ -1,6 +1,7 @@
 //! What the numbers in a checked program stand for.
 
 use clinic_report::Report;
+use clinic_sema::types::Space;
 
 use crate::Shared;
 use crate::runtime::RANKS;
@@ -28,6 +29,14 @@ pub struct Kernel {
     /// The checks that were asked for and cannot be made, each with its reason.
     pub gaps: Vec<String>,
     pub(crate) uses_group_size: bool,
+    pub(crate) handovers: Vec<Handover>,
+}
+
+/// An atomic that takes a lock or reads a flag, in this space.
+#[derive(Clone, Debug)]
+pub(crate) struct Handover {
+    pub(crate) line: String,
+    pub(crate) space: Space,
 }
 
 /// A place that is checked.
@@ -38,6 +47,7 @@ pub(crate) struct Site {
     /// In bytes.
     pub(crate) size: u64,
     pub(crate) alignment: u32,
+    pub(crate) space: Space,
     /// The name of the image, if one is accessed.
     pub(crate) image: Option<String>,
 }

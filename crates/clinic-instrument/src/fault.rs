@@ -1,11 +1,13 @@
 //! From the records of a log to reports.
 
 use clinic_report::{Place, Report};
+use clinic_sema::types::Space;
 use clinic_syntax::Code;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{Action, NULL_OBJECT, Site, UNKNOWN_OBJECT};
 use crate::codes::{DIVERGENT_BARRIER, MISALIGNED, OUT_OF_BOUNDS, RACE};
+use crate::lines::line_of;
 use crate::log::{Kind, Log, Record};
 use crate::runtime::{EPOCHS, ITEMS};
 use crate::{Catalogue, LOG_SIZE};
@@ -75,6 +77,10 @@ impl Catalogue {
                     continue;
                 }
                 Kind::OutOfBounds | Kind::Misaligned => self.bad_access(kernel, record),
+                Kind::Race if let Some(doubt) = self.doubt(kernel, record) => {
+                    findings.gaps.push(doubt);
+                    continue;
+                }
                 Kind::Race => self.race(kernel, record, &log),
                 Kind::Divergent => self.divergence(kernel, record),
             };
@@ -135,6 +141,20 @@ impl Catalogue {
             size: Some(size),
             ..site.fault(code, message, label, kernel, record)
         })
+    }
+
+    /// Why a conflict need not be a race. A lock in global memory is not taken to guard local memory.
+    fn doubt(&self, kernel: &str, record: &Record) -> Option<String> {
+        let site = self.sites.get(record.site)?;
+        let mut handovers = self.kernel(kernel)?.handovers.iter();
+        let handover =
+            handovers.find(|it| (it.space, site.space) != (Space::Global, Space::Local))?;
+        Some(format!(
+            "the {} at {} is a race unless the atomic at {} orders it, which Clinic cannot tell",
+            site.action.noun(),
+            line_of(&site.report),
+            handover.line
+        ))
     }
 
     /// Either access may have come second. The report stands at the one that is later in the source.

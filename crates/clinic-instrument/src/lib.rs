@@ -95,6 +95,10 @@ pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<
 
     let sources = inputs.iter().zip(edits).map(|(input, edits)| {
         let mut text = undefinitions(input.options) + &runtime::text(needs);
+        // PoCL renames the built-in functions with macros, and a kernel may have one's name.
+        for kernel in input.unit.tree.functions.iter().filter(|function| function.is_kernel) {
+            _ = writeln!(text, "#undef {}", &input.symbols[kernel.name.symbol]);
+        }
         edits.print(&input.unit.source, input.symbols, &mut text);
         input.unit.source.map[InclusionId::MAIN].source.encoding().for_driver(&text).into_owned()
     });

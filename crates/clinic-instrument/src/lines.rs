@@ -13,6 +13,11 @@ pub(crate) fn resolve(
     report
 }
 
+/// `FILE:LINE`
+pub(crate) fn line_of(report: &Report) -> String {
+    report.place.as_ref().map(|at| format!("{}:{}", at.file, at.line)).unwrap_or_default()
+}
+
 /// The `#line` directives of a unit's files.
 pub(crate) struct Markers(Vec<Marker>);
 

@@ -1,12 +1,14 @@
 //! A view of one unit for the analyses and the rewriter.
 
+use std::ops::Range;
+
 use clinic_sema::tree::{
-    Expr, ExprKind, Function, Stmt, StmtKind, Storage, Tokens, Tree, Variable,
+    Declarator, Expr, ExprKind, Function, Stmt, StmtKind, Storage, Tokens, Tree, Variable,
 };
-use clinic_sema::types::{Layout, Space, Type, TypeKind, Types};
+use clinic_sema::types::{Layout, Space, TagKind, Type, TypeKind, Types};
 use clinic_sema::{Id, List, Unit};
 use clinic_syntax::limits::with_stack;
-use clinic_syntax::{Interner, Preprocessed, Symbol, TokenKind};
+use clinic_syntax::{Interner, Keyword, Preprocessed, Symbol, TokenKind};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Program<'a> {
@@ -73,6 +75,20 @@ impl<'a> Program<'a> {
         self.text(self.variable(variable).name.symbol)
     }
 
+    /// What the host calls a kernel. An `asm` label may give it another name than the source uses.
+    pub(crate) fn exported_name(self, kernel: &Function) -> &'a str {
+        let label = |declarator: &Declarator| {
+            let end = self.closing(self.next(declarator.name.token, TokenKind::OpenParen));
+            let [_, word, _, text] = self.source.tokens.get(end as usize..)?.first_chunk()?;
+            let text = text.spelling(self.symbols).trim_matches('"');
+            (word.keyword() == Some(Keyword::Asm)).then_some(text)
+        };
+        let own = self.tree.declarators.iter().filter(|it| it.name.symbol == kernel.name.symbol);
+        own.filter(|it| it.parameters.is_some())
+            .find_map(label)
+            .unwrap_or(self.text(kernel.name.symbol))
+    }
+
     pub(crate) fn token_kind(self, index: u32) -> TokenKind {
         self.source.tokens.get(index as usize).map_or(TokenKind::End, |token| token.kind)
     }
@@ -119,6 +135,15 @@ impl<'a> Program<'a> {
         matches!(self.expr(expr).kind, ExprKind::Constant(_))
     }
 
+    pub(crate) fn is_arithmetic_on_constants(self, expr: Id<Expr>) -> bool {
+        use ExprKind::{Binary, Cast, Constant, Convert, Unary};
+        matches!(self.expr(expr).kind, Constant(_) | Unary(..) | Binary(..) | Convert(_) | Cast(_))
+            && self
+                .operands(expr)
+                .into_iter()
+                .all(|it| with_stack(|| self.is_arithmetic_on_constants(it)))
+    }
+
     pub(crate) fn is_array(self, expr: Id<Expr>) -> bool {
         self.types.element(self.expr(expr).ty).is_some()
     }
@@ -127,6 +152,23 @@ impl<'a> Program<'a> {
     pub(crate) fn layout(self, ty: Type) -> Layout {
         let flexible = || Some(Layout { size: 1, ..self.types.layout(self.types.element(ty)?)? });
         self.types.layout(ty).or_else(flexible).unwrap_or(Layout { size: 1, alignment: 1 })
+    }
+
+    /// The bytes of a structure that lie between and after its members, and theirs.
+    pub(crate) fn padding(self, ty: Type) -> Vec<Range<u64>> {
+        let TypeKind::Record(tag) = self.types.kind(ty) else { return Vec::new() };
+        let (tag, mut gaps, mut end) = (&self.types.tags[tag], Vec::new(), 0);
+        for field in &tag.fields {
+            let size = self.layout(field.ty).size;
+            let inner = with_stack(|| self.padding(field.ty)).into_iter();
+            gaps.extend(inner.map(|gap| field.offset + gap.start..field.offset + gap.end));
+            gaps.push(end..field.offset);
+            let has_three_lanes = matches!(self.types.lanes(field.ty), Some((_, 3)));
+            end = field.offset + if has_three_lanes { size / 4 * 3 } else { size };
+        }
+        gaps.push(end..self.layout(ty).size);
+        gaps.retain(|gap| tag.kind == TagKind::Struct && !gap.is_empty());
+        gaps
     }
 
     /// The array that `pointer` has decayed from.

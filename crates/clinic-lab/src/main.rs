@@ -8,6 +8,7 @@ mod corpus;
 mod faults;
 mod fixes;
 mod rewrites;
+mod stress;
 mod tools;
 
 use std::path::PathBuf;
@@ -56,6 +57,8 @@ enum Command {
         #[arg(last = true)]
         flags: Vec<String>,
     },
+    /// Have sixteen threads build, launch and release under the sanitizer, and watch the heap
+    Stress(stress::Arguments),
     /// Time Clinic beside a peer
     #[command(subcommand)]
     Bench(bench::Benchmark),
@@ -85,6 +88,7 @@ fn main() -> anyhow::Result<()> {
         Command::Fixes { quick, flags, .. } => {
             fixes::compare(&Corpus::PACKAGED[..if quick { 3 } else { 4 }], &flags)
         }
+        Command::Stress(arguments) => stress::compare(&arguments),
         Command::Bench(benchmark) => bench::run(benchmark),
     }
 }

@@ -1,7 +1,7 @@
 //! Which functions can run, and what each one calls.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, Function};
+use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::builtin::Effect;
@@ -96,6 +96,17 @@ impl<'a> Body<'a> {
 
     pub(crate) fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
         expressions(&self.nodes)
+    }
+
+    pub(crate) fn statements(&self, program: Program) -> impl Iterator<Item = Stmt> {
+        self.nodes.iter().filter_map(move |&node| match node {
+            Node::Stmt(stmt) => Some(program.stmt(stmt)),
+            Node::Expr(_) => None,
+        })
+    }
+
+    pub(crate) fn has_goto(&self, program: Program) -> bool {
+        self.statements(program).any(|stmt| matches!(stmt.kind, StmtKind::Goto(_)))
     }
 }
 

@@ -8,7 +8,7 @@ use clinic_syntax::limits::with_stack;
 use rustc_hash::FxHashMap;
 
 use super::{Calls, Variables};
-use crate::program::{Node, Program};
+use crate::program::Program;
 
 /// The lowest and the highest value.
 type Range = (i128, i128);
@@ -31,18 +31,9 @@ impl<'a> Ranges<'a> {
     pub(crate) fn new(program: Program<'a>, calls: &Calls, variables: &Variables) -> Self {
         let mut ranges =
             Self { program, known: FxHashMap::default(), ceilings: FxHashMap::default() };
-        for body in &calls.bodies {
-            let statements = body.nodes.iter().filter_map(|&node| match node {
-                Node::Stmt(stmt) => Some(program.stmt(stmt)),
-                Node::Expr(_) => None,
-            });
-            // A jump could pass an initializer or a loop's condition.
-            if statements.clone().any(|stmt| matches!(stmt.kind, StmtKind::Goto(_))) {
-                continue;
-            }
-            for stmt in statements {
-                ranges.learn(stmt.kind, variables);
-            }
+        // A jump could pass an initializer or a loop's condition.
+        for body in calls.bodies.iter().filter(|body| !body.has_goto(program)) {
+            body.statements(program).for_each(|stmt| ranges.learn(stmt.kind, variables));
         }
         ranges
     }

@@ -70,9 +70,7 @@ pub(crate) fn divergent_functions(
     let mut known = usize::MAX;
     while !meeting.is_empty() && std::mem::replace(&mut known, facts.len()) != facts.len() {
         for body in &calls.bodies {
-            let has_goto = body.nodes.iter().any(|&node| {
-                matches!(node, Node::Stmt(stmt) if matches!(program.stmt(stmt).kind, StmtKind::Goto(_)))
-            });
+            let has_goto = body.has_goto(program);
             let (function, facts) = (body.function, &mut facts);
             let mut analysis = Analysis { program, variables, meeting, function, facts };
             function.body.map(|body| analysis.statement(body, has_goto));

@@ -1,5 +1,7 @@
 //! The text that guards one access: a quick test, and a cold path for when that fails.
 
+use std::ops::Range;
+
 use clinic_sema::tree::Tokens;
 use clinic_sema::types::{Layout, Qualifiers, Space, Type};
 
@@ -41,8 +43,8 @@ pub(super) struct Access {
     pub(super) misalignment: Option<String>,
     /// The site's short name, if races are looked for.
     pub(super) rank: Option<u32>,
-    /// Without the padding of a vector of three.
-    shaded_size: u64,
+    /// The bytes that can race: not the fourth lane of a vector of three, nor lanes that are ignored.
+    pub(super) shaded: Vec<Range<u64>>,
 }
 
 impl Rewriter<'_> {
@@ -66,8 +68,8 @@ impl Rewriter<'_> {
     /// An access that is tested against its bounds and, if need be, for its alignment.
     pub(super) fn access(&mut self, request: Request) -> Access {
         let Request { tokens, action, pointer, pointee, layout, origin, bounds } = request;
-        let site =
-            Site { size: layout.size, alignment: layout.alignment, ..self.site(tokens, action) };
+        let Layout { size, alignment } = layout;
+        let site = Site { size, alignment, space: space(pointee), ..self.site(tokens, action) };
         let site = self.catalogue.add_site(site);
         let address = self.address(&pointer, space(pointee));
         let shaded_size = match self.program.types.lanes(pointee) {
@@ -94,7 +96,7 @@ impl Rewriter<'_> {
             tests,
             misalignment,
             rank,
-            shaded_size,
+            shaded: Vec::from([0..shaded_size; 1]),
         }
     }
 
@@ -153,7 +155,15 @@ impl Rewriter<'_> {
         let copied = format!("{declaration} {};", store(&copy));
         let track = match access.rank {
             Some(_) if !is_update => {
-                format!("{{ {copied} {}; }}", access.track(WRITE, "__clinic_bytes"))
+                // Equal values must have equal bytes.
+                let clear = |Range { start, end }| {
+                    format!(
+                        "for (uint __clinic_at = {start}; __clinic_at < {end}; __clinic_at++) __clinic_bytes[__clinic_at] = 0;"
+                    )
+                };
+                let cleared: String =
+                    self.program.padding(access.pointee).into_iter().map(clear).collect();
+                format!("{{ {copied} {cleared} {}; }}", access.track(WRITE, "__clinic_bytes"))
             }
             _ => access.track(WRITE, "0") + ";",
         };
@@ -202,10 +212,15 @@ impl Access {
     }
 
     pub(super) fn track(&self, kind: u32, written: &str) -> String {
-        let Self { site, bounds, address, shaded_size, .. } = self;
-        self.rank.map_or("(void)0".to_owned(), |rank| {
-            format!("__clinic_track(__clinic, {site}, {rank}, {kind}, {bounds}, {address}, {shaded_size}, {written})")
-        })
+        let Self { site, bounds, address, shaded, .. } = self;
+        let Some(rank) = self.rank else { return "(void)0".to_owned() };
+        let track = |&Range { start, end }: &Range<u64>| {
+            let size = end - start;
+            format!(
+                "__clinic_track(__clinic, {site}, {rank}, {kind}, {bounds}, {address} + {start}, {size}, {written})"
+            )
+        };
+        shaded.iter().map(track).collect::<Vec<_>>().join(", ")
     }
 
     pub(super) fn gather(&self, to: &str, fits: &str) -> String {

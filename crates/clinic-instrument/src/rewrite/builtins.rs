@@ -3,7 +3,7 @@
 //! The arguments are put into variables where they stand, and the call is made after the tests.
 
 use clinic_sema::tree::Expr;
-use clinic_sema::types::{Layout, Scalar, Type, TypeKind};
+use clinic_sema::types::{Layout, Scalar, Space, Type, TypeKind};
 use clinic_sema::{Id, List};
 use clinic_syntax::Symbol;
 use clinic_syntax::limits::with_stack;
@@ -51,7 +51,7 @@ impl Rewriter<'_> {
             // A sampler says what lies beyond the edge, and a level has a size of its own.
             Effect::ReadImage => arguments.len() == 2,
             Effect::WriteImage => arguments.len() == 3,
-            Effect::Collective | Effect::SubGroupBarrier | Effect::ToSpace => false,
+            Effect::Collective | Effect::Fence | Effect::SubGroupBarrier | Effect::ToSpace => false,
             _ => true,
         });
         let Some(effect) = effect else {
@@ -191,8 +191,7 @@ impl Rewriter<'_> {
         let [to, from] =
             [(0, Action::Write, WRITE), (1, Action::Read, READ)].map(|(index, action, kind)| {
                 let pointee = self.program.pointee(call.arguments[index]).unwrap_or(Type::CHAR);
-                let is_strided =
-                    call.values.len() == 5 && space(pointee) == clinic_sema::types::Space::Global;
+                let is_strided = call.values.len() == 5 && space(pointee) == Space::Global;
                 let stride = if is_strided { call.values[3].as_str() } else { "1" };
                 let access = self.through(
                     call,

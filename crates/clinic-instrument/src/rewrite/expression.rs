@@ -50,14 +50,15 @@ impl Rewriter<'_> {
             return value.into_iter().for_each(|value| self.initial_value(value));
         }
         let companion = self.companion(variable);
-        let in_braces =
-            value.is_some_and(|value| matches!(program.expr(value).kind, ExprKind::Initializer(_)));
-        self.locals
-            .push(format!("{BOUNDS} {companion} = {};", if in_braces { UNKNOWN } else { NULL }));
-        match value {
-            Some(value) if in_braces => self.value(value),
-            Some(value) => self.pointer_into(value, &companion),
-            None => {}
+        self.locals.push(format!("{BOUNDS} {companion} = {NULL};"));
+        let unbraced = |&value: &Id<Expr>| match program.expr(value).kind {
+            ExprKind::Initializer(values) => program.list(values).first().copied(),
+            _ => None,
+        };
+        if let Some(value) = std::iter::successors(value, unbraced).last()
+            && !matches!(program.expr(value).kind, ExprKind::Initializer(_))
+        {
+            self.pointer_into(value, &companion);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Functions: their further parameters, what they start with, and the kernels' entries in the catalogue.
+//! Functions: their further parameters, and what they start with.
 
 use clinic_sema::Id;
 use clinic_sema::tree::{
@@ -12,10 +12,9 @@ use super::Rewriter;
 use super::masks::Masks;
 use super::pointer::BOUNDS;
 use crate::analysis::Body;
-use crate::builtin::Effect;
 use crate::catalogue::{Action, Site};
-use crate::program::{Key, Node, key, space};
-use crate::{Kernel, Origin, Shared};
+use crate::program::{key, space};
+use crate::{Origin, Shared};
 
 impl<'a> Rewriter<'a> {
     pub(super) fn functions(&mut self) {
@@ -34,7 +33,7 @@ impl<'a> Rewriter<'a> {
         }
         self.extend_other_lists();
         for (function, objects) in kernels {
-            let kernel = self.kernel(function, objects, &masks, &sized);
+            let kernel = self.entry(function, objects, &masks, &sized);
             self.catalogue.add_kernel(kernel);
         }
     }
@@ -50,9 +49,8 @@ impl<'a> Rewriter<'a> {
             }));
         }
         let body = self.calls.body(kernel).filter(|_| self.plan.checks.races);
-        for &node in body.into_iter().flat_map(|body| &body.nodes) {
-            let Node::Stmt(stmt) = node else { continue };
-            let StmtKind::Declaration(declared) = program.stmt(stmt).kind else { continue };
+        for stmt in body.into_iter().flat_map(|body| body.statements(program)) {
+            let StmtKind::Declaration(declared) = stmt.kind else { continue };
             for &variable in &program.tree.variable_lists[declared] {
                 let Variable { ty, storage, .. } = *program.variable(variable);
                 if space(ty) == Space::Local && storage == Storage::Automatic {
@@ -218,69 +216,5 @@ impl<'a> Rewriter<'a> {
             .into_iter()
             .map(|(object, _)| format!("ulong4 {}", self.extent(object)));
         fixed.map(str::to_owned).into_iter().chain(extents).collect()
-    }
-
-    fn kernel(
-        &self,
-        function: &Function,
-        objects: Vec<(Id<Variable>, Shared)>,
-        masks: &Masks,
-        sized: &[Key],
-    ) -> Kernel {
-        let (program, checks) = (self.program, self.plan.checks);
-        let reach = self.calls.reach(function);
-        let place = |tokens| {
-            self.locate(tokens)
-                .place
-                .map(|at| format!("{}:{}", at.file, at.line))
-                .unwrap_or_default()
-        };
-        let obstacle = reach.iter().find_map(|body| body.opaque).map(|expr| {
-            format!(
-                "it uses a block or a function of the compiler's own, at {}",
-                place(program.expr(expr).tokens)
-            )
-        });
-        let hides_races =
-            if reach.iter().any(|body| body.effects.contains(&Effect::SubGroupBarrier)) {
-                Some("it uses `sub_group_barrier`")
-            } else {
-                reach
-                    .iter()
-                    .flat_map(|body| &body.callees)
-                    .any(|callee| callee.is_kernel)
-                    .then_some("it calls another kernel")
-            };
-        let mut gaps = Vec::new();
-        gaps.extend(
-            hides_races
-                .filter(|_| checks.races)
-                .map(|why| format!("races are not looked for, since {why}")),
-        );
-        let hides_divergence = match self.plan.is_linked {
-            true => (checks.barriers && self.plan.has_barriers)
-                .then(|| "it is linked from several units".to_owned()),
-            false => {
-                reach.iter().find_map(|body| masks.obstacle(key(body.function))).map(|tokens| {
-                    format!("Clinic cannot follow the way to a barrier at {}", place(tokens))
-                })
-            }
-        };
-        gaps.extend(
-            hides_divergence
-                .map(|why| format!("divergent barriers are not looked for, since {why}")),
-        );
-        let with_grain = |(variable, shared)| Shared {
-            grain: self.grains.of(variable).filter(|_| hides_races.is_none()),
-            ..shared
-        };
-        Kernel {
-            name: program.text(function.name.symbol).to_owned(),
-            parameters: program.parameters(function).len(),
-            objects: objects.into_iter().map(with_grain).collect(),
-            obstacle,
-            gaps,
-            uses_group_size: reach.iter().any(|body| sized.contains(&key(body.function))),
-        }
     }
 }

@@ -12,6 +12,7 @@ use clinic_syntax::limits::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Rewriter;
+use super::labels::Labels;
 use crate::analysis::divergent_functions;
 use crate::builtin::Effect;
 use crate::program::{Key, Node, key};
@@ -43,6 +44,7 @@ type Masked = Result<(), Tokens>;
 struct Masker<'r, 'a> {
     rewriter: &'r mut Rewriter<'a>,
     meeting: &'r FxHashSet<Key>,
+    labels: Labels,
 }
 
 impl Masks {
@@ -68,7 +70,8 @@ impl Rewriter<'_> {
             let mut reach: Vec<_> =
                 calls.reach(body.function).iter().map(|it| it.function).collect();
             reach.retain(|function| masks.meeting.contains(&key(function)));
-            let mut trial = Masker { rewriter: self, meeting: &masks.meeting };
+            let mut trial =
+                Masker { rewriter: self, meeting: &masks.meeting, labels: Labels::default() };
             match reach.iter().try_for_each(|function| trial.function(function)) {
                 Ok(()) => masks.masked.extend(reach.into_iter().map(key)),
                 Err(obstacle) => drop(masks.obstacles.insert(key(body.function), obstacle)),
@@ -80,7 +83,8 @@ impl Rewriter<'_> {
     }
 
     pub(super) fn mask_function(&mut self, function: &Function, masks: &Masks) {
-        let masked = Masker { rewriter: self, meeting: &masks.meeting }.function(function);
+        let masked = Masker { rewriter: self, meeting: &masks.meeting, labels: Labels::default() }
+            .function(function);
         masked.expect("the trial has succeeded");
     }
 }
@@ -94,34 +98,35 @@ impl Masker<'_, '_> {
         self.rewriter.edits.wrap(self.rewriter.program.stmt(stmt).tokens, before, after);
     }
 
-    fn any(&self, node: Node, test: impl Fn(Node) -> bool) -> bool {
-        let mut holds = false;
-        self.rewriter.program.walk(node, &mut |node| holds |= test(node));
-        holds
-    }
-
+    /// Whether idle work-items must go into `node`: to meet the others, or to resume.
     fn meets(&self, node: Node) -> bool {
         let program = self.rewriter.program;
-        self.any(node, |node| match node {
-            Node::Expr(expr) => match program.expr(expr).kind {
-                ExprKind::Call(callee, _) => self.meeting.contains(&key(program.function(callee))),
-                ExprKind::BuiltinCall(name, _) => {
-                    Effect::of(program.text(name)).is_some_and(Effect::is_for_group)
-                }
-                _ => false,
-            },
-            Node::Stmt(_) => false,
-        })
+        let mut meets = false;
+        program.walk(node, &mut |node| {
+            meets |= match node {
+                Node::Expr(expr) => match program.expr(expr).kind {
+                    ExprKind::Call(callee, _) => {
+                        self.meeting.contains(&key(program.function(callee)))
+                    }
+                    ExprKind::BuiltinCall(name, _) => {
+                        Effect::of(program.text(name)).is_some_and(Effect::is_for_group)
+                    }
+                    _ => false,
+                },
+                Node::Stmt(stmt) => self.labels.number(stmt).is_some(),
+            }
+        });
+        meets
     }
 
     fn function(&mut self, function: &Function) -> Masked {
         let program = self.rewriter.program;
         let (Some(body), result) = (function.body, program.result(function)) else { return Ok(()) };
         // An idle call would overwrite the bounds of a result.
-        let is_goto = |node| matches!(node, Node::Stmt(stmt) if matches!(program.stmt(stmt).kind, StmtKind::Goto(_)));
-        if program.types.pointee(result).is_some() || self.any(Node::Stmt(body), is_goto) {
+        if program.types.pointee(result).is_some() {
             return Err(function.name.into());
         }
+        self.labels = Labels::of_gotos(program, body)?;
         let returns = self.rewriter.number();
         self.statement(body, Targets { breaks: None, continues: None, returns, result })?;
         let mut end = resume(returns);
@@ -155,7 +160,7 @@ impl Masker<'_, '_> {
                 self.jumps(Node::Stmt(stmt), targets, &end);
                 self.wrap(stmt, format!("{{ if (!{IDLE}) {{"), format!("}} {end}:; }}"));
             }
-            StmtKind::Compound(items) => {
+            StmtKind::Compound(items) | StmtKind::Labelled(items) => {
                 let items = &program.tree.statement_lists[items];
                 items.iter().try_for_each(|&item| self.statement(item, targets))?;
             }
@@ -189,6 +194,13 @@ impl Masker<'_, '_> {
                 }
                 self.wrap(stmt, "{", resume(label) + " }");
             }
+            StmtKind::Switch { value, body } if !self.meets(Node::Expr(value)) => {
+                self.switch(stmt, body, targets)?;
+            }
+            StmtKind::Case { .. } | StmtKind::Default | StmtKind::Label(_) => {
+                (tokens.start..tokens.end).for_each(|token| self.rewriter.edits.replace(token, ""));
+                self.wrap(stmt, self.labels.number(stmt).map(resume).ok_or(tokens)?, "");
+            }
             StmtKind::While { condition, body } | StmtKind::DoWhile { body, condition } => {
                 self.repeated(stmt, Some(condition), body, targets)?;
             }
@@ -212,6 +224,21 @@ impl Masker<'_, '_> {
             }
             _ => return Err(tokens),
         }
+        Ok(())
+    }
+
+    /// The `switch` only chooses the label to rest until, and its body follows it.
+    fn switch(&mut self, stmt: Id<Stmt>, body: Id<Stmt>, targets: Targets) -> Masked {
+        let (program, breaks) = (self.rewriter.program, self.rewriter.number());
+        let choice = |(label, number): (Id<Stmt>, u32)| {
+            format!("{} {IDLE} = {number}; break; ", program.quote(program.stmt(label).tokens))
+        };
+        let choices: String =
+            self.labels.add_cases(program, body)?.into_iter().map(choice).collect();
+        self.statement(body, Targets { breaks: Some(breaks), ..targets })?;
+        self.wrap(body, format!("{{ {choices}}}"), "");
+        let start = format!("{{ if (!{IDLE} && ({IDLE} = {breaks}))");
+        self.wrap(stmt, start, resume(breaks) + " }");
         Ok(())
     }
 
@@ -278,8 +305,11 @@ impl Masker<'_, '_> {
                 Some(Effect::Barrier) => return Ok(()),
                 effect => effect.is_none() && program.text(name) != "printf",
             },
-            ExprKind::Binary(operator, ..) => !matches!(operator, Op::AmpAmp | Op::PipePipe),
-            ExprKind::Cast(_)
+            ExprKind::Conditional { .. } | ExprKind::Binary(Op::AmpAmp | Op::PipePipe, ..) => {
+                !program.operands(expr)[1..].iter().any(|&chosen| self.meets(Node::Expr(chosen)))
+            }
+            ExprKind::Binary(..)
+            | ExprKind::Cast(_)
             | ExprKind::Unary(..)
             | ExprKind::Reinterpret(_)
             | ExprKind::Vector(_) => true,
@@ -295,14 +325,11 @@ impl Masker<'_, '_> {
         }
         let is_harmless = match kind {
             ExprKind::Variable(variable) => program.is_private(variable),
-            _ => !self.any(Node::Expr(expr), |node| {
-                !matches!(node, Node::Expr(part) if matches!(
-                    program.expr(part).kind,
-                    ExprKind::Constant(_) | ExprKind::Binary(..) | ExprKind::Convert(_) | ExprKind::Cast(_)
-                ))
-            }),
+            _ => program.is_arithmetic_on_constants(expr),
         };
-        if !is_harmless && self.rewriter.is_value(ty) {
+        if ty.is_void() {
+            self.rewriter.wrap(expr, format!("({IDLE} ? (void)0 : ("), "))");
+        } else if !is_harmless && self.rewriter.is_value(ty) {
             let (name, zero) = (self.rewriter.declare(ty, ""), self.rewriter.zero(ty));
             let cast =
                 if self.rewriter.is_record(ty) { String::new() } else { format!("({name})") };
@@ -320,6 +347,10 @@ impl Masker<'_, '_> {
                 StmtKind::Break => targets.breaks,
                 StmtKind::Continue => targets.continues,
                 StmtKind::Return(_) => Some(targets.returns),
+                StmtKind::Goto(name) => {
+                    self.rewriter.edits.replace(tokens.start + 1, "");
+                    self.labels.named(name)
+                }
                 _ => None,
             };
             if let Some(label) = label {

@@ -5,8 +5,11 @@
 
 mod access;
 mod builtins;
+mod entry;
 mod expression;
 mod function;
+mod labels;
+mod lanes;
 mod masks;
 mod objects;
 mod place;
@@ -16,6 +19,7 @@ mod spell;
 use clinic_report::Report;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Tokens, Variable};
+use clinic_sema::types::Space;
 use clinic_syntax::Diagnostic;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -147,6 +151,13 @@ impl Rewriter<'_> {
     }
 
     fn site(&self, tokens: Tokens, action: Action) -> Site {
-        Site { report: self.locate(tokens), action, size: 0, alignment: 1, image: None }
+        Site {
+            report: self.locate(tokens),
+            action,
+            size: 0,
+            alignment: 1,
+            space: Space::Generic,
+            image: None,
+        }
     }
 }

@@ -9,6 +9,7 @@ use clinic_sema::types::{Layout, Type};
 use clinic_syntax::TokenKind;
 
 use super::access::{Access, Request};
+use super::lanes::runs;
 use super::pointer::BOUNDS;
 use super::{Bounds, Rewriter};
 use crate::catalogue::Action;
@@ -119,7 +120,8 @@ impl Rewriter<'_> {
     /// `None`, with nothing rewritten, if the access is sure to be sound and `is_wanted` is not set.
     fn guard(&mut self, expr: Id<Expr>, action: Action, is_wanted: bool) -> Option<Guarded> {
         let program = self.program;
-        let (object, lane) = self.components(expr);
+        let (object, lanes) = self.lanes(expr);
+        let lanes = lanes.filter(|_| object != expr);
         let Expr { ty, tokens, .. } = program.expr(object);
         let path = self.is_value(ty).then(|| self.path(object))??;
         let (layout, origin) = (program.layout(ty), self.origins.of_object(object));
@@ -140,7 +142,8 @@ impl Rewriter<'_> {
         };
         let (whole, copy) = (self.name("p"), self.name("v"));
         let (mut pointer, mut pointee, mut slot) = (whole.clone(), ty, copy.clone());
-        if let Some((lane, (element, _))) = lane.zip(program.types.lanes(ty)) {
+        let element = program.types.lanes(ty).map(|(element, _)| element);
+        if let (Some(&[lane]), Some(element)) = (lanes.as_deref(), element) {
             pointee = Type::scalar(element).with(ty.qualifiers());
             pointer = format!("(({}){whole} + {lane})", self.declare_pointer(pointee, ""));
             slot = format!("{copy}.s{lane:x}");
@@ -155,6 +158,12 @@ impl Rewriter<'_> {
             origin,
             bounds,
         });
+        // A write to several lanes stores the whole vector, as compilers make it do.
+        if let Some((lanes, element)) = lanes.zip(element).filter(|(lanes, _)| lanes.len() > 1)
+            && action == Action::Read
+        {
+            access.shaded = runs(lanes, element.size().into());
+        }
         access.tests.truncate(is_open_ended.into());
         if is_suspect {
             let address = self.address(&whole, space(ty));
@@ -232,9 +241,10 @@ impl Rewriter<'_> {
         let [constant, x, y, z] = ceiling;
         let is_possible = ceiling.iter().all(|term| term.abs() < limit.into());
         self.uses_group_size |= is_possible && [x, y, z] != [0; 3];
+        let last = "__CLINIC_LAST_";
         is_possible.then(|| {
-        format!("{constant}L + {x}L * __CLINIC_LAST_0 + {y}L * __CLINIC_LAST_1 + {z}L * __CLINIC_LAST_2 < {limit} || ")
-    })
+            format!("{constant}L + {x}L * {last}0 + {y}L * {last}1 + {z}L * {last}2 < {limit} || ")
+        })
     }
 
     /// `None` if `object` is part of a value, and has no lasting address.
@@ -293,60 +303,4 @@ impl Rewriter<'_> {
         let alignment = alignment.min(program.layout(program.expr(expr).ty).alignment);
         Some(Path { root, tables, alignment })
     }
-
-    /// The object that `expr` picks components from, or is, and the lane if it picks just one.
-    fn components(&self, expr: Id<Expr>) -> (Id<Expr>, Option<u8>) {
-        let (object, lanes) = self.lanes(expr);
-        let only = lanes.filter(|lanes| lanes.len() == 1 && object != expr);
-        (object, only.map(|lanes| lanes[0]))
-    }
-
-    fn lanes(&self, expr: Id<Expr>) -> (Id<Expr>, Option<Vec<u8>>) {
-        let program = self.program;
-        let Expr { kind, ty, .. } = program.expr(expr);
-        let Some(vector) =
-            program.whole(expr).filter(|&it| program.types.is_vector(program.expr(it).ty))
-        else {
-            return (expr, program.types.lanes(ty).map(|(_, count)| (0..count).collect()));
-        };
-        let (object, lanes) = clinic_syntax::limits::with_stack(|| self.lanes(vector));
-        let picked = lanes.and_then(|lanes| match kind {
-            ExprKind::Swizzle { name, .. } => swizzle(program.text(name), &lanes),
-            ExprKind::Index { index, .. } => {
-                Some(vec![*lanes.get(self.ranges.only_value(index)?)?])
-            }
-            _ => None,
-        });
-        (object, picked)
-    }
-
-    /// Rewrites the subscripts of vectors on the way from `expr` to `object`.
-    fn component_indices(&mut self, mut expr: Id<Expr>, object: Id<Expr>) {
-        while let Some(vector) = self.program.whole(expr).filter(|_| expr != object) {
-            if let ExprKind::Index { index, .. } = self.program.expr(expr).kind {
-                self.value(index);
-            }
-            expr = vector;
-        }
-    }
-}
-
-/// Those of `lanes` that a swizzle picks.
-fn swizzle(name: &str, lanes: &[u8]) -> Option<Vec<u8>> {
-    let half = lanes.len().div_ceil(2);
-    let places: Option<Vec<usize>> = match name {
-        "lo" => Some((0..half).collect()),
-        "hi" => Some((half..2 * half).collect()),
-        "even" => Some((0..half).map(|pair| 2 * pair).collect()),
-        "odd" => Some((0..half).map(|pair| 2 * pair + 1).collect()),
-        _ => match name.strip_prefix(['s', 'S']) {
-            Some(digits) => {
-                digits.chars().map(|digit| Some(digit.to_digit(16)? as usize)).collect()
-            }
-            None => {
-                name.chars().map(|letter| "xyzw".find(letter).or("rgba".find(letter))).collect()
-            }
-        },
-    };
-    places?.into_iter().map(|place| lanes.get(place).copied()).collect()
 }

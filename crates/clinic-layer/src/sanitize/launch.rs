@@ -12,8 +12,9 @@ use opencl_sys::*;
 
 use super::bindings::{self, Binding};
 use super::lock;
+use super::logs::{Log, PENDING, Series, collect_unasked};
 use super::objects::{Owned, handle, succeed};
-use super::station::{Log, PENDING, Series, Station, collect_at_exit};
+use super::station::Station;
 use super::twin::{Built, Obstacle, Twin};
 use crate::driver::Driver;
 use crate::programs::{self, Handle};
@@ -83,7 +84,7 @@ pub(crate) fn launch(driver: &'static Driver, launch: Launch, enqueue: Enqueue) 
             if let Some(wanted) = launch.event {
                 *wanted = event.into_raw();
             }
-            collect_at_exit();
+            collect_unasked();
             tell::guarded(|| announce(identity, &name, Ok(&gaps)));
             CL_SUCCESS
         }
@@ -220,7 +221,7 @@ impl Attempt<'_> {
             .try_for_each(|(index, value)| driver.set_value(kernel, index, value))?;
 
         let mut pending = lock(&PENDING);
-        let log = self.log(&mut pending, station)?;
+        let log = self.log(&mut pending, station, shadow.is_some())?;
         driver.set_value(kernel, first, &log.buffer.get())?;
         let clearing = shadow.iter().map(|shadow| shadow.latest.get());
         let waits: Vec<_> = self.launch.waits.iter().copied().chain(clearing).collect();
@@ -230,7 +231,7 @@ impl Attempt<'_> {
         log.launches.extend(driver.share_event(event));
         if let Some((mut shadow, latest)) = shadow.take().zip(driver.share_event(event)) {
             shadow.latest = latest;
-            station.keep(shadow);
+            station.keep_shadow(shadow);
         }
         Owned::new(event, driver.0.clReleaseEvent).ok_or(CL_INVALID_EVENT)
     }
@@ -239,11 +240,12 @@ impl Attempt<'_> {
         &self,
         pending: &'p mut Vec<Log>,
         station: &Arc<Station>,
+        has_shadow: bool,
     ) -> Result<&'p mut Log, cl_int> {
         let series = Series {
             kernel: self.kernel.name.clone(),
             queue: Handle(self.launch.queue),
-            shape: self.launch.shape.clone(),
+            shape: has_shadow.then(|| self.launch.shape.clone()),
         };
         let is_open = |log: &Log| {
             !log.is_awaited && log.series == series && Arc::ptr_eq(&log.twin, self.twin)

@@ -5,6 +5,7 @@
 
 mod bindings;
 mod launch;
+mod logs;
 mod objects;
 mod station;
 mod twin;
@@ -13,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub(crate) use self::bindings::{Binding, allocated, bind, freed};
 pub(crate) use self::launch::{Launch, launch, warn_of_command_buffers};
-pub(crate) use self::station::collect;
+pub(crate) use self::logs::collect;
 pub(crate) use self::twin::{Twins, built, linked};
 use crate::tell::SETTINGS;
 

@@ -1,6 +1,7 @@
 //! The application cannot tell that it is being checked.
 
 use std::ptr::{null, null_mut};
+use std::time::Duration;
 
 use opencl3::command_queue::*;
 use opencl3::event::{
@@ -13,10 +14,9 @@ use opencl3::types::{CL_BLOCKING, cl_program};
 
 use crate::harness::assert_has;
 use crate::host::Host;
-use crate::sanitized::{ALL, MEMORY, run};
+use crate::sanitized::{ALL, APPLICATION, results, run};
+use crate::threads::{self, Tally};
 
-/// The last of eight work-items writes too far.
-const SHIFTED: &str = "kernel void k(global uint *out) { out[get_global_id(0) + 1] = 1; }";
 const FROM_SHIFTED: [u32; 8] = [u32::MAX, 1, 1, 1, 1, 1, 1, 1];
 
 /// A function that the bindings lack, or get wrong.
@@ -36,6 +36,13 @@ fn start(queue: &CommandQueue, kernel: &Kernel, after: &[&Event]) -> opencl3::Re
     unsafe { queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &8, null(), &after) }
 }
 
+/// Waits in a way that the layer does not watch.
+fn poll(event: &Event) {
+    while event.command_execution_status().unwrap().0 > CL_COMPLETE {
+        std::thread::sleep(Duration::from_micros(50));
+    }
+}
+
 fn pass(kernel: &Kernel, buffer: &Buffer<u32>) {
     // SAFETY: the first parameter is a buffer.
     unsafe { kernel.set_arg(0, &buffer.get()).unwrap() };
@@ -43,10 +50,10 @@ fn pass(kernel: &Kernel, buffer: &Buffer<u32>) {
 
 #[test]
 fn queries_errors_and_binaries_are_the_plain_programs() {
-    let outcome = run(MEMORY, || {
+    let outcome = run(ALL, || {
         let host = Host::new();
-        let program = host.try_build(SHIFTED, "-cl-kernel-arg-info -Werror -D size=state").unwrap();
-        let kernel = Kernel::create(&program, "k").unwrap();
+        let program = host.application();
+        let kernel = Kernel::create(&program, "shifted").unwrap();
         let queue = CommandQueue::create_default(&host.context, 0).unwrap();
         assert_eq!(start(&queue, &kernel, &[]).unwrap_err().0, -52);
         assert_eq!(host.results_of_kernel(&kernel), FROM_SHIFTED);
@@ -54,12 +61,12 @@ fn queries_errors_and_binaries_are_the_plain_programs() {
         assert!(kernel.get_arg_name(1).is_err());
         // SAFETY: the value is null.
         assert_eq!(unsafe { set_kernel_arg(kernel.get(), 1, 8, null()) }, Err(-49));
-        assert_eq!(program.get_source().unwrap(), SHIFTED);
+        assert_eq!(program.get_source().unwrap(), APPLICATION);
 
         let binary = program.get_binaries().unwrap().remove(0);
         assert!(!binary.windows(8).any(|bytes| bytes == b"__clinic"));
         let cached = Program::create_and_build_from_binary(&host.context, &[&binary], "").unwrap();
-        let (kernel, mut out) = (Kernel::create(&cached, "k").unwrap(), [0u32; 9]);
+        let (kernel, mut out) = (Kernel::create(&cached, "shifted").unwrap(), [0u32; 9]);
         host.launch(&kernel, 8, &mut [&mut out]);
         assert_eq!(out[8], 1);
     });
@@ -74,7 +81,7 @@ fn events_keep_their_meaning_on_an_out_of_order_queue() {
         let properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
         let queues =
             [properties; 2].map(|it| CommandQueue::create_default(&host.context, it).unwrap());
-        let kernel = Kernel::create(&host.try_build(SHIFTED, "").unwrap(), "k").unwrap();
+        let kernel = host.kernel("shifted");
         let buffers = [words(&host, 8), words(&host, 9)];
         let gate = Event::new(create_user_event(host.context.get()).unwrap());
         pass(&kernel, &buffers[1]);
@@ -86,9 +93,7 @@ fn events_keep_their_meaning_on_an_out_of_order_queue() {
         assert!(held.command_execution_status().unwrap().0 > CL_COMPLETE);
         set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
         queues[0].flush().unwrap();
-        while held.command_execution_status().unwrap().0 > CL_COMPLETE {
-            std::thread::yield_now();
-        }
+        poll(&held);
         assert_eq!(held.command_type().unwrap().0, CL_COMMAND_NDRANGE_KERNEL);
         assert!(
             held.profiling_command_start().unwrap() >= earlier.profiling_command_end().unwrap()
@@ -105,7 +110,7 @@ fn threads_and_clones_keep_their_own_arguments() {
     type Clone = extern "C" fn(*mut std::ffi::c_void, *mut i32) -> *mut std::ffi::c_void;
     let outcome = run(ALL, || {
         let host = Host::new();
-        let kernel = Kernel::create(&host.try_build(SHIFTED, "").unwrap(), "k").unwrap();
+        let kernel = host.kernel("shifted");
         std::thread::scope(|scope| {
             for size in [7, 8, 9, 10] {
                 let buffer = words(&host, size);
@@ -131,16 +136,9 @@ fn threads_and_clones_keep_their_own_arguments() {
 
 #[test]
 fn what_one_size_of_group_proves_is_checked_for_another() {
-    let source = "kernel void k(global uint *out) {
-        local uint tile[2][4];
-        int x = get_local_id(0), y = get_local_id(1);
-        tile[y][x] = x;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        out[0] = tile[0][0];
-    }";
-    let outcome = run(MEMORY, || {
+    let outcome = run(ALL, || {
         let host = Host::new();
-        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        let kernel = host.kernel("tiled");
         let (queue, buffer) =
             (CommandQueue::create_default(&host.context, 0).unwrap(), words(&host, 1));
         pass(&kernel, &buffer);
@@ -157,20 +155,11 @@ fn what_one_size_of_group_proves_is_checked_for_another() {
     assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 4);
 }
 
-/// With its checks, this kernel would take more registers than NVIDIA's devices have for the group.
 #[test]
 fn a_large_group_can_still_be_launched() {
-    let source = "kernel void k(global uint *out) {
-        uint kept[40], sum = 0, i = get_global_id(0);
-        #pragma unroll
-        for (int k = 0; k < 40; k++) sum += kept[k] = out[(i * k + sum) % 1024];
-        #pragma unroll
-        for (int k = 0; k < 40; k++) sum = sum * kept[39 - k] + out[sum % 1024];
-        out[1025 + i] = sum;
-    }";
     let outcome = run(ALL, || {
         let host = Host::new();
-        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        let kernel = host.kernel("hungry");
         let (queue, buffer) =
             (CommandQueue::create_default(&host.context, 0).unwrap(), words(&host, 2048));
         pass(&kernel, &buffer);
@@ -201,7 +190,7 @@ fn bounds_pass_between_linked_units() {
         "void put(global uint *to);\nkernel void k(global uint *out) { put(out + get_global_id(0)); }",
         "\n\nvoid put(global uint *to) { to[1] = 1; }",
     ];
-    let outcome = run(MEMORY, || {
+    let outcome = run(ALL, || {
         let host = Host::new();
         let units = units.map(|source| host.program(source));
         let handles = [units[0].get(), units[1].get()];
@@ -228,9 +217,7 @@ fn bounds_pass_between_linked_units() {
 
 #[test]
 fn bounds_pass_to_a_kernel_that_another_calls() {
-    let source = "kernel void inner(global uint *to) { to[get_global_id(0)] = 1; }
-        kernel void k(global uint *out) { inner(out + 1); }";
-    let outcome = run(MEMORY, || assert_eq!(Host::new().results(source, ""), FROM_SHIFTED));
+    let outcome = run(ALL, || assert_eq!(results("calling"), FROM_SHIFTED));
     outcome.assert_summary([1, 1, 0]);
     assert_eq!(outcome.with_code("out-of-bounds")[0]["object"], "out");
 }
@@ -240,10 +227,9 @@ fn a_shared_virtual_pointer_has_the_bounds_of_its_allocation() {
     use std::ffi::c_void;
     type Allocate = extern "C" fn(*mut c_void, u64, usize, u32) -> *mut u32;
     type Pass = extern "C" fn(*mut c_void, u32, *mut u32) -> i32;
-    let source = "kernel void k(global uint *out) { out[(int)get_global_id(0) - 4] = 1; }";
-    let outcome = run(MEMORY, || {
+    let outcome = run(ALL, || {
         let host = Host::new();
-        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        let kernel = host.kernel("backwards");
         let memory =
             exported::<Allocate>("clSVMAlloc")(host.context.get(), CL_MEM_READ_WRITE, 32, 0);
         assert_eq!(
@@ -260,20 +246,43 @@ fn a_shared_virtual_pointer_has_the_bounds_of_its_allocation() {
 
 #[test]
 fn the_device_decides_the_macros_and_the_pragmas_stand() {
-    let source = "#pragma OPENCL FP_CONTRACT OFF
-        kernel void k(global uint *out) {
-            float third = as_float(out[0] & 0x3EAAAAAB);
-            out[get_global_id(0)] = as_uint(third * 3 - 1);
-        #if defined(__clang__) || defined(__NV_CL_C_VERSION)
-            out[get_global_id(0)] += 2;
-        #endif
-        }";
     let launch = || {
-        let host = Host::new();
-        let (kernel, mut out) =
-            (Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap(), [u32::MAX]);
-        host.launch(&kernel, 1, &mut [&mut out]);
+        let (host, mut out) = (Host::new(), [u32::MAX]);
+        host.launch(&host.kernel("unfused"), 1, &mut [&mut out]);
         assert_eq!(out, [2]);
     };
-    run(MEMORY, launch).assert_summary([0, 1, 0]);
+    run(ALL, launch).assert_summary([0, 1, 0]);
+}
+
+#[test]
+fn sixteen_threads_build_launch_and_release_and_no_fault_is_lost() {
+    let outcome =
+        run(ALL, || threads::run(Host::new().device, Duration::from_secs(2), false).unwrap());
+    let tally = Tally::read(&outcome.stdout).unwrap();
+    outcome.assert_summary([1, 2, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], tally.all_launches);
+    assert!(tally.launches > 0 && tally.builds > 0 && tally.growth < 8 << 20, "{tally:?}");
+}
+
+/// As a search through nonces does. A log for each launch would take 64 MiB.
+#[test]
+fn logs_do_not_pile_up_in_an_application_that_only_polls() {
+    let outcome = run(ALL, || {
+        let host = Host::new();
+        let (kernel, buffer) = (host.kernel("shifted"), words(&host, 1));
+        let queue = CommandQueue::create_default(&host.context, 0).unwrap();
+        pass(&kernel, &buffer);
+        let launch = |offset: usize| {
+            // SAFETY: there is one dimension, and the sanitizer keeps the kernel within its buffer.
+            let event =
+                unsafe { queue.enqueue_nd_range_kernel(kernel.get(), 1, &offset, &1, &1, &[]) };
+            queue.flush().unwrap();
+            poll(&event.unwrap());
+        };
+        launch(1);
+        let before = threads::heap();
+        (2..=2000).for_each(launch);
+        assert!(threads::heap() - before < 32 << 20);
+    });
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 2000);
 }

@@ -8,6 +8,8 @@ mod harness;
 #[allow(dead_code)]
 #[path = "../cli/host.rs"]
 mod host;
+#[path = "../../../clinic-lab/src/stress/threads.rs"]
+mod threads;
 
 mod application;
 mod cases;

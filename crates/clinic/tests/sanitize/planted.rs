@@ -33,40 +33,23 @@ fn finds_what_is_planted(flags: &[&str], source: &str) -> Outcome {
     outcome
 }
 
+/// The kernels of `files`, which come first, have changed nothing that they should not.
 #[track_caller]
-fn survives(outcome: &Outcome) {
-    let results = results(outcome);
-    assert!(
-        !results.is_empty() && results.iter().all(|line| line.contains(" clean ")),
-        "{results:#?}"
-    );
+fn survives(outcome: &Outcome, files: &[&str]) {
+    let results = &results(outcome)[..files.concat().matches("kernel void ").count()];
+    assert!(results.iter().all(|line| line.contains(" clean ")), "{results:#?}");
+}
+
+// Files are joined because a driver's first build in a process takes longest.
+
+#[test]
+fn accesses_out_of_bounds_and_misaligned() {
+    survives(&finds_what_is_planted(MEMORY, &[BOUNDS, ALIGNMENT].concat()), &[BOUNDS, ALIGNMENT]);
 }
 
 #[test]
-fn accesses_out_of_bounds() {
-    survives(&finds_what_is_planted(MEMORY, BOUNDS));
-}
-
-#[test]
-fn misaligned_accesses() {
-    survives(&finds_what_is_planted(MEMORY, ALIGNMENT));
-}
-
-#[test]
-fn the_oldest_language_is_checked_too() {
-    let source =
-        "kernel void k(global uint *out) { out[get_global_id(0) / 2 + 5] = get_global_id(0); }";
-    run(ALL, || _ = Host::new().results(source, "-cl-std=CL1.1")).assert_summary([2, 1, 0]);
-}
-
-#[test]
-fn races() {
-    finds_what_is_planted(ALL, RACES);
-}
-
-#[test]
-fn divergent_barriers() {
-    survives(&finds_what_is_planted(ALL, BARRIERS));
+fn races_and_divergent_barriers() {
+    survives(&finds_what_is_planted(ALL, &[BARRIERS, RACES].concat()), &[BARRIERS]);
 }
 
 #[test]

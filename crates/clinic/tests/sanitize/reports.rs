@@ -1,8 +1,10 @@
 //! What the user is told, and how that is narrowed down.
 
+use opencl3::kernel::Kernel;
+
 use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::{FROM_AMD, Host};
-use crate::sanitized::{ALL, MEMORY, run};
+use crate::sanitized::{ALL, MEMORY, results, run};
 
 const TWO_FAULTS: &str = "#define NEXT(array) array[i + 1]
 kernel void k(global uint *out) {
@@ -76,34 +78,42 @@ fn mistakes_in_the_flags_are_named() {
 }
 
 #[test]
-fn a_repaired_program_is_checked_at_its_own_lines() {
+fn a_repaired_program_in_the_oldest_language_is_checked_at_its_own_lines() {
     let source = "kernel void k(global uint *out) {
         uint i = get_global_id(0);
         out[i] = amd_bfe(i, 1u, 2u) + out[8] * (H);
         out[9] = 0; // clinic: allow(out-of-bounds)
-    }";
-    let outcome =
-        run(MEMORY, || assert_eq!(Host::new().results(source, "-D H=0,500000"), FROM_AMD));
-    outcome.assert_summary([1, 1, 0]);
+    }
+    kernel void step(global uint *out) { out[get_global_id(0)] = 1; }
+    kernel void rotate(global uint *out) { out[get_global_id(0)] = rotate(1u, 1u); }";
+    let outcome = run(ALL, || {
+        let host = Host::new();
+        let program = host.try_build(source, "-cl-std=CL1.1 -D H=0,500000").unwrap();
+        for (name, expected) in [("k", FROM_AMD), ("step", [1; 8]), ("rotate", [2; 8])] {
+            assert_eq!(host.results_of_kernel(&Kernel::create(&program, name).unwrap()), expected);
+        }
+    });
+    outcome.assert_summary([1, 3, 0]);
     assert_eq!(outcome.with_code("out-of-bounds")[0]["line"], 3);
 }
 
 #[test]
 fn what_cannot_be_checked_runs_as_it_is() {
-    let source = "kernel void k(global uint *out) { out[get_global_id(0)] = __builtin_parity(7); }";
-    let outcome = run(MEMORY, || assert_eq!(Host::new().results(source, ""), [1; 8]));
+    let outcome = run(ALL, || assert_eq!(results("opaque"), [1; 8]));
     outcome.assert_summary([0, 0, 1]);
-    assert_has(&outcome.stderr, "a function of the compiler's own, at <source>:1");
+    assert_has(&outcome.stderr, "a function of the compiler's own, at <source>:61");
 }
 
 #[test]
 fn a_check_that_is_left_out_is_named() {
-    let source = "kernel void k(global uint *out) {
-        if (out[0] == 1) goto end;
-        barrier(CLK_GLOBAL_MEM_FENCE);
-        end: out[get_global_id(0)] = 2;
-    }";
-    let outcome = run(ALL, || assert_eq!(Host::new().results(source, ""), [2; 8]));
+    let outcome = run(ALL, || assert_eq!(results("jumping_back"), [2; 8]));
     outcome.assert_summary([0, 1, 0]);
     assert_has(&outcome.stderr, "checked in part: divergent barriers are not looked for");
+}
+
+#[test]
+fn what_a_lock_or_a_ticket_guards_is_no_fault() {
+    let outcome = run(ALL, || assert_eq!((results("locked")[1], results("ticketed")[6]), (7, 10)));
+    outcome.assert_summary([0, 2, 0]);
+    assert_has(&outcome.stderr, "update at <source>:78 is a race unless the atomic at <source>:77");
 }

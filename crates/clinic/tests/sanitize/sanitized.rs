@@ -2,9 +2,12 @@
 
 use std::process::Command;
 
+use opencl3::kernel::Kernel;
+use opencl3::program::Program;
 use serde_json::Value;
 
 use crate::harness::{Clinic, Outcome, binary};
+use crate::host::Host;
 
 const INSIDE: &str = "CLINIC_TEST_INSIDE";
 
@@ -29,6 +32,25 @@ pub(crate) fn run(flags: &[&str], body: impl FnOnce()) -> Outcome {
 
 pub(crate) const MEMORY: &[&str] = &["--sanitize", "--format=json"];
 pub(crate) const ALL: &[&str] = &["--sanitize=all", "--format=json"];
+
+pub(crate) const APPLICATION: &str = include_str!("cases/application.cl");
+
+impl Host {
+    /// With a macro whose name the checks use too.
+    pub(crate) fn application(&self) -> Program {
+        self.try_build(APPLICATION, "-cl-kernel-arg-info -Werror -D size=state").unwrap()
+    }
+
+    pub(crate) fn kernel(&self, name: &str) -> Kernel {
+        Kernel::create(&self.application(), name).unwrap()
+    }
+}
+
+/// What eight work-items of one of the application's kernels write.
+pub(crate) fn results(name: &str) -> [u32; 8] {
+    let host = Host::new();
+    host.results_of_kernel(&host.kernel(name))
+}
 
 impl Outcome {
     pub(crate) fn reports(&self) -> Vec<Value> {

@@ -46,7 +46,7 @@ kernel void writes(global uint *out, global uchar *wide, int n)
     out[i] |= slot[50] ^ 3;
 }
 
-kernel void other_spaces(global uint *out, local uint *l, int n)
+kernel void in_other_spaces(global uint *out, local uint *l, int n)
 {
     int i = get_global_id(0), own = get_local_id(0), odd = n / 128;
     l[own] = WORD(4 * own);

@@ -64,3 +64,24 @@ kernel void in_a_helper(global uint *out, global uint *a)
         value = twice(a[i - 1] & 0xFF) + 1;
     out[i] = value ^ (i % 64 ? (4 * (i - 1) & 0xFF) * 2 + 1 : 1);
 }
+
+kernel void after_jumps(global uint *out, int n)
+{
+    int i = get_global_id(0), own = get_local_id(0), steps = 0;
+    switch (own % 4) {
+    case 0:
+        steps += 1;
+    case 1:
+        barrier(CLK_LOCAL_MEM_FENCE);                   //~ divergent-barrier
+        steps += 2;
+        break;
+    case 2:
+        steps += 4;
+    }
+    if (own >= n / 4)
+        goto end;
+    barrier(CLK_LOCAL_MEM_FENCE);                       //~ divergent-barrier
+    steps += 8;
+end:
+    out[i] = steps ^ ((0x0423 >> own % 4 * 4 & 15) + (own < 32 ? 8 : 0));
+}

@@ -31,6 +31,8 @@ kernel void moving_pointers(global uint *out, global uint *a, global uint *b, in
     global uint *none = n ? 0 : a;
     out[i] |= none[i];                                      //~ out-of-bounds
     out[i] |= (p = &a[n - 2])[2];                           //~ out-of-bounds
+    global uint *braced = {a};
+    out[i] |= braced[n];                                    //~ out-of-bounds
 }
 
 uint fetch(global const uint *from, int index)

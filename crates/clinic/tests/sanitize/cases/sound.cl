@@ -125,13 +125,26 @@ kernel void meetings(global uint *out, global uint *a, local uint *l)
     }
     if (own < 8 && total == 0)
         barrier(CLK_LOCAL_MEM_FENCE);
+    switch (a[0] & 3) {
+    default:
+        total += 1000;
+        break;
+    case 0:
+        total += total_of(l, 1) > 3 ? own : a[own];
+    }
     out[get_global_id(0)] = total;
 }
+
+typedef struct {
+    uchar tag;
+    uint value;
+} Padded;
 
 kernel void sharing(global uint *out, global uint *a, global uint *wide, local uint *l)
 {
     local uchar bytes[64];
     local uint4 fours[16];
+    local Padded common;
     int i = get_global_id(0), own = get_local_id(0);
     atomic_add(wide + i % 4, i);
     atomic_max(wide + 4, *(volatile global uint *)(wide + 4) > 1000 ? 0 : i);
@@ -142,6 +155,14 @@ kernel void sharing(global uint *out, global uint *a, global uint *wide, local u
         fours[own / 4].x = i;
     else if (own % 4 == 1)
         fours[own / 4].y = i;
+    global uint4 *points = (global uint4 *)(wide + 1024);
+    if (i % 2)
+        points[i / 2].w = i;
+    else
+        wide[1536 + i] = dot(convert_float3(points[i / 2].xyz), 1);
+    Padded padded = ((global Padded *)a)[own];
+    padded.tag = padded.value = 1;
+    common = padded;
     wide[512 + i] = i;
     event_t done = async_work_group_copy(l, a + 64 * get_group_id(0), 64, 0);
     wait_group_events(1, &done);
