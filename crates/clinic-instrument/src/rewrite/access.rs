@@ -5,6 +5,7 @@ use std::ops::Range;
 use clinic_sema::tree::Tokens;
 use clinic_sema::types::{Layout, Qualifiers, Space, Type};
 
+use super::spell::{OPAQUE, opaque};
 use super::{Bounds, Rewriter};
 use crate::analysis::Origin;
 use crate::catalogue::{Action, Site};
@@ -238,6 +239,7 @@ impl Access {
             Space::Private | Space::Generic => ("plain", ""),
             named => (named.name().trim_start_matches('_'), named.name()),
         };
-        (name, format!("({qualifier} uchar *){}", self.pointer))
+        let (before, after) = opaque(&format!("{qualifier} uchar *{OPAQUE}"));
+        (name, format!("{before}({qualifier} uchar *){}{after}", self.pointer))
     }
 }

@@ -246,8 +246,18 @@ impl Rewriter<'_> {
             program.types.scalar(program.expr(call.arguments[1]).ty) == Some(Scalar::Int);
         let tests = axes.enumerate().map(|(lane, axis)| {
             let lane = if is_scalar { String::new() } else { format!(".s{lane}") };
-            let extent = ["width", "height", "depth", "array_size"][axis];
-            format!("__clinic_on_axis(__clinic, {site}, {axis}, {coordinates}{lane}, get_image_{extent}({image}))")
+            let extent = match kind {
+                "image1d_buffer_t" => "__clinic_buffer_width",
+                _ => [
+                    "get_image_width",
+                    "get_image_height",
+                    "get_image_depth",
+                    "get_image_array_size",
+                ][axis],
+            };
+            format!(
+                "__clinic_on_axis(__clinic, {site}, {axis}, {coordinates}{lane}, {extent}({image}))"
+            )
         });
         let tests = tests.collect::<Vec<_>>().join(" && ");
         match action {

@@ -1,11 +1,13 @@
 //! Finds the accesses, the calls and the pointers in statements and expressions.
 
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
+use clinic_sema::types::Space;
 use clinic_sema::{Id, List};
 use clinic_syntax::limits::with_stack;
 
 use super::objects::{NULL, UNKNOWN};
 use super::pointer::BOUNDS;
+use super::spell::{OPAQUE, opaque};
 use super::{Bounds, Rewriter};
 use crate::program::{Node, space};
 
@@ -166,6 +168,11 @@ impl Rewriter<'_> {
                 continue;
             };
             let bounds = self.pointer(argument);
+            // With its checks, a function that was inlined may no longer be.
+            if callee.is_static && space(pointee) == Space::Local {
+                let (before, after) = opaque(&self.declare(program.expr(argument).ty, OPAQUE));
+                self.wrap(argument, before, after);
+            }
             if callee.body.is_none() && !pointee.is_read_only() {
                 self.grains.add(&self.origins.of_pointer(argument), 1);
             }

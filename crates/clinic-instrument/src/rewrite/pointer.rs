@@ -7,6 +7,7 @@ use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
 use super::objects::{NULL, UNKNOWN};
+use super::spell::{OPAQUE, opaque};
 use super::{Bounds, Rewriter};
 use crate::builtin::Effect;
 use crate::program::space;
@@ -125,7 +126,8 @@ impl Rewriter<'_> {
         let is_wide =
             matches!(space, Space::Global | Space::Generic) || self.plan.pointers.is_widened(space);
         let number = if is_wide { WIDE_SPACE } else { space as u32 };
-        format!("__clinic->stored, {number}, {}", self.address(pointer, space))
+        let (before, after) = opaque(&format!("ulong {OPAQUE}"));
+        format!("__clinic->stored, {number}, {before}{}{after}", self.address(pointer, space))
     }
 
     /// A pointer made from `integer` belongs to the one pointer that went into that, if one did.

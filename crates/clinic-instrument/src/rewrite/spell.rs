@@ -7,6 +7,15 @@ use clinic_syntax::{Symbol, TokenKind};
 use super::Rewriter;
 use crate::program::space;
 
+/// The name to declare for [`opaque`].
+pub(super) const OPAQUE: &str = "__clinic_opaque __clinic_hidden";
+
+/// What goes before and after a value to hide it from the optimiser, where `runtime/state.cl` says
+/// that this is needed.
+pub(super) fn opaque(declaration: &str) -> (String, &'static str) {
+    (format!("({{ {declaration} = ("), "); __clinic_hidden; })")
+}
+
 impl Rewriter<'_> {
     /// Declares `name` as a private variable for a value of type `ty`.
     pub(super) fn declare(&mut self, ty: Type, name: &str) -> String {

@@ -11,6 +11,17 @@
 #define __clinic_cold __clinic_static __attribute__((noinline))
 #define __clinic_likely(condition) __builtin_expect((condition), 1)
 
+#ifdef POCL_DEVICE_ADDRESS_BITS
+// PoCL moves a kernel's local variables only where the kernel itself names them. So the optimiser
+// must not fold their addresses into a function that it then does not inline.
+#define __clinic_opaque volatile
+// Its library lacks this one form of the function.
+#define __clinic_buffer_width(image) get_image_width(__builtin_astype(image, read_only image1d_t))
+#else
+#define __clinic_opaque
+#define __clinic_buffer_width get_image_width
+#endif
+
 // The object that a pointer came from.
 typedef struct {
     ulong base, size;

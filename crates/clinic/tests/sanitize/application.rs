@@ -8,9 +8,9 @@ use opencl3::event::{
     CL_COMMAND_NDRANGE_KERNEL, CL_COMPLETE, Event, create_user_event, set_user_event_status,
 };
 use opencl3::kernel::{Kernel, set_kernel_arg};
-use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::memory::*;
 use opencl3::program::{Program, compile_program};
-use opencl3::types::{CL_BLOCKING, cl_program};
+use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_program};
 
 use crate::harness::assert_has;
 use crate::host::Host;
@@ -252,6 +252,46 @@ fn the_device_decides_the_macros_and_the_pragmas_stand() {
         assert_eq!(out, [2]);
     };
     run(ALL, launch).assert_summary([0, 1, 0]);
+}
+
+/// The bytes are fetched by a function that is always given the same address.
+#[test]
+fn a_misaligned_read_of_a_local_array_is_carried_out() {
+    let outcome = run(ALL, || {
+        let (host, mut out) = (Host::new(), [0u32; 8]);
+        host.launch_as(&host.kernel("in_local_bytes"), &[8], Some(&[8]), &mut [&mut out]);
+        assert_eq!(out, [0x01040302; 8]);
+    });
+    outcome.assert_summary([1, 1, 0]);
+}
+
+#[test]
+fn an_image_that_is_made_of_a_buffer_has_its_width() {
+    let outcome = run(ALL, || {
+        let host = Host::new();
+        let (kernel, texels) = (host.kernel("texels"), words(&host, 8));
+        let format = cl_image_format {
+            image_channel_order: CL_RGBA,
+            image_channel_data_type: CL_UNSIGNED_INT8,
+        };
+        // SAFETY: the buffer holds the five texels, and the second parameter is such an image.
+        let _image = unsafe {
+            let shape = cl_image_desc {
+                image_type: CL_MEM_OBJECT_IMAGE1D_BUFFER,
+                image_width: 5,
+                buffer: texels.get(),
+                ..std::mem::zeroed()
+            };
+            let image =
+                Image::create(&host.context, CL_MEM_READ_WRITE, &format, &shape, null_mut())
+                    .unwrap();
+            kernel.set_arg(1, &image.get()).unwrap();
+            image
+        };
+        assert_eq!(host.results_of_kernel(&kernel)[5..], [0; 3]);
+    });
+    outcome.assert_summary([1, 1, 0]);
+    assert_eq!(outcome.with_code("out-of-bounds")[0]["count"], 3);
 }
 
 #[test]

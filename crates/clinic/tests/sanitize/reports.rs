@@ -101,7 +101,7 @@ fn a_repaired_program_in_the_oldest_language_is_checked_at_its_own_lines() {
 fn what_cannot_be_checked_runs_as_it_is() {
     let outcome = run(ALL, || assert_eq!(results("opaque"), [1; 8]));
     outcome.assert_summary([0, 0, 1]);
-    assert_has(&outcome.stderr, "a function of the compiler's own, at <source>:61");
+    assert_has(&outcome.stderr, "a function of the compiler's own, at <source>:74");
 }
 
 #[test]
@@ -115,5 +115,5 @@ fn a_check_that_is_left_out_is_named() {
 fn what_a_lock_or_a_ticket_guards_is_no_fault() {
     let outcome = run(ALL, || assert_eq!((results("locked")[1], results("ticketed")[6]), (7, 10)));
     outcome.assert_summary([0, 2, 0]);
-    assert_has(&outcome.stderr, "update at <source>:78 is a race unless the atomic at <source>:77");
+    assert_has(&outcome.stderr, "update at <source>:91 is a race unless the atomic at <source>:90");
 }

@@ -56,6 +56,19 @@ kernel void unfused(global uint *out)
 #endif
 }
 
+kernel void texels(global uint *out, read_only image1d_buffer_t line)
+{
+    out[get_global_id(0)] = read_imageui(line, (int)get_global_id(0)).x;
+}
+
+kernel void in_local_bytes(global uint *out)
+{
+    local uint words[8];
+    words[get_local_id(0)] = 0x04030201;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[get_global_id(0)] = *(local uint *)((local uchar *)words + 1);
+}
+
 kernel void opaque(global uint *out)
 {
     out[get_global_id(0)] = __builtin_parity(7);

@@ -170,6 +170,23 @@ kernel void sharing(global uint *out, global uint *a, global uint *wide, local u
     out[i] = wide[512 + (i ^ 1)] + bytes[63 - own] + l[own ^ 5] + fours[own % 16].x;
 }
 
+static uint stirred(local const uint *table, uint value)
+{
+    for (int round = 0; round < 9; round++)
+        value += table[value % 64] ^ table[value / 8 % 64] * table[value / 64 % 64] - table[value / 512 % 64];
+    return value;
+}
+
+// The checks make the helper too large to inline, and it is always passed the same array.
+kernel void with_a_static_helper(global uint *out)
+{
+    local uint table[64];
+    int i = get_global_id(0);
+    table[get_local_id(0)] = 77 * i;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = stirred(table, stirred(table, stirred(table, i) + 1) + 2);
+}
+
 kernel void sampled(global uint *out, read_only image2d_t picture)
 {
     const sampler_t edge = CLK_NORMALIZED_COORDS_FALSE | CLK_ADDRESS_CLAMP_TO_EDGE | CLK_FILTER_NEAREST;
