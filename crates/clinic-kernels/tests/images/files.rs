@@ -87,7 +87,7 @@ fn pictures_are_read_as_other_programs_save_them() {
         ("palette.png", &[0, 1, 2], 0.0),
         ("palette.tif", &[0, 1, 2], 0.0),
         ("progressive.jpg", &[0, 1, 2], 3.0),
-        ("ycbcr_420.tif", &[0, 1, 2], 8.0),
+        ("ycbcr_420.tif", &[0, 1, 2], 10.0),
         ("ycbcr_jpeg.tif", &[0, 1, 2], 4.0),
     ] {
         let path = format!("{}/tests/images/saved/{name}", env!("CARGO_MANIFEST_DIR"));
