@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The layer, and every crate of the workspace that it uses.
-const SOURCES: [&str; 7] = ["instrument", "layer", "protocol", "report", "rules", "sema", "syntax"];
+const SOURCES: [&str; 8] =
+    ["instrument", "launch", "layer", "protocol", "report", "rules", "sema", "syntax"];
 
 fn main() {
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));

@@ -108,6 +108,17 @@ pub struct Sampler {
 }
 
 impl Sampler {
+    pub(crate) fn text(self) -> String {
+        let [addressing, filter] =
+            [(ADDRESSING, self.addressing), (FILTERS, self.filter)].map(|(choices, value)| {
+                choices.iter().find(|it| it.1 == value).unwrap_or(&choices[0]).0
+            });
+        let normalized = self.is_normalized;
+        format!(
+            r#"{{ normalized = {normalized}, addressing = "{addressing}", filter = "{filter}" }}"#
+        )
+    }
+
     pub(crate) fn read(node: &Node) -> Result<Self> {
         node.allow("a sampler", &["normalized", "addressing", "filter"])?;
         let choice = |key, prefix, choices: &[_], usual: usize| {

@@ -12,23 +12,23 @@ use crate::DataType;
 use crate::data::Record;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Signature {
-    pub(crate) kernel: String,
-    pub(crate) parameters: Vec<Parameter>,
+pub struct Signature {
+    pub kernel: String,
+    pub parameters: Vec<Parameter>,
     /// From `reqd_work_group_size`.
     pub(crate) group_size: Option<[u32; 3]>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Parameter {
-    pub(crate) name: String,
+pub struct Parameter {
+    pub name: String,
     pub(crate) declaration: String,
-    pub(crate) kind: Kind,
+    pub kind: Kind,
 }
 
 /// A pointer to `void` has no element.
 #[derive(Clone, Debug)]
-pub(crate) enum Kind {
+pub enum Kind {
     Value(DataType),
     Buffer {
         element: Option<DataType>,

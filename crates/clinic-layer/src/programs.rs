@@ -6,13 +6,15 @@
 
 use std::collections::HashMap;
 use std::ffi::{CString, c_void};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard};
 
 use clinic_rules::Repaired;
 use opencl_sys::{cl_device_id, cl_kernel, cl_program};
 
+use crate::bindings::Binding;
+use crate::capture::Captured;
 use crate::driver::Driver;
-use crate::sanitize::{Binding, Twins};
+use crate::sanitize::Twins;
 
 /// An OpenCL object, which the layer never looks into.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -37,6 +39,7 @@ pub(crate) struct Program {
     pub(crate) builds: Vec<Build>,
     pub(crate) stand_in: Option<StandIn>,
     pub(crate) twins: Twins,
+    captured: Captured,
 }
 
 #[derive(Clone)]
@@ -56,7 +59,7 @@ pub(crate) struct StandIn {
 struct Kernel {
     references: u32,
     program: Handle,
-    /// What the application has set, which the sanitizer sets again on the kernel's twin.
+    /// What the application has set, if launches are sanitized or captured.
     bindings: Vec<Binding>,
 }
 
@@ -76,7 +79,7 @@ impl Releases {
 
 pub(crate) fn lock() -> MutexGuard<'static, Programs> {
     static PROGRAMS: LazyLock<Mutex<Programs>> = LazyLock::new(Mutex::default);
-    PROGRAMS.lock().unwrap_or_else(PoisonError::into_inner)
+    crate::lock(&PROGRAMS)
 }
 
 impl Programs {
@@ -173,6 +176,10 @@ impl Programs {
 
     pub(crate) fn twins(&mut self, program: cl_program) -> Option<&mut Twins> {
         Some(&mut self.programs.get_mut(&Handle(program))?.twins)
+    }
+
+    pub(crate) fn captured(&mut self, program: cl_program) -> Option<&mut Captured> {
+        Some(&mut self.programs.get_mut(&Handle(program))?.captured)
     }
 
     pub(crate) fn bindings(&mut self, kernel: cl_kernel) -> Option<&mut Vec<Binding>> {

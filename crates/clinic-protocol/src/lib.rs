@@ -5,6 +5,9 @@
 
 #![forbid(unsafe_code)]
 
+mod capture;
+mod profile;
+
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::os::unix::net::UnixStream;
@@ -14,6 +17,9 @@ use std::time::Duration;
 use clinic_instrument::{Checks, Fault};
 use clinic_report::Report;
 use serde::{Deserialize, Serialize};
+
+pub use self::capture::{Capture, Ledger};
+pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
 
 const VARIABLE: &str = "CLINIC_RUN";
 
@@ -28,6 +34,8 @@ pub struct Settings {
     pub emulates_sub_groups: bool,
     /// `None` without `--sanitize`.
     pub checks: Option<Checks>,
+    pub capture: Option<Capture>,
+    pub profiles: bool,
     /// The lists of libraries that the launcher gave the loaders, by variable.
     pub library_lists: Vec<(String, OsString)>,
 }
@@ -42,6 +50,11 @@ pub enum Event {
     Faults(Vec<Fault>),
     /// The sanitizer has allocated this many bytes to look for races.
     Shadow(u64),
+    /// The rest of this connection is a process's [`Timing`]s.
+    Timings {
+        process: u32,
+        program: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -68,12 +81,16 @@ impl Settings {
 impl Event {
     /// Returns once the launcher has dealt with the event, which keeps the output in order.
     pub fn send(&self, settings: &Settings) -> io::Result<()> {
+        self.open(settings).map(drop)
+    }
+
+    fn open(&self, settings: &Settings) -> io::Result<UnixStream> {
         let mut stream = UnixStream::connect(&settings.socket)?;
         stream.set_read_timeout(PATIENCE)?;
         stream.set_write_timeout(PATIENCE)?;
         stream.write_all((serde_json::to_string(self)? + "\n").as_bytes())?;
         _ = stream.read(&mut [0]);
-        Ok(())
+        Ok(stream)
     }
 
     /// The sender waits until `stream` is dropped.
@@ -96,6 +113,9 @@ pub mod codes {
         /// Under `--emulate`, Clinic defined the macros of the emulated extensions for a program that
         /// tests them, or withdrew them because the program did not build with them.
         EMULATION = "emulation";
+        /// Under `--capture`, a launch was not written. Its program has no source, it has an argument that
+        /// a launch file cannot give, or it does not fit within the size limit. It ran as usual.
+        NOT_CAPTURED = "not-captured";
         /// The program made no OpenCL call that Clinic could see.
         NO_OPENCL = "no-opencl";
         /// Clinic itself failed. The program got the driver's own result and went on.

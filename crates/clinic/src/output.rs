@@ -41,6 +41,19 @@ pub(crate) fn remark(text: &str) {
     _ = write(io::stderr(), &format!("{text}\n"));
 }
 
+/// A line of JSON that is a result and not a finding. It begins as a report does, and goes on with `fields`.
+pub(crate) fn note(code: &'static str, message: &str, fields: serde_json::Value) -> String {
+    #[derive(serde::Serialize)]
+    struct Note<'a> {
+        code: &'a str,
+        severity: &'a str,
+        message: &'a str,
+        #[serde(flatten)]
+        fields: serde_json::Value,
+    }
+    serde_json::to_string(&Note { code, severity: "note", message, fields }).unwrap_or_default()
+}
+
 pub(crate) fn trouble(error: &anyhow::Error) {
     remark(&format!("clinic: {error:#}"));
 }

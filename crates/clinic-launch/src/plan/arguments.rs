@@ -82,12 +82,12 @@ impl<'a> Planner<'a> {
                     return Err(misfit("a size of local memory"));
                 }
                 node.allow("local memory", &keys)?;
-                let count = match (node.get("local"), scope.count(node, element)?) {
-                    (Some(count), None) => scope.size(count, 1)?,
-                    (None, Some(count)) => count,
-                    _ => return Err(node.mistake("the size is given twice")),
-                };
-                Ok(Argument::Local(count.saturating_mul(element.size())))
+                match node.entries()? {
+                    [size] if size.key == "bytes" => scope.size(&size.node, 1),
+                    [count] => Ok(scope.size(&count.node, 1)?.saturating_mul(element.size())),
+                    _ => Err(node.mistake("the size is given twice")),
+                }
+                .map(Argument::Local)
             }
             Kind::Buffer { .. } if node.get("local").is_some() => {
                 Err(misfit("a buffer, not local memory"))

@@ -73,7 +73,9 @@ impl Scope<'_> {
         let contents = if let Some(values) = values {
             return self.values(values, element);
         } else if let Some(fill) = node.get("fill").or((!is_table).then_some(node)) {
-            Contents::Pattern(self.bytes(fill, element)?.into())
+            // Zeros need no pattern, which for a large structure would be large too.
+            let is_zero = matches!(fill.value, Value::Integer(0));
+            Contents::Pattern(if is_zero { vec![0] } else { self.bytes(fill, element)? }.into())
         } else if let Some(seed) = node.get("seed") {
             let (min, max) = (number("min")?, number("max")?);
             let is_float = element.scalar().is_some_and(|scalar| scalar.is_float());

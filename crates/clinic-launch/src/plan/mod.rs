@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::launch::make;
 pub(crate) use self::scope::value_of;
+pub(crate) use self::value::BYTES;
 use crate::data::Contents;
 use crate::{Array, DataType, Error, ImageShape, Sampler, Tolerance};
 

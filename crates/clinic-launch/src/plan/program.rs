@@ -47,7 +47,7 @@ pub(super) fn assemble(
             Mistake::new(span, format!("cannot read {}: {error}", path.display()))
         })?;
         let options = [&*common, &own, &variant.added_options, &macros].join(" ");
-        let beside = match text.text().contains("include") {
+        let beside = match text.text().contains("include") || options.contains("-include") {
             true => other.into_iter().chain([&written]).map(|it| include_beside(it)).collect(),
             false => String::new(),
         };

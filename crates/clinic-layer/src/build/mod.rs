@@ -34,7 +34,7 @@ pub(crate) struct Request<'a> {
 }
 
 impl Request<'_> {
-    fn options_text(&self) -> std::borrow::Cow<'_, str> {
+    pub(crate) fn options_text(&self) -> std::borrow::Cow<'_, str> {
         self.options.unwrap_or_default().to_string_lossy()
     }
 }

@@ -5,12 +5,13 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
+use clinic_protocol::nanoseconds_now;
 use opencl_sys::*;
 
 use super::Callback;
 use crate::build::{self, Request};
 use crate::driver::{Driver, Header, Step};
-use crate::{programs, route, sanitize, tell};
+use crate::{bindings, capture, profile, programs, route, sanitize, tell};
 
 /// `None` if the count and the pointer disagree on whether there is a list.
 pub(super) unsafe fn list<'a, T>(count: cl_uint, items: *const T) -> Option<&'a [T]> {
@@ -44,8 +45,20 @@ unsafe fn run(
     // SAFETY: the options are the application's.
     let options = unsafe { string(options) };
     let request = Request { step, program, devices: devices?, options };
-    let status = build::run(driver, &request)?;
-    if status == CL_SUCCESS && sanitize::is_on() {
+    let start = profile::is_on().then(nanoseconds_now);
+    // What is not the layer's to repair is still its to measure.
+    let plain = || start.map(|_| driver.run(step, program, request.devices, options));
+    let from_source = build::run(driver, &request);
+    let status = from_source.or_else(plain)?;
+    if let Some(start) = start {
+        let name = if let Step::Build = step { "build" } else { "compile" };
+        let built = programs::lock().stand_in(program).unwrap_or(program);
+        tell::guarded(|| profile::built(driver, name, built, status, start));
+    }
+    if from_source == Some(CL_SUCCESS) && capture::is_on() {
+        tell::guarded(|| capture::built(driver, &request));
+    }
+    if from_source == Some(CL_SUCCESS) && sanitize::is_on() {
         tell::guarded(|| sanitize::built(driver, &request));
     }
     if let Some(callback) = callback.filter(|_| status == CL_SUCCESS || build::is_refusal(status)) {
@@ -152,8 +165,8 @@ pub(super) unsafe fn link(
             inputs.iter().map(|&input| programs.stand_in(input).unwrap_or(input)).collect()
         });
         let inputs = compiled.as_ref().map_or(inputs, |compiled| compiled.as_ptr());
-        // Under the sanitizer the callback must wait until the layer knows the new program.
-        let postponed = callback.filter(|_| sanitize::is_on());
+        // The callback may launch, so it must wait until the layer knows the new program.
+        let postponed = callback.filter(|_| bindings::are_needed() || profile::is_on());
         let (early, early_data) =
             if postponed.is_some() { (None, std::ptr::null_mut()) } else { (callback, data) };
         let pass = || {
@@ -169,9 +182,16 @@ pub(super) unsafe fn link(
                 status,
             )
         };
+        let start = profile::is_on().then(nanoseconds_now);
         let linked = if early.is_some() { route::leave(pass) } else { pass() };
-        if let Some(inputs) = own_inputs.filter(|_| *status == CL_SUCCESS && sanitize::is_on()) {
+        if let Some(start) = start {
+            tell::guarded(|| profile::built(driver, "link", linked, *status, start));
+        }
+        if let Some(inputs) = own_inputs.filter(|_| *status == CL_SUCCESS && bindings::are_needed())
+        {
+            programs::lock().add(linked);
             tell::guarded(|| sanitize::linked(driver, linked, inputs, string(options)));
+            tell::guarded(|| capture::linked(driver, linked, inputs, string(options)));
         }
         if build::is_refusal(*status) {
             let status = *status;

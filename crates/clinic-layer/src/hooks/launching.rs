@@ -1,14 +1,17 @@
-//! Arguments and launches, which only the sanitizer looks at.
+//! Arguments and launches, which are hooked only if something watches them.
 //!
 //! Each function has the contract of the OpenCL function that it hooks.
 
 use std::ffi::{CStr, c_char, c_void};
+use std::sync::Once;
 
 use opencl_sys::*;
 
 use super::building::list;
+use crate::bindings::{self, Binding};
 use crate::driver::{self, Driver};
-use crate::sanitize::{self, Binding, Launch};
+use crate::launch::Launch;
+use crate::{capture, sanitize};
 
 unsafe fn bytes(value: *const c_void, size: usize) -> Option<Box<[u8]>> {
     // SAFETY: the driver has accepted the value, so it is null or has this size.
@@ -26,7 +29,7 @@ pub(super) unsafe fn set_argument(
     unsafe {
         let status = driver.clSetKernelArg(kernel, index, size, value);
         if status == CL_SUCCESS {
-            sanitize::bind(kernel, Binding::Argument { index, size, value: bytes(value, size) });
+            bindings::bind(kernel, Binding::Argument { index, size, value: bytes(value, size) });
         }
         status
     }
@@ -41,7 +44,7 @@ pub(super) unsafe fn set_pointer(
     // SAFETY: the application's arguments, unchanged.
     let status = unsafe { driver.clSetKernelArgSVMPointer(kernel, index, pointer) };
     if status == CL_SUCCESS {
-        sanitize::bind(kernel, Binding::Pointer { index, address: pointer.expose_provenance() });
+        bindings::bind(kernel, Binding::Pointer { index, address: pointer.expose_provenance() });
     }
     status
 }
@@ -57,7 +60,7 @@ pub(super) unsafe fn set_information(
     unsafe {
         let status = driver.clSetKernelExecInfo(kernel, name, size, value);
         if status == CL_SUCCESS {
-            sanitize::bind(
+            bindings::bind(
                 kernel,
                 Binding::Information { name, value: bytes(value, size).unwrap_or_default() },
             );
@@ -76,13 +79,13 @@ pub(super) unsafe fn allocate(
     // SAFETY: the application's arguments, unchanged.
     let pointer = unsafe { driver.clSVMAlloc(context, flags, size, alignment) };
     if !pointer.is_null() {
-        sanitize::allocated(pointer.addr(), size);
+        bindings::allocated(pointer.addr(), size);
     }
     pointer
 }
 
 pub(super) unsafe fn free(driver: &Driver, context: cl_context, pointer: *mut c_void) {
-    sanitize::freed(pointer.addr());
+    bindings::freed(pointer.addr());
     // SAFETY: the application's arguments, unchanged.
     unsafe { driver.clSVMFree(context, pointer) }
 }
@@ -114,7 +117,7 @@ pub(super) unsafe fn range(
         let shape = [offset, global, local]
             .map(|sizes| list(dimensions, sizes).unwrap_or_default().to_vec());
         let launch = Launch { queue, kernel, shape, waits, event: event.as_mut() };
-        sanitize::launch(driver, launch, &|kernel, waits, event| {
+        launch.start(driver, &|kernel, waits, event| {
             enqueue(kernel, waits.len() as cl_uint, driver::list(waits), event)
         })
     }
@@ -140,7 +143,7 @@ pub(super) unsafe fn task(
             waits,
             event: event.as_mut(),
         };
-        sanitize::launch(driver, launch, &|kernel, waits, event| {
+        launch.start(driver, &|kernel, waits, event| {
             driver.clEnqueueTask(queue, kernel, waits.len() as cl_uint, driver::list(waits), event)
         })
     }
@@ -156,7 +159,11 @@ pub(super) unsafe fn extension(
     unsafe {
         let function = driver.clGetExtensionFunctionAddressForPlatform(platform, name);
         if !function.is_null() && CStr::from_ptr(name) == c"clCommandNDRangeKernelKHR" {
-            sanitize::warn_of_command_buffers();
+            static ONCE: Once = Once::new();
+            ONCE.call_once(|| {
+                sanitize::is_on().then(sanitize::warn_of_command_buffers);
+                capture::is_on().then(capture::warn_of_command_buffers);
+            });
         }
         function
     }

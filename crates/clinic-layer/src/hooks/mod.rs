@@ -7,7 +7,9 @@ mod device;
 mod kernel;
 mod launching;
 mod program;
+mod queue;
 pub(crate) mod sub_groups;
+mod transfers;
 mod waiting;
 
 use std::ffi::{c_char, c_void};
@@ -17,8 +19,9 @@ use opencl_sys::*;
 
 use crate::driver::Driver;
 use crate::tell::SETTINGS;
-use crate::{route, sanitize};
+use crate::{bindings, capture, profile, route, settle};
 
+type Sizes = *const usize;
 type Callback = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
 
 macro_rules! hooks {
@@ -36,7 +39,7 @@ macro_rules! hooks {
                         |driver| unsafe { driver.$name($($parameter),*) },
                     )
                 }
-                if table.$name.is_some() $(&& $is_wanted)? {
+                if table.$name.is_some() $(&& ($is_wanted))? {
                     table.$name = Some($name::<ROUTE>);
                 }
             )+
@@ -94,30 +97,80 @@ hooks! {
         => sub_groups::kernel_info;
 
     clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> cl_int,
-        if sanitize::is_on() => launching::set_argument;
+        if bindings::are_needed() => launching::set_argument;
     clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int,
-        if sanitize::is_on() => launching::set_pointer;
+        if bindings::are_needed() => launching::set_pointer;
     clSetKernelExecInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *const c_void) -> cl_int,
-        if sanitize::is_on() => launching::set_information;
+        if bindings::are_needed() => launching::set_information;
     clSVMAlloc(context: cl_context, flags: cl_svm_mem_flags, size: usize, alignment: cl_uint) -> *mut c_void,
-        if sanitize::is_on() => launching::allocate;
+        if bindings::are_needed() => launching::allocate;
     clSVMFree(context: cl_context, pointer: *mut c_void) -> (),
-        if sanitize::is_on() => launching::free;
+        if bindings::are_needed() => launching::free;
     clEnqueueNDRangeKernel(queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: *const usize, global: *const usize, local: *const usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if sanitize::is_on() => launching::range;
+        if settle::is_needed() => launching::range;
     clEnqueueTask(queue: cl_command_queue, kernel: cl_kernel, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if sanitize::is_on() => launching::task;
+        if settle::is_needed() => launching::task;
     clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: *const c_char) -> *mut c_void,
-        if sanitize::is_on() => launching::extension;
+        if bindings::are_needed() => launching::extension;
 
-    clFinish(queue: cl_command_queue) -> cl_int, if sanitize::is_on() => waiting::finish;
-    clWaitForEvents(count: cl_uint, events: *const cl_event) -> cl_int, if sanitize::is_on() => waiting::events;
-    clReleaseCommandQueue(queue: cl_command_queue) -> cl_int, if sanitize::is_on() => waiting::release_queue;
-    clReleaseContext(context: cl_context) -> cl_int, if sanitize::is_on() => waiting::release_context;
+    clFinish(queue: cl_command_queue) -> cl_int, if settle::is_needed() => waiting::finish;
+    clWaitForEvents(count: cl_uint, events: *const cl_event) -> cl_int, if settle::is_needed() => waiting::events;
+    clReleaseCommandQueue(queue: cl_command_queue) -> cl_int, if settle::is_needed() => waiting::release_queue;
+    clReleaseContext(context: cl_context) -> cl_int, if settle::is_needed() => waiting::release_context;
+
+    clCreateCommandQueue(context: cl_context, device: cl_device_id, bits: cl_command_queue_properties, status: *mut cl_int) -> cl_command_queue,
+        if profile::is_on() => queue::create;
+    clCreateCommandQueueWithProperties(context: cl_context, device: cl_device_id, properties: *const cl_queue_properties, status: *mut cl_int) -> cl_command_queue,
+        if profile::is_on() => queue::create_with_list;
+    clGetCommandQueueInfo(queue: cl_command_queue, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
+        if profile::is_on() => queue::info;
+    clGetEventInfo(event: cl_event, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
+        if profile::is_on() || capture::is_on() => queue::event_info;
+    clGetEventProfilingInfo(event: cl_event, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
+        if profile::is_on() || capture::is_on() => queue::event_time;
+    clCreateUserEvent(context: cl_context, status: *mut cl_int) -> cl_event, if capture::is_on() => queue::create_gate;
+    clSetUserEventStatus(event: cl_event, outcome: cl_int) -> cl_int, if capture::is_on() => queue::open_gate;
+
     clEnqueueReadBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if sanitize::is_on() => waiting::read_buffer;
-    clEnqueueReadImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, origin: *const usize, region: *const usize, row: usize, slice: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if sanitize::is_on() => waiting::read_image;
+        if settle::is_needed() => transfers::read_buffer;
+    clEnqueueWriteBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, from: *const c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::write_buffer;
+    clEnqueueCopyBuffer(queue: cl_command_queue, from: cl_mem, to: cl_mem, source: usize, target: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::copy_buffer;
+    clEnqueueFillBuffer(queue: cl_command_queue, buffer: cl_mem, pattern: *const c_void, each: usize, offset: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::fill_buffer;
+    clEnqueueReadBufferRect(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, source: Sizes, target: Sizes, region: Sizes, row: usize, slice: usize, host_row: usize, host_slice: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if settle::is_needed() => transfers::read_rectangle;
+    clEnqueueWriteBufferRect(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, target: Sizes, source: Sizes, region: Sizes, row: usize, slice: usize, host_row: usize, host_slice: usize, from: *const c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::write_rectangle;
+    clEnqueueCopyBufferRect(queue: cl_command_queue, from: cl_mem, to: cl_mem, source: Sizes, target: Sizes, region: Sizes, row: usize, slice: usize, to_row: usize, to_slice: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::copy_rectangle;
+    clEnqueueReadImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, origin: Sizes, region: Sizes, row: usize, slice: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if settle::is_needed() => transfers::read_image;
+    clEnqueueWriteImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, origin: Sizes, region: Sizes, row: usize, slice: usize, from: *const c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::write_image;
+    clEnqueueCopyImage(queue: cl_command_queue, from: cl_mem, to: cl_mem, source: Sizes, target: Sizes, region: Sizes, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::copy_image;
+    clEnqueueFillImage(queue: cl_command_queue, image: cl_mem, colour: *const c_void, origin: Sizes, region: Sizes, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::fill_image;
+    clEnqueueCopyImageToBuffer(queue: cl_command_queue, from: cl_mem, to: cl_mem, origin: Sizes, region: Sizes, offset: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::image_to_buffer;
+    clEnqueueCopyBufferToImage(queue: cl_command_queue, from: cl_mem, to: cl_mem, offset: usize, origin: Sizes, region: Sizes, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::buffer_to_image;
+    clEnqueueUnmapMemObject(queue: cl_command_queue, memory: cl_mem, pointer: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::unmap;
+    clEnqueueMigrateMemObjects(queue: cl_command_queue, length: cl_uint, memories: *const cl_mem, flags: cl_mem_migration_flags, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::migrate;
+    clEnqueueSVMMemcpy(queue: cl_command_queue, blocks: cl_bool, to: *mut c_void, from: *const c_void, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::copy_shared;
+    clEnqueueSVMMemFill(queue: cl_command_queue, to: *mut c_void, pattern: *const c_void, each: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::fill_shared;
+    clEnqueueSVMMap(queue: cl_command_queue, blocks: cl_bool, flags: cl_map_flags, pointer: *mut c_void, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::map_shared;
+    clEnqueueSVMUnmap(queue: cl_command_queue, pointer: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if profile::is_on() => transfers::unmap_shared;
     clEnqueueMapBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, flags: cl_map_flags, offset: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event, status: *mut cl_int) -> *mut c_void,
-        if sanitize::is_on() => waiting::map_buffer;
+        if settle::is_needed() => transfers::map_buffer;
+    clEnqueueMapImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, flags: cl_map_flags, origin: Sizes, region: Sizes, row: *mut usize, slice: *mut usize, count: cl_uint, events: *const cl_event, event: *mut cl_event, status: *mut cl_int) -> *mut c_void,
+        if settle::is_needed() => transfers::map_image;
 }

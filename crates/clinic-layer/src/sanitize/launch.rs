@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::ptr::null_mut;
-use std::sync::{Arc, LazyLock, Mutex, Once};
+use std::sync::{Arc, LazyLock, Mutex};
 
 use clinic_instrument::codes::UNCHECKED;
 use clinic_instrument::{Extent, Kernel};
@@ -10,35 +10,22 @@ use clinic_protocol::Launched;
 use clinic_report::{Report, Severity};
 use opencl_sys::*;
 
-use super::bindings::{self, Binding};
-use super::lock;
 use super::logs::{Log, PENDING, Series, collect_unasked};
-use super::objects::{Owned, handle, succeed};
 use super::station::Station;
 use super::twin::{Built, Obstacle, Twin};
+use crate::bindings::{self, Binding};
 use crate::driver::Driver;
+use crate::launch::{Enqueue, Launch, place};
+use crate::lock;
+use crate::objects::{Owned, handle, succeed};
 use crate::programs::{self, Handle};
 use crate::tell;
-
-/// The global offset, the global size and the local size. Those that were not given are empty.
-pub(super) type Shape = [Vec<usize>; 3];
-
-/// Enqueues this kernel, after these events, as the application asked for its own.
-type Enqueue<'a> = &'a dyn Fn(cl_kernel, &[cl_event], *mut cl_event) -> cl_int;
 
 /// What the driver may choose for a group, if the application leaves that to it.
 const LIKELY_GROUP: usize = 32;
 
 const SMALL_SOURCE: usize = 512 << 10;
 const MOST_BUILDS: usize = 4;
-
-pub(crate) struct Launch<'a> {
-    pub(crate) queue: cl_command_queue,
-    pub(crate) kernel: cl_kernel,
-    pub(crate) shape: Shape,
-    pub(crate) waits: &'a [cl_event],
-    pub(crate) event: Option<&'a mut cl_event>,
-}
 
 /// One launch of a twin.
 struct Attempt<'a> {
@@ -89,7 +76,7 @@ pub(crate) fn launch(driver: &'static Driver, launch: Launch, enqueue: Enqueue) 
             CL_SUCCESS
         }
         Err(obstacle) => {
-            let event = launch.event.map_or(null_mut(), std::ptr::from_mut);
+            let event = place(launch.event);
             let status = enqueue(launch.kernel, launch.waits, event);
             // A launch that fails either way is the application's own mistake.
             if status == CL_SUCCESS {
@@ -293,7 +280,6 @@ pub(super) fn announce(program: u64, kernel: &str, outcome: Result<&[String], Ob
 }
 
 pub(crate) fn warn_of_command_buffers() {
-    static ONCE: Once = Once::new();
     let message = "kernels that the program records in command buffers run without checks";
-    ONCE.call_once(|| tell::reports(vec![Report::new(Severity::Warning, UNCHECKED, message)]));
+    tell::reports(vec![Report::new(Severity::Warning, UNCHECKED, message)]);
 }

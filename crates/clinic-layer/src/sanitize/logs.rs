@@ -4,18 +4,17 @@
 //! So the application's queues get no command that could wait for anything.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock, Mutex, Once};
+use std::sync::{Arc, Mutex};
 
 use clinic_instrument::{LOG_FLAGS_SIZE, LOG_SIZE};
-use opencl_sys::*;
 
-use super::launch::{Shape, announce};
-use super::lock;
-use super::objects::Owned;
+use super::launch::announce;
 use super::station::Station;
 use super::twin::Twin;
+use crate::launch::Shape;
+use crate::objects::Owned;
 use crate::programs::Handle;
-use crate::{route, tell};
+use crate::{lock, route, settle, tell};
 
 /// The logs that have not been read.
 pub(super) static PENDING: Mutex<Vec<Log>> = Mutex::new(Vec::new());
@@ -65,7 +64,7 @@ fn read_ended() {
 /// polling. Its logs must neither pile up nor be lost.
 pub(super) fn collect_unasked() {
     static IS_UNDER_WAY: AtomicBool = AtomicBool::new(false);
-    collect_at_exit();
+    settle::at_exit();
     if lock(&PENDING).len() <= MANY_PENDING || IS_UNDER_WAY.swap(true, Relaxed) {
         return;
     }
@@ -82,24 +81,9 @@ pub(super) fn collect_unasked() {
     }
 }
 
-fn collect_at_exit() {
-    static PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
-    static ONCE: Once = Once::new();
-    unsafe extern "C" {
-        safe fn atexit(handler: extern "C" fn()) -> cl_int;
-    }
-    extern "C" fn handler() {
-        // The child of a fork has no driver that works.
-        if *PROCESS == std::process::id() {
-            *lock(&TURN) = true;
-            route::within(|| tell::guarded(collect));
-        }
-    }
-    // Handlers run in reverse, so this one runs before those of a driver that is at work by now.
-    ONCE.call_once(|| {
-        LazyLock::force(&PROCESS);
-        atexit(handler);
-    });
+/// The process is ending, so no thread may begin to read.
+pub(crate) fn stop_collecting_unasked() {
+    *lock(&TURN) = true;
 }
 
 impl Log {

@@ -5,9 +5,9 @@ use std::sync::{Arc, Mutex, Weak};
 use clinic_instrument::LOG_SIZE;
 use opencl_sys::*;
 
-use super::lock;
-use super::objects::Owned;
 use crate::driver::Driver;
+use crate::lock;
+use crate::objects::Owned;
 use crate::programs::Handle;
 use crate::tell;
 

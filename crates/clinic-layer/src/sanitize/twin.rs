@@ -16,11 +16,11 @@ use clinic_sema::{Unit, analyse};
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
-use super::objects::{Owned, succeed};
 use super::station::Station;
 use crate::build::{self, Request};
 use crate::driver::{Driver, Step};
 use crate::info;
+use crate::objects::{Owned, succeed};
 use crate::programs::{self, Handle};
 use crate::tell::SETTINGS;
 
@@ -125,7 +125,6 @@ pub(crate) fn linked(
     inputs: &[cl_program],
     options: Option<&CStr>,
 ) {
-    programs::lock().add(linked);
     let options = options.unwrap_or_default();
     for device in driver.devices_of(linked) {
         let units_of =

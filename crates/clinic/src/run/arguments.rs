@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
+use super::capture::Capturing;
+use super::profile::Profiling;
 use super::suppression::Suppression;
 use crate::arguments::Format;
 
@@ -15,6 +17,10 @@ pub(crate) struct Run {
     pub(crate) emulate: Vec<Emulation>,
     #[command(flatten)]
     pub(crate) sanitize: Sanitize,
+    #[command(flatten)]
+    pub(super) profiling: Profiling,
+    #[command(flatten)]
+    pub(super) capturing: Capturing,
     /// The form of the reports on standard error
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
@@ -26,7 +32,8 @@ pub(crate) struct Run {
 impl Run {
     /// With nothing but the sanitizer.
     pub(crate) fn sanitizing(sanitize: Sanitize, format: Format, command: Vec<OsString>) -> Self {
-        Self { emulate: Vec::new(), sanitize, format, command }
+        let (emulate, profiling, capturing) = Default::default();
+        Self { emulate, sanitize, profiling, capturing, format, command }
     }
 }
 

@@ -1,9 +1,12 @@
 //! `clinic run`: starts a program with the layer in front of its OpenCL calls.
 
 mod arguments;
+mod capture;
 pub(crate) mod child;
+mod profile;
 mod sanitizer;
 mod suppression;
+mod units;
 mod unpack;
 
 use std::ffi::OsString;
@@ -21,7 +24,8 @@ use tempfile::TempDir;
 
 use self::arguments::Emulation;
 pub(crate) use self::arguments::{Run, Sanitize};
-use self::sanitizer::{CACHES, Sanitizer};
+use self::profile::Profile;
+use self::sanitizer::Sanitizer;
 use crate::arguments::Format;
 use crate::output;
 
@@ -29,10 +33,15 @@ use crate::output;
 /// without layers the third.
 const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD_FILENAMES"];
 
+/// Applications that would load binaries of an earlier run, which cannot be checked or captured,
+/// and the settings that make them build from source.
+const CACHES: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
+
 /// What the program's processes have told the launcher.
 struct Heard {
     is_attached: bool,
     sanitizer: Option<Sanitizer>,
+    profile: Option<Profile>,
 }
 
 pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
@@ -45,11 +54,14 @@ pub(crate) fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
     let (folder, listener) = listen()?;
     let layer = unpack::layer(folder.path())?;
+    let profile = Profile::new(&arguments.profiling)?;
     let settings = Settings {
         socket: folder.path().join(SOCKET),
         emulates_amd: arguments.emulate.contains(&Emulation::Amd),
         emulates_sub_groups: arguments.emulate.contains(&Emulation::SubGroups),
         checks: sanitizer.as_ref().map(Sanitizer::checks),
+        capture: arguments.capturing.prepare(folder.path())?,
+        profiles: profile.is_some(),
         library_lists: LOADER_VARIABLES
             .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
             .into(),
@@ -58,17 +70,23 @@ pub(crate) fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]).envs([settings.to_environment()?]);
     command.envs(settings.library_lists.clone());
-    if sanitizer.is_some() {
+    if sanitizer.is_some() || settings.capture.is_some() {
         command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
     }
 
-    let heard = Arc::new(Mutex::new(Heard { is_attached: false, sanitizer }));
+    let heard = Arc::new(Mutex::new(Heard { is_attached: false, sanitizer, profile }));
     let (format, shared) = (arguments.format, heard.clone());
     std::thread::spawn(move || serve(&listener, format, &shared));
     let status = child::run(&mut command)?;
-    let heard = lock(&heard);
+    let mut heard = lock(&heard);
     if !heard.is_attached {
         output::reports(stderr(), format, &[nothing_seen()])?;
+    }
+    if let Some(profile) = heard.profile.take() {
+        profile.close(format)?;
+    }
+    if let Some(capture) = &settings.capture {
+        arguments.capturing.close(capture, format)?;
     }
     let has_faults = heard.sanitizer.as_ref().map(Sanitizer::close).transpose()? == Some(true);
     Ok((status, has_faults))
@@ -121,10 +139,15 @@ fn serve(listener: &UnixListener, format: Format, heard: &Mutex<Heard>) {
     for stream in listener.incoming().flatten() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
-        let Heard { is_attached, sanitizer } = &mut *lock(heard);
+        let Heard { is_attached, sanitizer, profile } = &mut *lock(heard);
         match (event, sanitizer) {
             (Event::Attached, _) => *is_attached = true,
             (Event::Reports(reports), _) => _ = output::reports(stderr(), format, &reports),
+            (Event::Timings { process, program }, _) => {
+                if let Some(profile) = profile {
+                    profile.listen(stream, process, program);
+                }
+            }
             (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
             (Event::Faults(faults), Some(sanitizer)) => {
                 faults.into_iter().for_each(|fault| sanitizer.add(fault))

@@ -15,11 +15,6 @@ use super::suppression::Suppressions;
 use crate::arguments::Format;
 use crate::output::{self, counted};
 
-/// Applications that would load binaries of an earlier run, which cannot be checked, and the
-/// settings that make them build from source.
-pub(super) const CACHES: [(&str, &str); 2] =
-    [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
-
 pub(super) struct Sanitizer {
     kinds: Vec<Kind>,
     suppressions: Suppressions,

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use clinic_instrument::{Extent, Origin};
 use opencl_sys::*;
 
-use super::lock;
-use super::objects::{Owned, handle, succeed};
 use crate::driver::{Driver, call};
-use crate::{info, programs};
+use crate::lock;
+use crate::objects::{Owned, handle, succeed};
+use crate::{capture, info, programs, sanitize};
 
 /// The sizes of the shared virtual allocations, by their addresses.
 static ALLOCATIONS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
@@ -31,6 +31,11 @@ pub(crate) enum Binding {
         name: cl_uint,
         value: Box<[u8]>,
     },
+}
+
+/// Whether anything looks at arguments.
+pub(crate) fn are_needed() -> bool {
+    sanitize::is_on() || capture::is_on()
 }
 
 pub(crate) fn bind(kernel: cl_kernel, binding: Binding) {
@@ -60,7 +65,7 @@ impl Binding {
         }
     }
 
-    pub(super) fn repeat(&self, driver: &Driver, kernel: &Owned) -> Result<(), cl_int> {
+    pub(crate) fn repeat(&self, driver: &Driver, kernel: &Owned) -> Result<(), cl_int> {
         let kernel = kernel.get();
         succeed(match self {
             Self::Argument { index, size, value } => {
@@ -80,12 +85,12 @@ impl Binding {
     }
 }
 
-pub(super) fn argument(bindings: &[Binding], index: usize) -> Option<&Binding> {
+pub(crate) fn argument(bindings: &[Binding], index: usize) -> Option<&Binding> {
     bindings.iter().find(|binding| binding.slot() == (true, index as cl_uint))
 }
 
 /// `None` for memory that the driver did not allocate.
-pub(super) fn extent(driver: &Driver, bindings: &[Binding], origin: Origin) -> Option<Extent> {
+pub(crate) fn extent(driver: &Driver, bindings: &[Binding], origin: Origin) -> Option<Extent> {
     let index = match origin {
         Origin::Variable(size) => return Some(Extent::of_size(size)),
         Origin::Buffer(index) | Origin::Local(index) => index,

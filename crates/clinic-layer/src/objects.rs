@@ -1,4 +1,4 @@
-//! The OpenCL objects that the sanitizer makes for itself, and its questions about the application's.
+//! The OpenCL objects that the layer makes for itself, and its questions about the application's.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
@@ -12,19 +12,19 @@ use crate::programs::Handle;
 type Release = Option<unsafe extern "C" fn(*mut c_void) -> cl_int>;
 
 /// One reference, which is given up when this is dropped.
-pub(super) struct Owned(Handle, Release);
+pub(crate) struct Owned(Handle, Release);
 
 impl Owned {
-    pub(super) fn new(handle: *mut c_void, release: Release) -> Option<Self> {
+    pub(crate) fn new(handle: *mut c_void, release: Release) -> Option<Self> {
         (!handle.is_null()).then(|| Self(Handle(handle), release))
     }
 
-    pub(super) fn get(&self) -> *mut c_void {
+    pub(crate) fn get(&self) -> *mut c_void {
         self.0.0
     }
 
     /// Hands the reference to the caller.
-    pub(super) fn into_raw(self) -> *mut c_void {
+    pub(crate) fn into_raw(self) -> *mut c_void {
         std::mem::ManuallyDrop::new(self).get()
     }
 }
@@ -36,7 +36,7 @@ impl Drop for Owned {
     }
 }
 
-pub(super) fn succeed(status: cl_int) -> Result<(), cl_int> {
+pub(crate) fn succeed(status: cl_int) -> Result<(), cl_int> {
     if status == CL_SUCCESS { Ok(()) } else { Err(status) }
 }
 
@@ -61,20 +61,44 @@ macro_rules! number {
     };
 }
 
-pub(super) fn handle(address: u64) -> *mut c_void {
+pub(crate) fn handle(address: u64) -> *mut c_void {
     std::ptr::with_exposed_provenance_mut(address as usize)
 }
 
 impl Driver {
-    pub(super) fn queue_number(&self, queue: cl_command_queue, name: cl_uint) -> Option<u64> {
+    pub(crate) fn queue_number(&self, queue: cl_command_queue, name: cl_uint) -> Option<u64> {
         number!(self, clGetCommandQueueInfo(queue, name))
     }
 
-    pub(super) fn memory_number(&self, memory: cl_mem, name: cl_uint) -> Option<u64> {
+    pub(crate) fn memory_number(&self, memory: cl_mem, name: cl_uint) -> Option<u64> {
         number!(self, clGetMemObjectInfo(memory, name))
     }
 
-    pub(super) fn kernel_name(&self, kernel: cl_kernel) -> String {
+    pub(crate) fn queue_device(&self, queue: cl_command_queue) -> cl_device_id {
+        self.queue_number(queue, CL_QUEUE_DEVICE).map_or(null_mut(), handle)
+    }
+
+    pub(crate) fn image_number(&self, image: cl_mem, name: cl_uint) -> Option<u64> {
+        number!(self, clGetImageInfo(image, name))
+    }
+
+    pub(crate) fn sampler_number(&self, sampler: cl_sampler, name: cl_uint) -> Option<u64> {
+        number!(self, clGetSamplerInfo(sampler, name))
+    }
+
+    pub(crate) fn kernel_number(&self, kernel: cl_kernel, name: cl_uint) -> Option<u64> {
+        number!(self, clGetKernelInfo(kernel, name))
+    }
+
+    pub(crate) fn event_number(&self, event: cl_event, name: cl_uint) -> Option<u64> {
+        number!(self, clGetEventInfo(event, name))
+    }
+
+    pub(crate) fn event_time(&self, event: cl_event, name: cl_uint) -> Option<u64> {
+        number!(self, clGetEventProfilingInfo(event, name))
+    }
+
+    pub(crate) fn kernel_name(&self, kernel: cl_kernel) -> String {
         let name = ask(|size, value, size_ret| {
             call!(self, clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, value, size_ret))
         });
@@ -82,17 +106,24 @@ impl Driver {
     }
 
     /// Whether the command is over, well or badly.
-    pub(super) fn has_ended(&self, event: &Owned) -> bool {
-        let status = number!(self, clGetEventInfo(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS));
-        status.is_none_or(|status| status as cl_int <= CL_COMPLETE)
+    pub(crate) fn has_ended(&self, event: &Owned) -> bool {
+        self.status(event).is_none_or(|status| status <= CL_COMPLETE)
     }
 
-    pub(super) fn share_event(&self, event: cl_event) -> Option<Owned> {
+    pub(crate) fn has_succeeded(&self, event: &Owned) -> bool {
+        self.status(event) == Some(CL_COMPLETE)
+    }
+
+    fn status(&self, event: &Owned) -> Option<cl_int> {
+        Some(self.event_number(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS)? as cl_int)
+    }
+
+    pub(crate) fn share_event(&self, event: cl_event) -> Option<Owned> {
         succeed(call!(self, clRetainEvent(event))).ok()?;
         Owned::new(event, self.0.clReleaseEvent)
     }
 
-    pub(super) fn new_queue(
+    pub(crate) fn new_queue(
         &self,
         context: cl_context,
         device: cl_device_id,
@@ -100,7 +131,7 @@ impl Driver {
         create!(self, clCreateCommandQueue(context, device, 0), clReleaseCommandQueue)
     }
 
-    pub(super) fn new_program(&self, context: cl_context, source: &[u8]) -> Result<Owned, cl_int> {
+    pub(crate) fn new_program(&self, context: cl_context, source: &[u8]) -> Result<Owned, cl_int> {
         let mut text = source.as_ptr().cast();
         create!(
             self,
@@ -109,7 +140,7 @@ impl Driver {
         )
     }
 
-    pub(super) fn link(
+    pub(crate) fn link(
         &self,
         context: cl_context,
         device: cl_device_id,
@@ -125,11 +156,11 @@ impl Driver {
         )
     }
 
-    pub(super) fn new_kernel(&self, program: &Owned, name: &CStr) -> Result<Owned, cl_int> {
+    pub(crate) fn new_kernel(&self, program: &Owned, name: &CStr) -> Result<Owned, cl_int> {
         create!(self, clCreateKernel(program.get(), name.as_ptr()), clReleaseKernel)
     }
 
-    pub(super) fn new_buffer(&self, context: cl_context, size: usize) -> Result<Owned, cl_int> {
+    pub(crate) fn new_buffer(&self, context: cl_context, size: usize) -> Result<Owned, cl_int> {
         create!(
             self,
             clCreateBuffer(context, CL_MEM_READ_WRITE, size, null_mut()),
@@ -137,13 +168,13 @@ impl Driver {
         )
     }
 
-    pub(super) fn upload(&self, context: cl_context, bytes: &[u8]) -> Result<Owned, cl_int> {
+    pub(crate) fn upload(&self, context: cl_context, bytes: &[u8]) -> Result<Owned, cl_int> {
         let (flags, from) =
             (CL_MEM_READ_WRITE | CL_MEM_COPY_HOST_PTR, bytes.as_ptr().cast_mut().cast());
         create!(self, clCreateBuffer(context, flags, bytes.len(), from), clReleaseMemObject)
     }
 
-    pub(super) fn download(
+    pub(crate) fn download(
         &self,
         queue: &Owned,
         buffer: &Owned,
@@ -167,7 +198,7 @@ impl Driver {
     }
 
     /// Returns the command's event.
-    pub(super) fn clear(
+    pub(crate) fn clear(
         &self,
         queue: cl_command_queue,
         buffer: &Owned,
@@ -191,7 +222,7 @@ impl Driver {
         Owned::new(event, self.0.clReleaseEvent).ok_or(CL_INVALID_EVENT)
     }
 
-    pub(super) fn set_value<T>(
+    pub(crate) fn set_value<T>(
         &self,
         kernel: &Owned,
         index: usize,

@@ -1,0 +1,173 @@
+//! A program's text, made independent of the machine that it came from.
+//!
+//! A unit's headers all go into one folder, and each `#include` is rewritten to name the copy. That
+//! serves alike for search paths, absolute paths, names made by macros, and headers that were never files.
+
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use clinic_sema::{Target, analyse};
+use clinic_syntax::{
+    DirectiveKind, InclusionId, Options, Overlay, Preprocessed, Source, Workspace,
+};
+
+use super::folder::plain;
+use crate::signature::Signature;
+
+/// The name of the text that the application gave.
+pub(super) const MAIN: &str = "program.cl";
+
+pub struct Sources {
+    pub(super) units: Vec<Arc<Unit>>,
+    /// `None` for a unit that has not been linked.
+    pub(super) link_options: Option<String>,
+}
+
+pub(super) struct Unit {
+    /// Each name and its text.
+    pub(super) files: Vec<(String, String)>,
+    pub(super) options: String,
+    signatures: Vec<Signature>,
+}
+
+impl Sources {
+    /// Reads one unit and its headers, which must be done while they are at hand.
+    pub fn read(text: Vec<u8>, options: &str, files: Overlay, target: &Target) -> io::Result<Self> {
+        let main = Rc::new(Source::decode("<source>", text)?);
+        let (mut workspace, options) = (Workspace::new(files), Options::parse(options));
+        let read = analyse(&mut workspace, main.clone(), &options, target);
+        let signatures = Signature::all(&read, &workspace.symbols);
+
+        let copies = vec![(MAIN.to_owned(), main)];
+        let mut copier = Copier { workspace: &workspace, options: &options, copies };
+        let (followed, mut files) = (followed(&read.source), Vec::new());
+        let options = copier.portable_options();
+        while let Some((name, source)) = copier.copies.get(files.len()).cloned() {
+            files.push((name, copier.rewrite(&source, followed.get(source.path()))));
+        }
+        let unit = Unit { files, options, signatures };
+        Ok(Self { units: vec![Arc::new(unit)], link_options: None })
+    }
+
+    pub fn link(inputs: &[Arc<Self>], options: &str) -> Self {
+        let units = inputs.iter().flat_map(|input| input.units.clone()).collect();
+        Self { units, link_options: Some(options.to_owned()) }
+    }
+
+    pub fn signature(&self, kernel: &str) -> Option<&Signature> {
+        self.units.iter().flat_map(|unit| &unit.signatures).find(|it| it.kernel == kernel)
+    }
+}
+
+/// The `#include`s of one file, by their starts: each one's end, and its header if that is known.
+type Includes = BTreeMap<usize, (usize, Option<Rc<Source>>)>;
+
+/// What the front end did, for each file.
+fn followed(source: &Preprocessed) -> HashMap<&Path, Includes> {
+    let mut files: HashMap<_, Includes> = HashMap::new();
+    for directive in
+        source.directives.iter().filter(|it| it.position.inclusion >= InclusionId::MAIN)
+    {
+        if let DirectiveKind::Include(entered) = directive.kind {
+            let Range { start, end } = directive.position.range;
+            let includes =
+                files.entry(source.map[directive.position.inclusion].source.path()).or_default();
+            let (_, header) = includes.entry(start).or_insert((end, None));
+            *header = header.take().or(entered.map(|it| source.map[it].source.clone()));
+        }
+    }
+    files
+}
+
+struct Copier<'a> {
+    workspace: &'a Workspace,
+    options: &'a Options,
+    /// Each file that has been met, under its new name.
+    copies: Vec<(String, Rc<Source>)>,
+}
+
+impl Copier<'_> {
+    fn name_of(&mut self, header: Rc<Source>) -> String {
+        let canonical = |source: &Source| self.workspace.canonical(source.path());
+        let path = canonical(&header);
+        if let Some((name, _)) = self.copies.iter().find(|(_, copy)| canonical(copy) == path) {
+            return name.clone();
+        }
+        let mut name = plain(&header.path().file_name().unwrap_or_default().to_string_lossy());
+        while self.copies.iter().any(|(taken, _)| taken.eq_ignore_ascii_case(&name)) {
+            name = format!("{}-{name}", self.copies.len());
+        }
+        self.copies.push((name.clone(), header));
+        name
+    }
+
+    /// Searches as a compiler does, first in the folder `beside` if there is one.
+    fn find(&self, name: &str, beside: Option<&Path>) -> Option<Rc<Source>> {
+        let folders = self.options.include_folders.iter().map(|it| Path::new(&it.path.text));
+        let paths =
+            beside.into_iter().chain(folders).map(|it| it.join(name)).chain([PathBuf::from(name)]);
+        // Opening a pipe that a dead branch names might never return.
+        paths
+            .filter(|path| path.is_file() || !path.exists())
+            .find_map(|path| self.workspace.as_first_read(&path).ok())
+    }
+
+    /// Without the search paths, which the copies do not need.
+    fn portable_options(&mut self) -> String {
+        let Options { include_folders, forced_includes, .. } = self.options;
+        let mut edits: Vec<_> =
+            include_folders.iter().map(|it| (it.range.clone(), String::new())).collect();
+        for option in forced_includes {
+            if let Some(header) = self.find(&option.path.text, Some(Path::new(""))) {
+                edits.push((option.range.clone(), format!("-include {}", self.name_of(header))));
+            }
+        }
+        edits.sort_by_key(|(range, _)| range.start);
+        edited(self.options.text(), edits).trim().to_owned()
+    }
+
+    /// Another device may take a branch that this one skipped, so what that includes is copied too.
+    fn rewrite(&mut self, source: &Source, followed: Option<&Includes>) -> String {
+        let (text, mut includes) = (source.text(), followed.cloned().unwrap_or_default());
+        for (range, name, is_quoted) in written_includes(text) {
+            let header = self.find(name, source.path().parent().filter(|_| is_quoted));
+            match includes.range_mut(..range.end).next_back().filter(|(_, it)| it.0 > range.start) {
+                Some((_, (_, known))) => *known = known.take().or(header),
+                None if header.is_some() => drop(includes.insert(range.start, (range.end, header))),
+                None => {}
+            }
+        }
+        // One without a header names a file that is read only once, and has been.
+        let edits = includes.into_iter().map(|(start, (end, header))| {
+            let directive = header.map(|it| format!("#include \"{}\"", self.name_of(it)));
+            (
+                start..end,
+                directive.unwrap_or_default() + &text[start..end].matches('\n').collect::<String>(),
+            )
+        });
+        edited(text, edits.collect())
+    }
+}
+
+/// The lines that spell out a header's name: the bytes up to its end, the name, and whether it is in quotes.
+fn written_includes(text: &str) -> impl Iterator<Item = (Range<usize>, &str, bool)> {
+    text.match_indices('#').filter_map(|(start, _)| {
+        let operand = text[start + 1..].trim_start_matches([' ', '\t']).strip_prefix("include")?;
+        let is_first = text[..start].rsplit('\n').next()?.trim().is_empty();
+        let operand = operand.trim_start_matches([' ', '\t']);
+        let is_quoted = operand.starts_with('"');
+        let (name, rest) = operand.strip_prefix(['"', '<'])?.split_once(['"', '>', '\n'])?;
+        is_first.then_some((start..text.len() - rest.len(), name, is_quoted))
+    })
+}
+
+/// `edits` are in order, and apart.
+fn edited(text: &str, edits: Vec<(Range<usize>, String)>) -> String {
+    let mut text = text.to_owned();
+    edits.into_iter().rev().for_each(|(range, new)| text.replace_range(range, &new));
+    text
+}

@@ -1,0 +1,87 @@
+//! The launcher's part in `--profile`: listens to each process, and sums up what they measure.
+
+mod summary;
+mod trace;
+
+use std::net::Shutdown;
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::thread::JoinHandle;
+
+use anyhow::Context;
+use clap::Args;
+use clinic_protocol::{Timing, nanoseconds_now};
+
+use self::summary::Summary;
+use self::trace::Trace;
+use crate::arguments::Format;
+use crate::output;
+
+#[derive(Args, Default)]
+#[group(id = "profiling")]
+pub(super) struct Profiling {
+    /// Print the time that each kernel, transfer and build takes
+    #[arg(long)]
+    profile: bool,
+    /// Profile, and write a timeline for Perfetto to this file
+    #[arg(long, value_name = "FILE.json")]
+    trace: Option<PathBuf>,
+}
+
+pub(super) struct Profile {
+    start: u64,
+    trace: Option<PathBuf>,
+    heard: Arc<Mutex<(Summary, Option<Trace>)>>,
+    listeners: Vec<(Weak<UnixStream>, JoinHandle<()>)>,
+}
+
+impl Profile {
+    /// `None` without `--profile` or `--trace`.
+    pub(super) fn new(Profiling { profile, trace }: &Profiling) -> anyhow::Result<Option<Self>> {
+        let start = nanoseconds_now();
+        let create = |path: &PathBuf| {
+            Trace::create(path, start).with_context(|| format!("cannot write {}", path.display()))
+        };
+        let heard =
+            Arc::new(Mutex::new((Summary::default(), trace.as_ref().map(create).transpose()?)));
+        let is_wanted = *profile || trace.is_some();
+        Ok(is_wanted.then(|| Self { start, trace: trace.clone(), heard, listeners: Vec::new() }))
+    }
+
+    pub(super) fn listen(&mut self, stream: UnixStream, process: u32, program: String) {
+        let (stream, heard) = (Arc::new(stream), self.heard.clone());
+        let kept = Arc::downgrade(&stream);
+        let listener = std::thread::spawn(move || {
+            for timing in Timing::receive(&stream) {
+                let (summary, trace) = &mut *heard.lock().unwrap_or_else(PoisonError::into_inner);
+                summary.add(&timing);
+                trace.iter_mut().for_each(|trace| trace.add(process, &program, &timing));
+            }
+        });
+        self.listeners.retain(|(_, listener)| !listener.is_finished());
+        self.listeners.push((kept, listener));
+    }
+
+    /// Prints the summary, and ends the trace.
+    pub(super) fn close(self, format: Format) -> anyhow::Result<()> {
+        let elapsed = nanoseconds_now().saturating_sub(self.start);
+        for (stream, listener) in self.listeners {
+            // What has been sent is still read. A process that lives on is heard no more.
+            _ = stream.upgrade().map(|stream| stream.shutdown(Shutdown::Read));
+            _ = listener.join();
+        }
+        let (summary, trace) = &mut *self.heard.lock().unwrap_or_else(PoisonError::into_inner);
+        output::remark(&match format {
+            Format::Text => summary.text(elapsed),
+            Format::Json => summary.json(elapsed),
+        });
+        if let Some((trace, path)) = trace.take().zip(self.trace) {
+            trace.finish().with_context(|| format!("cannot write {}", path.display()))?;
+            if format == Format::Text {
+                output::remark(&format!("clinic: wrote {}, which Perfetto opens", path.display()));
+            }
+        }
+        Ok(())
+    }
+}

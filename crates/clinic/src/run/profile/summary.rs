@@ -1,0 +1,156 @@
+//! Time for each kernel, kind of transfer and build.
+
+use std::collections::{BTreeSet, HashMap};
+
+use clinic_protocol::{Timing, Work};
+use clinic_report::printable;
+use serde_json::json;
+
+use crate::output::{self, counted};
+use crate::run::units;
+
+/// In the order of the tables.
+const KINDS: [&str; 3] = ["kernel", "transfer", "build"];
+/// How many of a program's kernels name its build.
+const NAMED: usize = 3;
+/// A longer name pushes its own row aside, and not the whole table.
+const WIDEST: usize = 60;
+
+#[derive(Default)]
+pub(super) struct Summary {
+    /// By kind, name and device.
+    rows: HashMap<(&'static str, String, String), Row>,
+    unmeasured: usize,
+}
+
+/// Times are in nanoseconds.
+struct Row {
+    calls: u64,
+    total: u64,
+    min: u64,
+    max: u64,
+    bytes: u64,
+}
+
+/// Its kind and its name.
+pub(super) fn title(work: &Work) -> (&'static str, String) {
+    match work {
+        Work::Kernel { name, .. } => (KINDS[0], name.clone()),
+        Work::Transfer { name, .. } => (KINDS[1], name.clone()),
+        Work::Build { step, has_failed: true, .. } => (KINDS[2], format!("{step} (failed)")),
+        Work::Build { step, kernels, .. } if kernels.is_empty() => (KINDS[2], step.clone()),
+        Work::Build { step, kernels, .. } => {
+            let (named, rest) = kernels.split_at(kernels.len().min(NAMED));
+            let rest =
+                if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+            (KINDS[2], format!("{step} {}{rest}", named.join(", ")))
+        }
+    }
+}
+
+impl Summary {
+    pub(super) fn add(&mut self, Timing { work, device, duration, .. }: &Timing) {
+        let Some(duration) = *duration else { return self.unmeasured += 1 };
+        let (kind, name) = title(work);
+        let first = Row { calls: 0, total: 0, min: duration, max: duration, bytes: 0 };
+        let row = self.rows.entry((kind, name, device.clone())).or_insert(first);
+        row.calls += 1;
+        row.total = row.total.saturating_add(duration);
+        (row.min, row.max) = (row.min.min(duration), row.max.max(duration));
+        if let Work::Transfer { bytes, .. } = work {
+            row.bytes += bytes;
+        }
+    }
+
+    /// Each with its name and its device, and the dearest first.
+    fn rows(&self, kind: &str) -> Vec<(&str, &str, &Row)> {
+        let rows = self.rows.iter().filter(|((own, ..), _)| *own == kind);
+        let mut rows: Vec<_> =
+            rows.map(|((_, name, device), row)| (&**name, &**device, row)).collect();
+        rows.sort_by_key(|&(name, device, row)| (std::cmp::Reverse(row.total), name, device));
+        rows
+    }
+
+    fn total(&self, kind: &str) -> u64 {
+        self.rows(kind).iter().fold(0, |total, (.., row)| total.saturating_add(row.total))
+    }
+
+    fn headline(&self, elapsed: u64) -> String {
+        let [kernels, transfers, builds] = KINDS.map(|kind| units::time(self.total(kind)));
+        let unmeasured = match self.unmeasured {
+            0 => String::new(),
+            count => format!("; {} failed or did not end", counted(count, "command")),
+        };
+        let elapsed = units::time(elapsed);
+        format!(
+            "in {elapsed}: kernels {kernels}, transfers {transfers}, builds {builds}{unmeasured}"
+        )
+    }
+
+    pub(super) fn text(&self, elapsed: u64) -> String {
+        let devices: BTreeSet<_> =
+            self.rows.keys().map(|(.., it)| it).filter(|it| !it.is_empty()).collect();
+        let mut lines = Vec::new();
+        for kind in KINDS.into_iter().filter(|kind| !self.rows(kind).is_empty()) {
+            let more: &[_] = if kind == "transfer" { &["size", "rate"] } else { &[] };
+            let heading = [&[kind, "calls", "total", "share", "mean", "min", "max"], more].concat();
+            lines.extend([Vec::new(), heading.into_iter().map(str::to_owned).collect()]);
+            let whole = self.total(kind).max(1) as f64;
+            lines.extend(self.rows(kind).into_iter().map(|(name, device, row)| {
+                let place = if devices.len() > 1 && !device.is_empty() {
+                    format!(" on {device}")
+                } else {
+                    String::new()
+                };
+                let mut cells =
+                    vec![format!("{name}{place}"), row.calls.to_string(), units::time(row.total)];
+                cells.push(format!("{:.1}%", 100.0 * row.total as f64 / whole));
+                cells.extend([row.total / row.calls, row.min, row.max].map(units::time));
+                if row.bytes > 0 {
+                    let rate = row.bytes as f64 * 1e9 / row.total.max(1) as f64;
+                    cells.extend([units::bytes(row.bytes), units::bytes(rate as u64) + "/s"]);
+                }
+                cells
+            }));
+        }
+        printable(&format!("clinic: {}{}", self.headline(elapsed), table(&lines)))
+    }
+
+    pub(super) fn json(&self, elapsed: u64) -> String {
+        let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
+        let rows = KINDS.into_iter().flat_map(|kind| {
+            self.rows(kind).into_iter().map(move |(name, device, row)| {
+                output::note("profile", &format!("{name}: {}", units::time(row.total)), json!({
+                    "kind": kind, "name": name, "device": device, "calls": row.calls, "bytes": row.bytes,
+                    "seconds": seconds(row.total), "min": seconds(row.min), "max": seconds(row.max),
+                }))
+            })
+        });
+        let [kernels, transfers, builds] = KINDS.map(|kind| seconds(self.total(kind)));
+        let whole = output::note(
+            "profile-summary",
+            &self.headline(elapsed),
+            json!({
+                "seconds": seconds(elapsed), "kernels": kernels, "transfers": transfers, "builds": builds,
+                "unmeasured": self.unmeasured,
+            }),
+        );
+        rows.chain([whole]).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// Each line after a line end. The first column is set left, and the others right.
+fn table(lines: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        let cells = lines.iter().filter_map(|cells| cells.get(column));
+        cells.map(|cell| cell.chars().count()).max().unwrap_or(0).min(WIDEST)
+    };
+    let widths: Vec<_> = (0..lines.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |cells: &Vec<String>| {
+        let cells = cells.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
+            if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
+        });
+        format!("\n{}", cells.collect::<String>())
+    };
+    lines.iter().map(line).collect()
+}

@@ -1,0 +1,105 @@
+//! A timeline in the Trace Event format, written as the commands are reported.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use clinic_protocol::{Timing, Work};
+use serde_json::{Value, json};
+
+use super::summary::title;
+
+pub(super) struct Trace {
+    /// The first error, once there is one.
+    file: io::Result<BufWriter<File>>,
+    separator: &'static str,
+    /// When the program began.
+    zero: u64,
+    /// By process, and then in the order in which they were first heard of.
+    tracks: HashMap<u32, Vec<Track>>,
+    threads: u32,
+}
+
+/// A queue, or a process's builds. Viewers drop slices that overlap, so those go in further lanes.
+struct Track {
+    key: usize,
+    name: String,
+    /// Each one's number as a thread, and when its last slice ends.
+    lanes: Vec<(u32, u64)>,
+}
+
+/// Lanes are shown as threads. Their numbers lie above those of real processes.
+const FIRST_THREAD: u32 = 1 << 23;
+
+impl Trace {
+    pub(super) fn create(path: &Path, zero: u64) -> io::Result<Self> {
+        let mut file = BufWriter::new(File::create(path)?);
+        file.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
+        Ok(Self {
+            file: Ok(file),
+            separator: "\n",
+            zero,
+            tracks: HashMap::new(),
+            threads: FIRST_THREAD,
+        })
+    }
+
+    pub(super) fn add(&mut self, process: u32, program: &str, timing: &Timing) {
+        let Some(duration) = timing.duration else { return };
+        let start = timing.start.saturating_sub(self.zero);
+        let thread = self.lane(process, program, timing, start, start.saturating_add(duration));
+        let details = match &timing.work {
+            Work::Kernel { global, local, .. } => json!({ "global": global, "local": local }),
+            Work::Transfer { bytes, .. } => json!({ "bytes": bytes }),
+            Work::Build { kernels, .. } => json!({ "kernels": kernels }),
+        };
+        let (kind, name) = title(&timing.work);
+        self.write(json!({
+            "ph": "X", "cat": kind, "name": name, "pid": process, "tid": thread,
+            "ts": start as f64 / 1e3, "dur": duration as f64 / 1e3, "args": details,
+        }));
+    }
+
+    /// Takes a lane that is free from `start` to `end`, and names whatever is new.
+    fn lane(&mut self, process: u32, program: &str, timing: &Timing, start: u64, end: u64) -> u32 {
+        let label = |what, thread, name: &str| json!({ "ph": "M", "name": what, "pid": process, "tid": thread, "args": { "name": name } });
+        if !self.tracks.contains_key(&process) {
+            self.write(label("process_name", process, program));
+        }
+        let tracks = self.tracks.entry(process).or_default();
+        let index =
+            tracks.iter().position(|track| track.key == timing.track).unwrap_or_else(|| {
+                let number = tracks.iter().filter(|track| track.key != 0).count() + 1;
+                let name = match timing.track {
+                    0 => "builds".to_owned(),
+                    _ => format!("queue {number} on {}", timing.device),
+                };
+                tracks.push(Track { key: timing.track, name, lanes: Vec::new() });
+                tracks.len() - 1
+            });
+        let Track { name, lanes, .. } = &mut tracks[index];
+        if let Some((thread, busy)) = lanes.iter_mut().find(|(_, busy)| *busy <= start) {
+            *busy = end;
+            return *thread;
+        }
+        self.threads += 1;
+        lanes.push((self.threads, end));
+        let named = label("thread_name", self.threads, name);
+        self.write(named);
+        self.threads
+    }
+
+    fn write(&mut self, event: Value) {
+        let separator = std::mem::replace(&mut self.separator, ",\n");
+        if let Ok(Err(error)) = self.file.as_mut().map(|file| write!(file, "{separator}{event}")) {
+            self.file = Err(error);
+        }
+    }
+
+    pub(super) fn finish(self) -> io::Result<()> {
+        let mut file = self.file?;
+        file.write_all(b"\n]}\n")?;
+        file.flush()
+    }
+}
