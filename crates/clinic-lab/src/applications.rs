@@ -27,23 +27,48 @@ const FILTERS: [&str; 13] = [
 ];
 
 /// The applications' own caches are off, so that both runs build from source.
-const ENVIRONMENT: [(&str, &str); 4] = [
+pub(crate) const ENVIRONMENT: [(&str, &str); 4] = [
     ("PYOPENCL_CTX", "0"),
     ("PYOPENCL_NO_CACHE", "1"),
     ("OPENCV_OPENCL_DEVICE", ":CPU:0"),
     ("OPENCV_OPENCL_CACHE_ENABLE", "0"),
 ];
 
-type Line = Vec<OsString>;
+pub(crate) type Line = Vec<OsString>;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     /// Run them under the sanitizer, which looks for these kinds of fault
     #[arg(long, value_name = "KINDS", num_args = 0..=1, default_missing_value = "memory")]
     sanitize: Option<String>,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Choice {
     /// Only the application of this name
     #[arg(long, value_name = "NAME")]
     only: Option<String>,
+}
+
+impl Choice {
+    /// Each one's name, and its commands.
+    pub(crate) fn applications(&self) -> anyhow::Result<Vec<(&'static str, Vec<Line>)>> {
+        let python = tools::cache()?.join("python/bin/python");
+        let scripts = Path::new(env!("CARGO_MANIFEST_DIR")).join("applications");
+        let script = |name| vec![vec![python.clone().into(), scripts.join(name).into()]];
+        let mut all = vec![
+            ("ffmpeg", FILTERS.map(ffmpeg).into()),
+            ("pyopencl", script("arrays.py")),
+            ("OpenCV", script("opencv.py")),
+            ("piglit", piglit()?),
+        ];
+        all.retain(|(name, _)| {
+            self.only.as_ref().is_none_or(|only| only.eq_ignore_ascii_case(name))
+        });
+        Ok(all)
+    }
 }
 
 /// One command, without Clinic and with it.
@@ -55,23 +80,8 @@ struct Comparison {
 
 pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     let flag = arguments.sanitize.as_ref().map(|kinds| format!("--sanitize={kinds}"));
-    let python = tools::cache()?.join("python/bin/python");
-    let script = |name| {
-        vec![vec![
-            python.clone().into(),
-            Path::new(env!("CARGO_MANIFEST_DIR")).join("applications").join(name).into(),
-        ]]
-    };
     let mut differences = 0;
-    for (name, lines) in [
-        ("ffmpeg", FILTERS.map(ffmpeg).into()),
-        ("pyopencl", script("arrays.py")),
-        ("OpenCV", script("opencv.py")),
-        ("piglit", piglit()?),
-    ] {
-        if arguments.only.as_ref().is_some_and(|only| !only.eq_ignore_ascii_case(name)) {
-            continue;
-        }
+    for (name, lines) in arguments.choice.applications()? {
         let (mut successes, mut different, mut explained, mut totals) = (0, 0, 0, [0; 3]);
         let comparisons =
             tools::in_parallel(&lines, || (), |(), line| both_ways(line, flag.as_deref()));

@@ -7,6 +7,7 @@ mod bench;
 mod corpus;
 mod faults;
 mod fixes;
+mod replays;
 mod rewrites;
 mod stress;
 mod tools;
@@ -37,6 +38,8 @@ enum Command {
     },
     /// Run ffmpeg, pyopencl, OpenCV and piglit with and without `clinic run`, and compare their results
     Applications(applications::Arguments),
+    /// Capture the launches of those applications, and replay them from another folder
+    Replays(applications::Choice),
     /// Look for the planted faults with the sanitizer and with Oclgrind
     Faults(faults::Arguments),
     /// Have Clang compile the sanitizer's rewrite of each corpus
@@ -79,6 +82,7 @@ fn main() -> anyhow::Result<()> {
             })
         }
         Command::Applications(arguments) => applications::compare(&arguments),
+        Command::Replays(choice) => replays::compare(&choice),
         Command::Faults(arguments) => faults::compare(&arguments),
         Command::Rewrites { folder: None } => rewrites::compile(&Corpus::PACKAGED),
         Command::Rewrites { folder: Some(folder) } => rewrites::compile(&[Corpus::Folder(folder)]),

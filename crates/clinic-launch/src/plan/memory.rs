@@ -139,6 +139,10 @@ impl Scope<'_> {
         let initial = checked(node.get("file").or(node.get("values")).unwrap_or(node), initial)?;
         let expected = expect.zip(expected).map(|(at, it)| checked(at, it)).transpose()?;
         let save = node.get("save").map(Node::text).transpose()?;
+        let save = save.map(|path| self.file.folder().join(path));
+        if matches!(&expected, Some(Contents::File { path, .. }) if Some(path) == save.as_ref()) {
+            return Err(node.mistake("`save` would overwrite what `expect` names"));
+        }
         let tolerance = match (node.get("tolerance"), self.file.root.get("tolerance")) {
             (Some(own), _) => self.tolerance(own, element.scalar())?,
             (None, Some(common)) => self.tolerance(common, None)?,
@@ -152,7 +156,7 @@ impl Scope<'_> {
             image: None,
             is_output: expected.is_some() || save.is_some(),
             tolerance,
-            save: save.map(|path| self.file.folder().join(path)),
+            save,
             expected_at: expected_at.map(|span| Place::new(&self.file.source(), span, "")),
             initial,
             expected,

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_launch::{Array, Difference, Memory, Plan};
 use clinic_report::{Report, Severity, printable};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::arguments::Format;
@@ -19,9 +20,17 @@ const SHOWN_IN_JSON: usize = 64;
 pub(super) struct Results {
     heading: String,
     file: String,
-    /// Each a name, a shape and a result, and the same as an object.
-    rows: Vec<([String; 3], Value)>,
-    differences: Vec<(Report, String, Difference)>,
+    /// Each a name, a shape and a result, and then the code and the fields that it has in JSON.
+    rows: Vec<([String; 3], &'static str, Value)>,
+    differences: Vec<WrongOutput>,
+}
+
+#[derive(Serialize)]
+struct WrongOutput {
+    #[serde(flatten)]
+    report: Report,
+    name: String,
+    difference: Difference,
 }
 
 impl Results {
@@ -33,10 +42,10 @@ impl Results {
             };
             let row = [step.kernel.clone(), product(&step.global) + &groups, format!("{time:.1?}")];
             let object = json!({
-                "code": "launch", "kernel": step.kernel, "device": device, "global": step.global,
+                "kernel": step.kernel, "device": device, "global": step.global,
                 "local": step.local, "seconds": time.as_secs_f64(),
             });
-            (row, object)
+            (row, "launch", object)
         });
         let file = path.display().to_string();
         Self {
@@ -84,42 +93,44 @@ impl Results {
         }
         let shape: String = memory.shape().iter().map(|size| format!("[{size}]")).collect();
         let object = json!({
-            "code": "output", "name": name, "type": element.name(), "count": count,
+            "name": name, "type": element.name(), "count": count,
             "verdict": verdict, "values": numbers, "saved": saved,
         });
-        self.rows.push(([name.clone(), element.name() + &shape, result], object));
-        self.differences.extend(difference.map(|it| (wrong_output(memory, &it), name.clone(), it)));
+        self.rows.push(([name.clone(), element.name() + &shape, result], "output", object));
+        self.differences.extend(difference.map(|difference| WrongOutput {
+            report: wrong_output(memory, &difference),
+            name: name.clone(),
+            difference,
+        }));
     }
 
     /// Whether every output is as expected.
     pub(super) fn print(self, format: Format) -> io::Result<bool> {
         let is_as_expected = self.differences.is_empty();
         if format == Format::Json {
-            let rows = self.rows.into_iter().map(|([name, shape, result], object)| {
-                let message = format!("{name}, {shape}: {result}");
-                [object, json!({ "severity": "note", "message": message, "file": self.file, "line": 1, "column": 1 })]
+            let rows = self.rows.into_iter().map(|([name, shape, result], code, mut fields)| {
+                (fields["file"], fields["line"], fields["column"]) =
+                    (json!(self.file), json!(1), json!(1));
+                output::note(code, &format!("{name}, {shape}: {result}"), fields)
             });
-            let differences = self.differences.iter().map(|(report, name, difference)| {
-                [json!(report), json!({ "name": name, "difference": difference })]
-            });
-            let lines = rows.chain(differences).map(|objects| {
-                let fields = objects.iter().filter_map(Value::as_object).flat_map(Clone::clone);
-                Value::Object(fields.collect()).to_string() + "\n"
-            });
-            output::write(stdout(), &lines.collect::<String>())?;
+            let differences = self.differences.iter().flat_map(serde_json::to_string);
+            output::write(
+                stdout(),
+                &rows.chain(differences).map(|line| line + "\n").collect::<String>(),
+            )?;
             return Ok(is_as_expected);
         }
         let [names, shapes] = [0, 1].map(|column| {
-            self.rows.iter().map(|(row, _)| row[column].chars().count()).max().unwrap_or(0).min(60)
+            self.rows.iter().map(|(row, ..)| row[column].chars().count()).max().unwrap_or(0).min(60)
         });
-        let rows = self.rows.iter().map(|([name, shape, result], _)| {
+        let rows = self.rows.iter().map(|([name, shape, result], ..)| {
             format!("  {name:names$}  {shape:shapes$}  {result}\n")
         });
         output::write(
             stdout(),
             &printable(&format!("{}\n{}", self.heading, rows.collect::<String>())),
         )?;
-        let reports: Vec<_> = self.differences.into_iter().map(|(report, ..)| report).collect();
+        let reports: Vec<_> = self.differences.into_iter().map(|it| it.report).collect();
         output::reports(stdout(), format, &reports)?;
         Ok(is_as_expected)
     }

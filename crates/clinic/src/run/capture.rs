@@ -71,7 +71,8 @@ impl Capturing {
         let mut message =
             format!("captured {launches} {noun} in {folder} ({})", units::bytes(bytes));
         if finished < launches {
-            message += &format!("; {} did not end, and so has no outputs", launches - finished);
+            message +=
+                &format!("; {} not seen to end, and so without outputs", launches - finished);
         }
         if !missed.is_empty() {
             message += &format!("; launches of {} are missing", counted(missed.len(), "kernel"));

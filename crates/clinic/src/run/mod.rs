@@ -9,6 +9,7 @@ mod suppression;
 mod units;
 mod unpack;
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::stderr;
 use std::os::unix::net::UnixListener;
@@ -136,13 +137,18 @@ fn with_first(layer: &Path, variable: &str) -> OsString {
 }
 
 fn serve(listener: &UnixListener, format: Format, heard: &Mutex<Heard>) {
+    // A program that builds in a loop has the same repairs each time.
+    let mut announced = HashSet::new();
     for stream in listener.incoming().flatten() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
         let Heard { is_attached, sanitizer, profile } = &mut *lock(heard);
         match (event, sanitizer) {
             (Event::Attached, _) => *is_attached = true,
-            (Event::Reports(reports), _) => _ = output::reports(stderr(), format, &reports),
+            (Event::Reports(mut reports), _) => {
+                reports.retain(|it| it.severity != Severity::Note || announced.insert(it.clone()));
+                _ = output::reports(stderr(), format, &reports);
+            }
             (Event::Timings { process, program }, _) => {
                 if let Some(profile) = profile {
                     profile.listen(stream, process, program);

@@ -100,3 +100,9 @@ impl Host {
         }
     }
 }
+
+/// A function that the bindings lack, or get wrong.
+pub(crate) fn exported<F: Copy>(name: &str) -> F {
+    // SAFETY: the loader is the one that the bindings have open, and callers name the right type.
+    unsafe { *libloading::Library::new("libOpenCL.so.1").unwrap().get(name).unwrap() }
+}

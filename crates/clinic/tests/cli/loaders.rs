@@ -6,10 +6,10 @@ use crate::harness::{DRIVERS, FINISHED, application, assert_has, clinic, folder,
 use crate::host::{FROM_AMD, Host, NEEDS_AMD};
 
 /// Makes the tests' OpenCL bindings open this name or path.
-const LIBRARY: &str = "OPENCL_DYLIB_PATH";
+pub(crate) const LIBRARY: &str = "OPENCL_DYLIB_PATH";
 
 /// A loader that `scripts/setup` takes from a wheel.
-fn loader(name: &str) -> PathBuf {
+pub(crate) fn loader(name: &str) -> PathBuf {
     let cache = std::env::var_os("XDG_CACHE_HOME")
         .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
     let path = cache.join("clinic/loaders").join(name).join("libOpenCL.so.1");

@@ -5,6 +5,7 @@
 mod amd_functions;
 mod amd_reference;
 mod build;
+mod capture;
 mod check;
 mod commas;
 mod emulate;
@@ -17,7 +18,9 @@ mod launch;
 mod launcher;
 mod loaders;
 mod options;
+mod profile;
 mod programs;
 mod repairs;
 mod rules;
 mod targets;
+mod watched;

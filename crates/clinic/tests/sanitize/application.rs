@@ -13,17 +13,11 @@ use opencl3::program::{Program, compile_program};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_program};
 
 use crate::harness::assert_has;
-use crate::host::Host;
+use crate::host::{Host, exported};
 use crate::sanitized::{ALL, APPLICATION, results, run};
 use crate::threads::{self, Tally};
 
 const FROM_SHIFTED: [u32; 8] = [u32::MAX, 1, 1, 1, 1, 1, 1, 1];
-
-/// A function that the bindings lack, or get wrong.
-fn exported<F: Copy>(name: &str) -> F {
-    // SAFETY: the loader is the one that the bindings have open, and callers name the right type.
-    unsafe { *libloading::Library::new("libOpenCL.so.1").unwrap().get(name).unwrap() }
-}
 
 fn words(host: &Host, count: usize) -> Buffer<u32> {
     // SAFETY: no host pointer is given.

@@ -1,0 +1,125 @@
+//! `clinic run --profile`.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use opencl3::command_queue::*;
+use opencl3::error_codes::CL_PROFILING_INFO_NOT_AVAILABLE;
+use opencl3::event::{CL_COMPLETE, set_user_event_status};
+use opencl3::kernel::Kernel;
+use opencl3::memory::{CL_MAP_READ, ClMem};
+use opencl3::types::CL_BLOCKING;
+use serde_json::{Value, json};
+
+use crate::harness::{assert_has, clinic, folder};
+use crate::host::exported;
+use crate::launch::objects;
+use crate::loaders::{LIBRARY, loader};
+use crate::watched::{COUNT, Watched};
+
+#[test]
+fn every_command_is_counted_with_the_drivers_own_time() {
+    let place = folder::<&str>(&[]);
+    let profile = clinic(&["run", "--format", "json", "--trace", "trace.json"]).in_folder(&place);
+    let told = profile.env(LIBRARY, loader("cuda")).application(|| {
+        let app = Watched::new(CL_QUEUE_PROFILING_ENABLE);
+        let (data, mut mapped) = (app.buffer(1, 0), null_mut());
+        let events = [1, 50, 7].map(|rounds| app.mix_up(&data, rounds, &[]));
+        (0..600).for_each(|_| drop(app.add([&data; 3])));
+        app.read(&data);
+        // SAFETY: the mapping is not used.
+        unsafe {
+            app.queue
+                .enqueue_map_buffer(&data, CL_BLOCKING, CL_MAP_READ, 0, 64, &mut mapped, &[])
+                .unwrap();
+            app.queue.enqueue_unmap_mem_object(data.get(), mapped, &[]).unwrap().wait().unwrap();
+        }
+        let times = events
+            .map(|it| it.profiling_command_end().unwrap() - it.profiling_command_start().unwrap());
+        eprintln!("\n{}", json!({ "code": "own", "nanoseconds": times.iter().sum::<u64>() }));
+    });
+    let rows = objects(&told, "profile");
+    let mut counts: Vec<_> =
+        rows.iter().map(|it| json!([it["kind"], it["calls"], it["bytes"]]).to_string()).collect();
+    counts.sort();
+    let expected = json!([
+        ["build", 1, 0],
+        ["kernel", 3, 0],
+        ["kernel", 600, 0],
+        ["transfer", 1, 0],
+        ["transfer", 1, 64],
+        ["transfer", 1, 4 * COUNT],
+    ]);
+    assert_eq!(format!("[{}]", counts.join(",")), expected.to_string());
+    let measured =
+        rows.iter().find(|row| row["name"] == "mix_up").unwrap()["seconds"].as_f64().unwrap();
+    assert_eq!((measured * 1e9).round(), objects(&told, "own")[0]["nanoseconds"].as_f64().unwrap());
+
+    let trace: Value =
+        serde_json::from_slice(&std::fs::read(place.path().join("trace.json")).unwrap()).unwrap();
+    let slices: Vec<_> =
+        trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] == "X").collect();
+    assert_eq!((slices.len(), &slices[1]["args"]["global"]), (607, &json!([COUNT / 2])));
+    // Builds are timed by the host's clock, and commands by the device's.
+    let time = |index: usize, key: &str| slices[index][key].as_f64().unwrap();
+    let whole = objects(&told, "profile-summary")[0]["seconds"].as_f64().unwrap() * 1e6;
+    assert!(time(0, "ts") + time(0, "dur") <= time(1, "ts") && time(606, "ts") < whole);
+}
+
+#[test]
+fn the_application_cannot_tell() {
+    type Create = extern "C" fn(*mut c_void, *mut c_void, *const u64, *mut i32) -> *mut c_void;
+    type Ask = extern "C" fn(*mut c_void, u32, usize, *mut [u64; 4], *mut usize) -> i32;
+    let told = clinic(&["run", "--profile", "--sanitize"]).application(|| {
+        let app = Watched::new(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        assert_eq!(app.queue.properties().unwrap(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let (data, gate) = (app.buffer(1, 0), app.gate());
+        let held = app.mix_up(&data, 1, &[&gate]);
+        app.mix_up(&app.buffer(1, 0), 1, &[]).wait().unwrap();
+        set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
+        held.wait().unwrap();
+        assert_eq!(held.profiling_command_end().unwrap_err().0, CL_PROFILING_INFO_NOT_AVAILABLE);
+        let unset = Kernel::create(&app.program, "add").unwrap();
+        assert_eq!(app.start(&unset, &[1], &[]).unwrap_err().0, -52);
+
+        for list in [&[][..], &[0], &[CL_QUEUE_PROPERTIES.into(), 0, 0]] {
+            let (context, device) = (app.host.context.get(), app.host.device.id());
+            let given = if list.is_empty() { std::ptr::null() } else { list.as_ptr() };
+            let queue = exported::<Create>("clCreateCommandQueueWithProperties")(
+                context,
+                device,
+                given,
+                null_mut(),
+            );
+            let ask = |name| {
+                let (mut words, mut size) = ([0; 4], 0);
+                assert_eq!(
+                    exported::<Ask>("clGetCommandQueueInfo")(
+                        queue, name, 32, &mut words, &mut size
+                    ),
+                    0
+                );
+                words[..size / 8].to_vec()
+            };
+            assert_eq!(
+                (ask(CL_QUEUE_PROPERTIES), ask(CL_QUEUE_PROPERTIES_ARRAY)),
+                (vec![0], list.to_vec())
+            );
+        }
+        // This one never runs.
+        std::mem::forget((app.mix_up(&data, 1, &[&app.gate()]), app));
+    });
+    assert_has(&told, "1 command failed or did not end");
+    let row = told.lines().find(|line| line.starts_with("mix_up")).unwrap();
+    assert_eq!(row.split_whitespace().nth(1), Some("2"), "{told}");
+}
+
+#[test]
+fn a_place_that_cannot_be_written_stops_the_run_before_it_starts() {
+    let place = folder(&[("file", "kept")]);
+    for flag in ["--trace=file/trace.json", "--capture=file"] {
+        let outcome = clinic(&["run", flag, "--", "echo", "ran"]).in_folder(&place).outcome();
+        assert_eq!((outcome.status, &*outcome.stdout), (Some(2), ""));
+        assert_has(&outcome.stderr, "cannot ");
+    }
+}

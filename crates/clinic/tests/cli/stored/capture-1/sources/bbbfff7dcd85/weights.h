@@ -1,0 +1,1 @@
+typedef struct { uchar shift; int2 weights; } Weights;
