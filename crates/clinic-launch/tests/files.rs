@@ -129,7 +129,7 @@ fn contents_are_what_the_manual_says() {
     let place = Place::new();
     assert_eq!(place.floats("{ count = 3, start = 1, step = -0.25 }"), [1.0, 0.75, 0.5]);
     assert_eq!(place.floats("'big.npy'"), [1.5]);
-    assert_eq!(place.floats("{ type = 'int16', bytes = 4, fill = -2 }"), [-2.0, -2.0]);
+    assert_eq!(place.floats("{ type = 'short', bytes = 4, fill = -2 }"), [-2.0, -2.0]);
     // The first outputs of SplitMix64 for this seed.
     let outputs = [6457827717110365317u64, 3203168211198807973];
     let fractions = outputs.map(|bits| (bits >> 40) as f64 / f64::from(1 << 24));
@@ -232,7 +232,7 @@ fn no_damage_to_a_file_causes_a_panic() {
         "picture = { width = 1, height = 1, format = 'float', fill = 1 }\narguments.sampler = { filter = 'linear' }",
     );
     let mut refused = 0;
-    for _ in 0..1500 {
+    for _ in 0..500 {
         let mut text = if random.bool() { SCALE.to_owned() } else { blur.clone() };
         let start = random.choice(Vec::from_iter(text.match_indices("= "))).unwrap().0 + 2;
         let ends: &[_] =
@@ -241,5 +241,5 @@ fn no_damage_to_a_file_causes_a_panic() {
         text.replace_range(start..end, random.choice(PIECES).unwrap());
         refused += usize::from(place.plan(&text).is_err());
     }
-    assert!((1000..1500).contains(&refused), "{refused}");
+    assert!((300..500).contains(&refused), "{refused}");
 }

@@ -30,14 +30,9 @@ const NUMPY_NAMES: [&str; 11] = [
 impl DataType {
     pub(crate) const BYTE: Self = Self::Vector(Scalar::UChar, 1);
 
-    /// OpenCL's name, or else NumPy's: `int8` is eight `int`s.
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let vectors =
-            Scalar::ELEMENTS.into_iter().flat_map(|it| LANES.map(|n| Self::Vector(it, n)));
-        let mut numpy = NUMPY_NAMES.into_iter().zip(Scalar::ELEMENTS);
-        { vectors }
-            .find(|vector| vector.name() == name)
-            .or_else(|| numpy.find(|&(it, _)| it == name).map(|(_, it)| Self::Vector(it, 1)))
+        let vectors = |scalar| LANES.map(|lanes| Self::Vector(scalar, lanes));
+        Scalar::ELEMENTS.into_iter().flat_map(vectors).find(|vector| vector.name() == name)
     }
 
     pub(crate) fn numpy_name(scalar: Scalar) -> &'static str {

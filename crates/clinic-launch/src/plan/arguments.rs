@@ -33,8 +33,8 @@ impl<'a> Planner<'a> {
             let Parameter { name, declaration, kind } = parameter;
             let former =
                 earlier.and_then(|step| step.arguments.get(index)).map(|(name, _)| &**name);
-            let keys = [&**name].into_iter().chain(former.filter(|it| !names.contains(it)));
-            let entry = { keys }.find_map(|key| self.named(own, key, None)).ok_or_else(|| {
+            let mut keys = [&**name].into_iter().chain(former.filter(|it| !names.contains(it)));
+            let entry = keys.find_map(|key| self.named(own, key, None)).ok_or_else(|| {
                 (launch.own.get("arguments").unwrap_or(launch.own))
                     .mistake(format!("no argument is given for `{declaration}`"))
                     .help(format!("add one like `{name} = {}`", example(kind)))

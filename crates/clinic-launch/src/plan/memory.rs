@@ -204,13 +204,9 @@ impl Scope<'_> {
 fn data_type(node: &Node, pointee: Option<&DataType>) -> Result<DataType> {
     let name = node.text()?;
     let own = pointee.filter(|pointee| pointee.name() == name).cloned();
-    // Who writes `int8` for a pointer to `char` thinks of NumPy.
-    let numpy = pointee.filter(
-        |it| matches!(it, &&DataType::Vector(scalar, 1) if DataType::numpy_name(scalar) == name),
-    );
-    own.or(numpy.cloned()).or_else(|| DataType::named(name)).ok_or_else(|| {
+    own.or_else(|| DataType::named(name)).ok_or_else(|| {
         let names = Scalar::ELEMENTS.map(Scalar::name);
-        node.mistake(format!("`{name}` is no scalar or vector type"))
+        node.mistake(format!("`{name}` is no scalar or vector of OpenCL C"))
             .suggest(name, "scalars", &names)
     })
 }

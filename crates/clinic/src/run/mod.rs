@@ -9,7 +9,7 @@ mod suppression;
 mod units;
 mod unpack;
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io::stderr;
 use std::os::unix::net::UnixListener;
@@ -37,6 +37,9 @@ const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD
 /// Applications that would load binaries of an earlier run, which cannot be checked or captured,
 /// and the settings that make them build from source.
 const CACHES: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
+
+/// A program that builds in a loop has the same repairs each time.
+const MOST_REPEATS: u64 = 10;
 
 /// What the program's processes have told the launcher.
 struct Heard {
@@ -137,8 +140,7 @@ fn with_first(layer: &Path, variable: &str) -> OsString {
 }
 
 fn serve(listener: &UnixListener, format: Format, heard: &Mutex<Heard>) {
-    // A program that builds in a loop has the same repairs each time.
-    let mut announced = HashSet::new();
+    let mut told = HashMap::new();
     for stream in listener.incoming().flatten() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
@@ -146,7 +148,11 @@ fn serve(listener: &UnixListener, format: Format, heard: &Mutex<Heard>) {
         match (event, sanitizer) {
             (Event::Attached, _) => *is_attached = true,
             (Event::Reports(mut reports), _) => {
-                reports.retain(|it| it.severity != Severity::Note || announced.insert(it.clone()));
+                reports.retain(|report| {
+                    let times = told.entry(report.clone()).or_insert(0);
+                    *times += 1;
+                    report.severity != Severity::Note || *times <= MOST_REPEATS
+                });
                 _ = output::reports(stderr(), format, &reports);
             }
             (Event::Timings { process, program }, _) => {

@@ -259,6 +259,15 @@ fn several_devices_share_a_repair() {
 }
 
 #[test]
+fn a_loop_of_builds_does_not_flood_the_terminal() {
+    let told = application(|| {
+        let host = Host::new();
+        (0..12).for_each(|_| drop(host.try_build(NEEDS_AMD, "").unwrap()));
+    });
+    assert_eq!(headlines(&told).len(), 10, "{told}");
+}
+
+#[test]
 fn threads_build_at_once() {
     let told = application(|| {
         let host = Host::new();
