@@ -12,7 +12,7 @@ pub mod codes {
         /// an argument does not fit the kernel's signature.
         INVALID_LAUNCH = "invalid-launch";
         /// A launch file is sound, but its program does not build, the device refuses its sizes or its
-        /// memory, or a result cannot be saved.
+        /// memory, a kernel crashes the driver, or a result cannot be saved.
         LAUNCH_FAILED = "launch-failed";
         /// After the launches of a launch file, a buffer or an image does not hold what its `expect`
         /// says. The report gives the first and the worst difference.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::Data;
-use super::sources::{MAIN, Unit};
+use super::sources::Unit;
 
 pub(super) struct Folder(PathBuf);
 
@@ -51,10 +51,10 @@ impl Folder {
         Data::File(self.place("data", &[(".bin".to_owned(), bytes)], stored) + ".bin")
     }
 
-    /// Returns the path of the main file. The headers lie beside it.
+    /// Returns the folder for its files.
     pub(super) fn place_unit<'a>(&self, unit: &'a Unit, stored: &mut Stored<'a>) -> String {
         let files = unit.files.iter().map(|(name, text)| (format!("/{name}"), text.as_bytes()));
-        format!("{}/{MAIN}", self.place("sources", &files.collect::<Vec<_>>(), stored))
+        self.place("sources", &files.collect::<Vec<_>>(), stored)
     }
 
     /// Finds a stem for files with these endings. It is their hash, so what is equal is stored once.

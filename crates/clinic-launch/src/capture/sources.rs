@@ -30,7 +30,10 @@ pub struct Sources {
 pub(super) struct Unit {
     /// Each name and its text.
     pub(super) files: Vec<(String, String)>,
+    /// Without `-I` and `-include`.
     pub(super) options: String,
+    /// The files for `-include`.
+    pub(super) forced: Vec<String>,
     signatures: Vec<Signature>,
 }
 
@@ -45,11 +48,11 @@ impl Sources {
         let copies = vec![(MAIN.to_owned(), main)];
         let mut copier = Copier { workspace: &workspace, options: &options, copies };
         let (followed, mut files) = (followed(&read.source), Vec::new());
-        let options = copier.portable_options();
+        let forced = copier.forced();
         while let Some((name, source)) = copier.copies.get(files.len()).cloned() {
             files.push((name, copier.rewrite(&source, followed.get(source.path()))));
         }
-        let unit = Unit { files, options, signatures };
+        let unit = Unit { files, options: without_paths(&options), forced, signatures };
         Ok(Self { units: vec![Arc::new(unit)], link_options: None })
     }
 
@@ -61,6 +64,13 @@ impl Sources {
     pub fn signature(&self, kernel: &str) -> Option<&Signature> {
         self.units.iter().flat_map(|unit| &unit.signatures).find(|it| it.kernel == kernel)
     }
+}
+
+fn without_paths(options: &Options) -> String {
+    let paths = options.include_folders.iter().chain(&options.forced_includes);
+    let mut edits: Vec<_> = paths.map(|option| (option.range.clone(), String::new())).collect();
+    edits.sort_by_key(|(range, _)| range.start);
+    edited(options.text(), edits).trim().to_owned()
 }
 
 /// The `#include`s of one file, by their starts: each one's end, and its header if that is known.
@@ -116,18 +126,12 @@ impl Copier<'_> {
             .find_map(|path| self.workspace.as_first_read(&path).ok())
     }
 
-    /// Without the search paths, which the copies do not need.
-    fn portable_options(&mut self) -> String {
-        let Options { include_folders, forced_includes, .. } = self.options;
-        let mut edits: Vec<_> =
-            include_folders.iter().map(|it| (it.range.clone(), String::new())).collect();
-        for option in forced_includes {
-            if let Some(header) = self.find(&option.path.text, Some(Path::new(""))) {
-                edits.push((option.range.clone(), format!("-include {}", self.name_of(header))));
-            }
-        }
-        edits.sort_by_key(|(range, _)| range.start);
-        edited(self.options.text(), edits).trim().to_owned()
+    /// The names of the copies of what `-include` names.
+    fn forced(&mut self) -> Vec<String> {
+        let forced = self.options.forced_includes.iter();
+        let headers: Vec<_> =
+            forced.filter_map(|it| self.find(&it.path.text, Some(Path::new("")))).collect();
+        headers.into_iter().map(|header| self.name_of(header)).collect()
     }
 
     /// Another device may take a branch that this one skipped, so what that includes is copied too.

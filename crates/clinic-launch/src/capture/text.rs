@@ -4,6 +4,7 @@ use std::fmt::Write;
 
 use clinic_sema::types::Scalar;
 
+use super::sources::MAIN;
 use super::{Data, Kind, Outline, Parameter, Record};
 use crate::image::geometry;
 use crate::plan::BYTES;
@@ -83,9 +84,12 @@ impl Record {
         text
     }
 
-    fn program(&self, paths: &[String]) -> String {
-        let units = paths.iter().zip(&self.sources.units);
-        let mut units = units.map(|(path, unit)| (string(path), string(&unit.options)));
+    fn program(&self, folders: &[String]) -> String {
+        let mut units = folders.iter().zip(&self.sources.units).map(|(folder, unit)| {
+            let forced: String =
+                unit.forced.iter().map(|name| format!(" -include {folder}/{name}")).collect();
+            (string(&format!("{folder}/{MAIN}")), string((unit.options.clone() + &forced).trim()))
+        });
         match &self.sources.link_options {
             Some(options) => {
                 let units = units.map(|(path, options)| {

@@ -8,7 +8,7 @@ use clinic_report::Report;
 use clinic_sema::tree::Constant;
 use clinic_sema::{Target, analyse};
 use clinic_syntax::options::{quote, relative_to};
-use clinic_syntax::{Disk, InclusionId, Options, Source, Workspace};
+use clinic_syntax::{DirectiveKind, Disk, InclusionId, Options, Preprocessed, Source, Workspace};
 
 use super::launch::Launch;
 use super::{Program, Unit, Variant};
@@ -127,6 +127,24 @@ fn without_overridden(options: &str) -> String {
     kept
 }
 
+/// PoCL looks in the working folder first. Where that has a header's namesake, `text` gets the full path.
+fn pin_headers(text: &mut String, read: &Preprocessed) {
+    for directive in
+        read.directives.iter().rev().filter(|it| it.position.inclusion == InclusionId::MAIN)
+    {
+        let DirectiveKind::Include(Some(header)) = directive.kind else { continue };
+        let range = directive.position.range.clone();
+        let namesake = text[range.clone()].split(['"', '<', '>']).nth(1).map(std::fs::canonicalize);
+        if let (Some(Ok(namesake)), Ok(meant)) =
+            (namesake, read.map[header].source.path().canonicalize())
+            && namesake != meant
+        {
+            let line_ends: String = text[range.clone()].matches('\n').collect();
+            text.replace_range(range, &format!("#include \"{}\"{line_ends}", meant.display()));
+        }
+    }
+}
+
 impl Reading {
     pub(super) fn new(mut program: Program, target: &Target) -> Self {
         let (mut signatures, mut first_error) = (Vec::new(), None);
@@ -141,6 +159,7 @@ impl Reading {
             let files = map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN);
             files.for_each(|(_, inclusion)| inclusion.source.text().hash(&mut hasher));
             unit.digest = hasher.finish();
+            pin_headers(&mut unit.text, &read.source);
         }
         Self { program, signatures, first_error }
     }

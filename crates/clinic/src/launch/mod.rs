@@ -14,6 +14,7 @@ use std::process::{Command, ExitCode};
 use std::rc::Rc;
 
 use anyhow::{Context as _, bail};
+use clinic_launch::codes::LAUNCH_FAILED;
 use clinic_launch::{LaunchFile, Plan};
 use clinic_report::{Report, Severity, driver_log};
 use clinic_runtime::{Context, Error, Replay};
@@ -28,6 +29,8 @@ use crate::arguments::Format;
 use crate::output::{self, counted};
 use crate::run::{self, Run, child};
 use crate::{FOUND, TROUBLE};
+
+const SANITIZE: &str = "`--sanitize` may find the cause";
 
 pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
     if arguments.is_inner {
@@ -44,15 +47,18 @@ pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
         None => (child::run(Command::new(&command[0]).args(&command[1..]))?, false),
     };
     match status.signal() {
-        Some(signal @ (SIGSEGV | SIGBUS | SIGILL | SIGFPE | SIGABRT | SIGTRAP)) => bail!(
-            "the kernel or the driver crashed ({}){}",
-            signal_name(signal).unwrap_or_default(),
-            if arguments.sanitize.sanitize.is_none() {
-                "; `--sanitize` may find the cause"
-            } else {
-                ""
-            }
-        ),
+        Some(signal @ (SIGSEGV | SIGBUS | SIGILL | SIGFPE | SIGABRT | SIGTRAP)) => {
+            let message = format!(
+                "the kernel or the driver crashed ({})",
+                signal_name(signal).unwrap_or_default()
+            );
+            let help = arguments.sanitize.sanitize.is_none().then(|| SANITIZE.to_owned());
+            print_failure(
+                arguments.format,
+                &[Report { help, ..Report::new(Severity::Error, LAUNCH_FAILED, message) }],
+            )?;
+            Ok(TROUBLE.into())
+        }
         _ if has_faults && status.success() => Ok(FOUND.into()),
         _ => Ok(child::end_like(status)),
     }
@@ -71,10 +77,7 @@ fn launch_all(arguments: &Launch) -> anyhow::Result<ExitCode> {
             Ok(is_as_expected) => differing += usize::from(!is_as_expected),
             Err(Failure::Reports(reports)) => {
                 failed += 1;
-                match arguments.format {
-                    Format::Json => output::reports(stdout(), Format::Json, &reports)?,
-                    Format::Text => output::reports(stderr(), Format::Text, &reports)?,
-                }
+                print_failure(arguments.format, &reports)?;
             }
             Err(Failure::General(error)) => return Err(error),
         }
@@ -92,6 +95,13 @@ fn launch_all(arguments: &Launch) -> anyhow::Result<ExitCode> {
     } else {
         0
     }))
+}
+
+fn print_failure(format: Format, reports: &[Report]) -> std::io::Result<()> {
+    match format {
+        Format::Json => output::reports(stdout(), format, reports),
+        Format::Text => output::reports(stderr(), format, reports),
+    }
 }
 
 fn files_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
@@ -177,7 +187,7 @@ impl Session<'_> {
 
 fn not_run(path: &Path, reason: String) -> Report {
     let message = format!("{}: {reason}", path.display());
-    Report::new(Severity::Error, clinic_launch::codes::LAUNCH_FAILED, message)
+    Report::new(Severity::Error, LAUNCH_FAILED, message)
 }
 
 /// A build that failed is explained by Clinic's findings, or else by the driver's log.
@@ -185,6 +195,8 @@ fn explain(error: Error, path: &Path, plan: &Plan, context: &Context) -> Vec<Rep
     let (name, device, status, log) = match error {
         Error::File(error) => return vec![error.report().clone()],
         Error::Build { name, device, status, log } => (name, device, status, log),
+        // This is how a GPU tells of a stray pointer.
+        Error::Driver(_) => return vec![not_run(path, error.to_string()).help(SANITIZE)],
         other => return vec![not_run(path, other.to_string())],
     };
     let failure = not_run(path, format!("{name} does not build on {device} (error {status})"));

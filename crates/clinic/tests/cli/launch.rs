@@ -79,6 +79,18 @@ fn a_difference_is_located_and_the_result_is_saved() {
 }
 
 #[test]
+fn a_header_beside_the_source_comes_before_one_in_the_working_folder() {
+    let thrice = TWICE.replace('2', "3");
+    let place = folder(&[
+        ("a/k.cl", KERNELS),
+        ("a/twice.h", TWICE),
+        ("a/scale.toml", SCALE),
+        ("twice.h", &thrice),
+    ]);
+    assert_eq!(launch(&place, &["a/scale.toml"]).status, Some(0));
+}
+
+#[test]
 fn the_sanitizer_names_the_source_and_its_line() {
     let outcome =
         launch(&scale(SCALE), &["a b/scale.toml", "-DSTEP=2", "--sanitize", "--format", "json"]);
