@@ -1,5 +1,6 @@
 //! What launch files mean, and how their mistakes are told. No driver is involved.
 
+use clinic_launch::capture::{Outline, Record, Sources};
 use clinic_launch::{Argument, Error, Expression, LaunchFile, Number, Plan, Tolerance, Variant};
 use clinic_sema::Target;
 
@@ -242,4 +243,33 @@ fn no_damage_to_a_file_causes_a_panic() {
         refused += usize::from(place.plan(&text).is_err());
     }
     assert!((300..500).contains(&refused), "{refused}");
+}
+
+#[test]
+fn a_capture_needs_no_option_that_names_a_path() {
+    let place = Place::new();
+    let headers = [("deep/forced.h", "typedef short Word;"), ("deep/program.cl", "#define N 3")];
+    let source = "#include <program.cl>\nkernel void k(Word word, global char (*rows)[N]) {}";
+    let options = "-I deep -include forced.h -cl-mad-enable";
+    let sources =
+        Sources::read(source.into(), options, headers.into_iter().collect(), &Target::default())
+            .unwrap();
+    let arguments = vec![Argument::Value(vec![0xfe, 0xff]), Argument::Memory(0)];
+    let record = Record {
+        signature: sources.signature("k").unwrap().clone(),
+        sources: sources.into(),
+        device: "a\nversion = 2".to_owned(),
+        shape: [vec![], vec![1], vec![]],
+        arguments: arguments.clone(),
+        memories: vec![Outline { size: 4, image: None, is_writable: true }],
+    };
+    assert!(record.begin(place.0.path(), 7, &[b"abcd"], 100).unwrap().is_none());
+    let entry = record.begin(place.0.path(), 7, &[b"abcd"], 1000).unwrap().unwrap();
+    entry.finish(&record, &[b"efgh"]).unwrap();
+
+    let plan =
+        place.plan(&std::fs::read_to_string(place.0.path().join("0007-k.toml")).unwrap()).unwrap();
+    assert!(plan.steps[0].arguments.iter().map(|(_, argument)| argument).eq(&arguments));
+    assert_eq!(plan.memories[0].expected().unwrap().unwrap().bytes, b"efgh");
+    assert!(!plan.programs[0].units[0].options.contains("-include"));
 }

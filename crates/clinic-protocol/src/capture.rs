@@ -67,6 +67,11 @@ impl Ledger {
             self.number - 1
         })
     }
+
+    /// A launch that was admitted will not be written after all.
+    pub fn revoke(&mut self, kernel: &str) {
+        self.kernels.entry(kernel.to_owned()).and_modify(|admitted| *admitted -= 1);
+    }
 }
 
 fn matches(pattern: &str, name: &str) -> bool {

@@ -32,8 +32,6 @@ pub(super) struct Unit {
     pub(super) files: Vec<(String, String)>,
     /// Without `-I` and `-include`.
     pub(super) options: String,
-    /// The files for `-include`.
-    pub(super) forced: Vec<String>,
     signatures: Vec<Signature>,
 }
 
@@ -52,7 +50,8 @@ impl Sources {
         while let Some((name, source)) = copier.copies.get(files.len()).cloned() {
             files.push((name, copier.rewrite(&source, followed.get(source.path()))));
         }
-        let unit = Unit { files, options: without_paths(&options), forced, signatures };
+        files[0].1.insert_str(0, &forced);
+        let unit = Unit { files, options: without_paths(&options), signatures };
         Ok(Self { units: vec![Arc::new(unit)], link_options: None })
     }
 
@@ -126,12 +125,15 @@ impl Copier<'_> {
             .find_map(|path| self.workspace.as_first_read(&path).ok())
     }
 
-    /// The names of the copies of what `-include` names.
-    fn forced(&mut self) -> Vec<String> {
+    /// Lines that do what `-include` does, since not every driver has that option.
+    fn forced(&mut self) -> String {
         let forced = self.options.forced_includes.iter();
         let headers: Vec<_> =
             forced.filter_map(|it| self.find(&it.path.text, Some(Path::new("")))).collect();
-        headers.into_iter().map(|header| self.name_of(header)).collect()
+        headers
+            .into_iter()
+            .map(|it| format!("#include \"{}\"\n#line 1\n", self.name_of(it)))
+            .collect()
     }
 
     /// Another device may take a branch that this one skipped, so what that includes is copied too.

@@ -85,11 +85,9 @@ impl Record {
     }
 
     fn program(&self, folders: &[String]) -> String {
-        let mut units = folders.iter().zip(&self.sources.units).map(|(folder, unit)| {
-            let forced: String =
-                unit.forced.iter().map(|name| format!(" -include {folder}/{name}")).collect();
-            (string(&format!("{folder}/{MAIN}")), string((unit.options.clone() + &forced).trim()))
-        });
+        let units = folders.iter().zip(&self.sources.units);
+        let mut units = units
+            .map(|(folder, unit)| (string(&format!("{folder}/{MAIN}")), string(&unit.options)));
         match &self.sources.link_options {
             Some(options) => {
                 let units = units.map(|(path, options)| {

@@ -212,6 +212,7 @@ impl Taking {
                 let kernel = &record.signature.kernel;
                 // Finding out took a copy of its memory, which is too dear to do for every launch.
                 lock(&CLOSED).insert(kernel.clone());
+                _ = Ledger::update(&capture.ledger, |ledger| ledger.revoke(kernel));
                 miss(capture, kernel, &reason);
                 Stage::GivenUp
             },
@@ -241,13 +242,12 @@ impl Taking {
 
     fn withdraw(self) {
         _ = Ledger::update(&self.capture.ledger, |ledger| {
-            ledger
-                .kernels
-                .entry(self.record.signature.kernel)
-                .and_modify(|admitted| *admitted -= 1);
-            if let Stage::Begun(entry) = self.stage {
-                ledger.launches -= u64::from(entry.withdraw().is_ok());
+            match self.stage {
+                Stage::GivenUp => return,
+                Stage::Begun(entry) => ledger.launches -= u64::from(entry.withdraw().is_ok()),
+                Stage::Unwritten => {}
             }
+            ledger.revoke(&self.record.signature.kernel);
         });
     }
 }

@@ -22,7 +22,8 @@ static PROFILER: LazyLock<Mutex<Profiler>> = LazyLock::new(Mutex::default);
 struct Profiler {
     /// In the order in which they were enqueued.
     pending: Vec<Command>,
-    /// How many were left when they were last all looked at.
+    /// When they were last looked at, and how many were left.
+    collected_at: u64,
     backlog: usize,
     devices: HashMap<Handle, Device>,
     stream: TimingStream,
@@ -42,8 +43,9 @@ struct Device {
     skew: Option<u64>,
 }
 
-/// With fewer commands than this in flight, only a wait makes the layer look at them.
+/// Unless the application waits, the layer looks after so many commands, or nanoseconds.
 const BATCH: usize = 256;
+const INTERVAL: u64 = 100_000_000;
 
 pub(crate) fn is_on() -> bool {
     SETTINGS.profiles
@@ -89,7 +91,8 @@ pub(crate) fn command(
         settle::at_exit();
         let mut profiler = lock(&PROFILER);
         profiler.pending.push(command);
-        let is_due = profiler.pending.len() >= BATCH.max(2 * profiler.backlog);
+        let is_due = profiler.pending.len() >= BATCH.max(2 * profiler.backlog)
+            || start > profiler.collected_at + INTERVAL;
         drop(profiler);
         is_due.then(collect)
     });
@@ -101,7 +104,7 @@ pub(crate) fn collect() {
     let mut profiler = lock(&PROFILER);
     let has_ended = |command: &mut Command| command.driver.has_ended(&command.event);
     let ended: Vec<_> = profiler.pending.extract_if(.., has_ended).collect();
-    profiler.backlog = profiler.pending.len();
+    (profiler.collected_at, profiler.backlog) = (nanoseconds_now(), profiler.pending.len());
     profiler.send(&ended);
     // Releasing an event may run a callback of the application's.
     drop(profiler);

@@ -74,6 +74,10 @@ impl Capturing {
             message +=
                 &format!("; {} not seen to end, and so without outputs", launches - finished);
         }
+        let lost = kernels.values().sum::<u64>().saturating_sub(launches);
+        if lost > 0 {
+            message += &format!("; {lost} more still waiting when the program ended");
+        }
         if !missed.is_empty() {
             message += &format!("; launches of {} are missing", counted(missed.len(), "kernel"));
         }
@@ -84,7 +88,7 @@ impl Capturing {
                 &message,
                 json!({
                     "folder": folder, "launches": launches, "unfinished": launches - finished,
-                    "bytes": bytes, "missed": Vec::from_iter(missed.keys()),
+                    "lost": lost, "bytes": bytes, "missed": Vec::from_iter(missed.keys()),
                 }),
             ),
         });
