@@ -65,6 +65,12 @@ impl<'a> Scope<'a> {
         match &node.value {
             Value::Float(float) => Ok(Number::Float(*float)),
             Value::Boolean(truth) => Ok(Number::Integer((*truth).into())),
+            Value::Text(text)
+                if text.contains('.')
+                    && let Ok(float) = text.parse() =>
+            {
+                Ok(Number::Float(float))
+            }
             Value::Integer(_) | Value::Text(_) => self.integer(node).map(Number::Integer),
             _ => Err(node.is_not("a number")),
         }

@@ -16,7 +16,7 @@ use std::rc::Rc;
 use anyhow::{Context as _, bail};
 use clinic_launch::codes::LAUNCH_FAILED;
 use clinic_launch::{LaunchFile, Plan};
-use clinic_report::{Report, Severity, driver_log};
+use clinic_report::{Report, Severity, driver_log, printable};
 use clinic_runtime::{Context, Error, Replay};
 use clinic_syntax::{Disk, Source, Workspace};
 use rustix::process::{Signal, set_parent_process_death_signal};
@@ -159,6 +159,11 @@ impl Session<'_> {
         };
         let replay = self.latest.insert(replay.map_err(failure)?);
         _ = output::reports(stderr(), arguments.format, &replay.repairs());
+        // First, so that it shows which file has hung or crashed.
+        if arguments.format == Format::Text {
+            let heading = format!("{} on {}\n", path.display(), context.device().name);
+            _ = output::write(stdout(), &printable(&heading));
+        }
         let times = replay.run().map_err(failure)?;
 
         let mut results = Results::new(path, &context.device().name, &plan, &times);

@@ -18,7 +18,6 @@ const SHOWN: usize = 8;
 const SHOWN_IN_JSON: usize = 64;
 
 pub(super) struct Results {
-    heading: String,
     file: String,
     /// Each a name, a shape and a result, and then the code and the fields that it has in JSON.
     rows: Vec<([String; 3], &'static str, Value)>,
@@ -48,12 +47,7 @@ impl Results {
             (row, "launch", object)
         });
         let file = path.display().to_string();
-        Self {
-            heading: format!("{file} on {device}"),
-            file,
-            rows: rows.collect(),
-            differences: Vec::new(),
-        }
+        Self { file, rows: rows.collect(), differences: Vec::new() }
     }
 
     pub(super) fn add(
@@ -126,10 +120,7 @@ impl Results {
         let rows = self.rows.iter().map(|([name, shape, result], ..)| {
             format!("  {name:names$}  {shape:shapes$}  {result}\n")
         });
-        output::write(
-            stdout(),
-            &printable(&format!("{}\n{}", self.heading, rows.collect::<String>())),
-        )?;
+        output::write(stdout(), &printable(&rows.collect::<String>()))?;
         let reports: Vec<_> = self.differences.into_iter().map(|it| it.report).collect();
         output::reports(stdout(), format, &reports)?;
         Ok(is_as_expected)
