@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ptr::null_mut;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicIsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicIsize, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use opencl_sys::*;
@@ -12,8 +12,10 @@ use crate::driver::{Driver, call, list};
 use crate::lock;
 use crate::objects::{Owned, succeed};
 
-/// A launch made from a driver's callback cannot start until that returns.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// In milliseconds. A launch that is made from a callback may not start until that returns, and a
+/// program that makes one such makes many.
+static PATIENCE: AtomicU64 = AtomicU64::new(10_000);
+const LATER_PATIENCE: u64 = 100;
 
 /// The user events that have no status yet. Any command may be waiting for one.
 static GATES: AtomicIsize = AtomicIsize::new(0);
@@ -31,7 +33,11 @@ pub(super) fn wait(driver: &Driver, queue: cl_command_queue, has_ended: impl Fn(
     call!(driver, clFlush(queue));
     let start = Instant::now();
     while !has_ended() {
-        if GATES.load(Relaxed) > 0 || start.elapsed() > PATIENCE {
+        if start.elapsed() > Duration::from_millis(PATIENCE.load(Relaxed)) {
+            PATIENCE.store(LATER_PATIENCE, Relaxed);
+            return false;
+        }
+        if GATES.load(Relaxed) > 0 {
             return false;
         }
         std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));

@@ -7,7 +7,7 @@ use opencl3::error_codes::{CL_MISALIGNED_SUB_BUFFER_OFFSET, ClError};
 use opencl3::memory::{Buffer, ClMem, Sampler};
 
 use super::allocation::Allocation;
-use crate::{Argument, Context, Error, Event, Kernel, Program, Queue};
+use crate::{Argument, Context, Device, Error, Event, Kernel, Kind, Program, Queue};
 
 pub(super) struct Call {
     kernel: Kernel,
@@ -55,24 +55,28 @@ impl Call {
                 }
             });
         }
-        // Asked for too much local memory, PoCL ends the process.
-        let sizes = step
-            .arguments
-            .iter()
-            .map(|(_, it)| if let Planned::Local(size) = it { *size } else { 0 });
-        let (needed, room) = (sizes.fold(0, usize::saturating_add), device.limits.local_memory);
-        let declared = kernel.handle.get_local_mem_size(device.handle.id()).unwrap_or(0) as usize;
-        if needed.saturating_add(declared) > room {
-            let needed = needed.saturating_add(declared);
-            return Err(kernel.refusal(format!(
-                "it needs {needed} bytes of local memory, and the device has {room}"
-            )));
-        }
+        check_local_memory(device, &kernel, step)?;
         kernel.bind(&arguments)?;
         Ok(Self { kernel, _parts: parts, _samplers: samplers })
     }
 
     pub(super) fn launch(&self, queue: &Queue, step: &Step) -> Result<Event, Error> {
         queue.enqueue(&self.kernel, &step.offset, &step.global, &step.local)
+    }
+}
+
+/// Asked for too much, PoCL ends the process. A GPU's driver is left to judge, since NVIDIA's gives
+/// more than it advertises.
+fn check_local_memory(device: &Device, kernel: &Kernel, step: &Step) -> Result<(), Error> {
+    let declared = kernel.handle.get_local_mem_size(device.handle.id()).unwrap_or(0) as usize;
+    let needed = step.arguments.iter().fold(declared, |needed, (_, argument)| match argument {
+        Planned::Local(size) => needed.saturating_add(*size),
+        _ => needed,
+    });
+    match device.limits.local_memory {
+        room if needed > room && device.kind != Kind::Gpu => Err(kernel.refusal(format!(
+            "it needs {needed} bytes of local memory, and the device has {room}"
+        ))),
+        _ => Ok(()),
     }
 }

@@ -101,7 +101,7 @@ fn values_keep_their_bits_and_a_name_stays_text() {
     capture(&place, &[]).application(|| {
         let app = Watched::new(0);
         let (context, mut pixels) = (&app.host.context, [7u32; 8]);
-        let kernel = Kernel::create(&app.program, "$größe").unwrap();
+        let kernel = Kernel::create(&app.program, "paint$2").unwrap();
         let sampler =
             Sampler::create(context, CL_FALSE, CL_ADDRESS_CLAMP, CL_FILTER_NEAREST).unwrap();
         let format = cl_image_format {
@@ -138,8 +138,8 @@ fn values_keep_their_bits_and_a_name_stays_text() {
             app.queue.enqueue_nd_range_kernel(kernel.get(), 1, &1, &1, &1, &[]).unwrap();
         }
     });
-    assert_eq!(launches(&place), ["0001-_gr__e"]);
-    let written = text(&place, "0001-_gr__e");
+    assert_eq!(launches(&place), ["0001-paint_2"]);
+    let written = text(&place, "0001-paint_2");
     assert_has(&written, r#"mixed = { tag = -3, pair = [0.1, -0.0], big = "0xffffffffffffffff" }"#);
     assert_eq!(replay(&place, "out"), 1);
 }

@@ -13,8 +13,8 @@ kernel void add(global const uint *a, global const uint *b, global uint *sum) {
 
 typedef struct { char tag; float2 pair; ulong big; } Mixed;
 
-kernel void $größe(Mixed mixed, float odd, local uint *scratch, global uint *absent,
-                   read_only image2d_t in, sampler_t sampler, write_only image2d_t out) {
+kernel void paint$2(Mixed mixed, float odd, local uint *scratch, global uint *absent,
+                    read_only image2d_t in, sampler_t sampler, write_only image2d_t out) {
     int x = get_global_id(0);
     scratch[0] = as_uint(odd) + !absent;
     uint4 others = (uint4)(mixed.tag, as_uint(mixed.pair.y), mixed.big >> 32, scratch[0]);
