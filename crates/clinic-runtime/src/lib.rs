@@ -11,6 +11,7 @@ mod memory;
 mod program;
 mod queue;
 mod replay;
+mod store;
 mod target;
 
 pub use self::build::Verdict;
@@ -22,3 +23,4 @@ pub use self::memory::{Buffer, Staging};
 pub use self::program::{Argument, Kernel, Program};
 pub use self::queue::{Event, Queue};
 pub use self::replay::Replay;
+pub use self::store::{Store, StoreError, Subject, Tuned};

@@ -6,8 +6,10 @@ use std::path::PathBuf;
 use clap::{Args, Parser, ValueEnum};
 use clinic_syntax::options::quote;
 
+use crate::compare::Compare;
 use crate::launch::Launch;
 use crate::run::Run;
+use crate::tune::Tune;
 
 /// Makes OpenCL kernels build, and run right, on every vendor's device.
 ///
@@ -26,6 +28,13 @@ pub(crate) enum Command {
     Run(Run),
     /// Run a launch file: check its expected outputs, and save its results
     Launch(Launch),
+    /// Run two versions of a launch: are the results the same, and which is faster?
+    Compare(Compare),
+    /// Search for the macro values and work-group size that make a launch fastest
+    Tune(Tune),
+    /// Runs kernels for `compare` and `tune`
+    #[command(name = clinic_tune::worker::COMMAND, hide = true)]
+    Worker,
     /// List the OpenCL devices, or save one as a target
     Devices(Devices),
     /// Say what a finding's code means, and what its repair does

@@ -13,6 +13,7 @@ const REFERENCE_HEAD: &str = "# Findings\n\nEvery report carries one of these co
 
 pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
     let others = [
+        crate::compare::findings::codes::ALL,
         clinic_launch::codes::ALL,
         clinic_protocol::codes::ALL,
         clinic_protocol::codes::SANITIZER,

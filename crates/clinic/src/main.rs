@@ -5,6 +5,7 @@
 mod arguments;
 mod build;
 mod check;
+mod compare;
 mod devices;
 mod explain;
 mod fix;
@@ -12,6 +13,7 @@ mod launch;
 mod output;
 mod run;
 mod sources;
+mod tune;
 
 use std::process::ExitCode;
 
@@ -34,6 +36,9 @@ fn main() -> ExitCode {
         Command::Build(arguments) => build::build(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Launch(arguments) => launch::launch(&arguments),
+        Command::Compare(arguments) => compare::compare(&arguments),
+        Command::Tune(arguments) => tune::tune(&arguments),
+        Command::Worker => compare::serve(),
         Command::Devices(arguments) => devices::list(&arguments),
     };
     outcome.unwrap_or_else(|trouble| {

@@ -48,27 +48,29 @@ pub(crate) struct Launch {
 
 impl Launch {
     pub(super) fn variant(&self) -> Variant {
-        let defines = self.defines.iter().map(|define| {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            (name.to_owned(), value.to_owned())
-        });
         Variant {
             source: self.source.clone(),
             options: self.options.clone(),
-            defines: defines.collect(),
+            defines: self.defines.iter().map(|text| define(text)).collect(),
             kernel: self.kernel.clone(),
             global: self.global.as_deref().map(sizes),
-            local: self
-                .local
-                .as_deref()
-                .map(|it| if it == "auto" { Vec::new() } else { sizes(it) }),
+            local: self.local.as_deref().map(local_sizes),
             ..Variant::default()
         }
     }
 }
 
+pub(crate) fn define(text: &str) -> (String, String) {
+    let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+    (name.to_owned(), value.to_owned())
+}
+
+pub(crate) fn local_sizes(text: &str) -> Vec<String> {
+    if text == "auto" { Vec::new() } else { sizes(text) }
+}
+
 /// Splits at the commas that are not a function's.
-fn sizes(text: &str) -> Vec<String> {
+pub(crate) fn sizes(text: &str) -> Vec<String> {
     let mut depth = 0;
     let is_between = |character| {
         depth += i32::from(character == '(') - i32::from(character == ')');

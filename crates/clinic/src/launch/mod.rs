@@ -23,7 +23,7 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use signal_hook::low_level::signal_name;
 
-pub(crate) use self::arguments::Launch;
+pub(crate) use self::arguments::{Launch, define, local_sizes, sizes};
 use self::results::Results;
 use crate::arguments::Format;
 use crate::output::{self, counted};

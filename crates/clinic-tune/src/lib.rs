@@ -1,0 +1,24 @@
+//! Whether two versions of a kernel agree and which is faster, and a search for the fastest.
+//!
+//! Kernels are built and run in worker processes, since a bad one can hang or crash its process. A
+//! worker is the running program again, which must call [`worker::serve`] when it is so asked.
+
+#![forbid(unsafe_code)]
+
+pub mod compare;
+mod failure;
+mod outputs;
+pub mod report;
+mod rig;
+mod search;
+mod space;
+mod timing;
+pub mod tune;
+pub mod worker;
+
+pub use self::failure::{Failure, Fault};
+pub use self::outputs::{Agreement, Criteria, Discrepancy, IDLE, Records};
+pub use self::rig::{Error, Rig};
+pub use self::search::Search;
+pub use self::space::{Axis, Point, Space};
+pub use self::timing::{Speed, Timing, show_seconds};

@@ -1,0 +1,163 @@
+//! The launch that candidates are held against, and how one of them is judged.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::time::{Duration, Instant};
+
+use clinic_launch::{Plan, Variant};
+use clinic_report::Report;
+use clinic_runtime::{Device, Subject};
+use clinic_sema::Target;
+
+use super::Settings;
+use crate::outputs::{Judge, Outputs};
+use crate::worker::{Patience, Setup, Worker};
+use crate::{Error, Failure, Fault, Rig};
+
+/// How often results are read where one run is not enough to go by.
+pub(super) const CAREFUL_RUNS: usize = 3;
+/// A candidate is timed for about this long, within these numbers of runs.
+const TIMING: Duration = Duration::from_millis(30);
+const RUNS: [usize; 2] = [3, 30];
+
+/// Unless the user sets one: the timeout for the reference, and the least for a candidate, whose
+/// first run may include the driver's last stage of compiling.
+const OWN_TIMEOUT: Duration = Duration::from_secs(60);
+const LEAST_TIMEOUT: Duration = Duration::from_secs(10);
+const TIMEOUT_IN_RUNS: u32 = 20;
+
+pub(super) struct Reference<'a> {
+    pub(super) rig: &'a Rig,
+    pub(super) device: &'a Device,
+    target: Target,
+    pub(super) variant: Variant,
+    pub(super) plan: Plan,
+    pub(super) repairs: Vec<Report>,
+    judge: Judge,
+    outputs: Outputs,
+    pub(super) seconds: f64,
+    /// It leaves every output as it was.
+    pub(super) is_idle: bool,
+    /// How long one run takes in all, with restoring its buffers.
+    pub(super) turnaround: Duration,
+    timeout: Duration,
+    /// Of the reference, its inputs, the criteria and the device.
+    digest: u64,
+}
+
+impl<'a> Reference<'a> {
+    pub(super) fn take(
+        rig: &'a Rig,
+        device: &'a Device,
+        variant: Variant,
+        settings: &Settings,
+    ) -> Result<Self, Error> {
+        let target = device.target();
+        let plan = rig.file.plan(&variant, &target)?;
+        let judge = Judge::new(&rig.file, &plan, &settings.criteria)?;
+        let patience =
+            Patience { timeout: settings.timeout.unwrap_or(OWN_TIMEOUT), is_called_off: &|| false };
+        let mut worker = Worker::start(rig, &Setup::new(rig, device, &variant, &judge), patience)?;
+
+        let failed = |failure| Error::Failed { version: 0, failure };
+        let repairs = worker.build(0, &variant).map_err(failed)?;
+        let (outputs, unstable) =
+            worker.check_repeatedly(0, &judge, CAREFUL_RUNS).map_err(failed)?;
+        if let Some(discrepancy) = unstable.into_iter().next() {
+            return Err(Error::Unstable(discrepancy));
+        }
+        if let Some(discrepancy) = judge.disappointments(&plan, &outputs)?.first() {
+            return Err(failed(Fault::Wrong.with(discrepancy)));
+        }
+        let seconds = quick_time(&mut worker, f64::INFINITY).map_err(failed)?;
+        let start = Instant::now();
+        worker.time(0).map_err(failed)?;
+        let turnaround = start.elapsed();
+
+        let mut hasher = DefaultHasher::new();
+        (digest(&plan, device), format!("{judge:?}")).hash(&mut hasher);
+        for memory in &plan.memories {
+            (memory.initial()?.bytes, memory.expected()?.map(|it| it.bytes)).hash(&mut hasher);
+        }
+        Ok(Self {
+            is_idle: judge.is_untouched(&plan, &outputs)?,
+            timeout: settings.timeout.unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_RUNS * turnaround)),
+            digest: hasher.finish(),
+            rig,
+            device,
+            target,
+            variant,
+            plan,
+            repairs,
+            judge,
+            outputs,
+            seconds,
+            turnaround,
+        })
+    }
+
+    pub(super) fn worker<'w>(
+        &self,
+        is_called_off: &'w (dyn Fn() -> bool + Sync),
+    ) -> Result<Worker<'w>, Error> {
+        let setup = Setup::new(self.rig, self.device, &self.variant, &self.judge);
+        Worker::start(self.rig, &setup, Patience { timeout: self.timeout, is_called_off })
+    }
+
+    /// A candidate's plan, unless it is plain without a driver that it cannot do.
+    pub(super) fn plan(&self, variant: &Variant) -> Result<Plan, Failure> {
+        let plan = self.rig.file.plan_like(&self.plan, variant, &self.target)?;
+        self.judge
+            .misfit(&self.plan, &plan)
+            .map_or(Ok(plan), |misfit| Err(Fault::Wrong.with(misfit)))
+    }
+
+    /// Of all that a candidate's outcome depends on.
+    pub(super) fn fingerprint(&self, plan: &Plan, has_hung: bool) -> String {
+        let mut hasher = DefaultHasher::new();
+        // Roughly, since the timeout follows a measurement.
+        let timeout = has_hung.then(|| self.timeout.as_millis().checked_ilog2());
+        (self.digest, digest(plan, self.device), timeout).hash(&mut hasher);
+        format!("{:016x}", hasher.finish())
+    }
+
+    /// Whether the files still say what they said.
+    pub(super) fn is_current(&self) -> bool {
+        let now = self.plan(&self.variant);
+        now.is_ok_and(|now| digest(&now, self.device) == digest(&self.plan, self.device))
+    }
+
+    pub(super) fn verify(&self, worker: &mut Worker, slot: usize) -> Result<(), Failure> {
+        let discrepancies = self.judge.discrepancies(&worker.check(slot)?, &self.outputs);
+        discrepancies.first().map_or(Ok(()), |first| Err(Fault::Wrong.with(first)))
+    }
+}
+
+/// The first quartile of the times of the version in slot 0. Interference adds time, but the least
+/// is luck too: on a GPU a rare run starts microseconds sooner. One that is far from `best` gets few runs.
+pub(super) fn quick_time(worker: &mut Worker, best: f64) -> Result<f64, Failure> {
+    let (start, mut times) = (Instant::now(), Vec::new());
+    loop {
+        times.push(worker.time(0)?.as_secs_f64().max(1e-9));
+        times.sort_by(f64::total_cmp);
+        let (runs, spent, is_hopeless) = (times.len(), start.elapsed(), times[0] > 2.0 * best);
+        let is_enough = match runs < RUNS[0] {
+            true => is_hopeless && spent >= 10 * TIMING,
+            false => is_hopeless || spent >= TIMING || runs == RUNS[1],
+        };
+        if is_enough {
+            return Ok(times[runs / 4]);
+        }
+    }
+}
+
+/// The same from whatever folder the file is named.
+fn digest(plan: &Plan, device: &Device) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    format!("{:?}", (Subject::of(plan, device), &plan.steps)).hash(&mut hasher);
+    for program in &plan.programs {
+        program.link_options.hash(&mut hasher);
+        program.units.iter().for_each(|unit| unit.digest.hash(&mut hasher));
+    }
+    plan.memories.iter().for_each(|memory| memory.size().hash(&mut hasher));
+    hasher.finish()
+}

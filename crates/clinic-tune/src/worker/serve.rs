@@ -1,0 +1,128 @@
+//! The worker's own side. Its standard input is a socket, since kernels may print to its output.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use clinic_launch::{LaunchFile, Plan, Variant};
+use clinic_report::{Report, driver_log};
+use clinic_runtime::{Context, Replay};
+use clinic_sema::Target;
+use clinic_syntax::{Disk, Source, Workspace};
+use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process, setrlimit};
+
+use super::protocol::{Request, Setup, receive, send, send_bytes};
+use crate::outputs::Outputs;
+use crate::{Error, Failure, Fault};
+
+const MOST_ERRORS: usize = 5;
+
+/// Answers requests until the process that started this one is gone.
+pub fn serve() -> io::Result<()> {
+    _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
+    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
+    let setup: Setup = receive(&socket)?;
+    let requests = listen(socket.try_clone()?);
+    let mut server = match Server::new(setup) {
+        Ok(server) => server,
+        Err(error) => return send(&socket, &Err::<(), _>(Fault::Refused.with(error))),
+    };
+    send(&socket, &Ok::<_, Failure>(()))?;
+    for request in requests {
+        match request {
+            Request::Build(slot, variant) => send(&socket, &server.build(slot, &variant))?,
+            Request::Time(slot) => send(&socket, &server.time(slot))?,
+            Request::Check(slot) => {
+                let outputs = server.check(slot);
+                send(&socket, &outputs.as_ref().map(drop))?;
+                outputs.iter().flatten().try_for_each(|bytes| send_bytes(&socket, bytes))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// A thread of its own sees the socket close even while a kernel hangs, so no worker is left behind.
+fn listen(socket: UnixStream) -> mpsc::Receiver<Request> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        while receive(&socket).is_ok_and(|request| sender.send(request).is_ok()) {}
+        // An orderly exit would wait for the driver.
+        _ = kill_process(getpid(), Signal::KILL);
+    });
+    receiver
+}
+
+struct Server {
+    file: LaunchFile,
+    context: Context,
+    target: Target,
+    baseline: Plan,
+    outputs: Vec<String>,
+    slots: BTreeMap<usize, Replay>,
+}
+
+impl Server {
+    fn new(Setup { file, device, baseline, outputs }: Setup) -> Result<Self, Error> {
+        let (file, context) =
+            (LaunchFile::read(file.as_ref())?, Context::open(Some(&device.to_string()))?);
+        let target = context.device().target();
+        let baseline = file.plan(&baseline, &target)?;
+        Ok(Self { file, context, target, baseline, outputs, slots: BTreeMap::new() })
+    }
+
+    fn build(&mut self, slot: usize, variant: &Variant) -> Result<Vec<Report>, Failure> {
+        let plan = self.file.plan_like(&self.baseline, variant, &self.target)?;
+        let replay = match self.slots.values().next() {
+            Some(earlier) => earlier.beside(plan),
+            None => Replay::new(&self.context, plan),
+        };
+        self.slots.insert(slot, replay.map_err(|error| failure(error, Fault::Refused))?);
+        Ok(self.slots[&slot].repairs())
+    }
+
+    fn time(&self, slot: usize) -> Result<Duration, Failure> {
+        let replay = &self.slots[&slot];
+        let times = replay.reset().and_then(|()| replay.run());
+        Ok(times.map_err(|error| failure(error, Fault::Crashed))?.iter().sum())
+    }
+
+    fn check(&self, slot: usize) -> Result<Outputs, Failure> {
+        let replay = &self.slots[&slot];
+        let crash = |error| failure(error, Fault::Crashed);
+        // An earlier version may have written where it should not.
+        replay.reset_all().map_err(crash)?;
+        self.time(slot)?;
+        let read = |name: &String| {
+            let index = replay.plan().memories.iter().position(|memory| memory.name == *name);
+            let index = index.ok_or_else(|| Fault::Wrong.with(format!("it has no `{name}`")))?;
+            Ok(replay.read(index).map_err(crash)?.bytes)
+        };
+        self.outputs.iter().map(read).collect()
+    }
+}
+
+/// The first errors, each with its file and line, since drivers use names of their own.
+fn build_errors(log: &str, path: &str) -> String {
+    let source = Workspace::new(Disk).open(path.as_ref());
+    let source = source.unwrap_or_else(|_| Source::new(path, "").into());
+    let line = |Report { place, message, .. }| match place {
+        Some(place) => format!("{}:{}: {message}", place.file, place.line),
+        None => message,
+    };
+    let errors = driver_log::errors(log, &source, &Disk).into_iter().take(MOST_ERRORS);
+    Vec::from_iter(errors.map(line)).join("\n")
+}
+
+fn failure(error: clinic_runtime::Error, otherwise: Fault) -> Failure {
+    use clinic_runtime::Error::{Build, File, Launch, OutOfMemory};
+    match error {
+        Build { name, log, .. } => Fault::Unbuilt.with(build_errors(&log, &name)),
+        File(error) => error.into(),
+        Launch { .. } | OutOfMemory => Fault::Refused.with(error),
+        _ => otherwise.with(error),
+    }
+}

@@ -1,0 +1,147 @@
+//! `clinic compare`
+
+pub(crate) mod arguments;
+pub(crate) mod findings;
+
+use std::io::{self, stderr};
+use std::process::ExitCode;
+
+use anyhow::{Context, ensure};
+use clinic_launch::Variant;
+use clinic_launch::codes::WRONG_OUTPUT;
+use clinic_report::{Report, Severity};
+use clinic_tune::compare::{Comparison, Settings, Version};
+use clinic_tune::{Agreement, Rig, Speed, Timing, show_seconds};
+use serde_json::json;
+
+pub(crate) use self::arguments::Compare;
+use self::findings::codes::RESULTS_DIFFER;
+use self::findings::{Printer, detailed, mismatch, unstable};
+use crate::{FOUND, output};
+
+const NAMES: [&str; 2] = ["A", "B"];
+/// Under this many seconds a time is mostly that of starting a kernel.
+const TINY: f64 = 10e-6;
+
+pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
+    let Compare { file, devices, options, format, .. } = arguments;
+    ensure!(
+        devices.len().max(options.len()) <= 2,
+        "--device and --options can each be given at most twice"
+    );
+    let printer = Printer { format: *format, file };
+    let rig = match Rig::open(file) {
+        Ok(rig) => rig,
+        Err(error) => return printer.failure(error, &NAMES),
+    };
+    let version = |variant, device: Option<&String>| {
+        rig.device(device.map(String::as_str)).map(|device| Version { variant, device })
+    };
+    let [first, second] = arguments.variants();
+    let versions = [version(first, devices.first())?, version(second, devices.last())?];
+    for (name, Version { variant, device }) in NAMES.iter().zip(&versions) {
+        let message = format!("{name}: {}, on {}", describe(arguments, variant), device.name);
+        printer.note("version", &message, json!({ "version": name, "device": device.name }))?;
+    }
+
+    let settings = Settings {
+        criteria: arguments.sameness.criteria(),
+        runs: arguments.runs.get(),
+        time: arguments.time,
+        timeout: arguments.timeout,
+    };
+    match clinic_tune::compare::compare(&rig, &versions, &settings) {
+        Ok(comparison) if print(printer, &comparison)? => Ok(ExitCode::SUCCESS),
+        Ok(_) => Ok(FOUND.into()),
+        Err(error) => printer.failure(error, &NAMES),
+    }
+}
+
+pub(crate) fn serve() -> anyhow::Result<ExitCode> {
+    clinic_tune::worker::serve().context("a worker takes its orders from `compare` or `tune`")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(arguments: &Compare, variant: &Variant) -> String {
+    let Variant { source, options, defines, kernel, global, local, .. } = variant;
+    let sizes = |flag, sizes: &Vec<String>| {
+        format!("{flag} {}", if sizes.is_empty() { "auto".to_owned() } else { sizes.join(",") })
+    };
+    let parts = [source.as_ref().unwrap_or(&arguments.file).display().to_string()]
+        .into_iter()
+        .chain(options.iter().map(|options| format!("--options '{options}'")))
+        .chain(defines.iter().map(|(name, value)| format!("-D {name}={value}")))
+        .chain(kernel.iter().map(|kernel| format!("--kernel {kernel}")))
+        .chain(global.iter().map(|global| sizes("--global", global)))
+        .chain(local.iter().map(|local| sizes("--local", local)));
+    Vec::from_iter(parts).join(" ")
+}
+
+/// Whether all is well.
+fn print(printer: Printer, comparison: &Comparison) -> io::Result<bool> {
+    output::reports(stderr(), printer.format, &comparison.repairs)?;
+    let error = |code, message| Report::new(Severity::Error, code, message);
+    let unexpected = comparison.unexpected.iter().map(|discrepancy| {
+        (detailed(error(WRONG_OUTPUT, "A is not what the file expects"), discrepancy), discrepancy)
+    });
+    let unsteady = NAMES.iter().zip(&comparison.unstable).flat_map(|(name, discrepancies)| {
+        discrepancies.iter().map(|discrepancy| (unstable(name, discrepancy), discrepancy))
+    });
+    let differing = comparison.verdicts.iter().filter_map(|verdict| verdict.as_ref().err());
+    let differing =
+        differing.map(|it| (detailed(error(RESULTS_DIFFER, "B differs from A"), it), it));
+    let errors = Vec::from_iter(unexpected.chain(unsteady).chain(differing));
+
+    for (report, discrepancy) in &errors {
+        printer.report(report.clone(), json!(discrepancy))?;
+    }
+    if comparison.is_idle {
+        printer.warning(clinic_tune::IDLE)?;
+    }
+    for agreement in comparison.verdicts.iter().flatten() {
+        printer.note("results-agree", &closeness(agreement), json!(agreement))?;
+    }
+    if let Some(timing) = &comparison.timing {
+        let mut data = json!(timing);
+        data["speed"] = json!(timing.speed());
+        printer.note("timing", &speed(timing, errors.is_empty()), data)?;
+    }
+    Ok(errors.is_empty())
+}
+
+fn closeness(
+    Agreement { buffer, is_identical, is_order_ignored, tolerated }: &Agreement,
+) -> String {
+    let order = if *is_order_ignored { ", with its order ignored" } else { "" };
+    match tolerated {
+        _ if *is_identical => format!("`{buffer}` is identical{order}"),
+        None => format!("`{buffer}` is equal{order}, but for the bits of zeros, NaNs or padding"),
+        Some(tolerated) => format!(
+            "`{buffer}` is equal within the tolerance{order}; at worst {}",
+            mismatch(buffer, &tolerated.worst)
+        ),
+    }
+}
+
+fn speed(timing: &Timing, is_right: bool) -> String {
+    let verdict = match timing.speed() {
+        Speed::Faster => format!("B is faster, at {:.2} times the speed of A", 1.0 / timing.ratio),
+        Speed::Slower => format!("B is slower, at {:.2} times the speed of A", 1.0 / timing.ratio),
+        Speed::Noise if timing.is_settled() => "The difference in time is noise".to_owned(),
+        Speed::Noise => {
+            "The difference in time is noise; a longer `--time` could show a small one".to_owned()
+        }
+    };
+    let [a, b] = [timing.baseline_seconds, timing.seconds];
+    let but = if is_right { "" } else { " (but see the errors)" };
+    let tiny = if a.max(b) < TINY {
+        "\nSo short a time is mostly that of starting a kernel. Give it more work."
+    } else {
+        ""
+    };
+    format!(
+        "A takes {} and B {}: {timing}\n{verdict}{but}.{tiny}",
+        show_seconds(a),
+        show_seconds(b)
+    )
+}

@@ -1,0 +1,155 @@
+//! `clinic tune`
+
+mod arguments;
+mod progress;
+mod results;
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::time::Instant;
+
+use anyhow::{Context, ensure};
+use clinic_runtime::{Device, Store};
+use clinic_tune::tune::{Event, Settings, Tuner, Tuning};
+use clinic_tune::{Error, Rig, show_seconds};
+use serde_json::json;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+pub(crate) use self::arguments::Tune;
+use self::progress::Progress;
+use crate::arguments::Format;
+use crate::compare::findings::Printer;
+use crate::output::{self, counted};
+use crate::{FOUND, TROUBLE};
+
+pub(crate) fn tune(arguments: &Tune) -> anyhow::Result<ExitCode> {
+    let Some(file) = &arguments.file else { return results::list(arguments.format) };
+    let printer = Printer { format: arguments.format, file };
+    search(arguments, printer)
+        .or_else(|error| printer.failure(error.downcast()?, &["the untuned launch"]))
+}
+
+fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
+    let start = Instant::now();
+    for path in arguments.report.iter().chain(&arguments.csv) {
+        let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
+        ensure!(folder.is_dir(), "cannot write {}: there is no such folder", path.display());
+    }
+    // PoCL's LLVM adds a handler that passes a signal on to those before it, and defeats those after.
+    let (signal, is_preparing) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(true)));
+    for number in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(number, is_preparing.clone())?;
+        signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
+    }
+    let rig = Rig::open(printer.file)?;
+    let device = rig.device(arguments.device.as_deref())?;
+    let journal =
+        arguments.journal.clone().map_or_else(|| usual_journal(printer.file, device), Ok)?;
+    let settings = arguments.settings(journal);
+    let tuner = Tuner::new(&rig, device, &settings)?;
+    output::reports(std::io::stderr(), arguments.format, tuner.repairs())?;
+    tuner.warnings().iter().try_for_each(|warning| printer.warning(warning))?;
+
+    is_preparing.store(false, Relaxed);
+    let progress = Progress::new(&tuner, &settings, start, arguments.quiet);
+    let tuning = watch(&tuner, &settings, printer, progress, &|| signal.load(Relaxed) != 0)?;
+    let is_any_right = results::summary(printer, &tuner, &tuning)?;
+    let is_kept = keep(arguments, printer, &tuner, &tuning);
+    if let signal @ 1.. = signal.load(Relaxed) {
+        output::remark("Interrupted. The same command goes on from here, unless it has --fresh.");
+        signal_hook::low_level::emulate_default_handler(signal as i32)?;
+    }
+    Ok(ExitCode::from(if !is_kept || tuning.trials.is_empty() {
+        TROUBLE
+    } else if is_any_right {
+        0
+    } else {
+        FOUND
+    }))
+}
+
+fn watch(
+    tuner: &Tuner,
+    settings: &Settings,
+    printer: Printer,
+    mut progress: Progress,
+    is_interrupted: &(dyn Fn() -> bool + Sync),
+) -> Result<Tuning, Error> {
+    let (subject, untuned) = (tuner.subject(), show_seconds(tuner.reference_seconds()));
+    let size = tuner.space().points().map(|points| counted(points.len(), "candidate"));
+    let size = size.unwrap_or_else(|| "too many candidates to count".to_owned());
+    progress.say(&format!(
+        "Tuning `{}` on {}: {untuned} untuned, {size}.",
+        subject.kernel, subject.device
+    ));
+
+    let (journal, mut printed) = (settings.journal.display(), 0);
+    let tuning = tuner.run(is_interrupted, &mut |event| match event {
+        Event::Resumed { trials, stale } => {
+            if stale > 0 {
+                let stale = counted(stale, "earlier result");
+                progress.say(&format!(
+                    "Set aside {stale}: the kernel, its inputs or the driver changed."
+                ));
+            }
+            if trials > 0 {
+                progress
+                    .say(&format!("Resuming with {} from {journal}.", counted(trials, "result")));
+            }
+        }
+        Event::Trials(trials) => {
+            if printer.format == Format::Json {
+                for trial in &trials[std::mem::replace(&mut printed, trials.len())..] {
+                    progress.clear();
+                    _ = results::candidate(printer, tuner, trial);
+                }
+            }
+            progress.show(trials);
+        }
+        Event::Finals => progress.clear(),
+    });
+    progress.clear();
+    tuning
+}
+
+/// Stores the result and writes the files that were asked for. Whether all of that went well.
+fn keep(arguments: &Tune, printer: Printer, tuner: &Tuner, tuning: &Tuning) -> bool {
+    let store = Store::of_user().filter(|_| !arguments.no_store);
+    let stored = store
+        .zip(tuner.result(tuning))
+        .map(|(store, tuned)| store.save(&tuned).context("cannot store the result"));
+    let write = |path: &PathBuf, text: String| {
+        let written = std::fs::write(path, text).map(|()| path.clone());
+        written.with_context(|| format!("cannot write {}", path.display()))
+    };
+    let report =
+        arguments.report.as_ref().map(|path| write(path, clinic_tune::report::html(tuner, tuning)));
+    let csv = arguments.csv.as_ref().map(|path| write(path, results::csv(tuner, tuning)));
+
+    let mut is_kept = true;
+    for (what, outcome) in [("result", stored), ("report", report), ("table", csv)] {
+        let tell = |path: PathBuf| {
+            let path = path.display().to_string();
+            Ok(printer.note("saved", &format!("The {what} is in {path}"), json!({ what: path }))?)
+        };
+        if let Some(Err(error)) = outcome.map(|outcome| outcome.and_then(tell)) {
+            output::trouble(&error);
+            is_kept = false;
+        }
+    }
+    is_kept
+}
+
+/// One for each launch file and device.
+fn usual_journal(file: &Path, device: &Device) -> anyhow::Result<PathBuf> {
+    let mut hasher = DefaultHasher::new();
+    (file.canonicalize().as_deref().unwrap_or(file), &device.name).hash(&mut hasher);
+    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
+    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    Ok(state
+        .context("there is no home for the journal; give --journal FILE")?
+        .join(format!("clinic/journals/{:016x}.jsonl", hasher.finish())))
+}

@@ -1,0 +1,143 @@
+//! `clinic compare`
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::harness::{Outcome, assert_has, clinic, folder};
+use crate::host::device_choice;
+use crate::launch::objects;
+
+const LAUNCH: &str = r#"version = 1
+source = "k.cl"
+global = 8
+local = 1
+[constants]
+WAY = 0
+WORK = 0
+[arguments]
+in = { count = 8, start = 100 }
+pairs = { count = 8 }
+reals = { count = 8 }
+way = "WAY"
+work = "WORK"
+"#;
+
+/// A folder with `k.cl`, and `k.toml`, which ends in `more`.
+pub(crate) fn versions(more: &str) -> TempDir {
+    folder(&[("k.cl", include_str!("versions.cl")), ("k.toml", &format!("{LAUNCH}{more}"))])
+}
+
+fn compare(place: &TempDir, arguments: &str) -> Outcome {
+    let device = device_choice();
+    let common = ["compare", "k.toml", "--device", &device, "--format=json", "--runs=2"];
+    clinic(&[&common, &*Vec::from_iter(arguments.split(' '))].concat()).in_folder(place).outcome()
+}
+
+/// The one finding with this code, of a command that ended with this status.
+#[track_caller]
+pub(crate) fn only(outcome: &Outcome, status: i32, code: &str) -> Value {
+    let mut found = objects(&outcome.stdout, code);
+    assert_eq!((outcome.status, found.len()), (Some(status), 1), "{outcome:#?}");
+    found.remove(0)
+}
+
+#[test]
+fn floats_are_held_to_the_tolerance() {
+    let place = versions("");
+    let results = |arguments| compare(&place, &format!("--time=0 {arguments}"));
+    let close = results("-DWAY=1");
+    assert_eq!(close.status, Some(0), "{close:#?}");
+    assert_has(&close.stdout, "`reals` is equal within the tolerance; at worst reals[7]");
+
+    let found = only(&results("-DWAY=1 --ulps=5"), 1, "results-differ");
+    assert_eq!([&found["count"], &found["first"]["index"], &found["worst"]["index"]], [2, 6, 7]);
+    let found = only(&results("-DWAY=3 --tolerance=1e30"), 1, "results-differ");
+    assert_eq!(found["notes"][0], "first: reals[3] is NaN, not 3.0");
+
+    assert_has(&results("-DWAY=4 --ulps=0").stdout, "but for the bits of zeros");
+    let found = only(&results("-DWAY=4 --bitwise"), 1, "results-differ");
+    assert_eq!(
+        found["first"],
+        json!({ "index": 0, "member": "", "found": 1_u32 << 31, "expected": 0 })
+    );
+}
+
+#[test]
+fn order_is_ignored_only_as_far_as_asked() {
+    let place = versions("");
+    let results = |arguments| compare(&place, &format!("--time=0 -DWAY=2 {arguments}"));
+    assert_eq!(only(&results("--tolerance=9"), 1, "results-differ")["is_reordered"], true);
+    assert_eq!(results("--ignore-order=pairs --within=2").status, Some(0));
+    assert_eq!(only(&results("--ignore-order --record=2"), 1, "results-differ")["buffer"], "pairs");
+    assert_has(&results("--ignore-order --record=3").stderr, "records of 3 do not fill 8 elements");
+    assert_has(&results("--ignore=pears").stderr, "the outputs are: pairs, reals");
+}
+
+#[test]
+fn more_work_is_slower() {
+    let timing = only(&compare(&versions(""), "-DWORK=300000 --time=100ms"), 0, "timing");
+    assert_eq!(timing["speed"], "slower");
+    assert!(timing["interval"][0].as_f64() <= timing["ratio"].as_f64());
+}
+
+#[test]
+fn a_version_that_fails_is_named() {
+    let place = versions("");
+    for (arguments, status, message) in [
+        ("-DWAY=5", 1, "B crashed"),
+        ("--options=-DBROKEN --options=", 2, "A did not build"),
+        ("--local=3", 2, "B did not launch"),
+    ] {
+        assert_eq!(only(&compare(&place, arguments), status, "version-failed")["message"], message);
+    }
+}
+
+#[test]
+fn a_race_for_slots_is_a_disagreement_with_itself() {
+    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/examples/hash-table");
+    let read = |name| {
+        (
+            name,
+            std::fs::read_to_string(example.join(name)).unwrap().replace("table = { record", "#"),
+        )
+    };
+    let (place, device) =
+        (folder(&["store.toml", "words.cl", "table.h"].map(read)), device_choice());
+    let arguments = ["compare", "store.toml", "--device", &device, "--format=json", "--time=0"];
+    let outcome = clinic(&arguments).env("POCL_MAX_PTHREAD_COUNT", "8").in_folder(&place).outcome();
+    let found = &objects(&outcome.stdout, "unstable-result")[0];
+    assert_eq!((outcome.status, &found["buffer"]), (Some(1), &json!("table")));
+    assert_has(found["help"].as_str().unwrap(), "--ignore-order=table");
+}
+
+/// Runs each `$ clinic` line of the worked example, and holds its output against the page's. Only
+/// the times and the device's name may differ.
+#[test]
+fn the_manual_shows_what_happens() {
+    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
+    let page = std::fs::read_to_string(docs.join("compare.md")).unwrap();
+    let (examples, device) =
+        (Vec::from_iter(page.split("\n    $ clinic ").skip(1)), device_choice());
+    assert_eq!(examples.len(), 3);
+    for (example, status) in examples.into_iter().zip([0, 1, 1]) {
+        let mut lines = example.lines();
+        let mut arguments = Vec::from_iter(lines.next().unwrap().split(' '));
+        arguments.extend(["--device", &device]);
+        arguments.extend((arguments[0] == "compare").then_some("--time=1ms"));
+        let outcome = clinic(&arguments).in_folder(docs.join("examples/hash-table")).outcome();
+        assert_eq!(outcome.status, Some(status), "{outcome:#?}");
+
+        let shown = lines.take_while(|line| line.is_empty() || line.starts_with("    "));
+        for line in shown.map(str::trim) {
+            let fixed = match line.split_once(", on ") {
+                Some((version, _)) => version,
+                None if line.starts_with("A takes") => "99% interval",
+                None if line.contains("times the speed") || line.contains("is noise") => continue,
+                None => line.split("...").next().unwrap(),
+            };
+            assert_has(&(outcome.stdout.clone() + &outcome.stderr), fixed);
+        }
+    }
+}
