@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
-use clinic_runtime::{Buffer, Context, Event, Kernel, Queue};
+use clinic_runtime::{Buffer, Context, Device, Event, Queue};
 
-use super::{Color, Depth, Error, Format, Picture};
+use super::{Error, Format, Launch, Picture, Tuning};
 use crate::measure::median_time;
 
 /// A filter that is built for one device and one format.
@@ -43,6 +43,10 @@ pub(super) trait Kernels: Send {
         window: Range<usize>,
         frame: &DeviceFrame,
     ) -> Result<Vec<Event>, Error>;
+
+    fn tunings(&self) -> Vec<Tuning>;
+
+    fn launch_files(&self, device: &Device) -> Vec<Launch>;
 }
 
 /// Each buffer is laid out as a picture, though only the planes that matter are filled.
@@ -127,6 +131,16 @@ impl Filter {
         self.plan.output
     }
 
+    /// One for each kernel for which `clinic tune` has stored a result.
+    pub fn tunings(&self) -> Vec<Tuning> {
+        self.kernels.tunings()
+    }
+
+    /// For `clinic tune`: one for each kernel, on noise of the input's format.
+    pub fn launch_files(&self) -> Vec<Launch> {
+        self.kernels.launch_files(self.queue.context().device())
+    }
+
     /// Filters a picture, or one frame of a [`Clip`].
     pub fn apply<'a>(&self, clip: impl Into<Clip<'a>>) -> Result<Picture, Error> {
         self.apply_with_progress(clip.into(), |_| {})
@@ -176,24 +190,4 @@ impl Filter {
         }
         Ok((frame, window))
     }
-}
-
-/// Builds the kernel `name` for the samples of `format`.
-pub(super) fn build(
-    context: &Context,
-    name: &str,
-    source: &str,
-    format: &Format,
-    options: &str,
-) -> Result<Kernel, Error> {
-    let (sample, peak) = match format.depth {
-        Depth::Integer(peak @ ..=255) => ("uchar", peak),
-        Depth::Integer(peak) => ("ushort", peak),
-        Depth::Float => ("float", 0),
-    };
-    let is_rgb = u8::from(format.color == Color::Rgb);
-    let options = format!("-D SAMPLE={sample} -D PEAK={peak} -D IS_RGB={is_rgb} {options}");
-    // A driver looks for headers on disk.
-    let source = source.replace("#include \"../samples.cl\"", include_str!("samples.cl"));
-    Ok(context.build(&format!("{name}.cl"), &source, &options)?.kernel(name)?)
 }

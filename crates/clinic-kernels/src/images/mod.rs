@@ -19,12 +19,14 @@ mod filter;
 mod picture;
 pub mod reference;
 mod stream;
+mod tunable;
 mod y4m;
 
 pub use self::denoise::{Channels, Settings, Weighting};
 pub use self::files::{Container, Still};
 pub use self::filter::{Clip, Filter};
 pub use self::picture::{Color, Depth, Format, Picture};
+pub use self::tunable::{Launch, Tuning};
 pub use self::y4m::Video;
 
 /// Why a picture or a video was not filtered.

@@ -24,6 +24,7 @@ impl Folder {
         let mut command = Command::new(env!("CARGO_BIN_EXE_clinic-kernels"));
         command.args(arguments.split(' ')).current_dir(&self.0).envs(ENVIRONMENT.clone());
         command.args(device_name().map(|name| format!("--device={name}")));
+        command.env("CLINIC_TUNED", "");
         command
     }
 

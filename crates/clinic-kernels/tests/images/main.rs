@@ -4,6 +4,7 @@ mod commands;
 mod denoise;
 mod edges;
 mod files;
+mod tuning;
 mod video;
 
 use std::ffi::OsString;

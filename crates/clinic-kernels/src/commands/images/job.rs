@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::anyhow;
 use clinic_kernels::images::{
-    Clip, Color, Container, Error, Filter, Format, Settings, Still, Video,
+    Clip, Color, Container, Error, Filter, Format, Launch, Settings, Still, Tuning, Video,
 };
 
 use super::Files;
@@ -29,7 +29,7 @@ type Input = BufReader<File>;
 impl Job<'_> {
     /// An error names the file that it is about.
     pub(super) fn run(&self) -> anyhow::Result<()> {
-        let Files { input, output, .. } = self.files;
+        let (input, output) = (&self.files.input, self.files.output());
         let unwritten = || format!("cannot write {}", name(output, "output"));
         self.convert().map_err(|error| match (error, self.guide) {
             (Error::Input(cause), _) => anyhow!("cannot read {}: {cause}", name(input, "input")),
@@ -43,17 +43,18 @@ impl Job<'_> {
     }
 
     fn convert(&self) -> Result<(), Error> {
-        let Files { input, output, .. } = self.files;
+        let (input, output) = (&self.files.input, self.files.output());
         self.settings.as_ref().map(Settings::check).transpose()?;
         if input == Path::new("-") && self.guide == Some(input) {
             return Err(Error::Guide("the input comes from there".to_owned()));
         }
+        if self.files.write_launch.is_some() {
+            return self.write_launches(open(input).map_err(unreadable)?, output);
+        }
         let container = container_of(output)?;
         let mut input = open(input).map_err(unreadable)?;
         let guide = self.guide.map(open).transpose().map_err(in_guide)?;
-        // A pipe may hold one byte so far. No picture's file begins with this one.
-        let is_video = input.fill_buf().map_err(unreadable)?.starts_with(b"Y");
-        let advice = match (is_video, container) {
+        let advice = match (is_video(&mut input)?, container) {
             (false, Some(container)) => return self.filter_still(input, guide, container),
             (true, Some(_)) => "the input is video; write .y4m",
             (false, None) if Container::from_signature(input.buffer()).is_some() => {
@@ -66,10 +67,42 @@ impl Job<'_> {
 
     fn filter(&self, format: Format, settings: Option<Settings>) -> Result<Filter, Error> {
         let context = self.device.open()?;
-        match settings {
+        let filter = match settings {
             Some(settings) => Filter::denoise(&context, format, &settings),
             None => Filter::edges(&context, format),
+        }?;
+        for tuning in filter.tunings() {
+            _ = match tuning {
+                Tuning::Used(_) if self.files.quiet => Ok(()),
+                Tuning::Used(options) => writeln!(io::stderr(), "note: tuned with {options}"),
+                Tuning::Ignored(reason) => {
+                    writeln!(io::stderr(), "warning: ignoring a tuning result: {reason}")
+                }
+            };
         }
+        Ok(filter)
+    }
+
+    /// A still picture has no other frames to search.
+    fn settings_for_still(&self) -> Option<Settings> {
+        self.settings.map(|settings| Settings { frame_radius: 0, ..settings })
+    }
+
+    fn write_launches(&self, mut input: Input, folder: &Path) -> Result<(), Error> {
+        let filter = match is_video(&mut input)? {
+            true => self.filter(Video::open(input)?.format(), self.settings)?,
+            false => self.filter(decode(input)?.picture.format(), self.settings_for_still())?,
+        };
+        let device = self.device.device.as_ref().map(|device| format!(" --device {device:?}"));
+        let write = |Launch { name, file, source }| {
+            let path = folder.join(name);
+            std::fs::create_dir_all(folder)?;
+            std::fs::write(path.with_extension("cl"), source)?;
+            std::fs::write(path.with_extension("toml"), file)?;
+            let device = device.as_deref().unwrap_or_default();
+            writeln!(io::stderr(), "Now run: clinic tune {}.toml{device}", path.display())
+        };
+        filter.launch_files().into_iter().try_for_each(write).map_err(Error::Write)
     }
 
     fn filter_still(
@@ -84,12 +117,12 @@ impl Job<'_> {
         if let Some(guide) = &mut guide {
             still.align_with(guide);
         }
-        let settings = self.settings.map(|settings| Settings { frame_radius: 0, ..settings });
+        let settings = self.settings_for_still();
         // Edges are gray, and a refusal should not wait for the kernel's build.
         let format = still.picture.format();
         container.check(settings.map_or(Format { color: Color::Gray, ..format }, |_| format))?;
         let filter = self.filter(format, settings)?;
-        let mut output = Output::create(&self.files.output).map_err(Error::Write)?;
+        let mut output = Output::create(self.files.output()).map_err(Error::Write)?;
 
         let guides = guide.as_ref().map(|guide| std::slice::from_ref(&guide.picture));
         let mut progress = Progress::new(Some(1), self.files.quiet);
@@ -105,7 +138,7 @@ impl Job<'_> {
         let video = Video::open(input)?;
         let guide = guide.map(Video::open).transpose().map_err(in_guide)?;
         let filter = self.filter(video.format(), self.settings)?;
-        let mut output = Output::create(&self.files.output).map_err(Error::Write)?;
+        let mut output = Output::create(self.files.output()).map_err(Error::Write)?;
 
         let frame = (b"FRAME\n".len() + video.format().bytes()) as u64;
         let mut progress = Progress::new(length.map(|length| length / frame), self.files.quiet);
@@ -138,6 +171,11 @@ fn open(path: &Path) -> io::Result<Input> {
     }
     widen_pipe(&file);
     Ok(BufReader::new(file))
+}
+
+/// A pipe may hold one byte so far. No picture's file begins with this one.
+fn is_video(input: &mut Input) -> Result<bool, Error> {
+    Ok(input.fill_buf().map_err(unreadable)?.starts_with(b"Y"))
 }
 
 fn decode(mut input: Input) -> Result<Still, Error> {

@@ -5,7 +5,7 @@ mod job;
 mod output;
 mod progress;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::value_parser;
@@ -28,11 +28,20 @@ pub(crate) struct Files {
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// Its extension gives the format; `-` writes Y4M to standard output
-    #[arg(value_name = "OUT")]
-    output: PathBuf,
+    #[arg(value_name = "OUT", required_unless_present = "write_launch")]
+    output: Option<PathBuf>,
+    /// Filter nothing, and write the files with which `clinic tune` tunes this filter for input like IN
+    #[arg(long, value_name = "FOLDER", conflicts_with = "output")]
+    write_launch: Option<PathBuf>,
     /// Show no progress
     #[arg(short, long)]
     quiet: bool,
+}
+
+impl Files {
+    fn output(&self) -> &Path {
+        self.output.as_ref().or(self.write_launch.as_ref()).expect("the parser requires one")
+    }
 }
 
 #[derive(clap::Args)]

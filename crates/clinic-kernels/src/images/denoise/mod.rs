@@ -5,12 +5,12 @@ mod tiling;
 
 use std::ops::Range;
 
-use clinic_runtime::{Argument, Buffer, Context, Event, Kernel, Kind, Queue};
+use clinic_runtime::{Argument, Buffer, Context, Device, Event, Kind, Queue};
 
 pub use self::settings::{Channels, Settings, Weighting};
-use self::tiling::Tiling;
-use super::filter::{DeviceFrame, Kernels, Plan, build};
-use super::{Color, Error, Filter, Format};
+use super::filter::{DeviceFrame, Kernels, Plan};
+use super::tunable::{Built, Tunable, noise};
+use super::{Color, Error, Filter, Format, Launch, Tuning};
 
 /// A launch compares at most this many pairs of pixels, so that progress can be shown, and a GPU
 /// that also drives a screen is not reset for taking too long.
@@ -43,8 +43,8 @@ struct Passes(Vec<Pass>);
 
 /// Filters the planes that share a distance.
 struct Pass {
-    kernel: Kernel,
-    tiling: Tiling,
+    tunable: Tunable,
+    built: Built,
     settings: Settings,
     format: Format,
     planes: Range<usize>,
@@ -79,6 +79,14 @@ impl Kernels for Passes {
         }
         Ok(launches)
     }
+
+    fn tunings(&self) -> Vec<Tuning> {
+        self.0.iter().filter_map(|pass| pass.built.tuning.clone()).collect()
+    }
+
+    fn launch_files(&self, device: &Device) -> Vec<Launch> {
+        self.0.iter().map(|pass| pass.launch_file(device)).collect()
+    }
 }
 
 fn ring_length(settings: &Settings) -> usize {
@@ -92,7 +100,7 @@ impl Pass {
         settings: &Settings,
         planes: Range<usize>,
     ) -> Result<Self, Error> {
-        let tiling = Tiling::choose(context.device(), settings, planes.len());
+        let (source, shapes) = tiling::choose(context.device(), settings, planes.len());
         let squarings = match settings.weighting {
             Weighting::Exponential => -1,
             Weighting::Linear => 0,
@@ -101,28 +109,63 @@ impl Pass {
         };
         let is_relative = settings.weighting == Weighting::Exponential && settings.own_share == 0.0;
         let options = format!(
-            "-cl-denorms-are-zero -D CHANNELS={} -D HAS_GUIDE={} -D PATCH_RADIUS={} -D SQUARINGS={squarings} -D IS_RELATIVE={} {}",
+            "-cl-denorms-are-zero -D CHANNELS={} -D HAS_GUIDE={} -D PATCH_RADIUS={} -D SQUARINGS={squarings} -D IS_RELATIVE={}",
             planes.len(),
             u8::from(settings.is_guided),
             settings.patch_radius,
             u8::from(is_relative),
-            tiling.options,
         );
         let ring = || context.buffer(ring_length(settings) * format.span(planes.clone()).len());
         let (values, guides) = (ring()?, settings.is_guided.then(ring).transpose()?);
-        let source = tiling.source.replace("#include \"means.cl\"", include_str!("means.cl"));
-        let kernel = build(context, "denoise", &source, &format, &options)?;
-        Ok(Self { kernel, tiling, settings: *settings, format, planes, values, guides })
+        let source = source.replace("#include \"means.cl\"", include_str!("means.cl"));
+        let tunable = Tunable::new("denoise", &source, &format, &options, shapes);
+        Ok(Self {
+            built: tunable.build(context)?,
+            tunable,
+            settings: *settings,
+            format,
+            planes,
+            values,
+            guides,
+        })
     }
 
     /// What makes x of the kernel's sum of squares.
-    fn scale(&self) -> f32 {
+    fn scale(&self, strength: f64) -> f32 {
         let factor =
             if self.format.color == Color::Rgb { 1.0 } else { 3.0 / self.planes.len() as f64 };
         let patch = f64::from(2 * self.settings.patch_radius + 1);
-        let unit = self.format.depth.white() / 255.0 * self.settings.strength * patch;
+        let unit = self.format.depth.white() / 255.0 * strength * patch;
         // Infinity would make NaN of a distance of 0.
         (factor / (3.0 * unit * unit)).min(1e38) as f32
+    }
+
+    /// The rows for one launch that searches so many frames.
+    fn band(&self, device: &Device, frames: usize) -> usize {
+        let offsets = (2 * usize::from(self.settings.search_radius) + 1).pow(2);
+        let pairs_in_row = self.format.plane_size(self.planes.start)[0] * offsets * frames;
+        if device.kind == Kind::Cpu { PAIRS_ON_CPU } else { PAIRS_ON_GPU }.div_ceil(pairs_in_row)
+    }
+
+    /// One band of the middle frame.
+    fn launch_file(&self, device: &Device) -> Launch {
+        /// Gives the noise weights far from 0 and 1, so that a wrong sum shows.
+        const STRENGTH: f64 = 24.0;
+        let Settings { frame_radius, search_radius, own_share, is_guided, .. } = self.settings;
+        let (ring, [width, height]) =
+            (ring_length(&self.settings), self.format.plane_size(self.planes.start));
+        let height = height.min(self.band(device, ring));
+        let (count, scale) = (self.planes.len() * width * height, self.scale(STRENGTH));
+        let values = noise(self.format.depth, ring * count, 1);
+        let guides =
+            if is_guided { &noise(self.format.depth, ring * count, 2) } else { "\"values\"" };
+        let arguments = format!(
+            "values = {values}\nguides = {guides}\nframes = [{ring}, 0, {ring}, {frame_radius}]\n\
+             results = {{ count = {count} }}\nfirst_result = 0\ntop = 0\nradius = {search_radius}\n\
+             scale = {scale:?}\nown_share = {own_share:?}\n"
+        );
+        let name = if self.planes.start == 0 { "denoise" } else { "denoise-chroma" };
+        self.tunable.launch(name.to_owned(), [width, height], &arguments)
     }
 
     fn launch(
@@ -132,24 +175,21 @@ impl Pass {
         window: &Range<usize>,
         result: &Buffer<u8>,
     ) -> Result<Vec<Event>, Error> {
-        let Self { settings, format, tiling, .. } = self;
+        let Self { settings, format, built, .. } = self;
         let ring = ring_length(settings);
         let frames =
             [ring, window.start % ring, window.len(), index - window.start].map(|n| n as i32);
         let first_result = (format.span(self.planes.clone()).start / format.depth.bytes()) as u32;
         let [width, height] = format.plane_size(self.planes.start);
         let size = [width as i32, height as i32];
-        let (radius, scale) = (i32::from(settings.search_radius), self.scale());
+        let (radius, scale) = (i32::from(settings.search_radius), self.scale(settings.strength));
         let own_share = settings.own_share as f32;
 
-        let [columns, rows] = tiling.tile;
-        let pairs_in_row = width * (2 * radius as usize + 1).pow(2) * window.len();
-        let is_cpu = queue.context().device().kind == Kind::Cpu;
-        let band = if is_cpu { PAIRS_ON_CPU } else { PAIRS_ON_GPU }.div_ceil(pairs_in_row);
-        let band = band.next_multiple_of(rows);
+        let [columns, rows] = built.tile;
+        let band = self.band(queue.context().device(), window.len()).next_multiple_of(rows);
         let launch_band = |top: usize| {
             let global =
-                [width.div_ceil(columns) * tiling.group, band.min(height - top).div_ceil(rows)];
+                [width.div_ceil(columns) * built.group, band.min(height - top).div_ceil(rows)];
             let top = top as i32;
             let arguments = [
                 Argument::buffer(&self.values),
@@ -163,7 +203,7 @@ impl Pass {
                 Argument::value(&scale),
                 Argument::value(&own_share),
             ];
-            Ok(queue.launch(&self.kernel, &global, &[tiling.group, 1], &arguments)?)
+            Ok(queue.launch(&built.kernel, &global, &[built.group, 1], &arguments)?)
         };
         (0..height).step_by(band).map(launch_band).collect()
     }

@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use clinic_runtime::{Argument, Context, Event, Kernel, Queue};
+use clinic_runtime::{Argument, Context, Device, Event, Queue};
 
-use super::filter::{DeviceFrame, Kernels, Plan, build};
-use super::{Color, Error, Filter, Format};
+use super::filter::{DeviceFrame, Kernels, Plan};
+use super::tunable::{Built, Shapes, Tunable, noise};
+use super::{Color, Error, Filter, Format, Launch, Tuning};
 
 /// For each work-item.
 const ROWS: usize = 4;
 const GROUP: usize = 128;
 
 struct Edges {
-    kernel: Kernel,
-    size: [usize; 2],
-    /// For each work-item.
-    columns: usize,
+    tunable: Tunable,
+    built: Built,
+    format: Format,
 }
 
 impl Filter {
@@ -32,13 +32,33 @@ impl Filter {
             reach: 0,
             is_guided: false,
         };
-        // Vectors must be aligned, in every row.
-        let columns = 1 << format.width.trailing_zeros().min(2);
-        let options = format!("-D COLUMNS={columns} -D ROWS={ROWS}");
-        let kernel = build(context, "edges", include_str!("edges.cl"), &format, &options)?;
-        let kernels = Box::new(Edges { kernel, size: format.plane_size(0), columns });
+        let tunable = Tunable::new(
+            "edges",
+            include_str!("edges.cl"),
+            &format,
+            "",
+            shapes(&format, context.device()),
+        );
+        let kernels = Box::new(Edges { built: tunable.build(context)?, tunable, format });
         Ok(Self { queue: context.queue()?, plan, kernels })
     }
+}
+
+/// With the usual one.
+fn shapes(format: &Format, device: &Device) -> (Shapes, Vec<usize>) {
+    let (width, largest) = (format.width, device.limits.group_size);
+    let shapes = Shapes {
+        macros: vec![
+            ("COLUMNS", vec![1, 2, 4, 8, 16]),
+            ("ROWS", vec![1, 2, 3, 4, 6, 8]),
+            ("GROUP", vec![16, 32, 64, 128, 256]),
+        ],
+        // Vectors must be aligned, in every row.
+        constraints: vec![format!("{width} % COLUMNS == 0"), format!("GROUP <= {largest}")],
+        group: "GROUP".to_owned(),
+        tile: ["GROUP * COLUMNS", "ROWS"].map(String::from),
+    };
+    (shapes, vec![1 << width.trailing_zeros().min(2), ROWS, GROUP.min(largest)])
 }
 
 fn remove_color(format: &Format, frame: &mut [u8]) {
@@ -68,14 +88,27 @@ impl Kernels for Edges {
         _: Range<usize>,
         frame: &DeviceFrame,
     ) -> Result<Vec<Event>, Error> {
-        let ([width, height], size) = (self.size, self.size.map(|side| side as i32));
-        let group = GROUP.min(self.kernel.group_size());
-        let global = [(width / self.columns).next_multiple_of(group), height.div_ceil(ROWS)];
+        let (Format { width, height, .. }, Built { kernel, group, tile, .. }) =
+            (self.format, &self.built);
+        let (size, columns) = ([width as i32, height as i32], tile[0] / group);
+        let group = kernel.group_size().min(*group);
+        let global = [(width / columns).next_multiple_of(group), height.div_ceil(tile[1])];
         let arguments = [
             Argument::buffer(&frame.values),
             Argument::buffer(&frame.result),
             Argument::value(&size),
         ];
-        Ok(vec![queue.launch(&self.kernel, &global, &[group, 1], &arguments)?])
+        Ok(vec![queue.launch(kernel, &global, &[group, 1], &arguments)?])
+    }
+
+    fn tunings(&self) -> Vec<Tuning> {
+        Vec::from_iter(self.built.tuning.clone())
+    }
+
+    fn launch_files(&self, _: &Device) -> Vec<Launch> {
+        let Format { width, height, color, depth, .. } = self.format;
+        let picture = noise(depth, width * height * if color == Color::Rgb { 3 } else { 1 }, 1);
+        let arguments = format!("picture = {picture}\nresult = {{ count = {} }}\n", width * height);
+        vec![self.tunable.launch("edges".to_owned(), [width, height], &arguments)]
     }
 }
