@@ -4,7 +4,9 @@ mod amd;
 mod check;
 mod layer;
 mod sanitize;
+mod search;
 mod sub_groups;
+mod verdicts;
 mod workloads;
 
 use anyhow::Context;
@@ -28,6 +30,10 @@ pub(crate) enum Benchmark {
     SubGroups(OnDevice),
     /// Six kinds of kernel under the sanitizer, beside the bare driver and Oclgrind
     Sanitize(sanitize::Arguments),
+    /// The search of `clinic tune` beside a random one, replayed on the times of an exhaustive run
+    Search(search::Arguments),
+    /// How often `clinic compare` calls a version faster or slower
+    Verdicts(verdicts::Arguments),
 }
 
 #[derive(clap::Args)]
@@ -43,6 +49,8 @@ pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
     match benchmark {
         Benchmark::Check { every } => check::beside_clang(every),
         Benchmark::Sanitize(arguments) => sanitize::run(&arguments),
+        Benchmark::Search(arguments) => search::replay(&arguments),
+        Benchmark::Verdicts(arguments) => verdicts::count(&arguments),
         Benchmark::SubGroups(on) => sub_groups::compare(&on),
         Benchmark::Scaling => check::scaling(),
         Benchmark::Layer(on) if on.inside => layer::application(&on),
