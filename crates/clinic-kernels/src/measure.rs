@@ -1,4 +1,4 @@
-//! What the benchmarks share.
+//! What the benchmarks share. It is public only for the `clinic-kernels` command.
 
 use std::time::Duration;
 

@@ -111,7 +111,7 @@ impl<'a> Rewriter<'a> {
             ),
             (
                 has_tallies,
-                "__local uint __clinic_tallies[3]; __clinic_begin_tallies(__clinic, __clinic_tallies);",
+                "__local uint __clinic_tallies[2]; __clinic_begin_tallies(__clinic, __clinic_tallies);",
             ),
         ];
         parts.into_iter().filter_map(|(is_needed, part)| is_needed.then_some(part)).collect()

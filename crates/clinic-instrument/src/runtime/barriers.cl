@@ -4,23 +4,23 @@
 __clinic_hot void __clinic_begin_tallies(__clinic_state *state, __local uint *tallies)
 {
     state->tallies = tallies;
-    state->round = 0;
-    if (__clinic_is_leader())
-        tallies[0] = tallies[1] = 0;
+    state->turn = state->latest_tally = state->earlier_tally = 0;
+    tallies[0] = tallies[1] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-// How many of the group's work-items are not idle. With three counters in turn, one barrier does.
+// How many of the group's work-items are not idle. With two counters in turn, one barrier does.
+// They only rise, since PoCL may lose a branch to clear one that lies between a barrier and a loop's exit.
 __clinic_hot uint __clinic_tally(__clinic_state *state)
 {
-    uint round = state->round;
-    if (!state->idle)
-        atomic_inc(state->tallies + round);
+    volatile __local uint *counter = state->tallies + state->turn;
+    state->turn ^= 1;
+    atomic_add(counter, (uint)!state->idle);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    if (__clinic_is_leader())
-        state->tallies[round == 0 ? 2 : round - 1] = 0;
-    state->round = round == 2 ? 0 : round + 1;
-    return ((volatile __local uint *)state->tallies)[round];
+    uint before = state->earlier_tally;
+    state->earlier_tally = state->latest_tally;
+    state->latest_tally = *counter;
+    return state->latest_tally - before;
 }
 
 __clinic_hot void __clinic_barrier(__clinic_state *state, uint site, uint fences)

@@ -13,7 +13,8 @@
 
 #ifdef POCL_DEVICE_ADDRESS_BITS
 // PoCL moves a kernel's local variables only where the kernel itself names them. So the optimiser
-// must not fold their addresses into a function that it then does not inline.
+// must not fold their addresses into a function that it then does not inline. Nor may it
+// reshape the way to a barrier by what it knows of the masks.
 #define __clinic_opaque volatile
 // Its library lacks this one form of the function.
 #define __clinic_buffer_width(image) get_image_width(__builtin_astype(image, read_only image1d_t))
@@ -56,10 +57,10 @@ typedef struct {
     ulong slab;
     uint item, group_shift, global_epoch, local_epoch;
 #endif
-    __local uint *tallies;
-    uint round;
+    volatile __local uint *tallies;
+    uint __clinic_opaque turn, earlier_tally, latest_tally;
     // Not 0 while the work-item only keeps the others company. It names the place to resume at.
-    uint idle;
+    uint __clinic_opaque idle;
 } __clinic_state;
 
 __clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object)

@@ -21,6 +21,7 @@ use self::stages::{Job, LANES, Stages};
 pub use self::target::Target;
 use crate::batches::{Room, flatten};
 
+/// The result of a hash.
 pub type Digest = [u8; 32];
 
 /// The device memory that each hash needs while it runs.
@@ -30,6 +31,7 @@ pub const STEPS: u32 = 1 << 19;
 
 const NONCE: Range<usize> = 39..43;
 
+/// Why inputs were not hashed.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(
@@ -51,6 +53,7 @@ pub struct Hasher {
 }
 
 impl Hasher {
+    /// Builds the kernels. The scratchpads may take 7/8 of the device's memory.
     pub fn new(context: &Context) -> Result<Self, Error> {
         Self::with_memory(context, u64::MAX)
     }
@@ -72,6 +75,7 @@ impl Hasher {
         self.lanes.iter().map(|(pads, _)| pads.limit).collect()
     }
 
+    /// The digests of all the inputs, in order.
     pub fn hash(
         &mut self,
         inputs: impl IntoIterator<Item: AsRef<[u8]>>,

@@ -10,6 +10,7 @@ use crate::batches::{Room, flatten};
 /// A GPU takes this many headers in each launch, so that few of its cores idle at a launch's end.
 const GPU_BATCH: usize = 16;
 
+/// Why headers were not solved.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("too little device memory: a header needs {} MiB, and {} MiB may be used", .needed.div_ceil(1 << 20), .available >> 20)]
@@ -28,6 +29,7 @@ pub struct Solver {
 }
 
 impl Solver {
+    /// Builds the kernels. The tables may take 7/8 of the device's memory.
     pub fn new(context: &Context) -> Result<Self, Error> {
         Self::with_memory(context, u64::MAX)
     }

@@ -8,6 +8,7 @@ use super::Error;
 /// The kernels count the samples of a plane, and of the planes before it, in 32 bits.
 const MOST_PIXELS: usize = 1 << 30;
 
+/// What the planes of a picture hold, apart from alpha.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Color {
     Gray,
@@ -16,6 +17,7 @@ pub enum Color {
     Yuv([u8; 2]),
 }
 
+/// What a sample is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Depth {
     /// From 0 to this peak, in one byte if it fits and otherwise in two.
@@ -62,6 +64,7 @@ impl Depth {
     }
 }
 
+/// The size and the layout of a picture.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Format {
     pub width: usize,
@@ -154,6 +157,7 @@ pub struct Picture {
 }
 
 impl Picture {
+    /// Fails unless there are [`Format::bytes`] bytes.
     pub fn new(format: Format, bytes: Vec<u8>) -> Result<Self, Error> {
         let (wanted, given) = (format.checked()?.bytes(), bytes.len());
         if given != wanted {

@@ -28,6 +28,18 @@ impl Filter {
     /// Filters `video` into `output`, with the same header, and returns the number of frames.
     /// `progress` is told how many are done. If the input breaks off, its whole frames are written
     /// before the error is returned.
+    ///
+    /// ```no_run
+    /// use std::{fs::File, io::BufReader};
+    ///
+    /// use clinic_kernels::images::{Filter, Video};
+    /// use clinic_kernels::runtime::Context;
+    ///
+    /// let video = Video::open(BufReader::new(File::open("in.y4m")?))?;
+    /// let filter = Filter::edges(&Context::open(None)?, video.format())?;
+    /// filter.stream(video, None, File::create("edges.y4m")?, |_| {})?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn stream<R: BufRead + Send>(
         &self,
         video: Video<R>,

@@ -18,6 +18,7 @@ pub struct Video<R> {
 }
 
 impl<R: BufRead> Video<R> {
+    /// Reads the header, and no further.
     pub fn open(mut reader: R) -> Result<Self, Error> {
         let header = read_line(&mut reader)?;
         let text = String::from_utf8_lossy(&header);

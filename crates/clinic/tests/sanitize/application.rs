@@ -14,7 +14,7 @@ use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_program};
 
 use crate::harness::assert_has;
 use crate::host::{Host, exported};
-use crate::sanitized::{ALL, APPLICATION, results, run};
+use crate::sanitized::{ALL, APPLICATION, in_turn, results, run};
 use crate::threads::{self, Tally};
 
 const FROM_SHIFTED: [u32; 8] = [u32::MAX, 1, 1, 1, 1, 1, 1, 1];
@@ -44,7 +44,7 @@ fn pass(kernel: &Kernel, buffer: &Buffer<u32>) {
 
 #[test]
 fn queries_errors_and_binaries_are_the_plain_programs() {
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let program = host.application();
         let kernel = Kernel::create(&program, "shifted").unwrap();
@@ -70,7 +70,7 @@ fn queries_errors_and_binaries_are_the_plain_programs() {
 
 #[test]
 fn events_keep_their_meaning_on_an_out_of_order_queue() {
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
         let queues =
@@ -102,7 +102,7 @@ fn events_keep_their_meaning_on_an_out_of_order_queue() {
 #[test]
 fn threads_and_clones_keep_their_own_arguments() {
     type Clone = extern "C" fn(*mut std::ffi::c_void, *mut i32) -> *mut std::ffi::c_void;
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let kernel = host.kernel("shifted");
         std::thread::scope(|scope| {
@@ -130,7 +130,7 @@ fn threads_and_clones_keep_their_own_arguments() {
 
 #[test]
 fn what_one_size_of_group_proves_is_checked_for_another() {
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let kernel = host.kernel("tiled");
         let (queue, buffer) =
@@ -151,7 +151,7 @@ fn what_one_size_of_group_proves_is_checked_for_another() {
 
 #[test]
 fn a_large_group_can_still_be_launched() {
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let kernel = host.kernel("hungry");
         let (queue, buffer) =
@@ -211,7 +211,7 @@ fn bounds_pass_between_linked_units() {
 
 #[test]
 fn bounds_pass_to_a_kernel_that_another_calls() {
-    let outcome = run(ALL, || assert_eq!(results("calling"), FROM_SHIFTED));
+    let outcome = in_turn(|| assert_eq!(results("calling"), FROM_SHIFTED));
     outcome.assert_summary([1, 1, 0]);
     assert_eq!(outcome.with_code("out-of-bounds")[0]["object"], "out");
 }
@@ -221,7 +221,7 @@ fn a_shared_virtual_pointer_has_the_bounds_of_its_allocation() {
     use std::ffi::c_void;
     type Allocate = extern "C" fn(*mut c_void, u64, usize, u32) -> *mut u32;
     type Pass = extern "C" fn(*mut c_void, u32, *mut u32) -> i32;
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let kernel = host.kernel("backwards");
         let memory =
@@ -245,23 +245,19 @@ fn the_device_decides_the_macros_and_the_pragmas_stand() {
         host.launch(&host.kernel("unfused"), 1, &mut [&mut out]);
         assert_eq!(out, [2]);
     };
-    run(ALL, launch).assert_summary([0, 1, 0]);
+    in_turn(launch).assert_summary([0, 1, 0]);
 }
 
 /// The bytes are fetched by a function that is always given the same address.
 #[test]
 fn a_misaligned_read_of_a_local_array_is_carried_out() {
-    let outcome = run(ALL, || {
-        let (host, mut out) = (Host::new(), [0u32; 8]);
-        host.launch_as(&host.kernel("in_local_bytes"), &[8], Some(&[8]), &mut [&mut out]);
-        assert_eq!(out, [0x01040302; 8]);
-    });
+    let outcome = in_turn(|| assert_eq!(results("in_local_bytes"), [0x01040302; 8]));
     outcome.assert_summary([1, 1, 0]);
 }
 
 #[test]
 fn an_image_that_is_made_of_a_buffer_has_its_width() {
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let (kernel, texels) = (host.kernel("texels"), words(&host, 8));
         let format = cl_image_format {
@@ -301,7 +297,7 @@ fn sixteen_threads_build_launch_and_release_and_no_fault_is_lost() {
 /// As a search through nonces does. A log for each launch would take 64 MiB.
 #[test]
 fn logs_do_not_pile_up_in_an_application_that_only_polls() {
-    let outcome = run(ALL, || {
+    let outcome = in_turn(|| {
         let host = Host::new();
         let (kernel, buffer) = (host.kernel("shifted"), words(&host, 1));
         let queue = CommandQueue::create_default(&host.context, 0).unwrap();

@@ -4,7 +4,7 @@ use opencl3::kernel::Kernel;
 
 use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::{FROM_AMD, Host};
-use crate::sanitized::{ALL, MEMORY, results, run};
+use crate::sanitized::{ALL, MEMORY, in_turn, results, run};
 
 const TWO_FAULTS: &str = "#define NEXT(array) array[i + 1]
 kernel void k(global uint *out) {
@@ -99,21 +99,21 @@ fn a_repaired_program_in_the_oldest_language_is_checked_at_its_own_lines() {
 
 #[test]
 fn what_cannot_be_checked_runs_as_it_is() {
-    let outcome = run(ALL, || assert_eq!(results("opaque"), [1; 8]));
+    let outcome = in_turn(|| assert_eq!(results("opaque"), [1; 8]));
     outcome.assert_summary([0, 0, 1]);
     assert_has(&outcome.stderr, "a function of the compiler's own, at <source>:74");
 }
 
 #[test]
 fn a_check_that_is_left_out_is_named() {
-    let outcome = run(ALL, || assert_eq!(results("jumping_back"), [2; 8]));
+    let outcome = in_turn(|| assert_eq!(results("jumping_back"), [2; 8]));
     outcome.assert_summary([0, 1, 0]);
     assert_has(&outcome.stderr, "checked in part: divergent barriers are not looked for");
 }
 
 #[test]
 fn what_a_lock_or_a_ticket_guards_is_no_fault() {
-    let outcome = run(ALL, || assert_eq!((results("locked")[1], results("ticketed")[6]), (7, 10)));
+    let outcome = in_turn(|| assert_eq!((results("locked")[1], results("ticketed")[6]), (7, 10)));
     outcome.assert_summary([0, 2, 0]);
     assert_has(&outcome.stderr, "update at <source>:91 is a race unless the atomic at <source>:90");
 }

@@ -1,6 +1,7 @@
 //! Running a test as an application under the sanitizer, and reading what that says.
 
 use std::process::Command;
+use std::sync::Mutex;
 
 use opencl3::kernel::Kernel;
 use opencl3::program::Program;
@@ -34,6 +35,13 @@ pub(crate) const MEMORY: &[&str] = &["--sanitize", "--format=json"];
 pub(crate) const ALL: &[&str] = &["--sanitize=all", "--format=json"];
 
 pub(crate) const APPLICATION: &str = include_str!("cases/application.cl");
+
+/// For the tests of [`APPLICATION`]. Two at once would both miss the driver's cache.
+pub(crate) fn in_turn(body: impl FnOnce()) -> Outcome {
+    static TURN: Mutex<()> = Mutex::new(());
+    let _turn = TURN.lock();
+    run(ALL, body)
+}
 
 impl Host {
     /// With a macro whose name the checks use too.

@@ -64,7 +64,7 @@ kernel void texels(global uint *out, read_only image1d_buffer_t line)
 kernel void in_local_bytes(global uint *out)
 {
     local uint words[8];
-    words[get_local_id(0)] = 0x04030201;
+    words[0] = words[1] = 0x04030201;
     barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = *(local uint *)((local uchar *)words + 1);
 }

@@ -111,7 +111,7 @@ kernel void meetings(global uint *out, global uint *a, local uint *l)
 {
     local uint is_busy;
     int own = get_local_id(0);
-    uint value = own, total = total_of(l, a[own] & 3);
+    uint value = own, total = a[own] & 3;
     for (;;) {
         if (own == 0)
             is_busy = 0;
@@ -125,14 +125,44 @@ kernel void meetings(global uint *out, global uint *a, local uint *l)
     }
     if (own < 8 && total == 0)
         barrier(CLK_LOCAL_MEM_FENCE);
-    switch (a[0] & 3) {
-    default:
-        total += 1000;
-        break;
-    case 0:
-        total += total_of(l, 1) > 3 ? own : a[own];
-    }
     out[get_global_id(0)] = total;
+}
+
+uint mirrored(local uint *l, uint value)
+{
+    l[get_local_id(0)] = value;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    value = l[63 - get_local_id(0)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return value;
+}
+
+kernel void meetings_in_a_switch(global uint *out, global uint *a, local uint *l)
+{
+    local uint rounds;
+    int own = get_local_id(0);
+    uint value = own, way = a[get_group_id(0) + 1] >> 2 & 7;
+    if (own == 0)
+        rounds = way + 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int outer = 0; outer < (rounds & 1) + 2; outer++) {
+        for (int inner = 0; inner < 1 + (rounds & 3); inner++) {
+            switch (way & 3) {
+            case 0:
+                way += 1;
+            case 1:
+                value += mirrored(l, value);
+                break;
+            default:
+                way += 1;
+            }
+            if (own >= inner)
+                continue;
+            value++;
+        }
+        value += mirrored(l, value) > 99 ? own : 1;
+    }
+    out[get_global_id(0)] = value;
 }
 
 typedef struct {
