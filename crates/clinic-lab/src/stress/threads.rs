@@ -25,7 +25,7 @@ struct Shared {
     queue: CommandQueue,
     program: Program,
     /// The options of each program, and what it adds.
-    variants: Vec<(String, u32)>,
+    variants: [(String, u32); 2],
     launches: AtomicU64,
     builds: AtomicU64,
 }
@@ -54,7 +54,7 @@ impl Tally {
 pub(crate) fn run(device: Device, time: Duration, has_repairs: bool) -> opencl3::Result<()> {
     alarm((time + PATIENCE).as_secs() as u32);
     let repair = if has_repairs { "-D NEEDS_REPAIR" } else { "" };
-    let variants = vec![("-D ADDED=1".to_owned(), 1), (format!("-D ADDED=3 {repair}"), 3)];
+    let variants = [("-D ADDED=1".to_owned(), 1), (format!("-D ADDED=3 {repair}"), 3)];
     let context = Context::from_device(&device)?;
     let (queue, program) =
         (CommandQueue::create_default(&context, 0)?, build(&context, &variants[0].0)?);
@@ -106,7 +106,8 @@ impl Shared {
         let own_context = is_apart.then(|| Context::from_device(&self.device)).transpose()?;
         let context = own_context.as_ref().unwrap_or(&self.context);
         let (kernel, added) = if is_apart || random.u8(..4) == 0 {
-            let (options, added) = &self.variants[random.usize(..self.variants.len())];
+            // A repair follows a refusal, which no cache keeps and which would take all the time.
+            let (options, added) = &self.variants[usize::from(!is_apart && random.u8(..16) == 0)];
             self.builds.fetch_add(1, Relaxed);
             // The kernel outlives the application's hold on its program.
             (Kernel::create(&build(context, options)?, "advance")?, *added)
