@@ -151,7 +151,9 @@ fn a_closed_pipe_ends_the_work_quietly() {
     build_edges(frames(1, 0)[0].format());
     let invalid = format!("equihash verify --header {:0280} --solution {:02688}", 0, 0);
     for (arguments, status) in [("edges in.y4m -", 0), ("bench copy", 0), (&invalid, 1)] {
-        let output = folder.command(arguments).stdout(io::pipe().unwrap().1).output().unwrap();
+        let (reader, writer) = io::pipe().unwrap();
+        drop(reader);
+        let output = folder.command(arguments).stdout(writer).output().unwrap();
         assert_eq!((output.status.code(), &output.stderr[..]), (Some(status), &b""[..]));
     }
 }

@@ -39,7 +39,7 @@ fn modes() -> Vec<(Color, Depth, Settings)> {
         (YUV_444, Depth::SIXTEEN, settings([0, 1, 2], Exponential, 0.0, Channels::Yuv)),
         (Color::Gray, Depth::SIXTEEN, settings([0, 4, 8], Linear, 1.0, Channels::Y)),
         (Color::Rgb, Depth::EIGHT, guided(settings([1, 1, 3], Linear, 0.0, Channels::Auto))),
-        (YUV_420, Depth::EIGHT, settings([1, 9, 1], Exponential, 1.0, Channels::YAndUv)),
+        (YUV_420, Depth::EIGHT, settings([1, 6, 1], Exponential, 1.0, Channels::YAndUv)),
     ]
 }
 

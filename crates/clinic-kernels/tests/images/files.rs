@@ -87,7 +87,6 @@ fn pictures_are_read_as_other_programs_save_them() {
         ("palette.png", &[0, 1, 2], 0.0),
         ("palette.tif", &[0, 1, 2], 0.0),
         ("progressive.jpg", &[0, 1, 2], 3.0),
-        ("ycbcr_420.tif", &[0, 1, 2], 10.0),
         ("ycbcr_jpeg.tif", &[0, 1, 2], 4.0),
     ] {
         let path = format!("{}/tests/images/saved/{name}", env!("CARGO_MANIFEST_DIR"));
@@ -102,6 +101,16 @@ fn pictures_are_read_as_other_programs_save_them() {
             }
         }
     }
+}
+
+/// ffmpeg saved the TIFF from noise of an odd size, and libtiff read it for the PPM.
+#[test]
+fn subsampled_chroma_is_read_as_libtiff_reads_it() {
+    let files = [&include_bytes!("saved/ycbcr_420.tif")[..], include_bytes!("saved/ycbcr_420.ppm")];
+    let [found, expected] = files.map(|file| Still::decode(file).unwrap().picture);
+    assert_eq!(found.format(), expected.format());
+    // libtiff truncates where it should round.
+    assert!(found.bytes().iter().zip(expected.bytes()).all(|(a, b)| a.abs_diff(*b) <= 3));
 }
 
 /// Three by two, and how each of Exif's orientations shows that.
