@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 
-use clinic_launch::{Array, DataType, Difference, LaunchFile, Memory, Plan, Tolerance};
+use clinic_launch::{
+    Array, DataType, Difference, LaunchFile, Memory, Mismatch, Number, Plan, Tolerance,
+};
 use clinic_sema::types::Scalar;
 use serde::{Deserialize, Serialize};
 
@@ -261,9 +263,24 @@ fn has_same_elements(a: &Array, b: &Array) -> bool {
     sum(a) == sum(b)
 }
 
+impl Discrepancy {
+    /// For floats that are so close that rounding may be the cause.
+    pub fn advice(&self) -> Option<&'static str> {
+        let Mismatch { found: Number::Float(found), expected: Number::Float(expected), .. } =
+            self.difference.worst
+        else {
+            return None;
+        };
+        ((found - expected).abs() < 1e-3 * expected.abs().max(1.0)).then_some(
+            "if that is only rounding, allow it with `--tolerance`, `--absolute` or `--ulps`",
+        )
+    }
+}
+
 impl std::fmt::Display for Discrepancy {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
         let (buffer, Difference { count, total, first, .. }) = (&self.buffer, &*self.difference);
-        write!(formatter, "{buffer}{first}; {count} of {total} values differ")
+        write!(formatter, "{buffer}{first}; {count} of {total} values differ")?;
+        self.advice().map_or(Ok(()), |advice| write!(formatter, "; {advice}"))
     }
 }

@@ -88,8 +88,10 @@ fn print(printer: Printer, comparison: &Comparison) -> io::Result<bool> {
         discrepancies.iter().map(|discrepancy| (unstable(name, discrepancy), discrepancy))
     });
     let differing = comparison.verdicts.iter().filter_map(|verdict| verdict.as_ref().err());
-    let differing =
-        differing.map(|it| (detailed(error(RESULTS_DIFFER, "B differs from A"), it), it));
+    let differing = differing.map(|discrepancy| {
+        let report = detailed(error(RESULTS_DIFFER, "B differs from A"), discrepancy);
+        (Report { help: discrepancy.advice().map(String::from), ..report }, discrepancy)
+    });
     let errors = Vec::from_iter(unexpected.chain(unsteady).chain(differing));
 
     for (report, discrepancy) in &errors {
@@ -133,7 +135,7 @@ fn speed(timing: &Timing, is_right: bool) -> String {
         }
     };
     let [a, b] = [timing.baseline_seconds, timing.seconds];
-    let but = if is_right { "" } else { " (but see the errors)" };
+    let but = if is_right || timing.speed() != Speed::Faster { "" } else { ", but see the errors" };
     let tiny = if a.max(b) < TINY {
         "\nSo short a time is mostly that of starting a kernel. Give it more work."
     } else {
