@@ -83,8 +83,12 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     let mut differences = 0;
     for (name, lines) in arguments.choice.applications()? {
         let (mut successes, mut different, mut explained, mut totals) = (0, 0, 0, [0; 3]);
-        let comparisons =
-            tools::in_parallel(&lines, || (), |(), line| both_ways(line, flag.as_deref()));
+        let comparisons = clinic_project::in_parallel(
+            &lines,
+            None,
+            || (),
+            |(), line| both_ways(line, flag.as_deref()),
+        );
         for (line, comparison) in lines.iter().zip(comparisons) {
             let Comparison { has_succeeded, mut is_different, reports } = comparison?;
             successes += usize::from(has_succeeded);

@@ -43,8 +43,12 @@ pub(crate) fn compare(corpora: &[Corpus], flags: &[String]) -> anyhow::Result<()
             .iter()
             .filter(|(_, case)| has_new_header || changed.iter().any(|name| case.path == **name))
             .collect();
-        let verdicts =
-            tools::in_parallel(&touched, || (), |(), (fixed, case)| harm(case, fixed, flags));
+        let verdicts = clinic_project::in_parallel(
+            &touched,
+            None,
+            || (),
+            |(), (fixed, case)| harm(case, fixed, flags),
+        );
         let mut own = 0;
         for ((_, case), verdict) in touched.iter().zip(verdicts) {
             if let Some(harm) = verdict? {

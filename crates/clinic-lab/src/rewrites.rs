@@ -19,9 +19,12 @@ pub(crate) fn compile(corpora: &[Corpus]) -> anyhow::Result<()> {
         let step = if matches!(corpus, Corpus::Hashcat) { HASHCAT_STEP } else { 1 };
         let cases: Vec<_> = corpus.cases()?.into_iter().step_by(step).collect();
         let (mut programs, mut sites) = (0, 0);
-        for (case, outcome) in
-            cases.iter().zip(tools::in_parallel(&cases, || Workspace::new(Disk), rewrite))
-        {
+        for (case, outcome) in cases.iter().zip(clinic_project::in_parallel(
+            &cases,
+            None,
+            || Workspace::new(Disk),
+            rewrite,
+        )) {
             match outcome {
                 Ok(found) => {
                     (programs, sites) =

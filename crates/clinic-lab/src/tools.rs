@@ -1,8 +1,7 @@
-//! Other programs, and running many of them.
+//! Other programs.
 
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, ensure};
 
@@ -48,29 +47,6 @@ pub(crate) fn output(command: &mut Command) -> anyhow::Result<String> {
         text(&output.stderr)
     );
     Ok(text(&output.stdout))
-}
-
-/// Maps `items` in order, on every core. Each thread has a state of its own.
-pub(crate) fn in_parallel<T: Sync, S, R: Send>(
-    items: &[T],
-    state: fn() -> S,
-    work: impl Fn(&mut S, &T) -> R + Sync,
-) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let mut state = state();
-        let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        turns
-            .map_while(|index| Some((index, work(&mut state, items.get(index)?))))
-            .collect::<Vec<_>>()
-    };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(worker)).collect();
-        workers.into_iter().flat_map(|worker| worker.join().expect("a worker panicked")).collect()
-    });
-    results.sort_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 /// The reports in what `clinic run --format json` and its program wrote to standard error.

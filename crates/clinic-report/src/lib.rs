@@ -95,6 +95,15 @@ impl Report {
         self.severity == Severity::Error
     }
 
+    /// The message, with a line for each note and for the help.
+    pub fn prose(&self) -> String {
+        let targets =
+            (!self.targets.is_empty()).then(|| format!("\ntargets: {}", self.targets.join(", ")));
+        let notes = self.notes.iter().map(|note| format!("\nnote: {note}"));
+        let help = self.help.iter().map(|help| format!("\nhelp: {help}"));
+        std::iter::once(self.message.clone()).chain(notes).chain(targets).chain(help).collect()
+    }
+
     /// One line of JSON.
     pub fn json(&self) -> String {
         serde_json::to_string(self).expect("a report holds only strings and numbers")

@@ -37,12 +37,12 @@ pub struct Program<'a> {
 
 pub struct Examination {
     /// The program as it is meant, which is with its decimal commas read as points.
-    unit: Unit,
+    pub unit: Unit,
     /// In reading order.
     pub findings: Vec<Finding>,
     /// What `#if` and its kin asked about names that the program does not define, by name.
     pub queries: Vec<(String, Query)>,
-    options: Options,
+    pub options: Options,
 }
 
 pub fn examine(workspace: &mut Workspace, program: &Program) -> Examination {

@@ -4,7 +4,7 @@ use clinic_syntax::{Span, Symbol, Token, TokenKind};
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::types::Type;
+use crate::types::{Tag, Type};
 use crate::{Arena, Id, List};
 
 #[derive(Default)]
@@ -22,6 +22,8 @@ pub struct Tree {
     pub unresolved_calls: Vec<(Name, List<Id<Expr>>)>,
     /// Keywords that the program uses as names.
     pub keyword_names: Vec<Name>,
+    /// Every name that is declared, in order. Unlike a statement, one outlives a syntax error.
+    pub bindings: Vec<Binding>,
 }
 
 impl Tree {
@@ -109,6 +111,26 @@ impl From<Name> for Tokens {
     fn from(name: Name) -> Self {
         name.token.into()
     }
+}
+
+/// What a name means, and where.
+#[derive(Clone, Copy)]
+pub struct Binding {
+    pub symbol: Symbol,
+    pub meaning: Meaning,
+    /// The token that declares it. `None` for a name of the language's own.
+    pub token: Option<u32>,
+    /// The token after its scope. `None` at program scope.
+    pub end: Option<u32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meaning {
+    Variable(Id<Variable>),
+    Function(Id<Function>),
+    Typedef(Type),
+    Enumerator(Id<Constant>),
+    Tag(Id<Tag>),
 }
 
 /// How a name is declared, or a type is spelt, in the source.

@@ -18,7 +18,7 @@ mod symbol;
 mod token;
 mod workspace;
 
-pub use diagnostic::{Code, Diagnostic, Severity, closest};
+pub use diagnostic::{Code, Diagnostic, Severity, closest, counted};
 pub use files::{Disk, Files, Overlay};
 pub use lexer::{line_comments, token_ranges};
 pub use location::{Expansion, Inclusion, InclusionId, Loc, Position, SourceMap, Span};

@@ -66,8 +66,9 @@ pub struct Expansion {
     pub name: Symbol,
     /// From the macro's name to its closing parenthesis.
     pub call: Span,
+    /// Where the body begins in the macro's definition.
+    pub body: Loc,
     start: u32,
-    body: Loc,
 }
 
 /// Bytes of one inclusion.
@@ -207,6 +208,19 @@ impl SourceMap {
     /// The bytes of a file that produce `span`, whole macro calls included.
     pub fn origin(&self, span: Span) -> Position {
         self.position(self.trail(span).last().unwrap_or(span))
+    }
+
+    /// The location of a byte of an inclusion.
+    pub fn loc(&self, inclusion: InclusionId, offset: usize) -> Loc {
+        Loc(self[inclusion].start + offset as u32)
+    }
+
+    /// The place in a file of the token at `loc`, or of the name of the macro that led to it.
+    pub fn outermost(&self, mut loc: Loc) -> Loc {
+        while let Some(expansion) = self.expansion(loc) {
+            loc = expansion.call.first;
+        }
+        loc
     }
 
     fn inclusion_at(&self, loc: Loc) -> InclusionId {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use crate::limits;
-use crate::outline::{Piece, outline};
+use crate::outline::{Piece, PieceKind, outline};
 
 /// How a file was saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -134,6 +134,15 @@ impl Source {
         let start = *self.line_starts().get(line.checked_sub(1)? as usize)? as usize;
         let length = self.text[start..].lines().next().map_or(0, str::len);
         Some(start..start + length)
+    }
+
+    /// The bytes of the directive that holds `offset`, with its continued lines.
+    pub fn directive_at(&self, offset: usize) -> Option<Range<usize>> {
+        let pieces = self.pieces();
+        let piece =
+            pieces.get(pieces.partition_point(|piece| piece.range.end as usize <= offset))?;
+        let range = piece.range.start as usize..piece.range.end as usize;
+        (piece.kind != PieceKind::Text && range.contains(&offset)).then_some(range)
     }
 
     fn line_starts(&self) -> &[u32] {

@@ -43,6 +43,14 @@ impl Workspace {
         self.headers.get(path).cloned().flatten().map_or_else(|| self.open(path), Ok)
     }
 
+    /// Forgets the headers that have changed, appeared or gone since they were read.
+    pub fn refresh(&mut self) {
+        self.headers.retain(|path, known| {
+            let now = self.files.read(path).and_then(|bytes| Source::decode(path, bytes));
+            known.as_ref().is_some_and(|known| now.is_ok_and(|now| now.text() == known.text()))
+        });
+    }
+
     /// The one name of a file that has several.
     pub fn canonical(&self, path: &Path) -> PathBuf {
         self.files.canonical(path)

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, ValueEnum};
+use clinic_project::{Input, Overrides};
 use clinic_syntax::options::quote;
 
 use crate::compare::Compare;
@@ -39,6 +40,14 @@ pub(crate) enum Command {
     Devices(Devices),
     /// Say what a finding's code means, and what its repair does
     Explain(Explain),
+    /// Serve an editor with findings, repairs and navigation. Needs no driver
+    Lsp(crate::lsp::Lsp),
+    /// Say why OpenCL does not work here, or name the cause in a driver's log
+    Doctor(crate::doctor::Doctor),
+    /// Print a script that completes commands in a shell
+    Completions(clinic_usage::Completions),
+    /// Write the manual pages
+    Manual(clinic_usage::Manual),
 }
 
 #[derive(Args)]
@@ -79,7 +88,20 @@ pub(crate) struct Sources {
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
     #[arg(long, default_value = "text")]
-    pub(crate) format: Format,
+    pub(crate) format: Findings,
+}
+
+impl Sources {
+    /// The files, and what went wrong in looking for them.
+    pub(crate) fn gather(&self) -> anyhow::Result<(Vec<Input>, Vec<anyhow::Error>)> {
+        let overrides = Overrides {
+            options: self.options.text(),
+            targets: self.targets.clone(),
+            extensions: self.extensions.clone(),
+            config: self.config.clone(),
+        };
+        clinic_project::gather(&self.paths, &overrides)
+    }
 }
 
 #[derive(Args)]
@@ -144,6 +166,17 @@ pub(crate) enum Format {
     Text,
     /// One object a line
     Json,
+}
+
+/// The formats for findings in source files.
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Findings {
+    /// For people
+    Text,
+    /// One object a line
+    Json,
+    /// A SARIF 2.1.0 log, for code scanning
+    Sarif,
 }
 
 pub(crate) fn parse() -> Command {

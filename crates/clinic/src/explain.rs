@@ -12,16 +12,7 @@ use crate::output;
 const REFERENCE_HEAD: &str = "# Findings\n\nEvery report carries one of these codes. `clinic explain CODE` prints the same text.\n";
 
 pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
-    let others = [
-        crate::compare::findings::codes::ALL,
-        clinic_launch::codes::ALL,
-        clinic_protocol::codes::ALL,
-        clinic_protocol::codes::SANITIZER,
-        clinic_report::driver_log::ALL,
-    ]
-    .concat();
-    let mut codes: Vec<_> = clinic_rules::codes().chain(others).collect();
-    codes.sort_by_key(|code| code.name);
+    let codes = codes();
     let text = match &arguments.code {
         Some(wanted) => {
             let code = find(wanted, &codes)?;
@@ -39,6 +30,22 @@ pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
     };
     output::write(stdout(), &text)?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// In alphabetical order.
+pub(crate) fn codes() -> Vec<&'static Code> {
+    let others = [
+        clinic_doctor::codes::ALL,
+        clinic_launch::codes::ALL,
+        crate::compare::findings::codes::ALL,
+        clinic_protocol::codes::ALL,
+        clinic_protocol::codes::SANITIZER,
+        clinic_report::driver_log::ALL,
+    ]
+    .concat();
+    let mut codes: Vec<_> = clinic_rules::codes().chain(others).collect();
+    codes.sort_by_key(|code| code.name);
+    codes
 }
 
 /// Takes the code as a report shows it too: `error[syntax]:`.
@@ -61,14 +68,14 @@ fn find<'a>(wanted: &str, codes: &[&'a Code]) -> anyhow::Result<&'a Code> {
 }
 
 /// The doc comment, without the space that begins each of its lines.
-fn paragraphs(code: &Code) -> String {
+pub(crate) fn paragraphs(code: &Code) -> String {
     code.explanation
         .lines()
         .flat_map(|line| [line.strip_prefix(' ').unwrap_or(line), "\n"])
         .collect()
 }
 
-fn first_sentence(code: &Code) -> String {
+pub(crate) fn first_sentence(code: &Code) -> String {
     let text = paragraphs(code).replace('\n', " ");
     text.split_inclusive(". ").next().unwrap_or_default().trim_end().to_owned()
 }

@@ -7,15 +7,19 @@ mod build;
 mod check;
 mod compare;
 mod devices;
+mod doctor;
 mod explain;
 mod fix;
 mod launch;
+mod lsp;
 mod output;
 mod run;
-mod sources;
+mod sarif;
 mod tune;
 
 use std::process::ExitCode;
+
+use clap::CommandFactory;
 
 use self::arguments::Command;
 
@@ -33,6 +37,14 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::check(&arguments),
         Command::Fix(arguments) => fix::fix(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),
+        Command::Lsp(arguments) => lsp::serve(&arguments),
+        Command::Doctor(arguments) => doctor::doctor(&arguments),
+        Command::Completions(arguments) => {
+            arguments.print(Command::command()).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Manual(arguments) => {
+            arguments.write(Command::command()).map(|()| ExitCode::SUCCESS)
+        }
         Command::Build(arguments) => build::build(&arguments),
         Command::Run(arguments) => run::run(&arguments),
         Command::Launch(arguments) => launch::launch(&arguments),

@@ -6,7 +6,9 @@ use anstream::AutoStream;
 use anstream::stream::{AsLockedWrite, RawStream};
 use clinic_report::Report;
 
-use crate::arguments::Format;
+pub(crate) use clinic_syntax::counted;
+
+use crate::arguments::{Findings, Format};
 
 /// Standard output or standard error.
 pub(crate) trait Stream: RawStream + AsLockedWrite {}
@@ -23,6 +25,19 @@ pub(crate) fn reports(stream: impl Stream, format: Format, reports: &[Report]) -
         Format::Text => report.text(is_coloured) + "\n\n",
     };
     write(stream, &reports.iter().map(render).collect::<String>())
+}
+
+pub(crate) fn findings(
+    stream: impl Stream,
+    format: Findings,
+    found: &[Report],
+    troubles: &[anyhow::Error],
+) -> io::Result<()> {
+    match format {
+        Findings::Text => reports(stream, Format::Text, found),
+        Findings::Json => reports(stream, Format::Json, found),
+        Findings::Sarif => write(stream, &crate::sarif::log(found, troubles)),
+    }
 }
 
 pub(crate) fn write(stream: impl Write, text: &str) -> io::Result<()> {
@@ -56,9 +71,4 @@ pub(crate) fn note(code: &'static str, message: &str, fields: serde_json::Value)
 
 pub(crate) fn trouble(error: &anyhow::Error) {
     remark(&format!("clinic: {error:#}"));
-}
-
-/// "1 file", "2 files".
-pub(crate) fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

@@ -53,7 +53,7 @@ pub(super) fn compare(version: Version) -> anyhow::Result<()> {
     };
 
     let mut workspace = workspace();
-    let (table, types) = builtins::table(&target, &options);
+    let (table, types) = builtins::table(&target, &options, builtins::names());
     let listed = table.iter().filter(|(name, _)| !name.starts_with("__builtin_"));
     let mut calls: BTreeSet<_> = listed
         .map(|&(name, form)| {
@@ -110,15 +110,16 @@ pub(super) fn compare(version: Version) -> anyhow::Result<()> {
     let rejected: BTreeSet<usize> = errors
         .filter_map(|line| line.strip_prefix("calls:")?.split(':').next()?.parse().ok())
         .collect();
-    let own_errors = tools::in_parallel(&calls, super::workspace, |workspace, (_, call)| {
-        clinic_errors(
-            workspace,
-            Rc::new(Source::new("call", format!("{PRELUDE}void t{call}"))),
-            &standard,
-            &target,
-        )
-        .pop()
-    });
+    let own_errors =
+        clinic_project::in_parallel(&calls, None, super::workspace, |workspace, (_, call)| {
+            clinic_errors(
+                workspace,
+                Rc::new(Source::new("call", format!("{PRELUDE}void t{call}"))),
+                &standard,
+                &target,
+            )
+            .pop()
+        });
 
     let (mut lacking, mut extra) = (BTreeMap::new(), BTreeMap::new());
     for (line, ((name, call), error)) in (1..).zip(calls.iter().zip(own_errors)) {

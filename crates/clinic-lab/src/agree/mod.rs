@@ -60,7 +60,7 @@ pub(crate) fn run(plan: &Plan) -> anyhow::Result<()> {
 
 fn whole_files(corpus: &Corpus) -> anyhow::Result<()> {
     let cases = corpus.cases()?;
-    let verdicts = tools::in_parallel(&cases, workspace, |workspace, case| {
+    let verdicts = clinic_project::in_parallel(&cases, None, workspace, |workspace, case| {
         anyhow::Ok((
             clang_error(&case.path, case)?,
             clinic_errors(

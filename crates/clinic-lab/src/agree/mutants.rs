@@ -32,9 +32,11 @@ pub(super) fn compare(plan: &Plan) -> anyhow::Result<f64> {
         })
         .collect();
     let (mut compared, mut rejected, mut told_once, mut disagreements) = (0, 0, 0, 0);
-    for outcome in tools::in_parallel(&draws, workspace, |workspace, &(case, seed)| {
-        try_mutant(workspace, case, seed)
-    }) {
+    for outcome in
+        clinic_project::in_parallel(&draws, None, workspace, |workspace, &(case, seed)| {
+            try_mutant(workspace, case, seed)
+        })
+    {
         let Some(Outcome { is_rejected, errors, disagreement }) = outcome? else { continue };
         compared += 1;
         rejected += usize::from(is_rejected);

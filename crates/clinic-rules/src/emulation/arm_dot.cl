@@ -8,6 +8,10 @@ CLINIC_FUNCTION uint clinic_arm_dot_acc(uchar4 a, uchar4 b, uint c) { return cli
 CLINIC_FUNCTION int clinic_arm_dot_acc(short2 a, short2 b, int c) { return (int)((uint)(a.x * b.x) + a.y * b.y + c); }
 CLINIC_FUNCTION uint clinic_arm_dot_acc(ushort2 a, ushort2 b, uint c) { return (uint)a.x * b.x + (uint)a.y * b.y + c; }
 
-// NVIDIA's compiler was seen to lose the saturation of `add_sat` here.
-CLINIC_FUNCTION int clinic_arm_dot_acc_sat(char4 a, char4 b, int c) { return convert_int_sat((long)clinic_arm_dot(a, b) + c); }
-CLINIC_FUNCTION uint clinic_arm_dot_acc_sat(uchar4 a, uchar4 b, uint c) { return convert_uint_sat((ulong)clinic_arm_dot(a, b) + c); }
+// The addend is bounded first: NVIDIA's compiler loses `add_sat`, or a wider sum, after a dot product.
+CLINIC_FUNCTION int clinic_arm_dot_acc_sat(char4 a, char4 b, int c)
+{
+    int sum = clinic_arm_dot(a, b);
+    return sum + clamp(c, INT_MIN - min(sum, 0), INT_MAX - max(sum, 0));
+}
+CLINIC_FUNCTION uint clinic_arm_dot_acc_sat(uchar4 a, uchar4 b, uint c) { return clinic_arm_dot(a, b) + min(c, ~clinic_arm_dot(a, b)); }

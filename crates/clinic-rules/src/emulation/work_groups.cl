@@ -95,13 +95,15 @@ CLINIC_FUNCTION uint clinic_item_named(uint x, uint y, uint z) { return clinic_i
 CLINIC_FUNCTION void clinic_group_barrier(uint flags) { barrier(flags); }
 CLINIC_FUNCTION void clinic_group_barrier(uint flags, uint scope) { barrier(flags); }
 
+// Under `-cl-std=CL1.2`, NVIDIA refuses a macro's `...` unless it has a name.
+
 #define get_enqueued_local_size(dimension) get_local_size(dimension)
 #define get_global_linear_id() clinic_global_item()
 #define get_local_linear_id() ((size_t)clinic_item())
 #define work_group_all(holds) clinic_group_least((int)(holds) != 0, CLINIC_TOTAL, clinic_scratch)
 #define work_group_any(holds) clinic_group_most((int)(holds) != 0, CLINIC_TOTAL, clinic_scratch)
 #define work_group_barrier clinic_group_barrier
-#define work_group_broadcast(value, ...) clinic_from_item(+(value), clinic_item_named(__VA_ARGS__), clinic_scratch)
+#define work_group_broadcast(value, ids...) clinic_from_item(+(value), clinic_item_named(ids), clinic_scratch)
 #define work_group_reduce_add(value) clinic_group_sum(+(value), CLINIC_TOTAL, clinic_scratch)
 #define work_group_reduce_max(value) clinic_group_most(+(value), CLINIC_TOTAL, clinic_scratch)
 #define work_group_reduce_min(value) clinic_group_least(+(value), CLINIC_TOTAL, clinic_scratch)

@@ -54,7 +54,8 @@ impl Draft {
 
     pub(super) fn examine(&self, workspace: &mut Workspace, target: &Target) -> Examination {
         let target = &Target { supplied: self.supplies.functions.clone(), ..target.clone() };
-        let saved = std::mem::replace(&mut workspace.drafts, self.files.clone());
+        let saved = workspace.drafts.clone();
+        workspace.drafts.extend(self.files.clone());
         let program = Program { source: self.main.clone(), options: &self.options, target };
         let examination = examine_for(self.purpose, workspace, &program);
         workspace.drafts = saved;

@@ -119,7 +119,7 @@ fn overloads(signatures: Vec<Signature>, types: &mut Types) -> Forms {
 }
 
 /// The names of all built-in functions, in alphabetical order.
-pub(crate) fn names() -> impl Iterator<Item = &'static str> {
+pub fn names() -> impl Iterator<Item = &'static str> {
     NAMES.iter().map(String::as_str)
 }
 
@@ -154,12 +154,16 @@ pub fn has_form(name: &str, parameters: &[Type]) -> bool {
     }
 }
 
-/// Each form of each built-in function that a program may call, and the types that those use.
-pub fn table(target: &Target, options: &Options) -> (Vec<(&'static str, Id<Signature>)>, Types) {
+/// Each form of each `wanted` function that a program may call, and the types that those use.
+pub fn table(
+    target: &Target,
+    options: &Options,
+    wanted: impl IntoIterator<Item = &'static str>,
+) -> (Vec<(&'static str, Id<Signature>)>, Types) {
     let dialect = Dialect::new(target, options);
     let mut types = Types::new(target.address_bits);
     let mut table = Vec::new();
-    for name in names() {
+    for name in wanted {
         if let Some(Builtin { forms: Forms::Overloads(forms), obstacle: None }) =
             find(name, &dialect, &mut types)
         {
@@ -167,4 +171,20 @@ pub fn table(target: &Target, options: &Options) -> (Vec<(&'static str, Id<Signa
         }
     }
     (table, types)
+}
+
+/// Those of the `wanted` functions that a program may call.
+pub fn available(
+    target: &Target,
+    options: &Options,
+    wanted: impl IntoIterator<Item = &'static str>,
+) -> Vec<&'static str> {
+    let dialect = Dialect::new(target, options);
+    let mut types = Types::new(target.address_bits);
+    wanted
+        .into_iter()
+        .filter(|name| {
+            find(name, &dialect, &mut types).is_some_and(|builtin| builtin.obstacle.is_none())
+        })
+        .collect()
 }

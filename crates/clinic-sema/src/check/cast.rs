@@ -1,9 +1,10 @@
 //! Casts, vector literals and reinterpretation.
 
+use clinic_syntax::counted;
 use smallvec::SmallVec;
 
 use super::convert::{Fit, spaces_overlap};
-use super::{Checker, Operand, counted};
+use super::{Checker, Operand};
 use crate::codes::{INITIALIZER, TYPE_MISMATCH};
 use crate::tree::{Expr, ExprKind, Tokens};
 use crate::types::{Opaque, Scalar, Type, TypeKind};

@@ -1,10 +1,8 @@
 //! Declarations and definitions of functions.
 
-use clinic_syntax::Symbol;
-
 use super::{Body, Checker, Declaration, Entity, StorageClass};
 use crate::codes::{INVALID_DECLARATION, UNSUPPORTED};
-use crate::tree::{Function, Name, Variable};
+use crate::tree::{Function, Variable};
 use crate::types::{Signature, Type, TypeKind};
 use crate::{Id, List};
 
@@ -45,7 +43,7 @@ impl Checker<'_> {
         function.previous_overload = latest.filter(|_| earlier.is_none());
         let function = self.tree.functions.push(function);
         match latest {
-            Some(_) => self.names.bind(name.symbol, Entity::Function(function)),
+            Some(_) => self.bind(name.symbol, Some(name.token), Entity::Function(function)),
             None => self.declare(name, Entity::Function(function)),
         }
         function
@@ -150,8 +148,7 @@ impl Checker<'_> {
         self.open_scope();
         for index in 0..self.tree.variable_lists[parameters].len() {
             let parameter = self.tree.variable_lists[parameters][index];
-            let Variable { name: name @ Name { symbol, .. }, ty, .. } =
-                self.tree.variables[parameter];
+            let Variable { name, ty, .. } = self.tree.variables[parameter];
             if !self.types.is_complete(ty) {
                 self.complain(
                     INVALID_DECLARATION,
@@ -160,9 +157,7 @@ impl Checker<'_> {
                 );
                 self.tree.variables[parameter].ty = Type::ERROR;
             }
-            if symbol != Symbol::EMPTY {
-                self.names.bind(symbol, Entity::Variable(parameter));
-            }
+            self.bind(name.symbol, Some(name.token), Entity::Variable(parameter));
         }
         self.body.replace(body)
     }

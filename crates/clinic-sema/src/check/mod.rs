@@ -60,6 +60,8 @@ pub(crate) struct Checker<'a> {
     /// How many declarations have lost their names to syntax errors, less the uses put down to that.
     pub(crate) lost_names: u32,
     errors: usize,
+    /// For each open scope, where its part of the tree's bindings begins.
+    first_bindings: Vec<usize>,
     problems: Vec<Problem>,
     /// Names whose declaration may have been lost to a syntax error.
     forgiven: FxHashSet<Symbol>,
@@ -126,6 +128,7 @@ impl<'a> Checker<'a> {
             has_stopped: false,
             lost_names: 0,
             errors: 0,
+            first_bindings: Vec::new(),
             problems: Vec::new(),
             forgiven: FxHashSet::default(),
             builtins: Arena::default(),
@@ -302,9 +305,4 @@ impl<'a> Checker<'a> {
     pub(crate) fn spelling(&self, token: u32) -> &str {
         self.source.tokens[token as usize].spelling(self.symbols)
     }
-}
-
-/// "1 argument", "2 arguments".
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

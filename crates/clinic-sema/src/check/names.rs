@@ -4,7 +4,7 @@ use clinic_syntax::{Keyword, Symbol, Version, closest};
 
 use super::{Checker, Declaration, Entity};
 use crate::codes::{INVALID_DECLARATION, REDECLARED, SYNTAX, UNAVAILABLE, UNDECLARED, UNSUPPORTED};
-use crate::tree::{Constant, Expr, ExprKind, Name};
+use crate::tree::{Binding, Constant, Expr, ExprKind, Meaning, Name};
 use crate::types::{LANES, Opaque, Scalar, Type, TypeKind};
 use crate::{Cause, Id, Problem, builtins};
 
@@ -60,10 +60,8 @@ impl Checker<'_> {
         }
         for &(name, value) in ENUMERATORS {
             let value = self.tree.constants.push(Constant::Integer(value));
-            self.names.bind(
-                self.symbols.intern(name),
-                Entity::Enumerator { value, ty: Type::INT, token: None },
-            );
+            let symbol = self.symbols.intern(name);
+            self.bind(symbol, None, Entity::Enumerator { value, ty: Type::INT, token: None });
         }
         if is_modern {
             let values = [
@@ -90,20 +88,43 @@ impl Checker<'_> {
     }
 
     fn predeclare_type(&mut self, name: &str, ty: Type, is_size: bool) {
-        self.names.bind(
-            self.symbols.intern(name),
-            Entity::Typedef { ty, is_size, aligned: None, token: None },
-        );
+        let symbol = self.symbols.intern(name);
+        self.bind(symbol, None, Entity::Typedef { ty, is_size, aligned: None, token: None });
     }
 
     pub(crate) fn open_scope(&mut self) {
         self.names.open();
         self.tags.open();
+        self.first_bindings.push(self.tree.bindings.len());
     }
 
-    pub(crate) fn close_scope(&mut self) {
+    /// `end` is the token after the scope.
+    pub(crate) fn close_scope(&mut self, end: u32) {
         self.names.close();
         self.tags.close();
+        let first = self.first_bindings.pop().unwrap_or_default();
+        for binding in &mut self.tree.bindings[first..] {
+            binding.end.get_or_insert(end);
+        }
+    }
+
+    /// Gives a name a meaning in the present scope. `token` declares it.
+    pub(super) fn bind(&mut self, symbol: Symbol, token: Option<u32>, entity: Entity) {
+        self.names.bind(symbol, entity);
+        let meaning = match entity {
+            Entity::Variable(variable) => Meaning::Variable(variable),
+            Entity::Function(function) => Meaning::Function(function),
+            Entity::Typedef { ty, .. } => Meaning::Typedef(ty),
+            Entity::Enumerator { value, .. } => Meaning::Enumerator(value),
+            Entity::Builtin(_) => return,
+        };
+        self.record_binding(symbol, token, meaning);
+    }
+
+    pub(super) fn record_binding(&mut self, symbol: Symbol, token: Option<u32>, meaning: Meaning) {
+        if symbol != Symbol::EMPTY {
+            self.tree.bindings.push(Binding { symbol, meaning, token, end: None });
+        }
     }
 
     #[inline]
@@ -125,7 +146,7 @@ impl Checker<'_> {
                 self.report(self.redeclared(name, earlier, "is already declared in this scope"))
             }
         }
-        self.names.bind(name.symbol, entity);
+        self.bind(name.symbol, Some(name.token), entity);
     }
 
     pub(super) fn redeclared(&self, name: Name, earlier: Entity, complaint: &str) -> Problem {

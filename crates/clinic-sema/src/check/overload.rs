@@ -1,10 +1,11 @@
 //! Chooses among the forms of an overloaded function, by the rules that Clang takes from C++.
 
 use clinic_syntax::Diagnostic;
+use clinic_syntax::counted;
 use smallvec::SmallVec;
 
 use super::convert::Fit;
-use super::{Checker, Operand, counted};
+use super::{Checker, Operand};
 use crate::Id;
 use crate::builtins::Builtin;
 use crate::codes::{AMBIGUOUS_CALL, ARGUMENT_COUNT, NO_OVERLOAD};

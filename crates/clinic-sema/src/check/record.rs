@@ -5,7 +5,7 @@ use clinic_syntax::Symbol;
 use super::{Checker, Declaration, Entity};
 use crate::Id;
 use crate::codes::{ADDRESS_SPACE, INVALID_DECLARATION, REDECLARED};
-use crate::tree::{Constant, Name};
+use crate::tree::{Constant, Meaning, Name};
 use crate::types::{Field, Member, Packing, Scalar, Tag, TagKind, Type, TypeKind};
 
 impl Checker<'_> {
@@ -38,6 +38,7 @@ impl Checker<'_> {
     fn new_tag(&mut self, kind: TagKind, name: Name) -> Id<Tag> {
         let tag = self.types.tags.push(Tag::new(kind, name));
         self.tags.bind(name.symbol, tag);
+        self.record_binding(name.symbol, Some(name.token), Meaning::Tag(tag));
         tag
     }
 

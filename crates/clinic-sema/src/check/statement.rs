@@ -53,8 +53,8 @@ impl Body {
 
 impl Checker<'_> {
     /// Closes the current body, resumes `outer`, and returns the type of the result.
-    pub(crate) fn end_body(&mut self, outer: Option<Body>) -> Type {
-        self.close_scope();
+    pub(crate) fn end_body(&mut self, outer: Option<Body>, end: u32) -> Type {
+        self.close_scope(end);
         let Some(mut body) = std::mem::replace(&mut self.body, outer) else { return Type::ERROR };
         for jump in body.jumps {
             if !body.labels.contains_key(&jump.symbol)

@@ -102,7 +102,7 @@ impl Checker<'_> {
                 {
                     self.report(self.redeclared(name, earlier, "is defined twice"));
                 }
-                self.names.bind(name.symbol, Entity::Variable(variable));
+                self.bind(name.symbol, Some(name.token), Entity::Variable(variable));
             }
             _ => self.declare(name, Entity::Variable(variable)),
         }

@@ -152,7 +152,7 @@ impl Parser<'_> {
         let function = self.check.declare_function(declaration, true);
         let outer = self.check.begin_function(function);
         let body = self.block();
-        self.check.end_body(outer);
+        self.check.end_body(outer, self.position);
         self.check.tree.functions[function].body = Some(body?);
         Ok(())
     }

@@ -184,7 +184,7 @@ impl Parser<'_> {
         let name = crate::tree::Name { token: start, ..self.no_name() };
         let outer = self.check.begin_body(Body::new(name, result, false), parameters);
         let body = self.block();
-        let result = self.check.end_body(outer);
+        let result = self.check.end_body(outer, self.position);
         let function = self.check.function_of(result, parameters, is_variadic, start);
         let ty = self.check.block_of(function, start);
         Ok(self.check.node(ExprKind::Block { parameters, body: body? }, ty, self.since(start)))

@@ -210,7 +210,7 @@ impl Parser<'_> {
     fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
         self.check.open_scope();
         let value = inner(self);
-        self.check.close_scope();
+        self.check.close_scope(self.position);
         value
     }
 

@@ -125,6 +125,7 @@ impl Preprocessor<'_> {
     /// Carries out `#define`, given the tokens after that word at `directive`.
     pub(super) fn define(&mut self, tokens: &[Token], directive: Loc) {
         let Some(name) = self.macro_name(tokens, directive) else { return };
+        self.output.macro_definitions.push(name);
         let definition = match parse_definition(name, &tokens[1..]) {
             Ok(definition) => Rc::new(definition),
             Err(diagnostic) => {

@@ -37,6 +37,8 @@ pub struct Preprocessed {
     pub queries: FxHashMap<Symbol, Query>,
     /// The macros defined at the end of the program.
     pub macro_names: Vec<Symbol>,
+    /// The name in each `#define` and `-D`, in the order carried out.
+    pub macro_definitions: Vec<Token>,
     /// Preprocessing gave up, so `tokens` is not worth parsing.
     pub stopped: bool,
 }
@@ -105,6 +107,7 @@ pub fn preprocess(
             directives: Vec::new(),
             queries: FxHashMap::default(),
             macro_names: Vec::new(),
+            macro_definitions: Vec::new(),
             stopped: false,
         },
         open_files: Vec::new(),

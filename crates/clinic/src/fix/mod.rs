@@ -5,31 +5,26 @@ mod save;
 use std::io::{stderr, stdout};
 use std::process::ExitCode;
 
+use clinic_project::Reports;
 use clinic_report::{Report, Safety};
-use clinic_rules::{Fixed, Job};
+use clinic_rules::Fixed;
 use clinic_syntax::{Disk, Source, Workspace};
 use similar::TextDiff;
 
 use self::save::Change;
-use crate::arguments::{Fix, Format};
+use crate::arguments::{Findings, Fix};
 use crate::output::{self, counted};
-use crate::sources::{self, Reports};
 use crate::{FOUND, TROUBLE};
 
 pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
-    let (inputs, mut troubles) = sources::gather(&arguments.sources)?;
+    let (inputs, mut troubles) = arguments.sources.gather()?;
     let mut workspace = Workspace::new(Disk);
     let programs: Vec<_> = (inputs.iter())
         .filter_map(|input| {
             Some((input, input.read(&workspace).map_err(|trouble| troubles.push(trouble)).ok()?))
         })
         .collect();
-    let jobs = programs.iter().map(|(input, source)| Job {
-        source: source.clone(),
-        options: &input.settings.options,
-        targets: &input.targets,
-        is_wanted: Box::new(|report| input.settings.at_its_level(report).is_some()),
-    });
+    let jobs = programs.iter().map(|(input, source)| input.job(source));
     let allowed = if arguments.is_unsafe { Safety::Unsafe } else { Safety::Safe };
     let Fixed { files, repairs, averted } =
         clinic_rules::fix(&mut workspace, &jobs.collect::<Vec<_>>(), allowed);
@@ -68,7 +63,7 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     let mut remaining = Reports::default();
     for (input, source) in &programs {
         let source = workspace.draft(source.path()).unwrap_or_else(|| source.clone());
-        remaining.extend(input.findings(&mut workspace, &source));
+        remaining.extend(input.examine(&mut workspace, &source).0);
     }
     let (mut done, remaining) = (Reports::default(), remaining.into_list());
     done.extend(repairs);
@@ -85,7 +80,7 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     };
     for header in changes
         .iter()
-        .filter(|change| !is_named(change) && arguments.sources.format == Format::Text)
+        .filter(|change| !is_named(change) && arguments.sources.format == Findings::Text)
     {
         output::remark(&format!(
             "{} is a header; check any other program that includes it",
@@ -124,8 +119,13 @@ struct Outcome<'a> {
 impl Outcome<'_> {
     fn tell(&self, mut stream: impl output::Stream) -> std::io::Result<()> {
         let format = self.arguments.sources.format;
-        if format == Format::Json {
-            return output::reports(stream, format, &[&self.repairs[..], &self.remaining].concat());
+        if format != Findings::Text {
+            return output::findings(
+                stream,
+                format,
+                &[&self.repairs[..], &self.remaining].concat(),
+                &[],
+            );
         }
         let line = |report: &Report| {
             let place =
@@ -138,7 +138,7 @@ impl Outcome<'_> {
             ))
         };
         output::write(&mut stream, &self.repairs.iter().map(line).collect::<String>())?;
-        output::reports(stream, format, &self.remaining)?;
+        output::findings(stream, format, &self.remaining, &[])?;
         for error in &self.averted {
             output::remark(
                 format!(

@@ -107,6 +107,7 @@ cases! {
     c_math_name: run fix, "c-math-name" => |i| 5 * i + (i + 1) + 8 + i;
     double_literal: run fix, "double-literal" => |i| i + 2 + 1;
     extension_pragma: run fix, "unknown-extension" => |i| 1_000_000_001 + i;
+    generic_atomic: run fix, "missing-address-space" => |i| 3 * i;
     headers: run fix, "missing-address-space" => |i| i + 4 + i;
     incompatible_pointer: run fix, "incompatible-pointer" => |i| i + 42;
     inline_linkage: run fix, "inline-linkage" => |i| i * (i + 1);

@@ -49,6 +49,8 @@ pub(super) struct Inference<'a> {
     pub(super) order: Vec<Id<Function>>,
     /// What a pointer without a space points into.
     pub(super) default: Space,
+    /// Spaces are told apart even where a generic pointer could hold them all.
+    is_strict: bool,
 }
 
 impl<'a> Inference<'a> {
@@ -88,6 +90,11 @@ impl<'a> Inference<'a> {
             calls: Vec::new(),
             order: Vec::new(),
             default,
+            is_strict: context
+                .unit
+                .problems
+                .iter()
+                .any(|problem| super::wants_a_space(context, problem)),
         };
         inference.follow(None);
         bodies.iter().for_each(|&(_, id)| inference.follow(Some(id)));
@@ -105,8 +112,9 @@ impl<'a> Inference<'a> {
     }
 
     pub(super) fn node(&mut self, space: Option<Space>) -> Node {
-        let space =
-            space.map(|space| if self.default.contains(space) { self.default } else { space });
+        let is_kept = |space| self.is_strict && matches!(space, Space::Global | Space::Local);
+        let is_default = |space| self.default.contains(space) && !is_kept(space);
+        let space = space.map(|space| if is_default(space) { self.default } else { space });
         self.classes.push(Class { space, ..Class::default() });
         self.classes.len() - 1
     }

@@ -39,17 +39,22 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         let is_inferred = diagnostic.is_some() || !matches!(problem.cause, Some(Cause::AddressSpace { from, to, .. }) if is_named(context, from) && is_named(context, to));
         Some(Remark::new(diagnostic.unwrap_or_else(|| problem.diagnostic.clone()), repair.clone().filter(|_| is_inferred)))
     });
-    // An atomic function that finds no form for a private pointer is the same mistake.
+    let is_first = shared.is_none();
     findings.explain(|problem| {
-        let Some(Cause::Overloads { arguments, .. }) = &problem.cause else { return None };
-        let has_bare_pointer =
-            arguments.iter().any(|&argument| !is_named(context, context.expr(argument).ty));
-        let repair = shared
-            .clone()
-            .flatten()
-            .filter(|_| has_bare_pointer && problem.diagnostic.code == NO_OVERLOAD)?;
-        Some(Remark::new(problem.diagnostic.clone(), Some(repair)).repeat_if(true))
+        wants_a_space(context, problem).then_some(())?;
+        let repair =
+            shared.get_or_insert_with(|| annotate::repair(context).map(Rc::new)).clone()?;
+        let diagnostic = Diagnostic { code: MISSING_ADDRESS_SPACE, ..problem.diagnostic.clone() };
+        Some(Remark::new(diagnostic, Some(repair)).repeat_if(!is_first))
     });
+}
+
+/// A call that finds no form for a pointer without a space. The atomic functions of OpenCL C 1.2
+/// take no generic pointer either.
+fn wants_a_space(context: &Context, problem: &Problem) -> bool {
+    let Some(Cause::Overloads { arguments, .. }) = &problem.cause else { return false };
+    problem.diagnostic.code == NO_OVERLOAD
+        && arguments.iter().any(|&argument| !is_named(context, context.expr(argument).ty))
 }
 
 /// False for a pointer that may owe its space, at any level, to the default.

@@ -9,7 +9,7 @@ use clinic_syntax::{Disk, Workspace, closest};
 const ALL: &str = "all";
 
 /// Each once.
-pub(super) fn find_all(wanted: &[String], folder: &Path) -> anyhow::Result<Vec<Target>> {
+pub(crate) fn find_all(wanted: &[String], folder: &Path) -> anyhow::Result<Vec<Target>> {
     let mut targets = Vec::new();
     for wanted in wanted {
         for target in find(wanted, folder)? {

@@ -62,16 +62,18 @@ enum Level {
 
 /// What applies to one file.
 #[derive(Default)]
-pub(crate) struct Settings {
-    pub(crate) options: String,
-    pub(super) targets: Vec<Target>,
-    pub(super) extensions: Vec<String>,
-    pub(super) is_excluded: bool,
+pub struct Settings {
+    pub options: String,
+    pub(crate) targets: Vec<Target>,
+    pub(crate) extensions: Vec<String>,
+    pub is_excluded: bool,
+    /// The `clinic.toml` that these come from.
+    pub config: Option<PathBuf>,
     levels: Levels,
 }
 
 impl Settings {
-    pub(super) fn add(&mut self, options: &str, extensions: &[String]) {
+    pub(crate) fn add(&mut self, options: &str, extensions: &[String]) {
         if !self.options.is_empty() && !options.is_empty() {
             self.options.push(' ');
         }
@@ -93,6 +95,7 @@ impl Settings {
 }
 
 struct Config {
+    path: PathBuf,
     /// The real path of the folder that patterns start from.
     root: PathBuf,
     /// The first is the top level of the file, which matches everything.
@@ -134,8 +137,15 @@ impl Config {
             section.levels.keys().try_for_each(|code| require_adjustable(code))?;
         }
         let patterns = glob_set(sections.iter().map(|section| &section.pattern))?;
-        let targets = super::targets::find_all(&targets, &shown)?;
-        Ok(Self { root, sections, patterns, excluded: glob_set(&exclude)?, targets })
+        let targets = crate::targets::find_all(&targets, &shown)?;
+        Ok(Self {
+            path: path.to_owned(),
+            root,
+            sections,
+            patterns,
+            excluded: glob_set(&exclude)?,
+            targets,
+        })
     }
 
     fn settings(&self, real_path: &Path) -> Settings {
@@ -143,6 +153,7 @@ impl Config {
         let mut settings = Settings {
             is_excluded: path.ancestors().any(|part| self.excluded.is_match(part)),
             targets: self.targets.clone(),
+            config: Some(self.path.clone()),
             ..Settings::default()
         };
         let matching: BTreeSet<_> =
@@ -191,20 +202,20 @@ fn real_folder(file: &Path) -> PathBuf {
 }
 
 /// Finds the configuration of each file: the given one, else the nearest at or above its folder.
-pub(super) struct Configs {
+pub(crate) struct Configs {
     given: Option<Rc<Config>>,
     by_folder: HashMap<PathBuf, Option<Rc<Config>>>,
 }
 
 impl Configs {
-    pub(super) fn new(given: Option<&Path>) -> anyhow::Result<Self> {
+    pub(crate) fn new(given: Option<&Path>) -> anyhow::Result<Self> {
         Ok(Self {
             given: given.map(Config::load).transpose()?.map(Rc::new),
             by_folder: HashMap::new(),
         })
     }
 
-    pub(super) fn settings(&mut self, file: &Path) -> anyhow::Result<Settings> {
+    pub(crate) fn settings(&mut self, file: &Path) -> anyhow::Result<Settings> {
         let folder = real_folder(file);
         let config = if self.given.is_some() { self.given.clone() } else { self.nearest(&folder)? };
         Ok(config

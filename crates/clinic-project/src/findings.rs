@@ -1,26 +1,34 @@
-//! What `check` and `fix` share: which files, with which settings, and what is found in them.
-
-mod config;
-mod inputs;
-mod targets;
+//! What is found in the inputs.
 
 use std::collections::HashMap;
 use std::io::{Read, stdin};
+use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use anyhow::Context;
 use clinic_report::{Place, Report};
-use clinic_rules::{Program, examine};
-use clinic_syntax::{Source, Workspace, limits};
+use clinic_rules::{Examination, Job, Program, examine};
+use clinic_sema::Target;
+use clinic_syntax::{Disk, Source, Workspace, limits};
 
-pub(crate) use self::inputs::{Input, gather};
+use crate::inputs::{Input, STANDARD_INPUT};
+
+/// The findings of each input, in order. Each worker reads and lexes a header once.
+pub fn check_all(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Vec<anyhow::Result<Vec<Report>>> {
+    crate::in_parallel(
+        inputs,
+        jobs,
+        || Workspace::new(Disk),
+        |workspace, input| input.read(workspace).map(|source| input.examine(workspace, &source).0),
+    )
+}
 
 impl Input {
-    pub(crate) fn is_standard_input(&self) -> bool {
-        self.path == *inputs::STANDARD_INPUT
+    pub fn is_standard_input(&self) -> bool {
+        self.path == *STANDARD_INPUT
     }
 
-    pub(crate) fn read(&self, workspace: &Workspace) -> anyhow::Result<Rc<Source>> {
+    pub fn read(&self, workspace: &Workspace) -> anyhow::Result<Rc<Source>> {
         let from_standard_input = || {
             let mut bytes = Vec::new();
             stdin().take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
@@ -34,21 +42,38 @@ impl Input {
         source.with_context(|| format!("cannot read {}", self.path.display()))
     }
 
-    /// The findings for all of the input's targets, each with the names of those that have it.
-    pub(crate) fn findings(&self, workspace: &mut Workspace, source: &Rc<Source>) -> Vec<Report> {
+    /// The input as `clinic_rules::fix` takes it.
+    pub fn job(&self, source: &Rc<Source>) -> Job<'_> {
+        Job {
+            source: source.clone(),
+            options: &self.settings.options,
+            targets: &self.targets,
+            is_wanted: Box::new(|report| self.settings.at_its_level(report).is_some()),
+        }
+    }
+
+    /// The findings for all targets, each with the names of those that have it, and the examination
+    /// for the first.
+    pub fn examine(
+        &self,
+        workspace: &mut Workspace,
+        source: &Rc<Source>,
+    ) -> (Vec<Report>, Examination) {
         let mut reports = Reports::default();
-        for target in &self.targets {
-            let examination = examine(
-                workspace,
-                &Program { source: source.clone(), options: &self.settings.options, target },
-            );
+        let mut examine_for = |target: &Target| {
+            let program =
+                Program { source: source.clone(), options: &self.settings.options, target };
+            let examination = examine(workspace, &program);
             let found =
                 examination.reports().filter_map(|report| self.settings.at_its_level(report));
             reports.extend(found.map(|report| match &target.name {
                 Some(name) => Report { targets: vec![name.clone()], ..report },
                 None => report,
             }));
-        }
+            examination
+        };
+        let first = examine_for(&self.targets[0]);
+        self.targets[1..].iter().for_each(|target| drop(examine_for(target)));
         let mut reports = reports.into_list();
         if self.targets.len() > 1 {
             let files: Vec<_> = reports
@@ -62,19 +87,19 @@ impl Input {
                 (file, place.map(|place| (place.line, place.column)))
             });
         }
-        reports
+        (reports, first)
     }
 }
 
 /// Reports in order. A mistake is one mistake, however many files include it and targets mind it.
 #[derive(Default)]
-pub(crate) struct Reports {
+pub struct Reports {
     list: Vec<Report>,
     indices: HashMap<(Option<Place>, String), usize>,
 }
 
 impl Reports {
-    pub(crate) fn extend(&mut self, reports: impl IntoIterator<Item = Report>) {
+    pub fn extend(&mut self, reports: impl IntoIterator<Item = Report>) {
         for report in reports {
             let index = *self
                 .indices
@@ -93,7 +118,7 @@ impl Reports {
         }
     }
 
-    pub(crate) fn into_list(self) -> Vec<Report> {
+    pub fn into_list(self) -> Vec<Report> {
         self.list
     }
 }

@@ -1,0 +1,110 @@
+//! Gathers the facts: loaders, registrations, and drivers.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use super::probe::{self, Loaded, Probed, Role, Seen};
+use super::vendors::{VENDORS, Vendor};
+
+pub(super) const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
+
+pub struct Survey {
+    /// By the name that programs link to, and by the one that some open instead.
+    pub(super) loaders: [(&'static str, Probed); 2],
+    /// `OCL_ICD_VENDORS`, which takes the place of the system's folder.
+    pub(super) chosen_folder: Option<PathBuf>,
+    pub(super) registrations: Vec<Registration>,
+    /// The known drivers that load and have something to drive.
+    pub(super) installed: Vec<Installed>,
+}
+
+pub(super) struct Registration {
+    pub(super) file: PathBuf,
+    /// As the file has it, without the line feed at its end.
+    pub(super) library: String,
+    pub(super) driver: Probed,
+}
+
+pub(super) struct Installed {
+    pub(super) vendor: &'static Vendor,
+    pub(super) library: &'static str,
+    pub(super) path: PathBuf,
+}
+
+impl Survey {
+    /// `child` makes a command that passes its last argument to [`serve`](super::serve).
+    pub fn take(child: &dyn Fn() -> Command) -> Self {
+        let try_driver = |library: &str| probe::ask(child(), Role::Driver, library);
+        let chosen_folder =
+            env::var_os("OCL_ICD_VENDORS").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let registrations =
+            registered_in(chosen_folder.as_deref().unwrap_or(SYSTEM_FOLDER.as_ref()))
+                .into_iter()
+                .map(|(file, library)| Registration { driver: try_driver(&library), file, library })
+                .collect();
+        let installed = VENDORS.iter().filter_map(|vendor| {
+            vendor.libraries.iter().find_map(|&library| {
+                let Loaded { path, .. } =
+                    try_driver(library).ok().filter(|driver| driver.has_platform)?;
+                Some(Installed { vendor, library, path })
+            })
+        });
+        Self {
+            loaders: ["libOpenCL.so.1", "libOpenCL.so"]
+                .map(|name| (name, probe::ask(child(), Role::Loader, name))),
+            chosen_folder,
+            registrations,
+            installed: installed.collect(),
+        }
+    }
+
+    /// What most programs see.
+    pub(super) fn devices(&self) -> &[Seen] {
+        self.loaders[0].1.as_ref().map_or(&[], |loader| &loader.devices)
+    }
+
+    /// A line for each loader and driver that works.
+    pub fn summary(&self) -> Vec<String> {
+        let loaders = self.loaders.iter().filter_map(|(name, loader)| {
+            let loader = loader.as_ref().ok()?;
+            Some(format!(
+                "loader {name} is {}, and sees {}",
+                loader.path.display(),
+                names(&loader.devices)
+            ))
+        });
+        let drivers =
+            self.registrations.iter().filter_map(|Registration { file, driver, .. }| {
+                Some(format!(
+                    "driver {} is registered by {}",
+                    driver.as_ref().ok()?.path.display(),
+                    file.display()
+                ))
+            });
+        loaders.chain(drivers).collect()
+    }
+}
+
+pub(super) fn names(devices: &[Seen]) -> String {
+    let mut names: Vec<_> = devices.iter().map(|device| device.name.as_str()).collect();
+    names.sort_unstable();
+    if names.is_empty() { "no device".to_owned() } else { names.join(", ") }
+}
+
+/// Each `.icd` file, and the library that it names. ocl-icd also takes one file for a folder.
+pub(super) fn registered_in(folder: &Path) -> Vec<(PathBuf, String)> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_registration = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "icd");
+    let mut files: Vec<_> = entries
+        .chain(folder.is_file().then(|| folder.to_owned()))
+        .filter(is_registration)
+        .collect();
+    files.sort();
+    let library = |file: &Path| {
+        String::from_utf8_lossy(&fs::read(file).unwrap_or_default())
+            .trim_end_matches('\n')
+            .to_owned()
+    };
+    files.into_iter().map(|file| (file.clone(), library(&file))).collect()
+}

@@ -1,0 +1,14 @@
+//! Which files to check, with which settings, and what is found in them. The commands, the language
+//! server and the Rust API all come through here, so they agree.
+
+#![forbid(unsafe_code)]
+
+mod config;
+mod findings;
+mod inputs;
+mod targets;
+mod workers;
+
+pub use self::findings::{Reports, check_all};
+pub use self::inputs::{Input, Overrides, gather};
+pub use self::workers::in_parallel;

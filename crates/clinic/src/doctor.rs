@@ -1,0 +1,68 @@
+//! `clinic doctor`
+
+use std::io::stdout;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, ensure};
+use clinic_doctor::machine::{self, Survey};
+use clinic_project::Input;
+use clinic_report::{Report, printable};
+use clinic_syntax::{Disk, Workspace};
+
+use crate::arguments::Format;
+use crate::{FOUND, output};
+
+#[derive(clap::Args)]
+pub(crate) struct Doctor {
+    /// A driver's build log, or whatever a program printed; `-` for standard input
+    log: Option<PathBuf>,
+    #[arg(long, default_value = "text")]
+    format: Format,
+    /// Try one library, for the doctor that started this one
+    #[arg(long, hide = true)]
+    probe: Option<String>,
+}
+
+pub(crate) fn doctor(arguments: &Doctor) -> anyhow::Result<ExitCode> {
+    if let Some(question) = &arguments.probe {
+        output::write(stdout(), &machine::serve(question)?)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let reports = match &arguments.log {
+        Some(path) => read(path)?,
+        None => examine(arguments.format)?,
+    };
+    output::reports(stdout(), arguments.format, &reports)?;
+    if reports.is_empty() {
+        output::remark("OpenCL works here");
+    }
+    Ok(if reports.iter().any(Report::is_error) { FOUND.into() } else { ExitCode::SUCCESS })
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<Report>> {
+    let log = Input::without_settings(path).read(&Workspace::new(Disk))?;
+    let reports = clinic_doctor::log::causes(&log);
+    let name = log.path().display();
+    ensure!(
+        !reports.is_empty(),
+        "{name} holds no compiler's error and no OpenCL status; for a kernel's source, use `clinic check`"
+    );
+    Ok(reports)
+}
+
+fn examine(format: Format) -> anyhow::Result<Vec<Report>> {
+    let own = std::env::current_exe().context("cannot find Clinic's own program")?;
+    let survey = Survey::take(&|| {
+        let mut child = Command::new(&own);
+        child.args(["doctor", "--probe"]);
+        child
+    });
+    if format == Format::Text {
+        output::write(
+            stdout(),
+            &survey.summary().iter().map(|line| printable(line) + "\n").collect::<String>(),
+        )?;
+    }
+    Ok(survey.findings())
+}

@@ -1,0 +1,108 @@
+//! The repairs of `clinic fix`, for one finding or for all.
+
+use clinic_report::{Report, Safety};
+use clinic_rules::Job;
+use clinic_syntax::{InclusionId, Source};
+use serde_json::{Map, Value, json};
+use similar::{DiffTag, TextDiff};
+
+use super::diagnostics::Shown;
+use super::documents::{Documents, Program};
+use super::wire::{About, Extent};
+
+pub(super) const QUICK_FIX: &str = "quickfix";
+pub(super) const FIX_ALL: &str = "source.fixAll.clinic";
+
+/// Each costs a few checks of the program, and a selection may hold hundreds of findings.
+const MOST_AT_ONCE: usize = 8;
+
+pub(super) fn offer(documents: &mut Documents, about: &About) -> Option<Value> {
+    let path = documents.path(&about.text_document.uri);
+    let program = documents.program_of(&path)?;
+    let is_asked_for = |kind: &str| {
+        about.context.only.as_ref().map(|only| only.iter().any(|wanted| kind.starts_with(wanted)))
+    };
+
+    let shown = Shown::new(documents, &program, &path);
+    let here: Vec<_> = (shown.reports())
+        .filter(|(_, extent)| extent.shares_a_line_with(about.range))
+        .filter_map(|(report, extent)| {
+            Some((report.clone(), report.fix?, shown.diagnostic(report, extent)))
+        })
+        .take(MOST_AT_ONCE)
+        .collect();
+    let mut actions: Vec<Value> = Vec::new();
+    for (report, safety, diagnostic) in
+        here.iter().filter(|_| is_asked_for(QUICK_FIX) != Some(false))
+    {
+        // A repair may take several steps, each a new finding of the same kind.
+        let is_a_step = |found: &Report| {
+            found.code == report.code && !program.reports.iter().any(|old| are_alike(old, found))
+        };
+        let is_it = |found: &Report| (&found.code, &found.place) == (&report.code, &report.place);
+        let Some(edit) =
+            repair(documents, &program, *safety, &|found| is_it(found) || is_a_step(found))
+        else {
+            continue;
+        };
+        let caution = if *safety == Safety::Safe { "" } else { " (may change results)" };
+        actions.push(json!({
+            "title": format!("Repair{caution}: {}", report.message),
+            "kind": QUICK_FIX,
+            "diagnostics": [diagnostic],
+            "isPreferred": *safety == Safety::Safe,
+            "edit": edit,
+        }));
+    }
+    // Editors ask at every move of the cursor.
+    if is_asked_for(FIX_ALL).unwrap_or(!here.is_empty())
+        && let Some(edit) = repair(documents, &program, Safety::Safe, &|_| true)
+    {
+        actions.push(json!({ "title": "Make all safe repairs", "kind": FIX_ALL, "edit": edit }));
+    }
+    Some(actions.into())
+}
+
+/// An edit moves the lines below it, so a finding is known by its words.
+fn are_alike(this: &Report, that: &Report) -> bool {
+    let [here, there] = [this, that].map(|report| report.place.as_ref().map(|place| &place.text));
+    this.message == that.message && here == there
+}
+
+/// The edit that repairs the `chosen` findings, if one does.
+fn repair(
+    documents: &mut Documents,
+    program: &Program,
+    allowed: Safety,
+    chosen: &dyn Fn(&Report) -> bool,
+) -> Option<Value> {
+    let Job { source, options, targets, is_wanted } =
+        program.input.job(program.source(InclusionId::MAIN));
+    let job = Job {
+        source,
+        options,
+        targets,
+        is_wanted: Box::new(|report| is_wanted(report) && chosen(report)),
+    };
+    let mut changes = Map::new();
+    for (path, edited) in clinic_rules::fix(&mut documents.workspace, &[job], allowed).files {
+        let before = documents.workspace.open(&path).ok()?;
+        changes.insert(documents.uri(&path), edits(&before, edited.text()).into());
+    }
+    (!changes.is_empty()).then(|| json!({ "changes": changes }))
+}
+
+/// Only the lines that differ, so that the cursor, marks and folds stay.
+fn edits(before: &Source, after: &str) -> Vec<Value> {
+    let diff = TextDiff::from_lines(before.text(), after);
+    let start = |line: usize| {
+        before.line_range(line as u32 + 1).map_or(before.text().len(), |line| line.start)
+    };
+    let changes = diff.ops().iter().filter(|change| change.tag() != DiffTag::Equal);
+    changes
+        .map(|change| {
+            let old = start(change.old_range().start)..start(change.old_range().end);
+            json!({ "range": Extent::of(before, &old), "newText": diff.new_slices()[change.new_range()].concat() })
+        })
+        .collect()
+}

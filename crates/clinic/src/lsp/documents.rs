@@ -1,0 +1,169 @@
+//! The open documents, and the program that each is part of.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use clinic_ide::View;
+use clinic_project::{Input, Overrides};
+use clinic_report::Report;
+use clinic_rules::Examination;
+use clinic_syntax::{Disk, InclusionId, Source, Workspace};
+
+use super::wire::{self, About};
+
+pub(super) struct Documents {
+    /// Its drafts are the documents' texts.
+    pub(super) workspace: Workspace,
+    /// By their real paths.
+    pub(super) open: BTreeMap<PathBuf, Document>,
+    /// A file on disk may have changed since the programs were examined.
+    may_be_stale: bool,
+}
+
+pub(super) struct Document {
+    pub(super) uri: String,
+    pub(super) version: Option<i64>,
+    pub(super) source: Rc<Source>,
+    /// The document taken as a whole program. `None` until that is needed.
+    program: Option<Rc<Program>>,
+}
+
+pub(super) struct Program {
+    pub(super) input: Input,
+    pub(super) reports: Vec<Report>,
+    /// For the first of the targets.
+    examination: Examination,
+    /// The first reading of each file, by its real path.
+    pub(super) files: BTreeMap<PathBuf, InclusionId>,
+    /// Why `clinic.toml` was not used.
+    pub(super) trouble: Option<String>,
+}
+
+impl Default for Documents {
+    fn default() -> Self {
+        Self { workspace: Workspace::new(Disk), open: BTreeMap::new(), may_be_stale: false }
+    }
+}
+
+impl Documents {
+    /// An open document keeps its path, even if its file comes or goes.
+    pub(super) fn path(&self, uri: &str) -> PathBuf {
+        let known = self.open.iter().find(|(_, document)| document.uri == uri);
+        known
+            .map_or_else(|| self.workspace.canonical(&wire::path_of(uri)), |(path, _)| path.clone())
+    }
+
+    /// An open document keeps the name that the editor gave it.
+    pub(super) fn uri(&self, path: &Path) -> String {
+        let path = self.workspace.canonical(path);
+        self.open.get(&path).map_or_else(|| wire::uri_of(&path), |document| document.uri.clone())
+    }
+
+    /// Opens or changes a document.
+    pub(super) fn edit(&mut self, About { text_document: named, content_changes, .. }: About) {
+        let (shown, path) = (wire::path_of(&named.uri), self.path(&named.uri));
+        // Lines may end in a carriage return alone, which only decoding allows for.
+        let read = |text: String| {
+            Rc::new(
+                Source::decode(&shown, text.clone().into_bytes())
+                    .unwrap_or_else(|_| Source::new(&shown, text)),
+            )
+        };
+        let known = self.open.get(&path).map(|document| document.source.clone());
+        let Some(mut source) = named.text.map(read).or(known) else { return };
+        for change in content_changes {
+            let mut text = source.text().to_owned();
+            let [start, end] = change.range.map_or([0, text.len()], |range| {
+                [range.start, range.end].map(|at| at.offset(&source))
+            });
+            text.replace_range(start..end.max(start), &change.text);
+            source = read(text);
+        }
+        self.forget_programs_with(&path);
+        self.workspace.drafts.insert(path.clone(), source.clone());
+        self.open.insert(
+            path,
+            Document { uri: named.uri, version: named.version, source, program: None },
+        );
+    }
+
+    pub(super) fn close(&mut self, uri: &str) {
+        let path = self.path(uri);
+        self.open.remove(&path);
+        self.workspace.drafts.remove(&path);
+        self.forget_programs_with(&path);
+    }
+
+    pub(super) fn forget_programs(&mut self) {
+        self.may_be_stale = true;
+        self.open.values_mut().for_each(|document| document.program = None);
+    }
+
+    fn forget_programs_with(&mut self, path: &Path) {
+        self.may_be_stale = true;
+        for document in self.open.values_mut() {
+            document.program.take_if(|program| program.files.contains_key(path));
+        }
+    }
+
+    /// The program of each open document.
+    pub(super) fn programs(&mut self) -> Vec<Rc<Program>> {
+        if std::mem::take(&mut self.may_be_stale) {
+            self.workspace.refresh();
+        }
+        let programs = self.open.values_mut().map(|Document { source, program, .. }| {
+            program
+                .get_or_insert_with(|| Rc::new(Program::new(&mut self.workspace, source)))
+                .clone()
+        });
+        programs.collect()
+    }
+
+    /// A header seldom stands alone, so it is read as part of an open file that includes it.
+    pub(super) fn program_of(&mut self, path: &Path) -> Option<Rc<Program>> {
+        let holders =
+            self.programs().into_iter().filter(|program| program.files.contains_key(path));
+        holders
+            .max_by_key(|program| (program.files[path] != InclusionId::MAIN, program.files.len()))
+    }
+
+    pub(super) fn view<'a>(&'a self, program: &'a Program, file: InclusionId) -> View<'a> {
+        let Examination { unit, options, .. } = &program.examination;
+        View {
+            unit,
+            symbols: &self.workspace.symbols,
+            options,
+            target: &program.input.targets[0],
+            file,
+        }
+    }
+}
+
+impl Program {
+    fn new(workspace: &mut Workspace, source: &Rc<Source>) -> Self {
+        let (input, trouble) = match Input::new(source.path(), &Overrides::default()) {
+            Ok(input) => (input, None),
+            Err(trouble) => (Input::without_settings(source.path()), Some(format!("{trouble:#}"))),
+        };
+        let (mut reports, examination) = input.examine(workspace, source);
+        if input.settings.is_excluded {
+            reports.clear();
+        }
+        let mut files = BTreeMap::new();
+        for (id, inclusion) in
+            examination.unit.source.map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN)
+        {
+            files.entry(workspace.canonical(inclusion.source.path())).or_insert(id);
+        }
+        Self { input, reports, examination, files, trouble }
+    }
+
+    pub(super) fn map(&self) -> &clinic_syntax::SourceMap {
+        &self.examination.unit.source.map
+    }
+
+    pub(super) fn source(&self, file: InclusionId) -> &Rc<Source> {
+        &self.map()[file].source
+    }
+}
