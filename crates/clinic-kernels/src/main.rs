@@ -7,7 +7,7 @@ mod commands;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use clinic_kernels::runtime::{Context, Error, restart_with_writable_cache};
 
 /// A fault was found.
@@ -33,6 +33,10 @@ enum Command {
     Hashes(commands::hashes::Command),
     /// Check each kernel's result, then time it
     Bench(commands::bench::Bench),
+    /// Print a script that completes commands in a shell
+    Completions(clinic_usage::Completions),
+    /// Write the manual pages
+    Manual(clinic_usage::Manual),
 }
 
 #[derive(clap::Args)]
@@ -55,6 +59,10 @@ fn main() -> ExitCode {
         Command::Images(command) => command.run(&device),
         Command::Hashes(command) => command.run(&device),
         Command::Bench(bench) => bench.run(&device),
+        Command::Completions(shell) => {
+            shell.print(Arguments::command()).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Manual(pages) => pages.write(Arguments::command()).map(|()| ExitCode::SUCCESS),
     };
     outcome.unwrap_or_else(|trouble| {
         // The reader has seen enough.

@@ -98,6 +98,11 @@ impl Device {
         self.extensions.iter().any(|extension| extension == name)
     }
 
+    /// A device that the caller has found itself, which therefore has no index.
+    pub fn from_id(id: cl_device_id) -> Result<Self, Error> {
+        Self::describe(0, &Platform::new(opencl3::device::Device::new(id).platform()?), id)
+    }
+
     fn describe(index: usize, platform: &Platform, id: cl_device_id) -> Result<Self, Error> {
         let handle = opencl3::device::Device::new(id);
         let kind = match handle.dev_type()? {

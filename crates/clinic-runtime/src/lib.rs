@@ -2,6 +2,7 @@
 //!
 //! The host's side is safe. What a kernel does with its buffers is the kernel's affair.
 
+mod attempt;
 mod build;
 mod cache;
 mod context;
@@ -14,6 +15,7 @@ mod replay;
 mod store;
 mod target;
 
+pub use self::attempt::Attempt;
 pub use self::build::Verdict;
 pub use self::cache::restart_with_writable_cache;
 pub use self::context::Context;

@@ -1,18 +1,15 @@
 //! Programs built with Clinic's repairs, their kernels, and kernels' arguments.
 
 use std::ffi::{CString, c_void};
-use std::rc::Rc;
 
 use bytemuck::Pod;
 use clinic_report::Report;
-use clinic_rules::Repaired;
-use clinic_syntax::{Disk, Options, Source, Workspace};
 use opencl3::error_codes::{CL_INVALID_KERNEL_NAME, ClError};
 use opencl3::kernel::{create_kernel, set_kernel_arg};
 use opencl3::memory::ClMem;
 
 use crate::build::{Handle, Step};
-use crate::{Buffer, Context, Device, Error, Verdict};
+use crate::{Attempt, Buffer, Context, Error, Verdict};
 
 pub struct Program {
     context: Context,
@@ -61,18 +58,10 @@ impl Context {
         source: &str,
         options: &str,
     ) -> Result<Program, Error> {
-        let repaired = repair(self.device(), name, source, options);
-        // Few drivers can be told of such a folder, and none needs to be.
-        let folders = Options::parse(options).include_folders;
-        let has_space = folders.iter().any(|it| it.path.text.contains(char::is_whitespace));
-        let is_essential = repaired.as_ref().is_some_and(|it| it.is_essential || has_space);
-        let original = (!is_essential).then(|| (source.to_owned(), options.to_owned(), Vec::new()));
-        let attempts = repaired.iter().flat_map(Repaired::attempts).map(|repaired| {
-            let source = String::from_utf8_lossy(&repaired.source()).into_owned();
-            (source, repaired.options, repaired.announcements)
-        });
         let mut first_refusal = None;
-        for (source, options, repairs) in original.into_iter().chain(attempts) {
+        for Attempt { source, options, repairs } in
+            Attempt::all(&[self.device().target()], name, source, options)
+        {
             let (handle, Verdict { outcome, log }) =
                 self.verbatim(step, &format!("{lead}{source}"), &options)?;
             match outcome {
@@ -83,11 +72,6 @@ impl Context {
         let (status, log) = first_refusal.unwrap_or_default();
         Err(Error::Build { name: name.to_owned(), device: self.device().name.clone(), status, log })
     }
-}
-
-fn repair(device: &Device, name: &str, source: &str, options: &str) -> Option<Repaired> {
-    let source = Rc::new(Source::new(name, source));
-    clinic_rules::repair(&mut Workspace::new(Disk), &source, options, &[device.target()], &[])
 }
 
 impl Program {

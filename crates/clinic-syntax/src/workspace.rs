@@ -43,6 +43,11 @@ impl Workspace {
         self.headers.get(path).cloned().flatten().map_or_else(|| self.open(path), Ok)
     }
 
+    /// Of the headers that programs have included.
+    pub fn header_paths(&self) -> impl Iterator<Item = &Path> {
+        self.headers.values().flatten().map(|header| header.path())
+    }
+
     /// Forgets the headers that have changed, appeared or gone since they were read.
     pub fn refresh(&mut self) {
         self.headers.retain(|path, known| {

@@ -33,7 +33,16 @@ const FOUND: u8 = 1;
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {
-    let outcome = match arguments::parse() {
+    let command = arguments::parse();
+    if let Command::Build(_)
+    | Command::Devices(_)
+    | Command::Launch(_)
+    | Command::Compare(_)
+    | Command::Tune(_) = command
+    {
+        clinic_runtime::restart_with_writable_cache();
+    }
+    let outcome = match command {
         Command::Check(arguments) => check::check(&arguments),
         Command::Fix(arguments) => fix::fix(&arguments),
         Command::Explain(arguments) => explain::explain(&arguments),

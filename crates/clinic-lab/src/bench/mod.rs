@@ -2,6 +2,7 @@
 
 mod amd;
 mod check;
+mod editor;
 mod layer;
 mod sanitize;
 mod search;
@@ -18,6 +19,12 @@ pub(crate) enum Benchmark {
     Check {
         /// Take every Nth kernel
         #[arg(long, default_value = "1")]
+        every: usize,
+    },
+    /// How long `clinic lsp` takes over edits and questions, in hashcat's kernels
+    Editor {
+        /// Take every Nth kernel
+        #[arg(long, default_value = "10")]
         every: usize,
     },
     /// Time and memory of `clinic check` on units of growing size
@@ -52,6 +59,7 @@ pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
         Benchmark::Search(arguments) => search::replay(&arguments),
         Benchmark::Verdicts(arguments) => verdicts::count(&arguments),
         Benchmark::SubGroups(on) => sub_groups::compare(&on),
+        Benchmark::Editor { every } => editor::run(every),
         Benchmark::Scaling => check::scaling(),
         Benchmark::Layer(on) if on.inside => layer::application(&on),
         Benchmark::Layer(on) => layer::compare(&on),

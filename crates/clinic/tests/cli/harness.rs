@@ -20,6 +20,15 @@ pub(crate) fn binary() -> PathBuf {
         .map_or_else(|| env!("CARGO_BIN_EXE_clinic").into(), PathBuf::from)
 }
 
+/// A file that `scripts/setup` has downloaded.
+pub(crate) fn cached(name: &str) -> PathBuf {
+    let cache = std::env::var_os("XDG_CACHE_HOME")
+        .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
+    let path = cache.join("clinic").join(name);
+    assert!(path.is_file(), "{} is missing; run scripts/test", path.display());
+    path
+}
+
 pub(crate) struct Clinic(pub(crate) Command);
 
 #[derive(Debug)]

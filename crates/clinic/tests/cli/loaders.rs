@@ -2,19 +2,15 @@
 
 use std::path::PathBuf;
 
-use crate::harness::{DRIVERS, FINISHED, application, assert_has, clinic, folder, headlines};
+use crate::harness::{DRIVERS, FINISHED, application, assert_has, cached, clinic, folder, headlines};
 use crate::host::{FROM_AMD, Host, NEEDS_AMD};
 
 /// Makes the tests' OpenCL bindings open this name or path.
 pub(crate) const LIBRARY: &str = "OPENCL_DYLIB_PATH";
 
 /// A loader that `scripts/setup` takes from a wheel.
-pub(crate) fn loader(name: &str) -> PathBuf {
-    let cache = std::env::var_os("XDG_CACHE_HOME")
-        .map_or_else(|| std::env::home_dir().unwrap().join(".cache"), PathBuf::from);
-    let path = cache.join("clinic/loaders").join(name).join("libOpenCL.so.1");
-    assert!(path.is_file(), "{} is missing; run scripts/test", path.display());
-    path
+pub(crate) pub(crate) fn loader(name: &str) -> PathBuf {
+    cached(&format!("loaders/{name}/libOpenCL.so.1"))
 }
 
 fn repaired() {

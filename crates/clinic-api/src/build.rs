@@ -1,0 +1,66 @@
+//! Building with repairs, in a program's own context.
+
+use std::rc::Rc;
+
+use clinic_report::driver_log;
+use clinic_runtime::{Attempt, Device};
+use clinic_syntax::{Disk, Source, Workspace};
+use opencl3::context::Context;
+use opencl3::program::Program;
+
+use crate::{Error, Finding};
+
+const NAME: &str = "<source>";
+
+/// A program that has been built for all of a context's devices.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Built {
+    /// Its kernels have the names and arguments that the source gives them.
+    pub program: Program,
+    /// An announcement for each. Without any, the driver got the source as it is.
+    pub repairs: Vec<Finding>,
+}
+
+/// Builds `source` for the devices of `context`, with the repairs that `clinic run` would make.
+///
+/// # Errors
+/// If the program does not build even so. [`Error::findings`] then says why.
+pub fn build(context: &Context, source: &str, options: &str) -> Result<Built, Error> {
+    if options.contains('\0') {
+        return Err(Error::new("the build options hold a NUL character"));
+    }
+    let devices = context.devices().iter().map(|&id| Device::from_id(id));
+    let targets = devices
+        .map(|device| Ok(device?.target()))
+        .collect::<Result<Vec<_>, clinic_runtime::Error>>()
+        .map_err(Error::new)?;
+    let mut first_refusal = None;
+    for Attempt { source, options, repairs } in Attempt::all(&targets, NAME, source, options) {
+        // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
+        let mut program =
+            Program::create_from_source(context, &format!("{source}\n")).map_err(Error::new)?;
+        let Err(status) = program.build(context.devices(), &options) else {
+            return Ok(Built { program, repairs: repairs.into_iter().map(Finding).collect() });
+        };
+        let logs =
+            context.devices().iter().filter_map(|&device| program.get_build_log(device).ok());
+        first_refusal.get_or_insert((status.0, logs.collect::<String>()));
+    }
+    let (status, log) = first_refusal.unwrap_or_default();
+    let source = Rc::new(Source::new(NAME, source));
+    let repaired = clinic_rules::repair(&mut Workspace::new(Disk), &source, options, &targets, &[]);
+    let mut errors = repaired.map(|repaired| repaired.errors).unwrap_or_else(|| {
+        let program =
+            clinic_rules::Program { source: source.clone(), options, target: &targets[0] };
+        let examination = clinic_rules::examine(&mut Workspace::new(Disk), &program);
+        examination.reports().filter(|report| report.is_error()).cloned().collect()
+    });
+    if errors.is_empty() {
+        errors = driver_log::errors(&log, &source, &Disk);
+    }
+    Err(Error {
+        findings: errors.into_iter().map(Finding).collect(),
+        ..Error::new(format!("the program does not build (error {status})"))
+    })
+}

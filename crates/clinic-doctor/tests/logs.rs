@@ -1,0 +1,58 @@
+//! Logs in the forms of several drivers, and the causes that they show.
+
+use clinic_syntax::Source;
+
+#[test]
+fn each_log_gives_its_causes_and_not_their_effects() {
+    for (log, expected) in [
+        (
+            "\t<kernel>:2:26: warning: unknown OpenCL extension 'cl_amd_media_ops' - ignoring\n\n\
+             \t<kernel>:9:9: error: call to 'as_uint' is ambiguous\n\n\t  h = as_uint(amd_bytealign(a, b, 1u));\n\n\t      ^~~\n\
+             \tcl_kernel.h:1:1: note: candidate function\n",
+            "amd-media-ops",
+        ),
+        ("ptxas fatal   : Unresolved extern function 'amd_bfe'\nerror -42", "amd-media-ops"),
+        ("options: \"-D N=4 -DGAIN=0,250000\"\r\nclBuildProgram failed: -11", "decimal-comma"),
+        (
+            "-D GAIN=2,5\n<kernel>:3:9: error: no matching function for call to 'exp'\n y = exp(GAIN);",
+            "decimal-comma",
+        ),
+        ("-D TILE=16,8\n<kernel>:3:9: error: expected ';' after expression\n y = 1", "driver"),
+        (
+            "error: /c/tempfile_1.cl:4:9: use of undeclared identifier 'sqrtf'\nerror: /c/tempfile_1.cl:5:9: use of undeclared identifier 'TABLE'",
+            "c-math-name undeclared",
+        ),
+        ("\"/tmp/OCL1.cl\", line 7: error: identifier \"uint32_t\" is undefined", "c-name"),
+        (
+            "1:4:12: error: initializing 'float *' with an expression of type '__global float *' changes address space of pointer",
+            "missing-address-space",
+        ),
+        ("1:1:1: error: use of type 'double' requires cl_khr_fp64 support", "needs-fp64"),
+        (
+            "1:8:5: error: implicit declaration of function 'sub_group_reduce_add' is invalid in OpenCL",
+            "sub-group-function",
+        ),
+        (
+            "Error in processing command line: Don't understand command line argument \"-legacy\"!",
+            "foreign-option",
+        ),
+        (
+            "ptxas error   : Entry function 'k' uses too much shared data (0x19000 bytes, 0xc000 max)",
+            "memory-limit",
+        ),
+        ("clFinish: error: -9999", "error-status"),
+        (
+            "pyopencl._cl.LogicError: clGetPlatformIDs failed: PLATFORM_NOT_FOUND_KHR",
+            "error-status",
+        ),
+        ("built on 2016-11-05 without errors", ""),
+    ] {
+        let causes = clinic_doctor::log::causes(&Source::new("log", log));
+        assert_eq!(
+            causes.iter().map(|cause| cause.code.as_str()).collect::<Vec<_>>().join(" "),
+            expected,
+            "{log}"
+        );
+        assert!(causes.iter().all(|cause| cause.help.is_some() && cause.place.is_some()));
+    }
+}

@@ -1,0 +1,119 @@
+//! `clinic lsp`, in a real editor and over a bare connection.
+
+use std::io::BufReader;
+use std::path::Path;
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use lsp_server::{Message, Notification, Request};
+use serde_json::{Value, json};
+
+use crate::harness::{assert_has, binary, clinic, folder};
+
+#[test]
+fn neovim_checks_repairs_and_navigates() {
+    let files = folder(&[
+        ("my project/clinic.toml", "options = '-D GAIN=2'\n"),
+        ("my project/body.h", "typedef struct { float mass; } body;\n"),
+        ("my project/k.cl", "#include \"body.h\"\nkernel void k(global body *all)\n{\n    /* 🙂 */ all->mass = sqrtf(GAIN * all->mass);\n}\n"),
+        ("editor.lua", include_str!("editor.lua")),
+    ]);
+    let output = Command::new("nvim")
+        .args(["--headless", "--clean", "-n", "my project/k.cl", "-c", "luafile editor.lua", "-c", "cquit"])
+        .envs(["XDG_CACHE_HOME", "XDG_STATE_HOME"].map(|name| (name, files.path())))
+        .env("CLINIC", binary())
+        .current_dir(&files)
+        .output()
+        .expect("nvim is missing; run scripts/test");
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let saved = std::fs::read_to_string(files.path().join("my project/k.cl")).unwrap();
+    assert_has(&saved, "/* 🙂 */ all->mass = sqrt(GAIN * all->mass);");
+}
+
+struct Server(Child, BufReader<ChildStdout>);
+
+impl Server {
+    fn start() -> Self {
+        let mut command = clinic(&["lsp", "--stdio"]).without_drivers().0;
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let output = BufReader::new(child.stdout.take().unwrap());
+        let mut server = Self(child, output);
+        server.ask("initialize", json!({ "capabilities": {} }));
+        server.tell("initialized", json!({}));
+        server
+    }
+
+    fn tell(&mut self, method: &str, params: Value) {
+        Message::from(Notification::new(method.into(), params)).write(self.0.stdin.as_mut().unwrap()).unwrap();
+    }
+
+    fn until<T>(&mut self, pick: impl Fn(Message) -> Option<T>) -> T {
+        std::iter::from_fn(|| Message::read(&mut self.1).unwrap()).find_map(pick).unwrap()
+    }
+
+    /// The whole response.
+    fn ask(&mut self, method: &str, params: Value) -> Value {
+        Message::from(Request::new(1.into(), method.into(), params)).write(self.0.stdin.as_mut().unwrap()).unwrap();
+        self.until(|message| matches!(message, Message::Response(_)).then(|| json!(message)))
+    }
+
+    /// Opens the file, or replaces its text.
+    fn open(&mut self, path: &Path, text: &str) {
+        self.tell("textDocument/didOpen", json!({ "textDocument": { "uri": uri(path), "text": text } }));
+    }
+
+    fn diagnostics(&mut self, path: &Path) -> Value {
+        self.until(|message| match message {
+            Message::Notification(news) if news.params["uri"] == uri(path) => Some(news.params["diagnostics"].clone()),
+            _ => None,
+        })
+    }
+}
+
+fn uri(path: &Path) -> String {
+    format!("file://{}", path.display())
+}
+
+#[test]
+fn headers_count_as_they_are_typed_and_as_they_are_saved() {
+    let files = folder(&[("a.h", "real half_of(real x) { return x / 2; }\n")]);
+    let (main, header) = (files.path().join("k.cl"), files.path().join("a.h"));
+    let mut server = Server::start();
+    server.open(&main, "typedef float real;\n#include \"a.h\"\nkernel void k(global float *a) { *a = half_of(fabsf(*a)); }\n");
+    assert_eq!(server.diagnostics(&main)[0]["code"], "c-math-name");
+
+    // Alone, the header would lack `real`.
+    server.open(&header, "// not saved\nreal half_of(real x) { return sqrtf(x); }\n");
+    assert_eq!(server.diagnostics(&header)[0]["range"]["start"], json!({ "line": 1, "character": 30 }));
+    let at_include = &server.diagnostics(&main)[0];
+    assert_eq!(at_include["range"]["start"]["line"], 1);
+    assert_eq!(at_include["relatedInformation"][0]["location"]["uri"], uri(&header));
+
+    let place = json!({ "line": 1, "character": 31 });
+    let about = json!({ "textDocument": { "uri": uri(&header) }, "range": { "start": place, "end": place }, "context": {} });
+    let actions = server.ask("textDocument/codeAction", about)["result"].take();
+    let [one, all] = [0, 1].map(|index| actions[index]["edit"]["changes"].as_object().unwrap());
+    assert_eq!((one.len(), all.len()), (1, 2));
+    assert_eq!(one[&uri(&header)][0]["newText"], "real half_of(real x) { return sqrt(x); }\n");
+
+    std::fs::write(&header, "real fabsf(real x);\nreal half_of(real x);\n").unwrap();
+    server.tell("textDocument/didClose", json!({ "textDocument": { "uri": uri(&header) } }));
+    assert_eq!(server.diagnostics(&main), json!([]));
+}
+
+#[test]
+fn a_bad_configuration_or_message_does_not_end_the_session() {
+    let files = folder(&[("clinic.toml", "targets = ['nvidea']")]);
+    let main = files.path().join("k.cl");
+    let mut server = Server::start();
+    server.open(&main, "kernel void k() { x = 1; }");
+    let diagnostics = server.diagnostics(&main);
+    assert_has(diagnostics[0]["message"].as_str().unwrap(), "did you mean `nvidia`?");
+    assert_eq!(diagnostics[1]["code"], "undeclared");
+    assert_eq!(server.ask("textDocument/hover", json!(7))["error"]["code"], -32602);
+    assert_eq!(server.ask("textDocument/rename", json!({}))["error"]["code"], -32601);
+    let beyond = json!({ "textDocument": { "uri": uri(&main) }, "position": { "line": 99, "character": 99 } });
+    assert_eq!(server.ask("textDocument/hover", beyond)["error"], Value::Null);
+    server.ask("shutdown", Value::Null);
+    server.tell("exit", Value::Null);
+    assert_eq!(server.0.wait().unwrap().code(), Some(0));
+}
