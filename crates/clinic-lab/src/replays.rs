@@ -25,9 +25,12 @@ pub(crate) fn compare(choice: &Choice) -> anyhow::Result<()> {
     let mut problems = 0;
     for (name, lines) in choice.applications()? {
         let mut whole = Tally::default();
-        for (line, tally) in
-            lines.iter().zip(tools::in_parallel(&lines, || (), |(), line| replay(line)))
-        {
+        for (line, tally) in lines.iter().zip(clinic_project::in_parallel(
+            &lines,
+            None,
+            || (),
+            |(), line| replay(line),
+        )) {
             let tally = tally?;
             tally.problems.iter().for_each(|problem| println!("  {:?}: {problem}", line.last()));
             problems += tally.problems.len();

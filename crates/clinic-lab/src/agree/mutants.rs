@@ -9,7 +9,6 @@ use fastrand::Rng;
 
 use super::{Plan, clang_error, clinic_errors, difference, workspace};
 use crate::corpus::{Case, Corpus};
-use crate::tools;
 
 const FOREIGN_TOKENS: &str = "( ) [ ] { } , ; : ? . -> * & + - ! ~ = += == < << && ++ ... # 0 1 1.0f 1.0 1UL 'a' \"s\" \
     void bool char int uint long float half double float4 int2 uchar16 size_t image2d_t sampler_t event_t unsigned \

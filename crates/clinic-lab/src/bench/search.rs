@@ -7,7 +7,6 @@ use anyhow::{Context, ensure};
 use clinic_tune::{Axis, Point, Search, Space};
 
 use super::median;
-use crate::tools::in_parallel;
 
 /// A search succeeds if it finds a time within this factor of the least.
 const CLOSE: f64 = 1.03;

@@ -9,7 +9,10 @@ use crate::harness::{Clinic, assert_has, clinic, folder};
 use crate::loaders::loader;
 
 fn doctor(vendors: &Path) -> Clinic {
-    clinic(&["doctor", "--format", "json"]).without_drivers().env("OCL_ICD_VENDORS", vendors.join("")).env("LC_ALL", "C")
+    clinic(&["doctor", "--format", "json"])
+        .without_drivers()
+        .env("OCL_ICD_VENDORS", vendors.join(""))
+        .env("LC_ALL", "C")
 }
 
 /// The status, and the findings with this code.
@@ -21,12 +24,18 @@ fn found(doctor: Clinic, code: &str) -> (Option<i32>, Vec<Value>) {
 
 fn obey(finding: &Value) {
     let command = finding["help"].as_str().unwrap().rsplit_once(": ").unwrap().1;
-    assert!(Command::new("sh").args(["-c", command]).output().unwrap().status.success(), "{command}");
+    assert!(
+        Command::new("sh").args(["-c", command]).output().unwrap().status.success(),
+        "{command}"
+    );
 }
 
 #[test]
 fn its_commands_mend_dead_files_and_register_a_driver() {
-    let root = folder(&[("it's $HOME/gone.icd", "libgone.so.1\n"), ("it's $HOME/other.icd", "libm.so.6\n")]);
+    let root = folder(&[
+        ("it's $HOME/gone.icd", "libgone.so.1\n"),
+        ("it's $HOME/other.icd", "libm.so.6\n"),
+    ]);
     let vendors = root.path().join("it's $HOME");
     let (status, dead) = found(doctor(&vendors), "dead-icd");
     assert_eq!((status, dead.len()), (Some(1), 2));
@@ -39,7 +48,8 @@ fn its_commands_mend_dead_files_and_register_a_driver() {
 #[test]
 fn a_loader_that_cannot_be_loaded() {
     let libraries = folder(&[("libOpenCL.so.1", "not a library")]);
-    let (status, findings) = found(doctor(libraries.path()).env("LD_LIBRARY_PATH", libraries.path()), "no-loader");
+    let (status, findings) =
+        found(doctor(libraries.path()).env("LD_LIBRARY_PATH", libraries.path()), "no-loader");
     assert_eq!(status, Some(1));
     assert_has(findings[0]["help"].as_str().unwrap(), "apt-get install ocl-icd-libopencl1");
 }
@@ -56,8 +66,13 @@ fn a_driver_that_offers_no_device() {
 #[test]
 fn two_loaders_that_differ_and_a_locale_with_a_comma() {
     let links = folder::<&str>(&[]);
-    let system = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64"].map(|folder| Path::new(folder).join("libOpenCL.so.1"));
-    std::os::unix::fs::symlink(system.iter().find(|path| path.exists()).unwrap(), links.path().join("libOpenCL.so")).unwrap();
+    let system = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64"]
+        .map(|folder| Path::new(folder).join("libOpenCL.so.1"));
+    std::os::unix::fs::symlink(
+        system.iter().find(|path| path.exists()).unwrap(),
+        links.path().join("libOpenCL.so"),
+    )
+    .unwrap();
     std::os::unix::fs::symlink(loader("cuda"), links.path().join("libOpenCL.so.1")).unwrap();
     let outcome = (doctor(links.path()).env("LD_LIBRARY_PATH", links.path()))
         .env("OCL_ICD_FILENAMES", "libpocl.so.2")

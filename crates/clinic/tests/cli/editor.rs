@@ -14,11 +14,23 @@ fn neovim_checks_repairs_and_navigates() {
     let files = folder(&[
         ("my project/clinic.toml", "options = '-D GAIN=2'\n"),
         ("my project/body.h", "typedef struct { float mass; } body;\n"),
-        ("my project/k.cl", "#include \"body.h\"\nkernel void k(global body *all)\n{\n    /* 🙂 */ all->mass = sqrtf(GAIN * all->mass);\n}\n"),
+        (
+            "my project/k.cl",
+            "#include \"body.h\"\nkernel void k(global body *all)\n{\n    /* 🙂 */ all->mass = sqrtf(GAIN * all->mass);\n}\n",
+        ),
         ("editor.lua", include_str!("editor.lua")),
     ]);
     let output = Command::new("nvim")
-        .args(["--headless", "--clean", "-n", "my project/k.cl", "-c", "luafile editor.lua", "-c", "cquit"])
+        .args([
+            "--headless",
+            "--clean",
+            "-n",
+            "my project/k.cl",
+            "-c",
+            "luafile editor.lua",
+            "-c",
+            "cquit",
+        ])
         .envs(["XDG_CACHE_HOME", "XDG_STATE_HOME"].map(|name| (name, files.path())))
         .env("CLINIC", binary())
         .current_dir(&files)
@@ -43,7 +55,9 @@ impl Server {
     }
 
     fn tell(&mut self, method: &str, params: Value) {
-        Message::from(Notification::new(method.into(), params)).write(self.0.stdin.as_mut().unwrap()).unwrap();
+        Message::from(Notification::new(method.into(), params))
+            .write(self.0.stdin.as_mut().unwrap())
+            .unwrap();
     }
 
     fn until<T>(&mut self, pick: impl Fn(Message) -> Option<T>) -> T {
@@ -52,18 +66,25 @@ impl Server {
 
     /// The whole response.
     fn ask(&mut self, method: &str, params: Value) -> Value {
-        Message::from(Request::new(1.into(), method.into(), params)).write(self.0.stdin.as_mut().unwrap()).unwrap();
+        Message::from(Request::new(1.into(), method.into(), params))
+            .write(self.0.stdin.as_mut().unwrap())
+            .unwrap();
         self.until(|message| matches!(message, Message::Response(_)).then(|| json!(message)))
     }
 
     /// Opens the file, or replaces its text.
     fn open(&mut self, path: &Path, text: &str) {
-        self.tell("textDocument/didOpen", json!({ "textDocument": { "uri": uri(path), "text": text } }));
+        self.tell(
+            "textDocument/didOpen",
+            json!({ "textDocument": { "uri": uri(path), "text": text } }),
+        );
     }
 
     fn diagnostics(&mut self, path: &Path) -> Value {
         self.until(|message| match message {
-            Message::Notification(news) if news.params["uri"] == uri(path) => Some(news.params["diagnostics"].clone()),
+            Message::Notification(news) if news.params["uri"] == uri(path) => {
+                Some(news.params["diagnostics"].clone())
+            }
             _ => None,
         })
     }
@@ -83,7 +104,10 @@ fn headers_count_as_they_are_typed_and_as_they_are_saved() {
 
     // Alone, the header would lack `real`.
     server.open(&header, "// not saved\nreal half_of(real x) { return sqrtf(x); }\n");
-    assert_eq!(server.diagnostics(&header)[0]["range"]["start"], json!({ "line": 1, "character": 30 }));
+    assert_eq!(
+        server.diagnostics(&header)[0]["range"]["start"],
+        json!({ "line": 1, "character": 30 })
+    );
     let at_include = &server.diagnostics(&main)[0];
     assert_eq!(at_include["range"]["start"]["line"], 1);
     assert_eq!(at_include["relatedInformation"][0]["location"]["uri"], uri(&header));

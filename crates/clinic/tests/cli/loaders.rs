@@ -2,14 +2,16 @@
 
 use std::path::PathBuf;
 
-use crate::harness::{DRIVERS, FINISHED, application, assert_has, cached, clinic, folder, headlines};
+use crate::harness::{
+    DRIVERS, FINISHED, application, assert_has, cached, clinic, folder, headlines,
+};
 use crate::host::{FROM_AMD, Host, NEEDS_AMD};
 
 /// Makes the tests' OpenCL bindings open this name or path.
 pub(crate) const LIBRARY: &str = "OPENCL_DYLIB_PATH";
 
 /// A loader that `scripts/setup` takes from a wheel.
-pub(crate) pub(crate) fn loader(name: &str) -> PathBuf {
+pub(crate) fn loader(name: &str) -> PathBuf {
     cached(&format!("loaders/{name}/libOpenCL.so.1"))
 }
 
