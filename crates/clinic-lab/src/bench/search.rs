@@ -38,8 +38,9 @@ pub(super) fn replay(arguments: &Arguments) -> anyhow::Result<()> {
         println!("{}: {evaluations} of {all} candidates; {close} are within 3%", path.display());
 
         for (name, is_guided) in [("guided", true), ("random", false)] {
-            let runs = in_parallel(
+            let runs = clinic_project::in_parallel(
                 &Vec::from_iter(0..arguments.seeds),
+                None,
                 || (),
                 |(), &seed| {
                     let search =
