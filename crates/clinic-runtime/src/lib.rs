@@ -8,6 +8,8 @@ mod cache;
 mod context;
 mod device;
 mod error;
+#[doc(hidden)]
+pub mod folders;
 mod memory;
 mod program;
 mod queue;

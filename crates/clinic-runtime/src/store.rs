@@ -9,6 +9,7 @@ use clinic_syntax::Options;
 use serde::{Deserialize, Serialize};
 
 use crate::Device;
+use crate::folders::{self, Base};
 
 const VERSION: u32 = 1;
 /// No result is longer, and a damaged file is not read further.
@@ -16,7 +17,11 @@ const MOST_BYTES: u64 = 1 << 20;
 
 /// A folder of results.
 #[derive(Clone, Debug)]
-pub struct Store(PathBuf);
+pub struct Store {
+    folder: PathBuf,
+    /// A folder that the user names may be meant for sharing.
+    is_private: bool,
+}
 
 /// What a result holds for.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +104,7 @@ fn digest<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
 
 impl Store {
     pub fn at(folder: impl Into<PathBuf>) -> Self {
-        Self(folder.into())
+        Self { folder: folder.into(), is_private: false }
     }
 
     /// `$CLINIC_TUNED`, or else `clinic/tuned` in the user's data folder. There is none if that
@@ -108,15 +113,11 @@ impl Store {
         if let Some(folder) = std::env::var_os("CLINIC_TUNED") {
             return (!folder.is_empty()).then(|| Self::at(folder));
         }
-        let data = std::env::var_os("XDG_DATA_HOME").map(PathBuf::from);
-        let in_home = || Some(std::env::home_dir()?.join(".local/share"));
-        Some(Self::at(
-            data.filter(|data| data.is_absolute()).or_else(in_home)?.join("clinic/tuned"),
-        ))
+        Some(Self { folder: Base::Data.path()?.join("clinic/tuned"), is_private: true })
     }
 
     pub fn folder(&self) -> &Path {
-        &self.0
+        &self.folder
     }
 
     /// The file for a subject's result.
@@ -125,7 +126,7 @@ impl Store {
         let is_plain = |letter: &char| letter.is_ascii_alphanumeric() || *letter == '_';
         let name: String = kernel.chars().filter(is_plain).take(60).collect();
         let digest = digest([kernel, program, device, driver].map(String::as_str));
-        self.0.join(format!("{name}-{digest}.toml"))
+        self.folder.join(format!("{name}-{digest}.toml"))
     }
 
     pub fn load(&self, subject: &Subject) -> Result<Option<Tuned>, StoreError> {
@@ -139,9 +140,14 @@ impl Store {
         let path = self.path(&tuned.subject);
         let write = || -> io::Result<()> {
             let text = toml::to_string(&Versioned { version: VERSION, content: tuned });
-            std::fs::create_dir_all(&self.0)?;
+            if self.is_private {
+                folders::make_private(&self.folder)?;
+            } else {
+                std::fs::create_dir_all(&self.folder)?;
+            }
             let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-            let mut file = tempfile::Builder::new().permissions(readable).tempfile_in(&self.0)?;
+            let mut file =
+                tempfile::Builder::new().permissions(readable).tempfile_in(&self.folder)?;
             file.write_all(text.map_err(io::Error::other)?.as_bytes())?;
             file.as_file().sync_data()?;
             Ok(file.persist(&path).map(drop)?)
@@ -154,7 +160,7 @@ impl Store {
 
     /// Every result, in the order of the files' names.
     pub fn list(&self) -> Vec<Result<Tuned, StoreError>> {
-        let entries = std::fs::read_dir(&self.0).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(&self.folder).into_iter().flatten().flatten();
         let mut paths = Vec::from_iter(entries.map(|entry| entry.path()));
         paths.retain(|path| path.extension().is_some_and(|extension| extension == "toml"));
         paths.sort();
@@ -180,16 +186,34 @@ fn read(path: &Path) -> Result<Tuned, StoreError> {
 mod tests {
     use super::*;
 
-    #[test]
-    fn a_result_is_found_by_its_subject_alone_and_damage_is_named() {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Store::at(folder.path().join("new"));
+    fn tuned() -> Tuned {
         let [kernel, program, device, driver] = ["../k", "0", "GPU \"1\"", "580"].map(String::from);
         let subject = Subject { kernel, program, device, driver };
         let values = BTreeMap::from([("TILE".to_owned(), "16".to_owned())]);
         let launch = "a.toml".to_owned();
-        let tuned = Tuned { subject, launch, seconds: 0.5, untuned_seconds: 1.0, values };
+        Tuned { subject, launch, seconds: 0.5, untuned_seconds: 1.0, values }
+    }
 
+    #[test]
+    fn the_users_store_is_private_and_whole_while_saves_overlap() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store { folder: folder.path().join("new"), is_private: true };
+        std::thread::scope(|scope| {
+            for _ in 0..8 {
+                scope.spawn(|| {
+                    store.save(&tuned()).unwrap();
+                    assert_eq!(store.load(&tuned().subject).unwrap(), Some(tuned()));
+                });
+            }
+        });
+        assert!(folders::is_private(&store.folder.metadata().unwrap()));
+        assert_eq!(store.folder.read_dir().unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_result_is_found_by_its_subject_alone_and_damage_is_named() {
+        let folder = tempfile::tempdir().unwrap();
+        let (store, tuned) = (Store::at(folder.path().join("new")), tuned());
         let path = store.save(&tuned).unwrap();
         assert_eq!(path.parent(), Some(store.folder()));
         assert_eq!(store.load(&tuned.subject).unwrap().as_ref(), Some(&tuned));

@@ -48,7 +48,9 @@ fn build_in_place(device: &Device, source: &Source, options: &str) -> anyhow::Re
     let Some(folder) = source.path().parent().filter(has_includes) else {
         return Ok(device.build(source.text(), options)?);
     };
-    let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
+    let scratch =
+        tempfile::Builder::new().permissions(clinic_runtime::folders::private()).tempdir();
+    let scratch = scratch.context("cannot make a temporary folder")?;
     let link = scratch.path().join("beside");
     std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
     let verdict = device.build(source.text(), &format!("-I {} {options}", link.display()))?;

@@ -36,6 +36,7 @@ fn main() -> ExitCode {
     let command = arguments::parse();
     if let Command::Build(_)
     | Command::Devices(_)
+    | Command::Run(_)
     | Command::Launch(_)
     | Command::Compare(_)
     | Command::Tune(_) = command

@@ -107,7 +107,7 @@ fn listen() -> anyhow::Result<(TempDir, UnixListener)> {
     let bind = |parent: &Path| -> std::io::Result<_> {
         let folder = tempfile::Builder::new()
             .prefix("clinic-")
-            .permissions(unpack::private())
+            .permissions(clinic_runtime::folders::private())
             .tempdir_in(std::path::absolute(parent)?)?;
         let listener = UnixListener::bind(folder.path().join(SOCKET))?;
         Ok((folder, listener))

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
+use clinic_runtime::folders::{self, Base};
 use clinic_runtime::{Device, Store};
 use clinic_tune::tune::{Event, Settings, Tuner, Tuning};
 use clinic_tune::{Error, Rig, show_seconds};
@@ -147,9 +148,10 @@ fn keep(arguments: &Tune, printer: Printer, tuner: &Tuner, tuning: &Tuning) -> b
 fn usual_journal(file: &Path, device: &Device) -> anyhow::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
     (file.canonicalize().as_deref().unwrap_or(file), &device.name).hash(&mut hasher);
-    let state = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|it| it.is_absolute());
-    let state = state.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
-    Ok(state
-        .context("there is no home for the journal; give --journal FILE")?
-        .join(format!("clinic/journals/{:016x}.jsonl", hasher.finish())))
+    let in_home = Base::State.path().map(|state| state.join("clinic/journals"));
+    let folder = in_home
+        .filter(|folder| folders::make_private(folder).is_ok())
+        .map_or_else(folders::spare, Ok)
+        .context("there is no place for the journal; give --journal FILE")?;
+    Ok(folder.join(format!("{:016x}.jsonl", hasher.finish())))
 }

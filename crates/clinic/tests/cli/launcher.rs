@@ -1,13 +1,12 @@
 //! `clinic run` as a parent process.
 
 use std::io::{BufRead, BufReader};
-use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::harness::{assert_has, binary, clinic, folder, headlines};
+use crate::harness::{assert_has, binary, clinic, headlines};
 use crate::host::{FROM_AMD, Host, NEEDS_AMD};
 
 #[test]
@@ -67,33 +66,6 @@ fn a_signal_to_the_launcher_reaches_the_program() {
     BufReader::new(launcher.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     kill_process(Pid::from_child(&launcher), Signal::TERM).unwrap();
     assert_eq!(launcher.wait().unwrap().code(), Some(5));
-}
-
-#[test]
-fn the_layer_is_unpacked_privately_and_restored_if_damaged() {
-    let cache = folder::<&str>(&[]);
-    let layer = || {
-        clinic(&["run", "--", "printenv", "OPENCL_LAYERS"])
-            .env("XDG_CACHE_HOME", cache.path())
-            .outcome()
-            .stdout
-            .trim()
-            .to_owned()
-    };
-    let path = std::path::PathBuf::from(layer());
-    assert!(path.starts_with(&cache));
-    assert_eq!(path.parent().unwrap().metadata().unwrap().permissions().mode() & 0o777, 0o700);
-    std::fs::write(&path, "damaged").unwrap();
-    assert!(std::fs::read(layer()).unwrap().starts_with(b"\x7fELF"));
-}
-
-#[test]
-fn it_works_with_no_place_for_a_cache() {
-    let mut run = clinic(&["run"])
-        .env("XDG_CACHE_HOME", "/dev/null")
-        .env("POCL_CACHE_DIR", std::env::temp_dir().join("pocl"));
-    run.0.env_remove("XDG_RUNTIME_DIR");
-    run.application(|| assert_eq!(Host::new().results(NEEDS_AMD, ""), FROM_AMD));
 }
 
 #[test]

@@ -13,6 +13,7 @@ mod doctor;
 mod editor;
 mod emulate;
 mod fix;
+mod folders;
 mod groups;
 mod harness;
 mod host;
