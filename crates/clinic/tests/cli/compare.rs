@@ -111,33 +111,3 @@ fn a_race_for_slots_is_a_disagreement_with_itself() {
     assert_eq!((outcome.status, &found["buffer"]), (Some(1), &json!("table")));
     assert_has(found["help"].as_str().unwrap(), "--ignore-order=table");
 }
-
-/// Runs each `$ clinic` line of the worked example, and holds its output against the page's. Only
-/// the times and the device's name may differ.
-#[test]
-fn the_manual_shows_what_happens() {
-    let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
-    let page = std::fs::read_to_string(docs.join("compare.md")).unwrap();
-    let (examples, device) =
-        (Vec::from_iter(page.split("\n    $ clinic ").skip(1)), device_choice());
-    assert_eq!(examples.len(), 3);
-    for (example, status) in examples.into_iter().zip([0, 1, 1]) {
-        let mut lines = example.lines();
-        let mut arguments = Vec::from_iter(lines.next().unwrap().split(' '));
-        arguments.extend(["--device", &device]);
-        arguments.extend((arguments[0] == "compare").then_some("--time=1ms"));
-        let outcome = clinic(&arguments).in_folder(docs.join("examples/hash-table")).outcome();
-        assert_eq!(outcome.status, Some(status), "{outcome:#?}");
-
-        let shown = lines.take_while(|line| line.is_empty() || line.starts_with("    "));
-        for line in shown.map(str::trim) {
-            let fixed = match line.split_once(", on ") {
-                Some((version, _)) => version,
-                None if line.starts_with("A takes") => "99% interval",
-                None if line.contains("times the speed") || line.contains("is noise") => continue,
-                None => line.split("...").next().unwrap(),
-            };
-            assert_has(&(outcome.stdout.clone() + &outcome.stderr), fixed);
-        }
-    }
-}

@@ -40,12 +40,18 @@ pub(crate) struct Outcome {
 
 pub(crate) fn clinic(arguments: &[&str]) -> Clinic {
     let mut command = Command::new(binary());
-    command.args(arguments).env("NO_COLOR", "1");
-    command.envs(DRIVERS.iter().map(|drivers| ("OCL_ICD_FILENAMES", drivers)));
-    Clinic(command)
+    command.args(arguments);
+    Clinic::around(command)
 }
 
 impl Clinic {
+    /// For a command that is `clinic`, or starts it.
+    pub(crate) fn around(mut command: Command) -> Self {
+        command.env("NO_COLOR", "1");
+        command.envs(DRIVERS.iter().map(|drivers| ("OCL_ICD_FILENAMES", drivers)));
+        Self(command)
+    }
+
     pub(crate) fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
         self.0.env(name, value);
         self

@@ -21,6 +21,7 @@ mod intrinsics;
 mod launch;
 mod launcher;
 mod loaders;
+mod manual;
 mod options;
 mod profile;
 mod programs;
