@@ -29,5 +29,6 @@ mod repairs;
 mod rules;
 mod sarif;
 mod targets;
+mod terminal;
 mod tune;
 mod watched;
