@@ -14,6 +14,12 @@ fn mode(path: &Path) -> u32 {
     path.symlink_metadata().unwrap().permissions().mode() & 0o777
 }
 
+fn cache(mode: u32) -> TempDir {
+    let cache = folder::<&str>(&[]);
+    fs::set_permissions(&cache, Permissions::from_mode(mode)).unwrap();
+    cache
+}
+
 /// Where a run puts the layer, which its program must find whole.
 fn layer(cache: &Path) -> PathBuf {
     let script =
@@ -35,7 +41,7 @@ fn without_home(arguments: &[&str], temporary: &TempDir) -> Clinic {
 
 #[test]
 fn first_runs_that_overlap_share_one_private_layer() {
-    let cache = folder::<&str>(&[]);
+    let cache = cache(0o755);
     let paths = std::thread::scope(|scope| {
         [(); 6].map(|()| scope.spawn(|| layer(cache.path()))).map(|run| run.join().unwrap())
     });
@@ -47,7 +53,7 @@ fn first_runs_that_overlap_share_one_private_layer() {
 
 #[test]
 fn a_layer_that_is_damaged_or_could_be_is_replaced() {
-    let cache = folder::<&str>(&[]);
+    let cache = cache(0o755);
     let (path, copy) = (layer(cache.path()), cache.path().join("copy"));
     let harms: [&dyn Fn() -> std::io::Result<()>; 3] = [
         &|| fs::write(&path, "damaged"),
@@ -62,8 +68,7 @@ fn a_layer_that_is_damaged_or_could_be_is_replaced() {
 
 #[test]
 fn a_cache_that_others_can_change_is_not_used() {
-    let cache = folder::<&str>(&[]);
-    fs::set_permissions(&cache, Permissions::from_mode(0o777)).unwrap();
+    let cache = cache(0o777);
     assert!(!layer(cache.path()).starts_with(cache.path().canonicalize().unwrap()));
 }
 
