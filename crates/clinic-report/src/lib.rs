@@ -68,10 +68,19 @@ pub struct Place {
 impl Report {
     /// A report about no place in particular.
     pub fn new(severity: Severity, code: &Code, message: impl Into<String>) -> Self {
+        Self::bare(severity, code.name, message.into())
+    }
+
+    /// A note under this report's code, about no place in particular.
+    pub fn sequel(&self, message: String) -> Self {
+        Self::bare(Severity::Note, &self.code, message)
+    }
+
+    fn bare(severity: Severity, code: &str, message: String) -> Self {
         Self {
-            code: code.name.to_owned(),
+            code: code.to_owned(),
             severity,
-            message: message.into(),
+            message,
             place: None,
             related: Vec::new(),
             notes: Vec::new(),

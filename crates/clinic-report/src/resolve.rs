@@ -44,17 +44,13 @@ impl Report {
         let included = outermost
             .map(|at| place(at, ""))
             .map(|at| format!("included from {}:{}", at.file, at.line));
+        let severity = if diagnostic.is_error() { Severity::Error } else { Severity::Warning };
         Self {
-            code: diagnostic.code.name.to_owned(),
-            severity: if diagnostic.is_error() { Severity::Error } else { Severity::Warning },
-            message: diagnostic.message.clone(),
             place: Some(place(origin, &diagnostic.label)),
             related,
             notes: diagnostic.notes.iter().cloned().chain(included).collect(),
             help: diagnostic.help.clone(),
-            targets: Vec::new(),
-            fix: None,
-            general: None,
+            ..Self::new(severity, diagnostic.code, &diagnostic.message)
         }
     }
 }

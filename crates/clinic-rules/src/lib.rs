@@ -17,7 +17,7 @@ use clinic_sema::{Target, Unit, analyse};
 use clinic_syntax::{Code, Options, Query, Source, Workspace};
 
 use self::context::{Context, Purpose};
-pub use self::emulation::{SUB_GROUP_EXTENSIONS, default_sub_group_size};
+pub use self::emulation::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS, default_sub_group_size};
 pub use self::finding::Finding;
 pub use self::repair::driver::{Repaired, repair};
 pub use self::repair::fix::{Fixed, Job, fix};
@@ -25,6 +25,7 @@ pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
 };
 pub use self::rules::long_long::LONG_LONG;
+pub use self::silence::line_allows;
 
 /// What a driver is given.
 #[derive(Clone)]

@@ -16,12 +16,13 @@ pub(crate) fn is_allowed(source: &Source, offset: usize, code: &Code) -> bool {
     };
     let before = text(line - 1)
         .filter(|text| ["//", "/*"].iter().any(|opener| text.trim_start().starts_with(opener)));
-    text(line)
-        .into_iter()
-        .chain(before)
-        .flat_map(line_comments)
-        .filter_map(allowed_codes)
-        .any(|codes| codes.split(',').any(|name| name.trim() == code.name))
+    text(line).into_iter().chain(before).any(|text| line_allows(text, code.name))
+}
+
+/// Whether a comment in this line of source allows the code of this name.
+pub fn line_allows(line: &str, code: &str) -> bool {
+    let mut lists = line_comments(line).filter_map(allowed_codes);
+    lists.any(|codes| codes.split(',').any(|name| name.trim() == code))
 }
 
 fn allowed_codes(comment: &str) -> Option<&str> {

@@ -61,6 +61,11 @@ pub fn token_ranges(text: &str) -> impl Iterator<Item = Range<usize>> {
     std::iter::successors(after(0), move |previous| after(previous.end))
 }
 
+/// The tokens of `text` as they are typed.
+pub fn token_texts(text: &str) -> impl Iterator<Item = &str> {
+    token_ranges(text).map(|range| &text[range])
+}
+
 /// The comments on one line of source, without their delimiters.
 pub fn line_comments(line: &str) -> impl Iterator<Item = &str> {
     let tokens = token_ranges(line).chain(std::iter::once(line.len()..line.len()));

@@ -20,7 +20,7 @@ mod workspace;
 
 pub use diagnostic::{Code, Diagnostic, Severity, closest, counted};
 pub use files::{Disk, Files, Overlay};
-pub use lexer::{line_comments, token_ranges};
+pub use lexer::{line_comments, token_ranges, token_texts};
 pub use location::{Expansion, Inclusion, InclusionId, Loc, Position, SourceMap, Span};
 pub use options::{Options, Version};
 pub use preprocess::{

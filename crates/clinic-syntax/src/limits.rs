@@ -1,5 +1,8 @@
 //! Bounds on the input, so that a runaway program gets a quick refusal.
 
+use crate::codes::LIMIT;
+use crate::{Diagnostic, Span};
+
 /// Bytes in one source file.
 pub const FILE_SIZE: usize = 256 << 20;
 /// Bytes of source in one program, counting a header each time it is included.
@@ -27,6 +30,11 @@ pub const FINDINGS: usize = 20_000;
 pub fn too_many(errors: usize, findings: usize) -> Option<String> {
     let (count, kind) = if errors >= ERRORS { (errors, "errors") } else { (findings, "findings") };
     (errors >= ERRORS || findings >= FINDINGS).then(|| format!("the program has {count} {kind}"))
+}
+
+/// The last finding about a program that has passed a limit.
+pub fn refusal(span: impl Into<Span>, message: String) -> Diagnostic {
+    Diagnostic::error(LIMIT, span, message).label("Clinic stopped here")
 }
 
 /// Runs one level of a recursion, on a new stack segment if this one is running out.

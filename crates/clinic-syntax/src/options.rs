@@ -150,9 +150,7 @@ impl Options {
             "-Werror" => self.warnings_are_errors = true,
             FAST_RELAXED_MATH => self.fast_relaxed_math = true,
             SINGLE_PRECISION_CONSTANT => self.single_precision_constant = true,
-            option if let Some(name) = option.strip_prefix("-cl-std=") => {
-                self.set_version(name, word.span())
-            }
+            _ if let Some(name) = word.standard() => self.set_version(name, word.span()),
             _ => {}
         }
     }
@@ -188,7 +186,7 @@ pub fn relative_to(options: &str, folder: &Path) -> String {
     let mut words = split_options(options).into_iter().map(|word| word.text);
     let mut rebased = Vec::new();
     while let Some(word) = words.next() {
-        let flag = ["-I", "-include"].into_iter().find(|flag| word.starts_with(flag));
+        let flag = path_flag(&word);
         let path = flag.and_then(|flag| {
             if word == flag { words.next() } else { Some(word[flag.len()..].to_owned()) }
         });
@@ -202,6 +200,10 @@ pub fn relative_to(options: &str, folder: &Path) -> String {
         });
     }
     rebased.join(" ")
+}
+
+fn path_flag(word: &str) -> Option<&'static str> {
+    ["-I", "-include"].into_iter().find(|flag| word.starts_with(flag))
 }
 
 /// The words, with those of a path that lacks its quotes put together: after a path, a word that is
@@ -218,7 +220,7 @@ fn split_options(text: &str) -> Vec<Word> {
             path.range.end = word.range.end;
             continue;
         }
-        let flag = ["-I", "-include"].into_iter().find(|flag| word.text.starts_with(flag));
+        let flag = path_flag(&word.text);
         is_in_path = expects_path || flag.is_some_and(|flag| flag != word.text);
         expects_path = !expects_path && flag == Some(&word.text);
         words.push(word);
@@ -254,6 +256,11 @@ fn split(text: &str) -> Vec<Word> {
 }
 
 impl Word {
+    /// The value, if this is a `-cl-std`.
+    pub fn standard(&self) -> Option<&str> {
+        self.text.strip_prefix("-cl-std=")
+    }
+
     fn after(&self, length: usize) -> Self {
         Self {
             text: self.text[length..].to_owned(),

@@ -2,14 +2,10 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Function, Tokens};
-use clinic_syntax::{InclusionId, Position, Symbol, token_ranges};
+use clinic_syntax::{InclusionId, Position, Symbol, token_texts};
 use rustc_hash::FxHashSet;
 
 use super::{Context, Purpose};
-
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    token_ranges(text).map(|range| &text[range])
-}
 
 impl<'a> Context<'a> {
     /// The text of each file that holds `word`, once.
@@ -27,7 +23,7 @@ impl<'a> Context<'a> {
     pub(crate) fn typed_words(&self, tokens: Tokens) -> Vec<&'a str> {
         let map = &self.unit.source.map;
         let Position { inclusion, range } = map.origin(self.span(tokens));
-        words(&map[inclusion].source.text()[range]).collect()
+        token_texts(&map[inclusion].source.text()[range]).collect()
     }
 
     /// Whether a macro in `tokens` may be undefined, or another, in some other part of the program.
@@ -42,7 +38,7 @@ impl<'a> Context<'a> {
             self.function_at(tokens.start).and_then(|function| self.definition(function));
         let own = function.map(|whole| self.typed_words(whole)).unwrap_or_default();
         names.into_iter().any(|name| {
-            let all: Vec<_> = self.files_with(name).into_iter().flat_map(words).collect();
+            let all: Vec<_> = self.files_with(name).into_iter().flat_map(token_texts).collect();
             let count = |words: &[&str], directive| {
                 words.windows(3).filter(|line| *line == ["#", directive, name]).count()
             };
@@ -56,8 +52,12 @@ impl<'a> Context<'a> {
             return false;
         }
         let (map, text) = (&self.unit.source.map, self.name(name));
-        let typed =
-            self.files_with(text).into_iter().flat_map(words).filter(|word| *word == text).count();
+        let typed = self
+            .files_with(text)
+            .into_iter()
+            .flat_map(token_texts)
+            .filter(|word| *word == text)
+            .count();
         let places = self
             .all_tokens()
             .filter(|(_, token)| token.symbol == name)

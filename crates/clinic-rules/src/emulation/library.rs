@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
-use clinic_syntax::token_ranges;
+use clinic_syntax::token_texts;
 use rustc_hash::FxHashMap;
 
 const FILES: [&str; 6] = [
@@ -44,19 +44,15 @@ static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     Library { paragraphs, definitions }
 });
 
-pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
-    token_ranges(text).map(|range| &text[range])
-}
-
 fn own_names(text: &str) -> impl Iterator<Item = &str> {
-    words(text).filter(|word| {
+    token_texts(text).filter(|word| {
         (word.starts_with("clinic_") || word.starts_with("CLINIC_")) && *word != SCRATCH
     })
 }
 
 /// The name of the built-in function that a line defines as a macro.
 pub(super) fn builtin_macro(line: &str) -> Option<&str> {
-    words(line.strip_prefix("#define ")?).next().filter(|name| !name.starts_with("CLINIC_"))
+    token_texts(line.strip_prefix("#define ")?).next().filter(|name| !name.starts_with("CLINIC_"))
 }
 
 pub(super) fn defines(name: &str) -> bool {

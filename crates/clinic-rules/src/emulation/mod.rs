@@ -6,12 +6,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use clinic_sema::{Target, builtins};
-use clinic_syntax::Options;
 use clinic_syntax::options::MacroOption;
+use clinic_syntax::{Options, token_texts};
 
 pub(crate) use self::library::SCRATCH;
 
-/// The extensions whose functions Clinic can supply.
+/// The extensions of AMD whose functions Clinic can supply.
+pub const AMD_EXTENSIONS: [&str; 2] = ["cl_amd_media_ops", "cl_amd_media_ops2"];
+/// The same for sub-groups.
 pub const SUB_GROUP_EXTENSIONS: [&str; 4] = [
     "cl_khr_subgroups",
     "cl_khr_subgroup_shuffle",
@@ -121,7 +123,7 @@ pub(crate) struct Prelude {
 impl Prelude {
     pub(crate) fn new(macros: BTreeSet<String>, supplies: Supplies, options: &Options) -> Self {
         let given = options.macros.iter().filter_map(|option| match option {
-            MacroOption::Define(definition) => library::words(&definition.text).next(),
+            MacroOption::Define(definition) => token_texts(&definition.text).next(),
             MacroOption::Undefine(_) => None,
         });
         let is_plain = |name: &&str| {
@@ -200,7 +202,7 @@ impl Prelude {
             }
         }
         let is_used = |name: &&String| {
-            library::words(&definitions).any(|word| word.trim_start_matches("clinic_") == *name)
+            token_texts(&definitions).any(|word| word.trim_start_matches("clinic_") == *name)
         };
         for name in self.given.iter().filter(is_used) {
             before.insert(0, format!("#pragma push_macro(\"{name}\")\n#undef {name}\n"));

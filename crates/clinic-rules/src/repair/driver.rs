@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_report::{Report, Severity};
+use clinic_report::Report;
 use clinic_sema::Target;
 use clinic_syntax::{Drafts, Encoding, Source, Workspace};
 
@@ -148,18 +148,7 @@ impl Repaired {
         }
         let mut announcements = Vec::new();
         for (report, repair) in &draft.done {
-            let announcement = Report {
-                severity: Severity::Note,
-                message: format!("Clinic {}", repair.announcement),
-                place: None,
-                related: Vec::new(),
-                notes: Vec::new(),
-                help: None,
-                targets: Vec::new(),
-                fix: None,
-                general: None,
-                ..report.clone()
-            };
+            let announcement = report.sequel(format!("Clinic {}", repair.announcement));
             if !announcements.contains(&announcement) {
                 announcements.push(announcement);
             }

@@ -93,6 +93,10 @@ impl Repair {
             .needed(Need::Always)
     }
 
+    pub(crate) fn renaming(old: &str, new: &str, edits: impl IntoIterator<Item = Edit>) -> Self {
+        Self::new(Stage::Names, format!("renamed `{old}` to `{new}`"), edits)
+    }
+
     pub(crate) fn unsafe_if(self, is_unsafe: bool) -> Self {
         Self { safety: if is_unsafe { Safety::Unsafe } else { self.safety }, ..self }
     }

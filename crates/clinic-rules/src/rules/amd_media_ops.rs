@@ -3,6 +3,7 @@ use clinic_syntax::Diagnostic;
 
 use super::extension_pragma::disarm;
 use crate::context::Context;
+use crate::emulation::AMD_EXTENSIONS;
 use crate::finding::{Findings, Remark};
 use crate::repair::Repair;
 
@@ -15,18 +16,16 @@ clinic_syntax::codes! {
     AMD_MEDIA_OPS = "amd-media-ops";
 }
 
-const EXTENSIONS: [&str; 2] = ["cl_amd_media_ops", "cl_amd_media_ops2"];
-
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.explain(|problem| match (problem.diagnostic.span, problem.cause.as_ref()?) {
-        (span, &Cause::MissingBuiltin { name, extension }) if EXTENSIONS.contains(&extension) => {
+        (span, &Cause::MissingBuiltin { name, extension }) if AMD_EXTENSIONS.contains(&extension) => {
             let name = context.name(name);
             let missing = Diagnostic::error(AMD_MEDIA_OPS, span, format!("`{name}` exists only on AMD devices"))
                 .note(format!("it belongs to the extension {extension}"))
                 .help(format!("start the program with `clinic run`, which supplies it; or define your own under `#ifndef {extension}`"));
             Remark::new(missing, Some(Repair::supply(name))).only_where(context, |target| !target.offers(extension))
         }
-        (span, &Cause::MissingExtension(name)) if EXTENSIONS.contains(&context.name(name)) => {
+        (span, &Cause::MissingExtension(name)) if AMD_EXTENSIONS.contains(&context.name(name)) => {
             let extension = context.name(name);
             let foreign = Diagnostic::warning(AMD_MEDIA_OPS, span, format!("only AMD's drivers know the extension {extension}"))
                 .help(format!("put the pragma under `#ifdef {extension}`"));

@@ -90,7 +90,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
 fn would_be_generic(context: &Context, mut expr: Id<Expr>) -> bool {
     let is_plain = |declarator: &Declarator| {
         let pointee = context.types.pointee(declarator.ty).and_then(|pointee| pointee.space());
-        matches!(pointee, Some(Space::Private | Space::Generic))
+        pointee.is_some_and(Space::is_implied)
             && context.specifier(declarator, &[Keyword::Private]).is_none()
     };
     loop {

@@ -38,12 +38,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.new_name(&format!("{}_", context.name(name.symbol))),
         );
         Some(
-            Repair::new(
-                Stage::Names,
-                format!("renamed `{old}` to `{new}`"),
-                tokens.into_iter().map(|token| Edit::replace(token, &new)),
-            )
-            .unsafe_if(context.has_unseen_uses(name.symbol)),
+            Repair::renaming(old, &new, tokens.into_iter().map(|token| Edit::replace(token, &new)))
+                .unsafe_if(context.has_unseen_uses(name.symbol)),
         )
     };
     let defined = context

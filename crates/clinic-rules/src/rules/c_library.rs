@@ -36,11 +36,7 @@ fn definition(name: &str) -> Option<String> {
         stems.into_iter().find_map(|stem| Some((stem, name.strip_prefix(stem)?)))
     };
     if let Some(own) = name.strip_prefix("cl_") {
-        let element = own.trim_end_matches(|letter: char| letter.is_ascii_digit());
-        let is_type = Scalar::ELEMENTS
-            .iter()
-            .any(|scalar| scalar.name() == element && *scalar != Scalar::Half)
-            && ["", "2", "3", "4", "8", "16"].contains(&&own[element.len()..]);
+        let is_type = Scalar::with_lanes(own).is_some_and(|(element, _)| element != Scalar::Half);
         return is_type.then(|| format!("typedef {own} {name};"));
     }
     if let Some((stem, rest)) = split(["uint", "int"]) {

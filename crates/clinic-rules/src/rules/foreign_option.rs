@@ -40,9 +40,11 @@ const TUNING: &[&str] = &[
     "-ze-",
 ];
 
+const HELP: &str = "pass it only to the drivers that know it; others refuse the build";
+
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let mut flags =
-        context.options.flags.iter().filter(|flag| !flag.text.starts_with("-cl-std=")).peekable();
+        context.options.flags.iter().filter(|flag| flag.standard().is_none()).peekable();
     while let Some(flag) = flags.next() {
         let is_standard = STANDARD_FLAGS.contains(&flag.text.as_str());
         let is_tuning = !is_standard && TUNING.iter().any(|start| flag.text.starts_with(start));
@@ -86,10 +88,7 @@ fn foreign(context: &Context, flag: &Word, value: Option<&Word>, is_standard: bo
         format!("left out the option `{option}`, which this driver does not know"),
         [Edit::in_options(range, "")],
     );
-    Remark::new(
-        foreign.help("pass it only to the drivers that know it; others refuse the build"),
-        Some(repair),
-    )
+    Remark::new(foreign.help(HELP), Some(repair))
 }
 
 fn unknown(flag: &Word) -> Diagnostic {
@@ -107,6 +106,6 @@ fn unknown(flag: &Word) -> Diagnostic {
         flag.span(),
         format!("`{text}` is not a standard build option"),
     )
-    .help("pass it only to the drivers that know it; others refuse the build")
+    .help(HELP)
     .suggest(closest(text, STANDARD_FLAGS.iter().copied()))
 }

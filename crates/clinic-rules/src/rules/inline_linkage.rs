@@ -1,5 +1,3 @@
-use std::rc::Rc;
-
 use clinic_sema::Target;
 use clinic_sema::target::Quirk;
 use clinic_sema::tree::Declarator;
@@ -77,7 +75,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         true => ("write `static inline`", "made the `inline` functions `static`"),
         false => ("remove `inline`", "removed `inline`, so that the functions are defined"),
     };
-    let repair = Rc::new(Repair::new(Stage::Declarations, announcement, edits));
+    let repair = Repair::new(Stage::Declarations, announcement, edits);
     findings.extend(
         Remark::new(missing.help(help), Some(repair))
             .only_where(context, |target: &Target| target.has(Quirk::C99Inline)),

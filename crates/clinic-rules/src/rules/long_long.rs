@@ -1,6 +1,6 @@
-use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind};
+use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind};
 use clinic_sema::types::Scalar;
+use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, Keyword, TokenKind as Op};
 
 use crate::context::Context;
@@ -19,80 +19,60 @@ clinic_syntax::codes! {
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    let remark = |diagnostic: Diagnostic, announcement: String, edit| {
-        Remark::new(
-            diagnostic,
-            Some(
-                Repair::new(Stage::Declarations, announcement, [edit])
-                    .unsafe_if(true)
-                    .needed(Need::LastResort),
-            ),
-        )
-    };
-    for declarator in
-        context.tree.declarators.iter().filter(|declarator| declarator.typedef.is_none())
-    {
-        let (wide, meant) = match context.types.scalar(declarator.base) {
-            Some(wide @ Scalar::LongLong) => (wide, "long"),
-            Some(wide @ Scalar::ULongLong) => (wide, "unsigned long"),
-            Some(wide @ Scalar::LongDouble) => (wide, "double"),
-            _ => continue,
-        };
-        let Some(word) = context.specifier(declarator, &[Keyword::Long]) else { continue };
-        let too_wide = Diagnostic::warning(
-            LONG_LONG,
-            context.span(word),
-            format!("`{}` has 128 bits in OpenCL C", wide.name()),
-        )
-        .help(format!("write `{meant}`, which has 64 bits on every device"));
-        findings.extend([remark(
-            too_wide,
-            format!("wrote `{meant}` for `{}`", wide.name()),
-            Edit::remove(word),
-        )]);
-    }
-    for (id, _) in
+    let spelt_out =
+        context.tree.declarators.iter().filter(|declarator| declarator.typedef.is_none());
+    findings.extend(spelt_out.filter_map(|declarator| wide_type(context, declarator)));
+
+    for (id, expr) in
         context.tree.expressions.entries().filter(|(_, expr)| shows_high_bits(context, expr))
     {
-        for literal in context
-            .tree
-            .operands(id)
-            .into_iter()
-            .flat_map(|operand| overflowing_literals(context, operand))
-        {
-            let number = context.spelling(literal);
-            let meant = number.replacen("LL", "L", 1).replacen("ll", "l", 1);
-            let too_wide = Diagnostic::warning(
-                LONG_LONG,
-                context.span(literal),
-                format!("`{number}` makes this arithmetic 128 bits wide"),
-            )
-            .related(context.span(context.expr(id).tokens), "the bits above the 64th change this")
-            .help(format!("write `{meant}`"));
-            findings.extend([remark(
-                too_wide,
-                format!("wrote `{meant}` for `{number}`"),
-                Edit::replace(literal, meant.clone()),
-            )]);
+        let operands = context.tree.operands(id).into_iter();
+        for literal in operands.flat_map(|operand| overflowing_literals(context, operand)) {
+            let message =
+                format!("`{}` makes this arithmetic 128 bits wide", context.spelling(literal));
+            let too_wide = Diagnostic::warning(LONG_LONG, context.span(literal), message)
+                .related(context.span(expr.tokens), "the bits above the 64th change this");
+            findings.extend([wide_number(context, literal, too_wide)]);
         }
     }
+
     // Nothing built in takes such a number.
     for problem in &context.unit.problems {
-        let Some(clinic_sema::Cause::Overloads { arguments, .. }) = &problem.cause else {
-            continue;
-        };
+        let Some(Cause::Overloads { arguments, .. }) = &problem.cause else { continue };
         for literal in arguments.iter().flat_map(|&argument| wide_literals(context, argument)) {
-            let meant = context.spelling(literal).replacen("LL", "L", 1).replacen("ll", "l", 1);
             let too_wide =
-                Diagnostic::warning(LONG_LONG, context.span(literal), "this number has 128 bits")
-                    .help(format!("write `{meant}`"));
-            findings.extend([remark(
-                too_wide,
-                format!("wrote `{meant}` for `{}`", context.spelling(literal)),
-                Edit::replace(literal, meant.clone()),
-            )]);
+                Diagnostic::warning(LONG_LONG, context.span(literal), "this number has 128 bits");
+            findings.extend([wide_number(context, literal, too_wide)]);
         }
     }
+}
+
+fn wide_type(context: &Context, declarator: &Declarator) -> Option<Remark> {
+    let wide = context.types.scalar(declarator.base)?;
+    let meant = match wide {
+        Scalar::LongLong => "long",
+        Scalar::ULongLong => "unsigned long",
+        Scalar::LongDouble => "double",
+        _ => return None,
+    };
+    let word = context.specifier(declarator, &[Keyword::Long])?;
+    let message = format!("`{}` has 128 bits in OpenCL C", wide.name());
+    let too_wide = Diagnostic::warning(LONG_LONG, context.span(word), message)
+        .help(format!("write `{meant}`, which has 64 bits on every device"));
+    Some(Remark::new(too_wide, Some(narrowing(wide.name(), meant, Edit::remove(word)))))
+}
+
+fn wide_number(context: &Context, literal: u32, too_wide: Diagnostic) -> Remark {
+    let number = context.spelling(literal);
+    let meant = number.replacen("LL", "L", 1).replacen("ll", "l", 1);
+    let repair = narrowing(number, &meant, Edit::replace(literal, &meant));
+    Remark::new(too_wide.help(format!("write `{meant}`")), Some(repair))
+}
+
+fn narrowing(wide: &str, meant: &str, edit: Edit) -> Repair {
+    Repair::new(Stage::Declarations, format!("wrote `{meant}` for `{wide}`"), [edit])
+        .unsafe_if(true)
+        .needed(Need::LastResort)
 }
 
 fn is_wide(context: &Context, expr: Id<Expr>) -> bool {
@@ -152,10 +132,10 @@ fn overflowing_literals(context: &Context, expr: Id<Expr>) -> Vec<u32> {
             .scalar(context.expr(context.tree.written(operand)).ty)
             .is_some_and(|scalar| scalar.size() <= 4)
     };
-    let fits = |part| matches!(context.constant(part), Some(clinic_sema::tree::Constant::Integer(value)) if u64::try_from(value).is_ok());
+    let fits = |part| matches!(context.constant(part), Some(Constant::Integer(value)) if u64::try_from(value).is_ok());
     let is_half = |operand| {
         is_small(operand)
-            || matches!(context.constant(operand), Some(clinic_sema::tree::Constant::Integer(value)) if u32::try_from(value).is_ok())
+            || matches!(context.constant(operand), Some(Constant::Integer(value)) if u32::try_from(value).is_ok())
     };
     let may_overflow = |&part: &Id<Expr>| match context.expr(part).kind {
         _ if fits(part) => false,

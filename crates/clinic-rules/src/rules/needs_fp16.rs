@@ -1,7 +1,7 @@
 use std::rc::Rc;
 
 use clinic_sema::tree::{Declarator, Expr, ExprKind, Role, Tokens};
-use clinic_sema::types::{Scalar, Space, Type, TypeKind};
+use clinic_sema::types::{Scalar, Type, TypeKind};
 use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, Keyword, TokenKind as Op};
 use rustc_hash::FxHashSet;
@@ -326,7 +326,7 @@ impl<'a> Halves<'a> {
 
     fn pointer_cast(&self, object: Id<Expr>) -> String {
         let ty = self.context.expr(object).ty;
-        let space = ty.space().filter(|space| !matches!(space, Space::Private | Space::Generic));
+        let space = ty.space().filter(|space| !space.is_implied());
         format!(
             "({}{}half *)",
             space.map(|space| format!("{} ", space.name())).unwrap_or_default(),

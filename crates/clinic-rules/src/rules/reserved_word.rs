@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::builtin_name::keep_kernel_name;
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
-use crate::repair::{Edit, Repair, Stage};
+use crate::repair::{Edit, Repair};
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     let mut repairs = FxHashMap::default();
@@ -40,10 +40,6 @@ fn is_long_long(context: &Context, name: Name) -> bool {
         .is_some_and(|scalar| scalar.size() > 8)
 }
 
-fn renaming(old: &str, new: &str, edits: impl IntoIterator<Item = Edit>) -> Repair {
-    Repair::new(Stage::Names, format!("renamed `{old}` to `{new}`"), edits)
-}
-
 fn keyword(context: &Context, word: Symbol) -> Repair {
     let new = context.new_name(&format!("{}_", context.name(word)));
     let names = context.tree.keyword_names.iter().filter(|name| name.symbol == word);
@@ -53,7 +49,7 @@ fn keyword(context: &Context, word: Symbol) -> Repair {
         .entries()
         .filter(|(_, function)| function.is_kernel && function.name.symbol == word);
     let labels = kernels.filter_map(|(kernel, _)| keep_kernel_name(context, kernel, &new));
-    renaming(
+    Repair::renaming(
         context.name(word),
         &new,
         names.map(|name| Edit::replace(name.token, &new)).chain(labels),
@@ -71,7 +67,11 @@ fn predeclared(context: &Context, name: Name) -> Repair {
     let later = context.all_tokens().skip(name.token as usize);
     let uses = later
         .filter(|&(index, token)| token.symbol == name.symbol && !is_in_other_namespace(index));
-    renaming(context.name(name.symbol), &new, uses.map(|(index, _)| Edit::replace(index, &new)))
+    Repair::renaming(
+        context.name(name.symbol),
+        &new,
+        uses.map(|(index, _)| Edit::replace(index, &new)),
+    )
 }
 
 /// `const float M_PI = ...`, where the compiler sees the macro's value in place of the name.
@@ -94,8 +94,11 @@ fn predefined(context: &Context, problem: Diagnostic) -> Option<Remark> {
     );
     let new = context.new_name(&format!("{old}_"));
     let uses = later.filter(|other| other.name == used.name && !is_predefined(other.call));
-    let repair =
-        renaming(old, &new, uses.map(|other| Edit::Text(map.position(other.call), new.clone())));
+    let repair = Repair::renaming(
+        old,
+        &new,
+        uses.map(|other| Edit::Text(map.position(other.call), new.clone())),
+    );
     let reserved = Diagnostic::error(
         RESERVED_WORD,
         used.call,

@@ -27,7 +27,7 @@ pub(crate) struct Raise {
 pub(crate) fn raises(options: &Options, target: &Target) -> Vec<Raise> {
     let present = target.version(options);
     let mut others = options.text().to_owned();
-    for flag in options.flags.iter().rev().filter(|flag| flag.text.starts_with("-cl-std=")) {
+    for flag in options.flags.iter().rev().filter(|flag| flag.standard().is_some()) {
         others.replace_range(flag.range.clone(), "");
     }
     let later = target.standards.iter().filter(|&&version| version > present);

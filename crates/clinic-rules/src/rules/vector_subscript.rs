@@ -68,7 +68,7 @@ fn edits(
         ty.space().is_some() && !matches!(context.expr(vector).kind, ExprKind::Swizzle { .. });
     if is_object {
         let component = Type::scalar(element).with(ty.qualifiers());
-        let is_implied = matches!(ty.space(), Some(Space::Private | Space::Generic));
+        let is_implied = ty.space().is_some_and(Space::is_implied);
         let pointer = context.types.declaration(
             if is_implied { component.without_space() } else { component },
             "*",

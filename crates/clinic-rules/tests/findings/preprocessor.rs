@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 
-use clinic_syntax::{Disk, Options, Source, Workspace, preprocess, token_ranges};
+use clinic_syntax::{Disk, Options, Source, Workspace, preprocess, token_texts};
 
 fn expanded(text: &str) -> Option<Vec<String>> {
     let mut workspace = Workspace::new(Disk);
@@ -27,10 +27,7 @@ fn expanded_by_clang(text: &str) -> Option<Vec<String>> {
     clang.stdin.take().unwrap().write_all(text.as_bytes()).unwrap();
     let output = clang.wait_with_output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
-    output
-        .status
-        .success()
-        .then(|| token_ranges(&text).map(|range| text[range].to_owned()).collect())
+    output.status.success().then(|| token_texts(&text).map(str::to_owned).collect())
 }
 
 #[test]

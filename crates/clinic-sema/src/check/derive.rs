@@ -5,7 +5,7 @@ use clinic_syntax::{Version, limits};
 use super::Checker;
 use crate::codes::{ADDRESS_SPACE, INVALID_DECLARATION, UNSUPPORTED};
 use crate::tree::{Expr, Name, Tokens, Variable};
-use crate::types::{LANES, Opaque, Packing, Qualifiers, Signature, Space, Type, TypeKind};
+use crate::types::{Opaque, Packing, Qualifiers, Signature, Space, Type, TypeKind};
 use crate::{Cause, Id, List};
 
 /// One declarator, with the specifiers before it.
@@ -216,9 +216,9 @@ impl Checker<'_> {
         let lanes = attributes
             .lanes
             .or(element.zip(attributes.vector_size).map(|(element, size)| size / element.size()));
-        match element.zip(
-            lanes.and_then(|lanes| u8::try_from(lanes).ok()).filter(|&lanes| lanes >= LANES[0]),
-        ) {
+        match element
+            .zip(lanes.and_then(|lanes| u8::try_from(lanes).ok()).filter(|&lanes| lanes > 0))
+        {
             Some((element, lanes)) => {
                 return self.types.vector(element, lanes).with(ty.qualifiers());
             }

@@ -29,9 +29,7 @@ impl Checker<'_> {
             let Variable { name, ty, is_size, .. } = self.tree.variables[parameter];
             let invalid = |message: String| self.error(KERNEL_SIGNATURE, name, message);
             let invalid = match self.types.kind(ty) {
-                TypeKind::Pointer(pointee)
-                    if matches!(pointee.space(), Some(Space::Private | Space::Generic)) =>
-                {
+                TypeKind::Pointer(pointee) if pointee.space().is_some_and(Space::is_implied) => {
                     let meant = self.types.declaration(
                         pointee.with(Space::Global),
                         &format!("*{}", self.text(name.symbol)),

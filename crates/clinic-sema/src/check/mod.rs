@@ -24,7 +24,6 @@ mod statement;
 mod unary;
 mod variable;
 
-use clinic_syntax::codes::LIMIT;
 use clinic_syntax::{
     Code, Diagnostic, Interner, PragmaKind, Preprocessed, Span, Symbol, SymbolMap, limits,
 };
@@ -253,8 +252,7 @@ impl<'a> Checker<'a> {
     #[cold]
     pub(crate) fn refuse(&mut self, span: Span, message: String) {
         if !std::mem::replace(&mut self.has_stopped, true) {
-            self.problems
-                .push(Diagnostic::error(LIMIT, span, message).label("Clinic stopped here").into());
+            self.problems.push(limits::refusal(span, message).into());
         }
     }
 

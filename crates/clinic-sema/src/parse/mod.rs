@@ -10,6 +10,7 @@ mod record;
 mod recover;
 mod specifiers;
 mod statement;
+mod words;
 
 use clinic_syntax::{Keyword, PragmaKind, Symbol, Token, TokenKind, Version, limits};
 

@@ -2,6 +2,7 @@
 
 use clinic_syntax::{Keyword, TokenKind};
 
+use super::words::Words;
 use super::{Parsed, Parser};
 use crate::Cause;
 use crate::check::{Attributes, Declaration, Entity, StorageClass};
@@ -17,52 +18,6 @@ pub(super) struct Specifiers {
     pub(super) has_tag: bool,
     /// `__auto_type`: the initializer gives the type.
     pub(super) is_inferred: bool,
-}
-
-/// The words so far.
-#[derive(Default)]
-struct Words {
-    /// A typedef, tag or other type that takes no `long` or `unsigned`.
-    named: Option<Type>,
-    arithmetic: Option<Scalar>,
-    is_unsigned: Option<bool>,
-    is_short: bool,
-    longs: u8,
-    qualifiers: Qualifiers,
-    access: Option<(Access, u32)>,
-    pipe: Option<u32>,
-    /// The words contradict each other.
-    is_invalid: bool,
-}
-
-impl Words {
-    fn has_type(&self) -> bool {
-        self.named.is_some()
-            || self.arithmetic.is_some()
-            || self.is_unsigned.is_some()
-            || self.is_short
-            || self.longs > 0
-    }
-
-    fn ty(&self) -> Option<Type> {
-        use Scalar::{Char, Double, Int, Long, LongDouble, LongLong, SChar, Short};
-        let scalar =
-            match (self.named, self.arithmetic, self.is_unsigned, self.is_short, self.longs) {
-                _ if self.is_invalid => return None,
-                (Some(ty), None, None, false, 0) => return Some(ty),
-                (Some(_), ..) => return None,
-                (_, Some(Char), Some(false), false, 0) => SChar,
-                (_, Some(Double), None, false, 1) => LongDouble,
-                (_, None | Some(Int), _, true, 0) => Short,
-                (_, None | Some(Int), _, false, longs @ 0..=2) => {
-                    [Int, Long, LongLong][usize::from(longs)]
-                }
-                (_, Some(scalar @ (Char | LongLong)), _, false, 0)
-                | (_, Some(scalar), None, false, 0) => scalar,
-                _ => return None,
-            };
-        Some(Type::scalar(if self.is_unsigned == Some(true) { scalar.unsigned() } else { scalar }))
-    }
 }
 
 /// The qualifier that a keyword stands for.

@@ -105,10 +105,7 @@ impl Types {
 
 /// Each qualifier with a space after it. The spaces that people leave unsaid are left out.
 fn qualifiers(ty: Type) -> String {
-    let space = ty
-        .space()
-        .filter(|space| !matches!(space, Space::Private | Space::Generic))
-        .map(Space::name);
+    let space = ty.space().filter(|space| !space.is_implied()).map(Space::name);
     let flags = [
         (Qualifiers::CONST, "const"),
         (Qualifiers::VOLATILE, "volatile"),

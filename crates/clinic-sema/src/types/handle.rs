@@ -25,6 +25,11 @@ impl Space {
         }
     }
 
+    /// Whether this is a space that a pointer gets when its declaration names none.
+    pub fn is_implied(self) -> bool {
+        matches!(self, Self::Private | Self::Generic)
+    }
+
     /// Whether a pointer into `other` is also a pointer into this space.
     pub fn contains(self, other: Self) -> bool {
         self == other || (self == Self::Generic && other != Self::Constant)

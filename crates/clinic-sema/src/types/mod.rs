@@ -233,7 +233,7 @@ impl Types {
             }
     }
 
-    pub(crate) fn have_compatible_parameters(&self, left: &Signature, right: &Signature) -> bool {
+    fn have_compatible_parameters(&self, left: &Signature, right: &Signature) -> bool {
         (left.is_variadic, left.parameters.len()) == (right.is_variadic, right.parameters.len())
             && left
                 .parameters

@@ -120,7 +120,7 @@ impl Scalar {
     }
 
     /// Splits a name such as `uint4` into its element and its lanes, 1 for a scalar.
-    pub(crate) fn with_lanes(name: &str) -> Option<(Self, u8)> {
+    pub fn with_lanes(name: &str) -> Option<(Self, u8)> {
         let element = name.trim_end_matches(|character: char| character.is_ascii_digit());
         Some((
             Self::ELEMENTS.into_iter().find(|scalar| scalar.name() == element)?,

@@ -8,7 +8,7 @@ use super::Preprocessor;
 use super::macros::{Macro, MacroKind};
 use crate::codes::{MACRO_CALL, UNTERMINATED};
 use crate::token::Flags;
-use crate::{Diagnostic, Loc, Span, Symbol, Token, TokenKind, limits};
+use crate::{Diagnostic, Loc, Span, Symbol, Token, TokenKind, counted, limits};
 
 /// Where one argument lies in [`Preprocessor::arguments`].
 pub(super) struct Argument {
@@ -212,10 +212,11 @@ impl Preprocessor<'_> {
         let MacroKind::Function { parameters, is_variadic } = definition.kind else { return };
         let (at_least, needed) =
             if is_variadic { ("at least ", parameters - 1) } else { ("", parameters) };
-        let plural = if needed == 1 { "" } else { "s" };
+
         let message = format!(
-            "the macro `{}` takes {at_least}{needed} argument{plural}, not {given}",
-            self.text(name)
+            "the macro `{}` takes {at_least}{}, not {given}",
+            self.text(name),
+            counted(needed, "argument")
         );
         let call = Span { first: name.loc, last: close };
         self.report(

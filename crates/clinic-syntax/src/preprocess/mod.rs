@@ -18,7 +18,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::conditional::Conditional;
 use self::macros::{Macro, Macros};
-use crate::codes::LIMIT;
 use crate::outline::PieceKind;
 use crate::{
     Diagnostic, InclusionId, Loc, Options, Position, Source, SourceMap, Span, Symbol, Token,
@@ -316,7 +315,7 @@ impl Preprocessor<'_> {
 
     #[cold]
     fn refuse(&mut self, span: impl Into<Span>, message: String) {
-        self.stop(Diagnostic::error(LIMIT, span, message).label("Clinic stopped here"));
+        self.stop(limits::refusal(span, message));
     }
 
     /// Refuses a program whose tokens, finished and in progress, take too much memory.

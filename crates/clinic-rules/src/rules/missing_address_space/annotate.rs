@@ -6,7 +6,8 @@ use clinic_sema::{Cause, Id};
 use clinic_syntax::{InclusionId, Keyword};
 use rustc_hash::FxHashMap;
 
-use super::infer::{Inference, Node, pointees, spaces};
+use super::infer::{Inference, Node};
+use super::levels::{pointees, spaces};
 use crate::context::{Context, Purpose};
 use crate::repair::{Edit, Repair, Stage};
 

@@ -1,5 +1,6 @@
 mod annotate;
 mod infer;
+mod levels;
 
 use std::rc::Rc;
 
@@ -61,7 +62,7 @@ fn wants_a_space(context: &Context, problem: &Problem) -> bool {
 fn is_named(context: &Context, ty: Type) -> bool {
     let mut pointees =
         std::iter::successors(context.types.pointee(ty), |&inner| context.types.pointee(inner));
-    pointees.all(|pointee| !matches!(pointee.space(), Some(Space::Private | Space::Generic)))
+    pointees.all(|pointee| !pointee.space().is_some_and(Space::is_implied))
 }
 
 fn kernel_parameter(
@@ -100,9 +101,7 @@ fn missing(
 ) -> Option<Diagnostic> {
     let Context { types, tree, symbols, .. } = *context;
     let (actual, declared) = (types.pointee(from)?.space()?, types.pointee(to)?);
-    if !matches!(declared.space(), Some(Space::Private | Space::Generic))
-        || matches!(actual, Space::Private | Space::Generic)
-    {
+    if !declared.space().is_some_and(Space::is_implied) || actual.is_implied() {
         return None;
     }
     let variable = match destination {
