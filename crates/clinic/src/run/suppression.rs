@@ -79,9 +79,7 @@ impl Suppressions {
     }
 
     pub(super) fn cover_place(&self, code: &str, kernel: &str, place: &Place) -> bool {
-        let allowed =
-            place.text.split_once("clinic: allow(").and_then(|(_, rest)| rest.split_once(')'));
-        allowed.is_some_and(|(codes, _)| codes.split(',').any(|allowed| allowed.trim() == code))
+        clinic_rules::line_allows(&place.text, code)
             || self.0.iter().any(|suppression| suppression.covers(code, kernel, Some(place)))
     }
 }
