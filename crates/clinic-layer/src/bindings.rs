@@ -6,9 +6,9 @@ use std::sync::Mutex;
 use clinic_instrument::{Extent, Origin};
 use opencl_sys::*;
 
-use crate::driver::{Driver, call};
+use crate::driver::{Driver, call, succeed};
 use crate::lock;
-use crate::objects::{Owned, handle, succeed};
+use crate::objects::{Owned, handle};
 use crate::{capture, info, programs, sanitize};
 
 /// The sizes of the shared virtual allocations, by their addresses.

@@ -10,7 +10,7 @@ use std::ptr;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
-use crate::info::{self, ask};
+use crate::info;
 
 pub(crate) struct Driver(pub(crate) cl_icd_dispatch);
 
@@ -45,77 +45,6 @@ pub(crate) enum Step<'a> {
 }
 
 impl Driver {
-    pub(crate) fn platform_info(
-        &self,
-        platform: cl_platform_id,
-        name: cl_uint,
-    ) -> Result<Vec<u8>, cl_int> {
-        ask(|size, value, size_ret| {
-            call!(self, clGetPlatformInfo(platform, name, size, value, size_ret))
-        })
-    }
-
-    pub(crate) fn device_info(
-        &self,
-        device: cl_device_id,
-        name: cl_uint,
-    ) -> Result<Vec<u8>, cl_int> {
-        ask(|size, value, size_ret| {
-            call!(self, clGetDeviceInfo(device, name, size, value, size_ret))
-        })
-    }
-
-    pub(crate) fn device_text(&self, device: cl_device_id, name: cl_uint) -> String {
-        info::text(&self.device_info(device, name).unwrap_or_default())
-    }
-
-    pub(crate) fn device_number(&self, device: cl_device_id, name: cl_uint) -> Option<u64> {
-        info::number(&self.device_info(device, name).ok()?)
-    }
-
-    /// The most work-items that a group of `kernel` can have.
-    pub(crate) fn kernel_group_size(&self, kernel: cl_kernel, device: cl_device_id) -> usize {
-        let Some(query) = self.0.clGetKernelWorkGroupInfo else { return 0 };
-        // SAFETY: `ask` passes a buffer of the size that it names.
-        let answer = info::ask(|size, value, size_ret| unsafe {
-            query(kernel, device, CL_KERNEL_WORK_GROUP_SIZE, size, value, size_ret)
-        });
-        answer.ok().and_then(|bytes| info::number(&bytes)).unwrap_or(0) as usize
-    }
-
-    pub(crate) fn program_info(
-        &self,
-        program: cl_program,
-        name: cl_uint,
-    ) -> Result<Vec<u8>, cl_int> {
-        ask(|size, value, size_ret| {
-            call!(self, clGetProgramInfo(program, name, size, value, size_ret))
-        })
-    }
-
-    pub(crate) fn devices_of(&self, program: cl_program) -> Vec<cl_device_id> {
-        info::handles(&self.program_info(program, CL_PROGRAM_DEVICES).unwrap_or_default())
-    }
-
-    /// The strings that `program` was made from, as the driver joined them.
-    pub(crate) fn source_of(&self, program: cl_program) -> Vec<u8> {
-        let mut source = self.program_info(program, CL_PROGRAM_SOURCE).unwrap_or_default();
-        source.truncate(source.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
-        source
-    }
-
-    pub(crate) fn build_info(
-        &self,
-        program: cl_program,
-        device: cl_device_id,
-        name: cl_uint,
-    ) -> Vec<u8> {
-        ask(|size, value, size_ret| {
-            call!(self, clGetProgramBuildInfo(program, device, name, size, value, size_ret))
-        })
-        .unwrap_or_default()
-    }
-
     /// A new program in the context of `sibling`.
     pub(crate) fn create_beside(&self, sibling: cl_program, source: &[u8]) -> Option<cl_program> {
         let context =
@@ -172,6 +101,10 @@ impl Driver {
     pub(crate) fn release(&self, program: cl_program) -> cl_int {
         call!(self, clReleaseProgram(program))
     }
+}
+
+pub(crate) fn succeed(status: cl_int) -> Result<(), cl_int> {
+    if status == CL_SUCCESS { Ok(()) } else { Err(status) }
 }
 
 /// OpenCL wants an empty list to be null.

@@ -4,6 +4,8 @@ use std::ffi::c_void;
 
 use opencl_sys::{CL_INVALID_VALUE, CL_SUCCESS, cl_int};
 
+use crate::driver::succeed;
+
 /// Where the caller wants its answer.
 #[derive(Clone, Copy)]
 pub(crate) struct Answer {
@@ -40,12 +42,11 @@ impl Answer {
 pub(crate) fn ask(
     query: impl Fn(usize, *mut c_void, *mut usize) -> cl_int,
 ) -> Result<Vec<u8>, cl_int> {
-    let check = |status| if status == CL_SUCCESS { Ok(()) } else { Err(status) };
     let mut size = 0;
-    check(query(0, std::ptr::null_mut(), &mut size))?;
+    succeed(query(0, std::ptr::null_mut(), &mut size))?;
     let mut bytes = vec![0; size];
     if size > 0 {
-        check(query(size, bytes.as_mut_ptr().cast(), std::ptr::null_mut()))?;
+        succeed(query(size, bytes.as_mut_ptr().cast(), std::ptr::null_mut()))?;
     }
     Ok(bytes)
 }

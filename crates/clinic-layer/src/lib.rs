@@ -15,6 +15,7 @@ mod launch;
 mod objects;
 mod profile;
 mod programs;
+mod queries;
 mod route;
 mod sanitize;
 mod settle;

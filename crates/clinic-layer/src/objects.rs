@@ -1,12 +1,11 @@
-//! The OpenCL objects that the layer makes for itself, and its questions about the application's.
+//! The OpenCL objects that the layer makes for itself.
 
 use std::ffi::{CStr, c_void};
 use std::ptr::{null, null_mut};
 
 use opencl_sys::*;
 
-use crate::driver::{Driver, call, list};
-use crate::info::{self, ask};
+use crate::driver::{Driver, call, list, succeed};
 use crate::programs::Handle;
 
 type Release = Option<unsafe extern "C" fn(*mut c_void) -> cl_int>;
@@ -36,10 +35,6 @@ impl Drop for Owned {
     }
 }
 
-pub(crate) fn succeed(status: cl_int) -> Result<(), cl_int> {
-    if status == CL_SUCCESS { Ok(()) } else { Err(status) }
-}
-
 /// Calls a function of the table that makes an object and takes a place for its status last.
 macro_rules! create {
     ($driver:expr, $function:ident($($argument:expr),*), $release:ident) => {{
@@ -51,73 +46,11 @@ macro_rules! create {
     }};
 }
 
-macro_rules! number {
-    ($driver:expr, $function:ident($object:expr, $name:expr)) => {
-        ask(|size, value, size_ret| {
-            call!($driver, $function($object, $name, size, value, size_ret))
-        })
-        .ok()
-        .and_then(|bytes| info::number(&bytes))
-    };
-}
-
 pub(crate) fn handle(address: u64) -> *mut c_void {
     std::ptr::with_exposed_provenance_mut(address as usize)
 }
 
 impl Driver {
-    pub(crate) fn queue_number(&self, queue: cl_command_queue, name: cl_uint) -> Option<u64> {
-        number!(self, clGetCommandQueueInfo(queue, name))
-    }
-
-    pub(crate) fn memory_number(&self, memory: cl_mem, name: cl_uint) -> Option<u64> {
-        number!(self, clGetMemObjectInfo(memory, name))
-    }
-
-    pub(crate) fn queue_device(&self, queue: cl_command_queue) -> cl_device_id {
-        self.queue_number(queue, CL_QUEUE_DEVICE).map_or(null_mut(), handle)
-    }
-
-    pub(crate) fn image_number(&self, image: cl_mem, name: cl_uint) -> Option<u64> {
-        number!(self, clGetImageInfo(image, name))
-    }
-
-    pub(crate) fn sampler_number(&self, sampler: cl_sampler, name: cl_uint) -> Option<u64> {
-        number!(self, clGetSamplerInfo(sampler, name))
-    }
-
-    pub(crate) fn kernel_number(&self, kernel: cl_kernel, name: cl_uint) -> Option<u64> {
-        number!(self, clGetKernelInfo(kernel, name))
-    }
-
-    pub(crate) fn event_number(&self, event: cl_event, name: cl_uint) -> Option<u64> {
-        number!(self, clGetEventInfo(event, name))
-    }
-
-    pub(crate) fn event_time(&self, event: cl_event, name: cl_uint) -> Option<u64> {
-        number!(self, clGetEventProfilingInfo(event, name))
-    }
-
-    pub(crate) fn kernel_name(&self, kernel: cl_kernel) -> String {
-        let name = ask(|size, value, size_ret| {
-            call!(self, clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, size, value, size_ret))
-        });
-        info::text(&name.unwrap_or_default())
-    }
-
-    /// Whether the command is over, well or badly.
-    pub(crate) fn has_ended(&self, event: &Owned) -> bool {
-        self.status(event).is_none_or(|status| status <= CL_COMPLETE)
-    }
-
-    pub(crate) fn has_succeeded(&self, event: &Owned) -> bool {
-        self.status(event) == Some(CL_COMPLETE)
-    }
-
-    fn status(&self, event: &Owned) -> Option<cl_int> {
-        Some(self.event_number(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS)? as cl_int)
-    }
-
     pub(crate) fn share_event(&self, event: cl_event) -> Option<Owned> {
         succeed(call!(self, clRetainEvent(event))).ok()?;
         Owned::new(event, self.0.clReleaseEvent)

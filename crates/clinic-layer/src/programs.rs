@@ -95,6 +95,11 @@ impl Programs {
         Some(self.get(program)?.stand_in.as_ref()?.program.0)
     }
 
+    /// The program that holds what was built for `program`: its stand-in, or else itself.
+    pub(crate) fn built(&self, program: cl_program) -> cl_program {
+        self.stand_in(program).unwrap_or(program)
+    }
+
     /// The stand-in, unless the build for `device` failed, and the application's options if it was made.
     pub(crate) fn repaired_build(
         &self,

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use clinic_protocol::codes::EMULATION;
 use clinic_report::{Report, Severity};
 use clinic_rules::{
-    DECIMAL_COMMA, Examination, LONG_LONG, Program, Repaired, SUB_GROUP_EXTENSIONS,
+    AMD_EXTENSIONS, DECIMAL_COMMA, Examination, LONG_LONG, Program, Repaired, SUB_GROUP_EXTENSIONS,
     may_have_decimal_comma,
 };
 use clinic_sema::Target;
@@ -22,8 +22,7 @@ use crate::tell::SETTINGS;
 
 /// The macros that `--emulate` defines where a device lacks them.
 pub(super) fn emulated_macros() -> impl Iterator<Item = &'static str> {
-    let of_amd =
-        ["cl_amd_media_ops", "cl_amd_media_ops2"].into_iter().filter(|_| SETTINGS.emulates_amd);
+    let of_amd = AMD_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_amd);
     of_amd.chain(SUB_GROUP_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_sub_groups))
 }
 

@@ -20,7 +20,6 @@ pub(crate) use self::examine::{files, target};
 pub(crate) use self::explain::explain_link;
 pub(crate) use self::probe::learn_macros;
 use crate::driver::{Driver, Step};
-use crate::info;
 use crate::programs::{self, Build, Handle, Program, StandIn};
 use crate::tell::{self, SETTINGS};
 
@@ -186,13 +185,12 @@ impl Job<'_> {
 
     /// PoCL builds a kernel that is named like a built-in function under a name of its own.
     fn has_renamed_a_kernel(&self) -> bool {
-        let ask = |name| self.driver.program_info(self.request.program, name).unwrap_or_default();
-        // Asked for the names of no kernels, NVIDIA's driver crashes.
         matches!(self.request.step, Step::Build)
             && self.own_status == Some(CL_SUCCESS)
-            && info::number(&ask(CL_PROGRAM_NUM_KERNELS)) > Some(0)
-            && info::text(&ask(CL_PROGRAM_KERNEL_NAMES))
-                .split(';')
+            && self
+                .driver
+                .kernels_of(self.request.program)
+                .iter()
                 .any(|name| name.starts_with("_cl_"))
     }
 

@@ -4,14 +4,15 @@
 use std::collections::HashMap;
 use std::ffi::CString;
 use std::fmt::Write;
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex};
 
 use clinic_sema::Target;
+use clinic_syntax::options::STANDARD;
 use clinic_syntax::{Options, Query};
-use opencl_sys::{CL_PROGRAM_KERNEL_NAMES, CL_SUCCESS, cl_device_id, cl_program};
+use opencl_sys::{CL_SUCCESS, cl_device_id, cl_program};
 
 use crate::driver::{Driver, Step};
-use crate::info;
+use crate::lock;
 use crate::programs::Handle;
 
 /// How the names of a compiler's own macros begin.
@@ -36,7 +37,7 @@ pub(crate) fn learn_macros(
     target: &mut Target,
 ) -> bool {
     static KNOWN: LazyLock<Mutex<HashMap<Key, Answer>>> = LazyLock::new(Mutex::default);
-    let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
+    let known = || lock(&KNOWN);
     let options = relevant(options);
     let key = |question: &Question| (Handle(device), options.clone(), question.clone());
     // `__has_include` and its kin are operators, and emulated macros are the layer's to decide.
@@ -68,7 +69,7 @@ pub(crate) fn learn_macros(
 /// The options that change what a compiler predefines.
 fn relevant(options: &Options) -> String {
     let version = if options.names_version {
-        format!("-cl-std=CL{}", options.version)
+        format!("{STANDARD}{}", options.version)
     } else {
         String::new()
     };
@@ -96,19 +97,15 @@ fn ask(
     let probe = driver.create_beside(sibling, source.as_bytes())?;
     let is_built = driver.run(Step::Build, probe, &[device], CString::new(options).ok().as_deref())
         == CL_SUCCESS;
-    let names = driver
-        .program_info(probe, CL_PROGRAM_KERNEL_NAMES)
-        .ok()
-        .filter(|_| is_built)
-        .map(|names| info::text(&names));
+    let names = if is_built { driver.kernels_of(probe) } else { Vec::new() };
     driver.release(probe);
-    let names = names?;
-    let has = |kernel: String| names.split(';').any(|name| name == kernel);
+    let has = |kernel: String| names.contains(&kernel);
     let answer = |(index, (_, query)): (usize, &&Question)| {
         let bits =
             (0..VALUE_BITS).filter(|bit| has(format!("bit_{index}_{bit}"))).map(|bit| 1u32 << bit);
         has(format!("is_{index}"))
             .then(|| if *query == Query::Value { bits.sum() } else { 1 }.to_string())
     };
-    Some(questions.iter().enumerate().map(answer).collect())
+    // One kernel is always there, so no names at all are no answer.
+    (!names.is_empty()).then(|| questions.iter().enumerate().map(answer).collect())
 }

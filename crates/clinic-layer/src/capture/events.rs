@@ -8,9 +8,9 @@ use std::time::{Duration, Instant};
 
 use opencl_sys::*;
 
-use crate::driver::{Driver, call, list};
+use crate::driver::{Driver, call, list, succeed};
 use crate::lock;
-use crate::objects::{Owned, succeed};
+use crate::objects::Owned;
 
 /// In milliseconds. A launch that is made from a callback may not start until that returns, and a
 /// program that makes one such makes many.

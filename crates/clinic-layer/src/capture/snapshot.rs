@@ -8,8 +8,8 @@ use std::ptr::null_mut;
 use clinic_launch::ImageShape;
 use opencl_sys::*;
 
-use crate::driver::{Driver, call, list};
-use crate::objects::{Owned, handle, succeed};
+use crate::driver::{Driver, call, list, succeed};
+use crate::objects::{Owned, handle};
 
 /// Where some bytes begin.
 #[derive(Clone, Copy)]

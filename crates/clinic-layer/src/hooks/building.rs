@@ -52,7 +52,7 @@ unsafe fn run(
     let status = from_source.or_else(plain)?;
     if let Some(start) = start {
         let name = if let Step::Build = step { "build" } else { "compile" };
-        let built = programs::lock().stand_in(program).unwrap_or(program);
+        let built = programs::lock().built(program);
         tell::guarded(|| profile::built(driver, name, built, status, start));
     }
     if from_source == Some(CL_SUCCESS) && capture::is_on() {
@@ -162,7 +162,7 @@ pub(super) unsafe fn link(
         let own_inputs = list(input_count, inputs).filter(|inputs| !inputs.is_empty());
         let compiled: Option<Vec<_>> = own_inputs.map(|inputs| {
             let programs = programs::lock();
-            inputs.iter().map(|&input| programs.stand_in(input).unwrap_or(input)).collect()
+            inputs.iter().map(|&input| programs.built(input)).collect()
         });
         let inputs = compiled.as_ref().map_or(inputs, |compiled| compiled.as_ptr());
         // The callback may launch, so it must wait until the layer knows the new program.

@@ -16,7 +16,7 @@ pub(super) unsafe fn create(
     name: *const c_char,
     status: *mut cl_int,
 ) -> cl_kernel {
-    let built = programs::lock().stand_in(program).unwrap_or(program);
+    let built = programs::lock().built(program);
     // SAFETY: the application's arguments, or a stand-in that lives as long as its program.
     let kernel = unsafe { driver.clCreateKernel(built, name, status) };
     programs::lock().add_kernel(kernel, program);
@@ -30,7 +30,7 @@ pub(super) unsafe fn create_all(
     kernels: *mut cl_kernel,
     count_ret: *mut cl_uint,
 ) -> cl_int {
-    let built = programs::lock().stand_in(program).unwrap_or(program);
+    let built = programs::lock().built(program);
     let mut own_count = 0;
     let count = if count_ret.is_null() { &raw mut own_count } else { count_ret };
     // SAFETY: as for `create`. On success the driver has written `count` kernels, within `room`.

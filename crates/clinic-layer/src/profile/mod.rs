@@ -14,7 +14,7 @@ use crate::launch::Shape;
 use crate::objects::Owned;
 use crate::programs::Handle;
 use crate::tell::{self, SETTINGS};
-use crate::{info, lock, settle};
+use crate::{lock, settle};
 
 static PROFILER: LazyLock<Mutex<Profiler>> = LazyLock::new(Mutex::default);
 
@@ -127,13 +127,8 @@ pub(crate) fn holds(event: cl_event) -> bool {
 /// After a call that began at `start`, and has built, compiled or linked `program`.
 pub(crate) fn built(driver: &Driver, step: &str, program: cl_program, status: cl_int, start: u64) {
     let duration = Some(nanoseconds_now().saturating_sub(start));
-    let ask = |name| driver.program_info(program, name).unwrap_or_default();
-    // Asked for the names of no kernels, NVIDIA's driver crashes.
-    let has_kernels = status == CL_SUCCESS
-        && step != "compile"
-        && info::number(&ask(CL_PROGRAM_NUM_KERNELS)) > Some(0);
-    let names = if has_kernels { info::text(&ask(CL_PROGRAM_KERNEL_NAMES)) } else { String::new() };
-    let kernels = names.split_terminator(';').map(str::to_owned).collect();
+    let has_kernels = status == CL_SUCCESS && step != "compile";
+    let kernels = if has_kernels { driver.kernels_of(program) } else { Vec::new() };
     let work = Work::Build { step: step.to_owned(), kernels, has_failed: status != CL_SUCCESS };
     let timing = Timing { work, device: String::new(), track: 0, start, duration };
     lock(&PROFILER).stream.send(&SETTINGS, &[timing]);

@@ -14,10 +14,10 @@ use super::logs::{Log, PENDING, Series, collect_unasked};
 use super::station::Station;
 use super::twin::{Built, Obstacle, Twin};
 use crate::bindings::{self, Binding};
-use crate::driver::Driver;
+use crate::driver::{Driver, succeed};
 use crate::launch::{Enqueue, Launch, place};
 use crate::lock;
-use crate::objects::{Owned, handle, succeed};
+use crate::objects::{Owned, handle};
 use crate::programs::{self, Handle};
 use crate::tell;
 

@@ -18,9 +18,9 @@ use opencl_sys::*;
 
 use super::station::Station;
 use crate::build::{self, Request};
-use crate::driver::{Driver, Step};
+use crate::driver::{Driver, Step, succeed};
 use crate::info;
-use crate::objects::{Owned, succeed};
+use crate::objects::Owned;
 use crate::programs::{self, Handle};
 use crate::tell::SETTINGS;
 
