@@ -34,8 +34,7 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     if let Some((_, source)) =
         FILES.iter().find(|(name, _)| Some(*name) == arguments.inside.as_deref())
     {
-        let device =
-            clinic_runtime::select(&clinic_runtime::devices()?, Some(&arguments.device))?.handle;
+        let device = tools::device(&arguments.device)?.handle;
         // Oclgrind knows only the bounds of a sub-buffer's parent, so it is given buffers.
         let has_sub_buffers = arguments.device != "Oclgrind";
         return Ok(cases::launch_all(

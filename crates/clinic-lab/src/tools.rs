@@ -1,9 +1,10 @@
-//! Other programs.
+//! The programs and devices that the experiments use.
 
 use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, ensure};
+use clinic_runtime::Device;
 
 /// The oracle, set to check OpenCL C 1.2 unless later options say otherwise.
 pub(crate) fn clang() -> Command {
@@ -53,4 +54,9 @@ pub(crate) fn output(command: &mut Command) -> anyhow::Result<String> {
 pub(crate) fn reports(told: &str) -> Vec<serde_json::Value> {
     let lines = told.lines().filter(|line| line.starts_with("{\"code\""));
     lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
+}
+
+/// The device that a `--device` names.
+pub(crate) fn device(wanted: &str) -> anyhow::Result<Device> {
+    Ok(clinic_runtime::select(&clinic_runtime::devices()?, Some(wanted))?.clone())
 }

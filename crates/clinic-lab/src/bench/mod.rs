@@ -82,7 +82,7 @@ fn again(is_under_clinic: bool) -> anyhow::Result<std::process::Command> {
 
 impl OnDevice {
     fn device(&self) -> anyhow::Result<clinic_runtime::Device> {
-        Ok(clinic_runtime::select(&clinic_runtime::devices()?, Some(&self.device))?.clone())
+        crate::tools::device(&self.device)
     }
 
     fn open(&self) -> anyhow::Result<(opencl3::context::Context, CommandQueue)> {

@@ -31,7 +31,7 @@ pub(crate) struct Arguments {
 pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     let Arguments { device, seconds, sanitize, inside } = arguments;
     if let Some(has_repairs) = *inside {
-        let device = clinic_runtime::select(&clinic_runtime::devices()?, Some(device))?.handle;
+        let device = tools::device(device)?.handle;
         return Ok(threads::run(device, Duration::from_secs(*seconds), has_repairs)?);
     }
     let run = |name: &str, command: &mut Command, inside: &str| {
