@@ -3,6 +3,7 @@
 //! Most of a large header is skipped by `#if`. With an outline, skipping costs a step for each
 //! directive, and a piece is lexed once, when it is first needed.
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -15,7 +16,8 @@ use crate::{Interner, Token};
 pub(crate) struct Piece {
     pub(crate) kind: PieceKind,
     pub(crate) range: Range<u32>,
-    tokens: OnceCell<Rc<Vec<Token>>>,
+    /// With the identity of the interner that first asked for them.
+    tokens: OnceCell<(u64, Rc<Vec<Token>>)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,13 +34,21 @@ pub(crate) enum PieceKind {
 
 impl Piece {
     /// The tokens, located by their offset in `text`.
-    pub(crate) fn tokens(&self, text: &str, symbols: &mut Interner) -> &Rc<Vec<Token>> {
-        self.tokens.get_or_init(|| {
-            let piece = &text[self.range.start as usize..self.range.end as usize];
-            let mut tokens = Vec::with_capacity(piece.len() / 2);
-            lex(piece, self.range.start, symbols, &mut tokens);
-            Rc::new(tokens)
-        })
+    pub(crate) fn tokens(&self, text: &str, symbols: &mut Interner) -> Cow<'_, Rc<Vec<Token>>> {
+        let (owner, tokens) =
+            self.tokens.get_or_init(|| (symbols.identity, self.lex(text, symbols)));
+        if *owner == symbols.identity {
+            Cow::Borrowed(tokens)
+        } else {
+            Cow::Owned(self.lex(text, symbols))
+        }
+    }
+
+    fn lex(&self, text: &str, symbols: &mut Interner) -> Rc<Vec<Token>> {
+        let piece = &text[self.range.start as usize..self.range.end as usize];
+        let mut tokens = Vec::with_capacity(piece.len() / 2);
+        lex(piece, self.range.start, symbols, &mut tokens);
+        Rc::new(tokens)
     }
 }
 

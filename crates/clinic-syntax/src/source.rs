@@ -44,7 +44,7 @@ impl Encoding {
     }
 }
 
-/// A source file, or text that stands for one. It caches its tokens, so it belongs to the first
+/// A source file, or text that stands for one. It caches its tokens for the first
 /// [`Workspace`](crate::Workspace) that reads it.
 pub struct Source {
     path: PathBuf,

@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -43,6 +44,8 @@ const RECENT: usize = 1024;
 
 /// All spellings seen so far. Keywords come first, so that telling one takes a comparison.
 pub struct Interner {
+    /// Tells whose symbols are in cached tokens.
+    pub(crate) identity: u64,
     text: String,
     /// Symbol `i` is spelt `text[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<usize>,
@@ -53,7 +56,9 @@ pub struct Interner {
 
 impl Default for Interner {
     fn default() -> Self {
+        static MADE: AtomicU64 = AtomicU64::new(0);
         let mut interner = Self {
+            identity: MADE.fetch_add(1, Ordering::Relaxed),
             text: String::new(),
             bounds: vec![0],
             table: HashTable::with_capacity(4096),

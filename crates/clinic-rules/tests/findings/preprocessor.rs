@@ -4,6 +4,8 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 
+use clinic_rules::{Program, examine};
+use clinic_sema::Target;
 use clinic_syntax::{Disk, Options, Source, Workspace, preprocess, token_texts};
 
 fn expanded(text: &str) -> Option<Vec<String>> {
@@ -76,4 +78,15 @@ fn seeded_random_macros() {
         assert_eq!(expanded(&text), expanded_by_clang(&text), "{text}");
     }
     assert!(valid > 30, "only {valid} programs are valid");
+}
+
+#[test]
+fn a_source_means_the_same_in_every_workspace() {
+    let source = Rc::new(Source::new("main.cl", "kernel void k(global int *a) { *a = b; }"));
+    for options in ["-D FIRST -D SECOND", ""] {
+        let program = Program { source: source.clone(), options, target: &Target::default() };
+        let examination = examine(&mut Workspace::new(Disk), &program);
+        let messages: Vec<_> = examination.reports().map(|report| &report.message).collect();
+        assert_eq!(messages, ["`b` is not declared"]);
+    }
 }

@@ -249,7 +249,7 @@ impl Preprocessor<'_> {
             let start = self.output.map[inclusion].start;
             let tokens = piece.tokens(source.text(), &mut self.workspace.symbols);
             if piece.kind == PieceKind::Text {
-                self.text = Text { tokens: tokens.clone(), next: 0, start };
+                self.text = Text { tokens: tokens.into_owned(), next: 0, start };
                 self.check_size();
             } else {
                 let mut line = self.buffer();
