@@ -1,10 +1,6 @@
 //! Building with repairs, in a program's own context.
 
-use std::rc::Rc;
-
-use clinic_report::driver_log;
 use clinic_runtime::{Attempt, Device};
-use clinic_syntax::{Disk, Source, Workspace};
 use opencl3::context::Context;
 use opencl3::program::Program;
 
@@ -48,17 +44,7 @@ pub fn build(context: &Context, source: &str, options: &str) -> Result<Built, Er
         first_refusal.get_or_insert((status.0, logs.collect::<String>()));
     }
     let (status, log) = first_refusal.unwrap_or_default();
-    let source = Rc::new(Source::new(NAME, source));
-    let repaired = clinic_rules::repair(&mut Workspace::new(Disk), &source, options, &targets, &[]);
-    let mut errors = repaired.map(|repaired| repaired.errors).unwrap_or_else(|| {
-        let program =
-            clinic_rules::Program { source: source.clone(), options, target: &targets[0] };
-        let examination = clinic_rules::examine(&mut Workspace::new(Disk), &program);
-        examination.reports().filter(|report| report.is_error()).cloned().collect()
-    });
-    if errors.is_empty() {
-        errors = driver_log::errors(&log, &source, &Disk);
-    }
+    let errors = Attempt::causes(&targets, NAME, source, options, &log);
     Err(Error {
         findings: errors.into_iter().map(Finding).collect(),
         ..Error::new(format!("the program does not build (error {status})"))

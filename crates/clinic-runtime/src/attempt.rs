@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use clinic_report::Report;
-use clinic_rules::Repaired;
+use clinic_report::{Report, driver_log};
+use clinic_rules::{Program, Repaired};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -32,5 +32,24 @@ impl Attempt {
             repairs: repaired.announcements,
         });
         (!is_essential).then_some(original).into_iter().chain(others).collect()
+    }
+
+    /// Why every attempt failed: the errors that no repair cures, or else those in the driver's `log`.
+    pub fn causes(
+        targets: &[Target],
+        name: &str,
+        source: &str,
+        options: &str,
+        log: &str,
+    ) -> Vec<Report> {
+        let (source, mut workspace) = (Rc::new(Source::new(name, source)), Workspace::new(Disk));
+        let is_cause = |report: &&Report| report.is_error() && report.fix.is_none();
+        let found = targets.iter().find_map(|target| {
+            let program = Program { source: source.clone(), options, target };
+            let examination = clinic_rules::examine(&mut workspace, &program);
+            let causes: Vec<_> = examination.reports().filter(is_cause).cloned().collect();
+            (!causes.is_empty()).then_some(causes)
+        });
+        found.unwrap_or_else(|| driver_log::errors(log, &source, &Disk))
     }
 }

@@ -11,14 +11,12 @@ use std::io::{stderr, stdout};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
-use std::rc::Rc;
 
 use anyhow::{Context as _, bail};
 use clinic_launch::codes::LAUNCH_FAILED;
 use clinic_launch::{LaunchFile, Plan};
-use clinic_report::{Report, Severity, driver_log, printable};
-use clinic_runtime::{Context, Error, Replay};
-use clinic_syntax::{Disk, Source, Workspace};
+use clinic_report::{Report, Severity, printable};
+use clinic_runtime::{Attempt, Context, Error, Replay};
 use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use signal_hook::low_level::signal_name;
@@ -209,15 +207,7 @@ fn explain(error: Error, path: &Path, plan: &Plan, context: &Context) -> Vec<Rep
     let Some(unit) = units.find(|unit| unit.path.to_string_lossy() == name) else {
         return vec![failure];
     };
-    let (source, target) =
-        (Rc::new(Source::new(&unit.path, &unit.text)), context.device().target());
-    let program =
-        clinic_rules::Program { source: source.clone(), options: &unit.options, target: &target };
-    let examination = clinic_rules::examine(&mut Workspace::new(Disk), &program);
-    let is_cause = |report: &&Report| report.is_error() && report.fix.is_none();
-    let mut causes: Vec<_> = examination.reports().filter(is_cause).cloned().collect();
-    if causes.is_empty() {
-        causes = driver_log::errors(&log, &source, &Disk);
-    }
+    let targets = [context.device().target()];
+    let causes = Attempt::causes(&targets, &name, &unit.text, &unit.options, &log);
     [vec![failure], causes].concat()
 }
