@@ -73,9 +73,12 @@ fn the_application_cannot_tell() {
     let told = clinic(&["run", "--profile", "--sanitize"]).application(|| {
         let app = Watched::new(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
         assert_eq!(app.queue.properties().unwrap(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-        let (data, gate) = (app.buffer(1, 0), app.gate());
+        let (data, other, gate) = (app.buffer(1, 0), app.buffer(1, 0), app.gate());
         let held = app.mix_up(&data, 1, &[&gate]);
-        app.mix_up(&app.buffer(1, 0), 1, &[]).wait().unwrap();
+        // A driver need not let a command overtake another in its queue.
+        let queue = CommandQueue::create_default(&app.host.context, 0).unwrap();
+        let app = Watched { queue, ..app };
+        app.mix_up(&other, 1, &[]).wait().unwrap();
         set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
         held.wait().unwrap();
         assert_eq!(held.profiling_command_end().unwrap_err().0, CL_PROFILING_INFO_NOT_AVAILABLE);
@@ -106,12 +109,26 @@ fn the_application_cannot_tell() {
                 (vec![0], list.to_vec())
             );
         }
-        // This one never runs.
-        std::mem::forget((app.mix_up(&data, 1, &[&app.gate()]), app));
+    });
+    assert_eq!(launches(&told), Some("2"), "{told}");
+}
+
+#[test]
+fn a_command_that_never_runs_is_counted_apart() {
+    let told = clinic(&["run", "--profile"]).application(|| {
+        let app = Watched::new(0);
+        let data = app.buffer(1, 0);
+        app.mix_up(&data, 1, &[]).wait().unwrap();
+        let gate = app.gate();
+        // Releasing any of these may wait for the command.
+        std::mem::forget((app.mix_up(&data, 1, &[&gate]), gate, data, app));
     });
     assert_has(&told, "1 command failed or did not end");
-    let row = told.lines().find(|line| line.starts_with("mix_up")).unwrap();
-    assert_eq!(row.split_whitespace().nth(1), Some("2"), "{told}");
+    assert_eq!(launches(&told), Some("1"), "{told}");
+}
+
+fn launches(table: &str) -> Option<&str> {
+    table.lines().find(|line| line.starts_with("mix_up"))?.split_whitespace().nth(1)
 }
 
 #[test]
