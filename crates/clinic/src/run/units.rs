@@ -22,9 +22,5 @@ pub(super) fn bytes(bytes: u64) -> String {
 }
 
 pub(super) fn time(nanoseconds: u64) -> String {
-    match nanoseconds as f64 {
-        time if time < 1e6 => format!("{:.1} µs", time / 1e3),
-        time if time < 1e9 => format!("{:.2} ms", time / 1e6),
-        time => format!("{:.2} s", time / 1e9),
-    }
+    clinic_tune::show_seconds(nanoseconds as f64 / 1e9)
 }
