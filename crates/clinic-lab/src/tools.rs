@@ -5,6 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, ensure};
 use clinic_runtime::Device;
+use clinic_runtime::folders::Base;
 
 /// The oracle, set to check OpenCL C 1.2 unless later options say otherwise.
 pub(crate) fn clang() -> Command {
@@ -27,12 +28,7 @@ pub(crate) fn clinic() -> anyhow::Result<Command> {
 }
 
 pub(crate) fn cache() -> anyhow::Result<PathBuf> {
-    let home = || Some(std::env::home_dir()?.join(".cache"));
-    Ok(std::env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .or_else(home)
-        .context("there is no home folder")?
-        .join("clinic"))
+    Ok(Base::Cache.path().context("there is no home folder")?.join("clinic"))
 }
 
 /// The standard output of a command that must succeed.

@@ -71,7 +71,7 @@ unsafe extern "C" fn clInitLayerWithProperties(
     }
 }
 
-/// There is nothing to undo: the layer has no thread, and stays loaded.
+/// There is nothing to undo: the layer stays loaded.
 #[unsafe(no_mangle)]
 extern "C" fn clDeinitLayer() -> cl_int {
     CL_SUCCESS
