@@ -11,6 +11,10 @@ const SOURCES: [&str; 8] =
     ["instrument", "launch", "layer", "protocol", "report", "rules", "sema", "syntax"];
 
 fn main() {
+    if cfg!(clippy) {
+        // Clippy makes no program, so it need not wait for a layer.
+        return println!("cargo::rustc-env=CLINIC_LAYER=/dev/null");
+    }
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let workspace = Path::new(&variable("CARGO_MANIFEST_DIR")).join("../..");
     let inputs = SOURCES
@@ -29,9 +33,8 @@ fn main() {
         .args(["--config", "profile.dev.debug=false", "--target-dir"])
         .arg(&folder)
         .current_dir(&workspace)
-        // The outer build holds the lock on its own folder, and may be Clippy.
+        // The outer build holds the lock on its own folder.
         .env("CARGO_BUILD_BUILD_DIR", &folder)
-        .env_remove("RUSTC_WORKSPACE_WRAPPER")
         .status()
         .expect("Cargo can run itself");
     assert!(status.success(), "the layer did not build");

@@ -130,3 +130,15 @@ fn difference(clang: &Option<String>, clinic: &[String]) -> Option<String> {
         _ => None,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_seeded_slice_gets_clangs_verdicts() {
+        let corpora = Corpus::PACKAGED[..2].to_vec();
+        let plan = Plan { corpora, parts: vec![], mutants: 400, seed: 1, has_all_versions: false };
+        run(&plan).unwrap();
+    }
+}
