@@ -17,6 +17,39 @@ fn each_log_gives_its_causes_and_not_their_effects() {
             "-D GAIN=2,5\n<kernel>:3:9: error: no matching function for call to 'exp'\n y = exp(GAIN);",
             "decimal-comma",
         ),
+        // PoCL quotes no source.
+        (
+            "-D GAIN=0,250000\nerror: t.cl:2:13 <Spelling=<command line>:5:13>: expected identifier or '('\n\
+             error: t.cl:3:10 <Spelling=renames.h:79:24>: no matching function for call to '_cl_exp'",
+            "decimal-comma",
+        ),
+        (
+            "-D GAIN=2,5\nerror: t.cl:2:13 <Spelling=<command line>:5:13>: expected ';' at end of declaration\n\
+             error: t.cl:9:1: expected '}'",
+            "decimal-comma driver",
+        ),
+        (
+            "-D GAIN=0,250000\nk.cl:4:5: error: no matching function for call to 'exp'\ny = W(x);\n^~~~\n\
+             k.cl:1:14: note: expanded from macro 'W'\n#define W(x) exp(x * GAIN)\n^~~",
+            "decimal-comma",
+        ),
+        (
+            "-D GAIN=0,250000\nk.cl:4:5: error: no matching function for call to 'dot'\ny = dot(x);\n^~~",
+            "decimal-comma driver",
+        ),
+        (
+            "k.cl:2:13: error: expected ';' at end of declaration\n\
+             <command line>:1:13: note: expanded from here\n#define GAIN 0,25\n^",
+            "decimal-comma",
+        ),
+        (
+            "error: t.cl:2:17: pointer arguments to kernel functions must reside in '__global', '__constant' or '__local' address space",
+            "kernel-signature",
+        ),
+        (
+            "error: t.cl:2:9: scalar operand type has greater rank than the type of the vector element. ('int4' (vector of 4 'int' values) and 'float')",
+            "mixed-vectors",
+        ),
         ("-D TILE=16,8\n<kernel>:3:9: error: expected ';' after expression\n y = 1", "driver"),
         (
             "error: /c/tempfile_1.cl:4:9: use of undeclared identifier 'sqrtf'\nerror: /c/tempfile_1.cl:5:9: use of undeclared identifier 'TABLE'",

@@ -3,7 +3,8 @@
 use clinic_report::Report;
 use clinic_syntax::Source;
 
-use super::{Line, at};
+use super::at;
+use super::complaints::Line;
 use crate::codes::ERROR_STATUS;
 
 const SHOW_LOG: &str =

@@ -1,5 +1,6 @@
 //! What is wrong with this machine's OpenCL, and the command that mends it.
 
+mod commands;
 mod locale;
 mod probe;
 mod survey;
@@ -10,10 +11,11 @@ use std::path::Path;
 use clinic_report::{Report, Severity};
 use rustix::fs::{Access, access};
 
+use self::commands::{install, quote, register, set_aside};
 use self::probe::Failure;
 pub use self::probe::serve;
 pub use self::survey::Survey;
-use self::survey::{Installed, Registration, SYSTEM_FOLDER, names, registered_in};
+use self::survey::{Choice, Installed, Registration, SYSTEM_FOLDER, names, registered_in};
 use self::vendors::POCL;
 use crate::codes::*;
 
@@ -43,21 +45,24 @@ impl Survey {
         if self.devices().is_empty() { Severity::Error } else { Severity::Warning }
     }
 
+    /// A crash that a driver has alone too is that driver's finding.
     fn missing_loader(&self) -> Option<Report> {
         let (name, loader) = &self.loaders[0];
         Some(match loader.as_ref().err()? {
             Failure::Unloadable(reason) => Report::new(Severity::Error, NO_LOADER, format!("the OpenCL loader, {name}, cannot be loaded"))
                 .note(reason)
                 .help(install("ocl-icd-libopencl1")),
+            Failure::Fatal(_) if self.registrations.iter().any(Registration::is_fatal) => return None,
             Failure::Fatal(deed) => Report::new(Severity::Error, BROKEN_DRIVER, format!("asked for its devices, {name} {deed}"))
-                .help("find the driver to blame by trying each alone: OCL_ICD_VENDORS=FILE.icd clinic doctor"),
+                .help(match std::env::var_os("OPENCL_LAYERS").filter(|layers| !layers.is_empty()) {
+                    Some(_) => "try without the layers that it loads: unset OPENCL_LAYERS",
+                    None => "find the driver to blame by trying each alone: OCL_ICD_VENDORS=FILE.icd clinic doctor",
+                }),
         })
     }
 
     fn dead(&self, Registration { file, library, driver }: &Registration) -> Option<Report> {
-        let (shown, sudo) = (file.display(), sudo_for(file.parent()?));
-        let set_aside =
-            format!("{sudo}mv {} {}", quote(file), quote(file.with_extension("icd.off")));
+        let (shown, set_aside) = (file.display(), set_aside(file));
         let dead = |what: &str| Report::new(self.severity(), DEAD_ICD, format!("{shown} {what}"));
         let bare = library
             .trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}');
@@ -71,8 +76,8 @@ impl Survey {
             Err(Failure::Fatal(deed)) => Report::new(Severity::Error, BROKEN_DRIVER, format!("{library}, which {shown} names, {deed}"))
                 .help(format!("reinstall that driver, or set it aside: {set_aside}")),
             Err(Failure::Unloadable(reason)) => dead(&format!("names {bare}, which cannot be loaded")).note(reason).help(match moved {
+                _ if bare != library => format!("remove the blanks or carriage return around the name: {}", register(bare, file)),
                 Some(driver) => format!("name the library that is installed: {}", register(driver.library, file)),
-                None if bare != library => format!("remove the blanks or carriage return around the name: {}", register(bare, file)),
                 None => format!("reinstall that driver, or set the file aside: {set_aside}"),
             }),
         })
@@ -83,7 +88,14 @@ impl Survey {
             Ok(driver) => driver.path == *path,
             Err(_) => stem(registration.library.trim()) == stem(library),
         };
-        if self.registrations.iter().any(is_it) {
+        // ocl-icd also takes a library's name for a folder.
+        let is_chosen = |choice: &Choice| {
+            choice
+                .path
+                .to_str()
+                .is_some_and(|name| stem(name) == stem(library) && !choice.path.is_dir())
+        };
+        if self.registrations.iter().any(is_it) || self.choice.as_ref().is_some_and(is_chosen) {
             return None;
         }
         let severity = if vendor.id.is_some() { Severity::Error } else { self.severity() };
@@ -99,25 +111,21 @@ impl Survey {
                 report.note("OCL_ICD_FILENAMES names it, but not every loader reads that variable");
         }
         let system = Path::new(SYSTEM_FOLDER);
-        let folder = self.chosen_folder.as_deref().unwrap_or(system);
+        let folder = self.choice.as_ref().map_or(system, |choice| &choice.path);
+        let command = register(library, &folder.join(vendor.file).with_extension("icd"));
         let is_hidden = folder != system
             && registered_in(system).iter().any(|(_, named)| stem(named) == stem(library));
-        Some(if is_hidden {
-            let hiding = format!(
-                "OCL_ICD_VENDORS is {}, so loaders do not look in {SYSTEM_FOLDER}",
-                folder.display()
-            );
-            let command = register(library, &folder.join(vendor.file).with_extension("icd"));
-            report.note(hiding).help(if folder.is_dir() {
-                format!("unset OCL_ICD_VENDORS, or register it there: {command}")
-            } else {
-                "unset OCL_ICD_VENDORS".to_owned()
-            })
-        } else {
-            report.help(format!(
-                "register it: {}",
-                register(library, &folder.join(vendor.file).with_extension("icd"))
-            ))
+        Some(match &self.choice {
+            Some(Choice { variable, .. }) if is_hidden => report
+                .note(format!(
+                    "{variable} is {}, so loaders do not look in {SYSTEM_FOLDER}",
+                    folder.display()
+                ))
+                .help(match folder.is_dir() {
+                    true => format!("unset {variable}, or register it there: {command}"),
+                    false => format!("unset {variable}"),
+                }),
+            _ => report.help(format!("register it: {command}")),
         })
     }
 
@@ -129,7 +137,12 @@ impl Survey {
         let lacks_slash = |folder: &&Path| {
             folder.is_dir() && !folder.as_os_str().as_encoded_bytes().ends_with(b"/")
         };
-        let help = match self.chosen_folder.as_deref().filter(lacks_slash) {
+        let help = match self
+            .choice
+            .as_ref()
+            .map(|choice| choice.path.as_path())
+            .filter(lacks_slash)
+        {
             _ if self.installed.iter().any(|driver| self.unregistered(driver).is_some()) => {
                 "register the driver, as said above".to_owned()
             }
@@ -187,7 +200,11 @@ impl Survey {
         if self.devices().is_empty() && self.loaders[0].1.is_ok() {
             let report =
                 Report::new(Severity::Error, NO_DRIVER, "no OpenCL driver offers a device");
+            let is_dead = |it: &Registration| {
+                it.driver.is_err() && stem(it.library.trim()) == stem(POCL.libraries[0])
+            };
             reports.push(match has(POCL.file) {
+                true if self.registrations.iter().any(is_dead) => report.help("mend the `.icd` file, as said above"),
                 true => report
                     .note("PoCL is installed, but offers none if it cannot write its cache, or if POCL_DEVICES names none")
                     .help("unset POCL_DEVICES; export POCL_CACHE_DIR=$(mktemp -d)"),
@@ -219,33 +236,4 @@ fn closed_device_files() -> Option<Report> {
 fn stem(library: &str) -> &str {
     let name = library.rsplit('/').next().unwrap_or(library);
     name.split('.').next().unwrap_or(name)
-}
-
-fn install(package: &str) -> String {
-    format!(
-        "install it; on Debian: {}apt-get install {package}",
-        sudo_for(Path::new("/var/lib/dpkg"))
-    )
-}
-
-fn register(library: &str, file: &Path) -> String {
-    let folder = file.parent().unwrap_or(file);
-    let sudo = sudo_for(folder);
-    let making = if folder.is_dir() {
-        String::new()
-    } else {
-        format!("{sudo}mkdir -p {} && ", quote(folder))
-    };
-    format!("{making}echo {} | {sudo}tee {}", quote(library), quote(file))
-}
-
-fn sudo_for(folder: &Path) -> &'static str {
-    let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
-    if access(existing, Access::WRITE_OK).is_ok() { "" } else { "sudo " }
-}
-
-/// For a shell, into which the user will paste it.
-fn quote(path: impl AsRef<Path>) -> String {
-    let text = path.as_ref().to_string_lossy().replace('\0', "");
-    shlex::try_quote(&text).unwrap_or_default().into_owned()
 }

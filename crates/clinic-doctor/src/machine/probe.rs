@@ -89,7 +89,11 @@ fn load(role: Role, name: &str) -> Probed {
             std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
         )
     };
-    let foreign = || Failure::Unloadable(format!("{name} is a library, but not one for OpenCL"));
+    let kind = match role {
+        Role::Loader => "loader",
+        Role::Driver => "driver",
+    };
+    let foreign = || Failure::Unloadable(format!("{name} is a library, but no OpenCL {kind}"));
     // SAFETY: any OpenCL program on this machine would load the library, and this process is spare.
     let library = Box::leak(Box::new(unsafe { Library::new(name) }.map_err(linker)?));
     // SAFETY: loaders and drivers both export this function, with this type.

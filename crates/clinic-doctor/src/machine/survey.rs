@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use super::probe::{self, Loaded, Probed, Role, Seen};
+use super::probe::{self, Failure, Loaded, Probed, Role, Seen};
 use super::vendors::{VENDORS, Vendor};
 
 pub(super) const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
@@ -12,11 +12,16 @@ pub(super) const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
 pub struct Survey {
     /// By the name that programs link to, and by the one that some open instead.
     pub(super) loaders: [(&'static str, Probed); 2],
-    /// `OCL_ICD_VENDORS`, which takes the place of the system's folder.
-    pub(super) chosen_folder: Option<PathBuf>,
+    pub(super) choice: Option<Choice>,
     pub(super) registrations: Vec<Registration>,
     /// The known drivers that load and have something to drive.
     pub(super) installed: Vec<Installed>,
+}
+
+/// What the environment puts in the place of the system's folder.
+pub(super) struct Choice {
+    pub(super) variable: &'static str,
+    pub(super) path: PathBuf,
 }
 
 pub(super) struct Registration {
@@ -32,14 +37,33 @@ pub(super) struct Installed {
     pub(super) path: PathBuf,
 }
 
+impl Choice {
+    fn of_environment() -> Option<Self> {
+        let set = |variable| {
+            let path = env::var_os(variable).filter(|path| !path.is_empty())?.into();
+            Some(Self { variable, path })
+        };
+        // Only ocl-icd reads the second, and it looks there for a file that the first names.
+        let (vendors, base) = (set("OCL_ICD_VENDORS"), set("OPENCL_VENDOR_PATH"));
+        let Some(vendors) = vendors else { return base };
+        let file = base.map_or(SYSTEM_FOLDER.into(), |base| base.path).join(&vendors.path);
+        Some(if file.is_file() { Self { path: file, ..vendors } } else { vendors })
+    }
+}
+
+impl Registration {
+    pub(super) fn is_fatal(&self) -> bool {
+        matches!(self.driver, Err(Failure::Fatal(_)))
+    }
+}
+
 impl Survey {
     /// `child` makes a command that passes its last argument to [`serve`](super::serve).
     pub fn take(child: &dyn Fn() -> Command) -> Self {
         let try_driver = |library: &str| probe::ask(child(), Role::Driver, library);
-        let chosen_folder =
-            env::var_os("OCL_ICD_VENDORS").filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let choice = Choice::of_environment();
         let registrations =
-            registered_in(chosen_folder.as_deref().unwrap_or(SYSTEM_FOLDER.as_ref()))
+            registered_in(choice.as_ref().map_or(SYSTEM_FOLDER.as_ref(), |choice| &choice.path))
                 .into_iter()
                 .map(|(file, library)| Registration { driver: try_driver(&library), file, library })
                 .collect();
@@ -53,7 +77,7 @@ impl Survey {
         Self {
             loaders: ["libOpenCL.so.1", "libOpenCL.so"]
                 .map(|name| (name, probe::ask(child(), Role::Loader, name))),
-            chosen_folder,
+            choice,
             registrations,
             installed: installed.collect(),
         }

@@ -46,6 +46,27 @@ fn its_commands_mend_dead_files_and_register_a_driver() {
 }
 
 #[test]
+fn a_carriage_return_is_not_blamed_on_the_driver() {
+    let vendors = folder(&[("pocl.icd", "libpocl.so.2\r\n")]);
+    let told = doctor(vendors.path()).outcome().stdout;
+    assert_has(&told, "remove the blanks or carriage return");
+    assert!(!told.contains("POCL_CACHE_DIR"), "{told}");
+}
+
+#[test]
+fn the_variable_that_hides_a_driver_is_named() {
+    let vendors = folder(&[("cpu.icd", "libpocl.so.2\n"), ("empty/README", "")]);
+    let hidden = |choice: &str, base: &Path| {
+        let doctor = doctor(base).env("OCL_ICD_VENDORS", choice).env("OPENCL_VENDOR_PATH", base);
+        let (_, findings) = found(doctor, "unregistered-driver");
+        findings.into_iter().find(|finding| finding["message"].to_string().contains("PoCL"))
+    };
+    let finding = hidden("", &vendors.path().join("empty")).unwrap();
+    assert_has(finding["help"].as_str().unwrap(), "empty/pocl.icd");
+    assert_eq!(hidden("cpu.icd", vendors.path()), None);
+}
+
+#[test]
 fn a_loader_that_cannot_be_loaded() {
     let libraries = folder(&[("libOpenCL.so.1", "not a library")]);
     let (status, findings) =
