@@ -17,7 +17,7 @@ const MOST: usize = 150;
 pub struct Completion {
     /// The start of the word, up to the cursor.
     pub replaced: Range<usize>,
-    /// The nearest scope first.
+    /// The nearest scope first, but names with a `_` in front last unless one is typed.
     pub candidates: Vec<Candidate>,
     /// A longer word may bring others.
     pub is_partial: bool,
@@ -30,7 +30,7 @@ pub struct Candidate {
 }
 
 impl View<'_> {
-    /// `None` in a comment, a string or a number.
+    /// `None` in a comment, a string or a number, and just after a `>` that is no arrow.
     pub fn complete(&self, offset: usize) -> Option<Completion> {
         let text = self.text();
         let start = self.word_at(offset).map_or(offset, |word| word.start);
@@ -39,7 +39,10 @@ impl View<'_> {
         let (gap, previous_text) = (text.get(previous.end..start)?, &text[previous.clone()]);
         let is_in_number =
             gap.is_empty() && previous_text.starts_with(|first: char| first.is_ascii_digit());
-        if is_in_number || (start == offset && ends_in_comment(gap)) {
+        // Editors ask unbidden after each `>`, for the sake of `->`.
+        let is_comparing =
+            start == offset && text[..offset].ends_with('>') && previous_text != "->";
+        if is_in_number || is_comparing || (start == offset && ends_in_comment(gap)) {
             return None;
         }
         let typed = text[start..offset].to_lowercase();
@@ -53,6 +56,8 @@ impl View<'_> {
             }
             _ => self.names(start, &fits),
         };
+        candidates
+            .sort_by_key(|candidate| candidate.name.starts_with('_') != typed.starts_with('_'));
         let is_partial = candidates.len() > MOST;
         candidates.truncate(MOST);
         Some(Completion { replaced: start..offset, candidates, is_partial })

@@ -78,7 +78,13 @@ impl<'a> View<'a> {
 
     /// A token that sees the same names as the cursor.
     pub(crate) fn scope_at(&self, offset: usize) -> u32 {
-        self.token_before(offset).map_or(0, |token| token + 1)
+        let tokens = &self.unit.source.tokens;
+        let next = self.token_before(offset).map_or(0, |token| token + 1);
+        let count = |kind| tokens.iter().filter(|token| token.kind == kind).count();
+        // A block that is not closed yet ends with the text, and the cursor is still in it.
+        let is_in_open_block = next as usize + 1 == tokens.len()
+            && count(TokenKind::OpenBrace) > count(TokenKind::CloseBrace);
+        next - u32::from(is_in_open_block && next > 0)
     }
 
     /// The structure, union or vector that an operand of type `ty` has or points to.

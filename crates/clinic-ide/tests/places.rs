@@ -139,13 +139,23 @@ fn completion_works_in_unfinished_statements() {
         ("void f(float2 v) { (v + v).$; }", "x y s0 s1 lo hi even odd"),
         ("void g(int pug) {}\nvoid f(int pun) { { int put; } pu$ }", "pun pull"),
         ("void f() { int i = get_glo$", "get_global_id get_global_offset get_global_size"),
+        ("void f(int pun) { if (1) { pu$", "pun pull"),
+        ("void f(int pun) {} pu$", "pull"),
         ("void f() { barrier(CLK_LOC$); }", "CLK_LOCAL_MEM_FENCE"),
         ("struct pair { int a; }; void f(struct $", "pair"),
     ] {
         assert_eq!(names(program).as_deref(), Some(expected), "{program}");
     }
-    for program in ["// pu$", "/* a */ /* pu$ */", "constant char s[] = \"pu$\";", "float x = 1.$"]
-    {
+    assert!(names("void f(int pun) { barrier($").unwrap().starts_with("pun f "));
+    assert!(names("void f(int pun) {} $").unwrap().starts_with("f "));
+    assert!(names("uin$").unwrap().starts_with("uint"));
+    for program in [
+        "int x = 1 >$",
+        "// pu$",
+        "/* a */ /* pu$ */",
+        "constant char s[] = \"pu$\";",
+        "float x = 1.$",
+    ] {
         assert_eq!(names(program), None, "{program}");
     }
 }
