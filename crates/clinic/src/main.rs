@@ -16,6 +16,7 @@ mod output;
 mod run;
 mod sarif;
 mod tune;
+mod uri;
 
 use std::process::ExitCode;
 

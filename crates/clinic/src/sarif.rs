@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use clinic_report::{Place, Report};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use crate::explain;
+use crate::{explain, uri};
 
 /// A file that cannot be read is a trouble, and makes the run unsuccessful.
 pub(crate) fn log(reports: &[Report], troubles: &[anyhow::Error]) -> String {
@@ -53,7 +52,7 @@ fn result(report: &Report) -> Value {
 fn location(place: &Place) -> Value {
     let mut location = json!({
         "physicalLocation": {
-            "artifactLocation": { "uri": uri(Path::new(&place.file)) },
+            "artifactLocation": { "uri": uri::of_path(Path::new(&place.file)) },
             "region": { "startLine": place.line, "startColumn": place.column, "endColumn": place.end_column },
         },
     });
@@ -66,13 +65,4 @@ fn location(place: &Place) -> Value {
 /// In a message, `[text](target)` would be a link and `{0}` a placeholder.
 fn message(text: &str) -> Value {
     json!({ "text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}") })
-}
-
-/// A relative path stays relative, so that a service finds the file in its repository.
-pub(crate) fn uri(path: &Path) -> String {
-    const ESCAPED: &AsciiSet =
-        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
-    let path = path.strip_prefix(".").unwrap_or(path);
-    let scheme = if path.is_absolute() { "file://" } else { "" };
-    format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
 }

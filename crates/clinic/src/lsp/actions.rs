@@ -37,7 +37,10 @@ pub(super) fn offer(documents: &mut Documents, about: &About) -> Option<Value> {
     {
         // A repair may take several steps, each a new finding of the same kind.
         let is_a_step = |found: &Report| {
-            found.code == report.code && !program.reports.iter().any(|old| are_alike(old, found))
+            let was_there = |old: &Report| {
+                are_alike(old, found) || (old != report && are_neighbours(old, found))
+            };
+            found.code == report.code && !program.reports.iter().any(was_there)
         };
         let is_it = |found: &Report| (&found.code, &found.place) == (&report.code, &report.place);
         let Some(edit) =
@@ -66,6 +69,13 @@ pub(super) fn offer(documents: &mut Documents, about: &About) -> Option<Value> {
 /// An edit moves the lines below it, so a finding is known by its words.
 fn are_alike(this: &Report, that: &Report) -> bool {
     let [here, there] = [this, that].map(|report| report.place.as_ref().map(|place| &place.text));
+    this.message == that.message && here == there
+}
+
+/// An edit changes the words of its own line, so another finding there is known by its number.
+fn are_neighbours(this: &Report, that: &Report) -> bool {
+    let [here, there] =
+        [this, that].map(|report| report.place.as_ref().map(|place| (&place.file, place.line)));
     this.message == that.message && here == there
 }
 

@@ -10,7 +10,8 @@ use clinic_report::Report;
 use clinic_rules::Examination;
 use clinic_syntax::{Disk, InclusionId, Source, Workspace};
 
-use super::wire::{self, About};
+use super::wire::About;
+use crate::uri;
 
 pub(super) struct Documents {
     /// Its drafts are the documents' texts.
@@ -50,19 +51,21 @@ impl Documents {
     /// An open document keeps its path, even if its file comes or goes.
     pub(super) fn path(&self, uri: &str) -> PathBuf {
         let known = self.open.iter().find(|(_, document)| document.uri == uri);
-        known
-            .map_or_else(|| self.workspace.canonical(&wire::path_of(uri)), |(path, _)| path.clone())
+        known.map_or_else(|| self.workspace.canonical(&uri::to_path(uri)), |(path, _)| path.clone())
     }
 
     /// An open document keeps the name that the editor gave it.
     pub(super) fn uri(&self, path: &Path) -> String {
         let path = self.workspace.canonical(path);
-        self.open.get(&path).map_or_else(|| wire::uri_of(&path), |document| document.uri.clone())
+        match self.open.get(&path) {
+            Some(document) => document.uri.clone(),
+            None => uri::of_path(&std::path::absolute(&path).unwrap_or(path)),
+        }
     }
 
     /// Opens or changes a document.
     pub(super) fn edit(&mut self, About { text_document: named, content_changes, .. }: About) {
-        let (shown, path) = (wire::path_of(&named.uri), self.path(&named.uri));
+        let (shown, path) = (uri::to_path(&named.uri), self.path(&named.uri));
         // Lines may end in a carriage return alone, which only decoding allows for.
         let read = |text: String| {
             Rc::new(
@@ -79,6 +82,10 @@ impl Documents {
             });
             text.replace_range(start..end.max(start), &change.text);
             source = read(text);
+        }
+        // A new file may be the header that another program lacks.
+        if !self.open.contains_key(&path) && !path.exists() {
+            self.forget_programs();
         }
         self.forget_programs_with(&path);
         self.workspace.drafts.insert(path.clone(), source.clone());

@@ -2,17 +2,20 @@
 
 mod actions;
 mod answers;
+mod connection;
 mod diagnostics;
 mod documents;
 mod wire;
 
+use std::io::{self, ErrorKind, IsTerminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::ExitCode;
 
-use anyhow::Context;
-use lsp_server::{Connection, ErrorCode, Message, Notification, Request, Response};
+use anyhow::{Context, ensure};
+use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
 use serde_json::{Value, json};
 
+use self::connection::Connection;
 use self::diagnostics::Published;
 use self::documents::Documents;
 use crate::{FOUND, output};
@@ -24,56 +27,80 @@ pub(crate) struct Lsp {
     stdio: bool,
 }
 
-pub(crate) fn serve(_: &Lsp) -> anyhow::Result<ExitCode> {
-    let (connection, threads) = Connection::stdio();
-    let served = session(&connection);
-    drop(connection);
-    let is_orderly = served?;
-    threads.join().context("cannot talk to the editor")?;
-    Ok(if is_orderly { ExitCode::SUCCESS } else { FOUND.into() })
+const CHANGE: &str = "textDocument/didChange";
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Waiting,
+    Serving,
+    ShutDown,
 }
 
-/// False if the editor leaves without a `shutdown`.
-fn session(connection: &Connection) -> anyhow::Result<bool> {
-    let (id, client) = connection.initialize_start().context("no editor began a session")?;
-    connection.initialize_finish(id, abilities())?;
-    let watching =
-        client.pointer("/capabilities/workspace/didChangeWatchedFiles/dynamicRegistration");
-    if watching == Some(&Value::Bool(true)) {
-        connection.sender.send(watch_files().into())?;
+pub(crate) fn serve(_: &Lsp) -> anyhow::Result<ExitCode> {
+    if io::stdin().is_terminal() {
+        output::remark(
+            "clinic: waiting for an editor's messages; set your editor to start `clinic lsp`",
+        );
     }
+    let stage = match session(&mut Connection::open()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => return Ok(ExitCode::SUCCESS),
+        ended => ended.context("cannot talk to the editor")?,
+    };
+    ensure!(stage != Stage::Waiting, "no editor began a session");
+    // The protocol asks for 1 if the editor leaves without a `shutdown`.
+    Ok(if stage == Stage::ShutDown { ExitCode::SUCCESS } else { FOUND.into() })
+}
+
+/// Returns the stage at which the editor left.
+fn session(connection: &mut Connection) -> io::Result<Stage> {
     let (mut documents, mut published) = (Documents::default(), Published::default());
-    let mut is_shut_down = false;
-    for message in &connection.receiver {
+    let (mut stage, mut can_watch) = (Stage::Waiting, false);
+    while let Some(message) = connection.receive()? {
         match message {
-            Message::Request(request) if is_shut_down => {
-                let refusal = Response::new_err(
-                    request.id,
-                    ErrorCode::InvalidRequest as i32,
-                    "the server is shut down".into(),
-                );
-                connection.sender.send(refusal.into())?;
-            }
             Message::Request(request) => {
-                is_shut_down = request.method == "shutdown";
-                connection.sender.send(answer(&mut documents, request).into())?;
+                connection.send(match (stage, request.method.as_str()) {
+                    (Stage::Waiting, "initialize") => {
+                        let ability =
+                            "/capabilities/workspace/didChangeWatchedFiles/dynamicRegistration";
+                        can_watch = request.params.pointer(ability) == Some(&Value::Bool(true));
+                        stage = Stage::Serving;
+                        Response::new_ok(request.id, abilities())
+                    }
+                    (Stage::Waiting, _) => refusal(
+                        request.id,
+                        ErrorCode::ServerNotInitialized,
+                        "`initialize` comes first",
+                    ),
+                    (Stage::Serving, "shutdown") => {
+                        stage = Stage::ShutDown;
+                        Response::new_ok(request.id, ())
+                    }
+                    (Stage::Serving, _) => answer(&mut documents, request),
+                    (Stage::ShutDown, _) => {
+                        refusal(request.id, ErrorCode::InvalidRequest, "the server is shut down")
+                    }
+                })?
             }
-            Message::Notification(news) if news.method == "exit" => break,
-            Message::Notification(Notification { method, params }) => {
-                if let Err(error) = take_note(&mut documents, &method, params) {
-                    output::remark(&format!("clinic: cannot read {method}: {error}"));
+            Message::Notification(Notification { method, params }) => match method.as_str() {
+                "exit" => break,
+                _ if stage != Stage::Serving => {}
+                "initialized" if can_watch => connection.send(watch_files())?,
+                _ => {
+                    if let Err(error) = take_note(&mut documents, &method, params) {
+                        output::remark(&format!("clinic: cannot read {method}: {error}"));
+                    }
                 }
-            }
+            },
             Message::Response(_) => {}
         }
         // Of a burst of edits, only the last is checked.
-        if connection.receiver.is_empty() {
-            for news in guarded(|| published.update(&mut documents)).unwrap_or_default() {
-                connection.sender.send(news.into())?;
-            }
+        if !matches!(connection.waiting(), Some(Message::Notification(next)) if next.method == CHANGE)
+        {
+            let news = guarded(|| published.update(&mut documents)).unwrap_or_default();
+            news.into_iter().try_for_each(|news| connection.send(news))?;
         }
     }
-    Ok(is_shut_down)
+    Ok(stage)
 }
 
 fn abilities() -> Value {
@@ -106,9 +133,7 @@ fn watch_files() -> Request {
 
 fn take_note(documents: &mut Documents, method: &str, params: Value) -> serde_json::Result<()> {
     match method {
-        "textDocument/didOpen" | "textDocument/didChange" => {
-            documents.edit(serde_json::from_value(params)?)
-        }
+        "textDocument/didOpen" | CHANGE => documents.edit(serde_json::from_value(params)?),
         "textDocument/didClose" => {
             documents.close(&serde_json::from_value::<wire::About>(params)?.text_document.uri)
         }
@@ -121,9 +146,7 @@ fn take_note(documents: &mut Documents, method: &str, params: Value) -> serde_js
 }
 
 fn answer(documents: &mut Documents, Request { id, method, params }: Request) -> Response {
-    let refuse = |code: ErrorCode, message| Response::new_err(id.clone(), code as i32, message);
     let handler = match method.as_str() {
-        "shutdown" => return Response::new_ok(id, ()),
         "textDocument/hover" => answers::hover,
         "textDocument/definition" => answers::definition,
         "textDocument/references" => answers::references,
@@ -131,15 +154,25 @@ fn answer(documents: &mut Documents, Request { id, method, params }: Request) ->
         "textDocument/signatureHelp" => answers::signatures,
         "textDocument/documentSymbol" => answers::outline,
         "textDocument/codeAction" => actions::offer,
-        _ => return refuse(ErrorCode::MethodNotFound, format!("Clinic does not answer {method}")),
+        _ => {
+            return refusal(
+                id,
+                ErrorCode::MethodNotFound,
+                &format!("Clinic does not answer {method}"),
+            );
+        }
     };
     match serde_json::from_value(params).map(|question| guarded(|| handler(documents, &question))) {
         Ok(Some(answer)) => Response::new_ok(id, answer),
         Ok(None) => {
-            refuse(ErrorCode::InternalError, "Clinic failed; the editor's log says where".into())
+            refusal(id, ErrorCode::InternalError, "Clinic failed; the editor's log says where")
         }
-        Err(error) => refuse(ErrorCode::InvalidParams, error.to_string()),
+        Err(error) => refusal(id, ErrorCode::InvalidParams, &error.to_string()),
     }
+}
+
+fn refusal(id: RequestId, code: ErrorCode, reason: &str) -> Response {
+    Response::new_err(id, code as i32, reason.to_owned())
 }
 
 /// A fault of Clinic's costs one answer, not the editor's session.

@@ -1,7 +1,6 @@
 //! The protocol's forms of places and questions.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
 
 use clinic_report::Place;
 use clinic_syntax::Source;
@@ -99,17 +98,4 @@ impl Extent {
 
 pub(super) fn units(text: &str) -> usize {
     text.encode_utf16().count()
-}
-
-/// A document that is no file, such as a new one, stands in the working folder.
-pub(super) fn path_of(uri: &str) -> PathBuf {
-    use std::os::unix::ffi::OsStringExt;
-    let Some(rest) = uri.strip_prefix("file:") else { return uri.replace('/', "-").into() };
-    let path =
-        rest.strip_prefix("//").and_then(|rest| Some(&rest[rest.find('/')?..])).unwrap_or(rest);
-    std::ffi::OsString::from_vec(percent_encoding::percent_decode_str(path).collect()).into()
-}
-
-pub(super) fn uri_of(path: &Path) -> String {
-    crate::sarif::uri(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()))
 }

@@ -1,6 +1,7 @@
 //! `clinic lsp`, in a real editor and over a bare connection.
 
-use std::io::BufReader;
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::path::Path;
 use std::process::{Child, ChildStdout, Command, Stdio};
 
@@ -140,4 +141,48 @@ fn a_bad_configuration_or_message_does_not_end_the_session() {
     server.ask("shutdown", Value::Null);
     server.tell("exit", Value::Null);
     assert_eq!(server.0.wait().unwrap().code(), Some(0));
+}
+
+#[test]
+fn a_quick_fix_leaves_the_rest_of_its_line() {
+    let files = folder::<&str>(&[]);
+    let main = files.path().join("k.cl");
+    let mut server = Server::start();
+    server.open(&main, "kernel void k(global float *a) { *a = sqrtf(*a) + fabsf(*a); }");
+    let about = json!({ "textDocument": { "uri": uri(&main) }, "context": {} });
+    let actions = server.ask("textDocument/codeAction", about)["result"].take();
+    for (index, text) in ["sqrt(*a) + fabsf(", "sqrtf(*a) + fabs("].into_iter().enumerate() {
+        assert_has(&actions[index]["edit"].to_string(), text);
+    }
+}
+
+#[test]
+fn a_header_counts_before_it_is_first_saved() {
+    let files = folder::<&str>(&[]);
+    let main = files.path().join("k.cl");
+    let mut server = Server::start();
+    server.open(&main, "#include \"new.h\"\n");
+    assert_eq!(server.diagnostics(&main)[0]["code"], "missing-include");
+    server.open(&files.path().join("new.h"), "");
+    // Without an answer to wait for, a failure would be a hang.
+    server.tell("exit", Value::Null);
+    assert_eq!(server.diagnostics(&main), json!([]));
+}
+
+#[test]
+fn a_closed_output_ends_it_quietly_and_a_foreign_input_with_the_cause() {
+    let mut greeting = Vec::new();
+    Message::from(Request::new(1.into(), "initialize".into(), json!({})))
+        .write(&mut greeting)
+        .unwrap();
+    let files = folder(&[("greeting", greeting), ("prose", b"hello\n".into())]);
+    let serve = |input| {
+        let mut server = clinic(&["lsp"]);
+        server.0.stdin(File::open(files.path().join(input)).unwrap()).stdout(io::pipe().unwrap().1);
+        server.outcome()
+    };
+    let (closed, foreign) = (serve("greeting"), serve("prose"));
+    assert_eq!((closed.status, closed.stderr.as_str()), (Some(0), ""));
+    assert_eq!(foreign.status, Some(2));
+    assert_has(&foreign.stderr, "malformed header");
 }
