@@ -1,0 +1,2 @@
+// The example in docs/library.md finds the mistake here.
+kernel void root(global float *a) { *a = sqrtf(*a + TILE); }
