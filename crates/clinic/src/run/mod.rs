@@ -28,7 +28,7 @@ pub(crate) use self::arguments::{Run, Sanitize};
 use self::profile::Profile;
 use self::sanitizer::Sanitizer;
 use crate::arguments::Format;
-use crate::output;
+use crate::{FOUND, output};
 
 /// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
 /// without layers the third.
@@ -50,7 +50,7 @@ struct Heard {
 
 pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
     let (status, has_faults) = watch(arguments)?;
-    Ok(if has_faults && status.success() { ExitCode::FAILURE } else { child::end_like(status) })
+    Ok(if has_faults && status.success() { FOUND.into() } else { child::end_like(status) })
 }
 
 /// How the program ended, and whether the sanitizer found faults.

@@ -8,7 +8,7 @@ use std::io::{IsTerminal, stderr};
 use clinic_instrument::{Checks, Fault};
 use clinic_protocol::Launched;
 use clinic_report::{Place, Report};
-use serde::Serialize;
+use serde_json::json;
 
 use super::arguments::{Kind, Sanitize};
 use super::suppression::Suppressions;
@@ -26,24 +26,12 @@ pub(super) struct Sanitizer {
     /// Whether all launches of a kernel were checked.
     kernels: HashMap<(u64, String), bool>,
     gaps: HashSet<Report>,
+    /// The largest shadow of a launch, in bytes.
     shadow: u64,
 }
 
 /// The code, the place and its trail of macros, and whether the site is suppressed.
 type Site = (String, Vec<Place>, bool);
-
-#[derive(Serialize)]
-struct Summary {
-    code: &'static str,
-    severity: &'static str,
-    message: String,
-    faults: usize,
-    suppressed: usize,
-    checked: usize,
-    unchecked: usize,
-    /// The largest shadow of a launch, in bytes.
-    shadow: u64,
-}
 
 impl Sanitizer {
     /// `None` without `--sanitize`.
@@ -146,18 +134,12 @@ impl Sanitizer {
             )?;
             output::remark(&format!("clinic: {message}"));
         } else {
-            let summary = Summary {
-                code: "summary",
-                severity: "note",
-                message,
-                faults,
-                suppressed,
-                checked,
-                unchecked,
-                shadow: self.shadow,
-            };
-            let lines =
-                shown.iter().map(serde_json::to_string).chain([serde_json::to_string(&summary)]);
+            let counts = json!({
+                "faults": faults, "suppressed": suppressed, "checked": checked,
+                "unchecked": unchecked, "shadow": self.shadow,
+            });
+            let summary = output::note("summary", &message, counts);
+            let lines = shown.iter().map(serde_json::to_string).chain([Ok(summary)]);
             output::remark(&lines.collect::<Result<Vec<_>, _>>()?.join("\n"));
         }
         Ok(faults > 0)
