@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::Context;
+use clap::builder::Resettable;
 use clap_complete::Shell;
 
 #[derive(clap::Args)]
@@ -28,13 +29,29 @@ impl Completions {
         }
     }
 
-    fn script(&self, mut command: clap::Command) -> String {
+    fn script(&self, command: clap::Command) -> String {
+        let mut command = visible(&command);
         let (name, mut script) = (command.get_name().to_owned(), Vec::new());
         clap_complete::generate(self.shell, &mut command, &name, &mut script);
         // For bash it spells a hyphen of the name in two ways, and so finds no command's flags.
         let [stray, usual] = ["__subcmd__", "__"].map(|hyphen| name.replace('-', hyphen));
         String::from_utf8_lossy(&script).replace(&stray, &usual)
     }
+}
+
+/// The generator would offer hidden commands and flags too, and nothing can be taken from a command.
+fn visible(command: &clap::Command) -> clap::Command {
+    let arguments = || command.get_arguments().filter(|argument| !argument.is_hide_set());
+    let is_shown = |id| arguments().any(|argument| argument.get_id() == id);
+    let groups = command.get_groups().filter(|group| group.get_args().all(is_shown));
+    let inner = command.get_subcommands().filter(|inner| !inner.is_hide_set());
+    let lasting = |text: &str| &*text.to_owned().leak();
+    clap::Command::new(lasting(command.get_name()))
+        .version(Resettable::from(command.get_version().map(|version| lasting(version).into())))
+        .about(Resettable::from(command.get_about().cloned()))
+        .groups(groups.cloned())
+        .args(arguments())
+        .subcommands(inner.map(visible))
 }
 
 impl Manual {
@@ -46,8 +63,9 @@ impl Manual {
 }
 
 #[test]
-fn bash_completes_flags_although_the_name_has_a_hyphen() {
-    let inner = clap::Command::new("go").arg(clap::arg!(--fast));
+fn bash_completes_visible_flags_although_the_name_has_a_hyphen() {
+    let inner =
+        clap::Command::new("go").args([clap::arg!(--fast), clap::arg!(--furtive).hide(true)]);
     let command = clap::Command::new("two-words").subcommand(inner);
     let script = Completions { shell: Shell::Bash }.script(command)
         + r#"COMP_WORDS=(two-words go --f) COMP_CWORD=2

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, ValueEnum};
+use clap::{Args, CommandFactory, Parser, ValueEnum};
 use clinic_project::{Input, Overrides};
 use clinic_syntax::options::quote;
 
@@ -188,6 +188,14 @@ pub(crate) fn parse() -> Command {
         accept_compiler_flags(&mut arguments[2..]);
     }
     Command::parse_from(arguments)
+}
+
+/// With the codes for `explain`, which itself takes looser spellings too.
+pub(crate) fn for_completion() -> clap::Command {
+    let codes = Vec::from_iter(crate::explain::codes().iter().map(|code| code.name));
+    Command::command().mut_subcommand("explain", |explain| {
+        explain.mut_arg("code", |code| code.value_parser(codes))
+    })
 }
 
 /// Compilers spell long options with one dash, which the parser would read as a row of short ones.

@@ -21,6 +21,7 @@ mod uri;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
+use clinic_runtime::Error::{NoDevice, NoLoader};
 
 use self::arguments::Command;
 
@@ -51,7 +52,7 @@ fn main() -> ExitCode {
         Command::Lsp(arguments) => lsp::serve(&arguments),
         Command::Doctor(arguments) => doctor::doctor(&arguments),
         Command::Completions(arguments) => {
-            arguments.print(Command::command()).map(|()| ExitCode::SUCCESS)
+            arguments.print(arguments::for_completion()).map(|()| ExitCode::SUCCESS)
         }
         Command::Manual(arguments) => {
             arguments.write(Command::command()).map(|()| ExitCode::SUCCESS)
@@ -66,6 +67,9 @@ fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|trouble| {
         output::trouble(&trouble);
+        if let Some(NoLoader | NoDevice) = trouble.downcast_ref() {
+            output::remark("`clinic doctor` says why, and how to mend it");
+        }
         ExitCode::from(TROUBLE)
     })
 }
