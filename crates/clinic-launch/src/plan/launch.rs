@@ -141,7 +141,9 @@ impl<'a> Planner<'a> {
             }
         };
         let written = local.as_ref().or(launch.get("local"));
-        let mut local: Vec<usize> = read("local", written, 1)?;
+        let is_auto =
+            |sizes: &&Node| matches!(sizes.items(), [only] if matches!(only.text(), Ok("auto")));
+        let mut local: Vec<usize> = read("local", written.filter(|it| !is_auto(it)), 1)?;
         if let Some(required) = signature.group_size.map(|sizes| sizes.map(|size| size as usize)) {
             if local.is_empty() {
                 local = required[..dimensions].to_vec();

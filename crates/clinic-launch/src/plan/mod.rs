@@ -7,35 +7,19 @@ mod memory;
 mod program;
 mod scope;
 mod value;
+mod variant;
 
 use std::ops::Range;
 use std::path::PathBuf;
 
 use clinic_report::Place;
-use serde::{Deserialize, Serialize};
 
 pub(crate) use self::launch::make;
 pub(crate) use self::scope::value_of;
 pub(crate) use self::value::BYTES;
+pub use self::variant::Variant;
 use crate::data::Contents;
 use crate::{Array, DataType, Error, ImageShape, Sampler, Tolerance};
-
-/// What is to be other than the file says.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Variant {
-    /// In place of the source with the same file name, or else of the first.
-    pub source: Option<PathBuf>,
-    /// In place of the file's `options`.
-    pub options: Option<String>,
-    pub added_options: String,
-    /// Each sets one of the file's constants, or else a macro.
-    pub defines: Vec<(String, String)>,
-    pub kernel: Option<String>,
-    /// An expression for each dimension.
-    pub global: Option<Vec<String>>,
-    /// The same, or none to leave the choice to the driver.
-    pub local: Option<Vec<String>>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {

@@ -11,6 +11,7 @@ use clinic_syntax::options::{quote, relative_to};
 use clinic_syntax::{DirectiveKind, Disk, InclusionId, Options, Preprocessed, Source, Workspace};
 
 use super::launch::Launch;
+use super::variant::define_option;
 use super::{Program, Unit, Variant};
 use crate::LaunchFile;
 use crate::error::{Mistake, Result};
@@ -102,10 +103,7 @@ fn macros(file: &LaunchFile, variant: &Variant) -> Result<String> {
     let constants = file.root.get("constants");
     let is_macro = |(name, _): &&(String, _)| constants.is_none_or(|it| it.get(name).is_none());
     macros.extend(variant.defines.iter().filter(is_macro).cloned());
-    Ok(macros
-        .iter()
-        .map(|(name, body)| format!(" -D {}", quote(&format!("{name}={body}"))))
-        .collect())
+    Ok(macros.iter().map(|define| format!(" {}", define_option(define))).collect())
 }
 
 /// Compilers warn of a macro that is defined twice, so only the last `-D` of a name stays.

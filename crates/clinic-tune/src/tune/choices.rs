@@ -6,7 +6,6 @@ use std::ops::Range;
 use clinic_launch::{Expression, LaunchFile, Plan, Variant};
 use clinic_runtime::Device;
 use clinic_syntax::closest;
-use clinic_syntax::options::quote;
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
@@ -172,15 +171,6 @@ impl<'a> Choices<'a> {
 }
 
 fn values(written: Value) -> Result<Vec<String>, String> {
-    let text = |value| {
-        match value {
-        Value::String(text) => Ok(text),
-        Value::Integer(integer) => Ok(integer.to_string()),
-        Value::Float(float) => Ok(format!("{float:?}")),
-        Value::Boolean(truth) => Ok(u8::from(truth).to_string()),
-        _ => Err("each value must be a number or a string; for work-groups, list `local_x` and `local_y`".to_owned()),
-    }
-    };
     let series: Series = match written {
         Value::Array(items) => return items.into_iter().map(text).collect(),
         Value::Table(_) => written.try_into().map_err(|error| {
@@ -204,6 +194,19 @@ fn values(written: Value) -> Result<Vec<String>, String> {
         .take(MOST_VALUES + 1)
         .map(|it| it.to_string())
         .collect())
+}
+
+fn text(value: Value) -> Result<String, String> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Integer(integer) => Ok(integer.to_string()),
+        Value::Float(float) => Ok(format!("{float:?}")),
+        Value::Boolean(truth) => Ok(u8::from(truth).to_string()),
+        _ => Err(
+            "each value must be a number or a string; for work-groups, list `local_x` and `local_y`"
+                .to_owned(),
+        ),
+    }
 }
 
 fn dimension(axis: &str) -> Option<usize> {
@@ -248,17 +251,6 @@ pub(super) fn written_value(
             .value_of(axis, plan, &Variant::default(), &device.target())
             .map(|it| it.to_string()),
     }
-}
-
-/// As a compiler takes them, and the work-group's size as `clinic launch` does.
-pub(super) fn flags(variant: &Variant) -> String {
-    let defines = variant
-        .defines
-        .iter()
-        .map(|(name, value)| format!("-D {}", quote(&format!("{name}={value}"))));
-    let options = Some(variant.added_options.clone()).filter(|options| !options.is_empty());
-    let local = variant.local.as_ref().map(|sizes| format!("--local {}", sizes.join(",")));
-    Vec::from_iter(defines.chain(options).chain(local)).join(" ")
 }
 
 #[cfg(test)]

@@ -165,7 +165,7 @@ impl<'a> Tuner<'a> {
 
     /// A candidate's options and work-group size.
     pub fn flags(&self, point: &Point) -> String {
-        choices::flags(&self.variant(point))
+        self.variant(point).flags()
     }
 
     fn variant(&self, point: &Point) -> Variant {

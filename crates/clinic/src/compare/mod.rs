@@ -1,13 +1,14 @@
 //! `clinic compare`
 
-pub(crate) mod arguments;
+mod arguments;
+pub(crate) mod durations;
 pub(crate) mod findings;
+pub(crate) mod sameness;
 
 use std::io::{self, stderr};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use clinic_launch::Variant;
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_report::{Report, Severity};
 use clinic_tune::compare::{Comparison, Settings, Version};
@@ -40,7 +41,9 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
     let [first, second] = arguments.variants();
     let versions = [version(first, devices.first())?, version(second, devices.last())?];
     for (name, Version { variant, device }) in NAMES.iter().zip(&versions) {
-        let message = format!("{name}: {}, on {}", describe(arguments, variant), device.name);
+        let source = variant.source.as_ref().unwrap_or(file).display();
+        let described = format!("{source} {}", variant.flags());
+        let message = format!("{name}: {}, on {}", described.trim_end(), device.name);
         printer.note("version", &message, json!({ "version": name, "device": device.name }))?;
     }
 
@@ -60,21 +63,6 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
 pub(crate) fn serve() -> anyhow::Result<ExitCode> {
     clinic_tune::worker::serve().context("a worker takes its orders from `compare` or `tune`")?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn describe(arguments: &Compare, variant: &Variant) -> String {
-    let Variant { source, options, defines, kernel, global, local, .. } = variant;
-    let sizes = |flag, sizes: &Vec<String>| {
-        format!("{flag} {}", if sizes.is_empty() { "auto".to_owned() } else { sizes.join(",") })
-    };
-    let parts = [source.as_ref().unwrap_or(&arguments.file).display().to_string()]
-        .into_iter()
-        .chain(options.iter().map(|options| format!("--options '{options}'")))
-        .chain(defines.iter().map(|(name, value)| format!("-D {name}={value}")))
-        .chain(kernel.iter().map(|kernel| format!("--kernel {kernel}")))
-        .chain(global.iter().map(|global| sizes("--global", global)))
-        .chain(local.iter().map(|local| sizes("--local", local)));
-    Vec::from_iter(parts).join(" ")
 }
 
 /// Whether all is well.

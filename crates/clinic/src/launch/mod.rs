@@ -4,6 +4,7 @@
 //! it is what a stray pointer brings down.
 
 mod arguments;
+mod changes;
 mod results;
 
 use std::ffi::OsString;
@@ -21,7 +22,8 @@ use rustix::process::{Signal, set_parent_process_death_signal};
 use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
 use signal_hook::low_level::signal_name;
 
-pub(crate) use self::arguments::{Launch, define, local_sizes, sizes};
+pub(crate) use self::arguments::Launch;
+pub(crate) use self::changes::{Changes, expressions};
 use self::results::Results;
 use crate::arguments::Format;
 use crate::output::{self, counted};

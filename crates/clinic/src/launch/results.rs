@@ -7,6 +7,7 @@ use std::time::Duration;
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_launch::{Array, Difference, Memory, Plan};
 use clinic_report::{Report, Severity, printable};
+use clinic_tune::show_seconds;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -39,7 +40,11 @@ impl Results {
                 [] => String::new(),
                 local => format!(" in groups of {}", product(local)),
             };
-            let row = [step.kernel.clone(), product(&step.global) + &groups, format!("{time:.1?}")];
+            let row = [
+                step.kernel.clone(),
+                product(&step.global) + &groups,
+                show_seconds(time.as_secs_f64()),
+            ];
             let object = json!({
                 "kernel": step.kernel, "device": device, "global": step.global,
                 "local": step.local, "seconds": time.as_secs_f64(),

@@ -9,7 +9,9 @@ use clinic_tune::Axis;
 use clinic_tune::tune::Settings;
 
 use crate::arguments::Format;
-use crate::compare::arguments::{Sameness, duration, timeout};
+use crate::compare::durations::{duration, timeout};
+use crate::compare::sameness::Sameness;
+use crate::launch::expressions;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
 
@@ -94,5 +96,5 @@ impl Tune {
 fn axis(text: &str) -> Result<Axis, &'static str> {
     let (name, values) =
         text.split_once('=').ok_or("expected a name and values, such as TILE=8,16,32")?;
-    Ok(Axis::new(name.trim(), values.split(',').map(|value| value.trim().to_owned())))
+    Ok(Axis::new(name.trim(), expressions(values)))
 }

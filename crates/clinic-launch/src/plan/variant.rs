@@ -1,0 +1,43 @@
+//! Departures from a launch file.
+
+use std::path::PathBuf;
+
+use clinic_syntax::options::quote;
+use serde::{Deserialize, Serialize};
+
+/// What is to be other than the file says.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Variant {
+    /// In place of the source with the same file name, or else of the first.
+    pub source: Option<PathBuf>,
+    /// In place of the file's `options`.
+    pub options: Option<String>,
+    /// After those.
+    pub added_options: String,
+    /// Each sets one of the file's constants, or else a macro.
+    pub defines: Vec<(String, String)>,
+    pub kernel: Option<String>,
+    /// An expression for each dimension.
+    pub global: Option<Vec<String>>,
+    /// The same, or only `auto` to leave the choice to the driver.
+    pub local: Option<Vec<String>>,
+}
+
+impl Variant {
+    /// All but the source: macros and added options as a compiler takes them, and the rest as
+    /// `clinic launch` does.
+    pub fn flags(&self) -> String {
+        let Self { options, added_options, defines, kernel, global, local, .. } = self;
+        let flags = (options.iter().map(|options| format!("--options '{options}'")))
+            .chain(defines.iter().map(define_option))
+            .chain((!added_options.is_empty()).then(|| added_options.clone()))
+            .chain(kernel.iter().map(|kernel| format!("--kernel {kernel}")))
+            .chain(global.iter().map(|sizes| format!("--global {}", sizes.join(","))))
+            .chain(local.iter().map(|sizes| format!("--local {}", sizes.join(","))));
+        Vec::from_iter(flags).join(" ")
+    }
+}
+
+pub(super) fn define_option((name, body): &(String, String)) -> String {
+    format!("-D {}", quote(&format!("{name}={body}")))
+}

@@ -1,0 +1,50 @@
+//! The flags with which `clinic launch` and `clinic compare` depart from a launch file.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use clinic_launch::Variant;
+
+#[derive(Args)]
+pub(crate) struct Changes {
+    /// Set one of the file's constants, or else define a macro
+    #[arg(short = 'D', value_name = "NAME[=VALUE]")]
+    defines: Vec<String>,
+    /// Launch this kernel in place of the file's
+    #[arg(long, value_name = "NAME")]
+    kernel: Option<String>,
+    /// The global size, such as 640,480
+    #[arg(long, value_name = "SIZES")]
+    global: Option<String>,
+    /// The size of a group, such as 16,8, or `auto` to leave it to the driver
+    #[arg(long, value_name = "SIZES")]
+    local: Option<String>,
+}
+
+impl Changes {
+    pub(crate) fn variant(&self, source: Option<PathBuf>, options: Option<String>) -> Variant {
+        let define = |text: &String| {
+            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+            (name.to_owned(), value.to_owned())
+        };
+        Variant {
+            source,
+            options,
+            defines: self.defines.iter().map(define).collect(),
+            kernel: self.kernel.clone(),
+            global: self.global.as_deref().map(expressions),
+            local: self.local.as_deref().map(expressions),
+            ..Variant::default()
+        }
+    }
+}
+
+/// Splits a list at the commas that are not a function's.
+pub(crate) fn expressions(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_between = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    };
+    list.split(is_between).map(|item| item.trim().to_owned()).collect()
+}
