@@ -101,7 +101,7 @@ impl Page<'_> {
         let plots = Plots::new(self.tuner, &self.tuning.trials, winner)?;
         let keys = [
             ("trial", "a candidate"),
-            ("chosen", "the one chosen"),
+            ("chosen", if winner.is_some() { "the one chosen" } else { "the fastest" }),
             ("best", "the least time so far"),
             ("reference", "before tuning"),
             ("rejected", "rejected"),
@@ -113,7 +113,9 @@ impl Page<'_> {
         Some(Markup::from([
             tag("h2", "The search"),
             styled("p", "legend", legend),
-            styled("div", "wide", plots.progress()),
+            // A drawing that shrinks to a phone's width cannot be read.
+            styled("div", "on-wide", plots.progress(plots::WIDE)),
+            styled("div", "on-narrow", plots.progress(plots::NARROW)),
             tag("h2", "Time by value"),
             styled(
                 "p",
@@ -142,10 +144,11 @@ impl Page<'_> {
                 format!("{low:.3} to {high:.3}"),
                 verdict.to_owned(),
             ];
-            (point, cells.map(|cell| tag("td", cell)).into())
+            (point, cells)
         });
         let about = "The leaders, checked again and timed in turn with the launch as it was. Times are medians.";
-        self.section("Finals", about, &["Time", "Ratio", "Interval", "Verdict"], rows.collect())
+        let headings = ["Time", "Ratio", "Interval", "Verdict"];
+        section("Finals", about, &Vec::from_iter(rows), |rows| self.table(headings, rows))
     }
 
     fn candidates(&self) -> Markup {
@@ -153,50 +156,44 @@ impl Page<'_> {
         let rows = timed.iter().map(|&(trial, seconds)| {
             let cells =
                 [show_seconds(seconds), format!("+{:.1}%", 100.0 * (seconds / timed[0].1 - 1.0))];
-            (&trial.point, cells.map(|cell| tag("td", cell)).into())
+            (&trial.point, cells)
         });
         let about = "Each gave the right results. A time is the first quartile of a few runs.";
-        self.section(&format!("{} timed", timed.len()), about, &["Time", "Behind"], rows.collect())
+        let title = format!("{} timed", timed.len());
+        section(&title, about, &Vec::from_iter(rows), |rows| self.table(["Time", "Behind"], rows))
     }
 
+    /// For each fault its reasons, each with the candidates that it was given for.
     fn rejections(&self) -> Markup {
         let section = |fault: Fault| {
-            let rows = Vec::from_iter(self.tuning.trials.iter().filter_map(|trial| {
+            let mut failed = Vec::from_iter(self.tuning.trials.iter().filter_map(|trial| {
                 let failure = trial.outcome.failure().filter(|failure| failure.fault == fault)?;
-                Some((&trial.point, styled("td", "reason", &*failure.detail)))
+                Some((&*failure.detail, &trial.point))
             }));
-            self.section(&format!("{} {}", rows.len(), fault.phrase()), "", &["Reason"], rows)
+            failed.sort();
+            let list = |failed: &[(&str, &Point)]| {
+                let group = |alike: &[(&str, &Point)]| {
+                    let candidates = alike.iter().map(|(_, it)| tag("dd", self.tuner.flags(it)));
+                    Markup::from([tag("dt", alike[0].0), candidates.collect()])
+                };
+                tag("dl", failed.chunk_by(|a, b| a.0 == b.0).map(group).collect::<Markup>())
+            };
+            section(&format!("{} {}", failed.len(), fault.phrase()), "", &failed, list)
         };
         Fault::ALL.map(section).into()
     }
 
-    /// A table with a column for each axis, and then `headings`. Nothing, if it has no rows.
-    fn section(
-        &self,
-        title: &str,
-        about: &str,
-        headings: &[&str],
-        mut rows: Vec<(&Point, Markup)>,
-    ) -> Markup {
-        if rows.is_empty() {
-            return Markup::default();
-        }
+    /// A table with `headings`, which a narrow screen shows, and then a column for each axis.
+    fn table<const N: usize>(&self, headings: [&str; N], rows: &[(&Point, [String; N])]) -> Markup {
         let space = self.tuner.space();
-        let table = |rows: Vec<(&Point, Markup)>| {
-            let names = space.axes().iter().map(|axis| &*axis.name).chain(headings.iter().copied());
-            let row = |(point, cells): (&Point, Markup)| {
-                tag("tr", [space.values(point).map(|(_, value)| tag("td", value)).collect(), cells])
-            };
-            let heading = tag("tr", names.map(|name| tag("th", name)).collect::<Markup>());
-            styled("div", "wide", tag("table", [heading, rows.into_iter().map(row).collect()]))
+        let names = headings.into_iter().chain(space.axes().iter().map(|axis| &*axis.name));
+        let row = |(point, cells): &(&Point, [String; N])| {
+            let cells =
+                cells.iter().map(String::as_str).chain(space.values(point).map(|(_, it)| it));
+            tag("tr", cells.map(|cell| tag("td", cell)).collect::<Markup>())
         };
-        rows.truncate(MOST_ROWS);
-        let rest = rows.split_off(FIRST_ROWS.min(rows.len()));
-        let more = (!rest.is_empty()).then(|| {
-            tag("details", [tag("summary", format!("The next {}", rest.len())), table(rest)])
-        });
-        [tag("h2", title), styled("p", "quiet", about), table(rows), more.unwrap_or_default()]
-            .into()
+        let heading = tag("tr", names.map(|name| tag("th", name)).collect::<Markup>());
+        styled("div", "wide", tag("table", [heading, rows.iter().map(row).collect()]))
     }
 
     fn sources(&self) -> Markup {
@@ -207,4 +204,15 @@ impl Page<'_> {
         });
         [tag("h2", "Source, and its options before tuning"), sources.collect()].into()
     }
+}
+
+/// Shows the first rows, and folds the rest away. Nothing, if there are none.
+fn section<T>(title: &str, about: &str, rows: &[T], show: impl Fn(&[T]) -> Markup) -> Markup {
+    if rows.is_empty() {
+        return Markup::default();
+    }
+    let (first, rest) = rows[..rows.len().min(MOST_ROWS)].split_at(rows.len().min(FIRST_ROWS));
+    let more = (!rest.is_empty())
+        .then(|| tag("details", [tag("summary", format!("The next {}", rest.len())), show(rest)]));
+    [tag("h2", title), styled("p", "quiet", about), show(first), more.unwrap_or_default()].into()
 }

@@ -13,6 +13,8 @@ const ABOVE: f64 = 10.0;
 const BELOW: f64 = 26.0;
 /// About the width of a label's letter.
 const LETTER: f64 = 7.0;
+/// The least width for each label that counts trials.
+const LABEL_ROOM: f64 = 80.0;
 
 pub(super) struct Plots<'a> {
     tuner: &'a Tuner<'a>,
@@ -27,10 +29,13 @@ pub(super) struct Plots<'a> {
 
 /// The size of one plot.
 #[derive(Clone, Copy)]
-struct Frame {
+pub(super) struct Frame {
     width: f64,
     height: f64,
 }
+
+pub(super) const WIDE: Frame = Frame { width: 1040.0, height: 320.0 };
+pub(super) const NARROW: Frame = Frame { width: 336.0, height: 230.0 };
 
 impl Frame {
     /// The middle of one of `count` equal columns, which may be passed by a share of its width.
@@ -74,8 +79,8 @@ impl<'a> Plots<'a> {
     }
 
     /// Each trial in its order, and the best so far.
-    pub(super) fn progress(&self) -> Markup {
-        let (frame, count) = (Frame { width: 1040.0, height: 320.0 }, self.trials.len());
+    pub(super) fn progress(&self, frame: Frame) -> Markup {
+        let count = self.trials.len();
         let x = |index: usize| frame.x(index as f64, count);
         let (mut best, mut steps, mut rejected) = (f64::INFINITY, String::new(), String::new());
         for (index, trial) in self.trials.iter().enumerate() {
@@ -93,7 +98,7 @@ impl<'a> Plots<'a> {
             }
         }
         let step = round_numbers(1.0, f64::MAX, &[1.0, 2.0, 5.0])
-            .find(|&step| step * 12.0 >= count as f64);
+            .find(|&step| step * frame.width / LABEL_ROOM >= count as f64);
         let step = step.unwrap_or(1.0) as usize;
         let labels = (step..=count)
             .step_by(step)
@@ -109,7 +114,7 @@ impl<'a> Plots<'a> {
 
     /// Each trial by its value on one axis, and the best for each value.
     pub(super) fn by_value(&self, axis: usize) -> Markup {
-        let frame = Frame { width: 336.0, height: 230.0 };
+        let frame = NARROW;
         let crate::Axis { name, values, integers } = &self.tuner.space().axes()[axis];
         let x = |value: usize| frame.x(value as f64, values.len());
 
