@@ -54,6 +54,12 @@ impl Expression {
     pub fn evaluate(&self, value_of: &mut dyn FnMut(&str) -> Option<i128>) -> Result<i128, String> {
         self.0.evaluate(value_of)
     }
+
+    /// Whether its last step is a division that leaves a remainder.
+    pub(crate) fn is_truncated(&self, value_of: &mut dyn FnMut(&str) -> Option<i128>) -> bool {
+        let Term::Binary("/", operands) = &self.0 else { return false };
+        Term::Binary("%", operands.clone()).evaluate(value_of).is_ok_and(|rest| rest != 0)
+    }
 }
 
 impl Term {

@@ -11,22 +11,7 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use crate::error::{Mistake, Result};
 use crate::node::{Node, Value};
-use crate::{Error, Plan, VERSION, Variant, plan};
-
-/// The keys of one launch. At the top of a file with several, they are what all have in common.
-const LAUNCH_KEYS: &[&str] =
-    &["source", "options", "link_options", "kernel", "global", "local", "offset", "arguments"];
-const FILE_KEYS: &[&str] = &[
-    "version",
-    "constants",
-    "defines",
-    "tolerance",
-    "buffers",
-    "images",
-    "launch",
-    "compare",
-    "tune",
-];
+use crate::{Error, Plan, VERSION, Variant, keys, plan};
 
 #[derive(Clone, Debug)]
 pub struct LaunchFile {
@@ -116,10 +101,7 @@ fn parse(text: &str) -> Result<Node> {
     // A later version may hold anything, so nothing else is looked at first.
     check_version(table.get("version").map(Node::new).transpose()?)?;
     let root = Node::new(&Spanned::new(0..0, DeValue::Table(table)))?;
-    root.allow("a launch file", &[LAUNCH_KEYS, FILE_KEYS].concat())?;
-    for launch in root.get("launch").map(Node::items).unwrap_or_default() {
-        launch.allow("a launch", LAUNCH_KEYS)?;
-    }
+    keys::check(&root)?;
     Ok(root)
 }
 

@@ -11,6 +11,7 @@ mod error;
 mod expression;
 mod file;
 mod image;
+mod keys;
 mod node;
 mod plan;
 mod signature;

@@ -144,7 +144,10 @@ impl Node {
     /// capitals, after `prefix`.
     pub(crate) fn choice<T: Copy>(&self, prefix: &str, choices: &[(&str, T)]) -> Result<T> {
         let written = self.text()?;
-        let word = written.strip_prefix(prefix).unwrap_or(written);
+        let word = match written.split_at_checked(prefix.len()) {
+            Some((start, rest)) if start.eq_ignore_ascii_case(prefix) => rest,
+            _ => written,
+        };
         let found = choices.iter().find(|(name, _)| name.eq_ignore_ascii_case(word));
         found.map(|&(_, meaning)| meaning).ok_or_else(|| {
             let names: Vec<_> = choices.iter().map(|&(name, _)| name).collect();

@@ -24,8 +24,8 @@ origin = { tag = 1, at = [1, 2, 3] }
 
 /// As NumPy writes it.
 fn npy(dtype: &str, is_fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
-    let header =
-        format!("{{'descr': '{dtype}', 'fortran_order': {is_fortran}, 'shape': {shape}, }}");
+    let dtype = if dtype.starts_with('[') { dtype.to_owned() } else { format!("'{dtype}'") };
+    let header = format!("{{'descr': {dtype}, 'fortran_order': {is_fortran}, 'shape': {shape}, }}");
     [b"\x93NUMPY\x01\x00\x76\x00", format!("{header:117}\n").as_bytes(), data].concat()
 }
 
@@ -42,6 +42,11 @@ impl Place {
         place.write("columns.npy", npy("<f4", "True", "(2, 3)", &[0; 24]));
         place.write("short.npy", npy("<f4", "False", "(6,)", &[0; 20]));
         place.write("big.npy", npy(">f4", "False", "(1, 1)", &1.5f32.to_be_bytes()));
+        place.write("records.npy", npy("[('x', '<f8')]", "False", "(3,)", &[0; 24]));
+        place.write("swapped.npy", npy("[('x', '>f4')]", "False", "(6,)", &[0; 24]));
+        for name in ["table.CSV", "numbers.txt", "arrays.npz", "photo.png"] {
+            place.write(name, "1.0\n2.0\n3.0\n4.0\n5.0\n6.0\n");
+        }
         place
     }
 
@@ -94,6 +99,19 @@ fn each_mistake_is_named_at_its_line() {
         ("count = 6", "count = 6, file = \"five.raw\"", 6, "this gives 5 `float`s, but `input` has 6"),
         ("count = 6", "count = 6, expect = [1, 2]", 6, "this gives 2 `float`s"),
         ("count = 6", "expect = \"big.npy\", save = \"big.npy\"", 6, "would overwrite"),
+        ("count = 6", "count = 6, save = \"k.cl\"", 6, "would overwrite the kernel's source"),
+        ("count = 6", "count = 6, save = \"launch.toml\"", 6, "would overwrite the launch file"),
+        ("count = 6", "file = \"table.CSV\"", 6, "is a table in text, not raw data"),
+        ("count = 6", "expect = \"numbers.txt\"", 6, "is numbers in text"),
+        ("count = 6", "file = \"arrays.npz\"", 6, "is an archive of arrays"),
+        ("count = 6", "file = \"records.npy\"", 6, "has records of float64"),
+        ("count = 6", "file = \"swapped.npy\"", 6, "has big-endian records"),
+        ("count = 6", "count = 6, fill = \"1 / TILE\"", 6, "`1 / TILE` is 0, since"),
+        ("{ count = 6 }", "\"random\"", 6, "the names are: gain, origin, points, scratch"),
+        ("[64]", "[64]\n[constants]\nlocal = 8", 6, "`local` has no effect in this table"),
+        ("global", "[defines]\nglobal", 5, "`global` has no effect in this table"),
+        ("gain = 3", "gain = 3\ntolerance = 0", 10, "`tolerance` has no effect in this table"),
+        ("[arguments]", "", 6, "arguments go under [arguments]"),
         ("count = 6", "file = \"odd.raw\"", 6, "7 bytes, which do not make whole `float`s"),
         ("count = 6", "file = \"doubles.npy\"", 6, "holds float64, but the elements here are `float`"),
         ("count = 6", "file = \"columns.npy\"", 6, "Fortran order"),
@@ -114,6 +132,56 @@ fn each_mistake_is_named_at_its_line() {
         let error = place.plan(&SCALE.replacen(right, wrong, 1)).unwrap_err();
         assert!(error.to_string().contains(told), "{wrong}: {error}");
         assert_eq!(error.report().place.as_ref().unwrap().line, line, "{error}");
+    }
+}
+
+#[test]
+fn what_only_looks_like_a_mistake_is_taken() {
+    let place = Place::new();
+    place.write("words.txt", "some text to be hashed. ");
+    for (usual, unusual) in [
+        ("count = 6", "file = 'words.txt'"),
+        ("count = 6", "file = 'photo.png', type = 'uchar'"),
+        ("count = 6", "file = 'big.npy', save = 'big.npy'"),
+        ("count = 6", "values = ['TILE / 2', '1e-3', '2.5f']"),
+        ("[64]", "'offset'\nlocal = 'auto'\nconstants.offset = 8\ndefines.local = '__local'"),
+    ] {
+        place.plan(&SCALE.replacen(usual, unusual, 1)).unwrap();
+    }
+}
+
+#[test]
+fn an_array_must_have_the_shape_of_its_image() {
+    let place = Place::new();
+    place.write("gray.npy", npy("<f4", "False", "(2, 3)", &[0; 24]));
+    place.write("rgb.npy", npy("<f4", "False", "(1, 2, 3)", &[0; 24]));
+    let plan = |picture: &str| {
+        let arguments = format!("{picture}\narguments.sampler = {{}}");
+        place.plan(&one(&arguments).replace("'one'", "'blur'").replace("data", "picture"))
+    };
+    let gray = plan("{ file = 'gray.npy', width = 3, channels = 'cl_r' }").unwrap();
+    assert_eq!(gray.memories[0].shape(), [2, 3]);
+    for (picture, told) in [
+        ("{ file = 'gray.npy', width = 2, height = 3 }", "has 2 rows of 3, not 3 rows of 2"),
+        ("'rgb.npy'", "has 3 channels"),
+        ("'photo.png'", "is an encoded picture"),
+    ] {
+        let error = plan(picture).unwrap_err().to_string();
+        assert!(error.contains(told), "{error}");
+    }
+}
+
+#[test]
+fn a_variant_that_misunderstands_the_file_is_explained() {
+    let place = Place::new();
+    let file = place.file(SCALE).unwrap();
+    let defines = vec![("gain".into(), "4".into())];
+    for (variant, told) in [
+        (Variant { defines, ..Variant::default() }, "`gain` is an argument"),
+        (Variant { source: Some(file.path().into()), ..Variant::default() }, "is a launch file"),
+    ] {
+        let error = file.plan(&variant, &Target::default()).unwrap_err().to_string();
+        assert!(error.contains(told), "{error}");
     }
 }
 

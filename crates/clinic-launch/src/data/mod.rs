@@ -5,6 +5,7 @@
 mod contents;
 mod data_type;
 mod difference;
+pub(crate) mod encoded;
 pub(crate) mod npy;
 mod number;
 

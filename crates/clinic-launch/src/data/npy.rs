@@ -14,6 +14,8 @@ const ALIGNMENT: usize = 64;
 pub(crate) struct Header {
     /// `None` for records, or bare bytes.
     pub(crate) scalar: Option<Scalar>,
+    /// Of records, the types of their numbers.
+    pub(crate) fields: Vec<Scalar>,
     pub(crate) is_big_endian: bool,
     /// A complex number counts as a last dimension of 2.
     pub(crate) shape: Vec<usize>,
@@ -60,12 +62,13 @@ pub(crate) fn read_header(mut file: impl Read) -> Result<Header, String> {
             Some(if complex == "c8" { Scalar::Float } else { Scalar::Double })
         }
         Some(name) => Some(
-            (Scalar::ELEMENTS.into_iter().find(|&scalar| code(scalar) == name))
-                .ok_or_else(|| format!("has the dtype `{name}`, which OpenCL lacks"))?,
+            with_code(name).ok_or_else(|| format!("has the dtype `{name}`, which OpenCL lacks"))?,
         ),
     };
-    let is_big_endian = name.is_some_and(|name| name.starts_with('>'));
-    Ok(Header { scalar, is_big_endian, shape, start: (lead.len() + width) as u64 + length })
+    let fields =
+        description.split('\'').filter_map(|it| with_code(it.strip_prefix(['<', '>', '|'])?));
+    let (fields, is_big_endian) = (fields.collect(), description.contains("'>"));
+    Ok(Header { scalar, fields, is_big_endian, shape, start: (lead.len() + width) as u64 + length })
 }
 
 /// Lanes and arrays are further dimensions. A vector of three has four lanes, as it does in memory.
@@ -107,6 +110,10 @@ fn describe(ty: &DataType, mut shape: Vec<usize>, between: &str) -> String {
         }
     };
     format!("{dtype}{between}({})", shape.iter().map(|size| format!("{size},")).collect::<String>())
+}
+
+fn with_code(name: &str) -> Option<Scalar> {
+    Scalar::ELEMENTS.into_iter().find(|&scalar| code(scalar) == name)
 }
 
 fn code(scalar: Scalar) -> String {

@@ -1,10 +1,13 @@
 //! Binds a launch's arguments to its kernel's parameters.
 
+use std::collections::BTreeSet;
+
 use super::Argument;
 use super::launch::{Launch, Planner};
 use super::scope::Scope;
 use crate::error::Result;
 use crate::image::geometry;
+use crate::keys::misplaced;
 use crate::node::{Entry, Node, Value};
 use crate::signature::{Kind, Parameter, Signature};
 use crate::{DataType, Sampler};
@@ -26,7 +29,8 @@ impl<'a> Planner<'a> {
         let stray = own.iter().find(|entry| !names.contains(&entry.key.as_str()));
         if let Some(entry @ Entry { key, .. }) = stray.filter(|_| earlier.is_none()) {
             let message = format!("`{}` has no parameter named `{key}`", signature.kernel);
-            return Err(entry.mistake(message).suggest(key, "parameters", &names));
+            let unknown = || entry.mistake(message).suggest(key, "parameters", &names);
+            return Err(misplaced(entry).unwrap_or_else(unknown));
         }
         let mut arguments = Vec::new();
         for (index, parameter) in signature.parameters.iter().enumerate() {
@@ -133,8 +137,8 @@ impl<'a> Planner<'a> {
                 }
                 None => {
                     let others = own.iter().chain(self.shared.iter().copied());
-                    let names: Vec<_> =
-                        others.map(|it| &*it.key).filter(|it| *it != entry.key).collect();
+                    let names = others.map(|it| &*it.key).filter(|it| *it != entry.key);
+                    let names = Vec::from_iter(BTreeSet::from_iter(names));
                     let message = format!("no buffer or image is named `{name}`");
                     return Err(node.mistake(message).suggest(name, "names", &names));
                 }

@@ -3,8 +3,10 @@
 use std::fs::File;
 use std::path::PathBuf;
 
+use clinic_sema::types::Scalar;
+
 use super::scope::Scope;
-use crate::data::{Contents, npy};
+use crate::data::{Contents, encoded, npy};
 use crate::error::Result;
 use crate::node::{Node, Value};
 use crate::{DataType, Number};
@@ -122,7 +124,19 @@ impl Scope<'_> {
 }
 
 impl DataFile<'_> {
+    pub(super) fn refuse_encoded(&self) -> Result<()> {
+        let Some((kind, numbers)) = encoded::recognize(&self.path) else { return Ok(()) };
+        let message = format!("{} is {kind}, not raw data", self.path.display());
+        Err(self.node.mistake(message).help(format!(
+            "give `{numbers}` to `numpy.save`; if the kernel does want these bytes, name the file `.raw`"
+        )))
+    }
+
     fn contents(self, element: &DataType) -> Result<Counted> {
+        // A kernel that takes bytes may be the decoder.
+        if element.size() > 1 {
+            self.refuse_encoded()?;
+        }
         if let Some(header) = &self.header {
             self.check(header, element)?;
         }
@@ -148,7 +162,23 @@ impl DataFile<'_> {
         let (shown, name) = (self.path.display(), element.name());
         let refusal = |reason: String| self.node.mistake(format!("{shown} {reason}"));
         let count = header.shape.iter().fold(1, |count: usize, &size| count.saturating_mul(size));
+        let is_like = |held: Scalar, wanted: Scalar| {
+            (held.is_float(), held.size()) == (wanted.is_float(), wanted.size())
+        };
         let Some(held) = header.scalar else {
+            if header.is_big_endian {
+                return Err(refusal("has big-endian records".to_owned())
+                    .help("save it with `.astype(array.dtype.newbyteorder('<'))`"));
+            }
+            if let (Some(wanted), [held, ..]) = (element.scalar(), &header.fields[..])
+                && wanted.size() > 1
+                && !header.fields.iter().any(|&held| is_like(held, wanted))
+            {
+                let dtype = DataType::numpy_name(*held);
+                return Err(refusal(format!(
+                    "has records of {dtype}, but the elements here are `{name}`"
+                )));
+            }
             return match self.size.checked_div(count) {
                 Some(each) if each != element.size() && element.scalar().is_none() => Err(refusal(
                     format!("has records of {each} bytes, but `{name}` has {}", element.size()),
@@ -165,14 +195,16 @@ impl DataFile<'_> {
             )));
         }
         let Some(wanted) = element.scalar() else { return Ok(()) };
-        if (held.is_float(), held.size()) != (wanted.is_float(), wanted.size()) {
+        if !is_like(held, wanted) {
             let (dtype, fitting) = (DataType::numpy_name(held), DataType::numpy_name(wanted));
-            return Err(refusal(format!("holds {dtype}, but the elements here are `{name}`")).help(
-                format!(
-                    "save it with `.astype(numpy.{fitting})`, or pass its bytes as they are with `type = \"{}\"`",
-                    held.name()
-                ),
-            ));
+            let help = match *element == DataType::BYTE {
+                true => {
+                    format!(", or pass its bytes as they are with `type = \"{}\"`", held.name())
+                }
+                false => String::new(),
+            };
+            return Err(refusal(format!("holds {dtype}, but the elements here are `{name}`"))
+                .help(format!("save it with `.astype(numpy.{fitting})`{help}")));
         }
         if matches!((element, &header.shape[..]), (DataType::Vector(_, 3), [_, .., 3])) {
             return Err(refusal(format!("has rows of 3, but a `{name}` takes the room of 4"))

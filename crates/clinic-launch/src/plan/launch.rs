@@ -8,7 +8,7 @@ use super::program::{self, Reading, source_name};
 use super::scope::Scope;
 use super::{Plan, Step, Variant};
 use crate::LaunchFile;
-use crate::error::Result;
+use crate::error::{Mistake, Result};
 use crate::node::{Entry, Node, Value};
 use crate::signature::{Kind, Signature};
 
@@ -61,7 +61,6 @@ pub(crate) fn make(
     if launches.len() > 1 && variant.kernel.is_some() {
         return Err(tables.mistake("there are several launches, so no one kernel can be replaced"));
     }
-    root.entries_of("constants")?;
     let mut shared = Vec::new();
     for key in ["arguments", "buffers", "images"] {
         shared.extend(root.entries_of(key)?);
@@ -76,11 +75,36 @@ pub(crate) fn make(
             readings.push(Reading::new(program, target));
             readings.len() - 1
         });
-        let step = planner.step(launch, index, &readings[index], target)?;
+        let reading = &readings[index];
+        let step = planner.step(launch, index, reading, target).map_err(|mistake| {
+            reading.first_error.as_ref().and(defined_argument(launch, variant)).unwrap_or(mistake)
+        })?;
         planner.plan.steps.push(step);
     }
     planner.check_all_used()?;
-    Ok(Plan { programs: readings.into_iter().map(|it| it.program).collect(), ..planner.plan })
+    let programs = readings.into_iter().map(|it| it.program).collect();
+    let plan = Plan { file: file.path().to_owned(), programs, ..planner.plan };
+    for (memory, origin) in plan.memories.iter().zip(planner.origins) {
+        if let Some(used) = memory.save.as_ref().and_then(|path| plan.fixed_use_of(path)) {
+            let save = origin.node.get("save").unwrap_or(&origin.node);
+            return Err(save.mistake(format!("`save` would overwrite {used}")));
+        }
+    }
+    Ok(plan)
+}
+
+/// A macro with an argument's name wrecks the signature, and was surely meant to set the argument.
+fn defined_argument(launch: Launch, variant: &Variant) -> Option<Mistake> {
+    let is_macro =
+        |name: &str| launch.root.get("constants").is_none_or(|it| it.get(name).is_none());
+    variant.defines.iter().filter(|(name, _)| is_macro(name)).find_map(|(name, _)| {
+        let argument =
+            [launch.own, launch.root].iter().find_map(|it| it.get("arguments")?.get(name))?;
+        Some(argument.mistake(format!(
+            "`{name}` is an argument, and only constants and macros can be set; \
+             if it is a whole number, write it with one of the [constants]"
+        )))
+    })
 }
 
 fn replaced_source<'a>(launches: &[Launch<'a>], variant: &Variant) -> Option<&'a str> {

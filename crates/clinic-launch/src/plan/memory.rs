@@ -4,7 +4,7 @@ use clinic_report::Place;
 use clinic_sema::types::{Image, Scalar};
 
 use super::Memory;
-use super::contents::{self, Counted};
+use super::contents::{self, Counted, DataFile};
 use super::scope::Scope;
 use crate::data::Contents;
 use crate::error::Result;
@@ -64,8 +64,10 @@ impl Scope<'_> {
             let keys = [sizes, &["channels", "format"], &contents::keys(), RESULT_KEYS].concat();
             node.allow(&format!("an `{type_name}`"), &keys)?;
         }
+        let file = self.data_file(node)?;
+        file.iter().try_for_each(DataFile::refuse_encoded)?;
         // An array from NumPy has the slowest dimension first, and then perhaps the channels.
-        let header = self.data_file(node)?.and_then(|file| file.header);
+        let header = file.and_then(|file| file.header);
         let (held, dimensions) = header.map(|it| (it.scalar, it.shape)).unwrap_or_default();
         let dimensions =
             dimensions.split_at_checked(sizes.len()).filter(|(_, rest)| rest.len() < 2);
@@ -78,7 +80,22 @@ impl Scope<'_> {
                 (None, None) => return Err(node.mistake(format!("an `{type_name}` needs `{key}`"))),
             };
         }
+        if let Some((&[height, width], _)) = dimensions
+            && width != height
+            && region[..2] == [height, width]
+        {
+            return Err(node
+                .mistake(format!(
+                    "the array has {height} rows of {width}, not {width} rows of {height}"
+                ))
+                .help("its shape is (height, width); leave the sizes out, or transpose it"));
+        }
         let usual = Node::unwritten(Value::Text(String::from(match dimensions {
+            Some((_, [3])) if node.get("channels").is_none() => {
+                return Err(node
+                    .mistake("the array has 3 channels, and an image has 1, 2 or 4")
+                    .help("add a fourth"));
+            }
             _ if type_name.contains("depth") => "depth",
             Some((_, [] | [1])) => "r",
             Some((_, [2])) => "rg",
@@ -140,9 +157,6 @@ impl Scope<'_> {
         let expected = expect.zip(expected).map(|(at, it)| checked(at, it)).transpose()?;
         let save = node.get("save").map(Node::text).transpose()?;
         let save = save.map(|path| self.file.folder().join(path));
-        if matches!(&expected, Some(Contents::File { path, .. }) if Some(path) == save.as_ref()) {
-            return Err(node.mistake("`save` would overwrite what `expect` names"));
-        }
         let tolerance = match (node.get("tolerance"), self.file.root.get("tolerance")) {
             (Some(own), _) => self.tolerance(own, element.scalar())?,
             (None, Some(common)) => self.tolerance(common, None)?,

@@ -5,6 +5,7 @@ mod contents;
 mod launch;
 mod memory;
 mod program;
+mod reads;
 mod scope;
 mod value;
 mod variant;
@@ -23,6 +24,7 @@ use crate::{Array, DataType, Error, ImageShape, Sampler, Tolerance};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
+    file: PathBuf,
     pub programs: Vec<Program>,
     pub memories: Vec<Memory>,
     pub steps: Vec<Step>,
@@ -43,6 +45,7 @@ pub struct Unit {
     pub options: String,
     /// Of the text and of every header that it includes.
     pub digest: u64,
+    headers: Vec<PathBuf>,
 }
 
 /// A buffer or an image.

@@ -25,7 +25,7 @@ pub(super) struct Reading {
     pub(super) first_error: Option<Report>,
 }
 
-/// The program of `launch`, without the digests. `replaced` is the source that the variant's replaces.
+/// The program of `launch`, without its headers and digests. `replaced` is the source that the variant's replaces.
 pub(super) fn assemble(
     file: &LaunchFile,
     launch: Launch,
@@ -43,6 +43,10 @@ pub(super) fn assemble(
         let written = file.folder().join(source_name(source)?);
         let other = variant.source.as_ref().filter(|_| source_name(source).ok() == replaced);
         let path = other.unwrap_or(&written);
+        if other.is_some_and(|other| other.extension().is_some_and(|it| it == "toml")) {
+            let message = format!("{} is a launch file, and a source is wanted", path.display());
+            return Err(Mistake::new(None, message));
+        }
         let text = Workspace::new(Disk).open(path).map_err(|error| {
             let span = source.span.clone().filter(|_| other.is_none());
             Mistake::new(span, format!("cannot read {}: {error}", path.display()))
@@ -53,7 +57,13 @@ pub(super) fn assemble(
             false => String::new(),
         };
         let options = (beside + &without_overridden(&options)).trim().to_owned();
-        Ok(Unit { path: path.clone(), text: text.text().to_owned(), options, digest: 0 })
+        Ok(Unit {
+            path: path.clone(),
+            text: text.text().to_owned(),
+            options,
+            digest: 0,
+            headers: Vec::new(),
+        })
     });
     let units = units.collect::<Result<Vec<_>>>()?;
     let link_options = launch.get("link_options").map(|it| options(Some(it), file.folder()));
@@ -157,6 +167,8 @@ impl Reading {
             let files = map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN);
             files.for_each(|(_, inclusion)| inclusion.source.text().hash(&mut hasher));
             unit.digest = hasher.finish();
+            let headers = map.inclusions().filter(|&(id, _)| id != InclusionId::MAIN);
+            unit.headers = headers.map(|(_, it)| it.source.path().to_owned()).collect();
             pin_headers(&mut unit.text, &read.source);
         }
         Self { program, signatures, first_error }

@@ -52,13 +52,19 @@ impl<'a> Scope<'a> {
             Value::Text(text) => text,
             _ => return Err(node.is_not("a whole number")),
         };
+        self.evaluate(text, node).map(|(value, _)| value)
+    }
+
+    /// The expression's value, and whether that is a quotient without its remainder.
+    pub(super) fn evaluate(&self, text: &str, node: &Node) -> Result<(i128, bool)> {
         let refusal = |reason| node.mistake(format!("cannot work out `{text}`: {reason}"));
         let expression = Expression::parse(text).map_err(refusal)?;
         let mut values = HashMap::new();
         for name in expression.names() {
             values.insert(name, self.value_of(name, node)?);
         }
-        expression.evaluate(&mut |name| values.get(name).copied()).map_err(refusal)
+        let value_of = &mut |name: &str| values.get(name).copied();
+        Ok((expression.evaluate(value_of).map_err(refusal)?, expression.is_truncated(value_of)))
     }
 
     pub(super) fn number(&self, node: &Node) -> Result<Number> {
@@ -66,8 +72,8 @@ impl<'a> Scope<'a> {
             Value::Float(float) => Ok(Number::Float(*float)),
             Value::Boolean(truth) => Ok(Number::Integer((*truth).into())),
             Value::Text(text)
-                if text.contains('.')
-                    && let Ok(float) = text.parse() =>
+                if text.contains(['.', 'e', 'E'])
+                    && let Ok(float) = text.trim_end_matches('f').parse() =>
             {
                 Ok(Number::Float(float))
             }

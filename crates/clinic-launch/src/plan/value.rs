@@ -89,6 +89,15 @@ impl Scope<'_> {
     pub(super) fn fitting(&self, node: &Node, scalar: Scalar) -> Result<Number> {
         let (number, name) = (self.number(node)?, scalar.name());
         if scalar.is_float() {
+            if let (Number::Integer(_), Value::Text(text)) = (number, &node.value)
+                && let (_, true) = self.evaluate(text, node)?
+            {
+                return Err(node
+                    .mistake(format!(
+                        "`{text}` is {number}, since expressions divide whole numbers"
+                    ))
+                    .help(format!("write the `{name}` as a number")));
+            }
             let mut bytes = [0; 8];
             number.write(scalar, &mut bytes);
             let is_finite = |number: Number| number.as_float().is_finite();

@@ -20,6 +20,13 @@ const GROUP_SIZE: &str = "DEVICE_GROUP_SIZE";
 const LOCAL_MEMORY: &str = "DEVICE_LOCAL_MEMORY";
 const COMPUTE_UNITS: &str = "DEVICE_COMPUTE_UNITS";
 
+/// Names that are taken for settings, and what to do instead.
+const NO_AXES: [(&str, &str); 3] = [
+    ("constraint", "did you mean `constraints`?"),
+    ("budget", "give --budget on the command line"),
+    ("global", "write the size with a constant, and tune that"),
+];
+
 const MOST_AXES: usize = 100;
 const MOST_VALUES: usize = 10_000;
 
@@ -80,6 +87,9 @@ impl<'a> Choices<'a> {
             && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
         if !is_name {
             return Err(format!("`{name}` cannot be the name of a macro"));
+        }
+        if let Some((_, advice)) = NO_AXES.iter().find(|(known, _)| known == name) {
+            return Err(format!("`{name}` cannot be tuned; {advice}"));
         }
         if !(1..=MOST_VALUES).contains(&axis.values.len()) {
             return Err(format!("`{name}` must have from 1 to {MOST_VALUES} values"));
@@ -165,7 +175,8 @@ impl<'a> Choices<'a> {
             LOCAL_MEMORY,
             COMPUTE_UNITS,
         ]);
-        let hint = closest(name, names).map(|near| format!("; did you mean `{near}`?"));
+        let near = if name == "local" { Some(LOCAL[0]) } else { closest(name, names) };
+        let hint = near.map(|near| format!("; did you mean `{near}`?"));
         format!("`{name}` is not tuned, and is no constant{}", hint.unwrap_or_default())
     }
 }

@@ -141,7 +141,8 @@ impl<'a> Tuner<'a> {
         &self.space
     }
 
-    pub(crate) fn plan(&self) -> &Plan {
+    /// That of the reference.
+    pub fn plan(&self) -> &Plan {
         &self.reference.plan
     }
 

@@ -121,6 +121,8 @@ impl<'a> Worker<'a> {
     ) -> Result<T, Failure> {
         let reply = send(&self.socket, message).and_then(|()| receive(self.wait_up_to(timeout)));
         let reply: Result<T, Failure> = reply.map_err(|error| self.bury(&error, timeout))?;
+        // What it has said so far would pass for its last words in a later crash.
+        _ = self.log.set_len(0).and_then(|()| self.log.rewind());
         // A driver that has seen a kernel fail may refuse all that follows.
         if reply.as_ref().is_err_and(|failure| failure.fault == Fault::Crashed) {
             self.kill();

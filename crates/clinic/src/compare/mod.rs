@@ -8,7 +8,7 @@ pub(crate) mod sameness;
 use std::io::{self, stderr};
 use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_report::{Report, Severity};
 use clinic_tune::compare::{Comparison, Settings, Version};
@@ -30,6 +30,12 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
         devices.len().max(options.len()) <= 2,
         "--device and --options can each be given at most twice"
     );
+    let criteria = arguments.sameness.criteria();
+    if criteria.ignore_every_order.is_some()
+        && let Some(name) = arguments.sources.iter().find(|source| !source.exists())
+    {
+        bail!("there is no file {0}; for a buffer, write --ignore-order={0}", name.display());
+    }
     let printer = Printer { format: *format, file };
     let rig = match Rig::open(file) {
         Ok(rig) => rig,
@@ -48,7 +54,7 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
     }
 
     let settings = Settings {
-        criteria: arguments.sameness.criteria(),
+        criteria,
         runs: arguments.runs.get(),
         time: arguments.time,
         timeout: arguments.timeout,

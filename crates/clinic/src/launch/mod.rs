@@ -15,7 +15,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, bail};
 use clinic_launch::codes::LAUNCH_FAILED;
-use clinic_launch::{LaunchFile, Plan};
+use clinic_launch::{LaunchFile, Memory, Plan};
 use clinic_report::{Report, Severity, printable};
 use clinic_runtime::{Attempt, Context, Error, Replay};
 use rustix::process::{Signal, set_parent_process_death_signal};
@@ -152,6 +152,21 @@ impl Session<'_> {
             ),
         };
         let plan = file.plan(&arguments.variant(), &context.device().target())?;
+        let folder = arguments.save.as_ref().map(|folder| match self.has_several {
+            true => folder.join(path.file_stem().unwrap_or_default()),
+            false => folder.clone(),
+        });
+        let in_folder = |memory: &Memory| {
+            Some(folder.as_ref()?.join(format!("{}.npy", memory.name.replace('/', "_"))))
+        };
+        for to in plan.memories.iter().filter(|it| it.is_output).filter_map(in_folder) {
+            if let Some(used) = plan.use_of(&to) {
+                let reason = format!("--save would overwrite {}, which is {used}", to.display());
+                return Err(Failure::Reports(vec![
+                    not_run(path, reason).help("name another folder"),
+                ]));
+            }
+        }
         let failure = |error| Failure::Reports(explain(error, path, &plan, context));
         let replay = match self.latest.take() {
             Some(latest) => latest.into_next(plan.clone()),
@@ -167,15 +182,9 @@ impl Session<'_> {
         let times = replay.run().map_err(failure)?;
 
         let mut results = Results::new(path, &context.device().name, &plan, &times);
-        let folder = arguments.save.as_ref().map(|folder| match self.has_several {
-            true => folder.join(path.file_stem().unwrap_or_default()),
-            false => folder.clone(),
-        });
         for (index, memory) in plan.memories.iter().enumerate().filter(|(_, it)| it.is_output) {
             let (found, expected) = (replay.read(index).map_err(failure)?, memory.expected()?);
-            let name = format!("{}.npy", memory.name.replace('/', "_"));
-            let saved: Vec<_> =
-                memory.save.iter().cloned().chain(folder.iter().map(|it| it.join(&name))).collect();
+            let saved = Vec::from_iter(memory.save.iter().cloned().chain(in_folder(memory)));
             for to in &saved {
                 found.save(to, &memory.shape()).map_err(|error| {
                     Failure::Reports(vec![not_run(

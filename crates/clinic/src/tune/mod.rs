@@ -11,7 +11,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
+use clinic_launch::Plan;
 use clinic_runtime::folders::{self, Base};
 use clinic_runtime::{Device, Store};
 use clinic_tune::tune::{Event, Settings, Tuner, Tuning};
@@ -35,10 +36,6 @@ pub(crate) fn tune(arguments: &Tune) -> anyhow::Result<ExitCode> {
 
 fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
     let start = Instant::now();
-    for path in arguments.report.iter().chain(&arguments.csv) {
-        let folder = std::path::absolute(path)?.parent().map(Path::to_owned).unwrap_or_default();
-        ensure!(folder.is_dir(), "cannot write {}: there is no such folder", path.display());
-    }
     // PoCL's LLVM adds a handler that passes a signal on to those before it, and defeats those after.
     let (signal, is_preparing) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(true)));
     for number in [SIGINT, SIGTERM] {
@@ -51,6 +48,10 @@ fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
         arguments.journal.clone().map_or_else(|| usual_journal(printer.file, device), Ok)?;
     let settings = arguments.settings(journal);
     let tuner = Tuner::new(&rig, device, &settings)?;
+    for path in arguments.report.iter().chain(&arguments.csv) {
+        check_destination(path, tuner.plan())
+            .with_context(|| format!("cannot write {}", path.display()))?;
+    }
     output::reports(std::io::stderr(), arguments.format, tuner.repairs())?;
     tuner.warnings().iter().try_for_each(|warning| printer.warning(warning))?;
 
@@ -70,6 +71,16 @@ fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
     } else {
         FOUND
     }))
+}
+
+/// So that no search is run for a file that must not or cannot be written.
+fn check_destination(path: &Path, plan: &Plan) -> anyhow::Result<()> {
+    ensure!(!path.is_dir(), "it is a folder");
+    ensure!(
+        std::path::absolute(path)?.parent().is_some_and(Path::is_dir),
+        "there is no such folder"
+    );
+    plan.use_of(path).map_or(Ok(()), |used| bail!("it is {used}"))
 }
 
 fn watch(

@@ -82,7 +82,9 @@ pub(super) fn summary(printer: Printer, tuner: &Tuner, tuning: &Tuning) -> io::R
             } else {
                 "every candidate was rejected"
             };
-            printer.report(Report::new(Severity::Error, VERSION_FAILED, message), json!({}))?;
+            let help = (*end == End::Budget).then(|| "raise `--budget`".to_owned());
+            let report = Report { help, ..Report::new(Severity::Error, VERSION_FAILED, message) };
+            printer.report(report, json!({}))?;
             return Ok(false);
         }
     };

@@ -72,6 +72,7 @@ fn order_is_ignored_only_as_far_as_asked() {
     assert_eq!(results("--ignore-order=pairs --within=2").status, Some(0));
     assert_eq!(only(&results("--ignore-order --record=2"), 1, "results-differ")["buffer"], "pairs");
     assert_has(&results("--ignore-order --record=3").stderr, "records of 3 do not fill 8 elements");
+    assert_has(&results("--ignore-order pairs").stderr, "write --ignore-order=pairs");
     assert_has(&results("--ignore=pears").stderr, "the outputs are: pairs, reals");
 }
 
@@ -92,6 +93,16 @@ fn a_version_that_fails_is_named() {
     ] {
         assert_eq!(only(&compare(&place, arguments), status, "version-failed")["message"], message);
     }
+}
+
+#[test]
+fn a_crash_is_not_blamed_on_what_the_compiler_said() {
+    let place = versions("");
+    // A driver's cache would keep the compiler quiet.
+    let warned = format!("#warning {:?}\n{}", place.path(), include_str!("versions.cl"));
+    std::fs::write(place.path().join("k.cl"), warned).unwrap();
+    let crash = only(&compare(&place, "-DWAY=5"), 1, "version-failed");
+    assert!(!crash["notes"].to_string().contains("warning"), "{crash}");
 }
 
 #[test]

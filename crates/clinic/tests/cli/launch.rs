@@ -79,6 +79,26 @@ fn a_difference_is_located_and_the_result_is_saved() {
 }
 
 #[test]
+fn no_result_replaces_a_file_that_the_launch_reads() {
+    let place = scale(&SCALE.replace("results/out.raw", "../a b/twice.h"));
+    assert_has(&launch(&place, &["a b/scale.toml"]).stderr, "would overwrite the kernel's source");
+
+    let (path, expected) = (place.path().join("a b/scale.toml"), place.path().join("a b/out.npy"));
+    std::fs::copy(stored().join("launch-1/plane.npy"), &expected).unwrap();
+    let before = std::fs::read(&expected).unwrap();
+    for (key, used) in
+        [("expect", "what `out` is expected to hold"), ("file", "the input of `out`")]
+    {
+        let file = SCALE.replace("count = 4, expect = [2, 4, 6, 8]", &format!("{key} = 'out.npy'"));
+        std::fs::write(&path, file).unwrap();
+        let outcome = launch(&place, &["a b/scale.toml", "--global=1", "--save=./a b"]);
+        assert_eq!(outcome.status, Some(2), "{outcome:?}");
+        assert_has(&outcome.stderr, used);
+        assert_eq!(std::fs::read(&expected).unwrap(), before);
+    }
+}
+
+#[test]
 fn a_header_beside_the_source_comes_before_one_in_the_working_folder() {
     let thrice = TWICE.replace('2', "3");
     let place = folder(&[

@@ -114,10 +114,21 @@ constraints = ["UNUSED == 1"]"#,
 }
 
 #[test]
+fn a_report_does_not_replace_the_launch_file() {
+    let place = versions("[tune]\nWAY = [0]");
+    let outcome = tune(&place, &["--report=./k.toml"]).outcome();
+    assert_eq!(outcome.status, Some(2));
+    assert_has(&outcome.stderr, "cannot write ./k.toml: it is the launch file");
+    assert_has(&read(&place, "k.toml"), "[tune]");
+}
+
+#[test]
 fn a_space_that_makes_no_sense_is_explained() {
     for (table, message) in [
         ("WAY = []", "`WAY` must have from 1 to 10000 values"),
         ("\"A B\" = [1]", "`A B` cannot be the name of a macro"),
+        ("WAY = [0]\nconstraint = ['WAY > 0']", "did you mean `constraints`?"),
+        ("local = [1]\nconstraints = ['local > 0']", "did you mean `local_x`?"),
         ("local_y = [1]", "the launch has no dimension for `local_y`"),
         ("TILE = [1]\nconstraints = ['TILES > 0']", "did you mean `TILE`?"),
         ("TILE = [1, 2]\nconstraints = ['TILE < WORK']", "the last to fail is `TILE < WORK`"),
