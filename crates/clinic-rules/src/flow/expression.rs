@@ -108,7 +108,11 @@ impl Walker<'_, '_> {
                 let arguments = self.values(expr);
                 let summary = self.program.call((function, arguments));
                 if self.state.is_some() {
-                    self.summary.observations.extend(&summary.observations);
+                    let is_sifted = self.is_sifted();
+                    self.summary.observations.extend(summary.observations.iter().filter(|seen| {
+                        !(is_sifted
+                            && matches!(seen, Observation::Misaligned { is_step: true, .. }))
+                    }));
                 }
                 summary.collectives.iter().for_each(|&collective| self.reach(expr, collective));
                 summary.result
@@ -126,6 +130,7 @@ impl Walker<'_, '_> {
                 if is_collective(name) {
                     self.reach(expr, expr);
                 }
+                self.access_through_builtin(expr, name, &arguments);
                 self.builtin(expr, name, &arguments)
             }
             ExprKind::Statements(block) => {
@@ -147,7 +152,7 @@ impl Walker<'_, '_> {
 
     fn reach(&mut self, call: Id<Expr>, collective: Id<Expr>) {
         let Some(state) = &self.state else { return };
-        if let Some(split) = state.apart.or(state.returned) {
+        if let Some(split) = state.apart.or(state.departed) {
             self.note(Observation::Divergent { call, collective, split });
         }
         if !self.summary.collectives.contains(&collective) {

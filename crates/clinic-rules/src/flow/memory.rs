@@ -2,7 +2,7 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
-use clinic_sema::types::{Space, TagKind, Type, TypeKind};
+use clinic_sema::types::{Scalar, Space, TagKind, Type, TypeKind};
 use clinic_syntax::{TokenKind as Op, limits};
 
 use super::value::{Residue, Step, Value};
@@ -20,7 +20,7 @@ struct Place {
 }
 
 impl Walker<'_, '_> {
-    /// The offsets of the scalars in a vector or a small structure, which are followed one by one.
+    /// The offsets of the scalars in a small vector, structure or array, which are followed one by one.
     fn parts(&self, ty: Type) -> Vec<u64> {
         let types = self.context.types;
         match types.kind(ty) {
@@ -34,6 +34,9 @@ impl Walker<'_, '_> {
                 let scalars =
                     types.tags[tag].fields.iter().filter(|field| types.scalar(field.ty).is_some());
                 scalars.map(|field| field.offset).collect()
+            }
+            TypeKind::Array(element, Some(length @ ..=3)) if types.scalar(element).is_some() => {
+                (0..length.into()).map(|index: u64| index * self.size_of(element)).collect()
             }
             _ => Vec::new(),
         }
@@ -191,24 +194,74 @@ impl Walker<'_, '_> {
     }
 
     fn access(&mut self, access: Id<Expr>, place: Place) {
-        let ty = self.context.expr(access).ty;
+        if let Some((index, length)) = place.stray {
+            self.note(Observation::OutOfRange { access, index, length });
+        }
+        let address = Value {
+            within: place.address.within.filter(|_| place.stray.is_none()),
+            ..place.address
+        };
+        self.touch(access, &[access], address, self.context.expr(access).ty, 1);
+    }
+
+    /// The memory that `vloadn`, `vstoren`, their kin for `half` and the atomic functions reach.
+    pub(super) fn access_through_builtin(
+        &mut self,
+        call: Id<Expr>,
+        name: &str,
+        arguments: &[Value],
+    ) {
+        let (context, types) = (self.context, self.context.types);
+        let (position, count, start) = match *arguments {
+            [_, ..] if name.starts_with("atom") => (0, 1, Value::constant(0)),
+            [.., offset, _] if name.starts_with("vload") || name.starts_with("vstore") => {
+                let digits = name.trim_matches(|letter: char| !letter.is_ascii_digit());
+                let count = digits.parse().unwrap_or(1);
+                let step = if count == 3 && name.contains("a_half") { 4 } else { count };
+                let start = offset.operate(Op::Star, Value::constant(step), Scalar::Long);
+                (arguments.len() - 1, count as u64, start)
+            }
+            _ => return,
+        };
+        let operands = context.tree.operands(call);
+        let Some(element) = types.pointee(context.expr(operands[position]).ty) else { return };
+        let address = arguments[position].advanced(start, self.size_of(element));
+        self.touch(call, &operands[position.saturating_sub(1)..=position], address, element, count);
+    }
+
+    /// Notes an access to `count` objects of type `ty`, whose `address` is computed by `operands`.
+    fn touch(
+        &mut self,
+        access: Id<Expr>,
+        operands: &[Id<Expr>],
+        address: Value,
+        ty: Type,
+        count: u64,
+    ) {
         let size = self.size_of(ty).max(1);
-        let outside = place.address.within.filter(|&(whole, offset)| {
-            self.is_certain() && (offset < 0 || offset as u64 + size > whole)
-        });
-        if let Some((index, length)) = place
-            .stray
-            .or(outside.map(|(whole, offset)| (offset.div_euclid(size as i64), whole / size)))
+        if let Some((whole, offset)) = address.within
+            && (offset < 0 || (offset as u64).saturating_add(size.saturating_mul(count)) > whole)
+            && (self.is_certain() || operands.iter().all(|&operand| self.is_spelt_out(operand)))
         {
+            let (first, length) = (offset.div_euclid(size as i64), whole / size);
+            let index = if first < 0 { first } else { first.max(length as i64) };
             self.note(Observation::OutOfRange { access, index, length });
         }
         if ty.space() == Some(Space::Global) {
-            self.note(Observation::Access {
-                access,
-                kernel: self.program.kernel,
-                steps: place.address.steps,
-            });
+            let (kernel, steps) = (self.program.kernel, address.steps);
+            self.note(Observation::Access { access, kernel, steps });
         }
+    }
+
+    /// Whether `expr` names only arrays and constants, so that no condition can have a bearing on it.
+    fn is_spelt_out(&self, expr: Id<Expr>) -> bool {
+        let context = self.context;
+        context.parts(expr).all(|part| match context.expr(part) {
+            Expr { kind: ExprKind::Variable(_), ty, .. } => {
+                context.types.element(ty).is_some() || context.constant(part).is_some()
+            }
+            Expr { kind, .. } => !matches!(kind, ExprKind::Call(..) | ExprKind::Statements(_)),
+        })
     }
 
     pub(super) fn address_of(&mut self, object: Id<Expr>) -> Value {
@@ -317,7 +370,7 @@ impl Walker<'_, '_> {
             });
         } else if let Step::Exactly(step) = pointer.steps[0]
             && !step.unsigned_abs().is_multiple_of(needed)
-            && self.is_certain()
+            && !self.is_sifted()
         {
             self.note(Observation::Misaligned {
                 cast,

@@ -12,7 +12,7 @@ use std::rc::Rc;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Function, StmtKind, Variable};
 use clinic_sema::types::Space;
-use clinic_syntax::InclusionId;
+use clinic_syntax::{InclusionId, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(crate) use self::builtin::is_for_whole_group;
@@ -48,8 +48,17 @@ pub(crate) struct Split {
     pub(crate) condition: Id<Expr>,
     /// The call that gave each its own value.
     pub(crate) source: Id<Expr>,
+    pub(crate) until: Reunion,
+}
+
+/// Where work-items that have parted meet again, the nearest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Reunion {
+    EndOfStatement,
+    /// By its token.
+    Label(u32),
     /// Some have returned.
-    pub(crate) is_final: bool,
+    Never,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -62,7 +71,7 @@ enum Presence {
     Escaped,
 }
 
-/// A private variable, or the scalar at this offset in a vector or structure.
+/// A private variable, or the scalar at this offset in a vector, structure or array.
 type Cell = (Id<Variable>, Option<u64>);
 
 /// What is known at a point that can be reached.
@@ -71,9 +80,12 @@ struct State {
     variables: FxHashMap<Cell, (Value, Presence)>,
     /// Work-items have parted, and will meet again at the end of a statement.
     apart: Option<Split>,
-    returned: Option<Split>,
+    /// Some have left by `return` or `goto`.
+    departed: Option<Split>,
     /// How many conditions of unknown outcome lead here.
     guards: u32,
+    /// How many guards came before the first that may let a work-item pass without its neighbours.
+    sieve: Option<u32>,
 }
 
 /// What one call comes to.
@@ -94,8 +106,8 @@ struct Program<'a> {
     summaries: FxHashMap<Call, Rc<Summary>>,
     visited: FxHashSet<Id<Function>>,
     open_calls: Vec<Id<Function>>,
-    /// The tokens of the `goto` statements, whose functions are not followed.
-    gotos: Vec<u32>,
+    /// Each with its token, in order.
+    labels: Vec<(Symbol, u32)>,
     visits_left: usize,
     /// The dimensions in which a group may have more than one work-item.
     spread: [bool; 3],
@@ -112,8 +124,11 @@ struct Walker<'a, 'p> {
     exits: Vec<statement::Exit>,
     /// With no more guards than these, what is known of an index is taken to come true.
     sure_guards: u32,
-    /// How many `return`, and how many `break` and `continue` statements have been reached.
-    returns: u32,
+    /// Where each `return` and `goto` that has been reached leads.
+    departures: Vec<Reunion>,
+    /// The states on their way to a label, by its token.
+    gotos: FxHashMap<u32, Option<State>>,
+    /// How many `break` and `continue` statements have been reached.
     jumps: u32,
 }
 
@@ -128,12 +143,11 @@ pub(crate) fn observe(context: &Context) -> Vec<Observation> {
         summaries: FxHashMap::default(),
         visited: FxHashSet::default(),
         open_calls: Vec::new(),
-        gotos: context
-            .tree
-            .statements
-            .iter()
-            .filter(|statement| matches!(statement.kind, StmtKind::Goto(_)))
-            .map(|goto| goto.tokens.start)
+        labels: (context.tree.statements.iter())
+            .filter_map(|statement| match statement.kind {
+                StmtKind::Label(name) => Some((name, statement.tokens.start)),
+                _ => None,
+            })
             .collect(),
         visits_left: LEAST_VISITS + VISITS_PER_NODE * context.tree.expressions.iter().len(),
         spread: [true; 3],
@@ -173,14 +187,9 @@ impl Program<'_> {
         }
         let (context, (id, arguments)) = (self.context, &call);
         let function = &context.tree.functions[*id];
-        let has_goto = |&body: &Id<_>| {
-            self.gotos.iter().any(|&goto| context.tree.statements[body].tokens.contains(goto))
-        };
         let is_too_deep = self.open_calls.contains(id) || self.open_calls.len() >= DEEPEST_CALL;
         let opaque = || Summary { result: Value::made_from(arguments), ..Summary::default() };
-        let Some(body) =
-            function.body.filter(|body| self.visits_left > 0 && !is_too_deep && !has_goto(body))
-        else {
+        let Some(body) = function.body.filter(|_| self.visits_left > 0 && !is_too_deep) else {
             return Rc::new(opaque());
         };
         self.visited.insert(*id);
@@ -193,21 +202,25 @@ impl Program<'_> {
         let mut walker = Walker {
             context,
             program: self,
-            state: Some(State { variables, apart: None, returned: None, guards: 0 }),
+            state: Some(State { variables, apart: None, departed: None, guards: 0, sieve: None }),
             summary: Summary::default(),
             result: None,
             exits: Vec::new(),
             sure_guards: 0,
-            returns: 0,
+            departures: Vec::new(),
+            gotos: FxHashMap::default(),
             jumps: 0,
         };
         walker.statement(body);
+        // A `goto` that is still on its way leads back, or to where nothing else does.
+        let has_lost_track = !walker.gotos.is_empty();
         let mut summary = Summary { result: walker.result.unwrap_or_default(), ..walker.summary };
         self.open_calls.pop();
         let mut seen = FxHashSet::default();
         summary.observations.retain(|observation| seen.insert(*observation));
         // What was seen before the visits ran out may hold for the first turn of a loop only.
-        let summary = Rc::new(if self.visits_left == 0 { opaque() } else { summary });
+        let is_unsure = has_lost_track || self.visits_left == 0;
+        let summary = Rc::new(if is_unsure { opaque() } else { summary });
         self.summaries.insert(call, summary.clone());
         summary
     }
@@ -237,9 +250,22 @@ impl State {
             };
         }
         this.apart = this.apart.or(that.apart);
-        this.returned = this.returned.or(that.returned);
+        this.departed = Split::longer(this.departed, that.departed);
+        this.sieve = this.open_sieve().into_iter().chain(that.open_sieve()).min();
         this.guards = this.guards.min(that.guards);
         Some(this)
+    }
+
+    /// The sieve, unless its ways have met again.
+    fn open_sieve(&self) -> Option<u32> {
+        self.sieve.filter(|&before| before < self.guards)
+    }
+}
+
+impl Split {
+    /// The one that lasts longer, and of equals the first.
+    fn longer(this: Option<Self>, that: Option<Self>) -> Option<Self> {
+        that.into_iter().chain(this).max_by_key(|split| split.until)
     }
 }
 
@@ -248,6 +274,11 @@ impl Walker<'_, '_> {
         if self.state.is_some() {
             self.summary.observations.push(observation);
         }
+    }
+
+    /// Whether a work-item may be here without its neighbours.
+    fn is_sifted(&self) -> bool {
+        self.state.as_ref().is_none_or(|state| state.open_sieve().is_some())
     }
 
     /// False when the program has had its share of the time.

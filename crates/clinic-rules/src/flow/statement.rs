@@ -3,10 +3,10 @@
 use clinic_sema::Id;
 use clinic_sema::tree::{Constant, Expr, ExprKind, Stmt, StmtKind, Storage};
 use clinic_sema::types::Space;
-use clinic_syntax::{TokenKind as Op, limits};
+use clinic_syntax::{Symbol, TokenKind as Op, limits};
 
 use super::value::Value;
-use super::{Observation, Presence, Split, State, Walker};
+use super::{Observation, Presence, Reunion, Split, State, Walker};
 
 /// After this many turns of a loop, what has not settled is forgotten.
 const PATIENT_TURNS: usize = 3;
@@ -19,6 +19,8 @@ pub(super) struct Exit {
     continued: Option<State>,
     /// Why some work-items leave before others.
     split: Option<Split>,
+    /// How many `break` statements have led here.
+    breaks: u32,
     switch: Option<Switch>,
 }
 
@@ -27,6 +29,16 @@ struct Switch {
     /// The value, if it is known.
     chosen: Option<i64>,
     has_default: bool,
+}
+
+/// What is known of a condition.
+#[derive(Clone, Copy)]
+struct Test {
+    outcome: Option<i64>,
+    /// How it parts the work-items of a group.
+    split: Option<Split>,
+    /// It may let a work-item pass without its neighbours.
+    is_sieve: bool,
 }
 
 type Branch<'b, 'a, 'p> = &'b mut dyn FnMut(&mut Walker<'a, 'p>) -> Value;
@@ -41,7 +53,9 @@ impl<'a, 'p> Walker<'a, 'p> {
     fn execute(&mut self, statement: Id<Stmt>) {
         let tree = self.context.tree;
         match tree.statements[statement].kind {
-            StmtKind::Empty | StmtKind::Label(_) | StmtKind::Goto(_) => {}
+            StmtKind::Empty => {}
+            StmtKind::Goto(label) => self.go_to(label, tree.statements[statement].tokens.start),
+            StmtKind::Label(_) => self.enter_label(tree.statements[statement].tokens.start),
             StmtKind::Expr(expr) => _ = self.value(expr),
             StmtKind::Declaration(variables) => {
                 for &id in &tree.variable_lists[variables] {
@@ -89,6 +103,7 @@ impl<'a, 'p> Walker<'a, 'p> {
                 let exit = self.exits.iter_mut().rfind(|exit| is_break || exit.switch.is_none());
                 if let Some((exit, state)) = exit.zip(self.state.take()) {
                     self.jumps += 1;
+                    exit.breaks += u32::from(is_break);
                     exit.split = exit.split.or(state.apart.filter(|_| is_break));
                     let gathered = if is_break { &mut exit.broken } else { &mut exit.continued };
                     *gathered = State::join(gathered.take(), Some(state));
@@ -98,9 +113,9 @@ impl<'a, 'p> Walker<'a, 'p> {
                 let mut value = value.map(|value| self.value(value)).unwrap_or_default();
                 if let Some(state) = self.state.take() {
                     value.source =
-                        value.source.or(state.apart.or(state.returned).map(|split| split.source));
+                        value.source.or(state.apart.or(state.departed).map(|split| split.source));
                     self.result = Some(self.result.map_or(value, |other| other.join(value)));
-                    self.returns += 1;
+                    self.departures.push(Reunion::Never);
                 }
             }
             StmtKind::Asm { outputs, inputs } => {
@@ -113,27 +128,73 @@ impl<'a, 'p> Walker<'a, 'p> {
         }
     }
 
-    /// Evaluates a condition: its outcome if that is known, and how it parts the work-items.
-    fn test(&mut self, condition: Id<Expr>) -> (Option<i64>, Option<Split>) {
+    fn test(&mut self, condition: Id<Expr>) -> Test {
         let value = self.value(condition);
-        let split = value.source.map(|source| Split { condition, source, is_final: false });
-        (value.as_constant(), split.filter(|_| value.as_constant().is_none()))
+        let (outcome, until) = (value.as_constant(), Reunion::EndOfStatement);
+        let split = value.source.map(|source| Split { condition, source, until });
+        let is_shared = split.is_none() && value.steps == Value::default().steps;
+        Test {
+            outcome,
+            split: split.filter(|_| outcome.is_none()),
+            is_sieve: !is_shared && !self.tests_bounds(condition),
+        }
+    }
+
+    /// Whether `condition` is made of tests such as `i < n`, which cut a row of work-items in two.
+    fn tests_bounds(&self, condition: Id<Expr>) -> bool {
+        let context = self.context;
+        let singles_out = |side| matches!(context.constant(side), Some(Constant::Integer(0 | 1)));
+        let inner = |part| limits::with_stack(|| self.tests_bounds(part));
+        match context.expr(condition).kind {
+            ExprKind::Binary(Op::AmpAmp | Op::PipePipe, left, right) => inner(left) && inner(right),
+            ExprKind::Binary(
+                Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual,
+                left,
+                right,
+            ) => !singles_out(left) && !singles_out(right),
+            _ => false,
+        }
     }
 
     /// The present state, behind one more condition.
-    fn guarded(&self, split: Option<Split>) -> Option<State> {
+    fn guarded(&self, test: Test) -> Option<State> {
         self.state.clone().map(|state| State {
-            apart: state.apart.or(split),
+            apart: state.apart.or(test.split),
             guards: state.guards + 1,
+            sieve: state.open_sieve().or(test.is_sieve.then_some(state.guards)),
             ..state
         })
     }
 
-    /// Notes that some work-items are gone for good, if any have returned since there were `returns`.
-    fn note_returns(&mut self, returns: u32, split: Option<Split>) {
-        if let Some(state) = self.state.as_mut().filter(|_| self.returns > returns) {
-            state.returned =
-                state.returned.or(split.map(|split| Split { is_final: true, ..split }));
+    /// Notes that some work-items are gone, if any have left since there were `earlier` departures.
+    fn note_departures(&mut self, earlier: usize, split: Option<Split>) {
+        let farthest = self.departures[earlier..].iter().copied().max();
+        let until = farthest.filter(|&until| until > Reunion::EndOfStatement);
+        if let Some((state, (split, until))) = self.state.as_mut().zip(split.zip(until)) {
+            state.departed = Split::longer(state.departed, Some(Split { until, ..split }));
+        }
+    }
+
+    /// A label that does not lie ahead gets a token that is never entered.
+    fn go_to(&mut self, label: Symbol, from: u32) {
+        let Some(state) = self.state.take() else { return };
+        let labels = &self.program.labels;
+        let mut ahead = labels[labels.partition_point(|&(_, token)| token < from)..].iter();
+        let token = ahead.find(|&&(name, _)| name == label).map_or(u32::MAX, |&(_, token)| token);
+        self.departures.push(Reunion::Label(token));
+        let gathered = self.gotos.entry(token).or_default();
+        *gathered = State::join(gathered.take(), Some(State { apart: None, ..state }));
+    }
+
+    fn enter_label(&mut self, token: u32) {
+        let Some(arrived) = self.gotos.remove(&token) else { return };
+        let here = Reunion::Label(token);
+        self.state = State::join(self.state.take(), arrived).map(|state| State {
+            departed: state.departed.filter(|split| split.until > here),
+            ..state
+        });
+        for until in self.departures.iter_mut().filter(|until| **until == here) {
+            *until = Reunion::EndOfStatement;
         }
     }
 
@@ -143,7 +204,7 @@ impl<'a, 'p> Walker<'a, 'p> {
         then: Branch<'_, 'a, 'p>,
         otherwise: Branch<'_, 'a, 'p>,
     ) -> Value {
-        let (outcome, split) = self.test(condition);
+        let test @ Test { outcome, split, .. } = self.test(condition);
         let Some((apart, guards)) = self.state.as_ref().map(|state| (state.apart, state.guards))
         else {
             // A `case` inside may still be jumped to.
@@ -158,7 +219,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             Some(_) => return then(self),
             None => {}
         }
-        let (returns, jumps, entry) = (self.returns, self.jumps, self.guarded(split));
+        let (departures, jumps, entry) = (self.departures.len(), self.jumps, self.guarded(test));
         self.state = entry.clone();
         let first = then(self);
         let after_first = std::mem::replace(&mut self.state, entry);
@@ -177,7 +238,7 @@ impl<'a, 'p> Walker<'a, 'p> {
         }
         let have_met = after_first.is_some()
             && after_second.is_some()
-            && (returns, jumps) == (self.returns, self.jumps);
+            && (departures, jumps) == (self.departures.len(), self.jumps);
         self.state = State::join(after_first, after_second);
         if let Some(state) = &mut self.state {
             state.guards = if have_met { guards } else { state.guards };
@@ -189,7 +250,7 @@ impl<'a, 'p> Walker<'a, 'p> {
                     .and_modify(|held| held.1 = Presence::Unless(condition, guards));
             }
         }
-        self.note_returns(returns, split);
+        self.note_departures(departures, split);
         let value = first.join(second);
         Value { source: value.source.or(split.map(|split| split.source)), ..value }
     }
@@ -202,7 +263,8 @@ impl<'a, 'p> Walker<'a, 'p> {
         after: Option<Id<Expr>>,
     ) {
         let Some(entry) = self.state.clone() else { return };
-        let (noted, returns, jumps) = (self.summary.observations.len(), self.returns, self.jumps);
+        let (noted, departures, jumps) =
+            (self.summary.observations.len(), self.departures.len(), self.jumps);
         let (mut head, mut split) = (entry.clone(), None);
         let mut first_turn = Vec::new();
         for turn in 0..MOST_TURNS {
@@ -235,12 +297,15 @@ impl<'a, 'p> Walker<'a, 'p> {
                     guards: entry.guards,
                     ..state
                 });
-                self.note_returns(returns, exit.split);
+                self.note_departures(departures, exit.split);
                 break;
             }
-            // A later turn sets what the first one is sure to have read too early.
+            // Later turns hide what is sure of the first: that it reads too early, or out of range.
             let seen = self.summary.observations.drain(noted..);
-            let is_sure = |seen: &Observation| matches!(*seen, Observation::Unset { unless: None, guards: own, .. } if own <= guards);
+            let is_sure = |seen: &Observation| match *seen {
+                Observation::Unset { unless, guards: own, .. } => unless.is_none() && own <= guards,
+                _ => matches!(seen, Observation::OutOfRange { .. }),
+            };
             first_turn.extend(seen.filter(|seen| turn == 0 && is_sure(seen)));
             (head, split) = (next, exit.split);
         }
@@ -248,7 +313,7 @@ impl<'a, 'p> Walker<'a, 'p> {
         self.jumps = jumps;
     }
 
-    /// Looks for indices out of range in the last turn of `for (...; i < N; i++)`.
+    /// Looks for indices out of range in the last turn of `for (...; i < N; i += STEP)`.
     fn try_last_turn(&mut self, condition: Id<Expr>, step: Id<Expr>, body: Id<Stmt>) {
         let context = self.context;
         let ExprKind::Binary(test @ (Op::Less | Op::LessEqual), left, bound) =
@@ -256,7 +321,13 @@ impl<'a, 'p> Walker<'a, 'p> {
         else {
             return;
         };
-        let ExprKind::Step { operator: Op::PlusPlus, object, .. } = context.expr(step).kind else {
+        let (object, Some(Constant::Integer(stride @ 1..))) = (match context.expr(step).kind {
+            ExprKind::Step { operator: Op::PlusPlus, object, .. } => {
+                (object, Some(Constant::Integer(1)))
+            }
+            ExprKind::Assign(Some(Op::Plus), object, stride) => (object, context.constant(stride)),
+            _ => return,
+        }) else {
             return;
         };
         let (ExprKind::Variable(counter), ExprKind::Variable(tested)) =
@@ -268,40 +339,45 @@ impl<'a, 'p> Walker<'a, 'p> {
         else {
             return;
         };
-        let last = bound as i64 - i64::from(test == Op::Less);
+        let most = i128::from(bound as i64) - i128::from(test == Op::Less);
         let first =
             entry.variables.get(&(counter, None)).and_then(|(value, _)| value.as_constant());
-        if counter != tested || first.is_none_or(|first| first > last) {
+        let Some(first) = first.map(i128::from).filter(|&first| counter == tested && first <= most)
+        else {
             return;
-        }
+        };
+        let last = (most - (most - first) % stride) as i64;
         // The earlier turns may have changed anything.
         let mut state = entry.clone();
         state.variables.values_mut().for_each(|(value, _)| *value = Value::made_from(&[*value]));
         state.variables.insert((counter, None), (Value::constant(last), Presence::Set));
-        let saved = (self.result, self.returns, self.jumps, self.sure_guards);
+        let (saved, departures) =
+            ((self.result, self.jumps, self.sure_guards), self.departures.len());
+        let gotos = std::mem::take(&mut self.gotos);
         self.sure_guards = state.guards;
         let (entry, exits) =
             (self.state.replace(state), std::mem::replace(&mut self.exits, vec![Exit::default()]));
         let noted = self.summary.observations.len();
         self.statement(body);
         let held = self.state.as_ref().and_then(|state| state.variables.get(&(counter, None)));
-        let is_reached = (self.returns, self.jumps) == (saved.1, saved.2)
+        let is_reached = (self.departures.len(), self.jumps) == (departures, saved.1)
             && held.is_some_and(|(value, _)| value.as_constant() == Some(last));
         let seen = self.summary.observations.split_off(noted).into_iter();
         self.summary.observations.extend(
             seen.filter(|seen| is_reached && matches!(seen, Observation::OutOfRange { .. })),
         );
-        (self.result, self.returns, self.jumps, self.sure_guards) = saved;
-        (self.state, self.exits) = (entry, exits);
+        self.departures.truncate(departures);
+        (self.result, self.jumps, self.sure_guards) = saved;
+        (self.state, self.exits, self.gotos) = (entry, exits, gotos);
     }
 
     fn leave_unless(&mut self, condition: Id<Expr>) {
-        let (outcome, split) = self.test(condition);
+        let test @ Test { outcome, split, .. } = self.test(condition);
         let leaving = match outcome {
             Some(0) => self.state.take(),
             Some(_) => None,
             None => {
-                let staying = self.guarded(split);
+                let staying = self.guarded(test);
                 std::mem::replace(&mut self.state, staying)
             }
         };
@@ -312,23 +388,26 @@ impl<'a, 'p> Walker<'a, 'p> {
     }
 
     fn switch(&mut self, value: Id<Expr>, body: Id<Stmt>) {
-        let (chosen, split) = self.test(value);
+        let test @ Test { outcome: chosen, split, .. } = self.test(value);
         let Some((apart, guards)) = self.state.as_ref().map(|state| (state.apart, state.guards))
         else {
             return;
         };
-        let (returns, jumps) = (self.returns, self.jumps);
-        let switch = Switch { entry: self.guarded(split), chosen, has_default: false };
+        let (departures, jumps) = (self.departures.len(), self.jumps);
+        let switch = Switch { entry: self.guarded(test), chosen, has_default: false };
         self.state = None;
         self.exits.push(Exit { switch: Some(switch), ..Exit::default() });
         self.statement(body);
         let exit = self.exits.pop().unwrap_or_default();
         let unmatched =
             exit.switch.filter(|switch| !switch.has_default).and_then(|switch| switch.entry);
-        let after = State::join(State::join(self.state.take(), exit.broken), unmatched);
-        self.state = after.map(|state| State { apart, guards, ..state });
-        self.note_returns(returns, split);
-        self.jumps = jumps;
+        self.state = State::join(State::join(self.state.take(), exit.broken), unmatched);
+        // The other jumps are those of `continue`, which lead past the end.
+        self.jumps -= exit.breaks;
+        if let Some(state) = self.state.as_mut().filter(|_| self.jumps == jumps) {
+            (state.apart, state.guards) = (apart, guards);
+        }
+        self.note_departures(departures, split);
     }
 
     /// A `case` with its values, or `default`.

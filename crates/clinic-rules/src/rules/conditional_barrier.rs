@@ -3,12 +3,12 @@ use rustc_hash::FxHashSet;
 
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::{Observation, is_for_whole_group};
+use crate::flow::{Observation, Reunion, is_for_whole_group};
 
 clinic_syntax::codes! {
     /// A barrier, or another function that a whole work-group must call, is under a condition that
-    /// differs between work-items, or follows a `return` that only some of them take. What happens is
-    /// undefined: one device hangs, another carries on with stale data.
+    /// differs between work-items, or follows a `return` or `goto` that only some of them take. What happens
+    /// is undefined: one device hangs, another carries on with stale data.
     ///
     /// Let every work-item reach the call, and put only the work around it under the condition. The
     /// code is right as it stands if the host launches it so that the condition never divides a group.
@@ -25,14 +25,18 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             continue;
         }
         let span = |expr| context.span(context.expr(expr).tokens);
-        let (cause, help) = match split.is_final {
-            true => (
+        let (cause, help) = match split.until {
+            Reunion::EndOfStatement => {
+                ("this differs between work-items", "move the call out of the condition or loop")
+            }
+            Reunion::Label(_) => (
+                "some work-items jump past the call from here",
+                "let them all reach the call, and guard the work instead of jumping",
+            ),
+            Reunion::Never => (
                 "some work-items return here, and others go on",
                 "let them all reach the call, and guard the work instead of returning",
             ),
-            false => {
-                ("this differs between work-items", "move the call out of the condition or loop")
-            }
         };
         let mut divergent = Diagnostic::warning(
             CONDITIONAL_BARRIER,

@@ -8,8 +8,8 @@ clinic_syntax::codes! {
     /// An index whose value is known lies outside its array or vector. No driver stops such an access;
     /// what it hits depends on where the compiler has put other variables.
     ///
-    /// Only indices that are known before the program runs are checked, through pointers and helpers
-    /// too. `clinic run --sanitize` checks the rest.
+    /// Only indices that are known before the program runs are checked, through pointers, helpers,
+    /// `vloadn` and `vstoren` too. `clinic run --sanitize` checks the rest.
     INDEX_OUT_OF_RANGE = "index-out-of-range";
 }
 

@@ -10,6 +10,9 @@ clinic_syntax::codes! {
     /// A private variable is read before anything is stored in it, either always or whenever one
     /// condition goes a certain way. Some drivers happen to give 0, so the fault shows only on others.
     ///
+    /// A `switch` or a chain of `else if` is taken to cover every value that occurs, and a variable whose
+    /// address is taken to be set.
+    ///
     /// There is no repair, since only the author knows the value that was meant.
     UNINITIALISED_READ = "uninitialised-read";
 }

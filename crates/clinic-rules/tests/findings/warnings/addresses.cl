@@ -6,6 +6,7 @@ typedef struct __attribute__((packed)) { uint word; } loose;
 typedef uint __attribute__((aligned(1))) any_uint;
 constant int table[LENGTH] = { 0 };
 ulong load(global uchar *from) { return *(global ulong *)from; } //~ warning misaligned-cast
+uint word(global uchar *from) { return *(global uint *)from; }
 int fifth(const int *from) { return from[4]; } //~ warning index-out-of-range
 int at(const int *from, int n) { return n > 4 ? from[4] : 0; }
 
@@ -19,7 +20,13 @@ kernel void alignment(global uchar *bytes, global float *reals, global slot *slo
     out[3] = *(global ulong *)slots[i].body; //~ warning misaligned-cast
     out[4] = *(global ushort *)&bytes[(i << 1) | 1]; //~ warning misaligned-cast
     out[9] = ((global float4 *)&reals[3 * i])->x; //~ warning misaligned-cast
+    if (i < n && n > 4)
+        out[9] = *(global uint *)(bytes + 3 * i); //~ warning misaligned-cast
 
+    if (i < 1)
+        out[9] = *(global uint *)(bytes + i);
+    if (i % 2 == 0)
+        out[9] = word(bytes + 2 * i);
     if (i % 4 == 0 && ((size_t)(record + 1) & 3) == 0)
         out[9] = *(global uint *)(record + 1);
     if (i % 4 == 0)
@@ -44,12 +51,22 @@ kernel void indices(global int *out, global open_ended *list, int n)
     out[4] = fifth(own);
     for (int i = 0; i <= LENGTH; i++)
         out[i] = own[i]; //~ warning index-out-of-range
+    for (int i = LENGTH; i > 0; i--)
+        out[i] = own[i]; //~ warning index-out-of-range
+    for (int i = 0; i < 5; i += 2)
+        out[i] = own[i]; //~ warning index-out-of-range
+    if (n)
+        out[0] = vload4(1, own).x; //~ warning index-out-of-range
+    vstore3((int3)0, 0, own + 2); //~ warning index-out-of-range
+
     for (int i = 0; i < 9; i++) {
         if (i == n)
             break;
         out[i] = own[i];
     }
-
+    for (int i = 0; i < 6; i += 3)
+        out[i] = own[i];
+    vstore3(vload3(0, own + 1), 1, &grid[0][0]);
     out[5] = end[-1] + at(own, n) + list->more[7] + (&grid[0][0])[5] + sizeof own[9];
     if (LENGTH > 4)
         out[6] = own[4];

@@ -16,7 +16,17 @@ kernel void by_a_flag(void) { int flag = 0; if (place()) flag = 1; if (flag) wai
 kernel void by_a_result(void) { if (first_only(place())) wait(); } //~ warning conditional-barrier
 kernel void by_an_atomic(global int *n) { if (atomic_inc(n) == 0) wait(); } //~ warning conditional-barrier
 kernel void in_a_case(void) { switch (place()) { case 0: wait(); } } //~ warning conditional-barrier
+kernel void after_a_goto(void) { if (place() > 3) goto end; wait(); end:; } //~ warning conditional-barrier
+kernel void after_a_goto_in_a_loop(int n) { while (n--) if (place() == n) goto end; wait(); end:; } //~ warning conditional-barrier
+kernel void beside_a_goto(int n) { if (n) goto end; if (place()) wait(); end:; } //~ warning conditional-barrier
+kernel void after_a_cases_continue(int n) { while (n--) { switch (place()) { case 0: continue; } wait(); } } //~ warning conditional-barrier
 
+kernel void after_the_label(local int *a) { if (place()) goto on; if (a[0]) goto on; a[0] = 1; on: wait(); }
+kernel void after_two_labels(local int *a) { if (place()) goto one; goto two; one: a[0] = 1; two: wait(); }
+kernel void on_the_other_side(int n) { if (n) { if (place()) goto end; } else wait(); end:; }
+kernel void at_the_end_of_a_turn(int n) { while (n--) { wait(); if (place()) goto next; place(); next:; } }
+kernel void after_a_switch(local int *a) { for (int n = 0; n < 9; n++) { switch (place()) { case 0: a[0] = 1; break; } wait(); } }
+kernel void by_a_shared_element(void) { int ids[2] = { place(), get_group_id(0) }; if (ids[1]) wait(); }
 kernel void shared_conditions(global int *in, int n) { if (n > 0 && get_group_id(0) > 1 && in[0]) wait(); }
 kernel void after_they_meet(local int *a) { for (uint s = 32; s > 0; s /= 2) { if (place() < s) a[place()] += a[place() + s]; wait(); } }
 kernel void before_a_continue(void) { for (int n = 0; n < 9; n++) { wait(); if (place() == n) continue; } wait(); }

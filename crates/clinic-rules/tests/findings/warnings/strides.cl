@@ -4,7 +4,9 @@ kernel void rows_first(global float *out, int width) { int r = get_global_id(0),
 kernel void in_a_helper(global float *in, int width) { at(in, get_global_id(0) - 1, get_global_id(1), width); }
 kernel void fixed_width(global float (*out)[512]) { out[get_global_id(0)][get_global_id(1)] = 0; } //~ warning strided-access
 kernel void in_a_vector(global float *out, int width) { int2 p = (int2)(get_global_id(0), get_global_id(1)); out[p.x * width + p.y] = 0; } //~ warning strided-access
+kernel void in_fours(global float *out, int width) { vstore4((float4)0, get_global_id(0) * width + get_global_id(1), out); } //~ warning strided-access
 
+kernel void transpose_by_loads(global float *out, global float *in, int n) { int x = get_global_id(0), y = get_global_id(1); out[x * n + y] = vload2(y * n + x, in).x; }
 kernel void columns_first(global float *out, int width) { int c = get_global_id(0), r = get_global_id(1); out[r * width + c] = 0; }
 kernel void transpose(global float *out, global float *in, int n) { int x = get_global_id(0), y = get_global_id(1); out[x * n + y] = in[y * n + x]; }
 kernel void channels(global float *out) { out[get_global_id(0) * 3 + get_global_id(1)] = 0; }
