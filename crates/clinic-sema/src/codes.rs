@@ -45,8 +45,8 @@ clinic_syntax::codes! {
     ///
     /// The repair casts the arguments for the form that harms their values least. A constant takes the
     /// type of the other arguments; an `int` and a `uint` meet in `long`; an integer given to a function
-    /// of floating point becomes a `float`. A `double` that is not a plain number stays one. If a value
-    /// could still change its sign, `clinic fix` needs `--unsafe`.
+    /// of floating point becomes a `float`, and a `long` a `double`. A `double` that is not a plain number
+    /// stays one. If a value could still change its sign or lose bits, `clinic fix` needs `--unsafe`.
     AMBIGUOUS_CALL = "ambiguous-call";
     /// An array size, `case`, enumerator or static initializer cannot be computed by the compiler.
     NOT_CONSTANT = "not-constant";

@@ -20,6 +20,7 @@ crate::codes! {
     ///
     /// The repair removes the line, and defines those of the header's types and limits that the program
     /// uses. In a header, which a host program may share, the line stays under `#ifndef __OPENCL_VERSION__`.
+    /// If an `#if` computes with one of those limits, there is no repair.
     C_HEADER = "c-header";
     /// A macro is called with the wrong number of arguments, or `##` does not make a token.
     MACRO_CALL = "macro-call";

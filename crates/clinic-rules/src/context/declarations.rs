@@ -85,12 +85,14 @@ impl<'a> Context<'a> {
         Tokens { start: declarator.specifiers.start, end: end.map_or(rest.end - 1, |end| end + 1) }
     }
 
+    pub(crate) fn defines_type(&self, declarator: &Declarator) -> bool {
+        declarator.specifiers.indices().any(|index| self.token(index).kind == TokenKind::OpenBrace)
+    }
+
     /// Gives each declarator of a declaration specifiers of its own. `None` if those define a type.
     pub(crate) fn split(&self, declarator: &Declarator) -> Option<Vec<Edit>> {
         let Declarator { specifiers, role, .. } = *declarator;
-        let defines =
-            specifiers.indices().any(|index| self.token(index).kind == TokenKind::OpenBrace);
-        if defines || role == Role::Parameter {
+        if self.defines_type(declarator) || role == Role::Parameter {
             return None;
         }
         // A loop has room for one declaration, so they go before it, in a block.
@@ -120,78 +122,5 @@ impl<'a> Context<'a> {
             Edit::replace(next.tokens.start - 1, format!(";{gap}{specifiers}{space}"))
         };
         Some(later.map(anew).chain(block).collect())
-    }
-
-    /// Moves the declaration of `variable` to before the token `destination`, with `changes` to its
-    /// tokens. It gets a new name if its own means something else within `scope`.
-    pub(crate) fn move_declaration(
-        &self,
-        variable: Id<Variable>,
-        mut changes: Vec<(u32, String)>,
-        scope: Tokens,
-        (destination, gap): (u32, &str),
-    ) -> Option<Vec<Edit>> {
-        let name = self.tree.variables[variable].name;
-        let whole = self.whole_declaration(self.declarator(name)?);
-        let mut edits = vec![Edit::remove(whole)];
-        if let Some(new_name) = self.name_for_wider_scope(variable, scope) {
-            let uses = self.uses(variable).into_iter().filter(|&(_, token)| !whole.contains(token));
-            edits.extend(uses.map(|(_, token)| Edit::replace(token, &new_name)));
-            changes.push((name.token, new_name));
-        }
-        changes.sort();
-        edits.push(Edit::before(
-            destination,
-            self.portable_declaration(variable, whole, &changes) + gap,
-        ));
-        Some(edits)
-    }
-
-    /// `tokens` of the declaration of `variable`, with `changes`, as text that means the same elsewhere.
-    pub(crate) fn portable_declaration(
-        &self,
-        variable: Id<Variable>,
-        tokens: Tokens,
-        changes: &[(u32, String)],
-    ) -> String {
-        let Variable { name, ty, initializer, .. } = self.tree.variables[variable];
-        let is_local = |token: u32| self.function_at(token).is_some();
-        let has_local_names =
-            self.declarator(name).and_then(|declarator| declarator.typedef).is_some_and(is_local)
-                || self.tree.expressions.iter().any(|expr| {
-                    tokens.contains(expr.tokens.start) && matches!(expr.kind, ExprKind::Variable(_))
-                });
-        if has_local_names && initializer.is_none() {
-            let renamed = changes.iter().find(|(token, _)| *token == name.token);
-            let end =
-                if self.token(tokens.end - 1).kind == TokenKind::Semicolon { ";" } else { "" };
-            return self.types.declaration(
-                ty,
-                renamed.map_or(self.name(name.symbol), |(_, new)| new),
-                self.symbols,
-            ) + end;
-        }
-        if self.has_passing_macros(tokens) {
-            self.frozen(tokens, changes)
-        } else {
-            self.copy_with(tokens, changes)
-        }
-    }
-
-    /// A new name for `variable`, if anything else in `scope` has its present one.
-    pub(crate) fn name_for_wider_scope(
-        &self,
-        variable: Id<Variable>,
-        scope: Tokens,
-    ) -> Option<String> {
-        let symbol = self.tree.variables[variable].name.symbol;
-        let namesakes = scope.indices().filter(|&index| self.token(index).symbol == symbol);
-        let is_builtin = clinic_sema::builtins::is_listed(self.name(symbol));
-        (is_builtin || namesakes.count() > 1 + self.uses(variable).len())
-            .then(|| self.new_name(self.name(symbol)))
-    }
-
-    pub(crate) fn whole_program(&self) -> Tokens {
-        Tokens { start: 0, end: self.unit.source.tokens.len() as u32 - 1 }
     }
 }

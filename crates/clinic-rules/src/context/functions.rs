@@ -78,19 +78,29 @@ impl<'a> Context<'a> {
         all.into_iter().find(|tokens| token < tokens.end).map(|tokens| tokens.start)
     }
 
-    /// Brings something that only a kernel can declare to each function that holds one of the tokens
-    /// `users`. Kernels get `declaration`; each helper on the way gets `parameter`, and its calls pass
-    /// `name` on, or in a kernel `argument`. Also tells whether a call under another `#if` is missed.
-    pub(crate) fn hand_down(&self, users: &[u32], handed: &Handed) -> (Vec<Edit>, bool) {
-        let mut functions: Vec<Id<Function>> = Vec::new();
-        let (mut open, mut edits) = (users.to_vec(), Vec::new());
+    /// The functions that hold one of the tokens `users`, and their callers up to the kernels.
+    pub(crate) fn leading_to(&self, users: &[u32]) -> Vec<Id<Function>> {
+        let (mut functions, mut open) = (Vec::new(), users.to_vec());
         while let Some(user) = open.pop() {
-            let Some(function) =
-                self.function_at(user).filter(|function| !functions.contains(function))
-            else {
-                continue;
-            };
-            functions.push(function);
+            let new = self.function_at(user).filter(|function| !functions.contains(function));
+            functions.extend(new);
+            if let Some(helper) = new.filter(|&function| !self.tree.functions[function].is_kernel) {
+                open.extend(self.calls(helper).into_iter().map(|(_, name)| name));
+            }
+        }
+        functions
+    }
+
+    /// Brings something that only a kernel can declare to `functions`, which hold all their callers.
+    /// Kernels get `declaration`; each helper gets `parameter`, and its calls pass `name` on, or in a
+    /// kernel `argument`. Also tells whether a call under another `#if` is missed.
+    pub(crate) fn hand_down(
+        &self,
+        functions: &[Id<Function>],
+        handed: &Handed,
+    ) -> (Vec<Edit>, bool) {
+        let mut edits = Vec::new();
+        for &function in functions {
             if self.tree.functions[function].is_kernel {
                 let first = self.outermost_statement(function, 0);
                 edits.extend(first.map(|first| {
@@ -112,12 +122,11 @@ impl<'a> Context<'a> {
                     name,
                     if is_in_kernel { &handed.argument } else { &handed.name },
                 ));
-                open.push(name);
             }
         }
         let mut helpers = functions
-            .into_iter()
-            .map(|id| &self.tree.functions[id])
+            .iter()
+            .map(|&id| &self.tree.functions[id])
             .filter(|function| !function.is_kernel);
         (edits, helpers.any(|helper| self.has_unseen_uses(helper.name.symbol)))
     }

@@ -2,6 +2,7 @@
 
 mod declarations;
 mod functions;
+mod moving;
 mod text;
 mod unseen;
 

@@ -26,23 +26,20 @@ impl<'a> Context<'a> {
         token_texts(&map[inclusion].source.text()[range]).collect()
     }
 
-    /// Whether a macro in `tokens` may be undefined, or another, in some other part of the program.
-    pub(crate) fn has_passing_macros(&self, tokens: Tokens) -> bool {
+    /// Whether a macro in `tokens` may be undefined, or another, at the token `earlier` or after it.
+    pub(super) fn has_passing_macros(&self, tokens: Tokens, earlier: u32) -> bool {
         let map = &self.unit.source.map;
+        let earlier = map.reading_order(&map.origin(self.span(earlier)));
         let steps = tokens.indices().flat_map(|index| map.trail(self.token(index).loc.into()));
-        let names: FxHashSet<_> = steps
+        let macros: FxHashSet<_> = steps
             .filter_map(|step| map.expansion(step.first))
-            .map(|used| self.name(used.name))
+            .map(|used| (self.name(used.name), used.body))
             .collect();
-        let function =
-            self.function_at(tokens.start).and_then(|function| self.definition(function));
-        let own = function.map(|whole| self.typed_words(whole)).unwrap_or_default();
-        names.into_iter().any(|name| {
+        macros.into_iter().any(|(name, body)| {
+            let defined = map.position(body.into());
             let all: Vec<_> = self.files_with(name).into_iter().flat_map(token_texts).collect();
-            let count = |words: &[&str], directive| {
-                words.windows(3).filter(|line| *line == ["#", directive, name]).count()
-            };
-            count(&all, "undef") > 0 || count(&own, "define") > 0
+            (defined.inclusion >= InclusionId::MAIN && map.reading_order(&defined) > earlier)
+                || all.windows(3).any(|line| line == ["#", "undef", name])
         })
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Placer<'a> {
     files: FxHashMap<InclusionId, InclusionId>,
     /// The tokens that are typed at each place.
     copies: OnceCell<FxHashMap<Typed, Vec<u32>>>,
+    /// How many calls of macros are typed at each place.
+    calls: OnceCell<FxHashMap<Typed, usize>>,
     /// Line ends in new text become spaces.
     keeps_lines: bool,
 }
@@ -44,7 +46,14 @@ impl<'a> Placer<'a> {
         files: FxHashMap<InclusionId, InclusionId>,
         keeps_lines: bool,
     ) -> Self {
-        Self { source, symbols, files, copies: OnceCell::new(), keeps_lines }
+        Self {
+            source,
+            symbols,
+            files,
+            copies: OnceCell::new(),
+            calls: OnceCell::new(),
+            keeps_lines,
+        }
     }
 
     /// The splice for each of `edits`, which are distinct, if it has one.
@@ -270,13 +279,27 @@ impl<'a> Placer<'a> {
         range
     }
 
-    /// How many tokens came the same way as `token`, as far as `depth` calls out.
+    fn typed(&self, span: Span) -> Typed {
+        let Position { inclusion, range } = self.source.map.position(span);
+        (self.files[&inclusion], range.start)
+    }
+
+    /// How often the program expands a call that is typed where `call` is.
+    fn calls_at(&self, call: Typed) -> usize {
+        let calls = self.calls.get_or_init(|| {
+            let mut calls = FxHashMap::default();
+            for used in self.source.map.expansions() {
+                *calls.entry(self.typed(used.call.first.into())).or_default() += 1;
+            }
+            calls
+        });
+        calls.get(&call).copied().unwrap_or_default()
+    }
+
+    /// How many times the program holds the text that stands for `token`, `depth` calls out.
     fn expansions(&self, token: u32, depth: usize) -> usize {
         let map = &self.source.map;
-        let typed = |span: Span| {
-            let Position { inclusion, range } = map.position(span);
-            (self.files[&inclusion], range.start)
-        };
+        let typed = |span| self.typed(span);
         let copies = self.copies.get_or_init(|| {
             let mut copies = FxHashMap::<_, Vec<_>>::default();
             for (index, loc) in (0..).map_while(|index| Some((index, self.loc(index)?))) {
@@ -288,7 +311,11 @@ impl<'a> Placer<'a> {
             map.trail(self.source.tokens[token as usize].loc.into()).take(depth + 1).map(typed)
         };
         let same = way(token).next().and_then(|place| copies.get(&place));
-        same.map_or(1, |same| same.iter().filter(|&&other| way(other).eq(way(token))).count())
+        let alike =
+            same.map_or(1, |same| same.iter().filter(|&&other| way(other).eq(way(token))).count());
+        // A call gives other tokens where its macro has been defined anew, or its arguments differ.
+        let call = way(token).last().filter(|_| depth > 0);
+        alike.max(call.map_or(0, |call| self.calls_at(call)))
     }
 
     /// The last resort: writes out the macro calls that the ends of `tokens` come from.
@@ -302,6 +329,10 @@ impl<'a> Placer<'a> {
             };
             let calls = map.expansions().iter().map(|used| map.origin(used.call));
             let call = calls.filter(|call| holds(call, &at)).max_by_key(|call| call.range.len())?;
+            // Another reading of its file may expand it otherwise.
+            if self.calls_at((self.files[&call.inclusion], call.range.start)) > 1 {
+                return None;
+            }
             let is_inside = |index: &u32| origin(*index).is_some_and(|other| holds(&call, &other));
             let start = (0..=token).rev().take_while(is_inside).last()?;
             let end = (token..u32::MAX).take_while(is_inside).last()? + 1;

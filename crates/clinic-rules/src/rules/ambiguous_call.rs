@@ -141,6 +141,7 @@ fn cost(context: &Context, argument: Id<Expr>, to: Type) -> Option<Cost> {
         (_, true) if wanted == Scalar::Double => Cost::IntoDouble,
         (true, true) if wanted > own => Cost::Widening,
         (true, _) => return None,
+        (false, true) if own.size() == 8 && !is_size(context, argument) => Cost::Wrapping,
         (false, true) => Cost::IntegerToFloat,
         (false, false) if wanted.size() > own.size() && keeps_sign => Cost::Widening,
         (false, false) if wanted == own.signed() && is_size(context, argument) => Cost::Widening,

@@ -1,25 +1,32 @@
 use clinic_sema::target::Quirk;
-use clinic_sema::tree::{Function, Name, Role, Storage, Tokens};
-use clinic_sema::types::TypeKind;
+use clinic_sema::tree::{Expr, ExprKind, Function, Meaning, Name, Role, Storage, Tokens};
+use clinic_sema::types::{Type, TypeKind};
 use clinic_sema::{Id, Target, builtins};
-use clinic_syntax::{Diagnostic, TokenKind};
+use clinic_syntax::{Diagnostic, TokenKind, Version};
 
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A function, variable or type at program scope has the name of a built-in function. Drivers
-    /// refuse a function that also has the parameters of one, and any variable or type. PoCL builds a
+    /// Something at program scope has the name of a built-in function. Drivers refuse a function that
+    /// also has the parameters of one, and any variable, enumerator or type. PoCL builds a
     /// kernel named `rotate` as `_cl_rotate`, which the host then cannot find.
     ///
-    /// The repair renames it. A kernel keeps the name that the host knows: the driver's macro is
-    /// removed, or if the program calls the built-in function too, the kernel gets an `asm` label.
+    /// The repair renames it. Calls that suit the built-in function better stay its own; if drivers
+    /// could differ on that, `clinic fix` needs `--unsafe`. A kernel keeps the name that the host knows:
+    /// the driver's macro is removed, or if the program calls the built-in function too, the kernel
+    /// gets an `asm` label.
     BUILTIN_NAME = "builtin-name";
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    let is_taken = |name: Name| builtins::is_core(context.name(name.symbol));
+    // Without `-cl-std`, some drivers read a later version, and a program's own `ctz` meets theirs.
+    let is_open = context.target.name.is_none()
+        && !context.options.names_version
+        && !context.asks_about(|name| name.starts_with("__OPENCL_"));
+    let version = if is_open { Version::Cl30 } else { context.target.version(context.options) };
+    let is_taken = |name: Name| builtins::is_core_in(version, context.name(name.symbol));
     let clash = |name: Name, is_refused: bool| {
         let (span, message) = (
             context.span(name),
@@ -37,10 +44,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.name(name.symbol),
             context.new_name(&format!("{}_", context.name(name.symbol))),
         );
-        Some(
-            Repair::renaming(old, &new, tokens.into_iter().map(|token| Edit::replace(token, &new)))
-                .unsafe_if(context.has_unseen_uses(name.symbol)),
-        )
+        Repair::renaming(old, &new, tokens.into_iter().map(|token| Edit::replace(token, &new)))
+            .unsafe_if(context.has_unseen_uses(name.symbol))
     };
     let defined = context
         .tree
@@ -57,10 +62,10 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.name(function.name.symbol),
             &context.types.signatures[signature].parameters,
         );
-        let remark = Remark::new(
-            clash(function.name, is_refused),
-            rename(function.name, own_tokens(context, id)),
-        );
+        let is_disputed = |&(call, _): &(_, u32)| suits_builtin_better(context, call);
+        let repair = rename(function.name, own_tokens(context, id, is_refused))
+            .unsafe_if(!is_refused && context.calls(id).iter().any(is_disputed));
+        let remark = Remark::new(clash(function.name, is_refused), Some(repair));
         let is_of_interest =
             is_refused || context.target.name.is_none() || context.purpose == Purpose::Driver;
         findings.extend(is_of_interest.then_some(remark));
@@ -91,22 +96,55 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         };
         findings.extend([Remark::new(
             clash(name, true),
-            rename(name, [vec![name.token], uses].concat()),
+            Some(rename(name, [vec![name.token], uses].concat())),
         )]);
+    }
+    for binding in context.tree.bindings.iter().filter(|binding| binding.end.is_none()) {
+        let (Meaning::Enumerator(value), Some(token)) = (binding.meaning, binding.token) else {
+            continue;
+        };
+        let name = Name { symbol: binding.symbol, token };
+        if is_taken(name) {
+            let is_use =
+                |expr: &&Expr| matches!(expr.kind, ExprKind::Constant(used) if used == value);
+            let uses = context.tree.expressions.iter().filter(is_use);
+            let uses = uses.map(|used| context.first_word(used.tokens));
+            let uses = uses.filter(|&token| context.token(token + 1).kind != TokenKind::OpenParen);
+            let repair = rename(name, uses.chain([token]).collect());
+            findings.extend([Remark::new(clash(name, true), Some(repair))]);
+        }
     }
 }
 
+/// Whether a call of the program's function converts arguments that the built-in takes as they are.
+fn suits_builtin_better(context: &Context, call: Id<Expr>) -> bool {
+    let arguments = context.tree.operands(call);
+    let given =
+        |&argument: &Id<Expr>| context.expr(context.tree.written(argument)).ty.unqualified();
+    arguments.iter().any(|&argument| context.tree.written(argument) != argument)
+        && builtins::has_form(
+            context.spelling(context.first_word(context.expr(call).tokens)),
+            &arguments.iter().map(given).collect::<Vec<_>>(),
+        )
+}
+
 /// The names in the declarations of `function`, and in the calls that fit it. Others mean the built-in.
-fn own_tokens(context: &Context, function: Id<Function>) -> Vec<u32> {
+/// One that `replaces_a_form` of the built-in is meant wherever it does not cut a fraction off.
+fn own_tokens(context: &Context, function: Id<Function>, replaces_a_form: bool) -> Vec<u32> {
+    let types = context.types;
+    let is_pointer = |ty| types.pointee(ty).or(types.element(ty)).is_some();
     let fits = |&(call, _): &(_, u32)| {
+        let is_disputed = suits_builtin_better(context, call);
         context.tree.operands(call).into_iter().all(|argument| {
-            let (given, taken) =
-                (context.expr(context.tree.written(argument)).ty, context.expr(argument).ty);
-            let is_pointer = |ty| context.types.pointee(ty).or(context.types.element(ty)).is_some();
-            (!context.types.is_vector(given) || given.unqualified() == taken.unqualified())
-                && (is_pointer(given)
-                    || !is_pointer(taken)
-                    || context.constant(context.tree.written(argument)).is_some())
+            let written = context.tree.written(argument);
+            let (given, taken) = (context.expr(written).ty, context.expr(argument).ty);
+            let truncates = types.is_integer(taken) && !types.is_integer(given);
+            match (is_pointer(given), is_pointer(taken)) {
+                _ if is_disputed && (truncates || !replaces_a_form) => false,
+                (true, _) => is_pointer(taken) || taken == Type::BOOL,
+                (false, true) => context.constant(written).is_some(),
+                _ => !types.is_vector(given) || given.unqualified() == taken.unqualified(),
+            }
         })
     };
     let declared =
@@ -117,7 +155,7 @@ fn own_tokens(context: &Context, function: Id<Function>) -> Vec<u32> {
 }
 
 fn kernel(context: &Context, id: Id<Function>, clash: Diagnostic) -> Option<Remark> {
-    let (symbol, own) = (context.tree.functions[id].name.symbol, own_tokens(context, id));
+    let (symbol, own) = (context.tree.functions[id].name.symbol, own_tokens(context, id, false));
     let name = context.name(symbol);
     let calls_builtin = context.all_tokens().any(|(index, token)| {
         token.symbol == symbol

@@ -3,7 +3,7 @@ use std::rc::Rc;
 use clinic_sema::Cause;
 use clinic_sema::types::Scalar;
 use clinic_syntax::codes::C_HEADER;
-use clinic_syntax::{Diagnostic, InclusionId, Span, TokenKind};
+use clinic_syntax::{Diagnostic, InclusionId, Query, Span, TokenKind};
 use rustc_hash::FxHashSet;
 
 use crate::context::{Context, Purpose};
@@ -118,7 +118,12 @@ fn remove_include(context: &Context, name: Span) -> Option<Repair> {
                 format!("#ifndef __OPENCL_VERSION__\n{line}\n#endif"),
             ),
         };
-    Some(Repair::new(Stage::Names, announcement, [Edit::Text(position, replacement)]))
+    // A limit that is gone counts as 0 in an `#if`, and no error tells of it.
+    let is_missed = |(&name, &query): (_, &Query)| {
+        query == Query::Value && definition(context.name(name)).is_some()
+    };
+    let repair = Repair::new(Stage::Names, announcement, [Edit::Text(position, replacement)]);
+    Some(repair).filter(|_| !source.queries.iter().any(is_missed))
 }
 
 /// By the tokens, since a syntax error may hide a use from the checker.

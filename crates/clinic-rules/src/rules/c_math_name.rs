@@ -12,6 +12,7 @@ clinic_syntax::codes! {
     /// `sqrt`, for every type. NVIDIA's compiler takes the call, and fails later in its assembler.
     ///
     /// The repair calls OpenCL's function, and converts each argument as C's prototype would.
+    /// `sincosf`, whose arguments differ, is defined as a macro.
     C_MATH_NAME = "c-math-name";
 }
 
@@ -80,6 +81,14 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.extend(later_calls);
 }
 
+/// C's stores both results, where OpenCL's returns the sine.
+fn define_sincosf(context: &Context, call: Name) -> Repair {
+    const MACRO: &str = "#define sincosf(x, sine, cosine) (*(sine) = sincos((float)(x), cosine))\n";
+    let file = context.unit.source.map.origin(context.span(call)).inclusion;
+    let edits = [Edit::Preamble(file, MACRO.to_owned())];
+    Repair::new(Stage::Names, "defined `sincosf` through `sincos`", edits).needed(Need::Always)
+}
+
 fn repair(
     context: &Context,
     name: Name,
@@ -87,6 +96,9 @@ fn repair(
     translation: &Translation,
 ) -> Option<Repair> {
     let Translation { function, result, arguments: wanted } = *translation;
+    if (function, wanted) == ("sincos", Some(Scalar::Float)) {
+        return Some(define_sincosf(context, name));
+    }
     // These take other arguments than their namesakes.
     if matches!(function, "nan" | "sincos") || (function == "abs" && wanted.is_some()) {
         return None;

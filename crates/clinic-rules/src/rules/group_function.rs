@@ -126,7 +126,11 @@ fn sub_groups(context: &Context, calls: &[Call]) -> Result<Supplies, String> {
     let is_divergent = |is_it: &dyn Fn(&Call) -> bool| {
         let calls: Vec<_> =
             calls.iter().filter(|call| is_it(call)).map(|&(call, ..)| call).collect();
-        !calls.is_empty() && context.observations().iter().any(|seen| matches!(seen, Observation::Divergent { collective, .. } if calls.contains(collective)))
+        let is_among = |seen: &Observation| match seen {
+            Observation::Divergent { collective, .. } => calls.contains(collective),
+            _ => false,
+        };
+        !calls.is_empty() && context.observations().iter().any(is_among)
     };
     let names_a_lane = |&(call, name, _): &Call| match context.expr(call).kind {
         ExprKind::BuiltinCall(_, arguments) if name.ends_with("broadcast") => {
@@ -181,7 +185,7 @@ fn repair(context: &Context, of_groups: &[Call], lanes: Option<(&[Call], &Suppli
         name: SCRATCH.to_owned(),
     };
     let users: Vec<_> = users.iter().map(|&&(.., token)| token).collect();
-    let (handing, misses_calls) = context.hand_down(&users, &handed);
+    let (handing, misses_calls) = context.hand_down(&context.leading_to(&users), &handed);
     edits.extend(handing);
     let names: Vec<_> = supplies.functions.iter().map(|name| format!("`{name}`")).collect();
     let announcement = format!("supplied {}{manner}", names.join(", "));

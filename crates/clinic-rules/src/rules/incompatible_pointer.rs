@@ -16,6 +16,10 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
             return None;
         }
         let (from, to) = (context.show(context.expr(value).ty), context.show(to));
+        // Types from two scopes may be spelt alike, and then no cast reaches the one that is wanted.
+        if from == to {
+            return None;
+        }
         let repair = Repair::new(
             Stage::Expressions,
             format!("cast `{from}` to `{to}`"),

@@ -47,16 +47,20 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         let is_forced = (whole.start..function.name.token)
             .any(|index| context.spelling(index).contains("always_inline"));
         let Some(words) = words.filter(|_| !is_forced) else { continue };
+        // PoCL spares a program by defining `inline` as nothing, which misses `__inline`.
+        let fails_everywhere = words.iter().all(|&word| context.spelling(word) != "inline");
         edits.extend(words.into_iter().map(|word| {
             if has_static { Edit::before(word, "static ") } else { Edit::remove(word) }
         }));
         let may_stay = || is_unoptimised || whole.indices().len() > LONG;
-        if at_risk.is_none() && may_stay() && context.calls(id).len() > usize::from(!is_unoptimised)
+        if at_risk.is_none_or(|(_, earlier): (_, bool)| fails_everywhere && !earlier)
+            && may_stay()
+            && context.calls(id).len() > usize::from(!is_unoptimised)
         {
-            at_risk = Some(function.name);
+            at_risk = Some((function.name, fails_everywhere));
         }
     }
-    let Some(name) = at_risk else { return };
+    let Some((name, fails_everywhere)) = at_risk else { return };
     let (span, message) = (
         context.span(name),
         format!(
@@ -77,7 +81,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
     };
     let repair = Repair::new(Stage::Declarations, announcement, edits);
     findings.extend(
-        Remark::new(missing.help(help), Some(repair))
-            .only_where(context, |target: &Target| target.has(Quirk::C99Inline)),
+        Remark::new(missing.help(help), Some(repair)).only_where(context, |target: &Target| {
+            fails_everywhere || target.has(Quirk::C99Inline)
+        }),
     );
 }

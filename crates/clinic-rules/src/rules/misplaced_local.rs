@@ -51,7 +51,7 @@ fn repair(context: &Context, variable: Id<Variable>, declarator: &Declarator) ->
         let helper = context.name(context.tree.functions[function].name.symbol);
         (
             format!("moved `{name}` from `{helper}` to the kernels, which hand it down"),
-            hand_down(context, variable, declarator),
+            hand_down(context, variable, declarator)?,
         )
     };
     let leaves_its_if = context.is_conditional(function, declarator.name.token);
@@ -76,7 +76,11 @@ fn hand_down(
     context: &Context,
     variable: Id<Variable>,
     declarator: &Declarator,
-) -> (Vec<Edit>, bool) {
+) -> Option<(Vec<Edit>, bool)> {
+    // Each copy of a definition would be a type of its own.
+    if context.defines_type(declarator) {
+        return None;
+    }
     let (Variable { name: own, ty, .. }, uses) =
         (&context.tree.variables[variable], context.uses(variable));
     let name = context
@@ -97,19 +101,23 @@ fn hand_down(
         (format!("(*{name})"), format!("&{name}"))
     };
     let whole = declarator.specifiers.to(declarator.tokens);
-    let declare =
-        |name: &str| context.portable_declaration(variable, whole, &[(own.token, name.to_owned())]);
+    let functions = context.leading_to(&[own.token]);
+    let declarations = functions.iter().flat_map(|&function| context.declarations(function));
+    let earliest = declarations.map(|first| first.specifiers.start).min()?;
+    let declare = |name: &str| {
+        context.declaration_for(earliest, variable, whole, vec![(own.token, name.to_owned())])
+    };
     let parameter = match (is_plain_array, context.types.element(*ty)) {
         (false, None) => declare(&format!("*{name}")),
         _ => declare(&inside),
-    };
-    let handed = Handed { declaration: declare(&name) + ";", parameter, argument, name };
-    let (mut edits, misses_calls) = context.hand_down(&[own.token], &handed);
+    }?;
+    let handed = Handed { declaration: declare(&name)? + ";", parameter, argument, name };
+    let (mut edits, misses_calls) = context.hand_down(&functions, &handed);
     edits.push(Edit::remove(context.whole_declaration(declarator)));
     edits.extend(
         uses.into_iter()
             .filter(|_| inside != context.name(own.symbol))
             .map(|(_, token)| Edit::replace(token, &inside)),
     );
-    (edits, misses_calls)
+    Some((edits, misses_calls))
 }

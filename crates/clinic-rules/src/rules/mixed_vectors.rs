@@ -94,7 +94,11 @@ fn operands(
         }
         1 => (false, converted(context, vector, common)),
         _ if other_lanes == lanes => {
-            (false, converted(context, if element == common { other } else { vector }, common))
+            let (lower, own) =
+                if element == common { (other, other_element) } else { (vector, element) };
+            // As C's promotions do, this keeps the sign of a `char` that meets a `uchar`.
+            let loses_sign = common.is_unsigned() && !own.is_unsigned();
+            (false, converted(context, lower, if loses_sign { common.promoted() } else { common }))
         }
         _ => return None,
     })

@@ -27,6 +27,7 @@ mod needs_fp64;
 mod null_macro;
 mod path_with_space;
 mod program_scope;
+mod reserved_macro;
 mod reserved_word;
 pub(crate) mod standard_too_low;
 mod storage_class;
@@ -78,6 +79,7 @@ const PORTABILITY: &[Rule] = &[
     memory_limit::check,
     needs_fp64::check,
     null_macro::check,
+    reserved_macro::check,
     vector_subscript::check,
 ];
 
@@ -115,6 +117,7 @@ pub(crate) static CODES: &[&[&Code]] = &[
     null_macro::ALL,
     path_with_space::ALL,
     program_scope::ALL,
+    reserved_macro::ALL,
     standard_too_low::ALL,
     storage_class::ALL,
     strided_access::ALL,

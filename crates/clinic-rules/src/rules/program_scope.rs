@@ -1,7 +1,8 @@
-use clinic_sema::tree::{Declarator, ExprKind, Name, Storage, Variable};
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Name, Storage, Variable};
 use clinic_sema::types::Space;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, Keyword};
+use rustc_hash::FxHashSet;
 
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
@@ -10,10 +11,10 @@ use crate::repair::{Edit, Repair, Stage};
 clinic_syntax::codes! {
     /// A variable that outlives a call is not `__constant`, or is declared where OpenCL C 1.2 has no
     /// such variables: as `static` in a function, or as `__constant` in a helper or a nested block.
-    /// NVIDIA's compiler accepts most of these, and others do not.
+    /// NVIDIA's compiler accepts most of these, and others do not. A sampler may be `const` instead.
     ///
-    /// The repair makes the variable `__constant`, at program scope. One that is written to or has no
-    /// initializer has no repair: it belongs in a buffer, or needs OpenCL C 2.0.
+    /// The repair makes the variable `__constant`, at program scope. One that has no initializer, or is
+    /// written to, also through a pointer, has no repair: it belongs in a buffer, or needs OpenCL C 2.0.
     PROGRAM_SCOPE = "program-scope";
 }
 
@@ -34,21 +35,77 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     });
 }
 
-/// A write through a pointer is not seen here, but would no longer compile.
-fn is_written(context: &Context, variable: Id<Variable>) -> bool {
-    let whole = |&part: &Id<_>| match context.expr(part).kind {
-        ExprKind::Member { record: whole, .. } | ExprKind::Swizzle { vector: whole, .. } => {
-            Some(whole)
+/// The variable that `expr` is a part of or leads to, and whether a pointer lies on the way.
+fn root(context: &Context, mut expr: Id<Expr>) -> Option<(Id<Variable>, bool)> {
+    let mut is_indirect = false;
+    loop {
+        expr = match context.expr(expr).kind {
+            ExprKind::Variable(variable) => return Some((variable, is_indirect)),
+            ExprKind::Dereference(inner) | ExprKind::Index { base: inner, .. } => {
+                is_indirect = true;
+                inner
+            }
+            ExprKind::Member { record: inner, .. }
+            | ExprKind::Swizzle { vector: inner, .. }
+            | ExprKind::AddressOf(inner)
+            | ExprKind::Cast(inner)
+            | ExprKind::Convert(inner)
+            | ExprKind::Step { object: inner, .. }
+            | ExprKind::Binary(_, inner, _) => inner,
+            _ => return None,
         }
-        ExprKind::Index { base, .. } => Some(context.tree.written(base))
-            .filter(|&whole| context.types.pointee(context.expr(whole).ty).is_none()),
-        _ => None,
-    };
-    context.tree.expressions.iter().any(|expr| match expr.kind {
-        ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => std::iter::successors(Some(object), whole)
-            .any(|part| matches!(context.expr(part).kind, ExprKind::Variable(written) if written == variable)),
-        _ => false,
-    })
+    }
+}
+
+/// Whether the variable is written to, by its name or through a pointer that is given its address.
+fn is_written(context: &Context, variable: Id<Variable>) -> bool {
+    let (tree, types) = (context.tree, context.types);
+    let (mut reached, mut open) = (FxHashSet::from_iter([variable]), vec![variable]);
+    while let Some(holder) = open.pop() {
+        let is_pointer =
+            types.pointee(types.innermost_element(tree.variables[holder].ty)).is_some();
+        let is_within = |object| {
+            root(context, object).is_some_and(|(named, is_indirect)| {
+                named == holder
+                    && if holder == variable { !(is_pointer && is_indirect) } else { is_indirect }
+            })
+        };
+        let may_write = |&pointer: &Id<Expr>| {
+            types.pointee(context.expr(pointer).ty).is_some_and(|pointee| !pointee.is_read_only())
+                && root(context, pointer).is_some_and(|(named, _)| named == holder)
+                && !(holder == variable && is_pointer)
+        };
+        let initialised = tree.variables.entries();
+        let mut receivers: Vec<_> = initialised
+            .filter_map(|(id, other)| other.initializer.filter(may_write).map(|_| id))
+            .collect();
+        for expr in tree.expressions.iter() {
+            match expr.kind {
+                ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. }
+                    if is_within(object) =>
+                {
+                    return true;
+                }
+                ExprKind::BuiltinCall(_, arguments)
+                    if tree.expression_lists[arguments].iter().any(may_write) =>
+                {
+                    return true;
+                }
+                ExprKind::Assign(_, object, value) if may_write(&value) => {
+                    receivers.extend(root(context, object).map(|(named, _)| named))
+                }
+                ExprKind::Call(function, arguments) => {
+                    let parameters = &tree.variable_lists[tree.functions[function].parameters];
+                    let pairs = parameters.iter().zip(&tree.expression_lists[arguments]);
+                    receivers
+                        .extend(pairs.filter(|(_, given)| may_write(given)).map(|(&id, _)| id));
+                }
+                _ => {}
+            }
+        }
+        open.extend(receivers.into_iter().filter(|&receiver| reached.insert(receiver)));
+    }
+    false
 }
 
 fn repair(context: &Context, variable: Id<Variable>, name: Name) -> Option<Repair> {

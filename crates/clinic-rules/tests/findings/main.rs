@@ -8,6 +8,7 @@ mod messages;
 mod near_misses;
 mod preprocessor;
 mod recovery;
+mod rewrites;
 
 use std::rc::Rc;
 

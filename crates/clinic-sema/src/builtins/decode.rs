@@ -12,6 +12,11 @@ fn without_rounding(name: &str) -> &str {
     ROUNDINGS.into_iter().find_map(|rounding| name.strip_suffix(rounding)).unwrap_or(name)
 }
 
+/// A quick test that passes every name that is read here.
+pub(super) fn may_read(name: &str) -> bool {
+    ["as_", "convert_", "vload", "vstore"].iter().any(|start| name.starts_with(start))
+}
+
 /// The forms of `name`, if it is a `convert_*`, `vload*` or `vstore*`.
 pub(super) fn signatures(
     name: &str,

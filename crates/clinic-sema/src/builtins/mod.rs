@@ -128,11 +128,26 @@ pub fn is_listed(name: &str) -> bool {
     FAMILIES.contains_key(name)
 }
 
-/// Whether every version of OpenCL C has a function of this name.
+/// Whether OpenCL C 1.2 has a function of this name without any extension.
 pub fn is_core(name: &str) -> bool {
-    let is_old =
-        |family: &&Family| matches!(family.gate, Gate::Since(version) if version <= Version::Cl12);
-    FAMILIES.get(name).is_some_and(|families| families.iter().any(is_old))
+    is_core_in(Version::Cl12, name)
+}
+
+/// The same for another version, or for 1.2 if that is later.
+pub fn is_core_in(version: Version, name: &str) -> bool {
+    let version = version.max(Version::Cl12);
+    let is_there = |family: &&Family| matches!(family.gate, Gate::Since(first) if first <= version);
+    match FAMILIES.get(name) {
+        Some(families) => families.iter().any(is_there),
+        None => decode::may_read(name) && in_the_language(name).0.is_some(),
+    }
+}
+
+/// The function as the default target has it, and the types that its forms use.
+fn in_the_language(name: &str) -> (Option<Builtin>, Types) {
+    let (target, options) = (Target::default(), Options::default());
+    let mut types = Types::new(target.address_bits);
+    (find(name, &Dialect::new(&target, &options), &mut types), types)
 }
 
 /// The extension or feature that gives a device the function, if it takes one.
@@ -142,12 +157,11 @@ pub fn capability(name: &str) -> Option<&'static str> {
 
 /// Whether a built-in function takes exactly these scalars and vectors.
 pub fn has_form(name: &str, parameters: &[Type]) -> bool {
-    let (target, options) = (Target::default(), Options::default());
-    let mut types = Types::new(target.address_bits);
-    // Only such types are the same in every program.
-    let are_common = parameters.iter().all(|&parameter| types.has(parameter));
-    match find(name, &Dialect::new(&target, &options), &mut types) {
-        Some(Builtin { forms: Forms::Overloads(forms), .. }) if are_common => {
+    match in_the_language(name) {
+        (Some(Builtin { forms: Forms::Special(Special::Reinterpret(_)), .. }), _) => true,
+        (Some(Builtin { forms: Forms::Overloads(forms), .. }), types)
+            if parameters.iter().all(|parameter| parameter.is_built_in()) =>
+        {
             forms.into_iter().any(|form| types.signatures[form].parameters == parameters)
         }
         _ => false,

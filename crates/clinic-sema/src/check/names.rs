@@ -304,23 +304,13 @@ impl Checker<'_> {
         let unknown = self.error(UNDECLARED, name, format!("no type is named `{text}`"));
         let lacking =
             |need: &str| self.error(UNAVAILABLE, name, format!("the type `{text}` needs {need}"));
-        let fixed_width = Scalar::ELEMENTS[..8].iter().find(|scalar| {
-            text.strip_prefix("cl_") == Some(scalar.name())
-                || text
-                    == format!(
-                        "{}int{}_t",
-                        if scalar.is_unsigned() { "u" } else { "" },
-                        scalar.size() * 8
-                    )
-        });
-        let diagnostic = match (self.tags.get(name.symbol), Scalar::with_lanes(text), fixed_width) {
-            (Some(tag), ..) => {
+        let diagnostic = match (self.tags.get(name.symbol), Scalar::with_lanes(text)) {
+            (Some(tag), _) => {
                 unknown.help(format!("write `{} {text}`", self.types.tags[tag].kind.keyword()))
             }
-            (_, Some(_), _) => {
+            (_, Some(_)) => {
                 return self.report_cause(lacking("the extension cl_khr_fp64"), Cause::Double);
             }
-            (.., Some(scalar)) => unknown.help(format!("OpenCL C calls it `{}`", scalar.name())),
             _ if self.dialect.version < Version::Cl20
                 && (text.starts_with("atomic_")
                     || Opaque::ALL.iter().any(|opaque| opaque.name() == text)) =>

@@ -130,9 +130,6 @@ impl Checker<'_> {
             {
                 "a sampler cannot be `__global` or `__local`".to_owned()
             }
-            TypeKind::Opaque(Opaque::Sampler) if self.body.is_none() && !ty.is_read_only() => {
-                "a sampler at program scope must be `const` or `__constant`".to_owned()
-            }
             _ => {
                 if element == Type::HALF {
                     self.require_half("a `half` variable", name);
@@ -200,6 +197,11 @@ impl Checker<'_> {
                 .help(format!("move `{text}` to the outermost block of the kernel"))
             }
             (Storage::Automatic, _) | (_, Some(Space::Constant)) => return ty,
+            _ if is_sampler && self.body.is_none() && !ty.is_const() => self.error(
+                INVALID_DECLARATION,
+                name,
+                "a sampler at program scope must be `const` or `__constant`",
+            ),
             (_, None) if is_sampler => return ty.with(Space::Constant),
             (_, None | Some(Space::Global)) if has_globals => return ty.with(Space::Global),
             _ if has_globals => misplaced(format!(
@@ -218,7 +220,7 @@ impl Checker<'_> {
         // The variable stays usable, so that mistakes in its uses are found too.
         match ty.space() {
             Some(_) => ty,
-            None if ty.is_const() => ty.with(Space::Constant),
+            None if ty.is_const() || is_sampler => ty.with(Space::Constant),
             None => ty.with(Space::Global),
         }
     }

@@ -15,7 +15,7 @@ mod words;
 use clinic_syntax::{Keyword, PragmaKind, Symbol, Token, TokenKind, Version, limits};
 
 use crate::Id;
-use crate::check::Checker;
+use crate::check::{Checker, Entity};
 use crate::tree::{Expr, Name, Stmt, Tokens};
 
 pub(crate) fn program(check: Checker<'_>) -> Checker<'_> {
@@ -135,17 +135,19 @@ impl Parser<'_> {
     #[inline]
     fn is_reserved(&self, keyword: Keyword, ahead: u32) -> bool {
         let next = || self.peek(ahead + 1);
-        let is_declared = || self.check.names.get(self.peek(ahead).symbol).is_some();
+        let meaning = || self.check.names.get(self.peek(ahead).symbol);
         match keyword {
             Keyword::Pipe if self.check.dialect.version < Version::Cl20 => false,
             // Clang leaves `asm` and `typeof` to the program, and other drivers do not.
             Keyword::Asm | Keyword::Typeof => {
-                !is_declared()
+                meaning().is_none()
                     && (next().kind == TokenKind::OpenParen || next().keyword().is_some())
             }
-            _ => {
-                !(self.has_misused_keyword && is_declared() && next().kind != TokenKind::Identifier)
-            }
+            _ if !self.has_misused_keyword => true,
+            _ => match meaning() {
+                Some(Entity::Typedef { .. }) => false,
+                other => other.is_none() || next().kind == TokenKind::Identifier,
+            },
         }
     }
 

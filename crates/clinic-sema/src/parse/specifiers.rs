@@ -116,7 +116,7 @@ impl Parser<'_> {
                     words.named = Some(ty);
                     (specifiers.base.is_size, specifiers.base.type_alignment) = (is_size, aligned);
                     specifiers.base.typedef = token;
-                    let word = self.bump();
+                    let word = self.bump_name();
                     if token.is_none() && self.check.lacks_vector(ty) {
                         self.check.require_half(&format!("the type {}", self.check.show(ty)), word);
                     }

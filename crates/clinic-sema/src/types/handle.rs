@@ -121,6 +121,11 @@ impl Type {
         Self::at(FIRST_SCALAR + element as usize * LANES.len() + step)
     }
 
+    /// Whether the handle means the same type in every program.
+    pub(crate) fn is_built_in(self) -> bool {
+        self.index() < FIRST_SCALAR + Scalar::ALL.len() * LANES.len()
+    }
+
     #[inline]
     pub fn is_error(self) -> bool {
         self.unqualified() == Self::ERROR

@@ -113,10 +113,6 @@ impl Types {
         ty
     }
 
-    pub(crate) fn has(&self, ty: Type) -> bool {
-        ty.index() < self.kinds.len()
-    }
-
     pub(crate) fn depth(&self, ty: Type) -> u32 {
         self.depths[ty.index()]
     }

@@ -21,6 +21,11 @@ pub(super) enum Search {
 /// Headers of the C library that people include out of habit.
 const C_LIBRARY: &[&str] = &[
     "assert.h",
+    "cfloat",
+    "climits",
+    "cmath",
+    "cstddef",
+    "cstdint",
     "float.h",
     "inttypes.h",
     "limits.h",
@@ -31,6 +36,7 @@ const C_LIBRARY: &[&str] = &[
     "stdio.h",
     "stdlib.h",
     "string.h",
+    "tgmath.h",
 ];
 
 impl Preprocessor<'_> {

@@ -120,13 +120,13 @@ fn what_is_allowed_is_not_repaired() {
 
 #[test]
 fn a_repair_that_brings_an_error_is_left_out_and_others_stay() {
-    let source = "int table[1] = { 1 };\nvoid set(int *cell) { *cell = 2; }\nkernel void k(global float *out) { set(table); *out = sqrtf(*out); }\n";
+    let source = "void set(int *cell) { *cell = 2; }\nkernel void k(global int *out) { set(out); float sqrt = sqrtf(*out); }\n";
     let files = folder(&[("k.cl", source)]);
     let outcome = fix(&files, &["k.cl"]);
     assert_eq!(outcome.status, Some(1));
-    assert_has(&outcome.stderr, "`__constant` memory cannot be written to");
-    assert_has(&text(&files, "k.cl"), "void set(int *cell)");
-    assert_has(&text(&files, "k.cl"), "*out = sqrt(*out)");
+    assert_has(&outcome.stderr, "so it cannot be called");
+    assert_has(&text(&files, "k.cl"), "sqrt = sqrtf(*out)");
+    assert_has(&text(&files, "k.cl"), "void set(__global int *cell)");
 }
 
 #[test]

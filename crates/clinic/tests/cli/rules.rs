@@ -104,7 +104,7 @@ cases! {
     array_parameter: run fix, "array-parameter" => |i| 3 * i + 10;
     builtin_name: run fix, "builtin-name" => |i| if i > 9 { i + 100 } else { 9 } + i.max(1);
     c_library: run fix, "c-header" => |i| i * 9 % 256 + 2 + 255 + 2;
-    c_math_name: run fix, "c-math-name" => |i| 5 * i + (i + 1) + 8 + i;
+    c_math_name: run fix, "c-math-name" => |i| 7 + 5 * i + (i + 1) + 8 + i;
     double_literal: run fix, "double-literal" => |i| i + 2 + 1;
     extension_pragma: run fix, "unknown-extension" => |i| 1_000_000_001 + i;
     generic_atomic: run fix, "missing-address-space" => |i| 3 * i;
@@ -123,6 +123,7 @@ cases! {
     needs_fp16_vectors: fix, "needs-fp16" "--unsafe" "--target=pocl" => |i| 2 * i + 0x4000;
     null_macro: run fix, "null-macro" => |i| i & 1;
     program_scope: run fix, "program-scope" => |i| [2, 3, 5, 7][i as usize & 3] * 2 + 100 + (i & 3).pow(2) + 48 + (i & 3);
+    reserved_macro: run, "reserved-macro" => |i| i + 20;
     reserved_word: run fix, "reserved-word" => |i| i / 2 + 3 + i / 2 * 2 + 2;
     space_of_a_parameter: run fix, "kernel-signature" "--unsafe" => |_| 3;
     spaces_in_a_macro: run fix, "missing-address-space" "--unsafe" => |i| 4 * i + 22;

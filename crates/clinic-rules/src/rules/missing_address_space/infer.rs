@@ -7,7 +7,7 @@
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, Name, Role, StmtKind, Storage, Tokens};
 use clinic_sema::types::{Space, Type, TypeKind};
-use clinic_syntax::{TokenKind, limits};
+use clinic_syntax::{Symbol, TokenKind, limits};
 use rustc_hash::FxHashMap;
 
 use super::levels::{pointees, spaces};
@@ -142,7 +142,7 @@ impl<'a> Inference<'a> {
         pointees(self.context, ty).into_iter().map(|pointee| self.node(pointee.space())).collect()
     }
 
-    pub(super) fn declared(&mut self, name: Name) -> Vec<Node> {
+    fn declared(&mut self, name: Name) -> Vec<Node> {
         let context = self.context;
         let Some(declarator) = context.declarator(name) else { return Vec::new() };
         if let Some(levels) = self.levels.get(&name.token) {
@@ -234,7 +234,7 @@ impl<'a> Inference<'a> {
             }
             ExprKind::Member { record, name } => {
                 let home = whole(self, record).first().copied().unwrap_or_else(|| self.node(None));
-                let field = field(context, context.expr(record).ty, |field| field.symbol == name);
+                let field = field(context, context.expr(record).ty, name);
                 (home, field.map(|field| self.declared(field)).unwrap_or_default())
             }
             ExprKind::AddressOf(object) => (self.node(None), whole(self, object)),
@@ -305,7 +305,15 @@ impl<'a> Inference<'a> {
             ExprKind::Initializer(values) => {
                 self.initializer(ty, &context.tree.expression_lists[values])
             }
-            ExprKind::Statements(_) => Vec::new(),
+            ExprKind::Statements(block) => {
+                let statements = &context.tree.statements;
+                let StmtKind::Compound(items) = statements[block].kind else { return Vec::new() };
+                match context.tree.statement_lists[items].last().map(|&last| statements[last].kind)
+                {
+                    Some(StmtKind::Expr(value)) => self.pointed(value),
+                    _ => Vec::new(),
+                }
+            }
             _ => self.fixed(ty),
         }
     }
@@ -355,11 +363,11 @@ impl<'a> Inference<'a> {
 }
 
 /// The declared name of a member of `record`, which may be in an anonymous one.
-fn field(context: &Context, record: Type, is_it: impl Fn(Name) -> bool + Copy) -> Option<Name> {
+fn field(context: &Context, record: Type, name: Symbol) -> Option<Name> {
     let TypeKind::Record(tag) = context.types.kind(record) else { return None };
     context.types.tags[tag].fields.iter().find_map(|member| match member.name.symbol {
-        _ if is_it(member.name) => Some(member.name),
-        clinic_syntax::Symbol::EMPTY => field(context, member.ty, is_it),
+        own if own == name => Some(member.name),
+        Symbol::EMPTY => field(context, member.ty, name),
         _ => None,
     })
 }

@@ -30,15 +30,25 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     let mut shared = None;
     findings.explain(|problem| {
         let diagnostic = match *problem.cause.as_ref()? {
-            Cause::KernelParameter(parameter) => return kernel_parameter(context, problem, parameter),
-            Cause::AddressSpace { from, to, destination } => missing(context, problem, from, to, destination),
+            Cause::KernelParameter(parameter) => {
+                return kernel_parameter(context, problem, parameter);
+            }
+            Cause::AddressSpace { from, to, destination } => {
+                missing(context, problem, from, to, destination)
+            }
             Cause::Operands { .. } if problem.diagnostic.code == ADDRESS_SPACE => None,
             _ => return None,
         };
         let repair = shared.get_or_insert_with(|| annotate::repair(context).map(Rc::new));
         // A space that is written and wrong is another matter, which no inference mends.
-        let is_inferred = diagnostic.is_some() || !matches!(problem.cause, Some(Cause::AddressSpace { from, to, .. }) if is_named(context, from) && is_named(context, to));
-        Some(Remark::new(diagnostic.unwrap_or_else(|| problem.diagnostic.clone()), repair.clone().filter(|_| is_inferred)))
+        let is_written_out = match problem.cause {
+            Some(Cause::AddressSpace { from, to, .. }) => {
+                is_named(context, from) && is_named(context, to)
+            }
+            _ => false,
+        };
+        let repair = repair.clone().filter(|_| diagnostic.is_some() || !is_written_out);
+        Some(Remark::new(diagnostic.unwrap_or_else(|| problem.diagnostic.clone()), repair))
     });
     let is_first = shared.is_none();
     findings.explain(|problem| {

@@ -18,6 +18,6 @@ kernel void both_ways(read_write image2d_t image); //~ unavailable
 kernel void to_image(global image2d_t *image); //~ invalid-declaration
 kernel __attribute__((reqd_work_group_size(0, 1, 1))) void no_items(void); //~ invalid-declaration
 __attribute__((reqd_work_group_size(1, 1, 1))) void no_kernel(void); //~ invalid-declaration
-sampler_t changeable = 0; //~ invalid-declaration
+sampler_t changeable = 0; //~ program-scope
 kernel void assigns_sampler(sampler_t s) { s = 0; } //~ not-assignable
 void lists_image(image2d_t image) { (image, 1); } //~ invalid-operand

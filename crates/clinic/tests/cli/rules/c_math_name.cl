@@ -2,5 +2,7 @@
 __kernel void k(__global uint *out)
 {
     int i = get_global_id(0);
-    out[i] = lroundf(NORM(3 * i, 4 * i)) + lroundf(fabsf(floorf(-0.5 - i))) + (uint)(powf(2, 3) + 0.5f) + labs(-i);
+    float sine, cosine;
+    sincosf(M_PI_2, &sine, &cosine);
+    out[i] = lroundf(7 * sine + cosine) + lroundf(NORM(3 * i, 4 * i)) + lroundf(fabsf(floorf(-0.5 - i))) + (uint)(powf(2, 3) + 0.5f) + labs(-i);
 }

@@ -1,5 +1,5 @@
 // options: -cl-opt-disable
-#define HELPER inline uint
+#define HELPER __inline uint
 #define INLINE inline
 inline uint triangle(uint n);
 HELPER twice(uint n) { return 2 * n; }

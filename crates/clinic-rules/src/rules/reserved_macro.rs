@@ -1,0 +1,55 @@
+use clinic_sema::builtins;
+use clinic_sema::types::Scalar;
+use clinic_syntax::{Diagnostic, InclusionId, Position};
+
+use crate::context::Context;
+use crate::finding::{Findings, Remark};
+use crate::repair::{Edit, Repair, Stage};
+
+clinic_syntax::codes! {
+    /// A build option gives a number the name of a type or a built-in function, as in `-D half=32` or
+    /// `-D step=4`. A driver reads its own header after the options, so the header breaks, or replaces
+    /// the macro.
+    ///
+    /// `clinic run` defines the macro after that header, at the top of the source.
+    RESERVED_MACRO = "reserved-macro";
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let source = &context.unit.source;
+    for defined in &source.macro_definitions {
+        let Position { inclusion, range } = source.map.position(defined.loc.into());
+        match inclusion {
+            InclusionId::PREDEFINED => continue,
+            InclusionId::OPTIONS => {}
+            // The files come after the options.
+            _ => break,
+        }
+        let name = context.name(defined.symbol);
+        let kind = match Scalar::with_lanes(name) {
+            Some(_) => "a type",
+            None if builtins::is_core(name) => "a built-in function",
+            None => continue,
+        };
+        // `-D double=float` and `-D sin=native_sin` mean to replace the language's own.
+        let is_number =
+            context.options.text()[range.end..].strip_prefix('=').is_some_and(|value| {
+                value
+                    .trim_start_matches(['"', '(', '-', '.'])
+                    .starts_with(|first: char| first.is_ascii_digit())
+            });
+        if !is_number {
+            continue;
+        }
+        let hidden = format!("clinic_option_{name}");
+        let lines = format!("#undef {name}\n#define {name} {hidden}\n");
+        let repair = Repair::new(
+            Stage::Options,
+            format!("defined `{name}` after the driver's header, which has that name too"),
+            [Edit::in_options(range, hidden), Edit::Preamble(InclusionId::MAIN, lines)],
+        );
+        let message = format!("`{name}` is the name of {kind}, which the driver's header needs");
+        let clash = Diagnostic::warning(RESERVED_MACRO, defined.loc, message);
+        findings.extend([Remark::new(clash.help("choose another name"), Some(repair))]);
+    }
+}
