@@ -6,7 +6,7 @@ use clinic_sema::Id;
 use clinic_sema::builtins;
 use clinic_sema::tree::{Binding, Expr, ExprKind, Function, Meaning};
 use clinic_sema::types::{Field, Tag, Type, TypeKind};
-use clinic_syntax::{Keyword, Span, Symbol, Token, TokenKind};
+use clinic_syntax::{Keyword, Span, Symbol, Token, TokenKind, token_ranges};
 use rustc_hash::FxHashMap;
 
 use crate::View;
@@ -41,11 +41,27 @@ impl<'a> View<'a> {
     pub(crate) fn referent_at(&self, offset: usize) -> Option<(Range<usize>, Referent<'a>)> {
         let word = self.word_at(offset)?;
         let text = &self.text()[word.clone()];
+        if self.is_macro_parameter(&word) {
+            return None;
+        }
         let referent = match self.symbols.find(text) {
             Some(symbol) => self.referent_of(symbol, word.start),
             None => builtin(text, None),
         };
         Some((word, referent?))
+    }
+
+    /// In a `#define`, a parameter hides all else of its name.
+    fn is_macro_parameter(&self, word: &Range<usize>) -> bool {
+        let source = &self.unit.source.map[self.file].source;
+        let Some(directive) = source.directive_at(word.start) else { return false };
+        let text = &source.text()[directive];
+        let tokens: Vec<_> = token_ranges(text).collect();
+        let spelling = |range: &Range<usize>| &text[range.clone()];
+        let [_, keyword, name, open, rest @ ..] = &tokens[..] else { return false };
+        let mut parameters = rest.iter().map(spelling).take_while(|&token| token != ")");
+        (spelling(keyword), spelling(open), open.start) == ("define", "(", name.end)
+            && parameters.any(|parameter| *parameter == source.text()[word.clone()])
     }
 
     fn referent_of(&self, symbol: Symbol, offset: usize) -> Option<Referent<'a>> {

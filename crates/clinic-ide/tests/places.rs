@@ -207,3 +207,16 @@ fn no_place_in_no_beginning_of_a_program_fails() {
     }
     assert!(answers > 1000, "{answers}");
 }
+
+#[test]
+fn a_macros_parameter_is_not_taken_for_another_name() {
+    let definition = |line: &str| {
+        let program = format!("constant int x = 1;\n{line}\n");
+        at(&program, |view, offset| view.definition(offset).map(show))
+    };
+    assert_eq!(definition("#define TWICE(x) (2 * $x)"), None);
+    assert_eq!(definition("#define SUM(y, $x) (y + x)"), None);
+    for line in ["#define TWICE (x) * $x", "#define SCALED(y) (y * $x)"] {
+        assert_eq!(definition(line).as_deref(), Some("k.cl:2 x = 1;"));
+    }
+}

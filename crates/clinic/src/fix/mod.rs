@@ -71,9 +71,9 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
         Outcome { arguments, repairs: done.into_list(), averted, remaining, files: changes.len() };
     // Standard output belongs to the text, if there is one.
     if arguments.diff || piped.is_some() {
-        outcome.tell(stderr())
+        outcome.tell(stderr(), &troubles)
     } else {
-        outcome.tell(stdout())
+        outcome.tell(stdout(), &troubles)
     }?;
     let is_named = |change: &&Change| {
         programs.iter().any(|(_, source)| workspace.canonical(source.path()) == change.path)
@@ -117,14 +117,18 @@ struct Outcome<'a> {
 }
 
 impl Outcome<'_> {
-    fn tell(&self, mut stream: impl output::Stream) -> std::io::Result<()> {
+    fn tell(
+        &self,
+        mut stream: impl output::Stream,
+        troubles: &[anyhow::Error],
+    ) -> std::io::Result<()> {
         let format = self.arguments.sources.format;
         if format != Findings::Text {
             return output::findings(
                 stream,
                 format,
                 &[&self.repairs[..], &self.remaining].concat(),
-                &[],
+                troubles,
             );
         }
         let line = |report: &Report| {

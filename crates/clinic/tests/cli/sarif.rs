@@ -26,6 +26,7 @@ fn a_log_is_valid_and_keeps_users_text_as_text() {
         serde_json::from_str::<Value>(&outcome.stdout).unwrap()["runs"][0].take()
     };
     assert_eq!(log(&["check", "sound.cl"], 0)["results"], json!([]));
+    assert_eq!(log(&["fix", "absent.cl"], 2)["invocations"][0]["executionSuccessful"], false);
 
     let run = log(&["check", ".", "absent.cl", "--options", "-legacy"], 2);
     assert_eq!(run["invocations"][0]["executionSuccessful"], false);
