@@ -3,6 +3,7 @@
 use std::ffi::CString;
 use std::ptr::null_mut;
 
+use clinic_syntax::Options;
 use opencl3::error_codes::{CL_INVALID_BUILD_OPTIONS, ClError};
 use opencl3::program::*;
 use opencl3::types::cl_program;
@@ -55,6 +56,11 @@ impl Context {
         // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
         let created = create_program_with_source(self.handle.get(), &[&format!("{source}\n")]);
         let program = Handle(created.map_err(ClError)?);
+        // PoCL would crash.
+        if let Some(flag) = Options::parse(options).unfinished {
+            let log = format!("error: the option `{flag}` needs a value\n");
+            return Ok((program, Verdict { outcome: Err(CL_INVALID_BUILD_OPTIONS), log }));
+        }
         let options = CString::new(options).map_err(|_| ClError(CL_INVALID_BUILD_OPTIONS))?;
         let devices = self.handle.devices();
         let outcome = match step {

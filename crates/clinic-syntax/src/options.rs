@@ -37,6 +37,8 @@ pub struct Options {
     pub forced_includes: Vec<PathOption>,
     /// Every word that belongs to no `-D`, `-U`, `-I` or `-include`.
     pub flags: Vec<Word>,
+    /// A last flag that lacks its value.
+    pub unfinished: Option<&'static str>,
     pub version: Version,
     /// There is a `-cl-std`. Without one, some drivers choose a later version than the language does.
     pub names_version: bool,
@@ -128,6 +130,7 @@ impl Options {
                 ("-I", Some(value)) => options.include_folders.push(path(value)),
                 (_, Some(value)) => options.forced_includes.push(path(value)),
                 (_, None) => {
+                    options.unfinished = Some(flag);
                     let message = format!("the option `{flag}` needs a value");
                     options.diagnostics.push(Diagnostic::error(
                         INVALID_OPTION,

@@ -51,9 +51,11 @@ fn the_log_is_mapped_to_files_and_lines() {
 
 #[test]
 fn a_refused_option_is_a_verdict_too() {
-    let outcome = build(&[("a.cl", "kernel void k(void) {}")], &["--options", "-legacy"]);
-    assert_eq!(outcome.status, Some(1));
-    assert_has(&outcome.stdout, "-legacy");
+    for (options, cause) in [("-legacy", "-legacy"), ("-D A -I", "`-I` needs a value")] {
+        let outcome = build(&[("a.cl", "kernel void k(void) {}")], &["--options", options]);
+        assert_eq!(outcome.status, Some(1));
+        assert_has(&outcome.stdout, cause);
+    }
 }
 
 #[test]

@@ -126,6 +126,28 @@ fn headers_count_as_they_are_typed_and_as_they_are_saved() {
 }
 
 #[test]
+fn no_edit_of_a_burst_is_lost() {
+    let files = folder::<&str>(&[]);
+    let (path, mut server) = (files.path().join("k.cl"), Server::start());
+    server.open(&path, "int f(void) { return\n; }\n");
+    let name = "abcdefghijklmnopqrstuvwxyz";
+    for (index, letter) in name.char_indices() {
+        let place = json!({ "line": 1, "character": index });
+        let change = json!({ "range": { "start": place, "end": place }, "text": letter });
+        let edit = json!({ "textDocument": { "uri": uri(&path) }, "contentChanges": [change] });
+        server.tell("textDocument/didChange", edit);
+    }
+    // Were the last edit not checked, this would only get the answer to `shutdown`.
+    let request = Message::from(Request::new(1.into(), "shutdown".into(), ()));
+    request.write(server.0.stdin.as_mut().unwrap()).unwrap();
+    let last = server.until(|message| {
+        let text = json!(message).to_string();
+        (matches!(message, Message::Response(_)) || text.contains(name)).then_some(text)
+    });
+    assert_has(&last, &format!("`{name}` is not declared"));
+}
+
+#[test]
 fn a_bad_configuration_or_message_does_not_end_the_session() {
     let files = folder(&[("clinic.toml", "targets = ['nvidea']")]);
     let main = files.path().join("k.cl");
