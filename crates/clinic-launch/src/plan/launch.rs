@@ -95,9 +95,7 @@ pub(crate) fn make(
 
 /// A macro with an argument's name wrecks the signature, and was surely meant to set the argument.
 fn defined_argument(launch: Launch, variant: &Variant) -> Option<Mistake> {
-    let is_macro =
-        |name: &str| launch.root.get("constants").is_none_or(|it| it.get(name).is_none());
-    variant.defines.iter().filter(|(name, _)| is_macro(name)).find_map(|(name, _)| {
+    variant.macros(launch.root).find_map(|(name, _)| {
         let argument =
             [launch.own, launch.root].iter().find_map(|it| it.get("arguments")?.get(name))?;
         Some(argument.mistake(format!(

@@ -110,9 +110,7 @@ fn macros(file: &LaunchFile, variant: &Variant) -> Result<String> {
         };
         macros.push((entry.key.clone(), body));
     }
-    let constants = file.root.get("constants");
-    let is_macro = |(name, _): &&(String, _)| constants.is_none_or(|it| it.get(name).is_none());
-    macros.extend(variant.defines.iter().filter(is_macro).cloned());
+    macros.extend(variant.macros(&file.root).cloned());
     Ok(macros.iter().map(|define| format!(" {}", define_option(define))).collect())
 }
 

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clinic_syntax::options::quote;
 use serde::{Deserialize, Serialize};
 
+use crate::node::Node;
+
 /// What is to be other than the file says.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variant {
@@ -35,6 +37,14 @@ impl Variant {
             .chain(global.iter().map(|sizes| format!("--global {}", sizes.join(","))))
             .chain(local.iter().map(|sizes| format!("--local {}", sizes.join(","))));
         Vec::from_iter(flags).join(" ")
+    }
+
+    /// The defines that set no constant of the file at `root`.
+    pub(super) fn macros(&self, root: &Node) -> impl Iterator<Item = &(String, String)> {
+        let constants = root.get("constants");
+        self.defines
+            .iter()
+            .filter(move |(name, _)| constants.is_none_or(|it| it.get(name).is_none()))
     }
 }
 
