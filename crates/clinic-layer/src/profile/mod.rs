@@ -147,8 +147,10 @@ impl Profiler {
         });
         let mut timing = Timing { device: known.name.clone(), ..timing.clone() };
         let ask = |name| driver.event_time(event.get(), name);
-        if let (Some(start), Some(end)) =
-            (ask(CL_PROFILING_COMMAND_START), ask(CL_PROFILING_COMMAND_END))
+        // For a command that has not run, NVIDIA's driver gives the times of an earlier one.
+        if driver.has_succeeded(event)
+            && let (Some(start), Some(end)) =
+                (ask(CL_PROFILING_COMMAND_START), ask(CL_PROFILING_COMMAND_END))
         {
             let queued = || ask(CL_PROFILING_COMMAND_QUEUED).filter(|&it| it != 0).unwrap_or(start);
             // Drivers leave a command that had nothing to do without a time.
