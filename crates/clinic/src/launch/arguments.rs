@@ -30,9 +30,9 @@ pub(crate) struct Launch {
     pub(super) sanitize: Sanitize,
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
-    /// This is the process that runs the kernels
-    #[arg(long = "inner", hide = true)]
-    pub(super) is_inner: bool,
+    /// This is the process that runs the kernels, and notes their outcomes in this file
+    #[arg(long, hide = true)]
+    pub(super) tally: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Changes to the launch")]
     changes: Changes,
 }

@@ -24,7 +24,7 @@ pub(crate) fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
             _ => anyhow!("cannot run {program}: {error}"),
         }
     })?;
-    let pid = Pid::from_child(&child);
+    let (pid, forwarding) = (Pid::from_child(&child), signals.handle());
     std::thread::spawn(move || {
         // What the terminal sends, such as Ctrl-C, has reached the program too.
         let from_processes = signals.forever().filter(|origin| origin.process.is_some());
@@ -32,7 +32,9 @@ pub(crate) fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
             _ = kill_process(pid, signal);
         }
     });
-    Ok(child.wait()?)
+    let status = child.wait();
+    forwarding.close();
+    Ok(status?)
 }
 
 /// A mask of the signals that `nohup` or a shell has set to be ignored. A handler would undo that

@@ -120,10 +120,15 @@ fn the_sanitizer_names_the_source_and_its_line() {
 }
 
 #[test]
-fn a_kernel_that_brings_the_driver_down_is_a_job_not_done() {
-    let outcome = launch(&scale(SCALE), &["a b/scale.toml", "-DSTEP=1 << 44"]);
+fn a_kernel_that_brings_the_driver_down_costs_only_its_own_file() {
+    let wild = SCALE.replace("STEP = 1", &format!("STEP = {}", 1u64 << 44));
+    let files = [("1.toml", SCALE), ("2.toml", &wild), ("3.toml", SCALE), ("4.toml", &wild)];
+    let place = folder(&[&files[..], &[("k.cl", KERNELS), ("twice.h", TWICE)]].concat());
+    let outcome = launch(&place, &["."]);
     assert_eq!(outcome.status, Some(2), "{outcome:?}");
+    assert_has(headlines(&outcome.stderr)[0], "2.toml: ");
     assert_has(&outcome.stderr, "`--sanitize` may find the cause");
+    assert_has(&outcome.stderr, "4 launch files: 2 fine, 0 with wrong outputs, 2 not run");
 }
 
 #[test]

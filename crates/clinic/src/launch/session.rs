@@ -1,0 +1,146 @@
+//! The process that runs launch files, one after another in one context.
+
+use std::io::{stderr, stdout};
+use std::path::{Path, PathBuf};
+
+use anyhow::Context as _;
+use clinic_launch::{LaunchFile, Memory, Plan};
+use clinic_report::{Report, printable};
+use clinic_runtime::{Attempt, Context, Error, Replay};
+
+use super::results::Results;
+use super::tally::{Outcome, Tally};
+use super::{Launch, SANITIZE, not_run, print_failure};
+use crate::arguments::Format;
+use crate::output;
+
+/// Runs the files that have no outcome yet, for as long as the driver can be trusted.
+pub(super) fn launch_rest(
+    arguments: &Launch,
+    paths: &[PathBuf],
+    tally: Tally,
+) -> anyhow::Result<()> {
+    let mut session =
+        Session { arguments, has_several: paths.len() > 1, context: None, latest: None };
+    let rest = paths.get(tally.total()?..).filter(|rest| !rest.is_empty());
+    for path in rest.context("launch files were removed while others ran")? {
+        match session.launch(path) {
+            Ok(true) => tally.add(Outcome::Fine)?,
+            Ok(false) => tally.add(Outcome::Wrong)?,
+            Err(Failure::Reports(reports)) => {
+                print_failure(arguments.format, &reports)?;
+                tally.add(Outcome::NotRun)?;
+            }
+            Err(Failure::Driver(report)) => {
+                print_failure(arguments.format, &[*report])?;
+                return Ok(tally.add(Outcome::NotRun)?);
+            }
+            Err(Failure::General(error)) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+struct Session<'a> {
+    arguments: &'a Launch,
+    has_several: bool,
+    context: Option<Context>,
+    /// The next file is likely to have the same program.
+    latest: Option<Replay>,
+}
+
+enum Failure {
+    /// Of one file.
+    Reports(Vec<Report>),
+    /// This is how a GPU tells of a stray pointer, after which it refuses the whole process.
+    Driver(Box<Report>),
+    General(anyhow::Error),
+}
+
+impl From<clinic_launch::Error> for Failure {
+    fn from(error: clinic_launch::Error) -> Self {
+        Self::Reports(vec![error.report().clone()])
+    }
+}
+
+impl Session<'_> {
+    /// Whether the outputs are as expected.
+    fn launch(&mut self, path: &Path) -> Result<bool, Failure> {
+        let arguments = self.arguments;
+        let file = LaunchFile::read(path)?;
+        let context = match &self.context {
+            Some(context) => context,
+            None => self.context.insert(
+                Context::open(arguments.device.as_deref())
+                    .map_err(|error| Failure::General(error.into()))?,
+            ),
+        };
+        let plan = file.plan(&arguments.variant(), &context.device().target())?;
+        let folder = arguments.save.as_ref().map(|folder| match self.has_several {
+            true => folder.join(path.file_stem().unwrap_or_default()),
+            false => folder.clone(),
+        });
+        let in_folder = |memory: &Memory| {
+            Some(folder.as_ref()?.join(format!("{}.npy", memory.name.replace('/', "_"))))
+        };
+        for to in plan.memories.iter().filter(|it| it.is_output).filter_map(in_folder) {
+            if let Some(used) = plan.use_of(&to) {
+                let reason = format!("--save would overwrite {}, which is {used}", to.display());
+                return Err(Failure::Reports(vec![
+                    not_run(path, reason).help("name another folder"),
+                ]));
+            }
+        }
+        let failure = |error| match error {
+            Error::Driver(_) => {
+                Failure::Driver(not_run(path, error.to_string()).help(SANITIZE).into())
+            }
+            _ => Failure::Reports(explain(error, path, &plan, context)),
+        };
+        let replay = match self.latest.take() {
+            Some(latest) => latest.into_next(plan.clone()),
+            None => Replay::new(context, plan.clone()),
+        };
+        let replay = self.latest.insert(replay.map_err(failure)?);
+        _ = output::reports(stderr(), arguments.format, &replay.repairs());
+        // First, so that it shows which file has hung or crashed.
+        if arguments.format == Format::Text {
+            let heading = format!("{} on {}\n", path.display(), context.device().name);
+            _ = output::write(stdout(), &printable(&heading));
+        }
+        let times = replay.run().map_err(failure)?;
+
+        let mut results = Results::new(path, &context.device().name, &plan, &times);
+        for (index, memory) in plan.memories.iter().enumerate().filter(|(_, it)| it.is_output) {
+            let (found, expected) = (replay.read(index).map_err(failure)?, memory.expected()?);
+            let saved = Vec::from_iter(memory.save.iter().cloned().chain(in_folder(memory)));
+            for to in &saved {
+                found.save(to, &memory.shape()).map_err(|error| {
+                    Failure::Reports(vec![not_run(
+                        path,
+                        format!("cannot write {}: {error}", to.display()),
+                    )])
+                })?;
+            }
+            results.add(memory, &found, expected.as_ref(), &saved);
+        }
+        results.print(arguments.format).map_err(|error| Failure::General(error.into()))
+    }
+}
+
+/// A build that failed is explained by Clinic's findings, or else by the driver's log.
+fn explain(error: Error, path: &Path, plan: &Plan, context: &Context) -> Vec<Report> {
+    let (name, device, status, log) = match error {
+        Error::File(error) => return vec![error.report().clone()],
+        Error::Build { name, device, status, log } => (name, device, status, log),
+        other => return vec![not_run(path, other.to_string())],
+    };
+    let failure = not_run(path, format!("{name} does not build on {device} (error {status})"));
+    let mut units = plan.programs.iter().flat_map(|program| &program.units);
+    let Some(unit) = units.find(|unit| unit.path.to_string_lossy() == name) else {
+        return vec![failure];
+    };
+    let targets = [context.device().target()];
+    let causes = Attempt::causes(&targets, &name, &unit.text, &unit.options, &log);
+    [vec![failure], causes].concat()
+}
