@@ -6,7 +6,7 @@ use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
 use super::Walker;
-use super::value::{Step, Value};
+use super::value::{Geometry, Step, Value};
 use crate::context::Context;
 
 /// Whether every work-item of a group must make the call.
@@ -64,11 +64,21 @@ impl Walker<'_, '_> {
             .scalar(self.context.expr(call).ty)
             .filter(|scalar| !scalar.is_float());
         let product = |left: Value, right| left.operate(Op::Star, right, Scalar::Long);
+        let geometry = |dimension: i64| Geometry {
+            is_size: name.ends_with("size"),
+            is_global: name.starts_with("get_global"),
+            dimension: dimension as u8,
+        };
         match (name, arguments) {
+            ("get_global_size" | "get_local_size", [dimension]) => Value {
+                geometry: dimension.as_constant().map(geometry),
+                ..Value::made_from(arguments)
+            },
             ("get_global_id" | "get_local_id", [dimension]) => match dimension.as_constant() {
                 Some(dimension @ 0..=2) => Value {
                     source: self.program.spread[dimension as usize].then_some(call),
                     steps: [0, 1].map(|own| Step::Exactly((own == dimension).into())),
+                    geometry: Some(geometry(dimension)),
                     ..Value::default()
                 },
                 _ => varying,

@@ -17,6 +17,15 @@ pub(super) struct Value {
     pub(super) steps: [Step; 2],
     /// For a pointer into a variable: the variable's size, and the offset, in bytes.
     pub(super) within: Option<(u64, i64)>,
+    pub(super) geometry: Option<Geometry>,
+}
+
+/// An id or a size of the launch, just as the built-in function gave it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Geometry {
+    pub(super) is_size: bool,
+    pub(super) is_global: bool,
+    pub(super) dimension: u8,
 }
 
 /// The lowest `bits` bits of a number, in two's complement. With all 64 it is a constant.
@@ -122,6 +131,7 @@ impl Value {
             low: Residue::new(shared, self.low.value),
             steps: [step(0), step(1)],
             within: self.within.filter(|_| self.within == other.within),
+            geometry: self.geometry.filter(|_| self.geometry == other.geometry),
         }
     }
 
@@ -144,6 +154,22 @@ impl Value {
     pub(super) fn operate(self, operator: Op, other: Self, operands: Scalar) -> Self {
         let general = Self::made_from(&[self, other]);
         let wide = |value: i64| Constant::Integer(operands.wrap(value.into()));
+        // An id is below its size, as 0 is below 1.
+        let ranks = self.geometry.zip(other.geometry).filter(|(this, that)| {
+            matches!(
+                operator,
+                Op::Less
+                    | Op::LessEqual
+                    | Op::Greater
+                    | Op::GreaterEqual
+                    | Op::EqualEqual
+                    | Op::BangEqual
+            ) && *this == Geometry { is_size: !that.is_size, ..*that }
+        });
+        if let Some((this, that)) = ranks {
+            let [this, that] = [this, that].map(|side| Self::constant(side.is_size.into()));
+            return this.operate(operator, that, operands);
+        }
         if let Some((left, right)) = self.as_constant().zip(other.as_constant()) {
             return match apply(operator, wide(left), wide(right), operands) {
                 Some(Constant::Integer(value)) => {
@@ -166,7 +192,7 @@ impl Value {
                         self.low.value.wrapping_add(other.low.value),
                     ),
                     steps,
-                    within: None,
+                    ..Self::default()
                 }
             }
             (Op::Minus, _) => self.operate(

@@ -20,7 +20,11 @@ kernel void after_a_goto(void) { if (place() > 3) goto end; wait(); end:; } //~ 
 kernel void after_a_goto_in_a_loop(int n) { while (n--) if (place() == n) goto end; wait(); end:; } //~ warning conditional-barrier
 kernel void beside_a_goto(int n) { if (n) goto end; if (place()) wait(); end:; } //~ warning conditional-barrier
 kernel void after_a_cases_continue(int n) { while (n--) { switch (place()) { case 0: continue; } wait(); } } //~ warning conditional-barrier
+kernel void by_another_size(void) { if (get_global_id(0) >= get_local_size(0)) return; wait(); } //~ warning conditional-barrier
+kernel void by_the_last(void) { if (place() + 1 >= get_local_size(0)) return; wait(); } //~ warning conditional-barrier
 
+kernel void within_the_group(void) { if (get_local_id(0) >= get_local_size(0)) return; wait(); }
+kernel void within_the_launch(void) { int id = get_global_id(0), size = get_global_size(0); if (size > id) wait(); }
 kernel void after_the_label(local int *a) { if (place()) goto on; if (a[0]) goto on; a[0] = 1; on: wait(); }
 kernel void after_two_labels(local int *a) { if (place()) goto one; goto two; one: a[0] = 1; two: wait(); }
 kernel void on_the_other_side(int n) { if (n) { if (place()) goto end; } else wait(); end:; }
