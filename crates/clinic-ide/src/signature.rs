@@ -115,6 +115,10 @@ impl View<'_> {
 
     /// The forms of a built-in function. As in the specification, `floatn` stands for every width.
     pub(crate) fn forms(&self, name: &'static str) -> Vec<Signature> {
+        if let Some(result) = name.strip_prefix("as_") {
+            let parameter = "any scalar or vector of the same size".to_owned();
+            return vec![Signature::new(&format!("{result} {name}"), [parameter])];
+        }
         let (table, types) = builtins::table(self.target, self.options, [name]);
         let written = |width: Option<u8>, form: Id<types::Signature>| {
             let form = &types.signatures[form];

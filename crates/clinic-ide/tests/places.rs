@@ -60,6 +60,10 @@ fn hover_gives_types_forms_and_expansions() {
             "#define FIRST cell$s[0]\nint f(global int *cells) { return FIRST; }",
             "__global int *cells",
         ),
+        (
+            "uint f(float x) { return as_u$int(x); }",
+            "as_uint\n// built in\nuint as_uint(any scalar",
+        ),
         ("#ifdef LA$NES\n#endif", "#define LANES 4"),
         ("void f(short n) { int x = n$ + ; }", "short n"),
     ] {
