@@ -11,4 +11,5 @@ mod workers;
 
 pub use self::findings::{Reports, check_all};
 pub use self::inputs::{Input, Overrides, gather};
+pub use self::targets::target_names;
 pub use self::workers::in_parallel;

@@ -24,7 +24,7 @@ pub(crate) fn find_all(wanted: &[String], folder: &Path) -> anyhow::Result<Vec<T
 /// `wanted` is a profile's path, taken from `folder`, or names with commas between them.
 fn find(wanted: &str, folder: &Path) -> anyhow::Result<Vec<Target>> {
     let (mut targets, path) = (Vec::new(), folder.join(wanted));
-    let is_built_in = wanted == ALL || names().any(|name| name == wanted);
+    let is_built_in = target_names().any(|name| name == wanted);
     if !is_built_in && path.is_file() {
         return Ok(vec![load(&path)?]);
     }
@@ -39,6 +39,11 @@ fn find(wanted: &str, folder: &Path) -> anyhow::Result<Vec<Target>> {
         }
     }
     Ok(targets)
+}
+
+/// What may be given in place of a profile's path.
+pub fn target_names() -> impl Iterator<Item = &'static str> {
+    names().chain([ALL])
 }
 
 fn names() -> impl Iterator<Item = &'static str> {

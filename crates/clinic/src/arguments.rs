@@ -1,8 +1,10 @@
 //! The command line.
 
+use std::ffi::OsStr;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, ValueEnum};
 use clinic_project::{Input, Overrides};
 use clinic_syntax::options::quote;
@@ -79,7 +81,7 @@ pub(crate) struct Sources {
     #[command(flatten)]
     pub(crate) options: BuildOptions,
     /// nvidia, amd, intel, apple, mesa, pocl, all, or a profile from `clinic devices --save`
-    #[arg(long = "target", value_name = "NAME")]
+    #[arg(long = "target", value_name = "NAME", value_parser = TargetName, hide_possible_values = true)]
     pub(crate) targets: Vec<String>,
     /// Assume that the device has this extension, such as cl_intel_subgroups
     #[arg(long = "extension", value_name = "NAME")]
@@ -127,6 +129,27 @@ pub(crate) struct Explain {
     /// Print the whole reference, as Markdown
     #[arg(long, conflicts_with = "code")]
     pub(crate) all: bool,
+}
+
+/// Takes any text, since a target may be a path, and offers a shell the built-in names.
+#[derive(Clone)]
+struct TargetName;
+
+impl TypedValueParser for TargetName {
+    type Value = String;
+
+    fn parse_ref(
+        &self,
+        command: &clap::Command,
+        argument: Option<&clap::Arg>,
+        value: &OsStr,
+    ) -> Result<String, clap::Error> {
+        StringValueParser::new().parse_ref(command, argument, value)
+    }
+
+    fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue>>> {
+        Some(Box::new(clinic_project::target_names().map(PossibleValue::new)))
+    }
 }
 
 #[derive(Args)]

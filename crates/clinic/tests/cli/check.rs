@@ -186,3 +186,15 @@ fn control_characters_in_the_source_do_not_reach_the_terminal() {
     assert_eq!(outcome.stdout.matches("error[").count(), 2);
     assert!(!outcome.stdout.contains('\x1b'), "{outcome:?}");
 }
+
+#[test]
+fn the_shipped_image_kernels_are_clean_on_every_target() {
+    let images = concat!(env!("CARGO_MANIFEST_DIR"), "/../clinic-kernels/src/images");
+    let outcome = clinic(&["check", "--target", "all", images]).outcome();
+    assert_eq!((outcome.status, &*outcome.stdout), (Some(0), ""));
+}
+
+#[test]
+fn a_shell_is_offered_the_targets() {
+    assert_has(&clinic(&["completions", "bash"]).outcome().stdout, "apple mesa pocl all");
+}
