@@ -9,7 +9,7 @@ clinic_syntax::codes! {
     /// A name is declared twice in one scope, or with two different types.
     REDECLARED = "redeclared";
     /// A word that OpenCL C reserves is used as a name: a keyword such as `local` or `half`, a type
-    /// such as `float4`, or a macro such as `M_PI`.
+    /// such as `float4`, a macro such as `M_PI`, or `main` for a function.
     ///
     /// The repair adds `_` to the name. A kernel keeps the name that the host knows, through an `asm` label.
     RESERVED_WORD = "reserved-word";

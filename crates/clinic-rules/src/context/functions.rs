@@ -2,7 +2,7 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, StmtKind, Tokens};
-use clinic_syntax::{Keyword, TokenKind};
+use clinic_syntax::{Keyword, Symbol, TokenKind};
 
 use super::Context;
 use crate::repair::Edit;
@@ -12,6 +12,11 @@ impl<'a> Context<'a> {
     pub(crate) fn definition(&self, function: Id<Function>) -> Option<Tokens> {
         let Function { name, body, .. } = self.tree.functions[function];
         Some(self.declarator(name)?.specifiers.to(self.tree.statements[body?].tokens))
+    }
+
+    /// Whether the program declares a function of this name, anywhere.
+    pub(crate) fn has_function(&self, name: Symbol) -> bool {
+        self.tree.functions.iter().any(|function| function.name.symbol == name)
     }
 
     /// The function whose parameters or body hold `token`.

@@ -1,22 +1,31 @@
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use clinic_sema::Cause;
 use clinic_sema::types::Scalar;
 use clinic_syntax::codes::C_HEADER;
-use clinic_syntax::{Diagnostic, InclusionId, Query, Span, TokenKind};
-use rustc_hash::FxHashSet;
+use clinic_syntax::{Diagnostic, InclusionId, Loc, Query, Span, TokenKind};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A type or a limit of the host is used: one from `<stdint.h>`, such as `uint32_t` or `UINT32_MAX`,
-    /// or one of the host API, such as `cl_float4`.
+    /// A type or a macro of the host is used: one from C's headers, such as `uint32_t`, `UINT32_MAX`,
+    /// `offsetof` or `static_assert`, or one of the host API, such as `cl_float4`.
     ///
     /// The repair defines, at the top of the file, those that the program uses.
     C_NAME = "c-name";
 }
+
+/// Macros whose operands are not expressions, with the compiler's own words for them.
+const OPERATORS: [(&str, &str); 4] = [
+    ("alignas", "_Alignas"),
+    ("alignof", "_Alignof"),
+    ("offsetof", "__builtin_offsetof"),
+    ("static_assert", "_Static_assert"),
+];
 
 /// The line that gives `name` the meaning that it has on the host.
 fn definition(name: &str) -> Option<String> {
@@ -35,6 +44,9 @@ fn definition(name: &str) -> Option<String> {
     let split = |stems: [&'static str; 2]| {
         stems.into_iter().find_map(|stem| Some((stem, name.strip_prefix(stem)?)))
     };
+    if name == "ssize_t" {
+        return Some("typedef ptrdiff_t ssize_t;".to_owned());
+    }
     if let Some(own) = name.strip_prefix("cl_") {
         let is_type = Scalar::with_lanes(own).is_some_and(|(element, _)| element != Scalar::Half);
         return is_type.then(|| format!("typedef {own} {name};"));
@@ -48,6 +60,9 @@ fn definition(name: &str) -> Option<String> {
         ));
     }
     let value = match (name, split(["UINT", "INT"])) {
+        _ if let Some(&(_, own)) = OPERATORS.iter().find(|(word, _)| *word == name) => {
+            own.to_owned()
+        }
         ("SIZE_MAX" | "UINTPTR_MAX", _) => "((size_t)-1)".to_owned(),
         ("LLONG_MAX" | "LLONG_MIN" | "ULLONG_MAX", _) => name.replacen("LL", "L", 1),
         (_, Some((stem, rest))) => {
@@ -78,12 +93,15 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         let repair = remove_include(context, diagnostic.span);
         Some(Remark::new(diagnostic, repair))
     });
-    let mut repair = None;
+    let (mut repair, operands) = (None, OnceCell::new());
     findings.explain(|problem| {
-        let (Cause::Undeclared(name) | Cause::UndeclaredFunction(name)) =
-            *problem.cause.as_ref()?
-        else {
-            return None;
+        let span = problem.diagnostic.span;
+        let operator = || operands.get_or_init(|| operators_by_operand(context)).get(&span.first);
+        let (name, span) = match problem.cause {
+            _ if !problem.diagnostic.is_error() => return None,
+            _ if let Some(&word) = operator() => (context.token(word).symbol, context.span(word)),
+            Some(Cause::Undeclared(name) | Cause::UndeclaredFunction(name)) => (name, span),
+            _ => return None,
         };
         let (name, line) = (context.name(name), definition(context.name(name))?);
         let help = match line.strip_prefix("typedef ").and_then(|rest| rest.split(' ').next()) {
@@ -92,12 +110,27 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         };
         let foreign = Diagnostic::error(
             C_NAME,
-            problem.diagnostic.span,
+            span,
             format!("`{name}` is a name of the host's, not of OpenCL C"),
         );
         let repair = repair.get_or_insert_with(|| define_all(context).map(Rc::new));
         Some(Remark::new(foreign.help(help), repair.clone()).repeat_if(has_header))
     });
+}
+
+/// For each token of a call such as `offsetof(struct s, member)`, the call's first. Any of them may
+/// be where the parser gives up.
+fn operators_by_operand(context: &Context) -> FxHashMap<Loc, u32> {
+    let is_declared = |word| context.tree.bindings.iter().any(|binding| binding.symbol == word);
+    let words: Vec<_> = (OPERATORS.iter().filter_map(|(word, _)| context.symbols.find(word)))
+        .filter(|&word| !is_declared(word))
+        .collect();
+    let calls = context.all_tokens().filter(|&(index, token)| {
+        words.contains(&token.symbol) && context.token(index + 1).kind == TokenKind::OpenParen
+    });
+    let tokens =
+        |word| (word..=context.closer(word + 1)).map(move |at| (context.token(at).loc, word));
+    calls.flat_map(|(word, _)| tokens(word)).collect()
 }
 
 fn remove_include(context: &Context, name: Span) -> Option<Repair> {

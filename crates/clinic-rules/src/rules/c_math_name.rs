@@ -51,6 +51,10 @@ fn translation(name: &str) -> Option<Translation<'_>> {
     })
 }
 
+pub(super) fn has_translation(name: &str) -> bool {
+    translation(name).is_some()
+}
+
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     let mut later_calls = Vec::new();
     findings.explain(|problem| {
@@ -64,7 +68,7 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         )
         .help(format!("call `{}`, which takes its type from its arguments", translation.function));
         // A function of the program's own that is defined further down is not C's.
-        if context.tree.functions.iter().any(|function| function.name.symbol == symbol) {
+        if context.has_function(symbol) {
             return None;
         }
         let calls =

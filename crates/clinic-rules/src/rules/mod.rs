@@ -5,8 +5,10 @@ mod ambiguous_call;
 mod amd_media_ops;
 mod array_parameter;
 mod builtin_name;
+mod c_function;
 mod c_library;
 mod c_math_name;
+mod c_prototype;
 mod conditional_barrier;
 pub(crate) mod decimal_comma;
 mod extension_pragma;
@@ -33,6 +35,7 @@ pub(crate) mod standard_too_low;
 mod storage_class;
 mod strided_access;
 mod uninitialised_read;
+mod variadic_macro;
 mod vector_subscript;
 mod vendor_builtin;
 
@@ -51,6 +54,7 @@ const EXPLAINING: &[Rule] = &[
     amd_media_ops::explain,
     array_parameter::explain,
     c_library::explain,
+    c_function::explain,
     c_math_name::explain,
     foreign_option::check,
     group_function::check,
@@ -73,6 +77,7 @@ const EXPLAINING: &[Rule] = &[
 const PORTABILITY: &[Rule] = &[
     array_parameter::check,
     builtin_name::check,
+    c_prototype::check,
     foreign_assembly::check,
     inline_linkage::check,
     long_long::check,
@@ -80,6 +85,7 @@ const PORTABILITY: &[Rule] = &[
     needs_fp64::check,
     null_macro::check,
     reserved_macro::check,
+    variadic_macro::check,
     vector_subscript::check,
 ];
 
@@ -97,8 +103,10 @@ pub(crate) static CODES: &[&[&Code]] = &[
     amd_media_ops::ALL,
     array_parameter::ALL,
     builtin_name::ALL,
+    c_function::ALL,
     c_library::ALL,
     c_math_name::ALL,
+    c_prototype::ALL,
     conditional_barrier::ALL,
     decimal_comma::ALL,
     foreign_assembly::ALL,
@@ -122,6 +130,7 @@ pub(crate) static CODES: &[&[&Code]] = &[
     storage_class::ALL,
     strided_access::ALL,
     uninitialised_read::ALL,
+    variadic_macro::ALL,
     vector_subscript::ALL,
     vendor_builtin::ALL,
 ];

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use clinic_sema::Cause;
-use clinic_sema::codes::{RESERVED_WORD, SYNTAX};
+use clinic_sema::codes::{INVALID_DECLARATION, RESERVED_WORD, SYNTAX};
 use clinic_sema::tree::Name;
 use clinic_syntax::{Diagnostic, InclusionId, Keyword, Symbol, TokenKind};
 use rustc_hash::FxHashMap;
@@ -26,6 +26,16 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
             Some(Cause::Predeclared(name)) => {
                 repairs.entry(name.symbol).or_insert_with(|| Rc::new(predeclared(context, name)))
             }
+            None if let Some(name) = own_boolean(context, &problem.diagnostic) => {
+                let repair = repairs
+                    .entry(name.symbol)
+                    .or_insert_with(|| Rc::new(predeclared(context, name)));
+                let word = context.name(name.symbol);
+                let message = format!("`{word}` is a keyword of OpenCL C, so it cannot be a name");
+                let reserved = Diagnostic::error(RESERVED_WORD, context.span(name), message)
+                    .help("choose another name, or use the language's own `bool`");
+                return Some(Remark::new(reserved, Some(repair.clone())));
+            }
             None if problem.diagnostic.code == SYNTAX => return predefined(context, diagnostic),
             _ => return None,
         };
@@ -40,15 +50,38 @@ fn is_long_long(context: &Context, name: Name) -> bool {
         .is_some_and(|scalar| scalar.size() > 8)
 }
 
+/// The word, if `problem` is about a declaration of `bool`, `true` or `false`, which older C lacks.
+fn own_boolean(context: &Context, problem: &Diagnostic) -> Option<Name> {
+    use TokenKind::{CloseBrace, Comma, Equal, Identifier, OpenBrace, Semicolon};
+    if problem.code != SYNTAX && problem.code != INVALID_DECLARATION {
+        return None;
+    }
+    let (token, word) = context.all_tokens().find(|(_, token)| token.loc == problem.span.last)?;
+    let around = (context.token(token.checked_sub(1)?).kind, context.token(token + 1).kind);
+    let is_declared = match context.name(word.symbol) {
+        "bool" => matches!(around, (Identifier | CloseBrace, Semicolon)),
+        "true" | "false" => {
+            matches!(
+                around,
+                (OpenBrace | Comma, Comma | CloseBrace) | (OpenBrace | Comma | Identifier, Equal)
+            )
+        }
+        _ => false,
+    };
+    is_declared.then_some(Name { symbol: word.symbol, token })
+}
+
+/// What keeps the name that the host knows, for kernels that are being renamed from `old` to `new`.
+fn kernel_labels(context: &Context, old: Symbol, new: &str) -> Vec<Edit> {
+    let functions = context.tree.functions.entries();
+    let kernels = functions.filter(|(_, it)| it.is_kernel && it.name.symbol == old);
+    kernels.filter_map(|(kernel, _)| keep_kernel_name(context, kernel, new)).collect()
+}
+
 fn keyword(context: &Context, word: Symbol) -> Repair {
     let new = context.new_name(&format!("{}_", context.name(word)));
     let names = context.tree.keyword_names.iter().filter(|name| name.symbol == word);
-    let kernels = context
-        .tree
-        .functions
-        .entries()
-        .filter(|(_, function)| function.is_kernel && function.name.symbol == word);
-    let labels = kernels.filter_map(|(kernel, _)| keep_kernel_name(context, kernel, &new));
+    let labels = kernel_labels(context, word, &new);
     Repair::renaming(
         context.name(word),
         &new,
@@ -70,7 +103,11 @@ fn predeclared(context: &Context, name: Name) -> Repair {
     Repair::renaming(
         context.name(name.symbol),
         &new,
-        uses.map(|(index, _)| Edit::replace(index, &new)),
+        uses.map(|(index, _)| Edit::replace(index, &new)).chain(kernel_labels(
+            context,
+            name.symbol,
+            &new,
+        )),
     )
 }
 

@@ -77,7 +77,11 @@ impl Checker<'_> {
             let overloads: Vec<_> = self.overloads(function).collect();
             let forms: Option<Vec<_>> =
                 overloads.iter().map(|&overload| self.signature_of(overload)).collect();
-            let choice = self.choose_among(name, &forms?, arguments);
+            let forms = forms?;
+            let choice = self.choose_among(name, &forms, arguments).or_else(|failure| {
+                // Passing the arguments then reports what is missing, as for any other helper.
+                self.choose_but_for_spaces(name, &forms, arguments).ok_or(failure)
+            });
             function = overloads[self.reported(choice)?];
         }
         let signature = self.signature_of(function)?;

@@ -4,7 +4,7 @@ use super::{Body, Checker, Declaration, Entity, StorageClass};
 use crate::codes::{INVALID_DECLARATION, UNSUPPORTED};
 use crate::tree::{Function, Variable};
 use crate::types::{Signature, Type, TypeKind};
-use crate::{Id, List};
+use crate::{Cause, Id, List, Problem};
 
 impl Checker<'_> {
     pub(crate) fn declare_function(
@@ -69,10 +69,10 @@ impl Checker<'_> {
         let is_variadic =
             self.signature(function.ty).is_some_and(|signature| signature.is_variadic);
         if text == "main" {
-            self.report(
-                self.error(INVALID_DECLARATION, function.name, "no function can be named `main`")
-                    .help("choose another name"),
-            );
+            let diagnostic = self
+                .error(INVALID_DECLARATION, function.name, "no function can be named `main`")
+                .help("choose another name");
+            self.report(Problem { diagnostic, cause: Some(Cause::Predeclared(function.name)) });
         } else if is_variadic
             && text != "printf"
             && !text.starts_with("__")

@@ -10,7 +10,7 @@ use crate::Id;
 use crate::builtins::Builtin;
 use crate::codes::{AMBIGUOUS_CALL, ARGUMENT_COUNT, NO_OVERLOAD};
 use crate::tree::Name;
-use crate::types::{Scalar, Signature, Type, TypeKind};
+use crate::types::{Scalar, Signature, Space, Type, TypeKind};
 
 /// A call whose choice can be remembered.
 pub(super) type Key = (Id<Builtin>, SmallVec<[Type; 4]>);
@@ -83,6 +83,31 @@ impl Checker<'_> {
             true => Ok(best.0),
             false => Err(Box::new(self.ambiguous(name, forms[best.0], arguments))),
         }
+    }
+
+    /// The form that would be chosen if its pointers without an address space had their arguments'.
+    pub(super) fn choose_but_for_spaces(
+        &mut self,
+        name: Name,
+        forms: &[Id<Signature>],
+        arguments: &[Operand],
+    ) -> Option<usize> {
+        let mut forms: Vec<_> =
+            forms.iter().map(|&form| self.types.signatures[form].clone()).collect();
+        let mut lacks_space = vec![false; forms.len()];
+        for (form, lacks_space) in forms.iter_mut().zip(&mut lacks_space) {
+            for (parameter, &argument) in form.parameters.iter_mut().zip(arguments) {
+                let given = self.types.pointee(argument.ty).and_then(Type::space);
+                if let Some((taken, given)) = self.types.pointee(*parameter).zip(given)
+                    && taken.space().is_some_and(Space::is_implied)
+                    && matches!(self.fit(argument, *parameter), Fit::OtherSpace)
+                {
+                    (*parameter, *lacks_space) = (self.types.pointer(taken.with(given)), true);
+                }
+            }
+        }
+        let chosen = self.choose(name, &Vec::from_iter(&forms), arguments).ok()?;
+        lacks_space[chosen].then_some(chosen)
     }
 
     fn distance(&self, argument: Operand, to: Type) -> Option<Distance> {

@@ -58,6 +58,8 @@ pub enum Quirk {
     C99Inline,
     /// The names of built-in functions are macros, which rename a kernel of the same name too.
     BuiltinsAreMacros,
+    /// Before OpenCL C 3.0, the `...` of a macro must have a name.
+    VariadicsNeedNames,
 }
 
 const KHRONOS_EXTENSIONS: &[&str] = &[

@@ -71,11 +71,13 @@ fn kernels_keep_the_names_that_the_host_knows() {
     const KERNELS: &str = "#define KERNEL(name) kernel void name(global uint *out)
         KERNEL(step) { out[get_global_id(0)] = 3 * get_global_id(0); }
         KERNEL(rotate) { uint i = get_global_id(0); out[i] = rotate(i, 1u) + i; }
-        kernel void half(global uint *out) { step(out); }";
+        kernel void half(global uint *out) { step(out); } KERNEL(main) { step(out); }";
     let assert_found = |source: &str| {
         let host = Host::new();
         let program = host.try_build(source, "").unwrap();
-        for name in ["step", "rotate", "half"].into_iter().filter(|name| source.contains(name)) {
+        for name in
+            ["step", "rotate", "half", "main"].into_iter().filter(|name| source.contains(name))
+        {
             assert_eq!(
                 host.results_of_kernel(&Kernel::create(&program, name).unwrap()),
                 TRIPLES,

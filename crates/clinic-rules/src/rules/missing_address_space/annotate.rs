@@ -111,17 +111,20 @@ fn copies(
     groups.sort_by_key(|(spaces, _)| spaces.iter().flatten().any(|&space| space != default));
     let differs =
         |level: usize| groups.iter().any(|(spaces, _)| spaces[level] != groups[0].0[level]);
+    // A result usually follows a parameter, and then adds nothing to a name.
+    let of_result = pointees(context, context.declarator(own)?.ty).len();
+    let first_named = if (of_result..groups[0].0.len()).any(differs) { of_result } else { 0 };
     let (mut edits, mut names) = (Vec::new(), Vec::new());
     let mut added = FxHashMap::<u32, String>::default();
     for (spaces, calls) in &groups[1..] {
-        let words = (0..spaces.len())
+        let words = (first_named..spaces.len())
             .filter(|&level| differs(level))
             .map(|level| spaces[level].unwrap_or(default).name().trim_start_matches('_'));
         let mut words: Vec<_> = words.collect();
         if words.iter().all(|word| *word == words[0]) {
             words.truncate(1);
         }
-        let new = context.new_name(&format!("{name}_{}", words.join("_")));
+        let new = context.new_name(&format!("{}_{}", name.trim_end_matches('_'), words.join("_")));
         for declarator in context.declarations(function) {
             let (whole, gap) = match declarator.name.token == own.token {
                 true => (definition, "\n\n"),

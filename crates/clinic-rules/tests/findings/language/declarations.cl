@@ -34,7 +34,7 @@ int variadic(int a, ...); //~ unsupported
 int takes_function(int (*f)(int)); //~ unsupported
 int returns_array(void)[2]; //~ invalid-declaration
 int void_among(int a, void); //~ invalid-declaration
-int main(void); //~ invalid-declaration
+int main(void); //~ reserved-word
 static no_type(void); //~ warning implicit-int
 mystery unknown_result(void); //~ undeclared
 void t1(void) { int x; { float x; } for (int x = 0;;) { int x; } }
