@@ -1,7 +1,9 @@
 //! How a program uses pointers. Its units must agree on this, since they pass each other bounds.
 
-use clinic_sema::tree::ExprKind;
-use clinic_sema::types::Space;
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind};
+use clinic_sema::types::{Space, Type, TypeKind};
+use clinic_syntax::TokenKind;
 use rustc_hash::FxHashSet;
 
 use super::{Calls, Variables};
@@ -14,6 +16,9 @@ pub(crate) struct Pointers {
     /// The spaces whose pointers become generic ones. That may change their numbers, so all their
     /// addresses are compared as generic ones.
     widened: FxHashSet<Space>,
+    /// The structures that are found by stepping back from a member, as `container_of` does. Units
+    /// share no types, so they go by their sizes.
+    containers: FxHashSet<u64>,
 }
 
 impl Pointers {
@@ -26,6 +31,7 @@ impl Pointers {
                 for_builtins.extend(arguments.filter(|&it| program.unconverted(it) != it));
             }
             let Some(to) = program.pointee(expr).map(space) else { continue };
+            self.containers.extend(container(program, expr).map(|ty| program.layout(ty).size));
             match kind {
                 ExprKind::Variable(variable) => {
                     self.are_stored |= !variables.is_plain(program, variable);
@@ -60,4 +66,22 @@ impl Pointers {
     pub(crate) fn is_widened(&self, space: Space) -> bool {
         self.widened.contains(&space)
     }
+
+    pub(crate) fn is_container(&self, program: Program, structure: Type) -> bool {
+        self.containers.contains(&program.layout(structure).size)
+    }
+}
+
+/// The structure, if `expr` casts a difference to a pointer to one.
+fn container(program: Program, expr: Id<Expr>) -> Option<Type> {
+    let structure = program.pointee(expr)?;
+    let operand = |&outer: &Id<Expr>| match program.expr(outer).kind {
+        ExprKind::Cast(inner) | ExprKind::Convert(inner) => Some(inner),
+        _ => None,
+    };
+    let uncast = std::iter::successors(operand(&expr), operand).last()?;
+    let is_container = matches!(program.types.kind(structure), TypeKind::Record(_))
+        && matches!(program.expr(uncast).kind, ExprKind::Binary(TokenKind::Minus, ..))
+        && program.pointee(uncast).map(Type::unqualified) != Some(structure.unqualified());
+    is_container.then_some(structure)
 }

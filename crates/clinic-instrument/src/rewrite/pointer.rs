@@ -176,7 +176,10 @@ impl Rewriter<'_> {
                 self.catalogue.add_object("", "a string".to_owned()),
             ),
             ExprKind::Member { record, name }
-                if whole != UNKNOWN && is_structure(record) && self.length(array).is_some() =>
+                if whole != UNKNOWN
+                    && is_structure(record)
+                    && self.length(array).is_some()
+                    && !self.plan.pointers.is_container(program, program.expr(record).ty) =>
             {
                 (format!("__clinic_narrow({whole}, "), self.member_number(name))
             }

@@ -223,3 +223,13 @@ kernel void sampled(global uint *out, read_only image2d_t picture)
     int i = get_global_id(0);
     out[i] = read_imageui(picture, edge, (int2)(i - 20, i)).x + read_imageui(picture, (int2)(i % 16, 7)).y;
 }
+
+typedef struct {
+    uint head, tail[3];
+} Linked;
+
+kernel void from_a_member_to_its_container(global uint *wide)
+{
+    global uint *tail = ((global Linked *)wide)[get_global_id(0)].tail;
+    ((global Linked *)((global char *)tail - sizeof(uint)))->head = 5;
+}
