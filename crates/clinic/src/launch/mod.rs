@@ -1,7 +1,7 @@
 //! `clinic launch`
 //!
-//! Kernels run in a second process. That is where the sanitizer's layer can be loaded, and it is what
-//! a stray pointer brings down. A new one then takes the files that are left.
+//! Kernels run in a second process, since a stray pointer brings that down. A new one then takes the
+//! files that are left. For the sanitizer, all of this is the program of a `clinic run`.
 
 mod arguments;
 mod changes;
@@ -9,11 +9,12 @@ mod results;
 mod session;
 mod tally;
 
-use std::ffi::OsString;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::io::{stderr, stdout};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, ExitStatus};
+use std::process::{Command, ExitCode};
 
 use anyhow::{Context as _, bail};
 use clinic_launch::codes::LAUNCH_FAILED;
@@ -31,32 +32,52 @@ use crate::output::{self, counted};
 use crate::run::{self, Run, child};
 use crate::{FOUND, TROUBLE};
 
-const SANITIZE: &str = "`--sanitize` may find the cause";
-
 pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
-    let mut paths = Vec::new();
-    for path in &arguments.paths {
-        paths.extend(if path.is_dir() { files_in(path)? } else { vec![path.clone()] });
+    let paths = files(arguments)?;
+    if arguments.is_watched || arguments.tally.is_some() {
+        set_parent_process_death_signal(Some(Signal::KILL))?;
     }
     if let Some(tally) = &arguments.tally {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
         session::launch_rest(arguments, &paths, Tally(tally))?;
-        return Ok(ExitCode::SUCCESS);
+        Ok(ExitCode::SUCCESS)
+    } else if arguments.sanitize.sanitize.is_some() && !arguments.is_watched {
+        let command = again(&["--watched".as_ref()])?;
+        run::run(&Run::sanitizing(arguments.sanitize.clone(), arguments.format, command))
+    } else {
+        supervise(arguments, &paths)
     }
+}
+
+/// This command line, with some hidden flags.
+fn again(flags: &[&OsStr]) -> anyhow::Result<Vec<OsString>> {
+    let program = std::env::current_exe().context("cannot find this program's own file")?;
+    let lead = [program.into(), "launch".into()].into_iter().chain(flags.iter().map(Into::into));
+    Ok(lead.chain(std::env::args_os().skip(2)).collect())
+}
+
+/// Starts processes until every file has an outcome.
+fn supervise(arguments: &Launch, paths: &[PathBuf]) -> anyhow::Result<ExitCode> {
     let file = NamedTempFile::with_prefix("clinic-")
         .or_else(|_| NamedTempFile::with_prefix_in("clinic-", "/tmp"))
         .context("cannot make a temporary file")?;
-    let (tally, mut has_faults, mut has_crashed) = (Tally(file.path()), false, false);
-    while tally.total()? < paths.len() {
-        let (status, found_faults) = run_inner(arguments, tally)?;
-        has_faults |= found_faults;
+    let (tally, command) =
+        (Tally(file.path()), again(&["--tally".as_ref(), file.path().as_ref()])?);
+    // The files that were next when a process crashed that had run others, which may be to blame.
+    let mut suspects = Vec::new();
+    while let first = tally.total()?
+        && first < paths.len()
+    {
+        let status = child::run(Command::new(&command[0]).args(&command[1..]))?;
         match status.signal() {
             Some(signal @ (SIGSEGV | SIGBUS | SIGILL | SIGFPE | SIGABRT | SIGTRAP)) => {
-                // A driver may also crash as it is unloaded, after the last file.
-                let path = paths.get(tally.total()?);
-                print_failure(arguments.format, &[crash(arguments, path, signal)])?;
-                path.map(|_| tally.add(Outcome::NotRun)).transpose()?;
-                has_crashed = true;
+                if tally.total()? > first {
+                    suspects.push((tally.total()?, signal));
+                    continue;
+                }
+                suspects.pop_if(|&mut (suspect, _)| suspect == first);
+                let report = not_run(&paths[first], format!("the kernel or {}", crashed(signal)));
+                print_failure(arguments.format, &[with_advice(arguments, report)])?;
+                tally.add(Outcome::NotRun)?;
             }
             _ if status.success() => {}
             _ => {
@@ -65,6 +86,12 @@ pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
             }
         }
     }
+    for &(next, signal) in &suspects {
+        let message = format!("{} after {}", crashed(signal), paths[next - 1].display());
+        let report = Report::new(Severity::Error, LAUNCH_FAILED, message)
+            .note("on a CPU, that file or an earlier one may have written outside its buffers");
+        print_failure(arguments.format, &[with_advice(arguments, report)])?;
+    }
     let (wrong, failed) = (tally.count(Outcome::Wrong)?, tally.count(Outcome::NotRun)?);
     if paths.len() > 1 {
         let (files, fine) = (counted(paths.len(), "launch file"), tally.count(Outcome::Fine)?);
@@ -72,36 +99,24 @@ pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
             "{files}: {fine} fine, {wrong} with wrong outputs, {failed} not run"
         ));
     }
-    Ok(ExitCode::from(if failed > 0 || has_crashed {
+    Ok(ExitCode::from(if failed > 0 || !suspects.is_empty() {
         TROUBLE
-    } else if wrong > 0 || has_faults {
+    } else if wrong > 0 {
         FOUND
     } else {
         0
     }))
 }
 
-/// How the second process ended, and whether the sanitizer found faults in it.
-fn run_inner(arguments: &Launch, tally: Tally) -> anyhow::Result<(ExitStatus, bool)> {
-    let program = std::env::current_exe().context("cannot find this program's own file")?;
-    let lead = [program.into(), "launch".into(), "--tally".into(), tally.0.into()];
-    let command: Vec<OsString> = lead.into_iter().chain(std::env::args_os().skip(2)).collect();
-    match arguments.sanitize.sanitize {
-        Some(_) => {
-            run::watch(&Run::sanitizing(arguments.sanitize.clone(), arguments.format, command))
-        }
-        None => Ok((child::run(Command::new(&command[0]).args(&command[1..]))?, false)),
-    }
+fn crashed(signal: i32) -> String {
+    format!("the driver crashed ({})", signal_name(signal).unwrap_or_default())
 }
 
-fn crash(arguments: &Launch, path: Option<&PathBuf>, signal: i32) -> Report {
-    let reason =
-        format!("the kernel or the driver crashed ({})", signal_name(signal).unwrap_or_default());
-    let report = match path {
-        Some(path) => not_run(path, reason),
-        None => Report::new(Severity::Error, LAUNCH_FAILED, reason),
-    };
-    Report { help: arguments.sanitize.sanitize.is_none().then(|| SANITIZE.to_owned()), ..report }
+fn with_advice(arguments: &Launch, crash: Report) -> Report {
+    match arguments.sanitize.sanitize {
+        Some(_) => crash.note(run::UNFINISHED),
+        None => crash.help("`--sanitize` may find the cause"),
+    }
 }
 
 fn not_run(path: &Path, reason: String) -> Report {
@@ -114,6 +129,24 @@ fn print_failure(format: Format, reports: &[Report]) -> std::io::Result<()> {
         Format::Json => output::reports(stdout(), format, reports),
         Format::Text => output::reports(stderr(), format, reports),
     }
+}
+
+fn files(arguments: &Launch) -> anyhow::Result<Vec<PathBuf>> {
+    let mut paths = Vec::new();
+    for path in &arguments.paths {
+        paths.extend(if path.is_dir() { files_in(path)? } else { vec![path.clone()] });
+    }
+    let mut by_name = HashMap::new();
+    for path in paths.iter().filter(|_| arguments.save.is_some()) {
+        if let Some(other) = by_name.insert(path.file_stem(), path) {
+            bail!(
+                "--save would give {} and {} the same folder; launch them apart",
+                other.display(),
+                path.display()
+            );
+        }
+    }
+    Ok(paths)
 }
 
 fn files_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {

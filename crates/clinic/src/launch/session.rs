@@ -10,7 +10,7 @@ use clinic_runtime::{Attempt, Context, Error, Replay};
 
 use super::results::Results;
 use super::tally::{Outcome, Tally};
-use super::{Launch, SANITIZE, not_run, print_failure};
+use super::{Launch, not_run, print_failure, with_advice};
 use crate::arguments::Format;
 use crate::output;
 
@@ -93,7 +93,7 @@ impl Session<'_> {
         }
         let failure = |error| match error {
             Error::Driver(_) => {
-                Failure::Driver(not_run(path, error.to_string()).help(SANITIZE).into())
+                Failure::Driver(with_advice(arguments, not_run(path, error.to_string())).into())
             }
             _ => Failure::Reports(explain(error, path, &plan, context)),
         };

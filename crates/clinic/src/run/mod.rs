@@ -27,6 +27,7 @@ use self::arguments::Emulation;
 pub(crate) use self::arguments::{Run, Sanitize};
 use self::profile::Profile;
 use self::sanitizer::Sanitizer;
+pub(crate) use self::sanitizer::UNFINISHED;
 use crate::arguments::Format;
 use crate::{FOUND, output};
 
@@ -54,7 +55,7 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
 }
 
 /// How the program ended, and whether the sanitizer found faults.
-pub(crate) fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
+fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
     let (folder, listener) = listen()?;
     let layer = unpack::layer(folder.path())?;
@@ -92,7 +93,7 @@ pub(crate) fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     if let Some(capture) = &settings.capture {
         arguments.capturing.close(capture, format)?;
     }
-    let has_faults = heard.sanitizer.as_ref().map(Sanitizer::close).transpose()? == Some(true);
+    let has_faults = heard.sanitizer.as_ref().map(|it| it.close(status)).transpose()? == Some(true);
     Ok((status, has_faults))
 }
 

@@ -4,16 +4,21 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, stderr};
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 
+use clinic_instrument::codes::UNCHECKED;
 use clinic_instrument::{Checks, Fault};
 use clinic_protocol::Launched;
-use clinic_report::{Place, Report};
+use clinic_report::{Place, Report, Severity};
 use serde_json::json;
 
 use super::arguments::{Kind, Sanitize};
 use super::suppression::Suppressions;
 use crate::arguments::Format;
 use crate::output::{self, counted};
+
+pub(crate) const UNFINISHED: &str = "the faults of any launch that had not ended are lost";
 
 pub(super) struct Sanitizer {
     kinds: Vec<Kind>,
@@ -112,7 +117,12 @@ impl Sanitizer {
     }
 
     /// Prints the faults and the summary. True if there were faults.
-    pub(super) fn close(&self) -> anyhow::Result<bool> {
+    pub(super) fn close(&self, status: ExitStatus) -> anyhow::Result<bool> {
+        if status.signal().is_some() && !self.kernels.is_empty() {
+            let message = format!("a signal ended the program, so {UNFINISHED}");
+            let gap = Report::new(Severity::Warning, UNCHECKED, message);
+            output::reports(stderr(), self.format, &[gap])?;
+        }
         let shown: Vec<_> =
             self.faults.iter().filter(|fault| !self.is_half_of_race(fault)).collect();
         let (faults, checked) =

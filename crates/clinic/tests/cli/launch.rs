@@ -132,6 +132,27 @@ fn a_kernel_that_brings_the_driver_down_costs_only_its_own_file() {
 }
 
 #[test]
+fn a_crash_under_the_sanitizer_leaves_one_summary() {
+    let wild = "kernel void k(ulong address) { *(global int *)address = 1; }";
+    let crash = "version = 1\nsource = 'wild.cl'\nglobal = 1\narguments = { address = 64 }";
+    let overrun = SCALE.replace("STEP = 1", "STEP = 2");
+    let files = [("1.toml", &*overrun), ("2.toml", crash), ("3.toml", &overrun), ("wild.cl", wild)];
+    let place = folder(&[&files[..], &[("k.cl", KERNELS), ("twice.h", TWICE)]].concat());
+    let outcome = launch(&place, &[".", "--sanitize", "--format=json"]);
+    assert_eq!(outcome.status, Some(2), "{outcome:?}");
+    assert_has(&objects(&outcome.stdout, "launch-failed")[0].to_string(), "had not ended are lost");
+    assert_eq!(objects(&outcome.stderr, "summary").len(), 1);
+    assert_eq!(objects(&outcome.stderr, "out-of-bounds")[0]["count"], 4);
+}
+
+#[test]
+fn files_of_one_name_are_not_saved_over_each_other() {
+    let outcome = launch(&folder(&[("a/k.toml", ""), ("b/k.toml", "")]), &["a", "b", "--save=to"]);
+    assert_eq!(outcome.status, Some(2));
+    assert_has(&outcome.stderr, "a/k.toml and b/k.toml the same folder");
+}
+
+#[test]
 fn each_file_of_a_folder_has_its_own_outcome() {
     let (uneven, broken) =
         (SCALE.replace("global = 4", "global = 4\nlocal = 3"), SCALE.replace("k.cl", "broken.cl"));
