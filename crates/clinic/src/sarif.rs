@@ -50,12 +50,17 @@ fn result(report: &Report) -> Value {
 }
 
 fn location(place: &Place) -> Value {
-    let mut location = json!({
-        "physicalLocation": {
-            "artifactLocation": { "uri": uri::of_path(Path::new(&place.file)) },
-            "region": { "startLine": place.line, "startColumn": place.column, "endColumn": place.end_column },
-        },
-    });
+    let is_no_file = matches!(&*place.file, "<options>" | "<built-in>");
+    let mut location = if is_no_file {
+        json!({ "logicalLocations": [{ "name": place.file }] })
+    } else {
+        json!({
+            "physicalLocation": {
+                "artifactLocation": { "uri": uri::of_path(Path::new(&place.file)) },
+                "region": { "startLine": place.line, "startColumn": place.column, "endColumn": place.end_column },
+            },
+        })
+    };
     if !place.label.is_empty() {
         location["message"] = message(&place.label);
     }

@@ -35,6 +35,8 @@ fn a_log_is_valid_and_keeps_users_text_as_text() {
     assert!(
         with("error-directive")["message"]["text"].as_str().unwrap().contains("{{0}} [here] (1)")
     );
+    let option = &with("foreign-option")["locations"][0];
+    assert_eq!(option["logicalLocations"], json!([{ "name": "<options>" }]));
     let place = &with("c-math-name")["locations"][0]["physicalLocation"];
     assert_eq!(place["artifactLocation"]["uri"], "my%20kernels/k%231.cl");
     assert_eq!(place["region"], json!({ "startLine": 2, "startColumn": 39, "endColumn": 47 }));
