@@ -118,8 +118,8 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     });
 }
 
-/// For each token of a call such as `offsetof(struct s, member)`, the call's first. Any of them may
-/// be where the parser gives up.
+/// For each token of a call such as `offsetof(struct s, member)` and the next, the call's first. Any
+/// of them may be where the parser gives up.
 fn operators_by_operand(context: &Context) -> FxHashMap<Loc, u32> {
     let is_declared = |word| context.tree.bindings.iter().any(|binding| binding.symbol == word);
     let words: Vec<_> = (OPERATORS.iter().filter_map(|(word, _)| context.symbols.find(word)))
@@ -129,7 +129,7 @@ fn operators_by_operand(context: &Context) -> FxHashMap<Loc, u32> {
         words.contains(&token.symbol) && context.token(index + 1).kind == TokenKind::OpenParen
     });
     let tokens =
-        |word| (word..=context.closer(word + 1)).map(move |at| (context.token(at).loc, word));
+        |word| (word..=context.closer(word + 1) + 1).map(move |at| (context.token(at).loc, word));
     calls.flat_map(|(word, _)| tokens(word)).collect()
 }
 

@@ -1,4 +1,5 @@
-use clinic_sema::builtins;
+use clinic_sema::tree::Expr;
+use clinic_sema::{Id, builtins};
 use clinic_syntax::Diagnostic;
 
 use super::{c_function, c_math_name};
@@ -11,8 +12,8 @@ clinic_syntax::codes! {
     /// that library to link, and the prototype of a built-in function such as `sqrt` clashes with the
     /// driver's own.
     ///
-    /// The repair removes the prototype, after which the calls are repaired like any others. Another unit
-    /// may define the function, and a built-in converts its arguments by other rules, so `clinic fix` needs `--unsafe`.
+    /// The repair removes the prototype, and writes its conversions at the calls, which are then repaired like
+    /// any others. Another unit may define the function, so `clinic fix` needs `--unsafe`.
     C_PROTOTYPE = "c-prototype";
 }
 
@@ -31,6 +32,9 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         let declarations = context.declarations(id);
         let stands_alone = declarations.iter().all(|each| context.siblings(each).len() == 1);
         let edits = declarations.iter().map(|each| Edit::remove(context.whole_declaration(each)));
+        let edits = edits.chain(
+            context.calls(id).into_iter().flat_map(|(call, _)| keep_types(context, call, name)),
+        );
         let repair = Repair::new(Stage::Names, format!("removed the prototype of `{name}`"), edits);
         let unlinked = Diagnostic::warning(C_PROTOTYPE, context.span(function.name), message);
         findings.extend([Remark::new(
@@ -38,4 +42,22 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             stands_alone.then(|| repair.unsafe_if(true)),
         )]);
     }
+}
+
+/// A built-in function takes its types from its arguments, so what the prototype did must be written.
+fn keep_types(context: &Context, call: Id<Expr>, name: &str) -> Vec<Edit> {
+    let scalar = |expr| context.types.scalar(context.expr(expr).ty);
+    let arguments = context.tree.operands(call);
+    let converted = arguments.iter().filter_map(|&argument| {
+        let written = context.tree.written(argument);
+        let taken = scalar(argument).filter(|&taken| Some(taken) != scalar(written))?;
+        Some(context.convert(written, taken))
+    });
+    // The built-in `abs` gives an unsigned number.
+    let follows_argument = |result| {
+        name != "abs" && arguments.first().and_then(|&first| scalar(first)) == Some(result)
+    };
+    let result =
+        scalar(call).filter(|&result| builtins::is_core(name) && !follows_argument(result));
+    converted.chain(result.map(|result| context.cast(call, result.name()))).collect()
 }

@@ -109,6 +109,7 @@ fn predeclared(context: &Context, name: Name) -> Repair {
             &new,
         )),
     )
+    .unsafe_if(context.has_unseen_uses(name.symbol))
 }
 
 /// `const float M_PI = ...`, where the compiler sees the macro's value in place of the name.

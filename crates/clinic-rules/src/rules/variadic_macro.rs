@@ -60,8 +60,10 @@ impl<'a> Variadic<'a> {
         let text = Some(&file[after_name.clone()])
             .filter(|text| text.starts_with('(') && text.contains("..."))?;
         let in_file = |own: Range<usize>| after_name.start + own.start..after_name.start + own.end;
-        let tokens: Vec<_> =
-            token_ranges(text).map(|own| (in_file(own.clone()), &text[own])).collect();
+        let tokens: Vec<_> = token_ranges(text)
+            .map(|own| (in_file(own.clone()), &text[own]))
+            .filter(|&(_, word)| word != "\\")
+            .collect();
         let ellipsis = tokens.iter().position(|&(_, word)| word == ")")? - 1;
         let is_bare = tokens[ellipsis].1 == "..." && matches!(tokens[ellipsis - 1].1, "(" | ",");
         is_bare.then_some(Self { tokens, ellipsis })

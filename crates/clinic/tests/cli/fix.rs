@@ -148,6 +148,17 @@ fn a_shared_header_keeps_serving_all_its_users() {
 }
 
 #[test]
+fn a_chain_of_helpers_in_a_shared_header_stays_whole() {
+    let header = "void store(int *cell) { *cell = 2; }\nvoid set(int *cell) { store(cell); }\n";
+    let kernel = |body| format!("#include \"set.h\"\nkernel void k(global int *out) {{ {body} }}");
+    let (a, b) = (kernel("local int one; set(&one); set(out);"), kernel("int own; set(&own);"));
+    let files = folder(&[("set.h", header), ("a.cl", &a), ("b.cl", &b)]);
+    assert_eq!(fix(&files, &["."]).status, Some(0));
+    header.lines().for_each(|helper| assert_has(&text(&files, "set.h"), helper));
+    assert_eq!(text(&files, "b.cl"), b);
+}
+
+#[test]
 fn a_macro_whose_uses_disagree_is_left_alone() {
     let source = "#define AT(p) (*(int *)(p))\nkernel void k(global int *out) { int own = 1; AT(out) = AT(&own); }\n";
     let files = folder(&[("k.cl", source)]);
@@ -183,4 +194,25 @@ fn standard_input_is_fixed_onto_standard_output() {
     let mut fix = clinic(&["fix", "-"]);
     fix.0.stdin(fs::File::open(files.path().join("k.cl")).unwrap());
     assert_eq!(fix.outcome().stdout, FIXED);
+}
+
+#[test]
+fn a_header_keeps_its_own_helper_for_all_its_users() {
+    let header =
+        "#ifndef BITS\n#define BITS\n#ifndef __OPENCL_VERSION__\n#include <string.h>\n#endif
+        static inline float real(unsigned u) { float f; memcpy(&f, &u, 4); return f; }\n#endif\n";
+    let kernel = "#include \"bits.h\"\nkernel void k(global float *out) { *out = real(1); }";
+    let files = folder(&[("bits.h", header), ("a.cl", kernel), ("b.cl", kernel)]);
+    let status = |arguments: &[&str]| clinic(arguments).in_folder(&files).outcome().status;
+    assert_eq!((status(&["fix", "a.cl"]), status(&["check", "b.cl"])), (Some(0), Some(0)));
+}
+
+#[test]
+fn a_type_that_skipped_text_uses_is_renamed_only_on_request() {
+    let files = folder(&[("k.cl", "typedef int bool;\n#ifdef WIDE\nbool f(void);\n#endif\n")]);
+    let status = |arguments: &[&str]| clinic(arguments).in_folder(&files).outcome().status;
+    assert_eq!(
+        (status(&["fix", "k.cl"]), status(&["fix", "--unsafe", "k.cl"])),
+        (Some(1), Some(0))
+    );
 }

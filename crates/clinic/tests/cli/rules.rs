@@ -108,7 +108,7 @@ cases! {
     c_library: run fix, "c-header" => |i| i * 9 % 256 + 2 + 255 + 2;
     c_math_name: run fix, "c-math-name" => |i| 7 + 5 * i + (i + 1) + 8 + i;
     c_operators: run fix, "c-name" => |i| i + 16 + 4 + 16;
-    c_prototype: run fix, "c-prototype" "--unsafe" => |i| 2 * i + 3;
+    c_prototype: run fix, "c-prototype" "--unsafe" => |i| 2 * i + 4 + i.max(1);
     double_literal: run fix, "double-literal" => |i| i + 2 + 1;
     extension_pragma: run fix, "unknown-extension" => |i| 1_000_000_001 + i;
     generic_atomic: run fix, "missing-address-space" => |i| 3 * i;

@@ -1,30 +1,32 @@
-static int memcmp(const void *one, const void *other, size_t byte_count)
+// These may land in a header that the host shares, and among macros of any usual name.
+
+static int memcmp(const void *left_, const void *right_, size_t count_)
 {
-    for (size_t byte = 0; byte < byte_count; byte++)
-        if (((const uchar *)one)[byte] != ((const uchar *)other)[byte])
-            return ((const uchar *)one)[byte] - ((const uchar *)other)[byte];
+    for (size_t at_ = 0; at_ < count_; at_++)
+        if (((const unsigned char *)left_)[at_] != ((const unsigned char *)right_)[at_])
+            return ((const unsigned char *)left_)[at_] - ((const unsigned char *)right_)[at_];
     return 0;
 }
 
-static void *memcpy(void *destination, const void *source, size_t byte_count)
+static void *memcpy(void *to_, const void *from_, size_t count_)
 {
-    for (size_t byte = 0; byte < byte_count; byte++)
-        ((uchar *)destination)[byte] = ((const uchar *)source)[byte];
-    return destination;
+    for (size_t at_ = 0; at_ < count_; at_++)
+        ((unsigned char *)to_)[at_] = ((const unsigned char *)from_)[at_];
+    return to_;
 }
 
-static void *memmove(void *destination, const void *source, size_t byte_count)
+static void *memmove(void *to_, const void *from_, size_t count_)
 {
-    for (size_t moved = 0; moved < byte_count; moved++) {
-        size_t byte = (size_t)destination < (size_t)source ? moved : byte_count - 1 - moved;
-        ((uchar *)destination)[byte] = ((const uchar *)source)[byte];
+    for (size_t moved_ = 0; moved_ < count_; moved_++) {
+        size_t at_ = (size_t)to_ < (size_t)from_ ? moved_ : count_ - 1 - moved_;
+        ((unsigned char *)to_)[at_] = ((const unsigned char *)from_)[at_];
     }
-    return destination;
+    return to_;
 }
 
-static void *memset(void *destination, int filler, size_t byte_count)
+static void *memset(void *to_, int byte_, size_t count_)
 {
-    for (size_t byte = 0; byte < byte_count; byte++)
-        ((uchar *)destination)[byte] = (uchar)filler;
-    return destination;
+    for (size_t at_ = 0; at_ < count_; at_++)
+        ((unsigned char *)to_)[at_] = (unsigned char)byte_;
+    return to_;
 }

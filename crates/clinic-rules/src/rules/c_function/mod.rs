@@ -1,3 +1,5 @@
+use std::collections::BTreeMap;
+
 use clinic_sema::Cause;
 use clinic_syntax::{Diagnostic, InclusionId, Symbol, token_texts};
 
@@ -28,7 +30,7 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         let file = context.unit.source.map.origin(span).inclusion;
         let (help, repair) = match helper(name) {
             _ if context.has_function(symbol) => return None,
-            Some(source) => ("write a loop", add_helper(context, symbol, source, file)),
+            Some(source) => ("write a loop", add_helpers(context, symbol, source)),
             None if name == "assert" => ("report the failure through a buffer", drop_assert(file)),
             None => return None,
         };
@@ -37,15 +39,28 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     });
 }
 
-/// Under C's name, a compiler would turn the helper's loop into a call of the helper itself.
-fn add_helper(context: &Context, called: Symbol, source: &str, file: InclusionId) -> Repair {
-    let name = context.name(called);
-    let new = context.new_name(&format!("{name}_"));
-    let calls = context.tree.unresolved_calls.iter().filter(|(name, _)| name.symbol == called);
-    let edits = calls
-        .map(|(name, _)| Edit::replace(name.token, &new))
-        .chain([Edit::Preamble(file, source.replacen(name, &new, 1) + "\n")]);
-    Repair::new(Stage::Names, format!("added a helper `{new}` in place of `{name}`"), edits)
+/// Each file that calls the function gets a helper, since a header may have other users.
+fn add_helpers(context: &Context, called: Symbol, source: &str) -> Repair {
+    let (name, map) = (context.name(called), &context.unit.source.map);
+    let (mut edits, mut helpers) = (Vec::new(), BTreeMap::new());
+    for (call, _) in context.tree.unresolved_calls.iter().filter(|(call, _)| call.symbol == called)
+    {
+        let file = map.origin(context.span(*call)).inclusion;
+        let new = helpers.entry(file).or_insert_with(|| {
+            // Under C's name, a compiler would turn the helper's loop into a call of the helper itself.
+            let new = context.new_name(&format!("{name}_"));
+            let text = source.replacen(name, &new, 1);
+            let caller = context.function_at(call.token).and_then(|it| context.definition(it));
+            edits.push(match caller.filter(|_| file != InclusionId::MAIN) {
+                Some(caller) => Edit::before(caller.start, text + "\n\n"),
+                None => Edit::Preamble(file, text + "\n"),
+            });
+            new
+        });
+        edits.push(Edit::replace(call.token, &*new));
+    }
+    let names = Vec::from_iter(helpers.into_values()).join("` and `");
+    Repair::new(Stage::Names, format!("added `{names}` in place of `{name}`"), edits)
 }
 
 fn drop_assert(file: InclusionId) -> Repair {

@@ -13,6 +13,8 @@ use crate::repair::{Edit, Repair, Stage};
 
 /// For each level of a declarator, the space to write.
 type Wanted = Vec<Option<Space>>;
+/// The spaces that some calls need of a function, and the names in those calls.
+type Group = (Wanted, Vec<u32>);
 
 pub(super) fn repair(context: &Context) -> Option<Repair> {
     // Until a variable has its own space, what points to it would be given the checker's guess.
@@ -30,10 +32,8 @@ pub(super) fn repair(context: &Context) -> Option<Repair> {
     // From the kernels down, so that the spaces of a caller are settled before those of its calls.
     for function in inference.order.clone().into_iter().rev() {
         let mut groups = calls_by_spaces(&inference, function);
-        if let [(spaces, _)] = &groups[..]
-            && would_change_for_others(context, &mut inference, function, spaces)
-        {
-            groups.push((vec![Some(inference.default); spaces.len()], Vec::new()));
+        if must_stay(context, function) {
+            groups.extend(own_group(&mut inference, function, &groups));
         }
         match &groups[..] {
             [] => {}
@@ -50,31 +50,34 @@ pub(super) fn repair(context: &Context) -> Option<Repair> {
     annotations(context, &inference)
 }
 
-/// Whether `spaces` would take a helper from programs that need it as it is. A copy has no such users.
-fn would_change_for_others(
-    context: &Context,
-    inference: &mut Inference,
-    function: Id<Function>,
-    spaces: &Wanted,
-) -> bool {
+/// Whether new spaces would take a helper from programs that need it as it is, or change the choice
+/// among its overloads. A copy has neither.
+fn must_stay(context: &Context, function: Id<Function>) -> bool {
     let name = context.tree.functions[function].name;
     let is_copy = ["_global", "_local", "_constant"]
         .iter()
         .any(|word| context.name(name.symbol).contains(word));
-    let nodes = inference.interface(function).concat();
-    let is_new = |(node, &space): (Node, &Option<Space>)| {
-        inference.space(node).is_none() && space.is_some_and(|space| space != inference.default)
-    };
-    context.purpose == (Purpose::Fix { keeps_helpers: true })
+    let is_shared = context.purpose == (Purpose::Fix { keeps_helpers: true })
         && context.typed_in(name.token) != InclusionId::MAIN
-        && !is_copy
-        && nodes.into_iter().zip(spaces).any(is_new)
+        && !is_copy;
+    let namesakes = context.tree.functions.iter().filter(|other| other.name.symbol == name.symbol);
+    is_shared || namesakes.count() > 1
 }
 
-/// The names in the calls of `function`, grouped by the spaces that they need. A call that leaves a
-/// space open, as with a null pointer, joins the first group that suits it.
-fn calls_by_spaces(inference: &Inference, function: Id<Function>) -> Vec<(Wanted, Vec<u32>)> {
-    let mut groups: Vec<(Wanted, Vec<u32>)> = Vec::new();
+/// A group without calls that holds a helper to its present spaces, unless `groups` already do.
+fn own_group(inference: &mut Inference, function: Id<Function>, groups: &[Group]) -> Option<Group> {
+    let nodes = inference.interface(function).concat();
+    let is_new = |(&node, &space): (&Node, &Option<Space>)| {
+        inference.space(node).is_none() && space.is_some_and(|space| space != inference.default)
+    };
+    let present = |&node: &Node| inference.space(node).or(Some(inference.default));
+    let is_needed = groups.iter().all(|(spaces, _)| nodes.iter().zip(spaces).any(is_new));
+    is_needed.then(|| (nodes.iter().map(present).collect(), Vec::new()))
+}
+
+/// A call that leaves a space open, as with a null pointer, joins the first group that suits it.
+fn calls_by_spaces(inference: &Inference, function: Id<Function>) -> Vec<Group> {
+    let mut groups: Vec<Group> = Vec::new();
     for call in inference
         .calls
         .iter()
@@ -102,13 +105,15 @@ fn calls_by_spaces(inference: &Inference, function: Id<Function>) -> Vec<(Wanted
 fn copies(
     context: &Context,
     function: Id<Function>,
-    mut groups: Vec<(Wanted, Vec<u32>)>,
+    mut groups: Vec<Group>,
     default: Space,
 ) -> Option<Repair> {
     let (definition, own) = (context.definition(function)?, context.tree.functions[function].name);
     let name = context.name(own.symbol);
     // The original keeps the calls that it was right for.
-    groups.sort_by_key(|(spaces, _)| spaces.iter().flatten().any(|&space| space != default));
+    groups.sort_by_key(|(spaces, calls)| {
+        (!calls.is_empty(), spaces.iter().flatten().any(|&space| space != default))
+    });
     let differs =
         |level: usize| groups.iter().any(|(spaces, _)| spaces[level] != groups[0].0[level]);
     // A result usually follows a parameter, and then adds nothing to a name.

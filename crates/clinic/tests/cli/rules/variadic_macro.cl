@@ -2,7 +2,9 @@
 #define LARGER(...) max(__VA_ARGS__)
 #define CALL(args, ...) \
     args(__VA_ARGS__)
-#define IGNORE(...)
+#define IGNORE(format, \
+    ... \
+    )
 #define TWO(a, ...) CALL(a, ## __VA_ARGS__)
 kernel void k(global uint *out) {
     uint i = get_global_id(0);
