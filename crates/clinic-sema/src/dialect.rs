@@ -37,6 +37,7 @@ impl<'a> Dialect<'a> {
             capabilities.extend(FEATURES_OF_2_0);
         }
         let advertised = capabilities.clone();
+        capabilities.retain(|name| !target.compiler.broken.iter().any(|broken| broken == name));
         capabilities.extend(
             target
                 .compiler

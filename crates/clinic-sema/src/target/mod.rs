@@ -37,6 +37,9 @@ pub struct Compiler {
     pub default_standard: Option<Version>,
     /// Capabilities that work although they have no macro. Features work from OpenCL C 2.0 on.
     pub unadvertised: Vec<String>,
+    /// Capabilities that do not work although they have a macro.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub broken: Vec<String>,
     /// The language of its `asm` statements: `ptx`, `gcn`, `visa` or `x86`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub assembly: Option<String>,

@@ -140,6 +140,8 @@ impl Target {
         let standards: Vec<_> = Version::ALL.into_iter().filter(is_offered).collect();
         let mut compiler = vendor.map(|vendor| vendor.compiler.clone()).unwrap_or_default();
         compiler.default_standard.take_if(|version| !standards.contains(version));
+        // A later release of the driver may have them.
+        compiler.broken.retain(|name| !device.capabilities.contains(name));
         Self {
             name: Some(device.name),
             standards,

@@ -134,6 +134,7 @@ cases! {
     spaces_in_a_macro: run fix, "missing-address-space" "--unsafe" => |i| 4 * i + 22;
     spaces_of_helpers: run fix, "missing-address-space" => |i| i + 201;
     spaces_of_overloads: run fix, "missing-address-space" => |i| 3 * i + 1000 + 14;
+    spaces_under_2_0: run, "missing-address-space" => |i| i + 64;
     spaces_of_variables: run fix, "missing-address-space" => |i| 3 + 20 + 1 + 1 + 10 + i;
     storage_class: run fix, "storage-class" => |i| i * i + 9;
     sub_group_function: run fix, "sub-group-function" => |i| (i ^ 1) + 3;
