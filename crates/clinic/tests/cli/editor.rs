@@ -120,7 +120,8 @@ fn headers_count_as_they_are_typed_and_as_they_are_saved() {
     assert_eq!((one.len(), all.len()), (1, 2));
     assert_eq!(one[&uri(&header)][0]["newText"], "real half_of(real x) { return sqrt(x); }\n");
 
-    std::fs::write(&header, "real fabsf(real x);\nreal half_of(real x);\n").unwrap();
+    std::fs::write(&header, "real fabsf(real x) { return fabs(x); }\nreal half_of(real x);\n")
+        .unwrap();
     server.tell("textDocument/didClose", json!({ "textDocument": { "uri": uri(&header) } }));
     assert_eq!(server.diagnostics(&main), json!([]));
 }
