@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use clinic_kernels::images::{Container, Depth, Format, Still};
-use clinic_kernels::runtime::{Replay, Store, Subject, Tuned};
+use clinic_kernels::runtime::{Kind, Replay, Store, Subject, Tuned};
 use clinic_launch::{LaunchFile, Variant};
 
 use crate::{ENVIRONMENT, context, device_name, scene};
@@ -87,5 +87,7 @@ fn edges_use_a_stored_result_only_if_it_fits() {
 
 #[test]
 fn the_denoiser_uses_a_stored_result() {
-    check("denoise", "64", &[]);
+    // A GPU's local memory is too small for the wider tile.
+    let columns = if context().device().kind == Kind::Cpu { "64" } else { "48" };
+    check("denoise", columns, &[]);
 }

@@ -78,7 +78,10 @@ fn a_loader_that_cannot_be_loaded() {
 #[test]
 fn a_driver_that_offers_no_device() {
     let vendors = folder(&[("pocl.icd", "libpocl.so.2\n")]);
-    let (status, findings) = found(doctor(vendors.path()).env("POCL_DEVICES", "none"), "no-driver");
+    // With a GPU's driver in sight, the advice would be to register that.
+    let masks = folder(&[("libnvidia-opencl.so.1", "masked"), ("libRusticlOpenCL.so.1", "masked")]);
+    let doctor = doctor(vendors.path()).env("LD_LIBRARY_PATH", masks.path());
+    let (status, findings) = found(doctor.env("POCL_DEVICES", "none"), "no-driver");
     assert_eq!(status, Some(1));
     assert_has(findings.last().unwrap()["help"].as_str().unwrap(), "unset POCL_DEVICES");
 }
