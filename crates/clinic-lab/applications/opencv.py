@@ -37,7 +37,8 @@ def patch(image: cv2.UMat, side: int) -> cv2.UMat:
 
 # These take one 8-bit channel.
 ANALYSES: dict[str, Operation] = {
-    "canny": lambda image: cv2.Canny(image, 200, 500),
+    # If its work-groups divide the width, the last column varies from run to run.
+    "canny": lambda image: cv2.Canny(cv2.resize(image, (97, 61)), 200, 500),
     "clahe": lambda image: cv2.createCLAHE().apply(image),
     "colours": lambda image: cv2.cvtColor(
         cv2.cvtColor(image, cv2.COLOR_GRAY2BGR), cv2.COLOR_BGR2Lab
