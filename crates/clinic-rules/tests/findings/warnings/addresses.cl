@@ -39,6 +39,29 @@ kernel void alignment(global uchar *bytes, global float *reals, global slot *slo
             out[8] = *(global uint *)next;
 }
 
+void put(global uchar3 *pixel) { vstore3((uchar3)1, 0, (global uchar *)pixel); }
+void spoil(global uchar3 *pixel) { *pixel = 1; }
+global uchar3 *pixel_at(global uchar *bytes) { return (global uchar3 *)bytes; } //~ warning misaligned-cast
+
+kernel void carried(global uchar *bytes, global uint *out, int stride)
+{
+    global uchar *own = bytes + 3 * get_global_id(0);
+    global uchar3 *row = (global uchar3 *)own, *other;
+    for (int y = 0; y < 4; y++, row = (global uchar3 *)((global uchar *)row + stride))
+        vstore3((uchar3)0, 0, (global uchar *)row);
+    put(stride > 0 ? (global uchar3 *)own : row + 1);
+    out[0] = (size_t)(global uint *)own & 3;
+    out[1] = *(global ushort *)(global ulong *)(bytes + 2);
+
+    out[2] = *(global uint *)(global ulong *)(bytes + 2); //~ warning misaligned-cast
+    spoil((global uchar3 *)own); //~ warning misaligned-cast
+    out[3] = pixel_at(own)->x;
+    other = (global uchar3 *)own; //~ warning misaligned-cast
+    put(other);
+    global uchar3 *copy = other + 1;
+    out[4] = copy[1].x;
+}
+
 kernel void indices(global int *out, global open_ended *list, int n)
 {
     int own[LENGTH] = { 0 }, grid[2][3] = { 0 }, *end = &own[LENGTH];

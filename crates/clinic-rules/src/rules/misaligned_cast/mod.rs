@@ -1,5 +1,10 @@
+mod recast;
+
+use std::cell::LazyCell;
+
 use clinic_syntax::Diagnostic;
 
+use self::recast::Takers;
 use crate::context::Context;
 use crate::finding::Findings;
 use crate::flow::Observation;
@@ -9,18 +14,22 @@ clinic_syntax::codes! {
     /// most such accesses. On NVIDIA the launch dies with error -9999 and no location.
     ///
     /// Use `vloadn` and `vstoren`, which need only the alignment of an element, or change the layout.
-    /// Only what can be proved is reported; `clinic run --sanitize` finds the rest.
+    /// Only what can be proved is reported; `clinic run --sanitize` finds the rest. A pointer that is
+    /// only cast again, to a type that suits its address, is left alone.
     MISALIGNED_CAST = "misaligned-cast";
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let takers = LazyCell::new(|| Takers::new(context));
     for &observation in context.observations() {
         let Observation::Misaligned { cast, offset, modulus, is_step } = observation else {
             continue;
         };
         let expr = context.expr(cast);
         let Some(pointee) = context.types.pointee(expr.ty) else { continue };
-        if context.cast_declarator(cast).is_some_and(|declarator| declarator.is_realigned) {
+        if context.cast_declarator(cast).is_some_and(|declarator| declarator.is_realigned)
+            || takers.is_only_recast(cast, offset)
+        {
             continue;
         }
         let needed = context.types.layout(pointee).map_or(1, |layout| layout.alignment);
