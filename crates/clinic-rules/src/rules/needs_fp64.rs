@@ -1,13 +1,14 @@
 use clinic_sema::Cause;
 use clinic_sema::types::Scalar;
-use clinic_syntax::{Diagnostic, PragmaKind};
+use clinic_syntax::{Diagnostic, InclusionId, PragmaKind};
 
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
 
 clinic_syntax::codes! {
     /// `double` is optional: Apple's GPUs and many of Intel's lack it. Without `--target`, this is
-    /// reported once, for a program that neither tests for the extension nor enables it.
+    /// reported once, for a program that neither tests for the extension nor enables it. A `double` that the
+    /// options give, as in `-D T=double`, is taken to be the host's choice for its device.
     ///
     /// There is no repair, since `float` would change the results. Choose the type under
     /// `#ifdef cl_khr_fp64`, or say with `#pragma OPENCL EXTENSION cl_khr_fp64 : enable` that it is needed.
@@ -36,6 +37,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
     let mut declarators = context.tree.declarators.iter();
     let first = declarators.find(|declarator| {
         matches!(context.types.lanes(declarator.base), Some((Scalar::Double, _)))
+            && Scalar::with_lanes(context.spelling(declarator.type_word)).is_some()
+            && context.typed_in(declarator.type_word) != InclusionId::OPTIONS
     });
     let optional = first.map(|first| {
         Diagnostic::warning(

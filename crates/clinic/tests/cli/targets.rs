@@ -57,6 +57,17 @@ fn each_finding_names_the_targets_that_it_fails_on() {
 }
 
 #[test]
+fn a_double_that_the_host_chooses_is_reported_only_for_a_target() {
+    let source = "typedef T real;\nkernel void k(global real *a) { real b = *a; *a = b * (T)2; }\n";
+    let files = folder(&[("k.cl", source)]);
+    assert!(findings(&files, &["-D", "T=double"]).is_empty());
+    assert_eq!(
+        findings(&files, &["-D", "T=double", "--target=apple"])[0],
+        "error needs-fp64 apple"
+    );
+}
+
+#[test]
 fn a_target_takes_its_own_branches_and_options() {
     let files = folder(&[
         ("k.cl", "#ifdef __NV_CL_C_VERSION\n#error NVIDIA\n#endif\n"),
