@@ -95,8 +95,10 @@ fn supervise(arguments: &Launch, paths: &[PathBuf]) -> anyhow::Result<ExitCode> 
     let (wrong, failed) = (tally.count(Outcome::Wrong)?, tally.count(Outcome::NotRun)?);
     if paths.len() > 1 {
         let (files, fine) = (counted(paths.len(), "launch file"), tally.count(Outcome::Fine)?);
+        // The sanitizer's faults are counted apart, so a file that has some must not be called fine.
+        let verdict = if arguments.sanitize.sanitize.is_some() { "finished" } else { "fine" };
         output::remark(&format!(
-            "{files}: {fine} fine, {wrong} with wrong outputs, {failed} not run"
+            "{files}: {fine} {verdict}, {wrong} with wrong outputs, {failed} not run"
         ));
     }
     Ok(ExitCode::from(if failed > 0 || !suspects.is_empty() {

@@ -136,13 +136,15 @@ fn a_crash_under_the_sanitizer_leaves_one_summary() {
     let wild = "kernel void k(ulong address) { *(global int *)address = 1; }";
     let crash = "version = 1\nsource = 'wild.cl'\nglobal = 1\narguments = { address = 64 }";
     let overrun = SCALE.replace("STEP = 1", "STEP = 2");
-    let files = [("1.toml", &*overrun), ("2.toml", crash), ("3.toml", &overrun), ("wild.cl", wild)];
-    let place = folder(&[&files[..], &[("k.cl", KERNELS), ("twice.h", TWICE)]].concat());
+    let files = [("1.toml", &*overrun), ("2.toml", crash), ("3.toml", &overrun), ("4.toml", SCALE)];
+    let sources = [("wild.cl", wild), ("k.cl", KERNELS), ("twice.h", TWICE)];
+    let place = folder(&[&files[..], &sources].concat());
     let outcome = launch(&place, &[".", "--sanitize", "--format=json"]);
     assert_eq!(outcome.status, Some(2), "{outcome:?}");
     assert_has(&objects(&outcome.stdout, "launch-failed")[0].to_string(), "had not ended are lost");
     assert_eq!(objects(&outcome.stderr, "summary").len(), 1);
     assert_eq!(objects(&outcome.stderr, "out-of-bounds")[0]["count"], 4);
+    assert_has(&outcome.stderr, "4 launch files: 1 finished, 2 with wrong outputs, 1 not run");
 }
 
 #[test]
