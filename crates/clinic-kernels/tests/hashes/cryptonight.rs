@@ -4,7 +4,7 @@ use std::sync::Once;
 
 use clinic_kernels::cryptonight::{Hasher, SCRATCHPAD_BYTES, Target};
 
-use crate::{assert_refused, context, device, run, run_on};
+use crate::{assert_refused, context, device_name, run, run_on};
 
 const OF_NOTHING: &str = "eb14e8a833fac6fe9a43b57b336789c46ffe93f2868452240720607b14387e11";
 const OF_A_TEST: &str = "a084f01d1437a09c6985401b60d43554ae105802c5f5d8a9b3253649c0be6605";
@@ -53,7 +53,7 @@ fn the_standards_examples_come_as_hex_as_lines_and_as_files() {
         (&["cryptonight", "--hex-lines", "-"], &lines),
         (&["cryptonight", "-", file.to_str().unwrap()], ""),
     ] {
-        let outcome = run_on(device().as_deref(), arguments, input.as_bytes());
+        let outcome = run_on(device_name().as_deref(), arguments, input.as_bytes());
         let expected = (0, format!("{OF_NOTHING}\n{OF_A_TEST}\n"));
         assert_eq!((outcome.status, outcome.out), expected, "{}", outcome.err);
     }

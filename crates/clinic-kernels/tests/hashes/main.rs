@@ -1,20 +1,14 @@
 //! CryptoNight and Equihash on a real driver, against independent implementations.
 
 mod cryptonight;
+#[path = "../device/mod.rs"]
+mod device;
 mod equihash;
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
-use clinic_kernels::runtime::Context;
-
-fn device() -> Option<String> {
-    std::env::var("CLINIC_TEST_DEVICE").ok()
-}
-
-fn context() -> Context {
-    Context::open(device().as_deref()).unwrap()
-}
+use self::device::{clinic_kernels, context, device_name};
 
 struct Outcome {
     status: i32,
@@ -23,12 +17,12 @@ struct Outcome {
 }
 
 fn run(arguments: &[&str]) -> Outcome {
-    run_on(device().as_deref(), arguments, b"")
+    run_on(device_name().as_deref(), arguments, b"")
 }
 
 fn run_on(device: Option<&str>, arguments: &[&str], input: &[u8]) -> Outcome {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_clinic-kernels"));
-    command.args(device.map(|device| format!("--device={device}"))).args(arguments);
+    let mut command = clinic_kernels(device);
+    command.args(arguments);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = command.spawn().unwrap();
     child.stdin.take().unwrap().write_all(input).unwrap();

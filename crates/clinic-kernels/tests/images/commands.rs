@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use crate::files::encode;
 use crate::video::{frames, y4m};
-use crate::{ENVIRONMENT, context, device_name, format, scene};
+use crate::{clinic_kernels, context, device_name, format, scene};
 
 struct Folder(TempDir);
 
@@ -21,9 +21,8 @@ impl Folder {
     }
 
     fn command(&self, arguments: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_clinic-kernels"));
-        command.args(arguments.split(' ')).current_dir(&self.0).envs(ENVIRONMENT.clone());
-        command.args(device_name().map(|name| format!("--device={name}")));
+        let mut command = clinic_kernels(device_name().as_deref());
+        command.args(arguments.split(' ')).current_dir(&self.0);
         command.env("CLINIC_TUNED", "");
         command
     }

@@ -2,37 +2,20 @@
 
 mod commands;
 mod denoise;
+#[path = "../device/mod.rs"]
+mod device;
 mod edges;
 mod files;
 mod tuning;
 mod video;
 
-use std::ffi::OsString;
-use std::sync::LazyLock;
-
 use clinic_kernels::images::{Color, Depth, Format, Picture};
-use clinic_kernels::runtime::Context;
+
+use self::device::{clinic_kernels, context, device_name};
 
 const YUV_420: Color = Color::Yuv([2, 2]);
 const YUV_422: Color = Color::Yuv([2, 1]);
 const YUV_444: Color = Color::Yuv([1, 1]);
-
-fn device_name() -> Option<String> {
-    std::env::var("CLINIC_TEST_DEVICE").ok()
-}
-
-/// As it was at the start: NVIDIA's loader cuts its list of drivers short, in place.
-static ENVIRONMENT: LazyLock<Vec<(OsString, OsString)>> =
-    LazyLock::new(|| std::env::vars_os().collect());
-
-/// One for all tests, since PoCL takes a second to set up its compiler for each.
-fn context() -> Context {
-    static CONTEXT: LazyLock<Context> = LazyLock::new(|| {
-        LazyLock::force(&ENVIRONMENT);
-        Context::open(device_name().as_deref()).unwrap()
-    });
-    CONTEXT.clone()
-}
 
 fn format([width, height]: [usize; 2], color: Color, depth: Depth) -> Format {
     Format { width, height, color, has_alpha: false, depth }

@@ -1,20 +1,17 @@
 //! The launch files that the filters write for `clinic tune`, and the results that it stores.
 
 use std::path::Path;
-use std::process::Command;
 
 use clinic_kernels::images::{Container, Depth, Format, Still};
 use clinic_kernels::runtime::{Kind, Replay, Store, Subject, Tuned};
 use clinic_launch::{LaunchFile, Variant};
 
-use crate::{ENVIRONMENT, context, device_name, scene};
+use crate::{clinic_kernels, context, device_name, scene};
 
 /// What it said, and the picture that it wrote, if any.
 fn run(folder: &Path, arguments: &[&str]) -> (String, Vec<u8>) {
-    let output = Command::new(env!("CARGO_BIN_EXE_clinic-kernels"))
+    let output = clinic_kernels(device_name().as_deref())
         .args(arguments)
-        .args(device_name().map(|name| format!("--device={name}")))
-        .envs(ENVIRONMENT.iter().cloned())
         .env("CLINIC_TUNED", "store")
         .current_dir(folder)
         .output()
