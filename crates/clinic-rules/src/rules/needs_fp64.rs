@@ -35,6 +35,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         return;
     }
     let mut declarators = context.tree.declarators.iter();
+    // A typedef is judged where it is defined, so only the words `double` and `doublen` count.
     let first = declarators.find(|declarator| {
         matches!(context.types.lanes(declarator.base), Some((Scalar::Double, _)))
             && Scalar::with_lanes(context.spelling(declarator.type_word)).is_some()
