@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The layer, and every crate of the workspace that it uses.
-const SOURCES: [&str; 8] =
-    ["instrument", "launch", "layer", "protocol", "report", "rules", "sema", "syntax"];
+const SOURCES: [&str; 9] =
+    ["analysis", "instrument", "launch", "layer", "protocol", "report", "rules", "sema", "syntax"];
 
 fn main() {
     if cfg!(clippy) {

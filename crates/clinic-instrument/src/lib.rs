@@ -7,19 +7,18 @@
 
 mod analysis;
 mod arguments;
-mod builtin;
 mod catalogue;
 pub mod codes;
 mod edits;
 mod fault;
 mod lines;
 mod log;
-mod program;
 mod rewrite;
 mod runtime;
 
 use std::fmt::Write;
 
+use clinic_analysis::{builtin, program};
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_syntax::options::MacroOption;

@@ -7,25 +7,25 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::builtin::Effect;
 use crate::program::{Key, Node, Program, key};
 
-pub(crate) struct Calls<'a> {
+pub struct Calls<'a> {
     /// The functions that are defined here and can be reached, in the order of the source.
-    pub(crate) bodies: Vec<Body<'a>>,
+    pub bodies: Vec<Body<'a>>,
     indices: FxHashMap<Key, usize>,
 }
 
-pub(crate) struct Body<'a> {
-    pub(crate) function: &'a Function,
+pub struct Body<'a> {
+    pub function: &'a Function,
     /// All that is evaluated in the function, outer nodes first.
-    pub(crate) nodes: Vec<Node>,
-    pub(crate) callees: Vec<&'a Function>,
-    pub(crate) effects: Vec<Effect<'a>>,
+    pub nodes: Vec<Node>,
+    pub callees: Vec<&'a Function>,
+    pub effects: Vec<Effect<'a>>,
     /// What the front end did not look into, so that the function cannot be checked.
-    pub(crate) opaque: Option<Id<Expr>>,
+    pub opaque: Option<Id<Expr>>,
 }
 
 impl<'a> Calls<'a> {
     /// In a unit that is linked with others, those may call whatever is not `static`.
-    pub(crate) fn new(program: Program<'a>, is_linked: bool) -> Self {
+    pub fn new(program: Program<'a>, is_linked: bool) -> Self {
         let is_entry =
             |function: &&Function| function.is_kernel || (is_linked && !function.is_static);
         let mut pending: Vec<_> = program.tree.functions.iter().filter(is_entry).collect();
@@ -43,12 +43,12 @@ impl<'a> Calls<'a> {
         Self { bodies, indices }
     }
 
-    pub(crate) fn body(&self, function: &Function) -> Option<&Body<'a>> {
+    pub fn body(&self, function: &Function) -> Option<&Body<'a>> {
         self.indices.get(&key(function)).map(|&index| &self.bodies[index])
     }
 
     /// `function` and all that it calls, however indirectly.
-    pub(crate) fn reach(&self, function: &Function) -> Vec<&Body<'a>> {
+    pub fn reach(&self, function: &Function) -> Vec<&Body<'a>> {
         let mut reached: Vec<_> = self.body(function).into_iter().collect();
         let (mut seen, mut next) = (FxHashSet::from_iter([key(function)]), 0);
         while let Some(&body) = reached.get(next) {
@@ -60,7 +60,7 @@ impl<'a> Calls<'a> {
     }
 
     /// The functions in which, or under which, the whole group must meet.
-    pub(crate) fn meeting(&self) -> FxHashSet<Key> {
+    pub fn meeting(&self) -> FxHashSet<Key> {
         let meets = |body: &&Body| body.effects.iter().any(|effect| effect.is_for_group());
         let mut found: FxHashSet<_> =
             self.bodies.iter().filter(meets).map(|body| key(body.function)).collect();
@@ -94,18 +94,18 @@ impl<'a> Body<'a> {
         Some(Self { function, nodes, callees, effects, opaque })
     }
 
-    pub(crate) fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
+    pub fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
         expressions(&self.nodes)
     }
 
-    pub(crate) fn statements(&self, program: Program) -> impl Iterator<Item = Stmt> {
+    pub fn statements(&self, program: Program) -> impl Iterator<Item = Stmt> {
         self.nodes.iter().filter_map(move |&node| match node {
             Node::Stmt(stmt) => Some(program.stmt(stmt)),
             Node::Expr(_) => None,
         })
     }
 
-    pub(crate) fn has_goto(&self, program: Program) -> bool {
+    pub fn has_goto(&self, program: Program) -> bool {
         self.statements(program).any(|stmt| matches!(stmt.kind, StmtKind::Goto(_)))
     }
 }

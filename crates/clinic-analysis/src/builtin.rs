@@ -1,7 +1,7 @@
 //! What the built-in functions do to memory, as their names tell.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Effect<'a> {
+pub enum Effect<'a> {
     Load(Transfer),
     Store(Transfer),
     /// With the operation, such as `add`.
@@ -24,14 +24,14 @@ pub(crate) enum Effect<'a> {
 
 /// The shape of a `vload` or `vstore`, in elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Transfer {
-    pub(crate) lanes: u64,
-    pub(crate) stride: u64,
-    pub(crate) alignment: u64,
+pub struct Transfer {
+    pub lanes: u64,
+    pub stride: u64,
+    pub alignment: u64,
 }
 
 impl<'a> Effect<'a> {
-    pub(crate) fn of(name: &'a str) -> Option<Self> {
+    pub fn of(name: &'a str) -> Option<Self> {
         let after = |start| name.strip_prefix(start);
         Some(match name {
             "barrier" | "work_group_barrier" => Self::Barrier,
@@ -56,13 +56,13 @@ impl<'a> Effect<'a> {
     }
 
     /// Whether every work-item of the group must get here.
-    pub(crate) fn is_for_group(self) -> bool {
+    pub fn is_for_group(self) -> bool {
         matches!(self, Self::Barrier | Self::Wait | Self::Copy | Self::Collective)
     }
 }
 
 impl Transfer {
-    pub(crate) const ONE: Self = Self { lanes: 1, stride: 1, alignment: 1 };
+    pub const ONE: Self = Self { lanes: 1, stride: 1, alignment: 1 };
 
     /// From what follows `vload` or `vstore`, such as `a_half3_rte`.
     fn of(suffix: &str) -> Self {

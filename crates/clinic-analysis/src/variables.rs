@@ -8,14 +8,14 @@ use super::Calls;
 use crate::program::{Node, Program};
 
 #[derive(Default)]
-pub(crate) struct Variables {
+pub struct Variables {
     /// Those that may change without being named: their address is taken, or assembly writes them.
     exposed: FxHashSet<Id<Variable>>,
     assignments: FxHashMap<Id<Variable>, usize>,
 }
 
 impl Variables {
-    pub(crate) fn new(program: Program, calls: &Calls) -> Self {
+    pub fn new(program: Program, calls: &Calls) -> Self {
         let mut variables = Self::default();
         for &node in calls.bodies.iter().flat_map(|body| &body.nodes) {
             match node {
@@ -42,12 +42,12 @@ impl Variables {
     }
 
     /// Whether the variable is private and changes only where it is named.
-    pub(crate) fn is_plain(&self, program: Program, variable: Id<Variable>) -> bool {
+    pub fn is_plain(&self, program: Program, variable: Id<Variable>) -> bool {
         program.is_private(variable) && !self.exposed.contains(&variable)
     }
 
     /// Not counting its initializer.
-    pub(crate) fn assignments(&self, variable: Id<Variable>) -> usize {
+    pub fn assignments(&self, variable: Id<Variable>) -> usize {
         self.assignments.get(&variable).copied().unwrap_or(0)
     }
 }

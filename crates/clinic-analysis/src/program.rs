@@ -11,72 +11,72 @@ use clinic_syntax::limits::with_stack;
 use clinic_syntax::{Interner, Keyword, Preprocessed, Symbol, TokenKind};
 
 #[derive(Clone, Copy)]
-pub(crate) struct Program<'a> {
-    pub(crate) source: &'a Preprocessed,
-    pub(crate) tree: &'a Tree,
-    pub(crate) types: &'a Types,
-    pub(crate) symbols: &'a Interner,
+pub struct Program<'a> {
+    pub source: &'a Preprocessed,
+    pub tree: &'a Tree,
+    pub types: &'a Types,
+    pub symbols: &'a Interner,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Node {
+pub enum Node {
     Stmt(Id<Stmt>),
     Expr(Id<Expr>),
 }
 
 /// A function, by the token of its name.
-pub(crate) type Key = u32;
+pub type Key = u32;
 
-pub(crate) fn key(function: &Function) -> Key {
+pub fn key(function: &Function) -> Key {
     function.name.token
 }
 
 impl<'a> Program<'a> {
-    pub(crate) fn new(unit: &'a Unit, symbols: &'a Interner) -> Self {
+    pub fn new(unit: &'a Unit, symbols: &'a Interner) -> Self {
         Self { source: &unit.source, tree: &unit.tree, types: &unit.types, symbols }
     }
 
-    pub(crate) fn expr(self, expr: Id<Expr>) -> Expr {
+    pub fn expr(self, expr: Id<Expr>) -> Expr {
         self.tree.expressions[expr]
     }
 
-    pub(crate) fn stmt(self, stmt: Id<Stmt>) -> Stmt {
+    pub fn stmt(self, stmt: Id<Stmt>) -> Stmt {
         self.tree.statements[stmt]
     }
 
-    pub(crate) fn variable(self, variable: Id<Variable>) -> &'a Variable {
+    pub fn variable(self, variable: Id<Variable>) -> &'a Variable {
         &self.tree.variables[variable]
     }
 
-    pub(crate) fn function(self, function: Id<Function>) -> &'a Function {
+    pub fn function(self, function: Id<Function>) -> &'a Function {
         &self.tree.functions[function]
     }
 
-    pub(crate) fn list(self, list: List<Id<Expr>>) -> &'a [Id<Expr>] {
+    pub fn list(self, list: List<Id<Expr>>) -> &'a [Id<Expr>] {
         &self.tree.expression_lists[list]
     }
 
-    pub(crate) fn parameters(self, function: &Function) -> &'a [Id<Variable>] {
+    pub fn parameters(self, function: &Function) -> &'a [Id<Variable>] {
         &self.tree.variable_lists[function.parameters]
     }
 
-    pub(crate) fn result(self, function: &Function) -> Type {
+    pub fn result(self, function: &Function) -> Type {
         match self.types.kind(function.ty) {
             TypeKind::Function(signature) => self.types.signatures[signature].result,
             _ => Type::ERROR,
         }
     }
 
-    pub(crate) fn text(self, symbol: Symbol) -> &'a str {
+    pub fn text(self, symbol: Symbol) -> &'a str {
         &self.symbols[symbol]
     }
 
-    pub(crate) fn name(self, variable: Id<Variable>) -> &'a str {
+    pub fn name(self, variable: Id<Variable>) -> &'a str {
         self.text(self.variable(variable).name.symbol)
     }
 
     /// What the host calls a kernel. An `asm` label may give it another name than the source uses.
-    pub(crate) fn exported_name(self, kernel: &Function) -> &'a str {
+    pub fn exported_name(self, kernel: &Function) -> &'a str {
         let label = |declarator: &Declarator| {
             let end = self.closing(self.next(declarator.name.token, TokenKind::OpenParen));
             let [_, word, _, text] = self.source.tokens.get(end as usize..)?.first_chunk()?;
@@ -89,24 +89,24 @@ impl<'a> Program<'a> {
             .unwrap_or(self.text(kernel.name.symbol))
     }
 
-    pub(crate) fn token_kind(self, index: u32) -> TokenKind {
+    pub fn token_kind(self, index: u32) -> TokenKind {
         self.source.tokens.get(index as usize).map_or(TokenKind::End, |token| token.kind)
     }
 
     /// The tokens as the program has them.
-    pub(crate) fn quote(self, tokens: Tokens) -> String {
+    pub fn quote(self, tokens: Tokens) -> String {
         let tokens = &self.source.tokens[tokens.start as usize..tokens.end as usize];
         tokens.iter().map(|token| token.spelling(self.symbols)).collect::<Vec<_>>().join(" ")
     }
 
     /// The first token of this kind from `index` on.
-    pub(crate) fn next(self, index: u32, kind: TokenKind) -> u32 {
+    pub fn next(self, index: u32, kind: TokenKind) -> u32 {
         let end = self.source.tokens.len() as u32;
         (index..end).find(|&index| self.token_kind(index) == kind).unwrap_or(end - 1)
     }
 
     /// The `)` that closes the `(` at `open`.
-    pub(crate) fn closing(self, open: u32) -> u32 {
+    pub fn closing(self, open: u32) -> u32 {
         let mut depth = 0;
         let closes = |&index: &u32| {
             depth += i32::from(self.token_kind(index) == TokenKind::OpenParen);
@@ -117,25 +117,25 @@ impl<'a> Program<'a> {
     }
 
     /// The name of a call, and the parentheses around its arguments.
-    pub(crate) fn call_tokens(self, call: Id<Expr>) -> (u32, u32, u32) {
+    pub fn call_tokens(self, call: Id<Expr>) -> (u32, u32, u32) {
         let name = self.next(self.expr(call).tokens.start, TokenKind::Identifier);
         let open = self.next(name, TokenKind::OpenParen);
         (name, open, self.closing(open))
     }
 
-    pub(crate) fn pointee(self, expr: Id<Expr>) -> Option<Type> {
+    pub fn pointee(self, expr: Id<Expr>) -> Option<Type> {
         self.types.pointee(self.expr(expr).ty)
     }
 
-    pub(crate) fn is_pointer(self, expr: Id<Expr>) -> bool {
+    pub fn is_pointer(self, expr: Id<Expr>) -> bool {
         self.pointee(expr).is_some()
     }
 
-    pub(crate) fn is_constant(self, expr: Id<Expr>) -> bool {
+    pub fn is_constant(self, expr: Id<Expr>) -> bool {
         matches!(self.expr(expr).kind, ExprKind::Constant(_))
     }
 
-    pub(crate) fn is_arithmetic_on_constants(self, expr: Id<Expr>) -> bool {
+    pub fn is_arithmetic_on_constants(self, expr: Id<Expr>) -> bool {
         use ExprKind::{Binary, Cast, Constant, Convert, Unary};
         matches!(self.expr(expr).kind, Constant(_) | Unary(..) | Binary(..) | Convert(_) | Cast(_))
             && self
@@ -144,18 +144,18 @@ impl<'a> Program<'a> {
                 .all(|it| with_stack(|| self.is_arithmetic_on_constants(it)))
     }
 
-    pub(crate) fn is_array(self, expr: Id<Expr>) -> bool {
+    pub fn is_array(self, expr: Id<Expr>) -> bool {
         self.types.element(self.expr(expr).ty).is_some()
     }
 
     /// A type without a size counts as a byte, as `void` does in pointer arithmetic.
-    pub(crate) fn layout(self, ty: Type) -> Layout {
+    pub fn layout(self, ty: Type) -> Layout {
         let flexible = || Some(Layout { size: 1, ..self.types.layout(self.types.element(ty)?)? });
         self.types.layout(ty).or_else(flexible).unwrap_or(Layout { size: 1, alignment: 1 })
     }
 
     /// The bytes of a structure that lie between and after its members, and theirs.
-    pub(crate) fn padding(self, ty: Type) -> Vec<Range<u64>> {
+    pub fn padding(self, ty: Type) -> Vec<Range<u64>> {
         let TypeKind::Record(tag) = self.types.kind(ty) else { return Vec::new() };
         let (tag, mut gaps, mut end) = (&self.types.tags[tag], Vec::new(), 0);
         for field in &tag.fields {
@@ -172,7 +172,7 @@ impl<'a> Program<'a> {
     }
 
     /// The array that `pointer` has decayed from.
-    pub(crate) fn decayed(self, pointer: Id<Expr>) -> Option<Id<Expr>> {
+    pub fn decayed(self, pointer: Id<Expr>) -> Option<Id<Expr>> {
         match self.expr(pointer).kind {
             ExprKind::Convert(array) if self.is_array(array) => Some(array),
             _ => None,
@@ -180,7 +180,7 @@ impl<'a> Program<'a> {
     }
 
     /// A built-in function's pointer argument, in the address space that it was written in.
-    pub(crate) fn unconverted(self, argument: Id<Expr>) -> Id<Expr> {
+    pub fn unconverted(self, argument: Id<Expr>) -> Id<Expr> {
         let element = |pointer| self.pointee(pointer).map(Type::unqualified);
         match self.expr(argument).kind {
             ExprKind::Convert(inner)
@@ -192,7 +192,7 @@ impl<'a> Program<'a> {
         }
     }
 
-    pub(crate) fn member_offset(self, record: Id<Expr>, name: Symbol) -> u64 {
+    pub fn member_offset(self, record: Id<Expr>, name: Symbol) -> u64 {
         match self.types.kind(self.expr(record).ty) {
             TypeKind::Record(tag) => self.types.tags[tag].members[&name].offset,
             _ => 0,
@@ -200,7 +200,7 @@ impl<'a> Program<'a> {
     }
 
     /// What `expr` is a member or a component of.
-    pub(crate) fn whole(self, expr: Id<Expr>) -> Option<Id<Expr>> {
+    pub fn whole(self, expr: Id<Expr>) -> Option<Id<Expr>> {
         match self.expr(expr).kind {
             ExprKind::Member { record: whole, .. } | ExprKind::Swizzle { vector: whole, .. } => {
                 Some(whole)
@@ -211,7 +211,7 @@ impl<'a> Program<'a> {
     }
 
     /// The variable that `expr` is, or is a part of.
-    pub(crate) fn holder(self, mut expr: Id<Expr>) -> Option<Id<Variable>> {
+    pub fn holder(self, mut expr: Id<Expr>) -> Option<Id<Variable>> {
         loop {
             expr = match self.expr(expr).kind {
                 ExprKind::Variable(variable) => return Some(variable),
@@ -222,13 +222,13 @@ impl<'a> Program<'a> {
     }
 
     /// Whether the variable belongs to one work-item's one call.
-    pub(crate) fn is_private(self, variable: Id<Variable>) -> bool {
+    pub fn is_private(self, variable: Id<Variable>) -> bool {
         let Variable { storage, ty, .. } = *self.variable(variable);
         matches!(storage, Storage::Parameter | Storage::Automatic) && space(ty) == Space::Private
     }
 
     /// Each private variable of a declaration that has an initializer, with that.
-    pub(crate) fn initializers(
+    pub fn initializers(
         self,
         variables: List<Id<Variable>>,
     ) -> impl Iterator<Item = (Id<Variable>, Id<Expr>)> {
@@ -239,7 +239,7 @@ impl<'a> Program<'a> {
     }
 
     /// What is evaluated as part of `node`, in the order of the source.
-    pub(crate) fn children(self, node: Node) -> Vec<Node> {
+    pub fn children(self, node: Node) -> Vec<Node> {
         match node {
             Node::Stmt(stmt) => self.parts(stmt),
             Node::Expr(expr) => match self.expr(expr).kind {
@@ -277,7 +277,7 @@ impl<'a> Program<'a> {
         }
     }
 
-    pub(crate) fn operands(self, expr: Id<Expr>) -> Vec<Id<Expr>> {
+    pub fn operands(self, expr: Id<Expr>) -> Vec<Id<Expr>> {
         match self.expr(expr).kind {
             ExprKind::Conditional { condition, then, otherwise }
                 if self.is_short(condition, then) =>
@@ -289,12 +289,12 @@ impl<'a> Program<'a> {
     }
 
     /// Whether a conditional is GNU C's `a ?: b`.
-    pub(crate) fn is_short(self, condition: Id<Expr>, then: Id<Expr>) -> bool {
+    pub fn is_short(self, condition: Id<Expr>, then: Id<Expr>) -> bool {
         self.expr(condition).tokens == self.expr(then).tokens
     }
 
     /// Visits `node` and all that is in it, outer nodes first.
-    pub(crate) fn walk(self, node: Node, visit: &mut impl FnMut(Node)) {
+    pub fn walk(self, node: Node, visit: &mut impl FnMut(Node)) {
         visit(node);
         for child in self.children(node) {
             with_stack(|| self.walk(child, visit));
@@ -302,11 +302,11 @@ impl<'a> Program<'a> {
     }
 }
 
-pub(crate) fn space(ty: Type) -> Space {
+pub fn space(ty: Type) -> Space {
     ty.space().unwrap_or(Space::Private)
 }
 
 /// The largest power of two that divides `bytes`.
-pub(crate) fn alignment_of(bytes: u64) -> u32 {
+pub fn alignment_of(bytes: u64) -> u32 {
     1 << bytes.trailing_zeros().min(16)
 }

@@ -60,7 +60,7 @@ struct Analysis<'a> {
 
 /// The functions of `meeting` in which a part of the group may reach a barrier, or a call on the
 /// way to one.
-pub(crate) fn divergent_functions(
+pub fn divergent_functions(
     program: Program,
     calls: &Calls,
     variables: &Variables,

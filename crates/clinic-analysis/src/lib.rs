@@ -1,0 +1,13 @@
+//! What is certain about a program before it runs. Repairs and the sanitizer both rest on it.
+
+#![forbid(unsafe_code)]
+
+pub mod builtin;
+mod calls;
+pub mod program;
+mod uniformity;
+mod variables;
+
+pub use self::calls::{Body, Calls};
+pub use self::uniformity::divergent_functions;
+pub use self::variables::Variables;
