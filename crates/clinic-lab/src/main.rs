@@ -7,6 +7,7 @@ mod bench;
 mod corpus;
 mod faults;
 mod fixes;
+mod repairs;
 mod replays;
 mod rewrites;
 mod stress;
@@ -60,6 +61,11 @@ enum Command {
         #[arg(last = true)]
         flags: Vec<String>,
     },
+    /// Generate kernels that need repairs, and compare their values with gcc's and Intel's runtime's
+    Repairs(repairs::Arguments),
+    /// The application that builds and launches those kernels
+    #[command(name = repairs::host::COMMAND, hide = true)]
+    RepairsHost { device: String },
     /// Have sixteen threads build, launch and release under the sanitizer, and watch the heap
     Stress(stress::Arguments),
     /// Time Clinic beside a peer
@@ -92,6 +98,8 @@ fn main() -> anyhow::Result<()> {
         Command::Fixes { quick, flags, .. } => {
             fixes::compare(&Corpus::PACKAGED[..if quick { 3 } else { 4 }], &flags)
         }
+        Command::Repairs(arguments) => repairs::compare(&arguments),
+        Command::RepairsHost { device } => repairs::host::serve(&device),
         Command::Stress(arguments) => stress::compare(&arguments),
         Command::Bench(benchmark) => bench::run(benchmark),
     }

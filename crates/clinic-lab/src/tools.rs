@@ -22,9 +22,10 @@ pub(crate) fn oclgrind() -> Command {
     oclgrind
 }
 
-/// The `clinic` that was built beside this program.
+/// The `clinic` that `CLINIC_TEST_BINARY` names, or else the one that was built beside this program.
 pub(crate) fn clinic() -> anyhow::Result<Command> {
-    Ok(Command::new(std::env::current_exe()?.with_file_name("clinic")))
+    let beside = std::env::current_exe()?.with_file_name("clinic");
+    Ok(Command::new(std::env::var_os("CLINIC_TEST_BINARY").map_or(beside, PathBuf::from)))
 }
 
 pub(crate) fn cache() -> anyhow::Result<PathBuf> {
