@@ -173,14 +173,20 @@ impl Job<'_> {
     }
 
     /// NVIDIA compiles a call of an unknown function with a warning, and fails only when that is linked.
+    /// Intel's CPU runtime declares AMD's functions without having them, and so does not even warn.
     fn may_fail_to_link(&self) -> bool {
         let has_warned = || {
             explain::log(self.driver, self.request.program, &self.devices)
                 .contains("implicit declaration")
         };
+        let is_intels = |&device: &cl_device_id| {
+            self.driver.device_text(device, CL_DEVICE_VENDOR).starts_with("Intel")
+        };
         matches!(self.request.step, Step::Compile(_))
             && self.own_status == Some(CL_SUCCESS)
-            && (Options::parse(&self.request.options_text()).inhibit_warnings || has_warned())
+            && (Options::parse(&self.request.options_text()).inhibit_warnings
+                || has_warned()
+                || self.devices.iter().any(is_intels))
     }
 
     /// PoCL builds a kernel that is named like a built-in function under a name of its own.
