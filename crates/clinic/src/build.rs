@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clinic_report::{Place, Report, driver_log};
 use clinic_runtime::{Device, Verdict};
-use clinic_syntax::{Disk, Source, Workspace};
+use clinic_syntax::options::STANDARD_FLAGS;
+use clinic_syntax::{Disk, Options, Source, Workspace};
 
 use crate::arguments::Build;
 use crate::{FOUND, output};
@@ -20,12 +21,14 @@ pub(crate) fn build(arguments: &Build) -> anyhow::Result<ExitCode> {
     let devices = clinic_runtime::devices()?;
     let device = clinic_runtime::select(&devices, arguments.device.as_deref())?;
 
-    let Verdict { outcome, log } = build_in_place(device, &source, &arguments.options.text())?;
+    let options = arguments.options.text();
+    let Verdict { outcome, log } = build_in_place(device, &source, &options)?;
 
     if arguments.raw {
         output::write(stdout(), &log)?;
     } else {
-        output::reports(stdout(), arguments.format, &reports(&log, &source, outcome.is_ok()))?;
+        let reports = reports(&log, &source, &options, outcome.is_ok());
+        output::reports(stdout(), arguments.format, &reports)?;
     }
     output::remark(&match &outcome {
         Ok(kernels) if kernels.is_empty() => {
@@ -61,13 +64,25 @@ fn build_in_place(device: &Device, source: &Source, options: &str) -> anyhow::Re
 }
 
 /// Every report has a place, if only the start of the file, and every failure has an error.
-fn reports(log: &str, source: &Source, has_built: bool) -> Vec<Report> {
+fn reports(log: &str, source: &Source, options: &str, has_built: bool) -> Vec<Report> {
     let mut reports = driver_log::read(log, source, &Disk);
     if !has_built && !reports.iter().any(Report::is_error) {
         reports.extend(driver_log::errors(log, source, &Disk));
     }
     for report in &mut reports {
+        if report.is_error() && report.place.is_none() {
+            report.notes.extend(suspect_options(log, options));
+        }
         report.place.get_or_insert_with(|| Place::new(source, 0..0, "the driver names no line"));
     }
     reports
+}
+
+/// Rusticl refuses an option that it does not know without naming it.
+fn suspect_options(log: &str, options: &str) -> impl Iterator<Item = String> {
+    let flags = Options::parse(options).flags.into_iter();
+    flags
+        .filter(|flag| flag.standard().is_none() && !STANDARD_FLAGS.contains(&flag.text.as_str()))
+        .filter(move |flag| !log.contains(&flag.text))
+        .map(|flag| format!("`{}` is not a standard build option", flag.text))
 }
