@@ -1,7 +1,7 @@
 //! `clinic build` and `clinic devices`.
 
 use crate::harness::{Outcome, assert_has, clinic, folder};
-use crate::host::device_choice;
+use crate::host::{POCL, device_choice, with_two_devices};
 
 fn build(files: &[(&str, &str)], flags: &[&str]) -> Outcome {
     let sources = folder(files);
@@ -82,11 +82,10 @@ fn what_is_missing_is_named() {
 
 #[test]
 fn devices_are_listed_with_one_default() {
-    let outcome =
-        clinic(&["devices", "--format", "json"]).env("POCL_DEVICES", "pthread basic").outcome();
+    let outcome = with_two_devices(clinic(&["devices", "--format", "json"])).outcome();
     let devices: Vec<serde_json::Value> =
         outcome.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     assert!(devices.len() >= 2);
     assert_eq!(devices.iter().filter(|device| device["default"] == true).count(), 1);
-    assert_has(&clinic(&["devices"]).outcome().stdout, "Portable Computing Language");
+    assert_has(&with_two_devices(clinic(&["devices"])).outcome().stdout, POCL);
 }

@@ -7,8 +7,13 @@ use opencl3::context::Context;
 use opencl3::device::Device;
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
+use opencl3::platform::Platform;
 use opencl3::program::Program;
 use opencl3::types::CL_BLOCKING;
+
+use crate::harness::Clinic;
+
+pub(crate) const POCL: &str = "Portable Computing Language";
 
 /// A kernel `k` that needs a repair on every device but AMD's, and what it writes.
 pub(crate) const NEEDS_AMD: &str =
@@ -17,6 +22,16 @@ pub(crate) const FROM_AMD: [u32; 8] = [0, 0, 1, 1, 2, 2, 3, 3];
 
 pub(crate) fn device_choice() -> String {
     std::env::var("CLINIC_TEST_DEVICE").unwrap_or_default()
+}
+
+/// Offers `command` two devices of one platform, as only PoCL can: that of the tests, or else the system's.
+pub(crate) fn with_two_devices(command: Clinic) -> Clinic {
+    std::sync::LazyLock::force(&crate::harness::DRIVERS);
+    let command = command.env("POCL_DEVICES", "pthread basic");
+    match clinic_runtime::devices().unwrap().iter().any(|device| device.platform == POCL) {
+        true => command,
+        false => command.env("OCL_ICD_VENDORS", "/etc/OpenCL/vendors/"),
+    }
 }
 
 pub(crate) struct Host {
@@ -30,6 +45,10 @@ impl Host {
         let devices = clinic_runtime::devices().unwrap();
         let device = clinic_runtime::select(&devices, Some(&device_choice())).unwrap().handle;
         Self { context: Context::from_device(&device).unwrap(), device }
+    }
+
+    pub(crate) fn is_intels_cpu_runtime(&self) -> bool {
+        Platform::new(self.device.platform().unwrap()).name().unwrap() == "Intel(R) OpenCL"
     }
 
     pub(crate) fn program(&self, source: &str) -> Program {

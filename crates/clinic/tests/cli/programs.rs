@@ -11,7 +11,7 @@ use opencl3::program::{self, CL_BUILD_ERROR, CL_BUILD_SUCCESS, Program, link_pro
 use opencl3::types::cl_program;
 
 use crate::harness::{application, assert_has, clinic, headlines};
-use crate::host::{FROM_AMD, Host, NEEDS_AMD};
+use crate::host::{FROM_AMD, Host, NEEDS_AMD, POCL, with_two_devices};
 
 const PLAIN: &str =
     "kernel void k(global uint *out) { uint i = get_global_id(0); out[i] = i / 2; }";
@@ -91,13 +91,16 @@ fn reference_counts(host: &Host, source: &str) -> Vec<u32> {
         program::release_program(handle).unwrap();
         drop(program);
         assert_eq!(kernel.program().unwrap(), handle);
-        program::retain_program(handle).unwrap();
-        counts.push(count());
-        assert_eq!(
-            program::get_program_info(handle, program::CL_PROGRAM_SOURCE).unwrap().to_string(),
-            format!("{source}\0")
-        );
-        program::release_program(handle).unwrap();
+        // Intel's runtime forgets a handle at its last release, whatever kernels are left.
+        if !host.is_intels_cpu_runtime() {
+            program::retain_program(handle).unwrap();
+            counts.push(count());
+            assert_eq!(
+                program::get_program_info(handle, program::CL_PROGRAM_SOURCE).unwrap().to_string(),
+                format!("{source}\0")
+            );
+            program::release_program(handle).unwrap();
+        }
         assert_eq!(host.results_of_kernel(&kernel), FROM_AMD);
     }
     counts
@@ -234,11 +237,11 @@ fn a_failed_link_is_explained() {
 
 #[test]
 fn several_devices_share_a_repair() {
-    clinic(&["run"]).env("POCL_DEVICES", "pthread basic").application(|| {
+    with_two_devices(clinic(&["run"])).application(|| {
         let devices = clinic_runtime::devices().unwrap();
         let pair: Vec<_> = devices
             .iter()
-            .filter(|device| device.platform.contains("Portable"))
+            .filter(|device| device.platform == POCL)
             .map(|device| device.handle)
             .collect();
         let ids = [pair[0].id(), pair[1].id()];
