@@ -129,8 +129,9 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
         let trials = arguments.ways.iter().map(|&way| Trial::new(&setting, way));
         Ok((Oracle::new(&setting, recording.as_ref()), trials.collect::<anyhow::Result<Vec<_>>>()?))
     };
-    arguments.share_out(start, |(oracle, trials), cases| {
+    arguments.share_out(start, |(oracle, trials), mut cases| {
         let meanings = oracle.meanings(&cases)?;
+        cases.retain(|case| meanings.contains_key(&case.index));
         for trial in trials {
             let way = trial.way;
             let triable: Vec<_> = cases.iter().filter(|case| setting.can_try(way, case)).collect();

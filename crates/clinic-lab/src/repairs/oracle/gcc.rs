@@ -1,11 +1,12 @@
 //! gcc compiles the kernels as C, after `meaning.h`. Its checks for undefined behaviour are on, so a
-//! kernel without a meaning stops the test instead of being blamed on a repair.
+//! kernel without a meaning is left out instead of being blamed on a repair.
 
+use std::collections::HashMap;
 use std::fmt::Write;
 use std::fs::{self, File};
 use std::process::Command;
 
-use anyhow::ensure;
+use anyhow::Context;
 
 use super::Meaning;
 use crate::repairs::case::{Arena, Case, ITEMS, Reader};
@@ -22,9 +23,10 @@ const FLAGS: &[&str] = &[
     "-Werror=implicit-function-declaration",
 ];
 
-pub(super) fn meanings(cases: &[&Case]) -> anyhow::Result<Vec<Meaning>> {
+/// By the cases' numbers.
+pub(super) fn meanings(cases: &[&Case]) -> anyhow::Result<HashMap<usize, Meaning>> {
     if cases.is_empty() {
-        return Ok(Vec::new());
+        return Ok(HashMap::new());
     }
     let (arena, folder) = (Arena::new(cases), tempfile::tempdir()?);
     let [source, program, memory] = ["cases.c", "cases", "memory"].map(|it| folder.path().join(it));
@@ -32,19 +34,19 @@ pub(super) fn meanings(cases: &[&Case]) -> anyhow::Result<Vec<Meaning>> {
     fs::write(&memory, &arena.bytes)?;
     tools::output(Command::new("gcc").args(FLAGS).arg(source).arg("-o").arg(&program).arg("-lm"))?;
     let run = |arguments: &[&str]| {
-        let output = Command::new(&program).args(arguments).stdin(File::open(&memory)?).output()?;
-        let told = String::from_utf8_lossy(&output.stderr);
-        let last = told.lines().last().unwrap_or_default();
-        ensure!(
-            output.status.success(),
-            "the generator is at fault: kernel {last} is undefined in C"
-        );
-        Ok(arena.results(cases, &output.stdout))
+        Command::new(&program).args(arguments).stdin(File::open(&memory)?).output()
     };
-    let readings = cases.iter().zip(run(&[])?).zip(run(&["rival"])?);
-    let meanings = readings.map(|((case, results), rival)| Meaning {
-        rival: case.difference(&rival, &results).map(|_| rival),
-        results,
+    let outputs = [run(&[])?, run(&["rival"])?];
+    if let Some(trapped) = outputs.iter().find(|output| !output.status.success()) {
+        let started = String::from_utf8_lossy(&trapped.stderr).lines().count();
+        let mut others = cases.to_vec();
+        let culprit = others.remove(started.checked_sub(1).context("gcc's program does not run")?);
+        println!("kernel {} is left out: its behaviour is undefined in C", culprit.index);
+        return meanings(&others);
+    }
+    let [in_c, rivals] = outputs.map(|output| arena.results(cases, &output.stdout));
+    let meanings = cases.iter().zip(in_c).zip(rivals).map(|((case, results), rival)| {
+        (case.index, Meaning { rival: case.difference(&rival, &results).map(|_| rival), results })
     });
     Ok(meanings.collect())
 }

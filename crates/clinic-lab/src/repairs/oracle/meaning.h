@@ -58,7 +58,6 @@ static bool is_rival;
 #define bitselect(x, y, mask) ((__typeof__(x))(((x) & ~(ulong)(mask)) | ((y) & (ulong)(mask))))
 
 #define select(a, b, condition) ((condition) ? (b) : (a))
-#define step(edge, x) ((x) < (edge) ? 0.0 : 1.0)
 
 static _Alignas(128) uchar arena[ARENA];
 

@@ -33,8 +33,7 @@ impl<'a> Oracle<'a> {
     pub(super) fn meanings(&mut self, cases: &[Case]) -> anyhow::Result<HashMap<usize, Meaning>> {
         let (mut of_intel, of_gcc): (Vec<_>, Vec<_>) =
             cases.iter().partition(|case| case.family.needs_intel());
-        let mut meanings: HashMap<_, _> =
-            of_gcc.iter().map(|case| case.index).zip(gcc::meanings(&of_gcc)?).collect();
+        let mut meanings = gcc::meanings(&of_gcc)?;
         of_intel.sort_by_key(|case| (case.family, case.sub_group_size));
         for batch in
             of_intel.chunk_by(|a, b| (a.family, a.sub_group_size) == (b.family, b.sub_group_size))
