@@ -42,6 +42,12 @@ impl Remark {
         Self { repair: repair.map(Into::into), ..diagnostic.into() }
     }
 
+    /// `doubt` gives the readings that the program has, if it has several. Then `repair` is a guess.
+    pub(crate) fn in_doubt(diagnostic: Diagnostic, repair: Repair, doubt: Option<String>) -> Self {
+        let repair = repair.unsafe_if(doubt.is_some());
+        Self::new(doubt.into_iter().fold(diagnostic, Diagnostic::note), Some(repair))
+    }
+
     pub(crate) fn case_of(self, general: &'static Code) -> Self {
         Self { general: Some(general), ..self }
     }

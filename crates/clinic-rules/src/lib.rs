@@ -6,6 +6,7 @@ mod context;
 mod emulation;
 mod finding;
 mod flow;
+mod ranges;
 mod repair;
 mod rules;
 mod silence;
@@ -46,16 +47,24 @@ pub struct Examination {
     pub options: Options,
 }
 
+/// A quick test for a program that may build and yet be wrong, so that it is worth examining first.
+pub fn may_mislead(source: &str, options: &str, lacks_double: impl FnOnce() -> bool) -> bool {
+    may_have_decimal_comma(options)
+        || rules::decimal_comma::may_hide_decimal_comma(source)
+        || (rules::integer_remainder::may_apply(source) && lacks_double())
+}
+
 pub fn examine(workspace: &mut Workspace, program: &Program) -> Examination {
     examine_for(Purpose::Report, workspace, program)
 }
 
 fn examine_for(purpose: Purpose, workspace: &mut Workspace, program: &Program) -> Examination {
-    let mut read = |workspace: &mut Workspace, options: &Options| {
-        analyse(workspace, program.source.clone(), options, program.target)
+    let mut read = |workspace: &mut Workspace, main, options: &Options| {
+        analyse(workspace, main, options, program.target)
     };
     let options = Options::parse(program.options);
-    let (mut findings, unit) = rules::decimal_comma::examine(workspace, &options, &mut read);
+    let (mut findings, unit) =
+        rules::decimal_comma::examine(workspace, &program.source, &options, &mut read);
     let context = Context::new(&unit, &workspace.symbols, &options, program.target, purpose);
     findings.extend(rules::apply(&context).finish());
     let mut queries: Vec<_> = unit
@@ -79,7 +88,12 @@ impl Examination {
 
     /// The program is wrong as it stands, even if a driver accepts it.
     pub fn needs_repair(&self) -> bool {
-        self.findings.iter().any(Finding::is_essential)
+        self.findings.iter().any(Finding::is_essential) || self.has_ambiguous_number()
+    }
+
+    /// A driver may build the program, but with none of the values that a number in it may mean.
+    fn has_ambiguous_number(&self) -> bool {
+        self.errors().any(|error| error.report.code == DECIMAL_COMMA.name && !error.is_repairable())
     }
 
     fn errors(&self) -> impl Iterator<Item = &Finding> {

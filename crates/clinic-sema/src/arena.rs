@@ -53,19 +53,26 @@ impl<T> Arena<T> {
     }
 }
 
+impl<T> Id<T> {
+    /// How many items were made before this one.
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
+
 impl<T> ops::Index<Id<T>> for Arena<T> {
     type Output = T;
 
     #[inline]
     fn index(&self, id: Id<T>) -> &T {
-        &self.0[id.0.get() as usize - 1]
+        &self.0[id.index()]
     }
 }
 
 impl<T> ops::IndexMut<Id<T>> for Arena<T> {
     #[inline]
     fn index_mut(&mut self, id: Id<T>) -> &mut T {
-        &mut self.0[id.0.get() as usize - 1]
+        &mut self.0[id.index()]
     }
 }
 

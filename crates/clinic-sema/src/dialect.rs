@@ -8,6 +8,7 @@ use crate::Target;
 use crate::target::{FEATURES_OF_2_0, Quirk};
 use crate::types::{Scalar, Space};
 
+#[derive(Clone)]
 pub(crate) struct Dialect<'a> {
     pub(crate) target: &'a Target,
     pub(crate) options: &'a Options,
@@ -51,6 +52,13 @@ impl<'a> Dialect<'a> {
             if capabilities.contains(GENERIC) { Space::Generic } else { Space::Private };
         let has_double = capabilities.contains("cl_khr_fp64");
         Self { target, options, version, advertised, capabilities, default_space, has_double }
+    }
+
+    /// The same on a device that computes in `half`.
+    pub(crate) fn with_half(&self) -> Self {
+        let mut dialect = self.clone();
+        dialect.capabilities.insert("cl_khr_fp16");
+        dialect
     }
 
     pub(crate) fn has(&self, capability: &str) -> bool {

@@ -63,10 +63,9 @@ impl Evaluator<'_> {
             _ => return None,
         };
         Some(match value {
-            Integer(value) if scalar.is_float() => Float(value as f64),
+            Integer(value) if scalar.is_float() => Float(scalar.round(value as f64)),
             Integer(value) => Integer(scalar.wrap(value)),
-            Float(value) if scalar == Scalar::Float => Float(f64::from(value as f32)),
-            Float(value) if scalar.is_float() => Float(value),
+            Float(value) if scalar.is_float() => Float(scalar.round(value)),
             Float(value) if scalar == Scalar::Bool => truth(value != 0.0),
             Float(value) => Integer(scalar.wrap(value as i128)),
         })

@@ -37,6 +37,8 @@ pub enum Cause {
     Overloads { name: Name, arguments: Vec<Id<Expr>>, forms: Vec<Id<Signature>> },
     /// A variable that cannot live where it is declared.
     Misplaced(Name),
+    /// A variable that can never be assigned has no initializer.
+    Uninitialized(Id<Variable>),
     /// A parameter that the host cannot set.
     KernelParameter(Id<Variable>),
     /// A storage class or an access qualifier that is out of place, by its token.
@@ -70,7 +72,14 @@ impl Problem {
         self.diagnostic.is_error()
             && !matches!(
                 self.cause,
-                Some(Cause::AddressSpace { .. } | Cause::Half | Cause::Keyword(_))
+                Some(
+                    Cause::AddressSpace { .. }
+                        | Cause::Half
+                        | Cause::Keyword(_)
+                        | Cause::Operands { .. }
+                        | Cause::Overloads { .. }
+                        | Cause::Update { .. }
+                )
             )
     }
 }

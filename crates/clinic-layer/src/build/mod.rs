@@ -11,7 +11,7 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 use clinic_report::Report;
-use clinic_rules::{Repaired, may_have_decimal_comma};
+use clinic_rules::Repaired;
 use clinic_syntax::Options;
 use opencl_sys::*;
 
@@ -94,8 +94,8 @@ enum Outcome {
 impl Job<'_> {
     fn run(&mut self) -> cl_int {
         let pretends = SETTINGS.emulates_amd || SETTINGS.emulates_sub_groups;
-        let may_mislead = pretends || may_have_decimal_comma(&self.request.options_text());
-        if !(may_mislead
+        if !(pretends
+            || self.may_mislead()
             || self.shared_stand_in().is_some()
             || self.is_refused()
             || self.may_fail_to_link()
@@ -104,6 +104,9 @@ impl Job<'_> {
             return self.settle_for_own();
         }
         let mut diagnosis = self.diagnose(pretends);
+        if diagnosis.repaired.as_ref().is_some_and(|repaired| repaired.is_refusal) {
+            return self.refuse(diagnosis);
+        }
         let mut outcome = self.repair(&diagnosis);
         if let (Outcome::Failed(log), false) = (&outcome, diagnosis.defined_macros.is_empty()) {
             explain::withdrawn_macros(self.driver, self.request, diagnosis, log);
@@ -120,6 +123,29 @@ impl Job<'_> {
         };
         let status = self.settle_for_own();
         explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, repaired_log);
+        status
+    }
+
+    fn may_mislead(&self) -> bool {
+        let source = self.driver.source_of(self.request.program);
+        let lacks_double = |&device: &cl_device_id| {
+            !self.driver.device_text(device, CL_DEVICE_EXTENSIONS).contains("cl_khr_fp64")
+        };
+        clinic_rules::may_mislead(
+            &String::from_utf8_lossy(&source),
+            &self.request.options_text(),
+            || self.devices.iter().any(lacks_double),
+        )
+    }
+
+    /// Fails a build that the driver would carry out with a wrong value.
+    fn refuse(&self, diagnosis: Diagnosis) -> cl_int {
+        let status = match self.request.step {
+            Step::Build => CL_BUILD_PROGRAM_FAILURE,
+            Step::Compile(_) => CL_COMPILE_PROGRAM_FAILURE,
+        };
+        self.record(None, self.shared_stand_in());
+        explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, None);
         status
     }
 

@@ -1,5 +1,7 @@
 //! The program as a rule sees it, and the questions that several rules ask of it.
 
+mod consumers;
+mod conversions;
 mod declarations;
 mod functions;
 mod moving;
@@ -17,8 +19,11 @@ use clinic_syntax::{
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use self::consumers::Consumers;
+pub(crate) use self::consumers::is_modular;
 pub(crate) use self::functions::Handed;
 use crate::flow::{self, Observation};
+use crate::ranges::Ranges;
 
 /// Why a program is being examined.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +47,8 @@ pub(crate) struct Context<'a> {
     pub(crate) purpose: Purpose,
     /// By the token of the name.
     declarators: OnceCell<FxHashMap<u32, Id<Declarator>>>,
+    consumers: OnceCell<Consumers>,
+    ranges: OnceCell<Ranges>,
     observations: OnceCell<Vec<Observation>>,
     words: OnceCell<FxHashSet<Symbol>>,
     new_names: RefCell<FxHashSet<String>>,
@@ -64,6 +71,8 @@ impl<'a> Context<'a> {
             target,
             purpose,
             declarators: OnceCell::new(),
+            consumers: OnceCell::new(),
+            ranges: OnceCell::new(),
             observations: OnceCell::new(),
             words: OnceCell::new(),
             new_names: RefCell::default(),
@@ -216,6 +225,10 @@ impl<'a> Context<'a> {
             .chain(numbered)
             .find(|name| !self.has_word(name) && self.new_names.borrow_mut().insert(name.clone()))
             .unwrap_or_default()
+    }
+
+    pub(crate) fn ranges(&self) -> &Ranges {
+        self.ranges.get_or_init(|| Ranges::new(self))
     }
 
     /// What following the values through the program shows.

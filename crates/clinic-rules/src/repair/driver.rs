@@ -1,8 +1,9 @@
-//! Makes the source and options that a driver gets in place of the application's.
+//! Makes the source and options that a driver gets in place of the application's. Nobody reads
+//! that text, so it has only the repairs that are shown to keep the meaning.
 
 use std::rc::Rc;
 
-use clinic_report::Report;
+use clinic_report::{Report, Safety};
 use clinic_sema::Target;
 use clinic_syntax::{Drafts, Encoding, Source, Workspace};
 
@@ -24,6 +25,8 @@ pub struct Repaired {
     pub announcements: Vec<Report>,
     /// The original must not be used, even if the driver accepts it.
     pub is_essential: bool,
+    /// No repair is certain, so the build must fail.
+    pub is_refusal: bool,
     /// The errors that are left, as far as Clinic can tell.
     pub errors: Vec<Report>,
     /// What to try if the driver refuses this.
@@ -64,12 +67,15 @@ fn versions_of(
         last = Some((target, cure_errors(&mut draft, workspace, target, may_raise)));
     }
     let Some((target, examination)) = last else { return Vec::new() };
+    if examination.has_ambiguous_number() {
+        return vec![Repaired::refusal(draft, &examination, workspace)];
+    }
     let done = draft.done.len();
     let plain = Repaired::new(draft.clone(), &examination, workspace, macros);
     let mut versions =
         Vec::from_iter((done > 0 || plain.prelude.defines_macros()).then_some(plain));
 
-    let wants = &|_: &Finding, repair: &Repair| repair.need != Need::LastResort;
+    let wants = &|_: &Finding, repair: &Repair| repair.safety == Safety::Safe;
     let is_wanted =
         |finding: &Finding| finding.repair.as_ref().is_some_and(|repair| wants(finding, repair));
     if examination.findings.iter().any(is_wanted) {
@@ -81,50 +87,56 @@ fn versions_of(
     versions
 }
 
-/// Takes the least intrusive way that leaves no error: a later standard, edits, both, or at last
-/// edits that change a meaning. Failing all, it makes the edits, since the driver may know better.
+/// Takes the least intrusive way that leaves no error: a later standard, edits, or both. Failing all,
+/// it makes the edits, since the driver may know better.
 fn cure_errors(
     draft: &mut Draft,
     workspace: &mut Workspace,
     target: &Target,
     may_raise: bool,
 ) -> Examination {
-    let is_option = |_: &Finding, repair: &Repair| repair.stage == Stage::Options;
+    let is_option = |_: &Finding, repair: &Repair| {
+        repair.stage == Stage::Options && repair.safety == Safety::Safe
+    };
     let is_needed = |finding: &Finding, repair: &Repair| match repair.need {
         Need::Always | Need::WithOthers => true,
         Need::IfRefused => finding.report.is_error() || repair.stage == Stage::Options,
-        Need::LastResort => false,
-    };
-    let is_any_hope = |finding: &Finding, repair: &Repair| {
-        is_needed(finding, repair) || repair.need == Need::LastResort
     };
     let is_essential = |_: &Finding, repair: &Repair| {
         repair.need == Need::Always && repair.stage != Stage::Supplies
     };
 
     let written = draft.settle(workspace, target, Policy { wants: &is_option, may_expand: false });
-    let later =
-        if may_raise { standard_too_low::raises(&written.options, target) } else { Vec::new() };
     let has_errors = written.errors().next().is_some();
+    let mut later = standard_too_low::raises(&written.options, target);
+    later.retain(|raise| {
+        let mut raised = draft.clone();
+        raised.options.clone_from(&raise.options);
+        may_raise
+            && has_errors
+            && standard_too_low::keeps_meaning(&written, &raised.examine(workspace, target))
+    });
     let mut attempt = |raise: Option<&Raise>, wants: &dyn Fn(&Finding, &Repair) -> bool| {
         let mut tried = draft.clone();
         if let Some(Raise { options, report, repair }) = raise {
             tried.done.push((report.clone(), repair.clone()));
             tried.options.clone_from(options);
         }
+        let wants = &|finding: &Finding, repair: &Repair| {
+            repair.safety == Safety::Safe && wants(finding, repair)
+        };
         let examination = tried.settle(workspace, target, Policy { wants, may_expand: true });
         (tried, examination)
     };
     let is_clean = |(_, examination): &(Draft, Examination)| examination.errors().next().is_none();
     // What a later standard cannot cure must not be put down to it.
-    let mut raises = later.iter().filter(|_| has_errors);
     let raised =
-        raises.find_map(|raise| Some(attempt(Some(raise), &is_essential)).filter(is_clean));
+        later.iter().find_map(|raise| Some(attempt(Some(raise), &is_essential)).filter(is_clean));
     let raised = raised.filter(|_| !is_clean(&attempt(None, &is_essential)));
     let mut best = raised.unwrap_or_else(|| attempt(None, &is_needed));
     if !is_clean(&best) {
         let cured = later.iter().map(|raise| attempt(Some(raise), &is_needed)).find(is_clean);
-        best = cured.or_else(|| Some(attempt(None, &is_any_hope)).filter(is_clean)).unwrap_or(best);
+        best = cured.unwrap_or(best);
     }
     *draft = best.0;
     best.1
@@ -160,6 +172,7 @@ impl Repaired {
         Self {
             is_essential: prelude.defines_macros()
                 || draft.done.iter().any(|(_, repair)| repair.need == Need::Always),
+            is_refusal: false,
             prelude,
             body: draft.main.text().to_owned(),
             encoding: draft.main.encoding(),
@@ -167,6 +180,17 @@ impl Repaired {
             announcements,
             errors: errors.map(|finding| finding.report.clone()).collect(),
             fallbacks: Vec::new(),
+        }
+    }
+
+    /// For a program that a driver might build, and that has no certain meaning.
+    fn refusal(draft: Draft, examination: &Examination, workspace: &Workspace) -> Self {
+        Self {
+            body: "#error a number in this program has several readings\n".to_owned(),
+            announcements: Vec::new(),
+            is_essential: true,
+            is_refusal: true,
+            ..Self::new(draft, examination, workspace, &[])
         }
     }
 

@@ -38,6 +38,10 @@ pub(crate) enum Stage {
     Expressions,
     /// Inference needs to see every pointer.
     Spaces,
+    /// Until it goes, a header of C shows that the program means what C means.
+    Headers,
+    /// The emulation of `half` needs the type of every expression.
+    Halves,
     /// What is handed down to helpers must reach their copies too.
     Supplies,
 }
@@ -51,8 +55,6 @@ pub(crate) enum Need {
     WithOthers,
     /// When the driver refuses the program.
     IfRefused,
-    /// It changes what a valid program computes, so only when nothing else cures an error.
-    LastResort,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -1,6 +1,6 @@
 use clinic_sema::tree::{Expr, Name, Tokens};
 use clinic_sema::types::Scalar;
-use clinic_sema::{Cause, Id, builtins};
+use clinic_sema::{Cause, Id};
 use clinic_syntax::Diagnostic;
 
 use crate::context::Context;
@@ -28,11 +28,16 @@ const RENAMED: &[(&str, &str, Option<&str>)] = &[
     ("scalbn", "ldexp", None),
 ];
 
+/// The functions that C, or CUDA, also has for `float` under the suffix `f`.
+const WITH_SUFFIX: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cospi erf erfc exp \
+    exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod frexp hypot ilogb isnan ldexp lgamma log log10 log1p log2 \
+    logb modf nan nextafter pow remainder remquo rint round rsqrt sin sincos sinh sinpi sqrt tan tanh tgamma trunc";
+
 struct Translation<'a> {
     function: &'a str,
     result: Option<&'a str>,
-    /// What the suffix says of the arguments.
-    arguments: Option<Scalar>,
+    /// What C's prototype converts the arguments to.
+    arguments: Scalar,
 }
 
 fn translation(name: &str) -> Option<Translation<'_>> {
@@ -40,14 +45,17 @@ fn translation(name: &str) -> Option<Translation<'_>> {
         RENAMED.iter().find(|(foreign, ..)| *foreign == stem).map(|&(_, own, result)| (own, result))
     };
     if let Some((function, result)) = find(name) {
-        return Some(Translation { function, result, arguments: None });
+        let arguments = if function == "abs" { Scalar::Long } else { Scalar::Double };
+        return Some(Translation { function, result, arguments });
     }
     let stem = name.strip_suffix(['f', 'l'])?;
-    let (function, result) = find(stem).or(builtins::is_core(stem).then_some((stem, None)))?;
+    let is_of_c = WITH_SUFFIX.split(' ').any(|listed| listed == stem);
+    let (function, result) =
+        find(stem).filter(|it| it.0 != "abs").or(is_of_c.then_some((stem, None)))?;
     Some(Translation {
         function,
         result,
-        arguments: Some(if name.ends_with('f') { Scalar::Float } else { Scalar::LongDouble }),
+        arguments: if name.ends_with('f') { Scalar::Float } else { Scalar::LongDouble },
     })
 }
 
@@ -100,29 +108,49 @@ fn repair(
     translation: &Translation,
 ) -> Option<Repair> {
     let Translation { function, result, arguments: wanted } = *translation;
-    if (function, wanted) == ("sincos", Some(Scalar::Float)) {
+    if (function, wanted) == ("sincos", Scalar::Float) {
         return Some(define_sincosf(context, name));
     }
     // These take other arguments than their namesakes.
-    if matches!(function, "nan" | "sincos") || (function == "abs" && wanted.is_some()) {
+    if matches!(function, "nan" | "sincos") {
         return None;
     }
     let mut edits = vec![Edit::replace(name.token, function)];
     let call = Tokens { start: name.token, end: context.closer(name.token + 1) + 1 };
     edits.extend(result.map(|result| Edit::wrap(call, format!("({result})"), "")));
-    let takes_an_exponent = matches!(function, "ldexp" | "pown" | "rootn");
-    for &argument in arguments.iter().take(if takes_an_exponent { 1 } else { usize::MAX }) {
-        // An inner call of the same kind has no type yet, but will give what the outer one takes.
-        if wanted == Some(Scalar::Float)
-            && context.lanes(argument).is_some_and(|lanes| lanes.1 == 1 && lanes.0 != Scalar::Float)
-        {
-            edits.push(context.convert(argument, Scalar::Float));
-        }
-    }
+    let numbers = arguments.iter().take(if function == "ldexp" { 1 } else { usize::MAX });
+    edits.extend(numbers.filter_map(|&argument| conversion(context, argument, translation)));
     let announcement = format!("called `{function}` in place of `{}`", context.name(name.symbol));
     Some(
         Repair::new(Stage::Expressions, announcement, edits)
-            .unsafe_if(wanted == Some(Scalar::LongDouble))
+            .unsafe_if(wanted == Scalar::LongDouble)
             .needed(Need::Always),
     )
+}
+
+/// What C's prototype does to `argument`, unless the result is the same without it.
+fn conversion(context: &Context, argument: Id<Expr>, translation: &Translation) -> Option<Edit> {
+    let Translation { arguments: wanted, result, .. } = *translation;
+    let Expr { ty, tokens, .. } = context.expr(argument);
+    let own = context.lanes(argument).map(|(element, _)| element);
+    match wanted {
+        _ if own == Some(wanted) || context.types.pointee(ty).is_some() => None,
+        // An inner call has no type until it is repaired too.
+        Scalar::Float if ty.is_error() => {
+            let bare = context.without_parentheses(tokens);
+            let inner = self::translation(context.spelling(bare.start))
+                .filter(|_| context.closer(bare.start + 1) + 1 == bare.end);
+            let gives_float = inner.is_some_and(|it| it.arguments == wanted && it.result.is_none());
+            (!gives_float).then(|| Edit::wrap(tokens, "(float)(", ")"))
+        }
+        Scalar::Long if ty.is_error() => Some(Edit::wrap(tokens, "(long)(", ")")),
+        Scalar::Long if own == Some(Scalar::Int) => None,
+        Scalar::Float | Scalar::Long => Some(context.convert(argument, wanted)),
+        Scalar::Double
+            if result.is_none() && context.has_double() && own.is_some_and(Scalar::is_float) =>
+        {
+            Some(context.promote_to_double(argument))
+        }
+        _ => None,
+    }
 }

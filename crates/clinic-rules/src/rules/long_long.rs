@@ -3,6 +3,7 @@ use clinic_sema::types::Scalar;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, Keyword, TokenKind as Op};
 
+use super::c_library;
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
@@ -13,8 +14,9 @@ clinic_syntax::codes! {
     /// thinks. A number with the suffix `LL` is reported if the extra bits can reach a result. The same
     /// goes for `long double`.
     ///
-    /// The repair writes `long`, `L` or `double`. It changes what the program computes, so it needs
-    /// `clinic fix --unsafe`, and `clinic run` makes it only if the program cannot be built otherwise.
+    /// The repair writes `long`, `L` or `double`. It changes what a program that builds computes, so it needs
+    /// `clinic fix --unsafe`. A program that no driver takes, because it passes such a number to a built-in
+    /// function or uses C's library, has only C's meaning, and gets the repair with its others.
     LONG_LONG = "long-long";
 }
 
@@ -59,20 +61,32 @@ fn wide_type(context: &Context, declarator: &Declarator) -> Option<Remark> {
     let message = format!("`{}` has 128 bits in OpenCL C", wide.name());
     let too_wide = Diagnostic::warning(LONG_LONG, context.span(word), message)
         .help(format!("write `{meant}`, which has 64 bits on every device"));
-    Some(Remark::new(too_wide, Some(narrowing(wide.name(), meant, Edit::remove(word)))))
+    Some(Remark::new(too_wide, Some(narrowing(context, wide.name(), meant, Edit::remove(word)))))
 }
 
 fn wide_number(context: &Context, literal: u32, too_wide: Diagnostic) -> Remark {
     let number = context.spelling(literal);
     let meant = number.replacen("LL", "L", 1).replacen("ll", "l", 1);
-    let repair = narrowing(number, &meant, Edit::replace(literal, &meant));
+    let repair = narrowing(context, number, &meant, Edit::replace(literal, &meant));
     Remark::new(too_wide.help(format!("write `{meant}`")), Some(repair))
 }
 
-fn narrowing(wide: &str, meant: &str, edit: Edit) -> Repair {
-    Repair::new(Stage::Declarations, format!("wrote `{meant}` for `{wide}`"), [edit])
-        .unsafe_if(true)
-        .needed(Need::LastResort)
+fn narrowing(context: &Context, wide: &str, meant: &str, edit: Edit) -> Repair {
+    // With the earliest, since the repairs of names remove the evidence.
+    let repair = Repair::new(Stage::Names, format!("wrote `{meant}` for `{wide}`"), [edit]);
+    match c_library::is_written_as_c(context) || is_passed_to_builtin(context) {
+        true => repair.needed(Need::WithOthers),
+        false => repair.unsafe_if(true),
+    }
+}
+
+fn is_passed_to_builtin(context: &Context) -> bool {
+    context.unit.problems.iter().any(|problem| match &problem.cause {
+        Some(Cause::Overloads { arguments, .. }) => arguments
+            .iter()
+            .any(|&argument| context.lanes(argument).is_some_and(|it| it.0.size() > 8)),
+        _ => false,
+    })
 }
 
 fn is_wide(context: &Context, expr: Id<Expr>) -> bool {

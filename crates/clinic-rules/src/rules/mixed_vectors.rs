@@ -3,8 +3,9 @@ use clinic_sema::types::{Scalar, Type};
 use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, TokenKind as Op};
 
-use crate::context::Context;
+use crate::context::{Context, is_modular};
 use crate::finding::{Findings, Remark};
+use crate::ranges::is_test;
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
@@ -17,25 +18,79 @@ clinic_syntax::codes! {
     /// Vectors with different elements are combined, assigned or cast, or a vector meets a scalar of a
     /// wider type. Vectors never change their type by themselves.
     ///
-    /// The repair does, lane by lane, what C does for scalars: it converts the operand of lower rank
-    /// with `convert_`, and a result to the type that it is stored in. A constant that fits takes the
-    /// type of the vector's elements instead.
+    /// The repair does, lane by lane, what C does for scalars: it converts the operands with `convert_`
+    /// to their common type, which is at least `int`, and a result to the type that it is stored in.
+    /// The scalar takes the type of the vector's elements only where the result is the same.
+    ///
+    /// If `a` and `b` are `uchar4`, then `a + b` is valid and wraps at 8 bits, which it would not in C.
+    /// So `(a + b) / 2` has two readings, and its repair is unsafe unless the sum cannot wrap.
     MIXED_VECTORS = "mixed-vectors";
+}
+
+/// The conversions that mend an operation.
+struct Conversions {
+    /// Each value, and the element type that it gets.
+    values: Vec<(Id<Expr>, Scalar)>,
+    /// No more than the low bits of the lanes reach a result.
+    is_truncated: bool,
+}
+
+impl Conversions {
+    fn of(value: Id<Expr>, element: Scalar) -> Self {
+        Self { values: vec![(value, element)], is_truncated: false }
+    }
+
+    fn remark(&self, context: &Context, diagnostic: &Diagnostic) -> Remark {
+        let lanes = |value| context.lanes(value).unwrap_or((Scalar::Int, 1));
+        let step = |&(value, element): &(Id<Expr>, Scalar)| {
+            let (own, lanes) = lanes(value);
+            let (from, to) = (context.show_lanes(own, lanes), context.show_lanes(element, lanes));
+            match context.constant(value) {
+                Some(_) => {
+                    let text = context.copy(context.expr(value).tokens);
+                    format!("read the `{from}` constant `{text}` as `{to}`")
+                }
+                None => format!("converted `{from}` to `{to}`"),
+            }
+        };
+        let announcement = self.values.iter().map(step).collect::<Vec<_>>().join(" and ");
+        let edits = self.values.iter().map(|&(value, element)| context.convert(value, element));
+        self.remark_with(context, diagnostic, Repair::new(Stage::Expressions, announcement, edits))
+    }
+
+    fn remark_with(&self, context: &Context, diagnostic: &Diagnostic, repair: Repair) -> Remark {
+        let is_literal = matches!(self.values[..], [(value, Scalar::Float)]
+            if context.lanes(value) == Some((Scalar::Double, 1)));
+        let is_widened = |&&(value, element): &&(Id<Expr>, Scalar)| {
+            !self.is_truncated
+                && context
+                    .lanes(value)
+                    .is_some_and(|(own, _)| element.is_float() || element.size() > own.size())
+        };
+        let mut widened = self.values.iter().filter(is_widened);
+        let doubt = widened.find_map(|&(value, _)| context.doubt_about_widening(value));
+        let code = if is_literal { DOUBLE_LITERAL } else { MIXED_VECTORS };
+        Remark::in_doubt(Diagnostic { code, ..diagnostic.clone() }, repair, doubt)
+    }
 }
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.explain(|problem| {
-        let (is_literal, repair) = match *problem.cause.as_ref()? {
+        let diagnostic = &problem.diagnostic;
+        let conversions = match *problem.cause.as_ref()? {
             Cause::Operands { operator, left, right } => operands(context, operator, left, right)?,
-            Cause::Update { operator, object, value } => update(context, operator, object, value)?,
             Cause::Conversion { value, to } => {
-                (false, converted(context, value, element_for(context, value, to)?))
+                Conversions::of(value, element_for(context, value, to)?)
             }
-            Cause::Cast { value, to, tokens } => (false, cast(context, value, to, tokens)?),
+            Cause::Update { operator, object, value } => {
+                return update(context, diagnostic, operator, object, value);
+            }
+            Cause::Cast { value, to, tokens } => {
+                return cast(context, diagnostic, value, to, tokens);
+            }
             _ => return None,
         };
-        let code = if is_literal { DOUBLE_LITERAL } else { MIXED_VECTORS };
-        Some(Remark::new(Diagnostic { code, ..problem.diagnostic.clone() }, Some(repair)))
+        Some(conversions.remark(context, diagnostic))
     });
 }
 
@@ -45,114 +100,119 @@ fn element_for(context: &Context, value: Id<Expr>, to: Type) -> Option<Scalar> {
     (lanes > 1 && lanes == wanted_lanes && own != wanted).then_some(wanted)
 }
 
-fn converted(context: &Context, value: Id<Expr>, element: Scalar) -> Repair {
-    let (own, lanes) = context.lanes(value).unwrap_or((element, 1));
-    let (from, to) = (context.show_lanes(own, lanes), context.show_lanes(element, lanes));
-    let announcement = match lanes {
-        1 => format!(
-            "read the `{from}` constant `{}` as `{to}`",
-            context.copy(context.expr(value).tokens)
-        ),
-        _ => format!("converted `{from}` to `{to}`"),
+/// The type in which C would compute, if the elements are all that keeps the operands apart.
+fn common(
+    context: &Context,
+    operator: Option<Op>,
+    left: Id<Expr>,
+    right: Id<Expr>,
+) -> Option<Scalar> {
+    let ((first, lanes), (second, other_lanes)) = (context.lanes(left)?, context.lanes(right)?);
+    let common = first.common(second);
+    let is_apt = match operator {
+        Some(Op::ShiftLeft | Op::ShiftRight) => false,
+        Some(Op::Percent | Op::Amp | Op::Pipe | Op::Caret) => !common.is_float(),
+        _ => true,
     };
-    Repair::new(Stage::Expressions, announcement, [context.convert(value, element)])
+    let is_mixed = match (lanes, other_lanes) {
+        (1, 1) => false,
+        (1, _) => first > second,
+        (_, 1) => second > first,
+        _ => lanes == other_lanes && first != second,
+    };
+    (is_apt && is_mixed && common.size() <= 8).then_some(common)
 }
 
-/// The repair, and whether a `double` constant is the cause.
+/// Whether `scalar` is a `double` constant that a device without `double` reads as a `float`.
+fn is_double_literal(context: &Context, scalar: Id<Expr>, element: Scalar) -> bool {
+    element == Scalar::Float && context.adapts_to(scalar, element)
+}
+
+/// `operator` is `None` for the branches of `?:`.
 fn operands(
     context: &Context,
     operator: Option<Op>,
     left: Id<Expr>,
     right: Id<Expr>,
-) -> Option<(bool, Repair)> {
-    let ((vector, (element, lanes)), (other, (other_element, other_lanes))) =
-        match (context.lanes(left)?, context.lanes(right)?) {
-            (first @ (_, 2..), second) => ((left, first), (right, second)),
-            (first, second) => ((right, second), (left, first)),
-        };
-    let needs_integers = matches!(operator, Some(Op::Percent | Op::Amp | Op::Pipe | Op::Caret));
-    let is_shift = matches!(operator, Some(Op::ShiftLeft | Op::ShiftRight));
-    let common = element.max(other_element);
-    if lanes == 1
-        || element == other_element
-        || is_shift
-        || (needs_integers && common.is_float())
-        || common.size() > 8
-    {
-        return None;
+) -> Option<Conversions> {
+    let common = common(context, operator, left, right)?;
+    let (vector, other) = if context.lanes(left)?.1 > 1 { (left, right) } else { (right, left) };
+    let ((element, _), (_, other_lanes)) = (context.lanes(vector)?, context.lanes(other)?);
+    let result = context.failed_operation(right);
+    let is_truncated_to = |element: Scalar| {
+        !common.is_float()
+            && operator.is_none_or(is_modular)
+            && result.is_some_and(|result| context.is_truncated_to(result, element.size()))
+    };
+    // The mask of a comparison must stay as wide as the lanes that `select` chooses among.
+    let is_exact_test = operator.is_some_and(is_test)
+        && context.constant(other).is_some()
+        && context.fits(other, element)
+        && context.fits(vector, common)
+        && context.narrow_overflow(vector).is_none();
+    let is_wanted_wide =
+        result.and_then(|result| context.destination(result)) == Some(Scalar::Double);
+    let is_literal = is_double_literal(context, other, element) && !is_wanted_wide;
+    if other_lanes == 1 && (is_literal || is_exact_test || is_truncated_to(element)) {
+        return Some(Conversions::of(other, element));
     }
-    Some(match other_lanes {
-        1 if other_element < element => return None,
-        1 if context.adapts_to(other, element) => {
-            (other_element == Scalar::Double, converted(context, other, element))
-        }
-        1 if other_element == Scalar::Double
-            && !element.is_float()
-            && context.adapts_to(other, Scalar::Float) =>
-        {
-            (false, converted(context, vector, Scalar::Float))
-        }
-        1 => (false, converted(context, vector, common)),
-        _ if other_lanes == lanes => {
-            let (lower, own) =
-                if element == common { (other, other_element) } else { (vector, element) };
-            // As C's promotions do, this keeps the sign of a `char` that meets a `uchar`.
-            let loses_sign = common.is_unsigned() && !own.is_unsigned();
-            (false, converted(context, lower, if loses_sign { common.promoted() } else { common }))
-        }
-        _ => return None,
+    let vectors =
+        [left, right].into_iter().filter_map(|value| Some((value, context.lanes(value)?)));
+    let vectors: Vec<_> = vectors.filter(|&(_, (_, lanes))| lanes > 1).collect();
+    let narrowest = vectors.iter().map(|&(_, (element, _))| element).min()?;
+    let values = vectors.into_iter().filter(|&(_, (element, _))| element != common);
+    Some(Conversions {
+        values: values.map(|(value, _)| (value, common)).collect(),
+        is_truncated: is_truncated_to(narrowest),
     })
 }
 
 fn update(
     context: &Context,
+    diagnostic: &Diagnostic,
     operator: Op,
     object: Id<Expr>,
     value: Id<Expr>,
-) -> Option<(bool, Repair)> {
-    let ((element, 2..), (other, lanes)) = (context.lanes(object)?, context.lanes(value)?) else {
-        return None;
-    };
-    let repair = operands(context, Some(operator), object, value)?;
-    if other < element || (lanes == 1 && context.adapts_to(value, element)) {
-        return Some(repair);
+) -> Option<Remark> {
+    let common = common(context, Some(operator), object, value)?;
+    let (element, 2..) = context.lanes(object)? else { return None };
+    let is_natural = context.range(value).is_some_and(|range| range.low >= 0);
+    let is_same_quotient = is_natural
+        && context.fits(value, element)
+        && context.fits(object, common)
+        && context.narrow_overflow(value).is_none();
+    if common == element
+        || is_double_literal(context, value, element)
+        || (!common.is_float() && (is_modular(operator) || is_same_quotient))
+    {
+        return Some(Conversions::of(value, element).remark(context, diagnostic));
     }
-    // The low bits of these results do not depend on the high bits of an operand.
-    if !other.is_float() && !matches!(operator, Op::Slash | Op::Percent) {
-        let announcement = format!(
-            "converted `{}` to `{}`",
-            context.show_lanes(other, lanes),
-            context.show_lanes(element, lanes)
-        );
-        return Some((
-            false,
-            Repair::new(Stage::Expressions, announcement, [context.convert(value, element)]),
-        ));
-    }
-    // Written out in full, the next rounds compute it in the wider type and convert the result.
-    let (tokens, symbol) = (context.expr(object).tokens, operator.punctuation()?);
-    let (head, text) = (Tokens { start: tokens.start, end: tokens.end + 1 }, context.copy(tokens));
-    let mut edits = vec![Edit::replace(head, format!("{text} = {text} {symbol}"))];
-    if context.operand_text(value) != context.copy(context.expr(value).tokens) {
-        edits.push(Edit::wrap(context.expr(value).tokens, "(", ")"));
-    }
-    context.is_pure(object).then(|| {
-        (false, Repair::new(Stage::Expressions, format!("wrote `{symbol}=` out in full"), edits))
-    })
+    // The next rounds compute it in the wider type, and convert the result.
+    let announcement = format!("wrote `{}=` out in full", operator.punctuation()?);
+    let repair =
+        Repair::new(Stage::Expressions, announcement, context.write_out(operator, object, value)?);
+    Some(Remark::new(Diagnostic { code: MIXED_VECTORS, ..diagnostic.clone() }, Some(repair)))
 }
 
-fn cast(context: &Context, value: Id<Expr>, to: Type, tokens: Tokens) -> Option<Repair> {
-    let repair = converted(context, value, element_for(context, value, to)?);
+fn cast(
+    context: &Context,
+    diagnostic: &Diagnostic,
+    value: Id<Expr>,
+    to: Type,
+    tokens: Tokens,
+) -> Option<Remark> {
+    let conversions = Conversions::of(value, element_for(context, value, to)?);
     let prefix = Tokens { start: tokens.start, end: context.closer(tokens.start) + 1 };
     let rest = Tokens { start: prefix.end, end: tokens.end };
     // A type that is spelt by a macro or a typedef may be another one elsewhere, so that cast stays.
     if context.copy(prefix) != format!("({})", context.show(to)) {
-        return Some(repair);
+        return Some(conversions.remark(context, diagnostic));
     }
-    let function = format!("convert_{}", context.show(to));
-    let edits = match context.without_parentheses(rest) == rest {
-        true => vec![Edit::replace(prefix, function), Edit::wrap(rest, "(", ")")],
-        false => vec![Edit::replace(prefix, function)],
-    };
-    Some(Repair { edits, ..repair })
+    let mut edits = vec![Edit::replace(prefix, format!("convert_{}", context.show(to)))];
+    if context.without_parentheses(rest) == rest {
+        edits.push(Edit::wrap(rest, "(", ")"));
+    }
+    let (from, to) = (context.show(context.expr(value).ty), context.show(to));
+    let repair = Repair::new(Stage::Expressions, format!("converted `{from}` to `{to}`"), edits);
+    Some(conversions.remark_with(context, diagnostic, repair))
 }

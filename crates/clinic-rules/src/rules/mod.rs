@@ -18,6 +18,7 @@ mod group_function;
 mod incompatible_pointer;
 mod index_out_of_range;
 mod inline_linkage;
+pub(crate) mod integer_remainder;
 pub(crate) mod long_long;
 mod memory_limit;
 mod misaligned_cast;
@@ -31,6 +32,7 @@ mod path_with_space;
 mod program_scope;
 mod reserved_macro;
 mod reserved_word;
+mod size_parameter;
 pub(crate) mod standard_too_low;
 mod storage_class;
 mod strided_access;
@@ -59,7 +61,9 @@ const EXPLAINING: &[Rule] = &[
     foreign_option::check,
     group_function::check,
     incompatible_pointer::explain,
+    integer_remainder::check,
     misplaced_local::explain,
+    size_parameter::explain,
     missing_address_space::explain,
     mixed_vectors::explain,
     needs_fp16::explain,
@@ -114,6 +118,7 @@ pub(crate) static CODES: &[&[&Code]] = &[
     group_function::ALL,
     index_out_of_range::ALL,
     inline_linkage::ALL,
+    integer_remainder::ALL,
     long_long::ALL,
     memory_limit::ALL,
     misaligned_cast::ALL,

@@ -1,7 +1,7 @@
 use clinic_sema::tree::{Declarator, Expr, ExprKind, Name, Storage, Variable};
-use clinic_sema::types::Space;
+use clinic_sema::types::{Space, TypeKind};
 use clinic_sema::{Cause, Id};
-use clinic_syntax::{Diagnostic, Keyword};
+use clinic_syntax::{Diagnostic, Keyword, TokenKind};
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
@@ -13,19 +13,23 @@ clinic_syntax::codes! {
     /// such variables: as `static` in a function, or as `__constant` in a helper or a nested block.
     /// NVIDIA's compiler accepts most of these, and others do not. A sampler may be `const` instead.
     ///
-    /// The repair makes the variable `__constant`, at program scope. One that has no initializer, or is
-    /// written to, also through a pointer, has no repair: it belongs in a buffer, or needs OpenCL C 2.0.
+    /// The repair makes the variable `__constant`, at program scope. A `const` one without an initializer
+    /// is zero, as in C. Any other without one, or one that is written to, also through a pointer, has no
+    /// repair: it belongs in a buffer, or needs OpenCL C 2.0.
     PROGRAM_SCOPE = "program-scope";
 }
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.explain(|problem| {
+        if let Some(Cause::Uninitialized(variable)) = problem.cause {
+            return Some(Remark::new(problem.diagnostic.clone(), make_zero(context, variable)));
+        }
         let Some(Cause::Misplaced(name)) = problem.cause else { return None };
         let (id, variable) = context
             .variable_named(name)
             .filter(|(_, variable)| variable.storage != Storage::Automatic)?;
-        let is_fixed = (variable.initializer.is_some() || variable.storage == Storage::Extern)
-            && !is_written(context, id);
+        let has_value = variable.initializer.is_some() || variable.storage == Storage::Extern;
+        let is_fixed = (has_value || variable.ty.is_const()) && !is_written(context, id);
         let repair = if is_fixed && variable.ty.space() != Some(Space::Local) {
             repair(context, id, name)
         } else {
@@ -33,6 +37,38 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         };
         Some(Remark::new(Diagnostic { code: PROGRAM_SCOPE, ..problem.diagnostic.clone() }, repair))
     });
+}
+
+/// An object that outlives a call starts as zero, unless another declaration gives it a value.
+fn make_zero(context: &Context, variable: Id<Variable>) -> Option<Repair> {
+    let Variable { name, ty, .. } = context.tree.variables[variable];
+    let defines_it = |other: &&Variable| {
+        other.name.symbol == name.symbol
+            && other.storage == Storage::Static
+            && context.function_at(other.name.token) == context.function_at(name.token)
+    };
+    if context.tree.variables.iter().filter(defines_it).count() > 1
+        || !context.types.is_complete(ty)
+    {
+        return None;
+    }
+    let zero = match context.types.kind(ty) {
+        TypeKind::Array(..) | TypeKind::Record(_) => " = {}",
+        TypeKind::Scalar(_) | TypeKind::Vector(..) | TypeKind::Enum(_) | TypeKind::Pointer(_) => {
+            " = 0"
+        }
+        _ => return None,
+    };
+    // Attributes may follow the declarator.
+    let mut end = context.declarator(name)?.tokens.end;
+    while !matches!(
+        context.token(end).kind,
+        TokenKind::Comma | TokenKind::Semicolon | TokenKind::End
+    ) {
+        end = context.closer(end) + 1;
+    }
+    let announcement = format!("made `{}` zero", context.name(name.symbol));
+    Some(Repair::new(Stage::Declarations, announcement, [Edit::after(end - 1, zero)]))
 }
 
 /// The variable that `expr` is a part of or leads to, and whether a pointer lies on the way.

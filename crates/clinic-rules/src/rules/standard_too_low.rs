@@ -2,16 +2,18 @@ use std::rc::Rc;
 
 use clinic_report::{Report, Severity};
 use clinic_sema::Target;
-use clinic_syntax::Options;
 use clinic_syntax::options::STANDARD;
+use clinic_syntax::{InclusionId, Options, Position};
 
+use crate::Examination;
 use crate::repair::{Repair, Stage};
 
 clinic_syntax::codes! {
     /// The program needs a later version of OpenCL C than its `-cl-std` asks for. Without that option
     /// a driver may read it as OpenCL C 1.2, whatever the device can do.
     ///
-    /// `clinic run` builds with the oldest version that the device advertises and that leaves no error.
+    /// `clinic run` builds with the oldest version that the device advertises and that leaves no error,
+    /// unless an `#if` would then take another branch.
     /// `clinic check` reports each construct that needs the later version where it stands.
     STANDARD_TOO_LOW = "standard-too-low";
 }
@@ -45,4 +47,19 @@ pub(crate) fn raises(options: &Options, target: &Target) -> Vec<Raise> {
         )),
     };
     later.map(raise).collect()
+}
+
+/// Whether the program takes the same branches under the later version. One that stops with
+/// `#error` under its own has no other meaning to keep.
+pub(crate) fn keeps_meaning(written: &Examination, raised: &Examination) -> bool {
+    fn places(
+        Examination { unit, .. }: &Examination,
+    ) -> impl Iterator<Item = (InclusionId, usize)> {
+        let positions =
+            unit.source.tokens.iter().map(|token| unit.source.map.position(token.loc.into()));
+        let typed = positions.filter(|position| position.inclusion >= InclusionId::MAIN);
+        typed.map(|Position { inclusion, range }| (inclusion, range.start))
+    }
+    written.errors().any(|error| error.report.code == clinic_syntax::codes::ERROR_DIRECTIVE.name)
+        || places(written).eq(places(raised))
 }

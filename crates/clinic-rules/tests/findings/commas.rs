@@ -97,10 +97,6 @@ fn unclear_ones() {
         ("printf(\"%f\", T);", "-DT=1,5"),
         ("int t[2] = { T }; *out = (T);", "-DT=1,5"),
         ("*out = max(T) * (T);", "-DT=1,5"),
-        ("int n = (N);", "-DN=1,024"),
-        ("*out = get_global_id(0) < N;", "-DN=10,000"),
-        ("*out = (N);", "-DN=1,200,576"),
-        ("*out = (H);", "-DH=1.234,500000"),
     ] {
         assert_eq!(
             outcome(body, options),
@@ -111,12 +107,74 @@ fn unclear_ones() {
 }
 
 #[test]
+fn one_number_with_two_readings_is_refused() {
+    for (body, options) in [
+        ("int n = (N);", "-DN=1,024"),
+        ("float y = N;", "-DN=10,000"),
+        ("*out = sqrtf(x) * (N);", "-DN=26,132"),
+        ("*out = get_global_id(0) < N;", "-DN=10,000"),
+        ("*out = (N);", "-DN=1,200,576"),
+        ("*out = (N);", "-DN=1,000,000,000"),
+        ("*out = (H);", "-DH=1.234,500000"),
+        ("float3 c = (float3)(C);", "-DC=1,0,25,0,5"),
+        ("*out = x * (10,000);", ""),
+    ] {
+        let text = format!("kernel void k(global float *out, float x) {{\n{body}\n}}");
+        let repaired = repair_with(&[], &text, options, Target::default()).expect(body);
+        assert!(repaired.is_refusal, "{body} with {options}");
+        assert_eq!(repaired.errors[0].code, "decimal-comma", "{body} with {options}");
+    }
+}
+
+#[test]
+fn a_certain_decimal_shows_that_the_locale_groups_no_thousands_with_commas() {
+    let (_, repaired) = outcome("*out = (A) * (B);", "-DA=26,132 -DB=0,5");
+    assert_eq!(repaired.as_deref(), Some("-DA=26.132 -DB=0.5"));
+}
+
+/// What `fix` makes of a kernel with this body.
+fn fixed(body: &str) -> String {
+    let text = format!("kernel void k(global float *out, float x) {{\n{body}\n}}");
+    crate::fix_with(&[], &text, "").concat()
+}
+
+#[test]
+fn decimals_in_generated_source() {
+    let many = "*out += x * 0,250000;\n".repeat(40);
+    for (body, meant) in [
+        ("#define GAIN 0,500000\n*out = x * (GAIN);", "GAIN 0.500000"),
+        ("#define H 2,5\n#define F(a) sqrt(a)\n*out = F(H);", "H 2.5"),
+        ("float y = 1,5f;", "= 1.5f;"),
+        ("*out = x * 0,5;", "x * 0.5;"),
+        ("*out = max(1,2) * (0,75);", "max(1,2) * (0.75)"),
+        ("float2 v = (float2)(0,250000f, 0,750000f);", "(0.250000f, 0.750000f)"),
+        ("float w[2] = { 0,250000, 0,750000 };", "{ 0.250000, 0.750000 }"),
+        (&many, &many.replace(',', ".")),
+    ] {
+        assert!(fixed(body).contains(meant), "{body}\nbecame\n{}", fixed(body));
+        assert!(clinic_rules::may_mislead(body, "", || false), "{body}");
+    }
+}
+
+#[test]
+fn lists_in_source() {
+    for body in [
+        "int t[] = {1,200000,3,400000};",
+        "#define TILE 16,8\nint t[2] = { TILE };",
+        "*out = max(0,100000);",
+        "float2 v = (float2)(1,5); *out = missing;",
+        "for (int i = 0,j = 1; i < 2; i++,j++) out[i] = j;",
+    ] {
+        assert!(!outcome(body, "").0.contains("decimal-comma"), "{body}");
+    }
+}
+
+#[test]
 fn a_failing_build_is_not_cured_by_a_guess() {
     for (body, options) in [
         ("int3 t = (int3)(T);", "-DT=16,8"),
         ("int4 t = (int4)(T);", "-DT=1,2,3,4,5,6,7,8"),
         ("*out = get_global_id(T);", "-DT=16,8"),
-        ("float3 c = (float3)(C);", "-DC=1,0,25,0,5"),
     ] {
         let (findings, repaired) = outcome(body, options);
         assert!(

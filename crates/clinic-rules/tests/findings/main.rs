@@ -7,6 +7,7 @@ mod limits;
 mod messages;
 mod near_misses;
 mod preprocessor;
+mod readings;
 mod recovery;
 mod rewrites;
 

@@ -21,7 +21,7 @@ const REWRITES: &[(&str, &str)] = &[
     // Values are kept.
     ("char4 f(char4 a, uchar4 b) { return a < b; }", "convert_int4(a) < convert_int4(b)"),
     ("float f(long n) { return fmod(n, 2); }", "fmod((double)n, 2.0)"),
-    ("float f(void) { return sqrt(get_global_id(0)); }", "sqrt((float)get_global_id(0))"),
+    ("float f(void) { return sqrt(get_global_id(0)); }", "sqrt(1.0 * get_global_id(0))"),
     ("float t[] = { 1 };\nfloat at(float *p) { p++; return p[-1]; }\nfloat f(void) { return at(t); }", "at(__constant float *p)"),
     ("void f(global int *a) { int *p = ({ a + 1; }); *p = 0; }", "__global int *p"),
     ("sampler_t nearest = CLK_FILTER_NEAREST;", "__constant sampler_t"),

@@ -41,7 +41,7 @@ impl Checker<'_> {
     ) -> Id<Expr> {
         let arguments: Operands =
             arguments.iter().map(|&argument| self.operand(argument)).collect();
-        let call = match callee {
+        let call = match self.with_half_forms(callee, &arguments) {
             Callee::Function(name, function) => self.call_function(name, function, &arguments),
             Callee::Builtin(name, builtin) => {
                 self.require(name, builtin);
@@ -63,6 +63,40 @@ impl Checker<'_> {
         };
         let (kind, ty) = call.unwrap_or((ExprKind::Error, Type::ERROR));
         self.node(kind, ty, tokens)
+    }
+
+    /// Where the device lacks `half`, a call that involves it is reported, and then typed as a device
+    /// with `half` would type it. Otherwise `sqrt` of a `half` would pass for a `float`.
+    #[inline]
+    fn with_half_forms(&mut self, callee: Callee, arguments: &[Operand]) -> Callee {
+        let (Callee::Builtin(name, _) | Callee::Undeclared(name)) = callee else { return callee };
+        let is_half = |ty| matches!(self.types.lanes(ty), Some((Scalar::Half, _)));
+        let text = self.text(name.symbol);
+        let has_value = arguments.iter().any(|argument| is_half(argument.ty));
+        let has_pointer = arguments.iter().any(|it| self.types.pointee(it.ty).is_some_and(is_half));
+        let involves_half = match callee {
+            Callee::Undeclared(_) => text.contains("_half"),
+            _ => has_value || (has_pointer && !text.contains("_half") && text != "printf"),
+        };
+        if !involves_half || self.dialect.has_scalar(Scalar::Half) {
+            return callee;
+        }
+        let builtin = match self.half_builtins.get(&name.symbol) {
+            Some(&builtin) => builtin,
+            None => {
+                let (text, dialect) = (&self.symbols[name.symbol], self.dialect.with_half());
+                let Some(found) = builtins::find(text, &dialect, &mut self.types) else {
+                    return callee;
+                };
+                let builtin = self.builtins.push(found);
+                self.half_builtins.insert(name.symbol, builtin);
+                builtin
+            }
+        };
+        if !has_value {
+            self.require_half(&format!("this use of `{}`", self.text(name.symbol)), name);
+        }
+        Callee::Builtin(name, builtin)
     }
 
     fn call_function(

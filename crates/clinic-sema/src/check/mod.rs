@@ -66,6 +66,8 @@ pub(crate) struct Checker<'a> {
     forgiven: FxHashSet<Symbol>,
     builtins: Arena<Builtin>,
     chosen_forms: FxHashMap<overload::Key, Id<Signature>>,
+    /// Built-in functions with their forms for `half`, on a device without them.
+    half_builtins: FxHashMap<Symbol, Id<Builtin>>,
     numbers: SymbolMap<(Id<Constant>, Type)>,
     /// For each extension, where a pragma enables or disables it.
     switches: FxHashMap<Symbol, Vec<(u32, bool)>>,
@@ -132,6 +134,7 @@ impl<'a> Checker<'a> {
             forgiven: FxHashSet::default(),
             builtins: Arena::default(),
             chosen_forms: FxHashMap::default(),
+            half_builtins: FxHashMap::default(),
             numbers: SymbolMap::default(),
             switches: FxHashMap::default(),
             packings: Vec::new(),

@@ -250,13 +250,11 @@ impl Checker<'_> {
             && (ty.space() == Some(Space::Constant)
                 || matches!(self.types.kind(ty), TypeKind::Block(_)))
         {
-            self.complain(
-                INITIALIZER,
-                name,
-                format!(
-                    "`{}` can never be assigned, so it needs an initializer",
-                    self.text(name.symbol)
-                ),
+            let text = self.text(name.symbol);
+            let message = format!("`{text}` can never be assigned, so it needs an initializer");
+            self.report_cause(
+                self.error(INITIALIZER, name, message),
+                Cause::Uninitialized(variable),
             );
         }
         let is_fixed = ty.is_read_only() && !ty.qualifiers().contains(Qualifiers::VOLATILE);

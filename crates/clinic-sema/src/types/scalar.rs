@@ -119,6 +119,20 @@ impl Scalar {
         }
     }
 
+    /// `value` rounded to this floating-point type, with ties to even.
+    pub fn round(self, value: f64) -> f64 {
+        match self {
+            Self::Float => f64::from(value as f32),
+            Self::Half if value.abs() >= 65520.0 => f64::INFINITY.copysign(value),
+            Self::Half => {
+                let power_of_two = f64::from_bits(value.to_bits() & f64::INFINITY.to_bits());
+                let spacing = power_of_two.max(2f64.powi(-14)) / 1024.0;
+                (value / spacing).round_ties_even() * spacing
+            }
+            _ => value,
+        }
+    }
+
     /// Splits a name such as `uint4` into its element and its lanes, 1 for a scalar.
     pub fn with_lanes(name: &str) -> Option<(Self, u8)> {
         let element = name.trim_end_matches(|character: char| character.is_ascii_digit());

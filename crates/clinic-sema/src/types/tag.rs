@@ -39,7 +39,7 @@ pub struct Tag {
     /// The first member, at any depth, that is `const`.
     pub(crate) const_member: Option<Name>,
     /// The first member, at any depth, that the host could not pass to a kernel.
-    pub(crate) device_only_member: Option<Field>,
+    pub device_only_member: Option<Field>,
     pub(crate) is_being_defined: bool,
     /// Members may have been lost to a syntax error.
     pub(crate) is_damaged: bool,
@@ -51,7 +51,8 @@ pub struct Field {
     pub name: Name,
     pub ty: Type,
     pub offset: u64,
-    pub(crate) is_size: bool,
+    /// Declared as `size_t` or another integer whose width depends on the device.
+    pub is_size: bool,
     pub(crate) packing: super::Packing,
 }
 

@@ -98,20 +98,25 @@ macro_rules! cases {
 cases! {
     access_qualifier: run fix, "access-qualifier" => |i| i + 500;
     ambiguous_call: run fix, "ambiguous-call" => |i| {
-        (2 * i).min(40) + i.min(30) + i.min(5) + u32::from(i <= 13) + u32::from(i < 10) + i + (2 * i + 1) + i.max(20) + i + i.max(2) + 0x78
+        (2 * i).min(40) + i.min(30) + i.min(5) + u32::from(i <= 3) + u32::from(i < 10) + i + (2 * i + 1) + i.max(20) + i + i.max(2) + 0x78
     };
     amd_media_ops: run fix, "amd-media-ops" => |i| (i >> 1 & 3) + (i << 4);
     array_parameter: run fix, "array-parameter" => |i| 3 * i + 10;
     builtin_name: run fix, "builtin-name" => |i| if i > 9 { i + 100 } else { 9 } + i.max(1);
-    c_assert: run fix, "c-function" "--unsafe" => |i| i + 1;
+    c_assert: fix, "c-function" "--unsafe" => |i| i + 1;
     c_function: run fix, "c-function" => |i| i + 20 + 0x0303 + 7 + 7 + i + 1 + 1;
     c_library: run fix, "c-header" => |i| i * 9 % 256 + 2 + 255 + 2;
     c_math_name: run fix, "c-math-name" => |i| 7 + 5 * i + (i + 1) + 8 + i;
     c_operators: run fix, "c-name" => |i| i + 16 + 4 + 16;
     c_prototype: run fix, "c-prototype" "--unsafe" => |i| 2 * i + 4 + i.max(1);
+    comma_in_generated_source: run fix, "decimal-comma" => |i| i / 2;
+    constant_without_initialiser: run fix, "initializer" => |i| i;
     double_literal: run fix, "double-literal" => |i| i + 2 + 1;
     extension_pragma: run fix, "unknown-extension" => |i| 1_000_000_001 + i;
+    fmod_of_integers: run fix, "ambiguous-call" => |i| (16_777_217 + i) % 7;
     generic_atomic: run fix, "missing-address-space" => |i| 3 * i;
+    half_array_through_vload: run fix, "needs-fp16" "--target=pocl" => |i| 4 * i + 6;
+    half_member_initialised: run fix, "needs-fp16" "--target=pocl" => |i| i + 3;
     headers: run fix, "missing-address-space" => |i| i + 4 + i;
     incompatible_pointer: run fix, "incompatible-pointer" => |i| i + 42;
     inline_linkage: run fix, "inline-linkage" => |i| i * (i + 1);
@@ -121,15 +126,23 @@ cases! {
         let scramble = |value: u32| u64::from(value).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         (scramble(i + 1) % 1000 + (scramble(i) >> 60)) as u32
     };
+    macro_of_a_removed_header: run fix, "c-header" => |i| 16 * i;
+    min_of_ulong_and_int: run fix, "ambiguous-call" => |i| if i == 0 { 0 } else { 1000 };
     mixed_vectors: run fix, "mixed-vectors" => |i| (i + 1) + i * 3 / 2 + 44 + 1;
+    mul24_of_mixed_signs: run fix, "ambiguous-call" => |i| 1000 - 3 * i;
+    narrow_vector_times_int: run fix, "mixed-vectors" => |i| (190 + i) * 3 / 4;
     needs_fp16: run fix, "needs-fp16" => |i| 3 * (i + 2) + 1 + 2048 + 2;
-    needs_fp16_values: run fix, "needs-fp16" "--unsafe" => |i| 2 * i + 4;
-    needs_fp16_vectors: fix, "needs-fp16" "--unsafe" "--target=pocl" => |i| 2 * i + 0x4000;
+    needs_fp16_rounding: run fix, "needs-fp16" "--target=pocl" => |i| {
+        4096 + (i + 1) + 2046 + 1 + 1 + 2048 + 0x211e + 0x3c01 + 16 + 2 + 1
+    };
+    needs_fp16_values: run fix, "needs-fp16" => |i| 2 * i + 4;
+    needs_fp16_vectors: run fix, "needs-fp16" "--target=pocl" => |i| 2 * i + 0x4000;
     null_macro: run fix, "null-macro" => |i| i & 1;
     own_bool: run fix, "reserved-word" => |i| i + 1 + 4;
     program_scope: run fix, "program-scope" => |i| [2, 3, 5, 7][i as usize & 3] * 2 + 100 + (i & 3).pow(2) + 48 + (i & 3);
     reserved_macro: run, "reserved-macro" => |i| i + 20;
     reserved_word: run fix, "reserved-word" => |i| i / 2 + 3 + i / 2 * 2 + 2;
+    size_t_kernel_parameter: run fix, "kernel-signature" => |i| i;
     space_of_a_parameter: run fix, "kernel-signature" "--unsafe" => |_| 3;
     spaces_in_a_macro: run fix, "missing-address-space" "--unsafe" => |i| 4 * i + 22;
     spaces_of_helpers: run fix, "missing-address-space" => |i| i + 201;

@@ -12,7 +12,7 @@ clinic_syntax::codes! {
     ///
     /// The repair adds a helper that works a byte at a time, such as `memcpy_`, with a copy for each
     /// choice of address spaces. A kernel cannot abort, so `assert` is defined as `NDEBUG` would have it:
-    /// its condition is not evaluated, and `clinic fix` needs `--unsafe`.
+    /// its condition is not evaluated. Unless the program defines `NDEBUG`, that needs `clinic fix --unsafe`.
     C_FUNCTION = "c-function";
 }
 
@@ -35,7 +35,15 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
             None => return None,
         };
         let message = format!("`{name}` is a function of C, not of OpenCL C");
-        Some(Remark::new(Diagnostic::error(C_FUNCTION, span, message).help(help), Some(repair)))
+        let doubt = (name == "assert" && !context.has_word("NDEBUG")).then(|| {
+            "a kernel cannot abort; define `NDEBUG` if the conditions need not be evaluated"
+                .to_owned()
+        });
+        Some(Remark::in_doubt(
+            Diagnostic::error(C_FUNCTION, span, message).help(help),
+            repair,
+            doubt,
+        ))
     });
 }
 
@@ -66,5 +74,4 @@ fn add_helpers(context: &Context, called: Symbol, source: &str) -> Repair {
 fn drop_assert(file: InclusionId) -> Repair {
     let line = "#define assert(condition) ((void)0)\n".to_owned();
     Repair::new(Stage::Names, "turned `assert` off, as `NDEBUG` does", [Edit::Preamble(file, line)])
-        .unsafe_if(true)
 }

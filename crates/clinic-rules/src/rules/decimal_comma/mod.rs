@@ -1,4 +1,5 @@
-//! Tells `-D H=26,13`, a number printed under a German locale, from `-D TILE=16,8`, a list.
+//! Tells `-D H=26,13`, a number printed under a German locale, from `-D TILE=16,8`, a list. The same
+//! goes for source that the host has generated.
 //!
 //! The program is read both ways. A reading that cures errors, or causes them, settles the matter.
 //! If both are valid, what the comma separates does.
@@ -6,23 +7,28 @@
 mod suspect;
 mod usage;
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
 use clinic_sema::Unit;
 use clinic_sema::codes::UNDECLARED;
-use clinic_syntax::{Diagnostic, InclusionId, Interner, Loc, Options, Position, Workspace};
+use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Position, Source, Workspace};
 use rustc_hash::FxHashSet;
 
-use self::suspect::{Suspect, suspects};
+use self::suspect::Suspect;
+pub(crate) use self::suspect::may_hide_decimal_comma;
 pub use self::suspect::{has_printed_decimal_comma, may_have_decimal_comma};
 use crate::finding::{Finding, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A number in a `-D` option has a comma for its decimal point, because the host program printed
-    /// it in the user's locale. The build fails, or succeeds with the digits after the comma as the
-    /// value.
+    /// A number in a `-D` option or in generated source has a comma for its decimal point, because the
+    /// host program printed it in the user's locale. The build fails, or succeeds with the digits after
+    /// the comma as the value.
     ///
-    /// `clinic run` reads the comma as a point when the macro is used as one number. If the
-    /// macro could be a list as well, Clinic warns and changes nothing.
+    /// The repair reads the comma as a point where the number is used as one number. If it could be a
+    /// list as well, Clinic warns and changes nothing. If it is one number with two readings, as
+    /// `10,000` is, `clinic run` refuses the build.
     DECIMAL_COMMA = "decimal-comma";
 }
 
@@ -30,29 +36,28 @@ clinic_syntax::codes! {
 enum Reading {
     List,
     Decimal,
+    /// A list, or a number.
     Unclear,
+    /// One number, and it is not certain which.
+    Ambiguous,
 }
 
-type Read<'a> = &'a mut dyn FnMut(&mut Workspace, &Options) -> Unit;
+type Read<'a> = &'a mut dyn FnMut(&mut Workspace, Rc<Source>, &Options) -> Unit;
 
 /// The findings about commas, and the program as it is meant.
 pub(crate) fn examine(
     workspace: &mut Workspace,
+    main: &Rc<Source>,
     options: &Options,
     read: Read,
 ) -> (Vec<Finding>, Unit) {
-    let written = read(workspace, options);
-    let mut suspects = suspects(options, &mut workspace.symbols);
-    suspects.retain(|suspect| {
-        written.source.map.expansions().iter().any(|expansion| expansion.name == suspect.name)
-    });
+    let written = read(workspace, main.clone(), options);
+    let mut suspects = suspect::in_options(options, &mut workspace.symbols);
+    suspects.retain(|suspect| suspect.is_used(&written));
+    suspects.extend(suspect::in_source(&written, &workspace.symbols));
     let mut with_points = |workspace: &mut Workspace,
                            chosen: &mut dyn Iterator<Item = &Suspect>| {
-        let mut text = options.text().to_owned();
-        for &comma in chosen.flat_map(|suspect| &suspect.commas) {
-            text.replace_range(comma..=comma, ".");
-        }
-        read(workspace, &Options::parse(&text))
+        read_with_points(workspace, &written, chosen, read)
     };
 
     // Two numbers in one call hide each other's effect, so each is judged with the others as decimals.
@@ -70,12 +75,11 @@ pub(crate) fn examine(
     }
     let as_decimals = with_points(workspace, &mut open.iter().copied());
     let decimal_errors = errors(&as_decimals);
-    let mut findings = Vec::new();
-    let mut decimals = Vec::new();
+    let mut judged = Vec::new();
     for &suspect in &open {
         let as_list = with_points(
             workspace,
-            &mut open.iter().copied().filter(|other| other.name != suspect.name),
+            &mut open.iter().copied().filter(|other| other.commas != suspect.commas),
         );
         let list_errors = errors(&as_list);
         let (cures, causes) =
@@ -83,26 +87,80 @@ pub(crate) fn examine(
         let reading = match (cures, causes) {
             (true, false) => Reading::Decimal,
             (false, true) if !usage::is_thrown_away(suspect, &as_list) => Reading::List,
-            (_, true) => Reading::Unclear,
-            (false, false) => usage::reading(suspect, &as_list, &as_decimals),
+            (_, true) if !suspect.is_ambiguous => Reading::Unclear,
+            _ => usage::reading(suspect, &as_list, &as_decimals),
         };
-        let is_a_guess = suspect.is_ambiguous
-            || (!suspect.looks_printed && usage::is_used_as_integer(suspect, &as_decimals));
-        let reading =
-            if reading == Reading::Decimal && is_a_guess { Reading::Unclear } else { reading };
-        if reading == Reading::Decimal {
-            decimals.push(suspect);
-        }
-        if reading != Reading::List {
-            findings.push(finding(suspect, reading, cures, &written, &workspace.symbols));
+        let reading = match reading {
+            Reading::Decimal if suspect.is_ambiguous => Reading::Ambiguous,
+            Reading::Decimal
+                if !suspect.looks_printed && usage::is_used_as_integer(suspect, &as_decimals) =>
+            {
+                if suspect.may_group_thousands {
+                    Reading::Ambiguous
+                } else {
+                    Reading::Unclear
+                }
+            }
+            Reading::Unclear if !(suspect.is_in_options() || suspect.looks_printed || cures) => {
+                Reading::List
+            }
+            reading => reading,
+        };
+        judged.push((suspect, reading, cures));
+    }
+    // A locale that has a comma for the point does not group thousands with it.
+    if !judged
+        .iter()
+        .any(|(it, reading, _)| *reading == Reading::Decimal && !it.may_group_thousands)
+    {
+        for (_, reading, _) in
+            judged.iter_mut().filter(|(_, reading, _)| *reading == Reading::Decimal)
+        {
+            *reading = Reading::Ambiguous;
         }
     }
-    let meant = match decimals.len() {
+    judged.retain(|&(_, reading, _)| reading != Reading::List);
+    let symbols = &workspace.symbols;
+    let findings =
+        judged.iter().map(|&(it, reading, cures)| finding(it, reading, cures, &written, symbols));
+    let findings = findings.collect();
+    judged.retain(|&(_, reading, _)| reading == Reading::Decimal);
+    let meant = match judged.len() {
         0 => written,
         all if all == open.len() => as_decimals,
-        _ => with_points(workspace, &mut decimals.into_iter()),
+        _ => with_points(workspace, &mut judged.iter().map(|&(suspect, ..)| suspect)),
     };
     (findings, meant)
+}
+
+/// Reads the program `written` again, with points for the commas of `suspects`.
+fn read_with_points(
+    workspace: &mut Workspace,
+    written: &Unit,
+    suspects: &mut dyn Iterator<Item = &Suspect>,
+    read: Read,
+) -> Unit {
+    let map = &written.source.map;
+    let mut texts = BTreeMap::new();
+    for &(file, comma) in suspects.flat_map(|suspect| &suspect.commas) {
+        let text = texts.entry(file).or_insert_with(|| map[file].source.text().to_owned());
+        text.replace_range(comma..=comma, ".");
+    }
+    let mut take = |file| match texts.remove(&file) {
+        Some(text) => Rc::new(map[file].source.with_text(text)),
+        None => map[file].source.clone(),
+    };
+    let (options, main) = (take(InclusionId::OPTIONS), take(InclusionId::MAIN));
+    let saved = workspace.drafts.clone();
+    for (file, text) in texts {
+        let header = &map[file].source;
+        workspace
+            .drafts
+            .insert(workspace.canonical(header.path()), Rc::new(header.with_text(text)));
+    }
+    let unit = read(workspace, main, &Options::parse(options.text()));
+    workspace.drafts = saved;
+    unit
 }
 
 /// The lines with errors that the reading of a comma could bear on. A name that is not declared is
@@ -129,42 +187,55 @@ fn finding(
     unit: &Unit,
     symbols: &Interner,
 ) -> Finding {
-    let (name, Suspect { written, meant, .. }) = (&symbols[suspect.name], suspect);
-    let comma = Loc::in_options(suspect.commas[0]);
+    let (Suspect { written, meant, commas, .. }, map) = (suspect, &unit.source.map);
+    let name = suspect.name.map(|name| &symbols[name]);
+    let subject = name.map_or("this number".to_owned(), |name| format!("the value of `{name}`"));
+    let comma = map.loc(commas[0].0, commas[0].1);
     let locale =
         "make the host program print numbers in the \"C\" locale, or start it with `LC_ALL=C`";
-    let (mut diagnostic, repair) = if reading == Reading::Decimal {
-        let new = if fails_build { Diagnostic::error } else { Diagnostic::warning };
-        let decimal =
-            new(DECIMAL_COMMA, comma, format!("the value of `{name}` has a decimal comma"))
+    let diagnostic = match reading {
+        Reading::Decimal => {
+            let new = if fails_build { Diagnostic::error } else { Diagnostic::warning };
+            let decimal = new(DECIMAL_COMMA, comma, format!("{subject} has a decimal comma"))
                 .label(format!("`{written}` is read as a list, not as {meant}"))
                 .help(format!("write `{meant}`: {locale}; `clinic run` repairs it too"));
-        let points = suspect.commas.iter().map(|&comma| Edit::in_options(comma..comma + 1, "."));
-        let announcement = format!("read `{written}` in the option `-D {name}` as {meant}");
-        let repair = Repair::new(Stage::Options, announcement, points).needed(Need::Always);
-        (
             if fails_build {
                 decimal
             } else {
                 decimal.note("the program builds, with the wrong value")
-            },
-            Some(repair),
-        )
-    } else {
-        let unclear = Diagnostic::warning(
+            }
+        }
+        Reading::Ambiguous => {
+            Diagnostic::error(DECIMAL_COMMA, comma, format!("{subject} has a comma"))
+                .label(format!("`{written}` is read as a list, and used as one number"))
+                .note(match suspect.is_ambiguous {
+                    true => "its commas can be read in several ways".to_owned(),
+                    false => format!("it may mean {meant} or {}", written.replace(',', "")),
+                })
+                .help(locale)
+        }
+        _ => Diagnostic::warning(
             DECIMAL_COMMA,
             comma,
-            format!("the value of `{name}` may have a decimal comma"),
+            format!("{subject} may have a decimal comma"),
         )
         .label(format!("`{written}` is read as a list"))
         .note("its uses do not tell whether it is a number or a list, so Clinic leaves it as it is")
-        .help(format!("if it is meant as a number, {locale}"));
-        (unclear, None)
+        .help(format!("if it is meant as a number, {locale}")),
     };
-    if let Some(used) =
-        unit.source.map.expansions().iter().find(|expansion| expansion.name == suspect.name)
-    {
-        diagnostic = diagnostic.related(used.call, "used here");
-    }
+    let used = map.expansions().iter().find(|expansion| Some(expansion.name) == suspect.name);
+    let diagnostic =
+        used.into_iter().fold(diagnostic, |it, used| it.related(used.call, "used here"));
+    let repair = (reading == Reading::Decimal).then(|| {
+        let point = |&(inclusion, comma): &(InclusionId, usize)| {
+            Edit::Text(Position { inclusion, range: comma..comma + 1 }, ".".to_owned())
+        };
+        let (stage, place) = match name.filter(|_| suspect.is_in_options()) {
+            Some(name) => (Stage::Options, format!(" in the option `-D {name}`")),
+            None => (Stage::Names, String::new()),
+        };
+        let announcement = format!("read `{written}`{place} as {meant}");
+        Repair::new(stage, announcement, commas.iter().map(point)).needed(Need::Always)
+    });
     Finding::new(Remark::new(diagnostic, repair), unit, symbols)
 }

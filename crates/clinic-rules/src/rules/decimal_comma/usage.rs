@@ -3,24 +3,31 @@
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::TypeKind;
 use clinic_sema::{Id, Unit};
-use clinic_syntax::{InclusionId, Loc, Token, TokenKind};
+use clinic_syntax::{InclusionId, Token, TokenKind};
+use rustc_hash::FxHashSet;
 
 use super::{Reading, Suspect};
 
 /// Whether the token at `index` is one of the suspect's commas.
 fn is_comma_of(suspect: &Suspect, Unit { source, .. }: &Unit, index: usize) -> bool {
     let token = source.tokens[index];
-    token.kind == TokenKind::Comma
-        && suspect
-            .commas
-            .iter()
-            .any(|&comma| source.map.spelling(token.loc) == Loc::in_options(comma))
+    token.kind == TokenKind::Comma && suspect.has(&source.map, token.loc)
+}
+
+/// The tokens that are the comma operator.
+pub(super) fn comma_operators(Unit { tree, .. }: &Unit) -> FxHashSet<usize> {
+    let operator = |expr: &Expr| match expr.kind {
+        ExprKind::Binary(TokenKind::Comma, left, _) => {
+            Some(tree.expressions[left].tokens.end as usize)
+        }
+        _ => None,
+    };
+    tree.expressions.iter().filter_map(operator).collect()
 }
 
 /// Whether a comma is the operator, somewhere. Nobody writes a number in order to throw it away.
 pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
-    let expressions = &unit.tree.expressions;
-    expressions.iter().any(|expr| matches!(expr.kind, ExprKind::Binary(TokenKind::Comma, left, _) if is_comma_of(suspect, unit, expressions[left].tokens.end as usize)))
+    comma_operators(unit).into_iter().any(|index| is_comma_of(suspect, unit, index))
 }
 
 /// Whether a decimal would be stored in an integer, or compared with one. Then `1,024` more likely
@@ -29,9 +36,7 @@ pub(super) fn is_used_as_integer(suspect: &Suspect, as_decimals: &Unit) -> bool 
     let Unit { source, tree, types, .. } = as_decimals;
     let is_decimal = |value: Id<Expr>| {
         let Expr { kind, ty, tokens } = tree.expressions[value];
-        let is_own = |token: &Token| {
-            source.map.expansion(token.loc).is_some_and(|expansion| expansion.name == suspect.name)
-        };
+        let is_own = |token: &Token| suspect.has(&source.map, token.loc);
         matches!(kind, ExprKind::Constant(_))
             && !types.is_integer(ty)
             && source.tokens[tokens.start as usize..tokens.end as usize].iter().any(is_own)

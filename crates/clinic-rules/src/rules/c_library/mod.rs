@@ -1,13 +1,16 @@
+mod header;
+
 use std::cell::OnceCell;
 use std::rc::Rc;
 
 use clinic_sema::Cause;
 use clinic_sema::types::Scalar;
 use clinic_syntax::codes::C_HEADER;
-use clinic_syntax::{Diagnostic, InclusionId, Loc, Query, Span, TokenKind};
+use clinic_syntax::{Diagnostic, Loc, TokenKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::context::{Context, Purpose};
+use super::c_math_name;
+use crate::context::Context;
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
@@ -53,7 +56,11 @@ fn definition(name: &str) -> Option<String> {
     }
     if let Some((stem, rest)) = split(["uint", "int"]) {
         let width = rest.strip_suffix("_t")?;
-        let bits = width.strip_prefix("_least").or(width.strip_prefix("_fast")).unwrap_or(width);
+        let bits = match width {
+            // As in the host's C library.
+            "_fast16" | "_fast32" => "64",
+            _ => width.strip_prefix("_least").or(width.strip_prefix("_fast")).unwrap_or(width),
+        };
         return Some(format!(
             "typedef {} {name};",
             integer(stem, bits).filter(|_| !bits.starts_with('_'))?.name()
@@ -64,6 +71,10 @@ fn definition(name: &str) -> Option<String> {
             own.to_owned()
         }
         ("SIZE_MAX" | "UINTPTR_MAX", _) => "((size_t)-1)".to_owned(),
+        ("__bool_true_false_are_defined" | "__alignas_is_defined" | "__alignof_is_defined", _) => {
+            "1".to_owned()
+        }
+        ("bool" | "false" | "true", _) => name.to_owned(),
         ("LLONG_MAX" | "LLONG_MIN" | "ULLONG_MAX", _) => name.replacen("LL", "L", 1),
         (_, Some((stem, rest))) => {
             let (bits, kind) = rest.split_once('_')?;
@@ -84,14 +95,24 @@ fn definition(name: &str) -> Option<String> {
     Some(format!("#define {name} {value}"))
 }
 
+/// Whether the program has something that no driver takes, and that only C gives a meaning.
+pub(super) fn is_written_as_c(context: &Context) -> bool {
+    context.unit.problems.iter().any(|problem| match problem.cause {
+        Some(Cause::Undeclared(name) | Cause::UndeclaredFunction(name)) => {
+            definition(context.name(name)).is_some()
+                || c_math_name::has_translation(context.name(name))
+        }
+        _ => problem.diagnostic.code == C_HEADER,
+    })
+}
+
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
     let mut has_header = false;
     findings.explain(|problem| {
         let diagnostic =
             Some(problem.diagnostic.clone()).filter(|diagnostic| diagnostic.code == C_HEADER)?;
         has_header = true;
-        let repair = remove_include(context, diagnostic.span);
-        Some(Remark::new(diagnostic, repair))
+        Some(header::remark(context, diagnostic))
     });
     let (mut repair, operands) = (None, OnceCell::new());
     findings.explain(|problem| {
@@ -133,32 +154,6 @@ fn operators_by_operand(context: &Context) -> FxHashMap<Loc, u32> {
     calls.flat_map(|(word, _)| tokens(word)).collect()
 }
 
-fn remove_include(context: &Context, name: Span) -> Option<Repair> {
-    let source = &context.unit.source;
-    let named = source.map.origin(name);
-    let mut positions = source.directives.iter().map(|directive| directive.position.clone());
-    let mut position = positions
-        .find(|at| at.inclusion == named.inclusion && at.range.contains(&named.range.start))?;
-    let text = source.map[position.inclusion].source.text();
-    let line = text[position.range.clone()].trim_end();
-    position.range.end = position.range.start + line.len();
-    let header = &text[named.range];
-    let (announcement, replacement) =
-        match position.inclusion == InclusionId::MAIN || context.purpose == Purpose::Driver {
-            true => (format!("removed `#include {header}`"), String::new()),
-            false => (
-                format!("left `#include {header}` to the host"),
-                format!("#ifndef __OPENCL_VERSION__\n{line}\n#endif"),
-            ),
-        };
-    // A limit that is gone counts as 0 in an `#if`, and no error tells of it.
-    let is_missed = |(&name, &query): (_, &Query)| {
-        query == Query::Value && definition(context.name(name)).is_some()
-    };
-    let repair = Repair::new(Stage::Names, announcement, [Edit::Text(position, replacement)]);
-    Some(repair).filter(|_| !source.queries.iter().any(is_missed))
-}
-
 /// By the tokens, since a syntax error may hide a use from the checker.
 fn define_all(context: &Context) -> Option<Repair> {
     let mut known: FxHashSet<_> = context
@@ -170,9 +165,11 @@ fn define_all(context: &Context) -> Option<Repair> {
         })
         .map(|declarator| declarator.name.symbol)
         .collect();
-    let words = context
-        .all_tokens()
-        .filter(|(_, token)| token.kind == TokenKind::Identifier && known.insert(token.symbol));
+    let words = context.all_tokens().filter(|(_, token)| {
+        token.kind == TokenKind::Identifier
+            && token.keyword().is_none()
+            && known.insert(token.symbol)
+    });
     let used: Vec<_> = words
         .filter_map(|(index, _)| Some((index, definition(context.spelling(index))?)))
         .collect();

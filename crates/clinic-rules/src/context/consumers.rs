@@ -1,0 +1,116 @@
+//! What becomes of a value. Two readings of an expression are one if nothing can tell them apart.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, StmtKind, Tree};
+use clinic_sema::types::Scalar;
+use clinic_syntax::TokenKind as Op;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Context;
+
+pub(super) struct Consumers {
+    parents: FxHashMap<Id<Expr>, Id<Expr>>,
+    /// The expressions that are evaluated for their effects alone.
+    discarded: FxHashSet<Id<Expr>>,
+}
+
+impl Consumers {
+    fn new(tree: &Tree) -> Self {
+        let operands = |(id, _)| tree.operands(id).into_iter().map(move |operand| (operand, id));
+        let mut discarded: FxHashSet<_> = (tree.statements.iter())
+            .filter_map(|statement| match statement.kind {
+                StmtKind::Expr(expr) => Some(expr),
+                StmtKind::For { step, .. } => step,
+                _ => None,
+            })
+            .collect();
+        for (id, expr) in tree.expressions.entries().rev() {
+            match expr.kind {
+                ExprKind::Binary(Op::Comma, left, right) => discarded
+                    .extend([Some(left), discarded.get(&id).map(|_| right)].iter().flatten()),
+                // Its last statement gives its value.
+                ExprKind::Statements(body) => {
+                    if let StmtKind::Compound(items) = tree.statements[body].kind
+                        && let Some(&last) = tree.statement_lists[items].last()
+                        && let StmtKind::Expr(value) = tree.statements[last].kind
+                    {
+                        discarded.remove(&value);
+                    }
+                }
+                _ => {}
+            }
+        }
+        Self { parents: tree.expressions.entries().flat_map(operands).collect(), discarded }
+    }
+}
+
+/// Whether the low bits of the operator's result depend on the low bits of its operands alone.
+pub(crate) fn is_modular(operator: Op) -> bool {
+    matches!(operator, Op::Plus | Op::Minus | Op::Star | Op::Amp | Op::Pipe | Op::Caret)
+}
+
+impl Context<'_> {
+    fn consumers(&self) -> &Consumers {
+        self.consumers.get_or_init(|| Consumers::new(self.tree))
+    }
+
+    /// The expression that has `expr` as an operand. An operation that failed has none.
+    pub(crate) fn parent(&self, expr: Id<Expr>) -> Option<Id<Expr>> {
+        self.consumers().parents.get(&expr).copied()
+    }
+
+    pub(crate) fn is_discarded(&self, expr: Id<Expr>) -> bool {
+        self.consumers().discarded.contains(&expr)
+    }
+
+    /// The node that stands for the failed operation whose last operand is `operand`.
+    pub(crate) fn failed_operation(&self, operand: Id<Expr>) -> Option<Id<Expr>> {
+        let start = self.expr(operand).tokens.start;
+        let mut later = self.tree.expressions.entries().skip(operand.index() + 1);
+        later
+            .find(|(_, expr)| matches!(expr.kind, ExprKind::Error) && expr.tokens.contains(start))
+            .map(|(id, _)| id)
+    }
+
+    /// The element type that `expr` is converted to before anything else is done with it. A scalar
+    /// that meets a vector is converted to the vector's.
+    pub(crate) fn destination(&self, expr: Id<Expr>) -> Option<Scalar> {
+        let parent = self.parent(expr)?;
+        let vector = |other| self.lanes(other).filter(|&(_, lanes)| lanes > 1);
+        let (element, _) = match self.expr(parent).kind {
+            ExprKind::Convert(_) | ExprKind::Cast(_) => self.lanes(parent),
+            ExprKind::Binary(_, left, right) | ExprKind::Assign(_, left, right) => {
+                vector(if left == expr { right } else { left }).filter(|it| it.0.is_float())
+            }
+            _ => None,
+        }?;
+        Some(element)
+    }
+
+    /// Whether no more than the lowest `bytes` of the integer `expr` can reach a result.
+    pub(crate) fn is_truncated_to(&self, mut expr: Id<Expr>, bytes: u32) -> bool {
+        let size = |expr| {
+            let (element, _) = self.lanes(expr)?;
+            (!element.is_float() && element != Scalar::Bool).then(|| element.size())
+        };
+        while let Some(parent) = self.parent(expr) {
+            match self.expr(parent).kind {
+                ExprKind::Convert(_) | ExprKind::Cast(_) => match size(parent) {
+                    Some(size) if size <= bytes => return true,
+                    Some(_) => {}
+                    None => return false,
+                },
+                ExprKind::Assign(Some(operator), object, _) => {
+                    return is_modular(operator) && size(object).is_some_and(|size| size <= bytes);
+                }
+                ExprKind::Binary(operator, left, right)
+                    if is_modular(operator)
+                        && size(if left == expr { right } else { left }).is_some() => {}
+                ExprKind::Unary(Op::Plus | Op::Minus | Op::Tilde, _) => {}
+                _ => return false,
+            }
+            expr = parent;
+        }
+        false
+    }
+}

@@ -1,0 +1,181 @@
+//! Removes the `#include` of a header of C, and keeps what it did: its macros may decide an `#if`,
+//! and its `abs` gives an `int`.
+
+use std::collections::BTreeSet;
+
+use clinic_sema::types::Scalar;
+use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
+
+use super::definition;
+use crate::context::{Context, Purpose};
+use crate::finding::Remark;
+use crate::repair::{Edit, Repair, Stage};
+
+/// For each header, its macros, or with `*` how they begin. OpenCL C has some of them itself.
+#[rustfmt::skip]
+const MACROS: &[(&str, &str)] = &[
+    ("assert", "assert static_assert"),
+    ("float", "DBL_* DECIMAL_DIG FLT_* LDBL_*"),
+    ("inttypes", "PRI* SCN*"),
+    ("limits", "CHAR_BIT LLONG_MAX LLONG_MIN MB_LEN_MAX ULLONG_MAX"),
+    ("math tgmath", "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO HUGE_VAL* MATH_ERR* M_1_PI M_2_PI \
+        M_2_SQRTPI M_E M_LN10 M_LN2 M_LOG10E M_LOG2E M_PI M_PI_2 M_PI_4 M_SQRT1_2 M_SQRT2 fpclassify \
+        math_errhandling"),
+    ("stdalign", "__alignas_is_defined __alignof_is_defined alignas alignof"),
+    ("stdbool", "__bool_true_false_are_defined bool false true"),
+    ("stddef", "offsetof"),
+    ("stdint inttypes", "INT16_* INT32_* INT64_* INT8_* INTMAX_* INTPTR_* INT_FAST* INT_LEAST* PTRDIFF_* \
+        SIG_ATOMIC_* SIZE_MAX UINT16_* UINT32_* UINT64_* UINT8_* UINTMAX_* UINTPTR_* UINT_FAST* UINT_LEAST* \
+        WCHAR_* WINT_*"),
+    ("stdio", "BUFSIZ EOF FILENAME_MAX SEEK_*"),
+    ("stdlib", "EXIT_FAILURE EXIT_SUCCESS RAND_MAX"),
+];
+
+struct Include<'a> {
+    context: &'a Context<'a>,
+    /// Of the directive, without its line end.
+    position: Position,
+    /// As it is written, such as `<cstdint>`.
+    header: &'a str,
+}
+
+pub(super) fn remark(context: &Context, diagnostic: Diagnostic) -> Remark {
+    let Some(include) = Include::new(context, &diagnostic) else { return diagnostic.into() };
+    let asked = include.asked_macros();
+    let can_answer = |name: &str| {
+        // A cast cannot stand in an `#if`.
+        let has_value = |line: String| !line.contains("size_t") || !include.asks_value_of(name);
+        definition(name).is_some_and(has_value)
+    };
+    match asked.iter().find(|name| !can_answer(name)) {
+        Some(name) => {
+            let note = format!(
+                "an `#if` asks about its macro `{name}`, and would take another branch without it"
+            );
+            diagnostic.note(note).into()
+        }
+        None if asked.is_empty() => Remark::new(diagnostic, Some(include.remove())),
+        None => Remark::new(diagnostic, Some(include.define(&asked))),
+    }
+}
+
+impl<'a> Include<'a> {
+    fn new(context: &'a Context<'a>, diagnostic: &Diagnostic) -> Option<Self> {
+        let source = &context.unit.source;
+        let named = source.map.origin(diagnostic.span);
+        let mut positions = source.directives.iter().map(|directive| directive.position.clone());
+        let mut position = positions
+            .find(|at| at.inclusion == named.inclusion && at.range.contains(&named.range.start))?;
+        let text = source.map[position.inclusion].source.text();
+        position.range.end = position.range.start + text[position.range.clone()].trim_end().len();
+        Some(Self { context, position, header: &text[named.range] })
+    }
+
+    fn text(&self) -> &'a str {
+        self.context.unit.source.map[self.position.inclusion].source.text()
+    }
+
+    /// Whether it is one of `headers`, in the spelling of C or of C++.
+    fn is_among(&self, headers: &str) -> bool {
+        let name = self.header.trim_matches(['<', '>', '"']);
+        let stem = name.strip_suffix(".h").or(name.strip_prefix('c')).unwrap_or(name);
+        headers.split(' ').any(|header| header == stem)
+    }
+
+    fn defines(&self, name: &str) -> bool {
+        let lists = MACROS.iter().filter(|(headers, _)| self.is_among(headers));
+        lists.flat_map(|(_, names)| names.split(' ')).any(|listed| {
+            listed.strip_suffix('*').map_or(listed == name, |start| name.starts_with(start))
+        })
+    }
+
+    fn asks_value_of(&self, name: &str) -> bool {
+        let queries = &self.context.unit.source.queries;
+        self.context
+            .symbols
+            .find(name)
+            .is_none_or(|name| queries.get(&name) != Some(&Query::IsDefined))
+    }
+
+    /// The header's macros that a condition names and finds undefined. In a file, a condition that
+    /// is skipped today counts too.
+    fn asked_macros(&self) -> BTreeSet<&'a str> {
+        let (context, source) = (self.context, &self.context.unit.source);
+        let mut names: BTreeSet<_> =
+            source.queries.keys().map(|&name| context.name(name)).collect();
+        if context.purpose != Purpose::Driver {
+            let files = source.map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN);
+            let lines = files.flat_map(|(_, inclusion)| inclusion.source.text().lines());
+            let conditions =
+                lines.filter_map(|line| line.trim_start().strip_prefix('#')).filter(|line| {
+                    ["if", "elif"].iter().any(|word| line.trim_start().starts_with(word))
+                });
+            names.extend(conditions.flat_map(token_texts));
+        }
+        let predefined: BTreeSet<_> = (source.macro_definitions.iter())
+            .filter(|name| source.map.position(name.loc.into()).inclusion < InclusionId::MAIN)
+            .map(|name| context.name(name.symbol))
+            .collect();
+        let is_supplied =
+            |name: &str| definition(name).is_some_and(|line| self.text().contains(&line));
+        names.retain(|name| self.defines(name) && !predefined.contains(name) && !is_supplied(name));
+        names
+    }
+
+    /// Whether a host's compiler may read this file, and still needs the header.
+    fn is_shared(&self) -> bool {
+        self.position.inclusion != InclusionId::MAIN && self.context.purpose != Purpose::Driver
+    }
+
+    fn define(&self, names: &BTreeSet<&str>) -> Repair {
+        let guarded =
+            |name: &&str| Some(format!("\n#ifndef {name}\n{}\n#endif", definition(name)?));
+        let mut text: String = names.iter().filter_map(guarded).collect();
+        let Position { inclusion, range } = self.position.clone();
+        if self.context.purpose == Purpose::Driver {
+            text += &format!(
+                "\n#line {}",
+                self.context.unit.source.map[inclusion].source.line_at(range.end) + 1
+            );
+        }
+        let names: Vec<_> = names.iter().map(|name| format!("`{name}`")).collect();
+        let announcement = format!("defined {} as {} does", names.join(", "), self.header);
+        let end = Position { inclusion, range: range.end..range.end };
+        Repair::new(Stage::Names, announcement, [Edit::Text(end, text)])
+    }
+
+    fn remove(&self) -> Repair {
+        let (header, line) = (self.header, &self.text()[self.position.range.clone()]);
+        let (announcement, replacement) = match self.is_shared() {
+            false => (format!("removed `#include {header}`"), String::new()),
+            true => (
+                format!("left `#include {header}` to the host"),
+                format!("#ifndef __OPENCL_VERSION__\n{line}\n#endif"),
+            ),
+        };
+        let removal = Edit::Text(self.position.clone(), replacement);
+        Repair::new(
+            Stage::Headers,
+            announcement,
+            self.signed_absolutes().into_iter().chain([removal]),
+        )
+    }
+
+    /// OpenCL's `abs` gives an unsigned number, which shows when it meets a negative one.
+    fn signed_absolutes(&self) -> Vec<Edit> {
+        use clinic_sema::tree::ExprKind::{Cast, Convert};
+        let context = self.context;
+        let calls = context.builtin_calls().filter(|&(call, name, _)| {
+            let is_stored = |parent| {
+                matches!(context.expr(parent).kind, Cast(_) | Convert(_))
+                    && context.parent(parent).is_none()
+            };
+            let is_cast = |parent| matches!(context.expr(parent).kind, Cast(_));
+            name == "abs"
+                && self.is_among("math stdlib tgmath")
+                && context.lanes(context.tree.operands(call)[0]) == Some((Scalar::Int, 1))
+                && context.parent(call).is_some_and(|parent| !is_cast(parent) && !is_stored(parent))
+        });
+        calls.map(|(call, ..)| context.cast(call, "int")).collect()
+    }
+}

@@ -1,0 +1,111 @@
+//! A driver gets a repair only if the program has one reading.
+
+use clinic_sema::{Target, target};
+
+const PARAMETERS: &str = "global int *out, int s, uint u, long l, ulong big, float x, double d, \
+    uchar4 a, uchar4 b, char4 c, int4 v, float4 f, double4 e";
+
+/// A function's body, and a part of what a driver gets for it.
+#[rustfmt::skip]
+const CERTAIN: &[(&str, &str)] = &[
+    ("int cap = 1000; *out = min(big, cap);", "min(big, (ulong)cap)"),
+    ("*out = max(s & 255, u);", "max((uint)(s & 255), u)"),
+    ("*out = max(s, l);", "max((long)s, l)"),
+    ("int i = get_global_id(0) * 4 + 1; *out = min(i, u);", "min((uint)i, u)"),
+    ("for (int j = 0; j < s; j++) *out += min(j, u);", "min((uint)j, u)"),
+    ("if (s < 0) return; *out = min(s, u);", "min((uint)s, u)"),
+    ("if (x > 1 && 0 <= s) *out = min(s, u);", "min((uint)s, u)"),
+    ("int n = 3; if (x > 1) n = 7; *out = min(n, u);", "min((uint)n, u)"),
+    ("*out = fmod(s, 7);", "fmod((double)s, 7.0)"),
+    ("*out = pow(x, 2.2);", "pow((double)x, 2.2)"),
+    ("x = fmax(x, 0.1);", "fmax(x, 0.1f)"),
+    ("e = pow(f, e);", "convert_double4(f)"),
+    ("int step = -3; x = mul24(step, u);", "mul24(step, (int)u)"),
+    ("*out = mad24(s, get_local_id(0), 1u);", "(int)get_local_id(0)"),
+    ("u = rotate(u, l);", "rotate(u, (uint)l)"),
+    ("*out = any(a);", "any(convert_char4(a))"),
+    ("f = select(f, f, a > b);", "convert_int4(a > b)"),
+    ("v = a * 3 / 4;", "convert_int4(a) * 3 / 4"),
+    ("a = a * 3 / 4;", "convert_uchar4(convert_int4(a) * 3 / 4)"),
+    ("a = a * 3 + b;", "a * (uchar)3 + b"),
+    ("c = a > 128;", "a > (uchar)128"),
+    ("v = ((a >> 1) + (b >> 1)) * 3;", "convert_int4((a >> 1) + (b >> 1)) * 3"),
+    ("v = a * c;", "convert_int4(a) * convert_int4(c)"),
+    ("v = v * 0.5;", "convert_double4(v) * 0.5"),
+    ("a /= c;", "a = convert_uchar4(convert_int4(a) / convert_int4(c))"),
+    ("e = native_sqrt(e);", "= sqrt(e)"),
+    ("e = native_divide(e, e + 1);", "((e) / ( e + 1))"),
+    ("x = sqrtf(min(l, s));", "sqrt((float)(min(l, (long)s)))"),
+    ("l = labs(big);", "(long)abs((long)big)"),
+    ("\n#include <stdlib.h>\n*out = abs(s) - 100 < 0;", "(int)abs(s) - 100"),
+    ("\n#include <stdint.h>\nunsigned long long w = big * big; *out = w % 7;", "unsigned  long w"),
+    ("\n#define NDEBUG\nassert(s);", "#define assert"),
+];
+
+/// A function's body, and a part of the note that gives its readings.
+#[rustfmt::skip]
+const IN_DOUBT: &[(&str, &str)] = &[
+    ("*out = min(big, s);", "`s` may be negative"),
+    ("*out = max(s, 3u);", "`s` may be negative"),
+    ("*out = min(u, -1);", "`-1` may be negative"),
+    ("int n = 3; n -= s; *out = min(n, u);", "`n` may be negative"),
+    ("int n = 3, *p = &n; *p = s; *out = min(n, u);", "`n` may be negative"),
+    ("if (s >= 0) { s = *out; *out = min(s, u); }", "`s` may be negative"),
+    ("if (s >= 0u) *out = min(s, u);", "`s` may be negative"),
+    ("if (s >= 0 || x > 1) *out = min(s, u);", "`s` may be negative"),
+    ("if (x > 1) goto in; if (s >= 0) { in: *out = min(s, u); }", "`s` may be negative"),
+    ("int hash = get_global_id(0) * 2654435761u; *out = min(hash, u);", "`hash` may be negative"),
+    ("x = mul24(s, u);", "may be negative"),
+    ("l = rotate(s, u);", "`int` or as `uint`"),
+    ("u = add_sat(u, s);", "`s` may be negative"),
+    ("f = select(f, f, a);", "`a` may mean something else"),
+    ("v = (a + b) / 2;", "`(a + b)` wraps at 8 bits"),
+    ("v = a << 4;", "`a << 4` wraps at 8 bits"),
+    ("assert(s++);", "cannot abort"),
+];
+
+fn program(body: &str) -> String {
+    format!("void function({PARAMETERS}) {{ {body} }}")
+}
+
+fn for_driver(text: &str, target: Target) -> Option<String> {
+    let repaired = crate::repair_with(&[], text, "", target)?;
+    repaired.errors.is_empty().then(|| String::from_utf8(repaired.source()).unwrap())
+}
+
+fn pocl() -> Target {
+    target::known().iter().find(|target| target.name.as_deref() == Some("pocl")).unwrap().clone()
+}
+
+#[test]
+fn what_has_one_reading_is_repaired() {
+    let wrong = CERTAIN.iter().filter_map(|(body, part)| {
+        let text = for_driver(&program(body), pocl()).unwrap_or_default();
+        (!text.contains(part)).then(|| format!("{body} became {text}\n"))
+    });
+    assert_eq!(wrong.collect::<String>(), "");
+}
+
+#[test]
+fn what_has_several_is_refused_with_them() {
+    for (body, part) in IN_DOUBT {
+        assert_eq!(for_driver(&program(body), pocl()), None, "{body}");
+        let notes = crate::reports(&program(body), "").into_iter().flat_map(|report| report.notes);
+        assert!(notes.collect::<String>().contains(part), "{body}");
+    }
+}
+
+#[test]
+fn a_choice_among_the_programs_own_overloads_is_a_guess() {
+    let text = "#define ANY __attribute__((overloadable))\n\
+        ANY int f(long a) { return 1; }\nANY int f(float a) { return 2; }\nint g(int a) { return f(a); }";
+    assert_eq!(for_driver(text, pocl()), None);
+}
+
+#[test]
+fn a_later_standard_must_not_change_a_branch() {
+    let text = "#if __OPENCL_C_VERSION__ >= 200\n#define N 2\n#else\n#define N 1\n#endif\n\
+        int count = N;\nvoid f(void) { count++; }";
+    assert_eq!(for_driver(text, Target::default()), None);
+    assert!(for_driver(&text.replace("= N", "= 1"), Target::default()).is_some());
+}
