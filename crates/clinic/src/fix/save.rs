@@ -5,10 +5,16 @@ use std::io::Write;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use anyhow::{Context, ensure};
 use clinic_syntax::Source;
-use tempfile::NamedTempFile;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
+use signal_hook::flag;
+use signal_hook::low_level::emulate_default_handler;
+use tempfile::TempPath;
 
 pub(super) struct Change<'a> {
     /// With no link in it.
@@ -18,11 +24,16 @@ pub(super) struct Change<'a> {
     pub(super) edited: &'a Rc<Source>,
 }
 
-/// Files depend on each other's edits, so none is replaced until all are written.
+/// Files depend on each other's edits, so none is replaced until all are written. A signal before
+/// that leaves them as they were, and one after it waits until all are replaced.
 pub(super) fn all<'a>(changes: impl Iterator<Item = &'a Change<'a>>) -> anyhow::Result<()> {
+    let signals = HeldSignals::new()?;
     let failure = |change: &Change| format!("cannot write {}", change.edited.path().display());
     let staged: anyhow::Result<Vec<_>> = changes
-        .map(|change| Ok((change, stage(change).with_context(|| failure(change))?)))
+        .map(|change| {
+            ensure!(!signals.has_any(), "interrupted");
+            Ok((change, stage(change).with_context(|| failure(change))?))
+        })
         .collect();
     for (change, copy) in staged.context("no file was changed")? {
         copy.persist(change.path).with_context(|| failure(change))?;
@@ -30,8 +41,40 @@ pub(super) fn all<'a>(changes: impl Iterator<Item = &'a Change<'a>>) -> anyhow::
     Ok(())
 }
 
-/// The new file, beside the old one.
-fn stage(Change { path, saved, edited }: &Change) -> anyhow::Result<NamedTempFile> {
+/// Keeps the signals that end a process from doing so until this is dropped.
+struct HeldSignals {
+    /// The last that has come, or 0.
+    caught: Arc<AtomicUsize>,
+    is_released: Arc<AtomicBool>,
+}
+
+impl HeldSignals {
+    fn new() -> std::io::Result<Self> {
+        let held = Self { caught: Arc::default(), is_released: Arc::default() };
+        for signal in crate::run::child::unless_ignored([SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ])
+        {
+            flag::register_usize(signal, held.caught.clone(), signal as usize)?;
+            flag::register_conditional_default(signal, held.is_released.clone())?;
+        }
+        Ok(held)
+    }
+
+    fn has_any(&self) -> bool {
+        self.caught.load(SeqCst) != 0
+    }
+}
+
+impl Drop for HeldSignals {
+    fn drop(&mut self) {
+        self.is_released.store(true, SeqCst);
+        if self.has_any() {
+            _ = emulate_default_handler(self.caught.load(SeqCst) as i32);
+        }
+    }
+}
+
+/// The new file, beside the old one. It is closed, since there may be more than can be open.
+fn stage(Change { path, saved, edited }: &Change) -> anyhow::Result<TempPath> {
     let (encoding, metadata) = (saved.encoding(), fs::metadata(path)?);
     ensure!(metadata.is_file(), "it is not a regular file");
     // Replacing a file takes only the right to its folder, which would get round its own permissions.
@@ -48,5 +91,5 @@ fn stage(Change { path, saved, edited }: &Change) -> anyhow::Result<NamedTempFil
     _ = std::os::unix::fs::fchown(file, Some(metadata.uid()), Some(metadata.gid()));
     file.set_permissions(metadata.permissions())?;
     file.sync_all()?;
-    Ok(copy)
+    Ok(copy.into_temp_path())
 }

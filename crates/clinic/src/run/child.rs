@@ -13,10 +13,7 @@ use signal_hook::low_level::emulate_default_handler;
 
 pub(crate) fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     let forwarded = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2];
-    let ignored = ignored_signals();
-    let mut signals = SignalsInfo::<WithOrigin>::new(
-        forwarded.into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 0),
-    )?;
+    let mut signals = SignalsInfo::<WithOrigin>::new(unless_ignored(forwarded))?;
     let mut child = command.spawn().map_err(|error| {
         let program = command.get_program().display();
         match error.kind() {
@@ -35,6 +32,11 @@ pub(crate) fn run(command: &mut Command) -> anyhow::Result<ExitStatus> {
     let status = child.wait();
     forwarding.close();
     Ok(status?)
+}
+
+pub(crate) fn unless_ignored(signals: impl IntoIterator<Item = i32>) -> impl Iterator<Item = i32> {
+    let ignored = ignored_signals();
+    signals.into_iter().filter(move |signal| ignored >> (signal - 1) & 1 == 0)
 }
 
 /// A mask of the signals that `nohup` or a shell has set to be ignored. A handler would undo that
