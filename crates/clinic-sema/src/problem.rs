@@ -70,16 +70,9 @@ impl Problem {
     /// whole tree.
     pub(crate) fn counts_towards_limit(&self) -> bool {
         self.diagnostic.is_error()
-            && !matches!(
+            && matches!(
                 self.cause,
-                Some(
-                    Cause::AddressSpace { .. }
-                        | Cause::Half
-                        | Cause::Keyword(_)
-                        | Cause::Operands { .. }
-                        | Cause::Overloads { .. }
-                        | Cause::Update { .. }
-                )
+                None | Some(Cause::Undeclared(_) | Cause::UndeclaredFunction(_) | Cause::Double)
             )
     }
 }
