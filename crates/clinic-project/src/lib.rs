@@ -6,10 +6,12 @@
 mod config;
 mod findings;
 mod inputs;
+mod neighbours;
 mod targets;
 mod workers;
 
 pub use self::findings::{Reports, check_all};
 pub use self::inputs::{Input, Overrides, gather};
+pub use self::neighbours::Neighbours;
 pub use self::targets::target_names;
 pub use self::workers::in_parallel;

@@ -2,14 +2,16 @@
 
 use std::rc::Rc;
 
-use clinic_report::{Report, Severity};
+use clinic_report::{Report, Safety, Severity};
 use clinic_sema::{Problem, Target, Unit, target};
+use clinic_syntax::codes::LIMIT;
 use clinic_syntax::{Code, Diagnostic, InclusionId, Interner, Position};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::Context;
-use crate::repair::{Need, Repair};
+use crate::repair::{Need, Repair, Stage};
 use crate::silence;
+use crate::variability::Reviewer;
 
 pub struct Finding {
     pub report: Report,
@@ -133,7 +135,9 @@ impl<'a> Findings<'a> {
         });
         let mut seen = FxHashSet::default();
         let mut findings = Vec::new();
-        for (remark, is_of_compiler) in
+        let is_cut_short = unit.problems.iter().any(|problem| problem.diagnostic.code == LIMIT);
+        let (reviewer, mut doubts) = (Reviewer::new(self.context), FxHashMap::default());
+        for (mut remark, is_of_compiler) in
             of_compiler.chain(self.own.into_iter().map(|own| (own, false)))
         {
             let Diagnostic { span, code, .. } = remark.diagnostic;
@@ -142,7 +146,18 @@ impl<'a> Findings<'a> {
             let is_new =
                 seen.insert((map[typed_at.inclusion].source.path(), typed_at.range.start, code));
             let origin = map.origin(span);
+            // Any other repair must see all the uses of what it changes.
+            let is_local = |stage| matches!(stage, Stage::Options | Stage::Expressions);
+            remark.repair.take_if(|repair| is_cut_short && !is_local(repair.stage));
+            let doubt = remark.repair.as_ref().and_then(|repair| {
+                let review = || reviewer.doubt(repair, remark.diagnostic.is_error());
+                doubts.entry(Rc::as_ptr(repair)).or_insert_with(review).clone()
+            });
             let mut finding = Finding::new(remark, unit, symbols);
+            if let Some(doubt) = doubt {
+                finding.report.fix = Some(Safety::Unsafe);
+                finding.report.notes.push(format!("the repair may not suit every build: {doubt}"));
+            }
             finding.is_repeat |= !is_new;
             // Options are read by the driver before its compiler.
             let is_about_options = !is_of_compiler && origin.inclusion == InclusionId::OPTIONS;

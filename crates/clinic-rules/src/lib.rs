@@ -10,18 +10,20 @@ mod ranges;
 mod repair;
 mod rules;
 mod silence;
+mod variability;
 
 use std::rc::Rc;
 
 use clinic_report::Report;
 use clinic_sema::{Target, Unit, analyse};
-use clinic_syntax::{Code, Options, Query, Source, Workspace};
+use clinic_syntax::{Code, Options, Query, Source, Symbol, Workspace};
+use rustc_hash::FxHashSet;
 
 use self::context::{Context, Purpose};
 pub use self::emulation::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS, default_sub_group_size};
 pub use self::finding::Finding;
 pub use self::repair::driver::{Repaired, repair};
-pub use self::repair::fix::{Fixed, Job, fix};
+pub use self::repair::fix::{Fixed, Includer, Job, fix, fix_among};
 pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
 };
@@ -45,11 +47,14 @@ pub struct Examination {
     /// What `#if` and its kin asked about names that the program does not define, by name.
     pub queries: Vec<(String, Query)>,
     pub options: Options,
+    /// For `fix`: the macros that other builds may call in other ways.
+    shared_macros: FxHashSet<Symbol>,
 }
 
 /// A quick test for a program that may build and yet be wrong, so that it is worth examining first.
 pub fn may_mislead(source: &str, options: &str, lacks_double: impl FnOnce() -> bool) -> bool {
     may_have_decimal_comma(options)
+        || rules::foreign_option::may_have_stray_word(options)
         || rules::decimal_comma::may_hide_decimal_comma(source)
         || (rules::integer_remainder::may_apply(source) && lacks_double())
 }
@@ -67,6 +72,9 @@ fn examine_for(purpose: Purpose, workspace: &mut Workspace, program: &Program) -
         rules::decimal_comma::examine(workspace, &program.source, &options, &mut read);
     let context = Context::new(&unit, &workspace.symbols, &options, program.target, purpose);
     findings.extend(rules::apply(&context).finish());
+    let is_edited =
+        matches!(purpose, Purpose::Fix { .. }) && findings.iter().any(Finding::is_repairable);
+    let shared_macros = if is_edited { context.shared_macros() } else { FxHashSet::default() };
     let mut queries: Vec<_> = unit
         .source
         .queries
@@ -74,7 +82,7 @@ fn examine_for(purpose: Purpose, workspace: &mut Workspace, program: &Program) -
         .map(|(&name, &query)| (workspace.symbols[name].to_owned(), query))
         .collect();
     queries.sort();
-    Examination { unit, findings, queries, options }
+    Examination { unit, findings, queries, options, shared_macros }
 }
 
 impl Examination {

@@ -23,6 +23,7 @@ pub use files::{Disk, Files, Overlay};
 pub use lexer::{line_comments, token_ranges, token_texts};
 pub use location::{Expansion, Inclusion, InclusionId, Loc, Position, SourceMap, Span};
 pub use options::{Options, Version};
+pub use outline::logical_lines;
 pub use preprocess::{
     Directive, DirectiveKind, Pragma, PragmaKind, Preprocessed, Query, preprocess,
 };

@@ -122,6 +122,12 @@ fn skip_blanks(bytes: &[u8], mut offset: usize) -> usize {
     }
 }
 
+/// The lines of `text` with their ends. One goes on past a backslash, and through a comment.
+pub fn logical_lines(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let from = |start| (start < text.len()).then(|| start..end_of_line(text.as_bytes(), start));
+    std::iter::successors(from(0), move |line| from(line.end))
+}
+
 /// The offset just past the logical line that continues at `offset`.
 pub(crate) fn end_of_line(bytes: &[u8], mut offset: usize) -> usize {
     #[derive(Clone, Copy, PartialEq)]

@@ -145,6 +145,12 @@ impl Source {
         (piece.kind != PieceKind::Text && range.contains(&offset)).then_some(range)
     }
 
+    /// The bytes of every directive, in skipped groups too.
+    pub fn directives(&self) -> impl Iterator<Item = Range<usize>> {
+        let directives = self.pieces().iter().filter(|piece| piece.kind != PieceKind::Text);
+        directives.map(|piece| piece.range.start as usize..piece.range.end as usize)
+    }
+
     fn line_starts(&self) -> &[u32] {
         self.line_starts.get_or_init(|| {
             let ends = memchr::memchr_iter(b'\n', self.text.as_bytes());

@@ -96,13 +96,16 @@ pub(crate) struct Sources {
 impl Sources {
     /// The files, and what went wrong in looking for them.
     pub(crate) fn gather(&self) -> anyhow::Result<(Vec<Input>, Vec<anyhow::Error>)> {
-        let overrides = Overrides {
+        clinic_project::gather(&self.paths, &self.overrides())
+    }
+
+    pub(crate) fn overrides(&self) -> Overrides {
+        Overrides {
             options: self.options.text(),
             targets: self.targets.clone(),
             extensions: self.extensions.clone(),
             config: self.config.clone(),
-        };
-        clinic_project::gather(&self.paths, &overrides)
+        }
     }
 }
 

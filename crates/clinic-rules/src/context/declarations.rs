@@ -25,16 +25,7 @@ impl<'a> Context<'a> {
     }
 
     pub(crate) fn variable_named(&self, name: Name) -> Option<(Id<Variable>, &'a Variable)> {
-        self.tree.variables.entries().find(|(_, variable)| variable.name.token == name.token)
-    }
-
-    /// All the declarators of the declaration that `declarator` is in.
-    pub(crate) fn siblings(&self, declarator: &Declarator) -> Vec<&'a Declarator> {
-        self.tree
-            .declarators
-            .iter()
-            .filter(|other| other.specifiers == declarator.specifiers)
-            .collect()
+        self.variable_at(name.token).map(|id| (id, &self.tree.variables[id]))
     }
 
     /// The specifier that is one of `keywords`.

@@ -1,7 +1,7 @@
 //! Functions, their calls, and edits that reach along them.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, StmtKind, Tokens};
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, Stmt, StmtKind, Tokens};
 use clinic_syntax::{Keyword, Symbol, TokenKind};
 
 use super::Context;
@@ -19,25 +19,15 @@ impl<'a> Context<'a> {
         self.tree.functions.iter().any(|function| function.name.symbol == name)
     }
 
-    /// The function whose parameters or body hold `token`.
-    pub(crate) fn function_at(&self, token: u32) -> Option<Id<Function>> {
-        let holds = |function: &Function| {
-            function.name.token < token
-                && function.body.is_some_and(|body| token < self.tree.statements[body].tokens.end)
-        };
-        self.tree.functions.entries().find(|(_, function)| holds(function)).map(|(id, _)| id)
-    }
-
     /// The prototypes and the definition, in order.
     pub(crate) fn declarations(&self, function: Id<Function>) -> Vec<&'a Declarator> {
         let Function { name, ty, .. } = self.tree.functions[function];
         let declares = |declarator: &&Declarator| {
-            declarator.name.symbol == name.symbol
-                && declarator.role == Role::Object
+            declarator.role == Role::Object
                 && declarator.parameters.is_some()
                 && self.types.are_compatible(declarator.ty.unqualified(), ty)
         };
-        self.tree.declarators.iter().filter(declares).collect()
+        self.declarators_of(name.symbol).filter(declares).collect()
     }
 
     /// One parameter, in each declaration of `function`.
@@ -51,14 +41,6 @@ impl<'a> Context<'a> {
             self.declarator(self.tree.variables[variable].name)
         };
         self.declarations(function).into_iter().filter_map(parameter).collect()
-    }
-
-    /// The calls of `function`, each with the token of its name.
-    pub(crate) fn calls(&self, function: Id<Function>) -> Vec<(Id<Expr>, u32)> {
-        let all = self.tree.expressions.entries();
-        all.filter(|(_, expr)| matches!(expr.kind, ExprKind::Call(called, _) if called == function))
-            .map(|(id, expr)| (id, self.first_word(expr.tokens)))
-            .collect()
     }
 
     /// The calls of built-in functions, each with the name and its token.
@@ -78,9 +60,11 @@ impl<'a> Context<'a> {
         else {
             return None;
         };
-        let all =
-            self.tree.statement_lists[items].iter().map(|&item| self.tree.statements[item].tokens);
-        all.into_iter().find(|tokens| token < tokens.end).map(|tokens| tokens.start)
+        let items = &self.tree.statement_lists[items];
+        let tokens = |&item: &Id<Stmt>| self.tree.statements[item].tokens;
+        items
+            .get(items.partition_point(|item| tokens(item).end <= token))
+            .map(|it| tokens(it).start)
     }
 
     /// The functions that hold one of the tokens `users`, and their callers up to the kernels.

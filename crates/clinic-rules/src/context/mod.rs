@@ -4,6 +4,7 @@ mod consumers;
 mod conversions;
 mod declarations;
 mod functions;
+mod index;
 mod moving;
 mod text;
 mod unseen;
@@ -11,7 +12,7 @@ mod unseen;
 use std::cell::{OnceCell, RefCell};
 
 use clinic_sema::evaluate::Evaluator;
-use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind, Tokens, Tree, Variable};
+use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind, Tokens, Tree};
 use clinic_sema::types::{Scalar, Type, Types};
 use clinic_sema::{Id, Target, Unit};
 use clinic_syntax::{
@@ -24,14 +25,15 @@ pub(crate) use self::consumers::is_modular;
 pub(crate) use self::functions::Handed;
 use crate::flow::{self, Observation};
 use crate::ranges::Ranges;
+use crate::variability;
 
 /// Why a program is being examined.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Report,
-    /// To edit files that people read. Other programs may rely on a header's helpers as they are.
+    /// To edit files that people read. Other programs may include the main one, as they do a header.
     Fix {
-        keeps_helpers: bool,
+        is_included: bool,
     },
     /// To give a driver text whose lines keep their numbers.
     Driver,
@@ -51,7 +53,10 @@ pub(crate) struct Context<'a> {
     ranges: OnceCell<Ranges>,
     observations: OnceCell<Vec<Observation>>,
     words: OnceCell<FxHashSet<Symbol>>,
-    new_names: RefCell<FxHashSet<String>>,
+    /// Each with the last number that has been tried after it.
+    new_names: RefCell<FxHashMap<String, u32>>,
+    index: index::Index,
+    pub(crate) variability: variability::Tables,
 }
 
 impl<'a> Context<'a> {
@@ -76,6 +81,8 @@ impl<'a> Context<'a> {
             observations: OnceCell::new(),
             words: OnceCell::new(),
             new_names: RefCell::default(),
+            index: Default::default(),
+            variability: Default::default(),
         }
     }
 
@@ -161,14 +168,6 @@ impl<'a> Context<'a> {
         std::iter::from_fn(move || open.pop().inspect(|&next| open.extend(tree.operands(next))))
     }
 
-    /// The expressions that name `variable`, with the token of the name.
-    pub(crate) fn uses(&self, variable: Id<Variable>) -> Vec<(Id<Expr>, u32)> {
-        let all = self.tree.expressions.entries();
-        all.filter(|(_, expr)| matches!(expr.kind, ExprKind::Variable(used) if used == variable))
-            .map(|(id, expr)| (id, self.first_word(expr.tokens)))
-            .collect()
-    }
-
     /// The first token that is no parenthesis: the name of a variable or of what is called.
     pub(crate) fn first_word(&self, tokens: Tokens) -> u32 {
         let mut indices = tokens.indices();
@@ -220,11 +219,14 @@ impl<'a> Context<'a> {
 
     /// A name like `wanted` that neither the program nor another repair has.
     pub(crate) fn new_name(&self, wanted: &str) -> String {
-        let numbered = (2..u32::MAX).map(|number| format!("{wanted}{number}"));
-        std::iter::once(wanted.to_owned())
-            .chain(numbered)
-            .find(|name| !self.has_word(name) && self.new_names.borrow_mut().insert(name.clone()))
-            .unwrap_or_default()
+        let mut taken = self.new_names.borrow_mut();
+        let (mut name, mut number) = (wanted.to_owned(), taken.get(wanted).copied().unwrap_or(1));
+        while taken.contains_key(&name) || self.has_word(&name) || self.has_unseen_word(&name) {
+            number += 1;
+            name = format!("{wanted}{number}");
+        }
+        taken.extend([(name.clone(), 1), (wanted.to_owned(), number)]);
+        name
     }
 
     pub(crate) fn ranges(&self) -> &Ranges {

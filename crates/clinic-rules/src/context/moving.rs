@@ -66,7 +66,7 @@ impl Context<'_> {
     }
 
     /// What the name at `index` means, if it is one and not that of a member.
-    fn binding_at(&self, index: u32) -> Option<&Binding> {
+    pub(crate) fn binding_at(&self, index: u32) -> Option<&Binding> {
         let (token, before) = (self.token(index), self.token(index.saturating_sub(1)));
         if token.kind != TokenKind::Identifier
             || matches!(before.kind, TokenKind::Dot | TokenKind::Arrow)
@@ -75,10 +75,10 @@ impl Context<'_> {
         }
         let is_tag =
             matches!(before.keyword(), Some(Keyword::Struct | Keyword::Union | Keyword::Enum));
-        self.tree.bindings.iter().rfind(|binding| {
-            binding.symbol == token.symbol
-                && binding.token <= Some(index)
-                && binding.end.is_none_or(|end| index < end)
+        let bindings = self.bindings_of(token.symbol);
+        let earlier = &bindings[..bindings.partition_point(|it| it.token <= Some(index))];
+        earlier.iter().rfind(|binding| {
+            binding.end.is_none_or(|end| index < end)
                 && matches!(binding.meaning, Meaning::Tag(_)) == is_tag
         })
     }
@@ -127,10 +127,22 @@ impl Context<'_> {
         scope: Tokens,
     ) -> Option<String> {
         let symbol = self.tree.variables[variable].name.symbol;
-        let namesakes = scope.indices().filter(|&index| self.token(index).symbol == symbol);
         let is_builtin = clinic_sema::builtins::is_listed(self.name(symbol));
-        (is_builtin || namesakes.count() > 1 + self.uses(variable).len())
-            .then(|| self.new_name(self.name(symbol)))
+        // Skipped text that is not in its present scope means something else by the name.
+        let is_captured = || {
+            let declared = self.tree.variables[variable].name.token;
+            let end = self.binding_at(declared).and_then(|it| it.end).unwrap_or(scope.end);
+            [
+                Tokens { end: declared + 1, ..scope },
+                Tokens { start: end.min(scope.end) - 1, ..scope },
+            ]
+            .into_iter()
+            .any(|outside| self.has_unseen_uses_in(symbol, outside))
+        };
+        (is_builtin
+            || self.occurrences(symbol, scope).len() > 1 + self.uses(variable).len()
+            || is_captured())
+        .then(|| self.new_name(self.name(symbol)))
     }
 
     pub(crate) fn whole_program(&self) -> Tokens {

@@ -8,6 +8,7 @@ use clinic_syntax::{InclusionId, Position, TokenKind};
 use super::{Context, Purpose};
 use crate::repair::Edit;
 use crate::repair::print::{Kept, print};
+use crate::variability::Aspect;
 
 impl Context<'_> {
     /// The text of `tokens` as it is typed, if it stands on its own in a file, else their expansion.
@@ -33,7 +34,7 @@ impl Context<'_> {
         print(&self.unit.source, self.symbols, tokens, changes, Kept::Predefined)
     }
 
-    fn as_typed(&self, tokens: Tokens, changes: &[(u32, String)]) -> Option<String> {
+    pub(crate) fn as_typed(&self, tokens: Tokens, changes: &[(u32, String)]) -> Option<String> {
         let map = &self.unit.source.map;
         let Position { inclusion, range } = map.origin(self.span(tokens));
         let offset_inside = |index: u32| {
@@ -97,6 +98,17 @@ impl Context<'_> {
         match self.without_parentheses(tokens) {
             bare if bare == tokens => cast(tokens, self.is_unary(expr)),
             bare => Edit::Either(vec![cast(tokens, true), cast(bare, self.is_unary(expr))]),
+        }
+    }
+
+    /// Casts an argument of the call of `callee`, if it may have another type in another build.
+    pub(crate) fn pin_argument(&self, callee: u32, argument: Id<Expr>, ty: Scalar) -> Option<Edit> {
+        let Expr { tokens, ty: own, .. } = self.expr(argument);
+        self.types.pointee(own).or(self.types.element(own)).is_none().then_some(())?;
+        let holder = self.unit.source.map.expansion(self.token(callee).loc);
+        match holder.is_some_and(|holder| self.is_shared_macro(holder.name)) {
+            true => Some(Edit::wrap_beside(callee, tokens, format!("({})(", ty.name()), ")")),
+            false => self.variation(tokens, Aspect::Type).map(|_| self.cast(argument, ty.name())),
         }
     }
 

@@ -1,13 +1,16 @@
 //! Makes the repairs in the user's own files, so that they need no Clinic.
 
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use clinic_report::{Report, Safety, Severity};
 use clinic_sema::Target;
 use clinic_syntax::{Drafts, Options, Source, Workspace};
 
+use super::regressions::{broken_build, headers, new_errors, rewritten_sound_code, switches};
 use super::rounds::{Draft, Policy};
-use super::{Repair, splice};
+use super::{Repair, hosts, splice};
 use crate::Finding;
 use crate::context::Purpose;
 use crate::emulation::{Prelude, Supplies};
@@ -32,63 +35,217 @@ pub struct Fixed {
     pub repairs: Vec<Report>,
     /// Errors that a repair would have brought, for which it was left out.
     pub averted: Vec<Report>,
+    /// The other reasons for which a header was left as it is.
+    pub spared: Vec<String>,
+}
+
+/// Something that includes a file, directly or through others.
+pub enum Includer {
+    /// With its build options.
+    Program(PathBuf, String),
+    /// A file of C, C++ or CUDA.
+    Host,
 }
 
 /// Makes the repairs that are no more than `allowed`. No program gets an error that it did not have.
 pub fn fix(workspace: &mut Workspace, jobs: &[Job], allowed: Safety) -> Fixed {
-    let mut averted = Vec::new();
-    for keeps_helpers in [false, true] {
-        let mut fixer = Fixer {
-            workspace,
-            allowed,
-            purpose: Purpose::Fix { keeps_helpers },
-            fixed: Fixed::default(),
-        };
-        for _ in 0..PASSES {
-            let repairs = fixer.fixed.repairs.len();
-            fixer.fixed.averted.clear();
-            jobs.iter().for_each(|job| fixer.fix(job));
-            if fixer.fixed.repairs.len() == repairs {
-                break;
-            }
-        }
-        // What mends one program in a header may break another.
-        let shares_files = jobs.len() > 1 && !fixer.fixed.files.is_empty();
-        averted = (jobs.iter().filter(|_| shares_files))
-            .flat_map(|job| {
-                let (saved, edited) =
-                    (fixer.draft(job, Drafts::new()), fixer.draft(job, fixer.fixed.files.clone()));
-                fixer.new_errors(job, &saved, &edited)
-            })
-            .collect();
-        if averted.is_empty() {
-            return fixer.fixed;
-        }
-    }
-    Fixed { averted, ..Fixed::default() }
+    fix_among(workspace, jobs, allowed, &mut |_| Vec::new())
 }
 
+/// The same, for a caller that can find what else includes a file.
+pub fn fix_among(
+    workspace: &mut Workspace,
+    jobs: &[Job],
+    allowed: Safety,
+    includers: &mut dyn FnMut(&Path) -> Vec<Includer>,
+) -> Fixed {
+    let mut fixer = Fixer {
+        workspace,
+        allowed,
+        programs: BTreeSet::new(),
+        included: BTreeSet::new(),
+        read_only: BTreeSet::new(),
+        endless: Vec::new(),
+        fixed: Fixed::default(),
+    };
+    fixer.programs = jobs.iter().map(|job| fixer.path_of(job)).collect();
+    let (mut averted, mut spared) = (Vec::new(), Vec::new());
+    // Each turn learns of more that must be spared, of which there is only so much.
+    loop {
+        if !fixer.fix_all(jobs) {
+            continue;
+        }
+        let changed = fixer.fixed.files.keys();
+        let includers: Vec<_> = changed.map(|path| (path.clone(), includers(path))).collect();
+        if fixer.learn_of_included_programs(&includers) {
+            continue;
+        }
+        let read_only = fixer.read_only.len();
+        fixer.spare_programs(jobs, &includers, &mut averted, &mut spared);
+        if fixer.read_only.len() == read_only {
+            fixer.spare_hosts(jobs, &includers);
+            fixer.fixed.averted.extend(averted);
+            return Fixed { spared, ..fixer.fixed };
+        }
+    }
+}
+
+/// Each changed file, with what includes it.
+type Includers = [(PathBuf, Vec<Includer>)];
+
+/// Paths are canonical.
 struct Fixer<'a> {
     workspace: &'a mut Workspace,
     allowed: Safety,
-    purpose: Purpose,
+    /// The main files of the jobs, and those among them that another program includes.
+    programs: BTreeSet<PathBuf>,
+    included: BTreeSet<PathBuf>,
+    /// Files whose repairs would break another program.
+    read_only: BTreeSet<PathBuf>,
+    /// The codes of repairs that undo each other from one program or target to the next.
+    endless: Vec<String>,
     fixed: Fixed,
 }
 
 impl Fixer<'_> {
-    fn draft(&self, job: &Job, files: Drafts) -> Draft {
-        let main =
-            files.get(&self.workspace.canonical(job.source.path())).unwrap_or(&job.source).clone();
-        Draft::new(main, job.options, files, self.purpose)
+    fn path_of(&self, job: &Job) -> PathBuf {
+        self.workspace.canonical(job.source.path())
+    }
+
+    /// Starts from the saved files. False if it must start again.
+    fn fix_all(&mut self, jobs: &[Job]) -> bool {
+        self.fixed = Fixed::default();
+        let (saved, mut earlier) = (self.workspace.drafts.clone(), 0);
+        let has_settled = (0..PASSES).any(|_| {
+            earlier = self.fixed.repairs.len();
+            self.fixed.averted.clear();
+            jobs.iter().for_each(|job| self.fix(job));
+            self.fixed.repairs.len() == earlier
+        });
+        self.workspace.drafts = saved;
+        self.endless.extend(self.fixed.repairs[earlier..].iter().map(|it| it.code.clone()));
+        has_settled
+    }
+
+    /// True if a file was fixed as a program's own, and is not.
+    fn learn_of_included_programs(&mut self, includers: &Includers) -> bool {
+        let is_program = |includer: &Includer| matches!(includer, Includer::Program(..));
+        let known = self.included.len();
+        let included = (includers.iter())
+            .filter(|(path, all)| self.programs.contains(path) && all.iter().any(is_program));
+        self.included.extend(included.map(|(path, _)| path.clone()));
+        self.included.len() > known
+    }
+
+    /// A program as it is saved, and as it is with those of its files that have changed, which follow.
+    fn versions(
+        &mut self,
+        main: &Rc<Source>,
+        options: &str,
+        target: &Target,
+    ) -> ([Draft; 2], Vec<PathBuf>) {
+        let draft = |main: &Rc<Source>, files| {
+            Draft::new(main.clone(), options, files, Purpose::Fix { is_included: false })
+        };
+        let saved = draft(main, Drafts::new());
+        let own = self.workspace.canonical(main.path());
+        let mut changed = headers(self.workspace, &saved, target);
+        changed.retain(|path| self.fixed.files.contains_key(path) && *path != own);
+        let files = changed.iter().map(|path| (path.clone(), self.fixed.files[path].clone()));
+        let edited = draft(self.fixed.files.get(&own).unwrap_or(main), files.collect());
+        ([saved, edited], changed)
+    }
+
+    /// Makes read-only the headers whose edits would harm a program, and tells how they would.
+    fn spare_programs(
+        &mut self,
+        jobs: &[Job],
+        includers: &Includers,
+        averted: &mut Vec<Report>,
+        spared: &mut Vec<String>,
+    ) {
+        let is_safe = self.allowed == Safety::Safe;
+        let has_headers = includers.iter().any(|(path, _)| !self.programs.contains(path));
+        let may_share = jobs.len() > 1 && (has_headers || !self.included.is_empty());
+        let given = jobs.iter().filter(|_| may_share);
+        let mut programs: Vec<_> =
+            given.map(|job| (job.source.clone(), job.options, Some(job.targets))).collect();
+        let others =
+            includers.iter().flat_map(|(_, all)| all).filter_map(|includer| match includer {
+                Includer::Program(path, options) if is_safe && !self.programs.contains(path) => {
+                    Some((path, options))
+                }
+                _ => None,
+            });
+        for (path, options) in BTreeSet::from_iter(others) {
+            programs.extend(self.workspace.open(path).map(|main| (main, options.as_str(), None)));
+        }
+        let language = [Target::default()];
+        for (main, options, given_targets) in programs {
+            let targets = given_targets.unwrap_or(&language);
+            let ([saved, edited], changed) = self.versions(&main, options, &targets[0]);
+            if changed.is_empty() {
+                continue;
+            }
+            let (workspace, drafts) = (&mut *self.workspace, [&saved, &edited]);
+            let errors = match given_targets {
+                Some(_) => new_errors(workspace, drafts, targets),
+                None => {
+                    // Where pointers are generic, programs build that would not elsewhere.
+                    let generic =
+                        (!Options::parse(options).names_version).then_some("-cl-std=CL2.0");
+                    broken_build(
+                        workspace,
+                        drafts,
+                        targets,
+                        [""].into_iter().chain(generic).map(str::to_owned),
+                    )
+                }
+            };
+            let rewritten =
+                is_safe.then(|| rewritten_sound_code(workspace, drafts, targets)).flatten();
+            if !errors.is_empty() || rewritten.is_some() {
+                self.read_only.extend(changed);
+            }
+            averted.extend(errors);
+            spared.extend(rewritten);
+        }
+    }
+
+    /// Keeps from a host's compiler the edits to each file that it may read.
+    fn spare_hosts(&mut self, jobs: &[Job], includers: &Includers) {
+        let given: Drafts =
+            jobs.iter().map(|job| (self.path_of(job), job.source.clone())).collect();
+        for ((path, includers), edited) in includers.iter().zip(self.fixed.files.values_mut()) {
+            let header = || {
+                self.workspace
+                    .draft(path)
+                    .or_else(|| self.workspace.as_first_read(edited.path()).ok())
+            };
+            let Some(original) = given.get(path).cloned().or_else(header) else { continue };
+            let is_header = !given.contains_key(path) || is_named_as_header(path);
+            if includers.iter().any(|includer| matches!(includer, Includer::Host))
+                || hosts::may_be_compiled_by_hosts(&original, is_header)
+            {
+                *edited =
+                    Rc::new(edited.with_text(hosts::for_devices_only(&original, edited.text())));
+            }
+        }
     }
 
     fn fix(&mut self, job: &Job) {
-        let original = self.draft(job, self.fixed.files.clone());
+        let path = self.path_of(job);
+        let purpose = Purpose::Fix {
+            is_included: self.included.contains(&path) || is_named_as_header(&path),
+        };
+        let main = self.fixed.files.get(&path).unwrap_or(&job.source).clone();
+        let mut original = Draft::new(main, job.options, Drafts::new(), purpose);
+        original.read_only.clone_from(&self.read_only);
         let mut draft = self.attempt(job, &original, &[]);
         if draft.done.is_empty() {
             return;
         }
-        let averted = self.new_errors(job, &original, &draft);
+        let averted = self.regressions(job, &original, &draft);
         if !averted.is_empty() {
             self.fixed.averted.extend(averted);
             let mut codes: Vec<_> =
@@ -101,13 +258,14 @@ impl Fixer<'_> {
                 codes.iter().map(|&code| vec![code]).chain(codes.iter().copied().map(all_but));
             let sound = choices.find_map(|left_out| {
                 let draft = self.attempt(job, &original, &left_out);
-                (!draft.done.is_empty() && self.new_errors(job, &original, &draft).is_empty())
+                (!draft.done.is_empty() && self.regressions(job, &original, &draft).is_empty())
                     .then_some(draft)
             });
             let Some(sound) = sound else { return };
             draft = sound;
         }
-        self.fixed.files = draft.files;
+        self.workspace.drafts.extend(draft.files.clone());
+        self.fixed.files.extend(draft.files);
         self.fixed.repairs.extend(draft.done.into_iter().map(|(report, repair)| Report {
             severity: Severity::Note,
             message: repair.announcement.clone(),
@@ -119,12 +277,13 @@ impl Fixer<'_> {
 
     /// Repairs all that is wanted, but for the findings with the codes `left_out`.
     fn attempt(&mut self, job: &Job, original: &Draft, left_out: &[&str]) -> Draft {
-        let allowed = self.allowed;
+        let (allowed, endless) = (self.allowed, &self.endless);
         let wants = &|finding: &Finding, _: &Repair| {
             let report = &finding.report;
             report.fix.is_some_and(|safety| safety <= allowed)
                 && !finding.is_silenced
                 && !left_out.contains(&report.code.as_str())
+                && !endless.contains(&report.code)
                 && (job.is_wanted)(report)
         };
         let mut draft = original.clone();
@@ -139,32 +298,20 @@ impl Fixer<'_> {
         draft
     }
 
-    /// Lines move and names change, so an error that is worded anew counts as old if it takes the
-    /// place of one with its code that had no repair.
-    fn new_errors(&mut self, job: &Job, before: &Draft, after: &Draft) -> Vec<Report> {
-        let [before, mut after] = [before, after].map(|draft| {
-            let examinations =
-                job.targets.iter().map(|target| draft.examine(self.workspace, target));
-            let errors = examinations
-                .flat_map(|examination| examination.findings)
-                .map(|finding| finding.report);
-            errors.filter(Report::is_error).collect::<Vec<_>>()
-        });
-        let is_among = |error: &Report, others: &[Report]| {
-            others.iter().any(|other| other.message == error.message)
-        };
-        let mut gone: Vec<_> =
-            before.iter().filter(|old| old.fix.is_none() && !is_among(old, &after)).collect();
-        after.retain(|error| {
-            !is_among(error, &before)
-                && gone
-                    .iter()
-                    .position(|old| old.code == error.code)
-                    .map(|index| gone.swap_remove(index))
-                    .is_none()
-        });
-        after
+    /// The errors that the edits bring to this build, or if they must be safe, to one with another `-D`.
+    fn regressions(&mut self, job: &Job, before: &Draft, after: &Draft) -> Vec<Report> {
+        let errors = new_errors(self.workspace, [before, after], job.targets);
+        if !errors.is_empty() || self.allowed == Safety::Unsafe {
+            return errors;
+        }
+        let switches = switches(self.workspace, before, &job.targets[0]);
+        broken_build(self.workspace, [before, after], &job.targets[..1], switches)
     }
+}
+
+fn is_named_as_header(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|it| ["clh", "h", "hh", "hpp", "inc"].iter().any(|known| it == *known))
 }
 
 /// Writes the supplied functions into the main file, together with any that are there already.

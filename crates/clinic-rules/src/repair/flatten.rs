@@ -2,8 +2,9 @@
 //! are meant: edited, or in a folder that it cannot be told about.
 
 use std::fmt::Write;
+use std::path::Path;
 
-use clinic_syntax::{DirectiveKind, InclusionId, Options, Preprocessed};
+use clinic_syntax::{Directive, DirectiveKind, InclusionId, Options, Position, Preprocessed};
 
 /// The whole program, and its options without the paths that it no longer needs.
 pub(super) fn flatten(source: &Preprocessed, options: &Options) -> (String, String) {
@@ -29,23 +30,43 @@ pub(super) fn flatten(source: &Preprocessed, options: &Options) -> (String, Stri
 fn written_out(source: &Preprocessed, inclusion: InclusionId) -> String {
     let original = &source.map[inclusion].source;
     let (mut text, mut copied) = (String::new(), 0);
-    for directive in
-        source.directives.iter().filter(|directive| directive.position.inclusion == inclusion)
-    {
-        let range = directive.position.range.clone();
+    let directives = source.directives.iter().filter(|it| it.position.inclusion == inclusion);
+    let mut changes: Vec<_> = directives
+        .filter_map(|it| Some((it.position.range.clone(), replacement(source, it)?)))
+        .collect();
+    // The answer depends on folders that the driver will not search.
+    let answers = source.header_tests.iter().filter(|(at, _)| at.inclusion == inclusion);
+    changes
+        .extend(answers.map(|(at, is_there)| (at.range.clone(), u8::from(*is_there).to_string())));
+    changes.sort_by_key(|(range, _)| range.start);
+    for (range, replacement) in changes {
         let Some(kept) = original.text().get(copied..range.start) else { continue };
-        let replacement = match directive.kind {
-            DirectiveKind::Include(Some(header)) => {
-                with_markers(source, header, (inclusion, original.line_at(range.end)))
-            }
-            DirectiveKind::Include(None) | DirectiveKind::Once => {
-                original.text()[range.clone()].matches('\n').collect()
-            }
-        };
         _ = write!(text, "{kept}{replacement}");
         copied = range.end;
     }
     text + &original.text()[copied..]
+}
+
+/// `None` for the `#include` of a header that was not found, which is the driver's to refuse.
+fn replacement(source: &Preprocessed, directive: &Directive) -> Option<String> {
+    let Position { inclusion, range } = directive.position.clone();
+    let original = &source.map[inclusion].source;
+    let line = &original.text()[range.clone()];
+    let is_missing = |name: &str| {
+        let mut files = source.map.inclusions();
+        files.all(|(_, it)| it.source.path().file_name() != Path::new(name).file_name())
+    };
+    match directive.kind {
+        DirectiveKind::Include(Some(header)) => {
+            Some(with_markers(source, header, (inclusion, original.line_at(range.end))))
+        }
+        DirectiveKind::Include(None)
+            if line.split(['"', '<', '>']).nth(1).is_some_and(is_missing) =>
+        {
+            None
+        }
+        DirectiveKind::Include(None) | DirectiveKind::Once => Some(line.matches('\n').collect()),
+    }
 }
 
 /// A header between the `#line` that enters it and the one that returns to a line of its includer.

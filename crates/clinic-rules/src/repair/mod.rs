@@ -4,11 +4,14 @@
 //! The text is edited rather than its expansion, so the driver still decides every `#if`. A program
 //! is examined again after each round of edits, so a rule need only take one step.
 
+mod consumed;
 pub(crate) mod driver;
 pub(crate) mod fix;
 mod flatten;
+mod hosts;
 mod place;
 pub(crate) mod print;
+mod regressions;
 mod rounds;
 mod splice;
 
@@ -16,7 +19,9 @@ use clinic_report::Safety;
 use clinic_sema::tree::Tokens;
 use clinic_syntax::{InclusionId, Position};
 
+pub(crate) use self::place::{Placer, is_typed};
 use crate::emulation::Supplies;
+use crate::variability::Variation;
 
 pub(crate) struct Repair {
     /// What was done, as a sentence without its subject.
@@ -27,6 +32,12 @@ pub(crate) struct Repair {
     pub(crate) stage: Stage,
     pub(crate) safety: Safety,
     pub(crate) need: Need,
+    /// Its edits are right whatever types the program's macros and typedefs stand for.
+    pub(crate) suits_every_build: bool,
+    /// What it rests on, beyond the tokens that it edits, and that other builds may have otherwise.
+    pub(crate) variation: Option<Variation>,
+    /// Tokens that it copies with their macros expanded, each with the token where the copy goes.
+    pub(crate) expanded: Vec<(Tokens, u32)>,
 }
 
 /// A round makes the repairs of one stage, the earliest that has any. Each relies on the earlier ones.
@@ -84,6 +95,9 @@ impl Repair {
             stage,
             safety: Safety::Safe,
             need: Need::IfRefused,
+            suits_every_build: false,
+            variation: None,
+            expanded: Vec::new(),
         }
     }
 
@@ -101,6 +115,10 @@ impl Repair {
 
     pub(crate) fn unsafe_if(self, is_unsafe: bool) -> Self {
         Self { safety: if is_unsafe { Safety::Unsafe } else { self.safety }, ..self }
+    }
+
+    pub(crate) fn suiting_every_build(self, suits_every_build: bool) -> Self {
+        Self { suits_every_build, ..self }
     }
 
     pub(crate) fn needed(self, need: Need) -> Self {
@@ -162,7 +180,7 @@ impl Edit {
     }
 
     /// The tokens that it touches.
-    fn tokens(&self) -> Option<Tokens> {
+    pub(crate) fn tokens(&self) -> Option<Tokens> {
         match self {
             Self::Wrap { tokens, .. } | Self::Replace { tokens, .. } => Some(*tokens),
             Self::Either(edits) => edits.last()?.tokens(),

@@ -3,23 +3,25 @@
 //! A token can be reached where it is typed, or through the call of any macro that it came through.
 //! Text that is expanded several times is changed only if every expansion wants the same change.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use clinic_sema::tree::Tokens;
 use clinic_syntax::{
-    InclusionId, Interner, Loc, Position, Preprocessed, Span, TokenKind, token_ranges,
+    InclusionId, Interner, Loc, Position, Preprocessed, Span, Symbol, TokenKind, token_ranges,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Edit;
+use super::consumed::Consumed;
 use super::print::{Kept, print};
 use super::splice::{Change, Splice};
 
 /// A place in a file, whichever inclusion of it is meant: by the first inclusion, and the offset.
 type Typed = (InclusionId, usize);
+type Ways = FxHashMap<Vec<Typed>, usize>;
 
-pub(super) struct Placer<'a> {
+pub(crate) struct Placer<'a> {
     source: &'a Preprocessed,
     symbols: &'a Interner,
     /// For each inclusion, the first one of the same file.
@@ -28,6 +30,13 @@ pub(super) struct Placer<'a> {
     copies: OnceCell<FxHashMap<Typed, Vec<u32>>>,
     /// How many calls of macros are typed at each place.
     calls: OnceCell<FxHashMap<Typed, usize>>,
+    /// For a place and a depth, how many of the tokens typed there have come each way.
+    ways: RefCell<FxHashMap<(Typed, usize), Ways>>,
+    /// The calls that are in no other, in order.
+    outermost_calls: OnceCell<Vec<Position>>,
+    consumed: OnceCell<Consumed>,
+    /// Macros whose bodies are edited only as a last resort.
+    shared: FxHashSet<Symbol>,
     /// Line ends in new text become spaces.
     keeps_lines: bool,
 }
@@ -37,10 +46,12 @@ struct Candidate {
     splice: Splice,
     /// How many times the program holds that text.
     expansions: usize,
+    /// The shared macro that has it in its body.
+    shared: Option<Symbol>,
 }
 
 impl<'a> Placer<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         source: &'a Preprocessed,
         symbols: &'a Interner,
         files: FxHashMap<InclusionId, InclusionId>,
@@ -52,13 +63,38 @@ impl<'a> Placer<'a> {
             files,
             copies: OnceCell::new(),
             calls: OnceCell::new(),
+            ways: RefCell::default(),
+            outermost_calls: OnceCell::new(),
+            consumed: OnceCell::new(),
+            shared: FxHashSet::default(),
             keeps_lines,
         }
     }
 
-    /// The splice for each of `edits`, which are distinct, if it has one.
-    pub(super) fn place(&self, edits: &[&Edit]) -> Vec<Option<Splice>> {
-        let candidates: Vec<_> = edits.iter().map(|edit| self.candidates(edit)).collect();
+    pub(crate) fn sparing(self, shared: FxHashSet<Symbol>) -> Self {
+        Self { shared, ..self }
+    }
+
+    /// A shared macro that must be edited, if `edit` has no other place.
+    pub(crate) fn shared_macro_needed(&self, edit: &Edit) -> Option<Symbol> {
+        let candidates = self.candidates(edit);
+        candidates.iter().map(|it| it.shared).collect::<Option<Vec<_>>>()?.first().copied()
+    }
+
+    /// The splice for each of `edits`, which are distinct, if it has one. Only those for which
+    /// `may_share` holds go into a shared macro.
+    pub(super) fn place(
+        &self,
+        edits: &[&Edit],
+        may_share: impl Fn(&Edit) -> bool,
+    ) -> Vec<Option<Splice>> {
+        let allowed = |&edit: &&Edit| {
+            let mut candidates = self.candidates(edit);
+            candidates.retain(|candidate| candidate.shared.is_none() || may_share(edit));
+            candidates.sort_by_key(|candidate| candidate.shared.is_some());
+            candidates
+        };
+        let candidates: Vec<_> = edits.iter().map(allowed).collect();
         let mut wanted_by = FxHashMap::<&Splice, FxHashSet<usize>>::default();
         for (index, candidates) in candidates.iter().enumerate() {
             for candidate in candidates {
@@ -83,6 +119,7 @@ impl<'a> Placer<'a> {
             vec![Candidate {
                 splice: Splice { file: self.files[&inclusion], range, change },
                 expansions: 1,
+                shared: None,
             }]
         };
         let lines =
@@ -133,17 +170,7 @@ impl<'a> Placer<'a> {
             .trail(self.loc(token)?.into())
             .enumerate()
             .find(|(_, step)| map.text_of(step.first) == text);
-        found.filter(|&(depth, _)| depth > 0 || self.is_typed(token))
-    }
-
-    /// False for a token that `#` or `##` made.
-    fn is_typed(&self, token: u32) -> bool {
-        let token = self.source.tokens[token as usize];
-        let Position { inclusion, range } = self.source.map.position(token.loc.into());
-        let text = self.source.map[inclusion].source.text();
-        text[range.clone()] == *token.spelling(self.symbols)
-            && !text[..range.start].trim_end().ends_with("##")
-            && !text[range.end..].trim_start().starts_with("##")
+        found.filter(|&(depth, _)| depth > 0 || is_typed(self.source, self.symbols, token))
     }
 
     fn around(&self, tokens: Tokens, change: &Change, hides_macros: bool) -> Vec<Candidate> {
@@ -243,7 +270,16 @@ impl<'a> Placer<'a> {
         };
         let (token, depth) = witness?;
         let splice = Splice { file: self.files[&inclusion], range, change: change.clone() };
-        Some(Candidate { splice, expansions: self.expansions(token, depth) })
+        let consumed =
+            self.consumed.get_or_init(|| Consumed::new(self.source, self.symbols, &self.files));
+        if consumed.would_change(&splice, source) {
+            return None;
+        }
+        let holder = map.expansion(text);
+        // A use in an `#if`, or one that becomes a string, has left no token to ask for the edit.
+        let uses = holder.map_or(0, |used| consumed.uses_of(used));
+        let shared = holder.map(|used| used.name).filter(|name| self.shared.contains(name));
+        Some(Candidate { splice, expansions: self.expansions(token, depth).max(uses), shared })
     }
 
     /// Whether the macro call whose body is `text` gives the token `inner`, but not its neighbour.
@@ -310,9 +346,15 @@ impl<'a> Placer<'a> {
         let way = |token: u32| {
             map.trail(self.source.tokens[token as usize].loc.into()).take(depth + 1).map(typed)
         };
-        let same = way(token).next().and_then(|place| copies.get(&place));
-        let alike =
-            same.map_or(1, |same| same.iter().filter(|&&other| way(other).eq(way(token))).count());
+        let (own, mut ways) = (Vec::from_iter(way(token)), self.ways.borrow_mut());
+        let ways = ways.entry((own[0], depth)).or_insert_with(|| {
+            let mut ways = Ways::default();
+            for &other in copies.get(&own[0]).into_iter().flatten() {
+                *ways.entry(way(other).collect()).or_default() += 1;
+            }
+            ways
+        });
+        let alike = ways.get(&own).copied().unwrap_or(1);
         // A call gives other tokens where its macro has been defined anew, or its arguments differ.
         let call = way(token).last().filter(|_| depth > 0);
         alike.max(call.map_or(0, |call| self.calls_at(call)))
@@ -321,14 +363,23 @@ impl<'a> Placer<'a> {
     /// The last resort: writes out the macro calls that the ends of `tokens` come from.
     pub(super) fn expand(&self, tokens: Tokens) -> Vec<Splice> {
         let map = &self.source.map;
+        let start_of = |position: &Position| (position.inclusion, position.range.start);
+        let calls = self.outermost_calls.get_or_init(|| {
+            let mut calls: Vec<_> = map.expansions().iter().map(|it| map.origin(it.call)).collect();
+            calls.sort_by_key(|call| (start_of(call), std::cmp::Reverse(call.range.end)));
+            calls.dedup_by(|inner, outer| {
+                inner.inclusion == outer.inclusion && inner.range.end <= outer.range.end
+            });
+            calls
+        });
         let origin = |token: u32| Some(map.origin(self.loc(token)?.into()));
         let expand = |token: u32| {
             let at = origin(token)?;
             let holds = |outer: &Position, inner: &Position| {
                 outer.inclusion == inner.inclusion && outer.range.contains(&inner.range.start)
             };
-            let calls = map.expansions().iter().map(|used| map.origin(used.call));
-            let call = calls.filter(|call| holds(call, &at)).max_by_key(|call| call.range.len())?;
+            let later = calls.partition_point(|call| start_of(call) <= start_of(&at));
+            let call = calls[..later].last().filter(|call| holds(call, &at))?.clone();
             // Another reading of its file may expand it otherwise.
             if self.calls_at((self.files[&call.inclusion], call.range.start)) > 1 {
                 return None;
@@ -348,4 +399,14 @@ impl<'a> Placer<'a> {
         };
         [tokens.start, tokens.end - 1].into_iter().filter_map(expand).collect()
     }
+}
+
+/// False for a token that `#` or `##` made.
+pub(crate) fn is_typed(source: &Preprocessed, symbols: &Interner, token: u32) -> bool {
+    let Some(token) = source.tokens.get(token as usize) else { return true };
+    let Position { inclusion, range } = source.map.position(token.loc.into());
+    let text = source.map[inclusion].source.text();
+    text[range.clone()] == *token.spelling(symbols)
+        && !text[..range.start].trim_end().ends_with("##")
+        && !text[range.end..].trim_start().starts_with("##")
 }

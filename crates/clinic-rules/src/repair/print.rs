@@ -1,7 +1,7 @@
 //! Preprocessed tokens as text again.
 
 use clinic_sema::tree::Tokens;
-use clinic_syntax::{InclusionId, Interner, Preprocessed, TokenKind};
+use clinic_syntax::{InclusionId, Interner, PragmaKind, Preprocessed, TokenKind};
 
 /// Which macros without parameters keep their names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,18 +21,27 @@ pub(crate) fn print(
     kept: Kept,
 ) -> String {
     let map = &source.map;
+    // A macro that has its own name in its expansion would be expanded a second time.
+    let recurs = |index: u32| {
+        let token =
+            source.tokens.get(index as usize).filter(|it| it.kind == TokenKind::Identifier)?;
+        let mut macros = map.trail(token.loc.into()).filter_map(|step| map.expansion(step.first));
+        macros.find(|used| used.name == token.symbol)
+    };
+    let recurring: &Vec<_> = &tokens.indices().filter_map(recurs).map(|used| used.name).collect();
     let constants = |index: u32| {
         let steps = source
             .tokens
             .get(index as usize)
             .into_iter()
             .flat_map(|token| map.trail(token.loc.into()));
-        let steps = steps.take_while(|&step| {
-            kept == Kept::All || map.position(step).inclusion == InclusionId::PREDEFINED
+        let steps = steps.filter_map(|step| Some((step, map.expansion(step.first)?)));
+        let mut is_predefined = true;
+        let steps = steps.filter(move |&(step, used)| {
+            is_predefined &= map.position(step).inclusion == InclusionId::PREDEFINED;
+            kept == Kept::All || is_predefined || recurring.contains(&used.name)
         });
-        steps
-            .filter_map(|step| map.expansion(step.first))
-            .filter(|used| used.call.first == used.call.last)
+        steps.map(|(_, used)| used).filter(|used| used.call.first == used.call.last)
     };
     // A macro's name cannot stand for a part of its tokens, or for changed ones.
     let others = [tokens.start.wrapping_sub(1), tokens.end]
@@ -45,6 +54,9 @@ pub(crate) fn print(
     let (mut text, mut named) = (String::new(), None);
     for index in tokens.indices() {
         let token = source.tokens[index as usize];
+        if index > tokens.start {
+            text.extend(pragmas_before(source, index));
+        }
         let constant = constants(index).filter(|used| !broken.contains(&used.call)).last();
         let call = constant.map(|used| used.call);
         if std::mem::replace(&mut named, call) == call && call.is_some() {
@@ -58,9 +70,24 @@ pub(crate) fn print(
         if !text.is_empty() && (token.follows_space() || would_join(&text, word)) {
             text.push(' ');
         }
-        text.push_str(word);
+        // Parentheses keep it from being called again. A compiler may refuse them, which is no wrong value.
+        match recurs(index)
+            .filter(|used| used.call.first != used.call.last && word == token.spelling(symbols))
+        {
+            Some(_) => text.extend(["(", word, ")"]),
+            None => text.push_str(word),
+        }
     }
     text
+}
+
+/// As operators. Those of loops change no result, and not every compiler takes them so.
+fn pragmas_before(source: &Preprocessed, token: u32) -> impl Iterator<Item = String> {
+    let first = source.pragmas.partition_point(|pragma| pragma.before < token as usize);
+    let pragmas = source.pragmas[first..].iter().take_while(move |it| it.before == token as usize);
+    pragmas.filter(|pragma| pragma.kind != PragmaKind::Loop).map(|pragma| {
+        format!(" _Pragma(\"{}\") ", pragma.text.replace('\\', "\\\\").replace('"', "\\\""))
+    })
 }
 
 /// Whether the end of one text and the start of another could be read as one token.

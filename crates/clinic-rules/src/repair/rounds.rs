@@ -1,6 +1,7 @@
 //! Examines, edits, and examines again, until nothing is left to repair.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use clinic_report::Report;
@@ -10,14 +11,16 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::flatten::flatten;
 use super::place::Placer;
-use super::splice::{self, Splice};
+use super::splice::{self, Batch, Splice};
 use super::{Edit, Repair};
 use crate::context::Purpose;
 use crate::emulation::Supplies;
 use crate::{Examination, Finding, Program, examine_for};
 
-/// A chain of helpers takes a round or two for each link. Only repairs that undo each other take more.
+/// Besides two for each function, which may be copied. Only repairs that never settle take more.
 const ROUNDS: usize = 100;
+/// How many times its size, and a megabyte, a program may grow to. Only those repairs add more.
+const GROWTH: usize = 64;
 
 /// A program on its way through the repairs.
 #[derive(Clone)]
@@ -29,6 +32,8 @@ pub(super) struct Draft {
     pub(super) supplies: Supplies,
     /// The findings that have been repaired, each with what was done.
     pub(super) done: Vec<(Report, Rc<Repair>)>,
+    /// Files that no repair may edit, by their canonical paths.
+    pub(super) read_only: BTreeSet<PathBuf>,
     purpose: Purpose,
 }
 
@@ -48,34 +53,76 @@ impl Draft {
             files,
             supplies: Supplies::default(),
             done: Vec::new(),
+            read_only: BTreeSet::new(),
             purpose,
         }
     }
 
+    pub(super) fn with_option(&self, option: &str) -> Self {
+        let options = format!("{} {option}", self.options);
+        Self::new(self.main.clone(), &options, self.files.clone(), self.purpose)
+    }
+
     pub(super) fn examine(&self, workspace: &mut Workspace, target: &Target) -> Examination {
         let target = &Target { supplied: self.supplies.functions.clone(), ..target.clone() };
-        let saved = workspace.drafts.clone();
-        workspace.drafts.extend(self.files.clone());
+        let hidden: Vec<_> = (self.files.iter())
+            .map(|(path, file)| (path, workspace.drafts.insert(path.clone(), file.clone())))
+            .collect();
         let program = Program { source: self.main.clone(), options: &self.options, target };
         let examination = examine_for(self.purpose, workspace, &program);
-        workspace.drafts = saved;
+        for (path, file) in hidden {
+            match file {
+                Some(file) => workspace.drafts.insert(path.clone(), file),
+                None => workspace.drafts.remove(path),
+            };
+        }
         examination
     }
 
-    /// Returns the examination of the result.
+    /// Returns the examination of the result. A rule whose repairs never end gets none made.
     pub(super) fn settle(
         &mut self,
         workspace: &mut Workspace,
         target: &Target,
         policy: Policy,
     ) -> Examination {
-        for _ in 0..ROUNDS {
-            let examination = self.examine(workspace, target);
-            if !self.round(workspace, &examination, policy) {
+        let mut endless = Vec::new();
+        loop {
+            let wants = &|finding: &Finding, repair: &Repair| {
+                (policy.wants)(finding, repair) && !endless.contains(&finding.report.code)
+            };
+            let start = self.clone();
+            if let Some(examination) = self.rounds(workspace, target, Policy { wants, ..policy }) {
                 return examination;
             }
+            let last = self.done.drain(start.done.len()..).next_back();
+            *self = start;
+            match last {
+                Some((report, _)) => endless.push(report.code),
+                None => return self.examine(workspace, target),
+            }
         }
-        self.examine(workspace, target)
+    }
+
+    /// `None` if the repairs go on past all bounds.
+    fn rounds(
+        &mut self,
+        workspace: &mut Workspace,
+        target: &Target,
+        policy: Policy,
+    ) -> Option<Examination> {
+        let size = |examination: &Examination| -> usize {
+            examination.unit.source.map.inclusions().map(|(_, it)| it.source.text().len()).sum()
+        };
+        let mut examination = self.examine(workspace, target);
+        let largest = GROWTH * size(&examination) + (1 << 20);
+        for _ in 0..ROUNDS + 2 * examination.unit.tree.functions.iter().len() {
+            if !self.round(workspace, &examination, policy) {
+                return Some(examination);
+            }
+            examination = Some(self.examine(workspace, target)).filter(|it| size(it) <= largest)?;
+        }
+        None
     }
 
     /// False if nothing could be done.
@@ -105,23 +152,25 @@ impl Draft {
             })
             .collect();
         let rereads_a_file = files.iter().any(|(id, first)| id != first);
+        let read_only: Vec<_> = self.read_only.iter().filter_map(|it| first_of.get(it)).collect();
+        let is_writable = |splice: &Splice| !read_only.contains(&&splice.file);
         let placer =
-            Placer::new(source, &workspace.symbols, files, self.purpose == Purpose::Driver);
+            Placer::new(source, &workspace.symbols, files, self.purpose == Purpose::Driver)
+                .sparing(examination.shared_macros.clone());
 
         for stage in wanted.chunk_by(|(_, this), (_, that)| this.stage == that.stage) {
-            let (placed, homeless) = place(&placer, stage);
-            let mut splices: Vec<Splice> = Vec::new();
-            let done = self.done.len();
+            let (placed, homeless) = place(&placer, stage, policy.may_expand);
+            let (mut batch, done) = (Batch::default(), self.done.len());
             for ((report, repair), own) in placed {
-                if !own
-                    .iter()
-                    .any(|new| own.iter().chain(&splices).any(|other| new.clashes_with(other)))
-                {
-                    splices.extend(own);
+                // What is supplied goes into the main file.
+                let may_supply = repair.supplies.functions.is_empty()
+                    || !read_only.contains(&&InclusionId::MAIN);
+                if may_supply && own.iter().all(is_writable) && batch.add_all(own) {
                     self.supplies.merge(&repair.supplies);
                     self.done.push((report.clone(), repair.clone()));
                 }
             }
+            let mut splices = batch.splices;
             if self.done.len() == done && policy.may_expand && !homeless.is_empty() {
                 // Each reading of a header may want other edits.
                 if self.purpose == Purpose::Driver && rereads_a_file {
@@ -132,7 +181,8 @@ impl Draft {
                     homeless
                         .iter()
                         .filter_map(|edit| edit.tokens())
-                        .flat_map(|tokens| placer.expand(tokens)),
+                        .flat_map(|tokens| placer.expand(tokens))
+                        .filter(is_writable),
                 );
             }
             if self.done.len() > done || !splices.is_empty() {
@@ -177,11 +227,16 @@ impl Draft {
 type Wanted<'a> = (&'a Report, &'a Rc<Repair>);
 
 /// The repairs all of whose edits have a place, with their splices, and the edits that have none.
+/// With `may_share`, any edit may go into a macro that other builds call too.
 fn place<'a>(
     placer: &Placer,
     repairs: &[Wanted<'a>],
+    may_share: bool,
 ) -> (Vec<(Wanted<'a>, Vec<Splice>)>, Vec<&'a Edit>) {
     let (mut repairs, mut homeless) = (repairs.to_vec(), Vec::new());
+    let universal = repairs.iter().filter(|(_, repair)| repair.suits_every_build);
+    let universal: FxHashSet<&Edit> = universal.flat_map(|&(_, repair)| &repair.edits).collect();
+    let may_share = |edit: &Edit| may_share || universal.contains(edit);
     loop {
         let mut seen = FxHashSet::default();
         let edits: Vec<&Edit> = repairs
@@ -189,7 +244,8 @@ fn place<'a>(
             .flat_map(|(_, repair)| &repair.edits)
             .filter(|edit| seen.insert(*edit))
             .collect();
-        let splices: FxHashMap<_, _> = edits.iter().copied().zip(placer.place(&edits)).collect();
+        let splices: FxHashMap<_, _> =
+            edits.iter().copied().zip(placer.place(&edits, may_share)).collect();
         let of = |repair: &Repair| {
             repair.edits.iter().map(|edit| splices[edit].clone()).collect::<Option<Vec<_>>>()
         };

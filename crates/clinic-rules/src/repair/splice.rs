@@ -1,5 +1,6 @@
 //! Changes to the bytes of one text.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use clinic_syntax::{InclusionId, token_ranges};
@@ -40,7 +41,7 @@ impl Change {
 
 impl Splice {
     /// Whether one would destroy text that the other changes.
-    pub(super) fn clashes_with(&self, other: &Self) -> bool {
+    fn clashes_with(&self, other: &Self) -> bool {
         let destroys = |this: &Self, that: &Self| {
             let is_inside = |offset: usize| this.range.start < offset && offset < this.range.end;
             match (&this.change, &that.change) {
@@ -57,6 +58,53 @@ impl Splice {
             }
         };
         self.file == other.file && self != other && (destroys(self, other) || destroys(other, self))
+    }
+}
+
+/// Splices that do not clash, in the order in which they were added.
+#[derive(Default)]
+pub(super) struct Batch {
+    pub(super) splices: Vec<Splice>,
+    /// The indices of the splices that begin or end at each place.
+    ends: BTreeMap<(InclusionId, usize), Vec<usize>>,
+    /// The index of the replacement that begins at each place. They do not overlap.
+    replacements: BTreeMap<(InclusionId, usize), usize>,
+}
+
+impl Batch {
+    /// Adds all of `splices`, or none if one clashes.
+    pub(super) fn add_all(&mut self, splices: Vec<Splice>) -> bool {
+        let mut own = Self::default();
+        for splice in splices {
+            if self.clashes_with(&splice) || own.clashes_with(&splice) {
+                return false;
+            }
+            own.add(splice);
+        }
+        own.splices.into_iter().for_each(|splice| self.add(splice));
+        true
+    }
+
+    fn clashes_with(&self, new: &Splice) -> bool {
+        let [start, end] = [new.range.start, new.range.end].map(|offset| (new.file, offset));
+        let destroyed =
+            matches!(new.change, Change::Replace(_)).then(|| self.ends.range(start..=end));
+        let destroyers =
+            [start, end].into_iter().flat_map(|at| self.replacements.range(..=at).rev().take(2));
+        (destroyed.into_iter().flatten().flat_map(|(_, indices)| indices))
+            .chain(destroyers.map(|(_, index)| index))
+            .any(|&index| new.clashes_with(&self.splices[index]))
+    }
+
+    fn add(&mut self, new: Splice) {
+        let [start, end] = [new.range.start, new.range.end].map(|offset| (new.file, offset));
+        [start, end]
+            .into_iter()
+            .for_each(|at| self.ends.entry(at).or_default().push(self.splices.len()));
+        if matches!(new.change, Change::Replace(_)) {
+            self.replacements.insert(start, self.splices.len());
+        }
+        self.splices.push(new);
     }
 }
 
@@ -102,7 +150,8 @@ pub(super) fn apply(text: &str, splices: &[&Splice], keeps_lines: bool) -> Strin
     let (mut edited, mut copied) = (String::new(), 0);
     let mut append = |more: &str| {
         let is_new_name = more.starts_with(|first: char| first.is_alphanumeric() || first == '_');
-        edited.extend([if is_new_name && would_join(&edited, more) { " " } else { "" }, more]);
+        let joins = would_join(&edited, more) && (is_new_name || is_one_operator(&edited, more));
+        edited.extend([if joins { " " } else { "" }, more]);
     };
     for (range, _, new) in
         pieces.into_iter().filter(|(range, _, new)| !range.is_empty() || !new.is_empty())
@@ -113,6 +162,12 @@ pub(super) fn apply(text: &str, splices: &[&Splice], keeps_lines: bool) -> Strin
     }
     append(&text[copied..]);
     edited
+}
+
+/// Whether the end of one text and the start of another make an operator, or begin a comment.
+fn is_one_operator(left: &str, right: &str) -> bool {
+    let pair: String = left.chars().next_back().into_iter().chain(right.chars().next()).collect();
+    !pair.starts_with(char::is_alphanumeric) && token_ranges(&pair).count() < 2
 }
 
 pub(super) fn with_line_ends_of(text: &str, new: &str) -> String {

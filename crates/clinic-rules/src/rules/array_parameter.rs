@@ -1,7 +1,7 @@
 use clinic_sema::target::Quirk;
 use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, Tokens};
 use clinic_sema::types::Space;
-use clinic_sema::{Cause, Destination, Id};
+use clinic_sema::{Cause, Destination, Id, Target};
 use clinic_syntax::{Diagnostic, Keyword, Span, Symbol, TokenKind, Version};
 use rustc_hash::FxHashSet;
 
@@ -11,8 +11,8 @@ use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
     /// A pointer is passed for a parameter that is written as an array, as in `uint sum(uint part[3])`.
-    /// Unless `-cl-std=CL1.2` is given, NVIDIA's compiler makes plain pointers generic but keeps such
-    /// parameters private, and refuses the call.
+    /// Unless `-cl-std=CL1.2` is given, NVIDIA's compiler and PoCL 7's make plain pointers generic but
+    /// keep such parameters private, and refuse the call.
     ///
     /// The repair writes the parameter as the pointer that it is.
     ARRAY_PARAMETER = "array-parameter";
@@ -21,6 +21,12 @@ clinic_syntax::codes! {
 /// Whether a target with the quirk would have generic pointers under these options.
 fn may_be_generic(context: &Context) -> bool {
     !context.options.names_version || context.options.version >= Version::Cl20
+}
+
+fn refuses(context: &Context, target: &Target) -> bool {
+    let lacks_generic =
+        target.compiler.broken.iter().any(|it| it.ends_with("generic_address_space"));
+    target.has(Quirk::PrivateArrayParameters) && !lacks_generic && may_be_generic(context)
 }
 
 /// The declarator of a parameter that is written as an array without an address space.
@@ -37,7 +43,7 @@ fn as_array<'a>(
 }
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
-    if !context.target.has(Quirk::PrivateArrayParameters) || !may_be_generic(context) {
+    if !refuses(context, context.target) {
         return;
     }
     findings.explain(|problem| {
@@ -78,9 +84,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                     (function, index),
                     parameter,
                 );
-                findings.extend(
-                    remark.only_where(context, |target| target.has(Quirk::PrivateArrayParameters)),
-                );
+                findings.extend(remark.only_where(context, |target| refuses(context, target)));
             }
         }
     }
@@ -122,21 +126,22 @@ fn remark(
     let refused: Diagnostic = context.error_on_target(
         ARRAY_PARAMETER,
         argument,
-        format!("NVIDIA's compiler does not pass this pointer for the array `{name}`"),
+        format!("where pointers are generic, this one cannot be passed for the array `{name}`"),
     );
     let refused = refused
         .related(context.span(parameter.name), "an array parameter points to private memory")
         .help("declare the parameter as a pointer");
-    let edits: Option<Vec<_>> = context
-        .parameter_declarators(function, index)
-        .into_iter()
-        .map(|each| as_pointer(context, each))
-        .collect();
+    let declarators = context.parameter_declarators(function, index);
+    let edits: Option<Vec<_>> = declarators.iter().map(|each| as_pointer(context, each)).collect();
+    // With brackets it is a pointer already, whatever its elements are.
+    let has_brackets =
+        |it: &&Declarator| context.token(it.name.token + 1).kind == TokenKind::OpenBracket;
     let announcement = format!("declared the parameter `{name}` as a pointer");
-    Remark::new(
-        refused,
-        edits.map(|edits| Repair::new(Stage::Declarations, announcement, edits.concat())),
-    )
+    let repair = edits.map(|edits| {
+        Repair::new(Stage::Declarations, announcement, edits.concat())
+            .suiting_every_build(declarators.iter().all(has_brackets))
+    });
+    Remark::new(refused, repair)
 }
 
 fn as_pointer(context: &Context, parameter: &Declarator) -> Option<Vec<Edit>> {
@@ -151,9 +156,11 @@ fn as_pointer(context: &Context, parameter: &Declarator) -> Option<Vec<Edit>> {
     if context.token(name + 1).kind != TokenKind::OpenBracket {
         // A typedef of the array.
         let is_simple = close.is_empty() && is_named && context.types.pointee(element).is_none();
-        return is_simple.then(|| {
-            vec![Edit::respell(parameter.type_word, context.show(element)), Edit::before(name, "*")]
-        });
+        let named = context.declarator_at(parameter.typedef?)?.ty;
+        let element = context.types.element(named)?.with(named.qualifiers());
+        let element = context.types.declaration(element, "", context.symbols);
+        return is_simple
+            .then(|| vec![Edit::respell(parameter.type_word, element), Edit::before(name, "*")]);
     }
     let brackets = Tokens { start: name + 1, end: context.closer(name + 1) + 1 };
     Some(match is_named {

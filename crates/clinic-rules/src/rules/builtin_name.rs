@@ -13,8 +13,8 @@ clinic_syntax::codes! {
     /// also has the parameters of one, and any variable, enumerator or type. PoCL builds a
     /// kernel named `rotate` as `_cl_rotate`, which the host then cannot find.
     ///
-    /// The repair renames it. Calls that suit the built-in function better stay its own; if drivers
-    /// could differ on that, `clinic fix` needs `--unsafe`. A kernel keeps the name that the host knows:
+    /// The repair renames it. Calls that only the built-in function can take stay its own. If a call
+    /// could mean either, the repair needs `clinic fix --unsafe`. A kernel keeps the name that the host knows:
     /// the driver's macro is removed, or if the program calls the built-in function too, the kernel
     /// gets an `asm` label.
     BUILTIN_NAME = "builtin-name";
@@ -45,7 +45,6 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.new_name(&format!("{}_", context.name(name.symbol))),
         );
         Repair::renaming(old, &new, tokens.into_iter().map(|token| Edit::replace(token, &new)))
-            .unsafe_if(context.has_unseen_uses(name.symbol))
     };
     let defined = context
         .tree
@@ -62,10 +61,20 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.name(function.name.symbol),
             &context.types.signatures[signature].parameters,
         );
-        let is_disputed = |&(call, _): &(_, u32)| suits_builtin_better(context, call);
-        let repair = rename(function.name, own_tokens(context, id, is_refused))
-            .unsafe_if(!is_refused && context.calls(id).iter().any(is_disputed));
-        let remark = Remark::new(clash(function.name, is_refused), Some(repair));
+        let own = own_tokens(context, id, is_refused);
+        // Compilers that overload it take the built-in function, and those that hide that take this.
+        let is_disputed = |&(call, name): &(_, u32)| {
+            suits_builtin_better(context, call) && !own.contains(&name) && is_valid_c(context, call)
+        };
+        let disputed = context.calls(id).into_iter().find(is_disputed);
+        let mut clash = clash(function.name, is_refused);
+        if let Some((call, _)) = disputed {
+            clash = clash.related(context.span(context.expr(call).tokens), "this could call either").note(
+                "the built-in function takes those arguments as they are, and the program's own converts them",
+            );
+        }
+        let repair = rename(function.name, own).unsafe_if(disputed.is_some());
+        let remark = Remark::new(clash, Some(repair));
         let is_of_interest =
             is_refused || context.target.name.is_none() || context.purpose == Purpose::Driver;
         findings.extend(is_of_interest.then_some(remark));
@@ -128,6 +137,12 @@ fn suits_builtin_better(context: &Context, call: Id<Expr>) -> bool {
         )
 }
 
+/// Whether the arguments are scalars, which C would convert for any function.
+fn is_valid_c(context: &Context, call: Id<Expr>) -> bool {
+    let mut arguments = context.tree.operands(call).into_iter();
+    arguments.all(|it| context.types.scalar(context.expr(context.tree.written(it)).ty).is_some())
+}
+
 /// The names in the declarations of `function`, and in the calls that fit it. Others mean the built-in.
 /// One that `replaces_a_form` of the built-in is meant wherever it does not cut a fraction off.
 fn own_tokens(context: &Context, function: Id<Function>, replaces_a_form: bool) -> Vec<u32> {
@@ -162,6 +177,7 @@ fn kernel(context: &Context, id: Id<Function>, clash: Diagnostic) -> Option<Rema
             && !own.contains(&index)
             && context.token(index + 1).kind == TokenKind::OpenParen
     });
+    let calls_builtin = calls_builtin || context.has_unseen_uses(symbol);
     let edits: Vec<_> = if calls_builtin {
         let new = context.new_name(&format!("{name}_"));
         own.into_iter()

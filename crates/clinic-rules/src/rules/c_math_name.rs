@@ -119,11 +119,17 @@ fn repair(
     let call = Tokens { start: name.token, end: context.closer(name.token + 1) + 1 };
     edits.extend(result.map(|result| Edit::wrap(call, format!("({result})"), "")));
     let numbers = arguments.iter().take(if function == "ldexp" { 1 } else { usize::MAX });
-    edits.extend(numbers.filter_map(|&argument| conversion(context, argument, translation)));
+    let is_pinned = matches!(wanted, Scalar::Float | Scalar::Long)
+        && !arguments.iter().any(|&it| context.types.is_vector(context.expr(it).ty));
+    edits.extend(numbers.filter_map(|&argument| {
+        let pin = is_pinned.then(|| context.pin_argument(name.token, argument, wanted));
+        pin.flatten().or_else(|| conversion(context, argument, translation))
+    }));
     let announcement = format!("called `{function}` in place of `{}`", context.name(name.symbol));
     Some(
         Repair::new(Stage::Expressions, announcement, edits)
             .unsafe_if(wanted == Scalar::LongDouble)
+            .suiting_every_build(is_pinned)
             .needed(Need::Always),
     )
 }

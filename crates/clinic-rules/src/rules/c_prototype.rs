@@ -1,9 +1,10 @@
 use clinic_sema::tree::Expr;
+use clinic_sema::types::{Scalar, Signature, Type, TypeKind};
 use clinic_sema::{Id, builtins};
 use clinic_syntax::Diagnostic;
 
 use super::{c_function, c_math_name};
-use crate::context::Context;
+use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
@@ -13,7 +14,8 @@ clinic_syntax::codes! {
     /// driver's own.
     ///
     /// The repair removes the prototype, and writes its conversions at the calls, which are then repaired like
-    /// any others. Another unit may define the function, so `clinic fix` needs `--unsafe`.
+    /// any others. Another unit may define the function, so `clinic fix` needs `--unsafe`. `clinic run`
+    /// makes the repair if the prototype has the types of the standard function.
     C_PROTOTYPE = "c-prototype";
 }
 
@@ -36,12 +38,48 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.calls(id).into_iter().flat_map(|(call, _)| keep_types(context, call, name)),
         );
         let repair = Repair::new(Stage::Names, format!("removed the prototype of `{name}`"), edits);
-        let unlinked = Diagnostic::warning(C_PROTOTYPE, context.span(function.name), message);
-        findings.extend([Remark::new(
-            unlinked.help("remove the prototype"),
-            stands_alone.then(|| repair.unsafe_if(true)),
-        )]);
+        let mut unlinked = Diagnostic::warning(C_PROTOTYPE, context.span(function.name), message)
+            .help("remove the prototype");
+        let is_standard = has_standard_types(context, function.ty, name);
+        if !is_standard {
+            unlinked = unlinked.note(format!(
+                "the standard `{name}` has other types; this may mean that function, or one that another unit defines"
+            ));
+        }
+        let repair = repair.unsafe_if(!is_standard || context.purpose != Purpose::Driver);
+        findings.extend([Remark::new(unlinked, stands_alone.then_some(repair))]);
     }
+}
+
+/// Whether `ty` is what C or OpenCL C gives the function of this name.
+fn has_standard_types(context: &Context, ty: Type, name: &str) -> bool {
+    let types = context.types;
+    let TypeKind::Function(signature) = types.kind(ty) else { return false };
+    let Signature { result, parameters, .. } = &types.signatures[signature];
+    let Some(&first) = parameters.first() else { return builtins::has_form(name, &[]) };
+    if c_function::helper(name).is_some() {
+        return parameters.len() == 3 && types.pointee(first).is_some();
+    }
+    // A pointer takes a second result, and its address space is for the calls to say.
+    let has_form = |name| {
+        builtins::has_form(name, parameters)
+            || parameters.iter().any(|&it| types.pointee(it).is_some())
+    };
+    if builtins::is_core(name) {
+        return has_form(name);
+    }
+    let (stem, taken) = match name.strip_suffix('f') {
+        Some(stem) => (stem, Scalar::Float),
+        None if name.ends_with("abs") => (name, Scalar::Long),
+        None => (name, Scalar::Double),
+    };
+    let given = match stem {
+        "ilogb" => Type::INT,
+        "llrint" | "llround" | "lrint" | "lround" => Type::scalar(Scalar::Long),
+        "sincos" => Type::VOID,
+        _ => first,
+    };
+    first == Type::scalar(taken) && *result == given && (!builtins::is_core(stem) || has_form(stem))
 }
 
 /// A built-in function takes its types from its arguments, so what the prototype did must be written.

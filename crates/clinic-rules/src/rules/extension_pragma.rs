@@ -1,7 +1,7 @@
 //! Repairs `unknown-extension`.
 
 use clinic_sema::Cause;
-use clinic_syntax::Span;
+use clinic_syntax::{Position, Span};
 
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
@@ -23,31 +23,48 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
 
 /// Keeps a pragma from drivers that lack its extension. They would warn, which `-Werror` makes fatal.
 pub(super) fn disarm(context: &Context, pragma: Span, extension: &str) -> Option<Repair> {
-    let map = &context.unit.source.map;
-    let mut position = map.position(map.trail(pragma).next()?);
-    let text = map[position.inclusion].source.text();
-    let directive = &text[position.range.clone()];
-    let (announcement, replacement) =
-        if context.purpose != Purpose::Driver && directive.starts_with('#') {
-            // A comment may follow on the line.
-            let line_end = text[position.range.end..]
-                .find(['\r', '\n'])
-                .map_or(text.len(), |length| position.range.end + length);
-            position.range.end = line_end;
-            let guarded = format!("#ifdef {extension}\n{}\n#endif", &text[position.range.clone()]);
-            (format!("put the pragma for {extension} under `#ifdef`"), guarded)
-        } else {
-            (format!("removed the pragma for {extension}"), String::new())
-        };
+    let mut position = typed_at(context, pragma, extension)?;
+    let file = &context.unit.source.map[position.inclusion].source;
+    let text = file.text();
+    let (announcement, replacement) = if context.purpose != Purpose::Driver
+        && text[position.range.clone()].starts_with('#')
+    {
+        // The options or the program define the macro, so that an `#ifdef` would let it through.
+        let mut defined = context.unit.source.macro_names.iter();
+        if !context.target.offers(extension) && defined.any(|&it| context.name(it) == extension) {
+            return None;
+        }
+        // A comment may follow.
+        let line = file.directive_at(position.range.start)?;
+        position.range.end = line.start + text[line].trim_end_matches(['\r', '\n']).len();
+        let guarded = format!("#ifdef {extension}\n{}\n#endif", &text[position.range.clone()]);
+        (format!("put the pragma for {extension} under `#ifdef`"), guarded)
+    } else {
+        (format!("removed the pragma for {extension}"), String::new())
+    };
     Some(
         Repair::new(Stage::Names, announcement, [Edit::Text(position, replacement)])
             .needed(Need::WithOthers),
     )
 }
 
-fn rename(context: &Context, pragma: Span, old: &str, new: &str) -> Option<Repair> {
+/// The text that is this pragma and nothing else. A macro that makes a pragma of its argument makes
+/// others too, so its call stands for this one.
+fn typed_at(context: &Context, pragma: Span, extension: &str) -> Option<Position> {
     let map = &context.unit.source.map;
-    let position = map.position(map.trail(pragma).next()?);
+    let text = |at: &Position| &map[at.inclusion].source.text()[at.range.clone()];
+    for step in map.trail(pragma) {
+        let position = map.position(step);
+        if text(&position).contains(extension) {
+            return Some(position);
+        }
+        map.body_of(step.first).filter(|&body| map.position(body) == position)?;
+    }
+    None
+}
+
+fn rename(context: &Context, pragma: Span, old: &str, new: &str) -> Option<Repair> {
+    let (map, position) = (&context.unit.source.map, typed_at(context, pragma, old)?);
     let renamed = map[position.inclusion].source.text()[position.range.clone()].replace(old, new);
     Some(
         Repair::new(

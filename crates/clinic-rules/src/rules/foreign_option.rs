@@ -1,17 +1,17 @@
 use clinic_sema::Target;
 use clinic_syntax::options::{STANDARD_FLAGS, Word};
-use clinic_syntax::{Diagnostic, closest};
+use clinic_syntax::{Diagnostic, Options, closest};
 
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
-use crate::repair::{Edit, Repair, Stage};
+use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
     /// A build option belongs to one vendor, such as `-cl-nv-verbose` or `-O5`, or is a standard one
     /// that some drivers lack. Any other driver refuses the build, with error -43 or -11.
     ///
-    /// `clinic run` leaves the option out, with its value. Such options tune or report; none is needed
-    /// for a result.
+    /// `clinic run` leaves the option out, with its value, if it only tunes or reports. One that
+    /// defines a macro or chooses the language, such as `-Wp,-DWIDE`, stays.
     FOREIGN_OPTION = "foreign-option";
     /// A build option is not one that OpenCL or a known vendor defines, and may be misspelt. A driver
     /// that does not know it refuses the build.
@@ -39,6 +39,9 @@ const TUNING: &[&str] = &[
     "-sc-",
     "-ze-",
 ];
+
+/// What options hold that reach the preprocessor or choose the language.
+const OF_MEANING: &[&str] = &[",-D", ",-I", ",-U", ",-cl-", ",-f", ",-include", "std="];
 
 const HELP: &str = "pass it only to the drivers that know it; others refuse the build";
 
@@ -83,12 +86,26 @@ fn foreign(context: &Context, flag: &Word, value: Option<&Word>, is_standard: bo
         false => format!("`{option}` is not a standard build option"),
     };
     let foreign = context.error_on_target(FOREIGN_OPTION, flag.span(), message);
+    if OF_MEANING.iter().any(|part| option.contains(part)) {
+        let note = "it may change what the program means, so it cannot just be left out";
+        return foreign.note(note).help(HELP).into();
+    }
     let repair = Repair::new(
         Stage::Options,
         format!("left out the option `{option}`, which this driver does not know"),
         [Edit::in_options(range, "")],
     );
-    Remark::new(foreign.help(HELP), Some(repair))
+    // Rusticl crashes on a word that is no option, so it must never see one.
+    let need = if value.is_some() { Need::Always } else { Need::IfRefused };
+    Remark::new(foreign.help(HELP), Some(repair.needed(need)))
+}
+
+/// Whether the options may hold a word that belongs to no option, which a driver may crash on.
+pub(crate) fn may_have_stray_word(options: &str) -> bool {
+    let options = Options::parse(options);
+    let mut paths = options.include_folders.iter().chain(&options.forced_includes);
+    options.flags.iter().any(|flag| !flag.text.starts_with('-'))
+        || paths.any(|it| super::path_with_space::is_unquoted(&options, it))
 }
 
 fn unknown(flag: &Word) -> Diagnostic {

@@ -79,7 +79,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         true => ("write `static inline`", "made the `inline` functions `static`"),
         false => ("remove `inline`", "removed `inline`, so that the functions are defined"),
     };
-    let repair = Repair::new(Stage::Declarations, announcement, edits);
+    let repair =
+        Repair::new(Stage::Declarations, announcement, edits).suiting_every_build(has_static);
     findings.extend(
         Remark::new(missing.help(help), Some(repair)).only_where(context, |target: &Target| {
             fails_everywhere || target.has(Quirk::C99Inline)

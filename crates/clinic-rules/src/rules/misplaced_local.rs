@@ -1,7 +1,10 @@
-use clinic_sema::tree::{Declarator, ExprKind, Function, Storage, Variable};
+use std::rc::Rc;
+
+use clinic_sema::tree::{Declarator, Function, Storage, Variable};
 use clinic_sema::types::Space;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::Diagnostic;
+use rustc_hash::FxHashMap;
 
 use crate::context::{Context, Handed};
 use crate::finding::{Findings, Remark};
@@ -12,22 +15,26 @@ clinic_syntax::codes! {
     /// work-group, so OpenCL C allows it only in the outermost block of a kernel.
     ///
     /// The repair moves it there, under a new name if need be. From a helper it moves to each kernel
-    /// that reaches the helper, and is handed down as a parameter. If the variable is under an `#if`, or
-    /// a call may be under another, `clinic fix` needs `--unsafe`.
+    /// that reaches the helper, and is handed down as a parameter. In a unit without kernels, other units may
+    /// call the helper, so the repair needs `clinic fix --unsafe`.
     MISPLACED_LOCAL = "misplaced-local";
 }
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
+    // One for all the variables of a declaration.
+    let mut repairs = FxHashMap::default();
     findings.explain(|problem| {
         let Some(Cause::Misplaced(name)) = problem.cause else { return None };
         let (id, variable) = context.variable_named(name)?;
         if variable.ty.space() != Some(Space::Local) || variable.storage != Storage::Automatic {
             return None;
         }
-        let repair = context
-            .declarator(name)
-            .filter(|_| variable.initializer.is_none())
-            .and_then(|declarator| repair(context, id, declarator));
+        let repair = context.declarator(name).filter(|_| variable.initializer.is_none()).and_then(
+            |declarator| {
+                let repair = || repair(context, id, declarator).map(Rc::new);
+                repairs.entry(declarator.specifiers).or_insert_with(repair).clone()
+            },
+        );
         Some(Remark::new(
             Diagnostic { code: MISPLACED_LOCAL, ..problem.diagnostic.clone() },
             repair,
@@ -54,10 +61,10 @@ fn repair(context: &Context, variable: Id<Variable>, declarator: &Declarator) ->
             hand_down(context, variable, declarator)?,
         )
     };
-    let leaves_its_if = context.is_conditional(function, declarator.name.token);
+    let is_library = !context.tree.functions[function].is_static
+        && !context.tree.functions.iter().any(|other| other.is_kernel);
     Some(
-        Repair::new(Stage::Declarations, announcement, edits)
-            .unsafe_if(misses_calls || leaves_its_if),
+        Repair::new(Stage::Declarations, announcement, edits).unsafe_if(misses_calls || is_library),
     )
 }
 
@@ -86,15 +93,10 @@ fn hand_down(
     let name = context
         .name_for_wider_scope(variable, context.whole_program())
         .unwrap_or_else(|| context.name(own.symbol).to_owned());
-    let decays = |&(used, _): &(Id<_>, u32)| {
-        context
-            .tree
-            .expressions
-            .iter()
-            .any(|expr| matches!(expr.kind, ExprKind::Convert(array) if array == used))
-    };
     // An array that is only ever indexed reads the same as a parameter. All else needs a pointer to it.
-    let is_plain_array = context.types.element(*ty).is_some() && uses.iter().all(decays);
+    let is_plain_array = context.types.element(*ty).is_some()
+        && uses.iter().all(|&(used, _)| context.is_converted(used))
+        && !context.has_unseen_uses(own.symbol);
     let (inside, argument) = if is_plain_array {
         (name.clone(), name.clone())
     } else {
@@ -114,6 +116,8 @@ fn hand_down(
     let handed = Handed { declaration: declare(&name)? + ";", parameter, argument, name };
     let (mut edits, misses_calls) = context.hand_down(&functions, &handed);
     edits.push(Edit::remove(context.whole_declaration(declarator)));
+    let misses_calls =
+        misses_calls || context.has_unseen_uses_in(own.symbol, context.definition(functions[0])?);
     edits.extend(
         uses.into_iter()
             .filter(|_| inside != context.name(own.symbol))

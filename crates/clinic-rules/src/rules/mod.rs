@@ -13,7 +13,7 @@ mod conditional_barrier;
 pub(crate) mod decimal_comma;
 mod extension_pragma;
 mod foreign_assembly;
-mod foreign_option;
+pub(crate) mod foreign_option;
 mod group_function;
 mod incompatible_pointer;
 mod index_out_of_range;

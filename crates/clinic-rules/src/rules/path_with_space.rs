@@ -1,9 +1,9 @@
-use clinic_syntax::Diagnostic;
-use clinic_syntax::options::quote;
+use clinic_syntax::options::{PathOption, quote};
+use clinic_syntax::{Diagnostic, Options};
 
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
-use crate::repair::{Edit, Repair, Stage};
+use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
     /// The path of an `-I` or `-include` option holds a space and has no quotes, so a driver reads its
@@ -16,7 +16,7 @@ clinic_syntax::codes! {
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let options = context.options;
     for option in options.include_folders.iter().chain(&options.forced_includes) {
-        let (path, written) = (&option.path, &options.text()[option.range.clone()]);
+        let path = &option.path;
         if !path.text.contains(char::is_whitespace) {
             continue;
         }
@@ -24,12 +24,12 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             format!("read the headers of `{}` itself, since that path holds a space", path.text);
         let message = format!("the path `{}` holds a space", path.text);
         let help = "use a path without spaces; quotes help on some drivers only";
-        if !written.contains('"') {
+        if is_unquoted(options, option) {
             let quoted = Edit::in_options(path.range.clone(), quote(&path.text));
             let spaced = context.error_on_target(PATH_WITH_SPACE, path.span(), message).help(help);
             findings.extend([Remark::new(
                 spaced,
-                Some(Repair::new(Stage::Options, announcement, [quoted])),
+                Some(Repair::new(Stage::Options, announcement, [quoted]).needed(Need::Always)),
             )]);
         } else if context.purpose == Purpose::Driver {
             // Nothing needs an edit: any repaired program is rid of such a path.
@@ -38,4 +38,10 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 .extend([Remark::new(spaced, Some(Repair::new(Stage::Options, announcement, [])))]);
         }
     }
+}
+
+/// Whether a driver would split the path at a space.
+pub(super) fn is_unquoted(options: &Options, option: &PathOption) -> bool {
+    option.path.text.contains(char::is_whitespace)
+        && !options.text()[option.range.clone()].contains('"')
 }

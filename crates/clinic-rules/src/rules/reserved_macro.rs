@@ -1,5 +1,6 @@
 use clinic_sema::builtins;
 use clinic_sema::types::Scalar;
+use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Diagnostic, InclusionId, Position};
 
 use crate::context::Context;
@@ -38,7 +39,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                     .trim_start_matches(['"', '(', '-', '.'])
                     .starts_with(|first: char| first.is_ascii_digit())
             });
-        if !is_number {
+        let is_undone = |option: &MacroOption| matches!(option, MacroOption::Undefine(word) if word.text == name && word.range.start > range.start);
+        if !is_number || context.options.macros.iter().any(is_undone) {
             continue;
         }
         let hidden = format!("clinic_option_{name}");
@@ -46,10 +48,19 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         let repair = Repair::new(
             Stage::Options,
             format!("defined `{name}` after the driver's header, which has that name too"),
-            [Edit::in_options(range, hidden), Edit::Preamble(InclusionId::MAIN, lines)],
+            [Edit::in_options(range, hidden), Edit::Preamble(first_file(context), lines)],
         );
         let message = format!("`{name}` is the name of {kind}, which the driver's header needs");
         let clash = Diagnostic::warning(RESERVED_MACRO, defined.loc, message);
         findings.extend([Remark::new(clash.help("choose another name"), Some(repair))]);
     }
+}
+
+/// The header of the first `-include`, or else the main file.
+fn first_file(context: &Context) -> InclusionId {
+    let map = &context.unit.source.map;
+    let is_forced = |at| map.origin(at).inclusion == InclusionId::OPTIONS;
+    let forced =
+        map.inclusions().find(|(_, inclusion)| inclusion.included_at.is_some_and(is_forced));
+    forced.map_or(InclusionId::MAIN, |(id, _)| id)
 }

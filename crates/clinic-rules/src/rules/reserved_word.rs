@@ -5,7 +5,7 @@ use std::rc::Rc;
 use clinic_sema::Cause;
 use clinic_sema::codes::{INVALID_DECLARATION, RESERVED_WORD, SYNTAX};
 use clinic_sema::tree::Name;
-use clinic_syntax::{Diagnostic, InclusionId, Keyword, Symbol, TokenKind};
+use clinic_syntax::{Diagnostic, InclusionId, Keyword, Position, Symbol, TokenKind};
 use rustc_hash::FxHashMap;
 
 use super::builtin_name::keep_kernel_name;
@@ -95,6 +95,12 @@ fn predeclared(context: &Context, name: Name) -> Repair {
     let is_in_other_namespace = |index: u32| {
         let before = context.token(index - 1);
         matches!(before.kind, TokenKind::Dot | TokenKind::Arrow)
+            || context
+                .types
+                .tags
+                .iter()
+                .flat_map(|tag| &tag.fields)
+                .any(|it| it.name.token == index)
             || matches!(before.keyword(), Some(Keyword::Struct | Keyword::Union | Keyword::Enum))
     };
     let later = context.all_tokens().skip(name.token as usize);
@@ -109,7 +115,6 @@ fn predeclared(context: &Context, name: Name) -> Repair {
             &new,
         )),
     )
-    .unsafe_if(context.has_unseen_uses(name.symbol))
 }
 
 /// `const float M_PI = ...`, where the compiler sees the macro's value in place of the name.
@@ -131,7 +136,14 @@ fn predefined(context: &Context, problem: Diagnostic) -> Option<Remark> {
         map.expansions().iter().skip_while(|other| other.call != used.call),
     );
     let new = context.new_name(&format!("{old}_"));
-    let uses = later.filter(|other| other.name == used.name && !is_predefined(other.call));
+    // A condition sees no variable, so there the name stays the macro's.
+    let is_in_condition =
+        |at: &Position| map[at.inclusion].source.directive_at(at.range.start).is_some();
+    let uses = later.filter(|other| {
+        other.name == used.name
+            && !is_predefined(other.call)
+            && !is_in_condition(&map.origin(other.call))
+    });
     let repair = Repair::renaming(
         old,
         &new,

@@ -1,6 +1,6 @@
 use clinic_sema::Id;
 use clinic_sema::tree::{Constant, Expr, ExprKind, Tokens};
-use clinic_sema::types::{Scalar, Space, Type};
+use clinic_sema::types::{Scalar, Space, Type, TypeKind};
 use clinic_syntax::{Diagnostic, TokenKind};
 
 use crate::context::{Context, Purpose};
@@ -66,6 +66,9 @@ fn edits(
     }
     let is_object =
         ty.space().is_some() && !matches!(context.expr(vector).kind, ExprKind::Swizzle { .. });
+    if is_object && may_be_misaligned(context, vector) {
+        return None;
+    }
     if is_object {
         let component = Type::scalar(element).with(ty.qualifiers());
         let is_implied = ty.space().is_some_and(Space::is_implied);
@@ -84,5 +87,19 @@ fn edits(
             Edit::replace(tokens.end, format!(", ({mask}2)(({mask})(")),
             Edit::replace(position.end, "))).x"),
         ]
+    })
+}
+
+/// Whether `object` may lie in a packed structure. A pointer to it would claim its type's alignment.
+fn may_be_misaligned(context: &Context, object: Id<Expr>) -> bool {
+    context.parts(object).any(|part| {
+        let ExprKind::Member { record, .. } = context.expr(part).kind else { return false };
+        let TypeKind::Record(tag) = context.types.kind(context.expr(record).ty) else {
+            return false;
+        };
+        let (tag, element) = (&context.types.tags[tag], context.lanes(object));
+        let size = element.map_or(1, |(element, _)| u64::from(element.size()));
+        tag.layout.is_some_and(|layout| u64::from(layout.alignment) < size)
+            || tag.fields.iter().any(|it| context.types.is_vector(it.ty) && it.offset % size != 0)
     })
 }

@@ -6,6 +6,7 @@ mod language;
 mod limits;
 mod messages;
 mod near_misses;
+mod other_builds;
 mod preprocessor;
 mod readings;
 mod recovery;

@@ -50,6 +50,7 @@ const BEYOND_REPAIR: &[(&str, &str)] = &[
     ("c-header", "#include <stdlib.h>\n#ifdef RAND_MAX\n#endif"),
     ("undeclared", "float f(float x) { return clampf(x, 0, 1); }"),
     ("initializer", "constant int a;\nconstant int a = 1;"),
+    ("missing-address-space", "int g(int x) { return x; }\n#define g(x) g(x + 1)\n#define AT(p) g(*(int *)(p))\nint f(global int *a, local int *b) { return AT(a) + AT(b); }"),
     ("c-prototype", "float sqrtf(float), other(float);\nfloat f(float x) { return sqrtf(x); }"),
     ("variadic-macro", "// -cl-std=CL1.2\n#define F(a, ...) f(a __VA_OPT__(,) __VA_ARGS__)"),
     ("no-overload", "#define ANY __attribute__((overloadable))\nANY void g(local int *p) {}\nANY void g(constant int *p) {}\nvoid f(global int *p) { g(p); }"),
@@ -94,7 +95,7 @@ fn what_has_no_sure_repair_is_reported_and_kept() {
 #[test]
 fn options_that_only_look_foreign_or_spaced_get_no_finding() {
     assert_eq!(
-        crate::lines_and_codes("", "-D A=-O5 -I \"a b\" -I c -cl-mad-enable -Werror -g"),
+        crate::lines_and_codes("", "-D A=-O5 -I \"a b\" -I c -cl-mad-enable -Werror"),
         [""; 0]
     );
 }

@@ -2,7 +2,7 @@
 
 use super::Preprocessor;
 use crate::codes::MACRO_CALL;
-use crate::{Diagnostic, Token, TokenKind};
+use crate::{Diagnostic, Span, Token, TokenKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Dynamic {
@@ -78,7 +78,14 @@ impl Preprocessor<'_> {
             }
             Dynamic::HasInclude => self
                 .operand(name)
-                .is_some_and(|(operand, _)| self.has_include(&operand, name.loc))
+                .is_some_and(|(operand, last)| {
+                    let is_there = self.has_include(&operand, name.loc);
+                    let call = self.output.map.origin(Span { first: name.loc, last });
+                    self.output
+                        .header_tests
+                        .extend((!name.loc.is_in_macro()).then_some((call, is_there)));
+                    is_there
+                })
                 .into(),
             Dynamic::HasAttribute => {
                 let operand = self.operand(name).map(|(operand, _)| self.join(&operand));

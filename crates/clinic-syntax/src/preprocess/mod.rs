@@ -32,6 +32,8 @@ pub struct Preprocessed {
     pub pragmas: Vec<Pragma>,
     /// The directives that depend on where their file lies, in the order carried out.
     pub directives: Vec<Directive>,
+    /// Each `__has_include(...)` that is not in a macro, with its answer.
+    pub header_tests: Vec<(Position, bool)>,
     /// What conditions asked about names that the program does not define itself.
     pub queries: FxHashMap<Symbol, Query>,
     /// The macros defined at the end of the program.
@@ -104,6 +106,7 @@ pub fn preprocess(
             diagnostics: options.diagnostics.clone(),
             pragmas: Vec::new(),
             directives: Vec::new(),
+            header_tests: Vec::new(),
             queries: FxHashMap::default(),
             macro_names: Vec::new(),
             macro_definitions: Vec::new(),

@@ -2,10 +2,11 @@
 
 mod save;
 
+use std::collections::HashMap;
 use std::io::{stderr, stdout};
 use std::process::ExitCode;
 
-use clinic_project::Reports;
+use clinic_project::{Neighbours, Reports};
 use clinic_report::{Report, Safety};
 use clinic_rules::Fixed;
 use clinic_syntax::{Disk, Source, Workspace};
@@ -26,21 +27,20 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
         .collect();
     let jobs = programs.iter().map(|(input, source)| input.job(source));
     let allowed = if arguments.is_unsafe { Safety::Unsafe } else { Safety::Safe };
-    let Fixed { files, repairs, averted } =
-        clinic_rules::fix(&mut workspace, &jobs.collect::<Vec<_>>(), allowed);
+    let mut neighbours = Neighbours::new(arguments.sources.overrides());
+    programs.iter().for_each(|(input, _)| neighbours.take_in(&input.path));
+    let includers = &mut |file: &_| neighbours.includers(file);
+    let Fixed { files, repairs, averted, spared } =
+        clinic_rules::fix_among(&mut workspace, &jobs.collect::<Vec<_>>(), allowed, includers);
 
     let piped =
         programs.iter().find(|(input, _)| input.is_standard_input()).map(|(_, source)| source);
+    let given: HashMap<_, _> = programs.iter().map(|(_, source)| (source.path(), source)).collect();
     let mut changes = Vec::new();
     for (path, edited) in &files {
-        let saved = match piped {
-            Some(piped) if piped.path() == edited.path() => piped.clone(),
-            _ => programs
-                .iter()
-                .map(|(_, source)| source)
-                .find(|source| source.path() == edited.path())
-                .cloned()
-                .map_or_else(|| workspace.as_first_read(edited.path()), Ok)?,
+        let saved = match given.get(edited.path()) {
+            Some(&source) => source.clone(),
+            None => workspace.as_first_read(edited.path())?,
         };
         changes.push(Change { path, saved, edited });
     }
@@ -67,26 +67,20 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     }
     let (mut done, remaining) = (Reports::default(), remaining.into_list());
     done.extend(repairs);
-    let outcome =
-        Outcome { arguments, repairs: done.into_list(), averted, remaining, files: changes.len() };
+    let outcome = Outcome {
+        arguments,
+        repairs: done.into_list(),
+        averted,
+        spared,
+        remaining,
+        files: changes.len(),
+    };
     // Standard output belongs to the text, if there is one.
     if arguments.diff || piped.is_some() {
         outcome.tell(stderr(), &troubles)
     } else {
         outcome.tell(stdout(), &troubles)
     }?;
-    let is_named = |change: &&Change| {
-        programs.iter().any(|(_, source)| workspace.canonical(source.path()) == change.path)
-    };
-    for header in changes
-        .iter()
-        .filter(|change| !is_named(change) && arguments.sources.format == Findings::Text)
-    {
-        output::remark(&format!(
-            "{} is a header; check any other program that includes it",
-            header.edited.path().display()
-        ));
-    }
     troubles.iter().for_each(output::trouble);
     let has_found =
         outcome.remaining.iter().any(Report::is_error) || (arguments.diff && !changes.is_empty());
@@ -112,6 +106,7 @@ struct Outcome<'a> {
     arguments: &'a Fix,
     repairs: Vec<Report>,
     averted: Vec<Report>,
+    spared: Vec<String>,
     remaining: Vec<Report>,
     files: usize,
 }
@@ -152,6 +147,9 @@ impl Outcome<'_> {
                 .trim_end(),
             );
         }
+        for reason in &self.spared {
+            output::remark(&format!("a repair was left out, because {reason}"));
+        }
         let errors = self.remaining.iter().filter(|report| report.is_error()).count();
         output::remark(&format!(
             "{} {} in {}; {} and {} left",
@@ -165,13 +163,17 @@ impl Outcome<'_> {
             |safety| self.remaining.iter().filter(|report| report.fix == Some(safety)).count();
         if !self.arguments.is_unsafe && with(Safety::Unsafe) > 0 {
             output::remark(&format!(
-                "`--unsafe` would repair {}, and may change what the program computes",
+                "`--unsafe` would repair {}, and may change what this or another build computes",
                 counted(with(Safety::Unsafe), "more finding")
             ));
         }
-        if !self.arguments.is_unsafe && with(Safety::Safe) > 0 && self.averted.is_empty() {
+        if !self.arguments.is_unsafe
+            && with(Safety::Safe) > 0
+            && self.averted.is_empty()
+            && self.spared.is_empty()
+        {
             output::remark(
-                "some repairs suit only a few uses of a macro; `--unsafe` writes the macro out at those",
+                "some repairs do not suit every use of a macro; `--unsafe` writes the macro out where they are needed",
             );
         }
         Ok(())

@@ -95,7 +95,9 @@ fn repair(
         is_wanted: Box::new(|report| is_wanted(report) && chosen(report)),
     };
     let mut changes = Map::new();
-    for (path, edited) in clinic_rules::fix(&mut documents.workspace, &[job], allowed).files {
+    let includers = &mut |file: &_| documents.neighbours.includers(file);
+    let fixed = clinic_rules::fix_among(&mut documents.workspace, &[job], allowed, includers);
+    for (path, edited) in fixed.files {
         let before = documents.workspace.open(&path).ok()?;
         changes.insert(documents.uri(&path), edits(&before, edited.text()).into());
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use clinic_ide::View;
-use clinic_project::{Input, Overrides};
+use clinic_project::{Input, Neighbours, Overrides};
 use clinic_report::Report;
 use clinic_rules::Examination;
 use clinic_syntax::{Disk, InclusionId, Source, Workspace};
@@ -18,6 +18,8 @@ pub(super) struct Documents {
     pub(super) workspace: Workspace,
     /// By their real paths.
     pub(super) open: BTreeMap<PathBuf, Document>,
+    /// What includes what, as the files were saved.
+    pub(super) neighbours: Neighbours,
     /// A file on disk may have changed since the programs were examined.
     may_be_stale: bool,
 }
@@ -43,7 +45,12 @@ pub(super) struct Program {
 
 impl Default for Documents {
     fn default() -> Self {
-        Self { workspace: Workspace::new(Disk), open: BTreeMap::new(), may_be_stale: false }
+        Self {
+            workspace: Workspace::new(Disk),
+            open: BTreeMap::new(),
+            neighbours: Neighbours::default(),
+            may_be_stale: false,
+        }
     }
 }
 
@@ -103,6 +110,7 @@ impl Documents {
     }
 
     pub(super) fn forget_programs(&mut self) {
+        self.neighbours = Neighbours::default();
         self.may_be_stale = true;
         self.open.values_mut().for_each(|document| document.program = None);
     }

@@ -39,7 +39,7 @@ fn neovim_checks_repairs_and_navigates() {
         .expect("nvim is missing; run scripts/test");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     let saved = std::fs::read_to_string(files.path().join("my project/k.cl")).unwrap();
-    assert_has(&saved, "/* 🙂 */ all->mass = sqrt(GAIN * all->mass);");
+    assert_has(&saved, "/* 🙂 */ all->mass = sqrt((float)(GAIN * all->mass));");
 }
 
 struct Server(Child, BufReader<ChildStdout>);
@@ -118,7 +118,11 @@ fn headers_count_as_they_are_typed_and_as_they_are_saved() {
     let actions = server.ask("textDocument/codeAction", about)["result"].take();
     let [one, all] = [0, 1].map(|index| actions[index]["edit"]["changes"].as_object().unwrap());
     assert_eq!((one.len(), all.len()), (1, 2));
-    assert_eq!(one[&uri(&header)][0]["newText"], "real half_of(real x) { return sqrt(x); }\n");
+    let edits = one[&uri(&header)].to_string();
+    assert_has(
+        &edits,
+        r"#ifdef __OPENCL_C_VERSION__\nreal half_of(real x) { return sqrt((float)x); }",
+    );
 
     std::fs::write(&header, "real fabsf(real x) { return fabs(x); }\nreal half_of(real x);\n")
         .unwrap();
@@ -208,4 +212,21 @@ fn a_closed_output_ends_it_quietly_and_a_foreign_input_with_the_cause() {
     assert_eq!((closed.status, closed.stderr.as_str()), (Some(0), ""));
     assert_eq!(foreign.status, Some(2));
     assert_has(&foreign.stderr, "malformed header");
+}
+
+#[test]
+fn a_repair_that_may_harm_another_build_is_offered_with_a_caution_and_never_with_all() {
+    let files = folder(&[("clinic.toml", "options = '-D V=float4'")]);
+    let (main, mut server) = (files.path().join("k.cl"), Server::start());
+    server
+        .open(&main, "kernel void k(global V *v, global float *a) { *v *= 0.1; *a = fabsf(*a); }");
+    let about = json!({ "textDocument": { "uri": uri(&main) }, "context": {} });
+    let actions = server.ask("textDocument/codeAction", about)["result"].take();
+    assert_has(actions[0]["title"].as_str().unwrap(), "Repair (may change results)");
+    assert_has(&actions[0]["diagnostics"].to_string(), "`V` comes from the build options");
+    assert_eq!(
+        (&actions[0]["isPreferred"], &actions[1]["isPreferred"]),
+        (&json!(false), &json!(true))
+    );
+    assert_has(&actions[2]["edit"].to_string(), "*v *= 0.1; *a = fabs(*a);");
 }

@@ -2,11 +2,12 @@
 
 use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
-use std::process::Command;
+use std::process::{Command, Stdio};
 
+use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::harness::{Outcome, assert_has, clinic, folder};
+use crate::harness::{Clinic, Outcome, assert_has, binary, clinic, folder};
 
 const BROKEN: &str = "// caf\u{e9}\nkernel void k(global float *out)\n{\n\tif (out) {\n\t\tlocal float a[4];\n\t\ta[0] = sqrtf( out[0] ); /* root */\n\t}\n}";
 const FIXED: &str = "// caf\u{e9}\nkernel void k(global float *out)\n{\n\tlocal float a[4];\n\tif (out) {\n\t\ta[0] = sqrt( out[0] ); /* root */\n\t}\n}";
@@ -140,10 +141,11 @@ fn a_shared_header_keeps_serving_all_its_users() {
             "#include \"set.h\"\nkernel void b(global int *out) { int own; set(&own); *out = own; }\n",
         ),
     ]);
-    assert_eq!(fix(&files, &["."]).status, Some(0));
+    assert_eq!(fix(&files, &["a.cl"]).status, Some(0));
+    let copy = "void set_global(__global int *cell) { *cell = 2; }";
     assert_eq!(
         text(&files, "set.h"),
-        format!("{header}\nvoid set_global(__global int *cell) {{ *cell = 2; }}\n")
+        format!("{header}#ifdef __OPENCL_C_VERSION__\n\n{copy}\n#endif\n")
     );
 }
 
@@ -215,4 +217,48 @@ fn a_type_that_skipped_text_uses_is_renamed_only_on_request() {
         (status(&["fix", "k.cl"]), status(&["fix", "--unsafe", "k.cl"])),
         (Some(1), Some(0))
     );
+}
+
+#[test]
+fn a_pragma_that_no_ifdef_can_hide_stays_as_it_is() {
+    let source = "#ifdef cl_intel_required_subgroup_size
+#pragma OPENCL EXTENSION cl_intel_required_subgroup_size : enable\n#endif
+kernel void k(global float *o) { o[get_global_id(0)] = sub_group_reduce_add(1.0f); }\n";
+    let files = folder(&[("k.cl", source)]);
+    let arguments = ["k.cl", "--target", "pocl", "-D", "cl_intel_required_subgroup_size"];
+    assert_eq!(fix(&files, &arguments).status, Some(0));
+    assert_eq!(text(&files, "k.cl").matches("#ifdef cl_intel_required").count(), 1);
+    assert_has(&fix(&files, &arguments).stderr, "made 0 repairs");
+}
+
+fn many_files(count: usize) -> TempDir {
+    let names: Vec<_> = (0..count).map(|index| format!("{index}.cl")).collect();
+    folder(&Vec::from_iter(names.iter().map(|name| (name.as_str(), BROKEN))))
+}
+
+fn texts(files: &TempDir) -> Vec<String> {
+    let entries = fs::read_dir(files).unwrap();
+    entries.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect()
+}
+
+#[test]
+fn there_may_be_more_files_than_can_be_open() {
+    let (files, mut shell) = (many_files(100), Command::new("sh"));
+    shell.args(["-c", "ulimit -n 32 && exec \"$0\" fix ."]).arg(binary());
+    assert_eq!(Clinic::around(shell).in_folder(&files).outcome().status, Some(0));
+    assert_eq!(texts(&files), [FIXED; 100]);
+}
+
+#[test]
+fn a_signal_leaves_all_files_old_or_all_new_and_no_others() {
+    let files = many_files(300);
+    let mut fix = clinic(&["fix", "."]).in_folder(&files).0;
+    let mut fix = fix.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    while fs::read_dir(&files).unwrap().count() <= 300 && fix.try_wait().unwrap().is_none() {}
+    if fix.try_wait().unwrap().is_none() {
+        kill_process(Pid::from_child(&fix), Signal::TERM).unwrap();
+    }
+    fix.wait().unwrap();
+    let texts = texts(&files);
+    assert!(texts == [BROKEN; 300] || texts == [FIXED; 300], "{} files", texts.len());
 }

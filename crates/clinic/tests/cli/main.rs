@@ -23,6 +23,7 @@ mod launcher;
 mod loaders;
 mod manual;
 mod options;
+mod other_builds;
 mod profile;
 mod programs;
 mod repairs;

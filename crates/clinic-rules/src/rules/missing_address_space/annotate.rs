@@ -1,20 +1,19 @@
 //! Turns what inference has found into edits: copies of helpers first, then address spaces.
 
-use clinic_sema::tree::{Declarator, Function, Role};
+use clinic_sema::Cause;
+use clinic_sema::tree::{Declarator, Role};
 use clinic_sema::types::Space;
-use clinic_sema::{Cause, Id};
-use clinic_syntax::{InclusionId, Keyword};
+use clinic_syntax::Keyword;
 use rustc_hash::FxHashMap;
 
+use super::copies::{calls_by_spaces, copies, must_stay, own_group};
 use super::infer::{Inference, Node};
 use super::levels::{pointees, spaces};
-use crate::context::{Context, Purpose};
+use crate::context::Context;
 use crate::repair::{Edit, Repair, Stage};
 
 /// For each level of a declarator, the space to write.
-type Wanted = Vec<Option<Space>>;
-/// The spaces that some calls need of a function, and the names in those calls.
-type Group = (Wanted, Vec<u32>);
+pub(super) type Wanted = Vec<Option<Space>>;
 
 pub(super) fn repair(context: &Context) -> Option<Repair> {
     // Until a variable has its own space, what points to it would be given the checker's guess.
@@ -35,6 +34,7 @@ pub(super) fn repair(context: &Context) -> Option<Repair> {
         if must_stay(context, function) {
             groups.extend(own_group(&mut inference, function, &groups));
         }
+        let variation = inference.variation_of_calls(function);
         match &groups[..] {
             [] => {}
             [(spaces, _)] => {
@@ -42,113 +42,16 @@ pub(super) fn repair(context: &Context) -> Option<Repair> {
                 {
                     let given = inference.node(space);
                     inference.unite(node, given);
+                    inference.vary(node, variation.clone());
                 }
             }
-            _ => return copies(context, function, groups, inference.default),
+            _ => {
+                let repair = copies(context, function, groups, inference.default)?;
+                return Some(Repair { variation, ..repair });
+            }
         }
     }
     annotations(context, &inference)
-}
-
-/// Whether new spaces would take a helper from programs that need it as it is, or change the choice
-/// among its overloads. A copy has neither.
-fn must_stay(context: &Context, function: Id<Function>) -> bool {
-    let name = context.tree.functions[function].name;
-    let is_copy = ["_global", "_local", "_constant"]
-        .iter()
-        .any(|word| context.name(name.symbol).contains(word));
-    let is_shared = context.purpose == (Purpose::Fix { keeps_helpers: true })
-        && context.typed_in(name.token) != InclusionId::MAIN
-        && !is_copy;
-    let namesakes = context.tree.functions.iter().filter(|other| other.name.symbol == name.symbol);
-    is_shared || namesakes.count() > 1
-}
-
-/// A group without calls that holds a helper to its present spaces, unless `groups` already do.
-fn own_group(inference: &mut Inference, function: Id<Function>, groups: &[Group]) -> Option<Group> {
-    let nodes = inference.interface(function).concat();
-    let is_new = |(&node, &space): (&Node, &Option<Space>)| {
-        inference.space(node).is_none() && space.is_some_and(|space| space != inference.default)
-    };
-    let present = |&node: &Node| inference.space(node).or(Some(inference.default));
-    let is_needed = groups.iter().all(|(spaces, _)| nodes.iter().zip(spaces).any(is_new));
-    is_needed.then(|| (nodes.iter().map(present).collect(), Vec::new()))
-}
-
-/// A call that leaves a space open, as with a null pointer, joins the first group that suits it.
-fn calls_by_spaces(inference: &Inference, function: Id<Function>) -> Vec<Group> {
-    let mut groups: Vec<Group> = Vec::new();
-    for call in inference
-        .calls
-        .iter()
-        .filter(|call| call.callee == function && call.caller != Some(function))
-    {
-        let spaces: Wanted = call.interface.iter().map(|&node| inference.space(node)).collect();
-        let suits = |(others, _): &&mut (Wanted, _)| {
-            others
-                .iter()
-                .zip(&spaces)
-                .all(|(this, that)| this.is_none() || that.is_none() || this == that)
-        };
-        match groups.iter_mut().find(suits) {
-            Some((others, names)) => {
-                others.iter_mut().zip(spaces).for_each(|(other, space)| *other = other.or(space));
-                names.push(call.name);
-            }
-            None => groups.push((spaces, vec![call.name])),
-        }
-    }
-    groups
-}
-
-/// Copies a helper for all groups of calls but one. The next round gives each copy its spaces.
-fn copies(
-    context: &Context,
-    function: Id<Function>,
-    mut groups: Vec<Group>,
-    default: Space,
-) -> Option<Repair> {
-    let (definition, own) = (context.definition(function)?, context.tree.functions[function].name);
-    let name = context.name(own.symbol);
-    // The original keeps the calls that it was right for.
-    groups.sort_by_key(|(spaces, calls)| {
-        (!calls.is_empty(), spaces.iter().flatten().any(|&space| space != default))
-    });
-    let differs =
-        |level: usize| groups.iter().any(|(spaces, _)| spaces[level] != groups[0].0[level]);
-    // A result usually follows a parameter, and then adds nothing to a name.
-    let of_result = pointees(context, context.declarator(own)?.ty).len();
-    let first_named = if (of_result..groups[0].0.len()).any(differs) { of_result } else { 0 };
-    let (mut edits, mut names) = (Vec::new(), Vec::new());
-    let mut added = FxHashMap::<u32, String>::default();
-    for (spaces, calls) in &groups[1..] {
-        let words = (first_named..spaces.len())
-            .filter(|&level| differs(level))
-            .map(|level| spaces[level].unwrap_or(default).name().trim_start_matches('_'));
-        let mut words: Vec<_> = words.collect();
-        if words.iter().all(|word| *word == words[0]) {
-            words.truncate(1);
-        }
-        let new = context.new_name(&format!("{}_{}", name.trim_end_matches('_'), words.join("_")));
-        for declarator in context.declarations(function) {
-            let (whole, gap) = match declarator.name.token == own.token {
-                true => (definition, "\n\n"),
-                false if context.siblings(declarator).len() > 1 => return None,
-                false => (context.whole_declaration(declarator), "\n"),
-            };
-            // As another call of the macro that declares it, the copy could get no spaces of its own.
-            let is_in_macro = context.token(declarator.name.token + 1).loc.is_in_macro();
-            let copy = if is_in_macro { Context::expanded } else { Context::copy_with };
-            let text = copy(context, whole, &[(declarator.name.token, new.clone())]);
-            added.entry(whole.end - 1).or_default().extend([gap, &text]);
-        }
-        edits.extend(calls.iter().map(|&call| Edit::replace(call, &new)));
-        names.push(format!("`{new}`"));
-    }
-    edits.extend(added.into_iter().map(|(last, text)| Edit::after(last, text)));
-    let announcement =
-        format!("copied `{name}` as {}, for other address spaces", names.join(" and "));
-    Some(Repair::new(Stage::Spaces, announcement, edits))
 }
 
 fn annotations(context: &Context, inference: &Inference) -> Option<Repair> {
@@ -165,6 +68,9 @@ fn annotations(context: &Context, inference: &Inference) -> Option<Repair> {
     }
     let mut named: Vec<_> = wanted.keys().filter_map(|&name| context.declarator_at(name)).collect();
     named.sort_by_key(|declarator| declarator.name.token);
+    let changed = named.iter().flat_map(|it| &inference.levels[&it.name.token]);
+    let variation = changed.into_iter().find_map(|&node| inference.variation(node));
+    let is_guess = inference.has_untraced_address || changes_an_import(context, &wanted);
     let mut subjects = Vec::new();
     for declarator in named {
         let subject = match (declarator.role, context.name(declarator.name.symbol)) {
@@ -193,17 +99,27 @@ fn annotations(context: &Context, inference: &Inference) -> Option<Repair> {
         }
     }
     if !splits.is_empty() {
-        return Some(Repair::new(
-            Stage::Spaces,
-            "gave pointers into different spaces declarations of their own",
-            splits,
-        ));
+        let announcement = "gave pointers into different spaces declarations of their own";
+        let repair = Repair::new(Stage::Spaces, announcement, splits).unsafe_if(is_guess);
+        return Some(Repair { variation, ..repair });
     }
     const NAMED: usize = 6;
     let more = subjects.len().saturating_sub(NAMED);
     subjects.splice(subjects.len() - more.., (more > 0).then(|| format!("and {more} more")));
-    (!edits.is_empty()).then(|| {
-        Repair::new(Stage::Spaces, format!("added address spaces: {}", subjects.join(", ")), edits)
+    let announcement = format!("added address spaces: {}", subjects.join(", "));
+    (!edits.is_empty()).then(|| Repair {
+        variation,
+        ..Repair::new(Stage::Spaces, announcement, edits).unsafe_if(is_guess)
+    })
+}
+
+/// Whether a function that another unit defines would get other spaces than it has there.
+fn changes_an_import(context: &Context, wanted: &FxHashMap<u32, Wanted>) -> bool {
+    let tree = context.tree;
+    tree.functions.iter().filter(|function| function.body.is_none()).any(|function| {
+        let parameters = tree.variable_lists[function.parameters].iter();
+        let mut names = parameters.map(|&it| tree.variables[it].name).chain([function.name]);
+        names.any(|name| wanted.contains_key(&name.token))
     })
 }
 
@@ -279,6 +195,7 @@ fn annotate(
             let is_unanimous =
                 users.all(|user| in_specifiers(context, user, wanted)[1..] == *inner);
             if is_unanimous
+                && !context.has_unseen_users(typedef.name.token)
                 && !context.stars(typedef).is_empty()
                 && context.siblings(typedef).len() == 1
             {

@@ -6,12 +6,13 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, Name, Role, StmtKind, Storage, Tokens};
-use clinic_sema::types::{Space, Type, TypeKind};
+use clinic_sema::types::{Space, TagKind, Type, TypeKind};
 use clinic_syntax::{Symbol, TokenKind, limits};
 use rustc_hash::FxHashMap;
 
 use super::levels::{pointees, spaces};
 use crate::context::Context;
+use crate::variability::{Aspect, Variation};
 
 pub(super) type Node = usize;
 
@@ -48,6 +49,10 @@ pub(super) struct Inference<'a> {
     pub(super) order: Vec<Id<Function>>,
     /// What a pointer without a space points into.
     pub(super) default: Space,
+    /// Why a class may have another space in another build, by its root.
+    variations: FxHashMap<Node, Variation>,
+    /// A pointer without a space is made from a number that may be any space's address.
+    pub(super) has_untraced_address: bool,
     /// Spaces are told apart even where a generic pointer could hold them all.
     is_strict: bool,
 }
@@ -89,6 +94,8 @@ impl<'a> Inference<'a> {
             calls: Vec::new(),
             order: Vec::new(),
             default,
+            variations: FxHashMap::default(),
+            has_untraced_address: false,
             is_strict: context
                 .unit
                 .problems
@@ -108,6 +115,21 @@ impl<'a> Inference<'a> {
     pub(super) fn space(&self, node: Node) -> Option<Space> {
         let class = self.classes[self.root(node)];
         class.space.filter(|_| !class.is_torn)
+    }
+
+    pub(super) fn variation(&self, node: Node) -> Option<Variation> {
+        self.variations.get(&self.root(node)).cloned()
+    }
+
+    pub(super) fn variation_of_calls(&self, callee: Id<Function>) -> Option<Variation> {
+        let calls = self.calls.iter().filter(|call| call.callee == callee);
+        calls.flat_map(|call| &call.interface).find_map(|&node| self.variation(node))
+    }
+
+    pub(super) fn vary(&mut self, node: Node, variation: Option<Variation>) {
+        if let Some(variation) = variation {
+            self.variations.entry(self.root(node)).or_insert(variation);
+        }
     }
 
     pub(super) fn node(&mut self, space: Option<Space>) -> Node {
@@ -130,6 +152,8 @@ impl<'a> Inference<'a> {
             self.classes[kept] =
                 Class { parent: None, space: old.space.or(other.space), is_torn, is_shared };
             self.classes[merged].parent = Some(kept);
+            let variation = self.variations.remove(&merged);
+            self.vary(kept, variation);
         }
     }
 
@@ -235,7 +259,16 @@ impl<'a> Inference<'a> {
             ExprKind::Member { record, name } => {
                 let home = whole(self, record).first().copied().unwrap_or_else(|| self.node(None));
                 let field = field(context, context.expr(record).ty, name);
-                (home, field.map(|field| self.declared(field)).unwrap_or_default())
+                let levels = field.map(|field| self.declared(field)).unwrap_or_default();
+                for other in overlaid(context, context.expr(record).ty) {
+                    let others = self.declared(other);
+                    if let Some((&this, &that)) = levels.first().zip(others.first())
+                        && [field, Some(other)].into_iter().flatten().all(|it| is_bare(context, it))
+                    {
+                        self.unite(this, that);
+                    }
+                }
+                (home, levels)
             }
             ExprKind::AddressOf(object) => (self.node(None), whole(self, object)),
             ExprKind::Convert(array) if types.element(context.expr(array).ty).is_some() => {
@@ -245,7 +278,43 @@ impl<'a> Inference<'a> {
             ExprKind::String => (self.node(ty.space()), Vec::new()),
             _ => (self.node(None), self.levels_of_value(expr, function)),
         };
-        [vec![home], levels].concat()
+        let term = [vec![home], levels].concat();
+        self.note_variation(expr, &term);
+        term
+    }
+
+    /// Marks the spaces that `expr` takes from text which other builds may have otherwise.
+    fn note_variation(&mut self, expr: Id<Expr>, term: &Term) {
+        let (context, Expr { kind, tokens, .. }) = (self.context, self.context.expr(expr));
+        let of_name = |name: u32| context.variation(name.into(), Aspect::Space);
+        let (nodes, variation) = match kind {
+            ExprKind::Variable(_) => (&term[..], of_name(context.first_word(tokens))),
+            _ if term.len() == 1 => return,
+            ExprKind::Member { .. } => {
+                (&term[1..], of_name(context.without_parentheses(tokens).end - 1))
+            }
+            ExprKind::Call(..) => (&term[1..], of_name(context.first_word(tokens))),
+            ExprKind::Cast(_) => {
+                let declarator = context.cast_declarator(expr);
+                (
+                    &term[1..],
+                    declarator.and_then(|it| context.declared_variation(it, Aspect::Space)),
+                )
+            }
+            _ => return,
+        };
+        nodes.iter().for_each(|&node| self.vary(node, variation.clone()));
+    }
+
+    /// The levels of the pointer whose address the number `expr` is computed from.
+    fn behind_number(&self, expr: Id<Expr>) -> Option<Vec<Node>> {
+        let pointers =
+            self.context.parts(expr).filter_map(|part| match self.context.expr(part).kind {
+                ExprKind::Cast(inner) if self.pointed(part).is_empty() => Some(self.pointed(inner)),
+                _ => None,
+            });
+        let mut pointers = pointers.filter(|levels| !levels.is_empty());
+        pointers.next().filter(|_| pointers.next().is_none())
     }
 
     fn levels_of_value(&mut self, expr: Id<Expr>, function: Option<Id<Function>>) -> Vec<Node> {
@@ -269,6 +338,16 @@ impl<'a> Inference<'a> {
                     .map(|declarator| self.declared(declarator.name))
                     .unwrap_or_default();
                 self.unite_all(&levels, &self.pointed(inner));
+                let is_of_number =
+                    types.is_integer(context.expr(inner).ty) && context.constant(inner).is_none();
+                if let Some(&outer) =
+                    levels.first().filter(|&&it| is_of_number && self.space(it).is_none())
+                {
+                    match self.behind_number(inner) {
+                        Some(source) => self.unite(outer, source[0]),
+                        None => self.has_untraced_address = true,
+                    }
+                }
                 levels
             }
             ExprKind::Assign(_, left, right)
@@ -370,4 +449,15 @@ fn field(context: &Context, record: Type, name: Symbol) -> Option<Name> {
         Symbol::EMPTY => field(context, member.ty, name),
         _ => None,
     })
+}
+
+/// The members of a union, each of which may be read after another is written.
+fn overlaid(context: &Context, record: Type) -> Vec<Name> {
+    let TypeKind::Record(tag) = context.types.kind(record) else { return Vec::new() };
+    let tag = &context.types.tags[tag];
+    tag.fields.iter().filter(|_| tag.kind == TagKind::Union).map(|field| field.name).collect()
+}
+
+fn is_bare(context: &Context, pointer: Name) -> bool {
+    context.declarator(pointer).is_some_and(|it| spaces(context, it).first() == Some(&None))
 }

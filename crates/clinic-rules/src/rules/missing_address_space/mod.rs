@@ -1,18 +1,18 @@
 mod annotate;
+mod copies;
 mod infer;
+mod kernel_parameter;
 mod levels;
 
 use std::rc::Rc;
 
 use clinic_sema::codes::{ADDRESS_SPACE, NO_OVERLOAD};
-use clinic_sema::tree::Variable;
 use clinic_sema::types::{Space, Type};
-use clinic_sema::{Cause, Destination, Id, Problem};
-use clinic_syntax::{Diagnostic, Keyword};
+use clinic_sema::{Cause, Destination, Problem};
+use clinic_syntax::Diagnostic;
 
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
-use crate::repair::{Repair, Stage};
 
 clinic_syntax::codes! {
     /// A pointer is declared without an address space, and is given the address of `__global`,
@@ -21,8 +21,11 @@ clinic_syntax::codes! {
     ///
     /// The repair infers the space of variables, members, casts, parameters and results from what they
     /// are given. A helper that is called with several spaces is copied for each, as `name_global` and
-    /// so on. One variable or member that holds pointers into two spaces has no repair. A kernel's own
-    /// parameter is made `__global`, which needs `clinic fix --unsafe`, since only the host knows.
+    /// so on. One variable or member that holds pointers into two spaces has no repair. A helper that
+    /// other builds or programs may call keeps its spaces, and is copied.
+    ///
+    /// A kernel's own parameter is made `__global`. If the kernel may use it as `__local` memory, only
+    /// the host knows, and that needs `clinic fix --unsafe`.
     MISSING_ADDRESS_SPACE = "missing-address-space";
 }
 
@@ -31,7 +34,7 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.explain(|problem| {
         let diagnostic = match *problem.cause.as_ref()? {
             Cause::KernelParameter(parameter) => {
-                return kernel_parameter(context, problem, parameter);
+                return kernel_parameter::remark(context, problem, parameter);
             }
             Cause::AddressSpace { from, to, destination } => {
                 missing(context, problem, from, to, destination)
@@ -73,33 +76,6 @@ fn is_named(context: &Context, ty: Type) -> bool {
     let mut pointees =
         std::iter::successors(context.types.pointee(ty), |&inner| context.types.pointee(inner));
     pointees.all(|pointee| !pointee.space().is_some_and(Space::is_implied))
-}
-
-fn kernel_parameter(
-    context: &Context,
-    problem: &Problem,
-    parameter: Id<Variable>,
-) -> Option<Remark> {
-    let declarator = context.declarator(context.tree.variables[parameter].name)?;
-    let pointee = context.types.pointee(declarator.ty).or(context.types.element(declarator.ty))?;
-    let is_bare = declarator.base.space().is_none()
-        && context.specifier(declarator, &[Keyword::Private]).is_none();
-    if !is_bare
-        || context.types.pointee(pointee).is_some()
-        || context.types.pointee(declarator.base).is_some()
-    {
-        return None;
-    }
-    let announcement = format!(
-        "took the kernel's parameter `{}` to be `__global`",
-        context.name(declarator.name.symbol)
-    );
-    let repair = Repair::new(
-        Stage::Declarations,
-        announcement,
-        [context.add_space(declarator, Space::Global)],
-    );
-    Some(Remark::new(problem.diagnostic.clone(), Some(repair.unsafe_if(true))))
 }
 
 fn missing(
