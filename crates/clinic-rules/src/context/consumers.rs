@@ -75,7 +75,7 @@ impl Context<'_> {
     /// The element type that `expr` is converted to before anything else is done with it. A scalar
     /// that meets a vector is converted to the vector's.
     pub(crate) fn destination(&self, expr: Id<Expr>) -> Option<Scalar> {
-        let parent = self.parent(expr)?;
+        let parent = self.parent(expr).filter(|_| !self.has_varying_consumer(expr))?;
         let vector = |other| self.lanes(other).filter(|&(_, lanes)| lanes > 1);
         let (element, _) = match self.expr(parent).kind {
             ExprKind::Convert(_) | ExprKind::Cast(_) => self.lanes(parent),
@@ -93,7 +93,7 @@ impl Context<'_> {
             let (element, _) = self.lanes(expr)?;
             (!element.is_float() && element != Scalar::Bool).then(|| element.size())
         };
-        while let Some(parent) = self.parent(expr) {
+        while let Some(parent) = self.parent(expr).filter(|_| !self.has_varying_consumer(expr)) {
             match self.expr(parent).kind {
                 ExprKind::Convert(_) | ExprKind::Cast(_) => match size(parent) {
                     Some(size) if size <= bytes => return true,

@@ -100,6 +100,7 @@ impl Context<'_> {
             ranges?.into_iter().reduce(Interval::union)
         };
         let exact = match self.expr(expr).kind {
+            _ if self.has_varying_value(expr) => return None,
             ExprKind::Constant(value) => match self.tree.constants[value] {
                 Constant::Integer(value) => Interval::new(value, value),
                 Constant::Float(_) => return None,
@@ -164,13 +165,18 @@ impl Context<'_> {
             return Some(Interval::new(value, value));
         }
         if !variables.is_followed(variable)
+            || self.has_unseen_writes(variable)
             || ty.space() != Some(Space::Private)
             || ty.qualifiers().contains(Qualifiers::VOLATILE)
         {
             return None;
         }
         let guards = variables.guards.get(&variable).into_iter().flatten();
-        let guards = guards.filter(|guard| guard.region.contains(self.expr(usage).tokens.start));
+        let at = self.expr(usage).tokens.start;
+        let guards = guards.filter(|guard| {
+            guard.region.contains(at)
+                && !self.may_be_absent(self.expr(guard.bound).tokens.start, at)
+        });
         Some(guards.fold(self.assigned_range(variable)?, |range, guard| {
             self.bounds(guard, range).map_or(range, |bounds| range.within(bounds))
         }))

@@ -13,7 +13,7 @@ use crate::context::{Context, Purpose};
 /// What is asked about a declaration.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Aspect {
-    /// Its type, and the value of a constant or an integer.
+    /// Its type, and the value of a constant.
     Type,
     /// Its address spaces alone.
     Space,
@@ -333,14 +333,13 @@ impl<'a> Context<'a> {
         })
     }
 
-    /// A repair may rest on the value of a constant, or on the range of an integer.
+    /// A repair may rest on the value of a constant.
     fn value_variation(&self, name: u32, meaning: Meaning, from: Viewpoint) -> Option<Variation> {
         (from.aspect == Aspect::Type).then_some(())?;
         match meaning {
             Meaning::Variable(variable) => {
                 let variable = &self.tree.variables[variable];
-                let matters = variable.value.is_some() || self.types.is_integer(variable.ty);
-                let value = self.expr(variable.initializer.filter(|_| matters)?).tokens;
+                let value = self.expr(variable.value.and(variable.initializer)?).tokens;
                 // With the `=`, so that the value is not taken for the whole.
                 self.variation_from(Tokens { start: value.start - 1, ..value }, from)
             }

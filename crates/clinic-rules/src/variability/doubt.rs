@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use clinic_sema::tree::{Expr, ExprKind, Meaning, Tokens};
+use clinic_sema::tree::{Meaning, Tokens};
 use clinic_syntax::{InclusionId, Symbol, TokenKind, token_texts};
 use rustc_hash::FxHashSet;
 
@@ -169,26 +169,9 @@ impl<'a> Review<'a> {
         self.changes.iter().filter(rests_on_types).find_map(|change| {
             let from = context.viewpoint(change.tokens.start, Aspect::Type);
             let scopes =
-                self.typing_context(change.tokens).into_iter().filter(|&it| seen.insert(it));
+                context.typing_context(change.tokens).into_iter().filter(|&it| seen.insert(it));
             { scopes }.find_map(|tokens| context.variation_from(tokens, from))
         })
-    }
-
-    /// The tokens that decide what the expression at `tokens` is converted to: the operation or the
-    /// call that it is in, or else what it initializes or is returned from.
-    fn typing_context(&self, tokens: Tokens) -> Vec<Tokens> {
-        let context = self.context;
-        let is_more = |expr: &Expr| {
-            !matches!(
-                expr.kind,
-                ExprKind::Unary(..) | ExprKind::Initializer(_) | ExprKind::Convert(_)
-            ) && context.without_parentheses(expr.tokens) != context.without_parentheses(tokens)
-        };
-        if let Some(operation) = context.expressions_around(tokens).find(is_more) {
-            return vec![operation.tokens];
-        }
-        let whole = context.expressions_around(tokens).last().map_or(tokens, |expr| expr.tokens);
-        [tokens].into_iter().chain(context.receiver(whole.start).map(Tokens::from)).collect()
     }
 
     /// What is declared at these tokens is altered in these ways.
@@ -355,21 +338,6 @@ impl<'a> Review<'a> {
         let mut files = self.changes.iter().map(|change| context.site(change.tokens.start).0);
         let header = context.path_of(files.find(|&file| file > InclusionId::MAIN)?);
         Some(format!("other programs that include {header} would lack what is added to this one"))
-    }
-}
-
-impl Context<'_> {
-    /// The name of the variable that is initialized with the value at `token`, or of the function that
-    /// returns it. By the tokens, since a mistake may have cost the tree its initializer.
-    fn receiver(&self, token: u32) -> Option<u32> {
-        let mut statement = (0..token).rev().take_while(|&it| self.spelling(it) != ";");
-        statement.find_map(|earlier| match self.declarator_at(earlier) {
-            Some(declarator) if self.spelling(declarator.tokens.end) == "=" => Some(earlier),
-            _ if self.spelling(earlier) == "return" => {
-                Some(self.tree.functions[self.function_at(earlier)?].name.token)
-            }
-            _ => None,
-        })
     }
 }
 

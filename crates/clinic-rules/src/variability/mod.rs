@@ -12,6 +12,7 @@ mod directives;
 mod doubt;
 mod mentions;
 mod users;
+mod values;
 
 use std::cell::{OnceCell, RefCell};
 use std::fmt;

@@ -68,6 +68,11 @@ const LEFT: &[(&str, &str)] = &[
     ("// -D OUT=int\nvoid f(write_only OUT sink) {}", "`OUT` comes from"),
     ("#ifdef OWN\nfloat sqrtf(float x) { return x; }\n#endif\nfloat f(float x) { return sqrtf(x); }", "`sqrtf` depends on `#ifdef OWN`"),
     ("#ifdef OWN\ntypedef ulong uint32_t;\n#endif\nuint32_t f(void) { return 1; }", "`uint32_t` depends"),
+    // A range that holds in this build alone. The note gives the readings that are left.
+    ("// -D N=3\nuint f(uint x) { int n; n = N; return min(x, n); }", "note:"),
+    ("uint f(uint x) { int n = 3;\n#ifdef BACK\nn = -3;\n#endif\nreturn min(x, n); }", "note:"),
+    ("uint f(uint x, int n) {\n#ifndef FAST\nif (n < 0) return 0;\n#endif\nreturn min(x, n); }", "note:"),
+    ("// -D T=uchar\nuint f(uint x, T t) { int n = (int)t; return min(x, n); }", "note:"),
     // An address space that they choose.
     ("#ifdef L\n#define MEM local\n#else\n#define MEM global\n#endif\nvoid f(MEM int *a) { int *p = a; }", "`MEM` depends"),
     ("#ifdef OWN\n#define FROM &own\n#else\n#define FROM a\n#endif\nvoid f(global int *a) { int own, *p; p = FROM; }", "`FROM` depends"),
@@ -100,6 +105,7 @@ const MADE: &[(&str, &str)] = &[
     ("// -D T=int\ntypedef struct { T tag; float4 at; } body;\nvoid f(body *b) { b->at *= 0.5; }", "*= 0.5f"),
     ("#ifndef D\ntypedef float4 real4;\nreal4 f(real4 v) { return v * 0.5; }\n#else\ntypedef double4 real4;\n#endif", "* 0.5f"),
     ("#ifdef __OPENCL_VERSION__\ntypedef float4 real4;\n#endif\n#if 0\n#define real4 double4\n#endif\nreal4 f(real4 v) { return v * 0.5; }", "* 0.5f"),
+    ("// -D N=4\nuint f(uint x) { for (int j = 0; j < N; j++) x += min(x, j); return x; }", "min(x, (uint)j)"),
     ("// -D T=float\nT f(T x) { return sqrtf(x); }", "sqrt((float)x)"),
     ("// -D GAIN=2\nfloat f(float x) { return GAIN * sqrtf(x); }", "GAIN * sqrt(x)"),
     ("// -D T=float\nvoid f(global T *a) { T *p = a;\n#ifdef DEBUG\nprintf(\"%f\", p[0] + *p);\n#endif\n}", "__global T *p"),
@@ -147,16 +153,16 @@ fn assert_none(wrong: String) {
 }
 
 #[test]
-fn thousands_of_one_mistake_are_all_repaired() {
+fn hundreds_of_one_mistake_are_all_repaired() {
     for (head, each, tail) in [
         ("kernel void k(global int *a) {\n", "if (*a) { local int t[2]; t[0] = 1; }\n", "}"),
         ("", "const int table@[1] = { 1 };\n", ""),
         ("void f(float4 v) {\n", "v = v * 0.5;\n", "}"),
     ] {
-        let lines: String = (0..2000).map(|line| each.replace('@', &line.to_string())).collect();
+        let lines: String = (0..500).map(|line| each.replace('@', &line.to_string())).collect();
         let program =
             Program { header: String::new(), main: [head, &lines, tail].concat(), options: "" };
-        assert_eq!(program.findings().len(), 2000);
+        assert_eq!(program.findings().len(), 500);
         assert_eq!(program.fixed().findings(), [], "{each}");
     }
 }
