@@ -82,10 +82,21 @@ impl Setting {
         let folder = tempfile::tempdir()?;
         let paths = (0..sources.len()).map(|index| folder.path().join(format!("{index}.cl")));
         paths.clone().zip(sources).try_for_each(|(path, source)| fs::write(path, source))?;
-        let output = Command::new(&self.clinic).arg("fix").arg(folder.path()).output();
-        let output = output.with_context(|| format!("cannot run {}", self.clinic.display()))?;
-        let told = String::from_utf8_lossy(&output.stderr);
-        ensure!(matches!(output.status.code(), Some(0 | 1)), "`clinic fix` failed:\n{told}");
+        // A kernel that enables `half` is valid as it stands, so `fix` must be told of a device without it.
+        let lacks_half = !self.device.target().offers("cl_khr_fp16");
+        let (of_half, others): (Vec<_>, Vec<_>) = (paths.clone().zip(sources))
+            .partition(|(_, source)| lacks_half && source.contains("cl_khr_fp16 : enable"));
+        for (files, flags) in [(others, &[][..]), (of_half, &["--target=pocl"])] {
+            if files.is_empty() {
+                continue;
+            }
+            let mut fix = Command::new(&self.clinic);
+            let output =
+                fix.arg("fix").args(flags).args(files.iter().map(|(path, _)| path)).output();
+            let output = output.with_context(|| format!("cannot run {}", self.clinic.display()))?;
+            let told = String::from_utf8_lossy(&output.stderr);
+            ensure!(matches!(output.status.code(), Some(0 | 1)), "`clinic fix` failed:\n{told}");
+        }
         Ok(paths.map(fs::read_to_string).collect::<Result<_, _>>()?)
     }
 }

@@ -23,6 +23,9 @@ use crate::driver::{Driver, Step};
 use crate::programs::{self, Build, Handle, Program, StandIn};
 use crate::tell::{self, SETTINGS};
 
+/// A word that no compiler knows, for the log of a build that Clinic refuses.
+const REFUSED: &str = "clinic_refused_this_build";
+
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
     pub(crate) step: Step<'a>,
@@ -144,6 +147,11 @@ impl Job<'_> {
             Step::Build => CL_BUILD_PROGRAM_FAILURE,
             Step::Compile(_) => CL_COMPILE_PROGRAM_FAILURE,
         };
+        // The program must have the status and the log of a failed build.
+        let Request { step, program, devices, .. } = *self.request;
+        let options =
+            format!("{} -Dkernel={REFUSED} -D__kernel={REFUSED}", self.request.options_text());
+        self.driver.run(step, program, devices, CString::new(options).ok().as_deref());
         self.record(None, self.shared_stand_in());
         explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, None);
         status

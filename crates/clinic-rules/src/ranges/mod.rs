@@ -1,6 +1,6 @@
 //! Value-range analysis, by which a repair shows that a conversion keeps a value.
 //!
-//! A private variable has the union of all that is assigned to it, narrowed by the comparisons that
+//! A private variable has the union of all that is assigned or passed to it, narrowed by the comparisons that
 //! guard a use. Every value that an expression can have is in its interval, given that signed
 //! arithmetic does not overflow, and that ids, and indices made of them, fit 31 bits.
 
@@ -204,7 +204,12 @@ impl Context<'_> {
         known.borrow_mut().insert(variable, all);
         let cannot_wrap = element >= Scalar::Int && !element.is_unsigned();
         let mut ranges = Vec::from_iter(initializer.map(|value| self.range(value).unwrap_or(all)));
-        ranges.extend((storage != Storage::Automatic).then_some(all));
+        match self.ranges().variables.arguments.get(&variable) {
+            Some(arguments) => {
+                ranges.extend(arguments.iter().map(|&it| self.range(it).unwrap_or(all)))
+            }
+            None => ranges.extend((storage != Storage::Automatic).then_some(all)),
+        }
         for &write in self.ranges().variables.writes.get(&variable).into_iter().flatten() {
             let is_natural = |value| self.range(value).is_some_and(|range| range.low >= 0);
             ranges.push(match self.expr(write).kind {

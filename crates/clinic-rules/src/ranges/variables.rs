@@ -1,6 +1,6 @@
 //! Where each variable is written, and the conditions that hold where it is read.
 
-use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Tokens, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Tokens, Variable};
 use clinic_sema::{Cause, Id};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::codes::C_HEADER;
@@ -23,6 +23,8 @@ pub(super) struct Guard {
 pub(super) struct Variables {
     /// The assignments, `++` and `--`.
     pub(super) writes: FxHashMap<Id<Variable>, Vec<Id<Expr>>>,
+    /// What the calls give each parameter of a helper that has no other callers.
+    pub(super) arguments: FxHashMap<Id<Variable>, Vec<Id<Expr>>>,
     pub(super) guards: FxHashMap<Id<Variable>, Vec<Guard>>,
     /// Those that may change where the tree does not show it.
     exposed: FxHashSet<Id<Variable>>,
@@ -46,8 +48,22 @@ impl Variables {
                 Some(_) => {}
             }
         }
+        // A unit without kernels is a library, whose callers are in other units.
+        let is_program = tree.functions.iter().any(|function| function.is_kernel);
         for (id, expr) in tree.expressions.entries() {
             match expr.kind {
+                ExprKind::Call(callee, arguments) => {
+                    let Function { parameters, is_kernel, is_static, is_overloadable, .. } =
+                        tree.functions[callee];
+                    if !is_kernel && !is_overloadable && (is_static || is_program) {
+                        let pairs = tree.variable_lists[parameters]
+                            .iter()
+                            .zip(&tree.expression_lists[arguments]);
+                        pairs.for_each(|(&parameter, &argument)| {
+                            variables.arguments.entry(parameter).or_default().push(argument)
+                        });
+                    }
+                }
                 ExprKind::AddressOf(object) => variables.exposed.extend(holder(context, object)),
                 ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {
                     if let Some(variable) = holder(context, object) {

@@ -22,6 +22,7 @@ const CERTAIN: &[(&str, &str)] = &[
     ("e = pow(f, e);", "convert_double4(f)"),
     ("int step = -3; x = mul24(step, u);", "mul24(step, (int)u)"),
     ("*out = mad24(s, get_local_id(0), 1u);", "(int)get_local_id(0)"),
+    ("*out = mad24(s, u, s);", "((uint)(s) * (uint)( u) + (uint)( s))"),
     ("u = rotate(u, l);", "rotate(u, (uint)l)"),
     ("*out = any(a);", "any(convert_char4(a))"),
     ("f = select(f, f, a > b);", "convert_int4(a > b)"),
@@ -100,6 +101,15 @@ fn a_choice_among_the_programs_own_overloads_is_a_guess() {
     let text = "#define ANY __attribute__((overloadable))\n\
         ANY int f(long a) { return 1; }\nANY int f(float a) { return 2; }\nint g(int a) { return f(a); }";
     assert_eq!(for_driver(text, pocl()), None);
+}
+
+#[test]
+fn a_helper_gets_what_its_callers_pass() {
+    let text = "static uint least(int a, uint b) { return min(a, b); }\n\
+        uint f(int s, uint u) { return least(s & 7, u) + least(5, u); }";
+    assert!(for_driver(text, pocl()).is_some());
+    assert_eq!(for_driver(&text.replace("(5", "(s"), pocl()), None);
+    assert_eq!(for_driver(&text.replace("static", ""), pocl()), None);
 }
 
 #[test]

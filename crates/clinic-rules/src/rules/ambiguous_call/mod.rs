@@ -83,6 +83,9 @@ impl<'a> Call<'a> {
     fn remark(&self, name: Name, diagnostic: Diagnostic) -> Option<Remark> {
         let context = self.context;
         let Meaning { form, mut doubt, is_promotion } = self.meaning()?;
+        if let Some(product) = doubt.as_ref().and_then(|_| self.plain_product(name)) {
+            return Some(Remark::new(diagnostic, Some(product)));
+        }
         if context.has_function(name.symbol) && self.forms.len() > 1 {
             doubt = Some(format!("the program's forms of `{}` may do different things", self.name));
         }
@@ -113,6 +116,41 @@ impl<'a> Call<'a> {
         })
     }
 
+    /// Writes the call as `(first(a) second(b) ...)`, with the `others` from the second on.
+    fn as_operators(&self, name: Name, first: &str, others: &[&str]) -> Vec<Edit> {
+        let context = self.context;
+        let commas = self.arguments.iter().map(|&argument| context.expr(argument).tokens.end);
+        let operators =
+            commas.zip(others).map(|(comma, text)| Edit::replace(comma, format!(") {text}(")));
+        let ends = [
+            Edit::replace(name.token, format!("({first}")),
+            Edit::after(context.closer(name.token + 1), ")"),
+        ];
+        operators.chain(ends).collect()
+    }
+
+    /// Wherever one of the forms of `mul24` is defined, its bits are those of the full product.
+    fn plain_product(&self, name: Name) -> Option<Repair> {
+        let context = self.context;
+        let is_scalar = |&argument: &Id<Expr>| context.types.is_integer(context.expr(argument).ty);
+        let operators = &["* (uint)", "+ (uint)"][..self.arguments.len().clamp(1, 3) - 1];
+        let is_apt = matches!(self.name, "mad24" | "mul24")
+            && !context.has_function(name.symbol)
+            && self.arguments.iter().all(is_scalar)
+            && context.is_truncated_to(self.result?, 4);
+        let announcement = format!(
+            "multiplied all 32 bits in place of `{}`, whose arguments differ in sign",
+            self.name
+        );
+        is_apt.then(|| {
+            Repair::new(
+                Stage::Expressions,
+                announcement,
+                self.as_operators(name, "(uint)", operators),
+            )
+        })
+    }
+
     /// The fast functions have no forms for `double`. Their accuracy is the driver's choice, so the
     /// precise function is one of their meanings, and the only one that keeps a `double`'s range.
     fn precise_twin(&self, name: Name) -> Option<Repair> {
@@ -127,13 +165,9 @@ impl<'a> Call<'a> {
         {
             return None;
         }
-        let close = Edit::after(context.closer(name.token + 1), ")");
         let (precise, edits) = match precise {
-            "recip" => ("/", vec![Edit::replace(name.token, "(1.0 / "), close]),
-            "divide" => {
-                let comma = Edit::replace(context.expr(self.arguments[0]).tokens.end, ") / (");
-                ("/", vec![Edit::replace(name.token, "("), comma, close])
-            }
+            "recip" => ("/", self.as_operators(name, "1.0 / ", &[])),
+            "divide" => ("/", self.as_operators(name, "", &["/ "])),
             _ => (precise, vec![Edit::replace(name.token, precise)]),
         };
         let announcement =
