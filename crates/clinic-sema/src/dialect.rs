@@ -58,6 +58,7 @@ impl<'a> Dialect<'a> {
     pub(crate) fn with_half(&self) -> Self {
         let mut dialect = self.clone();
         dialect.capabilities.insert("cl_khr_fp16");
+        dialect.advertised.insert("cl_khr_fp16");
         dialect
     }
 
@@ -80,6 +81,12 @@ impl<'a> Dialect<'a> {
             Scalar::Double => self.has_double,
             _ => true,
         }
+    }
+
+    /// A compiler that takes `half` without advertising it has no built-in functions for it.
+    pub(crate) fn has_functions_of(&self, scalar: Scalar) -> bool {
+        self.has_scalar(scalar)
+            && (scalar != Scalar::Half || self.advertised.contains("cl_khr_fp16"))
     }
 
     /// The scalar that `size_t` stands for.

@@ -74,14 +74,14 @@ fn for_driver(text: &str, target: Target) -> Option<String> {
     repaired.errors.is_empty().then(|| String::from_utf8(repaired.source()).unwrap())
 }
 
-fn pocl() -> Target {
-    target::known().iter().find(|target| target.name.as_deref() == Some("pocl")).unwrap().clone()
+fn named(name: &str) -> Target {
+    target::known().iter().find(|target| target.name.as_deref() == Some(name)).unwrap().clone()
 }
 
 #[test]
 fn what_has_one_reading_is_repaired() {
     let wrong = CERTAIN.iter().filter_map(|(body, part)| {
-        let text = for_driver(&program(body), pocl()).unwrap_or_default();
+        let text = for_driver(&program(body), named("pocl")).unwrap_or_default();
         (!text.contains(part)).then(|| format!("{body} became {text}\n"))
     });
     assert_eq!(wrong.collect::<String>(), "");
@@ -90,7 +90,7 @@ fn what_has_one_reading_is_repaired() {
 #[test]
 fn what_has_several_is_refused_with_them() {
     for (body, part) in IN_DOUBT {
-        assert_eq!(for_driver(&program(body), pocl()), None, "{body}");
+        assert_eq!(for_driver(&program(body), named("pocl")), None, "{body}");
         let notes = crate::reports(&program(body), "").into_iter().flat_map(|report| report.notes);
         assert!(notes.collect::<String>().contains(part), "{body}");
     }
@@ -100,16 +100,25 @@ fn what_has_several_is_refused_with_them() {
 fn a_choice_among_the_programs_own_overloads_is_a_guess() {
     let text = "#define ANY __attribute__((overloadable))\n\
         ANY int f(long a) { return 1; }\nANY int f(float a) { return 2; }\nint g(int a) { return f(a); }";
-    assert_eq!(for_driver(text, pocl()), None);
+    assert_eq!(for_driver(text, named("pocl")), None);
 }
 
 #[test]
 fn a_helper_gets_what_its_callers_pass() {
     let text = "static uint least(int a, uint b) { return min(a, b); }\n\
         uint f(int s, uint u) { return least(s & 7, u) + least(5, u); }";
-    assert!(for_driver(text, pocl()).is_some());
-    assert_eq!(for_driver(&text.replace("(5", "(s"), pocl()), None);
-    assert_eq!(for_driver(&text.replace("static", ""), pocl()), None);
+    assert!(for_driver(text, named("pocl")).is_some());
+    assert_eq!(for_driver(&text.replace("(5", "(s"), named("pocl")), None);
+    assert_eq!(for_driver(&text.replace("static", ""), named("pocl")), None);
+}
+
+#[test]
+fn nvidia_has_native_functions_of_doubles_and_no_functions_of_halves() {
+    let repaired = for_driver(&program("x = native_sqrt(s);"), named("nvidia")).unwrap();
+    assert!(repaired.contains("native_sqrt((float)s)"), "{repaired}");
+    let text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\nhalf f(half h) { return sqrt(h); }";
+    assert!(for_driver(text, named("nvidia")).unwrap().contains("sqrt(clinic_widen(h))"));
+    assert_eq!(for_driver(&text.replace("sqrt", "-"), named("nvidia")), None);
 }
 
 #[test]

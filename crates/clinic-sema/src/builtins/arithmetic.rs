@@ -11,14 +11,17 @@ const UNARY_MATH: &str = "acos acosh acospi asin asinh asinpi atan atanh atanpi 
     erfc exp exp10 exp2 expm1 fabs floor lgamma log log10 log1p log2 logb radians rint round rsqrt sign sin sinh \
     sinpi sqrt tan tanh tanpi tgamma trunc";
 const BINARY_MATH: &str = "atan2 atan2pi copysign fdim fmax fmin fmod hypot maxmag minmag nextafter pow powr remainder step";
-const UNARY_FAST_MATH: &str = "half_cos half_exp half_exp10 half_exp2 half_log half_log10 half_log2 half_recip \
-    half_rsqrt half_sin half_sqrt half_tan native_cos native_exp native_exp10 native_exp2 native_log native_log10 \
+const UNARY_HALF_MATH: &str = "half_cos half_exp half_exp10 half_exp2 half_log half_log10 half_log2 half_recip \
+    half_rsqrt half_sin half_sqrt half_tan";
+const UNARY_NATIVE_MATH: &str = "native_cos native_exp native_exp10 native_exp2 native_log native_log10 \
     native_log2 native_recip native_rsqrt native_sin native_sqrt native_tan";
 const COMPARISONS: &str = "isequal isgreater isgreaterequal isless islessequal islessgreater isnotequal isordered isunordered";
 
 const POINT: &[u8] = &[1, 2, 3, 4];
 const SHUFFLED: &[u8] = &[2, 4, 8, 16];
 const BITS: &str = "cl_khr_extended_bit_ops";
+/// No extension: a profile names this for a compiler that has such forms.
+const NATIVE_DOUBLES: &str = "native_doubles";
 const DOT: &str = "cl_khr_integer_dot_product";
 
 #[rustfmt::skip]
@@ -37,8 +40,11 @@ pub(super) const FAMILIES: &[Family] = &[
     family("fract modf sincos", T, &[T, output(&T)]).over(FLOATS, ANY_LANES),
     family("frexp lgamma_r", T, &[T, output(&Of(Int))]).over(FLOATS, ANY_LANES),
     family("remquo", T, &[T, T, output(&Of(Int))]).over(FLOATS, ANY_LANES),
-    family(UNARY_FAST_MATH, T, &[T]).over(&[Float], ANY_LANES),
+    family(UNARY_HALF_MATH, T, &[T]).over(&[Float], ANY_LANES),
+    family(UNARY_NATIVE_MATH, T, &[T]).over(&[Float], ANY_LANES),
     family("half_divide half_powr native_divide native_powr", T, &[T, T]).over(&[Float], ANY_LANES),
+    family(UNARY_NATIVE_MATH, T, &[T]).over(&[Double], ANY_LANES).needs(NATIVE_DOUBLES),
+    family("native_divide native_powr", T, &[T, T]).over(&[Double], ANY_LANES).needs(NATIVE_DOUBLES),
 
     family("max min", T, &[T, T]).over(NUMBERS, ANY_LANES),
     family("max min", T, &[T, Element]).over(NUMBERS, VECTOR),

@@ -35,7 +35,9 @@ pub(super) fn signatures(
             let to = without_rounding(to);
             let (element, lanes) = match to.strip_suffix("_sat") {
                 Some(to) => Scalar::with_lanes(to).filter(|(element, _)| !element.is_float()),
-                None => Scalar::with_lanes(to).filter(|&(element, _)| dialect.has_scalar(element)),
+                None => {
+                    Scalar::with_lanes(to).filter(|&(element, _)| dialect.has_functions_of(element))
+                }
             }?;
             (NUMBERS, lanes, Exactly(Type::vector(element, lanes)), &[T])
         } else if let Some(lanes) = vector_lanes("vload") {
@@ -54,7 +56,7 @@ pub(super) fn signatures(
             )
         };
     let mut signatures = Vec::new();
-    for &element in elements.iter().filter(|&&element| dialect.has_scalar(element)) {
+    for &element in elements.iter().filter(|&&element| dialect.has_functions_of(element)) {
         Instance { element, lanes, image: Image::D2, dialect }.expand(
             result,
             parameters,
@@ -71,7 +73,7 @@ pub(super) fn reinterpretation(name: &str, dialect: &Dialect) -> Option<Type> {
         "size_t" | "uintptr_t" => Some(Type::scalar(dialect.size())),
         "ptrdiff_t" | "intptr_t" => Some(Type::scalar(dialect.size().signed())),
         to => Scalar::with_lanes(to)
-            .filter(|&(element, _)| dialect.has_scalar(element))
+            .filter(|&(element, _)| dialect.has_functions_of(element))
             .map(|(element, lanes)| Type::vector(element, lanes)),
     }
 }

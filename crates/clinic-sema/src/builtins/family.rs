@@ -124,7 +124,7 @@ impl Family {
             Some(Shape::Images(images, _)) => images,
             _ => &[Image::D2][..],
         };
-        for &element in self.elements.iter().filter(|&&element| dialect.has_scalar(element)) {
+        for &element in self.elements.iter().filter(|&&element| dialect.has_functions_of(element)) {
             for (&lanes, &image) in
                 self.lanes.iter().flat_map(|lanes| images.iter().map(move |image| (lanes, image)))
             {

@@ -76,9 +76,9 @@ impl Checker<'_> {
         let has_pointer = arguments.iter().any(|it| self.types.pointee(it.ty).is_some_and(is_half));
         let involves_half = match callee {
             Callee::Undeclared(_) => text.contains("_half"),
-            _ => has_value || (has_pointer && !text.contains("_half") && text != "printf"),
+            _ => text != "printf" && (has_value || (has_pointer && !text.contains("_half"))),
         };
-        if !involves_half || self.dialect.has_scalar(Scalar::Half) {
+        if !involves_half || self.dialect.has_functions_of(Scalar::Half) {
             return callee;
         }
         let builtin = match self.half_builtins.get(&name.symbol) {
@@ -93,8 +93,20 @@ impl Checker<'_> {
                 builtin
             }
         };
-        if !has_value {
-            self.require_half(&format!("this use of `{}`", self.text(name.symbol)), name);
+        // Without the type, a value of it has been reported already.
+        if !has_value || self.dialect.has_scalar(Scalar::Half) {
+            let text = self.text(name.symbol);
+            let missing = self.error(
+                UNAVAILABLE,
+                name,
+                format!("`{text}` needs the extension cl_khr_fp16 for `half`"),
+            );
+            self.report_cause(
+                missing.help(
+                    "compute in `float`, and move values with `vload_half` and `vstore_half`",
+                ),
+                Cause::Half,
+            );
         }
         Callee::Builtin(name, builtin)
     }

@@ -108,6 +108,8 @@ impl<'a> Call<'a> {
         let element = match widest {
             Scalar::Half | Scalar::Float if is_macro || fit(widest) => widest,
             _ if has_doubles => Scalar::Double,
+            // The standard has no other form.
+            _ if self.name.starts_with("native_") => Scalar::Float,
             // A `double` literal beside a vector of `float` is read as devices without `double` read it.
             _ if values.iter().any(is_float_vector)
                 && !loses_digits

@@ -2,11 +2,12 @@
 //! and its `abs` gives an `int`.
 
 use std::collections::BTreeSet;
+use std::f64::consts;
 
+use clinic_sema::tree::ExprKind::{Cast, Convert};
 use clinic_sema::types::Scalar;
 use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
 
-use super::definition;
 use crate::context::{Context, Purpose};
 use crate::finding::Remark;
 use crate::repair::{Edit, Repair, Stage};
@@ -30,6 +31,30 @@ const MACROS: &[(&str, &str)] = &[
     ("stdio", "BUFSIZ EOF FILENAME_MAX SEEK_*"),
     ("stdlib", "EXIT_FAILURE EXIT_SUCCESS RAND_MAX"),
 ];
+
+/// A device without `double` lacks these.
+const CONSTANTS: [(&str, f64); 13] = [
+    ("M_1_PI", consts::FRAC_1_PI),
+    ("M_2_PI", consts::FRAC_2_PI),
+    ("M_2_SQRTPI", consts::FRAC_2_SQRT_PI),
+    ("M_E", consts::E),
+    ("M_LN10", consts::LN_10),
+    ("M_LN2", consts::LN_2),
+    ("M_LOG10E", consts::LOG10_E),
+    ("M_LOG2E", consts::LOG2_E),
+    ("M_PI", consts::PI),
+    ("M_PI_2", consts::FRAC_PI_2),
+    ("M_PI_4", consts::FRAC_PI_4),
+    ("M_SQRT1_2", consts::FRAC_1_SQRT_2),
+    ("M_SQRT2", consts::SQRT_2),
+];
+
+/// The lines that define a header's macro where it is missing.
+fn definition(name: &str) -> Option<String> {
+    let constant = CONSTANTS.iter().find(|(known, _)| *known == name);
+    let line = constant.map(|(_, value)| format!("#define {name} {value}"));
+    Some(format!("\n#ifndef {name}\n{}\n#endif", line.or_else(|| super::definition(name))?))
+}
 
 struct Include<'a> {
     context: &'a Context<'a>,
@@ -116,8 +141,8 @@ impl<'a> Include<'a> {
             .filter(|name| source.map.position(name.loc.into()).inclusion < InclusionId::MAIN)
             .map(|name| context.name(name.symbol))
             .collect();
-        let is_supplied =
-            |name: &str| definition(name).is_some_and(|line| self.text().contains(&line));
+        let text = self.text().replace("\r\n", "\n");
+        let is_supplied = |name: &str| definition(name).is_some_and(|lines| text.contains(&lines));
         names.retain(|name| self.defines(name) && !predefined.contains(name) && !is_supplied(name));
         names
     }
@@ -128,9 +153,7 @@ impl<'a> Include<'a> {
     }
 
     fn define(&self, names: &BTreeSet<&str>) -> Repair {
-        let guarded =
-            |name: &&str| Some(format!("\n#ifndef {name}\n{}\n#endif", definition(name)?));
-        let mut text: String = names.iter().filter_map(guarded).collect();
+        let mut text: String = names.iter().filter_map(|name| definition(name)).collect();
         let Position { inclusion, range } = self.position.clone();
         if self.context.purpose == Purpose::Driver {
             text += &format!(
@@ -163,7 +186,6 @@ impl<'a> Include<'a> {
 
     /// OpenCL's `abs` gives an unsigned number, which shows when it meets a negative one.
     fn signed_absolutes(&self) -> Vec<Edit> {
-        use clinic_sema::tree::ExprKind::{Cast, Convert};
         let context = self.context;
         let calls = context.builtin_calls().filter(|&(call, name, _)| {
             let is_stored = |parent| {
