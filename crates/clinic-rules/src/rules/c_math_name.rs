@@ -1,4 +1,4 @@
-use clinic_sema::tree::{Expr, Name, Tokens};
+use clinic_sema::tree::{Expr, Name};
 use clinic_sema::types::Scalar;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::Diagnostic;
@@ -115,9 +115,8 @@ fn repair(
     if matches!(function, "nan" | "sincos") {
         return None;
     }
-    let mut edits = vec![Edit::replace(name.token, function)];
-    let call = Tokens { start: name.token, end: context.closer(name.token + 1) + 1 };
-    edits.extend(result.map(|result| Edit::wrap(call, format!("({result})"), "")));
+    let cast = result.map(|result| format!("({result})")).unwrap_or_default();
+    let mut edits = vec![Edit::replace(name.token, cast + function)];
     let numbers = arguments.iter().take(if function == "ldexp" { 1 } else { usize::MAX });
     let is_pinned = matches!(wanted, Scalar::Float | Scalar::Long)
         && !arguments.iter().any(|&it| context.types.is_vector(context.expr(it).ty));

@@ -37,6 +37,7 @@ const CERTAIN: &[(&str, &str)] = &[
     ("e = native_sqrt(e);", "= sqrt(e)"),
     ("e = native_divide(e, e + 1);", "((e) / ( e + 1))"),
     ("x = sqrtf(min(l, s));", "sqrt((float)(min(l, (long)s)))"),
+    ("x = fmaxf(labs(l), 1);", "fmax((float)((long)abs(l)), 1.0f)"),
     ("l = labs(big);", "(long)abs((long)big)"),
     ("\n#include <stdlib.h>\n*out = abs(s) - 100 < 0;", "(int)abs(s) - 100"),
     ("\n#include <stdint.h>\nunsigned long long w = big * big; *out = w % 7;", "unsigned  long w"),
