@@ -98,6 +98,12 @@ impl Device {
         self.extensions.iter().any(|extension| extension == name)
     }
 
+    /// How many turns all of a work-item's loops may take together. Mesa's llvmpipe then ends each
+    /// loop after one turn, and reports nothing.
+    pub fn loop_limit(&self) -> Option<usize> {
+        self.name.contains("llvmpipe").then_some(65_535)
+    }
+
     /// A device that the caller has found itself, which therefore has no index.
     pub fn from_id(id: cl_device_id) -> Result<Self, Error> {
         Self::describe(0, &Platform::new(opencl3::device::Device::new(id).platform()?), id)

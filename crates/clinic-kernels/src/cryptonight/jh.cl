@@ -15,19 +15,32 @@ static uint double_element(uint element)
     return element << 1 ^ (element >> 3) * 0x13;
 }
 
-// One round on `count` elements. Each bit of the elements of `constants` picks an S-box.
+static uint substitute(uint element, bool is_second)
+{
+    return digit_at(is_second ? 0x3c6d5719f204bae8 : 0x904bdc3f1a26758e, element);
+}
+
+// The S-boxes and the linear map, on two elements. The two low bits of `choice` pick their S-boxes.
+static void jh_pair(uchar *to, const uchar *from, uint choice)
+{
+    uint a = substitute(from[0], choice & 2), b = substitute(from[1], choice & 1) ^ double_element(a);
+    to[0] = a ^ double_element(b);
+    to[1] = b;
+}
+
+// One round on `count` elements. A turn takes four, since llvmpipe allows a work-item 65,535 turns.
 static void jh_round(uchar *elements, int count, const uchar *constants)
 {
-    uchar boxed[256];
-    for (int i = 0; i < count; i++) {
-        bool is_second = constants[i / 4] >> (3 - i % 4) & 1;
-        boxed[i] = digit_at(is_second ? 0x3c6d5719f204bae8 : 0x904bdc3f1a26758e, elements[i]);
+    uchar mixed[256];
+    for (int i = 0; i < count; i += 4) {
+        jh_pair(mixed + i, elements + i, constants[i / 4] >> 2);
+        jh_pair(mixed + i + 2, elements + i + 2, constants[i / 4]);
     }
-    for (int pair = 0; pair < count / 2; pair++) {
-        uint b = boxed[2 * pair + 1] ^ double_element(boxed[2 * pair]);
-        uint a = boxed[2 * pair] ^ double_element(b);
-        elements[pair] = pair % 2 ? b : a;
-        elements[count / 2 + (pair ^ 1)] = pair % 2 ? a : b;
+    for (int i = 0; i < count; i += 4) {
+        elements[i / 2] = mixed[i];
+        elements[i / 2 + 1] = mixed[i + 3];
+        elements[count / 2 + i / 2] = mixed[i + 2];
+        elements[count / 2 + i / 2 + 1] = mixed[i + 1];
     }
 }
 

@@ -76,12 +76,19 @@ INLINE void expand_key(uint4 *keys, __global const uint *key, __constant uchar *
     }
 }
 
+INLINE uint4 two_rounds(__local const uint *table, const uint4 *keys, uint4 block)
+{
+    return aes_round(table, aes_round(table, block, keys[0]), keys[1]);
+}
+
+// No loop: if llvmpipe did not unroll it, a pass would take more turns than that driver allows.
 INLINE uint4 encrypt(__local const uint *table, const uint4 *keys, uint4 block)
 {
-    #pragma unroll
-    for (int i = 0; i < KEYS; i++)
-        block = aes_round(table, block, keys[i]);
-    return block;
+    block = two_rounds(table, keys, block);
+    block = two_rounds(table, keys + 2, block);
+    block = two_rounds(table, keys + 4, block);
+    block = two_rounds(table, keys + 6, block);
+    return two_rounds(table, keys + 8, block);
 }
 
 // `pad` points at this work-item's first block, here and in `fold_pad`.

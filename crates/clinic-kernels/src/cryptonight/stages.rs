@@ -14,6 +14,8 @@ pub(super) const LANES: usize = 4;
 const RATE: usize = 136;
 /// Inputs reach the device in pieces of this many blocks, however long they are.
 const PIECE_BLOCKS: usize = 1 << 14;
+/// More than the turns that the loops of `absorb` take for a block, if none is unrolled.
+const TURNS_FOR_BLOCK: usize = 3000;
 /// Enough for the private arrays of all the work-items that a large GPU holds.
 const DRIVER_BYTES: u64 = 1 << 30;
 
@@ -61,13 +63,14 @@ pub(super) struct Stages {
 impl Stages {
     pub(super) fn new(context: &Context, states: usize) -> Result<Self, Error> {
         let queue = context.queue()?;
+        let piece = context.device().loop_limit().map_or(PIECE_BLOCKS, |it| it / TURNS_FOR_BLOCK);
         Ok(Self {
             kernels: Kernels::build(context)?,
             sbox: queue.upload(&sbox())?,
             states: context.buffer(states)?,
             registers: context.buffer(states)?,
             digests: context.buffer(states)?,
-            blocks: context.buffer(PIECE_BLOCKS)?,
+            blocks: context.buffer(piece)?,
             bounds: context.buffer(states + 1)?,
             queue,
         })
@@ -86,8 +89,8 @@ impl Stages {
             bounds.push(bounds[bounds.len() - 1] + input.as_ref().len() / RATE + 1);
         }
         let mut blocks = inputs.iter().flat_map(|input| padded_blocks(input.as_ref()));
-        for start in (0..bounds[inputs.len()]).step_by(PIECE_BLOCKS) {
-            let piece: Vec<_> = blocks.by_ref().take(PIECE_BLOCKS).collect();
+        for start in (0..bounds[inputs.len()]).step_by(self.blocks.len()) {
+            let piece: Vec<_> = blocks.by_ref().take(self.blocks.len()).collect();
             let within_piece = |bound: &usize| bound.saturating_sub(start).min(piece.len()) as u32;
             self.queue.write(&self.blocks, 0, &piece)?;
             self.queue.write(&self.bounds, 0, &Vec::from_iter(bounds.iter().map(within_piece)))?;

@@ -11,27 +11,21 @@ __constant ulong BLAKE2B_IV[8] = {
     0x510e527fade682d1, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b, 0x5be0cd19137e2179,
 };
 
-// `order` is the order of the block's words, one hex digit a word.
-INLINE void blake2b_round(ulong *v, const ulong *block, ulong order)
-{
-    // Each half of G on four columns, then on four diagonals.
-    #pragma unroll
-    for (int i = 0; i < 16; i++) {
-        int a = i / 2 % 4, slant = i / 8;
-        int b = 4 + (a + slant) % 4, c = 8 + (a + 2 * slant) % 4, d = 12 + (a + 3 * slant) % 4;
-        v[a] += v[b] + block[order >> 4 * (15 - i) & 15];
-        v[d] = rotate(v[d] ^ v[a], i % 2 ? 48ul : 32ul);
-        v[c] += v[d];
-        v[b] = rotate(v[b] ^ v[c], i % 2 ? 1ul : 40ul);
-    }
-}
+// Spelt out, since Mesa unrolls no loop of this size, and would then keep `v` in memory.
+#define HALF_G(a, b, c, d, word, left_d, left_b)                    \
+    v[a] += v[b] + block[word], v[d] = rotate(v[d] ^ v[a], left_d), \
+    v[c] += v[d], v[b] = rotate(v[b] ^ v[c], left_b)
+#define G(a, b, c, d, words) \
+    HALF_G(a, b, c, d, (words) >> 4 & 15, 32ul, 40ul), HALF_G(a, b, c, d, (words) & 15, 48ul, 1ul)
+// G on four columns, then on four diagonals. `order` has a hex digit for each of the block's words.
+#define BLAKE2B_ROUND(order)                                    \
+    G(0, 4, 8, 12, order >> 56), G(1, 5, 9, 13, order >> 48),   \
+    G(2, 6, 10, 14, order >> 40), G(3, 7, 11, 15, order >> 32), \
+    G(0, 5, 10, 15, order >> 24), G(1, 6, 11, 12, order >> 16), \
+    G(2, 7, 8, 13, order >> 8), G(3, 4, 9, 14, order)
 
 INLINE void blake2b_compress(ulong *state, const ulong *block, ulong bytes_so_far, bool is_last)
 {
-    const ulong orders[10] = {
-        0x0123456789abcdef, 0xea489fd61c02b753, 0xb8c052fdae367194, 0x7931dcbe265a40f8, 0x905724afe1bc683d,
-        0x2c6a0b834d75fe19, 0xc51fed4a0763928b, 0xdb7ec13950f4862a, 0x6fe9b308c2d714a5, 0xa2847615fb9e3cd0,
-    };
     ulong v[16];
     #pragma unroll
     for (int i = 0; i < 8; i++) {
@@ -40,9 +34,18 @@ INLINE void blake2b_compress(ulong *state, const ulong *block, ulong bytes_so_fa
     }
     v[12] ^= bytes_so_far;
     v[14] ^= is_last ? ULONG_MAX : 0;
-    #pragma unroll
-    for (int round = 0; round < 12; round++)
-        blake2b_round(v, block, orders[round % 10]);
+    BLAKE2B_ROUND(0x0123456789abcdeful);
+    BLAKE2B_ROUND(0xea489fd61c02b753ul);
+    BLAKE2B_ROUND(0xb8c052fdae367194ul);
+    BLAKE2B_ROUND(0x7931dcbe265a40f8ul);
+    BLAKE2B_ROUND(0x905724afe1bc683dul);
+    BLAKE2B_ROUND(0x2c6a0b834d75fe19ul);
+    BLAKE2B_ROUND(0xc51fed4a0763928bul);
+    BLAKE2B_ROUND(0xdb7ec13950f4862aul);
+    BLAKE2B_ROUND(0x6fe9b308c2d714a5ul);
+    BLAKE2B_ROUND(0xa2847615fb9e3cd0ul);
+    BLAKE2B_ROUND(0x0123456789abcdeful);
+    BLAKE2B_ROUND(0xea489fd61c02b753ul);
     #pragma unroll
     for (int i = 0; i < 8; i++)
         state[i] ^= v[i] ^ v[8 + i];

@@ -48,7 +48,12 @@ impl Shape {
         // NVIDIA's driver reports 48 KiB, and grants as much as the card has.
         let may_have_more = device.has_extension("cl_nv_device_attribute_query");
         // A CPU runs a group's work-items in turn, and one alone has nothing to save at a barrier.
-        let group = if device.kind == Kind::Cpu { 1 } else { device.limits.group_size };
+        // llvmpipe runs eight at once, and takes as long for fewer.
+        let group = match (device.kind, device.loop_limit()) {
+            (_, Some(_)) => 8,
+            (Kind::Cpu, None) => 1,
+            _ => device.limits.group_size,
+        };
         Self::ALL
             .into_iter()
             .filter(move |shape| may_have_more || shape.local_memory <= device.limits.local_memory)
@@ -93,6 +98,8 @@ pub(super) struct Kernels {
     pub(super) absorb: Kernel,
     pub(super) rounds: Vec<Kernel>,
     pub(super) recover: Kernel,
+    /// The groups that share a header's candidates, and the work-items in each.
+    pub(super) recovery: (usize, usize),
 }
 
 impl Kernels {
@@ -112,12 +119,20 @@ impl Kernels {
             (std::array::from_fn(size), size(ROUNDS), size(ROUNDS + 1));
 
         let rounds = (0..ROUNDS).map(|round| program.kernel(&format!("round{round}")));
+        let recover = program.kernel("recover")?;
+        let recovery = match context.device().loop_limit() {
+            // llvmpipe loses solutions in larger groups. A solution takes a fifth of the turns
+            // that it allows, so few candidates may share a group.
+            Some(_) => (4096, 1),
+            None => (128, shape.hash_group.min(recover.group_size()).min(128)),
+        };
         Ok(Self {
             shape,
             sizes: Sizes { outputs, fills, solutions },
             absorb: program.kernel("absorb_headers")?,
             rounds: rounds.collect::<Result<_, _>>()?,
-            recover: program.kernel("recover")?,
+            recover,
+            recovery,
         })
     }
 }

@@ -11,9 +11,6 @@ type PaddedHeader = [u8; size_of::<Header>() + 4];
 /// The candidates, the solutions, and what was dropped.
 type Tally = [u32; 3];
 
-/// The groups that share a header's candidates.
-const RECOVERY_GROUPS: usize = 128;
-
 pub(super) struct Tables {
     headers: Buffer<PaddedHeader>,
     /// What each round writes: nine tables, and the candidates.
@@ -78,14 +75,9 @@ impl Tables {
             queue.launch(kernel, &[groups * group, count], &[group, 1], &arguments)?;
             input = output;
         }
-        let group = kernels.shape.grid(0).1.min(kernels.recover.group_size()).min(128);
+        let (groups, group) = kernels.recovery;
         let arguments = [&outputs[..], &[tallies, Argument::buffer(&self.solutions)]].concat();
-        queue.launch(
-            &kernels.recover,
-            &[RECOVERY_GROUPS * group, count],
-            &[group, 1],
-            &arguments,
-        )?;
+        queue.launch(&kernels.recover, &[groups * group, count], &[group, 1], &arguments)?;
         Ok(())
     }
 }

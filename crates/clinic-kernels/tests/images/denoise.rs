@@ -166,18 +166,29 @@ fn samples_that_are_not_numbers_do_not_spread() {
 
 #[test]
 fn long_work_is_launched_in_bands_that_join_up() {
-    let picture = scene(Format::gray(128, 420, Depth::EIGHT), 4);
-    let settings = settings([0, 52, 1], Exponential, 1.0, Channels::Y);
+    // A device that limits loops has bands of a million pixels, counting those that pad its tiles.
+    let is_limited = context().device().loop_limit().is_some();
+    let ([width, height], radius) = if is_limited { ([1, 33_000], 1) } else { ([128, 420], 52) };
+    let picture = scene(Format::gray(width, height, Depth::EIGHT), 4);
+    let settings = settings([0, radius, 1], Exponential, 1.0, Channels::Y);
     let filter =
         Filter::denoise(&disguised(Kind::Cpu, |limits| limits), picture.format(), &settings)
             .unwrap();
     let mut reports = Vec::new();
     let result = filter.apply_with_progress((&picture).into(), |done| reports.push(done)).unwrap();
     assert_eq!(reports, [0.5, 1.0]);
-    for y in (340..420).step_by(3) {
-        let exact = reference::denoise((&picture).into(), &settings, 0, [70, y]).unwrap();
-        assert!((result.plane(0)(70, y) - exact).abs() < 0.51, "row {y}");
+    let (x, rows) = if is_limited { (0, 32_700..33_000) } else { (70, 340..420) };
+    for y in rows.step_by(3) {
+        let exact = reference::denoise((&picture).into(), &settings, 0, [x, y]).unwrap();
+        assert!((result.plane(0)(x, y) - exact).abs() < 0.51, "row {y}");
     }
+}
+
+/// These loops take the most turns for each offset, and in all many more than llvmpipe allows.
+#[test]
+fn a_wide_search_with_the_largest_patch_matches_the_reference() {
+    let settings = Settings { is_guided: true, ..settings([1, 10, 8], Eighth, 1.0, Channels::Rgb) };
+    assert_matches(&context(), format([2, 2], Color::Rgb, Depth::SIXTEEN), &settings);
 }
 
 #[test]

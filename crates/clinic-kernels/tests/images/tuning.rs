@@ -85,6 +85,8 @@ fn edges_use_a_stored_result_only_if_it_fits() {
 #[test]
 fn the_denoiser_uses_a_stored_result() {
     // A GPU's local memory is too small for the wider tile.
-    let columns = if context().device().kind == Kind::Cpu { "64" } else { "48" };
+    let device = context().device().clone();
+    let is_tiled_as_cpu = device.kind == Kind::Cpu && device.loop_limit().is_none();
+    let columns = if is_tiled_as_cpu { "64" } else { "48" };
     check("denoise", columns, &[]);
 }

@@ -17,6 +17,9 @@
 #ifndef RUN // Row sums for each work-item; a multiple of 4 that divides COLUMNS and ROWS
 #define RUN 16
 #endif
+#ifndef IS_RESUMABLE // A launch visits only some blocks of offsets, and leaves its means for the next
+#define IS_RESUMABLE 0
+#endif
 
 #define GROUP (COLUMNS * ROWS / RUN)
 #define STRIP ((ROWS - MARGIN) / (ROWS / RUN)) // Results for each work-item
@@ -71,7 +74,11 @@ INLINE void sum_strip(local const float *row_sums, float *distances) {
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 void denoise(global const SAMPLE *values, global const SAMPLE *guides, window frames,
              global SAMPLE *restrict results, uint first_result, int2 size, int top,
-             int radius, float scale, float own_share) {
+             int radius, float scale, float own_share
+#if IS_RESUMABLE
+             , int2 steps, global mean *carried
+#endif
+             ) {
     local float tile[CHANNELS * TILE_PLANE];
     // Offsets take turns with the two, which saves each a barrier.
     local float4 row_sums[2][ROWS * SUMS_PITCH / 4];
@@ -91,8 +98,20 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
     UNROLLED for (int i = 0; i < RUN + MARGIN; i++) own_run[i] = no_neighbours().sum;
     UNROLLED for (int i = 0; i < STRIP; i++) means[i] = no_neighbours();
 
+#if IS_RESUMABLE
+    carried += ((group.y * get_num_groups(0) + group.x) * GROUP + item) * STRIP;
+    if (steps.lo > 0) {
+        global const SAMPLE *own = guides + frame_start(frames, frames.own, size);
+        const int2 start = origin + (int2)(run_x, run_y) - PATCH_RADIUS;
+        UNROLLED for (int i = 0; i < RUN + MARGIN; i++) own_run[i] = from_frame(own, start.x + i, start.y, size);
+        UNROLLED for (int i = 0; i < STRIP; i++) means[i] = carried[i];
+    }
+#else
+    const int2 steps = (int2)(0, count_blocks(frames, radius));
+#endif
+
     int turn = 0;
-    for (int step = 0; step < count_blocks(frames, radius); step++) {
+    for (int step = steps.lo; step < steps.hi; step++) {
         const block offsets = nth_block(step, frames, radius);
         const size_t frame = frame_start(frames, offsets.frame, size);
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -123,6 +142,13 @@ void denoise(global const SAMPLE *values, global const SAMPLE *guides, window fr
             }
         }
     }
+
+#if IS_RESUMABLE
+    if (steps.hi < count_blocks(frames, radius)) {
+        UNROLLED for (int i = 0; i < STRIP; i++) carried[i] = means[i];
+        return;
+    }
+#endif
 
     // All loads come before any store, so that they wait for memory together.
     global const SAMPLE *own_frame = values + frame_start(frames, frames.own, size);

@@ -1,5 +1,6 @@
 //! The host of the non-local means kernels.
 
+mod resumption;
 mod settings;
 mod tiling;
 
@@ -7,6 +8,7 @@ use std::ops::Range;
 
 use clinic_runtime::{Argument, Buffer, Context, Device, Event, Kind, Queue};
 
+use self::resumption::Resumption;
 pub use self::settings::{Channels, Settings, Weighting};
 use super::filter::{DeviceFrame, Kernels, Plan};
 use super::tunable::{Built, Tunable, noise};
@@ -51,6 +53,7 @@ struct Pass {
     /// These planes of the latest frames, in rings.
     values: Buffer<u8>,
     guides: Option<Buffer<u8>>,
+    resumption: Option<Resumption>,
 }
 
 impl Kernels for Passes {
@@ -100,7 +103,7 @@ impl Pass {
         settings: &Settings,
         planes: Range<usize>,
     ) -> Result<Self, Error> {
-        let (source, shapes) = tiling::choose(context.device(), settings, planes.len());
+        let (source, shapes) = tiling::choose(context.device(), settings, planes.len())?;
         let squarings = match settings.weighting {
             Weighting::Exponential => -1,
             Weighting::Linear => 0,
@@ -109,18 +112,27 @@ impl Pass {
         };
         let is_relative = settings.weighting == Weighting::Exponential && settings.own_share == 0.0;
         let options = format!(
-            "-cl-denorms-are-zero -D CHANNELS={} -D HAS_GUIDE={} -D PATCH_RADIUS={} -D SQUARINGS={squarings} -D IS_RELATIVE={}",
+            "-cl-denorms-are-zero -D CHANNELS={} -D HAS_GUIDE={} -D PATCH_RADIUS={} -D SQUARINGS={squarings} -D IS_RELATIVE={}{}",
             planes.len(),
             u8::from(settings.is_guided),
             settings.patch_radius,
             u8::from(is_relative),
+            context.device().loop_limit().map_or("", |_| " -D IS_RESUMABLE"),
         );
         let ring = || context.buffer(ring_length(settings) * format.span(planes.clone()).len());
         let (values, guides) = (ring()?, settings.is_guided.then(ring).transpose()?);
         let source = source.replace("#include \"means.cl\"", include_str!("means.cl"));
         let tunable = Tunable::new("denoise", &source, &format, &options, shapes);
+        let (built, size) = (tunable.build(context)?, format.plane_size(planes.start));
         Ok(Self {
-            built: tunable.build(context)?,
+            resumption: Resumption::new(
+                context,
+                &built,
+                settings.search_radius,
+                size,
+                planes.len(),
+            )?,
+            built,
             tunable,
             settings: *settings,
             format,
@@ -142,6 +154,9 @@ impl Pass {
 
     /// The rows for one launch that searches so many frames.
     fn band(&self, device: &Device, frames: usize) -> usize {
+        if let Some(resumption) = &self.resumption {
+            return resumption.rows;
+        }
         let offsets = (2 * usize::from(self.settings.search_radius) + 1).pow(2);
         let pairs_in_row = self.format.plane_size(self.planes.start)[0] * offsets * frames;
         if device.kind == Kind::Cpu { PAIRS_ON_CPU } else { PAIRS_ON_GPU }.div_ceil(pairs_in_row)
@@ -151,9 +166,16 @@ impl Pass {
     fn launch_file(&self, device: &Device) -> Launch {
         /// Gives the noise weights far from 0 and 1, so that a wrong sum shows.
         const STRENGTH: f64 = 24.0;
-        let Settings { frame_radius, search_radius, own_share, is_guided, .. } = self.settings;
+        let (mut settings, mut more) = (self.settings, "");
+        // One launch must finish its search, so that has only one block of offsets.
+        if self.resumption.is_some() {
+            let search_radius = (tiling::short_span(settings.search_radius) as u8 - 1) / 2;
+            settings = Settings { frame_radius: 0, search_radius, ..settings };
+            more = "steps = [0, 1]\ncarried = \"null\"\n";
+        }
+        let Settings { frame_radius, search_radius, own_share, is_guided, .. } = settings;
         let (ring, [width, height]) =
-            (ring_length(&self.settings), self.format.plane_size(self.planes.start));
+            (ring_length(&settings), self.format.plane_size(self.planes.start));
         let height = height.min(self.band(device, ring));
         let (count, scale) = (self.planes.len() * width * height, self.scale(STRENGTH));
         let values = noise(self.format.depth, ring * count, 1);
@@ -162,7 +184,7 @@ impl Pass {
         let arguments = format!(
             "values = {values}\nguides = {guides}\nframes = [{ring}, 0, {ring}, {frame_radius}]\n\
              results = {{ count = {count} }}\nfirst_result = 0\ntop = 0\nradius = {search_radius}\n\
-             scale = {scale:?}\nown_share = {own_share:?}\n"
+             scale = {scale:?}\nown_share = {own_share:?}\n{more}"
         );
         let name = if self.planes.start == 0 { "denoise" } else { "denoise-chroma" };
         self.tunable.launch(name.to_owned(), [width, height], &arguments)
@@ -187,7 +209,8 @@ impl Pass {
 
         let [columns, rows] = built.tile;
         let band = self.band(queue.context().device(), window.len()).next_multiple_of(rows);
-        let launch_band = |top: usize| {
+        let mut launches = Vec::new();
+        for top in (0..height).step_by(band) {
             let global =
                 [width.div_ceil(columns) * built.group, band.min(height - top).div_ceil(rows)];
             let top = top as i32;
@@ -203,8 +226,23 @@ impl Pass {
                 Argument::value(&scale),
                 Argument::value(&own_share),
             ];
-            Ok(queue.launch(&built.kernel, &global, &[built.group, 1], &arguments)?)
-        };
-        (0..height).step_by(band).map(launch_band).collect()
+            let launch = |more: &[Argument]| {
+                queue.launch(
+                    &built.kernel,
+                    &global,
+                    &[built.group, 1],
+                    &[&arguments, more].concat(),
+                )
+            };
+            let Some(resumption) = &self.resumption else {
+                launches.push(launch(&[])?);
+                continue;
+            };
+            for steps in resumption.steps(window.len()) {
+                launches
+                    .push(launch(&[Argument::value(&steps), Argument::buffer(&resumption.means)])?);
+            }
+        }
+        Ok(launches)
     }
 }

@@ -3,6 +3,7 @@
 use clinic_runtime::{Device, Kind, Limits};
 
 use super::Settings;
+use crate::images::Error;
 use crate::images::tunable::Shapes;
 
 /// `COLUMNS`, `ROWS` and `RUN` of `gpu.cl`, from the fastest to the smallest.
@@ -15,21 +16,38 @@ const LONGEST_SPANS: [usize; 3] = [13, 7, 21];
 /// `COLUMNS` and `ROWS` of `cpu.cl`.
 const FOR_CPU: [usize; 2] = [128, 18];
 
-/// The source, its shapes, and the usual one of those.
+/// Divides the offsets of a search evenly among the fewest blocks.
+fn span(radius: u8, longest: usize) -> usize {
+    let offsets = 2 * usize::from(radius) + 1;
+    offsets.div_ceil(offsets.div_ceil(longest))
+}
+
+/// The only span on a device that limits loops.
+pub(super) fn short_span(radius: u8) -> usize {
+    span(radius, LONGEST_SPANS[1])
+}
+
+/// The source, its shapes, and the usual one of those. Only `gpu.cl` can resume a search, so a
+/// device that limits loops gets that.
 pub(super) fn choose(
     device: &Device,
     settings: &Settings,
     channels: usize,
-) -> (&'static str, (Shapes, Vec<usize>)) {
-    let offsets = 2 * usize::from(settings.search_radius) + 1;
-    let spans = LONGEST_SPANS.map(|longest| offsets.div_ceil(offsets.div_ceil(longest)));
+) -> Result<(&'static str, (Shapes, Vec<usize>)), Error> {
+    let (radius, is_limited) = (settings.search_radius, device.loop_limit().is_some());
+    let spans =
+        LONGEST_SPANS.map(|it| if is_limited { short_span(radius) } else { span(radius, it) });
     let mut all_spans = spans.to_vec();
     all_spans.sort_unstable();
     all_spans.dedup();
 
     let margin = 2 * usize::from(settings.patch_radius);
-    let shapes = for_gpu(device.limits, all_spans.clone(), margin, channels);
+    let mut shapes = for_gpu(device.limits, all_spans.clone(), margin, channels);
     let preferred = match (device.kind, channels) {
+        _ if is_limited => {
+            shapes.constraints.push("RUN <= 8".to_owned());
+            &FOR_GPU[LONG_RUNS..]
+        }
         (Kind::Cpu, _) => &[],
         (_, 3) => &FOR_GPU[LONG_RUNS..],
         _ => &FOR_GPU[..],
@@ -37,10 +55,15 @@ pub(super) fn choose(
     let with_spans =
         |shape: &[usize; 3]| [spans[0], spans[1]].map(|span| [&[span], &shape[..]].concat());
     match preferred.iter().flat_map(with_spans).find(|values| shapes.allow(values)) {
-        Some(usual) => (include_str!("gpu.cl"), (shapes, usual)),
-        None => {
-            (include_str!("cpu.cl"), (for_cpu(all_spans), vec![spans[1], FOR_CPU[0], FOR_CPU[1]]))
-        }
+        Some(usual) => Ok((include_str!("gpu.cl"), (shapes, usual))),
+        None if is_limited => Err(Error::Settings(format!(
+            "{} has too little local memory for this search",
+            device.name
+        ))),
+        None => Ok((
+            include_str!("cpu.cl"),
+            (for_cpu(all_spans), vec![spans[1], FOR_CPU[0], FOR_CPU[1]]),
+        )),
     }
 }
 
