@@ -1,8 +1,10 @@
 //! The files of a capture. Each appears whole or not at all, and none that was there is changed.
+//! They hold an application's sources and data, so only their owner may read them.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, ErrorKind, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -19,6 +21,11 @@ impl Stored<'_> {
     pub(super) fn size(&self) -> u64 {
         self.0.iter().map(|(_, bytes)| bytes.len() as u64).sum()
     }
+}
+
+/// Makes what is missing of `folder`, for its owner alone. One that exists keeps its permissions.
+pub fn make_folder(folder: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// The number after those of the launch files in `folder`.
@@ -134,8 +141,10 @@ impl Folder {
         let partial = self.0.join(format!(".partial-{process}-{count}"));
         // A run that was killed may have left this name, as a second link to a finished file.
         _ = fs::remove_file(&partial);
-        fs::create_dir_all(path.parent().unwrap_or(&self.0))?;
-        let written = fs::write(&partial, bytes).and_then(|()| publish(&partial, path));
+        make_folder(path.parent().unwrap_or(&self.0))?;
+        let written = (fs::File::options().write(true).create_new(true).mode(0o600).open(&partial))
+            .and_then(|mut file| file.write_all(bytes))
+            .and_then(|()| publish(&partial, path));
         _ = fs::remove_file(&partial);
         written
     }

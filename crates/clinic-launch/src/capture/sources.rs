@@ -2,6 +2,7 @@
 //!
 //! A unit's headers all go into one folder, and each `#include` is rewritten to name the copy. That
 //! serves alike for search paths, absolute paths, names made by macros, and headers that were never files.
+//! A header that the build did not read is neither opened nor copied.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -44,7 +45,11 @@ impl Sources {
         let signatures = Signature::all(&read, &workspace.symbols);
 
         let copies = vec![(MAIN.to_owned(), main)];
-        let mut copier = Copier { workspace: &workspace, options: &options, copies };
+        let headers = read.source.map.inclusions().filter(|&(id, _)| id > InclusionId::MAIN);
+        let headers =
+            headers.map(|(_, it)| (workspace.canonical(it.source.path()), it.source.clone()));
+        let mut copier =
+            Copier { workspace: &workspace, options: &options, headers: headers.collect(), copies };
         let (followed, mut files) = (followed(&read.source), Vec::new());
         let forced = copier.forced();
         while let Some((name, source)) = copier.copies.get(files.len()).cloned() {
@@ -95,6 +100,8 @@ fn followed(source: &Preprocessed) -> HashMap<&Path, Includes> {
 struct Copier<'a> {
     workspace: &'a Workspace,
     options: &'a Options,
+    /// Those that the build read, by their canonical paths.
+    headers: HashMap<PathBuf, Rc<Source>>,
     /// Each file that has been met, under its new name.
     copies: Vec<(String, Rc<Source>)>,
 }
@@ -114,48 +121,60 @@ impl Copier<'_> {
         name
     }
 
-    /// Searches as a compiler does, first in the folder `beside` if there is one.
-    fn find(&self, name: &str, beside: Option<&Path>) -> Option<Rc<Source>> {
+    /// Searches as a compiler does, first in the folder `beside` if there is one. Gives a canonical path.
+    fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
         let folders = self.options.include_folders.iter().map(|it| Path::new(&it.path.text));
         let paths =
             beside.into_iter().chain(folders).map(|it| it.join(name)).chain([PathBuf::from(name)]);
-        // Opening a pipe that a dead branch names might never return.
-        paths
-            .filter(|path| path.is_file() || !path.exists())
-            .find_map(|path| self.workspace.as_first_read(&path).ok())
+        let mut paths = paths.map(|path| self.workspace.canonical(&path));
+        paths.find(|path| self.headers.contains_key(path) || path.is_file())
     }
 
     /// Lines that do what `-include` does, since not every driver has that option.
     fn forced(&mut self) -> String {
         let forced = self.options.forced_includes.iter();
-        let headers: Vec<_> =
-            forced.filter_map(|it| self.find(&it.path.text, Some(Path::new("")))).collect();
-        headers
-            .into_iter()
-            .map(|it| format!("#include \"{}\"\n#line 1\n", self.name_of(it)))
-            .collect()
+        let paths = forced.filter_map(|it| self.find(&it.path.text, Some(Path::new(""))));
+        let headers: Vec<_> = paths.filter_map(|path| self.headers.get(&path).cloned()).collect();
+        headers.into_iter().map(|it| self.include(it) + "\n#line 1\n").collect()
     }
 
-    /// Another device may take a branch that this one skipped, so what that includes is copied too.
+    fn include(&mut self, header: Rc<Source>) -> String {
+        format!("#include \"{}\"", self.name_of(header))
+    }
+
+    /// Another device may take a branch that this one skipped. There it finds a header that was
+    /// copied anyway, or is told which one is missing.
     fn rewrite(&mut self, source: &Source, followed: Option<&Includes>) -> String {
-        let (text, mut includes) = (source.text(), followed.cloned().unwrap_or_default());
+        let (text, mut followed) = (source.text(), followed.cloned().unwrap_or_default());
+        let mut directives = Vec::new();
         for (range, name, is_quoted) in written_includes(text) {
-            let header = self.find(name, source.path().parent().filter(|_| is_quoted));
-            match includes.range_mut(..range.end).next_back().filter(|(_, it)| it.0 > range.start) {
-                Some((_, (_, known))) => *known = known.take().or(header),
-                None if header.is_some() => drop(includes.insert(range.start, (range.end, header))),
-                None => {}
+            let path = self.find(name, source.path().parent().filter(|_| is_quoted));
+            let header = path.as_ref().and_then(|path| self.headers.get(path)).cloned();
+            let carried_out = followed.range_mut(..range.end).next_back();
+            match (carried_out.filter(|(_, it)| it.0 > range.start), header) {
+                (Some((_, (_, known))), header) => *known = known.take().or(header),
+                (None, Some(header)) => directives.push((range, self.include(header))),
+                (None, None) if path.is_some() => {
+                    let reason = "is missing, since the captured build did not read it";
+                    directives.push((range, format!("#error \"{} {reason}\"", plain(name))));
+                }
+                (None, None) => {}
             }
         }
-        // One without a header names a file that is read only once, and has been.
-        let edits = includes.into_iter().map(|(start, (end, header))| {
-            let directive = header.map(|it| format!("#include \"{}\"", self.name_of(it)));
-            (
-                start..end,
-                directive.unwrap_or_default() + &text[start..end].matches('\n').collect::<String>(),
-            )
-        });
-        edited(text, edits.collect())
+        for (start, (end, header)) in followed {
+            match header {
+                Some(header) => directives.push((start..end, self.include(header))),
+                // A header of C, which a replay repairs as the application's build did.
+                None if written_includes(&text[start..end]).next().is_some() => {}
+                // A macro names a file that is read only once, and has been.
+                None => directives.push((start..end, String::new())),
+            }
+        }
+        directives.sort_by_key(|(range, _)| range.start);
+        for (range, directive) in &mut directives {
+            directive.extend(text[range.clone()].matches('\n'));
+        }
+        edited(text, directives)
     }
 }
 

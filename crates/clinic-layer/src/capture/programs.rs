@@ -2,14 +2,20 @@
 
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use clinic_launch::capture::Sources;
+use clinic_sema::{Target, analyse};
+use clinic_syntax::{Options, Source, Workspace};
 use opencl_sys::*;
 
 use crate::build::{self, Request};
 use crate::driver::Driver;
 use crate::programs::{self, Handle};
+
+/// An answer from the compiler can lead into a branch with new questions.
+const ROUNDS_OF_QUESTIONS: usize = 4;
 
 /// By device.
 #[derive(Clone, Default)]
@@ -34,11 +40,33 @@ pub(crate) fn built(driver: &Driver, request: &Request) {
     let is_built =
         |device: &cl_device_id| request.devices.is_empty() || request.devices.contains(device);
     for device in driver.devices_of(request.program).into_iter().filter(is_built) {
-        let (files, target) = (build::files(driver, request), build::target(driver, device));
+        let (files, target) =
+            (build::files(driver, request), probed_target(driver, request, device));
         if let Ok(sources) = Sources::read(text.clone(), &options, files, &target) {
             keep(request.program, device, sources);
         }
     }
+}
+
+/// The device with the macros that its compiler predefines, which decide what headers the build read.
+fn probed_target(driver: &Driver, request: &Request, device: cl_device_id) -> Target {
+    let (mut target, options) = (build::target(driver, device), request.options_text());
+    let source = Source::decode("<source>", driver.source_of(request.program)).ok().map(Rc::new);
+    let has_headers =
+        |it: &Rc<Source>| it.text().contains("include") || options.contains("-include");
+    let Some(source) = source.filter(has_headers) else { return target };
+    let (mut workspace, options) =
+        (Workspace::new(build::files(driver, request)), Options::parse(&options));
+    for _ in 0..ROUNDS_OF_QUESTIONS {
+        let queries = analyse(&mut workspace, source.clone(), &options, &target).source.queries;
+        let queries =
+            queries.into_iter().map(|(name, it)| (workspace.symbols[name].to_owned(), it));
+        let queries = Vec::from_iter(queries);
+        if !build::learn_macros(driver, request.program, device, &options, &queries, &mut target) {
+            break;
+        }
+    }
+    target
 }
 
 /// After `inputs` have been linked. If one of them is a binary, the result has no sources.

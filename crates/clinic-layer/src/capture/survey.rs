@@ -80,6 +80,13 @@ pub(super) fn survey(
             Region::Buffer(..) if first.bytes != span => {
                 Region::Buffer(handle(first.whole as u64), span.start)
             }
+            // On Rusticl, reading such an image does not give what a kernel sees.
+            Region::Image(image, ImageShape { kind: CL_MEM_OBJECT_IMAGE1D_BUFFER, .. })
+                if let Some(buffer @ 1..) =
+                    driver.memory_number(image, CL_MEM_ASSOCIATED_MEMOBJECT) =>
+            {
+                Region::Buffer(handle(buffer), 0)
+            }
             region => region,
         });
     }
