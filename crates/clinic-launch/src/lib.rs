@@ -15,6 +15,7 @@ mod keys;
 mod node;
 mod plan;
 mod signature;
+mod usage;
 
 pub use self::data::{Array, DataType, Difference, Mismatch, Number, Tolerance};
 pub use self::error::{Error, codes};

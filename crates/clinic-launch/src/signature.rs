@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use clinic_sema::Unit;
-use clinic_sema::tree::Function;
+use clinic_sema::tree::{Expr, ExprKind, Function};
 use clinic_sema::types::{Access, Image, Opaque, Scalar, Space, Type, TypeKind};
+use clinic_sema::{Id, Unit};
 use clinic_syntax::{Interner, limits};
 
 use crate::DataType;
 use crate::data::Record;
+use crate::usage::{Usage, Usages};
 
 #[derive(Clone, Debug)]
 pub struct Signature {
@@ -17,6 +18,8 @@ pub struct Signature {
     pub parameters: Vec<Parameter>,
     /// From `reqd_work_group_size`.
     pub(crate) group_size: Option<[u32; 3]>,
+    /// Its program has a way to put data where a type has padding.
+    pub(crate) reaches_padding: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -24,6 +27,7 @@ pub struct Parameter {
     pub name: String,
     pub(crate) declaration: String,
     pub kind: Kind,
+    pub(crate) usage: Usage,
 }
 
 /// A pointer to `void` has no element.
@@ -47,9 +51,11 @@ pub enum Kind {
 impl Signature {
     /// Of all the kernels that `unit` defines.
     pub(crate) fn all(unit: &Unit, symbols: &Interner) -> Vec<Self> {
-        let mut reader = Reader { unit, symbols, known: HashMap::new() };
+        let mut reader =
+            Reader { unit, symbols, usages: Usages::new(unit, symbols), known: HashMap::new() };
+        let reaches_padding = unit.tree.expressions.iter().any(|it| reader.reaches_padding(it));
         let kernels = unit.tree.functions.iter().filter(|it| it.is_kernel && it.body.is_some());
-        kernels.map(|kernel| reader.signature(kernel)).collect()
+        kernels.map(|kernel| reader.signature(kernel, reaches_padding)).collect()
     }
 
     pub(crate) fn text(&self) -> String {
@@ -61,11 +67,12 @@ impl Signature {
 struct Reader<'a> {
     unit: &'a Unit,
     symbols: &'a Interner,
+    usages: Usages<'a>,
     known: HashMap<Type, Option<DataType>>,
 }
 
 impl Reader<'_> {
-    fn signature(&mut self, kernel: &Function) -> Signature {
+    fn signature(&mut self, kernel: &Function, reaches_padding: bool) -> Signature {
         let Unit { tree, types, .. } = self.unit;
         let parameters = tree.variable_lists[kernel.parameters].iter().enumerate();
         let parameters = parameters.map(|(index, &parameter)| {
@@ -75,11 +82,42 @@ impl Reader<'_> {
                 name => name.to_owned(),
             };
             let declaration = types.declaration(ty, &name, self.symbols);
-            Parameter { name, declaration, kind: self.kind(ty) }
+            Parameter { name, declaration, kind: self.kind(ty), usage: self.usages.of(parameter) }
         });
         let parameters = parameters.collect();
         let name = self.symbols[kernel.name.symbol].to_owned();
-        Signature { kernel: name, parameters, group_size: kernel.group_size }
+        Signature { kernel: name, parameters, group_size: kernel.group_size, reaches_padding }
+    }
+
+    /// Whether `expr` sees a padded type as another, or gives a pointer or a lane that may be past a member's end.
+    fn reaches_padding(&mut self, expr: &Expr) -> bool {
+        let (Unit { tree, types, .. }, symbols) = (self.unit, self.symbols);
+        let type_of = |inner: Id<Expr>| tree.expressions[inner].ty;
+        let mut padded = |ty: Option<Type>| self.data_type(ty?).filter(DataType::has_padding);
+        match expr.kind {
+            ExprKind::Cast(inner) | ExprKind::Convert(inner) => {
+                let [to, from] = [expr.ty, type_of(inner)].map(|ty| types.pointee(ty));
+                from.is_some()
+                    && types.scalar(expr.ty) != Some(Scalar::Bool)
+                    && padded(to) != padded(from)
+            }
+            ExprKind::Reinterpret(_) => padded(Some(expr.ty)).is_some(),
+            ExprKind::Index { base, .. } => matches!(types.lanes(type_of(base)), Some((_, 3))),
+            ExprKind::Swizzle { vector, name, .. } => {
+                matches!(types.lanes(type_of(vector)), Some((_, 3)))
+                    && matches!(&symbols[name], "hi" | "odd")
+            }
+            ExprKind::AddressOf(object) => match tree.expressions[object].kind {
+                ExprKind::Member { record, .. } => padded(Some(type_of(record))).is_some(),
+                _ => false,
+            },
+            ExprKind::Member { record, .. } => {
+                let Some(whole) = self.data_type(type_of(record)) else { return false };
+                let is_array = matches!(types.kind(expr.ty), TypeKind::Array(..));
+                whole.overlays_padding() || (is_array && whole.has_padding())
+            }
+            _ => false,
+        }
     }
 
     fn kind(&mut self, ty: Type) -> Kind {

@@ -341,3 +341,38 @@ fn a_capture_needs_no_option_that_names_a_path() {
     assert_eq!(plan.memories[0].expected().unwrap().unwrap().bytes, b"efgh");
     assert!(!plan.programs[0].units[0].options.contains("-include"));
 }
+
+#[test]
+fn a_plan_knows_what_its_kernels_do_with_a_buffer() {
+    let place = Place::new();
+    let lead = "typedef struct { char tag; float3 at; float rgb[3]; } Point;
+        float get(global Point *from) { return from->at.x; }
+        global Point *next(global Point *from) { return from + 1; }";
+    for (body, expected) in [
+        ("", ""),
+        ("data[sizeof data[0]].at.x = 1;", "written"),
+        ("data->at.x += 1;", "written"),
+        ("data->at.x *= 2;", "read written"),
+        ("global Point *row, *copy = data + 1; row = copy; if (data) get(row++);", "read"),
+        ("if (data->tag) return;", "read"),
+        ("next(data)->tag = 1;", "written"),
+        ("vload4(0, (global float *)data);", "read padding"),
+        ("vstore4((float4)1, 0, data->rgb);", "written padding"),
+        ("data->at = as_float3((float4)1);", "written padding"),
+        ("data->at.hi = 1;", "written padding"),
+        (
+            "union { float4 all; float3 some; } u = {(float4)1}; data->at = u.some;",
+            "written padding",
+        ),
+    ] {
+        place.write("k.cl", format!("{lead} kernel void one(global Point *data) {{ {body} }}"));
+        let memory = place.plan(&one("{ count = 2 }")).unwrap().memories.remove(0);
+        let facts = [
+            ("read", memory.is_read),
+            ("written", memory.is_written),
+            ("padding", memory.may_use_padding),
+        ];
+        let found = Vec::from_iter(facts.into_iter().filter(|it| it.1).map(|it| it.0));
+        assert_eq!(found.join(" "), expected, "{body}");
+    }
+}

@@ -5,9 +5,11 @@
 mod attempt;
 mod build;
 mod cache;
+mod clock;
 mod context;
 mod device;
 mod error;
+mod event;
 #[doc(hidden)]
 pub mod folders;
 mod memory;
@@ -20,11 +22,13 @@ mod target;
 pub use self::attempt::Attempt;
 pub use self::build::Verdict;
 pub use self::cache::restart_with_writable_cache;
+pub use self::clock::Clock;
 pub use self::context::Context;
 pub use self::device::{Device, Kind, Limits, devices, select};
 pub use self::error::Error;
+pub use self::event::Event;
 pub use self::memory::{Buffer, Staging};
 pub use self::program::{Argument, Kernel, Program};
-pub use self::queue::{Event, Queue};
+pub use self::queue::Queue;
 pub use self::replay::Replay;
 pub use self::store::{Store, StoreError, Subject, Tuned};

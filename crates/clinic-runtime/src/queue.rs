@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 use std::ptr::null;
-use std::time::Duration;
+use std::time::Instant;
 
 use bytemuck::Pod;
 use opencl3::command_queue::{
@@ -13,7 +13,7 @@ use opencl3::error_codes::ClError;
 use opencl3::memory::ClMem;
 use opencl3::types::{CL_BLOCKING, cl_event};
 
-use crate::{Argument, Buffer, Context, Error, Kernel};
+use crate::{Argument, Buffer, Context, Error, Event, Kernel};
 
 /// Runs its commands in order. Reads and writes return when they are done, and the rest at once.
 /// To overlap transfers with kernels, give each thread a queue of its own.
@@ -57,11 +57,11 @@ impl Queue {
         let (offset, size) = (start.saturating_mul(size_of::<T>()), size_of_val(data));
         let data = data.as_ptr().cast();
         // SAFETY: the call blocks while `data` is borrowed, and the driver checks the range.
-        let event = unsafe {
+        let event = self.enqueued(|| unsafe {
             enqueue_write_buffer(queue, memory, CL_BLOCKING, offset, size, data, 0, null())
-        };
+        });
         // A blocking write may return once it has a copy, and another queue would not wait for it.
-        Event::adopt(event)?.wait()
+        event?.wait()
     }
 
     /// `start` counts elements.
@@ -87,7 +87,7 @@ impl Queue {
         let (pattern, size) = (std::ptr::from_ref(&value).cast(), size_of::<T>());
         let total = buffer.len().max(1) * size;
         // SAFETY: the driver copies the pattern before it returns.
-        Event::adopt(unsafe {
+        self.enqueued(|| unsafe {
             enqueue_fill_buffer(queue, memory, pattern, size, 0, total, 0, null())
         })
     }
@@ -104,7 +104,7 @@ impl Queue {
         let [source, target, size] = [elements.start, start, elements.len()]
             .map(|count| count.saturating_mul(size_of::<T>()));
         // SAFETY: no host memory is involved, and the driver checks the ranges.
-        Event::adopt(unsafe {
+        self.enqueued(|| unsafe {
             enqueue_copy_buffer(queue, from, to, source, target, size, 0, null())
         })
     }
@@ -137,6 +137,7 @@ impl Queue {
         let (handle, dimensions) = (kernel.handle.get(), global.len() as u32);
         let [offset, group] =
             [offset, local].map(|it| if it.is_empty() { null() } else { it.as_ptr() });
+        let start = Instant::now();
         // SAFETY: the lists have `dimensions` sizes, and the driver keeps the buffers alive.
         let launched = unsafe {
             self.handle.enqueue_nd_range_kernel(
@@ -148,13 +149,29 @@ impl Queue {
                 &[],
             )
         };
-        launched.map(Event).map_err(|error| match error.into() {
-            Error::Driver(error) => {
-                let cause = kernel.misfit(global, local).map(|cause| format!(": {cause}"));
-                kernel.refusal(format!("{error}, with {}{}", shape(), cause.unwrap_or_default()))
+        launched.map(|event| Event::new(&self.context, event, start)).map_err(|error| {
+            match error.into() {
+                Error::Driver(error) => {
+                    let cause = kernel.misfit(global, local).map(|cause| format!(": {cause}"));
+                    kernel.refusal(format!(
+                        "{error}, with {}{}",
+                        shape(),
+                        cause.unwrap_or_default()
+                    ))
+                }
+                other => other,
             }
-            other => other,
         })
+    }
+
+    /// The event of the command that `enqueue` gives to this queue.
+    pub(crate) fn enqueued(
+        &self,
+        enqueue: impl FnOnce() -> Result<cl_event, i32>,
+    ) -> Result<Event, Error> {
+        let start = Instant::now();
+        let handle = opencl3::event::Event::new(enqueue().map_err(ClError)?);
+        Ok(Event::new(&self.context, handle, start))
     }
 
     /// Sends the commands so far to the device, without waiting for them.
@@ -172,30 +189,5 @@ impl Drop for Queue {
     /// PoCL crashes if the process ends while it still compiles a kernel for a launch.
     fn drop(&mut self) {
         _ = self.handle.finish();
-    }
-}
-
-/// A command that was given to a queue.
-pub struct Event(opencl3::event::Event);
-
-impl Event {
-    pub(crate) fn adopt(enqueued: Result<cl_event, i32>) -> Result<Self, Error> {
-        Ok(Self(opencl3::event::Event::new(enqueued.map_err(ClError)?)))
-    }
-
-    pub fn wait(&self) -> Result<(), Error> {
-        Ok(self.0.wait()?)
-    }
-
-    /// Waits, and says how long the command took on the device.
-    pub fn duration(&self) -> Result<Duration, Error> {
-        self.until_end_of(self)
-    }
-
-    /// Waits for `last`, and gives the device's time from the start of this command to its end.
-    pub fn until_end_of(&self, last: &Self) -> Result<Duration, Error> {
-        last.wait()?;
-        let (start, end) = (self.0.profiling_command_start()?, last.0.profiling_command_end()?);
-        Ok(Duration::from_nanos(end.saturating_sub(start)))
     }
 }

@@ -4,11 +4,12 @@ use std::time::Duration;
 
 use clinic_launch::Variant;
 use clinic_report::Report;
-use clinic_runtime::Device;
+use clinic_runtime::{Clock, Device};
 
+use crate::doubts::macros::Planned;
 use crate::outputs::Judge;
 use crate::worker::{Patience, Setup, Worker};
-use crate::{Agreement, Criteria, Discrepancy, Error, Failure, Rig, Timing, timing};
+use crate::{Agreement, Criteria, Discrepancy, Doubt, Error, Failure, Rig, Timing, doubts, timing};
 
 pub struct Version<'a> {
     pub variant: Variant,
@@ -32,11 +33,13 @@ pub struct Comparison {
     pub unexpected: Vec<Discrepancy>,
     /// Where a version disagrees with its own first run.
     pub unstable: [Vec<Discrepancy>; 2],
-    /// For each output on which the baseline agrees with itself.
+    /// Where a version has written to an input.
+    pub overwritten: [Vec<Discrepancy>; 2],
+    /// For each output on which the baseline agrees with itself. A decisive doubt leaves no agreement.
     pub verdicts: Vec<Result<Agreement, Discrepancy>>,
-    /// The baseline left every output as it was, so agreeing with it means little.
-    pub is_idle: bool,
+    pub doubts: Vec<Doubt>,
     pub timing: Option<Timing>,
+    pub clock: Clock,
 }
 
 pub fn compare(
@@ -45,9 +48,10 @@ pub fn compare(
     settings: &Settings,
 ) -> Result<Comparison, Error> {
     let [first, second] = versions;
-    let baseline = rig.file.plan(&first.variant, &first.device.target())?;
-    let other = rig.file.plan_like(&baseline, &second.variant, &second.device.target())?;
-    let judge = Judge::new(&rig.file, &baseline, &settings.criteria)?;
+    let targets = versions.each_ref().map(|version| version.device.target());
+    let baseline = rig.file.plan(&first.variant, &targets[0])?;
+    let other = rig.file.plan_like(&baseline, &second.variant, &targets[1])?;
+    let judge = Judge::new(&rig.file, &baseline, &settings.criteria)?.admitting(&other);
     if let Some(misfit) = judge.misfit(&baseline, &other) {
         return Err(Error::Other(format!("in the second version, {misfit}")));
     }
@@ -60,6 +64,10 @@ pub fn compare(
     };
     let mut pair = Pair(versions[..devices].iter().map(start).collect::<Result<_, _>>()?);
 
+    // Both are timed alike.
+    let clock = pair.0.iter().map(|worker| worker.clock).fold(Clock::Device, Clock::max);
+    pair.0.iter_mut().for_each(|worker| worker.clock = clock);
+
     let mut repairs = Vec::new();
     for (slot, version) in versions.iter().enumerate() {
         repairs.extend(pair.ask(slot, |worker| worker.build(slot, &version.variant))?);
@@ -68,18 +76,36 @@ pub fn compare(
         |slot| pair.ask(slot, |worker| worker.check_repeatedly(slot, &judge, settings.runs));
     let ((expected, first_unstable), (found, second_unstable)) = (repeat(0)?, repeat(1)?);
     let unstable = [first_unstable, second_unstable];
+
+    let [a, b] = [(0, &baseline), (1, &other)].map(|(index, plan)| {
+        let (target, variant) = (&targets[index], &versions[index].variant);
+        Planned { file: &rig.file, target, baseline: &baseline, variant, plan }
+    });
+    let mut doubts = b.idle_settings(&a);
+    if doubts.is_empty() && baseline.digest() == other.digest() {
+        doubts = a.idle_settings(&b);
+    }
+    doubts.extend(doubts::data::doubts(&baseline, &judge, &expected)?);
+    let is_unfounded = doubts.iter().any(|doubt| doubt.is_decisive);
+
     let time = |slot| pair.ask(slot, |worker| worker.time(slot));
     let race = || timing::race(2, settings.time, &mut fastrand::Rng::new(), time);
-    let timing = (!settings.time.is_zero()).then(race).transpose()?.map(|timings| timings[1]);
+    let timing = (!settings.time.is_zero() && !is_unfounded)
+        .then(race)
+        .transpose()?
+        .map(|timings| timings[1]);
 
     let mut verdicts = judge.verdicts(&found, &expected, true);
     let is_unstable = |buffer: &String| unstable[0].iter().any(|it| it.buffer == *buffer);
     verdicts.retain(|verdict| {
         !is_unstable(verdict.as_ref().map_or_else(|it| &it.buffer, |it| &it.buffer))
     });
+    verdicts.retain(|verdict| verdict.is_err() || !is_unfounded);
+    let untouched = judge.untouched(&baseline, &expected)?;
+    verdicts.iter_mut().flatten().for_each(|it| it.is_untouched = untouched.contains(&it.buffer));
     let unexpected = judge.disappointments(&baseline, &expected)?;
-    let is_idle = judge.is_untouched(&baseline, &expected)?;
-    Ok(Comparison { repairs, unexpected, unstable, verdicts, is_idle, timing })
+    let overwritten = [expected.overwritten, found.overwritten];
+    Ok(Comparison { repairs, unexpected, unstable, overwritten, verdicts, doubts, timing, clock })
 }
 
 /// The workers of both versions, which may be one.

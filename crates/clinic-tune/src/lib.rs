@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod compare;
+mod doubts;
 mod failure;
 mod outputs;
 pub mod report;
@@ -16,8 +17,9 @@ mod timing;
 pub mod tune;
 pub mod worker;
 
+pub use self::doubts::Doubt;
 pub use self::failure::{Failure, Fault};
-pub use self::outputs::{Agreement, Criteria, Discrepancy, IDLE, Records};
+pub use self::outputs::{Agreement, Criteria, Discrepancy, Records};
 pub use self::rig::{Error, Rig};
 pub use self::search::Search;
 pub use self::space::{Axis, Point, Space};

@@ -6,7 +6,7 @@ use std::path::Path;
 use clinic_launch::LaunchFile;
 use clinic_runtime::Device;
 
-use crate::{Discrepancy, Failure};
+use crate::{Discrepancy, Doubt, Failure};
 
 /// NVIDIA's loader cuts this variable short in place, and a worker would see fewer devices.
 pub(crate) const DRIVERS: &str = "OCL_ICD_FILENAMES";
@@ -30,6 +30,9 @@ pub enum Error {
     Failed { version: usize, failure: Failure },
     #[error("the kernel disagrees with itself: {0}")]
     Unstable(Discrepancy),
+    /// At least one is decisive.
+    #[error("agreement would prove nothing: {}", .0[0].message)]
+    Unfounded(Vec<Doubt>),
     #[error("{0}")]
     Other(String),
 }

@@ -4,11 +4,22 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use clinic_files::{Content, Output};
 use clinic_runtime::{Device, Kind};
 use serde_json::json;
 
 use crate::arguments::{Devices, Format};
 use crate::output;
+
+const HEADING: &str = "# Saved from";
+/// Launch files and settings are TOML too, so the ending tells nothing of a file that has keys.
+const PROFILE: Content = Content::Document {
+    name: "a device's profile",
+    recognize: |ending, start| {
+        let may_be_profile = start.contains("\naddress_bits") || !start.contains('=');
+        start.starts_with(HEADING) || (ending == "toml" && may_be_profile)
+    },
+};
 
 pub(crate) fn list(arguments: &Devices) -> anyhow::Result<ExitCode> {
     let devices = clinic_runtime::devices()?;
@@ -26,11 +37,12 @@ pub(crate) fn list(arguments: &Devices) -> anyhow::Result<ExitCode> {
 fn save(device: &Device, path: &Path) -> anyhow::Result<ExitCode> {
     let origin =
         format!("{}, driver {}", device.platform, device.driver).replace(char::is_control, " ");
-    let profile = format!("# Saved from {origin}.\n{}", device.target().to_profile());
+    let profile = format!("{HEADING} {origin}.\n{}", device.target().to_profile());
     if path == "-" {
         output::write(std::io::stdout(), &profile)?;
     } else {
-        std::fs::write(path, profile)
+        Output::create(path, PROFILE)
+            .and_then(|output| output.finish(profile))
             .with_context(|| format!("cannot write {}", path.display()))?;
         output::remark(&format!("saved {} as {}", device.name, path.display()));
     }

@@ -41,6 +41,9 @@ impl Bench {
         let (queue, out) = (device.open()?.queue()?, &mut stdout());
         let device = queue.context().device();
         writeln!(out, "device: {} ({}, driver {})", device.name, device.platform, device.driver)?;
+        if let Some(notice) = queue.context().clock()?.notice() {
+            writeln!(out, "{notice}")?;
+        }
         let copy = DeviceCopy::measure(&queue, COPIED_BYTES.min(device.limits.buffer as usize))?;
         let (size, rate) = (copy.bytes >> 20, copy.gigabytes_a_second());
         writeln!(out, "copy: {size} MiB in {:.3?}, {rate:.0} GB/s read and written", copy.time)?;

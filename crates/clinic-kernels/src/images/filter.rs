@@ -160,7 +160,7 @@ impl Filter {
         Picture::new(self.output(), bytes)
     }
 
-    /// The device's median time for the frame, without transfers.
+    /// The median time for the frame, without transfers, by [the context's clock](Context::clock).
     pub fn time(&self, clip: Clip) -> Result<Duration, Error> {
         let (frame, window) = self.load(clip)?;
         median_time(|| {

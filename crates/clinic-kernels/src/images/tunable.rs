@@ -51,6 +51,11 @@ pub struct Launch {
     pub source: String,
 }
 
+impl Launch {
+    /// How `file` begins.
+    pub const HEADING: &str = "# For `clinic tune`. `clinic-kernels` uses the result";
+}
+
 impl Shapes {
     pub(super) fn allow(&self, values: &[usize]) -> bool {
         self.constraints.iter().all(|constraint| self.evaluate(constraint, values) != 0)
@@ -172,9 +177,9 @@ impl Tunable {
         let values = macros.iter().map(|(name, values)| format!("{name} = {values:?}\n"));
         let constraints = constraints.iter().map(|constraint| format!("    {constraint:?},\n"));
         let (values, constraints) = (values.collect::<String>(), constraints.collect::<String>());
-        let (kernel, options) = (self.name, self.options(&self.usual));
+        let (heading, kernel, options) = (Launch::HEADING, self.name, self.options(&self.usual));
         let file = format!(
-            r#"# For `clinic tune`. `clinic-kernels` uses the result if the source and the options stay as they are.
+            r#"{heading} if the source and the options stay as they are.
 version = 1
 source = "{name}.cl"
 options = "{options}"

@@ -98,6 +98,7 @@ fn trouble_is_named_and_leaves_the_folder_as_it_was() {
         ("cut.png", &png[..60]),
         ("in.pgm", pgm),
         ("old.y4m", b"precious"),
+        ("edges.cl", b"precious"),
     ];
     let folder = Folder::with(files);
     build_edges(frames(1, 0)[0].format());
@@ -111,6 +112,7 @@ fn trouble_is_named_and_leaves_the_folder_as_it_was() {
         ("edges in.png new.y4m", "a still picture"),
         ("edges in.y4m new.png", "write .y4m"),
         ("edges in.y4m none/new.y4m", "cannot write none/new.y4m"),
+        ("edges in.y4m --write-launch .", "edges.cl: it exists and is not this filter's source"),
         ("denoise in.y4m new.y4m --channels yuv", "needs 4:4:4"),
         ("denoise in.y4m new.y4m -a 0", "at least 1"),
         ("denoise in.y4m new.y4m -s 9", "at most 8"),
@@ -128,7 +130,7 @@ fn trouble_is_named_and_leaves_the_folder_as_it_was() {
         assert!(message.contains(cause), "{arguments}: {message}");
         assert_eq!((output.status.code(), folder.count()), (Some(2), files.len()), "{arguments}");
     }
-    assert_eq!(folder.read("old.y4m"), b"precious");
+    assert_eq!(["old.y4m", "edges.cl"].map(|name| folder.read(name)), [b"precious"; 2]);
 }
 
 #[test]

@@ -63,6 +63,49 @@ impl DataType {
         }
     }
 
+    pub fn has_padding(&self) -> bool {
+        match self {
+            Self::Vector(_, lanes) => *lanes == 3,
+            Self::Array(element, _) => element.has_padding(),
+            Self::Record(record) => {
+                record.distinct().any(|(.., ty)| ty.has_padding())
+                    || record.distinct().map(|(.., ty)| ty.size()).sum::<usize>() < record.size
+            }
+        }
+    }
+
+    /// Whether it is a union, or has an anonymous one, through which one member may write another's padding.
+    pub(crate) fn overlays_padding(&self) -> bool {
+        matches!(self, Self::Record(record)
+            if record.distinct().count() < record.members.len()
+                && record.members.iter().any(|(.., ty)| ty.has_padding()))
+    }
+
+    /// The same layout with numbers in place of its padding: a fourth lane, and bytes for each gap.
+    pub fn with_padding(&self) -> Self {
+        match self {
+            &Self::Vector(scalar, lanes) => Self::Vector(scalar, lanes.next_power_of_two()),
+            Self::Array(element, length) => Self::Array(element.with_padding().into(), *length),
+            Self::Record(record) => {
+                let gap = |start: usize, end: usize| {
+                    let bytes = |length| Self::Array(Self::BYTE.into(), length);
+                    (start < end)
+                        .then(|| (format!("<padding at {start}>"), start, bytes(end - start)))
+                };
+                let (mut members, mut end) = (Vec::new(), 0);
+                for (name, offset, ty) in record.distinct() {
+                    members.extend(gap(end, *offset));
+                    members.push((name.clone(), *offset, ty.with_padding()));
+                    end = offset + ty.size();
+                }
+                members.extend(gap(end, record.size));
+                Self::Record(
+                    Record { name: record.name.clone(), size: record.size, members }.into(),
+                )
+            }
+        }
+    }
+
     /// The type of all its numbers, unless it holds a record.
     pub(crate) fn scalar(&self) -> Option<Scalar> {
         match self {

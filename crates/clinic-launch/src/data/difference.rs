@@ -13,18 +13,22 @@ use super::{Array, Number};
 pub struct Tolerance {
     pub absolute: f64,
     pub relative: f64,
+    /// In place of `relative`.
+    pub relative_for_doubles: Option<f64>,
     pub ulps: u64,
     /// How far two integers may be apart.
     pub integers: u64,
 }
 
 impl Tolerance {
-    pub const EXACT: Self = Self { absolute: 0.0, relative: 0.0, ulps: 0, integers: 0 };
+    pub const EXACT: Self =
+        Self { absolute: 0.0, relative: 0.0, relative_for_doubles: None, ulps: 0, integers: 0 };
 }
 
 impl Default for Tolerance {
+    /// Some rounding, and far less than computing in a narrower type would cause.
     fn default() -> Self {
-        Self { relative: 1e-5, ulps: 1, ..Self::EXACT }
+        Self { relative: 1e-5, relative_for_doubles: Some(1e-12), ulps: 1, ..Self::EXACT }
     }
 }
 
@@ -111,7 +115,9 @@ impl Tolerance {
                         bits => sign - bits,
                     });
                     let distance = (found - expected).abs();
-                    let agrees = distance <= self.absolute + self.relative * expected.abs()
+                    let finer = self.relative_for_doubles.filter(|_| scalar == Scalar::Double);
+                    let agrees = distance
+                        <= self.absolute + finer.unwrap_or(self.relative) * expected.abs()
                         || this.abs_diff(that) <= self.ulps.into();
                     (!agrees).then_some(distance)
                 }

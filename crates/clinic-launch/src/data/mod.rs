@@ -9,8 +9,10 @@ pub(crate) mod encoded;
 pub(crate) mod npy;
 mod number;
 
-use std::io;
+use std::io::{self, Write};
 use std::path::Path;
+
+use clinic_files::{Content, Output, is_stream, resolve};
 
 pub(crate) use self::contents::Contents;
 pub use self::data_type::DataType;
@@ -35,13 +37,24 @@ impl Array {
         numbers
     }
 
+    /// Visits the floats whose bits are not those of `before`.
+    pub fn changed_floats(&self, before: &Self, mut visitor: impl FnMut(f64)) {
+        self.element.visit_all(self.bytes.len().min(before.bytes.len()), &mut |offset, scalar| {
+            let [now, was] = [self, before].map(|it| &it.bytes[offset..][..scalar.size() as usize]);
+            if scalar.is_float() && now != was {
+                visitor(Number::read(scalar, now).as_float());
+            }
+        });
+    }
+
     /// Writes a `.npy` file if the name says so, and else the bare bytes. `shape` counts elements.
     pub fn save(&self, path: &Path, shape: &[usize]) -> io::Result<()> {
         let header = if npy::is_named(path) { npy::header(&self.element, shape) } else { vec![] };
-        if let Some(folder) = path.parent() {
+        if let Some(folder) = resolve(path).parent().filter(|_| !is_stream(path)) {
             std::fs::create_dir_all(folder)?;
         }
-        let mut whole = io::Read::chain(&header[..], &self.bytes[..]);
-        io::copy(&mut whole, &mut std::fs::File::create(path)?).map(drop)
+        let mut output = Output::create(path, Content::Data)?;
+        output.write_all(&header)?;
+        output.finish(&self.bytes)
     }
 }

@@ -34,7 +34,7 @@ impl<'a> Planner<'a> {
         }
         let mut arguments = Vec::new();
         for (index, parameter) in signature.parameters.iter().enumerate() {
-            let Parameter { name, declaration, kind } = parameter;
+            let Parameter { name, declaration, kind, .. } = parameter;
             let former =
                 earlier.and_then(|step| step.arguments.get(index)).map(|(name, _)| &**name);
             let mut keys = [&**name].into_iter().chain(former.filter(|it| !names.contains(it)));
@@ -46,6 +46,28 @@ impl<'a> Planner<'a> {
             arguments.push((name.clone(), self.argument(entry, parameter, own, scope)?));
         }
         Ok(arguments)
+    }
+
+    /// Tells each memory what this launch does with it.
+    pub(super) fn note_usage(&mut self, signature: &Signature, arguments: &[(String, Argument)]) {
+        let was_written = Vec::from_iter(self.plan.memories.iter().map(|it| it.is_written));
+        for (Parameter { kind, usage, .. }, (_, argument)) in
+            signature.parameters.iter().zip(arguments)
+        {
+            let (&Argument::Memory(index) | &Argument::Part(index, _)) = argument else { continue };
+            let memory = &mut self.plan.memories[index];
+            let is_writable = matches!(
+                kind,
+                Kind::Buffer { is_writable: true, .. } | Kind::Image { is_writable: true, .. }
+            );
+            let is_read = usage.is_read || (!is_writable && (usage.escapes || usage.is_written));
+            memory.is_read |= is_read && !was_written[index];
+            memory.is_written |= is_writable && (usage.is_written || usage.escapes);
+            if let Kind::Buffer { element, is_writable: true } = kind {
+                memory.may_use_padding |=
+                    signature.reaches_padding || element.as_ref() != Some(&memory.element);
+            }
+        }
     }
 
     /// The launch's own argument of this name, or else what the file shares under it.
@@ -64,7 +86,7 @@ impl<'a> Planner<'a> {
         own: &'a [Entry],
         scope: &Scope,
     ) -> Result<Argument> {
-        let (node, Parameter { name, declaration, kind }) = (&entry.node, parameter);
+        let (node, Parameter { name, declaration, kind, .. }) = (&entry.node, parameter);
         let misfit = |what: &str| {
             node.mistake(format!("`{declaration}` takes {what}"))
                 .help(format!("write it like `{name} = {}`", example(kind)))

@@ -82,10 +82,16 @@ pub(crate) fn make(
         planner.plan.steps.push(step);
     }
     planner.check_all_used()?;
+    let code = readings.iter().enumerate().map(|(index, reading)| {
+        let steps = planner.plan.steps.iter().filter(|step| step.program == index);
+        reading.code.digest(steps.map(|step| &*step.kernel))
+    });
+    let code = code.collect();
     let programs = readings.into_iter().map(|it| it.program).collect();
-    let plan = Plan { file: file.path().to_owned(), programs, ..planner.plan };
+    let plan = Plan { file: file.path().to_owned(), code, programs, ..planner.plan };
     for (memory, origin) in plan.memories.iter().zip(planner.origins) {
-        if let Some(used) = memory.save.as_ref().and_then(|path| plan.fixed_use_of(path)) {
+        if let Some(used) = memory.save.as_ref().and_then(|path| plan.loss_by_saving(memory, path))
+        {
             let save = origin.node.get("save").unwrap_or(&origin.node);
             return Err(save.mistake(format!("`save` would overwrite {used}")));
         }
@@ -131,6 +137,7 @@ impl<'a> Planner<'a> {
         let arguments = self
             .arguments(launch, signature, &scope)
             .map_err(|mistake| mistake.note(format!("the kernel is `{}`", signature.text())))?;
+        self.note_usage(signature, &arguments);
         let [offset, global, local] = self.sizes(launch, signature, &scope)?;
         Ok(Step { program, kernel: signature.kernel.clone(), offset, global, local, arguments })
     }

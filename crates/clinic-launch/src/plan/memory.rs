@@ -169,6 +169,9 @@ impl Scope<'_> {
             count,
             image: None,
             is_output: expected.is_some() || save.is_some(),
+            is_read: false,
+            is_written: false,
+            may_use_padding: false,
             tolerance,
             save,
             expected_at: expected_at.map(|span| Place::new(&self.file.source(), span, "")),
@@ -201,6 +204,7 @@ impl Scope<'_> {
             Tolerance {
                 absolute: amount(node.get("absolute"))?,
                 relative: amount(node.get("relative"))?,
+                relative_for_doubles: None,
                 ulps: amount(node.get("ulps"))? as u64,
                 integers: amount(node.get("integers"))? as u64,
             }

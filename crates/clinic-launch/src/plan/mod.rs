@@ -1,6 +1,7 @@
 //! A launch file with its meaning settled, for one device and one variant of its kernels.
 
 mod arguments;
+mod code;
 mod contents;
 mod launch;
 mod memory;
@@ -10,10 +11,14 @@ mod scope;
 mod value;
 mod variant;
 
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 use std::path::PathBuf;
 
 use clinic_report::Place;
+use clinic_syntax::Options;
+use clinic_syntax::options::MacroOption;
 
 pub(crate) use self::launch::make;
 pub(crate) use self::scope::value_of;
@@ -25,6 +30,8 @@ use crate::{Array, DataType, Error, ImageShape, Sampler, Tolerance};
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     file: PathBuf,
+    /// For each program, a digest of the code that the steps can reach.
+    code: Vec<u64>,
     pub programs: Vec<Program>,
     pub memories: Vec<Memory>,
     pub steps: Vec<Step>,
@@ -46,6 +53,8 @@ pub struct Unit {
     /// Of the text and of every header that it includes.
     pub digest: u64,
     headers: Vec<PathBuf>,
+    /// The macros that the text and its headers define.
+    defined: Vec<String>,
 }
 
 /// A buffer or an image.
@@ -58,6 +67,12 @@ pub struct Memory {
     pub image: Option<ImageShape>,
     /// A kernel may write to it, or the file asks about it.
     pub is_output: bool,
+    /// A kernel reads it before any earlier launch has written to it.
+    pub is_read: bool,
+    /// Unlike `is_output`, this goes by what the kernels do.
+    pub is_written: bool,
+    /// A kernel can put data where the element has padding.
+    pub may_use_padding: bool,
     pub tolerance: Tolerance,
     /// Where the file wants it saved.
     pub save: Option<PathBuf>,
@@ -94,7 +109,58 @@ pub enum Argument {
     Sampler(Sampler),
 }
 
+impl Plan {
+    /// Equal for plans that run the same code on the same data, whatever macros made them so.
+    pub fn digest(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        let memories = Vec::from_iter(self.memories.iter().map(|it| (it.count, &it.initial)));
+        (&self.code, format!("{:?}", (&self.steps, memories))).hash(&mut hasher);
+        hasher.finish()
+    }
+
+    /// The name and the body of each `-D`.
+    pub fn macros(&self) -> BTreeMap<String, String> {
+        let options = self.units().flat_map(|unit| Options::parse(&unit.options).macros);
+        let defined = options.filter_map(|option| {
+            let MacroOption::Define(word) = option else { return None };
+            let (head, body) = word.text.split_once('=').unwrap_or((&word.text, "1"));
+            Some((head.split('(').next()?.to_owned(), body.to_owned()))
+        });
+        defined.collect()
+    }
+
+    /// Whether a source carries out a `#define` of this name.
+    pub fn defines(&self, name: &str) -> bool {
+        self.units().any(|unit| unit.defined.iter().any(|it| it == name))
+    }
+
+    /// Whether a source has this word anywhere, even in a branch that is skipped.
+    pub fn mentions(&self, name: &str) -> bool {
+        let has_word = |text: &str| {
+            text.split(|it: char| !it.is_alphanumeric() && it != '_').any(|it| it == name)
+        };
+        let header_has_word =
+            |path| std::fs::read(path).is_ok_and(|it| has_word(&String::from_utf8_lossy(&it)));
+        self.units().any(|unit| has_word(&unit.text) || unit.headers.iter().any(header_has_word))
+    }
+
+    fn units(&self) -> impl Iterator<Item = &Unit> {
+        self.programs.iter().flat_map(|program| &program.units)
+    }
+}
+
 impl Memory {
+    /// Kernels only read it, and the file does not ask about it.
+    pub fn is_input(&self) -> bool {
+        let is_asked_about = self.expected.is_some() || self.save.is_some();
+        !self.is_output || (self.is_read && !self.is_written && !is_asked_about)
+    }
+
+    /// The file gives one element for all of it, as with `fill = 0`.
+    pub fn is_filled(&self) -> bool {
+        matches!(&self.initial, Contents::Pattern(bytes) if bytes.len() <= self.element.size())
+    }
+
     /// In bytes.
     pub fn size(&self) -> usize {
         self.count * self.element.size()

@@ -10,6 +10,7 @@ use clinic_sema::{Target, analyse};
 use clinic_syntax::options::{quote, relative_to};
 use clinic_syntax::{DirectiveKind, Disk, InclusionId, Options, Preprocessed, Source, Workspace};
 
+use super::code::Code;
 use super::launch::Launch;
 use super::variant::define_option;
 use super::{Program, Unit, Variant};
@@ -21,6 +22,7 @@ use crate::signature::Signature;
 pub(super) struct Reading {
     pub(super) program: Program,
     signatures: Vec<Signature>,
+    pub(super) code: Code,
     /// It may be why a kernel or a type is missing.
     pub(super) first_error: Option<Report>,
 }
@@ -63,6 +65,7 @@ pub(super) fn assemble(
             options,
             digest: 0,
             headers: Vec::new(),
+            defined: Vec::new(),
         })
     });
     let units = units.collect::<Result<Vec<_>>>()?;
@@ -111,7 +114,8 @@ fn macros(file: &LaunchFile, variant: &Variant) -> Result<String> {
         macros.push((entry.key.clone(), body));
     }
     macros.extend(variant.macros(&file.root).cloned());
-    Ok(macros.iter().map(|define| format!(" {}", define_option(define))).collect())
+    let undefined = variant.undefined.iter().map(|name| format!(" -U {name}"));
+    Ok(macros.iter().map(|define| format!(" {}", define_option(define))).chain(undefined).collect())
 }
 
 /// Compilers warn of a macro that is defined twice, so only the last `-D` of a name stays.
@@ -153,11 +157,15 @@ fn pin_headers(text: &mut String, read: &Preprocessed) {
 
 impl Reading {
     pub(super) fn new(mut program: Program, target: &Target) -> Self {
-        let (mut signatures, mut first_error) = (Vec::new(), None);
+        let (mut signatures, mut code, mut first_error) = (Vec::new(), Code::default(), None);
         for unit in &mut program.units {
             let (read, workspace) = unit.analyse("", target);
             let (map, symbols) = (&read.source.map, &workspace.symbols);
             signatures.extend(Signature::all(&read, symbols));
+            code.add(&read, &unit.options, symbols);
+            let own = read.source.macro_definitions.iter();
+            let own = own.filter(|name| map.origin(name.loc.into()).inclusion >= InclusionId::MAIN);
+            unit.defined = own.map(|name| symbols[name.symbol].to_owned()).collect();
             let error = read.problems.iter().find(|problem| problem.diagnostic.is_error());
             first_error =
                 first_error.or(error.map(|it| Report::resolve(&it.diagnostic, map, symbols)));
@@ -169,7 +177,7 @@ impl Reading {
             unit.headers = headers.map(|(_, it)| it.source.path().to_owned()).collect();
             pin_headers(&mut unit.text, &read.source);
         }
-        Self { program, signatures, first_error }
+        Self { program, signatures, code, first_error }
     }
 
     /// Whether this is a reading of `program`.

@@ -18,6 +18,8 @@ pub struct Variant {
     pub added_options: String,
     /// Each sets one of the file's constants, or else a macro.
     pub defines: Vec<(String, String)>,
+    /// Macros to take away again, in order to see what they change. Not every driver could build that.
+    pub undefined: Vec<String>,
     pub kernel: Option<String>,
     /// An expression for each dimension.
     pub global: Option<Vec<String>>,

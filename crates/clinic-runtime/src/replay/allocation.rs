@@ -10,7 +10,7 @@ use opencl3::error_codes::*;
 use opencl3::memory::*;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem};
 
-use crate::{Buffer, Context, Error, Event, Queue};
+use crate::{Buffer, Context, Error, Queue};
 
 pub(super) struct Allocation {
     storage: Storage,
@@ -21,12 +21,13 @@ pub(super) struct Allocation {
 
 enum Storage {
     Buffer(Buffer<u8>),
-    /// An `image1d_buffer_t` has a buffer behind it.
+    /// An `image1d_buffer_t` has a buffer behind it. Transfers go to that, since on Rusticl a kernel
+    /// does not see those to the image.
     Image {
         image: Image,
         region: [usize; 3],
         size: usize,
-        _behind: Option<Buffer<u8>>,
+        behind: Option<Buffer<u8>>,
     },
 }
 
@@ -64,53 +65,60 @@ impl Allocation {
 
     pub(super) fn restore(&self, queue: &Queue, memory: &Memory) -> Result<(), Error> {
         if self.is_written.load(Relaxed) {
-            let made = self.initial.get().is_none().then(|| memory.initial()).transpose()?;
-            self.write(
-                queue,
-                self.initial.get_or_init(|| made.map(|it| it.bytes).unwrap_or_default()),
-            )?;
+            self.write(queue, self.initial(memory)?)?;
             self.is_written.store(false, Relaxed);
         }
         Ok(())
     }
 
+    pub(super) fn initial(&self, memory: &Memory) -> Result<&[u8], Error> {
+        let made = self.initial.get().is_none().then(|| memory.initial()).transpose()?;
+        Ok(self.initial.get_or_init(|| made.map(|it| it.bytes).unwrap_or_default()))
+    }
+
     fn write(&self, queue: &Queue, bytes: &[u8]) -> Result<(), Error> {
         match &self.storage {
-            Storage::Buffer(buffer) => queue.write(buffer, 0, bytes),
+            Storage::Buffer(buffer) | Storage::Image { behind: Some(buffer), .. } => {
+                queue.write(buffer, 0, bytes)
+            }
             Storage::Image { image, region, size, .. } => {
-                let (queue, from) = (queue.handle.get(), bytes[..*size].as_ptr().cast_mut().cast());
+                let (handle, from) =
+                    (queue.handle.get(), bytes[..*size].as_ptr().cast_mut().cast());
                 let (origin, region) = (ORIGIN.as_ptr(), region.as_ptr());
                 // SAFETY: the call blocks, and only reads the bytes, which are as many as the image has.
-                Event::adopt(unsafe {
-                    enqueue_write_image(
-                        queue,
-                        image.get(),
-                        CL_BLOCKING,
-                        origin,
-                        region,
-                        0,
-                        0,
-                        from,
-                        0,
-                        null(),
-                    )
-                })?
-                .wait()
+                queue
+                    .enqueued(|| unsafe {
+                        enqueue_write_image(
+                            handle,
+                            image.get(),
+                            CL_BLOCKING,
+                            origin,
+                            region,
+                            0,
+                            0,
+                            from,
+                            0,
+                            null(),
+                        )
+                    })?
+                    .wait()
             }
         }
     }
 
     pub(super) fn read(&self, queue: &Queue) -> Result<Vec<u8>, Error> {
         match &self.storage {
-            Storage::Buffer(buffer) => queue.download(buffer),
+            Storage::Buffer(buffer) | Storage::Image { behind: Some(buffer), .. } => {
+                queue.download(buffer)
+            }
             Storage::Image { image, region, size, .. } => {
                 let mut bytes = vec![0u8; *size];
-                let (queue, to) = (queue.handle.get(), bytes.as_mut_ptr().cast());
+                let (handle, to) = (queue.handle.get(), bytes.as_mut_ptr().cast());
                 let (origin, region) = (ORIGIN.as_ptr(), region.as_ptr());
                 // SAFETY: the call blocks, and there are as many bytes as the image has.
-                Event::adopt(unsafe {
+                queue.enqueued(|| unsafe {
                     enqueue_read_image(
-                        queue,
+                        handle,
                         image.get(),
                         CL_BLOCKING,
                         origin,
@@ -174,5 +182,5 @@ fn image(context: &Context, memory: &Memory, shape: ImageShape) -> Result<Storag
     if image.element_size()? != memory.element.size() {
         return Err(refusal(format!("its pixels are not `{}`s", memory.element.name())));
     }
-    Ok(Storage::Image { image, region, size: memory.size(), _behind: behind })
+    Ok(Storage::Image { image, region, size: memory.size(), behind })
 }

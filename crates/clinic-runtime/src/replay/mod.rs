@@ -11,7 +11,7 @@ use clinic_report::Report;
 
 use self::allocation::Allocation;
 use self::call::Call;
-use crate::{Context, Error, Event, Program, Queue};
+use crate::{Clock, Context, Error, Event, Program, Queue};
 
 /// A plan that is ready to run: its programs are built, and its inputs are on the device.
 pub struct Replay {
@@ -84,13 +84,31 @@ impl Replay {
         self.reset()
     }
 
-    /// Runs the steps in order and waits. Gives each one's time on the device.
+    /// Runs the steps in order and waits. Gives each one's time by [the context's clock](Context::clock).
     pub fn run(&self) -> Result<Vec<Duration>, Error> {
+        self.run_by(self.queue.context().clock()?)
+    }
+
+    /// The same by this clock.
+    pub fn run_by(&self, clock: Clock) -> Result<Vec<Duration>, Error> {
         let memories = self.allocations.iter().zip(&self.plan.memories);
         memories.filter(|(_, memory)| memory.is_output).for_each(|(it, _)| it.mark_written());
         let launches = self.calls.iter().zip(&self.plan.steps);
-        let events = launches.map(|(call, step)| call.launch(&self.queue, step));
-        events.collect::<Result<Vec<_>, _>>()?.iter().map(Event::duration).collect()
+        let events = launches.map(|(call, step)| {
+            let event = call.launch(&self.queue, step)?;
+            // The host can time only one step at a time.
+            if clock == Clock::Host {
+                event.wait()?;
+            }
+            Ok(event)
+        });
+        let time = |event: &Event| event.wait().and_then(|()| event.time_by(clock, event));
+        events.collect::<Result<Vec<_>, Error>>()?.iter().map(time).collect()
+    }
+
+    /// What the memory with this index in the plan holds before a run.
+    pub fn initial(&self, memory: usize) -> Result<&[u8], Error> {
+        self.allocations[memory].initial(&self.plan.memories[memory])
     }
 
     /// What the memory with this index in the plan holds now.

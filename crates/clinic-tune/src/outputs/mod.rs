@@ -14,10 +14,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::Error;
 
-/// The warning for a launch whose results prove nothing.
-pub const IDLE: &str =
-    "the launch leaves its outputs as they were, so a kernel that does nothing would pass too";
-
 /// The launch file's `[compare]`, or what the command line adds to that.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +21,8 @@ pub struct Criteria {
     /// Buffers that may differ.
     pub ignore: Vec<String>,
     pub ignore_order: BTreeMap<String, Records>,
+    /// Even where a kernel can write to it.
+    pub ignore_padding: bool,
     /// For each other buffer that these records fill.
     #[serde(skip)]
     pub ignore_every_order: Option<Records>,
@@ -45,17 +43,28 @@ pub struct Records {
     pub within: Option<NonZeroUsize>,
 }
 
-/// The contents of each buffer that is compared.
-pub(crate) type Outputs = Vec<Vec<u8>>;
+/// What one run left behind.
+pub(crate) struct Outputs {
+    /// The contents of each buffer that is compared.
+    pub(crate) results: Vec<Vec<u8>>,
+    /// The inputs that are no longer what they were.
+    pub(crate) overwritten: Vec<Discrepancy>,
+}
 
-/// How each output is compared.
-#[derive(Debug)]
-pub(crate) struct Judge(Vec<Rule>);
+#[derive(Clone, Debug)]
+pub(crate) struct Judge {
+    /// How each output is compared.
+    rules: Vec<Rule>,
+    /// The same for the inputs, which must stay as they are.
+    inputs: Vec<Rule>,
+    is_padding_ignored: bool,
+}
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Rule {
     buffer: String,
     element: DataType,
+    is_padding_compared: bool,
     tolerance: Tolerance,
     /// The bytes in a record and in a block.
     unordered: Option<(usize, usize)>,
@@ -70,6 +79,8 @@ pub struct Discrepancy {
     pub is_order_ignored: bool,
     /// Both hold the same elements, in different orders.
     pub is_reordered: bool,
+    /// They differ only where the element has padding.
+    pub is_in_padding: bool,
 }
 
 /// How close two outputs are that agree.
@@ -78,6 +89,8 @@ pub struct Agreement {
     pub buffer: String,
     pub is_identical: bool,
     pub is_order_ignored: bool,
+    /// Doing nothing would have agreed too.
+    pub is_untouched: bool,
     /// What would have differed with no tolerance.
     pub tolerated: Option<Difference>,
 }
@@ -85,11 +98,13 @@ pub struct Agreement {
 impl Judge {
     pub(crate) fn new(file: &LaunchFile, plan: &Plan, added: &Criteria) -> Result<Self, Error> {
         let written: Criteria = file.table("compare")?.unwrap_or_default();
-        let outputs = || plan.memories.iter().filter(|memory| memory.is_output);
+        let outputs = || plan.memories.iter().filter(|memory| !memory.is_input());
         let mut named = [added, &written]
             .into_iter()
             .flat_map(|it| it.ignore.iter().chain(it.ignore_order.keys()));
-        if let Some(name) = named.find(|&name| outputs().all(|memory| memory.name != *name)) {
+        if let Some(name) =
+            named.find(|&name| plan.memories.iter().all(|memory| memory.name != *name))
+        {
             let names = Vec::from_iter(outputs().map(|memory| &*memory.name)).join(", ");
             return Err(Error::Other(format!(
                 "no output is named `{name}`; the outputs are: {names}"
@@ -107,11 +122,39 @@ impl Judge {
         {
             outputs().try_for_each(|memory| records.sizes(memory).map(drop))?;
         }
-        Ok(Self(rules))
+        let inputs = plan.memories.iter().filter(|it| it.is_input()).filter(is_wanted);
+        let is_padding_ignored = added.ignore_padding || written.ignore_padding;
+        let mut judge =
+            Self { rules, inputs: inputs.map(Rule::exact).collect(), is_padding_ignored };
+        judge.compare_padding(|_| added.is_bitwise);
+        Ok(judge.admitting(plan))
+    }
+
+    /// The judge for this version too. Padding is data wherever either version can write to it.
+    pub(crate) fn admitting(mut self, plan: &Plan) -> Self {
+        self.compare_padding(|rule| rule.memory(plan).is_some_and(|it| it.may_use_padding));
+        self
+    }
+
+    fn compare_padding(&mut self, is_data: impl Fn(&Rule) -> bool) {
+        for rule in self.rules.iter_mut().filter(|_| !self.is_padding_ignored) {
+            rule.is_padding_compared |= is_data(rule);
+        }
+    }
+
+    pub(crate) fn inputs(&self) -> Vec<String> {
+        self.inputs.iter().map(|rule| rule.buffer.clone()).collect()
+    }
+
+    /// `inputs` has, for each of them, what it holds and what it held.
+    pub(crate) fn outputs(&self, results: Vec<Vec<u8>>, inputs: &[[Vec<u8>; 2]]) -> Outputs {
+        let verdicts =
+            self.inputs.iter().zip(inputs).map(|(rule, [now, was])| rule.verdict(now, was, false));
+        Outputs { results, overwritten: verdicts.filter_map(Result::err).collect() }
     }
 
     pub(crate) fn buffers(&self) -> Vec<String> {
-        self.0.iter().map(|rule| rule.buffer.clone()).collect()
+        self.rules.iter().map(|rule| rule.buffer.clone()).collect()
     }
 
     pub(crate) fn discrepancies(&self, found: &Outputs, expected: &Outputs) -> Vec<Discrepancy> {
@@ -125,7 +168,7 @@ impl Judge {
         expected: &Outputs,
         is_thorough: bool,
     ) -> Vec<Result<Agreement, Discrepancy>> {
-        let pairs = self.0.iter().zip(found.iter().zip(expected));
+        let pairs = self.rules.iter().zip(found.results.iter().zip(&expected.results));
         pairs.map(|(rule, (found, expected))| rule.verdict(found, expected, is_thorough)).collect()
     }
 
@@ -136,32 +179,30 @@ impl Judge {
         found: &Outputs,
     ) -> Result<Vec<Discrepancy>, Error> {
         let mut discrepancies = Vec::new();
-        for (rule, found) in self.0.iter().zip(found) {
+        for (rule, found) in self.rules.iter().zip(&found.results) {
             if let Some(expected) = rule.memory(plan).map(Memory::expected).transpose()?.flatten() {
+                // A file need not give padding.
+                let rule = Rule { is_padding_compared: false, ..rule.clone() };
                 discrepancies.extend(rule.verdict(found, &expected.bytes, false).err());
             }
         }
         Ok(discrepancies)
     }
 
-    /// Whether every output is as it was before the run.
-    pub(crate) fn is_untouched(&self, plan: &Plan, found: &Outputs) -> Result<bool, Error> {
-        for (rule, found) in self.0.iter().zip(found) {
-            if rule
-                .memory(plan)
-                .map(Memory::initial)
-                .transpose()?
-                .is_some_and(|it| it.bytes != *found)
-            {
-                return Ok(false);
+    /// The outputs that agree with what they held before the run.
+    pub(crate) fn untouched(&self, plan: &Plan, found: &Outputs) -> Result<Vec<String>, Error> {
+        let mut names = Vec::new();
+        for (rule, found) in self.rules.iter().zip(&found.results) {
+            if let Some(initial) = rule.memory(plan).map(Memory::initial).transpose()? {
+                names.extend(rule.verdict(&initial.bytes, found, false).ok().map(|it| it.buffer));
             }
         }
-        Ok(true)
+        Ok(names)
     }
 
     /// Why the outputs of `other` cannot be held against those of `baseline`.
     pub(crate) fn misfit(&self, baseline: &Plan, other: &Plan) -> Option<String> {
-        self.0.iter().find_map(|rule @ Rule { buffer, .. }| {
+        self.rules.iter().find_map(|rule @ Rule { buffer, .. }| {
             let [wanted, size] =
                 [baseline, other].map(|plan| rule.memory(plan).map_or(0, Memory::size));
             (size != wanted).then(|| {
@@ -205,7 +246,24 @@ impl Rule {
                 Tolerance { integers: memory.tolerance.integers, ..for_floats },
             ),
         };
-        Ok(Self { buffer: memory.name.clone(), element, tolerance, unordered })
+        Ok(Self {
+            element,
+            is_padding_compared: false,
+            tolerance,
+            unordered,
+            ..Self::exact(memory)
+        })
+    }
+
+    fn exact(memory: &Memory) -> Self {
+        let (buffer, element) = (memory.name.clone(), memory.element.clone());
+        Self {
+            buffer,
+            element,
+            is_padding_compared: true,
+            tolerance: Tolerance::EXACT,
+            unordered: None,
+        }
     }
 
     fn memory<'a>(&self, plan: &'a Plan) -> Option<&'a Memory> {
@@ -220,9 +278,20 @@ impl Rule {
     ) -> Result<Agreement, Discrepancy> {
         let (buffer, is_order_ignored) = (self.buffer.clone(), self.unordered.is_some());
         if found == expected {
-            return Ok(Agreement { buffer, is_identical: true, is_order_ignored, tolerated: None });
+            return Ok(Agreement {
+                buffer,
+                is_identical: true,
+                is_order_ignored,
+                is_untouched: false,
+                tolerated: None,
+            });
         }
-        let array = |bytes| Array { element: self.element.clone(), bytes };
+        let element = if self.is_padding_compared {
+            self.element.with_padding()
+        } else {
+            self.element.clone()
+        };
+        let array = |bytes| Array { element: element.clone(), bytes };
         let expected = array(expected.to_vec());
         let found = array(match self.unordered {
             Some(sizes) => order::arrange(found, &expected, sizes, self.tolerance),
@@ -230,16 +299,26 @@ impl Rule {
         });
         if let Some(difference) = found.difference(&expected, self.tolerance) {
             let is_reordered = !is_order_ignored && has_same_elements(&found, &expected);
+            let unpadded = Array { element: self.element.clone(), ..found };
+            let is_in_padding =
+                element != self.element && unpadded.difference(&expected, self.tolerance).is_none();
             return Err(Discrepancy {
                 buffer,
                 difference: difference.into(),
                 is_order_ignored,
                 is_reordered,
+                is_in_padding,
             });
         }
         let tolerated =
             is_thorough.then(|| found.difference(&expected, Tolerance::EXACT)).flatten();
-        Ok(Agreement { buffer, is_identical: found == expected, is_order_ignored, tolerated })
+        Ok(Agreement {
+            buffer,
+            is_identical: found == expected,
+            is_order_ignored,
+            is_untouched: false,
+            tolerated,
+        })
     }
 }
 
@@ -264,8 +343,13 @@ fn has_same_elements(a: &Array, b: &Array) -> bool {
 }
 
 impl Discrepancy {
-    /// For floats that are so close that rounding may be the cause.
+    /// For padding, and for floats that are so close that rounding may be the cause.
     pub fn advice(&self) -> Option<&'static str> {
+        if self.is_in_padding {
+            return Some(
+                "that is padding, which a kernel here can write to; if it holds no data, give `--ignore-padding`",
+            );
+        }
         let Mismatch { found: Number::Float(found), expected: Number::Float(expected), .. } =
             self.difference.worst
         else {

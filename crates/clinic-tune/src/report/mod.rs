@@ -9,7 +9,8 @@ use crate::timing::CONFIDENCE;
 use crate::tune::{End, Finalist, Tuner, Tuning, ranked};
 use crate::{Fault, Point, Speed, show_seconds};
 
-const HEAD: &str = r#"<!DOCTYPE html>
+/// How every report begins.
+pub const HEAD: &str = r#"<!DOCTYPE html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
@@ -22,7 +23,8 @@ const MOST_ROWS: usize = 1000;
 pub fn html(tuner: &Tuner, tuning: &Tuning) -> String {
     let (page, subject) = (Page { tuner, tuning }, tuner.subject());
     let title = format!("Tuning {}", subject.kernel);
-    let warnings = tuner.warnings().into_iter().map(|warning| styled("p", "warning", warning));
+    let warnings = tuner.doubts().iter().map(|doubt| &*doubt.message).chain(tuner.clock().notice());
+    let warnings = warnings.map(|warning| styled("p", "warning", warning));
     let body = [
         tag("h1", &*title),
         styled("p", "quiet", format!("{} · {}", subject.device, subject.driver)),

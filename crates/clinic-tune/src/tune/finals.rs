@@ -76,10 +76,11 @@ fn race(
     for (slot, variant) in
         [tuner.reference.variant.clone()].into_iter().chain(candidates).enumerate()
     {
-        let built = worker.build(slot, &variant);
-        let verify =
-            |_| (0..CAREFUL_RUNS).try_for_each(|_| tuner.reference.verify(&mut worker, slot));
-        built.and_then(verify).map_err(|failure| (slot, failure))?;
+        let verified = tuner.reference.plan(&variant).and_then(|plan| {
+            worker.build(slot, &variant)?;
+            (0..CAREFUL_RUNS).try_for_each(|_| tuner.reference.verify(&mut worker, slot, &plan))
+        });
+        verified.map_err(|failure| (slot, failure))?;
     }
     let time = |slot| worker.time(slot).map_err(|failure| (slot, failure));
     timing::race(points.len() + 1, limit, &mut fastrand::Rng::new(), time)

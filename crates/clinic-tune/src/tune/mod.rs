@@ -1,25 +1,25 @@
 //! The search for the fastest candidate that gives the launch's own results.
 
 mod choices;
+mod doubts;
 mod finals;
 mod journal;
 mod record;
 mod reference;
 mod trials;
-mod warnings;
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use clinic_launch::{Plan, Variant};
 use clinic_report::Report;
-use clinic_runtime::{Device, Subject, Tuned};
+use clinic_runtime::{Clock, Device, Subject, Tuned};
 use serde::{Deserialize, Serialize};
 
 use self::choices::Choices;
 use self::record::Record;
 use self::reference::Reference;
-use crate::{Axis, Criteria, Error, Failure, Fault, Point, Rig, Space, Speed, Timing};
+use crate::{Axis, Criteria, Doubt, Error, Failure, Fault, Point, Rig, Space, Speed, Timing};
 
 pub struct Settings {
     /// Beside the launch file's.
@@ -77,6 +77,7 @@ pub struct Tuner<'a> {
     space: Space,
     /// The reference, if it is a candidate.
     own_point: Option<Point>,
+    doubts: Vec<Doubt>,
 }
 
 pub struct Tuning {
@@ -134,7 +135,11 @@ impl<'a> Tuner<'a> {
                 }
                 Err(error) => return Err(error),
             };
-        Ok(Self { settings, start, reference, space, own_point })
+        let tuner = Self { settings, start, reference, space, own_point, doubts: Vec::new() };
+        match tuner.find_doubts() {
+            doubts if doubts.iter().any(|doubt| doubt.is_decisive) => Err(Error::Unfounded(doubts)),
+            doubts => Ok(Self { doubts, ..tuner }),
+        }
     }
 
     pub fn space(&self) -> &Space {
@@ -153,6 +158,10 @@ impl<'a> Tuner<'a> {
     /// What the reference needed in order to build.
     pub fn repairs(&self) -> &[Report] {
         &self.reference.repairs
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.reference.clock
     }
 
     pub fn reference_seconds(&self) -> f64 {
@@ -214,8 +223,12 @@ impl<'a> Tuner<'a> {
 
     /// The finalist to use, if one is better than the launch as it is written.
     pub fn winner<'t>(&self, tuning: &'t Tuning) -> Option<&'t Finalist> {
-        let is_better =
-            |first: &&Finalist| first.timing.speed() == Speed::Faster || self.stand_in().is_some();
+        let is_better = |Finalist { point, timing }: &&Finalist| {
+            // Only luck makes the reference faster than itself.
+            let plan = self.reference.plan(&self.variant(point));
+            let is_other = plan.is_ok_and(|plan| plan.digest() != self.plan().digest());
+            (timing.speed() == Speed::Faster && is_other) || self.stand_in().is_some()
+        };
         tuning.finalists.first().filter(is_better)
     }
 

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use clinic_launch::{Plan, Variant};
 use clinic_report::Report;
-use clinic_runtime::{Device, Subject};
+use clinic_runtime::{Clock, Device, Subject};
 use clinic_sema::Target;
 
 use super::Settings;
 use crate::outputs::{Judge, Outputs};
 use crate::worker::{Patience, Setup, Worker};
-use crate::{Error, Failure, Fault, Rig};
+use crate::{Discrepancy, Doubt, Error, Failure, Fault, Rig, doubts};
 
 /// How often results are read where one run is not enough to go by.
 pub(super) const CAREFUL_RUNS: usize = 3;
@@ -28,15 +28,16 @@ const TIMEOUT_IN_RUNS: u32 = 20;
 pub(super) struct Reference<'a> {
     pub(super) rig: &'a Rig,
     pub(super) device: &'a Device,
-    target: Target,
+    pub(super) target: Target,
     pub(super) variant: Variant,
     pub(super) plan: Plan,
     pub(super) repairs: Vec<Report>,
     judge: Judge,
     outputs: Outputs,
     pub(super) seconds: f64,
-    /// It leaves every output as it was.
-    pub(super) is_idle: bool,
+    pub(super) clock: Clock,
+    /// About its inputs and its results.
+    pub(super) doubts: Vec<Doubt>,
     /// How long one run takes in all, with restoring its buffers.
     pub(super) turnaround: Duration,
     timeout: Duration,
@@ -65,6 +66,7 @@ impl<'a> Reference<'a> {
         if let Some(discrepancy) = unstable.into_iter().next() {
             return Err(Error::Unstable(discrepancy));
         }
+        spares_inputs(&outputs).map_err(failed)?;
         if let Some(discrepancy) = judge.disappointments(&plan, &outputs)?.first() {
             return Err(failed(Fault::Wrong.with(discrepancy)));
         }
@@ -79,7 +81,8 @@ impl<'a> Reference<'a> {
             (memory.initial()?.bytes, memory.expected()?.map(|it| it.bytes)).hash(&mut hasher);
         }
         Ok(Self {
-            is_idle: judge.is_untouched(&plan, &outputs)?,
+            doubts: doubts::data::doubts(&plan, &judge, &outputs)?,
+            clock: worker.clock,
             timeout: settings.timeout.unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_RUNS * turnaround)),
             digest: hasher.finish(),
             rig,
@@ -126,10 +129,25 @@ impl<'a> Reference<'a> {
         now.is_ok_and(|now| digest(&now, self.device) == digest(&self.plan, self.device))
     }
 
-    pub(super) fn verify(&self, worker: &mut Worker, slot: usize) -> Result<(), Failure> {
-        let discrepancies = self.judge.discrepancies(&worker.check(slot)?, &self.outputs);
+    /// `plan` is that of the version in `slot`.
+    pub(super) fn verify(
+        &self,
+        worker: &mut Worker,
+        slot: usize,
+        plan: &Plan,
+    ) -> Result<(), Failure> {
+        let judge = self.judge.clone().admitting(plan);
+        let found = worker.check(slot, &judge)?;
+        spares_inputs(&found)?;
+        let discrepancies = judge.discrepancies(&found, &self.outputs);
         discrepancies.first().map_or(Ok(()), |first| Err(Fault::Wrong.with(first)))
     }
+}
+
+fn spares_inputs(outputs: &Outputs) -> Result<(), Failure> {
+    outputs.overwritten.first().map_or(Ok(()), |Discrepancy { buffer, difference, .. }| {
+        Err(Fault::Wrong.with(format!("it overwrites its input: {buffer}{}", difference.first)))
+    })
 }
 
 /// The first quartile of the times of the version in slot 0. Interference adds time, but the least

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use clinic_launch::Variant;
+use clinic_launch::{Plan, Variant};
 use clinic_runtime::Kind;
 
 use super::record::Record;
@@ -124,11 +124,11 @@ impl<'a> Pool<'a> {
         while let Some(point) = self.next() {
             let variant = self.tuner.variant(&point);
             let plan = reference.plan(&variant);
-            let mut attempt = || loop {
+            let mut attempt = |plan| loop {
                 if !worker.is_alive() {
                     (worker, is_used) = (start()?, false);
                 }
-                let timed = self.measure(&mut worker, &variant);
+                let timed = self.measure(&mut worker, &variant, plan);
                 // An earlier candidate may have damaged the process, so only a fresh one convicts.
                 let has_crashed = timed.as_ref().is_err_and(|it| it.fault == Fault::Crashed);
                 if !(std::mem::replace(&mut is_used, true) && has_crashed) {
@@ -136,9 +136,8 @@ impl<'a> Pool<'a> {
                 }
             };
             let outcome = match &plan {
-                Ok(_) => {
-                    attempt()?.map_or_else(Outcome::Failed, |seconds| Outcome::Timed { seconds })
-                }
+                Ok(plan) => attempt(plan)?
+                    .map_or_else(Outcome::Failed, |seconds| Outcome::Timed { seconds }),
                 Err(failure) => Outcome::Failed(failure.clone()),
             };
             if outcome.fault() == Some(Fault::Hung) && (self.is_called_off)() {
@@ -158,13 +157,13 @@ impl<'a> Pool<'a> {
         state.search.propose()
     }
 
-    fn measure(&self, worker: &mut Worker, variant: &Variant) -> Result<f64, Failure> {
+    fn measure(&self, worker: &mut Worker, variant: &Variant, plan: &Plan) -> Result<f64, Failure> {
         let reference = &self.tuner.reference;
         {
             let host = self.occupy_host();
             worker.build(0, variant)?;
             let _device = host.is_none().then(|| self.device.read());
-            reference.verify(worker, 0)?;
+            reference.verify(worker, 0, plan)?;
         }
         let best = self.state().record.best_seconds().unwrap_or(reference.seconds);
         let _alone = self.device.write();

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use clinic_launch::Variant;
 use clinic_report::Report;
+use clinic_runtime::Clock;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -47,7 +48,8 @@ pub(crate) struct Worker<'a> {
     socket: UnixStream,
     /// Its standard error.
     log: File,
-    outputs: usize,
+    /// The device's own, unless it is set to the host's.
+    pub(crate) clock: Clock,
     patience: Patience<'a>,
 }
 
@@ -56,12 +58,13 @@ impl<'a> Worker<'a> {
         let refusal = |reason: &dyn ToString| {
             Error::Other(format!("cannot start a worker: {}", reason.to_string()))
         };
-        let mut worker = Self::spawn(rig, setup, patience).map_err(|error| refusal(&error))?;
-        worker.ask::<()>(setup, LEAST_FOR_SETUP).map_err(|failure| refusal(&failure.detail))?;
+        let mut worker = Self::spawn(rig, patience).map_err(|error| refusal(&error))?;
+        worker.clock =
+            worker.ask(setup, LEAST_FOR_SETUP).map_err(|failure| refusal(&failure.detail))?;
         Ok(worker)
     }
 
-    fn spawn(rig: &Rig, setup: &Setup, patience: Patience<'a>) -> io::Result<Self> {
+    fn spawn(rig: &Rig, patience: Patience<'a>) -> io::Result<Self> {
         let ((socket, theirs), log) = (UnixStream::pair()?, tempfile::tempfile()?);
         socket.set_read_timeout(Some(TICK))?;
         let child = Command::new(std::env::current_exe()?)
@@ -73,7 +76,7 @@ impl<'a> Worker<'a> {
             // Or Ctrl-C would look like a crash.
             .process_group(0)
             .spawn()?;
-        Ok(Self { child, status: None, socket, log, outputs: setup.outputs.len(), patience })
+        Ok(Self { child, status: None, socket, log, clock: Clock::Device, patience })
     }
 
     pub(crate) fn is_alive(&self) -> bool {
@@ -86,16 +89,21 @@ impl<'a> Worker<'a> {
         self.ask(&Request::Build(slot, variant.clone()), timeout)
     }
 
-    /// The device's time for one run.
+    /// The time for one run.
     pub(crate) fn time(&mut self, slot: usize) -> Result<Duration, Failure> {
-        self.ask(&Request::Time(slot), self.patience.timeout)
+        self.ask(&Request::Time(slot, self.clock), self.patience.timeout)
     }
 
     /// The outputs of one run.
-    pub(crate) fn check(&mut self, slot: usize) -> Result<Outputs, Failure> {
+    pub(crate) fn check(&mut self, slot: usize, judge: &Judge) -> Result<Outputs, Failure> {
         self.ask::<()>(&Request::Check(slot), self.patience.timeout)?;
-        let outputs = (0..self.outputs).map(|_| receive_bytes(self.wait_up_to(LEAST_FOR_SETUP)));
-        outputs.collect::<io::Result<_>>().map_err(|error| self.bury(&error, LEAST_FOR_SETUP))
+        let (outputs, inputs) = (judge.buffers().len(), judge.inputs().len());
+        let messages =
+            (0..outputs + 2 * inputs).map(|_| receive_bytes(self.wait_up_to(LEAST_FOR_SETUP)));
+        let messages = messages.collect::<io::Result<Vec<_>>>();
+        let mut results = messages.map_err(|error| self.bury(&error, LEAST_FOR_SETUP))?;
+        let inputs = results.split_off(outputs);
+        Ok(judge.outputs(results, inputs.as_chunks().0))
     }
 
     /// The outputs of the first run, and for each buffer the first way in which a later run differs.
@@ -105,9 +113,13 @@ impl<'a> Worker<'a> {
         judge: &Judge,
         runs: usize,
     ) -> Result<(Outputs, Vec<Discrepancy>), Failure> {
-        let (first, mut unstable) = (self.check(slot)?, Vec::<Discrepancy>::new());
+        let (mut first, mut unstable) = (self.check(slot, judge)?, Vec::<Discrepancy>::new());
         for _ in 1..runs {
-            let mut found = judge.discrepancies(&self.check(slot)?, &first);
+            let later = self.check(slot, judge)?;
+            let mut found = judge.discrepancies(&later, &first);
+            if first.overwritten.is_empty() {
+                first.overwritten = later.overwritten;
+            }
             found.retain(|new| unstable.iter().all(|known| known.buffer != new.buffer));
             unstable.extend(found);
         }

@@ -4,14 +4,14 @@ use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
 use clinic_launch::Variant;
-use clinic_runtime::Device;
+use clinic_runtime::{Clock, Device};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Rig;
 use crate::outputs::Judge;
 
-/// The first message.
+/// The first message. Its reply is the device's clock.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub(super) file: OsString,
@@ -20,12 +20,20 @@ pub(crate) struct Setup {
     pub(super) baseline: Variant,
     /// The buffers that a check sends back.
     pub(super) outputs: Vec<String>,
+    /// And those that it sends only if they have changed.
+    pub(super) inputs: Vec<String>,
 }
 
 impl Setup {
     pub(crate) fn new(rig: &Rig, device: &Device, baseline: &Variant, judge: &Judge) -> Self {
         let file = rig.file.path().as_os_str().to_owned();
-        Self { file, device: device.index, baseline: baseline.clone(), outputs: judge.buffers() }
+        Self {
+            file,
+            device: device.index,
+            baseline: baseline.clone(),
+            outputs: judge.buffers(),
+            inputs: judge.inputs(),
+        }
     }
 }
 
@@ -34,9 +42,10 @@ impl Setup {
 pub(super) enum Request {
     /// Gives the repairs that it took.
     Build(usize, Variant),
-    /// Gives the device's time for a run.
-    Time(usize),
-    /// Runs on fresh copies of all inputs. A message for each output follows the reply.
+    /// Gives the time for a run.
+    Time(usize, Clock),
+    /// Runs on fresh copies of all inputs. A message for each output follows the reply, and then
+    /// two for each input: what it holds and what it held, both empty if they are the same.
     Check(usize),
 }
 

@@ -9,13 +9,12 @@ use std::time::Duration;
 
 use clinic_launch::{LaunchFile, Plan, Variant};
 use clinic_report::{Report, driver_log};
-use clinic_runtime::{Context, Replay};
+use clinic_runtime::{Clock, Context, Replay};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace};
 use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process, setrlimit};
 
 use super::protocol::{Request, Setup, receive, send, send_bytes};
-use crate::outputs::Outputs;
 use crate::{Error, Failure, Fault};
 
 const MOST_ERRORS: usize = 5;
@@ -30,11 +29,11 @@ pub fn serve() -> io::Result<()> {
         Ok(server) => server,
         Err(error) => return send(&socket, &Err::<(), _>(Fault::Refused.with(error))),
     };
-    send(&socket, &Ok::<_, Failure>(()))?;
+    send(&socket, &server.context.clock().map_err(|error| Fault::Refused.with(error)))?;
     for request in requests {
         match request {
             Request::Build(slot, variant) => send(&socket, &server.build(slot, &variant))?,
-            Request::Time(slot) => send(&socket, &server.time(slot))?,
+            Request::Time(slot, clock) => send(&socket, &server.time(slot, clock))?,
             Request::Check(slot) => {
                 let outputs = server.check(slot);
                 send(&socket, &outputs.as_ref().map(drop))?;
@@ -62,16 +61,17 @@ struct Server {
     target: Target,
     baseline: Plan,
     outputs: Vec<String>,
+    inputs: Vec<String>,
     slots: BTreeMap<usize, Replay>,
 }
 
 impl Server {
-    fn new(Setup { file, device, baseline, outputs }: Setup) -> Result<Self, Error> {
+    fn new(Setup { file, device, baseline, outputs, inputs }: Setup) -> Result<Self, Error> {
         let (file, context) =
             (LaunchFile::read(file.as_ref())?, Context::open(Some(&device.to_string()))?);
         let target = context.device().target();
         let baseline = file.plan(&baseline, &target)?;
-        Ok(Self { file, context, target, baseline, outputs, slots: BTreeMap::new() })
+        Ok(Self { file, context, target, baseline, outputs, inputs, slots: BTreeMap::new() })
     }
 
     fn build(&mut self, slot: usize, variant: &Variant) -> Result<Vec<Report>, Failure> {
@@ -84,24 +84,35 @@ impl Server {
         Ok(self.slots[&slot].repairs())
     }
 
-    fn time(&self, slot: usize) -> Result<Duration, Failure> {
+    fn time(&self, slot: usize, clock: Clock) -> Result<Duration, Failure> {
         let replay = &self.slots[&slot];
-        let times = replay.reset().and_then(|()| replay.run());
+        let times = replay.reset().and_then(|()| replay.run_by(clock));
         Ok(times.map_err(|error| failure(error, Fault::Crashed))?.iter().sum())
     }
 
-    fn check(&self, slot: usize) -> Result<Outputs, Failure> {
+    fn check(&self, slot: usize) -> Result<Vec<Vec<u8>>, Failure> {
         let replay = &self.slots[&slot];
         let crash = |error| failure(error, Fault::Crashed);
         // An earlier version may have written where it should not.
         replay.reset_all().map_err(crash)?;
-        self.time(slot)?;
-        let read = |name: &String| {
-            let index = replay.plan().memories.iter().position(|memory| memory.name == *name);
-            let index = index.ok_or_else(|| Fault::Wrong.with(format!("it has no `{name}`")))?;
-            Ok(replay.read(index).map_err(crash)?.bytes)
+        replay.run().map_err(crash)?;
+        let index_of =
+            |name: &String| replay.plan().memories.iter().position(|it| it.name == *name);
+        let mut messages = Vec::new();
+        for name in &self.outputs {
+            let index =
+                index_of(name).ok_or_else(|| Fault::Wrong.with(format!("it has no `{name}`")))?;
+            messages.push(replay.read(index).map_err(crash)?.bytes);
+        }
+        let change = |index| {
+            let (now, was) = (replay.read(index)?.bytes, replay.initial(index)?);
+            Ok((now != was).then(|| [now, was.to_vec()]))
         };
-        self.outputs.iter().map(read).collect()
+        for name in &self.inputs {
+            let changed = index_of(name).map_or(Ok(None), change).map_err(crash)?;
+            messages.extend(changed.unwrap_or_default());
+        }
+        Ok(messages)
     }
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clinic_launch::{Mismatch, Number};
 use clinic_report::{Report, Severity, printable};
-use clinic_tune::{Discrepancy, Error, Fault};
+use clinic_tune::{Discrepancy, Doubt, Error, Fault};
 use serde_json::{Value, json};
 
 use crate::arguments::Format;
@@ -15,7 +15,8 @@ use crate::{FOUND, TROUBLE, output};
 pub(crate) mod codes {
     clinic_syntax::codes! {
         /// Two versions of a kernel left different values in a buffer. The report gives the first and
-        /// the worst difference. Integers must be equal, and floats within the tolerance.
+        /// the worst difference. Integers must be equal, and floats within the tolerance. A version that
+        /// writes to one of its inputs is reported in the same way.
         RESULTS_DIFFER = "results-differ";
         /// A kernel gave other results when it ran again on the same inputs. Often its work-items race,
         /// or it reads memory that it never wrote; `clinic launch --sanitize=all` looks for races. If
@@ -24,8 +25,9 @@ pub(crate) mod codes {
         /// A version of a kernel did not build, did not launch, crashed, ran out of time or gave wrong
         /// results, so there is nothing to compare or to tune.
         VERSION_FAILED = "version-failed";
-        /// A comparison or a search means less than it seems to: the launch writes nothing, or a tuned
-        /// macro has no effect.
+        /// Equal results would prove nothing: an input is all zeros, the outputs stay as they were or are
+        /// mostly NaN, or a macro that is set or tuned has no effect. As an error it means that `compare`
+        /// claims no agreement, and that `tune` searches and stores nothing.
         WEAK_EVIDENCE = "weak-evidence";
     }
 }
@@ -56,8 +58,12 @@ impl Printer<'_> {
         }
     }
 
-    pub(crate) fn warning(self, message: &str) -> io::Result<()> {
-        self.report(Report::new(Severity::Warning, codes::WEAK_EVIDENCE, message), json!({}))
+    pub(crate) fn doubts(self, doubts: &[Doubt]) -> io::Result<()> {
+        doubts.iter().try_for_each(|Doubt { message, help, is_decisive }| {
+            let severity = if *is_decisive { Severity::Error } else { Severity::Warning };
+            let report = Report::new(severity, codes::WEAK_EVIDENCE, message);
+            self.report(Report { help: help.clone(), ..report }, json!({}))
+        })
     }
 
     fn object(self, parts: [Value; 2]) -> io::Result<()> {
@@ -89,6 +95,9 @@ impl Printer<'_> {
                 };
                 (report, json!({ "fault": failure.fault }), status)
             }
+            Error::Unfounded(doubts) => {
+                return Ok(self.doubts(&doubts).map(|()| TROUBLE.into())?);
+            }
             other => return Err(other.into()),
         };
         match self.format {
@@ -102,9 +111,10 @@ impl Printer<'_> {
 }
 
 pub(super) fn unstable(version: &str, discrepancy: &Discrepancy) -> Report {
-    let Discrepancy { buffer, is_reordered, .. } = discrepancy;
+    let Discrepancy { buffer, is_reordered, is_in_padding, .. } = discrepancy;
     let message = format!("{version} disagrees with itself");
     detailed(Report::new(Severity::Error, codes::UNSTABLE_RESULT, message), discrepancy).help(match is_reordered {
+        _ if *is_in_padding => discrepancy.advice().unwrap_or_default().to_owned(),
         true => format!("if the order does not matter, give `--ignore-order={buffer}`, with `--record N` for records"),
         false => "`clinic launch --sanitize=all` looks for a race; sums of floats may only need a tolerance".to_owned(),
     })
@@ -112,7 +122,7 @@ pub(super) fn unstable(version: &str, discrepancy: &Discrepancy) -> Report {
 
 /// Adds where and by how much.
 pub(super) fn detailed(mut report: Report, discrepancy: &Discrepancy) -> Report {
-    let Discrepancy { buffer, difference, is_order_ignored, is_reordered } = discrepancy;
+    let Discrepancy { buffer, difference, is_order_ignored, is_reordered, .. } = discrepancy;
     let order = if *is_order_ignored { ", with its order ignored" } else { "" };
     report.message += &format!(
         " in {} of the {} values of `{buffer}`{order}",

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::{Context, bail, ensure};
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_report::{Report, Severity};
+use clinic_runtime::Clock;
 use clinic_tune::compare::{Comparison, Settings, Version};
 use clinic_tune::{Agreement, Rig, Speed, Timing, show_seconds};
 use serde_json::json;
@@ -18,7 +19,7 @@ use serde_json::json;
 pub(crate) use self::arguments::Compare;
 use self::findings::codes::RESULTS_DIFFER;
 use self::findings::{Printer, detailed, mismatch, unstable};
-use crate::{FOUND, output};
+use crate::{FOUND, TROUBLE, output};
 
 const NAMES: [&str; 2] = ["A", "B"];
 /// Under this many seconds a time is mostly that of starting a kernel.
@@ -60,8 +61,7 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
         timeout: arguments.timeout,
     };
     match clinic_tune::compare::compare(&rig, &versions, &settings) {
-        Ok(comparison) if print(printer, &comparison)? => Ok(ExitCode::SUCCESS),
-        Ok(_) => Ok(FOUND.into()),
+        Ok(comparison) => Ok(print(printer, &comparison)?.into()),
         Err(error) => printer.failure(error, &NAMES),
     }
 }
@@ -71,8 +71,8 @@ pub(crate) fn serve() -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Whether all is well.
-fn print(printer: Printer, comparison: &Comparison) -> io::Result<bool> {
+/// Returns the exit status.
+fn print(printer: Printer, comparison: &Comparison) -> io::Result<u8> {
     output::reports(stderr(), printer.format, &comparison.repairs)?;
     let error = |code, message| Report::new(Severity::Error, code, message);
     let unexpected = comparison.unexpected.iter().map(|discrepancy| {
@@ -86,30 +86,49 @@ fn print(printer: Printer, comparison: &Comparison) -> io::Result<bool> {
         let report = detailed(error(RESULTS_DIFFER, "B differs from A"), discrepancy);
         (Report { help: discrepancy.advice().map(String::from), ..report }, discrepancy)
     });
-    let errors = Vec::from_iter(unexpected.chain(unsteady).chain(differing));
+    let overwriting =
+        NAMES.iter().zip(&comparison.overwritten).flat_map(|(name, discrepancies)| {
+            discrepancies.iter().map(move |discrepancy| {
+                let report = Report::new(
+                    Severity::Error,
+                    RESULTS_DIFFER,
+                    format!("{name} overwrites its input"),
+                );
+                let help = format!("if that is meant, give `--ignore {}`", discrepancy.buffer);
+                (detailed(report, discrepancy).help(help), discrepancy)
+            })
+        });
+    let errors = Vec::from_iter(unexpected.chain(unsteady).chain(overwriting).chain(differing));
 
     for (report, discrepancy) in &errors {
         printer.report(report.clone(), json!(discrepancy))?;
     }
-    if comparison.is_idle {
-        printer.warning(clinic_tune::IDLE)?;
-    }
+    printer.doubts(&comparison.doubts)?;
     for agreement in comparison.verdicts.iter().flatten() {
         printer.note("results-agree", &closeness(agreement), json!(agreement))?;
     }
     if let Some(timing) = &comparison.timing {
         let mut data = json!(timing);
         data["speed"] = json!(timing.speed());
-        printer.note("timing", &speed(timing, errors.is_empty()), data)?;
+        data["clock"] = json!(comparison.clock);
+        printer.note("timing", &speed(timing, comparison.clock, errors.is_empty()), data)?;
     }
-    Ok(errors.is_empty())
+    let is_unfounded = comparison.doubts.iter().any(|doubt| doubt.is_decisive);
+    Ok(if !errors.is_empty() {
+        FOUND
+    } else if is_unfounded {
+        TROUBLE
+    } else {
+        0
+    })
 }
 
 fn closeness(
-    Agreement { buffer, is_identical, is_order_ignored, tolerated }: &Agreement,
+    Agreement { buffer, is_identical, is_order_ignored, is_untouched, tolerated }: &Agreement,
 ) -> String {
     let order = if *is_order_ignored { ", with its order ignored" } else { "" };
     match tolerated {
+        _ if *is_untouched => format!("`{buffer}` is left as it was by both{order}"),
         _ if *is_identical => format!("`{buffer}` is identical{order}"),
         None => format!("`{buffer}` is equal{order}, but for the bits of zeros, NaNs or padding"),
         Some(tolerated) => format!(
@@ -119,7 +138,7 @@ fn closeness(
     }
 }
 
-fn speed(timing: &Timing, is_right: bool) -> String {
+fn speed(timing: &Timing, clock: Clock, is_right: bool) -> String {
     let verdict = match timing.speed() {
         Speed::Faster => format!("B is faster, at {:.2} times the speed of A", 1.0 / timing.ratio),
         Speed::Slower => format!("B is slower, at {:.2} times the speed of A", 1.0 / timing.ratio),
@@ -135,8 +154,9 @@ fn speed(timing: &Timing, is_right: bool) -> String {
     } else {
         ""
     };
+    let notice = clock.notice().map(|notice| format!("{notice}\n")).unwrap_or_default();
     format!(
-        "A takes {} and B {}: {timing}\n{verdict}{but}.{tiny}",
+        "{notice}A takes {} and B {}: {timing}\n{verdict}{but}.{tiny}",
         show_seconds(a),
         show_seconds(b)
     )

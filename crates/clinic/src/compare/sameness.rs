@@ -27,6 +27,9 @@ pub(crate) struct Sameness {
     /// Leave these buffers out
     #[arg(long, value_name = "BUFFER,...", value_delimiter = ',')]
     ignore: Vec<String>,
+    /// Leave out a three-lane vector's fourth lane and a structure's gaps, even if a kernel can write there
+    #[arg(long)]
+    ignore_padding: bool,
     /// Accept the elements of these buffers, or of all, in any order
     #[arg(long, value_name = "BUFFER,...", value_delimiter = ',', num_args = 0.., require_equals = true)]
     ignore_order: Option<Vec<String>>,
@@ -62,6 +65,7 @@ impl Sameness {
                 .as_ref()
                 .is_some_and(Vec::is_empty)
                 .then_some(records),
+            ignore_padding: self.ignore_padding,
             tolerance,
             is_bitwise: self.bitwise,
         }

@@ -6,6 +6,7 @@
 mod arguments;
 mod changes;
 mod results;
+mod saving;
 mod session;
 mod tally;
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_launch::{Array, Difference, Memory, Plan};
 use clinic_report::{Report, Severity, printable};
+use clinic_runtime::Clock;
 use clinic_tune::show_seconds;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -34,7 +35,13 @@ struct WrongOutput {
 }
 
 impl Results {
-    pub(super) fn new(path: &Path, device: &str, plan: &Plan, times: &[Duration]) -> Self {
+    pub(super) fn new(
+        path: &Path,
+        device: &str,
+        plan: &Plan,
+        times: &[Duration],
+        clock: Clock,
+    ) -> Self {
         let rows = plan.steps.iter().zip(times).map(|(step, time)| {
             let groups = match &step.local[..] {
                 [] => String::new(),
@@ -43,11 +50,11 @@ impl Results {
             let row = [
                 step.kernel.clone(),
                 product(&step.global) + &groups,
-                show_seconds(time.as_secs_f64()),
+                show_seconds(time.as_secs_f64()) + clock.qualifier(),
             ];
             let object = json!({
                 "kernel": step.kernel, "device": device, "global": step.global,
-                "local": step.local, "seconds": time.as_secs_f64(),
+                "local": step.local, "seconds": time.as_secs_f64(), "clock": clock,
             });
             (row, "launch", object)
         });

@@ -4,11 +4,12 @@ use std::io::{stderr, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
-use clinic_launch::{LaunchFile, Memory, Plan};
+use clinic_launch::{LaunchFile, Plan};
 use clinic_report::{Report, printable};
 use clinic_runtime::{Attempt, Context, Error, Replay};
 
 use super::results::Results;
+use super::saving::{self, Saved};
 use super::tally::{Outcome, Tally};
 use super::{Launch, not_run, print_failure, with_advice};
 use crate::arguments::Format;
@@ -20,8 +21,13 @@ pub(super) fn launch_rest(
     paths: &[PathBuf],
     tally: Tally,
 ) -> anyhow::Result<()> {
-    let mut session =
-        Session { arguments, has_several: paths.len() > 1, context: None, latest: None };
+    let mut session = Session {
+        arguments,
+        has_several: paths.len() > 1,
+        context: None,
+        latest: None,
+        saved: Saved::default(),
+    };
     let rest = paths.get(tally.total()?..).filter(|rest| !rest.is_empty());
     for path in rest.context("launch files were removed while others ran")? {
         match session.launch(path) {
@@ -47,6 +53,7 @@ struct Session<'a> {
     context: Option<Context>,
     /// The next file is likely to have the same program.
     latest: Option<Replay>,
+    saved: Saved,
 }
 
 enum Failure {
@@ -80,17 +87,8 @@ impl Session<'_> {
             true => folder.join(path.file_stem().unwrap_or_default()),
             false => folder.clone(),
         });
-        let in_folder = |memory: &Memory| {
-            Some(folder.as_ref()?.join(format!("{}.npy", memory.name.replace('/', "_"))))
-        };
-        for to in plan.memories.iter().filter(|it| it.is_output).filter_map(in_folder) {
-            if let Some(used) = plan.use_of(&to) {
-                let reason = format!("--save would overwrite {}, which is {used}", to.display());
-                return Err(Failure::Reports(vec![
-                    not_run(path, reason).help("name another folder"),
-                ]));
-            }
-        }
+        let refusal = |reason| Failure::Reports(vec![not_run(path, reason)]);
+        let destinations = saving::destinations(&plan, folder.as_deref()).map_err(refusal)?;
         let failure = |error| match error {
             Error::Driver(_) => {
                 Failure::Driver(with_advice(arguments, not_run(path, error.to_string())).into())
@@ -110,19 +108,14 @@ impl Session<'_> {
         }
         let times = replay.run().map_err(failure)?;
 
-        let mut results = Results::new(path, &context.device().name, &plan, &times);
+        let clock = context.clock().map_err(failure)?;
+        let mut results = Results::new(path, &context.device().name, &plan, &times, clock);
         for (index, memory) in plan.memories.iter().enumerate().filter(|(_, it)| it.is_output) {
             let (found, expected) = (replay.read(index).map_err(failure)?, memory.expected()?);
-            let saved = Vec::from_iter(memory.save.iter().cloned().chain(in_folder(memory)));
-            for to in &saved {
-                found.save(to, &memory.shape()).map_err(|error| {
-                    Failure::Reports(vec![not_run(
-                        path,
-                        format!("cannot write {}: {error}", to.display()),
-                    )])
-                })?;
+            for to in &destinations[index] {
+                self.saved.save((path, &plan), memory, &found, to).map_err(refusal)?;
             }
-            results.add(memory, &found, expected.as_ref(), &saved);
+            results.add(memory, &found, expected.as_ref(), &destinations[index]);
         }
         results.print(arguments.format).map_err(|error| Failure::General(error.into()))
     }

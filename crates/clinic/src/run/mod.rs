@@ -59,7 +59,7 @@ fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
     let (folder, listener) = listen()?;
     let layer = unpack::layer(folder.path())?;
-    let profile = Profile::new(&arguments.profiling)?;
+    let profile = Profile::new(&arguments.profiling, &arguments.command)?;
     let settings = Settings {
         socket: folder.path().join(SOCKET),
         emulates_amd: arguments.emulate.contains(&Emulation::Amd),

@@ -1,6 +1,7 @@
 //! `clinic tune`
 
 mod arguments;
+mod destinations;
 mod progress;
 mod results;
 
@@ -11,8 +12,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
-use anyhow::{Context, bail, ensure};
-use clinic_launch::Plan;
+use anyhow::Context;
 use clinic_runtime::folders::{self, Base};
 use clinic_runtime::{Device, Store};
 use clinic_tune::tune::{Event, Settings, Tuner, Tuning};
@@ -21,6 +21,7 @@ use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(crate) use self::arguments::Tune;
+use self::destinations::Destinations;
 use self::progress::Progress;
 use crate::arguments::Format;
 use crate::compare::findings::Printer;
@@ -48,18 +49,18 @@ fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
         arguments.journal.clone().map_or_else(|| usual_journal(printer.file, device), Ok)?;
     let settings = arguments.settings(journal);
     let tuner = Tuner::new(&rig, device, &settings)?;
-    for path in arguments.report.iter().chain(&arguments.csv) {
-        check_destination(path, tuner.plan())
-            .with_context(|| format!("cannot write {}", path.display()))?;
-    }
+    let destinations = Destinations::open(arguments, &settings.journal, tuner.plan())?;
     output::reports(std::io::stderr(), arguments.format, tuner.repairs())?;
-    tuner.warnings().iter().try_for_each(|warning| printer.warning(warning))?;
+    printer.doubts(tuner.doubts())?;
+    if let Some(notice) = tuner.clock().notice() {
+        printer.note("clock", notice, json!({ "clock": tuner.clock() }))?;
+    }
 
     is_preparing.store(false, Relaxed);
     let progress = Progress::new(&tuner, &settings, start, arguments.quiet);
     let tuning = watch(&tuner, &settings, printer, progress, &|| signal.load(Relaxed) != 0)?;
     let is_any_right = results::summary(printer, &tuner, &tuning)?;
-    let is_kept = keep(arguments, printer, &tuner, &tuning);
+    let is_kept = keep(arguments, destinations, printer, &tuner, &tuning);
     if let signal @ 1.. = signal.load(Relaxed) {
         output::remark("Interrupted. The same command goes on from here, unless it has --fresh.");
         signal_hook::low_level::emulate_default_handler(signal as i32)?;
@@ -71,16 +72,6 @@ fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
     } else {
         FOUND
     }))
-}
-
-/// So that no search is run for a file that must not or cannot be written.
-fn check_destination(path: &Path, plan: &Plan) -> anyhow::Result<()> {
-    ensure!(!path.is_dir(), "it is a folder");
-    ensure!(
-        std::path::absolute(path)?.parent().is_some_and(Path::is_dir),
-        "there is no such folder"
-    );
-    plan.use_of(path).map_or(Ok(()), |used| bail!("it is {used}"))
 }
 
 fn watch(
@@ -128,18 +119,19 @@ fn watch(
 }
 
 /// Stores the result and writes the files that were asked for. Whether all of that went well.
-fn keep(arguments: &Tune, printer: Printer, tuner: &Tuner, tuning: &Tuning) -> bool {
+fn keep(
+    arguments: &Tune,
+    destinations: Destinations,
+    printer: Printer,
+    tuner: &Tuner,
+    tuning: &Tuning,
+) -> bool {
     let store = Store::of_user().filter(|_| !arguments.no_store);
     let stored = store
         .zip(tuner.result(tuning))
         .map(|(store, tuned)| store.save(&tuned).context("cannot store the result"));
-    let write = |path: &PathBuf, text: String| {
-        let written = std::fs::write(path, text).map(|()| path.clone());
-        written.with_context(|| format!("cannot write {}", path.display()))
-    };
-    let report =
-        arguments.report.as_ref().map(|path| write(path, clinic_tune::report::html(tuner, tuning)));
-    let csv = arguments.csv.as_ref().map(|path| write(path, results::csv(tuner, tuning)));
+    let report = destinations.report.map(|to| to.write(&clinic_tune::report::html(tuner, tuning)));
+    let csv = destinations.table.map(|to| to.write(&results::csv(tuner, tuning)));
 
     let mut is_kept = true;
     for (what, outcome) in [("result", stored), ("report", report), ("table", csv)] {

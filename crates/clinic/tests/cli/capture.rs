@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::c_void;
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::ptr::{null, null_mut};
 
+use clinic_runtime::Clock;
 use opencl3::command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE};
 use opencl3::event::{CL_COMMAND_NDRANGE_KERNEL, CL_COMPLETE, set_user_event_status};
 use opencl3::kernel::Kernel;
@@ -15,8 +17,8 @@ use opencl3::types::{CL_BLOCKING, CL_FALSE, cl_image_desc, cl_image_format};
 use tempfile::TempDir;
 
 use crate::harness::{Clinic, assert_has, clinic, folder, headlines};
-use crate::host::exported;
-use crate::launch::{launch, objects, stored};
+use crate::host::{Host, exported};
+use crate::launch::{clock, context, launch, objects, stored};
 use crate::watched::{COUNT, Watched};
 
 fn capture(place: &TempDir, more: &[&str]) -> Clinic {
@@ -145,7 +147,7 @@ fn values_keep_their_bits_and_a_name_stays_text() {
 }
 
 #[test]
-fn headers_of_every_origin_move_with_the_capture() {
+fn the_headers_that_were_read_move_with_the_capture_and_stay_private() {
     let place = folder(&[
         (
             "headers/searched.h",
@@ -153,20 +155,22 @@ fn headers_of_every_origin_move_with_the_capture() {
         ),
         ("beside/common.h", "#define BESIDE 20"),
         ("common.h", "#define ABSOLUTE 300"),
-        ("headers/skipped.h", "// For another vendor."),
+        ("headers/skipped.h", "// A secret."),
+        ("headers/doubted.h", "// A secret too."),
     ]);
     let main = "#include <searched.h>\n#include \"searched.h\"\n#include \"given.h\"\n\
         #define QUOTE(x) #x\n#define PATH(x) QUOTE(x)\n#include PATH(WHERE/common.h)\n\
         #if 0\n#include \"skipped.h\"\n#endif\n\
-        kernel void k(global uint *out) { out[0] = SEARCHED + BESIDE + ABSOLUTE + other(); }";
+        #ifndef __clang_major__\n#include \"doubted.h\"\n#endif\n\
+        kernel void k(global int *out) { out += get_global_id(0); *out = SEARCHED + BESIDE + ABSOLUTE + other(*out); }";
     capture(&place, &[]).application(|| {
         let (app, here) = (Watched::new(0), std::env::current_dir().unwrap());
         let options =
             std::ffi::CString::new(format!("-I {0}/headers -D WHERE={0}", here.display()));
         let kernel = app.link(
-            &[main, "int other(void) { return 4000; }"],
+            &[main, "int other(int minus_one) { return 4001 + minus_one; }"],
             &options.unwrap(),
-            "int other(void);",
+            "int other(int);",
         );
         assert_eq!(app.host.results_of_kernel(&kernel)[0], 4321);
     });
@@ -174,14 +178,20 @@ fn headers_of_every_origin_move_with_the_capture() {
     fs::rename(place.path().join("out"), moved.path().join("new place")).unwrap();
     drop(place);
     assert_eq!(replay(&moved, "new place"), 1);
-    assert!(files(moved.path()).keys().any(|path| path.ends_with("skipped.h")));
+    assert!(files(moved.path()).values().all(|it| !String::from_utf8_lossy(it).contains("secret")));
+    for entry in walkdir::WalkDir::new(moved.path().join("new place")).into_iter().flatten() {
+        assert_eq!(entry.metadata().unwrap().mode() & 0o077, 0, "{entry:?} is open to others");
+    }
 }
 
 #[test]
 fn a_launch_that_is_held_back_is_captured_before_its_output_changes() {
     let place = folder::<&str>(&[]);
     let told = capture(&place, &[]).application(|| {
-        let app = Watched::new(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE);
+        let offered = Host::new().device.queue_on_host_properties().unwrap();
+        let app = Watched::new(
+            offered & (CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE),
+        );
         let (mut data, gate) = (app.buffer(1, 0), app.gate());
         let first = app.mix_up(&data, 1, &[&gate]);
         let second = app.mix_up(&data, 2, &[&first]);
@@ -192,9 +202,9 @@ fn a_launch_that_is_held_back_is_captured_before_its_output_changes() {
         set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
         cleared.unwrap().wait().unwrap();
         assert_eq!(first.command_type().unwrap().0, CL_COMMAND_NDRANGE_KERNEL);
-        assert!(
-            first.profiling_command_end().unwrap() <= second.profiling_command_start().unwrap()
-        );
+        let [end, start] =
+            [first.profiling_command_end(), second.profiling_command_start()].map(Result::unwrap);
+        assert!(end <= start || clock() == Clock::Host);
     });
     assert_has(&told, "captured 2 launches");
     assert_eq!(replay(&place, "out"), 2);
@@ -266,11 +276,16 @@ fn a_binary_is_told_of_and_shared_virtual_memory_is_a_buffer() {
     let told = capture(&place, &[]).application(|| {
         let mut app = Watched::new(0);
         let kernel = Kernel::create(&app.program, "mix_up").unwrap();
-        let memory = exported::<Allocate>("clSVMAlloc")(app.host.context.get(), 0, 64, 0);
-        assert_eq!(
-            exported::<Pass>("clSetKernelArgSVMPointer")(kernel.get(), 0, memory.wrapping_add(3)),
-            0
-        );
+        // SAFETY: no host memory is given.
+        let plain = unsafe { Buffer::<u32>::create(&app.host.context, 0, 13, null_mut()).unwrap() };
+        if app.host.device.svm_mem_capability() == 0 {
+            // SAFETY: this is the first parameter.
+            unsafe { kernel.set_arg(0, &plain.get()).unwrap() };
+        } else {
+            let memory = exported::<Allocate>("clSVMAlloc")(app.host.context.get(), 0, 64, 0);
+            let pass = exported::<Pass>("clSetKernelArgSVMPointer");
+            assert_eq!(pass(kernel.get(), 0, memory.wrapping_add(3)), 0);
+        }
         // SAFETY: this is the second parameter, and the second launch is refused.
         unsafe {
             kernel.set_arg(1, &1u64).unwrap();
@@ -309,10 +324,15 @@ fn a_kill_leaves_what_was_written_and_the_launch_that_hung() {
             for rounds in [1, 2, 1 << 40] {
                 app.mix_up(&data, rounds, &[]).wait().unwrap();
             }
+            // A driver that limits loops has ended the kernel.
+            std::thread::park();
         });
     assert_has(&told, "captured ");
     let hung = text(&place, "0003-mix_up");
-    assert_has(&hung, "The kernel was not seen to end");
+    if !hung.contains("The kernel was not seen to end") {
+        assert!(context().device().loop_limit().is_some(), "{hung}");
+        return assert_eq!(replay(&place, "out"), 3);
+    }
     // With no rounds it ends, and leaves its input as it is.
     let input = hung.split_once("file = ").unwrap().1.split_once(' ').unwrap().0;
     let cured = hung

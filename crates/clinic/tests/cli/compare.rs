@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::device_choice;
-use crate::launch::objects;
+use crate::launch::{clock, objects};
 
 const LAUNCH: &str = r#"version = 1
 source = "k.cl"
@@ -79,7 +79,7 @@ fn order_is_ignored_only_as_far_as_asked() {
 #[test]
 fn more_work_is_slower() {
     let timing = only(&compare(&versions(""), "-DWORK=300000 --time=100ms"), 0, "timing");
-    assert_eq!(timing["speed"], "slower");
+    assert_eq!([&timing["speed"], &timing["clock"]], [&json!("slower"), &json!(clock())]);
     assert!(timing["interval"][0].as_f64() <= timing["ratio"].as_f64());
 }
 

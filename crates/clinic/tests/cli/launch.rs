@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use clinic_runtime::{Clock, Context};
 use serde_json::{Value, json};
 
 use crate::harness::{Outcome, assert_has, clinic, folder, headlines};
@@ -27,6 +28,17 @@ pub(crate) fn launch(place: &impl AsRef<Path>, arguments: &[&str]) -> Outcome {
     clinic(&[&["launch", "--device", &device_choice()], arguments].concat())
         .in_folder(place)
         .outcome()
+}
+
+/// The tests' device, in this process.
+pub(crate) fn context() -> Context {
+    std::sync::LazyLock::force(&crate::harness::DRIVERS);
+    Context::open(Some(&device_choice())).unwrap()
+}
+
+/// Of the tests' drivers, only Rusticl has no timestamps.
+pub(crate) fn clock() -> Clock {
+    if context().device().platform == "rusticl" { Clock::Host } else { Clock::Device }
 }
 
 /// The objects with this code in what `--format json` printed.
@@ -61,6 +73,10 @@ fn a_file_of_version_1_with_every_kind_of_argument_gives_what_it_expects() {
         ["out", "identical"],
     ]);
     assert_eq!(json!(verdicts), expected);
+    for launch in objects(&outcome.stdout, "launch") {
+        assert_eq!(launch["clock"], json!(clock()));
+        assert!(launch["seconds"].as_f64() > Some(1e-8), "{launch}");
+    }
 }
 
 #[test]
@@ -136,7 +152,9 @@ fn a_crash_under_the_sanitizer_leaves_one_summary() {
     let wild = "kernel void k(ulong address) { *(global int *)address = 1; }";
     let crash = "version = 1\nsource = 'wild.cl'\nglobal = 1\narguments = { address = 64 }";
     let overrun = SCALE.replace("STEP = 1", "STEP = 2");
-    let files = [("1.toml", &*overrun), ("2.toml", crash), ("3.toml", &overrun), ("4.toml", SCALE)];
+    let sound = SCALE.replace("out.raw", "sound.raw");
+    let files =
+        [("1.toml", &*overrun), ("2.toml", crash), ("3.toml", &overrun), ("4.toml", &sound)];
     let sources = [("wild.cl", wild), ("k.cl", KERNELS), ("twice.h", TWICE)];
     let place = folder(&[&files[..], &sources].concat());
     let outcome = launch(&place, &[".", "--sanitize", "--format=json"]);

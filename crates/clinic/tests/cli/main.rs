@@ -12,6 +12,8 @@ mod compare;
 mod doctor;
 mod editor;
 mod emulate;
+mod evidence;
+mod files;
 mod fix;
 mod folders;
 mod groups;

@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::compare::{only, versions};
 use crate::harness::{Clinic, assert_has, clinic};
 use crate::host::device_choice;
-use crate::launch::objects;
+use crate::launch::{context, objects};
 
 fn tune(place: &TempDir, arguments: &[&str]) -> Clinic {
     let common =
@@ -47,7 +47,10 @@ constraints = ["WORK == 0 || WAY == 0"]"#,
     faults.retain(|[_, fault]| fault.is_some());
     faults.sort();
     let expected = [["3", "wrong"], ["5", "crashed"], ["6", "hung"], ["7", "wrong"]];
-    assert_eq!(faults, expected.map(|pair| pair.map(Some)));
+    // Where the driver ends loops, nothing hangs.
+    let can_hang = context().device().loop_limit().is_none();
+    let expected = expected.into_iter().filter(|[_, fault]| can_hang || *fault != "hung");
+    assert_eq!(faults, Vec::from_iter(expected.map(|pair| pair.map(Some))));
 
     let listed = clinic(&["tune", "--list", "--format=json"])
         .env("CLINIC_TUNED", place.path().join("store"));
@@ -91,16 +94,13 @@ fn the_report_keeps_text_as_text() {
     let place = versions(
         r#"[tune]
 options = ["", "-DBROKEN -DX=</title><b>"]
-UNUSED = [1, 2]
-constraints = ["UNUSED == 1"]"#,
+WORK = [1, 2]
+constraints = ["WORK == 1"]"#,
     );
     edit(&place, "k.toml", "k.cl", "<b>.cl");
     std::fs::rename(place.path().join("k.cl"), place.path().join("<b>.cl")).unwrap();
     let outcome = tune(&place, &["--report=r.html", "--csv=t.csv", "--no-store"]).outcome();
-    assert_has(
-        only(&outcome, 0, "weak-evidence")["message"].as_str().unwrap(),
-        "`UNUSED` is tuned, but",
-    );
+    assert_eq!(only(&outcome, 0, "search")["evaluations"], 2);
     assert_has(&read(&place, "t.csv"), "\n-DBROKEN -DX=</title><b>,1,\n");
     assert!(!place.path().join("store").exists());
 
@@ -114,12 +114,20 @@ constraints = ["UNUSED == 1"]"#,
 }
 
 #[test]
-fn a_report_does_not_replace_the_launch_file() {
+fn a_report_replaces_no_file_of_another_kind() {
     let place = versions("[tune]\nWAY = [0]");
-    let outcome = tune(&place, &["--report=./k.toml"]).outcome();
-    assert_eq!(outcome.status, Some(2));
-    assert_has(&outcome.stderr, "cannot write ./k.toml: it is the launch file");
+    std::fs::write(place.path().join("other.cl"), "kept").unwrap();
+    for (arguments, cause) in [
+        (&["--report=./k.toml"][..], "cannot write ./k.toml: it is the launch file"),
+        (&["--csv=other.cl"], "cannot write other.cl: it exists and is not a table"),
+        (&["--report=r", "--csv=./r"], "cannot write ./r: it is the report"),
+    ] {
+        let outcome = tune(&place, arguments).outcome();
+        assert_eq!(outcome.status, Some(2));
+        assert_has(&outcome.stderr, cause);
+    }
     assert_has(&read(&place, "k.toml"), "[tune]");
+    assert_eq!(read(&place, "other.cl"), "kept");
 }
 
 #[test]

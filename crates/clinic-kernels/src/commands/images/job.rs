@@ -6,12 +6,13 @@ use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::anyhow;
+use clinic_files::is_stream;
 use clinic_kernels::images::{
     Clip, Color, Container, Error, Filter, Format, Launch, Settings, Still, Tuning, Video,
 };
 
 use super::Files;
-use super::output::{Output, is_stream, widen_pipe};
+use super::output::{self, widen_pipe};
 use super::progress::Progress;
 use crate::DeviceChoice;
 use crate::commands::name;
@@ -94,15 +95,13 @@ impl Job<'_> {
             false => self.filter(decode(input)?.picture.format(), self.settings_for_still())?,
         };
         let device = self.device.device.as_ref().map(|device| format!(" --device {device:?}"));
-        let write = |Launch { name, file, source }| {
+        let (device, launches) = (device.unwrap_or_default(), filter.launch_files());
+        output::write_launches(folder, &launches).map_err(Error::Write)?;
+        for Launch { name, .. } in launches {
             let path = folder.join(name);
-            std::fs::create_dir_all(folder)?;
-            std::fs::write(path.with_extension("cl"), source)?;
-            std::fs::write(path.with_extension("toml"), file)?;
-            let device = device.as_deref().unwrap_or_default();
-            writeln!(io::stderr(), "Now run: clinic tune {}.toml{device}", path.display())
-        };
-        filter.launch_files().into_iter().try_for_each(write).map_err(Error::Write)
+            _ = writeln!(io::stderr(), "Now run: clinic tune {}.toml{device}", path.display());
+        }
+        Ok(())
     }
 
     fn filter_still(
@@ -122,14 +121,13 @@ impl Job<'_> {
         let format = still.picture.format();
         container.check(settings.map_or(Format { color: Color::Gray, ..format }, |_| format))?;
         let filter = self.filter(format, settings)?;
-        let mut output = Output::create(self.files.output()).map_err(Error::Write)?;
+        let output = output::create(self.files.output()).map_err(Error::Write)?;
 
         let guides = guide.as_ref().map(|guide| std::slice::from_ref(&guide.picture));
         let mut progress = Progress::new(Some(1), self.files.quiet);
         let clip = Clip { guides, ..Clip::from(&still.picture) };
         still.picture = filter.apply_with_progress(clip, |done| progress.show(done))?;
-        output.file.write_all(&still.encode(container)?).map_err(Error::Write)?;
-        output.keep().map_err(Error::Write)
+        output.finish(still.encode(container)?).map_err(Error::Write)
     }
 
     fn filter_video(&self, input: Input, guide: Option<Input>) -> Result<(), Error> {
@@ -138,7 +136,7 @@ impl Job<'_> {
         let video = Video::open(input)?;
         let guide = guide.map(Video::open).transpose().map_err(in_guide)?;
         let filter = self.filter(video.format(), self.settings)?;
-        let mut output = Output::create(self.files.output()).map_err(Error::Write)?;
+        let mut output = output::create(self.files.output()).map_err(Error::Write)?;
 
         let frame = (b"FRAME\n".len() + video.format().bytes()) as u64;
         let mut progress = Progress::new(length.map(|length| length / frame), self.files.quiet);

@@ -3,6 +3,7 @@
 mod summary;
 mod trace;
 
+use std::ffi::OsString;
 use std::net::Shutdown;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -38,10 +39,14 @@ pub(super) struct Profile {
 
 impl Profile {
     /// `None` without `--profile` or `--trace`.
-    pub(super) fn new(Profiling { profile, trace }: &Profiling) -> anyhow::Result<Option<Self>> {
+    pub(super) fn new(
+        Profiling { profile, trace }: &Profiling,
+        command: &[OsString],
+    ) -> anyhow::Result<Option<Self>> {
         let start = nanoseconds_now();
         let create = |path: &PathBuf| {
-            Trace::create(path, start).with_context(|| format!("cannot write {}", path.display()))
+            Trace::create(path, command, start)
+                .with_context(|| format!("cannot write {}", path.display()))
         };
         let heard =
             Arc::new(Mutex::new((Summary::default(), trace.as_ref().map(create).transpose()?)));
@@ -77,9 +82,13 @@ impl Profile {
             Format::Json => summary.json(elapsed),
         });
         if let Some((trace, path)) = trace.take().zip(self.trace) {
-            trace.finish().with_context(|| format!("cannot write {}", path.display()))?;
+            let path = path.display();
+            let is_written = trace.finish().with_context(|| format!("cannot write {path}"))?;
             if format == Format::Text {
-                output::remark(&format!("clinic: wrote {}, which Perfetto opens", path.display()));
+                output::remark(&match is_written {
+                    true => format!("clinic: wrote {path}, which Perfetto opens"),
+                    false => format!("clinic: there was nothing to trace, so {path} is as it was"),
+                });
             }
         }
         Ok(())

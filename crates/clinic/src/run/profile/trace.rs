@@ -1,18 +1,25 @@
 //! A timeline in the Trace Event format, written as the commands are reported.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
+use clinic_files::{Content, Output, is_same_file};
 use clinic_protocol::{Timing, Work};
 use serde_json::{Value, json};
 
 use super::summary::title;
 
+const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
+const TRACE: Content = Content::Document {
+    name: "a trace",
+    recognize: |ending, start| ending == "json" || start.starts_with(OPENING),
+};
+
 pub(super) struct Trace {
     /// The first error, once there is one.
-    file: io::Result<BufWriter<File>>,
+    file: io::Result<BufWriter<Output>>,
     separator: &'static str,
     /// When the program began.
     zero: u64,
@@ -33,9 +40,17 @@ struct Track {
 const FIRST_THREAD: u32 = 1 << 23;
 
 impl Trace {
-    pub(super) fn create(path: &Path, zero: u64) -> io::Result<Self> {
-        let mut file = BufWriter::new(File::create(path)?);
-        file.write_all(br#"{"displayTimeUnit":"ns","traceEvents":["#)?;
+    /// `command` is the program and its arguments. What is at `path` stays until the trace is finished.
+    pub(super) fn create(path: &Path, command: &[OsString], zero: u64) -> io::Result<Self> {
+        let mut file = BufWriter::new(Output::create(path, TRACE)?);
+        let is_named = |word: &OsString| {
+            let value = word.to_str().and_then(|word| word.split_once('=')).map(|it| it.1.as_ref());
+            value.into_iter().chain([word.as_ref()]).any(|named| is_same_file(named, path))
+        };
+        if file.get_ref().would_replace() && command.iter().any(is_named) {
+            return Err(io::Error::other("it is given to the program; name another file"));
+        }
+        file.write_all(OPENING.as_bytes())?;
         Ok(Self {
             file: Ok(file),
             separator: "\n",
@@ -97,9 +112,12 @@ impl Trace {
         }
     }
 
-    pub(super) fn finish(self) -> io::Result<()> {
-        let mut file = self.file?;
-        file.write_all(b"\n]}\n")?;
-        file.flush()
+    /// Whether it was written. One with nothing in it replaces no file.
+    pub(super) fn finish(self) -> io::Result<bool> {
+        let output = self.file?.into_inner()?;
+        if self.tracks.is_empty() && output.would_replace() {
+            return Ok(false);
+        }
+        output.finish("\n]}\n").map(|()| true)
     }
 }

@@ -1,0 +1,77 @@
+//! Whether two paths name one file, even if it does not exist yet.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Component, Path, PathBuf};
+
+/// As many links as Linux follows in one path.
+const MOST_LINKS: u32 = 40;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Identity {
+    Existing { device: u64, inode: u64 },
+    Future(PathBuf),
+}
+
+impl Identity {
+    pub fn of(path: &Path) -> Self {
+        let path = resolve(path);
+        match path.metadata() {
+            Ok(found) => Self::Existing { device: found.dev(), inode: found.ino() },
+            Err(_) => Self::Future(path),
+        }
+    }
+}
+
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    Identity::of(a) == Identity::of(b)
+}
+
+/// The path without links and dots that `path` leads to, once its missing folders are made.
+pub fn resolve(path: &Path) -> PathBuf {
+    let (mut resolved, mut links_left) = (std::env::current_dir().unwrap_or_default(), MOST_LINKS);
+    follow(&mut resolved, path, &mut links_left);
+    resolved
+}
+
+fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) {
+    for part in path.components() {
+        match part {
+            Component::CurDir => {}
+            Component::ParentDir => _ = resolved.pop(),
+            _ => {
+                resolved.push(part);
+                if let (Ok(target), 1..) = (resolved.read_link(), *links_left) {
+                    *links_left -= 1;
+                    resolved.pop();
+                    follow(resolved, &target, links_left);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn every_spelling_names_one_file_before_and_after_it_exists() {
+        let place = tempfile::tempdir().unwrap();
+        let at = |name: &str| place.path().join(name);
+        std::fs::create_dir_all(at("a/b")).unwrap();
+        symlink("a/b", at("deep")).unwrap();
+        symlink("../a/x", at("a/link")).unwrap();
+        symlink("circle", at("circle")).unwrap();
+        let check = |spellings: &[&str]| {
+            assert!(spellings.iter().all(|it| is_same_file(&at(it), &at("a/x"))));
+            assert!(["x", "a/y", "circle"].iter().all(|it| !is_same_file(&at(it), &at("a/x"))));
+        };
+        let spellings = ["./a//x", "deep/../x", "a/link", "new/../a/x"];
+        check(&spellings);
+        std::fs::write(at("a/x"), "").unwrap();
+        std::fs::hard_link(at("a/x"), at("hard")).unwrap();
+        check(&[&spellings[..], &["hard"]].concat());
+    }
+}

@@ -1,0 +1,173 @@
+//! What a kernel does with each of its buffers and images.
+//!
+//! Each mention of a pointer is followed up the tree until it is loaded from, stored to, or copied
+//! to another variable. The order of statements is ignored.
+
+use std::collections::{HashMap, HashSet};
+
+use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
+use clinic_sema::types::{Scalar, TypeKind};
+use clinic_sema::{Id, List, Unit};
+use clinic_syntax::{Interner, TokenKind};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Usage {
+    /// Adding to a value, as to a counter or a sum, is not counted as reading it.
+    pub(crate) is_read: bool,
+    pub(crate) is_written: bool,
+    /// The pointer goes where it cannot be followed.
+    pub(crate) escapes: bool,
+}
+
+/// What takes the value of an expression.
+#[derive(Clone, Copy)]
+enum Consumer {
+    Expr(Id<Expr>),
+    Variable(Id<Variable>),
+    Statement,
+    /// A caller, or assembly.
+    Unknown,
+}
+
+pub(crate) struct Usages<'a> {
+    unit: &'a Unit,
+    symbols: &'a Interner,
+    /// The operand of a `sizeof` has none.
+    consumers: HashMap<Id<Expr>, Consumer>,
+    mentions: HashMap<Id<Variable>, Vec<Id<Expr>>>,
+}
+
+impl<'a> Usages<'a> {
+    pub(crate) fn new(unit: &'a Unit, symbols: &'a Interner) -> Self {
+        let (tree, mut consumers, mut mentions) = (&unit.tree, HashMap::new(), HashMap::new());
+        for (id, expr) in tree.expressions.entries() {
+            consumers.extend(tree.operands(id).into_iter().map(|it| (it, Consumer::Expr(id))));
+            if let ExprKind::Variable(variable) = expr.kind {
+                mentions.entry(variable).or_insert_with(Vec::new).push(id);
+            }
+        }
+        for (id, variable) in tree.variables.entries() {
+            consumers.extend(variable.initializer.map(|it| (it, Consumer::Variable(id))));
+        }
+        for statement in tree.statements.iter() {
+            use StmtKind::*;
+            match statement.kind {
+                If { condition, .. }
+                | Switch { value: condition, .. }
+                | While { condition, .. }
+                | DoWhile { condition, .. }
+                | For { condition: Some(condition), .. } => {
+                    consumers.insert(condition, Consumer::Statement);
+                }
+                Return(Some(value)) => _ = consumers.insert(value, Consumer::Unknown),
+                Asm { inputs, outputs } => {
+                    let operands = [inputs, outputs].map(|list| &tree.expression_lists[list]);
+                    consumers.extend(operands.concat().iter().map(|&it| (it, Consumer::Unknown)));
+                }
+                _ => {}
+            }
+        }
+        Self { unit, symbols, consumers, mentions }
+    }
+
+    pub(crate) fn of(&self, parameter: Id<Variable>) -> Usage {
+        let (mut usage, mut copies, mut seen) = (Usage::default(), vec![parameter], HashSet::new());
+        while let Some(variable) = copies.pop() {
+            for &mention in
+                self.mentions.get(&variable).filter(|_| seen.insert(variable)).into_iter().flatten()
+            {
+                let mut pointer = Some(mention);
+                while let Some(next) = pointer {
+                    pointer = self.follow_pointer(next, &mut usage, &mut copies);
+                }
+            }
+        }
+        usage
+    }
+
+    /// Notes what is done with a pointer or an image. Returns any pointer that is derived from it.
+    fn follow_pointer(
+        &self,
+        pointer: Id<Expr>,
+        usage: &mut Usage,
+        copies: &mut Vec<Id<Variable>>,
+    ) -> Option<Id<Expr>> {
+        use ExprKind::*;
+        let Unit { tree, types, .. } = self.unit;
+        let user = match *self.consumers.get(&pointer)? {
+            Consumer::Expr(user) => user,
+            Consumer::Variable(copy) => {
+                copies.push(copy);
+                return None;
+            }
+            Consumer::Statement => return None,
+            Consumer::Unknown => {
+                usage.escapes = true;
+                return None;
+            }
+        };
+        let Expr { kind, ty, .. } = tree.expressions[user];
+        let is_pointer = matches!(types.kind(ty), TypeKind::Pointer(_) | TypeKind::Image(..));
+        let position =
+            |list: List<Id<Expr>>| tree.expression_lists[list].iter().position(|&it| it == pointer);
+        match kind {
+            Dereference(_) | Index { .. } => return self.follow_object(user, usage),
+            Assign(_, target, _) if target == pointer => return Some(user),
+            Assign(_, target, _) if let Variable(copy) = tree.expressions[target].kind => {
+                copies.push(copy);
+                return Some(user);
+            }
+            Convert(_) | Cast(_) | Binary(..) | Step { .. } | Conditional { .. } if is_pointer => {
+                return Some(user);
+            }
+            Unary(..) | Binary(..) | Conditional { .. } => {}
+            Convert(_) | Cast(_) if ty.is_void() || types.scalar(ty) == Some(Scalar::Bool) => {}
+            Call(callee, arguments) if tree.functions[callee].body.is_some() => {
+                let parameters = &tree.variable_lists[tree.functions[callee].parameters];
+                copies.extend(parameters.get(position(arguments)?));
+            }
+            BuiltinCall(name, arguments) if !is_pointer => {
+                let is_any =
+                    |starts: &[&str]| starts.iter().any(|it| self.symbols[name].starts_with(it));
+                let is_copied = is_any(&["async_work_group"]) && position(arguments) == Some(1);
+                if is_copied || is_any(&["vload", "read_image", "atomic_load"]) {
+                    usage.is_read = true;
+                } else if !is_any(&["get_image", "prefetch"]) {
+                    usage.is_written = true;
+                }
+            }
+            _ => usage.escapes = true,
+        }
+        None
+    }
+
+    /// The same for what a pointer points to.
+    fn follow_object(&self, mut object: Id<Expr>, usage: &mut Usage) -> Option<Id<Expr>> {
+        use ExprKind::*;
+        use TokenKind::{Caret, Minus, Pipe, Plus};
+        let Unit { tree, types, .. } = self.unit;
+        while let Consumer::Expr(user) = *self.consumers.get(&object)? {
+            let is_array = matches!(types.kind(tree.expressions[object].ty), TypeKind::Array(..));
+            let operator = match tree.expressions[user].kind {
+                AddressOf(_) => return Some(user),
+                Convert(_) if is_array => return Some(user),
+                Member { record: whole, .. }
+                | Swizzle { vector: whole, .. }
+                | Index { base: whole, .. }
+                    if whole == object =>
+                {
+                    object = user;
+                    continue;
+                }
+                Assign(operator, target, _) if target == object => operator,
+                Step { .. } => None,
+                _ => break,
+            };
+            usage.is_written = true;
+            usage.is_read |= !matches!(operator, None | Some(Plus | Minus | Pipe | Caret));
+            return None;
+        }
+        usage.is_read = true;
+        None
+    }
+}

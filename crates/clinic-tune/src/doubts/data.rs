@@ -1,0 +1,83 @@
+//! Inputs and results on which a wrong kernel would agree with a right one.
+
+use clinic_launch::{Array, Memory, Plan};
+
+use crate::outputs::{Judge, Outputs};
+use crate::{Doubt, Error};
+
+/// `outputs` are those of the launch that sets what is expected.
+pub(crate) fn doubts(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Vec<Doubt>, Error> {
+    let mut doubts = zero_inputs(plan)?;
+    let (has_inputs, mut is_idle, mut is_blank) =
+        (plan.memories.iter().any(|it| it.is_read), true, true);
+    let untouched = judge.untouched(plan, outputs)?;
+    for (name, bytes) in judge.buffers().iter().zip(&outputs.results) {
+        let Some(memory) = plan.memories.iter().find(|it| it.name == *name) else { continue };
+        if !untouched.contains(name) {
+            is_idle = false;
+            is_blank &= has_inputs && is_zero(bytes);
+            let found = Array { element: memory.element.clone(), bytes: bytes.clone() };
+            doubts.extend(not_numbers(memory, &found)?);
+        }
+    }
+    if is_idle {
+        doubts.push(Doubt::decisive(
+            "the launch leaves its outputs as they were, or as good as that, so a kernel that does nothing would pass too",
+            "check its sizes, arguments and tolerance; if it writes zeros, start the output from `fill = 1`",
+        ));
+    } else if is_blank {
+        doubts.push(Doubt::decisive(
+            "the launch makes only zeros of its inputs, so a kernel that ignores them would pass too",
+            "check its arguments, and the range of its inputs",
+        ));
+    }
+    Ok(doubts)
+}
+
+/// Zeros beside other inputs may be meant, and `fill = 0` says so.
+fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
+    let (mut zeros, mut has_others) = (Vec::new(), false);
+    for memory in plan.memories.iter().filter(|it| it.is_read) {
+        match is_zero(&memory.initial()?.bytes) {
+            true => zeros.push(memory),
+            false => has_others = true,
+        }
+    }
+    let doubt = |Memory { name, is_written, .. }: &Memory| {
+        let or = if has_others { ", or write `fill = 0` if zeros are meant" } else { "" };
+        let doubt = Doubt::decisive(
+            format!("the input `{name}` is all zeros, on which different kernels often agree"),
+            format!("give it values in the launch file, as with `seed = 1`{or}"),
+        );
+        // It may be a sum or scratch memory, and not an input.
+        if has_others && *is_written { doubt.slight() } else { doubt }
+    };
+    Ok(zeros.into_iter().filter(|it| !(has_others && it.is_filled())).map(doubt).collect())
+}
+
+/// All NaNs agree, whatever led to them. An `expect` shows that many of them are meant.
+fn not_numbers(memory: &Memory, found: &Array) -> Result<Option<Doubt>, Error> {
+    let (mut written, mut nans, mut infinities) = (0_usize, 0, 0);
+    found.changed_floats(&memory.initial()?, |value| {
+        written += 1;
+        nans += usize::from(value.is_nan());
+        infinities += usize::from(value.is_infinite());
+    });
+    let (name, odd) = (&memory.name, nans + infinities);
+    let is_void = written > 0 && odd == written;
+    let what = if infinities == 0 { "NaN" } else { "NaN or infinite" };
+    let doubt = Doubt::decisive(
+        format!(
+            "{odd} of the {written} floats that the launch changes in `{name}` are {what}, which hides how they were computed"
+        ),
+        format!(
+            "keep the inputs in the kernel's range with `min` and `max`, or leave it out with `--ignore {name}`"
+        ),
+    );
+    let is_meant = !is_void && memory.expected_at.is_some();
+    Ok((is_void || 2 * nans > written).then(|| if is_meant { doubt.slight() } else { doubt }))
+}
+
+fn is_zero(bytes: &[u8]) -> bool {
+    bytes.iter().all(|&byte| byte == 0)
+}

@@ -1,0 +1,22 @@
+//! Why equal results may not show that two versions are equal.
+
+pub(crate) mod data;
+pub(crate) mod macros;
+
+#[derive(Clone, Debug)]
+pub struct Doubt {
+    pub message: String,
+    pub help: Option<String>,
+    /// No agreement may be claimed. Otherwise it only means less than it seems to.
+    pub is_decisive: bool,
+}
+
+impl Doubt {
+    pub(crate) fn decisive(message: impl Into<String>, help: impl Into<String>) -> Self {
+        Self { message: message.into(), help: Some(help.into()), is_decisive: true }
+    }
+
+    pub(crate) fn slight(self) -> Self {
+        Self { is_decisive: false, ..self }
+    }
+}

@@ -1,0 +1,67 @@
+//! The files that a search writes. They are opened first, so that no search is run in vain.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, bail, ensure};
+use clinic_files::{Content, Output, is_same_file, is_stream};
+use clinic_launch::Plan;
+
+use super::Tune;
+
+const REPORT: Content = Content::Document {
+    name: "a report",
+    recognize: |ending, start| {
+        matches!(ending, "html" | "htm") || start.starts_with(clinic_tune::report::HEAD)
+    },
+};
+const TABLE: Content = Content::Document {
+    name: "a table",
+    recognize: |ending, start| {
+        ending == "csv" || start.lines().next().is_some_and(|line| line.ends_with(",seconds"))
+    },
+};
+
+pub(super) struct Destinations {
+    pub(super) report: Option<Destination>,
+    pub(super) table: Option<Destination>,
+}
+
+pub(super) struct Destination {
+    path: PathBuf,
+    output: Output,
+}
+
+impl Destinations {
+    pub(super) fn open(arguments: &Tune, journal: &Path, plan: &Plan) -> anyhow::Result<Self> {
+        let (report, table) = (arguments.report.as_deref(), arguments.csv.as_deref());
+        let named = [("journal", Some(journal)), ("report", report), ("table", table)];
+        let named = Vec::from_iter(named.into_iter().filter_map(|(what, it)| Some((what, it?))));
+        for (index, &(_, path)) in named.iter().enumerate().filter(|(_, it)| !is_stream(it.1)) {
+            if let Some(used) = plan.use_of(path) {
+                bail!("{}: it is {used}", unwritten(path));
+            }
+            for (what, other) in &named[..index] {
+                ensure!(!is_same_file(path, other), "{}: it is the {what}", unwritten(path));
+            }
+        }
+        let open = |path: &Path, content| {
+            let output = Output::create(path, content).with_context(|| unwritten(path))?;
+            anyhow::Ok(Destination { path: path.to_owned(), output })
+        };
+        Ok(Self {
+            report: report.map(|path| open(path, REPORT)).transpose()?,
+            table: table.map(|path| open(path, TABLE)).transpose()?,
+        })
+    }
+}
+
+impl Destination {
+    pub(super) fn write(self, text: &str) -> anyhow::Result<PathBuf> {
+        self.output.finish(text).with_context(|| unwritten(&self.path))?;
+        Ok(self.path)
+    }
+}
+
+fn unwritten(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
