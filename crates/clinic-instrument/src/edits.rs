@@ -10,7 +10,19 @@ use clinic_syntax::{Expansion, InclusionId, Interner, PragmaKind, Preprocessed, 
 use rustc_hash::FxHashMap;
 
 /// How the names of the macros begin whose values only the device's compiler knows.
-const DEVICE_MACROS: [&str; 6] = ["CLK_", "NAN", "INFINITY", "HUGE_VAL", "FP_ILOGB", "ATOMIC_FLAG"];
+const DEVICE_MACROS: &[&str] = &[
+    "CLK_",
+    "NAN",
+    "INFINITY",
+    "HUGE_VAL",
+    "FP_ILOGB",
+    "ATOMIC_FLAG",
+    "__OPENCL_",
+    "__STDC_VERSION__",
+    "__NV_CL_C_VERSION",
+    "__DATE__",
+    "__TIME",
+];
 
 #[derive(Default)]
 pub(crate) struct Edits {

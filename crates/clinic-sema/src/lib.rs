@@ -46,7 +46,8 @@ pub fn analyse(
     target: &Target,
 ) -> Unit {
     let dialect = Dialect::new(target, options);
-    let mut source = preprocess(workspace, main, Rc::new(predefined::macros(&dialect)), options);
+    let predefined = Rc::new(predefined::macros(&dialect));
+    let mut source = preprocess(workspace, main, predefined, &target.operators, options);
     let mut problems: Vec<Problem> =
         std::mem::take(&mut source.diagnostics).into_iter().map(Problem::from).collect();
     let mut checker = check::Checker::new(&source, &mut workspace.symbols, &dialect);

@@ -4,7 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
-use clinic_protocol::codes::EMULATION;
+use clinic_protocol::codes::{BUILD_FAILED, EMULATION};
 use clinic_report::{Report, Severity};
 use clinic_rules::{
     AMD_EXTENSIONS, DECIMAL_COMMA, Examination, LONG_LONG, Program, Repaired, SUB_GROUP_EXTENSIONS,
@@ -15,19 +15,17 @@ use clinic_sema::target::Description;
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
-use super::{Request, probe};
+use super::Request;
+use super::probe::{Compiler, Question};
 use crate::driver::{Driver, Step};
 use crate::info;
 use crate::tell::SETTINGS;
 
 /// The macros that `--emulate` defines where a device lacks them.
-pub(super) fn emulated_macros() -> impl Iterator<Item = &'static str> {
+fn emulated_macros() -> impl Iterator<Item = &'static str> {
     let of_amd = AMD_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_amd);
     of_amd.chain(SUB_GROUP_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_sub_groups))
 }
-
-/// An answer from the compiler can lead into a branch with new questions, but not for long.
-const ROUNDS_OF_QUESTIONS: usize = 4;
 
 #[derive(Default)]
 pub(super) struct Diagnosis {
@@ -42,6 +40,8 @@ pub(super) struct Diagnosis {
     pub(super) defined_macros: Vec<Report>,
     /// The device's compiler was asked about its macros, so another look would find the same.
     pub(super) is_final: bool,
+    /// For each device that was asked, the questions and the target that answers as it does.
+    branches: Vec<(cl_device_id, Target, Vec<Question>)>,
 }
 
 pub(super) fn source(driver: &Driver, request: &Request) -> Option<Source> {
@@ -70,6 +70,7 @@ pub(super) fn examine(
     let Some(source) = source(driver, request).map(Rc::new) else { return diagnosis };
     let mut workspace = Workspace::new(files(driver, request));
     let (mut examined, mut targets, mut defined) = (Vec::new(), Vec::new(), Vec::new());
+    let mut open_question = None;
     for &device in devices {
         let mut target = target(driver, device);
         if examined.contains(&target) {
@@ -81,12 +82,13 @@ pub(super) fn examine(
             .collect();
         target.macros.extend(pretended.iter().map(|&name| (name.to_owned(), Some("1".to_owned()))));
         let mut look = |target: &Target| {
-            clinic_rules::examine(
-                &mut workspace,
-                &Program { source: source.clone(), options: &options, target },
-            )
+            let program = Program { source: source.clone(), options: &options, target };
+            let examination = clinic_rules::examine(&mut workspace, &program);
+            let mut questions = examination.queries.clone();
+            questions.retain(|(name, _)| !pretended.contains(&name.as_str()));
+            (examination, questions)
         };
-        let mut examination = look(&target);
+        let mut reading = look(&target);
         let asked = |examination: &Examination| {
             let is_asked = |name: &&str| examination.queries.iter().any(|(asked, _)| asked == name);
             pretended.iter().copied().filter(is_asked).collect::<Vec<_>>()
@@ -94,26 +96,19 @@ pub(super) fn examine(
         // Asking costs a build, which a program that needs nothing must not pay for.
         if has_failed
             || may_have_decimal_comma(&options)
-            || examination.needs_repair()
-            || !asked(&examination).is_empty()
+            || reading.0.needs_repair()
+            || !asked(&reading.0).is_empty()
         {
-            let parsed = Options::parse(&options);
-            for _ in 0..ROUNDS_OF_QUESTIONS {
-                if !probe::learn_macros(
-                    driver,
-                    request.program,
-                    device,
-                    &parsed,
-                    &examination.queries,
-                    &mut target,
-                ) {
-                    break;
-                }
-                examination = look(&target);
+            let options = &Options::parse(&options);
+            let compiler = Compiler { driver, sibling: request.program, device, options };
+            match compiler.settle(&mut target, &mut reading, look) {
+                Ok(()) => diagnosis.branches.push((device, target.clone(), reading.1)),
+                Err(question) => open_question = Some(question),
             }
         } else {
             diagnosis.is_final = false;
         }
+        let examination = reading.0;
         diagnosis.add(&examination);
         defined.extend(asked(&examination));
         if has_failed || examination.needs_repair() || !defined.is_empty() {
@@ -124,13 +119,32 @@ pub(super) fn examine(
     defined.dedup();
     diagnosis.repaired =
         clinic_rules::repair(&mut workspace, &source, &options, &targets, &defined);
+    if let Some(question) = open_question.filter(|_| diagnosis.repaired.take().is_some()) {
+        diagnosis.doubts.push(unanswered(&question));
+        return diagnosis;
+    }
     let announce =
         |name| Report::new(Severity::Note, EMULATION, format!("Clinic defined the macro `{name}`"));
     diagnosis.defined_macros = defined.into_iter().map(announce).collect();
     diagnosis
 }
 
+fn unanswered(question: &str) -> Report {
+    let message =
+        "Clinic makes no repair, since it cannot tell which `#if` branches the driver takes";
+    Report::new(Severity::Warning, BUILD_FAILED, message)
+        .note(format!("the driver's compiler gives no answer about `{question}`"))
+}
+
 impl Diagnosis {
+    /// Whether the compilers answer as the front end took them to, under a repair's `options` too.
+    pub(super) fn holds_under(&self, driver: &Driver, request: &Request, options: &str) -> bool {
+        let (sibling, options) = (request.program, &Options::parse(options));
+        self.branches.iter().all(|&(device, ref target, ref questions)| {
+            Compiler { driver, sibling, device, options }.agrees(target, questions)
+        })
+    }
+
     /// The errors that the repairs leave, shown in the application's own text where they stand there too.
     pub(super) fn remaining_errors(&self) -> Vec<Report> {
         let written =

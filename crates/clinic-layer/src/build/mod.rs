@@ -18,7 +18,7 @@ use opencl_sys::*;
 use self::examine::{Diagnosis, examine};
 pub(crate) use self::examine::{files, target};
 pub(crate) use self::explain::explain_link;
-pub(crate) use self::probe::learn_macros;
+pub(crate) use self::probe::Compiler;
 use crate::driver::{Driver, Step};
 use crate::programs::{self, Build, Handle, Program, StandIn};
 use crate::tell::{self, SETTINGS};
@@ -189,6 +189,9 @@ impl Job<'_> {
         };
         let mut first_log = None;
         for attempt in repaired.attempts() {
+            if !diagnosis.holds_under(self.driver, self.request, &attempt.options) {
+                continue;
+            }
             let announcements = attempt.announcements.clone();
             match self.build_stand_in(attempt) {
                 Ok(()) => return Outcome::Repaired(announcements),

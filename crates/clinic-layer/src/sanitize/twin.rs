@@ -12,12 +12,12 @@ use std::sync::{Arc, Mutex};
 
 use clinic_instrument::{Checks, Input, Instrumented, instrument};
 use clinic_report::Place;
-use clinic_sema::{Unit, analyse};
+use clinic_sema::{Target, Unit, analyse};
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
 use super::station::Station;
-use crate::build::{self, Request};
+use crate::build::{self, Compiler, Request};
 use crate::driver::{Driver, Step, succeed};
 use crate::info;
 use crate::objects::Owned;
@@ -155,24 +155,19 @@ impl Recipe {
         let options = Options::parse(&self.options.to_string_lossy());
         let (mut workspace, mut target) =
             (Workspace::new(self.files.clone()), build::target(driver, device));
-        loop {
-            let unit = analyse(&mut workspace, source.clone(), &options, &target);
-            let queries = unit
-                .source
-                .queries
-                .iter()
-                .map(|(&name, &query)| (workspace.symbols[name].to_owned(), query));
-            if !build::learn_macros(
-                driver,
-                sibling,
-                device,
-                &options,
-                &queries.collect::<Vec<_>>(),
-                &mut target,
-            ) {
-                return Ok((unit, workspace, options));
-            }
-        }
+        let mut read = |target: &Target| {
+            let unit = analyse(&mut workspace, source.clone(), &options, target);
+            let named = |(&name, &query)| (workspace.symbols[name].to_owned(), query);
+            let questions = unit.source.queries.iter().map(named).collect();
+            (unit, questions)
+        };
+        let mut reading = read(&target);
+        let compiler = Compiler { driver, sibling, device, options: &options };
+        compiler.settle(&mut target, &mut reading, read).map_err(|question| Obstacle {
+            note: Some(format!("the driver's compiler gives no answer about `{question}`")),
+            .."Clinic cannot tell which `#if` branches the driver takes".to_owned().into()
+        })?;
+        Ok((reading.0, workspace, options))
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Target {
     pub constant_memory: u64,
     /// Macros that the compiler defines, or with `None` lacks, where the language would say otherwise.
     pub macros: BTreeMap<String, Option<String>>,
+    /// What the compiler has answered to uses of `__has_builtin` and its kin.
+    pub operators: BTreeMap<String, i128>,
     pub compiler: Compiler,
     /// Built-in functions that the device lacks, and that a repair provides.
     pub supplied: BTreeSet<String>,
@@ -133,6 +135,7 @@ impl Target {
             local_memory: 32 << 10,
             constant_memory: 64 << 10,
             macros: BTreeMap::new(),
+            operators: BTreeMap::new(),
             compiler: Compiler::default(),
             supplied: BTreeSet::new(),
         }

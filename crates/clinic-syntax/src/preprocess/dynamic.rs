@@ -1,6 +1,6 @@
 //! Macros whose result is computed: `__LINE__`, `_Pragma`, `__has_include` and their kin.
 
-use super::Preprocessor;
+use super::{Preprocessor, Query};
 use crate::codes::MACRO_CALL;
 use crate::{Diagnostic, Span, Token, TokenKind};
 
@@ -13,7 +13,7 @@ pub(super) enum Dynamic {
     Pragma,
     HasInclude,
     HasAttribute,
-    /// A question about the compiler, to which "no" selects the program's portable branch.
+    /// A question about the compiler. Unless that has answered, "no" selects the portable branch.
     HasFeature,
 }
 
@@ -45,9 +45,15 @@ impl Dynamic {
         ("__has_attribute", Self::HasAttribute),
         ("__has_builtin", Self::HasFeature),
         ("__has_c_attribute", Self::HasFeature),
+        ("__has_declspec_attribute", Self::HasFeature),
         ("__has_extension", Self::HasFeature),
         ("__has_feature", Self::HasFeature),
         ("__has_warning", Self::HasFeature),
+        ("__is_identifier", Self::HasFeature),
+        ("__is_target_arch", Self::HasFeature),
+        ("__is_target_environment", Self::HasFeature),
+        ("__is_target_os", Self::HasFeature),
+        ("__is_target_vendor", Self::HasFeature),
     ];
 }
 
@@ -71,32 +77,37 @@ impl Preprocessor<'_> {
             }
             Dynamic::IncludeLevel => self.open_files.len() as i64 - 1,
             Dynamic::Pragma => {
-                if let Some((operand, end)) = self.operand(name) {
+                if let Some((operand, end)) = self.operand(name, true) {
                     self.pragma_operator(name, &operand, end);
                 }
                 return;
             }
-            Dynamic::HasInclude => self
-                .operand(name)
-                .is_some_and(|(operand, last)| {
-                    let is_there = self.has_include(&operand, name.loc);
-                    let call = self.output.map.origin(Span { first: name.loc, last });
-                    self.output
-                        .header_tests
-                        .extend((!name.loc.is_in_macro()).then_some((call, is_there)));
-                    is_there
-                })
-                .into(),
-            Dynamic::HasAttribute => {
-                let operand = self.operand(name).map(|(operand, _)| self.join(&operand));
-                ATTRIBUTES.contains(&operand.unwrap_or_default().trim_matches('_')).into()
-            }
-            Dynamic::HasFeature => {
-                self.operand(name);
-                0
-            }
+            Dynamic::HasInclude => self.operand(name, true).map_or(0, |(operand, last)| {
+                // A compiler may have headers of its own.
+                let is_there = self.has_include(&operand, name.loc)
+                    || self.ask_operator(name, &operand, false) != 0;
+                let call = self.output.map.origin(Span { first: name.loc, last });
+                self.output
+                    .header_tests
+                    .extend((!name.loc.is_in_macro()).then_some((call, is_there)));
+                is_there.into()
+            }),
+            Dynamic::HasAttribute => self.operand(name, true).map_or(0, |(operand, _)| {
+                let is_common = ATTRIBUTES.contains(&self.join(&operand).trim_matches('_'));
+                self.ask_operator(name, &operand, is_common)
+            }),
+            Dynamic::HasFeature => self
+                .operand(name, false)
+                .map_or(0, |(operand, _)| self.ask_operator(name, &operand, false)),
         };
         self.push_computed(TokenKind::Number, &number.max(0).to_string(), name);
+    }
+
+    /// What the compiler is known to answer to an operator, or else `guess`. Notes the question.
+    fn ask_operator(&mut self, name: Token, operand: &[Token], guess: bool) -> i64 {
+        let question = format!("{}({})", self.text(name), self.join(operand));
+        self.output.queries.insert(self.workspace.symbols.intern(&question), Query::Operator);
+        self.operators.get(&question).map_or(guess.into(), |&answer| answer as i64)
     }
 
     fn push_computed(&mut self, kind: TokenKind, text: &str, name: Token) {
@@ -105,7 +116,7 @@ impl Preprocessor<'_> {
     }
 
     /// The tokens in parentheses after `name`, and the location of the closing one.
-    fn operand(&mut self, name: Token) -> Option<(Vec<Token>, crate::Loc)> {
+    fn operand(&mut self, name: Token, expands: bool) -> Option<(Vec<Token>, crate::Loc)> {
         if !self.take_open_paren() {
             self.report(Diagnostic::error(
                 MACRO_CALL,
@@ -116,8 +127,11 @@ impl Preprocessor<'_> {
         }
         let (tokens, index) = (self.arguments.len(), self.argument_bounds.len());
         let operand = self.collect_arguments(name, 1).map(|end| {
-            let expanded = self.expanded_argument(index);
-            (self.arguments[expanded].to_vec(), end)
+            let range = match expands {
+                true => self.expanded_argument(index),
+                false => self.argument_bounds[index].written.clone(),
+            };
+            (self.arguments[range].to_vec(), end)
         });
         self.arguments.truncate(tokens);
         self.argument_bounds.truncate(index);

@@ -115,6 +115,13 @@ impl Preprocessor<'_> {
         };
         match definition.kind {
             MacroKind::Dynamic(dynamic) => self.expand_dynamic(dynamic, name),
+            // All that is known of such a macro of the compiler's is that it is defined.
+            MacroKind::Object
+                if matches!(definition.body[..], [only] if only.token.symbol == name.symbol)
+                    && self.is_predefined(&definition) =>
+            {
+                return Some(name);
+            }
             MacroKind::Object => self.push_expansion(&definition, name, name.loc, 0),
             MacroKind::Function { parameters, is_variadic } => {
                 if !self.take_open_paren() {

@@ -11,6 +11,7 @@ mod pragma;
 mod stray;
 mod substitute;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::rc::Rc;
 
@@ -83,13 +84,17 @@ pub enum DirectiveKind {
 pub enum Query {
     IsDefined,
     Value,
+    /// The name is a whole use of an operator, such as `__has_builtin(__builtin_expect)`.
+    Operator,
 }
 
-/// Preprocesses `main`, after the macros of `predefined` and of `options`.
+/// Preprocesses `main`, after the macros of `predefined` and of `options`. `operators` has what a
+/// compiler is known to answer to each [`Query::Operator`].
 pub fn preprocess(
     workspace: &mut Workspace,
     main: Rc<Source>,
     predefined: Rc<Source>,
+    operators: &BTreeMap<String, i128>,
     options: &Options,
 ) -> Preprocessed {
     let mut map = SourceMap::new();
@@ -99,6 +104,7 @@ pub fn preprocess(
     let mut preprocessor = Preprocessor {
         macros: Macros::new(&mut workspace.symbols),
         workspace,
+        operators,
         options,
         output: Preprocessed {
             tokens: Vec::new(),
@@ -136,6 +142,7 @@ pub fn preprocess(
 
 struct Preprocessor<'a> {
     workspace: &'a mut Workspace,
+    operators: &'a BTreeMap<String, i128>,
     options: &'a Options,
     output: Preprocessed,
     macros: Macros,
