@@ -144,6 +144,11 @@ impl<'a> Program<'a> {
                 .all(|it| with_stack(|| self.is_arithmetic_on_constants(it)))
     }
 
+    /// Whether `expr` is an object without a name.
+    pub fn is_literal(self, expr: Id<Expr>) -> bool {
+        matches!(self.expr(expr).kind, ExprKind::String | ExprKind::CompoundLiteral(_))
+    }
+
     pub fn is_array(self, expr: Id<Expr>) -> bool {
         self.types.element(self.expr(expr).ty).is_some()
     }

@@ -1,9 +1,9 @@
 //! The arguments that a checked kernel takes after its own.
 //!
 //! They are the log, the shadow, and then [`Hidden::values`], each a `ulong4`: first the slabs of
-//! shadow for local memory, and then an extent for each of [`Kernel::objects`]. The lanes of an
-//! extent are the bytes before the pointer, the size, the first cell of shadow, and the object's
-//! number above a byte that describes its cells.
+//! shadow for local memory with the [`Role`], and then an extent for each of [`Kernel::objects`].
+//! The lanes of an extent are the bytes before the pointer, the size, the first cell of shadow, and
+//! the object's number above a byte that describes its cells.
 
 use crate::Kernel;
 
@@ -15,6 +15,13 @@ const CELL: u64 = 8;
 /// More groups than a device runs at once need no slabs of their own.
 const MOST_SLABS: u64 = 8192;
 const MOST_SLAB_CELLS: u64 = (64 << 20) / CELL;
+
+/// Why a checked kernel runs.
+pub(crate) enum Role {
+    Called,
+    Launched,
+    Rehearsal,
+}
 
 /// Memory that a kernel's work-items share.
 #[derive(Clone, Debug)]
@@ -70,6 +77,13 @@ impl Kernel {
         (self.uses_group_size && !group.is_empty()).then(|| options.join(" "))
     }
 
+    /// For a launch that only counts itself in the log. It uses none of its other arguments.
+    pub fn rehearsal(&self) -> Hidden {
+        let mut values = vec![[0; 4]; 1 + self.objects.len()];
+        values[0][3] = Role::Rehearsal as u64;
+        Hidden { values, shadow_size: 0 }
+    }
+
     /// `extents` are those of [`Self::objects`]. Without `groups`, an estimate of the number of
     /// work-groups, there is no shadow and races are not looked for.
     pub fn hidden(&self, extents: &[Extent], groups: Option<u64>) -> Hidden {
@@ -111,7 +125,7 @@ impl Kernel {
         }
         let affordable = 1 << (MOST_SLAB_CELLS / slab.max(1)).max(1).ilog2();
         let slabs = groups.unwrap_or(1).clamp(1, MOST_SLABS).next_power_of_two().min(affordable);
-        values.insert(0, [cells, slab, slabs, 0]);
+        values.insert(0, [cells, slab, slabs, Role::Launched as u64]);
         Hidden { values, shadow_size: (cells + slab * slabs) * CELL }
     }
 }

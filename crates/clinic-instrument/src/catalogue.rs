@@ -3,8 +3,8 @@
 use clinic_report::Report;
 use clinic_sema::types::Space;
 
-use crate::Shared;
 use crate::runtime::RANKS;
+use crate::{Checks, Shared};
 
 pub(crate) const NULL_OBJECT: u32 = 0;
 pub(crate) const UNKNOWN_OBJECT: u32 = 1;
@@ -26,6 +26,8 @@ pub struct Kernel {
     pub objects: Vec<Shared>,
     /// Why the kernel must be launched from the plain program.
     pub obstacle: Option<String>,
+    /// Those that are made, at least in part.
+    pub checks: Checks,
     /// The checks that were asked for and cannot be made, each with its reason.
     pub gaps: Vec<String>,
     pub(crate) uses_group_size: bool,

@@ -14,4 +14,7 @@ clinic_syntax::codes! {
     DIVERGENT_BARRIER = "divergent-barrier";
     /// A kernel ran without the sanitizer's checks, or without some of them. The report says why.
     UNCHECKED = "unchecked";
+    /// A kernel was launched with its checks, but Clinic did not learn what they found. The launch
+    /// failed, or its process crashed or ended before it did. Such a run does not exit 0.
+    LOST_LOG = "lost-log";
 }

@@ -61,18 +61,23 @@ impl Catalogue {
         if log.is_full {
             findings.gaps.push("one launch had faults at more sites than its log holds".to_owned());
         }
+        if log.has_too_many_barriers {
+            let gap =
+                format!("races are looked for only until a group has passed {EPOCHS} barriers");
+            findings.gaps.push(gap);
+        }
+        if let Some(site) = log.unbounded.and_then(|site| self.sites.get(site)) {
+            let line = line_of(&site.report);
+            findings.gaps.push(format!(
+                "Clinic cannot tell which object the pointer at {line} belongs to, so accesses through such pointers pass"
+            ));
+        }
         for record in &log.records {
             let fault = match record.kind {
                 Kind::TooManyItems => {
                     let items = ITEMS / 2;
                     findings.gaps.push(format!(
                         "races are looked for only among a launch's first {items} work-items"
-                    ));
-                    continue;
-                }
-                Kind::TooManyBarriers => {
-                    findings.gaps.push(format!(
-                        "races are looked for only until a group has passed {EPOCHS} barriers"
                     ));
                     continue;
                 }

@@ -29,13 +29,13 @@ use self::analysis::{Calls, Pointers, Variables};
 pub use self::arguments::{Extent, Hidden, Origin, Shared};
 pub use self::catalogue::{Catalogue, Kernel};
 pub use self::fault::{Fault, Findings};
-pub use self::log::{LOG_FLAGS_SIZE, LOG_SIZE};
+pub use self::log::{Header, LOG_SIZE};
 use self::program::Program;
 use self::rewrite::Plan;
 use self::runtime::Needs;
 
 /// What is checked besides bounds and alignment, without which no other check would be safe.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Checks {
     /// The device must have cl_khr_int64_base_atomics.
     pub races: bool,

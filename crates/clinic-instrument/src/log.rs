@@ -1,13 +1,27 @@
 //! The buffer in which a kernel records its faults. `runtime/state.cl` has the layout.
 
 pub(crate) const RECORDS: usize = 512;
-const HEADER_WORDS: usize = 10;
+const HEADER_WORDS: usize = 12;
 const RECORD_WORDS: usize = 8;
 
-/// The bytes of a log, which must all be 0 before a launch.
+/// The bytes of a log, which must all be 0 before its first launch.
 pub const LOG_SIZE: usize = 8 * (HEADER_WORDS + RECORDS * RECORD_WORDS);
-/// A log has nothing to tell if this many bytes at its start are 0.
-pub const LOG_FLAGS_SIZE: usize = 8;
+
+/// What the first bytes of a log say.
+pub struct Header {
+    /// How many launches with this log have begun to run, modulo 2³².
+    pub runs: u32,
+    /// It has nothing more to tell, and can serve again.
+    pub is_clean: bool,
+}
+
+impl Header {
+    pub const SIZE: usize = 24;
+
+    pub fn read(bytes: &[u8; Self::SIZE]) -> Self {
+        Self { runs: half_word(bytes, 0) as u32, is_clean: bytes[4..].iter().all(|&it| it == 0) }
+    }
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -16,11 +30,13 @@ pub(crate) enum Kind {
     Race,
     Divergent,
     TooManyItems,
-    TooManyBarriers,
 }
 
 pub(crate) struct Log {
     pub(crate) is_full: bool,
+    pub(crate) has_too_many_barriers: bool,
+    /// A site at which a pointer's object was not known.
+    pub(crate) unbounded: Option<usize>,
     /// The size of a group, the number of groups and the global offset, if races were looked for.
     geometry: [[u64; 3]; 3],
     pub(crate) records: Vec<Record>,
@@ -57,8 +73,10 @@ impl Log {
         let mut records: Vec<_> = records.collect();
         records.sort_by_key(|record| record.site);
         Self {
-            is_full: half_word(bytes, 1) != 0,
-            geometry: [1, 4, 7].map(|first| triple(bytes, first)),
+            is_full: half_word(bytes, 2) != 0,
+            has_too_many_barriers: half_word(bytes, 3) != 0,
+            unbounded: half_word(bytes, 4).checked_sub(1),
+            geometry: [3, 6, 9].map(|first| triple(bytes, first)),
             records,
         }
     }
@@ -82,7 +100,7 @@ impl Record {
     fn read(bytes: &[u8]) -> Option<Self> {
         use Kind::*;
         let key = half_word(bytes, 0);
-        let kinds = [OutOfBounds, Misaligned, Race, Divergent, TooManyItems, TooManyBarriers];
+        let kinds = [OutOfBounds, Misaligned, Race, Divergent, TooManyItems];
         Some(Self {
             site: key >> 3,
             kind: kinds.into_iter().find(|&kind| kind as usize == key & 7)?,

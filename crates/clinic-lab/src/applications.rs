@@ -165,7 +165,10 @@ fn both_ways(line: &Line, flag: Option<&str>) -> anyhow::Result<Comparison> {
     let under = clinic.args(line).envs(ENVIRONMENT).output()?;
     let reports = tools::reports(&String::from_utf8_lossy(&under.stderr));
     let has_faults = reports.iter().any(|report| report.get("kernel").is_some());
-    let status = bare.status.code().map(|code| if code == 0 { has_faults.into() } else { code });
+    let is_unsure = |code: &_| code == "lost-log" || code == "nothing-checked";
+    let is_unsure = reports.iter().filter_map(|report| report["code"].as_str()).any(is_unsure);
+    let verdict = if has_faults { 1 } else { 2 * i32::from(is_unsure) };
+    let status = bare.status.code().map(|code| if code == 0 { verdict } else { code });
     let is_different = (status, &bare.stdout) != (under.status.code(), &under.stdout);
     Ok(Comparison { has_succeeded: bare.status.success(), is_different, reports })
 }

@@ -1,7 +1,9 @@
 //! What the application has set on a kernel, and how large the memory is that it names.
 
 use std::collections::BTreeMap;
+use std::ffi::c_void;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clinic_instrument::{Extent, Origin};
 use opencl_sys::*;
@@ -11,8 +13,14 @@ use crate::lock;
 use crate::objects::{Owned, handle};
 use crate::{capture, info, programs, sanitize};
 
-/// The sizes of the shared virtual allocations, by their addresses.
+/// The sizes of the allocations in shared virtual or unified memory, by their addresses.
 static ALLOCATIONS: Mutex<BTreeMap<usize, usize>> = Mutex::new(BTreeMap::new());
+
+/// The application has a function that changes kernels without the layer's knowledge.
+static ARE_UNSURE: AtomicBool = AtomicBool::new(false);
+
+/// `clSetKernelArgSVMPointer`, or an extension's function like it.
+pub(crate) type SetPointer = unsafe extern "C" fn(cl_kernel, cl_uint, *const c_void) -> cl_int;
 
 #[derive(Clone)]
 pub(crate) enum Binding {
@@ -21,10 +29,11 @@ pub(crate) enum Binding {
         size: usize,
         value: Option<Box<[u8]>>,
     },
-    /// An argument in shared virtual memory.
+    /// An argument that is given by its address.
     Pointer {
         index: cl_uint,
         address: usize,
+        setter: SetPointer,
     },
     /// From `clSetKernelExecInfo`.
     Information {
@@ -45,9 +54,14 @@ pub(crate) fn bind(kernel: cl_kernel, binding: Binding) {
     }
 }
 
+/// From now on, what was last seen set on a kernel may have been replaced.
+pub(crate) fn distrust() {
+    ARE_UNSURE.store(true, Relaxed);
+}
+
 pub(crate) fn allocated(address: usize, size: usize) {
     let mut allocations = lock(&ALLOCATIONS);
-    // What lay here before was freed by a command, which the layer does not see.
+    // What lay here before was freed in a way that the layer does not see.
     allocations.extract_if(address..address + size, |_, _| true).for_each(drop);
     allocations.insert(address, size);
 }
@@ -72,9 +86,10 @@ impl Binding {
                 let value = value.as_ref().map_or(std::ptr::null(), |value| value.as_ptr().cast());
                 call!(driver, clSetKernelArg(kernel, *index, *size, value))
             }
-            Self::Pointer { index, address } => {
-                call!(driver, clSetKernelArgSVMPointer(kernel, *index, handle(*address as u64)))
-            }
+            // SAFETY: the driver has accepted these arguments for a kernel with the same parameter.
+            Self::Pointer { index, address, setter } => unsafe {
+                setter(kernel, *index, handle(*address as u64))
+            },
             Self::Information { name, value } => {
                 call!(
                     driver,
@@ -85,8 +100,10 @@ impl Binding {
     }
 }
 
+/// `None` if it is not known.
 pub(crate) fn argument(bindings: &[Binding], index: usize) -> Option<&Binding> {
-    bindings.iter().find(|binding| binding.slot() == (true, index as cl_uint))
+    let found = bindings.iter().find(|binding| binding.slot() == (true, index as cl_uint));
+    found.filter(|_| !ARE_UNSURE.load(Relaxed))
 }
 
 /// `None` for memory that the driver did not allocate.

@@ -25,13 +25,15 @@ impl Launch<'_> {
         let shape = self.shape.clone();
         capture::launch(driver, self, &|waits, event| {
             let describe = || profile::kernel(driver, kernel, &shape);
-            profile::command(driver, queue, event, describe, |event| match sanitize::is_on() {
-                true => sanitize::launch(
-                    driver,
-                    Launch { queue, kernel, shape: shape.clone(), waits, event },
-                    enqueue,
-                ),
-                false => enqueue(kernel, waits, place(event)),
+            profile::command(driver, queue, waits, event, describe, |event| {
+                match sanitize::is_on() {
+                    true => sanitize::launch(
+                        driver,
+                        Launch { queue, kernel, shape: shape.clone(), waits, event },
+                        enqueue,
+                    ),
+                    false => enqueue(kernel, waits, place(event)),
+                }
             })
         })
     }

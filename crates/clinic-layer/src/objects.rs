@@ -6,6 +6,7 @@ use std::ptr::{null, null_mut};
 use opencl_sys::*;
 
 use crate::driver::{Driver, call, list, succeed};
+use crate::launch::Shape;
 use crate::programs::Handle;
 
 type Release = Option<unsafe extern "C" fn(*mut c_void) -> cl_int>;
@@ -153,6 +154,46 @@ impl Driver {
             )
         ))?;
         Owned::new(event, self.0.clReleaseEvent).ok_or(CL_INVALID_EVENT)
+    }
+
+    /// Returns the launch's event.
+    pub(crate) fn launch(
+        &self,
+        queue: &Owned,
+        kernel: &Owned,
+        shape: &Shape,
+    ) -> Result<Owned, cl_int> {
+        let ([offset, global, local], mut event) =
+            (shape.each_ref().map(|it| list(it)), null_mut());
+        let (queue, kernel, axes) = (queue.get(), kernel.get(), shape[1].len() as cl_uint);
+        succeed(call!(
+            self,
+            clEnqueueNDRangeKernel(
+                queue,
+                kernel,
+                axes,
+                offset,
+                global,
+                local,
+                0,
+                null(),
+                &mut event
+            )
+        ))?;
+        Owned::new(event, self.0.clReleaseEvent).ok_or(CL_INVALID_EVENT)
+    }
+
+    /// The error is the status that the command has failed with.
+    pub(crate) fn wait(&self, event: &Owned) -> Result<(), cl_int> {
+        let waited = call!(self, clWaitForEvents(1, &event.get()));
+        succeed(self.status(event).filter(|&status| status < CL_COMPLETE).unwrap_or(waited))
+    }
+
+    /// Brings the status of `event` up to date, on a device that [has late ones](Self::has_late_statuses).
+    pub(crate) fn catch_up(&self, event: &Owned) {
+        if self.status(event) == Some(CL_SUBMITTED) {
+            _ = self.wait(event);
+        }
     }
 
     pub(crate) fn set_value<T>(

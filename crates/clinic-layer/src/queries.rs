@@ -45,6 +45,17 @@ impl Driver {
         number(self.device_info(device, name))
     }
 
+    pub(crate) fn platform_name(&self, device: cl_device_id) -> String {
+        let platform = self.device_number(device, CL_DEVICE_PLATFORM).map(handle);
+        platform.map(|it| text(self.platform_info(it, CL_PLATFORM_NAME))).unwrap_or_default()
+    }
+
+    /// Rusticl calls a command submitted once it waits for nothing but the device, and may go on
+    /// doing so after a later command has ended.
+    pub(crate) fn has_late_statuses(&self, device: cl_device_id) -> bool {
+        self.platform_name(device) == "rusticl"
+    }
+
     pub(crate) fn program_info(&self, program: cl_program, name: cl_uint) -> Reply {
         query!(self, clGetProgramInfo(program, name))
     }
@@ -131,7 +142,7 @@ impl Driver {
         self.status(event) == Some(CL_COMPLETE)
     }
 
-    fn status(&self, event: &Owned) -> Option<cl_int> {
+    pub(crate) fn status(&self, event: &Owned) -> Option<cl_int> {
         Some(self.event_number(event.get(), CL_EVENT_COMMAND_EXECUTION_STATUS)? as cl_int)
     }
 }

@@ -41,12 +41,18 @@ pub(crate) fn enter<T>(
     pass: impl FnOnce(&Driver) -> T,
 ) -> T {
     let driver = DRIVERS[route].wait();
+    guard(|| hook(driver), || pass(driver))
+}
+
+/// The same for a function that is in no table.
+#[inline]
+pub(crate) fn guard<T>(hook: impl FnOnce() -> T, pass: impl FnOnce() -> T) -> T {
     if IS_INSIDE.replace(true) {
-        return pass(driver);
+        return pass();
     }
-    let result = tell::guarded(|| hook(driver));
+    let result = tell::guarded(hook);
     IS_INSIDE.set(false);
-    result.unwrap_or_else(|| pass(driver))
+    result.unwrap_or_else(pass)
 }
 
 /// Runs code of the application's, whose OpenCL calls are new ones.

@@ -18,6 +18,12 @@ pub(crate) fn now() {
     tell::guarded(profile::collect);
 }
 
+/// After the application has asked about a command, and is about to learn that it has ended.
+pub(crate) fn after_poll() {
+    tell::guarded(sanitize::collect);
+    tell::guarded(profile::collect);
+}
+
 /// An application may learn in ways that the layer does not watch that its last command has ended.
 pub(crate) fn at_exit() {
     static PROCESS: LazyLock<u32> = LazyLock::new(std::process::id);
@@ -28,9 +34,10 @@ pub(crate) fn at_exit() {
     extern "C" fn handler() {
         // The child of a fork has no driver that works.
         if *PROCESS == std::process::id() {
-            sanitize::stop_collecting_unasked();
             route::within(|| {
-                now();
+                tell::guarded(sanitize::collect_at_exit);
+                tell::guarded(capture::collect);
+                tell::guarded(profile::collect);
                 tell::guarded(profile::abandon);
             });
         }

@@ -7,6 +7,7 @@
 
 mod capture;
 mod profile;
+mod sanitizer;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Capture, Ledger};
 pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
+pub use self::sanitizer::{KernelId, Launched, Outcome, UnreadLogs};
 
 const VARIABLE: &str = "CLINIC_RUN";
 
@@ -34,6 +36,7 @@ pub struct Settings {
     pub emulates_sub_groups: bool,
     /// `None` without `--sanitize`.
     pub checks: Option<Checks>,
+    pub unread_logs: UnreadLogs,
     pub capture: Option<Capture>,
     pub profiles: bool,
     /// The lists of libraries that the launcher gave the loaders, by variable.
@@ -45,7 +48,7 @@ pub enum Event {
     /// The layer now stands in front of a process's OpenCL calls.
     Attached,
     Reports(Vec<Report>),
-    /// Under the sanitizer, a kernel was launched for the first time, or in a new way.
+    /// Under the sanitizer, a launch of a kernel has had an outcome that no earlier one had.
     Launched(Launched),
     Faults(Vec<Fault>),
     /// The sanitizer has allocated this many bytes to look for races.
@@ -55,16 +58,6 @@ pub enum Event {
         process: u32,
         program: String,
     },
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Launched {
-    /// Tells apart the programs that have kernels of one name.
-    pub program: u64,
-    pub kernel: String,
-    pub is_checked: bool,
-    /// What was not checked, and why.
-    pub gaps: Vec<Report>,
 }
 
 impl Settings {
@@ -118,6 +111,9 @@ pub mod codes {
         NOT_CAPTURED = "not-captured";
         /// The program made no OpenCL call that Clinic could see.
         NO_OPENCL = "no-opencl";
+        /// Under `--sanitize`, no launch ran with the checks that were asked for, so the absence of faults
+        /// says nothing. The warnings before this give the reasons. Such a run does not exit 0.
+        NOTHING_CHECKED = "nothing-checked";
         /// Clinic itself failed. The program got the driver's own result and went on.
         INTERNAL_ERROR = "internal-error";
     }

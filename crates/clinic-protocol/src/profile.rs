@@ -19,6 +19,8 @@ pub struct Timing {
     pub start: u64,
     /// `None` for a command that failed, or had not ended when its process did.
     pub duration: Option<u64>,
+    /// The host's clock measured it, and not the device's.
+    pub is_by_host: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! The text that guards one access: a quick test, and a cold path for when that fails.
 
+use std::fmt::Display;
 use std::ops::Range;
 
 use clinic_sema::tree::Tokens;
@@ -12,6 +13,7 @@ use crate::catalogue::{Action, Site};
 use crate::program::{alignment_of, space};
 
 /// The kinds of access, as `runtime/races.cl` numbers them.
+pub(super) const LOAD: u32 = 0;
 pub(super) const READ: u32 = 1;
 pub(super) const ATOMIC: u32 = 2;
 pub(super) const WRITE: u32 = 3;
@@ -44,17 +46,15 @@ pub(super) struct Access {
     pub(super) misalignment: Option<String>,
     /// The site's short name, if races are looked for.
     pub(super) rank: Option<u32>,
+    /// The kind of access that a read of it is.
+    reading: u32,
     /// The bytes that can race: not the fourth lane of a vector of three, nor lanes that are ignored.
     pub(super) shaded: Vec<Range<u64>>,
 }
 
 impl Rewriter<'_> {
     /// Whether other work-items could race with an access of `pointee`.
-    pub(super) fn is_tracked(&self, pointee: Type, action: Action, origin: &Origin) -> bool {
-        // OpenCL C 1.x has no atomic load, and a `volatile` read stands in for one.
-        let is_atomic_load = action == Action::Read
-            && pointee.qualifiers().contains(Qualifiers::VOLATILE)
-            && origin.may_meet(&self.origins.atomics);
+    pub(super) fn is_tracked(&self, pointee: Type, origin: &Origin) -> bool {
         let is_shared = |&object: &_| {
             let ty = self.program.variable(object).ty;
             let ty = self.program.types.pointee(ty).unwrap_or(ty);
@@ -63,7 +63,6 @@ impl Rewriter<'_> {
         self.plan.checks.races
             && !matches!(space(pointee), Space::Private | Space::Constant)
             && (origin.is_open || origin.objects.iter().any(is_shared))
-            && !is_atomic_load
     }
 
     /// An access that is tested against its bounds and, if need be, for its alignment.
@@ -77,7 +76,7 @@ impl Rewriter<'_> {
             Some((_, 3)) => layout.size / 4 * 3,
             _ => layout.size,
         };
-        let rank = self.is_tracked(pointee, action, &origin).then(|| self.catalogue.rank(site));
+        let rank = self.is_tracked(pointee, &origin).then(|| self.catalogue.rank(site));
         if rank.is_some() && action != Action::Read {
             self.grains.add(&origin, layout.alignment.min(alignment_of(shaded_size)));
         }
@@ -86,6 +85,9 @@ impl Rewriter<'_> {
         let mut tests = vec![format!("__clinic_fits({bounds}, {address}, {})", layout.size)];
         tests.extend(misalignment.iter().map(|remainder| format!("!{remainder}")));
         let narrow_bounds = bounds.clone();
+        // OpenCL C 1.x has no atomic load, and a `volatile` read stands in for one.
+        let is_atomic_load = pointee.qualifiers().contains(Qualifiers::VOLATILE)
+            && origin.may_meet(&self.origins.atomics);
         Access {
             site,
             pointer,
@@ -97,6 +99,7 @@ impl Rewriter<'_> {
             tests,
             misalignment,
             rank,
+            reading: if is_atomic_load { LOAD } else { READ },
             shaded: Vec::from([0..shaded_size; 1]),
         }
     }
@@ -104,8 +107,19 @@ impl Rewriter<'_> {
     /// Declares private bytes for a copy of what is accessed. Returns that, and a pointer to them.
     fn bytes(&mut self, access: &Access) -> (String, String) {
         let Layout { size, alignment } = access.layout;
+        // Rusticl aligns a private array only for its elements, whatever its attributes say.
+        let (element, count) = match alignment {
+            1 => ("uchar", size),
+            2 => ("ushort", size.div_ceil(2)),
+            4 => ("uint", size.div_ceil(4)),
+            _ => ("ulong", size.div_ceil(8)),
+        };
         (
-            format!("uchar __clinic_bytes[{}] __attribute__((aligned({alignment})));", size.max(1)),
+            format!(
+                "{element} __clinic_room[{}] __attribute__((aligned({alignment}))); \
+                 __private uchar *__clinic_bytes = (__private uchar *)__clinic_room;",
+                count.max(1)
+            ),
             format!("(({})__clinic_bytes)", self.declare_pointer(access.pointee.unqualified(), "")),
         )
     }
@@ -121,7 +135,7 @@ impl Rewriter<'_> {
             Some(_) => self.bytewise_read(access, &access.judge(), &load),
             None => format!("({}, {})", access.fault(), self.zero(ty)),
         };
-        let hot = format!("({}, {})", access.track(READ, "0"), load(&access.pointer));
+        let hot = format!("({}, {})", access.track(access.reading, "0"), load(&access.pointer));
         access.choose(&hot, &cold)
     }
 
@@ -198,7 +212,7 @@ impl Access {
         format!("{}, {}, {}", self.narrow_bounds, self.address, self.layout.size)
     }
 
-    fn fits(&self) -> String {
+    pub(super) fn fits(&self) -> String {
         format!("__clinic_fits({})", self.range())
     }
 
@@ -212,7 +226,7 @@ impl Access {
         format!("__clinic_judge(__clinic, {}, {}, {misalignment} != 0)", self.site, self.range())
     }
 
-    pub(super) fn track(&self, kind: u32, written: &str) -> String {
+    pub(super) fn track(&self, kind: impl Display, written: &str) -> String {
         let Self { site, bounds, address, shaded, .. } = self;
         let Some(rank) = self.rank else { return "(void)0".to_owned() };
         let track = |&Range { start, end }: &Range<u64>| {

@@ -9,7 +9,7 @@ use clinic_syntax::Symbol;
 use clinic_syntax::limits::with_stack;
 
 use super::Rewriter;
-use super::access::{ATOMIC, Access, READ, Request, WRITE};
+use super::access::{ATOMIC, Access, LOAD, READ, Request, WRITE};
 use crate::builtin::{Effect, Transfer};
 use crate::catalogue::{Action, Site};
 use crate::program::space;
@@ -161,10 +161,9 @@ impl Rewriter<'_> {
     }
 
     fn atomic(&mut self, call: &Call, operation: &str) -> String {
-        self.other_arguments(call, &[0]);
-        let mut access = self.through(call, 0, Action::Atomic, Transfer::ONE, "0");
-        // A load conflicts with neither reads nor atomics, and a cell has no kind for that.
-        access.rank = access.rank.filter(|_| operation != "load");
+        let has_expected = operation.starts_with("compare_exchange");
+        self.other_arguments(call, if has_expected { &[0, 1] } else { &[0] });
+        let access = self.through(call, 0, Action::Atomic, Transfer::ONE, "0");
         let ty = self.program.expr(call.expr).ty;
         let nothing = if ty.is_void() { "(void)0".to_owned() } else { self.zero(ty) };
         let cold = match (&access.misalignment, plain_operation(operation, &call.values)) {
@@ -179,8 +178,34 @@ impl Rewriter<'_> {
                 access.scatter("&__clinic_new"),
             ),
         };
-        let kind = if operation == "init" { WRITE } else { ATOMIC };
-        access.choose(&format!("({}, {})", access.track(kind, "0"), call.unchanged()), &cold) + ";"
+        let tracked = |kind| format!("({}, {})", access.track(kind, "0"), call.unchanged());
+        let hot = match operation {
+            _ if has_expected => self.compare_exchange(call, &access),
+            "cmpxchg" => format!(
+                "({{ {} = {}; {}; __clinic_old; }})",
+                self.declare(ty, "__clinic_old"),
+                call.unchanged(),
+                track_exchange(&access, &format!("__clinic_old == {}", call.values[1])),
+            ),
+            "load" => tracked(LOAD),
+            "init" => tracked(WRITE),
+            _ => tracked(ATOMIC),
+        };
+        access.choose(&hot, &cold) + ";"
+    }
+
+    /// The exchange works on a copy of the expected value, which is written back if it fails.
+    fn compare_exchange(&mut self, call: &Call, object: &Access) -> String {
+        let expected = self.through(call, 1, Action::Update, Transfer::ONE, "0");
+        format!(
+            "({{ {} = {}; bool __clinic_is_done = {}; {}; if (!__clinic_is_done && {}) {{ {} }} __clinic_is_done; }})",
+            self.declare(expected.pointee, "__clinic_seen"),
+            self.guarded_read(&expected, expected.pointee, |from| format!("*{from}")),
+            call.with(1, "&__clinic_seen"),
+            track_exchange(object, "__clinic_is_done"),
+            expected.fits(),
+            self.guarded_write(&expected, true, |to| format!("*{to} = __clinic_seen")),
+        )
     }
 
     /// One work-item makes a faulty copy element by element, and the real one copies nothing.
@@ -283,6 +308,11 @@ impl Rewriter<'_> {
         let site = self.site(self.program.expr(call.expr).tokens, Action::Barrier);
         format!("__clinic_barrier(__clinic, {}, {fences});", self.catalogue.add_site(site))
     }
+}
+
+/// An exchange that fails writes nothing.
+fn track_exchange(access: &Access, has_succeeded: &str) -> String {
+    access.track(format!("{has_succeeded} ? {ATOMIC} : {LOAD}"), "0")
 }
 
 /// What an atomic function stores, for an address at which the device cannot do it.

@@ -9,7 +9,7 @@ use crate::analysis::{Body, handovers};
 use crate::builtin::Effect;
 use crate::catalogue::Handover;
 use crate::program::{Key, key};
-use crate::{Kernel, Shared};
+use crate::{Checks, Kernel, Shared};
 
 impl Rewriter<'_> {
     /// `sized` are the functions with checks that the size of a group could prove needless.
@@ -25,10 +25,15 @@ impl Rewriter<'_> {
             let place = self.line_of(program.expr(expr).tokens);
             format!("it uses a block or a function of the compiler's own, at {place}")
         });
-        let hides_races = self.hides_races(&reach);
+        let (hides_races, hides_divergence) =
+            (self.hides_races(&reach), self.hides_divergence(&reach, masks));
+        let checks = Checks {
+            races: self.plan.checks.races && hides_races.is_none(),
+            barriers: self.plan.checks.barriers && hides_divergence.is_none(),
+        };
         let gaps = [
             hides_races.map(|why| format!("races are not looked for, since {why}")),
-            self.hides_divergence(&reach, masks)
+            hides_divergence
                 .map(|why| format!("divergent barriers are not looked for, since {why}")),
         ];
         let with_grain = |(variable, shared)| Shared {
@@ -41,7 +46,8 @@ impl Rewriter<'_> {
             parameters: program.parameters(function).len(),
             objects: objects.into_iter().map(with_grain).collect(),
             obstacle,
-            gaps: gaps.into_iter().flatten().collect(),
+            checks,
+            gaps: gaps.into_iter().flatten().chain(self.omissions(&reach, checks)).collect(),
             uses_group_size: reach.iter().any(|body| sized.contains(&key(body.function))),
             handovers: handovers
                 .map(|(tokens, space)| Handover { line: self.line_of(tokens), space })
@@ -67,7 +73,7 @@ impl Rewriter<'_> {
         Some(format!("Clinic cannot follow the way to a barrier at {}", self.line_of(tokens)))
     }
 
-    fn line_of(&self, tokens: Tokens) -> String {
+    pub(super) fn line_of(&self, tokens: Tokens) -> String {
         crate::lines::line_of(&self.locate(tokens))
     }
 }

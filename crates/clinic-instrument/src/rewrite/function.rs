@@ -34,8 +34,22 @@ impl<'a> Rewriter<'a> {
         self.extend_other_lists();
         for (function, objects) in kernels {
             let kernel = self.entry(function, objects, &masks, &sized);
+            let wants_scalar = self.plan.checks.races || !kernel.handovers.is_empty();
+            if wants_scalar && !self.uses_sub_groups(function) {
+                self.edits.wrap(function.name.into(), "__clinic_scalar", "");
+            }
             self.catalogue.add_kernel(kernel);
         }
+    }
+
+    fn uses_sub_groups(&self, kernel: &Function) -> bool {
+        let program = self.program;
+        let is_theirs = |expr| match program.expr(expr).kind {
+            ExprKind::BuiltinCall(name, _) => program.text(name).contains("sub_group"),
+            _ => false,
+        };
+        kernel.sub_group_size.is_some()
+            || self.calls.reach(kernel).iter().any(|body| body.expressions().any(is_theirs))
     }
 
     /// A kernel's pointer parameters and, if races are looked for, its `__local` variables.
@@ -98,6 +112,7 @@ impl<'a> Rewriter<'a> {
 
     fn kernel_start(&self, has_tallies: bool) -> String {
         let parts = [
+            (true, "if (__clinic_begin(__clinic_the_log, __clinic_slabs.w)) return;"),
             (true, "__clinic_state __clinic_own, *__clinic = &__clinic_own;"),
             (true, "__clinic->log = __clinic_the_log; __clinic->idle = 0;"),
             (self.plan.pointers.are_stored, "struct __clinic_stored __clinic_the_stored;"),

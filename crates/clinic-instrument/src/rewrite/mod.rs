@@ -12,9 +12,11 @@ mod labels;
 mod lanes;
 mod masks;
 mod objects;
+mod omissions;
 mod place;
 mod pointer;
 mod spell;
+mod statics;
 
 use clinic_report::Report;
 use clinic_sema::Id;
@@ -60,6 +62,8 @@ struct Rewriter<'a> {
     grains: Grains,
     /// A typedef may lower an alignment, which the front end's types do not record.
     has_aligned_typedef: bool,
+    /// The program names `CLK_ADDRESS_NONE`.
+    has_open_sampler: bool,
     /// The keywords of the structures that have been given a name.
     named_tags: FxHashSet<u32>,
     /// The names of the calls that have their further arguments.
@@ -99,6 +103,8 @@ pub(crate) fn unit(
             .declarators
             .iter()
             .any(|declarator| declarator.is_realigned),
+        has_open_sampler: (program.source.map.expansions().iter())
+            .any(|expansion| program.text(expansion.name) == "CLK_ADDRESS_NONE"),
         named_tags: FxHashSet::default(),
         extended_calls: FxHashSet::default(),
         locals: Vec::new(),
@@ -107,6 +113,9 @@ pub(crate) fn unit(
         names: 0,
     };
     rewriter.functions();
+    if plan.pointers.are_stored {
+        rewriter.static_pointers();
+    }
     rewriter.edits
 }
 

@@ -102,7 +102,7 @@ impl Rewriter<'_> {
         let mut store = self.guarded_write(&access, is_update, |to| format!("*{to} = {slot}"));
         let bounds = moves_pointer.then(|| self.local(BOUNDS));
         if let Some(bounds) = &bounds {
-            steps += &format!("{bounds} = {}, ", self.recall(&copy, ty));
+            steps += &format!("{bounds} = {}, ", self.recall(target, &copy));
             store += &format!(" {};", self.remember(&copy, ty, bounds));
         }
         self.wrap(object, format!("(*({opening}"), format!("), {steps}&{copy}))"));
@@ -128,13 +128,16 @@ impl Rewriter<'_> {
         let is_open_ended = matches!(path.root, Root::Pointer(..))
             || path.tables.iter().any(|table| table.size.is_none());
         let may_fail = is_open_ended || path.tables.iter().any(|table| !table.is_proven);
-        if !(may_fail || is_wanted || self.is_tracked(ty, action, &origin)) {
+        if !(may_fail || is_wanted || self.is_tracked(ty, &origin)) {
             return None;
         }
 
         self.component_indices(expr, object);
         let bounds = match path.root {
-            Root::Variable(variable) => self.variable_bounds(variable),
+            Root::Variable(variable) => {
+                let bounds = self.variable_bounds(variable);
+                self.or_unbounded(expr, bounds)
+            }
             Root::Pointer(pointer, index) => {
                 index.into_iter().for_each(|index| self.value(index));
                 self.pointer(pointer)
@@ -254,7 +257,6 @@ impl Rewriter<'_> {
         let mut expr = object;
         let root = loop {
             let Expr { kind, ty, .. } = program.expr(expr);
-            let is_literal = |array| matches!(program.expr(array).kind, ExprKind::String);
             expr = match kind {
                 ExprKind::Variable(variable) => break Root::Variable(variable),
                 ExprKind::Dereference(pointer) => break Root::Pointer(pointer, None),
@@ -265,7 +267,7 @@ impl Rewriter<'_> {
                     record
                 }
                 ExprKind::Index { base, index } => {
-                    let Some(array) = program.decayed(base).filter(|&array| !is_literal(array))
+                    let Some(array) = program.decayed(base).filter(|&it| !program.is_literal(it))
                     else {
                         break Root::Pointer(base, Some(index));
                     };

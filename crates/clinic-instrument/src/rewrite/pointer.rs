@@ -1,7 +1,7 @@
 //! Follows a pointer back to the object that it came from.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind};
+use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_sema::types::{Space, TagKind, Type, TypeKind};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
@@ -10,6 +10,7 @@ use super::objects::{NULL, UNKNOWN};
 use super::spell::{OPAQUE, opaque};
 use super::{Bounds, Rewriter};
 use crate::builtin::Effect;
+use crate::catalogue::Action;
 use crate::program::space;
 use crate::runtime::WIDE_SPACE;
 
@@ -18,7 +19,20 @@ pub(super) const BOUNDS: &str = "__clinic_bounds";
 impl Rewriter<'_> {
     /// Rewrites `expr`, whose bounds are wanted.
     pub(super) fn pointer(&mut self, expr: Id<Expr>) -> Bounds {
-        with_stack(|| self.pointer_here(expr))
+        let bounds = with_stack(|| self.pointer_here(expr));
+        self.or_unbounded(expr, bounds)
+    }
+
+    /// `bounds`, but if they are not known, their use leaves the place of `expr` in the log.
+    pub(super) fn or_unbounded(&mut self, expr: Id<Expr>, bounds: Bounds) -> Bounds {
+        match bounds == UNKNOWN {
+            true => format!("__clinic_unbounded(__clinic, {})", self.pointer_site(expr)),
+            false => bounds,
+        }
+    }
+
+    fn pointer_site(&mut self, expr: Id<Expr>) -> u32 {
+        self.catalogue.add_site(self.site(self.program.expr(expr).tokens, Action::Read))
     }
 
     fn pointer_here(&mut self, expr: Id<Expr>) -> Bounds {
@@ -28,6 +42,9 @@ impl Rewriter<'_> {
             ExprKind::Variable(variable) if self.variables.is_plain(program, variable) => {
                 self.companion(variable)
             }
+            ExprKind::Convert(array) if program.is_array(array) && program.is_literal(array) => {
+                self.literal(expr, array)
+            }
             ExprKind::Convert(array) if program.is_array(array) => self.decay(expr, array),
             ExprKind::Convert(value) | ExprKind::Cast(value) => {
                 if program.is_pointer(value) || program.is_constant(value) {
@@ -36,16 +53,18 @@ impl Rewriter<'_> {
                     self.made_from(expr, value)
                 }
             }
+            ExprKind::AddressOf(object) if program.is_literal(object) => self.literal(expr, object),
             ExprKind::AddressOf(object) => self.enclosing(object),
             ExprKind::Binary(operator, left, right) => {
                 let is_left = operator != Op::Comma && program.is_pointer(left);
                 self.value(if is_left { right } else { left });
                 self.pointer(if is_left { left } else { right })
             }
-            ExprKind::Conditional { condition, then, otherwise }
-                if !program.is_short(condition, then) =>
-            {
-                self.value(condition);
+            ExprKind::Statements(body) if let Some(bounds) = self.result_of(body) => bounds,
+            ExprKind::Conditional { condition, then, otherwise } => {
+                if !program.is_short(condition, then) {
+                    self.value(condition);
+                }
                 let chosen = self.local(BOUNDS);
                 self.pointer_into(then, &chosen);
                 self.pointer_into(otherwise, &chosen);
@@ -65,6 +84,36 @@ impl Rewriter<'_> {
                 self.value(expr);
                 self.recalled(expr)
             }
+        }
+    }
+
+    /// Rewrites the body of a statement expression, if that ends in a pointer.
+    fn result_of(&mut self, stmt: Id<Stmt>) -> Option<Bounds> {
+        let program = self.program;
+        match program.stmt(stmt).kind {
+            StmtKind::Compound(items) | StmtKind::Labelled(items) => {
+                let (&last, earlier) = program.tree.statement_lists[items].split_last()?;
+                let bounds = with_stack(|| self.result_of(last))?;
+                earlier.iter().for_each(|&item| with_stack(|| self.statement(item)));
+                Some(bounds)
+            }
+            StmtKind::Expr(value) if program.is_pointer(value) => {
+                let result = self.local(BOUNDS);
+                self.pointer_into(value, &result);
+                Some(result)
+            }
+            // The tree has no node for the decay of a last array.
+            StmtKind::Expr(array)
+                if let Some(element) = program.types.element(program.expr(array).ty) =>
+            {
+                let (result, bounds) = (self.local(BOUNDS), self.enclosing(array));
+                let (bounds, name) = (self.or_unbounded(array, bounds), self.name("x"));
+                let element = element.with(program.expr(array).ty.qualifiers());
+                let start = format!("{} = (", self.declare_pointer(element, &name));
+                self.wrap(array, start, format!("); {result} = {bounds}; {name}"));
+                Some(result)
+            }
+            _ => None,
         }
     }
 
@@ -106,9 +155,8 @@ impl Rewriter<'_> {
     }
 
     fn recalled(&mut self, expr: Id<Expr>) -> Bounds {
-        let ty = self.program.expr(expr).ty;
         match self.plan.pointers.are_stored {
-            true => self.kept(expr, |this, pointer| this.recall(pointer, ty)),
+            true => self.kept(expr, |this, pointer| this.recall(expr, pointer)),
             false => UNKNOWN.to_owned(),
         }
     }
@@ -117,15 +165,23 @@ impl Rewriter<'_> {
         format!("__clinic_remember({}, {bounds})", self.stored_address(pointer, ty))
     }
 
-    pub(super) fn recall(&self, pointer: &str, ty: Type) -> Bounds {
-        format!("__clinic_recall({})", self.stored_address(pointer, ty))
+    /// `pointer` holds the value of `expr`.
+    pub(super) fn recall(&mut self, expr: Id<Expr>, pointer: &str) -> Bounds {
+        let address = self.stored_address(pointer, self.program.expr(expr).ty);
+        let site = self.pointer_site(expr);
+        format!("__clinic_or_unbounded(__clinic, {site}, __clinic_recall({address}))")
+    }
+
+    /// Stored addresses are compared only with those of the same number.
+    pub(super) fn space_number(&self, space: Space) -> u32 {
+        let is_wide =
+            matches!(space, Space::Global | Space::Generic) || self.plan.pointers.is_widened(space);
+        if is_wide { WIDE_SPACE } else { space as u32 }
     }
 
     fn stored_address(&self, pointer: &str, ty: Type) -> String {
         let space = self.program.types.pointee(ty).map_or(Space::Private, space);
-        let is_wide =
-            matches!(space, Space::Global | Space::Generic) || self.plan.pointers.is_widened(space);
-        let number = if is_wide { WIDE_SPACE } else { space as u32 };
+        let number = self.space_number(space);
         let (before, after) = opaque(&format!("ulong {OPAQUE}"));
         format!("__clinic->stored, {number}, {before}{}{after}", self.address(pointer, space))
     }
@@ -170,24 +226,37 @@ impl Rewriter<'_> {
             TypeKind::Record(tag) => program.types.tags[tag].kind == TagKind::Struct,
             _ => false,
         };
-        let (function, number) = match kind {
-            ExprKind::String => (
-                "__clinic_object(".to_owned(),
-                self.catalogue.add_object("", "a string".to_owned()),
-            ),
+        match kind {
             ExprKind::Member { record, name }
                 if whole != UNKNOWN
                     && is_structure(record)
                     && self.length(array).is_some()
                     && !self.plan.pointers.is_container(program, program.expr(record).ty) =>
             {
-                (format!("__clinic_narrow({whole}, "), self.member_number(name))
+                let number = self.member_number(name);
+                self.kept(pointer, |this, pointer| {
+                    let address = this.address(pointer, space(ty));
+                    format!("__clinic_narrow({whole}, {address}, {size}, {number})")
+                })
             }
-            _ => return whole,
-        };
+            _ => whole,
+        }
+    }
 
+    /// The bounds of a `pointer` to a string or a compound literal.
+    fn literal(&mut self, pointer: Id<Expr>, literal: Id<Expr>) -> Bounds {
+        let Expr { kind, ty, .. } = self.program.expr(literal);
+        self.value(literal);
+        let noun = if let ExprKind::String = kind { "a string" } else { "a compound literal" };
+        if let ExprKind::CompoundLiteral(_) = kind {
+            // Before OpenCL C 2.0, Clang puts one in an address space that no program can name.
+            let own = self.declare(self.program.expr(pointer).ty, "");
+            self.wrap(pointer, format!("(({own})(size_t)("), "))");
+        }
+        let (size, number) =
+            (self.program.layout(ty).size, self.catalogue.add_object("", noun.to_owned()));
         self.kept(pointer, |this, pointer| {
-            format!("{function}{}, {size}, {number})", this.address(pointer, space(ty)))
+            format!("__clinic_object({}, {size}, {number})", this.address(pointer, space(ty)))
         })
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use crate::analysis::LAST_ID;
-use crate::arguments::{GRAIN_LOCAL, GRAIN_SHIFT};
+use crate::arguments::{GRAIN_LOCAL, GRAIN_SHIFT, Role};
 use crate::catalogue::{NULL_OBJECT, UNKNOWN_OBJECT};
 use crate::log::{Kind, RECORDS};
 
@@ -42,7 +42,8 @@ pub(crate) fn text(needs: Needs) -> String {
         ("RACE", Kind::Race as u32),
         ("DIVERGENT", Kind::Divergent as u32),
         ("TOO_MANY_ITEMS", Kind::TooManyItems as u32),
-        ("TOO_MANY_BARRIERS", Kind::TooManyBarriers as u32),
+        ("CALLED", Role::Called as u32),
+        ("REHEARSAL", Role::Rehearsal as u32),
     ];
     let mut text = String::new();
     for (name, value) in numbers.into_iter().chain(needs.races.then_some(("RACES", 1))) {

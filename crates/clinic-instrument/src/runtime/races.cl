@@ -6,7 +6,9 @@
 //
 // `now` holds the kinds of access in the group's latest epoch, and `ever` those of the launch.
 // A read is 1, an atomic 2 and a write 3, so two kinds conflict exactly if together they make 3.
-// `value` is a hash that is not 0 for as long as all accesses are writes of one value.
+// An atomic load, which a failed exchange is too, is 0: it conflicts only with a plain write.
+// `value` tells of those. It is a hash for as long as all accesses are writes of one value, and
+// `MIXED` after that. Before the first write it is 0, or `LOADED` if another item has made a load.
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
@@ -15,10 +17,17 @@
 #define __CLINIC_SITE_AT 14
 #define __CLINIC_VALUE_AT 6
 #define __CLINIC_VALUE (0xFFUL << __CLINIC_VALUE_AT)
+#define __CLINIC_MIXED (0xFFUL << __CLINIC_VALUE_AT)
+#define __CLINIC_LOADED (0xFEUL << __CLINIC_VALUE_AT)
 #define __CLINIC_MANY_GROUPS 0x20UL
 #define __CLINIC_MANY_ITEMS 0x10UL
 #define __CLINIC_EVER 0xCUL
 #define __CLINIC_NOW 0x3UL
+
+// PoCL 7.1 runs no kernel that asks about an axis which is not a constant.
+#define __clinic_note_axis(log, axis)                                                             \
+    ((log)->group_size[axis] = get_local_size(axis), (log)->groups[axis] = get_num_groups(axis),  \
+     (log)->origin[axis] = get_global_offset(axis))
 
 // Of `slabs`, the lanes are the first cell for local memory, the cells of a slab, and the number
 // of slabs. Groups that take turns at a slab tell their cells apart by the item.
@@ -39,22 +48,19 @@ __clinic_hot void __clinic_begin_races(__clinic_state *state, __global ulong *sh
     state->slab = slabs.x + slabs.y * (group & (slabs.z - 1));
     state->global_epoch = state->local_epoch = 0;
     if (shadow && member == 0 && group == 0) {
-        for (uint axis = 0; axis < 3; axis++) {
-            state->log->group_size[axis] = get_local_size(axis);
-            state->log->groups[axis] = get_num_groups(axis);
-            state->log->origin[axis] = get_global_offset(axis);
-        }
+        __clinic_note_axis(state->log, 0);
+        __clinic_note_axis(state->log, 1);
+        __clinic_note_axis(state->log, 2);
     }
     if (shadow && member == 0 && group << state->group_shift == __CLINIC_ITEMS)
         __clinic_report(state, 0, __CLINIC_TOO_MANY_ITEMS, 0, 0, 0, 0);
 }
 
+// It has no branch: PoCL aborts on some that lie between a barrier and the end of its loop.
 __clinic_hot void __clinic_next_epoch(__clinic_state *state, uint fences)
 {
     state->local_epoch += (fences & CLK_LOCAL_MEM_FENCE) != 0;
     state->global_epoch += (fences & CLK_GLOBAL_MEM_FENCE) != 0;
-    if (state->local_epoch == __CLINIC_EPOCHS || state->global_epoch == __CLINIC_EPOCHS)
-        __clinic_report(state, 0, __CLINIC_TOO_MANY_BARRIERS, 0, 0, 0, 0);
 }
 
 // The cell `old` after the access `own`, which is a cell in which nothing else has happened.
@@ -66,18 +72,27 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
     *is_race = false;
     if (old == 0 || (is_local && is_other_group))
         return own;
-    bool is_equal = (own & __CLINIC_VALUE) != 0 && (difference & __CLINIC_VALUE) == 0;
-    ulong sum = (is_equal ? old : old & ~__CLINIC_VALUE) | kinds;
-    if (is_other_group || (old & __CLINIC_MANY_GROUPS)) {
-        *is_race = !is_equal && (sum & __CLINIC_EVER) == __CLINIC_EVER;
-        return sum | __CLINIC_MANY_GROUPS;
-    }
-    if (difference >> __CLINIC_EPOCH_AT & (__CLINIC_EPOCHS - 1))
+    bool spans_groups = is_other_group || (old & __CLINIC_MANY_GROUPS);
+    if (!spans_groups && (difference >> __CLINIC_EPOCH_AT & (__CLINIC_EPOCHS - 1)))
         return own | (old & __CLINIC_EVER);
-    if (difference >> __CLINIC_ITEM_AT || (old & __CLINIC_MANY_ITEMS)) {
-        *is_race = !is_equal && (sum & __CLINIC_NOW) == __CLINIC_NOW;
-        return sum | __CLINIC_MANY_ITEMS;
+    bool is_shared = spans_groups || difference >> __CLINIC_ITEM_AT || (old & __CLINIC_MANY_ITEMS);
+    ulong unordered = spans_groups ? __CLINIC_EVER : __CLINIC_NOW, value = old & __CLINIC_VALUE;
+    bool is_write = (own & __CLINIC_NOW) == __CLINIC_NOW;
+    bool was_written = value != 0 && value != __CLINIC_LOADED;
+    if (kinds == 0) {
+        *is_race = is_shared && was_written;
+        return is_shared && value == 0 ? old | __CLINIC_LOADED : old;
     }
+    // A load must not make its item look like one of many readers.
+    if ((old & unordered) == 0 && !is_write)
+        return own | (old & __CLINIC_EVER) | (is_shared ? __CLINIC_LOADED : value);
+    bool is_equal = is_write && value != __CLINIC_MIXED && (difference & __CLINIC_VALUE) == 0;
+    ulong sum = old | kinds | (!is_equal && (is_write || was_written) ? __CLINIC_MIXED : 0);
+    if (is_shared) {
+        *is_race = !is_equal && (sum & unordered) == unordered;
+        return sum | (spans_groups ? __CLINIC_MANY_GROUPS : __CLINIC_MANY_ITEMS);
+    }
+    *is_race = is_write && value == __CLINIC_LOADED;
     // Of one item's accesses, the cell names the strongest.
     ulong summary = (1UL << __CLINIC_SITE_AT) - 1;
     return (own & __CLINIC_NOW) > (old & __CLINIC_NOW) ? (own & ~summary) | (sum & summary) : sum;
@@ -97,6 +112,8 @@ __clinic_cold void __clinic_shade(__global __clinic_log *log, __global ulong *ce
             for (uint byte = 0; byte < width; byte++)
                 hash = hash * 5 + written[index * width + byte];
             access |= (hash % 251 + 1) << __CLINIC_VALUE_AT;
+        } else if ((own & __CLINIC_NOW) == __CLINIC_NOW) {
+            access |= __CLINIC_MIXED;
         }
         // A stale cell does no harm: whoever changed it has made the same test.
         ulong old = *cell;
@@ -133,8 +150,12 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
                                      const uchar *written)
 {
     uint epoch = bounds.grain & __CLINIC_GRAIN_LOCAL ? state->local_epoch : state->global_epoch;
-    if (bounds.grain == 0 || epoch >= __CLINIC_EPOCHS || item >= __CLINIC_ITEMS)
+    if (bounds.grain == 0 || item >= __CLINIC_ITEMS)
         return;
+    if (!__clinic_likely(epoch < __CLINIC_EPOCHS)) {
+        state->log->has_too_many_barriers = 1;
+        return;
+    }
     uint shift = bounds.grain & __CLINIC_GRAIN_SHIFT;
     ulong first = address >> shift, last = (address + size - 1) >> shift;
     ulong own = (ulong)item << __CLINIC_ITEM_AT | (ulong)epoch << __CLINIC_EPOCH_AT |

@@ -23,6 +23,15 @@
 #define __clinic_buffer_width get_image_width
 #endif
 
+// Intel's CPU runtime runs work-items as the lanes of a vector. With the checks in its loop, a lane
+// that has taken a lock may wait there for the lanes that have not. And the search for races takes
+// long to compile that way.
+#ifdef cl_intel_vec_len_hint
+#define __clinic_scalar __attribute__((intel_vec_len_hint(1)))
+#else
+#define __clinic_scalar
+#endif
+
 // The object that a pointer came from.
 typedef struct {
     ulong base, size;
@@ -41,7 +50,11 @@ typedef struct {
 } __clinic_record;
 
 typedef struct {
-    uint is_used, is_full;
+    // How many launches have begun to run.
+    uint runs;
+    uint is_used, is_full, has_too_many_barriers;
+    // One more than a site at which a pointer's object was not known.
+    uint unbounded, padding;
     ulong group_size[3], groups[3], origin[3];
     __clinic_record records[__CLINIC_RECORDS];
 } __clinic_log;
@@ -75,6 +88,23 @@ __clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object
 __clinic_hot bool __clinic_is_leader(void)
 {
     return (get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0;
+}
+
+// Leaves the proof that a launch ran. True if it is a rehearsal, which must do no more than that.
+__clinic_hot bool __clinic_begin(__global __clinic_log *log, ulong role)
+{
+    if (__clinic_is_leader() && (get_group_id(0) | get_group_id(1) | get_group_id(2)) == 0 &&
+        role != __CLINIC_CALLED)
+        atomic_inc(&log->runs);
+    return role == __CLINIC_REHEARSAL;
+}
+
+// Bounds that let every access pass. The log notes that they were used.
+__clinic_hot __clinic_bounds __clinic_unbounded(__clinic_state *state, uint site)
+{
+    if (state->log->unbounded == 0)
+        state->log->unbounded = site + 1;
+    return __clinic_unknown;
 }
 
 // Counts a fault. Only the first to come gets the record, to fill in.

@@ -35,30 +35,44 @@ __clinic_cold void __clinic_remember(struct __clinic_stored *stored, uint space,
     stored->count = min(stored->count, (uint)__CLINIC_STORED) + 1;
 }
 
+// For a pointer that may belong to either object.
+__clinic_hot __clinic_bounds __clinic_either(__clinic_bounds one, __clinic_bounds other)
+{
+    if (one.object == __CLINIC_UNKNOWN)
+        return other;
+    if (other.object == __CLINIC_UNKNOWN)
+        return one;
+    ulong base = min(one.base, other.base);
+    ulong end = max(one.base + one.size, other.base + other.size);
+    return __clinic_object(base, end - base, other.size > one.size ? other.object : one.object);
+}
+
+// The object of a pointer that a variable is initialised with. `statics.rs` defines this.
+__clinic_cold __clinic_bounds __clinic_initial(uint space, ulong address);
+
+__clinic_hot __clinic_bounds __clinic_or_unbounded(__clinic_state *state, uint site,
+                                                   __clinic_bounds bounds)
+{
+    return bounds.object == __CLINIC_UNKNOWN ? __clinic_unbounded(state, site) : bounds;
+}
+
 // The object that `address` was stored for, else the one that it points into. Where there is
 // doubt the bounds are the wider ones, so that a sound access is never reported.
 __clinic_cold __clinic_bounds __clinic_recall(const struct __clinic_stored *stored, uint space,
                                               ulong address)
 {
-    __clinic_bounds found = __clinic_unknown;
     if (stored->count > __CLINIC_STORED)
-        return found;
-    uint matches = 0;
-    for (uint pass = 0; pass < 2 && matches == 0; pass++) {
+        return __clinic_unknown;
+    __clinic_bounds found = __clinic_initial(space, address);
+    for (uint pass = 0; pass < 2 && (pass == 0 || found.object == __CLINIC_UNKNOWN); pass++) {
         for (uint index = 0; index < stored->count; index++) {
             __clinic_bounds bounds = stored->objects[index].bounds;
             ulong lowest = pass ? bounds.base : stored->objects[index].lowest;
             ulong highest = pass ? bounds.base + bounds.size : stored->objects[index].highest;
-            if (stored->objects[index].space != space || address < lowest || address > highest)
-                continue;
-            if (matches++) {
-                ulong base = min(bounds.base, found.base);
-                ulong end = max(bounds.base + bounds.size, found.base + found.size);
-                bounds = __clinic_object(base, end - base,
-                                         bounds.size > found.size ? bounds.object : found.object);
-            }
-            found = bounds;
+            if (stored->objects[index].space == space && lowest <= address && address <= highest)
+                found = __clinic_either(found, bounds);
         }
     }
-    return matches == 0 && address == 0 && space == __CLINIC_WIDE_SPACE ? __clinic_null : found;
+    bool is_null = found.object == __CLINIC_UNKNOWN && address == 0 && space == __CLINIC_WIDE_SPACE;
+    return is_null ? __clinic_null : found;
 }

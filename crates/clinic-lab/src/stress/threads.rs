@@ -115,6 +115,7 @@ impl Shared {
             (Kernel::create(&self.program, "advance")?, self.variants[0].1)
         };
         let order = if random.bool() { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
+        let order = order & self.device.queue_on_host_properties()?;
         let own_queue =
             (is_apart || random.bool()).then(|| CommandQueue::create_default(context, order));
         self.launch(

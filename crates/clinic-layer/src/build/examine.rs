@@ -193,16 +193,10 @@ pub(crate) fn target(driver: &Driver, device: cl_device_id) -> Target {
             .map(|(version, name)| (info::number(version).unwrap_or(0) as u32, info::text(name)))
             .collect::<Vec<_>>()
     };
-    let platform = driver
-        .device_info(device, CL_DEVICE_PLATFORM)
-        .ok()
-        .and_then(|bytes| info::handles(&bytes).pop());
-    let platform =
-        platform.and_then(|platform| driver.platform_info(platform, CL_PLATFORM_NAME).ok());
     let extensions = driver.device_text(device, CL_DEVICE_EXTENSIONS);
     let features = list(CL_DEVICE_OPENCL_C_FEATURES).into_iter().map(|(_, name)| name);
     Target::of_device(Description {
-        platform: info::text(&platform.unwrap_or_default()),
+        platform: driver.platform_name(device),
         name: driver.device_text(device, CL_DEVICE_NAME),
         capabilities: extensions.split_whitespace().map(str::to_owned).chain(features).collect(),
         standards: list(CL_DEVICE_OPENCL_C_ALL_VERSIONS)

@@ -10,7 +10,7 @@ use std::fmt::Write;
 use std::rc::Rc;
 use std::sync::{LazyLock, Mutex};
 
-use clinic_sema::{Target, analyse};
+use clinic_sema::{Target, Unit, analyse};
 use clinic_syntax::options::{STANDARD_FLAGS, Word, quote};
 use clinic_syntax::{Disk, Options, Query, Source, Workspace};
 use opencl_sys::{CL_SUCCESS, cl_device_id, cl_program};
@@ -49,6 +49,23 @@ pub(crate) struct Compiler<'a> {
 }
 
 impl Compiler<'_> {
+    /// `source` as the compiler sees it. The error is that of [`Self::settle`].
+    pub(crate) fn read(
+        &self,
+        workspace: &mut Workspace,
+        source: &Rc<Source>,
+        target: &mut Target,
+    ) -> Result<Unit, String> {
+        let mut read = |target: &Target| {
+            let unit = analyse(workspace, source.clone(), self.options, target);
+            let named = |(&name, &query)| (workspace.symbols[name].to_owned(), query);
+            let questions = unit.source.queries.iter().map(named).collect();
+            (unit, questions)
+        };
+        let mut reading = read(target);
+        self.settle(target, &mut reading, read).map(|()| reading.0)
+    }
+
     /// Reads a program again until `target` answers its questions as the compiler does. `reading` is
     /// the latest result of `read`. The error is a question that the compiler would not answer.
     pub(crate) fn settle<T>(
@@ -201,7 +218,8 @@ fn learn(target: &mut Target, (text, query): &Question, answer: Answer) {
         // It may stand for anything, as `min` does for PoCL's own name of that function.
         (_, Query::IsDefined) => Some(text.clone()),
         (Answer::Defined { value, .. }, Query::Operator) => {
-            return drop(target.operators.insert(text.clone(), value));
+            target.operators.insert(text.clone(), value);
+            return;
         }
         (Answer::Defined { value, is_unsigned: true }, _) => Some(format!("{value}U")),
         (Answer::Defined { value: value @ ..0, .. }, _) => Some(format!("({value})")),

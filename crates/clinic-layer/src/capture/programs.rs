@@ -6,16 +6,13 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use clinic_launch::capture::Sources;
-use clinic_sema::{Target, analyse};
+use clinic_sema::Target;
 use clinic_syntax::{Options, Source, Workspace};
 use opencl_sys::*;
 
-use crate::build::{self, Request};
+use crate::build::{self, Compiler, Request};
 use crate::driver::Driver;
 use crate::programs::{self, Handle};
-
-/// An answer from the compiler can lead into a branch with new questions.
-const ROUNDS_OF_QUESTIONS: usize = 4;
 
 /// By device.
 #[derive(Clone, Default)]
@@ -57,15 +54,9 @@ fn probed_target(driver: &Driver, request: &Request, device: cl_device_id) -> Ta
     let Some(source) = source.filter(has_headers) else { return target };
     let (mut workspace, options) =
         (Workspace::new(build::files(driver, request)), Options::parse(&options));
-    for _ in 0..ROUNDS_OF_QUESTIONS {
-        let queries = analyse(&mut workspace, source.clone(), &options, &target).source.queries;
-        let queries =
-            queries.into_iter().map(|(name, it)| (workspace.symbols[name].to_owned(), it));
-        let queries = Vec::from_iter(queries);
-        if !build::learn_macros(driver, request.program, device, &options, &queries, &mut target) {
-            break;
-        }
-    }
+    let compiler = Compiler { driver, sibling: request.program, device, options: &options };
+    // Without an answer, the front end's guess chooses the headers.
+    _ = compiler.read(&mut workspace, &source, &mut target);
     target
 }
 

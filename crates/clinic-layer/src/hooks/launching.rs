@@ -2,16 +2,15 @@
 //!
 //! Each function has the contract of the OpenCL function that it hooks.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::sync::Once;
+use std::ffi::c_void;
 
 use opencl_sys::*;
 
+use super::FreeCallback;
 use super::building::list;
-use crate::bindings::{self, Binding};
+use crate::bindings::{self, Binding, SetPointer};
 use crate::driver::{self, Driver};
 use crate::launch::Launch;
-use crate::{capture, sanitize};
 
 unsafe fn bytes(value: *const c_void, size: usize) -> Option<Box<[u8]>> {
     // SAFETY: the driver has accepted the value, so it is null or has this size.
@@ -41,10 +40,22 @@ pub(super) unsafe fn set_pointer(
     index: cl_uint,
     pointer: *const c_void,
 ) -> cl_int {
+    let setter = driver.0.clSetKernelArgSVMPointer;
     // SAFETY: the application's arguments, unchanged.
-    let status = unsafe { driver.clSetKernelArgSVMPointer(kernel, index, pointer) };
+    setter.map_or(CL_INVALID_OPERATION, |it| unsafe { set_pointer_by(it, kernel, index, pointer) })
+}
+
+pub(super) unsafe fn set_pointer_by(
+    setter: SetPointer,
+    kernel: cl_kernel,
+    index: cl_uint,
+    pointer: *const c_void,
+) -> cl_int {
+    // SAFETY: the application's arguments, unchanged.
+    let status = unsafe { setter(kernel, index, pointer) };
     if status == CL_SUCCESS {
-        bindings::bind(kernel, Binding::Pointer { index, address: pointer.expose_provenance() });
+        let address = pointer.expose_provenance();
+        bindings::bind(kernel, Binding::Pointer { index, address, setter });
     }
     status
 }
@@ -77,7 +88,10 @@ pub(super) unsafe fn allocate(
     alignment: cl_uint,
 ) -> *mut c_void {
     // SAFETY: the application's arguments, unchanged.
-    let pointer = unsafe { driver.clSVMAlloc(context, flags, size, alignment) };
+    allocated(unsafe { driver.clSVMAlloc(context, flags, size, alignment) }, size)
+}
+
+pub(super) fn allocated(pointer: *mut c_void, size: usize) -> *mut c_void {
     if !pointer.is_null() {
         bindings::allocated(pointer.addr(), size);
     }
@@ -88,6 +102,25 @@ pub(super) unsafe fn free(driver: &Driver, context: cl_context, pointer: *mut c_
     bindings::freed(pointer.addr());
     // SAFETY: the application's arguments, unchanged.
     unsafe { driver.clSVMFree(context, pointer) }
+}
+
+#[allow(clippy::too_many_arguments)]
+pub(super) unsafe fn free_later(
+    driver: &Driver,
+    queue: cl_command_queue,
+    length: cl_uint,
+    pointers: *mut *mut c_void,
+    callback: FreeCallback,
+    data: *mut c_void,
+    count: cl_uint,
+    events: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    // SAFETY: the application's arguments, unchanged.
+    unsafe {
+        list(length, pointers).into_iter().flatten().for_each(|it| bindings::freed(it.addr()));
+        driver.clEnqueueSVMFree(queue, length, pointers, callback, data, count, events, event)
+    }
 }
 
 #[allow(clippy::too_many_arguments)]
@@ -146,25 +179,5 @@ pub(super) unsafe fn task(
         launch.start(driver, &|kernel, waits, event| {
             driver.clEnqueueTask(queue, kernel, waits.len() as cl_uint, driver::list(waits), event)
         })
-    }
-}
-
-/// An extension's functions are called past the layer.
-pub(super) unsafe fn extension(
-    driver: &Driver,
-    platform: cl_platform_id,
-    name: *const c_char,
-) -> *mut c_void {
-    // SAFETY: the application's arguments. The driver has read the name if it knows it.
-    unsafe {
-        let function = driver.clGetExtensionFunctionAddressForPlatform(platform, name);
-        if !function.is_null() && CStr::from_ptr(name) == c"clCommandNDRangeKernelKHR" {
-            static ONCE: Once = Once::new();
-            ONCE.call_once(|| {
-                sanitize::is_on().then(sanitize::warn_of_command_buffers);
-                capture::is_on().then(capture::warn_of_command_buffers);
-            });
-        }
-        function
     }
 }

@@ -4,6 +4,7 @@
 mod amd;
 mod building;
 mod device;
+mod extensions;
 mod kernel;
 mod launching;
 mod program;
@@ -19,10 +20,13 @@ use opencl_sys::*;
 
 use crate::driver::Driver;
 use crate::tell::SETTINGS;
-use crate::{bindings, capture, profile, route, settle};
+use crate::{bindings, capture, profile, route, sanitize, settle};
 
 type Sizes = *const usize;
 type Callback = Option<unsafe extern "C" fn(cl_program, *mut c_void)>;
+type EventCallback = Option<unsafe extern "C" fn(cl_event, cl_int, *mut c_void)>;
+type FreeCallback =
+    Option<unsafe extern "C" fn(cl_command_queue, cl_uint, *mut *mut c_void, *mut c_void)>;
 
 macro_rules! hooks {
     ($($name:ident($($parameter:ident: $ty:ty),*) -> $result:ty $(, if $is_wanted:expr)? => $hook:path;)+) => {
@@ -106,35 +110,43 @@ hooks! {
         if bindings::are_needed() => launching::allocate;
     clSVMFree(context: cl_context, pointer: *mut c_void) -> (),
         if bindings::are_needed() => launching::free;
+    clEnqueueSVMFree(queue: cl_command_queue, length: cl_uint, pointers: *mut *mut c_void, callback: FreeCallback, data: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
+        if bindings::are_needed() => launching::free_later;
     clEnqueueNDRangeKernel(queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: *const usize, global: *const usize, local: *const usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if settle::is_needed() => launching::range;
     clEnqueueTask(queue: cl_command_queue, kernel: cl_kernel, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if settle::is_needed() => launching::task;
     clGetExtensionFunctionAddressForPlatform(platform: cl_platform_id, name: *const c_char) -> *mut c_void,
-        if bindings::are_needed() => launching::extension;
+        if settle::is_needed() => extensions::of_platform;
+    clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void, if settle::is_needed() => extensions::of_any;
 
     clFinish(queue: cl_command_queue) -> cl_int, if settle::is_needed() => waiting::finish;
     clWaitForEvents(count: cl_uint, events: *const cl_event) -> cl_int, if settle::is_needed() => waiting::events;
-    clReleaseCommandQueue(queue: cl_command_queue) -> cl_int, if settle::is_needed() => waiting::release_queue;
+    clSetEventCallback(event: cl_event, status: cl_int, callback: EventCallback, data: *mut c_void) -> cl_int,
+        if sanitize::is_on() => waiting::set_callback;
+    clReleaseCommandQueue(queue: cl_command_queue) -> cl_int, if settle::is_needed() => queue::release;
     clReleaseContext(context: cl_context) -> cl_int, if settle::is_needed() => waiting::release_context;
 
     clCreateCommandQueue(context: cl_context, device: cl_device_id, bits: cl_command_queue_properties, status: *mut cl_int) -> cl_command_queue,
         if profile::is_on() => queue::create;
     clCreateCommandQueueWithProperties(context: cl_context, device: cl_device_id, properties: *const cl_queue_properties, status: *mut cl_int) -> cl_command_queue,
         if profile::is_on() => queue::create_with_list;
+    clRetainCommandQueue(queue: cl_command_queue) -> cl_int, if profile::is_on() => queue::retain;
+    clSetCommandQueueProperty(queue: cl_command_queue, bits: cl_command_queue_properties, enables: cl_bool, old: *mut cl_command_queue_properties) -> cl_int,
+        if profile::is_on() => queue::set_property;
     clGetCommandQueueInfo(queue: cl_command_queue, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
         if profile::is_on() => queue::info;
     clGetEventInfo(event: cl_event, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
-        if profile::is_on() || capture::is_on() => queue::event_info;
+        if settle::is_needed() => queue::event_info;
     clGetEventProfilingInfo(event: cl_event, name: cl_uint, size: usize, value: *mut c_void, size_ret: *mut usize) -> cl_int,
-        if profile::is_on() || capture::is_on() => queue::event_time;
+        if settle::is_needed() => queue::event_time;
     clCreateUserEvent(context: cl_context, status: *mut cl_int) -> cl_event, if capture::is_on() => queue::create_gate;
     clSetUserEventStatus(event: cl_event, outcome: cl_int) -> cl_int, if capture::is_on() => queue::open_gate;
 
     clEnqueueReadBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if settle::is_needed() => transfers::read_buffer;
     clEnqueueWriteBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, offset: usize, size: usize, from: *const c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if profile::is_on() => transfers::write_buffer;
+        if settle::is_needed() => transfers::write_buffer;
     clEnqueueCopyBuffer(queue: cl_command_queue, from: cl_mem, to: cl_mem, source: usize, target: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if profile::is_on() => transfers::copy_buffer;
     clEnqueueFillBuffer(queue: cl_command_queue, buffer: cl_mem, pattern: *const c_void, each: usize, offset: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
@@ -142,13 +154,13 @@ hooks! {
     clEnqueueReadBufferRect(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, source: Sizes, target: Sizes, region: Sizes, row: usize, slice: usize, host_row: usize, host_slice: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if settle::is_needed() => transfers::read_rectangle;
     clEnqueueWriteBufferRect(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, target: Sizes, source: Sizes, region: Sizes, row: usize, slice: usize, host_row: usize, host_slice: usize, from: *const c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if profile::is_on() => transfers::write_rectangle;
+        if settle::is_needed() => transfers::write_rectangle;
     clEnqueueCopyBufferRect(queue: cl_command_queue, from: cl_mem, to: cl_mem, source: Sizes, target: Sizes, region: Sizes, row: usize, slice: usize, to_row: usize, to_slice: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if profile::is_on() => transfers::copy_rectangle;
     clEnqueueReadImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, origin: Sizes, region: Sizes, row: usize, slice: usize, to: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if settle::is_needed() => transfers::read_image;
     clEnqueueWriteImage(queue: cl_command_queue, image: cl_mem, blocks: cl_bool, origin: Sizes, region: Sizes, row: usize, slice: usize, from: *const c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if profile::is_on() => transfers::write_image;
+        if settle::is_needed() => transfers::write_image;
     clEnqueueCopyImage(queue: cl_command_queue, from: cl_mem, to: cl_mem, source: Sizes, target: Sizes, region: Sizes, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if profile::is_on() => transfers::copy_image;
     clEnqueueFillImage(queue: cl_command_queue, image: cl_mem, colour: *const c_void, origin: Sizes, region: Sizes, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
@@ -162,11 +174,11 @@ hooks! {
     clEnqueueMigrateMemObjects(queue: cl_command_queue, length: cl_uint, memories: *const cl_mem, flags: cl_mem_migration_flags, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if profile::is_on() => transfers::migrate;
     clEnqueueSVMMemcpy(queue: cl_command_queue, blocks: cl_bool, to: *mut c_void, from: *const c_void, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if profile::is_on() => transfers::copy_shared;
+        if settle::is_needed() => transfers::copy_shared;
     clEnqueueSVMMemFill(queue: cl_command_queue, to: *mut c_void, pattern: *const c_void, each: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if profile::is_on() => transfers::fill_shared;
     clEnqueueSVMMap(queue: cl_command_queue, blocks: cl_bool, flags: cl_map_flags, pointer: *mut c_void, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
-        if profile::is_on() => transfers::map_shared;
+        if settle::is_needed() => transfers::map_shared;
     clEnqueueSVMUnmap(queue: cl_command_queue, pointer: *mut c_void, count: cl_uint, events: *const cl_event, event: *mut cl_event) -> cl_int,
         if profile::is_on() => transfers::unmap_shared;
     clEnqueueMapBuffer(queue: cl_command_queue, buffer: cl_mem, blocks: cl_bool, flags: cl_map_flags, offset: usize, size: usize, count: cl_uint, events: *const cl_event, event: *mut cl_event, status: *mut cl_int) -> *mut c_void,

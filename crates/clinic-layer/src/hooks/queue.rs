@@ -6,11 +6,12 @@ use std::ffi::c_void;
 
 use opencl_sys::*;
 
+use super::waiting;
 use crate::driver::Driver;
 use crate::info::Answer;
 use crate::objects::handle;
 use crate::profile::queues;
-use crate::{capture, profile, route};
+use crate::{capture, profile, route, sanitize, settle, tell};
 
 pub(super) unsafe fn create(
     driver: &Driver,
@@ -32,6 +33,18 @@ pub(super) unsafe fn create_with_list(
     properties: *const cl_queue_properties,
     status: *mut cl_int,
 ) -> cl_command_queue {
+    // SAFETY: the application's arguments, or a list like its own.
+    unsafe {
+        create_from_list(properties, |properties| {
+            driver.clCreateCommandQueueWithProperties(context, device, properties, status)
+        })
+    }
+}
+
+pub(super) unsafe fn create_from_list(
+    properties: *const cl_queue_properties,
+    make: impl Fn(*const cl_queue_properties) -> cl_command_queue,
+) -> cl_command_queue {
     // SAFETY: a list of properties is null, or pairs up to a 0.
     let list = unsafe {
         let end = || (0..).step_by(2).find(|&index| *properties.add(index) == 0).unwrap_or(0);
@@ -47,10 +60,40 @@ pub(super) unsafe fn create_with_list(
             .filter(|&(index, _)| Some(index) != own)
             .flat_map(|(_, it)| *it);
         let changed = changed.map(|bits| Vec::from_iter(others.chain([key, bits, 0])));
-        let properties = changed.as_ref().map_or(properties, Vec::as_ptr);
-        // SAFETY: the application's arguments, or a list like its own.
-        unsafe { driver.clCreateCommandQueueWithProperties(context, device, properties, status) }
+        make(changed.as_ref().map_or(properties, Vec::as_ptr))
     })
+}
+
+pub(super) unsafe fn retain(driver: &Driver, queue: cl_command_queue) -> cl_int {
+    queues::retained(queue);
+    // SAFETY: the application's argument, unchanged.
+    unsafe { driver.clRetainCommandQueue(queue) }
+}
+
+pub(super) unsafe fn release(driver: &Driver, queue: cl_command_queue) -> cl_int {
+    queues::released(queue);
+    // SAFETY: the application's argument, unchanged.
+    unsafe { waiting::release_queue(driver, queue) }
+}
+
+pub(super) unsafe fn set_property(
+    driver: &Driver,
+    queue: cl_command_queue,
+    bits: cl_command_queue_properties,
+    enables: cl_bool,
+    old: *mut cl_command_queue_properties,
+) -> cl_int {
+    // SAFETY: the application's arguments, unchanged. `old` is null or a place for the bits.
+    unsafe {
+        let status = driver.clSetCommandQueueProperty(queue, bits, enables, old);
+        if status == CL_SUCCESS && queues::disguise(queue).is_some() {
+            old.as_mut().into_iter().for_each(|old| *old &= !CL_QUEUE_PROFILING_ENABLE);
+            if bits & CL_QUEUE_PROFILING_ENABLE != 0 {
+                queues::reveal(queue);
+            }
+        }
+        status
+    }
 }
 
 pub(super) unsafe fn info(
@@ -100,6 +143,13 @@ pub(super) unsafe fn event_info(
             CL_EVENT_COMMAND_TYPE if let Some(launch) = capture::behind(event) => {
                 driver.clGetEventInfo(launch, name, size, value, size_ret)
             }
+            CL_EVENT_COMMAND_EXECUTION_STATUS if !value.is_null() => {
+                let status = driver.clGetEventInfo(event, name, size, value, size_ret);
+                if status == CL_SUCCESS && value.cast::<cl_int>().read_unaligned() <= CL_COMPLETE {
+                    settle::after_poll();
+                }
+                status
+            }
             _ => driver.clGetEventInfo(event, name, size, value, size_ret),
         }
     }
@@ -119,7 +169,12 @@ pub(super) unsafe fn event_time(
         return CL_PROFILING_INFO_NOT_AVAILABLE;
     }
     // SAFETY: as for `event_info`.
-    unsafe { driver.clGetEventProfilingInfo(event, name, size, value, size_ret) }
+    let status = unsafe { driver.clGetEventProfilingInfo(event, name, size, value, size_ret) };
+    // Only a command that has ended has times.
+    if status == CL_SUCCESS {
+        tell::guarded(sanitize::collect);
+    }
+    status
 }
 
 pub(super) unsafe fn create_gate(

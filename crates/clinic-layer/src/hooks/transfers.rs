@@ -8,31 +8,36 @@ use clinic_protocol::Work;
 use opencl_sys::*;
 
 use super::Sizes;
+use super::building::list;
 use crate::driver::Driver;
 use crate::launch::place;
 use crate::{profile, route, settle};
 
 /// A call that does not block may come from a callback, in which the layer must not block either.
-fn transfer(
+pub(super) fn transfer(
     driver: &'static Driver,
     queue: cl_command_queue,
     blocks: cl_bool,
+    waits: Option<&[cl_event]>,
     event: Option<&mut cl_event>,
     describe: impl FnOnce() -> Work,
     enqueue: impl FnOnce(*mut cl_event) -> cl_int,
 ) -> cl_int {
     // The driver may run callbacks. But a second route that took this for a new call would measure it again.
-    let status = profile::command(driver, queue, event, describe, |event| match profile::is_on() {
-        true => enqueue(place(event)),
-        false => route::leave(|| enqueue(place(event))),
-    });
+    let status =
+        profile::command(driver, queue, waits.unwrap_or_default(), event, describe, |event| {
+            match profile::is_on() {
+                true => enqueue(place(event)),
+                false => route::leave(|| enqueue(place(event))),
+            }
+        });
     if blocks != CL_FALSE {
         settle::now();
     }
     status
 }
 
-fn work(name: &str, bytes: usize) -> Work {
+pub(super) fn work(name: &str, bytes: usize) -> Work {
     Work::Transfer { name: name.to_owned(), bytes: bytes as u64 }
 }
 
@@ -61,7 +66,7 @@ macro_rules! transfers {
         ) -> cl_int {
             // SAFETY: the application's arguments, which are read only once the driver has accepted them.
             unsafe {
-                transfer($driver, queue, $blocks, event.as_mut(), || work($title, $bytes), |event| {
+                transfer($driver, queue, $blocks, list(count, events), event.as_mut(), || work($title, $bytes), |event| {
                     $driver.$name(queue, $($parameter,)* count, events, event)
                 })
             }
@@ -127,7 +132,7 @@ macro_rules! maps {
             let mut mapped = std::ptr::null_mut();
             // SAFETY: as for the other transfers.
             unsafe {
-                transfer($driver, queue, $blocks, event.as_mut(), || work($title, $bytes), |event| {
+                transfer($driver, queue, $blocks, list(count, events), event.as_mut(), || work($title, $bytes), |event| {
                     mapped = $driver.$name(queue, $($parameter,)* count, events, event, status);
                     if mapped.is_null() { CL_MAP_FAILURE } else { CL_SUCCESS }
                 });

@@ -7,9 +7,14 @@ use opencl_sys::*;
 
 use crate::lock;
 
-/// The queues that were asked for without profiling, by address, each with its list of properties.
-/// An entry outlives its queue, until another queue has the address.
-static DISGUISED: Mutex<BTreeMap<usize, Vec<cl_queue_properties>>> = Mutex::new(BTreeMap::new());
+/// The queues that were asked for without profiling, by address. An entry ends with the application's
+/// last reference, since the address may then go to a queue that is made past the layer.
+static DISGUISED: Mutex<BTreeMap<usize, Disguise>> = Mutex::new(BTreeMap::new());
+
+struct Disguise {
+    properties: Vec<cl_queue_properties>,
+    references: u32,
+}
 
 /// Makes a queue with profiling added to `bits`, or else as it was asked for. `list` is what the
 /// application gave, if it gave a list.
@@ -20,16 +25,29 @@ pub(crate) fn create(
 ) -> cl_command_queue {
     let is_plain = bits & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0;
     let measuring = is_plain.then(|| make(Some(bits | CL_QUEUE_PROFILING_ENABLE)));
-    if let Some(queue) = measuring.filter(|queue| !queue.is_null()) {
-        lock(&DISGUISED).insert(queue.addr(), list.to_vec());
-        return queue;
-    }
-    let queue = make(None);
-    lock(&DISGUISED).remove(&queue.addr());
+    let Some(queue) = measuring.filter(|queue| !queue.is_null()) else { return make(None) };
+    lock(&DISGUISED).insert(queue.addr(), Disguise { properties: list.to_vec(), references: 1 });
     queue
+}
+
+pub(crate) fn retained(queue: cl_command_queue) {
+    lock(&DISGUISED).entry(queue.addr()).and_modify(|disguise| disguise.references += 1);
+}
+
+pub(crate) fn released(queue: cl_command_queue) {
+    let mut disguised = lock(&DISGUISED);
+    match disguised.get_mut(&queue.addr()) {
+        Some(Disguise { references: references @ 2.., .. }) => *references -= 1,
+        _ => drop(disguised.remove(&queue.addr())),
+    }
+}
+
+/// The application has itself turned profiling on or off.
+pub(crate) fn reveal(queue: cl_command_queue) {
+    lock(&DISGUISED).remove(&queue.addr());
 }
 
 /// The application's list of properties, if the queue measures without having been asked to.
 pub(crate) fn disguise(queue: cl_command_queue) -> Option<Vec<cl_queue_properties>> {
-    lock(&DISGUISED).get(&queue.addr()).cloned()
+    lock(&DISGUISED).get(&queue.addr()).map(|disguise| disguise.properties.clone())
 }

@@ -1,18 +1,18 @@
 //! Launches a kernel's twin or, failing that, the kernel.
 
-use std::collections::HashSet;
 use std::ptr::null_mut;
-use std::sync::{Arc, LazyLock, Mutex};
+use std::sync::Arc;
 
-use clinic_instrument::codes::UNCHECKED;
-use clinic_instrument::{Extent, Kernel};
-use clinic_protocol::Launched;
-use clinic_report::{Report, Severity};
+use clinic_instrument::{Checks, Extent, Kernel};
+use clinic_protocol::{KernelId, Outcome};
 use opencl_sys::*;
 
+use super::announce;
 use super::logs::{Log, PENDING, Series, collect_unasked};
+use super::rehearsal::{Failure, rehearse};
 use super::station::Station;
-use super::twin::{Built, Obstacle, Twin};
+use super::threads::Activity;
+use super::twin::{Built, Obstacle, Twin, Twins};
 use crate::bindings::{self, Binding};
 use crate::driver::{Driver, succeed};
 use crate::launch::{Enqueue, Launch, place};
@@ -33,46 +33,57 @@ struct Attempt<'a> {
     launch: &'a Launch<'a>,
     enqueue: Enqueue<'a>,
     twin: &'a Arc<Twin>,
+    id: &'a KernelId,
     kernel: &'a Kernel,
+    caller: Activity,
     bindings: &'a [Binding],
     gaps: Vec<String>,
 }
 
 pub(crate) fn launch(driver: &'static Driver, launch: Launch, enqueue: Enqueue) -> cl_int {
-    let name = driver.kernel_name(launch.kernel);
-    let device = driver.queue_number(launch.queue, CL_QUEUE_DEVICE).map(handle);
-    let found = device.and_then(|device| {
-        let mut programs = programs::lock();
-        let program = programs.program_of(launch.kernel)?;
-        let twin = programs.twins(program)?.executable(driver, device)?;
-        Some((twin, programs.bindings(launch.kernel)?.clone(), device))
-    });
-    let identity = found.as_ref().map_or(0, |(twin, ..)| twin.identity);
-    let checked = found.ok_or_else(without_source).and_then(|(twin, bindings, device)| {
+    let global = &launch.shape[1];
+    if global.is_empty() || global.contains(&0) {
+        return enqueue(launch.kernel, launch.waits, place(launch.event));
+    }
+    let (device, caller) = (driver.queue_device(launch.queue), Activity::current());
+    let (id, twin) = identify(driver, launch.kernel, |twins| twins.executable(driver, device));
+    let checked = twin.ok_or_else(without_source).and_then(|twin| {
+        if caller == Activity::Sanitizer {
+            return Err("a callback launched it in the middle of the sanitizer's work"
+                .to_owned()
+                .into());
+        }
         let instrumented = twin.instrumented.as_ref().map_err(Obstacle::clone)?;
         let kernel = instrumented
             .catalogue
-            .kernel(&name)
+            .kernel(&id.name)
             .ok_or("Clinic did not find it in its source".to_owned())?;
-        let gaps = [twin.gaps.as_slice(), &kernel.gaps].concat();
+        let bindings = programs::lock().bindings(launch.kernel).cloned().unwrap_or_default();
         let mut attempt = Attempt {
             driver,
             launch: &launch,
             enqueue,
             twin: &twin,
+            id: &id,
             kernel,
+            caller,
             bindings: &bindings,
-            gaps,
+            gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
         };
-        Ok((attempt.run(device, &instrumented.sources)?, attempt.gaps))
+        let event = Activity::Sanitizer.during(|| attempt.run(device, &instrumented.sources))?;
+        Ok((event, attempt.gaps))
     });
     match checked {
         Ok((event, gaps)) => {
             if let Some(wanted) = launch.event {
                 *wanted = event.into_raw();
             }
-            collect_unasked();
-            tell::guarded(|| announce(identity, &name, Ok(&gaps)));
+            tell::guarded(|| {
+                collect_unasked();
+                if !gaps.is_empty() {
+                    announce::progress(&id, Outcome::Begun, &gaps);
+                }
+            });
             CL_SUCCESS
         }
         Err(obstacle) => {
@@ -80,11 +91,28 @@ pub(crate) fn launch(driver: &'static Driver, launch: Launch, enqueue: Enqueue) 
             let status = enqueue(launch.kernel, launch.waits, event);
             // A launch that fails either way is the application's own mistake.
             if status == CL_SUCCESS {
-                tell::guarded(|| announce(identity, &name, Err(obstacle)));
+                tell::guarded(|| announce::unchecked(&id, obstacle));
             }
             status
         }
     }
+}
+
+/// After the application has put a launch of `kernel` into a command buffer.
+pub(crate) fn recorded(driver: &Driver, kernel: cl_kernel) {
+    let (id, _) = identify(driver, kernel, Twins::any);
+    announce::unchecked(&id, "it is recorded in a command buffer".to_owned().into());
+}
+
+fn identify(
+    driver: &Driver,
+    kernel: cl_kernel,
+    choose: impl FnOnce(&Twins) -> Option<Arc<Twin>>,
+) -> (KernelId, Option<Arc<Twin>>) {
+    let name = driver.kernel_name(kernel);
+    let mut programs = programs::lock();
+    let twin = programs.program_of(kernel).and_then(|program| choose(programs.twins(program)?));
+    (KernelId { program: twin.as_ref().map_or(0, |twin| twin.identity), name }, twin)
 }
 
 fn without_source() -> Obstacle {
@@ -106,16 +134,24 @@ impl Attempt<'_> {
         if let Some(index) =
             (0..self.kernel.parameters).find(|&it| bindings::argument(self.bindings, it).is_none())
         {
-            return Err(
-                format!("its argument {index} was set by a function of an extension").into()
-            );
+            return Err(format!(
+                "its argument {index} may have been set by a function of an extension"
+            )
+            .into());
         }
-        let refusal = |status| {
-            Obstacle::from(format!("its checked form cannot be launched (error {status})"))
+        if lock(&twin.failed).contains(&self.kernel.name) {
+            return Err("an earlier launch of its checked form failed".to_owned().into());
+        }
+        let refusal = |failure| match failure {
+            Failure::Status(status) => {
+                format!("its checked form cannot be launched (error {status})")
+            }
+            Failure::Silent => "the driver does not run its checked form".to_owned(),
         };
         let context =
             driver.queue_number(self.launch.queue, CL_QUEUE_CONTEXT).map_or(null_mut(), handle);
-        let station = Station::open(driver, context, device).map_err(refusal)?;
+        let station =
+            Station::open(driver, context, device).map_err(Failure::from).map_err(refusal)?;
         let mut builds = lock(&twin.builds);
         // A build for one size of group is faster, but only a few of a small program are worth the wait.
         let is_small = sources.iter().map(Vec::len).sum::<usize>() < SMALL_SOURCE;
@@ -136,12 +172,12 @@ impl Attempt<'_> {
             )
         };
         let mut outcome = try_with(self, sized.clone())?;
-        if let Err(CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE) = outcome
+        if let Err(Failure::Status(CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE)) = outcome
             && let Some(options) = self.register_limit(device)
         {
             outcome = try_with(self, format!("{sized} {options}"))?;
         }
-        outcome.map_err(refusal)
+        Ok(outcome.map_err(refusal)?)
     }
 
     /// The checks take registers, which on NVIDIA's devices may leave too few for a large group.
@@ -177,8 +213,17 @@ impl Attempt<'_> {
         }) as u64
     }
 
-    fn enqueue(&mut self, built: &mut Built, station: &Arc<Station>) -> Result<Owned, cl_int> {
-        let (driver, queue) = (self.driver, self.launch.queue);
+    fn enqueue(&mut self, built: &mut Built, station: &Arc<Station>) -> Result<Owned, Failure> {
+        let (driver, Launch { queue, shape, .. }) = (self.driver, self.launch);
+        let (queue, built) = (*queue, built.kernel(&self.kernel.name)?);
+        let twin = &built.handle;
+        if !built.rehearsals.contains_key(&shape[2]) {
+            let outcome = rehearse(station, twin, self.kernel, self.bindings, shape, self.caller)?;
+            built.rehearsals.insert(shape[2].clone(), outcome);
+        }
+        built.rehearsals[&shape[2]]?;
+
+        let mut checks = self.kernel.checks;
         let properties = driver.queue_number(queue, CL_QUEUE_PROPERTIES);
         let is_in_order =
             properties.is_some_and(|it| it & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
@@ -192,94 +237,34 @@ impl Attempt<'_> {
                 "races are not looked for, since the device has no room for {size} MiB of shadow"
             ));
             hidden = self.kernel.hidden(&extents, None);
+            checks = Checks { races: false, ..checks };
             None
         });
 
-        let kernel = built.kernel(&self.kernel.name)?;
-        self.bindings.iter().try_for_each(|binding| binding.repeat(driver, kernel))?;
-        let first = self.kernel.parameters;
-        driver.set_value(
-            kernel,
-            first + 1,
-            &shadow.as_ref().map_or(null_mut(), |it| it.buffer.get()),
-        )?;
-        (first + 2..)
-            .zip(&hidden.values)
-            .try_for_each(|(index, value)| driver.set_value(kernel, index, value))?;
-
+        self.bindings.iter().try_for_each(|binding| binding.repeat(driver, twin))?;
+        let series = Series {
+            kernel: self.id.clone(),
+            checks,
+            queue: Handle(queue),
+            shape: shadow.is_some().then(|| shape.clone()),
+        };
         let mut pending = lock(&PENDING);
-        let log = self.log(&mut pending, station, shadow.is_some())?;
-        driver.set_value(kernel, first, &log.buffer.get())?;
+        let log = Log::open(&mut pending, series, self.twin, station)?;
         let clearing = shadow.iter().map(|shadow| shadow.latest.get());
         let waits: Vec<_> = self.launch.waits.iter().copied().chain(clearing).collect();
         let mut event = null_mut();
-        succeed((self.enqueue)(kernel.get(), &waits, &mut event))?;
-        log.launches.retain(|earlier| !is_in_order && !driver.has_ended(earlier));
-        log.launches.extend(driver.share_event(event));
+        let enqueued = station
+            .set_hidden(twin, self.kernel, &log.buffer, shadow.as_ref(), &hidden)
+            .and_then(|()| succeed((self.enqueue)(twin.get(), &waits, &mut event)));
+        match enqueued {
+            Ok(()) => log.add_launch(event, is_in_order),
+            Err(_) => Log::withdraw(&mut pending),
+        }
+        enqueued?;
         if let Some((mut shadow, latest)) = shadow.take().zip(driver.share_event(event)) {
             shadow.latest = latest;
             station.keep_shadow(shadow);
         }
-        Owned::new(event, driver.0.clReleaseEvent).ok_or(CL_INVALID_EVENT)
+        Ok(Owned::new(event, driver.0.clReleaseEvent).ok_or(CL_INVALID_EVENT)?)
     }
-
-    fn log<'p>(
-        &self,
-        pending: &'p mut Vec<Log>,
-        station: &Arc<Station>,
-        has_shadow: bool,
-    ) -> Result<&'p mut Log, cl_int> {
-        let series = Series {
-            kernel: self.kernel.name.clone(),
-            queue: Handle(self.launch.queue),
-            shape: has_shadow.then(|| self.launch.shape.clone()),
-        };
-        let is_open = |log: &Log| {
-            !log.is_awaited && log.series == series && Arc::ptr_eq(&log.twin, self.twin)
-        };
-        let index = pending.iter().rposition(is_open).unwrap_or(pending.len());
-        if index == pending.len() {
-            let (twin, station, buffer) =
-                (self.twin.clone(), station.clone(), station.clean_log()?);
-            pending.push(Log {
-                series,
-                twin,
-                buffer,
-                launches: Vec::new(),
-                is_awaited: false,
-                station,
-            });
-        }
-        Ok(&mut pending[index])
-    }
-}
-
-/// Tells the launcher, once, that a kernel ran with these gaps in its checks, or without any check.
-pub(super) fn announce(program: u64, kernel: &str, outcome: Result<&[String], Obstacle>) {
-    static TOLD: LazyLock<Mutex<HashSet<Launched>>> = LazyLock::new(Mutex::default);
-    let warning = |message| Report::new(Severity::Warning, UNCHECKED, message);
-    let is_checked = outcome.is_ok();
-    let gaps = match outcome {
-        Ok(gaps) => gaps
-            .iter()
-            .map(|gap| warning(format!("the kernel `{kernel}` is checked in part: {gap}")))
-            .collect(),
-        Err(Obstacle { reason, place, note }) => {
-            let report = warning(format!("the kernel `{kernel}` runs without checks: {reason}"));
-            vec![Report {
-                place: place.map(|place| *place),
-                notes: note.into_iter().collect(),
-                ..report
-            }]
-        }
-    };
-    let launched = Launched { program, kernel: kernel.to_owned(), is_checked, gaps };
-    if lock(&TOLD).insert(launched.clone()) {
-        tell::launched(launched);
-    }
-}
-
-pub(crate) fn warn_of_command_buffers() {
-    let message = "kernels that the program records in command buffers run without checks";
-    tell::reports(vec![Report::new(Severity::Warning, UNCHECKED, message)]);
 }

@@ -3,8 +3,8 @@
 //! Its source is made when the application builds, while its headers are at hand. The driver is
 //! asked to build it at the first launch, since many programs are never launched.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{CStr, CString};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
@@ -12,10 +12,11 @@ use std::sync::{Arc, Mutex};
 
 use clinic_instrument::{Checks, Input, Instrumented, instrument};
 use clinic_report::Place;
-use clinic_sema::{Target, Unit, analyse};
+use clinic_sema::Unit;
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
+use super::rehearsal::Failure;
 use super::station::Station;
 use crate::build::{self, Compiler, Request};
 use crate::driver::{Driver, Step, succeed};
@@ -63,12 +64,29 @@ pub(super) struct Twin {
     link_options: Option<CString>,
     /// By the options that were added.
     pub(super) builds: Mutex<HashMap<String, Result<Built, Obstacle>>>,
+    /// The kernels of which a checked launch has failed.
+    pub(super) failed: Mutex<HashSet<String>>,
 }
 
 pub(super) struct Built {
-    kernels: HashMap<String, Owned>,
+    kernels: HashMap<String, BuiltKernel>,
     program: Owned,
     station: Arc<Station>,
+}
+
+pub(super) struct BuiltKernel {
+    pub(super) handle: Owned,
+    /// By the size of a group, for which a driver may compile it anew.
+    pub(super) rehearsals: HashMap<Vec<usize>, Result<(), Failure>>,
+}
+
+impl Stage {
+    fn twin(&self) -> Option<Arc<Twin>> {
+        match self {
+            Self::Executable(twin) => Some(twin.clone()),
+            Self::Units(_) => None,
+        }
+    }
 }
 
 impl From<String> for Obstacle {
@@ -78,18 +96,18 @@ impl From<String> for Obstacle {
 }
 
 impl Twins {
+    pub(super) fn any(&self) -> Option<Arc<Twin>> {
+        self.0.values().find_map(Stage::twin)
+    }
+
     /// A sub-device runs what was built for its parent.
     pub(super) fn executable(&self, driver: &Driver, device: cl_device_id) -> Option<Arc<Twin>> {
         let parent = |&device: &cl_device_id| {
             let parent = driver.device_info(device, CL_DEVICE_PARENT_DEVICE).ok()?;
             info::handles(&parent).pop().filter(|parent| !parent.is_null())
         };
-        match std::iter::successors(Some(device), parent)
-            .find_map(|device| self.0.get(&Handle(device)))?
-        {
-            Stage::Executable(twin) => Some(twin.clone()),
-            Stage::Units(_) => None,
-        }
+        let mut lineage = std::iter::successors(Some(device).filter(|it| !it.is_null()), parent);
+        lineage.find_map(|device| self.0.get(&Handle(device)))?.twin()
     }
 }
 
@@ -155,19 +173,13 @@ impl Recipe {
         let options = Options::parse(&self.options.to_string_lossy());
         let (mut workspace, mut target) =
             (Workspace::new(self.files.clone()), build::target(driver, device));
-        let mut read = |target: &Target| {
-            let unit = analyse(&mut workspace, source.clone(), &options, target);
-            let named = |(&name, &query)| (workspace.symbols[name].to_owned(), query);
-            let questions = unit.source.queries.iter().map(named).collect();
-            (unit, questions)
-        };
-        let mut reading = read(&target);
         let compiler = Compiler { driver, sibling, device, options: &options };
-        compiler.settle(&mut target, &mut reading, read).map_err(|question| Obstacle {
-            note: Some(format!("the driver's compiler gives no answer about `{question}`")),
-            .."Clinic cannot tell which `#if` branches the driver takes".to_owned().into()
-        })?;
-        Ok((reading.0, workspace, options))
+        let unit =
+            compiler.read(&mut workspace, &source, &mut target).map_err(|question| Obstacle {
+                note: Some(format!("the driver's compiler gives no answer about `{question}`")),
+                .."Clinic cannot tell which `#if` branches the driver takes".to_owned().into()
+            })?;
+        Ok((unit, workspace, options))
     }
 }
 
@@ -197,6 +209,7 @@ impl Twin {
             options: units.iter().map(|unit| unit.options.clone()).collect(),
             link_options,
             builds: Mutex::default(),
+            failed: Mutex::default(),
         }))
     }
 
@@ -248,14 +261,14 @@ fn rewrite(units: &[(Unit, Workspace, Options)], checks: Checks) -> Result<Instr
 }
 
 impl Built {
-    pub(super) fn kernel(&mut self, name: &str) -> Result<&Owned, cl_int> {
+    pub(super) fn kernel(&mut self, name: &str) -> Result<&mut BuiltKernel, cl_int> {
         Ok(match self.kernels.entry(name.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(new) => new.insert(
-                self.station
-                    .driver
-                    .new_kernel(&self.program, &CString::new(name).unwrap_or_default())?,
-            ),
+            Entry::Vacant(new) => {
+                let name = CString::new(name).unwrap_or_default();
+                let handle = self.station.driver.new_kernel(&self.program, &name)?;
+                new.insert(BuiltKernel { handle, rehearsals: HashMap::new() })
+            }
         })
     }
 }

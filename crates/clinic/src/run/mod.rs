@@ -3,6 +3,7 @@
 mod arguments;
 mod capture;
 pub(crate) mod child;
+mod coverage;
 mod profile;
 mod sanitizer;
 mod suppression;
@@ -19,7 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
 use clinic_protocol::codes::NO_OPENCL;
-use clinic_protocol::{Event, Settings};
+use clinic_protocol::{Event, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 use tempfile::TempDir;
 
@@ -29,7 +30,7 @@ use self::profile::Profile;
 use self::sanitizer::Sanitizer;
 pub(crate) use self::sanitizer::UNFINISHED;
 use crate::arguments::Format;
-use crate::{FOUND, output};
+use crate::output;
 
 /// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
 /// without layers the third.
@@ -50,12 +51,12 @@ struct Heard {
 }
 
 pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
-    let (status, has_faults) = watch(arguments)?;
-    Ok(if has_faults && status.success() { FOUND.into() } else { child::end_like(status) })
+    let (status, verdict) = watch(arguments)?;
+    Ok(if status.success() { verdict } else { child::end_like(status) })
 }
 
-/// How the program ended, and whether the sanitizer found faults.
-fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
+/// How the program ended, and the status that the sanitizer's findings call for.
+fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, ExitCode)> {
     let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
     let (folder, listener) = listen()?;
     let layer = unpack::layer(folder.path())?;
@@ -65,6 +66,11 @@ fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
         emulates_amd: arguments.emulate.contains(&Emulation::Amd),
         emulates_sub_groups: arguments.emulate.contains(&Emulation::SubGroups),
         checks: sanitizer.as_ref().map(Sanitizer::checks),
+        unread_logs: match sanitizer {
+            Some(_) => UnreadLogs::create(folder.path())
+                .with_context(|| format!("cannot write in {}", folder.path().display()))?,
+            None => UnreadLogs::default(),
+        },
         capture: arguments.capturing.prepare(folder.path())?,
         profiles: profile.is_some(),
         library_lists: LOADER_VARIABLES
@@ -93,8 +99,8 @@ fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, bool)> {
     if let Some(capture) = &settings.capture {
         arguments.capturing.close(capture, format)?;
     }
-    let has_faults = heard.sanitizer.as_ref().map(|it| it.close(status)).transpose()? == Some(true);
-    Ok((status, has_faults))
+    let verdict = heard.sanitizer.take().map(|it| it.close(&settings.unread_logs)).transpose()?;
+    Ok((status, verdict.unwrap_or(ExitCode::SUCCESS)))
 }
 
 fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {

@@ -4,19 +4,22 @@
 
 use std::collections::{HashMap, HashSet};
 use std::io::{IsTerminal, stderr};
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::process::ExitCode;
 
-use clinic_instrument::codes::UNCHECKED;
+use anyhow::Context;
+use clinic_instrument::codes::LOST_LOG;
 use clinic_instrument::{Checks, Fault};
-use clinic_protocol::Launched;
+use clinic_protocol::codes::NOTHING_CHECKED;
+use clinic_protocol::{Launched, Outcome, UnreadLogs};
 use clinic_report::{Place, Report, Severity};
 use serde_json::json;
 
 use super::arguments::{Kind, Sanitize};
+use super::coverage::{Counts, Coverage};
 use super::suppression::Suppressions;
 use crate::arguments::Format;
 use crate::output::{self, counted};
+use crate::{FOUND, TROUBLE};
 
 pub(crate) const UNFINISHED: &str = "the faults of any launch that had not ended are lost";
 
@@ -28,8 +31,8 @@ pub(super) struct Sanitizer {
     faults: Vec<Fault>,
     /// Each site's index in `faults`, unless it is suppressed.
     sites: HashMap<Site, Option<usize>>,
-    /// Whether all launches of a kernel were checked.
-    kernels: HashMap<(u64, String), bool>,
+    coverage: Coverage,
+    /// Those that have been printed.
     gaps: HashSet<Report>,
     /// The largest shadow of a launch, in bytes.
     shadow: u64,
@@ -43,8 +46,8 @@ impl Sanitizer {
     pub(super) fn new(arguments: &Sanitize, format: Format) -> anyhow::Result<Option<Self>> {
         let Some(kinds) = arguments.sanitize.clone() else { return Ok(None) };
         let suppressions = Suppressions::read(&arguments.suppress, &arguments.suppressions)?;
-        let (faults, sites, kernels, gaps, shadow) = Default::default();
-        Ok(Some(Self { kinds, suppressions, format, faults, sites, kernels, gaps, shadow }))
+        let (faults, sites, coverage, gaps, shadow) = Default::default();
+        Ok(Some(Self { kinds, suppressions, format, faults, sites, coverage, gaps, shadow }))
     }
 
     fn wants(&self, kind: Kind) -> bool {
@@ -57,13 +60,42 @@ impl Sanitizer {
         Checks { races, barriers: races || self.wants(Kind::DivergentBarrier) }
     }
 
-    pub(super) fn launched(
-        &mut self,
-        Launched { program, kernel, is_checked, mut gaps }: Launched,
-    ) {
-        gaps.retain(|gap| !self.suppressions.cover(gap, &kernel) && self.gaps.insert(gap.clone()));
+    /// Whether a kernel with these checks looks for any of the kinds that were asked for.
+    fn is_served_by(&self, checks: Checks) -> bool {
+        self.wants(Kind::OutOfBounds)
+            || self.wants(Kind::Misaligned)
+            || (checks.races && self.wants(Kind::Race))
+            || (checks.barriers && self.wants(Kind::DivergentBarrier))
+    }
+
+    pub(super) fn launched(&mut self, Launched { kernel, outcome, mut gaps }: Launched) {
+        let has_gaps = !gaps.is_empty();
+        gaps.retain(|gap| {
+            !self.suppressions.cover(gap, &kernel.name) && self.gaps.insert(gap.clone())
+        });
         _ = output::reports(stderr(), self.format, &gaps);
-        *self.kernels.entry((program, kernel)).or_insert(true) &= is_checked;
+        let outcome = match outcome {
+            Outcome::Checked(checks) if !self.is_served_by(checks) => Outcome::Unchecked,
+            _ => outcome,
+        };
+        self.coverage.add(kernel, outcome, has_gaps);
+    }
+
+    /// Reports the logs that the program's processes have left unread.
+    fn give_up_on(&mut self, unread: &UnreadLogs) -> anyhow::Result<()> {
+        let is_unread = unread.read().context("cannot tell whether all launches were checked")?;
+        let mut lost: Vec<_> =
+            self.coverage.kernels().filter(|it| is_unread(it)).cloned().collect();
+        lost.sort_by(|this, that| this.name.cmp(&that.name));
+        for kernel in lost {
+            let message =
+                format!("the log of a launch of `{}` is lost, with any faults", kernel.name);
+            let report = Report::new(Severity::Error, LOST_LOG, message).note(
+                "its process crashed or ended before it had waited for the launch, or is still running",
+            );
+            self.launched(Launched { kernel, outcome: Outcome::Lost, gaps: vec![report] });
+        }
+        Ok(())
     }
 
     pub(super) fn add(&mut self, fault: Fault) {
@@ -116,25 +148,26 @@ impl Sanitizer {
             && others.any(|other| fault.report.place.as_ref().map(position) == Some(other))
     }
 
-    /// Prints the faults and the summary. True if there were faults.
-    pub(super) fn close(&self, status: ExitStatus) -> anyhow::Result<bool> {
-        if status.signal().is_some() && !self.kernels.is_empty() {
-            let message = format!("a signal ended the program, so {UNFINISHED}");
-            let gap = Report::new(Severity::Warning, UNCHECKED, message);
-            output::reports(stderr(), self.format, &[gap])?;
-        }
+    /// Prints the faults and the summary. Returns the status for a program that has succeeded.
+    pub(super) fn close(mut self, unread: &UnreadLogs) -> anyhow::Result<ExitCode> {
+        self.give_up_on(unread)?;
         let shown: Vec<_> =
             self.faults.iter().filter(|fault| !self.is_half_of_race(fault)).collect();
-        let (faults, checked) =
-            (shown.len(), self.kernels.values().filter(|&&is_checked| is_checked).count());
-        let (suppressed, unchecked) =
-            (self.sites.len() - self.faults.len(), self.kernels.len() - checked);
-        let hidden =
-            if suppressed > 0 { format!(" and {suppressed} suppressed") } else { String::new() };
+        let (faults, suppressed) = (shown.len(), self.sites.len() - self.faults.len());
+        let is_blind = faults == 0 && !self.coverage.has_checked_a_launch();
+        if is_blind {
+            let message = "nothing was checked: no launch is known to have run with the checks that were asked for";
+            let report = Report::new(Severity::Error, NOTHING_CHECKED, message);
+            output::reports(stderr(), self.format, &[report])?;
+        }
+        let Counts { checked, in_part, unchecked } = self.coverage.counts();
+        let unless_none = |count, text| if count > 0 { text } else { String::new() };
         let message = format!(
-            "{}{hidden}; {} checked, {unchecked} unchecked",
+            "{}{}; {} checked, {unchecked} unchecked{}",
             counted(faults, "fault"),
-            counted(checked, "kernel")
+            unless_none(suppressed, format!(" and {suppressed} suppressed")),
+            counted(checked, "kernel"),
+            unless_none(in_part, format!("; {in_part} checked only in part")),
         );
         if self.format == Format::Text {
             output::reports(
@@ -146,12 +179,17 @@ impl Sanitizer {
         } else {
             let counts = json!({
                 "faults": faults, "suppressed": suppressed, "checked": checked,
-                "unchecked": unchecked, "shadow": self.shadow,
+                "in_part": in_part, "unchecked": unchecked, "shadow": self.shadow,
             });
             let summary = output::note("summary", &message, counts);
             let lines = shown.iter().map(serde_json::to_string).chain([Ok(summary)]);
             output::remark(&lines.collect::<Result<Vec<_>, _>>()?.join("\n"));
         }
-        Ok(faults > 0)
+        let has_lost_a_log = self.gaps.iter().any(|gap| gap.code == LOST_LOG.name);
+        Ok(match faults {
+            0 if is_blind || has_lost_a_log => TROUBLE.into(),
+            0 => ExitCode::SUCCESS,
+            _ => FOUND.into(),
+        })
     }
 }

@@ -5,20 +5,24 @@ use std::ptr::null_mut;
 
 use opencl3::command_queue::*;
 use opencl3::error_codes::CL_PROFILING_INFO_NOT_AVAILABLE;
-use opencl3::event::{CL_COMPLETE, set_user_event_status};
+use opencl3::event::{CL_COMPLETE, Event, set_user_event_status};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{CL_MAP_READ, ClMem};
 use opencl3::types::CL_BLOCKING;
 use serde_json::{Value, json};
 
 use crate::harness::{assert_has, clinic, folder};
-use crate::host::exported;
+use crate::host::{Host, exported};
 use crate::launch::objects;
 use crate::loaders::{LIBRARY, loader};
 use crate::watched::{COUNT, Watched};
 
+fn has_clock() -> bool {
+    Host::new().device.profiling_timer_resolution().unwrap() > 0
+}
+
 #[test]
-fn every_command_is_counted_with_the_drivers_own_time() {
+fn every_command_is_counted_with_the_drivers_own_time_or_else_the_hosts() {
     let place = folder::<&str>(&[]);
     let profile = clinic(&["run", "--format", "json", "--trace", "trace.json"]).in_folder(&place);
     let told = profile.env(LIBRARY, loader("cuda")).application(|| {
@@ -53,7 +57,11 @@ fn every_command_is_counted_with_the_drivers_own_time() {
     assert_eq!(format!("[{}]", counts.join(",")), expected.to_string());
     let measured =
         rows.iter().find(|row| row["name"] == "mix_up").unwrap()["seconds"].as_f64().unwrap();
-    assert_eq!((measured * 1e9).round(), objects(&told, "own")[0]["nanoseconds"].as_f64().unwrap());
+    let own = objects(&told, "own")[0]["nanoseconds"].as_f64().unwrap();
+    let clock = if has_clock() { "device" } else { "host" };
+    assert!(rows.iter().all(|row| row["kind"] == "build" || row["clock"] == clock), "{told}");
+    // Dummy timestamps lie a nanosecond apart.
+    assert!(if has_clock() { (measured * 1e9).round() == own } else { measured > 1e-6 }, "{told}");
 
     let trace: Value =
         serde_json::from_slice(&std::fs::read(place.path().join("trace.json")).unwrap()).unwrap();
@@ -71,8 +79,12 @@ fn the_application_cannot_tell() {
     type Create = extern "C" fn(*mut c_void, *mut c_void, *const u64, *mut i32) -> *mut c_void;
     type Ask = extern "C" fn(*mut c_void, u32, usize, *mut [u64; 4], *mut usize) -> i32;
     let told = clinic(&["run", "--profile", "--sanitize"]).application(|| {
-        let app = Watched::new(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
-        assert_eq!(app.queue.properties().unwrap(), CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        let offered = Host::new().device.queue_on_host_properties().unwrap();
+        let app = Watched::new(offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
+        assert_eq!(
+            app.queue.properties().unwrap(),
+            offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
+        );
         let (data, other, gate) = (app.buffer(1, 0), app.buffer(1, 0), app.gate());
         let held = app.mix_up(&data, 1, &[&gate]);
         // A driver need not let a command overtake another in its queue.
@@ -111,6 +123,49 @@ fn the_application_cannot_tell() {
         }
     });
     assert_eq!(launches(&told), Some("2"), "{told}");
+    assert_eq!(told.contains("so the host's clock timed its commands"), !has_clock(), "{told}");
+}
+
+/// A new queue often has the address of one that has been released.
+#[test]
+fn a_queue_from_an_extension_has_the_profiling_that_it_was_made_with() {
+    type Create = extern "C" fn(*mut c_void, *mut c_void, *const u64, *mut i32) -> *mut c_void;
+    type Find = extern "C" fn(*mut c_void, *const std::ffi::c_char) -> Option<Create>;
+    let told = clinic(&["run", "--profile"]).application(|| {
+        let app = Watched::new(0);
+        let (context, device) = (app.host.context.get(), app.host.device);
+        let find = exported::<Find>("clGetExtensionFunctionAddressForPlatform");
+        let create =
+            find(device.platform().unwrap(), c"clCreateCommandQueueWithPropertiesKHR".as_ptr())
+                .unwrap_or(exported("clCreateCommandQueueWithProperties"));
+        let (kernel, data) = (Kernel::create(&app.program, "mix_up").unwrap(), app.buffer(1, 0));
+        // SAFETY: these are the kernel's parameters.
+        unsafe { kernel.set_arg(0, &data.get()).and(kernel.set_arg(1, &1u64)).unwrap() };
+        for bits in [CL_QUEUE_PROFILING_ENABLE, 0].repeat(3) {
+            drop(CommandQueue::create_default(&app.host.context, 0));
+            let properties = [CL_QUEUE_PROPERTIES.into(), bits, 0];
+            let queue = create(context, device.id(), properties.as_ptr(), null_mut());
+            // SAFETY: there is one dimension, and the queue is released once.
+            unsafe {
+                let none = std::ptr::null();
+                let launch = enqueue_nd_range_kernel(
+                    queue,
+                    kernel.get(),
+                    1,
+                    none,
+                    &8,
+                    none,
+                    0,
+                    std::ptr::null(),
+                );
+                let launch = Event::new(launch.unwrap());
+                launch.wait().unwrap();
+                assert_eq!(launch.profiling_command_end().is_ok(), bits != 0);
+                release_command_queue(queue).unwrap();
+            }
+        }
+    });
+    assert_eq!(launches(&told), Some("6"), "{told}");
 }
 
 #[test]

@@ -12,7 +12,10 @@ mod host;
 mod threads;
 
 mod application;
+mod branches;
 mod cases;
+mod endings;
+mod extensions;
 mod planted;
 mod reports;
 mod sanitized;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::cases::{self, ALIGNMENT, BARRIERS, BOUNDS, RACES, SOUND};
 use crate::harness::Outcome;
 use crate::host::Host;
-use crate::sanitized::{ALL, MEMORY, run};
+use crate::sanitized::{ALL, MEMORY, NO_RACES, attempt, run};
 
 fn launch(flags: &[&str], source: &str) -> Outcome {
     run(flags, || cases::launch_all(&Host::new().context, source, true).unwrap())
@@ -17,16 +17,23 @@ fn results(outcome: &Outcome) -> Vec<&str> {
 
 #[track_caller]
 fn finds_what_is_planted(flags: &[&str], source: &str) -> Outcome {
-    let outcome = launch(flags, source);
+    has_what_is_planted(launch(flags, source), flags, source)
+}
+
+#[track_caller]
+fn has_what_is_planted(outcome: Outcome, flags: &[&str], source: &str) -> Outcome {
     let reports = outcome.reports();
+    let lacks_races = flags == ALL && !Host::new().finds_races();
+    assert_eq!(outcome.stderr.contains(NO_RACES), lacks_races, "{}", outcome.stderr);
     let found: BTreeSet<_> = reports
         .iter()
-        .filter(|report| report["code"] != "summary")
+        .filter(|report| report["code"] != "summary" && !report.to_string().contains(NO_RACES))
         .map(|report| {
             (report["line"].as_u64().unwrap_or(0), report["code"].as_str().unwrap().to_owned())
         })
         .collect();
-    let planted = cases::planted(source);
+    let mut planted = cases::planted(source);
+    planted.retain(|(_, code)| !lacks_races || code != "race");
     let (missed, false_ones) = (&planted - &found, &found - &planted);
     assert!(planted == found, "missed {missed:?}; false {false_ones:?}\n{}", outcome.stderr);
     assert_eq!(outcome.status, Some((!planted.is_empty()).into()));
@@ -45,6 +52,19 @@ fn survives(outcome: &Outcome, files: &[&str]) {
 #[test]
 fn accesses_out_of_bounds_and_misaligned() {
     survives(&finds_what_is_planted(MEMORY, &[BOUNDS, ALIGNMENT].concat()), &[BOUNDS, ALIGNMENT]);
+}
+
+#[test]
+fn accesses_through_pointers_at_program_scope() {
+    let source = include_str!("cases/statics.cl");
+    let launch = || cases::launch_all(&Host::new().context, source, true).unwrap();
+    // Rusticl 22.3 aborts on any such pointer, with or without the checks.
+    let outcome = attempt(MEMORY, launch);
+    if Host::new().device.vendor().unwrap().contains("Mesa") && outcome.status.is_none() {
+        assert_eq!(attempt(&[], launch).status, None);
+        return assert_eq!(outcome.with_code("nothing-checked").len(), 1);
+    }
+    survives(&has_what_is_planted(outcome, MEMORY, source), &[source]);
 }
 
 #[test]

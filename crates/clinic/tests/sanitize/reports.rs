@@ -4,7 +4,7 @@ use opencl3::kernel::Kernel;
 
 use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::{FROM_AMD, Host};
-use crate::sanitized::{ALL, MEMORY, in_turn, results, run};
+use crate::sanitized::{ALL, MEMORY, NO_RACES, in_turn, results, run};
 
 const TWO_FAULTS: &str = "#define NEXT(array) array[i + 1]
 kernel void k(global uint *out) {
@@ -85,10 +85,13 @@ fn a_repaired_program_in_the_oldest_language_is_checked_at_its_own_lines() {
         out[9] = 0; // clinic:allow(out-of-bounds)
     }
     kernel void step(global uint *out) { out[get_global_id(0)] = 1; }
-    kernel void rotate(global uint *out) { out[get_global_id(0)] = rotate(1u, 1u); }";
+    kernel void rotate(global uint *out) { out[get_global_id(0)] = TWO; }";
     let outcome = run(ALL, || {
         let host = Host::new();
-        let program = host.try_build(source, "-cl-std=CL1.1 -D H=0,500000").unwrap();
+        // Intel's runtime hangs in a kernel whose `asm` label is the name of a function that it calls.
+        let two = if host.is_intels_cpu_runtime() { "2" } else { "rotate(1u,1u)" };
+        let source = source.replace("TWO", two);
+        let program = host.try_build(&source, "-cl-std=CL1.1 -D H=0,500000").unwrap();
         for (name, expected) in [("k", FROM_AMD), ("step", [1; 8]), ("rotate", [2; 8])] {
             assert_eq!(host.results_of_kernel(&Kernel::create(&program, name).unwrap()), expected);
         }
@@ -115,5 +118,22 @@ fn a_check_that_is_left_out_is_named() {
 fn what_a_lock_or_a_ticket_guards_is_no_fault() {
     let outcome = in_turn(|| assert_eq!((results("locked")[1], results("ticketed")[6]), (7, 10)));
     outcome.assert_summary([0, 2, 0]);
-    assert_has(&outcome.stderr, "update at <source>:91 is a race unless the atomic at <source>:90");
+    let doubt = "update at <source>:91 is a race unless the atomic at <source>:90";
+    assert_has(&outcome.stderr, if Host::new().finds_races() { doubt } else { NO_RACES });
+}
+
+#[test]
+fn thousands_of_barriers_only_end_the_search_for_races() {
+    let outcome = in_turn(|| assert_eq!(results("meeting_often"), [9000; 8]));
+    outcome.assert_summary([0, 1, 0]);
+    let limit = "races are looked for only until a group has passed 8192 barriers";
+    assert_has(&outcome.stderr, if Host::new().finds_races() { limit } else { NO_RACES });
+    assert_has(&outcome.stderr, "1 checked only in part");
+}
+
+#[test]
+fn a_pointer_whose_object_is_not_known_is_named() {
+    let outcome = in_turn(|| assert_eq!(results("keeping_many"), [25; 8]));
+    outcome.assert_summary([0, 1, 0]);
+    assert_has(&outcome.stderr, "cannot tell which object the pointer at <source>:");
 }

@@ -1,9 +1,14 @@
 //! Running a test as an application under the sanitizer, and reading what that says.
 
 use std::process::Command;
+use std::ptr::null;
 use std::sync::Mutex;
+use std::time::Duration;
 
+use opencl3::command_queue::CommandQueue;
+use opencl3::event::{CL_COMPLETE, Event};
 use opencl3::kernel::Kernel;
+use opencl3::memory::{Buffer, CL_MEM_COPY_HOST_PTR, ClMem};
 use opencl3::program::Program;
 use serde_json::Value;
 
@@ -15,9 +20,16 @@ const INSIDE: &str = "CLINIC_TEST_INSIDE";
 /// Runs the current test again, where this call runs `body` and exits. With no `flags`, that
 /// happens without Clinic.
 pub(crate) fn run(flags: &[&str], body: impl FnOnce()) -> Outcome {
+    let outcome = attempt(flags, body);
+    assert!(outcome.stdout.ends_with("finished\n"), "{}{}", outcome.stdout, outcome.stderr);
+    outcome
+}
+
+/// The same for a `body` that may not get to its end.
+pub(crate) fn attempt(flags: &[&str], body: impl FnOnce()) -> Outcome {
     if std::env::var_os(INSIDE).is_some() {
         body();
-        println!("finished");
+        announce_end();
         std::process::exit(0);
     }
     let own = std::env::current_exe().unwrap();
@@ -26,13 +38,18 @@ pub(crate) fn run(flags: &[&str], body: impl FnOnce()) -> Outcome {
         command.arg("run").args(flags).arg("--").arg(own);
     }
     command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
-    let outcome = Clinic(command).env(INSIDE, "1").env("NO_COLOR", "1").outcome();
-    assert!(outcome.stdout.ends_with("finished\n"), "{}{}", outcome.stdout, outcome.stderr);
-    outcome
+    Clinic(command).env(INSIDE, "1").env("NO_COLOR", "1").outcome()
+}
+
+/// For a `body` that ends its process itself.
+pub(crate) fn announce_end() {
+    println!("finished");
 }
 
 pub(crate) const MEMORY: &[&str] = &["--sanitize", "--format=json"];
 pub(crate) const ALL: &[&str] = &["--sanitize=all", "--format=json"];
+
+pub(crate) const NO_RACES: &str = "races are not looked for, since the device lacks";
 
 pub(crate) const APPLICATION: &str = include_str!("cases/application.cl");
 
@@ -49,9 +66,52 @@ impl Host {
         self.try_build(APPLICATION, "-cl-kernel-arg-info -Werror -D size=state").unwrap()
     }
 
+    pub(crate) fn has(&self, extension: &str) -> bool {
+        self.device.extensions().unwrap().split(' ').any(|name| name == extension)
+    }
+
+    pub(crate) fn finds_races(&self) -> bool {
+        self.has("cl_khr_int64_base_atomics")
+    }
+
+    pub(crate) fn words(&self, count: usize) -> Buffer<u32> {
+        let mut zeros = vec![0u32; count];
+        // SAFETY: the data is copied before the call returns.
+        unsafe {
+            Buffer::create(&self.context, CL_MEM_COPY_HOST_PTR, count, zeros.as_mut_ptr().cast())
+                .unwrap()
+        }
+    }
+
+    pub(crate) fn queue(&self) -> CommandQueue {
+        CommandQueue::create_default(&self.context, 0).unwrap()
+    }
+
     pub(crate) fn kernel(&self, name: &str) -> Kernel {
         Kernel::create(&self.application(), name).unwrap()
     }
+}
+
+/// Launches eight work-items.
+pub(crate) fn start(
+    queue: &CommandQueue,
+    kernel: &Kernel,
+    after: &[&Event],
+) -> opencl3::Result<Event> {
+    let after: Vec<_> = after.iter().map(|event| event.get()).collect();
+    // SAFETY: there is one dimension, and the sanitizer keeps the kernel within its buffer.
+    unsafe { queue.enqueue_nd_range_kernel(kernel.get(), 1, null(), &8, null(), &after) }
+}
+
+pub(crate) fn poll(event: &Event) {
+    while event.command_execution_status().unwrap().0 > CL_COMPLETE {
+        std::thread::sleep(Duration::from_micros(50));
+    }
+}
+
+pub(crate) fn pass(kernel: &Kernel, buffer: &Buffer<u32>) {
+    // SAFETY: the first parameter is a buffer.
+    unsafe { kernel.set_arg(0, &buffer.get()).unwrap() };
 }
 
 /// What eight work-items of one of the application's kernels write.
@@ -75,6 +135,10 @@ impl Outcome {
         let summary = self.with_code("summary").pop().expect(&self.stderr);
         let found = ["faults", "checked", "unchecked"].map(|name| summary[name].as_u64().unwrap());
         assert_eq!(found, expected, "{}", self.stderr);
-        assert_eq!(self.status, Some((expected[0] > 0).into()));
+        let status = match expected {
+            [0, 0, _] => 2,
+            [faults, ..] => faults.min(1) as i32,
+        };
+        assert_eq!(self.status, Some(status), "{}", self.stderr);
     }
 }

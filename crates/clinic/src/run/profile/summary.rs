@@ -30,6 +30,7 @@ struct Row {
     min: u64,
     max: u64,
     bytes: u64,
+    is_by_host: bool,
 }
 
 /// Its kind and its name.
@@ -48,13 +49,19 @@ pub(super) fn title(work: &Work) -> (&'static str, String) {
     }
 }
 
+pub(super) fn clock(is_by_host: bool) -> &'static str {
+    if is_by_host { "host" } else { "device" }
+}
+
 impl Summary {
-    pub(super) fn add(&mut self, Timing { work, device, duration, .. }: &Timing) {
+    pub(super) fn add(&mut self, Timing { work, device, duration, is_by_host, .. }: &Timing) {
         let Some(duration) = *duration else { return self.unmeasured += 1 };
         let (kind, name) = title(work);
-        let first = Row { calls: 0, total: 0, min: duration, max: duration, bytes: 0 };
+        let first =
+            Row { calls: 0, total: 0, min: duration, max: duration, bytes: 0, is_by_host: false };
         let row = self.rows.entry((kind, name, device.clone())).or_insert(first);
         row.calls += 1;
+        row.is_by_host |= is_by_host;
         row.total = row.total.saturating_add(duration);
         (row.min, row.max) = (row.min.min(duration), row.max.max(duration));
         if let Work::Transfer { bytes, .. } = work {
@@ -113,7 +120,13 @@ impl Summary {
                 cells
             }));
         }
-        printable(&format!("clinic: {}{}", self.headline(elapsed), table(&lines)))
+        let by_host = self.rows.iter().filter(|(_, row)| row.is_by_host).map(|((.., it), _)| it);
+        let remarks = devices.intersection(&by_host.collect()).map(|device| {
+            format!(
+                "\n\nclinic: {device} gives no timestamps, so the host's clock timed its commands, with the driver's overhead"
+            )
+        }).collect::<String>();
+        printable(&format!("clinic: {}{}{remarks}", self.headline(elapsed), table(&lines)))
     }
 
     pub(super) fn json(&self, elapsed: u64) -> String {
@@ -123,6 +136,7 @@ impl Summary {
                 output::note("profile", &format!("{name}: {}", units::time(row.total)), json!({
                     "kind": kind, "name": name, "device": device, "calls": row.calls, "bytes": row.bytes,
                     "seconds": seconds(row.total), "min": seconds(row.min), "max": seconds(row.max),
+                    "clock": clock(row.is_by_host),
                 }))
             })
         });

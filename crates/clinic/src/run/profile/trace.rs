@@ -9,7 +9,7 @@ use clinic_files::{Content, Output, is_same_file};
 use clinic_protocol::{Timing, Work};
 use serde_json::{Value, json};
 
-use super::summary::title;
+use super::summary::{clock, title};
 
 const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
 const TRACE: Content = Content::Document {
@@ -64,11 +64,12 @@ impl Trace {
         let Some(duration) = timing.duration else { return };
         let start = timing.start.saturating_sub(self.zero);
         let thread = self.lane(process, program, timing, start, start.saturating_add(duration));
-        let details = match &timing.work {
+        let mut details = match &timing.work {
             Work::Kernel { global, local, .. } => json!({ "global": global, "local": local }),
             Work::Transfer { bytes, .. } => json!({ "bytes": bytes }),
             Work::Build { kernels, .. } => json!({ "kernels": kernels }),
         };
+        details["clock"] = clock(timing.is_by_host).into();
         let (kind, name) = title(&timing.work);
         self.write(json!({
             "ph": "X", "cat": kind, "name": name, "pid": process, "tid": thread,

@@ -104,3 +104,25 @@ kernel void ticketed(global uint *out)
     if (atomic_inc(out + 7) == 6)
         out[6] = out[0] + out[1];
 }
+
+kernel void meeting_often(global uint *out)
+{
+    uint rounds = 0;
+    for (; rounds < 9000; rounds++)
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    out[get_global_id(0)] = rounds;
+}
+
+// A work-item keeps the bounds of only so many objects whose addresses it stores.
+kernel void keeping_many(global uint *out)
+{
+    struct {
+        uint pair[2];
+    } cells[25];
+    uint *kept[25], sum = 0;
+    for (int index = 0; index < 25; index++)
+        (kept[index] = cells[index].pair)[0] = 1;
+    for (int index = 0; index < 25; index++)
+        sum += *kept[index];
+    out[get_global_id(0)] = sum;
+}

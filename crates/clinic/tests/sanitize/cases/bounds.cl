@@ -201,3 +201,14 @@ kernel void images(global uint *out, write_only image2d_t target, read_only imag
     write_imageui(target, (int2)(0, -n), 1);                //~ out-of-bounds
     out[i] = read_imageui(picture, (int2)(0, n / 16)).x;    //~ out-of-bounds
 }
+
+kernel void pointers_from_expressions(global uint *out, global uint *a, int n)
+{
+    int i = get_global_id(0);
+    uint small[2] = {0};
+    out[i] = ({ global uint *p = a; p + 1; })[n - 1];       //~ out-of-bounds
+    out[i] |= *({ ({ a + n; }); });                         //~ out-of-bounds
+    out[i] |= ({ small[1] = 0; small; })[n / 64];           //~ out-of-bounds
+    out[i] |= (a ?: out)[n];                                //~ out-of-bounds
+    out[i] |= (uint[]){1, 2}[n / 64];                       //~ out-of-bounds
+}

@@ -74,3 +74,19 @@ kernel void with_a_copy(global uint *out, global uint *a, local uint *l)
     out[get_global_id(0)] = l[get_local_id(0)];         //~ race
     wait_group_events(1, &done);
 }
+
+// Only the first exchange writes, but the others read.
+kernel void with_failed_exchanges(global uint *out, global uint *wide)
+{
+    local uint early, late;
+    int own = get_local_id(0);
+    if (own == 0)
+        late = 1;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (own == 0)
+        early = 0;
+    atomic_cmpxchg(&early, 0, 1);                       //~ race
+    atomic_cmpxchg(&late, 0, 1);
+    if (own == 63)
+        late = 2;                                       //~ race
+}

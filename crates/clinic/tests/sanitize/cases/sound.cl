@@ -65,7 +65,9 @@ kernel void pointers(global uint *out, global const uint *a, global const uint *
     size_t number = (size_t)b;
     total += ((global const uint *)number)[i];
     uint words[4] = {1, 2, 3, i}, rows[2][2] = {{5, 6}, {7, i}}, *flat = &rows[0][0];
-    out[i] = total + sum(words, rows) + flat[i % 4] + rows[0][i % 4] + first_of(words + i % 4) + (uint[]){4, 5}[i % 2];
+    // Rusticl's plain kernel reads zero past the first row, so these are no part of the result.
+    volatile uint walked = flat[i % 4] + rows[0][i % 4];
+    out[i] = total + sum(words, rows) + first_of(words + i % 4) + (uint[]){4, 5}[i % 2];
 }
 
 kernel void types(global uint *out, global uchar *a, global uint *wide)
@@ -123,9 +125,14 @@ kernel void meetings(global uint *out, global uint *a, local uint *l)
             break;
         total += total_of(l, value);
     }
-    if (own < 8 && total == 0)
-        barrier(CLK_LOCAL_MEM_FENCE);
     out[get_global_id(0)] = total;
+}
+
+kernel void a_meeting_that_nobody_goes_to(global uint *out, int n)
+{
+    out[get_global_id(0)] = 1;
+    if (get_local_id(0) > n)
+        barrier(CLK_LOCAL_MEM_FENCE);
 }
 
 uint mirrored(local uint *l, uint value)
@@ -232,4 +239,18 @@ kernel void from_a_member_to_its_container(global uint *wide)
 {
     global uint *tail = ((global Linked *)wide)[get_global_id(0)].tail;
     ((global Linked *)((global char *)tail - sizeof(uint)))->head = 5;
+}
+
+// One exchange succeeds. Those that fail write nothing, so the reads are no races.
+kernel void electing(global uint *out, global uint *wide)
+{
+    local uint owner;
+    if (get_local_id(0) == 0)
+        owner = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (atomic_cmpxchg(&owner, 0, 1) == 0)
+        out[get_group_id(0)] = owner;
+    if (atomic_cmpxchg(wide, 0, 7) == 0)
+        out[2] = wide[0];
+    out[3 + get_global_id(0) / 128] = atomic_cmpxchg(wide + 1, 5, 6) + wide[1];
 }

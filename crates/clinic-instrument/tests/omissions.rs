@@ -1,0 +1,51 @@
+//! What is not checked is named.
+
+use std::rc::Rc;
+
+use clinic_instrument::{Checks, Input, instrument};
+use clinic_sema::{Target, analyse};
+use clinic_syntax::{Disk, Options, Source, Workspace};
+
+fn gaps(statement: &str) -> Vec<String> {
+    let source = format!(
+        "typedef struct {{ int a[4]; }} S; S make(void) {{ S s = {{}}; return s; }}
+        global int total; constant int table[2] = {{1, 2}}; void foreign(global int *);
+        kernel void k(global int *p, int n, int4 v, read_only pipe int in, write_only image2d_t to,
+                      read_only image2d_t from) {{ {statement} }}"
+    );
+    let (mut workspace, options) = (Workspace::new(Disk), Options::parse("-cl-std=CL2.0"));
+    let source = Rc::new(Source::new("k.cl", source));
+    let unit = analyse(&mut workspace, source, &options, &Target::default());
+    let input = Input { unit: &unit, symbols: &workspace.symbols, options: &options };
+    let instrumented = instrument(&[input], Checks { races: true, barriers: true }).unwrap();
+    instrumented.catalogue.kernel("k").unwrap().gaps.clone()
+}
+
+#[test]
+fn each_access_without_a_check_is_named_once() {
+    let sampled =
+        "sampler_t s = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST; read_imagef(from, s, v.xy);";
+    for (statement, what) in [
+        ("__asm__(\"\" : : \"r\"(p));", "inline assembly"),
+        ("*p = v[n] + v[n + 1];", "the subscript of a vector"),
+        ("*p = make().a[n];", "the subscript of an array in a temporary structure"),
+        ("read_pipe(in, p);", "a call of `read_pipe`"),
+        ("foreign(p);", "a call of `foreign`"),
+        ("write_imagef(to, v.xy, 0.0f);", "the order of writes to an image"),
+        ("total = n;", "the order of accesses to `total`"),
+        (sampled, "the coordinate for a sampler with `CLK_ADDRESS_NONE`"),
+    ] {
+        assert_eq!(gaps(statement), [format!("{what} is not checked, as at k.cl:4")]);
+    }
+}
+
+#[test]
+fn what_is_checked_or_proved_is_not() {
+    for statement in [
+        "*p = v[n & 3] + make().a[3] + table[n] + (int[]){1, 2}[n];",
+        "prefetch(p, n); printf(\"%d\", get_image_width(from)); read_imagef(from, v.xy);",
+        "atomic_compare_exchange_weak((global atomic_int *)p, p + 1, n);",
+    ] {
+        assert_eq!(gaps(statement), [""; 0], "{statement}");
+    }
+}

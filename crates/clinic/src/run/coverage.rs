@@ -1,0 +1,54 @@
+//! Which kernels the sanitizer can vouch for. A launch counts once its log has shown that it ran.
+
+use std::collections::HashMap;
+
+use clinic_protocol::{KernelId, Outcome};
+
+#[derive(Default)]
+pub(super) struct Coverage(HashMap<KernelId, Launches>);
+
+/// What has become of a kernel's launches.
+#[derive(Default)]
+struct Launches {
+    are_some_checked: bool,
+    are_some_unchecked: bool,
+    have_gaps: bool,
+}
+
+/// Of kernels.
+pub(super) struct Counts {
+    /// In every launch.
+    pub(super) checked: usize,
+    /// Among those, the ones with gaps in their checks.
+    pub(super) in_part: usize,
+    pub(super) unchecked: usize,
+}
+
+impl Coverage {
+    pub(super) fn add(&mut self, kernel: KernelId, outcome: Outcome, has_gaps: bool) {
+        let launches = self.0.entry(kernel).or_default();
+        launches.have_gaps |= has_gaps;
+        match outcome {
+            Outcome::Begun => {}
+            Outcome::Checked(_) => launches.are_some_checked = true,
+            Outcome::Lost | Outcome::Unchecked => launches.are_some_unchecked = true,
+        }
+    }
+
+    pub(super) fn kernels(&self) -> impl Iterator<Item = &KernelId> {
+        self.0.keys()
+    }
+
+    pub(super) fn has_checked_a_launch(&self) -> bool {
+        self.0.values().any(|launches| launches.are_some_checked)
+    }
+
+    pub(super) fn counts(&self) -> Counts {
+        let checked = || self.0.values().filter(|it| it.are_some_checked && !it.are_some_unchecked);
+        Counts {
+            checked: checked().count(),
+            in_part: checked().filter(|launches| launches.have_gaps).count(),
+            unchecked: self.0.values().filter(|launches| launches.are_some_unchecked).count(),
+        }
+    }
+}
