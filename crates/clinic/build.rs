@@ -7,8 +7,18 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// The layer, and every crate of the workspace that it uses.
-const SOURCES: [&str; 9] =
-    ["analysis", "instrument", "launch", "layer", "protocol", "report", "rules", "sema", "syntax"];
+const SOURCES: [&str; 10] = [
+    "analysis",
+    "instrument",
+    "launch",
+    "layer",
+    "probe",
+    "protocol",
+    "report",
+    "rules",
+    "sema",
+    "syntax",
+];
 
 fn main() {
     if cfg!(clippy) {

@@ -27,12 +27,9 @@ pub fn build(context: &Context, source: &str, options: &str) -> Result<Built, Er
         return Err(Error::new("the build options hold a NUL character"));
     }
     let devices = context.devices().iter().map(|&id| Device::from_id(id));
-    let targets = devices
-        .map(|device| Ok(device?.target()))
-        .collect::<Result<Vec<_>, clinic_runtime::Error>>()
-        .map_err(Error::new)?;
+    let devices = devices.collect::<Result<Vec<_>, _>>().map_err(Error::new)?;
     let mut first_refusal = None;
-    for Attempt { source, options, repairs } in Attempt::all(&targets, NAME, source, options) {
+    for Attempt { source, options, repairs } in Attempt::all(&devices, NAME, source, options) {
         // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
         let mut program =
             Program::create_from_source(context, &format!("{source}\n")).map_err(Error::new)?;
@@ -44,7 +41,7 @@ pub fn build(context: &Context, source: &str, options: &str) -> Result<Built, Er
         first_refusal.get_or_insert((status.0, logs.collect::<String>()));
     }
     let (status, log) = first_refusal.unwrap_or_default();
-    let errors = Attempt::causes(&targets, NAME, source, options, &log);
+    let errors = Attempt::causes(&devices, NAME, source, options, &log);
     Err(Error {
         findings: errors.into_iter().map(Finding).collect(),
         ..Error::new(format!("the program does not build (error {status})"))

@@ -7,6 +7,8 @@ use clinic_rules::{Program, Repaired};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
+use crate::Device;
+
 pub struct Attempt {
     pub source: String,
     pub options: String,
@@ -16,10 +18,41 @@ pub struct Attempt {
 
 impl Attempt {
     /// In the order to try: the program itself, unless it is wrong even if it builds, then its repairs.
-    pub fn all(targets: &[Target], name: &str, source: &str, options: &str) -> Vec<Self> {
+    ///
+    /// Asking the compilers about their macros costs builds, so that waits until a repair is wanted.
+    pub fn all(
+        devices: &[Device],
+        name: &str,
+        source: &str,
+        options: &str,
+    ) -> impl Iterator<Item = Self> {
         let text = Rc::new(Source::new(name, source));
-        let repaired =
-            clinic_rules::repair(&mut Workspace::new(Disk), &text, options, targets, &[]);
+        let is_original =
+            move |attempt: &Self| attempt.source == source && attempt.options == options;
+        let described: Vec<_> = devices.iter().map(Device::target).collect();
+        let guesses = Self::for_targets(&described, &text, source, options);
+        let lacks_double = || devices.iter().any(|device| !device.has_extension("cl_khr_fp64"));
+        let may_mislead = clinic_rules::may_mislead(source, options, lacks_double);
+        let first = guesses.into_iter().next().filter(|it| is_original(it) && !may_mislead);
+        let has_original = first.is_some();
+        let others = std::iter::once_with(move || {
+            // Where the branches are unknown, no repair is known to be right.
+            let targets: Option<Vec<_>> =
+                devices.iter().map(|it| it.target_for(&text, options)).collect();
+            Self::for_targets(&targets.unwrap_or_default(), &text, source, options)
+        });
+        first
+            .into_iter()
+            .chain(others.flatten().filter(move |it| !(has_original && is_original(it))))
+    }
+
+    fn for_targets(
+        targets: &[Target],
+        text: &Rc<Source>,
+        source: &str,
+        options: &str,
+    ) -> Vec<Self> {
+        let repaired = clinic_rules::repair(&mut Workspace::new(Disk), text, options, targets, &[]);
         // Few drivers can be told of such a folder, and none needs to be.
         let folders = Options::parse(options).include_folders;
         let has_space = folders.iter().any(|it| it.path.text.contains(char::is_whitespace));
@@ -36,7 +69,7 @@ impl Attempt {
 
     /// Why every attempt failed: the errors that no repair cures, or else those in the driver's `log`.
     pub fn causes(
-        targets: &[Target],
+        devices: &[Device],
         name: &str,
         source: &str,
         options: &str,
@@ -44,7 +77,8 @@ impl Attempt {
     ) -> Vec<Report> {
         let (source, mut workspace) = (Rc::new(Source::new(name, source)), Workspace::new(Disk));
         let is_cause = |report: &&Report| report.is_error() && report.fix.is_none();
-        let found = targets.iter().find_map(|target| {
+        let found = devices.iter().find_map(|device| {
+            let target = &device.target_for(&source, options)?;
             let program = Program { source: source.clone(), options, target };
             let examination = clinic_rules::examine(&mut workspace, &program);
             let causes: Vec<_> = examination.reports().filter(is_cause).cloned().collect();

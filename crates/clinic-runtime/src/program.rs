@@ -60,7 +60,7 @@ impl Context {
     ) -> Result<Program, Error> {
         let mut first_refusal = None;
         for Attempt { source, options, repairs } in
-            Attempt::all(&[self.device().target()], name, source, options)
+            Attempt::all(std::slice::from_ref(self.device()), name, source, options)
         {
             let (handle, Verdict { outcome, log }) =
                 self.verbatim(step, &format!("{lead}{source}"), &options)?;

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::rc::Rc;
 
+use clinic_probe::Question;
 use clinic_protocol::codes::{BUILD_FAILED, EMULATION};
 use clinic_report::{Report, Severity};
 use clinic_rules::{
@@ -16,7 +17,7 @@ use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
 use super::Request;
-use super::probe::{Compiler, Question};
+use super::probe::compiler;
 use crate::driver::{Driver, Step};
 use crate::info;
 use crate::tell::SETTINGS;
@@ -100,7 +101,7 @@ pub(super) fn examine(
             || !asked(&reading.0).is_empty()
         {
             let options = &Options::parse(&options);
-            let compiler = Compiler { driver, sibling: request.program, device, options };
+            let compiler = compiler(driver, request.program, device, options);
             match compiler.settle(&mut target, &mut reading, look) {
                 Ok(()) => diagnosis.branches.push((device, target.clone(), reading.1)),
                 Err(question) => open_question = Some(question),
@@ -141,7 +142,7 @@ impl Diagnosis {
     pub(super) fn holds_under(&self, driver: &Driver, request: &Request, options: &str) -> bool {
         let (sibling, options) = (request.program, &Options::parse(options));
         self.branches.iter().all(|&(device, ref target, ref questions)| {
-            Compiler { driver, sibling, device, options }.agrees(target, questions)
+            compiler(driver, sibling, device, options).agrees(target, questions)
         })
     }
 

@@ -18,7 +18,7 @@ use opencl_sys::*;
 use self::examine::{Diagnosis, examine};
 pub(crate) use self::examine::{files, target};
 pub(crate) use self::explain::explain_link;
-pub(crate) use self::probe::Compiler;
+pub(crate) use self::probe::compiler;
 use crate::driver::{Driver, Step};
 use crate::programs::{self, Build, Handle, Program, StandIn};
 use crate::tell::{self, SETTINGS};

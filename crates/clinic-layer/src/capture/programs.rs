@@ -10,7 +10,7 @@ use clinic_sema::Target;
 use clinic_syntax::{Options, Source, Workspace};
 use opencl_sys::*;
 
-use crate::build::{self, Compiler, Request};
+use crate::build::{self, Request};
 use crate::driver::Driver;
 use crate::programs::{self, Handle};
 
@@ -54,7 +54,7 @@ fn probed_target(driver: &Driver, request: &Request, device: cl_device_id) -> Ta
     let Some(source) = source.filter(has_headers) else { return target };
     let (mut workspace, options) =
         (Workspace::new(build::files(driver, request)), Options::parse(&options));
-    let compiler = Compiler { driver, sibling: request.program, device, options: &options };
+    let compiler = build::compiler(driver, request.program, device, &options);
     // Without an answer, the front end's guess chooses the headers.
     _ = compiler.read(&mut workspace, &source, &mut target);
     target

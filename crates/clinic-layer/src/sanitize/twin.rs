@@ -18,7 +18,7 @@ use opencl_sys::*;
 
 use super::rehearsal::Failure;
 use super::station::Station;
-use crate::build::{self, Compiler, Request};
+use crate::build::{self, Request};
 use crate::driver::{Driver, Step, succeed};
 use crate::info;
 use crate::objects::Owned;
@@ -173,7 +173,7 @@ impl Recipe {
         let options = Options::parse(&self.options.to_string_lossy());
         let (mut workspace, mut target) =
             (Workspace::new(self.files.clone()), build::target(driver, device));
-        let compiler = Compiler { driver, sibling, device, options: &options };
+        let compiler = build::compiler(driver, sibling, device, &options);
         let unit =
             compiler.read(&mut workspace, &source, &mut target).map_err(|question| Obstacle {
                 note: Some(format!("the driver's compiler gives no answer about `{question}`")),

@@ -133,7 +133,7 @@ fn explain(error: Error, path: &Path, plan: &Plan, context: &Context) -> Vec<Rep
     let Some(unit) = units.find(|unit| unit.path.to_string_lossy() == name) else {
         return vec![failure];
     };
-    let targets = [context.device().target()];
-    let causes = Attempt::causes(&targets, &name, &unit.text, &unit.options, &log);
+    let devices = std::slice::from_ref(context.device());
+    let causes = Attempt::causes(devices, &name, &unit.text, &unit.options, &log);
     [vec![failure], causes].concat()
 }

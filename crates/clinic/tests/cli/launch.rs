@@ -192,3 +192,11 @@ fn each_file_of_a_folder_has_its_own_outcome() {
     assert_has(told[2], "`stpe`");
     assert_has(&outcome.stderr, "3 launch files: 1 fine, 0 with wrong outputs, 2 not run");
 }
+
+#[test]
+fn a_branch_on_the_compilers_own_macro_is_repaired() {
+    let header = "#ifdef __clang_major__\n#define twice(x) (sqrtf(4.0f) * (x))\n#endif";
+    let place = folder(&[("k.cl", KERNELS), ("twice.h", header), ("k.toml", SCALE)]);
+    let outcome = launch(&place, &["k.toml"]);
+    assert_eq!(outcome.status, Some(0), "{outcome:#?}");
+}
