@@ -76,7 +76,10 @@ impl Arguments {
     fn setting(&self) -> anyhow::Result<Setting> {
         let drivers = std::env::var_os("OCL_ICD_FILENAMES");
         let device = tools::device(&self.device)?;
-        let optimisation = if self.optimise { "" } else { "-cl-opt-disable" };
+        // PoCL 7.1 builds many a valid kernel without optimisation, and then cannot launch it.
+        let must_optimise =
+            device.platform == "Portable Computing Language" && !device.driver.starts_with("3.");
+        let optimisation = if self.optimise || must_optimise { "" } else { "-cl-opt-disable" };
         Ok(Setting {
             clinic: tools::clinic()?.get_program().into(),
             options: format!("{} {optimisation}", exact_arithmetic(&device)?),
