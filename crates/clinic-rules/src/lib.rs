@@ -55,6 +55,7 @@ pub struct Examination {
 pub fn may_mislead(source: &str, options: &str, lacks_double: impl FnOnce() -> bool) -> bool {
     may_have_decimal_comma(options)
         || rules::foreign_option::may_have_stray_word(options)
+        || (options.contains("-cl-std=CL2") && source.contains("work_group_"))
         || rules::decimal_comma::may_hide_decimal_comma(source)
         || (rules::integer_remainder::may_apply(source) && lacks_double())
 }

@@ -206,15 +206,19 @@ fn kernel(context: &Context, id: Id<Function>, clash: Diagnostic) -> Option<Rema
 }
 
 /// Declares, before all else of a kernel that is being renamed to `new`, what its symbol is called.
-pub(super) fn keep_kernel_name(context: &Context, kernel: Id<Function>, new: &str) -> Option<Edit> {
-    let first = *context.declarations(kernel).first()?;
+///
+/// From version 21 on, Clang gives the label to the kernel's body as well, so that the kernel calls
+/// itself for ever. There the kernel gets its old name back, and builds or fails as it did.
+pub(super) fn keep_kernel_name(context: &Context, kernel: Id<Function>, new: &str) -> Vec<Edit> {
+    let Some(&first) = context.declarations(kernel).first() else { return Vec::new() };
+    let (old, start) = (context.name(first.name.symbol), first.specifiers.start);
     let end = context.closer(first.name.token + 1) + 1;
-    let prototype = context.copy_with(
-        Tokens { start: first.specifiers.start, end },
-        &[(first.name.token, new.to_owned())],
+    let prototype = context.copy_with(Tokens { start, end }, &[(first.name.token, new.to_owned())]);
+    let label = format!("CLINIC_LABEL_{old}");
+    let lines = format!(
+        "#if defined(__clang_major__) && __clang_major__ >= 21\n#define {new} {old}\n#define {label}\n\
+         #else\n#define {label} __asm__(\"{old}\")\n#endif\n"
     );
-    Some(Edit::before(
-        first.specifiers.start,
-        format!("{prototype} __asm__(\"{}\");\n", context.name(first.name.symbol)),
-    ))
+    let file = context.unit.source.map.origin(context.span(start)).inclusion;
+    vec![Edit::Preamble(file, lines), Edit::before(start, format!("{prototype} {label};\n"))]
 }

@@ -75,7 +75,7 @@ fn own_boolean(context: &Context, problem: &Diagnostic) -> Option<Name> {
 fn kernel_labels(context: &Context, old: Symbol, new: &str) -> Vec<Edit> {
     let functions = context.tree.functions.entries();
     let kernels = functions.filter(|(_, it)| it.is_kernel && it.name.symbol == old);
-    kernels.filter_map(|(kernel, _)| keep_kernel_name(context, kernel, new)).collect()
+    kernels.flat_map(|(kernel, _)| keep_kernel_name(context, kernel, new)).collect()
 }
 
 fn keyword(context: &Context, word: Symbol) -> Repair {

@@ -15,7 +15,9 @@ fn other_vendors_options_are_left_out_with_their_values() {
             "-cl-nv-maxrregcount 32 -O5 -D FACTOR=3 -legacy -cl-no-subgroup-ifp -cl-mad-enable";
         assert_eq!(Host::new().results(SCALED, options), TRIPLES);
     });
-    assert_eq!(headlines(&told).len(), 4, "{told}");
+    // It alone knows `-cl-no-subgroup-ifp`.
+    let left_out = if Host::new().is_intels_cpu_runtime() { 3 } else { 4 };
+    assert_eq!(headlines(&told).len(), left_out, "{told}");
     assert_has(&told, "left out the option `-cl-nv-maxrregcount 32`");
 }
 
@@ -47,8 +49,10 @@ fn a_standard_is_raised_only_if_that_is_the_cure() {
             TRIPLES
         );
     });
-    let raised =
-        "note[standard-too-low]: Clinic built the program with `-cl-std=CL3.0`, which it needs";
+    let oldest = if Host::new().is_intels_cpu_runtime() { "2.0" } else { "3.0" };
+    let raised = &format!(
+        "note[standard-too-low]: Clinic built the program with `-cl-std=CL{oldest}`, which it needs"
+    )[..];
     assert_eq!(
         headlines(&told),
         [raised, "note[c-math-name]: Clinic called `sqrt` in place of `sqrtf`"]
@@ -74,7 +78,12 @@ fn kernels_keep_the_names_that_the_host_knows() {
         kernel void half(global uint *out) { step(out); } KERNEL(main) { step(out); }";
     let assert_found = |source: &str| {
         let host = Host::new();
-        let program = host.try_build(source, "").unwrap();
+        let program = host.try_build(source, "");
+        // Its compiler is too new to give a kernel the name of a keyword.
+        if host.is_intels_cpu_runtime() && source.contains("half") {
+            return assert_eq!(program.err(), Some(-11));
+        }
+        let program = program.unwrap();
         for name in
             ["step", "rotate", "half", "main"].into_iter().filter(|name| source.contains(name))
         {
@@ -86,12 +95,13 @@ fn kernels_keep_the_names_that_the_host_knows() {
         }
     };
     // The first builds as it is, though not under these names everywhere.
-    application(|| {
-        [KERNELS.rsplit_once('\n').unwrap().0, KERNELS].into_iter().for_each(assert_found)
-    });
-    let files = folder(&[("k.cl", KERNELS)]);
-    assert_eq!(clinic(&["fix", "k.cl"]).in_folder(&files).outcome().status, Some(0));
-    assert_found(&std::fs::read_to_string(files.path().join("k.cl")).unwrap());
+    let sources = [KERNELS.rsplit_once('\n').unwrap().0, KERNELS];
+    application(|| sources.into_iter().for_each(assert_found));
+    for source in sources {
+        let files = folder(&[("k.cl", source)]);
+        assert_eq!(clinic(&["fix", "k.cl"]).in_folder(&files).outcome().status, Some(0));
+        assert_found(&std::fs::read_to_string(files.path().join("k.cl")).unwrap());
+    }
 }
 
 #[test]
@@ -102,12 +112,8 @@ fn long_long_is_narrowed_only_if_the_program_does_not_build() {
                 "kernel void k(global uint *out) {{ long long i = get_global_id(0); out[i] = {value}; }}"
             )
         };
-        assert_eq!(Host::new().results(&kernel("sqrtf(sizeof i) + 0.5f"), ""), [4; 8]);
+        assert_eq!(Host::new().results(&kernel("sizeof i"), ""), [16; 8]);
         assert_eq!(Host::new().results(&kernel("as_uint2(3 * i).x"), ""), TRIPLES);
     });
-    let (kept, narrowed) = (
-        "warning[long-long]: `long long` has 128 bits in OpenCL C",
-        "note[long-long]: Clinic wrote `long` for `long long`",
-    );
-    assert_eq!(headlines(&told)[1..], [kept, narrowed]);
+    assert_eq!(headlines(&told), ["note[long-long]: Clinic wrote `long` for `long long`"]);
 }

@@ -47,6 +47,15 @@ impl Case {
     }
 
     fn run(&self) {
+        // PoCL 7.1 has no OpenCL C 2.0, and no repair can give it that.
+        if self.options().contains("CL2.0")
+            && Host::new().try_build("kernel void k(void) {}", "-cl-std=CL2.0").is_err()
+        {
+            let told = clinic(&["run"]).application(|| {
+                assert!(Host::new().try_build(self.source, self.options()).is_err())
+            });
+            return assert_has(&told, "doesn't support that OpenCL C version");
+        }
         let told = clinic(&["run"])
             .application(|| self.assert_computes(self.source, folder(&HEADERS).path()));
         // Some drivers take the program as it is.
@@ -143,7 +152,7 @@ cases! {
     reserved_macro: run, "reserved-macro" => |i| i + 20;
     reserved_word: run fix, "reserved-word" => |i| i / 2 + 3 + i / 2 * 2 + 2;
     size_t_kernel_parameter: run fix, "kernel-signature" => |i| i;
-    space_of_a_parameter: run fix, "kernel-signature" "--unsafe" => |_| 3;
+    space_of_a_parameter: run fix, "kernel-signature" => |_| 3;
     spaces_in_a_macro: run fix, "missing-address-space" "--unsafe" => |i| 4 * i + 22;
     spaces_of_helpers: run fix, "missing-address-space" => |i| i + 201;
     spaces_of_overloads: run fix, "missing-address-space" => |i| 3 * i + 1000 + 14;
