@@ -7,7 +7,8 @@ mod calls;
 pub mod program;
 mod uniformity;
 mod variables;
+pub mod wavefront;
 
 pub use self::calls::{Body, Calls};
-pub use self::uniformity::divergent_functions;
+pub use self::uniformity::{converged_calls, divergent_functions};
 pub use self::variables::Variables;

@@ -2,8 +2,9 @@
 
 use std::ops::Range;
 
+use clinic_sema::evaluate::Evaluator;
 use clinic_sema::tree::{
-    Declarator, Expr, ExprKind, Function, Stmt, StmtKind, Storage, Tokens, Tree, Variable,
+    Constant, Declarator, Expr, ExprKind, Function, Stmt, StmtKind, Storage, Tokens, Tree, Variable,
 };
 use clinic_sema::types::{Layout, Space, TagKind, Type, TypeKind, Types};
 use clinic_sema::{Id, List, Unit};
@@ -133,6 +134,23 @@ impl<'a> Program<'a> {
 
     pub fn is_constant(self, expr: Id<Expr>) -> bool {
         matches!(self.expr(expr).kind, ExprKind::Constant(_))
+    }
+
+    /// The value of an integer that the compiler can compute.
+    pub fn integer(self, expr: Id<Expr>) -> Option<i128> {
+        let Self { tree, types, symbols, .. } = self;
+        match (Evaluator { tree, types, symbols }).evaluate(expr)? {
+            Constant::Integer(value) => Some(value),
+            Constant::Float(_) => None,
+        }
+    }
+
+    /// The name and the arguments, if `expr` calls a built-in function.
+    pub fn builtin(self, expr: Id<Expr>) -> Option<(&'a str, &'a [Id<Expr>])> {
+        match self.expr(expr).kind {
+            ExprKind::BuiltinCall(name, arguments) => Some((self.text(name), self.list(arguments))),
+            _ => None,
+        }
     }
 
     pub fn is_arithmetic_on_constants(self, expr: Id<Expr>) -> bool {

@@ -1,4 +1,5 @@
-//! Which barriers every work-item of a group is sure to reach. Those need no check.
+//! Which calls every work-item of a group is sure to reach. A barrier among them needs no check, and
+//! a repair may put one in their place.
 //!
 //! A value varies if it may differ between the work-items of a group, and control varies if some
 //! of them may be elsewhere. Both are facts about a variable or a loop as a whole.
@@ -26,6 +27,10 @@ enum Fact {
     Loop(Id<Stmt>),
     /// A barrier in this function may be reached by a part of the group.
     Divergent(Key),
+    /// A part of the group may be elsewhere during this function, whatever its own conditions.
+    Apart(Key),
+    /// A part of the group may pass this call of a built-in function by.
+    Split(Id<Expr>),
 }
 
 /// The jumps out of a statement that a part of the group may take.
@@ -54,6 +59,7 @@ struct Analysis<'a> {
     program: Program<'a>,
     variables: &'a Variables,
     meeting: &'a FxHashSet<Key>,
+    is_shared: &'a dyn Fn(&str) -> bool,
     function: &'a Function,
     facts: &'a mut FxHashSet<Fact>,
 }
@@ -66,17 +72,50 @@ pub fn divergent_functions(
     variables: &Variables,
     meeting: &FxHashSet<Key>,
 ) -> FxHashSet<Key> {
+    if meeting.is_empty() {
+        return FxHashSet::default();
+    }
+    let facts = facts(program, calls, variables, meeting, &|_| false);
+    meeting.iter().copied().filter(|&key| facts.contains(&Fact::Divergent(key))).collect()
+}
+
+/// The calls of built-in functions that the work-items reach all together or not at all, given that
+/// the functions which `is_shared` names have one result for all. With a hole in the tree, which
+/// may hide any call or assignment, there are none.
+pub fn converged_calls(
+    program: Program,
+    calls: &Calls,
+    variables: &Variables,
+    is_shared: &dyn Fn(&str) -> bool,
+) -> FxHashSet<Id<Expr>> {
+    if calls.bodies.iter().any(|body| body.opaque.is_some()) {
+        return FxHashSet::default();
+    }
+    let facts = facts(program, calls, variables, &FxHashSet::default(), is_shared);
+    let together = calls.bodies.iter().filter(|it| !facts.contains(&Fact::Apart(key(it.function))));
+    (together.flat_map(|body| body.expressions()))
+        .filter(|&expr| program.builtin(expr).is_some() && !facts.contains(&Fact::Split(expr)))
+        .collect()
+}
+
+fn facts(
+    program: Program,
+    calls: &Calls,
+    variables: &Variables,
+    meeting: &FxHashSet<Key>,
+    is_shared: &dyn Fn(&str) -> bool,
+) -> FxHashSet<Fact> {
     let mut facts = FxHashSet::default();
     let mut known = usize::MAX;
-    while !meeting.is_empty() && std::mem::replace(&mut known, facts.len()) != facts.len() {
+    while std::mem::replace(&mut known, facts.len()) != facts.len() {
         for body in &calls.bodies {
             let has_goto = body.has_goto(program);
             let (function, facts) = (body.function, &mut facts);
-            let mut analysis = Analysis { program, variables, meeting, function, facts };
+            let mut analysis = Analysis { program, variables, meeting, is_shared, function, facts };
             function.body.map(|body| analysis.statement(body, has_goto));
         }
     }
-    meeting.iter().copied().filter(|&key| facts.contains(&Fact::Divergent(key))).collect()
+    facts
 }
 
 impl Analysis<'_> {
@@ -193,6 +232,8 @@ impl Analysis<'_> {
                 for (&parameter, varies) in program.parameters(callee).iter().zip(operands) {
                     self.note(Fact::Value(parameter), varies);
                 }
+                let is_apart = is_split || self.facts.contains(&Fact::Apart(key(self.function)));
+                self.note(Fact::Apart(key(callee)), is_apart);
                 let meets = self.meeting.contains(&key(callee));
                 self.note(Fact::Divergent(key(self.function)), meets && is_split);
                 callee.body.is_none() || self.facts.contains(&Fact::Result(key(callee)))
@@ -201,12 +242,15 @@ impl Analysis<'_> {
                 let name = program.text(name);
                 let meets = Effect::of(name).is_some_and(Effect::is_for_group);
                 self.note(Fact::Divergent(key(self.function)), meets && is_split);
-                any || PERSONAL.iter().any(|part| name.contains(part))
-                    || program.list(arguments).iter().any(|&argument| program.is_pointer(argument))
+                self.note(Fact::Split(expr), is_split);
+                let is_personal = PERSONAL.iter().any(|part| name.contains(part))
+                    || program.list(arguments).iter().any(|&argument| program.is_pointer(argument));
+                (any || is_personal) && !(self.is_shared)(name)
             }
             ExprKind::Statements(body) => {
                 let exits = self.statement(body, is_split);
                 self.note(Fact::Divergent(key(self.function)), exits.any());
+                self.note(Fact::Apart(key(self.function)), exits.any());
                 true
             }
             _ => any,

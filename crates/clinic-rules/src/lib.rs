@@ -20,7 +20,7 @@ use clinic_syntax::{Code, Options, Query, Source, Symbol, Workspace};
 use rustc_hash::FxHashSet;
 
 use self::context::{Context, Purpose};
-pub use self::emulation::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS, default_sub_group_size};
+pub use self::emulation::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS, SubGroups};
 pub use self::finding::Finding;
 pub use self::repair::driver::{Repaired, repair};
 pub use self::repair::fix::{Fixed, Includer, Job, fix, fix_among};
@@ -57,6 +57,7 @@ pub fn may_mislead(source: &str, options: &str, lacks_double: impl FnOnce() -> b
         || rules::foreign_option::may_have_stray_word(options)
         || (options.contains("-cl-std=CL2") && source.contains("work_group_"))
         || rules::decimal_comma::may_hide_decimal_comma(source)
+        || emulation::may_hide_vendor_forms(source)
         || (rules::integer_remainder::may_apply(source) && lacks_double())
 }
 

@@ -54,7 +54,7 @@ pub(super) fn withdrawn_macros(
     let macros =
         if tell::SETTINGS.emulates_sub_groups { "the emulated macros" } else { "AMD's macros" };
     let message = format!(
-        "the program does not build with {macros} defined, so Clinic tries it without them"
+        "the program cannot work here with {macros} defined, so Clinic tries it without them"
     );
     tell::reports(
         [

@@ -288,7 +288,7 @@ impl Job<'_> {
             }
             return Err(log);
         }
-        if repaired.has_sub_groups() {
+        if repaired.sub_groups().is_some() {
             crate::hooks::sub_groups::note_supplied();
         }
         self.record(

@@ -3,7 +3,7 @@
 use std::ffi::c_void;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use clinic_rules::{SUB_GROUP_EXTENSIONS, default_sub_group_size};
+use clinic_rules::{SUB_GROUP_EXTENSIONS, SubGroups};
 use opencl_sys::*;
 
 use crate::driver::Driver;
@@ -34,12 +34,8 @@ pub(super) fn most_in_a_group(driver: &Driver, device: cl_device_id) -> Option<V
         .next()
         .filter(|_| driver.device_number(device, CL_DEVICE_MAX_NUM_SUB_GROUPS).unwrap_or(0) == 0)?;
     let items = driver.device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)? as u32;
-    Some(
-        items
-            .div_ceil(default_sub_group_size(&build::target(driver, device)))
-            .to_ne_bytes()
-            .to_vec(),
-    )
+    // With one work-item each, as a program may require, a group has the most.
+    Some(items.to_ne_bytes().to_vec())
 }
 
 /// Has the contract of `clGetKernelSubGroupInfo`, whose extension form has the same arguments.
@@ -55,7 +51,7 @@ pub(super) unsafe fn kernel_info(
     value: *mut c_void,
     size_ret: *mut usize,
 ) -> cl_int {
-    let Some((device, lanes)) = lanes(driver, kernel, device) else {
+    let Some((device, sub_groups)) = supplied(driver, kernel, device) else {
         let own = driver.0.clGetKernelSubGroupInfo.or(driver.0.clGetKernelSubGroupInfoKHR);
         // SAFETY: the application's arguments, unchanged.
         return own.map_or(CL_INVALID_OPERATION, |own| unsafe {
@@ -72,16 +68,23 @@ pub(super) unsafe fn kernel_info(
         .map(|index| unsafe { input.cast::<usize>().add(index).read_unaligned() })
         .collect();
     let items = given.iter().fold(1usize, |items, &extent| items.saturating_mul(extent));
-    let most = driver.kernel_group_size(kernel, device);
+    let (most, target) = (driver.kernel_group_size(kernel, device), build::target(driver, device));
+    let (lanes, full) =
+        (|items| sub_groups.size_in(items, &target), sub_groups.size_in(0, &target));
     let answer = match (name, given.len()) {
-        (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 1..=3) => vec![items.min(lanes)],
-        (CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 1..=3) => vec![items.div_ceil(lanes)],
+        (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 1..=3) => vec![items.min(lanes(items))],
+        (CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 1..=3) => vec![items.div_ceil(lanes(items))],
         (CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 1) => {
             let dimensions = (size / size_of::<usize>()).clamp(1, 3);
-            let fits = (1..=most).contains(&items.saturating_mul(lanes));
-            (if fits { [items * lanes, 1, 1] } else { [0; 3] })[..dimensions].to_vec()
+            let fits = (1..=most).contains(&items.saturating_mul(full));
+            (if fits { [items * full, 1, 1] } else { [0; 3] })[..dimensions].to_vec()
         }
-        (CL_KERNEL_MAX_NUM_SUB_GROUPS, _) => vec![most.div_ceil(lanes)],
+        (CL_KERNEL_MAX_NUM_SUB_GROUPS, _) => {
+            vec![(1..=most).map(|items| items.div_ceil(lanes(items))).max().unwrap_or(0)]
+        }
+        (CL_KERNEL_COMPILE_SUB_GROUP_SIZE_INTEL, _) => {
+            vec![sub_groups.required_size().unwrap_or(0) as usize]
+        }
         (CL_KERNEL_COMPILE_NUM_SUB_GROUPS, _) => vec![0],
         _ => return CL_INVALID_VALUE,
     };
@@ -90,12 +93,12 @@ pub(super) unsafe fn kernel_info(
     unsafe { Answer::new(size, value, size_ret).bytes(&bytes) }
 }
 
-/// The device that is meant, and the size of the kernel's sub-groups there, if Clinic answers for them.
-fn lanes(
+/// The device that is meant, and the kernel's sub-groups there, if Clinic answers for them.
+fn supplied(
     driver: &Driver,
     kernel: cl_kernel,
     device: cl_device_id,
-) -> Option<(cl_device_id, usize)> {
+) -> Option<(cl_device_id, SubGroups)> {
     extensions().next()?;
     let (program, stand_in) = {
         let programs = programs::lock();
@@ -106,8 +109,8 @@ fn lanes(
         .filter(|device| !device.is_null())
         .or_else(|| driver.devices_of(program).pop())?;
     let target = build::target(driver, device);
-    let of_program = stand_in.and_then(|stand_in| stand_in.repaired.sub_group_size(&target));
+    let of_program = stand_in.and_then(|stand_in| stand_in.repaired.sub_groups());
     let has_own = driver.device_number(device, CL_DEVICE_MAX_NUM_SUB_GROUPS) > Some(0)
         || target.offers("cl_khr_subgroups");
-    Some((device, of_program.or((!has_own).then(|| default_sub_group_size(&target)))? as usize))
+    Some((device, of_program.or((!has_own).then_some(SubGroups::ANY))?))
 }

@@ -1,15 +1,18 @@
 //! The text that goes before a program to give it functions and macros that the device lacks.
 
 mod library;
+mod sub_groups;
 
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use clinic_sema::{Target, builtins};
+use clinic_sema::builtins;
 use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Options, token_texts};
 
 pub(crate) use self::library::SCRATCH;
+pub use self::sub_groups::SubGroups;
+pub(crate) use self::sub_groups::{Fallback, Reason, WARP, has_warps};
 
 /// The extensions of AMD whose functions Clinic can supply.
 pub const AMD_EXTENSIONS: [&str; 2] = ["cl_amd_media_ops", "cl_amd_media_ops2"];
@@ -21,27 +24,21 @@ pub const SUB_GROUP_EXTENSIONS: [&str; 4] = [
     "cl_intel_subgroups",
 ];
 
-/// As many lanes as a warp has, and the most that a program may ask for.
-pub(crate) const WARP: u32 = 32;
 /// The length of [`SCRATCH`], as `clinic_exchange` assumes it.
 pub(crate) const SCRATCH_SLOTS: u32 = 256;
 
-const SIZE_SETTING: &str = "#define CLINIC_SUB_GROUP_SIZE ";
-const DIVERGENCE_SETTING: &str = "#define CLINIC_DIVERGENT_SHUFFLES";
 const BEGINNING: &str = "// Begin what `clinic fix` supplied: ";
 const END: &str = "// End what `clinic fix` supplied.";
 
-pub(crate) fn has_warps(target: &Target) -> bool {
-    target.compiler.assembly.as_deref() == Some("ptx")
-}
-
-/// How many work-items an emulated sub-group has, unless its program needs another size.
-pub fn default_sub_group_size(target: &Target) -> u32 {
-    if has_warps(target) { WARP } else { 1 }
-}
-
 pub(crate) fn is_sub_group_function(name: &str) -> bool {
     name.contains("sub_group")
+}
+
+/// A program's own overload builds anywhere, and there takes the calls meant for a vendor's forms.
+pub(crate) fn may_hide_vendor_forms(source: &str) -> bool {
+    source.contains("EXTENSION cl_amd_media_ops")
+        || (source.contains("overloadable")
+            && (source.contains("amd_") || source.contains("arm_dot")))
 }
 
 /// The name under which the library defines a built-in function, if it does.
@@ -67,10 +64,7 @@ pub(crate) fn can_supply(name: &str) -> bool {
 #[derive(Clone, Default)]
 pub(crate) struct Supplies {
     pub(crate) functions: BTreeSet<String>,
-    /// The size of a sub-group on every device.
-    pub(crate) sub_group_size: Option<u32>,
-    /// Some lanes of a sub-group may pass a shuffle by.
-    pub(crate) has_divergent_shuffles: bool,
+    pub(crate) sub_groups: Option<SubGroups>,
 }
 
 impl Supplies {
@@ -80,8 +74,7 @@ impl Supplies {
 
     pub(crate) fn merge(&mut self, other: &Self) {
         self.functions.extend(other.functions.iter().cloned());
-        self.sub_group_size = self.sub_group_size.or(other.sub_group_size);
-        self.has_divergent_shuffles |= other.has_divergent_shuffles;
+        self.sub_groups = self.sub_groups.or(other.sub_groups);
     }
 
     /// What [`Prelude::for_file`] has written into `text`, and where.
@@ -91,13 +84,9 @@ impl Supplies {
         let block = &text[range.clone()];
         let names =
             block.lines().next()?[BEGINNING.len()..].split(", ").filter(|name| can_supply(name));
-        let supplies = Self {
-            sub_group_size: block
-                .lines()
-                .find_map(|line| line.strip_prefix(SIZE_SETTING)?.parse().ok()),
-            has_divergent_shuffles: block.contains(DIVERGENCE_SETTING),
-            ..Self::of(names)
-        };
+        let has_any = names.clone().any(is_sub_group_function);
+        let sub_groups = has_any.then(|| SubGroups::find_in(block).unwrap_or(SubGroups::ANY));
+        let supplies = Self { sub_groups, ..Self::of(names) };
         Some((supplies, range))
     }
 }
@@ -155,10 +144,8 @@ impl Prelude {
         self.given.extend(other.given.iter().cloned());
     }
 
-    pub(crate) fn sub_group_size(&self, target: &Target) -> Option<u32> {
-        let has_any = self.supplies.functions.iter().any(|name| is_sub_group_function(name));
-        has_any
-            .then(|| self.supplies.sub_group_size.unwrap_or_else(|| default_sub_group_size(target)))
+    pub(crate) fn sub_groups(&self) -> Option<SubGroups> {
+        self.supplies.sub_groups
     }
 
     pub(crate) fn for_driver(&self) -> String {
@@ -167,25 +154,24 @@ impl Prelude {
         if text.is_empty() { text } else { text + "#line 1\n" }
     }
 
-    /// A block that a compiler skips if it has all the functions itself.
+    /// A block that a compiler skips if it has all the functions itself, and sub-groups that serve.
     pub(crate) fn for_file(self) -> String {
         let names: Vec<_> = self.supplies.functions.iter().map(String::as_str).collect();
-        let conditions: BTreeSet<_> = names.iter().map(|name| is_missing(name)).collect();
+        let mut conditions: BTreeSet<_> = names.iter().map(|name| is_missing(name)).collect();
+        conditions.extend(self.sub_groups().and_then(SubGroups::may_differ));
         let (names, conditions) = (names.join(", "), Vec::from_iter(conditions).join(" || "));
         let functions = Self { naming: Naming::Aliases, ..self }.functions();
         format!("{BEGINNING}{names}\n#if {conditions}\n{functions}#endif\n{END}")
     }
 
     fn functions(&self) -> String {
-        let Supplies { functions, sub_group_size, has_divergent_shuffles } = &self.supplies;
+        let Supplies { functions, sub_groups } = &self.supplies;
         let implemented: Vec<_> =
             functions.iter().filter_map(|name| Some((name, implementation(name)?))).collect();
         let paragraphs = library::paragraphs(implemented.iter().map(|(_, own)| own.as_str()));
         // A driver may have a built-in function as a macro.
         let define = |name: &str, line: &str| format!("#undef {name}\n{line}\n");
-        let mut before: Vec<_> =
-            sub_group_size.iter().map(|size| format!("{SIZE_SETTING}{size}\n")).collect();
-        before.extend(has_divergent_shuffles.then(|| format!("{DIVERGENCE_SETTING}\n")));
+        let mut before = Vec::from_iter(sub_groups.map(SubGroups::settings));
         let (mut definitions, mut after) = (String::new(), Vec::new());
         for paragraph in paragraphs {
             match library::builtin_macro(paragraph) {

@@ -1,20 +1,25 @@
 // cl_khr_subgroups with its shuffles, and cl_intel_subgroups.
 //
-// On NVIDIA a sub-group is a warp, or a part of one. Elsewhere it is one work-item, unless the
-// program is given a size: then values pass through local memory, which the whole group must reach.
+// On NVIDIA a sub-group is a warp, or a part of one. Elsewhere, and for 64 lanes, values pass through
+// local memory, which the whole group must reach. sub_groups.rs writes the settings that are read here.
 // Only Intel's folds have narrow forms; for the others, `+` promotes the value.
 
-#if defined(CLINIC_SUB_GROUP_SIZE)
+#if defined(CLINIC_PTX) && CLINIC_SUB_GROUP_SIZE <= 32
+#define CLINIC_WARPS
 #define CLINIC_LANES CLINIC_SUB_GROUP_SIZE
-#elif defined(CLINIC_PTX)
-#define CLINIC_LANES 32
-#else
+#elif defined(CLINIC_NEEDS_WARPS)
+#error "only NVIDIA's warps can serve these sub-group calls, since some work-items may not reach them"
+#elif defined(CLINIC_SINGLE_LANES)
 #define CLINIC_LANES 1
-#endif
-#if CLINIC_LANES > 1 && !defined(CLINIC_PTX)
-#define CLINIC_SLOTS clinic_scratch
+#elif defined(CLINIC_EVEN_SUB_GROUPS)
+#define CLINIC_LANES clinic_even_lanes()
+CLINIC_FUNCTION uint clinic_even_lanes(void)
+{
+    uint items = clinic_items(), most = CLINIC_SUB_GROUP_SIZE;
+    return items > most && items % most != 0 ? items & -items : most;
+}
 #else
-#define CLINIC_SLOTS 0
+#define CLINIC_LANES CLINIC_SUB_GROUP_SIZE
 #endif
 
 CLINIC_FUNCTION uint clinic_lane(void) { return clinic_item() % CLINIC_LANES; }
@@ -23,48 +28,55 @@ CLINIC_FUNCTION uint clinic_lanes(void) { return min(clinic_items() - (clinic_it
 
 CLINIC_FUNCTION uint clinic_most_lanes(void) { return min(clinic_items(), (uint)CLINIC_LANES); }
 
-#ifdef CLINIC_PTX
-// The lanes of the warp that take part.
+// How a call reaches the other lanes: the mask of those in the warp that take part, or local memory.
+#if defined(CLINIC_WARPS)
+#define CLINIC_WHOLE_MASK (~0u >> (32 - CLINIC_LANES) << (clinic_item() & (32 - CLINIC_LANES)))
 CLINIC_FUNCTION uint clinic_members(void)
 {
-    uint members = ~0u >> (32 - CLINIC_LANES) << (clinic_item() & (32 - CLINIC_LANES));
-#ifdef CLINIC_DIVERGENT_SHUFFLES
-    uint active;
+    uint active = ~0u;
+#ifdef CLINIC_DIVERGENT_CALLS
     __asm__ volatile("activemask.b32 %0;" : "=r"(active));
-    members &= active;
 #endif
-    return members;
+    return CLINIC_WHOLE_MASK & active;
 }
+typedef uint clinic_peers;
+#define CLINIC_PEERS clinic_members()
+#elif defined(CLINIC_SINGLE_LANES)
+typedef uint clinic_peers;
+#define CLINIC_PEERS 0
+#else
+typedef __local ulong *clinic_peers;
+#define CLINIC_PEERS clinic_scratch
 #endif
 
 // The bits that a lane holds: lane `from`, or with `is_flip` the one whose number differs by those bits.
-CLINIC_FUNCTION uint clinic_lane_bits(uint bits, uint from, bool is_flip, __local ulong *slots)
+CLINIC_FUNCTION uint clinic_lane_bits(uint bits, uint from, bool is_flip, clinic_peers peers)
 {
-#if defined(CLINIC_PTX)
-    uint result, bounds = (32 - CLINIC_LANES) << 8 | 31, members = clinic_members();
+#if defined(CLINIC_WARPS)
+    uint result, bounds = (32 - CLINIC_LANES) << 8 | 31;
     if (is_flip)
-        __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(bits), "r"(from), "r"(bounds), "r"(members));
+        __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(bits), "r"(from), "r"(bounds), "r"(peers));
     else
-        __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(bits), "r"(from), "r"(bounds), "r"(members));
+        __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(bits), "r"(from), "r"(bounds), "r"(peers));
     return result;
-#elif CLINIC_LANES > 1
-    uint lane = (is_flip ? clinic_lane() ^ from : from) % CLINIC_LANES;
-    return (uint)clinic_exchange(bits, clinic_item() - clinic_lane() + lane, slots);
-#else
+#elif defined(CLINIC_SINGLE_LANES)
     return bits;
+#else
+    uint lane = (is_flip ? clinic_lane() ^ from : from) % CLINIC_LANES;
+    return (uint)clinic_exchange(bits, clinic_item() - clinic_lane() + lane, peers);
 #endif
 }
 #define CLINIC_SHUFFLE_HALVES(T, name, first, second)                                        \
-    CLINIC_FUNCTION T name(T value, uint from, __local ulong *slots)                         \
+    CLINIC_FUNCTION T name(T value, uint from, clinic_peers peers)                           \
     {                                                                                        \
-        return (T)(name(value.first, from, slots), name(value.second, from, slots));         \
+        return (T)(name(value.first, from, peers), name(value.second, from, peers));         \
     }
 #define CLINIC_SHUFFLE(T, U, low, high, name, is_flip)                                       \
-    CLINIC_FUNCTION T name(T value, uint from, __local ulong *slots)                         \
+    CLINIC_FUNCTION T name(T value, uint from, clinic_peers peers)                           \
     {                                                                                        \
         ulong bits = as_##U(value);                                                          \
-        uint upper = sizeof(T) == 8 ? clinic_lane_bits(bits >> 32, from, is_flip, slots) : 0; \
-        return as_##T((U)upsample(upper, clinic_lane_bits(bits, from, is_flip, slots)));     \
+        uint upper = sizeof(T) == 8 ? clinic_lane_bits(bits >> 32, from, is_flip, peers) : 0; \
+        return as_##T((U)upsample(upper, clinic_lane_bits(bits, from, is_flip, peers)));     \
     }                                                                                        \
     CLINIC_SHUFFLE_HALVES(T##2, name, x, y) CLINIC_SHUFFLE_HALVES(T##3, name, xy, z)         \
     CLINIC_SHUFFLE_HALVES(T##4, name, lo, hi) CLINIC_SHUFFLE_HALVES(T##8, name, lo, hi)      \
@@ -75,17 +87,34 @@ CLINIC_FOR_SCALARS(CLINIC_SHUFFLE, clinic_from_lane, false)
 CLINIC_FOR_SCALARS(CLINIC_SHUFFLE, clinic_from_flipped_lane, true)
 
 // Where every warp is full, a butterfly leaves the total in all lanes with the fewest shuffles.
-#ifdef CLINIC_PTX
+// Where some lanes are elsewhere, the others read each other's values in turn.
+#ifdef CLINIC_WARPS
 #define CLINIC_HAS_FULL_WARPS (clinic_items() % CLINIC_LANES == 0)
 #else
 #define CLINIC_HAS_FULL_WARPS 0
 #endif
+#if defined(CLINIC_WARPS) && defined(CLINIC_DIVERGENT_CALLS)
+#define CLINIC_FOLD_IF_SPARSE(T, low, high, operation)                                                      \
+    if (peers != CLINIC_WHOLE_MASK) {                                                                       \
+        uint end = part == CLINIC_TOTAL ? 32 : clinic_item() % 32 + (part == CLINIC_INCLUSIVE);             \
+        T result = (T)(CLINIC_START_##operation(low, high));                                                \
+        for (uint rest = peers; rest != 0; rest &= rest - 1) {                                              \
+            uint from = 31 - clz(rest & -rest);                                                             \
+            T other = clinic_from_lane(value, from % CLINIC_LANES, peers);                                  \
+            result = from < end ? CLINIC_DO_##operation(result, other) : result;                            \
+        }                                                                                                   \
+        return result;                                                                                      \
+    }
+#else
+#define CLINIC_FOLD_IF_SPARSE(T, low, high, operation)
+#endif
 #define CLINIC_LANE_FOLD(T, U, low, high, name, operation)                                                  \
-    CLINIC_FUNCTION T name(T value, int part, __local ulong *slots)                                         \
+    CLINIC_FUNCTION T name(T value, int part, clinic_peers peers)                                           \
     {                                                                                                       \
+        CLINIC_FOLD_IF_SPARSE(T, low, high, operation)                                                      \
         if (CLINIC_HAS_FULL_WARPS && part == CLINIC_TOTAL) {                                                \
             for (uint flip = CLINIC_LANES / 2; flip > 0; flip /= 2)                                         \
-                value = CLINIC_DO_##operation(value, clinic_from_flipped_lane(value, flip, slots));         \
+                value = CLINIC_DO_##operation(value, clinic_from_flipped_lane(value, flip, peers));         \
             return value;                                                                                   \
         }                                                                                                   \
         CLINIC_SCAN(T, low, high, operation, clinic_from_lane, clinic_lane(), clinic_lanes(), CLINIC_LANES); \
@@ -99,11 +128,11 @@ CLINIC_FOR_SCALARS(CLINIC_LANE_FOLD, clinic_lane_most, most)
 
 // Intel's shifts read from two values in a row, `distance` lanes on from this one in `first`.
 #define CLINIC_SHIFT_OF(T, name)                                                                     \
-    CLINIC_FUNCTION T name(T first, T second, uint distance, __local ulong *slots)                   \
+    CLINIC_FUNCTION T name(T first, T second, uint distance, clinic_peers peers)                     \
     {                                                                                                \
         uint from = clinic_lane() + distance;                                                        \
-        first = clinic_from_lane(first, from, slots);                                                \
-        second = clinic_from_lane(second, from - clinic_most_lanes(), slots);                        \
+        first = clinic_from_lane(first, from, peers);                                                \
+        second = clinic_from_lane(second, from - clinic_most_lanes(), peers);                        \
         return from < clinic_most_lanes() ? first : second;                                          \
     }
 #define CLINIC_SHIFT(T, U, low, high, name, unused)                                                  \
@@ -131,15 +160,15 @@ CLINIC_BLOCKS(uchar) CLINIC_BLOCKS(ushort) CLINIC_BLOCKS(uint) CLINIC_BLOCKS(ulo
 
 CLINIC_FUNCTION void clinic_lane_barrier(uint flags)
 {
-#if defined(CLINIC_PTX)
+#if defined(CLINIC_WARPS)
     __asm__ volatile("bar.warp.sync %0;" : : "r"(clinic_members()) : "memory");
-#elif CLINIC_LANES > 1
-    barrier(flags);
+#elif !defined(CLINIC_SINGLE_LANES)
+    clinic_group_barrier(flags);
 #endif
 }
 CLINIC_FUNCTION void clinic_lane_barrier(uint flags, uint scope)
 {
-    mem_fence(flags);
+    mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     clinic_lane_barrier(flags);
 }
 
@@ -155,33 +184,33 @@ CLINIC_FUNCTION void clinic_lane_barrier(uint flags, uint scope)
 #define intel_sub_group_block_read4(block) CLINIC_READ_BLOCK(4, block)
 #define intel_sub_group_block_read8(block) CLINIC_READ_BLOCK(8, block)
 #define intel_sub_group_block_write clinic_write_block
-#define intel_sub_group_shuffle(value, lane) clinic_from_lane(value, lane, CLINIC_SLOTS)
-#define intel_sub_group_shuffle_down(current, next, distance) clinic_shift(current, next, distance, CLINIC_SLOTS)
-#define intel_sub_group_shuffle_up(previous, current, distance) clinic_shift(previous, current, clinic_most_lanes() - (distance), CLINIC_SLOTS)
-#define intel_sub_group_shuffle_xor(value, flip) clinic_from_flipped_lane(value, flip, CLINIC_SLOTS)
-#define sub_group_all(holds) clinic_lane_least((int)(holds) != 0, CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_any(holds) clinic_lane_most((int)(holds) != 0, CLINIC_TOTAL, CLINIC_SLOTS)
+#define intel_sub_group_shuffle(value, lane) clinic_from_lane(value, lane, CLINIC_PEERS)
+#define intel_sub_group_shuffle_down(current, next, distance) clinic_shift(current, next, distance, CLINIC_PEERS)
+#define intel_sub_group_shuffle_up(previous, current, distance) clinic_shift(previous, current, clinic_most_lanes() - (distance), CLINIC_PEERS)
+#define intel_sub_group_shuffle_xor(value, flip) clinic_from_flipped_lane(value, flip, CLINIC_PEERS)
+#define sub_group_all(holds) clinic_lane_least((int)(holds) != 0, CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_any(holds) clinic_lane_most((int)(holds) != 0, CLINIC_TOTAL, CLINIC_PEERS)
 #define sub_group_barrier clinic_lane_barrier
-#define sub_group_broadcast(value, lane) clinic_from_lane(value, lane, CLINIC_SLOTS)
-#define sub_group_shuffle(value, lane) clinic_from_lane(value, lane, CLINIC_SLOTS)
-#define sub_group_shuffle_down(value, distance) clinic_from_lane(value, clinic_lane() + (distance), CLINIC_SLOTS)
-#define sub_group_shuffle_up(value, distance) clinic_from_lane(value, clinic_lane() - (distance), CLINIC_SLOTS)
-#define sub_group_shuffle_xor(value, flip) clinic_from_flipped_lane(value, flip, CLINIC_SLOTS)
-#define sub_group_reduce_add(value) clinic_lane_sum(+(value), CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_reduce_max(value) clinic_lane_most(+(value), CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_reduce_min(value) clinic_lane_least(+(value), CLINIC_TOTAL, CLINIC_SLOTS)
-#define sub_group_scan_exclusive_add(value) clinic_lane_sum(+(value), CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_exclusive_max(value) clinic_lane_most(+(value), CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_exclusive_min(value) clinic_lane_least(+(value), CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_inclusive_add(value) clinic_lane_sum(+(value), CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_inclusive_max(value) clinic_lane_most(+(value), CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define sub_group_scan_inclusive_min(value) clinic_lane_least(+(value), CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define intel_sub_group_reduce_add(value) clinic_lane_sum(value, CLINIC_TOTAL, CLINIC_SLOTS)
-#define intel_sub_group_reduce_max(value) clinic_lane_most(value, CLINIC_TOTAL, CLINIC_SLOTS)
-#define intel_sub_group_reduce_min(value) clinic_lane_least(value, CLINIC_TOTAL, CLINIC_SLOTS)
-#define intel_sub_group_scan_exclusive_add(value) clinic_lane_sum(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define intel_sub_group_scan_exclusive_max(value) clinic_lane_most(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define intel_sub_group_scan_exclusive_min(value) clinic_lane_least(value, CLINIC_EXCLUSIVE, CLINIC_SLOTS)
-#define intel_sub_group_scan_inclusive_add(value) clinic_lane_sum(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define intel_sub_group_scan_inclusive_max(value) clinic_lane_most(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
-#define intel_sub_group_scan_inclusive_min(value) clinic_lane_least(value, CLINIC_INCLUSIVE, CLINIC_SLOTS)
+#define sub_group_broadcast(value, lane) clinic_from_lane(value, lane, CLINIC_PEERS)
+#define sub_group_shuffle(value, lane) clinic_from_lane(value, lane, CLINIC_PEERS)
+#define sub_group_shuffle_down(value, distance) clinic_from_lane(value, clinic_lane() + (distance), CLINIC_PEERS)
+#define sub_group_shuffle_up(value, distance) clinic_from_lane(value, clinic_lane() - (distance), CLINIC_PEERS)
+#define sub_group_shuffle_xor(value, flip) clinic_from_flipped_lane(value, flip, CLINIC_PEERS)
+#define sub_group_reduce_add(value) clinic_lane_sum(+(value), CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_reduce_max(value) clinic_lane_most(+(value), CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_reduce_min(value) clinic_lane_least(+(value), CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_scan_exclusive_add(value) clinic_lane_sum(+(value), CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_exclusive_max(value) clinic_lane_most(+(value), CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_exclusive_min(value) clinic_lane_least(+(value), CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_inclusive_add(value) clinic_lane_sum(+(value), CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_inclusive_max(value) clinic_lane_most(+(value), CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_inclusive_min(value) clinic_lane_least(+(value), CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define intel_sub_group_reduce_add(value) clinic_lane_sum(value, CLINIC_TOTAL, CLINIC_PEERS)
+#define intel_sub_group_reduce_max(value) clinic_lane_most(value, CLINIC_TOTAL, CLINIC_PEERS)
+#define intel_sub_group_reduce_min(value) clinic_lane_least(value, CLINIC_TOTAL, CLINIC_PEERS)
+#define intel_sub_group_scan_exclusive_add(value) clinic_lane_sum(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define intel_sub_group_scan_exclusive_max(value) clinic_lane_most(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define intel_sub_group_scan_exclusive_min(value) clinic_lane_least(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define intel_sub_group_scan_inclusive_add(value) clinic_lane_sum(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define intel_sub_group_scan_inclusive_max(value) clinic_lane_most(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define intel_sub_group_scan_inclusive_min(value) clinic_lane_least(value, CLINIC_INCLUSIVE, CLINIC_PEERS)

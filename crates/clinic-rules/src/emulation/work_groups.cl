@@ -18,16 +18,16 @@ CLINIC_FUNCTION size_t clinic_global_item(void)
 
 // The bits that work-item `from` holds. A large group takes turns, so that a small array serves.
 // Loops with barriers test at their ends: PoCL takes exponential time over barriers that may be skipped.
-CLINIC_FUNCTION ulong clinic_exchange(ulong bits, uint from, __local ulong *slots)
+CLINIC_FUNCTION ulong clinic_exchange(ulong bits, uint from, __local ulong *peers)
 {
     ulong result = 0;
     uint first = 0;
     do {
         if (clinic_item() - first < 256)
-            slots[clinic_item() - first] = bits;
+            peers[clinic_item() - first] = bits;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (from - first < 256)
-            result = slots[from - first];
+            result = peers[from - first];
         barrier(CLK_LOCAL_MEM_FENCE);
     } while ((first += 256) < clinic_items());
     return result;
@@ -61,23 +61,23 @@ enum { CLINIC_INCLUSIVE, CLINIC_EXCLUSIVE, CLINIC_TOTAL };
 #define CLINIC_SCAN(T, low, high, operation, fetch, place, count, reach)         \
     uint distance = 1;                                                           \
     do {                                                                         \
-        T below = fetch(value, place - distance, slots);                         \
+        T below = fetch(value, place - distance, peers);                         \
         value = place >= distance ? CLINIC_DO_##operation(below, value) : value; \
     } while ((distance *= 2) < reach);                                           \
     if (part == CLINIC_INCLUSIVE)                                               \
         return value;                                                           \
-    value = fetch(value, part == CLINIC_TOTAL ? count - 1 : place - 1, slots);  \
+    value = fetch(value, part == CLINIC_TOTAL ? count - 1 : place - 1, peers);  \
     return part == CLINIC_EXCLUSIVE && place == 0 ? (T)(CLINIC_START_##operation(low, high)) : value
 
 #define CLINIC_FROM_ITEM(T, U, low, high, name, unused)                       \
-    CLINIC_FUNCTION T name(T value, uint from, __local ulong *slots)          \
+    CLINIC_FUNCTION T name(T value, uint from, __local ulong *peers)          \
     {                                                                         \
-        return as_##T((U)clinic_exchange(as_##U(value), from, slots));        \
+        return as_##T((U)clinic_exchange(as_##U(value), from, peers));        \
     }
 CLINIC_FOR_SCALARS(CLINIC_FROM_ITEM, clinic_from_item, 0)
 
 #define CLINIC_GROUP_FOLD(T, U, low, high, name, operation)                                                   \
-    CLINIC_FUNCTION T name(T value, int part, __local ulong *slots)                                           \
+    CLINIC_FUNCTION T name(T value, int part, __local ulong *peers)                                           \
     {                                                                                                         \
         CLINIC_SCAN(T, low, high, operation, clinic_from_item, clinic_item(), clinic_items(), clinic_items()); \
     }
@@ -92,14 +92,19 @@ CLINIC_FUNCTION uint clinic_item_named(uint x) { return x; }
 CLINIC_FUNCTION uint clinic_item_named(uint x, uint y) { return clinic_item_at(x, y, 0); }
 CLINIC_FUNCTION uint clinic_item_named(uint x, uint y, uint z) { return clinic_item_at(x, y, z); }
 
-CLINIC_FUNCTION void clinic_group_barrier(uint flags) { barrier(flags); }
-CLINIC_FUNCTION void clinic_group_barrier(uint flags, uint scope) { barrier(flags); }
+// It orders all memory, since Mesa's compiler crashes on flags that are not constant.
+CLINIC_FUNCTION void clinic_group_barrier(uint flags) { barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); }
+CLINIC_FUNCTION void clinic_group_barrier(uint flags, uint scope) { clinic_group_barrier(flags); }
+
+CLINIC_FUNCTION size_t clinic_enqueued_size(uint dimension) { return get_local_size(dimension); }
+
+CLINIC_FUNCTION size_t clinic_local_item(void) { return clinic_item(); }
 
 // Under `-cl-std=CL1.2`, NVIDIA refuses a macro's `...` unless it has a name.
 
-#define get_enqueued_local_size(dimension) get_local_size(dimension)
+#define get_enqueued_local_size(dimension) clinic_enqueued_size(dimension)
 #define get_global_linear_id() clinic_global_item()
-#define get_local_linear_id() ((size_t)clinic_item())
+#define get_local_linear_id() clinic_local_item()
 #define work_group_all(holds) clinic_group_least((int)(holds) != 0, CLINIC_TOTAL, clinic_scratch)
 #define work_group_any(holds) clinic_group_most((int)(holds) != 0, CLINIC_TOTAL, clinic_scratch)
 #define work_group_barrier clinic_group_barrier

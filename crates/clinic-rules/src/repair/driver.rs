@@ -10,8 +10,9 @@ use clinic_syntax::{Drafts, Encoding, Source, Workspace};
 use super::rounds::{Draft, Policy};
 use super::{Need, Repair, Stage};
 use crate::context::Purpose;
-use crate::emulation::{Naming, Prelude};
+use crate::emulation::{Naming, Prelude, SubGroups};
 use crate::rules::standard_too_low::{self, Raise, STANDARD_TOO_LOW};
+use crate::rules::{LOCK_STEP, SUB_GROUP_FUNCTION};
 use crate::{Examination, Finding};
 
 /// A program with its repairs made.
@@ -201,21 +202,26 @@ impl Repaired {
     /// What to give the driver, in the order to try: this; then for a driver that declares the supplied
     /// functions without defining them, macros that lead to private ones; then the fallbacks.
     pub fn attempts(&self) -> impl Iterator<Item = Self> {
-        [self].into_iter().chain(&self.fallbacks).flat_map(|repaired| {
-            let aliased = repaired.prelude.with_naming(Naming::Aliases);
-            [repaired.clone()]
-                .into_iter()
-                .chain(aliased.map(|prelude| Self { prelude, ..repaired.clone() }))
-        })
+        [self].into_iter().chain(&self.fallbacks).filter(|it| !it.is_misled()).flat_map(
+            |repaired| {
+                let aliased = repaired.prelude.with_naming(Naming::Aliases);
+                [repaired.clone()]
+                    .into_iter()
+                    .chain(aliased.map(|prelude| Self { prelude, ..repaired.clone() }))
+            },
+        )
     }
 
-    pub fn has_sub_groups(&self) -> bool {
-        self.sub_group_size(&Target::default()).is_some()
+    /// Those that the program is supplied, if any.
+    pub fn sub_groups(&self) -> Option<SubGroups> {
+        self.prelude.sub_groups()
     }
 
-    /// How many work-items an emulated sub-group has on `target`, if the program has such.
-    pub fn sub_group_size(&self, target: &Target) -> Option<u32> {
-        self.prelude.sub_group_size(target)
+    /// Whether emulated macros select code that would build, and count on what the device lacks.
+    fn is_misled(&self) -> bool {
+        let codes = [LOCK_STEP.name, SUB_GROUP_FUNCTION.name];
+        self.prelude.defines_macros()
+            && self.errors.iter().any(|error| codes.contains(&error.code.as_str()))
     }
 
     /// The same source, for a build with other options that needs no repair of its own.

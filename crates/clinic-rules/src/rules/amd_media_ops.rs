@@ -2,28 +2,28 @@ use clinic_sema::Cause;
 use clinic_syntax::Diagnostic;
 
 use super::extension_pragma::disarm;
+use super::supplies::{Plan, supply};
 use crate::context::Context;
 use crate::emulation::AMD_EXTENSIONS;
 use crate::finding::{Findings, Remark};
-use crate::repair::Repair;
 
 clinic_syntax::codes! {
     /// The program uses cl_amd_media_ops or cl_amd_media_ops2, which only AMD's drivers have.
     ///
     /// The repair supplies the functions that the program calls, and keeps the pragma that enables
     /// them from other drivers. `clinic fix` writes the functions into the file, for compilers that
-    /// lack them.
+    /// lack them. A program that also counts on `lock-step` is not supplied them.
     AMD_MEDIA_OPS = "amd-media-ops";
 }
 
-pub(super) fn explain(context: &Context, findings: &mut Findings) {
+pub(super) fn explain(context: &Context, plan: &Plan, findings: &mut Findings) {
     findings.explain(|problem| match (problem.diagnostic.span, problem.cause.as_ref()?) {
         (span, &Cause::MissingBuiltin { name, extension }) if AMD_EXTENSIONS.contains(&extension) => {
             let name = context.name(name);
             let missing = Diagnostic::error(AMD_MEDIA_OPS, span, format!("`{name}` exists only on AMD devices"))
                 .note(format!("it belongs to the extension {extension}"))
                 .help(format!("start the program with `clinic run`, which supplies it; or define your own under `#ifndef {extension}`"));
-            Remark::new(missing, Some(Repair::supply(name))).only_where(context, |target| !target.offers(extension))
+            plan.remark(missing, name, Some(supply(context, name))).only_where(context, |target| !target.offers(extension))
         }
         (span, &Cause::MissingExtension(name)) if AMD_EXTENSIONS.contains(&context.name(name)) => {
             let extension = context.name(name);

@@ -36,6 +36,7 @@ mod size_parameter;
 pub(crate) mod standard_too_low;
 mod storage_class;
 mod strided_access;
+mod supplies;
 mod uninitialised_read;
 mod variadic_macro;
 mod vector_subscript;
@@ -47,19 +48,20 @@ use clinic_syntax::Code;
 use crate::context::{Context, Purpose};
 use crate::finding::Findings;
 
+pub(crate) use self::group_function::SUB_GROUP_FUNCTION;
+pub(crate) use self::supplies::lock_step::LOCK_STEP;
+
 type Rule = fn(&Context, &mut Findings);
 
 /// They explain the front end's problems, or must be heard even if warnings are off.
 const EXPLAINING: &[Rule] = &[
     access_qualifier::explain,
     ambiguous_call::explain,
-    amd_media_ops::explain,
     array_parameter::explain,
     c_library::explain,
     c_function::explain,
     c_math_name::explain,
     foreign_option::check,
-    group_function::check,
     incompatible_pointer::explain,
     integer_remainder::check,
     misplaced_local::explain,
@@ -72,7 +74,7 @@ const EXPLAINING: &[Rule] = &[
     program_scope::explain,
     reserved_word::explain,
     storage_class::explain,
-    vendor_builtin::explain,
+    supplies::check,
     // Last, for the pragmas that no other rule has more to say about.
     extension_pragma::explain,
 ];
@@ -134,6 +136,7 @@ pub(crate) static CODES: &[&[&Code]] = &[
     standard_too_low::ALL,
     storage_class::ALL,
     strided_access::ALL,
+    supplies::lock_step::ALL,
     uninitialised_read::ALL,
     variadic_macro::ALL,
     vector_subscript::ALL,

@@ -2,6 +2,7 @@
 
 mod commas;
 mod fuzz;
+mod lanes;
 mod language;
 mod limits;
 mod messages;

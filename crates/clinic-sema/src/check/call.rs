@@ -41,6 +41,7 @@ impl Checker<'_> {
     ) -> Id<Expr> {
         let arguments: Operands =
             arguments.iter().map(|&argument| self.operand(argument)).collect();
+        let callee = self.beside_builtin(callee, &arguments);
         let call = match self.with_half_forms(callee, &arguments) {
             Callee::Function(name, function) => self.call_function(name, function, &arguments),
             Callee::Builtin(name, builtin) => {

@@ -11,6 +11,7 @@ mod choice;
 mod constant;
 mod convert;
 mod derive;
+mod extended;
 mod function;
 mod initializer;
 mod kernel;

@@ -1,6 +1,11 @@
 // Each work-item writes a row of results. `value` is what the test calls `value_of(item)`.
 
 #define ROW 16
+#ifdef cl_khr_fp64
+#define WIDEST double
+#else
+#define WIDEST long
+#endif
 #define START                                                                                          \
     uint item = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0); \
     __global long *row = out + ROW * item;                                                             \
@@ -16,7 +21,7 @@ __kernel void k(__global long *out)
     *row++ = FOLDS(scan_exclusive_max)(value);
     *row++ = FOLDS(any)(value == 24) != 0;
     *row++ = FOLDS(all)(value + 50) != 0;
-    *row++ = FOLDS(broadcast)((double)value, FIRST);
+    *row++ = FOLDS(broadcast)((WIDEST)value, FIRST);
 #ifdef SUB_GROUPS
     *row++ = get_sub_group_id();
     *row++ = get_sub_group_local_id();
@@ -42,13 +47,5 @@ SHUFFLES __kernel void k(__global long *out)
     sub_group_barrier(CLK_GLOBAL_MEM_FENCE);
     *row++ = block[lanes + 1];
     *row++ = intel_sub_group_block_read2(block).y;
-}
-#else
-// Only some work-items get here, which local memory could not serve.
-__kernel void k(__global long *out)
-{
-    START;
-    if (item % 64 < 32)
-        *row = sub_group_shuffle(value, get_sub_group_size() - 1) + 1000 * (int)get_sub_group_size();
 }
 #endif

@@ -20,6 +20,7 @@ mod groups;
 mod harness;
 mod host;
 mod intrinsics;
+mod lanes;
 mod launch;
 mod launcher;
 mod loaders;

@@ -1,0 +1,285 @@
+//! Evaluates an expression in all active lanes at once.
+
+use std::hash::Hash;
+
+use clinic_sema::Id;
+use clinic_sema::evaluate::apply;
+use clinic_sema::tree::Constant::{Float, Integer};
+use clinic_sema::tree::{Expr, ExprKind};
+use clinic_sema::types::{Scalar, Type};
+use clinic_syntax::TokenKind as Op;
+use clinic_syntax::limits::with_stack;
+
+use super::value::{Certainty, Lanes, Mask, Sampling, Value};
+use super::{Interpreter, STEPS};
+
+/// The least that an input is taken to be, where it serves as a length or a stride.
+const LENGTH: i64 = 1 << 12;
+
+impl Interpreter<'_> {
+    pub(super) fn evaluate(&mut self, expr: Id<Expr>) -> Lanes {
+        self.steps += u64::from(self.active != 0);
+        if self.steps > STEPS {
+            self.active = 0;
+        }
+        if self.active == 0 { Lanes::default() } else { with_stack(|| self.evaluate_here(expr)) }
+    }
+
+    fn evaluate_here(&mut self, expr: Id<Expr>) -> Lanes {
+        if let Some(place) = self.place(expr) {
+            return self.load(&place);
+        }
+        let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(expr));
+        match kind {
+            ExprKind::Constant(constant) => match program.tree.constants[constant] {
+                Integer(number) => Lanes::known(number as i64),
+                Float(number) => Lanes::known(number.to_bits() as i64),
+            },
+            ExprKind::AddressOf(object) => self.address_of(object),
+            _ if let Some(array) = program.decayed(expr) => self.address_of(array),
+            ExprKind::Convert(inner) | ExprKind::Cast(inner) | ExprKind::Reinterpret(inner) => {
+                let value = self.evaluate(inner);
+                self.convert(&value, program.expr(inner).ty, ty)
+            }
+            ExprKind::Unary(operator, inner) => {
+                let operand = (&self.evaluate(inner), program.expr(inner).ty);
+                let (operator, left) = match operator {
+                    Op::Bang => (Op::EqualEqual, 0),
+                    Op::Tilde => (Op::Minus, -1),
+                    sign => (sign, 0),
+                };
+                self.binary(operator, (&Lanes::known(left), operand.1), operand, ty)
+            }
+            ExprKind::Binary(Op::Comma, left, right) => {
+                self.evaluate(left);
+                self.evaluate(right)
+            }
+            ExprKind::Binary(operator @ (Op::AmpAmp | Op::PipePipe), left, right)
+                if !program.types.is_vector(ty) =>
+            {
+                let (condition, stop) = (self.evaluate(left), operator == Op::PipePipe);
+                self.choose(&condition, |this, holds| match holds == stop {
+                    true => Lanes::known(stop.into()),
+                    false => {
+                        let value = this.evaluate(right);
+                        this.convert(&value, program.expr(right).ty, Type::BOOL)
+                    }
+                })
+            }
+            ExprKind::Binary(operator, left, right) => {
+                let [left, right] =
+                    [left, right].map(|it| (self.evaluate(it), program.expr(it).ty));
+                self.binary(operator, (&left.0, left.1), (&right.0, right.1), ty)
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                let value = self.evaluate(condition);
+                self.choose(&value, |this, holds| match holds {
+                    true if program.is_short(condition, then) => value.clone(),
+                    _ => this.evaluate(if holds { then } else { otherwise }),
+                })
+            }
+            ExprKind::Assign(None, object, value)
+                if program.types.lanes(ty).is_none() && !program.is_pointer(object) =>
+            {
+                self.place(object).inspect(|place| self.initialize(place, value));
+                self.opaque(ty, expr, &[])
+            }
+            ExprKind::Assign(operator, object, value) => {
+                let operand = (self.evaluate(value), program.expr(value).ty);
+                self.assign(object, operator, (&operand.0, operand.1)).1
+            }
+            ExprKind::Step { operator, is_prefix, object } => {
+                let operator = if operator == Op::PlusPlus { Op::Plus } else { Op::Minus };
+                let (old, new) = self.assign(object, Some(operator), (&Lanes::known(1), Type::INT));
+                if is_prefix { new } else { old }
+            }
+            ExprKind::Call(callee, arguments) => {
+                self.call(program.function(callee), program.list(arguments))
+            }
+            ExprKind::BuiltinCall(name, arguments) => {
+                self.call_builtin(expr, program.text(name), program.list(arguments))
+            }
+            ExprKind::Statements(body) => {
+                self.execute(body);
+                std::mem::take(&mut self.frame.last_value)
+            }
+            _ => {
+                let operands = self.evaluate_all(&program.operands(expr));
+                self.opaque(ty, expr, &operands)
+            }
+        }
+    }
+
+    pub(super) fn evaluate_all(&mut self, operands: &[Id<Expr>]) -> Vec<Lanes> {
+        operands.iter().map(|&operand| self.evaluate(operand)).collect()
+    }
+
+    fn address_of(&mut self, object: Id<Expr>) -> Lanes {
+        self.place(object).map_or_else(|| self.evaluate(object), |place| place.address)
+    }
+
+    /// The old value and the new one.
+    fn assign(
+        &mut self,
+        object: Id<Expr>,
+        operator: Option<Op>,
+        value: (&Lanes, Type),
+    ) -> (Lanes, Lanes) {
+        let Some(place) = self.place(object) else { return Default::default() };
+        let (old, new) = match operator {
+            None => (Lanes::default(), value.0.clone()),
+            Some(operator) => {
+                let old = self.load(&place);
+                let new = self.binary(operator, (&old, place.ty), value, place.ty);
+                (old, new)
+            }
+        };
+        self.store(&place, &new);
+        (old, new)
+    }
+
+    /// Evaluates each `branch` in the lanes whose `condition` leads there.
+    fn choose(
+        &mut self,
+        condition: &Lanes,
+        mut branch: impl FnMut(&mut Self, bool) -> Lanes,
+    ) -> Lanes {
+        let (entered, taken) = (self.active, condition.true_among(self.active));
+        let [then, otherwise] = [(taken, true), (entered & !taken, false)].map(|(lanes, holds)| {
+            self.active = lanes;
+            branch(self, holds)
+        });
+        self.active = entered;
+        let certainty = condition.certainty(entered);
+        then.over(&otherwise, taken, entered).map(entered, |value| value.at_best(certainty))
+    }
+
+    fn integer(&self, ty: Type) -> Option<Scalar> {
+        self.program.types.scalar(ty).filter(|scalar| !scalar.is_float())
+    }
+
+    /// The same for pointers, which compare and convert as their offsets do.
+    fn integer_or_offset(&self, ty: Type) -> Option<Scalar> {
+        self.program.types.pointee(ty).map(|_| Scalar::Long).or(self.integer(ty))
+    }
+
+    pub(super) fn convert(&self, value: &Lanes, from: Type, to: Type) -> Lanes {
+        match (self.integer_or_offset(from), self.integer_or_offset(to)) {
+            (Some(_), Some(Scalar::Bool)) => value.map(self.active, |value| {
+                Value::known(value.is_true().into()).at_best(value.certainty)
+            }),
+            (Some(_), Some(to)) => value.map(self.active, |value| Value {
+                number: to.wrap(value.number.into()) as i64,
+                ..value
+            }),
+            _ => self.opaque(to, to.unqualified(), std::slice::from_ref(value)),
+        }
+    }
+
+    /// `pointer + count` or `pointer - count`, for elements of `size` bytes.
+    pub(super) fn advance(&self, pointer: &Lanes, operator: Op, count: &Lanes, size: i64) -> Lanes {
+        let stride = if operator == Op::Minus { -size } else { size };
+        Lanes::from_operands(self.active, [pointer, count], |lane| {
+            let count = count.get(lane);
+            pointer.get(lane).plus(count.number.wrapping_mul(stride)).at_best(count.certainty)
+        })
+    }
+
+    pub(super) fn binary(
+        &self,
+        operator: Op,
+        left: (&Lanes, Type),
+        right: (&Lanes, Type),
+        ty: Type,
+    ) -> Lanes {
+        let element = |ty| self.program.types.pointee(ty).map(|element| self.size_of(element));
+        let unknown = || self.opaque(ty, operator as u8, &[left.0.clone(), right.0.clone()]);
+        match (element(left.1), element(right.1), operator) {
+            (Some(size), None, Op::Plus | Op::Minus) => {
+                return self.advance(left.0, operator, right.0, size);
+            }
+            (None, Some(size), Op::Plus) => return self.advance(right.0, operator, left.0, size),
+            (Some(size), Some(_), Op::Minus) => {
+                let bytes = self.binary(operator, (left.0, ty), (right.0, ty), ty);
+                return self.binary(Op::Slash, (&bytes, ty), (&Lanes::known(size), ty), ty);
+            }
+            _ => {}
+        }
+        let [Some(first), Some(second), Some(result)] =
+            [left.1, right.1, ty].map(|ty| self.integer_or_offset(ty))
+        else {
+            return unknown();
+        };
+        let is_shift = matches!(operator, Op::ShiftLeft | Op::ShiftRight);
+        let common = if is_shift { first.promoted() } else { first.common(second) };
+        let is_polynomial = matches!(operator, Op::Plus | Op::Minus | Op::Star | Op::ShiftLeft);
+        let is_shared = left.0.is_same() && right.0.is_same();
+        let operands =
+            [self.as_length(left.0, operator, right.0), self.as_length(right.0, operator, left.0)];
+        Lanes::from_operands(self.active, &operands, |lane| {
+            let values = operands.each_ref().map(|operand| operand.get(lane));
+            let [left, right] = values.map(|value| Integer(common.wrap(value.number.into())));
+            let certainty = match values[0].certainty.max(values[1].certainty) {
+                Certainty::Symbolic if !is_polynomial && !is_shared => Certainty::Guessed,
+                certainty => certainty,
+            };
+            match apply(operator, left, right, common) {
+                Some(Integer(number)) => {
+                    Value::known(result.wrap(number) as i64).at_best(certainty)
+                }
+                _ => Value::known(0).at_best(Certainty::Guessed),
+            }
+        })
+    }
+
+    /// A shared input that scales or bounds an id is a stride or a length, so it is not small.
+    fn as_length(&self, operand: &Lanes, operator: Op, other: &Lanes) -> Lanes {
+        let scales_or_bounds = matches!(
+            operator,
+            Op::Star | Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual
+        );
+        match *operand {
+            Lanes::Same(value @ Value { certainty: Certainty::Symbolic, .. })
+                if scales_or_bounds && !other.is_same() && self.sampling != Sampling::Scattered =>
+            {
+                Lanes::Same(value.plus(LENGTH))
+            }
+            _ => operand.clone(),
+        }
+    }
+
+    /// A sample of what the host has put at `address`.
+    pub(super) fn input(&self, ty: Type, origin: impl Hash, address: &Lanes) -> Lanes {
+        self.sampled(self.sampling, ty, origin, std::slice::from_ref(address))
+    }
+
+    /// Stands for a computation that is not followed. Equal operands give equal results.
+    pub(super) fn opaque(&self, ty: Type, operation: impl Hash, operands: &[Lanes]) -> Lanes {
+        let tells_lanes_apart = !operands.iter().all(Lanes::is_same);
+        let sampling = if tells_lanes_apart { Sampling::Scattered } else { self.sampling };
+        self.sampled(sampling, ty, operation, operands)
+    }
+
+    fn sampled(
+        &self,
+        sampling: Sampling,
+        ty: Type,
+        origin: impl Hash,
+        operands: &[Lanes],
+    ) -> Lanes {
+        let (active, scalar): (Mask, _) = (self.active, self.program.types.scalar(ty));
+        let is_shared = |it: &Lanes| it.is_same() && it.certainty(active) != Certainty::Guessed;
+        let certainty = match operands.iter().all(is_shared) {
+            true => Certainty::Symbolic,
+            false => Certainty::Guessed,
+        };
+        let origin = Sampling::Scattered.sample(None, origin);
+        Lanes::from_operands(active, operands, |lane| {
+            let digest =
+                operands.iter().map(|operand| operand.get(lane)).fold(origin, |digest, it| {
+                    Sampling::Scattered.sample(None, (digest, it.object, it.number))
+                });
+            Value::known(sampling.sample(scalar, digest)).at_best(certainty)
+        })
+    }
+}

@@ -1,0 +1,223 @@
+//! Runs one wavefront of a kernel in lock-step, to see what its work-items expect of each other.
+//!
+//! This is a bounded concrete interpretation under an execution mask, as in SIMT hardware. Ids and
+//! constants are exact. The kernel's inputs are sampled, in a few [`Sampling`]s, and each value knows
+//! how far it rests on them. So whatever is found has a witness: two accesses and two work-items.
+
+mod builtin;
+mod expression;
+mod history;
+mod place;
+mod private;
+mod statement;
+mod value;
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, Function, Stmt};
+use clinic_sema::types::Space;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::history::History;
+pub use self::history::{Access, Exchange};
+use self::private::Private;
+use self::statement::Frame;
+use self::value::{Lanes, Mask, Sampling, Value};
+use crate::Calls;
+use crate::program::{Key, Program, space};
+
+/// How many work-items AMD's hardware runs in lock-step.
+pub const WAVEFRONT: u32 = 64;
+/// Expressions that one run may evaluate. Loops are cut short, so only a vast call tree gets here.
+const STEPS: u64 = 400_000;
+/// Further runs, each for branches that no sample of the inputs has taken.
+const DETOURS: usize = 4;
+
+/// A kernel, and the machine to run it on.
+#[derive(Clone, Copy)]
+pub struct Wavefront<'a> {
+    pub program: Program<'a>,
+    pub calls: &'a Calls<'a>,
+    pub kernel: &'a Function,
+    pub sub_group_size: u32,
+    /// The calls of fences that are to count as barriers.
+    pub barriers: &'a [Id<Expr>],
+}
+
+#[derive(Default)]
+pub struct Observations {
+    /// The first that no barrier orders.
+    pub exchange: Option<Exchange>,
+    /// The shuffles and broadcasts that name a lane which a sub-group does not have.
+    pub overreach: FxHashMap<Id<Expr>, Overreach>,
+    /// The kernel was too long to follow to its end.
+    pub is_partial: bool,
+}
+
+/// Which of the active lanes name one beyond their sub-group.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Overreach {
+    SomeLanes,
+    AllLanes,
+}
+
+/// The work-items of one run.
+#[derive(Clone, Copy)]
+struct Launch {
+    shape: [u32; 3],
+    group: u32,
+    /// The linear local id of lane 0.
+    first_item: u32,
+}
+
+impl Launch {
+    fn items(self) -> u32 {
+        self.shape.into_iter().fold(1, u32::saturating_mul)
+    }
+
+    fn lanes(self) -> Mask {
+        Mask::MAX >> (WAVEFRONT - (self.items() - self.first_item).min(WAVEFRONT))
+    }
+}
+
+struct Interpreter<'a> {
+    wavefront: Wavefront<'a>,
+    program: Program<'a>,
+    launch: Launch,
+    sampling: Sampling,
+    active: Mask,
+    /// The data has picked the active lanes, which may be very few.
+    is_picked_by_data: bool,
+    frame: Frame,
+    private: Private,
+    history: History,
+    steps: u64,
+    /// How many results of atomic functions have been handed out.
+    tickets: i64,
+    overreach: Vec<(Id<Expr>, Overreach)>,
+    /// The branches that this run or an earlier one has taken.
+    visited: &'a mut FxHashSet<Id<Stmt>>,
+    /// Where a condition on the inputs leaves the choice, a new branch is preferred.
+    takes_detours: bool,
+    has_passed_a_branch_by: bool,
+    skipped: FxHashMap<Key, bool>,
+}
+
+impl Wavefront<'_> {
+    pub fn observe(self) -> Observations {
+        let (mut seen, mut visited) = (Observations::default(), FxHashSet::default());
+        // Tells whether the group was too wide, and whether a detour may show more.
+        let mut run = |launch: Launch, sampling: Sampling, takes_detours: bool| {
+            if seen.is_partial {
+                return (false, false);
+            }
+            let known = visited.len();
+            let mut interpreter = Interpreter::new(self, launch, sampling, &mut visited);
+            interpreter.takes_detours = takes_detours;
+            interpreter.run();
+            let Interpreter { history, overreach, steps, has_passed_a_branch_by, .. } = interpreter;
+            let is_too_wide = history.has_overrun && self.kernel.group_size.is_none();
+            if !is_too_wide || launch.items() <= 4 {
+                seen.exchange = seen.exchange.or(history.exchange);
+                for (call, extent) in overreach {
+                    let known = seen.overreach.entry(call).or_insert(extent);
+                    *known = extent.max(*known);
+                }
+                seen.is_partial |= steps > STEPS;
+            }
+            (is_too_wide, has_passed_a_branch_by && (!takes_detours || visited.len() > known))
+        };
+
+        // Without a required size, the group is the largest that the kernel's local arrays can hold.
+        let mut first = Launch { shape: self.widest_shape(), group: 0, first_item: 0 };
+        let mut has_more = loop {
+            match run(first, Sampling::Scattered, false) {
+                (true, _) if first.items() > 4 => {
+                    first.shape = first.shape.map(|it| it.div_ceil(2))
+                }
+                (_, has_more) => break has_more,
+            }
+        };
+        let first_item = (first.items() - 1) / WAVEFRONT * WAVEFRONT;
+        if first_item > 0 || self.calls_builtin(|name| name == "get_group_id") {
+            run(Launch { group: 1, first_item, ..first }, Sampling::Scattered, false);
+        }
+        if self.has_local_memory() {
+            run(first, Sampling::Small(0), false);
+            run(first, Sampling::Small(1), false);
+        }
+        for _ in 0..DETOURS {
+            has_more = has_more && run(first, Sampling::Scattered, true).1;
+        }
+        seen
+    }
+
+    /// Whether the kernel has local memory, or is given some.
+    pub fn has_local_memory(self) -> bool {
+        let mut expressions = self.expressions().map(|expr| self.program.expr(expr).ty);
+        expressions.any(|ty| space(self.program.types.pointee(ty).unwrap_or(ty)) == Space::Local)
+    }
+
+    fn expressions(self) -> impl Iterator<Item = Id<Expr>> {
+        self.calls.reach(self.kernel).into_iter().flat_map(|body| body.expressions())
+    }
+
+    fn calls_builtin(self, is_it: impl Fn(&str) -> bool) -> bool {
+        self.expressions().any(|expr| self.program.builtin(expr).is_some_and(|(it, _)| is_it(it)))
+    }
+
+    fn widest_shape(self) -> [u32; 3] {
+        let axis = |expr| match self.program.builtin(expr)? {
+            ("get_local_id", &[axis]) => self.program.integer(axis),
+            _ => None,
+        };
+        let required = self.kernel.group_size.filter(|shape| !shape.contains(&0));
+        required.unwrap_or_else(|| match self.expressions().filter_map(axis).max() {
+            Some(1) => [8, 8, 1],
+            Some(2) => [4, 4, 4],
+            _ => [WAVEFRONT, 1, 1],
+        })
+    }
+}
+
+impl<'a> Interpreter<'a> {
+    fn new(
+        wavefront: Wavefront<'a>,
+        launch: Launch,
+        sampling: Sampling,
+        visited: &'a mut FxHashSet<Id<Stmt>>,
+    ) -> Self {
+        Self {
+            wavefront,
+            program: wavefront.program,
+            launch,
+            sampling,
+            active: launch.lanes(),
+            is_picked_by_data: false,
+            frame: Frame::default(),
+            private: Private::default(),
+            history: History::new(launch.first_item),
+            steps: 0,
+            tickets: 0,
+            overreach: Vec::new(),
+            visited,
+            takes_detours: false,
+            has_passed_a_branch_by: false,
+            skipped: FxHashMap::default(),
+        }
+    }
+
+    fn run(&mut self) {
+        let kernel = self.wavefront.kernel;
+        for &parameter in self.program.parameters(kernel) {
+            let ty = self.program.variable(parameter).ty;
+            let argument = match self.program.types.pointee(ty) {
+                Some(_) => Lanes::Same(Value::address_of(parameter)),
+                None => self.input(ty, parameter, &Lanes::known(0)),
+            };
+            self.store(&self.variable(parameter), &argument);
+        }
+        if let Some(body) = kernel.body {
+            self.execute(body);
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Where an expression's object lies, and reading and writing there.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Variable};
+use clinic_sema::types::{Qualifiers, Space, Type};
+use clinic_syntax::TokenKind as Op;
+use clinic_syntax::limits::with_stack;
+
+use super::history::Touch;
+use super::private::Cell;
+use super::value::{Certainty, Lanes, Sampling, Value, lanes_in};
+use super::{Interpreter, WAVEFRONT};
+use crate::program::space;
+
+/// No device has more local memory for a group.
+const LOCAL_MEMORY: i64 = 64 << 10;
+/// A large object is watched at each of its first words.
+const WATCHED_BYTES: i64 = 128;
+
+pub(super) struct Place {
+    pub(super) address: Lanes,
+    pub(super) ty: Type,
+    pub(super) size: i64,
+    /// What names it in the source.
+    pub(super) expr: Option<Id<Expr>>,
+}
+
+impl Interpreter<'_> {
+    pub(super) fn size_of(&self, ty: Type) -> i64 {
+        self.program.layout(ty).size as i64
+    }
+
+    pub(super) fn variable(&self, variable: Id<Variable>) -> Place {
+        let ty = self.program.variable(variable).ty;
+        let address = Lanes::Same(Value::address_of(variable));
+        Place { address, ty, size: self.size_of(ty), expr: None }
+    }
+
+    /// `None`, with nothing evaluated, if `expr` is no object.
+    pub(super) fn place(&mut self, expr: Id<Expr>) -> Option<Place> {
+        let Expr { kind, ty, .. } = self.program.expr(expr);
+        let (program, active) = (self.program, self.active);
+        let mut part = |whole, offset: i64| {
+            let whole = with_stack(|| self.place(whole))?;
+            Some(whole.address.map(active, |address| address.plus(offset)))
+        };
+        let address = match kind {
+            ExprKind::Variable(variable) => Lanes::Same(Value::address_of(variable)),
+            ExprKind::Member { record, name } => {
+                part(record, program.member_offset(record, name) as i64)?
+            }
+            ExprKind::Swizzle { vector, name, .. } => {
+                let element = program.types.lanes(ty).map_or(0, |(element, _)| element.size());
+                part(vector, first_component(program.text(name)) * i64::from(element))?
+            }
+            ExprKind::Dereference(pointer) => self.evaluate(pointer),
+            ExprKind::Index { base, index } => {
+                let start = match program.is_pointer(base) {
+                    true => self.evaluate(base),
+                    false => part(base, 0)?,
+                };
+                let index = self.evaluate(index);
+                self.advance(&start, Op::Plus, &index, self.size_of(ty))
+            }
+            _ => return None,
+        };
+        Some(Place { address, ty, size: self.size_of(ty), expr: Some(expr) })
+    }
+
+    /// The space that `place` lies in, which a generic pointer's type does not tell.
+    fn space_of(&self, place: &Place) -> Space {
+        let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
+        match (space(place.ty), object.map(|object| self.program.variable(object).ty)) {
+            (Space::Generic, Some(ty)) => space(self.program.types.pointee(ty).unwrap_or(ty)),
+            (space, _) => space,
+        }
+    }
+
+    /// The variable and the offset, if `place` is the same private one in all lanes.
+    fn private_part(&self, place: &Place) -> Option<(Id<Variable>, i64)> {
+        match (self.space_of(place), &place.address) {
+            (Space::Private, Lanes::Same(address)) => Some((address.object?, address.number)),
+            _ => None,
+        }
+    }
+
+    pub(super) fn load(&mut self, place: &Place) -> Lanes {
+        if let Some((object, offset)) = self.private_part(place) {
+            let mut cells = self.private.overlapping(object, offset, place.size).peekable();
+            let certainty = place.address.certainty(self.active);
+            if let Some((_, cell)) =
+                cells.next_if(|(at, it)| (*at, it.size) == (offset, place.size))
+            {
+                return cell.lanes.map(self.active, |value| value.at_best(certainty));
+            }
+            let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
+            return self.opaque(place.ty, (object, offset), &parts);
+        }
+        self.touches(place).into_iter().for_each(|touch| self.history.read(touch));
+        let unknown = self.input(place.ty, (), &place.address);
+        Lanes::from_operands(self.active, [&place.address], |lane| {
+            let address = place.address.get(lane);
+            let stored = self.history.content(address).or_else(|| self.table_entry(address, place));
+            stored.unwrap_or(unknown.get(lane))
+        })
+    }
+
+    /// An integer in a constant, or in a plain list of them.
+    fn table_entry(&self, address: Value, place: &Place) -> Option<Value> {
+        let table = self.program.variable(address.object?);
+        let list = table.initializer.filter(|_| table.ty.is_read_only())?;
+        let entry = match self.program.expr(list).kind {
+            ExprKind::Initializer(entries) => {
+                let entries = self.program.list(entries);
+                let is_flat = entries.len() as i64 * place.size == self.size_of(table.ty);
+                *entries
+                    .get(address.number.checked_div(place.size)? as usize)
+                    .filter(|_| is_flat)?
+            }
+            _ => list,
+        };
+        Some(Value::known(self.program.integer(entry)? as i64).at_best(address.certainty))
+    }
+
+    pub(super) fn store(&mut self, place: &Place, value: &Lanes) {
+        let (active, all) = (self.active, self.launch.lanes());
+        if let Some((object, offset)) = self.private_part(place) {
+            let earlier = self.private.overlapping(object, offset, place.size).next();
+            let lanes = value.over(earlier.map_or(value, |(_, cell)| &cell.lanes), active, all);
+            return self.private.write(
+                object,
+                offset,
+                Cell { size: place.size, lanes, time: self.steps },
+            );
+        }
+        if self.space_of(place) == Space::Private {
+            let objects = lanes_in(active).filter_map(|lane| place.address.get(lane).object);
+            return objects.for_each(|object| self.private.forget(object));
+        }
+        // A flag or a counter of results, which the rare work-item that finds one sets.
+        if self.is_picked_by_data
+            && place.address.is_same()
+            && self.space_of(place) == Space::Global
+        {
+            return;
+        }
+        for touch in self.touches(place) {
+            let mut values = lanes_in(touch.lanes).map(|lane| value.get(lane));
+            let agreed = values.next().filter(|&first| values.all(|other| other == first));
+            self.history.write(touch, agreed);
+        }
+    }
+
+    /// An atomic function. In global memory those order work-groups, which no wavefront does.
+    pub(super) fn update(&mut self, place: &Place) {
+        if self.space_of(place) == Space::Local {
+            self.touches(place).into_iter().for_each(|touch| self.history.update(touch));
+        }
+    }
+
+    /// Stores the value of `expr`, part by part where that keeps what is known of the parts.
+    pub(super) fn initialize(&mut self, place: &Place, expr: Id<Expr>) {
+        let program = self.program;
+        let part = |this: &Self, offset: i64, size: i64| Place {
+            address: place.address.map(this.active, |address| address.plus(offset)),
+            size,
+            ..*place
+        };
+        let is_scalar = program.types.scalar(place.ty).is_some() || program.is_pointer(expr);
+        if is_scalar || self.private_part(place).is_none() {
+            let value = self.evaluate(expr);
+            return self.store(place, &value);
+        }
+        if let ExprKind::Initializer(parts) | ExprKind::Vector(parts) = program.expr(expr).kind {
+            let mut offset = 0u64;
+            for &value in program.list(parts) {
+                let ty = program.expr(value).ty.unqualified();
+                let layout = program.layout(ty);
+                offset = offset.next_multiple_of(layout.alignment.into());
+                let member = Place { ty, ..part(self, offset as i64, layout.size as i64) };
+                with_stack(|| self.initialize(&member, value));
+                offset += layout.size;
+            }
+            return;
+        }
+        let Some(source) = self.place(expr) else {
+            let value = self.evaluate(expr);
+            return self.store(place, &value);
+        };
+        let whole = self.load(&source);
+        let cells = self.private_part(&source).into_iter().flat_map(|(object, offset)| {
+            let cells = self.private.overlapping(object, offset, source.size);
+            cells.map(move |(start, cell)| (start - offset, cell.clone()))
+        });
+        let cells: Vec<_> = cells.filter(|(offset, _)| *offset >= 0).collect();
+        if cells.is_empty() {
+            self.store(place, &whole);
+        }
+        for (offset, cell) in cells {
+            self.store(&part(self, offset, cell.size), &cell.lanes);
+        }
+    }
+
+    /// The words of shared memory that the active lanes touch at `place`, if those count as evidence.
+    fn touches(&mut self, place: &Place) -> Vec<Touch> {
+        let space = self.space_of(place);
+        let Some(expr) = place.expr.filter(|_| matches!(space, Space::Local | Space::Global))
+        else {
+            return Vec::new();
+        };
+        let mut starts: Vec<Touch> = Vec::with_capacity(WAVEFRONT as usize);
+        for lane in lanes_in(self.active) {
+            let address = place.address.get(lane);
+            if self.is_plausible(address, place, space) {
+                starts.push(Touch { expr, lanes: 1 << lane, address });
+            }
+        }
+        starts.sort_by_key(|touch| touch.address.number);
+        starts.dedup_by(|next, kept| {
+            let is_same = next.address == kept.address;
+            kept.lanes |= if is_same { next.lanes } else { 0 };
+            is_same
+        });
+        let words = (0..place.size.min(WATCHED_BYTES)).step_by(4);
+        let at =
+            |offset| starts.iter().map(move |it| Touch { address: it.address.plus(offset), ..*it });
+        words.flat_map(at).collect()
+    }
+
+    /// Whether real inputs might lead a lane to `address`, as the sampled ones have.
+    fn is_plausible(&mut self, address: Value, place: &Place, space: Space) -> bool {
+        let array = address.object.map(|object| self.program.variable(object).ty);
+        let array = array.filter(|&ty| self.program.types.pointee(ty).is_none());
+        let is_inside =
+            (0..array.map_or(LOCAL_MEMORY, |ty| self.size_of(ty))).contains(&address.number);
+        let is_volatile = place.ty.qualifiers().contains(Qualifiers::VOLATILE);
+        match (address.certainty, space) {
+            (Certainty::Known, Space::Local) => {
+                self.history.has_overrun |= !is_inside && address.number > 0;
+                is_inside
+            }
+            (Certainty::Known, _) => true,
+            (Certainty::Symbolic, _) if self.sampling == Sampling::Scattered => true,
+            (_, Space::Local) => is_inside,
+            // The data decides which parts of a buffer are whose.
+            _ => is_volatile,
+        }
+    }
+}
+
+/// The index of the first component that a swizzle names, or 0 for a half of the vector.
+fn first_component(name: &str) -> i64 {
+    let index = match name.as_bytes() {
+        [b's' | b'S', digit, ..] => char::from(*digit).to_digit(16).map(|digit| digit as usize),
+        [letter, ..] => b"xyzwrgba".iter().position(|other| other == letter).map(|index| index % 4),
+        [] => None,
+    };
+    index.unwrap_or(0) as i64
+}

@@ -1,0 +1,165 @@
+//! What each lane holds, and how far that rests on the sampled inputs.
+
+use std::hash::{BuildHasher, Hash};
+use std::rc::Rc;
+
+use clinic_sema::Id;
+use clinic_sema::tree::Variable;
+use clinic_sema::types::Scalar;
+use rustc_hash::FxBuildHasher;
+
+use super::WAVEFRONT;
+
+/// A bit for each lane.
+pub(super) type Mask = u64;
+
+pub(super) fn lanes_in(mut mask: Mask) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lane = (mask != 0).then(|| mask.trailing_zeros() as usize)?;
+        mask &= mask - 1;
+        Some(lane)
+    })
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Certainty {
+    /// The same for all inputs.
+    Known,
+    /// A polynomial in inputs that all lanes share. If two are equal for scattered samples, they are
+    /// equal for all inputs.
+    Symbolic,
+    Guessed,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Value {
+    /// What a pointer points into. A kernel's parameter stands for its buffer.
+    pub(super) object: Option<Id<Variable>>,
+    /// An integer, a pointer's offset in bytes, or for other types a digest of the value's making.
+    pub(super) number: i64,
+    pub(super) certainty: Certainty,
+}
+
+impl Value {
+    pub(super) fn known(number: i64) -> Self {
+        Self { object: None, number, certainty: Certainty::Known }
+    }
+
+    pub(super) fn address_of(object: Id<Variable>) -> Self {
+        Self { object: Some(object), ..Self::known(0) }
+    }
+
+    pub(super) fn plus(self, bytes: i64) -> Self {
+        Self { number: self.number.wrapping_add(bytes), ..self }
+    }
+
+    pub(super) fn at_best(self, certainty: Certainty) -> Self {
+        Self { certainty: self.certainty.max(certainty), ..self }
+    }
+
+    pub(super) fn is_true(self) -> bool {
+        self.object.is_some() || self.number != 0
+    }
+}
+
+/// How the unknown inputs are chosen.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Sampling {
+    /// Large and unrelated, so that two addresses meet only if the code makes them.
+    Scattered,
+    /// All this number, so that an input which is used as an index stays inside its array.
+    Small(i64),
+}
+
+impl Sampling {
+    /// The same `origin` gives the same sample.
+    pub(super) fn sample(self, ty: Option<Scalar>, origin: impl Hash) -> i64 {
+        let digest =
+            (FxBuildHasher.hash_one(origin).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 34) as i64;
+        match (self, ty) {
+            (Self::Small(number), _) => number,
+            // A narrow type's largest value is a likely index, but may be beyond what the program allows.
+            (_, Some(scalar)) if scalar < Scalar::Int => digest & 1,
+            _ => digest | 1 << 20,
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(super) enum Lanes {
+    Same(Value),
+    Each(Rc<[Value; WAVEFRONT as usize]>),
+}
+
+impl Default for Lanes {
+    fn default() -> Self {
+        Self::known(0)
+    }
+}
+
+impl Lanes {
+    pub(super) fn known(number: i64) -> Self {
+        Self::Same(Value::known(number))
+    }
+
+    /// The lanes outside `mask` get any value.
+    pub(super) fn from_fn(mask: Mask, mut value: impl FnMut(usize) -> Value) -> Self {
+        let mut lanes = lanes_in(mask);
+        let Some(first) = lanes.next().map(&mut value) else { return Self::default() };
+        let mut values = [first; WAVEFRONT as usize];
+        lanes.for_each(|lane| values[lane] = value(lane));
+        match values.iter().all(|&other| other == first) {
+            true => Self::Same(first),
+            false => Self::Each(Rc::new(values)),
+        }
+    }
+
+    /// For a `value` that depends on the lane only through `operands`.
+    pub(super) fn from_operands<'a>(
+        mask: Mask,
+        operands: impl IntoIterator<Item = &'a Self>,
+        mut value: impl FnMut(usize) -> Value,
+    ) -> Self {
+        match operands.into_iter().all(Self::is_same) {
+            true => Self::Same(value(0)),
+            false => Self::from_fn(mask, value),
+        }
+    }
+
+    pub(super) fn get(&self, lane: usize) -> Value {
+        match self {
+            Self::Same(value) => *value,
+            Self::Each(values) => values[lane],
+        }
+    }
+
+    pub(super) fn is_same(&self) -> bool {
+        matches!(self, Self::Same(_))
+    }
+
+    pub(super) fn map(&self, mask: Mask, change: impl Fn(Value) -> Value) -> Self {
+        Self::from_operands(mask, [self], |lane| change(self.get(lane)))
+    }
+
+    /// These values in the lanes of `mask`, and `others` in the rest of `all`.
+    pub(super) fn over(&self, others: &Self, mask: Mask, all: Mask) -> Self {
+        if mask == all {
+            return self.clone();
+        }
+        Self::from_fn(all, |lane| if mask >> lane & 1 == 1 { self } else { others }.get(lane))
+    }
+
+    /// That of the least certain lane.
+    pub(super) fn certainty(&self, mask: Mask) -> Certainty {
+        match self {
+            Self::Same(value) => value.certainty,
+            Self::Each(values) => {
+                lanes_in(mask).map(|lane| values[lane].certainty).fold(Certainty::Known, Ord::max)
+            }
+        }
+    }
+
+    pub(super) fn true_among(&self, mask: Mask) -> Mask {
+        lanes_in(mask).filter(|&lane| self.get(lane).is_true()).map(|lane| 1 << lane).sum()
+    }
+}

@@ -1,0 +1,248 @@
+//! Decides which built-in functions a program may be supplied, for the rules that report them.
+//!
+//! A function that makes a program build also makes it run, with all that it assumes of its vendor's
+//! hardware: the size of a sub-group, and lock-step. So the functions come together with what those
+//! assumptions need, in one repair, or not at all.
+
+pub(super) mod lock_step;
+mod repair;
+mod signs;
+mod size;
+
+use std::rc::Rc;
+
+use clinic_analysis::program::Program;
+use clinic_analysis::wavefront::WAVEFRONT;
+use clinic_analysis::{Calls, Variables, converged_calls};
+use clinic_sema::tree::{Expr, Function};
+use clinic_sema::{Cause, Id, builtins};
+use clinic_syntax::{Diagnostic, Span};
+use rustc_hash::FxHashSet;
+
+use self::lock_step::Order;
+pub(super) use self::repair::supply;
+use super::{amd_media_ops, group_function, vendor_builtin};
+use crate::context::Context;
+use crate::emulation::{AMD_EXTENSIONS, can_supply, is_sub_group_function};
+use crate::finding::{Findings, Remark};
+use crate::repair::Repair;
+
+/// A call of a built-in function.
+#[derive(Clone, Copy)]
+pub(super) struct Call<'a> {
+    expr: Id<Expr>,
+    pub(super) name: &'a str,
+    /// That of the name.
+    pub(super) token: u32,
+}
+
+/// The calls of functions that the program has not been supplied yet, and may need to be.
+#[derive(Default)]
+pub(super) struct Demand<'a> {
+    of_amd: Vec<Call<'a>>,
+    pub(super) of_sub_groups: Vec<Call<'a>>,
+    of_work_groups: Vec<Call<'a>>,
+    pub(super) lacks_sub_groups: bool,
+    /// It builds only through AMD's functions, or takes the branches for AMD's macros.
+    pub(super) is_for_amd: bool,
+}
+
+/// Why no repair would keep the program's meaning.
+pub(super) struct Obstacle {
+    place: Option<(Span, &'static str)>,
+    notes: Vec<String>,
+    help: &'static str,
+}
+
+#[derive(Default)]
+pub(super) struct Plan<'a> {
+    pub(super) demand: Demand<'a>,
+    /// For the functions of groups, and whatever must come with them.
+    repair: Option<Rc<Repair>>,
+    /// AMD's functions come with `repair` or not at all.
+    binds_amd: bool,
+    sub_group_obstacle: Option<Obstacle>,
+    is_refused: bool,
+}
+
+/// The program as the analyses see it.
+struct Survey<'a> {
+    context: &'a Context<'a>,
+    program: Program<'a>,
+    calls: Calls<'a>,
+    variables: Variables,
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let plan = Plan::new(context, findings);
+    amd_media_ops::explain(context, &plan, findings);
+    group_function::check(context, &plan, findings);
+    vendor_builtin::explain(context, &plan, findings);
+}
+
+/// The built-in function whose absence is `cause`.
+pub(super) fn missing_function<'a>(context: &Context<'a>, cause: &Cause) -> Option<&'a str> {
+    match *cause {
+        Cause::MissingBuiltin { name, .. } | Cause::LaterBuiltin(name) => Some(context.name(name)),
+        _ => None,
+    }
+}
+
+pub(super) fn is_work_group_function(name: &str) -> bool {
+    (name.starts_with("work_group_") || name.starts_with("get_"))
+        && !is_sub_group_function(name)
+        && can_supply(name)
+}
+
+fn is_amds(name: &str) -> bool {
+    builtins::capability(name).is_some_and(|capability| capability.contains("_amd"))
+}
+
+impl<'a> Demand<'a> {
+    fn new(context: &Context<'a>) -> Self {
+        let target = context.target;
+        let causes = context.unit.problems.iter().filter_map(|problem| problem.cause.as_ref());
+        let missing: FxHashSet<_> =
+            causes.filter_map(|cause| missing_function(context, cause)).collect();
+        let is_emulated = |name: &str| {
+            AMD_EXTENSIONS.contains(&name)
+                && !target.offers(name)
+                && target.macros.get(name).is_some_and(Option::is_some)
+        };
+        let is_for_amd =
+            missing.iter().any(|name| is_amds(name)) || context.asks_about(is_emulated);
+        let lacks_sub_groups = missing.iter().any(|name| is_sub_group_function(name));
+        let is_unguarded = target.name.is_none()
+            && !context.options.inhibit_warnings
+            && !context.asks_about(|name| name.contains("subgroup"));
+        let minds_sub_groups = lacks_sub_groups || is_unguarded || is_for_amd;
+        let mut demand = Self { lacks_sub_groups, is_for_amd, ..Self::default() };
+        if missing.is_empty() && !minds_sub_groups {
+            return demand;
+        }
+        for (expr, name, token) in context.builtin_calls() {
+            let calls = match missing.contains(name) {
+                _ if target.supplied.contains(name) => continue,
+                _ if minds_sub_groups && is_sub_group_function(name) => &mut demand.of_sub_groups,
+                true if is_amds(name) => &mut demand.of_amd,
+                true if is_work_group_function(name) => &mut demand.of_work_groups,
+                _ => continue,
+            };
+            calls.push(Call { expr, name, token });
+        }
+        demand
+    }
+}
+
+impl<'a> Plan<'a> {
+    fn new(context: &'a Context<'a>, findings: &mut Findings) -> Self {
+        let mut demand = Demand::new(context);
+        if !demand.is_for_amd && demand.of_sub_groups.is_empty() && demand.of_work_groups.is_empty()
+        {
+            return Self { demand, ..Self::default() };
+        }
+        let survey = Survey::new(context);
+        let (sub_groups, sub_group_obstacle) = match size::choose(&survey, &demand) {
+            Ok(None) => {
+                demand.of_sub_groups.clear();
+                (None, None)
+            }
+            Ok(sub_groups) => (sub_groups, None),
+            Err(obstacle) => (None, Some(obstacle)),
+        };
+        let order = match sub_groups {
+            None if !demand.is_for_amd => Order::default(),
+            _ => Order::find(&survey, sub_groups.map_or(WAVEFRONT, |sub_groups| sub_groups.size)),
+        };
+        let is_refused = sub_group_obstacle.is_some() || order.is_beyond_repair();
+        let binds_amd = is_refused || sub_groups.is_some() || !order.fences.is_empty();
+        let repair = match is_refused {
+            true => repair::of_work_groups(&survey, &demand),
+            false => repair::of_all(&survey, &demand, sub_groups, &order.fences),
+        };
+        let plan =
+            Self { demand, repair: repair.map(Rc::new), binds_amd, sub_group_obstacle, is_refused };
+        findings.extend(order.remarks(context, plan.repair.as_ref().filter(|_| !is_refused)));
+        plan
+    }
+
+    /// What to say of a function that the device lacks. `alone` supplies it, if it needs nothing else.
+    pub(super) fn remark(
+        &self,
+        diagnostic: Diagnostic,
+        name: &str,
+        alone: Option<Repair>,
+    ) -> Remark {
+        let is_bound = is_sub_group_function(name) || (self.binds_amd && is_amds(name));
+        match &self.sub_group_obstacle {
+            Some(obstacle) if is_sub_group_function(name) => obstacle.explain(diagnostic).into(),
+            _ if is_bound && self.is_refused => {
+                let cause = match self.sub_group_obstacle {
+                    Some(_) => "sub-groups that Clinic cannot give it",
+                    None => "lock-step",
+                };
+                let note =
+                    format!("Clinic does not supply it, since the program also counts on {cause}");
+                Diagnostic { help: None, ..diagnostic }.note(note).into()
+            }
+            _ if is_bound || alone.is_none() => Remark::new(diagnostic, self.repair.clone()),
+            _ => Remark::new(diagnostic, alone),
+        }
+    }
+}
+
+impl Obstacle {
+    fn explain(&self, mut diagnostic: Diagnostic) -> Diagnostic {
+        diagnostic.related.extend(self.place.map(|(span, label)| (span, label.to_owned())));
+        diagnostic.notes.extend(self.notes.iter().cloned());
+        diagnostic.help(self.help)
+    }
+}
+
+impl<'a> Survey<'a> {
+    fn new(context: &'a Context<'a>) -> Self {
+        let program = Program::new(context.unit, context.symbols);
+        let calls = Calls::new(program, false);
+        Self { context, program, variables: Variables::new(program, &calls), calls }
+    }
+
+    fn kernels(&self) -> impl Iterator<Item = &'a Function> {
+        self.calls.bodies.iter().map(|body| body.function).filter(|function| function.is_kernel)
+    }
+
+    /// Whether the front end has understood all that can run.
+    fn is_whole(&self) -> bool {
+        let mut problems = self.context.unit.problems.iter();
+        !problems.any(|problem| problem.diagnostic.is_error() && problem.cause.is_none())
+            && self.calls.bodies.iter().all(|body| body.opaque.is_none())
+    }
+
+    /// The calls that a whole group makes together. So does a whole sub-group, if `is_shared` names
+    /// the functions that have one result for its lanes.
+    fn converged(&self, is_shared: impl Fn(&str) -> bool) -> FxHashSet<Id<Expr>> {
+        let is_shared = |name: &str| {
+            matches!(
+                name,
+                "get_max_sub_group_size" | "get_num_sub_groups" | "get_enqueued_num_sub_groups"
+            ) || name.strip_prefix("work_group_").is_some_and(has_one_result)
+                || is_shared(name)
+        };
+        match self.is_whole() {
+            true => converged_calls(self.program, &self.calls, &self.variables, &is_shared),
+            false => FxHashSet::default(),
+        }
+    }
+
+    /// Whether `call` is in a helper that nothing calls. Without kernels, a program is a library.
+    fn is_dead(&self, call: Call) -> bool {
+        let is_unreached = |function| self.calls.body(self.program.function(function)).is_none();
+        self.kernels().next().is_some()
+            && self.is_whole()
+            && self.context.function_at(call.token).is_some_and(is_unreached)
+    }
+}
+
+/// Whether a collective `operation`, such as `reduce_add`, gives all who call it the same.
+fn has_one_result(operation: &str) -> bool {
+    matches!(operation, "all" | "any" | "broadcast") || operation.starts_with("reduce_")
+}

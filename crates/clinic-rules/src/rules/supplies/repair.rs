@@ -1,0 +1,167 @@
+//! The edits that go with supplied functions: local memory for them, and barriers in place of fences.
+
+use std::collections::BTreeSet;
+
+use clinic_sema::tree::{Expr, Function};
+use clinic_sema::types::TypeKind;
+use clinic_sema::{Id, builtins};
+use clinic_syntax::{InclusionId, PragmaKind, token_texts};
+use rustc_hash::FxHashSet;
+
+use super::{Call, Demand, Survey, is_work_group_function};
+use crate::context::{Context, Handed, Purpose};
+use crate::emulation::{
+    Fallback, SCRATCH, SCRATCH_SLOTS, SubGroups, Supplies, is_sub_group_function,
+};
+use crate::repair::{Edit, Need, Repair, Stage};
+use crate::rules::extension_pragma::disarm;
+
+/// For a function that counts on nothing and needs no edit.
+pub(in crate::rules) fn supply(context: &Context, name: &str) -> Repair {
+    // In a file it is a macro, which `#if` can see.
+    let is_tested = context.purpose != Purpose::Driver && context.asks_about(|asked| asked == name);
+    rename_clashing(context, name).unwrap_or_else(|| Repair::supply(name).unsafe_if(is_tested))
+}
+
+/// For the work-group functions alone, which count on nothing.
+pub(super) fn of_work_groups(survey: &Survey, demand: &Demand) -> Option<Repair> {
+    let demand = Demand { of_work_groups: demand.of_work_groups.clone(), ..Demand::default() };
+    of_all(survey, &demand, None, &[])
+}
+
+/// `None` if there is nothing to do, or no kernel that could declare the local memory.
+pub(super) fn of_all(
+    survey: &Survey,
+    demand: &Demand,
+    sub_groups: Option<SubGroups>,
+    fences: &[Id<Expr>],
+) -> Option<Repair> {
+    let context = survey.context;
+    let of_groups = || demand.of_work_groups.iter().chain(&demand.of_sub_groups);
+    let names: BTreeSet<_> = of_groups().chain(&demand.of_amd).map(|call| call.name).collect();
+    if let Some(renaming) = names.into_iter().find_map(|name| rename_clashing(context, name)) {
+        return Some(renaming);
+    }
+    let of_amd = if sub_groups.is_some() || !fences.is_empty() { &demand.of_amd[..] } else { &[] };
+    let (counts, of_amd): (Vec<&Call>, Vec<_>) =
+        of_amd.iter().partition(|call| call.name == "popcnt");
+    let supplies =
+        Supplies { sub_groups, ..Supplies::of(of_groups().chain(of_amd).map(|call| call.name)) };
+
+    let uses_memory = sub_groups.is_some_and(|sub_groups| sub_groups.fallback.uses_memory());
+    let users = of_groups().filter(|call| {
+        call.needs_others()
+            && !call.name.ends_with("barrier")
+            && (uses_memory || !is_sub_group_function(call.name))
+    });
+    let users: Vec<_> = users.map(|call| call.token).collect();
+    if !users.is_empty() && survey.kernels().next().is_none() {
+        return None;
+    }
+    let (mut edits, misses_calls) = context.hand_down(&context.leading_to(&users), &scratch());
+    let fences: BTreeSet<_> =
+        fences.iter().map(|&it| context.first_word(context.expr(it).tokens)).collect();
+    edits.extend(fences.iter().map(|&token| Edit::replace(token, "barrier")));
+    edits.extend(counts.iter().map(|call| Edit::replace(call.token, "popcount")));
+    edits.extend(sub_groups.iter().flat_map(|_| pragmas(context)).flat_map(|repair| repair.edits));
+
+    let names: Vec<_> = supplies.functions.iter().map(|name| format!("`{name}`")).collect();
+    let deeds = [
+        (!names.is_empty()).then(|| format!("supplied {}", names.join(", "))),
+        (!counts.is_empty()).then(|| "called `popcount` in place of `popcnt`".to_owned()),
+        (!fences.is_empty()).then(|| "called `barrier` in place of `mem_fence`".to_owned()),
+    ];
+    let deeds = deeds.into_iter().flatten().reduce(|all, deed| format!("{all} and {deed}"))?;
+    let manner = sub_groups.map(|sub_groups| manner(context, sub_groups)).unwrap_or_default();
+    let is_tested = context.asks_about(|asked| of_groups().any(|call| call.name == asked));
+    let is_needed = context.target.name.is_some() || demand.is_for_amd;
+    let repair = Repair::new(Stage::Supplies, deeds + &manner, edits)
+        .supplying(supplies)
+        .needed(if is_needed { Need::Always } else { Need::IfRefused });
+    Some(repair.unsafe_if(
+        misses_calls || is_tested || (sub_groups.is_some() && has_unseen_calls(context)),
+    ))
+}
+
+fn scratch() -> Handed {
+    Handed {
+        declaration: format!("__local ulong {SCRATCH}[{SCRATCH_SLOTS}];"),
+        parameter: format!("__local ulong *{SCRATCH}"),
+        argument: SCRATCH.to_owned(),
+        name: SCRATCH.to_owned(),
+    }
+}
+
+fn manner(context: &Context, SubGroups { size, fallback, .. }: SubGroups) -> String {
+    match fallback {
+        Fallback::Nothing => format!("; a sub-group is {size} lanes of a warp"),
+        Fallback::SingleItems if context.purpose == Purpose::Driver => {
+            "; a sub-group is one work-item".to_owned()
+        }
+        Fallback::SingleItems => String::new(),
+        _ if context.purpose != Purpose::Driver => format!("; a sub-group is {size} work-items"),
+        Fallback::Memory => format!("; a sub-group is {size} work-items that share local memory"),
+        Fallback::EvenMemory => {
+            format!("; a sub-group is up to {size} work-items that share local memory")
+        }
+    }
+}
+
+/// The program's own overloads stay beside the supplied forms, unless one repeats such a form, or
+/// the function is one of groups. Those are macros, which would take the program's own too.
+fn rename_clashing(context: &Context, name: &str) -> Option<Repair> {
+    let symbol = context.symbols.find(name)?;
+    let own =
+        context.tree.functions.entries().filter(|(_, function)| function.name.symbol == symbol);
+    let own: Vec<_> = own.collect();
+    let clashes = |(_, function): &(_, &Function)| match context.types.kind(function.ty) {
+        _ if is_sub_group_function(name) || is_work_group_function(name) => true,
+        TypeKind::Function(it) => {
+            builtins::has_form(name, &context.types.signatures[it].parameters)
+        }
+        _ => false,
+    };
+    if !own.iter().any(clashes) {
+        return None;
+    }
+    let tokens = own.into_iter().flat_map(|(function, _)| {
+        let declared = context.declarations(function).into_iter().map(|it| it.name.token);
+        declared.chain(context.calls(function).into_iter().map(|(_, token)| token))
+    });
+    // Mesa's compiler takes any name that begins like a function of groups for one.
+    let new = context.new_name(&format!("own_{name}"));
+    let repair = Repair::renaming(name, &new, tokens.map(|token| Edit::replace(token, &new)));
+    Some(repair.needed(Need::Always).unsafe_if(context.has_unseen_uses(symbol)))
+}
+
+/// Whether other build options may bring calls of sub-group functions to light. Nothing is known of
+/// who reaches those, and a device's own would disagree with the supplied ones.
+fn has_unseen_calls(context: &Context) -> bool {
+    if context.purpose == Purpose::Driver {
+        return false;
+    }
+    let map = &context.unit.source.map;
+    let is_it = |word: &str| is_sub_group_function(word) && builtins::is_listed(word);
+    let mut paths = FxHashSet::default();
+    let files = map
+        .inclusions()
+        .filter(|&(id, it)| id >= InclusionId::MAIN && paths.insert(it.source.path()));
+    let typed = files.flat_map(|(_, it)| token_texts(it.source.text())).filter(|word| is_it(word));
+    let seen = context.all_tokens().filter(|&(index, _)| is_it(context.spelling(index)));
+    let places = seen.map(|(_, token)| map.position(token.loc.into()));
+    let places: FxHashSet<_> =
+        places.map(|at| (map[at.inclusion].source.path(), at.range.start)).collect();
+    typed.count() > places.len()
+}
+
+/// The pragmas for sub-groups that this target accepts, and that others would warn about.
+fn pragmas<'a>(context: &'a Context) -> impl Iterator<Item = Repair> + 'a {
+    context.unit.source.pragmas.iter().filter_map(|pragma| {
+        let PragmaKind::Extension { name, .. } = pragma.kind else { return None };
+        let name = context.name(name);
+        let is_bare = name.contains("subgroup")
+            && context.target.offers(name)
+            && !context.asks_about(|asked| asked == name);
+        disarm(context, pragma.span, name).filter(|_| is_bare)
+    })
+}

@@ -1,0 +1,239 @@
+//! The signs in a program's text that it takes sub-groups to have some size.
+
+use std::collections::BTreeMap;
+
+use clinic_analysis::builtin::Effect;
+use clinic_analysis::program::{Node, Program};
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
+use clinic_syntax::TokenKind as Op;
+use rustc_hash::FxHashMap;
+
+use super::Survey;
+
+const IDS: &[&str] =
+    &["get_local_id", "get_global_id", "get_local_linear_id", "get_global_linear_id"];
+const LANE: &[&str] = &["get_sub_group_local_id"];
+const SUB_GROUP: &[&str] = &["get_sub_group_id"];
+const SIZES: &[&str] = &[
+    "get_sub_group_size",
+    "get_max_sub_group_size",
+    "get_num_sub_groups",
+    "get_enqueued_num_sub_groups",
+];
+/// Through how many variables a value is traced.
+const DEPTH: u32 = 6;
+
+pub(super) struct Signs<'a> {
+    survey: &'a Survey<'a>,
+    program: Program<'a>,
+    /// What some call passes for each parameter of a helper.
+    arguments: FxHashMap<Id<Variable>, Id<Expr>>,
+}
+
+/// An id split at a power of two, as in `id / 32` or `id & 31`.
+#[derive(Clone, Copy)]
+struct Split {
+    size: u32,
+    is_quotient: bool,
+}
+
+impl<'a> Signs<'a> {
+    pub(super) fn new(survey: &'a Survey<'a>) -> Self {
+        let (program, mut arguments) = (survey.program, FxHashMap::default());
+        for expr in survey.calls.bodies.iter().flat_map(|body| body.expressions()) {
+            if let ExprKind::Call(callee, given) = program.expr(expr).kind {
+                let parameters = program.parameters(program.function(callee)).iter().copied();
+                arguments.extend(parameters.zip(program.list(given).iter().copied()));
+            }
+        }
+        Self { survey, program, arguments }
+    }
+
+    pub(super) fn asks_for_size(&self) -> bool {
+        self.calls(SIZES)
+    }
+
+    /// The sizes that the program uses as that of a sub-group, each with a place where it does.
+    pub(super) fn assumed_sizes(&self) -> BTreeMap<u32, Id<Expr>> {
+        // A program that asks where it is may still split its ids, into tiles.
+        let counts_alone = !self.calls(SUB_GROUP) && !self.asks_for_size();
+        let size = |expr| {
+            self.size_beside_lane(expr).or_else(|| self.size_in_ids(expr).filter(|_| counts_alone))
+        };
+        self.expressions().filter_map(|expr| Some((size(expr)?, expr))).collect()
+    }
+
+    /// Whether the program evidently works with sub-groups of any size, even of one work-item: it
+    /// asks for their size, or only lets each one's first lane call an atomic function.
+    pub(super) fn is_independent(&self) -> bool {
+        let counts_lanes = |expr| {
+            self.split(expr).is_some()
+                || self.size_beside_lane(expr).is_some()
+                || self.meets_constant(expr)
+        };
+        let adapts = self.asks_for_size() || (self.calls(LANE) && self.only_elects());
+        adapts && !self.calls(SUB_GROUP) && !self.expressions().any(counts_lanes)
+    }
+
+    /// The greatest K for which `lane` is made with `% K` or `& (K - 1)`.
+    pub(super) fn modulus(&self, lane: Id<Expr>) -> Option<u32> {
+        let modulus = |part| match self.program.expr(self.origin(part)).kind {
+            ExprKind::Binary(Op::Percent, _, constant) => self.size(constant, 0),
+            ExprKind::Binary(Op::Amp, _, constant) => self.size(constant, 1),
+            _ => None,
+        };
+        let lane = self.origin(lane);
+        modulus(lane).or_else(|| self.survey.context.parts(lane).filter_map(modulus).max())
+    }
+
+    /// Whether `expr` is like `lane == 31`, `size != 32` or `sum / 32`.
+    fn meets_constant(&self, expr: Id<Expr>) -> bool {
+        let ExprKind::Binary(_, left, right) = self.program.expr(expr).kind else { return false };
+        [(left, right), (right, left)].into_iter().any(|(value, constant)| {
+            let number = self.program.integer(self.origin(constant));
+            match self.program.builtin(self.origin(value)) {
+                Some((name, _)) if LANE.contains(&name) => number > Some(0),
+                Some((name, _)) if SIZES.contains(&name) => number > Some(2),
+                Some((name, _)) => name.contains("sub_group") && self.size(constant, 0).is_some(),
+                None => false,
+            }
+        })
+    }
+
+    /// Whether a lane's number serves only to choose the one that calls an atomic function.
+    fn only_elects(&self) -> bool {
+        let program = self.program;
+        let is_named = |&expr: &Id<Expr>| {
+            matches!(program.expr(expr).kind, ExprKind::Variable(_) | ExprKind::BuiltinCall(..))
+        };
+        let is_lane = |expr: &Id<Expr>| is_named(expr) && self.is(*expr, LANE);
+        let mut harmless = 0;
+        for stmt in self.survey.calls.bodies.iter().flat_map(|body| body.statements(program)) {
+            match stmt.kind {
+                StmtKind::Declaration(variables) => {
+                    let values = program.initializers(variables);
+                    harmless += values.filter(|&(_, value)| self.is(value, LANE)).count();
+                }
+                StmtKind::If { condition, then, otherwise: None } => {
+                    let (mut has_atomic, mut assigns) = (false, false);
+                    program.walk(Node::Stmt(then), &mut |node| {
+                        let Node::Expr(expr) = node else { return };
+                        let effect = program.builtin(expr).and_then(|(name, _)| Effect::of(name));
+                        has_atomic |= matches!(effect, Some(Effect::Atomic(_)));
+                        assigns |= matches!(program.expr(expr).kind, ExprKind::Assign(..));
+                    });
+                    let tests =
+                        self.survey.context.parts(condition).filter_map(|it| self.zero_test(it));
+                    harmless +=
+                        tests.filter(|&it| has_atomic && !assigns && self.is(it, LANE)).count();
+                }
+                _ => {}
+            }
+        }
+        self.expressions().filter(is_lane).count() == harmless
+    }
+
+    /// K in `sub_group * K + lane`, or in a step `i += K` from a lane's number.
+    fn size_beside_lane(&self, expr: Id<Expr>) -> Option<u32> {
+        let scaled = |product| match self.program.expr(self.origin(product)).kind {
+            ExprKind::Binary(Op::Star, left, right) if self.is(left, SUB_GROUP) => {
+                self.size(right, 0)
+            }
+            ExprKind::Binary(Op::Star, left, right) if self.is(right, SUB_GROUP) => {
+                self.size(left, 0)
+            }
+            _ => None,
+        };
+        match self.program.expr(expr).kind {
+            ExprKind::Binary(Op::Plus, left, right) if self.is(right, LANE) => scaled(left),
+            ExprKind::Binary(Op::Plus, left, right) if self.is(left, LANE) => scaled(right),
+            ExprKind::Assign(Some(Op::Plus), counter, step) if self.is(counter, LANE) => {
+                self.size(step, 0)
+            }
+            _ => None,
+        }
+    }
+
+    /// K in `id % K == 0`, which picks a first lane, or in `totals[id / K]`.
+    fn size_in_ids(&self, expr: Id<Expr>) -> Option<u32> {
+        if let Some(split) = self.zero_test(expr).and_then(|lane| self.split(self.origin(lane))) {
+            return (!split.is_quotient).then_some(split.size);
+        }
+        let ExprKind::Index { index, .. } = self.program.expr(expr).kind else { return None };
+        let mut splits =
+            self.survey.context.parts(index).filter_map(|it| self.split(self.origin(it)));
+        splits.find(|split| split.is_quotient).map(|split| split.size)
+    }
+
+    /// What `expr` compares with zero.
+    fn zero_test(&self, expr: Id<Expr>) -> Option<Id<Expr>> {
+        let is_zero = |expr| self.program.integer(expr) == Some(0);
+        match self.program.expr(expr).kind {
+            ExprKind::Unary(Op::Bang, value) => Some(value),
+            ExprKind::Binary(Op::EqualEqual | Op::BangEqual, value, zero) if is_zero(zero) => {
+                Some(value)
+            }
+            ExprKind::Binary(Op::EqualEqual | Op::BangEqual, zero, value) if is_zero(zero) => {
+                Some(value)
+            }
+            _ => None,
+        }
+    }
+
+    fn split(&self, expr: Id<Expr>) -> Option<Split> {
+        let ExprKind::Binary(operator, id, constant) = self.program.expr(expr).kind else {
+            return None;
+        };
+        let size = match operator {
+            Op::Percent | Op::Slash => self.size(constant, 0),
+            Op::Amp => self.size(constant, 1),
+            Op::ShiftRight => {
+                self.program.integer(constant).filter(|it| (3..=6).contains(it)).map(|it| 1 << it)
+            }
+            _ => None,
+        };
+        let is_quotient = matches!(operator, Op::Slash | Op::ShiftRight);
+        Some(Split { size: size.filter(|_| self.is(id, IDS))?, is_quotient })
+    }
+
+    /// `constant + addend`, if hardware has sub-groups of that size.
+    fn size(&self, constant: Id<Expr>, addend: i128) -> Option<u32> {
+        let number = self.program.integer(self.origin(constant))?.checked_add(addend)?;
+        [8, 16, 32, 64].into_iter().find(|&size| i128::from(size) == number)
+    }
+
+    /// Whether `expr` starts out as the result of one of `functions`.
+    fn is(&self, expr: Id<Expr>, functions: &[&str]) -> bool {
+        self.program.builtin(self.origin(expr)).is_some_and(|(name, _)| functions.contains(&name))
+    }
+
+    /// What `expr` first got its value from, through variables and conversions.
+    fn origin(&self, mut expr: Id<Expr>) -> Id<Expr> {
+        let mut depth = 0;
+        loop {
+            let source = match self.program.expr(expr).kind {
+                ExprKind::Convert(inner) | ExprKind::Cast(inner) => Some(inner),
+                ExprKind::Variable(variable) if depth < DEPTH => {
+                    depth += 1;
+                    self.program
+                        .variable(variable)
+                        .initializer
+                        .or(self.arguments.get(&variable).copied())
+                }
+                _ => None,
+            };
+            let Some(source) = source else { return expr };
+            expr = source;
+        }
+    }
+
+    fn calls(&self, functions: &[&str]) -> bool {
+        let mut names = self.expressions().filter_map(|expr| self.program.builtin(expr));
+        names.any(|(name, _)| functions.contains(&name))
+    }
+
+    fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
+        self.survey.calls.bodies.iter().flat_map(|body| body.expressions())
+    }
+}
