@@ -1,7 +1,7 @@
 //! Repairs `unknown-extension`.
 
 use clinic_sema::Cause;
-use clinic_syntax::{Position, Span};
+use clinic_syntax::{Position, Source, Span};
 
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
@@ -34,9 +34,7 @@ pub(super) fn disarm(context: &Context, pragma: Span, extension: &str) -> Option
         if !context.target.offers(extension) && defined.any(|&it| context.name(it) == extension) {
             return None;
         }
-        // A comment may follow.
-        let line = file.directive_at(position.range.start)?;
-        position.range.end = line.start + text[line].trim_end_matches(['\r', '\n']).len();
+        position = with_comment(file, position)?;
         let guarded = format!("#ifdef {extension}\n{}\n#endif", &text[position.range.clone()]);
         (format!("put the pragma for {extension} under `#ifdef`"), guarded)
     } else {
@@ -63,9 +61,25 @@ fn typed_at(context: &Context, pragma: Span, extension: &str) -> Option<Position
     None
 }
 
+/// A directive up to its line end, which may lie beyond a comment of several lines.
+fn with_comment(file: &Source, mut directive: Position) -> Option<Position> {
+    let line = file.directive_at(directive.range.start)?;
+    directive.range.end = line.start + file.text()[line].trim_end_matches(['\r', '\n']).len();
+    Some(directive)
+}
+
 fn rename(context: &Context, pragma: Span, old: &str, new: &str) -> Option<Repair> {
-    let (map, position) = (&context.unit.source.map, typed_at(context, pragma, old)?);
-    let renamed = map[position.inclusion].source.text()[position.range.clone()].replace(old, new);
+    let (map, mut position) = (&context.unit.source.map, typed_at(context, pragma, old)?);
+    let file = &map[position.inclusion].source;
+    let mut renamed = file.text()[position.range.clone()].replace(old, new);
+    // A fixed file also meets devices that have neither.
+    if context.purpose != Purpose::Driver && renamed.starts_with('#') {
+        position = with_comment(file, position)?;
+        renamed = format!(
+            "#ifdef {new}\n{}\n#endif",
+            file.text()[position.range.clone()].replace(old, new)
+        );
+    }
     Some(
         Repair::new(
             Stage::Names,

@@ -109,11 +109,11 @@ fn long_long_is_narrowed_only_if_the_program_does_not_build() {
     let told = application(|| {
         let kernel = |value| {
             format!(
-                "kernel void k(global uint *out) {{ long long i = get_global_id(0); out[i] = {value}; }}"
+                "kernel void k(global uint *out) {{ int i = get_global_id(0); out[i] = {value}; }}"
             )
         };
-        assert_eq!(Host::new().results(&kernel("sizeof i"), ""), [16; 8]);
-        assert_eq!(Host::new().results(&kernel("as_uint2(3 * i).x"), ""), TRIPLES);
+        assert_eq!(Host::new().results(&kernel("sizeof(long long)"), ""), [16; 8]);
+        assert_eq!(Host::new().results(&kernel("abs((long long)-3 * i)"), ""), TRIPLES);
     });
     assert_eq!(headlines(&told), ["note[long-long]: Clinic wrote `long` for `long long`"]);
 }
