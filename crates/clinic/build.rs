@@ -9,10 +9,10 @@ use std::process::Command;
 /// The layer, and every crate of the workspace that it uses.
 const SOURCES: [&str; 10] = [
     "analysis",
+    "build",
     "instrument",
     "launch",
     "layer",
-    "probe",
     "protocol",
     "report",
     "rules",

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::Context;
 use clinic_report::{Place, Report};
-use clinic_rules::{Examination, Job, Program, examine};
+use clinic_rules::{Examination, Job, Submission, examine};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace, limits};
 
@@ -62,7 +62,7 @@ impl Input {
         let mut reports = Reports::default();
         let mut examine_for = |target: &Target| {
             let program =
-                Program { source: source.clone(), options: &self.settings.options, target };
+                Submission { source: source.clone(), options: &self.settings.options, target };
             let examination = examine(workspace, &program);
             let found =
                 examination.reports().filter_map(|report| self.settings.at_its_level(report));

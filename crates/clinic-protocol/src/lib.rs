@@ -100,12 +100,6 @@ pub mod codes {
     pub use clinic_instrument::codes::ALL as SANITIZER;
 
     clinic_syntax::codes! {
-        /// The driver refused to build, compile or link a program, and Clinic had no repair for it.
-        /// The reports that follow give the cause.
-        BUILD_FAILED = "build-failed";
-        /// Under `--emulate`, Clinic defined the macros of the emulated extensions for a program that
-        /// tests them, or withdrew them because the program did not build with them.
-        EMULATION = "emulation";
         /// Under `--capture`, a launch was not written. Its program has no source, it has an argument that
         /// a launch file cannot give, or it does not fit within the size limit. It ran as usual.
         NOT_CAPTURED = "not-captured";

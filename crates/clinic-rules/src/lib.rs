@@ -24,6 +24,7 @@ pub use self::emulation::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS, SubGroups};
 pub use self::finding::Finding;
 pub use self::repair::driver::{Repaired, repair};
 pub use self::repair::fix::{Fixed, Includer, Job, fix, fix_among};
+pub use self::rules::builtin_name::BUILTIN_NAME;
 pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
 };
@@ -32,7 +33,7 @@ pub use self::silence::line_allows;
 
 /// What a driver is given.
 #[derive(Clone)]
-pub struct Program<'a> {
+pub struct Submission<'a> {
     pub source: Rc<Source>,
     /// The option string of `clBuildProgram`.
     pub options: &'a str,
@@ -52,27 +53,39 @@ pub struct Examination {
 }
 
 /// A quick test for a program that may build and yet be wrong, so that it is worth examining first.
-pub fn may_mislead(source: &str, options: &str, lacks_double: impl FnOnce() -> bool) -> bool {
+pub fn may_mislead(
+    source: &str,
+    options: &str,
+    targets: impl Iterator<Item = Target> + Clone,
+) -> bool {
+    let any = |holds: fn(&Target) -> bool| targets.clone().any(|target| holds(&target));
     may_have_decimal_comma(options)
         || rules::foreign_option::may_have_stray_word(options)
         || (options.contains("-cl-std=CL2") && source.contains("work_group_"))
         || rules::decimal_comma::may_hide_decimal_comma(source)
         || emulation::may_hide_vendor_forms(source)
-        || (rules::integer_remainder::may_apply(source) && lacks_double())
+        || (rules::integer_remainder::may_apply(source)
+            && any(|it| !it.capabilities.contains("cl_khr_fp64")))
+        || (rules::path_with_space::may_apply(options)
+            && any(rules::path_with_space::splits_quoted))
 }
 
-pub fn examine(workspace: &mut Workspace, program: &Program) -> Examination {
-    examine_for(Purpose::Report, workspace, program)
+pub fn examine(workspace: &mut Workspace, submission: &Submission) -> Examination {
+    examine_for(Purpose::Report, workspace, submission)
 }
 
-fn examine_for(purpose: Purpose, workspace: &mut Workspace, program: &Program) -> Examination {
+fn examine_for(
+    purpose: Purpose,
+    workspace: &mut Workspace,
+    submission: &Submission,
+) -> Examination {
     let mut read = |workspace: &mut Workspace, main, options: &Options| {
-        analyse(workspace, main, options, program.target)
+        analyse(workspace, main, options, submission.target)
     };
-    let options = Options::parse(program.options);
+    let options = Options::parse(submission.options);
     let (mut findings, unit) =
-        rules::decimal_comma::examine(workspace, &program.source, &options, &mut read);
-    let context = Context::new(&unit, &workspace.symbols, &options, program.target, purpose);
+        rules::decimal_comma::examine(workspace, &submission.source, &options, &mut read);
+    let context = Context::new(&unit, &workspace.symbols, &options, submission.target, purpose);
     findings.extend(rules::apply(&context).finish());
     let is_edited =
         matches!(purpose, Purpose::Fix { .. }) && findings.iter().any(Finding::is_repairable);
@@ -113,9 +126,5 @@ impl Examination {
 
 /// Every code that an examination can report.
 pub fn codes() -> impl Iterator<Item = &'static Code> {
-    [clinic_syntax::codes::ALL, clinic_sema::codes::ALL]
-        .into_iter()
-        .chain(rules::CODES.iter().copied())
-        .flatten()
-        .copied()
+    clinic_syntax::codes::ALL.iter().chain(clinic_sema::codes::ALL).copied().chain(rules::codes())
 }

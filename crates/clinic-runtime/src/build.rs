@@ -3,10 +3,11 @@
 use std::ffi::CString;
 use std::ptr::null_mut;
 
+use clinic_build::Product;
 use clinic_syntax::Options;
-use opencl3::error_codes::{CL_INVALID_BUILD_OPTIONS, ClError};
+use opencl3::error_codes::CL_INVALID_BUILD_OPTIONS;
 use opencl3::program::*;
-use opencl3::types::cl_program;
+use opencl3::types::{cl_device_id, cl_program};
 
 use crate::{Context, Device, Error};
 
@@ -32,50 +33,57 @@ impl Drop for Handle {
     }
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Step {
-    Build,
-    /// Makes a unit, which has no kernels until it is linked.
-    Compile,
-}
-
 impl Device {
     /// Builds the text as it is, with no repairs.
     pub fn build(&self, source: &str, options: &str) -> Result<Verdict, Error> {
-        Ok(Context::new(self)?.verbatim(Step::Build, source, options)?.1)
+        let context = Context::new(self)?;
+        let (_, clinic_build::Verdict { status, log, kernels, .. }) =
+            verbatim(&context.handle, self.handle.id(), Product::Executable, source, options);
+        Ok(Verdict { outcome: if status == 0 { Ok(kernels) } else { Err(status) }, log })
+    }
+}
+
+/// Gives the driver a text as it is. The program is returned if it builds.
+pub(crate) fn verbatim(
+    context: &opencl3::context::Context,
+    device: cl_device_id,
+    product: Product,
+    source: &str,
+    options: &str,
+) -> (Option<Handle>, clinic_build::Verdict) {
+    let failure = |status, log| (None, clinic_build::Verdict { status, log, ..Default::default() });
+    // PoCL would crash.
+    if let Some(flag) = Options::parse(options).unfinished {
+        let log = format!("error: the option `{flag}` needs a value\n");
+        return failure(CL_INVALID_BUILD_OPTIONS, log);
+    }
+    let Ok(options) = CString::new(options) else {
+        return failure(CL_INVALID_BUILD_OPTIONS, "error: the options hold a NUL\n".to_owned());
+    };
+    // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
+    let program = match create_program_with_source(context.get(), &[&format!("{source}\n")]) {
+        Ok(program) => Handle(program),
+        Err(status) => return failure(status, String::new()),
+    };
+    let kernels = match product {
+        Product::Executable => build_program(program.0, &[device], &options, None, null_mut())
+            .map(|()| program.kernels()),
+        Product::Object => {
+            compile_program(program.0, &[device], &options, &[], &[], None, null_mut())
+                .map(|()| Vec::new())
+        }
+    };
+    let log = get_program_build_info(program.0, device, CL_PROGRAM_BUILD_LOG);
+    let log = log.map(String::from).unwrap_or_default();
+    match kernels {
+        Ok(kernels) => {
+            (Some(program), clinic_build::Verdict { log, kernels, ..Default::default() })
+        }
+        Err(status) => failure(status, log),
     }
 }
 
 impl Context {
-    pub(crate) fn verbatim(
-        &self,
-        step: Step,
-        source: &str,
-        options: &str,
-    ) -> Result<(Handle, Verdict), Error> {
-        // To OpenCL a length of 0 means that the string ends in a NUL, so none may be empty.
-        let created = create_program_with_source(self.handle.get(), &[&format!("{source}\n")]);
-        let program = Handle(created.map_err(ClError)?);
-        // PoCL would crash.
-        if let Some(flag) = Options::parse(options).unfinished {
-            let log = format!("error: the option `{flag}` needs a value\n");
-            return Ok((program, Verdict { outcome: Err(CL_INVALID_BUILD_OPTIONS), log }));
-        }
-        let options = CString::new(options).map_err(|_| ClError(CL_INVALID_BUILD_OPTIONS))?;
-        let devices = self.handle.devices();
-        let outcome = match step {
-            Step::Build => build_program(program.0, devices, &options, None, null_mut())
-                .map(|()| program.kernels()),
-            Step::Compile => {
-                compile_program(program.0, devices, &options, &[], &[], None, null_mut())
-                    .map(|()| Vec::new())
-            }
-        };
-        let log =
-            get_program_build_info(program.0, self.device().handle.id(), CL_PROGRAM_BUILD_LOG);
-        Ok((program, Verdict { outcome, log: log.map(String::from).unwrap_or_default() }))
-    }
-
     pub(crate) fn link(&self, units: &[cl_program], options: &str) -> Result<Handle, i32> {
         let options = CString::new(options).map_err(|_| CL_INVALID_BUILD_OPTIONS)?;
         let (context, devices) = (self.handle.get(), self.handle.devices());

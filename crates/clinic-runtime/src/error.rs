@@ -1,5 +1,6 @@
 //! What can go wrong between a host and its device.
 
+use clinic_report::Report;
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
 
 #[derive(Debug, thiserror::Error)]
@@ -15,7 +16,7 @@ pub enum Error {
     #[error("no device matches `{wanted}`; the devices are: {available}")]
     NoMatch { wanted: String, available: String },
     #[error("{name} does not build on {device} (error {status}):\n{log}")]
-    Build { name: String, device: String, status: i32, log: String },
+    Build { name: String, device: String, status: i32, log: String, causes: Vec<Report> },
     #[error("the program has no kernel named `{0}`")]
     NoKernel(String),
     #[error("cannot launch `{kernel}`: {reason}")]

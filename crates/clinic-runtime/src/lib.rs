@@ -2,10 +2,10 @@
 //!
 //! The host's side is safe. What a kernel does with its buffers is the kernel's affair.
 
-mod attempt;
 mod build;
 mod cache;
 mod clock;
+mod compiler;
 mod context;
 mod device;
 mod error;
@@ -19,10 +19,10 @@ mod replay;
 mod store;
 mod target;
 
-pub use self::attempt::Attempt;
 pub use self::build::Verdict;
 pub use self::cache::restart_with_writable_cache;
 pub use self::clock::Clock;
+pub use self::compiler::build_with_repairs;
 pub use self::context::Context;
 pub use self::device::{Device, Kind, Limits, devices, select};
 pub use self::error::Error;

@@ -3,36 +3,38 @@
 use std::ffi::{CString, c_void};
 
 use bytemuck::Pod;
+use clinic_build::{Failure, Outcome, Product, Request};
 use clinic_report::Report;
 use opencl3::error_codes::{CL_INVALID_KERNEL_NAME, ClError};
 use opencl3::kernel::{create_kernel, set_kernel_arg};
 use opencl3::memory::ClMem;
 
-use crate::build::{Handle, Step};
-use crate::{Attempt, Buffer, Context, Error, Verdict};
+use crate::build::{Handle, verbatim};
+use crate::{Buffer, Context, Error, build_with_repairs};
 
 pub struct Program {
     context: Context,
     handle: Handle,
     log: String,
-    /// An announcement for each.
+    /// An announcement for each, and the doubts that remain.
     pub(crate) repairs: Vec<Report>,
 }
 
 impl Context {
     /// Builds `source`, repaired if the device needs that. `name` is what messages call it.
     pub fn build(&self, name: &str, source: &str, options: &str) -> Result<Program, Error> {
-        self.with_repairs(Step::Build, name, "", source, options)
+        self.with_repairs(Product::Executable, name, "", source, options)
     }
 
     pub(crate) fn build_planned(&self, planned: &clinic_launch::Program) -> Result<Program, Error> {
-        let step = if planned.link_options.is_some() { Step::Compile } else { Step::Build };
+        let product =
+            if planned.link_options.is_some() { Product::Object } else { Product::Executable };
         let units = planned.units.iter().map(|unit| {
             let name = unit.path.to_string_lossy();
             // The digest gets past a driver's cache that is blind to headers. The name is for logs.
             let quoted = name.replace(|it: char| it.is_control() || "\"\\".contains(it), "_");
             let lead = format!("/* {:016x} */\n#line 1 \"{quoted}\"\n", unit.digest);
-            self.with_repairs(step, &name, &lead, &unit.text, &unit.options)
+            self.with_repairs(product, &name, &lead, &unit.text, &unit.options)
         });
         let mut units = units.collect::<Result<Vec<_>, _>>()?;
         let Some(options) = &planned.link_options else { return Ok(units.remove(0)) };
@@ -43,34 +45,53 @@ impl Context {
             status,
             log: "the units compile but do not link: a function may be missing, or defined twice"
                 .to_owned(),
+            causes: Vec::new(),
         })?;
         let log = units.iter().map(Program::log).collect();
         let repairs = units.into_iter().flat_map(|unit| unit.repairs).collect();
         Ok(Program { context: self.clone(), handle, log, repairs })
     }
 
-    /// Tries the program as it is and as it is repaired, each after the text `lead`.
+    /// The driver gets each text after `lead`.
     fn with_repairs(
         &self,
-        step: Step,
+        product: Product,
         name: &str,
         lead: &str,
         source: &str,
         options: &str,
     ) -> Result<Program, Error> {
-        let mut first_refusal = None;
-        for Attempt { source, options, repairs } in
-            Attempt::all(std::slice::from_ref(self.device()), name, source, options)
-        {
-            let (handle, Verdict { outcome, log }) =
-                self.verbatim(step, &format!("{lead}{source}"), &options)?;
-            match outcome {
-                Ok(_) => return Ok(Program { context: self.clone(), handle, log, repairs }),
-                Err(status) => first_refusal.get_or_insert((status, log)),
-            };
+        let device = self.device();
+        let request =
+            Request { name, source: source.as_bytes(), options, product, ..Request::default() };
+        let build_text = |source: &str, options: &str| {
+            let source = format!("{lead}{source}");
+            let (handle, verdict) =
+                verbatim(&self.handle, device.handle.id(), product, &source, options);
+            (handle.map(|handle| (handle, verdict.log.clone())), verdict)
+        };
+        let (built, build) =
+            build_with_repairs(&self.handle, std::slice::from_ref(device), &request, build_text);
+        match (built, build.reports(), build.outcome) {
+            (Some((handle, log)), repairs, _) => {
+                Ok(Program { context: self.clone(), handle, log, repairs })
+            }
+            (None, _, Outcome::Rejected(failure) | Outcome::Refused(failure)) => {
+                let Failure { status, mut log, causes, .. } = failure;
+                if log.trim().is_empty() {
+                    log = causes.iter().map(|cause| cause.text(false)).collect();
+                }
+                Err(Error::Build {
+                    name: name.to_owned(),
+                    device: device.name.clone(),
+                    status,
+                    log,
+                    causes,
+                })
+            }
+            (None, _, Outcome::Invalid(status)) => Err(ClError(status).into()),
+            (None, ..) => unreachable!("an outcome that names a program comes with that program"),
         }
-        let (status, log) = first_refusal.unwrap_or_default();
-        Err(Error::Build { name: name.to_owned(), device: self.device().name.clone(), status, log })
     }
 }
 

@@ -35,6 +35,7 @@ pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
 /// In alphabetical order.
 pub(crate) fn codes() -> Vec<&'static Code> {
     let others = [
+        clinic_build::codes::ALL,
         clinic_doctor::codes::ALL,
         clinic_launch::codes::ALL,
         crate::compare::findings::codes::ALL,

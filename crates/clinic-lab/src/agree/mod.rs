@@ -7,7 +7,7 @@ use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, ensure};
-use clinic_rules::{Program, examine};
+use clinic_rules::{Submission, examine};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Version, Workspace};
 
@@ -115,7 +115,7 @@ fn clinic_errors(
     options: &str,
     target: &Target,
 ) -> Vec<String> {
-    let examination = examine(workspace, &Program { source, options, target });
+    let examination = examine(workspace, &Submission { source, options, target });
     examination
         .reports()
         .filter(|report| report.is_error())

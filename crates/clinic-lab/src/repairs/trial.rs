@@ -13,7 +13,7 @@ use std::rc::Rc;
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use clinic_report::Report;
-use clinic_rules::Program;
+use clinic_rules::Submission;
 use clinic_runtime::Device;
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace};
@@ -213,7 +213,7 @@ impl<'a> Trial<'a> {
             return repaired.errors.first().map(show);
         }
         let examination =
-            clinic_rules::examine(&mut workspace, &Program { source, options, target });
+            clinic_rules::examine(&mut workspace, &Submission { source, options, target });
         examination.reports().find(|report| report.is_error()).map(show)
     }
 }

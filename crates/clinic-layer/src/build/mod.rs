@@ -1,25 +1,19 @@
-//! Decides what the driver is given for one build, and what the user is told.
-//!
-//! The application's own build comes first, so one that works costs nothing and reaches the driver
-//! byte for byte. Only a build that could succeed and be wrong is examined beforehand.
+//! Carries out an application's build through `clinic_build`, and records the result.
 
-mod examine;
-mod explain;
-mod probe;
+mod device;
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, OsStr};
+use std::os::unix::ffi::OsStrExt;
 use std::sync::Arc;
 
-use clinic_report::Report;
-use clinic_rules::Repaired;
-use clinic_syntax::Options;
+use clinic_build::{Compiler, Device, Outcome, Product, Repaired, Verdict};
+use clinic_rules::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS};
+use clinic_syntax::Overlay;
 use opencl_sys::*;
 
-use self::examine::{Diagnosis, examine};
-pub(crate) use self::examine::{files, target};
-pub(crate) use self::explain::explain_link;
-pub(crate) use self::probe::compiler;
+pub(crate) use self::device::{compiler, target};
 use crate::driver::{Driver, Step};
+use crate::info;
 use crate::programs::{self, Build, Handle, Program, StandIn};
 use crate::tell::{self, SETTINGS};
 
@@ -41,25 +35,19 @@ impl Request<'_> {
     }
 }
 
-/// Whether the driver turned down the source or the options, rather than the call.
-pub(crate) fn is_refusal(status: cl_int) -> bool {
-    matches!(
-        status,
-        CL_BUILD_PROGRAM_FAILURE
-            | CL_COMPILE_PROGRAM_FAILURE
-            | CL_LINK_PROGRAM_FAILURE
-            | CL_INVALID_BUILD_OPTIONS
-            | CL_INVALID_COMPILER_OPTIONS
-            | CL_INVALID_LINKER_OPTIONS
-            // NVIDIA's answer when its assembler fails.
-            | CL_INVALID_BINARY
-    )
+/// The headers of `clCompileProgram`, in front of the file system.
+pub(crate) fn files(driver: &Driver, request: &Request) -> Overlay {
+    let headers = if let Step::Compile(headers) = request.step { headers } else { &[] };
+    headers
+        .iter()
+        .map(|header| (OsStr::from_bytes(header.name.to_bytes()), driver.source_of(header.program)))
+        .collect()
 }
 
 /// The status for the application. `None` if the program was not made from source.
 pub(crate) fn run(driver: &Driver, request: &Request) -> Option<cl_int> {
     let Some(mut record) = programs::lock().get(request.program).cloned() else {
-        explain::cached_binary(request);
+        tell::reports(Vec::from_iter(clinic_build::binary_doubt(&request.options_text())));
         return None;
     };
     if record.kernels > 0 {
@@ -73,9 +61,34 @@ pub(crate) fn run(driver: &Driver, request: &Request) -> Option<cl_int> {
     };
     record.builds.retain(|build| !devices.contains(&build.device.0));
     let mut job = Job { driver, request, devices, earlier: record, own_status: None };
-    Some(tell::guarded(|| job.run()).unwrap_or_else(|| job.settle_for_own()))
+    Some(tell::guarded(|| job.run()).unwrap_or_else(|| job.keep_original()))
 }
 
+/// `linked` may be null, and then there is no log.
+pub(crate) fn explain_link(driver: &Driver, linked: cl_program, status: cl_int) {
+    let log = match linked.is_null() {
+        true => String::new(),
+        false => verdict(driver, linked, &driver.devices_of(linked), status).log,
+    };
+    tell::reports(clinic_build::link_failure(status, &log));
+}
+
+/// The verdict on a build of `program` that ended with `status`, without its kernels.
+fn verdict(
+    driver: &Driver,
+    program: cl_program,
+    devices: &[cl_device_id],
+    status: cl_int,
+) -> Verdict {
+    let has_failed = |&device: &cl_device_id| {
+        driver.build_info(program, device, CL_PROGRAM_BUILD_STATUS) == CL_BUILD_ERROR.to_ne_bytes()
+    };
+    let device = devices.iter().position(has_failed).unwrap_or(0);
+    let log = devices.get(device).map(|&it| driver.build_info(program, it, CL_PROGRAM_BUILD_LOG));
+    Verdict { status, log: info::text(&log.unwrap_or_default()), device, kernels: Vec::new() }
+}
+
+/// The driver as the compiler of one build.
 struct Job<'a> {
     driver: &'a Driver,
     request: &'a Request<'a>,
@@ -86,155 +99,103 @@ struct Job<'a> {
     own_status: Option<cl_int>,
 }
 
-enum Outcome {
-    NotNeeded,
-    /// With an announcement for each repair.
-    Repaired(Vec<Report>),
-    /// With the driver's log.
-    Failed(String),
+impl Compiler for Job<'_> {
+    fn devices(&self) -> Vec<Device> {
+        // The driver will refuse a handle that is none of the program's, and must not be asked about it.
+        let known = self.driver.devices_of(self.request.program);
+        let describe = |&device: &cl_device_id| Device {
+            id: device.addr(),
+            description: device::describe(self.driver, device),
+        };
+        self.devices.iter().filter(|it| known.contains(it)).map(describe).collect()
+    }
+
+    fn build_original(&mut self) -> Verdict {
+        let (status, Request { step, program, .. }) = (self.own_status(), *self.request);
+        if status != CL_SUCCESS && !clinic_build::is_rejection(status) {
+            return Verdict { status, ..Verdict::default() };
+        }
+        let has_kernels = status == CL_SUCCESS && matches!(step, Step::Build);
+        let kernels = if has_kernels { self.driver.kernels_of(program) } else { Vec::new() };
+        Verdict { kernels, ..verdict(self.driver, program, &self.devices, status) }
+    }
+
+    /// A repaired text that builds becomes the program's stand-in.
+    fn build_repaired(&mut self, repaired: &Repaired) -> Verdict {
+        let (driver, Request { step, program, devices, .. }) = (self.driver, *self.request);
+        let (source, options) =
+            (repaired.source(), CString::new(repaired.options.clone()).unwrap_or_default());
+        let reused = self
+            .shared_stand_in()
+            .filter(|shared| shared.repaired.source() == source)
+            .map(|shared| shared.program.0);
+        let Some(stand_in) = reused.or_else(|| driver.create_beside(program, &source)) else {
+            return Verdict { status: CL_OUT_OF_HOST_MEMORY, ..Verdict::default() };
+        };
+        let to_repeat =
+            self.earlier.builds.iter().filter(|build| reused.is_none() && build.given.is_some());
+        let status = to_repeat
+            .map(|build| driver.run(step, stand_in, &[build.device.0], build.given.as_deref()))
+            .find(|&status| status != CL_SUCCESS)
+            .unwrap_or_else(|| driver.run(step, stand_in, devices, Some(&options)));
+        let verdict = verdict(driver, stand_in, &self.devices, status);
+        if verdict.is_built() {
+            if repaired.sub_groups().is_some() {
+                crate::hooks::sub_groups::note_supplied();
+            }
+            let repaired = Arc::new(repaired.clone());
+            self.record(Some(&options), Some(StandIn { program: Handle(stand_in), repaired }));
+        } else if reused.is_none() {
+            driver.release(stand_in);
+        }
+        verdict
+    }
+
+    fn probe(&self, device: usize, source: &str, options: &str) -> Option<Vec<String>> {
+        let device = *self.devices.iter().find(|it| it.addr() == device)?;
+        device::probe(self.driver, self.request.program, device, source, options)
+    }
 }
 
 impl Job<'_> {
     fn run(&mut self) -> cl_int {
-        let pretends = SETTINGS.emulates_amd || SETTINGS.emulates_sub_groups;
-        if !(pretends
-            || self.may_mislead()
-            || self.shared_stand_in().is_some()
-            || self.is_refused()
-            || self.may_fail_to_link()
-            || self.has_renamed_a_kernel())
-        {
-            return self.settle_for_own();
-        }
-        let mut diagnosis = self.diagnose(pretends);
-        if diagnosis.repaired.as_ref().is_some_and(|repaired| repaired.is_refusal) {
-            return self.refuse(diagnosis);
-        }
-        let mut outcome = self.repair(&diagnosis);
-        if let (Outcome::Failed(log), false) = (&outcome, diagnosis.defined_macros.is_empty()) {
-            explain::withdrawn_macros(self.driver, self.request, diagnosis, log);
-            diagnosis = self.diagnose(false);
-            outcome = self.repair(&diagnosis);
-        }
-        let repaired_log = match outcome {
-            Outcome::Repaired(announcements) => {
-                explain::repairs(diagnosis, announcements);
-                return CL_SUCCESS;
-            }
-            Outcome::Failed(log) => Some(log),
-            Outcome::NotNeeded => None,
+        assert!(std::env::var_os("CLINIC_INJECT_PANIC").is_none(), "CLINIC_INJECT_PANIC is set");
+        let of_amd = AMD_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_amd);
+        let of_sub_groups =
+            SUB_GROUP_EXTENSIONS.into_iter().filter(|_| SETTINGS.emulates_sub_groups);
+        let earlier = self.shared_stand_in();
+        let request = clinic_build::Request {
+            name: "<source>",
+            source: &self.driver.source_of(self.request.program),
+            options: &self.request.options_text(),
+            headers: files(self.driver, self.request),
+            product: match self.request.step {
+                Step::Build => Product::Executable,
+                Step::Compile(_) => Product::Object,
+            },
+            emulated_macros: &Vec::from_iter(of_amd.chain(of_sub_groups)),
+            earlier: earlier.as_ref().map(|stand_in| &*stand_in.repaired),
         };
-        let status = self.settle_for_own();
-        explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, repaired_log);
+        let build = clinic_build::build(self, &request);
+        let status = match &build.outcome {
+            Outcome::Repaired(_) => CL_SUCCESS,
+            Outcome::Refused(failure) => {
+                self.spoil_original();
+                failure.status
+            }
+            Outcome::Unchanged | Outcome::Rejected(_) | Outcome::Invalid(_) => self.keep_original(),
+        };
+        tell::reports(build.reports());
         status
     }
 
-    fn may_mislead(&self) -> bool {
-        let source = self.driver.source_of(self.request.program);
-        let lacks_double = |&device: &cl_device_id| {
-            !self.driver.device_text(device, CL_DEVICE_EXTENSIONS).contains("cl_khr_fp64")
-        };
-        clinic_rules::may_mislead(
-            &String::from_utf8_lossy(&source),
-            &self.request.options_text(),
-            || self.devices.iter().any(lacks_double),
-        )
-    }
-
-    /// Fails a build that the driver would carry out with a wrong value.
-    fn refuse(&self, diagnosis: Diagnosis) -> cl_int {
-        let status = match self.request.step {
-            Step::Build => CL_BUILD_PROGRAM_FAILURE,
-            Step::Compile(_) => CL_COMPILE_PROGRAM_FAILURE,
-        };
-        // The program must have the status and the log of a failed build.
+    /// Gives the program the status and the log of a failed build.
+    fn spoil_original(&self) {
         let Request { step, program, devices, .. } = *self.request;
         let options =
             format!("{} -Dkernel={REFUSED} -D__kernel={REFUSED}", self.request.options_text());
         self.driver.run(step, program, devices, CString::new(options).ok().as_deref());
         self.record(None, self.shared_stand_in());
-        explain::outcome(self.driver, self.request, &self.devices, status, diagnosis, None);
-        status
-    }
-
-    /// A first look is quick, but may have followed the wrong `#if`. If it finds nothing that must be
-    /// repaired and yet the driver refuses, a thorough one follows.
-    fn diagnose(&mut self, pretends: bool) -> Diagnosis {
-        let look = |job: &Self| {
-            examine(
-                job.driver,
-                job.request,
-                &job.devices,
-                pretends,
-                job.own_status.is_some_and(|status| status != CL_SUCCESS),
-            )
-        };
-        let first = look(self);
-        let is_settled =
-            first.is_final || first.repaired.as_ref().is_some_and(|repaired| repaired.is_essential);
-        if !is_settled && self.is_refused() { look(self) } else { first }
-    }
-
-    fn repair(&mut self, diagnosis: &Diagnosis) -> Outcome {
-        let mut repaired = diagnosis.repaired.clone();
-        // The devices that were built for earlier need the stand-in, so these join them there.
-        if let Some(shared) = self.shared_stand_in() {
-            repaired
-                .get_or_insert_with(|| shared.repaired.with_options(&self.request.options_text()))
-                .merge(&shared.repaired);
-        }
-        let Some(repaired) = repaired.filter(|repaired| repaired.is_essential || self.is_refused())
-        else {
-            return Outcome::NotNeeded;
-        };
-        let mut first_log = None;
-        for attempt in repaired.attempts() {
-            if !diagnosis.holds_under(self.driver, self.request, &attempt.options) {
-                continue;
-            }
-            let announcements = attempt.announcements.clone();
-            match self.build_stand_in(attempt) {
-                Ok(()) => return Outcome::Repaired(announcements),
-                Err(log) => _ = first_log.get_or_insert(log),
-            }
-        }
-        Outcome::Failed(first_log.unwrap_or_default())
-    }
-
-    /// Tries the application's own build, if that has not been done.
-    fn is_refused(&mut self) -> bool {
-        let status = self.own_status();
-        // NVIDIA's answer to some quoted paths.
-        is_refusal(status)
-            || (status == CL_INVALID_VALUE && self.request.options_text().contains('"'))
-    }
-
-    /// NVIDIA compiles a call of an unknown function with a warning, and fails only when that is linked.
-    /// Intel's CPU runtime declares AMD's functions without having them, and so does not even warn.
-    fn may_fail_to_link(&self) -> bool {
-        let has_warned = || {
-            explain::log(self.driver, self.request.program, &self.devices)
-                .contains("implicit declaration")
-        };
-        let is_intels = |&device: &cl_device_id| {
-            self.driver.device_text(device, CL_DEVICE_VENDOR).starts_with("Intel")
-        };
-        matches!(self.request.step, Step::Compile(_))
-            && self.own_status == Some(CL_SUCCESS)
-            && (Options::parse(&self.request.options_text()).inhibit_warnings
-                || has_warned()
-                || self.devices.iter().any(is_intels))
-    }
-
-    /// PoCL builds a kernel that is named like a built-in function under a name of its own.
-    fn has_renamed_a_kernel(&self) -> bool {
-        matches!(self.request.step, Step::Build)
-            && self.own_status == Some(CL_SUCCESS)
-            && self
-                .driver
-                .kernels_of(self.request.program)
-                .iter()
-                .any(|name| name.starts_with("_cl_"))
     }
 
     /// The stand-in, if other devices than this build's have been built for in it.
@@ -251,10 +212,10 @@ impl Job<'_> {
     }
 
     /// Lets the application's own build stand, whatever its result.
-    fn settle_for_own(&mut self) -> cl_int {
+    fn keep_original(&mut self) -> cl_int {
         let status = self.own_status();
         let shared = self.shared_stand_in();
-        if status == CL_SUCCESS || is_refusal(status) {
+        if status == CL_SUCCESS || clinic_build::is_rejection(status) {
             let built = self
                 .request
                 .options
@@ -263,39 +224,6 @@ impl Job<'_> {
             self.record(built, shared);
         }
         status
-    }
-
-    /// The error is the driver's log.
-    fn build_stand_in(&mut self, repaired: Repaired) -> Result<(), String> {
-        let (driver, Request { step, program, devices, .. }) = (self.driver, *self.request);
-        let (source, options) =
-            (repaired.source(), CString::new(repaired.options.clone()).unwrap_or_default());
-        let reused = self
-            .shared_stand_in()
-            .filter(|shared| shared.repaired.source() == source)
-            .map(|shared| shared.program.0);
-        let stand_in =
-            reused.or_else(|| driver.create_beside(program, &source)).ok_or_else(String::new)?;
-        let mut to_repeat =
-            self.earlier.builds.iter().filter(|build| reused.is_none() && build.given.is_some());
-        let is_built = to_repeat.all(|build| {
-            driver.run(step, stand_in, &[build.device.0], build.given.as_deref()) == CL_SUCCESS
-        }) && driver.run(step, stand_in, devices, Some(&options)) == CL_SUCCESS;
-        if !is_built {
-            let log = explain::log(driver, stand_in, &self.devices);
-            if reused.is_none() {
-                driver.release(stand_in);
-            }
-            return Err(log);
-        }
-        if repaired.sub_groups().is_some() {
-            crate::hooks::sub_groups::note_supplied();
-        }
-        self.record(
-            Some(&options),
-            Some(StandIn { program: Handle(stand_in), repaired: Arc::new(repaired) }),
-        );
-        Ok(())
     }
 
     /// `given` are the options that the driver built with, if it did.

@@ -61,7 +61,9 @@ unsafe fn run(
     if from_source == Some(CL_SUCCESS) && sanitize::is_on() {
         tell::guarded(|| sanitize::built(driver, &request));
     }
-    if let Some(callback) = callback.filter(|_| status == CL_SUCCESS || build::is_refusal(status)) {
+    if let Some(callback) =
+        callback.filter(|_| status == CL_SUCCESS || clinic_build::is_rejection(status))
+    {
         // SAFETY: the application's callback, with its own handle and data.
         route::leave(|| unsafe { callback(program, data) });
     }
@@ -193,7 +195,7 @@ pub(super) unsafe fn link(
             tell::guarded(|| sanitize::linked(driver, linked, inputs, string(options)));
             tell::guarded(|| capture::linked(driver, linked, inputs, string(options)));
         }
-        if build::is_refusal(*status) {
+        if clinic_build::is_rejection(*status) {
             let status = *status;
             tell::guarded(|| build::explain_link(driver, linked, status));
         }

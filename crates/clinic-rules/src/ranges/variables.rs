@@ -143,11 +143,11 @@ impl Variables {
             |part, holds| with_stack(|| self.assume(context, part, holds, condition, region));
         match context.expr(test).kind {
             ExprKind::Unary(Op::Bang, inner) => assume(inner, !holds),
-            ExprKind::Binary(operator @ (Op::AmpAmp | Op::PipePipe), left, right) => {
-                if holds == (operator == Op::AmpAmp) {
-                    assume(left, holds);
-                    assume(right, holds);
-                }
+            ExprKind::Binary(operator @ (Op::AmpAmp | Op::PipePipe), left, right)
+                if holds == (operator == Op::AmpAmp) =>
+            {
+                assume(left, holds);
+                assume(right, holds);
             }
             ExprKind::Binary(operator, left, right) => {
                 let Some((operator, mirrored)) = ordering(operator, holds) else { return };

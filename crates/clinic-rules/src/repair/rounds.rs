@@ -15,7 +15,7 @@ use super::splice::{self, Batch, Splice};
 use super::{Edit, Repair};
 use crate::context::Purpose;
 use crate::emulation::Supplies;
-use crate::{Examination, Finding, Program, examine_for};
+use crate::{Examination, Finding, Submission, examine_for};
 
 /// Besides two for each function, which may be copied. Only repairs that never settle take more.
 const ROUNDS: usize = 100;
@@ -68,7 +68,7 @@ impl Draft {
         let hidden: Vec<_> = (self.files.iter())
             .map(|(path, file)| (path, workspace.drafts.insert(path.clone(), file.clone())))
             .collect();
-        let program = Program { source: self.main.clone(), options: &self.options, target };
+        let program = Submission { source: self.main.clone(), options: &self.options, target };
         let examination = examine_for(self.purpose, workspace, &program);
         for (path, file) in hidden {
             match file {
@@ -159,7 +159,7 @@ impl Draft {
                 .sparing(examination.shared_macros.clone());
 
         for stage in wanted.chunk_by(|(_, this), (_, that)| this.stage == that.stage) {
-            let (placed, homeless) = place(&placer, stage, policy.may_expand);
+            let (placed, unplaced) = place(&placer, stage, policy.may_expand);
             let (mut batch, done) = (Batch::default(), self.done.len());
             for ((report, repair), own) in placed {
                 // What is supplied goes into the main file.
@@ -171,14 +171,14 @@ impl Draft {
                 }
             }
             let mut splices = batch.splices;
-            if self.done.len() == done && policy.may_expand && !homeless.is_empty() {
+            if self.done.len() == done && policy.may_expand && !unplaced.is_empty() {
                 // Each reading of a header may want other edits.
                 if self.purpose == Purpose::Driver && rereads_a_file {
                     self.flatten(examination);
                     return true;
                 }
                 splices.extend(
-                    homeless
+                    unplaced
                         .iter()
                         .filter_map(|edit| edit.tokens())
                         .flat_map(|tokens| placer.expand(tokens))
@@ -233,7 +233,7 @@ fn place<'a>(
     repairs: &[Wanted<'a>],
     may_share: bool,
 ) -> (Vec<(Wanted<'a>, Vec<Splice>)>, Vec<&'a Edit>) {
-    let (mut repairs, mut homeless) = (repairs.to_vec(), Vec::new());
+    let (mut repairs, mut unplaced) = (repairs.to_vec(), Vec::new());
     let universal = repairs.iter().filter(|(_, repair)| repair.suits_every_build);
     let universal: FxHashSet<&Edit> = universal.flat_map(|&(_, repair)| &repair.edits).collect();
     let may_share = |edit: &Edit| may_share || universal.contains(edit);
@@ -251,10 +251,10 @@ fn place<'a>(
         };
         if let Some(placed) = repairs.iter().map(|&wanted| Some((wanted, of(wanted.1)?))).collect()
         {
-            return (placed, homeless);
+            return (placed, unplaced);
         }
         // Without these, a macro's other uses may no longer all agree.
-        homeless.extend(edits.iter().filter(|edit| splices[*edit].is_none()));
+        unplaced.extend(edits.iter().filter(|edit| splices[*edit].is_none()));
         repairs.retain(|(_, repair)| of(repair).is_some());
     }
 }

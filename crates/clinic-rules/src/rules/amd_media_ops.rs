@@ -2,7 +2,7 @@ use clinic_sema::Cause;
 use clinic_syntax::Diagnostic;
 
 use super::extension_pragma::disarm;
-use super::supplies::{Plan, supply};
+use super::supplies::{Provision, supply};
 use crate::context::Context;
 use crate::emulation::AMD_EXTENSIONS;
 use crate::finding::{Findings, Remark};
@@ -16,14 +16,14 @@ clinic_syntax::codes! {
     AMD_MEDIA_OPS = "amd-media-ops";
 }
 
-pub(super) fn explain(context: &Context, plan: &Plan, findings: &mut Findings) {
+pub(super) fn explain(context: &Context, provision: &Provision, findings: &mut Findings) {
     findings.explain(|problem| match (problem.diagnostic.span, problem.cause.as_ref()?) {
         (span, &Cause::MissingBuiltin { name, extension }) if AMD_EXTENSIONS.contains(&extension) => {
             let name = context.name(name);
             let missing = Diagnostic::error(AMD_MEDIA_OPS, span, format!("`{name}` exists only on AMD devices"))
                 .note(format!("it belongs to the extension {extension}"))
                 .help(format!("start the program with `clinic run`, which supplies it; or define your own under `#ifndef {extension}`"));
-            plan.remark(missing, name, Some(supply(context, name))).only_where(context, |target| !target.offers(extension))
+            provision.remark(missing, name, Some(supply(context, name))).only_where(context, |target| !target.offers(extension))
         }
         (span, &Cause::MissingExtension(name)) if AMD_EXTENSIONS.contains(&context.name(name)) => {
             let extension = context.name(name);

@@ -1,7 +1,7 @@
 use clinic_sema::{Target, builtins};
 use clinic_syntax::Diagnostic;
 
-use super::supplies::{Plan, is_work_group_function, missing_function};
+use super::supplies::{Provision, is_work_group_function, missing_function};
 use crate::context::Context;
 use crate::emulation::is_sub_group_function;
 use crate::finding::Findings;
@@ -23,29 +23,35 @@ clinic_syntax::codes! {
     SUB_GROUP_FUNCTION = "sub-group-function";
 }
 
-pub(super) fn check(context: &Context, plan: &Plan, findings: &mut Findings) {
+pub(super) fn check(context: &Context, provision: &Provision, findings: &mut Findings) {
     findings.explain(|problem| {
         let name = missing_function(context, problem.cause.as_ref()?)?;
         let code = match is_sub_group_function(name) {
             true => SUB_GROUP_FUNCTION,
             false => is_work_group_function(name).then_some(WORK_GROUP_FUNCTION)?,
         };
-        Some(plan.remark(Diagnostic { code, ..problem.diagnostic.clone() }, name, None))
+        Some(provision.remark(Diagnostic { code, ..problem.diagnostic.clone() }, name, None))
     });
-    let calls = &plan.demand.of_sub_groups;
-    let Some(first) = calls.first().filter(|_| !plan.demand.lacks_sub_groups) else { return };
+    let calls = &provision.demand.of_sub_groups;
+    let Some(first) = calls.first().filter(|_| !provision.demand.lacks_sub_groups) else { return };
     let (name, span) = (first.name, context.span(first.token));
-    if plan.demand.is_for_amd {
+    if provision.demand.is_for_amd {
         let message = format!("in a program for AMD, `{name}` may count on a wavefront of 64");
         let narrower = context.error_on_target(SUB_GROUP_FUNCTION, span, message);
-        findings.extend([plan.remark(narrower.note("other devices have other sizes"), name, None)]);
+        findings.extend([provision.remark(
+            narrower.note("other devices have other sizes"),
+            name,
+            None,
+        )]);
         return;
     }
     let needed = || calls.iter().filter_map(|call| builtins::capability(call.name));
     let optional =
         Diagnostic::warning(SUB_GROUP_FUNCTION, span, format!("not every device has `{name}`"))
             .help("call it under `#ifdef cl_khr_subgroups`, and give other devices an alternative");
-    findings.extend(plan.remark(optional, name, None).only_where(context, |target: &Target| {
-        !needed().all(|extension| target.offers(extension))
-    }));
+    findings.extend(
+        provision.remark(optional, name, None).only_where(context, |target: &Target| {
+            !needed().all(|extension| target.offers(extension))
+        }),
+    );
 }

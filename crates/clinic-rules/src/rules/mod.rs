@@ -4,7 +4,7 @@ mod access_qualifier;
 mod ambiguous_call;
 mod amd_media_ops;
 mod array_parameter;
-mod builtin_name;
+pub(crate) mod builtin_name;
 mod c_function;
 mod c_library;
 mod c_math_name;
@@ -28,7 +28,7 @@ mod mixed_vectors;
 mod needs_fp16;
 mod needs_fp64;
 mod null_macro;
-mod path_with_space;
+pub(crate) mod path_with_space;
 mod program_scope;
 mod reserved_macro;
 mod reserved_word;
@@ -45,114 +45,96 @@ mod vendor_builtin;
 use clinic_sema::tree::ExprKind;
 use clinic_syntax::Code;
 
+use self::Pass::{Behaviour, Explaining, Portability};
 use crate::context::{Context, Purpose};
 use crate::finding::Findings;
 
 pub(crate) use self::group_function::SUB_GROUP_FUNCTION;
 pub(crate) use self::supplies::lock_step::LOCK_STEP;
 
-type Rule = fn(&Context, &mut Findings);
+/// The codes that a rule adds, and its passes. A rule without a pass is applied by other code.
+struct Rule(&'static [&'static Code], &'static [Pass]);
 
-/// They explain the front end's problems, or must be heard even if warnings are off.
-const EXPLAINING: &[Rule] = &[
-    access_qualifier::explain,
-    ambiguous_call::explain,
-    array_parameter::explain,
-    c_library::explain,
-    c_function::explain,
-    c_math_name::explain,
-    foreign_option::check,
-    incompatible_pointer::explain,
-    integer_remainder::check,
-    misplaced_local::explain,
-    size_parameter::explain,
-    missing_address_space::explain,
-    mixed_vectors::explain,
-    needs_fp16::explain,
-    needs_fp64::explain,
-    path_with_space::check,
-    program_scope::explain,
-    reserved_word::explain,
-    storage_class::explain,
-    supplies::check,
+type Check = fn(&Context, &mut Findings);
+
+enum Pass {
+    /// It explains the front end's problems, or must be heard even if warnings are off.
+    Explaining(Check),
+    /// It looks for what the language allows and some driver does not.
+    Portability(Check),
+    /// It follows values, so it needs a whole tree. It has no repair.
+    Behaviour(Check),
+}
+
+/// Of two rules that can explain one problem, the earlier does.
+static RULES: &[Rule] = &[
+    Rule(access_qualifier::ALL, &[Explaining(access_qualifier::explain)]),
+    Rule(&[], &[Explaining(ambiguous_call::explain)]),
+    Rule(amd_media_ops::ALL, &[]),
+    Rule(
+        array_parameter::ALL,
+        &[Explaining(array_parameter::explain), Portability(array_parameter::check)],
+    ),
+    Rule(builtin_name::ALL, &[Portability(builtin_name::check)]),
+    Rule(c_library::ALL, &[Explaining(c_library::explain)]),
+    Rule(c_function::ALL, &[Explaining(c_function::explain)]),
+    Rule(c_math_name::ALL, &[Explaining(c_math_name::explain)]),
+    Rule(c_prototype::ALL, &[Portability(c_prototype::check)]),
+    Rule(conditional_barrier::ALL, &[Behaviour(conditional_barrier::check)]),
+    Rule(decimal_comma::ALL, &[]),
+    Rule(foreign_assembly::ALL, &[Portability(foreign_assembly::check)]),
+    Rule(foreign_option::ALL, &[Explaining(foreign_option::check)]),
+    Rule(group_function::ALL, &[]),
+    Rule(&[], &[Explaining(incompatible_pointer::explain)]),
+    Rule(index_out_of_range::ALL, &[Behaviour(index_out_of_range::check)]),
+    Rule(inline_linkage::ALL, &[Portability(inline_linkage::check)]),
+    Rule(integer_remainder::ALL, &[Explaining(integer_remainder::check)]),
+    Rule(long_long::ALL, &[Portability(long_long::check)]),
+    Rule(memory_limit::ALL, &[Portability(memory_limit::check)]),
+    Rule(misaligned_cast::ALL, &[Behaviour(misaligned_cast::check)]),
+    Rule(misplaced_local::ALL, &[Explaining(misplaced_local::explain)]),
+    Rule(&[], &[Explaining(size_parameter::explain)]),
+    Rule(missing_address_space::ALL, &[Explaining(missing_address_space::explain)]),
+    Rule(mixed_vectors::ALL, &[Explaining(mixed_vectors::explain)]),
+    Rule(needs_fp16::ALL, &[Explaining(needs_fp16::explain)]),
+    Rule(needs_fp64::ALL, &[Explaining(needs_fp64::explain), Portability(needs_fp64::check)]),
+    Rule(null_macro::ALL, &[Portability(null_macro::check)]),
+    Rule(path_with_space::ALL, &[Explaining(path_with_space::check)]),
+    Rule(program_scope::ALL, &[Explaining(program_scope::explain)]),
+    Rule(reserved_macro::ALL, &[Portability(reserved_macro::check)]),
+    Rule(&[], &[Explaining(reserved_word::explain)]),
+    Rule(standard_too_low::ALL, &[]),
+    Rule(storage_class::ALL, &[Explaining(storage_class::explain)]),
+    Rule(strided_access::ALL, &[Behaviour(strided_access::check)]),
+    Rule(supplies::lock_step::ALL, &[Explaining(supplies::check)]),
+    Rule(uninitialised_read::ALL, &[Behaviour(uninitialised_read::check)]),
+    Rule(variadic_macro::ALL, &[Portability(variadic_macro::check)]),
+    Rule(vector_subscript::ALL, &[Portability(vector_subscript::check)]),
+    Rule(vendor_builtin::ALL, &[]),
     // Last, for the pragmas that no other rule has more to say about.
-    extension_pragma::explain,
+    Rule(&[], &[Explaining(extension_pragma::explain)]),
 ];
 
-/// They look for what the language allows and some driver does not.
-const PORTABILITY: &[Rule] = &[
-    array_parameter::check,
-    builtin_name::check,
-    c_prototype::check,
-    foreign_assembly::check,
-    inline_linkage::check,
-    long_long::check,
-    memory_limit::check,
-    needs_fp64::check,
-    null_macro::check,
-    reserved_macro::check,
-    variadic_macro::check,
-    vector_subscript::check,
-];
-
-/// They follow values, so they need a whole tree. None has a repair.
-const BEHAVIOUR: &[Rule] = &[
-    conditional_barrier::check,
-    index_out_of_range::check,
-    misaligned_cast::check,
-    strided_access::check,
-    uninitialised_read::check,
-];
-
-pub(crate) static CODES: &[&[&Code]] = &[
-    access_qualifier::ALL,
-    amd_media_ops::ALL,
-    array_parameter::ALL,
-    builtin_name::ALL,
-    c_function::ALL,
-    c_library::ALL,
-    c_math_name::ALL,
-    c_prototype::ALL,
-    conditional_barrier::ALL,
-    decimal_comma::ALL,
-    foreign_assembly::ALL,
-    foreign_option::ALL,
-    group_function::ALL,
-    index_out_of_range::ALL,
-    inline_linkage::ALL,
-    integer_remainder::ALL,
-    long_long::ALL,
-    memory_limit::ALL,
-    misaligned_cast::ALL,
-    misplaced_local::ALL,
-    missing_address_space::ALL,
-    mixed_vectors::ALL,
-    needs_fp16::ALL,
-    needs_fp64::ALL,
-    null_macro::ALL,
-    path_with_space::ALL,
-    program_scope::ALL,
-    reserved_macro::ALL,
-    standard_too_low::ALL,
-    storage_class::ALL,
-    strided_access::ALL,
-    supplies::lock_step::ALL,
-    uninitialised_read::ALL,
-    variadic_macro::ALL,
-    vector_subscript::ALL,
-    vendor_builtin::ALL,
-];
+pub(crate) fn codes() -> impl Iterator<Item = &'static Code> {
+    RULES.iter().flat_map(|Rule(codes, _)| codes.iter().copied())
+}
 
 pub(crate) fn apply<'a>(context: &'a Context<'a>) -> Findings<'a> {
-    let mut findings = Findings::new(context);
-    let mut run = |rules: &[Rule]| rules.iter().for_each(|rule| rule(context, &mut findings));
-    run(EXPLAINING);
     let shows_warnings = !context.options.inhibit_warnings;
-    if shows_warnings || context.target.name.is_some() {
-        run(PORTABILITY);
-    }
-    if shows_warnings && context.purpose == Purpose::Report && is_whole(context) {
-        run(BEHAVIOUR);
+    let checks_portability = shows_warnings || context.target.name.is_some();
+    let checks_behaviour =
+        shows_warnings && context.purpose == Purpose::Report && is_whole(context);
+    let mut passes: Vec<_> = RULES.iter().flat_map(|Rule(_, passes)| *passes).collect();
+    // Of two findings at one place, an error's comes before a warning's.
+    passes.sort_by_key(|pass| !matches!(pass, Explaining(_)));
+    let mut findings = Findings::new(context);
+    for pass in passes {
+        match pass {
+            Explaining(check) => check(context, &mut findings),
+            Portability(check) if checks_portability => check(context, &mut findings),
+            Behaviour(check) if checks_behaviour => check(context, &mut findings),
+            Portability(_) | Behaviour(_) => {}
+        }
     }
     findings
 }

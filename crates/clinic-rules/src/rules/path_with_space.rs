@@ -1,3 +1,5 @@
+use clinic_sema::Target;
+use clinic_sema::target::Quirk;
 use clinic_syntax::options::{PathOption, quote};
 use clinic_syntax::{Diagnostic, Options};
 
@@ -34,10 +36,19 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         } else if context.purpose == Purpose::Driver {
             // Nothing needs an edit: any repaired program is rid of such a path.
             let spaced = Diagnostic::warning(PATH_WITH_SPACE, path.span(), message).help(help);
-            findings
-                .extend([Remark::new(spaced, Some(Repair::new(Stage::Options, announcement, [])))]);
+            let need = if splits_quoted(context.target) { Need::Always } else { Need::IfRefused };
+            let repair = Repair::new(Stage::Options, announcement, []).needed(need);
+            findings.extend([Remark::new(spaced, Some(repair))]);
         }
     }
+}
+
+pub(crate) fn splits_quoted(target: &Target) -> bool {
+    target.compiler.quirks.contains(&Quirk::SplitsQuotedPaths)
+}
+
+pub(crate) fn may_apply(options: &str) -> bool {
+    options.contains('"') && (options.contains("-I") || options.contains("-include"))
 }
 
 /// Whether a driver would split the path at a space.

@@ -1,7 +1,7 @@
 use clinic_sema::Cause;
 use clinic_syntax::Diagnostic;
 
-use super::supplies::{Plan, supply};
+use super::supplies::{Provision, supply};
 use crate::context::Context;
 use crate::emulation::{can_supply, is_sub_group_function};
 use crate::finding::Findings;
@@ -26,7 +26,7 @@ const VENDORS: [(&str, &str); 6] = [
     ("__nvvm_", "NVIDIA"),
 ];
 
-pub(super) fn explain(context: &Context, plan: &Plan, findings: &mut Findings) {
+pub(super) fn explain(context: &Context, provision: &Provision, findings: &mut Findings) {
     findings.explain(|problem| {
         let (name, is_known) = match *problem.cause.as_ref()? {
             Cause::MissingBuiltin { name, .. } => (context.name(name), true),
@@ -40,9 +40,9 @@ pub(super) fn explain(context: &Context, plan: &Plan, findings: &mut Findings) {
             let calls = context.builtin_calls().filter(|&(_, called, _)| called == name);
             let edits = calls.map(|(.., token)| Edit::replace(token, "popcount"));
             let repair = Repair::new(Stage::Supplies, "called `popcount` in place of `popcnt`", edits).needed(Need::Always);
-            plan.remark(foreign.help("call `popcount`"), name, Some(repair))
+            provision.remark(foreign.help("call `popcount`"), name, Some(repair))
         } else if can_supply(name) {
-            plan.remark(foreign.help("`clinic run` and `clinic fix` supply it"), name, Some(supply(context, name)))
+            provision.remark(foreign.help("`clinic run` and `clinic fix` supply it"), name, Some(supply(context, name)))
         } else {
             let help = "call it under a test of that compiler's macro, and give others an alternative such as a sub-group function";
             foreign.note("it depends on that vendor's hardware, so Clinic cannot supply it").help(help).into()

@@ -152,7 +152,7 @@ fn decimals_in_generated_source() {
         (&many, &many.replace(',', ".")),
     ] {
         assert!(fixed(body).contains(meant), "{body}\nbecame\n{}", fixed(body));
-        assert!(clinic_rules::may_mislead(body, "", || false), "{body}");
+        assert!(clinic_rules::may_mislead(body, "", std::iter::empty()), "{body}");
     }
 }
 

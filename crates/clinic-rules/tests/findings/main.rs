@@ -16,7 +16,7 @@ mod rewrites;
 use std::rc::Rc;
 
 use clinic_report::{Report, Safety};
-use clinic_rules::{Examination, Job, Program, Repaired, examine, fix, repair};
+use clinic_rules::{Examination, Job, Repaired, Submission, examine, fix, repair};
 use clinic_sema::Target;
 use clinic_syntax::{Overlay, Source, Workspace};
 
@@ -24,7 +24,7 @@ fn examine_with(headers: &[(&str, &str)], text: &str, options: &str) -> Examinat
     let mut workspace = Workspace::new(headers.iter().copied().collect::<Overlay>());
     examine(
         &mut workspace,
-        &Program {
+        &Submission {
             source: Rc::new(Source::new("main.cl", text)),
             options,
             target: &Target::default(),

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 use std::rc::Rc;
 
-use clinic_rules::{Program, examine};
+use clinic_rules::{Submission, examine};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Options, Source, Workspace, preprocess, token_texts};
 
@@ -84,7 +84,7 @@ fn seeded_random_macros() {
 fn a_source_means_the_same_in_every_workspace() {
     let source = Rc::new(Source::new("main.cl", "kernel void k(global int *a) { *a = b; }"));
     for options in ["-D FIRST -D SECOND", ""] {
-        let program = Program { source: source.clone(), options, target: &Target::default() };
+        let program = Submission { source: source.clone(), options, target: &Target::default() };
         let examination = examine(&mut Workspace::new(Disk), &program);
         let messages: Vec<_> = examination.reports().map(|report| &report.message).collect();
         assert_eq!(messages, ["`b` is not declared"]);

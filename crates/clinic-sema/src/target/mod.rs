@@ -65,6 +65,8 @@ pub enum Quirk {
     BuiltinsAreMacros,
     /// Before OpenCL C 3.0, the `...` of a macro must have a name.
     VariadicsNeedNames,
+    /// The driver may crash on a path with a space, even in quotes.
+    SplitsQuotedPaths,
 }
 
 const KHRONOS_EXTENSIONS: &[&str] = &[

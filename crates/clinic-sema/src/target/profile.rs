@@ -37,6 +37,7 @@ struct Profile {
 }
 
 /// What a device says of itself.
+#[derive(Clone)]
 pub struct Description {
     pub platform: String,
     pub name: String,

@@ -4,9 +4,9 @@ use std::io::{stderr, stdout};
 use std::path::{Path, PathBuf};
 
 use anyhow::Context as _;
-use clinic_launch::{LaunchFile, Plan};
+use clinic_launch::LaunchFile;
 use clinic_report::{Report, printable};
-use clinic_runtime::{Attempt, Context, Error, Replay};
+use clinic_runtime::{Context, Error, Replay};
 
 use super::results::Results;
 use super::saving::{self, Saved};
@@ -93,7 +93,7 @@ impl Session<'_> {
             Error::Driver(_) => {
                 Failure::Driver(with_advice(arguments, not_run(path, error.to_string())).into())
             }
-            _ => Failure::Reports(explain(error, path, &plan, context)),
+            _ => Failure::Reports(explain(error, path)),
         };
         let replay = match self.latest.take() {
             Some(latest) => latest.into_next(plan.clone()),
@@ -121,19 +121,13 @@ impl Session<'_> {
     }
 }
 
-/// A build that failed is explained by Clinic's findings, or else by the driver's log.
-fn explain(error: Error, path: &Path, plan: &Plan, context: &Context) -> Vec<Report> {
-    let (name, device, status, log) = match error {
-        Error::File(error) => return vec![error.report().clone()],
-        Error::Build { name, device, status, log } => (name, device, status, log),
-        other => return vec![not_run(path, other.to_string())],
-    };
-    let failure = not_run(path, format!("{name} does not build on {device} (error {status})"));
-    let mut units = plan.programs.iter().flat_map(|program| &program.units);
-    let Some(unit) = units.find(|unit| unit.path.to_string_lossy() == name) else {
-        return vec![failure];
-    };
-    let devices = std::slice::from_ref(context.device());
-    let causes = Attempt::causes(devices, &name, &unit.text, &unit.options, &log);
-    [vec![failure], causes].concat()
+fn explain(error: Error, path: &Path) -> Vec<Report> {
+    match error {
+        Error::File(error) => vec![error.report().clone()],
+        Error::Build { name, device, status, causes, .. } => {
+            let failure = format!("{name} does not build on {device} (error {status})");
+            [vec![not_run(path, failure)], causes].concat()
+        }
+        other => vec![not_run(path, other.to_string())],
+    }
 }

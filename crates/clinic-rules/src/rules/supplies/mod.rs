@@ -54,8 +54,9 @@ pub(super) struct Obstacle {
     help: &'static str,
 }
 
+/// What a program is to be supplied, or why it cannot be.
 #[derive(Default)]
-pub(super) struct Plan<'a> {
+pub(super) struct Provision<'a> {
     pub(super) demand: Demand<'a>,
     /// For the functions of groups, and whatever must come with them.
     repair: Option<Rc<Repair>>,
@@ -74,10 +75,10 @@ struct Survey<'a> {
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    let plan = Plan::new(context, findings);
-    amd_media_ops::explain(context, &plan, findings);
-    group_function::check(context, &plan, findings);
-    vendor_builtin::explain(context, &plan, findings);
+    let provision = Provision::new(context, findings);
+    amd_media_ops::explain(context, &provision, findings);
+    group_function::check(context, &provision, findings);
+    vendor_builtin::explain(context, &provision, findings);
 }
 
 /// The built-in function whose absence is `cause`.
@@ -134,7 +135,7 @@ impl<'a> Demand<'a> {
     }
 }
 
-impl<'a> Plan<'a> {
+impl<'a> Provision<'a> {
     fn new(context: &'a Context<'a>, findings: &mut Findings) -> Self {
         let mut demand = Demand::new(context);
         if !demand.is_for_amd && demand.of_sub_groups.is_empty() && demand.of_work_groups.is_empty()
@@ -160,10 +161,10 @@ impl<'a> Plan<'a> {
             true => repair::of_work_groups(&survey, &demand),
             false => repair::of_all(&survey, &demand, sub_groups, &order.fences),
         };
-        let plan =
+        let provision =
             Self { demand, repair: repair.map(Rc::new), binds_amd, sub_group_obstacle, is_refused };
-        findings.extend(order.remarks(context, plan.repair.as_ref().filter(|_| !is_refused)));
-        plan
+        findings.extend(order.remarks(context, provision.repair.as_ref().filter(|_| !is_refused)));
+        provision
     }
 
     /// What to say of a function that the device lacks. `alone` supplies it, if it needs nothing else.

@@ -13,7 +13,7 @@ use clinic_sema::{Target, Unit, analyse};
 use clinic_syntax::options::{STANDARD_FLAGS, Word, quote};
 use clinic_syntax::{Disk, Options, Query, Source, Workspace};
 
-pub type Question = (String, Query);
+pub(crate) type Question = (String, Query);
 
 /// An answer can lead into a branch with new questions. Each round costs a build.
 const MOST_ROUNDS: usize = 64;
@@ -36,21 +36,21 @@ fn known() -> MutexGuard<'static, Known> {
     KNOWN.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// A device's compiler, under one build's options.
-pub struct Compiler<'a, K> {
+/// Asks a device's compiler, under one build's options.
+pub struct Probe<'a, K> {
     device: usize,
     options: &'a Options,
     kernels: K,
 }
 
-impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Compiler<'a, K> {
+impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Probe<'a, K> {
     /// `device` is any number that tells the devices of a process apart. `kernels` builds a source with
     /// options, and gives the names of its kernels.
     pub fn new(device: usize, options: &'a Options, kernels: K) -> Self {
         Self { device, options, kernels }
     }
 
-    /// `source` as the compiler sees it. The error is that of [`Self::settle`].
+    /// `source` as the compiler sees it. The error is a question that the compiler would not answer.
     pub fn read(
         &self,
         workspace: &mut Workspace,
@@ -69,7 +69,7 @@ impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Compiler<'a, K> {
 
     /// Reads a program again until `target` answers its questions as the compiler does. `reading` is
     /// the latest result of `read`. The error is a question that the compiler would not answer.
-    pub fn settle<T>(
+    pub(crate) fn settle<T>(
         &self,
         target: &mut Target,
         reading: &mut (T, Vec<Question>),
@@ -93,7 +93,7 @@ impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Compiler<'a, K> {
     }
 
     /// Whether `target` answers all of `questions` as the compiler does.
-    pub fn agrees(&self, target: &Target, questions: &[Question]) -> bool {
+    pub(crate) fn agrees(&self, target: &Target, questions: &[Question]) -> bool {
         let answers = self.answers(questions);
         !answers.contains(&None) && self.corrections(target, questions, &answers).is_empty()
     }
@@ -109,7 +109,8 @@ impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Compiler<'a, K> {
             return Vec::new();
         }
         let asked: Vec<_> = questions.iter().collect();
-        let (mut workspace, probe) = (Workspace::new(Disk), Source::new("<probe>", probe(&asked)));
+        let (mut workspace, probe) =
+            (Workspace::new(Disk), Source::new("<probe>", probe_text(&asked)));
         let unit = analyse(&mut workspace, Rc::new(probe), &Options::parse(&self.flags()), target);
         let kernels = unit.tree.functions.iter().map(|it| &workspace.symbols[it.name.symbol]);
         let guesses = decode(&kernels.collect(), questions.len());
@@ -169,14 +170,14 @@ impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Compiler<'a, K> {
     }
 
     fn build(&self, flags: &str, questions: &[&Question]) -> Option<Vec<Answer>> {
-        let kernels = (self.kernels)(&probe(questions), &format!("{flags} -w"))?;
+        let kernels = (self.kernels)(&probe_text(questions), &format!("{flags} -w"))?;
         // One kernel is always there, so no names at all are no answer.
         (!kernels.is_empty())
             .then(|| decode(&kernels.iter().map(String::as_str).collect(), questions.len()))
     }
 }
 
-fn probe(questions: &[&Question]) -> String {
+fn probe_text(questions: &[&Question]) -> String {
     let mut source = String::from("kernel void always(void) {}\n");
     for (index, (text, query)) in questions.iter().enumerate() {
         let name = text.split('(').next().unwrap_or(text);

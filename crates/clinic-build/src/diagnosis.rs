@@ -1,0 +1,217 @@
+//! Examines a program as each device's compiler would see it.
+
+use std::rc::Rc;
+
+use clinic_report::{Report, Severity};
+use clinic_rules::{
+    BUILTIN_NAME, DECIMAL_COMMA, Examination, LONG_LONG, Repaired, Submission,
+    may_have_decimal_comma,
+};
+use clinic_sema::Target;
+use clinic_syntax::{Options, Source, Workspace};
+
+use crate::codes::BUILD_FAILED;
+use crate::probe::Question;
+use crate::{Compiler, Device, Probe, Request};
+
+#[derive(Default)]
+pub(crate) struct Diagnosis {
+    pub(crate) repaired: Option<Repaired>,
+    /// Findings that have a repair, and the errors and warnings that have none.
+    repairable: Vec<Report>,
+    errors: Vec<Report>,
+    pub(crate) warnings: Vec<Report>,
+    /// Warnings worth showing even if the build succeeds.
+    pub(crate) doubts: Vec<Report>,
+    /// The emulated macros that the repair defines.
+    pub(crate) defined_macros: Vec<&'static str>,
+    /// If the program builds without its repair, it computes other values.
+    pub(crate) changes_values: bool,
+    /// Every compiler was asked about its macros, so another look would find the same.
+    pub(crate) is_final: bool,
+    probed: Vec<Probed>,
+}
+
+/// A target that answers a program's questions as the device's compiler does.
+struct Probed {
+    device: usize,
+    target: Target,
+    questions: Vec<Question>,
+}
+
+pub(crate) struct Examiner<'a> {
+    pub(crate) compiler: &'a dyn Compiler,
+    pub(crate) request: &'a Request<'a>,
+    pub(crate) emulated_macros: &'a [&'static str],
+    /// The compiler has been given the program's own text, and did not build it.
+    pub(crate) has_failed: bool,
+}
+
+/// The program as one device sees it.
+struct View {
+    target: Target,
+    examination: Examination,
+    /// The emulated macros that the program tests.
+    defined_macros: Vec<&'static str>,
+    /// What the compiler was asked, or the question that it would not answer. `None` if it was not asked.
+    questions: Option<Result<Vec<Question>, String>>,
+}
+
+impl Examiner<'_> {
+    pub(crate) fn diagnose(&self, devices: &[Device]) -> Diagnosis {
+        let Request { name, source, options, headers, .. } = self.request;
+        let mut diagnosis = Diagnosis { is_final: true, ..Diagnosis::default() };
+        let Ok(source) = Source::decode(name, source.to_vec()).map(Rc::new) else {
+            return diagnosis;
+        };
+        let mut workspace = Workspace::new(headers.clone());
+        let (mut seen, mut in_need, mut unanswered) = (Vec::new(), Vec::new(), None);
+        for device in devices {
+            let target = device.target();
+            if seen.contains(&target) {
+                continue;
+            }
+            seen.push(target.clone());
+            let View { target, examination, defined_macros, questions } =
+                self.view(&mut workspace, &source, device.id, target);
+            diagnosis.add(&examination);
+            diagnosis.defined_macros.extend(defined_macros);
+            if self.has_failed || examination.needs_repair() || !diagnosis.defined_macros.is_empty()
+            {
+                in_need.push(target.clone());
+            }
+            match questions {
+                Some(Ok(questions)) => {
+                    diagnosis.probed.push(Probed { device: device.id, target, questions })
+                }
+                Some(Err(question)) => unanswered = Some(question),
+                None => diagnosis.is_final = false,
+            }
+        }
+        diagnosis.defined_macros.sort_unstable();
+        diagnosis.defined_macros.dedup();
+        let macros = &diagnosis.defined_macros;
+        let repaired = clinic_rules::repair(&mut workspace, &source, options, &in_need, macros);
+        match unanswered.filter(|_| repaired.is_some()) {
+            Some(question) => diagnosis.doubts.push(unknown_branches(&question)),
+            None => diagnosis.repaired = repaired,
+        }
+        diagnosis
+    }
+
+    fn view(
+        &self,
+        workspace: &mut Workspace,
+        source: &Rc<Source>,
+        device: usize,
+        mut target: Target,
+    ) -> View {
+        let options = self.request.options;
+        let mut emulated = self.emulated_macros.to_vec();
+        emulated.retain(|name| !target.capabilities.contains(*name));
+        target.macros.extend(emulated.iter().map(|&name| (name.to_owned(), Some("1".to_owned()))));
+        let mut read = |target: &Target| {
+            let submission = Submission { source: source.clone(), options, target };
+            let examination = clinic_rules::examine(workspace, &submission);
+            let mut questions = examination.queries.clone();
+            questions.retain(|(name, _)| !emulated.contains(&name.as_str()));
+            (examination, questions)
+        };
+        let tested = |examination: &Examination| {
+            let is_tested = |name: &&str| examination.queries.iter().any(|(it, _)| it == name);
+            emulated.iter().copied().filter(is_tested).collect::<Vec<_>>()
+        };
+        let mut reading = read(&target);
+        // Asking costs a build, which a program that needs nothing must not pay for.
+        let is_worth_asking = self.has_failed
+            || may_have_decimal_comma(options)
+            || reading.0.needs_repair()
+            || !tested(&reading.0).is_empty();
+        let answered = is_worth_asking.then(|| {
+            let options = Options::parse(options);
+            probe(self.compiler, device, &options).settle(&mut target, &mut reading, read)
+        });
+        let (examination, questions) = reading;
+        View {
+            target,
+            defined_macros: tested(&examination),
+            examination,
+            questions: answered.map(|answered| answered.map(|()| questions)),
+        }
+    }
+}
+
+fn probe<'a>(
+    compiler: &'a dyn Compiler,
+    device: usize,
+    options: &'a Options,
+) -> Probe<'a, impl Fn(&str, &str) -> Option<Vec<String>>> {
+    Probe::new(device, options, move |source, options| compiler.probe(device, source, options))
+}
+
+fn unknown_branches(question: &str) -> Report {
+    let message =
+        "Clinic makes no repair, since it cannot tell which `#if` branches the driver takes";
+    Report::new(Severity::Warning, BUILD_FAILED, message)
+        .note(format!("the driver's compiler gives no answer about `{question}`"))
+}
+
+impl Diagnosis {
+    /// Whether the program has several meanings, none of which a compiler would give it.
+    pub(crate) fn is_ambiguous(&self) -> bool {
+        self.repaired.as_ref().is_some_and(|repaired| repaired.is_refusal)
+    }
+
+    /// Whether the compilers answer as the front end took them to, under a repair's `options` too.
+    pub(crate) fn keeps_branches_under(&self, compiler: &dyn Compiler, options: &str) -> bool {
+        let options = Options::parse(options);
+        self.probed.iter().all(|Probed { device, target, questions }| {
+            probe(compiler, *device, &options).agrees(target, questions)
+        })
+    }
+
+    /// The errors that the repairs leave, shown in the program's own text where they stand there too.
+    pub(crate) fn remaining_errors(&self) -> Vec<Report> {
+        let written =
+            || self.errors.iter().chain(&self.repairable).filter(|report| report.is_error());
+        let Some(repaired) = &self.repaired else { return written().cloned().collect() };
+        let mut errors = Vec::new();
+        for error in &repaired.errors {
+            let same: Vec<_> =
+                written().filter(|report| report.message == error.message).cloned().collect();
+            add_new(&mut errors, if same.is_empty() { vec![error.clone()] } else { same });
+        }
+        errors
+    }
+
+    /// The findings that the repairs do away with.
+    pub(crate) fn cured(&self) -> Vec<Report> {
+        let errors = self.remaining_errors();
+        self.repairable.iter().filter(|report| !errors.contains(report)).cloned().collect()
+    }
+
+    fn add(&mut self, examination: &Examination) {
+        for finding in examination.findings.iter().filter(|finding| !finding.is_repeat) {
+            let code = &finding.report.code;
+            // A kernel that has lost its name cannot be launched, and the others are sound.
+            self.changes_values |= finding.is_essential() && code != BUILTIN_NAME.name;
+            let list = match (finding.is_repairable(), finding.report.is_error()) {
+                (true, is_error) if is_error || finding.is_essential() => &mut self.repairable,
+                (true, _) if code == LONG_LONG.name => &mut self.doubts,
+                (true, _) => continue,
+                (false, true) => &mut self.errors,
+                (false, false) if code == DECIMAL_COMMA.name => &mut self.doubts,
+                (false, false) => &mut self.warnings,
+            };
+            add_new(list, [finding.report.clone()]);
+        }
+    }
+}
+
+fn add_new(list: &mut Vec<Report>, reports: impl IntoIterator<Item = Report>) {
+    for report in reports {
+        if !list.contains(&report) {
+            list.push(report);
+        }
+    }
+}
