@@ -10,6 +10,7 @@ pub(crate) const NULL_OBJECT: u32 = 0;
 pub(crate) const UNKNOWN_OBJECT: u32 = 1;
 
 /// The kernels, sites and objects of one program, which may be linked from several units.
+#[derive(Debug)]
 pub struct Catalogue {
     kernels: Vec<Kernel>,
     pub(crate) sites: Vec<Site>,
@@ -42,6 +43,7 @@ pub(crate) struct Handover {
 }
 
 /// A place that is checked.
+#[derive(Debug)]
 pub(crate) struct Site {
     /// Holds the line and the trail of macros.
     pub(crate) report: Report,
@@ -66,6 +68,7 @@ pub(crate) enum Action {
     Barrier,
 }
 
+#[derive(Debug)]
 pub(crate) struct Object {
     pub(crate) name: String,
     /// Such as "the `__local` array `tile`".
