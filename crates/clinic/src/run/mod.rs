@@ -4,6 +4,7 @@ mod arguments;
 mod capture;
 pub(crate) mod child;
 mod coverage;
+mod library;
 mod profile;
 mod sanitizer;
 mod suppression;

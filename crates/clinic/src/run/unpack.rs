@@ -1,4 +1,4 @@
-//! Writes the layer, which is part of this program, to where a loader can load it.
+//! Writes the layer to where a loader can load it.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
@@ -9,7 +9,6 @@ use anyhow::Context;
 use clinic_runtime::folders::{self, Base};
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
-const LAYER: &[u8] = include_bytes!(env!("CLINIC_LAYER"));
 const PREFIX: &str = "libclinic-layer-";
 
 pub(super) fn is_layer(path: &Path) -> bool {
@@ -18,6 +17,8 @@ pub(super) fn is_layer(path: &Path) -> bool {
 
 /// The user's cache comes first, because a process that outlives the launcher still needs the file.
 pub(super) fn layer(temporary: &Path) -> anyhow::Result<PathBuf> {
+    let layer = super::library::bytes()?;
+    let write_to = |folder: &Path| write(&layer, folder);
     let mut lasting = [Base::Cache, Base::Runtime].into_iter().filter_map(Base::path);
     lasting
         .find_map(|base| write_to(&folders::make_for_code(&base.join("clinic/layer")).ok()?).ok())
@@ -30,7 +31,7 @@ pub(super) fn layer(temporary: &Path) -> anyhow::Result<PathBuf> {
         })
 }
 
-fn write_to(folder: &Path) -> io::Result<PathBuf> {
+fn write(layer: &[u8], folder: &Path) -> io::Result<PathBuf> {
     if statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
         return Err(io::Error::other("the file system is mounted `noexec`"));
     }
@@ -38,19 +39,19 @@ fn write_to(folder: &Path) -> io::Result<PathBuf> {
         return Err(io::Error::other("loaders cannot read a path with a `:`"));
     }
     let mut hasher = DefaultHasher::new();
-    hasher.write(LAYER);
+    hasher.write(layer);
     let path = folder.join(format!("{PREFIX}{:016x}.so", hasher.finish()));
-    if !is_intact(&path) {
+    if !is_intact(layer, &path) {
         // Renamed into place, so that a run beside this one never loads half a file.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(LAYER)?;
+        file.write_all(layer)?;
         file.persist(&path)?;
     }
     Ok(path)
 }
 
 /// A link, or a file that others can write, could change after it is compared.
-fn is_intact(path: &Path) -> bool {
+fn is_intact(layer: &[u8], path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_file() && folders::is_private(&found))
-        && fs::read(path).is_ok_and(|present| present == LAYER)
+        && fs::read(path).is_ok_and(|present| present == layer)
 }

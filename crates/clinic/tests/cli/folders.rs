@@ -3,11 +3,12 @@
 use std::fs::{self, Permissions};
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 use tempfile::TempDir;
 
 use crate::compare::versions;
-use crate::harness::{Clinic, assert_has, clinic, folder};
+use crate::harness::{Clinic, assert_has, binary, clinic, folder};
 use crate::host::{FROM_AMD, Host, NEEDS_AMD, device_choice};
 
 fn mode(path: &Path) -> u32 {
@@ -64,6 +65,27 @@ fn a_layer_that_is_damaged_or_could_be_is_replaced() {
         harm().unwrap();
         assert_eq!((&layer(cache.path()), mode(&path)), (&path, 0o600));
     }
+}
+
+/// A release build carries its layer, and a development build says what it lacks.
+#[test]
+fn a_program_that_is_moved_has_its_layer_or_asks_for_it() {
+    let place = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    let (moved, library) = (place.path().join("clinic"), place.path().join("libclinic_layer.so"));
+    // A file that this process has had open for writing may be busy in one that it has forked.
+    assert!(Command::new("cp").arg(binary()).arg(&moved).status().unwrap().success());
+    let run = || {
+        let mut command = Command::new(&moved);
+        command.args(["run", "--", "true"]);
+        Clinic::around(command).without_drivers().outcome()
+    };
+    let alone = run();
+    if alone.status != Some(0) {
+        assert_has(&alone.stderr, "a development build needs its layer at");
+        let cache = cache(0o755);
+        fs::copy(layer(cache.path()), library).unwrap();
+    }
+    assert_has(&run().stderr, "warning[no-opencl]");
 }
 
 #[test]
