@@ -1,10 +1,10 @@
 //! Which functions can run, and what each one calls.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::builtin::Effect;
 use crate::program::{Key, Node, Program, key};
 
 pub struct Calls<'a> {
@@ -18,7 +18,7 @@ pub struct Body<'a> {
     /// All that is evaluated in the function, outer nodes first.
     pub nodes: Vec<Node>,
     pub callees: Vec<&'a Function>,
-    pub effects: Vec<Effect<'a>>,
+    pub effects: Vec<Effect>,
     /// What the front end did not look into, so that the function cannot be checked.
     pub opaque: Option<Id<Expr>>,
 }
@@ -84,7 +84,7 @@ impl<'a> Body<'a> {
         for expr in expressions(&nodes) {
             match program.expr(expr).kind {
                 ExprKind::Call(callee, _) => callees.push(program.function(callee)),
-                ExprKind::BuiltinCall(name, _) => effects.extend(Effect::of(program.text(name))),
+                ExprKind::BuiltinCall(..) => effects.extend(program.effect(expr)),
                 ExprKind::Error | ExprKind::Block { .. } | ExprKind::BlockCall(..) => {
                     opaque = opaque.or(Some(expr));
                 }

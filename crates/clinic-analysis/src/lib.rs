@@ -2,7 +2,6 @@
 
 #![forbid(unsafe_code)]
 
-pub mod builtin;
 mod calls;
 pub mod program;
 mod uniformity;
@@ -10,5 +9,5 @@ mod variables;
 pub mod wavefront;
 
 pub use self::calls::{Body, Calls};
-pub use self::uniformity::{converged_calls, divergent_functions};
+pub use self::uniformity::{Group, converged_calls, divergent_functions};
 pub use self::variables::Variables;

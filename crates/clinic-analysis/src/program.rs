@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clinic_sema::builtins::Effect;
 use clinic_sema::evaluate::Evaluator;
 use clinic_sema::tree::{
     Constant, Declarator, Expr, ExprKind, Function, Stmt, StmtKind, Storage, Tokens, Tree, Variable,
@@ -145,12 +146,15 @@ impl<'a> Program<'a> {
         }
     }
 
-    /// The name and the arguments, if `expr` calls a built-in function.
-    pub fn builtin(self, expr: Id<Expr>) -> Option<(&'a str, &'a [Id<Expr>])> {
-        match self.expr(expr).kind {
-            ExprKind::BuiltinCall(name, arguments) => Some((self.text(name), self.list(arguments))),
-            _ => None,
-        }
+    /// What `expr` does, if it calls a built-in function.
+    pub fn effect(self, expr: Id<Expr>) -> Option<Effect> {
+        self.tree.effect(expr)
+    }
+
+    /// The same, with the arguments.
+    pub fn builtin(self, expr: Id<Expr>) -> Option<(Effect, &'a [Id<Expr>])> {
+        let ExprKind::BuiltinCall(_, arguments) = self.expr(expr).kind else { return None };
+        Some((self.effect(expr)?, self.list(arguments)))
     }
 
     pub fn is_arithmetic_on_constants(self, expr: Id<Expr>) -> bool {

@@ -5,6 +5,7 @@
 //! of them may be elsewhere. Both are facts about a variable or a loop as a whole.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Agreement, Effect, Query, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
 use clinic_sema::types::Space;
 use clinic_syntax::TokenKind as Op;
@@ -12,12 +13,31 @@ use clinic_syntax::limits::with_stack;
 use rustc_hash::FxHashSet;
 
 use super::{Calls, Variables};
-use crate::builtin::Effect;
 use crate::program::{Key, Node, Program, key, space};
 
-/// Parts of the names of the built-in functions that can tell work-items apart.
-const PERSONAL: [&str; 7] =
-    ["global_id", "local_id", "linear_id", "sub_group", "work_group_scan", "pipe", "printf"];
+/// The work-items that are compared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Group {
+    WorkGroup,
+    /// A work-group whose sub-groups all have one size.
+    EvenWorkGroup,
+    SubGroup,
+}
+
+impl Group {
+    fn agreement(self, effect: Effect) -> Agreement {
+        match effect {
+            Effect::Query(Query::SubGroupSize) if self == Self::EvenWorkGroup => {
+                Agreement::Always(Scope::WorkGroup)
+            }
+            _ => effect.agreement(),
+        }
+    }
+
+    fn scope(self) -> Scope {
+        if self == Self::SubGroup { Scope::SubGroup } else { Scope::WorkGroup }
+    }
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Fact {
@@ -59,7 +79,7 @@ struct Analysis<'a> {
     program: Program<'a>,
     variables: &'a Variables,
     meeting: &'a FxHashSet<Key>,
-    is_shared: &'a dyn Fn(&str) -> bool,
+    group: Group,
     function: &'a Function,
     facts: &'a mut FxHashSet<Fact>,
 }
@@ -75,23 +95,22 @@ pub fn divergent_functions(
     if meeting.is_empty() {
         return FxHashSet::default();
     }
-    let facts = facts(program, calls, variables, meeting, &|_| false);
+    let facts = facts(program, calls, variables, meeting, Group::WorkGroup);
     meeting.iter().copied().filter(|&key| facts.contains(&Fact::Divergent(key))).collect()
 }
 
-/// The calls of built-in functions that the work-items reach all together or not at all, given that
-/// the functions which `is_shared` names have one result for all. With a hole in the tree, which
-/// may hide any call or assignment, there are none.
+/// The calls of built-in functions that the work-items reach all together or not at all. With a hole
+/// in the tree, which may hide any call or assignment, there are none.
 pub fn converged_calls(
     program: Program,
     calls: &Calls,
     variables: &Variables,
-    is_shared: &dyn Fn(&str) -> bool,
+    group: Group,
 ) -> FxHashSet<Id<Expr>> {
     if calls.bodies.iter().any(|body| body.opaque.is_some()) {
         return FxHashSet::default();
     }
-    let facts = facts(program, calls, variables, &FxHashSet::default(), is_shared);
+    let facts = facts(program, calls, variables, &FxHashSet::default(), group);
     let together = calls.bodies.iter().filter(|it| !facts.contains(&Fact::Apart(key(it.function))));
     (together.flat_map(|body| body.expressions()))
         .filter(|&expr| program.builtin(expr).is_some() && !facts.contains(&Fact::Split(expr)))
@@ -103,7 +122,7 @@ fn facts(
     calls: &Calls,
     variables: &Variables,
     meeting: &FxHashSet<Key>,
-    is_shared: &dyn Fn(&str) -> bool,
+    group: Group,
 ) -> FxHashSet<Fact> {
     let mut facts = FxHashSet::default();
     let mut known = usize::MAX;
@@ -111,7 +130,7 @@ fn facts(
         for body in &calls.bodies {
             let has_goto = body.has_goto(program);
             let (function, facts) = (body.function, &mut facts);
-            let mut analysis = Analysis { program, variables, meeting, is_shared, function, facts };
+            let mut analysis = Analysis { program, variables, meeting, group, function, facts };
             function.body.map(|body| analysis.statement(body, has_goto));
         }
     }
@@ -238,14 +257,13 @@ impl Analysis<'_> {
                 self.note(Fact::Divergent(key(self.function)), meets && is_split);
                 callee.body.is_none() || self.facts.contains(&Fact::Result(key(callee)))
             }
-            ExprKind::BuiltinCall(name, arguments) => {
-                let name = program.text(name);
-                let meets = Effect::of(name).is_some_and(Effect::is_for_group);
-                self.note(Fact::Divergent(key(self.function)), meets && is_split);
+            ExprKind::BuiltinCall(..) if let Some(effect) = program.effect(expr) => {
+                self.note(Fact::Divergent(key(self.function)), effect.is_for_group() && is_split);
                 self.note(Fact::Split(expr), is_split);
-                let is_personal = PERSONAL.iter().any(|part| name.contains(part))
-                    || program.list(arguments).iter().any(|&argument| program.is_pointer(argument));
-                (any || is_personal) && !(self.is_shared)(name)
+                match self.group.agreement(effect) {
+                    Agreement::GivenArguments(scope) => any || scope < self.group.scope(),
+                    Agreement::Always(scope) => scope < self.group.scope(),
+                }
             }
             ExprKind::Statements(body) => {
                 let exits = self.statement(body, is_split);

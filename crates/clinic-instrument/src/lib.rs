@@ -18,7 +18,7 @@ mod runtime;
 
 use std::fmt::Write;
 
-use clinic_analysis::{builtin, program};
+use clinic_analysis::program;
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_syntax::options::MacroOption;

@@ -51,8 +51,7 @@ pub enum Kind {
 impl Signature {
     /// Of all the kernels that `unit` defines.
     pub(crate) fn all(unit: &Unit, symbols: &Interner) -> Vec<Self> {
-        let mut reader =
-            Reader { unit, symbols, usages: Usages::new(unit, symbols), known: HashMap::new() };
+        let mut reader = Reader { unit, symbols, usages: Usages::new(unit), known: HashMap::new() };
         let reaches_padding = unit.tree.expressions.iter().any(|it| reader.reaches_padding(it));
         let kernels = unit.tree.functions.iter().filter(|it| it.is_kernel && it.body.is_some());
         kernels.map(|kernel| reader.signature(kernel, reaches_padding)).collect()

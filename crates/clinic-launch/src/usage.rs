@@ -5,10 +5,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use clinic_sema::builtins::{Atomic, AtomicOperation, Effect};
 use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
 use clinic_sema::types::{Scalar, TypeKind};
 use clinic_sema::{Id, List, Unit};
-use clinic_syntax::{Interner, TokenKind};
+use clinic_syntax::TokenKind;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Usage {
@@ -31,14 +32,13 @@ enum Consumer {
 
 pub(crate) struct Usages<'a> {
     unit: &'a Unit,
-    symbols: &'a Interner,
     /// The operand of a `sizeof` has none.
     consumers: HashMap<Id<Expr>, Consumer>,
     mentions: HashMap<Id<Variable>, Vec<Id<Expr>>>,
 }
 
 impl<'a> Usages<'a> {
-    pub(crate) fn new(unit: &'a Unit, symbols: &'a Interner) -> Self {
+    pub(crate) fn new(unit: &'a Unit) -> Self {
         let (tree, mut consumers, mut mentions) = (&unit.tree, HashMap::new(), HashMap::new());
         for (id, expr) in tree.expressions.entries() {
             consumers.extend(tree.operands(id).into_iter().map(|it| (it, Consumer::Expr(id))));
@@ -67,7 +67,7 @@ impl<'a> Usages<'a> {
                 _ => {}
             }
         }
-        Self { unit, symbols, consumers, mentions }
+        Self { unit, consumers, mentions }
     }
 
     pub(crate) fn of(&self, parameter: Id<Variable>) -> Usage {
@@ -126,16 +126,16 @@ impl<'a> Usages<'a> {
                 let parameters = &tree.variable_lists[tree.functions[callee].parameters];
                 copies.extend(parameters.get(position(arguments)?));
             }
-            BuiltinCall(name, arguments) if !is_pointer => {
-                let is_any =
-                    |starts: &[&str]| starts.iter().any(|it| self.symbols[name].starts_with(it));
-                let is_copied = is_any(&["async_work_group"]) && position(arguments) == Some(1);
-                if is_copied || is_any(&["vload", "read_image", "atomic_load"]) {
-                    usage.is_read = true;
-                } else if !is_any(&["get_image", "prefetch"]) {
-                    usage.is_written = true;
+            BuiltinCall(_, arguments) if !is_pointer => match tree.effect(user)? {
+                Effect::AsyncCopy if position(arguments) == Some(1) => usage.is_read = true,
+                Effect::Load(_)
+                | Effect::ReadImage
+                | Effect::Atomic(Atomic { operation: AtomicOperation::Load, .. }) => {
+                    usage.is_read = true
                 }
-            }
+                Effect::ImageQuery | Effect::Prefetch => {}
+                _ => usage.is_written = true,
+            },
             _ => usage.escapes = true,
         }
         None

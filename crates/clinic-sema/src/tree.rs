@@ -2,8 +2,10 @@
 
 use clinic_syntax::{Span, Symbol, Token, TokenKind};
 
+use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+use crate::builtins::Effect;
 use crate::types::{Tag, Type};
 use crate::{Arena, Id, List};
 
@@ -24,9 +26,17 @@ pub struct Tree {
     pub keyword_names: Vec<Name>,
     /// Every name that is declared, in order. Unlike a statement, one outlives a syntax error.
     pub bindings: Vec<Binding>,
+    /// Of each built-in function that is called.
+    pub(crate) effects: FxHashMap<Symbol, Effect>,
 }
 
 impl Tree {
+    /// What `expr` does, if it calls a built-in function.
+    pub fn effect(&self, expr: Id<Expr>) -> Option<Effect> {
+        let ExprKind::BuiltinCall(name, _) = self.expressions[expr].kind else { return None };
+        self.effects.get(&name).copied()
+    }
+
     /// The expressions directly inside `expr`, in the order in which they are written.
     pub fn operands(&self, expr: Id<Expr>) -> SmallVec<[Id<Expr>; 4]> {
         use ExprKind::*;

@@ -1,14 +1,16 @@
 //! The built-in functions: exact for ids and for the integer functions that indices are made with.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{
+    Collective, CollectiveOperation, Effect, Formula, Query, Scope, Shuffle, Transfer,
+};
 use clinic_sema::tree::Expr;
 use clinic_sema::types::Type;
-use clinic_syntax::TokenKind as Op;
+use clinic_syntax::{Symbol, TokenKind as Op};
 
 use super::place::Place;
 use super::value::{Certainty, Lanes, Value, lanes_in};
 use super::{Interpreter, Overreach, WAVEFRONT};
-use crate::builtin::{Effect, Transfer};
 
 /// A sample of the number of groups, which no constant of a program is likely to meet.
 const GROUPS: i64 = 1021;
@@ -17,7 +19,8 @@ impl Interpreter<'_> {
     pub(super) fn call_builtin(
         &mut self,
         call: Id<Expr>,
-        name: &str,
+        name: Symbol,
+        effect: Effect,
         arguments: &[Id<Expr>],
     ) -> Lanes {
         let (program, values) = (self.program, self.evaluate_all(arguments));
@@ -32,49 +35,53 @@ impl Interpreter<'_> {
                 expr: Some(call),
             })
         });
-        match (Effect::of(name), place, &values[..]) {
-            (Some(Effect::Fence), ..) if !self.wavefront.barriers.contains(&call) => {}
-            (
-                Some(Effect::Barrier | Effect::SubGroupBarrier | Effect::Fence | Effect::Wait),
-                ..,
-            ) => {
+        match (effect, place, &values[..]) {
+            (Effect::Fence, ..) if !self.wavefront.barriers.contains(&call) => {}
+            (Effect::Barrier(_) | Effect::Fence | Effect::AsyncWait, ..) => {
                 self.history.barrier();
             }
-            (Some(Effect::Load(transfer)), Some(place), [offset, _]) => {
+            (Effect::Load(transfer), Some(place), [offset, _]) => {
                 let loaded = self.load(&self.transferred(place, transfer, offset));
                 return self.opaque(ty, name, &[loaded]);
             }
-            (Some(Effect::Store(transfer)), Some(place), [data, offset, _]) => {
+            (Effect::Store(transfer), Some(place), [data, offset, _]) => {
                 let stored = self.opaque(ty, name, std::slice::from_ref(data));
                 self.store(&self.transferred(place, transfer, offset), &stored);
             }
-            (Some(Effect::Atomic(_)), Some(place), _) => {
+            (Effect::Atomic(_), Some(place), _) => {
                 self.update(&place);
                 return Lanes::from_fn(self.active, |_| {
                     self.tickets += 1;
                     Value::known(self.tickets - 1).at_best(Certainty::Guessed)
                 });
             }
-            (Some(Effect::Output), Some(place), _) => {
+            (Effect::Output, Some(place), _) => {
                 self.store(&place, &self.opaque(place.ty, call, &values));
             }
-            (Some(Effect::ToSpace), Some(place), _) => return place.address,
+            (Effect::ToSpace, Some(place), _) => return place.address,
             _ => {}
         }
-        let exact = (self.position(name, values.first()))
-            .or_else(|| self.shuffle(call, name, &values))
-            .or_else(|| self.arithmetic(name, arguments, &values, ty));
+        let exact = match effect {
+            Effect::Query(query) => self.position(query, values.first()),
+            Effect::Collective(Collective {
+                scope: Scope::SubGroup,
+                operation,
+                is_partial: false,
+            }) => self.shuffle(call, operation, &values),
+            Effect::Pure(formula) => self.arithmetic(formula, arguments, &values, ty),
+            _ => None,
+        };
         exact.unwrap_or_else(|| self.opaque(ty, name, &values))
     }
 
     fn transferred(&self, element: Place, transfer: Transfer, offset: &Lanes) -> Place {
-        let stride = element.size * transfer.stride as i64;
+        let stride = element.size * i64::from(transfer.stride);
         let address = self.advance(&element.address, Op::Plus, offset, stride);
-        Place { address, size: element.size * transfer.lanes as i64, ..element }
+        Place { address, size: element.size * i64::from(transfer.lanes), ..element }
     }
 
     /// The answer of a function that tells a work-item where it is.
-    fn position(&self, name: &str, axis: Option<&Lanes>) -> Option<Lanes> {
+    fn position(&self, query: Query, axis: Option<&Lanes>) -> Option<Lanes> {
         let axis = axis.map_or(0, |axis| axis.get(0).number as usize);
         let shape = self.launch.shape.map(i64::from);
         let extent = shape.get(axis).copied().unwrap_or(1);
@@ -83,23 +90,25 @@ impl Interpreter<'_> {
             (i64::from(self.launch.items()), i64::from(self.wavefront.sub_group_size));
         let group = if axis == 0 { self.launch.group.into() } else { 0 };
         let answer = |item: i64| {
-            Some(Value::known(match name.strip_prefix("get_")? {
-                "local_id" => item / stride % extent,
-                "global_id" => group * extent + item / stride % extent,
-                "local_linear_id" => item,
-                "global_linear_id" => group * items + item,
-                "local_size" | "enqueued_local_size" => extent,
-                "group_id" => group,
-                "global_offset" => 0,
-                "num_groups" => return Some(Value::known(GROUPS).at_best(Certainty::Symbolic)),
-                "global_size" => {
+            Some(Value::known(match query {
+                Query::LocalId => item / stride % extent,
+                Query::GlobalId => group * extent + item / stride % extent,
+                Query::LocalLinearId => item,
+                Query::GlobalLinearId => group * items + item,
+                Query::LocalSize | Query::EnqueuedLocalSize => extent,
+                Query::GroupId => group,
+                Query::GlobalOffset => 0,
+                Query::GroupCount => {
+                    return Some(Value::known(GROUPS).at_best(Certainty::Symbolic));
+                }
+                Query::GlobalSize => {
                     return Some(Value::known(GROUPS * extent).at_best(Certainty::Symbolic));
                 }
-                "sub_group_id" => item / size,
-                "sub_group_local_id" => item % size,
-                "sub_group_size" | "max_sub_group_size" => size.min(items),
-                "num_sub_groups" | "enqueued_num_sub_groups" => (items + size - 1) / size,
-                _ => return None,
+                Query::SubGroupId => item / size,
+                Query::Lane => item % size,
+                Query::SubGroupSize | Query::MaxSubGroupSize => size.min(items),
+                Query::SubGroupCount => (items + size - 1) / size,
+                Query::Dimensions | Query::LaneMask => return None,
             }))
         };
         let first = i64::from(self.launch.first_item);
@@ -108,14 +117,20 @@ impl Interpreter<'_> {
     }
 
     /// Also notes whether a lane of the first sub-group, which every group has, names one beyond it.
-    fn shuffle(&mut self, call: Id<Expr>, name: &str, values: &[Lanes]) -> Option<Lanes> {
-        let operation = name.trim_start_matches("intel_").strip_prefix("sub_group_")?;
+    fn shuffle(
+        &mut self,
+        call: Id<Expr>,
+        operation: CollectiveOperation,
+        values: &[Lanes],
+    ) -> Option<Lanes> {
         let (value, named) = (values.first()?, values.last()?);
         let source: fn(i64, i64) -> i64 = match operation {
-            "broadcast" | "shuffle" => |_, lane| lane,
-            "shuffle_xor" => |own, flip| own ^ flip,
-            "shuffle_down" => |own, distance| own + distance,
-            "shuffle_up" => |own, distance| own - distance,
+            CollectiveOperation::Broadcast | CollectiveOperation::Shuffle(Shuffle::Index) => {
+                |_, lane| lane
+            }
+            CollectiveOperation::Shuffle(Shuffle::Xor) => |own, flip| own ^ flip,
+            CollectiveOperation::Shuffle(Shuffle::Down) => |own, distance| own + distance,
+            CollectiveOperation::Shuffle(Shuffle::Up) => |own, distance| own - distance,
             _ => return None,
         };
         let size = i64::from(self.wavefront.sub_group_size);
@@ -139,7 +154,7 @@ impl Interpreter<'_> {
 
     fn arithmetic(
         &self,
-        name: &str,
+        formula: Formula,
         arguments: &[Id<Expr>],
         values: &[Lanes],
         ty: Type,
@@ -151,12 +166,12 @@ impl Interpreter<'_> {
             let ty = self.program.expr(argument).ty;
             *scalars.get_mut(index)? = types.scalar(ty).filter(|_| types.is_integer(ty))?;
         }
-        if let ("mul24" | "mad24", [left, right, addend @ ..]) = (name, values) {
+        if let (Formula::Multiply24, [left, right, addend @ ..]) = (formula, values) {
             let product = self.binary(Op::Star, (left, ty), (right, ty), ty);
             let add = |sum, addend| self.binary(Op::Plus, (&sum, ty), (addend, ty), ty);
             return Some(addend.iter().fold(product, add));
         }
-        let function = integer_function(name).filter(|_| !values.is_empty())?;
+        let function = integer_function(formula, values.len())?;
         let is_shared = values.iter().all(Lanes::is_same);
         Some(Lanes::from_operands(self.active, values, |lane| {
             let operands =
@@ -176,22 +191,21 @@ impl Interpreter<'_> {
     }
 }
 
-fn integer_function(name: &str) -> Option<fn(i128, i128, i128) -> i128> {
-    Some(match name.trim_start_matches("__builtin_amdgcn_") {
-        "min" => |a, b, _| a.min(b),
-        "max" => |a, b, _| a.max(b),
-        "clamp" => |a, low, high| a.max(low).min(high),
-        "abs" => |a, _, _| a.abs(),
-        "select" => |a, b, c| if c == 0 { a } else { b },
-        "popcount" | "popcnt" => |a, _, _| (a as u32).count_ones().into(),
-        "amd_bfe" | "ubfe" => |a, offset, width| a >> (offset & 31) & ((1 << (width & 31)) - 1),
-        "amd_bfm" => |width, offset, _| ((1 << (width & 31)) - 1) << (offset & 31),
-        "amd_bitalign" | "alignbit" => |high, low, shift| (high << 32 | low) >> (shift & 31),
-        "amd_bytealign" | "alignbyte" => |high, low, shift| (high << 32 | low) >> (8 * (shift & 3)),
-        "amd_min3" => |a, b, c| a.min(b).min(c),
-        "amd_max3" => |a, b, c| a.max(b).max(c),
-        "__builtin_expect" => |a, _, _| a,
-        _ if name.starts_with("convert_") && !name.contains("_sat") => |a, _, _| a,
+fn integer_function(formula: Formula, arguments: usize) -> Option<fn(i128, i128, i128) -> i128> {
+    Some(match formula {
+        Formula::Min if arguments == 3 => |a, b, c| a.min(b).min(c),
+        Formula::Max if arguments == 3 => |a, b, c| a.max(b).max(c),
+        Formula::Min => |a, b, _| a.min(b),
+        Formula::Max => |a, b, _| a.max(b),
+        Formula::Clamp => |a, low, high| a.max(low).min(high),
+        Formula::Abs => |a, _, _| a.abs(),
+        Formula::Select => |a, b, c| if c == 0 { a } else { b },
+        Formula::CountOnes => |a, _, _| (a as u32).count_ones().into(),
+        Formula::ExtractBits => |a, offset, width| a >> (offset & 31) & ((1 << (width & 31)) - 1),
+        Formula::MaskBits => |width, offset, _| ((1 << (width & 31)) - 1) << (offset & 31),
+        Formula::FunnelShift { bits: 1 } => |high, low, by| (high << 32 | low) >> (by & 31),
+        Formula::FunnelShift { bits: 8 } => |high, low, by| (high << 32 | low) >> (8 * (by & 3)),
+        Formula::Identity | Formula::Convert { saturates: false } => |a, _, _| a,
         _ => return None,
     })
 }

@@ -96,8 +96,10 @@ impl Interpreter<'_> {
             ExprKind::Call(callee, arguments) => {
                 self.call(program.function(callee), program.list(arguments))
             }
-            ExprKind::BuiltinCall(name, arguments) => {
-                self.call_builtin(expr, program.text(name), program.list(arguments))
+            ExprKind::BuiltinCall(name, _)
+                if let Some((effect, arguments)) = program.builtin(expr) =>
+            {
+                self.call_builtin(expr, name, effect, arguments)
             }
             ExprKind::Statements(body) => {
                 self.execute(body);

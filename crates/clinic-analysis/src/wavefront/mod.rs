@@ -13,6 +13,7 @@ mod statement;
 mod value;
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Query};
 use clinic_sema::tree::{Expr, Function, Stmt};
 use clinic_sema::types::Space;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -138,7 +139,7 @@ impl Wavefront<'_> {
             }
         };
         let first_item = (first.items() - 1) / WAVEFRONT * WAVEFRONT;
-        if first_item > 0 || self.calls_builtin(|name| name == "get_group_id") {
+        if first_item > 0 || self.asks(Query::GroupId) {
             run(Launch { group: 1, first_item, ..first }, Sampling::Scattered, false);
         }
         if self.has_local_memory() {
@@ -161,13 +162,13 @@ impl Wavefront<'_> {
         self.calls.reach(self.kernel).into_iter().flat_map(|body| body.expressions())
     }
 
-    fn calls_builtin(self, is_it: impl Fn(&str) -> bool) -> bool {
-        self.expressions().any(|expr| self.program.builtin(expr).is_some_and(|(it, _)| is_it(it)))
+    fn asks(self, query: Query) -> bool {
+        self.expressions().any(|expr| self.program.effect(expr) == Some(Effect::Query(query)))
     }
 
     fn widest_shape(self) -> [u32; 3] {
         let axis = |expr| match self.program.builtin(expr)? {
-            ("get_local_id", &[axis]) => self.program.integer(axis),
+            (Effect::Query(Query::LocalId), &[axis]) => self.program.integer(axis),
             _ => None,
         };
         let required = self.kernel.group_size.filter(|shape| !shape.contains(&0));

@@ -1,6 +1,7 @@
 //! Control flow under an execution mask. Lanes that jump rest until their target is reached.
 
-use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
+use clinic_sema::builtins::{Effect, Query};
+use clinic_sema::tree::{Expr, Function, Stmt, StmtKind};
 use clinic_sema::types::Space;
 use clinic_sema::{Id, List};
 use clinic_syntax::Symbol;
@@ -273,11 +274,17 @@ impl Interpreter<'_> {
     fn is_skipped(&mut self, callee: &Function) -> bool {
         let (program, calls) = (self.program, self.wavefront.calls);
         let involves_others = |expr| {
-            let Expr { ty, kind, .. } = program.expr(expr);
+            let ty = program.expr(expr).ty;
             let space = space(program.types.pointee(ty).unwrap_or(ty));
             matches!(space, Space::Local | Space::Global)
-                || matches!(kind, ExprKind::BuiltinCall(name, _)
-                    if ["group", "barrier", "fence"].iter().any(|part| program.text(name).contains(part)))
+                || program.effect(expr).is_some_and(|effect| {
+                    effect.participants().is_some()
+                        || effect.involves_sub_groups()
+                        || matches!(
+                            effect,
+                            Effect::Fence | Effect::Query(Query::GroupId | Query::GroupCount)
+                        )
+                })
         };
         *self.skipped.entry(key(callee)).or_insert_with(|| {
             let bodies = calls.reach(callee);

@@ -3,19 +3,18 @@
 //! The shadow knows no order but that of barriers, so what these guard would look like a race.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, StmtKind, Tokens};
+use clinic_sema::builtins::{self, AtomicOperation, Effect};
+use clinic_sema::tree::{Expr, StmtKind, Tokens};
 use clinic_sema::types::Space;
 use rustc_hash::FxHashSet;
 
 use super::{Body, Origins};
-use crate::builtin::Effect;
 use crate::program::{Program, space};
 
 /// A call of an atomic function.
 struct Atomic<'a> {
     call: Id<Expr>,
-    name: &'a str,
-    operation: &'a str,
+    function: builtins::Atomic,
     arguments: &'a [Id<Expr>],
 }
 
@@ -51,25 +50,27 @@ pub(crate) fn handovers(
 
 impl<'a> Atomic<'a> {
     fn of(program: Program<'a>, call: Id<Expr>) -> Option<Self> {
-        let ExprKind::BuiltinCall(name, arguments) = program.expr(call).kind else { return None };
-        let (name, arguments) = (program.text(name), program.list(arguments));
-        let Effect::Atomic(operation) = Effect::of(name)? else { return None };
-        Some(Self { call, name, operation, arguments })
+        let (Effect::Atomic(function), arguments) = program.builtin(call)? else { return None };
+        Some(Self { call, function, arguments })
     }
 
     /// The atomics of OpenCL C 2.0 have one, unless they are told to be relaxed.
     fn has_order(&self, program: Program) -> bool {
-        let is_modern =
-            ["fetch_", "exchange", "load", "flag"].iter().any(|it| self.name.contains(it));
-        is_modern && !program.quote(program.expr(self.call).tokens).contains("memory_order_relaxed")
+        self.function.is_c11
+            && !program.quote(program.expr(self.call).tokens).contains("memory_order_relaxed")
     }
 
     fn swaps_constant(&self, program: Program) -> bool {
-        matches!(self.operation, "xchg" | "cmpxchg")
+        !self.function.is_c11
+            && matches!(
+                self.function.operation,
+                AtomicOperation::Exchange | AtomicOperation::CompareExchange
+            )
             && self.arguments[1..].iter().all(|&value| program.is_arithmetic_on_constants(value))
     }
 
     fn may_free(&self) -> bool {
-        matches!(self.operation, "xchg" | "cmpxchg" | "and" | "dec" | "sub")
+        use AtomicOperation::{And, CompareExchange, Decrement, Exchange, Subtract};
+        matches!(self.function.operation, Exchange | CompareExchange | And | Decrement | Subtract)
     }
 }

@@ -1,13 +1,13 @@
 //! Which objects a pointer may have come from, and how it is sure to be aligned.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 use rustc_hash::FxHashMap;
 
 use super::{Calls, Variables};
-use crate::builtin::Effect;
 use crate::program::{Key, Node, Program, alignment_of, key};
 
 #[derive(Clone, PartialEq, Eq)]
@@ -87,10 +87,8 @@ impl<'a> Origins<'a> {
             }
         }
         for expr in calls.bodies.iter().flat_map(|body| body.expressions()) {
-            if let ExprKind::BuiltinCall(name, arguments) = program.expr(expr).kind
-                && let Some(Effect::Atomic(_)) = Effect::of(program.text(name))
-            {
-                let origin = origins.of_pointer(program.list(arguments)[0]);
+            if let Some((Effect::Atomic(_), arguments)) = program.builtin(expr) {
+                let origin = origins.of_pointer(arguments[0]);
                 origins.atomics.add(&origin);
             }
         }

@@ -1,6 +1,7 @@
 //! The values that an index can take. One that cannot leave its array needs no check.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Formula, Query};
 use clinic_sema::tree::{Constant, Expr, ExprKind, StmtKind, Variable};
 use clinic_sema::types::Type;
 use clinic_syntax::TokenKind as Op;
@@ -73,8 +74,8 @@ impl<'a> Ranges<'a> {
                 Some(factor) => add_scaled([0; 4], inner(left)?, factor),
                 None => add_scaled([0; 4], inner(right)?, factor(left)?),
             },
-            ExprKind::BuiltinCall(name, arguments) if program.text(name) == "get_local_id" => {
-                let axis = self.only_value(program.list(arguments)[0])?;
+            _ if let Some((Effect::Query(Query::LocalId), &[axis])) = program.builtin(expr) => {
+                let axis = self.only_value(axis)?;
                 Some(std::array::from_fn(|term| (term == axis + 1).into()))
             }
             _ => None,
@@ -179,20 +180,18 @@ impl<'a> Ranges<'a> {
                 let bits = 8 * program.layout(ty).size as i128;
                 apply(operator, self.of(left)?, self.of(right)?, bits)
             }
-            ExprKind::BuiltinCall(name, arguments) => {
-                match (program.text(name), program.list(arguments)) {
-                    ("get_local_id", _) => Some((0, LAST_ID)),
-                    ("min", &[this, that]) => {
-                        let (this, that) = (self.of(this)?, self.of(that)?);
-                        Some((this.0.min(that.0), this.1.min(that.1)))
-                    }
-                    ("clamp", &[_, low, high]) => {
-                        let (low, high) = (self.of(low)?, self.of(high)?);
-                        (low.1 <= high.0).then_some((low.0, high.1))
-                    }
-                    _ => None,
+            ExprKind::BuiltinCall(..) => match program.builtin(expr)? {
+                (Effect::Query(Query::LocalId), _) => Some((0, LAST_ID)),
+                (Effect::Pure(Formula::Min), &[this, that]) => {
+                    let (this, that) = (self.of(this)?, self.of(that)?);
+                    Some((this.0.min(that.0), this.1.min(that.1)))
                 }
-            }
+                (Effect::Pure(Formula::Clamp), &[_, low, high]) => {
+                    let (low, high) = (self.of(low)?, self.of(high)?);
+                    (low.1 <= high.0).then_some((low.0, high.1))
+                }
+                _ => None,
+            },
             _ => None,
         }
     }

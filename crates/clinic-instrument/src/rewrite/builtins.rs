@@ -2,6 +2,7 @@
 //!
 //! The arguments are put into variables where they stand, and the call is made after the tests.
 
+use clinic_sema::builtins::{Atomic, AtomicOperation, Effect, Scope, Transfer};
 use clinic_sema::tree::Expr;
 use clinic_sema::types::{Layout, Scalar, Space, Type, TypeKind};
 use clinic_sema::{Id, List};
@@ -10,7 +11,6 @@ use clinic_syntax::limits::with_stack;
 
 use super::Rewriter;
 use super::access::{ATOMIC, Access, LOAD, READ, Request, WRITE};
-use crate::builtin::{Effect, Transfer};
 use crate::catalogue::{Action, Site};
 use crate::program::space;
 
@@ -45,14 +45,18 @@ impl Rewriter<'_> {
         let arguments: Vec<_> =
             program.list(arguments).iter().map(|&it| program.unconverted(it)).collect();
         let races = self.plan.checks.races;
-        let effect = Effect::of(name).filter(|effect| match effect {
-            Effect::Barrier => races || self.is_masked,
-            Effect::Wait => races,
+        let effect = program.effect(expr).filter(|effect| match effect {
+            Effect::Barrier(Scope::WorkGroup) => races || self.is_masked,
+            Effect::AsyncWait => races,
             // A sampler says what lies beyond the edge, and a level has a size of its own.
             Effect::ReadImage => arguments.len() == 2,
             Effect::WriteImage => arguments.len() == 3,
-            Effect::Collective | Effect::Fence | Effect::SubGroupBarrier | Effect::ToSpace => false,
-            _ => true,
+            Effect::Load(_)
+            | Effect::Store(_)
+            | Effect::Atomic(_)
+            | Effect::Output
+            | Effect::AsyncCopy => true,
+            _ => false,
         });
         let Some(effect) = effect else {
             return arguments.into_iter().for_each(|argument| with_stack(|| self.value(argument)));
@@ -61,9 +65,9 @@ impl Rewriter<'_> {
         let rest = match effect {
             Effect::Load(transfer) => self.load(&call, transfer),
             Effect::Store(transfer) => self.store(&call, transfer),
-            Effect::Atomic(operation) => self.atomic(&call, operation),
+            Effect::Atomic(atomic) => self.atomic(&call, atomic),
             Effect::Output => self.output(&call),
-            Effect::Copy => self.copy(&call),
+            Effect::AsyncCopy => self.copy(&call),
             Effect::ReadImage => self.image(&call, Action::Read),
             Effect::WriteImage => self.image(&call, Action::Write),
             _ => self.barrier(&call, effect),
@@ -116,15 +120,15 @@ impl Rewriter<'_> {
         let (program, argument) = (self.program, call.arguments[index]);
         let pointee = program.pointee(argument).unwrap_or(Type::CHAR);
         let element = program.layout(pointee);
-        let is_copy = Effect::of(call.name) == Some(Effect::Copy);
+        let is_copy = program.effect(call.expr) == Some(Effect::AsyncCopy);
         let request = Request {
             tokens: program.expr(if is_copy { argument } else { call.expr }).tokens,
             action,
             pointer: format!("({} + {offset} * {})", call.values[index], transfer.stride),
             pointee,
             layout: Layout {
-                size: element.size * transfer.lanes,
-                alignment: element.alignment * transfer.alignment as u32,
+                size: element.size * u64::from(transfer.lanes),
+                alignment: element.alignment * u32::from(transfer.alignment),
             },
             origin: self.origins.of_pointer(argument),
             bounds: self.pointer(argument),
@@ -160,13 +164,16 @@ impl Rewriter<'_> {
         )
     }
 
-    fn atomic(&mut self, call: &Call, operation: &str) -> String {
-        let has_expected = operation.starts_with("compare_exchange");
+    fn atomic(&mut self, call: &Call, Atomic { operation, is_c11 }: Atomic) -> String {
+        let has_expected = is_c11 && operation == AtomicOperation::CompareExchange;
         self.other_arguments(call, if has_expected { &[0, 1] } else { &[0] });
         let access = self.through(call, 0, Action::Atomic, Transfer::ONE, "0");
         let ty = self.program.expr(call.expr).ty;
         let nothing = if ty.is_void() { "(void)0".to_owned() } else { self.zero(ty) };
-        let cold = match (&access.misalignment, plain_operation(operation, &call.values)) {
+        let cold = match (
+            &access.misalignment,
+            plain_operation(operation, &call.values).filter(|_| !has_expected),
+        ) {
             (None, _) => format!("({}, {nothing})", access.fault()),
             (Some(_), None) => format!("({}, {nothing})", access.judge()),
             (Some(_), Some(new)) => format!(
@@ -181,14 +188,14 @@ impl Rewriter<'_> {
         let tracked = |kind| format!("({}, {})", access.track(kind, "0"), call.unchanged());
         let hot = match operation {
             _ if has_expected => self.compare_exchange(call, &access),
-            "cmpxchg" => format!(
+            AtomicOperation::CompareExchange => format!(
                 "({{ {} = {}; {}; __clinic_old; }})",
                 self.declare(ty, "__clinic_old"),
                 call.unchanged(),
                 track_exchange(&access, &format!("__clinic_old == {}", call.values[1])),
             ),
-            "load" => tracked(LOAD),
-            "init" => tracked(WRITE),
+            AtomicOperation::Load => tracked(LOAD),
+            AtomicOperation::Initialize => tracked(WRITE),
             _ => tracked(ATOMIC),
         };
         access.choose(&hot, &cold) + ";"
@@ -299,7 +306,7 @@ impl Rewriter<'_> {
     fn barrier(&mut self, call: &Call, effect: Effect) -> String {
         self.other_arguments(call, &[]);
         let fences = match effect {
-            Effect::Wait => "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
+            Effect::AsyncWait => "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE",
             _ => &call.values[0],
         };
         if !self.is_masked {
@@ -316,21 +323,23 @@ fn track_exchange(access: &Access, has_succeeded: &str) -> String {
 }
 
 /// What an atomic function stores, for an address at which the device cannot do it.
-fn plain_operation(operation: &str, values: &[String]) -> Option<String> {
+fn plain_operation(operation: AtomicOperation, values: &[String]) -> Option<String> {
     let binary = |operator: &str| Some(format!("__clinic_old {operator} {}", values.get(1)?));
     match operation {
-        "inc" => Some("__clinic_old + 1".to_owned()),
-        "dec" => Some("__clinic_old - 1".to_owned()),
-        "add" => binary("+"),
-        "sub" => binary("-"),
-        "and" => binary("&"),
-        "or" => binary("|"),
-        "xor" => binary("^"),
-        "min" => Some(format!("{} ? __clinic_old : {}", binary("<")?, values[1])),
-        "max" => Some(format!("{} ? __clinic_old : {}", binary(">")?, values[1])),
-        "cmpxchg" => Some(format!("{} ? {} : __clinic_old", binary("==")?, values.get(2)?)),
-        "xchg" | "exchange" => values.get(1).cloned(),
-        "load" => Some("__clinic_old".to_owned()),
+        AtomicOperation::Increment => Some("__clinic_old + 1".to_owned()),
+        AtomicOperation::Decrement => Some("__clinic_old - 1".to_owned()),
+        AtomicOperation::Add => binary("+"),
+        AtomicOperation::Subtract => binary("-"),
+        AtomicOperation::And => binary("&"),
+        AtomicOperation::Or => binary("|"),
+        AtomicOperation::Xor => binary("^"),
+        AtomicOperation::Min => Some(format!("{} ? __clinic_old : {}", binary("<")?, values[1])),
+        AtomicOperation::Max => Some(format!("{} ? __clinic_old : {}", binary(">")?, values[1])),
+        AtomicOperation::CompareExchange => {
+            Some(format!("{} ? {} : __clinic_old", binary("==")?, values.get(2)?))
+        }
+        AtomicOperation::Exchange => values.get(1).cloned(),
+        AtomicOperation::Load => Some("__clinic_old".to_owned()),
         _ => None,
     }
 }

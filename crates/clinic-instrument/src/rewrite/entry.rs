@@ -1,12 +1,12 @@
 //! A kernel's entry in the catalogue, which says what cannot be checked in it.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Function, Tokens, Variable};
 
 use super::Rewriter;
 use super::masks::Masks;
 use crate::analysis::{Body, handovers};
-use crate::builtin::Effect;
 use crate::catalogue::Handover;
 use crate::program::{Key, key};
 use crate::{Checks, Kernel, Shared};
@@ -56,7 +56,7 @@ impl Rewriter<'_> {
     }
 
     fn hides_races(&self, reach: &[&Body]) -> Option<&'static str> {
-        let reason = |body: &&Body| match body.effects.contains(&Effect::SubGroupBarrier) {
+        let reason = |body: &&Body| match body.effects.contains(&Effect::Barrier(Scope::SubGroup)) {
             true => Some("it uses `sub_group_barrier`"),
             false => {
                 body.callees.iter().any(|it| it.is_kernel).then_some("it calls another kernel")

@@ -44,10 +44,7 @@ impl<'a> Rewriter<'a> {
 
     fn uses_sub_groups(&self, kernel: &Function) -> bool {
         let program = self.program;
-        let is_theirs = |expr| match program.expr(expr).kind {
-            ExprKind::BuiltinCall(name, _) => program.text(name).contains("sub_group"),
-            _ => false,
-        };
+        let is_theirs = |expr| program.effect(expr).is_some_and(|it| it.involves_sub_groups());
         kernel.sub_group_size.is_some()
             || self.calls.reach(kernel).iter().any(|body| body.expressions().any(is_theirs))
     }

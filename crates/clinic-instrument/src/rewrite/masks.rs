@@ -5,6 +5,7 @@
 //! is idle where the program would not have taken it. A barrier counts those that are not.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Tokens};
 use clinic_sema::types::Type;
 use clinic_syntax::TokenKind as Op;
@@ -14,7 +15,6 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Rewriter;
 use super::labels::Labels;
 use crate::analysis::divergent_functions;
-use crate::builtin::Effect;
 use crate::program::{Key, Node, key};
 
 const IDLE: &str = "__clinic->idle";
@@ -108,8 +108,8 @@ impl Masker<'_, '_> {
                     ExprKind::Call(callee, _) => {
                         self.meeting.contains(&key(program.function(callee)))
                     }
-                    ExprKind::BuiltinCall(name, _) => {
-                        Effect::of(program.text(name)).is_some_and(Effect::is_for_group)
+                    ExprKind::BuiltinCall(..) => {
+                        program.effect(expr).is_some_and(Effect::is_for_group)
                     }
                     _ => false,
                 },
@@ -301,9 +301,9 @@ impl Masker<'_, '_> {
                 let callee = program.function(callee);
                 self.meeting.contains(&key(callee)) && !callee.is_kernel
             }
-            ExprKind::BuiltinCall(name, _) => match Effect::of(program.text(name)) {
-                Some(Effect::Barrier) => return Ok(()),
-                effect => effect.is_none() && program.text(name) != "printf",
+            ExprKind::BuiltinCall(..) => match program.effect(expr) {
+                Some(Effect::Barrier(Scope::WorkGroup)) => return Ok(()),
+                effect => effect.is_some_and(Effect::is_pure),
             },
             ExprKind::Conditional { .. } | ExprKind::Binary(Op::AmpAmp | Op::PipePipe, ..) => {
                 !program.operands(expr)[1..].iter().any(|&chosen| self.meets(Node::Expr(chosen)))

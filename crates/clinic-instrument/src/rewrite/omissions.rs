@@ -1,6 +1,7 @@
 //! The accesses that get no check. A kernel's entry names the first of each kind.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Collective, Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Storage, Variable};
 use clinic_sema::types::{Space, TypeKind};
 use rustc_hash::FxHashSet;
@@ -8,11 +9,7 @@ use rustc_hash::FxHashSet;
 use super::Rewriter;
 use crate::Checks;
 use crate::analysis::Body;
-use crate::builtin::Effect;
 use crate::program::{Node, space};
-
-/// Functions that take a pointer, and touch nothing that could be another object's.
-const HARMLESS: [&str; 4] = ["printf", "prefetch", "__builtin_prefetch", "get_fence"];
 
 impl Rewriter<'_> {
     pub(super) fn omissions(&self, reach: &[&Body], checks: Checks) -> Vec<String> {
@@ -54,29 +51,37 @@ impl Rewriter<'_> {
                 (has_pointer && !self.takes_state(callee))
                     .then(|| format!("a call of `{}`", program.text(callee.name.symbol)))
             }
-            ExprKind::BuiltinCall(name, arguments) => {
-                self.unchecked_builtin(program.text(name), program.list(arguments))
-            }
+            ExprKind::BuiltinCall(name, arguments) => self.unchecked_builtin(
+                program.text(name),
+                program.effect(expr)?,
+                program.list(arguments),
+            ),
             _ => None,
         }
     }
 
-    fn unchecked_builtin(&self, name: &str, arguments: &[Id<Expr>]) -> Option<String> {
+    fn unchecked_builtin(
+        &self,
+        name: &str,
+        effect: Effect,
+        arguments: &[Id<Expr>],
+    ) -> Option<String> {
         let program = self.program;
         let kind = |&argument: &Id<Expr>| program.types.kind(program.expr(argument).ty);
-        let is_unchecked = match Effect::of(name) {
+        let is_unchecked = match effect {
             // Any other sampler says what lies beyond the edge.
-            Some(Effect::ReadImage) if matches!(kind(arguments.get(1)?), TypeKind::Opaque(_)) => {
+            Effect::ReadImage if matches!(kind(arguments.get(1)?), TypeKind::Opaque(_)) => {
                 let what = "the coordinate for a sampler with `CLK_ADDRESS_NONE`";
                 return self.has_open_sampler.then(|| what.to_owned());
             }
-            Some(Effect::ReadImage) => arguments.len() > 2,
-            Some(Effect::WriteImage) => arguments.len() > 3,
-            Some(_) => false,
-            None if HARMLESS.contains(&name) || name.starts_with("get_image_") => false,
-            None => arguments
+            Effect::ReadImage => arguments.len() > 2,
+            Effect::WriteImage => arguments.len() > 3,
+            Effect::Pipe
+            | Effect::Enqueue
+            | Effect::Collective(Collective { scope: Scope::SubGroup, .. }) => arguments
                 .iter()
                 .any(|it| matches!(kind(it), TypeKind::Pointer(_) | TypeKind::Image(..))),
+            _ => false,
         };
         is_unchecked.then(|| format!("a call of `{name}`"))
     }
@@ -85,8 +90,7 @@ impl Rewriter<'_> {
     fn without_shadow(&self, expr: Id<Expr>) -> Option<String> {
         let program = self.program;
         match program.expr(expr).kind {
-            ExprKind::BuiltinCall(name, _) => (Effect::of(program.text(name))?
-                == Effect::WriteImage)
+            ExprKind::BuiltinCall(..) => (program.effect(expr)? == Effect::WriteImage)
                 .then(|| "the order of writes to an image".to_owned()),
             ExprKind::Variable(variable) => {
                 let Variable { ty, storage, .. } = *program.variable(variable);

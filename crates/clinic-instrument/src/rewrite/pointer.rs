@@ -1,6 +1,7 @@
 //! Follows a pointer back to the object that it came from.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_sema::types::{Space, TagKind, Type, TypeKind};
 use clinic_syntax::TokenKind as Op;
@@ -9,7 +10,6 @@ use clinic_syntax::limits::with_stack;
 use super::objects::{NULL, UNKNOWN};
 use super::spell::{OPAQUE, opaque};
 use super::{Bounds, Rewriter};
-use crate::builtin::Effect;
 use crate::catalogue::Action;
 use crate::program::space;
 use crate::runtime::WIDE_SPACE;
@@ -75,8 +75,8 @@ impl Rewriter<'_> {
                 self.call(expr, callee, arguments);
                 self.kept(expr, |_, _| "__clinic->passed[0]".to_owned())
             }
-            ExprKind::BuiltinCall(name, arguments)
-                if Effect::of(program.text(name)) == Some(Effect::ToSpace) =>
+            ExprKind::BuiltinCall(_, arguments)
+                if program.effect(expr) == Some(Effect::ToSpace) =>
             {
                 self.pointer(program.list(arguments)[0])
             }

@@ -11,6 +11,7 @@ mod unseen;
 
 use std::cell::{OnceCell, RefCell};
 
+use clinic_sema::builtins::Effect;
 use clinic_sema::evaluate::Evaluator;
 use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind, Tokens, Tree};
 use clinic_sema::types::{Scalar, Type, Types};
@@ -156,7 +157,7 @@ impl<'a> Context<'a> {
     pub(crate) fn is_pure(&self, expr: Id<Expr>) -> bool {
         use ExprKind::{Assign, BlockCall, BuiltinCall, Call, Statements, Step};
         self.parts(expr).all(|part| match self.expr(part).kind {
-            BuiltinCall(name, _) => self.name(name).starts_with("get_"),
+            BuiltinCall(..) => self.tree.effect(part).is_some_and(Effect::is_pure),
             Assign(..) | Step { .. } | Call(..) | BlockCall(..) | Statements(_) => false,
             _ => true,
         })

@@ -1,6 +1,7 @@
 //! What the built-in functions do to values.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Collective, CollectiveOperation, Effect, Formula, Query, Scope};
 use clinic_sema::tree::{Constant, Expr, Function};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
@@ -9,25 +10,14 @@ use super::Walker;
 use super::value::{Geometry, Step, Value};
 use crate::context::Context;
 
-/// Whether every work-item of a group must make the call.
-pub(crate) fn is_for_whole_group(name: &str) -> bool {
-    matches!(name, "barrier" | "wait_group_events")
-        || name.starts_with("work_group_")
-        || name.starts_with("async_work_group_")
-}
-
-pub(super) fn is_collective(name: &str) -> bool {
-    is_for_whole_group(name) || name.trim_start_matches("intel_").starts_with("sub_group_")
-}
-
 /// The dimensions in which a work-item asks about its place in the group, each with
 /// the kernel that does so, or `None` for a helper.
 pub(super) type Asked = Vec<(usize, Option<Id<Function>>)>;
 
 pub(super) fn asked_dimensions(context: &Context) -> Asked {
-    let calls = context
-        .builtin_calls()
-        .filter(|(_, name, _)| matches!(*name, "get_local_id" | "get_local_size"));
+    let calls = context.builtin_calls().filter(|&(call, ..)| {
+        matches!(context.tree.effect(call), Some(Effect::Query(Query::LocalId | Query::LocalSize)))
+    });
     let asked = calls.filter_map(|(call, _, token)| {
         let Constant::Integer(dimension @ 0..=2) =
             context.constant(context.tree.operands(call)[0])?
@@ -56,7 +46,7 @@ pub(super) fn spread(context: &Context, kernel: Id<Function>, asked: &Asked) -> 
 }
 
 impl Walker<'_, '_> {
-    pub(super) fn builtin(&mut self, call: Id<Expr>, name: &str, arguments: &[Value]) -> Value {
+    pub(super) fn builtin(&mut self, call: Id<Expr>, effect: Effect, arguments: &[Value]) -> Value {
         let varying = Value { source: Some(call), steps: [Step::Unknown; 2], ..Value::default() };
         let scalar = self
             .context
@@ -65,37 +55,40 @@ impl Walker<'_, '_> {
             .filter(|scalar| !scalar.is_float());
         let product = |left: Value, right| left.operate(Op::Star, right, Scalar::Long);
         let geometry = |dimension: i64| Geometry {
-            is_size: name.ends_with("size"),
-            is_global: name.starts_with("get_global"),
+            is_size: matches!(effect, Effect::Query(Query::GlobalSize | Query::LocalSize)),
+            is_global: matches!(effect, Effect::Query(Query::GlobalSize | Query::GlobalId)),
             dimension: dimension as u8,
         };
-        match (name, arguments) {
-            ("get_global_size" | "get_local_size", [dimension]) => Value {
+        match (effect, arguments) {
+            (Effect::Query(Query::GlobalSize | Query::LocalSize), [dimension]) => Value {
                 geometry: dimension.as_constant().map(geometry),
                 ..Value::made_from(arguments)
             },
-            ("get_global_id" | "get_local_id", [dimension]) => match dimension.as_constant() {
-                Some(dimension @ 0..=2) => Value {
-                    source: self.program.spread[dimension as usize].then_some(call),
-                    steps: [0, 1].map(|own| Step::Exactly((own == dimension).into())),
-                    geometry: Some(geometry(dimension)),
-                    ..Value::default()
-                },
-                _ => varying,
-            },
+            (Effect::Query(Query::GlobalId | Query::LocalId), [dimension]) => {
+                match dimension.as_constant() {
+                    Some(dimension @ 0..=2) => Value {
+                        source: self.program.spread[dimension as usize].then_some(call),
+                        steps: [0, 1].map(|own| Step::Exactly((own == dimension).into())),
+                        geometry: Some(geometry(dimension)),
+                        ..Value::default()
+                    },
+                    _ => varying,
+                }
+            }
             (
-                "get_global_linear_id"
-                | "get_local_linear_id"
-                | "get_sub_group_id"
-                | "get_sub_group_local_id",
+                Effect::Query(
+                    Query::GlobalLinearId | Query::LocalLinearId | Query::SubGroupId | Query::Lane,
+                ),
                 _,
             ) => varying,
-            ("mul24", &[left, right]) if scalar.is_some() => product(left, right),
-            ("mad24", &[left, right, more]) if scalar.is_some() => {
+            (Effect::Pure(Formula::Multiply24), &[left, right]) if scalar.is_some() => {
+                product(left, right)
+            }
+            (Effect::Pure(Formula::Multiply24), &[left, right, more]) if scalar.is_some() => {
                 product(left, right).operate(Op::Plus, more, Scalar::Long)
             }
             // They bend an index at the edges of an image, and leave it alone in between.
-            ("clamp" | "max" | "min", _) if scalar.is_some() => {
+            (Effect::Pure(Formula::Clamp | Formula::Max | Formula::Min), _) if scalar.is_some() => {
                 let moving =
                     arguments.iter().find(|argument| argument.steps != [Step::default(); 2]);
                 Value {
@@ -103,8 +96,16 @@ impl Walker<'_, '_> {
                     ..Value::made_from(arguments)
                 }
             }
-            _ if name.starts_with("atom") || name.starts_with("work_group_scan") => varying,
-            _ if is_for_whole_group(name) => Value::default(),
+            (Effect::Atomic(_), _)
+            | (
+                Effect::Collective(Collective {
+                    scope: Scope::WorkGroup,
+                    operation: CollectiveOperation::Scan,
+                    ..
+                }),
+                _,
+            ) => varying,
+            _ if effect.is_for_group() => Value::default(),
             _ => Value::made_from(arguments),
         }
     }

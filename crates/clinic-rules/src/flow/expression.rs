@@ -1,11 +1,11 @@
 //! Evaluates expressions for what can be known of them.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Formula, Query};
 use clinic_sema::tree::{Constant, Expr, ExprKind, StmtKind};
 use clinic_sema::types::{Scalar, Type, TypeKind};
 use clinic_syntax::{TokenKind as Op, limits};
 
-use super::builtin::is_collective;
 use super::value::Value;
 use super::{Observation, Walker};
 
@@ -117,21 +117,22 @@ impl Walker<'_, '_> {
                 summary.collectives.iter().for_each(|&collective| self.reach(expr, collective));
                 summary.result
             }
-            ExprKind::BuiltinCall(name, _) => {
-                let (name, noted) = (self.context.name(name), self.summary.observations.len());
+            ExprKind::BuiltinCall(..) if let Some(effect) = tree.effect(expr) => {
+                let (noted, is_collective) =
+                    (self.summary.observations.len(), effect.participants().is_some());
                 let arguments = self.values(expr);
                 // These choose among values, so one that is sometimes unset may be the one not chosen.
-                if name == "select" || is_collective(name) {
+                if effect == Effect::Pure(Formula::Select) || is_collective {
                     let later = self.summary.observations.split_off(noted).into_iter();
                     self.summary.observations.extend(later.filter(|seen| {
                         !matches!(seen, Observation::Unset { unless: Some(_), .. })
                     }));
                 }
-                if is_collective(name) {
+                if is_collective {
                     self.reach(expr, expr);
                 }
-                self.access_through_builtin(expr, name, &arguments);
-                self.builtin(expr, name, &arguments)
+                self.access_through_builtin(expr, effect, &arguments);
+                self.builtin(expr, effect, &arguments)
             }
             ExprKind::Statements(block) => {
                 let StmtKind::Compound(items) = tree.statements[block].kind else {
@@ -200,17 +201,17 @@ impl Walker<'_, '_> {
         right: Id<Expr>,
         divisor: Value,
     ) -> bool {
-        let calls = |expr, wanted| matches!(self.context.expr(expr).kind, ExprKind::BuiltinCall(name, _) if self.context.name(name) == wanted);
+        let calls = |expr, query| self.context.tree.effect(expr) == Some(Effect::Query(query));
         let may_be_size = match (operator, divisor.as_constant()) {
             (Op::Slash, Some(size)) => size >= 32,
             (Op::ShiftRight, Some(bits)) => bits >= 5,
             (Op::Slash, None) => {
                 divisor.source.is_none()
-                    || calls(self.context.tree.written(right), "get_local_size")
+                    || calls(self.context.tree.written(right), Query::LocalSize)
             }
             _ => false,
         };
-        may_be_size && dividend.source.is_some_and(|source| calls(source, "get_global_id"))
+        may_be_size && dividend.source.is_some_and(|source| calls(source, Query::GlobalId))
     }
 
     /// `value`, which has the type of `object`, plus or minus one.

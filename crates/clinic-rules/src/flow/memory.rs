@@ -1,6 +1,7 @@
 //! Reads and writes objects.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
 use clinic_sema::types::{Scalar, Space, TagKind, Type, TypeKind};
 use clinic_syntax::{TokenKind as Op, limits};
@@ -208,18 +209,16 @@ impl Walker<'_, '_> {
     pub(super) fn access_through_builtin(
         &mut self,
         call: Id<Expr>,
-        name: &str,
+        effect: Effect,
         arguments: &[Value],
     ) {
         let (context, types) = (self.context, self.context.types);
-        let (position, count, start) = match *arguments {
-            [_, ..] if name.starts_with("atom") => (0, 1, Value::constant(0)),
-            [.., offset, _] if name.starts_with("vload") || name.starts_with("vstore") => {
-                let digits = name.trim_matches(|letter: char| !letter.is_ascii_digit());
-                let count = digits.parse().unwrap_or(1);
-                let step = if count == 3 && name.contains("a_half") { 4 } else { count };
-                let start = offset.operate(Op::Star, Value::constant(step), Scalar::Long);
-                (arguments.len() - 1, count as u64, start)
+        let (position, count, start) = match (effect, arguments) {
+            (Effect::Atomic(_), _) => (0, 1, Value::constant(0)),
+            (Effect::Load(transfer) | Effect::Store(transfer), [.., offset, _]) => {
+                let start =
+                    offset.operate(Op::Star, Value::constant(transfer.stride.into()), Scalar::Long);
+                (arguments.len() - 1, transfer.lanes.into(), start)
             }
             _ => return,
         };

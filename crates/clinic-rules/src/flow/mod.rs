@@ -15,7 +15,6 @@ use clinic_sema::types::Space;
 use clinic_syntax::{InclusionId, Symbol};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(crate) use self::builtin::is_for_whole_group;
 pub(crate) use self::value::Step;
 use self::value::{Residue, Value};
 use crate::context::Context;

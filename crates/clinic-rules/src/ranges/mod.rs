@@ -10,6 +10,7 @@ mod variables;
 use std::cell::RefCell;
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Formula, Query};
 use clinic_sema::tree::{Constant, Expr, ExprKind, Storage, Variable};
 use clinic_sema::types::{Qualifiers, Scalar, Space};
 use clinic_syntax::TokenKind as Op;
@@ -125,34 +126,39 @@ impl Context<'_> {
             ExprKind::Binary(operator, left, right) => {
                 compute(element, self.range(left)?, operator, self.range(right)?)?
             }
-            ExprKind::BuiltinCall(name, arguments) => {
-                self.builtin_range(self.name(name), &self.tree.expression_lists[arguments])?
+            ExprKind::BuiltinCall(_, arguments) => {
+                self.builtin_range(self.tree.effect(expr)?, &self.tree.expression_lists[arguments])?
             }
             _ => return None,
         };
         exact.converted(element)
     }
 
-    fn builtin_range(&self, name: &str, arguments: &[Id<Expr>]) -> Option<Interval> {
+    fn builtin_range(&self, effect: Effect, arguments: &[Id<Expr>]) -> Option<Interval> {
         let of = |index: usize| self.range(*arguments.get(index)?);
-        Some(match name {
-            "get_local_id"
-            | "get_local_linear_id"
-            | "get_sub_group_id"
-            | "get_sub_group_local_id" => Interval::index(0, LAST_LOCAL_ID),
-            "get_local_size" | "get_sub_group_size" => Interval::index(1, LAST_LOCAL_ID + 1),
-            "get_global_id" | "get_global_linear_id" | "get_global_offset" | "get_group_id" => {
-                Interval::index(0, LAST_ID)
+        Some(match effect {
+            Effect::Query(
+                Query::LocalId | Query::LocalLinearId | Query::SubGroupId | Query::Lane,
+            ) => Interval::index(0, LAST_LOCAL_ID),
+            Effect::Query(Query::LocalSize | Query::SubGroupSize) => {
+                Interval::index(1, LAST_LOCAL_ID + 1)
             }
-            "get_global_size" | "get_num_groups" => Interval::index(1, LAST_ID),
-            "get_image_width" | "get_image_height" | "get_image_depth" => Interval::new(0, LAST_ID),
-            "clz" | "ctz" | "popcount" => Interval::new(0, 64),
-            "min" => Interval::new(of(0)?.low.min(of(1)?.low), of(0)?.high.min(of(1)?.high)),
-            "max" => Interval::new(of(0)?.low.max(of(1)?.low), of(0)?.high.max(of(1)?.high)),
-            "clamp" => Interval::new(of(1)?.low.min(of(2)?.low), of(2)?.high),
-            "abs" => Interval::new(0, of(0)?.high.max(-of(0)?.low)),
-            "hadd" | "rhadd" | "select" => of(0)?.union(of(1)?),
-            _ if name.starts_with("convert_") => of(0)?,
+            Effect::Query(
+                Query::GlobalId | Query::GlobalLinearId | Query::GlobalOffset | Query::GroupId,
+            ) => Interval::index(0, LAST_ID),
+            Effect::Query(Query::GlobalSize | Query::GroupCount) => Interval::index(1, LAST_ID),
+            Effect::ImageQuery => Interval::new(0, LAST_ID),
+            Effect::Pure(Formula::CountOnes | Formula::CountZeros) => Interval::new(0, 64),
+            Effect::Pure(Formula::Min) if arguments.len() == 2 => {
+                Interval::new(of(0)?.low.min(of(1)?.low), of(0)?.high.min(of(1)?.high))
+            }
+            Effect::Pure(Formula::Max) if arguments.len() == 2 => {
+                Interval::new(of(0)?.low.max(of(1)?.low), of(0)?.high.max(of(1)?.high))
+            }
+            Effect::Pure(Formula::Clamp) => Interval::new(of(1)?.low.min(of(2)?.low), of(2)?.high),
+            Effect::Pure(Formula::Abs) => Interval::new(0, of(0)?.high.max(-of(0)?.low)),
+            Effect::Pure(Formula::Average | Formula::Select) => of(0)?.union(of(1)?),
+            Effect::Pure(Formula::Convert { .. }) => of(0)?,
             _ => return None,
         })
     }

@@ -1,9 +1,10 @@
+use clinic_sema::builtins::Effect;
 use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::{Observation, Reunion, is_for_whole_group};
+use crate::flow::{Observation, Reunion};
 
 clinic_syntax::codes! {
     /// A barrier, or another function that a whole work-group must call, is under a condition that
@@ -21,7 +22,9 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         let Observation::Divergent { call, collective, split } = observation else { continue };
         let name = |call| context.spelling(context.first_word(context.expr(call).tokens));
         // One condition is one mistake, however many barriers it governs.
-        if !is_for_whole_group(name(collective)) || !told.insert(split.condition) {
+        if !context.tree.effect(collective).is_some_and(Effect::is_for_group)
+            || !told.insert(split.condition)
+        {
             continue;
         }
         let span = |expr| context.span(context.expr(expr).tokens);

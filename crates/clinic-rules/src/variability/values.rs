@@ -2,6 +2,7 @@
 //! conversion which a repair rests on holds in every build.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Formula};
 use clinic_sema::tree::{Expr, ExprKind, Tokens, Variable};
 
 use super::Aspect;
@@ -15,7 +16,9 @@ impl Context<'_> {
         let Expr { kind, tokens, .. } = self.expr(expr);
         // Any other operation has no more than its operands give it.
         let is_source = match kind {
-            BuiltinCall(name, _) => self.name(name).starts_with("convert_"),
+            BuiltinCall(..) => {
+                matches!(self.tree.effect(expr), Some(Effect::Pure(Formula::Convert { .. })))
+            }
             Cast(_) | Constant(_) | Convert(_) | Variable(_) | Vector(_) => true,
             _ => false,
         };

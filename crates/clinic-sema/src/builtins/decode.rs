@@ -1,5 +1,6 @@
 //! Conversions, loads and stores, whose thousands of forms are read from their names.
 
+use super::effect::{Effect, Formula, Transfer};
 use super::family::Shape::{Element, Exactly, Pointer, Size, T};
 use super::family::{Instance, NUMBERS, READABLE, Shape, VOID, WRITABLE};
 use crate::dialect::Dialect;
@@ -65,6 +66,24 @@ pub(super) fn signatures(
         );
     }
     Some(signatures)
+}
+
+/// What `name` does, if it is a `convert_*`, `vload*` or `vstore*`.
+pub(super) fn effect(name: &str) -> Option<Effect> {
+    let name = without_rounding(name);
+    let transfer = |verb: &str| {
+        let rest = name.strip_prefix(verb)?;
+        let lanes = lanes(rest.trim_start_matches(|letter: char| !letter.is_ascii_digit()))?;
+        let whole = lanes.next_power_of_two();
+        Some(match rest.starts_with("a_half") {
+            true => Transfer { lanes, stride: whole, alignment: whole },
+            false => Transfer { lanes, stride: lanes, alignment: 1 },
+        })
+    };
+    if name.starts_with("convert_") {
+        return Some(Effect::Pure(Formula::Convert { saturates: name.ends_with("_sat") }));
+    }
+    transfer("vload").map(Effect::Load).or_else(|| transfer("vstore").map(Effect::Store))
 }
 
 /// The type that `name` reinterprets its argument as, if it is an `as_*`.

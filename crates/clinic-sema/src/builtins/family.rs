@@ -113,6 +113,14 @@ impl Family {
         self.when(Gate::Since(version))
     }
 
+    #[cfg(test)]
+    pub(super) fn maps_values_to_a_value(&self) -> bool {
+        let is_value = |shape: &Shape| {
+            !matches!(shape, Shape::Pointer(..) | Shape::Images(..) | Shape::Exactly(Type::VOID))
+        };
+        !self.parameters.is_empty() && self.parameters.iter().chain([&self.result]).all(is_value)
+    }
+
     /// Appends every signature of the family that `dialect` has the types for.
     pub(super) fn expand(
         &self,

@@ -1,7 +1,10 @@
-//! The built-in functions, as tables. A name's forms are worked out when a program first calls it.
+//! The built-in functions, as tables of signatures and of effects. A name's forms are worked
+//! out when a program first calls it.
 
 mod arithmetic;
 mod decode;
+mod effect;
+mod effects;
 mod family;
 mod groups;
 mod images;
@@ -13,6 +16,11 @@ use std::sync::LazyLock;
 use clinic_syntax::{Options, Version};
 use rustc_hash::FxHashMap;
 
+pub use self::effect::{
+    Agreement, Atomic, AtomicOperation, Collective, CollectiveOperation, Effect, Formula, Query,
+    Scope, Shuffle, Transfer,
+};
+pub use self::effects::effect;
 use self::family::Family;
 pub(crate) use self::family::Gate;
 use crate::dialect::{BLOCKS, Dialect, GENERIC, PIPES};

@@ -46,6 +46,8 @@ impl Checker<'_> {
             Callee::Function(name, function) => self.call_function(name, function, &arguments),
             Callee::Builtin(name, builtin) => {
                 self.require(name, builtin);
+                let text = &self.symbols[name.symbol];
+                self.tree.effects.entry(name.symbol).or_insert_with(|| builtins::effect(text));
                 match self.builtins[builtin].forms {
                     Forms::Special(special) => {
                         return self.call_special(name, special, &arguments, tokens);

@@ -1,5 +1,6 @@
 //! A kernel's own pointer without a space, about which only the host can tell.
 
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Declarator, Tokens, Variable};
 use clinic_sema::types::Space;
 use clinic_sema::{Id, Problem};
@@ -49,8 +50,9 @@ pub(super) fn remark(
 /// Local memory is of use only to work-items that write it, wait for each other, and read it. The
 /// checker has given the parameter no type, so its uses are told by their tokens.
 fn may_be_scratch(context: &Context, parameter: &Declarator) -> bool {
-    let waits =
-        |(_, name, _): (_, &str, _)| name.contains("barrier") || name == "wait_group_events";
+    let waits = |(call, _, _)| {
+        matches!(context.tree.effect(call), Some(Effect::Barrier(_) | Effect::AsyncWait))
+    };
     let kernel = context.function_at(parameter.name.token).and_then(|it| context.definition(it));
     let Some(Tokens { end, .. }) = kernel else {
         // A prototype shows no use.

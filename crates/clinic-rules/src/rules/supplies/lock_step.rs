@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
+use clinic_analysis::Group;
 use clinic_analysis::wavefront::{Access, Exchange, Wavefront};
 use clinic_sema::Id;
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, Function, Name};
 
 use super::Survey;
@@ -97,9 +99,10 @@ impl Order {
 }
 
 fn converged_fences(survey: &Survey, kernel: &Function) -> Vec<Id<Expr>> {
-    let converged = survey.converged(|_| false);
+    let converged = survey.converged(Group::WorkGroup);
     let is_fence = |&call: &Id<Expr>| {
-        survey.program.builtin(call).is_some_and(|(name, _)| name.ends_with("mem_fence"))
+        // A `barrier` takes the same single argument.
+        matches!(survey.program.builtin(call), Some((Effect::Fence, [_])))
     };
     let expressions = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
     expressions.filter(|call| converged.contains(call)).filter(is_fence).collect()

@@ -13,7 +13,7 @@ use std::rc::Rc;
 
 use clinic_analysis::program::Program;
 use clinic_analysis::wavefront::WAVEFRONT;
-use clinic_analysis::{Calls, Variables, converged_calls};
+use clinic_analysis::{Calls, Group, Variables, converged_calls};
 use clinic_sema::tree::{Expr, Function};
 use clinic_sema::{Cause, Id, builtins};
 use clinic_syntax::{Diagnostic, Span};
@@ -218,18 +218,10 @@ impl<'a> Survey<'a> {
             && self.calls.bodies.iter().all(|body| body.opaque.is_none())
     }
 
-    /// The calls that a whole group makes together. So does a whole sub-group, if `is_shared` names
-    /// the functions that have one result for its lanes.
-    fn converged(&self, is_shared: impl Fn(&str) -> bool) -> FxHashSet<Id<Expr>> {
-        let is_shared = |name: &str| {
-            matches!(
-                name,
-                "get_max_sub_group_size" | "get_num_sub_groups" | "get_enqueued_num_sub_groups"
-            ) || name.strip_prefix("work_group_").is_some_and(has_one_result)
-                || is_shared(name)
-        };
+    /// The calls that all of `group` make together.
+    fn converged(&self, group: Group) -> FxHashSet<Id<Expr>> {
         match self.is_whole() {
-            true => converged_calls(self.program, &self.calls, &self.variables, &is_shared),
+            true => converged_calls(self.program, &self.calls, &self.variables, group),
             false => FxHashSet::default(),
         }
     }
@@ -241,9 +233,4 @@ impl<'a> Survey<'a> {
             && self.is_whole()
             && self.context.function_at(call.token).is_some_and(is_unreached)
     }
-}
-
-/// Whether a collective `operation`, such as `reduce_add`, gives all who call it the same.
-fn has_one_result(operation: &str) -> bool {
-    matches!(operation, "all" | "any" | "broadcast") || operation.starts_with("reduce_")
 }

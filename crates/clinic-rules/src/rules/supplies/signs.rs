@@ -2,25 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use clinic_analysis::builtin::Effect;
 use clinic_analysis::program::{Node, Program};
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Query};
 use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
 use clinic_syntax::TokenKind as Op;
 use rustc_hash::FxHashMap;
 
 use super::Survey;
 
-const IDS: &[&str] =
-    &["get_local_id", "get_global_id", "get_local_linear_id", "get_global_linear_id"];
-const LANE: &[&str] = &["get_sub_group_local_id"];
-const SUB_GROUP: &[&str] = &["get_sub_group_id"];
-const SIZES: &[&str] = &[
-    "get_sub_group_size",
-    "get_max_sub_group_size",
-    "get_num_sub_groups",
-    "get_enqueued_num_sub_groups",
-];
+const IDS: &[Query] =
+    &[Query::LocalId, Query::GlobalId, Query::LocalLinearId, Query::GlobalLinearId];
+const LANE: &[Query] = &[Query::Lane];
+const SUB_GROUP: &[Query] = &[Query::SubGroupId];
+const SIZES: &[Query] = &[Query::SubGroupSize, Query::MaxSubGroupSize, Query::SubGroupCount];
 /// Through how many variables a value is traced.
 const DEPTH: u32 = 6;
 
@@ -92,10 +87,10 @@ impl<'a> Signs<'a> {
         let ExprKind::Binary(_, left, right) = self.program.expr(expr).kind else { return false };
         [(left, right), (right, left)].into_iter().any(|(value, constant)| {
             let number = self.program.integer(self.origin(constant));
-            match self.program.builtin(self.origin(value)) {
-                Some((name, _)) if LANE.contains(&name) => number > Some(0),
-                Some((name, _)) if SIZES.contains(&name) => number > Some(2),
-                Some((name, _)) => name.contains("sub_group") && self.size(constant, 0).is_some(),
+            match self.program.effect(self.origin(value)) {
+                Some(Effect::Query(Query::Lane)) => number > Some(0),
+                Some(Effect::Query(query)) if SIZES.contains(&query) => number > Some(2),
+                Some(effect) => effect.involves_sub_groups() && self.size(constant, 0).is_some(),
                 None => false,
             }
         })
@@ -119,8 +114,7 @@ impl<'a> Signs<'a> {
                     let (mut has_atomic, mut assigns) = (false, false);
                     program.walk(Node::Stmt(then), &mut |node| {
                         let Node::Expr(expr) = node else { return };
-                        let effect = program.builtin(expr).and_then(|(name, _)| Effect::of(name));
-                        has_atomic |= matches!(effect, Some(Effect::Atomic(_)));
+                        has_atomic |= matches!(program.effect(expr), Some(Effect::Atomic(_)));
                         assigns |= matches!(program.expr(expr).kind, ExprKind::Assign(..));
                     });
                     let tests =
@@ -203,9 +197,9 @@ impl<'a> Signs<'a> {
         [8, 16, 32, 64].into_iter().find(|&size| i128::from(size) == number)
     }
 
-    /// Whether `expr` starts out as the result of one of `functions`.
-    fn is(&self, expr: Id<Expr>, functions: &[&str]) -> bool {
-        self.program.builtin(self.origin(expr)).is_some_and(|(name, _)| functions.contains(&name))
+    /// Whether `expr` starts out as the result of one of `queries`.
+    fn is(&self, expr: Id<Expr>, queries: &[Query]) -> bool {
+        self.asks(self.origin(expr), queries)
     }
 
     /// What `expr` first got its value from, through variables and conversions.
@@ -228,9 +222,12 @@ impl<'a> Signs<'a> {
         }
     }
 
-    fn calls(&self, functions: &[&str]) -> bool {
-        let mut names = self.expressions().filter_map(|expr| self.program.builtin(expr));
-        names.any(|(name, _)| functions.contains(&name))
+    fn calls(&self, queries: &[Query]) -> bool {
+        self.expressions().any(|expr| self.asks(expr, queries))
+    }
+
+    fn asks(&self, expr: Id<Expr>, queries: &[Query]) -> bool {
+        matches!(self.program.effect(expr), Some(Effect::Query(query)) if queries.contains(&query))
     }
 
     fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {

@@ -1,5 +1,6 @@
 //! Chooses the size of a program's sub-groups, and the means of giving it that size.
 
+use clinic_analysis::Group;
 use clinic_analysis::wavefront::{Overreach, WAVEFRONT, Wavefront};
 use clinic_sema::Id;
 use clinic_sema::tree::Expr;
@@ -7,7 +8,7 @@ use clinic_sema::types::TypeKind;
 use rustc_hash::FxHashMap;
 
 use super::signs::Signs;
-use super::{Call, Demand, Obstacle, Survey, has_one_result};
+use super::{Call, Demand, Obstacle, Survey};
 use crate::context::Purpose;
 use crate::emulation::{Fallback, Reason, SubGroups, WARP, can_supply, has_warps};
 
@@ -192,11 +193,7 @@ impl Chooser<'_> {
         let context = self.survey.context;
         let has_warps =
             has_warps(context.target) && !context.has_word("CLINIC_NO_PTX") && size <= WARP;
-        let is_divergent = self.first_divergent(|name| {
-            let operation = name.trim_start_matches("intel_").strip_prefix("sub_group_");
-            matches!(name, "get_sub_group_size" | "get_sub_group_id")
-                || operation.is_some_and(has_one_result)
-        });
+        let is_divergent = self.first_divergent(Group::SubGroup);
         let chosen =
             |fallback| SubGroups { size, reason, fallback, is_divergent: is_divergent.is_some() };
         // The last sub-group of a group may be smaller than the others.
@@ -207,11 +204,11 @@ impl Chooser<'_> {
         let are_even = self.survey.kernels().all(|kernel| kernel.group_size.is_some_and(is_even));
         let may_shrink = || {
             matches!(reason, Reason::Usual | Reason::Wavefront)
-                && self.first_divergent(|name| name == "get_sub_group_size").is_none()
+                && self.first_divergent(Group::EvenWorkGroup).is_none()
                 && self.signs.assumed_sizes().is_empty()
                 && self.fitting(&[2, WARP]).contains(&2)
         };
-        match self.first_divergent(|name| are_even && name == "get_sub_group_size") {
+        match self.first_divergent(if are_even { Group::EvenWorkGroup } else { Group::WorkGroup }) {
             _ if size == 1 => Ok(chosen(Fallback::SingleItems)),
             _ if has_warps && context.purpose == Purpose::Driver => Ok(chosen(Fallback::Nothing)),
             None => Ok(chosen(Fallback::Memory)),
@@ -222,8 +219,8 @@ impl Chooser<'_> {
         }
     }
 
-    fn first_divergent(&self, is_shared: impl Fn(&str) -> bool) -> Option<Call<'_>> {
-        let converged = self.survey.converged(is_shared);
+    fn first_divergent(&self, group: Group) -> Option<Call<'_>> {
+        let converged = self.survey.converged(group);
         self.calls
             .iter()
             .copied()
