@@ -11,11 +11,11 @@ mod sanitizer;
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clinic_instrument::{Checks, Fault};
+use clinic_os::channel::Channel;
 use clinic_report::Report;
 use serde::{Deserialize, Serialize};
 
@@ -77,17 +77,18 @@ impl Event {
         self.open(settings).map(drop)
     }
 
-    fn open(&self, settings: &Settings) -> io::Result<UnixStream> {
-        let mut stream = UnixStream::connect(&settings.socket)?;
+    fn open(&self, settings: &Settings) -> io::Result<Channel> {
+        let channel = Channel::connect(&settings.socket)?;
+        let mut stream = &channel;
         stream.set_read_timeout(PATIENCE)?;
         stream.set_write_timeout(PATIENCE)?;
         stream.write_all((serde_json::to_string(self)? + "\n").as_bytes())?;
         _ = stream.read(&mut [0]);
-        Ok(stream)
+        Ok(channel)
     }
 
     /// The sender waits until `stream` is dropped.
-    pub fn receive(stream: &UnixStream) -> io::Result<Self> {
+    pub fn receive(stream: &Channel) -> io::Result<Self> {
         stream.set_read_timeout(PATIENCE)?;
         let mut line = String::new();
         BufReader::new(stream).read_line(&mut line)?;

@@ -1,9 +1,9 @@
 //! The times of a process's commands, which follow each other on one connection.
 
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::net::UnixStream;
 use std::time::SystemTime;
 
+use clinic_os::channel::Channel;
 use serde::{Deserialize, Serialize};
 
 use crate::{Event, Settings};
@@ -49,7 +49,7 @@ pub fn nanoseconds_now() -> u64 {
 
 /// The layer's end. It holds the process that opened it, and the connection unless that has failed.
 #[derive(Default)]
-pub struct TimingStream(Option<(u32, Option<UnixStream>)>);
+pub struct TimingStream(Option<(u32, Option<Channel>)>);
 
 impl TimingStream {
     pub fn send(&mut self, settings: &Settings, timings: &[Timing]) {
@@ -65,13 +65,13 @@ impl TimingStream {
         });
         let lines: String =
             timings.iter().flat_map(serde_json::to_string).map(|line| line + "\n").collect();
-        stream.take_if(|stream| stream.write_all(lines.as_bytes()).is_err());
+        stream.take_if(|stream| (&*stream).write_all(lines.as_bytes()).is_err());
     }
 }
 
 impl Timing {
     /// The launcher's end, after [`Event::Timings`].
-    pub fn receive(mut stream: &UnixStream) -> impl Iterator<Item = Self> {
+    pub fn receive(mut stream: &Channel) -> impl Iterator<Item = Self> {
         _ = stream.set_read_timeout(None).and_then(|()| stream.write_all(&[0]));
         BufReader::new(stream).lines().map_while(|line| serde_json::from_str(&line.ok()?).ok())
     }

@@ -2,12 +2,10 @@
 //! Without a home it takes one that all users share.
 
 use std::env;
-use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use rustix::fs::{Access, access};
-
-use crate::folders::{self, Base};
+use clinic_os::folders::{self, Base};
+use clinic_os::{files, process};
 
 const VARIABLE: &str = "POCL_CACHE_DIR";
 
@@ -20,13 +18,16 @@ pub fn restart_with_writable_cache() {
     }
     if let (Ok(spare), Ok(program)) = (folders::spare(), env::current_exe()) {
         let arguments = env::args_os().skip(1);
-        _ = Command::new(program).args(arguments).env(VARIABLE, spare.join("pocl")).exec();
+        let cache = spare.join("pocl");
+        _ = process::replace_with(Command::new(program).args(arguments).env(VARIABLE, cache));
     }
 }
 
 fn is_writable() -> bool {
     let Some(cache) = Base::Cache.path() else { return false };
-    cache.join("pocl/kcache").ancestors().find(|above| above.exists()).is_some_and(|nearest| {
-        nearest.is_dir() && access(nearest, Access::WRITE_OK | Access::EXEC_OK).is_ok()
-    })
+    cache
+        .join("pocl/kcache")
+        .ancestors()
+        .find(|above| above.exists())
+        .is_some_and(|nearest| nearest.is_dir() && files::is_writable(nearest))
 }

@@ -10,8 +10,6 @@ mod context;
 mod device;
 mod error;
 mod event;
-#[doc(hidden)]
-pub mod folders;
 mod memory;
 mod program;
 mod queue;

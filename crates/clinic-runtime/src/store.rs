@@ -1,15 +1,16 @@
 //! What tuning found, kept by kernel, device and driver: one small TOML file for each.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use clinic_launch::Plan;
+use clinic_os::files::Draft;
+use clinic_os::folders::{self, Base};
 use clinic_syntax::Options;
 use serde::{Deserialize, Serialize};
 
 use crate::Device;
-use crate::folders::{self, Base};
 
 const VERSION: u32 = 1;
 /// No result is longer, and a damaged file is not read further.
@@ -145,12 +146,7 @@ impl Store {
             } else {
                 std::fs::create_dir_all(&self.folder)?;
             }
-            let readable = std::os::unix::fs::PermissionsExt::from_mode(0o666);
-            let mut file =
-                tempfile::Builder::new().permissions(readable).tempfile_in(&self.folder)?;
-            file.write_all(text.map_err(io::Error::other)?.as_bytes())?;
-            file.as_file().sync_data()?;
-            Ok(file.persist(&path).map(drop)?)
+            Draft::ordinary(&path, text.map_err(io::Error::other)?.as_bytes())?.replace()
         };
         match write() {
             Ok(()) => Ok(path),

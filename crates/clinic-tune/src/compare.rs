@@ -3,12 +3,13 @@
 use std::time::Duration;
 
 use clinic_launch::Variant;
+use clinic_os::worker::Deadline;
 use clinic_report::Report;
 use clinic_runtime::{Clock, Device};
 
 use crate::doubts::macros::Planned;
 use crate::outputs::Judge;
-use crate::worker::{Patience, Setup, Worker};
+use crate::runner::{Runner, Setup};
 use crate::{Agreement, Criteria, Discrepancy, Doubt, Error, Failure, Rig, Timing, doubts, timing};
 
 pub struct Version<'a> {
@@ -59,21 +60,21 @@ pub fn compare(
     // On one device both use the same memory, since where that lies changes a kernel's time.
     let devices = if first.device.index == second.device.index { 1 } else { 2 };
     let start = |version: &Version| {
-        let patience = Patience { timeout: settings.timeout, is_called_off: &|| false };
-        Worker::start(rig, &Setup::new(rig, version.device, &first.variant, &judge), patience)
+        let deadline = Deadline::after(settings.timeout);
+        Runner::start(rig, &Setup::new(rig, version.device, &first.variant, &judge), deadline)
     };
     let mut pair = Pair(versions[..devices].iter().map(start).collect::<Result<_, _>>()?);
 
     // Both are timed alike.
-    let clock = pair.0.iter().map(|worker| worker.clock).fold(Clock::Device, Clock::max);
-    pair.0.iter_mut().for_each(|worker| worker.clock = clock);
+    let clock = pair.0.iter().map(|runner| runner.clock).fold(Clock::Device, Clock::max);
+    pair.0.iter_mut().for_each(|runner| runner.clock = clock);
 
     let mut repairs = Vec::new();
     for (slot, version) in versions.iter().enumerate() {
-        repairs.extend(pair.ask(slot, |worker| worker.build(slot, &version.variant))?);
+        repairs.extend(pair.ask(slot, |runner| runner.build(slot, &version.variant))?);
     }
     let mut repeat =
-        |slot| pair.ask(slot, |worker| worker.check_repeatedly(slot, &judge, settings.runs));
+        |slot| pair.ask(slot, |runner| runner.check_repeatedly(slot, &judge, settings.runs));
     let ((expected, first_unstable), (found, second_unstable)) = (repeat(0)?, repeat(1)?);
     let unstable = [first_unstable, second_unstable];
 
@@ -88,7 +89,7 @@ pub fn compare(
     doubts.extend(doubts::data::doubts(&baseline, &judge, &expected)?);
     let is_unfounded = doubts.iter().any(|doubt| doubt.is_decisive);
 
-    let time = |slot| pair.ask(slot, |worker| worker.time(slot));
+    let time = |slot| pair.ask(slot, |runner| runner.time(slot));
     let race = || timing::race(2, settings.time, &mut fastrand::Rng::new(), time);
     let timing = (!settings.time.is_zero() && !is_unfounded)
         .then(race)
@@ -108,16 +109,16 @@ pub fn compare(
     Ok(Comparison { repairs, unexpected, unstable, overwritten, verdicts, doubts, timing, clock })
 }
 
-/// The workers of both versions, which may be one.
-struct Pair<'a>(Vec<Worker<'a>>);
+/// The runners of both versions, which may be one.
+struct Pair<'a>(Vec<Runner<'a>>);
 
 impl Pair<'_> {
     fn ask<T>(
         &mut self,
         version: usize,
-        request: impl FnOnce(&mut Worker) -> Result<T, Failure>,
+        request: impl FnOnce(&mut Runner) -> Result<T, Failure>,
     ) -> Result<T, Error> {
-        let worker = version % self.0.len();
-        request(&mut self.0[worker]).map_err(|failure| Error::Failed { version, failure })
+        let runner = version % self.0.len();
+        request(&mut self.0[runner]).map_err(|failure| Error::Failed { version, failure })
     }
 }

@@ -1,7 +1,8 @@
 //! Whether two versions of a kernel agree and which is faster, and a search for the fastest.
 //!
 //! Kernels are built and run in worker processes, since a bad one can hang or crash its process. A
-//! worker is the running program again, which must call [`worker::serve`] when it is so asked.
+//! worker is the running program again, which must call [`runner::serve`] when it is given the
+//! [`runner::ROLE`].
 
 #![forbid(unsafe_code)]
 
@@ -11,11 +12,11 @@ mod failure;
 mod outputs;
 pub mod report;
 mod rig;
+pub mod runner;
 mod search;
 mod space;
 mod timing;
 pub mod tune;
-pub mod worker;
 
 pub use self::doubts::Doubt;
 pub use self::failure::{Failure, Fault};

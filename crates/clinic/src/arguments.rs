@@ -35,9 +35,9 @@ pub(crate) enum Command {
     Compare(Compare),
     /// Search for the macro values and work-group size that make a launch fastest
     Tune(Tune),
-    /// Runs kernels for `compare` and `tune`
-    #[command(name = clinic_tune::worker::COMMAND, hide = true)]
-    Worker,
+    /// Do for another command what may crash or hang
+    #[command(subcommand, hide = true)]
+    Worker(crate::worker::Role),
     /// List the OpenCL devices, or save one as a target
     Devices(Devices),
     /// Say what a finding's code means, and what its repair does

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
+use clinic_os::folders;
 use clinic_report::{Place, Report, driver_log};
 use clinic_runtime::{Device, Verdict};
 use clinic_syntax::options::STANDARD_FLAGS;
@@ -51,11 +52,10 @@ fn build_in_place(device: &Device, source: &Source, options: &str) -> anyhow::Re
     let Some(folder) = source.path().parent().filter(has_includes) else {
         return Ok(device.build(source.text(), options)?);
     };
-    let scratch =
-        tempfile::Builder::new().permissions(clinic_runtime::folders::private()).tempdir();
+    let scratch = folders::temporary_in(&std::env::temp_dir());
     let scratch = scratch.context("cannot make a temporary folder")?;
     let link = scratch.path().join("beside");
-    std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+    folders::link(folder, &link)?;
     let verdict = device.build(source.text(), &format!("-I {} {options}", link.display()))?;
     Ok(Verdict {
         log: verdict.log.replace(&*link.to_string_lossy(), &folder.to_string_lossy()),

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clinic_files::{Content, Output};
+use clinic_os::files::{Content, Output};
 use clinic_runtime::{Device, Kind};
 use serde_json::json;
 

@@ -2,10 +2,10 @@
 
 use std::io::stdout;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
-use anyhow::{Context, ensure};
-use clinic_doctor::machine::{self, Survey};
+use anyhow::ensure;
+use clinic_doctor::machine::Survey;
 use clinic_project::Input;
 use clinic_report::{Report, printable};
 use clinic_syntax::{Disk, Workspace};
@@ -19,16 +19,9 @@ pub(crate) struct Doctor {
     log: Option<PathBuf>,
     #[arg(long, default_value = "text")]
     format: Format,
-    /// Try one library, for the doctor that started this one
-    #[arg(long, hide = true)]
-    probe: Option<String>,
 }
 
 pub(crate) fn doctor(arguments: &Doctor) -> anyhow::Result<ExitCode> {
-    if let Some(question) = &arguments.probe {
-        output::write(stdout(), &machine::serve(question)?)?;
-        return Ok(ExitCode::SUCCESS);
-    }
     let reports = match &arguments.log {
         Some(path) => read(path)?,
         None => examine(arguments.format)?,
@@ -52,12 +45,7 @@ fn read(path: &Path) -> anyhow::Result<Vec<Report>> {
 }
 
 fn examine(format: Format) -> anyhow::Result<Vec<Report>> {
-    let own = std::env::current_exe().context("cannot find Clinic's own program")?;
-    let survey = Survey::take(&|| {
-        let mut child = Command::new(&own);
-        child.args(["doctor", "--probe"]);
-        child
-    });
+    let survey = Survey::take();
     if format == Format::Text {
         output::write(
             stdout(),

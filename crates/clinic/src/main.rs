@@ -17,6 +17,7 @@ mod run;
 mod sarif;
 mod tune;
 mod uri;
+mod worker;
 
 use std::process::ExitCode;
 
@@ -62,7 +63,7 @@ fn main() -> ExitCode {
         Command::Launch(arguments) => launch::launch(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Tune(arguments) => tune::tune(&arguments),
-        Command::Worker => compare::serve(),
+        Command::Worker(role) => worker::serve(&role),
         Command::Devices(arguments) => devices::list(&arguments),
     };
     outcome.unwrap_or_else(|trouble| {

@@ -1,7 +1,5 @@
 //! Paths as URIs, for SARIF and for editors.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
 use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, percent_encode};
@@ -12,7 +10,7 @@ pub(crate) fn of_path(path: &Path) -> String {
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
     let path = path.strip_prefix(".").unwrap_or(path);
     let scheme = if path.is_absolute() { "file://" } else { "" };
-    format!("{scheme}{}", percent_encode(path.as_os_str().as_encoded_bytes(), ESCAPED))
+    format!("{scheme}{}", percent_encode(&clinic_os::path::to_bytes(path), ESCAPED))
 }
 
 /// A document that is no file, such as a new one, stands in the working folder.
@@ -20,5 +18,5 @@ pub(crate) fn to_path(uri: &str) -> PathBuf {
     let Some(rest) = uri.strip_prefix("file:") else { return uri.replace('/', "-").into() };
     let path =
         rest.strip_prefix("//").and_then(|rest| Some(&rest[rest.find('/')?..])).unwrap_or(rest);
-    OsString::from_vec(percent_decode_str(path).collect()).into()
+    clinic_os::path::from_bytes(&Vec::from_iter(percent_decode_str(path)))
 }

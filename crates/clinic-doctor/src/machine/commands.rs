@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rustix::fs::{Access, access};
+use clinic_os::files::is_writable;
 
 pub(super) fn install(package: &str) -> String {
     format!(
@@ -30,7 +30,7 @@ pub(super) fn set_aside(file: &Path) -> String {
 
 fn sudo_for(folder: &Path) -> &'static str {
     let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
-    if access(existing, Access::WRITE_OK).is_ok() { "" } else { "sudo " }
+    if is_writable(existing) { "" } else { "sudo " }
 }
 
 /// For a shell, into which the user will paste it.

@@ -8,12 +8,12 @@ mod vendors;
 
 use std::path::Path;
 
+use clinic_os::files::is_denied;
 use clinic_report::{Report, Severity};
-use rustix::fs::{Access, access};
 
 use self::commands::{install, quote, register, set_aside};
 use self::probe::Failure;
-pub use self::probe::serve;
+pub use self::probe::{ROLE, serve};
 pub use self::survey::Survey;
 use self::survey::{Choice, Installed, Registration, SYSTEM_FOLDER, names, registered_in};
 use self::vendors::POCL;
@@ -220,10 +220,7 @@ fn closed_device_files() -> Option<Report> {
     let nodes = nodes
         .filter(|node| node.file_name().as_encoded_bytes().starts_with(b"renderD"))
         .map(|node| node.path());
-    let is_closed = |path: &std::path::PathBuf| {
-        access(path, Access::READ_OK | Access::WRITE_OK) == Err(rustix::io::Errno::ACCESS)
-    };
-    let closed = nodes.chain(["/dev/kfd".into()]).find(is_closed)?;
+    let closed = nodes.chain(["/dev/kfd".into()]).find(|path| is_denied(path))?;
     let report = Report::new(
         Severity::Warning,
         DEVICE_ACCESS,

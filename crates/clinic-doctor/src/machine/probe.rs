@@ -1,23 +1,23 @@
-//! Tries one library. That may crash or hang, so it is done in a process of its own.
+//! Tries one library. That may crash or hang, so it is done in a worker.
 
 use std::ffi::{CStr, c_char, c_void};
-use std::os::unix::process::ExitStatusExt;
+use std::io;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use clinic_os::library::{self, Library};
+use clinic_os::process::Exit;
+use clinic_os::worker::{Deadline, Loss, Mode, Parent, Worker};
 use clinic_runtime::Kind;
-use libloading::Library;
 use serde::{Deserialize, Serialize};
 
+pub const ROLE: &str = "doctor";
+
 /// A driver's first start may fill its caches.
-const PATIENCE: Duration = Duration::from_secs(60);
-const TIMED_OUT: i32 = 124;
-/// Drivers write to standard output too.
-const MARK: &str = "\nclinic-probe ";
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(super) enum Role {
+pub(super) enum LibraryKind {
     Loader,
     Driver,
 }
@@ -50,61 +50,53 @@ pub(super) enum Failure {
 
 pub(super) type Probed = Result<Loaded, Failure>;
 
-/// `child` passes its last argument to [`serve`].
-pub(super) fn ask(mut child: Command, role: Role, library: &str) -> Probed {
-    child.arg(serde_json::json!([role, library]).to_string()).env("OPENCL_DYLIB_PATH", library);
-    let output = child
-        .stdin(Stdio::null())
-        .output()
-        .map_err(|error| Failure::Unloadable(error.to_string()))?;
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let answer = printed
-        .split_once(MARK)
-        .and_then(|(_, rest)| serde_json::from_str(rest.lines().next()?).ok());
-    answer.unwrap_or_else(|| {
-        Err(Failure::Fatal(match (output.status.code(), output.status.signal()) {
-            (Some(TIMED_OUT), _) => format!("gives no answer in {} seconds", PATIENCE.as_secs()),
-            (_, Some(signal)) => format!("crashes with signal {signal}"),
-            _ => format!("ends the process: {}", String::from_utf8_lossy(&output.stderr).trim()),
+pub(super) fn ask(kind: LibraryKind, library: &str) -> Probed {
+    let start = || {
+        let mut command = Worker::command(ROLE)?;
+        command.env("OPENCL_DYLIB_PATH", library);
+        Worker::start(command, Mode::Background)
+    };
+    let mut worker = start().map_err(|error| Failure::Unloadable(error.to_string()))?;
+    worker.ask(&(kind, library), Deadline::after(TIMEOUT)).unwrap_or_else(|loss| {
+        Err(Failure::Fatal(match loss {
+            Loss::TimedOut => format!("gives no answer in {} seconds", TIMEOUT.as_secs()),
+            Loss::Ended { exit: Exit::Code(_), log } => format!("ends the process: {log}"),
+            Loss::Ended { exit: Exit::Crashed(signal) | Exit::Killed(signal), .. } => {
+                format!("crashes with {signal}")
+            }
+            Loss::Broken(error) => format!("disturbs the process: {error}"),
         }))
     })
 }
 
-/// The child's side. Returns what it is to print.
-pub fn serve(question: &str) -> serde_json::Result<String> {
-    let (role, library): (Role, String) = serde_json::from_str(question)?;
-    std::thread::spawn(|| {
-        std::thread::sleep(PATIENCE);
-        std::process::exit(TIMED_OUT);
-    });
-    Ok(format!("{MARK}{}\n", serde_json::to_string(&load(role, &library))?))
+/// The worker's side.
+pub fn serve(parent: &Parent) -> io::Result<()> {
+    while let Some((kind, library)) = parent.request::<(LibraryKind, String)>()? {
+        parent.reply(&load(kind, &library))?;
+    }
+    Ok(())
 }
 
-fn load(role: Role, name: &str) -> Probed {
+fn load(kind: LibraryKind, name: &str) -> Probed {
     type GetAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
     type GetPlatforms = unsafe extern "C" fn(u32, *mut c_void, *mut u32) -> i32;
     const GET_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
-    let linker = |error: libloading::Error| {
-        Failure::Unloadable(
-            std::error::Error::source(&error).map_or(error.to_string(), ToString::to_string),
-        )
+    let noun = match kind {
+        LibraryKind::Loader => "loader",
+        LibraryKind::Driver => "driver",
     };
-    let kind = match role {
-        Role::Loader => "loader",
-        Role::Driver => "driver",
-    };
-    let foreign = || Failure::Unloadable(format!("{name} is a library, but no OpenCL {kind}"));
+    let foreign = || Failure::Unloadable(format!("{name} is a library, but no OpenCL {noun}"));
     // SAFETY: any OpenCL program on this machine would load the library, and this process is spare.
-    let library = Box::leak(Box::new(unsafe { Library::new(name) }.map_err(linker)?));
+    let library = unsafe { Library::open(name.as_ref()) }.map_err(Failure::Unloadable)?;
     // SAFETY: loaders and drivers both export this function, with this type.
-    let get_address = *unsafe { library.get::<GetAddress>(c"clGetExtensionFunctionAddress") }
-        .map_err(|_| foreign())?;
-    let path = mapped_file(get_address as usize).unwrap_or_else(|| name.into());
+    let get_address = unsafe { library.function::<GetAddress>(c"clGetExtensionFunctionAddress") }
+        .ok_or_else(foreign)?;
+    let path = library::file_at(get_address as usize).unwrap_or_else(|| name.into());
     let mut loaded = Loaded { path, has_platform: false, devices: Vec::new() };
-    match role {
-        Role::Loader => loaded.devices = devices(),
+    match kind {
+        LibraryKind::Loader => loaded.devices = devices(),
         // SAFETY: these are the steps that cl_khr_icd prescribes for a loader.
-        Role::Driver => unsafe {
+        LibraryKind::Driver => unsafe {
             let address = get_address(GET_PLATFORMS.as_ptr());
             let get_platforms = std::mem::transmute::<*mut c_void, Option<GetPlatforms>>(address);
             let mut count = 0;
@@ -128,13 +120,4 @@ fn devices() -> Vec<Seen> {
         name: device.name,
     };
     clinic_runtime::devices().unwrap_or_default().into_iter().map(see).collect()
-}
-
-/// The file whose code lies at `address`.
-fn mapped_file(address: usize) -> Option<PathBuf> {
-    std::fs::read_to_string("/proc/self/maps").ok()?.lines().find_map(|line| {
-        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        Some(line[line.find('/')?..].into()).filter(|_| range.contains(&address))
-    })
 }

@@ -1,10 +1,9 @@
 //! Gathers the facts: loaders, registrations, and drivers.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::{env, fs};
 
-use super::probe::{self, Failure, Loaded, Probed, Role, Seen};
+use super::probe::{self, Failure, LibraryKind, Loaded, Probed, Seen};
 use super::vendors::{VENDORS, Vendor};
 
 pub(super) const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
@@ -58,9 +57,10 @@ impl Registration {
 }
 
 impl Survey {
-    /// `child` makes a command that passes its last argument to [`serve`](super::serve).
-    pub fn take(child: &dyn Fn() -> Command) -> Self {
-        let try_driver = |library: &str| probe::ask(child(), Role::Driver, library);
+    /// Each library is tried in a worker, which is the running program again. That must call
+    /// [`serve`](super::serve) when it is given the [`ROLE`](super::ROLE).
+    pub fn take() -> Self {
+        let try_driver = |library: &str| probe::ask(LibraryKind::Driver, library);
         let choice = Choice::of_environment();
         let registrations =
             registered_in(choice.as_ref().map_or(SYSTEM_FOLDER.as_ref(), |choice| &choice.path))
@@ -76,7 +76,7 @@ impl Survey {
         });
         Self {
             loaders: ["libOpenCL.so.1", "libOpenCL.so"]
-                .map(|name| (name, probe::ask(child(), Role::Loader, name))),
+                .map(|name| (name, probe::ask(LibraryKind::Loader, name))),
             choice,
             registrations,
             installed: installed.collect(),

@@ -3,10 +3,11 @@
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::io::{self, ErrorKind, Read};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+
+use clinic_os::files::Draft;
+use clinic_os::folders;
 
 use super::Data;
 use super::sources::Unit;
@@ -21,11 +22,6 @@ impl Stored<'_> {
     pub(super) fn size(&self) -> u64 {
         self.0.iter().map(|(_, bytes)| bytes.len() as u64).sum()
     }
-}
-
-/// Makes what is missing of `folder`, for its owner alone. One that exists keeps its permissions.
-pub fn make_folder(folder: &Path) -> io::Result<()> {
-    fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)
 }
 
 /// The number after those of the launch files in `folder`.
@@ -98,7 +94,7 @@ impl Folder {
     pub(super) fn store(&self, stored: Stored) -> io::Result<()> {
         stored.0.into_iter().try_for_each(|(name, bytes)| {
             let path = self.0.join(name);
-            match self.write(bytes, &path, move_unless_taken) {
+            match draft(&path, bytes).and_then(Draft::create) {
                 // Another run has just written the same.
                 Err(_) if holds(&path, bytes).unwrap_or(false) => Ok(()),
                 written => written,
@@ -114,7 +110,7 @@ impl Folder {
     ) -> io::Result<PathBuf> {
         loop {
             let path = self.0.join(format!("{number:04}-{}.toml", plain(kernel)));
-            match self.write(text.as_bytes(), &path, move_unless_taken) {
+            match draft(&path, text.as_bytes()).and_then(Draft::create) {
                 Err(error)
                     if error.kind() == ErrorKind::AlreadyExists
                         && path.symlink_metadata().is_ok() =>
@@ -127,35 +123,13 @@ impl Folder {
     }
 
     pub(super) fn replace_launch(&self, path: &Path, text: &str) -> io::Result<()> {
-        self.write(text.as_bytes(), path, |from, to| fs::rename(from, to))
-    }
-
-    fn write(
-        &self,
-        bytes: &[u8],
-        path: &Path,
-        publish: fn(&Path, &Path) -> io::Result<()>,
-    ) -> io::Result<()> {
-        static WRITTEN: AtomicU64 = AtomicU64::new(0);
-        let (process, count) = (std::process::id(), WRITTEN.fetch_add(1, Ordering::Relaxed));
-        let partial = self.0.join(format!(".partial-{process}-{count}"));
-        // A run that was killed may have left this name, as a second link to a finished file.
-        _ = fs::remove_file(&partial);
-        make_folder(path.parent().unwrap_or(&self.0))?;
-        let written = (fs::File::options().write(true).create_new(true).mode(0o600).open(&partial))
-            .and_then(|mut file| file.write_all(bytes))
-            .and_then(|()| publish(&partial, path));
-        _ = fs::remove_file(&partial);
-        written
+        draft(path, text.as_bytes())?.replace()
     }
 }
 
-/// A link cannot replace a file, as a renaming can. Some file systems have no links.
-fn move_unless_taken(from: &Path, to: &Path) -> io::Result<()> {
-    match fs::hard_link(from, to) {
-        Err(_) if to.symlink_metadata().is_err() => fs::rename(from, to),
-        linked => linked,
-    }
+fn draft(path: &Path, bytes: &[u8]) -> io::Result<Draft> {
+    path.parent().map_or(Ok(()), folders::make_missing_private)?;
+    Draft::private(path, bytes)
 }
 
 fn holds(path: &Path, bytes: &[u8]) -> io::Result<bool> {

@@ -11,8 +11,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::folder::next_number;
 use self::folder::{Folder, Stored};
-pub use self::folder::{make_folder, next_number};
 pub use self::sources::Sources;
 pub use crate::signature::{Kind, Parameter, Signature};
 use crate::{Argument, ImageShape};

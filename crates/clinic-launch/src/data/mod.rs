@@ -12,7 +12,7 @@ mod number;
 use std::io::{self, Write};
 use std::path::Path;
 
-use clinic_files::{Content, Output, is_stream, resolve};
+use clinic_os::files::{Content, Output, is_stream, resolve};
 
 pub(crate) use self::contents::Contents;
 pub use self::data_type::DataType;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clinic_files::{is_same_file, is_stream};
+use clinic_os::files::{is_same_file, is_stream};
 
 use super::{Memory, Plan};
 use crate::data::Contents;

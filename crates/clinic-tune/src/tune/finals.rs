@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::record::Record;
 use super::reference::CAREFUL_RUNS;
 use super::{Finalist, Outcome, Trial, Tuner, ranked};
-use crate::worker::Worker;
+use crate::runner::Runner;
 use crate::{Error, Failure, Point, Timing, timing};
 
 const MOST_FINALISTS: usize = 5;
@@ -43,8 +43,8 @@ pub(super) fn run(
         let limit = share.map_or(RACE, |share| RACE.min(share / 2));
         match tuner
             .reference
-            .worker(is_interrupted)
-            .map(|worker| race(tuner, worker, &points, limit))
+            .runner(is_interrupted)
+            .map(|runner| race(tuner, runner, &points, limit))
         {
             _ if is_interrupted() => return Ok(Vec::new()),
             Err(error) => return Err(error),
@@ -68,7 +68,7 @@ pub(super) fn run(
 /// Slot 0 holds the reference. A failure comes with its slot.
 fn race(
     tuner: &Tuner,
-    mut worker: Worker,
+    mut runner: Runner,
     points: &[Point],
     limit: Duration,
 ) -> Result<Vec<Timing>, (usize, Failure)> {
@@ -77,11 +77,11 @@ fn race(
         [tuner.reference.variant.clone()].into_iter().chain(candidates).enumerate()
     {
         let verified = tuner.reference.plan(&variant).and_then(|plan| {
-            worker.build(slot, &variant)?;
-            (0..CAREFUL_RUNS).try_for_each(|_| tuner.reference.verify(&mut worker, slot, &plan))
+            runner.build(slot, &variant)?;
+            (0..CAREFUL_RUNS).try_for_each(|_| tuner.reference.verify(&mut runner, slot, &plan))
         });
         verified.map_err(|failure| (slot, failure))?;
     }
-    let time = |slot| worker.time(slot).map_err(|failure| (slot, failure));
+    let time = |slot| runner.time(slot).map_err(|failure| (slot, failure));
     timing::race(points.len() + 1, limit, &mut fastrand::Rng::new(), time)
 }

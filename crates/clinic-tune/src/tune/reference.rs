@@ -4,13 +4,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
 
 use clinic_launch::{Plan, Variant};
+use clinic_os::worker::Deadline;
 use clinic_report::Report;
 use clinic_runtime::{Clock, Device, Subject};
 use clinic_sema::Target;
 
 use super::Settings;
 use crate::outputs::{Judge, Outputs};
-use crate::worker::{Patience, Setup, Worker};
+use crate::runner::{Runner, Setup};
 use crate::{Discrepancy, Doubt, Error, Failure, Fault, Rig, doubts};
 
 /// How often results are read where one run is not enough to go by.
@@ -55,14 +56,13 @@ impl<'a> Reference<'a> {
         let target = device.target();
         let plan = rig.file.plan(&variant, &target)?;
         let judge = Judge::new(&rig.file, &plan, &settings.criteria)?;
-        let patience =
-            Patience { timeout: settings.timeout.unwrap_or(OWN_TIMEOUT), is_called_off: &|| false };
-        let mut worker = Worker::start(rig, &Setup::new(rig, device, &variant, &judge), patience)?;
+        let deadline = Deadline::after(settings.timeout.unwrap_or(OWN_TIMEOUT));
+        let mut runner = Runner::start(rig, &Setup::new(rig, device, &variant, &judge), deadline)?;
 
         let failed = |failure| Error::Failed { version: 0, failure };
-        let repairs = worker.build(0, &variant).map_err(failed)?;
+        let repairs = runner.build(0, &variant).map_err(failed)?;
         let (outputs, unstable) =
-            worker.check_repeatedly(0, &judge, CAREFUL_RUNS).map_err(failed)?;
+            runner.check_repeatedly(0, &judge, CAREFUL_RUNS).map_err(failed)?;
         if let Some(discrepancy) = unstable.into_iter().next() {
             return Err(Error::Unstable(discrepancy));
         }
@@ -70,9 +70,9 @@ impl<'a> Reference<'a> {
         if let Some(discrepancy) = judge.disappointments(&plan, &outputs)?.first() {
             return Err(failed(Fault::Wrong.with(discrepancy)));
         }
-        let seconds = quick_time(&mut worker, f64::INFINITY).map_err(failed)?;
+        let seconds = quick_time(&mut runner, f64::INFINITY).map_err(failed)?;
         let start = Instant::now();
-        worker.time(0).map_err(failed)?;
+        runner.time(0).map_err(failed)?;
         let turnaround = start.elapsed();
 
         let mut hasher = DefaultHasher::new();
@@ -82,7 +82,7 @@ impl<'a> Reference<'a> {
         }
         Ok(Self {
             doubts: doubts::data::doubts(&plan, &judge, &outputs)?,
-            clock: worker.clock,
+            clock: runner.clock,
             timeout: settings.timeout.unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_RUNS * turnaround)),
             digest: hasher.finish(),
             rig,
@@ -98,12 +98,12 @@ impl<'a> Reference<'a> {
         })
     }
 
-    pub(super) fn worker<'w>(
+    pub(super) fn runner<'w>(
         &self,
-        is_called_off: &'w (dyn Fn() -> bool + Sync),
-    ) -> Result<Worker<'w>, Error> {
+        is_cancelled: &'w (dyn Fn() -> bool + Sync),
+    ) -> Result<Runner<'w>, Error> {
         let setup = Setup::new(self.rig, self.device, &self.variant, &self.judge);
-        Worker::start(self.rig, &setup, Patience { timeout: self.timeout, is_called_off })
+        Runner::start(self.rig, &setup, Deadline { timeout: self.timeout, is_cancelled })
     }
 
     /// A candidate's plan, unless it is plain without a driver that it cannot do.
@@ -132,12 +132,12 @@ impl<'a> Reference<'a> {
     /// `plan` is that of the version in `slot`.
     pub(super) fn verify(
         &self,
-        worker: &mut Worker,
+        runner: &mut Runner,
         slot: usize,
         plan: &Plan,
     ) -> Result<(), Failure> {
         let judge = self.judge.clone().admitting(plan);
-        let found = worker.check(slot, &judge)?;
+        let found = runner.check(slot, &judge)?;
         spares_inputs(&found)?;
         let discrepancies = judge.discrepancies(&found, &self.outputs);
         discrepancies.first().map_or(Ok(()), |first| Err(Fault::Wrong.with(first)))
@@ -152,10 +152,10 @@ fn spares_inputs(outputs: &Outputs) -> Result<(), Failure> {
 
 /// The first quartile of the times of the version in slot 0. Interference adds time, but the least
 /// is luck too: on a GPU a rare run starts microseconds sooner. One that is far from `best` gets few runs.
-pub(super) fn quick_time(worker: &mut Worker, best: f64) -> Result<f64, Failure> {
+pub(super) fn quick_time(runner: &mut Runner, best: f64) -> Result<f64, Failure> {
     let (start, mut times) = (Instant::now(), Vec::new());
     loop {
-        times.push(worker.time(0)?.as_secs_f64().max(1e-9));
+        times.push(runner.time(0)?.as_secs_f64().max(1e-9));
         times.sort_by(f64::total_cmp);
         let (runs, spent, is_hopeless) = (times.len(), start.elapsed(), times[0] > 2.0 * best);
         let is_enough = match runs < RUNS[0] {

@@ -1,4 +1,4 @@
-//! Tries candidates, with a thread and a worker for each that is in progress. Many build at once,
+//! Tries candidates, with a thread and a runner for each that is in progress. Many build at once,
 //! but one that is timed has the device to itself.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -11,7 +11,7 @@ use clinic_runtime::Kind;
 use super::record::Record;
 use super::reference::{Reference, quick_time};
 use super::{End, Outcome, Trial, Tuner};
-use crate::worker::Worker;
+use crate::runner::Runner;
 use crate::{Error, Failure, Fault, Point, Search};
 
 /// How often the caller is shown the trials so far.
@@ -25,7 +25,7 @@ struct Pool<'a> {
     state: Mutex<State<'a>>,
     /// Shared for a run that is only checked, and on a CPU for everything but timing.
     device: RwLock<()>,
-    is_called_off: &'a (dyn Fn() -> bool + Sync),
+    is_cancelled: &'a (dyn Fn() -> bool + Sync),
 }
 
 struct State<'a> {
@@ -58,9 +58,9 @@ pub(super) fn run(
 
     let has_failed = AtomicBool::new(false);
     let is_late = || deadline.is_some_and(|deadline| Instant::now() >= deadline);
-    let is_called_off = || is_interrupted() || is_late() || has_failed.load(Relaxed);
+    let is_cancelled = || is_interrupted() || is_late() || has_failed.load(Relaxed);
     let state = Mutex::new(State { search, record, allowance });
-    let pool = Pool { tuner, state, device: RwLock::new(()), is_called_off: &is_called_off };
+    let pool = Pool { tuner, state, device: RwLock::new(()), is_cancelled: &is_cancelled };
     let jobs = settings.jobs.unwrap_or_else(|| usual_jobs(&tuner.reference)).min(allowance);
     std::thread::scope(|scope| {
         let work = |job| pool.work(job).inspect_err(|_| has_failed.store(true, Relaxed));
@@ -104,31 +104,31 @@ impl<'a> Pool<'a> {
     fn work(&self, job: usize) -> Result<(), Error> {
         let start = || {
             let _host = self.occupy_host();
-            self.tuner.reference.worker(self.is_called_off)
+            self.tuner.reference.runner(self.is_cancelled)
         };
         let trials = match start() {
-            Ok(worker) => self.try_all(worker, start),
+            Ok(runner) => self.try_all(runner, start),
             // Some devices take only one process at a time.
             Err(_) if job > 0 => Ok(()),
             Err(error) => Err(error),
         };
-        trials.or_else(|error| if (self.is_called_off)() { Ok(()) } else { Err(error) })
+        trials.or_else(|error| if (self.is_cancelled)() { Ok(()) } else { Err(error) })
     }
 
     fn try_all(
         &self,
-        mut worker: Worker<'a>,
-        start: impl Fn() -> Result<Worker<'a>, Error>,
+        mut runner: Runner<'a>,
+        start: impl Fn() -> Result<Runner<'a>, Error>,
     ) -> Result<(), Error> {
         let (reference, mut is_used) = (&self.tuner.reference, false);
         while let Some(point) = self.next() {
             let variant = self.tuner.variant(&point);
             let plan = reference.plan(&variant);
             let mut attempt = |plan| loop {
-                if !worker.is_alive() {
-                    (worker, is_used) = (start()?, false);
+                if !runner.is_alive() {
+                    (runner, is_used) = (start()?, false);
                 }
-                let timed = self.measure(&mut worker, &variant, plan);
+                let timed = self.measure(&mut runner, &variant, plan);
                 // An earlier candidate may have damaged the process, so only a fresh one convicts.
                 let has_crashed = timed.as_ref().is_err_and(|it| it.fault == Fault::Crashed);
                 if !(std::mem::replace(&mut is_used, true) && has_crashed) {
@@ -140,7 +140,7 @@ impl<'a> Pool<'a> {
                     .map_or_else(Outcome::Failed, |seconds| Outcome::Timed { seconds }),
                 Err(failure) => Outcome::Failed(failure.clone()),
             };
-            if outcome.fault() == Some(Fault::Hung) && (self.is_called_off)() {
+            if outcome.fault() == Some(Fault::Hung) && (self.is_cancelled)() {
                 break;
             }
             let mut state = self.state();
@@ -153,20 +153,20 @@ impl<'a> Pool<'a> {
     fn next(&self) -> Option<Point> {
         let _host = self.occupy_host();
         let mut state = self.state();
-        state.allowance = state.allowance.checked_sub(1).filter(|_| !(self.is_called_off)())?;
+        state.allowance = state.allowance.checked_sub(1).filter(|_| !(self.is_cancelled)())?;
         state.search.propose()
     }
 
-    fn measure(&self, worker: &mut Worker, variant: &Variant, plan: &Plan) -> Result<f64, Failure> {
+    fn measure(&self, runner: &mut Runner, variant: &Variant, plan: &Plan) -> Result<f64, Failure> {
         let reference = &self.tuner.reference;
         {
             let host = self.occupy_host();
-            worker.build(0, variant)?;
+            runner.build(0, variant)?;
             let _device = host.is_none().then(|| self.device.read());
-            reference.verify(worker, 0, plan)?;
+            reference.verify(runner, 0, plan)?;
         }
         let best = self.state().record.best_seconds().unwrap_or(reference.seconds);
         let _alone = self.device.write();
-        quick_time(worker, best)
+        quick_time(runner, best)
     }
 }

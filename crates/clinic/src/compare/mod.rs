@@ -8,7 +8,7 @@ pub(crate) mod sameness;
 use std::io::{self, stderr};
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_report::{Report, Severity};
 use clinic_runtime::Clock;
@@ -64,11 +64,6 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
         Ok(comparison) => Ok(print(printer, &comparison)?.into()),
         Err(error) => printer.failure(error, &NAMES),
     }
-}
-
-pub(crate) fn serve() -> anyhow::Result<ExitCode> {
-    clinic_tune::worker::serve().context("a worker takes its orders from `compare` or `tune`")?;
-    Ok(ExitCode::SUCCESS)
 }
 
 /// Returns the exit status.

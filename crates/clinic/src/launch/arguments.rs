@@ -30,12 +30,6 @@ pub(crate) struct Launch {
     pub(super) sanitize: Sanitize,
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
-    /// The sanitizer already watches this process
-    #[arg(long = "watched", hide = true)]
-    pub(super) is_watched: bool,
-    /// This is the process that runs the kernels, and notes their outcomes in this file
-    #[arg(long, hide = true)]
-    pub(super) tally: Option<PathBuf>,
     #[command(flatten, next_help_heading = "Changes to the launch")]
     changes: Changes,
 }

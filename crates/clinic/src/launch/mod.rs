@@ -1,91 +1,72 @@
 //! `clinic launch`
 //!
-//! Kernels run in a second process, since a stray pointer brings that down. A new one then takes the
-//! files that are left. For the sanitizer, all of this is the program of a `clinic run`.
+//! Kernels run in a worker, since a stray pointer brings its process down. A new worker then takes
+//! the files that are left.
 
 mod arguments;
 mod changes;
 mod results;
 mod saving;
-mod session;
-mod tally;
+mod serve;
 
 use std::collections::HashMap;
-use std::ffi::{OsStr, OsString};
 use std::io::{stderr, stdout};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::ExitCode;
 
 use anyhow::{Context as _, bail};
 use clinic_launch::codes::LAUNCH_FAILED;
+use clinic_os::process::Exit;
+use clinic_os::signal::Signal;
+use clinic_os::worker::{Deadline, Loss, Mode, Worker};
 use clinic_report::{Report, Severity};
-use rustix::process::{Signal, set_parent_process_death_signal};
-use signal_hook::consts::{SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP};
-use signal_hook::low_level::signal_name;
-use tempfile::NamedTempFile;
 
 pub(crate) use self::arguments::Launch;
 pub(crate) use self::changes::{Changes, expressions};
-use self::tally::{Outcome, Tally};
+pub(crate) use self::serve::serve;
+use self::serve::{Outcome, Request};
 use crate::arguments::Format;
 use crate::output::{self, counted};
-use crate::run::{self, Run, child};
+use crate::run::{self, Run, Watch};
 use crate::{FOUND, TROUBLE};
+
+pub(crate) const ROLE: &str = "launch";
 
 pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
     let paths = files(arguments)?;
-    if arguments.is_watched || arguments.tally.is_some() {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
-    }
-    if let Some(tally) = &arguments.tally {
-        session::launch_rest(arguments, &paths, Tally(tally))?;
-        Ok(ExitCode::SUCCESS)
-    } else if arguments.sanitize.sanitize.is_some() && !arguments.is_watched {
-        let command = again(&["--watched".as_ref()])?;
-        run::run(&Run::sanitizing(arguments.sanitize.clone(), arguments.format, command))
-    } else {
-        supervise(arguments, &paths)
-    }
+    let sanitizing = (arguments.sanitize.sanitize.as_ref())
+        .map(|_| Run::sanitizing(arguments.sanitize.clone(), arguments.format));
+    let watch = sanitizing.as_ref().map(Watch::start).transpose()?;
+    let exit = supervise(arguments, &paths, watch.as_ref())?;
+    let verdict = watch.map_or(Ok(ExitCode::SUCCESS), Watch::close)?;
+    Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })
 }
 
-/// This command line, with some hidden flags.
-fn again(flags: &[&OsStr]) -> anyhow::Result<Vec<OsString>> {
-    let program = std::env::current_exe().context("cannot find this program's own file")?;
-    let lead = [program.into(), "launch".into()].into_iter().chain(flags.iter().map(Into::into));
-    Ok(lead.chain(std::env::args_os().skip(2)).collect())
-}
-
-/// Starts processes until every file has an outcome.
-fn supervise(arguments: &Launch, paths: &[PathBuf]) -> anyhow::Result<ExitCode> {
-    let file = NamedTempFile::with_prefix("clinic-")
-        .or_else(|_| NamedTempFile::with_prefix_in("clinic-", "/tmp"))
-        .context("cannot make a temporary file")?;
-    let (tally, command) =
-        (Tally(file.path()), again(&["--tally".as_ref(), file.path().as_ref()])?);
-    // The files that were next when a process crashed that had run others, which may be to blame.
+/// Starts workers until every file has an outcome, and returns how the command is to end.
+fn supervise(arguments: &Launch, paths: &[PathBuf], watch: Option<&Watch>) -> anyhow::Result<Exit> {
+    let mut outcomes = Vec::new();
+    // The files that were next when a worker crashed that had run others, which may be to blame.
     let mut suspects = Vec::new();
-    while let first = tally.total()?
+    while let first = outcomes.len()
         && first < paths.len()
     {
-        let status = child::run(Command::new(&command[0]).args(&command[1..]))?;
-        match status.signal() {
-            Some(signal @ (SIGSEGV | SIGBUS | SIGILL | SIGFPE | SIGABRT | SIGTRAP)) => {
-                if tally.total()? > first {
-                    suspects.push((tally.total()?, signal));
-                    continue;
-                }
-                suspects.pop_if(|&mut (suspect, _)| suspect == first);
-                let report = not_run(&paths[first], format!("the kernel or {}", crashed(signal)));
-                print_failure(arguments.format, &[with_advice(arguments, report)])?;
-                tally.add(Outcome::NotRun)?;
+        let worker = start_worker(watch).context("cannot start a worker")?;
+        let exit = run_rest(worker, paths, &mut outcomes)?;
+        let has_run_any = outcomes.len() > first;
+        let reason = match exit {
+            Exit::SUCCESS if has_run_any => continue,
+            Exit::Crashed(signal) if has_run_any => {
+                suspects.push((outcomes.len(), signal));
+                continue;
             }
-            _ if status.success() => {}
-            _ => {
-                drop(file);
-                return Ok(child::end_like(status));
-            }
-        }
+            Exit::SUCCESS => "the driver ended the process".to_owned(),
+            Exit::Crashed(signal) => format!("the kernel or {}", crashed(signal)),
+            // The worker has said why, or the user has stopped it.
+            Exit::Code(_) | Exit::Killed(_) => return Ok(exit),
+        };
+        suspects.pop_if(|&mut (suspect, _)| suspect == first);
+        print_failure(arguments.format, &[with_advice(arguments, not_run(&paths[first], reason))])?;
+        outcomes.push(Outcome::NotRun);
     }
     for &(next, signal) in &suspects {
         let message = format!("{} after {}", crashed(signal), paths[next - 1].display());
@@ -93,26 +74,62 @@ fn supervise(arguments: &Launch, paths: &[PathBuf]) -> anyhow::Result<ExitCode> 
             .note("on a CPU, that file or an earlier one may have written outside its buffers");
         print_failure(arguments.format, &[with_advice(arguments, report)])?;
     }
-    let (wrong, failed) = (tally.count(Outcome::Wrong)?, tally.count(Outcome::NotRun)?);
-    if paths.len() > 1 {
-        let (files, fine) = (counted(paths.len(), "launch file"), tally.count(Outcome::Fine)?);
+    let status = summarize(arguments, &outcomes);
+    Ok(Exit::Code(if suspects.is_empty() { status } else { TROUBLE }.into()))
+}
+
+/// The worker gets this command line too.
+fn start_worker(watch: Option<&Watch>) -> std::io::Result<Worker> {
+    let mut command = Worker::command(ROLE)?;
+    command.args(std::env::args_os().skip(2));
+    watch.map_or(Ok(()), |watch| watch.apply_to(&mut command))?;
+    Worker::start(command, Mode::Foreground)
+}
+
+/// Gives a worker the files that have no outcome yet, for as long as it can be trusted.
+fn run_rest(
+    mut worker: Worker,
+    paths: &[PathBuf],
+    outcomes: &mut Vec<Outcome>,
+) -> anyhow::Result<Exit> {
+    for path in &paths[outcomes.len()..] {
+        let request = Request { path: path.into(), is_one_of_several: paths.len() > 1 };
+        match worker.ask(&request, Deadline::NEVER) {
+            Ok(outcome) => outcomes.push(outcome),
+            Err(Loss::Ended { exit, .. }) => return Ok(exit),
+            Err(Loss::Broken(error)) => return Err(error).context("the worker's reply is lost"),
+            Err(Loss::TimedOut) => bail!("the worker gives no reply"),
+        }
+        if outcomes.last() == Some(&Outcome::DriverFailed) {
+            break;
+        }
+    }
+    // The sanitizer reads its last logs when the worker exits.
+    Ok(worker.finish()?)
+}
+
+/// Returns the exit status.
+fn summarize(arguments: &Launch, outcomes: &[Outcome]) -> u8 {
+    let count = |wanted| outcomes.iter().filter(|&&outcome| outcome == wanted).count();
+    let (fine, wrong) = (count(Outcome::Fine), count(Outcome::Wrong));
+    let failed = outcomes.len() - fine - wrong;
+    if outcomes.len() > 1 {
+        let files = counted(outcomes.len(), "launch file");
         // The sanitizer's faults are counted apart, so a file that has some must not be called fine.
         let verdict = if arguments.sanitize.sanitize.is_some() { "finished" } else { "fine" };
         output::remark(&format!(
             "{files}: {fine} {verdict}, {wrong} with wrong outputs, {failed} not run"
         ));
     }
-    Ok(ExitCode::from(if failed > 0 || !suspects.is_empty() {
-        TROUBLE
-    } else if wrong > 0 {
-        FOUND
-    } else {
-        0
-    }))
+    match (failed, wrong) {
+        (0, 0) => 0,
+        (0, _) => FOUND,
+        _ => TROUBLE,
+    }
 }
 
-fn crashed(signal: i32) -> String {
-    format!("the driver crashed ({})", signal_name(signal).unwrap_or_default())
+fn crashed(signal: Signal) -> String {
+    format!("the driver crashed ({})", signal.name())
 }
 
 fn with_advice(arguments: &Launch, crash: Report) -> Report {

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use clinic_files::{Content, Identity, is_stream, resolve};
 use clinic_launch::{Array, Memory, Plan};
+use clinic_os::files::{Content, Identity, is_stream, resolve};
 
 /// The files for each of the plan's memories: its `save`, and its place in `folder`.
 pub(super) fn destinations(

@@ -30,9 +30,9 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    /// With nothing but the sanitizer.
-    pub(crate) fn sanitizing(sanitize: Sanitize, format: Format, command: Vec<OsString>) -> Self {
-        let (emulate, profiling, capturing) = Default::default();
+    /// With nothing but the sanitizer, and no program of its own.
+    pub(crate) fn sanitizing(sanitize: Sanitize, format: Format) -> Self {
+        let (emulate, profiling, capturing, command) = Default::default();
         Self { emulate, sanitize, profiling, capturing, format, command }
     }
 }

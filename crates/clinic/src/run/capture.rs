@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use clap::Args;
-use clinic_launch::capture::{make_folder, next_number};
+use clinic_launch::capture::next_number;
 use clinic_protocol::codes::NOT_CAPTURED;
 use clinic_protocol::{Capture, Ledger};
 use clinic_report::{Report, Severity, printable};
@@ -41,7 +41,7 @@ impl Capturing {
     pub(super) fn prepare(&self, private: &Path) -> anyhow::Result<Option<Capture>> {
         let Some(folder) = &self.capture else { return Ok(None) };
         let ready = || {
-            make_folder(folder)?;
+            clinic_os::folders::make_missing_private(folder)?;
             tempfile::tempfile_in(folder)?;
             anyhow::Ok((next_number(folder)?, folder.canonicalize()?))
         };

@@ -2,7 +2,6 @@
 
 mod arguments;
 mod capture;
-pub(crate) mod child;
 mod coverage;
 mod library;
 mod profile;
@@ -10,184 +9,29 @@ mod sanitizer;
 mod suppression;
 mod units;
 mod unpack;
+mod watch;
 
-use std::collections::HashMap;
-use std::ffi::OsString;
-use std::io::stderr;
-use std::os::unix::net::UnixListener;
-use std::path::Path;
-use std::process::{Command, ExitCode, ExitStatus};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::io::ErrorKind;
+use std::process::{Command, ExitCode};
 
-use anyhow::Context;
-use clinic_protocol::codes::NO_OPENCL;
-use clinic_protocol::{Event, Settings, UnreadLogs};
-use clinic_report::{Report, Severity};
-use tempfile::TempDir;
+use anyhow::anyhow;
+use clinic_os::process::{self, Exit};
 
-use self::arguments::Emulation;
 pub(crate) use self::arguments::{Run, Sanitize};
-use self::profile::Profile;
-use self::sanitizer::Sanitizer;
 pub(crate) use self::sanitizer::UNFINISHED;
-use crate::arguments::Format;
-use crate::output;
-
-/// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
-/// without layers the third.
-const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD_FILENAMES"];
-
-/// Applications that would load binaries of an earlier run, which cannot be checked or captured,
-/// and the settings that make them build from source.
-const CACHES: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
-
-/// A program that builds in a loop has the same repairs each time.
-const MOST_REPEATS: u64 = 10;
-
-/// What the program's processes have told the launcher.
-struct Heard {
-    is_attached: bool,
-    sanitizer: Option<Sanitizer>,
-    profile: Option<Profile>,
-}
+pub(crate) use self::watch::Watch;
 
 pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
-    let (status, verdict) = watch(arguments)?;
-    Ok(if status.success() { verdict } else { child::end_like(status) })
-}
-
-/// How the program ended, and the status that the sanitizer's findings call for.
-fn watch(arguments: &Run) -> anyhow::Result<(ExitStatus, ExitCode)> {
-    let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
-    let (folder, listener) = listen()?;
-    let layer = unpack::layer(folder.path())?;
-    let profile = Profile::new(&arguments.profiling, &arguments.command)?;
-    let settings = Settings {
-        socket: folder.path().join(SOCKET),
-        emulates_amd: arguments.emulate.contains(&Emulation::Amd),
-        emulates_sub_groups: arguments.emulate.contains(&Emulation::SubGroups),
-        checks: sanitizer.as_ref().map(Sanitizer::checks),
-        unread_logs: match sanitizer {
-            Some(_) => UnreadLogs::create(folder.path())
-                .with_context(|| format!("cannot write in {}", folder.path().display()))?,
-            None => UnreadLogs::default(),
-        },
-        capture: arguments.capturing.prepare(folder.path())?,
-        profiles: profile.is_some(),
-        library_lists: LOADER_VARIABLES
-            .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
-            .into(),
-    };
-
+    let watch = Watch::start(arguments)?;
     let mut command = Command::new(&arguments.command[0]);
-    command.args(&arguments.command[1..]).envs([settings.to_environment()?]);
-    command.envs(settings.library_lists.clone());
-    if sanitizer.is_some() || settings.capture.is_some() {
-        command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
-    }
-
-    let heard = Arc::new(Mutex::new(Heard { is_attached: false, sanitizer, profile }));
-    let (format, shared) = (arguments.format, heard.clone());
-    std::thread::spawn(move || serve(&listener, format, &shared));
-    let status = child::run(&mut command)?;
-    let mut heard = lock(&heard);
-    if !heard.is_attached {
-        output::reports(stderr(), format, &[nothing_seen()])?;
-    }
-    if let Some(profile) = heard.profile.take() {
-        profile.close(format)?;
-    }
-    if let Some(capture) = &settings.capture {
-        arguments.capturing.close(capture, format)?;
-    }
-    let verdict = heard.sanitizer.take().map(|it| it.close(&settings.unread_logs)).transpose()?;
-    Ok((status, verdict.unwrap_or(ExitCode::SUCCESS)))
-}
-
-fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {
-    heard.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-const SOCKET: &str = "socket";
-
-/// A private folder with a socket in it. A socket's path must be short, and `TMPDIR` may not be.
-fn listen() -> anyhow::Result<(TempDir, UnixListener)> {
-    let bind = |parent: &Path| -> std::io::Result<_> {
-        let folder = tempfile::Builder::new()
-            .prefix("clinic-")
-            .permissions(clinic_runtime::folders::private())
-            .tempdir_in(std::path::absolute(parent)?)?;
-        let listener = UnixListener::bind(folder.path().join(SOCKET))?;
-        Ok((folder, listener))
-    };
-    let temporary = std::env::temp_dir();
-    bind(&temporary)
-        .or_else(|error| {
-            ["/tmp", "/dev/shm"]
-                .into_iter()
-                .find_map(|parent| bind(parent.as_ref()).ok())
-                .ok_or(error)
-        })
-        .with_context(|| {
-            format!(
-                "cannot make a folder in {}; set TMPDIR to one that is writable",
-                temporary.display()
-            )
-        })
-}
-
-/// The list in `variable` with `layer` first. The layer of an outer `clinic run` makes way.
-fn with_first(layer: &Path, variable: &str) -> OsString {
-    let mut list = layer.as_os_str().to_owned();
-    for other in std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()) {
-        if !other.as_os_str().is_empty() && !unpack::is_layer(&other) {
-            list.extend([":".as_ref(), other.as_os_str()]);
+    watch.apply_to(command.args(&arguments.command[1..]))?;
+    let exit = process::run(&mut command).map_err(|error| {
+        let program = command.get_program().display();
+        match error.kind() {
+            ErrorKind::NotFound => anyhow!("cannot run {program}: there is no such program"),
+            _ => anyhow!("cannot run {program}: {error}"),
         }
-    }
-    list
-}
-
-fn serve(listener: &UnixListener, format: Format, heard: &Mutex<Heard>) {
-    let mut told = HashMap::new();
-    for stream in listener.incoming().flatten() {
-        // This fails if the program was killed while it was sending.
-        let Ok(event) = Event::receive(&stream) else { continue };
-        let Heard { is_attached, sanitizer, profile } = &mut *lock(heard);
-        match (event, sanitizer) {
-            (Event::Attached, _) => *is_attached = true,
-            (Event::Reports(mut reports), _) => {
-                reports.retain(|report| {
-                    let times = told.entry(report.clone()).or_insert(0);
-                    *times += 1;
-                    report.severity != Severity::Note || *times <= MOST_REPEATS
-                });
-                _ = output::reports(stderr(), format, &reports);
-            }
-            (Event::Timings { process, program }, _) => {
-                if let Some(profile) = profile {
-                    profile.listen(stream, process, program);
-                }
-            }
-            (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
-            (Event::Faults(faults), Some(sanitizer)) => {
-                faults.into_iter().for_each(|fault| sanitizer.add(fault))
-            }
-            (Event::Shadow(size), Some(sanitizer)) => sanitizer.shadow(size),
-            (_, None) => {}
-        }
-    }
-}
-
-fn nothing_seen() -> Report {
-    let report = Report::new(
-        Severity::Warning,
-        NO_OPENCL,
-        "Clinic saw no OpenCL call, so it repaired and checked nothing",
-    );
-    match clinic_runtime::devices() {
-        Err(missing) => report.note(missing.to_string()),
-        Ok(_) => report
-            .note("either the program made none, or it is out of Clinic's reach: it is setuid, clears its environment, or calls a driver without a loader")
-            .help("if the program has a setting that turns OpenCL on, use it"),
-    }
+    })?;
+    let verdict = watch.close()?;
+    Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })
 }

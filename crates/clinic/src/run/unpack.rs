@@ -1,13 +1,15 @@
 //! Writes the layer to where a loader can load it.
 
+use std::env::{self, consts::DLL_SUFFIX};
 use std::fs;
 use std::hash::{DefaultHasher, Hasher};
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use clinic_runtime::folders::{self, Base};
-use rustix::fs::{StatVfsMountFlags, statvfs};
+use clinic_os::files::Draft;
+use clinic_os::folders::{self, Base};
+use clinic_os::library;
 
 const PREFIX: &str = "libclinic-layer-";
 
@@ -32,20 +34,15 @@ pub(super) fn layer(temporary: &Path) -> anyhow::Result<PathBuf> {
 }
 
 fn write(layer: &[u8], folder: &Path) -> io::Result<PathBuf> {
-    if statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
-        return Err(io::Error::other("the file system is mounted `noexec`"));
-    }
-    if folder.as_os_str().as_encoded_bytes().contains(&b':') {
-        return Err(io::Error::other("loaders cannot read a path with a `:`"));
-    }
+    library::check_folder(folder)?;
+    // Loaders read the path from a list.
+    env::join_paths([folder]).map_err(io::Error::other)?;
     let mut hasher = DefaultHasher::new();
     hasher.write(layer);
-    let path = folder.join(format!("{PREFIX}{:016x}.so", hasher.finish()));
+    let path = folder.join(format!("{PREFIX}{:016x}{DLL_SUFFIX}", hasher.finish()));
     if !is_intact(layer, &path) {
         // Renamed into place, so that a run beside this one never loads half a file.
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(layer)?;
-        file.persist(&path)?;
+        Draft::private(&path, layer)?.replace()?;
     }
     Ok(path)
 }

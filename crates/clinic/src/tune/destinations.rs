@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
-use clinic_files::{Content, Output, is_same_file, is_stream};
 use clinic_launch::Plan;
+use clinic_os::files::{Content, Output, is_same_file, is_stream};
 
 use super::Tune;
 

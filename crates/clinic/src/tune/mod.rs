@@ -8,17 +8,15 @@ mod results;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Instant;
 
 use anyhow::Context;
-use clinic_runtime::folders::{self, Base};
+use clinic_os::folders::{self, Base};
+use clinic_os::signal::Interrupts;
 use clinic_runtime::{Device, Store};
 use clinic_tune::tune::{Event, Settings, Tuner, Tuning};
 use clinic_tune::{Error, Rig, show_seconds};
 use serde_json::json;
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 pub(crate) use self::arguments::Tune;
 use self::destinations::Destinations;
@@ -38,11 +36,7 @@ pub(crate) fn tune(arguments: &Tune) -> anyhow::Result<ExitCode> {
 fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
     let start = Instant::now();
     // PoCL's LLVM adds a handler that passes a signal on to those before it, and defeats those after.
-    let (signal, is_preparing) = (Arc::new(AtomicUsize::new(0)), Arc::new(AtomicBool::new(true)));
-    for number in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(number, is_preparing.clone())?;
-        signal_hook::flag::register_usize(number, signal.clone(), number as usize)?;
-    }
+    let interrupts = Interrupts::requests_to_stop()?;
     let rig = Rig::open(printer.file)?;
     let device = rig.device(arguments.device.as_deref())?;
     let journal =
@@ -56,14 +50,14 @@ fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
         printer.note("clock", notice, json!({ "clock": tuner.clock() }))?;
     }
 
-    is_preparing.store(false, Relaxed);
+    interrupts.defer();
     let progress = Progress::new(&tuner, &settings, start, arguments.quiet);
-    let tuning = watch(&tuner, &settings, printer, progress, &|| signal.load(Relaxed) != 0)?;
+    let tuning = watch(&tuner, &settings, printer, progress, &|| interrupts.is_pending())?;
     let is_any_right = results::summary(printer, &tuner, &tuning)?;
     let is_kept = keep(arguments, destinations, printer, &tuner, &tuning);
-    if let signal @ 1.. = signal.load(Relaxed) {
+    if interrupts.is_pending() {
         output::remark("Interrupted. The same command goes on from here, unless it has --fresh.");
-        signal_hook::low_level::emulate_default_handler(signal as i32)?;
+        interrupts.deliver();
     }
     Ok(ExitCode::from(if !is_kept || tuning.trials.is_empty() {
         TROUBLE

@@ -2,17 +2,16 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
-use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::anyhow;
-use clinic_files::is_stream;
 use clinic_kernels::images::{
     Clip, Color, Container, Error, Filter, Format, Launch, Settings, Still, Tuning, Video,
 };
+use clinic_os::files::{is_stream, standard_input, widen_pipe};
 
 use super::Files;
-use super::output::{self, widen_pipe};
+use super::output;
 use super::progress::Progress;
 use crate::DeviceChoice;
 use crate::commands::name;
@@ -159,11 +158,7 @@ fn container_of(output: &Path) -> Result<Option<Container>, Error> {
 }
 
 fn open(path: &Path) -> io::Result<Input> {
-    let file = if path == "-" {
-        io::stdin().as_fd().try_clone_to_owned()?.into()
-    } else {
-        File::open(path)?
-    };
+    let file = if path == "-" { standard_input()? } else { File::open(path)? };
     if file.is_terminal() {
         return Err(io::Error::other("it is a terminal"));
     }

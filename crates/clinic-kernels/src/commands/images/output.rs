@@ -1,11 +1,10 @@
 //! Where a filter's results and its launch files go.
 
-use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use clinic_files::{Content, Output};
 use clinic_kernels::images::Launch;
+use clinic_os::files::{Content, Output, widen_pipe};
 
 const LAUNCH_FILE: Content = Content::Document {
     name: "a launch file of `clinic-kernels`",
@@ -38,10 +37,4 @@ pub(super) fn write_launches(folder: &Path, launches: &[Launch]) -> io::Result<(
         }
     }
     outputs.into_iter().try_for_each(|(output, text)| output.finish(text))
-}
-
-/// A pipe holds 64 KiB unless asked, which would wake both its ends fifty times for a frame.
-pub(super) fn widen_pipe(_file: &File) {
-    #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(_file, 1 << 20);
 }

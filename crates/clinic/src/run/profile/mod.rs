@@ -4,14 +4,13 @@ mod summary;
 mod trace;
 
 use std::ffi::OsString;
-use std::net::Shutdown;
-use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::thread::JoinHandle;
 
 use anyhow::Context;
 use clap::Args;
+use clinic_os::channel::Channel;
 use clinic_protocol::{Timing, nanoseconds_now};
 
 use self::summary::Summary;
@@ -34,7 +33,7 @@ pub(super) struct Profile {
     start: u64,
     trace: Option<PathBuf>,
     heard: Arc<Mutex<(Summary, Option<Trace>)>>,
-    listeners: Vec<(Weak<UnixStream>, JoinHandle<()>)>,
+    listeners: Vec<(Weak<Channel>, JoinHandle<()>)>,
 }
 
 impl Profile {
@@ -54,7 +53,7 @@ impl Profile {
         Ok(is_wanted.then(|| Self { start, trace: trace.clone(), heard, listeners: Vec::new() }))
     }
 
-    pub(super) fn listen(&mut self, stream: UnixStream, process: u32, program: String) {
+    pub(super) fn listen(&mut self, stream: Channel, process: u32, program: String) {
         let (stream, heard) = (Arc::new(stream), self.heard.clone());
         let kept = Arc::downgrade(&stream);
         let listener = std::thread::spawn(move || {
@@ -73,7 +72,7 @@ impl Profile {
         let elapsed = nanoseconds_now().saturating_sub(self.start);
         for (stream, listener) in self.listeners {
             // What has been sent is still read. A process that lives on is heard no more.
-            _ = stream.upgrade().map(|stream| stream.shutdown(Shutdown::Read));
+            _ = stream.upgrade().map(|stream| stream.stop_receiving());
             _ = listener.join();
         }
         let (summary, trace) = &mut *self.heard.lock().unwrap_or_else(PoisonError::into_inner);

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use clinic_files::{Content, Output, is_same_file};
+use clinic_os::files::{Content, Output, is_same_file};
 use clinic_protocol::{Timing, Work};
 use serde_json::{Value, json};
 

@@ -1,58 +1,40 @@
-//! The worker's own side. Its standard input is a socket, since kernels may print to its output.
+//! The worker's own side.
 
 use std::collections::BTreeMap;
 use std::io;
-use std::os::fd::AsFd;
-use std::os::unix::net::UnixStream;
-use std::sync::mpsc;
 use std::time::Duration;
 
 use clinic_launch::{LaunchFile, Plan, Variant};
+use clinic_os::worker::Parent;
 use clinic_report::{Report, driver_log};
 use clinic_runtime::{Clock, Context, Replay};
 use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace};
-use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process, setrlimit};
 
-use super::protocol::{Request, Setup, receive, send, send_bytes};
+use super::protocol::{Request, Setup};
 use crate::{Error, Failure, Fault};
 
 const MOST_ERRORS: usize = 5;
 
-/// Answers requests until the process that started this one is gone.
-pub fn serve() -> io::Result<()> {
-    _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
-    let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let setup: Setup = receive(&socket)?;
-    let requests = listen(socket.try_clone()?);
+pub fn serve(parent: &Parent) -> io::Result<()> {
+    let Some(setup) = parent.request()? else { return Ok(()) };
     let mut server = match Server::new(setup) {
         Ok(server) => server,
-        Err(error) => return send(&socket, &Err::<(), _>(Fault::Refused.with(error))),
+        Err(error) => return parent.reply(&Err::<(), _>(Fault::Refused.with(error))),
     };
-    send(&socket, &server.context.clock().map_err(|error| Fault::Refused.with(error)))?;
-    for request in requests {
+    parent.reply(&server.context.clock().map_err(|error| Fault::Refused.with(error)))?;
+    while let Some(request) = parent.request()? {
         match request {
-            Request::Build(slot, variant) => send(&socket, &server.build(slot, &variant))?,
-            Request::Time(slot, clock) => send(&socket, &server.time(slot, clock))?,
+            Request::Build(slot, variant) => parent.reply(&server.build(slot, &variant))?,
+            Request::Time(slot, clock) => parent.reply(&server.time(slot, clock))?,
             Request::Check(slot) => {
                 let outputs = server.check(slot);
-                send(&socket, &outputs.as_ref().map(drop))?;
-                outputs.iter().flatten().try_for_each(|bytes| send_bytes(&socket, bytes))?;
+                parent.reply(&outputs.as_ref().map(drop))?;
+                outputs.iter().flatten().try_for_each(|bytes| parent.send_bytes(bytes))?;
             }
         }
     }
     Ok(())
-}
-
-/// A thread of its own sees the socket close even while a kernel hangs, so no worker is left behind.
-fn listen(socket: UnixStream) -> mpsc::Receiver<Request> {
-    let (sender, receiver) = mpsc::channel();
-    std::thread::spawn(move || {
-        while receive(&socket).is_ok_and(|request| sender.send(request).is_ok()) {}
-        // An orderly exit would wait for the driver.
-        _ = kill_process(getpid(), Signal::KILL);
-    });
-    receiver
 }
 
 struct Server {

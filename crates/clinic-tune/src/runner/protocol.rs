@@ -1,11 +1,9 @@
-//! What a worker is asked and answers. Each message is a length and so many bytes.
+//! What a runner's worker is asked, and what it answers.
 
 use std::ffi::OsString;
-use std::io::{self, Read, Write};
 
 use clinic_launch::Variant;
 use clinic_runtime::{Clock, Device};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Rig;
@@ -47,26 +45,4 @@ pub(super) enum Request {
     /// Runs on fresh copies of all inputs. A message for each output follows the reply, and then
     /// two for each input: what it holds and what it held, both empty if they are the same.
     Check(usize),
-}
-
-pub(super) fn send_bytes(mut to: impl Write, bytes: &[u8]) -> io::Result<()> {
-    to.write_all(&(bytes.len() as u64).to_le_bytes())?;
-    to.write_all(bytes)
-}
-
-pub(super) fn send(to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    send_bytes(to, &serde_json::to_vec(message)?)
-}
-
-pub(super) fn receive_bytes(mut from: impl Read) -> io::Result<Vec<u8>> {
-    let (mut length, mut bytes) = ([0; 8], Vec::new());
-    from.read_exact(&mut length)?;
-    let length = u64::from_le_bytes(length);
-    bytes.try_reserve_exact(length as usize)?;
-    let is_whole = from.take(length).read_to_end(&mut bytes)? as u64 == length;
-    if is_whole { Ok(bytes) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
-}
-
-pub(super) fn receive<T: DeserializeOwned>(from: impl Read) -> io::Result<T> {
-    Ok(serde_json::from_slice(&receive_bytes(from)?)?)
 }

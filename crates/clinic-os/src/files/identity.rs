@@ -6,8 +6,12 @@ use std::path::{Component, Path, PathBuf};
 /// As many links as Linux follows in one path.
 const MOST_LINKS: u32 = 40;
 
+/// Equal for all the paths of one file.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Identity {
+pub struct Identity(Key);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+enum Key {
     Existing { device: u64, inode: u64 },
     Future(PathBuf),
 }
@@ -15,10 +19,10 @@ pub enum Identity {
 impl Identity {
     pub fn of(path: &Path) -> Self {
         let path = resolve(path);
-        match path.metadata() {
-            Ok(found) => Self::Existing { device: found.dev(), inode: found.ino() },
-            Err(_) => Self::Future(path),
-        }
+        Self(match path.metadata() {
+            Ok(found) => Key::Existing { device: found.dev(), inode: found.ino() },
+            Err(_) => Key::Future(path),
+        })
     }
 }
 

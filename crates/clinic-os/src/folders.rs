@@ -7,10 +7,11 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, Mode, access};
+pub use tempfile::TempDir;
 
 const PRIVATE: u32 = 0o700;
 
-/// A base folder of the XDG specification.
+/// The kinds of a user's files, each of which has its folder. They are the XDG specification's.
 #[derive(Clone, Copy)]
 pub enum Base {
     Cache,
@@ -32,9 +33,24 @@ impl Base {
     }
 }
 
-/// The permissions of a folder that only its owner may enter.
-pub fn private() -> Permissions {
+fn private() -> Permissions {
     Permissions::from_mode(PRIVATE)
+}
+
+/// A new private folder, which is removed when it is dropped.
+pub fn temporary_in(parent: &Path) -> io::Result<TempDir> {
+    let parent = std::path::absolute(parent)?;
+    tempfile::Builder::new().prefix("clinic-").permissions(private()).tempdir_in(parent)
+}
+
+/// Gives `folder` a second path.
+pub fn link(folder: &Path, alias: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(std::path::absolute(folder)?, alias)
+}
+
+/// Makes what is missing of `folder`, for its owner alone. One that exists keeps its permissions.
+pub fn make_missing_private(folder: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(PRIVATE).create(folder)
 }
 
 /// Makes `folder`, or closes it to others if it exists. Fails unless the user can write there.
@@ -44,7 +60,7 @@ pub fn make_private(folder: &Path) -> io::Result<()> {
     if !nearest.is_some_and(|found| found.uid() == user() || has(&found, Mode::SVTX)) {
         return Err(io::Error::other("the folder is another user's"));
     }
-    DirBuilder::new().recursive(true).mode(PRIVATE).create(folder)?;
+    make_missing_private(folder)?;
     let found = fs::metadata(folder)?;
     if found.uid() != user() {
         return Err(io::Error::other("the folder is another user's"));

@@ -1,55 +1,59 @@
-//! The process that runs launch files, one after another in one context.
+//! The worker's side: runs launch files, one after another in one context.
 
+use std::ffi::OsString;
 use std::io::{stderr, stdout};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::Context as _;
 use clinic_launch::LaunchFile;
+use clinic_os::worker::Parent;
 use clinic_report::{Report, printable};
 use clinic_runtime::{Context, Error, Replay};
+use serde::{Deserialize, Serialize};
 
 use super::results::Results;
 use super::saving::{self, Saved};
-use super::tally::{Outcome, Tally};
 use super::{Launch, not_run, print_failure, with_advice};
 use crate::arguments::Format;
 use crate::output;
 
-/// Runs the files that have no outcome yet, for as long as the driver can be trusted.
-pub(super) fn launch_rest(
-    arguments: &Launch,
-    paths: &[PathBuf],
-    tally: Tally,
-) -> anyhow::Result<()> {
-    let mut session = Session {
-        arguments,
-        has_several: paths.len() > 1,
-        context: None,
-        latest: None,
-        saved: Saved::default(),
-    };
-    let rest = paths.get(tally.total()?..).filter(|rest| !rest.is_empty());
-    for path in rest.context("launch files were removed while others ran")? {
-        match session.launch(path) {
-            Ok(true) => tally.add(Outcome::Fine)?,
-            Ok(false) => tally.add(Outcome::Wrong)?,
+#[derive(Serialize, Deserialize)]
+pub(super) struct Request {
+    pub(super) path: OsString,
+    pub(super) is_one_of_several: bool,
+}
+
+/// The reply. The worker has printed all that there is to say.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) enum Outcome {
+    Fine,
+    Wrong,
+    NotRun,
+    /// Not run, and the next file needs a new worker.
+    DriverFailed,
+}
+
+pub(crate) fn serve(arguments: &Launch, parent: &Parent) -> anyhow::Result<()> {
+    let mut session = Session { arguments, context: None, latest: None, saved: Saved::default() };
+    while let Some(Request { path, is_one_of_several }) = parent.request()? {
+        parent.reply(&match session.launch(path.as_ref(), is_one_of_several) {
+            Ok(true) => Outcome::Fine,
+            Ok(false) => Outcome::Wrong,
             Err(Failure::Reports(reports)) => {
                 print_failure(arguments.format, &reports)?;
-                tally.add(Outcome::NotRun)?;
+                Outcome::NotRun
             }
             Err(Failure::Driver(report)) => {
                 print_failure(arguments.format, &[*report])?;
-                return Ok(tally.add(Outcome::NotRun)?);
+                Outcome::DriverFailed
             }
             Err(Failure::General(error)) => return Err(error),
-        }
+        })?;
     }
     Ok(())
 }
 
 struct Session<'a> {
     arguments: &'a Launch,
-    has_several: bool,
     context: Option<Context>,
     /// The next file is likely to have the same program.
     latest: Option<Replay>,
@@ -72,7 +76,7 @@ impl From<clinic_launch::Error> for Failure {
 
 impl Session<'_> {
     /// Whether the outputs are as expected.
-    fn launch(&mut self, path: &Path) -> Result<bool, Failure> {
+    fn launch(&mut self, path: &Path, is_one_of_several: bool) -> Result<bool, Failure> {
         let arguments = self.arguments;
         let file = LaunchFile::read(path)?;
         let context = match &self.context {
@@ -83,7 +87,7 @@ impl Session<'_> {
             ),
         };
         let plan = file.plan(&arguments.variant(), &context.device().target())?;
-        let folder = arguments.save.as_ref().map(|folder| match self.has_several {
+        let folder = arguments.save.as_ref().map(|folder| match is_one_of_several {
             true => folder.join(path.file_stem().unwrap_or_default()),
             false => folder.clone(),
         });

@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, linkat};
 
-use crate::resolve;
+use super::{folder_of, is_stream, resolve, stream};
 
 /// The endings of kernels, headers, host programs, launch files and settings.
 const SOURCES: &[&str] = &[
@@ -69,8 +69,7 @@ impl Output {
         let destination = (!is_stream(path)).then(|| resolve(path));
         let file = match &destination {
             Some(path) => tempfile::tempfile_in(folder_of(path))?,
-            None if is_standard(path) => io::stdout().as_fd().try_clone_to_owned()?.into(),
-            None => File::options().append(true).open(path)?,
+            None => stream::open_for_writing(path)?,
         };
         Ok(Self { file, destination })
     }
@@ -114,21 +113,6 @@ impl Write for Output {
     fn flush(&mut self) -> io::Result<()> {
         self.file.flush()
     }
-}
-
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-fn is_standard(path: &Path) -> bool {
-    path == "-" || path == "/dev/stdout"
-}
-
-/// An open descriptor, a named pipe or a device, which are written in place.
-pub fn is_stream(path: &Path) -> bool {
-    is_standard(path)
-        || ["/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|it| path.starts_with(it))
-        || path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 #[cfg(test)]

@@ -1,0 +1,13 @@
+//! Everything that Clinic asks of the operating system beyond the portable part of `std`.
+//!
+//! No other crate calls the system directly, and no signature here holds a type of one system. So a
+//! port changes this crate alone.
+
+pub mod channel;
+pub mod files;
+pub mod folders;
+pub mod library;
+pub mod path;
+pub mod process;
+pub mod signal;
+pub mod worker;

@@ -1,0 +1,169 @@
+//! The launcher's side of the layer: tells processes to load it, and hears what it reports.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::io::stderr;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Context;
+use clinic_os::channel::Listener;
+use clinic_os::folders::TempDir;
+use clinic_protocol::codes::NO_OPENCL;
+use clinic_protocol::{Event, Settings, UnreadLogs};
+use clinic_report::{Report, Severity};
+
+use super::arguments::Emulation;
+use super::profile::Profile;
+use super::sanitizer::Sanitizer;
+use super::{Run, unpack};
+use crate::arguments::Format;
+use crate::output;
+
+/// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
+/// without layers the third.
+const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD_FILENAMES"];
+
+/// Applications that would load binaries of an earlier run, which cannot be checked or captured,
+/// and the settings that make them build from source.
+const CACHES: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
+
+/// A program that builds in a loop has the same repairs each time.
+const MOST_REPEATS: u64 = 10;
+
+/// What the program's processes have told the launcher.
+struct Heard {
+    is_attached: bool,
+    sanitizer: Option<Sanitizer>,
+    profile: Option<Profile>,
+}
+
+pub(crate) struct Watch<'a> {
+    arguments: &'a Run,
+    settings: Settings,
+    heard: Arc<Mutex<Heard>>,
+    /// Holds the socket, and the files that the processes share.
+    _folder: TempDir,
+}
+
+impl<'a> Watch<'a> {
+    pub(crate) fn start(arguments: &'a Run) -> anyhow::Result<Self> {
+        let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
+        let (listener, folder) = Listener::open().with_context(|| {
+            let temporary = std::env::temp_dir();
+            format!(
+                "cannot make a folder in {}; set TMPDIR to one that is writable",
+                temporary.display()
+            )
+        })?;
+        let layer = unpack::layer(folder.path())?;
+        let profile = Profile::new(&arguments.profiling, &arguments.command)?;
+        let settings = Settings {
+            socket: listener.address().to_owned(),
+            emulates_amd: arguments.emulate.contains(&Emulation::Amd),
+            emulates_sub_groups: arguments.emulate.contains(&Emulation::SubGroups),
+            checks: sanitizer.as_ref().map(Sanitizer::checks),
+            unread_logs: match sanitizer {
+                Some(_) => UnreadLogs::create(folder.path())
+                    .with_context(|| format!("cannot write in {}", folder.path().display()))?,
+                None => UnreadLogs::default(),
+            },
+            capture: arguments.capturing.prepare(folder.path())?,
+            profiles: profile.is_some(),
+            library_lists: LOADER_VARIABLES
+                .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
+                .into(),
+        };
+        let heard = Arc::new(Mutex::new(Heard { is_attached: false, sanitizer, profile }));
+        let (format, shared) = (arguments.format, heard.clone());
+        std::thread::spawn(move || serve(&listener, format, &shared));
+        Ok(Self { arguments, settings, heard, _folder: folder })
+    }
+
+    /// Makes `command` load the layer, and so every process that it starts.
+    pub(crate) fn apply_to(&self, command: &mut Command) -> std::io::Result<()> {
+        let settings = &self.settings;
+        command.envs([settings.to_environment()?]).envs(settings.library_lists.clone());
+        if settings.checks.is_some() || settings.capture.is_some() {
+            command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
+        }
+        Ok(())
+    }
+
+    /// Prints the summaries, and returns the status that the sanitizer's findings call for.
+    pub(crate) fn close(self) -> anyhow::Result<ExitCode> {
+        let Self { arguments, settings, heard, .. } = &self;
+        let (mut heard, format) = (lock(heard), arguments.format);
+        if !heard.is_attached {
+            output::reports(stderr(), format, &[nothing_seen()])?;
+        }
+        if let Some(profile) = heard.profile.take() {
+            profile.close(format)?;
+        }
+        if let Some(capture) = &settings.capture {
+            arguments.capturing.close(capture, format)?;
+        }
+        let verdict =
+            heard.sanitizer.take().map(|it| it.close(&settings.unread_logs)).transpose()?;
+        Ok(verdict.unwrap_or(ExitCode::SUCCESS))
+    }
+}
+
+fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {
+    heard.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// The list in `variable` with `layer` first. The layer of an outer `clinic run` makes way.
+fn with_first(layer: &Path, variable: &str) -> OsString {
+    let old = std::env::var_os(variable).unwrap_or_default();
+    let others = std::env::split_paths(&old)
+        .filter(|other| !other.as_os_str().is_empty() && !unpack::is_layer(other));
+    // The layer's path was chosen to fit in a list, and the others come from one.
+    std::env::join_paths([layer.to_owned()].into_iter().chain(others)).unwrap_or_default()
+}
+
+fn serve(listener: &Listener, format: Format, heard: &Mutex<Heard>) {
+    let mut told = HashMap::new();
+    for stream in listener.incoming() {
+        // This fails if the program was killed while it was sending.
+        let Ok(event) = Event::receive(&stream) else { continue };
+        let Heard { is_attached, sanitizer, profile } = &mut *lock(heard);
+        match (event, sanitizer) {
+            (Event::Attached, _) => *is_attached = true,
+            (Event::Reports(mut reports), _) => {
+                reports.retain(|report| {
+                    let times = told.entry(report.clone()).or_insert(0);
+                    *times += 1;
+                    report.severity != Severity::Note || *times <= MOST_REPEATS
+                });
+                _ = output::reports(stderr(), format, &reports);
+            }
+            (Event::Timings { process, program }, _) => {
+                if let Some(profile) = profile {
+                    profile.listen(stream, process, program);
+                }
+            }
+            (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
+            (Event::Faults(faults), Some(sanitizer)) => {
+                faults.into_iter().for_each(|fault| sanitizer.add(fault))
+            }
+            (Event::Shadow(size), Some(sanitizer)) => sanitizer.shadow(size),
+            (_, None) => {}
+        }
+    }
+}
+
+fn nothing_seen() -> Report {
+    let report = Report::new(
+        Severity::Warning,
+        NO_OPENCL,
+        "Clinic saw no OpenCL call, so it repaired and checked nothing",
+    );
+    match clinic_runtime::devices() {
+        Err(missing) => report.note(missing.to_string()),
+        Ok(_) => report
+            .note("either the program made none, or it is out of Clinic's reach: it is setuid, clears its environment, or calls a driver without a loader")
+            .help("if the program has a setting that turns OpenCL on, use it"),
+    }
+}

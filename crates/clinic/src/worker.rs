@@ -1,0 +1,31 @@
+//! `clinic worker`: this program as the process that may crash in another command's place.
+
+use std::process::ExitCode;
+
+use anyhow::Context;
+use clinic_os::worker::Parent;
+
+use crate::launch::{self, Launch};
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Role {
+    /// Tries a library for `doctor`
+    #[command(name = clinic_doctor::machine::ROLE)]
+    Doctor,
+    /// Runs launch files for `launch`
+    #[command(name = launch::ROLE)]
+    Launch(Box<Launch>),
+    /// Runs kernels for `compare` and `tune`
+    #[command(name = clinic_tune::runner::ROLE)]
+    Runner,
+}
+
+pub(crate) fn serve(role: &Role) -> anyhow::Result<ExitCode> {
+    let parent = Parent::connect().context("a worker takes its orders from another command")?;
+    match role {
+        Role::Doctor => clinic_doctor::machine::serve(&parent)?,
+        Role::Launch(arguments) => launch::serve(arguments, &parent)?,
+        Role::Runner => clinic_tune::runner::serve(&parent)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
