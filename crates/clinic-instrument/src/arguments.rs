@@ -7,9 +7,9 @@
 
 use crate::Kernel;
 
-pub(crate) const GRAIN_SHIFT: u32 = 7;
-pub(crate) const GRAIN_LOCAL: u32 = 8;
-const GRAIN_IS_SET: u32 = 16;
+pub(crate) const GRANULE_SHIFT: u32 = 7;
+pub(crate) const GRANULE_LOCAL: u32 = 8;
+const GRANULE_IS_SET: u32 = 16;
 
 const CELL: u64 = 8;
 /// More groups than a device runs at once need no slabs of their own.
@@ -29,7 +29,7 @@ pub struct Shared {
     pub source: Origin,
     pub(crate) object: u32,
     /// The logarithm of the smallest write. `None` if there is none, or races are not looked for.
-    pub(crate) grain: Option<u32>,
+    pub(crate) granule: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -93,9 +93,9 @@ impl Kernel {
                 [extent.offset, extent.size, 0, u64::from(shared.object) << 8]
             })
             .collect();
-        let mut shade = |index: usize, cell: u64, grain: u32| {
+        let mut give_shadow = |index: usize, cell: u64, granule: u32| {
             values[index][2] = cell;
-            values[index][3] |= u64::from(grain | GRAIN_IS_SET);
+            values[index][3] |= u64::from(granule | GRANULE_IS_SET);
         };
         // An object that begins or ends within a cell needs that one too.
         let cells_for = |size: u64, shift: u32| (size >> shift) + 2;
@@ -103,8 +103,8 @@ impl Kernel {
         let (mut cells, mut slab) = (0, 0);
         for (index, (shared, extent)) in objects().filter(|_| groups.is_some()) {
             if !is_buffer(shared) {
-                if let Some(shift) = shared.grain {
-                    shade(index, slab, shift | GRAIN_LOCAL);
+                if let Some(shift) = shared.granule {
+                    give_shadow(index, slab, shift | GRANULE_LOCAL);
                     slab += cells_for(extent.size, shift);
                 }
                 continue;
@@ -112,14 +112,14 @@ impl Kernel {
             let aliases = objects().filter(|(_, (other, within))| {
                 is_buffer(other) && within.allocation == extent.allocation && extent.allocation != 0
             });
-            let shift = aliases.clone().filter_map(|(_, (alias, _))| alias.grain).min();
+            let shift = aliases.clone().filter_map(|(_, (alias, _))| alias.granule).min();
             let is_first = aliases.clone().next().is_some_and(|(first, _)| first == index);
             let Some(shift) = shift.filter(|_| is_first) else { continue };
             let (start, end) = aliases.clone().fold((u64::MAX, 0), |(start, end), (_, (_, at))| {
                 (start.min(at.start), end.max(at.start + at.size))
             });
             for (alias, (_, at)) in aliases {
-                shade(alias, cells + ((at.start - start) >> shift), shift);
+                give_shadow(alias, cells + ((at.start - start) >> shift), shift);
             }
             cells += cells_for(end - start, shift);
         }

@@ -111,10 +111,13 @@ impl Catalogue {
         self.objects.len() as u32 - 1
     }
 
+    /// A short name for `site`, which fits in a shadow cell.
     pub(crate) fn rank(&mut self, site: u32) -> u32 {
-        if self.ranked.last() != Some(&site) {
+        let known = self.ranked.iter().rposition(|&ranked| ranked == site);
+        if known.is_none() && self.ranked.len() + 1 < RANKS as usize {
             self.ranked.push(site);
+            return self.ranked.len() as u32;
         }
-        Some(self.ranked.len() as u32).filter(|&rank| rank < RANKS).unwrap_or(0)
+        known.map_or(0, |index| index as u32 + 1)
     }
 }

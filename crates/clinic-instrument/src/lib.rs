@@ -2,37 +2,44 @@
 //!
 //! [`instrument`] gives a source to build in place of each unit. A checked kernel takes further
 //! arguments, which [`Kernel::hidden`] works out, and leaves a log that [`Catalogue::findings`] reads.
+//!
+//! Data flows one way: `facts`, then `records`, then `emit`, which asks the `checks` for their text.
 
 #![forbid(unsafe_code)]
 
 mod analysis;
 mod arguments;
 mod catalogue;
+mod checks;
 pub mod codes;
-mod edits;
+mod emit;
+mod facts;
 mod fault;
 mod lines;
 mod log;
-mod rewrite;
+mod output;
+mod records;
 mod runtime;
 
 use std::fmt::Write;
 
 use clinic_analysis::program;
+use clinic_lanes::Masking;
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_syntax::options::MacroOption;
 use clinic_syntax::{InclusionId, Interner, Options};
 use serde::{Deserialize, Serialize};
 
-use self::analysis::{Calls, Pointers, Variables};
+use self::analysis::{Calls, Pointers, Variables, divergent_functions};
 pub use self::arguments::{Extent, Hidden, Origin, Shared};
 pub use self::catalogue::{Catalogue, Kernel};
+use self::facts::{Facts, Linkage};
 pub use self::fault::{Fault, Findings};
 pub use self::log::{Header, LOG_SIZE};
-use self::program::Program;
-use self::rewrite::Plan;
-use self::runtime::Needs;
+use self::output::Output;
+use self::program::{Program, key};
+use self::records::UnitRecords;
 
 /// What is checked besides bounds and alignment, without which no other check would be safe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -78,30 +85,44 @@ pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<
         .collect();
 
     let has_barriers = units.iter().any(|(_, calls, _)| !calls.meeting().is_empty());
-    let plan = Plan { checks, is_linked, has_barriers, pointers };
-    let mut catalogue = Catalogue::default();
-    let mut needs = Needs {
-        races: checks.races,
-        stored_pointers: plan.pointers.are_stored,
-        ..Needs::default()
-    };
-    let edits: Vec<_> = units
+    let linkage = Linkage { checks, is_linked, has_barriers, pointers };
+    let facts: Vec<_> = units
         .iter()
-        .map(|(program, calls, variables)| {
-            rewrite::unit(*program, calls, variables, &plan, &mut catalogue, &mut needs)
-        })
+        .map(|(program, calls, variables)| Facts::new(*program, calls, variables, &linkage))
         .collect();
+    let records: Vec<_> = facts.iter().map(UnitRecords::new).collect();
+    let units = || facts.iter().zip(&records);
+    let most_pointers =
+        units().map(|(facts, records)| records.most_pointers(facts)).max().unwrap_or(0);
 
-    let sources = inputs.iter().zip(edits).map(|(input, edits)| {
-        let mut text = undefinitions(input.options) + &runtime::text(needs);
+    let mut catalogue = Catalogue::default();
+    let sources = inputs.iter().zip(units()).map(|(input, (facts, records))| {
+        let masking = masking(facts);
+        let checks = checks::chosen(facts, records, &masking);
+        let mut output = Output::new(facts.program, &mut catalogue);
+        emit::unit(facts, records, &masking, &checks, &mut output);
+
+        let mut text = undefinitions(input.options);
+        text += &runtime::text(&linkage, most_pointers, &masking, &checks);
         // PoCL renames the built-in functions with macros, and a kernel may have one's name.
         for kernel in input.unit.tree.functions.iter().filter(|function| function.is_kernel) {
             _ = writeln!(text, "#undef {}", &input.symbols[kernel.name.symbol]);
         }
-        edits.print(&input.unit.source, input.symbols, &mut text);
+        output.editor.print(&mut text);
         input.unit.source.map[InclusionId::MAIN].source.encoding().for_driver(&text).into_owned()
     });
     Ok(Instrumented { sources: sources.collect(), catalogue })
+}
+
+/// Barriers that every work-item is sure to reach need no mask. No unit of a linked program knows
+/// all the ways to its barriers.
+fn masking(facts: &Facts) -> Masking {
+    let &Facts { program, calls, variables, linkage, .. } = facts;
+    if !linkage.checks.barriers || linkage.is_linked {
+        return Masking::default();
+    }
+    let divergent = divergent_functions(program, calls, variables, &calls.meeting());
+    Masking::plan(program, calls, |function| divergent.contains(&key(function)))
 }
 
 /// The options' macros have been expanded, and must not be again.

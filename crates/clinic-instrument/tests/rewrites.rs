@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use clinic_instrument::{Checks, Input, instrument};
+use clinic_rewrite::indented;
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -18,19 +19,6 @@ fn rewritten(checks: Checks, source: &str) -> String {
     let input = Input { unit: &unit, symbols: &workspace.symbols, options: &options };
     let text = String::from_utf8(instrument(&[input], checks).unwrap().sources.remove(0)).unwrap();
     indented(text.split_once("#undef k\n").unwrap().1)
-}
-
-/// One statement a line, indented by its braces.
-fn indented(text: &str) -> String {
-    let text = text.split_whitespace().collect::<Vec<_>>().join(" ").replace(" ;", ";");
-    let text = text.replace(';', ";\n").replace('{', "{\n").replace('}', "\n}");
-    let (mut result, mut depth) = (String::new(), 0);
-    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
-        depth -= usize::from(line.starts_with('}'));
-        result.extend(["    ".repeat(depth).as_str(), line, "\n"]);
-        depth += usize::from(line.ends_with('{'));
-    }
-    result
 }
 
 macro_rules! snapshots {

@@ -1,27 +1,4 @@
-// What every checked program starts with. The rewriter defines the macros in capitals before it.
-
-#pragma clang diagnostic ignored "-Weverything"
-
-#if __OPENCL_C_VERSION__ < 120
-#define __clinic_static __attribute__((internal_linkage))
-#else
-#define __clinic_static static
-#endif
-#define __clinic_hot __clinic_static __attribute__((always_inline))
-#define __clinic_cold __clinic_static __attribute__((noinline))
-#define __clinic_likely(condition) __builtin_expect((condition), 1)
-
-#ifdef POCL_DEVICE_ADDRESS_BITS
-// PoCL moves a kernel's local variables only where the kernel itself names them. So the optimiser
-// must not fold their addresses into a function that it then does not inline. Nor may it
-// reshape the way to a barrier by what it knows of the masks.
-#define __clinic_opaque volatile
-// Its library lacks this one form of the function.
-#define __clinic_buffer_width(image) get_image_width(__builtin_astype(image, read_only image1d_t))
-#else
-#define __clinic_opaque
-#define __clinic_buffer_width get_image_width
-#endif
+// What every checked program starts with. `mod.rs` defines the macros in capitals before it.
 
 // Intel's CPU runtime runs work-items as the lanes of a vector. With the checks in its loop, a lane
 // that has taken a lock may wait there for the lanes that have not. And the search for races takes
@@ -37,8 +14,8 @@ typedef struct {
     ulong base, size;
     uint object;
 #ifdef __CLINIC_RACES
-    // Unless `grain` is 0, the shadow of an address is the cell `cells + (address >> shift)`.
-    uint grain;
+    // Unless `granule` is 0, the shadow of an address is the cell `cells + (address >> shift)`.
+    uint granule;
     ulong cells;
 #endif
 } __clinic_bounds;
@@ -64,16 +41,11 @@ typedef struct {
     __global __clinic_log *log;
     // The bounds of a call's pointer arguments, and then in the first place those of its result.
     __clinic_bounds passed[__CLINIC_PASSED];
-    struct __clinic_stored *stored;
-#ifdef __CLINIC_RACES
-    __global ulong *shadow;
-    ulong slab;
-    uint item, group_shift, global_epoch, local_epoch;
-#endif
-    volatile __local uint *tallies;
-    uint __clinic_opaque turn, earlier_tally, latest_tally;
-    // Not 0 while the work-item only keeps the others company. It names the place to resume at.
-    uint __clinic_opaque idle;
+    struct __clinic_exposed *exposed;
+    __CLINIC_STATE_OF_CHECKS
+    // The end of its lifetime keeps the kernel's last branch apart from a rehearsal's `return`. Where
+    // they share a block after a barrier, PoCL 3.1 has the group follow its first work-item.
+    uint __clinic_opaque until_exit;
 } __clinic_state;
 
 __clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object)

@@ -1,0 +1,8 @@
+// Divergent barriers. Every work-item comes here, and `active` of them do so in the program too.
+
+__clinic_hot void __clinic_test_barrier(__clinic_state *state, uint site, uint active)
+{
+    uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);
+    if (active != size && __clinic_is_active(&state->mask))
+        __clinic_report(state, site, __CLINIC_DIVERGENT, 0, active, size, 0);
+}

@@ -1,0 +1,220 @@
+//! The checks. Each is one file that implements [`Check`], its `.cl` file, and a line in [`chosen`].
+//!
+//! A check says which accesses it wants, and gives text for them. It does not know where that text
+//! goes, nor what the other checks say: `emit` arranges that.
+
+mod alignment;
+mod barriers;
+mod bounds;
+mod races;
+
+use clinic_lanes::Masking;
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, Tokens, Variable};
+use clinic_sema::types::Type;
+
+use crate::Kernel;
+use crate::analysis::Body;
+use crate::catalogue::Action;
+use crate::facts::Facts;
+use crate::output::Output;
+use crate::program::Node;
+use crate::records::{Access, FunctionRecords, UnitRecords};
+use crate::runtime::Part;
+
+/// Bounds and alignment are always checked, since no other check would be safe without them.
+pub(crate) fn chosen<'a>(
+    facts: &'a Facts<'a>,
+    records: &UnitRecords,
+    masking: &'a Masking,
+) -> Vec<Box<dyn Check + 'a>> {
+    let mut checks: Vec<Box<dyn Check>> = Vec::new();
+    checks.extend([
+        Box::new(bounds::Bounds::new(facts)) as _,
+        Box::new(alignment::Alignments::new(facts)) as _,
+    ]);
+    if facts.linkage.checks.races {
+        checks.push(Box::new(races::Races::new(facts, records)));
+    }
+    if facts.linkage.checks.barriers {
+        checks.push(Box::new(barriers::Barriers::new(facts, masking)));
+    }
+    checks
+}
+
+/// The text that a method returns is OpenCL C, in which `__clinic` points to the work-item's state.
+pub(crate) trait Check {
+    /// What goes before the program.
+    fn runtime(&self) -> Part;
+
+    /// Statements for the start of a function. This is called once its accesses have been edited, so
+    /// a check can also put text around any other node here.
+    fn enter(&self, _body: &Body, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// Statements for the start of a kernel, about one of its pointers.
+    fn argument(&self, _argument: &ArgumentSite, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// An access that no check wants is left as it is.
+    fn wants(&self, _access: &Access) -> bool {
+        false
+    }
+
+    /// Adds what must hold for an access to be made as it is written.
+    fn guard(&self, _at: &AccessSite, _guard: &mut Guard, _output: &mut Output) {}
+
+    /// The conditions under which an image is accessed. Each reports its own failure.
+    fn guard_image(&self, _at: &ImageSite) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// An expression that takes note of an access which has passed its guard.
+    fn observe(&self, _at: &AccessSite, _event: Event, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// Statements that follow a barrier.
+    fn barrier(&self, _at: &BarrierSite, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// Adds to a kernel's entry in the catalogue, above all what the check cannot see in it.
+    fn describe(&self, _entry: &mut KernelEntry, _output: &Output) {}
+}
+
+/// An access, with expressions for its values at run time. None of them has a side effect.
+pub(crate) struct AccessSite<'r> {
+    pub(crate) access: &'r Access,
+    /// Its number in the catalogue.
+    pub(crate) site: u32,
+    pub(crate) pointer: String,
+    /// The pointer as a number.
+    pub(crate) address: String,
+    /// The same for the whole vector, if a lane of one is accessed.
+    pub(crate) object_address: String,
+    /// Those of the pointer's provenance.
+    pub(crate) bounds: String,
+    /// Those of the innermost member array on the way, which cost more to work out.
+    pub(crate) narrow_bounds: String,
+    /// The flat index into each of [`Access::arrays`].
+    pub(crate) indices: Vec<String>,
+    /// For a copy, the number of elements and the distance between them.
+    pub(crate) repetition: Option<(String, String)>,
+}
+
+pub(crate) struct ImageSite<'r> {
+    pub(crate) site: u32,
+    pub(crate) image: &'r str,
+    pub(crate) image_type: Type,
+    pub(crate) coordinates: &'r str,
+    pub(crate) coordinate_type: Type,
+}
+
+pub(crate) struct ArgumentSite<'r> {
+    pub(crate) parameter: Id<Variable>,
+    pub(crate) pointee: Type,
+    pub(crate) address: &'r str,
+    pub(crate) bounds: &'r str,
+}
+
+pub(crate) struct BarrierSite<'r> {
+    pub(crate) call: Id<Expr>,
+    pub(crate) fences: &'r str,
+    /// In a masked function, how many of the group's work-items are active.
+    pub(crate) active: Option<&'r str>,
+}
+
+/// The test before an access. If it holds the access takes the fast path, and else the slow path.
+#[derive(Default)]
+pub(crate) struct Guard {
+    pub(crate) conditions: Vec<String>,
+    pub(crate) slow_path: SlowPath,
+}
+
+#[derive(Default)]
+pub(crate) enum SlowPath {
+    /// No condition can fail.
+    #[default]
+    Unreachable,
+    /// The expression reports the fault. A read then gives zero, and a write is dropped.
+    Skip { report: String },
+    /// The expression reports any fault, and tells whether to make the access byte by byte.
+    Bytewise { diagnose: String },
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Event<'t> {
+    Read,
+    /// `staging` are statements that put a copy of the value behind `__clinic_bytes`. There are none
+    /// if the value depends on what was there before.
+    Write {
+        staging: Option<&'t str>,
+    },
+    Atomic,
+    AtomicLoad,
+    /// One that fails writes nothing.
+    Exchange {
+        has_succeeded: &'t str,
+    },
+    /// All elements of an asynchronous copy.
+    Copy,
+}
+
+/// A kernel's entry in the catalogue, while the checks fill it in.
+pub(crate) struct KernelEntry<'r> {
+    pub(crate) kernel: Kernel,
+    /// The variable behind each of [`Kernel::objects`].
+    pub(crate) objects: Vec<Id<Variable>>,
+    /// The kernel and all that it calls.
+    pub(crate) reach: Vec<&'r FunctionRecords<'r>>,
+    /// What is not checked, and where. The entry names the first of each kind.
+    pub(crate) omissions: Vec<(String, Tokens)>,
+    /// The driver should not run its work-items as the lanes of a vector.
+    pub(crate) prefers_scalar: bool,
+}
+
+impl AccessSite<'_> {
+    /// The arguments `bounds, address, size` of the functions that report.
+    pub(crate) fn range(&self) -> String {
+        format!("{}, {}, {}", self.narrow_bounds, self.address, self.access.layout.size)
+    }
+
+    /// For a copy, the arguments `bounds, address, size, count, stride`.
+    pub(crate) fn repeated_range(&self) -> Option<String> {
+        let (count, stride) = self.repetition.as_ref()?;
+        Some(format!("{}, {count}, {stride}", self.range()))
+    }
+
+    /// Whether the access is in bounds, without a report.
+    pub(crate) fn fits(&self) -> String {
+        format!("__clinic_fits({})", self.range())
+    }
+
+    /// A slow path that reports an access out of bounds, and else one that `is_misaligned`.
+    pub(crate) fn bytewise(&self, is_misaligned: &str) -> SlowPath {
+        let (site, range) = (self.site, self.range());
+        let diagnose =
+            format!("__clinic_diagnose(__clinic, {site}, {range}, {is_misaligned} != 0)");
+        SlowPath::Bytewise { diagnose }
+    }
+
+    pub(crate) fn is_read(&self) -> bool {
+        self.access.action == Action::Read
+    }
+}
+
+impl KernelEntry<'_> {
+    /// Notes each node of the kernel's functions for which `omission` names something.
+    pub(crate) fn omit(&mut self, facts: &Facts, omission: impl Fn(Node) -> Option<String>) {
+        for &node in self.reach.iter().flat_map(|function| &function.body.nodes) {
+            let tokens = match node {
+                Node::Stmt(stmt) => facts.program.stmt(stmt).tokens,
+                Node::Expr(expr) => facts.program.expr(expr).tokens,
+            };
+            self.omissions.extend(omission(node).map(|what| (what, tokens)));
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! What is known about one unit before any of it is recorded.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
+use clinic_sema::types::{Space, Type, TypeKind};
+
+use crate::analysis::{Calls, Origins, Pointers, Ranges, Variables};
+use crate::program::{Program, space};
+use crate::{Checks, Origin};
+
+/// What holds for all units of a program. They must agree, since they pass each other bounds.
+pub(crate) struct Linkage {
+    pub(crate) checks: Checks,
+    pub(crate) is_linked: bool,
+    pub(crate) has_barriers: bool,
+    pub(crate) pointers: Pointers,
+}
+
+pub(crate) struct Facts<'a> {
+    pub(crate) program: Program<'a>,
+    pub(crate) linkage: &'a Linkage,
+    pub(crate) calls: &'a Calls<'a>,
+    pub(crate) variables: &'a Variables,
+    pub(crate) origins: Origins<'a>,
+    pub(crate) ranges: Ranges<'a>,
+    /// A typedef may lower an alignment, which the front end's types do not record.
+    pub(crate) has_aligned_typedef: bool,
+}
+
+impl<'a> Facts<'a> {
+    pub(crate) fn new(
+        program: Program<'a>,
+        calls: &'a Calls<'a>,
+        variables: &'a Variables,
+        linkage: &'a Linkage,
+    ) -> Self {
+        Self {
+            program,
+            linkage,
+            calls,
+            variables,
+            origins: Origins::new(program, calls, variables, linkage.is_linked),
+            ranges: Ranges::new(program, calls, variables),
+            has_aligned_typedef: program.tree.declarators.iter().any(|it| it.is_realigned),
+        }
+    }
+
+    /// Functions that the program only declares are the compiler's own, unless it is linked.
+    pub(crate) fn is_instrumented(&self, function: &Function) -> bool {
+        function.body.is_some() || self.linkage.is_linked
+    }
+
+    /// Whether `variable` is a pointer that changes only where it is named, so that a second
+    /// variable can follow it with its bounds.
+    pub(crate) fn has_slot(&self, variable: Id<Variable>) -> bool {
+        self.program.types.pointee(self.program.variable(variable).ty).is_some()
+            && self.variables.is_plain(self.program, variable)
+    }
+
+    /// Each with what it points to.
+    pub(crate) fn pointer_parameters(
+        &self,
+        function: &Function,
+    ) -> impl Iterator<Item = (Id<Variable>, Type)> + use<'a> {
+        let program = self.program;
+        program.parameters(function).iter().filter_map(move |&parameter| {
+            Some((parameter, program.types.pointee(program.variable(parameter).ty)?))
+        })
+    }
+
+    /// The objects whose extents a kernel is given: its pointer parameters, and then the variables
+    /// that [`Self::has_shadow`] accepts.
+    pub(crate) fn shared_objects(&self, kernel: &Function) -> Vec<(Id<Variable>, Origin)> {
+        let (program, mut objects) = (self.program, Vec::new());
+        for (index, &parameter) in program.parameters(kernel).iter().enumerate() {
+            objects.extend(program.types.pointee(program.variable(parameter).ty).map(|pointee| {
+                let is_local = space(pointee) == Space::Local;
+                (parameter, if is_local { Origin::Local(index) } else { Origin::Buffer(index) })
+            }));
+        }
+        for stmt in self.calls.body(kernel).into_iter().flat_map(|body| body.statements(program)) {
+            let StmtKind::Declaration(declared) = stmt.kind else { continue };
+            for &variable in &program.tree.variable_lists[declared] {
+                let size = program.layout(program.variable(variable).ty).size;
+                objects.extend(
+                    self.has_shadow(variable).then_some((variable, Origin::Variable(size))),
+                );
+            }
+        }
+        objects
+    }
+
+    /// Whether the host gives `variable` a place in shadow memory.
+    pub(crate) fn has_shadow(&self, variable: Id<Variable>) -> bool {
+        let Variable { ty, storage, .. } = *self.program.variable(variable);
+        self.linkage.checks.races && space(ty) == Space::Local && storage == Storage::Automatic
+    }
+
+    /// The length that an index into `array` must stay below. A last member with one element or
+    /// none stands for as many as the memory holds.
+    pub(crate) fn length(&self, array: Id<Expr>) -> Option<u32> {
+        let Expr { kind, ty, .. } = self.program.expr(array);
+        let least = if matches!(kind, ExprKind::Member { .. }) { 2 } else { 1 };
+        let TypeKind::Array(_, length) = self.program.types.kind(ty) else { return None };
+        length.filter(|&length| length >= least)
+    }
+}

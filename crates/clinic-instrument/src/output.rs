@@ -1,0 +1,93 @@
+//! What instrumenting a unit produces: edits, and the sites and objects that their numbers stand for.
+
+use clinic_report::Report;
+use clinic_rewrite::{Editor, Located};
+use clinic_sema::Id;
+use clinic_sema::tree::{Tokens, Variable};
+use clinic_sema::types::Space;
+use clinic_syntax::{Diagnostic, Symbol};
+use rustc_hash::FxHashMap;
+
+use crate::Catalogue;
+use crate::catalogue::{Action, Site};
+use crate::codes::OUT_OF_BOUNDS;
+use crate::lines::{Markers, line_of};
+use crate::program::{Program, space};
+
+pub(crate) struct Output<'a> {
+    pub(crate) editor: Editor<'a>,
+    pub(crate) catalogue: &'a mut Catalogue,
+    program: Program<'a>,
+    markers: Markers,
+    variable_numbers: FxHashMap<Id<Variable>, u32>,
+}
+
+impl<'a> Output<'a> {
+    pub(crate) fn new(program: Program<'a>, catalogue: &'a mut Catalogue) -> Self {
+        Self {
+            editor: Editor::new(program),
+            catalogue,
+            program,
+            markers: Markers::new(program.source),
+            variable_numbers: FxHashMap::default(),
+        }
+    }
+
+    /// A site that tells no more than its place.
+    pub(crate) fn site(&self, node: impl Located, action: Action) -> Site {
+        let report = self.locate(node.tokens(self.program));
+        Site { report, action, size: 0, alignment: 1, space: Space::Generic, image: None }
+    }
+
+    pub(crate) fn add_site(&mut self, node: impl Located, action: Action) -> u32 {
+        self.catalogue.add_site(self.site(node, action))
+    }
+
+    /// `FILE:LINE`
+    pub(crate) fn line_of(&self, node: impl Located) -> String {
+        line_of(&self.locate(node.tokens(self.program)))
+    }
+
+    fn locate(&self, tokens: Tokens) -> Report {
+        let (source, symbols) = (self.program.source, self.program.symbols);
+        let resolve = |tokens: Tokens| {
+            let diagnostic = Diagnostic::error(OUT_OF_BOUNDS, tokens.span(&source.tokens), "");
+            Report::resolve(&diagnostic, &source.map, symbols)
+        };
+        let mut report = resolve(tokens);
+        // An access in a macro often begins or ends with an argument, which has no trail.
+        for end in [tokens.start, tokens.end - 1] {
+            if source.tokens[end as usize].loc.is_in_macro() {
+                let trail = resolve(end.into()).related;
+                report.related = std::cmp::max_by_key(trail, report.related, Vec::len);
+            }
+        }
+        self.markers.apply(&mut report);
+        report
+    }
+
+    /// The number of what a kernel's parameter points to.
+    pub(crate) fn argument_number(&mut self, parameter: Id<Variable>, index: usize) -> u32 {
+        let name = self.program.name(parameter);
+        self.catalogue.add_object(name, format!("argument {index} (`{name}`)"))
+    }
+
+    pub(crate) fn variable_number(&mut self, variable: Id<Variable>) -> u32 {
+        let (name, ty) = (self.program.name(variable), self.program.variable(variable).ty);
+        let noun = if self.program.types.element(ty).is_some() { "array" } else { "variable" };
+        *self.variable_numbers.entry(variable).or_insert_with(|| {
+            self.catalogue.add_object(name, format!("the `{}` {noun} `{name}`", space(ty).name()))
+        })
+    }
+
+    /// The number of an array that is a member.
+    pub(crate) fn member_number(&mut self, name: Symbol) -> u32 {
+        let name = self.program.text(name);
+        self.catalogue.add_object(name, format!("the member `{name}`"))
+    }
+
+    /// The number of an object without a name, such as "a string".
+    pub(crate) fn literal_number(&mut self, description: &str) -> u32 {
+        self.catalogue.add_object("", description.to_owned())
+    }
+}

@@ -1,0 +1,84 @@
+//! The lanes that an expression picks from a vector.
+
+use std::ops::Range;
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind};
+use clinic_sema::types::Type;
+
+use crate::facts::Facts;
+use crate::program::Program;
+
+pub(super) struct Components {
+    /// The object that the expression picks components from, or is.
+    pub(super) object: Id<Expr>,
+    /// `None` if none are picked, or they are not known.
+    pub(super) lanes: Option<Vec<u8>>,
+    /// The indices of any subscripts among the swizzles.
+    pub(super) subscripts: Vec<Id<Expr>>,
+}
+
+impl Components {
+    pub(super) fn of(facts: &Facts, expr: Id<Expr>) -> Self {
+        let program = facts.program;
+        let lanes_of = |vector| program.types.lanes(program.expr(vector).ty);
+        let (mut object, mut picks) = (expr, Vec::new());
+        while let Some(vector) = program.whole(object).filter(|&it| lanes_of(it).is_some()) {
+            picks.push(program.expr(object).kind);
+            object = vector;
+        }
+        let all =
+            lanes_of(object).filter(|_| object != expr).map(|(_, count)| (0..count).collect());
+        let pick = |lanes: Vec<u8>, kind: &ExprKind| match *kind {
+            ExprKind::Swizzle { name, .. } => swizzle(program.text(name), &lanes),
+            ExprKind::Index { index, .. } => {
+                Some(vec![*lanes.get(facts.ranges.only_value(index)?)?])
+            }
+            _ => None,
+        };
+        let subscript = |kind: &ExprKind| match *kind {
+            ExprKind::Index { index, .. } => Some(index),
+            _ => None,
+        };
+        Self {
+            object,
+            lanes: all.and_then(|all| picks.iter().rev().try_fold(all, pick)),
+            subscripts: picks.iter().filter_map(subscript).collect(),
+        }
+    }
+}
+
+/// Of `size` bytes behind a pointer to `ty`, all but the fourth lane of a vector of three.
+pub(super) fn used_bytes(program: Program, ty: Type, size: u64) -> Vec<Range<u64>> {
+    let has_three_lanes = matches!(program.types.lanes(ty), Some((_, 3)));
+    std::iter::once(0..if has_three_lanes { size / 4 * 3 } else { size }).collect()
+}
+
+/// In as few runs as can be.
+pub(super) fn bytes_of_lanes(lanes: &[u8], lane_size: u64) -> Vec<Range<u64>> {
+    let mut lanes = lanes.to_vec();
+    lanes.sort_unstable();
+    let start = |lane: u8| u64::from(lane) * lane_size;
+    let runs = lanes.chunk_by(|this, next| next - this <= 1);
+    runs.map(|run| start(run[0])..start(run[run.len() - 1] + 1)).collect()
+}
+
+/// Those of `lanes` that a swizzle picks.
+fn swizzle(name: &str, lanes: &[u8]) -> Option<Vec<u8>> {
+    let half = lanes.len().div_ceil(2);
+    let places: Option<Vec<usize>> = match name {
+        "lo" => Some((0..half).collect()),
+        "hi" => Some((half..2 * half).collect()),
+        "even" => Some((0..half).map(|pair| 2 * pair).collect()),
+        "odd" => Some((0..half).map(|pair| 2 * pair + 1).collect()),
+        _ => match name.strip_prefix(['s', 'S']) {
+            Some(digits) => {
+                digits.chars().map(|digit| Some(digit.to_digit(16)? as usize)).collect()
+            }
+            None => {
+                name.chars().map(|letter| "xyzw".find(letter).or("rgba".find(letter))).collect()
+            }
+        },
+    };
+    places?.into_iter().map(|place| lanes.get(place).copied()).collect()
+}

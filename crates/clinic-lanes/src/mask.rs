@@ -1,0 +1,57 @@
+//! The active mask, as OpenCL C.
+
+use crate::plan::Point;
+
+/// The type and the functions that masked code uses. It follows [`clinic_rewrite::PRELUDE`].
+pub const RUNTIME: &str = include_str!("mask.cl");
+
+/// A private object of type [`Self::TYPE`], one for each work-item.
+#[derive(Clone, Copy)]
+pub struct ActiveMask<'a> {
+    object: &'a str,
+}
+
+impl<'a> ActiveMask<'a> {
+    pub const TYPE: &'static str = "__clinic_mask";
+
+    /// The postfix expression `object` must name the mask in every masked function.
+    pub const fn kept_in(object: &'a str) -> Self {
+        Self { object }
+    }
+
+    /// The statements that a kernel starts with, if it is masked or calls a function that is.
+    pub fn begin(self) -> String {
+        format!(
+            "__local uint __clinic_counters[2]; __clinic_begin_mask(&{}, __clinic_counters);",
+            self.object
+        )
+    }
+
+    /// A condition that holds in the work-items that the program has brought here.
+    pub(crate) fn is_active(self) -> String {
+        format!("!{}", self.waits_for())
+    }
+
+    /// An expression for how many work-items are active. It is a barrier with both fences.
+    pub fn count_active(self) -> String {
+        format!("__clinic_count_active(&{})", self.object)
+    }
+
+    /// The reconvergence point of an inactive work-item, and 0 in an active one. It can be assigned.
+    pub(crate) fn waits_for(self) -> String {
+        format!("{}.waits_for", self.object)
+    }
+
+    /// The text before and after a condition, on whose failure a work-item waits for `point`.
+    pub(crate) fn wait_unless(self, point: Point) -> (String, &'static str) {
+        (format!("__clinic_wait_unless(&{}, {point}, !!(", self.object), "))")
+    }
+
+    pub(crate) fn reconverge(self, point: Point) -> String {
+        format!("__clinic_reconverge(&{}, {point});", self.object)
+    }
+
+    pub(crate) fn invert(self, point: Point) -> String {
+        format!("__clinic_invert(&{}, {point});", self.object)
+    }
+}

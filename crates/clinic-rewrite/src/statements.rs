@@ -1,0 +1,46 @@
+//! Edits to the keywords and the punctuation of statements.
+
+use std::fmt::Display;
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, Stmt, StmtKind, Tokens};
+
+use crate::Editor;
+
+impl Editor<'_> {
+    /// Adds `text` after the opening brace, and before what was added there earlier.
+    pub fn prepend(&mut self, block: Id<Stmt>, text: impl Display) {
+        let Tokens { start, end } = self.program.stmt(block).tokens;
+        self.wrap(Tokens { start: start + 1, end }, text, "");
+    }
+
+    /// Adds `text` before the closing brace.
+    pub fn append(&mut self, block: Id<Stmt>, text: impl Display) {
+        self.wrap(Tokens::from(self.program.stmt(block).tokens.end - 1), text, "");
+    }
+
+    /// Replaces the `if` before `condition`, which keeps its parentheses.
+    pub fn replace_if(&mut self, condition: Id<Expr>, text: impl Display) {
+        self.replace_token(self.program.expr(condition).tokens.start - 2, text);
+    }
+
+    /// Replaces the `else` after the branch `then`.
+    pub fn replace_else(&mut self, then: Id<Stmt>, text: impl Display) {
+        self.replace_token(self.program.stmt(then).tokens.end, text);
+    }
+
+    /// Gives a condition to the `for` that has this first clause and no condition.
+    pub fn supply_condition(&mut self, first_clause: Id<Stmt>, condition: impl Display) {
+        self.wrap(Tokens::from(self.program.stmt(first_clause).tokens.end), condition, "");
+    }
+
+    /// Replaces a `break`, `continue`, `goto` or `return`, but for the value that it returns.
+    pub fn replace_jump(&mut self, jump: Id<Stmt>, before: impl Display, after: impl Display) {
+        let Stmt { kind, tokens } = self.program.stmt(jump);
+        self.replace_token(tokens.start, before);
+        if let StmtKind::Goto(_) = kind {
+            self.replace_token(tokens.start + 1, "");
+        }
+        self.replace_token(tokens.end - 1, after);
+    }
+}
