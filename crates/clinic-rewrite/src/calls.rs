@@ -1,4 +1,4 @@
-//! Edits to calls, and to lists of parameters.
+//! Edits to calls, and to the declarations of functions.
 
 use std::fmt::Display;
 
@@ -85,6 +85,25 @@ impl<'a> Editor<'a> {
     /// Adds to the parameters in the declaration that has this `name`.
     pub fn extend_parameters(&mut self, name: Name, parameters: impl Display) {
         self.extend_list(self.program.next(name.token, TokenKind::OpenParen), parameters);
+    }
+
+    /// Removes these attributes, which take no arguments, wherever the unit has them.
+    pub fn remove_attributes(&mut self, names: &[&str]) {
+        let (program, tokens) = (self.program, &self.program.source.tokens);
+        for (start, _) in
+            (0..).zip(tokens).filter(|(_, it)| it.keyword() == Some(Keyword::Attribute))
+        {
+            let (mut index, end) = (start + 3, program.closing(start + 1));
+            while index < end {
+                let token = tokens[index as usize];
+                if token.kind == TokenKind::OpenParen {
+                    index = program.closing(index);
+                } else if names.contains(&token.spelling(program.symbols).trim_matches('_')) {
+                    self.replace_token(index, "");
+                }
+                index += 1;
+            }
+        }
     }
 
     fn extend_list(&mut self, open: u32, items: impl Display) {

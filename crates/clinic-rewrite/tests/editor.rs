@@ -62,6 +62,16 @@ fn a_call_is_extended_once() {
 }
 
 #[test]
+fn an_attribute_is_removed_but_not_a_word_in_anothers_arguments() {
+    let source = |list| {
+        format!("__attribute__(({list}, aligned(sizeof(const int)))) int f() {{ return 1; }}")
+    };
+    let text =
+        edited(&source("__const__, const"), "1", |editor, _| editor.remove_attributes(&["const"]));
+    assert_eq!(text, bare(&source(",")));
+}
+
+#[test]
 fn an_anonymous_structure_gets_a_tag_when_it_is_named() {
     let source = "typedef struct { int a; } S; S f(S s) { return s; }";
     let text = edited(source, "s", |editor, value| editor.after_evaluating(value, "v", "use(v)"));

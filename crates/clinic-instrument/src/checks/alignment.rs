@@ -52,6 +52,8 @@ impl Check for Alignments<'_> {
             mask += &format!(" & ({declared} - 1)");
         }
         guard.conditions.push(format!("!({address} & {})", natural - 1));
-        guard.slow_path = at.bytewise(&format!("({address} & {mask})"));
+        let remainder = format!("({address} & {mask})");
+        guard.slow_path = at.bytewise(&remainder);
+        guard.excuse = (at.access.least_alignment() < natural).then(|| format!("!{remainder}"));
     }
 }

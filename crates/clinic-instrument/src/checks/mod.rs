@@ -28,11 +28,8 @@ pub(crate) fn chosen<'a>(
     records: &UnitRecords,
     masking: &'a Masking,
 ) -> Vec<Box<dyn Check + 'a>> {
-    let mut checks: Vec<Box<dyn Check>> = Vec::new();
-    checks.extend([
-        Box::new(bounds::Bounds::new(facts)) as _,
-        Box::new(alignment::Alignments::new(facts)) as _,
-    ]);
+    let mut checks: Vec<Box<dyn Check>> =
+        vec![Box::new(bounds::Bounds::new(facts)), Box::new(alignment::Alignments::new(facts))];
     if facts.linkage.checks.races {
         checks.push(Box::new(races::Races::new(facts, records)));
     }
@@ -71,7 +68,7 @@ pub(crate) trait Check {
         Vec::new()
     }
 
-    /// An expression that takes note of an access which has passed its guard.
+    /// An expression that takes note of an access which is no fault.
     fn observe(&self, _at: &AccessSite, _event: Event, _output: &mut Output) -> Option<String> {
         None
     }
@@ -132,6 +129,9 @@ pub(crate) struct BarrierSite<'r> {
 pub(crate) struct Guard {
     pub(crate) conditions: Vec<String>,
     pub(crate) slow_path: SlowPath,
+    /// The condition under which an access on the slow path is no fault, if it is in bounds. Such
+    /// an access is observed like any other.
+    pub(crate) excuse: Option<String>,
 }
 
 #[derive(Default)]

@@ -56,9 +56,11 @@ impl Check for Races<'_> {
     /// Whether other work-items could touch the same memory.
     fn wants(&self, access: &Access) -> bool {
         let program = self.facts.program;
+        // A kernel's parameter stands for what it points to.
         let is_shared = |&object: &Id<Variable>| {
-            let ty = program.variable(object).ty;
-            matches!(space(program.types.pointee(ty).unwrap_or(ty)), Space::Global | Space::Local)
+            let Variable { ty, storage, .. } = *program.variable(object);
+            let pointee = program.types.pointee(ty).filter(|_| storage == Storage::Parameter);
+            matches!(space(pointee.unwrap_or(ty)), Space::Global | Space::Local)
         };
         !matches!(space(access.ty), Space::Private | Space::Constant)
             && (access.origin.is_open || access.origin.objects.iter().any(is_shared))
@@ -132,10 +134,9 @@ impl<'a> Races<'a> {
         for record in records.all() {
             for access in record.accesses() {
                 if access.action != Action::Read && races.wants(access) {
-                    let sizes = access.bytes.iter().map(|run| alignment_of(run.end));
-                    races
-                        .granules
-                        .add(&access.origin, sizes.fold(access.layout.alignment, u32::min));
+                    let alignment = access.layout.alignment.min(access.least_alignment());
+                    let ends = access.bytes.iter().map(|run| alignment_of(run.end));
+                    races.granules.add(&access.origin, ends.fold(alignment, u32::min));
                 }
             }
             // A function of another unit may write single bytes.

@@ -9,6 +9,8 @@ use crate::checks::{AccessSite, Event, Guard, SlowPath};
 use crate::program::space;
 use crate::records::Access;
 
+const UNOBSERVED: &str = "(void)0";
+
 pub(super) struct Guarded<'r> {
     pub(super) at: AccessSite<'r>,
     pub(super) guard: Guard,
@@ -51,7 +53,7 @@ impl Emitter<'_, '_> {
     /// An expression that shows the checks `event`.
     pub(super) fn observe(&mut self, at: &AccessSite, event: Event) -> String {
         let observers = self.ask(|check, output| check.observe(at, event, output));
-        if observers.is_empty() { "(void)0".to_owned() } else { observers.join(", ") }
+        if observers.is_empty() { UNOBSERVED.to_owned() } else { observers.join(", ") }
     }
 
     /// An expression of type `ty` that is `load` of the pointer, or zero if that is out of bounds.
@@ -62,11 +64,12 @@ impl Emitter<'_, '_> {
         load: impl Fn(&str) -> String,
     ) -> String {
         let at = &guarded.at;
-        let slow = match &guarded.guard.slow_path {
-            SlowPath::Bytewise { diagnose } => self.bytewise_read(at, diagnose, &load),
+        let observed = self.observe(at, Event::Read);
+        let slow = match guarded.guard.slow_path {
+            SlowPath::Bytewise { .. } => self.bytewise_read(at, &guarded.admit(&observed), &load),
             _ => format!("({}, {})", guarded.report(), self.output.editor.zero(ty)),
         };
-        let fast = format!("({}, {})", self.observe(at, Event::Read), load(&at.pointer));
+        let fast = format!("({observed}, {})", load(&at.pointer));
         guarded.choose(&fast, &slow)
     }
 
@@ -101,9 +104,10 @@ impl Emitter<'_, '_> {
         let (declaration, copy) = self.staging_area(at.access);
         let staging = format!("{declaration} {};", store(&copy));
         let observed = self.observe(at, Event::Write { staging: (!is_update).then_some(&staging) });
-        let slow = match &guarded.guard.slow_path {
-            SlowPath::Bytewise { diagnose } => {
-                format!("if ({diagnose}) {{ {staging} {}; }}", scatter(at, "__clinic_bytes"))
+        let slow = match guarded.guard.slow_path {
+            SlowPath::Bytewise { .. } => {
+                let is_admitted = guarded.admit(&observed);
+                format!("if ({is_admitted}) {{ {staging} {}; }}", scatter(at, "__clinic_bytes"))
             }
             _ => format!("{};", guarded.report()),
         };
@@ -143,6 +147,14 @@ impl Guarded<'_> {
 
     pub(super) fn choose(&self, fast: &str, slow: &str) -> String {
         format!("({} ? {fast} : {slow})", self.test())
+    }
+
+    /// Whether the slow path makes the access. One that is no fault is `observed` on the way.
+    fn admit(&self, observed: &str) -> String {
+        match self.guard.excuse.as_ref().filter(|_| observed != UNOBSERVED) {
+            Some(excuse) => format!("{} && ({excuse} ? ({observed}) : (void)0, 1)", self.report()),
+            None => self.report().to_owned(),
+        }
     }
 
     /// The expression with which the slow path begins.

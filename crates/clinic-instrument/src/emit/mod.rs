@@ -44,6 +44,8 @@ pub(crate) fn unit(
         emitter.function(function);
     }
     emitter.extend_signatures();
+    // With its checks no function is free of effects, and the optimiser must not take one to be.
+    emitter.output.editor.remove_attributes(&["const", "pure"]);
     if facts.linkage.pointers.are_stored {
         emitter.static_pointers(&records.static_pointers);
     }

@@ -236,6 +236,14 @@ impl Record {
     }
 }
 
+impl Access {
+    /// The lowest alignment that the object can have without a fault.
+    pub(crate) fn least_alignment(&self) -> u32 {
+        let Alignment { promised, realigned, .. } = self.alignment;
+        if realigned.is_some() { promised.min(self.origin.alignment) } else { promised }
+    }
+}
+
 impl IndexedArray {
     pub(crate) fn element_size(&self) -> u64 {
         self.indices.last().map_or(1, |&(_, stride)| stride.max(1))

@@ -73,6 +73,12 @@ fn races_and_divergent_barriers() {
 }
 
 #[test]
+fn attributes_hide_no_fault() {
+    let source = include_str!("cases/attributes.cl");
+    survives(&finds_what_is_planted(ALL, source), &[source]);
+}
+
+#[test]
 fn sound_kernels_are_left_in_peace() {
     let bare = launch(&[], SOUND);
     assert_eq!(results(&finds_what_is_planted(ALL, SOUND)), results(&bare));
