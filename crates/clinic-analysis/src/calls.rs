@@ -1,16 +1,18 @@
-//! Which functions can run, and what each one calls.
+//! The call graph: which functions can run, and what each one calls.
 
 use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::program::{Key, Node, Program, key};
+use crate::accesses::MemoryAccess;
+use crate::program::{Key, Node, ProgramView, key};
 
 pub struct Calls<'a> {
     /// The functions that are defined here and can be reached, in the order of the source.
     pub bodies: Vec<Body<'a>>,
     indices: FxHashMap<Key, usize>,
+    is_linked: bool,
 }
 
 pub struct Body<'a> {
@@ -21,11 +23,13 @@ pub struct Body<'a> {
     pub effects: Vec<Effect>,
     /// What the front end did not look into, so that the function cannot be checked.
     pub opaque: Option<Id<Expr>>,
+    /// The first, if it has any.
+    pub goto: Option<Id<Stmt>>,
 }
 
 impl<'a> Calls<'a> {
     /// In a unit that is linked with others, those may call whatever is not `static`.
-    pub fn new(program: Program<'a>, is_linked: bool) -> Self {
+    pub fn new(program: &ProgramView<'a>, is_linked: bool) -> Self {
         let is_entry =
             |function: &&Function| function.is_kernel || (is_linked && !function.is_static);
         let mut pending: Vec<_> = program.tree.functions.iter().filter(is_entry).collect();
@@ -40,7 +44,7 @@ impl<'a> Calls<'a> {
         }
         bodies.sort_by_key(|body| key(body.function));
         let indices = bodies.iter().map(|body| key(body.function)).zip(0..).collect();
-        Self { bodies, indices }
+        Self { bodies, indices, is_linked }
     }
 
     pub fn body(&self, function: &Function) -> Option<&Body<'a>> {
@@ -59,11 +63,22 @@ impl<'a> Calls<'a> {
         reached
     }
 
-    /// The functions in which, or under which, the whole group must meet.
-    pub fn meeting(&self) -> FxHashSet<Key> {
-        let meets = |body: &&Body| body.effects.iter().any(|effect| effect.is_for_group());
+    /// Whether another unit may call `function`.
+    pub fn has_unseen_callers(&self, function: &Function) -> bool {
+        self.is_linked && !function.is_static && !function.is_kernel
+    }
+
+    /// Whether the front end has understood all that can run.
+    pub fn is_complete(&self, program: &ProgramView) -> bool {
+        program.errors().all(|error| error.cause.is_some())
+            && self.bodies.iter().all(|body| body.opaque.is_none())
+    }
+
+    /// The functions that a whole group must call together, since they lead to a barrier or its like.
+    pub fn convergent(&self) -> FxHashSet<Key> {
+        let is_convergent = |body: &&Body| body.effects.iter().any(|effect| effect.is_for_group());
         let mut found: FxHashSet<_> =
-            self.bodies.iter().filter(meets).map(|body| key(body.function)).collect();
+            self.bodies.iter().filter(is_convergent).map(|body| key(body.function)).collect();
         let mut known = 0;
         while std::mem::replace(&mut known, found.len()) < found.len() {
             for body in &self.bodies {
@@ -77,7 +92,7 @@ impl<'a> Calls<'a> {
 }
 
 impl<'a> Body<'a> {
-    fn new(program: Program<'a>, function: &'a Function) -> Option<Self> {
+    fn new(program: &ProgramView<'a>, function: &'a Function) -> Option<Self> {
         let mut nodes = Vec::new();
         program.walk(Node::Stmt(function.body?), &mut |node| nodes.push(node));
         let (mut callees, mut effects, mut opaque) = (Vec::new(), Vec::new(), None);
@@ -91,25 +106,29 @@ impl<'a> Body<'a> {
                 _ => {}
             }
         }
-        Some(Self { function, nodes, callees, effects, opaque })
+        let goto = nodes.iter().find_map(|&node| match node {
+            Node::Stmt(stmt) if matches!(program.stmt(stmt).kind, StmtKind::Goto(_)) => Some(stmt),
+            _ => None,
+        });
+        Some(Self { function, nodes, callees, effects, opaque, goto })
     }
 
     pub fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
         expressions(&self.nodes)
     }
 
-    pub fn statements(&self, program: Program) -> impl Iterator<Item = Stmt> {
+    pub fn statements(&self, program: &ProgramView) -> impl Iterator<Item = Stmt> {
         self.nodes.iter().filter_map(move |&node| match node {
             Node::Stmt(stmt) => Some(program.stmt(stmt)),
             Node::Expr(_) => None,
         })
     }
 
-    pub fn has_goto(&self, program: Program) -> bool {
-        self.statements(program).any(|stmt| matches!(stmt.kind, StmtKind::Goto(_)))
+    pub fn accesses(&self, program: &ProgramView) -> impl Iterator<Item = MemoryAccess> {
+        self.nodes.iter().flat_map(|&node| program.accesses(node))
     }
 }
 
 fn expressions(nodes: &[Node]) -> impl Iterator<Item = Id<Expr>> {
-    nodes.iter().filter_map(|&node| if let Node::Expr(expr) = node { Some(expr) } else { None })
+    nodes.iter().filter_map(|node| node.expr())
 }

@@ -1,13 +1,25 @@
-//! What is certain about a program before it runs. Repairs and the sanitizer both rest on it.
+//! Facts about a typed program, each with its reason. Warnings, repairs and the sanitizer rest on
+//! them. This crate knows nothing of findings or of edits.
+//!
+//! Everything starts from a [`ProgramView`], and nothing is computed before it is asked for.
 
 #![forbid(unsafe_code)]
 
+pub mod accesses;
 mod calls;
+pub mod flow;
+mod pointer_usage;
+mod points_to;
 pub mod program;
-mod uniformity;
-mod variables;
+pub mod ranges;
+mod synchronisation;
+#[cfg(test)]
+mod tests;
+pub mod uniformity;
 pub mod wavefront;
 
 pub use self::calls::{Body, Calls};
-pub use self::uniformity::{Group, converged_calls, divergent_functions};
-pub use self::variables::Variables;
+pub use self::pointer_usage::PointerUsage;
+pub use self::points_to::{PointsTo, PointsToSet};
+pub use self::program::ProgramView;
+pub use self::synchronisation::synchronising_atomics;

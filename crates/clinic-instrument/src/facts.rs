@@ -1,11 +1,12 @@
 //! What is known about one unit before any of it is recorded.
 
+use clinic_analysis::program::{ProgramView, space};
+use clinic_analysis::ranges::{Assumptions, Ranges};
+use clinic_analysis::{Calls, PointerUsage, PointsTo};
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
 use clinic_sema::types::{Space, Type, TypeKind};
 
-use crate::analysis::{Calls, Origins, Pointers, Ranges, Variables};
-use crate::program::{Program, space};
 use crate::{Checks, Origin};
 
 /// What holds for all units of a program. They must agree, since they pass each other bounds.
@@ -13,15 +14,14 @@ pub(crate) struct Linkage {
     pub(crate) checks: Checks,
     pub(crate) is_linked: bool,
     pub(crate) has_barriers: bool,
-    pub(crate) pointers: Pointers,
+    pub(crate) pointers: PointerUsage,
 }
 
 pub(crate) struct Facts<'a> {
-    pub(crate) program: Program<'a>,
+    pub(crate) program: &'a ProgramView<'a>,
     pub(crate) linkage: &'a Linkage,
     pub(crate) calls: &'a Calls<'a>,
-    pub(crate) variables: &'a Variables,
-    pub(crate) origins: Origins<'a>,
+    pub(crate) points_to: PointsTo<'a>,
     pub(crate) ranges: Ranges<'a>,
     /// A typedef may lower an alignment, which the front end's types do not record.
     pub(crate) has_aligned_typedef: bool,
@@ -29,18 +29,16 @@ pub(crate) struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub(crate) fn new(
-        program: Program<'a>,
+        program: &'a ProgramView<'a>,
         calls: &'a Calls<'a>,
-        variables: &'a Variables,
         linkage: &'a Linkage,
     ) -> Self {
         Self {
             program,
             linkage,
             calls,
-            variables,
-            origins: Origins::new(program, calls, variables, linkage.is_linked),
-            ranges: Ranges::new(program, calls, variables),
+            points_to: PointsTo::new(program, calls),
+            ranges: Ranges::new(program, Assumptions::NONE),
             has_aligned_typedef: program.tree.declarators.iter().any(|it| it.is_realigned),
         }
     }
@@ -54,7 +52,7 @@ impl<'a> Facts<'a> {
     /// variable can follow it with its bounds.
     pub(crate) fn has_slot(&self, variable: Id<Variable>) -> bool {
         self.program.types.pointee(self.program.variable(variable).ty).is_some()
-            && self.variables.is_plain(self.program, variable)
+            && self.program.is_plain(variable)
     }
 
     /// Each with what it points to.

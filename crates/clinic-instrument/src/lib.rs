@@ -7,7 +7,6 @@
 
 #![forbid(unsafe_code)]
 
-mod analysis;
 mod arguments;
 mod catalogue;
 mod checks;
@@ -23,7 +22,9 @@ mod runtime;
 
 use std::fmt::Write;
 
-use clinic_analysis::program;
+use clinic_analysis::program::{ProgramView, key};
+use clinic_analysis::uniformity::{Group, Uniformity};
+use clinic_analysis::{Calls, PointerUsage};
 use clinic_lanes::Masking;
 use clinic_report::Report;
 use clinic_sema::Unit;
@@ -31,14 +32,12 @@ use clinic_syntax::options::MacroOption;
 use clinic_syntax::{InclusionId, Interner, Options};
 use serde::{Deserialize, Serialize};
 
-use self::analysis::{Calls, Pointers, Variables, divergent_functions};
 pub use self::arguments::{Extent, Hidden, Origin, Shared};
 pub use self::catalogue::{Catalogue, Kernel};
 use self::facts::{Facts, Linkage};
 pub use self::fault::{Fault, Findings};
 pub use self::log::{Header, LOG_SIZE};
 use self::output::Output;
-use self::program::{Program, key};
 use self::records::UnitRecords;
 
 /// What is checked besides bounds and alignment, without which no other check would be safe.
@@ -72,24 +71,21 @@ pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<
         }
     }
     let is_linked = inputs.len() > 1;
-    let mut pointers = Pointers::default();
+    let mut pointers = PointerUsage::default();
     let units: Vec<_> = inputs
         .iter()
         .map(|input| {
-            let program = Program::new(input.unit, input.symbols);
-            let calls = Calls::new(program, is_linked);
-            let variables = Variables::new(program, &calls);
-            pointers.add(program, &calls, &variables);
-            (program, calls, variables)
+            let program = ProgramView::new(input.unit, input.symbols);
+            let calls = Calls::new(&program, is_linked);
+            pointers.add(&program, &calls);
+            (program, calls)
         })
         .collect();
 
-    let has_barriers = units.iter().any(|(_, calls, _)| !calls.meeting().is_empty());
+    let has_barriers = units.iter().any(|(_, calls)| !calls.convergent().is_empty());
     let linkage = Linkage { checks, is_linked, has_barriers, pointers };
-    let facts: Vec<_> = units
-        .iter()
-        .map(|(program, calls, variables)| Facts::new(*program, calls, variables, &linkage))
-        .collect();
+    let facts: Vec<_> =
+        units.iter().map(|(program, calls)| Facts::new(program, calls, &linkage)).collect();
     let records: Vec<_> = facts.iter().map(UnitRecords::new).collect();
     let units = || facts.iter().zip(&records);
     let most_pointers =
@@ -117,11 +113,11 @@ pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<
 /// Barriers that every work-item is sure to reach need no mask. No unit of a linked program knows
 /// all the ways to its barriers.
 fn masking(facts: &Facts) -> Masking {
-    let &Facts { program, calls, variables, linkage, .. } = facts;
+    let &Facts { program, calls, linkage, .. } = facts;
     if !linkage.checks.barriers || linkage.is_linked {
         return Masking::default();
     }
-    let divergent = divergent_functions(program, calls, variables, &calls.meeting());
+    let divergent = Uniformity::new(program, calls, Group::WorkGroup).divergent_functions();
     Masking::plan(program, calls, |function| divergent.contains(&key(function)))
 }
 

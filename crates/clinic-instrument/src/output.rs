@@ -1,5 +1,6 @@
 //! What instrumenting a unit produces: edits, and the sites and objects that their numbers stand for.
 
+use clinic_analysis::program::{ProgramView, space};
 use clinic_report::Report;
 use clinic_rewrite::{Editor, Located};
 use clinic_sema::Id;
@@ -12,18 +13,17 @@ use crate::Catalogue;
 use crate::catalogue::{Action, Site};
 use crate::codes::OUT_OF_BOUNDS;
 use crate::lines::{Markers, line_of};
-use crate::program::{Program, space};
 
 pub(crate) struct Output<'a> {
     pub(crate) editor: Editor<'a>,
     pub(crate) catalogue: &'a mut Catalogue,
-    program: Program<'a>,
+    program: &'a ProgramView<'a>,
     markers: Markers,
     variable_numbers: FxHashMap<Id<Variable>, u32>,
 }
 
 impl<'a> Output<'a> {
-    pub(crate) fn new(program: Program<'a>, catalogue: &'a mut Catalogue) -> Self {
+    pub(crate) fn new(program: &'a ProgramView<'a>, catalogue: &'a mut Catalogue) -> Self {
         Self {
             editor: Editor::new(program),
             catalogue,
@@ -68,12 +68,12 @@ impl<'a> Output<'a> {
 
     /// The number of what a kernel's parameter points to.
     pub(crate) fn argument_number(&mut self, parameter: Id<Variable>, index: usize) -> u32 {
-        let name = self.program.name(parameter);
+        let name = self.program.variable_name(parameter);
         self.catalogue.add_object(name, format!("argument {index} (`{name}`)"))
     }
 
     pub(crate) fn variable_number(&mut self, variable: Id<Variable>) -> u32 {
-        let (name, ty) = (self.program.name(variable), self.program.variable(variable).ty);
+        let (name, ty) = (self.program.variable_name(variable), self.program.variable(variable).ty);
         let noun = if self.program.types.element(ty).is_some() { "array" } else { "variable" };
         *self.variable_numbers.entry(variable).or_insert_with(|| {
             self.catalogue.add_object(name, format!("the `{}` {noun} `{name}`", space(ty).name()))
@@ -82,7 +82,7 @@ impl<'a> Output<'a> {
 
     /// The number of an array that is a member.
     pub(crate) fn member_number(&mut self, name: Symbol) -> u32 {
-        let name = self.program.text(name);
+        let name = self.program.name(name);
         self.catalogue.add_object(name, format!("the member `{name}`"))
     }
 

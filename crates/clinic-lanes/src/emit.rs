@@ -1,6 +1,6 @@
 //! The text of each predication.
 
-use clinic_analysis::program::Program;
+use clinic_analysis::program::ProgramView;
 use clinic_rewrite::Editor;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Stmt, StmtKind};
@@ -13,14 +13,14 @@ use crate::plan::{LoopTest, MaskedFunction, Point, Predication};
 const RESULT: &str = "__clinic_result";
 
 struct MaskEmitter<'e, 'a> {
-    program: Program<'e>,
+    program: &'e ProgramView<'e>,
     function: &'e MaskedFunction,
     mask: ActiveMask<'e>,
     editor: &'e mut Editor<'a>,
 }
 
 pub(crate) fn function(
-    program: Program,
+    program: &ProgramView,
     function: &MaskedFunction,
     mask: ActiveMask,
     editor: &mut Editor,

@@ -3,7 +3,7 @@
 //! A jump becomes a wait for its label, so the group must be sure to come by there afterwards.
 //! That rules out jumps backwards and into loops. An error is such a jump.
 
-use clinic_analysis::program::{Node, Program};
+use clinic_analysis::program::{Node, ProgramView};
 use clinic_sema::Id;
 use clinic_sema::tree::{Stmt, StmtKind, Tokens};
 use clinic_syntax::Symbol;
@@ -19,7 +19,7 @@ pub(crate) struct Labels {
 
 impl Labels {
     pub(crate) fn of_gotos(
-        program: Program,
+        program: &ProgramView,
         body: Id<Stmt>,
         points: &mut Points,
     ) -> Result<Self, Tokens> {
@@ -43,7 +43,7 @@ impl Labels {
     /// Adds the labels of the `switch` that has this body, and returns them.
     pub(crate) fn add_cases(
         &mut self,
-        program: Program,
+        program: &ProgramView,
         body: Id<Stmt>,
         points: &mut Points,
     ) -> Result<Vec<(Id<Stmt>, Point)>, Tokens> {
@@ -72,7 +72,7 @@ impl Labels {
     }
 }
 
-fn statements(program: Program, outer: Id<Stmt>) -> Vec<(Id<Stmt>, Stmt)> {
+fn statements(program: &ProgramView, outer: Id<Stmt>) -> Vec<(Id<Stmt>, Stmt)> {
     let mut all = Vec::new();
     program.walk(Node::Stmt(outer), &mut |node| {
         if let Node::Stmt(stmt) = node {

@@ -20,7 +20,7 @@ mod mask;
 mod plan;
 
 use clinic_analysis::Calls;
-use clinic_analysis::program::{Key, Program, key};
+use clinic_analysis::program::{Key, ProgramView, key};
 use clinic_rewrite::Editor;
 use clinic_sema::tree::{Function, Tokens};
 use rustc_hash::FxHashMap;
@@ -38,8 +38,12 @@ pub struct Masking {
 impl Masking {
     /// Masks each function that `may_diverge`, with all that it calls on the way to a convergent
     /// operation. If one of those cannot be masked, the function is not masked either.
-    pub fn plan(program: Program, calls: &Calls, may_diverge: impl Fn(&Function) -> bool) -> Self {
-        let (convergent, mut points) = (calls.meeting(), Points::default());
+    pub fn plan(
+        program: &ProgramView,
+        calls: &Calls,
+        may_diverge: impl Fn(&Function) -> bool,
+    ) -> Self {
+        let (convergent, mut points) = (calls.convergent(), Points::default());
         let mut masking = Self::default();
         for root in calls.bodies.iter().map(|body| body.function).filter(|it| may_diverge(it)) {
             let plans: Result<Vec<_>, _> = (calls.reach(root).into_iter())
@@ -72,7 +76,7 @@ impl Masking {
     /// around its expressions. Barriers stay, and every work-item executes them.
     pub fn apply(
         &self,
-        program: Program,
+        program: &ProgramView,
         function: &Function,
         mask: ActiveMask,
         editor: &mut Editor,

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use clinic_analysis::program::{Key, Node, Program, key};
+use clinic_analysis::program::{Key, Node, ProgramView, key};
 use clinic_rewrite::is_value;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
@@ -104,7 +104,7 @@ struct Targets {
 type Planned = Result<(), Tokens>;
 
 struct Planner<'a> {
-    program: Program<'a>,
+    program: &'a ProgramView<'a>,
     convergent: &'a FxHashSet<Key>,
     points: &'a mut Points,
     labels: Labels,
@@ -127,7 +127,7 @@ impl fmt::Display for Point {
 
 /// `convergent` are the functions in which, or under which, there is a convergent operation.
 pub(crate) fn function(
-    program: Program,
+    program: &ProgramView,
     function: &Function,
     convergent: &FxHashSet<Key>,
     points: &mut Points,

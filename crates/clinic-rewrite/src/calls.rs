@@ -93,11 +93,11 @@ impl<'a> Editor<'a> {
         for (start, _) in
             (0..).zip(tokens).filter(|(_, it)| it.keyword() == Some(Keyword::Attribute))
         {
-            let (mut index, end) = (start + 3, program.closing(start + 1));
+            let (mut index, end) = (start + 3, program.closer(start + 1));
             while index < end {
                 let token = tokens[index as usize];
                 if token.kind == TokenKind::OpenParen {
-                    index = program.closing(index);
+                    index = program.closer(index);
                 } else if names.contains(&token.spelling(program.symbols).trim_matches('_')) {
                     self.replace_token(index, "");
                 }
@@ -107,7 +107,7 @@ impl<'a> Editor<'a> {
     }
 
     fn extend_list(&mut self, open: u32, items: impl Display) {
-        let (first, close) = (open + 1, self.program.closing(open));
+        let (first, close) = (open + 1, self.program.closer(open));
         let is_void = close == first + 1
             && self.program.source.tokens[first as usize].keyword() == Some(Keyword::Void);
         if is_void {

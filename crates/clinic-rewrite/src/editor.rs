@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use clinic_analysis::Body;
-use clinic_analysis::program::Program;
+use clinic_analysis::program::ProgramView;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Name, Stmt, Tokens};
 use clinic_syntax::TokenKind;
@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Of two wraps around the same tokens, the later is the outer. An implicit conversion has the
 /// tokens of its operand, so a pass edits inner nodes first.
 pub struct Editor<'a> {
-    pub(crate) program: Program<'a>,
+    pub(crate) program: &'a ProgramView<'a>,
     pub(crate) wraps: Vec<Wrap>,
     pub(crate) replacements: FxHashMap<u32, String>,
     /// The keywords of the anonymous structures that have been given a tag.
@@ -30,35 +30,35 @@ pub(crate) struct Wrap {
 
 /// A part of a unit's text.
 pub trait Located: Copy {
-    fn tokens(self, program: Program) -> Tokens;
+    fn tokens(self, program: &ProgramView) -> Tokens;
 }
 
 impl Located for Tokens {
-    fn tokens(self, _: Program) -> Tokens {
+    fn tokens(self, _: &ProgramView) -> Tokens {
         self
     }
 }
 
 impl Located for Name {
-    fn tokens(self, _: Program) -> Tokens {
+    fn tokens(self, _: &ProgramView) -> Tokens {
         self.into()
     }
 }
 
 impl Located for Id<Expr> {
-    fn tokens(self, program: Program) -> Tokens {
+    fn tokens(self, program: &ProgramView) -> Tokens {
         program.expr(self).tokens
     }
 }
 
 impl Located for Id<Stmt> {
-    fn tokens(self, program: Program) -> Tokens {
+    fn tokens(self, program: &ProgramView) -> Tokens {
         program.stmt(self).tokens
     }
 }
 
 impl<'a> Editor<'a> {
-    pub fn new(program: Program<'a>) -> Self {
+    pub fn new(program: &'a ProgramView<'a>) -> Self {
         Self {
             program,
             wraps: Vec::new(),
@@ -96,7 +96,8 @@ impl<'a> Editor<'a> {
 
     /// The text of `node` without any edit.
     pub fn original(&self, node: impl Located) -> String {
-        self.program.quote(node.tokens(self.program))
+        let spelling = |index| self.program.token(index).spelling(self.program.symbols);
+        node.tokens(self.program).indices().map(spelling).collect::<Vec<_>>().join(" ")
     }
 
     /// The same, but with `text` in place of `part`.

@@ -1,6 +1,6 @@
 //! Types in the text that is added. They are spelt without typedefs, which may be hidden.
 
-use clinic_analysis::program::{Program, space};
+use clinic_analysis::program::{ProgramView, space};
 use clinic_sema::Id;
 use clinic_sema::tree::Tokens;
 use clinic_sema::types::{Qualifiers, Space, Tag, Type, TypeKind};
@@ -9,7 +9,7 @@ use clinic_syntax::{Symbol, TokenKind};
 use crate::Editor;
 
 /// Whether a variable can hold a copy of an object of type `ty`.
-pub fn is_value(program: Program, ty: Type) -> bool {
+pub fn is_value(program: &ProgramView, ty: Type) -> bool {
     use TypeKind::{Enum, Pointer, Record, Scalar, Vector};
     matches!(program.types.kind(ty), Scalar(_) | Vector(..) | Enum(_) | Record(_) | Pointer(_))
 }
@@ -59,7 +59,7 @@ impl Editor<'_> {
     fn tag(&mut self, tag: Id<Tag>) -> String {
         let Tag { kind, name, .. } = self.program.types.tags[tag];
         if name.symbol != Symbol::EMPTY {
-            return format!("{} {}", kind.keyword(), self.program.text(name.symbol));
+            return format!("{} {}", kind.keyword(), self.program.name(name.symbol));
         }
         let given = format!("__clinic_tag{}", name.token);
         if self.tagged.insert(name.token) {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_analysis::program::Program;
+use clinic_analysis::program::ProgramView;
 use clinic_rewrite::Editor;
 use clinic_sema::tree::Expr;
 use clinic_sema::{Id, Target, analyse};
@@ -13,9 +13,11 @@ fn edited(source: &str, expr: &str, edit: impl FnOnce(&mut Editor, Id<Expr>)) ->
     let mut workspace = Workspace::new(Disk);
     let source = Rc::new(Source::new("k.cl", source));
     let unit = analyse(&mut workspace, source, &Options::parse(""), &Target::default());
-    let program = Program::new(&unit, &workspace.symbols);
+    let program = &ProgramView::new(&unit, &workspace.symbols);
     let mut expressions = unit.tree.expressions.entries();
-    let (expr, _) = expressions.rfind(|(_, it)| bare(&program.quote(it.tokens)) == expr).unwrap();
+    let (expr, _) = expressions
+        .rfind(|(_, it)| bare(&Editor::new(program).original(it.tokens)) == expr)
+        .unwrap();
     let (mut editor, mut text) = (Editor::new(program), String::new());
     edit(&mut editor, expr);
     editor.print(&mut text);

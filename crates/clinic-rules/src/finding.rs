@@ -126,7 +126,8 @@ impl<'a> Findings<'a> {
     }
 
     pub(crate) fn finish(self) -> Vec<Finding> {
-        let Context { unit, symbols, options, .. } = *self.context;
+        let (unit, symbols, options) =
+            (self.context.unit, self.context.symbols, self.context.options);
         let map = &unit.source.map;
         let problems = unit.problems.iter().zip(self.explained);
         // `-Werror` acts on what a driver's compiler would say, not on what only Clinic sees.

@@ -5,8 +5,6 @@
 mod context;
 mod emulation;
 mod finding;
-mod flow;
-mod ranges;
 mod repair;
 mod rules;
 mod silence;

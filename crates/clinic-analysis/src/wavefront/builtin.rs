@@ -2,7 +2,7 @@
 
 use clinic_sema::Id;
 use clinic_sema::builtins::{
-    Collective, CollectiveOperation, Effect, Formula, Query, Scope, Shuffle, Transfer,
+    Collective, CollectiveOperation, Effect, Formula, Query, Scope, Shuffle,
 };
 use clinic_sema::tree::Expr;
 use clinic_sema::types::Type;
@@ -11,6 +11,7 @@ use clinic_syntax::{Symbol, TokenKind as Op};
 use super::place::Place;
 use super::value::{Certainty, Lanes, Value, lanes_in};
 use super::{Interpreter, Overreach, WAVEFRONT};
+use crate::accesses::{self, MemoryAccess};
 
 /// A sample of the number of groups, which no constant of a program is likely to meet.
 const GROUPS: i64 = 1021;
@@ -25,28 +26,19 @@ impl Interpreter<'_> {
     ) -> Lanes {
         let (program, values) = (self.program, self.evaluate_all(arguments));
         let ty = program.expr(call).ty;
-        let pointer = arguments.iter().position(|&argument| program.is_pointer(argument));
-        let place = pointer.and_then(|index| {
-            let ty = program.pointee(arguments[index])?;
-            Some(Place {
-                address: values[index].clone(),
-                ty,
-                size: self.size_of(ty),
-                expr: Some(call),
-            })
-        });
+        let place = program.builtin_accesses(call).find_map(|it| self.pointee(it, &values));
         match (effect, place, &values[..]) {
             (Effect::Fence, ..) if !self.wavefront.barriers.contains(&call) => {}
             (Effect::Barrier(_) | Effect::Fence | Effect::AsyncWait, ..) => {
                 self.history.barrier();
             }
-            (Effect::Load(transfer), Some(place), [offset, _]) => {
-                let loaded = self.load(&self.transferred(place, transfer, offset));
+            (Effect::Load(_), Some(place), _) => {
+                let loaded = self.load(&place);
                 return self.opaque(ty, name, &[loaded]);
             }
-            (Effect::Store(transfer), Some(place), [data, offset, _]) => {
+            (Effect::Store(_), Some(place), [data, ..]) => {
                 let stored = self.opaque(ty, name, std::slice::from_ref(data));
-                self.store(&self.transferred(place, transfer, offset), &stored);
+                self.store(&place, &stored);
             }
             (Effect::Atomic(_), Some(place), _) => {
                 self.update(&place);
@@ -58,7 +50,7 @@ impl Interpreter<'_> {
             (Effect::Output, Some(place), _) => {
                 self.store(&place, &self.opaque(place.ty, call, &values));
             }
-            (Effect::ToSpace, Some(place), _) => return place.address,
+            (Effect::ToSpace, _, [pointer]) => return pointer.clone(),
             _ => {}
         }
         let exact = match effect {
@@ -74,10 +66,17 @@ impl Interpreter<'_> {
         exact.unwrap_or_else(|| self.opaque(ty, name, &values))
     }
 
-    fn transferred(&self, element: Place, transfer: Transfer, offset: &Lanes) -> Place {
-        let stride = element.size * i64::from(transfer.stride);
-        let address = self.advance(&element.address, Op::Plus, offset, stride);
-        Place { address, size: element.size * i64::from(transfer.lanes), ..element }
+    /// What a built-in function with these `arguments` reaches, if its width is fixed.
+    fn pointee(&self, access: MemoryAccess, arguments: &[Lanes]) -> Option<Place> {
+        let accesses::Place::Pointee(pointee) = access.place else { return None };
+        let (ty, size) = (self.program.pointee(pointee.pointer)?, access.width? as i64);
+        let stride = self.size_of(ty) * i64::from(pointee.transfer.stride);
+        let pointer = &arguments[pointee.argument];
+        let address = match pointee.offset {
+            Some(offset) => self.advance(pointer, Op::Plus, &arguments[offset], stride),
+            None => pointer.clone(),
+        };
+        Some(Place { address, ty, size, expr: Some(access.expr) })
     }
 
     /// The answer of a function that tells a work-item where it is.

@@ -22,7 +22,16 @@ impl Interpreter<'_> {
         if self.steps > STEPS {
             self.active = 0;
         }
-        if self.active == 0 { Lanes::default() } else { with_stack(|| self.evaluate_here(expr)) }
+        if self.active == 0 {
+            return Lanes::default();
+        }
+        let lanes = with_stack(|| self.evaluate_here(expr));
+        #[cfg(test)]
+        self.trace.push((
+            expr,
+            super::value::lanes_in(self.active).map(|it| (it, lanes.get(it).number)).collect(),
+        ));
+        lanes
     }
 
     fn evaluate_here(&mut self, expr: Id<Expr>) -> Lanes {

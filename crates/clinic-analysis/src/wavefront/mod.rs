@@ -24,7 +24,7 @@ use self::private::Private;
 use self::statement::Frame;
 use self::value::{Lanes, Mask, Sampling, Value};
 use crate::Calls;
-use crate::program::{Key, Program, space};
+use crate::program::{Key, ProgramView, space};
 
 /// How many work-items AMD's hardware runs in lock-step.
 pub const WAVEFRONT: u32 = 64;
@@ -36,7 +36,7 @@ const DETOURS: usize = 4;
 /// A kernel, and the machine to run it on.
 #[derive(Clone, Copy)]
 pub struct Wavefront<'a> {
-    pub program: Program<'a>,
+    pub program: &'a ProgramView<'a>,
     pub calls: &'a Calls<'a>,
     pub kernel: &'a Function,
     pub sub_group_size: u32,
@@ -82,7 +82,7 @@ impl Launch {
 
 struct Interpreter<'a> {
     wavefront: Wavefront<'a>,
-    program: Program<'a>,
+    program: &'a ProgramView<'a>,
     launch: Launch,
     sampling: Sampling,
     active: Mask,
@@ -101,9 +101,25 @@ struct Interpreter<'a> {
     takes_detours: bool,
     has_passed_a_branch_by: bool,
     skipped: FxHashMap<Key, bool>,
+    #[cfg(test)]
+    trace: Trace,
 }
 
+/// Each evaluation of an expression: the active lanes, with their values.
+#[cfg(test)]
+pub(crate) type Trace = Vec<(Id<Expr>, Vec<(usize, i64)>)>;
+
 impl Wavefront<'_> {
+    /// One run of a group of 64, as an oracle for the static analyses.
+    #[cfg(test)]
+    pub(crate) fn trace(self, group: u32) -> Trace {
+        let launch = Launch { shape: [WAVEFRONT, 1, 1], group, first_item: 0 };
+        let mut visited = FxHashSet::default();
+        let mut interpreter = Interpreter::new(self, launch, Sampling::Scattered, &mut visited);
+        interpreter.run();
+        interpreter.trace
+    }
+
     pub fn observe(self) -> Observations {
         let (mut seen, mut visited) = (Observations::default(), FxHashSet::default());
         // Tells whether the group was too wide, and whether a detour may show more.
@@ -204,6 +220,8 @@ impl<'a> Interpreter<'a> {
             takes_detours: false,
             has_passed_a_branch_by: false,
             skipped: FxHashMap::default(),
+            #[cfg(test)]
+            trace: Trace::default(),
         }
     }
 

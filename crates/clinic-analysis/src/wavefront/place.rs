@@ -51,7 +51,7 @@ impl Interpreter<'_> {
             }
             ExprKind::Swizzle { vector, name, .. } => {
                 let element = program.types.lanes(ty).map_or(0, |(element, _)| element.size());
-                part(vector, first_component(program.text(name)) * i64::from(element))?
+                part(vector, first_component(program.name(name)) * i64::from(element))?
             }
             ExprKind::Dereference(pointer) => self.evaluate(pointer),
             ExprKind::Index { base, index } => {

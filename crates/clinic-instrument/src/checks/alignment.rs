@@ -1,13 +1,13 @@
 //! Alignment: an address must be a multiple of what the declarations promise. It is tested when a
 //! kernel starts, and after that only where a cast or a packed structure could have broken it.
 
+use clinic_analysis::program::space;
 use clinic_sema::types::{Space, Type};
 
 use super::{AccessSite, ArgumentSite, Check, Guard};
 use crate::catalogue::{Action, Site};
 use crate::facts::Facts;
 use crate::output::Output;
-use crate::program::space;
 use crate::records::Alignment;
 use crate::runtime::Part;
 

@@ -1,6 +1,7 @@
 //! Bounds: an access must lie within the object of its pointer's provenance, an index within its
 //! array, and a coordinate within its image. An access costs one comparison, or none if it is proved.
 
+use clinic_analysis::program::Node;
 use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, StmtKind};
@@ -9,7 +10,6 @@ use clinic_sema::types::{Scalar, TypeKind};
 use super::{AccessSite, Check, Guard, ImageSite, KernelEntry, SlowPath};
 use crate::facts::Facts;
 use crate::output::Output;
-use crate::program::Node;
 use crate::records::{Access, IndexedArray, Record};
 use crate::runtime::Part;
 
@@ -102,14 +102,14 @@ impl<'a> Bounds<'a> {
     pub(super) fn new(facts: &'a Facts<'a>) -> Self {
         let mut expansions = facts.program.source.map.expansions().iter();
         let has_open_sampler =
-            expansions.any(|it| facts.program.text(it.name) == "CLK_ADDRESS_NONE");
+            expansions.any(|it| facts.program.name(it.name) == "CLK_ADDRESS_NONE");
         Self { facts, has_open_sampler }
     }
 
     /// What `expr` is, if it can go out of bounds unseen.
     fn unchecked(&self, expr: Id<Expr>) -> Option<String> {
         let (facts, program) = (self.facts, self.facts.program);
-        let call_of = |name| format!("a call of `{}`", program.text(name));
+        let call_of = |name| format!("a call of `{}`", program.name(name));
         match program.expr(expr).kind {
             ExprKind::Index { base, index } => {
                 let (length, what) = match program.types.lanes(program.expr(base).ty) {

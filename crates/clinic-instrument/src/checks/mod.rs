@@ -8,17 +8,17 @@ mod barriers;
 mod bounds;
 mod races;
 
+use clinic_analysis::Body;
+use clinic_analysis::program::Node;
 use clinic_lanes::Masking;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Tokens, Variable};
 use clinic_sema::types::Type;
 
 use crate::Kernel;
-use crate::analysis::Body;
 use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
-use crate::program::Node;
 use crate::records::{Access, FunctionRecords, UnitRecords};
 use crate::runtime::Part;
 

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use clinic_analysis::program::{Node, alignment_of, space};
+use clinic_analysis::{Body, PointsToSet};
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Storage, Variable};
@@ -10,12 +12,10 @@ use clinic_sema::types::{Qualifiers, Space};
 use rustc_hash::FxHashMap;
 
 use super::{AccessSite, BarrierSite, Check, Event, KernelEntry};
-use crate::analysis::{Body, Origin};
 use crate::arguments::GRANULE_SHIFT;
 use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
-use crate::program::{Node, alignment_of, space};
 use crate::records::{Access, Record, UnitRecords};
 use crate::runtime::Part;
 
@@ -63,7 +63,7 @@ impl Check for Races<'_> {
             matches!(space(pointee.unwrap_or(ty)), Space::Global | Space::Local)
         };
         !matches!(space(access.ty), Space::Private | Space::Constant)
-            && (access.origin.is_open || access.origin.objects.iter().any(is_shared))
+            && (access.origin.is_unknown || access.origin.objects.iter().any(is_shared))
     }
 
     fn observe(&self, at: &AccessSite, event: Event, output: &mut Output) -> Option<String> {
@@ -144,7 +144,7 @@ impl<'a> Races<'a> {
                 && facts.program.function(*callee).body.is_none()
             {
                 for pointer in pointers.iter().filter(|it| !it.pointee.is_read_only()) {
-                    races.granules.add(&facts.origins.of_pointer(pointer.expr), 1);
+                    races.granules.add(&facts.points_to.of_pointer(pointer.expr), 1);
                 }
             }
         }
@@ -154,7 +154,7 @@ impl<'a> Races<'a> {
     /// OpenCL C 1.x has no atomic load, and a `volatile` read stands in for one.
     fn is_volatile_atomic(&self, access: &Access) -> bool {
         access.ty.qualifiers().contains(Qualifiers::VOLATILE)
-            && access.origin.may_meet(&self.facts.origins.atomics)
+            && access.origin.may_alias(&self.facts.points_to.atomics)
     }
 
     /// Equal values must have equal bytes.
@@ -178,18 +178,18 @@ impl<'a> Races<'a> {
         let Variable { ty, storage, .. } = *program.variable(variable);
         let is_static = matches!(storage, Storage::Static | Storage::Extern);
         (is_static && space(ty) == Space::Global && !ty.is_read_only())
-            .then(|| format!("the order of accesses to `{}`", program.name(variable)))
+            .then(|| format!("the order of accesses to `{}`", program.variable_name(variable)))
     }
 }
 
 impl Granules {
-    fn add(&mut self, origin: &Origin, bytes: u32) {
+    fn add(&mut self, origin: &PointsToSet, bytes: u32) {
         let shift = bytes.ilog2().min(GRANULE_SHIFT);
         for &object in &origin.objects {
             let known = self.known.entry(object).or_insert(shift);
             *known = shift.min(*known);
         }
-        self.open = self.open.into_iter().chain(origin.is_open.then_some(shift)).min();
+        self.open = self.open.into_iter().chain(origin.is_unknown.then_some(shift)).min();
     }
 
     fn of(&self, object: Id<Variable>) -> Option<u32> {

@@ -1,12 +1,12 @@
 //! The text of one guarded access: a test, a fast path, and a slow path for when the test fails.
 
+use clinic_analysis::program::space;
 use clinic_sema::types::{Layout, Space, Type};
 
 use super::Emitter;
 use super::provenance::{OPAQUE, opaque};
 use crate::catalogue::Site;
 use crate::checks::{AccessSite, Event, Guard, SlowPath};
-use crate::program::space;
 use crate::records::Access;
 
 const UNOBSERVED: &str = "(void)0";

@@ -2,6 +2,7 @@
 //!
 //! The arguments are put into variables where they stand, and the call is made after the tests.
 
+use clinic_analysis::program::space;
 use clinic_rewrite::SpilledCall;
 use clinic_sema::Id;
 use clinic_sema::builtins::AtomicOperation;
@@ -12,7 +13,6 @@ use super::access::{Guarded, dereference, gather, scatter};
 use super::{Emitter, MASK};
 use crate::catalogue::{Action, Site};
 use crate::checks::{BarrierSite, Event, ImageSite, SlowPath};
-use crate::program::space;
 use crate::records::{Access, MemoryOperation};
 
 /// How many elements of a faulty copy are made one by one. Its length may be any number.

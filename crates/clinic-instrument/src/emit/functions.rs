@@ -1,5 +1,6 @@
 //! Functions and calls: their further parameters, and what a function starts with.
 
+use clinic_analysis::program::space;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, Role, Variable};
 use clinic_sema::types::Space;
@@ -9,7 +10,6 @@ use rustc_hash::FxHashMap;
 use super::provenance::{OPAQUE, opaque};
 use super::{Emitter, MASK};
 use crate::checks::ArgumentSite;
-use crate::program::space;
 use crate::records::{FunctionRecords, PointerArgument, Slot};
 
 const KERNEL_PARAMETERS: [&str; 3] = [
@@ -65,7 +65,8 @@ impl Emitter<'_, '_> {
             if name.symbol == Symbol::EMPTY {
                 continue;
             }
-            let (pointer, bounds) = (self.program.name(parameter), &self.slot(Slot::Of(parameter)));
+            let (pointer, bounds) =
+                (self.program.variable_name(parameter), &self.slot(Slot::Of(parameter)));
             if function.is_kernel {
                 let (address, extent) =
                     (&self.address(pointer, space(pointee)), self.extent(parameter));

@@ -1,11 +1,11 @@
 //! A kernel's entry in the catalogue, which says how to launch it and what is not checked in it.
 
+use clinic_analysis::{Body, synchronising_atomics};
 use clinic_sema::Id;
 use clinic_sema::tree::{Function, Variable};
 use rustc_hash::FxHashSet;
 
 use super::Emitter;
-use crate::analysis::{Body, handovers};
 use crate::catalogue::Handover;
 use crate::checks::KernelEntry;
 use crate::records::UnitRecords;
@@ -69,8 +69,11 @@ impl Emitter<'_, '_> {
             checks: Checks::default(),
             gaps: Vec::new(),
             uses_group_size: false,
-            handovers: (handovers(program, &self.facts.origins, reach).into_iter())
-                .map(|(tokens, space)| Handover { line: output.line_of(tokens), space })
+            handovers: (synchronising_atomics(program, &self.facts.points_to, reach).into_iter())
+                .map(|atomic| Handover {
+                    line: output.line_of(program.expr(atomic.expr).tokens),
+                    space: atomic.space,
+                })
                 .collect(),
         }
     }

@@ -3,6 +3,7 @@
 //! A read becomes a block that takes the object's address, tests it and loads. In a write the
 //! object gives way to a private copy, which is stored once the operator has been applied to it.
 
+use clinic_analysis::program::space;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind};
 
@@ -10,7 +11,6 @@ use super::Emitter;
 use super::access::{Guarded, dereference};
 use crate::catalogue::Action;
 use crate::checks::AccessSite;
-use crate::program::space;
 use crate::records::Lvalue;
 
 /// The variables of the block that an access becomes.

@@ -11,18 +11,18 @@ mod lvalues;
 mod provenance;
 mod statics;
 
+use clinic_analysis::program::ProgramView;
 use clinic_lanes::{ActiveMask, Masking};
 
 use crate::checks::Check;
 use crate::facts::Facts;
 use crate::output::Output;
-use crate::program::Program;
 use crate::records::{FunctionRecords, Record, UnitRecords};
 
 const MASK: ActiveMask = ActiveMask::kept_in("__clinic->mask");
 
 struct Emitter<'e, 'a> {
-    program: Program<'e>,
+    program: &'e ProgramView<'e>,
     facts: &'e Facts<'e>,
     masking: &'e Masking,
     checks: &'e [Box<dyn Check + 'e>],

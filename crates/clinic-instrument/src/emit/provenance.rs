@@ -1,12 +1,12 @@
 //! Provenance at run time: values of the type `__clinic_bounds`, and the slots that hold them.
 
+use clinic_analysis::program::space;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
 use clinic_sema::types::{Space, Type};
 
 use super::Emitter;
 use crate::catalogue::Action;
-use crate::program::space;
 use crate::records::{Derivation, Provenance, Slot};
 use crate::runtime::WIDE_SPACE;
 
@@ -37,7 +37,7 @@ impl Emitter<'_, '_> {
 
     fn variable_bounds(&mut self, variable: Id<Variable>) -> String {
         let ty = self.program.variable(variable).ty;
-        let base = self.address(&format!("&{}", self.program.name(variable)), space(ty));
+        let base = self.address(&format!("&{}", self.program.variable_name(variable)), space(ty));
         let (size, number) = (self.program.layout(ty).size, self.output.variable_number(variable));
         if !self.facts.has_shadow(variable) {
             return format!("__clinic_object({base}, {size}, {number})");

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
+use clinic_analysis::program::space;
 use clinic_sema::tree::ExprKind;
 use clinic_sema::types::Space;
 
 use super::Emitter;
-use crate::program::space;
 use crate::records::{Provenance, StaticPointer};
 
 impl Emitter<'_, '_> {

@@ -94,7 +94,7 @@ impl Recorder<'_, '_> {
             bytes: used_bytes(self.program, ty, size),
             alignment: Alignment { natural: alignment, promised: alignment, realigned: None },
             provenance: self.pointer(pointer),
-            origin: self.facts.origins.of_pointer(pointer),
+            origin: self.facts.points_to.of_pointer(pointer),
             arrays: Vec::new(),
             is_contained: false,
         }

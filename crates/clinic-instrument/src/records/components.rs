@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
+use clinic_analysis::program::ProgramView;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::Type;
 
 use crate::facts::Facts;
-use crate::program::Program;
 
 pub(super) struct Components {
     /// The object that the expression picks components from, or is.
@@ -30,7 +30,7 @@ impl Components {
         let all =
             lanes_of(object).filter(|_| object != expr).map(|(_, count)| (0..count).collect());
         let pick = |lanes: Vec<u8>, kind: &ExprKind| match *kind {
-            ExprKind::Swizzle { name, .. } => swizzle(program.text(name), &lanes),
+            ExprKind::Swizzle { name, .. } => swizzle(program.name(name), &lanes),
             ExprKind::Index { index, .. } => {
                 Some(vec![*lanes.get(facts.ranges.only_value(index)?)?])
             }
@@ -49,7 +49,7 @@ impl Components {
 }
 
 /// Of `size` bytes behind a pointer to `ty`, all but the fourth lane of a vector of three.
-pub(super) fn used_bytes(program: Program, ty: Type, size: u64) -> Vec<Range<u64>> {
+pub(super) fn used_bytes(program: &ProgramView, ty: Type, size: u64) -> Vec<Range<u64>> {
     let has_three_lanes = matches!(program.types.lanes(ty), Some((_, 3)));
     std::iter::once(0..if has_three_lanes { size / 4 * 3 } else { size }).collect()
 }

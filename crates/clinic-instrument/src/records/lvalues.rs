@@ -1,5 +1,6 @@
 //! Reads and writes that are written with a name, `*`, `[]`, `.` and `->`.
 
+use clinic_analysis::program::alignment_of;
 use clinic_rewrite::is_value;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
@@ -9,7 +10,6 @@ use super::components::{Components, bytes_of_lanes, used_bytes};
 use super::walk::Recorder;
 use super::{Access, Alignment, IndexedArray, Lvalue, Provenance, Record, Slot};
 use crate::catalogue::Action;
-use crate::program::alignment_of;
 
 /// The way to an object, through members and the elements of arrays.
 struct Path {
@@ -91,7 +91,7 @@ impl Recorder<'_, '_> {
                 realigned: self.facts.has_aligned_typedef.then_some(object),
             },
             provenance,
-            origin: self.facts.origins.of_object(object),
+            origin: self.facts.points_to.of_object(object),
             is_contained: matches!(path.root, Root::Variable(_))
                 && path.arrays.iter().all(|array| array.size.is_some()),
             arrays: path.arrays,

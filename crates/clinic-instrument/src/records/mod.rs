@@ -13,6 +13,8 @@ mod walk;
 
 use std::ops::Range;
 
+use clinic_analysis::program::key;
+use clinic_analysis::{Body, PointsToSet};
 use clinic_sema::Id;
 use clinic_sema::builtins::{AtomicOperation, Transfer};
 use clinic_sema::tree::{Expr, Function, Variable};
@@ -20,10 +22,8 @@ use clinic_sema::types::{Layout, Type};
 use clinic_syntax::Symbol;
 
 use self::walk::Recorder;
-use crate::analysis::{Body, Origin};
 use crate::catalogue::Action;
 use crate::facts::Facts;
-use crate::program::key;
 
 pub(crate) struct UnitRecords<'a> {
     /// In the order of the source.
@@ -111,7 +111,7 @@ pub(crate) struct Access {
     pub(crate) alignment: Alignment,
     pub(crate) provenance: Provenance,
     /// All objects that it may touch in any run.
-    pub(crate) origin: Origin,
+    pub(crate) origin: PointsToSet,
     /// The arrays on the way to it, from the outermost to the innermost.
     pub(crate) arrays: Vec<IndexedArray>,
     /// It lies within a variable, provided that each of `arrays` is indexed within its size.

@@ -1,17 +1,17 @@
 //! The pointers in the initializers of static variables. No work-item stores them, so none has
 //! exposed their objects.
 
+use clinic_analysis::program::{Node, ProgramView};
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Storage};
 use clinic_syntax::TokenKind;
 
 use super::StaticPointer;
-use crate::program::{Node, Program};
 
 /// Each costs a comparison whenever a pointer is loaded. The rest are announced when they are used.
 const MOST_POINTERS: usize = 512;
 
-pub(super) fn pointers(program: Program) -> Vec<StaticPointer> {
+pub(super) fn pointers(program: &ProgramView) -> Vec<StaticPointer> {
     let statics = program.tree.variables.iter().filter(|it| it.storage == Storage::Static);
     let mut pending: Vec<_> = statics.filter_map(|variable| variable.initializer).collect();
     let mut pointers = Vec::new();
@@ -29,7 +29,7 @@ pub(super) fn pointers(program: Program) -> Vec<StaticPointer> {
 }
 
 /// Whether the text of `expr` would mean something else at the end of the unit.
-fn uses_local_name(program: Program, expr: Id<Expr>) -> bool {
+fn uses_local_name(program: &ProgramView, expr: Id<Expr>) -> bool {
     let tokens = program.expr(expr).tokens;
     let names = tokens.indices().map(|index| program.source.tokens[index as usize]);
     names.filter(|token| token.kind == TokenKind::Identifier).any(|token| {
@@ -42,7 +42,7 @@ fn uses_local_name(program: Program, expr: Id<Expr>) -> bool {
 }
 
 /// The object whose address `pointer` takes, if there is just one and its size is known.
-fn only_object(program: Program, pointer: Id<Expr>) -> Option<Id<Expr>> {
+fn only_object(program: &ProgramView, pointer: Id<Expr>) -> Option<Id<Expr>> {
     let mut objects = Vec::new();
     program.walk(Node::Expr(pointer), &mut |node| {
         if let Node::Expr(expr) = node {
@@ -54,7 +54,7 @@ fn only_object(program: Program, pointer: Id<Expr>) -> Option<Id<Expr>> {
 }
 
 /// The string or the variable whose address `expr` takes.
-fn addressed(program: Program, expr: Id<Expr>) -> Option<Id<Expr>> {
+fn addressed(program: &ProgramView, expr: Id<Expr>) -> Option<Id<Expr>> {
     let part = match program.expr(expr).kind {
         ExprKind::AddressOf(object) => object,
         _ => program.decayed(expr)?,

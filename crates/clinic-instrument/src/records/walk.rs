@@ -1,19 +1,19 @@
 //! The walk over a function's statements and expressions.
 
+use clinic_analysis::Body;
+use clinic_analysis::program::{Node, ProgramView};
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
 use clinic_syntax::limits::with_stack;
 
 use super::{FunctionRecords, PointerArgument, Provenance, Record, Slot};
-use crate::analysis::Body;
 use crate::facts::Facts;
-use crate::program::{Node, Program};
 
 /// An expression is visited in one of three ways: for its [`value`](Self::value), as a
 /// [`pointer`](Self::pointer) whose provenance is wanted, or as an object that is only
 /// [`named`](Self::named).
 pub(super) struct Recorder<'f, 'a> {
-    pub(super) program: Program<'a>,
+    pub(super) program: &'a ProgramView<'a>,
     pub(super) facts: &'f Facts<'a>,
     pub(super) records: Vec<Record>,
     slots: Vec<Slot>,

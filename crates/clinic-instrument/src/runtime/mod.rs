@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
+use clinic_analysis::ranges::LAST_LOCAL_ID;
 use clinic_lanes::{ActiveMask, Masking};
 
-use crate::analysis::LAST_ID;
 use crate::arguments::{GRANULE_LOCAL, GRANULE_SHIFT, Role};
 use crate::catalogue::{NULL_OBJECT, UNKNOWN_OBJECT};
 use crate::checks::Check;
@@ -61,7 +61,7 @@ pub(crate) fn text(
         _ = writeln!(text, "#define __CLINIC_{name} {value}");
     }
     text += "#ifndef __CLINIC_LAST_0\n";
-    (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_ID}"));
+    (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_LOCAL_ID}"));
     text += "#endif\n";
     text.extend(parts.iter().map(|part| part.definitions));
 

@@ -8,7 +8,7 @@ mod threads;
 use std::rc::Rc;
 
 use clinic_analysis::Calls;
-use clinic_analysis::program::Program;
+use clinic_analysis::program::ProgramView;
 use clinic_lanes::{ActiveMask, Masking};
 use clinic_rewrite::Editor;
 use clinic_sema::{Target, analyse};
@@ -23,7 +23,7 @@ fn masked(source: &str) -> (String, Vec<String>) {
     let unit =
         analyse(&mut workspace, source, &Options::parse("-cl-std=CL2.0"), &Target::default());
     assert!(!unit.problems.iter().any(|problem| problem.diagnostic.is_error()));
-    let program = Program::new(&unit, &workspace.symbols);
+    let program = &ProgramView::new(&unit, &workspace.symbols);
     let calls = Calls::new(program, false);
     let masking = Masking::plan(program, &calls, |_| true);
     let (mut editor, mut text, mut obstacles) = (Editor::new(program), String::new(), Vec::new());

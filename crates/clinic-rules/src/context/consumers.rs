@@ -1,48 +1,11 @@
 //! What becomes of a value. Two readings of an expression are one if nothing can tell them apart.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, StmtKind, Tree};
+use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
-
-pub(super) struct Consumers {
-    parents: FxHashMap<Id<Expr>, Id<Expr>>,
-    /// The expressions that are evaluated for their effects alone.
-    discarded: FxHashSet<Id<Expr>>,
-}
-
-impl Consumers {
-    fn new(tree: &Tree) -> Self {
-        let operands = |(id, _)| tree.operands(id).into_iter().map(move |operand| (operand, id));
-        let mut discarded: FxHashSet<_> = (tree.statements.iter())
-            .filter_map(|statement| match statement.kind {
-                StmtKind::Expr(expr) => Some(expr),
-                StmtKind::For { step, .. } => step,
-                _ => None,
-            })
-            .collect();
-        for (id, expr) in tree.expressions.entries().rev() {
-            match expr.kind {
-                ExprKind::Binary(Op::Comma, left, right) => discarded
-                    .extend([Some(left), discarded.get(&id).map(|_| right)].iter().flatten()),
-                // Its last statement gives its value.
-                ExprKind::Statements(body) => {
-                    if let StmtKind::Compound(items) = tree.statements[body].kind
-                        && let Some(&last) = tree.statement_lists[items].last()
-                        && let StmtKind::Expr(value) = tree.statements[last].kind
-                    {
-                        discarded.remove(&value);
-                    }
-                }
-                _ => {}
-            }
-        }
-        Self { parents: tree.expressions.entries().flat_map(operands).collect(), discarded }
-    }
-}
 
 /// Whether the low bits of the operator's result depend on the low bits of its operands alone.
 pub(crate) fn is_modular(operator: Op) -> bool {
@@ -50,19 +13,6 @@ pub(crate) fn is_modular(operator: Op) -> bool {
 }
 
 impl Context<'_> {
-    fn consumers(&self) -> &Consumers {
-        self.consumers.get_or_init(|| Consumers::new(self.tree))
-    }
-
-    /// The expression that has `expr` as an operand. An operation that failed has none.
-    pub(crate) fn parent(&self, expr: Id<Expr>) -> Option<Id<Expr>> {
-        self.consumers().parents.get(&expr).copied()
-    }
-
-    pub(crate) fn is_discarded(&self, expr: Id<Expr>) -> bool {
-        self.consumers().discarded.contains(&expr)
-    }
-
     /// The node that stands for the failed operation whose last operand is `operand`.
     pub(crate) fn failed_operation(&self, operand: Id<Expr>) -> Option<Id<Expr>> {
         let start = self.expr(operand).tokens.start;

@@ -1,7 +1,7 @@
 //! How things are declared, and edits to declarations.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Declarator, Expr, ExprKind, Name, Role, Stmt, StmtKind, Tokens, Variable};
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Role, Stmt, StmtKind, Tokens};
 use clinic_sema::types::Space;
 use clinic_syntax::{Keyword, TokenKind};
 
@@ -9,25 +9,6 @@ use super::Context;
 use crate::repair::Edit;
 
 impl<'a> Context<'a> {
-    pub(crate) fn declarator(&self, name: Name) -> Option<&'a Declarator> {
-        self.declarator_at(name.token)
-    }
-
-    pub(crate) fn declarator_at(&self, name: u32) -> Option<&'a Declarator> {
-        let by_name = self.declarators.get_or_init(|| {
-            self.tree
-                .declarators
-                .entries()
-                .map(|(id, declarator)| (declarator.name.token, id))
-                .collect()
-        });
-        by_name.get(&name).map(|&id| &self.tree.declarators[id])
-    }
-
-    pub(crate) fn variable_named(&self, name: Name) -> Option<(Id<Variable>, &'a Variable)> {
-        self.variable_at(name.token).map(|id| (id, &self.tree.variables[id]))
-    }
-
     /// The specifier that is one of `keywords`.
     pub(crate) fn specifier(&self, declarator: &Declarator, keywords: &[Keyword]) -> Option<u32> {
         let is_it =

@@ -1,7 +1,7 @@
 //! Functions, their calls, and edits that reach along them.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Role, Stmt, StmtKind, Tokens};
+use clinic_sema::tree::{Declarator, Function, Role, Stmt, StmtKind, Tokens};
 use clinic_syntax::{Keyword, Symbol, TokenKind};
 
 use super::Context;
@@ -43,16 +43,6 @@ impl<'a> Context<'a> {
         self.declarations(function).into_iter().filter_map(parameter).collect()
     }
 
-    /// The calls of built-in functions, each with the name and its token.
-    pub(crate) fn builtin_calls(&self) -> impl Iterator<Item = (Id<Expr>, &'a str, u32)> {
-        self.tree.expressions.entries().filter_map(|(id, expr)| match expr.kind {
-            ExprKind::BuiltinCall(name, _) => {
-                Some((id, self.name(name), self.first_word(expr.tokens)))
-            }
-            _ => None,
-        })
-    }
-
     /// The first token of the statement in the outermost block of `function` that holds `token`.
     pub(crate) fn outermost_statement(&self, function: Id<Function>, token: u32) -> Option<u32> {
         let StmtKind::Compound(items) =
@@ -65,19 +55,6 @@ impl<'a> Context<'a> {
         items
             .get(items.partition_point(|item| tokens(item).end <= token))
             .map(|it| tokens(it).start)
-    }
-
-    /// The functions that hold one of the tokens `users`, and their callers up to the kernels.
-    pub(crate) fn leading_to(&self, users: &[u32]) -> Vec<Id<Function>> {
-        let (mut functions, mut open) = (Vec::new(), users.to_vec());
-        while let Some(user) = open.pop() {
-            let new = self.function_at(user).filter(|function| !functions.contains(function));
-            functions.extend(new);
-            if let Some(helper) = new.filter(|&function| !self.tree.functions[function].is_kernel) {
-                open.extend(self.calls(helper).into_iter().map(|(_, name)| name));
-            }
-        }
-        functions
     }
 
     /// Brings something that only a kernel can declare to `functions`, which hold all their callers.

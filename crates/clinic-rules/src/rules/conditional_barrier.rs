@@ -1,10 +1,10 @@
+use clinic_analysis::uniformity::{Divergence, Reconvergence, divergences};
 use clinic_sema::builtins::Effect;
 use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::{Observation, Reunion};
 
 clinic_syntax::codes! {
     /// A barrier, or another function that a whole work-group must call, is under a condition that
@@ -18,25 +18,24 @@ clinic_syntax::codes! {
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let mut told = FxHashSet::default();
-    for &observation in context.observations() {
-        let Observation::Divergent { call, collective, split } = observation else { continue };
+    for Divergence { call, collective, branch } in divergences(context) {
         let name = |call| context.spelling(context.first_word(context.expr(call).tokens));
         // One condition is one mistake, however many barriers it governs.
-        if !context.tree.effect(collective).is_some_and(Effect::is_for_group)
-            || !told.insert(split.condition)
+        if !context.effect(collective).is_some_and(Effect::is_for_group)
+            || !told.insert(branch.condition)
         {
             continue;
         }
         let span = |expr| context.span(context.expr(expr).tokens);
-        let (cause, help) = match split.until {
-            Reunion::EndOfStatement => {
+        let (cause, help) = match branch.until {
+            Reconvergence::EndOfStatement => {
                 ("this differs between work-items", "move the call out of the condition or loop")
             }
-            Reunion::Label(_) => (
+            Reconvergence::Label(_) => (
                 "some work-items jump past the call from here",
                 "let them all reach the call, and guard the work instead of jumping",
             ),
-            Reunion::Never => (
+            Reconvergence::Never => (
                 "some work-items return here, and others go on",
                 "let them all reach the call, and guard the work instead of returning",
             ),
@@ -46,11 +45,12 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             span(call),
             format!("not every work-item of a group reaches this `{}`", name(collective)),
         )
-        .related(span(split.condition), cause)
+        .related(span(branch.condition), cause)
         .help(help);
-        if !context.expr(split.condition).tokens.contains(context.expr(split.source).tokens.start) {
+        if !context.expr(branch.condition).tokens.contains(context.expr(branch.source).tokens.start)
+        {
             divergent =
-                divergent.related(span(split.source), "each work-item gets its own value here");
+                divergent.related(span(branch.source), "each work-item gets its own value here");
         }
         if call != collective {
             divergent =

@@ -1,8 +1,8 @@
+use clinic_analysis::flow::OutOfRange;
 use clinic_syntax::Diagnostic;
 
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::Observation;
 
 clinic_syntax::codes! {
     /// An index whose value is known lies outside its array or vector. No driver stops such an access;
@@ -14,8 +14,7 @@ clinic_syntax::codes! {
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    for &observation in context.observations() {
-        let Observation::OutOfRange { access, index, length } = observation else { continue };
+    for &OutOfRange { access, index, length } in &context.flow().out_of_range {
         let valid = match length {
             0 => "the object is smaller than what is accessed".to_owned(),
             _ => format!("the indices run from 0 to {}", length - 1),

@@ -1,3 +1,4 @@
+use clinic_analysis::program::is_test;
 use clinic_sema::tree::{Expr, Tokens};
 use clinic_sema::types::{Scalar, Type};
 use clinic_sema::{Cause, Id};
@@ -5,7 +6,6 @@ use clinic_syntax::{Diagnostic, TokenKind as Op};
 
 use crate::context::{Context, is_modular};
 use crate::finding::{Findings, Remark};
-use crate::ranges::is_test;
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {

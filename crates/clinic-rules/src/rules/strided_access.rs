@@ -1,8 +1,8 @@
+use clinic_analysis::flow::{GlobalAccess, Stride};
 use clinic_syntax::Diagnostic;
 
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::{Observation, Step};
 
 clinic_syntax::codes! {
     /// A kernel takes its row from dimension 0 and its column from dimension 1. A GPU runs neighbours in
@@ -20,25 +20,26 @@ const SHORTEST_ROW: u64 = 16;
 const WIDEST_ELEMENT: u64 = 32;
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    let accesses: Vec<_> = (context.observations().iter())
-        .filter_map(|observation| match *observation {
-            Observation::Access { access, kernel, steps } => Some((kernel, access, steps)),
-            _ => None,
-        })
-        .collect();
-    for of_kernel in accesses.chunk_by(|this, that| this.0 == that.0) {
+    for of_kernel in
+        context.flow().global_accesses.chunk_by(|this, that| this.kernel == that.kernel)
+    {
         let walks_rows = |along: usize| {
-            let mut matching = of_kernel.iter().filter(|&&(_, access, steps)| {
-                let size =
-                    context.types.layout(context.expr(access).ty).map_or(1, |layout| layout.size);
-                let Step::Exactly(near) = steps[along] else { return false };
-                let is_far = match steps[1 - along] {
-                    Step::Exactly(far) => far.unsigned_abs() >= SHORTEST_ROW * near.unsigned_abs(),
-                    step => step == Step::Row,
-                };
-                is_far && (1..=size.max(WIDEST_ELEMENT)).contains(&near.unsigned_abs())
-            });
-            matching.next().map(|&(_, access, _)| access)
+            let mut matching =
+                of_kernel.iter().filter(|&&GlobalAccess { access, strides, .. }| {
+                    let size = context
+                        .types
+                        .layout(context.expr(access).ty)
+                        .map_or(1, |layout| layout.size);
+                    let Stride::Exactly(near) = strides[along] else { return false };
+                    let is_far = match strides[1 - along] {
+                        Stride::Exactly(far) => {
+                            far.unsigned_abs() >= SHORTEST_ROW * near.unsigned_abs()
+                        }
+                        stride => stride == Stride::Row,
+                    };
+                    is_far && (1..=size.max(WIDEST_ELEMENT)).contains(&near.unsigned_abs())
+                });
+            matching.next().map(|found| found.access)
         };
         if let (Some(access), None) = (walks_rows(1), walks_rows(0)) {
             let strided = Diagnostic::warning(STRIDED_ACCESS, context.span(context.expr(access).tokens), "neighbouring work-items access memory a whole row apart")

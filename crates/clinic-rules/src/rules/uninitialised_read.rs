@@ -1,10 +1,10 @@
+use clinic_analysis::flow::UnsetRead;
 use clinic_sema::tree::{Name, Tokens};
 use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::Observation;
 
 clinic_syntax::codes! {
     /// A private variable is read before anything is stored in it, either always or whenever one
@@ -19,8 +19,7 @@ clinic_syntax::codes! {
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let (mut told, mut with_skipped_text) = (FxHashSet::default(), FxHashSet::default());
-    for &observation in context.observations() {
-        let Observation::Unset { read, variable, unless, .. } = observation else { continue };
+    for &UnsetRead { read, variable, unless, .. } in &context.flow().unset_reads {
         let variable = &context.tree.variables[variable];
         if context.types.layout(variable.ty).is_some_and(|layout| layout.size == 0)
             || !told.insert(variable.name.token)

@@ -2,12 +2,12 @@ mod recast;
 
 use std::cell::LazyCell;
 
+use clinic_analysis::flow::Misalignment;
 use clinic_syntax::Diagnostic;
 
 use self::recast::Takers;
 use crate::context::Context;
 use crate::finding::Findings;
-use crate::flow::Observation;
 
 clinic_syntax::codes! {
     /// A pointer is cast to a type that needs more alignment than its address can have. A CPU forgives
@@ -21,10 +21,7 @@ clinic_syntax::codes! {
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let takers = LazyCell::new(|| Takers::new(context));
-    for &observation in context.observations() {
-        let Observation::Misaligned { cast, offset, modulus, is_step } = observation else {
-            continue;
-        };
+    for &Misalignment { cast, offset, modulus, is_stride } in &context.flow().misalignments {
         let expr = context.expr(cast);
         let Some(pointee) = context.types.pointee(expr.ty) else { continue };
         if context.cast_declarator(cast).is_some_and(|declarator| declarator.is_realigned)
@@ -38,7 +35,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             context.show(pointee)
         );
         let misaligned = Diagnostic::warning(MISALIGNED_CAST, context.span(expr.tokens), message)
-            .label(match is_step {
+            .label(match is_stride {
                 true => format!("its address moves by {offset} from one work-item to the next"),
                 false => format!("its address is {offset} more than a multiple of {modulus}"),
             })

@@ -85,7 +85,7 @@ fn missing(
     to: Type,
     destination: Destination,
 ) -> Option<Diagnostic> {
-    let Context { types, tree, symbols, .. } = *context;
+    let (types, tree, symbols) = (context.types, context.tree, context.symbols);
     let (actual, declared) = (types.pointee(from)?.space()?, types.pointee(to)?);
     if !declared.space().is_some_and(Space::is_implied) || actual.is_implied() {
         return None;

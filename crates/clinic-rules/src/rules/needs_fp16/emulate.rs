@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 
+use clinic_analysis::program::is_test;
 use clinic_sema::Id;
 use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind, StmtKind, Storage, Tokens};
 use clinic_sema::types::{Scalar, Type, TypeKind};
@@ -14,7 +15,6 @@ use rustc_hash::FxHashSet;
 use super::helpers::Helpers;
 use super::{half_lanes, holds_halves};
 use crate::context::Context;
-use crate::ranges::is_test;
 use crate::repair::Edit;
 
 /// Parts of the names of the functions that move values and do not look at them.

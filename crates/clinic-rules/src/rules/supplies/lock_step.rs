@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_analysis::Group;
+use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::{Access, Exchange, Wavefront};
 use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
@@ -99,11 +99,11 @@ impl Order {
 }
 
 fn converged_fences(survey: &Survey, kernel: &Function) -> Vec<Id<Expr>> {
-    let converged = survey.converged(Group::WorkGroup);
+    let uniformity = survey.uniformity(Group::WorkGroup);
     let is_fence = |&call: &Id<Expr>| {
         // A `barrier` takes the same single argument.
         matches!(survey.program.builtin(call), Some((Effect::Fence, [_])))
     };
     let expressions = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
-    expressions.filter(|call| converged.contains(call)).filter(is_fence).collect()
+    expressions.filter(|&call| uniformity.is_converged(call)).filter(is_fence).collect()
 }

@@ -11,9 +11,9 @@ mod size;
 
 use std::rc::Rc;
 
-use clinic_analysis::program::Program;
+use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::wavefront::WAVEFRONT;
-use clinic_analysis::{Calls, Group, Variables, converged_calls};
+use clinic_analysis::{Calls, ProgramView};
 use clinic_sema::tree::{Expr, Function};
 use clinic_sema::{Cause, Id, builtins};
 use clinic_syntax::{Diagnostic, Span};
@@ -69,9 +69,8 @@ pub(super) struct Provision<'a> {
 /// The program as the analyses see it.
 struct Survey<'a> {
     context: &'a Context<'a>,
-    program: Program<'a>,
+    program: &'a ProgramView<'a>,
     calls: Calls<'a>,
-    variables: Variables,
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
@@ -202,9 +201,7 @@ impl Obstacle {
 
 impl<'a> Survey<'a> {
     fn new(context: &'a Context<'a>) -> Self {
-        let program = Program::new(context.unit, context.symbols);
-        let calls = Calls::new(program, false);
-        Self { context, program, variables: Variables::new(program, &calls), calls }
+        Self { context, program: context, calls: Calls::new(context, false) }
     }
 
     fn kernels(&self) -> impl Iterator<Item = &'a Function> {
@@ -213,17 +210,11 @@ impl<'a> Survey<'a> {
 
     /// Whether the front end has understood all that can run.
     fn is_whole(&self) -> bool {
-        let mut problems = self.context.unit.problems.iter();
-        !problems.any(|problem| problem.diagnostic.is_error() && problem.cause.is_none())
-            && self.calls.bodies.iter().all(|body| body.opaque.is_none())
+        self.calls.is_complete(self.program)
     }
 
-    /// The calls that all of `group` make together.
-    fn converged(&self, group: Group) -> FxHashSet<Id<Expr>> {
-        match self.is_whole() {
-            true => converged_calls(self.program, &self.calls, &self.variables, group),
-            false => FxHashSet::default(),
-        }
+    fn uniformity(&self, group: Group) -> Uniformity<'a> {
+        Uniformity::new(self.program, &self.calls, group)
     }
 
     /// Whether `call` is in a helper that nothing calls. Without kernels, a program is a library.

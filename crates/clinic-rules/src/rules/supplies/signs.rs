@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clinic_analysis::program::{Node, Program};
+use clinic_analysis::program::{Node, ProgramView};
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Query};
 use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
@@ -21,7 +21,7 @@ const DEPTH: u32 = 6;
 
 pub(super) struct Signs<'a> {
     survey: &'a Survey<'a>,
-    program: Program<'a>,
+    program: &'a ProgramView<'a>,
     /// What some call passes for each parameter of a helper.
     arguments: FxHashMap<Id<Variable>, Id<Expr>>,
 }

@@ -1,6 +1,6 @@
 //! Chooses the size of a program's sub-groups, and the means of giving it that size.
 
-use clinic_analysis::Group;
+use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::{Overreach, WAVEFRONT, Wavefront};
 use clinic_sema::Id;
 use clinic_sema::tree::Expr;
@@ -170,7 +170,7 @@ impl Chooser<'_> {
         }
         for kernel in self.survey.kernels().filter(|kernel| kernel.sub_group_size.is_none()) {
             let wavefront =
-                Wavefront { program: *program, calls, kernel, sub_group_size: size, barriers: &[] };
+                Wavefront { program, calls, kernel, sub_group_size: size, barriers: &[] };
             for (call, extent) in wavefront.observe().overreach {
                 found.entry(call).and_modify(|known| *known = extent.max(*known)).or_insert(extent);
             }
@@ -220,11 +220,11 @@ impl Chooser<'_> {
     }
 
     fn first_divergent(&self, group: Group) -> Option<Call<'_>> {
-        let converged = self.survey.converged(group);
+        let uniformity = self.survey.uniformity(group);
         self.calls
             .iter()
             .copied()
-            .find(|call| call.needs_others() && !converged.contains(&call.expr))
+            .find(|call| call.needs_others() && !uniformity.is_converged(call.expr))
     }
 
     fn divergence(&self, call: Call, size: u32, reason: Reason) -> Obstacle {

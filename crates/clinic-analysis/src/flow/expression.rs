@@ -7,7 +7,8 @@ use clinic_sema::types::{Scalar, Type, TypeKind};
 use clinic_syntax::{TokenKind as Op, limits};
 
 use super::value::Value;
-use super::{Observation, Walker};
+use super::{Misalignment, Observation, UnsetRead, Walker};
+use crate::uniformity::Divergence;
 
 impl Walker<'_, '_> {
     pub(super) fn value(&mut self, expr: Id<Expr>) -> Value {
@@ -15,11 +16,14 @@ impl Walker<'_, '_> {
             return Value::default();
         }
         let value = limits::with_stack(|| self.evaluate(expr));
-        let ty = self.context.expr(expr).ty;
-        match self.context.types.kind(ty) {
+        if let Some((sources, source)) = self.explorer.sources.as_mut().zip(value.source) {
+            sources.entry(expr).or_insert(source);
+        }
+        let ty = self.program.expr(expr).ty;
+        match self.program.types.kind(ty) {
             TypeKind::Pointer(_) => value,
             _ => self
-                .context
+                .program
                 .types
                 .scalar(ty)
                 .map_or(Value::made_from(&[value]), |scalar| value.stored_as(scalar)),
@@ -27,12 +31,12 @@ impl Walker<'_, '_> {
     }
 
     fn values(&mut self, expr: Id<Expr>) -> Vec<Value> {
-        self.context.tree.operands(expr).into_iter().map(|operand| self.value(operand)).collect()
+        self.program.tree.operands(expr).into_iter().map(|operand| self.value(operand)).collect()
     }
 
     fn evaluate(&mut self, expr: Id<Expr>) -> Value {
-        let (tree, types) = (self.context.tree, self.context.types);
-        let Expr { kind, ty, .. } = self.context.expr(expr);
+        let (tree, types) = (self.program.tree, self.program.types);
+        let Expr { kind, ty, .. } = self.program.expr(expr);
         match kind {
             ExprKind::Constant(constant) => match tree.constants[constant] {
                 Constant::Integer(value) => Value::constant(value as i64),
@@ -49,14 +53,14 @@ impl Walker<'_, '_> {
             | ExprKind::Index { .. }
             | ExprKind::Member { .. }
             | ExprKind::Swizzle { .. } => self.load(expr),
-            ExprKind::Convert(array) if types.element(self.context.expr(array).ty).is_some() => {
+            ExprKind::Convert(array) if types.element(self.program.expr(array).ty).is_some() => {
                 self.address_of(array)
             }
             ExprKind::AddressOf(object) => self.address_of(object),
             // The usual way to say that a variable is not needed.
             ExprKind::Cast(inner)
                 if ty.is_void()
-                    && matches!(self.context.expr(inner).kind, ExprKind::Variable(_)) =>
+                    && matches!(self.program.expr(inner).kind, ExprKind::Variable(_)) =>
             {
                 Value::default()
             }
@@ -84,7 +88,7 @@ impl Walker<'_, '_> {
                 }
             }
             ExprKind::Conditional { condition, then, otherwise }
-                if !types.is_vector(self.context.expr(condition).ty) =>
+                if !types.is_vector(self.program.expr(condition).ty) =>
             {
                 self.choose(condition, &mut |this| this.value(then), &mut |this| {
                     this.value(otherwise)
@@ -106,12 +110,15 @@ impl Walker<'_, '_> {
             }
             ExprKind::Call(function, _) => {
                 let arguments = self.values(expr);
-                let summary = self.program.call((function, arguments));
+                let summary = self.explorer.call((function, arguments));
                 if self.state.is_some() {
-                    let is_sifted = self.is_sifted();
+                    let may_be_scattered = self.may_be_scattered();
                     self.summary.observations.extend(summary.observations.iter().filter(|seen| {
-                        !(is_sifted
-                            && matches!(seen, Observation::Misaligned { is_step: true, .. }))
+                        !(may_be_scattered
+                            && matches!(
+                                seen,
+                                Observation::Misaligned(Misalignment { is_stride: true, .. })
+                            ))
                     }));
                 }
                 summary.collectives.iter().for_each(|&collective| self.reach(expr, collective));
@@ -125,13 +132,13 @@ impl Walker<'_, '_> {
                 if effect == Effect::Pure(Formula::Select) || is_collective {
                     let later = self.summary.observations.split_off(noted).into_iter();
                     self.summary.observations.extend(later.filter(|seen| {
-                        !matches!(seen, Observation::Unset { unless: Some(_), .. })
+                        !matches!(seen, Observation::Unset(UnsetRead { unless: Some(_), .. }))
                     }));
                 }
                 if is_collective {
                     self.reach(expr, expr);
                 }
-                self.access_through_builtin(expr, effect, &arguments);
+                self.access_through_builtin(expr, &arguments);
                 self.builtin(expr, effect, &arguments)
             }
             ExprKind::Statements(block) => {
@@ -153,8 +160,8 @@ impl Walker<'_, '_> {
 
     fn reach(&mut self, call: Id<Expr>, collective: Id<Expr>) {
         let Some(state) = &self.state else { return };
-        if let Some(split) = state.apart.or(state.departed) {
-            self.note(Observation::Divergent { call, collective, split });
+        if let Some(branch) = state.diverged.or(state.departed) {
+            self.note(Observation::Divergent(Divergence { call, collective, branch }));
         }
         if !self.summary.collectives.contains(&collective) {
             self.summary.collectives.push(collective);
@@ -162,7 +169,7 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn size_of(&self, ty: Type) -> u64 {
-        self.context.types.layout(ty).map_or(1, |layout| layout.size)
+        self.program.layout(ty).size
     }
 
     pub(super) fn operate(
@@ -170,8 +177,8 @@ impl Walker<'_, '_> {
         operator: Op,
         [(left, first), (right, second)]: [(Id<Expr>, Value); 2],
     ) -> Value {
-        let (context, types) = (self.context, self.context.types);
-        let (left_type, right_type) = (context.expr(left).ty, context.expr(right).ty);
+        let (program, types) = (self.program, self.program.types);
+        let (left_type, right_type) = (program.expr(left).ty, program.expr(right).ty);
         match (operator, types.pointee(left_type), types.pointee(right_type)) {
             (Op::Comma, ..) => second,
             (Op::Plus, Some(pointee), None) => first.advanced(second, self.size_of(pointee)),
@@ -201,13 +208,13 @@ impl Walker<'_, '_> {
         right: Id<Expr>,
         divisor: Value,
     ) -> bool {
-        let calls = |expr, query| self.context.tree.effect(expr) == Some(Effect::Query(query));
+        let calls = |expr, query| self.program.effect(expr) == Some(Effect::Query(query));
         let may_be_size = match (operator, divisor.as_constant()) {
             (Op::Slash, Some(size)) => size >= 32,
             (Op::ShiftRight, Some(bits)) => bits >= 5,
             (Op::Slash, None) => {
                 divisor.source.is_none()
-                    || calls(self.context.tree.written(right), Query::LocalSize)
+                    || calls(self.program.tree.written(right), Query::LocalSize)
             }
             _ => false,
         };
@@ -217,9 +224,9 @@ impl Walker<'_, '_> {
     /// `value`, which has the type of `object`, plus or minus one.
     pub(super) fn step(&self, object: Id<Expr>, value: Value, operator: Op) -> Value {
         let size = self
-            .context
+            .program
             .types
-            .pointee(self.context.expr(object).ty)
+            .pointee(self.program.expr(object).ty)
             .map_or(1, |pointee| self.size_of(pointee));
         value.advanced(Value::constant(if operator == Op::Plus { 1 } else { -1 }), size)
     }

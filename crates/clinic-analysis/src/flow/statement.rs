@@ -6,7 +6,9 @@ use clinic_sema::types::Space;
 use clinic_syntax::{Symbol, TokenKind as Op, limits};
 
 use super::value::Value;
-use super::{Observation, Presence, Reunion, Split, State, Walker};
+use super::{Observation, Presence, State, UnsetRead, Walker};
+use crate::program::Increment;
+use crate::uniformity::{DivergentBranch, Reconvergence};
 
 /// After this many turns of a loop, what has not settled is forgotten.
 const PATIENT_TURNS: usize = 3;
@@ -18,7 +20,7 @@ pub(super) struct Exit {
     broken: Option<State>,
     continued: Option<State>,
     /// Why some work-items leave before others.
-    split: Option<Split>,
+    branch: Option<DivergentBranch>,
     /// How many `break` statements have led here.
     breaks: u32,
     switch: Option<Switch>,
@@ -36,12 +38,12 @@ struct Switch {
 struct Test {
     outcome: Option<i64>,
     /// How it parts the work-items of a group.
-    split: Option<Split>,
+    branch: Option<DivergentBranch>,
     /// It may let a work-item pass without its neighbours.
-    is_sieve: bool,
+    may_scatter: bool,
 }
 
-type Branch<'b, 'a, 'p> = &'b mut dyn FnMut(&mut Walker<'a, 'p>) -> Value;
+type Arm<'b, 'a, 'p> = &'b mut dyn FnMut(&mut Walker<'a, 'p>) -> Value;
 
 impl<'a, 'p> Walker<'a, 'p> {
     pub(super) fn statement(&mut self, statement: Id<Stmt>) {
@@ -51,7 +53,7 @@ impl<'a, 'p> Walker<'a, 'p> {
     }
 
     fn execute(&mut self, statement: Id<Stmt>) {
-        let tree = self.context.tree;
+        let tree = self.program.tree;
         match tree.statements[statement].kind {
             StmtKind::Empty => {}
             StmtKind::Goto(label) => self.go_to(label, tree.statements[statement].tokens.start),
@@ -71,9 +73,9 @@ impl<'a, 'p> Walker<'a, 'p> {
                 tree.statement_lists[items].iter().for_each(|&item| self.statement(item));
             }
             StmtKind::If { condition, then, otherwise } => {
-                let run = |branch: Option<Id<Stmt>>| {
+                let run = |arm: Option<Id<Stmt>>| {
                     move |this: &mut Self| {
-                        branch.into_iter().for_each(|branch| this.statement(branch));
+                        arm.into_iter().for_each(|arm| this.statement(arm));
                         Value::default()
                     }
                 };
@@ -91,7 +93,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             }
             StmtKind::Switch { value, body } => self.switch(value, body),
             StmtKind::Case { low, high } => {
-                let bound = |expr| match self.context.constant(expr) {
+                let bound = |expr| match self.program.constant(expr) {
                     Some(Constant::Integer(bound)) => bound as i64,
                     _ => 0,
                 };
@@ -104,7 +106,7 @@ impl<'a, 'p> Walker<'a, 'p> {
                 if let Some((exit, state)) = exit.zip(self.state.take()) {
                     self.jumps += 1;
                     exit.breaks += u32::from(is_break);
-                    exit.split = exit.split.or(state.apart.filter(|_| is_break));
+                    exit.branch = exit.branch.or(state.diverged.filter(|_| is_break));
                     let gathered = if is_break { &mut exit.broken } else { &mut exit.continued };
                     *gathered = State::join(gathered.take(), Some(state));
                 }
@@ -112,10 +114,11 @@ impl<'a, 'p> Walker<'a, 'p> {
             StmtKind::Return(value) => {
                 let mut value = value.map(|value| self.value(value)).unwrap_or_default();
                 if let Some(state) = self.state.take() {
-                    value.source =
-                        value.source.or(state.apart.or(state.departed).map(|split| split.source));
+                    value.source = value
+                        .source
+                        .or(state.diverged.or(state.departed).map(|branch| branch.source));
                     self.result = Some(self.result.map_or(value, |other| other.join(value)));
-                    self.departures.push(Reunion::Never);
+                    self.departures.push(Reconvergence::Never);
                 }
             }
             StmtKind::Asm { outputs, inputs } => {
@@ -130,22 +133,22 @@ impl<'a, 'p> Walker<'a, 'p> {
 
     fn test(&mut self, condition: Id<Expr>) -> Test {
         let value = self.value(condition);
-        let (outcome, until) = (value.as_constant(), Reunion::EndOfStatement);
-        let split = value.source.map(|source| Split { condition, source, until });
-        let is_shared = split.is_none() && value.steps == Value::default().steps;
+        let (outcome, until) = (value.as_constant(), Reconvergence::EndOfStatement);
+        let branch = value.source.map(|source| DivergentBranch { condition, source, until });
+        let is_shared = branch.is_none() && value.strides == Value::default().strides;
         Test {
             outcome,
-            split: split.filter(|_| outcome.is_none()),
-            is_sieve: !is_shared && !self.tests_bounds(condition),
+            branch: branch.filter(|_| outcome.is_none()),
+            may_scatter: !is_shared && !self.tests_bounds(condition),
         }
     }
 
     /// Whether `condition` is made of tests such as `i < n`, which cut a row of work-items in two.
     fn tests_bounds(&self, condition: Id<Expr>) -> bool {
-        let context = self.context;
-        let singles_out = |side| matches!(context.constant(side), Some(Constant::Integer(0 | 1)));
+        let program = self.program;
+        let singles_out = |side| matches!(program.constant(side), Some(Constant::Integer(0 | 1)));
         let inner = |part| limits::with_stack(|| self.tests_bounds(part));
-        match context.expr(condition).kind {
+        match program.expr(condition).kind {
             ExprKind::Binary(Op::AmpAmp | Op::PipePipe, left, right) => inner(left) && inner(right),
             ExprKind::Binary(
                 Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual,
@@ -159,53 +162,55 @@ impl<'a, 'p> Walker<'a, 'p> {
     /// The present state, behind one more condition.
     fn guarded(&self, test: Test) -> Option<State> {
         self.state.clone().map(|state| State {
-            apart: state.apart.or(test.split),
+            diverged: state.diverged.or(test.branch),
             guards: state.guards + 1,
-            sieve: state.open_sieve().or(test.is_sieve.then_some(state.guards)),
+            scattering: state.scattered_after().or(test.may_scatter.then_some(state.guards)),
             ..state
         })
     }
 
     /// Notes that some work-items are gone, if any have left since there were `earlier` departures.
-    fn note_departures(&mut self, earlier: usize, split: Option<Split>) {
+    fn note_departures(&mut self, earlier: usize, branch: Option<DivergentBranch>) {
         let farthest = self.departures[earlier..].iter().copied().max();
-        let until = farthest.filter(|&until| until > Reunion::EndOfStatement);
-        if let Some((state, (split, until))) = self.state.as_mut().zip(split.zip(until)) {
-            state.departed = Split::longer(state.departed, Some(Split { until, ..split }));
+        let until = farthest.filter(|&until| until > Reconvergence::EndOfStatement);
+        if let Some((state, (branch, until))) = self.state.as_mut().zip(branch.zip(until)) {
+            state.departed =
+                DivergentBranch::longer(state.departed, Some(DivergentBranch { until, ..branch }));
         }
     }
 
     /// A label that does not lie ahead gets a token that is never entered.
     fn go_to(&mut self, label: Symbol, from: u32) {
         let Some(state) = self.state.take() else { return };
-        let labels = &self.program.labels;
+        let labels = &self.explorer.labels;
         let mut ahead = labels[labels.partition_point(|&(_, token)| token < from)..].iter();
         let token = ahead.find(|&&(name, _)| name == label).map_or(u32::MAX, |&(_, token)| token);
-        self.departures.push(Reunion::Label(token));
+        self.departures.push(Reconvergence::Label(token));
         let gathered = self.gotos.entry(token).or_default();
-        *gathered = State::join(gathered.take(), Some(State { apart: None, ..state }));
+        *gathered = State::join(gathered.take(), Some(State { diverged: None, ..state }));
     }
 
     fn enter_label(&mut self, token: u32) {
         let Some(arrived) = self.gotos.remove(&token) else { return };
-        let here = Reunion::Label(token);
+        let here = Reconvergence::Label(token);
         self.state = State::join(self.state.take(), arrived).map(|state| State {
-            departed: state.departed.filter(|split| split.until > here),
+            departed: state.departed.filter(|branch| branch.until > here),
             ..state
         });
         for until in self.departures.iter_mut().filter(|until| **until == here) {
-            *until = Reunion::EndOfStatement;
+            *until = Reconvergence::EndOfStatement;
         }
     }
 
     pub(super) fn choose(
         &mut self,
         condition: Id<Expr>,
-        then: Branch<'_, 'a, 'p>,
-        otherwise: Branch<'_, 'a, 'p>,
+        then: Arm<'_, 'a, 'p>,
+        otherwise: Arm<'_, 'a, 'p>,
     ) -> Value {
-        let test @ Test { outcome, split, .. } = self.test(condition);
-        let Some((apart, guards)) = self.state.as_ref().map(|state| (state.apart, state.guards))
+        let test @ Test { outcome, branch, .. } = self.test(condition);
+        let Some((diverged, guards)) =
+            self.state.as_ref().map(|state| (state.diverged, state.guards))
         else {
             // A `case` inside may still be jumped to.
             then(self);
@@ -242,7 +247,7 @@ impl<'a, 'p> Walker<'a, 'p> {
         self.state = State::join(after_first, after_second);
         if let Some(state) = &mut self.state {
             state.guards = if have_met { guards } else { state.guards };
-            state.apart = if jumps == self.jumps { apart } else { state.apart };
+            state.diverged = if jumps == self.jumps { diverged } else { state.diverged };
             for variable in sometimes {
                 state
                     .variables
@@ -250,9 +255,9 @@ impl<'a, 'p> Walker<'a, 'p> {
                     .and_modify(|held| held.1 = Presence::Unless(condition, guards));
             }
         }
-        self.note_departures(departures, split);
+        self.note_departures(departures, branch);
         let value = first.join(second);
-        Value { source: value.source.or(split.map(|split| split.source)), ..value }
+        Value { source: value.source.or(branch.map(|branch| branch.source)), ..value }
     }
 
     fn repeat(
@@ -265,24 +270,26 @@ impl<'a, 'p> Walker<'a, 'p> {
         let Some(entry) = self.state.clone() else { return };
         let (noted, departures, jumps) =
             (self.summary.observations.len(), self.departures.len(), self.jumps);
-        let (mut head, mut split) = (entry.clone(), None);
+        let (mut head, mut branch) = (entry.clone(), None);
         let mut first_turn = Vec::new();
         for turn in 0..MOST_TURNS {
             self.state = Some(head.clone());
-            self.exits.push(Exit { split, ..Exit::default() });
+            self.exits.push(Exit { branch, ..Exit::default() });
             before.into_iter().for_each(|condition| self.leave_unless(condition));
             let (inside, guards) =
-                self.state.as_ref().map_or((None, 0), |state| (state.apart, state.guards));
+                self.state.as_ref().map_or((None, 0), |state| (state.diverged, state.guards));
             self.statement(body);
             let continued = self.exits.last_mut().and_then(|exit| exit.continued.take());
             self.state = State::join(self.state.take(), continued)
-                .map(|state| State { apart: inside, ..state });
+                .map(|state| State { diverged: inside, ..state });
             step.into_iter().for_each(|step| _ = self.value(step));
             after.into_iter().for_each(|condition| self.leave_unless(condition));
             let exit = self.exits.pop().unwrap_or_default();
 
-            let back =
-                self.state.take().map(|state| State { apart: entry.apart.or(exit.split), ..state });
+            let back = self
+                .state
+                .take()
+                .map(|state| State { diverged: entry.diverged.or(exit.branch), ..state });
             let mut next = State::join(Some(head.clone()), back).unwrap_or_else(|| head.clone());
             for (variable, (value, _)) in
                 next.variables.iter_mut().filter(|_| turn >= PATIENT_TURNS)
@@ -293,21 +300,23 @@ impl<'a, 'p> Walker<'a, 'p> {
             }
             if next == head || turn + 1 == MOST_TURNS {
                 self.state = exit.broken.map(|state| State {
-                    apart: entry.apart,
+                    diverged: entry.diverged,
                     guards: entry.guards,
                     ..state
                 });
-                self.note_departures(departures, exit.split);
+                self.note_departures(departures, exit.branch);
                 break;
             }
             // Later turns hide what is sure of the first: that it reads too early, or out of range.
             let seen = self.summary.observations.drain(noted..);
             let is_sure = |seen: &Observation| match *seen {
-                Observation::Unset { unless, guards: own, .. } => unless.is_none() && own <= guards,
-                _ => matches!(seen, Observation::OutOfRange { .. }),
+                Observation::Unset(UnsetRead { unless, guards: own, .. }) => {
+                    unless.is_none() && own <= guards
+                }
+                _ => matches!(seen, Observation::OutOfRange(_)),
             };
             first_turn.extend(seen.filter(|seen| turn == 0 && is_sure(seen)));
-            (head, split) = (next, exit.split);
+            (head, branch) = (next, exit.branch);
         }
         self.summary.observations.splice(noted..noted, first_turn);
         self.jumps = jumps;
@@ -315,27 +324,21 @@ impl<'a, 'p> Walker<'a, 'p> {
 
     /// Looks for indices out of range in the last turn of `for (...; i < N; i += STEP)`.
     fn try_last_turn(&mut self, condition: Id<Expr>, step: Id<Expr>, body: Id<Stmt>) {
-        let context = self.context;
+        let program = self.program;
         let ExprKind::Binary(test @ (Op::Less | Op::LessEqual), left, bound) =
-            context.expr(condition).kind
+            program.expr(condition).kind
         else {
             return;
         };
-        let (object, Some(Constant::Integer(stride @ 1..))) = (match context.expr(step).kind {
-            ExprKind::Step { operator: Op::PlusPlus, object, .. } => {
-                (object, Some(Constant::Integer(1)))
-            }
-            ExprKind::Assign(Some(Op::Plus), object, stride) => (object, context.constant(stride)),
-            _ => return,
-        }) else {
-            return;
-        };
-        let (ExprKind::Variable(counter), ExprKind::Variable(tested)) =
-            (context.expr(object).kind, context.expr(context.tree.written(left)).kind)
+        let (Some(Increment { variable: counter, amount }), ExprKind::Variable(tested)) =
+            (program.increment(step), program.expr(program.tree.written(left)).kind)
         else {
             return;
         };
-        let (Some(Constant::Integer(bound)), Some(entry)) = (context.constant(bound), &self.state)
+        let Some(stride @ 1..) = amount.map_or(Some(1), |amount| program.integer(amount)) else {
+            return;
+        };
+        let (Some(Constant::Integer(bound)), Some(entry)) = (program.constant(bound), &self.state)
         else {
             return;
         };
@@ -363,16 +366,16 @@ impl<'a, 'p> Walker<'a, 'p> {
         let is_reached = (self.departures.len(), self.jumps) == (departures, saved.1)
             && held.is_some_and(|(value, _)| value.as_constant() == Some(last));
         let seen = self.summary.observations.split_off(noted).into_iter();
-        self.summary.observations.extend(
-            seen.filter(|seen| is_reached && matches!(seen, Observation::OutOfRange { .. })),
-        );
+        self.summary
+            .observations
+            .extend(seen.filter(|seen| is_reached && matches!(seen, Observation::OutOfRange(_))));
         self.departures.truncate(departures);
         (self.result, self.jumps, self.sure_guards) = saved;
         (self.state, self.exits, self.gotos) = (entry, exits, gotos);
     }
 
     fn leave_unless(&mut self, condition: Id<Expr>) {
-        let test @ Test { outcome, split, .. } = self.test(condition);
+        let test @ Test { outcome, branch, .. } = self.test(condition);
         let leaving = match outcome {
             Some(0) => self.state.take(),
             Some(_) => None,
@@ -383,13 +386,14 @@ impl<'a, 'p> Walker<'a, 'p> {
         };
         if let Some(exit) = self.exits.last_mut() {
             exit.broken = State::join(exit.broken.take(), leaving);
-            exit.split = exit.split.or(split);
+            exit.branch = exit.branch.or(branch);
         }
     }
 
     fn switch(&mut self, value: Id<Expr>, body: Id<Stmt>) {
-        let test @ Test { outcome: chosen, split, .. } = self.test(value);
-        let Some((apart, guards)) = self.state.as_ref().map(|state| (state.apart, state.guards))
+        let test @ Test { outcome: chosen, branch, .. } = self.test(value);
+        let Some((diverged, guards)) =
+            self.state.as_ref().map(|state| (state.diverged, state.guards))
         else {
             return;
         };
@@ -405,9 +409,9 @@ impl<'a, 'p> Walker<'a, 'p> {
         // The other jumps are those of `continue`, which lead past the end.
         self.jumps -= exit.breaks;
         if let Some(state) = self.state.as_mut().filter(|_| self.jumps == jumps) {
-            (state.apart, state.guards) = (apart, guards);
+            (state.diverged, state.guards) = (diverged, guards);
         }
-        self.note_departures(departures, split);
+        self.note_departures(departures, branch);
     }
 
     /// A `case` with its values, or `default`.

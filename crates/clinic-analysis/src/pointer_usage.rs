@@ -6,13 +6,13 @@ use clinic_sema::types::{Space, Type, TypeKind};
 use clinic_syntax::TokenKind;
 use rustc_hash::FxHashSet;
 
-use super::{Calls, Variables};
-use crate::program::{Program, space};
+use crate::Calls;
+use crate::program::{ProgramView, space};
 
 #[derive(Default)]
-pub(crate) struct Pointers {
+pub struct PointerUsage {
     /// Some pointer is kept in memory, or made from an integer.
-    pub(crate) are_stored: bool,
+    pub are_stored: bool,
     /// The spaces whose pointers become generic ones. That may change their numbers, so all their
     /// addresses are compared as generic ones.
     widened: FxHashSet<Space>,
@@ -21,8 +21,8 @@ pub(crate) struct Pointers {
     containers: FxHashSet<u64>,
 }
 
-impl Pointers {
-    pub(crate) fn add(&mut self, program: Program, calls: &Calls, variables: &Variables) {
+impl PointerUsage {
+    pub fn add(&mut self, program: &ProgramView, calls: &Calls) {
         let mut for_builtins = FxHashSet::default();
         for expr in calls.bodies.iter().flat_map(|body| body.expressions()) {
             let kind = program.expr(expr).kind;
@@ -34,7 +34,7 @@ impl Pointers {
             self.containers.extend(container(program, expr).map(|ty| program.layout(ty).size));
             match kind {
                 ExprKind::Variable(variable) => {
-                    self.are_stored |= !variables.is_plain(program, variable);
+                    self.are_stored |= !program.is_plain(variable);
                 }
                 ExprKind::Member { .. } | ExprKind::Index { .. } | ExprKind::Dereference(_) => {
                     self.are_stored = true;
@@ -63,17 +63,17 @@ impl Pointers {
         }
     }
 
-    pub(crate) fn is_widened(&self, space: Space) -> bool {
+    pub fn is_widened(&self, space: Space) -> bool {
         self.widened.contains(&space)
     }
 
-    pub(crate) fn is_container(&self, program: Program, structure: Type) -> bool {
+    pub fn is_container(&self, program: &ProgramView, structure: Type) -> bool {
         self.containers.contains(&program.layout(structure).size)
     }
 }
 
 /// The structure, if `expr` casts a difference to a pointer to one.
-fn container(program: Program, expr: Id<Expr>) -> Option<Type> {
+fn container(program: &ProgramView, expr: Id<Expr>) -> Option<Type> {
     let structure = program.pointee(expr)?;
     let operand = |&outer: &Id<Expr>| match program.expr(outer).kind {
         ExprKind::Cast(inner) | ExprKind::Convert(inner) => Some(inner),

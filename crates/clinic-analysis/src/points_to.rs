@@ -1,22 +1,25 @@
-//! Which objects a pointer may have come from, and how it is sure to be aligned.
+//! Points-to analysis, by inclusion and without regard to order or caller, in the manner of Andersen.
+//!
+//! A pointer's set has every object that it can be derived from, and an alignment that it is
+//! sure to have. Only plain variables and results are followed: a pointer from memory may be any.
 
 use clinic_sema::Id;
-use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 use rustc_hash::FxHashMap;
 
-use super::{Calls, Variables};
-use crate::program::{Key, Node, Program, alignment_of, key};
+use crate::Calls;
+use crate::accesses::{AccessKind, Place};
+use crate::program::{Key, Node, ProgramView, alignment_of, key};
 
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Origin {
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PointsToSet {
     /// Variables, and kernels' parameters, which stand for what they point to.
-    pub(crate) objects: Vec<Id<Variable>>,
+    pub objects: Vec<Id<Variable>>,
     /// It may also point to any other object.
-    pub(crate) is_open: bool,
-    pub(crate) alignment: u32,
+    pub is_unknown: bool,
+    pub alignment: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -25,89 +28,83 @@ enum Holder {
     Result(Key),
 }
 
-pub(crate) struct Origins<'a> {
-    program: Program<'a>,
-    variables: &'a Variables,
-    held: FxHashMap<Holder, Origin>,
+pub struct PointsTo<'a> {
+    program: &'a ProgramView<'a>,
+    held: FxHashMap<Holder, PointsToSet>,
     /// All that atomic functions are applied to.
-    pub(crate) atomics: Origin,
+    pub atomics: PointsToSet,
 }
 
-impl Origin {
-    const NONE: Self = Self { objects: Vec::new(), is_open: false, alignment: u32::MAX };
-    const ANY: Self = Self { objects: Vec::new(), is_open: true, alignment: 1 };
+impl PointsToSet {
+    const NONE: Self = Self { objects: Vec::new(), is_unknown: false, alignment: u32::MAX };
+    const ANY: Self = Self { objects: Vec::new(), is_unknown: true, alignment: 1 };
 
     /// True if that changed anything.
     fn add(&mut self, other: &Self) -> bool {
-        let before = (self.objects.len(), self.is_open, self.alignment);
+        let before = (self.objects.len(), self.is_unknown, self.alignment);
         for object in &other.objects {
             if !self.objects.contains(object) {
                 self.objects.push(*object);
             }
         }
-        self.is_open |= other.is_open;
+        self.is_unknown |= other.is_unknown;
         self.alignment = self.alignment.min(other.alignment);
-        before != (self.objects.len(), self.is_open, self.alignment)
+        before != (self.objects.len(), self.is_unknown, self.alignment)
     }
 
     fn moved_by(self, bytes: u64) -> Self {
         Self { alignment: self.alignment.min(alignment_of(bytes)), ..self }
     }
 
-    pub(crate) fn may_meet(&self, other: &Self) -> bool {
+    pub fn may_alias(&self, other: &Self) -> bool {
         *other != Self::NONE
-            && (self.is_open
-                || other.is_open
+            && (self.is_unknown
+                || other.is_unknown
                 || self.objects.iter().any(|object| other.objects.contains(object)))
     }
 }
 
-impl<'a> Origins<'a> {
-    pub(crate) fn new(
-        program: Program<'a>,
-        calls: &Calls,
-        variables: &'a Variables,
-        is_linked: bool,
-    ) -> Self {
-        let mut origins =
-            Self { program, variables, held: FxHashMap::default(), atomics: Origin::NONE };
+impl<'a> PointsTo<'a> {
+    pub fn new(program: &'a ProgramView<'a>, calls: &Calls) -> Self {
+        let mut points_to =
+            Self { program, held: FxHashMap::default(), atomics: PointsToSet::NONE };
         let mut flows = Vec::new();
         for body in &calls.bodies {
-            origins.enter(body.function, is_linked);
+            points_to.enter(body.function, calls);
             for &node in &body.nodes {
-                origins.find_flows(body.function, node, &mut flows);
+                points_to.find_flows(body.function, node, &mut flows);
             }
         }
         flows.retain(|&(_, value)| program.is_pointer(value));
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for &(holder, value) in &flows {
-                let origin = origins.of_pointer(value);
-                has_changed |= origins.held.entry(holder).or_insert(Origin::NONE).add(&origin);
+                let set = points_to.of_pointer(value);
+                has_changed |= points_to.held.entry(holder).or_insert(PointsToSet::NONE).add(&set);
             }
         }
-        for expr in calls.bodies.iter().flat_map(|body| body.expressions()) {
-            if let Some((Effect::Atomic(_), arguments)) = program.builtin(expr) {
-                let origin = origins.of_pointer(arguments[0]);
-                origins.atomics.add(&origin);
+        for access in calls.bodies.iter().flat_map(|body| body.accesses(program)) {
+            if let (AccessKind::Atomic(_), Place::Pointee(object)) = (access.kind, access.place) {
+                let set = points_to.of_pointer(object.pointer);
+                points_to.atomics.add(&set);
             }
         }
-        origins
+        points_to
     }
 
     /// A kernel tests the alignment of its arguments when it starts.
-    fn enter(&mut self, function: &Function, is_linked: bool) {
+    fn enter(&mut self, function: &Function, calls: &Calls) {
         for &parameter in self.program.parameters(function) {
-            let origin = match self.program.types.pointee(self.program.variable(parameter).ty) {
-                Some(pointee) if function.is_kernel => Origin {
+            let set = match self.program.types.pointee(self.program.variable(parameter).ty) {
+                Some(pointee) if function.is_kernel => PointsToSet {
                     objects: vec![parameter],
-                    is_open: false,
+                    is_unknown: false,
                     alignment: self.program.layout(pointee).alignment,
                 },
-                Some(_) if is_linked && !function.is_static => Origin::ANY,
+                Some(_) if calls.has_unseen_callers(function) => PointsToSet::ANY,
                 _ => continue,
             };
-            self.held.insert(Holder::Variable(parameter), origin);
+            self.held.insert(Holder::Variable(parameter), set);
         }
     }
 
@@ -137,19 +134,19 @@ impl<'a> Origins<'a> {
         }
     }
 
-    fn held(&self, holder: Holder) -> Origin {
-        self.held.get(&holder).cloned().unwrap_or(Origin::NONE)
+    fn held(&self, holder: Holder) -> PointsToSet {
+        self.held.get(&holder).cloned().unwrap_or(PointsToSet::NONE)
     }
 
-    pub(crate) fn of_pointer(&self, expr: Id<Expr>) -> Origin {
+    pub fn of_pointer(&self, expr: Id<Expr>) -> PointsToSet {
         let program = self.program;
         let inner = |expr| with_stack(|| self.of_pointer(expr));
         let Some(pointee) = program.pointee(expr) else {
-            return if program.is_constant(expr) { Origin::NONE } else { Origin::ANY };
+            return if program.is_constant(expr) { PointsToSet::NONE } else { PointsToSet::ANY };
         };
         let stepped = |pointer| inner(pointer).moved_by(program.layout(pointee).size);
         match program.expr(expr).kind {
-            ExprKind::Variable(variable) if self.variables.is_plain(program, variable) => {
+            ExprKind::Variable(variable) if program.is_plain(variable) => {
                 self.held(Holder::Variable(variable))
             }
             ExprKind::Convert(array) if program.is_array(array) => self.of_object(array),
@@ -163,25 +160,25 @@ impl<'a> Origins<'a> {
             }
             ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => stepped(object),
             ExprKind::Conditional { then, otherwise, .. } => {
-                let mut origin = inner(then);
-                origin.add(&inner(otherwise));
-                origin
+                let mut set = inner(then);
+                set.add(&inner(otherwise));
+                set
             }
             ExprKind::Call(callee, _) if program.function(callee).body.is_some() => {
                 self.held(Holder::Result(key(program.function(callee))))
             }
-            _ => Origin::ANY,
+            _ => PointsToSet::ANY,
         }
     }
 
-    /// The origin of the address of `expr`.
-    pub(crate) fn of_object(&self, expr: Id<Expr>) -> Origin {
+    /// The set of the address of `expr`.
+    pub fn of_object(&self, expr: Id<Expr>) -> PointsToSet {
         let program = self.program;
         let Expr { kind, ty, .. } = program.expr(expr);
         with_stack(|| match kind {
-            ExprKind::Variable(variable) => Origin {
+            ExprKind::Variable(variable) => PointsToSet {
                 objects: vec![variable],
-                is_open: false,
+                is_unknown: false,
                 alignment: program.layout(ty).alignment,
             },
             ExprKind::Member { record, name } => {
@@ -189,7 +186,7 @@ impl<'a> Origins<'a> {
             }
             ExprKind::Index { base, .. } => self.of_pointer(base).moved_by(program.layout(ty).size),
             ExprKind::Dereference(pointer) => self.of_pointer(pointer),
-            _ => Origin { alignment: program.layout(ty).alignment, ..Origin::NONE },
+            _ => PointsToSet { alignment: program.layout(ty).alignment, ..PointsToSet::NONE },
         })
     }
 }

@@ -8,9 +8,9 @@ const LARGEST_INDEX: i128 = 1 << 47;
 
 /// The values that an integer, or each lane of a vector, can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Interval {
-    pub(crate) low: i128,
-    pub(crate) high: i128,
+pub struct Interval {
+    pub low: i128,
+    pub high: i128,
     /// It is computed from a work-item's id, and is taken not to outgrow 32 bits.
     is_index: bool,
 }
@@ -25,7 +25,7 @@ impl Interval {
     }
 
     /// `None` for what is no integer of up to 64 bits.
-    pub(super) fn of_type(ty: Scalar) -> Option<Self> {
+    pub fn of_type(ty: Scalar) -> Option<Self> {
         if ty.is_float() || ty.size() > 8 {
             return None;
         }
@@ -35,7 +35,7 @@ impl Interval {
     }
 
     /// Whether `ty` holds every value exactly.
-    pub(crate) fn fits(self, ty: Scalar) -> bool {
+    pub fn fits(self, ty: Scalar) -> bool {
         let exact = |bits: u32| Self::new(-1 << bits, 1 << bits);
         let all = match ty {
             Scalar::Half => Some(exact(11)),

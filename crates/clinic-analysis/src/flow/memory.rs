@@ -1,13 +1,15 @@
 //! Reads and writes objects.
 
 use clinic_sema::Id;
-use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
-use clinic_sema::types::{Scalar, Space, TagKind, Type, TypeKind};
+use clinic_sema::types::{Space, TagKind, Type, TypeKind};
 use clinic_syntax::{TokenKind as Op, limits};
 
-use super::value::{Residue, Step, Value};
-use super::{Cell, Observation, Presence, Walker};
+use super::value::{Residue, Stride, Value};
+use super::{
+    Cell, GlobalAccess, Misalignment, Observation, OutOfRange, Presence, UnsetRead, Walker,
+};
+use crate::accesses::{self, Pointee};
 
 /// An object that an expression names.
 #[derive(Clone, Copy)]
@@ -23,7 +25,7 @@ struct Place {
 impl Walker<'_, '_> {
     /// The offsets of the scalars in a small vector, structure or array, which are followed one by one.
     fn parts(&self, ty: Type) -> Vec<u64> {
-        let types = self.context.types;
+        let types = self.program.types;
         match types.kind(ty) {
             TypeKind::Vector(element, lanes @ ..=4) => {
                 (0..lanes.into()).map(|lane: u64| lane * u64::from(element.size())).collect()
@@ -44,7 +46,7 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn declare(&mut self, variable: Id<Variable>) {
-        let Variable { ty, initializer, .. } = self.context.tree.variables[variable];
+        let Variable { ty, initializer, .. } = self.program.tree.variables[variable];
         let Some(initializer) = initializer else {
             let cells = self.parts(ty).into_iter().map(Some).chain([None]);
             let unset: Vec<_> =
@@ -64,16 +66,16 @@ impl Walker<'_, '_> {
 
     /// The value, and if it is a list of one scalar for each part, theirs.
     fn value_in_parts(&mut self, expr: Id<Expr>) -> (Value, Vec<(u64, Value)>) {
-        let (context, Expr { kind, ty, tokens }) = (self.context, self.context.expr(expr));
+        let (program, Expr { kind, ty, tokens }) = (self.program, self.program.expr(expr));
         let (ExprKind::Vector(_) | ExprKind::Initializer(_)) = kind else {
             return (self.value(expr), Vec::new());
         };
-        let (offsets, operands) = (self.parts(ty), context.tree.operands(expr));
+        let (offsets, operands) = (self.parts(ty), program.tree.operands(expr));
         let is_in_order = |&operand: &Id<Expr>| {
-            let Expr { ty, tokens: own, .. } = context.expr(operand);
-            context.types.scalar(ty).is_some()
+            let Expr { ty, tokens: own, .. } = program.expr(operand);
+            program.types.scalar(ty).is_some()
                 && own.start > tokens.start
-                && context.token(own.start - 1).kind != Op::Equal
+                && program.token(own.start - 1).kind != Op::Equal
         };
         if offsets.len() != operands.len() || !operands.iter().all(is_in_order) {
             return (self.value(expr), Vec::new());
@@ -85,15 +87,15 @@ impl Walker<'_, '_> {
     /// The cell that holds just `object`, which is a part of the variable at `place`.
     fn part_at(&self, object: Id<Expr>, place: Place) -> Option<Cell> {
         let offset = place.address.within.filter(|_| !place.is_whole)?.1;
-        self.context.types.scalar(self.context.expr(object).ty)?;
+        self.program.types.scalar(self.program.expr(object).ty)?;
         let variable = place.variable?;
-        self.parts(self.context.tree.variables[variable].ty)
+        self.parts(self.program.tree.variables[variable].ty)
             .contains(&(offset as u64))
             .then_some((variable, Some(offset as u64)))
     }
 
     fn forget_parts(&mut self, variable: Id<Variable>) {
-        for offset in self.parts(self.context.tree.variables[variable].ty) {
+        for offset in self.parts(self.program.tree.variables[variable].ty) {
             self.state
                 .iter_mut()
                 .for_each(|state| _ = state.variables.remove(&(variable, Some(offset))));
@@ -123,12 +125,12 @@ impl Walker<'_, '_> {
             },
         };
         let new = self
-            .context
+            .program
             .types
-            .scalar(self.context.expr(object).ty)
+            .scalar(self.program.expr(object).ty)
             .map_or(new, |scalar| new.stored_as(scalar));
         // What is computed from an unset variable does not set it.
-        let is_of_itself = |seen: &Observation| matches!(*seen, Observation::Unset { variable, unless: None, .. } if Some(variable) == place.variable);
+        let is_of_itself = |seen: &Observation| matches!(*seen, Observation::Unset(UnsetRead { variable, unless: None, .. }) if Some(variable) == place.variable);
         if !self.summary.observations[noted..].iter().any(is_of_itself) {
             self.write_to(object, place, new);
         }
@@ -149,7 +151,7 @@ impl Walker<'_, '_> {
         }
         let Some(state) = &mut self.state else { return };
         let Some((held, presence)) = state.variables.get_mut(&(variable, None)) else { return };
-        value.source = value.source.or(state.apart.map(|split| split.source));
+        value.source = value.source.or(state.diverged.map(|branch| branch.source));
         let is_escaped = *presence == Presence::Escaped;
         *held = if place.is_whole && !is_escaped {
             value
@@ -173,17 +175,20 @@ impl Walker<'_, '_> {
             return Value::made_from(&[place.address]);
         };
         match presence {
-            Presence::Unset => {
-                self.note(Observation::Unset { read: object, variable, unless: None, guards })
-            }
+            Presence::Unset => self.note(Observation::Unset(UnsetRead {
+                read: object,
+                variable,
+                unless: None,
+                guards,
+            })),
             // A further condition may be just what rules the bad case out.
             Presence::Unless(condition, before) if guards <= before => {
-                self.note(Observation::Unset {
+                self.note(Observation::Unset(UnsetRead {
                     read: object,
                     variable,
                     unless: Some(condition),
                     guards,
-                })
+                }))
             }
             _ => {}
         }
@@ -196,36 +201,32 @@ impl Walker<'_, '_> {
 
     fn access(&mut self, access: Id<Expr>, place: Place) {
         if let Some((index, length)) = place.stray {
-            self.note(Observation::OutOfRange { access, index, length });
+            self.note(Observation::OutOfRange(OutOfRange { access, index, length }));
         }
         let address = Value {
             within: place.address.within.filter(|_| place.stray.is_none()),
             ..place.address
         };
-        self.touch(access, &[access], address, self.context.expr(access).ty, 1);
+        self.touch(access, &[access], address, self.program.expr(access).ty, 1);
     }
 
-    /// The memory that `vloadn`, `vstoren`, their kin for `half` and the atomic functions reach.
-    pub(super) fn access_through_builtin(
-        &mut self,
-        call: Id<Expr>,
-        effect: Effect,
-        arguments: &[Value],
-    ) {
-        let (context, types) = (self.context, self.context.types);
-        let (position, count, start) = match (effect, arguments) {
-            (Effect::Atomic(_), _) => (0, 1, Value::constant(0)),
-            (Effect::Load(transfer) | Effect::Store(transfer), [.., offset, _]) => {
-                let start =
-                    offset.operate(Op::Star, Value::constant(transfer.stride.into()), Scalar::Long);
-                (arguments.len() - 1, transfer.lanes.into(), start)
-            }
-            _ => return,
-        };
-        let operands = context.tree.operands(call);
-        let Some(element) = types.pointee(context.expr(operands[position]).ty) else { return };
-        let address = arguments[position].advanced(start, self.size_of(element));
-        self.touch(call, &operands[position.saturating_sub(1)..=position], address, element, count);
+    /// The memory that a built-in function reaches, where its width is fixed.
+    pub(super) fn access_through_builtin(&mut self, call: Id<Expr>, arguments: &[Value]) {
+        let program = self.program;
+        for access in program.builtin_accesses(call).filter(|access| access.width.is_some()) {
+            let accesses::Place::Pointee(Pointee { pointer, argument, offset, transfer, .. }) =
+                access.place
+            else {
+                continue;
+            };
+            let operands = program.tree.operands(call);
+            let Some(element) = program.pointee(pointer) else { continue };
+            let stride = self.size_of(element) * u64::from(transfer.stride);
+            let strides = offset.map_or(Value::constant(0), |offset| arguments[offset]);
+            let address = arguments[argument].advanced(strides, stride);
+            let operands = &operands[offset.unwrap_or(argument)..=argument];
+            self.touch(call, operands, address, element, transfer.lanes.into());
+        }
     }
 
     /// Notes an access to `count` objects of type `ty`, whose `address` is computed by `operands`.
@@ -244,20 +245,20 @@ impl Walker<'_, '_> {
         {
             let (first, length) = (offset.div_euclid(size as i64), whole / size);
             let index = if first < 0 { first } else { first.max(length as i64) };
-            self.note(Observation::OutOfRange { access, index, length });
+            self.note(Observation::OutOfRange(OutOfRange { access, index, length }));
         }
         if ty.space() == Some(Space::Global) {
-            let (kernel, steps) = (self.program.kernel, address.steps);
-            self.note(Observation::Access { access, kernel, steps });
+            let (kernel, strides) = (self.explorer.kernel, address.strides);
+            self.note(Observation::Access(GlobalAccess { access, kernel, strides }));
         }
     }
 
     /// Whether `expr` names only arrays and constants, so that no condition can have a bearing on it.
     fn is_spelt_out(&self, expr: Id<Expr>) -> bool {
-        let context = self.context;
-        context.parts(expr).all(|part| match context.expr(part) {
+        let program = self.program;
+        program.parts(expr).all(|part| match program.expr(part) {
             Expr { kind: ExprKind::Variable(_), ty, .. } => {
-                context.types.element(ty).is_some() || context.constant(part).is_some()
+                program.types.element(ty).is_some() || program.constant(part).is_some()
             }
             Expr { kind, .. } => !matches!(kind, ExprKind::Call(..) | ExprKind::Statements(_)),
         })
@@ -278,8 +279,8 @@ impl Walker<'_, '_> {
     }
 
     fn place(&mut self, object: Id<Expr>) -> Place {
-        let (tree, types) = (self.context.tree, self.context.types);
-        let Expr { kind, ty, .. } = self.context.expr(object);
+        let (tree, types) = (self.program.tree, self.program.types);
+        let Expr { kind, ty, .. } = self.program.expr(object);
         let at = |address| Place { variable: None, is_whole: false, address, stray: None };
         let part = |whole: Place, address| Place { is_whole: false, address, ..whole };
         let inner = |this: &mut Self, whole| limits::with_stack(|| this.place(whole));
@@ -298,21 +299,16 @@ impl Walker<'_, '_> {
             ExprKind::Dereference(pointer) => at(self.value(pointer)),
             ExprKind::Member { record, name } => {
                 let whole = inner(self, record);
-                let offset = match types.kind(self.context.expr(record).ty) {
-                    TypeKind::Record(tag) => {
-                        types.tags[tag].members.get(&name).map_or(0, |member| member.offset)
-                    }
-                    _ => 0,
-                };
+                let offset = self.program.member_offset(record, name);
                 part(whole, whole.address.advanced(Value::constant(offset as i64), 1))
             }
             ExprKind::Swizzle { vector, name, .. } => {
-                let (whole, name) = (inner(self, vector), self.context.name(name));
+                let (whole, name) = (inner(self, vector), self.program.name(name));
                 let lane = [["x", "s0"], ["y", "s1"], ["z", "s2"], ["w", "s3"]]
                     .iter()
                     .position(|names| names.contains(&name));
                 let lane = lane.filter(|_| {
-                    !matches!(self.context.expr(vector).kind, ExprKind::Swizzle { .. })
+                    !matches!(self.program.expr(vector).kind, ExprKind::Swizzle { .. })
                 });
                 let unknown = Value { within: None, ..whole.address };
                 part(
@@ -324,7 +320,7 @@ impl Walker<'_, '_> {
             }
             ExprKind::Index { base, index } => {
                 let array = tree.written(base);
-                let length = match types.kind(self.context.expr(array).ty) {
+                let length = match types.kind(self.program.expr(array).ty) {
                     TypeKind::Array(_, length) => length,
                     TypeKind::Vector(_, lanes) => Some(lanes.into()),
                     _ => {
@@ -334,9 +330,9 @@ impl Walker<'_, '_> {
                 };
                 let (whole, position) = (inner(self, array), self.value(index));
                 // A structure may end in a short array that stands for a longer one.
-                let is_open = matches!(self.context.expr(array).kind, ExprKind::Member { .. })
+                let is_open = matches!(self.program.expr(array).kind, ExprKind::Member { .. })
                     && length <= Some(1);
-                let is_sure = self.context.constant(index).is_some() || self.is_certain();
+                let is_sure = self.program.constant(index).is_some() || self.is_certain();
                 let stray = position
                     .as_constant()
                     .zip(length.map(u64::from).filter(|_| !is_open && is_sure));
@@ -348,35 +344,35 @@ impl Walker<'_, '_> {
     }
 
     pub(super) fn check_alignment(&mut self, cast: Id<Expr>, operand: Id<Expr>, pointer: Value) {
-        let types = self.context.types;
+        let types = self.program.types;
         let alignment =
-            |expr| Some(types.layout(types.pointee(self.context.expr(expr).ty)?)?.alignment);
+            |expr| Some(types.layout(types.pointee(self.program.expr(expr).ty)?)?.alignment);
         let Some(needed) = alignment(cast).filter(|&needed| Some(needed) > alignment(operand))
         else {
             return;
         };
-        if types.pointee(self.context.expr(operand).ty).is_none() {
+        if types.pointee(self.program.expr(operand).ty).is_none() {
             return;
         }
         let (modulus, needed) =
             (1 << pointer.low.bits.min(needed.trailing_zeros()), u64::from(needed));
         if !pointer.low.value.is_multiple_of(modulus) {
-            self.note(Observation::Misaligned {
+            self.note(Observation::Misaligned(Misalignment {
                 cast,
                 offset: pointer.low.value % modulus,
                 modulus,
-                is_step: false,
-            });
-        } else if let Step::Exactly(step) = pointer.steps[0]
+                is_stride: false,
+            }));
+        } else if let Stride::Exactly(step) = pointer.strides[0]
             && !step.unsigned_abs().is_multiple_of(needed)
-            && !self.is_sifted()
+            && !self.may_be_scattered()
         {
-            self.note(Observation::Misaligned {
+            self.note(Observation::Misaligned(Misalignment {
                 cast,
                 offset: step.unsigned_abs(),
                 modulus: needed,
-                is_step: true,
-            });
+                is_stride: true,
+            }));
         }
     }
 }

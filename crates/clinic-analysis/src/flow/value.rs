@@ -14,7 +14,7 @@ pub(super) struct Value {
     /// Of an integer, or of the address in a pointer.
     pub(super) low: Residue,
     /// For dimensions 0 and 1; of a pointer, in bytes.
-    pub(super) steps: [Step; 2],
+    pub(super) strides: [Stride; 2],
     /// For a pointer into a variable: the variable's size, and the offset, in bytes.
     pub(super) within: Option<(u64, i64)>,
     pub(super) geometry: Option<Geometry>,
@@ -36,21 +36,21 @@ pub(super) struct Residue {
 }
 
 /// How much a value grows from one work-item to the next.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Step {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Stride {
     Exactly(i64),
     /// By a factor that is given at run time, such as the width of an image.
     Row,
     Unknown,
 }
 
-impl Default for Step {
+impl Default for Stride {
     fn default() -> Self {
         Self::Exactly(0)
     }
 }
 
-impl Step {
+impl Stride {
     fn plus(self, other: Self) -> Self {
         match (self, other) {
             (Self::Exactly(this), Self::Exactly(that)) => Self::Exactly(this.wrapping_add(that)),
@@ -63,7 +63,7 @@ impl Step {
     fn times(self, factor: Option<i64>) -> Self {
         match (self, factor) {
             (Self::Exactly(0) | Self::Unknown, _) => self,
-            (Self::Exactly(step), Some(factor)) => Self::Exactly(step.wrapping_mul(factor)),
+            (Self::Exactly(stride), Some(factor)) => Self::Exactly(stride.wrapping_mul(factor)),
             _ => Self::Row,
         }
     }
@@ -102,16 +102,16 @@ impl Value {
 
     /// Any function of `inputs`.
     pub(super) fn made_from(inputs: &[Self]) -> Self {
-        let step = |dimension: usize| match inputs
+        let stride = |dimension: usize| match inputs
             .iter()
-            .all(|input| input.steps[dimension] == Step::default())
+            .all(|input| input.strides[dimension] == Stride::default())
         {
-            true => Step::default(),
-            false => Step::Unknown,
+            true => Stride::default(),
+            false => Stride::Unknown,
         };
         Self {
             source: inputs.iter().find_map(|input| input.source),
-            steps: [step(0), step(1)],
+            strides: [stride(0), stride(1)],
             ..Self::default()
         }
     }
@@ -122,14 +122,14 @@ impl Value {
             .trailing_zeros()
             .min(self.low.bits)
             .min(other.low.bits);
-        let step = |dimension: usize| match (self.steps[dimension], other.steps[dimension]) {
+        let stride = |dimension: usize| match (self.strides[dimension], other.strides[dimension]) {
             (this, that) if this == that => this,
-            _ => Step::Unknown,
+            _ => Stride::Unknown,
         };
         Self {
             source: self.source.or(other.source),
             low: Residue::new(shared, self.low.value),
-            steps: [step(0), step(1)],
+            strides: [stride(0), stride(1)],
             within: self.within.filter(|_| self.within == other.within),
             geometry: self.geometry.filter(|_| self.geometry == other.geometry),
         }
@@ -178,20 +178,20 @@ impl Value {
                 _ => general,
             };
         }
-        let is_shared = |value: Self| value.steps == [Step::default(); 2];
+        let is_shared = |value: Self| value.strides == [Stride::default(); 2];
         match (operator, other.as_constant()) {
             (Op::Plus, _) => {
-                let steps =
-                    [0, 1].map(|dimension| self.steps[dimension].plus(other.steps[dimension]));
+                let strides =
+                    [0, 1].map(|dimension| self.strides[dimension].plus(other.strides[dimension]));
                 // As in a global id less the local one.
-                let cancels = !is_shared(self) && steps == [Step::default(); 2];
+                let cancels = !is_shared(self) && strides == [Stride::default(); 2];
                 Self {
                     source: general.source.filter(|_| !cancels),
                     low: Residue::new(
                         self.low.bits.min(other.low.bits),
                         self.low.value.wrapping_add(other.low.value),
                     ),
-                    steps,
+                    strides,
                     ..Self::default()
                 }
             }
@@ -202,10 +202,10 @@ impl Value {
             ),
             (Op::Star, _) => Self {
                 low: self.low.times(other.low),
-                steps: match (is_shared(self), is_shared(other)) {
-                    (_, true) => self.steps.map(|step| step.times(other.as_constant())),
-                    (true, _) => other.steps.map(|step| step.times(self.as_constant())),
-                    _ => general.steps,
+                strides: match (is_shared(self), is_shared(other)) {
+                    (_, true) => self.strides.map(|stride| stride.times(other.as_constant())),
+                    (true, _) => other.strides.map(|stride| stride.times(self.as_constant())),
+                    _ => general.strides,
                 },
                 ..general
             },

@@ -7,26 +7,26 @@ use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
 use super::Walker;
-use super::value::{Geometry, Step, Value};
-use crate::context::Context;
+use super::value::{Geometry, Stride, Value};
+use crate::ProgramView;
 
 /// The dimensions in which a work-item asks about its place in the group, each with
 /// the kernel that does so, or `None` for a helper.
 pub(super) type Asked = Vec<(usize, Option<Id<Function>>)>;
 
-pub(super) fn asked_dimensions(context: &Context) -> Asked {
-    let calls = context.builtin_calls().filter(|&(call, ..)| {
-        matches!(context.tree.effect(call), Some(Effect::Query(Query::LocalId | Query::LocalSize)))
+pub(super) fn asked_dimensions(program: &ProgramView) -> Asked {
+    let calls = program.builtin_calls().filter(|&(call, ..)| {
+        matches!(program.effect(call), Some(Effect::Query(Query::LocalId | Query::LocalSize)))
     });
     let asked = calls.filter_map(|(call, _, token)| {
         let Constant::Integer(dimension @ 0..=2) =
-            context.constant(context.tree.operands(call)[0])?
+            program.constant(program.tree.operands(call)[0])?
         else {
             return None;
         };
         Some((
             dimension as usize,
-            context.function_at(token).filter(|&id| context.tree.functions[id].is_kernel),
+            program.function_at(token).filter(|&id| program.tree.functions[id].is_kernel),
         ))
     });
     asked.collect()
@@ -34,11 +34,11 @@ pub(super) fn asked_dimensions(context: &Context) -> Asked {
 
 /// The dimensions in which a group of `kernel` may have several work-items: those that an attribute
 /// gives, else those that it asks about, else the first.
-pub(super) fn spread(context: &Context, kernel: Id<Function>, asked: &Asked) -> [bool; 3] {
+pub(super) fn spread(program: &ProgramView, kernel: Id<Function>, asked: &Asked) -> [bool; 3] {
     let is_asked = |dimension| {
         asked.contains(&(dimension, None)) || asked.contains(&(dimension, Some(kernel)))
     };
-    let required = context.tree.functions[kernel].group_size;
+    let required = program.tree.functions[kernel].group_size;
     required.map_or_else(
         || [is_asked(0) || !(is_asked(1) || is_asked(2)), is_asked(1), is_asked(2)],
         |size| size.map(|extent| extent > 1),
@@ -47,11 +47,12 @@ pub(super) fn spread(context: &Context, kernel: Id<Function>, asked: &Asked) -> 
 
 impl Walker<'_, '_> {
     pub(super) fn builtin(&mut self, call: Id<Expr>, effect: Effect, arguments: &[Value]) -> Value {
-        let varying = Value { source: Some(call), steps: [Step::Unknown; 2], ..Value::default() };
+        let varying =
+            Value { source: Some(call), strides: [Stride::Unknown; 2], ..Value::default() };
         let scalar = self
-            .context
+            .program
             .types
-            .scalar(self.context.expr(call).ty)
+            .scalar(self.program.expr(call).ty)
             .filter(|scalar| !scalar.is_float());
         let product = |left: Value, right| left.operate(Op::Star, right, Scalar::Long);
         let geometry = |dimension: i64| Geometry {
@@ -67,8 +68,8 @@ impl Walker<'_, '_> {
             (Effect::Query(Query::GlobalId | Query::LocalId), [dimension]) => {
                 match dimension.as_constant() {
                     Some(dimension @ 0..=2) => Value {
-                        source: self.program.spread[dimension as usize].then_some(call),
-                        steps: [0, 1].map(|own| Step::Exactly((own == dimension).into())),
+                        source: self.explorer.spread[dimension as usize].then_some(call),
+                        strides: [0, 1].map(|own| Stride::Exactly((own == dimension).into())),
                         geometry: Some(geometry(dimension)),
                         ..Value::default()
                     },
@@ -90,9 +91,9 @@ impl Walker<'_, '_> {
             // They bend an index at the edges of an image, and leave it alone in between.
             (Effect::Pure(Formula::Clamp | Formula::Max | Formula::Min), _) if scalar.is_some() => {
                 let moving =
-                    arguments.iter().find(|argument| argument.steps != [Step::default(); 2]);
+                    arguments.iter().find(|argument| argument.strides != [Stride::default(); 2]);
                 Value {
-                    steps: moving.copied().unwrap_or_default().steps,
+                    strides: moving.copied().unwrap_or_default().strides,
                     ..Value::made_from(arguments)
                 }
             }

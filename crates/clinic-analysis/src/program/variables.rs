@@ -1,0 +1,82 @@
+//! How each variable is changed.
+
+use clinic_sema::tree::{Expr, ExprKind, StmtKind, Storage, Variable};
+use clinic_sema::types::Space;
+use clinic_sema::{Cause, Id, List};
+use rustc_hash::FxHashSet;
+
+use super::{ProgramView, space};
+
+/// `variable++`, `++variable` or `variable += amount`.
+#[derive(Clone, Copy)]
+pub(crate) struct Increment {
+    pub(crate) variable: Id<Variable>,
+    /// `None` for one.
+    pub(crate) amount: Option<Id<Expr>>,
+}
+
+impl<'a> ProgramView<'a> {
+    /// Whether the variable belongs to one work-item's one call.
+    pub fn is_private(&self, variable: Id<Variable>) -> bool {
+        let Variable { storage, ty, .. } = *self.variable(variable);
+        matches!(storage, Storage::Parameter | Storage::Automatic) && space(ty) == Space::Private
+    }
+
+    /// Whether the variable is private, and changes only through its [`writes`](Self::writes).
+    pub fn is_plain(&self, variable: Id<Variable>) -> bool {
+        let escaped = || self.index.escaped.get_or_init(|| self.escaped_variables());
+        self.is_private(variable) && !escaped().contains(&variable)
+    }
+
+    /// The assignments, `++` and `--` of the variable or of a part of it.
+    pub fn writes(&self, variable: Id<Variable>) -> &[Id<Expr>] {
+        self.index.writes.get(variable, || {
+            self.expressions_by(|kind| match kind {
+                ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {
+                    self.holder(object)
+                }
+                _ => None,
+            })
+        })
+    }
+
+    /// Each private variable of a declaration that has an initializer, with that.
+    pub fn initializers(
+        &self,
+        variables: List<Id<Variable>>,
+    ) -> impl Iterator<Item = (Id<Variable>, Id<Expr>)> {
+        self.tree.variable_lists[variables].iter().filter_map(move |&variable| {
+            Some((variable, self.variable(variable).initializer?))
+                .filter(|_| self.is_private(variable))
+        })
+    }
+
+    pub(crate) fn increment(&self, write: Id<Expr>) -> Option<Increment> {
+        use clinic_syntax::TokenKind::{Plus, PlusPlus};
+        let (object, amount) = match self.expr(write).kind {
+            ExprKind::Step { operator: PlusPlus, object, .. } => (object, None),
+            ExprKind::Assign(Some(Plus), object, amount) => (object, Some(amount)),
+            _ => return None,
+        };
+        let ExprKind::Variable(variable) = self.expr(object).kind else { return None };
+        Some(Increment { variable, amount })
+    }
+
+    /// Those whose address is taken, and those that assembly or a faulty assignment writes.
+    fn escaped_variables(&self) -> FxHashSet<Id<Variable>> {
+        let addressed = self.tree.expressions.entries().filter_map(|(id, expr)| match expr.kind {
+            ExprKind::AddressOf(object) => Some(object),
+            _ => self.decayed(id),
+        });
+        let outputs = self.tree.statements.iter().flat_map(|statement| match statement.kind {
+            StmtKind::Asm { outputs, .. } => self.list(outputs),
+            _ => &[],
+        });
+        let faulty = self.errors().filter_map(|error| match error.cause {
+            Some(Cause::Update { object, .. }) => Some(object),
+            _ => None,
+        });
+        let objects = addressed.chain(outputs.copied()).chain(faulty);
+        objects.filter_map(|object| self.holder(object)).collect()
+    }
+}

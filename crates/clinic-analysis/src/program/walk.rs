@@ -1,0 +1,72 @@
+//! Walks what is evaluated. The operand of `sizeof` is not, nor is a static initializer.
+
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
+use clinic_syntax::limits::with_stack;
+
+use super::{Node, ProgramView};
+
+impl ProgramView<'_> {
+    /// What is evaluated as part of `node`, in the order of the source.
+    pub fn children(&self, node: Node) -> Vec<Node> {
+        match node {
+            Node::Stmt(stmt) => self.statement_children(stmt),
+            Node::Expr(expr) => match self.expr(expr).kind {
+                ExprKind::Statements(body) => vec![Node::Stmt(body)],
+                _ => self.operands(expr).into_iter().map(Node::Expr).collect(),
+            },
+        }
+    }
+
+    fn statement_children(&self, stmt: Id<Stmt>) -> Vec<Node> {
+        use Node::{Expr as E, Stmt as S};
+        match self.stmt(stmt).kind {
+            StmtKind::Expr(value) | StmtKind::Return(Some(value)) => vec![E(value)],
+            StmtKind::Declaration(variables) => {
+                self.initializers(variables).map(|(_, value)| E(value)).collect()
+            }
+            StmtKind::Compound(items) | StmtKind::Labelled(items) => {
+                self.tree.statement_lists[items].iter().copied().map(S).collect()
+            }
+            StmtKind::If { condition, then, otherwise } => {
+                [E(condition), S(then)].into_iter().chain(otherwise.map(S)).collect()
+            }
+            StmtKind::Switch { value: head, body } | StmtKind::While { condition: head, body } => {
+                vec![E(head), S(body)]
+            }
+            StmtKind::DoWhile { body, condition } => vec![S(body), E(condition)],
+            StmtKind::For { start, condition, step, body } => {
+                let clauses = condition.into_iter().chain(step).map(E);
+                [S(start)].into_iter().chain(clauses).chain([S(body)]).collect()
+            }
+            StmtKind::Asm { outputs, inputs } => {
+                self.list(outputs).iter().chain(self.list(inputs)).copied().map(E).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn operands(&self, expr: Id<Expr>) -> Vec<Id<Expr>> {
+        match self.expr(expr).kind {
+            ExprKind::Conditional { condition, then, otherwise }
+                if self.is_short(condition, then) =>
+            {
+                vec![condition, otherwise]
+            }
+            _ => self.tree.operands(expr).into_vec(),
+        }
+    }
+
+    /// Whether a conditional is GNU C's `a ?: b`.
+    pub fn is_short(&self, condition: Id<Expr>, then: Id<Expr>) -> bool {
+        self.expr(condition).tokens == self.expr(then).tokens
+    }
+
+    /// Visits `node` and all that is in it, outer nodes first.
+    pub fn walk(&self, node: Node, visit: &mut impl FnMut(Node)) {
+        visit(node);
+        for child in self.children(node) {
+            with_stack(|| self.walk(child, visit));
+        }
+    }
+}
