@@ -1,5 +1,6 @@
 //! What the numbers in a checked program stand for.
 
+use clinic_analysis::accesses::AccessKind;
 use clinic_report::Report;
 use clinic_sema::types::Space;
 
@@ -73,6 +74,17 @@ pub(crate) struct Object {
     pub(crate) name: String,
     /// Such as "the `__local` array `tile`".
     pub(crate) description: String,
+}
+
+impl From<AccessKind> for Action {
+    fn from(kind: AccessKind) -> Self {
+        match kind {
+            AccessKind::Read => Self::Read,
+            AccessKind::Write => Self::Write,
+            AccessKind::Update => Self::Update,
+            AccessKind::Atomic(_) => Self::Atomic,
+        }
+    }
 }
 
 impl Default for Catalogue {

@@ -1,4 +1,4 @@
-//! What instrumenting a unit produces: edits, and the sites and objects that their numbers stand for.
+//! What instrumenting a unit produces: edits, and the sites and objects that they refer to.
 
 use clinic_analysis::program::{ProgramView, space};
 use clinic_report::Report;

@@ -149,7 +149,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Whether inactive work-items must go into `node`: for a convergent operation, or to reconverge.
+    /// Whether inactive work-items go into `node`: for a convergent operation, or to reconverge.
     fn is_entered(&self, node: Node) -> bool {
         let (program, mut is_entered) = (self.program, false);
         program.walk(node, &mut |node| {

@@ -1,5 +1,5 @@
 //! Bounds: an access must lie within the object of its pointer's provenance, an index within its
-//! array, and a coordinate within its image. An access costs one comparison, or none if it is proved.
+//! array, and a coordinate within its image. What is proved is not tested.
 
 use clinic_analysis::program::Node;
 use clinic_sema::Id;

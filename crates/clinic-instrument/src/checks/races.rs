@@ -1,5 +1,5 @@
-//! Races, by shadow memory. Each granule of memory that a kernel writes has a cell, which sums up the
-//! accesses to it; barriers divide time into epochs. `races.cl` has the cell and its transitions.
+//! Races, by shadow memory. Each granule of memory that a kernel writes has a cell, which sums up
+//! the accesses to it. Barriers divide time into epochs. `races.cl` has a cell's transitions.
 
 use std::ops::Range;
 
@@ -43,7 +43,8 @@ impl Check for Races<'_> {
     fn runtime(&self) -> Part {
         Part {
             definitions: "#define __CLINIC_RACES\n",
-            state: "__global ulong *shadow; ulong slab; uint item, group_shift, global_epoch, local_epoch;",
+            state: "__global ulong *shadow; ulong slab; \
+                    uint item, group_shift, global_epoch, local_epoch;",
             functions: include_str!("races.cl"),
         }
     }
@@ -63,7 +64,7 @@ impl Check for Races<'_> {
             matches!(space(pointee.unwrap_or(ty)), Space::Global | Space::Local)
         };
         !matches!(space(access.ty), Space::Private | Space::Constant)
-            && (access.origin.is_unknown || access.origin.objects.iter().any(is_shared))
+            && (access.points_to.is_unknown || access.points_to.objects.iter().any(is_shared))
     }
 
     fn observe(&self, at: &AccessSite, event: Event, output: &mut Output) -> Option<String> {
@@ -136,7 +137,7 @@ impl<'a> Races<'a> {
                 if access.action != Action::Read && races.wants(access) {
                     let alignment = access.layout.alignment.min(access.least_alignment());
                     let ends = access.bytes.iter().map(|run| alignment_of(run.end));
-                    races.granules.add(&access.origin, ends.fold(alignment, u32::min));
+                    races.granules.add(&access.points_to, ends.fold(alignment, u32::min));
                 }
             }
             // A function of another unit may write single bytes.
@@ -154,7 +155,7 @@ impl<'a> Races<'a> {
     /// OpenCL C 1.x has no atomic load, and a `volatile` read stands in for one.
     fn is_volatile_atomic(&self, access: &Access) -> bool {
         access.ty.qualifiers().contains(Qualifiers::VOLATILE)
-            && access.origin.may_alias(&self.facts.points_to.atomics)
+            && access.points_to.may_alias(&self.facts.points_to.atomics)
     }
 
     /// Equal values must have equal bytes.
@@ -183,13 +184,13 @@ impl<'a> Races<'a> {
 }
 
 impl Granules {
-    fn add(&mut self, origin: &PointsToSet, bytes: u32) {
+    fn add(&mut self, points_to: &PointsToSet, bytes: u32) {
         let shift = bytes.ilog2().min(GRANULE_SHIFT);
-        for &object in &origin.objects {
+        for &object in &points_to.objects {
             let known = self.known.entry(object).or_insert(shift);
             *known = shift.min(*known);
         }
-        self.open = self.open.into_iter().chain(origin.is_unknown.then_some(shift)).min();
+        self.open = self.open.into_iter().chain(points_to.is_unknown.then_some(shift)).min();
     }
 
     fn of(&self, object: Id<Variable>) -> Option<u32> {

@@ -1,7 +1,8 @@
 //! Calls of the built-in functions that touch memory or order accesses.
 
+use clinic_analysis::accesses::{MemoryAccess, Place, Pointee};
 use clinic_sema::Id;
-use clinic_sema::builtins::{Atomic, AtomicOperation, Effect, Scope, Transfer};
+use clinic_sema::builtins::{Atomic, Effect, Scope};
 use clinic_sema::tree::Expr;
 use clinic_sema::types::{Layout, Type};
 
@@ -42,46 +43,33 @@ impl Recorder<'_, '_> {
         effect: Effect,
         arguments: &mut Vec<Id<Expr>>,
     ) -> Option<MemoryOperation> {
-        let last = arguments.len().checked_sub(1)?;
-        // The two accesses of a copy are shown apart, each at its pointer.
-        let mut take = |index, action, transfer| {
-            let pointer = arguments.remove(index);
-            let shown = if effect == Effect::AsyncCopy { pointer } else { call };
-            self.access_through(pointer, shown, action, transfer)
+        let mut accesses = self.program.builtin_accesses(call);
+        let mut next = || {
+            let MemoryAccess { place: Place::Pointee(pointee), kind, .. } = accesses.next()? else {
+                return None;
+            };
+            arguments.retain(|&argument| argument != pointee.pointer);
+            // The two accesses of a copy are shown apart, each at its pointer.
+            let shown = if effect == Effect::AsyncCopy { pointee.pointer } else { call };
+            Some(self.access_through(pointee, shown, kind.into()))
         };
-        let one = Transfer::ONE;
         Some(match effect {
-            Effect::Load(shape) => MemoryOperation::Load(shape, take(last, Action::Read, shape)),
-            Effect::Store(shape) => MemoryOperation::Store(shape, take(last, Action::Write, shape)),
-            Effect::Output => MemoryOperation::SecondResult(take(last, Action::Write, one)),
-            Effect::Atomic(Atomic {
-                operation: AtomicOperation::CompareExchange,
-                is_c11: true,
-            }) => {
-                let object = take(0, Action::Atomic, one);
-                MemoryOperation::CompareExchange {
-                    object,
-                    expected: take(0, Action::Update, one).into(),
+            Effect::Load(transfer) => MemoryOperation::Load(transfer, next()?),
+            Effect::Store(transfer) => MemoryOperation::Store(transfer, next()?),
+            Effect::Output => MemoryOperation::SecondResult(next()?),
+            Effect::Atomic(Atomic { operation, .. }) => match (next()?, next()) {
+                (object, Some(expected)) => {
+                    MemoryOperation::CompareExchange { object, expected: expected.into() }
                 }
-            }
-            Effect::Atomic(Atomic { operation, .. }) => {
-                MemoryOperation::Atomic(operation, take(0, Action::Atomic, one))
-            }
-            Effect::AsyncCopy => {
-                let to = take(0, Action::Write, one);
-                MemoryOperation::AsyncCopy { to, from: take(0, Action::Read, one).into() }
-            }
+                (object, None) => MemoryOperation::Atomic(operation, object),
+            },
+            Effect::AsyncCopy => MemoryOperation::AsyncCopy { to: next()?, from: next()?.into() },
             _ => return None,
         })
     }
 
-    fn access_through(
-        &mut self,
-        pointer: Id<Expr>,
-        shown: Id<Expr>,
-        action: Action,
-        transfer: Transfer,
-    ) -> Access {
+    fn access_through(&mut self, pointee: Pointee, shown: Id<Expr>, action: Action) -> Access {
+        let Pointee { pointer, transfer, .. } = pointee;
         let ty = self.program.pointee(pointer).unwrap_or(Type::CHAR);
         let element = self.program.layout(ty);
         let size = element.size * u64::from(transfer.lanes);
@@ -94,7 +82,7 @@ impl Recorder<'_, '_> {
             bytes: used_bytes(self.program, ty, size),
             alignment: Alignment { natural: alignment, promised: alignment, realigned: None },
             provenance: self.pointer(pointer),
-            origin: self.facts.points_to.of_pointer(pointer),
+            points_to: self.facts.points_to.of_pointer(pointer),
             arrays: Vec::new(),
             is_contained: false,
         }

@@ -91,7 +91,7 @@ impl Recorder<'_, '_> {
                 realigned: self.facts.has_aligned_typedef.then_some(object),
             },
             provenance,
-            origin: self.facts.points_to.of_object(object),
+            points_to: self.facts.points_to.of_object(object),
             is_contained: matches!(path.root, Root::Variable(_))
                 && path.arrays.iter().all(|array| array.size.is_some()),
             arrays: path.arrays,

@@ -9,6 +9,8 @@ mod components;
 mod lvalues;
 mod provenance;
 mod statics;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 use std::ops::Range;
@@ -96,7 +98,7 @@ pub(crate) enum Derivation {
     Literal(Id<Expr>),
 }
 
-/// One read or write of memory.
+/// One read or write of memory: the analysis's, with its provenance and all that a guard needs.
 pub(crate) struct Access {
     /// Where a fault is shown.
     pub(crate) expr: Id<Expr>,
@@ -111,7 +113,7 @@ pub(crate) struct Access {
     pub(crate) alignment: Alignment,
     pub(crate) provenance: Provenance,
     /// All objects that it may touch in any run.
-    pub(crate) origin: PointsToSet,
+    pub(crate) points_to: PointsToSet,
     /// The arrays on the way to it, from the outermost to the innermost.
     pub(crate) arrays: Vec<IndexedArray>,
     /// It lies within a variable, provided that each of `arrays` is indexed within its size.
@@ -240,7 +242,7 @@ impl Access {
     /// The lowest alignment that the object can have without a fault.
     pub(crate) fn least_alignment(&self) -> u32 {
         let Alignment { promised, realigned, .. } = self.alignment;
-        if realigned.is_some() { promised.min(self.origin.alignment) } else { promised }
+        if realigned.is_some() { promised.min(self.points_to.alignment) } else { promised }
     }
 }
 

@@ -43,8 +43,8 @@ typedef struct {
     __clinic_bounds passed[__CLINIC_PASSED];
     struct __clinic_exposed *exposed;
     __CLINIC_STATE_OF_CHECKS
-    // The end of its lifetime keeps the kernel's last branch apart from a rehearsal's `return`. Where
-    // they share a block after a barrier, PoCL 3.1 has the group follow its first work-item.
+    // The end of its lifetime keeps the kernel's last branch apart from a rehearsal's `return`.
+    // Where they share a block after a barrier, PoCL 3.1 has all follow the first work-item.
     uint __clinic_opaque until_exit;
 } __clinic_state;
 
