@@ -157,8 +157,8 @@ fn unknown_branches(question: &str) -> Report {
 }
 
 impl Diagnosis {
-    /// Whether the program has several meanings, none of which a compiler would give it.
-    pub(crate) fn is_ambiguous(&self) -> bool {
+    /// Whether a compiler would give the program a wrong meaning, and there is no repair.
+    pub(crate) fn forbids_build(&self) -> bool {
         self.repaired.as_ref().is_some_and(|repaired| repaired.is_refusal)
     }
 

@@ -32,7 +32,10 @@ impl Procedure<'_> {
     fn run(mut self) -> Build {
         let may_mislead = self.may_mislead();
         if !may_mislead && !self.is_suspect() {
-            return self.keep_original(Diagnosis::default(), None);
+            return match self.skipped_assembly() {
+                Some(diagnosis) => self.refuse(diagnosis, None),
+                None => self.keep_original(Diagnosis::default(), None),
+            };
         }
         let mut diagnosis = self.diagnose(self.request.emulated_macros);
         let mut attempt = self.repair(&diagnosis);
@@ -46,7 +49,7 @@ impl Procedure<'_> {
         }
         let build = match attempt {
             Attempt::Built(notes) => explain::repaired(diagnosis, notes),
-            Attempt::NoRepair if diagnosis.is_ambiguous() => self.refuse(diagnosis, None),
+            Attempt::NoRepair if diagnosis.forbids_build() => self.refuse(diagnosis, None),
             Attempt::NoRepair => self.keep_original(diagnosis, None),
             Attempt::Failed(log)
                 if may_mislead && diagnosis.changes_values && self.original().is_built() =>
@@ -97,6 +100,14 @@ impl Procedure<'_> {
         self.original().kernels.iter().any(|name| name.starts_with("_cl_"))
     }
 
+    /// PoCL builds a GPU's assembly for a CPU, and then skips it. A header may hold some too.
+    fn skipped_assembly(&mut self) -> Option<Diagnosis> {
+        let source = String::from_utf8_lossy(self.request.source);
+        let may_have_any = self.devices.iter().any(|device| device.description.is_cpu)
+            && (source.contains("asm") || source.contains("include"));
+        may_have_any.then(|| self.diagnose(&[])).filter(Diagnosis::forbids_build)
+    }
+
     /// A first look is quick, but may have followed the wrong `#if`. If it finds nothing that must be
     /// repaired and yet the compiler rejects the program, a second look asks the compiler.
     fn diagnose(&mut self, emulated_macros: &[&'static str]) -> Diagnosis {
@@ -112,7 +123,7 @@ impl Procedure<'_> {
     }
 
     fn repair(&mut self, diagnosis: &Diagnosis) -> Attempt {
-        if diagnosis.is_ambiguous() {
+        if diagnosis.forbids_build() {
             return Attempt::NoRepair;
         }
         let mut repaired = diagnosis.repaired.clone();

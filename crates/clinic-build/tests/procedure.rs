@@ -64,6 +64,7 @@ impl Compiler for Fake {
         let description = Description {
             platform: self.platform.to_owned(),
             name: "a fake".to_owned(),
+            is_cpu: true,
             capabilities: ["cl_khr_fp64".to_owned()].into(),
             standards: Vec::new(),
             language: "OpenCL C 1.2".to_owned(),
@@ -167,6 +168,14 @@ fn a_number_with_several_readings_is_refused() {
     let build = fake.build(&kernel("*a * (N)"), "-D N=10,000");
     assert_eq!(summary(&build), "refused build-failed decimal-comma");
     assert_eq!(fake.given, []);
+}
+
+#[test]
+fn a_gpus_assembly_is_refused_on_a_cpu_if_a_kernel_reaches_it() {
+    let helper = r#"uint flip(uint a) { asm("v_bfrev_b32 %0, %1" : "=v"(a) : "v"(a)); return a; }"#;
+    let build = |value| Fake::rejecting(&[]).build(&format!("{helper}\n{}", kernel(value)), "");
+    assert_eq!(summary(&build("flip(1)")), "refused build-failed foreign-assembly");
+    assert_eq!(summary(&build("1")), "unchanged");
 }
 
 #[test]

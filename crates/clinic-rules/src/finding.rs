@@ -20,6 +20,8 @@ pub struct Finding {
     pub is_repeat: bool,
     /// A comment in the source, or `-w`, asks not to see it.
     pub(crate) is_silenced: bool,
+    /// A driver may build the program, but it would compute values that the program does not mean.
+    pub(crate) forbids_build: bool,
 }
 
 /// What a rule says about one place.
@@ -30,11 +32,19 @@ pub(crate) struct Remark {
     targets: Vec<String>,
     general: Option<&'static Code>,
     is_repeat: bool,
+    forbids_build: bool,
 }
 
 impl From<Diagnostic> for Remark {
     fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, repair: None, targets: Vec::new(), general: None, is_repeat: false }
+        Self {
+            diagnostic,
+            repair: None,
+            targets: Vec::new(),
+            general: None,
+            is_repeat: false,
+            forbids_build: false,
+        }
     }
 }
 
@@ -58,6 +68,11 @@ impl Remark {
         Self { is_repeat, ..self }
     }
 
+    /// For an error without a repair, in a program that a driver may build all the same.
+    pub(crate) fn forbidding_build_if(self, forbids_build: bool) -> Self {
+        Self { forbids_build, ..self }
+    }
+
     /// For what goes wrong on some targets only: nothing if the chosen target is spared, and without
     /// a chosen one the names of those that are not.
     pub(crate) fn only_where(
@@ -75,7 +90,7 @@ impl Remark {
 
 impl Finding {
     pub(crate) fn new(remark: Remark, unit: &Unit, symbols: &Interner) -> Self {
-        let (Remark { diagnostic, repair, targets, general, is_repeat }, map) =
+        let (Remark { diagnostic, repair, targets, general, is_repeat, forbids_build }, map) =
             (remark, &unit.source.map);
         let is_silenced = map.trail(diagnostic.span).any(|step| {
             let Position { inclusion, range } = map.position(step);
@@ -85,7 +100,7 @@ impl Finding {
         let fix =
             repair.as_ref().filter(|repair| !repair.changes_options()).map(|repair| repair.safety);
         let report = Report { targets, fix, general, ..Report::resolve(&diagnostic, map, symbols) };
-        Self { report, repair, is_repeat, is_silenced }
+        Self { report, repair, is_repeat, is_silenced, forbids_build }
     }
 
     pub fn is_repairable(&self) -> bool {

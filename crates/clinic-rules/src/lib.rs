@@ -109,12 +109,12 @@ impl Examination {
 
     /// The program is wrong as it stands, even if a driver accepts it.
     pub fn needs_repair(&self) -> bool {
-        self.findings.iter().any(Finding::is_essential) || self.has_ambiguous_number()
+        self.findings.iter().any(Finding::is_essential) || self.forbids_build()
     }
 
-    /// A driver may build the program, but with none of the values that a number in it may mean.
-    fn has_ambiguous_number(&self) -> bool {
-        self.errors().any(|error| error.report.code == DECIMAL_COMMA.name && !error.is_repairable())
+    /// A driver may build the program, but not with its meaning, and there is no repair.
+    fn forbids_build(&self) -> bool {
+        self.findings.iter().any(|finding| finding.forbids_build)
     }
 
     fn errors(&self) -> impl Iterator<Item = &Finding> {

@@ -5,7 +5,7 @@ use std::ffi::CStr;
 use clinic_sema::Target;
 use clinic_sema::target::Description;
 
-use crate::Device;
+use crate::{Device, Kind};
 
 impl Device {
     pub fn target(&self) -> Target {
@@ -23,6 +23,7 @@ impl Device {
         Description {
             platform: self.platform.clone(),
             name: self.name.clone(),
+            is_cpu: self.kind == Kind::Cpu,
             capabilities: self.extensions.iter().cloned().chain(features).collect(),
             standards: standards.iter().map(|standard| standard.version).collect(),
             language: handle.opencl_c_version().unwrap_or_default(),

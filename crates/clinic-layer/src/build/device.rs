@@ -31,6 +31,7 @@ pub(super) fn describe(driver: &Driver, device: cl_device_id) -> Description {
     Description {
         platform: driver.platform_name(device),
         name: driver.device_text(device, CL_DEVICE_NAME),
+        is_cpu: number(CL_DEVICE_TYPE).is_some_and(|kind| kind & CL_DEVICE_TYPE_CPU != 0),
         capabilities: extensions.split_whitespace().map(str::to_owned).chain(features).collect(),
         standards: list(CL_DEVICE_OPENCL_C_ALL_VERSIONS)
             .into_iter()

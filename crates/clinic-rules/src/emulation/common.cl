@@ -1,7 +1,10 @@
 // What every supplied function builds on.
 
-// OpenCL C 1.1 has no `static`; there, an inline definition makes no symbol either.
-#if __OPENCL_C_VERSION__ >= 120
+// A function that the driver's header has declared cannot be `static`, and OpenCL C 1.1 lacks the
+// word. There, an inline definition makes no symbol either.
+#if defined(CLINIC_REDECLARES)
+#define CLINIC_FUNCTION __inline__ __attribute__((overloadable, always_inline, weak))
+#elif __OPENCL_C_VERSION__ >= 120
 #define CLINIC_FUNCTION static __inline__ __attribute__((overloadable, always_inline))
 #else
 #define CLINIC_FUNCTION __inline__ __attribute__((overloadable, always_inline))

@@ -93,9 +93,11 @@ impl Supplies {
 
 /// How a program reaches a supplied function that need not be a macro.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Naming {
+enum Naming {
     /// It is defined under its own name.
     Direct,
+    /// The same, for a driver that declares the function without defining it.
+    Redeclared,
     /// It keeps a private name, and a macro leads to it. The program can see that macro.
     Aliases,
 }
@@ -132,10 +134,15 @@ impl Prelude {
         !self.macros.is_empty()
     }
 
-    /// `None` if that would be the same text.
-    pub(crate) fn with_naming(&self, naming: Naming) -> Option<Self> {
-        let renamed = Self { naming, ..self.clone() };
-        (renamed.functions() != self.functions()).then_some(renamed)
+    /// What to try if a driver refuses this. `tested` are the names that the program's conditions ask about.
+    pub(crate) fn other_namings(&self, tested: &[String]) -> Vec<Self> {
+        let [redeclared, aliased] =
+            [Naming::Redeclared, Naming::Aliases].map(|naming| Self { naming, ..self.clone() });
+        if aliased.functions() == self.functions() {
+            return Vec::new();
+        }
+        let flips_a_branch = tested.iter().any(|name| self.supplies.functions.contains(name));
+        [redeclared].into_iter().chain((!flips_a_branch).then_some(aliased)).collect()
     }
 
     pub(crate) fn merge(&mut self, other: &Self) {
@@ -172,6 +179,9 @@ impl Prelude {
         // A driver may have a built-in function as a macro.
         let define = |name: &str, line: &str| format!("#undef {name}\n{line}\n");
         let mut before = Vec::from_iter(sub_groups.map(SubGroups::settings));
+        if self.naming == Naming::Redeclared {
+            before.push("#define CLINIC_REDECLARES\n".to_owned());
+        }
         let (mut definitions, mut after) = (String::new(), Vec::new());
         for paragraph in paragraphs {
             match library::builtin_macro(paragraph) {
@@ -181,7 +191,7 @@ impl Prelude {
         }
         for (name, own) in implemented.iter().filter(|(name, own)| *name != own) {
             match self.naming {
-                Naming::Direct if own.starts_with("clinic_") => {
+                Naming::Direct | Naming::Redeclared if own.starts_with("clinic_") => {
                     before.push(format!("#define {own} {name}\n"))
                 }
                 _ => after.push(define(name, &format!("#define {name} {own}"))),

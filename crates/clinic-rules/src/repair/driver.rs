@@ -10,7 +10,7 @@ use clinic_syntax::{Drafts, Encoding, Source, Workspace};
 use super::rounds::{Draft, Policy};
 use super::{Need, Repair, Stage};
 use crate::context::Purpose;
-use crate::emulation::{Naming, Prelude, SubGroups};
+use crate::emulation::{Prelude, SubGroups};
 use crate::rules::standard_too_low::{self, Raise, STANDARD_TOO_LOW};
 use crate::rules::{LOCK_STEP, SUB_GROUP_FUNCTION};
 use crate::{Examination, Finding};
@@ -20,6 +20,8 @@ use crate::{Examination, Finding};
 pub struct Repaired {
     prelude: Prelude,
     body: String,
+    /// The names that its conditions ask about.
+    tested: Vec<String>,
     encoding: Encoding,
     pub options: String,
     /// One for each repair.
@@ -68,7 +70,7 @@ fn versions_of(
         last = Some((target, cure_errors(&mut draft, workspace, target, may_raise)));
     }
     let Some((target, examination)) = last else { return Vec::new() };
-    if examination.has_ambiguous_number() {
+    if examination.forbids_build() {
         return vec![Repaired::refusal(draft, &examination, workspace)];
     }
     let done = draft.done.len();
@@ -166,8 +168,9 @@ impl Repaired {
                 announcements.push(announcement);
             }
         }
-        let asked = examination.queries.iter().map(|(name, _)| name.clone());
-        let macros = asked.filter(|name| macros.contains(&name.as_str())).collect();
+        let tested: Vec<_> = examination.queries.iter().map(|(name, _)| name.clone()).collect();
+        let macros =
+            tested.iter().filter(|name| macros.contains(&name.as_str())).cloned().collect();
         let prelude = Prelude::new(macros, draft.supplies, &examination.options);
         let errors = examination.errors().filter(|finding| !finding.is_repeat);
         Self {
@@ -175,6 +178,7 @@ impl Repaired {
                 || draft.done.iter().any(|(_, repair)| repair.need == Need::Always),
             is_refusal: false,
             prelude,
+            tested,
             body: draft.main.text().to_owned(),
             encoding: draft.main.encoding(),
             options: draft.options,
@@ -184,10 +188,10 @@ impl Repaired {
         }
     }
 
-    /// For a program that a driver might build, and that has no certain meaning.
+    /// For a program that a driver might build, but not with its meaning.
     fn refusal(draft: Draft, examination: &Examination, workspace: &Workspace) -> Self {
         Self {
-            body: "#error a number in this program has several readings\n".to_owned(),
+            body: "#error this program would compute wrong values\n".to_owned(),
             announcements: Vec::new(),
             is_essential: true,
             is_refusal: true,
@@ -199,15 +203,15 @@ impl Repaired {
         self.encoding.for_driver(&(self.prelude.for_driver() + &self.body)).into_owned()
     }
 
-    /// What to give the driver, in the order to try: this; then for a driver that declares the supplied
-    /// functions without defining them, macros that lead to private ones; then the fallbacks.
+    /// What to give the driver, in the order to try: this; then the same for a driver that declares the
+    /// supplied functions without defining them; then the fallbacks.
     pub fn attempts(&self) -> impl Iterator<Item = Self> {
         [self].into_iter().chain(&self.fallbacks).filter(|it| !it.is_misled()).flat_map(
             |repaired| {
-                let aliased = repaired.prelude.with_naming(Naming::Aliases);
+                let others = repaired.prelude.other_namings(&repaired.tested).into_iter();
                 [repaired.clone()]
                     .into_iter()
-                    .chain(aliased.map(|prelude| Self { prelude, ..repaired.clone() }))
+                    .chain(others.map(|prelude| Self { prelude, ..repaired.clone() }))
             },
         )
     }

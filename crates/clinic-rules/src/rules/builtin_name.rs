@@ -51,16 +51,26 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         .functions
         .entries()
         .filter(|(_, function)| function.body.is_some() && !function.is_overloadable);
-    for (id, function) in defined.filter(|(_, function)| is_taken(function.name)) {
+    for (id, function) in defined {
+        let name = context.name(function.name.symbol);
+        if !is_taken(function.name) {
+            // A driver's header may declare a vendor's function that the device lacks.
+            let is_lacking =
+                builtins::capability(name).is_some_and(|it| !context.target.offers(it));
+            if context.purpose == Purpose::Driver && !function.is_kernel && is_lacking {
+                let declared = context.declarations(id).into_iter().map(|it| it.name.token);
+                let called = context.calls(id).into_iter().map(|(_, token)| token);
+                let repair = rename(function.name, declared.chain(called).collect());
+                findings.extend([Remark::new(clash(function.name, false), Some(repair))]);
+            }
+            continue;
+        }
         let TypeKind::Function(signature) = context.types.kind(function.ty) else { continue };
         if function.is_kernel {
             findings.extend(kernel(context, id, clash(function.name, true)));
             continue;
         }
-        let is_refused = builtins::has_form(
-            context.name(function.name.symbol),
-            &context.types.signatures[signature].parameters,
-        );
+        let is_refused = builtins::has_form(name, &context.types.signatures[signature].parameters);
         let own = own_tokens(context, id, is_refused);
         // Compilers that overload it take the built-in function, and those that hide that take this.
         let is_disputed = |&(call, name): &(_, u32)| {

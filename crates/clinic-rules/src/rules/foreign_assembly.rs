@@ -8,7 +8,8 @@ clinic_syntax::codes! {
     /// An `asm` statement holds the instructions of one vendor's hardware, and other drivers refuse it.
     ///
     /// Put it under a test of that compiler's own macro, such as `__NV_CL_C_VERSION` or `__AMDGCN__`,
-    /// with plain OpenCL C for the others. There is no repair.
+    /// with plain OpenCL C for the others. There is no repair. PoCL builds a GPU's assembly and then skips
+    /// it, so on a CPU `clinic run` fails the build if a kernel can reach such a statement.
     FOREIGN_ASSEMBLY = "foreign-assembly";
 }
 
@@ -66,8 +67,14 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         );
         let foreign = foreign
             .help(format!("put it under `#ifdef {guard}`, with plain OpenCL C in the `#else`"));
+        let is_reached = || {
+            let functions = context.leading_to(&[statement.tokens.start]);
+            functions.into_iter().any(|function| context.tree.functions[function].is_kernel)
+        };
+        let is_skipped = context.target.is_cpu && [PTX.0, GCN.0].contains(&name) && is_reached();
         findings.extend(
             Remark::from(foreign)
+                .forbidding_build_if(is_skipped)
                 .only_where(context, |target| target.compiler.assembly.as_deref() != Some(name)),
         );
     }

@@ -28,6 +28,8 @@ pub struct Target {
     pub compiler: Compiler,
     /// Built-in functions that the device lacks, and that a repair provides.
     pub supplied: BTreeSet<String>,
+    /// It is a real device that is known to be a CPU.
+    pub is_cpu: bool,
 }
 
 /// What no query tells about a vendor's compiler.
@@ -140,6 +142,7 @@ impl Target {
             operators: BTreeMap::new(),
             compiler: Compiler::default(),
             supplied: BTreeSet::new(),
+            is_cpu: false,
         }
     }
 

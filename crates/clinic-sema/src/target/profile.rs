@@ -41,6 +41,7 @@ struct Profile {
 pub struct Description {
     pub platform: String,
     pub name: String,
+    pub is_cpu: bool,
     /// Its extensions, and its features of OpenCL C.
     pub capabilities: BTreeSet<String>,
     /// Each packed as a `cl_version`. A device from before OpenCL 3.0 lists none.
@@ -145,6 +146,7 @@ impl Target {
         compiler.broken.retain(|name| !device.capabilities.contains(name));
         Self {
             name: Some(device.name),
+            is_cpu: device.is_cpu,
             standards,
             local_memory: device.local_memory,
             constant_memory: device.constant_memory,

@@ -22,35 +22,23 @@ fn a_program_that_builds_is_left_alone() {
     assert_eq!(headlines(&told), [""; 0]);
 }
 
-/// Intel's CPU runtime declares AMD's functions without having them. A program whose own use of such
-/// a name clashes with that may be refused there, and the report must then name the function.
-fn builds_or_clashes_with_intels_header(source: &str, results: [u32; 8], name: &str) {
-    let told = application(|| {
-        let host = Host::new();
-        match host.try_build(source, "") {
-            Ok(program) => assert_eq!(host.results_of(&program), results),
-            Err(status) => assert!(host.is_intels_cpu_runtime(), "{status}"),
-        }
-    });
-    match headlines(&told)[..] {
-        [only] => assert_eq!(only, SUPPLIED),
-        _ => assert_has(&told, &format!("declaration of '{name}'")),
-    }
-}
-
 #[test]
 fn own_fallbacks_are_kept() {
     let fallbacks = "#ifndef cl_amd_media_ops2\n#define amd_max3(a, b, c) 100\nuint amd_bfm(uint a, uint b) { return 20; }\n#endif\n";
     let source =
         fallbacks.to_owned() + &kernel("amd_max3(i, i, i) + amd_bfm(i, i) + amd_bfe(i, 1u, 2u)");
-    builds_or_clashes_with_intels_header(&source, FROM_AMD.map(|field| field + 120), "amd_bfm");
+    let told = application(|| {
+        assert_eq!(Host::new().results(&source, ""), FROM_AMD.map(|field| field + 120))
+    });
+    assert_has(&told, SUPPLIED);
 }
 
 #[test]
 fn a_supplied_function_is_no_macro() {
     let tests = "#ifdef amd_bfe\n#error a macro\n#endif\n#undef amd_bfe\n#define amd_bfe(a, b, c) amd_bfe((uint)(a), b##u, c##u)\n";
     let source = tests.to_owned() + &kernel("amd_bfe((ulong)i, 1, 2)");
-    builds_or_clashes_with_intels_header(&source, FROM_AMD, "amd_bfe");
+    let told = application(|| assert_eq!(Host::new().results(&source, ""), FROM_AMD));
+    assert_eq!(headlines(&told), [SUPPLIED]);
 }
 
 #[test]

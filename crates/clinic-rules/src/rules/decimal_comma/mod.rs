@@ -237,5 +237,6 @@ fn finding(
         let announcement = format!("read `{written}`{place} as {meant}");
         Repair::new(stage, announcement, commas.iter().map(point)).needed(Need::Always)
     });
-    Finding::new(Remark::new(diagnostic, repair), unit, symbols)
+    let remark = Remark::new(diagnostic, repair).forbidding_build_if(reading == Reading::Ambiguous);
+    Finding::new(remark, unit, symbols)
 }
