@@ -12,7 +12,7 @@ use clinic_syntax::{Options, Source, Workspace};
 
 use crate::codes::BUILD_FAILED;
 use crate::probe::Question;
-use crate::{Compiler, Device, Probe, Request};
+use crate::{Compiler, Device, Probe, Product, Request};
 
 #[derive(Default)]
 pub(crate) struct Diagnosis {
@@ -59,7 +59,7 @@ struct View {
 
 impl Examiner<'_> {
     pub(crate) fn diagnose(&self, devices: &[Device]) -> Diagnosis {
-        let Request { name, source, options, headers, .. } = self.request;
+        let Request { name, source, options, headers, product, .. } = self.request;
         let mut diagnosis = Diagnosis { is_final: true, ..Diagnosis::default() };
         let Ok(source) = Source::decode(name, source.to_vec()).map(Rc::new) else {
             return diagnosis;
@@ -67,7 +67,7 @@ impl Examiner<'_> {
         let mut workspace = Workspace::new(headers.clone());
         let (mut seen, mut in_need, mut unanswered) = (Vec::new(), Vec::new(), None);
         for device in devices {
-            let target = device.target();
+            let target = Target { makes_object: *product == Product::Object, ..device.target() };
             if seen.contains(&target) {
                 continue;
             }

@@ -47,7 +47,11 @@ pub fn analyse(
 ) -> Unit {
     let dialect = Dialect::new(target, options);
     let predefined = Rc::new(predefined::macros(&dialect));
-    let mut source = preprocess(workspace, main, predefined, &target.operators, options);
+    let habits = clinic_syntax::Habits {
+        operators: &target.operators,
+        searches_working_folder_first: target.has(target::Quirk::WorkingFolderFirst),
+    };
+    let mut source = preprocess(workspace, main, predefined, habits, options);
     let mut problems: Vec<Problem> =
         std::mem::take(&mut source.diagnostics).into_iter().map(Problem::from).collect();
     let mut checker = check::Checker::new(&source, &mut workspace.symbols, &dialect);

@@ -25,7 +25,7 @@ pub use location::{Expansion, Inclusion, InclusionId, Loc, Position, SourceMap, 
 pub use options::{Options, Version};
 pub use outline::logical_lines;
 pub use preprocess::{
-    Directive, DirectiveKind, Pragma, PragmaKind, Preprocessed, Query, preprocess,
+    Directive, DirectiveKind, Habits, Pragma, PragmaKind, Preprocessed, Query, preprocess,
 };
 pub use source::{Encoding, Source};
 pub use symbol::{Interner, Symbol, SymbolMap};

@@ -57,6 +57,14 @@ impl<'a> Context<'a> {
             .map(|it| tokens(it).start)
     }
 
+    /// Whether another unit may call the helper. A unit without a kernel is there to be linked.
+    pub(crate) fn is_exported(&self, function: Id<Function>) -> bool {
+        let (function, all) = (&self.tree.functions[function], &self.tree.functions);
+        !function.is_static
+            && !function.is_kernel
+            && (self.target.makes_object || !all.iter().any(|it| it.is_kernel))
+    }
+
     /// Brings something that only a kernel can declare to `functions`, which hold all their callers.
     /// Kernels get `declaration`; each helper gets `parameter`, and its calls pass `name` on, or in a
     /// kernel `argument`. Also tells whether a call under another `#if` is missed.
@@ -74,12 +82,15 @@ impl<'a> Context<'a> {
                 }));
                 continue;
             }
-            let declarations = self.declarations(function).into_iter();
-            edits.extend(
-                declarations.map(|declarator| {
-                    self.append_to_list(declarator.name.token, &handed.parameter)
-                }),
-            );
+            let declared = self.declarations(function).into_iter().map(|it| it.name.token);
+            edits.extend(declared.clone().map(|name| self.append_to_list(name, &handed.parameter)));
+            // Another unit's call lacks the argument, so it must fail to link.
+            let old = self.name(self.tree.functions[function].name.symbol);
+            if self.target.makes_object && self.is_exported(function) {
+                let new = self.new_name(&format!("{old}_in_unit"));
+                let called = self.calls(function).into_iter().map(|(_, name)| name);
+                edits.extend(declared.chain(called).map(|name| Edit::replace(name, &new)));
+            }
             for (_, name) in self.calls(function) {
                 let is_in_kernel = self
                     .function_at(name)

@@ -4,7 +4,9 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use clinic_syntax::{Directive, DirectiveKind, InclusionId, Options, Position, Preprocessed};
+use clinic_syntax::{
+    Directive, DirectiveKind, InclusionId, Options, Position, Preprocessed, Source, token_texts,
+};
 
 /// The whole program, and its options without the paths that it no longer needs.
 pub(super) fn flatten(source: &Preprocessed, options: &Options) -> (String, String) {
@@ -13,7 +15,7 @@ pub(super) fn flatten(source: &Preprocessed, options: &Options) -> (String, Stri
     let forced =
         map.inclusions().filter(|(_, inclusion)| inclusion.included_at.is_some_and(is_forced));
     let mut text: String =
-        forced.map(|(header, _)| with_markers(source, header, (InclusionId::MAIN, 1))).collect();
+        forced.map(|(header, _)| with_markers(source, header, (InclusionId::MAIN, 0))).collect();
     text += &written_out(source, InclusionId::MAIN);
 
     let spaced = options
@@ -58,7 +60,7 @@ fn replacement(source: &Preprocessed, directive: &Directive) -> Option<String> {
     };
     match directive.kind {
         DirectiveKind::Include(Some(header)) => {
-            Some(with_markers(source, header, (inclusion, original.line_at(range.end))))
+            Some(with_markers(source, header, (inclusion, range.end)))
         }
         DirectiveKind::Include(None)
             if line.split(['"', '<', '>']).nth(1).is_some_and(is_missing) =>
@@ -69,18 +71,30 @@ fn replacement(source: &Preprocessed, directive: &Directive) -> Option<String> {
     }
 }
 
-/// A header between the `#line` that enters it and the one that returns to a line of its includer.
+/// A header between the `#line` that enters it and the one that returns to an offset in its includer.
 fn with_markers(
     source: &Preprocessed,
     header: InclusionId,
-    (includer, line): (InclusionId, u32),
+    (includer, offset): (InclusionId, usize),
 ) -> String {
-    let marker = |inclusion: InclusionId, line: u32| {
-        let path = source.map[inclusion].source.path().to_string_lossy();
-        format!(
-            "#line {line} \"{}\"\n",
-            path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
-        )
-    };
-    format!("{}{}\n\n{}", marker(header, 1), written_out(source, header), marker(includer, line))
+    let marker =
+        |inclusion: InclusionId, offset| line_marker(&source.map[inclusion].source, offset);
+    format!("{}{}\n\n{}", marker(header, 0), written_out(source, header), marker(includer, offset))
+}
+
+/// The directive that gives `offset` the file and the line that the file's own `#line`s give it.
+fn line_marker(file: &Source, offset: usize) -> String {
+    let path = file.path().to_string_lossy();
+    let mut name =
+        format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
+    let mut line = file.line_at(offset);
+    for directive in file.directives().take_while(|directive| directive.end <= offset) {
+        let words: Vec<_> = token_texts(&file.text()[directive.clone()]).collect();
+        let ["#", "line", number, rest @ ..] = &words[..] else { continue };
+        let Ok(number) = number.parse::<u32>() else { continue };
+        let lines_since = file.line_at(offset).saturating_sub(file.line_at(directive.start) + 1);
+        line = number.saturating_add(lines_since);
+        name = rest.first().map_or(name, |&quoted| quoted.to_owned());
+    }
+    format!("#line {line} {name}\n")
 }

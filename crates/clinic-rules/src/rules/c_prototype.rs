@@ -15,7 +15,8 @@ clinic_syntax::codes! {
     ///
     /// The repair removes the prototype, and writes its conversions at the calls, which are then repaired like
     /// any others. Another unit may define the function, so `clinic fix` needs `--unsafe`. `clinic run`
-    /// makes the repair if the prototype has the types of the standard function.
+    /// makes the repair if the prototype has the types of the standard function, and the program is not
+    /// compiled in units.
     C_PROTOTYPE = "c-prototype";
 }
 
@@ -46,7 +47,9 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 "the standard `{name}` has other types; this may mean that function, or one that another unit defines"
             ));
         }
-        let repair = repair.unsafe_if(!is_standard || context.purpose != Purpose::Driver);
+        let repair = repair.unsafe_if(
+            !is_standard || context.purpose != Purpose::Driver || context.target.makes_object,
+        );
         findings.extend([Remark::new(unlinked, stands_alone.then_some(repair))]);
     }
 }

@@ -25,6 +25,21 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         context.tree.declarators.iter().filter(|declarator| declarator.typedef.is_none());
     findings.extend(spelt_out.filter_map(|declarator| wide_type(context, declarator)));
 
+    // C has no reading of any such number but as 64 bits.
+    if c_library::is_written_as_c(context) {
+        let numbers = context
+            .tree
+            .expressions
+            .entries()
+            .filter(|(_, it)| matches!(it.kind, ExprKind::Constant(_)));
+        for literal in numbers.flat_map(|(number, _)| wide_literals(context, number)) {
+            let too_wide =
+                Diagnostic::warning(LONG_LONG, context.span(literal), "this number has 128 bits");
+            findings.extend([wide_number(context, literal, too_wide)]);
+        }
+        return;
+    }
+
     for (id, expr) in
         context.tree.expressions.entries().filter(|(_, expr)| shows_high_bits(context, expr))
     {
@@ -47,6 +62,14 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             findings.extend([wide_number(context, literal, too_wide)]);
         }
     }
+}
+
+/// Whether another build has such a type or number. A repair that lets it build would leave it 128 bits.
+pub(super) fn is_in_unseen_text(context: &Context) -> bool {
+    context.has_unseen_token(|word, next| {
+        let is_number = word.starts_with(|first: char| first.is_ascii_digit());
+        (is_number && word.to_lowercase().contains("ll")) || (word, next) == ("long", "long")
+    })
 }
 
 fn wide_type(context: &Context, declarator: &Declarator) -> Option<Remark> {

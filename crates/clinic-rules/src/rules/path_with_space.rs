@@ -33,18 +33,19 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 spaced,
                 Some(Repair::new(Stage::Options, announcement, [quoted]).needed(Need::Always)),
             )]);
-        } else if context.purpose == Purpose::Driver {
+        } else if context.purpose == Purpose::Driver || splits_quoted(context.target) {
             // Nothing needs an edit: any repaired program is rid of such a path.
             let spaced = Diagnostic::warning(PATH_WITH_SPACE, path.span(), message).help(help);
             let need = if splits_quoted(context.target) { Need::Always } else { Need::IfRefused };
             let repair = Repair::new(Stage::Options, announcement, []).needed(need);
-            findings.extend([Remark::new(spaced, Some(repair))]);
+            let is_fix = matches!(context.purpose, Purpose::Fix { .. });
+            findings.extend([Remark::new(spaced, (!is_fix).then_some(repair))]);
         }
     }
 }
 
 pub(crate) fn splits_quoted(target: &Target) -> bool {
-    target.compiler.quirks.contains(&Quirk::SplitsQuotedPaths)
+    target.has(Quirk::SplitsQuotedPaths)
 }
 
 pub(crate) fn may_apply(options: &str) -> bool {

@@ -3,7 +3,7 @@
 
 use clinic_sema::tree::{Meaning, Role, Tokens};
 use clinic_sema::types::{Type, TypeKind};
-use clinic_syntax::{InclusionId, Symbol};
+use clinic_syntax::{InclusionId, Symbol, token_texts};
 use rustc_hash::FxHashSet;
 
 use super::Spot;
@@ -38,6 +38,29 @@ impl Context<'_> {
     pub(crate) fn has_unseen_word(&self, word: &str) -> bool {
         self.purpose != Purpose::Driver
             && (!self.mentions().of(word).is_empty() || self.macro_bodies(word).next().is_some())
+    }
+
+    /// Whether a file has a token that only other builds read. `is_it` gets the token and the next one.
+    pub(crate) fn has_unseen_token(&self, is_it: impl Fn(&str, &str) -> bool) -> bool {
+        if self.purpose == Purpose::Driver {
+            return false;
+        }
+        let map = &self.unit.source.map;
+        let mut paths = FxHashSet::default();
+        let files = map
+            .inclusions()
+            .filter(|&(id, it)| id >= InclusionId::MAIN && paths.insert(it.source.path()));
+        let count = |text| {
+            let next = token_texts(text).skip(1).chain([""]);
+            token_texts(text).zip(next).filter(|&(word, next)| is_it(word, next)).count()
+        };
+        let typed: usize = files.map(|(_, it)| count(it.source.text())).sum();
+        let seen =
+            self.all_tokens().filter(|&(at, _)| is_it(self.spelling(at), self.spelling(at + 1)));
+        let places = seen.map(|(_, token)| map.position(token.loc.into()));
+        let places: FxHashSet<_> =
+            places.map(|at| (map[at.inclusion].source.path(), at.range.start)).collect();
+        typed > places.len()
     }
 
     /// Whether other builds or programs may use what is declared at the token `name`.

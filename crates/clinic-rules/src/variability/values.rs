@@ -5,8 +5,8 @@ use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Formula};
 use clinic_sema::tree::{Expr, ExprKind, Tokens, Variable};
 
-use super::Aspect;
 use super::mentions::Usage;
+use super::{Aspect, Variation};
 use crate::context::{Context, Purpose};
 
 impl Context<'_> {
@@ -37,6 +37,20 @@ impl Context<'_> {
             matches!(mention.usage, Usage::Access { is_write: true, .. } | Usage::Other)
         });
         { writes }.any(|write| scope.is_none_or(|scope| self.holds(scope, write.at)))
+    }
+
+    /// Why a build may have the token `user` and lack the word at `token`.
+    pub(crate) fn varying_presence(&self, token: u32, user: u32) -> Option<Variation> {
+        let cause = self.absence(self.site(token), self.site(user))?;
+        Some(Variation { word: self.spelling(token).to_owned(), cause })
+    }
+
+    /// Why what is declared at the token `name` may have other text among `tokens` in another build.
+    pub(crate) fn varying_text(&self, name: u32, tokens: Tokens) -> Option<Variation> {
+        Some(Variation {
+            word: self.spelling(name).to_owned(),
+            cause: self.condition_within(tokens)?,
+        })
     }
 
     /// Whether a build may have the token `user` and lack `token`.

@@ -191,3 +191,38 @@ fn other_mistakes_are_still_reported() {
         "Error decimal-comma, Error undeclared, Error type-mismatch"
     );
 }
+
+#[test]
+fn a_vector_without_its_cast_is_no_decimal() {
+    for body in [
+        "float2 scale = (1,1);",
+        "float3 sum = (0,0,0);",
+        "uchar4 white = (255,255,255,255);",
+        "do {} while (0,0);",
+    ] {
+        assert_eq!(outcome(body, ""), (String::new(), None), "{body}");
+    }
+}
+
+#[test]
+fn one_certain_decimal_lets_no_doubtful_one_through() {
+    let refuses = |body: &str, options| {
+        let text = format!("kernel void k(global float *out, float x) {{\n{body}\n}}");
+        repair_with(&[], &text, options, Target::default()).is_some_and(|it| it.is_refusal)
+    };
+    assert!(refuses("*out = x * (0,5);\nfloat w[] = {0,25, 0,75};", ""));
+    assert!(refuses("*out = x * (G); float2 v = (float2)(B);", "-DG=0,5 -DB=0,25"));
+    assert!(!refuses("*out = x * (G); float2 v = (float2)(1,2);", "-DG=0,5"));
+    assert!(!refuses("*out = x * (0,5);\nfloat w[] = {1,0, 1,2,4};", ""));
+    assert!(fixed("*out = x * (0,5);\nfloat w[] = {0,250000};").contains("{0.250000}"));
+}
+
+#[test]
+fn a_decimal_after_a_cast_or_in_a_full_array_is_found() {
+    for (body, meant) in
+        [("*out = x * (float)(0,5);", "(0.5)"), ("float w[2] = {0,5, 2,0};", "{0.5, 2.0}")]
+    {
+        assert!(clinic_rules::may_mislead(body, "", std::iter::empty()), "{body}");
+        assert!(fixed(body).contains(meant), "{body}");
+    }
+}

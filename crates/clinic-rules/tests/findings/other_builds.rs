@@ -84,6 +84,12 @@ const LEFT: &[(&str, &str)] = &[
     ("uint step(uint x) { return x; }\n#ifdef MORE\n#include \"more.h\"\n#endif", "may use `step` at main.cl:3"),
     ("constant float M_PI = 3;\n#ifdef MORE\nfloat f(void) { return M_PI; }\n#endif", "may use `M_PI`"),
     ("#define SCALE(v) v * 0.1\nvoid f(float4 v, double4 w) { SCALE(v);\n#ifdef D\nSCALE(w);\n#endif\n}", "the macro `SCALE`"),
+    // A build that the repair would let through, unexamined.
+    ("#ifdef B\n#define ONE 1\n#endif\nhalf gain(void) {\n#ifdef B\nreturn 3;\n#else\nreturn 2;\n#endif\n}", "`gain` depends on `#ifdef B`"),
+    ("#include <stdint.h>\n#ifdef LCG\nulong f(ulong x) { return x * 5ULL >> 33; }\n#endif", "C"),
+    ("#include <stdlib.h>\n#ifdef NEAR\nint f(int x) { return abs(x) - 10 < 0; }\n#endif", "C"),
+    ("kernel void k(local uint *s) { s[get_local_id(0)] = amd_bfm(1u, 1u);\n#ifndef FAST\nbarrier(CLK_LOCAL_MEM_FENCE);\n#endif\n}", "`barrier` depends on `#ifndef FAST`"),
+    ("// -D W=32\nkernel void k(global int *a) { int s = sub_group_reduce_add(1); if (get_local_id(0) % W == 0) *a = s; }", "`W` comes from"),
     // What a declaration that moves would lose.
     ("// -D N=4\nkernel void k(void) { { enum { SIZE = N }; local int t[SIZE]; t[0] = 0; } }", "`N` comes from"),
     ("kernel void k(void) { {\n#ifndef LESS\nlocal int t[4];\n#endif\n} }", "`t` depends on `#ifndef LESS`"),

@@ -11,7 +11,9 @@ use clinic_syntax::{Disk, Options, Source, Workspace, preprocess, token_texts};
 fn expanded(text: &str) -> Option<Vec<String>> {
     let mut workspace = Workspace::new(Disk);
     let [main, predefined] = [text, ""].map(|text| Rc::new(Source::new("<stdin>", text)));
-    let output = preprocess(&mut workspace, main, predefined, &[].into(), &Options::default());
+    let habits =
+        clinic_syntax::Habits { operators: &[].into(), searches_working_folder_first: false };
+    let output = preprocess(&mut workspace, main, predefined, habits, &Options::default());
     let spellings = output.tokens[..output.tokens.len() - 1]
         .iter()
         .map(|token| token.spelling(&workspace.symbols).to_owned());

@@ -41,6 +41,10 @@ const CERTAIN: &[(&str, &str)] = &[
     ("l = labs(big);", "(long)abs((long)big)"),
     ("\n#include <stdlib.h>\n*out = abs(s) - 100 < 0;", "(int)abs(s) - 100"),
     ("\n#include <stdint.h>\nunsigned long long w = big * big; *out = w % 7;", "unsigned  long w"),
+    ("\n#include <stdlib.h>\n*out = abs(u - 3u);", "abs((int)(u - 3u))"),
+    ("\n#include <stdint.h>\n*out = l == 0xFFFFFFFFFFFFFFFFULL;", "0xFFFFFFFFFFFFFFFFUL;"),
+    ("\n#include <math.h>\nd = exp(x) + 1.0; x = exp(x);", "exp((double)x) + 1.0; x = exp(x);"),
+    ("double4 r = f * 0.1 + 1.0;", "convert_double4(f) * 0.1"),
     ("\n#define NDEBUG\nassert(s);", "#define assert"),
 ];
 
@@ -63,6 +67,11 @@ const IN_DOUBT: &[(&str, &str)] = &[
     ("f = select(f, f, a);", "`a` may mean something else"),
     ("v = (a + b) / 2;", "`(a + b)` wraps at 8 bits"),
     ("v = a << 4;", "`a << 4` wraps at 8 bits"),
+    ("f = (f > 0.0f) * f;", "is -1 in the lanes"),
+    ("a = (a > 32) * 255;", "is -1 in the lanes"),
+    ("v += a > s;", "is -1 in the lanes"),
+    ("v = clz(a | 1);", "`clz` depends on the width"),
+    ("\n#include <stdint.h>\n#if __WORDSIZE == 64\n#endif\n", "`__WORDSIZE`"),
     ("assert(s++);", "cannot abort"),
 ];
 
@@ -128,4 +137,52 @@ fn a_later_standard_must_not_change_a_branch() {
         int count = N;\nvoid f(void) { count++; }";
     assert_eq!(for_driver(text, Target::default()), None);
     assert!(for_driver(&text.replace("= N", "= 1"), Target::default()).is_some());
+}
+
+#[test]
+fn an_emulated_half_is_a_number_where_it_is_not_stored() {
+    let text = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n#ifndef HALF_MAX\n#error\n#endif\n\
+        constant float gain = 6.0h; constant half own[] = { 1.0h };";
+    let repaired = for_driver(text, named("pocl")).unwrap();
+    assert!(repaired.contains("gain = (6.0f)") && repaired.contains("{ 0x3c00 }"), "{repaired}");
+}
+
+#[test]
+fn other_units_meet_no_changed_function() {
+    let object = || Target { makes_object: true, ..named("pocl") };
+    let sharing =
+        "int total(int x) { return work_group_reduce_add(x); } kernel void k(void) { total(1); }";
+    assert!(for_driver(sharing, object()).unwrap().contains("total_in_unit(1, clinic_scratch)"));
+    let lane = "uint lane(void) { return get_sub_group_local_id(); }";
+    assert_eq!(for_driver(lane, object()), None);
+    let declared = "float round(float); kernel void k(global float *a) { *a = round(*a); }";
+    assert_eq!(for_driver(declared, object()), None);
+    assert!(for_driver(declared, named("pocl")).is_some());
+}
+
+#[test]
+fn sub_groups_have_the_size_that_the_text_shows() {
+    for (statement, size) in [
+        ("if (get_sub_group_local_id() == 63) *a = sum;", 64),
+        ("a[(get_sub_group_id() << 4) + get_sub_group_local_id()] = sum;", 16),
+        ("if (get_local_id(0) % 16 == 15) a[get_local_id(0)] = sum;", 16),
+        ("a[get_local_id(0)] = sum / 8;", 8),
+    ] {
+        let text = format!(
+            "kernel void k(global int *a) {{ int sum = sub_group_reduce_add(1); {statement} }}"
+        );
+        let repaired = crate::repair_with(&[], &text, "", named("pocl")).unwrap();
+        let note = &repaired.announcements[0].message;
+        assert!(note.contains(&format!("a sub-group is {size} ")), "{statement}: {note}");
+    }
+}
+
+#[test]
+fn a_header_is_the_one_that_the_driver_finds() {
+    let headers = [("config.h", "#define N sqrtf(64)"), ("lib/config.h", "#define N sqrtf(32)")];
+    let text = "#include <config.h>\nfloat f(void) { return N; }";
+    for (target, value) in [("pocl", "64"), ("intel", "32")] {
+        let repaired = crate::repair_with(&headers, text, "-I lib", named(target)).unwrap();
+        assert!(String::from_utf8(repaired.source()).unwrap().contains(value), "{target}");
+    }
 }

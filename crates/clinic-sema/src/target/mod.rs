@@ -30,6 +30,8 @@ pub struct Target {
     pub supplied: BTreeSet<String>,
     /// It is a real device that is known to be a CPU.
     pub is_cpu: bool,
+    /// The compiler makes an object, which other units may call into and define functions for.
+    pub makes_object: bool,
 }
 
 /// What no query tells about a vendor's compiler.
@@ -69,6 +71,8 @@ pub enum Quirk {
     VariadicsNeedNames,
     /// The driver may crash on a path with a space, even in quotes.
     SplitsQuotedPaths,
+    /// Headers are looked for in the working folder before the `-I` folders.
+    WorkingFolderFirst,
 }
 
 const KHRONOS_EXTENSIONS: &[&str] = &[
@@ -143,6 +147,7 @@ impl Target {
             compiler: Compiler::default(),
             supplied: BTreeSet::new(),
             is_cpu: false,
+            makes_object: false,
         }
     }
 

@@ -107,7 +107,7 @@ impl Preprocessor<'_> {
     fn ask_operator(&mut self, name: Token, operand: &[Token], guess: bool) -> i64 {
         let question = format!("{}({})", self.text(name), self.join(operand));
         self.output.queries.insert(self.workspace.symbols.intern(&question), Query::Operator);
-        self.operators.get(&question).map_or(guess.into(), |&answer| answer as i64)
+        self.habits.operators.get(&question).map_or(guess.into(), |&answer| answer as i64)
     }
 
     fn push_computed(&mut self, kind: TokenKind, text: &str, name: Token) {

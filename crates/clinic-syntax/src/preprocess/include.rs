@@ -161,6 +161,9 @@ impl Preprocessor<'_> {
             .map(|folder| PathBuf::from(&folder.path.text))
             .chain([PathBuf::new()])
             .collect();
+        if self.habits.searches_working_folder_first {
+            folders.rotate_right(1);
+        }
         match (search, beside) {
             (Search::Quoted, Some(beside)) => folders.insert(0, beside.to_owned()),
             (Search::Next, Some(beside)) => {

@@ -88,13 +88,21 @@ pub enum Query {
     Operator,
 }
 
-/// Preprocesses `main`, after the macros of `predefined` and of `options`. `operators` has what a
-/// compiler is known to answer to each [`Query::Operator`].
+/// How one compiler's preprocessor differs from another's, beyond its macros.
+#[derive(Clone, Copy)]
+pub struct Habits<'a> {
+    /// What it is known to answer to each [`Query::Operator`].
+    pub operators: &'a BTreeMap<String, i128>,
+    /// It looks for headers there before the `-I` folders, not after them.
+    pub searches_working_folder_first: bool,
+}
+
+/// Preprocesses `main`, after the macros of `predefined` and of `options`.
 pub fn preprocess(
     workspace: &mut Workspace,
     main: Rc<Source>,
     predefined: Rc<Source>,
-    operators: &BTreeMap<String, i128>,
+    habits: Habits,
     options: &Options,
 ) -> Preprocessed {
     let mut map = SourceMap::new();
@@ -104,7 +112,7 @@ pub fn preprocess(
     let mut preprocessor = Preprocessor {
         macros: Macros::new(&mut workspace.symbols),
         workspace,
-        operators,
+        habits,
         options,
         output: Preprocessed {
             tokens: Vec::new(),
@@ -142,7 +150,7 @@ pub fn preprocess(
 
 struct Preprocessor<'a> {
     workspace: &'a mut Workspace,
-    operators: &'a BTreeMap<String, i128>,
+    habits: Habits<'a>,
     options: &'a Options,
     output: Preprocessed,
     macros: Macros,

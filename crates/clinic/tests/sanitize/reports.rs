@@ -81,8 +81,8 @@ fn mistakes_in_the_flags_are_named() {
 fn a_repaired_program_in_the_oldest_language_is_checked_at_its_own_lines() {
     let source = "kernel void k(global uint *out) {
         uint i = get_global_id(0);
-        out[i] = amd_bfe(i, 1u, 2u) + out[8] * (H);
-        out[9] = 0; // clinic:allow(out-of-bounds)
+        out[i] = amd_bfe(i, 1u, 2u) + out[80] * (H);
+        out[90] = 0; // clinic:allow(out-of-bounds)
     }
     kernel void step(global uint *out) { out[get_global_id(0)] = 1; }
     kernel void rotate(global uint *out) { out[get_global_id(0)] = TWO; }";

@@ -4,6 +4,8 @@
 use std::collections::BTreeSet;
 use std::f64::consts;
 
+use clinic_sema::Id;
+use clinic_sema::tree::Expr;
 use clinic_sema::tree::ExprKind::{Cast, Convert};
 use clinic_sema::types::Scalar;
 use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
@@ -11,6 +13,7 @@ use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
 use crate::context::{Context, Purpose};
 use crate::finding::Remark;
 use crate::repair::{Edit, Repair, Stage};
+use crate::rules::long_long;
 
 /// For each header, its macros, or with `*` how they begin. OpenCL C has some of them itself.
 #[rustfmt::skip]
@@ -31,6 +34,14 @@ const MACROS: &[(&str, &str)] = &[
     ("stdio", "BUFSIZ EOF FILENAME_MAX SEEK_*"),
     ("stdlib", "EXIT_FAILURE EXIT_SUCCESS RAND_MAX"),
 ];
+
+/// The host's C library defines these in any of its headers.
+const OF_HOST: &str = "BIG_ENDIAN BYTE_ORDER LITTLE_ENDIAN __BIG_ENDIAN __BYTE_ORDER __FLOAT_WORD_ORDER \
+    __GLIBC* __GNU_LIBRARY__ __LITTLE_ENDIAN __TIMESIZE __WORDSIZE";
+
+/// The functions of `<math.h>` that round their results, or overflow.
+const INEXACT: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1 hypot \
+    lgamma log log10 log1p log2 pow sin sinh sqrt tan tanh tgamma";
 
 /// A device without `double` lacks these.
 const CONSTANTS: [(&str, f64); 13] = [
@@ -109,9 +120,11 @@ impl<'a> Include<'a> {
 
     fn defines(&self, name: &str) -> bool {
         let lists = MACROS.iter().filter(|(headers, _)| self.is_among(headers));
-        lists.flat_map(|(_, names)| names.split(' ')).any(|listed| {
-            listed.strip_suffix('*').map_or(listed == name, |start| name.starts_with(start))
-        })
+        lists.map(|(_, names)| *names).chain([OF_HOST]).flat_map(str::split_whitespace).any(
+            |listed| {
+                listed.strip_suffix('*').map_or(listed == name, |start| name.starts_with(start))
+            },
+        )
     }
 
     fn asks_value_of(&self, name: &str) -> bool {
@@ -177,27 +190,56 @@ impl<'a> Include<'a> {
             ),
         };
         let removal = Edit::Text(self.position.clone(), replacement);
-        Repair::new(
-            Stage::Headers,
-            announcement,
-            self.signed_absolutes().into_iter().chain([removal]),
-        )
+        let edits = [self.signed_absolutes(), self.double_arguments(), vec![removal]].concat();
+        let hides_absolute =
+            self.declares_abs() && self.context.has_unseen_token(|it, _| it == "abs");
+        Repair::new(Stage::Headers, announcement, edits)
+            .unsafe_if(hides_absolute || long_long::is_in_unseen_text(self.context))
     }
 
-    /// OpenCL's `abs` gives an unsigned number, which shows when it meets a negative one.
-    fn signed_absolutes(&self) -> Vec<Edit> {
+    fn declares_abs(&self) -> bool {
+        self.is_among("math stdlib tgmath")
+    }
+
+    /// C's `exp` takes a `double`. That shows where its result goes on as a `double` or an integer.
+    fn double_arguments(&self) -> Vec<Edit> {
         let context = self.context;
+        let is_float = |&it: &Id<Expr>| context.lanes(it) == Some((Scalar::Float, 1));
         let calls = context.builtin_calls().filter(|&(call, name, _)| {
-            let is_stored = |parent| {
-                matches!(context.expr(parent).kind, Cast(_) | Convert(_))
-                    && context.parent(parent).is_none()
-            };
-            let is_cast = |parent| matches!(context.expr(parent).kind, Cast(_));
-            name == "abs"
-                && self.is_among("math stdlib tgmath")
-                && context.lanes(context.tree.operands(call)[0]) == Some((Scalar::Int, 1))
-                && context.parent(call).is_some_and(|parent| !is_cast(parent) && !is_stored(parent))
+            self.header.trim_matches(['<', '>', '"']) == "math.h"
+                && context.has_double()
+                && INEXACT.split_whitespace().any(|it| it == name)
+                && is_float(&call)
+                && context
+                    .destination(call)
+                    .is_some_and(|it| it == Scalar::Double || !it.is_float())
         });
-        calls.map(|(call, ..)| context.cast(call, "int")).collect()
+        let arguments = calls.flat_map(|(call, ..)| context.tree.operands(call)).filter(is_float);
+        arguments.map(|it| context.promote_to_double(context.tree.written(it))).collect()
+    }
+
+    /// C's `abs` takes and gives an `int`. OpenCL's takes any integer, and gives an unsigned one.
+    fn signed_absolutes(&self) -> Vec<Edit> {
+        let (context, mut edits) = (self.context, Vec::new());
+        let calls =
+            context.builtin_calls().filter(|&(_, name, _)| name == "abs" && self.declares_abs());
+        for (call, ..) in calls {
+            let argument = context.tree.operands(call)[0];
+            let is_cast = |parent| matches!(context.expr(parent).kind, Cast(_));
+            let is_stored = |parent| {
+                matches!(context.expr(parent).kind, Convert(_)) && context.parent(parent).is_none()
+            };
+            match context.lanes(argument) {
+                Some((Scalar::Int, 1)) => {}
+                Some((Scalar::UInt | Scalar::ULong, 1)) => {
+                    edits.push(context.cast(argument, "int"))
+                }
+                _ => continue,
+            }
+            if context.parent(call).is_some_and(|parent| !is_cast(parent) && !is_stored(parent)) {
+                edits.push(context.cast(call, "int"));
+            }
+        }
+        edits
     }
 }

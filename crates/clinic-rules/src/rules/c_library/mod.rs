@@ -177,9 +177,12 @@ fn define_all(context: &Context) -> Option<Repair> {
         used.iter().map(|&(index, _)| format!("`{}`", context.spelling(index))).collect();
     let first = context.unit.source.map.origin(context.span(used.first()?.0)).inclusion;
     let lines = used.into_iter().map(|(_, line)| line + "\n").collect();
-    Some(Repair::new(
-        Stage::Names,
-        format!("defined {}", names.join(", ")),
-        [Edit::Preamble(first, lines)],
-    ))
+    Some(
+        Repair::new(
+            Stage::Names,
+            format!("defined {}", names.join(", ")),
+            [Edit::Preamble(first, lines)],
+        )
+        .unsafe_if(super::long_long::is_in_unseen_text(context)),
+    )
 }

@@ -38,6 +38,8 @@ enum Reading {
     Decimal,
     /// A list, or a number.
     Unclear,
+    /// The same, from a host that is known to print commas for points.
+    ListOrNumber,
     /// One number, and it is not certain which.
     Ambiguous,
 }
@@ -54,7 +56,11 @@ pub(crate) fn examine(
     let written = read(workspace, main.clone(), options);
     let mut suspects = suspect::in_options(options, &mut workspace.symbols);
     suspects.retain(|suspect| suspect.is_used(&written));
-    suspects.extend(suspect::in_source(&written, &workspace.symbols));
+    let in_source = suspect::in_source(&written, &workspace.symbols).into_iter();
+    let is_sound = |it: &Suspect| {
+        usage::is_vector_without_cast(it, &written) || (it.is_zero() && errors(&written).is_empty())
+    };
+    suspects.extend(in_source.filter(|it| !is_sound(it)));
     let mut with_points = |workspace: &mut Workspace,
                            chosen: &mut dyn Iterator<Item = &Suspect>| {
         read_with_points(workspace, &written, chosen, read)
@@ -90,29 +96,36 @@ pub(crate) fn examine(
             (_, true) if !suspect.is_ambiguous => Reading::Unclear,
             _ => usage::reading(suspect, &as_list, &as_decimals),
         };
-        let reading = match reading {
-            Reading::Decimal if suspect.is_ambiguous => Reading::Ambiguous,
-            Reading::Decimal
-                if !suspect.looks_printed && usage::is_used_as_integer(suspect, &as_decimals) =>
-            {
-                if suspect.may_group_thousands {
-                    Reading::Ambiguous
-                } else {
-                    Reading::Unclear
+        let reading =
+            match reading {
+                Reading::Decimal if suspect.is_ambiguous => Reading::Ambiguous,
+                Reading::Decimal
+                    if !suspect.looks_printed
+                        && usage::is_used_as_integer(suspect, &as_decimals) =>
+                {
+                    if suspect.may_group_thousands { Reading::Ambiguous } else { Reading::Unclear }
                 }
-            }
-            Reading::Unclear if !(suspect.is_in_options() || suspect.looks_printed || cures) => {
-                Reading::List
-            }
-            reading => reading,
-        };
+                reading => reading,
+            };
         judged.push((suspect, reading, cures));
     }
+    // The host that printed one decimal has printed its other numbers likewise.
+    let is_certain = |&(it, reading, _): &(&Suspect, _, _)| {
+        reading == Reading::Decimal && !it.may_group_thousands
+    };
+    let certain: Vec<_> = judged.iter().copied().filter(is_certain).map(|(it, ..)| it).collect();
+    for (suspect, reading, cures) in judged.iter_mut().filter(|it| it.1 == Reading::Unclear) {
+        let is_from_that_host =
+            certain.iter().any(|it| suspect.is_in_options() || !it.is_in_options());
+        *reading = match is_from_that_host && suspect.may_be_printed() {
+            true if suspect.looks_printed && !suspect.is_ambiguous => Reading::Decimal,
+            true => Reading::ListOrNumber,
+            false if suspect.is_in_options() || suspect.looks_printed || *cures => Reading::Unclear,
+            false => Reading::List,
+        };
+    }
     // A locale that has a comma for the point does not group thousands with it.
-    if !judged
-        .iter()
-        .any(|(it, reading, _)| *reading == Reading::Decimal && !it.may_group_thousands)
-    {
+    if certain.is_empty() {
         for (_, reading, _) in
             judged.iter_mut().filter(|(_, reading, _)| *reading == Reading::Decimal)
         {
@@ -214,6 +227,12 @@ fn finding(
                 })
                 .help(locale)
         }
+        Reading::ListOrNumber => {
+            Diagnostic::error(DECIMAL_COMMA, comma, format!("{subject} may have a decimal comma"))
+                .label(format!("`{written}` is read as a list, and may mean {meant}"))
+                .note("another number in this program has a comma for its point")
+                .help(locale)
+        }
         _ => Diagnostic::warning(
             DECIMAL_COMMA,
             comma,
@@ -237,6 +256,7 @@ fn finding(
         let announcement = format!("read `{written}`{place} as {meant}");
         Repair::new(stage, announcement, commas.iter().map(point)).needed(Need::Always)
     });
-    let remark = Remark::new(diagnostic, repair).forbidding_build_if(reading == Reading::Ambiguous);
+    let remark = Remark::new(diagnostic, repair)
+        .forbidding_build_if(matches!(reading, Reading::Ambiguous | Reading::ListOrNumber));
     Finding::new(remark, unit, symbols)
 }

@@ -1,10 +1,12 @@
 //! Numbers that have digits on both sides of a comma, in the options or in the source.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
 
-use clinic_sema::Unit;
+use clinic_sema::codes::INITIALIZER;
+use clinic_sema::{Problem, Unit};
 use clinic_syntax::options::{MacroOption, Word};
 use clinic_syntax::{
     InclusionId, Interner, Loc, Options, Position, Source, SourceMap, Symbol, TokenKind, literal,
@@ -59,7 +61,8 @@ pub(crate) fn may_hide_decimal_comma(source: &str) -> bool {
             && (digits == PRINTED_DIGITS
                 || line.contains("define")
                 || operand_of.ends_with(['=', '*', '/', '+', '<', '>', '?', ':'])
-                || operand_of.ends_with("return")
+                || ["return", "float)", "double)"].iter().any(|it| operand_of.ends_with(it))
+                || (operand_of.ends_with('{') && after[digits..].starts_with(", "))
                 || (lead.trim_end().ends_with('-') && !operand_of.ends_with([',', '{'])))
     };
     source.lines().any(|line| line.match_indices(',').any(|(comma, _)| is_suspect(line, comma)))
@@ -89,7 +92,8 @@ pub(super) fn in_options(options: &Options, symbols: &mut Interner) -> Vec<Suspe
 }
 
 /// Source is full of lists, so a run is a suspect only if it looks printed, has a number thrown
-/// away, or may be the cause of an error.
+/// away, or may be the cause of an error. Where a host has printed one number into the source, so is a
+/// run in a list of floats.
 pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
     let (map, tokens) = (&unit.source.map, &unit.source.tokens);
     let mut lines = BTreeMap::new();
@@ -104,6 +108,7 @@ pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
         }
     };
     let thrown_away = usage::comma_operators(unit);
+    let (between_floats, mut in_lists, mut is_generated) = (OnceCell::new(), Vec::new(), false);
     for (index, window) in (1..).zip(tokens.windows(3)) {
         if let [whole, comma, fraction] = window
             && [whole.kind, comma.kind, fraction.kind]
@@ -112,12 +117,22 @@ pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
         {
             let is_operator = thrown_away.contains(&index);
             if is_operator || is_printed(fraction.spelling(symbols)) {
+                is_generated = true;
                 add(map.position(comma.loc.into()), is_operator);
+            } else if between_floats
+                .get_or_init(|| usage::commas_between_floats(unit))
+                .contains(&index)
+            {
+                in_lists.push(comma.loc);
             }
         }
     }
-    let mut errors =
-        unit.problems.iter().filter(|problem| problem.diagnostic.is_error()).peekable();
+    // A value too many is only a warning.
+    let is_fault = |it: &&Problem| it.diagnostic.is_error() || it.diagnostic.code == INITIALIZER;
+    let mut errors = unit.problems.iter().filter(is_fault).peekable();
+    if is_generated || errors.peek().is_some() {
+        in_lists.into_iter().for_each(|comma| add(map.position(comma.into()), true));
+    }
     if errors.peek().is_some() {
         errors.for_each(|error| add(map.origin(error.diagnostic.span), true));
         unit.source
@@ -245,6 +260,17 @@ impl Suspect {
             is_ambiguous,
             may_group_thousands,
         }
+    }
+
+    /// Whether it is two numbers, which a shortest form such as `%g` could have printed as one.
+    pub(super) fn may_be_printed(&self) -> bool {
+        let number = self.written.trim_end_matches([',', 'f', 'F']);
+        let is_shortest = !number.ends_with('0');
+        self.looks_printed || (number.matches(',').count() == 1 && is_shortest)
+    }
+
+    pub(super) fn is_zero(&self) -> bool {
+        self.written.bytes().all(|byte| b"0,".contains(&byte))
     }
 
     pub(super) fn is_in_options(&self) -> bool {

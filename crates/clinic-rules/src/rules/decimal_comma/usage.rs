@@ -30,6 +30,41 @@ pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
     comma_operators(unit).into_iter().any(|index| is_comma_of(suspect, unit, index))
 }
 
+/// Whether the commas part the lanes of a vector that lacks its cast, as in `float2 v = (1,1)`.
+pub(super) fn is_vector_without_cast(suspect: &Suspect, unit: &Unit) -> bool {
+    let Unit { tree, types, .. } = unit;
+    let numbers = suspect.written.split(',').count();
+    let is_it = |expr: &Expr| {
+        let ExprKind::Convert(mut value) = expr.kind else { return false };
+        value = tree.written(value);
+        let ExprKind::Binary(TokenKind::Comma, mut left, _) = tree.expressions[value].kind else {
+            return false;
+        };
+        while let ExprKind::Binary(TokenKind::Comma, earlier, _) = tree.expressions[left].kind {
+            left = earlier;
+        }
+        is_comma_of(suspect, unit, tree.expressions[left].tokens.end as usize)
+            && types.lanes(expr.ty).is_some_and(|(_, lanes)| {
+                lanes > 1 && (usize::from(lanes) == numbers || numbers > 2)
+            })
+    };
+    !suspect.is_in_options() && !suspect.looks_printed && tree.expressions.iter().any(is_it)
+}
+
+/// The tokens that are commas between the values of a vector or an array of floats.
+pub(super) fn commas_between_floats(Unit { tree, types, .. }: &Unit) -> FxHashSet<usize> {
+    let lists = tree.expressions.iter().filter_map(|expr| match expr.kind {
+        ExprKind::Vector(values) | ExprKind::Initializer(values) => {
+            Some(&tree.expression_lists[values])
+        }
+        _ => None,
+    });
+    let values = lists.flatten().map(|&value| tree.expressions[value]);
+    let floats =
+        values.filter(|it| types.lanes(it.ty).is_some_and(|(element, _)| element.is_float()));
+    floats.map(|value| value.tokens.end as usize).collect()
+}
+
 /// Whether a decimal would be stored in an integer, or compared with one. Then `1,024` more likely
 /// groups thousands, and `16,8` is a list in the wrong place.
 pub(super) fn is_used_as_integer(suspect: &Suspect, as_decimals: &Unit) -> bool {

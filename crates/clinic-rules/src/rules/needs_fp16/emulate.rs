@@ -116,18 +116,28 @@ impl Emulation<'_> {
         self.context.types.declaration(pointee, "*", self.context.symbols).replace("half", name)
     }
 
-    /// No function can be called in the initializer of a variable that outlives a call.
+    /// No function can be called in the initializer of a variable that outlives a call. So a constant becomes
+    /// its bits where it is stored, and a `float` where it is an operand.
     fn fold(&mut self, initializer: Id<Expr>) {
-        let (context, mut open) = (self.context, vec![initializer]);
-        while let Some(part) = open.pop() {
+        let (context, mut open) = (self.context, vec![(initializer, true)]);
+        while let Some((part, is_stored)) = open.pop() {
             let tokens = context.expr(part).tokens;
             let Some(Constant::Float(value)) =
                 context.constant(part).filter(|_| self.lanes(part).is_some())
             else {
-                open.extend(context.tree.operands(part));
+                let stores = matches!(context.expr(part).kind, ExprKind::Initializer(_))
+                    || self.lanes(part).is_some();
+                open.extend(
+                    context.tree.operands(part).into_iter().map(|it| (it, is_stored && stores)),
+                );
                 continue;
             };
-            let bits = format!("{:#06x}", f16::from_f64(value).to_bits());
+            let bits = match f16::from_f64(value) {
+                half if is_stored => format!("{:#06x}", half.to_bits()),
+                half if half.is_nan() => "NAN".to_owned(),
+                half if half.is_infinite() => format!("({:?}f * INFINITY)", half.to_f32().signum()),
+                half => format!("({:?}f)", half.to_f32()),
+            };
             let bare = context.without_parentheses(tokens);
             let whole = if bare == tokens { bits.clone() } else { format!("({bits})") };
             self.edits

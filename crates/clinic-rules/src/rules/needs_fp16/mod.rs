@@ -1,9 +1,10 @@
 mod emulate;
 mod helpers;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
-use clinic_sema::tree::{Declarator, Expr, ExprKind, Role, Tokens};
+use clinic_sema::tree::{Declarator, Expr, ExprKind, Role, Storage, Tokens};
 use clinic_sema::types::{Scalar, Type, TypeKind};
 use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, InclusionId, PragmaKind, TokenKind as Op};
@@ -11,6 +12,7 @@ use clinic_syntax::{Diagnostic, InclusionId, PragmaKind, TokenKind as Op};
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
+use crate::variability::Variation;
 
 clinic_syntax::codes! {
     /// `half` is used as more than a format in memory, without the extension cl_khr_fp16 or its pragma.
@@ -41,9 +43,7 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
             Some(Cause::Undeclared(name)) => {
                 let (name, value) =
                     LIMITS.iter().find(|(limit, _)| *limit == context.name(name))?;
-                let line = Edit::Preamble(InclusionId::MAIN, format!("#define {name} {value}\n"));
-                let repair = Repair::new(Stage::Names, format!("defined `{name}`"), [line]);
-                Some(Remark::new(diagnostic(), Some(repair)))
+                Some(Remark::new(diagnostic(), Some(define_limit(name, value))))
             }
             _ => None,
         }
@@ -52,7 +52,8 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
 
 /// The error says why there can be none. `None` until the program's other errors are repaired.
 fn repair(context: &Context) -> Result<Option<Rc<Repair>>, String> {
-    let repair = enable(context).or_else(|| prepare(context));
+    let repair =
+        enable(context).or_else(|| define_tested_limits(context)).or_else(|| prepare(context));
     let hides_code = |cause: &Option<Cause>| {
         !matches!(cause, Some(Cause::Half | Cause::MissingBuiltin { .. } | Cause::LaterBuiltin(_)))
     };
@@ -61,7 +62,41 @@ fn repair(context: &Context) -> Result<Option<Rc<Repair>>, String> {
         return Ok(repair.map(Rc::new));
     }
     let announcement = "computed `half` in `float`, rounded after each operation as `half` is";
-    Ok(Some(Rc::new(Repair::new(Stage::Halves, announcement, emulate::edits(context)?))))
+    let repair = Repair::new(Stage::Halves, announcement, emulate::edits(context)?);
+    Ok(Some(Rc::new(Repair { variation: varying_user(context), ..repair })))
+}
+
+/// Text that another build has beside a `half` would give it a number where it now takes bits.
+fn varying_user(context: &Context) -> Option<Variation> {
+    if context.purpose == Purpose::Driver {
+        return None;
+    }
+    let halves = context.tree.expressions.iter().filter(|it| half_lanes(context, it.ty).is_some());
+    let starts: BTreeSet<_> = halves.map(|expr| expr.tokens.start).collect();
+    let has_half = |tokens: &Tokens| starts.range(tokens.start..tokens.end).next().is_some();
+    let in_function = context.tree.functions.entries().find_map(|(id, function)| {
+        context.varying_text(function.name.token, context.definition(id).filter(has_half)?)
+    });
+    in_function.or_else(|| {
+        context.tree.variables.iter().filter(|it| it.storage == Storage::Static).find_map(|it| {
+            let value = Some(context.expr(it.initializer?).tokens).filter(has_half)?;
+            let (name, whole) =
+                (it.name.token, Tokens { start: it.name.token, end: value.end + 1 });
+            context.varying_text(name, whole).or_else(|| context.varying_presence(name, 0))
+        })
+    })
+}
+
+/// An `#if` must find the extension's macros, as it would on a device that has them.
+fn define_tested_limits(context: &Context) -> Option<Repair> {
+    let (name, value) =
+        LIMITS.iter().find(|(name, _)| context.asks_about(|asked| asked == *name))?;
+    (!context.target.offers(EXTENSION)).then(|| define_limit(name, value))
+}
+
+fn define_limit(name: &str, value: &str) -> Repair {
+    let line = Edit::Preamble(InclusionId::MAIN, format!("#define {name} {value}\n"));
+    Repair::new(Stage::Names, format!("defined `{name}`"), [line])
 }
 
 /// A fixed file must also build where the extension is missing, so only a driver gets the pragma.

@@ -14,7 +14,7 @@ use std::rc::Rc;
 use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_analysis::{Calls, ProgramView};
-use clinic_sema::tree::{Expr, Function};
+use clinic_sema::tree::{Expr, Function, Tokens};
 use clinic_sema::{Cause, Id, builtins};
 use clinic_syntax::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
@@ -22,10 +22,11 @@ use rustc_hash::FxHashSet;
 use self::lock_step::Order;
 pub(super) use self::repair::supply;
 use super::{amd_media_ops, group_function, vendor_builtin};
-use crate::context::Context;
+use crate::context::{Context, Purpose};
 use crate::emulation::{AMD_EXTENSIONS, can_supply, is_sub_group_function};
 use crate::finding::{Findings, Remark};
 use crate::repair::Repair;
+use crate::variability::{Aspect, Variation};
 
 /// A call of a built-in function.
 #[derive(Clone, Copy)]
@@ -62,6 +63,8 @@ pub(super) struct Provision<'a> {
     repair: Option<Rc<Repair>>,
     /// AMD's functions come with `repair` or not at all.
     binds_amd: bool,
+    /// Why another build may count on other lanes.
+    variation: Option<Variation>,
     sub_group_obstacle: Option<Obstacle>,
     is_refused: bool,
 }
@@ -160,8 +163,11 @@ impl<'a> Provision<'a> {
             true => repair::of_work_groups(&survey, &demand),
             false => repair::of_all(&survey, &demand, sub_groups, &order.fences),
         };
+        let variation = survey.variation(demand.is_for_amd, sub_groups.is_some());
+        let repair =
+            repair.map(|repair| Rc::new(Repair { variation: variation.clone(), ..repair }));
         let provision =
-            Self { demand, repair: repair.map(Rc::new), binds_amd, sub_group_obstacle, is_refused };
+            Self { demand, repair, variation, binds_amd, sub_group_obstacle, is_refused };
         findings.extend(order.remarks(context, provision.repair.as_ref().filter(|_| !is_refused)));
         provision
     }
@@ -186,7 +192,10 @@ impl<'a> Provision<'a> {
                 Diagnostic { help: None, ..diagnostic }.note(note).into()
             }
             _ if is_bound || alone.is_none() => Remark::new(diagnostic, self.repair.clone()),
-            _ => Remark::new(diagnostic, alone),
+            _ => {
+                let variation = self.variation.clone().filter(|_| is_amds(name));
+                Remark::new(diagnostic, alone.map(|repair| Repair { variation, ..repair }))
+            }
         }
     }
 }
@@ -202,6 +211,31 @@ impl Obstacle {
 impl<'a> Survey<'a> {
     fn new(context: &'a Context<'a>) -> Self {
         Self { context, program: context, calls: Calls::new(context, false) }
+    }
+
+    /// A barrier that another build lacks may leave that build to lock-step, and a size of sub-group that
+    /// comes from a macro may be another there.
+    fn variation(&self, is_for_amd: bool, has_sub_groups: bool) -> Option<Variation> {
+        let context = self.context;
+        if context.purpose == Purpose::Driver || !(is_for_amd || has_sub_groups) {
+            return None;
+        }
+        let mut barriers = context.builtin_calls().filter(|(_, name, _)| name.ends_with("barrier"));
+        let of_barrier = barriers.find_map(|(_, _, token)| {
+            let function = &context.tree.functions[context.function_at(token)?];
+            context.varying_presence(token, function.name.token)
+        });
+        of_barrier.or_else(|| {
+            let assumed = has_sub_groups.then(|| signs::Signs::new(self).assumed_sizes())?;
+            let required = context.all_tokens().map(|(index, _)| index).filter_map(|index| {
+                (context.spelling(index) == "intel_reqd_sub_group_size")
+                    .then(|| Tokens { start: index + 1, end: context.closer(index + 1) })
+            });
+            let assumed = assumed.into_values().flat_map(|place| context.parts(place));
+            let constants = assumed.filter(|&part| context.constant(part).is_some());
+            let mut places = constants.map(|part| context.expr(part).tokens).chain(required);
+            places.find_map(|tokens| context.variation(tokens, Aspect::Type))
+        })
     }
 
     fn kernels(&self) -> impl Iterator<Item = &'a Function> {

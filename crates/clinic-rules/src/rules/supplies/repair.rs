@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use clinic_sema::tree::{Expr, Function};
 use clinic_sema::types::TypeKind;
 use clinic_sema::{Id, builtins};
-use clinic_syntax::{InclusionId, PragmaKind, token_texts};
-use rustc_hash::FxHashSet;
+use clinic_syntax::PragmaKind;
 
 use super::{Call, Demand, Survey, is_work_group_function};
 use crate::context::{Context, Handed, Purpose};
@@ -137,21 +136,7 @@ fn rename_clashing(context: &Context, name: &str) -> Option<Repair> {
 /// Whether other build options may bring calls of sub-group functions to light. Nothing is known of
 /// who reaches those, and a device's own would disagree with the supplied ones.
 fn has_unseen_calls(context: &Context) -> bool {
-    if context.purpose == Purpose::Driver {
-        return false;
-    }
-    let map = &context.unit.source.map;
-    let is_it = |word: &str| is_sub_group_function(word) && builtins::is_listed(word);
-    let mut paths = FxHashSet::default();
-    let files = map
-        .inclusions()
-        .filter(|&(id, it)| id >= InclusionId::MAIN && paths.insert(it.source.path()));
-    let typed = files.flat_map(|(_, it)| token_texts(it.source.text())).filter(|word| is_it(word));
-    let seen = context.all_tokens().filter(|&(index, _)| is_it(context.spelling(index)));
-    let places = seen.map(|(_, token)| map.position(token.loc.into()));
-    let places: FxHashSet<_> =
-        places.map(|at| (map[at.inclusion].source.path(), at.range.start)).collect();
-    typed.count() > places.len()
+    context.has_unseen_token(|word, _| is_sub_group_function(word) && builtins::is_listed(word))
 }
 
 /// The pragmas for sub-groups that this target accepts, and that others would warn about.

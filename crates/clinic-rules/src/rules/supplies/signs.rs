@@ -128,7 +128,8 @@ impl<'a> Signs<'a> {
         self.expressions().filter(is_lane).count() == harmless
     }
 
-    /// K in `sub_group * K + lane`, or in a step `i += K` from a lane's number.
+    /// K in `sub_group * K + lane`, in a step `i += K` from a lane's number, or in a mean `sum / K`; and 64
+    /// for a lane that only a wavefront has.
     fn size_beside_lane(&self, expr: Id<Expr>) -> Option<u32> {
         let scaled = |product| match self.program.expr(self.origin(product)).kind {
             ExprKind::Binary(Op::Star, left, right) if self.is(left, SUB_GROUP) => {
@@ -137,10 +138,19 @@ impl<'a> Signs<'a> {
             ExprKind::Binary(Op::Star, left, right) if self.is(right, SUB_GROUP) => {
                 self.size(left, 0)
             }
+            ExprKind::Binary(Op::ShiftLeft, left, right) if self.is(left, SUB_GROUP) => {
+                self.program.integer(right).filter(|it| (3..=6).contains(it)).map(|it| 1 << it)
+            }
             _ => None,
         };
         match self.program.expr(expr).kind {
-            ExprKind::Binary(Op::Plus, left, right) if self.is(right, LANE) => scaled(left),
+            ExprKind::Binary(Op::EqualEqual, lane, number) if self.is(lane, LANE) => {
+                self.program.integer(number).filter(|it| (32..64).contains(it)).map(|_| 64)
+            }
+            ExprKind::Binary(Op::Slash, sum, count) if self.is_sum(sum) => self.size(count, 0),
+            ExprKind::Binary(Op::Plus | Op::Pipe, left, right) if self.is(right, LANE) => {
+                scaled(left)
+            }
             ExprKind::Binary(Op::Plus, left, right) if self.is(left, LANE) => scaled(right),
             ExprKind::Assign(Some(Op::Plus), counter, step) if self.is(counter, LANE) => {
                 self.size(step, 0)
@@ -149,10 +159,14 @@ impl<'a> Signs<'a> {
         }
     }
 
-    /// K in `id % K == 0`, which picks a first lane, or in `totals[id / K]`.
+    /// K in `id % K == 0` or `id % K == K - 1`, which pick a first or a last lane, or in `totals[id / K]`.
     fn size_in_ids(&self, expr: Id<Expr>) -> Option<u32> {
         if let Some(split) = self.zero_test(expr).and_then(|lane| self.split(self.origin(lane))) {
             return (!split.is_quotient).then_some(split.size);
+        }
+        if let ExprKind::Binary(Op::EqualEqual, lane, last) = self.program.expr(expr).kind {
+            let split = self.split(self.origin(lane)).filter(|split| !split.is_quotient)?;
+            return self.size(last, 1).filter(|&size| size == split.size);
         }
         let ExprKind::Index { index, .. } = self.program.expr(expr).kind else { return None };
         let mut splits =
@@ -195,6 +209,13 @@ impl<'a> Signs<'a> {
     fn size(&self, constant: Id<Expr>, addend: i128) -> Option<u32> {
         let number = self.program.integer(self.origin(constant))?.checked_add(addend)?;
         [8, 16, 32, 64].into_iter().find(|&size| i128::from(size) == number)
+    }
+
+    fn is_sum(&self, expr: Id<Expr>) -> bool {
+        let (context, call) = (self.survey.context, self.origin(expr));
+        self.program.builtin(call).is_some()
+            && context.spelling(context.first_word(context.expr(call).tokens))
+                == "sub_group_reduce_add"
     }
 
     /// Whether `expr` starts out as the result of one of `queries`.

@@ -3,7 +3,7 @@
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::{Overreach, WAVEFRONT, Wavefront};
 use clinic_sema::Id;
-use clinic_sema::tree::Expr;
+use clinic_sema::tree::{Expr, Function};
 use clinic_sema::types::TypeKind;
 use rustc_hash::FxHashMap;
 
@@ -39,6 +39,7 @@ pub(super) fn choose<'a>(
         return Ok(None);
     }
     chooser.check_forms()?;
+    chooser.check_callers()?;
     let (size, reason) = chooser.size()?;
     chooser.means(size, reason).map(Some)
 }
@@ -96,6 +97,23 @@ impl Chooser<'_> {
             place: None,
             notes: vec![format!("Clinic cannot supply this form of `{}`", call.name)],
             help: "call it under a test of its extension, and give other devices an alternative",
+        })
+    }
+
+    /// The kernels of other units have sizes of their own.
+    fn check_callers(&self) -> Result<(), Obstacle> {
+        let context = self.survey.context;
+        let is_open = |call: &&Call| {
+            let is_unused = |&function: &Id<Function>| {
+                context.is_exported(function) && context.calls(function).is_empty()
+            };
+            context.target.makes_object && context.leading_to(&[call.token]).iter().any(is_unused)
+        };
+        let Some(call) = self.demand.of_sub_groups.iter().find(is_open) else { return Ok(()) };
+        Err(Obstacle {
+            place: Some((context.span(call.token), "only another unit's kernel can reach this")),
+            notes: vec!["Clinic cannot tell which size of sub-group that kernel needs".to_owned()],
+            help: "put the function in a header that the kernel's unit includes",
         })
     }
 

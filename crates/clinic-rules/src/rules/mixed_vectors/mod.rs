@@ -1,3 +1,5 @@
+mod surroundings;
+
 use clinic_analysis::program::is_test;
 use clinic_sema::tree::{Expr, Tokens};
 use clinic_sema::types::{Scalar, Type};
@@ -23,7 +25,8 @@ clinic_syntax::codes! {
     /// The scalar takes the type of the vector's elements only where the result is the same.
     ///
     /// If `a` and `b` are `uchar4`, then `a + b` is valid and wraps at 8 bits, which it would not in C.
-    /// So `(a + b) / 2` has two readings, and its repair is unsafe unless the sum cannot wrap.
+    /// So `(a + b) / 2` has two readings, and its repair is unsafe unless the sum cannot wrap. So has a
+    /// comparison that is used as a number, and a widened operand of a function such as `rotate`.
     MIXED_VECTORS = "mixed-vectors";
 }
 
@@ -33,11 +36,13 @@ struct Conversions {
     values: Vec<(Id<Expr>, Scalar)>,
     /// No more than the low bits of the lanes reach a result.
     is_truncated: bool,
+    /// Another reading that the operation has, whatever is converted.
+    doubt: Option<String>,
 }
 
 impl Conversions {
     fn of(value: Id<Expr>, element: Scalar) -> Self {
-        Self { values: vec![(value, element)], is_truncated: false }
+        Self { values: vec![(value, element)], is_truncated: false, doubt: None }
     }
 
     fn remark(&self, context: &Context, diagnostic: &Diagnostic) -> Remark {
@@ -68,7 +73,13 @@ impl Conversions {
                     .is_some_and(|(own, _)| element.is_float() || element.size() > own.size())
         };
         let mut widened = self.values.iter().filter(is_widened);
-        let doubt = widened.find_map(|&(value, _)| context.doubt_about_widening(value));
+        let doubt = self.doubt.clone().or_else(|| {
+            widened.find_map(|&(value, element)| {
+                let of_call =
+                    || surroundings::width_of_call(context, value).filter(|_| !element.is_float());
+                context.doubt_about_widening(value).or_else(of_call)
+            })
+        });
         let code = if is_literal { DOUBLE_LITERAL } else { MIXED_VECTORS };
         Remark::in_doubt(Diagnostic { code, ..diagnostic.clone() }, repair, doubt)
     }
@@ -78,7 +89,11 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     findings.explain(|problem| {
         let diagnostic = &problem.diagnostic;
         let conversions = match *problem.cause.as_ref()? {
-            Cause::Operands { operator, left, right } => operands(context, operator, left, right)?,
+            Cause::Operands { operator, left, right } => Conversions {
+                doubt: operator
+                    .and_then(|it| surroundings::mask_as_number(context, it, [left, right])),
+                ..operands(context, operator, left, right)?
+            },
             Cause::Conversion { value, to } => {
                 Conversions::of(value, element_for(context, value, to)?)
             }
@@ -150,8 +165,9 @@ fn operands(
         && context.fits(other, element)
         && context.fits(vector, common)
         && context.narrow_overflow(vector).is_none();
-    let is_wanted_wide =
-        result.and_then(|result| context.destination(result)) == Some(Scalar::Double);
+    let is_wanted_wide = result.and_then(|result| context.destination(result))
+        == Some(Scalar::Double)
+        || surroundings::is_among_doubles(context, other);
     let is_literal = is_double_literal(context, other, element) && !is_wanted_wide;
     if other_lanes == 1 && (is_literal || is_exact_test || is_truncated_to(element)) {
         return Some(Conversions::of(other, element));
@@ -164,6 +180,7 @@ fn operands(
     Some(Conversions {
         values: values.map(|(value, _)| (value, common)).collect(),
         is_truncated: is_truncated_to(narrowest),
+        doubt: None,
     })
 }
 
@@ -181,11 +198,15 @@ fn update(
         && context.fits(value, element)
         && context.fits(object, common)
         && context.narrow_overflow(value).is_none();
-    if common == element
+    let doubt = surroundings::mask_as_number(context, operator, [object, value]);
+    if doubt.is_some()
+        || common == element
         || is_double_literal(context, value, element)
         || (!common.is_float() && (is_modular(operator) || is_same_quotient))
     {
-        return Some(Conversions::of(value, element).remark(context, diagnostic));
+        return Some(
+            Conversions { doubt, ..Conversions::of(value, element) }.remark(context, diagnostic),
+        );
     }
     // The next rounds compute it in the wider type, and convert the result.
     let announcement = format!("wrote `{}=` out in full", operator.punctuation()?);

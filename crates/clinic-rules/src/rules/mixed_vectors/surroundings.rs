@@ -1,0 +1,103 @@
+//! Where a vector operation that C and OpenCL C read differently lies in text that failed to check.
+//!
+//! An operation that failed has no place in the tree, so its surroundings are read from the tokens.
+
+use clinic_analysis::program::is_test;
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Meaning, Tokens};
+use clinic_sema::types::Scalar;
+use clinic_syntax::TokenKind as Op;
+
+use crate::context::Context;
+
+/// The functions whose results depend on the width of their operands.
+const OF_WIDTH: &str = "add_sat clz ctz mad_hi mad_sat mul_hi popcount rotate sub_sat upsample";
+
+fn is_arithmetic(operator: Op) -> bool {
+    matches!(operator.punctuation(), Some("+" | "-" | "*" | "/" | "+=" | "-=" | "*=" | "/="))
+}
+
+/// The doubt about an operation, if it is a comparison that is used as a number, or computes with one.
+pub(super) fn mask_as_number(
+    context: &Context,
+    operator: Op,
+    [left, right]: [Id<Expr>; 2],
+) -> Option<String> {
+    let is_mask = |&operand: &Id<Expr>| {
+        matches!(context.expr(operand).kind, ExprKind::Binary(operator, ..) if is_test(operator))
+            && context.lanes(operand).is_some_and(|(_, lanes)| lanes > 1)
+    };
+    let mask = if is_test(operator) {
+        let tokens = context.expr(left).tokens.to(context.expr(right).tokens);
+        let (mut before, mut after) = (tokens.start.checked_sub(1)?, tokens.end);
+        let kind = |token| context.token(token).kind;
+        while before > 0 && (kind(before), kind(after)) == (Op::OpenParen, Op::CloseParen) {
+            (before, after) = (before - 1, after + 1);
+        }
+        let is_argument =
+            kind(before) == Op::Identifier && context.token(before).keyword().is_none();
+        (!is_argument && (is_arithmetic(kind(before)) || is_arithmetic(kind(after))))
+            .then_some(tokens)
+    } else {
+        let mask = [left, right].into_iter().find(is_mask).filter(|_| is_arithmetic(operator));
+        mask.map(|mask| context.expr(mask).tokens)
+    };
+    Some(format!(
+        "`{}` is -1 in the lanes where it holds, and in C it would be 1; use `select` to show which is meant",
+        context.copy(mask?)
+    ))
+}
+
+/// The doubt about widening the integer lanes of `value`, if it is passed to a function that counts bits.
+pub(super) fn width_of_call(context: &Context, value: Id<Expr>) -> Option<String> {
+    let mut depth = 0;
+    let start = context.expr(value).tokens.start;
+    let callee = (statement(context, start).start..start).rev().find(|&token| {
+        match context.token(token + 1).kind {
+            Op::CloseParen if token + 1 < start => depth += 1,
+            Op::OpenParen if token + 1 < start && depth > 0 => depth -= 1,
+            Op::OpenParen if token + 1 < start => {
+                return context.token(token).kind == Op::Identifier;
+            }
+            _ => {}
+        }
+        false
+    });
+    let name = context.spelling(callee?);
+    (name.starts_with("as_") || OF_WIDTH.split(' ').any(|it| it == name)).then(|| {
+        format!(
+            "`{name}` depends on the width of its operand, which may be the vector's or C's `int`"
+        )
+    })
+}
+
+/// Whether the statement around `value` names a vector of `double`. No device without
+/// that type builds it, so its constants are not meant as `float`s.
+pub(super) fn is_among_doubles(context: &Context, value: Id<Expr>) -> bool {
+    statement(context, context.expr(value).tokens.start).indices().any(|token| {
+        let is_double_variable = || match context.binding_at(token).map(|it| it.meaning) {
+            Some(Meaning::Variable(variable)) => {
+                let ty = context.tree.variables[variable].ty;
+                let ty = context.types.pointee(ty).or(context.types.element(ty)).unwrap_or(ty);
+                matches!(context.types.lanes(ty), Some((Scalar::Double, 2..)))
+            }
+            _ => false,
+        };
+        matches!(Scalar::with_lanes(context.spelling(token)), Some((Scalar::Double, 2..)))
+            || is_double_variable()
+    })
+}
+
+/// The tokens around `token`, up to the nearest semicolons or braces, and within a fixed reach.
+fn statement(context: &Context, token: u32) -> Tokens {
+    const REACH: u32 = 256;
+    let is_inside = |&token: &u32| {
+        !matches!(
+            context.token(token).kind,
+            Op::Semicolon | Op::OpenBrace | Op::CloseBrace | Op::End
+        )
+    };
+    let start = (token.saturating_sub(REACH)..token).rev().take_while(is_inside).last();
+    let end = (token..token + REACH).take_while(is_inside).last();
+    Tokens { start: start.unwrap_or(token), end: end.unwrap_or(token) + 1 }
+}
