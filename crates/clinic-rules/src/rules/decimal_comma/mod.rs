@@ -134,8 +134,11 @@ pub(crate) fn examine(
     }
     judged.retain(|&(_, reading, _)| reading != Reading::List);
     let symbols = &workspace.symbols;
-    let findings =
-        judged.iter().map(|&(it, reading, cures)| finding(it, reading, cures, &written, symbols));
+    // Repairing the certain ones would remove the evidence against the others.
+    let is_premature = judged.iter().any(|&(_, reading, _)| reading == Reading::ListOrNumber);
+    let findings = judged
+        .iter()
+        .map(|&(it, reading, cures)| finding(it, reading, cures, is_premature, &written, symbols));
     let findings = findings.collect();
     judged.retain(|&(_, reading, _)| reading == Reading::Decimal);
     let meant = match judged.len() {
@@ -197,6 +200,7 @@ fn finding(
     suspect: &Suspect,
     reading: Reading,
     fails_build: bool,
+    is_premature: bool,
     unit: &Unit,
     symbols: &Interner,
 ) -> Finding {
@@ -254,7 +258,9 @@ fn finding(
             None => (Stage::Names, String::new()),
         };
         let announcement = format!("read `{written}`{place} as {meant}");
-        Repair::new(stage, announcement, commas.iter().map(point)).needed(Need::Always)
+        Repair::new(stage, announcement, commas.iter().map(point))
+            .needed(Need::Always)
+            .unsafe_if(is_premature)
     });
     let remark = Remark::new(diagnostic, repair)
         .forbidding_build_if(matches!(reading, Reading::Ambiguous | Reading::ListOrNumber));
