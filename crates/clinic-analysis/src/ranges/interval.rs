@@ -5,6 +5,8 @@ use clinic_syntax::TokenKind as Op;
 
 /// No multiple of an id beyond this is an index. It is a hash, and is meant to wrap.
 const LARGEST_INDEX: i128 = 1 << 47;
+/// Nor is a greater factor the length of a row or a plane.
+const LARGEST_STRIDE: i128 = 1 << 20;
 
 /// The values that an integer, or each lane of a vector, can have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -100,7 +102,10 @@ impl Interval {
             _ => return None,
         };
         // What is added to an index, or multiplies it, must be an index or a constant too.
-        let is_scale = |it: Self| it.is_index || it.low == it.high;
+        let is_scale = |it: Self| {
+            it.is_index
+                || (it.low == it.high && (operator != Op::Star || it.high <= LARGEST_STRIDE))
+        };
         let is_index = (self.is_index || right.is_index) && is_scale(self) && is_scale(right);
         Some(Self { low, high, is_index })
     }

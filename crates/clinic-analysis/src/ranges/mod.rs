@@ -15,7 +15,7 @@ use std::rc::Rc;
 
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Formula, Query};
-use clinic_sema::tree::{Constant, Expr, ExprKind, Variable};
+use clinic_sema::tree::{Constant, Expr, ExprKind, Function, Variable};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
@@ -63,6 +63,8 @@ impl Assumptions {
 pub trait OtherBuilds {
     fn may_change_value(&self, expr: Id<Expr>) -> bool;
     fn may_write(&self, variable: Id<Variable>) -> bool;
+    /// Whether another build, program or unit may call the helper.
+    fn may_call(&self, function: Id<Function>) -> bool;
     /// Whether a build may have the token `user` and lack `token`.
     fn may_lack(&self, token: u32, user: u32) -> bool;
 }
@@ -154,6 +156,15 @@ impl<'a> Ranges<'a> {
                 | ExprKind::Unary(..)
                 | ExprKind::Conditional { .. }
                 | ExprKind::Swizzle { .. } => open.extend(program.tree.operands(part)),
+                ExprKind::BuiltinCall(..)
+                    if let Some((Effect::Pure(formula), arguments)) = program.builtin(part)
+                        && matches!(
+                            formula,
+                            Formula::Abs | Formula::Clamp | Formula::Max | Formula::Min
+                        ) =>
+                {
+                    open.extend(arguments)
+                }
                 _ => {}
             }
         }

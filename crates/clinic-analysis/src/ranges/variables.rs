@@ -106,6 +106,7 @@ impl Ranges<'_> {
         let index = program.parameters(function).iter().position(|&it| it == parameter)?;
         let is_closed =
             function.is_static || (self.assumptions.no_other_callers && self.guards().has_kernels);
+        let is_closed = is_closed && !self.in_other_builds(|builds| builds.may_call(id));
         if function.is_kernel || function.is_overloadable || !is_closed {
             return None;
         }

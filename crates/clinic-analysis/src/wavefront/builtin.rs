@@ -2,15 +2,18 @@
 
 use clinic_sema::Id;
 use clinic_sema::builtins::{
-    Collective, CollectiveOperation, Effect, Formula, Query, Scope, Shuffle,
+    Atomic, AtomicOperation, Collective, CollectiveOperation, Effect, Formula, Query, Scope,
+    Shuffle,
 };
 use clinic_sema::tree::Expr;
+use clinic_sema::types::Space;
 use clinic_sema::types::Type;
 use clinic_syntax::{Symbol, TokenKind as Op};
 
 use super::place::Place;
 use super::value::{Certainty, Lanes, Value, lanes_in};
 use super::{Interpreter, Overreach, WAVEFRONT};
+use crate::ProgramView;
 use crate::accesses::{self, MemoryAccess};
 
 /// A sample of the number of groups, which no constant of a program is likely to meet.
@@ -39,6 +42,14 @@ impl Interpreter<'_> {
             (Effect::Store(_), Some(place), [data, ..]) => {
                 let stored = self.opaque(ty, name, std::slice::from_ref(data));
                 self.store(&place, &stored);
+            }
+            // `atomic_add(p, 0)` is a load. In global memory it polls a flag, in any order.
+            (Effect::Atomic(Atomic { operation, .. }), Some(place), _)
+                if self.space_of(&place) == Space::Local
+                    && only_loads(program, operation, arguments) =>
+            {
+                let loaded = self.load(&place);
+                return self.opaque(ty, name, &[loaded]);
             }
             (Effect::Atomic(_), Some(place), _) => {
                 self.update(&place);
@@ -207,4 +218,10 @@ fn integer_function(formula: Formula, arguments: usize) -> Option<fn(i128, i128,
         Formula::Identity | Formula::Convert { saturates: false } => |a, _, _| a,
         _ => return None,
     })
+}
+
+fn only_loads(program: &ProgramView, operation: AtomicOperation, arguments: &[Id<Expr>]) -> bool {
+    use AtomicOperation::{Add, Load, Or, Subtract, Xor};
+    let has_zero = || arguments.get(1).is_some_and(|&operand| program.integer(operand) == Some(0));
+    operation == Load || (matches!(operation, Add | Or | Subtract | Xor) && has_zero())
 }

@@ -68,7 +68,7 @@ impl Interpreter<'_> {
     }
 
     /// The space that `place` lies in, which a generic pointer's type does not tell.
-    fn space_of(&self, place: &Place) -> Space {
+    pub(super) fn space_of(&self, place: &Place) -> Space {
         let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
         match (space(place.ty), object.map(|object| self.program.variable(object).ty)) {
             (Space::Generic, Some(ty)) => space(self.program.types.pointee(ty).unwrap_or(ty)),

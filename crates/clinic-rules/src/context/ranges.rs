@@ -2,7 +2,7 @@
 
 use clinic_analysis::ranges::{Assumptions, Interval, OtherBuilds, Ranges};
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, Variable};
+use clinic_sema::tree::{Expr, Function, Variable};
 use clinic_sema::types::Scalar;
 
 use super::Context;
@@ -33,6 +33,11 @@ impl OtherBuilds for Context<'_> {
 
     fn may_write(&self, variable: Id<Variable>) -> bool {
         self.has_unseen_writes(variable)
+    }
+
+    fn may_call(&self, function: Id<Function>) -> bool {
+        self.is_exported(function)
+            || self.has_unseen_users(self.tree.functions[function].name.token)
     }
 
     fn may_lack(&self, token: u32, user: u32) -> bool {

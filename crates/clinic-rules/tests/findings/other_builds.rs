@@ -73,6 +73,8 @@ const LEFT: &[(&str, &str)] = &[
     ("uint f(uint x) { int n = 3;\n#ifdef BACK\nn = -3;\n#endif\nreturn min(x, n); }", "note:"),
     ("uint f(uint x, int n) {\n#ifndef FAST\nif (n < 0) return 0;\n#endif\nreturn min(x, n); }", "note:"),
     ("// -D T=uchar\nuint f(uint x, T t) { int n = (int)t; return min(x, n); }", "note:"),
+    ("uint g(uint x, int n) { return min(x, n); }\nkernel void k(int s) { g(1, 2);\n#ifdef WIDE\ng(1, s);\n#endif\n}", "note:"),
+    ("static uint g(uint x, int n) { return min(x, n); }\n---\n#include \"h.h\"\nkernel void k(void) { g(1, 2); }", "note:"),
     // An address space that they choose.
     ("#ifdef L\n#define MEM local\n#else\n#define MEM global\n#endif\nvoid f(MEM int *a) { int *p = a; }", "`MEM` depends"),
     ("#ifdef OWN\n#define FROM &own\n#else\n#define FROM a\n#endif\nvoid f(global int *a) { int own, *p; p = FROM; }", "`FROM` depends"),

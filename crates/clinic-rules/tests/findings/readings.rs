@@ -72,6 +72,8 @@ const IN_DOUBT: &[(&str, &str)] = &[
     ("v += a > s;", "is -1 in the lanes"),
     ("v = clz(a | 1);", "`clz` depends on the width"),
     ("\n#include <stdint.h>\n#if __WORDSIZE == 64\n#endif\n", "`__WORDSIZE`"),
+    ("c = abs(a - b) > 10;", "`a - b` wraps at 8 bits"),
+    ("int hash = get_local_id(0) * 1103515245u; *out = min(hash, u);", "`hash` may be negative"),
     ("assert(s++);", "cannot abort"),
 ];
 

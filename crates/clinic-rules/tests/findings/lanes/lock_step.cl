@@ -14,6 +14,9 @@ KERNEL { START; s[t] = v; BARRIER; s[t] += s[t ^ 1]; BARRIER; out[t] = s[t]; }
 void tail(volatile local uint *p, uint t) { for (int d = 32; d; d /= 2) p[t] += p[t + d]; }
 KERNEL { START; s[t] = v; BARRIER; if (t < 32) tail(s, t); BARRIER; out[t] = s[0]; }
 
+// lock-step: a total that an atomic function reads back
+KERNEL { START; atomic_max(given, v); out[t] = atomic_or(given, 0); }
+
 // lock-step: one work-item tells the others
 KERNEL { START; if (t == 0) *given = n; out[t] = *given + v; }
 
