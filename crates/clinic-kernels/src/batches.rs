@@ -11,13 +11,13 @@ pub(crate) fn allocate_now<T: Pod>(queue: &Queue, len: usize) -> Result<Buffer<T
 }
 
 /// Device memory for a number of inputs.
-pub(crate) struct Room<T> {
+pub(crate) struct BatchMemory<T> {
     /// The most inputs that it may be made for.
     pub(crate) limit: usize,
     made: Option<(T, usize)>,
 }
 
-impl<T> Room<T> {
+impl<T> BatchMemory<T> {
     pub(crate) fn new(limit: usize) -> Self {
         Self { limit, made: None }
     }
@@ -70,12 +70,12 @@ mod tests {
     fn room_grows_on_demand_and_shrinks_to_the_memory_that_is_free() {
         let with_free =
             |free| move |count| (count <= free).then_some(count).ok_or(Error::OutOfMemory);
-        let mut room = Room::new(100);
+        let mut room = BatchMemory::new(100);
         assert_eq!(room.make(3, with_free(30)).unwrap(), (&3, 3));
         assert_eq!(room.make(2, with_free(0)).unwrap(), (&3, 2));
         assert_eq!(room.make(500, with_free(30)).unwrap(), (&25, 25));
         assert_eq!(room.limit, 25);
-        assert!(matches!(Room::new(4).make(4, with_free(0)), Err(Error::OutOfMemory)));
+        assert!(matches!(BatchMemory::new(4).make(4, with_free(0)), Err(Error::OutOfMemory)));
     }
 
     #[test]

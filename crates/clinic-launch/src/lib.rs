@@ -22,7 +22,7 @@ pub use self::error::{Error, codes};
 pub use self::expression::Expression;
 pub use self::file::LaunchFile;
 pub use self::image::{ImageShape, Sampler};
-pub use self::plan::{Argument, Memory, Plan, Program, Step, Unit, Variant};
+pub use self::plan::{Argument, Memory, Plan, PlannedLaunch, PlannedProgram, PlannedUnit, Variant};
 
 /// The version of the format that this release writes, and the latest that it reads.
 const VERSION: i128 = 1;

@@ -7,11 +7,11 @@ mod config;
 mod findings;
 mod inputs;
 mod neighbours;
+mod parallel;
 mod targets;
-mod workers;
 
 pub use self::findings::{Reports, check_all};
 pub use self::inputs::{Input, Overrides, gather};
 pub use self::neighbours::Neighbours;
+pub use self::parallel::in_parallel;
 pub use self::targets::target_names;
-pub use self::workers::in_parallel;

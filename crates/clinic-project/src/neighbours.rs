@@ -81,13 +81,13 @@ impl Neighbours {
                 WalkDir::new(folder).sort_by_key(|it| it.file_type().is_dir()).into_iter();
             let entries: Vec<_> = entries.filter_entry(is_new).take(left).flatten().collect();
             left -= entries.len();
-            entries.iter().for_each(|entry| self.take_in(entry.path()));
+            entries.iter().for_each(|entry| self.read_includes(entry.path()));
             self.searched.insert(folder.to_owned());
         }
     }
 
     /// Notes what a file includes, wherever it lies.
-    pub fn take_in(&mut self, path: &Path) {
+    pub fn read_includes(&mut self, path: &Path) {
         let kind = extension(path);
         let is_source =
             [&OF_PROGRAMS[..], &OF_HOSTS, &OF_HEADERS].iter().any(|it| it.contains(&&*kind));

@@ -26,7 +26,10 @@ impl Context {
         self.with_repairs(Product::Executable, name, "", source, options)
     }
 
-    pub(crate) fn build_planned(&self, planned: &clinic_launch::Program) -> Result<Program, Error> {
+    pub(crate) fn build_planned(
+        &self,
+        planned: &clinic_launch::PlannedProgram,
+    ) -> Result<Program, Error> {
         let product =
             if planned.link_options.is_some() { Product::Object } else { Product::Executable };
         let units = planned.units.iter().map(|unit| {

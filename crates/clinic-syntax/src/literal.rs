@@ -131,15 +131,15 @@ pub fn units(text: &str) -> Result<Vec<u32>, String> {
         let unit;
         (unit, rest) = match first {
             '\\' => escape(&rest[1..])?,
-            _ => (Unit::Character(first), &rest[first.len_utf8()..]),
+            _ => (LiteralElement::Character(first), &rest[first.len_utf8()..]),
         };
         match unit {
-            Unit::Character(character) if wide => units.push(character.into()),
-            Unit::Character(character) => {
+            LiteralElement::Character(character) if wide => units.push(character.into()),
+            LiteralElement::Character(character) => {
                 units.extend(character.encode_utf8(&mut [0; 4]).bytes().map(u32::from))
             }
-            Unit::Code(code) if wide || code <= 0xff => units.push(code),
-            Unit::Code(_) => {
+            LiteralElement::Code(code) if wide || code <= 0xff => units.push(code),
+            LiteralElement::Code(_) => {
                 return Err("an escape sequence is out of range for a `char`".to_owned());
             }
         }
@@ -147,13 +147,13 @@ pub fn units(text: &str) -> Result<Vec<u32>, String> {
     Ok(units)
 }
 
-enum Unit {
+enum LiteralElement {
     Character(char),
     Code(u32),
 }
 
 /// Reads what follows a backslash, and returns the rest of the text too.
-fn escape(text: &str) -> Result<(Unit, &str), String> {
+fn escape(text: &str) -> Result<(LiteralElement, &str), String> {
     let code = |start: usize, radix: u32, most: usize| {
         let end = start + digits(&text[start..], radix).0.len().min(most);
         let value = u32::from_str_radix(&text[start..end], radix);
@@ -163,9 +163,12 @@ fn escape(text: &str) -> Result<(Unit, &str), String> {
     };
     let first = text.chars().next().unwrap_or('\\');
     let character = match first {
-        '0'..='7' => return code(0, 8, 3).map(|(value, end)| (Unit::Code(value), &text[end..])),
+        '0'..='7' => {
+            return code(0, 8, 3).map(|(value, end)| (LiteralElement::Code(value), &text[end..]));
+        }
         'x' => {
-            return code(1, 16, usize::MAX).map(|(value, end)| (Unit::Code(value), &text[end..]));
+            return code(1, 16, usize::MAX)
+                .map(|(value, end)| (LiteralElement::Code(value), &text[end..]));
         }
         'u' | 'U' => {
             let length = if first == 'u' { 4 } else { 8 };
@@ -173,7 +176,7 @@ fn escape(text: &str) -> Result<(Unit, &str), String> {
             let character = char::from_u32(value).filter(|_| end == length + 1);
             let character =
                 character.ok_or_else(|| format!("`\\{}` names no character", &text[..end]))?;
-            return Ok((Unit::Character(character), &text[end..]));
+            return Ok((LiteralElement::Character(character), &text[end..]));
         }
         'a' => '\x07',
         'b' => '\x08',
@@ -185,5 +188,5 @@ fn escape(text: &str) -> Result<(Unit, &str), String> {
         'v' => '\x0b',
         other => other,
     };
-    Ok((Unit::Character(character), text.get(first.len_utf8()..).unwrap_or_default()))
+    Ok((LiteralElement::Character(character), text.get(first.len_utf8()..).unwrap_or_default()))
 }

@@ -89,9 +89,9 @@ impl Space {
         if points.is_empty() && (is_listed || space.draws(&mut Rng::with_seed(0)).next().is_none())
         {
             let verb = if is_listed { "meets" } else { "was found that meets" };
-            let obstacle = walk.furthest.map_or("", |(_, constraint)| &constraint.text);
+            let broken_constraint = walk.furthest.map_or("", |(_, constraint)| &constraint.text);
             return Err(format!(
-                "no candidate {verb} the constraints; the last to fail is `{obstacle}`"
+                "no candidate {verb} the constraints; the last to fail is `{broken_constraint}`"
             ));
         }
         space.points = is_listed.then_some(points);
@@ -124,7 +124,9 @@ impl Space {
     pub(crate) fn contains(&self, point: &Point) -> bool {
         match &self.points {
             Some(points) => points.binary_search(point).is_ok(),
-            None => (1..=point.len()).all(|known| self.obstacle(&point[..known]).is_none()),
+            None => {
+                (1..=point.len()).all(|known| self.broken_constraint(&point[..known]).is_none())
+            }
         }
     }
 
@@ -144,7 +146,7 @@ impl Space {
     }
 
     /// A constraint that the last of these values breaks. One that divides by 0 is broken.
-    fn obstacle(&self, start: &[usize]) -> Option<&Constraint> {
+    fn broken_constraint(&self, start: &[usize]) -> Option<&Constraint> {
         let mut lookup = |name: &str| match self.axes.iter().position(|axis| axis.name == name) {
             Some(axis) => Some(self.axes[axis].integers.as_ref()?[start[axis]]),
             None => self.constants.get(name).copied(),
@@ -182,7 +184,7 @@ impl<'a> Walk<'a> {
             self.steps_left = steps_left;
             self.start.push(index);
             let length = self.start.len();
-            match self.space.obstacle(&self.start) {
+            match self.space.broken_constraint(&self.start) {
                 None => self.visit(found)?,
                 Some(_) if self.furthest.is_some_and(|(furthest, _)| furthest >= length) => {}
                 Some(constraint) => self.furthest = Some((length, constraint)),

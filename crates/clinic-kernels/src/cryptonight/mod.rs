@@ -19,7 +19,7 @@ use clinic_runtime::{self as runtime, Buffer, Context, Kind};
 
 use self::stages::{Job, LANES, Stages};
 pub use self::target::Target;
-use crate::batches::{Room, flatten};
+use crate::batches::{BatchMemory, flatten};
 
 /// The result of a hash.
 pub type Digest = [u8; 32];
@@ -49,7 +49,7 @@ pub enum Error {
 pub struct Hasher {
     stages: Stages,
     /// Each is a buffer of scratchpads, with the number of its first state.
-    lanes: Vec<(Room<Buffer<u8>>, usize)>,
+    lanes: Vec<(BatchMemory<Buffer<u8>>, usize)>,
 }
 
 impl Hasher {
@@ -66,7 +66,7 @@ impl Hasher {
         let useful = per_unit * device.compute_units.max(1) as usize;
         let limits = plan(bytes.min(device.memory / 8 * 7), device.limits.buffer, useful)?;
         let firsts = (0..).map(|lane| limits[..lane].iter().sum());
-        let lanes = limits.iter().copied().map(Room::new).zip(firsts).collect();
+        let lanes = limits.iter().copied().map(BatchMemory::new).zip(firsts).collect();
         Ok(Self { stages: Stages::new(context, limits.iter().sum())?, lanes })
     }
 

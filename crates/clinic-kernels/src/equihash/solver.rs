@@ -5,7 +5,7 @@ use clinic_runtime::{self as runtime, Context, Kind, Queue};
 use super::kernels::{Kernels, Shape};
 use super::tables::Tables;
 use super::{Header, Solved};
-use crate::batches::{Room, flatten};
+use crate::batches::{BatchMemory, flatten};
 
 /// A GPU takes this many headers in each launch, so that few of its cores idle at a launch's end.
 const GPU_BATCH: usize = 16;
@@ -25,7 +25,7 @@ pub enum Error {
 pub struct Solver {
     queue: Queue,
     kernels: Kernels,
-    tables: Room<Tables>,
+    tables: BatchMemory<Tables>,
 }
 
 impl Solver {
@@ -69,7 +69,7 @@ impl Solver {
         let useful = if device.kind == Kind::Gpu { GPU_BATCH } else { 2 };
         let fitting = buffers.iter().map(|bytes| device.limits.buffer / bytes);
         let limit = fitting.fold(available / needed, u64::min).clamp(1, useful as u64) as usize;
-        Ok(Self { queue, kernels, tables: Room::new(limit) })
+        Ok(Self { queue, kernels, tables: BatchMemory::new(limit) })
     }
 
     /// All the solutions for one header. A GPU is faster with [`Self::solve_each`].

@@ -11,13 +11,13 @@ use crate::measure::median_time;
 /// A filter that is built for one device and one format.
 pub struct Filter {
     pub(super) queue: Queue,
-    pub(super) plan: Plan,
+    pub(super) transfer: FrameTransfer,
     pub(super) kernels: Box<dyn Kernels>,
 }
 
 /// What the host must do around a filter's kernels.
 #[derive(Clone)]
-pub(super) struct Plan {
+pub(super) struct FrameTransfer {
     pub(super) input: Format,
     pub(super) output: Format,
     /// The bytes of a frame that go to the device, and those that come back in their place.
@@ -56,7 +56,7 @@ pub(super) struct DeviceFrame {
     pub(super) result: Buffer<u8>,
 }
 
-impl Plan {
+impl FrameTransfer {
     pub(super) fn allocate(&self, context: &Context) -> Result<DeviceFrame, Error> {
         Ok(DeviceFrame {
             values: context.buffer(self.sent.end)?,
@@ -128,7 +128,7 @@ impl<'a> From<&'a Picture> for Clip<'a> {
 impl Filter {
     /// The format of the results.
     pub fn output(&self) -> Format {
-        self.plan.output
+        self.transfer.output
     }
 
     /// One for each kernel for which `clinic tune` has stored a result.
@@ -155,7 +155,7 @@ impl Filter {
         let (frame, window) = self.load(clip)?;
         let launches = self.kernels.launch(&self.queue, clip.index, window, &frame)?;
         let mut bytes = clip.frames[clip.index].bytes.clone();
-        self.plan.collect(&self.queue, &launches, &frame, &mut bytes, progress)?;
+        self.transfer.collect(&self.queue, &launches, &frame, &mut bytes, progress)?;
         bytes.truncate(self.output().bytes());
         Picture::new(self.output(), bytes)
     }
@@ -171,20 +171,21 @@ impl Filter {
 
     /// Admits the frames within reach, and leaves the clip's own in the buffers.
     fn load(&self, clip: Clip) -> Result<(DeviceFrame, Range<usize>), Error> {
-        let (Self { queue, plan, kernels }, count) = (self, clip.frames.len());
+        let (Self { queue, transfer, kernels }, count) = (self, clip.frames.len());
         if clip.index >= count {
             return Err(Error::Input(format!("{count} frames have no index {}", clip.index)));
         }
         if let Some(guides) = clip.guides.filter(|guides| guides.len() != count) {
             return Err(Error::Guide(format!("it has {} frames, not {count}", guides.len())));
         }
-        let (frame, window) = (plan.allocate(queue.context())?, plan.window(clip.index, count));
+        let (frame, window) =
+            (transfer.allocate(queue.context())?, transfer.window(clip.index, count));
         for index in window.clone().filter(|&index| index != clip.index).chain([clip.index]) {
             let guide = clip.guides.map(|guides| &guides[index]);
-            plan.check(clip.frames[index].format, guide.map(Picture::format))?;
-            plan.send(queue, &clip.frames[index].bytes, &frame.values)?;
+            transfer.check(clip.frames[index].format, guide.map(Picture::format))?;
+            transfer.send(queue, &clip.frames[index].bytes, &frame.values)?;
             if let Some((guide, buffer)) = guide.zip(frame.guide.as_ref()) {
-                plan.send(queue, &guide.bytes, buffer)?;
+                transfer.send(queue, &guide.bytes, buffer)?;
             }
             kernels.admit(queue, index, &frame)?;
         }

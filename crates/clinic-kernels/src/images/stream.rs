@@ -9,7 +9,7 @@ use std::thread::{self, ScopedJoinHandle};
 
 use clinic_runtime::{Context, Event, Staging};
 
-use super::filter::{DeviceFrame, Plan};
+use super::filter::{DeviceFrame, FrameTransfer};
 use super::{Error, Filter, Video};
 
 /// Beyond those that wait for later frames: one for each thread, and one to even out their pace.
@@ -47,19 +47,20 @@ impl Filter {
         mut output: impl Write + Send,
         progress: impl FnMut(f64) + Send,
     ) -> Result<usize, Error> {
-        let (plan, context) = (&self.plan, self.queue.context());
-        plan.check(video.format(), guide.as_ref().map(Video::format))?;
+        let (transfer, context) = (&self.transfer, self.queue.context());
+        transfer.check(video.format(), guide.as_ref().map(Video::format))?;
         output.write_all(&video.header).map_err(Error::Write)?;
 
         let (recycle, free) = channel();
         let (pass_on, uploaded) = channel();
         let (hand_over, launched) = channel();
         // A slot gets its memory when a frame first needs it.
-        (0..plan.reach + WORKING_SLOTS).for_each(|_| _ = recycle.send(None));
+        (0..transfer.reach + WORKING_SLOTS).for_each(|_| _ = recycle.send(None));
         // A thread that stops drops its channels, which stops the others.
         thread::scope(|scope| {
-            let reading = scope.spawn(|| read(context, plan, video, guide, free, pass_on));
-            let writing = scope.spawn(|| write(context, plan, output, launched, recycle, progress));
+            let reading = scope.spawn(|| read(context, transfer, video, guide, free, pass_on));
+            let writing =
+                scope.spawn(|| write(context, transfer, output, launched, recycle, progress));
             let launching = self.launch_all(uploaded, hand_over);
             let (written, read) = (join(writing), join(reading));
             launching.and(written).and_then(|frames| read.map(|()| frames))
@@ -74,12 +75,12 @@ impl Filter {
                 self.kernels.admit(&self.queue, admitted, &slot.on_device)?;
                 waiting.push_back((admitted, slot));
                 admitted += 1;
-                if waiting.len() <= self.plan.reach {
+                if waiting.len() <= self.transfer.reach {
                     continue;
                 }
             }
             let Some((index, mut slot)) = waiting.pop_front() else { return Ok(()) };
-            let window = self.plan.window(index, admitted);
+            let window = self.transfer.window(index, admitted);
             slot.launches = self.kernels.launch(&self.queue, index, window, &slot.on_device)?;
             self.queue.flush()?;
             if launched.send(slot).is_err() {
@@ -95,7 +96,7 @@ fn join<T>(thread: ScopedJoinHandle<T>) -> T {
 
 fn read<R: BufRead>(
     context: &Context,
-    plan: &Plan,
+    transfer: &FrameTransfer,
     mut video: Video<R>,
     guide: Option<Video<R>>,
     free: Receiver<Option<Slot>>,
@@ -122,17 +123,17 @@ fn read<R: BufRead>(
             Some(slot) => Slot { line, ..slot },
             None => Slot {
                 line,
-                on_device: plan.allocate(context)?,
-                samples: context.staging(plan.input.bytes())?,
+                on_device: transfer.allocate(context)?,
+                samples: context.staging(transfer.input.bytes())?,
                 launches: Vec::new(),
             },
         };
         video.read_samples(&mut slot.samples)?;
-        plan.send(&queue, &slot.samples, &slot.on_device.values)?;
+        transfer.send(&queue, &slot.samples, &slot.on_device.values)?;
         if let Some(((guide, samples), buffer)) = guide.as_mut().zip(slot.on_device.guide.as_ref())
         {
             guide.read_samples(samples).map_err(in_guide)?;
-            plan.send(&queue, samples, buffer)?;
+            transfer.send(&queue, samples, buffer)?;
         }
         if uploaded.send(slot).is_err() {
             break;
@@ -143,7 +144,7 @@ fn read<R: BufRead>(
 
 fn write(
     context: &Context,
-    plan: &Plan,
+    transfer: &FrameTransfer,
     mut output: impl Write,
     launched: Receiver<Slot>,
     free: Sender<Option<Slot>>,
@@ -152,7 +153,7 @@ fn write(
     let (queue, mut count) = (context.queue()?, 0);
     for mut slot in launched {
         let progress = |fraction| progress(count as f64 + fraction);
-        plan.collect(&queue, &slot.launches, &slot.on_device, &mut slot.samples, progress)?;
+        transfer.collect(&queue, &slot.launches, &slot.on_device, &mut slot.samples, progress)?;
         output.write_all(&slot.line).map_err(Error::Write)?;
         output.write_all(&slot.samples).map_err(Error::Write)?;
         count += 1;

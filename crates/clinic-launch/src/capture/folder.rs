@@ -10,7 +10,7 @@ use clinic_os::files::Draft;
 use clinic_os::folders;
 
 use super::Data;
-use super::sources::Unit;
+use super::sources::CapturedUnit;
 
 pub(super) struct Folder(PathBuf);
 
@@ -55,7 +55,7 @@ impl Folder {
     }
 
     /// Returns the folder for its files.
-    pub(super) fn place_unit<'a>(&self, unit: &'a Unit, stored: &mut Stored<'a>) -> String {
+    pub(super) fn place_unit<'a>(&self, unit: &'a CapturedUnit, stored: &mut Stored<'a>) -> String {
         let files = unit.files.iter().map(|(name, text)| (format!("/{name}"), text.as_bytes()));
         self.place("sources", &files.collect::<Vec<_>>(), stored)
     }

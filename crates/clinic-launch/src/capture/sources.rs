@@ -23,12 +23,12 @@ use crate::signature::Signature;
 pub(super) const MAIN: &str = "program.cl";
 
 pub struct Sources {
-    pub(super) units: Vec<Arc<Unit>>,
+    pub(super) units: Vec<Arc<CapturedUnit>>,
     /// `None` for a unit that has not been linked.
     pub(super) link_options: Option<String>,
 }
 
-pub(super) struct Unit {
+pub(super) struct CapturedUnit {
     /// Each name and its text.
     pub(super) files: Vec<(String, String)>,
     /// Without `-I` and `-include`.
@@ -56,7 +56,7 @@ impl Sources {
             files.push((name, copier.rewrite(&source, followed.get(source.path()))));
         }
         files[0].1.insert_str(0, &forced);
-        let unit = Unit { files, options: without_paths(&options), signatures };
+        let unit = CapturedUnit { files, options: without_paths(&options), signatures };
         Ok(Self { units: vec![Arc::new(unit)], link_options: None })
     }
 

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use clinic_sema::Target;
 
-use super::program::{self, Reading, source_name};
+use super::program::{self, AnalysedProgram, source_name};
 use super::scope::Scope;
-use super::{Plan, Step, Variant};
+use super::{Plan, PlannedLaunch, Variant};
 use crate::LaunchFile;
 use crate::error::{Mistake, Result};
 use crate::node::{Entry, Node, Value};
@@ -68,11 +68,11 @@ pub(crate) fn make(
     let (used, origins, plan) = Default::default();
     let mut planner = Planner { file, variant, baseline, shared, used, origins, plan };
     let replaced = replaced_source(&launches, variant);
-    let mut readings: Vec<Reading> = Vec::new();
+    let mut readings: Vec<AnalysedProgram> = Vec::new();
     for launch in launches {
         let program = program::assemble(file, launch, variant, replaced)?;
         let index = readings.iter().position(|it| it.is_of(&program)).unwrap_or_else(|| {
-            readings.push(Reading::new(program, target));
+            readings.push(AnalysedProgram::new(program, target));
             readings.len() - 1
         });
         let reading = &readings[index];
@@ -123,9 +123,9 @@ impl<'a> Planner<'a> {
         &mut self,
         launch: Launch<'a>,
         program: usize,
-        reading: &Reading,
+        reading: &AnalysedProgram,
         target: &Target,
-    ) -> Result<Step> {
+    ) -> Result<PlannedLaunch> {
         let scope = Scope::new(self.file, self.variant, reading, target);
         let kernel = self.variant.kernel.clone().map(|name| Node::unwritten(Value::Text(name)));
         let signature = reading.signature(kernel.as_ref().or(launch.get("kernel")), launch.own)?;
@@ -139,7 +139,14 @@ impl<'a> Planner<'a> {
             .map_err(|mistake| mistake.note(format!("the kernel is `{}`", signature.text())))?;
         self.note_usage(signature, &arguments);
         let [offset, global, local] = self.sizes(launch, signature, &scope)?;
-        Ok(Step { program, kernel: signature.kernel.clone(), offset, global, local, arguments })
+        Ok(PlannedLaunch {
+            program,
+            kernel: signature.kernel.clone(),
+            offset,
+            global,
+            local,
+            arguments,
+        })
     }
 
     fn sizes(

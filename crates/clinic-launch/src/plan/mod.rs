@@ -32,20 +32,20 @@ pub struct Plan {
     file: PathBuf,
     /// For each program, a digest of the code that the steps can reach.
     code: Vec<u64>,
-    pub programs: Vec<Program>,
+    pub programs: Vec<PlannedProgram>,
     pub memories: Vec<Memory>,
-    pub steps: Vec<Step>,
+    pub steps: Vec<PlannedLaunch>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Program {
-    pub units: Vec<Unit>,
+pub struct PlannedProgram {
+    pub units: Vec<PlannedUnit>,
     /// `None` for a single unit that is built in one step.
     pub link_options: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unit {
+pub struct PlannedUnit {
     pub path: PathBuf,
     pub text: String,
     /// With the macros, and with paths that hold from the working folder.
@@ -83,7 +83,7 @@ pub struct Memory {
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct PlannedLaunch {
     /// An index into [`Plan::programs`].
     pub program: usize,
     pub kernel: String,
@@ -144,7 +144,7 @@ impl Plan {
         self.units().any(|unit| has_word(&unit.text) || unit.headers.iter().any(header_has_word))
     }
 
-    fn units(&self) -> impl Iterator<Item = &Unit> {
+    fn units(&self) -> impl Iterator<Item = &PlannedUnit> {
         self.programs.iter().flat_map(|program| &program.units)
     }
 }

@@ -13,14 +13,14 @@ use clinic_syntax::{DirectiveKind, Disk, InclusionId, Options, Preprocessed, Sou
 use super::code::Code;
 use super::launch::Launch;
 use super::variant::define_option;
-use super::{Program, Unit, Variant};
+use super::{PlannedProgram, PlannedUnit, Variant};
 use crate::LaunchFile;
 use crate::error::{Mistake, Result};
 use crate::node::{Node, Value};
 use crate::signature::Signature;
 
-pub(super) struct Reading {
-    pub(super) program: Program,
+pub(super) struct AnalysedProgram {
+    pub(super) program: PlannedProgram,
     signatures: Vec<Signature>,
     pub(super) code: Code,
     /// It may be why a kernel or a type is missing.
@@ -33,7 +33,7 @@ pub(super) fn assemble(
     launch: Launch,
     variant: &Variant,
     replaced: Option<&str>,
-) -> Result<Program> {
+) -> Result<PlannedProgram> {
     let common = match &variant.options {
         Some(options) => options.clone(),
         None => options(launch.get("options"), file.folder())?,
@@ -59,7 +59,7 @@ pub(super) fn assemble(
             false => String::new(),
         };
         let options = (beside + &without_overridden(&options)).trim().to_owned();
-        Ok(Unit {
+        Ok(PlannedUnit {
             path: path.clone(),
             text: text.text().to_owned(),
             options,
@@ -74,7 +74,7 @@ pub(super) fn assemble(
     if units.is_empty() {
         return Err(sources.mistake("this list names no source"));
     }
-    Ok(Program { units, link_options })
+    Ok(PlannedProgram { units, link_options })
 }
 
 pub(super) fn source_name(source: &Node) -> Result<&str> {
@@ -155,8 +155,8 @@ fn pin_headers(text: &mut String, read: &Preprocessed) {
     }
 }
 
-impl Reading {
-    pub(super) fn new(mut program: Program, target: &Target) -> Self {
+impl AnalysedProgram {
+    pub(super) fn new(mut program: PlannedProgram, target: &Target) -> Self {
         let (mut signatures, mut code, mut first_error) = (Vec::new(), Code::default(), None);
         for unit in &mut program.units {
             let (read, workspace) = unit.analyse("", target);
@@ -181,8 +181,8 @@ impl Reading {
     }
 
     /// Whether this is a reading of `program`.
-    pub(super) fn is_of(&self, program: &Program) -> bool {
-        let key = |unit: &Unit| (unit.path.clone(), unit.options.clone());
+    pub(super) fn is_of(&self, program: &PlannedProgram) -> bool {
+        let key = |unit: &PlannedUnit| (unit.path.clone(), unit.options.clone());
         self.program.link_options == program.link_options
             && self.program.units.iter().map(key).eq(program.units.iter().map(key))
     }
@@ -233,7 +233,7 @@ impl Reading {
     }
 }
 
-impl Unit {
+impl PlannedUnit {
     fn analyse(&self, appended: &str, target: &Target) -> (clinic_sema::Unit, Workspace) {
         let source = Rc::new(Source::new(&self.path, self.text.clone() + appended));
         let mut workspace = Workspace::new(Disk);

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use clinic_sema::Target;
 
-use super::program::Reading;
+use super::program::AnalysedProgram;
 use super::{Plan, Variant};
 use crate::error::Result;
 use crate::node::{Node, Value};
@@ -14,7 +14,7 @@ use crate::{Expression, LaunchFile, Number};
 pub(super) struct Scope<'a> {
     pub(super) file: &'a LaunchFile,
     variant: &'a Variant,
-    reading: &'a Reading,
+    reading: &'a AnalysedProgram,
     target: &'a Target,
     /// `None` while a constant is being worked out.
     known: RefCell<HashMap<String, Option<i128>>>,
@@ -28,7 +28,7 @@ pub(crate) fn value_of(
     target: &Target,
 ) -> Option<i128> {
     plan.programs.iter().find_map(|program| {
-        let reading = Reading::new(program.clone(), target);
+        let reading = AnalysedProgram::new(program.clone(), target);
         Scope::new(file, variant, &reading, target).value_of(name, &file.root).ok()
     })
 }
@@ -37,7 +37,7 @@ impl<'a> Scope<'a> {
     pub(super) fn new(
         file: &'a LaunchFile,
         variant: &'a Variant,
-        reading: &'a Reading,
+        reading: &'a AnalysedProgram,
         target: &'a Target,
     ) -> Self {
         Self { file, variant, reading, target, known: RefCell::default() }

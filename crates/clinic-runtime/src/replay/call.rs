@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clinic_launch::{Argument as Planned, Step};
+use clinic_launch::{Argument as Planned, PlannedLaunch};
 use opencl3::error_codes::{CL_MISALIGNED_SUB_BUFFER_OFFSET, ClError};
 use opencl3::memory::{Buffer, ClMem, Sampler};
 
@@ -18,7 +18,7 @@ pub(super) struct Call {
 impl Call {
     pub(super) fn new(
         context: &Context,
-        step: &Step,
+        step: &PlannedLaunch,
         program: &Program,
         allocations: &[Arc<Allocation>],
     ) -> Result<Self, Error> {
@@ -60,14 +60,14 @@ impl Call {
         Ok(Self { kernel, _parts: parts, _samplers: samplers })
     }
 
-    pub(super) fn launch(&self, queue: &Queue, step: &Step) -> Result<Event, Error> {
+    pub(super) fn launch(&self, queue: &Queue, step: &PlannedLaunch) -> Result<Event, Error> {
         queue.enqueue(&self.kernel, &step.offset, &step.global, &step.local)
     }
 }
 
 /// Asked for too much, PoCL ends the process. A GPU's driver is left to judge, since NVIDIA's gives
 /// more than it advertises.
-fn check_local_memory(device: &Device, kernel: &Kernel, step: &Step) -> Result<(), Error> {
+fn check_local_memory(device: &Device, kernel: &Kernel, step: &PlannedLaunch) -> Result<(), Error> {
     let declared = kernel.handle.get_local_mem_size(device.handle.id()).unwrap_or(0) as usize;
     let needed = step.arguments.iter().fold(declared, |needed, (_, argument)| match argument {
         Planned::Local(size) => needed.saturating_add(*size),

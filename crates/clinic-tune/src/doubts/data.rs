@@ -2,16 +2,20 @@
 
 use clinic_launch::{Array, Memory, Plan};
 
-use crate::outputs::{Judge, Outputs};
+use crate::outputs::{Comparator, Outputs};
 use crate::{Doubt, Error};
 
 /// `outputs` are those of the launch that sets what is expected.
-pub(crate) fn doubts(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Vec<Doubt>, Error> {
+pub(crate) fn doubts(
+    plan: &Plan,
+    comparator: &Comparator,
+    outputs: &Outputs,
+) -> Result<Vec<Doubt>, Error> {
     let mut doubts = zero_inputs(plan)?;
     let (has_inputs, mut is_idle, mut is_blank) =
         (plan.memories.iter().any(|it| it.is_read), true, true);
-    let untouched = judge.untouched(plan, outputs)?;
-    for (name, bytes) in judge.buffers().iter().zip(&outputs.results) {
+    let untouched = comparator.untouched(plan, outputs)?;
+    for (name, bytes) in comparator.buffers().iter().zip(&outputs.results) {
         let Some(memory) = plan.memories.iter().find(|it| it.name == *name) else { continue };
         if !untouched.contains(name) {
             is_idle = false;
@@ -50,7 +54,7 @@ fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
             format!("give it values in the launch file, as with `seed = 1`{or}"),
         );
         // It may be a sum or scratch memory, and not an input.
-        if has_others && *is_written { doubt.slight() } else { doubt }
+        if has_others && *is_written { doubt.into_warning() } else { doubt }
     };
     Ok(zeros.into_iter().filter(|it| !(has_others && it.is_filled())).map(doubt).collect())
 }
@@ -75,7 +79,7 @@ fn not_numbers(memory: &Memory, found: &Array) -> Result<Option<Doubt>, Error> {
         ),
     );
     let is_meant = !is_void && memory.expected_at.is_some();
-    Ok((is_void || 2 * nans > written).then(|| if is_meant { doubt.slight() } else { doubt }))
+    Ok((is_void || 2 * nans > written).then(|| if is_meant { doubt.into_warning() } else { doubt }))
 }
 
 fn is_zero(bytes: &[u8]) -> bool {

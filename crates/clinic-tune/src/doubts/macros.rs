@@ -61,16 +61,17 @@ impl Planned<'_> {
             {
                 return None;
             }
-            let doubt = self.futility(&format!("`-D {name}={value}` changes nothing"), &name);
+            let doubt =
+                self.why_ineffective(&format!("`-D {name}={value}` changes nothing"), &name);
             // Another of its settings may have chosen a branch that has no use for this one.
             let may_be_meant = is_mentioned && !is_overridden && own != other.plan.digest();
-            Some(if may_be_meant { doubt.slight() } else { doubt })
+            Some(if may_be_meant { doubt.into_warning() } else { doubt })
         };
         self.settings().into_iter().filter_map(doubt).collect()
     }
 
     /// Says why `name` has no effect, after `lead`.
-    pub(crate) fn futility(&self, lead: &str, name: &str) -> Doubt {
+    pub(crate) fn why_ineffective(&self, lead: &str, name: &str) -> Doubt {
         let (reason, help) = if self.plan.defines(name) {
             ("the source defines it anew", format!("put that `#define` in `#ifndef {name}`"))
         } else if self.plan.mentions(name) {

@@ -16,7 +16,7 @@ impl Doubt {
         Self { message: message.into(), help: Some(help.into()), is_decisive: true }
     }
 
-    pub(crate) fn slight(self) -> Self {
+    pub(crate) fn into_warning(self) -> Self {
         Self { is_decisive: false, ..self }
     }
 }

@@ -52,7 +52,7 @@ pub(crate) struct Outputs {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Judge {
+pub(crate) struct Comparator {
     /// How each output is compared.
     rules: Vec<Rule>,
     /// The same for the inputs, which must stay as they are.
@@ -95,7 +95,7 @@ pub struct Agreement {
     pub tolerated: Option<Difference>,
 }
 
-impl Judge {
+impl Comparator {
     pub(crate) fn new(file: &LaunchFile, plan: &Plan, added: &Criteria) -> Result<Self, Error> {
         let written: Criteria = file.table("compare")?.unwrap_or_default();
         let outputs = || plan.memories.iter().filter(|memory| !memory.is_input());
@@ -124,14 +124,14 @@ impl Judge {
         }
         let inputs = plan.memories.iter().filter(|it| it.is_input()).filter(is_wanted);
         let is_padding_ignored = added.ignore_padding || written.ignore_padding;
-        let mut judge =
+        let mut comparator =
             Self { rules, inputs: inputs.map(Rule::exact).collect(), is_padding_ignored };
-        judge.compare_padding(|_| added.is_bitwise);
-        Ok(judge.admitting(plan))
+        comparator.compare_padding(|_| added.is_bitwise);
+        Ok(comparator.including(plan))
     }
 
-    /// The judge for this version too. Padding is data wherever either version can write to it.
-    pub(crate) fn admitting(mut self, plan: &Plan) -> Self {
+    /// The comparator for this version too. Padding is data wherever either version can write to it.
+    pub(crate) fn including(mut self, plan: &Plan) -> Self {
         self.compare_padding(|rule| rule.memory(plan).is_some_and(|it| it.may_use_padding));
         self
     }
@@ -173,7 +173,7 @@ impl Judge {
     }
 
     /// Where `found` is not what the launch file expects.
-    pub(crate) fn disappointments(
+    pub(crate) fn unmet_expectations(
         &self,
         plan: &Plan,
         found: &Outputs,
@@ -201,7 +201,7 @@ impl Judge {
     }
 
     /// Why the outputs of `other` cannot be held against those of `baseline`.
-    pub(crate) fn misfit(&self, baseline: &Plan, other: &Plan) -> Option<String> {
+    pub(crate) fn size_error(&self, baseline: &Plan, other: &Plan) -> Option<String> {
         self.rules.iter().find_map(|rule @ Rule { buffer, .. }| {
             let [wanted, size] =
                 [baseline, other].map(|plan| rule.memory(plan).map_or(0, Memory::size));
@@ -220,14 +220,14 @@ impl Records {
         let record = self.record.map_or(1, NonZeroUsize::get);
         let block = self.within.map_or(memory.count, NonZeroUsize::get);
         let (name, count, size) = (&memory.name, memory.count, memory.element.size());
-        let misfit = if !count.is_multiple_of(block) {
+        let size_error = if !count.is_multiple_of(block) {
             format!("blocks of {block} do not fill the {count} elements of `{name}`")
         } else if !block.is_multiple_of(record) {
             format!("records of {record} do not fill {block} elements of `{name}`")
         } else {
             return Ok((record * size, block * size));
         };
-        Err(Error::Other(misfit))
+        Err(Error::Other(size_error))
     }
 }
 

@@ -7,7 +7,7 @@ use clinic_runtime::{Clock, Device};
 use serde::{Deserialize, Serialize};
 
 use crate::Rig;
-use crate::outputs::Judge;
+use crate::outputs::Comparator;
 
 /// The first message. Its reply is the device's clock.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,14 +23,19 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    pub(crate) fn new(rig: &Rig, device: &Device, baseline: &Variant, judge: &Judge) -> Self {
+    pub(crate) fn new(
+        rig: &Rig,
+        device: &Device,
+        baseline: &Variant,
+        comparator: &Comparator,
+    ) -> Self {
         let file = rig.file.path().as_os_str().to_owned();
         Self {
             file,
             device: device.index,
             baseline: baseline.clone(),
-            outputs: judge.buffers(),
-            inputs: judge.inputs(),
+            outputs: comparator.buffers(),
+            inputs: comparator.inputs(),
         }
     }
 }

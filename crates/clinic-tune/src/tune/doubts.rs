@@ -28,12 +28,12 @@ impl Tuner<'_> {
             .axes()
             .iter()
             .enumerate()
-            .filter_map(|(index, axis)| self.futility(index, axis));
+            .filter_map(|(index, axis)| self.why_ineffective(index, axis));
         futile.chain(self.reference.doubts.iter().cloned()).chain(stand_in).collect()
     }
 
     /// Why all the values of this axis make the same launch, if they do.
-    fn futility(&self, index: usize, Axis { name, values, .. }: &Axis) -> Option<Doubt> {
+    fn why_ineffective(&self, index: usize, Axis { name, values, .. }: &Axis) -> Option<Doubt> {
         let reference = &self.reference;
         let (file, target, baseline) = (&reference.rig.file, &reference.target, &reference.plan);
         if !choices::is_macro(name) && values.len() == 1 {
@@ -67,7 +67,8 @@ impl Tuner<'_> {
                 return None;
             }
             doubt = Some(match choices::is_macro(name) {
-                true => planned.futility(&format!("`{name}` is tuned, but changes nothing"), name),
+                true => planned
+                    .why_ineffective(&format!("`{name}` is tuned, but changes nothing"), name),
                 false => Doubt::decisive(
                     format!("`{name}` is tuned, but all its values make the same program"),
                     "check that the source reads their macros, and does not define them anew",

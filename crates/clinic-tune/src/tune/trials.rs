@@ -97,13 +97,13 @@ impl<'a> Pool<'a> {
     }
 
     /// Keeps timing away while the processor is busy, if the device is the processor.
-    fn occupy_host(&self) -> Option<impl Sized> {
+    fn block_timing_on_cpu(&self) -> Option<impl Sized> {
         (self.tuner.reference.device.kind == Kind::Cpu).then(|| self.device.read())
     }
 
     fn work(&self, job: usize) -> Result<(), Error> {
         let start = || {
-            let _host = self.occupy_host();
+            let _host = self.block_timing_on_cpu();
             self.tuner.reference.runner(self.is_cancelled)
         };
         let trials = match start() {
@@ -151,7 +151,7 @@ impl<'a> Pool<'a> {
     }
 
     fn next(&self) -> Option<Point> {
-        let _host = self.occupy_host();
+        let _host = self.block_timing_on_cpu();
         let mut state = self.state();
         state.allowance = state.allowance.checked_sub(1).filter(|_| !(self.is_cancelled)())?;
         state.search.propose()
@@ -160,7 +160,7 @@ impl<'a> Pool<'a> {
     fn measure(&self, runner: &mut Runner, variant: &Variant, plan: &Plan) -> Result<f64, Failure> {
         let reference = &self.tuner.reference;
         {
-            let host = self.occupy_host();
+            let host = self.block_timing_on_cpu();
             runner.build(0, variant)?;
             let _device = host.is_none().then(|| self.device.read());
             reference.verify(runner, 0, plan)?;

@@ -28,7 +28,7 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     let jobs = programs.iter().map(|(input, source)| input.job(source));
     let allowed = if arguments.is_unsafe { Safety::Unsafe } else { Safety::Safe };
     let mut neighbours = Neighbours::new(arguments.sources.overrides());
-    programs.iter().for_each(|(input, _)| neighbours.take_in(&input.path));
+    programs.iter().for_each(|(input, _)| neighbours.read_includes(&input.path));
     let includers = &mut |file: &_| neighbours.includers(file);
     let Fixed { files, repairs, averted, spared } =
         clinic_rules::fix_among(&mut workspace, &jobs.collect::<Vec<_>>(), allowed, includers);

@@ -33,7 +33,7 @@ const CACHES: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_C
 const MOST_REPEATS: u64 = 10;
 
 /// What the program's processes have told the launcher.
-struct Heard {
+struct Received {
     is_attached: bool,
     sanitizer: Option<Sanitizer>,
     profile: Option<Profile>,
@@ -42,7 +42,7 @@ struct Heard {
 pub(crate) struct Watch<'a> {
     arguments: &'a Run,
     settings: Settings,
-    heard: Arc<Mutex<Heard>>,
+    received: Arc<Mutex<Received>>,
     /// Holds the socket, and the files that the processes share.
     _folder: TempDir,
 }
@@ -75,10 +75,10 @@ impl<'a> Watch<'a> {
                 .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
                 .into(),
         };
-        let heard = Arc::new(Mutex::new(Heard { is_attached: false, sanitizer, profile }));
-        let (format, shared) = (arguments.format, heard.clone());
+        let received = Arc::new(Mutex::new(Received { is_attached: false, sanitizer, profile }));
+        let (format, shared) = (arguments.format, received.clone());
         std::thread::spawn(move || serve(&listener, format, &shared));
-        Ok(Self { arguments, settings, heard, _folder: folder })
+        Ok(Self { arguments, settings, received, _folder: folder })
     }
 
     /// Makes `command` load the layer, and so every process that it starts.
@@ -93,25 +93,25 @@ impl<'a> Watch<'a> {
 
     /// Prints the summaries, and returns the status that the sanitizer's findings call for.
     pub(crate) fn close(self) -> anyhow::Result<ExitCode> {
-        let Self { arguments, settings, heard, .. } = &self;
-        let (mut heard, format) = (lock(heard), arguments.format);
-        if !heard.is_attached {
+        let Self { arguments, settings, received, .. } = &self;
+        let (mut received, format) = (lock(received), arguments.format);
+        if !received.is_attached {
             output::reports(stderr(), format, &[nothing_seen()])?;
         }
-        if let Some(profile) = heard.profile.take() {
+        if let Some(profile) = received.profile.take() {
             profile.close(format)?;
         }
         if let Some(capture) = &settings.capture {
             arguments.capturing.close(capture, format)?;
         }
         let verdict =
-            heard.sanitizer.take().map(|it| it.close(&settings.unread_logs)).transpose()?;
+            received.sanitizer.take().map(|it| it.close(&settings.unread_logs)).transpose()?;
         Ok(verdict.unwrap_or(ExitCode::SUCCESS))
     }
 }
 
-fn lock(heard: &Mutex<Heard>) -> MutexGuard<'_, Heard> {
-    heard.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
+    received.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// The list in `variable` with `layer` first. The layer of an outer `clinic run` makes way.
@@ -123,12 +123,12 @@ fn with_first(layer: &Path, variable: &str) -> OsString {
     std::env::join_paths([layer.to_owned()].into_iter().chain(others)).unwrap_or_default()
 }
 
-fn serve(listener: &Listener, format: Format, heard: &Mutex<Heard>) {
+fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
     let mut told = HashMap::new();
     for stream in listener.incoming() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
-        let Heard { is_attached, sanitizer, profile } = &mut *lock(heard);
+        let Received { is_attached, sanitizer, profile } = &mut *lock(received);
         match (event, sanitizer) {
             (Event::Attached, _) => *is_attached = true,
             (Event::Reports(mut reports), _) => {

@@ -1,16 +1,16 @@
 //! The host of the non-local means kernels.
 
-mod resumption;
 mod settings;
+mod split_search;
 mod tiling;
 
 use std::ops::Range;
 
 use clinic_runtime::{Argument, Buffer, Context, Device, Event, Kind, Queue};
 
-use self::resumption::Resumption;
 pub use self::settings::{Channels, Settings, Weighting};
-use super::filter::{DeviceFrame, Kernels, Plan};
+use self::split_search::SplitSearch;
+use super::filter::{DeviceFrame, FrameTransfer, Kernels};
 use super::tunable::{Built, Tunable, noise};
 use super::{Color, Error, Filter, Format, Launch, Tuning};
 
@@ -26,7 +26,7 @@ impl Filter {
         settings.check()?;
         let groups = settings.groups(&format.checked()?)?;
         let filtered = format.span(groups[0].start..groups[groups.len() - 1].end);
-        let plan = Plan {
+        let transfer = FrameTransfer {
             input: format,
             output: format,
             sent: filtered.clone(),
@@ -37,7 +37,7 @@ impl Filter {
         };
         let passes = groups.into_iter().map(|planes| Pass::new(context, format, settings, planes));
         let kernels = Box::new(Passes(passes.collect::<Result<_, _>>()?));
-        Ok(Self { queue: context.queue()?, plan, kernels })
+        Ok(Self { queue: context.queue()?, transfer, kernels })
     }
 }
 
@@ -53,7 +53,7 @@ struct Pass {
     /// These planes of the latest frames, in rings.
     values: Buffer<u8>,
     guides: Option<Buffer<u8>>,
-    resumption: Option<Resumption>,
+    split_search: Option<SplitSearch>,
 }
 
 impl Kernels for Passes {
@@ -125,7 +125,7 @@ impl Pass {
         let tunable = Tunable::new("denoise", &source, &format, &options, shapes);
         let (built, size) = (tunable.build(context)?, format.plane_size(planes.start));
         Ok(Self {
-            resumption: Resumption::new(
+            split_search: SplitSearch::new(
                 context,
                 &built,
                 settings.search_radius,
@@ -154,8 +154,8 @@ impl Pass {
 
     /// The rows for one launch that searches so many frames.
     fn band(&self, device: &Device, frames: usize) -> usize {
-        if let Some(resumption) = &self.resumption {
-            return resumption.rows;
+        if let Some(split_search) = &self.split_search {
+            return split_search.rows;
         }
         let offsets = (2 * usize::from(self.settings.search_radius) + 1).pow(2);
         let pairs_in_row = self.format.plane_size(self.planes.start)[0] * offsets * frames;
@@ -168,7 +168,7 @@ impl Pass {
         const STRENGTH: f64 = 24.0;
         let (mut settings, mut more) = (self.settings, "");
         // One launch must finish its search, so that has only one block of offsets.
-        if self.resumption.is_some() {
+        if self.split_search.is_some() {
             let search_radius = (tiling::short_span(settings.search_radius) as u8 - 1) / 2;
             settings = Settings { frame_radius: 0, search_radius, ..settings };
             more = "steps = [0, 1]\ncarried = \"null\"\n";
@@ -234,13 +234,15 @@ impl Pass {
                     &[&arguments, more].concat(),
                 )
             };
-            let Some(resumption) = &self.resumption else {
+            let Some(split_search) = &self.split_search else {
                 launches.push(launch(&[])?);
                 continue;
             };
-            for steps in resumption.steps(window.len()) {
-                launches
-                    .push(launch(&[Argument::value(&steps), Argument::buffer(&resumption.means)])?);
+            for steps in split_search.steps(window.len()) {
+                launches.push(launch(&[
+                    Argument::value(&steps),
+                    Argument::buffer(&split_search.means),
+                ])?);
             }
         }
         Ok(launches)

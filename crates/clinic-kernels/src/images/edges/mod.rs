@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use clinic_runtime::{Argument, Context, Device, Event, Queue};
 
-use super::filter::{DeviceFrame, Kernels, Plan};
+use super::filter::{DeviceFrame, FrameTransfer, Kernels};
 use super::tunable::{Built, Shapes, Tunable, noise};
 use super::{Color, Error, Filter, Format, Launch, Tuning};
 
@@ -23,7 +23,7 @@ impl Filter {
     /// planes, without colour. Alpha is copied.
     pub fn edges(context: &Context, format: Format) -> Result<Self, Error> {
         let is_rgb = format.checked()?.color == Color::Rgb;
-        let plan = Plan {
+        let transfer = FrameTransfer {
             input: format,
             output: if is_rgb { Format { color: Color::Gray, ..format } } else { format },
             sent: format.span(0..if is_rgb { 3 } else { 1 }),
@@ -40,7 +40,7 @@ impl Filter {
             shapes(&format, context.device()),
         );
         let kernels = Box::new(Edges { built: tunable.build(context)?, tunable, format });
-        Ok(Self { queue: context.queue()?, plan, kernels })
+        Ok(Self { queue: context.queue()?, transfer, kernels })
     }
 }
 

@@ -32,7 +32,7 @@ pub(super) struct Profiling {
 pub(super) struct Profile {
     start: u64,
     trace: Option<PathBuf>,
-    heard: Arc<Mutex<(Summary, Option<Trace>)>>,
+    received: Arc<Mutex<(Summary, Option<Trace>)>>,
     listeners: Vec<(Weak<Channel>, JoinHandle<()>)>,
 }
 
@@ -47,18 +47,19 @@ impl Profile {
             Trace::create(path, command, start)
                 .with_context(|| format!("cannot write {}", path.display()))
         };
-        let heard =
+        let received =
             Arc::new(Mutex::new((Summary::default(), trace.as_ref().map(create).transpose()?)));
         let is_wanted = *profile || trace.is_some();
-        Ok(is_wanted.then(|| Self { start, trace: trace.clone(), heard, listeners: Vec::new() }))
+        Ok(is_wanted.then(|| Self { start, trace: trace.clone(), received, listeners: Vec::new() }))
     }
 
     pub(super) fn listen(&mut self, stream: Channel, process: u32, program: String) {
-        let (stream, heard) = (Arc::new(stream), self.heard.clone());
+        let (stream, received) = (Arc::new(stream), self.received.clone());
         let kept = Arc::downgrade(&stream);
         let listener = std::thread::spawn(move || {
             for timing in Timing::receive(&stream) {
-                let (summary, trace) = &mut *heard.lock().unwrap_or_else(PoisonError::into_inner);
+                let (summary, trace) =
+                    &mut *received.lock().unwrap_or_else(PoisonError::into_inner);
                 summary.add(&timing);
                 trace.iter_mut().for_each(|trace| trace.add(process, &program, &timing));
             }
@@ -75,7 +76,7 @@ impl Profile {
             _ = stream.upgrade().map(|stream| stream.stop_receiving());
             _ = listener.join();
         }
-        let (summary, trace) = &mut *self.heard.lock().unwrap_or_else(PoisonError::into_inner);
+        let (summary, trace) = &mut *self.received.lock().unwrap_or_else(PoisonError::into_inner);
         output::remark(&match format {
             Format::Text => summary.text(elapsed),
             Format::Json => summary.json(elapsed),

@@ -11,7 +11,7 @@ const TURNS_FOR_OFFSET: usize = 700;
 /// The means of about this many pixels are kept between launches.
 const PIXELS: usize = 1 << 20;
 
-pub(super) struct Resumption {
+pub(super) struct SplitSearch {
     /// The blocks of offsets in one frame, and in one launch.
     blocks_in_frame: usize,
     blocks_at_once: usize,
@@ -20,7 +20,7 @@ pub(super) struct Resumption {
     pub(super) means: Buffer<f32>,
 }
 
-impl Resumption {
+impl SplitSearch {
     /// `None` for a device without a limit.
     pub(super) fn new(
         context: &Context,

@@ -1,4 +1,4 @@
-//! Work on several threads. A pool would not do, since a worker's cache of headers cannot leave it.
+//! Work on several threads. A pool would not do, since a thread's cache of headers cannot leave it.
 
 use std::num::NonZeroUsize;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,7 +13,7 @@ pub fn in_parallel<T: Sync, S, R: Send>(
 ) -> Vec<R> {
     let jobs = jobs.or_else(|| thread::available_parallelism().ok()).map_or(1, usize::from);
     let next = AtomicUsize::new(0);
-    let worker = || {
+    let run_share = || {
         let mut state = state();
         let turns = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         turns
@@ -21,8 +21,8 @@ pub fn in_parallel<T: Sync, S, R: Send>(
             .collect::<Vec<_>>()
     };
     let mut results = thread::scope(|scope| {
-        let others: Vec<_> = (1..jobs.min(items.len())).map(|_| scope.spawn(worker)).collect();
-        let mut results = worker();
+        let others: Vec<_> = (1..jobs.min(items.len())).map(|_| scope.spawn(run_share)).collect();
+        let mut results = run_share();
         for other in others {
             results.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
         }
