@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clinic_rules::Includer;
+use clinic_syntax::Source;
 use walkdir::WalkDir;
 
 use crate::{Input, Overrides};
@@ -97,8 +98,10 @@ impl Neighbours {
         let Some(path) = path.canonicalize().ok().filter(|it| self.read.insert(it.clone())) else {
             return;
         };
-        let bytes = std::fs::read(&path).unwrap_or_default();
-        for written in String::from_utf8_lossy(&bytes).lines().filter_map(included_by) {
+        let Ok(source) = std::fs::read(&path).and_then(|bytes| Source::decode(&path, bytes)) else {
+            return;
+        };
+        for written in source.text().lines().filter_map(included_by) {
             let name = written.file_name().unwrap_or_default().to_owned();
             self.includes.entry(name).or_default().push((path.clone(), written.to_owned()));
         }
@@ -110,7 +113,23 @@ fn extension(path: &Path) -> String {
 }
 
 fn included_by(line: &str) -> Option<&Path> {
-    let directive = line.trim_start_matches(['\u{feff}', ' ', '\t']).strip_prefix('#')?;
+    let directive = line.trim_start_matches([' ', '\t']).strip_prefix('#')?;
     let operand = directive.trim_start().strip_prefix("include")?;
     operand.split(['"', '<', '>']).nth(1).map(Path::new)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn includes_are_found_in_any_form_of_file() {
+        let text = "\u{feff}// host\r#include \"shared.h\"\r";
+        let host = tempfile::NamedTempFile::with_suffix(".c").unwrap();
+        std::fs::write(&host, Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes)))
+            .unwrap();
+        let mut neighbours = Neighbours::default();
+        neighbours.read_includes(host.path());
+        assert_eq!(Vec::from_iter(neighbours.includes.keys()), ["shared.h"]);
+    }
 }

@@ -69,7 +69,7 @@ impl Source {
         }
     }
 
-    /// Reads `bytes` as their byte order mark says, else as UTF-8, else as Latin-1.
+    /// Reads `bytes` as their byte order mark says, else as UTF-16, UTF-8 or Latin-1.
     pub fn decode(path: impl Into<PathBuf>, bytes: Vec<u8>) -> io::Result<Self> {
         if bytes.len() > limits::FILE_SIZE {
             let message =
@@ -82,23 +82,9 @@ impl Source {
                 "the file is in UTF-32; save it as UTF-8",
             ));
         }
-        let declared = encoding_rs::Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-        let has_mark = declared.is_some();
-        let declared = declared.or(match bytes[..] {
-            [1..=127, 0, 1..=127, 0, ..] => Some(encoding_rs::UTF_16LE),
-            [0, 1..=127, 0, 1..=127, ..] => Some(encoding_rs::UTF_16BE),
-            _ => None,
-        });
-        let convert = |encoding: &'static encoding_rs::Encoding, bytes: &[u8]| {
-            (encoding.decode(bytes).0.into_owned(), encoding)
-        };
-        let (text, characters) = match declared {
-            Some(encoding) => convert(encoding, &bytes),
-            None => match String::from_utf8(bytes) {
-                Ok(text) => (text, encoding_rs::UTF_8),
-                Err(error) => convert(encoding_rs::WINDOWS_1252, error.as_bytes()),
-            },
-        };
+        let (text, characters, _) = encoding_without_mark(&bytes).decode(&bytes);
+        let (text, has_mark) =
+            (text.into_owned(), encoding_rs::Encoding::for_bom(&bytes).is_some());
         // Compilers end a line at a carriage return that stands alone. Offsets are unchanged.
         let has_bare_returns = memchr::memchr_iter(b'\r', text.as_bytes())
             .any(|offset| text.as_bytes().get(offset + 1) != Some(&b'\n'));
@@ -160,6 +146,17 @@ impl Source {
 
     pub(crate) fn pieces(&self) -> &[Piece] {
         self.pieces.get_or_init(|| outline(&self.text))
+    }
+}
+
+/// The decoder goes by a byte order mark, and must be told what to assume without one. A statistical
+/// detector will not do: it may take Latin-1 for an encoding in which a backslash ends a character.
+fn encoding_without_mark(bytes: &[u8]) -> &'static encoding_rs::Encoding {
+    match bytes {
+        [1..=127, 0, 1..=127, 0, ..] => encoding_rs::UTF_16LE,
+        [0, 1..=127, 0, 1..=127, ..] => encoding_rs::UTF_16BE,
+        _ if str::from_utf8(bytes).is_ok() => encoding_rs::UTF_8,
+        _ => encoding_rs::WINDOWS_1252,
     }
 }
 

@@ -194,7 +194,7 @@ fn number(scalar: Scalar, bytes: &[u8]) -> String {
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {
-    format!("\"{BYTES}{}\"", bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>())
+    format!("\"{BYTES}{}\"", hex::encode(bytes))
 }
 
 fn string(text: &str) -> String {

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::RangeInclusive;
 
 use clinic_sema::types::Scalar;
+use half::f16;
 use serde::Serialize;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -69,34 +70,28 @@ pub(crate) fn range(scalar: Scalar) -> RangeInclusive<i128> {
     if scalar.is_unsigned() { 0..=values - 1 } else { -values / 2..=values / 2 - 1 }
 }
 
-const HALF_INFINITY: u16 = 0x7c00;
-const HALF_SIGN: u16 = 0x8000;
-
 fn from_half(bits: u16) -> f64 {
-    let (exponent, fraction) = (i32::from(bits >> 10 & 31), f64::from(bits & 1023));
-    let magnitude = match exponent {
-        0 => fraction * 2f64.powi(-24),
-        31 if fraction == 0.0 => f64::INFINITY,
-        31 => f64::NAN,
-        _ => (1024.0 + fraction) * 2f64.powi(exponent - 25),
-    };
-    if bits & HALF_SIGN == 0 { magnitude } else { -magnitude }
+    f16::from_bits(bits).into()
 }
 
+/// `f16::from_f64` rounds twice, which is wrong just beside a tie. Rounding to odd first is not.
 fn to_half(value: f64) -> u16 {
-    if value.is_nan() {
-        return HALF_INFINITY | 512;
-    }
-    let exponent = ((value.abs().to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
-    // The leading one, and any carry from rounding, add to the exponent's field.
-    let significand = (value.abs() * 2f64.powi(10 - exponent)).round_ties_even();
-    let magnitude = (f64::from((exponent + 14) << 10) + significand).min(HALF_INFINITY.into());
-    magnitude as u16 | if value.is_sign_negative() { HALF_SIGN } else { 0 }
+    let near = value as f32;
+    let odd = match f64::from(near) {
+        _ if near.to_bits() & 1 == 1 => near,
+        below if below < value => near.next_up(),
+        above if above > value => near.next_down(),
+        _ => near,
+    };
+    f16::from_f32(odd).to_bits()
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    const HALF_INFINITY: u16 = 0x7c00;
+    const HALF_SIGN: u16 = 0x8000;
 
     #[test]
     fn halves_keep_their_value_and_ties_go_to_even() {
@@ -108,6 +103,7 @@ mod tests {
             assert_eq!(to_half(-from_half(bits)), bits | HALF_SIGN);
             let tie = from_half(bits).midpoint(from_half(bits + 1));
             assert_eq!(to_half(tie), bits.next_multiple_of(2));
+            assert_eq!([tie.next_down(), tie.next_up()].map(to_half), [bits, bits + 1]);
         }
         assert_eq!([65520.0, f64::INFINITY].map(to_half), [HALF_INFINITY; 2]);
     }

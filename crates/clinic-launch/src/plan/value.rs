@@ -28,7 +28,8 @@ impl Scope<'_> {
     fn encode(&self, node: &Node, ty: &DataType, bytes: &mut [u8]) -> Result<()> {
         let (part, count) = match (ty, &node.value) {
             (_, Value::Text(text)) if let Some(digits) = text.strip_prefix(BYTES) => {
-                return from_hexadecimal(digits, bytes).ok_or_else(|| {
+                let digits: String = digits.split_whitespace().collect();
+                return hex::decode_to_slice(digits, bytes).map_err(|_| {
                     let (name, digits) = (ty.name(), 2 * ty.size());
                     node.mistake(format!("the bytes of `{name}` are {digits} hexadecimal digits"))
                 });
@@ -118,12 +119,4 @@ impl Scope<'_> {
         }
         Ok(Number::Integer(integer))
     }
-}
-
-fn from_hexadecimal(digits: &str, bytes: &mut [u8]) -> Option<()> {
-    let mut digits = digits.chars().filter(|it| !it.is_whitespace()).map(|it| it.to_digit(16));
-    for byte in bytes {
-        *byte = (digits.next()?? << 4 | digits.next()??) as u8;
-    }
-    digits.next().is_none().then_some(())
 }
