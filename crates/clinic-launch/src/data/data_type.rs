@@ -116,7 +116,7 @@ impl DataType {
     }
 
     /// Visits the offset and the type of each number in an array of this type that has `size` bytes.
-    pub(crate) fn visit_all(&self, size: usize, visitor: &mut impl FnMut(usize, Scalar)) {
+    pub fn visit_all(&self, size: usize, visitor: &mut impl FnMut(usize, Scalar)) {
         let stride = self.size().max(1);
         (0..size / stride).for_each(|index| self.visit(index * stride, visitor));
     }

@@ -92,6 +92,12 @@ impl Array {
 }
 
 impl Tolerance {
+    /// Whether the numbers that these bytes begin with agree. Those that agree with one expected
+    /// number form an interval around it.
+    pub fn accepts(self, scalar: Scalar, found: &[u8], expected: &[u8]) -> bool {
+        self.excess(scalar, found, expected).is_none()
+    }
+
     /// The distance between the numbers that these bytes begin with, if it is too great.
     fn excess(self, scalar: Scalar, found: &[u8], expected: &[u8]) -> Option<f64> {
         let patterns = [found, expected].map(|bytes| bits(scalar, bytes));

@@ -23,7 +23,7 @@ impl Number {
     }
 
     /// From the start of `bytes`.
-    pub(crate) fn read(scalar: Scalar, bytes: &[u8]) -> Self {
+    pub fn read(scalar: Scalar, bytes: &[u8]) -> Self {
         let bits = bits(scalar, bytes);
         match scalar {
             Scalar::Half => Self::Float(from_half(bits as u16)),

@@ -1,6 +1,9 @@
 //! What it means for two runs to give the same results.
 
+mod matching;
 mod order;
+mod records;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};

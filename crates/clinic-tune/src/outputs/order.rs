@@ -2,13 +2,17 @@
 
 use std::collections::VecDeque;
 
-use clinic_launch::{Array, Number, Tolerance};
+use clinic_launch::{Array, Tolerance};
+
+use super::matching::{self, Partners};
+use super::records::{Block, Layout};
 
 /// About how many pairs of leftover records are tried in all, and the fewest tried for each.
 const PAIRS_TO_TRY: usize = 1 << 20;
 const FEWEST_TRIED: usize = 8;
 
 /// `found`, with each record where `expected` has one that agrees, or else one that is most like it.
+/// If the records agree in any order, they agree in this one.
 pub(super) fn arrange(
     found: &[u8],
     expected: &Array,
@@ -17,17 +21,20 @@ pub(super) fn arrange(
 ) -> Vec<u8> {
     let mut arranged = found.to_vec();
     let effort = PAIRS_TO_TRY / (found.len() / block).max(1);
-    for (found, wanted) in arranged.chunks_mut(block).zip(expected.bytes.chunks(block)) {
+    let layout = Layout::new(&expected.element, record, tolerance);
+    let blocks = found.chunks(block).zip(expected.bytes.chunks(block));
+    for ((found, wanted), arranged) in blocks.zip(arranged.chunks_mut(block)) {
         if sorted(found, record) == sorted(wanted, record) {
-            found.copy_from_slice(wanted);
+            arranged.copy_from_slice(wanted);
             continue;
         }
-        let records = |bytes: &[u8]| {
-            Records::new(Array { element: expected.element.clone(), bytes: bytes.to_vec() }, record)
-        };
-        let (own, wanted) = (records(found), records(wanted));
-        for (from, to) in pair(&own, &wanted, tolerance, effort) {
-            found[to * record..][..record].copy_from_slice(own.bytes(from));
+        let (found, wanted) = (Block::new(&layout, found), Block::new(&layout, wanted));
+        let mut partners = matching::maximum(&found, &wanted);
+        pair_leftovers(&found, &wanted, &mut partners, effort);
+        for (from, to) in
+            partners.into_iter().enumerate().filter_map(|(from, to)| Some((from, to?)))
+        {
+            arranged[to * record..][..record].copy_from_slice(found.get(from).bytes);
         }
     }
     arranged
@@ -39,81 +46,20 @@ fn sorted(bytes: &[u8], record: usize) -> Vec<&[u8]> {
     records
 }
 
-/// Walks both in sorted order. A tolerance can upset that order, and a wrong record has no place in
-/// it, so what is left over gets the best of the next few.
-fn pair(
-    found: &Records,
-    wanted: &Records,
-    tolerance: Tolerance,
-    effort: usize,
-) -> Vec<(usize, usize)> {
-    let differences = |from: usize, to: usize| match found.key(from) == wanted.key(to) {
-        true => 0,
-        false => {
-            found.array(from).difference(&wanted.array(to), tolerance).map_or(0, |it| it.count)
-        }
-    };
-    let (mut pairs, mut spare, mut unmet) = (Vec::new(), VecDeque::new(), Vec::new());
-    let mut offered = found.in_order().into_iter().peekable();
-    for to in wanted.in_order() {
-        let is_passed =
-            |&from: &usize| found.key(from) < wanted.key(to) && differences(from, to) > 0;
-        spare.extend(std::iter::from_fn(|| offered.next_if(is_passed)));
-        match offered.next_if(|&from| differences(from, to) == 0) {
-            Some(from) => pairs.push((from, to)),
-            None => unmet.push(to),
-        }
-    }
-    spare.extend(offered);
-
+/// These records differ however they are paired. For a useful report, each gets the best of the next few.
+fn pair_leftovers(found: &Block, wanted: &Block, partners: &mut Partners, effort: usize) {
+    let mut is_met = vec![false; wanted.len()];
+    partners.iter().flatten().for_each(|&to| is_met[to] = true);
+    let mut spare =
+        VecDeque::from(found.sorted((0..found.len()).filter(|&it| partners[it].is_none())));
+    let unmet = wanted.sorted((0..wanted.len()).filter(|&to| !is_met[to]));
     let tried = (effort / unmet.len().max(1)).max(FEWEST_TRIED);
     for to in unmet {
-        let best = (0..spare.len().min(tried)).min_by_key(|&place| differences(spare[place], to));
-        pairs.extend(best.and_then(|place| spare.remove(place)).map(|from| (from, to)));
-    }
-    pairs
-}
-
-struct Records {
-    all: Array,
-    /// In bytes.
-    size: usize,
-    /// Each record's numbers as integers in the same order. Its floats come last, as they may vary.
-    keys: Vec<i128>,
-    key_length: usize,
-}
-
-impl Records {
-    fn new(all: Array, size: usize) -> Self {
-        let mut numbers = all.numbers();
-        let key_length = (numbers.len() / (all.bytes.len() / size)).max(1);
-        for record in numbers.chunks_mut(key_length) {
-            record.sort_by_key(|number| matches!(number, Number::Float(_)));
+        let differences = |&place: &usize| found.get(spare[place]).differences(wanted.get(to));
+        let best = (0..spare.len().min(tried)).min_by_key(differences);
+        if let Some(from) = best.and_then(|place| spare.remove(place)) {
+            partners[from] = Some(to);
         }
-        let rank = |number| match number {
-            Number::Integer(integer) => integer,
-            Number::Float(float) if float.is_nan() => i128::MAX,
-            Number::Float(float) => i128::from(float.abs().to_bits()) * float.signum() as i128,
-        };
-        Self { all, size, keys: numbers.into_iter().map(rank).collect(), key_length }
-    }
-
-    fn in_order(&self) -> Vec<usize> {
-        let mut indices = Vec::from_iter(0..self.keys.len() / self.key_length);
-        indices.sort_unstable_by_key(|&index| self.key(index));
-        indices
-    }
-
-    fn key(&self, index: usize) -> &[i128] {
-        &self.keys[index * self.key_length..][..self.key_length]
-    }
-
-    fn bytes(&self, index: usize) -> &[u8] {
-        &self.all.bytes[index * self.size..][..self.size]
-    }
-
-    fn array(&self, index: usize) -> Array {
-        Array { element: self.all.element.clone(), bytes: self.bytes(index).to_vec() }
     }
 }
 
@@ -170,5 +116,43 @@ mod tests {
         found.as_flattened_mut().iter_mut().for_each(|value| *value += 0.1 * random.f32());
         random.shuffle(&mut found);
         assert_eq!(differing(found.as_flattened(), expected.as_flattened(), 2, 1000), None);
+    }
+
+    #[test]
+    fn thousands_of_records_that_nearly_tie_are_paired() {
+        let mut random = fastrand::Rng::with_seed(2);
+        // All tie in the first value. Each has few near it in the others, and then many.
+        for spread in [1000.0, 10.0] {
+            let record = |_| [0.05, spread, spread].map(|most| most * random.f32());
+            let expected = Vec::from_iter((0..20_000).map(record));
+            let mut found = expected.clone();
+            found.as_flattened_mut().iter_mut().for_each(|it| *it += 0.2 * random.f32() - 0.1);
+            random.shuffle(&mut found);
+            assert_eq!(differing(found.as_flattened(), expected.as_flattened(), 3, 60_000), None);
+            found[7][2] = -1.0;
+            assert!(differing(found.as_flattened(), expected.as_flattened(), 3, 60_000).is_some());
+        }
+    }
+
+    /// Tries every order.
+    fn can_agree(found: &[[f32; 2]], expected: &[[f32; 2]]) -> bool {
+        let Some((first, rest)) = expected.split_first() else { return true };
+        (0..found.len()).any(|index| {
+            (0..2).all(|field| (found[index][field] - first[field]).abs() <= 0.11)
+                && can_agree(&[&found[..index], &found[index + 1..]].concat(), rest)
+        })
+    }
+
+    #[test]
+    fn records_agree_exactly_if_some_order_does() {
+        let (mut random, mut agreements) = (fastrand::Rng::with_seed(3), 0);
+        for _ in 0..2000 {
+            let [found, expected] = [(); 2]
+                .map(|()| [(); 7].map(|()| [(); 2].map(|()| 0.1 * f32::from(random.u8(0..4)))));
+            let agrees = differing(found.as_flattened(), expected.as_flattened(), 2, 14).is_none();
+            assert_eq!(agrees, can_agree(&found, &expected), "{found:?} {expected:?}");
+            agreements += usize::from(agrees);
+        }
+        assert!((200..1800).contains(&agreements), "{agreements}");
     }
 }
