@@ -8,6 +8,7 @@ use clinic_kernels::images::{Clip, Color, Container, Depth, Filter, Format, Sett
 use tempfile::TempDir;
 
 use crate::files::encode;
+use crate::metadata::{holds, png_with};
 use crate::video::{frames, y4m};
 use crate::{clinic_kernels, context, device_name, format, scene};
 
@@ -64,6 +65,27 @@ fn a_picture_is_filtered_in_place_with_a_decimal_comma() {
         assert_eq!(found, expected);
         assert_ne!(found, picture);
     }
+}
+
+#[test]
+fn an_input_is_not_replaced_at_the_cost_of_its_metadata() {
+    let bound = png_with(&[(b"boND", b"")]);
+    let folder = Folder::with(&[("bound.png", &bound), ("text.png", &png_with(&[]))]);
+    build_edges(Format::gray(2, 1, Depth::EIGHT));
+    folder.succeed("edges text.png text.png");
+    assert!(holds(&folder.read("text.png"), b"Author\0me"));
+
+    for (arguments, status, told) in [
+        ("denoise bound.png ./bound.png", 2, "the input, which would lose the boND chunk"),
+        ("denoise - bound.png", 2, "the input, which would lose the boND chunk"),
+        ("edges bound.png new.png", 0, "new.png is written without the boND chunk"),
+    ] {
+        let input = fs::File::open(folder.0.path().join("bound.png")).unwrap();
+        let output = folder.command(arguments).stdin(input).output().unwrap();
+        assert_eq!(output.status.code(), Some(status), "{output:?}");
+        assert!(holds(&output.stderr, told.as_bytes()), "{output:?}");
+    }
+    assert_eq!(folder.read("bound.png"), bound);
 }
 
 #[test]

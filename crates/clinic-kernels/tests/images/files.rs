@@ -50,7 +50,7 @@ fn only_alpha_that_says_nothing_is_dropped_to_fit() {
 #[test]
 fn netpbm_keeps_its_own_white() {
     let file = b"P2\n# ten bits\n3 1\n1023\n0 341 1023\n";
-    assert_eq!(convert(file, Pgm), b"P5\n3 1\n1023\n\x00\x00\x01\x55\x03\xff");
+    assert_eq!(convert(file, Pgm), b"P5\n# ten bits\n3 1\n1023\n\x00\x00\x01\x55\x03\xff");
     assert_eq!(convert(b"P5 1 1 100 \x21", Ppm), b"P6\n1 1\n100\n\x21\x21\x21");
     let stretched = read_png(&convert(file, Png)).0;
     assert_eq!(stretched, [0u16, 21845, 65535].map(u16::to_be_bytes).as_flattened());
@@ -58,16 +58,17 @@ fn netpbm_keeps_its_own_white() {
 
 #[test]
 fn netpbm_is_read_in_all_its_spellings() {
-    for file in [
-        &b"P1 3#wide\n1 010"[..],
-        b"P1\r\n3 1\r\n0 1 0\r\n",
-        b"P2 3 1 255 255 0 255",
-        b"P4 3 1\n\x5f",
-        b"P5\r\n3 1\r\n255\r\n\xff\x00\xff",
-        b"P5 3 1 255# last\n\xff\x00\xff",
-        b"P7\n# c\nHEIGHT 1\nWIDTH 3\nDEPTH 1\nMAXVAL 1\nTUPLTYPE BLACKANDWHITE\nENDHDR\n\x01\x00\x01",
+    for (file, comment) in [
+        (&b"P1 3#wide\n1 010"[..], "#wide\n"),
+        (b"P1\r\n3 1\r\n0 1 0\r\n", ""),
+        (b"P2 3 1 255 255 0 255", ""),
+        (b"P4 3 1\n\x5f", ""),
+        (b"P5\r\n3 1\r\n255\r\n\xff\x00\xff", ""),
+        (b"P5 3 1 255# last\n\xff\x00\xff", "# last\n"),
+        (b"P7\n# c\nHEIGHT 1\nWIDTH 3\nDEPTH 1\nMAXVAL 1\nTUPLTYPE BLACKANDWHITE\nENDHDR\n\x01\x00\x01", "# c\n"),
     ] {
-        assert_eq!(convert(file, Pgm), b"P5\n3 1\n255\n\xff\x00\xff", "{}", file.escape_ascii());
+        let expected = [b"P5\n", comment.as_bytes(), b"3 1\n255\n\xff\x00\xff"].concat();
+        assert_eq!(convert(file, Pgm), expected, "{}", file.escape_ascii());
     }
     assert_eq!(Still::decode(b"P5 2 1 255\r\n ").unwrap().picture.bytes(), b"\n ");
 }

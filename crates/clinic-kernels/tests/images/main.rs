@@ -6,6 +6,7 @@ mod denoise;
 mod device;
 mod edges;
 mod files;
+mod metadata;
 mod tuning;
 mod video;
 

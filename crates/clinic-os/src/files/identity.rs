@@ -1,5 +1,7 @@
 //! Whether two paths name one file, even if it does not exist yet.
 
+use std::fs::{File, Metadata};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -19,10 +21,16 @@ enum Key {
 impl Identity {
     pub fn of(path: &Path) -> Self {
         let path = resolve(path);
-        Self(match path.metadata() {
-            Ok(found) => Key::Existing { device: found.dev(), inode: found.ino() },
-            Err(_) => Key::Future(path),
-        })
+        path.metadata().map_or(Self(Key::Future(path)), |found| Self::existing(&found))
+    }
+
+    /// Of a file whose path may be unknown, such as standard input.
+    pub fn of_open(file: &File) -> io::Result<Self> {
+        file.metadata().map(|found| Self::existing(&found))
+    }
+
+    fn existing(found: &Metadata) -> Self {
+        Self(Key::Existing { device: found.dev(), inode: found.ino() })
     }
 }
 
@@ -56,6 +64,8 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) {
 
 #[cfg(test)]
 mod tests {
+    use std::fs::{File, Metadata};
+    use std::io;
     use std::os::unix::fs::symlink;
 
     use super::*;

@@ -8,7 +8,7 @@ use anyhow::anyhow;
 use clinic_kernels::images::{
     Clip, Color, Container, Error, Filter, Format, Launch, Settings, Still, Tuning, Video,
 };
-use clinic_os::files::{is_stream, standard_input, widen_pipe};
+use clinic_os::files::{Identity, is_stream, standard_input, widen_pipe};
 
 use super::Files;
 use super::output;
@@ -109,6 +109,8 @@ impl Job<'_> {
         guide: Option<Input>,
         container: Container,
     ) -> Result<(), Error> {
+        let read = Identity::of_open(input.get_ref()).map_err(unreadable)?;
+        let replaces_input = read == Identity::of(self.files.output());
         let mut still = decode(input)?;
         still.fit(container);
         let mut guide = guide.map(decode).transpose().map_err(in_guide)?;
@@ -118,7 +120,14 @@ impl Job<'_> {
         let settings = self.settings_for_still();
         // Edges are gray, and a refusal should not wait for the kernel's build.
         let format = still.picture.format();
-        container.check(settings.map_or(Format { color: Color::Gray, ..format }, |_| format))?;
+        let filtered = settings.map_or(Format { color: Color::Gray, ..format }, |_| format);
+        container.check(filtered)?;
+        let dropped = still.dropped_metadata(container, filtered).join(", ");
+        if replaces_input && !dropped.is_empty() {
+            return Err(Error::Output(format!(
+                "it is the input, which would lose {dropped}; name another file"
+            )));
+        }
         let filter = self.filter(format, settings)?;
         let output = output::create(self.files.output()).map_err(Error::Write)?;
 
@@ -126,7 +135,12 @@ impl Job<'_> {
         let mut progress = Progress::new(Some(1), self.files.quiet);
         let clip = Clip { guides, ..Clip::from(&still.picture) };
         still.picture = filter.apply_with_progress(clip, |done| progress.show(done))?;
-        output.finish(still.encode(container)?).map_err(Error::Write)
+        output.finish(still.encode(container)?).map_err(Error::Write)?;
+        if !dropped.is_empty() {
+            let output = name(self.files.output(), "output");
+            _ = writeln!(io::stderr(), "warning: {output} is written without {dropped}");
+        }
+        Ok(())
     }
 
     fn filter_video(&self, input: Input, guide: Option<Input>) -> Result<(), Error> {

@@ -45,6 +45,10 @@ impl Container {
         !matches!(self, Self::Jpeg | Self::Pgm | Self::Ppm)
     }
 
+    pub(super) fn is_netpbm(self) -> bool {
+        matches!(self, Self::Pgm | Self::Ppm | Self::Pam | Self::Pnm)
+    }
+
     /// Refuses a format of which something would be lost.
     pub fn check(self, format: Format) -> Result<(), Error> {
         let (lost, advice) = match self {

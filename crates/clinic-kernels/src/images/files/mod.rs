@@ -2,6 +2,7 @@
 
 mod container;
 mod jpeg;
+mod metadata;
 mod png;
 mod pnm;
 mod tags;
@@ -10,31 +11,15 @@ mod tiff;
 use std::borrow::Cow;
 
 pub use self::container::Container;
+use self::metadata::{Extra, ExtraKind, Metadata};
 use self::tags::Tags;
-use super::{Color, Depth, Error, Format, Picture};
+use super::{Depth, Error, Format, Picture};
 
 /// A picture, with what its file says about showing it.
 #[derive(Clone, Debug)]
 pub struct Still {
     pub picture: Picture,
     metadata: Metadata,
-}
-
-#[derive(Clone, Debug, Default)]
-struct Metadata {
-    container: Option<Container>,
-    /// As Exif and TIFF number it, where 1 is upright.
-    orientation: Option<u16>,
-    exif: Option<Vec<u8>>,
-    icc_profile: Option<Vec<u8>>,
-    is_premultiplied: bool,
-}
-
-impl Metadata {
-    fn new(container: Container, exif: Option<Vec<u8>>, icc_profile: Option<Vec<u8>>) -> Self {
-        let orientation = exif.as_ref().and_then(|exif| Tags::new(exif)?.get(tags::ORIENTATION));
-        Self { container: Some(container), orientation, exif, icc_profile, is_premultiplied: false }
-    }
 }
 
 impl From<Picture> for Still {
@@ -50,7 +35,7 @@ impl Still {
             Container::Png => png::decode(file),
             Container::Jpeg => jpeg::decode(file),
             Container::Tiff => tiff::decode(file),
-            _ => pnm::decode(file).map(Self::from),
+            _ => pnm::decode(file),
         }
     }
 
@@ -62,9 +47,7 @@ impl Still {
         if self.metadata.container != Some(container) {
             self.turn_upright();
         }
-        // The edges of an RGB picture are gray, and a profile is for one or the other.
-        let space = if format.color == Color::Rgb { b"RGB " } else { b"GRAY" };
-        self.metadata.icc_profile.take_if(|profile| profile.get(16..20) != Some(space));
+        self.metadata.restrict(container, format);
         if self.metadata.is_premultiplied && container != Container::Tiff {
             return Err(Error::output("only TIFF can hold premultiplied alpha; write .tiff"));
         }
@@ -72,8 +55,13 @@ impl Still {
             Container::Png => png::encode(&self).map_err(Error::output),
             Container::Jpeg => jpeg::encode(&self).map_err(Error::output),
             Container::Tiff => tiff::encode(&self).map_err(Error::output),
-            _ => Ok(pnm::encode(&self.picture, container)),
+            _ => Ok(pnm::encode(&self, container)),
         }
+    }
+
+    /// Names the metadata that [`Self::encode`] leaves out, once the picture has this format.
+    pub fn dropped_metadata(&self, container: Container, format: Format) -> Vec<String> {
+        self.metadata.dropped(container, format)
     }
 
     /// Drops alpha that is opaque everywhere, if `container` has no place for it.
@@ -103,6 +91,8 @@ impl Still {
         if let Some(mut exif) = self.metadata.exif.as_mut().and_then(Tags::new) {
             exif.set(tags::ORIENTATION, 1);
         }
+        // They may speak of axes or places, as densities and XMP do.
+        self.metadata.drop_extras(|_| true);
         let stored = &self.picture;
         let Format { width, height, .. } = stored.format;
         let is_transposed = tag >= 5;

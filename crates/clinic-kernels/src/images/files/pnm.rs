@@ -1,13 +1,21 @@
 //! The Netpbm formats, in which white can be any number.
 
-use super::{Container, damaged, rescaled, swap_big_endian, unpacked};
+use super::{
+    Container, Extra, ExtraKind, Metadata, Still, damaged, rescaled, swap_big_endian, unpacked,
+};
 use crate::images::{Color, Depth, Error, Format, Picture};
 
-/// What is left of a file.
-struct Words<'a>(&'a [u8]);
+/// By the number of planes.
+const TUPLE_TYPES: [&str; 4] = ["GRAYSCALE", "GRAYSCALE_ALPHA", "RGB", "RGB_ALPHA"];
 
-pub(super) fn decode(file: &[u8]) -> Result<Picture, Error> {
-    let (kind, mut words) = (file[1], Words(&file[2..]));
+struct Words<'a> {
+    /// What is left of the file.
+    rest: &'a [u8],
+    metadata: Metadata,
+}
+
+pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
+    let (kind, mut words) = (file[1], Words { rest: &file[2..], metadata: Metadata::default() });
     let [width, height, planes, peak] = match kind {
         b'1' | b'4' => [words.number()?, words.number()?, 1, 1],
         b'2' | b'5' => [words.number()?, words.number()?, 1, words.number()?],
@@ -30,7 +38,9 @@ pub(super) fn decode(file: &[u8]) -> Result<Picture, Error> {
     swap_big_endian(&mut pixels, format.depth);
     let picture = Picture::from_interleaved(format, &pixels)?;
     // A bitmap has no room for the grays that filters make.
-    Ok(if peak == 1 { rescaled(&picture, Depth::EIGHT).into_owned() } else { picture })
+    let picture = if peak == 1 { rescaled(&picture, Depth::EIGHT).into_owned() } else { picture };
+    words.metadata.note_trailer(words.rest);
+    Ok(Still { picture, metadata: words.metadata })
 }
 
 fn truncation() -> Error {
@@ -40,18 +50,24 @@ fn truncation() -> Error {
 impl<'a> Words<'a> {
     /// The next word, or as much as `longest` of it, past blanks and comments.
     fn next(&mut self, longest: usize) -> Result<&'a [u8], Error> {
-        self.0 = self.0.trim_ascii_start();
-        while self.0.starts_with(b"#") {
-            self.skip_line();
-            self.0 = self.0.trim_ascii_start();
+        self.rest = self.rest.trim_ascii_start();
+        while self.rest.starts_with(b"#") {
+            self.take_comment();
+            self.rest = self.rest.trim_ascii_start();
         }
         let is_in_word = |byte: &&u8| !byte.is_ascii_whitespace() && **byte != b'#';
-        let length = self.0.iter().take(longest).take_while(is_in_word).count();
-        self.0.split_off(..length).filter(|word| !word.is_empty()).ok_or_else(truncation)
+        let length = self.rest.iter().take(longest).take_while(is_in_word).count();
+        self.rest.split_off(..length).filter(|word| !word.is_empty()).ok_or_else(truncation)
     }
 
-    fn skip_line(&mut self) {
-        self.0 = &self.0[self.0.iter().take_while(|byte| !b"\r\n".contains(byte)).count()..];
+    fn take_line(&mut self) -> &'a [u8] {
+        let length = self.rest.iter().take_while(|byte| !b"\r\n".contains(byte)).count();
+        self.rest.split_off(..length).unwrap_or_default()
+    }
+
+    fn take_comment(&mut self) {
+        let bytes = self.take_line().to_vec();
+        self.metadata.extras.push(Extra { kind: ExtraKind::PnmComment, bytes });
     }
 
     fn number(&mut self) -> Result<usize, Error> {
@@ -68,22 +84,31 @@ impl<'a> Words<'a> {
                 b"HEIGHT" => fields[1] = self.number()?,
                 b"DEPTH" => fields[2] = self.number()?,
                 b"MAXVAL" => fields[3] = self.number()?,
-                b"TUPLTYPE" if self.0.trim_ascii_start().starts_with(b"CMYK") => {
+                b"TUPLTYPE" if self.rest.trim_ascii_start().starts_with(b"CMYK") => {
                     return Err(Error::input("it is a PAM in CMYK; convert it to RGB"));
                 }
                 b"ENDHDR" => return Ok(fields),
-                _ => self.skip_line(),
+                word => {
+                    let value = self.take_line().trim_ascii();
+                    let is_usual =
+                        |it: &&str| it.as_bytes() == value || value.starts_with(b"BLACKANDWHITE");
+                    if word != b"TUPLTYPE" || !TUPLE_TYPES.iter().any(is_usual) {
+                        let [word, value] = [word, value].map(<[u8]>::escape_ascii);
+                        self.metadata.lost.push(format!("the line `{word} {value}`"));
+                    }
+                }
             }
         }
     }
 
     /// One blank ends the header. Programs on Windows write two, which shows in the file's length.
     fn raster(&mut self, length: usize) -> Result<&'a [u8], Error> {
-        if self.0.starts_with(b"#") {
-            self.skip_line();
+        if self.rest.starts_with(b"#") {
+            self.take_comment();
         }
-        let start = if self.0.starts_with(b"\r\n") && self.0.len() == length + 2 { 2 } else { 1 };
-        self.0.get(start..start + length).ok_or_else(truncation)
+        let start =
+            if self.rest.starts_with(b"\r\n") && self.rest.len() == length + 2 { 2 } else { 1 };
+        Ok(&self.rest.split_off(..start + length).ok_or_else(truncation)?[start..])
     }
 
     /// The samples of a bitmap in text, where 1 is black and blanks are optional.
@@ -102,15 +127,16 @@ impl<'a> Words<'a> {
     }
 }
 
-pub(super) fn encode(picture: &Picture, container: Container) -> Vec<u8> {
+pub(super) fn encode(Still { picture, metadata }: &Still, container: Container) -> Vec<u8> {
     let format @ Format { width, height, .. } = picture.format;
     if container == Container::Ppm && format.color == Color::Gray {
         let format = Format { color: Color::Rgb, ..format };
-        return encode(&Picture { format, bytes: picture.bytes.repeat(3) }, container);
+        let picture = Picture { format, bytes: picture.bytes.repeat(3) };
+        return encode(&Still { picture, metadata: metadata.clone() }, container);
     }
     let (planes, peak) = (format.planes(), format.depth.white());
     let header = if container == Container::Pam || format.has_alpha {
-        let tuple = ["GRAYSCALE", "GRAYSCALE_ALPHA", "RGB", "RGB_ALPHA"][planes - 1];
+        let tuple = TUPLE_TYPES[planes - 1];
         format!(
             "P7\nWIDTH {width}\nHEIGHT {height}\nDEPTH {planes}\nMAXVAL {peak}\nTUPLTYPE {tuple}\nENDHDR\n"
         )
@@ -119,5 +145,7 @@ pub(super) fn encode(picture: &Picture, container: Container) -> Vec<u8> {
     };
     let mut pixels = picture.interleaved();
     swap_big_endian(&mut pixels, format.depth);
-    [header.as_bytes(), &pixels].concat()
+    let (signature, fields) = header.as_bytes().split_at(b"P7\n".len());
+    let comments = metadata.extras.iter().flat_map(|comment| [&*comment.bytes, b"\n"]);
+    Vec::from_iter([signature].into_iter().chain(comments).chain([fields, &pixels])).concat()
 }

@@ -6,6 +6,23 @@ pub(super) const ORIENTATION: u16 = 274;
 const SHORT: u64 = 3;
 const LONG: u64 = 4;
 
+/// An entry of the directory.
+pub(super) struct Field {
+    pub(super) tag: u16,
+    pub(super) value_type: u16,
+    /// In the host's byte order. `None` if they cannot be read, or are not of classic TIFF's types.
+    pub(super) values: Option<Vec<u8>>,
+}
+
+pub(super) fn name(tag: u16) -> String {
+    match tag {
+        330 => "further pictures (SubIFDs)".to_owned(),
+        34665 => "Exif".to_owned(),
+        34853 => "the GPS position".to_owned(),
+        _ => format!("the TIFF tag {tag}"),
+    }
+}
+
 pub(super) struct Tags<B> {
     bytes: B,
     is_big_endian: bool,
@@ -27,15 +44,44 @@ impl<B: AsRef<[u8]>> Tags<B> {
         self.read(entry + 4 + self.word, size)?.try_into().ok()
     }
 
-    /// Where the tag's entry begins: its number, its type, the count of its values, and those.
+    pub(super) fn fields(&self) -> impl Iterator<Item = Field> {
+        self.entries().into_iter().flatten().filter_map(|entry| {
+            let (tag, value_type) = (self.read(entry, 2)? as u16, self.read(entry + 2, 2)? as u16);
+            Some(Field { tag, value_type, values: self.values(entry, value_type) })
+        })
+    }
+
+    fn values(&self, entry: usize, value_type: u16) -> Option<Vec<u8>> {
+        // A fraction is two numbers.
+        let (size, numbers) = match value_type {
+            1 | 2 | 6 | 7 => (1, 1),
+            3 | 8 => (2, 1),
+            4 | 9 | 11 => (4, 1),
+            5 | 10 => (4, 2),
+            12 => (8, 1),
+            _ => return None,
+        };
+        let length = (self.read(entry + 4, self.word)? as usize).checked_mul(size * numbers)?;
+        let place = entry + 4 + self.word;
+        let start = if length <= self.word { place } else { self.read(place, self.word)? as usize };
+        let mut values = self.bytes.as_ref().get(start..)?.get(..length)?.to_vec();
+        if self.is_big_endian != cfg!(target_endian = "big") {
+            values.chunks_mut(size).for_each(<[u8]>::reverse);
+        }
+        Some(values)
+    }
+
     fn find(&self, tag: u16) -> Option<usize> {
+        self.entries()?.find(|&entry| self.read(entry, 2) == Some(tag.into()))
+    }
+
+    /// Where each entry begins: its tag, its type, the count of its values, and those.
+    fn entries(&self) -> Option<impl Iterator<Item = usize>> {
         let (count_size, entry_size) = (if self.word == 8 { 8 } else { 2 }, 4 + 2 * self.word);
         let start = self.read(self.word, self.word)?.try_into().ok()?;
         let count = self.read(start, count_size)?.try_into().ok()?;
         let entries = self.bytes.as_ref()[start + count_size..].chunks_exact(entry_size).len();
-        (0..entries.min(count))
-            .map(|index| start + count_size + index * entry_size)
-            .find(|&entry| self.read(entry, 2) == Some(tag.into()))
+        Some((0..entries.min(count)).map(move |index| start + count_size + index * entry_size))
     }
 
     fn read(&self, at: usize, size: usize) -> Option<u64> {

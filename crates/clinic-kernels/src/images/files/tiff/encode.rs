@@ -7,7 +7,7 @@ use tiff::tags::{Tag, Type};
 use tiff::{Directory, TiffResult};
 
 use super::{FLOAT, PREMULTIPLIED_ALPHA, STRAIGHT_ALPHA, UNSIGNED};
-use crate::images::files::{Still, full_range_pixels};
+use crate::images::files::{Extra, ExtraKind, Still, full_range_pixels};
 use crate::images::{Color, Depth};
 
 const STRIP_BYTES: usize = 1 << 20;
@@ -54,6 +54,14 @@ pub(in crate::images::files) fn encode(Still { picture, metadata }: &Still) -> T
     if let Some(profile) = &metadata.icc_profile {
         let entry = page.write_entry_bytes(Type::UNDEFINED, profile)?;
         page.extend_from(&Directory::from_iter([(Tag::IccProfile, entry)]));
+    }
+    for Extra { kind, bytes } in &metadata.extras {
+        if let &ExtraKind::TiffField { tag, value_type } = kind
+            && let Some(value_type) = Type::from_u16(value_type)
+        {
+            let entry = page.write_entry_bytes(value_type, bytes)?;
+            page.extend_from(&Directory::from_iter([(Tag::from_u16_exhaustive(tag), entry)]));
+        }
     }
     page.finish()?;
     Ok(file.into_inner())

@@ -2,6 +2,7 @@
 
 mod colors;
 mod encode;
+mod extras;
 
 use std::io::Cursor;
 
@@ -27,13 +28,17 @@ type Reader<'a> = Decoder<Cursor<&'a [u8]>>;
 pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
     let mut reader = open(file)?;
     let picture = colors::read(file, &mut reader)?;
-    let metadata = Metadata {
+    let mut metadata = Metadata {
         container: Some(Container::Tiff),
         orientation: first(&mut reader, Tag::Orientation),
-        exif: None,
         icc_profile: reader.get_tag_u8_vec(Tag::IccProfile).ok(),
         is_premultiplied: first(&mut reader, Tag::ExtraSamples) == Some(PREMULTIPLIED_ALPHA),
+        ..Metadata::default()
     };
+    extras::read(file, &mut metadata);
+    if reader.more_images() {
+        metadata.lost.push("the preview".to_owned());
+    }
     // Only the next page is looked at, as a damaged file's pages can form a circle.
     let is_preview =
         |reader: &mut Reader| first(reader, Tag::NewSubfileType).is_some_and(|bits| bits & 1 != 0);
