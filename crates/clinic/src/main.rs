@@ -16,7 +16,6 @@ mod output;
 mod run;
 mod sarif;
 mod tune;
-mod uri;
 mod worker;
 
 use std::process::ExitCode;

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use clinic_report::{Place, Report};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
 
-use crate::{explain, uri};
+use crate::explain;
 
 /// A file that cannot be read is a trouble, and makes the run unsuccessful.
 pub(crate) fn log(reports: &[Report], troubles: &[anyhow::Error]) -> String {
@@ -56,7 +57,7 @@ fn location(place: &Place) -> Value {
     } else {
         json!({
             "physicalLocation": {
-                "artifactLocation": { "uri": uri::of_path(Path::new(&place.file)) },
+                "artifactLocation": { "uri": uri(&place.file) },
                 "region": { "startLine": place.line, "startColumn": place.column, "endColumn": place.end_column },
             },
         })
@@ -70,4 +71,14 @@ fn location(place: &Place) -> Value {
 /// In a message, `[text](target)` would be a link and `{0}` a placeholder.
 fn message(text: &str) -> Value {
     json!({ "text": text.replace("](", "] (").replace('{', "{{").replace('}', "}}") })
+}
+
+/// A relative path stays relative, so that a service finds the file in its repository.
+fn uri(file: &str) -> String {
+    const ESCAPED: &AsciiSet =
+        &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
+    let path = Path::new(file);
+    let path = path.strip_prefix(".").unwrap_or(path);
+    let scheme = if path.is_absolute() { "file://" } else { "" };
+    format!("{scheme}{}", percent_encode(&clinic_os::path::to_bytes(path), ESCAPED))
 }

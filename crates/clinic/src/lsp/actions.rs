@@ -1,37 +1,45 @@
 //! The repairs of `clinic fix`, for one finding or for all.
 
+use std::collections::HashMap;
+
 use clinic_report::{Report, Safety};
 use clinic_rules::Job;
 use clinic_syntax::{InclusionId, Source};
-use serde_json::{Map, Value, json};
+use lsp_types::{CodeAction, CodeActionKind, CodeActionParams, TextEdit, WorkspaceEdit};
 use similar::{DiffTag, TextDiff};
 
-use super::diagnostics::Shown;
-use super::documents::{Documents, Program};
-use super::wire::{About, Extent};
+use super::diagnostics::FileFindings;
+use super::documents::{CheckedProgram, Documents};
+use super::places;
 
-pub(super) const QUICK_FIX: &str = "quickfix";
-pub(super) const FIX_ALL: &str = "source.fixAll.clinic";
+pub(super) const QUICK_FIX: CodeActionKind = CodeActionKind::QuickFix;
+pub(super) const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.clinic");
 
 /// Each costs a few checks of the program, and a selection may hold hundreds of findings.
 const MOST_AT_ONCE: usize = 8;
 
-pub(super) fn offer(documents: &mut Documents, about: &About) -> Option<Value> {
+pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Option<Vec<CodeAction>> {
     let path = documents.path(&about.text_document.uri);
     let program = documents.program_of(&path)?;
-    let is_asked_for = |kind: &str| {
-        about.context.only.as_ref().map(|only| only.iter().any(|wanted| kind.starts_with(wanted)))
+    let is_asked_for = |kind: CodeActionKind| {
+        about
+            .context
+            .only
+            .as_ref()
+            .map(|only| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str())))
     };
 
-    let shown = Shown::new(documents, &program, &path);
+    let shown = FileFindings::new(documents, &program, &path);
     let here: Vec<_> = (shown.reports())
-        .filter(|(_, extent)| extent.shares_a_line_with(about.range))
-        .filter_map(|(report, extent)| {
-            Some((report.clone(), report.fix?, shown.diagnostic(report, extent)))
+        .filter(|(_, range)| {
+            range.start.line <= about.range.end.line && about.range.start.line <= range.end.line
+        })
+        .filter_map(|(report, range)| {
+            Some((report.clone(), report.fix?, shown.diagnostic(report, range)))
         })
         .take(MOST_AT_ONCE)
         .collect();
-    let mut actions: Vec<Value> = Vec::new();
+    let mut actions = Vec::new();
     for (report, safety, diagnostic) in
         here.iter().filter(|_| is_asked_for(QUICK_FIX) != Some(false))
     {
@@ -49,21 +57,28 @@ pub(super) fn offer(documents: &mut Documents, about: &About) -> Option<Value> {
             continue;
         };
         let caution = if *safety == Safety::Safe { "" } else { " (may change results)" };
-        actions.push(json!({
-            "title": format!("Repair{caution}: {}", report.message),
-            "kind": QUICK_FIX,
-            "diagnostics": [diagnostic],
-            "isPreferred": *safety == Safety::Safe,
-            "edit": edit,
-        }));
+        actions.push(CodeAction {
+            title: format!("Repair{caution}: {}", report.message),
+            kind: Some(QUICK_FIX),
+            diagnostics: Some(vec![diagnostic.clone()]),
+            is_preferred: Some(*safety == Safety::Safe),
+            edit: Some(edit),
+            ..Default::default()
+        });
     }
     // Editors ask at every move of the cursor.
     if is_asked_for(FIX_ALL).unwrap_or(!here.is_empty())
         && let Some(edit) = repair(documents, &program, Safety::Safe, &|_| true)
     {
-        actions.push(json!({ "title": "Make all safe repairs", "kind": FIX_ALL, "edit": edit }));
+        let title = "Make all safe repairs".to_owned();
+        actions.push(CodeAction {
+            title,
+            kind: Some(FIX_ALL),
+            edit: Some(edit),
+            ..Default::default()
+        });
     }
-    Some(actions.into())
+    Some(actions)
 }
 
 /// An edit moves the lines below it, so a finding is known by its words.
@@ -82,10 +97,10 @@ fn are_neighbours(this: &Report, that: &Report) -> bool {
 /// The edit that repairs the `chosen` findings, if one does.
 fn repair(
     documents: &mut Documents,
-    program: &Program,
+    program: &CheckedProgram,
     allowed: Safety,
     chosen: &dyn Fn(&Report) -> bool,
-) -> Option<Value> {
+) -> Option<WorkspaceEdit> {
     let Job { source, options, targets, is_wanted } =
         program.input.job(program.source(InclusionId::MAIN));
     let job = Job {
@@ -94,18 +109,18 @@ fn repair(
         targets,
         is_wanted: Box::new(|report| is_wanted(report) && chosen(report)),
     };
-    let mut changes = Map::new();
+    let mut changes = HashMap::new();
     let includers = &mut |file: &_| documents.neighbours.includers(file);
     let fixed = clinic_rules::fix_among(&mut documents.workspace, &[job], allowed, includers);
     for (path, edited) in fixed.files {
         let before = documents.workspace.open(&path).ok()?;
-        changes.insert(documents.uri(&path), edits(&before, edited.text()).into());
+        changes.insert(documents.uri(&path), edits(&before, edited.text()));
     }
-    (!changes.is_empty()).then(|| json!({ "changes": changes }))
+    (!changes.is_empty()).then(|| WorkspaceEdit { changes: Some(changes), ..Default::default() })
 }
 
 /// Only the lines that differ, so that the cursor, marks and folds stay.
-fn edits(before: &Source, after: &str) -> Vec<Value> {
+fn edits(before: &Source, after: &str) -> Vec<TextEdit> {
     let diff = TextDiff::from_lines(before.text(), after);
     let start = |line: usize| {
         before.line_range(line as u32 + 1).map_or(before.text().len(), |line| line.start)
@@ -114,7 +129,8 @@ fn edits(before: &Source, after: &str) -> Vec<Value> {
     changes
         .map(|change| {
             let old = start(change.old_range().start)..start(change.old_range().end);
-            json!({ "range": Extent::of(before, &old), "newText": diff.new_slices()[change.new_range()].concat() })
+            let new_text = diff.new_slices()[change.new_range()].concat();
+            TextEdit { range: places::range(before, &old), new_text }
         })
         .collect()
 }

@@ -1,48 +1,62 @@
 //! The questions about a place, from the protocol to `clinic-ide` and back.
 
+use std::collections::HashSet;
+
 use clinic_ide::{Entry, Kind, Site, View};
 use clinic_syntax::Source;
-use serde_json::{Value, json};
+use lsp_types::{
+    CompletionItem, CompletionItemKind, CompletionList, CompletionParams, Definition,
+    DefinitionParams, DocumentSymbol, DocumentSymbolParams, Hover, HoverParams, Location,
+    MarkupContent, MarkupKind, ParameterInformation, Position, ReferenceParams, SignatureHelp,
+    SignatureHelpParams, SignatureInformation, SymbolKind, TextDocumentPositionParams, TextEdit,
+};
 
 use super::documents::Documents;
-use super::wire::{About, Extent, units};
+use super::places;
 
 /// Calls `answer` with the document and the offset that a question is about.
 fn ask<T>(
     documents: &mut Documents,
-    about: &About,
+    about: &TextDocumentPositionParams,
     answer: impl FnOnce(View, &Source, usize) -> Option<T>,
 ) -> Option<T> {
     let path = documents.path(&about.text_document.uri);
     let program = documents.program_of(&path)?;
     let file = program.files[&path];
     let source = program.source(file);
-    answer(documents.view(&program, file), source, about.position.offset(source))
+    answer(documents.view(&program, file), source, places::offset(source, about.position))
 }
 
-pub(super) fn hover(documents: &mut Documents, about: &About) -> Option<Value> {
-    ask(documents, about, |view, source, offset| {
+pub(super) fn hover(documents: &mut Documents, params: HoverParams) -> Option<Hover> {
+    ask(documents, &params.text_document_position_params, |view, source, offset| {
         let hover = view.hover(offset)?;
         // Longer than any that the user's text holds.
         let fence = "`".repeat(3 + hover.code.matches('`').count());
         let value = format!("{fence}c\n{}\n{fence}", hover.code);
-        Some(
-            json!({ "range": Extent::of(source, &hover.range), "contents": { "kind": "markdown", "value": value } }),
-        )
+        let contents = MarkupContent { kind: MarkupKind::Markdown, value }.into();
+        Some(Hover { contents, range: Some(places::range(source, &hover.range)) })
     })
 }
 
-fn location(documents: &Documents, site: &Site) -> Value {
-    json!({ "uri": documents.uri(site.source.path()), "range": Extent::of(&site.source, &site.range) })
+fn location(documents: &Documents, Site { source, range }: &Site) -> Location {
+    Location { uri: documents.uri(source.path()), range: places::range(source, range) }
 }
 
-pub(super) fn definition(documents: &mut Documents, about: &About) -> Option<Value> {
+pub(super) fn definition(
+    documents: &mut Documents,
+    params: DefinitionParams,
+) -> Option<Definition> {
+    let about = &params.text_document_position_params;
     let site = ask(documents, about, |view, _, offset| view.definition(offset))?;
-    Some(location(documents, &site))
+    Some(location(documents, &site).into())
 }
 
 /// In this program, and in every other open one that shares the definition.
-pub(super) fn references(documents: &mut Documents, about: &About) -> Option<Value> {
+pub(super) fn references(
+    documents: &mut Documents,
+    params: ReferenceParams,
+) -> Option<Vec<Location>> {
+    let about = &params.text_document_position_params;
     let (mut sites, definition) = ask(documents, about, |view, _, offset| {
         Some((view.references(offset), view.definition(offset)))
     })?;
@@ -57,83 +71,88 @@ pub(super) fn references(documents: &mut Documents, about: &About) -> Option<Val
             }
         }
     }
-    let left_out = definition.filter(|_| about.context.include_declaration == Some(false));
-    let mut seen: std::collections::HashSet<_> =
-        left_out.iter().map(|site| location(documents, site)).collect();
-    Some(
-        sites
-            .iter()
-            .map(|site| location(documents, site))
-            .filter(|location| seen.insert(location.clone()))
-            .collect(),
-    )
+    let left_out = definition.filter(|_| !params.context.include_declaration);
+    let mut seen: HashSet<_> = left_out.iter().map(|site| location(documents, site)).collect();
+    let locations = sites.iter().map(|site| location(documents, site));
+    Some(locations.filter(|location| seen.insert(location.clone())).collect())
 }
 
-pub(super) fn completion(documents: &mut Documents, about: &About) -> Option<Value> {
-    ask(documents, about, |view, source, offset| {
+pub(super) fn completion(
+    documents: &mut Documents,
+    params: CompletionParams,
+) -> Option<CompletionList> {
+    ask(documents, &params.text_document_position_params, |view, source, offset| {
         let completion = view.complete(offset)?;
-        let range = Extent::of(source, &completion.replaced);
-        let items = completion.candidates.iter().enumerate().map(|(rank, candidate)| {
-            json!({
-                "label": candidate.name,
-                "kind": numbers(candidate.kind).0,
-                "detail": candidate.detail,
-                "sortText": format!("{rank:04}"),
-                "textEdit": { "range": range, "newText": candidate.name },
-            })
-        });
-        Some(json!({ "isIncomplete": completion.is_partial, "items": Value::from_iter(items) }))
+        let range = places::range(source, &completion.replaced);
+        let items =
+            completion.candidates.into_iter().enumerate().map(|(rank, candidate)| CompletionItem {
+                kind: Some(kinds(candidate.kind).0),
+                detail: Some(candidate.detail),
+                sort_text: Some(format!("{rank:04}")),
+                text_edit: Some(TextEdit { range, new_text: candidate.name.clone() }.into()),
+                label: candidate.name,
+                ..Default::default()
+            });
+        let is_incomplete = completion.is_partial;
+        Some(CompletionList { is_incomplete, items: items.collect(), ..Default::default() })
     })
 }
 
-pub(super) fn signatures(documents: &mut Documents, about: &About) -> Option<Value> {
+pub(super) fn signatures(
+    documents: &mut Documents,
+    params: SignatureHelpParams,
+) -> Option<SignatureHelp> {
+    let about = &params.text_document_position_params;
     let call = ask(documents, about, |view, _, offset| view.call_at(offset))?;
     let signatures = call.signatures.iter().map(|signature| {
-        let at = |offset| units(&signature.label[..offset]);
-        let parameters = signature
-            .parameters
-            .iter()
-            .map(|range| json!({ "label": [at(range.start), at(range.end)] }));
-        json!({ "label": signature.label, "parameters": Value::from_iter(parameters) })
+        let at = |offset| places::units(&signature.label[..offset]);
+        let parameters = (signature.parameters.iter())
+            .map(|range| ParameterInformation::new((at(range.start), at(range.end)).into(), None));
+        let (label, parameters) = (signature.label.clone(), Some(parameters.collect()));
+        SignatureInformation { label, parameters, ..Default::default() }
     });
     let active =
         call.signatures.iter().position(|signature| signature.parameters.len() > call.argument);
-    Some(json!({
-        "signatures": Value::from_iter(signatures),
-        "activeSignature": active.unwrap_or_default(),
-        "activeParameter": call.argument,
-    }))
+    Some(SignatureHelp {
+        signatures: signatures.collect(),
+        active_signature: Some(active.unwrap_or_default() as u32),
+        active_parameter: Some((call.argument as u32).into()),
+    })
 }
 
-pub(super) fn outline(documents: &mut Documents, about: &About) -> Option<Value> {
-    ask(documents, about, |view, source, _| Some(symbols(source, &view.outline())))
+pub(super) fn outline(
+    documents: &mut Documents,
+    params: DocumentSymbolParams,
+) -> Option<Vec<DocumentSymbol>> {
+    let about = TextDocumentPositionParams::new(params.text_document, Position::default());
+    ask(documents, &about, |view, source, _| Some(symbols(source, view.outline())))
 }
 
-fn symbols(source: &Source, entries: &[Entry]) -> Value {
-    let symbol = |entry: &Entry| {
-        json!({
-            "name": entry.name,
-            "kind": numbers(entry.kind).1,
-            "detail": entry.detail,
-            "range": Extent::of(source, &entry.range),
-            "selectionRange": Extent::of(source, &entry.name_range),
-            "children": symbols(source, &entry.members),
-        })
+fn symbols(source: &Source, entries: Vec<Entry>) -> Vec<DocumentSymbol> {
+    #[expect(deprecated, reason = "the type has no default for its field `deprecated`")]
+    let symbol = |entry: Entry| DocumentSymbol {
+        name: entry.name,
+        kind: kinds(entry.kind).1,
+        detail: Some(entry.detail),
+        range: places::range(source, &entry.range),
+        selection_range: places::range(source, &entry.name_range),
+        children: Some(symbols(source, entry.members)),
+        tags: None,
+        deprecated: None,
     };
-    entries.iter().map(symbol).collect()
+    entries.into_iter().map(symbol).collect()
 }
 
-/// The protocol's `CompletionItemKind` and `SymbolKind`.
-fn numbers(kind: Kind) -> (u8, u8) {
+fn kinds(kind: Kind) -> (CompletionItemKind, SymbolKind) {
     match kind {
-        Kind::Variable => (6, 13),
-        Kind::Function => (3, 12),
-        Kind::Type => (7, 5),
-        Kind::Structure => (22, 23),
-        Kind::Enumeration => (13, 10),
-        Kind::Enumerator => (20, 22),
-        Kind::Member => (5, 8),
-        Kind::Macro => (21, 14),
-        Kind::Keyword => (14, 20),
+        Kind::Variable => (CompletionItemKind::Variable, SymbolKind::Variable),
+        Kind::Function => (CompletionItemKind::Function, SymbolKind::Function),
+        Kind::Type => (CompletionItemKind::Class, SymbolKind::Class),
+        Kind::Structure => (CompletionItemKind::Struct, SymbolKind::Struct),
+        Kind::Enumeration => (CompletionItemKind::Enum, SymbolKind::Enum),
+        Kind::Enumerator => (CompletionItemKind::EnumMember, SymbolKind::EnumMember),
+        Kind::Member => (CompletionItemKind::Field, SymbolKind::Field),
+        Kind::Macro => (CompletionItemKind::Constant, SymbolKind::Constant),
+        Kind::Keyword => (CompletionItemKind::Keyword, SymbolKind::Key),
     }
 }

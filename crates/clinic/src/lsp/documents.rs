@@ -9,9 +9,9 @@ use clinic_project::{Input, Neighbours, Overrides};
 use clinic_report::Report;
 use clinic_rules::Examination;
 use clinic_syntax::{Disk, InclusionId, Source, Workspace};
+use lsp_types::{TextDocumentContentChangeEvent as Change, Uri};
 
-use super::wire::About;
-use crate::uri;
+use super::places;
 
 pub(super) struct Documents {
     /// Its drafts are the documents' texts.
@@ -25,14 +25,14 @@ pub(super) struct Documents {
 }
 
 pub(super) struct Document {
-    pub(super) uri: String,
-    pub(super) version: Option<i64>,
+    pub(super) uri: Uri,
+    pub(super) version: i32,
     pub(super) source: Rc<Source>,
     /// The document taken as a whole program. `None` until that is needed.
-    program: Option<Rc<Program>>,
+    program: Option<Rc<CheckedProgram>>,
 }
 
-pub(super) struct Program {
+pub(super) struct CheckedProgram {
     pub(super) input: Input,
     pub(super) reports: Vec<Report>,
     /// For the first of the targets.
@@ -56,53 +56,56 @@ impl Default for Documents {
 
 impl Documents {
     /// An open document keeps its path, even if its file comes or goes.
-    pub(super) fn path(&self, uri: &str) -> PathBuf {
-        let known = self.open.iter().find(|(_, document)| document.uri == uri);
-        known.map_or_else(|| self.workspace.canonical(&uri::to_path(uri)), |(path, _)| path.clone())
+    pub(super) fn path(&self, uri: &Uri) -> PathBuf {
+        let known = self.open.iter().find(|(_, document)| document.uri == *uri);
+        known.map_or_else(|| self.workspace.canonical(&places::path(uri)), |(path, _)| path.clone())
     }
 
     /// An open document keeps the name that the editor gave it.
-    pub(super) fn uri(&self, path: &Path) -> String {
+    pub(super) fn uri(&self, path: &Path) -> Uri {
         let path = self.workspace.canonical(path);
         match self.open.get(&path) {
             Some(document) => document.uri.clone(),
-            None => uri::of_path(&std::path::absolute(&path).unwrap_or(path)),
+            None => places::uri(&path),
         }
     }
 
-    /// Opens or changes a document.
-    pub(super) fn edit(&mut self, About { text_document: named, content_changes, .. }: About) {
-        let (shown, path) = (uri::to_path(&named.uri), self.path(&named.uri));
-        // Lines may end in a carriage return alone, which only decoding allows for.
-        let read = |text: String| {
-            Rc::new(
-                Source::decode(&shown, text.clone().into_bytes())
-                    .unwrap_or_else(|_| Source::new(&shown, text)),
+    pub(super) fn change(&mut self, uri: Uri, version: i32, changes: Vec<Change>) {
+        let Some(document) = self.open.get(&self.path(&uri)) else { return };
+        let source = changes.into_iter().fold(document.source.clone(), |source, change| {
+            read(
+                &uri,
+                match change {
+                    Change::TextDocumentContentChangeWholeDocument(whole) => whole.text,
+                    Change::TextDocumentContentChangePartial(part) => {
+                        let [start, end] = [part.range.start, part.range.end]
+                            .map(|at| places::offset(&source, at));
+                        [&source.text()[..start], &part.text, &source.text()[end.max(start)..]]
+                            .concat()
+                    }
+                },
             )
-        };
-        let known = self.open.get(&path).map(|document| document.source.clone());
-        let Some(mut source) = named.text.map(read).or(known) else { return };
-        for change in content_changes {
-            let mut text = source.text().to_owned();
-            let [start, end] = change.range.map_or([0, text.len()], |range| {
-                [range.start, range.end].map(|at| at.offset(&source))
-            });
-            text.replace_range(start..end.max(start), &change.text);
-            source = read(text);
-        }
+        });
+        self.replace(uri, version, source);
+    }
+
+    pub(super) fn open(&mut self, uri: Uri, version: i32, text: String) {
+        let source = read(&uri, text);
+        self.replace(uri, version, source);
+    }
+
+    fn replace(&mut self, uri: Uri, version: i32, source: Rc<Source>) {
+        let path = self.path(&uri);
         // A new file may be the header that another program lacks.
         if !self.open.contains_key(&path) && !path.exists() {
             self.forget_programs();
         }
         self.forget_programs_with(&path);
         self.workspace.drafts.insert(path.clone(), source.clone());
-        self.open.insert(
-            path,
-            Document { uri: named.uri, version: named.version, source, program: None },
-        );
+        self.open.insert(path, Document { uri, version, source, program: None });
     }
 
-    pub(super) fn close(&mut self, uri: &str) {
+    pub(super) fn close(&mut self, uri: &Uri) {
         let path = self.path(uri);
         self.open.remove(&path);
         self.workspace.drafts.remove(&path);
@@ -123,27 +126,27 @@ impl Documents {
     }
 
     /// The program of each open document.
-    pub(super) fn programs(&mut self) -> Vec<Rc<Program>> {
+    pub(super) fn programs(&mut self) -> Vec<Rc<CheckedProgram>> {
         if std::mem::take(&mut self.may_be_stale) {
             self.workspace.refresh();
         }
         let programs = self.open.values_mut().map(|Document { source, program, .. }| {
             program
-                .get_or_insert_with(|| Rc::new(Program::new(&mut self.workspace, source)))
+                .get_or_insert_with(|| Rc::new(CheckedProgram::new(&mut self.workspace, source)))
                 .clone()
         });
         programs.collect()
     }
 
     /// A header seldom stands alone, so it is read as part of an open file that includes it.
-    pub(super) fn program_of(&mut self, path: &Path) -> Option<Rc<Program>> {
+    pub(super) fn program_of(&mut self, path: &Path) -> Option<Rc<CheckedProgram>> {
         let holders =
             self.programs().into_iter().filter(|program| program.files.contains_key(path));
         holders
             .max_by_key(|program| (program.files[path] != InclusionId::MAIN, program.files.len()))
     }
 
-    pub(super) fn view<'a>(&'a self, program: &'a Program, file: InclusionId) -> View<'a> {
+    pub(super) fn view<'a>(&'a self, program: &'a CheckedProgram, file: InclusionId) -> View<'a> {
         let Examination { unit, options, .. } = &program.examination;
         View {
             unit,
@@ -155,7 +158,14 @@ impl Documents {
     }
 }
 
-impl Program {
+/// Lines may end in a carriage return alone, which only decoding allows for.
+fn read(uri: &Uri, text: String) -> Rc<Source> {
+    let path = places::path(uri);
+    let decoded = Source::decode(&path, text.clone().into_bytes());
+    Rc::new(decoded.unwrap_or_else(|_| Source::new(path, text)))
+}
+
+impl CheckedProgram {
     fn new(workspace: &mut Workspace, source: &Rc<Source>) -> Self {
         let (input, trouble) = match Input::new(source.path(), &Overrides::default()) {
             Ok(input) => (input, None),

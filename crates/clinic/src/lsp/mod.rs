@@ -5,7 +5,8 @@ mod answers;
 mod connection;
 mod diagnostics;
 mod documents;
-mod wire;
+mod params;
+mod places;
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -13,6 +14,16 @@ use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
 use lsp_server::{ErrorCode, Message, Notification, Request, RequestId, Response};
+use lsp_types::{
+    CodeActionOptions, CompletionOptions, DidChangeTextDocumentParams,
+    DidChangeWatchedFilesRegistrationOptions, DidCloseTextDocumentParams,
+    DidOpenTextDocumentParams, FileSystemWatcher, InitializeResult,
+    LspNotificationMethod as NotificationMethod, LspRequestMethod as RequestMethod, Registration,
+    RegistrationParams, ServerCapabilities, ServerInfo, SignatureHelpOptions, TextDocumentSyncKind,
+    TextDocumentSyncOptions,
+};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use self::connection::Connection;
@@ -27,7 +38,7 @@ pub(crate) struct Lsp {
     stdio: bool,
 }
 
-const CHANGE: &str = "textDocument/didChange";
+const CHANGE: &str = NotificationMethod::TextDocumentDidChange.as_str();
 
 #[derive(Clone, Copy, PartialEq)]
 enum Stage {
@@ -58,20 +69,20 @@ fn session(connection: &mut Connection) -> io::Result<Stage> {
     while let Some(message) = connection.receive()? {
         match message {
             Message::Request(request) => {
-                connection.send(match (stage, request.method.as_str()) {
-                    (Stage::Waiting, "initialize") => {
+                connection.send(match (stage, request.method.as_str().into()) {
+                    (Stage::Waiting, RequestMethod::Initialize) => {
                         let ability =
                             "/capabilities/workspace/didChangeWatchedFiles/dynamicRegistration";
                         can_watch = request.params.pointer(ability) == Some(&Value::Bool(true));
                         stage = Stage::Serving;
-                        Response::new_ok(request.id, abilities())
+                        Response::new_ok(request.id, capabilities())
                     }
                     (Stage::Waiting, _) => refusal(
                         request.id,
                         ErrorCode::ServerNotInitialized,
                         "`initialize` comes first",
                     ),
-                    (Stage::Serving, "shutdown") => {
+                    (Stage::Serving, RequestMethod::Shutdown) => {
                         stage = Stage::ShutDown;
                         Response::new_ok(request.id, ())
                     }
@@ -81,16 +92,20 @@ fn session(connection: &mut Connection) -> io::Result<Stage> {
                     }
                 })?
             }
-            Message::Notification(Notification { method, params }) => match method.as_str() {
-                "exit" => break,
-                _ if stage != Stage::Serving => {}
-                "initialized" if can_watch => connection.send(watch_files())?,
-                _ => {
-                    if let Err(error) = take_note(&mut documents, &method, params) {
-                        output::remark(&format!("clinic: cannot read {method}: {error}"));
+            Message::Notification(Notification { method, params }) => {
+                match method.as_str().into() {
+                    NotificationMethod::Exit => break,
+                    _ if stage != Stage::Serving => {}
+                    NotificationMethod::Initialized if can_watch => {
+                        connection.send(watch_files())?
+                    }
+                    _ => {
+                        if let Err(error) = apply(&mut documents, &method, params) {
+                            output::remark(&format!("clinic: cannot read {method}: {error}"));
+                        }
                     }
                 }
-            },
+            }
             Message::Response(_) => {}
         }
         // Of a burst of edits, only the last is checked.
@@ -103,66 +118,97 @@ fn session(connection: &mut Connection) -> io::Result<Stage> {
     Ok(stage)
 }
 
-fn abilities() -> Value {
-    const INCREMENTAL: u8 = 2;
-    json!({
-        "serverInfo": { "name": "clinic", "version": env!("CARGO_PKG_VERSION") },
-        "capabilities": {
-            "textDocumentSync": { "openClose": true, "change": INCREMENTAL, "save": true },
-            "hoverProvider": true,
-            "definitionProvider": true,
-            "referencesProvider": true,
-            "documentSymbolProvider": true,
-            "completionProvider": { "triggerCharacters": [".", ">"] },
-            "signatureHelpProvider": { "triggerCharacters": ["(", ","] },
-            "codeActionProvider": { "codeActionKinds": [actions::QUICK_FIX, actions::FIX_ALL] },
-        },
-    })
+fn capabilities() -> InitializeResult {
+    let triggers = |characters: [&str; 2]| Some(characters.map(String::from).into());
+    let sync = TextDocumentSyncOptions {
+        open_close: Some(true),
+        change: Some(TextDocumentSyncKind::Incremental),
+        save: Some(true.into()),
+        ..Default::default()
+    };
+    let code_action_kinds = Some(vec![actions::QUICK_FIX, actions::FIX_ALL]);
+    let capabilities = ServerCapabilities {
+        text_document_sync: Some(sync.into()),
+        hover_provider: Some(true.into()),
+        definition_provider: Some(true.into()),
+        references_provider: Some(true.into()),
+        document_symbol_provider: Some(true.into()),
+        completion_provider: Some(CompletionOptions {
+            trigger_characters: triggers([".", ">"]),
+            ..Default::default()
+        }),
+        signature_help_provider: Some(SignatureHelpOptions {
+            trigger_characters: triggers(["(", ","]),
+            ..Default::default()
+        }),
+        code_action_provider: Some(
+            CodeActionOptions { code_action_kinds, ..Default::default() }.into(),
+        ),
+        ..Default::default()
+    };
+    let server = ServerInfo::new("clinic".into(), Some(env!("CARGO_PKG_VERSION").into()));
+    InitializeResult { capabilities, server_info: Some(server) }
 }
 
 fn watch_files() -> Request {
-    let watchers =
-        ["**/clinic.toml", "**/*.{cl,h,inc}"].map(|pattern| json!({ "globPattern": pattern }));
-    let registration = json!({ "id": "files", "method": "workspace/didChangeWatchedFiles", "registerOptions": { "watchers": watchers } });
-    Request::new(
-        0.into(),
-        "client/registerCapability".into(),
-        json!({ "registrations": [registration] }),
-    )
+    let watcher = |pattern: &str| FileSystemWatcher::new(pattern.to_owned().into(), None);
+    let watchers = ["**/clinic.toml", "**/*.{cl,h,inc}"].map(watcher).into();
+    let registrations = vec![Registration {
+        id: "files".into(),
+        method: NotificationMethod::WorkspaceDidChangeWatchedFiles.into(),
+        register_options: Some(json!(DidChangeWatchedFilesRegistrationOptions { watchers })),
+    }];
+    let method = RequestMethod::ClientRegisterCapability.into();
+    Request::new(0.into(), method, RegistrationParams { registrations })
 }
 
-fn take_note(documents: &mut Documents, method: &str, params: Value) -> serde_json::Result<()> {
-    match method {
-        "textDocument/didOpen" | CHANGE => documents.edit(serde_json::from_value(params)?),
-        "textDocument/didClose" => {
-            documents.close(&serde_json::from_value::<wire::About>(params)?.text_document.uri)
+fn apply(documents: &mut Documents, method: &str, params: Value) -> serde_json::Result<()> {
+    match method.into() {
+        NotificationMethod::TextDocumentDidOpen => {
+            let DidOpenTextDocumentParams { text_document: item } = params::read(params)?;
+            documents.open(item.uri, item.version, item.text);
         }
-        "textDocument/didSave"
-        | "workspace/didChangeWatchedFiles"
-        | "workspace/didChangeConfiguration" => documents.forget_programs(),
+        NotificationMethod::TextDocumentDidChange => {
+            let DidChangeTextDocumentParams { text_document: named, content_changes } =
+                params::read(params)?;
+            documents.change(named.text_document_identifier.uri, named.version, content_changes);
+        }
+        NotificationMethod::TextDocumentDidClose => {
+            let DidCloseTextDocumentParams { text_document } = params::read(params)?;
+            documents.close(&text_document.uri);
+        }
+        NotificationMethod::TextDocumentDidSave
+        | NotificationMethod::WorkspaceDidChangeWatchedFiles
+        | NotificationMethod::WorkspaceDidChangeConfiguration => documents.forget_programs(),
         _ => {}
     }
     Ok(())
 }
 
-fn answer(documents: &mut Documents, Request { id, method, params }: Request) -> Response {
-    let handler = match method.as_str() {
-        "textDocument/hover" => answers::hover,
-        "textDocument/definition" => answers::definition,
-        "textDocument/references" => answers::references,
-        "textDocument/completion" => answers::completion,
-        "textDocument/signatureHelp" => answers::signatures,
-        "textDocument/documentSymbol" => answers::outline,
-        "textDocument/codeAction" => actions::offer,
-        _ => {
-            return refusal(
-                id,
-                ErrorCode::MethodNotFound,
-                &format!("Clinic does not answer {method}"),
-            );
+fn answer(documents: &mut Documents, request: Request) -> Response {
+    match request.method.as_str().into() {
+        RequestMethod::TextDocumentHover => respond(documents, request, answers::hover),
+        RequestMethod::TextDocumentDefinition => respond(documents, request, answers::definition),
+        RequestMethod::TextDocumentReferences => respond(documents, request, answers::references),
+        RequestMethod::TextDocumentCompletion => respond(documents, request, answers::completion),
+        RequestMethod::TextDocumentSignatureHelp => {
+            respond(documents, request, answers::signatures)
         }
-    };
-    match serde_json::from_value(params).map(|question| guarded(|| handler(documents, &question))) {
+        RequestMethod::TextDocumentDocumentSymbol => respond(documents, request, answers::outline),
+        RequestMethod::TextDocumentCodeAction => respond(documents, request, actions::offer),
+        _ => {
+            let reason = format!("Clinic does not answer {}", request.method);
+            refusal(request.id, ErrorCode::MethodNotFound, &reason)
+        }
+    }
+}
+
+fn respond<Params: DeserializeOwned, Answer: Serialize>(
+    documents: &mut Documents,
+    Request { id, params, .. }: Request,
+    handler: fn(&mut Documents, Params) -> Answer,
+) -> Response {
+    match params::read(params).map(|params| guarded(|| handler(documents, params))) {
         Ok(Some(answer)) => Response::new_ok(id, answer),
         Ok(None) => {
             refusal(id, ErrorCode::InternalError, "Clinic failed; the editor's log says where")
