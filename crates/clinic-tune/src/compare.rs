@@ -8,7 +8,7 @@ use clinic_report::Report;
 use clinic_runtime::{Clock, Device};
 
 use crate::doubts::macros::Planned;
-use crate::outputs::Comparator;
+use crate::outputs::Judge;
 use crate::runner::{Runner, Setup};
 use crate::{Agreement, Criteria, Discrepancy, Doubt, Error, Failure, Rig, Timing, doubts, timing};
 
@@ -52,8 +52,8 @@ pub fn compare(
     let targets = versions.each_ref().map(|version| version.device.target());
     let baseline = rig.file.plan(&first.variant, &targets[0])?;
     let other = rig.file.plan_like(&baseline, &second.variant, &targets[1])?;
-    let comparator = Comparator::new(&rig.file, &baseline, &settings.criteria)?.including(&other);
-    if let Some(size_error) = comparator.size_error(&baseline, &other) {
+    let judge = Judge::new(&rig.file, &baseline, &settings.criteria)?.including(&other);
+    if let Some(size_error) = judge.size_error(&baseline, &other) {
         return Err(Error::Other(format!("in the second version, {size_error}")));
     }
 
@@ -61,7 +61,7 @@ pub fn compare(
     let devices = if first.device.index == second.device.index { 1 } else { 2 };
     let start = |version: &Version| {
         let deadline = Deadline::after(settings.timeout);
-        Runner::start(rig, &Setup::new(rig, version.device, &first.variant, &comparator), deadline)
+        Runner::start(rig, &Setup::new(rig, version.device, &first.variant, &judge), deadline)
     };
     let mut pair = Pair(versions[..devices].iter().map(start).collect::<Result<_, _>>()?);
 
@@ -74,7 +74,7 @@ pub fn compare(
         repairs.extend(pair.ask(slot, |runner| runner.build(slot, &version.variant))?);
     }
     let mut repeat =
-        |slot| pair.ask(slot, |runner| runner.check_repeatedly(slot, &comparator, settings.runs));
+        |slot| pair.ask(slot, |runner| runner.check_repeatedly(slot, &judge, settings.runs));
     let ((expected, first_unstable), (found, second_unstable)) = (repeat(0)?, repeat(1)?);
     let unstable = [first_unstable, second_unstable];
 
@@ -86,7 +86,7 @@ pub fn compare(
     if doubts.is_empty() && baseline.digest() == other.digest() {
         doubts = a.idle_settings(&b);
     }
-    doubts.extend(doubts::data::doubts(&baseline, &comparator, &expected)?);
+    doubts.extend(doubts::data::doubts(&baseline, &judge, &expected)?);
     let is_unfounded = doubts.iter().any(|doubt| doubt.is_decisive);
 
     let time = |slot| pair.ask(slot, |runner| runner.time(slot));
@@ -96,15 +96,15 @@ pub fn compare(
         .transpose()?
         .map(|timings| timings[1]);
 
-    let mut verdicts = comparator.verdicts(&found, &expected, true);
+    let mut verdicts = judge.verdicts(&found, &expected, true);
     let is_unstable = |buffer: &String| unstable[0].iter().any(|it| it.buffer == *buffer);
     verdicts.retain(|verdict| {
         !is_unstable(verdict.as_ref().map_or_else(|it| &it.buffer, |it| &it.buffer))
     });
     verdicts.retain(|verdict| verdict.is_err() || !is_unfounded);
-    let untouched = comparator.untouched(&baseline, &expected)?;
+    let untouched = judge.untouched(&baseline, &expected)?;
     verdicts.iter_mut().flatten().for_each(|it| it.is_untouched = untouched.contains(&it.buffer));
-    let unexpected = comparator.unmet_expectations(&baseline, &expected)?;
+    let unexpected = judge.unmet_expectations(&baseline, &expected)?;
     let overwritten = [expected.overwritten, found.overwritten];
     Ok(Comparison { repairs, unexpected, unstable, overwritten, verdicts, doubts, timing, clock })
 }

@@ -2,20 +2,16 @@
 
 use clinic_launch::{Array, Memory, Plan};
 
-use crate::outputs::{Comparator, Outputs};
+use crate::outputs::{Judge, Outputs};
 use crate::{Doubt, Error};
 
 /// `outputs` are those of the launch that sets what is expected.
-pub(crate) fn doubts(
-    plan: &Plan,
-    comparator: &Comparator,
-    outputs: &Outputs,
-) -> Result<Vec<Doubt>, Error> {
+pub(crate) fn doubts(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Vec<Doubt>, Error> {
     let mut doubts = zero_inputs(plan)?;
     let (has_inputs, mut is_idle, mut is_blank) =
         (plan.memories.iter().any(|it| it.is_read), true, true);
-    let untouched = comparator.untouched(plan, outputs)?;
-    for (name, bytes) in comparator.buffers().iter().zip(&outputs.results) {
+    let untouched = judge.untouched(plan, outputs)?;
+    for (name, bytes) in judge.buffers().iter().zip(&outputs.results) {
         let Some(memory) = plan.memories.iter().find(|it| it.name == *name) else { continue };
         if !untouched.contains(name) {
             is_idle = false;

@@ -55,7 +55,7 @@ pub(crate) struct Outputs {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Comparator {
+pub(crate) struct Judge {
     /// How each output is compared.
     rules: Vec<Rule>,
     /// The same for the inputs, which must stay as they are.
@@ -98,7 +98,7 @@ pub struct Agreement {
     pub tolerated: Option<Difference>,
 }
 
-impl Comparator {
+impl Judge {
     pub(crate) fn new(file: &LaunchFile, plan: &Plan, added: &Criteria) -> Result<Self, Error> {
         let written: Criteria = file.table("compare")?.unwrap_or_default();
         let outputs = || plan.memories.iter().filter(|memory| !memory.is_input());
@@ -127,13 +127,13 @@ impl Comparator {
         }
         let inputs = plan.memories.iter().filter(|it| it.is_input()).filter(is_wanted);
         let is_padding_ignored = added.ignore_padding || written.ignore_padding;
-        let mut comparator =
+        let mut judge =
             Self { rules, inputs: inputs.map(Rule::exact).collect(), is_padding_ignored };
-        comparator.compare_padding(|_| added.is_bitwise);
-        Ok(comparator.including(plan))
+        judge.compare_padding(|_| added.is_bitwise);
+        Ok(judge.including(plan))
     }
 
-    /// The comparator for this version too. Padding is data wherever either version can write to it.
+    /// The judge for this version too. Padding is data wherever either version can write to it.
     pub(crate) fn including(mut self, plan: &Plan) -> Self {
         self.compare_padding(|rule| rule.memory(plan).is_some_and(|it| it.may_use_padding));
         self

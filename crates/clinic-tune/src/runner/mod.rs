@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 use self::protocol::Request;
 pub(crate) use self::protocol::Setup;
 pub use self::serve::serve;
-use crate::outputs::{Comparator, Outputs};
+use crate::outputs::{Judge, Outputs};
 use crate::rig::DRIVERS;
 use crate::{Discrepancy, Error, Failure, Fault, Rig};
 
@@ -62,32 +62,28 @@ impl<'a> Runner<'a> {
     }
 
     /// The outputs of one run.
-    pub(crate) fn check(
-        &mut self,
-        slot: usize,
-        comparator: &Comparator,
-    ) -> Result<Outputs, Failure> {
+    pub(crate) fn check(&mut self, slot: usize, judge: &Judge) -> Result<Outputs, Failure> {
         self.ask::<()>(&Request::Check(slot), self.deadline.timeout)?;
-        let (outputs, inputs) = (comparator.buffers().len(), comparator.inputs().len());
+        let (outputs, inputs) = (judge.buffers().len(), judge.inputs().len());
         let deadline = Deadline { timeout: LEAST_FOR_SETUP, ..self.deadline };
         let messages = (0..outputs + 2 * inputs).map(|_| self.worker.receive_bytes(deadline));
         let messages = messages.collect::<Result<Vec<_>, _>>();
         let mut results = messages.map_err(|loss| failure_of(loss, LEAST_FOR_SETUP))?;
         let inputs = results.split_off(outputs);
-        Ok(comparator.outputs(results, inputs.as_chunks().0))
+        Ok(judge.outputs(results, inputs.as_chunks().0))
     }
 
     /// The outputs of the first run, and for each buffer the first way in which a later run differs.
     pub(crate) fn check_repeatedly(
         &mut self,
         slot: usize,
-        comparator: &Comparator,
+        judge: &Judge,
         runs: usize,
     ) -> Result<(Outputs, Vec<Discrepancy>), Failure> {
-        let (mut first, mut unstable) = (self.check(slot, comparator)?, Vec::<Discrepancy>::new());
+        let (mut first, mut unstable) = (self.check(slot, judge)?, Vec::<Discrepancy>::new());
         for _ in 1..runs {
-            let later = self.check(slot, comparator)?;
-            let mut found = comparator.discrepancies(&later, &first);
+            let later = self.check(slot, judge)?;
+            let mut found = judge.discrepancies(&later, &first);
             if first.overwritten.is_empty() {
                 first.overwritten = later.overwritten;
             }

@@ -7,7 +7,7 @@ use clinic_runtime::{Clock, Device};
 use serde::{Deserialize, Serialize};
 
 use crate::Rig;
-use crate::outputs::Comparator;
+use crate::outputs::Judge;
 
 /// The first message. Its reply is the device's clock.
 #[derive(Clone, Serialize, Deserialize)]
@@ -23,19 +23,14 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    pub(crate) fn new(
-        rig: &Rig,
-        device: &Device,
-        baseline: &Variant,
-        comparator: &Comparator,
-    ) -> Self {
+    pub(crate) fn new(rig: &Rig, device: &Device, baseline: &Variant, judge: &Judge) -> Self {
         let file = rig.file.path().as_os_str().to_owned();
         Self {
             file,
             device: device.index,
             baseline: baseline.clone(),
-            outputs: comparator.buffers(),
-            inputs: comparator.inputs(),
+            outputs: judge.buffers(),
+            inputs: judge.inputs(),
         }
     }
 }

@@ -10,7 +10,7 @@ use clinic_runtime::{Clock, Device, Subject};
 use clinic_sema::Target;
 
 use super::Settings;
-use crate::outputs::{Comparator, Outputs};
+use crate::outputs::{Judge, Outputs};
 use crate::runner::{Runner, Setup};
 use crate::{Discrepancy, Doubt, Error, Failure, Fault, Rig, doubts};
 
@@ -33,7 +33,7 @@ pub(super) struct Reference<'a> {
     pub(super) variant: Variant,
     pub(super) plan: Plan,
     pub(super) repairs: Vec<Report>,
-    comparator: Comparator,
+    judge: Judge,
     outputs: Outputs,
     pub(super) seconds: f64,
     pub(super) clock: Clock,
@@ -55,20 +55,19 @@ impl<'a> Reference<'a> {
     ) -> Result<Self, Error> {
         let target = device.target();
         let plan = rig.file.plan(&variant, &target)?;
-        let comparator = Comparator::new(&rig.file, &plan, &settings.criteria)?;
+        let judge = Judge::new(&rig.file, &plan, &settings.criteria)?;
         let deadline = Deadline::after(settings.timeout.unwrap_or(OWN_TIMEOUT));
-        let mut runner =
-            Runner::start(rig, &Setup::new(rig, device, &variant, &comparator), deadline)?;
+        let mut runner = Runner::start(rig, &Setup::new(rig, device, &variant, &judge), deadline)?;
 
         let failed = |failure| Error::Failed { version: 0, failure };
         let repairs = runner.build(0, &variant).map_err(failed)?;
         let (outputs, unstable) =
-            runner.check_repeatedly(0, &comparator, CAREFUL_RUNS).map_err(failed)?;
+            runner.check_repeatedly(0, &judge, CAREFUL_RUNS).map_err(failed)?;
         if let Some(discrepancy) = unstable.into_iter().next() {
             return Err(Error::Unstable(discrepancy));
         }
         check_inputs_kept(&outputs).map_err(failed)?;
-        if let Some(discrepancy) = comparator.unmet_expectations(&plan, &outputs)?.first() {
+        if let Some(discrepancy) = judge.unmet_expectations(&plan, &outputs)?.first() {
             return Err(failed(Fault::Wrong.with(discrepancy)));
         }
         let seconds = quick_time(&mut runner, f64::INFINITY).map_err(failed)?;
@@ -77,12 +76,12 @@ impl<'a> Reference<'a> {
         let turnaround = start.elapsed();
 
         let mut hasher = DefaultHasher::new();
-        (digest(&plan, device), format!("{comparator:?}")).hash(&mut hasher);
+        (digest(&plan, device), format!("{judge:?}")).hash(&mut hasher);
         for memory in &plan.memories {
             (memory.initial()?.bytes, memory.expected()?.map(|it| it.bytes)).hash(&mut hasher);
         }
         Ok(Self {
-            doubts: doubts::data::doubts(&plan, &comparator, &outputs)?,
+            doubts: doubts::data::doubts(&plan, &judge, &outputs)?,
             clock: runner.clock,
             timeout: settings.timeout.unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_RUNS * turnaround)),
             digest: hasher.finish(),
@@ -92,7 +91,7 @@ impl<'a> Reference<'a> {
             variant,
             plan,
             repairs,
-            comparator,
+            judge,
             outputs,
             seconds,
             turnaround,
@@ -103,14 +102,14 @@ impl<'a> Reference<'a> {
         &self,
         is_cancelled: &'w (dyn Fn() -> bool + Sync),
     ) -> Result<Runner<'w>, Error> {
-        let setup = Setup::new(self.rig, self.device, &self.variant, &self.comparator);
+        let setup = Setup::new(self.rig, self.device, &self.variant, &self.judge);
         Runner::start(self.rig, &setup, Deadline { timeout: self.timeout, is_cancelled })
     }
 
     /// A candidate's plan, unless it is plain without a driver that it cannot do.
     pub(super) fn plan(&self, variant: &Variant) -> Result<Plan, Failure> {
         let plan = self.rig.file.plan_like(&self.plan, variant, &self.target)?;
-        self.comparator
+        self.judge
             .size_error(&self.plan, &plan)
             .map_or(Ok(plan), |size_error| Err(Fault::Wrong.with(size_error)))
     }
@@ -137,10 +136,10 @@ impl<'a> Reference<'a> {
         slot: usize,
         plan: &Plan,
     ) -> Result<(), Failure> {
-        let comparator = self.comparator.clone().including(plan);
-        let found = runner.check(slot, &comparator)?;
+        let judge = self.judge.clone().including(plan);
+        let found = runner.check(slot, &judge)?;
         check_inputs_kept(&found)?;
-        let discrepancies = comparator.discrepancies(&found, &self.outputs);
+        let discrepancies = judge.discrepancies(&found, &self.outputs);
         discrepancies.first().map_or(Ok(()), |first| Err(Fault::Wrong.with(first)))
     }
 }
