@@ -64,8 +64,6 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) {
 
 #[cfg(test)]
 mod tests {
-    use std::fs::{File, Metadata};
-    use std::io;
     use std::os::unix::fs::symlink;
 
     use super::*;

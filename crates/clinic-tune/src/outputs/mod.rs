@@ -54,6 +54,7 @@ pub(crate) struct Outputs {
     pub(crate) overwritten: Vec<Discrepancy>,
 }
 
+/// Decides whether two runs agree. Its debug text, names included, goes into the journal's fingerprints.
 #[derive(Clone, Debug)]
 pub(crate) struct Judge {
     /// How each output is compared.
