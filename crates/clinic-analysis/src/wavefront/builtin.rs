@@ -6,8 +6,7 @@ use clinic_sema::builtins::{
     Shuffle,
 };
 use clinic_sema::tree::Expr;
-use clinic_sema::types::Space;
-use clinic_sema::types::Type;
+use clinic_sema::types::{Space, Type};
 use clinic_syntax::{Symbol, TokenKind as Op};
 
 use super::place::Place;

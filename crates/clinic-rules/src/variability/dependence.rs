@@ -2,6 +2,7 @@
 //! search of one that other builds may have otherwise.
 
 use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Formula};
 use clinic_sema::tree::{Declarator, Expr, ExprKind, Function, Meaning, Tokens};
 use clinic_syntax::{InclusionId, Position, Symbol, TokenKind, limits, token_texts};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -45,6 +46,17 @@ pub(super) struct Syntax {
     members: FxHashMap<Symbol, Vec<u32>>,
 }
 
+/// Whether the types of a built-in function's arguments have no part in the type of its result.
+fn has_one_result_type(effect: Effect) -> bool {
+    matches!(
+        effect,
+        Effect::Query(_)
+            | Effect::ImageQuery
+            | Effect::ReadImage
+            | Effect::Pure(Formula::Convert { .. })
+    )
+}
+
 impl Syntax {
     fn new(context: &Context) -> Self {
         let (tree, mut syntax) = (context.tree, Self::default());
@@ -55,16 +67,17 @@ impl Syntax {
             while open.pop_if(|(_, outer)| outer.end < expr.tokens.end).is_some() {}
             syntax.expressions.push((id, open.last().map(|&(outer, _)| outer)));
             open.push((index, expr.tokens));
-            let has_one_result = |name: &str| {
-                ["get_", "convert_", "as_", "read_image"].iter().any(|it| name.starts_with(it))
-            };
             let opaque = match expr.kind {
                 ExprKind::Index { index, .. } => vec![index],
                 ExprKind::Conditional { condition, .. } => vec![condition],
                 // A cast of a constant may be folded, and so passes its value on.
                 ExprKind::Cast(inner) if context.constant(inner).is_some() => continue,
                 ExprKind::Call(callee, _) if tree.functions[callee].is_overloadable => continue,
-                ExprKind::BuiltinCall(name, _) if !has_one_result(context.name(name)) => continue,
+                ExprKind::BuiltinCall(..)
+                    if !context.effect(id).is_some_and(has_one_result_type) =>
+                {
+                    continue;
+                }
                 ExprKind::Cast(_)
                 | ExprKind::Reinterpret(_)
                 | ExprKind::Vector(_)

@@ -14,6 +14,7 @@ use std::rc::Rc;
 use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_analysis::{Calls, ProgramView};
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, Function, Tokens};
 use clinic_sema::{Cause, Id, builtins};
 use clinic_syntax::{Diagnostic, Span};
@@ -33,6 +34,7 @@ use crate::variability::{Aspect, Variation};
 pub(super) struct Call<'a> {
     expr: Id<Expr>,
     pub(super) name: &'a str,
+    effect: Effect,
     /// That of the name.
     pub(super) token: u32,
 }
@@ -131,7 +133,7 @@ impl<'a> Demand<'a> {
                 true if is_work_group_function(name) => &mut demand.of_work_groups,
                 _ => continue,
             };
-            calls.push(Call { expr, name, token });
+            calls.push(Call { expr, name, effect: builtins::effect(name), token });
         }
         demand
     }
@@ -220,17 +222,18 @@ impl<'a> Survey<'a> {
         if context.purpose == Purpose::Driver || !(is_for_amd || has_sub_groups) {
             return None;
         }
-        let mut barriers = context.builtin_calls().filter(|(_, name, _)| name.ends_with("barrier"));
+        let mut barriers = context
+            .builtin_calls()
+            .filter(|&(call, ..)| matches!(context.effect(call), Some(Effect::Barrier(_))));
         let of_barrier = barriers.find_map(|(_, _, token)| {
             let function = &context.tree.functions[context.function_at(token)?];
             context.varying_presence(token, function.name.token)
         });
         of_barrier.or_else(|| {
             let assumed = has_sub_groups.then(|| signs::Signs::new(self).assumed_sizes())?;
-            let required = context.all_tokens().map(|(index, _)| index).filter_map(|index| {
-                (context.spelling(index) == "intel_reqd_sub_group_size")
-                    .then(|| Tokens { start: index + 1, end: context.closer(index + 1) })
-            });
+            let required = (context.all_tokens().map(|(index, _)| index))
+                .filter(|&index| context.spelling(index) == "intel_reqd_sub_group_size")
+                .map(|index| Tokens { start: index + 1, end: context.closer(index + 1) });
             let assumed = assumed.into_values().flat_map(|place| context.parts(place));
             let constants = assumed.filter(|&part| context.constant(part).is_some());
             let mut places = constants.map(|part| context.expr(part).tokens).chain(required);

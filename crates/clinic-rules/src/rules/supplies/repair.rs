@@ -50,7 +50,7 @@ pub(super) fn of_all(
     let uses_memory = sub_groups.is_some_and(|sub_groups| sub_groups.fallback.uses_memory());
     let users = of_groups().filter(|call| {
         call.needs_others()
-            && !call.name.ends_with("barrier")
+            && !matches!(call.effect, builtins::Effect::Barrier(_))
             && (uses_memory || !is_sub_group_function(call.name))
     });
     let users: Vec<_> = users.map(|call| call.token).collect();

@@ -3,6 +3,8 @@
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::{Overreach, WAVEFRONT, Wavefront};
 use clinic_sema::Id;
+use clinic_sema::builtins::CollectiveOperation::{self, BlockRead, BlockWrite, Broadcast, Shuffle};
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, Function};
 use clinic_sema::types::TypeKind;
 use rustc_hash::FxHashMap;
@@ -47,11 +49,23 @@ pub(super) fn choose<'a>(
 impl Call<'_> {
     /// Whether the call passes values between lanes, or makes them wait.
     pub(super) fn needs_others(self) -> bool {
-        !self.name.starts_with("get_") && !self.name.contains("block")
+        self.effect.participants().is_some() && !self.moves_a_block()
     }
 
     fn names_a_lane(self) -> bool {
-        self.name.contains("shuffle") || self.name.ends_with("broadcast")
+        matches!(self.operation(), Some(Shuffle(_) | Broadcast))
+    }
+
+    fn moves_a_block(self) -> bool {
+        matches!(self.operation(), Some(BlockRead | BlockWrite))
+    }
+
+    fn operation(self) -> Option<CollectiveOperation> {
+        if let Effect::Collective(collective) = self.effect {
+            Some(collective.operation)
+        } else {
+            None
+        }
     }
 }
 
@@ -69,9 +83,9 @@ impl Chooser<'_> {
     fn is_independent(&self) -> bool {
         let assumes_lanes = |call: &Call| match self.lane_argument(*call) {
             Some(lane) => {
-                !call.name.ends_with("broadcast") || self.survey.program.integer(lane) != Some(0)
+                call.operation() != Some(Broadcast) || self.survey.program.integer(lane) != Some(0)
             }
-            None => call.name.contains("block"),
+            None => call.moves_a_block(),
         };
         self.survey.is_whole()
             && self.survey.kernels().all(|kernel| kernel.sub_group_size.is_none())
@@ -138,7 +152,8 @@ impl Chooser<'_> {
         let mut assumed = self.signs.assumed_sizes();
         assumed.retain(|size, _| fitting.contains(size));
         // What a shuffle gives does not depend on how many other lanes there are.
-        let is_size_seen = self.calls.iter().any(|call| !call.name.contains("shuffle"));
+        let is_size_seen =
+            self.calls.iter().any(|call| !matches!(call.operation(), Some(Shuffle(_))));
         match (fitting.first(), &Vec::from_iter(assumed)[..]) {
             (None, _) => refuse(
                 None,
