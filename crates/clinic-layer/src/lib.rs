@@ -1,28 +1,58 @@
-//! The library that `clinic run` puts in front of a program's OpenCL calls.
+//! The library that `clinic run` puts in front of a program's OpenCL calls: the C ABI and no more.
 //!
-//! A build that needs a repair is made in a second program, the stand-in, and the application's
-//! handle answers for that from then on. Kernels are the driver's own, so launches are hooked only
-//! to sanitize, capture or profile them.
+//! `attach` has the loaders' ways in. `hooks` turn each call's arguments into Rust for `clinic_host`, and
+//! `table` turns its requests back into calls of the driver. No panic crosses either way.
 
 mod attach;
-mod bindings;
-mod build;
-mod capture;
-mod driver;
+mod callbacks;
+mod convert;
+mod exit;
 mod hooks;
-mod info;
-mod launch;
-mod objects;
-mod profile;
-mod programs;
-mod queries;
 mod route;
-mod sanitize;
-mod settle;
-mod tell;
+mod table;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Once};
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+use clinic_host::{Host, Launcher};
+use clinic_protocol::{Settings, codes};
+use clinic_report::{Report, Severity};
+
+/// A C function carries no state, so this is where every hook finds it.
+static LAYER: LazyLock<Layer> = LazyLock::new(Layer::new);
+
+struct Layer {
+    host: Host,
+    routes: route::Routes,
+    extensions: hooks::Extensions,
+    exit: exit::Handlers,
+    has_announced_itself: Once,
+    has_hooked_drivers: Once,
+}
+
+impl Layer {
+    fn new() -> Self {
+        let launcher = Launcher::new(Settings::from_environment().unwrap_or_default());
+        report_panics(launcher.clone());
+        let tools = clinic_tools::start(&launcher);
+        Self {
+            host: Host::new(launcher, tools),
+            routes: Default::default(),
+            extensions: Default::default(),
+            exit: exit::Handlers::new(),
+            has_announced_itself: Once::new(),
+            has_hooked_drivers: Once::new(),
+        }
+    }
+}
+
+/// This library has a standard library of its own, so a Rust application keeps its hook.
+fn report_panics(launcher: Launcher) {
+    std::panic::set_hook(Box::new(move |panic| {
+        let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
+        let message = "Clinic failed, so the program gets the driver's own result";
+        let failure = Report::new(Severity::Warning, codes::INTERNAL_ERROR, message)
+            .note(format!("panicked{place}: {}", panic.payload_as_str().unwrap_or("no message")))
+            .help("this is a fault in Clinic; please report it");
+        launcher.report(vec![failure]);
+    }));
 }

@@ -6,68 +6,71 @@
 use std::cell::Cell;
 use std::sync::OnceLock;
 
+use clinic_host::{Dispatcher, Driver, Topics, guarded};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
-use crate::driver::Driver;
-use crate::{hooks, tell};
+use crate::table::Table;
+use crate::{LAYER, hooks};
 
-macro_rules! routes {
+macro_rules! installers {
     ($($route:literal)+) => {
-        static DRIVERS: [OnceLock<Driver>; [$($route),+].len()] = [const { OnceLock::new() }; _];
-        const INSTALLERS: &[fn(&mut cl_icd_dispatch)] = &[$(hooks::install::<$route>),+];
+        const INSTALLERS: &[fn(&mut cl_icd_dispatch, Topics)] = &[$(hooks::install::<$route>),+];
     };
 }
 
-routes!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+installers!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
+
+#[derive(Default)]
+pub(crate) struct Routes([OnceLock<Table>; INSTALLERS.len()]);
 
 thread_local! {
-    /// A call may pass two routes, a loader's and then a driver's. Only the first may act on it.
-    static IS_INSIDE: Cell<bool> = const { Cell::new(false) };
+    /// A call that the layer passes down may reach a second route: a driver's, after a loader's. Only
+    /// the first may act on it.
+    static IS_PASSING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// A copy of `next` whose hooks lead on to it. `None` when all routes are taken.
 pub(crate) fn open(next: cl_icd_dispatch) -> Option<cl_icd_dispatch> {
-    let route = DRIVERS.iter().position(|driver| driver.set(Driver(next)).is_ok())?;
+    let route = LAYER.routes.0.iter().position(|table| table.set(Table(next)).is_ok())?;
     let mut hooked = next;
-    INSTALLERS[route](&mut hooked);
+    INSTALLERS[route](&mut hooked, LAYER.host.topics());
     Some(hooked)
+}
+
+pub(crate) fn table(route: usize) -> &'static Table {
+    LAYER.routes.0[route].wait()
 }
 
 /// Runs `hook`, or `pass` if that panics or another route is dealing with the call.
 #[inline]
 pub(crate) fn enter<T>(
-    route: usize,
-    hook: impl FnOnce(&'static Driver) -> T,
-    pass: impl FnOnce(&Driver) -> T,
+    driver: &'static dyn Driver,
+    function: &'static str,
+    hook: impl FnOnce(&Dispatcher<'static>) -> T,
+    pass: impl FnOnce() -> T,
 ) -> T {
-    let driver = DRIVERS[route].wait();
-    guard(|| hook(driver), || pass(driver))
-}
-
-/// The same for a function that is in no table.
-#[inline]
-pub(crate) fn guard<T>(hook: impl FnOnce() -> T, pass: impl FnOnce() -> T) -> T {
-    if IS_INSIDE.replace(true) {
+    if IS_PASSING.get() {
         return pass();
     }
-    let result = tell::guarded(hook);
-    IS_INSIDE.set(false);
-    result.unwrap_or_else(pass)
+    guarded(|| hook(&LAYER.host.dispatcher(driver, function))).unwrap_or_else(pass)
 }
 
-/// Runs code of the application's, whose OpenCL calls are new ones.
-pub(crate) fn leave<T>(callback: impl FnOnce() -> T) -> T {
-    as_if(false, callback)
+/// Around every call of a driver.
+#[inline]
+pub(crate) fn down<T>(call: impl FnOnce() -> T) -> T {
+    with_passing(true, call)
 }
 
-/// Runs code of the layer's that no hook has led to.
-pub(crate) fn within<T>(work: impl FnOnce() -> T) -> T {
-    as_if(true, work)
+/// Around a callback from a driver to the application, whose OpenCL calls are new ones.
+pub(crate) fn up<T>(callback: impl FnOnce() -> T) -> T {
+    with_passing(false, callback)
 }
 
-fn as_if<T>(is_inside: bool, work: impl FnOnce() -> T) -> T {
-    let was_inside = IS_INSIDE.replace(is_inside);
+/// `work` is a C function, and so does not unwind.
+#[inline]
+fn with_passing<T>(is_passing: bool, work: impl FnOnce() -> T) -> T {
+    let was_passing = IS_PASSING.replace(is_passing);
     let result = work();
-    IS_INSIDE.set(was_inside);
+    IS_PASSING.set(was_passing);
     result
 }

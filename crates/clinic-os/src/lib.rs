@@ -7,6 +7,7 @@ pub mod channel;
 pub mod files;
 pub mod folders;
 pub mod library;
+pub mod memory;
 pub mod path;
 pub mod process;
 pub mod signal;

@@ -93,6 +93,14 @@ impl Drop for Forwarding {
     }
 }
 
+/// Has `handler` called when the process exits normally, before the handlers that were added earlier.
+pub fn at_exit(handler: extern "C" fn()) {
+    unsafe extern "C" {
+        safe fn atexit(handler: extern "C" fn()) -> std::ffi::c_int;
+    }
+    atexit(handler);
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
-use std::io::{self, Read};
-use std::os::unix::fs::FileExt;
+use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -47,7 +46,8 @@ impl Ledger {
         // One write covers all of the old text, so a kill leaves the one or the other.
         let mut new = serde_json::to_vec(&ledger)?;
         new.resize(new.len().max(text.len()), b' ');
-        file.write_all_at(&new, 0)?;
+        file.rewind()?;
+        file.write_all(&new)?;
         // A process that was forked meanwhile would otherwise keep the lock.
         file.unlock()?;
         Ok(result)

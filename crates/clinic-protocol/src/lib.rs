@@ -21,12 +21,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Capture, Ledger};
 pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
-pub use self::sanitizer::{KernelId, Launched, Outcome, UnreadLogs};
+pub use self::sanitizer::{KernelKey, Launched, Outcome, UnreadLogs};
 
 const VARIABLE: &str = "CLINIC_RUN";
 
 /// A launcher or a program that is stopped must not stop the other for good.
-const PATIENCE: Option<Duration> = Some(Duration::from_secs(5));
+const TIMEOUT: Option<Duration> = Some(Duration::from_secs(5));
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Settings {
@@ -72,6 +72,17 @@ impl Settings {
 }
 
 impl Event {
+    /// What the user should be told if the launcher has gone. What that only sums up is lost.
+    pub fn reports(&self) -> Vec<Report> {
+        match self {
+            Self::Reports(reports) | Self::Launched(Launched { gaps: reports, .. }) => {
+                reports.clone()
+            }
+            Self::Faults(faults) => faults.iter().map(Fault::in_words).collect(),
+            Self::Attached | Self::Shadow(_) | Self::Timings { .. } => Vec::new(),
+        }
+    }
+
     /// Returns once the launcher has dealt with the event, which keeps the output in order.
     pub fn send(&self, settings: &Settings) -> io::Result<()> {
         self.open(settings).map(drop)
@@ -80,8 +91,8 @@ impl Event {
     fn open(&self, settings: &Settings) -> io::Result<Channel> {
         let channel = Channel::connect(&settings.socket)?;
         let mut stream = &channel;
-        stream.set_read_timeout(PATIENCE)?;
-        stream.set_write_timeout(PATIENCE)?;
+        stream.set_read_timeout(TIMEOUT)?;
+        stream.set_write_timeout(TIMEOUT)?;
         stream.write_all((serde_json::to_string(self)? + "\n").as_bytes())?;
         _ = stream.read(&mut [0]);
         Ok(channel)
@@ -89,7 +100,7 @@ impl Event {
 
     /// The sender waits until `stream` is dropped.
     pub fn receive(stream: &Channel) -> io::Result<Self> {
-        stream.set_read_timeout(PATIENCE)?;
+        stream.set_read_timeout(TIMEOUT)?;
         let mut line = String::new();
         BufReader::new(stream).read_line(&mut line)?;
         Ok(serde_json::from_str(&line)?)

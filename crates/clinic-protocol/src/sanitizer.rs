@@ -9,7 +9,7 @@ use clinic_report::Report;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct KernelId {
+pub struct KernelKey {
     /// Tells apart the programs that have kernels of one name.
     pub program: u64,
     pub name: String,
@@ -17,7 +17,7 @@ pub struct KernelId {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Launched {
-    pub kernel: KernelId,
+    pub kernel: KernelKey,
     pub outcome: Outcome,
     /// What was not checked, and why.
     pub gaps: Vec<Report>,
@@ -52,13 +52,13 @@ impl UnreadLogs {
     }
 
     /// Tells of a kernel whether it has unread logs now.
-    pub fn read(&self) -> io::Result<impl Fn(&KernelId) -> bool + use<>> {
+    pub fn read(&self) -> io::Result<impl Fn(&KernelKey) -> bool + use<>> {
         let bytes = std::fs::read(&self.0)?;
-        Ok(move |kernel: &KernelId| bytes.as_chunks().0.get(kernel.counter()) != Some(&[0; 4]))
+        Ok(move |kernel: &KernelKey| bytes.as_chunks().0.get(kernel.counter()) != Some(&[0; 4]))
     }
 }
 
-impl KernelId {
+impl KernelKey {
     /// Its index among the counters of [`UnreadLogs`].
     pub fn counter(&self) -> usize {
         let mut hasher = DefaultHasher::new();

@@ -2,15 +2,16 @@
 
 use std::ffi::c_void;
 
+use clinic_host::guarded;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{
     CL_INVALID_PROPERTY, CL_INVALID_VALUE, CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int, cl_properties,
     cl_uint,
 };
 
-use super::{ENTRIES, copy_table, restore_library_lists};
-use crate::info::Answer;
-use crate::{route, tell};
+use super::{ENTRIES, announce, copy_table, restore_library_lists};
+use crate::convert::AnswerBuffer;
+use crate::route;
 
 const LAYER_API_VERSION: cl_uint = 0x4240;
 const LAYER_NAME: cl_uint = 0x4241;
@@ -22,13 +23,13 @@ unsafe extern "C" fn clGetLayerInfo(
     value: *mut c_void,
     size_ret: *mut usize,
 ) -> cl_int {
+    let answer: &[u8] = match name {
+        LAYER_API_VERSION => &100u32.to_ne_bytes(),
+        LAYER_NAME => b"Clinic\0",
+        _ => return CL_INVALID_VALUE,
+    };
     // SAFETY: the loader passes the usual buffer and size.
-    let answer = unsafe { Answer::new(size, value, size_ret) };
-    match name {
-        LAYER_API_VERSION => answer.bytes(&100u32.to_ne_bytes()),
-        LAYER_NAME => answer.bytes(b"Clinic\0"),
-        _ => CL_INVALID_VALUE,
-    }
+    unsafe { AnswerBuffer { size, value, size_ret }.write(answer) }
 }
 
 #[unsafe(no_mangle)]
@@ -41,11 +42,11 @@ unsafe extern "C" fn clInitLayer(
     if target.is_null() || entries_ret.is_null() || table_ret.is_null() || entries == 0 {
         return CL_INVALID_VALUE;
     }
-    let table = tell::guarded(|| {
+    let table = guarded(|| {
         restore_library_lists();
         // SAFETY: the loader's table has as many entries as it says.
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
-        tell::attached();
+        announce();
         Some(Box::leak(Box::new(table)))
     });
     let Some(table) = table.flatten() else { return CL_OUT_OF_RESOURCES };

@@ -7,18 +7,19 @@
 
 use std::ffi::{CStr, OsString, c_char, c_void};
 use std::path::PathBuf;
-use std::sync::Once;
 use std::{env, fs, ptr};
 
-use libloading::Library;
+use clinic_host::{Driver, Subject, guarded};
+use clinic_os::library::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{
     CL_PLATFORM_NOT_FOUND_KHR, CL_PLATFORM_VERSION, CL_SUCCESS, cl_int, cl_platform_id, cl_uint,
 };
 
-use super::{copy_table, restore_library_lists};
-use crate::driver::Driver;
-use crate::{route, tell};
+use super::{announce, copy_table, restore_library_lists};
+use crate::convert::id;
+use crate::table::Table;
+use crate::{LAYER, route};
 
 type GetAddress = unsafe extern "C" fn(*const c_char) -> *mut c_void;
 type GetPlatforms = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_uint) -> cl_int;
@@ -37,10 +38,9 @@ unsafe extern "C" fn get_platforms(
     _: *mut cl_platform_id,
     count: *mut cl_uint,
 ) -> cl_int {
-    static ONCE: Once = Once::new();
-    tell::guarded(|| {
+    guarded(|| {
         restore_library_lists();
-        ONCE.call_once(hook_drivers);
+        LAYER.has_hooked_drivers.call_once(hook_drivers);
     });
     // SAFETY: the loader passes null or a place for the count.
     if let Some(count) = unsafe { count.as_mut() } {
@@ -58,7 +58,7 @@ fn hook_drivers() {
             hooked.push(table);
             // SAFETY: the table is the platform's, and the loader is not yet calling through it.
             if unsafe { hook_table(table, platform) }.is_some() {
-                tell::attached();
+                announce();
             }
         }
     }
@@ -85,13 +85,12 @@ fn driver_libraries() -> Vec<OsString> {
 fn platforms(library: OsString) -> Option<Vec<cl_platform_id>> {
     // SAFETY: these are the steps that cl_khr_icd prescribes for a loader, on a registered driver.
     unsafe {
-        let library = Library::new(&library).ok()?;
+        let library = Library::open(&library).ok()?;
         // A library that is a layer too is this one, or that of an outer `clinic run`.
-        if library.get::<*const c_void>(c"clInitLayerWithProperties").is_ok() {
+        if library.exports(c"clInitLayerWithProperties") {
             return None;
         }
-        let get_address = *library.get::<GetAddress>(c"clGetExtensionFunctionAddress").ok()?;
-        std::mem::forget(library);
+        let get_address = library.function::<GetAddress>(c"clGetExtensionFunctionAddress")?;
         let get_platforms = std::mem::transmute::<*mut c_void, Option<GetPlatforms>>(get_address(
             GET_PLATFORMS.as_ptr(),
         ))?;
@@ -109,8 +108,8 @@ unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> O
     const POINTER: usize = size_of::<*const c_void>();
     // A table ends with the functions of its driver's version, which the first entries can tell.
     // SAFETY: every table begins with the two functions about platforms.
-    let version = Driver(unsafe { copy_table(table, 2) })
-        .platform_info(platform, CL_PLATFORM_VERSION)
+    let version = Table(unsafe { copy_table(table, 2) })
+        .query(Subject::Platform(id(platform)), CL_PLATFORM_VERSION)
         .ok()?;
     let last = match version.strip_prefix(b"OpenCL ")? {
         [b'1', b'.', b'0' | b'1', ..] => std::mem::offset_of!(cl_icd_dispatch, clEnqueueTask),
@@ -121,14 +120,14 @@ unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> O
         _ => std::mem::offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfo),
     };
     let entries = last / POINTER + 1;
-    // SAFETY: the table has that many entries. It may lie in memory that was made read-only after
-    // linking, and the guard restores that.
+    // SAFETY: the table has that many entries. It is data, which may have been made read-only after linking.
     unsafe {
-        let _writable =
-            region::protect_with_handle(table, entries * POINTER, region::Protection::READ_WRITE)
-                .ok()?;
         let hooked = route::open(copy_table(table, entries))?;
-        table.cast::<*const c_void>().copy_from_nonoverlapping((&raw const hooked).cast(), entries);
+        let overwrite = || {
+            table
+                .cast::<*const c_void>()
+                .copy_from_nonoverlapping((&raw const hooked).cast(), entries)
+        };
+        clinic_os::memory::with_writable(table.cast(), entries * POINTER, overwrite).ok()
     }
-    Some(())
 }

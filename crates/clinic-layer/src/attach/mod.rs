@@ -5,17 +5,22 @@ mod layerless;
 
 use std::ffi::c_void;
 
+use clinic_protocol::Event;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
-use crate::tell::SETTINGS;
+use crate::LAYER;
 
 /// The entries of a table that has all the functions which the bindings know.
 const ENTRIES: usize = size_of::<cl_icd_dispatch>() / size_of::<*const c_void>();
 
+fn announce() {
+    LAYER.has_announced_itself.call_once(|| LAYER.host.launcher().send(&Event::Attached));
+}
+
 /// Loaders cut their lists of libraries into pieces inside the environment itself. That would leave
 /// this library alone in each list, and hide the user's drivers and layers from child processes.
 fn restore_library_lists() {
-    for (variable, whole) in &SETTINGS.library_lists {
+    for (variable, whole) in &LAYER.host.launcher().settings().library_lists {
         let now = std::env::var_os(variable).unwrap_or_default();
         if whole
             .as_encoded_bytes()

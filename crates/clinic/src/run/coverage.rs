@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use clinic_protocol::{KernelId, Outcome};
+use clinic_protocol::{KernelKey, Outcome};
 
 #[derive(Default)]
-pub(super) struct Coverage(HashMap<KernelId, Launches>);
+pub(super) struct Coverage(HashMap<KernelKey, Launches>);
 
 /// What has become of a kernel's launches.
 #[derive(Default)]
@@ -25,7 +25,7 @@ pub(super) struct Counts {
 }
 
 impl Coverage {
-    pub(super) fn add(&mut self, kernel: KernelId, outcome: Outcome, has_gaps: bool) {
+    pub(super) fn add(&mut self, kernel: KernelKey, outcome: Outcome, has_gaps: bool) {
         let launches = self.0.entry(kernel).or_default();
         launches.have_gaps |= has_gaps;
         match outcome {
@@ -35,7 +35,7 @@ impl Coverage {
         }
     }
 
-    pub(super) fn kernels(&self) -> impl Iterator<Item = &KernelId> {
+    pub(super) fn kernels(&self) -> impl Iterator<Item = &KernelKey> {
         self.0.keys()
     }
 

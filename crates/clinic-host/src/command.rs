@@ -1,0 +1,127 @@
+//! The commands that an application puts into its queues.
+
+use opencl_sys::CL_INVALID_EVENT;
+use smallvec::SmallVec;
+
+use crate::{EventId, Held, KernelId, MemoryId, QueueId, Result, Topics};
+
+/// One for each dimension.
+pub type Sizes = SmallVec<[usize; 3]>;
+
+/// A tool may pass a command on with other `waits`, with an event, or as another [`Launch`].
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub queue: QueueId,
+    pub action: Action,
+    pub waits: Vec<EventId>,
+    pub is_blocking: bool,
+    pub wants_event: bool,
+}
+
+/// As in OpenCL, the first of three sizes counts pixels if an image takes part, and otherwise bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Action {
+    Launch(Launch),
+    /// A read, a write or a copy.
+    Copy {
+        from: Location,
+        to: Location,
+        size: [usize; 3],
+    },
+    Fill {
+        to: Location,
+        size: [usize; 3],
+    },
+    Map {
+        at: Location,
+        size: [usize; 3],
+        flags: u64,
+    },
+    /// Shared virtual memory has no object.
+    Unmap {
+        memory: Option<MemoryId>,
+        address: usize,
+    },
+    Migrate(Vec<MemoryId>),
+    /// The addresses of allocations.
+    Free(Vec<usize>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Launch {
+    pub kernel: KernelId,
+    pub range: NdRange,
+}
+
+/// Each list has a size for every dimension, or is empty if it was not given.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct NdRange {
+    pub dimensions: u32,
+    pub offset: Sizes,
+    pub global: Sizes,
+    pub local: Sizes,
+}
+
+/// Where a box of bytes or pixels begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub storage: Storage,
+    pub origin: [usize; 3],
+    /// The bytes from one row to the next, and from one slice to the next. 0 means that they are packed.
+    pub pitches: [usize; 2],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Buffer(MemoryId),
+    Image(MemoryId),
+    /// The host's own memory, or an [allocation](crate::Model::allocation_at).
+    Address(usize),
+}
+
+/// A command that the driver has accepted.
+#[derive(Clone, Debug, Default)]
+pub struct Enqueued {
+    /// There is one if it was wanted.
+    pub event: Option<Held<EventId>>,
+    /// A tool that needs [`Topics::EVENTS`] may give the application a later event than the command's
+    /// own, and put that one here. Queries of the command's type and times then go to it.
+    pub replaced_event: Option<Held<EventId>>,
+    /// Where a buffer or an image has been mapped to, or 0.
+    pub mapping: usize,
+}
+
+impl Command {
+    /// The same command, for a tool that needs its event.
+    pub fn with_event(&self) -> Self {
+        Self { wants_event: true, ..self.clone() }
+    }
+
+    pub(crate) fn topics(&self) -> Topics {
+        match self.action {
+            Action::Launch(_) => Topics::LAUNCHES,
+            Action::Free(_) => Topics::MEMORY,
+            _ => Topics::TRANSFERS,
+        }
+    }
+}
+
+impl NdRange {
+    /// Whether it has no work-items.
+    pub fn is_empty(&self) -> bool {
+        self.global.is_empty() || self.global.contains(&0)
+    }
+}
+
+impl Location {
+    /// So many bytes into `storage`.
+    pub fn linear(storage: Storage, offset: usize) -> Self {
+        Self { storage, origin: [offset, 0, 0], pitches: [0; 2] }
+    }
+}
+
+impl Enqueued {
+    pub fn event(&self) -> Result<&Held<EventId>> {
+        self.event.as_ref().ok_or(CL_INVALID_EVENT)
+    }
+}

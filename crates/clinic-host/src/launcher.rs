@@ -1,0 +1,34 @@
+//! The way to the user: the `clinic run` that started the application.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use clinic_protocol::{Event, Settings};
+use clinic_report::Report;
+
+#[derive(Clone, Default)]
+pub struct Launcher(Arc<Settings>);
+
+impl Launcher {
+    pub fn new(settings: Settings) -> Self {
+        Self(Arc::new(settings))
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.0
+    }
+
+    pub fn report(&self, reports: Vec<Report>) {
+        if !reports.is_empty() {
+            self.send(&Event::Reports(reports));
+        }
+    }
+
+    /// If the application has outlived the launcher, the event's reports go to its own standard error.
+    pub fn send(&self, event: &Event) {
+        if event.send(&self.0).is_err() {
+            let text: String = event.reports().iter().map(|it| it.text(false) + "\n").collect();
+            _ = std::io::stderr().write_all(text.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! Kernels, and what the application has set on them.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use opencl_sys::CL_KERNEL_FUNCTION_NAME;
+
+use super::{Attachments, ProgramRecord};
+use crate::driver::decode;
+use crate::{Driver, KernelId, Result, Subject, lock};
+
+pub struct KernelRecord {
+    pub name: String,
+    /// The application's program, even if the kernel came from a stand-in.
+    pub program: Option<Arc<ProgramRecord>>,
+    arguments: Mutex<Arguments>,
+    pub attachments: Attachments,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Arguments {
+    by_index: BTreeMap<u32, Argument>,
+    /// From `clSetKernelExecInfo`, by name.
+    execution_info: BTreeMap<u32, Box<[u8]>>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Argument {
+    /// Only the kernel's signature tells whether these bytes are a handle.
+    Value(Arc<[u8]>),
+    /// A size alone: of local memory, of a null buffer, or of a value that the driver has refused.
+    Size(usize),
+    Pointer {
+        address: usize,
+        setter: PointerSetter,
+    },
+}
+
+/// `clSetKernelArgSVMPointer`, or the extension's function like it that the application used.
+#[derive(Clone)]
+pub struct PointerSetter(pub Arc<SetPointer>);
+
+type SetPointer = dyn Fn(KernelId, u32, usize) -> Result<()> + Send + Sync;
+
+impl KernelRecord {
+    pub(crate) fn new(
+        driver: &'static dyn Driver,
+        id: KernelId,
+        program: Option<Arc<ProgramRecord>>,
+    ) -> Self {
+        let name = driver.text(Subject::Kernel(id), CL_KERNEL_FUNCTION_NAME);
+        Self { name, program, arguments: Mutex::default(), attachments: Attachments::default() }
+    }
+
+    /// For a clone of the kernel, which begins with the same arguments.
+    pub(super) fn duplicate(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            program: self.program.clone(),
+            arguments: self.arguments().into(),
+            attachments: Attachments::default(),
+        }
+    }
+
+    pub(crate) fn arguments(&self) -> Arguments {
+        lock(&self.arguments).clone()
+    }
+
+    pub(super) fn set_argument(&self, index: u32, argument: &Argument) {
+        lock(&self.arguments).by_index.insert(index, argument.clone());
+    }
+
+    pub(super) fn set_execution_info(&self, name: u32, value: &[u8]) {
+        lock(&self.arguments).execution_info.insert(name, value.into());
+    }
+}
+
+impl Arguments {
+    pub fn get(&self, index: usize) -> Option<&Argument> {
+        self.by_index.get(&index.try_into().ok()?)
+    }
+
+    /// Sets the same on another kernel, whose parameters begin alike.
+    pub fn set_on(&self, driver: &dyn Driver, kernel: KernelId) -> Result<()> {
+        for (&index, argument) in &self.by_index {
+            driver.set_argument(kernel, index, argument)?;
+        }
+        let mut info = self.execution_info.iter();
+        info.try_for_each(|(&name, value)| driver.set_execution_info(kernel, name, value))
+    }
+}
+
+impl Argument {
+    /// A buffer, an image or a sampler. The default handle is null.
+    pub fn of_handle(handle: impl Into<usize>) -> Self {
+        Self::Value(handle.into().to_ne_bytes().into())
+    }
+
+    /// The value read as a handle, unless that is null.
+    pub fn handle<H: From<usize>>(&self) -> Option<H> {
+        if let Self::Value(bytes) = self { decode::handle(bytes) } else { None }
+    }
+
+    /// The size that the application gave.
+    pub fn size(&self) -> usize {
+        match self {
+            Self::Value(bytes) => bytes.len(),
+            Self::Size(size) => *size,
+            Self::Pointer { .. } => size_of::<usize>(),
+        }
+    }
+}
+
+impl fmt::Debug for PointerSetter {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("PointerSetter")
+    }
+}

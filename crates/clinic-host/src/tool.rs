@@ -1,0 +1,124 @@
+//! The one interface between the model and the tools.
+
+use std::sync::Arc;
+
+use crate::model::{Arguments, KernelRecord, MemoryRecord, QueueRecord};
+use crate::{
+    Call, Caller, Command, Driver, Enqueued, EventId, KernelId, MemoryId, Model, Query, QueueId,
+    QueueRequest, Reply, Result, Status,
+};
+
+bitflags::bitflags! {
+    /// Families of calls. Those that no tool asks for are not hooked, and their objects not tracked.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Topics: u16 {
+        /// Queries about platforms and devices.
+        const DEVICES = 1 << 0;
+        const CONTEXTS = 1 << 1;
+        const QUEUES = 1 << 2;
+        /// Buffers, images, pipes and allocations.
+        const MEMORY = 1 << 3;
+        /// Programs, builds and kernels. Repairs need them, so they are always tracked.
+        const PROGRAMS = 1 << 4;
+        const ARGUMENTS = 1 << 5;
+        const LAUNCHES = 1 << 6;
+        /// Reads, writes, copies, fills, maps and migrations.
+        const TRANSFERS = 1 << 7;
+        /// Events, markers and barriers.
+        const EVENTS = 1 << 8;
+        /// Flushes, waits and [checkpoints](Tool::checkpoint).
+        const WAITS = 1 << 9;
+        /// Requests for the functions of extensions.
+        const EXTENSIONS = 1 << 10;
+    }
+}
+
+/// Passes a request on to the later tools, and then to the driver. That may run the application's
+/// callbacks, so hold no lock meanwhile.
+pub type Next<'a, Request, Reply> = &'a dyn Fn(&Request) -> Result<Reply>;
+
+/// Something that watches an application. Every method but the first is optional, and is called only
+/// for the tool's topics, on any thread.
+///
+/// If a method panics, the user is told and the call goes on as if the tool were not there.
+pub trait Tool: Send + Sync {
+    /// Asked once.
+    fn topics(&self) -> Topics;
+
+    /// A call is about to return to the application, and the model has its effect.
+    fn observe(&self, _cx: &CallContext, _call: &Call, _result: Result<Reply>) {}
+
+    /// Stands between a command and the driver. A tool may try `next` again after a failure.
+    fn enqueue(
+        &self,
+        _cx: &CallContext,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        next(command)
+    }
+
+    /// The same for a new queue, to which a tool may give other `properties`.
+    fn create_queue(
+        &self,
+        _cx: &CallContext,
+        request: &QueueRequest,
+        next: Next<QueueRequest, QueueId>,
+    ) -> Result<QueueId> {
+        next(request)
+    }
+
+    /// Answers a query in the driver's place. The first tool that does so is the only one.
+    fn answer(&self, _cx: &CallContext, _query: &Query) -> Option<Result<Vec<u8>>> {
+        None
+    }
+
+    /// The application is about to learn that commands have ended. Its next step may be to crash, so
+    /// this is the time to collect their results. The caller is never [`Caller::Tool`].
+    fn checkpoint(&self, _model: &Model, _checkpoint: Checkpoint, _caller: Caller) {}
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Checkpoint {
+    /// A wait or a blocking transfer has returned.
+    Wait,
+    /// A query has shown that a command has ended.
+    Poll,
+    /// The callback of an event that has ended in this status is next. The driver may keep the event
+    /// locked meanwhile.
+    Callback(EventId, Status),
+    /// A process that has enqueued a hooked command is ending, and that may still be running. This may
+    /// come more than once.
+    Exit,
+}
+
+/// The circumstances of one call.
+pub struct CallContext<'a> {
+    /// The name of the OpenCL function.
+    pub function: &'static str,
+    pub caller: Caller,
+    /// What a tool does through this, no tool sees.
+    pub driver: &'static dyn Driver,
+    pub model: &'a Model,
+}
+
+/// An object may have been made in a way that is not hooked, as by sharing with OpenGL. So where the
+/// model has no record, these make a passing one from the driver's answers.
+impl CallContext<'_> {
+    pub fn queue(&self, id: QueueId) -> Option<Arc<QueueRecord>> {
+        self.model.get(id).or_else(|| QueueRecord::describe(self.driver, id).map(Arc::new))
+    }
+
+    pub fn memory(&self, id: MemoryId) -> Option<Arc<MemoryRecord>> {
+        self.model.get(id).or_else(|| MemoryRecord::describe(self.driver, id).map(Arc::new))
+    }
+
+    pub fn kernel(&self, id: KernelId) -> Arc<KernelRecord> {
+        self.model.get(id).unwrap_or_else(|| Arc::new(KernelRecord::new(self.driver, id, None)))
+    }
+
+    /// What is known to be set on `kernel`: nothing, if the application can set arguments unseen.
+    pub fn arguments(&self, kernel: &KernelRecord) -> Arguments {
+        if self.model.has_unhooked_setter() { Arguments::default() } else { kernel.arguments() }
+    }
+}

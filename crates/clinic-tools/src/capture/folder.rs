@@ -1,0 +1,139 @@
+//! The capture's files, and the ledger through which all processes share one numbering and one limit.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Mutex;
+
+use clinic_host::{Launcher, lock};
+use clinic_launch::capture::{Entry, Record};
+use clinic_protocol::codes::NOT_CAPTURED;
+use clinic_protocol::{Capture, Ledger};
+use clinic_report::{Report, Severity};
+
+pub(super) const TOO_LARGE: &str = "it does not fit within the size limit";
+pub(super) const FROM_BINARY: &str = "its program was loaded as a binary";
+
+pub(super) struct Folder {
+    launcher: Launcher,
+    settings: Capture,
+    /// The kernels of which no more launches are wanted, or fit.
+    closed: Mutex<BTreeSet<String>>,
+}
+
+/// The file of a launch that has been admitted.
+pub(super) struct CaptureFile {
+    number: u64,
+    pub(super) record: Record,
+    progress: Progress,
+}
+
+enum Progress {
+    Unwritten,
+    HasInputs(Entry),
+    GivenUp,
+}
+
+impl Folder {
+    pub(super) fn new(launcher: &Launcher, settings: Capture) -> Self {
+        Self { launcher: launcher.clone(), settings, closed: Mutex::default() }
+    }
+
+    pub(super) fn limit(&self) -> u64 {
+        self.settings.limit
+    }
+
+    pub(super) fn wants(&self, kernel: &str) -> bool {
+        if lock(&self.closed).contains(kernel) {
+            return false;
+        }
+        // Without a ledger the launcher has gone, and nobody awaits more.
+        let is_wanted = self.ledger(|ledger| ledger.wants(&self.settings, kernel)).unwrap_or(false);
+        if !is_wanted {
+            lock(&self.closed).insert(kernel.to_owned());
+        }
+        is_wanted
+    }
+
+    pub(super) fn admit(&self, record: Record) -> Option<CaptureFile> {
+        let number = self.ledger(|ledger| ledger.admit(&self.settings, &record.signature.kernel));
+        Some(CaptureFile { number: number.ok()??, record, progress: Progress::Unwritten })
+    }
+
+    /// Writes the file without its outputs, unless that has been tried. There are no `inputs` if they
+    /// could not be copied.
+    pub(super) fn write_inputs(&self, file: &mut CaptureFile, inputs: Option<Vec<&[u8]>>) {
+        let Progress::Unwritten = file.progress else { return };
+        let written = inputs.ok_or("a command before it failed".to_owned()).and_then(|inputs| {
+            let entry = self.ledger(|ledger| {
+                let room = self.settings.limit.saturating_sub(ledger.bytes);
+                let entry = file.record.begin(&self.settings.folder, file.number, &inputs, room)?;
+                ledger.bytes += entry.as_ref().map_or(0, Entry::cost);
+                ledger.launches += u64::from(entry.is_some());
+                Ok(entry)
+            });
+            entry.flatten().map_err(unwritable)?.ok_or(TOO_LARGE.to_owned())
+        });
+        let give_up = |reason: String| {
+            let kernel = &file.record.signature.kernel;
+            // Finding out took a copy of its memory, which is too dear to do for every launch.
+            lock(&self.closed).insert(kernel.clone());
+            _ = self.ledger(|ledger| ledger.revoke(kernel));
+            self.miss(kernel, &reason);
+            Progress::GivenUp
+        };
+        file.progress = written.map_or_else(give_up, Progress::HasInputs);
+    }
+
+    pub(super) fn write_outputs(&self, file: CaptureFile, outputs: &[&[u8]]) {
+        let Progress::HasInputs(entry) = file.progress else { return };
+        let finished = self.ledger(|ledger| {
+            ledger.bytes -= entry.finish(&file.record, outputs)?;
+            ledger.finished += 1;
+            Ok(())
+        });
+        if let Err(error) = finished.flatten() {
+            self.miss(&file.record.signature.kernel, &unwritable(error));
+        }
+    }
+
+    /// For a launch that the driver has refused.
+    pub(super) fn withdraw(&self, file: CaptureFile) {
+        _ = self.ledger(|ledger| {
+            match file.progress {
+                Progress::GivenUp => return,
+                Progress::HasInputs(entry) => {
+                    ledger.launches -= u64::from(entry.withdraw().is_ok())
+                }
+                Progress::Unwritten => {}
+            }
+            ledger.revoke(&file.record.signature.kernel);
+        });
+    }
+
+    /// Tells the user, once for all processes, why a kernel's launches are missing.
+    pub(super) fn miss(&self, kernel: &str, reason: &str) {
+        let is_news = self.ledger(|ledger| {
+            ledger.missed.entry(kernel.to_owned()).or_default().insert(reason.to_owned())
+        });
+        if is_news.unwrap_or(false) {
+            let message = format!("a launch of `{kernel}` is not captured: {reason}");
+            let report = Report::new(Severity::Warning, NOT_CAPTURED, message);
+            self.launcher.report(vec![match reason {
+                TOO_LARGE => report.help(
+                    "raise `--capture-limit`, or choose with `--capture-kernel` and `--capture-count`",
+                ),
+                FROM_BINARY => report
+                    .help("if the application keeps a cache of kernels, turn that off or empty it"),
+                _ => report,
+            }]);
+        }
+    }
+
+    fn ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> T) -> io::Result<T> {
+        Ledger::update(&self.settings.ledger, work)
+    }
+}
+
+fn unwritable(error: io::Error) -> String {
+    format!("its files cannot be written: {error}")
+}

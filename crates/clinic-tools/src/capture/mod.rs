@@ -1,0 +1,214 @@
+//! `--capture`: copies a launch's memory before and after it, and writes it as a launch file.
+//!
+//! Where it safely can, it waits for each step. Then the file is there before the kernel runs, and
+//! complete before the application goes on. Otherwise it is written once the launch has ended.
+
+mod folder;
+mod snapshot;
+mod sources;
+mod survey;
+mod waiting;
+
+use std::sync::{Mutex, Once};
+
+use clinic_host::driver::Region;
+use clinic_host::{
+    Action, Call, CallContext, Caller, Checkpoint, Command, Driver, Enqueued, EventId, Held,
+    Launch, Launcher, Model, Next, Object, QueueId, Reply, Result, Tool, Topics, lock,
+};
+use clinic_protocol::codes::NOT_CAPTURED;
+use clinic_report::{Report, Severity};
+
+use self::folder::{CaptureFile, Folder, TOO_LARGE};
+use self::snapshot::Snapshot;
+use self::waiting::Waiter;
+
+struct Capturer {
+    launcher: Launcher,
+    folder: Folder,
+    waiter: Waiter,
+    /// The launches that have not been seen to end.
+    pending: Mutex<Vec<CapturedLaunch>>,
+    /// Held while files are finished, since a thread that finds none left may end the process.
+    turn: Mutex<()>,
+    has_warned_of_command_buffers: Once,
+}
+
+struct CapturedLaunch {
+    driver: &'static dyn Driver,
+    file: CaptureFile,
+    /// Where each memory of the file lies.
+    regions: Vec<Region>,
+    inputs: Snapshot,
+    /// The launch's event, and the copies after it.
+    outputs: Option<(Held<EventId>, Snapshot)>,
+}
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    Some(Box::new(Capturer {
+        folder: Folder::new(launcher, launcher.settings().capture.clone()?),
+        launcher: launcher.clone(),
+        waiter: Waiter::default(),
+        pending: Mutex::default(),
+        turn: Mutex::default(),
+        has_warned_of_command_buffers: Once::new(),
+    }))
+}
+
+impl Tool for Capturer {
+    fn topics(&self) -> Topics {
+        Topics::QUEUES
+            | Topics::MEMORY
+            | Topics::PROGRAMS
+            | Topics::ARGUMENTS
+            | Topics::LAUNCHES
+            | Topics::EVENTS
+            | Topics::WAITS
+            | Topics::EXTENSIONS
+    }
+
+    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        match (call, result) {
+            (Call::Build { request, .. }, Ok(_)) => sources::built(cx, request),
+            (Call::Link { request, .. }, Ok(Reply::Created(&[Object::Program(linked)]))) => {
+                sources::linked(cx, request, linked);
+            }
+            (Call::CreateUserEvent(_), Ok(_)) => self.waiter.count_user_events(1),
+            (Call::SetUserEvent { .. }, Ok(_)) => self.waiter.count_user_events(-1),
+            (Call::FindFunction { name: "clCommandNDRangeKernelKHR", .. }, Ok(_)) => {
+                let message =
+                    "kernels that the program records in command buffers are not captured";
+                let warning = Report::new(Severity::Warning, NOT_CAPTURED, message);
+                self.has_warned_of_command_buffers
+                    .call_once(|| self.launcher.report(vec![warning]));
+            }
+            _ => {}
+        }
+    }
+
+    fn enqueue(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        let Action::Launch(launch) = &command.action else { return next(command) };
+        if cx.caller != Caller::Tool {
+            self.finish_ended();
+        }
+        let kernel = &cx.kernel(launch.kernel).name;
+        if launch.range.is_empty() || kernel.is_empty() || !self.folder.wants(kernel) {
+            return next(command);
+        }
+        match self.copy_inputs(cx, command, launch) {
+            Ok(Some(captured)) => self.launch(captured, command, next),
+            Ok(None) => next(command),
+            // A launch that fails either way is the application's own mistake.
+            Err(reason) => next(command).inspect(|_| self.folder.miss(kernel, &reason)),
+        }
+    }
+
+    fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
+        if let Checkpoint::Wait | Checkpoint::Exit = checkpoint {
+            self.finish_ended();
+        }
+    }
+}
+
+impl Capturer {
+    /// `None` if another thread has meanwhile taken the last launch that was wanted.
+    fn copy_inputs(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        launch: &Launch,
+    ) -> Result<Option<CapturedLaunch>, String> {
+        let queue = cx.queue(command.queue).ok_or("its queue is not known")?;
+        let (record, regions) = survey::survey(cx, queue.device, launch)?;
+        let size = |regions: &[Region]| regions.iter().map(|it| it.size() as u64).sum::<u64>();
+        let held: u64 = lock(&self.pending).iter().map(|it| size(&it.regions)).sum();
+        if size(&regions) + held > self.folder.limit() {
+            return Err(TOO_LARGE.to_owned());
+        }
+        let inputs =
+            Snapshot::take(cx.driver, command.queue, &command.waits, regions.iter().copied())
+                .map_err(|status| format!("its memory cannot be read (error {status})"))?;
+        let captured =
+            |file| CapturedLaunch { driver: cx.driver, file, regions, inputs, outputs: None };
+        Ok(self.folder.admit(record).map(captured))
+    }
+
+    fn launch(
+        &self,
+        mut captured: CapturedLaunch,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        let (driver, queue) = (captured.driver, command.queue);
+        // Whatever holds up an earlier launch would hold up this one.
+        let is_first = lock(&self.pending).is_empty();
+        let may_wait = is_first && self.waiter.wait(driver, queue, || captured.inputs.has_ended());
+        if may_wait {
+            self.folder.write_inputs(&mut captured.file, captured.inputs.bytes());
+        }
+
+        let mut after_inputs = command.with_event();
+        after_inputs.waits.extend(captured.inputs.events());
+        let enqueued = next(&after_inputs);
+        let Ok(Enqueued { event: Some(event), .. }) = &enqueued else {
+            self.folder.withdraw(captured.file);
+            return enqueued;
+        };
+
+        let copies = captured.copy_outputs(queue, event);
+        if may_wait && self.waiter.wait(driver, queue, || captured.has_ended()) {
+            self.finish(captured);
+            return enqueued;
+        }
+        // A command that waits for the launch's own event could change the outputs before they are copied.
+        let needs_marker = command.wants_event && !copies.is_empty();
+        let marker = needs_marker.then(|| driver.marker(queue, &copies).ok()).flatten();
+        lock(&self.pending).push(captured);
+        match marker {
+            Some(_) => {
+                enqueued.map(|it| Enqueued { event: marker, replaced_event: it.event, ..it })
+            }
+            None => enqueued,
+        }
+    }
+
+    fn finish_ended(&self) {
+        let _turn = lock(&self.turn);
+        let ended: Vec<_> = lock(&self.pending).extract_if(.., |it| it.has_ended()).collect();
+        ended.into_iter().for_each(|captured| self.finish(captured));
+    }
+
+    fn finish(&self, mut captured: CapturedLaunch) {
+        self.folder.write_inputs(&mut captured.file, captured.inputs.bytes());
+        if let Some((launch, outputs)) = &captured.outputs
+            && captured.driver.has_succeeded(launch.id())
+            && let Some(outputs) = outputs.bytes()
+        {
+            self.folder.write_outputs(captured.file, &outputs);
+        }
+    }
+}
+
+impl CapturedLaunch {
+    /// Returns the events of the copies.
+    fn copy_outputs(&mut self, queue: QueueId, launch: &Held<EventId>) -> Vec<EventId> {
+        let memories = self.regions.iter().zip(&self.file.record.memories);
+        let written = memories.filter(|(_, memory)| memory.is_writable).map(|(&region, _)| region);
+        let outputs = Snapshot::take(self.driver, queue, &[launch.id()], written).ok();
+        let copies = outputs.iter().flat_map(Snapshot::events).collect();
+        self.outputs = outputs.map(|outputs| (launch.clone(), outputs));
+        copies
+    }
+
+    fn has_ended(&self) -> bool {
+        let has_run = |(launch, outputs): &(Held<EventId>, Snapshot)| {
+            self.driver.has_ended(launch.id()) && outputs.has_ended()
+        };
+        self.outputs.as_ref().is_none_or(has_run) && self.inputs.has_ended()
+    }
+}

@@ -1,0 +1,47 @@
+//! Waiting for a launch that is being captured, and doing without when that might never end.
+
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use clinic_host::{Driver, QueueId};
+
+/// A launch that is made from a callback may not start until that returns, and a program that makes
+/// one such makes many. So only the first wait that runs out is long.
+const FIRST_LIMIT: Duration = Duration::from_secs(10);
+const LATER_LIMIT: Duration = Duration::from_millis(100);
+
+#[derive(Default)]
+pub(super) struct Waiter {
+    has_timed_out: AtomicBool,
+    /// The user events that have no status yet. Any command may be waiting for one.
+    unset_user_events: AtomicIsize,
+}
+
+impl Waiter {
+    pub(super) fn count_user_events(&self, change: isize) {
+        self.unset_user_events.fetch_add(change, Relaxed);
+    }
+
+    /// Whether what `has_ended` asks about has ended by the time that this gives up.
+    pub(super) fn wait(
+        &self,
+        driver: &dyn Driver,
+        queue: QueueId,
+        has_ended: impl Fn() -> bool,
+    ) -> bool {
+        driver.flush(queue);
+        let start = Instant::now();
+        while !has_ended() {
+            let limit = if self.has_timed_out.load(Relaxed) { LATER_LIMIT } else { FIRST_LIMIT };
+            if start.elapsed() > limit {
+                self.has_timed_out.store(true, Relaxed);
+                return false;
+            }
+            if self.unset_user_events.load(Relaxed) > 0 {
+                return false;
+            }
+            std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));
+        }
+        true
+    }
+}

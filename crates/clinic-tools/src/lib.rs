@@ -1,0 +1,27 @@
+//! The tools that watch an application. Each folder is one, and knows only `clinic_host`.
+
+#![forbid(unsafe_code)]
+
+mod capture;
+mod emulate;
+mod profile;
+mod sanitize;
+
+use clinic_host::{Launcher, Tool};
+
+/// Gives the tool if the user has asked for it.
+type Start = fn(&Launcher) -> Option<Box<dyn Tool>>;
+
+/// From the application to the driver. So a capture holds the application's own launch, and the
+/// profile times the checked one.
+#[rustfmt::skip]
+const TOOLS: &[Start] = &[
+    emulate::start,
+    capture::start,
+    profile::start,
+    sanitize::start,
+];
+
+pub fn start(launcher: &Launcher) -> Vec<Box<dyn Tool>> {
+    TOOLS.iter().filter_map(|start| start(launcher)).collect()
+}

@@ -1,0 +1,125 @@
+//! `--profile`: keeps an event for each command, and sends its times to the launcher once it has ended.
+
+mod queues;
+mod stopwatch;
+mod timeline;
+mod work;
+
+use std::sync::Mutex;
+
+use clinic_host::{
+    Call, CallContext, Caller, Checkpoint, Command, Enqueued, Launcher, Model, Next, Query,
+    QueueId, QueueRequest, Reply, Result, Subject, Tool, Topics, lock,
+};
+use clinic_protocol::{Timing, nanoseconds_now};
+use opencl_sys::*;
+
+use self::stopwatch::Stopwatch;
+use self::timeline::{PendingCommand, Timeline};
+
+/// The lock is held across queries, and across nothing else of the driver's.
+struct Profiler(Mutex<Timeline>);
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    launcher.settings().profiles.then(|| Box::new(Profiler(Timeline::new(launcher).into())) as _)
+}
+
+impl Tool for Profiler {
+    fn topics(&self) -> Topics {
+        Topics::QUEUES
+            | Topics::PROGRAMS
+            | Topics::LAUNCHES
+            | Topics::TRANSFERS
+            | Topics::EVENTS
+            | Topics::WAITS
+    }
+
+    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        if let Some(timing) = work::of_build(cx, call, result) {
+            lock(&self.0).send(&[timing]);
+        }
+    }
+
+    fn create_queue(
+        &self,
+        _: &CallContext,
+        request: &QueueRequest,
+        next: Next<QueueRequest, QueueId>,
+    ) -> Result<QueueId> {
+        queues::create(request, next)
+    }
+
+    fn enqueue(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        let (driver, queue) = (cx.driver, command.queue);
+        let Some(device) = cx.queue(queue).map(|it| it.device) else { return next(command) };
+        let is_by_host =
+            !(queues::has_timestamps(driver, queue) && lock(&self.0).has_clock(driver, device));
+        let mut stopwatch = is_by_host.then(|| Stopwatch::new(driver, queue, &command.waits));
+        let start = nanoseconds_now();
+        let enqueued = next(&command.with_event())?;
+        let Some(event) = enqueued.event.clone() else { return Ok(enqueued) };
+        if let Some(stopwatch) = &mut stopwatch {
+            stopwatch.start(driver, queue, event.id());
+        }
+        let work = work::of_command(cx, &command.action);
+        let timing = Timing {
+            work,
+            device: String::new(),
+            track: queue.0,
+            start,
+            duration: None,
+            is_by_host,
+        };
+        let is_due = lock(&self.0).add(PendingCommand { driver, event, device, timing, stopwatch });
+        if is_due {
+            self.send_ended();
+        }
+        Ok(enqueued)
+    }
+
+    fn answer(&self, cx: &CallContext, query: &Query) -> Option<Result<Vec<u8>>> {
+        match (query.subject, query.name) {
+            (Subject::Event(event), CL_EVENT_REFERENCE_COUNT) if lock(&self.0).holds(event) => {
+                let count = cx.driver.number(query.subject, query.name)? as u32;
+                Some(Ok((count - 1).to_ne_bytes().into()))
+            }
+            _ => queues::answer(cx, query),
+        }
+    }
+
+    fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
+        match checkpoint {
+            Checkpoint::Wait | Checkpoint::Poll => self.send_ended(),
+            Checkpoint::Callback(..) => {}
+            Checkpoint::Exit => {
+                self.send_ended();
+                self.send_unfinished();
+            }
+        }
+    }
+}
+
+impl Profiler {
+    fn send_ended(&self) {
+        let ended = lock(&self.0).send_ended();
+        drop(ended);
+    }
+
+    /// The process ends, so the rest will never be measured.
+    fn send_unfinished(&self) {
+        let unfinished = lock(&self.0).take_pending();
+        for PendingCommand { driver, event, device, .. } in &unfinished {
+            if driver.has_late_statuses(*device) {
+                driver.refresh_status(event.id());
+            }
+        }
+        lock(&self.0).measure_and_send(&unfinished);
+        // A driver that is still at work on them is best left alone.
+        std::mem::forget(unfinished);
+    }
+}

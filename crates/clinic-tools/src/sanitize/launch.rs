@@ -1,0 +1,213 @@
+//! Launches a kernel's twin or, failing that, the kernel.
+
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use clinic_host::model::{Arguments, QueueRecord};
+use clinic_host::{
+    Action, CallContext, Caller, Command, Enqueued, KernelId, Launch, NdRange, Next, Result, lock,
+};
+use clinic_instrument::{Checks, Extent, Kernel, Origin};
+use clinic_protocol::{KernelKey, Outcome};
+use opencl_sys::*;
+
+use super::announce::Obstacle;
+use super::checked::CheckedProgram;
+use super::dry_run::Failure;
+use super::logs::Series;
+use super::resources::Resources;
+use super::twin::Twin;
+use super::{Sanitizer, twin};
+
+/// What the driver may choose for a group, if the application leaves that to it.
+const LIKELY_GROUP: usize = 32;
+
+/// One launch of a twin.
+struct Attempt<'a> {
+    sanitizer: &'a Sanitizer,
+    cx: &'a CallContext<'a>,
+    command: &'a Command,
+    range: &'a NdRange,
+    next: Next<'a, Command, Enqueued>,
+    queue: &'a QueueRecord,
+    twin: &'a Arc<Twin>,
+    key: &'a KernelKey,
+    kernel: &'a Kernel,
+    arguments: Arguments,
+    gaps: Vec<String>,
+}
+
+impl Sanitizer {
+    pub(super) fn launch(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        launch: &Launch,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        let (record, queue) = (cx.kernel(launch.kernel), cx.queue(command.queue));
+        let twin = queue.as_ref().and_then(|it| twin::for_device(cx.driver, &record, it.device));
+        let key = twin::identify(&record, twin.as_deref());
+        let checked = twin.zip(queue).ok_or_else(without_source).and_then(|(twin, queue)| {
+            let instrumented = twin.instrumented.as_ref().map_err(Obstacle::clone)?;
+            let kernel = instrumented.catalogue.kernel(&key.name);
+            let kernel = kernel.ok_or("Clinic did not find it in its source")?;
+            let attempt = Attempt {
+                sanitizer: self,
+                cx,
+                command,
+                range: &launch.range,
+                next,
+                queue: &queue,
+                twin: &twin,
+                key: &key,
+                kernel,
+                arguments: cx.arguments(&record),
+                gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
+            };
+            attempt.run(&instrumented.sources)
+        });
+        // A launch that fails either way is the application's own mistake.
+        checked
+            .or_else(|obstacle| next(command).inspect(|_| self.announcer.unchecked(&key, obstacle)))
+    }
+}
+
+fn without_source() -> Obstacle {
+    let note = "if the application keeps a cache of kernels, turn that off or empty it";
+    Obstacle { note: Some(note.to_owned()), .."its program was loaded as a binary".into() }
+}
+
+impl Attempt<'_> {
+    fn run(mut self, sources: &[Vec<u8>]) -> Result<Enqueued, Obstacle> {
+        self.vet()?;
+        let (sanitizer, builds) = (self.sanitizer, &self.twin.builds);
+        let resources = (sanitizer.resources)
+            .get(self.cx.driver, self.queue.context, self.queue.device)
+            .map_err(|status| Failure::Status(status).obstacle())?;
+        let sized = self.kernel.options_for(&self.range.local);
+        let sized = sized.filter(|options| builds.reserve(sources, options)).unwrap_or_default();
+        let mut outcome = self.launch(&*builds.get(&resources, sources, &sized)?);
+        if let Err(Failure::Status(CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE)) = outcome
+            && let Some(limit) = self.register_limit()
+        {
+            outcome =
+                self.launch(&*builds.get(&resources, sources, &format!("{sized} {limit}"))?);
+        }
+        let enqueued = outcome.map_err(Failure::obstacle)?;
+        if !self.gaps.is_empty() {
+            sanitizer.announcer.progress(self.key, Outcome::Begun, &self.gaps);
+        }
+        sanitizer.logs.keep_few_pending();
+        Ok(enqueued)
+    }
+
+    fn vet(&self) -> Result<(), String> {
+        let unknown = (0..self.kernel.parameters).find(|&it| self.arguments.get(it).is_none());
+        if self.cx.caller == Caller::Tool {
+            Err("a callback launched it in the middle of Clinic's own work".to_owned())
+        } else if let Some(reason) = &self.kernel.obstacle {
+            Err(reason.clone())
+        } else if let Some(index) = unknown {
+            Err(format!("its argument {index} may have been set by a function of an extension"))
+        } else if lock(&self.twin.failed).contains(&self.kernel.name) {
+            Err("an earlier launch of its checked form failed".to_owned())
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The checks take registers, which on NVIDIA's devices may leave too few for a large group.
+    fn register_limit(&self) -> Option<String> {
+        let registers =
+            self.cx.driver.device_number(self.queue.device, CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
+        let each = registers / (product(&self.range.local) as u64).checked_next_power_of_two()?;
+        (32..256).contains(&each).then(|| format!("-cl-nv-maxrregcount={each}"))
+    }
+
+    fn launch(&mut self, program: &CheckedProgram) -> Result<Enqueued, Failure> {
+        let Self { sanitizer, kernel, range, cx, .. } = *self;
+        let resources = &program.resources;
+        program.with_kernel(&kernel.name, |checked, twin| {
+            match lock(&checked.dry_runs).entry(range.local.clone()) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(new) => *new.insert(sanitizer.dry_runs.run(
+                    resources,
+                    twin,
+                    kernel,
+                    &self.arguments,
+                    range,
+                    cx.caller,
+                )?),
+            }?;
+            Ok(self.enqueue(resources, twin)?)
+        })
+    }
+
+    fn enqueue(&mut self, resources: &Arc<Resources>, twin: KernelId) -> Result<Enqueued> {
+        let Self { sanitizer, kernel, range, .. } = *self;
+        let (queue, is_in_order) = (self.command.queue, self.queue.is_in_order());
+        let (extents, mut checks) = (self.extents(), kernel.checks);
+        let mut hidden = kernel.hidden(&extents, Some(self.groups()));
+        let size = hidden.shadow_size as usize;
+        let shadow = (size > 0)
+            .then(|| resources.clean_shadow(queue, is_in_order, size, &sanitizer.announcer));
+        let shadow = shadow.transpose().unwrap_or_else(|_| {
+            let size = size >> 20;
+            self.gaps.push(format!(
+                "races are not looked for, since the device has no room for {size} MiB of shadow"
+            ));
+            hidden = kernel.hidden(&extents, None);
+            checks = Checks { races: false, ..checks };
+            None
+        });
+
+        let action = Action::Launch(Launch { kernel: twin, range: range.clone() });
+        let mut command = Command { action, ..self.command.with_event() };
+        command.waits.extend(shadow.as_ref().map(|shadow| shadow.latest.id()));
+        self.arguments.set_on(resources.driver, twin)?;
+        let range = shadow.is_some().then(|| range.clone());
+        let series = Series { kernel: self.key.clone(), checks, queue, range };
+        let enqueued =
+            sanitizer.logs.with_log(series, self.twin, resources, is_in_order, |log| {
+                resources.set_hidden(twin, kernel, log, shadow.as_ref(), &hidden)?;
+                (self.next)(&command)
+            })?;
+        if let Some((mut shadow, latest)) = shadow.zip(enqueued.event.clone()) {
+            shadow.latest = latest;
+            resources.keep_shadow(shadow);
+        }
+        Ok(enqueued)
+    }
+
+    fn extents(&mut self) -> Vec<Extent> {
+        let extents: Vec<_> = self.kernel.objects.iter().map(|it| self.extent(it.source)).collect();
+        if extents.iter().any(Option::is_none) {
+            self.gaps.push("it was passed memory whose size the driver does not tell".to_owned());
+        }
+        extents.into_iter().map(|extent| extent.unwrap_or(Extent::UNKNOWN)).collect()
+    }
+
+    fn extent(&self, origin: Origin) -> Option<Extent> {
+        match origin {
+            Origin::Variable(size) => Some(Extent::of_size(size)),
+            Origin::Local(index) => Some(Extent::of_size(self.arguments.get(index)?.size() as u64)),
+            Origin::Buffer(index) => self.cx.pointee(self.arguments.get(index)?).map(|it| Extent {
+                allocation: it.whole,
+                start: it.start as u64,
+                size: it.size as u64,
+                offset: it.offset as u64,
+            }),
+        }
+    }
+
+    fn groups(&self) -> u64 {
+        let NdRange { global, local, .. } = self.range;
+        let group = if local.is_empty() { LIKELY_GROUP } else { product(local).max(1) };
+        product(global).div_ceil(group) as u64
+    }
+}
+
+fn product(sizes: &[usize]) -> usize {
+    sizes.iter().fold(1, |product: usize, &size| product.saturating_mul(size))
+}

@@ -1,0 +1,90 @@
+//! `--sanitize`: launches a checked twin in place of each kernel.
+//!
+//! The application's program and kernels stay the plain ones. So every query, log and binary is
+//! what it would have been, and a kernel whose twin cannot be had is simply launched as it is.
+
+mod announce;
+mod background;
+mod checked;
+mod dry_run;
+mod launch;
+mod logs;
+mod resources;
+mod twin;
+mod unread;
+
+use std::sync::Arc;
+
+use clinic_host::{
+    Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, Launcher, Model, Next,
+    Object, Reply, Result, Tool, Topics,
+};
+use clinic_instrument::Checks;
+
+use self::announce::Announcer;
+use self::dry_run::DryRuns;
+use self::logs::Logs;
+use self::resources::ResourcePool;
+
+struct Sanitizer {
+    checks: Checks,
+    announcer: Arc<Announcer>,
+    logs: Arc<Logs>,
+    resources: ResourcePool,
+    dry_runs: DryRuns,
+}
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    let (checks, announcer) = (launcher.settings().checks?, Arc::new(Announcer::new(launcher)));
+    Some(Box::new(Sanitizer {
+        checks,
+        logs: Arc::new(Logs::new(announcer.clone(), &launcher.settings().unread_logs)),
+        announcer,
+        resources: ResourcePool::default(),
+        dry_runs: DryRuns::new(),
+    }))
+}
+
+impl Tool for Sanitizer {
+    fn topics(&self) -> Topics {
+        Topics::QUEUES
+            | Topics::MEMORY
+            | Topics::PROGRAMS
+            | Topics::ARGUMENTS
+            | Topics::LAUNCHES
+            | Topics::WAITS
+    }
+
+    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        match (call, result) {
+            (Call::Build { request, .. }, Ok(_)) => twin::built(cx, request, self.checks),
+            (Call::Link { request, .. }, Ok(Reply::Created(&[Object::Program(linked)]))) => {
+                twin::linked(cx, request, linked, self.checks);
+            }
+            (&Call::RecordLaunch(kernel), Ok(_)) => {
+                let kernel = cx.kernel(kernel);
+                let id = twin::identify(&kernel, twin::for_any_device(&kernel).as_deref());
+                self.announcer.unchecked(&id, "it is recorded in a command buffer".into());
+            }
+            _ => {}
+        }
+    }
+
+    fn enqueue(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        match &command.action {
+            Action::Launch(launch) if !launch.range.is_empty() => {
+                self.launch(cx, command, launch, next)
+            }
+            _ => next(command),
+        }
+    }
+
+    fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, caller: Caller) {
+        self.logs.collect(checkpoint, caller);
+    }
+}
