@@ -10,6 +10,8 @@ mod exit;
 mod hooks;
 mod route;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::sync::{LazyLock, Once};
 
@@ -32,8 +34,12 @@ struct Layer {
 impl Layer {
     fn new() -> Self {
         let launcher = Launcher::new(Settings::from_environment().unwrap_or_default());
-        report_panics(launcher.clone());
+        if !cfg!(test) {
+            report_panics(launcher.clone());
+        }
         let tools = clinic_tools::start(&launcher);
+        #[cfg(test)]
+        let tools = tools.into_iter().chain([Box::new(tests::Spy) as _]).collect();
         Self {
             host: Host::new(launcher, tools),
             routes: Default::default(),
