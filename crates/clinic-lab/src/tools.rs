@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, ensure};
+use clinic_os::folders::Base;
 use clinic_runtime::Device;
-use clinic_runtime::folders::Base;
 
 /// The oracle, set to check OpenCL C 1.2 unless later options say otherwise.
 pub(crate) fn clang() -> Command {

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace};
 use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
+use crate::Toolchain;
 use crate::error::{Mistake, Result};
 use crate::node::{Node, Value};
 use crate::{Error, Plan, VERSION, Variant, keys, plan};
@@ -44,6 +44,22 @@ impl LaunchFile {
         self.path.parent().unwrap_or(Path::new(""))
     }
 
+    /// The files that its `expect` keys name, as far as that shows without a kernel.
+    pub fn expected_files(&self) -> Vec<PathBuf> {
+        let (mut files, mut open) = (Vec::new(), vec![(&self.root, false)]);
+        while let Some((node, is_expected)) = open.pop() {
+            match &node.value {
+                Value::Text(name) if is_expected => files.push(self.folder().join(name)),
+                Value::List(items) => open.extend(items.iter().map(|item| (item, false))),
+                Value::Table(entries) => open.extend(entries.iter().map(|entry| {
+                    (&entry.node, entry.key == "expect" || (is_expected && entry.key == "file"))
+                })),
+                _ => {}
+            }
+        }
+        files
+    }
+
     /// A table that another command defines.
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Error> {
         let read = || {
@@ -58,8 +74,8 @@ impl LaunchFile {
         self.locate(Mistake::new(Some(span), message))
     }
 
-    pub fn plan(&self, variant: &Variant, target: &Target) -> Result<Plan, Error> {
-        plan::make(self, variant, target, None).map_err(|mistake| self.locate(mistake))
+    pub fn plan(&self, variant: &Variant, toolchain: &dyn Toolchain) -> Result<Plan, Error> {
+        plan::make(self, variant, toolchain, None).map_err(|mistake| self.locate(mistake))
     }
 
     /// A plan on the same inputs as `baseline`, though its kernels may see them as other types, or
@@ -68,20 +84,20 @@ impl LaunchFile {
         &self,
         baseline: &Plan,
         variant: &Variant,
-        target: &Target,
+        toolchain: &dyn Toolchain,
     ) -> Result<Plan, Error> {
-        plan::make(self, variant, target, Some(baseline)).map_err(|mistake| self.locate(mistake))
+        plan::make(self, variant, toolchain, Some(baseline)).map_err(|mistake| self.locate(mistake))
     }
 
-    /// What a name means in the expressions of `plan`, which was made for this variant and target.
+    /// What a name means in the expressions of `plan`, which was made for this variant and toolchain.
     pub fn value_of(
         &self,
         name: &str,
         plan: &Plan,
         variant: &Variant,
-        target: &Target,
+        toolchain: &dyn Toolchain,
     ) -> Option<i128> {
-        plan::value_of(self, name, plan, variant, target)
+        plan::value_of(self, name, plan, variant, toolchain)
     }
 
     pub(crate) fn source(&self) -> Source {

@@ -15,6 +15,7 @@ mod keys;
 mod node;
 mod plan;
 mod signature;
+mod toolchain;
 mod usage;
 
 pub use self::data::{Array, DataType, Difference, Mismatch, Number, Tolerance};
@@ -23,6 +24,7 @@ pub use self::expression::Expression;
 pub use self::file::LaunchFile;
 pub use self::image::{ImageShape, Sampler};
 pub use self::plan::{Argument, Memory, Plan, PlannedLaunch, PlannedProgram, PlannedUnit, Variant};
+pub use self::toolchain::Toolchain;
 
 /// The version of the format that this release writes, and the latest that it reads.
 const VERSION: i128 = 1;

@@ -144,7 +144,7 @@ impl<'a> Usages<'a> {
     /// The same for what a pointer points to.
     fn follow_object(&self, mut object: Id<Expr>, usage: &mut Usage) -> Option<Id<Expr>> {
         use ExprKind::*;
-        use TokenKind::{Caret, Minus, Pipe, Plus};
+        use TokenKind::{Minus, Pipe, Plus};
         let Unit { tree, types, .. } = self.unit;
         while let Consumer::Expr(user) = *self.consumers.get(&object)? {
             let is_array = matches!(types.kind(tree.expressions[object].ty), TypeKind::Array(..));
@@ -164,7 +164,7 @@ impl<'a> Usages<'a> {
                 _ => break,
             };
             usage.is_written = true;
-            usage.is_read |= !matches!(operator, None | Some(Plus | Minus | Pipe | Caret));
+            usage.is_read |= !matches!(operator, None | Some(Plus | Minus | Pipe));
             return None;
         }
         usage.is_read = true;

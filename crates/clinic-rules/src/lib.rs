@@ -20,8 +20,9 @@ use rustc_hash::FxHashSet;
 use self::context::{Context, Purpose};
 pub use self::emulation::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS, SubGroups};
 pub use self::finding::Finding;
-pub use self::repair::driver::{Repaired, repair};
+pub use self::repair::driver::{Repaired, repair, with_c_types};
 pub use self::repair::fix::{Fixed, Includer, Job, fix, fix_among};
+pub use self::repair::flatten::flatten;
 pub use self::rules::builtin_name::BUILTIN_NAME;
 pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,

@@ -49,9 +49,8 @@ pub fn compare(
     settings: &Settings,
 ) -> Result<Comparison, Error> {
     let [first, second] = versions;
-    let targets = versions.each_ref().map(|version| version.device.target());
-    let baseline = rig.file.plan(&first.variant, &targets[0])?;
-    let other = rig.file.plan_like(&baseline, &second.variant, &targets[1])?;
+    let baseline = rig.file.plan(&first.variant, first.device)?;
+    let other = rig.file.plan_like(&baseline, &second.variant, second.device)?;
     let judge = Judge::new(&rig.file, &baseline, &settings.criteria)?.including(&other);
     if let Some(size_error) = judge.size_error(&baseline, &other) {
         return Err(Error::Other(format!("in the second version, {size_error}")));
@@ -79,8 +78,8 @@ pub fn compare(
     let unstable = [first_unstable, second_unstable];
 
     let [a, b] = [(0, &baseline), (1, &other)].map(|(index, plan)| {
-        let (target, variant) = (&targets[index], &versions[index].variant);
-        Planned { file: &rig.file, target, baseline: &baseline, variant, plan }
+        let (device, variant) = (versions[index].device, &versions[index].variant);
+        Planned { file: &rig.file, device, baseline: &baseline, variant, plan }
     });
     let mut doubts = b.idle_settings(&a);
     if doubts.is_empty() && baseline.digest() == other.digest() {

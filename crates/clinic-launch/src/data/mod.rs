@@ -37,14 +37,23 @@ impl Array {
         numbers
     }
 
-    /// Visits the floats whose bits are not those of `before`.
-    pub fn changed_floats(&self, before: &Self, mut visitor: impl FnMut(f64)) {
+    /// Visits the floats whose bits are not those of `before`, each with its offset in its element. Bytes
+    /// that hold nothing but a float's NaN count as floats, since a kernel may cast its pointer.
+    pub fn changed_floats(&self, before: &Self, mut visitor: impl FnMut(usize, f64)) {
+        let stride = self.element.size().max(1);
         self.element.visit_all(self.bytes.len().min(before.bytes.len()), &mut |offset, scalar| {
             let [now, was] = [self, before].map(|it| &it.bytes[offset..][..scalar.size() as usize]);
             if scalar.is_float() && now != was {
-                visitor(Number::read(scalar, now).as_float());
+                visitor(offset % stride, Number::read(scalar, now).as_float());
             }
         });
+        let words = self.bytes.as_chunks().0.iter().zip(before.bytes.as_chunks().0);
+        let changed =
+            words.filter(|(now, was)| now != was).map(|(now, _)| u32::from_ne_bytes(*now));
+        let is_made_nan = |word: u32| matches!(word, 0x7fc0_0000 | 0xffc0_0000 | 0x7fff_ffff);
+        if stride == 1 && changed.clone().all(is_made_nan) {
+            changed.for_each(|_| visitor(0, f64::NAN));
+        }
     }
 
     /// Writes a `.npy` file if the name says so, and else the bare bytes. `shape` counts elements.

@@ -60,7 +60,7 @@ impl<'a> Planner<'a> {
                 kind,
                 Kind::Buffer { is_writable: true, .. } | Kind::Image { is_writable: true, .. }
             );
-            let is_read = usage.is_read || (!is_writable && (usage.escapes || usage.is_written));
+            let is_read = usage.is_read || usage.escapes || (!is_writable && usage.is_written);
             memory.is_read |= is_read && !was_written[index];
             memory.is_written |= is_writable && (usage.is_written || usage.escapes);
             if let Kind::Buffer { element, is_writable: true } = kind {

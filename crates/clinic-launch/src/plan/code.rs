@@ -1,25 +1,26 @@
-//! A digest of a program as its compiler sees it: after preprocessing, and without the functions that
-//! a launch cannot reach. Macros that leave it as it is have no effect.
+//! A digest of a program as its compiler sees it: after preprocessing, and without the functions and
+//! variables that a launch cannot reach. Macros that leave it as it is have no effect.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use clinic_sema::Unit;
+use clinic_sema::tree::Storage;
 use clinic_syntax::{Interner, Options, PragmaKind, TokenKind};
 
 #[derive(Default)]
 pub(super) struct Code {
-    /// Of the flags, the errors, and all that lies between functions.
+    /// Of the flags, the errors, and all that lies between items.
     common: DefaultHasher,
-    /// By name, so overloads are one.
-    functions: HashMap<String, Function>,
+    /// The functions, and the variables at program scope. By name, so overloads are one.
+    items: HashMap<String, Item>,
 }
 
 #[derive(Default)]
-struct Function {
+struct Item {
     text: DefaultHasher,
-    /// Each word that stands before a parenthesis.
-    callees: BTreeSet<String>,
+    /// Each of its words.
+    mentions: BTreeSet<String>,
 }
 
 impl Code {
@@ -29,6 +30,13 @@ impl Code {
         problems.iter().filter(|it| it.diagnostic.is_error()).count().hash(&mut self.common);
 
         let mut owners = vec![None; source.tokens.len()];
+        for variable in tree.variables.iter().filter(|it| it.storage == Storage::Static) {
+            let Some(value) = variable.initializer.map(|it| tree.expressions[it].tokens) else {
+                continue;
+            };
+            let tokens = value.start as usize..value.end as usize;
+            owners.get_mut(tokens).unwrap_or_default().fill(Some(variable.name.symbol));
+        }
         for function in tree.functions.iter() {
             let Some(body) = function.body else { continue };
             let before = source.tokens[..function.name.token as usize].iter().rposition(|token| {
@@ -44,10 +52,10 @@ impl Code {
         let (mut pragmas, mut index) = (of_loops.into_iter().peekable(), 0);
         for run in owners.chunk_by(|a, b| a == b) {
             let mut between = BTreeSet::new();
-            let (text, callees) = match run[0] {
+            let (text, mentions) = match run[0] {
                 Some(name) => {
-                    let function = self.functions.entry(symbols[name].to_owned()).or_default();
-                    (&mut function.text, &mut function.callees)
+                    let item = self.items.entry(symbols[name].to_owned()).or_default();
+                    (&mut item.text, &mut item.mentions)
                 }
                 None => (&mut self.common, &mut between),
             };
@@ -56,9 +64,10 @@ impl Code {
                     pragma.text.hash(text);
                 }
                 token.spelling(symbols).hash(text);
-                let next = source.tokens.get(index + offset + 1);
-                if next.is_some_and(|next| next.kind == TokenKind::OpenParen) {
-                    callees.insert(token.spelling(symbols).to_owned());
+                if token.kind == TokenKind::Identifier
+                    && !mentions.contains(token.spelling(symbols))
+                {
+                    mentions.insert(token.spelling(symbols).to_owned());
                 }
             }
             index += run.len();
@@ -68,10 +77,10 @@ impl Code {
     pub(super) fn digest<'a>(&'a self, kernels: impl Iterator<Item = &'a str>) -> u64 {
         let (mut reached, mut waiting) = (BTreeMap::new(), Vec::from_iter(kernels));
         while let Some(name) = waiting.pop() {
-            if let Some(function) = self.functions.get(name)
-                && reached.insert(name, function.text.finish()).is_none()
+            if let Some(item) = self.items.get(name)
+                && reached.insert(name, item.text.finish()).is_none()
             {
-                waiting.extend(function.callees.iter().map(String::as_str));
+                waiting.extend(item.mentions.iter().map(String::as_str));
             }
         }
         let mut hasher = self.common.clone();

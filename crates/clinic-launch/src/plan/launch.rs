@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
-use clinic_sema::Target;
-
 use super::program::{self, AnalysedProgram, source_name};
 use super::scope::Scope;
 use super::{Plan, PlannedLaunch, Variant};
 use crate::LaunchFile;
+use crate::Toolchain;
 use crate::error::{Mistake, Result};
 use crate::node::{Entry, Node, Value};
 use crate::signature::{Kind, Signature};
@@ -49,7 +48,7 @@ pub(super) struct Planner<'a> {
 pub(crate) fn make(
     file: &LaunchFile,
     variant: &Variant,
-    target: &Target,
+    toolchain: &dyn Toolchain,
     baseline: Option<&Plan>,
 ) -> Result<Plan> {
     let root = &file.root;
@@ -72,11 +71,11 @@ pub(crate) fn make(
     for launch in launches {
         let program = program::assemble(file, launch, variant, replaced)?;
         let index = readings.iter().position(|it| it.is_of(&program)).unwrap_or_else(|| {
-            readings.push(AnalysedProgram::new(program, target));
+            readings.push(AnalysedProgram::new(program, toolchain));
             readings.len() - 1
         });
         let reading = &readings[index];
-        let step = planner.step(launch, index, reading, target).map_err(|mistake| {
+        let step = planner.step(launch, index, reading, toolchain).map_err(|mistake| {
             reading.first_error.as_ref().and(defined_argument(launch, variant)).unwrap_or(mistake)
         })?;
         planner.plan.steps.push(step);
@@ -124,9 +123,9 @@ impl<'a> Planner<'a> {
         launch: Launch<'a>,
         program: usize,
         reading: &AnalysedProgram,
-        target: &Target,
+        toolchain: &dyn Toolchain,
     ) -> Result<PlannedLaunch> {
-        let scope = Scope::new(self.file, self.variant, reading, target);
+        let scope = Scope::new(self.file, self.variant, reading, toolchain);
         let kernel = self.variant.kernel.clone().map(|name| Node::unwritten(Value::Text(name)));
         let signature = reading.signature(kernel.as_ref().or(launch.get("kernel")), launch.own)?;
         if let Some(error) = &reading.first_error

@@ -1,20 +1,24 @@
 //! A launch's sources and options, and what the front end finds in them.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use clinic_os::files::is_same_file;
 use clinic_report::Report;
+use clinic_rules::{Submission, flatten, with_c_types};
+use clinic_sema::target::Quirk;
 use clinic_sema::tree::Constant;
 use clinic_sema::{Target, analyse};
 use clinic_syntax::options::{quote, relative_to};
-use clinic_syntax::{DirectiveKind, Disk, InclusionId, Options, Preprocessed, Source, Workspace};
+use clinic_syntax::{Disk, InclusionId, Options, Source, Workspace};
 
 use super::code::Code;
 use super::launch::Launch;
 use super::variant::define_option;
 use super::{PlannedProgram, PlannedUnit, Variant};
 use crate::LaunchFile;
+use crate::Toolchain;
 use crate::error::{Mistake, Result};
 use crate::node::{Node, Value};
 use crate::signature::Signature;
@@ -54,11 +58,13 @@ pub(super) fn assemble(
             Mistake::new(span, format!("cannot read {}: {error}", path.display()))
         })?;
         let options = [&*common, &own, &variant.added_options, &macros].join(" ");
-        let beside = match text.text().contains("include") || options.contains("-include") {
-            true => other.into_iter().chain([&written]).map(|it| include_beside(it)).collect(),
-            false => String::new(),
-        };
-        let options = (beside + &without_overridden(&options)).trim().to_owned();
+        // The folder of the source that is replaced comes last, for headers that only it has.
+        let has_headers = text.text().contains("include") || options.contains("-include");
+        let [own, former] = [Some(path), other.and(Some(&written))].map(|source| {
+            source.filter(|_| has_headers).map(|it| include_beside(it)).unwrap_or_default()
+        });
+        let options = format!("{own}{} {former}", without_overridden(&options).trim());
+        let options = options.trim().to_owned();
         Ok(PlannedUnit {
             path: path.clone(),
             text: text.text().to_owned(),
@@ -137,36 +143,29 @@ fn without_overridden(options: &str) -> String {
     kept
 }
 
-/// PoCL looks in the working folder first. Where that has a header's namesake, `text` gets the full path.
-fn pin_headers(text: &mut String, read: &Preprocessed) {
-    for directive in
-        read.directives.iter().rev().filter(|it| it.position.inclusion == InclusionId::MAIN)
-    {
-        let DirectiveKind::Include(Some(header)) = directive.kind else { continue };
-        let range = directive.position.range.clone();
-        let namesake = text[range.clone()].split(['"', '<', '>']).nth(1).map(std::fs::canonicalize);
-        if let (Some(Ok(namesake)), Ok(meant)) =
-            (namesake, read.map[header].source.path().canonicalize())
-            && namesake != meant
-        {
-            let line_ends: String = text[range.clone()].matches('\n').collect();
-            text.replace_range(range, &format!("#include \"{}\"{line_ends}", meant.display()));
-        }
-    }
+/// A driver gets text, so it may look in the working folder where the front end looked beside a file.
+fn has_namesake_in_working_folder(header: &Path) -> bool {
+    let parts: Vec<_> = header.components().collect();
+    let mut namesakes = (1..parts.len()).map(|skipped| PathBuf::from_iter(&parts[skipped..]));
+    namesakes.any(|namesake| namesake.is_file() && !is_same_file(&namesake, header))
 }
 
 impl AnalysedProgram {
-    pub(super) fn new(mut program: PlannedProgram, target: &Target) -> Self {
+    pub(super) fn new(mut program: PlannedProgram, toolchain: &dyn Toolchain) -> Self {
         let (mut signatures, mut code, mut first_error) = (Vec::new(), Code::default(), None);
         for unit in &mut program.units {
-            let (read, workspace) = unit.analyse("", target);
+            let target = unit.target(toolchain);
+            let (read, workspace) = unit.analyse("", &target);
             let (map, symbols) = (&read.source.map, &workspace.symbols);
-            signatures.extend(Signature::all(&read, symbols));
+            let error = read.problems.iter().find(|problem| problem.diagnostic.is_error());
+            signatures.extend(match error {
+                Some(_) => unit.signatures_with_c_types(&target),
+                None => Signature::all(&read, symbols),
+            });
             code.add(&read, &unit.options, symbols);
             let own = read.source.macro_definitions.iter();
             let own = own.filter(|name| map.origin(name.loc.into()).inclusion >= InclusionId::MAIN);
             unit.defined = own.map(|name| symbols[name.symbol].to_owned()).collect();
-            let error = read.problems.iter().find(|problem| problem.diagnostic.is_error());
             first_error =
                 first_error.or(error.map(|it| Report::resolve(&it.diagnostic, map, symbols)));
             let mut hasher = DefaultHasher::new();
@@ -175,7 +174,9 @@ impl AnalysedProgram {
             unit.digest = hasher.finish();
             let headers = map.inclusions().filter(|&(id, _)| id != InclusionId::MAIN);
             unit.headers = headers.map(|(_, it)| it.source.path().to_owned()).collect();
-            pin_headers(&mut unit.text, &read.source);
+            if unit.headers.iter().any(|header| has_namesake_in_working_folder(header)) {
+                (unit.text, unit.options) = flatten(&read.source, &Options::parse(&unit.options));
+            }
         }
         Self { program, signatures, code, first_error }
     }
@@ -215,11 +216,11 @@ impl AnalysedProgram {
     }
 
     /// What a macro, an enumerator or a constant of the program is at its end.
-    pub(super) fn value_of(&self, name: &str, target: &Target) -> Option<i128> {
+    pub(super) fn value_of(&self, name: &str, toolchain: &dyn Toolchain) -> Option<i128> {
         const PROBE: &str = "clinic_wanted_value";
         self.program.units.iter().find_map(|unit| {
             let probe = format!("\n\n__constant long {PROBE} = ({name});\n");
-            let (read, workspace) = unit.analyse(&probe, target);
+            let (read, workspace) = unit.analyse(&probe, &unit.target(toolchain));
             let mut variables = read.tree.variables.iter();
             let probe = variables.rfind(|it| &workspace.symbols[it.name.symbol] == PROBE)?;
             let written = read.tree.expressions[read.tree.written(probe.initializer?)].ty;
@@ -234,9 +235,26 @@ impl AnalysedProgram {
 }
 
 impl PlannedUnit {
+    fn source(&self, appended: &str) -> Rc<Source> {
+        Rc::new(Source::new(&self.path, self.text.clone() + appended))
+    }
+
+    /// A launch file means the same headers on every driver.
+    fn target(&self, toolchain: &dyn Toolchain) -> Target {
+        let mut target = toolchain.target_for(&self.source(""), &Options::parse(&self.options));
+        target.compiler.quirks.retain(|&quirk| quirk != Quirk::WorkingFolderFirst);
+        target
+    }
+
     fn analyse(&self, appended: &str, target: &Target) -> (clinic_sema::Unit, Workspace) {
-        let source = Rc::new(Source::new(&self.path, self.text.clone() + appended));
+        let (mut workspace, options) = (Workspace::new(Disk), Options::parse(&self.options));
+        (analyse(&mut workspace, self.source(appended), &options, target), workspace)
+    }
+
+    fn signatures_with_c_types(&self, target: &Target) -> Vec<Signature> {
         let mut workspace = Workspace::new(Disk);
-        (analyse(&mut workspace, source, &Options::parse(&self.options), target), workspace)
+        let submission = Submission { source: self.source(""), options: &self.options, target };
+        let unit = with_c_types(&mut workspace, &submission);
+        Signature::all(&unit, &workspace.symbols)
     }
 }

@@ -3,10 +3,9 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
-use clinic_sema::Target;
-
 use super::program::AnalysedProgram;
 use super::{Plan, Variant};
+use crate::Toolchain;
 use crate::error::Result;
 use crate::node::{Node, Value};
 use crate::{Expression, LaunchFile, Number};
@@ -15,7 +14,7 @@ pub(super) struct Scope<'a> {
     pub(super) file: &'a LaunchFile,
     variant: &'a Variant,
     reading: &'a AnalysedProgram,
-    target: &'a Target,
+    toolchain: &'a dyn Toolchain,
     /// `None` while a constant is being worked out.
     known: RefCell<HashMap<String, Option<i128>>>,
 }
@@ -25,11 +24,11 @@ pub(crate) fn value_of(
     name: &str,
     plan: &Plan,
     variant: &Variant,
-    target: &Target,
+    toolchain: &dyn Toolchain,
 ) -> Option<i128> {
     plan.programs.iter().find_map(|program| {
-        let reading = AnalysedProgram::new(program.clone(), target);
-        Scope::new(file, variant, &reading, target).value_of(name, &file.root).ok()
+        let reading = AnalysedProgram::new(program.clone(), toolchain);
+        Scope::new(file, variant, &reading, toolchain).value_of(name, &file.root).ok()
     })
 }
 
@@ -38,9 +37,9 @@ impl<'a> Scope<'a> {
         file: &'a LaunchFile,
         variant: &'a Variant,
         reading: &'a AnalysedProgram,
-        target: &'a Target,
+        toolchain: &'a dyn Toolchain,
     ) -> Self {
-        Self { file, variant, reading, target, known: RefCell::default() }
+        Self { file, variant, reading, toolchain, known: RefCell::default() }
     }
 
     /// A whole number, or an expression in a string.
@@ -104,7 +103,7 @@ impl<'a> Scope<'a> {
                 self.integer(&Node::unwritten(Value::Text(text.clone())))?
             }
             (Some(constant), None) => self.integer(constant)?,
-            (None, _) => self.reading.value_of(name, self.target).ok_or_else(|| {
+            (None, _) => self.reading.value_of(name, self.toolchain).ok_or_else(|| {
                 let tables = ["constants", "defines"].map(|key| root.entries_of(key).ok());
                 let names: Vec<_> =
                     tables.iter().flatten().copied().flatten().map(|it| &*it.key).collect();

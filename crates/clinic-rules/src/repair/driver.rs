@@ -4,7 +4,7 @@
 use std::rc::Rc;
 
 use clinic_report::{Report, Safety};
-use clinic_sema::Target;
+use clinic_sema::{Target, Unit};
 use clinic_syntax::{Drafts, Encoding, Source, Workspace};
 
 use super::rounds::{Draft, Policy};
@@ -12,8 +12,8 @@ use super::{Need, Repair, Stage};
 use crate::context::Purpose;
 use crate::emulation::{Prelude, SubGroups};
 use crate::rules::standard_too_low::{self, Raise, STANDARD_TOO_LOW};
-use crate::rules::{LOCK_STEP, SUB_GROUP_FUNCTION};
-use crate::{Examination, Finding};
+use crate::rules::{C_NAME, LOCK_STEP, SUB_GROUP_FUNCTION};
+use crate::{Examination, Finding, LONG_LONG, Submission};
 
 /// A program with its repairs made.
 #[derive(Clone)]
@@ -55,6 +55,17 @@ pub fn repair(
     }
     let first = versions.remove(0);
     Some(Repaired { fallbacks: versions, ..first })
+}
+
+/// The program as it reads once the types of C's library are defined, for those who need its signatures.
+pub fn with_c_types(workspace: &mut Workspace, submission: &Submission) -> Unit {
+    let Submission { source, options, target } = submission;
+    let wants = &|finding: &Finding, repair: &Repair| {
+        [C_NAME.name, LONG_LONG.name].contains(&finding.report.code.as_str())
+            && repair.safety == Safety::Safe
+    };
+    let mut draft = Draft::new(source.clone(), options, Drafts::new(), Purpose::Driver);
+    draft.settle(workspace, target, Policy { wants, may_expand: false }).unit
 }
 
 /// The program with the repairs that it needs, and then with those of its warnings too.

@@ -9,7 +9,7 @@ use clinic_syntax::{
 };
 
 /// The whole program, and its options without the paths that it no longer needs.
-pub(super) fn flatten(source: &Preprocessed, options: &Options) -> (String, String) {
+pub fn flatten(source: &Preprocessed, options: &Options) -> (String, String) {
     let map = &source.map;
     let is_forced = |at| map.origin(at).inclusion == InclusionId::OPTIONS;
     let forced =

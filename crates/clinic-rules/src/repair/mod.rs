@@ -7,7 +7,7 @@
 mod consumed;
 pub(crate) mod driver;
 pub(crate) mod fix;
-mod flatten;
+pub(crate) mod flatten;
 mod hosts;
 mod place;
 pub(crate) mod print;

@@ -49,6 +49,7 @@ use self::Pass::{Behaviour, Explaining, Portability};
 use crate::context::{Context, Purpose};
 use crate::finding::Findings;
 
+pub(crate) use self::c_library::C_NAME;
 pub(crate) use self::group_function::SUB_GROUP_FUNCTION;
 pub(crate) use self::supplies::lock_step::LOCK_STEP;
 

@@ -1,5 +1,7 @@
 //! Inputs and results on which a wrong kernel would agree with a right one.
 
+use std::collections::BTreeMap;
+
 use clinic_launch::{Array, Memory, Plan};
 
 use crate::outputs::{Judge, Outputs};
@@ -34,7 +36,7 @@ pub(crate) fn doubts(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Ve
     Ok(doubts)
 }
 
-/// Zeros beside other inputs may be meant, and `fill = 0` says so.
+/// Zeros beside other inputs, or in what the kernel also writes, may be meant, and `fill = 0` says so.
 fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
     let (mut zeros, mut has_others) = (Vec::new(), false);
     for memory in plan.memories.iter().filter(|it| it.is_read) {
@@ -44,7 +46,8 @@ fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
         }
     }
     let doubt = |Memory { name, is_written, .. }: &Memory| {
-        let or = if has_others { ", or write `fill = 0` if zeros are meant" } else { "" };
+        let or =
+            if has_others || *is_written { ", or write `fill = 0` if zeros are meant" } else { "" };
         let doubt = Doubt::decisive(
             format!("the input `{name}` is all zeros, on which different kernels often agree"),
             format!("give it values in the launch file, as with `seed = 1`{or}"),
@@ -52,30 +55,68 @@ fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
         // It may be a sum or scratch memory, and not an input.
         if has_others && *is_written { doubt.into_warning() } else { doubt }
     };
-    Ok(zeros.into_iter().filter(|it| !(has_others && it.is_filled())).map(doubt).collect())
+    Ok(zeros
+        .into_iter()
+        .filter(|it| !((has_others || it.is_written) && it.is_filled()))
+        .map(doubt)
+        .collect())
 }
 
 /// All NaNs agree, whatever led to them. An `expect` shows that many of them are meant.
 fn not_numbers(memory: &Memory, found: &Array) -> Result<Option<Doubt>, Error> {
-    let (mut written, mut nans, mut infinities) = (0_usize, 0, 0);
-    found.changed_floats(&memory.initial()?, |value| {
-        written += 1;
-        nans += usize::from(value.is_nan());
-        infinities += usize::from(value.is_infinite());
+    // One member of a structure, or one lane of a vector, may hold the whole result.
+    let mut members = BTreeMap::<_, Tally>::new();
+    found.changed_floats(&memory.initial()?, |member, value| {
+        members.entry(member).or_default().add(value)
     });
-    let (name, odd) = (&memory.name, nans + infinities);
-    let is_void = written > 0 && odd == written;
+    let whole = members.values().fold(Tally::default(), Tally::join);
+    let worst = members.into_values().find(Tally::is_void).filter(|_| !whole.is_mostly_odd());
+    let tally = worst.unwrap_or(whole);
+    let (name, Tally { written, odd, infinities }) = (&memory.name, tally);
+    let place = if worst.is_some() { "one member of " } else { "" };
     let what = if infinities == 0 { "NaN" } else { "NaN or infinite" };
     let doubt = Doubt::decisive(
         format!(
-            "{odd} of the {written} floats that the launch changes in `{name}` are {what}, which hides how they were computed"
+            "{odd} of the {written} floats that the launch changes in {place}`{name}` are {what}, which hides how they were computed"
         ),
         format!(
             "keep the inputs in the kernel's range with `min` and `max`, or leave it out with `--ignore {name}`"
         ),
     );
-    let is_meant = !is_void && memory.expected_at.is_some();
-    Ok((is_void || 2 * nans > written).then(|| if is_meant { doubt.into_warning() } else { doubt }))
+    let is_meant = !whole.is_void() && memory.expected_at.is_some();
+    Ok(tally.is_mostly_odd().then(|| if is_meant { doubt.into_warning() } else { doubt }))
+}
+
+/// Counts of floats. The odd ones are NaN or infinite.
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    written: usize,
+    odd: usize,
+    infinities: usize,
+}
+
+impl Tally {
+    fn add(&mut self, value: f64) {
+        self.written += 1;
+        self.odd += usize::from(!value.is_finite());
+        self.infinities += usize::from(value.is_infinite());
+    }
+
+    fn join(self, other: &Self) -> Self {
+        Self {
+            written: self.written + other.written,
+            odd: self.odd + other.odd,
+            infinities: self.infinities + other.infinities,
+        }
+    }
+
+    fn is_void(&self) -> bool {
+        self.written > 0 && self.odd == self.written
+    }
+
+    fn is_mostly_odd(&self) -> bool {
+        2 * self.odd > self.written
+    }
 }
 
 fn is_zero(bytes: &[u8]) -> bool {

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 
 use clinic_launch::{LaunchFile, Plan, Variant};
-use clinic_sema::Target;
+use clinic_runtime::Device;
 
 use crate::Doubt;
 
@@ -15,7 +15,7 @@ pub(crate) const FAR_VALUES: [&str; 2] = ["0", "987654"];
 /// One version of a launch, and the means to vary it.
 pub(crate) struct Planned<'a> {
     pub(crate) file: &'a LaunchFile,
-    pub(crate) target: &'a Target,
+    pub(crate) device: &'a Device,
     pub(crate) baseline: &'a Plan,
     pub(crate) variant: &'a Variant,
     pub(crate) plan: &'a Plan,
@@ -36,11 +36,11 @@ impl Planned<'_> {
             Some(value) => variant.defines.push((name.to_owned(), value.to_owned())),
             None => variant.undefined.push(name.to_owned()),
         }
-        Some(self.file.plan_like(self.baseline, &variant, self.target).ok()?.digest())
+        Some(self.file.plan_like(self.baseline, &variant, self.device).ok()?.digest())
     }
 
     fn value_of(&self, name: &str) -> Option<i128> {
-        self.file.value_of(name, self.plan, self.variant, self.target)
+        self.file.value_of(name, self.plan, self.variant, self.device)
     }
 
     /// For each setting in which it departs from `other` to no effect.

@@ -8,7 +8,6 @@ use clinic_launch::{LaunchFile, Plan, Variant};
 use clinic_os::worker::Parent;
 use clinic_report::{Report, driver_log};
 use clinic_runtime::{Clock, Context, Replay};
-use clinic_sema::Target;
 use clinic_syntax::{Disk, Source, Workspace};
 
 use super::protocol::{Request, Setup};
@@ -40,7 +39,6 @@ pub fn serve(parent: &Parent) -> io::Result<()> {
 struct Server {
     file: LaunchFile,
     context: Context,
-    target: Target,
     baseline: Plan,
     outputs: Vec<String>,
     inputs: Vec<String>,
@@ -51,13 +49,12 @@ impl Server {
     fn new(Setup { file, device, baseline, outputs, inputs }: Setup) -> Result<Self, Error> {
         let (file, context) =
             (LaunchFile::read(file.as_ref())?, Context::open(Some(&device.to_string()))?);
-        let target = context.device().target();
-        let baseline = file.plan(&baseline, &target)?;
-        Ok(Self { file, context, target, baseline, outputs, inputs, slots: BTreeMap::new() })
+        let baseline = file.plan(&baseline, context.device())?;
+        Ok(Self { file, context, baseline, outputs, inputs, slots: BTreeMap::new() })
     }
 
     fn build(&mut self, slot: usize, variant: &Variant) -> Result<Vec<Report>, Failure> {
-        let plan = self.file.plan_like(&self.baseline, variant, &self.target)?;
+        let plan = self.file.plan_like(&self.baseline, variant, self.context.device())?;
         let replay = match self.slots.values().next() {
             Some(earlier) => earlier.beside(plan),
             None => Replay::new(&self.context, plan),

@@ -140,7 +140,7 @@ impl<'a> Choices<'a> {
             (LOCAL_MEMORY.to_owned(), device.limits.local_memory as i128),
             (COMPUTE_UNITS.to_owned(), device.compute_units.into()),
         ]);
-        let (mut constraints, target) = (Vec::new(), device.target());
+        let mut constraints = Vec::new();
         for (text, span) in &self.constraints {
             let refusal = |reason: String| match span {
                 Some(span) => Error::File(self.file.error(span.clone(), reason)),
@@ -155,7 +155,7 @@ impl<'a> Choices<'a> {
                         )));
                     }
                     None if !constants.contains_key(name) => {
-                        let value = self.file.value_of(name, plan, variant, &target);
+                        let value = self.file.value_of(name, plan, variant, device);
                         constants.insert(
                             name.to_owned(),
                             value.ok_or_else(|| refusal(self.unknown(name)))?,
@@ -258,9 +258,7 @@ pub(super) fn written_value(
     match dimension(axis) {
         Some(dimension) => plan.steps[0].local.get(dimension).map(usize::to_string),
         None if axis == OPTIONS => Some(String::new()),
-        None => file
-            .value_of(axis, plan, &Variant::default(), &device.target())
-            .map(|it| it.to_string()),
+        None => file.value_of(axis, plan, &Variant::default(), device).map(|it| it.to_string()),
     }
 }
 

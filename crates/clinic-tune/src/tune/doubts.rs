@@ -35,7 +35,7 @@ impl Tuner<'_> {
     /// Why all the values of this axis make the same launch, if they do.
     fn why_ineffective(&self, index: usize, Axis { name, values, .. }: &Axis) -> Option<Doubt> {
         let reference = &self.reference;
-        let (file, target, baseline) = (&reference.rig.file, &reference.target, &reference.plan);
+        let (file, device, baseline) = (&reference.rig.file, reference.device, &reference.plan);
         if !choices::is_macro(name) && values.len() == 1 {
             return None;
         }
@@ -44,7 +44,7 @@ impl Tuner<'_> {
             let variant = self.variant(&point);
             let Ok(plan) = reference.plan(&variant) else { continue };
             let (planned, own) = (
-                Planned { file, target, baseline, variant: &variant, plan: &plan },
+                Planned { file, device, baseline, variant: &variant, plan: &plan },
                 Some(plan.digest()),
             );
             let with_value = |value: usize| {

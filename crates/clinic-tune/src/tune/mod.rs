@@ -103,13 +103,13 @@ impl<'a> Tuner<'a> {
     /// Runs the launch as it is written. If that needs the macros that are to be tuned, the first
     /// candidate takes its place.
     pub fn new(rig: &'a Rig, device: &'a Device, settings: &'a Settings) -> Result<Self, Error> {
-        let (start, file, target) = (Instant::now(), &rig.file, device.target());
+        let (start, file) = (Instant::now(), &rig.file);
         let choices = Choices::read(file, &settings.axes, &settings.constraints)?;
         let first_macros = choices.axes.iter().map(|axis| (&*axis.name, &*axis.values[0]));
         let first_macros = choices::variant(first_macros.filter(|it| choices::is_macro(it.0)), &[]);
-        let (plan, planned) = match file.plan(&Variant::default(), &target) {
+        let (plan, planned) = match file.plan(&Variant::default(), device) {
             Ok(plan) => (plan, Variant::default()),
-            Err(error) => (file.plan(&first_macros, &target).map_err(|_| error)?, first_macros),
+            Err(error) => (file.plan(&first_macros, device).map_err(|_| error)?, first_macros),
         };
         let space = choices.space(&plan, &planned, device)?;
 

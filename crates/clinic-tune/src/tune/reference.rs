@@ -7,7 +7,6 @@ use clinic_launch::{Plan, Variant};
 use clinic_os::worker::Deadline;
 use clinic_report::Report;
 use clinic_runtime::{Clock, Device, Subject};
-use clinic_sema::Target;
 
 use super::Settings;
 use crate::outputs::{Judge, Outputs};
@@ -29,7 +28,6 @@ const TIMEOUT_IN_RUNS: u32 = 20;
 pub(super) struct Reference<'a> {
     pub(super) rig: &'a Rig,
     pub(super) device: &'a Device,
-    pub(super) target: Target,
     pub(super) variant: Variant,
     pub(super) plan: Plan,
     pub(super) repairs: Vec<Report>,
@@ -53,8 +51,7 @@ impl<'a> Reference<'a> {
         variant: Variant,
         settings: &Settings,
     ) -> Result<Self, Error> {
-        let target = device.target();
-        let plan = rig.file.plan(&variant, &target)?;
+        let plan = rig.file.plan(&variant, device)?;
         let judge = Judge::new(&rig.file, &plan, &settings.criteria)?;
         let deadline = Deadline::after(settings.timeout.unwrap_or(OWN_TIMEOUT));
         let mut runner = Runner::start(rig, &Setup::new(rig, device, &variant, &judge), deadline)?;
@@ -87,7 +84,6 @@ impl<'a> Reference<'a> {
             digest: hasher.finish(),
             rig,
             device,
-            target,
             variant,
             plan,
             repairs,
@@ -108,7 +104,7 @@ impl<'a> Reference<'a> {
 
     /// A candidate's plan, unless it is plain without a driver that it cannot do.
     pub(super) fn plan(&self, variant: &Variant) -> Result<Plan, Failure> {
-        let plan = self.rig.file.plan_like(&self.plan, variant, &self.target)?;
+        let plan = self.rig.file.plan_like(&self.plan, variant, self.device)?;
         self.judge
             .size_error(&self.plan, &plan)
             .map_or(Ok(plan), |size_error| Err(Fault::Wrong.with(size_error)))

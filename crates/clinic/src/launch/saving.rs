@@ -1,11 +1,14 @@
 //! Where a launch's outputs are saved, so that none is written over an input or over another.
 
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 
-use clinic_launch::{Array, Memory, Plan};
+use clinic_launch::{Array, LaunchFile, Memory, Plan};
 use clinic_os::files::{Content, Identity, is_stream, resolve};
+
+use super::Launch;
 
 /// The files for each of the plan's memories: its `save`, and its place in `folder`.
 pub(super) fn destinations(
@@ -35,6 +38,38 @@ pub(super) fn destinations(
 
 fn unwritten(path: &Path, reason: impl std::fmt::Display) -> String {
     format!("cannot write {}: {reason}", path.display())
+}
+
+/// The files that this command's launch files expect, each with a launch file that does. They are
+/// read when a result is first about to replace a file.
+#[derive(Default)]
+pub(super) struct Expectations(OnceCell<HashMap<Identity, PathBuf>>);
+
+impl Expectations {
+    /// Fails if `launch` would save a result over what another launch file expects.
+    pub(super) fn spare(
+        &self,
+        arguments: &Launch,
+        launch: &Path,
+        destinations: &[Vec<PathBuf>],
+    ) -> Result<(), String> {
+        let read = || {
+            let paths = super::files(arguments).unwrap_or_default();
+            let files = paths.iter().filter_map(|path| LaunchFile::read(path).ok());
+            let owned = files.flat_map(|file| {
+                let expected = file.expected_files().into_iter();
+                expected.map(move |it| (Identity::of(&it), file.path().to_owned()))
+            });
+            owned.collect()
+        };
+        for to in destinations.iter().flatten().filter(|to| to.is_file()) {
+            let owner = self.0.get_or_init(read).get(&Identity::of(to));
+            if let Some(owner) = owner.filter(|&owner| owner != launch) {
+                return Err(unwritten(to, format!("{} expects what it holds", owner.display())));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// What this command's launch files have saved so far.

@@ -11,7 +11,7 @@ use clinic_runtime::{Context, Error, Replay};
 use serde::{Deserialize, Serialize};
 
 use super::results::Results;
-use super::saving::{self, Saved};
+use super::saving::{self, Expectations, Saved};
 use super::{Launch, not_run, print_failure, with_advice};
 use crate::arguments::Format;
 use crate::output;
@@ -33,7 +33,13 @@ pub(super) enum Outcome {
 }
 
 pub(crate) fn serve(arguments: &Launch, parent: &Parent) -> anyhow::Result<()> {
-    let mut session = Session { arguments, context: None, latest: None, saved: Saved::default() };
+    let mut session = Session {
+        arguments,
+        context: None,
+        latest: None,
+        saved: Saved::default(),
+        expectations: Expectations::default(),
+    };
     while let Some(Request { path, is_one_of_several }) = parent.request()? {
         parent.reply(&match session.launch(path.as_ref(), is_one_of_several) {
             Ok(true) => Outcome::Fine,
@@ -58,6 +64,7 @@ struct Session<'a> {
     /// The next file is likely to have the same program.
     latest: Option<Replay>,
     saved: Saved,
+    expectations: Expectations,
 }
 
 enum Failure {
@@ -86,13 +93,14 @@ impl Session<'_> {
                     .map_err(|error| Failure::General(error.into()))?,
             ),
         };
-        let plan = file.plan(&arguments.variant(), &context.device().target())?;
+        let plan = file.plan(&arguments.variant(), context.device())?;
         let folder = arguments.save.as_ref().map(|folder| match is_one_of_several {
             true => folder.join(path.file_stem().unwrap_or_default()),
             false => folder.clone(),
         });
         let refusal = |reason| Failure::Reports(vec![not_run(path, reason)]);
         let destinations = saving::destinations(&plan, folder.as_deref()).map_err(refusal)?;
+        self.expectations.spare(arguments, path, &destinations).map_err(refusal)?;
         let failure = |error| match error {
             Error::Driver(_) => {
                 Failure::Driver(with_advice(arguments, not_run(path, error.to_string())).into())

@@ -126,3 +126,63 @@ fn padding_is_data_where_a_kernel_can_write_to_it() {
     let tuned = run(&place, &["tune", "--journal=journal", "--budget=1h"], &["--vary", "MARK=2"]);
     assert_eq!(objects(&tuned.stdout, "candidate")[0]["fault"], "wrong", "{tuned:#?}");
 }
+
+#[test]
+fn nor_do_results_that_hide_behind_others() {
+    let zeros = "in = { count = 8 }\nout = { count = 8 }";
+    let row = "global float *row(global float *p) { return p; }";
+    let bytes = "in = { count = 8, seed = 1 }\nout = { count = 32 }";
+    for (lead, out, body, arguments, said) in [
+        (row, "float", "out[i] = 1 + sin(row(in)[i]);", zeros, "`in` is all zeros"),
+        ("", "float2", "out[i] = (float2)(in[i], log(in[i] - 2));", SEEDED, "one member of `out`"),
+        ("", "float", "out[i] = i ? exp(in[i] + 200) : 1;", SEEDED, "NaN or infinite"),
+        ("", "uchar", "((global float *)out)[i] = log(in[i] - 2);", bytes, "are NaN"),
+    ] {
+        let parameters = format!("global float *in, global {out} *out");
+        assert_compared(&versions(lead, &parameters, [body; 2], arguments), &[], 2, said);
+    }
+    let unused =
+        "constant float unused = GAIN;\nkernel void other(global float *o) { *o = unused; }";
+    let place =
+        of_floats(unused, ["out[i] = in[i];"; 2], &format!("{SEEDED}\n[defines]\nGAIN = 2"));
+    assert_compared(&place, &["-DGAIN=3"], 2, "GAIN");
+}
+
+#[test]
+fn each_version_has_its_own_headers() {
+    let place =
+        of_floats("#define H \"gain.h\"\n#include H", ["out[i] = GAIN * in[i];"; 2], SEEDED);
+    let at = |name: &str| place.path().join(name);
+    std::fs::create_dir(at("new")).unwrap();
+    std::fs::rename(at("b.cl"), at("new/b.cl")).unwrap();
+    std::fs::write(at("gain.h"), "#define GAIN 2").unwrap();
+    std::fs::write(at("new/gain.h"), "#define GAIN 3").unwrap();
+    assert_compared(&place, &["new/b.cl"], 1, "results-differ");
+}
+
+#[test]
+fn a_signature_is_the_one_that_the_compiler_sees() {
+    let lead = "#include <stdint.h>\n#ifdef __clang_major__\ntypedef uint64_t word;\n#else\ntypedef uchar word;\n#endif";
+    let arguments = "out = { count = 8, expect = 0x100000000 }";
+    let place = versions(lead, "global word *out", ["out[i] = 1UL << 32;"; 2], arguments);
+    let outcome = run(&place, &["launch"], &[]);
+    assert_eq!(outcome.status, Some(0), "{outcome:#?}");
+}
+
+#[test]
+fn no_result_replaces_what_another_file_expects() {
+    let place = of_floats(
+        "",
+        ["out[i] = 1;"; 2],
+        "in = { count = 8 }\nout = { count = 8, save = 'kept.raw' }",
+    );
+    let at = |name: &str| place.path().join(name);
+    let saving = std::fs::read_to_string(at("k.toml")).unwrap();
+    std::fs::write(at("other.toml"), saving.replace("save", "expect")).unwrap();
+    std::fs::write(at("kept.raw"), [7; 32]).unwrap();
+    assert_has(
+        &run(&place, &["launch"], &["other.toml"]).stdout,
+        "other.toml expects what it holds",
+    );
+    assert_eq!(std::fs::read(at("kept.raw")).unwrap(), [7; 32]);
+}
