@@ -25,6 +25,8 @@ pub struct Kernel {
     pub name: String,
     /// How many parameters the application sees.
     pub parameters: usize,
+    /// The indices of those that are samplers.
+    pub samplers: Vec<usize>,
     pub objects: Vec<Shared>,
     /// Why the kernel must be launched from the plain program.
     pub obstacle: Option<String>,
@@ -100,6 +102,11 @@ impl Default for Catalogue {
 }
 
 impl Catalogue {
+    /// Whether some kernel must be launched from the plain program.
+    pub fn has_obstacle(&self) -> bool {
+        self.kernels.iter().any(|kernel| kernel.obstacle.is_some())
+    }
+
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {
         self.kernels.iter().find(|kernel| kernel.name == name)
     }

@@ -79,7 +79,7 @@ fn main() -> anyhow::Result<()> {
             let packaged = if quick { &Corpus::PACKAGED[..2] } else { &Corpus::PACKAGED[..] };
             let corpora: Vec<_> =
                 packaged.iter().cloned().chain(folders.into_iter().map(Corpus::Folder)).collect();
-            agree::run(&agree::Plan {
+            agree::run(&agree::Survey {
                 corpora,
                 parts: only,
                 mutants,

@@ -3,6 +3,7 @@
 use clinic_analysis::{Body, synchronising_atomics};
 use clinic_sema::Id;
 use clinic_sema::tree::{Function, Variable};
+use clinic_sema::types::Type;
 use rustc_hash::FxHashSet;
 
 use super::Emitter;
@@ -61,6 +62,10 @@ impl Emitter<'_, '_> {
         Kernel {
             name: program.exported_name(function).to_owned(),
             parameters: program.parameters(function).len(),
+            samplers: (program.parameters(function).iter().enumerate())
+                .filter(|&(_, &it)| program.variable(it).ty.unqualified() == Type::SAMPLER)
+                .map(|(index, _)| index)
+                .collect(),
             objects: objects.iter().map(shared).collect(),
             obstacle: reach.iter().find_map(|body| body.opaque).map(|expr| {
                 let place = output.line_of(expr);

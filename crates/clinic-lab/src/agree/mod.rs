@@ -24,7 +24,7 @@ pub(crate) enum Part {
     Builtins,
 }
 
-pub(crate) struct Plan {
+pub(crate) struct Survey {
     pub(crate) corpora: Vec<Corpus>,
     /// None means all.
     pub(crate) parts: Vec<Part>,
@@ -33,20 +33,20 @@ pub(crate) struct Plan {
     pub(crate) has_all_versions: bool,
 }
 
-pub(crate) fn run(plan: &Plan) -> anyhow::Result<()> {
-    let has = |part| plan.parts.is_empty() || plan.parts.contains(&part);
+pub(crate) fn run(survey: &Survey) -> anyhow::Result<()> {
+    let has = |part| survey.parts.is_empty() || survey.parts.contains(&part);
     let mut failures = Vec::new();
-    for corpus in plan.corpora.iter().filter(|_| has(Part::Corpora)) {
+    for corpus in survey.corpora.iter().filter(|_| has(Part::Corpora)) {
         failures.extend(whole_files(corpus).err());
     }
     if has(Part::Mutants) {
-        let agreement = mutants::compare(plan)?;
+        let agreement = mutants::compare(survey)?;
         failures.extend(
             (agreement < AGREEMENT).then(|| anyhow::anyhow!("too few mutants get Clang's verdict")),
         );
     }
     for version in Version::ALL.into_iter().filter(|&version| {
-        has(Part::Builtins) && (plan.has_all_versions || version == Version::default())
+        has(Part::Builtins) && (survey.has_all_versions || version == Version::default())
     }) {
         failures.extend(builtins::compare(version).err());
     }
@@ -138,7 +138,8 @@ mod tests {
     #[test]
     fn a_seeded_slice_gets_clangs_verdicts() {
         let corpora = Corpus::PACKAGED[..2].to_vec();
-        let plan = Plan { corpora, parts: vec![], mutants: 400, seed: 1, has_all_versions: false };
-        run(&plan).unwrap();
+        let survey =
+            Survey { corpora, parts: vec![], mutants: 400, seed: 1, has_all_versions: false };
+        run(&survey).unwrap();
     }
 }

@@ -7,7 +7,7 @@ use clinic_sema::{Target, analyse};
 use clinic_syntax::{InclusionId, Options, Source, Workspace, token_ranges};
 use fastrand::Rng;
 
-use super::{Plan, clang_error, clinic_errors, difference, workspace};
+use super::{Survey, clang_error, clinic_errors, difference, workspace};
 use crate::corpus::{Case, Corpus};
 
 const FOREIGN_TOKENS: &str = "( ) [ ] { } , ; : ? . -> * & + - ! ~ = += == < << && ++ ... # 0 1 1.0f 1.0 1UL 'a' \"s\" \
@@ -16,15 +16,15 @@ const FOREIGN_TOKENS: &str = "( ) [ ] { } , ; : ? . -> * & + - ! ~ = += == < << 
     read_only if else for while do switch case default break continue return goto sizeof NULL undeclared";
 
 /// Prints each disagreement, and returns the share of mutants that get Clang's verdict.
-pub(super) fn compare(plan: &Plan) -> anyhow::Result<f64> {
-    let mut random = Rng::with_seed(plan.seed);
+pub(super) fn compare(survey: &Survey) -> anyhow::Result<f64> {
+    let mut random = Rng::with_seed(survey.seed);
     let mut pool = Vec::new();
-    for corpus in &plan.corpora {
+    for corpus in &survey.corpora {
         // Clang takes ten times as long over one of hashcat's files.
         let weight = if matches!(corpus, Corpus::Hashcat) { 1 } else { 4 };
         pool.extend(std::iter::repeat_n(corpus.cases()?, weight));
     }
-    let draws: Vec<(&Case, u64)> = (0..plan.mutants)
+    let draws: Vec<(&Case, u64)> = (0..survey.mutants)
         .map(|_| {
             let cases = &pool[random.usize(..pool.len())];
             (&cases[random.usize(..cases.len())], random.u64(..))

@@ -114,7 +114,10 @@ impl Shared {
         } else {
             (Kernel::create(&self.program, "advance")?, self.variants[0].1)
         };
-        let order = if random.bool() { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
+        // Intel's CPU runtime can deadlock by itself on such queues.
+        let may_reorder = !self.device.vendor()?.starts_with("Intel");
+        let order =
+            if random.bool() && may_reorder { CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE } else { 0 };
         let order = order & self.device.queue_on_host_properties()?;
         let own_queue =
             (is_apart || random.bool()).then(|| CommandQueue::create_default(context, order));

@@ -74,16 +74,9 @@ fn from_half(bits: u16) -> f64 {
     f16::from_bits(bits).into()
 }
 
-/// `f16::from_f64` rounds twice, which is wrong just beside a tie. Rounding to odd first is not.
+/// `f16::from_f64` alone rounds twice, which is wrong just beside a tie.
 fn to_half(value: f64) -> u16 {
-    let near = value as f32;
-    let odd = match f64::from(near) {
-        _ if near.to_bits() & 1 == 1 => near,
-        below if below < value => near.next_up(),
-        above if above > value => near.next_down(),
-        _ => near,
-    };
-    f16::from_f32(odd).to_bits()
+    f16::from_f64(Scalar::Half.round(value)).to_bits()
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use clinic_host::model::{Arguments, QueueRecord};
 use clinic_host::{
-    Action, CallContext, Caller, Command, Enqueued, KernelId, Launch, NdRange, Next, Result, lock,
+    Action, CallContext, Caller, Command, Enqueued, KernelId, Launch, NdRange, Next, Result,
+    Subject, lock,
 };
 use clinic_instrument::{Checks, Extent, Kernel, Origin};
 use clinic_protocol::{KernelKey, Outcome};
@@ -16,7 +17,7 @@ use super::checked::CheckedProgram;
 use super::dry_run::Failure;
 use super::logs::Series;
 use super::resources::Resources;
-use super::twin::Twin;
+use super::twin::{StateHolder, Twin};
 use super::{Sanitizer, twin};
 
 /// What the driver may choose for a group, if the application leaves that to it.
@@ -48,28 +49,48 @@ impl Sanitizer {
         let (record, queue) = (cx.kernel(launch.kernel), cx.queue(command.queue));
         let twin = queue.as_ref().and_then(|it| twin::for_device(cx.driver, &record, it.device));
         let key = twin::identify(&record, twin.as_deref());
-        let checked = twin.zip(queue).ok_or_else(without_source).and_then(|(twin, queue)| {
-            let instrumented = twin.instrumented.as_ref().map_err(Obstacle::clone)?;
-            let kernel = instrumented.catalogue.kernel(&key.name);
-            let kernel = kernel.ok_or("Clinic did not find it in its source")?;
-            let attempt = Attempt {
-                sanitizer: self,
-                cx,
-                command,
-                range: &launch.range,
-                next,
-                queue: &queue,
-                twin: &twin,
-                key: &key,
-                kernel,
-                arguments: cx.arguments(&record),
-                gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
-            };
-            attempt.run(&instrumented.sources)
-        });
-        // A launch that fails either way is the application's own mistake.
-        checked
-            .or_else(|obstacle| next(command).inspect(|_| self.announcer.unchecked(&key, obstacle)))
+        let checked =
+            twin.clone().zip(queue).ok_or_else(without_source).and_then(|(twin, queue)| {
+                let instrumented = twin.instrumented.as_ref().map_err(Obstacle::clone)?;
+                if let Some(state) = &twin.state
+                    && (state.get() == Some(&StateHolder::Plain)
+                        || instrumented.catalogue.has_obstacle())
+                {
+                    return Err(
+                        "it shares variables at program scope with an unchecked kernel".into()
+                    );
+                }
+                let kernel = instrumented.catalogue.kernel(&key.name);
+                let kernel = kernel.ok_or("Clinic did not find it in its source")?;
+                let attempt = Attempt {
+                    sanitizer: self,
+                    cx,
+                    command,
+                    range: &launch.range,
+                    next,
+                    queue: &queue,
+                    twin: &twin,
+                    key: &key,
+                    kernel,
+                    arguments: cx.arguments(&record),
+                    gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
+                };
+                attempt.run(&instrumented.sources)
+            });
+        let state = twin.as_ref().and_then(|twin| twin.state.as_ref());
+        let holder = if checked.is_ok() { StateHolder::Checked } else { StateHolder::Plain };
+        match (checked, state.map(|state| *state.get_or_init(|| holder))) {
+            (Ok(enqueued), _) => Ok(enqueued),
+            (Err(Obstacle { reason, .. }), Some(StateHolder::Checked)) => {
+                let why = "the plain kernel would miss what checked ones left at program scope";
+                self.announcer.lost(&key, &format!("{reason}; it is refused, since {why}"));
+                Err(CL_OUT_OF_RESOURCES)
+            }
+            // A launch that fails either way is the application's own mistake.
+            (Err(obstacle), _) => {
+                next(command).inspect(|_| self.announcer.unchecked(&key, obstacle))
+            }
+        }
     }
 }
 
@@ -81,15 +102,21 @@ fn without_source() -> Obstacle {
 impl Attempt<'_> {
     fn run(mut self, sources: &[Vec<u8>]) -> Result<Enqueued, Obstacle> {
         self.vet()?;
+        if self.has_open_sampler() {
+            self.gaps.push(
+                "the coordinate for a sampler with `CL_ADDRESS_NONE` is not checked".to_owned(),
+            );
+        }
         let (sanitizer, builds) = (self.sanitizer, &self.twin.builds);
         let resources = (sanitizer.resources)
             .get(self.cx.driver, self.queue.context, self.queue.device)
             .map_err(|status| Failure::Status(status).obstacle())?;
-        let sized = self.kernel.options_for(&self.range.local);
+        let may_rebuild = self.twin.state.is_none();
+        let sized = self.kernel.options_for(&self.range.local).filter(|_| may_rebuild);
         let sized = sized.filter(|options| builds.reserve(sources, options)).unwrap_or_default();
         let mut outcome = self.launch(&*builds.get(&resources, sources, &sized)?);
         if let Err(Failure::Status(CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE)) = outcome
-            && let Some(limit) = self.register_limit()
+            && let Some(limit) = self.register_limit().filter(|_| may_rebuild)
         {
             outcome =
                 self.launch(&*builds.get(&resources, sources, &format!("{sized} {limit}"))?);
@@ -115,6 +142,16 @@ impl Attempt<'_> {
         } else {
             Ok(())
         }
+    }
+
+    /// Any other sampler says what lies beyond an image's edge.
+    fn has_open_sampler(&self) -> bool {
+        let samplers =
+            self.kernel.samplers.iter().filter_map(|&it| self.arguments.get(it)?.handle());
+        samplers.map(Subject::Sampler).any(|sampler| {
+            self.cx.driver.number(sampler, CL_SAMPLER_ADDRESSING_MODE)
+                == Some(CL_ADDRESS_NONE.into())
+        })
     }
 
     /// The checks take registers, which on NVIDIA's devices may leave too few for a large group.

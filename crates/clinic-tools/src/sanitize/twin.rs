@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::CString;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use clinic_host::model::{KernelRecord, ProgramRecord};
 use clinic_host::{
@@ -17,6 +17,8 @@ use clinic_host::{
 use clinic_instrument::{Checks, Input, Instrumented, instrument};
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
+use clinic_sema::tree::Storage;
+use clinic_sema::types::{Qualifiers, Space};
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
@@ -52,6 +54,15 @@ pub(super) struct Twin {
     pub(super) builds: CheckedBuilds,
     /// The kernels of which a checked launch has failed.
     pub(super) failed: Mutex<HashSet<String>>,
+    /// `None` if no variable at program scope can be written.
+    pub(super) state: Option<OnceLock<StateHolder>>,
+}
+
+/// Each build has its own variables at program scope, so all launches must use the same one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum StateHolder {
+    Plain,
+    Checked,
 }
 
 pub(super) fn identify(kernel: &KernelRecord, twin: Option<&Twin>) -> KernelKey {
@@ -147,7 +158,9 @@ impl Product {
         let read: Result<Vec<_>, _> =
             units.iter().map(|unit| unit.read(driver, sibling, device)).collect();
         let options = units.iter().map(|unit| unit.options.clone()).collect();
+        let has_state = read.iter().flatten().any(|(unit, ..)| has_state(unit));
         Self::Executable(Arc::new(Twin {
+            state: has_state.then(OnceLock::new),
             identity: hasher.finish(),
             instrumented: read.and_then(|read| rewrite(&read, checks)),
             gaps,
@@ -186,6 +199,18 @@ impl Compilation {
             })?;
         Ok((unit, workspace, options))
     }
+}
+
+fn has_state(unit: &Unit) -> bool {
+    unit.tree.variables.iter().any(|variable| {
+        let mut ty = variable.ty;
+        while let Some(element) = unit.types.element(ty) {
+            ty = element;
+        }
+        variable.storage == Storage::Static
+            && [ty, variable.ty].iter().any(|it| it.space() == Some(Space::Global))
+            && !ty.qualifiers().contains(Qualifiers::CONST)
+    })
 }
 
 fn rewrite(units: &[(Unit, Workspace, Options)], checks: Checks) -> Result<Instrumented, Obstacle> {

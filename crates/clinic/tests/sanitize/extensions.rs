@@ -8,7 +8,7 @@ use opencl3::memory::CL_MEM_READ_WRITE;
 
 use crate::harness::assert_has;
 use crate::host::{Host, exported};
-use crate::sanitized::{in_turn, pass, start};
+use crate::sanitized::{MEMORY, in_turn, pass, run, start};
 
 type Handle = *mut c_void;
 type SetPointer = extern "C" fn(Handle, u32, *mut u32) -> i32;
@@ -89,4 +89,29 @@ fn a_kernel_in_a_command_buffer_counts_as_unchecked() {
     let counts = if is_recorded { "0 kernels checked, 1 unchecked" } else { "1 kernel checked, 0" };
     assert_has(&outcome.stderr, counts);
     assert_eq!(outcome.stderr.contains("it is recorded in a command buffer"), is_recorded);
+}
+
+#[test]
+fn kernels_share_their_variables_at_program_scope() {
+    let source = "global uint table[8];
+        kernel void fill(global uint *out) { local uint l[4]; l[get_local_id(0)] = 3; table[get_global_id(0)] = l[get_local_id(0)]; }
+        kernel void k(global uint *out) { local uint l[8]; l[get_local_id(0)] = table[get_global_id(0)]; out[get_global_id(0)] = l[get_local_id(0)]; }";
+    let outcome = run(MEMORY, || {
+        let host = Host::new();
+        let built = ["-cl-std=CL2.0", "-cl-std=CL3.0"]
+            .iter()
+            .find_map(|it| host.try_build(source, it).ok());
+        let Some(program) = built else { return println!("refused") };
+        let mut out = [0u32; 8];
+        for (name, group) in [("fill", 4), ("k", 8)] {
+            let kernel = opencl3::kernel::Kernel::create(&program, name).unwrap();
+            host.launch_as(&kernel, &[8], Some(&[group]), &mut [&mut out]);
+        }
+        assert_eq!(out, [3; 8]);
+    });
+    // A device without such variables must refuse them.
+    match outcome.stdout.contains("refused") {
+        true => assert!(!outcome.with_code("build-failed").is_empty()),
+        false => outcome.assert_summary([0, 2, 0]),
+    }
 }

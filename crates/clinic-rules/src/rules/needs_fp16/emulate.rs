@@ -132,7 +132,7 @@ impl Emulation<'_> {
                 );
                 continue;
             };
-            let bits = match f16::from_f64(value) {
+            let bits = match f16::from_f64(Scalar::Half.round(value)) {
                 half if is_stored => format!("{:#06x}", half.to_bits()),
                 half if half.is_nan() => "NAN".to_owned(),
                 half if half.is_infinite() => format!("({:?}f * INFINITY)", half.to_f32().signum()),
