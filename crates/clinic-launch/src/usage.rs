@@ -1,12 +1,12 @@
 //! What a kernel does with each of its buffers and images.
 //!
 //! Each mention of a pointer is followed up the tree until it is loaded from, stored to, or copied
-//! to another variable. The order of statements is ignored.
+//! to another variable or a function's result. The order of statements is ignored.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use clinic_sema::builtins::{Atomic, AtomicOperation, Effect};
-use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use clinic_sema::types::{Scalar, TypeKind};
 use clinic_sema::{Id, List, Unit};
 use clinic_syntax::TokenKind;
@@ -24,17 +24,24 @@ pub(crate) struct Usage {
 #[derive(Clone, Copy)]
 enum Consumer {
     Expr(Id<Expr>),
-    Variable(Id<Variable>),
+    Holder(Holder),
     Statement,
-    /// A caller, or assembly.
+    /// Assembly.
     Unknown,
+}
+
+/// What keeps a pointer, for each of its mentions to use.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Holder {
+    Variable(Id<Variable>),
+    Result(Id<Function>),
 }
 
 pub(crate) struct Usages<'a> {
     unit: &'a Unit,
     /// The operand of a `sizeof` has none.
     consumers: HashMap<Id<Expr>, Consumer>,
-    mentions: HashMap<Id<Variable>, Vec<Id<Expr>>>,
+    mentions: HashMap<Holder, Vec<Id<Expr>>>,
 }
 
 impl<'a> Usages<'a> {
@@ -42,13 +49,23 @@ impl<'a> Usages<'a> {
         let (tree, mut consumers, mut mentions) = (&unit.tree, HashMap::new(), HashMap::new());
         for (id, expr) in tree.expressions.entries() {
             consumers.extend(tree.operands(id).into_iter().map(|it| (it, Consumer::Expr(id))));
-            if let ExprKind::Variable(variable) = expr.kind {
-                mentions.entry(variable).or_insert_with(Vec::new).push(id);
-            }
+            let holder = match expr.kind {
+                ExprKind::Variable(variable) => Holder::Variable(variable),
+                ExprKind::Call(callee, _) => Holder::Result(callee),
+                _ => continue,
+            };
+            mentions.entry(holder).or_insert_with(Vec::new).push(id);
         }
         for (id, variable) in tree.variables.entries() {
-            consumers.extend(variable.initializer.map(|it| (it, Consumer::Variable(id))));
+            consumers.extend(
+                variable.initializer.map(|it| (it, Consumer::Holder(Holder::Variable(id)))),
+            );
         }
+        let defined = tree
+            .functions
+            .entries()
+            .filter_map(|(id, it)| Some((tree.statements[it.body?].tokens.start, id)));
+        let functions: BTreeMap<_, _> = defined.collect();
         for statement in tree.statements.iter() {
             use StmtKind::*;
             match statement.kind {
@@ -59,7 +76,11 @@ impl<'a> Usages<'a> {
                 | For { condition: Some(condition), .. } => {
                     consumers.insert(condition, Consumer::Statement);
                 }
-                Return(Some(value)) => _ = consumers.insert(value, Consumer::Unknown),
+                Return(Some(value)) => {
+                    let function = functions.range(..statement.tokens.start).next_back();
+                    let result = function.map(|(_, &id)| Consumer::Holder(Holder::Result(id)));
+                    consumers.insert(value, result.unwrap_or(Consumer::Unknown));
+                }
                 Asm { inputs, outputs } => {
                     let operands = [inputs, outputs].map(|list| &tree.expression_lists[list]);
                     consumers.extend(operands.concat().iter().map(|&it| (it, Consumer::Unknown)));
@@ -71,10 +92,11 @@ impl<'a> Usages<'a> {
     }
 
     pub(crate) fn of(&self, parameter: Id<Variable>) -> Usage {
-        let (mut usage, mut copies, mut seen) = (Usage::default(), vec![parameter], HashSet::new());
-        while let Some(variable) = copies.pop() {
+        let (mut usage, mut copies, mut seen) =
+            (Usage::default(), vec![Holder::Variable(parameter)], HashSet::new());
+        while let Some(holder) = copies.pop() {
             for &mention in
-                self.mentions.get(&variable).filter(|_| seen.insert(variable)).into_iter().flatten()
+                self.mentions.get(&holder).filter(|_| seen.insert(holder)).into_iter().flatten()
             {
                 let mut pointer = Some(mention);
                 while let Some(next) = pointer {
@@ -90,13 +112,13 @@ impl<'a> Usages<'a> {
         &self,
         pointer: Id<Expr>,
         usage: &mut Usage,
-        copies: &mut Vec<Id<Variable>>,
+        copies: &mut Vec<Holder>,
     ) -> Option<Id<Expr>> {
         use ExprKind::*;
         let Unit { tree, types, .. } = self.unit;
         let user = match *self.consumers.get(&pointer)? {
             Consumer::Expr(user) => user,
-            Consumer::Variable(copy) => {
+            Consumer::Holder(copy) => {
                 copies.push(copy);
                 return None;
             }
@@ -114,7 +136,7 @@ impl<'a> Usages<'a> {
             Dereference(_) | Index { .. } => return self.follow_object(user, usage),
             Assign(_, target, _) if target == pointer => return Some(user),
             Assign(_, target, _) if let Variable(copy) = tree.expressions[target].kind => {
-                copies.push(copy);
+                copies.push(Holder::Variable(copy));
                 return Some(user);
             }
             Convert(_) | Cast(_) | Binary(..) | Step { .. } | Conditional { .. } if is_pointer => {
@@ -124,7 +146,7 @@ impl<'a> Usages<'a> {
             Convert(_) | Cast(_) if ty.is_void() || types.scalar(ty) == Some(Scalar::Bool) => {}
             Call(callee, arguments) if tree.functions[callee].body.is_some() => {
                 let parameters = &tree.variable_lists[tree.functions[callee].parameters];
-                copies.extend(parameters.get(position(arguments)?));
+                copies.extend(parameters.get(position(arguments)?).copied().map(Holder::Variable));
             }
             BuiltinCall(_, arguments) if !is_pointer => match tree.effect(user)? {
                 Effect::AsyncCopy if position(arguments) == Some(1) => usage.is_read = true,

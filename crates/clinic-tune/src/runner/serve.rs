@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use clinic_launch::{LaunchFile, Plan, Variant};
 use clinic_os::worker::Parent;
-use clinic_report::{Report, driver_log};
+use clinic_report::Report;
 use clinic_runtime::{Clock, Context, Replay};
-use clinic_syntax::{Disk, Source, Workspace};
 
 use super::protocol::{Request, Setup};
 use crate::{Error, Failure, Fault};
@@ -95,22 +94,20 @@ impl Server {
     }
 }
 
-/// The first errors, each with its file and line, since drivers use names of their own.
-fn build_errors(log: &str, path: &str) -> String {
-    let source = Workspace::new(Disk).open(path.as_ref());
-    let source = source.unwrap_or_else(|_| Source::new(path, "").into());
+/// The first errors, each with its file and line.
+fn build_errors(causes: Vec<Report>) -> String {
     let line = |Report { place, message, .. }| match place {
         Some(place) => format!("{}:{}: {message}", place.file, place.line),
         None => message,
     };
-    let errors = driver_log::errors(log, &source, &Disk).into_iter().take(MOST_ERRORS);
-    Vec::from_iter(errors.map(line)).join("\n")
+    Vec::from_iter(causes.into_iter().take(MOST_ERRORS).map(line)).join("\n")
 }
 
 fn failure(error: clinic_runtime::Error, otherwise: Fault) -> Failure {
     use clinic_runtime::Error::{Build, File, Launch, OutOfMemory};
     match error {
-        Build { name, log, .. } => Fault::Unbuilt.with(build_errors(&log, &name)),
+        Build { log, causes, .. } if causes.is_empty() => Fault::Unbuilt.with(log),
+        Build { causes, .. } => Fault::Unbuilt.with(build_errors(causes)),
         File(error) => error.into(),
         Launch { .. } | OutOfMemory => Fault::Refused.with(error),
         _ => otherwise.with(error),

@@ -90,7 +90,7 @@ impl Case {
     /// Each of these commands holds the launch to its `expect`.
     fn through(&self, command: &[&str]) -> Repairs {
         let launch = format!(
-            "version = 1\nsource = 'k.cl'\noptions = '{}'\nglobal = {ITEMS}\nlocal = {ITEMS}\n\
+            "version = 1\nsource = 'k.cl'\nkernel = 'k'\noptions = '{}'\nglobal = {ITEMS}\nlocal = {ITEMS}\n\
              [arguments]\nout = {{ expect = {:?} }}\n[tune]\nlocal_x = [{ITEMS}]\n",
             self.options(),
             self.expected(),
@@ -100,7 +100,7 @@ impl Case {
         let arguments = [command, &["k.toml", "--device", &device]].concat();
         let outcome = clinic(&arguments).in_folder(&place).outcome();
         let told = outcome.stdout + &outcome.stderr;
-        if outcome.status == Some(2) && told.contains("does not build") {
+        if outcome.status == Some(2) && told.contains(" not build") {
             return None;
         }
         assert_eq!(outcome.status, Some(0), "{command:?} {}:\n{told}", self.path.display());
