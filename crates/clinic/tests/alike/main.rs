@@ -124,6 +124,8 @@ impl Case {
 
 fn notes(told: &str) -> Vec<String> {
     let notes = headlines(told).into_iter().filter(|line| line.starts_with("note["));
+    // A launch file's paths are quoted, which is all that some drivers need.
+    let notes = notes.filter(|line| !line.starts_with("note[path-with-space]"));
     let mut notes: Vec<_> = notes.map(str::to_owned).collect();
     notes.sort();
     notes.dedup();

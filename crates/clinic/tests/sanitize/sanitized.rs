@@ -38,7 +38,7 @@ pub(crate) fn attempt(flags: &[&str], body: impl FnOnce()) -> Outcome {
         command.arg("run").args(flags).arg("--").arg(own);
     }
     command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
-    Clinic(command).env(INSIDE, "1").env("NO_COLOR", "1").outcome()
+    Clinic::around(command).env(INSIDE, "1").outcome()
 }
 
 /// For a `body` that ends its process itself.

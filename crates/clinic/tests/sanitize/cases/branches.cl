@@ -30,7 +30,7 @@ uint branches(void)
 #if __FINITE_MATH_ONLY__
     taken |= 1 << 7;
 #endif
-#if LONG_MAX > 1L << 40 && INT_MIN < 0 && ULONG_MAX > LONG_MAX && __SIZE_MAX__ > 1L << 40
+#if __LONG_MAX__ > 1L << 40 && __FLT_MIN_EXP__ < 0 && __SIZE_MAX__ > __LONG_MAX__
     taken |= 1 << 8;
 #endif
 #ifdef __clang__
