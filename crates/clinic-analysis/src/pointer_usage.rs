@@ -17,8 +17,8 @@ pub struct PointerUsage {
     /// addresses are compared as generic ones.
     widened: FxHashSet<Space>,
     /// The structures that are found by stepping back from a member, as `container_of` does. Units
-    /// share no types, so they go by their sizes.
-    containers: FxHashSet<u64>,
+    /// share no types, so they go by their members' names.
+    containers: FxHashSet<Vec<String>>,
 }
 
 impl PointerUsage {
@@ -31,7 +31,7 @@ impl PointerUsage {
                 for_builtins.extend(arguments.filter(|&it| program.unconverted(it) != it));
             }
             let Some(to) = program.pointee(expr).map(space) else { continue };
-            self.containers.extend(container(program, expr).map(|ty| program.layout(ty).size));
+            self.containers.extend(container(program, expr).map(|ty| members(program, ty)));
             match kind {
                 ExprKind::Variable(variable) => {
                     self.are_stored |= !program.is_plain(variable);
@@ -68,8 +68,17 @@ impl PointerUsage {
     }
 
     pub fn is_container(&self, program: &ProgramView, structure: Type) -> bool {
-        self.containers.contains(&program.layout(structure).size)
+        self.containers.contains(&members(program, structure))
     }
+}
+
+fn members(program: &ProgramView, structure: Type) -> Vec<String> {
+    let TypeKind::Record(tag) = program.types.kind(structure) else { return Vec::new() };
+    program.types.tags[tag]
+        .fields
+        .iter()
+        .map(|field| program.name(field.name.symbol).to_owned())
+        .collect()
 }
 
 /// The structure, if `expr` casts a difference to a pointer to one.

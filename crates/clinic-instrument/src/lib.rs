@@ -29,7 +29,7 @@ use clinic_lanes::Masking;
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_syntax::options::MacroOption;
-use clinic_syntax::{InclusionId, Interner, Options};
+use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Token};
 use serde::{Deserialize, Serialize};
 
 pub use self::arguments::{Extent, Hidden, Origin, Shared};
@@ -68,6 +68,9 @@ pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<
     for Input { unit, symbols, .. } in inputs {
         if let Some(problem) = unit.problems.iter().find(|problem| problem.diagnostic.is_error()) {
             return Err(lines::resolve(&problem.diagnostic, &unit.source, symbols).into());
+        }
+        if let Some(unknown) = mode_attribute(unit, symbols) {
+            return Err(lines::resolve(&unknown, &unit.source, symbols).into());
         }
     }
     let is_linked = inputs.len() > 1;
@@ -135,4 +138,14 @@ fn undefinitions(options: &Options) -> String {
         }
     }
     text
+}
+
+/// The front end does not know the size that `__attribute__((mode))` gives a type, and proofs rest on sizes.
+fn mode_attribute(unit: &Unit, symbols: &Interner) -> Option<Diagnostic> {
+    let is_it = |tokens: &&[Token]| {
+        let [attribute, _, _, mode] = std::array::from_fn(|index| tokens[index].spelling(symbols));
+        attribute == "__attribute__" && mode.trim_matches('_') == "mode"
+    };
+    let place = unit.source.tokens.windows(4).find(is_it)?[3].loc;
+    Some(Diagnostic::error(codes::UNCHECKED, place, "Clinic does not know the size of this type"))
 }

@@ -2,11 +2,15 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Checks, Input, instrument};
+use clinic_instrument::{Checks, Input, Instrumented, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
 fn gaps(statement: &str) -> Vec<String> {
+    instrumented(statement).unwrap().catalogue.kernel("k").unwrap().gaps.clone()
+}
+
+fn instrumented(statement: &str) -> Option<Instrumented> {
     let source = format!(
         "typedef struct {{ int a[4]; }} S; S make(void) {{ S s = {{}}; return s; }}
         global int total; constant int table[2] = {{1, 2}}; void foreign(global int *);
@@ -17,8 +21,12 @@ fn gaps(statement: &str) -> Vec<String> {
     let source = Rc::new(Source::new("k.cl", source));
     let unit = analyse(&mut workspace, source, &options, &Target::default());
     let input = Input { unit: &unit, symbols: &workspace.symbols, options: &options };
-    let instrumented = instrument(&[input], Checks { races: true, barriers: true }).unwrap();
-    instrumented.catalogue.kernel("k").unwrap().gaps.clone()
+    instrument(&[input], Checks { races: true, barriers: true }).ok()
+}
+
+#[test]
+fn a_type_of_unknown_size_stops_all_proofs() {
+    assert!(instrumented("typedef uchar word __attribute__((mode(SI))); word j = n;").is_none());
 }
 
 #[test]

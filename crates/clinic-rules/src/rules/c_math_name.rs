@@ -6,6 +6,7 @@ use clinic_syntax::Diagnostic;
 use crate::context::Context;
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
+use crate::variability::Aspect;
 
 clinic_syntax::codes! {
     /// A function is called by its name in C's `<math.h>`, such as `sqrtf`. OpenCL C has one name,
@@ -118,7 +119,10 @@ fn repair(
     let cast = result.map(|result| format!("({result})")).unwrap_or_default();
     let mut edits = vec![Edit::replace(name.token, cast + function)];
     let numbers = arguments.iter().take(if function == "ldexp" { 1 } else { usize::MAX });
+    // Another build may call another function here, as after `#define SQRT sqrt`.
+    let variation = context.variation(name.token.into(), Aspect::Type);
     let is_pinned = matches!(wanted, Scalar::Float | Scalar::Long)
+        && variation.is_none()
         && !arguments.iter().any(|&it| context.types.is_vector(context.expr(it).ty));
     edits.extend(numbers.filter_map(|&argument| {
         let pin = is_pinned.then(|| context.pin_argument(name.token, argument, wanted));

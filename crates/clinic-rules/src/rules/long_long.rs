@@ -23,21 +23,13 @@ clinic_syntax::codes! {
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let spelt_out =
         context.tree.declarators.iter().filter(|declarator| declarator.typedef.is_none());
-    findings.extend(spelt_out.filter_map(|declarator| wide_type(context, declarator)));
+    let wide_types: Vec<_> = spelt_out.filter_map(|it| wide_type(context, it)).collect();
+    let has_wide_types = !wide_types.is_empty();
+    findings.extend(wide_types);
 
     // C has no reading of any such number but as 64 bits.
     if c_library::is_written_as_c(context) {
-        let numbers = context
-            .tree
-            .expressions
-            .entries()
-            .filter(|(_, it)| matches!(it.kind, ExprKind::Constant(_)));
-        for literal in numbers.flat_map(|(number, _)| wide_literals(context, number)) {
-            let too_wide =
-                Diagnostic::warning(LONG_LONG, context.span(literal), "this number has 128 bits");
-            findings.extend([wide_number(context, literal, too_wide)]);
-        }
-        return;
+        return findings.extend(all_wide_numbers(context));
     }
 
     for (id, expr) in
@@ -62,6 +54,22 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             findings.extend([wide_number(context, literal, too_wide)]);
         }
     }
+
+    // The numbers go with the types, since some drivers abort on any value of 128 bits.
+    if has_wide_types {
+        findings.extend(all_wide_numbers(context).into_iter().map(|it| it.repeat_if(true)));
+    }
+}
+
+fn all_wide_numbers(context: &Context) -> Vec<Remark> {
+    let expressions = context.tree.expressions.entries();
+    let numbers = expressions.filter(|(_, it)| matches!(it.kind, ExprKind::Constant(_)));
+    let remark = |literal| {
+        let too_wide =
+            Diagnostic::warning(LONG_LONG, context.span(literal), "this number has 128 bits");
+        wide_number(context, literal, too_wide)
+    };
+    numbers.flat_map(|(number, _)| wide_literals(context, number)).map(remark).collect()
 }
 
 /// Whether another build has such a type or number. A repair that lets it build would leave it 128 bits.

@@ -212,6 +212,7 @@ fn one_certain_decimal_lets_no_doubtful_one_through() {
     };
     assert!(refuses("*out = x * (0,5);\nfloat w[] = {0,25, 0,75};", ""));
     assert!(refuses("*out = x * (G); float2 v = (float2)(B);", "-DG=0,5 -DB=0,25"));
+    assert!(refuses("*out = x * (0,5);\nfloat w[] = {0,25,0,5,0,25};", ""));
     assert!(!refuses("*out = x * (G); float2 v = (float2)(1,2);", "-DG=0,5"));
     assert!(!refuses("*out = x * (0,5);\nfloat w[] = {1,0, 1,2,4};", ""));
     assert!(fixed("*out = x * (0,5);\nfloat w[] = {0,250000};").contains("{0.250000}"));

@@ -92,6 +92,8 @@ const LEFT: &[(&str, &str)] = &[
     ("#include <stdlib.h>\n#ifdef NEAR\nint f(int x) { return abs(x) - 10 < 0; }\n#endif", "C"),
     ("kernel void k(local uint *s) { s[get_local_id(0)] = amd_bfm(1u, 1u);\n#ifndef FAST\nbarrier(CLK_LOCAL_MEM_FENCE);\n#endif\n}", "`barrier` depends on `#ifndef FAST`"),
     ("// -D W=32\nkernel void k(global int *a) { int s = sub_group_reduce_add(1); if (get_local_id(0) % W == 0) *a = s; }", "`W` comes from"),
+    ("kernel void k(global int *a) {\n#ifdef TAIL\nif (get_local_id(0) > 31) return;\n#endif\na[get_local_id(0)] = sub_group_reduce_add(1); }", "`k` depends on `#ifdef TAIL`"),
+    ("#ifdef D\n#define ROOT sqrt\ntypedef double real;\n#else\n#define ROOT sqrtf\ntypedef float real;\n#endif\nreal f(real x) { return ROOT(x); }", "depends on `#ifdef D`"),
     // What a declaration that moves would lose.
     ("// -D N=4\nkernel void k(void) { { enum { SIZE = N }; local int t[SIZE]; t[0] = 0; } }", "`N` comes from"),
     ("kernel void k(void) { {\n#ifndef LESS\nlocal int t[4];\n#endif\n} }", "`t` depends on `#ifndef LESS`"),

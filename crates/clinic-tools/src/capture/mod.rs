@@ -124,6 +124,17 @@ impl Capturer {
         launch: &Launch,
     ) -> Result<Option<CapturedLaunch>, String> {
         let queue = cx.queue(command.queue).ok_or("its queue is not known")?;
+        // It would need a marker, and on PoCL a marker waits for all earlier commands.
+        let is_free = || command.waits.iter().all(|&event| cx.driver.has_ended(event));
+        if !queue.is_in_order()
+            && command.wants_event
+            && self.waiter.has_unset_user_events()
+            && is_free()
+        {
+            return Err(
+                "its queue is out of order, and a user event may hold up other commands".to_owned()
+            );
+        }
         let (record, regions) = survey::survey(cx, queue.device, launch)?;
         let size = |regions: &[Region]| regions.iter().map(|it| it.size() as u64).sum::<u64>();
         let held: u64 = lock(&self.pending).iter().map(|it| size(&it.regions)).sum();

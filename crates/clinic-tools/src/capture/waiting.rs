@@ -22,6 +22,10 @@ impl Waiter {
         self.unset_user_events.fetch_add(change, Relaxed);
     }
 
+    pub(super) fn has_unset_user_events(&self) -> bool {
+        self.unset_user_events.load(Relaxed) > 0
+    }
+
     /// Whether what `has_ended` asks about has ended by the time that this gives up.
     pub(super) fn wait(
         &self,
@@ -37,7 +41,7 @@ impl Waiter {
                 self.has_timed_out.store(true, Relaxed);
                 return false;
             }
-            if self.unset_user_events.load(Relaxed) > 0 {
+            if self.has_unset_user_events() {
                 return false;
             }
             std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));

@@ -120,7 +120,9 @@ impl CheckedProgram {
         };
         let instance = idle.map_or_else(create, Ok)?;
         let result = work(&kernel, instance.id());
-        lock(&kernel.idle).push(instance);
+        if !self.resources.retains_arguments {
+            lock(&kernel.idle).push(instance);
+        }
         result
     }
 }

@@ -26,6 +26,8 @@ pub(super) struct Resources {
     pub(super) device: DeviceId,
     queue: Held<QueueId>,
     has_late_statuses: bool,
+    /// Rusticl keeps a kernel's arguments alive for as long as the kernel.
+    pub(super) retains_arguments: bool,
     clean_logs: Mutex<Vec<LogBuffer>>,
     shadows: Mutex<Vec<Shadow>>,
 }
@@ -61,6 +63,7 @@ impl ResourcePool {
             device,
             queue: driver.create_queue(context, device)?,
             has_late_statuses: driver.has_late_statuses(device),
+            retains_arguments: driver.platform_name(device) == "rusticl",
             clean_logs: Mutex::default(),
             shadows: Mutex::default(),
         });

@@ -18,7 +18,7 @@ use clinic_instrument::{Checks, Input, Instrumented, instrument};
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
 use clinic_sema::tree::Storage;
-use clinic_sema::types::{Qualifiers, Space};
+use clinic_sema::types::Space;
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
@@ -54,7 +54,7 @@ pub(super) struct Twin {
     pub(super) builds: CheckedBuilds,
     /// The kernels of which a checked launch has failed.
     pub(super) failed: Mutex<HashSet<String>>,
-    /// `None` if no variable at program scope can be written.
+    /// `None` if the program has no variable of its own in global memory.
     pub(super) state: Option<OnceLock<StateHolder>>,
 }
 
@@ -201,16 +201,16 @@ impl Compilation {
     }
 }
 
+/// Even a `const` pointer there may lead to a compound literal that can be written.
 fn has_state(unit: &Unit) -> bool {
-    unit.tree.variables.iter().any(|variable| {
-        let mut ty = variable.ty;
-        while let Some(element) = unit.types.element(ty) {
-            ty = element;
-        }
-        variable.storage == Storage::Static
-            && [ty, variable.ty].iter().any(|it| it.space() == Some(Space::Global))
-            && !ty.qualifiers().contains(Qualifiers::CONST)
-    })
+    let lasting = unit
+        .tree
+        .variables
+        .iter()
+        .filter(|it| matches!(it.storage, Storage::Static | Storage::Extern));
+    let mut types =
+        lasting.flat_map(|it| std::iter::successors(Some(it.ty), |&ty| unit.types.element(ty)));
+    types.any(|ty| ty.space() == Some(Space::Global))
 }
 
 fn rewrite(units: &[(Unit, Workspace, Options)], checks: Checks) -> Result<Instrumented, Obstacle> {

@@ -133,7 +133,7 @@ fn nothing_keeps_the_context_once_the_program_is_released() {
 fn a_program_can_be_built_again() {
     application(|| {
         let host = Host::new();
-        let devices = [host.device.id()];
+        let (devices, start) = ([host.device.id()], std::time::Instant::now());
         let mut program = host.program(
             "kernel void k(global uint *out) { uint i = get_global_id(0); out[i] = VALUE; }",
         );
@@ -143,7 +143,11 @@ fn a_program_can_be_built_again() {
         drop(kernel);
         program.build(&devices, "-D VALUE=7").unwrap();
         assert_eq!(host.results_of(&program), [7; 8]);
-        program.build(&devices, "-D VALUE=amd_max3(i,9u,2u)").unwrap();
+        // Rusticl's queue lets go of the kernel a little after its launch.
+        while let Err(error) = program.build(&devices, "-D VALUE=amd_max3(i,9u,2u)") {
+            assert_eq!(error.0, CL_INVALID_OPERATION);
+            assert!(start.elapsed().as_secs() < 60);
+        }
         assert_eq!(host.results_of(&program), [9; 8]);
         assert!(program.build(&devices, "-D VALUE=missing").is_err());
         assert_eq!(program.get_build_status(devices[0]).unwrap(), CL_BUILD_ERROR);

@@ -79,7 +79,11 @@ impl Case {
         let (first, fixed) = (fix(), texts());
         assert_eq!(first.status, Some(0), "{}{}{}", first.stdout, first.stderr, fixed[0]);
         assert_has(&first.stdout, &format!("[{}]\n", self.code));
-        self.assert_computes(&fixed[0], files.path());
+        let host = Host::new();
+        match fixed[0].contains("(double)") && host.device.double_fp_config().unwrap_or(0) == 0 {
+            true => assert!(host.try_build(&fixed[0], self.options()).is_err()),
+            false => self.assert_computes(&fixed[0], files.path()),
+        }
         assert_has(&fix().stderr, "made 0 repairs");
         assert_eq!(texts(), fixed);
     }

@@ -98,18 +98,19 @@ fn kernels_share_their_variables_at_program_scope() {
         kernel void k(global uint *out) { local uint l[8]; l[get_local_id(0)] = table[get_global_id(0)]; out[get_global_id(0)] = l[get_local_id(0)]; }";
     let launch = || {
         let host = Host::new();
-        let built = ["-cl-std=CL2.0", "-cl-std=CL3.0"]
-            .iter()
-            .find_map(|it| host.try_build(source, it).ok());
-        let Some(program) = built else { return println!("left: no build") };
+        // Rusticl has no such variables, and aborts on one.
+        let has_them = host.device.max_global_variable_size().is_ok_and(|size| size > 0);
+        let options = ["-cl-std=CL2.0", "-cl-std=CL3.0"].into_iter().filter(|_| has_them);
         let mut out = [0u32; 8];
-        for (name, group) in [("fill", 4), ("k", 8)] {
-            let kernel = opencl3::kernel::Kernel::create(&program, name).unwrap();
-            host.launch_as(&kernel, &[8], Some(&[group]), &mut [&mut out]);
+        for program in options.filter_map(|it| host.try_build(source, it).ok()).take(1) {
+            for (name, group) in [("fill", 4), ("k", 8)] {
+                let kernel = opencl3::kernel::Kernel::create(&program, name).unwrap();
+                host.launch_as(&kernel, &[8], Some(&[group]), &mut [&mut out]);
+            }
         }
         println!("left: {out:?}");
     };
-    // Some drivers lack such variables, and PoCL 3.1 gives each kernel its own.
+    // PoCL 3.1 gives each kernel its own.
     let [bare, checked] = [&[], MEMORY].map(|flags| run(flags, launch).stdout);
     assert_eq!(checked.split_once("left: ").unwrap().1, bare.split_once("left: ").unwrap().1);
 }

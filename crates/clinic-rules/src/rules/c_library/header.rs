@@ -6,7 +6,7 @@ use std::f64::consts;
 
 use clinic_sema::Id;
 use clinic_sema::tree::Expr;
-use clinic_sema::tree::ExprKind::{Cast, Convert};
+use clinic_sema::tree::ExprKind::{Binary, BuiltinCall, Cast, Convert};
 use clinic_sema::types::Scalar;
 use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
 
@@ -201,18 +201,26 @@ impl<'a> Include<'a> {
         self.is_among("math stdlib tgmath")
     }
 
-    /// C's `exp` takes a `double`. That shows where its result goes on as a `double` or an integer.
+    /// C's `exp` takes a `double`. That shows unless its result is at once stored as a `float`.
     fn double_arguments(&self) -> Vec<Edit> {
         let context = self.context;
         let is_float = |&it: &Id<Expr>| context.lanes(it) == Some((Scalar::Float, 1));
+        let goes_on = |call| {
+            context.parent(call).is_some_and(|parent| match context.expr(parent).kind {
+                Cast(_) | Convert(_) => context
+                    .lanes(parent)
+                    .is_some_and(|(to, lanes)| lanes == 1 && to != Scalar::Float),
+                Binary(..) => is_float(&parent),
+                BuiltinCall(..) => context.tree.operands(parent).len() == 1,
+                _ => false,
+            })
+        };
         let calls = context.builtin_calls().filter(|&(call, name, _)| {
             self.header.trim_matches(['<', '>', '"']) == "math.h"
                 && context.has_double()
                 && INEXACT.split_whitespace().any(|it| it == name)
                 && is_float(&call)
-                && context
-                    .destination(call)
-                    .is_some_and(|it| it == Scalar::Double || !it.is_float())
+                && goes_on(call)
         });
         let arguments = calls.flat_map(|(call, ..)| context.tree.operands(call)).filter(is_float);
         arguments.map(|it| context.promote_to_double(context.tree.written(it))).collect()
@@ -229,15 +237,17 @@ impl<'a> Include<'a> {
             let is_stored = |parent| {
                 matches!(context.expr(parent).kind, Convert(_)) && context.parent(parent).is_none()
             };
-            match context.lanes(argument) {
-                Some((Scalar::Int, 1)) => {}
+            let lanes = context.lanes(argument);
+            match lanes {
+                Some((Scalar::Int | Scalar::Long, 1)) => {}
                 Some((Scalar::UInt | Scalar::ULong, 1)) => {
                     edits.push(context.cast(argument, "int"))
                 }
                 _ => continue,
             }
             if context.parent(call).is_some_and(|parent| !is_cast(parent) && !is_stored(parent)) {
-                edits.push(context.cast(call, "int"));
+                let is_long = lanes == Some((Scalar::Long, 1));
+                edits.push(context.cast(call, if is_long { "long" } else { "int" }));
             }
         }
         edits

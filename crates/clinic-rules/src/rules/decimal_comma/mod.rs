@@ -10,8 +10,8 @@ mod usage;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use clinic_sema::Unit;
 use clinic_sema::codes::UNDECLARED;
+use clinic_sema::{Cause, Unit};
 use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Position, Source, Workspace};
 use rustc_hash::FxHashSet;
 
@@ -180,12 +180,15 @@ fn read_with_points(
 }
 
 /// The lines with errors that the reading of a comma could bear on. A name that is not declared is
-/// left out, since a syntax error may merely hide it.
+/// left out, since a syntax error may merely hide it. So is a `double` that meets a vector, which has a repair.
 fn errors(unit: &Unit) -> FxHashSet<(InclusionId, u32, &'static str)> {
     let map = &unit.source.map;
     let errors = unit
         .problems
         .iter()
+        .filter(|problem| {
+            !matches!(problem.cause, Some(Cause::Operands { .. } | Cause::Update { .. }))
+        })
         .map(|problem| &problem.diagnostic)
         .filter(|error| error.is_error() && error.code != UNDECLARED);
     errors

@@ -262,11 +262,13 @@ impl Suspect {
         }
     }
 
-    /// Whether it is two numbers, which a shortest form such as `%g` could have printed as one.
+    /// Whether it is two numbers that `%g` could have printed as one, or pairs of which one is like `0,25`.
     pub(super) fn may_be_printed(&self) -> bool {
-        let number = self.written.trim_end_matches([',', 'f', 'F']);
-        let is_shortest = !number.ends_with('0');
-        self.looks_printed || (number.matches(',').count() == 1 && is_shortest)
+        let numbers: Vec<_> = self.written.trim_end_matches([',', 'f', 'F']).split(',').collect();
+        let is_fraction = |pair: &[&str]| pair[0] == "0" && pair[1].len() > 1;
+        self.looks_printed
+            || matches!(numbers[..], [_, fraction] if !fraction.ends_with('0'))
+            || (numbers.len().is_multiple_of(2) && numbers.chunks(2).any(is_fraction))
     }
 
     pub(super) fn is_zero(&self) -> bool {

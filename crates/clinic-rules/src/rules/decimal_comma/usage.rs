@@ -34,10 +34,19 @@ pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
 pub(super) fn is_vector_without_cast(suspect: &Suspect, unit: &Unit) -> bool {
     let Unit { tree, types, .. } = unit;
     let numbers = suspect.written.split(',').count();
-    let is_it = |expr: &Expr| {
-        let ExprKind::Convert(mut value) = expr.kind else { return false };
-        value = tree.written(value);
-        let ExprKind::Binary(TokenKind::Comma, mut left, _) = tree.expressions[value].kind else {
+    // A scalar that is an operand is spread over the other's lanes, and is no vector.
+    let operands = tree.expressions.iter().flat_map(|expr| match expr.kind {
+        ExprKind::Binary(_, left, right) | ExprKind::Assign(Some(_), left, right) => {
+            vec![left, right]
+        }
+        _ => Vec::new(),
+    });
+    let operands: FxHashSet<_> = operands.collect();
+    let is_it = |&(id, expr): &(Id<Expr>, &Expr)| {
+        let ExprKind::Convert(value) = expr.kind else { return false };
+        let ExprKind::Binary(TokenKind::Comma, mut left, _) =
+            tree.expressions[tree.written(value)].kind
+        else {
             return false;
         };
         while let ExprKind::Binary(TokenKind::Comma, earlier, _) = tree.expressions[left].kind {
@@ -45,10 +54,15 @@ pub(super) fn is_vector_without_cast(suspect: &Suspect, unit: &Unit) -> bool {
         }
         is_comma_of(suspect, unit, tree.expressions[left].tokens.end as usize)
             && types.lanes(expr.ty).is_some_and(|(_, lanes)| {
-                lanes > 1 && (usize::from(lanes) == numbers || numbers > 2)
+                lanes > 1 && (numbers > 2 || (lanes == 2 && !operands.contains(&id)))
             })
     };
-    !suspect.is_in_options() && !suspect.looks_printed && tree.expressions.iter().any(is_it)
+    let commas = comma_operators(unit).into_iter().filter(|&it| is_comma_of(suspect, unit, it));
+    let uses = commas.count() / suspect.commas.len();
+    !suspect.is_in_options()
+        && !suspect.looks_printed
+        && uses > 0
+        && tree.expressions.entries().filter(is_it).count() >= uses
 }
 
 /// The tokens that are commas between the values of a vector or an array of floats.
@@ -170,5 +184,9 @@ fn in_list(
         // One scalar fills a vector too, unless it stands in braces.
         _ => is_whole_list_in_option,
     };
-    if is_filled_exactly && !suspect.looks_printed { Reading::List } else { Reading::Unclear }
+    match (is_filled_exactly, suspect.looks_printed) {
+        (true, false) => Reading::List,
+        (false, true) => Reading::Decimal,
+        _ => Reading::Unclear,
+    }
 }

@@ -73,10 +73,17 @@ impl Conversions {
                     .is_some_and(|(own, _)| element.is_float() || element.size() > own.size())
         };
         let mut widened = self.values.iter().filter(is_widened);
-        let doubt = self.doubt.clone().or_else(|| {
+        let of_mask =
+            |&(value, to): &(Id<Expr>, Scalar)| surroundings::mask_as_float(context, value, to);
+        // Devices without `double` accept a constant, and so give the comparison its meaning.
+        let doubt = self
+            .doubt
+            .clone()
+            .filter(|_| !is_literal)
+            .or_else(|| self.values.iter().find_map(of_mask));
+        let doubt = doubt.or_else(|| {
             widened.find_map(|&(value, element)| {
-                let of_call =
-                    || surroundings::width_of_call(context, value).filter(|_| !element.is_float());
+                let of_call = || surroundings::width_of_call(context, value, element);
                 context.doubt_about_widening(value).or_else(of_call)
             })
         });

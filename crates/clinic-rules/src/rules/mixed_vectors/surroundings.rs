@@ -11,7 +11,10 @@ use clinic_syntax::TokenKind as Op;
 use crate::context::Context;
 
 /// The functions whose results depend on the width of their operands.
-const OF_WIDTH: &str = "add_sat clz ctz mad_hi mad_sat mul_hi popcount rotate sub_sat upsample";
+const OF_WIDTH: &str =
+    "add_sat all any clz ctz mad_hi mad_sat mul_hi popcount rotate sub_sat upsample";
+/// Those that also store a result of their operand's type.
+const STORING: &str = "fract modf sincos";
 
 fn is_arithmetic(operator: Op) -> bool {
     matches!(operator.punctuation(), Some("+" | "-" | "*" | "/" | "+=" | "-=" | "*=" | "/="))
@@ -23,10 +26,6 @@ pub(super) fn mask_as_number(
     operator: Op,
     [left, right]: [Id<Expr>; 2],
 ) -> Option<String> {
-    let is_mask = |&operand: &Id<Expr>| {
-        matches!(context.expr(operand).kind, ExprKind::Binary(operator, ..) if is_test(operator))
-            && context.lanes(operand).is_some_and(|(_, lanes)| lanes > 1)
-    };
     let mask = if is_test(operator) {
         let tokens = context.expr(left).tokens.to(context.expr(right).tokens);
         let (mut before, mut after) = (tokens.start.checked_sub(1)?, tokens.end);
@@ -39,17 +38,54 @@ pub(super) fn mask_as_number(
         (!is_argument && (is_arithmetic(kind(before)) || is_arithmetic(kind(after))))
             .then_some(tokens)
     } else {
-        let mask = [left, right].into_iter().find(is_mask).filter(|_| is_arithmetic(operator));
+        let mask = [left, right]
+            .into_iter()
+            .find(|&it| is_mask(context, it))
+            .filter(|_| is_arithmetic(operator));
         mask.map(|mask| context.expr(mask).tokens)
     };
-    Some(format!(
-        "`{}` is -1 in the lanes where it holds, and in C it would be 1; use `select` to show which is meant",
-        context.copy(mask?)
-    ))
+    Some(two_truths(context, mask?))
 }
 
-/// The doubt about widening the integer lanes of `value`, if it is passed to a function that counts bits.
-pub(super) fn width_of_call(context: &Context, value: Id<Expr>) -> Option<String> {
+/// The doubt about making floats of `value`, if it is the result of a comparison.
+pub(super) fn mask_as_float(context: &Context, value: Id<Expr>, to: Scalar) -> Option<String> {
+    (to.is_float() && is_mask(context, value))
+        .then(|| two_truths(context, context.expr(value).tokens))
+}
+
+fn two_truths(context: &Context, mask: Tokens) -> String {
+    format!(
+        "`{}` is -1 in the lanes where it holds, and in C it would be 1; use `select` to show which is meant",
+        context.copy(mask)
+    )
+}
+
+/// Whether `value` is a comparison of vectors, a variable that starts as one, or a sum of two.
+fn is_mask(context: &Context, value: Id<Expr>) -> bool {
+    let is_comparison = |expr| {
+        let Expr { kind, tokens, .. } = context.expr(expr);
+        let is_test = match kind {
+            ExprKind::Binary(operator, ..) => is_test(operator),
+            ExprKind::BuiltinCall(..) => {
+                context.spelling(context.first_word(tokens)).starts_with("is")
+            }
+            _ => false,
+        };
+        is_test && context.lanes(expr).is_some_and(|(_, lanes)| lanes > 1)
+    };
+    match context.expr(value).kind {
+        ExprKind::Variable(variable) => {
+            context.tree.variables[variable].initializer.is_some_and(is_comparison)
+        }
+        ExprKind::Binary(Op::Plus | Op::Minus, left, right) => {
+            is_comparison(left) && is_comparison(right)
+        }
+        _ => is_comparison(value),
+    }
+}
+
+/// The doubt about widening the lanes of `value`, if it is passed to a function that minds their width.
+pub(super) fn width_of_call(context: &Context, value: Id<Expr>, to: Scalar) -> Option<String> {
     let mut depth = 0;
     let start = context.expr(value).tokens.start;
     let callee = (statement(context, start).start..start).rev().find(|&token| {
@@ -64,9 +100,10 @@ pub(super) fn width_of_call(context: &Context, value: Id<Expr>) -> Option<String
         false
     });
     let name = context.spelling(callee?);
-    (name.starts_with("as_") || OF_WIDTH.split(' ').any(|it| it == name)).then(|| {
+    let functions = if to.is_float() { STORING } else { OF_WIDTH };
+    (name.starts_with("as_") || functions.split(' ').any(|it| it == name)).then(|| {
         format!(
-            "`{name}` depends on the width of its operand, which may be the vector's or C's `int`"
+            "`{name}` depends on the width of its operand, which may be the vector's or that of C's arithmetic"
         )
     })
 }

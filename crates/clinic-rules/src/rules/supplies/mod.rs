@@ -15,7 +15,7 @@ use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_analysis::{Calls, ProgramView};
 use clinic_sema::builtins::Effect;
-use clinic_sema::tree::{Expr, Function, Tokens};
+use clinic_sema::tree::{Expr, Function};
 use clinic_sema::{Cause, Id, builtins};
 use clinic_syntax::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
@@ -215,8 +215,8 @@ impl<'a> Survey<'a> {
         Self { context, program: context, calls: Calls::new(context, false) }
     }
 
-    /// A barrier that another build lacks may leave that build to lock-step, and a size of sub-group that
-    /// comes from a macro may be another there.
+    /// A barrier that another build lacks may leave that build to lock-step, and other text or other
+    /// constants may give it another size of sub-group, or keep some lanes from a call.
     fn variation(&self, is_for_amd: bool, has_sub_groups: bool) -> Option<Variation> {
         let context = self.context;
         if context.purpose == Purpose::Driver || !(is_for_amd || has_sub_groups) {
@@ -230,14 +230,14 @@ impl<'a> Survey<'a> {
             context.varying_presence(token, function.name.token)
         });
         of_barrier.or_else(|| {
-            let assumed = has_sub_groups.then(|| signs::Signs::new(self).assumed_sizes())?;
-            let required = (context.all_tokens().map(|(index, _)| index))
-                .filter(|&index| context.spelling(index) == "intel_reqd_sub_group_size")
-                .map(|index| Tokens { start: index + 1, end: context.closer(index + 1) });
-            let assumed = assumed.into_values().flat_map(|place| context.parts(place));
-            let constants = assumed.filter(|&part| context.constant(part).is_some());
-            let mut places = constants.map(|part| context.expr(part).tokens).chain(required);
-            places.find_map(|tokens| context.variation(tokens, Aspect::Type))
+            let functions = context.tree.functions.entries().filter(|_| has_sub_groups);
+            let mut definitions =
+                functions.filter_map(|(id, it)| Some((it.name.token, context.definition(id)?)));
+            definitions.find_map(|(name, tokens)| {
+                let attributes = context.declarator_at(name).map_or(tokens, |it| it.specifiers);
+                (context.varying_text(name, tokens))
+                    .or_else(|| context.variation(attributes.to(tokens), Aspect::Type))
+            })
         })
     }
 

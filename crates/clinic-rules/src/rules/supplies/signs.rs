@@ -235,6 +235,12 @@ impl<'a> Signs<'a> {
                         .variable(variable)
                         .initializer
                         .or(self.arguments.get(&variable).copied())
+                        .or_else(|| {
+                            match self.program.expr(*self.program.writes(variable).first()?).kind {
+                                ExprKind::Assign(None, _, value) => Some(value),
+                                _ => None,
+                            }
+                        })
                 }
                 _ => None,
             };

@@ -6,5 +6,5 @@ __kernel void k(__global uint *out)
     float2 pair = (float2)(8 * i, 16);
     pair = HALVE(pair) + -1.0 * (float2)(0);
     pair *= QUARTER;
-    out[i] = (uint)(pair.x + pair.y) + (sizeof(QUARTER) == 8);
+    out[i] = (uint)(pair.x + pair.y) + (sizeof(QUARTER) == sizeof(0.25));
 }
