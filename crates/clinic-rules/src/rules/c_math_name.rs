@@ -3,7 +3,8 @@ use clinic_sema::types::Scalar;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::Diagnostic;
 
-use crate::context::Context;
+use crate::context::{Context, Purpose};
+use crate::emulation::has_warps;
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 use crate::variability::Aspect;
@@ -88,10 +89,29 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
             Remark::new(Diagnostic { span: context.span(called), ..foreign.clone() }, repair)
         });
         let first = remarks.next();
+        let exact =
+            exact_root(context, name).map(|repair| Remark::new(foreign.clone(), Some(repair)));
+        later_calls.extend(exact.map(|remark| remark.repeat_if(true)));
         later_calls.extend(remarks.map(|remark| remark.repeat_if(true)));
         first
     });
     findings.extend(later_calls);
+}
+
+/// C's `sqrtf` is correctly rounded, so that `(int)sqrtf(n * n)` is `n`. NVIDIA's `sqrt` is so only on request.
+fn exact_root(context: &Context, name: &str) -> Option<Repair> {
+    const OPTION: &str = "-cl-fp32-correctly-rounded-divide-sqrt";
+    let options = context.options.text();
+    let is_chosen = options.contains(OPTION) || options.contains("-math");
+    let is_apt = name == "sqrtf" && context.purpose == Purpose::Driver && has_warps(context.target);
+    (is_apt && !is_chosen).then(|| {
+        let added = Edit::in_options(options.len()..options.len(), format!(" {OPTION}"));
+        Repair::new(
+            Stage::Options,
+            format!("added `{OPTION}`, since C rounds `sqrtf` correctly"),
+            [added],
+        )
+    })
 }
 
 /// C's stores both results, where OpenCL's returns the sine.

@@ -114,6 +114,7 @@ fn one_number_with_two_readings_is_refused() {
         ("*out = sqrtf(x) * (N);", "-DN=26,132"),
         ("*out = get_global_id(0) < N;", "-DN=10,000"),
         ("*out = (N);", "-DN=1,200,576"),
+        ("*out = (N) * (B);", "-DN=65,536 -DB=0,5"),
         ("*out = (N);", "-DN=1,000,000,000"),
         ("*out = (H);", "-DH=1.234,500000"),
         ("float3 c = (float3)(C);", "-DC=1,0,25,0,5"),
@@ -124,12 +125,6 @@ fn one_number_with_two_readings_is_refused() {
         assert!(repaired.is_refusal, "{body} with {options}");
         assert_eq!(repaired.errors[0].code, "decimal-comma", "{body} with {options}");
     }
-}
-
-#[test]
-fn a_certain_decimal_shows_that_the_locale_groups_no_thousands_with_commas() {
-    let (_, repaired) = outcome("*out = (A) * (B);", "-DA=26,132 -DB=0,5");
-    assert_eq!(repaired.as_deref(), Some("-DA=26.132 -DB=0.5"));
 }
 
 /// What `fix` makes of a kernel with this body.

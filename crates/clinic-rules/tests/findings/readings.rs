@@ -198,3 +198,13 @@ fn a_header_is_the_one_that_the_driver_finds() {
         assert!(String::from_utf8(repaired.source()).unwrap().contains(value), "{target}");
     }
 }
+
+#[test]
+fn nvidia_is_asked_to_round_a_root_as_c_does() {
+    let options = |target, given| {
+        crate::repair_with(&[], &program("*out = sqrtf(x);"), given, named(target)).unwrap().options
+    };
+    assert_eq!(options("nvidia", "-w"), "-w -cl-fp32-correctly-rounded-divide-sqrt");
+    assert_eq!(options("nvidia", "-cl-fast-relaxed-math"), "-cl-fast-relaxed-math");
+    assert_eq!(options("pocl", ""), "");
+}

@@ -66,7 +66,9 @@ impl DryRuns {
         arguments.set_on(driver, twin)?;
         // The application's buffers could make it wait for the application's commands.
         for object in &kernel.objects {
-            if let Origin::Buffer(index) = object.source {
+            if let Origin::Buffer(index) = object.source
+                && !matches!(arguments.get(index), Some(Argument::Pointer { .. }))
+            {
                 driver.set_argument(
                     twin,
                     index as u32,

@@ -124,13 +124,11 @@ pub(crate) fn examine(
             false => Reading::List,
         };
     }
-    // A locale that has a comma for the point does not group thousands with it.
-    if certain.is_empty() {
-        for (_, reading, _) in
-            judged.iter_mut().filter(|(_, reading, _)| *reading == Reading::Decimal)
-        {
-            *reading = Reading::Ambiguous;
-        }
+    // `10,000` may have been typed by hand, whatever the locale has printed elsewhere.
+    for (_, reading, _) in
+        judged.iter_mut().filter(|it| it.0.may_group_thousands && it.1 == Reading::Decimal)
+    {
+        *reading = Reading::Ambiguous;
     }
     judged.retain(|&(_, reading, _)| reading != Reading::List);
     let symbols = &workspace.symbols;
