@@ -10,7 +10,6 @@ use std::time::Duration;
 use anyhow::Context as _;
 use opencl3::command_queue::CommandQueue;
 use opencl3::context::Context;
-use opencl3::device::{CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, Device};
 use opencl3::kernel::Kernel;
 use opencl3::memory::{Buffer, CL_MEM_READ_WRITE, ClMem};
 use opencl3::program::Program;
@@ -57,12 +56,7 @@ pub(crate) fn serve(device: &str) -> anyhow::Result<()> {
 }
 
 fn perform(context: &Context, queue: &CommandQueue, launch: Launch) -> opencl3::Result<Reply> {
-    let Launch { source, mut options, mut memory, arguments } = launch;
-    // The oracle divides as C does, and a device may be less precise whatever Clinic has done.
-    let precision = Device::new(context.default_device()).single_fp_config()?;
-    if precision & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT != 0 {
-        options += " -cl-fp32-correctly-rounded-divide-sqrt";
-    }
+    let Launch { source, options, mut memory, arguments } = launch;
     let mut program = Program::create_from_source(context, &source)?;
     if program.build(context.devices(), &options).is_err() {
         return Ok(Reply::Refused(program.get_build_log(context.default_device())?));

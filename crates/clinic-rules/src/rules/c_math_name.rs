@@ -3,6 +3,7 @@ use clinic_sema::types::Scalar;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::Diagnostic;
 
+use super::c_library;
 use crate::context::{Context, Purpose};
 use crate::emulation::has_warps;
 use crate::finding::{Findings, Remark};
@@ -136,14 +137,20 @@ fn repair(
     if matches!(function, "nan" | "sincos") {
         return None;
     }
-    let cast = result.map(|result| format!("({result})")).unwrap_or_default();
+    // Without a cast, the call would look like one of C's function of doubles.
+    let is_scalar = !arguments.iter().any(|&it| context.types.is_vector(context.expr(it).ty));
+    let keeps_float =
+        wanted == Scalar::Float && is_scalar && c_library::computes_in_double(context, function);
+    let cast = result
+        .or(keeps_float.then_some("float"))
+        .map(|result| format!("({result})"))
+        .unwrap_or_default();
     let mut edits = vec![Edit::replace(name.token, cast + function)];
     let numbers = arguments.iter().take(if function == "ldexp" { 1 } else { usize::MAX });
     // Another build may call another function here, as after `#define SQRT sqrt`.
     let variation = context.variation(name.token.into(), Aspect::Type);
-    let is_pinned = matches!(wanted, Scalar::Float | Scalar::Long)
-        && variation.is_none()
-        && !arguments.iter().any(|&it| context.types.is_vector(context.expr(it).ty));
+    let is_pinned =
+        matches!(wanted, Scalar::Float | Scalar::Long) && variation.is_none() && is_scalar;
     edits.extend(numbers.filter_map(|&argument| {
         let pin = is_pinned.then(|| context.pin_argument(name.token, argument, wanted));
         pin.flatten().or_else(|| conversion(context, argument, translation))

@@ -46,6 +46,7 @@ const CERTAIN: &[(&str, &str)] = &[
     ("\n#include <math.h>\nd = exp(x) + 1.0; x = exp(x);", "exp((double)x) + 1.0; x = exp(x);"),
     ("vstore4(a * 3 / 4, 0, (global uchar *)out);", "vstore4(convert_uchar4(convert_int4(a) * 3 / 4), 0, (global uchar *)out)"),
     ("vstore4(v * 0.5f, 0, out);", "vstore4(convert_int4(convert_float4(v) * 0.5f), 0, out)"),
+    ("\n#include <math.h>\nd = sqrtf(x) / 0.7f;", "d = (float)sqrt(x) / 0.7f"),
     ("v -= (f < 4.0);", "f < 4.0f"),
     ("f = f * (0,25);", "(0.25"),
     ("\n#include <math.h>\nx = 1 / (1 + exp(x));", "exp((double)x)"),

@@ -49,6 +49,13 @@ fn a_pointer_replaces_a_buffer_and_has_the_bounds_of_its_allocation() {
     let outcome = in_turn(|| {
         let host = Host::new();
         let (kernel, queue, buffer) = (host.kernel("backwards"), host.queue(), host.words(8));
+        let with_buffer = || {
+            pass(&kernel, &buffer);
+            start(&queue, &kernel, &[]).unwrap().wait().unwrap();
+        };
+        // NVIDIA's driver launches no kernel that has a buffer in place of a pointer.
+        let is_nvidias = host.device.vendor().unwrap().starts_with("NVIDIA");
+        is_nvidias.then(with_buffer);
         for (memory, set) in host.pointers() {
             pass(&kernel, &buffer);
             assert_eq!(set(kernel.get(), 0, memory.wrapping_add(3)), 0);
@@ -57,8 +64,7 @@ fn a_pointer_replaces_a_buffer_and_has_the_bounds_of_its_allocation() {
                 start(&queue, kernel, &[]).unwrap().wait().unwrap();
             }
         }
-        pass(&kernel, &buffer);
-        start(&queue, &kernel, &[]).unwrap().wait().unwrap();
+        (!is_nvidias).then(with_buffer);
     });
     outcome.assert_summary([1, 1, 0]);
     assert_eq!(

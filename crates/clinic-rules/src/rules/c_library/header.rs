@@ -8,6 +8,7 @@ use clinic_sema::Id;
 use clinic_sema::tree::Expr;
 use clinic_sema::tree::ExprKind::{Binary, BuiltinCall, Cast, Convert};
 use clinic_sema::types::Scalar;
+use clinic_syntax::codes::C_HEADER;
 use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
 
 use crate::context::{Context, Purpose};
@@ -93,6 +94,16 @@ pub(super) fn remark(context: &Context, diagnostic: Diagnostic) -> Remark {
         None if asked.is_empty() => Remark::new(diagnostic, Some(include.remove())),
         None => Remark::new(diagnostic, Some(include.define(&asked))),
     }
+}
+
+/// Whether the program includes `<math.h>`, whose function of this name rounds a `double`.
+pub(in crate::rules) fn computes_in_double(context: &Context, function: &str) -> bool {
+    let mut problems = context.unit.problems.iter().map(|problem| &problem.diagnostic);
+    context.has_double()
+        && INEXACT.split_whitespace().any(|it| it == function)
+        && problems.any(|it| {
+            it.code == C_HEADER && Include::new(context, it).is_some_and(|it| it.is_math())
+        })
 }
 
 impl<'a> Include<'a> {
@@ -197,6 +208,10 @@ impl<'a> Include<'a> {
             .unsafe_if(hides_absolute || long_long::is_in_unseen_text(self.context))
     }
 
+    fn is_math(&self) -> bool {
+        self.header.trim_matches(['<', '>', '"']) == "math.h"
+    }
+
     fn declares_abs(&self) -> bool {
         self.is_among("math stdlib tgmath")
     }
@@ -216,11 +231,7 @@ impl<'a> Include<'a> {
             })
         };
         let calls = context.builtin_calls().filter(|&(call, name, _)| {
-            self.header.trim_matches(['<', '>', '"']) == "math.h"
-                && context.has_double()
-                && INEXACT.split_whitespace().any(|it| it == name)
-                && is_float(&call)
-                && goes_on(call)
+            self.is_math() && computes_in_double(context, name) && is_float(&call) && goes_on(call)
         });
         let arguments = calls.flat_map(|(call, ..)| context.tree.operands(call)).filter(is_float);
         arguments.map(|it| context.promote_to_double(context.tree.written(it))).collect()

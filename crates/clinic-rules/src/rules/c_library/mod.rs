@@ -9,6 +9,7 @@ use clinic_syntax::codes::C_HEADER;
 use clinic_syntax::{Diagnostic, Loc, TokenKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub(super) use self::header::computes_in_double;
 use super::c_math_name;
 use crate::context::Context;
 use crate::finding::{Findings, Remark};

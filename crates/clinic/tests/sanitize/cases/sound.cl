@@ -89,7 +89,7 @@ kernel void types(global uint *out, global uchar *a, global uint *wide)
     float whole, waves[2];
     waves[i % 2] = modf(points[i].y, &whole);
     total += as_uint(waves[i % 2] + whole) + abs((char)-a[i]) + isnan(NAN) + ilogb(0.0f) % 7;
-    out[i] = total + colours[i % 2] + copies[i % 2].corner.y + dot(points[i].wzyx, (float4)1) + vload3(i, a).z;
+    out[i] = total + colours[i % 2] + copies[i % 2].corner.y + (uint)dot(points[i].wzyx, (float4)1) + vload3(i, a).z;
 }
 
 uint total_of(local uint *l, uint value)
