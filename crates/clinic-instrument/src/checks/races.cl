@@ -68,7 +68,7 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
                                   bool *is_race)
 {
     ulong difference = old ^ own, kinds = own & (__CLINIC_NOW | __CLINIC_EVER);
-    bool is_other_group = difference >> (__CLINIC_ITEM_AT + group_shift) != 0;
+    bool is_other_group = (uint)(difference >> __CLINIC_ITEM_AT) >> group_shift != 0;
     *is_race = false;
     if (old == 0 || (is_local && is_other_group))
         return own;
@@ -105,10 +105,13 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
 {
     uint width = 1 << (granule & __CLINIC_GRANULE_SHIFT);
     bool is_reported = false;
+    // Unrolled, these loops take registers from every kernel that calls this, and so lower its occupancy.
+#pragma unroll 1
     for (uint index = 0; index < cells; index++, cell++) {
         ulong access = own;
         if (written) {
             uint hash = 0;
+#pragma unroll 1
             for (uint byte = 0; byte < width; byte++)
                 hash = hash * 5 + written[index * width + byte];
             access |= (hash % 251 + 1) << __CLINIC_VALUE_AT;
@@ -162,7 +165,7 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
                 rank << __CLINIC_SITE_AT | kind << 2 | kind;
     __global ulong *cell = state->shadow + (bounds.cells + first);
     // Most reads and atomics join many of their kind in the same group and epoch, and change nothing.
-    ulong telling = ~0UL << (__CLINIC_ITEM_AT + state->group_shift) |
+    ulong telling = (ulong)(~0U << (__CLINIC_ITEM_AT - 32 + state->group_shift)) << 32 |
                     (__CLINIC_EPOCHS - 1UL) << __CLINIC_EPOCH_AT | __CLINIC_MANY_GROUPS |
                     __CLINIC_MANY_ITEMS | __CLINIC_NOW;
     if (kind != __CLINIC_NOW && first == last &&

@@ -65,8 +65,8 @@ __clinic_hot bool __clinic_is_leader(void)
 // Leaves the proof that a launch ran. True if it is a rehearsal, which must do no more than that.
 __clinic_hot bool __clinic_begin(__global __clinic_log *log, ulong role)
 {
-    if (__clinic_is_leader() && (get_group_id(0) | get_group_id(1) | get_group_id(2)) == 0 &&
-        role != __CLINIC_CALLED)
+    if (get_global_id(0) == get_global_offset(0) && get_global_id(1) == get_global_offset(1) &&
+        get_global_id(2) == get_global_offset(2) && role != __CLINIC_CALLED)
         atomic_inc(&log->runs);
     return role == __CLINIC_REHEARSAL;
 }

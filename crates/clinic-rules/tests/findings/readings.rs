@@ -209,3 +209,9 @@ fn nvidia_is_asked_to_round_a_root_as_c_does() {
     assert_eq!(options("nvidia", "-cl-fast-relaxed-math"), "-cl-fast-relaxed-math");
     assert_eq!(options("pocl", ""), "");
 }
+
+#[test]
+fn a_pointer_at_program_scope_and_its_string_are_constant() {
+    let repaired = for_driver("const char *digits = \"0123\";", named("pocl")).unwrap();
+    assert_eq!(repaired.matches("__constant").count(), 2, "{repaired}");
+}

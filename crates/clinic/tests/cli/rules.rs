@@ -47,6 +47,12 @@ impl Case {
     }
 
     fn run(&self) {
+        if lacks_doubles_for(self.source) {
+            let told = clinic(&["run"]).application(|| {
+                assert!(Host::new().try_build(self.source, self.options()).is_err())
+            });
+            return assert_has(&told, "needs-fp64");
+        }
         // PoCL 7.1 has no OpenCL C 2.0, and no repair can give it that.
         if self.options().contains("CL2.0")
             && Host::new().try_build("kernel void k(void) {}", "-cl-std=CL2.0").is_err()
@@ -79,14 +85,18 @@ impl Case {
         let (first, fixed) = (fix(), texts());
         assert_eq!(first.status, Some(0), "{}{}{}", first.stdout, first.stderr, fixed[0]);
         assert_has(&first.stdout, &format!("[{}]\n", self.code));
-        let host = Host::new();
-        match fixed[0].contains("(double)") && host.device.double_fp_config().unwrap_or(0) == 0 {
-            true => assert!(host.try_build(&fixed[0], self.options()).is_err()),
+        match lacks_doubles_for(&fixed[0]) {
+            true => assert!(Host::new().try_build(&fixed[0], self.options()).is_err()),
             false => self.assert_computes(&fixed[0], files.path()),
         }
         assert_has(&fix().stderr, "made 0 repairs");
         assert_eq!(texts(), fixed);
     }
+}
+
+fn lacks_doubles_for(source: &str) -> bool {
+    let has_doubles = ["(double)", "    double "].iter().any(|it| source.contains(it));
+    has_doubles && Host::new().device.double_fp_config().unwrap_or(0) == 0
 }
 
 macro_rules! cases {

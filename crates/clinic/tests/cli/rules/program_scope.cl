@@ -1,7 +1,7 @@
 #define TABLE(name, ...) static const uint name[] = { __VA_ARGS__ }
 TABLE(primes, 2, 3, 5, 7);
 uint base = 100, scale = 2;
-const char *digits = "0123";
+const char digits[] = "0123";
 uint pick(const uint *from, uint i) { return from[i & 3]; }
 uint square(uint i)
 {
