@@ -96,7 +96,9 @@ impl Case {
 
 fn lacks_doubles_for(source: &str) -> bool {
     let has_doubles = ["(double)", "    double "].iter().any(|it| source.contains(it));
-    has_doubles && Host::new().device.double_fp_config().unwrap_or(0) == 0
+    has_doubles
+        && !source.contains("#if")
+        && Host::new().device.double_fp_config().unwrap_or(0) == 0
 }
 
 macro_rules! cases {
