@@ -23,18 +23,25 @@ impl Context<'_> {
     }
 
     /// The element type that `expr` is converted to before anything else is done with it. A scalar
-    /// that meets a vector is converted to the vector's.
+    /// that meets a vector is converted to the vector's, unless that vector may yet be widened.
     pub(crate) fn destination(&self, expr: Id<Expr>) -> Option<Scalar> {
         let parent = self.parent(expr).filter(|_| !self.has_varying_consumer(expr))?;
         let vector = |other| self.lanes(other).filter(|&(_, lanes)| lanes > 1);
         let (element, _) = match self.expr(parent).kind {
             ExprKind::Convert(_) | ExprKind::Cast(_) => self.lanes(parent),
             ExprKind::Binary(_, left, right) | ExprKind::Assign(_, left, right) => {
-                vector(if left == expr { right } else { left }).filter(|it| it.0.is_float())
+                vector(if left == expr { right } else { left }).filter(|it| {
+                    it.0 == Scalar::Double || (it.0.is_float() && !self.has_vectors_of_doubles())
+                })
             }
             _ => None,
         }?;
         Some(element)
+    }
+
+    fn has_vectors_of_doubles(&self) -> bool {
+        let mut bases = self.tree.declarators.iter().filter_map(|it| self.types.lanes(it.base));
+        bases.any(|it| matches!(it, (Scalar::Double, 2..)))
     }
 
     /// Whether no more than the lowest `bytes` of the integer `expr` can reach a result.

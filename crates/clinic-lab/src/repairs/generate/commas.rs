@@ -54,7 +54,9 @@ fn in_a_macro(writer: &mut Writer) -> Option<()> {
         2 => {
             let product = x.binary("*", &gain)?;
             let range = Range::around(product.range.magnitude() + 1.0);
-            Value::new(format!("floor({product})"), product.ty, range)
+            // The oracle's `floor` is C's, which gives a `double` for a `float` too.
+            let cast = if product.ty == Float { "(float)" } else { "" };
+            Value::new(format!("{cast}floor({product})"), product.ty, range)
         }
         _ => {
             // It may build as it is, and then in a batch only the others would have it examined.

@@ -40,9 +40,9 @@ const MACROS: &[(&str, &str)] = &[
 const OF_HOST: &str = "BIG_ENDIAN BYTE_ORDER LITTLE_ENDIAN __BIG_ENDIAN __BYTE_ORDER __FLOAT_WORD_ORDER \
     __GLIBC* __GNU_LIBRARY__ __LITTLE_ENDIAN __TIMESIZE __WORDSIZE";
 
-/// The functions of `<math.h>` that round their results, or overflow.
-const INEXACT: &str = "acos acosh asin asinh atan atan2 atanh cbrt cos cosh erf erfc exp exp2 expm1 hypot \
-    lgamma log log10 log1p log2 pow sin sinh sqrt tan tanh tgamma";
+/// The functions of `<math.h>` that take and give a `double`.
+const OF_DOUBLES: &str = "acos acosh asin asinh atan atan2 atanh cbrt ceil cos cosh erf erfc exp exp2 expm1 \
+    fabs floor hypot lgamma log log10 log1p log2 pow rint round sin sinh sqrt tan tanh tgamma trunc";
 
 /// A device without `double` lacks these.
 const CONSTANTS: [(&str, f64); 13] = [
@@ -96,11 +96,11 @@ pub(super) fn remark(context: &Context, diagnostic: Diagnostic) -> Remark {
     }
 }
 
-/// Whether the program includes `<math.h>`, whose function of this name rounds a `double`.
+/// Whether the program includes `<math.h>`, whose function of this name gives a `double`.
 pub(in crate::rules) fn computes_in_double(context: &Context, function: &str) -> bool {
     let mut problems = context.unit.problems.iter().map(|problem| &problem.diagnostic);
     context.has_double()
-        && INEXACT.split_whitespace().any(|it| it == function)
+        && OF_DOUBLES.split_whitespace().any(|it| it == function)
         && problems.any(|it| {
             it.code == C_HEADER && Include::new(context, it).is_some_and(|it| it.is_math())
         })
