@@ -12,6 +12,12 @@ use crate::arguments::Format;
 
 #[derive(Args)]
 pub(crate) struct Run {
+    /// Show the program this device alone, whatever type it asks for: a number from `clinic devices`, or part of a name
+    #[arg(long, value_name = "SEL")]
+    pub(crate) device: Option<String>,
+    /// Log every OpenCL call with its arguments and its status
+    #[arg(long)]
+    pub(crate) calls: bool,
     /// Make devices claim what they lack, for a program that asks before it uses it
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub(crate) emulate: Vec<Emulation>,
@@ -32,8 +38,8 @@ pub(crate) struct Run {
 impl Run {
     /// With nothing but the sanitizer, and no program of its own.
     pub(crate) fn sanitizing(sanitize: Sanitize, format: Format) -> Self {
-        let (emulate, profiling, capturing, command) = Default::default();
-        Self { emulate, sanitize, profiling, capturing, format, command }
+        let (device, calls, emulate, profiling, capturing, command) = Default::default();
+        Self { device, calls, emulate, sanitize, profiling, capturing, format, command }
     }
 }
 
