@@ -111,6 +111,16 @@ impl<'a> Uniformity<'a> {
         self.proof.of_call(call).is_none()
     }
 
+    /// Whether the work-items execute `stmt` all together or not at all.
+    pub fn is_executed_together(&self, stmt: Id<Stmt>) -> bool {
+        self.proof.of_statement(stmt).is_none()
+    }
+
+    /// Whether [`Self::of_value`] is uniform, without the search for why not.
+    pub fn is_uniform(&self, expr: Id<Expr>) -> bool {
+        self.proof.of_value(expr).is_none()
+    }
+
     /// Whether the work-items that evaluate `expr` together get one value. The evidence is the call
     /// that gives each its own.
     pub fn of_value(&self, expr: Id<Expr>) -> Verdict<Id<Expr>> {

@@ -33,6 +33,8 @@ enum Subject {
     ConvergentCalls(Key),
     /// That those who enter its function make this call together.
     Call(Id<Expr>),
+    /// That the whole group executes this statement together.
+    Statement(Id<Stmt>),
 }
 
 pub(super) struct Proof {
@@ -98,6 +100,10 @@ impl Proof {
         self.is_incomplete.then_some(Doubt::Incomplete).or_else(in_caller)
     }
 
+    pub(super) fn of_statement(&self, stmt: Id<Stmt>) -> Taint {
+        self.is_incomplete.then_some(Doubt::Incomplete).or(self.doubt(Subject::Statement(stmt)))
+    }
+
     pub(super) fn of_value(&self, expr: Id<Expr>) -> Taint {
         self.is_incomplete.then_some(Doubt::Incomplete).or(self.values[expr.index()])
     }
@@ -138,6 +144,8 @@ impl Exits {
 /// In each method, `control` says why only some of those who entered the function may be here.
 impl Pass<'_> {
     fn statement(&mut self, stmt: Id<Stmt>, control: Taint) -> Exits {
+        let entry = self.proof.doubt(Subject::Entry(key(self.function)));
+        self.proof.taint(Subject::Statement(stmt), control.or(entry));
         with_stack(|| self.statement_here(stmt, control))
     }
 
