@@ -107,9 +107,7 @@ impl Examiner<'_> {
         mut target: Target,
     ) -> View {
         let options = self.request.options;
-        let mut emulated = self.emulated_macros.to_vec();
-        emulated.retain(|name| !target.capabilities.contains(*name));
-        target.macros.extend(emulated.iter().map(|&name| (name.to_owned(), Some("1".to_owned()))));
+        let emulated = target.emulate(self.request.emulated_vendor, self.emulated_macros);
         let mut read = |target: &Target| {
             let submission = Submission { source: source.clone(), options, target };
             let examination = clinic_rules::examine(workspace, &submission);

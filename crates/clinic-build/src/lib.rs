@@ -14,6 +14,7 @@ mod procedure;
 
 use clinic_report::Report;
 pub use clinic_rules::Repaired;
+use clinic_sema::target::Vendor;
 use clinic_syntax::Overlay;
 
 pub use self::compiler::{Compiler, Device, Verdict, is_rejection};
@@ -44,6 +45,8 @@ pub struct Request<'a> {
     pub product: Product,
     /// Macros to define for a program that tests them, on a device that lacks them.
     pub emulated_macros: &'a [&'static str],
+    /// The vendor whose width the host has been told.
+    pub emulated_vendor: Option<Vendor>,
     /// The repair that the program got for other devices. All devices of a program share one text.
     pub earlier: Option<&'a Repaired>,
 }

@@ -17,6 +17,7 @@ use std::time::Duration;
 use clinic_instrument::{Checks, Fault};
 use clinic_os::channel::Channel;
 use clinic_report::Report;
+use clinic_sema::target::Emulation;
 use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Capture, Ledger};
@@ -32,8 +33,7 @@ const TIMEOUT: Option<Duration> = Some(Duration::from_secs(5));
 pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
-    pub emulates_amd: bool,
-    pub emulates_sub_groups: bool,
+    pub emulation: Emulation,
     /// `None` without `--sanitize`.
     pub checks: Option<Checks>,
     pub unread_logs: UnreadLogs,

@@ -9,6 +9,7 @@ use clinic_host::{Action, Call, Command, Launch, Launcher, NdRange, Subject, Top
 use clinic_instrument::Checks;
 use clinic_os::channel::Listener;
 use clinic_protocol::{Event, Outcome, Settings};
+use clinic_sema::target::{Emulation, Vendor};
 use opencl_sys::*;
 
 fn application(settings: Settings) -> Application {
@@ -40,8 +41,9 @@ fn a_plain_run_hooks_no_command() {
 #[test]
 fn emulation_adds_each_extension_once_and_leaves_the_rest_to_the_driver() {
     let device = Subject::Device(FakeDriver::DEVICE);
-    let answers = |emulates_amd| {
-        let app = application(Settings { emulates_amd, ..Settings::default() });
+    let answers = |vendor| {
+        let emulation = Emulation { vendor, sub_groups: false };
+        let app = application(Settings { emulation, ..Settings::default() });
         app.driver.set_answer(device, CL_DEVICE_EXTENSIONS, "cl_amd_media_ops cl_own\0");
         app.driver.set_answer(device, CL_DEVICE_VENDOR, "Own\0");
         app.driver.set_answer(device, CL_DEVICE_NAME, "Fake\0");
@@ -49,8 +51,8 @@ fn emulation_adds_each_extension_once_and_leaves_the_rest_to_the_driver() {
             .map(|name| decode::text(&app.query(device, name).unwrap()))
     };
     let of_amd = "cl_own cl_amd_media_ops cl_amd_media_ops2 cl_amd_device_attribute_query ";
-    assert_eq!(answers(false), ["cl_amd_media_ops cl_own", "Own", "Fake"]);
-    assert_eq!(answers(true), [of_amd, "Advanced Micro Devices, Inc.", "Fake"]);
+    assert_eq!(answers(None), ["cl_amd_media_ops cl_own", "Own", "Fake"]);
+    assert_eq!(answers(Some(Vendor::Amd)), [of_amd, "Advanced Micro Devices, Inc.", "Fake"]);
 }
 
 #[test]

@@ -6,7 +6,6 @@ use std::ffi::{CStr, CString};
 use std::sync::Arc;
 
 use clinic_build::{Compiler, Device, Outcome, Product, Repaired, Verdict, is_rejection};
-use clinic_rules::{AMD_EXTENSIONS, SUB_GROUP_EXTENSIONS};
 use clinic_syntax::Overlay;
 use opencl_sys::*;
 
@@ -153,10 +152,7 @@ impl Compiler for Job<'_> {
 impl Job<'_> {
     fn run(&mut self, launcher: &Launcher) -> Result<()> {
         assert!(std::env::var_os("CLINIC_INJECT_PANIC").is_none(), "CLINIC_INJECT_PANIC is set");
-        let settings = launcher.settings();
-        let of_amd = AMD_EXTENSIONS.into_iter().filter(|_| settings.emulates_amd);
-        let of_sub_groups =
-            SUB_GROUP_EXTENSIONS.into_iter().filter(|_| settings.emulates_sub_groups);
+        let emulation = launcher.settings().emulation;
         let earlier = self.shared_stand_in();
         let request = clinic_build::Request {
             name: "<source>",
@@ -167,7 +163,8 @@ impl Job<'_> {
                 BuildStep::Build => Product::Executable,
                 BuildStep::Compile(_) => Product::Object,
             },
-            emulated_macros: &Vec::from_iter(of_amd.chain(of_sub_groups)),
+            emulated_macros: &emulation.macros(),
+            emulated_vendor: emulation.vendor,
             earlier: earlier.as_ref().map(|stand_in| &*stand_in.repaired),
         };
         let build = clinic_build::build(self, &request);

@@ -7,22 +7,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use clinic_sema::builtins;
+pub use clinic_sema::target::AMD_EXTENSIONS;
+use clinic_sema::target::emulated_value;
 use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Options, token_texts};
 
 pub(crate) use self::library::SCRATCH;
 pub use self::sub_groups::SubGroups;
 pub(crate) use self::sub_groups::{Fallback, Reason, WARP, has_warps};
-
-/// The extensions of AMD whose functions Clinic can supply.
-pub const AMD_EXTENSIONS: [&str; 2] = ["cl_amd_media_ops", "cl_amd_media_ops2"];
-/// The same for sub-groups.
-pub const SUB_GROUP_EXTENSIONS: [&str; 4] = [
-    "cl_khr_subgroups",
-    "cl_khr_subgroup_shuffle",
-    "cl_khr_subgroup_shuffle_relative",
-    "cl_intel_subgroups",
-];
 
 /// The length of [`SCRATCH`], as `clinic_exchange` assumes it.
 pub(crate) const SCRATCH_SLOTS: u32 = 256;
@@ -156,8 +148,10 @@ impl Prelude {
     }
 
     pub(crate) fn for_driver(&self) -> String {
-        let macros = self.macros.iter().map(|name| format!("#define {name} 1\n"));
-        let text = macros.collect::<String>() + &self.functions();
+        let define =
+            |name: &String| format!("#undef {name}\n#define {name} {}\n", emulated_value(name));
+        // The functions come first, since they must see the real device.
+        let text = self.functions() + &self.macros.iter().map(define).collect::<String>();
         if text.is_empty() { text } else { text + "#line 1\n" }
     }
 

@@ -1,5 +1,6 @@
 //! What a device and its compiler offer.
 
+mod emulation;
 mod profile;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -7,6 +8,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use clinic_syntax::{Options, Version};
 use serde::{Deserialize, Serialize};
 
+pub use self::emulation::{
+    AMD_EXTENSIONS, Emulation, SUB_GROUP_EXTENSIONS, Vendor, emulated_value,
+};
 pub use self::profile::{Description, known};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,6 +32,8 @@ pub struct Target {
     pub compiler: Compiler,
     /// Built-in functions that the device lacks, and that a repair provides.
     pub supplied: BTreeSet<String>,
+    /// The vendor that the device passes for, if that is not its own.
+    pub emulated: Option<Vendor>,
     /// It is a real device that is known to be a CPU.
     pub is_cpu: bool,
     /// The compiler makes an object, which other units may call into and define functions for.
@@ -146,6 +152,7 @@ impl Target {
             operators: BTreeMap::new(),
             compiler: Compiler::default(),
             supplied: BTreeSet::new(),
+            emulated: None,
             is_cpu: false,
             makes_object: false,
         }

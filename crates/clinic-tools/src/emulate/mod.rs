@@ -1,34 +1,38 @@
-//! Makes platforms, devices and kernels answer for what Clinic's repairs supply: AMD's extensions under
-//! `--emulate amd`, and sub-groups under `--emulate sub-groups` or once a program has been given them.
+//! Makes platforms, devices and kernels answer for what Clinic's repairs supply: all that `--emulate`
+//! claims, and sub-groups once a program has been given them.
 
 mod amd;
+mod device;
+mod intel;
+mod nvidia;
 mod sub_groups;
+mod vendor;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clinic_host::driver::decode;
 use clinic_host::{Call, CallContext, Launcher, Query, Reply, Result, Subject, Tool, Topics};
-use clinic_rules::SUB_GROUP_EXTENSIONS;
+use clinic_sema::target::{Emulation, SUB_GROUP_EXTENSIONS};
 use opencl_sys::*;
 
-struct Emulation {
-    of_amd: bool,
-    of_sub_groups: bool,
+use self::device::RealDevice;
+
+struct Emulator {
+    emulation: Emulation,
     has_supplied_sub_groups: AtomicBool,
 }
 
 /// Any build may be given sub-groups, so this tool is always there.
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    Some(Box::new(Emulation {
-        of_amd: launcher.settings().emulates_amd,
-        of_sub_groups: launcher.settings().emulates_sub_groups,
-        has_supplied_sub_groups: false.into(),
-    }))
+    let emulation = launcher.settings().emulation;
+    Some(Box::new(Emulator { emulation, has_supplied_sub_groups: false.into() }))
 }
 
-impl Tool for Emulation {
+impl Tool for Emulator {
     fn topics(&self) -> Topics {
-        Topics::DEVICES | Topics::PROGRAMS
+        let always = Topics::DEVICES | Topics::PROGRAMS;
+        // The queries about a kernel's groups belong to the topic of launches.
+        if self.emulation.vendor.is_some() { always | Topics::LAUNCHES } else { always }
     }
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
@@ -41,27 +45,38 @@ impl Tool for Emulation {
     }
 
     fn answer(&self, cx: &CallContext, query: &Query) -> Option<Result<Vec<u8>>> {
-        let real = || cx.driver.query(query.subject, query.name).ok();
-        let of_amd = amd::EXTENSIONS.into_iter().filter(|_| self.of_amd);
-        let has_sub_groups = self.sub_group_extensions().next().is_some();
+        let (driver, vendor) = (cx.driver, self.emulation.vendor);
+        let real = || driver.query(query.subject, query.name).ok();
+        let has_sub_groups =
+            self.emulation.has_sub_groups() || self.has_supplied_sub_groups.load(Relaxed);
         let answer = match (query.subject, query.name) {
-            _ if !self.of_amd && !has_sub_groups => None,
-            (Subject::Platform(_), name) if self.of_amd => match name {
-                CL_PLATFORM_EXTENSIONS => Some(add_names(&real()?, of_amd)),
-                CL_PLATFORM_EXTENSIONS_WITH_VERSION => Some(add_versioned_names(real()?, of_amd)),
-                _ => real().and(amd::platform_answer(name)),
-            },
+            _ if vendor.is_none() && !has_sub_groups => None,
+            (Subject::Platform(_), name) => {
+                let (vendor, real) = (vendor?, real()?);
+                let added = Emulation { vendor: Some(vendor), sub_groups: false }.extensions();
+                match name {
+                    CL_PLATFORM_EXTENSIONS => Some(add_names(&real, added)),
+                    CL_PLATFORM_EXTENSIONS_WITH_VERSION => Some(add_versioned_names(real, added)),
+                    _ => vendor::platform_answer(vendor, name),
+                }
+            }
             (Subject::Device(_), CL_DEVICE_EXTENSIONS) => {
-                Some(add_names(&real()?, of_amd.chain(self.sub_group_extensions())))
+                Some(add_names(&real()?, self.extensions()))
             }
             (Subject::Device(_), CL_DEVICE_EXTENSIONS_WITH_VERSION) => {
-                Some(add_versioned_names(real()?, of_amd.chain(self.sub_group_extensions())))
+                Some(add_versioned_names(real()?, self.extensions()))
+            }
+            (Subject::Device(_), CL_DEVICE_OPENCL_C_FEATURES) => {
+                Some(add_versioned_names(real()?, self.emulation.features()))
             }
             (Subject::Device(device), CL_DEVICE_MAX_NUM_SUB_GROUPS) => {
-                has_sub_groups.then(|| sub_groups::most_in_a_group(cx.driver, device))?
+                has_sub_groups.then(|| sub_groups::most_in_a_group(driver, device))?
             }
-            (Subject::Device(device), name) if self.of_amd => {
-                amd::device_answer(cx.driver, device, name)
+            (Subject::Device(id), name) => {
+                vendor::device_answer(vendor?, RealDevice { driver, id }, name)
+            }
+            (Subject::WorkGroup(kernel, id), CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) => {
+                vendor::preferred_multiple(vendor?, RealDevice { driver, id }, kernel)
             }
             (Subject::SubGroups(kernel, device), _) if has_sub_groups => {
                 return sub_groups::kernel_answer(cx, kernel, device, query);
@@ -72,13 +87,13 @@ impl Tool for Emulation {
     }
 }
 
-impl Emulation {
-    /// Intel's extension leads programs to code for its hardware, so that takes the user's word.
-    fn sub_group_extensions(&self) -> impl Iterator<Item = &'static str> {
-        let is_supplied = self.has_supplied_sub_groups.load(Relaxed);
-        let is_claimed =
-            move |name: &&str| self.of_sub_groups || (is_supplied && name.starts_with("cl_khr_"));
-        SUB_GROUP_EXTENSIONS.into_iter().filter(is_claimed)
+impl Emulator {
+    fn extensions(&self) -> impl Iterator<Item = &'static str> {
+        let is_unclaimed =
+            self.has_supplied_sub_groups.load(Relaxed) && !self.emulation.has_sub_groups();
+        // Intel's extension leads programs to code for its hardware, so that takes the user's word.
+        let is_supplied = move |name: &&str| is_unclaimed && name.starts_with("cl_khr_");
+        self.emulation.extensions().chain(SUB_GROUP_EXTENSIONS.into_iter().filter(is_supplied))
     }
 }
 

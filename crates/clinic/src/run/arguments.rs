@@ -3,7 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::ensure;
 use clap::{Args, ValueEnum};
+use clinic_sema::target::{Emulation, Vendor};
 
 use super::capture::Capturing;
 use super::profile::Profiling;
@@ -20,7 +22,7 @@ pub(crate) struct Run {
     pub(crate) calls: bool,
     /// Make devices claim what they lack, for a program that asks before it uses it
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
-    pub(crate) emulate: Vec<Emulation>,
+    pub(crate) emulate: Vec<Emulated>,
     #[command(flatten)]
     pub(crate) sanitize: Sanitize,
     #[command(flatten)]
@@ -41,12 +43,28 @@ impl Run {
         let (device, calls, emulate, profiling, capturing, command) = Default::default();
         Self { device, calls, emulate, sanitize, profiling, capturing, format, command }
     }
+
+    pub(super) fn emulation(&self) -> anyhow::Result<Emulation> {
+        let mut vendors = self.emulate.iter().filter_map(|emulated| match emulated {
+            Emulated::Amd => Some(Vendor::Amd),
+            Emulated::Intel => Some(Vendor::Intel),
+            Emulated::Nvidia => Some(Vendor::Nvidia),
+            Emulated::SubGroups => None,
+        });
+        let vendor = vendors.next();
+        ensure!(vendors.all(|other| Some(other) == vendor), "`--emulate` takes only one vendor");
+        Ok(Emulation { vendor, sub_groups: self.emulate.contains(&Emulated::SubGroups) })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Emulation {
-    /// AMD's names, queries and media extensions
+pub(crate) enum Emulated {
+    /// AMD's names, queries and media extensions, and wavefronts of 64
     Amd,
+    /// Intel's names and queries, its sub-groups, `half` and integer dot products
+    Intel,
+    /// NVIDIA's names, queries and macros, and warps of 32
+    Nvidia,
     /// Khronos's and Intel's extensions for sub-groups
     SubGroups,
 }

@@ -14,7 +14,6 @@ use clinic_protocol::codes::NO_OPENCL;
 use clinic_protocol::{Event, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 
-use super::arguments::Emulation;
 use super::profile::Profile;
 use super::sanitizer::Sanitizer;
 use super::{Run, unpack};
@@ -61,8 +60,7 @@ impl<'a> Watch<'a> {
         let profile = Profile::new(&arguments.profiling, &arguments.command)?;
         let settings = Settings {
             socket: listener.address().to_owned(),
-            emulates_amd: arguments.emulate.contains(&Emulation::Amd),
-            emulates_sub_groups: arguments.emulate.contains(&Emulation::SubGroups),
+            emulation: arguments.emulation()?,
             checks: sanitizer.as_ref().map(Sanitizer::checks),
             unread_logs: match sanitizer {
                 Some(_) => UnreadLogs::create(folder.path())
