@@ -1,7 +1,8 @@
 //! Memory that processes share, and memory that is protected.
 
 use std::fs::File;
-use std::io;
+use std::io::{self, Read};
+use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::atomic::AtomicU32;
 
@@ -12,6 +13,24 @@ pub fn shared_counters(path: &Path) -> io::Result<&'static [AtomicU32]> {
     let map = Box::leak(Box::new(memmap2::MmapRaw::map_raw(&file)?));
     // SAFETY: the mapping is aligned to a page and never undone, and any bits are a valid counter.
     Ok(unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / size_of::<u32>()) })
+}
+
+/// Copies bytes of this process that may not exist. `None` unless all of them can be read.
+pub fn read(address: usize, size: usize) -> Option<Vec<u8>> {
+    /// A pipe takes this much without blocking.
+    const PIECE: usize = 4096;
+    let (mut reader, writer) = io::pipe().ok()?;
+    let mut bytes = Vec::new();
+    for start in (0..size).step_by(PIECE) {
+        let from = std::ptr::with_exposed_provenance(address.checked_add(start)?);
+        let length = PIECE.min(size - start);
+        // SAFETY: the system checks the address, and answers a bad one with an error.
+        let written = unsafe { libc::write(writer.as_raw_fd(), from, length) };
+        (written == length as isize).then_some(())?;
+        bytes.resize(start + length, 0);
+        reader.read_exact(&mut bytes[start..]).ok()?;
+    }
+    Some(bytes)
 }
 
 /// Lets `work` write to `size` bytes that may be read-only, and then protects them as before.
@@ -43,6 +62,15 @@ mod tests {
         let [_, second] = shared_counters(file.path()).unwrap() else { panic!("two counters") };
         second.fetch_add(7, SeqCst);
         assert_eq!(std::fs::read(&file).unwrap(), [0u32, 7].map(u32::to_ne_bytes).concat());
+    }
+
+    #[test]
+    fn only_memory_that_exists_is_read() {
+        let bytes = Vec::from_iter((0..10_000).map(|index| index as u8));
+        assert_eq!(read(bytes.as_ptr().expose_provenance(), bytes.len()), Some(bytes.clone()));
+        let closed = region::alloc(1, region::Protection::NONE).unwrap();
+        assert_eq!(read(closed.as_ptr::<u8>().addr(), 1), None);
+        assert_eq!(read(8, usize::MAX), None);
     }
 
     #[test]

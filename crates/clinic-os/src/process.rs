@@ -37,6 +37,15 @@ impl From<ExitStatus> for Exit {
 impl Exit {
     pub const SUCCESS: Self = Self::Code(0);
 
+    /// The fault that ended the process, or the command that it ran last if it is a shell.
+    pub fn fault(self) -> Option<Signal> {
+        match self {
+            Self::Crashed(signal) => Some(signal),
+            Self::Code(code @ 129..160) => Self::from(ExitStatus::from_raw(code - 128)).fault(),
+            _ => None,
+        }
+    }
+
     /// The code with which this process ends in the same way. A signal ends it at once.
     pub fn imitate(self) -> ExitCode {
         match self {
@@ -101,6 +110,12 @@ pub fn at_exit(handler: extern "C" fn()) {
     atexit(handler);
 }
 
+/// Has `handler` called in the child of each later `fork`, where it may do no more than set a flag.
+pub fn in_forked_child(handler: extern "C" fn()) {
+    // SAFETY: the handler is a safe function, and the others are optional.
+    unsafe { libc::pthread_atfork(None, None, Some(handler)) };
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -111,6 +126,10 @@ mod tests {
         assert_eq!(exit("exit 7"), Exit::Code(7));
         assert_eq!(exit("kill -TERM $$"), Exit::Killed(Signal(SIGTERM)));
         assert_eq!(exit("ulimit -c 0; kill -SEGV $$"), Exit::Crashed(Signal(SIGSEGV)));
+        assert_eq!(
+            [139, 143, 11].map(|it| Exit::Code(it).fault()),
+            [Some(Signal(SIGSEGV)), None, None]
+        );
         assert_eq!(Signal(SIGSEGV).to_string(), "signal 11 (SIGSEGV)");
     }
 }

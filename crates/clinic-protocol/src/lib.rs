@@ -34,6 +34,10 @@ pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
     pub emulation: Emulation,
+    /// The selector of `--device`.
+    pub device: Option<String>,
+    /// Whether every call is logged.
+    pub calls: bool,
     /// `None` without `--sanitize`.
     pub checks: Option<Checks>,
     pub unread_logs: UnreadLogs,

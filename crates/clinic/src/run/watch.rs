@@ -61,6 +61,8 @@ impl<'a> Watch<'a> {
         let settings = Settings {
             socket: listener.address().to_owned(),
             emulation: arguments.emulation()?,
+            device: arguments.device.clone(),
+            calls: arguments.calls,
             checks: sanitizer.as_ref().map(Sanitizer::checks),
             unread_logs: match sanitizer {
                 Some(_) => UnreadLogs::create(folder.path())

@@ -1,0 +1,167 @@
+//! Where a program called this library from.
+//!
+//! There are three steps, each dearer than the one before. [`CallSite::capture`] notes return addresses.
+//! [`CallSite::trace`] makes them offsets into files, which mean the same in another process.
+//! [`Symbols::caller`] reads those files' debug information, and is best left to the process that
+//! shows the result.
+
+use std::collections::HashMap;
+use std::ffi::{CStr, c_int, c_void};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::{Deserialize, Serialize};
+
+/// The frames that are kept, which must reach through a loader and a binding.
+const DEPTH: usize = 10;
+/// The most frames of this library's own that may come before those.
+const OWN_DEPTH: usize = 54;
+
+/// The innermost return addresses outside this library. Calls from one place have equal sites.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct CallSite([usize; DEPTH]);
+
+/// A [`CallSite`] that does not depend on where its files were loaded.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Trace(Vec<(String, u64)>);
+
+/// The program's own line that led to a call.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct SourceLine {
+    pub file: PathBuf,
+    pub line: u32,
+    /// In bytes, from 1.
+    pub column: Option<u32>,
+}
+
+impl CallSite {
+    /// Unwinds the stack, which takes some microseconds.
+    pub fn capture() -> Self {
+        static OWN: LazyLock<Range<usize>> = LazyLock::new(|| {
+            let address = CallSite::capture as fn() -> CallSite as usize;
+            // Linked into a program, this code cannot be told from its caller's.
+            let mut libraries = modules().into_iter().skip(1);
+            libraries.find(|it| it.span.contains(&address)).map(|it| it.span).unwrap_or_default()
+        });
+        let mut frames = [std::ptr::null_mut(); OWN_DEPTH + DEPTH];
+        // SAFETY: the buffer has as many entries as the call is told.
+        let count = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
+        let addresses = frames.iter().take(count as usize).map(|frame| frame.addr());
+        let mut site = Self::default();
+        for (slot, address) in site.0.iter_mut().zip(addresses.filter(|it| !OWN.contains(it))) {
+            *slot = address;
+        }
+        site
+    }
+
+    /// Must be called in the process that captured the site.
+    pub fn trace(&self) -> Trace {
+        let modules = modules();
+        let frames = self.0.iter().filter_map(|address| {
+            let module = modules.iter().find(|it| it.span.contains(address))?;
+            // A return address is that of the instruction after the call.
+            Some((module.path()?.to_str()?.to_owned(), (address - 1 - module.bias) as u64))
+        });
+        Trace(frames.filter(|(file, _)| !name_of(file).starts_with("libOpenCL")).collect())
+    }
+}
+
+impl Trace {
+    /// The name of the program or library that made the call.
+    pub fn module(&self) -> Option<&str> {
+        self.0.first().map(|(file, _)| name_of(file))
+    }
+}
+
+/// The debug information of the files that have been asked about.
+#[derive(Default)]
+pub struct Symbols(HashMap<String, Option<addr2line::Loader>>);
+
+impl Symbols {
+    /// The innermost line that is not a binding's. `None` if the program has no debug information.
+    pub fn caller(&mut self, trace: &Trace) -> Option<SourceLine> {
+        // The lines of an interpreter or of the C library say nothing about the program.
+        let is_runtime = |file| {
+            let runtimes = ["python", "libpython", "libffi", "_ctypes", "libjvm", "libc.so"];
+            runtimes.iter().any(|runtime| name_of(file).starts_with(runtime))
+        };
+        let mut frames = trace.0.iter().take_while(|(file, _)| !is_runtime(file));
+        frames.find_map(|(file, address)| self.line_at(file, *address))
+    }
+
+    fn line_at(&mut self, file: &str, address: u64) -> Option<SourceLine> {
+        let loader = self.0.entry(file.into()).or_insert_with(|| addr2line::Loader::new(file).ok());
+        let mut inlined = loader.as_ref()?.find_frames(address).ok()?;
+        std::iter::from_fn(|| inlined.next().ok()?).find_map(|frame| {
+            let location = frame.location?;
+            let (file, line) = (location.file.filter(|it| !is_binding(it))?, location.line?);
+            Some(SourceLine { file: file.into(), line, column: location.column })
+        })
+    }
+}
+
+fn is_binding(source: &str) -> bool {
+    let folders = ["/CL/", "/boost/compute/", "/include/c++/", "/.cargo/registry/", "/rustc/"];
+    folders.iter().any(|folder| source.contains(folder))
+        || ["cl.hpp", "cl2.hpp", "opencl.hpp"].contains(&name_of(source))
+}
+
+fn name_of(path: &str) -> &str {
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
+}
+
+/// The program, or a library that it has loaded.
+struct Module {
+    /// Empty for the program.
+    name: PathBuf,
+    /// What loading has added to the addresses in the file.
+    bias: usize,
+    span: Range<usize>,
+}
+
+impl Module {
+    fn path(&self) -> Option<PathBuf> {
+        match self.name.as_os_str().is_empty() {
+            true => std::env::current_exe().ok(),
+            false => std::path::absolute(&self.name).ok(),
+        }
+    }
+}
+
+/// The program comes first.
+fn modules() -> Vec<Module> {
+    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
+        // SAFETY: the dynamic linker describes a loaded file, and passes on the list that it was given.
+        let (bias, name, headers, list) = unsafe {
+            let info = &*info;
+            let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
+            let list = &mut *list.cast::<Vec<Module>>();
+            (info.dlpi_addr as usize, CStr::from_ptr(info.dlpi_name), headers, list)
+        };
+        let loaded = || headers.iter().filter(|it| it.p_type == libc::PT_LOAD);
+        let start = loaded().map(|it| it.p_vaddr).min().unwrap_or(0) as usize;
+        let end = loaded().map(|it| it.p_vaddr + it.p_memsz).max().unwrap_or(0) as usize;
+        let span = bias.wrapping_add(start)..bias.wrapping_add(end);
+        list.push(Module { name: crate::path::from_bytes(name.to_bytes()), bias, span });
+        0
+    }
+    let mut modules = Vec::<Module>::new();
+    // SAFETY: `add` takes this type of list, and only during the call.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut modules).cast()) };
+    modules
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_site_is_traced_to_its_file() {
+        let sites = Vec::from_iter((0..std::hint::black_box(2)).map(|_| CallSite::capture()));
+        assert_ne!(sites[0], CallSite::capture());
+        let trace = sites[1].trace();
+        assert!(trace.module().unwrap().starts_with("clinic_os"));
+        assert!(Symbols::default().caller(&trace).unwrap().file.ends_with("src/call_site.rs"));
+    }
+}
