@@ -89,3 +89,35 @@ fn each_log_gives_its_causes_and_not_their_effects() {
         assert!(causes.iter().all(|cause| cause.help.is_some() && cause.place.is_some()));
     }
 }
+
+fn headlines(log: &str) -> Vec<String> {
+    let causes = clinic_doctor::log::causes(&Source::new("log", log));
+    let statuses = causes.into_iter().filter(|cause| cause.code == "error-status");
+    statuses.map(|cause| cause.message.split(':').next().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn every_status_is_known_by_its_number_and_by_its_name() {
+    for status in clinic_calls::statuses::STATUSES {
+        let Some(name) = status.name else { continue };
+        let expected = [format!("{name} ({})", status.value)];
+        assert_eq!(headlines(&format!("OpenCL error {}", status.value)), expected);
+        assert_eq!(headlines(&format!("Error: {name} in render.")), expected);
+        assert_eq!(headlines(&format!("LogicError: clFoo failed: {}", &name[3..])), expected);
+    }
+}
+
+#[test]
+fn a_number_is_a_status_only_where_it_reads_as_one() {
+    for (log, expected) in [
+        ("clEnqueueNDRangeKernel(-54)", Some("CL_INVALID_WORK_GROUP_SIZE (-54)")),
+        ("device -1: error -30 at frame 7", Some("CL_INVALID_VALUE (-30)")),
+        ("Failed to create the kernel (-46), giving up", Some("CL_INVALID_KERNEL_NAME (-46)")),
+        ("Process finished with exit code -11", None),
+        ("read failed, returned -1", None),
+        ("the error fell by -5.5", None),
+        ("error: the index -4 is before the array", None),
+    ] {
+        assert_eq!(headlines(log), Vec::from_iter(expected), "{log}");
+    }
+}

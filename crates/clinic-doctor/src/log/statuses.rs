@@ -1,5 +1,8 @@
 //! What the status of an OpenCL call means, for a log that holds nothing else.
 
+use std::ops::Range;
+
+use clinic_calls::statuses::{Named, STATUSES, Status};
 use clinic_report::Report;
 use clinic_syntax::Source;
 
@@ -7,50 +10,63 @@ use super::at;
 use super::complaints::Line;
 use crate::codes::ERROR_STATUS;
 
-const SHOW_LOG: &str =
-    "`clinic run -- PROGRAM` shows the compiler's reasons, and repairs what it can";
-const SANITIZE: &str = "`clinic run --sanitize -- PROGRAM` finds a bad access, with its line";
-const DOCTOR: &str = "`clinic doctor`, without a log, says why";
-const COMPARE: &str =
-    "compare the call with the kernel's signature, and with the limits that `clinfo` prints";
+const RUN: &str =
+    "a status has several causes; `clinic run -- PROGRAM` names the call and the one that applies";
 
-/// The number, the name, the meaning, and what to do.
-#[rustfmt::skip]
-const STATUSES: [(&str, &str, &str, &str); 13] = [
-    ("-1", "CL_DEVICE_NOT_FOUND", "the platform has no device of the kind that the program asks for", DOCTOR),
-    ("-4", "CL_MEM_OBJECT_ALLOCATION_FAILURE", "the device is out of memory", "use smaller buffers, or close other programs that use the device"),
-    ("-5", "CL_OUT_OF_RESOURCES", "a kernel made a bad access, or needs more registers or local memory than there are", SANITIZE),
-    ("-11", "CL_BUILD_PROGRAM_FAILURE", "the kernel's source does not compile, and the program does not print why", SHOW_LOG),
-    ("-15", "CL_COMPILE_PROGRAM_FAILURE", "the kernel's source does not compile, and the program does not print why", SHOW_LOG),
-    ("-36", "CL_INVALID_COMMAND_QUEUE", "the queue is unusable; on NVIDIA, an earlier kernel made a bad access", SANITIZE),
-    ("-43", "CL_INVALID_BUILD_OPTIONS", "the driver refuses a build option", SHOW_LOG),
-    ("-45", "CL_INVALID_PROGRAM_EXECUTABLE", "the program went on after a build that failed", SHOW_LOG),
-    ("-51", "CL_INVALID_ARG_SIZE", "an argument has another size than the kernel's parameter", COMPARE),
-    ("-52", "CL_INVALID_KERNEL_ARGS", "a kernel was launched before all its arguments were set", COMPARE),
-    ("-54", "CL_INVALID_WORK_GROUP_SIZE", "the work-group is too large, or does not divide the global size", COMPARE),
-    ("-1001", "CL_PLATFORM_NOT_FOUND_KHR", "the loader finds no driver", DOCTOR),
-    ("-9999", "-9999", "NVIDIA's driver ended a kernel that made a misaligned or stray access", SANITIZE),
-];
+/// A number is a status only on a line that has one of these.
+const OF_FAILURE: [&str; 6] = ["err", "fail", "status", "code", "return", "exception"];
+/// Beside these, a negative number is the signal that ended a process.
+const OF_PROCESSES: [&str; 4] = ["exit", "signal", "returncode", "subprocess"];
+
+/// The words of `line`, each with the minus sign that may begin it.
+fn words(line: &str) -> impl Iterator<Item = (Range<usize>, &str)> {
+    let is_in_word = |character: char| character.is_alphanumeric() || "_-.".contains(character);
+    line.split(move |character| !is_in_word(character)).filter_map(|word| {
+        let (start, word) =
+            (word.as_ptr().addr() - line.as_ptr().addr(), word.trim_end_matches('.'));
+        (!word.is_empty()).then(|| (start..start + word.len(), word))
+    })
+}
+
+fn is_function(word: &str) -> bool {
+    word.strip_prefix("cl").is_some_and(|rest| rest.starts_with(char::is_uppercase))
+}
+
+fn by_name(line: &str) -> Option<(Range<usize>, &'static Status)> {
+    words(line).find_map(|(range, word)| {
+        // Some bindings leave the prefix out, or put one of their own before it.
+        let word = word.rsplit('.').next()?;
+        let is_named = |name: &str| word == name || name.strip_prefix("CL_") == Some(word);
+        let status = STATUSES.iter().find(|status| status.name.is_some_and(is_named))?;
+        Some((range.end - word.len()..range.end, status))
+    })
+}
+
+fn by_number(line: &str) -> Option<(Range<usize>, &'static Status)> {
+    let has_any = |text: &str, parts: &[&str]| {
+        let text = text.to_lowercase();
+        parts.iter().any(|part| text.contains(part))
+    };
+    let words = Vec::from_iter(words(line));
+    let names_a_function = words.iter().any(|(_, word)| is_function(word));
+    if !names_a_function && (!has_any(line, &OF_FAILURE) || has_any(line, &OF_PROCESSES)) {
+        return None;
+    }
+    let names_opencl = names_a_function || has_any(line, &["opencl", "cl_", "platform", "device"]);
+    (1..words.len()).find_map(|index| {
+        let ((_, before), (range, word)) = (&words[index - 1], &words[index]);
+        let status = Status::of(word.parse().ok()?)?;
+        let is_introduced = is_function(before) || has_any(before, &OF_FAILURE);
+        let stands_apart = index + 1 == words.len() || line[..range.start].ends_with(['(', '[']);
+        // Every library has an error -1, and most have a -2.
+        let is_telling = names_opencl || status.value < -3;
+        ((is_introduced || stands_apart) && is_telling).then(|| (range.clone(), status))
+    })
+}
 
 /// Where `line` has a status, and which.
-fn find(line: &str) -> Option<(usize, &'static str, usize)> {
-    let lower = line.to_lowercase();
-    let tells_of_failure =
-        ["err", "fail", "status", "code", "return"].iter().any(|word| lower.contains(word));
-    STATUSES.iter().enumerate().find_map(|(index, &(number, name, ..))| {
-        let stands_alone = |&(start, _): &(usize, &str)| {
-            let is_joined = |character: char| character.is_alphanumeric() || character == '-';
-            tells_of_failure
-                && !line[..start].ends_with(is_joined)
-                && !line[start + number.len()..].starts_with(is_joined)
-        };
-        // Some bindings leave the prefix out.
-        let bare = name.trim_start_matches("CL_");
-        let named = line.find(bare).map(|start| (start, bare, index));
-        named.or_else(|| {
-            line.match_indices(number).find(stands_alone).map(|(start, _)| (start, number, index))
-        })
-    })
+fn find(line: &str) -> Option<(Range<usize>, &'static Status)> {
+    by_name(line).or_else(|| by_number(line))
 }
 
 /// True for an application's own `error: -11`, which is no message of a compiler's.
@@ -59,11 +75,9 @@ pub(super) fn is_only_a_status(line: &str) -> bool {
 }
 
 pub(super) fn explain(log: &Source, line: Line) -> Option<Report> {
-    let (start, written, index) = find(line.text)?;
-    let (number, _, meaning, help) = STATUSES[index];
-    let start = line.start + start;
-    Some(
-        at(log, start..start + written.len(), ERROR_STATUS, format!("status {number}: {meaning}"))
-            .help(help),
-    )
+    let (range, status) = find(line.text)?;
+    let message = format!("{}: {}", Named(status.value), status.meaning);
+    let range = line.start + range.start..line.start + range.end;
+    let report = at(log, range, ERROR_STATUS, message).help(status.advice);
+    Some(if status.advice.contains("`clinic run -- ") { report } else { report.note(RUN) })
 }

@@ -1,0 +1,5 @@
+//! OpenCL's statuses as data.
+
+#![forbid(unsafe_code)]
+
+pub mod statuses;
