@@ -6,7 +6,7 @@ mod identity;
 mod output;
 mod stream;
 
-pub use self::access::{is_denied, is_writable};
+pub use self::access::{is_denied, is_private, is_writable};
 pub use self::draft::Draft;
 pub use self::identity::{Identity, is_same_file, resolve};
 pub use self::output::{Content, Output};

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, linkat};
@@ -79,6 +80,12 @@ impl Output {
         self.destination.as_ref().is_some_and(|path| path.metadata().is_ok_and(|it| it.len() > 0))
     }
 
+    /// Lets only its owner read a new file.
+    pub fn make_private(&self) -> io::Result<()> {
+        let restrict = |_| self.file.set_permissions(PermissionsExt::from_mode(0o600));
+        self.destination.as_ref().map_or(Ok(()), restrict)
+    }
+
     /// Writes all of it, and keeps it.
     pub fn finish(mut self, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         self.file.write_all(bytes.as_ref())?;
@@ -118,7 +125,7 @@ impl Write for Output {
 #[cfg(test)]
 mod tests {
     use std::fs;
-    use std::os::unix::fs::{PermissionsExt, symlink};
+    use std::os::unix::fs::symlink;
 
     use super::*;
 
