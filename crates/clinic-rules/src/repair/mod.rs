@@ -129,6 +129,11 @@ impl Repair {
         Self { supplies, ..self }
     }
 
+    /// Whether `fix` can make it.
+    pub(crate) fn fits_a_file(&self) -> bool {
+        !self.changes_options()
+    }
+
     /// The options belong to the host program, so `fix` cannot make such a repair.
     pub(crate) fn changes_options(&self) -> bool {
         self.stage == Stage::Options
