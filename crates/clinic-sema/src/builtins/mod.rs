@@ -96,8 +96,9 @@ pub(crate) fn find(name: &str, dialect: &Dialect, types: &mut Types) -> Option<B
     let gated = |forms, gate: Gate| Some(Builtin { forms, obstacle: gate.obstacle(dialect) });
     if let Some(families) = FAMILIES.get(name) {
         let any_open = families.iter().any(|family| family.gate.is_open(dialect));
+        let has_all = !any_open || dialect.target.supplied.contains(name);
         let mut signatures = Vec::new();
-        for family in families.iter().filter(|family| !any_open || family.gate.is_open(dialect)) {
+        for family in families.iter().filter(|family| has_all || family.gate.is_open(dialect)) {
             family.expand(dialect, types, &mut signatures);
         }
         let obstacle = families[0].gate.obstacle(dialect).filter(|_| !any_open);
@@ -120,6 +121,24 @@ pub(crate) fn find(name: &str, dialect: &Dialect, types: &mut Types) -> Option<B
     let forms = reinterpretation
         .or_else(|| Some(overloads(decode::signatures(name, dialect, types)?, types)))?;
     Some(Builtin { forms, obstacle: None })
+}
+
+/// The forms that extensions which the dialect lacks would add to a function, where Clinic can supply
+/// those. Each comes with its extension.
+pub(crate) fn lacking_forms(
+    name: &str,
+    dialect: &Dialect,
+    types: &mut Types,
+) -> Vec<(Gate, Id<Signature>)> {
+    let families = FAMILIES.get(name).filter(|_| name == "dot" || name.contains("sub_group"));
+    let mut forms = Vec::new();
+    for family in families.into_iter().flatten() {
+        let Some(obstacle) = family.gate.obstacle(dialect) else { continue };
+        let mut signatures = Vec::new();
+        family.expand(dialect, types, &mut signatures);
+        forms.extend(signatures.into_iter().map(|it| (obstacle, types.signature(it))));
+    }
+    forms
 }
 
 fn overloads(signatures: Vec<Signature>, types: &mut Types) -> Forms {

@@ -78,7 +78,7 @@ impl Checker<'_> {
         let has_value = arguments.iter().any(|argument| is_half(argument.ty));
         let has_pointer = arguments.iter().any(|it| self.types.pointee(it.ty).is_some_and(is_half));
         let involves_half = match callee {
-            Callee::Undeclared(_) => text.contains("_half"),
+            Callee::Undeclared(_) => text.contains("_half") || text.ends_with("_imageh"),
             _ => text != "printf" && (has_value || (has_pointer && !text.contains("_half"))),
         };
         if !involves_half || self.dialect.has_functions_of(Scalar::Half) {
@@ -164,7 +164,10 @@ impl Checker<'_> {
             None if forms.len() == 1 => forms[0],
             None => {
                 let choice = self.choose_among(name, forms, arguments).map(|index| forms[index]);
-                let signature = self.reported(choice)?;
+                let signature = match choice {
+                    Err(Some(_)) if let Some(form) = self.lacking_form(name, arguments) => form,
+                    choice => self.reported(choice)?,
+                };
                 // Whether an integer is a null pointer is not in its type.
                 let parameters = &self.types.signatures[signature].parameters;
                 if arguments.iter().zip(parameters).all(|(argument, &to)| {
@@ -180,6 +183,18 @@ impl Checker<'_> {
             ExprKind::BuiltinCall(name.symbol, arguments),
             self.types.signatures[signature].result,
         ))
+    }
+
+    /// Reports and gives a form for vectors that the function would have with another extension.
+    #[cold]
+    fn lacking_form(&mut self, name: Name, arguments: &[Operand]) -> Option<Id<Signature>> {
+        arguments.first().filter(|it| matches!(self.types.kind(it.ty), TypeKind::Vector(..)))?;
+        let lacking =
+            builtins::lacking_forms(&self.symbols[name.symbol], self.dialect, &mut self.types);
+        let (obstacles, forms): (Vec<_>, Vec<_>) = lacking.into_iter().unzip();
+        let index = self.choose_among(name, &forms, arguments).ok()?;
+        self.report_missing(name, obstacles[index]);
+        Some(forms[index])
     }
 
     /// The error is `None` if a mistake in an argument or a form has been reported.
@@ -294,7 +309,13 @@ impl Checker<'_> {
     /// Reports, at its first call, a built-in function that the target lacks.
     #[inline]
     fn require(&mut self, name: Name, builtin: Id<Builtin>) {
-        let Some(obstacle) = self.builtins[builtin].obstacle.take() else { return };
+        if let Some(obstacle) = self.builtins[builtin].obstacle.take() {
+            self.report_missing(name, obstacle);
+        }
+    }
+
+    #[cold]
+    fn report_missing(&mut self, name: Name, obstacle: Gate) {
         if self.dialect.target.supplied.contains(self.text(name.symbol)) {
             return;
         }
@@ -311,6 +332,10 @@ impl Checker<'_> {
                 diagnostic: needs(format!("OpenCL C 2.0, or 3.0 with the feature {feature}"))
                     .help("build with `-cl-std=CL2.0` on a device that has it"),
                 cause: Some(Cause::MissingBuiltin { name: name.symbol, extension: feature }),
+            },
+            Gate::Has(prefix) if prefix.starts_with("__builtin_") => Problem {
+                diagnostic: needs("AMD's compiler".to_owned()),
+                cause: Some(Cause::MissingBuiltin { name: name.symbol, extension: prefix }),
             },
             Gate::Has(extension) => Problem {
                 diagnostic: needs(format!("the extension {extension}")).help(format!(
