@@ -97,8 +97,7 @@ impl Finding {
             let mut codes = general.into_iter().chain([diagnostic.code]);
             codes.any(|code| silence::is_allowed(&map[inclusion].source, range.start, code))
         });
-        let fix =
-            repair.as_ref().filter(|repair| !repair.changes_options()).map(|repair| repair.safety);
+        let fix = repair.as_ref().filter(|repair| repair.fits_a_file()).map(|repair| repair.safety);
         let report = Report { targets, fix, general, ..Report::resolve(&diagnostic, map, symbols) };
         Self { report, repair, is_repeat, is_silenced, forbids_build }
     }

@@ -36,7 +36,7 @@ mod size_parameter;
 pub(crate) mod standard_too_low;
 mod storage_class;
 mod strided_access;
-mod supplies;
+pub(crate) mod supplies;
 mod uninitialised_read;
 mod variadic_macro;
 mod vector_subscript;
@@ -50,8 +50,8 @@ use crate::context::{Context, Purpose};
 use crate::finding::Findings;
 
 pub(crate) use self::c_library::C_NAME;
-pub(crate) use self::group_function::SUB_GROUP_FUNCTION;
-pub(crate) use self::supplies::lock_step::LOCK_STEP;
+pub use self::group_function::SUB_GROUP_FUNCTION;
+pub use self::supplies::lock_step::LOCK_STEP;
 
 /// The codes that a rule adds, and its passes. A rule without a pass is applied by other code.
 struct Rule(&'static [&'static Code], &'static [Pass]);

@@ -26,7 +26,7 @@ impl<'a> Reviewer<'a> {
     /// Why the repair, which is right for this build, may be wrong for another.
     pub(crate) fn doubt(&self, repair: &Repair, cures_error: bool) -> Option<String> {
         let context = self.context;
-        if context.purpose == Purpose::Driver || repair.changes_options() {
+        if context.purpose == Purpose::Driver || !repair.fits_a_file() {
             return None;
         }
         let review = Review::new(context, repair);
