@@ -4,18 +4,24 @@ use std::borrow::Cow;
 use std::ffi::CStr;
 use std::ops::Range;
 
+use smallvec::{SmallVec, smallvec};
+
 use crate::model::Argument;
 use crate::{
-    Command, ContextId, DeviceId, Enqueued, EventId, KernelId, MemoryId, Object, PlatformId,
-    ProgramId, QueueId, SamplerId, Sizes, Status, Topics,
+    Action, Command, ContextId, ContextRequest, DeviceId, DevicesRequest, Enqueued, EventId,
+    KernelId, ListRequest, MemoryId, MemoryLayout, MemoryRequest, Object, PlatformId, ProgramId,
+    QueueId, QueueRequest, SamplerId, Sizes, Status, Topics,
 };
 
 /// What a call asks for. Functions that ask for the same thing share a variant.
 #[derive(Clone, Debug)]
 pub enum Call<'a> {
-    CreateContext,
+    ListPlatforms(ListRequest),
+    ListDevices(DevicesRequest),
+    CreateContext(&'a ContextRequest),
     CreateQueue(&'a QueueRequest),
     CreateMemory(MemoryRequest),
+    CreateSampler(ContextId),
     CreateProgram {
         context: ContextId,
         is_source: bool,
@@ -27,12 +33,16 @@ pub enum Call<'a> {
     },
     CloneKernel(KernelId),
     CreateUserEvent(ContextId),
+    /// From a sync object of OpenGL's or EGL's.
+    ImportEvent(ContextId),
     Retain(Object),
     Release(Object),
     /// Of shared virtual or unified memory.
     Allocate {
         context: ContextId,
         size: usize,
+        /// The `cl_svm_mem_flags`, or 0 for unified memory.
+        flags: u64,
     },
     Free {
         address: usize,
@@ -71,9 +81,20 @@ pub enum Call<'a> {
         waits: &'a [EventId],
         is_barrier: bool,
     },
+    /// A command of which only the order is known, such as a native kernel. It may use `memories` in any way.
+    OtherCommand {
+        queue: QueueId,
+        waits: &'a [EventId],
+        memories: &'a [MemoryId],
+    },
     /// Into a command buffer, which may run it at any later time.
     RecordLaunch(KernelId),
     SetUserEvent {
+        event: EventId,
+        status: Status,
+    },
+    /// For when the event has got to `status`.
+    SetCallback {
         event: EventId,
         status: Status,
     },
@@ -88,6 +109,8 @@ pub enum Call<'a> {
         name: &'a str,
         is_hooked: bool,
     },
+    /// A call that changes nothing in the model, with the objects that it names.
+    Other(&'a [Object]),
     /// Its arguments contradict each other, so it went to the driver as it was.
     Malformed,
 }
@@ -97,36 +120,12 @@ pub enum Call<'a> {
 pub enum Reply<'a> {
     Nothing,
     Created(&'a [Object]),
+    Platforms(&'a [PlatformId]),
+    Devices(&'a [DeviceId]),
     Address(usize),
     Enqueued(&'a Enqueued),
     /// Empty if the application asked only for the size of the answer.
     Answer(&'a [u8]),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct QueueRequest {
-    pub context: ContextId,
-    pub device: DeviceId,
-    /// The bits of `CL_QUEUE_PROPERTIES`.
-    pub properties: u64,
-    /// The application's list of properties with its final 0, if it gave one.
-    pub list: Vec<u64>,
-}
-
-#[derive(Clone, Debug)]
-pub struct MemoryRequest {
-    pub flags: u64,
-    /// 0 for none.
-    pub host_address: usize,
-    pub layout: MemoryLayout,
-}
-
-#[derive(Clone, Debug)]
-pub enum MemoryLayout {
-    Buffer { context: ContextId, size: usize },
-    SubBuffer { parent: MemoryId, offset: usize, size: usize },
-    Image { context: ContextId },
-    Pipe { context: ContextId },
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -168,6 +167,9 @@ pub struct Query {
     pub input: Sizes,
     /// The size of the application's buffer.
     pub room: usize,
+    /// Whether it has given a buffer, and a place for the size of the answer.
+    pub has_buffer: bool,
+    pub wants_size: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -178,10 +180,13 @@ pub enum Subject {
     Queue(QueueId),
     Memory(MemoryId),
     Image(MemoryId),
+    Pipe(MemoryId),
     Sampler(SamplerId),
     Program(ProgramId),
     Build(ProgramId, DeviceId),
     Kernel(KernelId),
+    /// By its index.
+    Parameter(KernelId, u32),
     WorkGroup(KernelId, DeviceId),
     SubGroups(KernelId, DeviceId),
     Event(EventId),
@@ -192,9 +197,13 @@ impl Call<'_> {
     /// The tools that have asked for any of these are shown the call.
     pub fn topics(&self) -> Topics {
         match self {
-            Self::CreateContext => Topics::CONTEXTS,
+            Self::ListPlatforms(_) | Self::ListDevices(_) => Topics::DEVICES,
+            Self::CreateContext(_) => Topics::CONTEXTS,
             Self::CreateQueue(_) | Self::SetQueueProperties { .. } => Topics::QUEUES,
-            Self::CreateMemory(_) | Self::Allocate { .. } | Self::Free { .. } => Topics::MEMORY,
+            Self::CreateMemory(_)
+            | Self::CreateSampler(_)
+            | Self::Allocate { .. }
+            | Self::Free { .. } => Topics::MEMORY,
             Self::CreateProgram { .. }
             | Self::CreateKernels { .. }
             | Self::CloneKernel(_)
@@ -203,20 +212,93 @@ impl Call<'_> {
             Self::Retain(object) | Self::Release(object) => match object {
                 Object::Context(_) => Topics::CONTEXTS,
                 Object::Queue(_) => Topics::QUEUES,
-                Object::Memory(_) => Topics::MEMORY,
+                Object::Memory(_) | Object::Sampler(_) => Topics::MEMORY,
                 Object::Program(_) | Object::Kernel(_) => Topics::PROGRAMS,
                 Object::Event(_) => Topics::EVENTS,
             },
             Self::SetArgument { .. } | Self::SetExecutionInfo { .. } => Topics::ARGUMENTS,
             Self::Enqueue(command) => command.topics(),
             Self::RecordLaunch(_) => Topics::LAUNCHES,
-            Self::CreateUserEvent(_) | Self::SetUserEvent { .. } | Self::Marker { .. } => {
+            Self::CreateUserEvent(_) | Self::ImportEvent(_) | Self::SetUserEvent { .. } => {
                 Topics::EVENTS
             }
+            Self::Marker { .. } | Self::SetCallback { .. } => Topics::EVENTS | Topics::WAITS,
+            Self::OtherCommand { .. } => Topics::TRANSFERS | Topics::EVENTS,
             Self::Flush(_) | Self::Finish(_) | Self::Wait(_) => Topics::WAITS,
             Self::Query(query) => query.topics(),
             Self::FindFunction { .. } => Topics::EXTENSIONS | Topics::ARGUMENTS,
-            Self::Malformed => Topics::all(),
+            Self::Other(_) | Self::Malformed => Topics::all(),
+        }
+    }
+
+    /// The handles that the call names. The value of a kernel's argument is not among them, since only
+    /// the kernel's signature tells whether it is one.
+    pub fn objects(&self) -> SmallVec<[Object; 4]> {
+        fn each<H: Copy + Into<Object>>(ids: &[H]) -> impl Iterator<Item = Object> {
+            ids.iter().map(|&id| id.into())
+        }
+        let in_queue =
+            |queue: QueueId, waits| [queue.into()].into_iter().chain(each::<EventId>(waits));
+        match *self {
+            Self::CreateQueue(&QueueRequest { context, .. })
+            | Self::CreateSampler(context)
+            | Self::CreateProgram { context, .. }
+            | Self::CreateUserEvent(context)
+            | Self::ImportEvent(context)
+            | Self::Allocate { context, .. } => smallvec![context.into()],
+            Self::CreateMemory(ref request) => match request.layout {
+                MemoryLayout::SubBuffer { parent, .. } => smallvec![parent.into()],
+                MemoryLayout::Image { context, shape, .. } => {
+                    let parent = shape.and_then(|shape| shape.parent).map(Object::from);
+                    [context.into()].into_iter().chain(parent).collect()
+                }
+                MemoryLayout::Buffer { context, .. }
+                | MemoryLayout::Pipe { context, .. }
+                | MemoryLayout::Imported { context } => smallvec![context.into()],
+            },
+            Self::CreateKernels { program, .. } => smallvec![program.into()],
+            Self::CloneKernel(kernel)
+            | Self::SetArgument { kernel, .. }
+            | Self::SetExecutionInfo { kernel, .. }
+            | Self::RecordLaunch(kernel) => smallvec![kernel.into()],
+            Self::Retain(object) | Self::Release(object) => smallvec![object],
+            Self::Build { request, .. } => {
+                let headers =
+                    if let BuildStep::Compile(headers) = request.step { headers } else { &[] };
+                let programs =
+                    [request.program].into_iter().chain(headers.iter().map(|it| it.program));
+                programs.map(Object::from).collect()
+            }
+            Self::Link { request, .. } => {
+                [request.context.into()].into_iter().chain(each(request.inputs)).collect()
+            }
+            Self::SetQueueProperties { queue, .. } | Self::Flush(queue) | Self::Finish(queue) => {
+                smallvec![queue.into()]
+            }
+            Self::Enqueue(command) => {
+                let kernel = match &command.action {
+                    Action::Launch(launch) => Some(launch.kernel.into()),
+                    _ => None,
+                };
+                let memories = command.action.memories().into_iter().map(Object::from);
+                in_queue(command.queue, &command.waits).chain(kernel).chain(memories).collect()
+            }
+            Self::Marker { queue, waits, .. } => in_queue(queue, waits).collect(),
+            Self::OtherCommand { queue, waits, memories } => {
+                in_queue(queue, waits).chain(each(memories)).collect()
+            }
+            Self::SetUserEvent { event, .. } | Self::SetCallback { event, .. } => {
+                smallvec![event.into()]
+            }
+            Self::Wait(events) => each(events).collect(),
+            Self::Query(query) => query.subject.object().into_iter().collect(),
+            Self::Other(objects) => objects.into(),
+            Self::ListPlatforms(_)
+            | Self::ListDevices(_)
+            | Self::CreateContext(_)
+            | Self::Free { .. }
+            | Self::FindFunction { .. }
+            | Self::Malformed => SmallVec::new(),
         }
     }
 
@@ -242,9 +324,28 @@ impl BuildRequest<'_> {
     }
 }
 
+impl Subject {
+    /// `None` for a platform or a device.
+    pub fn object(self) -> Option<Object> {
+        Some(match self {
+            Self::Platform(_) | Self::Device(_) => return None,
+            Self::Context(id) => id.into(),
+            Self::Queue(id) => id.into(),
+            Self::Memory(id) | Self::Image(id) | Self::Pipe(id) => id.into(),
+            Self::Sampler(id) => id.into(),
+            Self::Program(id) | Self::Build(id, _) => id.into(),
+            Self::Kernel(id)
+            | Self::Parameter(id, _)
+            | Self::WorkGroup(id, _)
+            | Self::SubGroups(id, _) => id.into(),
+            Self::Event(id) | Self::EventTimes(id) => id.into(),
+        })
+    }
+}
+
 impl Query {
     pub fn new(subject: Subject, name: u32) -> Self {
-        Self { subject, name, input: Sizes::new(), room: 0 }
+        Self { subject, name, input: Sizes::new(), room: 0, has_buffer: false, wants_size: false }
     }
 
     pub(crate) fn topics(&self) -> Topics {
@@ -252,14 +353,19 @@ impl Query {
             Subject::Platform(_) | Subject::Device(_) => Topics::DEVICES,
             Subject::Context(_) => Topics::CONTEXTS,
             Subject::Queue(_) => Topics::QUEUES,
-            Subject::Memory(_) | Subject::Image(_) | Subject::Sampler(_) => Topics::MEMORY,
+            Subject::Memory(_) | Subject::Image(_) | Subject::Pipe(_) | Subject::Sampler(_) => {
+                Topics::MEMORY
+            }
             Subject::Program(_)
             | Subject::Build(..)
             | Subject::Kernel(_)
+            | Subject::Parameter(..)
             | Subject::SubGroups(..) => Topics::PROGRAMS,
             // Applications ask this before each launch, which must cost nothing unless a tool watches.
             Subject::WorkGroup(..) => Topics::LAUNCHES,
-            Subject::Event(_) | Subject::EventTimes(_) => Topics::EVENTS,
+            // A poll is a way to wait.
+            Subject::Event(_) => Topics::EVENTS | Topics::WAITS,
+            Subject::EventTimes(_) => Topics::EVENTS,
         }
     }
 }

@@ -106,6 +106,19 @@ impl Command {
     }
 }
 
+impl Action {
+    /// The buffers and images that it names. A launch names its own through its kernel's arguments.
+    pub fn memories(&self) -> SmallVec<[MemoryId; 2]> {
+        match self {
+            Self::Copy { from, to, .. } => from.memory().into_iter().chain(to.memory()).collect(),
+            Self::Fill { to: at, .. } | Self::Map { at, .. } => at.memory().into_iter().collect(),
+            Self::Unmap { memory, .. } => memory.iter().copied().collect(),
+            Self::Migrate(memories) => memories[..].into(),
+            Self::Launch(_) | Self::Free(_) => SmallVec::new(),
+        }
+    }
+}
+
 impl NdRange {
     /// Whether it has no work-items.
     pub fn is_empty(&self) -> bool {
@@ -117,6 +130,14 @@ impl Location {
     /// So many bytes into `storage`.
     pub fn linear(storage: Storage, offset: usize) -> Self {
         Self { storage, origin: [offset, 0, 0], pitches: [0; 2] }
+    }
+
+    /// `None` for an address.
+    pub fn memory(&self) -> Option<MemoryId> {
+        match self.storage {
+            Storage::Buffer(id) | Storage::Image(id) => Some(id),
+            Storage::Address(_) => None,
+        }
     }
 }
 

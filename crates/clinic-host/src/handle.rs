@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::model::{
     ContextRecord, EventRecord, KernelRecord, MemoryRecord, ProgramRecord, QueueRecord,
+    SamplerRecord,
 };
 use crate::{Driver, Result};
 
@@ -57,12 +58,13 @@ macro_rules! objects {
     };
 }
 
-ids!(PlatformId, DeviceId, SamplerId);
+ids!(PlatformId, DeviceId);
 
 objects! {
     Context(ContextId, ContextRecord),
     Queue(QueueId, QueueRecord),
     Memory(MemoryId, MemoryRecord),
+    Sampler(SamplerId, SamplerRecord),
     Program(ProgramId, ProgramRecord),
     Kernel(KernelId, KernelRecord),
     Event(EventId, EventRecord),

@@ -17,15 +17,14 @@ pub mod fake;
 mod handle;
 mod launcher;
 pub mod model;
+mod request;
+pub mod source;
 mod tool;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::call::{
-    BuildRequest, BuildStep, Call, Header, LinkRequest, MemoryLayout, MemoryRequest, Query,
-    QueueRequest, Reply, Subject,
-};
+pub use self::call::{BuildRequest, BuildStep, Call, Header, LinkRequest, Query, Reply, Subject};
 pub use self::caller::Caller;
 pub use self::command::{Action, Command, Enqueued, Launch, Location, NdRange, Sizes, Storage};
 pub use self::dispatch::{Answer, Dispatcher, Host};
@@ -36,6 +35,10 @@ pub use self::handle::{
 };
 pub use self::launcher::Launcher;
 pub use self::model::Model;
+pub use self::request::{
+    ArgumentRequest, ContextDevices, ContextRequest, DevicesRequest, ImageFormat, ImageShape,
+    ListRequest, MemoryLayout, MemoryRequest, QueueRequest,
+};
 pub use self::tool::{CallContext, Checkpoint, Next, Tool, Topics};
 
 /// One of OpenCL's error codes, or the execution status of a command.

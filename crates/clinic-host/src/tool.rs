@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::model::{Arguments, KernelRecord, MemoryRecord, QueueRecord};
+use crate::model::{Argument, Arguments, KernelRecord, MemoryRecord, QueueRecord};
 use crate::{
-    Call, Caller, Command, Driver, Enqueued, EventId, KernelId, MemoryId, Model, Query, QueueId,
+    ArgumentRequest, Call, Caller, Command, ContextId, ContextRequest, DeviceId, DevicesRequest,
+    Driver, Enqueued, EventId, KernelId, ListRequest, MemoryId, Model, PlatformId, Query, QueueId,
     QueueRequest, Reply, Result, Status,
 };
 
@@ -12,11 +13,11 @@ bitflags::bitflags! {
     /// Families of calls. Those that no tool asks for are not hooked, and their objects not tracked.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
     pub struct Topics: u16 {
-        /// Queries about platforms and devices.
+        /// Lists of platforms and devices, and queries about them.
         const DEVICES = 1 << 0;
         const CONTEXTS = 1 << 1;
         const QUEUES = 1 << 2;
-        /// Buffers, images, pipes and allocations.
+        /// Buffers, images, pipes, samplers and allocations.
         const MEMORY = 1 << 3;
         /// Programs, builds and kernels. Repairs need them, so they are always tracked.
         const PROGRAMS = 1 << 4;
@@ -26,7 +27,7 @@ bitflags::bitflags! {
         const TRANSFERS = 1 << 7;
         /// Events, markers and barriers.
         const EVENTS = 1 << 8;
-        /// Flushes, waits and [checkpoints](Tool::checkpoint).
+        /// Flushes, waits, polls, markers, callbacks and [checkpoints](Tool::checkpoint).
         const WAITS = 1 << 9;
         /// Requests for the functions of extensions.
         const EXTENSIONS = 1 << 10;
@@ -44,6 +45,12 @@ pub type Next<'a, Request, Reply> = &'a dyn Fn(&Request) -> Result<Reply>;
 pub trait Tool: Send + Sync {
     /// Asked once.
     fn topics(&self) -> Topics;
+
+    /// A call has arrived, and neither the model nor the driver has seen it. Its [objects](Call::objects)
+    /// may be dead. An error refuses the call: the application gets that status, and tools observe it.
+    fn admit(&self, _cx: &CallContext, _call: &Call) -> Result<()> {
+        Ok(())
+    }
 
     /// A call is about to return to the application, and the model has its effect.
     fn observe(&self, _cx: &CallContext, _call: &Call, _result: Result<Reply>) {}
@@ -68,8 +75,53 @@ pub trait Tool: Send + Sync {
         next(request)
     }
 
+    /// The same for a new context.
+    fn create_context(
+        &self,
+        _cx: &CallContext,
+        request: &ContextRequest,
+        next: Next<ContextRequest, ContextId>,
+    ) -> Result<ContextId> {
+        next(request)
+    }
+
+    /// The same for `clSetKernelArg`. The reply is the argument as the driver took it.
+    fn set_argument(
+        &self,
+        _cx: &CallContext,
+        request: &ArgumentRequest,
+        next: Next<ArgumentRequest, Argument>,
+    ) -> Result<Argument> {
+        next(request)
+    }
+
+    /// The same for the list of platforms. The reply has them all, whatever room the application has.
+    fn list_platforms(
+        &self,
+        _cx: &CallContext,
+        request: &ListRequest,
+        next: Next<ListRequest, Vec<PlatformId>>,
+    ) -> Result<Vec<PlatformId>> {
+        next(request)
+    }
+
+    /// The same for a list of devices.
+    fn list_devices(
+        &self,
+        _cx: &CallContext,
+        request: &DevicesRequest,
+        next: Next<DevicesRequest, Vec<DeviceId>>,
+    ) -> Result<Vec<DeviceId>> {
+        next(request)
+    }
+
     /// Answers a query in the driver's place. The first tool that does so is the only one.
     fn answer(&self, _cx: &CallContext, _query: &Query) -> Option<Result<Vec<u8>>> {
+        None
+    }
+
+    /// Gives an answer that fits in place of `whole`, for which the application's buffer is too small.
+    fn shorten(&self, _cx: &CallContext, _query: &Query, _whole: &[u8]) -> Option<Vec<u8>> {
         None
     }
 
@@ -115,6 +167,11 @@ impl CallContext<'_> {
 
     pub fn kernel(&self, id: KernelId) -> Arc<KernelRecord> {
         self.model.get(id).unwrap_or_else(|| Arc::new(KernelRecord::new(self.driver, id, None)))
+    }
+
+    /// Whether the application can set arguments in a way that Clinic does not see.
+    pub fn has_unseen_arguments(&self) -> bool {
+        self.model.has_unhooked_setter()
     }
 
     /// What is known to be set on `kernel`: nothing, if the application can set arguments unseen.

@@ -1,14 +1,17 @@
 //! A dispatch table as a [`Driver`]. Clinic's own calls go down the table, never through a loader's
 //! exports, which would come back to the hooks.
 
-use std::ffi::{CStr, c_void};
+use std::any::Any;
+use std::ffi::{CStr, c_char, c_void};
+use std::ops::Range;
 use std::ptr::{null, null_mut};
 
 use clinic_host::driver::{Contents, Download, Region};
 use clinic_host::model::Argument;
 use clinic_host::{
     BuildRequest, BuildStep, ContextId, DeviceId, Driver, EventId, Handle, Held, KernelId,
-    LinkRequest, MemoryId, NdRange, Object, ProgramId, QueueId, Result, Status, Subject, guarded,
+    LinkRequest, MemoryId, NdRange, Object, PlatformId, ProgramId, QueueId, Result, Status,
+    Subject, guarded,
 };
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
@@ -56,9 +59,44 @@ macro_rules! enqueue {
     }};
 }
 
+/// A context's callback for the driver's messages.
+pub(crate) type Notify =
+    Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
+
+/// Calls a function that takes the room for a list, the list and a place for its length.
+fn listed<H: From<usize>>(
+    list: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Result<()>,
+) -> Result<Vec<H>> {
+    let mut count = 0;
+    list(0, null_mut(), &mut count)?;
+    let mut handles = vec![null_mut(); count as usize];
+    if count > 0 {
+        list(count, handles.as_mut_ptr(), null_mut())?;
+    }
+    Ok(handles.into_iter().map(|handle| id(handle)).collect())
+}
+
 static ORIGIN: [usize; 3] = [0; 3];
 
 impl Table {
+    /// Every hook's driver is a table.
+    pub(crate) fn behind(driver: &'static dyn Driver) -> Option<&'static Self> {
+        (driver as &dyn Any).downcast_ref()
+    }
+
+    /// # Safety
+    /// `properties` must be null or a list of them, and `notify` safe to call with `data`.
+    pub(crate) unsafe fn create_context(
+        &'static self,
+        properties: *const cl_context_properties,
+        devices: &[DeviceId],
+        notify: Notify,
+        data: *mut c_void,
+    ) -> Result<Held<ContextId>> {
+        let devices = RawList::new(devices);
+        create!(self, clCreateContext(properties, devices.count(), devices.pointer(), notify, data))
+    }
+
     fn adopt<H: Handle>(&'static self, handle: *mut c_void) -> Option<Held<H>> {
         (!handle.is_null()).then(|| Held::adopt(self, id(handle)))
     }
@@ -80,6 +118,7 @@ impl Table {
             Subject::Queue(queue) => ask!(clGetCommandQueueInfo(queue)),
             Subject::Memory(memory) => ask!(clGetMemObjectInfo(memory)),
             Subject::Image(image) => ask!(clGetImageInfo(image)),
+            Subject::Pipe(pipe) => ask!(clGetPipeInfo(pipe)),
             Subject::Sampler(sampler) => ask!(clGetSamplerInfo(sampler)),
             Subject::Program(program) => ask!(clGetProgramInfo(program)),
             Subject::Build(program, device) => ask!(clGetProgramBuildInfo(program, device)),
@@ -87,6 +126,9 @@ impl Table {
             Subject::WorkGroup(kernel, device) => ask!(clGetKernelWorkGroupInfo(kernel, device)),
             Subject::Event(event) => ask!(clGetEventInfo(event)),
             Subject::EventTimes(event) => ask!(clGetEventProfilingInfo(event)),
+            Subject::Parameter(kernel, index) => {
+                call!(self, clGetKernelArgInfo(raw(kernel), index, name, size, value, size_ret))
+            }
             Subject::SubGroups(kernel, device) => {
                 call!(self, clGetKernelSubGroupInfo(raw(kernel), raw(device), name, 0, null(), size, value, size_ret))
             }
@@ -96,6 +138,14 @@ impl Table {
 
 #[rustfmt::skip]
 impl Driver for Table {
+    fn platforms(&self) -> Result<Vec<PlatformId>> {
+        listed(|room, platforms, count| call!(self, clGetPlatformIDs(room, platforms, count)))
+    }
+
+    fn devices(&self, platform: PlatformId, kind: u64) -> Result<Vec<DeviceId>> {
+        listed(|room, devices, count| call!(self, clGetDeviceIDs(raw(platform), kind, room, devices, count)))
+    }
+
     fn query(&self, subject: Subject, name: u32) -> Result<Vec<u8>> {
         let mut size = 0;
         // SAFETY: the first call has a place for the size, and the second a buffer of that size.
@@ -115,6 +165,7 @@ impl Driver for Table {
             Object::Context(id) => call!(self, clRetainContext(raw(id))),
             Object::Queue(id) => call!(self, clRetainCommandQueue(raw(id))),
             Object::Memory(id) => call!(self, clRetainMemObject(raw(id))),
+            Object::Sampler(id) => call!(self, clRetainSampler(raw(id))),
             Object::Program(id) => call!(self, clRetainProgram(raw(id))),
             Object::Kernel(id) => call!(self, clRetainKernel(raw(id))),
             Object::Event(id) => call!(self, clRetainEvent(raw(id))),
@@ -126,6 +177,7 @@ impl Driver for Table {
             Object::Context(id) => call!(self, clReleaseContext(raw(id))),
             Object::Queue(id) => call!(self, clReleaseCommandQueue(raw(id))),
             Object::Memory(id) => call!(self, clReleaseMemObject(raw(id))),
+            Object::Sampler(id) => call!(self, clReleaseSampler(raw(id))),
             Object::Program(id) => call!(self, clReleaseProgram(raw(id))),
             Object::Kernel(id) => call!(self, clReleaseKernel(raw(id))),
             Object::Event(id) => call!(self, clReleaseEvent(raw(id))),
@@ -179,7 +231,7 @@ impl Driver for Table {
     fn set_argument(&self, kernel: KernelId, index: u32, argument: &Argument) -> Result<()> {
         let value = match argument {
             Argument::Value(bytes) => bytes.as_ptr().cast(),
-            Argument::Size(_) => null(),
+            Argument::Size(_) | Argument::Unread(_) => null(),
             Argument::Pointer { address, setter } => return setter.0(kernel, index, *address),
         };
         call!(self, clSetKernelArg(raw(kernel), index, argument.size(), value))
@@ -197,6 +249,13 @@ impl Driver for Table {
     fn clear(&'static self, queue: QueueId, buffer: MemoryId, size: usize) -> Result<Held<EventId>> {
         let zero = std::ptr::from_ref(&0u64).cast();
         enqueue!(self, &[], clEnqueueFillBuffer(raw(queue), raw(buffer), zero, size_of::<u64>(), 0, size))
+    }
+
+    fn clear_range(&'static self, queue: QueueId, buffer: MemoryId, bytes: Range<usize>) -> Result<Held<EventId>> {
+        static ZEROS: [u64; 2] = [0; 2];
+        // A wide pattern is faster, but must divide both the offset and the size.
+        let width = 1 << (bytes.start | bytes.end | size_of_val(&ZEROS)).trailing_zeros();
+        enqueue!(self, &[], clEnqueueFillBuffer(raw(queue), raw(buffer), ZEROS.as_ptr().cast(), width, bytes.start, bytes.len()))
     }
 
     fn copy(&'static self, queue: QueueId, from: Region, buffer: MemoryId, waits: &[EventId]) -> Result<Held<EventId>> {

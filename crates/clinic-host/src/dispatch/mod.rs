@@ -11,10 +11,12 @@ use std::cell::RefCell;
 use opencl_sys::CL_COMPLETE;
 
 pub use self::queries::Answer;
-use crate::model::Pinned;
+use crate::model::{Argument, Pinned};
 use crate::{
-    Action, Call, CallContext, Caller, Checkpoint, Command, Driver, Enqueued, EventId, Launcher,
-    Model, Next, Object, QueueId, QueueRequest, Reply, Result, Status, Tool, Topics, guarded,
+    Action, ArgumentRequest, Call, CallContext, Caller, Checkpoint, Command, ContextId,
+    ContextRequest, DeviceId, DevicesRequest, Driver, Enqueued, EventId, Launcher, ListRequest,
+    Model, Next, Object, PlatformId, QueueId, QueueRequest, Reply, Result, Status, Tool, Topics,
+    guarded,
 };
 
 /// All that Clinic knows of one process.
@@ -114,30 +116,47 @@ impl<'a> Dispatcher<'a> {
         &self.cx
     }
 
-    /// For a call that the driver has answered, and that has no method of its own here.
+    /// Asks the tools whether a call may go on. If one refuses, the call is recorded as having failed.
+    pub fn admit(&self, call: &Call) -> Result<()> {
+        let mut tools = self.host.subscribers(call.topics());
+        let ask = |tool: &dyn Tool| guarded(|| tool.admit(&self.cx, call)).unwrap_or(Ok(()));
+        let verdict = Caller::Tool.during(|| tools.try_for_each(ask));
+        verdict.inspect_err(|&status| self.record(call, Err(status)))
+    }
+
+    /// For a call that has been admitted and answered, and that has no method of its own here.
     pub fn record(&self, call: &Call, result: Result<Reply>) {
         let topics = call.topics();
-        // An object is tracked only if its releases are hooked.
-        if let Ok(reply) = result
-            && self.host.topics.intersects(topics)
-        {
-            guarded(|| self.cx.model.apply(self.cx.driver, call, reply));
+        if let Ok(reply) = result {
+            // An object is tracked only if its releases are hooked.
+            let needed = if let Reply::Enqueued(_) = reply { Topics::EVENTS } else { topics };
+            if self.host.topics.intersects(needed) {
+                guarded(|| self.cx.model.apply(self.cx.driver, call, reply));
+            }
         }
-        for tool in self.host.subscribers(topics) {
-            as_tool(|| tool.observe(&self.cx, call, result));
-        }
+        Caller::Tool.during(|| {
+            for tool in self.host.subscribers(topics) {
+                guarded(|| tool.observe(&self.cx, call, result));
+            }
+        });
         if call.may_wait() {
             self.host.checkpoint(Checkpoint::Wait);
         }
     }
 
-    /// Here and below, `pass` makes the application's call of the driver.
-    pub fn release(&self, object: Object, pass: impl FnOnce() -> Result<()>) -> Result<()> {
-        let forgotten = self.cx.model.release(object);
+    /// For a call that gives no more than a status. Here and below, `pass` makes the application's call
+    /// of the driver.
+    pub fn forward(&self, call: &Call, pass: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.admit(call)?;
         let result = pass();
-        guarded(|| drop(forgotten));
-        self.record(&Call::Release(object), result.map(|()| Reply::Nothing));
+        self.record(call, result.map(|()| Reply::Nothing));
         result
+    }
+
+    pub fn release(&self, object: Object, pass: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.forward(&Call::Release(object), || {
+            after_forgetting(self.cx.model.release(object), pass)
+        })
     }
 
     pub fn free(
@@ -146,11 +165,44 @@ impl<'a> Dispatcher<'a> {
         may_wait: bool,
         pass: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let forgotten = self.cx.model.free(address);
-        let result = pass();
-        guarded(|| drop(forgotten));
-        self.record(&Call::Free { address, may_wait }, result.map(|()| Reply::Nothing));
+        self.forward(&Call::Free { address, may_wait }, || {
+            after_forgetting(self.cx.model.free(address), pass)
+        })
+    }
+
+    pub fn list_platforms(
+        &self,
+        request: &ListRequest,
+        pass: Next<ListRequest, Vec<PlatformId>>,
+    ) -> Result<Vec<PlatformId>> {
+        let call = Call::ListPlatforms(*request);
+        let intercept: Interceptor<_, _> = |tool, cx, it, next| tool.list_platforms(cx, it, next);
+        self.admit(&call)?;
+        let result = self.chain(&self.host.tools, Topics::DEVICES, intercept, request, pass);
+        self.record(&call, reply(&result, |all| Reply::Platforms(all)));
         result
+    }
+
+    pub fn list_devices(
+        &self,
+        request: &DevicesRequest,
+        pass: Next<DevicesRequest, Vec<DeviceId>>,
+    ) -> Result<Vec<DeviceId>> {
+        let call = Call::ListDevices(*request);
+        let intercept: Interceptor<_, _> = |tool, cx, it, next| tool.list_devices(cx, it, next);
+        self.admit(&call)?;
+        let result = self.chain(&self.host.tools, Topics::DEVICES, intercept, request, pass);
+        self.record(&call, reply(&result, |all| Reply::Devices(all)));
+        result
+    }
+
+    pub fn create_context(
+        &self,
+        request: &ContextRequest,
+        pass: Next<ContextRequest, ContextId>,
+    ) -> Result<ContextId> {
+        let intercept: Interceptor<_, _> = |tool, cx, it, next| tool.create_context(cx, it, next);
+        self.create(&Call::CreateContext(request), intercept, request, pass)
     }
 
     pub fn create_queue(
@@ -159,14 +211,29 @@ impl<'a> Dispatcher<'a> {
         pass: Next<QueueRequest, QueueId>,
     ) -> Result<QueueId> {
         let intercept: Interceptor<_, _> = |tool, cx, it, next| tool.create_queue(cx, it, next);
-        let result = self.chain(&self.host.tools, Topics::QUEUES, intercept, request, pass);
-        let created = result.map(|queue| [queue.into()]);
-        self.record(&Call::CreateQueue(request), reply(&created, |it| Reply::Created(it)));
-        result
+        self.create(&Call::CreateQueue(request), intercept, request, pass)
+    }
+
+    /// The model and the tools are shown the argument that the driver took or, if it took none, the
+    /// application's.
+    pub fn set_argument(
+        &self,
+        request: &ArgumentRequest,
+        pass: Next<ArgumentRequest, Argument>,
+    ) -> Result<()> {
+        let call =
+            |argument| Call::SetArgument { kernel: request.kernel, index: request.index, argument };
+        let intercept: Interceptor<_, _> = |tool, cx, it, next| tool.set_argument(cx, it, next);
+        self.admit(&call(&request.argument))?;
+        let result = self.chain(&self.host.tools, Topics::ARGUMENTS, intercept, request, pass);
+        let argument = result.as_ref().unwrap_or(&request.argument);
+        self.record(&call(argument), reply(&result, |_| Reply::Nothing));
+        result.map(drop)
     }
 
     /// The result has an event only if the application wants one.
     pub fn enqueue(&self, command: &Command, pass: Next<Command, Enqueued>) -> Result<Enqueued> {
+        self.admit(&Call::Enqueue(command))?;
         if let Action::Free(addresses) = &command.action {
             addresses.iter().for_each(|&address| drop(self.cx.model.free(address)));
         }
@@ -180,6 +247,20 @@ impl<'a> Dispatcher<'a> {
             _ => {}
         }
         self.record(&Call::Enqueue(command), reply(&result, Reply::Enqueued));
+        result
+    }
+
+    fn create<Q, H: Copy + Into<Object>>(
+        &self,
+        call: &Call,
+        intercept: Interceptor<Q, H>,
+        request: &Q,
+        pass: Next<Q, H>,
+    ) -> Result<H> {
+        self.admit(call)?;
+        let result = self.chain(&self.host.tools, call.topics(), intercept, request, pass);
+        let created = result.map(|id| [id.into()]);
+        self.record(call, reply(&created, |it| Reply::Created(it)));
         result
     }
 
@@ -203,6 +284,13 @@ impl<'a> Dispatcher<'a> {
         as_tool(|| intercept(&*tools[first].tool, &self.cx, request, &next))
             .unwrap_or_else(|| accepted.take().map_or_else(|| next(request), Ok))
     }
+}
+
+/// What the model has forgotten may hold objects, which go only after the application's own.
+fn after_forgetting<T>(forgotten: T, pass: impl FnOnce() -> Result<()>) -> Result<()> {
+    let result = pass();
+    guarded(|| drop(forgotten));
+    result
 }
 
 fn as_tool<T>(work: impl FnOnce() -> T) -> Option<T> {

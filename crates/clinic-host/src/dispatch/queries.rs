@@ -21,9 +21,15 @@ impl Dispatcher<'_> {
     pub fn query<'b>(
         &self,
         query: &Query,
-        deliver: impl FnOnce(Answer) -> Result<&'b [u8]>,
+        deliver: impl Fn(Answer) -> Result<&'b [u8]>,
     ) -> Result<()> {
-        let result = self.answer(query).and_then(deliver);
+        self.admit(&Call::Query(query))?;
+        let mut result = self.answer(query).and_then(&deliver);
+        if result == Err(CL_INVALID_VALUE)
+            && let Some(shorter) = self.shorten(query)
+        {
+            result = deliver(Answer::Bytes(shorter));
+        }
         self.record(&Call::Query(query), result.map(Reply::Answer));
         if result.is_ok_and(|answer| shows_an_end(query, answer)) {
             self.host.checkpoint(Checkpoint::Poll);
@@ -41,6 +47,16 @@ impl Dispatcher<'_> {
         let mut tools = self.host.subscribers(query.topics());
         let answer = tools.find_map(|tool| as_tool(|| tool.answer(&self.cx, &query))?);
         answer.map_or(Ok(Answer::FromDriver(subject)), |bytes| bytes.map(Answer::Bytes))
+    }
+
+    /// `None` unless the application's buffer is too small, and a tool has an answer that fits.
+    fn shorten(&self, query: &Query) -> Option<Vec<u8>> {
+        let whole = match query.has_buffer.then(|| self.answer(query))?.ok()? {
+            Answer::Bytes(bytes) => bytes,
+            Answer::FromDriver(subject) => self.cx.driver.query(subject, query.name).ok()?,
+        };
+        let mut tools = self.host.subscribers(query.topics()).filter(|_| whole.len() > query.room);
+        tools.find_map(|tool| as_tool(|| tool.shorten(&self.cx, query, &whole))?)
     }
 
     /// `None` unless a stand-in or a replaced event is concerned.

@@ -4,20 +4,26 @@ pub mod decode;
 mod download;
 mod queries;
 
+use std::any::Any;
 use std::ffi::CStr;
+use std::ops::Range;
 
 pub use self::download::Download;
 use crate::model::Argument;
 use crate::{
     BuildRequest, ContextId, DeviceId, EventId, Held, KernelId, LinkRequest, MemoryId, NdRange,
-    Object, ProgramId, QueueId, Result, Status, Subject,
+    Object, PlatformId, ProgramId, QueueId, Result, Status, Subject,
 };
 
 /// An OpenCL implementation. Its handles must be live, as they must be in OpenCL itself: the
 /// application's during the call that names them, and any other for as long as it is [`Held`].
 ///
 /// Only [`Self::query`] is sure not to run a callback of the application's.
-pub trait Driver: Sync {
+pub trait Driver: Any + Sync {
+    /// A driver that is reached past the loader knows only its own, if any.
+    fn platforms(&self) -> Result<Vec<PlatformId>>;
+    /// `kind` has the bits of a `cl_device_type`.
+    fn devices(&self, platform: PlatformId, kind: u64) -> Result<Vec<DeviceId>>;
     fn query(&self, subject: Subject, name: u32) -> Result<Vec<u8>>;
     fn retain(&self, object: Object) -> Result<()>;
     fn release(&self, object: Object);
@@ -44,6 +50,13 @@ pub trait Driver: Sync {
     /// Fills the start of `buffer` with zeros. The size is a multiple of 8.
     fn clear(&'static self, queue: QueueId, buffer: MemoryId, size: usize)
     -> Result<Held<EventId>>;
+    /// Fills any bytes of `buffer` with zeros.
+    fn clear_range(
+        &'static self,
+        queue: QueueId,
+        buffer: MemoryId,
+        bytes: Range<usize>,
+    ) -> Result<Held<EventId>>;
     /// To the start of `buffer`.
     fn copy(
         &'static self,

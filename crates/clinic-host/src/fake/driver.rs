@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::CStr;
+use std::ops::Range;
 use std::sync::Mutex;
 
 use opencl_sys::*;
@@ -10,7 +11,7 @@ use crate::driver::{Contents, Download, Region};
 use crate::model::Argument;
 use crate::{
     BuildRequest, ContextId, DeviceId, Driver, EventId, Handle, Held, KernelId, LinkRequest,
-    MemoryId, NdRange, Object, ProgramId, QueueId, Result, Status, Subject, lock,
+    MemoryId, NdRange, Object, PlatformId, ProgramId, QueueId, Result, Status, Subject, lock,
 };
 
 /// Its compiler takes any source that does not call `amd_bfe` without Clinic's help. Its commands have
@@ -28,6 +29,7 @@ struct State {
 impl FakeDriver {
     /// The only one.
     pub const DEVICE: DeviceId = DeviceId(1);
+    pub const PLATFORM: PlatformId = PlatformId(2);
 
     pub fn leak() -> &'static Self {
         Box::leak(Box::default())
@@ -66,6 +68,14 @@ impl FakeDriver {
 }
 
 impl Driver for FakeDriver {
+    fn platforms(&self) -> Result<Vec<PlatformId>> {
+        Ok(vec![Self::PLATFORM])
+    }
+
+    fn devices(&self, platform: PlatformId, _: u64) -> Result<Vec<DeviceId>> {
+        if platform == Self::PLATFORM { Ok(vec![Self::DEVICE]) } else { Err(CL_DEVICE_NOT_FOUND) }
+    }
+
     fn query(&self, subject: Subject, name: u32) -> Result<Vec<u8>> {
         let count = |object: Object| Ok(self.references(object).to_ne_bytes().into());
         match (subject, name) {
@@ -123,7 +133,9 @@ impl Driver for FakeDriver {
     }
 
     fn link(&'static self, _: &LinkRequest) -> (Option<Held<ProgramId>>, Result<()>) {
-        (Some(Held::adopt(self, self.create())), Ok(()))
+        let linked = self.create();
+        self.set_answer(Subject::Program(linked), CL_PROGRAM_DEVICES, Self::DEVICE.0.to_ne_bytes());
+        (Some(Held::adopt(self, linked)), Ok(()))
     }
 
     fn set_argument(&self, _: KernelId, _: u32, _: &Argument) -> Result<()> {
@@ -139,6 +151,15 @@ impl Driver for FakeDriver {
     }
 
     fn clear(&'static self, queue: QueueId, _: MemoryId, _: usize) -> Result<Held<EventId>> {
+        Ok(self.command(queue))
+    }
+
+    fn clear_range(
+        &'static self,
+        queue: QueueId,
+        _: MemoryId,
+        _: Range<usize>,
+    ) -> Result<Held<EventId>> {
         Ok(self.command(queue))
     }
 

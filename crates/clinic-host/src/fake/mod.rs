@@ -2,6 +2,7 @@
 
 mod driver;
 
+use std::cell::OnceCell;
 use std::ffi::CStr;
 
 use opencl_sys::CL_QUEUE_PROPERTIES;
@@ -10,10 +11,10 @@ pub use self::driver::FakeDriver;
 use crate::driver::Contents;
 use crate::model::Argument;
 use crate::{
-    Action, Answer, BuildRequest, BuildStep, Call, Command, ContextId, Dispatcher, Driver,
-    Enqueued, EventId, Held, Host, KernelId, Launch, Launcher, MemoryId, MemoryLayout,
-    MemoryRequest, NdRange, Object, ProgramId, Query, QueueId, QueueRequest, Reply, Result,
-    Subject, Tool,
+    Action, Answer, ArgumentRequest, BuildRequest, BuildStep, Call, Command, ContextId,
+    ContextRequest, Dispatcher, Driver, Enqueued, EventId, Held, Host, KernelId, Launch, Launcher,
+    MemoryId, MemoryLayout, MemoryRequest, NdRange, Object, ProgramId, Query, QueueId,
+    QueueRequest, Reply, Result, Subject, Tool,
 };
 
 /// Each method does for one OpenCL function what the layer's hook does.
@@ -27,7 +28,7 @@ impl Application {
     pub fn new(launcher: Launcher, tools: Vec<Box<dyn Tool>>) -> Self {
         let driver = FakeDriver::leak();
         let this = Self { host: Host::new(launcher, tools), driver, context: driver.create() };
-        this.created(Call::CreateContext, this.context);
+        this.created(Call::CreateContext(&ContextRequest::default()), this.context);
         this
     }
 
@@ -43,13 +44,12 @@ impl Application {
 
     /// Records a call that has given nothing.
     pub fn succeeded(&self, call: Call) {
-        self.dispatcher().record(&call, Ok(Reply::Nothing));
+        _ = self.dispatcher().forward(&call, || Ok(()));
     }
 
     pub fn retain(&self, object: impl Into<Object>) {
         let object = object.into();
-        let result = self.driver.retain(object).map(|()| Reply::Nothing);
-        self.dispatcher().record(&Call::Retain(object), result);
+        _ = self.dispatcher().forward(&Call::Retain(object), || self.driver.retain(object));
     }
 
     pub fn release(&self, object: impl Into<Object>) {
@@ -72,7 +72,7 @@ impl Application {
 
     pub fn buffer(&self, size: usize) -> Result<MemoryId> {
         let buffer = self.driver.create_buffer(self.context, Contents::Undefined { size })?;
-        let layout = MemoryLayout::Buffer { context: self.context, size };
+        let layout = MemoryLayout::Buffer { context: self.context, size, has_properties: false };
         let call = Call::CreateMemory(MemoryRequest { flags: 0, host_address: 0, layout });
         Ok(self.created(call, buffer.hand_over()))
     }
@@ -92,7 +92,8 @@ impl Application {
     }
 
     pub fn set_argument(&self, kernel: KernelId, index: u32, argument: Argument) {
-        self.succeeded(Call::SetArgument { kernel, index, argument: &argument });
+        let request = ArgumentRequest { kernel, index, argument };
+        _ = self.dispatcher().set_argument(&request, &|request| Ok(request.argument.clone()));
     }
 
     /// A command that neither blocks nor waits, and whose event is wanted.
@@ -115,15 +116,14 @@ impl Application {
     }
 
     pub fn query(&self, subject: Subject, name: u32) -> Result<Vec<u8>> {
-        let mut buffer = Vec::new();
-        let place = &mut buffer;
-        self.dispatcher().query(&Query::new(subject, name), move |answer| {
-            *place = match answer {
+        let buffer = OnceCell::new();
+        self.dispatcher().query(&Query::new(subject, name), |answer| {
+            let bytes = match answer {
                 Answer::Bytes(bytes) => bytes,
                 Answer::FromDriver(subject) => self.driver.query(subject, name)?,
             };
-            Ok(place)
+            Ok(&buffer.get_or_init(|| bytes)[..])
         })?;
-        Ok(buffer)
+        Ok(buffer.into_inner().unwrap_or_default())
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use opencl_sys::CL_KERNEL_FUNCTION_NAME;
 
-use super::{Attachments, ProgramRecord};
+use super::{Attachments, Bytes, ProgramRecord};
 use crate::driver::decode;
 use crate::{Driver, KernelId, Result, Subject, lock};
 
@@ -20,7 +20,7 @@ pub struct KernelRecord {
 
 #[derive(Clone, Debug, Default)]
 pub struct Arguments {
-    by_index: BTreeMap<u32, Argument>,
+    by_index: Vec<Option<Argument>>,
     /// From `clSetKernelExecInfo`, by name.
     execution_info: BTreeMap<u32, Box<[u8]>>,
 }
@@ -28,9 +28,12 @@ pub struct Arguments {
 #[derive(Clone, Debug)]
 pub enum Argument {
     /// Only the kernel's signature tells whether these bytes are a handle.
-    Value(Arc<[u8]>),
-    /// A size alone: of local memory, of a null buffer, or of a value that the driver has refused.
+    Value(Bytes),
+    /// A size alone: of local memory, or of a null buffer.
     Size(usize),
+    /// A value of this size that the driver has not accepted. A common mistake is a size that is larger
+    /// than the value, so until then only one as small as a handle is read.
+    Unread(usize),
     Pointer {
         address: usize,
         setter: PointerSetter,
@@ -67,8 +70,17 @@ impl KernelRecord {
         lock(&self.arguments).clone()
     }
 
+    /// Lends the arguments without copying them. `reader` must not call the driver.
+    pub fn with_arguments<T>(&self, reader: impl FnOnce(&Arguments) -> T) -> T {
+        reader(&lock(&self.arguments))
+    }
+
     pub(super) fn set_argument(&self, index: u32, argument: &Argument) {
-        lock(&self.arguments).by_index.insert(index, argument.clone());
+        let (arguments, index) = (&mut lock(&self.arguments).by_index, index as usize);
+        if arguments.len() <= index {
+            arguments.resize(index + 1, None);
+        }
+        arguments[index] = Some(argument.clone());
     }
 
     pub(super) fn set_execution_info(&self, name: u32, value: &[u8]) {
@@ -78,13 +90,18 @@ impl KernelRecord {
 
 impl Arguments {
     pub fn get(&self, index: usize) -> Option<&Argument> {
-        self.by_index.get(&index.try_into().ok()?)
+        self.by_index.get(index)?.as_ref()
+    }
+
+    /// Those that are set, each with its index.
+    pub fn iter(&self) -> impl Iterator<Item = (usize, &Argument)> {
+        self.by_index.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_ref()?)))
     }
 
     /// Sets the same on another kernel, whose parameters begin alike.
     pub fn set_on(&self, driver: &dyn Driver, kernel: KernelId) -> Result<()> {
-        for (&index, argument) in &self.by_index {
-            driver.set_argument(kernel, index, argument)?;
+        for (index, argument) in self.iter() {
+            driver.set_argument(kernel, index as u32, argument)?;
         }
         let mut info = self.execution_info.iter();
         info.try_for_each(|(&name, value)| driver.set_execution_info(kernel, name, value))
@@ -106,7 +123,7 @@ impl Argument {
     pub fn size(&self) -> usize {
         match self {
             Self::Value(bytes) => bytes.len(),
-            Self::Size(size) => *size,
+            Self::Size(size) | Self::Unread(size) => *size,
             Self::Pointer { .. } => size_of::<usize>(),
         }
     }

@@ -34,6 +34,8 @@ pub struct Allocation {
     pub context: ContextId,
     pub address: usize,
     pub size: usize,
+    /// As in [`crate::Call::Allocate`].
+    pub flags: u64,
     pub attachments: Attachments,
 }
 

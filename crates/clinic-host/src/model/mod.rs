@@ -4,6 +4,7 @@
 //! while a driver or a tool is at work.
 
 mod attachments;
+mod bytes;
 mod kernel;
 mod memory;
 mod objects;
@@ -13,16 +14,20 @@ mod table;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
 
 use opencl_sys::{CL_MEM_CONTEXT, CL_PROGRAM_CONTEXT};
 
 pub use self::attachments::Attachments;
+pub use self::bytes::Bytes;
 pub use self::kernel::{Argument, Arguments, KernelRecord, PointerSetter};
 pub use self::memory::{Allocation, ImageLayout, MemoryRecord, Pointee};
-pub use self::objects::{ContextRecord, EventRecord, QueueRecord};
+pub use self::objects::{ContextRecord, EventRecord, QueueRecord, SamplerRecord};
 pub use self::program::{Builds, DeviceBuild, ProgramRecord, StandIn};
 use self::table::{Dependency, Forgotten, Table};
-use crate::{Call, ContextId, Driver, Enqueued, Handle, Object, QueueId, Reply, Subject, lock};
+use crate::{
+    Call, ContextId, Driver, Enqueued, Handle, Object, QueueId, Reply, Subject, lock, source,
+};
 
 #[derive(Default)]
 pub struct Model {
@@ -86,17 +91,26 @@ impl Model {
     /// Takes in the effect of any other call that has succeeded.
     pub(crate) fn apply(&self, driver: &'static dyn Driver, call: &Call, reply: Reply) {
         match (call, reply) {
-            (&Call::Marker { queue, .. }, Reply::Enqueued(marker)) => self.add_event(queue, marker),
+            (
+                &Call::Marker { queue, .. } | &Call::OtherCommand { queue, .. },
+                Reply::Enqueued(command),
+            ) => self.add_event(queue, command),
+            (Call::Build { request, time }, _) => {
+                let start = SystemTime::UNIX_EPOCH + Duration::from_nanos(time.start);
+                source::built(driver, self, request, start);
+            }
             (_, Reply::Created(objects)) => {
                 objects.iter().for_each(|&object| self.create(driver, call, object));
             }
             (&Call::Retain(object), _) => lock(&self.objects).retain(object),
-            (&Call::Allocate { context, size }, Reply::Address(address)) => {
+            (&Call::Allocate { context, size, flags }, Reply::Address(address)) => {
                 let attachments = Attachments::default();
-                self.allocate(Allocation { context, address, size, attachments });
+                self.allocate(Allocation { context, address, size, flags, attachments });
             }
             (&Call::SetArgument { kernel, index, argument }, _) => {
-                self.get(kernel).inspect(|kernel| kernel.set_argument(index, argument));
+                if let Some(kernel) = lock(&self.objects).borrow::<KernelRecord>(kernel.into()) {
+                    kernel.set_argument(index, argument);
+                }
             }
             (&Call::SetExecutionInfo { kernel, name, value }, _) => {
                 self.get(kernel).inspect(|kernel| kernel.set_execution_info(name, value));
@@ -135,10 +149,17 @@ impl Model {
                 let parent = parent.or_else(|| context_of(Subject::Memory(id), CL_MEM_CONTEXT));
                 self.insert(id, record, parent);
             }
+            (Object::Sampler(id), &Call::CreateSampler(context)) => {
+                let record = SamplerRecord { context, attachments: Attachments::default() };
+                self.insert(id, record, Some(context.into()));
+            }
             (Object::Program(id), _) => {
                 let is_source = matches!(call, Call::CreateProgram { is_source: true, .. });
                 let context = context_of(Subject::Program(id), CL_PROGRAM_CONTEXT);
                 self.insert(id, ProgramRecord::new(id, is_source), context);
+                if let Call::Link { request, .. } = call {
+                    source::linked(driver, self, request, id);
+                }
             }
             (Object::Kernel(id), &Call::CreateKernels { program, .. }) => {
                 let record = KernelRecord::new(driver, id, self.get(program));

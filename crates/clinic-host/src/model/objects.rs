@@ -1,4 +1,4 @@
-//! Contexts, queues and events.
+//! Contexts, queues, samplers and events.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -23,8 +23,13 @@ pub struct QueueRecord {
     pub attachments: Attachments,
 }
 
+pub struct SamplerRecord {
+    pub context: ContextId,
+    pub attachments: Attachments,
+}
+
 pub struct EventRecord {
-    /// `None` for a user event.
+    /// `None` for a user event, or an imported one.
     pub queue: Option<QueueId>,
     /// As in [`crate::Enqueued`].
     pub(crate) replaced_event: Option<Held<EventId>>,

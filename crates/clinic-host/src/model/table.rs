@@ -40,6 +40,11 @@ impl Table {
         Some(self.entries.get(&object)?.record.clone())
     }
 
+    /// Without the cost of sharing it.
+    pub(super) fn borrow<R: 'static>(&self, object: Object) -> Option<&R> {
+        self.entries.get(&object)?.record.downcast_ref()
+    }
+
     pub(super) fn references(&self, object: Object) -> Option<u32> {
         Some(self.entries.get(&object)?.references)
     }

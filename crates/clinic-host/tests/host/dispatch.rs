@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use clinic_host::fake::Application;
 use clinic_host::{
     Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, EventId, Launcher, Model,
-    Next, QueueId, Reply, Result, Subject, Tool, Topics, lock,
+    Next, Object, QueueId, Reply, Result, Subject, Tool, Topics, lock,
 };
 use opencl_sys::*;
 
@@ -196,4 +196,26 @@ fn a_callback_amid_a_tools_work_meets_no_checkpoint() {
     };
     app.dispatcher().enqueue(&transfer(), &pass).unwrap();
     assert_eq!(trace(), "a from Application, Wait from Callback, a saw Ok(())");
+}
+
+#[test]
+fn a_refused_call_reaches_neither_the_model_nor_the_driver() {
+    struct Refuses;
+    impl Tool for Refuses {
+        fn topics(&self) -> Topics {
+            Topics::all()
+        }
+
+        fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
+            let names_memory = call.objects().iter().any(|it| matches!(it, Object::Memory(_)));
+            if names_memory { Err(CL_INVALID_MEM_OBJECT) } else { Ok(()) }
+        }
+    }
+    let app = Application::new(Launcher::default(), vec![Box::new(Refuses)]);
+    let buffer = app.buffer(8).unwrap();
+    app.release(buffer);
+    assert_eq!((app.driver.references(buffer), app.host.model().references(buffer)), (1, Some(1)));
+    assert_eq!(app.query(Subject::Memory(buffer), CL_MEM_SIZE), Err(CL_INVALID_MEM_OBJECT));
+    assert_eq!(app.enqueue(QUEUE, Action::Migrate(vec![buffer])), Err(CL_INVALID_MEM_OBJECT));
+    assert_eq!(driver_calls(&app), 1);
 }

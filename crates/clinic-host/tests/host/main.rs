@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod model;
+mod signatures;
 mod stand_ins;
 
 use clinic_host::fake::Application;

@@ -25,7 +25,7 @@ fn sub_buffer(app: &Application, parent: MemoryId, offset: usize, size: usize) -
 }
 
 fn allocate(app: &Application, address: usize, size: usize) {
-    let call = Call::Allocate { context: app.context, size };
+    let call = Call::Allocate { context: app.context, size, flags: 0 };
     app.dispatcher().record(&call, Ok(Reply::Address(address)));
 }
 
@@ -85,7 +85,7 @@ fn a_handle_that_is_used_again_owes_nothing_to_its_earlier_object() {
     let app = tracking(Topics::MEMORY);
     let whole = app.buffer(64).unwrap();
     let stale = sub_buffer(&app, whole, 0, 8);
-    let layout = MemoryLayout::Buffer { context: app.context, size: 64 };
+    let layout = MemoryLayout::Buffer { context: app.context, size: 64, has_properties: false };
     app.created(Call::CreateMemory(MemoryRequest { flags: 0, host_address: 0, layout }), whole);
     let part = sub_buffer(&app, whole, 0, 8);
     app.release(whole);

@@ -8,8 +8,9 @@ use clinic_host::{
 };
 use opencl_sys::*;
 
+use super::Sizes;
+use super::objects::forward;
 use super::transfers::in_image;
-use super::{Sizes, record};
 use crate::LAYER;
 use crate::convert::{
     RawList, id, ids, list, pointer_result, pointers_to, raw, return_pointer, store, to_result,
@@ -27,7 +28,7 @@ hooks! { |on, next, pass|
                 let [offset, global, local] = pointers_to(&launch.range)?;
                 to_result(next(queue, raw(launch.kernel), launch.range.dimensions, offset, global, local, count, waits, event))
             }),
-            None => record(on, Call::Malformed, pass()),
+            None => forward(on, Call::Malformed, pass),
         };
     clEnqueueTask(queue: cl_command_queue, kernel: cl_kernel, count: cl_uint, waits: *const cl_event, event: *mut cl_event) -> cl_int,
         for LAUNCHES | EVENTS => launch(on, queue, kernel, one_work_item(), Events(count, waits, event), |launch, Events(count, waits, event)| {

@@ -9,11 +9,12 @@ use std::sync::OnceLock;
 use clinic_host::{Action, Call, Dispatcher, Driver, Reply, Topics};
 use opencl_sys::*;
 
+use super::Sizes;
 use super::commands::Events;
 use super::kernels::set_pointer;
-use super::objects::{allocate, create_queue_from_list};
+use super::objects::{allocate, create_queue_from_list, forward};
 use super::transfers::{at, copy, row_of, transfer};
-use super::{Sizes, record};
+use super::waits::other_command;
 use crate::LAYER;
 use crate::convert::{id, string, to_result, to_status};
 
@@ -83,9 +84,9 @@ extensions! { |on, next, pass|
         for ARGUMENTS => set_pointer(on, kernel, index, pointer, next);
 
     allocate_on_host: clHostMemAllocINTEL (context: cl_context, properties: *const cl_ulong, size: usize, alignment: cl_uint, status: *mut cl_int) -> *mut c_void,
-        for MEMORY => allocate(on, context, size, status, |status| next(context, properties, size, alignment, status));
+        for MEMORY => allocate(on, context, size, 0, status, |status| next(context, properties, size, alignment, status));
     allocate: clDeviceMemAllocINTEL | clSharedMemAllocINTEL (context: cl_context, device: cl_device_id, properties: *const cl_ulong, size: usize, alignment: cl_uint, status: *mut cl_int) -> *mut c_void,
-        for MEMORY => allocate(on, context, size, status, |status| next(context, device, properties, size, alignment, status));
+        for MEMORY => allocate(on, context, size, 0, status, |status| next(context, device, properties, size, alignment, status));
     free: clMemFreeINTEL | clMemBlockingFreeINTEL (context: cl_context, pointer: *mut c_void) -> cl_int,
         for MEMORY | WAITS => to_status(on.free(id(pointer), true, || to_result(pass())));
 
@@ -97,10 +98,14 @@ extensions! { |on, next, pass|
         for TRANSFERS | EVENTS => transfer(on, queue, (CL_FALSE, Action::Fill { to: at(to), size: row_of(size) }), Events(count, waits, event), |Events(count, waits, event)| {
             next(queue, to, pattern, each, size, count, waits, event)
         });
+    migrate: clEnqueueMigrateMemINTEL (queue: cl_command_queue, pointer: *const c_void, size: usize, flags: cl_ulong, count: cl_uint, waits: *const cl_event, event: *mut cl_event) -> cl_int,
+        for TRANSFERS | EVENTS => other_command(on, queue, None, Events(count, waits, event), pass);
+    advise: clEnqueueMemAdviseINTEL (queue: cl_command_queue, pointer: *const c_void, size: usize, advice: cl_uint, count: cl_uint, waits: *const cl_event, event: *mut cl_event) -> cl_int,
+        for TRANSFERS | EVENTS => other_command(on, queue, None, Events(count, waits, event), pass);
 
     create_queue: clCreateCommandQueueWithPropertiesKHR | clCreateCommandQueueWithPropertiesINTEL (context: cl_context, device: cl_device_id, list: *const cl_queue_properties, status: *mut cl_int) -> cl_command_queue,
         for QUEUES => create_queue_from_list(on, context, device, list, status, next);
 
     record_launch: clCommandNDRangeKernelKHR (buffer: *mut c_void, queue: cl_command_queue, properties: *const cl_ulong, kernel: cl_kernel, dimensions: cl_uint, offset: Sizes, global: Sizes, local: Sizes, count: cl_uint, waits: *const cl_uint, point: *mut cl_uint, command: *mut c_void) -> cl_int,
-        for LAUNCHES => record(on, Call::RecordLaunch(id(kernel)), pass());
+        for LAUNCHES => forward(on, Call::RecordLaunch(id(kernel)), pass);
 }

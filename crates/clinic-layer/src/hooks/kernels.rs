@@ -4,12 +4,15 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use clinic_host::model::{Argument, PointerSetter};
-use clinic_host::{Call, Dispatcher, KernelId, Object, ProgramId, Reply};
+use clinic_host::{ArgumentRequest, Call, Dispatcher, KernelId, Object, ProgramId, Reply};
 use opencl_sys::*;
 
-use super::objects::{release, retain};
-use super::{create, record};
-use crate::convert::{bytes, id, ids, raw, string, to_result};
+use super::create;
+use super::objects::{forward, release, retain};
+use crate::convert::{bytes, id, ids, raw, string, to_result, to_status};
+
+/// No system maps memory this low, so such an address is a number that was passed in its place.
+const LOWEST_ADDRESS: usize = 1 << 16;
 
 hooks! { |on, next, pass|
     clCreateKernel(program: cl_program, name: *const c_char, status: *mut cl_int) -> cl_kernel,
@@ -25,25 +28,59 @@ hooks! { |on, next, pass|
     clReleaseKernel(kernel: cl_kernel) -> cl_int, for PROGRAMS => release::<KernelId>(on, kernel, pass);
 
     clSetKernelArg(kernel: cl_kernel, index: cl_uint, size: usize, value: *const c_void) -> cl_int,
-        for ARGUMENTS => {
-            let status = pass();
-            let argument = &accepted(value, size, status).map_or(Argument::Size(size), |it| Argument::Value(it.into()));
-            record(on, Call::SetArgument { kernel: id(kernel), index, argument }, status)
-        };
+        for ARGUMENTS => set_argument(on, kernel, index, size, value, pass);
     clSetKernelArgSVMPointer(kernel: cl_kernel, index: cl_uint, pointer: *const c_void) -> cl_int,
         for ARGUMENTS => set_pointer(on, kernel, index, pointer, next);
     clSetKernelExecInfo(kernel: cl_kernel, name: cl_uint, size: usize, value: *const c_void) -> cl_int,
-        for ARGUMENTS => {
-            let status = pass();
-            let value = accepted(value, size, status).unwrap_or_default();
-            record(on, Call::SetExecutionInfo { kernel: id(kernel), name, value }, status)
-        };
+        for ARGUMENTS => set_execution_info(on, id(kernel), name, size, value, pass);
 }
 
-/// A common mistake is a size that is larger than the value, so one that is refused is not read.
-unsafe fn accepted<'a>(value: *const c_void, size: usize, status: cl_int) -> Option<&'a [u8]> {
-    // SAFETY: the driver has accepted the size.
-    (status == CL_SUCCESS).then(|| unsafe { bytes(value, size) }).flatten()
+unsafe fn set_argument(
+    on: &Dispatcher,
+    kernel: cl_kernel,
+    index: cl_uint,
+    size: usize,
+    value: *const c_void,
+    pass: impl Fn() -> cl_int,
+) -> cl_int {
+    // SAFETY: the application's value. One that is larger than a handle has been accepted by the driver.
+    let read = || {
+        unsafe { bytes(value, size) }.map_or(Argument::Size(size), |it| Argument::Value(it.into()))
+    };
+    let is_readable =
+        value.is_null() || (size <= size_of::<u64>() && value.addr() >= LOWEST_ADDRESS);
+    let argument = if is_readable { read() } else { Argument::Unread(size) };
+    let own = ArgumentRequest { kernel: id(kernel), index, argument };
+    to_status(on.set_argument(&own, &|request| {
+        let ArgumentRequest { kernel, index, argument } = request;
+        match argument {
+            Argument::Unread(_) => to_result(pass()).map(|()| read()),
+            _ if std::ptr::eq(request, &own) => to_result(pass()).map(|()| argument.clone()),
+            _ => on
+                .context()
+                .driver
+                .set_argument(*kernel, *index, argument)
+                .map(|()| argument.clone()),
+        }
+    }))
+}
+
+/// A value that the driver refuses is not read, since its size may be wrong.
+unsafe fn set_execution_info(
+    on: &Dispatcher,
+    kernel: KernelId,
+    name: cl_uint,
+    size: usize,
+    value: *const c_void,
+    pass: impl FnOnce() -> cl_int,
+) -> cl_int {
+    to_status(on.admit(&Call::SetExecutionInfo { kernel, name, value: &[] }).and_then(|()| {
+        let result = to_result(pass());
+        // SAFETY: the driver has accepted the size.
+        let value = result.ok().and_then(|()| unsafe { bytes(value, size) }).unwrap_or_default();
+        on.record(&Call::SetExecutionInfo { kernel, name, value }, result.map(|()| Reply::Nothing));
+        result
+    }))
 }
 
 unsafe fn create_all(
@@ -54,6 +91,10 @@ unsafe fn create_all(
     count: *mut cl_uint,
     next: impl FnOnce(cl_program, cl_uint, *mut cl_kernel, *mut cl_uint) -> cl_int,
 ) -> cl_int {
+    let call = Call::CreateKernels { program, name: None };
+    if let Err(refusal) = on.admit(&call) {
+        return refusal;
+    }
     let mut own_count = 0;
     let count = if count.is_null() { &raw mut own_count } else { count };
     let status = next(raw(on.built(program)), room, kernels, count);
@@ -61,7 +102,7 @@ unsafe fn create_all(
     let made = to_result(status).ok().and_then(|()| unsafe { ids(room.min(*count), kernels) });
     let made: Vec<_> = made.into_iter().flatten().map(Object::Kernel).collect();
     let result = to_result(status).map(|()| Reply::Created(&made));
-    on.record(&Call::CreateKernels { program, name: None }, result);
+    on.record(&call, result);
     status
 }
 
@@ -72,11 +113,12 @@ pub(super) fn set_pointer(
     pointer: *const c_void,
     next: impl Fn(cl_kernel, cl_uint, *const c_void) -> cl_int + Send + Sync + 'static,
 ) -> cl_int {
-    let status = next(kernel, index, pointer);
-    let set = move |kernel: KernelId, index, address: usize| {
+    let setter = PointerSetter(Arc::new(move |kernel: KernelId, index, address: usize| {
         to_result(next(raw(kernel), index, raw(address)))
-    };
-    let argument =
-        &Argument::Pointer { address: id(pointer), setter: PointerSetter(Arc::new(set)) };
-    record(on, Call::SetArgument { kernel: id(kernel), index, argument }, status)
+    }));
+    let (kernel, address) = (id(kernel), id(pointer));
+    let argument = &Argument::Pointer { address, setter: setter.clone() };
+    forward(on, Call::SetArgument { kernel, index, argument }, || {
+        to_status(setter.0(kernel, index, address))
+    })
 }

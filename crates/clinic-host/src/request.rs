@@ -1,0 +1,140 @@
+//! The arguments of the calls that find devices, make objects or set a kernel's arguments.
+
+use opencl_sys::CL_CONTEXT_PLATFORM;
+
+use crate::model::Argument;
+use crate::{ContextId, DeviceId, KernelId, MemoryId, PlatformId};
+
+/// How the application takes a list of platforms or devices.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ListRequest {
+    /// How many it has room for.
+    pub room: u32,
+    /// Whether it has given a place for the number that there are.
+    pub wants_count: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct DevicesRequest {
+    pub platform: PlatformId,
+    /// The bits of a `cl_device_type`.
+    pub kind: u64,
+    pub list: ListRequest,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ContextRequest {
+    /// Each name with its value.
+    pub properties: Vec<[isize; 2]>,
+    pub devices: ContextDevices,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ContextDevices {
+    /// Empty if the count and the pointer disagree.
+    Listed(Vec<DeviceId>),
+    /// The bits of a `cl_device_type`.
+    OfType(u64),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct QueueRequest {
+    pub context: ContextId,
+    pub device: DeviceId,
+    /// The bits of `CL_QUEUE_PROPERTIES`.
+    pub properties: u64,
+    /// The application's list of properties with its final 0, if it gave one.
+    pub list: Vec<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct MemoryRequest {
+    pub flags: u64,
+    /// 0 for none.
+    pub host_address: usize,
+    pub layout: MemoryLayout,
+}
+
+#[derive(Clone, Debug)]
+pub enum MemoryLayout {
+    Buffer {
+        context: ContextId,
+        size: usize,
+        /// Properties may import memory, or give the buffer an address by which kernels reach it.
+        has_properties: bool,
+    },
+    SubBuffer {
+        parent: MemoryId,
+        offset: usize,
+        size: usize,
+    },
+    /// The format or the shape is `None` if its pointer was null.
+    Image {
+        context: ContextId,
+        format: Option<ImageFormat>,
+        shape: Option<ImageShape>,
+    },
+    Pipe {
+        context: ContextId,
+        packet_size: u32,
+        packets: u32,
+    },
+    /// A buffer or an image of OpenGL's or EGL's.
+    Imported {
+        context: ContextId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageFormat {
+    pub channel_order: u32,
+    pub channel_type: u32,
+}
+
+/// A `cl_image_desc`. The fields that its kind does not use may hold anything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ImageShape {
+    /// A `cl_mem_object_type`.
+    pub kind: u32,
+    pub width: usize,
+    pub height: usize,
+    pub depth: usize,
+    pub layers: usize,
+    /// The bytes from one row to the next, and from one slice to the next.
+    pub pitches: [usize; 2],
+    pub mip_levels: u32,
+    pub samples: u32,
+    /// The buffer or the image whose bytes it is to share.
+    pub parent: Option<MemoryId>,
+}
+
+#[derive(Clone, Debug)]
+pub struct ArgumentRequest {
+    pub kernel: KernelId,
+    pub index: u32,
+    pub argument: Argument,
+}
+
+impl Default for ContextDevices {
+    fn default() -> Self {
+        Self::Listed(Vec::new())
+    }
+}
+
+impl ContextRequest {
+    const PLATFORM: isize = CL_CONTEXT_PLATFORM as isize;
+
+    /// The one that the properties name.
+    pub fn platform(&self) -> Option<PlatformId> {
+        let named = self.properties.iter().find(|&&[name, _]| name == Self::PLATFORM);
+        named.map(|&[_, value]| PlatformId(value as usize))
+    }
+
+    /// The same request, of another platform.
+    pub fn on_platform(&self, platform: PlatformId) -> Self {
+        let mut changed = self.clone();
+        changed.properties.retain(|&[name, _]| name != Self::PLATFORM);
+        changed.properties.push([Self::PLATFORM, platform.0 as isize]);
+        changed
+    }
+}
