@@ -40,8 +40,10 @@ impl Context<'_> {
     }
 
     fn has_vectors_of_doubles(&self) -> bool {
-        let mut bases = self.tree.declarators.iter().filter_map(|it| self.types.lanes(it.base));
-        bases.any(|it| matches!(it, (Scalar::Double, 2..)))
+        *self.has_vectors_of_doubles.get_or_init(|| {
+            let mut bases = self.tree.declarators.iter().filter_map(|it| self.types.lanes(it.base));
+            bases.any(|it| matches!(it, (Scalar::Double, 2..)))
+        })
     }
 
     /// Whether no more than the lowest `bytes` of the integer `expr` can reach a result.

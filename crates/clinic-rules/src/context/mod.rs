@@ -45,6 +45,8 @@ pub(crate) struct Context<'a> {
     pub(crate) purpose: Purpose,
     range_cache: Rc<RangeCache>,
     words: OnceCell<FxHashSet<Symbol>>,
+    has_vectors_of_doubles: OnceCell<bool>,
+    pub(crate) includes_math_header: OnceCell<bool>,
     /// Each with the last number that has been tried after it.
     new_names: RefCell<FxHashMap<String, u32>>,
     pub(crate) variability: variability::Tables,
@@ -73,6 +75,8 @@ impl<'a> Context<'a> {
             purpose,
             range_cache: Rc::default(),
             words: OnceCell::new(),
+            has_vectors_of_doubles: OnceCell::new(),
+            includes_math_header: OnceCell::new(),
             new_names: RefCell::default(),
             variability: Default::default(),
         }

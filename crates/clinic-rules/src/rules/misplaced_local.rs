@@ -61,8 +61,7 @@ fn repair(context: &Context, variable: Id<Variable>, declarator: &Declarator) ->
             hand_down(context, variable, declarator)?,
         )
     };
-    let is_library = !context.tree.functions[function].is_static
-        && !context.tree.functions.iter().any(|other| other.is_kernel);
+    let is_library = context.is_exported(function);
     Some(
         Repair::new(Stage::Declarations, announcement, edits).unsafe_if(misses_calls || is_library),
     )

@@ -142,6 +142,11 @@ impl<'a> Context<'a> {
         self.variation_from(tokens, self.viewpoint(tokens.start, aspect))
     }
 
+    /// The same for the types of that expression and of what takes its value.
+    pub(crate) fn typing_variation(&self, tokens: Tokens) -> Option<Variation> {
+        self.typing_context(tokens).into_iter().find_map(|it| self.variation(it, Aspect::Type))
+    }
+
     /// The same for what a declarator spells.
     pub(crate) fn declared_variation(&self, it: &Declarator, aspect: Aspect) -> Option<Variation> {
         (self.purpose != Purpose::Driver).then_some(())?;

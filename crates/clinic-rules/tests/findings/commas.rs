@@ -152,6 +152,14 @@ fn decimals_in_generated_source() {
 }
 
 #[test]
+fn a_tight_pair_among_spaced_members_is_doubted_beside_a_decimal() {
+    let list = "struct { float a, b; int n; } p = {0,25, 3};";
+    assert_eq!(outcome(list, ""), (String::new(), None));
+    let beside = format!("{list}\n*out = x * 0,5;");
+    assert_eq!(outcome(&beside, "").0, "Error decimal-comma, Warning decimal-comma");
+}
+
+#[test]
 fn lists_in_source() {
     for body in [
         "int t[] = {1,200000,3,400000};",

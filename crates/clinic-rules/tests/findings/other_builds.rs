@@ -52,6 +52,8 @@ impl Program {
 const LEFT: &[(&str, &str)] = &[
     // A type or a value that the options choose.
     ("#ifdef D\ntypedef double4 real4;\n#else\ntypedef float4 real4;\n#endif\nreal4 f(real4 v) { return v * 0.1; }", "`real4` depends on `#ifdef D`"),
+    ("// -D T=short\n#include <stdlib.h>\nint f(T d) { return abs(d) - 100 < 0; }", "`T` comes from the build options"),
+    ("// -D T=float\n#include <math.h>\nT f(float x) { T y = exp(x); return y; }", "`T` comes from the build options"),
     ("// -D V=float4\nV f(V v) { return v * -(0.1); }", "`V` comes from the build options"),
     ("#ifndef V\n#define V float4\n#endif\ntypedef V real4;\ntypedef struct { real4 at; } body;\nvoid f(body *b) { b->at *= 0.1; }", "`V` depends on `#ifndef V`"),
     ("// -D T=float\n#define JOIN2(a, b) a##b\n#define JOIN(a, b) JOIN2(a, b)\n#define V JOIN(T, 4)\nvoid f(V v) { v = v * 0.1; }", "`T` comes from"),

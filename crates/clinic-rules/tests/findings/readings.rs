@@ -48,6 +48,7 @@ const CERTAIN: &[(&str, &str)] = &[
     ("vstore4(v * 0.5f, 0, out);", "vstore4(convert_int4(convert_float4(v) * 0.5f), 0, out)"),
     ("\n#include <math.h>\nd = sqrtf(x) / 0.7f;", "d = (float)sqrt(x) / 0.7f"),
     ("e = fmax(s, big) * f;", "convert_double4(f)"),
+    ("\n#include <math.h>\n#ifdef isnan\n*out = 1;\n#endif\n", "#define isnan isnan"),
     ("\n#include <math.h>\nd = floor(x) * x;", "floor((double)x) * x"),
     ("v -= (f < 4.0);", "f < 4.0f"),
     ("f = f * (0,25);", "(0.25"),

@@ -15,6 +15,7 @@ use crate::context::{Context, Purpose};
 use crate::finding::Remark;
 use crate::repair::{Edit, Repair, Stage};
 use crate::rules::long_long;
+use crate::variability::Variation;
 
 /// For each header, its macros, or with `*` how they begin. OpenCL C has some of them itself.
 #[rustfmt::skip]
@@ -26,15 +27,21 @@ const MACROS: &[(&str, &str)] = &[
     ("math tgmath", "FP_INFINITE FP_NAN FP_NORMAL FP_SUBNORMAL FP_ZERO HUGE_VAL* MATH_ERR* M_1_PI M_2_PI \
         M_2_SQRTPI M_E M_LN10 M_LN2 M_LOG10E M_LOG2E M_PI M_PI_2 M_PI_4 M_SQRT1_2 M_SQRT2 fpclassify \
         math_errhandling"),
+    ("math tgmath", CLASSIFIERS),
+    ("tgmath", OF_DOUBLES),
     ("stdalign", "__alignas_is_defined __alignof_is_defined alignas alignof"),
     ("stdbool", "__bool_true_false_are_defined bool false true"),
     ("stddef", "offsetof"),
     ("stdint inttypes", "INT16_* INT32_* INT64_* INT8_* INTMAX_* INTPTR_* INT_FAST* INT_LEAST* PTRDIFF_* \
         SIG_ATOMIC_* SIZE_MAX UINT16_* UINT32_* UINT64_* UINT8_* UINTMAX_* UINTPTR_* UINT_FAST* UINT_LEAST* \
         WCHAR_* WINT_*"),
-    ("stdio", "BUFSIZ EOF FILENAME_MAX SEEK_*"),
+    ("stdio", "BUFSIZ EOF FILENAME_MAX SEEK_* stderr stdin stdout"),
     ("stdlib", "EXIT_FAILURE EXIT_SUCCESS RAND_MAX"),
 ];
+
+/// Macros in C, and functions in OpenCL C.
+const CLASSIFIERS: &str = "isfinite isgreater isgreaterequal isinf isless islessequal islessgreater isnan \
+    isnormal isunordered signbit";
 
 /// The host's C library defines these in any of its headers.
 const OF_HOST: &str = "BIG_ENDIAN BYTE_ORDER LITTLE_ENDIAN __BIG_ENDIAN __BYTE_ORDER __FLOAT_WORD_ORDER \
@@ -64,8 +71,15 @@ const CONSTANTS: [(&str, f64); 13] = [
 /// The lines that define a header's macro where it is missing.
 fn definition(name: &str) -> Option<String> {
     let constant = CONSTANTS.iter().find(|(known, _)| *known == name);
-    let line = constant.map(|(_, value)| format!("#define {name} {value}"));
+    let is_function = [CLASSIFIERS, OF_DOUBLES].iter().any(|list| is_listed(list, name));
+    let value =
+        constant.map(|(_, value)| value.to_string()).or(is_function.then(|| name.to_owned()));
+    let line = value.map(|value| format!("#define {name} {value}"));
     Some(format!("\n#ifndef {name}\n{}\n#endif", line.or_else(|| super::definition(name))?))
+}
+
+fn is_listed(list: &str, name: &str) -> bool {
+    list.split_whitespace().any(|it| it == name)
 }
 
 struct Include<'a> {
@@ -98,12 +112,14 @@ pub(super) fn remark(context: &Context, diagnostic: Diagnostic) -> Remark {
 
 /// Whether the program includes `<math.h>`, whose function of this name gives a `double`.
 pub(in crate::rules) fn computes_in_double(context: &Context, function: &str) -> bool {
-    let mut problems = context.unit.problems.iter().map(|problem| &problem.diagnostic);
+    let includes_math = || {
+        let problems = context.unit.problems.iter().map(|problem| &problem.diagnostic);
+        let headers = problems.filter(|it| it.code == C_HEADER);
+        headers.filter_map(|it| Include::new(context, it)).any(|it| it.is_math())
+    };
     context.has_double()
-        && OF_DOUBLES.split_whitespace().any(|it| it == function)
-        && problems.any(|it| {
-            it.code == C_HEADER && Include::new(context, it).is_some_and(|it| it.is_math())
-        })
+        && is_listed(OF_DOUBLES, function)
+        && *context.includes_math_header.get_or_init(includes_math)
 }
 
 impl<'a> Include<'a> {
@@ -130,6 +146,10 @@ impl<'a> Include<'a> {
     }
 
     fn defines(&self, name: &str) -> bool {
+        let guarded = name.strip_prefix('_').and_then(|it| it.strip_suffix("_H"));
+        if guarded.is_some_and(|stem| self.is_among(&stem.to_lowercase())) {
+            return true;
+        }
         let lists = MACROS.iter().filter(|(headers, _)| self.is_among(headers));
         lists.map(|(_, names)| *names).chain([OF_HOST]).flat_map(str::split_whitespace).any(
             |listed| {
@@ -202,10 +222,27 @@ impl<'a> Include<'a> {
         };
         let removal = Edit::Text(self.position.clone(), replacement);
         let edits = [self.signed_absolutes(), self.double_arguments(), vec![removal]].concat();
-        let hides_absolute =
-            self.declares_abs() && self.context.has_unseen_token(|it, _| it == "abs");
-        Repair::new(Stage::Headers, announcement, edits)
-            .unsafe_if(hides_absolute || long_long::is_in_unseen_text(self.context))
+        let hides_call = self
+            .context
+            .has_unseen_token(|name, next| next == "(" && self.differs_from_opencl(name));
+        let repair = Repair::new(Stage::Headers, announcement, edits)
+            .unsafe_if(hides_call || long_long::is_in_unseen_text(self.context));
+        Repair { variation: self.varying_call(), ..repair }
+    }
+
+    /// Whether the header declares a function with other types than the built-in one of that name.
+    fn differs_from_opencl(&self, function: &str) -> bool {
+        match function {
+            "abs" => self.declares_abs(),
+            _ => self.is_math() && self.context.has_double() && is_listed(OF_DOUBLES, function),
+        }
+    }
+
+    /// A call that needs no edit in this build may need one where its types are others.
+    fn varying_call(&self) -> Option<Variation> {
+        let context = self.context;
+        let calls = context.builtin_calls().filter(|&(_, name, _)| self.differs_from_opencl(name));
+        { calls }.find_map(|(call, ..)| context.typing_variation(context.expr(call).tokens))
     }
 
     fn is_math(&self) -> bool {

@@ -184,8 +184,13 @@ fn in_list(
         // One scalar fills a vector too, unless it stands in braces.
         _ => is_whole_list_in_option,
     };
+    // In `{0,25, 3}` the host may have printed two values, and left the last member out.
+    let is_spaced = |value: &Id<Expr>| {
+        source.tokens[tree.expressions[*value].tokens.start as usize].follows_space()
+    };
+    let stands_out = !suspect.is_in_options() && values.iter().skip(1).any(is_spaced);
     match (is_filled_exactly, suspect.looks_printed) {
-        (true, false) => Reading::List,
+        (true, false) if !stands_out => Reading::List,
         (false, true) => Reading::Decimal,
         _ => Reading::Unclear,
     }
