@@ -14,14 +14,19 @@ use clinic_host::{
 use clinic_protocol::{Timing, nanoseconds_now};
 use opencl_sys::*;
 
+use self::queues::Queues;
 use self::stopwatch::Stopwatch;
 use self::timeline::{PendingCommand, Timeline};
 
-/// The lock is held across queries, and across nothing else of the driver's.
-struct Profiler(Mutex<Timeline>);
+struct Profiler {
+    /// The lock is held across queries, and across nothing else of the driver's.
+    timeline: Mutex<Timeline>,
+    queues: Queues,
+}
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    launcher.settings().profiles.then(|| Box::new(Profiler(Timeline::new(launcher).into())) as _)
+    let new = || Profiler { timeline: Timeline::new(launcher).into(), queues: Queues::default() };
+    launcher.settings().profiles.then(|| Box::new(new()) as _)
 }
 
 impl Tool for Profiler {
@@ -36,7 +41,7 @@ impl Tool for Profiler {
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
         if let Some(timing) = work::of_build(cx, call, result) {
-            lock(&self.0).send(&[timing]);
+            lock(&self.timeline).send(&[timing]);
         }
     }
 
@@ -46,7 +51,7 @@ impl Tool for Profiler {
         request: &QueueRequest,
         next: Next<QueueRequest, QueueId>,
     ) -> Result<QueueId> {
-        queues::create(request, next)
+        self.queues.create(request, next)
     }
 
     fn enqueue(
@@ -57,8 +62,8 @@ impl Tool for Profiler {
     ) -> Result<Enqueued> {
         let (driver, queue) = (cx.driver, command.queue);
         let Some(device) = cx.queue(queue).map(|it| it.device) else { return next(command) };
-        let is_by_host =
-            !(queues::has_timestamps(driver, queue) && lock(&self.0).has_clock(driver, device));
+        let is_by_host = !(queues::has_timestamps(driver, queue)
+            && lock(&self.timeline).has_clock(driver, device));
         let mut stopwatch = is_by_host.then(|| Stopwatch::new(driver, queue, &command.waits));
         let start = nanoseconds_now();
         let enqueued = next(&command.with_event())?;
@@ -75,7 +80,8 @@ impl Tool for Profiler {
             duration: None,
             is_by_host,
         };
-        let is_due = lock(&self.0).add(PendingCommand { driver, event, device, timing, stopwatch });
+        let is_due =
+            lock(&self.timeline).add(PendingCommand { driver, event, device, timing, stopwatch });
         if is_due {
             self.send_ended();
         }
@@ -84,11 +90,13 @@ impl Tool for Profiler {
 
     fn answer(&self, cx: &CallContext, query: &Query) -> Option<Result<Vec<u8>>> {
         match (query.subject, query.name) {
-            (Subject::Event(event), CL_EVENT_REFERENCE_COUNT) if lock(&self.0).holds(event) => {
+            (Subject::Event(event), CL_EVENT_REFERENCE_COUNT)
+                if lock(&self.timeline).holds(event) =>
+            {
                 let count = cx.driver.number(query.subject, query.name)? as u32;
                 Some(Ok((count - 1).to_ne_bytes().into()))
             }
-            _ => queues::answer(cx, query),
+            _ => self.queues.answer(cx, query),
         }
     }
 
@@ -106,19 +114,19 @@ impl Tool for Profiler {
 
 impl Profiler {
     fn send_ended(&self) {
-        let ended = lock(&self.0).send_ended();
+        let ended = lock(&self.timeline).send_ended();
         drop(ended);
     }
 
     /// The process ends, so the rest will never be measured.
     fn send_unfinished(&self) {
-        let unfinished = lock(&self.0).take_pending();
+        let unfinished = lock(&self.timeline).take_pending();
         for PendingCommand { driver, event, device, .. } in &unfinished {
             if driver.has_late_statuses(*device) {
                 driver.refresh_status(event.id());
             }
         }
-        lock(&self.0).measure_and_send(&unfinished);
+        lock(&self.timeline).measure_and_send(&unfinished);
         // A driver that is still at work on them is best left alone.
         std::mem::forget(unfinished);
     }

@@ -94,6 +94,12 @@ fn the_application_cannot_tell() {
         set_user_event_status(gate.get(), CL_COMPLETE).unwrap();
         held.wait().unwrap();
         assert_eq!(held.profiling_command_end().unwrap_err().0, CL_PROFILING_INFO_NOT_AVAILABLE);
+        let passing = CommandQueue::create_default(&app.host.context, 0).unwrap();
+        // SAFETY: the queue is live, and there is no wait list.
+        let marker = unsafe { passing.enqueue_marker_with_wait_list(&[]) }.unwrap();
+        marker.wait().unwrap();
+        drop(passing);
+        assert_eq!(marker.profiling_command_end().unwrap_err().0, CL_PROFILING_INFO_NOT_AVAILABLE);
         let unset = Kernel::create(&app.program, "add").unwrap();
         assert_eq!(app.start(&unset, &[1], &[]).unwrap_err().0, -52);
 
