@@ -16,6 +16,8 @@ pub(crate) struct Usage {
     /// Adding to a value, as to a counter or a sum, is not counted as reading it.
     pub(crate) is_read: bool,
     pub(crate) is_written: bool,
+    /// What is written depends on what was there, as with `+=` and atomics.
+    pub(crate) is_updated: bool,
     /// The pointer goes where it cannot be followed.
     pub(crate) escapes: bool,
 }
@@ -156,7 +158,10 @@ impl<'a> Usages<'a> {
                     usage.is_read = true
                 }
                 Effect::ImageQuery | Effect::Prefetch => {}
-                _ => usage.is_written = true,
+                effect => {
+                    usage.is_written = true;
+                    usage.is_updated |= matches!(effect, Effect::Atomic(_));
+                }
             },
             _ => usage.escapes = true,
         }
@@ -186,6 +191,7 @@ impl<'a> Usages<'a> {
                 _ => break,
             };
             usage.is_written = true;
+            usage.is_updated |= !matches!(self.unit.tree.expressions[user].kind, Assign(None, ..));
             usage.is_read |= !matches!(operator, None | Some(Plus | Minus | Pipe));
             return None;
         }

@@ -86,6 +86,14 @@ pub fn compare(
         doubts = a.idle_settings(&b);
     }
     doubts.extend(doubts::data::doubts(&baseline, &judge, &expected)?);
+    let blank = doubts::blank::outputs(&judge, &[&baseline, &other]);
+    let agrees =
+        unstable.iter().all(Vec::is_empty) && judge.discrepancies(&found, &expected).is_empty();
+    if agrees && !blank.is_empty() {
+        let mut from_ones = |slot| pair.ask(slot, |it| it.check_from_ones(slot, &judge, &blank));
+        let discrepancies = judge.discrepancies(&from_ones(1)?, &from_ones(0)?);
+        doubts.extend(discrepancies.iter().map(doubts::blank::doubt));
+    }
     let is_unfounded = doubts.iter().any(|doubt| doubt.is_decisive);
 
     let time = |slot| pair.ask(slot, |runner| runner.time(slot));

@@ -62,6 +62,7 @@ impl<'a> Planner<'a> {
             );
             let is_read = usage.is_read || usage.escapes || (!is_writable && usage.is_written);
             memory.is_read |= is_read && !was_written[index];
+            memory.is_updated |= usage.is_updated && !was_written[index];
             memory.is_written |= is_writable && (usage.is_written || usage.escapes);
             if let Kind::Buffer { element, is_writable: true } = kind {
                 memory.may_use_padding |=

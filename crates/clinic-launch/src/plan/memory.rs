@@ -171,6 +171,7 @@ impl Scope<'_> {
             is_output: expected.is_some() || save.is_some(),
             is_read: false,
             is_written: false,
+            is_updated: false,
             may_use_padding: false,
             tolerance,
             save,

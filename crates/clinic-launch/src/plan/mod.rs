@@ -25,7 +25,7 @@ pub(crate) use self::scope::value_of;
 pub(crate) use self::value::BYTES;
 pub use self::variant::Variant;
 use crate::data::Contents;
-use crate::{Array, DataType, Error, ImageShape, Sampler, Tolerance};
+use crate::{Array, DataType, Error, ImageShape, Number, Sampler, Tolerance};
 
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
@@ -71,6 +71,8 @@ pub struct Memory {
     pub is_read: bool,
     /// Unlike `is_output`, this goes by what the kernels do.
     pub is_written: bool,
+    /// A kernel adds to it before any earlier launch has written to it.
+    is_updated: bool,
     /// A kernel can put data where the element has padding.
     pub may_use_padding: bool,
     pub tolerance: Tolerance,
@@ -172,6 +174,16 @@ impl Memory {
     /// The file gives one element for all of it, as with `fill = 0`.
     pub fn is_filled(&self) -> bool {
         matches!(&self.initial, Contents::Pattern(bytes) if bytes.len() <= self.element.size())
+    }
+
+    /// The file does not say what it starts from, and the kernels only store to it.
+    pub fn is_blank_output(&self) -> bool {
+        self.initial == Contents::Zeros && self.is_written && !self.is_read && !self.is_updated
+    }
+
+    /// As with `fill = 1`.
+    pub fn start_from_ones(&mut self) {
+        self.initial = Contents::Steps { start: Number::Integer(1), step: Number::Integer(0) };
     }
 
     /// In bytes.

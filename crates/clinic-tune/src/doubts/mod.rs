@@ -1,5 +1,6 @@
 //! Why equal results may not show that two versions are equal.
 
+pub(crate) mod blank;
 pub(crate) mod data;
 pub(crate) mod macros;
 

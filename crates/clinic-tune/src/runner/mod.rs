@@ -63,7 +63,17 @@ impl<'a> Runner<'a> {
 
     /// The outputs of one run.
     pub(crate) fn check(&mut self, slot: usize, judge: &Judge) -> Result<Outputs, Failure> {
-        self.ask::<()>(&Request::Check(slot), self.deadline.timeout)?;
+        self.check_from_ones(slot, judge, &[])
+    }
+
+    /// The same, where the buffers with these names start from ones.
+    pub(crate) fn check_from_ones(
+        &mut self,
+        slot: usize,
+        judge: &Judge,
+        ones: &[String],
+    ) -> Result<Outputs, Failure> {
+        self.ask::<()>(&Request::Check(slot, ones.to_vec()), self.deadline.timeout)?;
         let (outputs, inputs) = (judge.buffers().len(), judge.inputs().len());
         let deadline = Deadline { timeout: LEAST_FOR_SETUP, ..self.deadline };
         let messages = (0..outputs + 2 * inputs).map(|_| self.worker.receive_bytes(deadline));

@@ -44,5 +44,6 @@ pub(super) enum Request {
     Time(usize, Clock),
     /// Runs on fresh copies of all inputs. A message for each output follows the reply, and then
     /// two for each input: what it holds and what it held, both empty if they are the same.
-    Check(usize),
+    /// The buffers that it names start from ones.
+    Check(usize, Vec<String>),
 }

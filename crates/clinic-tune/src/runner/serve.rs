@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::time::Duration;
 
-use clinic_launch::{LaunchFile, Plan, Variant};
+use clinic_launch::{LaunchFile, Memory, Plan, Variant};
 use clinic_os::worker::Parent;
 use clinic_report::Report;
 use clinic_runtime::{Clock, Context, Replay};
@@ -25,8 +25,8 @@ pub fn serve(parent: &Parent) -> io::Result<()> {
         match request {
             Request::Build(slot, variant) => parent.reply(&server.build(slot, &variant))?,
             Request::Time(slot, clock) => parent.reply(&server.time(slot, clock))?,
-            Request::Check(slot) => {
-                let outputs = server.check(slot);
+            Request::Check(slot, ones) => {
+                let outputs = server.check(slot, &ones);
                 parent.reply(&outputs.as_ref().map(drop))?;
                 outputs.iter().flatten().try_for_each(|bytes| parent.send_bytes(bytes))?;
             }
@@ -68,8 +68,18 @@ impl Server {
         Ok(times.map_err(|error| failure(error, Fault::Crashed))?.iter().sum())
     }
 
-    fn check(&self, slot: usize) -> Result<Vec<Vec<u8>>, Failure> {
+    fn check(&self, slot: usize, ones: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
         let replay = &self.slots[&slot];
+        if ones.is_empty() {
+            return self.results(replay);
+        }
+        let mut plan = replay.plan().clone();
+        let named = plan.memories.iter_mut().filter(|it| ones.contains(&it.name));
+        named.for_each(Memory::start_from_ones);
+        self.results(&replay.beside(plan).map_err(|error| failure(error, Fault::Refused))?)
+    }
+
+    fn results(&self, replay: &Replay) -> Result<Vec<Vec<u8>>, Failure> {
         let crash = |error| failure(error, Fault::Crashed);
         // An earlier version may have written where it should not.
         replay.reset_all().map_err(crash)?;

@@ -33,6 +33,8 @@ pub(super) struct Reference<'a> {
     pub(super) repairs: Vec<Report>,
     judge: Judge,
     outputs: Outputs,
+    /// The outputs that start as zeros by default, and the results if they start from ones.
+    from_ones: Option<(Vec<String>, Outputs)>,
     pub(super) seconds: f64,
     pub(super) clock: Clock,
     /// About its inputs and its results.
@@ -67,6 +69,9 @@ impl<'a> Reference<'a> {
         if let Some(discrepancy) = judge.unmet_expectations(&plan, &outputs)?.first() {
             return Err(failed(Fault::Wrong.with(discrepancy)));
         }
+        let blank = doubts::blank::outputs(&judge, &[&plan]);
+        let from_ones = (!blank.is_empty()).then(|| runner.check_from_ones(0, &judge, &blank));
+        let from_ones = from_ones.transpose().map_err(failed)?.map(|outputs| (blank, outputs));
         let seconds = quick_time(&mut runner, f64::INFINITY).map_err(failed)?;
         let start = Instant::now();
         runner.time(0).map_err(failed)?;
@@ -89,6 +94,7 @@ impl<'a> Reference<'a> {
             repairs,
             judge,
             outputs,
+            from_ones,
             seconds,
             turnaround,
         })
@@ -135,8 +141,13 @@ impl<'a> Reference<'a> {
         let judge = self.judge.clone().including(plan);
         let found = runner.check(slot, &judge)?;
         check_inputs_kept(&found)?;
-        let discrepancies = judge.discrepancies(&found, &self.outputs);
-        discrepancies.first().map_or(Ok(()), |first| Err(Fault::Wrong.with(first)))
+        if let Some(first) = judge.discrepancies(&found, &self.outputs).first() {
+            return Err(Fault::Wrong.with(first));
+        }
+        let Some((blank, expected)) = &self.from_ones else { return Ok(()) };
+        let found = runner.check_from_ones(slot, &judge, blank)?;
+        let doubt = judge.discrepancies(&found, expected).first().map(doubts::blank::doubt);
+        doubt.map_or(Ok(()), |it| Err(Fault::Wrong.with(it.message)))
     }
 }
 

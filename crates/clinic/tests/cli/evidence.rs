@@ -72,6 +72,25 @@ fn zeros_beside_other_inputs_count_only_if_the_file_asks_for_them() {
 }
 
 #[test]
+fn an_output_that_starts_as_zeros_hides_nothing() {
+    let store = "out[i] = i % 2 * in[i];";
+    let cleared = "in = { count = 8, seed = 1 }\nout = { count = 8, fill = 0 }";
+    for other in ["out[i] += i % 2 * in[i];", "if (i % 2) out[i] = in[i];"] {
+        for bodies in [[store, other], [other, store]] {
+            assert_compared(&of_floats("", bodies, SEEDED), &["b.cl"], 2, "`out` starts as zeros");
+        }
+        assert_compared(&of_floats("", [store, other], cleared), &["b.cl"], 0, "is identical");
+    }
+    let clears_first = "out[i] = 0; out[i] += i % 2 * in[i];";
+    assert_compared(&of_floats("", [store, clears_first], SEEDED), &["b.cl"], 0, "is identical");
+
+    let body = "if (N == 1 || i % 2) out[i] = i % 2 * in[i];";
+    let place = of_floats("#ifndef N\n#define N 1\n#endif", [body; 2], SEEDED);
+    let tuned = run(&place, &["tune", "--journal=journal"], &["--vary", "N=1,2"]);
+    assert_has(&tuned.stdout, "`out` starts as zeros");
+}
+
+#[test]
 fn doubles_are_held_to_their_own_precision() {
     let lead = "typedef struct { float rough; double fine; } Both;";
     let bodies = ["in[i] / 3, in[i] / 3.0", "in[i] / 3, (float)(in[i] / 3.0)"]
@@ -113,7 +132,10 @@ fn an_input_must_stay_as_it_is() {
 
 #[test]
 fn padding_is_data_where_a_kernel_can_write_to_it() {
-    let lanes = ["out[i].x = in[i];", "vstore4((float4)(in[i], 0, 0, 7), i, (global float *)out);"];
+    let lanes = [
+        "out[i].x = in[i]; out[i].y = 0; out[i].z = 0;",
+        "vstore4((float4)(in[i], 0, 0, 7), i, (global float *)out);",
+    ];
     let place = versions("", "global const float *in, global float3 *out", lanes, SEEDED);
     assert_compared(&place, &["b.cl"], 1, "out[0].w is 7.0");
     assert_compared(&place, &["b.cl", "--ignore-padding"], 0, "results-agree");
