@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use clinic_launch::Plan;
-use clinic_os::files::{Content, Output, is_same_file, is_stream};
+use clinic_os::files::{Content, Output, is_private, is_same_file, is_stream};
 
 use super::Tune;
 
@@ -48,10 +48,13 @@ impl Destinations {
             let output = Output::create(path, content).with_context(|| unwritten(path))?;
             anyhow::Ok(Destination { path: path.to_owned(), output })
         };
-        Ok(Self {
-            report: report.map(|path| open(path, REPORT)).transpose()?,
-            table: table.map(|path| open(path, TABLE)).transpose()?,
-        })
+        let report = report.map(|path| open(path, REPORT)).transpose()?;
+        // A report shows the sources, which are private in a capture.
+        let mut units = plan.programs.iter().flat_map(|program| &program.units);
+        if let Some(report) = report.as_ref().filter(|_| units.any(|it| is_private(&it.path))) {
+            report.output.make_private().with_context(|| unwritten(&report.path))?;
+        }
+        Ok(Self { report, table: table.map(|path| open(path, TABLE)).transpose()? })
     }
 }
 

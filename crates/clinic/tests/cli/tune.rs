@@ -114,6 +114,15 @@ constraints = ["WORK == 1"]"#,
 }
 
 #[test]
+fn the_report_of_a_private_source_is_private() {
+    use std::os::unix::fs::PermissionsExt;
+    let place = versions("[tune]\nWAY = [0]");
+    std::fs::set_permissions(place.path().join("k.cl"), PermissionsExt::from_mode(0o600)).unwrap();
+    tune(&place, &["--report=r.html", "--no-store"]).outcome();
+    assert_eq!(place.path().join("r.html").metadata().unwrap().permissions().mode() & 0o777, 0o600);
+}
+
+#[test]
 fn a_report_replaces_no_file_of_another_kind() {
     let place = versions("[tune]\nWAY = [0]");
     std::fs::write(place.path().join("other.cl"), "kept").unwrap();
