@@ -11,7 +11,7 @@ use clinic_sema::tree::{
 use clinic_syntax::{Symbol, TokenKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ProgramView;
+use super::{Census, ProgramView};
 
 /// Values by their keys, gathered when the first is asked for.
 pub(super) struct Table<K, V>(OnceCell<FxHashMap<K, Vec<V>>>);
@@ -39,6 +39,7 @@ impl<K: Eq + Hash, V> Table<K, V> {
 
 #[derive(Default)]
 pub(super) struct Index {
+    census: OnceCell<Census>,
     pub(super) writes: Table<Id<Variable>, Id<Expr>>,
     pub(super) escaped: OnceCell<FxHashSet<Id<Variable>>>,
     parents: OnceCell<FxHashMap<Id<Expr>, Id<Expr>>>,
@@ -58,6 +59,10 @@ pub(super) struct Index {
 }
 
 impl<'a> ProgramView<'a> {
+    pub fn census(&self) -> &Census {
+        self.index.census.get_or_init(|| Census::take(self.tree, self.types))
+    }
+
     pub(super) fn expressions_by<K>(
         &self,
         key: impl Fn(ExprKind) -> Option<K>,
@@ -87,9 +92,9 @@ impl<'a> ProgramView<'a> {
 
     /// The calls of built-in functions, each with the name and its token.
     pub fn builtin_calls(&self) -> impl Iterator<Item = (Id<Expr>, &'a str, u32)> {
-        self.tree.expressions.entries().filter_map(|(id, expr)| match expr.kind {
-            ExprKind::BuiltinCall(name, _) => {
-                Some((id, self.name(name), self.first_word(expr.tokens)))
+        self.census().builtin_calls.iter().filter_map(|&id| match self.expr(id) {
+            Expr { kind: ExprKind::BuiltinCall(name, _), tokens, .. } => {
+                Some((id, self.name(name), self.first_word(tokens)))
             }
             _ => None,
         })

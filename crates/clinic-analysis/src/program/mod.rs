@@ -1,5 +1,6 @@
 //! The one view of a typed tree, on which every analysis and every rewrite works.
 
+mod census;
 mod index;
 mod layout;
 mod objects;
@@ -17,6 +18,7 @@ use clinic_sema::{Id, List, Problem, Unit};
 use clinic_syntax::limits::with_stack;
 use clinic_syntax::{Interner, Preprocessed, Symbol, TokenKind};
 
+pub use self::census::Census;
 use self::index::Index;
 pub use self::layout::alignment_of;
 pub(crate) use self::variables::Increment;

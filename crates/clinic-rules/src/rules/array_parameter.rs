@@ -70,8 +70,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         return;
     }
     let mut told = FxHashSet::default();
-    for expr in context.tree.expressions.iter() {
-        let ExprKind::Call(function, arguments) = expr.kind else { continue };
+    for &call in &context.census().calls {
+        let ExprKind::Call(function, arguments) = context.expr(call).kind else { continue };
         for (index, &argument) in context.tree.expression_lists[arguments].iter().enumerate() {
             if context.types.pointee(context.expr(argument).ty).is_some()
                 && let Some(parameter) = as_array(context, function, index)

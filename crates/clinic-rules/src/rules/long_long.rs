@@ -27,6 +27,10 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
     let has_wide_types = !wide_types.is_empty();
     findings.extend(wide_types);
 
+    if !context.census().has_128_bits {
+        return;
+    }
+
     // C has no reading of any such number but as 64 bits.
     if c_library::is_written_as_c(context) {
         return findings.extend(all_wide_numbers(context));

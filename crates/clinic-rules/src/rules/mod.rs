@@ -42,7 +42,6 @@ mod variadic_macro;
 mod vector_subscript;
 mod vendor_builtin;
 
-use clinic_sema::tree::ExprKind;
 use clinic_syntax::Code;
 
 use self::Pass::{Behaviour, Explaining, Portability};
@@ -143,6 +142,5 @@ pub(crate) fn apply<'a>(context: &'a Context<'a>) -> Findings<'a> {
 /// Whether no mistake has left a hole in the tree.
 fn is_whole(context: &Context) -> bool {
     let mut errors = context.unit.problems.iter().filter(|problem| problem.diagnostic.is_error());
-    errors.all(|error| error.cause.is_some())
-        && !context.tree.expressions.iter().any(|expr| matches!(expr.kind, ExprKind::Error))
+    errors.all(|error| error.cause.is_some()) && !context.census().has_errors
 }

@@ -1,6 +1,6 @@
 //! Numbers that have digits on both sides of a comma, in the options or in the source.
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::rc::Rc;
@@ -107,8 +107,9 @@ pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
                 takes_all;
         }
     };
-    let thrown_away = usage::comma_operators(unit);
-    let (between_floats, mut in_lists, mut is_generated) = (OnceCell::new(), Vec::new(), false);
+    let thrown_away = LazyCell::new(|| usage::comma_operators(unit));
+    let between_floats = LazyCell::new(|| usage::commas_between_floats(unit));
+    let (mut in_lists, mut is_generated) = (Vec::new(), false);
     for (index, window) in (1..).zip(tokens.windows(3)) {
         if let [whole, comma, fraction] = window
             && [whole.kind, comma.kind, fraction.kind]
@@ -119,10 +120,7 @@ pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
             if is_operator || is_printed(fraction.spelling(symbols)) {
                 is_generated = true;
                 add(map.position(comma.loc.into()), is_operator);
-            } else if between_floats
-                .get_or_init(|| usage::commas_between_floats(unit))
-                .contains(&index)
-            {
+            } else if between_floats.contains(&index) {
                 in_lists.push(comma.loc);
             }
         }
