@@ -8,6 +8,7 @@
 pub mod accesses;
 mod calls;
 pub mod flow;
+pub mod footprint;
 mod pointer_usage;
 mod points_to;
 pub mod program;

@@ -18,7 +18,7 @@ pub struct Interval {
 }
 
 impl Interval {
-    pub(super) fn new(low: i128, high: i128) -> Self {
+    pub(crate) fn new(low: i128, high: i128) -> Self {
         Self { low, high, is_index: false }
     }
 
@@ -48,7 +48,7 @@ impl Interval {
         all.is_some_and(|all| all.low <= self.low && self.high <= all.high)
     }
 
-    pub(super) fn union(self, other: Self) -> Self {
+    pub(crate) fn union(self, other: Self) -> Self {
         Self {
             low: self.low.min(other.low),
             high: self.high.max(other.high),
@@ -71,7 +71,7 @@ impl Interval {
     }
 
     /// The exact results of an operation on operands of so many `bits`.
-    pub(super) fn apply(self, operator: Op, right: Self, bits: i128) -> Option<Self> {
+    pub(crate) fn apply(self, operator: Op, right: Self, bits: i128) -> Option<Self> {
         let (Self { low, high, .. }, Self { low: least, high: most, .. }) = (self, right);
         let corners = |apply: fn(i128, i128) -> Option<i128>| {
             let all =

@@ -1,0 +1,239 @@
+//! Which bytes of its arguments one launch of a kernel reads and writes.
+//!
+//! A program is lowered to a [`Slice`], which keeps only its control flow, its integers and its
+//! addresses. That is interpreted over intervals, for a box of work-items at a time, with the launch's
+//! real sizes and arguments. What memory holds is unknown. [`Launch::search`] is branch and bound: it
+//! drops a box whose accesses all miss what is looked for, and halves any other.
+//!
+//! So both of its answers are proofs, provided that the kernel ends and stays within its buffers:
+//! [`Evidence::Shown`] has a work-item that makes the access whatever the data, and
+//! [`Evidence::Absent`] holds for all work-items. The rest is [`Evidence::Open`].
+
+mod lower;
+mod run;
+mod term;
+mod value;
+
+use std::sync::{Arc, OnceLock};
+
+use clinic_sema::tree::Tokens;
+
+use self::run::{Items, Run};
+use self::term::{Routine, Term};
+use crate::ranges::Interval;
+
+/// What is needed of a program to follow its addresses. Unlike a tree, threads can share it.
+pub struct Slice {
+    terms: Vec<Term>,
+    routines: Vec<Routine>,
+    kernels: Vec<Kernel>,
+    /// The source of each access.
+    pub sites: Vec<Tokens>,
+}
+
+struct Kernel {
+    name: String,
+    routine: usize,
+    /// Which of the parameters are pointers or images.
+    is_memory: Vec<bool>,
+    group_size: Option<[u32; 3]>,
+    /// Its accesses in any launch.
+    touches: OnceLock<Vec<Touch>>,
+}
+
+pub struct Launch {
+    slice: Arc<Slice>,
+    kernel: usize,
+    grid: Grid,
+    arguments: Vec<Input>,
+    /// The accesses of all work-items together, with which every search begins.
+    touches: OnceLock<Vec<Touch>>,
+}
+
+/// The work-items of a launch. Axes that it does not use have a size of 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    pub dimensions: u32,
+    pub offset: [u64; 3],
+    pub global: [u64; 3],
+    /// `None` if the driver chooses.
+    pub local: Option<[u64; 3]>,
+}
+
+/// The value of an argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Input {
+    Unknown,
+    /// The lanes of an integer or a vector of them. A null pointer is 0.
+    Integers(Vec<i128>),
+    Buffer,
+    /// With its pixels on each axis. An array's layers follow its last dimension.
+    Image([u64; 3]),
+}
+
+/// One access by each of some work-items.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Touch {
+    /// Its index among [`Slice::sites`].
+    pub site: usize,
+    /// `None` if it may go through any.
+    pub parameter: Option<usize>,
+    pub mode: Mode,
+    pub reach: Reach,
+    /// All of the work-items make it, whatever the data.
+    pub is_sure: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mode {
+    pub reads: bool,
+    pub writes: bool,
+    pub is_atomic: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// So many bytes, from one of these offsets after the argument.
+    Bytes {
+        offsets: Interval,
+        width: u64,
+    },
+    /// One pixel in this box.
+    Pixel([Interval; 3]),
+    Anywhere,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Evidence<T> {
+    Shown(T),
+    Absent,
+    Open,
+}
+
+/// An access that is sure to be made.
+#[derive(Clone, Copy, Debug)]
+pub struct Witness {
+    pub touch: Touch,
+    /// The global id.
+    pub item: [u64; 3],
+}
+
+/// The steps of interpretation that searches may still take.
+pub struct Budget(pub u64);
+
+impl Mode {
+    pub const READ: Self = Self { reads: true, writes: false, is_atomic: false };
+    pub const WRITE: Self = Self { reads: false, writes: true, is_atomic: false };
+    pub const UPDATE: Self = Self { reads: true, writes: true, is_atomic: false };
+
+    /// Whether two such accesses to one byte need an order.
+    pub fn conflicts_with(self, other: Self) -> bool {
+        (self.writes || other.writes) && !(self.is_atomic && other.is_atomic)
+    }
+}
+
+impl<T> Evidence<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Evidence<U> {
+        match self {
+            Self::Shown(proof) => Evidence::Shown(change(proof)),
+            Self::Absent => Evidence::Absent,
+            Self::Open => Evidence::Open,
+        }
+    }
+
+    /// Whether any of `cases` holds.
+    pub fn any(cases: impl IntoIterator<Item = Self>) -> Self {
+        let mut rest = Self::Absent;
+        for case in cases {
+            match case {
+                Self::Shown(_) => return case,
+                Self::Open => rest = case,
+                Self::Absent => {}
+            }
+        }
+        rest
+    }
+
+    /// For evidence about something that need not happen, unless it `is_sure`.
+    pub fn provided(self, is_sure: bool) -> Self {
+        if matches!(self, Self::Shown(_)) && !is_sure { Self::Open } else { self }
+    }
+}
+
+impl Launch {
+    /// `None` if the program has no such kernel, or the grid is empty.
+    pub fn new(slice: &Arc<Slice>, name: &str, grid: Grid, arguments: Vec<Input>) -> Option<Self> {
+        let kernel = slice.kernels.iter().position(|kernel| kernel.name == name)?;
+        let required = slice.kernels[kernel].group_size.map(|size| size.map(u64::from));
+        let local = grid.local.or(required).filter(|local| !local.contains(&0));
+        (!grid.global.contains(&0)).then(|| Self {
+            slice: slice.clone(),
+            kernel,
+            grid: Grid { local, ..grid },
+            arguments,
+            touches: OnceLock::new(),
+        })
+    }
+
+    /// The accesses that the kernel may make in any launch. They are worked out once.
+    pub fn possible(&self) -> &[Touch] {
+        let kernel = &self.slice.kernels[self.kernel];
+        kernel.touches.get_or_init(|| {
+            let input = |&is_memory: &bool| if is_memory { Input::Buffer } else { Input::Unknown };
+            let arguments: Vec<_> = kernel.is_memory.iter().map(input).collect();
+            let mut touches = Run::kernel(&self.slice, kernel, None, &arguments, &mut Budget(0));
+            let mut seen = rustc_hash::FxHashSet::default();
+            touches.retain(|it| seen.insert((it.parameter, it.mode)));
+            let loosen = |touch| Touch { reach: Reach::Anywhere, is_sure: false, ..touch };
+            touches.into_iter().map(loosen).collect()
+        })
+    }
+
+    /// Looks for an access that `judge` accepts. That must answer [`Evidence::Shown`] only if it holds
+    /// for every place in the access's reach, and [`Evidence::Absent`] only if it holds for none.
+    pub fn search<T>(
+        &self,
+        budget: &mut Budget,
+        mut judge: impl FnMut(&Touch, &mut Budget) -> Evidence<T>,
+    ) -> Evidence<(Witness, T)> {
+        let (kernel, all) = (&self.slice.kernels[self.kernel], Items::all(self.grid));
+        let run = |items: Items, budget: &mut Budget| {
+            Run::kernel(&self.slice, kernel, Some(items), &self.arguments, budget)
+        };
+        let (mut boxes, mut rest) = (vec![all], Evidence::Absent);
+        while let Some(items) = boxes.pop() {
+            let touches = match items == all {
+                true => self.touches.get_or_init(|| run(items, budget)),
+                false => &run(items, budget),
+            };
+            let halves = items.halves();
+            let mut is_open = false;
+            for &touch in touches {
+                if !budget.spend(1) {
+                    return Evidence::Open;
+                }
+                match judge(&touch, budget).provided(touch.is_sure) {
+                    Evidence::Shown(proof) => {
+                        return Evidence::Shown((Witness { touch, item: items.first() }, proof));
+                    }
+                    Evidence::Open => is_open = true,
+                    Evidence::Absent => {}
+                }
+            }
+            match halves.filter(|_| is_open) {
+                Some([lower, upper]) => boxes.extend([upper, lower]),
+                None if is_open => rest = Evidence::Open,
+                None => {}
+            }
+        }
+        rest
+    }
+}
+
+impl Budget {
+    /// False once it has run out.
+    pub fn spend(&mut self, steps: u64) -> bool {
+        self.0 = self.0.saturating_sub(steps);
+        self.0 > 0
+    }
+}
