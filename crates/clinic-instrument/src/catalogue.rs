@@ -4,6 +4,7 @@ use clinic_analysis::accesses::AccessKind;
 use clinic_report::Report;
 use clinic_sema::types::Space;
 
+use crate::layout::ElementLayout;
 use crate::runtime::RANKS;
 use crate::{Checks, Shared};
 
@@ -76,6 +77,8 @@ pub(crate) struct Object {
     pub(crate) name: String,
     /// Such as "the `__local` array `tile`".
     pub(crate) description: String,
+    /// Of an argument, if the host may have another layout in mind.
+    pub(crate) element: Option<ElementLayout>,
 }
 
 impl From<AccessKind> for Action {
@@ -91,7 +94,11 @@ impl From<AccessKind> for Action {
 
 impl Default for Catalogue {
     fn default() -> Self {
-        let nameless = |text: &str| Object { name: String::new(), description: text.to_owned() };
+        let nameless = |text: &str| Object {
+            name: String::new(),
+            description: text.to_owned(),
+            element: None,
+        };
         Self {
             kernels: Vec::new(),
             sites: Vec::new(),
@@ -126,7 +133,7 @@ impl Catalogue {
     }
 
     pub(crate) fn add_object(&mut self, name: &str, description: String) -> u32 {
-        self.objects.push(Object { name: name.to_owned(), description });
+        self.objects.push(Object { name: name.to_owned(), description, element: None });
         self.objects.len() as u32 - 1
     }
 

@@ -12,7 +12,23 @@ clinic_syntax::codes! {
     RACE = "race";
     /// Some work-items of a group reached a barrier and others did not.
     DIVERGENT_BARRIER = "divergent-barrier";
-    /// A kernel ran without the sanitizer's checks, or without some of them. The report says why.
+    /// Two commands use the same memory, at least one writes it, and the program has put no order
+    /// between them. Or a command uses memory that is mapped, the host changes or frees memory that
+    /// a command still needs, or one launch reads and writes the same image.
+    HAZARD = "hazard";
+    /// A kernel writes memory that was created with `CL_MEM_READ_ONLY` or reads memory that was
+    /// created with `CL_MEM_WRITE_ONLY`, or the host writes to a mapping that is only for reading.
+    ACCESS_FLAGS = "access-flags";
+    /// A call names an object that the program has released, or launches a kernel that has one as an
+    /// argument.
+    USE_AFTER_RELEASE = "use-after-release";
+    /// An argument has its parameter's size, but its bytes are plainly those of another type, such as
+    /// a `float` for an `int`. A driver cannot notice that.
+    ARGUMENT_TYPE = "argument-type";
+    /// Many objects that one call made were never released.
+    LEAK = "leak";
+    /// A kernel ran without the sanitizer's checks, or without some of them, or a check of the host
+    /// could not judge some commands. The report says why.
     UNCHECKED = "unchecked";
     /// A kernel was launched with its checks, but Clinic did not learn what they found. The launch
     /// failed, or its process crashed or ended before it did. Such a run does not exit 0.

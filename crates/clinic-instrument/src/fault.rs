@@ -29,12 +29,27 @@ pub struct Fault {
     pub count: u64,
     /// In a race, the access that this one conflicts with.
     pub other: Option<Place>,
+    /// The calls that have a part in a fault of the host's.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<HostCall>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct HostCall {
+    pub function: String,
+    pub kernel: Option<String>,
+    /// Known if the program has debug information.
+    pub file: Option<String>,
+    pub line: Option<u32>,
 }
 
 impl Fault {
     /// The report, with all that the fields say.
     pub fn in_words(&self) -> Report {
         let mut report = self.report.clone();
+        if !self.calls.is_empty() {
+            return report;
+        }
         report.related.extend(self.other.clone());
         let item = self.work_item.map(|[x, y, z]| format!(", in work-item ({x}, {y}, {z})"));
         let times =
@@ -140,11 +155,18 @@ impl Catalogue {
                 },
             ),
         };
+        let mut fault = site.fault(code, message, label, kernel, record);
+        if let Some(element) = &object.element
+            && record.kind == Kind::OutOfBounds
+            && offset >= 0
+        {
+            fault.report.notes.extend(element.notes(extent));
+        }
         Some(Fault {
             object: Some(object.name.clone()).filter(|name| !name.is_empty()),
             offset: Some(offset),
             size: Some(size),
-            ..site.fault(code, message, label, kernel, record)
+            ..fault
         })
     }
 
@@ -241,6 +263,7 @@ impl Site {
             size: None,
             count: record.count,
             other: None,
+            calls: Vec::new(),
         }
     }
 

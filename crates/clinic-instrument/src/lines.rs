@@ -1,7 +1,11 @@
 //! Places as the user knows them. A repair may have put text before theirs, with `#line` after it.
 
+use clinic_analysis::ProgramView;
 use clinic_report::{Place, Report};
+use clinic_sema::tree::Tokens;
 use clinic_syntax::{Diagnostic, Interner, Preprocessed, Source};
+
+use crate::codes::UNCHECKED;
 
 pub(crate) fn resolve(
     diagnostic: &Diagnostic,
@@ -11,6 +15,18 @@ pub(crate) fn resolve(
     let mut report = Report::resolve(diagnostic, &source.map, symbols);
     Markers::new(source).apply(&mut report);
     report
+}
+
+/// Where each of `sites` is written.
+pub fn places(program: &ProgramView, sites: &[Tokens]) -> Vec<Option<Place>> {
+    let (source, markers) = (program.source, Markers::new(program.source));
+    let place = |tokens: &Tokens| {
+        let diagnostic = Diagnostic::error(UNCHECKED, tokens.span(&source.tokens), "");
+        let mut report = Report::resolve(&diagnostic, &source.map, program.symbols);
+        markers.apply(&mut report);
+        report.place
+    };
+    sites.iter().map(place).collect()
 }
 
 /// `FILE:LINE`

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::Catalogue;
 use crate::catalogue::{Action, Site};
 use crate::codes::OUT_OF_BOUNDS;
+use crate::layout::ElementLayout;
 use crate::lines::{Markers, line_of};
 
 pub(crate) struct Output<'a> {
@@ -69,7 +70,11 @@ impl<'a> Output<'a> {
     /// The number of what a kernel's parameter points to.
     pub(crate) fn argument_number(&mut self, parameter: Id<Variable>, index: usize) -> u32 {
         let name = self.program.variable_name(parameter);
-        self.catalogue.add_object(name, format!("argument {index} (`{name}`)"))
+        let number = self.catalogue.add_object(name, format!("argument {index} (`{name}`)"));
+        let pointee = self.program.types.pointee(self.program.variable(parameter).ty);
+        self.catalogue.objects[number as usize].element =
+            pointee.and_then(|pointee| ElementLayout::of(self.program, pointee));
+        number
     }
 
     pub(crate) fn variable_number(&mut self, variable: Id<Variable>) -> u32 {
