@@ -72,8 +72,8 @@ pub(crate) enum Emulated {
 #[derive(Args, Clone)]
 #[group(id = "sanitizer")]
 pub(crate) struct Sanitize {
-    /// Check every kernel as it runs, for these kinds of fault [default: memory]
-    #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_value = "memory")]
+    /// Check every kernel as it runs, and the host's calls, for these kinds of fault [default: memory,host]
+    #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_values = ["memory", "host"])]
     pub(crate) sanitize: Option<Vec<Kind>>,
     /// Report nothing at [KIND@]NAME[:LINE], where NAME is a kernel, a file or `*`
     #[arg(long, value_name = "SITE", requires = "sanitize")]
@@ -85,14 +85,21 @@ pub(crate) struct Sanitize {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Kind {
-    /// Every kind
+    /// Every kind but leak
     All,
     /// out-of-bounds and misaligned
     Memory,
+    /// hazard, access-flags, use-after-release and argument-type
+    Host,
     OutOfBounds,
     Misaligned,
     Race,
     DivergentBarrier,
+    Hazard,
+    AccessFlags,
+    UseAfterRelease,
+    ArgumentType,
+    Leak,
 }
 
 impl Kind {
@@ -102,7 +109,12 @@ impl Kind {
     }
 
     pub(super) fn includes(self, kind: Self) -> bool {
-        let is_memory = matches!(kind, Self::OutOfBounds | Self::Misaligned);
-        self == kind || self == Self::All || (self == Self::Memory && is_memory)
+        use Kind::*;
+        match self {
+            All => kind != Leak,
+            Memory => matches!(kind, OutOfBounds | Misaligned),
+            Host => matches!(kind, Hazard | AccessFlags | UseAfterRelease | ArgumentType),
+            _ => self == kind,
+        }
     }
 }
