@@ -1,0 +1,29 @@
+//! What OpenCL's loaders read, found out from files alone: no library is loaded here.
+//!
+//! The launcher uses this to register the layer as a driver for loaders that offer no other way in, and
+//! the layer to learn which drivers the loader that calls it has.
+
+#![forbid(unsafe_code)]
+
+mod failure;
+mod loader;
+mod mirror;
+mod search;
+mod vendors;
+
+pub use self::failure::LoadFailure;
+pub use self::loader::Loader;
+pub use self::mirror::mirror;
+pub use self::search::loaders_near;
+pub use self::vendors::{Environment, Registration, Vendors};
+
+pub mod codes {
+    clinic_syntax::codes! {
+        /// A registered driver cannot be loaded inside the program, so the program does not see its
+        /// devices. Loaders skip such a driver in silence; the report has the dynamic linker's reason.
+        ///
+        /// A driver that works elsewhere usually needs a newer version of a library, such as
+        /// `libstdc++.so.6`, than the one that the program has already loaded.
+        DRIVER_NOT_LOADED = "driver-not-loaded";
+    }
+}
