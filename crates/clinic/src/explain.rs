@@ -38,6 +38,7 @@ pub(crate) fn codes() -> Vec<&'static Code> {
         clinic_build::codes::ALL,
         clinic_doctor::codes::ALL,
         clinic_launch::codes::ALL,
+        clinic_loaders::codes::ALL,
         crate::compare::findings::codes::ALL,
         clinic_protocol::codes::ALL,
         clinic_protocol::codes::SANITIZER,
