@@ -67,7 +67,7 @@ const BEYOND_REPAIR: &[(&str, &str)] = &[
     ("invalid-operand", "float4 f(float4 a, float2 b) { return a + b; }"),
     ("needs-fp16", "float f(half x) { return nextafter(x, x); }"),
     ("program-scope", "int counter = 0;\nvoid f(void) { counter++; }"),
-    ("vendor-builtin", "int f(int x) { return __builtin_amdgcn_ds_bpermute(x, x); }"),
+    ("vendor-builtin", "int f(int x) { return __builtin_amdgcn_s_getreg(x); }"),
     ("sub-group-function", "__attribute__((intel_reqd_sub_group_size(8))) kernel void k(global int *a) { if (get_global_id(0)) *a = intel_sub_group_shuffle(*a, 1); }"),
 ];
 
