@@ -55,6 +55,11 @@ impl CallSite {
         site
     }
 
+    /// The program or library that called this one directly, even if that is a loader.
+    pub fn innermost_file(&self) -> Option<PathBuf> {
+        modules().iter().find(|it| it.span.contains(&self.0[0]))?.path()
+    }
+
     /// Must be called in the process that captured the site.
     pub fn trace(&self) -> Trace {
         let modules = modules();
