@@ -137,7 +137,7 @@ fn a_call_from_a_callback_inside_the_driver_is_a_new_one() {
     unsafe {
         HOOKED.0.clSetEventCallback.unwrap()(null_mut(), CL_COMPLETE, Some(callback), null_mut())
     };
-    assert_eq!(OBSERVED.take(), [("clFinish", None, Ok(()))]);
+    assert_eq!(OBSERVED.take(), [("clFinish", None, Ok(())), ("clSetEventCallback", None, Ok(()))]);
 }
 
 #[test]

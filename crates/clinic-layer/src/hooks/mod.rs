@@ -66,7 +66,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_SUCCESS, cl_int};
 
 pub(crate) use self::extensions::Extensions;
-use crate::convert::{id, store, to_result};
+use crate::convert::{id, return_pointer, store, to_result};
 
 type Sizes = *const usize;
 
@@ -98,6 +98,10 @@ unsafe fn create<H: Handle>(
     status: *mut cl_int,
     next: impl FnOnce(*mut cl_int) -> *mut c_void,
 ) -> *mut c_void {
+    if let Err(refusal) = on.admit(&call) {
+        // SAFETY: the application's place for the status.
+        return unsafe { return_pointer(Err(refusal), status) };
+    }
     let mut own_status = CL_SUCCESS;
     let handle = next(&mut own_status);
     let created = (!handle.is_null()).then(|| id::<H>(handle).into());

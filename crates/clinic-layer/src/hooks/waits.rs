@@ -26,7 +26,9 @@ hooks! { |on, next, pass|
     clRetainEvent(event: cl_event) -> cl_int, for EVENTS => retain::<EventId>(on, event, pass);
     clReleaseEvent(event: cl_event) -> cl_int, for EVENTS => release::<EventId>(on, event, pass);
     clSetEventCallback(event: cl_event, status: cl_int, callback: EventCallback, data: *mut c_void) -> cl_int,
-        for QUEUES | MEMORY | LAUNCHES | TRANSFERS | EVENTS | WAITS => set_on_event(id(event), callback, data, |relay, own| next(event, status, relay, own));
+        for QUEUES | MEMORY | LAUNCHES | TRANSFERS | EVENTS | WAITS => forward(on, Call::SetCallback { event: id(event), status }, || {
+            set_on_event(id(event), callback, data, |relay, own| next(event, status, relay, own))
+        });
 
     clEnqueueMarkerWithWaitList(queue: cl_command_queue, count: cl_uint, waits: *const cl_event, event: *mut cl_event) -> cl_int,
         for EVENTS | WAITS => marker(on, queue, false, Events(count, waits, event), pass);
