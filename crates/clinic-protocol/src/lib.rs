@@ -7,6 +7,7 @@
 
 mod capture;
 mod profile;
+pub mod repairs;
 mod sanitizer;
 
 use std::ffi::OsString;
@@ -22,6 +23,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Capture, Ledger};
 pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
+pub use self::repairs::ChosenDevice;
 pub use self::sanitizer::{KernelKey, Launched, Outcome, UnreadLogs};
 
 const VARIABLE: &str = "CLINIC_RUN";
@@ -34,8 +36,8 @@ pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
     pub emulation: Emulation,
-    /// The selector of `--device`.
-    pub device: Option<String>,
+    /// `None` without `--device`.
+    pub device: Option<ChosenDevice>,
     /// Whether every call is logged.
     pub calls: bool,
     /// `None` without `--sanitize`.

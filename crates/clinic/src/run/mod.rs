@@ -3,6 +3,7 @@
 mod arguments;
 mod capture;
 mod coverage;
+mod device;
 mod library;
 mod profile;
 mod sanitizer;

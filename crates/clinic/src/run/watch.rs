@@ -61,7 +61,6 @@ impl<'a> Watch<'a> {
         let settings = Settings {
             socket: listener.address().to_owned(),
             emulation: arguments.emulation()?,
-            device: arguments.device.clone(),
             calls: arguments.calls,
             checks: sanitizer.as_ref().map(Sanitizer::checks),
             unread_logs: match sanitizer {
@@ -74,6 +73,8 @@ impl<'a> Watch<'a> {
             library_lists: LOADER_VARIABLES
                 .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
                 .into(),
+            // Last, since the lists above must be read before a loader starts.
+            device: arguments.device.as_deref().map(super::device::choose).transpose()?,
         };
         let received = Arc::new(Mutex::new(Received { is_attached: false, sanitizer, profile }));
         let (format, shared) = (arguments.format, received.clone());
