@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 mod capture;
+mod host_checks;
 mod profile;
 pub mod repairs;
 mod sanitizer;
@@ -22,6 +23,7 @@ use clinic_sema::target::Emulation;
 use serde::{Deserialize, Serialize};
 
 pub use self::capture::{Capture, Ledger};
+pub use self::host_checks::{CitedCall, FindingId, HostChecks, HostEvent, HostFinding};
 pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
 pub use self::repairs::ChosenDevice;
 pub use self::sanitizer::{KernelKey, Launched, Outcome, UnreadLogs};
@@ -42,6 +44,7 @@ pub struct Settings {
     pub calls: bool,
     /// `None` without `--sanitize`.
     pub checks: Option<Checks>,
+    pub host_checks: HostChecks,
     pub unread_logs: UnreadLogs,
     pub capture: Option<Capture>,
     pub profiles: bool,
@@ -57,6 +60,7 @@ pub enum Event {
     /// Under the sanitizer, a launch of a kernel has had an outcome that no earlier one had.
     Launched(Launched),
     Faults(Vec<Fault>),
+    Host(HostEvent),
     /// The sanitizer has allocated this many bytes to look for races.
     Shadow(u64),
     /// The rest of this connection is a process's [`Timing`]s.
@@ -85,6 +89,7 @@ impl Event {
                 reports.clone()
             }
             Self::Faults(faults) => faults.iter().map(Fault::in_words).collect(),
+            Self::Host(event) => event.reports(),
             Self::Attached | Self::Shadow(_) | Self::Timings { .. } => Vec::new(),
         }
     }

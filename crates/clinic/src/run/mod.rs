@@ -4,6 +4,7 @@ mod arguments;
 mod capture;
 mod coverage;
 mod device;
+mod host_findings;
 mod library;
 mod profile;
 mod sanitizer;

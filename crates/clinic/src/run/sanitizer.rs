@@ -8,14 +8,15 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clinic_instrument::codes::LOST_LOG;
-use clinic_instrument::{Checks, Fault};
+use clinic_instrument::{Checks, Fault, HostCall};
 use clinic_protocol::codes::NOTHING_CHECKED;
-use clinic_protocol::{Launched, Outcome, UnreadLogs};
+use clinic_protocol::{HostChecks, HostEvent, Launched, Outcome, UnreadLogs};
 use clinic_report::{Place, Report, Severity};
 use serde_json::json;
 
 use super::arguments::{Kind, Sanitize};
 use super::coverage::{Counts, Coverage};
+use super::host_findings::HostFindings;
 use super::suppression::Suppressions;
 use crate::arguments::Format;
 use crate::output::{self, counted};
@@ -32,22 +33,30 @@ pub(super) struct Sanitizer {
     /// Each site's index in `faults`, unless it is suppressed.
     sites: HashMap<Site, Option<usize>>,
     coverage: Coverage,
+    host: HostFindings,
     /// Those that have been printed.
     gaps: HashSet<Report>,
     /// The largest shadow of a launch, in bytes.
     shadow: u64,
 }
 
-/// The code, the place and its trail of macros, and whether the site is suppressed.
-type Site = (String, Vec<Place>, bool);
+#[derive(PartialEq, Eq, Hash)]
+struct Site {
+    code: String,
+    /// The place and its trail of macros.
+    places: Vec<Place>,
+    /// For a fault of the host's, its calls with its parameter, or with its message if lines are unknown.
+    calls: Option<(Vec<HostCall>, String)>,
+    is_suppressed: bool,
+}
 
 impl Sanitizer {
     /// `None` without `--sanitize`.
     pub(super) fn new(arguments: &Sanitize, format: Format) -> anyhow::Result<Option<Self>> {
         let Some(kinds) = arguments.sanitize.clone() else { return Ok(None) };
         let suppressions = Suppressions::read(&arguments.suppress, &arguments.suppressions)?;
-        let (faults, sites, coverage, gaps, shadow) = Default::default();
-        Ok(Some(Self { kinds, suppressions, format, faults, sites, coverage, gaps, shadow }))
+        let (faults, sites, coverage, host, gaps, shadow) = Default::default();
+        Ok(Some(Self { kinds, suppressions, format, faults, sites, coverage, host, gaps, shadow }))
     }
 
     fn wants(&self, kind: Kind) -> bool {
@@ -60,9 +69,27 @@ impl Sanitizer {
         Checks { races, barriers: races || self.wants(Kind::DivergentBarrier) }
     }
 
+    pub(super) fn host_checks(&self) -> HostChecks {
+        HostChecks {
+            hazards: self.wants(Kind::Hazard),
+            access_flags: self.wants(Kind::AccessFlags),
+            releases: self.wants(Kind::UseAfterRelease),
+            argument_types: self.wants(Kind::ArgumentType),
+            leaks: self.wants(Kind::Leak),
+        }
+    }
+
+    /// Whether none of the kinds that were asked for needs a checked kernel.
+    fn is_about_the_host(&self) -> bool {
+        let is_of_host =
+            |kind| matches!(kind, Kind::Host | Kind::Leak) || Kind::Host.includes(kind);
+        self.kinds.iter().copied().all(is_of_host)
+    }
+
     /// Whether a kernel with these checks looks for any of the kinds that were asked for.
     fn is_served_by(&self, checks: Checks) -> bool {
-        self.wants(Kind::OutOfBounds)
+        self.is_about_the_host()
+            || self.wants(Kind::OutOfBounds)
             || self.wants(Kind::Misaligned)
             || (checks.races && self.wants(Kind::Race))
             || (checks.barriers && self.wants(Kind::DivergentBarrier))
@@ -98,20 +125,52 @@ impl Sanitizer {
         Ok(())
     }
 
+    pub(super) fn host(&mut self, event: HostEvent) {
+        self.host.add(event);
+    }
+
+    /// Adds the host's faults to the others, and prints what its checks have left in doubt.
+    fn settle_host(&mut self) {
+        for finding in self.host.take() {
+            if finding.report.is_error() {
+                self.count(finding);
+            } else if !self.is_suppressed(&finding) && self.gaps.insert(finding.report.clone()) {
+                _ = output::reports(stderr(), self.format, &[finding.report]);
+            }
+        }
+    }
+
+    fn is_suppressed(&self, Fault { report, kernel, other, calls, .. }: &Fault) -> bool {
+        let mut kernels = calls.iter().filter_map(|call| call.kernel.as_ref()).chain([kernel]);
+        kernels.any(|kernel| self.suppressions.cover(report, kernel))
+            || other.iter().any(|other| self.suppressions.cover_place(&report.code, kernel, other))
+    }
+
     pub(super) fn add(&mut self, fault: Fault) {
-        let Fault { report, kernel, .. } = &fault;
+        let (kernel, is_first) = (fault.kernel.clone(), self.faults.is_empty());
+        self.count(fault);
+        let is_watched = self.format == Format::Text && stderr().is_terminal();
+        if is_first && !self.faults.is_empty() && is_watched {
+            output::remark(&format!(
+                "clinic: found a fault in `{kernel}`; reports follow when the program ends"
+            ));
+        }
+    }
+
+    fn count(&mut self, fault: Fault) {
+        let Fault { report, calls, .. } = &fault;
         let is_suppressed = !Kind::of(&report.code).is_some_and(|kind| self.wants(kind))
-            || self.suppressions.cover(report, kernel)
-            || fault
-                .other
-                .iter()
-                .any(|other| self.suppressions.cover_place(&report.code, kernel, other));
+            || self.is_suppressed(&fault);
         let places = report
             .place
             .iter()
             .chain(&report.related)
             .map(|at| Place { label: String::new(), ..at.clone() });
-        let site = (report.code.clone(), places.collect(), is_suppressed);
+        let is_located = calls.iter().all(|call| call.line.is_some());
+        let message = if is_located { fault.object.clone() } else { Some(report.message.clone()) };
+        let calls = (!calls.is_empty()).then(|| (calls.clone(), message.unwrap_or_default()));
+        let site =
+            Site { code: report.code.clone(), places: places.collect(), calls, is_suppressed };
         match self.sites.get(&site) {
             Some(&Some(index)) => {
                 let known = &mut self.faults[index];
@@ -124,11 +183,6 @@ impl Sanitizer {
             Some(None) => {}
             None if is_suppressed => drop(self.sites.insert(site, None)),
             None => {
-                if self.faults.is_empty() && self.format == Format::Text && stderr().is_terminal() {
-                    output::remark(&format!(
-                        "clinic: found a fault in `{kernel}`; reports follow when the program ends"
-                    ));
-                }
                 self.sites.insert(site, Some(self.faults.len()));
                 self.faults.push(fault);
             }
@@ -151,10 +205,15 @@ impl Sanitizer {
     /// Prints the faults and the summary. Returns the status for a program that has succeeded.
     pub(super) fn close(mut self, unread: &UnreadLogs) -> anyhow::Result<ExitCode> {
         self.give_up_on(unread)?;
+        self.settle_host();
         let shown: Vec<_> =
             self.faults.iter().filter(|fault| !self.is_half_of_race(fault)).collect();
         let (faults, suppressed) = (shown.len(), self.sites.len() - self.faults.len());
-        let is_blind = faults == 0 && !self.coverage.has_checked_a_launch();
+        let has_looked = match self.is_about_the_host() {
+            true => self.host.has_looked,
+            false => self.coverage.has_checked_a_launch(),
+        };
+        let is_blind = faults == 0 && !has_looked;
         if is_blind {
             let message = "nothing was checked: no launch is known to have run with the checks that were asked for";
             let report = Report::new(Severity::Error, NOTHING_CHECKED, message);

@@ -63,6 +63,7 @@ impl<'a> Watch<'a> {
             emulation: arguments.emulation()?,
             calls: arguments.calls,
             checks: sanitizer.as_ref().map(Sanitizer::checks),
+            host_checks: sanitizer.as_ref().map(Sanitizer::host_checks).unwrap_or_default(),
             unread_logs: match sanitizer {
                 Some(_) => UnreadLogs::create(folder.path())
                     .with_context(|| format!("cannot write in {}", folder.path().display()))?,
@@ -150,6 +151,7 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
                 faults.into_iter().for_each(|fault| sanitizer.add(fault))
             }
             (Event::Shadow(size), Some(sanitizer)) => sanitizer.shadow(size),
+            (Event::Host(event), Some(sanitizer)) => sanitizer.host(event),
             (_, None) => {}
         }
     }

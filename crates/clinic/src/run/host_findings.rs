@@ -1,0 +1,73 @@
+//! What the checks of the host have found, until the program ends and its calls are looked up.
+
+use std::collections::HashMap;
+
+use clinic_instrument::{Fault, HostCall};
+use clinic_os::call_site::{SourceLine, Symbols};
+use clinic_protocol::{CitedCall, FindingId, HostEvent, HostFinding};
+use clinic_report::Place;
+use clinic_syntax::Source;
+
+#[derive(Default)]
+pub(super) struct HostFindings {
+    pub(super) has_looked: bool,
+    /// Each with its rank in the order in which they were found.
+    standing: HashMap<FindingId, (usize, HostFinding)>,
+    found: usize,
+}
+
+impl HostFindings {
+    pub(super) fn add(&mut self, event: HostEvent) {
+        match event {
+            HostEvent::Looked => self.has_looked = true,
+            HostEvent::Found(id, finding) => {
+                self.found += 1;
+                let rank = self.standing.get(&id).map_or(self.found, |&(rank, _)| rank);
+                self.standing.insert(id, (rank, *finding));
+            }
+            HostEvent::Withdrawn(id) => drop(self.standing.remove(&id)),
+        }
+    }
+
+    /// Those that stand, with the lines of their calls.
+    pub(super) fn take(&mut self) -> Vec<Fault> {
+        let mut findings: Vec<_> = std::mem::take(&mut self.standing).into_values().collect();
+        findings.sort_by_key(|&(rank, _)| rank);
+        let mut symbols = Symbols::default();
+        findings.into_iter().map(|(_, finding)| locate(finding, &mut symbols)).collect()
+    }
+}
+
+fn locate(finding: HostFinding, symbols: &mut Symbols) -> Fault {
+    let HostFinding { mut report, calls: cited, object, count } = finding;
+    let (mut places, mut calls) = (Vec::new(), Vec::new());
+    for CitedCall { function, kernel, role, trace } in cited {
+        let line = symbols.caller(&trace);
+        match (&line, trace.module()) {
+            (Some(line), _) => places.push(place_of(line, format!("this call {role}"))),
+            (None, Some(module)) => report.notes.push(format!(
+                "the call of `{function}` that {role} comes from `{module}`, which has no debug information"
+            )),
+            (None, None) => {}
+        }
+        let (file, line) = line.map(|it| (it.file.display().to_string(), it.line)).unzip();
+        calls.push(HostCall { function, kernel, file, line });
+    }
+    let mut places = report.place.take().into_iter().chain(places).chain(report.related);
+    (report.place, report.related) = (places.next(), places.collect());
+    let kernel = calls.iter().find_map(|call| call.kernel.clone()).unwrap_or_default();
+    let (work_item, offset, size, other) = Default::default();
+    Fault { report, kernel, work_item, object, offset, size, count, other, calls }
+}
+
+/// The whole line, since debug information does not tell where a call ends. The file may be gone.
+fn place_of(at: &SourceLine, label: String) -> Place {
+    let text = std::fs::read(&at.file).unwrap_or_default();
+    let source = Source::new(&at.file, String::from_utf8_lossy(&text).into_owned());
+    let whole = source.line_range(at.line).unwrap_or_default();
+    let line = &source.text()[whole.clone()];
+    let indent = line.len() - line.trim_start().len();
+    let start = whole.start + at.column.map_or(indent, |it| (it as usize).saturating_sub(1));
+    let end = whole.start + line.trim_end().len();
+    Place { line: at.line, ..Place::new(&source, start.min(end)..end, label) }
+}
