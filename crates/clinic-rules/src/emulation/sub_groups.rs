@@ -1,6 +1,7 @@
 //! The sub-groups that a program is given, and the settings that tell `sub_groups.cl` of them.
 
 use clinic_sema::Target;
+use serde::{Deserialize, Serialize};
 
 /// As many lanes as NVIDIA's sub-groups have, and Clinic's unless a program needs another size.
 pub(crate) const WARP: u32 = 32;
@@ -8,7 +9,7 @@ pub(crate) const WARP: u32 = 32;
 const SIZE: &str = "#define CLINIC_SUB_GROUP_SIZE ";
 const DIVERGENT: &str = "#define CLINIC_DIVERGENT_CALLS";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SubGroups {
     pub(crate) size: u32,
     pub(crate) reason: Reason,
@@ -18,7 +19,7 @@ pub struct SubGroups {
 }
 
 /// Why sub-groups have their size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Reason {
     Usual,
     Required,
@@ -29,7 +30,7 @@ pub(crate) enum Reason {
 }
 
 /// What serves where NVIDIA's warps do not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Fallback {
     /// Local memory and barriers.
     Memory,
