@@ -19,7 +19,7 @@ CLINIC_FUNCTION uint clinic_insert_byte(float a, uint index, uint bytes)
     return (bytes & ~(255u << shift)) | clinic_amd_pack((float4)(a, 0, 0, 0)) << shift;
 }
 
-CLINIC_FUNCTION float clinic_fraction(float a) { return isnan(a) ? a : fmin(a - floor(a), 0x1.fffffep-1f); }
+CLINIC_FUNCTION float clinic_fraction(float a) { return isfinite(a) ? fmin(a - floor(a), 0x1.fffffep-1f) : NAN; }
 
 CLINIC_FUNCTION int clinic_signed_dot4(int a, int b, int c, bool saturates)
 {

@@ -24,6 +24,7 @@ const END: &str = "// End what `clinic fix` supplied.";
 
 pub(crate) fn is_sub_group_function(name: &str) -> bool {
     name.contains("sub_group")
+        || (name.starts_with("__builtin_amdgcn_") && builtins::effect(name).involves_sub_groups())
 }
 
 /// A program's own overload builds anywhere, and there takes the calls meant for a vendor's forms.
@@ -35,16 +36,9 @@ pub(crate) fn may_hide_vendor_forms(source: &str) -> bool {
 
 /// The name under which the library defines a built-in function, if it does.
 fn implementation(name: &str) -> Option<String> {
-    // Intel's names for other types lead to the same overloaded functions.
-    let untyped = ["_ui", "_us", "_uc", "_ul"]
-        .iter()
-        .fold(name.to_owned(), |name, suffix| name.replace(suffix, ""));
-    let write = untyped
-        .starts_with("intel_sub_group_block_write")
-        .then(|| "intel_sub_group_block_write".to_owned());
+    // Intel's names for narrow types lead to the same overloaded functions.
     let standard = name.strip_prefix("intel_").map(str::to_owned);
-    let candidates =
-        [Some(name.to_owned()), Some(format!("clinic_{name}")), write, Some(untyped), standard];
+    let candidates = [Some(name.to_owned()), Some(format!("clinic_{name}")), standard];
     candidates.into_iter().flatten().find(|candidate| library::defines(candidate))
 }
 

@@ -1,5 +1,4 @@
-// cl_khr_subgroups with its shuffles, and cl_intel_subgroups.
-// Only Intel's folds have narrow forms; for the others, `+` promotes the value.
+// cl_khr_subgroups with its extended types, shuffles and rotations, and the shuffles of cl_intel_subgroups.
 
 // Intel's shifts read from two values in a row, `distance` lanes on from this one in `first`.
 #define CLINIC_SHIFT_OF(T, name)                                                         \
@@ -15,23 +14,12 @@
     CLINIC_SHIFT_OF(T##4, name) CLINIC_SHIFT_OF(T##8, name) CLINIC_SHIFT_OF(T##16, name)
 CLINIC_FOR_SCALARS(CLINIC_SHIFT, clinic_shift, 0)
 
-// Component n of a lane's value lies n whole sub-groups into the block.
-#define CLINIC_BLOCK_HALVES(T, n, m)                                                                                              \
-    CLINIC_FUNCTION T##n clinic_read_block##n(uint width, const __global T *block)                                                \
-    {                                                                                                                             \
-        return (T##n)(clinic_read_block##m(width, block), clinic_read_block##m(width, block + n / 2 * clinic_most_lanes(width))); \
-    }                                                                                                                             \
-    CLINIC_FUNCTION void clinic_write_block(uint width, __global T *block, T##n value)                                            \
-    {                                                                                                                             \
-        clinic_write_block(width, block, value.lo);                                                                               \
-        clinic_write_block(width, block + n / 2 * clinic_most_lanes(width), value.hi);                                            \
-    }
-#define CLINIC_BLOCKS(T)                                                                                                          \
-    CLINIC_FUNCTION T clinic_read_block1(uint width, const __global T *block) { return block[clinic_lane(width)]; }               \
-    CLINIC_FUNCTION void clinic_write_block(uint width, __global T *block, T value) { block[clinic_lane(width)] = value; }        \
-    CLINIC_BLOCK_HALVES(T, 2, 1) CLINIC_BLOCK_HALVES(T, 4, 2) CLINIC_BLOCK_HALVES(T, 8, 4) CLINIC_BLOCK_HALVES(T, 16, 8)
-CLINIC_BLOCKS(uchar) CLINIC_BLOCKS(ushort) CLINIC_BLOCKS(uint) CLINIC_BLOCKS(ulong)
-#define CLINIC_READ_BLOCK(n, block) clinic_read_block##n(CLINIC_WIDTH, block)
+// The lane that lies `distance` further on, in a ring of `size` lanes.
+CLINIC_FUNCTION uint clinic_rotated_lane(int distance, uint size, uint width)
+{
+    uint lane = clinic_lane(width), place = lane % size;
+    return lane - place + (place + size + distance % (int)size) % size;
+}
 
 #define get_enqueued_num_sub_groups() ((clinic_items() + CLINIC_WIDTH - 1) / CLINIC_WIDTH)
 #define get_max_sub_group_size() clinic_most_lanes(CLINIC_WIDTH)
@@ -39,12 +27,6 @@ CLINIC_BLOCKS(uchar) CLINIC_BLOCKS(ushort) CLINIC_BLOCKS(uint) CLINIC_BLOCKS(ulo
 #define get_sub_group_id() (clinic_item() / CLINIC_WIDTH)
 #define get_sub_group_local_id() clinic_lane(CLINIC_WIDTH)
 #define get_sub_group_size() clinic_lanes(CLINIC_WIDTH)
-#define intel_sub_group_block_read(block) CLINIC_READ_BLOCK(1, block)
-#define intel_sub_group_block_read16(block) CLINIC_READ_BLOCK(16, block)
-#define intel_sub_group_block_read2(block) CLINIC_READ_BLOCK(2, block)
-#define intel_sub_group_block_read4(block) CLINIC_READ_BLOCK(4, block)
-#define intel_sub_group_block_read8(block) CLINIC_READ_BLOCK(8, block)
-#define intel_sub_group_block_write(block, value) clinic_write_block(CLINIC_WIDTH, block, value)
 #define intel_sub_group_shuffle(value, lane) clinic_from_lane(value, lane, CLINIC_PEERS)
 #define intel_sub_group_shuffle_down(current, next, distance) clinic_shift(current, next, distance, CLINIC_PEERS)
 #define intel_sub_group_shuffle_up(previous, current, distance) clinic_shift(previous, current, clinic_most_lanes(CLINIC_WIDTH) - (distance), CLINIC_PEERS)
@@ -53,25 +35,18 @@ CLINIC_BLOCKS(uchar) CLINIC_BLOCKS(ushort) CLINIC_BLOCKS(uint) CLINIC_BLOCKS(ulo
 #define sub_group_any(holds) clinic_lane_most((int)(holds) != 0, CLINIC_TOTAL, CLINIC_PEERS)
 #define sub_group_barrier(flags...) clinic_wait_for_lanes(CLINIC_WIDTH, flags)
 #define sub_group_broadcast(value, lane) clinic_from_lane(value, lane, CLINIC_PEERS)
+#define sub_group_clustered_rotate(value, distance, cluster) clinic_from_lane(value, clinic_rotated_lane(distance, cluster, CLINIC_WIDTH), CLINIC_PEERS)
+#define sub_group_rotate(value, distance) clinic_from_lane(value, clinic_rotated_lane(distance, clinic_most_lanes(CLINIC_WIDTH), CLINIC_WIDTH), CLINIC_PEERS)
 #define sub_group_shuffle(value, lane) clinic_from_lane(value, lane, CLINIC_PEERS)
 #define sub_group_shuffle_down(value, distance) clinic_from_lane(value, clinic_lane(CLINIC_WIDTH) + (distance), CLINIC_PEERS)
 #define sub_group_shuffle_up(value, distance) clinic_from_lane(value, clinic_lane(CLINIC_WIDTH) - (distance), CLINIC_PEERS)
 #define sub_group_shuffle_xor(value, flip) clinic_from_flipped_lane(value, flip, CLINIC_PEERS)
-#define sub_group_reduce_add(value) clinic_lane_sum(+(value), CLINIC_TOTAL, CLINIC_PEERS)
-#define sub_group_reduce_max(value) clinic_lane_most(+(value), CLINIC_TOTAL, CLINIC_PEERS)
-#define sub_group_reduce_min(value) clinic_lane_least(+(value), CLINIC_TOTAL, CLINIC_PEERS)
-#define sub_group_scan_exclusive_add(value) clinic_lane_sum(+(value), CLINIC_EXCLUSIVE, CLINIC_PEERS)
-#define sub_group_scan_exclusive_max(value) clinic_lane_most(+(value), CLINIC_EXCLUSIVE, CLINIC_PEERS)
-#define sub_group_scan_exclusive_min(value) clinic_lane_least(+(value), CLINIC_EXCLUSIVE, CLINIC_PEERS)
-#define sub_group_scan_inclusive_add(value) clinic_lane_sum(+(value), CLINIC_INCLUSIVE, CLINIC_PEERS)
-#define sub_group_scan_inclusive_max(value) clinic_lane_most(+(value), CLINIC_INCLUSIVE, CLINIC_PEERS)
-#define sub_group_scan_inclusive_min(value) clinic_lane_least(+(value), CLINIC_INCLUSIVE, CLINIC_PEERS)
-#define intel_sub_group_reduce_add(value) clinic_lane_sum(value, CLINIC_TOTAL, CLINIC_PEERS)
-#define intel_sub_group_reduce_max(value) clinic_lane_most(value, CLINIC_TOTAL, CLINIC_PEERS)
-#define intel_sub_group_reduce_min(value) clinic_lane_least(value, CLINIC_TOTAL, CLINIC_PEERS)
-#define intel_sub_group_scan_exclusive_add(value) clinic_lane_sum(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
-#define intel_sub_group_scan_exclusive_max(value) clinic_lane_most(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
-#define intel_sub_group_scan_exclusive_min(value) clinic_lane_least(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
-#define intel_sub_group_scan_inclusive_add(value) clinic_lane_sum(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
-#define intel_sub_group_scan_inclusive_max(value) clinic_lane_most(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
-#define intel_sub_group_scan_inclusive_min(value) clinic_lane_least(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define sub_group_reduce_add(value) clinic_lane_sum(value, CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_reduce_max(value) clinic_lane_most(value, CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_reduce_min(value) clinic_lane_least(value, CLINIC_TOTAL, CLINIC_PEERS)
+#define sub_group_scan_exclusive_add(value) clinic_lane_sum(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_exclusive_max(value) clinic_lane_most(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_exclusive_min(value) clinic_lane_least(value, CLINIC_EXCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_inclusive_add(value) clinic_lane_sum(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_inclusive_max(value) clinic_lane_most(value, CLINIC_INCLUSIVE, CLINIC_PEERS)
+#define sub_group_scan_inclusive_min(value) clinic_lane_least(value, CLINIC_INCLUSIVE, CLINIC_PEERS)

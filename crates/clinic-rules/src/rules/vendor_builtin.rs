@@ -4,19 +4,22 @@ use clinic_syntax::Diagnostic;
 use super::supplies::{Provision, supply};
 use crate::context::Context;
 use crate::emulation::{can_supply, is_sub_group_function};
-use crate::finding::Findings;
+use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
     /// The program calls a function that one vendor's compiler has: AMD's `popcnt` or
-    /// `__builtin_amdgcn_*`, Arm's `arm_dot` and its kin, or another compiler's intrinsic.
+    /// `__builtin_amdgcn_*`, Arm's `arm_dot` and its kin, or another compiler's intrinsic. Or it calls one
+    /// of cl_khr_integer_dot_product on a device without that extension.
     ///
     /// `popcnt` becomes `popcount`. The dot products are supplied, and so are the `__builtin_amdgcn_*`
-    /// whose results depend on their arguments alone. Those that reach across lanes or into the
-    /// hardware, such as `__builtin_amdgcn_ds_bpermute`, have no repair.
+    /// whose results depend on their arguments alone. Those that reach across lanes are supplied with
+    /// a `sub-group-function`. Those that reach into the hardware, such as `__builtin_amdgcn_s_getreg`,
+    /// have no repair.
     VENDOR_BUILTIN = "vendor-builtin";
 }
 
+const INTEGER_DOT: &str = "cl_khr_integer_dot_product";
 const VENDORS: [(&str, &str); 6] = [
     ("popcnt", "AMD"),
     ("__builtin_amdgcn_", "AMD"),
@@ -27,6 +30,18 @@ const VENDORS: [(&str, &str); 6] = [
 ];
 
 pub(super) fn explain(context: &Context, provision: &Provision, findings: &mut Findings) {
+    findings.explain(|problem| {
+        let &Cause::MissingBuiltin { name, extension: INTEGER_DOT } = problem.cause.as_ref()?
+        else {
+            return None;
+        };
+        let (name, missing) =
+            (context.name(name), Diagnostic { code: VENDOR_BUILTIN, ..problem.diagnostic.clone() });
+        Some(Remark::new(
+            missing.help("`clinic run` and `clinic fix` supply it"),
+            Some(supply(context, name)),
+        ))
+    });
     findings.explain(|problem| {
         let (name, is_known) = match *problem.cause.as_ref()? {
             Cause::MissingBuiltin { name, .. } => (context.name(name), true),

@@ -94,6 +94,7 @@ pub enum Query {
     GlobalLinearId,
     /// The work-item's number within its sub-group.
     Lane,
+    /// A mask of lanes, or what the work-item reads from one without asking any other.
     LaneMask,
     SubGroupId,
     SubGroupSize,

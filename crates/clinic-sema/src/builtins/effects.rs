@@ -12,7 +12,7 @@ pub fn effect(name: &str) -> Effect {
     (listed(name).or_else(|| decode::effect(name)))
         .or_else(|| query(name).map(Effect::Query))
         .or_else(|| atomic(name).map(Effect::Atomic))
-        .or_else(|| collective(name).map(Effect::Collective))
+        .or_else(|| collective(name).or_else(|| across_wavefront(name)).map(Effect::Collective))
         .unwrap_or_else(|| Effect::Pure(formula(name)))
 }
 
@@ -20,7 +20,7 @@ pub fn effect(name: &str) -> Effect {
 fn listed(name: &str) -> Option<Effect> {
     Some(match name {
         "barrier" | "work_group_barrier" => Effect::Barrier(Scope::WorkGroup),
-        "sub_group_barrier" => Effect::Barrier(Scope::SubGroup),
+        "sub_group_barrier" | "__builtin_amdgcn_wave_barrier" => Effect::Barrier(Scope::SubGroup),
         "mem_fence" | "read_mem_fence" | "write_mem_fence" | "atomic_work_item_fence" => Effect::Fence,
         "fract" | "frexp" | "lgamma_r" | "modf" | "remquo" | "sincos" => Effect::Output,
         "async_work_group_copy" | "async_work_group_strided_copy" => Effect::AsyncCopy,
@@ -62,10 +62,14 @@ fn query(name: &str) -> Option<Query> {
         "get_global_linear_id" => Query::GlobalLinearId,
         "get_sub_group_local_id" => Query::Lane,
         "get_sub_group_eq_mask" | "get_sub_group_ge_mask" | "get_sub_group_gt_mask"
-        | "get_sub_group_le_mask" | "get_sub_group_lt_mask" => Query::LaneMask,
+        | "get_sub_group_le_mask" | "get_sub_group_lt_mask" | "sub_group_inverse_ballot"
+        | "sub_group_ballot_bit_count" | "sub_group_ballot_bit_extract"
+        | "sub_group_ballot_exclusive_scan" | "sub_group_ballot_inclusive_scan"
+        | "sub_group_ballot_find_lsb" | "sub_group_ballot_find_msb"
+        | "__builtin_amdgcn_mbcnt_hi" | "__builtin_amdgcn_mbcnt_lo" => Query::LaneMask,
         "get_sub_group_id" => Query::SubGroupId,
         "get_sub_group_size" => Query::SubGroupSize,
-        "get_max_sub_group_size" => Query::MaxSubGroupSize,
+        "get_max_sub_group_size" | "__builtin_amdgcn_wavefrontsize" => Query::MaxSubGroupSize,
         "get_num_sub_groups" | "get_enqueued_num_sub_groups" => Query::SubGroupCount,
         _ => return None,
     })
@@ -134,6 +138,18 @@ fn collective(name: &str) -> Option<Collective> {
     let operation = listed.map_or(CollectiveOperation::Other, |&(_, operation)| operation);
     let is_partial = is_partial || operation == CollectiveOperation::Other;
     Some(Collective { scope, operation, is_partial })
+}
+
+#[rustfmt::skip]
+fn across_wavefront(name: &str) -> Option<Collective> {
+    let operation = match name.strip_prefix("__builtin_amdgcn_")? {
+        "readlane" => CollectiveOperation::Broadcast,
+        "readfirstlane" | "ds_bpermute" | "ds_permute" | "ds_swizzle" | "mov_dpp" | "mov_dpp8"
+        | "update_dpp" | "ballot_w32" | "ballot_w64" | "read_exec" | "read_exec_hi" | "read_exec_lo"
+        | "sicmp" | "sicmpl" | "uicmp" | "uicmpl" | "fcmpf" => CollectiveOperation::Other,
+        _ => return None,
+    };
+    Some(Collective { scope: Scope::SubGroup, operation, is_partial: true })
 }
 
 fn formula(name: &str) -> Formula {

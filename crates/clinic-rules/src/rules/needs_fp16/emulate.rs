@@ -18,10 +18,18 @@ use crate::context::Context;
 use crate::repair::Edit;
 
 /// Parts of the names of the functions that move values and do not look at them.
-const MOVES: &[&str] =
-    &["async_work_group", "broadcast", "prefetch", "select", "shuffle", "vload", "vstore"];
+const MOVES: &[&str] = &[
+    "async_work_group",
+    "broadcast",
+    "prefetch",
+    "rotate",
+    "select",
+    "shuffle",
+    "vload",
+    "vstore",
+];
 /// The same for those that `float` cannot stand in for.
-const OF_FORMAT: &[&str] = &["atomic", "group", "image", "isnormal", "nextafter", "printf"];
+const OF_FORMAT: &[&str] = &["atomic", "isnormal", "nextafter", "printf"];
 
 /// What cannot be emulated, as a note.
 type Obstacle = String;
@@ -326,6 +334,16 @@ impl Emulation<'_> {
         if is_among(MOVES) {
             let bits = self.helpers.bits(1);
             arguments.into_iter().for_each(|argument| self.cast_pointer(argument, &bits));
+            // A device without narrow forms would make an `int` of the bits.
+            if lanes == Some(1) && name.contains("group") {
+                self.cast(call, &bits);
+            }
+        } else if let Some(stem) = name.strip_suffix("_imageh") {
+            self.edits.push(Edit::replace(token, format!("{stem}_imagef")));
+            arguments.into_iter().for_each(|argument| self.widen(argument));
+            if let Some(lanes) = lanes {
+                self.round(call, Scalar::Float, lanes);
+            }
         } else if let Some(lanes) = lanes.filter(|_| name.starts_with("convert_")) {
             let rounding = name.rfind("_rt").map_or("", |start| &name[start..]);
             let (value, from) =

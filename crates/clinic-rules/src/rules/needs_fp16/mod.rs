@@ -21,8 +21,8 @@ clinic_syntax::codes! {
     /// `half` as its 16 bits, computes in `float`, and rounds to `half` after every operation, with
     /// `vload_half` and `vstore_half`. So values, sizes and layouts are those of a device with the extension.
     ///
-    /// There is no repair for functions that depend on the format, such as `nextafter`, that store a
-    /// `half` through a pointer, such as `fract`, or that work on images or across work-items.
+    /// There is no repair for functions that depend on the format, such as `nextafter`, or that store a
+    /// `half` through a pointer, such as `fract`.
     NEEDS_FP16 = "needs-fp16";
 }
 
