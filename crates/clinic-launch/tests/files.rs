@@ -319,9 +319,13 @@ fn a_capture_needs_no_option_that_names_a_path() {
     let headers = [("deep/forced.h", "typedef short Word;"), ("deep/program.cl", "#define N 3")];
     let source = "#include <program.cl>\nkernel void k(Word word, global char (*rows)[N]) {}";
     let options = "-I deep -include forced.h -cl-mad-enable";
-    let sources =
-        Sources::read(source.into(), options, headers.into_iter().collect(), &Target::default())
-            .unwrap();
+    let sources = Sources::read(
+        source.into(),
+        options,
+        clinic_syntax::Overlay::from_iter(headers),
+        &Target::default(),
+    )
+    .unwrap();
     let arguments = vec![Argument::Value(vec![0xfe, 0xff]), Argument::Memory(0)];
     let record = Record {
         signature: sources.signature("k").unwrap().clone(),

@@ -147,6 +147,16 @@ impl Options {
         &self.text
     }
 
+    /// The text without `-I` and `-include`, for a program that has taken in its headers.
+    pub fn without_paths(&self) -> String {
+        let paths = self.include_folders.iter().chain(&self.forced_includes);
+        let mut ranges: Vec<_> = paths.map(|option| option.range.clone()).collect();
+        ranges.sort_by_key(|range| range.start);
+        let mut text = self.text.clone();
+        ranges.into_iter().rev().for_each(|range| text.replace_range(range, ""));
+        text.trim().to_owned()
+    }
+
     fn plain_option(&mut self, word: &Word) {
         match word.text.as_str() {
             "-w" => self.inhibit_warnings = true,

@@ -2,7 +2,7 @@
 //!
 //! A unit's headers all go into one folder, and each `#include` is rewritten to name the copy. That
 //! serves alike for search paths, absolute paths, names made by macros, and headers that were never files.
-//! A header that the build did not read is neither opened nor copied.
+//! A header that the build did not read is neither opened nor copied, and each `__has_include` becomes its answer.
 
 use std::collections::{BTreeMap, HashMap};
 use std::io;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{
-    DirectiveKind, InclusionId, Options, Overlay, Preprocessed, Source, Workspace,
+    DirectiveKind, Files, InclusionId, Options, Position, Preprocessed, Source, Workspace,
 };
 
 use super::folder::plain;
@@ -37,8 +37,13 @@ pub(super) struct CapturedUnit {
 }
 
 impl Sources {
-    /// Reads one unit and its headers, which must be done while they are at hand.
-    pub fn read(text: Vec<u8>, options: &str, files: Overlay, target: &Target) -> io::Result<Self> {
+    /// Reads one unit and its headers.
+    pub fn read(
+        text: Vec<u8>,
+        options: &str,
+        files: impl Files + 'static,
+        target: &Target,
+    ) -> io::Result<Self> {
         let main = Rc::new(Source::decode("<source>", text)?);
         let (mut workspace, options) = (Workspace::new(files), Options::parse(options));
         let read = analyse(&mut workspace, main.clone(), &options, target);
@@ -51,12 +56,13 @@ impl Sources {
         let mut copier =
             Copier { workspace: &workspace, options: &options, headers: headers.collect(), copies };
         let (followed, mut files) = (followed(&read.source), Vec::new());
-        let forced = copier.forced();
+        let (forced, mut answers) = (copier.forced(), answers(&read.source)?);
         while let Some((name, source)) = copier.copies.get(files.len()).cloned() {
-            files.push((name, copier.rewrite(&source, followed.get(source.path()))));
+            let answers = answers.remove(source.path()).unwrap_or_default();
+            files.push((name, copier.rewrite(&source, followed.get(source.path()), answers)));
         }
         files[0].1.insert_str(0, &forced);
-        let unit = CapturedUnit { files, options: without_paths(&options), signatures };
+        let unit = CapturedUnit { files, options: options.without_paths(), signatures };
         Ok(Self { units: vec![Arc::new(unit)], link_options: None })
     }
 
@@ -70,11 +76,21 @@ impl Sources {
     }
 }
 
-fn without_paths(options: &Options) -> String {
-    let paths = options.include_folders.iter().chain(&options.forced_includes);
-    let mut edits: Vec<_> = paths.map(|option| (option.range.clone(), String::new())).collect();
-    edits.sort_by_key(|(range, _)| range.start);
-    edited(options.text(), edits).trim().to_owned()
+/// The tests of `__has_include` in one file, by their starts: each one's end and its answer.
+type Answers = BTreeMap<usize, (usize, bool)>;
+
+/// For each file. Fails if a header was read twice, and one copy cannot stand for both readings.
+fn answers(source: &Preprocessed) -> io::Result<HashMap<&Path, Answers>> {
+    let mut files: HashMap<_, Answers> = HashMap::new();
+    for (Position { inclusion, range }, is_there) in &source.header_tests {
+        let (path, answer) = (source.map[*inclusion].source.path(), (range.end, *is_there));
+        if *files.entry(path).or_default().entry(range.start).or_insert(answer) != answer {
+            let path = path.display();
+            let message = format!("one `__has_include` in `{path}` has both answers in turn");
+            return Err(io::Error::other(message));
+        }
+    }
+    Ok(files)
 }
 
 /// The `#include`s of one file, by their starts: each one's end, and its header if that is known.
@@ -121,20 +137,24 @@ impl Copier<'_> {
         name
     }
 
-    /// Searches as a compiler does, first in the folder `beside` if there is one. Gives a canonical path.
-    fn find(&self, name: &str, beside: Option<&Path>) -> Option<PathBuf> {
+    /// Where a compiler looks, first in the folder `beside` if there is one. The paths are canonical.
+    fn candidates(&self, name: &str, beside: Option<&Path>) -> Vec<PathBuf> {
         let folders = self.options.include_folders.iter().map(|it| Path::new(&it.path.text));
         let paths =
             beside.into_iter().chain(folders).map(|it| it.join(name)).chain([PathBuf::from(name)]);
-        let mut paths = paths.map(|path| self.workspace.canonical(&path));
-        paths.find(|path| self.headers.contains_key(path) || path.is_file())
+        paths.map(|path| self.workspace.canonical(&path)).collect()
+    }
+
+    /// For a header that the build has included. It does not matter what has appeared on the disk since.
+    fn first_read(&self, candidates: &[PathBuf]) -> Option<Rc<Source>> {
+        candidates.iter().find_map(|path| self.headers.get(path)).cloned()
     }
 
     /// Lines that do what `-include` does, since not every driver has that option.
     fn forced(&mut self) -> String {
         let forced = self.options.forced_includes.iter();
-        let paths = forced.filter_map(|it| self.find(&it.path.text, Some(Path::new(""))));
-        let headers: Vec<_> = paths.filter_map(|path| self.headers.get(&path).cloned()).collect();
+        let searches = forced.map(|it| self.candidates(&it.path.text, Some(Path::new(""))));
+        let headers: Vec<_> = searches.filter_map(|it| self.first_read(&it)).collect();
         headers.into_iter().map(|it| self.include(it) + "\n#line 1\n").collect()
     }
 
@@ -144,15 +164,23 @@ impl Copier<'_> {
 
     /// Another device may take a branch that this one skipped. There it finds a header that was
     /// copied anyway, or is told which one is missing.
-    fn rewrite(&mut self, source: &Source, followed: Option<&Includes>) -> String {
+    fn rewrite(
+        &mut self,
+        source: &Source,
+        followed: Option<&Includes>,
+        answers: Answers,
+    ) -> String {
         let (text, mut followed) = (source.text(), followed.cloned().unwrap_or_default());
         let mut directives = Vec::new();
         for (range, name, is_quoted) in written_includes(text) {
-            let path = self.find(name, source.path().parent().filter(|_| is_quoted));
-            let header = path.as_ref().and_then(|path| self.headers.get(path)).cloned();
+            let candidates = self.candidates(name, source.path().parent().filter(|_| is_quoted));
+            let path = candidates.iter().find(|it| self.headers.contains_key(*it) || it.is_file());
+            let header = path.and_then(|path| self.headers.get(path)).cloned();
             let carried_out = followed.range_mut(..range.end).next_back();
             match (carried_out.filter(|(_, it)| it.0 > range.start), header) {
-                (Some((_, (_, known))), header) => *known = known.take().or(header),
+                (Some((_, (_, known))), _) => {
+                    *known = known.take().or(self.first_read(&candidates))
+                }
                 (None, Some(header)) => directives.push((range, self.include(header))),
                 (None, None) if path.is_some() => {
                     let reason = "is missing, since the captured build did not read it";
@@ -170,10 +198,14 @@ impl Copier<'_> {
                 None => directives.push((start..end, String::new())),
             }
         }
-        directives.sort_by_key(|(range, _)| range.start);
         for (range, directive) in &mut directives {
             directive.extend(text[range.clone()].matches('\n'));
         }
+        for (start, (end, is_there)) in answers {
+            let splices = "\\\n".repeat(text[start..end].matches('\n').count());
+            directives.push((start..end, format!(" {}{splices}", u8::from(is_there))));
+        }
+        directives.sort_by_key(|(range, _)| range.start);
         edited(text, directives)
     }
 }

@@ -1,6 +1,6 @@
 //! The expression of an `#if`.
 
-use super::{Preprocessor, Query};
+use super::{Preprocessor, Query, span_of};
 use crate::codes::{INVALID_DIRECTIVE, INVALID_LITERAL, LIMIT};
 use crate::literal::{self, Number};
 use crate::{Diagnostic, Interner, Keyword, Loc, Symbol, Token, TokenKind, limits};
@@ -8,6 +8,8 @@ use crate::{Diagnostic, Interner, Keyword, Loc, Symbol, Token, TokenKind, limits
 impl Preprocessor<'_> {
     pub(super) fn evaluate_condition(&mut self, operands: &[Token], directive: Loc) -> bool {
         let first_expansion = self.output.map.expansions().len();
+        let first_header_test = self.output.header_tests.len();
+        self.has_header_test_in_macro = false;
         let mut tokens = self.buffer();
         self.isolated(operands, |this| this.expand_condition(&mut tokens));
         for index in first_expansion..self.output.map.expansions().len() {
@@ -18,10 +20,16 @@ impl Preprocessor<'_> {
         let value =
             Condition { tokens: &tokens, symbols: &self.workspace.symbols, depth: 0 }.evaluate();
         self.recycle(tokens);
-        value.unwrap_or_else(|mistake| {
+        let holds = value.unwrap_or_else(|mistake| {
             self.report(*mistake);
             false
-        })
+        });
+        if self.has_header_test_in_macro {
+            let condition = self.output.map.origin(span_of(operands, directive));
+            self.output.header_tests.truncate(first_header_test);
+            self.output.header_tests.push((condition, holds));
+        }
+        holds
     }
 
     /// Expands macros, and replaces each well-formed use of `defined` by its answer.

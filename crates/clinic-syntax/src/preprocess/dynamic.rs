@@ -86,10 +86,12 @@ impl Preprocessor<'_> {
                 // A compiler may have headers of its own.
                 let is_there = self.has_include(&operand, name.loc)
                     || self.ask_operator(name, &operand, false) != 0;
-                let call = self.output.map.origin(Span { first: name.loc, last });
-                self.output
-                    .header_tests
-                    .extend((!name.loc.is_in_macro()).then_some((call, is_there)));
+                if name.loc.is_in_macro() {
+                    self.has_header_test_in_macro = true;
+                } else {
+                    let call = self.output.map.origin(Span { first: name.loc, last });
+                    self.output.header_tests.push((call, is_there));
+                }
                 is_there.into()
             }),
             Dynamic::HasAttribute => self.operand(name, true).map_or(0, |(operand, _)| {

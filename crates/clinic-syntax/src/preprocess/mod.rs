@@ -33,7 +33,7 @@ pub struct Preprocessed {
     pub pragmas: Vec<Pragma>,
     /// The directives that depend on where their file lies, in the order carried out.
     pub directives: Vec<Directive>,
-    /// Each `__has_include(...)` that is not in a macro, with its answer.
+    /// Each `__has_include(...)` with its answer. For one in a macro, the whole condition and its value.
     pub header_tests: Vec<(Position, bool)>,
     /// What conditions asked about names that the program does not define itself.
     pub queries: FxHashMap<Symbol, Query>,
@@ -136,6 +136,7 @@ pub fn preprocess(
         read_once: FxHashSet::default(),
         saved_macros: FxHashMap::default(),
         saved_packing: vec![None],
+        has_header_test_in_macro: false,
         budget: limits::EXPANDED_TOKENS,
         depth: 0,
         counter: 0,
@@ -167,6 +168,8 @@ struct Preprocessor<'a> {
     read_once: FxHashSet<PathBuf>,
     saved_macros: FxHashMap<Symbol, Vec<Option<Rc<Macro>>>>,
     saved_packing: Vec<Option<u32>>,
+    /// The condition that is being evaluated has met `__has_include` in a macro.
+    has_header_test_in_macro: bool,
     /// How many more tokens macro expansion may handle.
     budget: usize,
     depth: u32,
