@@ -20,7 +20,7 @@ pub mod types;
 
 use std::rc::Rc;
 
-use clinic_syntax::{Options, Preprocessed, Source, Workspace, preprocess};
+use clinic_syntax::{Options, Preprocessed, Source, Workspace};
 
 pub use arena::{Arena, Id, List};
 pub use problem::{Cause, Destination, Problem};
@@ -46,12 +46,7 @@ pub fn analyse(
     target: &Target,
 ) -> Unit {
     let dialect = Dialect::new(target, options);
-    let predefined = Rc::new(predefined::macros(&dialect));
-    let habits = clinic_syntax::Habits {
-        operators: &target.operators,
-        searches_working_folder_first: target.has(target::Quirk::WorkingFolderFirst),
-    };
-    let mut source = preprocess(workspace, main, predefined, habits, options);
+    let mut source = preprocess_as(&dialect, workspace, main, options, target);
     let mut problems: Vec<Problem> =
         std::mem::take(&mut source.diagnostics).into_iter().map(Problem::from).collect();
     let mut checker = check::Checker::new(&source, &mut workspace.symbols, &dialect);
@@ -60,4 +55,34 @@ pub fn analyse(
     }
     let (tree, types) = checker.finish(&mut problems);
     Unit { source, tree, types, problems }
+}
+
+/// The first step of [`analyse`] alone.
+pub fn preprocess(
+    workspace: &mut Workspace,
+    main: Rc<Source>,
+    options: &Options,
+    target: &Target,
+) -> Preprocessed {
+    preprocess_as(&Dialect::new(target, options), workspace, main, options, target)
+}
+
+fn preprocess_as(
+    dialect: &Dialect,
+    workspace: &mut Workspace,
+    main: Rc<Source>,
+    options: &Options,
+    target: &Target,
+) -> Preprocessed {
+    let habits = clinic_syntax::Habits {
+        operators: &target.operators,
+        searches_working_folder_first: target.has(target::Quirk::WorkingFolderFirst),
+    };
+    clinic_syntax::preprocess(
+        workspace,
+        main,
+        Rc::new(predefined::macros(dialect)),
+        habits,
+        options,
+    )
 }

@@ -1,15 +1,22 @@
 //! Carries out an application's build through `clinic_build`, and records the result in the model.
 
+pub(crate) mod binaries;
 mod device;
+mod recipe;
+mod store;
 
 use std::ffi::{CStr, CString};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use clinic_build::{Compiler, Device, Outcome, Product, Repaired, Verdict, is_rejection};
 use clinic_syntax::Overlay;
 use opencl_sys::*;
 
+pub use self::binaries::Binary;
 pub use self::device::{probe, target};
+pub(crate) use self::recipe::record_link;
+pub use self::recipe::{Bytes, Compilation, NoSource, Reading, Recipe, Recorded, Text};
 use crate::model::{Builds, DeviceBuild, ProgramRecord, StandIn};
 use crate::{
     BuildRequest, BuildStep, CallContext, DeviceId, Driver, Header, Held, Launcher, ProgramId,
@@ -20,7 +27,7 @@ use crate::{
 const REFUSED: &str = "clinic_refused_this_build";
 
 /// The headers of `clCompileProgram`, in front of the file system.
-pub fn files(driver: &'static dyn Driver, request: &BuildRequest) -> Overlay {
+pub(crate) fn files(driver: &'static dyn Driver, request: &BuildRequest) -> Overlay {
     let headers = if let BuildStep::Compile(headers) = request.step { headers } else { &[] };
     let file = |header: &Header| {
         (clinic_os::path::from_bytes(header.name.to_bytes()), driver.source_of(header.program))
@@ -30,9 +37,9 @@ pub fn files(driver: &'static dyn Driver, request: &BuildRequest) -> Overlay {
 
 pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest) -> Result<()> {
     let driver = cx.driver;
-    let Some(program) = cx.model.get(request.program).filter(|it| it.is_source) else {
-        launcher.report(Vec::from_iter(clinic_build::binary_doubt(&request.options_text())));
-        return driver.build(request);
+    let program = match cx.model.get(request.program) {
+        Some(program) if program.is_source => program,
+        other => return build_binary(driver, launcher, other.as_deref(), request),
     };
     let mut earlier = program.builds();
     if cx.model.has_dependants(program.id) {
@@ -47,7 +54,37 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
     };
     earlier.devices.retain(|build| !devices.contains(&build.device));
     let mut job = Job { driver, request, program, devices, earlier, own_result: None };
-    guarded(|| job.run(launcher)).unwrap_or_else(|| job.keep_original())
+    let start = SystemTime::now();
+    let result = guarded(|| job.run(launcher)).unwrap_or_else(|| job.keep_original());
+    if result.err().is_none_or(is_rejection) {
+        job.program.forget_recipes(&job.devices);
+    }
+    if result.is_ok() {
+        let is_watched =
+            launcher.settings().checks.is_some() || launcher.settings().capture.is_some();
+        guarded(|| recipe::record_build(driver, &job.program, request, start, is_watched));
+    }
+    result
+}
+
+/// A binary cannot be repaired, and keeps the recipe that it came with.
+fn build_binary(
+    driver: &'static dyn Driver,
+    launcher: &Launcher,
+    program: Option<&ProgramRecord>,
+    request: &BuildRequest,
+) -> Result<()> {
+    let (recipes, options) = (program.map(ProgramRecord::recipes), request.options_text());
+    let recipes = recipes.unwrap_or_default();
+    // If Clinic saw it built with these options, it has dealt with them.
+    if !recipes.iter().flat_map(|it| &it.units).any(|unit| unit.written.options == options) {
+        launcher.report(Vec::from_iter(clinic_build::binary_doubt(&options)));
+    }
+    let result = driver.build(request);
+    if result.is_err_and(is_rejection) {
+        launcher.report(recipes.iter().filter_map(|it| binaries::staleness(driver, it)).collect());
+    }
+    result
 }
 
 /// The log of a link that has failed.

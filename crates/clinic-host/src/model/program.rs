@@ -1,4 +1,4 @@
-//! Programs, and the stand-ins that hold their repairs.
+//! Programs, their recipes, and the stand-ins that hold their repairs.
 //!
 //! A program's source is fixed when it is created, but its options arrive with the build. So a repair is
 //! built in a second program, the stand-in, for which the application's handle answers from then on.
@@ -7,15 +7,20 @@ use std::ffi::CString;
 use std::sync::{Arc, Mutex};
 
 use clinic_build::Repaired;
+use clinic_rules::SubGroups;
+use opencl_sys::CL_DEVICE_PARENT_DEVICE;
 
 use super::Attachments;
-use crate::{DeviceId, Held, ProgramId, lock};
+use crate::build::{NoSource, Recipe};
+use crate::{DeviceId, Driver, Held, ProgramId, Subject, lock};
 
 pub struct ProgramRecord {
     pub id: ProgramId,
     /// Otherwise it was linked, or made from a binary, an intermediate language or built-in kernels.
     pub is_source: bool,
     builds: Mutex<Builds>,
+    /// At most one for each device.
+    recipes: Mutex<Vec<Arc<Recipe>>>,
     pub attachments: Attachments,
 }
 
@@ -46,7 +51,8 @@ pub struct StandIn {
 
 impl ProgramRecord {
     pub(super) fn new(id: ProgramId, is_source: bool) -> Self {
-        Self { id, is_source, builds: Mutex::default(), attachments: Attachments::default() }
+        let (builds, recipes, attachments) = Default::default();
+        Self { id, is_source, builds, recipes, attachments }
     }
 
     pub fn builds(&self) -> Builds {
@@ -65,5 +71,45 @@ impl ProgramRecord {
     pub(crate) fn set_builds(&self, builds: Builds) {
         let earlier = std::mem::replace(&mut *lock(&self.builds), builds);
         drop(earlier);
+    }
+
+    /// What the code that runs on `device` was built from. A sub-device runs its parent's.
+    pub fn recipe(
+        &self,
+        driver: &'static dyn Driver,
+        device: DeviceId,
+    ) -> Result<Arc<Recipe>, NoSource> {
+        let Some(recipe) = self.own_recipe(device) else {
+            let parent = driver.handle(Subject::Device(device), CL_DEVICE_PARENT_DEVICE);
+            return self.recipe(driver, parent.ok_or(NoSource::UnknownBinary)?);
+        };
+        recipe.doubt.clone().map_or(Ok(recipe), Err)
+    }
+
+    /// Those that a repair has supplied, be it in this program, in a unit of it, or before it became a binary.
+    pub fn sub_groups(&self) -> Option<SubGroups> {
+        let recipes = self.recipes();
+        recipes.iter().rev().flat_map(|recipe| &recipe.units).find_map(|unit| unit.sub_groups)
+    }
+
+    /// For all devices, with those that are in doubt.
+    pub fn recipes(&self) -> Vec<Arc<Recipe>> {
+        lock(&self.recipes).clone()
+    }
+
+    pub(crate) fn own_recipe(&self, device: DeviceId) -> Option<Arc<Recipe>> {
+        lock(&self.recipes).iter().find(|recipe| recipe.device == device).cloned()
+    }
+
+    pub(crate) fn set_recipe(&self, recipe: Recipe) {
+        self.forget_recipes(&[recipe.device]);
+        lock(&self.recipes).push(Arc::new(recipe));
+    }
+
+    /// What tools have attached to them may hold the driver's objects, so it goes with no lock held.
+    pub(crate) fn forget_recipes(&self, devices: &[DeviceId]) {
+        let is_named = |recipe: &mut Arc<Recipe>| devices.contains(&recipe.device);
+        let forgotten: Vec<_> = lock(&self.recipes).extract_if(.., is_named).collect();
+        drop(forgotten);
     }
 }

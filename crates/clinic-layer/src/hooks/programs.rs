@@ -6,36 +6,41 @@
 use std::ffi::{c_char, c_void};
 
 use clinic_build::is_rejection;
+use clinic_host::build::Binary;
 use clinic_host::{
-    BuildRequest, BuildStep, Call, DeviceId, Dispatcher, Header, LinkRequest, ProgramId,
+    BuildRequest, BuildStep, Call, DeviceId, Dispatcher, Header, LinkRequest, Object, ProgramId,
 };
 use opencl_sys::*;
 
-use super::objects::{release, retain};
+use super::objects::{forward, release, retain};
 use super::{create, record};
 use crate::callbacks::ObjectCallback;
-use crate::convert::{id, ids, list, raw, store, string, to_status};
+use crate::convert::{AnswerBuffer, bytes, id, ids, list, raw, store, string, to_status};
 
 hooks! { |on, next, pass|
     clCreateProgramWithSource(context: cl_context, count: cl_uint, strings: *mut *const c_char, lengths: *const usize, status: *mut cl_int) -> cl_program,
         for PROGRAMS => create::<ProgramId>(on, program(context, true), status, |status| next(context, count, strings, lengths, status));
     clCreateProgramWithBinary(context: cl_context, count: cl_uint, devices: *const cl_device_id, lengths: *const usize, binaries: *mut *const u8, statuses: *mut cl_int, status: *mut cl_int) -> cl_program,
-        for PROGRAMS => create::<ProgramId>(on, program(context, false), status, |status| next(context, count, devices, lengths, binaries, statuses, status));
+        for PROGRAMS => load(on, context, Binaries { count, devices, lengths, binaries }, status, |status| next(context, count, devices, lengths, binaries, statuses, status));
     clCreateProgramWithIL(context: cl_context, code: *const c_void, length: usize, status: *mut cl_int) -> cl_program,
         for PROGRAMS => create::<ProgramId>(on, program(context, false), status, |status| next(context, code, length, status));
     clCreateProgramWithBuiltInKernels(context: cl_context, count: cl_uint, devices: *const cl_device_id, names: *const c_char, status: *mut cl_int) -> cl_program,
         for PROGRAMS => create::<ProgramId>(on, program(context, false), status, |status| next(context, count, devices, names, status));
     clRetainProgram(program: cl_program) -> cl_int, for PROGRAMS => retain::<ProgramId>(on, program, pass);
     clReleaseProgram(program: cl_program) -> cl_int, for PROGRAMS => release::<ProgramId>(on, program, pass);
+    clSetProgramReleaseCallback(program: cl_program, callback: ObjectCallback, data: *mut c_void) -> cl_int,
+        for PROGRAMS => forward(on, Call::Other(&[Object::Program(id(program))]), pass);
+    clSetProgramSpecializationConstant(program: cl_program, constant: cl_uint, size: usize, value: *const c_void) -> cl_int,
+        for PROGRAMS => forward(on, Call::Other(&[Object::Program(id(program))]), pass);
 
     clBuildProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id, options: *const c_char, callback: ObjectCallback, data: *mut c_void) -> cl_int,
         for PROGRAMS => Common { count, devices, options, callback, data }
             .build(on, program, BuildStep::Build)
-            .unwrap_or_else(|| record(on, Call::Malformed, pass()));
+            .unwrap_or_else(|| forward(on, Call::Malformed, pass));
     clCompileProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id, options: *const c_char, length: cl_uint, programs: *const cl_program, names: *mut *const c_char, callback: ObjectCallback, data: *mut c_void) -> cl_int,
         for PROGRAMS => headers(length, programs, names)
             .and_then(|headers| Common { count, devices, options, callback, data }.build(on, program, BuildStep::Compile(&headers)))
-            .unwrap_or_else(|| record(on, Call::Malformed, pass()));
+            .unwrap_or_else(|| forward(on, Call::Malformed, pass));
     clLinkProgram(context: cl_context, count: cl_uint, devices: *const cl_device_id, options: *const c_char, length: cl_uint, inputs: *const cl_program, callback: ObjectCallback, data: *mut c_void, status: *mut cl_int) -> cl_program,
         for PROGRAMS => ids(length, inputs)
             .and_then(|inputs| Common { count, devices, options, callback, data }.link(on, context, &inputs, status))
@@ -44,6 +49,61 @@ hooks! { |on, next, pass|
 
 fn program(context: cl_context, is_source: bool) -> Call<'static> {
     Call::CreateProgram { context: id(context), is_source }
+}
+
+/// The arguments of `clCreateProgramWithBinary`.
+struct Binaries {
+    count: cl_uint,
+    devices: *const cl_device_id,
+    lengths: *const usize,
+    binaries: *const *const u8,
+}
+
+impl Binaries {
+    unsafe fn list<'a>(self) -> Option<Vec<Binary<'a>>> {
+        let count = self.count as usize;
+        // SAFETY: the application's three lists, and the binaries that they describe.
+        unsafe {
+            let extents = list(count, self.binaries)?.zip(list(count, self.lengths)?);
+            let binary = |(device, (start, length)): (_, (*const u8, _))| {
+                Some(Binary { device, bytes: bytes(start.cast(), length)? })
+            };
+            ids(self.count, self.devices)?.into_iter().zip(extents).map(binary).collect()
+        }
+    }
+}
+
+unsafe fn load(
+    on: &Dispatcher,
+    context: cl_context,
+    binaries: Binaries,
+    status: *mut cl_int,
+    next: impl FnOnce(*mut cl_int) -> cl_program,
+) -> cl_program {
+    let mut own = CL_SUCCESS;
+    // SAFETY: the application's arguments. With either of these statuses, the driver has found its lists sound.
+    unsafe {
+        let loaded = create::<ProgramId>(on, program(context, false), &mut own, next);
+        if matches!(own, CL_SUCCESS | CL_INVALID_BINARY) {
+            for binary in binaries.list().unwrap_or_default() {
+                on.recognise((!loaded.is_null()).then(|| id(loaded)), binary);
+            }
+        }
+        store(status, own);
+        loaded
+    }
+}
+
+/// After the driver has answered `CL_PROGRAM_BINARIES`, which `buffer` holds the addresses of.
+pub(super) unsafe fn remember_binaries(on: &Dispatcher, program: ProgramId, buffer: AnswerBuffer) {
+    let count = buffer.size / size_of::<*const c_void>();
+    // SAFETY: the application's list, where the driver has filled each entry that is not null.
+    unsafe {
+        let Some(starts) = list(count, buffer.value.cast::<*const c_void>()) else { return };
+        for ((device, size), start) in on.binary_sizes(program).into_iter().zip(starts) {
+            bytes(start, size).inspect(|&bytes| on.remember(program, Binary { device, bytes }));
+        }
+    }
 }
 
 unsafe fn headers<'a>(

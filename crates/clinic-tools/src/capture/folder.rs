@@ -4,14 +4,49 @@ use std::collections::BTreeSet;
 use std::io;
 use std::sync::Mutex;
 
+use clinic_host::build::NoSource;
 use clinic_host::{Launcher, lock};
 use clinic_launch::capture::{Entry, Record};
 use clinic_protocol::codes::NOT_CAPTURED;
 use clinic_protocol::{Capture, Ledger};
 use clinic_report::{Report, Severity};
 
-pub(super) const TOO_LARGE: &str = "it does not fit within the size limit";
-pub(super) const FROM_BINARY: &str = "its program was loaded as a binary";
+/// Why a launch is not captured.
+#[derive(Clone)]
+pub(super) struct Miss {
+    reason: String,
+    help: Option<String>,
+}
+
+impl Miss {
+    pub(super) fn too_large() -> Self {
+        let help =
+            "raise `--capture-limit`, or choose with `--capture-kernel` and `--capture-count`";
+        Self { help: Some(help.to_owned()), .."it does not fit within the size limit".into() }
+    }
+
+    fn unwritable(error: io::Error) -> Self {
+        format!("its files cannot be written: {error}").into()
+    }
+}
+
+impl From<String> for Miss {
+    fn from(reason: String) -> Self {
+        Self { reason, help: None }
+    }
+}
+
+impl From<&str> for Miss {
+    fn from(reason: &str) -> Self {
+        reason.to_owned().into()
+    }
+}
+
+impl From<NoSource> for Miss {
+    fn from(cause: NoSource) -> Self {
+        Self { reason: cause.to_string(), help: cause.note() }
+    }
+}
 
 pub(super) struct Folder {
     launcher: Launcher,
@@ -63,7 +98,7 @@ impl Folder {
     /// could not be copied.
     pub(super) fn write_inputs(&self, file: &mut CaptureFile, inputs: Option<Vec<&[u8]>>) {
         let Progress::Unwritten = file.progress else { return };
-        let written = inputs.ok_or("a command before it failed".to_owned()).and_then(|inputs| {
+        let written = inputs.ok_or("a command before it failed".into()).and_then(|inputs| {
             let entry = self.ledger(|ledger| {
                 let room = self.settings.limit.saturating_sub(ledger.bytes);
                 let entry = file.record.begin(&self.settings.folder, file.number, &inputs, room)?;
@@ -71,14 +106,14 @@ impl Folder {
                 ledger.launches += u64::from(entry.is_some());
                 Ok(entry)
             });
-            entry.flatten().map_err(unwritable)?.ok_or(TOO_LARGE.to_owned())
+            entry.flatten().map_err(Miss::unwritable)?.ok_or_else(Miss::too_large)
         });
-        let give_up = |reason: String| {
+        let give_up = |miss: Miss| {
             let kernel = &file.record.signature.kernel;
             // Finding out took a copy of its memory, which is too dear to do for every launch.
             lock(&self.closed).insert(kernel.clone());
             _ = self.ledger(|ledger| ledger.revoke(kernel));
-            self.miss(kernel, &reason);
+            self.miss(kernel, miss);
             Progress::GivenUp
         };
         file.progress = written.map_or_else(give_up, Progress::HasInputs);
@@ -92,7 +127,7 @@ impl Folder {
             Ok(())
         });
         if let Err(error) = finished.flatten() {
-            self.miss(&file.record.signature.kernel, &unwritable(error));
+            self.miss(&file.record.signature.kernel, Miss::unwritable(error));
         }
     }
 
@@ -111,29 +146,18 @@ impl Folder {
     }
 
     /// Tells the user, once for all processes, why a kernel's launches are missing.
-    pub(super) fn miss(&self, kernel: &str, reason: &str) {
+    pub(super) fn miss(&self, kernel: &str, Miss { reason, help }: Miss) {
         let is_news = self.ledger(|ledger| {
-            ledger.missed.entry(kernel.to_owned()).or_default().insert(reason.to_owned())
+            ledger.missed.entry(kernel.to_owned()).or_default().insert(reason.clone())
         });
         if is_news.unwrap_or(false) {
             let message = format!("a launch of `{kernel}` is not captured: {reason}");
             let report = Report::new(Severity::Warning, NOT_CAPTURED, message);
-            self.launcher.report(vec![match reason {
-                TOO_LARGE => report.help(
-                    "raise `--capture-limit`, or choose with `--capture-kernel` and `--capture-count`",
-                ),
-                FROM_BINARY => report
-                    .help("if the application keeps a cache of kernels, turn that off or empty it"),
-                _ => report,
-            }]);
+            self.launcher.report(vec![Report { help, ..report }]);
         }
     }
 
     fn ledger<T>(&self, work: impl FnOnce(&mut Ledger) -> T) -> io::Result<T> {
         Ledger::update(&self.settings.ledger, work)
     }
-}
-
-fn unwritable(error: io::Error) -> String {
-    format!("its files cannot be written: {error}")
 }

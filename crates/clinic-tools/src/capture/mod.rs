@@ -14,12 +14,12 @@ use std::sync::{Mutex, Once};
 use clinic_host::driver::Region;
 use clinic_host::{
     Action, Call, CallContext, Caller, Checkpoint, Command, Driver, Enqueued, EventId, Held,
-    Launch, Launcher, Model, Next, Object, QueueId, Reply, Result, Tool, Topics, lock,
+    Launch, Launcher, Model, Next, QueueId, Reply, Result, Tool, Topics, lock,
 };
 use clinic_protocol::codes::NOT_CAPTURED;
 use clinic_report::{Report, Severity};
 
-use self::folder::{CaptureFile, Folder, TOO_LARGE};
+use self::folder::{CaptureFile, Folder, Miss};
 use self::snapshot::Snapshot;
 use self::waiting::Waiter;
 
@@ -36,6 +36,7 @@ struct Capturer {
 
 struct CapturedLaunch {
     driver: &'static dyn Driver,
+    is_in_order: bool,
     file: CaptureFile,
     /// Where each memory of the file lies.
     regions: Vec<Region>,
@@ -67,12 +68,8 @@ impl Tool for Capturer {
             | Topics::EXTENSIONS
     }
 
-    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+    fn observe(&self, _: &CallContext, call: &Call, result: Result<Reply>) {
         match (call, result) {
-            (Call::Build { request, .. }, Ok(_)) => sources::built(cx, request),
-            (Call::Link { request, .. }, Ok(Reply::Created(&[Object::Program(linked)]))) => {
-                sources::linked(cx, request, linked);
-            }
             (Call::CreateUserEvent(_), Ok(_)) => self.waiter.count_user_events(1),
             (Call::SetUserEvent { .. }, Ok(_)) => self.waiter.count_user_events(-1),
             (Call::FindFunction { name: "clCommandNDRangeKernelKHR", .. }, Ok(_)) => {
@@ -104,7 +101,7 @@ impl Tool for Capturer {
             Ok(Some(captured)) => self.launch(captured, command, next),
             Ok(None) => next(command),
             // A launch that fails either way is the application's own mistake.
-            Err(reason) => next(command).inspect(|_| self.folder.miss(kernel, &reason)),
+            Err(miss) => next(command).inspect(|_| self.folder.miss(kernel, miss)),
         }
     }
 
@@ -122,7 +119,7 @@ impl Capturer {
         cx: &CallContext,
         command: &Command,
         launch: &Launch,
-    ) -> Result<Option<CapturedLaunch>, String> {
+    ) -> Result<Option<CapturedLaunch>, Miss> {
         let queue = cx.queue(command.queue).ok_or("its queue is not known")?;
         // It would need a marker, and on PoCL a marker waits for all earlier commands.
         let is_free = || command.waits.iter().all(|&event| cx.driver.has_ended(event));
@@ -132,20 +129,21 @@ impl Capturer {
             && is_free()
         {
             return Err(
-                "its queue is out of order, and a user event may hold up other commands".to_owned()
+                "its queue is out of order, and a user event may hold up other commands".into()
             );
         }
         let (record, regions) = survey::survey(cx, queue.device, launch)?;
         let size = |regions: &[Region]| regions.iter().map(|it| it.size() as u64).sum::<u64>();
         let held: u64 = lock(&self.pending).iter().map(|it| size(&it.regions)).sum();
         if size(&regions) + held > self.folder.limit() {
-            return Err(TOO_LARGE.to_owned());
+            return Err(Miss::too_large());
         }
         let inputs =
             Snapshot::take(cx.driver, command.queue, &command.waits, regions.iter().copied())
                 .map_err(|status| format!("its memory cannot be read (error {status})"))?;
+        let (driver, is_in_order) = (cx.driver, queue.is_in_order());
         let captured =
-            |file| CapturedLaunch { driver: cx.driver, file, regions, inputs, outputs: None };
+            |file| CapturedLaunch { driver, is_in_order, file, regions, inputs, outputs: None };
         Ok(self.folder.admit(record).map(captured))
     }
 
@@ -164,21 +162,26 @@ impl Capturer {
         }
 
         let mut after_inputs = command.with_event();
-        after_inputs.waits.extend(captured.inputs.events());
+        if let Some(copied) = captured.inputs.last_event().filter(|_| !captured.is_in_order) {
+            after_inputs.waits = vec![copied];
+        }
         let enqueued = next(&after_inputs);
         let Ok(Enqueued { event: Some(event), .. }) = &enqueued else {
             self.folder.withdraw(captured.file);
             return enqueued;
         };
 
-        let copies = captured.copy_outputs(queue, event);
+        let copied = captured.copy_outputs(queue, event);
         if may_wait && self.waiter.wait(driver, queue, || captured.has_ended()) {
             self.finish(captured);
             return enqueued;
         }
         // A command that waits for the launch's own event could change the outputs before they are copied.
-        let needs_marker = command.wants_event && !copies.is_empty();
-        let marker = needs_marker.then(|| driver.marker(queue, &copies).ok()).flatten();
+        let marker = copied.filter(|_| command.wants_event).and_then(|copied| {
+            // In an in-order queue, Intel's CPU runtime passes a failure on to a marker but not to a copy.
+            let waits = [copied, event.id()];
+            driver.marker(queue, if captured.is_in_order { &waits } else { &waits[..1] }).ok()
+        });
         lock(&self.pending).push(captured);
         match marker {
             Some(_) => {
@@ -197,7 +200,7 @@ impl Capturer {
     fn finish(&self, mut captured: CapturedLaunch) {
         self.folder.write_inputs(&mut captured.file, captured.inputs.bytes());
         if let Some((launch, outputs)) = &captured.outputs
-            && captured.driver.has_succeeded(launch.id())
+            && snapshot::has_run(captured.driver, launch.id())
             && let Some(outputs) = outputs.bytes()
         {
             self.folder.write_outputs(captured.file, &outputs);
@@ -206,14 +209,14 @@ impl Capturer {
 }
 
 impl CapturedLaunch {
-    /// Returns the events of the copies.
-    fn copy_outputs(&mut self, queue: QueueId, launch: &Held<EventId>) -> Vec<EventId> {
+    /// Returns the event of the last copy.
+    fn copy_outputs(&mut self, queue: QueueId, launch: &Held<EventId>) -> Option<EventId> {
         let memories = self.regions.iter().zip(&self.file.record.memories);
         let written = memories.filter(|(_, memory)| memory.is_writable).map(|(&region, _)| region);
         let outputs = Snapshot::take(self.driver, queue, &[launch.id()], written).ok();
-        let copies = outputs.iter().flat_map(Snapshot::events).collect();
+        let copied = outputs.as_ref().and_then(Snapshot::last_event);
         self.outputs = outputs.map(|outputs| (launch.clone(), outputs));
-        copies
+        copied
     }
 
     fn has_ended(&self) -> bool {

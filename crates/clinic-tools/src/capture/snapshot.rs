@@ -1,12 +1,16 @@
 //! Copies of a launch's memory, made by commands in the application's own queue.
 //!
-//! None blocks: the queue may be waiting for something that the application does next.
+//! None blocks: the queue may be waiting for something that the application does next. Each waits for the
+//! one before, since Intel's CPU runtime crashes if a failure reaches one command along two paths.
 
 use clinic_host::driver::{Contents, Download, Region};
 use clinic_host::{Driver, EventId, QueueId, Result, Subject};
 use opencl_sys::{CL_INVALID_COMMAND_QUEUE, CL_QUEUE_CONTEXT};
 
-pub(super) struct Snapshot(Vec<Download>);
+pub(super) struct Snapshot {
+    driver: &'static dyn Driver,
+    downloads: Vec<Download>,
+}
 
 impl Snapshot {
     /// Copies each region, once `waits` have ended.
@@ -16,25 +20,37 @@ impl Snapshot {
         waits: &[EventId],
         regions: impl Iterator<Item = Region>,
     ) -> Result<Self> {
-        let download = |region| {
+        let mut snapshot = Self { driver, downloads: Vec::new() };
+        for region in regions {
+            let previous = snapshot.last_event();
+            let waits = if previous.is_some() { previous.as_slice() } else { waits };
             let direct = driver.download(queue, region, waits);
-            direct.or_else(|_| download_through_buffer(driver, queue, region, waits))
-        };
-        regions.map(download).collect::<Result<_>>().map(Self)
+            let download =
+                direct.or_else(|_| download_through_buffer(driver, queue, region, waits));
+            snapshot.downloads.push(download?);
+        }
+        Ok(snapshot)
     }
 
-    pub(super) fn events(&self) -> impl Iterator<Item = EventId> {
-        self.0.iter().map(Download::event)
+    /// It ends after all the others. `None` if there was nothing to copy.
+    pub(super) fn last_event(&self) -> Option<EventId> {
+        self.downloads.last().map(Download::event)
     }
 
     pub(super) fn has_ended(&self) -> bool {
-        self.0.iter().all(Download::has_ended)
+        self.downloads.iter().all(Download::has_ended)
     }
 
     /// `None` unless every copy has been made.
     pub(super) fn bytes(&self) -> Option<Vec<&[u8]>> {
-        self.0.iter().map(Download::bytes).collect()
+        let downloads = self.downloads.iter();
+        downloads.map(|it| it.bytes().filter(|_| has_run(self.driver, it.event()))).collect()
     }
+}
+
+/// Intel's CPU runtime calls a cancelled command complete, and tells the truth only to a wait.
+pub(super) fn has_run(driver: &'static dyn Driver, event: EventId) -> bool {
+    driver.has_succeeded(event) && driver.wait(event).is_ok()
 }
 
 /// For memory that the host may not read.

@@ -8,7 +8,7 @@ use clinic_launch::capture::{Kind, Outline, Parameter, Record};
 use clinic_launch::{Argument, ImageShape, Sampler};
 use opencl_sys::*;
 
-use super::folder::FROM_BINARY;
+use super::folder::Miss;
 use super::sources;
 
 /// What one parameter can reach.
@@ -27,10 +27,9 @@ pub(super) fn survey(
     cx: &CallContext,
     device: DeviceId,
     launch: &Launch,
-) -> Result<(Record, Vec<Region>), String> {
+) -> Result<(Record, Vec<Region>), Miss> {
     let kernel = cx.kernel(launch.kernel);
-    let sources = kernel.program.as_ref().and_then(|program| sources::of(program, device));
-    let sources = sources.ok_or(FROM_BINARY)?;
+    let sources = sources::of(cx.driver, &kernel, device)?;
     let count = cx.driver.number(Subject::Kernel(launch.kernel), CL_KERNEL_NUM_ARGS);
     let signature = sources
         .signature(&kernel.name)

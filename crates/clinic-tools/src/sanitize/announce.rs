@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::sync::Mutex;
 
+use clinic_host::build::NoSource;
 use clinic_host::{Launcher, lock};
 use clinic_instrument::Fault;
 use clinic_instrument::codes::{LOST_LOG, UNCHECKED};
@@ -20,6 +21,12 @@ pub(super) struct Obstacle {
     pub(super) reason: String,
     pub(super) place: Option<Box<Place>>,
     pub(super) note: Option<String>,
+}
+
+impl Obstacle {
+    pub(super) fn of(cause: NoSource) -> Self {
+        Self { note: cause.note(), ..cause.to_string().into() }
+    }
 }
 
 impl<T: Into<String>> From<T> for Obstacle {

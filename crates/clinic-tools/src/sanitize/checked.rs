@@ -4,9 +4,11 @@ use std::collections::HashMap;
 use std::ffi::CString;
 use std::sync::{Arc, Mutex, OnceLock};
 
+use clinic_host::build::Recipe;
 use clinic_host::{
     BuildRequest, BuildStep, Held, KernelId, LinkRequest, ProgramId, Result, Sizes, lock,
 };
+use clinic_syntax::Options;
 
 use super::announce::Obstacle;
 use super::dry_run::Failure;
@@ -18,7 +20,7 @@ const MOST_BUILDS: usize = 4;
 
 pub(super) struct CheckedBuilds {
     /// The application's, for each unit.
-    options: Vec<CString>,
+    options: Vec<String>,
     /// `None` for a program that was built in one step.
     link_options: Option<CString>,
     by_added_options: Mutex<HashMap<String, Arc<LazyBuild>>>,
@@ -41,8 +43,14 @@ pub(super) struct CheckedKernel {
 }
 
 impl CheckedBuilds {
-    pub(super) fn new(options: Vec<CString>, link_options: Option<CString>) -> Self {
-        Self { options, link_options, by_added_options: Mutex::default() }
+    pub(super) fn new(recipe: &Recipe) -> Self {
+        // A checked source has its headers in it, and the files may have changed since.
+        let options = recipe.units.iter().map(|it| Options::parse(&it.given().options));
+        Self {
+            options: options.map(|options| options.without_paths()).collect(),
+            link_options: recipe.link_options.clone().and_then(|it| CString::new(it).ok()),
+            by_added_options: Mutex::default(),
+        }
     }
 
     /// Whether a build with these options is there, or worth making. If so, it has its place.
@@ -79,7 +87,7 @@ impl CheckedBuilds {
         let (devices, mut units) = (&[device], Vec::new());
         for (source, options) in sources.iter().zip(&self.options) {
             let unit = driver.create_program(context, source).map_err(refusal)?;
-            let options = CString::new([options.to_bytes(), b" -w ", added.as_bytes()].concat());
+            let options = CString::new(format!("{options} -w {added}"));
             let options = Some(options.as_deref().unwrap_or_default());
             let request = BuildRequest { step, program: unit.id(), devices, options };
             driver.build(&request).map_err(|status| {

@@ -47,37 +47,38 @@ impl Sanitizer {
         next: Next<Command, Enqueued>,
     ) -> Result<Enqueued> {
         let (record, queue) = (cx.kernel(launch.kernel), cx.queue(command.queue));
-        let twin = queue.as_ref().and_then(|it| twin::for_device(cx.driver, &record, it.device));
-        let key = twin::identify(&record, twin.as_deref());
-        let checked =
-            twin.clone().zip(queue).ok_or_else(without_source).and_then(|(twin, queue)| {
-                let instrumented = twin.instrumented.as_ref().map_err(Obstacle::clone)?;
-                if let Some(state) = &twin.state
-                    && (state.get() == Some(&StateHolder::Plain)
-                        || instrumented.catalogue.has_obstacle())
-                {
-                    return Err(
-                        "it shares variables at program scope with an unchecked kernel".into()
-                    );
-                }
-                let kernel = instrumented.catalogue.kernel(&key.name);
-                let kernel = kernel.ok_or("Clinic did not find it in its source")?;
-                let attempt = Attempt {
-                    sanitizer: self,
-                    cx,
-                    command,
-                    range: &launch.range,
-                    next,
-                    queue: &queue,
-                    twin: &twin,
-                    key: &key,
-                    kernel,
-                    arguments: cx.arguments(&record),
-                    gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
-                };
-                attempt.run(&instrumented.sources)
-            });
-        let state = twin.as_ref().and_then(|twin| twin.state.as_ref());
+        let queue = queue.ok_or_else(|| Obstacle::from("its queue is not known"));
+        let (twin, key) = (
+            queue.clone().and_then(|it| twin::for_device(cx, &record, it.device, self.checks)),
+            twin::identify(&record),
+        );
+        let checked = twin.clone().and_then(|twin| {
+            let queue = queue?;
+            let instrumented = twin.instrumented.as_ref().map_err(Obstacle::clone)?;
+            if let Some(state) = &twin.state
+                && (state.get() == Some(&StateHolder::Plain)
+                    || instrumented.catalogue.has_obstacle())
+            {
+                return Err("it shares variables at program scope with an unchecked kernel".into());
+            }
+            let kernel = instrumented.catalogue.kernel(&key.name);
+            let kernel = kernel.ok_or("Clinic did not find it in its source")?;
+            let attempt = Attempt {
+                sanitizer: self,
+                cx,
+                command,
+                range: &launch.range,
+                next,
+                queue: &queue,
+                twin: &twin,
+                key: &key,
+                kernel,
+                arguments: cx.arguments(&record),
+                gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
+            };
+            attempt.run(&instrumented.sources)
+        });
+        let state = twin.as_ref().ok().and_then(|twin| twin.state.as_ref());
         let holder = if checked.is_ok() { StateHolder::Checked } else { StateHolder::Plain };
         match (checked, state.map(|state| *state.get_or_init(|| holder))) {
             (Ok(enqueued), _) => Ok(enqueued),
@@ -92,11 +93,6 @@ impl Sanitizer {
             }
         }
     }
-}
-
-fn without_source() -> Obstacle {
-    let note = "if the application keeps a cache of kernels, turn that off or empty it";
-    Obstacle { note: Some(note.to_owned()), .."its program was loaded as a binary".into() }
 }
 
 impl Attempt<'_> {

@@ -16,8 +16,8 @@ mod unread;
 use std::sync::Arc;
 
 use clinic_host::{
-    Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, Launcher, Model, Next,
-    Object, Reply, Result, Tool, Topics,
+    Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, Launcher, Model, Next, Reply,
+    Result, Tool, Topics,
 };
 use clinic_instrument::Checks;
 
@@ -56,17 +56,9 @@ impl Tool for Sanitizer {
     }
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
-        match (call, result) {
-            (Call::Build { request, .. }, Ok(_)) => twin::built(cx, request, self.checks),
-            (Call::Link { request, .. }, Ok(Reply::Created(&[Object::Program(linked)]))) => {
-                twin::linked(cx, request, linked, self.checks);
-            }
-            (&Call::RecordLaunch(kernel), Ok(_)) => {
-                let kernel = cx.kernel(kernel);
-                let id = twin::identify(&kernel, twin::for_any_device(&kernel).as_deref());
-                self.announcer.unchecked(&id, "it is recorded in a command buffer".into());
-            }
-            _ => {}
+        if let (&Call::RecordLaunch(kernel), Ok(_)) = (call, result) {
+            let key = twin::identify(&cx.kernel(kernel));
+            self.announcer.unchecked(&key, "it is recorded in a command buffer".into());
         }
     }
 

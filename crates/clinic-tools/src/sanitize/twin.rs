@@ -1,25 +1,19 @@
 //! The checked twin of a program, for one device.
 //!
-//! Its source is made when the application builds, while its headers are at hand. The driver is
-//! asked to build it at the first launch, since many programs are never launched.
+//! It is made from the program's recipe at the first launch, since many programs are never launched.
 
-use std::collections::{HashMap, HashSet};
-use std::ffi::CString;
+use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::rc::Rc;
 use std::sync::{Arc, Mutex, OnceLock};
 
-use clinic_host::model::{KernelRecord, ProgramRecord};
-use clinic_host::{
-    BuildRequest, BuildStep, CallContext, DeviceId, Driver, LinkRequest, ProgramId, Subject, build,
-    lock,
-};
+use clinic_host::build::{NoSource, Reading, Recipe};
+use clinic_host::model::KernelRecord;
+use clinic_host::{CallContext, DeviceId, Driver, ProgramId, guarded};
 use clinic_instrument::{Checks, Input, Instrumented, instrument};
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
 use clinic_sema::tree::Storage;
 use clinic_sema::types::Space;
-use clinic_syntax::{Options, Overlay, Source, Workspace};
 use opencl_sys::*;
 
 use super::announce::Obstacle;
@@ -27,27 +21,15 @@ use super::checked::CheckedBuilds;
 
 const WIDE_ATOMICS: &str = "cl_khr_int64_base_atomics";
 
-/// Attached to each of the application's programs.
+/// Attached to a recipe. `None` if Clinic has failed at it.
 #[derive(Default)]
-struct Products(Mutex<HashMap<DeviceId, Product>>);
+struct LazyTwin(OnceLock<Option<Arc<Twin>>>);
 
-#[derive(Clone)]
-enum Product {
-    /// A compiled unit, or a library of them.
-    Objects(Vec<Arc<Compilation>>),
-    Executable(Arc<Twin>),
-}
-
-/// What the driver was given for one unit, repairs included.
-struct Compilation {
-    source: Vec<u8>,
-    options: CString,
-    files: Overlay,
-}
+/// Attached to a recipe: a hash of its texts and options.
+#[derive(Default)]
+struct Identity(OnceLock<u64>);
 
 pub(super) struct Twin {
-    /// A hash of the source and the options.
-    identity: u64,
     pub(super) instrumented: Result<Instrumented, Obstacle>,
     /// The checks that the device cannot make.
     pub(super) gaps: Vec<String>,
@@ -65,139 +47,55 @@ pub(super) enum StateHolder {
     Checked,
 }
 
-pub(super) fn identify(kernel: &KernelRecord, twin: Option<&Twin>) -> KernelKey {
-    KernelKey { program: twin.map_or(0, |twin| twin.identity), name: kernel.name.clone() }
+/// Programs with the same texts and options count as one.
+pub(super) fn identify(kernel: &KernelRecord) -> KernelKey {
+    let recipe = kernel.program.as_ref().and_then(|program| program.recipes().into_iter().next());
+    let program = recipe.map_or(0, |recipe| {
+        *recipe.attachments.get::<Identity>().0.get_or_init(|| {
+            let mut hasher = DefaultHasher::new();
+            recipe.units.iter().for_each(|unit| unit.given().hash(&mut hasher));
+            hasher.finish()
+        })
+    });
+    KernelKey { program, name: kernel.name.clone() }
 }
 
-/// A sub-device runs what was built for its parent.
 pub(super) fn for_device(
-    driver: &'static dyn Driver,
+    cx: &CallContext,
     kernel: &KernelRecord,
     device: DeviceId,
-) -> Option<Arc<Twin>> {
-    let program = kernel.program.as_ref()?;
-    let parent = || driver.handle(Subject::Device(device), CL_DEVICE_PARENT_DEVICE);
-    match product(program, device) {
-        Some(product) => product.twin(),
-        None => for_device(driver, kernel, parent()?),
-    }
+    checks: Checks,
+) -> Result<Arc<Twin>, Obstacle> {
+    let program = kernel.program.as_ref().ok_or_else(|| Obstacle::of(NoSource::UnknownBinary))?;
+    let recipe = program.recipe(cx.driver, device).map_err(Obstacle::of)?;
+    let twin = recipe.attachments.get::<LazyTwin>();
+    let make = || guarded(|| Arc::new(Twin::new(cx.driver, program.id, &recipe, checks)));
+    twin.0.get_or_init(make).clone().ok_or_else(|| "Clinic failed to add them".into())
 }
 
-pub(super) fn for_any_device(kernel: &KernelRecord) -> Option<Arc<Twin>> {
-    let products = kernel.program.as_ref()?.attachments.get::<Products>();
-    lock(&products.0).values().find_map(Product::twin)
-}
-
-fn product(program: &ProgramRecord, device: DeviceId) -> Option<Product> {
-    lock(&program.attachments.get::<Products>().0).get(&device).cloned()
-}
-
-fn set_product(program: &ProgramRecord, device: DeviceId, product: Product) {
-    let replaced = lock(&program.attachments.get::<Products>().0).insert(device, product);
-    drop(replaced);
-}
-
-/// After a build or a compilation has succeeded.
-pub(super) fn built(cx: &CallContext, request: &BuildRequest, checks: Checks) {
-    let Some(program) = cx.model.get(request.program).filter(|it| it.is_source) else { return };
-    let source = cx.driver.source_of(program.built());
-    let builds = program.builds().devices.into_iter();
-    for build in builds.filter(|build| request.is_for(build.device) && !source.is_empty()) {
-        let Some(options) = build.given else { continue };
-        let files = build::files(cx.driver, request);
-        let units = vec![Arc::new(Compilation { source: source.clone(), options, files })];
-        let product = match request.step {
-            BuildStep::Build => {
-                Product::executable(cx.driver, program.id, build.device, &units, None, checks)
-            }
-            BuildStep::Compile(_) => Product::Objects(units),
-        };
-        set_product(&program, build.device, product);
-    }
-}
-
-/// After a link has succeeded. If one of its inputs is a binary, the result has no twin.
-pub(super) fn linked(cx: &CallContext, request: &LinkRequest, linked: ProgramId, checks: Checks) {
-    let Some(program) = cx.model.get(linked) else { return };
-    let options = request.options.unwrap_or_default();
-    for device in cx.driver.devices_of(linked) {
-        let units_of = |&input: &ProgramId| match product(&*cx.model.get(input)?, device)? {
-            Product::Objects(units) => Some(units),
-            Product::Executable(_) => None,
-        };
-        let units = request.inputs.iter().map(units_of).collect::<Option<Vec<_>>>();
-        let Some(units) = units.map(|units| units.concat()) else { continue };
-        let product = match options.to_string_lossy().contains("-create-library") {
-            true => Product::Objects(units),
-            false => {
-                Product::executable(cx.driver, linked, device, &units, Some(options.into()), checks)
-            }
-        };
-        set_product(&program, device, product);
-    }
-}
-
-impl Product {
-    /// A program that was built in one step has no `link_options`.
-    fn executable(
+impl Twin {
+    fn new(
         driver: &'static dyn Driver,
         sibling: ProgramId,
-        device: DeviceId,
-        units: &[Arc<Compilation>],
-        link_options: Option<CString>,
+        recipe: &Recipe,
         mut checks: Checks,
     ) -> Self {
-        let mut gaps = Vec::new();
+        let (device, mut gaps) = (recipe.device, Vec::new());
         if checks.races && !driver.device_text(device, CL_DEVICE_EXTENSIONS).contains(WIDE_ATOMICS)
         {
             checks.races = false;
             gaps.push(format!("races are not looked for, since the device lacks {WIDE_ATOMICS}"));
         }
-        let mut hasher = DefaultHasher::new();
-        units.iter().for_each(|unit| (&unit.source, &unit.options).hash(&mut hasher));
-        let read: Result<Vec<_>, _> =
-            units.iter().map(|unit| unit.read(driver, sibling, device)).collect();
-        let options = units.iter().map(|unit| unit.options.clone()).collect();
-        let has_state = read.iter().flatten().any(|(unit, ..)| has_state(unit));
-        Self::Executable(Arc::new(Twin {
+        let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, sibling, device));
+        let readings = readings.collect::<Result<Vec<_>, _>>().map_err(Obstacle::of);
+        let has_state = readings.iter().flatten().any(|reading| has_state(&reading.unit));
+        Self {
             state: has_state.then(OnceLock::new),
-            identity: hasher.finish(),
-            instrumented: read.and_then(|read| rewrite(&read, checks)),
+            instrumented: readings.and_then(|readings| rewrite(&readings, checks)),
             gaps,
-            builds: CheckedBuilds::new(options, link_options),
+            builds: CheckedBuilds::new(recipe),
             failed: Mutex::default(),
-        }))
-    }
-
-    fn twin(&self) -> Option<Arc<Twin>> {
-        match self {
-            Self::Executable(twin) => Some(twin.clone()),
-            Self::Objects(_) => None,
         }
-    }
-}
-
-impl Compilation {
-    /// Printing the tokens settles every `#if`, so the device's compiler is asked about its macros.
-    fn read(
-        &self,
-        driver: &'static dyn Driver,
-        sibling: ProgramId,
-        device: DeviceId,
-    ) -> Result<(Unit, Workspace, Options), Obstacle> {
-        let source = Source::decode("<source>", self.source.clone());
-        let source =
-            Rc::new(source.map_err(|error| format!("its source cannot be read: {error}"))?);
-        let options = Options::parse(&self.options.to_string_lossy());
-        let (mut workspace, mut target) =
-            (Workspace::new(self.files.clone()), build::target(driver, device));
-        let unit = build::probe(driver, sibling, device, &options)
-            .read(&mut workspace, &source, &mut target)
-            .map_err(|question| Obstacle {
-                note: Some(format!("the driver's compiler gives no answer about `{question}`")),
-                .."Clinic cannot tell which `#if` branches the driver takes".into()
-            })?;
-        Ok((unit, workspace, options))
     }
 }
 
@@ -213,8 +111,8 @@ fn has_state(unit: &Unit) -> bool {
     types.any(|ty| ty.space() == Some(Space::Global))
 }
 
-fn rewrite(units: &[(Unit, Workspace, Options)], checks: Checks) -> Result<Instrumented, Obstacle> {
-    let inputs = units.iter().map(|(unit, workspace, options)| Input {
+fn rewrite(units: &[Reading], checks: Checks) -> Result<Instrumented, Obstacle> {
+    let inputs = units.iter().map(|Reading { unit, workspace, options, .. }| Input {
         unit,
         symbols: &workspace.symbols,
         options,

@@ -299,7 +299,7 @@ fn a_binary_is_told_of_and_shared_virtual_memory_is_a_buffer() {
             Program::create_and_build_from_binary(&app.host.context, &[&binary], "").unwrap();
         (0..2).for_each(|_| app.mix_up(&app.buffer(1, 0), 1, &[]).wait().unwrap());
     });
-    let warning = "warning[not-captured]: a launch of `mix_up` is not captured: its program was loaded as a binary";
+    let warning = "warning[not-captured]: a launch of `mix_up` is not captured: its program was loaded as a binary whose source Clinic has not seen";
     assert_eq!(headlines(&told), [warning]);
     assert_has(&text(&place, "0001-mix_up"), "count = 13");
     assert_eq!(replay(&place, "out"), 1);

@@ -1,0 +1,89 @@
+//! Knows a binary by its recipe: stores that when the application takes the binary out of the driver,
+//! and finds it again when some process gives the same bytes back.
+
+use clinic_build::codes::BUILD_FAILED;
+use clinic_report::{Report, Severity};
+use opencl_sys::{CL_DEVICE_NAME, CL_DRIVER_VERSION};
+use serde::{Deserialize, Serialize};
+
+use super::store::{Key, Store};
+use super::{Compilation, NoSource, Recipe};
+use crate::model::ProgramRecord;
+use crate::{DeviceId, Driver, Launcher};
+
+/// Drivers add these to the options of every build.
+const ADDED_OPTIONS: [&str; 3] =
+    ["POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"];
+
+#[derive(Clone, Copy)]
+pub struct Binary<'a> {
+    pub device: DeviceId,
+    pub bytes: &'a [u8],
+}
+
+/// A recipe as it is stored. The store's version covers this, and all the types in it.
+#[derive(Serialize, Deserialize)]
+struct Entry {
+    compiler: String,
+    units: Vec<Compilation>,
+    link_options: Option<String>,
+    doubt: Option<NoSource>,
+}
+
+pub(crate) fn remember(
+    driver: &'static dyn Driver,
+    launcher: &Launcher,
+    program: &ProgramRecord,
+    Binary { device, bytes }: Binary,
+) {
+    let Some(recipe) = program.own_recipe(device).filter(|_| !bytes.is_empty()) else { return };
+    // Stored again, it would put today's compiler in the place of the one that made the binary.
+    if matches!(recipe.doubt, Some(NoSource::OtherCompiler(_))) {
+        return;
+    }
+    let entry = Entry {
+        compiler: compiler(driver, device),
+        units: recipe.units.clone(),
+        link_options: recipe.link_options.clone(),
+        doubt: recipe.doubt.clone(),
+    };
+    if let Ok(value) = serde_json::to_vec(&entry) {
+        store(launcher).put(&Key::of(bytes), &value);
+    }
+}
+
+pub(crate) fn recall(
+    driver: &'static dyn Driver,
+    launcher: &Launcher,
+    Binary { device, bytes }: Binary,
+) -> Option<Recipe> {
+    let entry: Entry = serde_json::from_slice(&store(launcher).get(&Key::of(bytes))?).ok()?;
+    let is_foreign = entry.compiler != compiler(driver, device);
+    let doubt = is_foreign.then_some(NoSource::OtherCompiler(entry.compiler)).or(entry.doubt);
+    Some(Recipe::new(device, entry.units, entry.link_options, doubt))
+}
+
+/// For a binary that the driver has refused. `None` unless Clinic saw another compiler make it.
+pub(crate) fn staleness(driver: &'static dyn Driver, recipe: &Recipe) -> Option<Report> {
+    let Some(NoSource::OtherCompiler(maker)) = &recipe.doubt else { return None };
+    let message = "the driver refuses a binary that was built for another device or driver";
+    let report = Report::new(Severity::Warning, BUILD_FAILED, message)
+        .note(format!("it was built for {maker}"))
+        .note(format!("it is loaded on {}", compiler(driver, recipe.device)))
+        .help("empty the application's cache of kernels, which is stale; a cache's key needs the device's name and `CL_DRIVER_VERSION`");
+    Some(report)
+}
+
+fn store(launcher: &Launcher) -> Store {
+    Store::open(launcher.settings().socket.parent().filter(|folder| folder.is_dir()))
+}
+
+/// All that decides, besides a recipe, what the device's compiler makes of it.
+fn compiler(driver: &'static dyn Driver, device: DeviceId) -> String {
+    let [name, version] =
+        [CL_DEVICE_NAME, CL_DRIVER_VERSION].map(|it| driver.device_text(device, it));
+    let added = ADDED_OPTIONS.iter().filter_map(|variable| {
+        Some(format!(" with {variable}={}", std::env::var_os(variable)?.display()))
+    });
+    format!("{name} ({} {version}){}", driver.platform_name(device), String::from_iter(added))
+}
