@@ -34,8 +34,8 @@ const PATTERNS: [&str; 10] = [
 ];
 
 /// Their values are leads, as is any value with a loader's name in it.
-const VARIABLES: [&str; 6] =
-    ["LD_LIBRARY_PATH", "LD_PRELOAD", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX"];
+const VARIABLES: [&str; 5] =
+    ["LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX"];
 /// Tools such as uv use the last two without a word about them.
 const USUAL_LEADS: [&str; 5] = ["/usr", "/usr/local", ".", ".venv", "venv"];
 

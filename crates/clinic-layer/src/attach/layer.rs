@@ -9,7 +9,7 @@ use opencl_sys::{
     cl_uint,
 };
 
-use super::{ENTRIES, announce, copy_table, restore_library_lists};
+use super::{ENTRIES, announce, copy_table, drivers, restore_library_lists};
 use crate::convert::AnswerBuffer;
 use crate::route;
 
@@ -47,6 +47,7 @@ unsafe extern "C" fn clInitLayer(
         // SAFETY: the loader's table has as many entries as it says.
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
         announce();
+        guarded(|| drivers::open(&drivers::calling_loader()));
         Some(Box::leak(Box::new(table)))
     });
     let Some(table) = table.flatten() else { return CL_OUT_OF_RESOURCES };

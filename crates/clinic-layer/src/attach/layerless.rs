@@ -1,23 +1,26 @@
-//! The way in under a loader that has no layers, such as CUDA's.
+//! The way in under a loader that has no layers, such as CUDA's or ocl-icd 2.2.12.
 //!
-//! Such a loader still loads the drivers named in `OCL_ICD_FILENAMES`, and the launcher names this
-//! library first. Asked for its platforms, it has none; but it loads the real drivers and puts its
-//! hooks into their dispatch tables, through which every loader calls. So it does not matter how
-//! the program finds its loader, and the program keeps the loader that it would have had.
+//! Such a loader still loads drivers, and the launcher names this library as the first, in
+//! `OCL_ICD_FILENAMES` or with an `.icd` file. Asked for its platforms, it has none; but it loads the real
+//! drivers and puts its hooks into their dispatch tables, through which every loader calls. So it does not
+//! matter how the program finds its loader, and the program keeps the loader that it would have had.
 
-use std::ffi::{CStr, OsString, c_char, c_void};
-use std::path::PathBuf;
-use std::{env, fs, ptr};
+use std::env;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr;
+use std::sync::Mutex;
 
-use clinic_host::{Driver, Subject, guarded};
+use clinic_host::{Driver, Subject, guarded, lock};
+use clinic_loaders::Loader;
 use clinic_os::library::Library;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{
-    CL_PLATFORM_NOT_FOUND_KHR, CL_PLATFORM_VERSION, CL_SUCCESS, cl_int, cl_platform_id, cl_uint,
+    CL_INVALID_PLATFORM, CL_PLATFORM_NOT_FOUND_KHR, CL_PLATFORM_VERSION, CL_SUCCESS, cl_int,
+    cl_platform_id, cl_uint,
 };
 
-use super::{announce, copy_table, restore_library_lists};
-use crate::convert::id;
+use super::{announce, copy_table, drivers, restore_library_lists};
+use crate::convert::{id, string, to_result};
 use crate::table::Table;
 use crate::{LAYER, route};
 
@@ -29,8 +32,22 @@ const GET_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
     // SAFETY: the loader passes a C string.
-    let is_known = !name.is_null() && unsafe { CStr::from_ptr(name) } == GET_PLATFORMS;
-    if is_known { get_platforms as GetPlatforms as *mut c_void } else { ptr::null_mut() }
+    match unsafe { string(name) } {
+        Some(name) if name == GET_PLATFORMS => get_platforms as *mut c_void,
+        Some(name) if name == c"clGetPlatformInfo" => get_platform_info as *mut c_void,
+        _ => ptr::null_mut(),
+    }
+}
+
+/// ocl-icd skips a driver that lacks this function before it asks for platforms.
+extern "C" fn get_platform_info(
+    _: cl_platform_id,
+    _: cl_uint,
+    _: usize,
+    _: *mut c_void,
+    _: *mut usize,
+) -> cl_int {
+    CL_INVALID_PLATFORM
 }
 
 unsafe extern "C" fn get_platforms(
@@ -40,7 +57,11 @@ unsafe extern "C" fn get_platforms(
 ) -> cl_int {
     guarded(|| {
         restore_library_lists();
-        LAYER.has_hooked_drivers.call_once(hook_drivers);
+        let loader = drivers::calling_loader();
+        let drivers = drivers::open(&loader);
+        if !will_load_layer(&loader) {
+            drivers.iter().for_each(|driver| _ = hook_driver(driver));
+        }
     });
     // SAFETY: the loader passes null or a place for the count.
     if let Some(count) = unsafe { count.as_mut() } {
@@ -49,62 +70,45 @@ unsafe extern "C" fn get_platforms(
     CL_PLATFORM_NOT_FOUND_KHR
 }
 
-fn hook_drivers() {
-    let mut hooked = Vec::new();
-    for platform in driver_libraries().into_iter().filter_map(platforms).flatten() {
-        // SAFETY: cl_khr_icd requires every object to begin with a pointer to its driver's table.
-        let table = unsafe { *platform.cast::<*mut cl_icd_dispatch>() };
-        if !table.is_null() && !hooked.contains(&table) {
-            hooked.push(table);
-            // SAFETY: the table is the platform's, and the loader is not yet calling through it.
-            if unsafe { hook_table(table, platform) }.is_some() {
-                announce();
-            }
-        }
-    }
+/// Not if the program has put a list of its own in the launcher's place.
+fn will_load_layer(loader: &Loader) -> bool {
+    LAYER.host.launcher().settings().library_lists.iter().any(|(variable, list)| {
+        loader.layers == Some(variable) && env::var_os(variable).is_some_and(|now| now == *list)
+    })
 }
 
-/// The libraries that the loader is about to load.
-fn driver_libraries() -> Vec<OsString> {
-    let named = env::var_os("OCL_ICD_FILENAMES").unwrap_or_default();
-    let folder = env::var_os("OCL_ICD_VENDORS")
-        .map_or_else(|| PathBuf::from("/etc/OpenCL/vendors"), PathBuf::from);
-    let registrations =
-        fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
-    let registered =
-        registrations.filter(|path| path.extension().is_some_and(|extension| extension == "icd"));
-    let registered =
-        registered.filter_map(|path| Some(fs::read_to_string(path).ok()?.trim().into()));
-    env::split_paths(&named)
-        .map(PathBuf::into_os_string)
-        .chain(registered)
-        .filter(|name| !name.is_empty())
-        .collect()
-}
-
-fn platforms(library: OsString) -> Option<Vec<cl_platform_id>> {
-    // SAFETY: these are the steps that cl_khr_icd prescribes for a loader, on a registered driver.
+fn hook_driver(driver: &Library) -> Option<()> {
+    /// The addresses of the tables. Platforms may share one, and loaders a driver.
+    static HOOKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
+    // SAFETY: these are the steps that cl_khr_icd prescribes for a loader, on a registered driver. It
+    // requires every object to begin with a pointer to its driver's table.
     unsafe {
-        let library = Library::open(&library).ok()?;
-        // A library that is a layer too is this one, or that of an outer `clinic run`.
-        if library.exports(c"clInitLayerWithProperties") {
-            return None;
-        }
-        let get_address = library.function::<GetAddress>(c"clGetExtensionFunctionAddress")?;
+        let get_address = driver.function::<GetAddress>(c"clGetExtensionFunctionAddress")?;
         let get_platforms = std::mem::transmute::<*mut c_void, Option<GetPlatforms>>(get_address(
             GET_PLATFORMS.as_ptr(),
         ))?;
         let mut count = 0;
-        (get_platforms(0, ptr::null_mut(), &mut count) == CL_SUCCESS).then_some(())?;
+        to_result(get_platforms(0, ptr::null_mut(), &mut count)).ok()?;
         let mut platforms = vec![ptr::null_mut(); count as usize];
-        (get_platforms(count, platforms.as_mut_ptr(), ptr::null_mut()) == CL_SUCCESS)
-            .then_some(platforms)
+        to_result(get_platforms(count, platforms.as_mut_ptr(), ptr::null_mut())).ok()?;
+        for platform in platforms.into_iter().filter(|platform| !platform.is_null()) {
+            let (table, mut hooked) = (*platform.cast::<*mut cl_icd_dispatch>(), lock(&HOOKED));
+            if !table.is_null() && !hooked.contains(&table.addr()) {
+                hooked.push(table.addr());
+                hook_table(table, platform, get_platforms).inspect(|()| announce());
+            }
+        }
     }
+    Some(())
 }
 
 /// # Safety
 /// `table` must be the dispatch table of `platform`, and no other thread may be using it.
-unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> Option<()> {
+unsafe fn hook_table(
+    table: *mut cl_icd_dispatch,
+    platform: cl_platform_id,
+    get_platforms: GetPlatforms,
+) -> Option<()> {
     const POINTER: usize = size_of::<*const c_void>();
     // A table ends with the functions of its driver's version, which the first entries can tell.
     // SAFETY: every table begins with the two functions about platforms.
@@ -122,7 +126,7 @@ unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> O
     let entries = last / POINTER + 1;
     // SAFETY: the table has that many entries. It is data, which may have been made read-only after linking.
     unsafe {
-        let hooked = route::open(copy_table(table, entries))?;
+        let hooked = route::open(without_icd2_tags(copy_table(table, entries), get_platforms))?;
         let overwrite = || {
             table
                 .cast::<*const c_void>()
@@ -130,4 +134,18 @@ unsafe fn hook_table(table: *mut cl_icd_dispatch, platform: cl_platform_id) -> O
         };
         clinic_os::memory::with_writable(table.cast(), entries * POINTER, overwrite).ok()
     }
+}
+
+/// A driver of cl_khr_icd 2.0 has a tag in the place of two functions that no loader calls through the table.
+/// A loader that sees it fills a table of its own, past any hook. Without it, the driver is an older one.
+fn without_icd2_tags(mut table: cl_icd_dispatch, get_platforms: GetPlatforms) -> cl_icd_dispatch {
+    const TAG: usize = u64::from_be_bytes(*b"OPENCL31") as usize;
+    extern "C" fn unload_compiler() -> cl_int {
+        CL_SUCCESS
+    }
+    if table.clGetPlatformIDs.is_some_and(|entry| entry as usize == TAG) {
+        table.clGetPlatformIDs = Some(get_platforms);
+        table.clUnloadCompiler = Some(unload_compiler);
+    }
+    table
 }

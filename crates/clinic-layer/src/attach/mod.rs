@@ -1,5 +1,6 @@
 //! The two ways in: as a layer, and for loaders without layers, by way of the drivers' tables.
 
+mod drivers;
 mod layer;
 mod layerless;
 
