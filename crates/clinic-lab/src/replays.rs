@@ -1,12 +1,10 @@
 //! Launches captured from real applications must replay to the same outputs, and capturing and
 //! profiling must leave the applications' own results alone.
 
-use std::process::Command;
-
 use anyhow::ensure;
 use serde_json::Value;
 
-use crate::applications::{Choice, ENVIRONMENT, Line};
+use crate::applications::{Choice, ENVIRONMENT, Line, reference};
 use crate::tools;
 
 /// Of each kernel in each run. The denoisers launch one thousands of times.
@@ -51,7 +49,7 @@ pub(crate) fn compare(choice: &Choice) -> anyhow::Result<()> {
 fn replay(line: &Line) -> anyhow::Result<Tally> {
     let (place, mut tally) = (tempfile::tempdir()?, Tally::default());
     let [written, moved] = ["written", "moved"].map(|name| place.path().join(name));
-    let bare = Command::new(&line[0]).args(&line[1..]).envs(ENVIRONMENT).output()?;
+    let (bare, _) = reference(line)?;
     let mut clinic = tools::clinic()?;
     clinic.args(["run", "--format", "json", "--profile", "--capture-count", LAUNCHES, "--capture"]);
     let under = clinic.arg(&written).arg("--").args(line).envs(ENVIRONMENT).output()?;
