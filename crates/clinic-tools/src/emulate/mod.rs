@@ -37,8 +37,7 @@ impl Tool for Emulator {
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
         if let (Call::Build { request, .. }, Ok(_)) = (call, result)
-            && let Some(stand_in) = cx.model.get(request.program).and_then(|it| it.stand_in())
-            && stand_in.repaired.sub_groups().is_some()
+            && cx.model.get(request.program).is_some_and(|it| it.sub_groups().is_some())
         {
             self.has_supplied_sub_groups.store(true, Relaxed);
         }
