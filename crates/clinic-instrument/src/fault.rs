@@ -48,6 +48,7 @@ impl Fault {
     pub fn in_words(&self) -> Report {
         let mut report = self.report.clone();
         if !self.calls.is_empty() {
+            report.notes.extend((self.count > 1).then(|| format!("at least {} times", self.count)));
             return report;
         }
         report.related.extend(self.other.clone());

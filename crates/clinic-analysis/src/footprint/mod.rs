@@ -34,11 +34,7 @@ pub struct Slice {
 struct Kernel {
     name: String,
     routine: usize,
-    /// Which of the parameters are pointers or images.
-    is_memory: Vec<bool>,
     group_size: Option<[u32; 3]>,
-    /// Its accesses in any launch.
-    touches: OnceLock<Vec<Touch>>,
 }
 
 pub struct Launch {
@@ -160,6 +156,21 @@ impl<T> Evidence<T> {
     }
 }
 
+impl Slice {
+    pub fn has_kernel(&self, name: &str) -> bool {
+        self.kernels.iter().any(|kernel| kernel.name == name)
+    }
+}
+
+/// Equal launches make the same accesses.
+impl PartialEq for Launch {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.slice, &other.slice)
+            && (self.kernel, self.grid, &self.arguments)
+                == (other.kernel, other.grid, &other.arguments)
+    }
+}
+
 impl Launch {
     /// `None` if the program has no such kernel, or the grid is empty.
     pub fn new(slice: &Arc<Slice>, name: &str, grid: Grid, arguments: Vec<Input>) -> Option<Self> {
@@ -175,20 +186,6 @@ impl Launch {
         })
     }
 
-    /// The accesses that the kernel may make in any launch. They are worked out once.
-    pub fn possible(&self) -> &[Touch] {
-        let kernel = &self.slice.kernels[self.kernel];
-        kernel.touches.get_or_init(|| {
-            let input = |&is_memory: &bool| if is_memory { Input::Buffer } else { Input::Unknown };
-            let arguments: Vec<_> = kernel.is_memory.iter().map(input).collect();
-            let mut touches = Run::kernel(&self.slice, kernel, None, &arguments, &mut Budget(0));
-            let mut seen = rustc_hash::FxHashSet::default();
-            touches.retain(|it| seen.insert((it.parameter, it.mode)));
-            let loosen = |touch| Touch { reach: Reach::Anywhere, is_sure: false, ..touch };
-            touches.into_iter().map(loosen).collect()
-        })
-    }
-
     /// Looks for an access that `judge` accepts. That must answer [`Evidence::Shown`] only if it holds
     /// for every place in the access's reach, and [`Evidence::Absent`] only if it holds for none.
     pub fn search<T>(
@@ -198,7 +195,7 @@ impl Launch {
     ) -> Evidence<(Witness, T)> {
         let (kernel, all) = (&self.slice.kernels[self.kernel], Items::all(self.grid));
         let run = |items: Items, budget: &mut Budget| {
-            Run::kernel(&self.slice, kernel, Some(items), &self.arguments, budget)
+            Run::kernel(&self.slice, kernel, items, &self.arguments, budget)
         };
         let (mut boxes, mut rest) = (vec![all], Evidence::Absent);
         while let Some(items) = boxes.pop() {

@@ -27,8 +27,7 @@ type Path = Option<Vec<Value>>;
 
 pub(super) struct Run<'a> {
     slice: &'a Slice,
-    /// `None` for any launch.
-    items: Option<Items>,
+    items: Items,
     arguments: &'a [Input],
     path: Path,
     /// For each block that is open, the paths that have left it early.
@@ -103,7 +102,7 @@ impl<'a> Run<'a> {
     pub(super) fn kernel(
         slice: &'a Slice,
         kernel: &Kernel,
-        items: Option<Items>,
+        items: Items,
         arguments: &'a [Input],
         budget: &mut Budget,
     ) -> Vec<Touch> {
@@ -190,7 +189,7 @@ impl<'a> Run<'a> {
             }
             Term::Query(query, axis) => {
                 let axis = self.evaluate(axis).only_number();
-                return self.items?.answer(query, axis).map(Value::Number);
+                return self.items.answer(query, axis).map(Value::Number);
             }
             Term::ImageSize(image, axis) => {
                 let Value::Pointer(parameter, _) = self.evaluate(image) else { return None };

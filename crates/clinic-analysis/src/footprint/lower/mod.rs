@@ -6,13 +6,12 @@ mod expression;
 mod statement;
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Function, Tokens, Variable};
-use clinic_sema::types::{Space, TypeKind};
+use clinic_sema::tree::{Tokens, Variable};
 use rustc_hash::FxHashMap;
 
 use super::term::{RESULT, Routine, Slot, Term, TermId};
 use super::{Kernel, Slice};
-use crate::program::{Key, key, space};
+use crate::program::{Key, key};
 use crate::{Body, Calls, ProgramView};
 
 /// The term that every slice begins with.
@@ -71,25 +70,13 @@ impl Lowering<'_> {
             _ => self.not_followed(function.name.into()),
         };
         if function.is_kernel {
-            let kernel = self.kernel(function);
-            self.slice.kernels.push(kernel);
+            self.slice.kernels.push(Kernel {
+                name: self.program.exported_name(function).to_owned(),
+                routine: self.slice.routines.len(),
+                group_size: function.group_size,
+            });
         }
         self.slice.routines.push(Routine { body, slots: self.slots });
-    }
-
-    fn kernel(&self, function: &Function) -> Kernel {
-        let program = self.program;
-        let is_memory = |&it: &Id<Variable>| match program.types.kind(program.variable(it).ty) {
-            TypeKind::Pointer(pointee) => space(pointee) != Space::Local,
-            kind => matches!(kind, TypeKind::Image(..)),
-        };
-        Kernel {
-            name: program.exported_name(function).to_owned(),
-            routine: self.slice.routines.len(),
-            is_memory: program.parameters(function).iter().map(is_memory).collect(),
-            group_size: function.group_size,
-            touches: Default::default(),
-        }
     }
 
     fn add(&mut self, term: Term) -> TermId {

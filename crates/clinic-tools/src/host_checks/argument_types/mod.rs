@@ -1,0 +1,194 @@
+//! Arguments that have their parameter's size, and plainly another type. A driver sees only bytes.
+//!
+//! A number is reported only if the kernel computes with it, and every value but zero that the
+//! parameter gets makes sense only as the other type.
+
+mod purpose;
+mod reading;
+
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
+
+use clinic_analysis::ProgramView;
+use clinic_host::model::{Argument, KernelRecord, ProgramRecord};
+use clinic_host::source::{Branches, Parameter, ParameterKind};
+use clinic_host::{
+    Call, CallContext, KernelId, Launcher, MemoryId, MemoryLayout, Reply, Result, SamplerId, Tool,
+    Topics, lock,
+};
+use clinic_instrument::codes::ARGUMENT_TYPE;
+use clinic_protocol::HostFinding;
+use clinic_sema::types::Scalar;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use self::purpose::Purpose;
+use self::reading::Reading;
+use super::kernels::bits;
+use super::reporter::{Origin, Reporter};
+
+/// In a program with a buffer of so many bytes, a size or an index may have the bits of a round `float`.
+const HUGE_BUFFER: usize = 1 << 29;
+
+struct ArgumentTypes {
+    reporter: Reporter,
+    has_huge_buffer: AtomicBool,
+}
+
+/// Attached to a program, since many applications make a kernel anew for each launch.
+#[derive(Default)]
+struct Numbers {
+    /// By kernel and parameter.
+    purposes: OnceLock<FxHashMap<String, Vec<Purpose>>>,
+    /// The parameters that have had a value which makes sense.
+    trusted: Mutex<FxHashSet<(String, usize)>>,
+}
+
+/// What an argument seems to be.
+struct Suspicion {
+    what: String,
+    note: Option<String>,
+    help: String,
+}
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    let reporter = Reporter::new(launcher, &ARGUMENT_TYPE);
+    let tool = ArgumentTypes { reporter, has_huge_buffer: false.into() };
+    launcher.settings().host_checks.argument_types.then(|| Box::new(tool) as _)
+}
+
+impl Tool for ArgumentTypes {
+    fn topics(&self) -> Topics {
+        Topics::MEMORY | Topics::ARGUMENTS
+    }
+
+    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        let size = match (call, result) {
+            (&Call::SetArgument { kernel, index, argument }, Ok(_)) => {
+                self.reporter.look();
+                self.check(cx, kernel, index as usize, argument);
+                return;
+            }
+            (Call::CreateMemory(request), Ok(_))
+                if let MemoryLayout::Buffer { size, .. } = request.layout =>
+            {
+                size
+            }
+            (&Call::Allocate { size, .. }, Ok(_)) => size,
+            _ => return,
+        };
+        self.has_huge_buffer.fetch_or(size >= HUGE_BUFFER, Relaxed);
+    }
+}
+
+impl ArgumentTypes {
+    fn check(
+        &self,
+        cx: &CallContext,
+        id: KernelId,
+        index: usize,
+        argument: &Argument,
+    ) -> Option<()> {
+        let (kernel, signature) = (cx.model.get(id)?, cx.signature(id, None, Branches::Probed)?);
+        let (program, parameter) = (kernel.program.as_ref()?, signature.parameters.get(index)?);
+        let key = (program.id, &kernel.name, index);
+        let suspicion = match (wrong_handle(cx, parameter, argument), &parameter.kind, argument) {
+            (Some(suspicion), ..) => suspicion,
+            (None, ParameterKind::Value(ty), Argument::Value(bytes)) if bytes.len() == ty.size => {
+                let (scalar, count) = ty.lanes?;
+                let lanes = bytes.chunks_exact(scalar.size() as usize).take(count.into());
+                let lanes: Vec<_> = lanes.map(bits).collect();
+                self.wrong_number(cx, program, &kernel, index, scalar, &lanes)?
+            }
+            _ => return None,
+        };
+        self.reporter.once(key, || {
+            let (kernel, Suspicion { what, note, help }) = (&kernel.name, suspicion);
+            let declaration = &parameter.declaration;
+            let message = format!("the argument for `{declaration}` of `{kernel}` {what}");
+            let mut report = self.reporter.fault(message).help(help);
+            report.notes.extend(note);
+            let call = Origin::of(cx).cite(Some(kernel), format!("sets argument {index}"));
+            HostFinding { object: Some(parameter.name.clone()), ..HostFinding::new(report, [call]) }
+        });
+        Some(())
+    }
+
+    fn wrong_number(
+        &self,
+        cx: &CallContext,
+        program: &ProgramRecord,
+        kernel: &KernelRecord,
+        index: usize,
+        ty: Scalar,
+        lanes: &[u64],
+    ) -> Option<Suspicion> {
+        let (numbers, parameter) =
+            (program.attachments.get::<Numbers>(), (kernel.name.clone(), index));
+        if lock(&numbers.trusted).contains(&parameter) {
+            return None;
+        }
+        let read = |purpose| Vec::from_iter(lanes.iter().map(|&it| Reading::of(it, ty, purpose)));
+        let is_plausible = |all: &[Reading]| all.iter().any(|it| matches!(it, Reading::Plausible));
+        // The source is read only for a value that would be suspect in some use.
+        let mut readings = read(Purpose::Factor);
+        if readings.iter().any(|it| matches!(it, Reading::Other { .. })) && !is_plausible(&readings)
+        {
+            if numbers.purposes.get().is_none() {
+                let all = cx.read_program(program, None, Branches::Probed, purposes);
+                _ = numbers.purposes.set(all.unwrap_or_default());
+            }
+            readings = read(*numbers.purposes.get()?.get(&kernel.name)?.get(index)?);
+        }
+        if is_plausible(&readings) || (!ty.is_float() && self.has_huge_buffer.load(Relaxed)) {
+            self.reporter.withdraw((program.id, &kernel.name, index));
+            lock(&numbers.trusted).insert(parameter);
+            return None;
+        }
+        readings.into_iter().find_map(|reading| {
+            let Reading::Other { seen, meant, ty: other } = reading else { return None };
+            let (own, other) = (ty.name(), other.name());
+            Some(Suspicion {
+                what: format!("looks like the `{other}` {meant}"),
+                note: Some(format!("the kernel reads those bytes as the `{own}` {seen}")),
+                help: format!(
+                    "pass a variable of the type `cl_{own}`, since nothing converts an argument"
+                ),
+            })
+        })
+    }
+}
+
+fn purposes(units: &[ProgramView]) -> FxHashMap<String, Vec<Purpose>> {
+    let mut all = FxHashMap::default();
+    for unit in units {
+        for kernel in unit.tree.functions.iter().filter(|it| it.is_kernel && it.body.is_some()) {
+            let each = unit.parameters(kernel).iter().map(|&it| Purpose::of(unit, it));
+            all.insert(unit.exported_name(kernel).to_owned(), each.collect());
+        }
+    }
+    all
+}
+
+/// For an argument that is the handle of a live object, of a kind that its parameter does not take.
+fn wrong_handle(cx: &CallContext, parameter: &Parameter, argument: &Argument) -> Option<Suspicion> {
+    let handle = argument.handle::<usize>()?;
+    let is_image = cx.model.get(MemoryId(handle)).map(|memory| memory.image.is_some());
+    let is_sampler = cx.model.get(SamplerId(handle)).is_some();
+    let given = match (&parameter.kind, is_image) {
+        (ParameterKind::Other | ParameterKind::Local(_), _)
+        | (ParameterKind::Buffer { .. }, Some(false))
+        | (ParameterKind::Image(..), Some(true)) => return None,
+        (_, Some(true)) => "an image",
+        (_, Some(false)) => "a buffer",
+        (ParameterKind::Sampler, None) => return None,
+        (_, None) if is_sampler => "a sampler",
+        (_, None) => return None,
+    };
+    let help = match parameter.kind {
+        ParameterKind::Value(_) => {
+            "pass the value itself, or declare the parameter as what is passed"
+        }
+        _ => "compare the order of the arguments with that of the parameters",
+    };
+    Some(Suspicion { what: format!("is the handle of {given}"), note: None, help: help.to_owned() })
+}

@@ -1,0 +1,76 @@
+//! What a kernel does with a parameter that is a number.
+
+use clinic_analysis::ProgramView;
+use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Formula};
+use clinic_sema::tree::{Expr, ExprKind, Variable};
+use clinic_sema::types::Scalar;
+use clinic_syntax::TokenKind as Op;
+
+/// That of a parameter is the last in this order that one of its uses has.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Purpose {
+    Unused,
+    /// It is copied, as the value of a kernel that fills memory of any type is.
+    Passed,
+    /// It is added, compared by size, or used as an index.
+    Quantity,
+    /// It is multiplied, or converted to floating point.
+    Factor,
+    /// Its bits matter, so that any pattern of them may be meant.
+    Bits,
+}
+
+impl Purpose {
+    pub(super) fn of(program: &ProgramView, parameter: Id<Variable>) -> Self {
+        let uses = program.uses(parameter).into_iter();
+        uses.map(|(expr, _)| Self::of_use(program, expr)).max().unwrap_or(Self::Unused)
+    }
+
+    fn of_use(program: &ProgramView, mut expr: Id<Expr>) -> Self {
+        let scalar = |expr| program.lanes(expr).map(|(scalar, _)| scalar);
+        while let Some(user) = program.parent(expr) {
+            return match program.expr(user).kind {
+                ExprKind::Convert(_) | ExprKind::Cast(_) => match (scalar(expr), scalar(user)) {
+                    (Some(from), Some(to)) if to.is_float() && !from.is_float() => Self::Factor,
+                    // Fixed-point arithmetic widens its factors.
+                    (Some(Scalar::Int | Scalar::UInt), Some(Scalar::Long)) => Self::Bits,
+                    _ => {
+                        expr = user;
+                        continue;
+                    }
+                },
+                ExprKind::Swizzle { .. } => {
+                    expr = user;
+                    continue;
+                }
+                ExprKind::Unary(operator, _)
+                | ExprKind::Binary(operator, ..)
+                | ExprKind::Assign(Some(operator), ..) => Self::of_operand(operator),
+                ExprKind::Reinterpret(_) | ExprKind::AddressOf(_) => Self::Bits,
+                ExprKind::Index { .. } => Self::Quantity,
+                ExprKind::BuiltinCall(..) => match program.effect(user) {
+                    Some(Effect::Pure(Formula::Multiply24)) => Self::Factor,
+                    Some(Effect::Pure(Formula::Min | Formula::Max | Formula::Clamp)) => {
+                        Self::Quantity
+                    }
+                    _ => Self::Passed,
+                },
+                _ => Self::Passed,
+            };
+        }
+        Self::Passed
+    }
+
+    fn of_operand(operator: Op) -> Self {
+        match operator {
+            Op::Star => Self::Factor,
+            Op::Plus | Op::Minus | Op::Slash | Op::Percent => Self::Quantity,
+            Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual => Self::Quantity,
+            Op::Amp | Op::Pipe | Op::Caret | Op::Tilde | Op::ShiftLeft | Op::ShiftRight => {
+                Self::Bits
+            }
+            _ => Self::Passed,
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Hazards: uses of the same memory, one of them a write, that the program has put in no order.
+//!
+//! This file turns calls into commands and into what the host learns. `order` works out which comes
+//! before which, `uses` what each one touches, and `judge` compares them. Timing plays no part, so a
+//! program that happens to work is reported like one that happens to fail.
+
+mod history;
+mod judge;
+mod order;
+mod uses;
+mod words;
+
+use std::sync::{Arc, Mutex, OnceLock};
+
+use clinic_analysis::footprint::{Evidence, Mode};
+use clinic_host::{
+    Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, EventId, Launcher,
+    MemoryLayout, Model, Object, QueueId, Reply, Result, Status, Storage, Subject, Tool, Topics,
+    lock,
+};
+use clinic_instrument::codes::HAZARD;
+use opencl_sys::*;
+
+use self::history::Mapping;
+use self::judge::{Judge, Work};
+use self::order::{Point, Tie, Timeline};
+use self::uses::{Use, User, Way};
+use super::kernels::Launched;
+use super::placement::{Owner, Placement, Space};
+use super::reporter::{Origin, Reporter};
+
+/// The lock is never held while the driver is called, so callbacks may take it at any time.
+struct Hazards(Mutex<Judge>);
+
+/// Attached to an event.
+#[derive(Default)]
+struct End(OnceLock<Point>);
+
+/// Attached to a queue, and locked after the judge.
+#[derive(Default)]
+struct Commands(Mutex<Timeline>);
+
+/// A command, apart from its work.
+struct Enqueueing<'a> {
+    queue: QueueId,
+    waits: &'a [EventId],
+    /// As it would be in an out-of-order queue.
+    tie: Tie,
+    is_blocking: bool,
+}
+
+const LOOSE: Tie = Tie::OutOfOrder { follows_all: false, is_barrier: false };
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    let tool = Hazards(Judge::new(Reporter::new(launcher, &HAZARD)).into());
+    launcher.settings().host_checks.hazards.then(|| Box::new(tool) as _)
+}
+
+impl Tool for Hazards {
+    fn topics(&self) -> Topics {
+        Topics::all()
+    }
+
+    fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
+        match *call {
+            // The commands that this lets go may have ended before the call returns.
+            Call::SetUserEvent { event, status: status @ ..=CL_COMPLETE } => {
+                let is_users = cx.model.get(event).is_some_and(|event| event.queue.is_none());
+                if let Some(point) = end_of(cx.model, event).filter(|_| is_users) {
+                    lock(&self.0).set(&point, status < CL_COMPLETE);
+                }
+            }
+            Call::Free { address, may_wait: false } => {
+                let allocation = cx.model.allocation_at(address).filter(|it| it.address == address);
+                let size = allocation.map_or(0, |allocation| allocation.size);
+                self.host_uses(Use::by_host(cx, address..address + size, Mode::WRITE));
+            }
+            Call::Enqueue(command) if lock(&self.0).has_sources() => self.before(cx, command),
+            Call::OtherCommand { .. } => lock(&self.0).check_sources(|_| true, Origin::of(cx)),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        // A wait that fails for the sake of a command has still waited.
+        let has_waited =
+            matches!(result, Ok(_) | Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
+        match (call, result) {
+            (Call::Enqueue(command), Ok(Reply::Enqueued(enqueued))) => {
+                let Command { queue, ref waits, is_blocking, .. } = **command;
+                let work = self.work(cx, command, enqueued);
+                self.enqueue(
+                    cx,
+                    Enqueueing { queue, waits, tie: LOOSE, is_blocking },
+                    work,
+                    result,
+                );
+            }
+            (&Call::Marker { queue, waits, is_barrier }, Ok(_)) => {
+                let tie = Tie::OutOfOrder { follows_all: waits.is_empty(), is_barrier };
+                let marker = Enqueueing { queue, waits, tie, is_blocking: false };
+                self.enqueue(cx, marker, Work::Uses(Vec::new()), result);
+            }
+            (&Call::OtherCommand { queue, waits, .. }, Ok(_)) => {
+                let other = Enqueueing { queue, waits, tie: LOOSE, is_blocking: false };
+                self.enqueue(cx, other, Work::Uses(Vec::new()), result);
+            }
+            // To change a queue's order, the driver first waits for all of its commands.
+            (&Call::SetQueueProperties { queue, bits, .. }, Ok(_))
+                if bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 =>
+            {
+                self.finish(cx, queue);
+            }
+            (&Call::Finish(queue), _) if !matches!(result, Err(CL_INVALID_COMMAND_QUEUE)) => {
+                self.finish(cx, queue)
+            }
+            (&Call::Wait(events), _) if has_waited => {
+                self.learn(cx.model, events, || Some(Origin::of(cx)));
+            }
+            (Call::Query(query), Ok(Reply::Answer(answer))) => {
+                if let Some(event) = shown_to_have_ended(query.subject, query.name, answer) {
+                    self.learn(cx.model, &[event], || Some(Origin::of(cx)));
+                }
+            }
+            (_, Ok(Reply::Created(&[object]))) => self.created(cx, call, object),
+            (Call::Build { request, .. }, _) => {
+                cx.model.get(request.program).inspect(|program| Launched::forget(program));
+            }
+            (&Call::FindFunction { name, is_hooked: false }, _)
+                if name.starts_with("clEnqueue") =>
+            {
+                lock(&self.0).unseen.get_or_insert_with(|| name.to_owned());
+            }
+            _ => {}
+        }
+    }
+
+    fn before_callback(&self, model: &Model, event: EventId, status: Status) {
+        if status <= CL_COMPLETE {
+            self.learn(model, &[event], || None);
+        }
+    }
+
+    fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
+        if checkpoint == Checkpoint::Exit {
+            lock(&self.0).exit();
+        }
+    }
+}
+
+impl Hazards {
+    fn created(&self, cx: &CallContext, call: &Call, object: Object) {
+        match (call, object) {
+            (Call::CreateUserEvent(_), Object::Event(event)) => {
+                set_end(cx.model, event, Point::default());
+            }
+            (Call::ImportEvent(_), Object::Event(event)) => set_end(cx.model, event, Point::free()),
+            (Call::CreateMemory(request), Object::Memory(memory)) => {
+                cx.model.get(memory).inspect(|record| Placement::created(record, request));
+                if let MemoryLayout::Buffer { size, .. } = request.layout
+                    && request.flags & CL_MEM_COPY_HOST_PTR != 0
+                {
+                    let bytes = request.host_address..request.host_address.saturating_add(size);
+                    self.host_uses(Use::by_host(cx, bytes, Mode::READ));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn host_uses(&self, now: Option<Use>) {
+        now.inspect(|now| lock(&self.0).host_uses(now));
+    }
+
+    /// Once the driver has a command that writes a transfer's source, a change there proves nothing.
+    fn before(&self, cx: &CallContext, command: &Command) {
+        let user = User::of(cx, command);
+        let mut uses = Use::all(cx, &user, &command.action);
+        uses.retain(|it| {
+            it.placement.space == Space::Host && (it.mode.writes || it.way == Way::Map)
+        });
+        let takes_memory_away = matches!(command.action, Action::Unmap { .. });
+        let exposed =
+            |source| takes_memory_away || uses.iter().any(|it| it.region.shared(source).is_some());
+        lock(&self.0).check_sources(exposed, user.origin);
+    }
+
+    fn work(&self, cx: &CallContext, command: &Command, enqueued: &Enqueued) -> Work {
+        let user = User::of(cx, command);
+        let mut uses = Use::all(cx, &user, &command.action);
+        match command.action {
+            Action::Launch(_) => self.check_images(&user),
+            Action::Map { at, .. } if let Some(map) = uses.pop() => {
+                let (object, address) = match at.storage {
+                    Storage::Address(address) => (None, address),
+                    Storage::Buffer(id) | Storage::Image(id) => {
+                        (cx.model.get(id), enqueued.mapping)
+                    }
+                };
+                let object = object.map_or(map.placement.owner.clone(), |it| Owner::of(&it));
+                return Work::Map(Mapping { object, address, map });
+            }
+            Action::Unmap { memory, address } => {
+                let space = memory
+                    .map_or(Some(Space::Host), |id| Some(Placement::of_memory(cx, id)?.space));
+                if let Some(space) = space {
+                    return Work::Unmap { user, space, address };
+                }
+            }
+            _ => {}
+        }
+        Work::Uses(uses)
+    }
+
+    /// A kernel must not read through one parameter an image that it writes through another.
+    fn check_images(&self, user: &User) {
+        let Some(launched) = &user.launched else { return };
+        let images = || launched.operands.iter().filter(|it| it.placement.image.is_some());
+        let pairs = images().flat_map(|source| images().map(move |target| (source, target)));
+        for (source, target) in pairs.filter(|(source, target)| {
+            source.parameter != target.parameter && source.placement.is_same(&target.placement)
+        }) {
+            let reporter = &lock(&self.0).reporter;
+            let key = (user.origin, &launched.kernel, source.parameter, target.parameter);
+            if reporter.has((key, true)) || !reporter.is_worth_a_try((key, false)) {
+                continue;
+            }
+            match (launched.find(source, |it| it.reads), launched.find(target, |it| it.writes)) {
+                (Evidence::Shown(read), Evidence::Shown(write)) => {
+                    reporter.update((key, true), words::same_image(user, &read, &write));
+                }
+                (Evidence::Absent, _) | (_, Evidence::Absent) => {}
+                _ => reporter.doubt((key, false), || words::same_image_doubt(user, launched)),
+            }
+        }
+    }
+
+    fn enqueue(&self, cx: &CallContext, command: Enqueueing, work: Work, result: Result<Reply>) {
+        let waits: Vec<_> = command.waits.iter().map(|&event| end_of(cx.model, event)).collect();
+        let queue = cx
+            .model
+            .get(command.queue)
+            .map(|it| (it.attachments.get::<Commands>(), it.is_in_order()));
+        let mut judge = lock(&self.0);
+        judge.reporter.look();
+        let Some((commands, is_in_order)) = queue else { return judge.meet_stranger() };
+        if waits.iter().any(Option::is_none) {
+            judge.meet_stranger();
+        }
+        let (tie, waits) = (
+            if is_in_order { Tie::InOrder } else { command.tie },
+            waits.into_iter().flatten().collect(),
+        );
+        let point = judge.enqueue(&mut lock(&commands.0), tie, waits, work, command.is_blocking);
+        if command.is_blocking {
+            judge.learn(std::slice::from_ref(&point), || Some(Origin::of(cx)));
+        }
+        drop(judge);
+        if let Ok(Reply::Enqueued(Enqueued { event: Some(event), .. })) = result {
+            set_end(cx.model, event.id(), point);
+        }
+    }
+
+    fn finish(&self, cx: &CallContext, queue: QueueId) {
+        let commands: Option<Arc<Commands>> = cx.model.get(queue).map(|it| it.attachments.get());
+        let mut judge = lock(&self.0);
+        match commands {
+            Some(commands) => judge.learn(lock(&commands.0).latest(), || Some(Origin::of(cx))),
+            None => judge.meet_stranger(),
+        }
+    }
+
+    fn learn(&self, model: &Model, events: &[EventId], call: impl Fn() -> Option<Origin>) {
+        let points: Option<Vec<_>> = events.iter().map(|&event| end_of(model, event)).collect();
+        match points {
+            Some(points) => lock(&self.0).learn(&points, call),
+            None => lock(&self.0).meet_stranger(),
+        }
+    }
+}
+
+fn end_of(model: &Model, event: EventId) -> Option<Point> {
+    model.get(event)?.attachments.get::<End>().0.get().cloned()
+}
+
+fn set_end(model: &Model, event: EventId, point: Point) {
+    model.get(event).map(|event| event.attachments.get::<End>().0.set(point));
+}
+
+/// Only a command that has ended has times.
+fn shown_to_have_ended(subject: Subject, name: u32, answer: &[u8]) -> Option<EventId> {
+    match (subject, name) {
+        (Subject::Event(event), CL_EVENT_COMMAND_EXECUTION_STATUS) => {
+            (Status::from_ne_bytes(*answer.first_chunk()?) <= CL_COMPLETE).then_some(event)
+        }
+        (Subject::EventTimes(event), _) => Some(event),
+        _ => None,
+    }
+}

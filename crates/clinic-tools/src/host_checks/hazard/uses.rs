@@ -1,0 +1,195 @@
+//! The memory that a command uses, and the evidence that two uses conflict.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clinic_analysis::footprint::{Budget, Evidence, Mode};
+use clinic_host::{Action, CallContext, Command, Location, QueueId, Storage};
+use opencl_sys::{CL_MAP_READ, CL_MEM_SVM_FINE_GRAIN_BUFFER};
+
+use super::super::kernels::{Access, Launched, Operand};
+use super::super::placement::Placement;
+use super::super::region::Region;
+use super::super::reporter::Origin;
+
+/// A command, or a call with which the host itself uses memory.
+pub(super) struct User {
+    pub(super) origin: Origin,
+    /// `None` for the host.
+    pub(super) queue: Option<QueueId>,
+    pub(super) launched: Option<Launched>,
+}
+
+#[derive(Clone)]
+pub(super) struct Use {
+    pub(super) user: Arc<User>,
+    pub(super) placement: Placement,
+    pub(super) mode: Mode,
+    /// Of a kernel's use, all that it could reach.
+    pub(super) region: Region,
+    pub(super) way: Way,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Way {
+    /// A transfer that names a memory object.
+    Object,
+    /// One that names an address.
+    Pointer,
+    Map,
+    Unmap,
+    /// Through the launch's operand with this index.
+    Kernel(usize),
+}
+
+/// Shows that two uses share a byte, which one of them writes.
+pub(super) struct Conflict {
+    /// That byte is among these.
+    pub(super) bytes: Range<usize>,
+    /// For each use that is a kernel's, the access.
+    pub(super) accesses: [Option<Access>; 2],
+}
+
+impl User {
+    pub(super) fn of(cx: &CallContext, command: &Command) -> Arc<Self> {
+        let launched = match &command.action {
+            Action::Launch(launch) if !launch.range.is_empty() => {
+                Some(Launched::new(cx, command.queue, launch))
+            }
+            _ => None,
+        };
+        Arc::new(Self { origin: Origin::of(cx), queue: Some(command.queue), launched })
+    }
+
+    pub(super) fn host(cx: &CallContext) -> Arc<Self> {
+        Arc::new(Self { origin: Origin::of(cx), queue: None, launched: None })
+    }
+
+    pub(super) fn kernel(&self) -> Option<&str> {
+        self.launched.as_ref().map(|launched| &*launched.kernel)
+    }
+}
+
+impl Use {
+    /// Those of a command. What an unmap uses, only its map tells.
+    pub(super) fn all(cx: &CallContext, user: &Arc<User>, action: &Action) -> Vec<Self> {
+        let image = |at: Location| match at.storage {
+            Storage::Image(id) => cx.model.get(id)?.image,
+            _ => None,
+        };
+        let transfer = |at: Location, size, image, mode| {
+            let placement = Placement::of_storage(cx, at.storage)?;
+            let region = placement.transferred(at, size, image)?;
+            let way = if let Storage::Address(_) = at.storage { Way::Pointer } else { Way::Object };
+            Some(Self { user: user.clone(), placement, mode, region, way })
+        };
+        match *action {
+            Action::Copy { from, to, size } => {
+                let image = image(from).or(image(to));
+                let sides = [(from, Mode::READ), (to, Mode::WRITE)].into_iter();
+                sides.filter_map(|(at, mode)| transfer(at, size, image, mode)).collect()
+            }
+            Action::Fill { to, size } => Vec::from_iter(transfer(to, size, None, Mode::WRITE)),
+            Action::Map { at, size, flags } => {
+                let mode = if flags & !CL_MAP_READ == 0 { Mode::READ } else { Mode::WRITE };
+                let map = transfer(at, size, None, mode).map(|it| Self { way: Way::Map, ..it });
+                // The host may use such memory at any time, and a map of it means nothing.
+                Vec::from_iter(
+                    map.filter(|it| it.placement.flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0),
+                )
+            }
+            Action::Launch(_) => {
+                let operands = user.launched.iter().flat_map(|it| it.operands.iter().enumerate());
+                let used = operands.filter(|(_, it)| it.mode.reads || it.mode.writes);
+                let of_kernel = |(index, operand): (usize, &Operand)| {
+                    let (placement, mode) = (operand.placement.clone(), operand.mode);
+                    let (user, region) = (user.clone(), placement.whole()?);
+                    Some(Self { user, placement, mode, region, way: Way::Kernel(index) })
+                };
+                used.filter_map(of_kernel).collect()
+            }
+            Action::Unmap { .. } | Action::Migrate(_) | Action::Free(_) => Vec::new(),
+        }
+    }
+
+    /// The host's own use of so many bytes.
+    pub(super) fn by_host(cx: &CallContext, bytes: Range<usize>, mode: Mode) -> Option<Self> {
+        let (placement, region) = (Placement::of_address(cx, bytes.start), Region::linear(bytes)?);
+        Some(Self { user: User::host(cx), placement, mode, region, way: Way::Pointer })
+    }
+
+    pub(super) fn operand(&self) -> Option<(&Launched, &Operand)> {
+        let (Way::Kernel(index), Some(launched)) = (self.way, &self.user.launched) else {
+            return None;
+        };
+        Some((launched, &launched.operands[index]))
+    }
+
+    /// A quick test. A mapping is there for the host, so transfers from and to its address are sound.
+    pub(super) fn may_conflict_with(&self, other: &Self) -> bool {
+        let is_through_mapping = |this: &Self, that: &Self| {
+            matches!(this.way, Way::Map | Way::Unmap) && that.way == Way::Pointer
+        };
+        self.mode.conflicts_with(other.mode)
+            && !is_through_mapping(self, other)
+            && !is_through_mapping(other, self)
+            && self.region.shared(other.region).is_some()
+    }
+
+    pub(super) fn conflict_with(&self, other: &Self, budget: &mut Budget) -> Evidence<Conflict> {
+        let Some((launched, operand)) = self.operand() else {
+            let evidence = other.meets(self.mode, self.region, budget);
+            return evidence.map(|(access, bytes)| Conflict { bytes, accesses: [None, access] });
+        };
+        if other.operand().is_none() {
+            let evidence = self.meets(other.mode, other.region, budget);
+            return evidence.map(|(access, bytes)| Conflict { bytes, accesses: [access, None] });
+        }
+        let evidence = launched.search(operand, budget, |mode, region, is_exact, budget| {
+            other.meets(mode, region, budget).provided(is_exact)
+        });
+        evidence.map(|(own, (others, bytes))| Conflict { bytes, accesses: [Some(own), others] })
+    }
+
+    /// Whether it conflicts with an access to all of `target`.
+    fn meets(
+        &self,
+        mode: Mode,
+        target: Region,
+        budget: &mut Budget,
+    ) -> Evidence<(Option<Access>, Range<usize>)> {
+        let judge = |own: Mode, region: Region, is_exact| match own
+            .conflicts_with(mode)
+            .then(|| region.shared(target))
+            .flatten()
+        {
+            Some(bytes) if is_exact => Evidence::Shown(bytes),
+            Some(_) => Evidence::Shown(region.span()).provided(target.covers(region)),
+            None => Evidence::Absent,
+        };
+        match self.operand() {
+            _ if !self.mode.conflicts_with(mode) => Evidence::Absent,
+            Some((launched, operand)) => launched
+                .search(operand, budget, |mode, region, is_exact, _| judge(mode, region, is_exact))
+                .map(|(access, bytes)| (Some(access), bytes)),
+            None => judge(self.mode, self.region, true).map(|bytes| (None, bytes)),
+        }
+    }
+
+    /// Whether all that conflicts with `earlier` conflicts with this one too.
+    pub(super) fn stands_for(&self, earlier: &Self) -> bool {
+        match (self.operand(), earlier.operand()) {
+            (Some((own, _)), Some((others, _))) => {
+                self.way == earlier.way
+                    && self.placement.is_same(&earlier.placement)
+                    && own.repeats(others)
+            }
+            (None, None) => {
+                self.way == earlier.way
+                    && (self.mode.writes || !earlier.mode.writes)
+                    && self.region.covers(earlier.region)
+            }
+            _ => false,
+        }
+    }
+}

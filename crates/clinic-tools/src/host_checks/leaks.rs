@@ -1,0 +1,175 @@
+//! Objects that pile up, counted by the call that makes them. Most programs leave a few for their exit
+//! to free, so only large numbers are reported.
+
+use std::sync::Mutex;
+
+use clinic_host::{
+    Action, Call, CallContext, Caller, Checkpoint, Command, Launcher, Model, Object, Reply, Result,
+    Tool, Topics, lock,
+};
+use clinic_instrument::codes::LEAK;
+use clinic_protocol::HostFinding;
+use rustc_hash::FxHashMap;
+
+use super::reporter::{Origin, Reporter};
+
+/// So many objects pile up if commands came between their creations, as in a program's main loop.
+const MANY_ROUNDS: u64 = 50;
+/// So many do in any case. They are reported at once, since the process may end without a word.
+const VERY_MANY: u64 = 1000;
+
+struct Leaks {
+    reporter: Reporter,
+    census: Mutex<Census>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Resource {
+    Object(Object),
+    /// By its address.
+    Allocation(usize),
+}
+
+#[derive(Default)]
+struct Census {
+    /// Each with the index of its site.
+    live: FxHashMap<Resource, usize>,
+    sites: Vec<Site>,
+    indices: FxHashMap<(Origin, Words), usize>,
+    commands: u64,
+}
+
+/// What a call makes, and the function that frees one.
+type Words = (&'static str, &'static str);
+
+struct Site {
+    origin: Origin,
+    words: Words,
+    live: u64,
+    /// How many of those were made after a further command, and how many commands came before the last.
+    rounds: u64,
+    latest_round: Option<u64>,
+    /// The most that the launcher has been told of. Telling it only of doublings keeps that rare.
+    most_told: u64,
+    is_reported: bool,
+}
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    let tool = Leaks { reporter: Reporter::new(launcher, &LEAK), census: Mutex::default() };
+    launcher.settings().host_checks.leaks.then(|| Box::new(tool) as _)
+}
+
+impl Tool for Leaks {
+    fn topics(&self) -> Topics {
+        Topics::all()
+    }
+
+    /// Once the driver has freed an allocation, another thread may be given its address.
+    fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
+        let addresses = match call {
+            Call::Free { address, .. } => std::slice::from_ref(address),
+            Call::Enqueue(Command { action: Action::Free(addresses), .. }) => addresses,
+            _ => &[],
+        };
+        for &address in addresses {
+            self.remove(&mut lock(&self.census), Resource::Allocation(address));
+        }
+        Ok(())
+    }
+
+    fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        match (call, result) {
+            (_, Ok(Reply::Created(objects))) => {
+                objects.iter().for_each(|&object| self.add(cx, Resource::Object(object)));
+            }
+            (_, Ok(Reply::Address(address))) => self.add(cx, Resource::Allocation(address)),
+            (_, Ok(Reply::Enqueued(enqueued))) => {
+                lock(&self.census).commands += 1;
+                enqueued.event.iter().for_each(|it| self.add(cx, Resource::Object(it.id().into())));
+            }
+            (&Call::Release(object), Ok(_)) => {
+                let mut census = lock(&self.census);
+                if cx.model.references(object).unwrap_or(0) == 0 {
+                    self.remove(&mut census, Resource::Object(object));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
+        if checkpoint == Checkpoint::Exit {
+            let sites = &mut lock(&self.census).sites;
+            sites.iter_mut().filter(|site| site.piles_up()).for_each(|site| self.report(site));
+        }
+    }
+}
+
+impl Leaks {
+    fn add(&self, cx: &CallContext, resource: Resource) {
+        self.reporter.look();
+        let (origin, census) = (Origin::of(cx), &mut *lock(&self.census));
+        self.remove(census, resource);
+        let words = words(resource, origin.function);
+        let index = *census.indices.entry((origin, words)).or_insert_with(|| {
+            census.sites.push(Site::new(origin, words));
+            census.sites.len() - 1
+        });
+        census.live.insert(resource, index);
+        let site = &mut census.sites[index];
+        site.live += 1;
+        site.rounds +=
+            u64::from(site.latest_round.replace(census.commands) != Some(census.commands));
+        if site.live >= VERY_MANY.max(2 * site.most_told) {
+            self.report(site);
+        }
+    }
+
+    /// Handlers that run after Clinic's may still release objects, so a finding can be withdrawn.
+    fn remove(&self, census: &mut Census, resource: Resource) {
+        let Some(index) = census.live.remove(&resource) else { return };
+        let site = &mut census.sites[index];
+        site.live -= 1;
+        site.rounds = site.rounds.min(site.live);
+        if site.is_reported && !site.piles_up() {
+            site.is_reported = false;
+            self.reporter.withdraw((site.origin, site.words));
+        }
+    }
+
+    fn report(&self, site: &mut Site) {
+        let (function, (things, cure)) = (site.origin.function, site.words);
+        let message = format!("the {things} from `{function}` pile up, and are not released");
+        let help = format!("call `{cure}` for each once it is no longer needed");
+        let report = self.reporter.fault(message).help(help);
+        let finding = HostFinding::new(report, [site.origin.cite(None, "makes them")]);
+        self.reporter
+            .update((site.origin, site.words), HostFinding { count: site.live, ..finding });
+        (site.is_reported, site.most_told) = (true, site.most_told.max(site.live));
+    }
+}
+
+impl Site {
+    fn new(origin: Origin, words: Words) -> Self {
+        let (live, rounds, latest_round, most_told, is_reported) = Default::default();
+        Self { origin, words, live, rounds, latest_round, most_told, is_reported }
+    }
+
+    fn piles_up(&self) -> bool {
+        self.rounds >= MANY_ROUNDS || self.live >= VERY_MANY
+    }
+}
+
+fn words(resource: Resource, function: &str) -> Words {
+    match resource {
+        Resource::Object(Object::Context(_)) => ("contexts", "clReleaseContext"),
+        Resource::Object(Object::Queue(_)) => ("queues", "clReleaseCommandQueue"),
+        Resource::Object(Object::Memory(_)) => ("memory objects", "clReleaseMemObject"),
+        Resource::Object(Object::Sampler(_)) => ("samplers", "clReleaseSampler"),
+        Resource::Object(Object::Program(_)) => ("programs", "clReleaseProgram"),
+        Resource::Object(Object::Kernel(_)) => ("kernels", "clReleaseKernel"),
+        Resource::Object(Object::Event(_)) => ("events", "clReleaseEvent"),
+        Resource::Allocation(_) if function.ends_with("INTEL") => ("allocations", "clMemFreeINTEL"),
+        Resource::Allocation(_) => ("allocations", "clSVMFree"),
+    }
+}
