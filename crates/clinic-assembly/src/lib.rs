@@ -1,0 +1,104 @@
+//! Translates inline assembly, in NVIDIA's PTX or AMD's GCN, to OpenCL C. This crate knows nothing of
+//! trees or findings.
+//!
+//! A statement becomes a macro with a parameter for each operand. In it each register is a variable,
+//! and each instruction a call of a small function that is made from a row of `ptx.txt` or `gcn.txt`.
+//! A statement is translated whole or refused, so no instruction is ever skipped.
+
+#![forbid(unsafe_code)]
+
+mod dialect;
+mod gcn;
+mod library;
+mod number;
+mod operand;
+mod ptx;
+pub mod table;
+mod template;
+mod writer;
+
+use std::collections::BTreeSet;
+
+pub use self::dialect::Dialect;
+pub use self::library::{Definition, definitions};
+pub use self::operand::{Operand, OperandType, Representation};
+pub use self::writer::variable_of;
+use self::writer::{Masks, Stop, Writer};
+
+/// An `asm` statement.
+pub struct Statement {
+    pub dialect: Dialect,
+    pub template: String,
+    /// The outputs, and then the inputs.
+    pub operands: Vec<Operand>,
+    pub clobbers_memory: bool,
+}
+
+pub struct Translation {
+    /// The statements of a macro, whose parameters [`parameter`] names.
+    pub body: Vec<String>,
+    /// The registers that it reads as an earlier statement has left them.
+    pub needs: BTreeSet<String>,
+    /// The registers that it sets, and that some statement needs. The macro's user declares these, each
+    /// as an array of one `ulong` that [`variable_of`] names.
+    pub leaves: BTreeSet<String>,
+    /// The operands whose present values are written into the body.
+    pub frozen: BTreeSet<usize>,
+    masks: Masks,
+}
+
+impl Translation {
+    /// Whether it is only right together with the translations of other statements.
+    pub fn shares_registers(&self) -> bool {
+        !self.needs.is_empty() || !self.leaves.is_empty()
+    }
+}
+
+/// Why a statement has no translation, as a sentence that names the instruction.
+pub type Refusal = String;
+
+/// PTX's carry flag, among the names of registers.
+pub const CARRY: &str = "CC.CF";
+
+pub fn parameter(operand: usize) -> String {
+    format!("x{operand}")
+}
+
+/// Translates all the statements of a program, which may pass values to each other in registers.
+pub fn translate(statements: &[Statement]) -> Vec<Result<Translation, Refusal>> {
+    let all = |shared: &BTreeSet<String>, least: &dyn Fn(usize) -> Masks| -> Vec<_> {
+        let one = |(index, statement)| match attempt(statement, shared, least(index)) {
+            Err(Stop::NeedsWholeMasks) => attempt(statement, shared, Masks::Whole),
+            other => other,
+        };
+        statements.iter().enumerate().map(one).collect()
+    };
+    let mut results = all(&BTreeSet::new(), &|_| Masks::OwnBit);
+    let shared: BTreeSet<_> = results.iter().flatten().flat_map(|it| it.needs.clone()).collect();
+    if !shared.is_empty() {
+        results = all(&shared, &|_| Masks::OwnBit);
+    }
+    // Statements that pass registers to each other must agree on how a mask is kept.
+    if results.iter().flatten().any(|it| it.shares_registers() && it.masks == Masks::Whole) {
+        results = all(&shared, &|index| match &results[index] {
+            Ok(translation) if translation.shares_registers() => Masks::Whole,
+            _ => Masks::OwnBit,
+        });
+    }
+    results.into_iter().map(|result| result.map_err(Stop::reason)).collect()
+}
+
+fn attempt(
+    statement: &Statement,
+    shared: &BTreeSet<String>,
+    masks: Masks,
+) -> Result<Translation, Stop> {
+    let text = template::normalise(&statement.template, &statement.operands)?;
+    let mut writer = Writer::new(statement, shared, masks);
+    match statement.dialect {
+        Dialect::Ptx => ptx::translate(&text, &mut writer)?,
+        Dialect::Gcn => gcn::translate(&text, &mut writer)?,
+        other => return Err(format!("Clinic does not translate {}", other.description()).into()),
+    }
+    writer.finish()
+}
