@@ -6,9 +6,10 @@ use clinic_sema::builtins::{
     Shuffle,
 };
 use clinic_sema::tree::Expr;
-use clinic_sema::types::{Space, Type};
+use clinic_sema::types::Type;
 use clinic_syntax::{Symbol, TokenKind as Op};
 
+use super::history::Update;
 use super::place::Place;
 use super::value::{Certainty, Lanes, Value, lanes_in};
 use super::{Interpreter, Overreach, WAVEFRONT};
@@ -42,16 +43,21 @@ impl Interpreter<'_> {
                 let stored = self.opaque(ty, name, std::slice::from_ref(data));
                 self.store(&place, &stored);
             }
-            // `atomic_add(p, 0)` is a load. In global memory it polls a flag, in any order.
+            // `atomic_add(p, 0)` is a load.
             (Effect::Atomic(Atomic { operation, .. }), Some(place), _)
-                if self.space_of(&place) == Space::Local
-                    && only_loads(program, operation, arguments) =>
+                if self.is_among_lanes(&place) && only_loads(program, operation, arguments) =>
             {
                 let loaded = self.load(&place);
                 return self.opaque(ty, name, &[loaded]);
             }
-            (Effect::Atomic(_), Some(place), _) => {
-                self.update(&place);
+            (Effect::Atomic(Atomic { operation, .. }), Some(place), _) => {
+                use AtomicOperation::{CompareExchange, Exchange, Initialize, Store};
+                let update = match operation {
+                    Exchange | Store | Initialize => Update::Swap,
+                    CompareExchange => Update::Retry,
+                    _ => Update::Accumulate { is_heeded: !program.is_discarded(call) },
+                };
+                self.update(&place, update);
                 return Lanes::from_fn(self.active, |_| {
                     self.tickets += 1;
                     Value::known(self.tickets - 1).at_best(Certainty::Guessed)
@@ -70,7 +76,8 @@ impl Interpreter<'_> {
                 operation,
                 is_partial: false,
             }) => self.shuffle(call, operation, &values),
-            Effect::Pure(formula) => self.arithmetic(formula, arguments, &values, ty),
+            Effect::Pure(formula) => (self.arithmetic(formula, arguments, &values, ty))
+                .or_else(|| self.float_function(formula, arguments, &values, ty)),
             _ => None,
         };
         exact.unwrap_or_else(|| self.opaque(ty, name, &values))
@@ -142,6 +149,15 @@ impl Interpreter<'_> {
             CollectiveOperation::Shuffle(Shuffle::Up) => |own, distance| own - distance,
             _ => return None,
         };
+        if let Lanes::Same(Value { number, certainty: Certainty::Known, .. }) = *named
+            && matches!(
+                operation,
+                CollectiveOperation::Shuffle(Shuffle::Xor | Shuffle::Down | Shuffle::Up)
+            )
+            && number.count_ones() == 1
+        {
+            self.distances |= number as u64;
+        }
         let size = i64::from(self.wavefront.sub_group_size);
         // Intel's shifts go on into their second value, so they reach a whole sub-group.
         let limit = size + i64::from(values.len() == 3);

@@ -47,8 +47,10 @@ impl Interpreter<'_> {
             ExprKind::AddressOf(object) => self.address_of(object),
             _ if let Some(array) = program.decayed(expr) => self.address_of(array),
             ExprKind::Convert(inner) | ExprKind::Cast(inner) | ExprKind::Reinterpret(inner) => {
-                let value = self.evaluate(inner);
-                self.convert(&value, program.expr(inner).ty, ty)
+                let (value, from) = (self.evaluate(inner), program.expr(inner).ty);
+                let keeps_bits = matches!(kind, ExprKind::Reinterpret(_));
+                let exact = self.convert_float(&value, from, ty).filter(|_| !keeps_bits);
+                exact.unwrap_or_else(|| self.convert(&value, from, ty))
             }
             ExprKind::Unary(operator, inner) => {
                 let operand = (&self.evaluate(inner), program.expr(inner).ty);
@@ -219,7 +221,7 @@ impl Interpreter<'_> {
         let [Some(first), Some(second), Some(result)] =
             [left.1, right.1, ty].map(|ty| self.integer_or_offset(ty))
         else {
-            return unknown();
+            return self.float_binary(operator, left, right, ty).unwrap_or_else(unknown);
         };
         let is_shift = matches!(operator, Op::ShiftLeft | Op::ShiftRight);
         let common = if is_shift { first.promoted() } else { first.common(second) };

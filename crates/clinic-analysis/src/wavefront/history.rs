@@ -2,24 +2,10 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Variable};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::value::{Certainty, Mask, Value, lanes_in};
-
-#[derive(Clone, Copy)]
-pub struct Access {
-    pub expr: Id<Expr>,
-    /// The linear local id of the work-item.
-    pub item: u32,
-    pub is_write: bool,
-}
-
-/// Two work-items' accesses to one address, at least one a write, that only lock-step orders.
-#[derive(Clone, Copy)]
-pub struct Exchange {
-    pub earlier: Access,
-    pub later: Access,
-}
+use super::exchange::{Access, Exchange, Exchanges};
+use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 
 type Address = (Option<Id<Variable>>, i64);
 
@@ -29,30 +15,76 @@ pub(super) struct Touch {
     pub(super) expr: Id<Expr>,
     pub(super) lanes: Mask,
     pub(super) address: Value,
+    pub(super) is_local: bool,
+    /// Which lanes meet here may follow from a size of group that the program is never given.
+    pub(super) rests_on_launch: bool,
+}
+
+/// What an atomic function does, as far as order matters.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Update {
+    /// Its order among its like changes at most who gets which result.
+    Accumulate {
+        is_heeded: bool,
+    },
+    Swap,
+    /// It is tried until it succeeds, after a read that may be stale.
+    Retry,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Deed {
+    Read,
+    Write,
+    Atomic,
+}
+
+/// One side of a conflict.
+#[derive(Clone, Copy)]
+struct Party {
+    expr: Id<Expr>,
+    lanes: Mask,
+    is_write: bool,
+    certainty: Certainty,
+    /// It is what a kernel for one work-item does, or one that is run in a group of the wrong shape.
+    is_inconclusive: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Write {
-    expr: Id<Expr>,
+    by: Party,
     /// The lanes that may read it back in any order, since they wrote the same.
     owners: Mask,
-    writers: Mask,
-    is_atomic: bool,
+    update: Option<Update>,
 }
 
 #[derive(Default)]
 struct Accesses {
     write: Option<Write>,
     /// The first read, and the first by another lane.
-    reads: [Option<(Id<Expr>, Mask)>; 2],
+    reads: [Option<Party>; 2],
+}
+
+/// An instruction's use of an array.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Visit {
+    pub(super) expr: Id<Expr>,
+    pub(super) deed: Deed,
+    /// The samples say nothing about where in the array it goes, or in which lanes.
+    pub(super) is_untraced: bool,
 }
 
 pub(super) struct History {
     first_item: u32,
+    all_lanes: Mask,
+    sampling: Sampling,
     accesses: FxHashMap<Address, Accesses>,
+    visits: FxHashMap<Option<Id<Variable>>, Vec<Visit>>,
     contents: FxHashMap<Address, Value>,
-    pub(super) exchange: Option<Exchange>,
-    /// A lane has surely gone past the end of a local array.
+    /// The objects in which lanes have overwritten each other's parts, as in too large a launch.
+    overlapped: FxHashSet<Option<Id<Variable>>>,
+    pub(super) exchanges: Exchanges,
+    /// A lane has surely written past the end of a local array.
     pub(super) has_overrun: bool,
 }
 
@@ -60,14 +92,43 @@ fn key(address: Value) -> Address {
     (address.object, address.number)
 }
 
+impl Touch {
+    fn party(self, is_write: bool) -> Party {
+        let Self { expr, lanes, address, .. } = self;
+        Party { expr, lanes, is_write, certainty: address.certainty, is_inconclusive: false }
+    }
+}
+
+impl Party {
+    fn without(self, lanes: Mask) -> Self {
+        Self { lanes: self.lanes & !lanes, ..self }
+    }
+
+    fn is_alone(self) -> bool {
+        self.lanes.is_power_of_two()
+    }
+}
+
 impl History {
-    pub(super) fn new(first_item: u32) -> Self {
-        let (accesses, contents) = Default::default();
-        Self { first_item, accesses, contents, exchange: None, has_overrun: false }
+    pub(super) fn new(first_item: u32, all_lanes: Mask, sampling: Sampling) -> Self {
+        let (accesses, visits, contents, overlapped, exchanges) = Default::default();
+        let has_overrun = false;
+        Self {
+            first_item,
+            all_lanes,
+            sampling,
+            accesses,
+            visits,
+            contents,
+            overlapped,
+            exchanges,
+            has_overrun,
+        }
     }
 
     pub(super) fn barrier(&mut self) {
         self.accesses.clear();
+        self.visits.clear();
     }
 
     /// What the wavefront has left at `address`.
@@ -75,24 +136,37 @@ impl History {
         self.contents.get(&key(address)).map(|value| value.at_best(address.certainty))
     }
 
+    pub(super) fn has_writes(&self, address: Value) -> bool {
+        self.accesses.get(&key(address)).is_some_and(|earlier| earlier.write.is_some())
+    }
+
+    /// Whether `touch` finds a write at its address or, if it `is_write` itself, another lane's read.
+    pub(super) fn has_partner(&self, touch: Touch, is_write: bool) -> bool {
+        let earlier = self.accesses.get(&key(touch.address));
+        earlier.filter(|_| !self.overlapped.contains(&touch.address.object)).is_some_and(
+            |earlier| match is_write {
+                true => earlier.reads.iter().flatten().any(|read| read.lanes & !touch.lanes != 0),
+                false => earlier.write.is_some(),
+            },
+        )
+    }
+
     pub(super) fn read(&mut self, touch: Touch) {
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
+        let own = touch.party(false);
         match reads {
-            [None, _] => reads[0] = Some((touch.expr, touch.lanes)),
-            [Some((_, first)), None] if touch.lanes & !*first != 0 => {
-                reads[1] = Some((touch.expr, touch.lanes));
-            }
+            [None, _] => reads[0] = Some(own),
+            [Some(first), None] if touch.lanes & !first.lanes != 0 => reads[1] = Some(own),
             _ => {}
         }
         if let Some(write) = *write {
-            let strangers = Touch { lanes: touch.lanes & !write.owners, ..touch };
-            self.conflict((write.expr, write.writers, true), strangers, false);
+            self.conflict(write.by, own.without(write.owners), touch);
         }
     }
 
     /// `value` is `None` if the lanes write different ones.
     pub(super) fn write(&mut self, touch: Touch, value: Option<Value>) {
-        let Touch { expr, lanes, address } = touch;
+        let Touch { expr, lanes, address, .. } = touch;
         // Lanes that meet at a guessed address probably do not with real inputs.
         let is_guessed = address.certainty == Certainty::Guessed;
         let earlier = match value {
@@ -104,44 +178,97 @@ impl History {
             write.owners |= lanes;
             return;
         }
+        let is_crowded =
+            if touch.is_local { lanes == self.all_lanes } else { lanes.count_ones() > 1 };
+        let is_inconclusive = is_crowded || value.is_none();
+        let own = Party { is_inconclusive, ..touch.party(true) };
         let owners = if value.is_some() || is_guessed { lanes } else { 0 };
-        let overwritten = write.replace(Write { expr, owners, writers: lanes, is_atomic: false });
+        let overwritten = write.replace(Write { by: own, owners, update: None });
         let spared = if is_guessed { lanes } else { 0 };
-        for (read, readers) in std::mem::take(reads).into_iter().flatten() {
-            self.conflict((read, readers & !spared, false), touch, true);
+        for read in std::mem::take(reads).into_iter().flatten() {
+            self.conflict(read.without(spared), own, touch);
         }
-        if let Some(write) = overwritten.filter(|write| !is_guessed && write.expr != expr) {
-            self.conflict((write.expr, write.writers & !lanes, true), touch, true);
+        if let Some(write) = overwritten.filter(|write| !is_guessed && write.by.expr != expr) {
+            if touch.rests_on_launch && write.by.lanes & !lanes != 0 {
+                self.overlapped.insert(address.object);
+            }
+            // A default that all have written is replaced on purpose.
+            let earlier = Party { is_inconclusive: write.owners == 0, ..write.by.without(lanes) };
+            self.conflict(earlier, own, touch);
         }
     }
 
-    /// Atomic updates need no order among themselves, nor after a read that only spares one.
-    pub(super) fn update(&mut self, touch: Touch) {
-        let Touch { expr, lanes, address } = touch;
-        self.contents.remove(&key(address));
-        let write = &mut self.accesses.entry(key(address)).or_default().write;
-        let writers = lanes | write.filter(|write| write.is_atomic).map_or(0, |it| it.writers);
-        let owners = if address.certainty == Certainty::Guessed { writers } else { 0 };
-        let earlier = write.replace(Write { expr, owners, writers, is_atomic: true });
-        if let Some(write) = earlier.filter(|write| !write.is_atomic) {
-            let strangers = Touch { lanes: lanes & !write.owners, ..touch };
-            self.conflict((write.expr, write.writers, true), strangers, true);
+    /// Accumulations need no order among themselves, nor after a read that only spares one.
+    pub(super) fn update(&mut self, touch: Touch, update: Update) {
+        self.contents.remove(&key(touch.address));
+        let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
+        let own = Party { is_inconclusive: update == Update::Retry, ..touch.party(true) };
+        let is_guessed = own.certainty == Certainty::Guessed;
+        let fellows = write.filter(|it| it.update == Some(update) && update != Update::Swap);
+        let by = Party { lanes: own.lanes | fellows.map_or(0, |it| it.by.lanes), ..own };
+        let owners = if is_guessed { by.lanes } else { 0 };
+        let earlier = write.replace(Write { by, owners, update: Some(update) });
+        let reads = if update == Update::Swap { std::mem::take(reads) } else { [None; 2] };
+        for read in reads.into_iter().flatten() {
+            self.conflict(read, own, touch);
         }
+        let Some(write) = earlier else { return };
+        let Some(other) = write.update else {
+            let earlier = Party { is_inconclusive: write.owners == 0, ..write.by };
+            let spared = if is_guessed { write.owners } else { 0 };
+            return self.conflict(earlier, own.without(spared), touch);
+        };
+        let is_swap = [update, other].contains(&Update::Swap) && write.by.expr != own.expr;
+        let is_heeded = update != Update::Accumulate { is_heeded: false };
+        let is_handover = is_heeded && own.is_alone() && write.by.is_alone();
+        if !is_guessed && (is_swap || is_handover) {
+            self.conflict(write.by, Party { is_inconclusive: false, ..own }, touch);
+        }
+    }
+
+    /// Doubts any two uses of an array, not both reads nor both atomic, of which one is untraced.
+    pub(super) fn visit(&mut self, array: Option<Id<Variable>>, visit: Visit) {
+        let visits = self.visits.entry(array).or_default();
+        if visits.contains(&visit) {
+            return;
+        }
+        let may_meet = |earlier: &&Visit| {
+            (earlier.is_untraced || visit.is_untraced)
+                && (earlier.deed != visit.deed || visit.deed == Deed::Write)
+                && earlier.expr != visit.expr
+        };
+        if let Some(earlier) = visits.iter().find(may_meet) {
+            self.exchanges.doubt(if visit.is_untraced { visit.expr } else { earlier.expr });
+        }
+        visits.push(visit);
     }
 
     /// Notes an exchange, if the two accesses have two different lanes between them.
-    fn conflict(&mut self, earlier: (Id<Expr>, Mask, bool), later: Touch, is_write: bool) {
-        let (expr, lanes, was_write) = earlier;
-        let access = |expr, lane: usize, is_write| Access {
+    fn conflict(&mut self, earlier: Party, later: Party, touch: Touch) {
+        let ends =
+            [lanes_in(earlier.lanes).next(), earlier.lanes.checked_ilog2().map(|it| it as _)];
+        let pairs = lanes_in(later.lanes).flat_map(|own| ends.map(|end| (end.unwrap_or(own), own)));
+        let farthest = pairs.min_by_key(|(other, own)| (other ^ own).leading_zeros());
+        let Some((other, own)) = farthest.filter(|(other, own)| other != own) else { return };
+        let access = |Party { expr, is_write, .. }, lane: usize| Access {
             expr,
             item: self.first_item + lane as u32,
             is_write,
         };
-        let found = lanes_in(later.lanes).find_map(|lane| {
-            let other = lanes_in(lanes & !(1 << lane)).next()?;
-            let later = access(later.expr, lane, is_write);
-            Some(Exchange { earlier: access(expr, other, was_write), later })
+        // Small samples may be inputs that the program never gets, but a gather from an array that
+        // the group has filled reaches another lane's element with most.
+        let is_representative = |party: Party| match (party.certainty, self.sampling) {
+            (Certainty::Known, _) => true,
+            (Certainty::Guessed, _) if !touch.is_local => false,
+            (_, Sampling::Scattered) => true,
+            (certainty, Sampling::Small(_)) => certainty == Certainty::Guessed && !party.is_write,
+        };
+        let is_conclusive = |party: Party| is_representative(party) && !party.is_inconclusive;
+        self.exchanges.add(Exchange {
+            earlier: access(earlier, other),
+            later: access(later, own),
+            object: touch.address.object,
+            is_certain: is_conclusive(earlier) && is_conclusive(later) && !touch.rests_on_launch,
         });
-        self.exchange = self.exchange.or(found);
     }
 }

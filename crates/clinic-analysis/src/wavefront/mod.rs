@@ -5,7 +5,9 @@
 //! how far it rests on them. So whatever is found has a witness: two accesses and two work-items.
 
 mod builtin;
+mod exchange;
 mod expression;
+mod float;
 mod history;
 mod place;
 mod private;
@@ -15,11 +17,11 @@ mod value;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Query};
 use clinic_sema::tree::{Expr, Function, Stmt};
-use clinic_sema::types::Space;
+use clinic_sema::types::{Qualifiers, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+pub use self::exchange::{Access, Exchange, Exchanges};
 use self::history::History;
-pub use self::history::{Access, Exchange};
 use self::private::Private;
 use self::statement::Frame;
 use self::value::{Lanes, Mask, Sampling, Value};
@@ -46,8 +48,9 @@ pub struct Wavefront<'a> {
 
 #[derive(Default)]
 pub struct Observations {
-    /// The first that no barrier orders.
-    pub exchange: Option<Exchange>,
+    pub exchanges: Exchanges,
+    /// The constant distances of the shifts and butterflies, as far as they are powers of two.
+    pub distances: u64,
     /// The shuffles and broadcasts that name a lane which a sub-group does not have.
     pub overreach: FxHashMap<Id<Expr>, Overreach>,
     /// The kernel was too long to follow to its end.
@@ -70,6 +73,11 @@ struct Launch {
     first_item: u32,
 }
 
+/// Whether memory is of the kinds that programs use to pass data between lanes.
+fn is_for_sharing(space: Space, is_volatile: bool) -> bool {
+    space == Space::Local || (space == Space::Global && is_volatile)
+}
+
 impl Launch {
     fn items(self) -> u32 {
         self.shape.into_iter().fold(1, u32::saturating_mul)
@@ -80,6 +88,13 @@ impl Launch {
     }
 }
 
+/// What this run or an earlier one has come to.
+#[derive(Default)]
+struct Coverage {
+    branches: FxHashSet<Id<Stmt>>,
+    accesses: FxHashSet<Id<Expr>>,
+}
+
 struct Interpreter<'a> {
     wavefront: Wavefront<'a>,
     program: &'a ProgramView<'a>,
@@ -88,6 +103,8 @@ struct Interpreter<'a> {
     active: Mask,
     /// The data has picked the active lanes, which may be very few.
     is_picked_by_data: bool,
+    /// It has done so at some time, so other inputs may bring other lanes together.
+    has_parted_on_data: bool,
     frame: Frame,
     private: Private,
     history: History,
@@ -95,8 +112,8 @@ struct Interpreter<'a> {
     /// How many results of atomic functions have been handed out.
     tickets: i64,
     overreach: Vec<(Id<Expr>, Overreach)>,
-    /// The branches that this run or an earlier one has taken.
-    visited: &'a mut FxHashSet<Id<Stmt>>,
+    distances: u64,
+    coverage: &'a mut Coverage,
     /// Where a condition on the inputs leaves the choice, a new branch is preferred.
     takes_detours: bool,
     has_passed_a_branch_by: bool,
@@ -114,34 +131,45 @@ impl Wavefront<'_> {
     #[cfg(test)]
     pub(crate) fn trace(self, group: u32) -> Trace {
         let launch = Launch { shape: [WAVEFRONT, 1, 1], group, first_item: 0 };
-        let mut visited = FxHashSet::default();
-        let mut interpreter = Interpreter::new(self, launch, Sampling::Scattered, &mut visited);
+        let mut coverage = Coverage::default();
+        let mut interpreter = Interpreter::new(self, launch, Sampling::Scattered, &mut coverage);
         interpreter.run();
         interpreter.trace
     }
 
     pub fn observe(self) -> Observations {
-        let (mut seen, mut visited) = (Observations::default(), FxHashSet::default());
+        self.observe_until(|_| false)
+    }
+
+    /// Makes no further run once an exchange `is_enough`.
+    pub fn observe_until(self, is_enough: impl Fn(&Exchange) -> bool) -> Observations {
+        let (mut seen, mut coverage) = (Observations::default(), Coverage::default());
         // Tells whether the group was too wide, and whether a detour may show more.
         let mut run = |launch: Launch, sampling: Sampling, takes_detours: bool| {
-            if seen.is_partial {
+            if seen.is_partial || seen.exchanges.found.iter().any(&is_enough) {
                 return (false, false);
             }
-            let known = visited.len();
-            let mut interpreter = Interpreter::new(self, launch, sampling, &mut visited);
+            let known = coverage.branches.len();
+            let mut interpreter = Interpreter::new(self, launch, sampling, &mut coverage);
             interpreter.takes_detours = takes_detours;
             interpreter.run();
-            let Interpreter { history, overreach, steps, has_passed_a_branch_by, .. } = interpreter;
+            let Interpreter {
+                history, overreach, distances, steps, has_passed_a_branch_by, ..
+            } = interpreter;
             let is_too_wide = history.has_overrun && self.kernel.group_size.is_none();
             if !is_too_wide || launch.items() <= 4 {
-                seen.exchange = seen.exchange.or(history.exchange);
+                seen.exchanges.merge(history.exchanges);
+                seen.distances |= distances;
                 for (call, extent) in overreach {
                     let known = seen.overreach.entry(call).or_insert(extent);
                     *known = extent.max(*known);
                 }
                 seen.is_partial |= steps > STEPS;
             }
-            (is_too_wide, has_passed_a_branch_by && (!takes_detours || visited.len() > known))
+            (
+                is_too_wide,
+                has_passed_a_branch_by && (!takes_detours || coverage.branches.len() > known),
+            )
         };
 
         // Without a required size, the group is the largest that the kernel's local arrays can hold.
@@ -158,13 +186,21 @@ impl Wavefront<'_> {
         if first_item > 0 || self.asks(Query::GroupId) {
             run(Launch { group: 1, first_item, ..first }, Sampling::Scattered, false);
         }
+        run(first, Sampling::Small(0), false);
         if self.has_local_memory() {
-            run(first, Sampling::Small(0), false);
             run(first, Sampling::Small(1), false);
         }
         for _ in 0..DETOURS {
             has_more = has_more && run(first, Sampling::Scattered, true).1;
         }
+        let bodies = self.calls.reach(self.kernel);
+        let mut accesses = bodies.iter().flat_map(|body| body.accesses(self.program));
+        let unseen = accesses.find(|it| {
+            let is_volatile =
+                self.program.expr(it.expr).ty.qualifiers().contains(Qualifiers::VOLATILE);
+            is_for_sharing(it.space, is_volatile) && !coverage.accesses.contains(&it.expr)
+        });
+        seen.exchanges.doubted = seen.exchanges.doubted.or(unseen.map(|access| access.expr));
         seen
     }
 
@@ -201,7 +237,7 @@ impl<'a> Interpreter<'a> {
         wavefront: Wavefront<'a>,
         launch: Launch,
         sampling: Sampling,
-        visited: &'a mut FxHashSet<Id<Stmt>>,
+        coverage: &'a mut Coverage,
     ) -> Self {
         Self {
             wavefront,
@@ -210,13 +246,15 @@ impl<'a> Interpreter<'a> {
             sampling,
             active: launch.lanes(),
             is_picked_by_data: false,
+            has_parted_on_data: false,
             frame: Frame::default(),
             private: Private::default(),
-            history: History::new(launch.first_item),
+            history: History::new(launch.first_item, launch.lanes(), sampling),
             steps: 0,
             tickets: 0,
             overreach: Vec::new(),
-            visited,
+            distances: 0,
+            coverage,
             takes_detours: false,
             has_passed_a_branch_by: false,
             skipped: FxHashMap::default(),

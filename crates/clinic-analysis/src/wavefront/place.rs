@@ -6,16 +6,18 @@ use clinic_sema::types::{Qualifiers, Space, Type};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
-use super::history::Touch;
+use super::history::{Deed, Touch, Update, Visit};
 use super::private::Cell;
 use super::value::{Certainty, Lanes, Sampling, Value, lanes_in};
-use super::{Interpreter, WAVEFRONT};
+use super::{Interpreter, WAVEFRONT, is_for_sharing};
 use crate::program::space;
 
 /// No device has more local memory for a group.
 const LOCAL_MEMORY: i64 = 64 << 10;
 /// A large object is watched at each of its first words.
 const WATCHED_BYTES: i64 = 128;
+/// With fewer, sampled addresses may well miss each other where real ones meet.
+const FEW_LANES: u32 = 8;
 
 pub(super) struct Place {
     pub(super) address: Lanes,
@@ -23,6 +25,12 @@ pub(super) struct Place {
     pub(super) size: i64,
     /// What names it in the source.
     pub(super) expr: Option<Id<Expr>>,
+}
+
+impl Place {
+    fn is_volatile(&self) -> bool {
+        self.ty.qualifiers().contains(Qualifiers::VOLATILE)
+    }
 }
 
 impl Interpreter<'_> {
@@ -96,7 +104,7 @@ impl Interpreter<'_> {
             let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
             return self.opaque(place.ty, (object, offset), &parts);
         }
-        self.touches(place).into_iter().for_each(|touch| self.history.read(touch));
+        self.touches(place, Deed::Read).into_iter().for_each(|touch| self.history.read(touch));
         let unknown = self.input(place.ty, (), &place.address);
         Lanes::from_operands(self.active, [&place.address], |lane| {
             let address = place.address.get(lane);
@@ -144,17 +152,25 @@ impl Interpreter<'_> {
         {
             return;
         }
-        for touch in self.touches(place) {
+        for touch in self.touches(place, Deed::Write) {
             let mut values = lanes_in(touch.lanes).map(|lane| value.get(lane));
             let agreed = values.next().filter(|&first| values.all(|other| other == first));
             self.history.write(touch, agreed);
         }
     }
 
-    /// An atomic function. In global memory those order work-groups, which no wavefront does.
-    pub(super) fn update(&mut self, place: &Place) {
-        if self.space_of(place) == Space::Local {
-            self.touches(place).into_iter().for_each(|touch| self.history.update(touch));
+    /// Whether an atomic function at `place` concerns the wavefront. In global memory, a counter or
+    /// a flag that all lanes name orders work-groups instead.
+    pub(super) fn is_among_lanes(&self, place: &Place) -> bool {
+        self.space_of(place) == Space::Local
+            || !(place.address.is_same()
+                || place.address.certainty(self.active) == Certainty::Guessed)
+    }
+
+    pub(super) fn update(&mut self, place: &Place, update: Update) {
+        if self.is_among_lanes(place) {
+            let touches = self.touches(place, Deed::Atomic);
+            touches.into_iter().for_each(|touch| self.history.update(touch, update));
         }
     }
 
@@ -202,19 +218,38 @@ impl Interpreter<'_> {
     }
 
     /// The words of shared memory that the active lanes touch at `place`, if those count as evidence.
-    fn touches(&mut self, place: &Place) -> Vec<Touch> {
+    fn touches(&mut self, place: &Place, deed: Deed) -> Vec<Touch> {
         let space = self.space_of(place);
         let Some(expr) = place.expr.filter(|_| matches!(space, Space::Local | Space::Global))
         else {
             return Vec::new();
         };
+        let (is_local, mut is_untraced) = (space == Space::Local, false);
         let mut starts: Vec<Touch> = Vec::with_capacity(WAVEFRONT as usize);
         for lane in lanes_in(self.active) {
-            let address = place.address.get(lane);
-            if self.is_plausible(address, place, space) {
-                starts.push(Touch { expr, lanes: 1 << lane, address });
+            let (lanes, address) = (1 << lane, place.address.get(lane));
+            if self.is_plausible(address, place, space, deed) {
+                starts.push(Touch { expr, lanes, address, is_local, rests_on_launch: false });
+            } else {
+                is_untraced |= address.certainty == Certainty::Guessed;
             }
         }
+        let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
+        if is_for_sharing(space, place.is_volatile()) {
+            let is_guessed = place.address.certainty(self.active) == Certainty::Guessed;
+            is_untraced |=
+                self.has_parted_on_data || (is_guessed && self.active.count_ones() < FEW_LANES);
+            self.coverage.accesses.insert(expr);
+            self.history.visit(object, Visit { expr, deed, is_untraced });
+        }
+        // `a[id + 8]` meets `a[id]` only if more than 8 work-items run. That they may is shown by a
+        // declared size, a test of the id, or an access that stays within what the others have touched.
+        let is_meant = place.is_volatile()
+            || self.array(object).is_some()
+            || self.wavefront.kernel.group_size.is_some()
+            || self.active != self.launch.lanes()
+            || starts.iter().all(|&touch| self.history.has_partner(touch, deed == Deed::Write));
+        starts.iter_mut().for_each(|touch| touch.rests_on_launch = !is_meant);
         starts.sort_by_key(|touch| touch.address.number);
         starts.dedup_by(|next, kept| {
             let is_same = next.address == kept.address;
@@ -227,23 +262,26 @@ impl Interpreter<'_> {
         words.flat_map(at).collect()
     }
 
+    /// The type of `object`, unless that is a parameter which stands for memory of any size.
+    fn array(&self, object: Option<Id<Variable>>) -> Option<Type> {
+        let ty = object.map(|object| self.program.variable(object).ty);
+        ty.filter(|&ty| self.program.types.pointee(ty).is_none())
+    }
+
     /// Whether real inputs might lead a lane to `address`, as the sampled ones have.
-    fn is_plausible(&mut self, address: Value, place: &Place, space: Space) -> bool {
-        let array = address.object.map(|object| self.program.variable(object).ty);
-        let array = array.filter(|&ty| self.program.types.pointee(ty).is_none());
-        let is_inside =
-            (0..array.map_or(LOCAL_MEMORY, |ty| self.size_of(ty))).contains(&address.number);
-        let is_volatile = place.ty.qualifiers().contains(Qualifiers::VOLATILE);
+    fn is_plausible(&mut self, address: Value, place: &Place, space: Space, deed: Deed) -> bool {
+        let size = self.array(address.object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty));
+        let is_inside = (0..size).contains(&address.number);
         match (address.certainty, space) {
             (Certainty::Known, Space::Local) => {
-                self.history.has_overrun |= !is_inside && address.number > 0;
+                self.history.has_overrun |= deed != Deed::Read && address.number >= size;
                 is_inside
             }
             (Certainty::Known, _) => true,
             (Certainty::Symbolic, _) if self.sampling == Sampling::Scattered => true,
             (_, Space::Local) => is_inside,
-            // The data decides which parts of a buffer are whose.
-            _ => is_volatile,
+            // The data decides which parts of a buffer are whose, but a gather may show an exchange.
+            _ => place.is_volatile() || (deed == Deed::Read && self.history.has_writes(address)),
         }
     }
 }

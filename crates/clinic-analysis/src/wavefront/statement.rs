@@ -128,13 +128,14 @@ impl Interpreter<'_> {
                 taken ^= entered;
             }
         }
+        self.note_parting(&value, taken);
         let was_picked = self.is_picked_by_data || certainty == Certainty::Guessed;
         let is_picked_by_id = certainty == Certainty::Known && !value.is_same();
         let mut left = 0;
         for (branch, lanes) in [(Some(then), taken), (otherwise, entered & !taken)] {
             (self.active, self.is_picked_by_data) = (lanes, was_picked && !is_picked_by_id);
             if let Some(branch) = branch.filter(|_| lanes != 0) {
-                self.visited.insert(branch);
+                self.coverage.branches.insert(branch);
                 self.execute(branch);
             }
             left |= self.active;
@@ -142,9 +143,15 @@ impl Interpreter<'_> {
         (self.active, self.is_picked_by_data) = (left, was_picked);
     }
 
+    fn note_parting(&mut self, condition: &Lanes, taken: Mask) {
+        self.has_parted_on_data |= taken != 0
+            && taken != self.active
+            && condition.certainty(self.active) != Certainty::Known;
+    }
+
     /// Whether to take a branch that the sampled inputs pass by. One that only leaves shows nothing.
     fn is_detour(&mut self, branch: Id<Stmt>) -> bool {
-        let is_new = !self.visited.contains(&branch) && !self.only_returns(branch);
+        let is_new = !self.coverage.branches.contains(&branch) && !self.only_returns(branch);
         self.has_passed_a_branch_by |= is_new;
         is_new && self.takes_detours
     }
@@ -176,7 +183,7 @@ impl Interpreter<'_> {
             let fits =
                 |&case: &_| range(case).is_some_and(|it| it.contains(&value.get(lane).number));
             if let Some(case) = detour.or_else(|| cases.iter().copied().find(fits)).or(default) {
-                self.visited.insert(case);
+                self.coverage.branches.insert(case);
                 self.send(Label::Case(case), 1 << lane);
             }
         }
@@ -210,7 +217,9 @@ impl Interpreter<'_> {
         let start = self.steps;
         for turn in 0.. {
             if let Some(condition) = condition.filter(|_| tests_first || turn > 0) {
-                let staying = self.evaluate(condition).true_among(self.active);
+                let value = self.evaluate(condition);
+                let staying = value.true_among(self.active);
+                self.note_parting(&value, staying);
                 self.frame.broken |= std::mem::replace(&mut self.active, staying) & !staying;
             }
             if self.active == 0 {
