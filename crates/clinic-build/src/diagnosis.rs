@@ -1,11 +1,12 @@
 //! Examines a program as each device's compiler would see it.
 
 use std::rc::Rc;
+use std::slice::from_ref;
 
 use clinic_report::{Report, Severity};
 use clinic_rules::{
-    BUILTIN_NAME, DECIMAL_COMMA, Examination, LONG_LONG, Repaired, Submission,
-    may_have_decimal_comma,
+    BUILTIN_NAME, DECIMAL_COMMA, Examination, LOCK_STEP, LONG_LONG, Repaired, SUB_GROUP_FUNCTION,
+    Submission, may_have_decimal_comma,
 };
 use clinic_sema::Target;
 use clinic_syntax::{Options, Source, Workspace};
@@ -91,7 +92,17 @@ impl Examiner<'_> {
         diagnosis.defined_macros.sort_unstable();
         diagnosis.defined_macros.dedup();
         let macros = &diagnosis.defined_macros;
-        let repaired = clinic_rules::repair(&mut workspace, &source, options, &in_need, macros);
+        let mut repair =
+            |all: &[_]| clinic_rules::repair(&mut workspace, &source, options, all, macros);
+        let mut repaired = repair(&in_need);
+        // All devices of a program share one text, and one that has masks has no `#if` left.
+        if let Some(text) = repaired.as_ref().filter(|it| it.is_preprocessed && seen.len() > 1) {
+            let is_other =
+                |target| repair(from_ref(target)).is_none_or(|it| it.source() != text.source());
+            if seen.iter().any(is_other) {
+                repaired = repaired.map(Repaired::refused_for_several_devices);
+            }
+        }
         match unanswered.filter(|_| repaired.is_some()) {
             Some(question) => diagnosis.doubts.push(unknown_branches(&question)),
             None => diagnosis.repaired = repaired,
@@ -199,11 +210,16 @@ impl Diagnosis {
                 (true, _) => continue,
                 (false, true) => &mut self.errors,
                 (false, false) if code == DECIMAL_COMMA.name => &mut self.doubts,
+                (false, false) if is_about_lanes(code) => &mut self.doubts,
                 (false, false) => &mut self.warnings,
             };
             add_new(list, [finding.report.clone()]);
         }
     }
+}
+
+fn is_about_lanes(code: &str) -> bool {
+    [LOCK_STEP.name, SUB_GROUP_FUNCTION.name].contains(&code)
 }
 
 fn add_new(list: &mut Vec<Report>, reports: impl IntoIterator<Item = Report>) {

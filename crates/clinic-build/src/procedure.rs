@@ -1,7 +1,11 @@
 //! Decides which texts a compiler is given, and in which order.
 
+use std::rc::Rc;
+
 use clinic_report::Report;
-use clinic_syntax::Options;
+use clinic_rules::{Repaired, Submission};
+use clinic_sema::Target;
+use clinic_syntax::{Options, Source, Workspace};
 
 use crate::compiler::is_rejection_of_quotes;
 use crate::diagnosis::{Diagnosis, Examiner};
@@ -74,6 +78,24 @@ impl Procedure<'_> {
             || self.is_rejected()
             || self.may_fail_to_link()
             || self.has_renamed_a_kernel()
+            || self.counts_on_lanes()
+    }
+
+    /// A program may count on lock-step, or on other sub-groups than the device's, and still build.
+    fn counts_on_lanes(&mut self) -> bool {
+        let Request { name, source, options, headers, product, .. } = self.request;
+        let Ok(source) = Source::decode(name, source.to_vec()).map(Rc::new) else { return false };
+        let tells_items_apart =
+            ["_id", "sub_group", "include"].iter().any(|it| source.text().contains(it));
+        let mut workspace = Workspace::new(headers.clone());
+        tells_items_apart
+            && self.original().is_built()
+            && self.devices.iter().any(|device| {
+                let target =
+                    &Target { makes_object: *product == Product::Object, ..device.target() };
+                let submission = Submission { source: source.clone(), options, target };
+                Repaired::is_needed_for_lanes(&mut workspace, &submission)
+            })
     }
 
     fn original(&mut self) -> &Verdict {

@@ -3,10 +3,14 @@
 use clinic_analysis::program::ProgramView;
 use clinic_rewrite::Editor;
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, Stmt, StmtKind};
+use clinic_sema::builtins::Scope;
+use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_sema::types::TypeKind;
+use clinic_syntax::TokenKind as Op;
+use rustc_hash::FxHashMap;
 
 use crate::ActiveMask;
+use crate::mask::wait_for;
 use crate::plan::{LoopTest, MaskedFunction, Point, Predication};
 
 /// Holds what a work-item has returned, until all have.
@@ -17,6 +21,8 @@ struct MaskEmitter<'e, 'a> {
     function: &'e MaskedFunction,
     mask: ActiveMask<'e>,
     editor: &'e mut Editor<'a>,
+    /// The text of each object that an update has a copy of, and the copy's name.
+    copies: FxHashMap<Id<Expr>, (String, String)>,
 }
 
 pub(crate) fn function(
@@ -25,8 +31,11 @@ pub(crate) fn function(
     mask: ActiveMask,
     editor: &mut Editor,
 ) {
-    let mut emitter = MaskEmitter { program, function, mask, editor };
+    let mut emitter = MaskEmitter { program, function, mask, editor, copies: FxHashMap::default() };
     function.predications.iter().for_each(|predication| emitter.predicate(predication));
+    if !function.has_mask() {
+        return;
+    }
     let mut end = mask.reconverge(function.exit);
     if !function.result.is_void() {
         let (result, zero) =
@@ -35,6 +44,15 @@ pub(crate) fn function(
         end += &format!(" return {RESULT};");
     }
     editor.append(function.body, end);
+}
+
+/// A statement that evaluates `part` into a variable, whose name takes its place.
+fn hoist(program: &ProgramView, editor: &mut Editor, part: Id<Expr>) -> String {
+    let (ty, name) = (program.expr(part).ty, editor.fresh_name("x"));
+    match ty.is_void() {
+        true => editor.take(part, "(void)0") + ";",
+        false => format!("{} = ({});", editor.declare(ty, &name), editor.take(part, &name)),
+    }
 }
 
 impl MaskEmitter<'_, '_> {
@@ -69,18 +87,20 @@ impl MaskEmitter<'_, '_> {
                 }
                 self.reconverge_after(stmt, end);
             }
-            Predication::Switch { stmt, body, ref cases, end } => {
+            Predication::Switch { stmt, hoisted, body, ref cases, end } => {
+                let evaluation = hoisted.map(|value| hoist(self.program, editor, value));
                 let choice = |&(label, point): &(Id<Stmt>, Point)| {
                     format!("{} {waits_for} = {point}; break; ", editor.original(label))
                 };
                 let choices: String = cases.iter().map(choice).collect();
                 editor.wrap(body, format!("{{ {choices}}}"), "");
                 editor.wrap(stmt, format!("if ({is_active} && ({waits_for} = {end}))"), "");
+                evaluation.into_iter().for_each(|evaluation| editor.wrap(stmt, evaluation, ""));
                 self.reconverge_after(stmt, end);
             }
             Predication::Label { stmt, point } => editor.replace(stmt, mask.reconverge(point)),
-            Predication::Loop { stmt, test, body, next, end } => {
-                let any = mask.count_active();
+            Predication::Loop { stmt, test, body, next, end, scope } => {
+                let any = mask.any_active(scope);
                 match test {
                     LoopTest::Condition(condition) => {
                         editor.wrap(condition, "(", format!(", {any})"))
@@ -90,7 +110,92 @@ impl MaskEmitter<'_, '_> {
                 self.reconverge_after(body, next);
                 self.reconverge_after(stmt, end);
             }
+            Predication::Reconverge { stmt, point } => self.reconverge_after(stmt, point),
+            Predication::Hoist { expr, ref parts } => {
+                let parts: String =
+                    parts.iter().map(|&it| hoist(self.program, editor, it)).collect();
+                self.operand(expr);
+                self.editor.wrap(expr, format!("(({{ {parts}"), "; }))");
+            }
+            Predication::Choice { expr, end } => self.choice(expr, end),
+            Predication::CopyObject { object } => {
+                let copy = editor.fresh_name("copy");
+                self.copies.insert(object, (editor.take(object, &copy), copy));
+            }
+            Predication::StoreCopy { expr, object, scope } => self.store_copy(expr, object, scope),
+            Predication::WaitBeforeStatement(stmt, scope) => {
+                // A declaration must stay in its scope, and the last statement of `({ })` an expression.
+                let wait = wait_for(scope);
+                match self.program.stmt(stmt).kind {
+                    StmtKind::Declaration(_) => editor.wrap(stmt, format!("{wait};"), ""),
+                    StmtKind::Expr(expr)
+                        if self.program.token_kind(self.program.stmt(stmt).tokens.end)
+                            == Op::CloseBrace
+                            && self.program.token_kind(self.program.stmt(stmt).tokens.end + 1)
+                                == Op::CloseParen =>
+                    {
+                        editor.wrap(expr, format!("({wait},"), ")");
+                    }
+                    _ => editor.wrap(stmt, format!("{{ {wait};"), "}"),
+                }
+            }
+            Predication::WaitBefore(expr, scope) => {
+                editor.wrap(expr, format!("({},", wait_for(scope)), ")");
+            }
+            Predication::WaitAfter(expr, scope) if self.program.expr(expr).ty.is_void() => {
+                editor.wrap(expr, "(", format!(", {})", wait_for(scope)));
+            }
+            Predication::WaitAfter(expr, scope) => {
+                let name = editor.fresh_name("x");
+                editor.after_evaluating(expr, &name, wait_for(scope));
+                editor.wrap(expr, "(", ")");
+            }
         }
+    }
+
+    fn choice(&mut self, expr: Id<Expr>, end: Point) {
+        let (program, mask, editor) = (self.program, self.mask, &mut *self.editor);
+        let Expr { kind, ty, .. } = program.expr(expr);
+        let mut texts = program.operands(expr).into_iter().map(|operand| editor.take(operand, ""));
+        let [condition, second, third] = std::array::from_fn(|_| texts.next().unwrap_or_default());
+        let (then, otherwise) = match kind {
+            ExprKind::Binary(Op::AmpAmp, ..) => (format!("!!({second})"), "0".to_owned()),
+            ExprKind::Binary(..) => ("1".to_owned(), format!("!!({second})")),
+            _ => (second, third),
+        };
+        let [first, last, is_last] = ["x", "x", "is"].map(|hint| editor.fresh_name(hint));
+        let (keep_first, keep_last, value) = match ty.is_void() {
+            true => (String::new(), String::new(), "(void)0".to_owned()),
+            false => (
+                editor.declare(ty, &first) + " =",
+                editor.declare(ty, &last) + " =",
+                format!("{is_last} ? {last} : {first}"),
+            ),
+        };
+        let (before, after) = mask.wait_unless(end);
+        let (invert, is_active, reconverge) =
+            (mask.invert(end), mask.is_active(), mask.reconverge(end));
+        editor.replace(
+            expr,
+            format!(
+                "(({{ {before}{condition}{after}; {keep_first} ({then}); {invert} \
+                 {keep_last} ({otherwise}); bool {is_last} = {is_active}; {reconverge} {value}; }}))"
+            ),
+        );
+    }
+
+    fn store_copy(&mut self, expr: Id<Expr>, object: Id<Expr>, scope: Scope) {
+        let Some((place, copy)) = self.copies.remove(&object) else { return };
+        let (ty, waits_for) = (self.program.expr(object).ty, self.mask.waits_for());
+        let (name, wait) = (self.editor.fresh_name("x"), wait_for(scope));
+        let store = format!("{wait}; if (!{waits_for}) {place} = {copy}");
+        self.editor.after_evaluating(expr, &name, store);
+        let (declaration, zero) = (self.editor.declare(ty, &copy), self.editor.zero(ty));
+        self.editor.wrap(
+            expr,
+            format!("(({{ {declaration} = {waits_for} ? {zero} : {place};"),
+            "; }))",
+        );
     }
 
     fn reconverge_after(&mut self, stmt: Id<Stmt>, point: Point) {

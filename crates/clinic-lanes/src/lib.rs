@@ -11,13 +11,22 @@
 //!
 //! [`Masking::plan`] decides and makes no text, and [`Masking::apply`] edits and cannot fail. The
 //! caller puts [`RUNTIME`] before the program, and says where the [`ActiveMask`] is kept.
+//!
+//! Lock-step rests on this. [`Waits`] says where lanes must wait for each other, and [`Lowering`]
+//! gives a unit's text with those waits, and with masks for them and for its cross-lane calls.
 
 #![forbid(unsafe_code)]
 
+mod convergence;
 mod emit;
+mod form;
 mod labels;
+mod lower;
 mod mask;
+mod operands;
+mod order;
 mod plan;
+mod sites;
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Key, ProgramView, key};
@@ -25,7 +34,11 @@ use clinic_rewrite::Editor;
 use clinic_sema::tree::{Function, Tokens};
 use rustc_hash::FxHashMap;
 
+use self::convergence::Convergence;
+pub use self::convergence::crosses_lanes;
+pub use self::lower::{Lowering, Machine, PREFIX};
 pub use self::mask::{ActiveMask, RUNTIME};
+pub use self::order::{Hazards, Position, Waits};
 use self::plan::{MaskedFunction, Points};
 
 /// Which functions of a unit are masked, and how.
@@ -43,13 +56,20 @@ impl Masking {
         calls: &Calls,
         may_diverge: impl Fn(&Function) -> bool,
     ) -> Self {
-        let (convergent, mut points) = (calls.convergent(), Points::default());
-        let mut masking = Self::default();
+        Self::of(&Convergence::new(program, calls, None), calls, may_diverge)
+    }
+
+    fn of(
+        convergence: &Convergence,
+        calls: &Calls,
+        may_diverge: impl Fn(&Function) -> bool,
+    ) -> Self {
+        let (mut masking, mut points) = (Self::default(), Points::default());
         for root in calls.bodies.iter().map(|body| body.function).filter(|it| may_diverge(it)) {
             let plans: Result<Vec<_>, _> = (calls.reach(root).into_iter())
                 .map(|body| body.function)
-                .filter(|it| convergent.contains(&key(it)) && !masking.is_masked(it))
-                .map(|it| Ok((key(it), plan::function(program, it, &convergent, &mut points)?)))
+                .filter(|it| convergence.has_function(key(it)) && !masking.is_masked(it))
+                .map(|it| Ok((key(it), plan::function(convergence, it, &mut points)?)))
                 .collect();
             match plans {
                 Ok(plans) => masking.masked.extend(plans),

@@ -1,5 +1,7 @@
 //! The active mask, as OpenCL C.
 
+use clinic_sema::builtins::Scope;
+
 use crate::plan::Point;
 
 /// The type and the functions that masked code uses. It follows [`clinic_rewrite::PRELUDE`].
@@ -9,6 +11,7 @@ pub const RUNTIME: &str = include_str!("mask.cl");
 #[derive(Clone, Copy)]
 pub struct ActiveMask<'a> {
     object: &'a str,
+    votes: bool,
 }
 
 impl<'a> ActiveMask<'a> {
@@ -16,7 +19,20 @@ impl<'a> ActiveMask<'a> {
 
     /// The postfix expression `object` must name the mask in every masked function.
     pub const fn kept_in(object: &'a str) -> Self {
-        Self { object }
+        Self { object, votes: false }
+    }
+
+    /// The same for code that has the functions of `lower.cl`.
+    pub(crate) const fn voting(self) -> Self {
+        Self { votes: true, ..self }
+    }
+
+    /// A condition that holds if any work-item of `scope`, a warp or the group, is active.
+    pub(crate) fn any_active(self, scope: Scope) -> String {
+        match self.votes {
+            true => format!("__clinic_any_in_{}(&{})", name(scope), self.object),
+            false => self.count_active(),
+        }
     }
 
     /// The statements that a kernel starts with, if it is masked or calls a function that is.
@@ -54,4 +70,13 @@ impl<'a> ActiveMask<'a> {
     pub(crate) fn invert(self, point: Point) -> String {
         format!("__clinic_invert(&{}, {point});", self.object)
     }
+}
+
+/// An expression in which the work-items of `scope` wait for each other.
+pub(crate) fn wait_for(scope: Scope) -> String {
+    format!("__clinic_wait_for_{}()", name(scope))
+}
+
+fn name(scope: Scope) -> &'static str {
+    if scope == Scope::SubGroup { "warp" } else { "group" }
 }

@@ -2,9 +2,13 @@
 
 use std::cmp::Reverse;
 
-use clinic_syntax::{Expansion, InclusionId, Interner, PragmaKind, Preprocessed, Token, TokenKind};
+use clinic_sema::tree::Tokens;
+use clinic_syntax::{
+    Expansion, InclusionId, Interner, Pragma, PragmaKind, Preprocessed, Token, TokenKind,
+};
 
-use crate::Editor;
+use crate::editor::Wrap;
+use crate::{Editor, Located};
 
 /// How the names of the macros begin whose values only the device's compiler knows.
 const DEVICE_MACROS: &[&str] = &[
@@ -24,16 +28,57 @@ const DEVICE_MACROS: &[&str] = &[
 impl Editor<'_> {
     /// Adds the unit to `text`. It includes no file, and uses no macro but the device's own.
     pub fn print(&self, text: &mut String) {
+        self.print_spaced(text, |index| {
+            let previous = index.checked_sub(1).map(|previous| self.program.token_kind(previous));
+            match previous {
+                Some(TokenKind::Semicolon | TokenKind::OpenBrace) => "\n",
+                Some(_) => " ",
+                None => "",
+            }
+            .into()
+        });
+    }
+
+    /// The same with the caller's own white space, or directives, before each token. No edit adds a
+    /// line, but a pragma does.
+    pub fn print_spaced(&self, text: &mut String, space: impl FnMut(u32) -> String) {
+        let all = Tokens { start: 0, end: self.program.source.tokens.len() as u32 };
+        self.print_part(all, &self.wraps, text, space);
+        text.push('\n');
+    }
+
+    /// Gives the text of `node` with its edits so far, and leaves `stand_in` in its place.
+    pub fn take(&mut self, node: impl Located, stand_in: &str) -> String {
+        let (tokens, mut text) = (node.tokens(self.program), String::new());
+        let is_inside =
+            |wrap: &mut Wrap| tokens.start <= wrap.tokens.start && wrap.tokens.end <= tokens.end;
+        let inside: Vec<_> = self.wraps.extract_if(.., is_inside).collect();
+        self.print_part(tokens, &inside, &mut text, |_| " ".into());
+        self.replace(tokens, stand_in);
+        text
+    }
+
+    fn print_part(
+        &self,
+        tokens: Tokens,
+        wraps: &[Wrap],
+        text: &mut String,
+        mut space: impl FnMut(u32) -> String,
+    ) {
         let (source, symbols) = (self.program.source, self.program.symbols);
-        let mut inner_first: Vec<_> = self.wraps.iter().collect();
+        let mut inner_first: Vec<_> = wraps.iter().collect();
         inner_first.sort_by_key(|wrap| (wrap.tokens.end, Reverse(wrap.tokens.start)));
         let mut outer_first: Vec<_> = inner_first.iter().copied().rev().collect();
         outer_first.sort_by_key(|wrap| wrap.tokens.start);
         let mut openings = outer_first.into_iter().peekable();
         let mut closings = inner_first.into_iter().peekable();
-        let mut pragmas = source.pragmas.as_slice();
+        let is_earlier =
+            |pragma: &Pragma| tokens.start > 0 && pragma.before <= tokens.start as usize;
+        let mut pragmas = &source.pragmas[source.pragmas.partition_point(is_earlier)..];
         let mut open_macro: Option<(&Expansion, _)> = None;
-        for (index, &token) in (0..).zip(&source.tokens) {
+        for index in tokens.indices() {
+            let token = source.tokens[index as usize];
+            text.push_str(&space(index));
             let count = pragmas.iter().take_while(|pragma| pragma.before <= index as usize).count();
             let here = pragmas.split_off(..count).unwrap_or_default();
             let print_pragmas = |text: &mut String, of_loops: bool| {
@@ -65,10 +110,7 @@ impl Editor<'_> {
             while let Some(wrap) = closings.next_if(|wrap| wrap.tokens.end == index + 1) {
                 text.extend([" ", &wrap.after]);
             }
-            let ends_line = matches!(token.kind, TokenKind::Semicolon | TokenKind::OpenBrace);
-            text.push(if ends_line { '\n' } else { ' ' });
         }
-        text.push('\n');
     }
 }
 

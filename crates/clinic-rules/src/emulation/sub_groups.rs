@@ -1,4 +1,4 @@
-//! The sub-groups that a program is given, and the settings that tell `sub_groups.cl` of them.
+//! The sub-groups that a program is given, and the settings that tell the supplied functions of them.
 
 use clinic_sema::Target;
 use serde::{Deserialize, Serialize};
@@ -7,15 +7,25 @@ use serde::{Deserialize, Serialize};
 pub(crate) const WARP: u32 = 32;
 
 const SIZE: &str = "#define CLINIC_SUB_GROUP_SIZE ";
+const WIDEST: &str = "#define CLINIC_WIDEST_SUB_GROUP ";
+const REQUIRED: &str = "#define CLINIC_REQUIRED_SIZES";
+const UNIFORM_FLIPS: &str = "#define CLINIC_UNIFORM_FLIPS";
 const DIVERGENT: &str = "#define CLINIC_DIVERGENT_CALLS";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SubGroups {
+    /// In the kernels that require no other.
     pub(crate) size: u32,
+    /// The greatest size, if kernels have several. Each then hands its own down.
+    pub(crate) widest: Option<u32>,
     pub(crate) reason: Reason,
     pub(crate) fallback: Fallback,
     /// Some lanes of a sub-group may pass a call by.
     pub(crate) is_divergent: bool,
+    /// They would, but masks bring them along.
+    pub(crate) is_masked: bool,
+    /// In each butterfly step, all work-items name the same distance.
+    pub(crate) has_uniform_flips: bool,
 }
 
 /// Why sub-groups have their size.
@@ -23,8 +33,10 @@ pub struct SubGroups {
 pub(crate) enum Reason {
     Usual,
     Required,
-    /// The program builds only for AMD.
+    /// The program is written for AMD, or the host takes the device for one of AMD's.
     Wavefront,
+    /// The same for NVIDIA.
+    Warp,
     /// The program's constants show it.
     Assumed,
 }
@@ -42,13 +54,15 @@ pub(crate) enum Fallback {
 }
 
 impl Reason {
-    const ALL: [Self; 4] = [Self::Usual, Self::Required, Self::Wavefront, Self::Assumed];
+    const ALL: [Self; 5] =
+        [Self::Usual, Self::Required, Self::Wavefront, Self::Warp, Self::Assumed];
 
     fn comment(self) -> &'static str {
         match self {
             Self::Usual => "",
             Self::Required => " // as the program requires",
             Self::Wavefront => " // as on AMD",
+            Self::Warp => " // as on NVIDIA",
             Self::Assumed => " // as the program assumes",
         }
     }
@@ -77,16 +91,42 @@ impl SubGroups {
     /// Those of a program that is independent of their size.
     pub const ANY: Self = Self {
         size: WARP,
+        widest: None,
         reason: Reason::Usual,
         fallback: Fallback::SingleItems,
         is_divergent: true,
+        is_masked: false,
+        has_uniform_flips: false,
     };
+
+    /// Those of a kernel that calls no sub-group function, on a device that is said to have `size`.
+    pub fn of_size(size: u32) -> Self {
+        Self { size, fallback: Fallback::Memory, ..Self::ANY }
+    }
+
+    pub fn differ_between_kernels(self) -> bool {
+        self.widest.is_some()
+    }
+
+    /// Those of a kernel with this `intel_reqd_sub_group_size`.
+    pub fn of_kernel(self, required: Option<u32>) -> Self {
+        required.map_or(self, |size| Self { size, reason: Reason::Required, ..self })
+    }
+
+    pub(crate) fn most_lanes(self) -> u32 {
+        self.widest.unwrap_or(self.size)
+    }
+
+    /// Whether the largest sub-group is said to have the full size even in a smaller group.
+    pub fn have_fixed_maximum(self) -> bool {
+        self.reason == Reason::Required || self.widest.is_some()
+    }
 
     /// The size of all but the last sub-group in a group of `items` work-items on `target`.
     pub fn size_in(self, items: usize, target: &Target) -> usize {
         let size = self.size as usize;
         match self.fallback {
-            _ if has_warps(target) && self.size <= WARP => size,
+            _ if has_warps(target) && self.most_lanes() <= WARP => size,
             Fallback::SingleItems => 1,
             Fallback::EvenMemory if items > size => size.min(1 << items.trailing_zeros()),
             _ => size,
@@ -98,9 +138,17 @@ impl SubGroups {
     }
 
     pub(super) fn settings(self) -> String {
-        let Self { size, reason, fallback, is_divergent } = self;
-        let divergence = if is_divergent { format!("{DIVERGENT}\n") } else { String::new() };
-        format!("{SIZE}{size}{}\n{}{divergence}", reason.comment(), fallback.setting())
+        let Self { size, reason, fallback, .. } = self;
+        let flags = [
+            (self.is_divergent, DIVERGENT),
+            (self.have_fixed_maximum(), REQUIRED),
+            (self.has_uniform_flips, UNIFORM_FLIPS),
+        ];
+        let flags =
+            flags.into_iter().filter(|(is_set, _)| *is_set).map(|(_, it)| format!("{it}\n"));
+        let widest = self.widest.map(|widest| format!("{WIDEST}{widest}\n"));
+        let rest: String = widest.into_iter().chain(flags).collect();
+        format!("{SIZE}{size}{}\n{}{rest}", reason.comment(), fallback.setting())
     }
 
     /// Reads the settings in a block that `clinic fix` has written.
@@ -113,14 +161,27 @@ impl SubGroups {
         let mut others =
             [Fallback::EvenMemory, Fallback::SingleItems, Fallback::Nothing].into_iter();
         let fallback = others.find(|other| has(other.setting())).unwrap_or(Fallback::Memory);
-        Some(Self { size, reason, fallback, is_divergent: has(DIVERGENT) })
+        let widest = block.lines().find_map(|line| line.strip_prefix(WIDEST)?.parse().ok());
+        let (is_divergent, has_uniform_flips) = (has(DIVERGENT), has(UNIFORM_FLIPS));
+        Some(Self {
+            size,
+            widest,
+            reason,
+            fallback,
+            is_divergent,
+            is_masked: false,
+            has_uniform_flips,
+        })
     }
 
     /// A condition for `#if` that holds where a compiler's own sub-groups may have the wrong size.
     pub(super) fn may_differ(self) -> Option<String> {
         match self.reason {
-            Reason::Usual => None,
-            Reason::Required => Some("!defined(cl_intel_required_subgroup_size)".to_owned()),
+            Reason::Usual if self.widest.is_none() => None,
+            Reason::Warp => Some("!defined(__NV_CL_C_VERSION)".to_owned()),
+            Reason::Usual | Reason::Required => {
+                Some("!defined(cl_intel_required_subgroup_size)".to_owned())
+            }
             Reason::Wavefront => Some("!defined(__AMDGCN__)".to_owned()),
             Reason::Assumed => Some(format!("__AMDGCN_WAVEFRONT_SIZE != {}", self.size)),
         }

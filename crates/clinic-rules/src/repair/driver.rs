@@ -3,16 +3,18 @@
 
 use std::rc::Rc;
 
-use clinic_report::{Report, Safety};
-use clinic_sema::{Target, Unit};
-use clinic_syntax::{Drafts, Encoding, Source, Workspace};
+use clinic_report::{Report, Safety, Severity};
+use clinic_sema::{Target, Unit, analyse};
+use clinic_syntax::{Drafts, Encoding, Options, Source, Workspace};
 
 use super::rounds::{Draft, Policy};
-use super::{Need, Repair, Stage};
-use crate::context::Purpose;
+use super::{Need, Repair, Stage, lowered};
+use crate::context::{Context, Purpose};
 use crate::emulation::{Prelude, SubGroups};
+use crate::finding::Findings;
 use crate::rules::standard_too_low::{self, Raise, STANDARD_TOO_LOW};
-use crate::rules::{C_NAME, LOCK_STEP, SUB_GROUP_FUNCTION};
+use crate::rules::supplies::lowering::Assumptions;
+use crate::rules::{C_NAME, LOCK_STEP, SUB_GROUP_FUNCTION, supplies};
 use crate::{Examination, Finding, LONG_LONG, Submission};
 
 /// A program with its repairs made.
@@ -30,6 +32,8 @@ pub struct Repaired {
     pub is_essential: bool,
     /// No repair is certain, so the build must fail.
     pub is_refusal: bool,
+    /// Its `#if`s are settled for one device.
+    pub is_preprocessed: bool,
     /// The errors that are left, as far as Clinic can tell.
     pub errors: Vec<Report>,
     /// What to try if the driver refuses this.
@@ -85,7 +89,7 @@ fn versions_of(
         return vec![Repaired::refusal(draft, &examination, workspace)];
     }
     let done = draft.done.len();
-    let plain = Repaired::new(draft.clone(), &examination, workspace, macros);
+    let plain = Repaired::lowered(draft.clone(), &examination, workspace, target, macros);
     let mut versions =
         Vec::from_iter((done > 0 || plain.prelude.defines_macros()).then_some(plain));
 
@@ -95,7 +99,7 @@ fn versions_of(
     if examination.findings.iter().any(is_wanted) {
         let examination = draft.settle(workspace, target, Policy { wants, may_expand: true });
         if draft.done.len() > done {
-            versions.push(Repaired::new(draft, &examination, workspace, macros));
+            versions.push(Repaired::lowered(draft, &examination, workspace, target, macros));
         }
     }
     versions
@@ -117,7 +121,9 @@ fn cure_errors(
         Need::IfRefused => finding.report.is_error() || repair.stage == Stage::Options,
     };
     let is_essential = |_: &Finding, repair: &Repair| {
-        repair.need == Need::Always && repair.stage != Stage::Supplies
+        repair.need == Need::Always
+            && (repair.stage != Stage::Supplies
+                || (repair.lowering.is_some() && repair.supplies.functions.is_empty()))
     };
 
     let written = draft.settle(workspace, target, Policy { wants: &is_option, may_expand: false });
@@ -188,6 +194,7 @@ impl Repaired {
             is_essential: prelude.defines_macros()
                 || draft.done.iter().any(|(_, repair)| repair.need == Need::Always),
             is_refusal: false,
+            is_preprocessed: false,
             prelude,
             tested,
             body: draft.main.text().to_owned(),
@@ -199,6 +206,47 @@ impl Repaired {
         }
     }
 
+    /// The same with the waits and the masks that its repairs ask for.
+    fn lowered(
+        mut draft: Draft,
+        examination: &Examination,
+        workspace: &Workspace,
+        target: &Target,
+        macros: &[&str],
+    ) -> Self {
+        let asked = draft.done.iter().filter_map(|(_, repair)| repair.lowering);
+        let sub_groups = draft.supplies.sub_groups;
+        let text = (asked.reduce(Assumptions::or))
+            .map_or(Ok(None), |it| lowered::text(examination, workspace, target, sub_groups, it));
+        match text {
+            Ok(None) => Self::new(draft, examination, workspace, macros),
+            Ok(Some(body)) => {
+                draft.flatten(examination);
+                Self {
+                    body,
+                    is_preprocessed: true,
+                    ..Self::new(draft, examination, workspace, macros)
+                }
+            }
+            Err(error) => {
+                Self { errors: vec![*error], ..Self::refusal(draft, examination, workspace) }
+            }
+        }
+    }
+
+    /// Whether a program that builds as it is counts on lanes which the device does not give it.
+    /// This costs much less than an examination.
+    pub fn is_needed_for_lanes(workspace: &mut Workspace, submission: &Submission) -> bool {
+        let Submission { source, options, target } = submission;
+        let options = Options::parse(options);
+        let unit = analyse(workspace, source.clone(), &options, target);
+        let context = Context::new(&unit, &workspace.symbols, &options, target, Purpose::Driver);
+        let mut findings = Findings::new(&context);
+        supplies::check(&context, &mut findings);
+        let codes = [LOCK_STEP.name, SUB_GROUP_FUNCTION.name];
+        findings.finish().iter().any(|finding| codes.contains(&finding.report.code.as_str()))
+    }
+
     /// For a program that a driver might build, but not with its meaning.
     fn refusal(draft: Draft, examination: &Examination, workspace: &Workspace) -> Self {
         Self {
@@ -208,6 +256,15 @@ impl Repaired {
             is_refusal: true,
             ..Self::new(draft, examination, workspace, &[])
         }
+    }
+
+    /// For devices that would each need another text.
+    pub fn refused_for_several_devices(self) -> Self {
+        let message =
+            "the program counts on lanes that run in step, and its devices need different repairs";
+        let error = Report::new(Severity::Error, LOCK_STEP, message)
+            .help("build it for one kind of device at a time");
+        Self { is_refusal: true, errors: vec![error], ..self }
     }
 
     pub fn source(&self) -> Vec<u8> {

@@ -83,7 +83,7 @@ fn with_markers(
 }
 
 /// The directive that gives `offset` the file and the line that the file's own `#line`s give it.
-fn line_marker(file: &Source, offset: usize) -> String {
+pub(super) fn line_marker(file: &Source, offset: usize) -> String {
     let path = file.path().to_string_lossy();
     let mut name =
         format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));

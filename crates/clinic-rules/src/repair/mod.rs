@@ -9,6 +9,7 @@ pub(crate) mod driver;
 pub(crate) mod fix;
 pub(crate) mod flatten;
 mod hosts;
+mod lowered;
 mod place;
 pub(crate) mod print;
 mod regressions;
@@ -21,6 +22,7 @@ use clinic_syntax::{InclusionId, Position};
 
 pub(crate) use self::place::{Placer, is_typed};
 use crate::emulation::Supplies;
+use crate::rules::supplies::lowering::Assumptions;
 use crate::variability::Variation;
 
 pub(crate) struct Repair {
@@ -38,6 +40,8 @@ pub(crate) struct Repair {
     pub(crate) variation: Option<Variation>,
     /// Tokens that it copies with their macros expanded, each with the token where the copy goes.
     pub(crate) expanded: Vec<(Tokens, u32)>,
+    /// Once all repairs are made, a driver's text must be given the waits and masks for these.
+    pub(crate) lowering: Option<Assumptions>,
 }
 
 /// A round makes the repairs of one stage, the earliest that has any. Each relies on the earlier ones.
@@ -98,6 +102,7 @@ impl Repair {
             suits_every_build: false,
             variation: None,
             expanded: Vec::new(),
+            lowering: None,
         }
     }
 
@@ -131,7 +136,7 @@ impl Repair {
 
     /// Whether `fix` can make it.
     pub(crate) fn fits_a_file(&self) -> bool {
-        !self.changes_options()
+        !self.changes_options() && self.lowering.is_none()
     }
 
     /// The options belong to the host program, so `fix` cannot make such a repair.

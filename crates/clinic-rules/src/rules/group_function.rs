@@ -1,3 +1,4 @@
+use clinic_sema::target::Vendor;
 use clinic_sema::{Target, builtins};
 use clinic_syntax::Diagnostic;
 
@@ -14,12 +15,12 @@ clinic_syntax::codes! {
     /// 2 KiB of local memory, which each kernel declares and hands to its helpers.
     WORK_GROUP_FUNCTION = "work-group-function";
     /// A function of cl_khr_subgroups, of its shuffles or of cl_intel_subgroups is called without a
-    /// test that the device has it, or in a program that expects AMD's wavefronts of 64.
+    /// test that the device has it, or in a program that needs other sub-groups than the device's.
     ///
-    /// The repair supplies all the sub-group functions that the program calls, at the size that it
-    /// requires or assumes, or else at 32. On NVIDIA, up to 32 lanes are a warp. Otherwise values pass
-    /// through local memory, and there is no repair unless the whole work-group reaches each call or
-    /// the program works with sub-groups of one work-item.
+    /// The repair supplies all the sub-group functions that the program calls, at the size that each
+    /// kernel requires or assumes, or else at 32. On NVIDIA, up to 32 lanes are a warp. Otherwise values
+    /// pass through local memory. Where some work-items may not reach a call, only `clinic run` has a
+    /// repair, unless the program works with sub-groups of one work-item.
     SUB_GROUP_FUNCTION = "sub-group-function";
 }
 
@@ -35,14 +36,21 @@ pub(super) fn check(context: &Context, provision: &Provision, findings: &mut Fin
     let calls = &provision.demand.of_sub_groups;
     let Some(first) = calls.first().filter(|_| !provision.demand.lacks_sub_groups) else { return };
     let (name, span) = (first.name, context.span(first.token));
-    if provision.demand.is_for_amd {
-        let message = format!("in a program for AMD, `{name}` may count on a wavefront of 64");
-        let narrower = context.error_on_target(SUB_GROUP_FUNCTION, span, message);
-        findings.extend([provision.remark(
-            narrower.note("other devices have other sizes"),
-            name,
-            None,
-        )]);
+    if provision.demand.vendor.is_some() || context.target.name.is_some() {
+        let message = match provision.demand.vendor {
+            Some(Vendor::Amd) => {
+                format!("in a program for AMD, `{name}` may count on a wavefront of 64")
+            }
+            Some(_) => format!("in a program for NVIDIA, `{name}` may count on a warp of 32"),
+            None => format!("the device's own `{name}` may not work as this program needs"),
+        };
+        // Without a repair, a program that names no vendor runs as it is.
+        let other = match provision.demand.vendor.is_some() || provision.has_repair() {
+            true => context.error_on_target(SUB_GROUP_FUNCTION, span, message),
+            false => Diagnostic::warning(SUB_GROUP_FUNCTION, span, message),
+        };
+        let note = "devices differ in the size of a sub-group, and in whether a part of the group may call";
+        findings.extend([provision.remark(other.note(note), name, None)]);
         return;
     }
     let needed = || calls.iter().filter_map(|call| builtins::capability(call.name));

@@ -16,22 +16,104 @@ fn programs(file: &str) -> impl Iterator<Item = (&str, String)> {
 }
 
 #[test]
-fn amds_functions_are_supplied_unless_lock_step_is_needed() {
+fn a_program_for_amd_is_ordered_wherever_it_may_count_on_lock_step() {
     let wrong = programs(include_str!("lanes/lock_step.cl")).filter_map(|(title, text)| {
         let repaired = repair_with(&[], &text, "", target("pocl"));
-        let found = match repaired.filter(|repaired| repaired.errors.is_empty()) {
-            Some(repaired)
-                if repaired.announcements.iter().any(|it| it.message.contains("`barrier`")) =>
-            {
-                "fences"
-            }
+        let found = match repaired.filter(|it| it.errors.is_empty()).map(|it| it.announcements) {
+            Some(notes) if notes.iter().any(|it| it.message.contains("`barrier`")) => "fences",
+            Some(notes) if notes.iter().any(|it| it.code == "lock-step") => "lock-step",
             Some(_) => "sound",
-            None if reports(&text, "").iter().any(|it| it.code == "lock-step") => "lock-step",
+            None if reports(&text, "").iter().any(|it| it.code == "lock-step") => "refused",
             None => "broken",
         };
-        (!title.starts_with(found)).then(|| format!("{title}: {found}"))
+        (!title.replace("doubted", "lock-step").starts_with(found))
+            .then(|| format!("{title}: {found}"))
     });
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn any_other_program_is_ordered_where_an_exchange_is_shown_that_the_device_does_not_order() {
+    let wrong = programs(include_str!("lanes/exchanges.cl")).filter_map(|(title, text)| {
+        let is_ordered = |name| repair_with(&[], &text, "", target(name)).is_some();
+        let warns = reports(&text, "").iter().any(|it| it.code == "lock-step");
+        let found = match (warns, ["pocl", "nvidia", "amd"].map(is_ordered)) {
+            (true, [true, true, false]) => "wavefront".to_owned(),
+            (true, [true, false, false]) => "warp".to_owned(),
+            (false, [false, false, false]) => "none".to_owned(),
+            other => format!("{other:?}"),
+        };
+        (!title.starts_with(&found)).then(|| format!("{title}: {found}"))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn the_warning_names_both_accesses_and_both_work_items() {
+    let text = "kernel void k(global uint *out) {\nlocal uint s[64];\nuint t = get_local_id(0);\n\
+                s[t] = t;\nout[t] = s[t ^ 32];\n}";
+    let [report] = &reports(text, "")[..] else { panic!() };
+    let places = report.place.iter().chain(&report.related).map(|it| (it.line, &*it.label));
+    let expected = [(5, "then work-item 32 reads it"), (4, "first work-item 0 writes it")];
+    assert_eq!((report.is_error(), Vec::from_iter(places)), (false, expected.to_vec()));
+}
+
+#[test]
+fn fix_writes_barriers_where_the_text_allows() {
+    let text = "\
+kernel void k(global uint *out) {
+    local uint s[64];
+    uint t = get_local_id(0);
+    s[t] = t;
+    s[t] += s[t ^ 1];
+    for (uint d = 32; d > 0; d /= 2) {
+        if (t < d)
+            s[t] += s[t + d];
+    }
+    for (uint d = 1; d < 64; d *= 2)
+        if (t >= d) s[t] += s[t - d];
+    out[t] = s[t];
+}
+";
+    insta::assert_snapshot!(fix_with(&[], text, "").concat());
+}
+
+#[test]
+fn warps_wait_alone_where_they_suffice() {
+    let source = |steps: &str| {
+        let text = format!(
+            "kernel void k(global uint *out) {{ local uint s[64]; uint t = get_local_id(0); \
+             s[t] = amd_bfe(t, 0u, 8u); {steps} }}"
+        );
+        let repaired = repair_with(&[], &text, "", target("nvidia")).unwrap();
+        let source = String::from_utf8(repaired.source()).unwrap();
+        let kernel = source.rsplit_once("kernel void").unwrap().1.to_owned();
+        ["wait_for_group", "wait_for_warp", "waits_for"].map(|it| kernel.matches(it).count())
+    };
+    assert_eq!(source("out[t] = s[t ^ 16];"), [0, 1, 0]);
+    assert_eq!(source("out[t] = s[t ^ 32];"), [1, 0, 0]);
+    let tail = "if (t < 32) { s[t] += s[t + 32]; s[t] += s[t + 16]; out[t] = s[0]; }";
+    assert_eq!(source(tail)[..2], [1, 3]);
+}
+
+#[test]
+fn an_exchange_under_other_options_makes_the_repair_unsafe() {
+    let safety = |rest: &str| {
+        let start =
+            "kernel void k(global uint *out) { uint t = amd_bfe((uint)get_local_id(0), 0u, 8u);";
+        let found = reports(&format!("{start}\n{rest}\n}}"), "-D FLIP=0");
+        found.iter().find(|it| it.code == "amd-media-ops").unwrap().fix.unwrap()
+    };
+    assert_eq!(safety("out[t] = t + FLIP;"), Safety::Safe);
+    assert_eq!(safety("local uint s[64]; s[t] = t; out[t] = s[t];"), Safety::Safe);
+    for rest in [
+        "local uint s[64]; s[t] = t; out[t] = s[t ^ FLIP];",
+        "out[t] = t; out[64 + t] = out[t ^ FLIP];",
+        "local uint s[64]; s[t] = t;\n#ifdef SWAP\nt ^= 1;\n#endif\nout[t] = s[t];",
+        "#ifdef SWAP\nlocal uint s[64]; s[t] = t; t = s[t ^ 1];\n#endif\nout[t] = t;",
+    ] {
+        assert_eq!(safety(rest), Safety::Unsafe, "{rest}");
+    }
 }
 
 #[test]
@@ -50,15 +132,20 @@ fn sub_groups_have_the_size_that_the_program_needs() {
 
 #[test]
 fn a_fixed_program_has_nothing_left_to_report() {
-    let files = [include_str!("lanes/lock_step.cl"), include_str!("lanes/sizes.cl")];
-    for (title, text) in files.into_iter().flat_map(programs) {
-        let is_refused = title.starts_with('-') || title.starts_with("lock-step");
+    let files = [
+        include_str!("lanes/lock_step.cl"),
+        include_str!("lanes/exchanges.cl"),
+        include_str!("lanes/sizes.cl"),
+    ];
+    let wrong = files.into_iter().flat_map(programs).filter_map(|(title, text)| {
+        let is_left = title.ends_with("(run only)")
+            || ["-", "refused", "none"].iter().any(|it| title.starts_with(it));
         let fixed = fix_with(&[], &text, "");
-        assert_eq!(fixed.is_empty(), is_refused, "{title}");
-        for report in fixed.iter().flat_map(|text| reports(text, "")) {
-            assert_eq!(report.code, "strided-access", "{title}: {report:?}");
-        }
-    }
+        let left =
+            fixed.iter().flat_map(|text| reports(text, "")).find(|it| it.code != "strided-access");
+        (fixed.is_empty() != is_left || left.is_some()).then(|| format!("{title}: {left:?}"))
+    });
+    assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]
@@ -70,11 +157,12 @@ fn calls_under_other_options_make_the_repair_unsafe() {
 }
 
 #[test]
-fn a_vast_call_tree_is_given_up() {
-    let mut text = "void f0(local uint *s) {}\n".to_owned();
+fn a_vast_call_tree_is_ordered_without_being_followed() {
+    let mut text = "void f0(local uint *s) { s[get_local_id(0)] = 0; }\n".to_owned();
     text.extend((0..40).map(|level| {
         format!("void f{}(local uint *s) {{ f{level}(s); f{level}(s); }}\n", level + 1)
     }));
-    text += "kernel void k(local uint *s) { f40(s); amd_bfm(1u, 1u); }";
-    assert!(reports(&text, "").iter().any(|report| report.message.contains("too long")));
+    text += "kernel void k(local uint *s) { f40(s); amd_bfm(s[1], 1u); }";
+    let notes = repair_with(&[], &text, "", target("pocl")).unwrap().announcements;
+    assert!(notes.iter().any(|note| note.code == "lock-step"), "{notes:?}");
 }

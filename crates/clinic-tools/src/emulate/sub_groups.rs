@@ -1,5 +1,9 @@
 //! The host's queries about sub-groups, for programs that have Clinic's.
 
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, DeviceId, Driver, KernelId, Query, Result, Subject, build};
 use clinic_rules::SubGroups;
 use opencl_sys::*;
@@ -15,6 +19,27 @@ fn counts_its_own(driver: &'static dyn Driver, device: DeviceId) -> bool {
     driver.device_number(device, CL_DEVICE_MAX_NUM_SUB_GROUPS) > Some(0)
 }
 
+/// Each kernel's `intel_reqd_sub_group_size`. It is attached to a recipe.
+#[derive(Default)]
+struct RequiredSizes(OnceLock<HashMap<String, u32>>);
+
+fn required_size(cx: &CallContext, kernel: &KernelRecord, device: DeviceId) -> Option<u32> {
+    let program = kernel.program.as_ref()?;
+    let recipe = program.recipe(cx.driver, device).ok()?;
+    let read = || {
+        let mut sizes = HashMap::new();
+        let units = recipe.units.iter();
+        for reading in units.flat_map(|it| it.read(it.given(), cx.driver, program.id, device)) {
+            for function in reading.unit.tree.functions.iter() {
+                let name = &reading.workspace.symbols[function.name.symbol];
+                sizes.extend(function.sub_group_size.map(|size| (name.to_owned(), size)));
+            }
+        }
+        sizes
+    };
+    recipe.attachments.get::<RequiredSizes>().0.get_or_init(read).get(&kernel.name).copied()
+}
+
 /// `None` if the kernel has the device's own sub-groups.
 pub(super) fn kernel_answer(
     cx: &CallContext,
@@ -22,18 +47,30 @@ pub(super) fn kernel_answer(
     device: DeviceId,
     query: &Query,
 ) -> Option<Result<Vec<u8>>> {
-    let (driver, program) = (cx.driver, cx.model.get(kernel)?.program.clone()?);
+    let record = cx.model.get(kernel)?;
+    let (driver, program) = (cx.driver, record.program.clone()?);
     // A program for one device need not name it.
     let device = if device.0 == 0 { driver.devices_of(program.id).pop()? } else { device };
     let target = build::target(driver, device);
     let has_own = counts_its_own(driver, device) || target.offers("cl_khr_subgroups");
-    let supplied = program.stand_in().and_then(|stand_in| stand_in.repaired.sub_groups());
-    let sub_groups = supplied.or((program.is_source && !has_own).then_some(SubGroups::ANY))?;
+    let has_source = !program.recipes().is_empty();
+    let sub_groups = match program.sub_groups() {
+        Some(all) if all.differ_between_kernels() => {
+            all.of_kernel(required_size(cx, &record, device))
+        }
+        Some(all) => all,
+        None if has_source && !has_own => required_size(cx, &record, device)
+            .map_or(SubGroups::ANY, |size| SubGroups::of_size(size).of_kernel(Some(size))),
+        None => return None,
+    };
 
     let items = query.input.iter().fold(1usize, |items, &size| items.saturating_mul(size));
     let most = driver.number(Subject::WorkGroup(kernel, device), CL_KERNEL_WORK_GROUP_SIZE);
     let (most, lanes) = (most.unwrap_or(0) as usize, |items| sub_groups.size_in(items, &target));
     let sizes = match (query.name, query.input.len()) {
+        (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 1..=3) if sub_groups.have_fixed_maximum() => {
+            vec![lanes(items)]
+        }
         (CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, 1..=3) => vec![items.min(lanes(items))],
         (CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, 1..=3) => vec![items.div_ceil(lanes(items))],
         (CL_KERNEL_LOCAL_SIZE_FOR_SUB_GROUP_COUNT, 1) => {

@@ -1,4 +1,5 @@
 //! Programs that count on lock-step or on the size of a sub-group: right, or refused with the cause.
+//! `clinic-lab lanes` has many more.
 
 use opencl3::kernel::{CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, Kernel};
 
@@ -90,40 +91,97 @@ fn a_fence_that_orders_an_exchange_becomes_a_barrier() {
 }
 
 #[test]
-fn a_reduction_in_lock_step_is_refused() {
-    let told = assert_refused(include_str!("lanes/reduction.cl"));
+fn a_reduction_in_lock_step_is_ordered() {
+    let source = include_str!("lanes/reduction.cl");
+    let told = application(|| assert_computes(source, |i| if i == 0 { 2016 } else { 0 }));
+    assert_has(&told, "note[lock-step]: Clinic made work-items wait for each other");
+    assert!(!fixed(source).contains("clinic"));
+}
+
+#[test]
+fn lock_step_in_a_loop_made_of_jumps_is_refused() {
+    let source = include_str!("lanes/reduction.cl")
+        .replace("s[t] = v;", "again: s[t] = v;")
+        .replace("if (t == 0)", "if (out[t]--) goto again;\nif (t == 0)");
+    let told = assert_refused(&source);
     for part in ["error[lock-step]", "first work-item 32 writes it", "then work-item 0 reads it"] {
         assert_has(&told, part);
     }
+    assert_has(&told, "Clinic cannot keep work-items in step through this");
 }
 
 #[test]
-fn a_wavefront_that_may_be_incomplete_is_refused() {
+fn a_program_that_builds_gets_its_missing_barriers() {
+    assert_repaired(include_str!("lanes/no_barriers.cl"), |i| (0..=i).map(|j| 63 - j).sum());
+}
+
+#[test]
+fn a_wavefront_may_be_incomplete() {
     let source = include_str!("lanes/tail_guard.cl").replace("v = i;", "v = amd_bfe(i, 0u, 8u);");
-    assert_has(&assert_refused(&source), "some work-items may not reach this call");
+    let sum = |i| if i < 40 { i / 8 * 64 + 28 } else { 0 };
+    application(|| assert_computes(&source.replace("i >= 64", "i >= 40"), sum));
 }
 
 #[test]
-fn a_branch_for_amd_that_counts_on_lock_step_is_not_taken() {
+fn a_branch_for_amd_that_counts_on_lock_step_is_taken() {
     let told = clinic(&["run", "--emulate", "amd"])
         .application(|| assert_computes(include_str!("lanes/amd_branch.cl"), |_| 2016));
-    assert_has(&told, "so Clinic tries it without them");
-    assert_has(&told, "error[lock-step]");
+    assert_has(&told, "Clinic defined the macro `cl_amd_media_ops`");
+    assert_has(&told, "note[lock-step]");
 }
 
 #[test]
-fn a_shuffle_after_a_tail_guard_needs_real_lanes() {
-    let (source, sum) = (include_str!("lanes/tail_guard.cl"), |i| i / 8 * 64 + 28);
-    let has_lanes = || {
-        let extensions = Host::new().device.extensions().unwrap();
-        extensions.contains("cl_khr_subgroup_ballot") || extensions.contains("cl_nv_")
-    };
-    let told = application(|| match has_lanes() {
-        true => assert_computes(source, sum),
-        false => assert!(Host::new().try_build(source, "").is_err()),
-    });
-    assert_eq!(told.contains("some work-items may not reach this call"), !has_lanes(), "{told}");
+fn a_shuffle_after_a_tail_guard_gets_real_lanes_only_under_run() {
+    let source = include_str!("lanes/tail_guard.cl");
+    application(|| assert_computes(source, |i| i / 8 * 64 + 28));
     assert!(!fixed(source).contains("clinic"));
+}
+
+/// PoCL 7.1 builds this as it is, and neither keeps the size nor lets a part of the group call.
+#[test]
+fn one_whole_sub_group_may_take_a_branch() {
+    let source = "__attribute__((intel_reqd_sub_group_size(32))) kernel void k(global uint *out) {
+        uint i = get_global_id(0);
+        if (i / 32 == 0) out[i] = sub_group_shuffle_xor(i, 1);
+    }";
+    application(|| assert_computes(source, |i| if i < 32 { i ^ 1 } else { 0 }));
+}
+
+#[test]
+fn an_assumed_size_is_given_even_where_the_device_has_another() {
+    let source = "kernel void k(global uint *out) {
+        uint i = get_global_id(0);
+        out[i] = sub_group_reduce_add((float)i) / 64.0f * 2;
+    }";
+    application(|| assert_computes(source, |_| 63));
+}
+
+#[test]
+fn each_kernel_has_the_size_that_it_requires() {
+    let source = include_str!("lanes/several_sizes.cl");
+    let assert_sizes = |source: &str, asks_host: bool| {
+        let host = Host::new();
+        let program = host.try_build(source, "").unwrap();
+        for size in [8, 64] {
+            let (kernel, mut out) =
+                (Kernel::create(&program, &format!("k{size}")).unwrap(), [0; ITEMS]);
+            host.launch_as(&kernel, &[ITEMS], Some(&[ITEMS]), &mut [&mut out]);
+            let sum =
+                |item: usize| (item / size * size..).take(size).sum::<usize>() + 10_000 * size;
+            assert_eq!(out, std::array::from_fn(|item| sum(item) as u32));
+            let name = CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE;
+            assert!(!asks_host || ask(&host, &kernel, name, &[ITEMS]) == size);
+        }
+    };
+    application(|| assert_sizes(source, true));
+    assert_sizes(&fixed(source), false);
+}
+
+#[test]
+fn all_lanes_read_before_any_writes() {
+    application(|| {
+        assert_computes(include_str!("lanes/expressions.cl"), |i| 1005 + (i ^ 33) + 64 * (i % 2))
+    });
 }
 
 #[test]

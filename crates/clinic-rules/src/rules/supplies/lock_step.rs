@@ -1,109 +1,300 @@
-//! Finds the exchanges that only lock-step orders, and the fences that could order them as barriers.
+//! Finds the exchanges that only lock-step orders, and chooses how to order them.
+//!
+//! A program that builds anywhere is ordered where an exchange is shown, and the device has too few
+//! lanes in lock-step for it. One that needed another vendor's functions is ordered wherever an
+//! exchange cannot be ruled out.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use clinic_analysis::uniformity::Group;
-use clinic_analysis::wavefront::{Access, Exchange, Wavefront};
-use clinic_sema::Id;
+use clinic_analysis::wavefront::{Access, Exchange, Observations, Wavefront};
+use clinic_lanes::Waits;
 use clinic_sema::builtins::Effect;
-use clinic_sema::tree::{Expr, Function, Name};
+use clinic_sema::tree::{Expr, Function, Tokens};
+use clinic_sema::{Id, Target};
+use clinic_syntax::Diagnostic;
 
-use super::Survey;
+use super::lowering::{Assumptions, Plan};
+use super::{Survey, barriers, suspects};
 use crate::context::Context;
+use crate::emulation::SubGroups;
 use crate::finding::Remark;
-use crate::repair::Repair;
+use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A program that needs AMD's functions or macros, or supplied sub-groups, passes data between
-    /// work-items through local or global memory with no barrier. That works where a wavefront of 64
-    /// runs in lock-step, and gives wrong values elsewhere.
+    /// Work-items pass data through local or global memory with no barrier between them. That works
+    /// where they run in lock-step, as the 64 of AMD's wavefronts and the 32 of NVIDIA's warps do, and
+    /// gives wrong values elsewhere.
     ///
-    /// If a `mem_fence` that the whole work-group reaches stands between the two accesses, the repair
-    /// makes it a `barrier`. Otherwise Clinic does not supply the functions, and the build fails. Put
-    /// a `barrier` between the accesses, where every work-item reaches it.
+    /// `clinic run` makes the work-items wait for each other, also in helpers, loops and branches that
+    /// only some take. `clinic fix` writes barriers, if the whole work-group reaches their places.
+    /// Otherwise, put a `barrier` between the two accesses, where every work-item reaches it.
     LOCK_STEP = "lock-step";
 }
 
-enum Verdict {
-    OrderedByFences(Exchange),
-    Unordered(Exchange),
-    /// A kernel with local memory that could not be followed to its end.
-    Unknown(Name),
+/// A kernel that may count on lock-step.
+pub(super) struct Suspect<'a> {
+    pub(super) kernel: &'a Function,
+    pub(super) exchanges: Vec<Exchange>,
+    evidence: Evidence,
+}
+
+#[derive(Clone, Copy)]
+enum Evidence {
+    Exchange(Exchange),
+    /// An access that could not be followed.
+    Untraced(Id<Expr>),
+    TooLong,
 }
 
 #[derive(Default)]
-pub(super) struct Order {
-    /// At most one for each kernel.
-    verdicts: Vec<Verdict>,
-    /// The calls that must become barriers.
-    pub(super) fences: Vec<Id<Expr>>,
+pub(super) enum Remedy {
+    #[default]
+    Nothing,
+    /// Edits to the program's text, and what they do.
+    Text(Vec<Edit>, &'static str),
+    /// Only a driver's text can be given the waits.
+    Lowering,
+    /// The construct that rules out masks.
+    Impossible(Tokens),
 }
 
-impl Order {
-    pub(super) fn find(survey: &Survey, sub_group_size: u32) -> Self {
-        let (program, calls, mut order) = (survey.program, &survey.calls, Self::default());
-        for kernel in survey.kernels() {
-            let wavefront = Wavefront { program, calls, kernel, sub_group_size, barriers: &[] };
-            let seen = wavefront.observe();
-            let Some(exchange) = seen.exchange else {
-                let is_unknown = seen.is_partial && wavefront.has_local_memory();
-                order.verdicts.extend(is_unknown.then_some(Verdict::Unknown(kernel.name)));
-                continue;
-            };
-            let fences = converged_fences(survey, kernel);
-            let remaining = match fences.is_empty() {
-                true => Some(exchange),
-                false => Wavefront { barriers: &fences, ..wavefront }.observe().exchange,
-            };
-            order
-                .verdicts
-                .push(remaining.map_or(Verdict::OrderedByFences(exchange), Verdict::Unordered));
-            order.fences.extend(fences);
+#[derive(Default)]
+pub(super) struct Order<'a> {
+    suspects: Vec<Suspect<'a>>,
+    /// Those against which there is only a doubt, and which cannot be ordered.
+    unordered: Vec<Suspect<'a>>,
+    pub(super) remedy: Remedy,
+    pub(super) has_masks: bool,
+    assumptions: Assumptions,
+}
+
+/// How many work-items the device itself keeps in lock-step.
+pub(super) fn lanes_in_step(target: &Target) -> u32 {
+    match target.compiler.assembly.as_deref().filter(|_| !target.is_cpu) {
+        Some("gcn") => 64,
+        Some("ptx") => 32,
+        Some("visa") => 8,
+        _ => 1,
+    }
+}
+
+impl<'a> Suspect<'a> {
+    /// Unless it `is_thorough`, a suspect may have only the exchanges of its first run.
+    pub(super) fn all(
+        survey: &'a Survey<'a>,
+        assumptions: Assumptions,
+        is_thorough: bool,
+    ) -> Vec<Self> {
+        let kernels = match assumptions.is_cautious {
+            true => survey.kernels().collect(),
+            false => suspects::worth_running(survey),
+        };
+        kernels
+            .into_iter()
+            .filter_map(|it| Self::new(survey, it, assumptions, &[], is_thorough))
+            .collect()
+    }
+
+    fn new(
+        survey: &Survey,
+        kernel: &'a Function,
+        Assumptions { is_cautious, width }: Assumptions,
+        barriers: &[Id<Expr>],
+        is_thorough: bool,
+    ) -> Option<Self> {
+        let (program, calls) = (survey.program, &survey.calls);
+        let sub_group_size = kernel.sub_group_size.filter(|&size| size > 0).unwrap_or(width);
+        let wavefront = Wavefront { program, calls, kernel, sub_group_size, barriers };
+        let target = survey.context.target;
+        let in_step = match lanes_in_step(target) {
+            8 => kernel.sub_group_size.unwrap_or(8),
+            lanes => lanes,
+        };
+        let is_shown = |it: &Exchange| it.is_certain && (is_cautious || it.width() > in_step);
+        let Observations { exchanges, is_partial, .. } =
+            wavefront.observe_until(|exchange| !is_thorough && is_shown(exchange));
+        let mut found = exchanges.found.iter().copied();
+        let shown = found.clone().find(is_shown);
+        let evidence = match shown.or(found.next().filter(|_| is_cautious)) {
+            Some(exchange) => Evidence::Exchange(exchange),
+            None if !is_cautious => return None,
+            None if is_partial && wavefront.has_local_memory() => Evidence::TooLong,
+            None => Evidence::Untraced(exchanges.doubted?),
+        };
+        Some(Self { kernel, exchanges: exchanges.found, evidence })
+    }
+
+    fn is_only_doubted(&self) -> bool {
+        self.exchanges.is_empty()
+    }
+
+    fn diagnostic(&self, context: &Context) -> Diagnostic {
+        let span = |expr| context.span(context.expr(expr).tokens);
+        let deed = |Access { item, is_write, .. }| {
+            format!("work-item {item} {} it", if is_write { "writes" } else { "reads" })
+        };
+        let warning =
+            |span, message: &str| Diagnostic::warning(LOCK_STEP, span, message.to_owned());
+        match self.evidence {
+            Evidence::Exchange(exchange @ Exchange { earlier, later, is_certain, .. }) => {
+                let share = if is_certain { "share" } else { "may share" };
+                let message =
+                    format!("two work-items {share} this element with no barrier between them");
+                let hardware = if exchange.width() > 32 {
+                    "AMD's wavefronts"
+                } else {
+                    "a warp or a wavefront"
+                };
+                warning(span(later.expr), &message)
+                    .label(format!("then {}", deed(later)))
+                    .related(span(earlier.expr), format!("first {}", deed(earlier)))
+                    .note(format!(
+                        "work-items in lock-step, as in {hardware}, keep this order; others may not"
+                    ))
+            }
+            Evidence::Untraced(access) => warning(
+                span(access),
+                "Clinic cannot tell whether work-items share this element with no barrier between them",
+            ),
+            Evidence::TooLong => warning(
+                context.span(self.kernel.name),
+                "this kernel is too long for Clinic to tell whether it counts on lock-step",
+            ),
+        }
+    }
+}
+
+impl<'a> Order<'a> {
+    pub(super) fn find(
+        survey: &'a Survey<'a>,
+        sub_groups: Option<SubGroups>,
+        assumptions: Assumptions,
+    ) -> Self {
+        // A driver's text is examined once more, when it gets its waits.
+        let suspects = Suspect::all(survey, assumptions, !survey.may_lower());
+        let mut order = Self { suspects, assumptions, ..Self::default() };
+        if order.suspects.is_empty() {
+            return order;
+        }
+        if let Some(edits) = order.fences_as_barriers(survey) {
+            order.remedy = Remedy::Text(edits, "called `barrier` in place of `mem_fence`");
+            return order;
+        }
+        order.choose_remedy(survey, sub_groups);
+        if order.is_beyond(survey) && order.suspects.iter().any(Suspect::is_only_doubted) {
+            order.unordered = order.suspects.extract_if(.., |it| it.is_only_doubted()).collect();
+            order.choose_remedy(survey, sub_groups);
         }
         order
     }
 
-    pub(super) fn is_beyond_repair(&self) -> bool {
-        self.verdicts.iter().any(|verdict| !matches!(verdict, Verdict::OrderedByFences(_)))
+    fn choose_remedy(&mut self, survey: &Survey, sub_groups: Option<SubGroups>) {
+        let plan =
+            Plan::new(survey, sub_groups, self.assumptions, &self.suspects, survey.may_lower());
+        self.suspects.retain(|suspect| has_waits(survey, suspect.kernel, &plan.waits));
+        self.has_masks = plan.lowering.as_ref().is_ok_and(|lowering| lowering.has_masks());
+        let text = || barriers::write(survey, &plan.waits).filter(|_| !survey.is_for_driver());
+        self.remedy = match plan.lowering {
+            _ if self.suspects.is_empty() => Remedy::Nothing,
+            _ if let Some(edits) = text() => Remedy::Text(edits, "added barriers for lock-step"),
+            Ok(_) => Remedy::Lowering,
+            Err(construct) => Remedy::Impossible(construct),
+        };
     }
 
-    pub(super) fn remarks(&self, context: &Context, repair: Option<&Rc<Repair>>) -> Vec<Remark> {
-        let span = |access: Access| context.span(context.expr(access.expr).tokens);
-        let deed = |Access { item, is_write, .. }| {
-            format!("work-item {item} {} it", if is_write { "writes" } else { "reads" })
-        };
-        let unordered = |Exchange { earlier, later }| {
-            let message = "two work-items share this element with no barrier between them";
-            (context.error_on_target(LOCK_STEP, span(later), message))
-                .label(format!("then {}", deed(later)))
-                .related(span(earlier), format!("first {}", deed(earlier)))
-                .note("work-items in lock-step, as in AMD's wavefronts, keep this order; others may not")
-        };
-        let remark = |verdict: &Verdict| match *verdict {
-            Verdict::OrderedByFences(exchange) => {
-                let help =
-                    "call `barrier` in place of `mem_fence`, which waits for no other work-item";
-                Remark::new(unordered(exchange).help(help), repair.cloned())
+    /// The fences that the whole group reaches, if as barriers they leave no exchange. The sanitizer
+    /// must still see that a program which builds as it is lacks a barrier.
+    fn fences_as_barriers(&self, survey: &Survey) -> Option<Vec<Edit>> {
+        if survey.is_for_driver() && !self.assumptions.is_cautious {
+            return None;
+        }
+        let (context, uniformity) = (survey.context, survey.uniformity(Group::WorkGroup));
+        // A `barrier` takes the same single argument.
+        let is_fence = |&call: &_| matches!(context.builtin(call), Some((Effect::Fence, [_])));
+        let mut tokens = BTreeSet::new();
+        for &Suspect { kernel, .. } in &self.suspects {
+            let all = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
+            let fences =
+                Vec::from_iter(all.filter(is_fence).filter(|&it| uniformity.is_converged(it)));
+            if fences.is_empty()
+                || Suspect::new(survey, kernel, self.assumptions, &fences, false).is_some()
+            {
+                return None;
             }
-            Verdict::Unordered(exchange) => unordered(exchange)
-                .help("put a `barrier` between the two, where every work-item reaches it")
-                .into(),
-            Verdict::Unknown(kernel) => {
-                let message =
-                    "this kernel is too long for Clinic to tell whether it counts on lock-step";
-                context.error_on_target(LOCK_STEP, context.span(kernel), message).into()
+            tokens.extend(fences.iter().map(|&it| context.first_word(context.expr(it).tokens)));
+        }
+        Some(tokens.into_iter().map(|token| Edit::replace(token, "barrier")).collect())
+    }
+
+    /// Whether this examination's text cannot be ordered.
+    pub(super) fn is_beyond(&self, survey: &Survey) -> bool {
+        match self.remedy {
+            Remedy::Nothing | Remedy::Text(..) => false,
+            Remedy::Lowering => !survey.may_lower(),
+            Remedy::Impossible(_) => true,
+        }
+    }
+
+    pub(super) fn leaves_doubts(&self) -> bool {
+        !self.unordered.is_empty()
+    }
+
+    /// `bound` is the repair that has the edits of a textual remedy.
+    pub(super) fn remarks(
+        &self,
+        survey: &Survey,
+        bound: Option<&Rc<Repair>>,
+        may_repair: bool,
+    ) -> Vec<Remark> {
+        let context = survey.context;
+        let repair = match self.remedy {
+            Remedy::Text(..) => bound.cloned(),
+            Remedy::Lowering if survey.may_lower() && may_repair => {
+                let deed = "made work-items wait for each other where lock-step would order them";
+                let repair = Repair::new(Stage::Supplies, deed, []).needed(Need::Always);
+                Some(Rc::new(Repair { lowering: Some(self.assumptions), ..repair }))
             }
+            _ => None,
         };
-        self.verdicts.iter().map(remark).collect()
+        let help = "put a `barrier` between the two, where every work-item reaches it";
+        let remark = |suspect: &Suspect| {
+            let found = suspect.diagnostic(context);
+            let diagnostic = match self.remedy {
+                Remedy::Impossible(construct) => {
+                    refusal(context, found, construct, self.assumptions.is_cautious).help(help)
+                }
+                Remedy::Lowering if !survey.may_lower() => found
+                    .note(
+                        "not all work-items come here, so `clinic fix` has no place for a barrier",
+                    )
+                    .help(format!("start the program with `clinic run`; or {help}")),
+                _ => found.help(help),
+            };
+            Remark::new(diagnostic, repair.clone())
+        };
+        // A doubt is no finding about the text, but a device's user must hear of it.
+        let is_told = |it: &&Suspect| !it.is_only_doubted() || context.target.name.is_some();
+        let doubts = self.unordered.iter().filter(is_told).map(|it| it.diagnostic(context).into());
+        self.suspects.iter().filter(is_told).map(remark).chain(doubts).collect()
     }
 }
 
-fn converged_fences(survey: &Survey, kernel: &Function) -> Vec<Id<Expr>> {
-    let uniformity = survey.uniformity(Group::WorkGroup);
-    let is_fence = |&call: &Id<Expr>| {
-        // A `barrier` takes the same single argument.
-        matches!(survey.program.builtin(call), Some((Effect::Fence, [_])))
-    };
-    let expressions = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
-    expressions.filter(|&call| uniformity.is_converged(call)).filter(is_fence).collect()
+/// Says that `construct` keeps Clinic from ordering a program.
+pub(super) fn refusal(
+    context: &Context,
+    found: Diagnostic,
+    construct: Tokens,
+    is_fatal: bool,
+) -> Diagnostic {
+    let severity = context.error_on_target(LOCK_STEP, found.span, "").severity;
+    let severity = if is_fatal { severity } else { found.severity };
+    Diagnostic { severity, ..found }
+        .related(context.span(construct), "Clinic cannot keep work-items in step through this")
+}
+
+fn has_waits(survey: &Survey, kernel: &Function, waits: &Waits) -> bool {
+    let mut nodes = survey.calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
+    nodes.any(|&node| waits.of_node(node).is_some())
 }

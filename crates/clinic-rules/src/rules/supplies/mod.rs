@@ -4,30 +4,37 @@
 //! hardware: the size of a sub-group, and lock-step. So the functions come together with what those
 //! assumptions need, in one repair, or not at all.
 
+mod barriers;
 pub(super) mod lock_step;
+pub(crate) mod lowering;
+mod other_builds;
 mod repair;
 mod signs;
 mod size;
+mod suspects;
 
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_analysis::{Calls, ProgramView};
 use clinic_sema::builtins::Effect;
+use clinic_sema::target::Vendor;
 use clinic_sema::tree::{Expr, Function};
 use clinic_sema::{Cause, Id, builtins};
 use clinic_syntax::{Diagnostic, Span};
 use rustc_hash::FxHashSet;
 
-use self::lock_step::Order;
+use self::lock_step::{Order, Remedy};
+use self::lowering::Assumptions;
 pub(super) use self::repair::supply;
 use super::{amd_media_ops, group_function, vendor_builtin};
 use crate::context::{Context, Purpose};
-use crate::emulation::{AMD_EXTENSIONS, can_supply, is_sub_group_function};
+use crate::emulation::{AMD_EXTENSIONS, SubGroups, can_supply, has_warps, is_sub_group_function};
 use crate::finding::{Findings, Remark};
 use crate::repair::Repair;
-use crate::variability::{Aspect, Variation};
+use crate::variability::Variation;
 
 /// A call of a built-in function.
 #[derive(Clone, Copy)]
@@ -40,14 +47,14 @@ pub(super) struct Call<'a> {
 }
 
 /// The calls of functions that the program has not been supplied yet, and may need to be.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Demand<'a> {
     of_amd: Vec<Call<'a>>,
     pub(super) of_sub_groups: Vec<Call<'a>>,
     of_work_groups: Vec<Call<'a>>,
     pub(super) lacks_sub_groups: bool,
-    /// It builds only through AMD's functions, or takes the branches for AMD's macros.
-    pub(super) is_for_amd: bool,
+    /// It builds only through this vendor's functions or assembly, or takes the branches for its macros.
+    pub(super) vendor: Option<Vendor>,
 }
 
 /// Why no repair would keep the program's meaning.
@@ -69,6 +76,9 @@ pub(super) struct Provision<'a> {
     variation: Option<Variation>,
     sub_group_obstacle: Option<Obstacle>,
     is_refused: bool,
+    /// An exchange can be neither ruled out nor ordered.
+    is_doubtful: bool,
+    lowering: Option<Assumptions>,
 }
 
 /// The program as the analyses see it.
@@ -76,9 +86,11 @@ struct Survey<'a> {
     context: &'a Context<'a>,
     program: &'a ProgramView<'a>,
     calls: Calls<'a>,
+    /// For each [`Group`].
+    uniformities: [OnceCell<Uniformity<'a>>; 3],
 }
 
-pub(super) fn check(context: &Context, findings: &mut Findings) {
+pub(crate) fn check(context: &Context, findings: &mut Findings) {
     let provision = Provision::new(context, findings);
     amd_media_ops::explain(context, &provision, findings);
     group_function::check(context, &provision, findings);
@@ -99,6 +111,11 @@ pub(super) fn is_work_group_function(name: &str) -> bool {
         && can_supply(name)
 }
 
+/// Most programs have not even the word, and that is quick to see.
+fn has_macro(context: &Context, name: &str) -> bool {
+    context.symbols.find(name).is_some() && context.has_word(name)
+}
+
 fn is_amds(name: &str) -> bool {
     builtins::capability(name).is_some_and(|capability| capability.contains("_amd"))
 }
@@ -110,68 +127,120 @@ impl<'a> Demand<'a> {
         let missing: FxHashSet<_> =
             causes.filter_map(|cause| missing_function(context, cause)).collect();
         let is_emulated = |name: &str| {
-            AMD_EXTENSIONS.contains(&name)
-                && !target.offers(name)
-                && target.macros.get(name).is_some_and(Option::is_some)
+            !target.offers(name) && target.macros.get(name).is_some_and(Option::is_some)
         };
-        let is_for_amd =
-            missing.iter().any(|name| is_amds(name)) || context.asks_about(is_emulated);
+        let is_for_amd = missing.iter().any(|name| is_amds(name))
+            || context.asks_about(|name| AMD_EXTENSIONS.contains(&name) && is_emulated(name))
+            || has_macro(context, "CLINIC_FROM_GCN");
+        let is_for_nvidia = has_macro(context, "CLINIC_FROM_PTX")
+            || (target.emulated == Some(Vendor::Nvidia)
+                && context.asks_about(|name| name.contains("_nv_") || name.contains("_NV_")));
+        let vendor = is_for_amd.then_some(Vendor::Amd).or(is_for_nvidia.then_some(Vendor::Nvidia));
         let lacks_sub_groups = missing.iter().any(|name| is_sub_group_function(name));
-        let is_unguarded = target.name.is_none()
-            && !context.options.inhibit_warnings
-            && !context.asks_about(|name| name.contains("subgroup"));
-        let minds_sub_groups = lacks_sub_groups || is_unguarded || is_for_amd;
-        let mut demand = Self { lacks_sub_groups, is_for_amd, ..Self::default() };
-        if missing.is_empty() && !minds_sub_groups {
-            return demand;
-        }
+        let mut demand = Self { lacks_sub_groups, vendor, ..Self::default() };
         for (expr, name, token) in context.builtin_calls() {
+            let Some(effect) = context.effect(expr) else { continue };
             let calls = match missing.contains(name) {
                 _ if target.supplied.contains(name) => continue,
-                _ if minds_sub_groups && is_sub_group_function(name) => &mut demand.of_sub_groups,
+                _ if effect.involves_sub_groups() => &mut demand.of_sub_groups,
                 true if is_amds(name) => &mut demand.of_amd,
                 true if is_work_group_function(name) => &mut demand.of_work_groups,
                 _ => continue,
             };
-            calls.push(Call { expr, name, effect: builtins::effect(name), token });
+            calls.push(Call { expr, name, effect, token });
         }
         demand
+    }
+
+    /// Whether the sub-groups that the target has, if any, may not be those that the program needs.
+    fn minds_sub_groups(&self, context: &Context) -> bool {
+        let target = context.target;
+        let is_unguarded = target.name.is_none()
+            && !context.options.inhibit_warnings
+            && !context.asks_about(|name| name.contains("subgroup"));
+        self.lacks_sub_groups
+            || is_unguarded
+            || self.vendor.or(target.emulated).is_some()
+            || target.is_cpu
+    }
+
+    fn assumptions(&self, context: &Context, sub_groups: Option<SubGroups>) -> Assumptions {
+        let of_vendor = self.vendor.or(context.target.emulated).map(Vendor::width);
+        Assumptions {
+            is_cautious: self.vendor.is_some() || sub_groups.is_some(),
+            width: sub_groups.map(SubGroups::most_lanes).max(of_vendor).unwrap_or(WAVEFRONT),
+        }
     }
 }
 
 impl<'a> Provision<'a> {
     fn new(context: &'a Context<'a>, findings: &mut Findings) -> Self {
-        let mut demand = Demand::new(context);
-        if !demand.is_for_amd && demand.of_sub_groups.is_empty() && demand.of_work_groups.is_empty()
-        {
-            return Self { demand, ..Self::default() };
-        }
-        let survey = Survey::new(context);
-        let (sub_groups, sub_group_obstacle) = match size::choose(&survey, &demand) {
-            Ok(None) => {
-                demand.of_sub_groups.clear();
-                (None, None)
+        let (demand, survey) = (Demand::new(context), Survey::new(context));
+        let order_with = |sub_groups: &Result<_, _>| {
+            let sub_groups = *sub_groups.as_ref().unwrap_or(&None);
+            // What was decided together with the sub-groups stands.
+            match context.target.supplied.iter().any(|name| is_sub_group_function(name)) {
+                true => Order::default(),
+                false => Order::find(&survey, sub_groups, demand.assumptions(context, sub_groups)),
             }
+        };
+        let minds = demand.minds_sub_groups(context);
+        let mut choice = if minds { size::choose(&survey, &demand, false) } else { Ok(None) };
+        let mut order = order_with(&choice);
+        // A device's own functions would count the work-items that masks bring along.
+        if matches!(choice, Ok(None))
+            && order.has_masks
+            && survey.may_lower()
+            && !demand.of_sub_groups.is_empty()
+        {
+            choice = size::choose(&survey, &demand, true);
+            order = order_with(&choice);
+        }
+        let (sub_groups, sub_group_obstacle) = match choice {
             Ok(sub_groups) => (sub_groups, None),
             Err(obstacle) => (None, Some(obstacle)),
         };
-        let order = match sub_groups {
-            None if !demand.is_for_amd => Order::default(),
-            _ => Order::find(&survey, sub_groups.map_or(WAVEFRONT, |sub_groups| sub_groups.size)),
-        };
-        let is_refused = sub_group_obstacle.is_some() || order.is_beyond_repair();
-        let binds_amd = is_refused || sub_groups.is_some() || !order.fences.is_empty();
+        let is_served = sub_groups.is_none() && sub_group_obstacle.is_none();
+        let of_sub_groups = if is_served { Vec::new() } else { demand.of_sub_groups.clone() };
+        let demand = Demand { of_sub_groups, ..demand.clone() };
+        let is_refused = sub_group_obstacle.is_some() || order.is_beyond(&survey);
+        let has_edits = matches!(order.remedy, Remedy::Text(..));
+        let binds_amd = is_refused || sub_groups.is_some() || has_edits;
         let repair = match is_refused {
             true => repair::of_work_groups(&survey, &demand),
-            false => repair::of_all(&survey, &demand, sub_groups, &order.fences),
+            false => repair::of_all(&survey, &demand, sub_groups, &order.remedy),
         };
-        let variation = survey.variation(demand.is_for_amd, sub_groups.is_some());
-        let repair =
-            repair.map(|repair| Rc::new(Repair { variation: variation.clone(), ..repair }));
-        let provision =
-            Self { demand, repair, variation, binds_amd, sub_group_obstacle, is_refused };
-        findings.extend(order.remarks(context, provision.repair.as_ref().filter(|_| !is_refused)));
-        provision
+        let variation =
+            other_builds::variation(&survey, &demand, sub_groups.is_some() || has_edits);
+        let needs_lowering = sub_groups.is_some_and(|it| it.is_masked)
+            || (matches!(order.remedy, Remedy::Lowering) && !is_refused);
+        let lowering = needs_lowering.then(|| demand.assumptions(context, sub_groups));
+        let is_doubtful = order.leaves_doubts() && !survey.may_lower();
+        let repair = repair.map(|repair| {
+            Rc::new(
+                Repair { variation: variation.clone(), lowering, ..repair }.unsafe_if(is_doubtful),
+            )
+        });
+        let is_ordered = sub_group_obstacle.is_none();
+        findings.extend(order.remarks(
+            &survey,
+            repair.as_ref().filter(|_| !is_refused),
+            is_ordered,
+        ));
+        Self {
+            demand,
+            repair,
+            variation,
+            binds_amd,
+            sub_group_obstacle,
+            is_refused,
+            is_doubtful,
+            lowering,
+        }
+    }
+
+    pub(super) fn has_repair(&self) -> bool {
+        !self.is_refused && self.repair.is_some()
     }
 
     /// What to say of a function that the device lacks. `alone` supplies it, if it needs nothing else.
@@ -196,7 +265,12 @@ impl<'a> Provision<'a> {
             _ if is_bound || alone.is_none() => Remark::new(diagnostic, self.repair.clone()),
             _ => {
                 let variation = self.variation.clone().filter(|_| is_amds(name));
-                Remark::new(diagnostic, alone.map(|repair| Repair { variation, ..repair }))
+                let lowering = self.lowering.filter(|_| is_amds(name));
+                let repair = alone.map(|repair| Repair { variation, lowering, ..repair });
+                Remark::new(
+                    diagnostic,
+                    repair.map(|it| it.unsafe_if(self.is_doubtful && is_amds(name))),
+                )
             }
         }
     }
@@ -212,33 +286,29 @@ impl Obstacle {
 
 impl<'a> Survey<'a> {
     fn new(context: &'a Context<'a>) -> Self {
-        Self { context, program: context, calls: Calls::new(context, false) }
+        Self {
+            context,
+            program: context,
+            calls: Calls::new(context, false),
+            uniformities: Default::default(),
+        }
     }
 
-    /// A barrier that another build lacks may leave that build to lock-step, and other text or other
-    /// constants may give it another size of sub-group, or keep some lanes from a call.
-    fn variation(&self, is_for_amd: bool, has_sub_groups: bool) -> Option<Variation> {
-        let context = self.context;
-        if context.purpose == Purpose::Driver || !(is_for_amd || has_sub_groups) {
-            return None;
+    fn is_for_driver(&self) -> bool {
+        self.context.purpose == Purpose::Driver
+    }
+
+    /// Whether the findings are about a text that a device is to get, which may have masks.
+    fn may_lower(&self) -> bool {
+        match self.context.purpose {
+            Purpose::Driver => true,
+            Purpose::Report => self.context.target.name.is_some(),
+            Purpose::Fix { .. } => false,
         }
-        let mut barriers = context
-            .builtin_calls()
-            .filter(|&(call, ..)| matches!(context.effect(call), Some(Effect::Barrier(_))));
-        let of_barrier = barriers.find_map(|(_, _, token)| {
-            let function = &context.tree.functions[context.function_at(token)?];
-            context.varying_presence(token, function.name.token)
-        });
-        of_barrier.or_else(|| {
-            let functions = context.tree.functions.entries().filter(|_| has_sub_groups);
-            let mut definitions =
-                functions.filter_map(|(id, it)| Some((it.name.token, context.definition(id)?)));
-            definitions.find_map(|(name, tokens)| {
-                let attributes = context.declarator_at(name).map_or(tokens, |it| it.specifiers);
-                (context.varying_text(name, tokens))
-                    .or_else(|| context.variation(attributes.to(tokens), Aspect::Type))
-            })
-        })
+    }
+
+    fn has_warps(&self) -> bool {
+        has_warps(self.context.target) && !has_macro(self.context, "CLINIC_NO_PTX")
     }
 
     fn kernels(&self) -> impl Iterator<Item = &'a Function> {
@@ -250,8 +320,9 @@ impl<'a> Survey<'a> {
         self.calls.is_complete(self.program)
     }
 
-    fn uniformity(&self, group: Group) -> Uniformity<'a> {
-        Uniformity::new(self.program, &self.calls, group)
+    fn uniformity(&self, group: Group) -> &Uniformity<'a> {
+        let known = &self.uniformities[group as usize];
+        known.get_or_init(|| Uniformity::new(self.program, &self.calls, group))
     }
 
     /// Whether `call` is in a helper that nothing calls. Without kernels, a program is a library.

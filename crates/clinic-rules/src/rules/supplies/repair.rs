@@ -1,12 +1,14 @@
-//! The edits that go with supplied functions: local memory for them, and barriers in place of fences.
+//! The edits that go with supplied functions: local memory for them, each kernel's width, and barriers.
 
 use std::collections::BTreeSet;
 
-use clinic_sema::tree::{Expr, Function};
+use clinic_lanes::crosses_lanes;
+use clinic_sema::builtins;
+use clinic_sema::tree::Function;
 use clinic_sema::types::TypeKind;
-use clinic_sema::{Id, builtins};
 use clinic_syntax::PragmaKind;
 
+use super::lock_step::Remedy;
 use super::{Call, Demand, Survey, is_work_group_function};
 use crate::context::{Context, Handed, Purpose};
 use crate::emulation::{
@@ -14,6 +16,9 @@ use crate::emulation::{
 };
 use crate::repair::{Edit, Need, Repair, Stage};
 use crate::rules::extension_pragma::disarm;
+
+/// The variable that holds a kernel's size of sub-group, in a program that has several.
+const WIDTH: &str = "clinic_width";
 
 /// For a function that counts on nothing and needs no edit.
 pub(in crate::rules) fn supply(context: &Context, name: &str) -> Repair {
@@ -25,7 +30,7 @@ pub(in crate::rules) fn supply(context: &Context, name: &str) -> Repair {
 /// For the work-group functions alone, which count on nothing.
 pub(super) fn of_work_groups(survey: &Survey, demand: &Demand) -> Option<Repair> {
     let demand = Demand { of_work_groups: demand.of_work_groups.clone(), ..Demand::default() };
-    of_all(survey, &demand, None, &[])
+    of_all(survey, &demand, None, &Remedy::Nothing)
 }
 
 /// `None` if there is nothing to do, or no kernel that could declare the local memory.
@@ -33,34 +38,44 @@ pub(super) fn of_all(
     survey: &Survey,
     demand: &Demand,
     sub_groups: Option<SubGroups>,
-    fences: &[Id<Expr>],
+    remedy: &Remedy,
 ) -> Option<Repair> {
+    let barriers = if let Remedy::Text(edits, deed) = remedy { Some((edits, deed)) } else { None };
     let context = survey.context;
     let of_groups = || demand.of_work_groups.iter().chain(&demand.of_sub_groups);
     let names: BTreeSet<_> = of_groups().chain(&demand.of_amd).map(|call| call.name).collect();
     if let Some(renaming) = names.into_iter().find_map(|name| rename_clashing(context, name)) {
         return Some(renaming);
     }
-    let of_amd = if sub_groups.is_some() || !fences.is_empty() { &demand.of_amd[..] } else { &[] };
+    let of_amd = if sub_groups.is_some() || barriers.is_some() { &demand.of_amd[..] } else { &[] };
     let (counts, of_amd): (Vec<&Call>, Vec<_>) =
         of_amd.iter().partition(|call| call.name == "popcnt");
     let supplies =
         Supplies { sub_groups, ..Supplies::of(of_groups().chain(of_amd).map(|call| call.name)) };
 
     let uses_memory = sub_groups.is_some_and(|sub_groups| sub_groups.fallback.uses_memory());
-    let users = of_groups().filter(|call| {
-        call.needs_others()
-            && !matches!(call.effect, builtins::Effect::Barrier(_))
-            && (uses_memory || !is_sub_group_function(call.name))
-    });
+    let is_mixed = sub_groups.is_some_and(SubGroups::differ_between_kernels);
+    let needs_memory = |call: &Call| match call.effect {
+        builtins::Effect::Barrier(_) => false,
+        effect if effect.involves_sub_groups() => uses_memory && crosses_lanes(context, call.expr),
+        effect => effect.is_for_group(),
+    };
+    let has_memory = of_groups().any(needs_memory);
+    let users = of_groups()
+        .filter(|call| needs_memory(call) || (is_mixed && call.effect.involves_sub_groups()));
     let users: Vec<_> = users.map(|call| call.token).collect();
     if !users.is_empty() && survey.kernels().next().is_none() {
         return None;
     }
-    let (mut edits, misses_calls) = context.hand_down(&context.leading_to(&users), &scratch());
-    let fences: BTreeSet<_> =
-        fences.iter().map(|&it| context.first_word(context.expr(it).tokens)).collect();
-    edits.extend(fences.iter().map(|&token| Edit::replace(token, "barrier")));
+    let (kernels, helpers): (Vec<_>, _) =
+        context.leading_to(&users).into_iter().partition(|&it| context.function(it).is_kernel);
+    let width = |required| Some(sub_groups.filter(|_| is_mixed)?.of_kernel(required).size);
+    let (mut edits, misses_calls) = context.hand_down(&helpers, &handed(has_memory, width(None)));
+    for kernel in kernels {
+        let own = handed(has_memory, width(context.function(kernel).sub_group_size));
+        edits.extend(context.hand_down(&[kernel], &own).0);
+    }
+    edits.extend(barriers.iter().flat_map(|(edits, _)| edits.iter().cloned()));
     edits.extend(counts.iter().map(|call| Edit::replace(call.token, "popcount")));
     edits.extend(sub_groups.iter().flat_map(|_| pragmas(context)).flat_map(|repair| repair.edits));
 
@@ -68,12 +83,12 @@ pub(super) fn of_all(
     let deeds = [
         (!names.is_empty()).then(|| format!("supplied {}", names.join(", "))),
         (!counts.is_empty()).then(|| "called `popcount` in place of `popcnt`".to_owned()),
-        (!fences.is_empty()).then(|| "called `barrier` in place of `mem_fence`".to_owned()),
+        barriers.map(|(_, &deed)| deed.to_owned()),
     ];
     let deeds = deeds.into_iter().flatten().reduce(|all, deed| format!("{all} and {deed}"))?;
     let manner = sub_groups.map(|sub_groups| manner(context, sub_groups)).unwrap_or_default();
     let is_tested = context.asks_about(|asked| of_groups().any(|call| call.name == asked));
-    let is_needed = context.target.name.is_some() || demand.is_for_amd;
+    let is_needed = context.target.name.is_some() || demand.vendor.is_some() || barriers.is_some();
     let repair = Repair::new(Stage::Supplies, deeds + &manner, edits)
         .supplying(supplies)
         .needed(if is_needed { Need::Always } else { Need::IfRefused });
@@ -82,16 +97,30 @@ pub(super) fn of_all(
     ))
 }
 
-fn scratch() -> Handed {
+/// Local memory, and a kernel's size of sub-group, as far as they are needed.
+fn handed(has_memory: bool, width: Option<u32>) -> Handed {
+    let memory = has_memory.then(|| {
+        let declaration = format!("__local ulong {SCRATCH}[{SCRATCH_SLOTS}];");
+        [declaration, format!("__local ulong *{SCRATCH}"), SCRATCH.to_owned()]
+    });
+    let width = width.map(|size| {
+        [format!("const uint {WIDTH} = {size};"), format!("uint {WIDTH}"), WIDTH.to_owned()]
+    });
+    let all = |part: usize, gap| {
+        Vec::from_iter(memory.iter().chain(&width).map(|it| &*it[part])).join(gap)
+    };
     Handed {
-        declaration: format!("__local ulong {SCRATCH}[{SCRATCH_SLOTS}];"),
-        parameter: format!("__local ulong *{SCRATCH}"),
-        argument: SCRATCH.to_owned(),
-        name: SCRATCH.to_owned(),
+        declaration: all(0, " "),
+        parameter: all(1, ", "),
+        argument: all(2, ", "),
+        name: all(2, ", "),
     }
 }
 
-fn manner(context: &Context, SubGroups { size, fallback, .. }: SubGroups) -> String {
+fn manner(context: &Context, SubGroups { size, widest, fallback, .. }: SubGroups) -> String {
+    if widest.is_some() {
+        return format!("; a sub-group has the size that its kernel requires, or else {size}");
+    }
     match fallback {
         Fallback::Nothing => format!("; a sub-group is {size} lanes of a warp"),
         Fallback::SingleItems if context.purpose == Purpose::Driver => {

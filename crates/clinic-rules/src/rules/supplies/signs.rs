@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use clinic_analysis::program::{Node, ProgramView};
+use clinic_analysis::program::{Key, Node, ProgramView, is_test, key};
 use clinic_sema::Id;
-use clinic_sema::builtins::{Effect, Query};
-use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
+use clinic_sema::builtins::{Collective, CollectiveOperation, Effect, Query};
+use clinic_sema::tree::{Constant, Expr, ExprKind, StmtKind, Variable};
 use clinic_syntax::TokenKind as Op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Survey;
 
@@ -16,6 +16,7 @@ const IDS: &[Query] =
 const LANE: &[Query] = &[Query::Lane];
 const SUB_GROUP: &[Query] = &[Query::SubGroupId];
 const SIZES: &[Query] = &[Query::SubGroupSize, Query::MaxSubGroupSize, Query::SubGroupCount];
+const GROUP_SIZE: &[Query] = &[Query::LocalSize, Query::EnqueuedLocalSize];
 /// Through how many variables a value is traced.
 const DEPTH: u32 = 6;
 
@@ -24,6 +25,8 @@ pub(super) struct Signs<'a> {
     program: &'a ProgramView<'a>,
     /// What some call passes for each parameter of a helper.
     arguments: FxHashMap<Id<Variable>, Id<Expr>>,
+    /// The functions that the kernels without a required size can run.
+    free: FxHashSet<Key>,
 }
 
 /// An id split at a power of two, as in `id / 32` or `id & 31`.
@@ -42,7 +45,9 @@ impl<'a> Signs<'a> {
                 arguments.extend(parameters.zip(program.list(given).iter().copied()));
             }
         }
-        Self { survey, program, arguments }
+        let kernels = survey.kernels().filter(|kernel| kernel.sub_group_size.is_none());
+        let free = kernels.flat_map(|it| survey.calls.reach(it)).map(|body| key(body.function));
+        Self { survey, program, arguments, free: free.collect() }
     }
 
     pub(super) fn asks_for_size(&self) -> bool {
@@ -54,9 +59,89 @@ impl<'a> Signs<'a> {
         // A program that asks where it is may still split its ids, into tiles.
         let counts_alone = !self.calls(SUB_GROUP) && !self.asks_for_size();
         let size = |expr| {
-            self.size_beside_lane(expr).or_else(|| self.size_in_ids(expr).filter(|_| counts_alone))
+            (self.size_beside_lane(expr))
+                .or_else(|| self.size_in_ids(expr).filter(|_| counts_alone))
         };
         self.expressions().filter_map(|expr| Some((size(expr)?, expr))).collect()
+    }
+
+    /// The size that weaker signs point to: the last lane that is named, a series of shifts by
+    /// `distances` whose result lane 0 takes, or a count of sub-groups.
+    pub(super) fn hinted_size(&self, distances: u64) -> Option<u32> {
+        if self.asks_for_size() {
+            return None;
+        }
+        let program = self.program;
+        let (mut least, mut hints, mut elects, mut splits_lanes) = (0, Vec::new(), false, false);
+        let scans =
+            self.expressions().any(|it| self.operation(it) == Some(CollectiveOperation::Scan));
+        for expr in self.expressions() {
+            elects |= self.zero_test(expr).is_some_and(|it| self.is(it, LANE));
+            hints.extend(self.divisor(expr, |it| self.is_group_size(it)));
+            if self.operation(expr) == Some(CollectiveOperation::Broadcast) && scans {
+                hints.extend(program.operands(expr).last().and_then(|&lane| self.size(lane, 1)));
+            }
+            let ExprKind::Binary(operator, left, right) = program.expr(expr).kind else { continue };
+            let Some(number) =
+                [(left, right), (right, left)].into_iter().find_map(|(lane, other)| {
+                    program.integer(self.origin(other)).filter(|_| self.is(lane, LANE))
+                })
+            else {
+                continue;
+            };
+            match operator {
+                Op::Percent | Op::Amp | Op::Slash | Op::ShiftRight => splits_lanes = true,
+                _ if is_test(operator) => least = least.max(number + 1),
+                _ => {}
+            }
+            if operator == Op::EqualEqual {
+                hints.extend(hardware_size(number + 1));
+            }
+        }
+        if elects && (distances + 1).is_power_of_two() {
+            hints.extend(hardware_size(i128::from(distances) + 1));
+        }
+        let least = least.max(i128::from(distances.checked_ilog2().map_or(0, |bit| 2_u64 << bit)));
+        hints.into_iter().max().filter(|&size| i128::from(size) >= least && !splits_lanes)
+    }
+
+    fn operation(&self, expr: Id<Expr>) -> Option<CollectiveOperation> {
+        let Effect::Collective(Collective { operation, .. }) = self.program.effect(expr)? else {
+            return None;
+        };
+        Some(operation)
+    }
+
+    /// Whether `expr` is the size of the group, or that rounded up.
+    fn is_group_size(&self, expr: Id<Expr>) -> bool {
+        self.survey.context.parts(self.origin(expr)).any(|part| self.is(part, GROUP_SIZE))
+            && !self.survey.context.parts(self.origin(expr)).any(|part| self.is(part, IDS))
+    }
+
+    /// K in `x / K`, `x >> log K` or `x * (1.0f / K)`, also as an assignment, where `is_it(x)`.
+    fn divisor(&self, expr: Id<Expr>, is_it: impl Fn(Id<Expr>) -> bool) -> Option<u32> {
+        let (ExprKind::Binary(operator, left, right)
+        | ExprKind::Assign(Some(operator), left, right)) = self.program.expr(expr).kind
+        else {
+            return None;
+        };
+        let of = |dividend, constant, invert: fn(f64) -> f64| {
+            let size = invert(self.number(constant)?);
+            hardware_size(size as i128).filter(|_| size.fract() == 0.0 && is_it(dividend))
+        };
+        match operator {
+            Op::Slash => of(left, right, |size| size),
+            Op::ShiftRight => of(left, right, f64::exp2),
+            Op::Star => of(left, right, f64::recip).or_else(|| of(right, left, f64::recip)),
+            _ => None,
+        }
+    }
+
+    fn number(&self, constant: Id<Expr>) -> Option<f64> {
+        Some(match self.program.constant(self.origin(constant))? {
+            Constant::Integer(number) => number as f64,
+            Constant::Float(number) => number,
+        })
     }
 
     /// Whether the program evidently works with sub-groups of any size, even of one work-item: it
@@ -147,7 +232,7 @@ impl<'a> Signs<'a> {
             ExprKind::Binary(Op::EqualEqual, lane, number) if self.is(lane, LANE) => {
                 self.program.integer(number).filter(|it| (32..64).contains(it)).map(|_| 64)
             }
-            ExprKind::Binary(Op::Slash, sum, count) if self.is_sum(sum) => self.size(count, 0),
+            _ if let Some(size) = self.divisor(expr, |it| self.is_sum(it)) => Some(size),
             ExprKind::Binary(Op::Plus | Op::Pipe, left, right) if self.is(right, LANE) => {
                 scaled(left)
             }
@@ -207,13 +292,27 @@ impl<'a> Signs<'a> {
 
     /// `constant + addend`, if hardware has sub-groups of that size.
     fn size(&self, constant: Id<Expr>, addend: i128) -> Option<u32> {
-        let number = self.program.integer(self.origin(constant))?.checked_add(addend)?;
-        [8, 16, 32, 64].into_iter().find(|&size| i128::from(size) == number)
+        hardware_size(self.program.integer(self.origin(constant))?.checked_add(addend)?)
     }
 
+    /// Whether `expr` is the sum over a sub-group, or a variable that has last been given one.
     fn is_sum(&self, expr: Id<Expr>) -> bool {
-        let (context, call) = (self.survey.context, self.origin(expr));
-        self.program.builtin(call).is_some()
+        let (context, mut value) = (self.survey.context, expr);
+        while let ExprKind::Convert(inner) | ExprKind::Cast(inner) = context.expr(value).kind {
+            value = inner;
+        }
+        if let ExprKind::Variable(variable) = context.expr(value).kind {
+            let is_earlier =
+                |&&it: &&_| context.expr(it).tokens.end <= context.expr(expr).tokens.start;
+            let latest = context.writes(variable).iter().rfind(is_earlier);
+            match latest.map(|&write| context.expr(write).kind) {
+                Some(ExprKind::Assign(None, _, given)) => value = given,
+                Some(_) => return false,
+                None => {}
+            }
+        }
+        let call = self.origin(value);
+        context.builtin(call).is_some()
             && context.spelling(context.first_word(context.expr(call).tokens))
                 == "sub_group_reduce_add"
     }
@@ -258,6 +357,12 @@ impl<'a> Signs<'a> {
     }
 
     fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
-        self.survey.calls.bodies.iter().flat_map(|body| body.expressions())
+        let bodies = self.survey.calls.bodies.iter();
+        bodies.filter(|it| self.free.contains(&key(it.function))).flat_map(|it| it.expressions())
     }
+}
+
+/// `number`, if hardware has sub-groups of that size.
+fn hardware_size(number: i128) -> Option<u32> {
+    [8, 16, 32, 64].into_iter().find(|&size| i128::from(size) == number)
 }

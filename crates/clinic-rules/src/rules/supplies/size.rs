@@ -1,18 +1,19 @@
 //! Chooses the size of a program's sub-groups, and the means of giving it that size.
 
 use clinic_analysis::uniformity::Group;
-use clinic_analysis::wavefront::{Overreach, WAVEFRONT, Wavefront};
+use clinic_analysis::wavefront::{Observations, Overreach, WAVEFRONT, Wavefront};
+use clinic_lanes::crosses_lanes;
 use clinic_sema::Id;
 use clinic_sema::builtins::CollectiveOperation::{self, BlockRead, BlockWrite, Broadcast, Shuffle};
-use clinic_sema::builtins::Effect;
-use clinic_sema::tree::{Expr, Function};
-use clinic_sema::types::TypeKind;
+use clinic_sema::builtins::{Effect, Shuffle::Xor};
+use clinic_sema::target::Vendor;
+use clinic_sema::tree::{Expr, Function, Tokens};
 use rustc_hash::FxHashMap;
 
+use super::lowering::{Assumptions, Plan};
 use super::signs::Signs;
 use super::{Call, Demand, Obstacle, Survey};
-use crate::context::Purpose;
-use crate::emulation::{Fallback, Reason, SubGroups, WARP, can_supply, has_warps};
+use crate::emulation::{Fallback, Reason, SubGroups, WARP, can_supply};
 
 /// Those that hardware has, in the order of preference.
 const SIZES: [u32; 4] = [WARP, WAVEFRONT, 16, 8];
@@ -26,10 +27,11 @@ struct Chooser<'a> {
     calls: Vec<Call<'a>>,
 }
 
-/// `None` if the program needs no sub-groups from Clinic.
+/// `None` if the program needs no sub-groups from Clinic. With `must_supply`, the device's own will not do.
 pub(super) fn choose<'a>(
     survey: &'a Survey<'a>,
     demand: &'a Demand<'a>,
+    must_supply: bool,
 ) -> Result<Option<SubGroups>, Obstacle> {
     if demand.of_sub_groups.is_empty() {
         return Ok(None);
@@ -37,21 +39,15 @@ pub(super) fn choose<'a>(
     let calls =
         demand.of_sub_groups.iter().copied().filter(|&call| !survey.is_dead(call)).collect();
     let chooser = Chooser { survey, demand, signs: Signs::new(survey), calls };
-    if chooser.device_serves() {
+    if !must_supply && chooser.device_serves() {
         return Ok(None);
     }
     chooser.check_forms()?;
     chooser.check_callers()?;
-    let (size, reason) = chooser.size()?;
-    chooser.means(size, reason).map(Some)
+    chooser.means(chooser.sizes()?).map(Some)
 }
 
 impl Call<'_> {
-    /// Whether the call passes values between lanes, or makes them wait.
-    pub(super) fn needs_others(self) -> bool {
-        self.effect.participants().is_some() && !self.moves_a_block()
-    }
-
     fn names_a_lane(self) -> bool {
         matches!(self.operation(), Some(Shuffle(_) | Broadcast))
     }
@@ -70,14 +66,46 @@ impl Call<'_> {
 }
 
 impl Chooser<'_> {
-    /// Whether the device's own sub-groups are right for a program that was written for AMD's.
+    /// Whether the device's own sub-groups are right for the program.
     fn device_serves(&self) -> bool {
         let target = self.survey.context.target;
-        let has_required_sizes = target.offers("cl_intel_required_subgroup_size")
-            && self.survey.kernels().all(|kernel| kernel.sub_group_size.is_some());
-        target.name.is_some()
-            && !self.demand.lacks_sub_groups
-            && (has_required_sizes || self.is_independent())
+        if target.name.is_none() || self.demand.lacks_sub_groups {
+            return false;
+        }
+        // PoCL's sub-group is a row of the group, whatever is required, and its functions hold barriers.
+        let is_pocl = target.macros.get("POCL_DEVICE_ADDRESS_BITS").is_some_and(Option::is_some);
+        let keeps_required_sizes = target.offers("cl_intel_required_subgroup_size") && !is_pocl;
+        let requires_size = self.survey.kernels().any(|kernel| kernel.sub_group_size.is_some());
+        if (requires_size && !keeps_required_sizes)
+            || (is_pocl && self.first_divergent(Group::EvenWorkGroup).is_some())
+        {
+            return false;
+        }
+        match self.vendor() {
+            _ if self.calls.is_empty() || (requires_size && self.free_kernels().is_empty()) => true,
+            Some(_) if target.emulated.is_none() => self.is_independent(),
+            Some(_) => false,
+            // A CPU's size is that of its vectors, which may have as few as 8 lanes.
+            None => match self.free_size() {
+                Ok((_, Reason::Assumed)) => is_pocl && self.assumed_sizes(&SIZES).is_empty(),
+                _ => true,
+            },
+        }
+    }
+
+    /// Whose width the program or the host counts on.
+    fn vendor(&self) -> Option<Vendor> {
+        let emulated = self.survey.context.target.emulated;
+        self.demand.vendor.or(emulated)
+    }
+
+    /// Those that call sub-group functions, and require no size.
+    fn free_kernels(&self) -> Vec<&Function> {
+        let is_user = |kernel: &&Function| {
+            let bodies = self.survey.calls.reach(kernel);
+            bodies.iter().flat_map(|body| &body.effects).any(|effect| effect.involves_sub_groups())
+        };
+        self.survey.kernels().filter(|it| it.sub_group_size.is_none()).filter(is_user).collect()
     }
 
     fn is_independent(&self) -> bool {
@@ -100,16 +128,11 @@ impl Chooser<'_> {
     }
 
     fn check_forms(&self) -> Result<(), Obstacle> {
-        let program = self.survey.program;
-        let is_image =
-            |it: Id<Expr>| matches!(program.types.kind(program.expr(it).ty), TypeKind::Image(..));
-        let is_unknown = |call: &&Call| {
-            !can_supply(call.name) || program.operands(call.expr).into_iter().any(is_image)
-        };
+        let is_unknown = |call: &&Call| !can_supply(call.name);
         let Some(call) = self.demand.of_sub_groups.iter().find(is_unknown) else { return Ok(()) };
         Err(Obstacle {
             place: None,
-            notes: vec![format!("Clinic cannot supply this form of `{}`", call.name)],
+            notes: vec![format!("Clinic cannot supply `{}`", call.name)],
             help: "call it under a test of its extension, and give other devices an alternative",
         })
     }
@@ -131,30 +154,55 @@ impl Chooser<'_> {
         })
     }
 
-    fn size(&self) -> Result<(u32, Reason), Obstacle> {
-        let refuse = |place, note: String, help| Err(Obstacle { place, notes: vec![note], help });
-        let mut required = self.survey.kernels().filter_map(|kernel| kernel.sub_group_size);
-        if let Some(size) = required.next() {
-            let is_for_all = required.all(|other| other == size)
-                && self.fitting(&[size, WARP, WAVEFRONT]).contains(&size);
-            return match size.is_power_of_two() && size <= WAVEFRONT && is_for_all {
-                true => Ok((size, Reason::Required)),
-                false => refuse(
-                    None,
-                    format!(
-                        "Clinic supplies sub-groups of one size in a program, a power of two up to {WAVEFRONT}"
-                    ),
-                    "build the kernels of each size as a program of their own",
-                ),
-            };
+    /// The sizes, as yet without a means of giving them.
+    fn sizes(&self) -> Result<SubGroups, Obstacle> {
+        let required = Vec::from_iter(self.survey.kernels().filter_map(|it| it.sub_group_size));
+        if let Some(size) =
+            required.iter().find(|&&size| !size.is_power_of_two() || size > WAVEFRONT)
+        {
+            return Err(Obstacle {
+                place: None,
+                notes: vec![format!("a kernel requires sub-groups of {size}")],
+                help: "require a power of two up to 64",
+            });
         }
-        let fitting = self.fitting(&SIZES);
+        let (size, reason) = match required.first() {
+            Some(&size) if self.free_kernels().is_empty() => (size, Reason::Required),
+            _ => self.free_size()?,
+        };
+        let widest = required.iter().copied().filter(|&other| other != size).max();
+        let reason =
+            if widest.is_none() && !required.is_empty() { Reason::Required } else { reason };
+        Ok(SubGroups { size, reason, widest: widest.map(|it| it.max(size)), ..SubGroups::ANY })
+    }
+
+    /// Those among `fitting` that the program's constants point to.
+    fn assumed_sizes(&self, fitting: &[u32]) -> Vec<(u32, Id<Expr>)> {
         let mut assumed = self.signs.assumed_sizes();
         assumed.retain(|size, _| fitting.contains(size));
+        if assumed.is_empty() {
+            let distances = self.observe(WAVEFRONT).fold(0, |all, seen| all | seen.distances);
+            let hinted = self.signs.hinted_size(distances).filter(|size| fitting.contains(size));
+            assumed.extend(hinted.zip(self.calls.first().map(|call| call.expr)));
+        }
+        assumed.into_iter().collect()
+    }
+
+    /// The size for the kernels that require none.
+    fn free_size(&self) -> Result<(u32, Reason), Obstacle> {
+        let refuse = |place, note: String, help| Err(Obstacle { place, notes: vec![note], help });
+        match self.vendor() {
+            _ if self.calls.iter().any(|it| it.name.ends_with("_w32")) => {
+                return Ok((WARP, Reason::Assumed));
+            }
+            Some(Vendor::Amd) => return Ok((WAVEFRONT, Reason::Wavefront)),
+            _ => {}
+        }
+        let fitting = self.fitting(&SIZES);
         // What a shuffle gives does not depend on how many other lanes there are.
         let is_size_seen =
             self.calls.iter().any(|call| !matches!(call.operation(), Some(Shuffle(_))));
-        match (fitting.first(), &Vec::from_iter(assumed)[..]) {
+        match (fitting.first(), &self.assumed_sizes(&fitting)[..]) {
             (None, _) => refuse(
                 None,
                 format!(
@@ -162,7 +210,7 @@ impl Chooser<'_> {
                 ),
                 NAME_A_SIZE,
             ),
-            _ if self.demand.is_for_amd => Ok((WAVEFRONT, Reason::Wavefront)),
+            (Some(&WARP), _) if self.vendor() == Some(Vendor::Nvidia) => Ok((WARP, Reason::Warp)),
             (_, &[(size, _)]) if is_size_seen => Ok((size, Reason::Assumed)),
             (_, &[(smaller, _), (larger, place), ..]) if is_size_seen => refuse(
                 Some((
@@ -191,7 +239,7 @@ impl Chooser<'_> {
     }
 
     fn overreach(&self, size: u32) -> FxHashMap<Id<Expr>, Overreach> {
-        let Survey { program, calls, .. } = self.survey;
+        let program = self.survey.program;
         let mut found = FxHashMap::default();
         let mut lanes = self
             .calls
@@ -201,12 +249,8 @@ impl Chooser<'_> {
         if lanes.peek().is_none() {
             return found;
         }
-        for kernel in self.survey.kernels().filter(|kernel| kernel.sub_group_size.is_none()) {
-            let wavefront =
-                Wavefront { program, calls, kernel, sub_group_size: size, barriers: &[] };
-            for (call, extent) in wavefront.observe().overreach {
-                found.entry(call).and_modify(|known| *known = extent.max(*known)).or_insert(extent);
-            }
+        for (call, extent) in self.observe(size).flat_map(|seen| seen.overreach) {
+            found.entry(call).and_modify(|known| *known = extent.max(*known)).or_insert(extent);
         }
         // A constant counts wherever it stands, unless a test of the size may guard it.
         if self.survey.kernels().all(|kernel| kernel.sub_group_size.is_none())
@@ -222,65 +266,118 @@ impl Chooser<'_> {
         found
     }
 
-    fn means(&self, size: u32, reason: Reason) -> Result<SubGroups, Obstacle> {
-        let context = self.survey.context;
-        let has_warps =
-            has_warps(context.target) && !context.has_word("CLINIC_NO_PTX") && size <= WARP;
-        let is_divergent = self.first_divergent(Group::SubGroup);
-        let chosen =
-            |fallback| SubGroups { size, reason, fallback, is_divergent: is_divergent.is_some() };
+    /// Runs the kernels that require no size with this one, if they name lanes.
+    fn observe(&self, sub_group_size: u32) -> impl Iterator<Item = Observations> {
+        let Survey { program, calls, .. } = self.survey;
+        let names_lanes = self.calls.iter().any(|call| call.names_a_lane());
+        self.free_kernels().into_iter().filter(move |_| names_lanes).map(move |kernel| {
+            Wavefront { program, calls, kernel, sub_group_size, barriers: &[] }.observe()
+        })
+    }
+
+    fn means(&self, sizes: SubGroups) -> Result<SubGroups, Obstacle> {
+        let (survey, SubGroups { size, reason, widest, .. }) = (self.survey, sizes);
+        let has_warps = survey.has_warps() && sizes.most_lanes() <= WARP;
+        let is_divergent = self.first_divergent(Group::SubGroup).is_some();
+        let has_uniform_flips = self.has_uniform_flips();
+        let chosen = |fallback| SubGroups { fallback, is_divergent, has_uniform_flips, ..sizes };
+        let masked = |fallback| {
+            let all = SubGroups { is_divergent: false, is_masked: true, ..chosen(fallback) };
+            let assumptions = Assumptions { is_cautious: true, width: all.most_lanes() };
+            let is_known = survey.is_whole() && survey.kernels().next().is_some();
+            let plan = is_known.then(|| Plan::new(survey, Some(all), assumptions, &[], true));
+            plan.map(|plan| plan.lowering.map(|_| all))
+        };
         // The last sub-group of a group may be smaller than the others.
         let is_even = |shape: [u32; 3]| {
             let items = shape.into_iter().fold(1, u32::saturating_mul);
-            items <= size || items.is_multiple_of(size)
+            widest.is_none() && (items <= size || items.is_multiple_of(size))
         };
-        let are_even = self.survey.kernels().all(|kernel| kernel.group_size.is_some_and(is_even));
+        let are_even = survey.kernels().all(|kernel| kernel.group_size.is_some_and(is_even));
         let may_shrink = || {
             matches!(reason, Reason::Usual | Reason::Wavefront)
+                && widest.is_none()
+                && survey.context.target.emulated.is_none()
                 && self.first_divergent(Group::EvenWorkGroup).is_none()
                 && self.signs.assumed_sizes().is_empty()
                 && self.fitting(&[2, WARP]).contains(&2)
         };
-        match self.first_divergent(if are_even { Group::EvenWorkGroup } else { Group::WorkGroup }) {
-            _ if size == 1 => Ok(chosen(Fallback::SingleItems)),
-            _ if has_warps && context.purpose == Purpose::Driver => Ok(chosen(Fallback::Nothing)),
-            None => Ok(chosen(Fallback::Memory)),
-            Some(_) if may_shrink() => Ok(chosen(Fallback::EvenMemory)),
-            Some(_) if self.is_independent() => Ok(SubGroups::ANY),
-            Some(_) if has_warps => Ok(chosen(Fallback::Nothing)),
-            Some(call) => Err(self.divergence(call, size, reason)),
+        let group = if are_even { Group::EvenWorkGroup } else { Group::WorkGroup };
+        let call = match self.first_divergent(group) {
+            _ if sizes.most_lanes() == 1 => return Ok(chosen(Fallback::SingleItems)),
+            _ if has_warps && survey.is_for_driver() => {
+                let all = is_divergent.then(|| masked(Fallback::Nothing)?.ok()).flatten();
+                return Ok(all.unwrap_or(chosen(Fallback::Nothing)));
+            }
+            None => return Ok(chosen(Fallback::Memory)),
+            Some(_) if may_shrink() => return Ok(chosen(Fallback::EvenMemory)),
+            Some(call) => call,
+        };
+        match masked(Fallback::Memory) {
+            Some(Ok(all)) if survey.is_for_driver() => Ok(all),
+            _ if self.is_independent() && survey.context.target.emulated.is_none() => {
+                Ok(SubGroups::ANY)
+            }
+            _ if has_warps => Ok(chosen(Fallback::Nothing)),
+            Some(Ok(all)) if survey.may_lower() => Ok(all),
+            masks => Err(self.divergence(call, sizes, masks.map(Result::err))),
         }
     }
 
     fn first_divergent(&self, group: Group) -> Option<Call<'_>> {
-        let uniformity = self.survey.uniformity(group);
-        self.calls
-            .iter()
-            .copied()
-            .find(|call| call.needs_others() && !uniformity.is_converged(call.expr))
+        let (program, uniformity) = (self.survey.program, self.survey.uniformity(group));
+        let mut calls = self.calls.iter().copied();
+        calls.find(|call| crosses_lanes(program, call.expr) && !uniformity.is_converged(call.expr))
     }
 
-    fn divergence(&self, call: Call, size: u32, reason: Reason) -> Obstacle {
-        let label = match self.survey.kernels().next() {
-            _ if !self.survey.is_whole() => {
-                "while the program has other errors, Clinic cannot tell who reaches this call"
-            }
-            None => "without a kernel, Clinic cannot tell who reaches this call",
-            Some(_) => "some work-items may not reach this call",
+    /// Then a wavefront's butterfly can stay inside NVIDIA's warps in all steps but one.
+    fn has_uniform_flips(&self) -> bool {
+        let (program, uniformity) = (self.survey.program, self.survey.uniformity(Group::WorkGroup));
+        let is_flip = |call: &&Call| call.operation() == Some(Shuffle(Xor));
+        let is_uniform = |call: &Call| {
+            self.lane_argument(*call).is_some_and(|flip| {
+                program.is_arithmetic_on_constants(flip)
+                    || (uniformity.is_uniform(flip) && uniformity.is_converged(call.expr))
+            })
         };
-        let reading = match reason {
+        // Functions of other kinds may flip as they like.
+        self.calls.iter().any(|call| is_flip(&call))
+            && self.calls.iter().filter(is_flip).all(is_uniform)
+            && self.calls.iter().all(|call| call.operation() != Some(CollectiveOperation::Other))
+    }
+
+    /// `masks` is `None` if they could not be tried, and otherwise has what rules them out.
+    fn divergence(&self, call: Call, sizes: SubGroups, masks: Option<Option<Tokens>>) -> Obstacle {
+        let (context, size) = (self.survey.context, sizes.size);
+        let reading = match sizes.reason {
             Reason::Required => format!("the program requires sub-groups of {size}"),
             Reason::Wavefront => format!("the program is written for AMD, whose sub-groups are wavefronts of {size}"),
+            Reason::Warp => format!("the program is written for NVIDIA, whose sub-groups are warps of {size}"),
             Reason::Assumed => format!("the program's constants assume sub-groups of {size}"),
             Reason::Usual => "the program may count on sub-groups of 8, 16, 32 or 64, so single work-items will not do".to_owned(),
         };
         let means = format!(
             "here Clinic gives {size} lanes through local memory and barriers, which the whole work-group must reach"
         );
-        Obstacle {
-            place: Some((self.survey.context.span(call.token), label)),
-            notes: vec![reading, means],
-            help: "let every work-item make the call, and put only the loads and stores under the condition",
-        }
+        let at_call = |label| (context.span(call.token), label);
+        let place = match masks {
+            None if !self.survey.is_whole() => at_call(
+                "while the program has other errors, Clinic cannot tell who reaches this call",
+            ),
+            None => at_call("without a kernel, Clinic cannot tell who reaches this call"),
+            Some(None) => at_call("some work-items may not reach this call"),
+            Some(Some(construct)) => {
+                (context.span(construct), "Clinic cannot keep work-items in step through this")
+            }
+        };
+        let help = match masks {
+            Some(None) => {
+                "start the program with `clinic run`, which brings them all there under a mask; or let every work-item make the call"
+            }
+            _ => {
+                "let every work-item make the call, and put only the loads and stores under the condition"
+            }
+        };
+        Obstacle { place: Some(place), notes: vec![reading, means], help }
     }
 }

@@ -1,5 +1,6 @@
 // Each paragraph is a program for AMD. Its first word says whether it is `sound` as it is, is sound
-// with its `fences` as barriers, or counts on `lock-step`.
+// with its `fences` as barriers, counts on `lock-step`, is `doubted` and so ordered all the same, or is
+// `refused`.
 #define KERNEL kernel void k(global uint *out, global const uint *in, local uint *given, uint n)
 #define START local uint s[256]; uint t = get_local_id(0), v = amd_bfe(t, 0u, 8u)
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
@@ -10,7 +11,7 @@ KERNEL { START; s[t] = v; out[t] = s[t ^ 32]; }
 // lock-step: a read that a later write must not overtake
 KERNEL { START; s[t] = v; BARRIER; s[t] += s[t ^ 1]; BARRIER; out[t] = s[t]; }
 
-// lock-step: the tail of a reduction, in a helper
+// lock-step: the tail of a reduction, in a helper (run only)
 void tail(volatile local uint *p, uint t) { for (int d = 32; d; d /= 2) p[t] += p[t + d]; }
 KERNEL { START; s[t] = v; BARRIER; if (t < 32) tail(s, t); BARRIER; out[t] = s[0]; }
 
@@ -20,7 +21,7 @@ KERNEL { START; atomic_max(given, v); out[t] = atomic_or(given, 0); }
 // lock-step: one work-item tells the others
 KERNEL { START; if (t == 0) *given = n; out[t] = *given + v; }
 
-// lock-step: a distance that the host chooses, after a tail guard
+// lock-step: a distance that the host chooses, after a tail guard (run only)
 KERNEL { START; if (get_global_id(0) >= n) return; s[t] = v; out[t] = s[t + in[0]]; }
 
 // lock-step: a rotation that the host chooses
@@ -38,7 +39,7 @@ KERNEL { START; out[t] = v; out[64 + t] = out[63 - t]; }
 // lock-step: global memory from an offset that the host chooses
 KERNEL { START; out += n; out[t] = v; out[64 + t] = out[t ^ 1]; }
 
-// lock-step: in one mode only
+// lock-step: in one mode only (run only)
 KERNEL { START; if (t >= n) return; s[t] = v; if (n == 77) out[t] = s[t ^ 1]; }
 
 // lock-step: in one case only
@@ -47,7 +48,7 @@ KERNEL { START; s[t] = v; switch (n) { case 5: out[t] = s[t]; break; case 9: out
 // lock-step: after a long loop
 KERNEL { START; for (int j = 0; j < 1000000; j++) v = v * 3 + j; s[t] = v; out[t] = s[t ^ 1]; }
 
-// lock-step: a loop made of jumps
+// refused: a loop made of jumps
 KERNEL { START; int d = 0; again: s[t] = v; v += s[t ^ d]; if (++d < 3) goto again; out[t] = v; }
 
 // lock-step: through a structure
@@ -81,11 +82,32 @@ KERNEL { START; uint y = get_local_id(1); s[8 * y + t] = v; out[8 * y + t] = s[8
 __attribute__((reqd_work_group_size(256, 1, 1)))
 KERNEL { START; s[t] = v; if (t >= 192) out[t] = s[t ^ 1]; }
 
-// lock-step: a fence that only some work-items reach
+// lock-step: a fence that only some work-items reach (run only)
 KERNEL { START; if (t < 32) { s[t] = v; mem_fence(CLK_LOCAL_MEM_FENCE); out[t] = s[t ^ 1]; } }
 
 // lock-step: a fence in the wrong place
 KERNEL { START; s[t] = v; mem_fence(CLK_LOCAL_MEM_FENCE); s[t] += s[t ^ 1]; }
+
+// lock-step: atomic swaps
+KERNEL { START; atomic_xchg(s + t, v); out[t] = atomic_xchg(s + (t ^ 1), 0); }
+
+// lock-step: atomic swaps in global memory
+KERNEL { START; atomic_xchg(out + t, v); out[64 + t] = atomic_xchg(out + (t ^ 1), 0); }
+
+// lock-step: an index that passes through a float
+KERNEL { START; s[t] = v; out[t] = s[(int)(63.0f - t * 0.5f)]; }
+
+// doubted: an index that passes through a function of floats
+KERNEL { START; s[t] = v; out[t] = s[(int)sqrt((float)t)]; }
+
+// doubted: work-items beyond the first wavefront
+KERNEL { START; s[t] = v; if (t >= 128) v = s[t ^ 1]; out[t] = v; }
+
+// lock-step: a counter that all clear
+KERNEL { START; s[0] = 0; atomic_add(s, v); BARRIER; out[t] = s[0]; }
+
+// lock-step: a gather from global memory
+KERNEL { START; out[t] = v; out[64 + t] = out[in[t]]; }
 
 // fences: a table that the group fills together
 uint mix(const local uint *table, uint x) { return table[amd_bfe(x, 8u, 8u)] ^ table[x & 255]; }
@@ -106,7 +128,7 @@ KERNEL { START; s[t] = v; for (uint d = get_local_size(0) / 2; d; d /= 2) { BARR
 // sound: volatile memory and a fence, but only a work-item's own element
 KERNEL { START; volatile local uint *p = s; p[t] = v; mem_fence(CLK_LOCAL_MEM_FENCE); out[t] = p[t]; }
 
-// sound: slices, with indices from the data
+// doubted: slices, with indices from the data
 KERNEL { START; local uint *own = s + 4 * t; for (int i = 0; i < 4; i++) own[i] = i; own[in[t] & 3] += v; out[t] = own[in[t]]; }
 
 // sound: interleaved slices

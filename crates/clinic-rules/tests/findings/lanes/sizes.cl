@@ -1,5 +1,5 @@
 // Each paragraph is a program. Its first two words are the size of its sub-groups on PoCL and on
-// NVIDIA, in a group of 80, or `-` if it is refused.
+// NVIDIA, in a group of 80, or `-` if it is refused. Masks are for `run` only.
 #define KERNEL kernel void k(global uint *out, global const uint *in, uint n)
 #define START uint t = get_local_id(0), v = in[t]
 #define LANE get_sub_group_local_id()
@@ -39,6 +39,33 @@ KERNEL { START; uint row = t >> 4; v = sub_group_reduce_add(v); if (LANE == 0) o
 // 16 16 ids made of sub-groups of 16
 KERNEL { START; out[get_sub_group_id() * 16 + LANE] = sub_group_reduce_add(v); }
 
+// 16 16 a butterfly from 8, whose total lane 0 takes
+KERNEL { START; for (int d = 8; d; d /= 2) v += sub_group_shuffle_xor(v, d); if (LANE == 0) out[get_sub_group_id()] = v; }
+
+// 64 64 shifts from 32
+KERNEL { START; for (int d = 32; d; d /= 2) v += intel_sub_group_shuffle_down(v, 0u, d); if (!LANE) out[get_sub_group_id()] = v; }
+
+// 32 32 a butterfly within each 8 lanes
+KERNEL { START; for (int d = 4; d; d /= 2) v += sub_group_shuffle_xor(v, d); if (LANE % 8 == 0) out[get_sub_group_id() * 4 + LANE / 8] = v; }
+
+// 16 16 a scan whose total lane 15 takes
+KERNEL { START; v = sub_group_scan_inclusive_add(v); if (LANE == 15) out[get_sub_group_id()] = v; }
+
+// 32 32 the same with lane 31 too
+KERNEL { START; v = sub_group_scan_inclusive_add(v); if (LANE == 15) out[0] = v; if (LANE == 31) out[1] = v; }
+
+// 16 16 a scan whose total all take from lane 15
+KERNEL { START; out[t] = sub_group_broadcast(sub_group_scan_inclusive_add(v), 15); }
+
+// 64 64 a mean of floats
+KERNEL { START; out[t] = sub_group_reduce_add((float)v) / 64.0f; }
+
+// 16 16 a mean in steps, by a reciprocal
+KERNEL { START; float x = v; x = sub_group_reduce_add(x); x *= 1.0f / 16; out[t] = x; }
+
+// 64 64 a count of sub-groups
+KERNEL { START; out[get_group_id(0) * (get_local_size(0) / 64) + get_sub_group_id()] = sub_group_reduce_add(v); }
+
 // 64 64 a function of AMD's
 KERNEL { START; out[t] = sub_group_reduce_add(amd_bfe(v, 0u, 8u)); }
 
@@ -61,36 +88,39 @@ KERNEL { START; for (uint i = 0; i < n; i++) if (in[i]) v = sub_group_shuffle_xo
 uint unused(uint v) { return v ? sub_group_shuffle_xor(v, 1) : 0; }
 KERNEL { START; out[t] = sub_group_shuffle_xor(v, 1); }
 
-// 1 32 an atomic sum after a tail guard
+// 32 32 an atomic sum after a tail guard
 KERNEL { START; if (t >= n) return; uint lane = LANE; v = sub_group_reduce_add(v); if (lane == 0) atomic_add(out, v); }
 
-// 1 32 a mean after a tail guard
+// 32 32 a mean after a tail guard
 KERNEL { START; if (t >= n) return; out[t] = sub_group_reduce_add(3u) / get_sub_group_size(); }
 
-// - 32 a shuffle after a tail guard
+// 32 32 a shuffle after a tail guard (run only)
 KERNEL { START; if (t >= n) return; out[t] = sub_group_shuffle_xor(v, 1); }
 
-// - 32 a shuffle under a condition on memory that may change
+// 32 32 a shuffle under a condition on memory that may change (run only)
 KERNEL { START; if (out[0]) out[t + 1] = sub_group_shuffle_xor(v, 1); }
 
-// - 32 a shuffle in a helper that only some call
+// 32 32 a shuffle in a helper that only some call (run only)
 uint across(uint v) { return sub_group_shuffle_xor(v, 1); }
 KERNEL { START; out[t] = across(v) + (v > 5 && across(v)); }
 
-// - 32 a total for the group after a tail guard
+// 32 32 a total for the group after a tail guard (run only)
 KERNEL { START; if (t >= n) return; v = sub_group_reduce_add(v); if (LANE == 0) out[get_group_id(0)] = v; }
 
-// - 32 an array with an element for each sub-group
+// 32 32 an array with an element for each sub-group (run only)
 KERNEL { START; local uint parts[8]; if (t < n) parts[get_sub_group_id()] = sub_group_reduce_add(v) / get_sub_group_size(); }
 
-// - 32 a test of the size
+// 32 32 a test of the size (run only)
 KERNEL { START; if (t < n && get_sub_group_size() == 32) out[t] = sub_group_reduce_add(v); }
 
 // - 32 a library
 uint across(uint v) { return sub_group_shuffle_xor(v, 1); }
 
-// - - 64 lanes after a tail guard
+// 64 64 64 lanes after a tail guard (run only)
 KERNEL { START; if (t >= n) return; out[t] = sub_group_reduce_add(amd_bfe(v, 0u, 8u)); }
+
+// - - 64 lanes in a loop made of jumps
+KERNEL { START; again: v = sub_group_reduce_add(amd_bfe(v, 0u, 8u)); if (v & 1) goto again; out[t] = v; }
 
 // - - two sizes assumed
 KERNEL { START; v = sub_group_reduce_add(v); if (t % 16 == 0) out[t / 32] = v; }
@@ -98,11 +128,11 @@ KERNEL { START; v = sub_group_reduce_add(v); if (t % 16 == 0) out[t / 32] = v; }
 // - - more lanes than any sub-group has
 KERNEL { START; out[t] = sub_group_shuffle_xor(v, 64); }
 
-// - - a kernel that needs more than another requires
+// 32 32 a kernel that needs more than another requires
 REQUIRED(8) kernel void other(global uint *out) { *out = get_sub_group_size(); }
 KERNEL { START; out[t] = sub_group_shuffle_xor(v, 16); }
 
-// - - lock-step within a sub-group
+// 16 16 lock-step within a sub-group
 REQUIRED(16) KERNEL { START; local uint s[64]; s[t] = sub_group_scan_inclusive_add(v); out[t] = s[t ^ 1]; }
 
 // 16 16 the same with its barrier

@@ -1,0 +1,162 @@
+//! A whole unit with its lanes in step: the waits that order its exchanges, and masks wherever
+//! work-items may part on the way to a wait or to a cross-lane call.
+
+use std::fmt::Write;
+
+use clinic_analysis::Calls;
+use clinic_analysis::program::{Node, ProgramView};
+use clinic_analysis::uniformity::Uniformity;
+use clinic_rewrite::{Editor, PRELUDE};
+use clinic_sema::Id;
+use clinic_sema::builtins::Scope;
+use clinic_sema::tree::{ExprKind, Function, Role, Tokens};
+use rustc_hash::FxHashSet;
+
+use crate::convergence::{Convergence, Lanes, crosses_lanes};
+use crate::plan::Predication;
+use crate::{ActiveMask, Masking, RUNTIME, Waits};
+
+/// How the names begin that lowering adds. The sanitizer may add its own to the same text.
+pub const PREFIX: &str = "__lanes_";
+
+const MASK: ActiveMask = ActiveMask::kept_in("(*__clinic_own_mask)").voting();
+
+/// The device, and the cross-lane functions that it has been supplied.
+#[derive(Clone, Copy)]
+pub struct Machine {
+    /// It takes PTX.
+    pub has_warps: bool,
+    /// Who must make their calls together. `None` if they need no help.
+    pub calls: Option<Scope>,
+    /// The unit is compiled to an object, which others may call into.
+    pub is_linked: bool,
+}
+
+pub struct Lowering {
+    machine: Machine,
+    masking: Masking,
+}
+
+impl Lowering {
+    /// `uniformity` may be that of sub-groups if they are whole warps, and nothing needs more lanes.
+    /// The error is a construct that inactive work-items cannot pass.
+    pub fn plan(
+        program: &ProgramView,
+        calls: &Calls,
+        uniformity: &Uniformity,
+        waits: &Waits,
+        machine: Machine,
+    ) -> Result<Self, Tokens> {
+        let lanes = Lanes { uniformity, waits, calls: machine.calls };
+        let convergence = Convergence::new(program, calls, Some(lanes));
+        let is_divergent = |call| crosses_lanes(program, call) && !uniformity.is_converged(call);
+        let needs_edit = |&node: &Node| {
+            waits.of_node(node).is_some()
+                || (machine.calls.is_some() && node.expr().is_some_and(is_divergent))
+        };
+        let masking = Masking::of(&convergence, calls, |function| {
+            function.is_kernel
+                && calls.reach(function).iter().flat_map(|body| &body.nodes).any(needs_edit)
+        });
+        match masking.obstacles.values().min() {
+            Some(&obstacle) => Err(obstacle),
+            None => Ok(Self { machine, masking }),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.masking.is_empty()
+    }
+
+    /// Whether work-items may part on the way to what they must reach together.
+    pub fn has_masks(&self) -> bool {
+        self.masking.masked.values().any(|function| function.has_mask())
+    }
+
+    /// The unit's preprocessed tokens with the edits. It goes after the supplied functions. `space`
+    /// gives the white space before each token.
+    pub fn text(&self, program: &ProgramView, space: impl FnMut(u32) -> String) -> String {
+        let (mut editor, mut text) = (Editor::new(program), String::new());
+        if self.machine.has_warps {
+            text += "#define __CLINIC_WARPS\n";
+        }
+        text.extend([PRELUDE, RUNTIME, include_str!("lower.cl")]);
+        let holders = self.holders(program);
+        self.hand_down(program, &holders, &mut editor);
+        if !holders.is_empty() {
+            let is_active = MASK.is_active();
+            _ = writeln!(text, "#undef CLINIC_IS_ACTIVE\n#define CLINIC_IS_ACTIVE ({is_active})");
+        }
+        for (id, function) in program.tree.functions.entries() {
+            self.masking.apply(program, function, MASK, &mut editor);
+            if let Some(block) =
+                function.body.filter(|_| function.is_kernel && holders.contains(&id))
+            {
+                editor.prepend(block, self.begin());
+            }
+        }
+        editor.print_spaced(&mut text, space);
+        text.replace("__clinic_", PREFIX)
+    }
+
+    fn begin(&self) -> String {
+        let counts = self.masking.masked.values().flat_map(|function| &function.predications);
+        let counts = { counts }.any(|it| matches!(it, Predication::Loop { .. }));
+        let start = match counts && !self.machine.has_warps {
+            true => MASK.begin(),
+            false => format!("{} = 0;", MASK.waits_for()),
+        };
+        format!(
+            "{} __clinic_the_mask, *__clinic_own_mask = &__clinic_the_mask; {start}",
+            ActiveMask::TYPE
+        )
+    }
+
+    /// The functions that need the mask, for themselves or for one that they call.
+    fn holders(&self, program: &ProgramView) -> FxHashSet<Id<Function>> {
+        if !self.has_masks() {
+            return FxHashSet::default();
+        }
+        let masked = self.masking.masked.values().filter(|function| function.has_mask());
+        let masked = masked.map(|function| program.stmt(function.body).tokens.start);
+        let calls = program.builtin_calls().filter(|&(call, ..)| crosses_lanes(program, call));
+        let users = Vec::from_iter(masked.chain(calls.map(|(.., token)| token)));
+        program.leading_to(&users).into_iter().collect()
+    }
+
+    /// Overloads share their declarations' name, so all of them get the parameter.
+    fn hand_down(
+        &self,
+        program: &ProgramView,
+        holders: &FxHashSet<Id<Function>>,
+        editor: &mut Editor,
+    ) {
+        let helpers = holders.iter().map(|&id| program.function(id)).filter(|it| !it.is_kernel);
+        let names: FxHashSet<_> = helpers.map(|helper| helper.name.symbol).collect();
+        // Another unit's call lacks the argument, so it must fail to link.
+        let rename = |editor: &mut Editor, token: u32| {
+            if self.machine.is_linked {
+                let name = program.name(program.token(token).symbol);
+                editor.replace(Tokens::from(token), format!("__clinic_masked_{name}"));
+            }
+        };
+        for declarator in names.iter().flat_map(|&name| program.declarators_of(name)) {
+            if declarator.role == Role::Object && declarator.parameters.is_some() {
+                let parameter = format!("{} *__clinic_own_mask", ActiveMask::TYPE);
+                editor.extend_parameters(declarator.name, parameter);
+                rename(editor, declarator.name.token);
+            }
+        }
+        for (call, expr) in program.tree.expressions.entries() {
+            if let ExprKind::Call(callee, _) = expr.kind
+                && names.contains(&program.function(callee).name.symbol)
+            {
+                editor.extend_arguments(
+                    call,
+                    if holders.contains(&callee) { "__clinic_own_mask" } else { "0" },
+                );
+                rename(editor, program.call_tokens(call).0);
+            }
+        }
+    }
+}

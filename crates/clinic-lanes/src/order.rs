@@ -1,0 +1,376 @@
+//! Places the points at which work-items wait for each other, so that memory sees lock-step's order.
+//!
+//! This is barrier placement by summaries, from the leaves up. Each construct knows the accesses that
+//! may run before its first wait and after its last. Where one's last may meet the next one's first,
+//! a wait goes between the two, and so as far out of loops and branches as it can.
+//!
+//! The guarantee: if two lanes of a wavefront may touch one address, and not both only read it, they
+//! pass a wait or a barrier between the two accesses. That needs all to reach it, which masking sees to.
+
+use std::collections::BTreeSet;
+
+use clinic_analysis::program::{Key, Node, ProgramView, key};
+use clinic_analysis::uniformity::Uniformity;
+use clinic_analysis::{Body, Calls};
+use clinic_sema::Id;
+use clinic_sema::builtins::{Effect, Scope};
+use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
+use clinic_syntax::limits::with_stack;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::operands::{chooser, values};
+use crate::sites::{SiteId, Sites};
+
+/// What is to be ordered.
+pub struct Hazards<'a> {
+    /// All their local memory is.
+    pub kernels: &'a [&'a Function],
+    /// The parameters and variables that stand for the global memory which is.
+    pub buffers: &'a [Id<Variable>],
+    /// The objects of `+=` and its kin that several lanes update at once. All read before any writes.
+    pub contended: &'a [Id<Expr>],
+    /// How many lanes the program takes to be in lock-step.
+    pub wavefront: u32,
+    /// Runs of 32 work-items can wait for each other alone.
+    pub has_warps: bool,
+    /// A plain store is taken never to meet itself in a later turn of a loop.
+    pub overlooks_repeated_stores: bool,
+}
+
+/// Where work-items wait.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Position {
+    BeforeStatement(Id<Stmt>),
+    /// The condition or the step of a loop.
+    BeforeClause(Id<Expr>),
+    /// Between an operand and its use.
+    AfterValue(Id<Expr>),
+    /// Between the read and the write of `+=` or its kin.
+    WithinUpdate(Id<Expr>),
+}
+
+/// The waits of a unit, each with who takes part: a warp, or the group.
+#[derive(Default)]
+pub struct Waits {
+    scopes: FxHashMap<Position, Scope>,
+    /// They order more than local memory.
+    pub have_buffers: bool,
+}
+
+type Accesses = BTreeSet<SiteId>;
+
+#[derive(Clone, Default)]
+struct Summary {
+    first: Accesses,
+    last: Accesses,
+    /// Every path through it has a wait or a barrier.
+    is_closed: bool,
+    /// It holds a wait, so it is masked if work-items may part on the way there.
+    has_wait: bool,
+    /// What may be the last before a jump out of it.
+    leaving: Accesses,
+    /// A jump may come before any wait.
+    leaves_at_once: bool,
+}
+
+struct Placer<'a> {
+    program: &'a ProgramView<'a>,
+    uniformity: &'a Uniformity<'a>,
+    hazards: &'a Hazards<'a>,
+    sites: Sites<'a>,
+    /// This pass orders the accesses that need at least these work-items to wait.
+    scope: Scope,
+    functions: FxHashMap<Key, Summary>,
+    waits: Waits,
+}
+
+impl Waits {
+    /// `uniformity` must be that by which the unit is then masked.
+    pub fn place(
+        program: &ProgramView,
+        calls: &Calls,
+        uniformity: &Uniformity,
+        hazards: &Hazards,
+    ) -> Self {
+        let mut seen = FxHashSet::default();
+        let reached = hazards.kernels.iter().flat_map(|kernel| calls.reach(kernel));
+        let bodies: Vec<&Body> = reached.filter(|body| seen.insert(key(body.function))).collect();
+        if bodies.is_empty() {
+            return Self::default();
+        }
+        let sites = Sites::new(program, calls, &bodies, hazards, uniformity);
+        let (scope, functions, waits) = (Scope::SubGroup, FxHashMap::default(), Self::default());
+        let mut placer = Placer { program, uniformity, hazards, sites, scope, functions, waits };
+        // A warp's wait orders less than the group's, so those come first.
+        let wider = (hazards.has_warps && hazards.wavefront > 32).then_some(Scope::WorkGroup);
+        for scope in wider.into_iter().chain([Scope::SubGroup]) {
+            placer.scope = scope;
+            placer.functions.clear();
+            hazards.kernels.iter().for_each(|kernel| _ = placer.function(kernel));
+        }
+        Self { have_buffers: placer.sites.have_buffers(), ..placer.waits }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.scopes.is_empty()
+    }
+
+    pub fn positions(&self) -> impl Iterator<Item = Position> {
+        self.scopes.keys().copied()
+    }
+
+    pub fn at(&self, position: Position) -> Option<Scope> {
+        self.scopes.get(&position).copied()
+    }
+
+    /// The widest that belongs to `node` itself.
+    pub fn of_node(&self, node: Node) -> Option<Scope> {
+        use Position::*;
+        match node {
+            Node::Stmt(stmt) => self.at(BeforeStatement(stmt)),
+            Node::Expr(expr) => [BeforeClause(expr), AfterValue(expr), WithinUpdate(expr)]
+                .into_iter()
+                .filter_map(|position| self.at(position))
+                .max(),
+        }
+    }
+}
+
+impl Summary {
+    fn of(sites: &[SiteId]) -> Self {
+        let all = Accesses::from_iter(sites.iter().copied());
+        Self { first: all.clone(), last: all, ..Self::default() }
+    }
+
+    fn barrier() -> Self {
+        Self { is_closed: true, ..Self::default() }
+    }
+
+    fn wait() -> Self {
+        Self { has_wait: true, ..Self::barrier() }
+    }
+
+    fn then(mut self, next: Self) -> Self {
+        if !self.is_closed {
+            self.first.extend(next.first);
+        }
+        self.leaving.extend(next.leaving);
+        if next.leaves_at_once {
+            self.leaving.extend(&self.last);
+        }
+        if next.is_closed {
+            self.last.clear();
+        }
+        self.last.extend(next.last);
+        self.leaves_at_once |= next.leaves_at_once && !self.is_closed;
+        self.is_closed |= next.is_closed;
+        self.has_wait |= next.has_wait;
+        self
+    }
+
+    fn or(mut self, other: Self) -> Self {
+        self.first.extend(other.first);
+        self.last.extend(other.last);
+        self.leaving.extend(other.leaving);
+        self.leaves_at_once |= other.leaves_at_once;
+        self.is_closed &= other.is_closed;
+        self.has_wait |= other.has_wait;
+        self
+    }
+
+    fn optional(self) -> Self {
+        Self { is_closed: false, ..self }
+    }
+
+    /// For a construct at whose end its jumps may arrive.
+    fn with_jumps(mut self) -> Self {
+        self.last.extend(&self.leaving);
+        self.is_closed &= !self.leaves_at_once;
+        self
+    }
+}
+
+impl Placer<'_> {
+    fn meet(&mut self, earlier: &Accesses, later: &Accesses, is_one_evaluation: bool) -> bool {
+        let mut pairs =
+            earlier.iter().flat_map(|&this| later.iter().map(move |&that| [this, that]));
+        pairs.any(|pair| self.sites.reach(pair, is_one_evaluation) >= Some(self.scope))
+    }
+
+    /// The wait at `position`, if there is one or it `is_needed`.
+    fn wait(&mut self, position: Position, is_needed: bool) -> Summary {
+        if is_needed {
+            let scope = if self.hazards.has_warps { self.scope } else { Scope::WorkGroup };
+            self.waits.scopes.entry(position).or_insert(scope);
+        }
+        self.waits.at(position).map(|_| Summary::wait()).unwrap_or_default()
+    }
+
+    /// `next`, with a wait before it if it may meet `earlier`.
+    fn after(&mut self, earlier: &Accesses, position: Position, next: Summary) -> Summary {
+        let is_needed = self.meet(earlier, &next.first, false);
+        self.wait(position, is_needed).then(next)
+    }
+
+    fn statement_after(&mut self, earlier: &Accesses, stmt: Id<Stmt>) -> Summary {
+        let own = with_stack(|| self.statement(stmt));
+        self.after(earlier, Position::BeforeStatement(stmt), own)
+    }
+
+    fn function(&mut self, function: &Function) -> Summary {
+        if let Some(known) = self.functions.get(&key(function)) {
+            return known.clone();
+        }
+        self.functions.insert(key(function), Summary::default());
+        let body = function.body.map(|block| with_stack(|| self.statement(block)));
+        let whole = body.unwrap_or_default().with_jumps();
+        let whole = Summary { leaving: Accesses::new(), leaves_at_once: false, ..whole };
+        self.functions.insert(key(function), whole.clone());
+        whole
+    }
+
+    fn statement(&mut self, stmt: Id<Stmt>) -> Summary {
+        let program = self.program;
+        let jump = Summary { leaves_at_once: true, ..Summary::default() };
+        match program.stmt(stmt).kind {
+            StmtKind::Compound(items) | StmtKind::Labelled(items) => {
+                let mut all = Summary::default();
+                for &item in &program.tree.statement_lists[items] {
+                    let next = self.statement_after(&all.last, item);
+                    all = all.then(next);
+                }
+                all
+            }
+            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
+            StmtKind::Switch { value, body } => self.switch(value, body),
+            StmtKind::While { condition, body } => self.repeat(Some(condition), None, body, true),
+            StmtKind::DoWhile { body, condition } => {
+                self.repeat(Some(condition), None, body, false)
+            }
+            StmtKind::For { start, condition, step, body } => {
+                let (first, turns) =
+                    (self.statement(start), self.repeat(condition, step, body, true));
+                if !self.meet(&first.last, &turns.first, false) {
+                    return first.then(turns);
+                }
+                let position =
+                    condition.map_or(Position::BeforeStatement(body), Position::BeforeClause);
+                first.then(self.wait(position, true)).then(turns)
+            }
+            StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) => jump,
+            kind => {
+                let parts = program.children(Node::Stmt(stmt)).into_iter().filter_map(Node::expr);
+                let parts = parts.flat_map(|part| match program.expr(part).kind {
+                    ExprKind::Initializer(_) => values(program, part),
+                    _ => vec![part],
+                });
+                let own = self.operands(&Vec::from_iter(parts), &Summary::default(), false);
+                if matches!(kind, StmtKind::Return(_)) { own.then(jump) } else { own }
+            }
+        }
+    }
+
+    fn branch(&mut self, condition: Id<Expr>, then: Id<Stmt>, other: Option<Id<Stmt>>) -> Summary {
+        let test = self.value(condition);
+        let first = self.statement_after(&test.last, then);
+        let may_part = !self.uniformity.is_executed_together(then);
+        let earlier = if may_part { &test.last | &first.last } else { test.last.clone() };
+        let second = other.map(|stmt| self.statement_after(&earlier, stmt)).unwrap_or_default();
+        // Masked, all pass through both branches.
+        match may_part && (first.has_wait || second.has_wait) {
+            true => test.then(first).then(second),
+            false => test.then(first.or(second)),
+        }
+    }
+
+    /// Any of its accesses may be the first or the last.
+    fn switch(&mut self, value: Id<Expr>, body: Id<Stmt>) -> Summary {
+        let mut sites = Vec::new();
+        let (program, cases) = (self.program, self.statement(body));
+        program.walk(Node::Stmt(body), &mut |node| self.add_sites(node, &mut sites));
+        let cases = cases.or(Summary::of(&sites));
+        let (own, position) = (self.value(value), Position::AfterValue(value));
+        let is_needed = self.meet(&own.last, &cases.first, false);
+        own.then(self.wait(position, is_needed)).then(cases)
+    }
+
+    fn add_sites(&mut self, node: Node, sites: &mut Vec<SiteId>) {
+        let Some(expr) = node.expr() else { return };
+        sites.extend(self.sites.at(expr));
+        if let ExprKind::Call(callee, _) = self.program.expr(expr).kind {
+            let Summary { first, last, .. } = self.function(self.program.function(callee));
+            sites.extend(first.into_iter().chain(last));
+        }
+    }
+
+    fn repeat(
+        &mut self,
+        condition: Option<Id<Expr>>,
+        step: Option<Id<Expr>>,
+        body: Id<Stmt>,
+        tests_first: bool,
+    ) -> Summary {
+        let own = with_stack(|| self.statement(body));
+        let mut turn = own.clone().with_jumps();
+        let mut test = Summary::default();
+        for clause in step.into_iter().chain(condition) {
+            let value = self.value(clause);
+            test = self.after(&turn.last, Position::BeforeClause(clause), value);
+            turn = turn.then(test.clone());
+        }
+        let test = if condition.is_some() { test } else { Summary::default() };
+        let turn = self.after(&turn.last.clone(), Position::BeforeStatement(body), turn);
+        if tests_first { test.then(turn.optional()) } else { turn }.with_jumps()
+    }
+
+    /// The evaluation of `expr`, with any wait after it.
+    fn value(&mut self, expr: Id<Expr>) -> Summary {
+        let own = with_stack(|| self.expression(expr));
+        own.then(self.wait(Position::AfterValue(expr), false))
+    }
+
+    fn expression(&mut self, expr: Id<Expr>) -> Summary {
+        let program = self.program;
+        let kind = program.expr(expr).kind;
+        let own = match kind {
+            ExprKind::Statements(body) => return self.statement(body),
+            ExprKind::Call(callee, _) => self.function(program.function(callee)),
+            _ => match program.effect(expr) {
+                Some(Effect::Barrier(scope)) if scope >= self.scope => Summary::barrier(),
+                Some(Effect::AsyncWait) => Summary::barrier(),
+                _ => Summary::of(self.sites.at(expr)),
+            },
+        };
+        let is_plain_store = matches!(kind, ExprKind::Assign(_, object, value)
+            if program.is_pure(object) && program.is_pure(value));
+        let operands = self.operands(&values(program, expr), &own, is_plain_store);
+        match kind {
+            ExprKind::Assign(Some(_), object, _) | ExprKind::Step { object, .. }
+                if self.hazards.contended.contains(&object) =>
+            {
+                let wait = self.wait(Position::WithinUpdate(expr), true);
+                own.clone().then(operands).then(wait).then(own)
+            }
+            _ if chooser(program, expr).is_some() => operands.optional(),
+            _ => operands.then(own),
+        }
+    }
+
+    /// Values that are evaluated in any order, and then used by `operation`.
+    fn operands(&mut self, all: &[Id<Expr>], operation: &Summary, is_plain_store: bool) -> Summary {
+        let summaries: Vec<_> = all.iter().map(|&operand| self.value(operand)).collect();
+        let touching = (0..).zip(&summaries).filter(|(_, it)| !it.first.is_empty());
+        let touching: Vec<(usize, _)> = touching.collect();
+        let (mut sum, mut is_closed) = (Summary::default(), false);
+        for (index, (&operand, summary)) in all.iter().zip(&summaries).enumerate() {
+            let mut others = touching.iter().filter(|(other, _)| *other != index);
+            let is_needed = !summary.last.is_empty()
+                && (self.meet(&summary.last, &operation.first, is_plain_store)
+                    || others.any(|(_, other)| self.meet(&summary.last, &other.first, false)));
+            let own = summary.clone().then(self.wait(Position::AfterValue(operand), is_needed));
+            is_closed |= own.is_closed;
+            sum = sum.or(own);
+        }
+        Summary { is_closed, ..sum }
+    }
+}

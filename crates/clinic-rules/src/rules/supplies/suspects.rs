@@ -1,0 +1,108 @@
+//! Tells cheaply which kernels could have an exchange, so that only those are interpreted.
+
+use clinic_analysis::PointsTo;
+use clinic_analysis::accesses::{AccessKind, MemoryAccess, Place};
+use clinic_analysis::uniformity::Group;
+use clinic_analysis::wavefront::WAVEFRONT;
+use clinic_lanes::{Hazards, Waits};
+use clinic_sema::Id;
+use clinic_sema::builtins::{Atomic, AtomicOperation, Effect};
+use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
+use clinic_sema::types::{Qualifiers, Space};
+use rustc_hash::FxHashSet;
+
+use super::Survey;
+use super::lock_step::lanes_in_step;
+
+/// Those in which two accesses may meet with no barrier between them.
+pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
+    let Survey { program, calls, context, .. } = survey;
+    if lanes_in_step(context.target) >= WAVEFRONT || !survey.is_whole() {
+        return Vec::new();
+    }
+    let points_to = PointsTo::new(program, calls);
+    let (mut kernels, mut buffers) = (Vec::new(), Vec::new());
+    for kernel in survey.kernels() {
+        let accesses = calls.reach(kernel).into_iter().flat_map(|body| body.accesses(program));
+        let shared = accesses.filter(|it| !matches!(it.space, Space::Private | Space::Constant));
+        let (own, has_local_memory) = read_back(&points_to, shared);
+        if (has_local_memory || !own.is_empty()) && !spins(survey, kernel) {
+            kernels.push(kernel);
+            buffers.extend(own);
+        }
+    }
+    if kernels.is_empty() {
+        return kernels;
+    }
+    let hazards = Hazards {
+        kernels: &kernels,
+        buffers: &buffers,
+        contended: &[],
+        wavefront: WAVEFRONT,
+        has_warps: false,
+        overlooks_repeated_stores: true,
+    };
+    let waits = Waits::place(program, calls, survey.uniformity(Group::WorkGroup), &hazards);
+    kernels.retain(|kernel| {
+        let mut nodes = calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
+        nodes.any(|&node| waits.of_node(node).is_some())
+    });
+    kernels
+}
+
+/// The objects that are both written and read, and whether there is any access to local memory.
+pub(super) fn read_back(
+    points_to: &PointsTo,
+    accesses: impl Iterator<Item = MemoryAccess>,
+) -> (Vec<Id<Variable>>, bool) {
+    let (mut read, mut written, mut has_local) =
+        (FxHashSet::default(), FxHashSet::default(), false);
+    for access in accesses {
+        has_local |= access.space == Space::Local;
+        let objects = match access.place {
+            Place::Object => points_to.of_object(access.expr).objects,
+            Place::Pointee(pointee) => points_to.of_pointer(pointee.pointer).objects,
+        };
+        if access.kind != AccessKind::Write {
+            read.extend(objects.iter().copied());
+        }
+        if access.kind != AccessKind::Read {
+            written.extend(objects);
+        }
+    }
+    (read.intersection(&written).copied().collect(), has_local)
+}
+
+/// Whether a work-item may loop until another has set a flag or left a lock. Lock-step would hang that.
+fn spins(survey: &Survey, kernel: &Function) -> bool {
+    let program = survey.program;
+    let polls = |expr: Id<Expr>| match program.builtin(expr) {
+        Some((Effect::Atomic(Atomic { operation, .. }), [_, operands @ ..])) => {
+            let counts =
+                matches!(operation, AtomicOperation::Increment | AtomicOperation::Decrement)
+                    || (operation == AtomicOperation::Add
+                        && program.integer(operands[0]) != Some(0));
+            !counts && operands.iter().all(|&it| program.is_arithmetic_on_constants(it))
+        }
+        _ => {
+            let ty = program.expr(expr).ty;
+            ty.qualifiers().contains(Qualifiers::VOLATILE)
+                && matches!(ty.space(), Some(Space::Local | Space::Global))
+        }
+    };
+    let bodies = survey.calls.reach(kernel);
+    bodies.iter().flat_map(|body| body.statements(program)).any(|stmt| match stmt.kind {
+        StmtKind::While { condition, .. } | StmtKind::DoWhile { condition, .. } => {
+            let polled = |part| match program.expr(part).kind {
+                ExprKind::Variable(variable) => (program.writes(variable).iter())
+                    .filter(|&&write| stmt.tokens.contains(program.expr(write).tokens.start))
+                    .any(|&write| {
+                        program.parts(write).any(|it| program.effect(it).is_some() && polls(it))
+                    }),
+                _ => false,
+            };
+            program.parts(condition).any(|part| polls(part) || polled(part))
+        }
+        _ => false,
+    })
+}

@@ -1,0 +1,63 @@
+// Each paragraph is a program that builds anywhere. Its first word says whose lock-step it is shown to
+// count on: a `wavefront`'s, a `warp`'s, or `none`.
+#define KERNEL kernel void k(global uint *out, global const uint *in, local uint *given, uint n)
+#define START local uint s[256]; uint t = get_local_id(0), id = get_global_id(0), v = in[id]
+#define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
+
+// wavefront: a neighbour's element
+KERNEL { START; s[t] = v; out[id] = s[t ^ 32]; }
+
+// warp: a nearer neighbour's
+KERNEL { START; s[t] = v; out[id] = s[t ^ 16]; }
+
+// warp: in memory that the host gives
+KERNEL { START; given[t] = v; out[id] = given[t ^ 1]; }
+
+// warp: the unrolled tail of a reduction (run only)
+KERNEL { START; s[t] = v; BARRIER; if (t < 16) { s[t] += s[t + 16]; s[t] += s[t + 8]; } BARRIER; out[id] = s[0]; }
+
+// warp: sums that rotate
+KERNEL { START; s[t] = 0; BARRIER; for (uint j = 0; j < 32; j++) s[(t & ~31) + (t + j) % 32] += v * j; BARRIER; out[id] = s[t]; }
+
+// wavefront: one work-item tells the others
+KERNEL { START; if (t == 0) s[0] = n; out[id] = s[0] + v; }
+
+// warp: global memory
+KERNEL { START; out[id] = v; out[id] += out[id ^ 1]; }
+
+// warp: atomic swaps
+KERNEL { START; atomic_xchg(s + t, v); out[id] = atomic_xchg(s + (t ^ 1), 0); }
+
+// wavefront: an index that passes through a float
+KERNEL { START; s[t] = v; out[id] = s[convert_int(63.0f - t)]; }
+
+// wavefront: a table that the group fills, with a fence
+KERNEL { START; for (uint i = t; i < 256; i += 64) s[i] = in[i]; mem_fence(CLK_LOCAL_MEM_FENCE); out[id] = s[v & 255]; }
+
+// none: a reduction with barriers
+KERNEL { START; s[t] = v; for (uint d = get_local_size(0) / 2; d; d /= 2) { BARRIER; if (t < d) s[t] += s[t + d]; } if (t == 0) out[0] = s[0]; }
+
+// none: a kernel for one work-item
+KERNEL { START; s[0] = v; s[0] += n; out[0] += s[0]; out[1] = out[0]; }
+
+// none: rows for a launch of 8
+KERNEL { START; out[id] = v; out[id + 8] = out[id] + 1; out[id + 16] = out[id + 8] + out[id]; }
+
+// none: two halves whose length the host chooses
+KERNEL { START; local uint *upper = given + n; given[t] = v; upper[t] = v + 1; out[id] = given[t] + upper[t]; }
+
+// none: slices, with indices from the data
+KERNEL { START; local uint *own = s + 4 * t; for (int i = 0; i < 4; i++) own[i] = i; own[v & 3] += v; out[id] = own[in[t]]; }
+
+// none: slots from a counter
+KERNEL { START; if (t == 0) *given = 0; BARRIER; uint slot = atomic_inc(given); s[slot] = v; out[id] = s[slot]; }
+
+// none: sums by compare-and-swap
+void add(volatile local uint *sum, uint v) { uint old; do old = *sum; while (atomic_cmpxchg(sum, old, old + v) != old); }
+KERNEL { START; if (t == 0) s[0] = 0; BARRIER; add(s, v); add(s, n); BARRIER; out[id] = s[0]; }
+
+// none: a chain of flags, which lock-step would hang
+KERNEL { START; volatile local uint *flags = s; flags[t] = 0; BARRIER; while (t > 0 && !flags[t - 1]) {} flags[t] = 1; }
+
+// none: rows updated in place
+KERNEL { START; for (uint i = 1; i < n; i++) out[id * n + i] += out[id * n + i - 1] + v; }
