@@ -4,6 +4,7 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Launch;
 use super::exchange::{Access, Exchange, Exchanges};
 use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 
@@ -77,6 +78,8 @@ pub(super) struct Visit {
 pub(super) struct History {
     first_item: u32,
     all_lanes: Mask,
+    /// The group has several dimensions, of which the real one may use fewer.
+    guesses_shape: bool,
     sampling: Sampling,
     accesses: FxHashMap<Address, Accesses>,
     visits: FxHashMap<Option<Id<Variable>>, Vec<Visit>>,
@@ -110,12 +113,15 @@ impl Party {
 }
 
 impl History {
-    pub(super) fn new(first_item: u32, all_lanes: Mask, sampling: Sampling) -> Self {
+    pub(super) fn new(launch: Launch, has_required_shape: bool, sampling: Sampling) -> Self {
+        let (first_item, all_lanes) = (launch.first_item, launch.lanes());
+        let guesses_shape = !has_required_shape && launch.shape[1] > 1;
         let (accesses, visits, contents, overlapped, exchanges) = Default::default();
         let has_overrun = false;
         Self {
             first_item,
             all_lanes,
+            guesses_shape,
             sampling,
             accesses,
             visits,
@@ -178,8 +184,11 @@ impl History {
             write.owners |= lanes;
             return;
         }
-        let is_crowded =
-            if touch.is_local { lanes == self.all_lanes } else { lanes.count_ones() > 1 };
+        let is_crowded = if touch.is_local && !self.guesses_shape {
+            lanes == self.all_lanes
+        } else {
+            lanes.count_ones() > 1
+        };
         let is_inconclusive = is_crowded || value.is_none();
         let own = Party { is_inconclusive, ..touch.party(true) };
         let owners = if value.is_some() || is_guessed { lanes } else { 0 };

@@ -249,7 +249,7 @@ impl<'a> Interpreter<'a> {
             has_parted_on_data: false,
             frame: Frame::default(),
             private: Private::default(),
-            history: History::new(launch.first_item, launch.lanes(), sampling),
+            history: History::new(launch, wavefront.kernel.group_size.is_some(), sampling),
             steps: 0,
             tickets: 0,
             overreach: Vec::new(),

@@ -1,12 +1,14 @@
 //! Tells cheaply which kernels could have an exchange, so that only those are interpreted.
 
+use std::cell::OnceCell;
+
 use clinic_analysis::PointsTo;
 use clinic_analysis::accesses::{AccessKind, MemoryAccess, Place};
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_lanes::{Hazards, Waits};
 use clinic_sema::Id;
-use clinic_sema::builtins::{Atomic, AtomicOperation, Effect};
+use clinic_sema::builtins::{Atomic, AtomicOperation, Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use clinic_sema::types::{Qualifiers, Space};
 use rustc_hash::FxHashSet;
@@ -20,12 +22,13 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
     if lanes_in_step(context.target) >= WAVEFRONT || !survey.is_whole() {
         return Vec::new();
     }
-    let points_to = PointsTo::new(program, calls);
+    let points_to = OnceCell::new();
     let (mut kernels, mut buffers) = (Vec::new(), Vec::new());
-    for kernel in survey.kernels() {
+    for kernel in survey.kernels().filter(|kernel| tells_items_apart(survey, kernel)) {
+        let points_to = points_to.get_or_init(|| PointsTo::new(program, calls));
         let accesses = calls.reach(kernel).into_iter().flat_map(|body| body.accesses(program));
         let shared = accesses.filter(|it| !matches!(it.space, Space::Private | Space::Constant));
-        let (own, has_local_memory) = read_back(&points_to, shared);
+        let (own, has_local_memory) = read_back(points_to, shared);
         if (has_local_memory || !own.is_empty()) && !spins(survey, kernel) {
             kernels.push(kernel);
             buffers.extend(own);
@@ -48,6 +51,12 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
         nodes.any(|&node| waits.of_node(node).is_some())
     });
     kernels
+}
+
+/// A kernel that never asks which work-item runs it is meant for one.
+fn tells_items_apart(survey: &Survey, kernel: &Function) -> bool {
+    let mut effects = survey.calls.reach(kernel).into_iter().flat_map(|body| &body.effects);
+    effects.any(|effect| matches!(effect, Effect::Query(query) if query.scope() == Scope::WorkItem))
 }
 
 /// The objects that are both written and read, and whether there is any access to local memory.

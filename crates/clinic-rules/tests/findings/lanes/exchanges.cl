@@ -61,3 +61,9 @@ KERNEL { START; volatile local uint *flags = s; flags[t] = 0; BARRIER; while (t 
 
 // none: rows updated in place
 KERNEL { START; for (uint i = 1; i < n; i++) out[id * n + i] += out[id * n + i - 1] + v; }
+
+// none: atomic functions that one work-item tries out
+KERNEL { *given = n; out[1] = atomic_add(given, 1); out[0] = *given; }
+
+// none: a reduction of a column, for groups that are one wide
+KERNEL { START; uint y = get_local_id(1); s[y] = in[y]; for (uint d = get_local_size(1) / 2; d; d /= 2) { BARRIER; if (y < d) s[y] += s[y + d]; } out[id] = s[y]; }
