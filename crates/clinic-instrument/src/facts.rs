@@ -7,11 +7,12 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
 use clinic_sema::types::{Space, Type, TypeKind};
 
-use crate::{Checks, Origin};
+use crate::{Checks, Origin, Warps};
 
 /// What holds for all units of a program. They must agree, since they pass each other bounds.
 pub(crate) struct Linkage {
     pub(crate) checks: Checks,
+    pub(crate) warps: Warps,
     pub(crate) is_linked: bool,
     pub(crate) has_barriers: bool,
     pub(crate) pointers: PointerUsage,

@@ -1,6 +1,6 @@
 //! From the records of a log to reports.
 
-use clinic_report::{Place, Report};
+use clinic_report::{Place, Report, Severity};
 use clinic_sema::types::Space;
 use clinic_syntax::Code;
 use serde::{Deserialize, Serialize};
@@ -11,6 +11,9 @@ use crate::lines::line_of;
 use crate::log::{Kind, Log, Record};
 use crate::runtime::{EPOCHS, ITEMS};
 use crate::{Catalogue, LOG_SIZE};
+
+/// The code of the rule that finds such exchanges without running the kernel.
+const LOCK_STEP: &str = "lock-step";
 
 /// The faults of one kind at one site. The details are those of the first to be recorded.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +47,24 @@ pub struct HostCall {
 }
 
 impl Fault {
+    /// Whether it is no fault of this device or vendor, but an exchange that lock-step orders.
+    pub fn is_exchange(&self) -> bool {
+        self.report.code == LOCK_STEP
+    }
+
+    /// For what would be a race, had the two work-items not been lanes of one warp.
+    fn into_exchange(mut self) -> Self {
+        let report = &mut self.report;
+        (report.code, report.severity) = (LOCK_STEP.to_owned(), Severity::Warning);
+        report.message = format!(
+            "the kernel `{}` passes data between the lanes of a warp with no barrier",
+            self.kernel
+        );
+        report.related.extend(self.other.clone());
+        report.notes.push("lock-step keeps this order, and other devices may not; further such exchanges in this kernel are not shown".to_owned());
+        self
+    }
+
     /// The report, with all that the fields say.
     pub fn in_words(&self) -> Report {
         let mut report = self.report.clone();
@@ -103,6 +124,7 @@ impl Catalogue {
                     continue;
                 }
                 Kind::Race => self.race(kernel, record, &log),
+                Kind::LockStep => self.race(kernel, record, &log).map(Fault::into_exchange),
                 Kind::Divergent => self.divergence(kernel, record),
             };
             findings.faults.extend(fault);

@@ -50,6 +50,19 @@ pub struct Checks {
     pub barriers: bool,
 }
 
+/// The work-items that a program may count on to run in lock-step.
+#[derive(Clone, Copy)]
+pub struct Warps {
+    /// Of the device, or of the vendor that it passes for.
+    pub width: u32,
+    /// They are those of NVIDIA's devices since Volta, whose lanes the checks could drive apart.
+    pub can_part: bool,
+}
+
+impl Warps {
+    pub const NONE: Self = Self { width: 1, can_part: false };
+}
+
 /// One unit of a program, as the device's compiler sees it.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
@@ -67,6 +80,15 @@ pub struct Instrumented {
 /// Several `inputs` are the units of a program that is linked. The error is the first thing that
 /// the front end could not make sense of.
 pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<Report>> {
+    instrument_for(inputs, checks, Warps::NONE)
+}
+
+/// The same for a device with lock-step. An exchange inside a warp is then no race.
+pub fn instrument_for(
+    inputs: &[Input],
+    checks: Checks,
+    warps: Warps,
+) -> Result<Instrumented, Box<Report>> {
     for Input { unit, symbols, .. } in inputs {
         if let Some(problem) = unit.problems.iter().find(|problem| problem.diagnostic.is_error()) {
             return Err(lines::resolve(&problem.diagnostic, &unit.source, symbols).into());
@@ -88,7 +110,7 @@ pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<
         .collect();
 
     let has_barriers = units.iter().any(|(_, calls)| !calls.convergent().is_empty());
-    let linkage = Linkage { checks, is_linked, has_barriers, pointers };
+    let linkage = Linkage { checks, warps, is_linked, has_barriers, pointers };
     let facts: Vec<_> =
         units.iter().map(|(program, calls)| Facts::new(program, calls, &linkage)).collect();
     let records: Vec<_> = facts.iter().map(UnitRecords::new).collect();

@@ -30,6 +30,7 @@ pub(crate) enum Kind {
     Race,
     Divergent,
     TooManyItems,
+    LockStep,
 }
 
 pub(crate) struct Log {
@@ -100,7 +101,7 @@ impl Record {
     fn read(bytes: &[u8]) -> Option<Self> {
         use Kind::*;
         let key = half_word(bytes, 0);
-        let kinds = [OutOfBounds, Misaligned, Race, Divergent, TooManyItems];
+        let kinds = [OutOfBounds, Misaligned, Race, Divergent, TooManyItems, LockStep];
         Some(Self {
             site: key >> 3,
             kind: kinds.into_iter().find(|&kind| kind as usize == key & 7)?,

@@ -7,6 +7,7 @@ mod bench;
 mod corpus;
 mod faults;
 mod fixes;
+mod lanes;
 mod repairs;
 mod replays;
 mod rewrites;
@@ -66,6 +67,8 @@ enum Command {
     /// The application that builds and launches those kernels
     #[command(name = repairs::host::COMMAND, hide = true)]
     RepairsHost { device: String },
+    /// Generate kernels that count on lock-step and sub-groups, and compare their values with a model's
+    Lanes(lanes::Arguments),
     /// Have sixteen threads build, launch and release under the sanitizer, and watch the heap
     Stress(stress::Arguments),
     /// Time Clinic beside a peer
@@ -100,6 +103,7 @@ fn main() -> anyhow::Result<()> {
         }
         Command::Repairs(arguments) => repairs::compare(&arguments),
         Command::RepairsHost { device } => repairs::host::serve(&device),
+        Command::Lanes(arguments) => lanes::compare(&arguments),
         Command::Stress(arguments) => stress::compare(&arguments),
         Command::Bench(benchmark) => bench::run(benchmark),
     }

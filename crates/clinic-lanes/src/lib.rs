@@ -27,6 +27,7 @@ mod operands;
 mod order;
 mod plan;
 mod sites;
+mod warps;
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Key, ProgramView, key};
@@ -40,6 +41,7 @@ pub use self::lower::{Lowering, Machine, PREFIX};
 pub use self::mask::{ActiveMask, RUNTIME};
 pub use self::order::{Hazards, Position, Waits};
 use self::plan::{MaskedFunction, Points};
+pub use self::warps::{Rejoining, WARP_RUNTIME};
 
 /// Which functions of a unit are masked, and how.
 #[derive(Default)]

@@ -1,9 +1,11 @@
 // Races. Memory that a kernel writes has a shadow cell for each element, which sums up the
 // accesses so far. An epoch is the time between two barriers.
 //
-//     bits   63..38  37..25  24..14  13..6  5            4           3..2   1..0
-//            item    epoch   site    value  many groups  many items  ever   now
+//     bits   63..38  37..25  24..14  13..6  5..4    3..2   1..0
+//            item    epoch   site    value  spread  ever   now
 //
+// `spread` tells whether the accesses were one item's, one warp's, one group's or several groups'.
+// A conflict inside a warp is an exchange in lock-step, and no race, unless one instruction makes it.
 // `now` holds the kinds of access in the group's latest epoch, and `ever` those of the launch.
 // A read is 1, an atomic 2 and a write 3, so two kinds conflict exactly if together they make 3.
 // An atomic load, which a failed exchange is too, is 0: it conflicts only with a plain write.
@@ -19,8 +21,10 @@
 #define __CLINIC_VALUE (0xFFUL << __CLINIC_VALUE_AT)
 #define __CLINIC_MIXED (0xFFUL << __CLINIC_VALUE_AT)
 #define __CLINIC_LOADED (0xFEUL << __CLINIC_VALUE_AT)
-#define __CLINIC_MANY_GROUPS 0x20UL
-#define __CLINIC_MANY_ITEMS 0x10UL
+#define __CLINIC_SPREAD 0x30UL
+#define __CLINIC_IN_LAUNCH 0x30UL
+#define __CLINIC_IN_GROUP 0x20UL
+#define __CLINIC_IN_WARP 0x10UL
 #define __CLINIC_EVER 0xCUL
 #define __CLINIC_NOW 0x3UL
 
@@ -63,6 +67,19 @@ __clinic_hot void __clinic_next_epoch(__clinic_state *state, uint fences)
     state->global_epoch += (fences & CLK_GLOBAL_MEM_FENCE) != 0;
 }
 
+// How far apart the accesses in two cells lie. A group's asynchronous copies belong to no warp.
+__clinic_hot ulong __clinic_spread(ulong old, ulong own, uint group_shift)
+{
+    uint first = old >> __CLINIC_ITEM_AT, second = own >> __CLINIC_ITEM_AT;
+    uint distance = first ^ second, members = (1u << group_shift) - 1;
+    bool is_in_warp = distance < __CLINIC_WARP && (~first & members) && (~second & members);
+    ulong spread = distance >> group_shift ? __CLINIC_IN_LAUNCH
+                   : distance == 0         ? 0
+                   : is_in_warp            ? __CLINIC_IN_WARP
+                                           : __CLINIC_IN_GROUP;
+    return max(spread, old & __CLINIC_SPREAD);
+}
+
 // The cell `old` after the access `own`, which is a cell in which nothing else has happened.
 __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool is_local,
                                   bool *is_race)
@@ -72,10 +89,11 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
     *is_race = false;
     if (old == 0 || (is_local && is_other_group))
         return own;
-    bool spans_groups = is_other_group || (old & __CLINIC_MANY_GROUPS);
+    ulong spread = __clinic_spread(old, own, group_shift);
+    bool spans_groups = spread == __CLINIC_IN_LAUNCH;
     if (!spans_groups && (difference >> __CLINIC_EPOCH_AT & (__CLINIC_EPOCHS - 1)))
         return own | (old & __CLINIC_EVER);
-    bool is_shared = spans_groups || difference >> __CLINIC_ITEM_AT || (old & __CLINIC_MANY_ITEMS);
+    bool is_shared = spread != 0;
     ulong unordered = spans_groups ? __CLINIC_EVER : __CLINIC_NOW, value = old & __CLINIC_VALUE;
     bool is_write = (own & __CLINIC_NOW) == __CLINIC_NOW;
     bool was_written = value != 0 && value != __CLINIC_LOADED;
@@ -90,7 +108,7 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
     ulong sum = old | kinds | (!is_equal && (is_write || was_written) ? __CLINIC_MIXED : 0);
     if (is_shared) {
         *is_race = !is_equal && (sum & unordered) == unordered;
-        return sum | (spans_groups ? __CLINIC_MANY_GROUPS : __CLINIC_MANY_ITEMS);
+        return (sum & ~__CLINIC_SPREAD) | spread;
     }
     *is_race = is_write && value == __CLINIC_LOADED;
     // Of one item's accesses, the cell names the strongest.
@@ -98,10 +116,12 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
     return (own & __CLINIC_NOW) > (old & __CLINIC_NOW) ? (own & ~summary) | (sum & summary) : sum;
 }
 
-// `written` holds the bytes of a write, and is null for the other kinds of access.
+// `written` holds the bytes of a write, and is null for the other kinds of access. `rivals` are the
+// lanes of the warp that may be writing this cell in the same instruction.
 __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global ulong *cell,
                                           ulong own, uint group_shift, uint granule, uint cells,
-                                          const uchar *written, uint site, uint object, ulong offset)
+                                          const uchar *written, uint site, uint object, ulong offset,
+                                          uint rivals)
 {
     uint width = 1 << (granule & __CLINIC_GRANULE_SHIFT);
     bool is_reported = false;
@@ -134,8 +154,21 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
         }
         if (!is_race || is_reported)
             continue;
-        is_reported = true;
-        __global __clinic_record *record = __clinic_count(log, site, __CLINIC_RACE);
+        uint kind = __CLINIC_RACE;
+#if __CLINIC_WARP > 1
+        uint rank = own >> __CLINIC_SITE_AT & (__CLINIC_RANKS - 1);
+        bool is_one_site = rank != 0 && rank == (old >> __CLINIC_SITE_AT & (__CLINIC_RANKS - 1));
+        bool is_simultaneous = is_one_site && (rivals >> (old >> __CLINIC_ITEM_AT & 31) & 1);
+        if (__clinic_spread(old, own, group_shift) == __CLINIC_IN_WARP && !is_simultaneous) {
+            // One exchange stands for all of a launch's.
+            if (log->has_exchange || __CLINIC_HAS_WARP_BARRIERS)
+                continue;
+            log->has_exchange = 1;
+            kind = __CLINIC_LOCK_STEP;
+        }
+#endif
+        is_reported = kind == __CLINIC_RACE;
+        __global __clinic_record *record = __clinic_count(log, site, kind);
         if (record) {
             record->object = object;
             record->other_site = old >> __CLINIC_SITE_AT & (__CLINIC_RANKS - 1);
@@ -150,7 +183,7 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
 // `rank` is a short name for the site, which fits in a cell.
 __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site, uint rank,
                                      uint kind, __clinic_bounds bounds, ulong address, ulong size,
-                                     const uchar *written)
+                                     const uchar *written, uint rivals)
 {
     uint epoch = bounds.granule & __CLINIC_GRANULE_LOCAL ? state->local_epoch : state->global_epoch;
     if (bounds.granule == 0 || item >= __CLINIC_ITEMS)
@@ -166,18 +199,46 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
     __global ulong *cell = state->shadow + (bounds.cells + first);
     // Most reads and atomics join many of their kind in the same group and epoch, and change nothing.
     ulong telling = (ulong)(~0U << (__CLINIC_ITEM_AT - 32 + state->group_shift)) << 32 |
-                    (__CLINIC_EPOCHS - 1UL) << __CLINIC_EPOCH_AT | __CLINIC_MANY_GROUPS |
-                    __CLINIC_MANY_ITEMS | __CLINIC_NOW;
+                    (__CLINIC_EPOCHS - 1UL) << __CLINIC_EPOCH_AT | __CLINIC_SPREAD | __CLINIC_NOW;
     if (kind != __CLINIC_NOW && first == last &&
-        ((*cell ^ (own | __CLINIC_MANY_ITEMS)) & telling) == 0)
+        ((*cell ^ (own | __CLINIC_IN_GROUP)) & telling) == 0)
         return;
     __clinic_update_shadow(state->log, cell, own, state->group_shift, bounds.granule,
                            last - first + 1, size >> shift ? written : 0, site, bounds.object,
-                           address - bounds.base);
+                           address - bounds.base, rivals);
+}
+
+#ifdef __CLINIC_HAS_WARPS
+// Those of `lanes` that name the same address. Warps that can fall apart have this instruction.
+__clinic_hot uint __clinic_lanes_at(uint lanes, ulong address)
+{
+    uint same;
+    __asm__ volatile("match.any.sync.b32 %0, %1, %2;" : "=r"(same) : "r"((uint)address), "r"(lanes));
+    return same;
+}
+#endif
+
+// `may_recur` tells that the site may be reached again before the next barrier. Real warps know
+// better who is here at once, and must be together again before the access is made.
+__clinic_hot void __clinic_track_among(__clinic_state *state, uint site, uint rank, uint kind,
+                                       __clinic_bounds bounds, ulong address, ulong size,
+                                       const uchar *written, bool may_recur)
+{
+#ifdef __CLINIC_HAS_WARPS
+    uint lanes = __clinic_present_lanes();
+    uint rivals = !may_recur ? ~0u : kind == __CLINIC_NOW ? __clinic_lanes_at(lanes, address) : 0;
+    __clinic_track_for(state, state->item, site, rank, kind, bounds, address, size, written, rivals);
+    __clinic_rejoin(lanes);
+#else
+    __clinic_track_for(state, state->item, site, rank, kind, bounds, address, size, written,
+                       may_recur ? 0 : ~0u);
+#endif
 }
 
 #define __clinic_track(state, site, rank, kind, bounds, address, size, written)                   \
-    __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written)
+    __clinic_track_among(state, site, rank, kind, bounds, address, size, written, false)
+#define __clinic_track_recurring(state, site, rank, kind, bounds, address, size, written)         \
+    __clinic_track_among(state, site, rank, kind, bounds, address, size, written, true)
 
 // The work-items share out the elements of an asynchronous copy, and act under one name.
 __clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint rank, uint kind,
@@ -188,5 +249,5 @@ __clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint ran
     uint step = get_local_size(0) * get_local_size(1) * get_local_size(2);
     for (ulong index = state->item & members; index < count; index += step)
         __clinic_track_for(state, state->item | members, site, rank, kind, bounds,
-                           address + index * stride * size, size, 0);
+                           address + index * stride * size, size, 0, 0);
 }

@@ -5,11 +5,12 @@ use std::ops::Range;
 
 use clinic_analysis::program::{Node, alignment_of, space};
 use clinic_analysis::{Body, PointsToSet};
+use clinic_lanes::{PREFIX, Rejoining};
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
-use clinic_sema::tree::{Expr, ExprKind, Storage, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
 use clinic_sema::types::{Qualifiers, Space};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{AccessSite, BarrierSite, Check, Event, KernelEntry};
 use crate::arguments::GRANULE_SHIFT;
@@ -28,6 +29,9 @@ const WRITE: u32 = 3;
 pub(super) struct Races<'a> {
     facts: &'a Facts<'a>,
     granules: Granules,
+    /// The accesses to shared memory.
+    tracked: FxHashSet<Id<Expr>>,
+    rejoining: Option<Rejoining<'a>>,
 }
 
 /// For each object that is written, the logarithm of the size that all its writes are made of.
@@ -41,15 +45,25 @@ struct Granules {
 
 impl Check for Races<'_> {
     fn runtime(&self) -> Part {
+        // Supplied sub-groups order their lanes in assembly, which no epoch counts.
+        let is_supplied = |body: &Body| self.name(body.function) == "clinic_wait_for_lanes";
         Part {
-            definitions: "#define __CLINIC_RACES\n",
+            definitions: match self.facts.calls.bodies.iter().any(is_supplied)
+                && self.rejoining.is_some()
+            {
+                true => "#define __CLINIC_RACES\n#define __CLINIC_HAS_WARP_BARRIERS 1\n",
+                false => "#define __CLINIC_RACES\n#define __CLINIC_HAS_WARP_BARRIERS 0\n",
+            },
             state: "__global ulong *shadow; ulong slab; \
                     uint item, group_shift, global_epoch, local_epoch;",
             functions: include_str!("races.cl"),
         }
     }
 
-    fn enter(&self, body: &Body, _: &mut Output) -> Option<String> {
+    fn enter(&self, body: &Body, output: &mut Output) -> Option<String> {
+        if let Some(rejoining) = &self.rejoining {
+            rejoining.apply(body, |expr| self.tracked.contains(&expr), &mut output.editor);
+        }
         let begin = "__clinic_begin_races(__clinic, __clinic_shadow, __clinic_slabs);";
         body.function.is_kernel.then(|| begin.to_owned())
     }
@@ -70,10 +84,11 @@ impl Check for Races<'_> {
     fn observe(&self, at: &AccessSite, event: Event, output: &mut Output) -> Option<String> {
         let AccessSite { access, site, bounds, address, .. } = at;
         let rank = self.wants(access).then(|| output.catalogue.rank(*site))?;
+        let function = if self.may_recur(access.expr) { "track_recurring" } else { "track" };
         let track = |kind: &dyn std::fmt::Display, written: &str| {
             let run = |&Range { start, end }: &Range<u64>| {
                 let range = format!("{bounds}, {address} + {start}, {}", end - start);
-                format!("__clinic_track(__clinic, {site}, {rank}, {kind}, {range}, {written})")
+                format!("__clinic_{function}(__clinic, {site}, {rank}, {kind}, {range}, {written})")
             };
             access.bytes.iter().map(run).collect::<Vec<_>>().join(", ")
         };
@@ -97,8 +112,13 @@ impl Check for Races<'_> {
         })
     }
 
-    /// A barrier at which no work-item is active is not the program's.
+    /// A barrier at which no work-item is active is not the program's, nor is one that stands in for
+    /// lock-step. Only the one that starts the masks orders memory, their own.
     fn barrier(&self, at: &BarrierSite, _: &mut Output) -> Option<String> {
+        let added = self.function_of(at.call).and_then(|it| self.name(it).strip_prefix(PREFIX));
+        if added.is_some_and(|name| name != "begin_mask") {
+            return None;
+        }
         let fences = at.fences;
         let fences =
             at.active.map_or(fences.to_owned(), |active| format!("{active} ? {fences} : 0"));
@@ -131,9 +151,13 @@ fn obstacle(body: &Body) -> Option<&'static str> {
 
 impl<'a> Races<'a> {
     pub(super) fn new(facts: &'a Facts<'a>, records: &UnitRecords) -> Self {
-        let mut races = Self { facts, granules: Granules::default() };
+        let rejoining =
+            facts.linkage.warps.can_part.then(|| Rejoining::new(facts.program, facts.calls));
+        let (granules, tracked) = Default::default();
+        let mut races = Self { facts, granules, tracked, rejoining };
         for record in records.all() {
             for access in record.accesses() {
+                races.tracked.extend(races.wants(access).then_some(access.expr));
                 if access.action != Action::Read && races.wants(access) {
                     let alignment = access.layout.alignment.min(access.least_alignment());
                     let ends = access.bytes.iter().map(|run| alignment_of(run.end));
@@ -150,6 +174,30 @@ impl<'a> Races<'a> {
             }
         }
         races
+    }
+
+    fn function_of(&self, expr: Id<Expr>) -> Option<&'a Function> {
+        let program = self.facts.program;
+        Some(program.function(program.function_at(program.expr(expr).tokens.start)?))
+    }
+
+    fn name(&self, function: &Function) -> &'a str {
+        self.facts.program.name(function.name.symbol)
+    }
+
+    /// Whether two lanes of a warp may come to `access` at different times: in a helper, or in a loop.
+    fn may_recur(&self, access: Id<Expr>) -> bool {
+        use StmtKind::{DoWhile, For, While};
+        let Facts { program, calls, linkage, .. } = *self.facts;
+        let body = self.function_of(access).filter(|_| linkage.warps.width > 1);
+        body.and_then(|function| calls.body(function)).is_some_and(|body| {
+            let token = program.expr(access).tokens.start;
+            let mut around = body.statements(program).filter(|stmt| stmt.tokens.contains(token));
+            !body.function.is_kernel
+                || body.goto.is_some()
+                || around
+                    .any(|stmt| matches!(stmt.kind, While { .. } | DoWhile { .. } | For { .. }))
+        })
     }
 
     /// OpenCL C 1.x has no atomic load, and a `volatile` read stands in for one.

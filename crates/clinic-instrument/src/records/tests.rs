@@ -37,8 +37,13 @@ fn every_access_has_one_record() {
     let program = ProgramView::new(&unit, &workspace.symbols);
     let (calls, mut pointers) = (Calls::new(&program, false), PointerUsage::default());
     pointers.add(&program, &calls);
-    let linkage =
-        Linkage { checks: Checks::default(), is_linked: false, has_barriers: true, pointers };
+    let linkage = Linkage {
+        checks: Checks::default(),
+        warps: crate::Warps::NONE,
+        is_linked: false,
+        has_barriers: true,
+        pointers,
+    };
     let facts = Facts::new(&program, &calls, &linkage);
     let records = UnitRecords::new(&facts);
 

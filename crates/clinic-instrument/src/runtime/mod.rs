@@ -19,7 +19,7 @@ pub(crate) const RANKS: u32 = 1 << 11;
 /// Among the spaces of exposed pointers, the one in which no object lies at address 0.
 pub(crate) const WIDE_SPACE: u32 = 0;
 
-const NUMBERS: [(&str, u32); 16] = [
+const NUMBERS: [(&str, u32); 17] = [
     ("RECORDS", RECORDS as u32),
     ("ITEMS", ITEMS),
     ("EPOCHS", EPOCHS),
@@ -34,6 +34,7 @@ const NUMBERS: [(&str, u32); 16] = [
     ("RACE", Kind::Race as u32),
     ("DIVERGENT", Kind::Divergent as u32),
     ("TOO_MANY_ITEMS", Kind::TooManyItems as u32),
+    ("LOCK_STEP", Kind::LockStep as u32),
     ("CALLED", Role::Called as u32),
     ("REHEARSAL", Role::Rehearsal as u32),
 ];
@@ -59,6 +60,10 @@ pub(crate) fn text(
     let mut text = clinic_rewrite::PRELUDE.to_owned();
     for (name, value) in NUMBERS.into_iter().chain([("PASSED", most_pointers.max(1) as u32)]) {
         _ = writeln!(text, "#define __CLINIC_{name} {value}");
+    }
+    _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.warps.width);
+    if linkage.warps.can_part {
+        text.extend(["#define __CLINIC_HAS_WARPS\n", clinic_lanes::WARP_RUNTIME]);
     }
     text += "#ifndef __CLINIC_LAST_0\n";
     (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_LOCAL_ID}"));

@@ -31,7 +31,9 @@ typedef struct {
     uint runs;
     uint is_used, is_full, has_too_many_barriers;
     // One more than a site at which a pointer's object was not known.
-    uint unbounded, padding;
+    uint unbounded;
+    // An exchange in lock-step has been recorded.
+    uint has_exchange;
     ulong group_size[3], groups[3], origin[3];
     __clinic_record records[__CLINIC_RECORDS];
 } __clinic_log;

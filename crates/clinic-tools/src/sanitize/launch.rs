@@ -49,7 +49,9 @@ impl Sanitizer {
         let (record, queue) = (cx.kernel(launch.kernel), cx.queue(command.queue));
         let queue = queue.ok_or_else(|| Obstacle::from("its queue is not known"));
         let (twin, key) = (
-            queue.clone().and_then(|it| twin::for_device(cx, &record, it.device, self.checks)),
+            queue.clone().and_then(|it| {
+                twin::for_device(cx, &record, it.device, self.checks, self.emulated)
+            }),
             twin::identify(&record),
         );
         let checked = twin.clone().and_then(|twin| {

@@ -20,6 +20,7 @@ use clinic_host::{
     Result, Tool, Topics,
 };
 use clinic_instrument::Checks;
+use clinic_sema::target::Vendor;
 
 use self::announce::Announcer;
 use self::dry_run::DryRuns;
@@ -28,6 +29,7 @@ use self::resources::ResourcePool;
 
 struct Sanitizer {
     checks: Checks,
+    emulated: Option<Vendor>,
     announcer: Arc<Announcer>,
     logs: Arc<Logs>,
     resources: ResourcePool,
@@ -38,6 +40,7 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     let (checks, announcer) = (launcher.settings().checks?, Arc::new(Announcer::new(launcher)));
     Some(Box::new(Sanitizer {
         checks,
+        emulated: launcher.settings().emulation.vendor,
         logs: Arc::new(Logs::new(announcer.clone(), &launcher.settings().unread_logs)),
         announcer,
         resources: ResourcePool::default(),

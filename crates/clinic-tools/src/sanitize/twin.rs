@@ -9,9 +9,10 @@ use std::sync::{Arc, Mutex, OnceLock};
 use clinic_host::build::{NoSource, Reading, Recipe};
 use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, DeviceId, Driver, ProgramId, guarded};
-use clinic_instrument::{Checks, Input, Instrumented, instrument};
+use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument_for};
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
+use clinic_sema::target::Vendor;
 use clinic_sema::tree::Storage;
 use clinic_sema::types::Space;
 use opencl_sys::*;
@@ -19,6 +20,8 @@ use opencl_sys::*;
 use super::announce::Obstacle;
 use super::checked::CheckedBuilds;
 
+/// The first compute capability whose lanes are scheduled on their own.
+const VOLTA: u64 = 7;
 const WIDE_ATOMICS: &str = "cl_khr_int64_base_atomics";
 
 /// Attached to a recipe. `None` if Clinic has failed at it.
@@ -65,11 +68,12 @@ pub(super) fn for_device(
     kernel: &KernelRecord,
     device: DeviceId,
     checks: Checks,
+    emulated: Option<Vendor>,
 ) -> Result<Arc<Twin>, Obstacle> {
     let program = kernel.program.as_ref().ok_or_else(|| Obstacle::of(NoSource::UnknownBinary))?;
     let recipe = program.recipe(cx.driver, device).map_err(Obstacle::of)?;
     let twin = recipe.attachments.get::<LazyTwin>();
-    let make = || guarded(|| Arc::new(Twin::new(cx.driver, program.id, &recipe, checks)));
+    let make = || guarded(|| Arc::new(Twin::new(cx.driver, program.id, &recipe, checks, emulated)));
     twin.0.get_or_init(make).clone().ok_or_else(|| "Clinic failed to add them".into())
 }
 
@@ -79,6 +83,7 @@ impl Twin {
         sibling: ProgramId,
         recipe: &Recipe,
         mut checks: Checks,
+        emulated: Option<Vendor>,
     ) -> Self {
         let (device, mut gaps) = (recipe.device, Vec::new());
         if checks.races && !driver.device_text(device, CL_DEVICE_EXTENSIONS).contains(WIDE_ATOMICS)
@@ -86,12 +91,13 @@ impl Twin {
             checks.races = false;
             gaps.push(format!("races are not looked for, since the device lacks {WIDE_ATOMICS}"));
         }
+        let warps = if checks.races { warps(driver, device, emulated) } else { Warps::NONE };
         let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, sibling, device));
         let readings = readings.collect::<Result<Vec<_>, _>>().map_err(Obstacle::of);
         let has_state = readings.iter().flatten().any(|reading| has_state(&reading.unit));
         Self {
             state: has_state.then(OnceLock::new),
-            instrumented: readings.and_then(|readings| rewrite(&readings, checks)),
+            instrumented: readings.and_then(|readings| rewrite(&readings, checks, warps)),
             gaps,
             builds: CheckedBuilds::new(recipe),
             failed: Mutex::default(),
@@ -111,13 +117,21 @@ fn has_state(unit: &Unit) -> bool {
     types.any(|ty| ty.space() == Some(Space::Global))
 }
 
-fn rewrite(units: &[Reading], checks: Checks) -> Result<Instrumented, Obstacle> {
+fn warps(driver: &'static dyn Driver, device: DeviceId, emulated: Option<Vendor>) -> Warps {
+    let [of_nvidia, of_amd] = [CL_DEVICE_WARP_SIZE_NV, CL_DEVICE_WAVEFRONT_WIDTH_AMD]
+        .map(|name| driver.device_number(device, name).map(|width| width as u32));
+    let generation = driver.device_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
+    let width = of_nvidia.or(of_amd).max(emulated.map(Vendor::width));
+    Warps { width: width.unwrap_or(1), can_part: generation >= Some(VOLTA) }
+}
+
+fn rewrite(units: &[Reading], checks: Checks, warps: Warps) -> Result<Instrumented, Obstacle> {
     let inputs = units.iter().map(|Reading { unit, workspace, options, .. }| Input {
         unit,
         symbols: &workspace.symbols,
         options,
     });
-    instrument(&inputs.collect::<Vec<_>>(), checks).map_err(|report| Obstacle {
+    instrument_for(&inputs.collect::<Vec<_>>(), checks, warps).map_err(|report| Obstacle {
         reason: "Clinic's front end does not understand its program".to_owned(),
         place: report.place.map(Box::new),
         note: Some(report.message),

@@ -147,6 +147,14 @@ impl Sanitizer {
     }
 
     pub(super) fn add(&mut self, fault: Fault) {
+        if fault.is_exchange() {
+            // Its message names its kernel.
+            let is_new = self.gaps.iter().all(|told| told.message != fault.report.message);
+            if is_new && !self.is_suppressed(&fault) && self.gaps.insert(fault.report.clone()) {
+                _ = output::reports(stderr(), self.format, &[fault.report]);
+            }
+            return;
+        }
         let (kernel, is_first) = (fault.kernel.clone(), self.faults.is_empty());
         self.count(fault);
         let is_watched = self.format == Format::Text && stderr().is_terminal();

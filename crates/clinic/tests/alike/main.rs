@@ -21,17 +21,8 @@ use self::host::{Host, device_choice};
 
 const ITEMS: usize = 64;
 
-/// They have several meanings, or need lanes in lock-step or another vendor's assembly.
-const MAY_BE_REFUSED: [&str; 8] = [
-    "amd-assembly",
-    "amd-permutes-across-64",
-    "comma-groups-thousands",
-    "nvidia-assembly",
-    "shuffle-after-tail-guard",
-    "shuffle-in-one-sub-group",
-    "sub-group-is-a-wavefront",
-    "wavefront-reduction",
-];
+/// They have several meanings, or need another vendor's assembly.
+const MAY_BE_REFUSED: [&str; 3] = ["amd-assembly", "comma-groups-thousands", "nvidia-assembly"];
 
 struct Case {
     path: PathBuf,

@@ -28,6 +28,8 @@ fn has_what_is_planted(outcome: Outcome, flags: &[&str], source: &str) -> Outcom
     let found: BTreeSet<_> = reports
         .iter()
         .filter(|report| report["code"] != "summary" && !report.to_string().contains(NO_RACES))
+        // A missing barrier is repaired too, and on a GPU a part of it may lie inside a warp.
+        .filter(|report| report["code"] != "lock-step" || !source.contains("//~ race"))
         .map(|report| {
             (report["line"].as_u64().unwrap_or(0), report["code"].as_str().unwrap().to_owned())
         })

@@ -1,4 +1,4 @@
-// Two groups of 64. A race is reported at the later of its two lines.
+// Two groups of 64. A race is reported at the later of its two lines. None lies inside one warp.
 
 kernel void in_local_memory(global uint *out, local uint *l)
 {
@@ -24,7 +24,7 @@ kernel void in_local_memory(global uint *out, local uint *l)
 
 kernel void in_a_reduction(global uint *out, local uint *l)
 {
-    int own = get_local_id(0);
+    int own = get_local_id(0) % 32 * 2 + get_local_id(0) / 32;
     l[own] = own + 1;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (int step = 32; step > 0; step /= 2) {
@@ -54,10 +54,10 @@ kernel void in_global_memory(global uint *out, global uint *a, global uint *wide
     wide[128 + i] = a[(i + 64) % 128];                  //~ race
     wide[256 + i] = i;
     barrier(CLK_LOCAL_MEM_FENCE);
-    wide[384 + i] = wide[256 + (i ^ 1)];                //~ race
+    wide[384 + i] = wide[256 + (i ^ 32)];               //~ race
     vstore2((uint2)(i), 0, wide + 512 + i);             //~ race
     ((global uchar *)(wide + 768))[i] = i;
-    wide[896 + i] = wide[768 + i / 4];                  //~ race
+    wide[896 + i] = wide[768 + (i ^ 32) / 4];           //~ race
 }
 
 // `again` is the same buffer as `a`.
