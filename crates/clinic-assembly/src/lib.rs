@@ -34,6 +34,14 @@ pub struct Statement {
     pub clobbers_memory: bool,
 }
 
+impl Statement {
+    /// Whether its own vendor's later hardware lacks one of its instructions.
+    pub fn is_retired(&self) -> bool {
+        let code = template::without_comments(&self.template);
+        code.split(|letter: char| letter.is_whitespace() || ";{}".contains(letter)).any(ptx::is_retired)
+    }
+}
+
 pub struct Translation {
     /// The statements of a macro, whose parameters [`parameter`] names.
     pub body: Vec<String>,

@@ -37,6 +37,11 @@ pub(crate) fn translate(text: &str, writer: &mut Writer) -> Result<(), Stop> {
     Ok(())
 }
 
+/// Whether this is an instruction across lanes that NVIDIA's GPUs have lacked since Volta.
+pub(crate) fn is_retired(mnemonic: &str) -> bool {
+    (mnemonic.starts_with("shfl.") || mnemonic.starts_with("vote.")) && !mnemonic.contains(".sync")
+}
+
 fn closes_a_brace(text: &str) -> bool {
     let mut depth = 0;
     text.chars().any(|letter| {
@@ -67,14 +72,16 @@ impl Scopes {
             let mut operands = template::split(operands, |letter| letter == ',');
             // Without `.sync`, the older spellings involve every lane that is active.
             let form = match mnemonic.split_once('.') {
-                Some((name @ ("shfl" | "vote"), rest)) if !rest.contains("sync") => {
+                Some((name, rest)) if is_retired(mnemonic) => {
                     operands.push("-1");
                     writer.form(&format!("{name}.sync.{rest}"), operands.len())?
                 }
                 _ => writer.form(mnemonic, operands.len())?,
             };
             if !guard.is_empty() {
-                writer.guard = Some(self.read(guard, PREDICATE, writer)?);
+                // The first of two outputs may be the guard itself.
+                let guard = self.read(guard, PREDICATE, writer)?;
+                writer.guard = Some(if form.outputs.len() > 1 { writer.hold(&guard) } else { guard });
             }
             Ok(self.apply(form, &operands, writer)?)
         });

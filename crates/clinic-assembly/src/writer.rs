@@ -143,7 +143,7 @@ impl<'a> Writer<'a> {
         match forms.iter().find(|form| form.ignores_operands || form.arity() == arity) {
             Some(form) => Ok(form),
             None if forms.is_empty() => Err(Stop::Unknown(vec![mnemonic.to_owned()])),
-            None => Err(format!("there must be {} operands", forms[0].arity()).into()),
+            None => Err(format!("the number of operands must be {}", forms[0].arity()).into()),
         }
     }
 

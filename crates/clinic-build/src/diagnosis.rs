@@ -5,8 +5,8 @@ use std::slice::from_ref;
 
 use clinic_report::{Report, Severity};
 use clinic_rules::{
-    BUILTIN_NAME, DECIMAL_COMMA, Examination, LOCK_STEP, LONG_LONG, Repaired, SUB_GROUP_FUNCTION,
-    Submission, may_have_decimal_comma,
+    BUILTIN_NAME, DECIMAL_COMMA, Examination, FOREIGN_ASSEMBLY, LOCK_STEP, LONG_LONG, Repaired,
+    SUB_GROUP_FUNCTION, Submission, may_have_decimal_comma,
 };
 use clinic_sema::Target;
 use clinic_syntax::{Options, Source, Workspace};
@@ -28,6 +28,8 @@ pub(crate) struct Diagnosis {
     pub(crate) defined_macros: Vec<&'static str>,
     /// If the program builds without its repair, it computes other values.
     pub(crate) changes_values: bool,
+    /// It holds assembly that the compiler may accept, and would then skip.
+    pub(crate) needs_translation: bool,
     /// Every compiler was asked about its macros, so another look would find the same.
     pub(crate) is_final: bool,
     probed: Vec<Probed>,
@@ -204,6 +206,7 @@ impl Diagnosis {
             let code = &finding.report.code;
             // A kernel that has lost its name cannot be launched, and the others are sound.
             self.changes_values |= finding.is_essential() && code != BUILTIN_NAME.name;
+            self.needs_translation |= finding.is_essential() && code == FOREIGN_ASSEMBLY.name;
             let list = match (finding.is_repairable(), finding.report.is_error()) {
                 (true, is_error) if is_error || finding.is_essential() => &mut self.repairable,
                 (true, _) if code == LONG_LONG.name => &mut self.doubts,

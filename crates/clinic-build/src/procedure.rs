@@ -35,11 +35,8 @@ enum Attempt {
 impl Procedure<'_> {
     fn run(mut self) -> Build {
         let may_mislead = self.may_mislead();
-        if !may_mislead && !self.is_suspect() {
-            return match self.skipped_assembly() {
-                Some(diagnosis) => self.refuse(diagnosis, None),
-                None => self.keep_original(Diagnosis::default(), None),
-            };
+        if !may_mislead && !self.has_skipped_assembly() && !self.is_suspect() {
+            return self.keep_original(Diagnosis::default(), None);
         }
         let mut diagnosis = self.diagnose(self.request.emulated_macros);
         let mut attempt = self.repair(&diagnosis);
@@ -56,7 +53,8 @@ impl Procedure<'_> {
             Attempt::NoRepair if diagnosis.forbids_build() => self.refuse(diagnosis, None),
             Attempt::NoRepair => self.keep_original(diagnosis, None),
             Attempt::Failed(log)
-                if may_mislead && diagnosis.changes_values && self.original().is_built() =>
+                if diagnosis.needs_translation
+                    || (may_mislead && diagnosis.changes_values && self.original().is_built()) =>
             {
                 self.refuse(diagnosis, Some(log))
             }
@@ -122,12 +120,15 @@ impl Procedure<'_> {
         self.original().kernels.iter().any(|name| name.starts_with("_cl_"))
     }
 
-    /// PoCL builds a GPU's assembly for a CPU, and then skips it. A header may hold some too.
-    fn skipped_assembly(&mut self) -> Option<Diagnosis> {
+    /// PoCL builds a GPU's assembly for a CPU, and then skips it, and Rusticl may crash on it. A header
+    /// may hold some too.
+    fn has_skipped_assembly(&mut self) -> bool {
         let source = String::from_utf8_lossy(self.request.source);
         let may_have_any = self.devices.iter().any(|device| device.description.is_cpu)
             && (source.contains("asm") || source.contains("include"));
-        may_have_any.then(|| self.diagnose(&[])).filter(Diagnosis::forbids_build)
+        may_have_any
+            .then(|| self.diagnose(&[]))
+            .is_some_and(|it| it.needs_translation || it.forbids_build())
     }
 
     /// A first look is quick, but may have followed the wrong `#if`. If it finds nothing that must be

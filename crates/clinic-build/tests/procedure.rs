@@ -171,8 +171,8 @@ fn a_number_with_several_readings_is_refused() {
 }
 
 #[test]
-fn a_gpus_assembly_is_refused_on_a_cpu_if_a_kernel_reaches_it() {
-    let helper = r#"uint flip(uint a) { asm("v_bfrev_b32 %0, %1" : "=v"(a) : "v"(a)); return a; }"#;
+fn assembly_without_a_translation_is_refused_on_a_cpu_if_a_kernel_reaches_it() {
+    let helper = r#"uint flip(uint a) { asm("v_movrels_b32 %0, %0" : "+v"(a)); return a; }"#;
     let build = |value| Fake::rejecting(&[]).build(&format!("{helper}\n{}", kernel(value)), "");
     assert_eq!(summary(&build("flip(1)")), "refused build-failed foreign-assembly");
     assert_eq!(summary(&build("1")), "unchanged");

@@ -3,6 +3,7 @@
 
 mod agree;
 mod applications;
+mod assembly;
 mod bench;
 mod corpus;
 mod faults;
@@ -40,6 +41,8 @@ enum Command {
     },
     /// Run ffmpeg, pyopencl, OpenCV and piglit with and without `clinic run`, and compare their results
     Applications(applications::Arguments),
+    /// Compare each translation of inline assembly with a model, and on NVIDIA with the real instruction
+    Assembly(assembly::Arguments),
     /// Capture the launches of those applications, and replay them from another folder
     Replays(applications::Choice),
     /// Look for the planted faults with the sanitizer and with Oclgrind
@@ -91,6 +94,7 @@ fn main() -> anyhow::Result<()> {
             })
         }
         Command::Applications(arguments) => applications::compare(&arguments),
+        Command::Assembly(arguments) => assembly::compare(&arguments),
         Command::Replays(choice) => replays::compare(&choice),
         Command::Faults(arguments) => faults::compare(&arguments),
         Command::Rewrites { folder: None } => rewrites::compile(&Corpus::PACKAGED),

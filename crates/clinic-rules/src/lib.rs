@@ -27,6 +27,7 @@ pub use self::rules::builtin_name::BUILTIN_NAME;
 pub use self::rules::decimal_comma::{
     DECIMAL_COMMA, has_printed_decimal_comma, may_have_decimal_comma,
 };
+pub use self::rules::foreign_assembly::FOREIGN_ASSEMBLY;
 pub use self::rules::long_long::LONG_LONG;
 pub use self::rules::{LOCK_STEP, SUB_GROUP_FUNCTION};
 pub use self::silence::line_allows;

@@ -12,7 +12,7 @@ mod c_prototype;
 mod conditional_barrier;
 pub(crate) mod decimal_comma;
 mod extension_pragma;
-mod foreign_assembly;
+pub(crate) mod foreign_assembly;
 pub(crate) mod foreign_option;
 mod group_function;
 mod incompatible_pointer;

@@ -4,6 +4,7 @@
 
 mod amd_functions;
 mod amd_reference;
+mod assembly;
 mod build;
 mod capture;
 mod check;

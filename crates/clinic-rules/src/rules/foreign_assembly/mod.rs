@@ -1,0 +1,133 @@
+mod registers;
+mod repair;
+mod site;
+
+use std::rc::Rc;
+
+use clinic_assembly::{Dialect, Refusal, Statement, Translation};
+use clinic_sema::Target;
+use clinic_syntax::Diagnostic;
+use rustc_hash::FxHashMap;
+
+use self::site::Site;
+use crate::context::{Context, Purpose};
+use crate::finding::{Findings, Remark};
+use crate::repair::{Need, Repair};
+
+clinic_syntax::codes! {
+    /// An `asm` statement holds the instructions of one vendor's hardware, and other drivers refuse it.
+    ///
+    /// The repair translates NVIDIA's PTX and AMD's GCN to OpenCL C. `clinic fix` keeps the assembly for its
+    /// own vendor's compiler. If an instruction has no translation, the finding names it: put the statement
+    /// under a test of that compiler's macro, such as `__NV_CL_C_VERSION` or `__AMDGCN__`, with plain OpenCL C
+    /// for the others. PoCL builds a GPU's assembly and then skips it, so on a CPU `clinic run` fails the build
+    /// if a kernel can reach a statement that is not translated.
+    FOREIGN_ASSEMBLY = "foreign-assembly";
+}
+
+fn is_foreign(dialect: Dialect, target: &Target) -> bool {
+    target.compiler.assembly.as_deref() != Some(dialect.name())
+}
+
+pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let (foreign, own): (Vec<_>, _) =
+        site::all(context).partition(|(site, _)| is_foreign(site.dialect, context.target));
+    check_foreign(context, foreign, findings);
+    if context.purpose == Purpose::Driver && own.iter().any(|(_, statement)| statement.is_retired()) {
+        offer_for_retired(context, own, findings);
+    }
+}
+
+fn translate(context: &Context, all: Vec<(Site, Statement)>) -> (Vec<Site>, Vec<Result<Translation, Refusal>>) {
+    let (sites, statements): (Vec<_>, Vec<_>) = all.into_iter().unzip();
+    let mut translations = clinic_assembly::translate(&statements);
+    for (site, translation) in sites.iter().zip(&mut translations) {
+        if let Some(obstacle) = site.obstacle.clone().filter(|_| translation.is_ok()) {
+            *translation = Err(obstacle);
+        }
+    }
+    registers::refuse_unset(context, &sites, &mut translations);
+    (sites, translations)
+}
+
+/// No query tells whether a GPU still has such an instruction, so this is for a driver that has refused.
+fn offer_for_retired(context: &Context, own: Vec<(Site, Statement)>, findings: &mut Findings) {
+    let (sites, translations) = translate(context, own);
+    let members = sites.iter().zip(&translations).map(|(site, it)| Some((site, it.as_ref().ok()?)));
+    findings.extend(members.collect::<Option<Vec<_>>>().map(|members| {
+        let message = "NVIDIA's later GPUs have `shfl` and `vote` only with `.sync`";
+        let retired = Diagnostic::warning(FOREIGN_ASSEMBLY, context.span(sites[0].tokens.start), message);
+        Remark::new(retired, Some(repair::translate(context, &members)))
+    }));
+}
+
+fn check_foreign(context: &Context, foreign: Vec<(Site, Statement)>, findings: &mut Findings) {
+    let (sites, translations) = translate(context, foreign);
+    let mut reached = FxHashMap::default();
+    let mut is_skipped = |site: &Site| {
+        let is_entry = |it| context.function(it).is_kernel || context.is_exported(it);
+        let is_reached = || context.leading_to(&[site.tokens.start]).into_iter().any(is_entry);
+        context.target.is_cpu
+            && site.has_instructions
+            && matches!(site.dialect, Dialect::Ptx | Dialect::Gcn)
+            && *reached.entry(context.function_at(site.tokens.start)).or_insert_with(is_reached)
+    };
+    let skipped: Vec<_> = sites.iter().map(&mut is_skipped).collect();
+    let repairs = repairs(context, &sites, &translations, &skipped);
+    for (index, (site, repair)) in sites.iter().zip(repairs).enumerate() {
+        if site.has_instructions || repair.is_some() {
+            let remark = remark(context, site, translations[index].as_ref().err(), repair);
+            // This also holds for a statement whose repair finds no place in the text.
+            let remark = remark.forbidding_build_if(skipped[index]);
+            findings.extend(remark.only_where(context, |target| is_foreign(site.dialect, target)));
+        }
+    }
+}
+
+/// The repair of each statement. Those that pass values in registers have one between them, and none
+/// if another statement, which may write those registers too, stays as it is.
+fn repairs(
+    context: &Context,
+    sites: &[Site],
+    translations: &[Result<Translation, Refusal>],
+    skipped: &[bool],
+) -> Vec<Option<Rc<Repair>>> {
+    let translated = |index: usize| Some((&sites[index], translations[index].as_ref().ok()?));
+    let of = |members: &[usize]| {
+        let need =
+            if members.iter().any(|&it| skipped[it]) { Need::Always } else { Need::IfRefused };
+        let members: Vec<_> = members.iter().filter_map(|&index| translated(index)).collect();
+        Rc::new(repair::translate(context, &members).needed(need))
+    };
+    let shares = |index: &usize| translated(*index).is_some_and(|it| it.1.shares_registers());
+    let chain: Vec<_> = (0..sites.len()).filter(shares).collect();
+    let is_whole = !chain.is_empty() && translations.iter().all(Result::is_ok);
+    let of_chain = is_whole.then(|| of(&chain));
+    let repair = |index| match shares(&index) {
+        true => of_chain.clone(),
+        false => translated(index).map(|_| of(&[index])),
+    };
+    (0..sites.len()).map(repair).collect()
+}
+
+fn remark(
+    context: &Context,
+    site: &Site,
+    refusal: Option<&Refusal>,
+    repair: Option<Rc<Repair>>,
+) -> Remark {
+    let (description, guard) = (site.dialect.description(), site.dialect.compiler_macro());
+    let mut message = format!("this is {description}, which other drivers cannot assemble");
+    if let Some(refusal) = refusal.filter(|_| matches!(site.dialect, Dialect::Ptx | Dialect::Gcn)) {
+        message += &format!(": {refusal}");
+    }
+    let mut foreign = context
+        .error_on_target(FOREIGN_ASSEMBLY, context.span(site.tokens.start), message)
+        .help(format!("put it under `#ifdef {guard}`, with plain OpenCL C in the `#else`"));
+    if refusal.is_none() && repair.is_none() {
+        foreign = foreign.note(
+            "it passes a register to or from other statements, so it is translated only if all are",
+        );
+    }
+    Remark::new(foreign, repair)
+}
