@@ -8,6 +8,7 @@ mod bench;
 mod corpus;
 mod faults;
 mod fixes;
+mod ggml;
 mod lanes;
 mod repairs;
 mod replays;
@@ -65,6 +66,8 @@ enum Command {
         #[arg(last = true)]
         flags: Vec<String>,
     },
+    /// Build llama.cpp's OpenCL kernels under `--emulate intel`, and compare some with NumPy
+    Ggml(ggml::Arguments),
     /// Generate kernels that need repairs, and compare their values with gcc's and Intel's runtime's
     Repairs(repairs::Arguments),
     /// The application that builds and launches those kernels
@@ -105,6 +108,7 @@ fn main() -> anyhow::Result<()> {
         Command::Fixes { quick, flags, .. } => {
             fixes::compare(&Corpus::PACKAGED[..if quick { 3 } else { 4 }], &flags)
         }
+        Command::Ggml(arguments) => ggml::compare(&arguments),
         Command::Repairs(arguments) => repairs::compare(&arguments),
         Command::RepairsHost { device } => repairs::host::serve(&device),
         Command::Lanes(arguments) => lanes::compare(&arguments),

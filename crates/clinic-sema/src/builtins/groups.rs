@@ -48,7 +48,7 @@ const SUB_GROUPS: Gate = Gate::Either(
     &Gate::Either(&Gate::Has("cl_intel_subgroups"), &Gate::Has("__opencl_c_subgroups")),
 );
 const SUB_GROUPS_2_0: Gate = Gate::Both(&Gate::Since(Cl20), &SUB_GROUPS);
-const EXTENDED: &str = "cl_khr_subgroup_extended_types";
+pub(super) const EXTENDED: &str = "cl_khr_subgroup_extended_types";
 const VOTE: &str = "cl_khr_subgroup_non_uniform_vote";
 const BALLOT: &str = "cl_khr_subgroup_ballot";
 const NON_UNIFORM: &str = "cl_khr_subgroup_non_uniform_arithmetic";

@@ -96,12 +96,17 @@ pub(crate) fn find(name: &str, dialect: &Dialect, types: &mut Types) -> Option<B
     let gated = |forms, gate: Gate| Some(Builtin { forms, obstacle: gate.obstacle(dialect) });
     if let Some(families) = FAMILIES.get(name) {
         let any_open = families.iter().any(|family| family.gate.is_open(dialect));
-        let has_all = !any_open || dialect.target.supplied.contains(name);
+        let obstacle = match any_open {
+            true => {
+                families.iter().map(|family| family.gate).find(|&it| is_only_claimed(it, dialect))
+            }
+            false => families[0].gate.obstacle(dialect),
+        };
+        let has_all = obstacle.is_some() || dialect.target.supplied.contains(name);
         let mut signatures = Vec::new();
         for family in families.iter().filter(|family| has_all || family.gate.is_open(dialect)) {
             family.expand(dialect, types, &mut signatures);
         }
-        let obstacle = families[0].gate.obstacle(dialect).filter(|_| !any_open);
         return (!signatures.is_empty())
             .then(|| Builtin { forms: overloads(signatures, types), obstacle });
     }
@@ -123,6 +128,14 @@ pub(crate) fn find(name: &str, dialect: &Dialect, types: &mut Types) -> Option<B
     Some(Builtin { forms, obstacle: None })
 }
 
+/// Whether `gate` is that of the narrow folds, and only emulation has promised them. The device's own
+/// function would take such a call too, but promote its value.
+fn is_only_claimed(gate: Gate, dialect: &Dialect) -> bool {
+    matches!(gate, Gate::Has(groups::EXTENDED))
+        && !gate.is_open(dialect)
+        && dialect.target.macros.get(groups::EXTENDED).is_some_and(Option::is_some)
+}
+
 /// The forms that extensions which the dialect lacks would add to a function, where Clinic can supply
 /// those. Each comes with its extension.
 pub(crate) fn lacking_forms(
@@ -131,7 +144,8 @@ pub(crate) fn lacking_forms(
     types: &mut Types,
 ) -> Vec<(Gate, Id<Signature>)> {
     let families = FAMILIES.get(name).filter(|_| name == "dot" || name.contains("sub_group"));
-    let mut forms = Vec::new();
+    // A `half` that the dialect lacks is reported on its own.
+    let (dialect, mut forms) = (&dialect.with_half(), Vec::new());
     for family in families.into_iter().flatten() {
         let Some(obstacle) = family.gate.obstacle(dialect) else { continue };
         let mut signatures = Vec::new();

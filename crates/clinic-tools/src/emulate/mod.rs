@@ -75,10 +75,10 @@ impl Tool for Emulator {
                 vendor::device_answer(vendor?, RealDevice { driver, id }, name)
             }
             (Subject::WorkGroup(kernel, id), CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) => {
-                vendor::preferred_multiple(vendor?, RealDevice { driver, id }, kernel)
+                vendor::preferred_multiple(cx, vendor?, RealDevice { driver, id }, kernel)
             }
             (Subject::SubGroups(kernel, device), _) if has_sub_groups => {
-                return sub_groups::kernel_answer(cx, kernel, device, query);
+                return sub_groups::kernel_answer(cx, kernel, device, query, vendor);
             }
             _ => None,
         };

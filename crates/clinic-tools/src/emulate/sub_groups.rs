@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, DeviceId, Driver, KernelId, Query, Result, Subject, build};
 use clinic_rules::SubGroups;
+use clinic_sema::target::Vendor;
 use opencl_sys::*;
 
 /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`, for a device that has none of its own.
@@ -46,6 +47,7 @@ pub(super) fn kernel_answer(
     kernel: KernelId,
     device: DeviceId,
     query: &Query,
+    vendor: Option<Vendor>,
 ) -> Option<Result<Vec<u8>>> {
     let record = cx.model.get(kernel)?;
     let (driver, program) = (cx.driver, record.program.clone()?);
@@ -59,8 +61,10 @@ pub(super) fn kernel_answer(
             all.of_kernel(required_size(cx, &record, device))
         }
         Some(all) => all,
-        None if has_source && !has_own => required_size(cx, &record, device)
-            .map_or(SubGroups::ANY, |size| SubGroups::of_size(size).of_kernel(Some(size))),
+        None if has_source && !has_own => match required_size(cx, &record, device) {
+            Some(size) => SubGroups::of_size(size).of_kernel(Some(size)),
+            None => vendor.map_or(SubGroups::ANY, |vendor| SubGroups::of_size(vendor.width())),
+        },
         None => return None,
     };
 

@@ -1,11 +1,11 @@
 //! Platforms, devices and kernels answer as the emulated vendor's do.
 
-use clinic_host::{KernelId, Subject};
+use clinic_host::{CallContext, KernelId, Query, Subject};
 use clinic_sema::target::Vendor;
 use opencl_sys::*;
 
 use super::device::{RealDevice, size, uint};
-use super::{amd, intel, nvidia};
+use super::{amd, intel, nvidia, sub_groups};
 
 struct Identity {
     platform: &'static str,
@@ -60,11 +60,24 @@ pub(super) fn device_answer(vendor: Vendor, device: RealDevice, name: u32) -> Op
 
 /// `CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE`, which programs take for the number of lanes.
 pub(super) fn preferred_multiple(
+    cx: &CallContext,
     vendor: Vendor,
     device: RealDevice,
     kernel: KernelId,
 ) -> Option<Vec<u8>> {
     let subject = Subject::WorkGroup(kernel, device.id);
     let most = device.driver.number(subject, CL_KERNEL_WORK_GROUP_SIZE)?;
-    (!device.offers(vendor.attribute_extension())).then(|| size(most.min(vendor.width().into())))
+    let largest = Query {
+        subject: Subject::SubGroups(kernel, device.id),
+        name: CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+        input: [most as usize].into_iter().collect(),
+        room: size_of::<usize>(),
+        has_buffer: true,
+        wants_size: false,
+    };
+    let supplied = sub_groups::kernel_answer(cx, kernel, device.id, &largest, Some(vendor));
+    supplied.and_then(Result::ok).or_else(|| {
+        let is_vendors = device.offers(vendor.attribute_extension());
+        (!is_vendors).then(|| size(most.min(vendor.width().into())))
+    })
 }

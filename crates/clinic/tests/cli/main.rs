@@ -33,6 +33,7 @@ mod programs;
 mod repairs;
 mod rules;
 mod sarif;
+mod supplied;
 mod targets;
 mod terminal;
 mod tune;

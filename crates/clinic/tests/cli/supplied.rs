@@ -1,0 +1,249 @@
+//! The supplied functions of Intel and Khronos against Intel's CPU runtime, and AMD's against a model.
+//!
+//! A `.recorded` file holds what that runtime computes with its own functions. On it the tests check the
+//! record, or with `UPDATE_RECORDS=1` write it.
+
+use std::path::Path;
+use std::ptr;
+
+use opencl3::command_queue::CommandQueue;
+use opencl3::kernel::{ExecuteKernel, Kernel};
+use opencl3::memory::*;
+use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
+
+use crate::harness::{application, clinic};
+use crate::host::Host;
+
+const COMMON: &str = include_str!("supplied/common.cl");
+
+/// The rows that one group of `items` fills.
+fn rows(host: &Host, source: &str, count: usize, items: usize) -> Vec<Vec<u32>> {
+    let program = host.try_build(&format!("{COMMON}{source}"), "-cl-std=CL3.0").unwrap();
+    let mut out = vec![0; count * items];
+    host.launch_as(
+        &Kernel::create(&program, "k").unwrap(),
+        &[items],
+        Some(&[items]),
+        &mut [&mut out],
+    );
+    out.chunks(items).map(<[u32]>::to_vec).collect()
+}
+
+fn equals_record(name: &str, source: &str, record: &str) {
+    application(|| {
+        let host = Host::new();
+        let calls =
+            source.lines().filter_map(|line| line.trim().strip_prefix("PUT(")?.strip_suffix(");"));
+        let calls: Vec<_> = calls.collect();
+        let line = |(call, row): (&&str, Vec<u32>)| {
+            row.iter().fold(format!("{call}:"), |line, value| format!("{line} {value:x}"))
+        };
+        let lines: Vec<_> =
+            calls.iter().zip(rows(&host, source, calls.len(), 32)).map(line).collect();
+        if host.is_intels_cpu_runtime() && std::env::var_os("UPDATE_RECORDS").is_some() {
+            let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/supplied");
+            return std::fs::write(
+                folder.join(format!("{name}.recorded")),
+                lines.join("\n") + "\n",
+            )
+            .unwrap();
+        }
+        assert_eq!(lines.len(), record.lines().count());
+        lines.iter().zip(record.lines()).for_each(|(line, recorded)| assert_eq!(line, recorded));
+    });
+}
+
+macro_rules! recorded {
+    ($($test:ident: $name:literal,)*) => {$(
+        #[test]
+        fn $test() {
+            let source = include_str!(concat!("supplied/", $name, ".cl"));
+            equals_record($name, source, include_str!(concat!("supplied/", $name, ".recorded")));
+        }
+    )*};
+}
+
+recorded! {
+    ballots_and_votes_equal_intels: "ballots",
+    narrow_clustered_and_non_uniform_folds_equal_intels: "arithmetic",
+    halves_across_lanes_equal_intels: "half",
+    integer_dot_products_equal_intels: "dots",
+}
+
+/// An image has four rows of this many bytes.
+const PITCH: usize = 64;
+type Pixels = [u8; 4 * PITCH];
+
+/// What 16 work-items make of `from` in an image of zeros. `None` if the device lacks the format.
+fn through_images(
+    host: &Host,
+    kernel: &Kernel,
+    (order, data_type, texel_size): (u32, u32, usize),
+    mut from: Pixels,
+) -> Option<Pixels> {
+    let (mut to, region) = ([0; 4 * PITCH], [PITCH / texel_size, 4, 1]);
+    let format = cl_image_format { image_channel_order: order, image_channel_data_type: data_type };
+    // SAFETY: zeros are a valid description. Each image is as large as its array, and the read blocks.
+    unsafe {
+        let shape = cl_image_desc {
+            image_type: CL_MEM_OBJECT_IMAGE2D,
+            image_width: region[0],
+            image_height: region[1],
+            ..std::mem::zeroed()
+        };
+        let create = |access, pixels: &mut Pixels| {
+            let flags = access | CL_MEM_COPY_HOST_PTR;
+            Image::create(&host.context, flags, &format, &shape, pixels.as_mut_ptr().cast()).ok()
+        };
+        let images = [create(CL_MEM_READ_ONLY, &mut from)?, create(CL_MEM_WRITE_ONLY, &mut to)?];
+        let queue = CommandQueue::create(&host.context, host.device.id(), 0).unwrap();
+        let mut launch = ExecuteKernel::new(kernel);
+        launch.set_arg(&images[0].get()).set_arg(&images[1].get());
+        launch.set_global_work_size(16).set_local_work_size(16).enqueue_nd_range(&queue).unwrap();
+        let (origin, pixels) = ([0; 3], ptr::from_mut(&mut to).cast());
+        queue
+            .enqueue_read_image(
+                &images[1],
+                CL_BLOCKING,
+                origin.as_ptr(),
+                region.as_ptr(),
+                0,
+                0,
+                pixels,
+                &[],
+            )
+            .unwrap();
+    }
+    Some(to)
+}
+
+#[test]
+fn blocks_of_images_are_raw_bytes_and_halves_are_converted() {
+    application(|| {
+        let host = Host::new();
+        let program = host.try_build(include_str!("supplied/images.cl"), "").unwrap();
+        let [blocks, halves] =
+            ["blocks", "halves"].map(|name| Kernel::create(&program, name).unwrap());
+        // No `float` or `half` of these bytes is a NaN.
+        let from: Pixels = std::array::from_fn(|index| (index * 37 % 251) as u8 & 0xbf | 4);
+        let mut expected = [0; 4 * PITCH];
+        let moves =
+            [(0, 68, 32), (32, 96, 32), (64, 132, 32), (96, 160, 32), (128, 8, 32), (232, 192, 16)];
+        for (to, start, count) in moves {
+            expected[to..][..count].copy_from_slice(&from[start..][..count]);
+        }
+        let formats = [
+            (CL_RGBA, CL_UNORM_INT8, 4),
+            (CL_BGRA, CL_UNORM_INT8, 4),
+            (CL_RGBA, CL_SIGNED_INT8, 4),
+            (CL_R, CL_UNSIGNED_INT8, 1),
+            (CL_R, CL_UNORM_INT16, 2),
+            (CL_R, CL_UNSIGNED_INT32, 4),
+            (CL_R, CL_FLOAT, 4),
+            (CL_RG, CL_HALF_FLOAT, 4),
+        ];
+        for (index, format) in formats.into_iter().enumerate() {
+            match through_images(&host, &blocks, format, from) {
+                Some(to) => assert_eq!(to, expected, "{format:x?}"),
+                None => assert!(index > 0, "every device with images has this format"),
+            }
+        }
+
+        // As `half`s, 1, 2, 3 and 4, and a quarter of each in the other order.
+        let texel = |halves: [u16; 4]| halves.map(u16::to_ne_bytes).concat();
+        let from = texel([0x3c00, 0x4000, 0x4200, 0x4400]).repeat(PITCH / 2).try_into().unwrap();
+        let to = through_images(&host, &halves, (CL_RGBA, CL_HALF_FLOAT, 8), from).unwrap();
+        assert_eq!(to[..2 * PITCH], texel([0x3c00, 0x3a00, 0x3800, 0x3400]).repeat(16));
+    });
+}
+
+type Source = fn(usize) -> Option<usize>;
+
+/// Each pattern of `ds_swizzle`, with the lane that it makes a lane read.
+const SWIZZLES: [(u32, Source); 6] = [
+    (0x401f, |lane| Some(lane ^ 16)),
+    (0x0078, |lane| Some(lane / 8 * 8 + 3)),
+    (0x801b, |lane| Some(lane / 4 * 4 + 3 - lane % 4)),
+    (0xc020, |lane| Some(lane / 32 * 32 + (lane + 1) % 32)),
+    (0xc420, |lane| Some(lane / 32 * 32 + (lane + 31) % 32)),
+    (0xe000, |lane| Some(lane / 32 * 32 + usize::from((lane as u8 % 32).reverse_bits() >> 3))),
+];
+
+/// The same for DPP.
+const CONTROLS: [(u32, Source); 14] = [
+    (0x0b1, |lane| Some(lane ^ 1)),
+    (0x103, |lane| (lane % 16 < 13).then_some(lane + 3)),
+    (0x112, |lane| (lane % 16 >= 2).then(|| lane - 2)),
+    (0x125, |lane| Some(lane / 16 * 16 + (lane + 11) % 16)),
+    (0x130, |lane| (lane < 63).then_some(lane + 1)),
+    (0x134, |lane| Some((lane + 1) % 64)),
+    (0x138, |lane| lane.checked_sub(1)),
+    (0x13c, |lane| Some((lane + 63) % 64)),
+    (0x140, |lane| Some(lane / 16 * 16 + 15 - lane % 16)),
+    (0x141, |lane| Some(lane / 8 * 8 + 7 - lane % 8)),
+    (0x142, |lane| (lane / 16 * 16).checked_sub(1)),
+    (0x143, |lane| (lane > 31).then_some(31)),
+    (0x157, |lane| Some(lane / 16 * 16 + 7)),
+    (0x166, |lane| Some(lane ^ 6)),
+];
+
+/// What the active `lane` writes in `wavefront.cl`, after its first two rows.
+fn across_wavefront(lane: usize) -> Vec<u32> {
+    let x = |lane: usize| (lane as u32 + 1).wrapping_mul(2_654_435_761);
+    let active = || (0..64).filter(|lane| lane % 5 != 0);
+    let read = |source: Option<usize>| source.filter(|lane| lane % 5 != 0).map(x);
+    let named = |lane| x(lane) as usize / 4 % 64;
+    let ballot = |holds: fn(u32) -> bool| {
+        (active().filter(|&lane| holds(x(lane))).map(|lane| 1u64 << lane).sum::<u64>() >> 16) as u32
+    };
+    let singles = [
+        read(Some(named(lane))).unwrap_or(0),
+        active().rfind(|&sender| named(sender) == lane).map_or(0, x),
+        x(33),
+        x(1),
+        ballot(|x| x & 256 != 0),
+        ballot(|x| x < 0x9000_0000),
+        read(Some(lane ^ 7)).unwrap_or(0),
+    ];
+    let swizzled = SWIZZLES.map(|(_, source)| read(source(lane)).unwrap_or(0));
+    let updated =
+        CONTROLS.iter().enumerate().map(|(turn, (_, source))| match (lane / 16, lane % 16 / 4) {
+            (2, _) | (_, 1) => 77,
+            _ => read(source(lane)).unwrap_or([77, 0][turn % 2]),
+        });
+    singles.into_iter().chain(swizzled).chain(updated).collect()
+}
+
+#[test]
+fn amds_functions_across_lanes_equal_the_model() {
+    clinic(&["run", "--emulate", "amd"]).application(|| {
+        let table = |name, rows: &[(u32, Source)]| {
+            let numbers: Vec<_> = rows.iter().map(|(number, _)| number.to_string()).collect();
+            format!("constant int {name}[] = {{{}}};\n", numbers.join(", "))
+        };
+        let source = table("patterns", &SWIZZLES) + &table("controls", &CONTROLS);
+        let (host, count) = (Host::new(), 2 + across_wavefront(1).len());
+        let rows = rows(&host, &(source + include_str!("supplied/wavefront.cl")), count, 64);
+        for lane in 0..64 {
+            let below = (0x0ff0_f00f_aaaa_5555u64 & ((1 << lane) - 1)).count_ones();
+            let mut expected = vec![7 + below, host.device.wavefront_width_amd().unwrap()];
+            expected.extend(if lane % 5 == 0 {
+                vec![0; count - 2]
+            } else {
+                across_wavefront(lane)
+            });
+            assert_eq!(Vec::from_iter(rows.iter().map(|row| row[lane])), expected, "lane {lane}");
+        }
+    });
+}
+
+#[test]
+fn the_fraction_of_an_infinity_is_no_number() {
+    application(|| {
+        let source = "kernel void k(global uint *out) {
+            uint i = get_global_id(0);
+            out[i] = isnan(__builtin_amdgcn_fractf(i < 2 ? (i ? -INFINITY : INFINITY) : i * 0.3f));
+        }";
+        assert_eq!(Host::new().results(source, ""), [1, 1, 0, 0, 0, 0, 0, 0]);
+    });
+}
