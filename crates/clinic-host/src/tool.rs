@@ -125,6 +125,10 @@ pub trait Tool: Send + Sync {
         None
     }
 
+    /// The application's callback for an event is next. Unlike a checkpoint, this also comes in the middle
+    /// of a tool's work, so it must not call the driver.
+    fn before_callback(&self, _model: &Model, _event: EventId, _status: Status) {}
+
     /// The application is about to learn that commands have ended. Its next step may be to crash, so
     /// this is the time to collect their results. The caller is never [`Caller::Tool`].
     fn checkpoint(&self, _model: &Model, _checkpoint: Checkpoint, _caller: Caller) {}

@@ -4,6 +4,7 @@
 
 mod capture;
 mod emulate;
+mod host_checks;
 mod profile;
 mod sanitize;
 
@@ -12,10 +13,15 @@ use clinic_host::{Launcher, Tool};
 /// Gives the tool if the user has asked for it.
 type Start = fn(&Launcher) -> Option<Box<dyn Tool>>;
 
-/// From the application to the driver. So a capture holds the application's own launch, and the
+/// From the application to the driver. So no other tool is shown a released object, a capture holds the application's own launch, and the
 /// profile times the checked one.
 #[rustfmt::skip]
 const TOOLS: &[Start] = &[
+    host_checks::releases,
+    host_checks::hazards,
+    host_checks::access_flags,
+    host_checks::argument_types,
+    host_checks::leaks,
     emulate::start,
     capture::start,
     profile::start,

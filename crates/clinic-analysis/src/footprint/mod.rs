@@ -42,8 +42,9 @@ pub struct Launch {
     kernel: usize,
     grid: Grid,
     arguments: Vec<Input>,
-    /// The accesses of all work-items together, with which every search begins.
-    touches: OnceLock<Vec<Touch>>,
+    /// One touch for each parameter and mode, which covers those of all work-items. Many searches
+    /// need no more.
+    summary: OnceLock<Vec<Touch>>,
 }
 
 /// The work-items of a launch. Axes that it does not use have a size of 1.
@@ -182,7 +183,7 @@ impl Launch {
             kernel,
             grid: Grid { local, ..grid },
             arguments,
-            touches: OnceLock::new(),
+            summary: OnceLock::new(),
         })
     }
 
@@ -197,15 +198,18 @@ impl Launch {
         let run = |items: Items, budget: &mut Budget| {
             Run::kernel(&self.slice, kernel, items, &self.arguments, budget)
         };
+        let summary = self.summary.get_or_init(|| summarise(run(all, budget)));
+        if summary.iter().all(|touch| matches!(judge(touch, budget), Evidence::Absent)) {
+            return Evidence::Absent;
+        }
         let (mut boxes, mut rest) = (vec![all], Evidence::Absent);
         while let Some(items) = boxes.pop() {
-            let touches = match items == all {
-                true => self.touches.get_or_init(|| run(items, budget)),
-                false => &run(items, budget),
-            };
+            if !budget.spend(1) {
+                return Evidence::Open;
+            }
             let halves = items.halves();
             let mut is_open = false;
-            for &touch in touches {
+            for touch in run(items, budget) {
                 if !budget.spend(1) {
                     return Evidence::Open;
                 }
@@ -224,6 +228,32 @@ impl Launch {
             }
         }
         rest
+    }
+}
+
+fn summarise(touches: Vec<Touch>) -> Vec<Touch> {
+    let mut summary = Vec::<Touch>::new();
+    for touch in touches {
+        match summary.iter_mut().find(|it| (it.parameter, it.mode) == (touch.parameter, touch.mode))
+        {
+            Some(known) => known.reach = known.reach.union(touch.reach),
+            None => summary.push(Touch { is_sure: false, ..touch }),
+        }
+    }
+    summary
+}
+
+impl Reach {
+    fn union(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Bytes { offsets, width }, Self::Bytes { offsets: others, width: other }) => {
+                Self::Bytes { offsets: offsets.union(others), width: width.max(other) }
+            }
+            (Self::Pixel(own), Self::Pixel(others)) => {
+                Self::Pixel([0, 1, 2].map(|axis| own[axis].union(others[axis])))
+            }
+            _ => Self::Anywhere,
+        }
     }
 }
 

@@ -79,6 +79,9 @@ impl Host {
 
     /// Runs the application's callback for an event that has got to `status`.
     pub fn run_event_callback(&self, event: EventId, status: Status, callback: impl FnOnce()) {
+        for tool in self.subscribers(Topics::WAITS) {
+            as_tool(|| tool.before_callback(&self.model, event, status));
+        }
         if status <= CL_COMPLETE {
             self.checkpoint(Checkpoint::Callback(event, status));
         }

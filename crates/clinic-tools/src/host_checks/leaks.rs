@@ -11,6 +11,7 @@ use clinic_instrument::codes::LEAK;
 use clinic_protocol::HostFinding;
 use rustc_hash::FxHashMap;
 
+use super::Resource;
 use super::reporter::{Origin, Reporter};
 
 /// So many objects pile up if commands came between their creations, as in a program's main loop.
@@ -21,13 +22,6 @@ const VERY_MANY: u64 = 1000;
 struct Leaks {
     reporter: Reporter,
     census: Mutex<Census>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Resource {
-    Object(Object),
-    /// By its address.
-    Allocation(usize),
 }
 
 #[derive(Default)]

@@ -13,8 +13,18 @@ mod region;
 mod releases;
 mod reporter;
 
+use clinic_host::Object;
+
 pub(crate) use self::access_flags::start as access_flags;
 pub(crate) use self::argument_types::start as argument_types;
 pub(crate) use self::hazard::start as hazards;
 pub(crate) use self::leaks::start as leaks;
 pub(crate) use self::releases::start as releases;
+
+/// Something that the application must give back.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Resource {
+    Object(Object),
+    /// By its address.
+    Allocation(usize),
+}

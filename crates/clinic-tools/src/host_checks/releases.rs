@@ -16,6 +16,7 @@ use clinic_protocol::HostFinding;
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 
+use super::Resource;
 use super::reporter::{Origin, Reporter, not_judged};
 
 /// Only the latest releases are remembered.
@@ -45,7 +46,7 @@ struct Fate(Mutex<Option<Origin>>);
 
 /// Attached to a kernel, by parameter. A kernel does not keep its arguments alive.
 #[derive(Default)]
-struct Bound(Mutex<FxHashMap<u32, (Object, Arc<Fate>)>>);
+struct Bound(Mutex<FxHashMap<u32, (Resource, Arc<Fate>)>>);
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     let reporter = Reporter::new(launcher, &USE_AFTER_RELEASE);
@@ -79,7 +80,12 @@ impl Tool for Releases {
             Call::Release(object) if cx.model.references(object) == Some(1) => {
                 let origin = Origin::of(cx);
                 lock(&self.released).add(object, origin);
-                fate(cx, object).inspect(|fate| *lock(&fate.0) = Some(origin));
+                fate(cx, Resource::Object(object)).inspect(|fate| *lock(&fate.0) = Some(origin));
+                Ok(())
+            }
+            Call::Free { address, .. } => {
+                let fate = fate(cx, Resource::Allocation(address));
+                fate.inspect(|fate| *lock(&fate.0) = Some(Origin::of(cx)));
                 Ok(())
             }
             Call::SetArgument { kernel, index, argument } => {
@@ -127,7 +133,15 @@ impl Tool for Releases {
                 lock(&self.released).calls.retain(|it, _| !matches!(it, Object::Program(_)));
             }
             (&Call::SetArgument { kernel, index, argument }, Ok(_)) => {
-                let live = candidates(argument).find_map(|it| Some((it, fate(cx, it)?)));
+                let allocation = match *argument {
+                    Argument::Pointer { address, .. } => {
+                        cx.model.allocation_at(address).filter(|it| address - it.address < it.size)
+                    }
+                    _ => None,
+                };
+                let allocation = allocation.map(|it| Resource::Allocation(it.address));
+                let mut resources = candidates(argument).map(Resource::Object).chain(allocation);
+                let live = resources.find_map(|it| Some((it, fate(cx, it)?)));
                 let bound = bound(cx, kernel);
                 match live {
                     Some(live) => lock(&bound.0).insert(index, live),
@@ -155,17 +169,21 @@ impl Releases {
         if cx.has_unseen_arguments() {
             return Ok(());
         }
-        let has_gone = |(&index, (object, own)): (&u32, &(Object, Arc<Fate>))| {
+        let has_gone = |(&index, (resource, own)): (&u32, &(Resource, Arc<Fate>))| {
             let release = (*lock(&own.0))?;
-            let lives_on = fate(cx, *object).is_some_and(|now| Arc::ptr_eq(&now, own));
-            (!lives_on).then_some((index, *object, release))
+            let lives_on = fate(cx, *resource).is_some_and(|now| Arc::ptr_eq(&now, own));
+            (!lives_on).then_some((index, *resource, release))
         };
         let gone: Vec<_> = lock(&bound(cx, kernel).0).iter().filter_map(has_gone).collect();
         let gone = gone.into_iter().filter(|&(index, ..)| takes_an_object(cx, kernel, index));
-        let Some((index, object, release)) = gone.min_by_key(|&(index, ..)| index) else {
+        let Some((index, resource, release)) = gone.min_by_key(|&(index, ..)| index) else {
             return Ok(());
         };
-        self.report(cx, object, release, Some((kernel, index)), CL_INVALID_KERNEL_ARGS)
+        let noun = match resource {
+            Resource::Object(object) => describe(object).0,
+            Resource::Allocation(_) => "shared memory",
+        };
+        self.report(cx, noun, release, Some((kernel, index)), CL_INVALID_KERNEL_ARGS)
     }
 
     /// For a handle that the call itself names.
@@ -180,7 +198,7 @@ impl Releases {
         let unseen = if is_event { &self.unseen_command } else { &self.unseen_maker };
         let (noun, status) = describe(object);
         let Some(maker) = unseen.get() else {
-            return self.report(cx, object, release, argument, status);
+            return self.report(cx, noun, release, argument, status);
         };
         self.reporter.once(maker, || {
             let message = format!(
@@ -194,12 +212,12 @@ impl Releases {
     fn report(
         &self,
         cx: &CallContext,
-        object: Object,
+        noun: &str,
         release: Origin,
         argument: Option<(KernelId, u32)>,
         status: Status,
     ) -> Result<()> {
-        let (origin, (noun, _)) = (Origin::of(cx), describe(object));
+        let origin = Origin::of(cx);
         let names = argument.map(|(kernel, index)| {
             let signature = cx.signature(kernel, None, Branches::Guessed);
             let name =
@@ -248,11 +266,14 @@ fn bound(cx: &CallContext, kernel: KernelId) -> Arc<Bound> {
     cx.model.get(kernel).map(|kernel| kernel.attachments.get()).unwrap_or_default()
 }
 
-fn fate(cx: &CallContext, object: Object) -> Option<Arc<Fate>> {
-    match object {
-        Object::Memory(id) => Some(cx.model.get(id)?.attachments.get()),
-        Object::Sampler(id) => Some(cx.model.get(id)?.attachments.get()),
-        _ => None,
+fn fate(cx: &CallContext, resource: Resource) -> Option<Arc<Fate>> {
+    match resource {
+        Resource::Object(Object::Memory(id)) => Some(cx.model.get(id)?.attachments.get()),
+        Resource::Object(Object::Sampler(id)) => Some(cx.model.get(id)?.attachments.get()),
+        Resource::Object(_) => None,
+        Resource::Allocation(address) => Some(
+            cx.model.allocation_at(address).filter(|it| it.address == address)?.attachments.get(),
+        ),
     }
 }
 

@@ -16,6 +16,7 @@ mod branches;
 mod cases;
 mod endings;
 mod extensions;
+mod hosts;
 mod lock_step;
 mod planted;
 mod reports;

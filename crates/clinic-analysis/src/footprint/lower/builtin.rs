@@ -1,7 +1,7 @@
 //! Calls of built-in functions, and of others whose bodies are not at hand.
 
 use clinic_sema::Id;
-use clinic_sema::builtins::{AtomicOperation, Effect};
+use clinic_sema::builtins::{AtomicOperation, Effect, Formula};
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::{Space, TypeKind};
 
@@ -28,7 +28,11 @@ impl Lowering<'_> {
                 Term::Query(query, values.first().copied().unwrap_or(UNKNOWN))
             }
             (Effect::Pure(formula), _) if let Some(scalar) = self.integer_type(ty) => {
-                Term::Formula(formula, scalar, values)
+                match formula {
+                    // Its result need not have the lanes of its arguments.
+                    Formula::Other => Term::Convert(scalar, self.unknown_after(values)),
+                    _ => Term::Formula(formula, scalar, values),
+                }
             }
             (Effect::ImageQuery, &[image]) => {
                 let [width, height] = [0, 1].map(|axis| Term::ImageSize(image, axis));

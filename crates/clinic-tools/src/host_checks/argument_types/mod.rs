@@ -1,7 +1,7 @@
 //! Arguments that have their parameter's size, and plainly another type. A driver sees only bytes.
 //!
-//! A number is reported only if the kernel computes with it, and every value but zero that the
-//! parameter gets makes sense only as the other type.
+//! A number is reported only if the kernel computes with it, and every value but zero that one call
+//! gives the parameter makes sense only as the other type.
 
 mod purpose;
 mod reading;
@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use clinic_analysis::ProgramView;
-use clinic_host::model::{Argument, KernelRecord, ProgramRecord};
+use clinic_host::model::{Argument, ProgramRecord};
 use clinic_host::source::{Branches, Parameter, ParameterKind};
 use clinic_host::{
     Call, CallContext, KernelId, Launcher, MemoryId, MemoryLayout, Reply, Result, SamplerId, Tool,
@@ -39,8 +39,16 @@ struct ArgumentTypes {
 struct Numbers {
     /// By kernel and parameter.
     purposes: OnceLock<FxHashMap<String, Vec<Purpose>>>,
-    /// The parameters that have had a value which makes sense.
-    trusted: Mutex<FxHashSet<(String, usize)>>,
+    /// Those that have been given a value which makes sense.
+    trusted: Mutex<FxHashSet<Setting>>,
+}
+
+/// A call, and the parameter that it sets.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Setting {
+    origin: Origin,
+    kernel: String,
+    index: usize,
 }
 
 /// What an argument seems to be.
@@ -90,24 +98,29 @@ impl ArgumentTypes {
     ) -> Option<()> {
         let (kernel, signature) = (cx.model.get(id)?, cx.signature(id, None, Branches::Probed)?);
         let (program, parameter) = (kernel.program.as_ref()?, signature.parameters.get(index)?);
-        let key = (program.id, &kernel.name, index);
-        let suspicion = match (wrong_handle(cx, parameter, argument), &parameter.kind, argument) {
-            (Some(suspicion), ..) => suspicion,
-            (None, ParameterKind::Value(ty), Argument::Value(bytes)) if bytes.len() == ty.size => {
-                let (scalar, count) = ty.lanes?;
-                let lanes = bytes.chunks_exact(scalar.size() as usize).take(count.into());
-                let lanes: Vec<_> = lanes.map(bits).collect();
-                self.wrong_number(cx, program, &kernel, index, scalar, &lanes)?
-            }
-            _ => return None,
-        };
-        self.reporter.once(key, || {
+        let setting = || Setting { origin: Origin::of(cx), kernel: kernel.name.clone(), index };
+        let (setting, suspicion) =
+            match (wrong_handle(cx, parameter, argument), &parameter.kind, argument) {
+                (Some(suspicion), ..) => (setting(), suspicion),
+                (None, ParameterKind::Value(ty), Argument::Value(bytes))
+                    if bytes.len() == ty.size =>
+                {
+                    let (scalar, count) = ty.lanes?;
+                    let lanes = bytes.chunks_exact(scalar.size() as usize).take(count.into());
+                    let lanes: Vec<_> = lanes.map(bits).collect();
+                    let setting = setting();
+                    let suspicion = self.wrong_number(cx, program, &setting, scalar, &lanes)?;
+                    (setting, suspicion)
+                }
+                _ => return None,
+            };
+        self.reporter.once((program.id, &setting), || {
             let (kernel, Suspicion { what, note, help }) = (&kernel.name, suspicion);
             let declaration = &parameter.declaration;
             let message = format!("the argument for `{declaration}` of `{kernel}` {what}");
             let mut report = self.reporter.fault(message).help(help);
             report.notes.extend(note);
-            let call = Origin::of(cx).cite(Some(kernel), format!("sets argument {index}"));
+            let call = setting.origin.cite(Some(kernel), format!("sets argument {index}"));
             HostFinding { object: Some(parameter.name.clone()), ..HostFinding::new(report, [call]) }
         });
         Some(())
@@ -117,14 +130,12 @@ impl ArgumentTypes {
         &self,
         cx: &CallContext,
         program: &ProgramRecord,
-        kernel: &KernelRecord,
-        index: usize,
+        setting: &Setting,
         ty: Scalar,
         lanes: &[u64],
     ) -> Option<Suspicion> {
-        let (numbers, parameter) =
-            (program.attachments.get::<Numbers>(), (kernel.name.clone(), index));
-        if lock(&numbers.trusted).contains(&parameter) {
+        let numbers = program.attachments.get::<Numbers>();
+        if lock(&numbers.trusted).contains(setting) {
             return None;
         }
         let read = |purpose| Vec::from_iter(lanes.iter().map(|&it| Reading::of(it, ty, purpose)));
@@ -137,11 +148,11 @@ impl ArgumentTypes {
                 let all = cx.read_program(program, None, Branches::Probed, purposes);
                 _ = numbers.purposes.set(all.unwrap_or_default());
             }
-            readings = read(*numbers.purposes.get()?.get(&kernel.name)?.get(index)?);
+            readings = read(*numbers.purposes.get()?.get(&setting.kernel)?.get(setting.index)?);
         }
         if is_plausible(&readings) || (!ty.is_float() && self.has_huge_buffer.load(Relaxed)) {
-            self.reporter.withdraw((program.id, &kernel.name, index));
-            lock(&numbers.trusted).insert(parameter);
+            self.reporter.withdraw((program.id, setting));
+            lock(&numbers.trusted).insert(setting.clone());
             return None;
         }
         readings.into_iter().find_map(|reading| {

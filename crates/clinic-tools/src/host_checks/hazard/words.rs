@@ -3,6 +3,7 @@
 use clinic_instrument::codes::HAZARD;
 use clinic_protocol::{CitedCall, HostFinding};
 use clinic_report::{Report, Severity};
+use opencl_sys::CL_MEM_USE_HOST_PTR;
 
 use super::super::digest::Change;
 use super::super::kernels::{Access, Launched, verb};
@@ -53,8 +54,8 @@ impl Use {
         match self.placement.space {
             _ if self.placement.image.is_some() => "an image",
             _ if self.placement.owner.is_none() => "host memory",
-            Space::Host => "shared memory",
-            Space::Object(_) => "a buffer",
+            Space::Host if self.placement.flags & CL_MEM_USE_HOST_PTR == 0 => "shared memory",
+            _ => "a buffer",
         }
     }
 }

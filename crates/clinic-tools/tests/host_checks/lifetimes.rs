@@ -1,0 +1,115 @@
+//! Objects that are released too early, and those that never are.
+
+use std::sync::Arc;
+
+use clinic_host::model::{Argument, PointerSetter};
+use clinic_host::{Call, Command, MemoryLayout, MemoryRequest, Reply, Subject};
+use clinic_protocol::HostChecks;
+use opencl_sys::*;
+
+use crate::program::{Program, command, fill, handle, launch};
+
+const KERNEL: &str = "kernel void k(global int *p) { *p = 1; }";
+
+#[test]
+fn a_released_object_does_not_reach_the_driver() {
+    let program = Program::new();
+    let ([queue, _], buffer) = (program.queues(), program.buffer(8).unwrap());
+    let event = program.run(queue, fill(buffer, 0..8));
+    program.retain(event);
+    program.release(event);
+    program.after(&[event], queue, fill(buffer, 0..8));
+    program.expect(&[]);
+
+    program.release(event);
+    let waiting = Command { waits: vec![event], ..command(queue, fill(buffer, 0..8)) };
+    assert_eq!(program.submit("clWaits", waiting, 0), Err(CL_INVALID_EVENT_WAIT_LIST));
+    program.release(buffer);
+    assert_eq!(
+        program.submit("clFills", command(queue, fill(buffer, 0..8)), 0),
+        Err(CL_INVALID_MEM_OBJECT)
+    );
+    // The fake driver would panic.
+    program.release(buffer);
+    program.expect(&[
+        "use-after-release: `clWaits` is given an event",
+        "use-after-release: `clFills` is given a memory object",
+        "use-after-release: `clFake` is given a memory object",
+    ]);
+}
+
+#[test]
+fn a_kernels_argument_is_not_the_next_object_with_its_handle() {
+    let program = Program::new();
+    let ([queue, _], buffer) = (program.queues(), program.buffer(8).unwrap());
+    let kernel = program.kernel_of(KERNEL, &[handle(buffer)]);
+    program.release(buffer);
+    let layout = MemoryLayout::Buffer { context: program.context, size: 8, has_properties: false };
+    program
+        .created(Call::CreateMemory(MemoryRequest { flags: 0, host_address: 0, layout }), buffer);
+    assert_eq!(program.enqueue(queue, launch(kernel, &[1])), Err(CL_INVALID_KERNEL_ARGS));
+    program.set_argument(kernel, 0, handle(buffer));
+    program.run(queue, launch(kernel, &[1]));
+    program
+        .expect(&["use-after-release: passes `k` a memory object that has been released, for `p`"]);
+}
+
+#[test]
+fn a_kernel_is_not_launched_with_shared_memory_that_has_been_freed() {
+    let program = Program::new();
+    let call = Call::Allocate { context: program.context, size: 64, flags: 0 };
+    program.dispatcher().record(&call, Ok(Reply::Address(0x1000)));
+    let setter = PointerSetter(Arc::new(|_, _, _| Ok(())));
+    let kernel = program.kernel_of(KERNEL, &[Argument::Pointer { address: 0x1010, setter }]);
+    let [queue, _] = program.queues();
+    program.block(queue, launch(kernel, &[1]), 0);
+    program.dispatcher().free(0x1000, false, || Ok(())).unwrap();
+    assert_eq!(program.enqueue(queue, launch(kernel, &[1])), Err(CL_INVALID_KERNEL_ARGS));
+    program.expect(&["use-after-release: passes `k` shared memory"]);
+}
+
+#[test]
+fn an_object_that_lives_on_may_be_used() {
+    let program = Program::new();
+    let ([queue, other], whole) = (program.queues(), program.buffer(8).unwrap());
+    program.sub_buffer(whole, 0..4);
+    let kernel = program.kernel_of(KERNEL, &[handle(whole)]);
+    program.release(whole);
+    let event = program.run(queue, launch(kernel, &[1]));
+    program.release(queue);
+    program.query(Subject::Event(event), CL_EVENT_COMMAND_QUEUE).unwrap();
+    program.succeeded(Call::Flush(queue));
+    program.expect(&[]);
+
+    program.succeeded(Call::FindFunction { name: "clCreateQueueUnseen", is_hooked: false });
+    program.release(other);
+    program.succeeded(Call::Flush(other));
+    program.expect(&["unchecked: `clCreateQueueUnseen` may have made a new one"]);
+}
+
+#[test]
+fn only_objects_that_pile_up_are_a_leak() {
+    let leak = "leak: call `clReleaseMemObject`";
+    for (made, has_commands, kept, expected) in [
+        (10, true, 10, None),
+        (300, false, 300, None),
+        (60, true, 60, Some(leak)),
+        (2500, false, 2500, Some(leak)),
+        (2500, true, 3, None),
+    ] {
+        let program = Program::with(HostChecks { leaks: true, ..HostChecks::default() });
+        let [queue, _] = program.queues();
+        let mut buffers = Vec::new();
+        while buffers.len() < std::hint::black_box(made) {
+            buffers.push(program.buffer(8).unwrap());
+            if std::hint::black_box(has_commands) {
+                program.release(program.run(queue, fill(buffers[0], 0..8)));
+            }
+        }
+        program.host.exit();
+        // As a handler does that runs after Clinic's.
+        buffers[kept..].iter().for_each(|&buffer| program.release(buffer));
+        program.expect(expected.as_slice());
+        assert!(program.findings().iter().all(|finding| finding.count == kept as u64));
+    }
+}
