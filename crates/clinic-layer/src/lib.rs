@@ -28,7 +28,6 @@ struct Layer {
     extensions: hooks::Extensions,
     exit: exit::Handlers,
     has_announced_itself: Once,
-    has_hooked_drivers: Once,
 }
 
 impl Layer {
@@ -46,7 +45,6 @@ impl Layer {
             extensions: Default::default(),
             exit: exit::Handlers::new(),
             has_announced_itself: Once::new(),
-            has_hooked_drivers: Once::new(),
         }
     }
 }

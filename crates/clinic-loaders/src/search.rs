@@ -4,7 +4,7 @@
 //! Each lead gives a folder and perhaps the prefix of an installation, where a few patterns are tried. A
 //! loader that nothing leads to is missed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::env;
 use std::ffi::{OsStr, OsString};
 use std::fs::{self, File};
@@ -18,17 +18,17 @@ use crate::{Environment, Loader};
 const NAME: &str = "libOpenCL";
 
 /// Relative to a folder. A part has at most one `*`.
-const PATTERNS: [&str; 10] = [
-    "libOpenCL.so.1",
-    "libOpenCL.so",
+const OF_LIBRARIES: [&str; 2] = ["libOpenCL.so.1", "libOpenCL.so"];
+/// For a folder that may be a prefix, or hold Python's packages.
+const OF_INSTALLATION: [&str; 8] = [
     "lib/libOpenCL.so.1",
     "lib64/libOpenCL.so.1",
     "lib/*-linux-gnu/libOpenCL.so.1",
     // Where wheels keep the libraries that they bundle.
     "*.libs/libOpenCL*",
     "lib/python3*/*-packages/*.libs/libOpenCL*",
-    "lib/python3*/*-packages/*/.libs/libOpenCL*",
     "lib64/python3*/*-packages/*.libs/libOpenCL*",
+    "lib/python3*/*-packages/pyopencl/.libs/libOpenCL*",
     // The interpreters behind pyenv's shims.
     "versions/*/lib/python3*/site-packages/*.libs/libOpenCL*",
 ];
@@ -55,10 +55,18 @@ pub fn loaders_near(command: &[OsString], environment: &Environment) -> Vec<Load
             folders.extend(folders_of(&lead));
         }
     }
+    let mut listings = Listings::default();
     for folder in folders {
-        files.extend(PATTERNS.iter().flat_map(|pattern| matches(&folder, pattern)));
+        // A system's folder of libraries is long, and has no wheels.
+        let name = name_of(&folder);
+        let may_be_installation =
+            !["lib", "lib64"].contains(&name) && !name.ends_with("-linux-gnu");
+        let patterns =
+            OF_LIBRARIES.iter().chain(OF_INSTALLATION.iter().filter(|_| may_be_installation));
+        files.extend(patterns.flat_map(|pattern| listings.matches(&folder, pattern)));
     }
-    let files: BTreeSet<_> = files.iter().filter_map(|file| file.canonicalize().ok()).collect();
+    let files = files.iter().filter(|file| file.exists());
+    let files: BTreeSet<_> = files.filter_map(|file| file.canonicalize().ok()).collect();
     files.iter().filter_map(|file| Loader::read(file)).collect()
 }
 
@@ -70,7 +78,10 @@ fn leads(command: &[OsString], environment: &Environment) -> BTreeSet<PathBuf> {
     };
     let named = command.iter().flat_map(|word| words(word.as_encoded_bytes())).take(MOST_WORDS);
     let named: Vec<_> = command.iter().map(PathBuf::from).take(MOST_WORDS).chain(named).collect();
-    let programs = named.iter().map(|it| it.as_os_str()).chain([OsStr::new("python3")]);
+    // Any other program may start the usual interpreter.
+    let is_python = named.first().is_some_and(|program| name_of(program).starts_with("python"));
+    let programs =
+        named.iter().map(|it| it.as_os_str()).chain((!is_python).then_some("python3".as_ref()));
     let programs = programs.filter(|name| Path::new(name).components().count() == 1);
     let mut leads: BTreeSet<_> = programs.filter_map(in_path).collect();
     leads.extend(named);
@@ -119,20 +130,26 @@ fn folders_of(lead: &Path) -> impl Iterator<Item = PathBuf> {
     })
 }
 
-fn matches(folder: &Path, pattern: &str) -> Vec<PathBuf> {
-    pattern.split('/').fold(vec![folder.to_owned()], |found, part| match part.split_once('*') {
-        None => found.iter().map(|folder| folder.join(part)).collect(),
-        Some((start, end)) => {
-            let listings = found.iter().filter_map(|folder| fs::read_dir(folder).ok());
-            let entries = listings.flat_map(|listing| listing.take(MOST_ENTRIES).flatten());
-            let fits =
-                |name: &[u8]| name.starts_with(start.as_bytes()) && name.ends_with(end.as_bytes());
-            entries
-                .filter(|it| fits(it.file_name().as_encoded_bytes()))
-                .map(|it| it.path())
-                .collect()
-        }
-    })
+/// The names in each folder that has been listed.
+#[derive(Default)]
+struct Listings(HashMap<PathBuf, Vec<String>>);
+
+impl Listings {
+    fn matches(&mut self, folder: &Path, pattern: &str) -> Vec<PathBuf> {
+        pattern.split('/').fold(vec![folder.to_owned()], |found, part| {
+            found.iter().flat_map(|folder| self.children(folder, part)).collect()
+        })
+    }
+
+    fn children(&mut self, folder: &Path, part: &str) -> Vec<PathBuf> {
+        let Some((start, end)) = part.split_once('*') else { return vec![folder.join(part)] };
+        let names = self.0.entry(folder.to_owned()).or_insert_with(|| {
+            let entries = fs::read_dir(folder).into_iter().flatten().take(MOST_ENTRIES).flatten();
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
+        });
+        let fitting = names.iter().filter(|name| name.starts_with(start) && name.ends_with(end));
+        fitting.map(|name| folder.join(name)).collect()
+    }
 }
 
 fn name_of(path: &Path) -> &str {

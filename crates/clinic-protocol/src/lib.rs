@@ -48,7 +48,7 @@ pub struct Settings {
     pub unread_logs: UnreadLogs,
     pub capture: Option<Capture>,
     pub profiles: bool,
-    /// The lists of libraries that the launcher gave the loaders, by variable.
+    /// What the launcher gave the loaders, by variable: lists of libraries, and perhaps a folder of drivers.
     pub library_lists: Vec<(String, OsString)>,
 }
 

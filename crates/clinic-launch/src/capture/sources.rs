@@ -228,3 +228,22 @@ fn edited(text: &str, edits: Vec<(Range<usize>, String)>) -> String {
     edits.into_iter().rev().for_each(|(range, new)| text.replace_range(range, &new));
     text
 }
+
+#[cfg(test)]
+mod tests {
+    use clinic_syntax::Overlay;
+
+    use super::*;
+
+    #[test]
+    fn a_header_cannot_be_copied_if_its_test_has_both_answers() {
+        let read = |second: &str| {
+            let headers = [("a.h", ""), ("b.h", ""), ("ask.h", "#if __has_include(NAME)\n#endif")];
+            let ask = |name| format!("#undef NAME\n#define NAME <{name}>\n#include <ask.h>\n");
+            let text = ask("a.h") + &ask(second);
+            Sources::read(text.into(), "", Overlay::from_iter(headers), &Target::default())
+        };
+        assert_eq!(read("b.h").unwrap().units[0].files[1].1, "#if  1\n#endif");
+        assert!(read("absent.h").is_err());
+    }
+}

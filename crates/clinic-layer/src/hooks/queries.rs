@@ -90,6 +90,9 @@ unsafe fn ask(
             Answer::Bytes(bytes) => AnswerBuffer { size_ret, ..buffer }.write(&bytes),
             Answer::FromDriver(subject) => next(subject, size_ret),
         })?;
+        if let (Subject::Program(program), CL_PROGRAM_BINARIES) = (query.subject, query.name) {
+            super::programs::remember_binaries(on, program, buffer);
+        }
         let size = if size_ret.is_null() { 0 } else { buffer.size.min(size_ret.read_unaligned()) };
         Ok(bytes(buffer.value, size).unwrap_or_default())
     }))

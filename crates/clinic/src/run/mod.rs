@@ -6,6 +6,7 @@ mod coverage;
 mod device;
 mod host_findings;
 mod library;
+mod loaders;
 mod profile;
 mod sanitizer;
 mod suppression;

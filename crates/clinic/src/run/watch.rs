@@ -1,9 +1,7 @@
 //! The launcher's side of the layer: tells processes to load it, and hears what it reports.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
 use std::io::stderr;
-use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -16,17 +14,14 @@ use clinic_report::{Report, Severity};
 
 use super::profile::Profile;
 use super::sanitizer::Sanitizer;
-use super::{Run, unpack};
+use super::{Run, loaders, unpack};
 use crate::arguments::Format;
 use crate::output;
 
-/// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and those
-/// without layers the third.
-const LOADER_VARIABLES: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", "OCL_ICD_FILENAMES"];
-
-/// Applications that would load binaries of an earlier run, which cannot be checked or captured,
-/// and the settings that make them build from source.
-const CACHES: [(&str, &str); 2] = [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0")];
+/// Applications that would load binaries of a run without Clinic, which cannot be checked or captured,
+/// and the settings that make them build from source. The last is tinygrad's.
+const CACHES: [(&str, &str); 3] =
+    [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0"), ("CACHELEVEL", "0")];
 
 /// A program that builds in a loop has the same repairs each time.
 const MOST_REPEATS: u64 = 10;
@@ -71,9 +66,7 @@ impl<'a> Watch<'a> {
             },
             capture: arguments.capturing.prepare(folder.path())?,
             profiles: profile.is_some(),
-            library_lists: LOADER_VARIABLES
-                .map(|variable| (variable.to_owned(), with_first(&layer, variable)))
-                .into(),
+            library_lists: loaders::variables(&layer, folder.path(), &arguments.command),
             // Last, since the lists above must be read before a loader starts.
             device: arguments.device.as_deref().map(super::device::choose).transpose()?,
         };
@@ -114,15 +107,6 @@ impl<'a> Watch<'a> {
 
 fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
     received.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// The list in `variable` with `layer` first. The layer of an outer `clinic run` makes way.
-fn with_first(layer: &Path, variable: &str) -> OsString {
-    let old = std::env::var_os(variable).unwrap_or_default();
-    let others = std::env::split_paths(&old)
-        .filter(|other| !other.as_os_str().is_empty() && !unpack::is_layer(other));
-    // The layer's path was chosen to fit in a list, and the others come from one.
-    std::env::join_paths([layer.to_owned()].into_iter().chain(others)).unwrap_or_default()
 }
 
 fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
@@ -167,6 +151,7 @@ fn nothing_seen() -> Report {
         Err(missing) => report.note(missing.to_string()),
         Ok(_) => report
             .note("either the program made none, or it is out of Clinic's reach: it is setuid, clears its environment, or calls a driver without a loader")
+            .note("if it has an ocl-icd before 2.2.14 that Clinic did not find, or cannot load its driver, name the drivers' folder: OCL_ICD_VENDORS=/etc/OpenCL/vendors/")
             .help("if the program has a setting that turns OpenCL on, use it"),
     }
 }

@@ -269,7 +269,7 @@ fn the_filter_the_count_and_the_limit_hold_and_what_is_missed_is_told() {
 }
 
 #[test]
-fn a_binary_is_told_of_and_shared_virtual_memory_is_a_buffer() {
+fn a_binary_is_captured_and_shared_virtual_memory_is_a_buffer() {
     type Allocate = extern "C" fn(*mut c_void, u64, usize, u32) -> *mut u32;
     type Pass = extern "C" fn(*mut c_void, u32, *mut u32) -> i32;
     let place = folder::<&str>(&[]);
@@ -299,10 +299,9 @@ fn a_binary_is_told_of_and_shared_virtual_memory_is_a_buffer() {
             Program::create_and_build_from_binary(&app.host.context, &[&binary], "").unwrap();
         (0..2).for_each(|_| app.mix_up(&app.buffer(1, 0), 1, &[]).wait().unwrap());
     });
-    let warning = "warning[not-captured]: a launch of `mix_up` is not captured: its program was loaded as a binary whose source Clinic has not seen";
-    assert_eq!(headlines(&told), [warning]);
+    assert_eq!(headlines(&told), [""; 0]);
     assert_has(&text(&place, "0001-mix_up"), "count = 13");
-    assert_eq!(replay(&place, "out"), 1);
+    assert_eq!(replay(&place, "out"), 3);
 }
 
 #[test]
@@ -340,4 +339,45 @@ fn a_kill_leaves_what_was_written_and_the_launch_that_hung() {
         .replace(input, &format!("{input}, expect = {input}"));
     fs::write(place.path().join("out/0003-mix_up.toml"), cured).unwrap();
     assert_eq!(replay(&place, "out"), 3);
+}
+
+#[test]
+fn a_replay_takes_the_branches_that_has_include_chose() {
+    let place = folder(&[("found/there.h", ""), ("found/deep/read.h", "#define READ 1000")]);
+    let source = "#include <deep/read.h>\n#define HAS(name) __has_include(name)\n\
+        kernel void k(global uint *out) { out[get_global_id(0)] = READ\n\
+        #if __has_include(<there.h>)\n + 1\n#endif\n\
+        #if !__has_include( \\\n\"read.h\")\n + 20\n#endif\n\
+        #if 0\n#elif HAS(\"there.h\") && !HAS(\"read.h\")\n + 300\n#endif\n + __LINE__ * 10000; }";
+    capture(&place, &[])
+        .application(|| assert_eq!(Host::new().results(source, "-I found"), [151_321; 8]));
+    fs::remove_dir_all(place.path().join("found")).unwrap();
+    assert_eq!(replay(&place, "out"), 1);
+}
+
+#[test]
+fn a_cancelled_launch_stays_cancelled() {
+    let place = folder::<&str>(&[]);
+    let told = capture(&place, &[]).application(|| {
+        let host = Host::new();
+        // Even without Clinic, Intel's runtime crashes once it has cancelled a command out of order.
+        let offered = if host.is_intels_cpu_runtime() {
+            0
+        } else {
+            host.device.queue_on_host_properties().unwrap()
+        };
+        for properties in [0, offered & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE] {
+            let app = Watched::new(properties);
+            let (buffers, gate) = ([1, 2, 3].map(|first| app.buffer(first, 0)), app.gate());
+            let kernel = Kernel::create(&app.program, "add").unwrap();
+            for (index, buffer) in (0..).zip(&buffers) {
+                // SAFETY: all of the kernel's parameters are buffers.
+                unsafe { kernel.set_arg(index, &buffer.get()).unwrap() };
+            }
+            let launch = app.start(&kernel, &[COUNT / 2], &[&gate]).unwrap();
+            set_user_event_status(gate.get(), -7).unwrap();
+            assert_eq!(launch.wait().unwrap_err().0, -14);
+        }
+    });
+    assert_has(&told, "captured 0 launches");
 }

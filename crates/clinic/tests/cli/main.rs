@@ -5,6 +5,7 @@
 mod amd_functions;
 mod amd_reference;
 mod assembly;
+mod binaries;
 mod build;
 mod capture;
 mod check;

@@ -12,7 +12,6 @@ use opencl3::memory::*;
 use opencl3::program::{Program, compile_program};
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_program};
 
-use crate::harness::assert_has;
 use crate::host::{Host, exported};
 use crate::sanitized::{ALL, APPLICATION, in_turn, pass, poll, results, run, start};
 use crate::threads::{self, Tally};
@@ -41,8 +40,7 @@ fn queries_errors_and_binaries_are_the_plain_programs() {
         host.launch(&kernel, 8, &mut [&mut out]);
         assert_eq!(out[8], 1);
     });
-    outcome.assert_summary([1, 1, 1]);
-    assert_has(&outcome.stderr, "runs without checks: its program was loaded as a binary");
+    outcome.assert_summary([1, 1, 0]);
 }
 
 #[test]

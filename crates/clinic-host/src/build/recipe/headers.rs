@@ -125,3 +125,46 @@ impl Files for Recorded {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::fs::{self, File};
+    use std::time::Duration;
+
+    use clinic_os::folders::TempDir;
+
+    use super::*;
+
+    #[test]
+    fn a_stored_search_is_played_back_whatever_the_disk_holds_by_then() {
+        let place = TempDir::new().unwrap();
+        let [found, absent, untried] =
+            ["found", "absent", "untried"].map(|it| place.path().join(it));
+        fs::write(&found, b"caf\xe9\0").unwrap();
+        let recorder = Recorder::new(Overlay::from_iter([("given.h", "given")]));
+        let paths = [&found, &absent, Path::new("given.h")];
+        let read = |files: &dyn Files| paths.map(|path| files.read(path).ok());
+        let at_the_build = read(&recorder);
+        assert_eq!(at_the_build, [Some(b"caf\xe9\0".into()), None, Some(b"given".into())]);
+
+        [&found, &absent, &untried].iter().for_each(|path| fs::write(path, "new").unwrap());
+        let stored = serde_json::to_vec(&recorder.headers()).unwrap();
+        let recorded = Recorded::new(serde_json::from_slice(&stored).unwrap());
+        assert_eq!((read(&recorded), recorded.first_miss()), (at_the_build, None));
+        assert!(recorded.read(&untried).is_err());
+        assert_eq!(recorded.first_miss().as_deref(), untried.to_str());
+    }
+
+    #[test]
+    fn only_a_write_during_the_build_is_a_change() {
+        let (place, recorder) = (TempDir::new().unwrap(), Recorder::new(Overlay::default()));
+        let (path, hour) = (place.path().join("a.h"), Duration::from_secs(3600));
+        let (file, start) = (File::create(&path).unwrap(), SystemTime::now() - 2 * hour);
+        recorder.read(&path).unwrap();
+        let changes = [start - hour, start + hour, start + 3 * hour].map(|written| {
+            file.set_modified(written).unwrap();
+            recorder.headers().changed_since(start).is_some()
+        });
+        assert_eq!(changes, [false, true, false]);
+    }
+}
