@@ -3,9 +3,11 @@
 #![forbid(unsafe_code)]
 
 mod capture;
+mod device;
 mod emulate;
 mod host_checks;
 mod profile;
+mod repair;
 mod sanitize;
 
 use clinic_host::{Launcher, Tool};
@@ -13,11 +15,19 @@ use clinic_host::{Launcher, Tool};
 /// Gives the tool if the user has asked for it.
 type Start = fn(&Launcher) -> Option<Box<dyn Tool>>;
 
-/// From the application to the driver. So no other tool is shown a released object, a capture holds the application's own launch, and the
-/// profile times the checked one.
+/// From the application to the driver. So no other tool is shown a released object, the checks and
+/// a capture have the application's calls as they were repaired, and the profile times the checked
+/// launch.
 #[rustfmt::skip]
 const TOOLS: &[Start] = &[
     host_checks::releases,
+    device::start,
+    repair::empty_platform::start,
+    repair::long_name::start,
+    repair::argument_width::start,
+    repair::zeros::start,
+    repair::group_size::start,
+    repair::missing_flush::start,
     host_checks::hazards,
     host_checks::access_flags,
     host_checks::argument_types,

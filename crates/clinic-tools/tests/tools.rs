@@ -5,7 +5,7 @@ use std::path::Path;
 use clinic_host::driver::decode;
 use clinic_host::fake::{Application, FakeDriver};
 use clinic_host::model::Argument;
-use clinic_host::{Action, Call, Command, Launch, Launcher, NdRange, Subject, Topics, lock};
+use clinic_host::{Action, Call, Command, Launch, Launcher, NdRange, Subject, lock};
 use clinic_instrument::Checks;
 use clinic_os::channel::Listener;
 use clinic_protocol::{Event, Outcome, Settings};
@@ -34,8 +34,14 @@ fn no_tool_knows_another() {
 }
 
 #[test]
-fn a_plain_run_hooks_no_command() {
-    assert_eq!(application(Settings::default()).host.topics(), Topics::DEVICES | Topics::PROGRAMS);
+fn a_plain_run_adds_no_object_to_a_working_launch() {
+    let app = application(Settings::default());
+    let program = app.program("kernel void k(global int *out) { *out = 1; }", c"").unwrap();
+    let (kernel, queue) = (app.kernel(program, c"k").unwrap(), app.queue(0).unwrap());
+    app.set_argument(kernel, 0, Argument::of_handle(app.buffer(4).unwrap()));
+    let before = app.driver.live_objects();
+    app.release(app.launch(queue, kernel, 1).unwrap());
+    assert_eq!(app.driver.live_objects(), before);
 }
 
 #[test]

@@ -42,6 +42,7 @@ pub(crate) fn codes() -> Vec<&'static Code> {
         crate::compare::findings::codes::ALL,
         clinic_protocol::codes::ALL,
         clinic_protocol::codes::SANITIZER,
+        clinic_protocol::repairs::ALL,
         clinic_report::driver_log::ALL,
     ]
     .concat();

@@ -27,9 +27,10 @@ struct State {
 }
 
 impl FakeDriver {
-    /// The only one.
+    /// The only one, of the second platform.
     pub const DEVICE: DeviceId = DeviceId(1);
     pub const PLATFORM: PlatformId = PlatformId(2);
+    pub const EMPTY_PLATFORM: PlatformId = PlatformId(3);
 
     pub fn leak() -> &'static Self {
         Box::leak(Box::default())
@@ -69,7 +70,7 @@ impl FakeDriver {
 
 impl Driver for FakeDriver {
     fn platforms(&self) -> Result<Vec<PlatformId>> {
-        Ok(vec![Self::PLATFORM])
+        Ok(vec![Self::EMPTY_PLATFORM, Self::PLATFORM])
     }
 
     fn devices(&self, platform: PlatformId, _: u64) -> Result<Vec<DeviceId>> {

@@ -14,7 +14,6 @@ mod table;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
 
 use opencl_sys::{CL_MEM_CONTEXT, CL_PROGRAM_CONTEXT};
 
@@ -26,7 +25,7 @@ pub use self::objects::{ContextRecord, EventRecord, QueueRecord, SamplerRecord};
 pub use self::program::{Builds, DeviceBuild, ProgramRecord, StandIn};
 use self::table::{Dependency, Forgotten, Table};
 use crate::{
-    Call, ContextId, Driver, Enqueued, Handle, Object, QueueId, Reply, Subject, lock, source,
+    Call, ContextId, Driver, Enqueued, Handle, KernelId, Object, QueueId, Reply, Subject, lock,
 };
 
 #[derive(Default)]
@@ -46,6 +45,15 @@ pub struct Pinned<'a> {
 impl Model {
     pub fn get<H: Handle>(&self, id: H) -> Option<Arc<H::Record>> {
         lock(&self.objects).record(id.into())?.downcast().ok()
+    }
+
+    /// Lends what is set on a kernel, without a copy. `reader` must call neither the model nor the driver.
+    pub fn with_arguments<T>(
+        &self,
+        kernel: KernelId,
+        reader: impl FnOnce(&Arguments) -> T,
+    ) -> Option<T> {
+        Some(lock(&self.objects).borrow::<KernelRecord>(kernel.into())?.with_arguments(reader))
     }
 
     /// How many references the application holds. With none, the object lives on for its dependants.
@@ -95,10 +103,6 @@ impl Model {
                 &Call::Marker { queue, .. } | &Call::OtherCommand { queue, .. },
                 Reply::Enqueued(command),
             ) => self.add_event(queue, command),
-            (Call::Build { request, time }, _) => {
-                let start = SystemTime::UNIX_EPOCH + Duration::from_nanos(time.start);
-                source::built(driver, self, request, start);
-            }
             (_, Reply::Created(objects)) => {
                 objects.iter().for_each(|&object| self.create(driver, call, object));
             }
@@ -157,9 +161,6 @@ impl Model {
                 let is_source = matches!(call, Call::CreateProgram { is_source: true, .. });
                 let context = context_of(Subject::Program(id), CL_PROGRAM_CONTEXT);
                 self.insert(id, ProgramRecord::new(id, is_source), context);
-                if let Call::Link { request, .. } = call {
-                    source::linked(driver, self, request, id);
-                }
             }
             (Object::Kernel(id), &Call::CreateKernels { program, .. }) => {
                 let record = KernelRecord::new(driver, id, self.get(program));

@@ -1,6 +1,5 @@
 //! What the host reads in a kernel's source.
 
-use std::ffi::CString;
 use std::sync::Arc;
 
 use clinic_host::fake::Application;
@@ -91,18 +90,4 @@ fn reads_and_writes_are_followed_through_helpers() {
         let found = [usage.may_read().then_some(read), usage.may_write().then_some("write")];
         assert_eq!(Vec::from_iter(found.into_iter().flatten()).join(", "), expected, "{body}");
     }
-}
-
-#[test]
-fn a_header_that_has_changed_since_the_build_is_not_believed() {
-    let folder = clinic_os::folders::TempDir::new().unwrap();
-    let header = folder.path().join("k.h");
-    std::fs::write(&header, "kernel void k(int n) {}").unwrap();
-    let app = tracking(Topics::empty());
-    let options = CString::new(format!("-I {}", folder.path().display())).unwrap();
-    let [first, second] = [(); 2].map(|()| app.program("#include \"k.h\"", &options).unwrap());
-    assert!(signature_in(&app, first).is_some());
-    let file = std::fs::File::options().write(true).open(&header).unwrap();
-    file.set_modified(std::time::SystemTime::now()).unwrap();
-    assert!(signature_in(&app, second).is_none());
 }

@@ -7,6 +7,7 @@ mod amd_reference;
 mod assembly;
 mod binaries;
 mod build;
+mod call_repairs;
 mod capture;
 mod check;
 mod commas;

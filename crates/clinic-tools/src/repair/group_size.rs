@@ -1,0 +1,125 @@
+//! Lets the driver choose the group size of a launch that it has refused, if the kernel cannot tell.
+//!
+//! The same work-items run with the same global ids, in an order that was never promised.
+
+use clinic_host::source::Branches;
+use clinic_host::{
+    Action, CallContext, Command, DeviceId, Enqueued, Launch, Launcher, NdRange, Next, Result,
+    Sizes, Subject, Tool, Topics, driver::decode,
+};
+use clinic_protocol::repairs::GROUP_SIZE;
+use clinic_report::{Report, Severity};
+use opencl_sys::*;
+
+use super::Notes;
+
+struct GroupSize(Notes);
+
+/// What is wrong with a group size.
+enum Fault {
+    Indivisible,
+    /// The name of the limit, and its value.
+    TooLarge(&'static str, usize),
+}
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    Some(Box::new(GroupSize(Notes::new(launcher))))
+}
+
+impl Tool for GroupSize {
+    fn topics(&self) -> Topics {
+        Topics::QUEUES | Topics::LAUNCHES
+    }
+
+    fn enqueue(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Result<Enqueued> {
+        next(command).or_else(|status| {
+            // NVIDIA's driver gives the last two for a group that is too large.
+            let may_be_the_group = matches!(
+                status,
+                CL_INVALID_WORK_GROUP_SIZE
+                    | CL_INVALID_WORK_ITEM_SIZE
+                    | CL_OUT_OF_RESOURCES
+                    | CL_INVALID_VALUE
+            );
+            may_be_the_group.then(|| self.retry(cx, command, next)).flatten().ok_or(status)
+        })
+    }
+}
+
+impl GroupSize {
+    fn retry(
+        &self,
+        cx: &CallContext,
+        command: &Command,
+        next: Next<Command, Enqueued>,
+    ) -> Option<Enqueued> {
+        let Action::Launch(launch @ Launch { kernel, range }) = &command.action else {
+            return None;
+        };
+        let (record, device) = (cx.model.get(*kernel)?, cx.model.get(command.queue)?.device);
+        let fault = Fault::of(cx, launch, device)?;
+        let signature = cx.signature(*kernel, Some(device), Branches::Probed)?;
+        if signature.may_observe_group || signature.required_group.is_some() {
+            return None;
+        }
+        // A program may try smaller and smaller groups, and use the first that works for all its kernels.
+        if let Fault::TooLarge(..) = fault {
+            let all =
+                cx.all_signatures(record.program.as_ref()?, Some(device), Branches::Probed)?;
+            if all.iter().any(|other| other.may_observe_group) {
+                return None;
+            }
+        }
+        let free = NdRange { local: Sizes::new(), ..range.clone() };
+        let action = Action::Launch(Launch { kernel: *kernel, range: free });
+        let enqueued = next(&Command { action, ..command.clone() }).ok()?;
+        self.0.once(&record.name, || fault.report(&record.name, range));
+        Some(enqueued)
+    }
+}
+
+impl Fault {
+    fn of(cx: &CallContext, Launch { kernel, range }: &Launch, device: DeviceId) -> Option<Self> {
+        let NdRange { global, local, .. } = range;
+        if local.is_empty() || range.is_empty() {
+            return None;
+        }
+        let items = local.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
+        let of_kernel =
+            cx.driver.number(Subject::WorkGroup(*kernel, device), CL_KERNEL_WORK_GROUP_SIZE)?;
+        if items as u64 > of_kernel {
+            return Some(Self::TooLarge("CL_KERNEL_WORK_GROUP_SIZE", of_kernel as usize));
+        }
+        let limits =
+            cx.driver.query(Subject::Device(device), CL_DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
+        let mut dimensions = decode::handles::<usize>(&limits).into_iter().zip(local);
+        if let Some((limit, _)) = dimensions.find(|&(limit, &size)| size > limit) {
+            return Some(Self::TooLarge("CL_DEVICE_MAX_WORK_ITEM_SIZES", limit));
+        }
+        let divides =
+            global.iter().zip(local).all(|(&global, &local)| global.is_multiple_of(local));
+        (!divides).then_some(Self::Indivisible)
+    }
+
+    fn report(&self, kernel: &str, range: &NdRange) -> Report {
+        let [global, local] = [&range.global, &range.local]
+            .map(|sizes| Vec::from_iter(sizes.iter().map(usize::to_string)).join(" x "));
+        let fault = match self {
+            Self::Indivisible => format!("groups of {local} do not divide its range of {global}"),
+            Self::TooLarge(name, limit) => {
+                format!(
+                    "groups of {local} are over the limit of {limit} ({name}) in its range of {global}"
+                )
+            }
+        };
+        let message = format!("Clinic let the driver choose the group size of `{kernel}`: {fault}");
+        Report::new(Severity::Note, GROUP_SIZE, message)
+            .note("nothing in the kernel depends on its group")
+            .help("pass NULL as the local size of `clEnqueueNDRangeKernel`")
+    }
+}

@@ -1,0 +1,61 @@
+//! Cuts a name short that is too long for the program's buffer. Lists, such as that of extensions, are
+//! never cut, since a part of one says something else than the whole.
+
+use clinic_host::driver::decode;
+use clinic_host::{CallContext, Launcher, Query, Subject, Tool, Topics};
+use clinic_protocol::repairs::LONG_NAME;
+use clinic_report::{Report, Severity};
+use opencl_sys::*;
+
+use super::Notes;
+
+/// A program that offers fewer bytes is trying whether they are enough. These hold `OpenCL C 1.2 `.
+const LEAST_ROOM: usize = 16;
+/// The same for one that asks for the size too, and so is likelier to try again.
+const LEAST_ROOM_WITH_SIZE: usize = 32;
+
+struct LongName(Notes);
+
+pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
+    Some(Box::new(LongName(Notes::new(launcher))))
+}
+
+impl Tool for LongName {
+    fn topics(&self) -> Topics {
+        Topics::DEVICES
+    }
+
+    fn shorten(&self, cx: &CallContext, query: &Query, whole: &[u8]) -> Option<Vec<u8>> {
+        let (name, room) = (name_of(query)?, query.room);
+        if room < if query.wants_size { LEAST_ROOM_WITH_SIZE } else { LEAST_ROOM } {
+            return None;
+        }
+        let text = decode::text(whole);
+        let kept = &text[..text.floor_char_boundary(room - 1)];
+        self.0.once(name, || {
+            let (size, function) = (whole.len(), cx.function);
+            let message = format!(
+                "Clinic cut {name} short: it has {size} bytes, and the program's buffer {room}"
+            );
+            Report::new(Severity::Note, LONG_NAME, message)
+                .note(format!("the program got \"{kept}\""))
+                .help(format!("ask `{function}` for the size first"))
+        });
+        Some([kept.as_bytes(), &[0]].concat())
+    }
+}
+
+fn name_of(query: &Query) -> Option<&'static str> {
+    Some(match (query.subject, query.name) {
+        (Subject::Platform(_), CL_PLATFORM_NAME) => "CL_PLATFORM_NAME",
+        (Subject::Platform(_), CL_PLATFORM_VENDOR) => "CL_PLATFORM_VENDOR",
+        (Subject::Platform(_), CL_PLATFORM_VERSION) => "CL_PLATFORM_VERSION",
+        (Subject::Device(_), CL_DEVICE_NAME) => "CL_DEVICE_NAME",
+        (Subject::Device(_), CL_DEVICE_VENDOR) => "CL_DEVICE_VENDOR",
+        (Subject::Device(_), CL_DEVICE_VERSION) => "CL_DEVICE_VERSION",
+        (Subject::Device(_), CL_DRIVER_VERSION) => "CL_DRIVER_VERSION",
+        (Subject::Device(_), CL_DEVICE_OPENCL_C_VERSION) => "CL_DEVICE_OPENCL_C_VERSION",
+        (Subject::Device(_), CL_DEVICE_BOARD_NAME_AMD) => "CL_DEVICE_BOARD_NAME_AMD",
+        _ => return None,
+    })
+}

@@ -1,0 +1,152 @@
+//! The handles through which a new buffer's bytes can be reached, and the bytes that a command may write.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex, Weak};
+
+use clinic_host::model::MemoryRecord;
+use clinic_host::{
+    Action, CallContext, Location, MemoryId, MemoryLayout, MemoryRequest, Storage, lock,
+};
+use opencl_sys::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use super::contents::Contents;
+
+/// Any other flag gives a buffer its contents, or may do so in a way that Clinic does not know.
+const PLAIN_FLAGS: u64 = CL_MEM_READ_WRITE
+    | CL_MEM_WRITE_ONLY
+    | CL_MEM_READ_ONLY
+    | CL_MEM_ALLOC_HOST_PTR
+    | CL_MEM_HOST_WRITE_ONLY
+    | CL_MEM_HOST_READ_ONLY
+    | CL_MEM_HOST_NO_ACCESS;
+
+/// Only the views of buffers that are not settled, so that it is mostly empty.
+#[derive(Default)]
+pub(super) struct Views(Mutex<FxHashMap<MemoryId, View>>);
+
+/// A buffer, one of its sub-buffers, or an image over either.
+#[derive(Clone)]
+pub(super) struct View {
+    pub(super) id: MemoryId,
+    pub(super) contents: Arc<Mutex<Contents>>,
+    /// Within the whole buffer.
+    pub(super) bytes: Range<usize>,
+    parent: Option<MemoryId>,
+    /// Dead once the handle may be another object's.
+    record: Weak<MemoryRecord>,
+}
+
+/// Bytes that a command may write.
+pub(super) struct Use {
+    pub(super) view: View,
+    /// Within the whole buffer.
+    pub(super) bytes: Range<usize>,
+    /// For a launch.
+    pub(super) parameter: usize,
+}
+
+pub(super) type Uses = SmallVec<[Use; 2]>;
+
+impl Views {
+    pub(super) fn add(&self, cx: &CallContext, request: &MemoryRequest, id: MemoryId) {
+        let within = |parent, bytes: Range<usize>| {
+            let parent = lock(&self.0).get(&parent).cloned()?;
+            Some((parent.part(bytes), parent.contents))
+        };
+        let place = match request.layout {
+            MemoryLayout::Buffer { size, has_properties: false, .. }
+                if request.flags & !PLAIN_FLAGS == 0 && request.host_address == 0 =>
+            {
+                Some((0..size, Arc::new(Mutex::new(Contents::new(size)))))
+            }
+            MemoryLayout::SubBuffer { parent, offset, size } => {
+                within(parent, offset..offset.saturating_add(size))
+            }
+            MemoryLayout::Image { shape: Some(shape), .. } => {
+                shape.parent.and_then(|it| within(it, 0..usize::MAX))
+            }
+            _ => None,
+        };
+        let Some((bytes, contents)) = place else { return };
+        let Some(record) = cx.model.get(id) else { return lock(&contents).touch(bytes) };
+        let view =
+            View { id, contents, bytes, parent: record.parent, record: Arc::downgrade(&record) };
+        let stale = lock(&self.0).insert(id, view);
+        drop(stale);
+    }
+
+    /// Forgets the view `id` if it is dead or its buffer is settled, and then its parent likewise.
+    pub(super) fn prune(&self, id: MemoryId) {
+        let mut views = lock(&self.0);
+        let is_done =
+            views.get(&id).is_some_and(|it| !it.is_live() || lock(&it.contents).is_settled());
+        let forgotten = is_done.then(|| views.remove(&id)).flatten();
+        drop(views);
+        if let Some(parent) = forgotten.and_then(|view| view.parent) {
+            self.prune(parent);
+        }
+    }
+
+    /// A kernel is taken to write every buffer that it is given, so no write rests on an analysis.
+    pub(super) fn written_by(&self, cx: &CallContext, action: &Action) -> Uses {
+        let views = lock(&self.0);
+        let find = |id, bytes, parameter| {
+            let view = views.get(&id).filter(|view| view.is_live())?;
+            Some(Use { bytes: view.part(bytes), view: view.clone(), parameter })
+        };
+        let boxed = |at: &Location, size| match at.storage {
+            Storage::Buffer(id) => find(id, hull(at, size), 0),
+            _ => find(at.memory()?, 0..usize::MAX, 0),
+        };
+        match action {
+            _ if views.is_empty() => Uses::new(),
+            Action::Launch(launch) => cx
+                .model
+                .with_arguments(launch.kernel, |arguments| {
+                    let uses = arguments
+                        .iter()
+                        .filter_map(|(index, it)| find(it.handle()?, 0..usize::MAX, index));
+                    uses.collect()
+                })
+                .unwrap_or_default(),
+            // The size counts pixels.
+            Action::Copy { from: Location { storage: Storage::Image(image), .. }, to, size } => {
+                let pixel =
+                    cx.model.get(*image).and_then(|it| it.image).map_or(usize::MAX, |it| it.pixel);
+                boxed(to, [size[0].saturating_mul(pixel), size[1], size[2]]).into_iter().collect()
+            }
+            Action::Copy { to: at, size, .. }
+            | Action::Fill { to: at, size }
+            | Action::Map { at, size, .. } => boxed(at, *size).into_iter().collect(),
+            Action::Migrate(all) => {
+                all.iter().filter_map(|&id| find(id, 0..usize::MAX, 0)).collect()
+            }
+            Action::Unmap { .. } | Action::Free(_) => Uses::new(),
+        }
+    }
+}
+
+impl View {
+    fn is_live(&self) -> bool {
+        self.record.strong_count() > 0
+    }
+
+    /// Where `bytes` of this view lie in the whole buffer.
+    fn part(&self, bytes: Range<usize>) -> Range<usize> {
+        let place = |offset: usize| self.bytes.start.saturating_add(offset).min(self.bytes.end);
+        place(bytes.start)..place(bytes.end)
+    }
+}
+
+/// From the first byte of a box to its last, with the gaps between its rows.
+fn hull(at: &Location, [width, height, depth]: [usize; 3]) -> Range<usize> {
+    let row = if at.pitches[0] == 0 { width } else { at.pitches[0] };
+    let slice = if at.pitches[1] == 0 { row.saturating_mul(height) } else { at.pitches[1] };
+    let offset = |[x, y, z]: [usize; 3]| {
+        x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice))
+    };
+    let start = offset(at.origin);
+    start..start.saturating_add(offset([width, height.saturating_sub(1), depth.saturating_sub(1)]))
+}

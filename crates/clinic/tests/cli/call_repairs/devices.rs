@@ -1,0 +1,63 @@
+//! `--device`.
+
+use std::ptr::null_mut;
+
+use opencl3::context::Context;
+use opencl3::device::*;
+use opencl3::platform::get_platforms;
+
+use crate::harness::{Clinic, assert_has, clinic};
+use crate::host::{device_choice, with_two_devices};
+use crate::loaders::{LIBRARY, loader};
+
+const NAME: &str = "CLINIC_TEST_NAME";
+
+/// The program asks for each type, and must find only the device with this name.
+fn shows_only(run: Clinic, name: &str) {
+    let told = run.env(NAME, name).application(|| {
+        let [platform] = get_platforms().unwrap()[..] else { panic!("there are other platforms") };
+        let only = |kind| match platform.get_devices(kind).unwrap()[..] {
+            [device] => Device::new(device),
+            _ => panic!("there are other devices"),
+        };
+        let device = only(CL_DEVICE_TYPE_ALL);
+        assert_has(&device.name().unwrap(), &std::env::var(NAME).unwrap());
+        assert_ne!(device.dev_type().unwrap() & CL_DEVICE_TYPE_GPU, 0);
+        for kind in [CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_GPU] {
+            assert_eq!(only(kind).id(), device.id());
+            assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, kind);
+        }
+        for kind in [CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ALL] {
+            let context = Context::from_device_type(kind, &[], None, null_mut()).unwrap();
+            assert_eq!(context.devices(), [device.id()]);
+        }
+        assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_GPU);
+    });
+    assert_eq!(told, "");
+}
+
+#[test]
+fn the_device_is_given_for_any_type_under_any_loader() {
+    std::sync::LazyLock::force(&crate::harness::DRIVERS);
+    let devices = clinic_runtime::devices().unwrap();
+    let name = match std::env::var(NAME) {
+        Ok(name) => name,
+        Err(_) => clinic_runtime::select(&devices, Some(&device_choice())).unwrap().name.clone(),
+    };
+    let run = || clinic(&["run", "--device", &device_choice()]);
+    shows_only(run(), &name);
+    shows_only(run().env(LIBRARY, loader("pyopencl")), &name);
+    shows_only(run().env(LIBRARY, loader("cuda")), &name);
+}
+
+#[test]
+fn the_other_devices_of_its_platform_are_hidden() {
+    shows_only(with_two_devices(clinic(&["run", "--device", "basic"])), "basic");
+}
+
+#[test]
+fn a_selector_that_matches_nothing_starts_no_program() {
+    let outcome = clinic(&["run", "--device", "no such device", "--", "echo", "started"]).outcome();
+    assert_eq!((outcome.status, &*outcome.stdout), (Some(2), ""));
+    assert_has(&outcome.stderr, "no such device");
+}
