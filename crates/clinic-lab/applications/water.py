@@ -1,0 +1,40 @@
+"""Moves a 6 nm box of water (21,384 atoms, PME) with OpenMM, whose kernels count on their warps.
+
+usage: water.py [PLATFORM_INDEX]
+"""
+
+import sys
+import time
+
+import openmm
+from openmm import app
+
+EDGE = 6.0
+STEPS = 20
+
+
+def main(platform_index: str = "0") -> None:
+    field = app.ForceField("tip3p.xml")
+    box = app.Modeller(app.Topology(), [])
+    box.addSolvent(field, boxSize=openmm.Vec3(EDGE, EDGE, EDGE))
+    system = field.createSystem(box.topology, nonbondedMethod=app.PME, constraints=app.HBonds)
+    integrator = openmm.VerletIntegrator(0.001)
+    platform = openmm.Platform.getPlatformByName("OpenCL")
+    choice = {"OpenCLPlatformIndex": platform_index, "DeviceIndex": "0"}
+    context = openmm.Context(system, integrator, platform, choice)
+    context.setPositions(box.positions)
+
+    def energy() -> float:
+        potential = context.getState(getEnergy=True).getPotentialEnergy()
+        return float(potential.value_in_unit(potential.unit))
+
+    print(f"{system.getNumParticles()} atoms start at {energy():.1f} kJ/mol", flush=True)
+    integrator.step(1)
+    start = time.perf_counter()
+    integrator.step(STEPS)
+    last = energy()
+    print(f"and end at {last:.1f} kJ/mol")
+    print(f"{(time.perf_counter() - start) / STEPS * 1e3:.2f} ms a step", file=sys.stderr)
+
+
+main(*sys.argv[1:])
