@@ -67,7 +67,7 @@ pub fn devices() -> Result<Vec<Device>, Error> {
 }
 
 /// The device with this index, or the best one with this text in its own or its platform's name.
-/// With nothing wanted: the best GPU, else a CPU.
+/// Failing that, `cpu` and `gpu` name a kind. With nothing wanted: the best GPU, else a CPU.
 pub fn select<'a>(devices: &'a [Device], wanted: Option<&str>) -> Result<&'a Device, Error> {
     let wanted = wanted.unwrap_or_default();
     let by_index = wanted.parse::<usize>().ok().and_then(|index| devices.get(index));
@@ -79,14 +79,16 @@ pub fn select<'a>(devices: &'a [Device], wanted: Option<&str>) -> Result<&'a Dev
                 .iter()
                 .any(|name| name.to_lowercase().contains(&wanted.to_lowercase()))
     };
-    let best = || {
-        devices
-            .iter()
-            .rev()
-            .filter(is_named)
-            .max_by_key(|device| (device.kind, device.is_discrete, device.compute_units))
+    let is_of_kind = |device: &&Device| match device.kind {
+        Kind::Cpu => wanted.eq_ignore_ascii_case("cpu"),
+        Kind::Gpu => wanted.eq_ignore_ascii_case("gpu"),
+        Kind::Other => false,
     };
-    by_index.or_else(best).ok_or_else(|| {
+    let best = |fits: &dyn Fn(&&Device) -> bool| {
+        let fitting = devices.iter().rev().filter(fits);
+        fitting.max_by_key(|device| (device.kind, device.is_discrete, device.compute_units))
+    };
+    by_index.or_else(|| best(&is_named)).or_else(|| best(&is_of_kind)).ok_or_else(|| {
         let available: Vec<_> =
             devices.iter().map(|device| format!("{} ({})", device.index, device.name)).collect();
         Error::NoMatch { wanted: wanted.to_owned(), available: available.join(", ") }
