@@ -4,10 +4,12 @@ mod amd;
 mod check;
 mod editor;
 mod layer;
+mod pair;
 mod sanitize;
 mod search;
 mod sub_groups;
 mod verdicts;
+mod wavefronts;
 mod workloads;
 
 use anyhow::Context;
@@ -35,6 +37,8 @@ pub(crate) enum Benchmark {
     Amd(OnDevice),
     /// An emulated sub-group reduction, beside shuffles written in PTX
     SubGroups(OnDevice),
+    /// Kernels for wavefronts of 64 on NVIDIA, beside ports by hand
+    Wavefronts(OnDevice),
     /// Six kinds of kernel under the sanitizer, beside the bare driver and Oclgrind
     Sanitize(sanitize::Arguments),
     /// The search of `clinic tune` beside a random one, replayed on the times of an exhaustive run
@@ -59,6 +63,7 @@ pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
         Benchmark::Search(arguments) => search::replay(&arguments),
         Benchmark::Verdicts(arguments) => verdicts::count(&arguments),
         Benchmark::SubGroups(on) => sub_groups::compare(&on),
+        Benchmark::Wavefronts(on) => wavefronts::compare(&on),
         Benchmark::Editor { every } => editor::run(every),
         Benchmark::Scaling => check::scaling(),
         Benchmark::Layer(on) if on.inside => layer::application(&on),

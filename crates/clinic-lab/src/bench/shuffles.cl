@@ -14,10 +14,10 @@ T warp_sum(T value)
 #define warp_sum sub_group_reduce_add
 #endif
 
-__kernel void reduce(__global T *values, uint rounds)
+__kernel void repeat(__global T *values, uint turns)
 {
     T own = values[get_global_id(0)], total = 0;
-    for (uint round = 0; round < rounds; round++)
+    for (uint turn = 0; turn < turns; turn++)
         total = warp_sum(own + total / 64);
     values[get_global_id(0)] = total;
 }
