@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use crate::ActiveMask;
 use crate::mask::wait_for;
-use crate::plan::{LoopTest, MaskedFunction, Point, Predication};
+use crate::predication::{LoopTest, MaskedFunction, Point, Predication};
 
 /// Holds what a work-item has returned, until all have.
 const RESULT: &str = "__clinic_result";
@@ -86,6 +86,10 @@ impl MaskEmitter<'_, '_> {
                     editor.replace_else(then, mask.invert(end));
                 }
                 self.reconverge_after(stmt, end);
+            }
+            Predication::Bypass(branch) => {
+                let any = mask.any_active(Scope::SubGroup);
+                editor.wrap(branch, format!("{{ if ({any}) {{"), "} }");
             }
             Predication::Switch { stmt, hoisted, body, ref cases, end } => {
                 let evaluation = hoisted.map(|value| hoist(self.program, editor, value));

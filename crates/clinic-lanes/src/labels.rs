@@ -9,7 +9,7 @@ use clinic_sema::tree::{Stmt, StmtKind, Tokens};
 use clinic_syntax::Symbol;
 use rustc_hash::FxHashMap;
 
-use crate::plan::{Point, Points};
+use crate::predication::{Point, Points};
 
 #[derive(Default)]
 pub(crate) struct Labels {
@@ -65,6 +65,11 @@ impl Labels {
 
     pub(crate) fn at(&self, stmt: Id<Stmt>) -> Option<Point> {
         self.by_statement.get(&stmt).copied()
+    }
+
+    pub(crate) fn are_in(&self, program: &ProgramView, outer: Id<Stmt>) -> bool {
+        !self.by_statement.is_empty()
+            && statements(program, outer).iter().any(|(stmt, _)| self.at(*stmt).is_some())
     }
 
     pub(crate) fn named(&self, name: Symbol) -> Option<Point> {

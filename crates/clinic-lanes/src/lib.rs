@@ -26,6 +26,7 @@ mod mask;
 mod operands;
 mod order;
 mod plan;
+mod predication;
 mod sites;
 mod warps;
 
@@ -40,7 +41,7 @@ pub use self::convergence::crosses_lanes;
 pub use self::lower::{Lowering, Machine, PREFIX};
 pub use self::mask::{ActiveMask, RUNTIME};
 pub use self::order::{Hazards, Position, Waits};
-use self::plan::{MaskedFunction, Points};
+use self::predication::{MaskedFunction, Points};
 pub use self::warps::{Rejoining, WARP_RUNTIME};
 
 /// Which functions of a unit are masked, and how.

@@ -13,7 +13,7 @@ use clinic_sema::tree::{ExprKind, Function, Role, Tokens};
 use rustc_hash::FxHashSet;
 
 use crate::convergence::{Convergence, Lanes, crosses_lanes};
-use crate::plan::Predication;
+use crate::predication::Predication;
 use crate::{ActiveMask, Masking, RUNTIME, Waits};
 
 /// How the names begin that lowering adds. The sanitizer may add its own to the same text.

@@ -2,7 +2,7 @@
 
 use clinic_sema::builtins::Scope;
 
-use crate::plan::Point;
+use crate::predication::Point;
 
 /// The type and the functions that masked code uses. It follows [`clinic_rewrite::PRELUDE`].
 pub const RUNTIME: &str = include_str!("mask.cl");

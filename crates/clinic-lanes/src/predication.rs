@@ -1,0 +1,141 @@
+//! The plan of a masked function, as plain data: what is done to each of its constructs.
+
+use std::fmt;
+
+use clinic_sema::Id;
+use clinic_sema::builtins::Scope;
+use clinic_sema::tree::{Expr, Stmt};
+use clinic_sema::types::Type;
+
+/// A reconvergence point. Its number is not 0, and is unique in the unit, since a work-item goes on
+/// waiting for it through calls.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Point(u32);
+
+#[derive(Default)]
+pub(crate) struct Points(u32);
+
+pub(crate) struct MaskedFunction {
+    pub(crate) body: Id<Stmt>,
+    pub(crate) result: Type,
+    /// What work-items wait for once they have returned.
+    pub(crate) exit: Point,
+    /// All enter it together, so it has a mask only if a predication needs one.
+    pub(crate) is_trimmed: bool,
+    /// Those of inner nodes come first.
+    pub(crate) predications: Vec<Predication>,
+}
+
+pub(crate) enum Predication {
+    /// A statement that inactive work-items skip. Each jump out of it becomes a wait.
+    Skip {
+        stmt: Id<Stmt>,
+        jumps: Vec<(Id<Stmt>, Point)>,
+    },
+    /// An expression that gives inactive work-items zero, and is not evaluated by them.
+    Operand(Id<Expr>),
+    /// The first or the last clause of a `for`, which inactive work-items skip.
+    Clause(Id<Expr>),
+    /// Work-items for which it fails wait for `point`. Inactive ones evaluate it if it `is_entered`.
+    Condition {
+        condition: Id<Expr>,
+        point: Point,
+        is_entered: bool,
+    },
+    /// All evaluate the value, and only active work-items assign it.
+    Assignment {
+        stmt: Id<Stmt>,
+        value: Id<Expr>,
+    },
+    /// All evaluate the value, and only active work-items return it.
+    Return(Id<Stmt>),
+    /// All pass through both branches.
+    If {
+        stmt: Id<Stmt>,
+        condition: Id<Expr>,
+        then: Id<Stmt>,
+        has_else: bool,
+        end: Point,
+    },
+    /// A branch that a warp passes by if none of its lanes is active.
+    Bypass(Id<Stmt>),
+    /// It only chooses the label to wait for, and all pass through the body.
+    Switch {
+        stmt: Id<Stmt>,
+        /// Its value, if all evaluate that.
+        hoisted: Option<Id<Expr>>,
+        body: Id<Stmt>,
+        cases: Vec<(Id<Stmt>, Point)>,
+        end: Point,
+    },
+    Label {
+        stmt: Id<Stmt>,
+        point: Point,
+    },
+    /// All repeat it for as long as any is active.
+    Loop {
+        stmt: Id<Stmt>,
+        test: LoopTest,
+        body: Id<Stmt>,
+        next: Point,
+        end: Point,
+        /// Among whom any must be.
+        scope: Scope,
+    },
+    /// After a statement that keeps its own control flow, though some may jump to its end.
+    Reconverge {
+        stmt: Id<Stmt>,
+        point: Point,
+    },
+    /// All evaluate `parts` into variables, and only active work-items the rest.
+    Hoist {
+        expr: Id<Expr>,
+        parts: Vec<Id<Expr>>,
+    },
+    /// `?:`, `&&` or `||`, all of whose operands all pass through.
+    Choice {
+        expr: Id<Expr>,
+        end: Point,
+    },
+    /// An update is made on a copy of its object, which `StoreCopy` stores after a wait.
+    CopyObject {
+        object: Id<Expr>,
+    },
+    StoreCopy {
+        expr: Id<Expr>,
+        object: Id<Expr>,
+        scope: Scope,
+    },
+    WaitBeforeStatement(Id<Stmt>, Scope),
+    WaitBefore(Id<Expr>, Scope),
+    WaitAfter(Id<Expr>, Scope),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum LoopTest {
+    Condition(Id<Expr>),
+    /// A `for` has none after this first clause.
+    MissingAfter(Id<Stmt>),
+}
+
+impl Points {
+    pub(crate) fn fresh(&mut self) -> Point {
+        self.0 += 1;
+        Point(self.0)
+    }
+}
+
+impl fmt::Display for Point {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl MaskedFunction {
+    pub(crate) fn has_mask(&self) -> bool {
+        use Predication::{WaitAfter, WaitBefore, WaitBeforeStatement};
+        let is_wait =
+            |it: &_| matches!(it, WaitBeforeStatement(..) | WaitBefore(..) | WaitAfter(..));
+        !self.is_trimmed || !self.predications.iter().all(is_wait)
+    }
+}
