@@ -16,40 +16,49 @@ use crate::host::Host;
 
 const COMMON: &str = include_str!("supplied/common.cl");
 
-/// The rows that one group of `items` fills.
-fn rows(host: &Host, source: &str, count: usize, items: usize) -> Vec<Vec<u32>> {
+/// Groups of the same work-items, whose last sub-group is partial.
+const SHAPES: [&[usize]; 3] = [&[42], &[7, 6], &[3, 7, 2]];
+
+fn kernel(host: &Host, source: &str) -> Kernel {
     let program = host.try_build(&format!("{COMMON}{source}"), "-cl-std=CL3.0").unwrap();
+    Kernel::create(&program, "k").unwrap()
+}
+
+/// The rows that one group fills.
+fn rows(host: &Host, kernel: &Kernel, count: usize, shape: &[usize]) -> Vec<Vec<u32>> {
+    let items = shape.iter().product();
     let mut out = vec![0; count * items];
-    host.launch_as(
-        &Kernel::create(&program, "k").unwrap(),
-        &[items],
-        Some(&[items]),
-        &mut [&mut out],
-    );
+    host.launch_as(kernel, shape, Some(shape), &mut [&mut out]);
     out.chunks(items).map(<[u32]>::to_vec).collect()
 }
 
 fn equals_record(name: &str, source: &str, record: &str) {
-    application(|| {
+    // One compilation for all shapes saves PoCL most of its time.
+    clinic(&["run"]).env("POCL_WORK_GROUP_SPECIALIZATION", "0").application(|| {
         let host = Host::new();
+        let kernel = kernel(&host, source);
         let calls =
             source.lines().filter_map(|line| line.trim().strip_prefix("PUT(")?.strip_suffix(");"));
         let calls: Vec<_> = calls.collect();
         let line = |(call, row): (&&str, Vec<u32>)| {
             row.iter().fold(format!("{call}:"), |line, value| format!("{line} {value:x}"))
         };
-        let lines: Vec<_> =
-            calls.iter().zip(rows(&host, source, calls.len(), 32)).map(line).collect();
-        if host.is_intels_cpu_runtime() && std::env::var_os("UPDATE_RECORDS").is_some() {
+        let lines = |shape| {
+            Vec::from_iter(calls.iter().zip(rows(&host, &kernel, calls.len(), shape)).map(line))
+        };
+        let is_oracle = host.is_intels_cpu_runtime();
+        if is_oracle && std::env::var_os("UPDATE_RECORDS").is_some() {
             let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cli/supplied");
-            return std::fs::write(
-                folder.join(format!("{name}.recorded")),
-                lines.join("\n") + "\n",
-            )
-            .unwrap();
+            let text = lines(SHAPES[0]).join("\n") + "\n";
+            return std::fs::write(folder.join(format!("{name}.recorded")), text).unwrap();
         }
-        assert_eq!(lines.len(), record.lines().count());
-        lines.iter().zip(record.lines()).for_each(|(line, recorded)| assert_eq!(line, recorded));
+        assert_eq!(calls.len(), record.lines().count());
+        // That runtime begins a sub-group in each row. GPUs go by the linear id, and so does Clinic.
+        for shape in &SHAPES[..if is_oracle { 1 } else { SHAPES.len() }] {
+            for (line, recorded) in lines(shape).iter().zip(record.lines()) {
+                assert_eq!(line, recorded, "in a group of {shape:?}");
+            }
+        }
     });
 }
 
@@ -223,7 +232,8 @@ fn amds_functions_across_lanes_equal_the_model() {
         };
         let source = table("patterns", &SWIZZLES) + &table("controls", &CONTROLS);
         let (host, count) = (Host::new(), 2 + across_wavefront(1).len());
-        let rows = rows(&host, &(source + include_str!("supplied/wavefront.cl")), count, 64);
+        let kernel = kernel(&host, &(source + include_str!("supplied/wavefront.cl")));
+        let rows = rows(&host, &kernel, count, &[8, 4, 2]);
         for lane in 0..64 {
             let below = (0x0ff0_f00f_aaaa_5555u64 & ((1 << lane) - 1)).count_ones();
             let mut expected = vec![7 + below, host.device.wavefront_width_amd().unwrap()];

@@ -15,8 +15,8 @@ kernel void k(global uint *out) {
     PUT(sub_group_ballot_exclusive_scan(mask));
     PUT(sub_group_ballot_find_lsb(mask));
     PUT(sub_group_ballot_find_msb(mask));
-    PUT(sub_group_rotate(x, 5));
-    PUT(sub_group_clustered_rotate(x, 3, 4));
+    PUT(sub_group_rotate(x, 5) & FROM((i + 5) % 16));
+    PUT(sub_group_clustered_rotate(x, 3, 4) & FROM(i % 16 | 3));
     if (i % 5 == 0)
         return;
     PUT(sub_group_ballot(x & 256).x);
