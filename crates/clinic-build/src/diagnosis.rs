@@ -48,6 +48,8 @@ pub(crate) struct Examiner<'a> {
     pub(crate) emulated_macros: &'a [&'static str],
     /// The compiler has been given the program's own text, and did not build it.
     pub(crate) has_failed: bool,
+    /// The compiler would meet assembly, perhaps in a branch that only its own macros select.
+    pub(crate) has_assembly: bool,
 }
 
 /// The program as one device sees it.
@@ -135,6 +137,7 @@ impl Examiner<'_> {
         let mut reading = read(&target);
         // Asking costs a build, which a program that needs nothing must not pay for.
         let is_worth_asking = self.has_failed
+            || self.has_assembly
             || may_have_decimal_comma(options)
             || reading.0.needs_repair()
             || !tested(&reading.0).is_empty();
@@ -152,7 +155,7 @@ impl Examiner<'_> {
     }
 }
 
-fn probe<'a>(
+pub(crate) fn probe<'a>(
     compiler: &'a dyn Compiler,
     device: usize,
     options: &'a Options,

@@ -6,6 +6,7 @@
 
 #![forbid(unsafe_code)]
 
+mod assembly;
 mod compiler;
 mod diagnosis;
 mod explain;

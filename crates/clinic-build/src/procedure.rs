@@ -9,17 +9,24 @@ use clinic_syntax::{Options, Source, Workspace};
 
 use crate::compiler::is_rejection_of_quotes;
 use crate::diagnosis::{Diagnosis, Examiner};
-use crate::{Build, Compiler, Device, Outcome, Product, Request, Verdict, explain, is_rejection};
+use crate::{
+    Build, Compiler, Device, Outcome, Product, Request, Verdict, assembly, explain, is_rejection,
+};
 
 /// Builds the program as it is if that keeps its meaning, and otherwise with the repairs that do.
 pub fn build(compiler: &mut dyn Compiler, request: &Request) -> Build {
-    Procedure { devices: compiler.devices(), compiler, request, original: None }.run()
+    let devices = compiler.devices();
+    let mut cpus = devices.iter().filter(|device| device.description.is_cpu);
+    let has_assembly = cpus.any(|device| assembly::is_compiled(compiler, request, device));
+    Procedure { devices, compiler, request, has_assembly, original: None }.run()
 }
 
 struct Procedure<'a> {
     compiler: &'a mut dyn Compiler,
     request: &'a Request<'a>,
     devices: Vec<Device>,
+    /// A CPU's compiler would meet assembly, which it might skip.
+    has_assembly: bool,
     /// The verdict on the program's own text, once that has been built.
     original: Option<Verdict>,
 }
@@ -35,7 +42,7 @@ enum Attempt {
 impl Procedure<'_> {
     fn run(mut self) -> Build {
         let may_mislead = self.may_mislead();
-        if !may_mislead && !self.has_skipped_assembly() && !self.is_suspect() {
+        if !may_mislead && !self.has_assembly && !self.is_suspect() {
             return self.keep_original(Diagnosis::default(), None);
         }
         let mut diagnosis = self.diagnose(self.request.emulated_macros);
@@ -120,24 +127,15 @@ impl Procedure<'_> {
         self.original().kernels.iter().any(|name| name.starts_with("_cl_"))
     }
 
-    /// PoCL builds a GPU's assembly for a CPU, and then skips it, and Rusticl may crash on it. A header
-    /// may hold some too.
-    fn has_skipped_assembly(&mut self) -> bool {
-        let source = String::from_utf8_lossy(self.request.source);
-        let may_have_any = self.devices.iter().any(|device| device.description.is_cpu)
-            && (source.contains("asm") || source.contains("include"));
-        may_have_any
-            .then(|| self.diagnose(&[]))
-            .is_some_and(|it| it.needs_translation || it.forbids_build())
-    }
-
     /// A first look is quick, but may have followed the wrong `#if`. If it finds nothing that must be
     /// repaired and yet the compiler rejects the program, a second look asks the compiler.
     fn diagnose(&mut self, emulated_macros: &[&'static str]) -> Diagnosis {
         let look = |this: &Self| {
             let has_failed = this.original.as_ref().is_some_and(|verdict| !verdict.is_built());
-            let (compiler, request) = (&*this.compiler, this.request);
-            Examiner { compiler, request, emulated_macros, has_failed }.diagnose(&this.devices)
+            let (compiler, request, has_assembly) =
+                (&*this.compiler, this.request, this.has_assembly);
+            Examiner { compiler, request, emulated_macros, has_failed, has_assembly }
+                .diagnose(&this.devices)
         };
         let first = look(self);
         let is_settled =

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use clinic_build::{Build, Compiler, Device, Outcome, Product, Repaired, Request, Verdict, build};
 use clinic_sema::target::Description;
 use clinic_sema::{Target, analyse};
-use clinic_syntax::{Disk, Options, Source, Workspace};
+use clinic_syntax::{Disk, Options, Overlay, Source, Workspace};
 
 struct Fake {
     id: usize,
@@ -176,6 +176,34 @@ fn assembly_without_a_translation_is_refused_on_a_cpu_if_a_kernel_reaches_it() {
     let build = |value| Fake::rejecting(&[]).build(&format!("{helper}\n{}", kernel(value)), "");
     assert_eq!(summary(&build("flip(1)")), "refused build-failed foreign-assembly");
     assert_eq!(summary(&build("1")), "unchanged");
+}
+
+#[test]
+fn assembly_is_found_wherever_the_compiler_would_meet_it() {
+    let statement = r#"__asm__("s_endpgm")"#;
+    let guarded =
+        format!("#if FAKE_VERSION > 6\n#define STOP {statement}\n#else\n#define STOP\n#endif\n");
+    let build = |predefined, source: &str, options: &str| {
+        let headers = Overlay::from_iter([("stop.h", guarded.clone())]);
+        let source = format!("{source}\n{}", kernel("1; STOP"));
+        let request = Request { source: source.as_bytes(), options, headers, ..Request::default() };
+        summary(&Fake { predefined, ..Fake::rejecting(&[]) }.build_as(request))
+    };
+    let refused = "refused build-failed foreign-assembly";
+    assert_eq!(build("-D FAKE_VERSION=7", "#include \"stop.h\"", ""), refused);
+    assert_eq!(build("-D FAKE_VERSION=6", "#include \"stop.h\"", ""), "unchanged");
+    assert_eq!(build("-D FAKE_VERSION=7", "", "-include stop.h"), refused);
+    assert_eq!(build("", "#define STOP ASM(\"s_endpgm\")", "-DASM=__asm"), refused);
+}
+
+#[test]
+fn a_program_without_assembly_is_not_examined_for_it() {
+    // An examination would doubt `long long`.
+    let source = format!("#include \"plasma.h\" // no asm\n{}", kernel("(long long)plasma"));
+    let headers = Overlay::from_iter([("plasma.h", "#ifndef H\nconstant int plasma = 1;\n#endif")]);
+    let mut fake = Fake::rejecting(&[]);
+    let build = fake.build_as(Request { source: source.as_bytes(), headers, ..Request::default() });
+    assert_eq!((&*summary(&build), fake.probes.get()), ("unchanged", 0));
 }
 
 #[test]
