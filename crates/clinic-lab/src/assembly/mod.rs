@@ -4,11 +4,13 @@
 //! A row that the model lacks is a failure, so none escapes.
 
 mod case;
+mod census;
 mod floats;
 mod gcn;
 mod ptx;
 mod values;
 
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use anyhow::{Context as _, ensure};
@@ -38,9 +40,15 @@ pub(crate) struct Arguments {
     /// How many instructions a kernel has
     #[arg(long, default_value = "48")]
     batch: usize,
+    /// Instead, count the statements in these folders that have a translation
+    #[arg(long, num_args = 1..)]
+    census: Vec<PathBuf>,
 }
 
 pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
+    if !arguments.census.is_empty() {
+        return census::take(&arguments.census);
+    }
     let context = Context::new(&tools::device(&arguments.device)?)?;
     let device = context.device();
     let of = |dialect| table::forms(dialect).iter().flat_map(move |form| Case::all(dialect, form));
