@@ -1,6 +1,10 @@
 //! The assembly languages, and how a statement shows which it is in.
 
-use crate::{Operand, template};
+use crate::{Operand, Representation, template};
+
+const PTX_DIRECTIVES: [&str; 5] = ["reg", "local", "shared", "param", "pragma"];
+/// PTX's instructions that need no modifier, and that x86 lacks.
+const PTX_WORDS: [&str; 4] = ["bra", "brkpt", "exit", "trap"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Dialect {
@@ -14,7 +18,10 @@ impl Dialect {
     /// `None` for a statement without instructions that any compiler takes.
     pub fn of(template: &str, operands: &[Operand]) -> Option<Self> {
         let code = template::without_comments(template).to_lowercase();
-        let lines = code.lines().map(str::trim).filter(|line| !line.starts_with(['#', ';']));
+        // In PTX a `;` ends an instruction, and in GCN it begins a comment.
+        let is_comment =
+            |it: &str| it.starts_with('#') || (it.starts_with(';') && !it.ends_with(';'));
+        let lines = code.lines().map(str::trim).filter(|line| !is_comment(line));
         let words = lines.flat_map(|line| line.split([' ', '\t', ';', '{', '}']));
         let words: Vec<_> = words.filter(|word| !word.is_empty() && !word.ends_with(':')).collect();
         let has_constraint =
@@ -24,9 +31,16 @@ impl Dialect {
                 .iter()
                 .any(|start| word.starts_with(start))
         };
-        let is_ptx = |word: &str| {
-            word.contains('.') || word.starts_with('@') || matches!(word, "exit" | "trap" | "bra")
+        // Directives of the GNU assembler begin with a point too.
+        let is_ptx = |word: &str| match word.strip_prefix('.') {
+            Some(directive) => PTX_DIRECTIVES.iter().any(|it| directive.starts_with(it)),
+            None => word.contains('.') || word.starts_with('@') || PTX_WORDS.contains(&word),
         };
+        // On x86, `v` is for floats and vectors, and `s` for symbols.
+        let has_gcn_register = operands.iter().any(|it| {
+            it.constraint.ends_with(['v', 's'])
+                && it.ty.as_ref().is_ok_and(|ty| ty.representation != Representation::Opaque)
+        });
         match words.first() {
             None if has_constraint(&['v', 's']) => Some(Self::Gcn),
             None if has_constraint(&['l', 'h', 'f']) || matches!(code.trim(), "{" | "}") => {
@@ -35,15 +49,8 @@ impl Dialect {
             None => None,
             Some(first) if is_gcn(first) => Some(Self::Gcn),
             _ if code.contains("(m1") || code.contains(".decl") => Some(Self::Visa),
-            // Directives of the GNU assembler begin with a point too.
-            Some(first)
-                if first.starts_with('.')
-                    && !first.starts_with(".reg")
-                    && words.iter().any(is_gcn) =>
-            {
-                Some(Self::Gcn)
-            }
             Some(first) if is_ptx(first) => Some(Self::Ptx),
+            _ if has_gcn_register || words.iter().any(is_gcn) => Some(Self::Gcn),
             _ => Some(Self::X86),
         }
     }

@@ -17,7 +17,7 @@ pub mod table;
 mod template;
 mod writer;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::dialect::Dialect;
 pub use self::library::{Definition, definitions};
@@ -38,7 +38,8 @@ impl Statement {
     /// Whether its own vendor's later hardware lacks one of its instructions.
     pub fn is_retired(&self) -> bool {
         let code = template::without_comments(&self.template);
-        code.split(|letter: char| letter.is_whitespace() || ";{}".contains(letter)).any(ptx::is_retired)
+        code.split(|letter: char| letter.is_whitespace() || ";{}".contains(letter))
+            .any(ptx::is_retired)
     }
 }
 
@@ -47,11 +48,13 @@ pub struct Translation {
     pub body: Vec<String>,
     /// The registers that it reads as an earlier statement has left them.
     pub needs: BTreeSet<String>,
-    /// The registers that it sets, and that some statement needs. The macro's user declares these, each
-    /// as an array of one `ulong` that [`variable_of`] names.
-    pub leaves: BTreeSet<String>,
+    /// The registers that it may set, and that some statement needs, each with whether it surely does.
+    /// The macro's user declares these, each as an array of one `ulong` that [`variable_of`] names.
+    pub leaves: BTreeMap<String, bool>,
     /// The operands whose present values are written into the body.
     pub frozen: BTreeSet<usize>,
+    /// All the named registers that it sets.
+    written: Vec<String>,
     masks: Masks,
 }
 
@@ -68,21 +71,31 @@ pub type Refusal = String;
 /// PTX's carry flag, among the names of registers.
 pub const CARRY: &str = "CC.CF";
 
+/// A program's own `[name]` for an operand must not be taken for it.
 pub fn parameter(operand: usize) -> String {
-    format!("x{operand}")
+    format!("x{operand}_")
 }
 
 /// Translates all the statements of a program, which may pass values to each other in registers.
-pub fn translate(statements: &[Statement]) -> Vec<Result<Translation, Refusal>> {
+/// `is_declared` tells whether an earlier repair has given the program a register's [variable](variable_of).
+pub fn translate(
+    statements: &[Statement],
+    is_declared: impl Fn(&str) -> bool,
+) -> Vec<Result<Translation, Refusal>> {
     let all = |shared: &BTreeSet<String>, least: &dyn Fn(usize) -> Masks| -> Vec<_> {
-        let one = |(index, statement)| match attempt(statement, shared, least(index)) {
-            Err(Stop::NeedsWholeMasks) => attempt(statement, shared, Masks::Whole),
+        let mut scopes = ptx::Scopes::default();
+        let one = |(index, statement)| match attempt(statement, &mut scopes, shared, least(index)) {
+            Err(Stop::NeedsWholeMasks) => attempt(statement, &mut scopes, shared, Masks::Whole),
             other => other,
         };
         statements.iter().enumerate().map(one).collect()
     };
     let mut results = all(&BTreeSet::new(), &|_| Masks::OwnBit);
-    let shared: BTreeSet<_> = results.iter().flatten().flat_map(|it| it.needs.clone()).collect();
+    let passed_on = |it: &Translation| {
+        let declared = it.written.iter().filter(|name| is_declared(&variable_of(name)));
+        Vec::from_iter(declared.chain(&it.needs).cloned())
+    };
+    let shared: BTreeSet<_> = results.iter().flatten().flat_map(passed_on).collect();
     if !shared.is_empty() {
         results = all(&shared, &|_| Masks::OwnBit);
     }
@@ -98,13 +111,14 @@ pub fn translate(statements: &[Statement]) -> Vec<Result<Translation, Refusal>> 
 
 fn attempt(
     statement: &Statement,
+    scopes: &mut ptx::Scopes,
     shared: &BTreeSet<String>,
     masks: Masks,
 ) -> Result<Translation, Stop> {
     let text = template::normalise(&statement.template, &statement.operands)?;
     let mut writer = Writer::new(statement, shared, masks);
     match statement.dialect {
-        Dialect::Ptx => ptx::translate(&text, &mut writer)?,
+        Dialect::Ptx => ptx::translate(&text, scopes, &mut writer)?,
         Dialect::Gcn => gcn::translate(&text, &mut writer)?,
         other => return Err(format!("Clinic does not translate {}", other.description()).into()),
     }

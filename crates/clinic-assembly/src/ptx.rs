@@ -10,19 +10,33 @@ const PREDICATE: Type = Type::new(Kind::Predicate, 1);
 /// The most registers that one `name<count>` may declare.
 const MOST_REGISTERS: usize = 4096;
 
-/// The registers of each pair of braces that opens and closes within the statement, the innermost last.
+/// The braces that are open. One statement may open a pair, and a later one close it.
 #[derive(Default)]
-struct Scopes(Vec<HashMap<String, Register>>);
+pub(crate) struct Scopes {
+    /// The innermost is last.
+    open: Vec<Scope>,
+    /// How many have outlived the statement that opened them.
+    lasting: usize,
+}
 
-pub(crate) fn translate(text: &str, writer: &mut Writer) -> Result<(), Stop> {
-    let (mut rest, mut scopes) = (text.trim(), Scopes::default());
+struct Scope {
+    registers: HashMap<String, Register>,
+    /// If it outlives its statement, this tells its registers from others of the same names.
+    number: Option<usize>,
+}
+
+pub(crate) fn translate(text: &str, scopes: &mut Scopes, writer: &mut Writer) -> Result<(), Stop> {
+    let mut rest = text.trim();
     while !rest.is_empty() {
         let label = rest.split_once(':').filter(|(label, _)| is_name(label));
         if let Some(after) = rest.strip_prefix('{') {
-            scopes.0.extend(closes_a_brace(after).then(HashMap::new));
+            let lasts = !closes_a_brace(after);
+            scopes.lasting += usize::from(lasts);
+            let number = lasts.then_some(scopes.lasting);
+            scopes.open.push(Scope { registers: HashMap::new(), number });
             rest = after;
         } else if let Some(after) = rest.strip_prefix('}') {
-            scopes.0.pop();
+            scopes.open.pop();
             rest = after;
         } else if let Some((_, after)) = label {
             // A branch is refused by its own name.
@@ -81,7 +95,8 @@ impl Scopes {
             if !guard.is_empty() {
                 // The first of two outputs may be the guard itself.
                 let guard = self.read(guard, PREDICATE, writer)?;
-                writer.guard = Some(if form.outputs.len() > 1 { writer.hold(&guard) } else { guard });
+                writer.guard =
+                    Some(if form.outputs.len() > 1 { writer.hold(&guard) } else { guard });
             }
             Ok(self.apply(form, &operands, writer)?)
         });
@@ -102,9 +117,16 @@ impl Scopes {
                 _ => vec![name.to_owned()],
             };
             for name in names {
-                match self.0.last_mut() {
+                match self.open.last_mut() {
                     _ if !is_name(&name) => return Err(refusal()),
-                    Some(scope) => _ = scope.insert(name, writer.new_register()),
+                    Some(Scope { registers, number: None }) => {
+                        _ = registers.insert(name, writer.new_register())
+                    }
+                    Some(Scope { registers, number: Some(number) }) => {
+                        let register = Register::Named(format!("{name}.{number}"));
+                        writer.declare(register.clone());
+                        registers.insert(name, register);
+                    }
                     None => writer.declare(Register::Named(name)),
                 }
             }
@@ -141,7 +163,7 @@ impl Scopes {
     }
 
     fn register(&self, text: &str, writer: &Writer) -> Result<Option<Register>, Refusal> {
-        let scoped = self.0.iter().rev().find_map(|scope| scope.get(text).cloned());
+        let scoped = self.open.iter().rev().find_map(|scope| scope.registers.get(text).cloned());
         let named = (is_name(text) && text != "WARP_SZ").then(|| Register::Named(text.to_owned()));
         Ok(writer.reference(text)?.or(scoped).or(named))
     }

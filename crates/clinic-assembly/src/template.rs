@@ -8,9 +8,14 @@ pub(crate) fn normalise(template: &str, operands: &[Operand]) -> Result<String, 
     let mut rest = template.as_str();
     while let Some((before, after)) = rest.split_once('%') {
         text.extend([before, "%"]);
-        // `%c0` asks for a constant without punctuation, which neither dialect has.
         let is_reference = |it: &&str| it.starts_with(|it: char| it.is_ascii_digit() || it == '[');
-        rest = after.strip_prefix('c').filter(is_reference).unwrap_or(after);
+        let modified = after.strip_prefix(|it: char| it.is_ascii_alphabetic()).filter(is_reference);
+        rest = match modified.filter(|_| !operands.is_empty()) {
+            // These two print an operand as it is, in both dialects.
+            Some(reference) if after.starts_with(['c', 'r']) => reference,
+            Some(_) => return Err(format!("the modifier `%{}` has no translation", &after[..1])),
+            None => after,
+        };
         if let Some((name, after)) = rest.strip_prefix('[').and_then(|it| it.split_once(']')) {
             let index = operands.iter().position(|it| it.name.as_deref() == Some(name));
             text += &index.ok_or_else(|| format!("no operand is named `{name}`"))?.to_string();

@@ -413,9 +413,13 @@ impl<'a> Writer<'a> {
         if self.statement.clobbers_memory && self.lines.is_empty() {
             self.lines.push("mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);".to_owned());
         }
-        let is_left = |name: &&String| self.is_written(&Register::Named((*name).clone()));
+        let named = self.written.iter().filter_map(|(register, &is_sure)| match register {
+            Register::Named(name) => Some((name.clone(), is_sure)),
+            _ => None,
+        });
         Ok(Translation {
-            leaves: self.shared.iter().filter(is_left).cloned().collect(),
+            leaves: named.clone().filter(|(name, _)| self.shared.contains(name)).collect(),
+            written: named.map(|(name, _)| name).collect(),
             body: [before, self.lines, after].concat(),
             needs: self.needs,
             frozen: self.frozen,

@@ -33,14 +33,18 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
     let (foreign, own): (Vec<_>, _) =
         site::all(context).partition(|(site, _)| is_foreign(site.dialect, context.target));
     check_foreign(context, foreign, findings);
-    if context.purpose == Purpose::Driver && own.iter().any(|(_, statement)| statement.is_retired()) {
+    if context.purpose == Purpose::Driver && own.iter().any(|(_, statement)| statement.is_retired())
+    {
         offer_for_retired(context, own, findings);
     }
 }
 
-fn translate(context: &Context, all: Vec<(Site, Statement)>) -> (Vec<Site>, Vec<Result<Translation, Refusal>>) {
+fn translate(
+    context: &Context,
+    all: Vec<(Site, Statement)>,
+) -> (Vec<Site>, Vec<Result<Translation, Refusal>>) {
     let (sites, statements): (Vec<_>, Vec<_>) = all.into_iter().unzip();
-    let mut translations = clinic_assembly::translate(&statements);
+    let mut translations = clinic_assembly::translate(&statements, |name| context.has_word(name));
     for (site, translation) in sites.iter().zip(&mut translations) {
         if let Some(obstacle) = site.obstacle.clone().filter(|_| translation.is_ok()) {
             *translation = Err(obstacle);
@@ -56,7 +60,8 @@ fn offer_for_retired(context: &Context, own: Vec<(Site, Statement)>, findings: &
     let members = sites.iter().zip(&translations).map(|(site, it)| Some((site, it.as_ref().ok()?)));
     findings.extend(members.collect::<Option<Vec<_>>>().map(|members| {
         let message = "NVIDIA's later GPUs have `shfl` and `vote` only with `.sync`";
-        let retired = Diagnostic::warning(FOREIGN_ASSEMBLY, context.span(sites[0].tokens.start), message);
+        let retired =
+            Diagnostic::warning(FOREIGN_ASSEMBLY, context.span(sites[0].tokens.start), message);
         Remark::new(retired, Some(repair::translate(context, &members)))
     }));
 }
@@ -69,7 +74,7 @@ fn check_foreign(context: &Context, foreign: Vec<(Site, Statement)>, findings: &
         let is_reached = || context.leading_to(&[site.tokens.start]).into_iter().any(is_entry);
         context.target.is_cpu
             && site.has_instructions
-            && matches!(site.dialect, Dialect::Ptx | Dialect::Gcn)
+            && site.dialect != Dialect::X86
             && *reached.entry(context.function_at(site.tokens.start)).or_insert_with(is_reached)
     };
     let skipped: Vec<_> = sites.iter().map(&mut is_skipped).collect();

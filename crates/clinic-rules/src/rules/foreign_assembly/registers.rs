@@ -38,6 +38,8 @@ struct Analysis<'a> {
     context: &'a Context<'a>,
     statements: FxHashMap<Id<Stmt>, (usize, &'a Translation)>,
     summaries: FxHashMap<Id<Function>, Rc<Summary<'a>>>,
+    /// The register that counts as set if one path sets it.
+    lenient: Option<&'static str>,
 }
 
 /// Turns into a refusal each translation that reads a register which may not have been set.
@@ -51,7 +53,7 @@ pub(super) fn refuse_unset(
     let sharing = translated.filter(|(_, translation)| translation.shares_registers());
     let statements: FxHashMap<_, _> = sharing.map(|it| (sites[it.0].statement, it)).collect();
     let users: Vec<_> = statements.values().map(|&(index, _)| sites[index].tokens.start).collect();
-    let ever_set: BTreeSet<_> = statements.values().flat_map(|(_, it)| &it.leaves).collect();
+    let ever_set: BTreeSet<_> = statements.values().flat_map(|(_, it)| it.leaves.keys()).collect();
     let reads =
         statements.values().flat_map(|&(index, it)| it.needs.iter().map(move |name| (index, name)));
     let mut unset: BTreeSet<Read> = reads
@@ -59,7 +61,7 @@ pub(super) fn refuse_unset(
         .map(|(index, name)| (index, &**name))
         .collect();
 
-    let mut analysis = Analysis { context, statements, summaries: FxHashMap::default() };
+    let mut analysis = Analysis::new(context, statements, Some(CARRY));
     for function in context.leading_to(&users) {
         if context.function(function).is_kernel || context.is_exported(function) {
             unset.extend(&analysis.summary(function).needs);
@@ -87,8 +89,8 @@ pub(super) fn refuse_unset(
 /// Whether a register may pass into or out of a call, among the statements that share registers.
 pub(super) fn cross_calls(context: &Context, members: &[(&Site, &Translation)]) -> bool {
     let statements = members.iter().enumerate().map(|(index, it)| (it.0.statement, (index, it.1)));
-    let mut analysis =
-        Analysis { context, statements: statements.collect(), summaries: FxHashMap::default() };
+    // On a path that does not set it, even the carry flag comes from the caller.
+    let mut analysis = Analysis::new(context, statements.collect(), None);
     let users: FxHashMap<_, _> = (members.iter().map(|it| it.0.tokens.start))
         .filter_map(|token| Some((context.function_at(token)?, token)))
         .collect();
@@ -100,8 +102,8 @@ pub(super) fn cross_calls(context: &Context, members: &[(&Site, &Translation)]) 
 }
 
 impl<'a> Known<'a> {
-    fn has(&self, name: &str) -> bool {
-        self.0.get(name).is_some_and(|&is_sure| is_sure || name == CARRY)
+    fn has(&self, name: &str, lenient: Option<&str>) -> bool {
+        self.0.get(name).is_some_and(|&is_sure| is_sure || lenient == Some(name))
     }
 
     /// What holds where two paths meet.
@@ -118,6 +120,14 @@ impl<'a> Summary<'a> {
 }
 
 impl<'a> Analysis<'a> {
+    fn new(
+        context: &'a Context<'a>,
+        statements: FxHashMap<Id<Stmt>, (usize, &'a Translation)>,
+        lenient: Option<&'static str>,
+    ) -> Self {
+        Self { context, statements, summaries: FxHashMap::default(), lenient }
+    }
+
     fn summary(&mut self, function: Id<Function>) -> Rc<Summary<'a>> {
         if let Some(summary) = self.summaries.get(&function) {
             return summary.clone();
@@ -138,10 +148,8 @@ impl<'a> Analysis<'a> {
         // The children from this one on may not run, or not to their end.
         let optional = match node {
             Node::Stmt(stmt) => match context.stmt(stmt).kind {
-                StmtKind::If { .. }
-                | StmtKind::Switch { .. }
-                | StmtKind::While { .. }
-                | StmtKind::For { .. } => 1,
+                StmtKind::If { .. } | StmtKind::Switch { .. } | StmtKind::While { .. } => 1,
+                StmtKind::For { .. } => 0,
                 StmtKind::DoWhile { .. } if self.has_jump(node) => 0,
                 _ => children.len(),
             },
@@ -178,7 +186,9 @@ impl<'a> Analysis<'a> {
             }
             _ => {
                 let (needs, leaves) = self.effect(node);
-                summary.needs.extend(needs.into_iter().filter(|(_, name)| !known.has(name)));
+                summary
+                    .needs
+                    .extend(needs.into_iter().filter(|(_, name)| !known.has(name, self.lenient)));
                 for (name, is_sure) in leaves.0 {
                     *known.0.entry(name).or_default() |= is_sure;
                 }
@@ -191,7 +201,13 @@ impl<'a> Analysis<'a> {
         match node {
             Node::Stmt(stmt) if let Some(&(index, translation)) = self.statements.get(&stmt) => (
                 translation.needs.iter().map(|name| (index, name.as_str())).collect(),
-                Known(translation.leaves.iter().map(|name| (name.as_str(), true)).collect()),
+                Known(
+                    translation
+                        .leaves
+                        .iter()
+                        .map(|(name, &is_sure)| (name.as_str(), is_sure))
+                        .collect(),
+                ),
             ),
             // A kernel has registers of its own, even if it is called.
             Node::Expr(expr)

@@ -154,7 +154,7 @@ fn ahead_of(context: &Context, site: &Site, lines: String) -> Edit {
 /// calls, to each kernel, which hands them down. Also tells whether a call under another `#if` is missed.
 fn declare_registers(context: &Context, members: &[(&Site, &Translation)]) -> (Vec<Edit>, bool) {
     let names: BTreeSet<_> =
-        members.iter().flat_map(|(_, it)| &it.leaves).map(|it| variable_of(it)).collect();
+        members.iter().flat_map(|(_, it)| it.leaves.keys()).map(|it| variable_of(it)).collect();
     // `clinic fix` has declared them, and an emulated macro now selects the assembly that it kept.
     if names.iter().all(|name| context.has_word(name)) {
         return (Vec::new(), false);

@@ -45,9 +45,11 @@ pub(super) fn all<'a>(context: &'a Context) -> impl Iterator<Item = (Site, State
         let template = Tokens { start: open + 1, end };
 
         let all = [outputs, inputs].concat();
+        let has_effects = !all.iter().all(|&it| context.is_pure(it));
         let operands = all.iter().enumerate().map(|(index, &expr)| Operand {
             is_unused: is_unused(context, expr, &overwritten),
-            is_unstable: index < outputs.len() && is_unstable(context, expr, index > 0),
+            is_unstable: index < outputs.len()
+                && is_unstable(context, expr, tokens, index > 0 || has_effects),
             ..operand(context, expr)
         });
         let (operands, code): (Vec<_>, _) = (operands.collect(), text(context, template));
@@ -128,11 +130,20 @@ fn is_unused(context: &Context, expr: Id<Expr>, overwritten: &FxHashSet<Id<Expr>
             || !context.has_unseen_uses(context.variable(variable).name.symbol))
 }
 
-/// Whether finding the object `output` has effects, or reads what an earlier output may have changed.
-fn is_unstable(context: &Context, output: Id<Expr>, follows_another: bool) -> bool {
+/// Whether finding the object `output` has effects, or reads what another operand may change first.
+fn is_unstable(
+    context: &Context,
+    output: Id<Expr>,
+    statement: Tokens,
+    follows_another: bool,
+) -> bool {
+    let is_inside =
+        |&write: &Id<Expr>| statement.indices().contains(&context.expr(write).tokens.start);
     let may_change = |value| {
         context.parts(value).any(|part| match context.expr(part).kind {
-            ExprKind::Variable(variable) => !context.is_plain(variable),
+            ExprKind::Variable(variable) => {
+                !context.is_plain(variable) || context.writes(variable).iter().any(is_inside)
+            }
             ExprKind::Dereference(_) | ExprKind::Index { .. } => true,
             _ => false,
         })

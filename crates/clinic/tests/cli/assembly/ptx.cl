@@ -17,6 +17,24 @@ static inline uint subc_cc(uint x, uint y)
     return x;
 }
 
+static inline void set_carry(uint is_set) { __asm__ volatile("add.cc.u32 %0, %0, -1;" : "+r"(is_set)); }
+
+// Its first turn takes the carry of its caller.
+static inline void add_carry(uint *words)
+{
+#pragma unroll
+    for (int word = 0; word < 2; word++)
+        __asm__ volatile("addc.cc.u32 %0, %0, 0;" : "+r"(words[word]));
+}
+
+static inline uint twice(uint x)
+{
+    __asm__ volatile("{ .reg .u32 held;");
+    __asm__ volatile("add.u32 held, %0, %0;" : : "r"(x));
+    __asm__ volatile("mov.u32 %0, held; }" : "=r"(x));
+    return x;
+}
+
 kernel void k(global uint *out)
 {
     BEGIN;
@@ -68,6 +86,20 @@ kernel void k(global uint *out)
     __asm__("add.u32 %0, %0, 7;" : "+r"(words[x++]));
     __asm__("mov.u32 %0, 0; mov.u32 %1, 9;" : "=r"(x), "=r"(words[x]));
     EXPECT(words[0] == 7 && words[1] == 9 && x == 0);
+
+    __asm__("mov.u32 %[x0], %1;" : [x0] "=r"(words[x]) : "r"(++x));
+    EXPECT(words[0] == 1 && words[1] == 9);
+
+    words[0] = ~0u;
+    set_carry(i & 1);
+    add_carry(words);
+    EXPECT(words[0] == (i & 1) - 1 && words[1] == 9 + (i & 1));
+
+    // Braces may span statements, and hide a register.
+    __asm__ volatile("{ .reg .u32 held; mov.u32 held, %0;" : : "r"(a));
+    y = twice(b);
+    __asm__ volatile("add.u32 %0, %0, held; }" : "+r"(y));
+    EXPECT(y == a + 2 * b);
 
     if (i < 8)
         __asm__("mov.u32 %0, %%laneid;" : "=r"(x));
