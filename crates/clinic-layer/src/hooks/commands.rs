@@ -65,9 +65,11 @@ pub(super) unsafe fn enqueue(
     let is_malformed = given.is_none();
     let pass = |command: &Command| {
         let (list, mut own) = (RawList::new(&command.waits), null_mut());
-        // Only the driver knows what to answer if the count and the pointer disagree.
+        // Only the driver knows what to answer if the count and the pointer disagree. But it may take a
+        // count of 0 at its word, and must then still get the events that a tool has added.
+        let is_passed_as_given = is_malformed && (count > 0 || command.waits.is_empty());
         let (count, waits) =
-            if is_malformed { (count, waits) } else { (list.count(), list.pointer()) };
+            if is_passed_as_given { (count, waits) } else { (list.count(), list.pointer()) };
         let place = if command.wants_event { &raw mut own } else { null_mut() };
         let mapping = id(next(&command.action, Events(count, waits, place))?);
         let event = (!own.is_null()).then(|| Held::adopt(on.context().driver, id(own)));

@@ -168,13 +168,13 @@ impl Interest {
         }
     }
 
+    /// Programs choose their kernels by the type, so only one that has asked for another is told another.
     fn shown_type(&self, own: u64) -> u64 {
         match self.kinds {
             Some(kinds) if own & kinds != 0 => own,
             Some(kinds) if kinds & CL_DEVICE_TYPE_GPU != 0 => CL_DEVICE_TYPE_GPU,
             Some(kinds) => 1 << kinds.trailing_zeros(),
-            // A program that lists all devices and then keeps only some nearly always wants GPUs.
-            None => own | CL_DEVICE_TYPE_GPU,
+            None => own,
         }
     }
 }

@@ -45,7 +45,7 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
 
 impl Tool for ArgumentWidth {
     fn topics(&self) -> Topics {
-        Topics::PROGRAMS | Topics::ARGUMENTS
+        Topics::MEMORY | Topics::PROGRAMS | Topics::ARGUMENTS
     }
 
     fn set_argument(
@@ -93,6 +93,10 @@ impl ArgumentWidth {
         next: Next<ArgumentRequest, Argument>,
     ) -> Option<Argument> {
         let Argument::Value(given) = &request.argument else { return None };
+        // Unless a program is position-independent, its heap has addresses that fit an `int`.
+        if request.argument.handle().is_some_and(|address| is_object(cx, address)) {
+            return None;
+        }
         let signature = cx.signature(request.kernel, None, Branches::Probed)?;
         let parameter = signature.parameters.get(request.index as usize)?;
         let ty = integer_type(parameter).filter(|ty| ty.size() as usize != given.len())?;
@@ -159,6 +163,11 @@ fn try_parameters(cx: &CallContext, program: ProgramId, name: &str) -> Option<Ve
     Some(accepted.map(|index| Unchecked { index, good_size: None }).collect())
 }
 
+fn is_object(cx: &CallContext, address: usize) -> bool {
+    let objects = [Object::Memory(address.into()), Object::Sampler(address.into())];
+    objects.into_iter().any(|object| cx.model.references(object).is_some())
+}
+
 fn integer_type(parameter: &Parameter) -> Option<Scalar> {
     let ParameterKind::Value(ty) = &parameter.kind else { return None };
     let (scalar, 1) = ty.lanes? else { return None };
@@ -175,7 +184,7 @@ fn certain_value(given: &[u8], ty: Scalar) -> Option<i128> {
         _ => return None,
     };
     let is_certain = match given.len() {
-        // A value that is narrowed and still fits is no ordinary float, and no address.
+        // A value that is narrowed and still fits is no ordinary float.
         length if length > ty.size() as usize => ty.wrap(signed) == signed,
         // With its top bit set, it may as well be a large unsigned number.
         _ if signed < 0 => false,

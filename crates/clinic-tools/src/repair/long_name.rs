@@ -9,10 +9,12 @@ use opencl_sys::*;
 
 use super::Notes;
 
-/// A program that offers fewer bytes is trying whether they are enough. These hold `OpenCL C 1.2 `.
-const LEAST_ROOM: usize = 16;
+/// A program that offers fewer bytes is trying whether they are enough.
+const LEAST_ROOM: usize = 8;
 /// The same for one that asks for the size too, and so is likelier to try again.
 const LEAST_ROOM_WITH_SIZE: usize = 32;
+/// Programs parse the number of a version, so there must be room for `OpenCL C 1.2 `.
+const LEAST_ROOM_OF_VERSION: usize = 14;
 
 struct LongName(Notes);
 
@@ -27,7 +29,12 @@ impl Tool for LongName {
 
     fn shorten(&self, cx: &CallContext, query: &Query, whole: &[u8]) -> Option<Vec<u8>> {
         let (name, room) = (name_of(query)?, query.room);
-        if room < if query.wants_size { LEAST_ROOM_WITH_SIZE } else { LEAST_ROOM } {
+        let least_room = match query.wants_size {
+            true => LEAST_ROOM_WITH_SIZE,
+            false if name.ends_with("VERSION") => LEAST_ROOM_OF_VERSION,
+            false => LEAST_ROOM,
+        };
+        if room < least_room {
             return None;
         }
         let text = decode::text(whole);

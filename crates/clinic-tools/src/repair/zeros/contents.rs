@@ -11,6 +11,9 @@ pub(super) struct Contents {
     pub(super) size: usize,
     /// The ranges that no enqueued command can write, each one's end by its start.
     untouched: BTreeMap<usize, usize>,
+    /// A kernel or a mapping has had a pointer into it. Nothing stops those at the end of their part,
+    /// and a program that gives a size in elements, and not in bytes, works on most drivers.
+    pub(super) was_pointed_into: bool,
     /// Those that are not known to have ended.
     pub(super) zeroings: Vec<Arc<Zeroing>>,
 }
@@ -28,7 +31,7 @@ pub(super) struct Zeroing {
 
 impl Contents {
     pub(super) fn new(size: usize) -> Self {
-        Self { size, untouched: [(0, size)].into(), zeroings: Vec::new() }
+        Self { size, untouched: [(0, size)].into(), was_pointed_into: false, zeroings: Vec::new() }
     }
 
     /// Whether no command has anything more to do with it.

@@ -5,6 +5,7 @@
 //! - A command's bytes count as touched before the driver gets it, and touched bytes are never filled.
 //! - The fill runs in a queue of Clinic's own, where it waits for nothing. Until it has ended, every
 //!   command that may write the buffer waits for it.
+//! - A buffer that may be written unseen, through an extension or an exported handle, is never filled.
 
 mod contents;
 mod views;
@@ -17,10 +18,12 @@ use clinic_host::model::QueueRecord;
 use clinic_host::source::{Branches, ParameterKind, Signature};
 use clinic_host::{
     Action, Call, CallContext, Caller, Command, ContextId, DeviceId, Enqueued, EventId, Held,
-    KernelId, Launcher, Next, Object, QueueId, Reply, Result, Tool, Topics, lock,
+    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Subject, Tool, Topics,
+    lock,
 };
 use clinic_protocol::repairs::NEW_BUFFER;
 use clinic_report::{Report, Severity};
+use opencl_sys::{CL_MEM_PROPERTIES, CL_MEM_TYPE};
 use rustc_hash::FxHashMap;
 
 use self::contents::Zeroing;
@@ -30,6 +33,9 @@ use super::Notes;
 /// A large buffer that is written in part is most likely a pool, whose rest is not yet in use.
 const MOST_BYTES_BESIDE_WRITES: usize = 64 << 20;
 const MOST_RANGES: usize = 64;
+
+/// A function of an extension may write a buffer, or lend it out, if its name has one of these words.
+const WORDS_OF_WRITERS: [&str; 4] = ["Buffer", "Image", "File", "MemObj"];
 
 struct Zeros {
     notes: Notes,
@@ -54,11 +60,17 @@ impl Tool for Zeros {
             | Topics::TRANSFERS
     }
 
-    /// Such a command cannot be given more events to wait for, so its caller waits.
     fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
-        if let Call::OtherCommand { memories, .. } = call {
-            let uses = self.views.written_by(cx, &Action::Migrate(memories.to_vec()));
-            self.touch(cx, &uses).iter().for_each(|fill| _ = cx.driver.wait(fill.id()));
+        match *call {
+            Call::OtherCommand { memories, .. } => self.give_up(cx, memories),
+            // A vendor's query may export the buffer's address, or its file descriptor.
+            Call::Query(query)
+                if let Subject::Memory(id) = query.subject
+                    && !(CL_MEM_TYPE..=CL_MEM_PROPERTIES).contains(&query.name) =>
+            {
+                self.give_up(cx, &[id]);
+            }
+            _ => {}
         }
         Ok(())
     }
@@ -100,7 +112,7 @@ impl Tool for Zeros {
                 drop(queues);
             }
             (Call::FindFunction { name, is_hooked: false }, _)
-                if ["Buffer", "Image", "File"].iter().any(|word| name.contains(word)) =>
+                if WORDS_OF_WRITERS.iter().any(|word| name.contains(word)) =>
             {
                 self.has_unseen_writer.store(true, Relaxed);
             }
@@ -156,9 +168,9 @@ impl Zeros {
             .map(|range| range.start - bytes.start..range.end - bytes.start)
             .collect();
         let size: usize = ranges.iter().map(Range::len).sum();
-        let is_cheap =
-            is_whole || (size <= MOST_BYTES_BESIDE_WRITES && ranges.len() <= MOST_RANGES);
-        if size == 0 || !is_cheap || !(has_one_device || is_untouched(0..contents.size)) {
+        let is_cheap = size <= MOST_BYTES_BESIDE_WRITES && ranges.len() <= MOST_RANGES;
+        let may_fill = is_whole || (is_cheap && !contents.was_pointed_into);
+        if size == 0 || !may_fill || !(has_one_device || is_untouched(0..contents.size)) {
             return None;
         }
         contents.touch(bytes.clone());
@@ -169,9 +181,10 @@ impl Zeros {
     /// Counts the bytes as written, and gives the fills that their writer must wait for.
     fn touch(&self, cx: &CallContext, uses: &[Use]) -> Vec<Held<EventId>> {
         let mut fills = Vec::new();
-        for Use { view, bytes, .. } in uses {
+        for Use { view, bytes, is_by_pointer, .. } in uses {
             let mut contents = lock(&view.contents);
             contents.touch(bytes.clone());
+            contents.was_pointed_into |= is_by_pointer;
             let zeroings = contents.zeroings.clone();
             drop(contents);
             for zeroing in &zeroings {
@@ -184,6 +197,12 @@ impl Zeros {
             self.views.prune(view.id);
         }
         fills
+    }
+
+    /// For a call that cannot be given events to wait for, so that its caller must wait.
+    fn give_up(&self, cx: &CallContext, memories: &[MemoryId]) {
+        let uses = self.views.written_by(cx, &Action::Migrate(memories.to_vec()));
+        self.touch(cx, &uses).iter().for_each(|fill| _ = cx.driver.wait(fill.id()));
     }
 
     fn own_queue(&self, cx: &CallContext, beside: &QueueRecord) -> Option<Held<QueueId>> {

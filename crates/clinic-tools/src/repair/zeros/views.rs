@@ -43,6 +43,8 @@ pub(super) struct Use {
     pub(super) view: View,
     /// Within the whole buffer.
     pub(super) bytes: Range<usize>,
+    /// Otherwise the driver itself copies just these bytes.
+    pub(super) is_by_pointer: bool,
     /// For a launch.
     pub(super) parameter: usize,
 }
@@ -92,9 +94,10 @@ impl Views {
     /// A kernel is taken to write every buffer that it is given, so no write rests on an analysis.
     pub(super) fn written_by(&self, cx: &CallContext, action: &Action) -> Uses {
         let views = lock(&self.0);
+        let is_by_pointer = !matches!(action, Action::Copy { .. } | Action::Fill { .. });
         let find = |id, bytes, parameter| {
             let view = views.get(&id).filter(|view| view.is_live())?;
-            Some(Use { bytes: view.part(bytes), view: view.clone(), parameter })
+            Some(Use { bytes: view.part(bytes), view: view.clone(), is_by_pointer, parameter })
         };
         let boxed = |at: &Location, size| match at.storage {
             Storage::Buffer(id) => find(id, hull(at, size), 0),

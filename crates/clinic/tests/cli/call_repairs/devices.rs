@@ -1,5 +1,6 @@
 //! `--device`.
 
+use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use opencl3::context::Context;
@@ -7,14 +8,16 @@ use opencl3::device::*;
 use opencl3::platform::get_platforms;
 
 use crate::harness::{Clinic, assert_has, clinic};
-use crate::host::{device_choice, with_two_devices};
+use crate::host::{Host, device_choice, with_two_devices};
 use crate::loaders::{LIBRARY, loader};
 
 const NAME: &str = "CLINIC_TEST_NAME";
+const TYPE: &str = "CLINIC_TEST_TYPE";
 
-/// The program asks for each type, and must find only the device with this name.
-fn shows_only(run: Clinic, name: &str) {
-    let told = run.env(NAME, name).application(|| {
+/// The program asks for each type, and must find only the device with this name. Until it has asked for
+/// one, the device has its `own` type.
+fn shows_only(run: Clinic, name: &str, own: u64) {
+    let told = run.env(NAME, name).env(TYPE, own.to_string()).application(|| {
         let [platform] = get_platforms().unwrap()[..] else { panic!("there are other platforms") };
         let only = |kind| match platform.get_devices(kind).unwrap()[..] {
             [device] => Device::new(device),
@@ -22,7 +25,8 @@ fn shows_only(run: Clinic, name: &str) {
         };
         let device = only(CL_DEVICE_TYPE_ALL);
         assert_has(&device.name().unwrap(), &std::env::var(NAME).unwrap());
-        assert_ne!(device.dev_type().unwrap() & CL_DEVICE_TYPE_GPU, 0);
+        let own = device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT;
+        assert_eq!(own.to_string(), std::env::var(TYPE).unwrap());
         for kind in [CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_GPU] {
             assert_eq!(only(kind).id(), device.id());
             assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, kind);
@@ -38,21 +42,18 @@ fn shows_only(run: Clinic, name: &str) {
 
 #[test]
 fn the_device_is_given_for_any_type_under_any_loader() {
-    std::sync::LazyLock::force(&crate::harness::DRIVERS);
-    let devices = clinic_runtime::devices().unwrap();
-    let name = match std::env::var(NAME) {
-        Ok(name) => name,
-        Err(_) => clinic_runtime::select(&devices, Some(&device_choice())).unwrap().name.clone(),
-    };
-    let run = || clinic(&["run", "--device", &device_choice()]);
-    shows_only(run(), &name);
-    shows_only(run().env(LIBRARY, loader("pyopencl")), &name);
-    shows_only(run().env(LIBRARY, loader("cuda")), &name);
+    let device = Host::new().device;
+    let (name, own) = (device.name().unwrap(), device.dev_type().unwrap());
+    for library in [PathBuf::from("libOpenCL.so.1"), loader("pyopencl"), loader("cuda")] {
+        let run = clinic(&["run", "--device", &device_choice()]).env(LIBRARY, library);
+        shows_only(run, name.trim(), own & !CL_DEVICE_TYPE_DEFAULT);
+    }
 }
 
 #[test]
 fn the_other_devices_of_its_platform_are_hidden() {
-    shows_only(with_two_devices(clinic(&["run", "--device", "basic"])), "basic");
+    let run = with_two_devices(clinic(&["run", "--device", "basic"]));
+    shows_only(run, "basic", CL_DEVICE_TYPE_CPU);
 }
 
 #[test]

@@ -1,15 +1,18 @@
 //! New buffers get zeros, and lose no write to them.
 
 use std::ops::Range;
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use opencl3::command_queue::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CommandQueue};
 use opencl3::event::{CL_COMPLETE, Event, create_user_event, set_user_event_status};
 use opencl3::memory::*;
-use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING, cl_image_desc, cl_image_format};
+use opencl3::types::{
+    CL_BLOCKING, CL_NON_BLOCKING, cl_command_queue, cl_event, cl_image_desc, cl_image_format,
+};
 
 use super::{Application, COUNT, notes};
 use crate::harness::{application, assert_has, headlines};
+use crate::loaders::loader;
 
 static SEVENS: [u32; COUNT] = [7; COUNT];
 const HALF: usize = COUNT / 2;
@@ -34,6 +37,14 @@ impl Application {
     fn assert_had(&self, buffer: &Buffer<u32>, written: Range<usize>) {
         let expected = (0..COUNT).map(|index| if written.contains(&index) { 9 } else { 2 });
         assert_eq!(self.read(buffer), Vec::from_iter(expected));
+    }
+
+    /// `add` finds in the buffer what the host does.
+    #[track_caller]
+    fn assert_keeps_contents(&self, buffer: &Buffer<u32>) {
+        let before = self.read(buffer);
+        self.add(buffer, COUNT, &[]);
+        assert_eq!(self.read(buffer), Vec::from_iter(before.iter().map(|it| it.wrapping_add(2))));
     }
 
     fn gate(&self) -> Event {
@@ -78,7 +89,7 @@ fn a_buffer_that_is_read_first_has_zeros() {
 fn every_kind_of_earlier_write_is_kept() {
     type Write = unsafe fn(&Application, &mut Buffer<u32>);
     // SAFETY: each stays within its buffer, and the host's data outlives the command.
-    let writes: [(Write, _); 6] = unsafe {
+    let writes: [(Write, _); 5] = unsafe {
         [
             (|app, buffer| drop(write(&app.queue, buffer, 3..HALF, &[])), 3..HALF),
             (
@@ -122,25 +133,6 @@ fn every_kind_of_earlier_write_is_kept() {
             ),
             (
                 |app, buffer| {
-                    let mut mapping = null_mut();
-                    app.queue
-                        .enqueue_map_buffer(
-                            buffer,
-                            CL_BLOCKING,
-                            CL_MAP_WRITE,
-                            400,
-                            80,
-                            &mut mapping,
-                            &[],
-                        )
-                        .unwrap();
-                    mapping.cast::<u32>().copy_from(SEVENS.as_ptr(), 20);
-                    app.queue.enqueue_unmap_mem_object(buffer.get(), mapping, &[]).unwrap();
-                },
-                100..120,
-            ),
-            (
-                |app, buffer| {
                     let mut part = buffer.create_sub_buffer(0, HALF, HALF).unwrap();
                     write(&app.queue, &mut part, 0..HALF, &[]).wait().unwrap();
                 },
@@ -167,6 +159,60 @@ fn every_kind_of_earlier_write_is_kept() {
         app.assert_had(&buffer, 0..COUNT);
     });
     assert_eq!(told, "");
+}
+
+/// Such a write may go past its part, so the rest keeps whatever it holds.
+#[test]
+fn nothing_is_filled_beside_a_write_through_a_pointer() {
+    let told = application(|| {
+        let app = Application::new();
+        let (mapped, divided, mut mapping) = (app.new_buffer(0), app.new_buffer(0), null_mut());
+        // SAFETY: both parts lie within their buffers, and the write within the mapping.
+        unsafe {
+            app.queue
+                .enqueue_map_buffer(&mapped, CL_BLOCKING, CL_MAP_WRITE, 0, 80, &mut mapping, &[])
+                .unwrap();
+            mapping.cast::<u32>().copy_from(SEVENS.as_ptr(), 20);
+            app.queue.enqueue_unmap_mem_object(mapped.get(), mapping, &[]).unwrap();
+            let half = divided.create_sub_buffer(0, 0, HALF).unwrap();
+            app.launch(&app.kernel("number", &half), HALF, None, &[]).unwrap().wait().unwrap();
+        }
+        app.assert_keeps_contents(&mapped);
+        app.assert_keeps_contents(&divided);
+    });
+    assert_eq!(told, "");
+}
+
+/// A library in a wheel links a loader of its own, which no call for platforms ever starts.
+#[test]
+fn a_write_through_another_loader_is_kept() {
+    type Write = unsafe extern "C" fn(
+        cl_command_queue,
+        cl_mem,
+        u32,
+        usize,
+        usize,
+        *const u32,
+        u32,
+        *const cl_event,
+        *mut cl_event,
+    ) -> i32;
+    application(|| {
+        let app = Application::new();
+        for name in ["cuda", "pyopencl"] {
+            let (queue, buffer) = (app.queue.get(), app.new_buffer(0));
+            // SAFETY: the function has this type, and the data is as long as the buffer.
+            let status = unsafe {
+                let other = Box::leak(Box::new(libloading::Library::new(loader(name)).unwrap()));
+                let write = other.get::<Write>(c"clEnqueueWriteBuffer").unwrap();
+                let (size, data) = (size_of_val(&SEVENS), SEVENS.as_ptr());
+                write(queue, buffer.get(), CL_BLOCKING, 0, size, data, 0, null(), null_mut())
+            };
+            assert_eq!(status, 0);
+            app.add(&buffer, COUNT, &[]);
+            app.assert_had(&buffer, 0..COUNT);
+        }
+    });
 }
 
 #[test]
@@ -204,9 +250,7 @@ fn a_write_through_an_image_is_kept() {
                 .unwrap();
         }
         // Rusticl's buffer does not show what its image was given.
-        let before = app.read(&buffer);
-        app.add(&buffer, COUNT, &[]);
-        assert_eq!(app.read(&buffer), Vec::from_iter(before.iter().map(|it| it.wrapping_add(2))));
+        app.assert_keeps_contents(&buffer);
     });
     assert_eq!(told, "");
 }
