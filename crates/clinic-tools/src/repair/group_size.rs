@@ -90,20 +90,24 @@ impl Fault {
             return None;
         }
         let items = local.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
-        let of_kernel =
-            cx.driver.number(Subject::WorkGroup(*kernel, device), CL_KERNEL_WORK_GROUP_SIZE)?;
-        if items as u64 > of_kernel {
-            return Some(Self::TooLarge("CL_KERNEL_WORK_GROUP_SIZE", of_kernel as usize));
-        }
-        let limits =
-            cx.driver.query(Subject::Device(device), CL_DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
-        let mut dimensions = decode::handles::<usize>(&limits).into_iter().zip(local);
-        if let Some((limit, _)) = dimensions.find(|&(limit, &size)| size > limit) {
-            return Some(Self::TooLarge("CL_DEVICE_MAX_WORK_ITEM_SIZES", limit));
-        }
+        let over = |subject, query, name| {
+            let limit = cx.driver.number(subject, query)? as usize;
+            (items > limit).then_some(Self::TooLarge(name, limit))
+        };
+        let (of_device, of_kernel) = (Subject::Device(device), Subject::WorkGroup(*kernel, device));
+        let too_long = || {
+            let limits = cx.driver.query(of_device, CL_DEVICE_MAX_WORK_ITEM_SIZES).ok()?;
+            let mut dimensions = decode::handles::<usize>(&limits).into_iter().zip(local);
+            let (limit, _) = dimensions.find(|&(limit, &size)| size > limit)?;
+            Some(Self::TooLarge("CL_DEVICE_MAX_WORK_ITEM_SIZES", limit))
+        };
         let divides =
             global.iter().zip(local).all(|(&global, &local)| global.is_multiple_of(local));
-        (!divides).then_some(Self::Indivisible)
+        // The kernel's own limit comes last, since Rusticl takes larger groups than that.
+        over(of_device, CL_DEVICE_MAX_WORK_GROUP_SIZE, "CL_DEVICE_MAX_WORK_GROUP_SIZE")
+            .or_else(too_long)
+            .or((!divides).then_some(Self::Indivisible))
+            .or_else(|| over(of_kernel, CL_KERNEL_WORK_GROUP_SIZE, "CL_KERNEL_WORK_GROUP_SIZE"))
     }
 
     fn report(&self, kernel: &str, range: &NdRange) -> Report {

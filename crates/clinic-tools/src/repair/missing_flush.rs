@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 
 use clinic_host::driver::decode;
 use clinic_host::{
-    Call, CallContext, Caller, Checkpoint, Driver, EventId, Held, Launcher, Model, Object, QueueId,
-    Reply, Result, Subject, Tool, Topics, guarded, lock,
+    Call, CallContext, Caller, Checkpoint, DeviceId, Driver, EventId, Held, Launcher, Model,
+    Object, QueueId, Reply, Result, Subject, Tool, Topics, guarded, lock,
 };
 use clinic_protocol::repairs::MISSING_FLUSH;
 use clinic_report::{Report, Severity};
@@ -30,6 +30,8 @@ struct Shared {
     state: Mutex<State>,
     /// Once the program has been seen to need a flush, it gets each at once.
     is_needed: AtomicBool,
+    /// The devices that have been tried, and need no flush.
+    eager: Mutex<Vec<DeviceId>>,
     /// The thread holds this while it calls the driver, and does not call once the process is ending.
     is_exiting: Mutex<bool>,
 }
@@ -59,8 +61,8 @@ struct Awaited {
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let (state, is_needed, is_exiting) = Default::default();
-    let shared = Shared { notes: Notes::new(launcher), state, is_needed, is_exiting };
+    let (state, is_needed, eager, is_exiting) = Default::default();
+    let shared = Shared { notes: Notes::new(launcher), state, is_needed, eager, is_exiting };
     Some(Box::new(MissingFlush(Arc::new(shared))))
 }
 
@@ -95,7 +97,7 @@ impl Tool for MissingFlush {
             (&Call::SetCallback { event, .. }, Ok(_))
                 if cx.driver.status(event) == Some(CL_QUEUED) =>
             {
-                self.awaits(cx, event, "waited for an event's callback");
+                self.awaits(cx, event, "set a callback on an event");
             }
             (Call::Query(query), Ok(Reply::Answer(answer)))
                 if let (Subject::Event(event), CL_EVENT_COMMAND_EXECUTION_STATUS) =
@@ -195,7 +197,7 @@ impl Shared {
         let is_stuck = |(queue, it): &&(Held<QueueId>, Unflushed)| {
             it.awaited.is_some()
                 && !it.may_be_flushed
-                && needs_flush(it.driver, queue.id()) == Some(true)
+                && self.needs_flush(it.driver, queue.id()) == Some(true)
         };
         if !self.is_needed.load(Relaxed)
             && let Some(awaited) = queues.iter().find(is_stuck).and_then(|(_, it)| it.awaited)
@@ -205,6 +207,22 @@ impl Shared {
         }
         queues.iter().for_each(|(queue, it)| it.driver.flush(queue.id()));
         true
+    }
+
+    /// Whether the device of `queue` holds commands back until a flush. Otherwise the program's are just slow.
+    fn needs_flush(&self, driver: &'static dyn Driver, queue: QueueId) -> Option<bool> {
+        let context = driver.handle(Subject::Queue(queue), CL_QUEUE_CONTEXT)?;
+        let device = driver.handle(Subject::Queue(queue), CL_QUEUE_DEVICE)?;
+        if lock(&self.eager).contains(&device) {
+            return Some(false);
+        }
+        let own = driver.create_queue(context, device).ok()?;
+        let marker = driver.marker(own.id(), &[]).ok()?;
+        let is_eager = is_submitted_soon(driver, marker.id());
+        driver.flush(own.id());
+        lock(&self.eager).extend(is_eager.then_some(device));
+        // A device that is merely busy holds the marker back after the flush too.
+        Some(!is_eager && is_submitted_soon(driver, marker.id()))
     }
 }
 
@@ -216,24 +234,17 @@ impl State {
     }
 }
 
-/// Whether the device of `queue` holds commands back until a flush. Otherwise the program's are just slow.
-fn needs_flush(driver: &'static dyn Driver, queue: QueueId) -> Option<bool> {
-    let context = driver.handle(Subject::Queue(queue), CL_QUEUE_CONTEXT)?;
-    let device = driver.handle(Subject::Queue(queue), CL_QUEUE_DEVICE)?;
-    let own = driver.create_queue(context, device).ok()?;
-    let (marker, start) = (driver.marker(own.id(), &[]).ok()?, Instant::now());
-    let is_held = || driver.status(marker.id()) == Some(CL_QUEUED);
+fn is_submitted_soon(driver: &'static dyn Driver, event: EventId) -> bool {
+    let (start, is_held) = (Instant::now(), || driver.status(event) == Some(CL_QUEUED));
     while is_held() && start.elapsed() < SUBMISSION {
         std::thread::sleep(SUBMISSION / 20);
     }
-    let was_held = is_held();
-    driver.flush(own.id());
-    Some(was_held)
+    !is_held()
 }
 
 fn report(manner: &str) -> Report {
-    let message = format!("Clinic flushed a queue: the program {manner}, and had not flushed it");
+    let message = format!("Clinic flushed a queue: the program {manner}, and made no flush");
     Report::new(Severity::Note, MISSING_FLUSH, message)
-        .note("this driver starts no command before a flush")
+        .note("this driver holds commands back until a flush")
         .help("call `clFlush` before waiting")
 }
