@@ -8,7 +8,7 @@ use opencl3::device::*;
 use opencl3::platform::get_platforms;
 
 use crate::harness::{Clinic, assert_has, clinic};
-use crate::host::{Host, device_choice, with_two_devices};
+use crate::host::{device_choice, with_two_devices};
 use crate::loaders::{LIBRARY, loader};
 
 const NAME: &str = "CLINIC_TEST_NAME";
@@ -42,18 +42,22 @@ fn shows_only(run: Clinic, name: &str, own: u64) {
 
 #[test]
 fn the_device_is_given_for_any_type_under_any_loader() {
-    let device = Host::new().device;
-    let (name, own) = (device.name().unwrap(), device.dev_type().unwrap());
+    std::sync::LazyLock::force(&crate::harness::DRIVERS);
+    let devices = clinic_runtime::devices().unwrap();
+    let device = clinic_runtime::select(&devices, Some(&device_choice())).unwrap();
+    let own = device.handle.dev_type().unwrap();
     for library in [PathBuf::from("libOpenCL.so.1"), loader("pyopencl"), loader("cuda")] {
         let run = clinic(&["run", "--device", &device_choice()]).env(LIBRARY, library);
-        shows_only(run, name.trim(), own & !CL_DEVICE_TYPE_DEFAULT);
+        shows_only(run, &device.name, own & !CL_DEVICE_TYPE_DEFAULT);
     }
 }
 
 #[test]
 fn the_other_devices_of_its_platform_are_hidden() {
-    let run = with_two_devices(clinic(&["run", "--device", "basic"]));
-    shows_only(run, "basic", CL_DEVICE_TYPE_CPU);
+    // PoCL 7 has another name for it.
+    let listed = with_two_devices(clinic(&["devices"])).outcome().stdout;
+    let name = if listed.contains("basic") { "basic" } else { "minimal" };
+    shows_only(with_two_devices(clinic(&["run", "--device", name])), name, CL_DEVICE_TYPE_CPU);
 }
 
 #[test]
