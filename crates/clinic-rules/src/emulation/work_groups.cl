@@ -237,7 +237,19 @@ CLINIC_FUNCTION ulong clinic_lane_bits(ulong bits, uint bytes, uint from, bool i
         return clinic_warp_bits(bits, bytes, from, is_flip, min(peers.width, 32u), peers.members);
 #endif
     uint item = clinic_item(), lane = (is_flip ? item ^ from : from) & (peers.width - 1);
-    return clinic_exchange(bits, (item & -peers.width) + lane, peers.slots);
+    from = (item & -peers.width) + lane;
+#ifdef CLINIC_PTX
+    // Whole slots would take twice the banks of local memory.
+    if (bytes <= 4 && clinic_items() <= 512) {
+        __local uint *words = (__local uint *)peers.slots;
+        words[item] = bits;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        bits = words[from];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        return bits;
+    }
+#endif
+    return clinic_exchange(bits, from, peers.slots);
 #endif
 }
 #define CLINIC_SHUFFLE_HALVES(T, name, first, second)                                        \
