@@ -42,17 +42,31 @@ CLINIC_FUNCTION ulong clinic_exchange(ulong bits, uint from, __local ulong *peer
 #else
 #define CLINIC_FOR_DOUBLE(with, a, b)
 #endif
-#define CLINIC_FOR_SCALARS(with, a, b)                                                       \
+#if defined(cl_khr_fp16) && !defined(__NV_CL_C_VERSION)
+#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define CLINIC_FOR_HALF(with, a, b) with(half, ushort, -INFINITY, INFINITY, a, b)
+#else
+#define CLINIC_FOR_HALF(with, a, b)
+#endif
+#define CLINIC_FOR_FLOATS(with, a, b) \
+    with(float, uint, -INFINITY, INFINITY, a, b) CLINIC_FOR_DOUBLE(with, a, b) CLINIC_FOR_HALF(with, a, b)
+#define CLINIC_FOR_INTEGERS(with, a, b)                                                    \
     with(char, uchar, CHAR_MIN, CHAR_MAX, a, b) with(uchar, uchar, 0, UCHAR_MAX, a, b)     \
     with(short, ushort, SHRT_MIN, SHRT_MAX, a, b) with(ushort, ushort, 0, USHRT_MAX, a, b) \
     with(int, uint, INT_MIN, INT_MAX, a, b) with(uint, uint, 0, UINT_MAX, a, b)            \
-    with(long, ulong, LONG_MIN, LONG_MAX, a, b) with(ulong, ulong, 0, ULONG_MAX, a, b)     \
-    with(float, uint, -INFINITY, INFINITY, a, b) CLINIC_FOR_DOUBLE(with, a, b)
+    with(long, ulong, LONG_MIN, LONG_MAX, a, b) with(ulong, ulong, 0, ULONG_MAX, a, b)
+#define CLINIC_FOR_SCALARS(with, a, b) CLINIC_FOR_INTEGERS(with, a, b) CLINIC_FOR_FLOATS(with, a, b)
+
+// `min` and `max` are undefined for the infinity that a fold starts from, and a NaN makes them forget
+// the values before it.
+#define CLINIC_EXTREME(T, U, low, high, name, with) CLINIC_FUNCTION T name(T a, T b) { return with(a, b); }
+CLINIC_FOR_INTEGERS(CLINIC_EXTREME, clinic_lesser, min) CLINIC_FOR_FLOATS(CLINIC_EXTREME, clinic_lesser, fmin)
+CLINIC_FOR_INTEGERS(CLINIC_EXTREME, clinic_greater, max) CLINIC_FOR_FLOATS(CLINIC_EXTREME, clinic_greater, fmax)
 
 // What each operation does, and the value that it starts from.
 #define CLINIC_DO_sum(a, b) ((a) + (b))
-#define CLINIC_DO_least(a, b) min(a, b)
-#define CLINIC_DO_most(a, b) max(a, b)
+#define CLINIC_DO_least(a, b) clinic_lesser(a, b)
+#define CLINIC_DO_most(a, b) clinic_greater(a, b)
 #define CLINIC_START_sum(low, high) 0
 #define CLINIC_START_least(low, high) high
 #define CLINIC_START_most(low, high) low

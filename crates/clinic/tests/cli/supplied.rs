@@ -79,6 +79,21 @@ recorded! {
     integer_dot_products_equal_intels: "dots",
 }
 
+/// Here even a device with its own `half` and sub-groups gets Clinic's.
+#[test]
+fn halves_cross_a_wavefront() {
+    clinic(&["run", "--emulate", "amd"]).application(|| {
+        let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
+            kernel void k(global uint *out) {
+                BEGIN;
+                PUT(as_ushort(sub_group_reduce_max(sub_group_broadcast((half2)(i, 0), 40).x + (half)i)));
+            }";
+        let host = Host::new();
+        // 40 + 63, as a `half`.
+        assert_eq!(rows(&host, &kernel(&host, source), 1, &[64]), [[0x5670; 64]]);
+    });
+}
+
 /// An image has four rows of this many bytes.
 const PITCH: usize = 64;
 type Pixels = [u8; 4 * PITCH];
