@@ -53,12 +53,32 @@ pub fn repair(
     let mut versions = versions_of(written.clone(), workspace, targets, macros, true);
     // A later standard changes the driver's macros, so it may refuse what Clinic took for cured.
     let is_raise = |report: &Report| report.code == STANDARD_TOO_LOW.name;
-    if versions.first()?.announcements.iter().any(is_raise) {
-        let edited = versions_of(written, workspace, targets, macros, false);
-        versions.extend(edited.into_iter().filter(|version| version.errors.is_empty()));
-    }
-    let first = versions.remove(0);
-    Some(Repaired { fallbacks: versions, ..first })
+    let other = match versions.first().is_some_and(|it| it.announcements.iter().any(is_raise)) {
+        true => Some(written),
+        false => with_advertised_standard(written, workspace, targets.last()?),
+    };
+    let others = other.map(|draft| versions_of(draft, workspace, targets, macros, false));
+    versions.extend(others.into_iter().flatten().filter(|version| version.errors.is_empty()));
+    let mut versions = versions.into_iter();
+    let first = versions.next()?;
+    Some(Repaired { fallbacks: versions.collect(), ..first })
+}
+
+/// Most drivers take a standard that they do not advertise, but PoCL 7 refuses it.
+fn with_advertised_standard(
+    mut draft: Draft,
+    workspace: &mut Workspace,
+    target: &Target,
+) -> Option<Draft> {
+    let raise = standard_too_low::substitute(&Options::parse(&draft.options), target)?;
+    let written = draft.examine(workspace, target);
+    raise_standard(&mut draft, &raise);
+    standard_too_low::keeps_meaning(&written, &draft.examine(workspace, target)).then_some(draft)
+}
+
+fn raise_standard(draft: &mut Draft, Raise { options, report, repair }: &Raise) {
+    draft.done.push((report.clone(), repair.clone()));
+    draft.options.clone_from(options);
 }
 
 /// The program as it reads once the types of C's library are defined, for those who need its signatures.
@@ -138,9 +158,8 @@ fn cure_errors(
     });
     let mut attempt = |raise: Option<&Raise>, wants: &dyn Fn(&Finding, &Repair) -> bool| {
         let mut tried = draft.clone();
-        if let Some(Raise { options, report, repair }) = raise {
-            tried.done.push((report.clone(), repair.clone()));
-            tried.options.clone_from(options);
+        if let Some(raise) = raise {
+            raise_standard(&mut tried, raise);
         }
         let wants = &|finding: &Finding, repair: &Repair| {
             repair.safety == Safety::Safe && wants(finding, repair)

@@ -13,7 +13,7 @@ clinic_syntax::codes! {
     /// a driver may read it as OpenCL C 1.2, whatever the device can do.
     ///
     /// `clinic run` builds with the oldest version that the device advertises and that leaves no error,
-    /// unless an `#if` would then take another branch.
+    /// unless an `#if` would then take another branch. It also takes 3.0 in place of a 2.0 that the driver refuses.
     /// `clinic check` reports each construct that needs the later version where it stands.
     STANDARD_TOO_LOW = "standard-too-low";
 }
@@ -47,6 +47,17 @@ pub(crate) fn raises(options: &Options, target: &Target) -> Vec<Raise> {
         )),
     };
     later.map(raise).collect()
+}
+
+/// The next version that `target` has, if it does not advertise the one that the options ask for.
+pub(crate) fn substitute(options: &Options, target: &Target) -> Option<Raise> {
+    let present = target.version(options);
+    let raise = raises(options, target).into_iter().next();
+    let raise = raise.filter(|_| !target.standards.contains(&present))?;
+    let version = target.version(&Options::parse(&raise.options));
+    let deed =
+        format!("built the program with `{STANDARD}{version}`, since the driver refuses {present}");
+    Some(Raise { repair: Rc::new(Repair::new(Stage::Options, deed, [])), ..raise })
 }
 
 /// Whether the program takes the same branches under the later version. One that stops with
