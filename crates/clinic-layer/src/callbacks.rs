@@ -1,17 +1,18 @@
 //! Relays between a driver and the application's callbacks, which may make calls of their own.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 
-use clinic_host::EventId;
 use clinic_host::model::Pinned;
+use clinic_host::{EventId, guarded};
 use opencl_sys::{CL_SUCCESS, cl_event, cl_int};
 
 use crate::convert::id;
-use crate::{LAYER, route};
+use crate::{LAYER, route, watch};
 
 type OfEvent = unsafe extern "C" fn(cl_event, cl_int, *mut c_void);
 /// It takes a context, a memory object or a program.
 type OfObject = unsafe extern "C" fn(*mut c_void, *mut c_void);
+type OfMessage = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void);
 
 pub(crate) type EventCallback = Option<OfEvent>;
 pub(crate) type ObjectCallback = Option<OfObject>;
@@ -52,6 +53,38 @@ pub(crate) unsafe fn set_destructor(
     }
     let Some(callback) = callback else { return set(None, data) };
     lend::<Own>((callback, data), |own| set(Some(relay), own))
+}
+
+/// The callback and the data to create a context with, so that Clinic hears the driver's messages too.
+///
+/// # Safety
+/// `callback` must be safe to call with `data`.
+pub(crate) unsafe fn listen(
+    callback: Option<OfMessage>,
+    data: *mut c_void,
+) -> (Option<OfMessage>, *mut c_void) {
+    type Own = (OfMessage, *mut c_void);
+    unsafe extern "C" fn relay(
+        text: *const c_char,
+        detail: *const c_void,
+        size: usize,
+        own: *mut c_void,
+    ) {
+        guarded(|| LAYER.watcher.driver_said(text.expose_provenance() as u64, watch::is_in_call()));
+        // SAFETY: it is null or was made below, and holds the application's callback with its own data.
+        unsafe {
+            if let Some(&(callback, data)) = own.cast::<Own>().as_ref() {
+                LAYER.host.run_callback(|| route::up(|| callback(text, detail, size, data)));
+            }
+        }
+    }
+    match callback {
+        // Nothing tells when a driver of OpenCL 1.2 has made its last call, so these two words stay.
+        Some(callback) => (Some(relay), Box::into_raw(Box::<Own>::new((callback, data))).cast()),
+        None if data.is_null() => (Some(relay), data),
+        // The driver must refuse this.
+        None => (None, data),
+    }
 }
 
 /// Gives `set` a box, which is the relay's to free unless `set` fails.

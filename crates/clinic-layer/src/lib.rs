@@ -1,7 +1,8 @@
 //! The library that `clinic run` puts in front of a program's OpenCL calls: the C ABI and no more.
 //!
 //! `attach` has the loaders' ways in. `hooks` turn each call's arguments into Rust for `clinic_host`, and
-//! `table` turns its requests back into calls of the driver. No panic crosses either way.
+//! `table` turns its requests back into calls of the driver. In front of the hooks, `watch` shows every
+//! call to `clinic_calls`, which explains those that fail. No panic crosses either way.
 
 mod attach;
 mod callbacks;
@@ -12,9 +13,11 @@ mod route;
 mod table;
 #[cfg(test)]
 mod tests;
+mod watch;
 
 use std::sync::{LazyLock, Once};
 
+use clinic_calls::Watcher;
 use clinic_host::{Host, Launcher};
 use clinic_protocol::{Settings, codes};
 use clinic_report::{Report, Severity};
@@ -24,6 +27,7 @@ static LAYER: LazyLock<Layer> = LazyLock::new(Layer::new);
 
 struct Layer {
     host: Host,
+    watcher: Watcher,
     routes: route::Routes,
     extensions: hooks::Extensions,
     exit: exit::Handlers,
@@ -39,7 +43,9 @@ impl Layer {
         let tools = clinic_tools::start(&launcher);
         #[cfg(test)]
         let tools = tools.into_iter().chain([Box::new(tests::Spy) as _]).collect();
+        watch::follow_process();
         Self {
+            watcher: Watcher::new(launcher.settings().clone()),
             host: Host::new(launcher, tools),
             routes: Default::default(),
             extensions: Default::default(),

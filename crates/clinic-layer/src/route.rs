@@ -10,18 +10,26 @@ use clinic_host::{Dispatcher, Driver, Topics, guarded};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::table::Table;
-use crate::{LAYER, hooks};
+use crate::{LAYER, hooks, watch};
+
+/// Of the hooks, and of the watchers in front of them.
+type Installers = (fn(&mut cl_icd_dispatch, Topics), fn(&mut cl_icd_dispatch));
 
 macro_rules! installers {
     ($($route:literal)+) => {
-        const INSTALLERS: &[fn(&mut cl_icd_dispatch, Topics)] = &[$(hooks::install::<$route>),+];
+        const INSTALLERS: &[Installers] = &[$((hooks::install::<$route>, watch::install::<$route>)),+];
     };
 }
 
 installers!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
 #[derive(Default)]
-pub(crate) struct Routes([OnceLock<Table>; INSTALLERS.len()]);
+pub(crate) struct Routes {
+    /// The loader's or the driver's own.
+    tables: [OnceLock<Table>; INSTALLERS.len()],
+    /// The same with the hooks.
+    hooked: [OnceLock<Table>; INSTALLERS.len()],
+}
 
 thread_local! {
     /// A call that the layer passes down may reach a second route: a driver's, after a loader's. Only
@@ -31,14 +39,25 @@ thread_local! {
 
 /// A copy of `next` whose hooks lead on to it. `None` when all routes are taken.
 pub(crate) fn open(next: cl_icd_dispatch) -> Option<cl_icd_dispatch> {
-    let route = LAYER.routes.0.iter().position(|table| table.set(Table(next)).is_ok())?;
-    let mut hooked = next;
-    INSTALLERS[route](&mut hooked, LAYER.host.topics());
-    Some(hooked)
+    let route = LAYER.routes.tables.iter().position(|table| table.set(Table(next)).is_ok())?;
+    let (mut table, (install_hooks, install_watchers)) = (next, INSTALLERS[route]);
+    install_hooks(&mut table, LAYER.host.topics());
+    LAYER.routes.hooked[route].get_or_init(|| Table(table));
+    install_watchers(&mut table);
+    Some(table)
 }
 
 pub(crate) fn table(route: usize) -> &'static Table {
-    LAYER.routes.0[route].wait()
+    LAYER.routes.tables[route].wait()
+}
+
+pub(crate) fn hooked(route: usize) -> &'static Table {
+    LAYER.routes.hooked[route].wait()
+}
+
+/// Whether this thread is in a call that the layer has passed down.
+pub(crate) fn is_passing() -> bool {
+    IS_PASSING.get()
 }
 
 /// Runs `hook`, or `pass` if that panics or another route is dealing with the call.

@@ -66,6 +66,12 @@ pub fn run(command: &mut Command) -> io::Result<Exit> {
     Ok(child.wait()?.into())
 }
 
+/// Whether a process with this number exists.
+pub fn exists(process: u32) -> bool {
+    let pid = i32::try_from(process).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| rustix::process::test_kill_process(pid).is_ok())
+}
+
 /// Goes on as another program, with the same input and output. Returns only if that cannot start.
 pub fn replace_with(command: &mut Command) -> io::Error {
     command.exec()

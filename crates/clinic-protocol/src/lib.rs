@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+mod calls;
 mod capture;
 mod host_checks;
 mod profile;
@@ -22,6 +23,7 @@ use clinic_report::Report;
 use clinic_sema::target::Emulation;
 use serde::{Deserialize, Serialize};
 
+pub use self::calls::{Failure, Gravity, LoggedCall};
 pub use self::capture::{Capture, Ledger};
 pub use self::host_checks::{CitedCall, FindingId, HostChecks, HostEvent, HostFinding};
 pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
@@ -37,6 +39,8 @@ const TIMEOUT: Option<Duration> = Some(Duration::from_secs(5));
 pub struct Settings {
     /// Where the launcher listens.
     pub socket: PathBuf,
+    /// The launcher's own, where a process may leave files for it.
+    pub folder: PathBuf,
     pub emulation: Emulation,
     /// `None` without `--device`.
     pub device: Option<ChosenDevice>,
@@ -57,6 +61,14 @@ pub enum Event {
     /// The layer now stands in front of a process's OpenCL calls.
     Attached,
     Reports(Vec<Report>),
+    /// Under `--calls`, a call has returned.
+    Called(LoggedCall),
+    Failed(Box<Failure>),
+    /// The process has launched this kernel after all, so its failed launches were probes.
+    Retried {
+        process: u32,
+        kernel: String,
+    },
     /// Under the sanitizer, a launch of a kernel has had an outcome that no earlier one had.
     Launched(Launched),
     Faults(Vec<Fault>),
@@ -90,6 +102,10 @@ impl Event {
             }
             Self::Faults(faults) => faults.iter().map(Fault::in_words).collect(),
             Self::Host(event) => event.reports(),
+            Self::Failed(failure) if failure.gravity == Gravity::Urgent => {
+                vec![failure.report.clone()]
+            }
+            Self::Called(_) | Self::Failed(_) | Self::Retried { .. } => Vec::new(),
             Self::Attached | Self::Shadow(_) | Self::Timings { .. } => Vec::new(),
         }
     }
@@ -126,6 +142,22 @@ pub mod codes {
         /// Under `--capture`, a launch was not written. Its program has no source, it has an argument that
         /// a launch file cannot give, or it does not fit within the size limit. It ran as usual.
         NOT_CAPTURED = "not-captured";
+        /// An OpenCL call failed, and the report names its cause. Programs try calls on purpose, so such a
+        /// report is held back, and shown only if the program then fails. A launch that failed, and that
+        /// no later launch made up for, is shown as a warning even if the program exits with 0.
+        FAILED_CALL = "failed-call";
+        /// A call in which nothing is wrong failed after a launch, most likely because the kernel faulted on
+        /// the device. The report names the launches that were in flight. `--sanitize` finds a bad access.
+        FAILED_LATE = "failed-late";
+        /// The program crashed during an OpenCL call, or with a kernel that runs inside its process, as on a
+        /// CPU. Such a kernel can crash it with a bad access, or with private arrays that overflow the stack.
+        CRASHED = "crashed";
+        /// A process that `fork` made after its parent had begun to use OpenCL gives a device work. It has
+        /// none of the driver's threads, so it usually hangs. Fork first, or start a new program.
+        USED_AFTER_FORK = "used-after-fork";
+        /// A driver gave this message to the callback of a context, outside any call. It is shown if the
+        /// program then fails.
+        DRIVER_MESSAGE = "driver-message";
         /// The program made no OpenCL call that Clinic could see.
         NO_OPENCL = "no-opencl";
         /// Under `--sanitize`, no launch ran with the checks that were asked for, so the absence of faults

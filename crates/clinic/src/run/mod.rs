@@ -1,9 +1,11 @@
 //! `clinic run`: starts a program with the layer in front of its OpenCL calls.
 
 mod arguments;
+mod callers;
 mod capture;
 mod coverage;
 mod device;
+mod failures;
 mod host_findings;
 mod library;
 mod loaders;
@@ -35,6 +37,7 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
             _ => anyhow!("cannot run {program}: {error}"),
         }
     })?;
+    watch.explain(exit);
     let verdict = watch.close()?;
     Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })
 }

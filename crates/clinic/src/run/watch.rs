@@ -8,10 +8,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Context;
 use clinic_os::channel::Listener;
 use clinic_os::folders::TempDir;
+use clinic_os::process::Exit;
 use clinic_protocol::codes::NO_OPENCL;
 use clinic_protocol::{Event, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 
+use super::failures::Failures;
 use super::profile::Profile;
 use super::sanitizer::Sanitizer;
 use super::{Run, loaders, unpack};
@@ -29,6 +31,7 @@ const MOST_REPEATS: u64 = 10;
 /// What the program's processes have told the launcher.
 struct Received {
     is_attached: bool,
+    failures: Failures,
     sanitizer: Option<Sanitizer>,
     profile: Option<Profile>,
 }
@@ -55,6 +58,7 @@ impl<'a> Watch<'a> {
         let profile = Profile::new(&arguments.profiling, &arguments.command)?;
         let settings = Settings {
             socket: listener.address().to_owned(),
+            folder: folder.path().to_owned(),
             emulation: arguments.emulation()?,
             calls: arguments.calls,
             checks: sanitizer.as_ref().map(Sanitizer::checks),
@@ -70,7 +74,9 @@ impl<'a> Watch<'a> {
             // Last, since the lists above must be read before a loader starts.
             device: arguments.device.as_deref().map(super::device::choose).transpose()?,
         };
-        let received = Arc::new(Mutex::new(Received { is_attached: false, sanitizer, profile }));
+        let failures = Failures::new(arguments);
+        let received =
+            Arc::new(Mutex::new(Received { is_attached: false, failures, sanitizer, profile }));
         let (format, shared) = (arguments.format, received.clone());
         std::thread::spawn(move || serve(&listener, format, &shared));
         Ok(Self { arguments, settings, received, _folder: folder })
@@ -84,6 +90,11 @@ impl<'a> Watch<'a> {
             command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         }
         Ok(())
+    }
+
+    /// Prints those of the failed calls that matter to a program which has ended in this way.
+    pub(super) fn explain(&self, exit: Exit) {
+        lock(&self.received).failures.close(exit, &self.settings.folder);
     }
 
     /// Prints the summaries, and returns the status that the sanitizer's findings call for.
@@ -114,7 +125,7 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
     for stream in listener.incoming() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
-        let Received { is_attached, sanitizer, profile } = &mut *lock(received);
+        let Received { is_attached, failures, sanitizer, profile } = &mut *lock(received);
         match (event, sanitizer) {
             (Event::Attached, _) => *is_attached = true,
             (Event::Reports(mut reports), _) => {
@@ -125,6 +136,9 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
                 });
                 _ = output::reports(stderr(), format, &reports);
             }
+            (Event::Called(call), _) => failures.log(call),
+            (Event::Failed(failure), _) => failures.add(*failure),
+            (Event::Retried { process, kernel }, _) => failures.withdraw(process, &kernel),
             (Event::Timings { process, program }, _) => {
                 if let Some(profile) = profile {
                     profile.listen(stream, process, program);

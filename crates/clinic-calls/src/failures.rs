@@ -1,0 +1,258 @@
+//! Turns a failed call into a report, and judges how much it matters.
+
+use std::collections::VecDeque;
+use std::sync::atomic::Ordering::Relaxed;
+
+use clinic_os::call_site::CallSite;
+use clinic_protocol::codes::{DRIVER_MESSAGE, FAILED_CALL, USED_AFTER_FORK};
+use clinic_protocol::{Event, Failure, Gravity};
+use clinic_report::{Report, Severity};
+use opencl_sys::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::causes::{self, Cause};
+use crate::flights::Range;
+use crate::objects::Detail;
+use crate::probes::Attempt;
+use crate::statuses::{NVIDIA_FAULT, Named, Status};
+use crate::watcher::State;
+use crate::{Begun, Call, Class, Function, Id, Implementation, Role, Watcher, late};
+
+/// A call that fails in a loop is explained this often, and then each time that its count doubles.
+const MOST_REPEATS: u64 = 32;
+/// Further sites share one count for each function and status.
+const MOST_SITES: usize = 1024;
+/// Of the messages of drivers: those that a report quotes, and those that are sent on their own.
+const MOST_QUOTED: usize = 3;
+const MOST_MESSAGES: u64 = 64;
+
+const FORK: &str = "this process was made by `fork` after its parent had begun to use OpenCL";
+const FORK_HELP: &str = "fork before the first OpenCL call, or start a new program; in Python, use multiprocessing's `spawn`";
+
+/// What has gone wrong so far.
+#[derive(Default)]
+pub(crate) struct History {
+    counts: FxHashMap<(Id, i32, CallSite), u64>,
+    /// The classes of which a creation has failed.
+    not_created: Vec<Class>,
+    /// The kernels of which the launcher holds failed launches.
+    held_launches: FxHashSet<String>,
+    /// The latest messages of drivers, each with its number.
+    messages: VecDeque<(u64, String)>,
+    has_refused_argument: bool,
+    has_failed_late: bool,
+    /// The program has failed a user event on purpose, which fails the commands that wait for it.
+    pub(crate) has_cancelled: bool,
+}
+
+impl History {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.counts.is_empty() && self.messages.is_empty()
+    }
+
+    /// Whether the launcher has any to withdraw.
+    pub(crate) fn withdraw_launches(&mut self, kernel: &str) -> bool {
+        self.held_launches.remove(kernel)
+    }
+
+    pub(crate) fn has_failed_to_create(&self, class: Class) -> bool {
+        self.not_created.iter().any(|failed| failed.fits(class))
+    }
+
+    /// Takes note of a failure, and says whether it is one of those that are explained.
+    fn add(&mut self, call: &Call, site: CallSite) -> bool {
+        let Function { id, role, .. } = *call.function;
+        self.has_refused_argument |=
+            matches!(id, Id::clSetKernelArg | Id::clSetKernelArgSVMPointer);
+        if let Role::Creates(class) = role
+            && !self.not_created.contains(&class)
+        {
+            self.not_created.push(class);
+        }
+        let has_room =
+            self.counts.len() < MOST_SITES || self.counts.contains_key(&(id, call.status, site));
+        let site = if has_room { site } else { CallSite::default() };
+        let count = self.counts.entry((id, call.status, site)).or_default();
+        *count += 1;
+        *count <= MOST_REPEATS || count.is_power_of_two()
+    }
+
+    fn keep(&mut self, number: u64, message: &str) {
+        if self.messages.len() == MOST_QUOTED {
+            self.messages.pop_front();
+        }
+        self.messages.push_back((number, message.to_owned()));
+    }
+
+    /// Adds the messages that came after the first `skipped`.
+    fn quote(&self, mut report: Report, skipped: u64) -> Report {
+        let since = self.messages.iter().filter(|&&(number, _)| number >= skipped);
+        report.notes.extend(since.map(|(_, message)| format!("the driver says: {message}")));
+        report
+    }
+}
+
+impl Watcher {
+    /// A driver has called the callback of a context with the C string at `address`. Unless that was
+    /// during a call, no failure may follow that would quote it.
+    pub fn driver_said(&self, address: u64, is_during_call: bool) {
+        let Some(message) = crate::call::text(address) else { return };
+        let (number, message) = (self.messages.fetch_add(1, Relaxed), message.trim());
+        self.lock().history.keep(number, message);
+        if !is_during_call && number < MOST_MESSAGES {
+            let report =
+                Report::new(Severity::Note, DRIVER_MESSAGE, format!("the driver says: {message}"));
+            self.tell(report, CallSite::default(), Gravity::Attempt, false);
+        }
+    }
+
+    pub(crate) fn explain(&self, call: &Call, begun: Begun, implementation: &dyn Implementation) {
+        let site = CallSite::capture();
+        let (gravity, is_due) = {
+            let mut state = self.lock();
+            (self.gravity(&mut state, call), state.history.add(call, site))
+        };
+        if !(is_due || self.settings.calls) {
+            return;
+        }
+        let headline = match call.function.role {
+            Role::Allocates => format!("`{}` returned null", call.function.name),
+            _ => format!("`{}` failed with {}", call.function.name, Named(call.status)),
+        };
+        let cause = causes::find(call, self, implementation);
+        // Once a kernel has failed, what is merely presumed is less likely than a dead context.
+        let has_failed_late = self.lock().history.has_failed_late;
+        let explains = |it: &Cause| it.status == call.status && (it.is_certain || !has_failed_late);
+        if !cause.as_ref().is_some_and(explains) && self.is_late(call) {
+            // A tuner may be asking for more registers than there are, which leaves the context sound.
+            let may_be_probe =
+                call.function.role == Role::Launches && call.status == CL_OUT_OF_RESOURCES;
+            return self.failed_late(
+                &headline,
+                site,
+                begun.messages,
+                if may_be_probe { gravity } else { Gravity::Urgent },
+            );
+        }
+        let is_consequence = cause.as_ref().is_some_and(|it| it.is_consequence);
+        if cause.as_ref().is_some_and(|it| it.is_told_elsewhere) && !self.settings.calls {
+            return;
+        }
+        let may_be_fork =
+            self.forks.load(Relaxed) > 0 && !cause.as_ref().is_some_and(|it| it.is_certain);
+        let mut report = word(&headline, call.status, cause);
+        if may_be_fork {
+            report = report
+                .note(format!("{FORK}, and few drivers work in such a child"))
+                .help(FORK_HELP);
+        }
+        let state = self.lock();
+        let report = state.history.quote(report, begun.messages);
+        let lacks_refused =
+            call.status == CL_INVALID_KERNEL_ARGS && state.history.has_refused_argument;
+        drop(state);
+        self.tell(report, site, gravity, is_consequence || lacks_refused);
+    }
+
+    /// The application has asked how a command is doing, and it has failed.
+    pub(crate) fn saw_failed_event(&self, call: &Call, status: i32) {
+        let state = self.lock();
+        let is_of_command =
+            matches!(state.objects.detail(call.arguments[0]), Some(Detail::Command { .. }));
+        let History { has_cancelled, has_failed_late, .. } = state.history;
+        if is_of_command && state.flights.are_pending() && !has_cancelled && !has_failed_late {
+            drop(state);
+            // Drivers end events with numbers of their own, such as -1.
+            let headline = format!("a command's event has ended with status {status}");
+            self.failed_late(&headline, CallSite::capture(), 0, Gravity::Urgent);
+        }
+    }
+
+    pub(crate) fn warn_of_fork(&self, function: &Function) {
+        let message = format!("`{}` may hang or fail: {FORK}", function.name);
+        let report = Report::new(Severity::Warning, USED_AFTER_FORK, message)
+            .note("a child has none of the driver's threads, and no connection to a GPU")
+            .help(FORK_HELP);
+        self.tell(report, CallSite::capture(), Gravity::Urgent, false);
+    }
+
+    fn gravity(&self, state: &mut State, call: &Call) -> Gravity {
+        match call.function.role {
+            Role::Asks => return Gravity::Query,
+            Role::Lists if call.status == CL_DEVICE_NOT_FOUND => return Gravity::Query,
+            Role::Launches => {}
+            _ => return Gravity::Attempt,
+        }
+        let kernel = state.objects.kernel(call.arguments[1]).cloned().unwrap_or_default();
+        let sizes = |name| call.sizes(name).unwrap_or_default();
+        let range = Range::new(sizes("global_work_size"), sizes("local_work_size"));
+        let latest = self.record().map(|record| state.flights.latest(record)).unwrap_or_default();
+        let earlier = latest.into_iter().filter(|(flight, _)| *flight.kernel == *kernel.name);
+        let earlier = earlier.map(|(flight, program)| Attempt { program, range: flight.range });
+        let attempt = Attempt { program: kernel.program, range };
+        match state.probes.failed(&kernel.name, attempt, call.status, earlier) {
+            true => Gravity::Attempt,
+            false => Gravity::Launch(kernel.name.to_string()),
+        }
+    }
+
+    /// For a call in which nothing is wrong: whether an earlier launch can have made it fail.
+    fn is_late(&self, call: &Call) -> bool {
+        let State { flights, history, .. } = &*self.lock();
+        let may_be_running = flights.are_pending() && call.function.role.uses_a_queue();
+        match call.status {
+            NVIDIA_FAULT => flights.count > 0,
+            // A driver may learn of the fault only after it has let a wait return.
+            CL_INVALID_COMMAND_QUEUE => flights.count > 0,
+            CL_OUT_OF_RESOURCES
+                if matches!(call.function.role, Role::Reads | Role::Finishes | Role::Waits) =>
+            {
+                flights.count > 0
+            }
+            CL_OUT_OF_RESOURCES => may_be_running || history.has_failed_late,
+            CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST => {
+                may_be_running && !history.has_cancelled
+            }
+            _ => false,
+        }
+    }
+
+    /// After the first, every call on the context may fail in the same way.
+    fn failed_late(&self, headline: &str, site: CallSite, old_messages: u64, gravity: Gravity) {
+        let Some(record) = self.record() else { return };
+        let mut state = self.lock();
+        let report = state.history.quote(late::failure(headline, &record.activity()), old_messages);
+        let is_repeat = state.history.has_failed_late;
+        let gravity = if is_repeat { Gravity::Attempt } else { gravity };
+        state.history.has_failed_late |= gravity == Gravity::Urgent;
+        drop(state);
+        self.tell(report, site, gravity, is_repeat);
+    }
+
+    fn tell(&self, report: Report, site: CallSite, gravity: Gravity, is_consequence: bool) {
+        let mut state = self.lock();
+        if let Gravity::Launch(kernel) = &gravity {
+            state.history.held_launches.insert(kernel.clone());
+        }
+        let (process, launches) = (std::process::id(), state.flights.count as u32);
+        drop(state);
+        let failure =
+            Failure { process, launches, report, trace: site.trace(), gravity, is_consequence };
+        self.send(&Event::Failed(Box::new(failure)));
+    }
+}
+
+fn word(headline: &str, status: i32, cause: Option<Cause>) -> Report {
+    let report =
+        |reason: &str| Report::new(Severity::Error, FAILED_CALL, format!("{headline}: {reason}"));
+    match (cause, Status::of(status)) {
+        (Some(Cause { status, message, notes, help, .. }), _) => {
+            let advice = Status::of(status).map(|status| status.advice.to_owned());
+            Report { notes, help: help.or(advice), ..report(&message) }
+        }
+        (None, Some(known)) => report(known.meaning)
+            .note("that is what the status means in general; Clinic found no rule that this call breaks")
+            .help(known.advice),
+        (None, None) => report("the status is a vendor's own").help("look for it in the vendor's `cl_ext.h`"),
+    }
+}

@@ -1,0 +1,282 @@
+//! The latest launches of a process, and which of them are not known to have ended.
+//!
+//! A kernel on a CPU can take its process down. So the record is a file that the process maps: writing
+//! costs no system call, and the launcher can read it after a crash. A process that exits with
+//! nothing in flight and no failed call removes its file.
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+use std::{fmt, fs};
+
+use crate::call::as_text;
+use crate::{FUNCTIONS, Function};
+
+const FILE_PREFIX: &str = "flights-";
+const SLOTS: usize = 32;
+
+// The file is a header and then the slots, in `u32`.
+const CURRENT_CALL: usize = 0;
+const LAUNCHES: usize = 1;
+const HAS_EXITED: usize = 2;
+const HEADER: usize = 16;
+const STATE: usize = 0;
+const IS_ON_CPU: usize = 1;
+/// Six sizes, with two words each.
+const SIZES: usize = 2;
+const NAME: usize = 14;
+const SLOT: usize = 48;
+const WORDS: usize = HEADER + SLOTS * SLOT;
+
+const PENDING: u32 = 1;
+const ENDED: u32 = 2;
+
+/// The sizes of a launch. Those that it lacks are 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Range {
+    pub global: [u64; 3],
+    pub local: [u64; 3],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Flight {
+    pub kernel: String,
+    pub range: Range,
+    pub is_on_cpu: bool,
+    pub is_pending: bool,
+}
+
+/// What a process was doing.
+#[derive(Debug)]
+pub struct Activity {
+    pub process: u32,
+    /// How many launches it has made. The number wraps.
+    pub launches: u32,
+    /// Whether it got to its exit handlers.
+    pub has_exited: bool,
+    /// The call that one of its threads was in.
+    pub call: Option<&'static Function>,
+    /// The latest is first.
+    pub flights: Vec<Flight>,
+}
+
+impl Range {
+    pub(crate) fn new(
+        global: impl IntoIterator<Item = u64>,
+        local: impl IntoIterator<Item = u64>,
+    ) -> Self {
+        let mut range = Self::default();
+        range.global.iter_mut().zip(global).for_each(|(slot, size)| *slot = size);
+        range.local.iter_mut().zip(local).for_each(|(slot, size)| *slot = size);
+        range
+    }
+}
+
+impl fmt::Display for Range {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let given = |sizes: &[u64; 3]| sizes.iter().take_while(|&&size| size != 0).count();
+        let [global, local] =
+            [&self.global, &self.local].map(|sizes| shape(&sizes[..given(sizes)]));
+        match (global.as_str(), local.as_str()) {
+            ("", _) => formatter.write_str("no work-items"),
+            (_, "") => write!(formatter, "{global} work-items"),
+            _ => write!(formatter, "{global} work-items in groups of {local}"),
+        }
+    }
+}
+
+/// Such as `16 x 8`.
+pub(crate) fn shape(sizes: &[u64]) -> String {
+    Vec::from_iter(sizes.iter().map(u64::to_string)).join(" x ")
+}
+
+impl Activity {
+    /// Of each process that has left a record in the launcher's `folder`. The likelier it is that a
+    /// process has crashed, the later it comes.
+    pub fn left_in(folder: &Path) -> Vec<Self> {
+        let records = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
+            let name = entry.file_name();
+            let (began, process) = name.to_str()?.strip_prefix(FILE_PREFIX)?.split_once('-')?;
+            let bytes = fs::read(entry.path()).ok()?;
+            let words =
+                Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_ne_bytes(it)));
+            Some((began.parse::<u64>().ok()?, Self::decode(process.parse().ok()?, &words)?))
+        });
+        let mut records = Vec::from_iter(records);
+        records.sort_by_key(|(began, it)| (!it.has_exited, it.is_at_work(), *began));
+        records.into_iter().map(|(_, activity)| activity).collect()
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        self.call.is_some() || self.pending().next().is_some()
+    }
+
+    pub fn pending(&self) -> impl Iterator<Item = &Flight> {
+        self.flights.iter().filter(|flight| flight.is_pending)
+    }
+
+    fn decode(process: u32, words: &[u32]) -> Option<Self> {
+        let (header, slots) = words.get(..WORDS)?.split_at(HEADER);
+        let latest_first =
+            (0..SLOTS).rev().map(|age| (header[LAUNCHES] as usize % SLOTS + age) % SLOTS);
+        let used =
+            latest_first.map(|slot| &slots[slot * SLOT..][..SLOT]).filter(|it| it[STATE] != 0);
+        let flights = used.map(|slot| {
+            let size = |at: usize| {
+                u64::from(slot[SIZES + 2 * at]) | u64::from(slot[SIZES + 2 * at + 1]) << 32
+            };
+            Flight {
+                kernel: as_text(&Vec::from_iter(
+                    slot[NAME..].iter().flat_map(|it| it.to_ne_bytes()),
+                )),
+                range: Range::new((0..3).map(size), (3..6).map(size)),
+                is_on_cpu: slot[IS_ON_CPU] != 0,
+                is_pending: slot[STATE] == PENDING,
+            }
+        });
+        let call = (header[CURRENT_CALL] as usize).checked_sub(1).and_then(|it| FUNCTIONS.get(it));
+        let (launches, has_exited) = (header[LAUNCHES], header[HAS_EXITED] != 0);
+        Some(Self { process, launches, has_exited, call, flights: flights.collect() })
+    }
+}
+
+/// The mapped file, or plain memory if none could be made.
+pub(crate) struct Record {
+    words: &'static [AtomicU32],
+    path: Option<PathBuf>,
+}
+
+impl Record {
+    pub(crate) fn create(folder: &Path) -> Self {
+        let (now, process) = (clinic_protocol::nanoseconds_now(), std::process::id());
+        let path = folder.join(format!("{FILE_PREFIX}{now}-{process}"));
+        let map = || {
+            // A write to a hole in a mapped file is fatal once the disk is full.
+            fs::write(&path, [0; WORDS * size_of::<u32>()])?;
+            clinic_os::memory::shared_counters(&path)
+        };
+        match folder.is_dir().then(map) {
+            Some(Ok(words)) => Self { words, path: Some(path) },
+            _ => Self { words: Vec::from_iter((0..WORDS).map(|_| 0.into())).leak(), path: None },
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_current_call(&self, function: Option<&Function>) {
+        self.words[CURRENT_CALL].store(function.map_or(0, |it| it.id as u32 + 1), Relaxed);
+    }
+
+    pub(crate) fn activity(&self) -> Activity {
+        let words = Vec::from_iter(self.words.iter().map(|word| word.load(Relaxed)));
+        Activity::decode(std::process::id(), &words).expect("the record has its full size")
+    }
+
+    pub(crate) fn set_exited(&self) {
+        self.words[HAS_EXITED].store(1, Relaxed);
+    }
+
+    /// The mapping stays valid.
+    pub(crate) fn remove(&self) {
+        self.path.as_ref().map(fs::remove_file);
+    }
+
+    fn slot(&self, slot: usize) -> &[AtomicU32] {
+        &self.words[HEADER + slot * SLOT..][..SLOT]
+    }
+}
+
+/// The writer's side of a [`Record`].
+#[derive(Default)]
+pub(crate) struct Flights {
+    /// How many launches there have been.
+    pub(crate) count: u64,
+    /// A bit for each slot.
+    pending: u32,
+    /// For each slot: the queue, and the count with that launch.
+    positions: [(u64, u64); SLOTS],
+    /// For each slot, the serial number of the kernel's program.
+    programs: [u64; SLOTS],
+}
+
+/// A launch that the driver has accepted.
+pub(crate) struct Launch<'a> {
+    pub(crate) queue: u64,
+    pub(crate) kernel: &'a str,
+    pub(crate) program: u64,
+    pub(crate) range: Range,
+    pub(crate) is_on_cpu: bool,
+}
+
+impl Flights {
+    pub(crate) fn begin(&mut self, record: &Record, launch: &Launch) {
+        let index = self.count as usize % SLOTS;
+        self.count += 1;
+        self.pending |= 1 << index;
+        (self.positions[index], self.programs[index]) =
+            ((launch.queue, self.count), launch.program);
+
+        let slot = record.slot(index);
+        let sizes = launch.range.global.into_iter().chain(launch.range.local);
+        for (words, size) in slot[SIZES..NAME].chunks_exact(2).zip(sizes) {
+            words[0].store(size as u32, Relaxed);
+            words[1].store((size >> 32) as u32, Relaxed);
+        }
+        let (whole, rest) = launch.kernel.as_bytes().as_chunks();
+        let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+        for (word, &bytes) in slot[NAME..].iter().zip(whole.iter().chain([&last])) {
+            word.store(u32::from_ne_bytes(bytes), Relaxed);
+        }
+        slot[IS_ON_CPU].store(launch.is_on_cpu.into(), Relaxed);
+        slot[STATE].store(PENDING, Relaxed);
+        record.words[LAUNCHES].store(self.count as u32, Relaxed);
+    }
+
+    /// The application has learnt that a command of `queue` has ended, which came after so many launches.
+    pub(crate) fn end(&mut self, record: &Record, queue: u64, launches: u64) {
+        let mut rest = self.pending;
+        while rest != 0 {
+            let index = rest.trailing_zeros() as usize;
+            rest &= rest - 1;
+            if self.positions[index].0 == queue && self.positions[index].1 <= launches {
+                self.pending &= !(1 << index);
+                record.slot(index)[STATE].store(ENDED, Relaxed);
+            }
+        }
+    }
+
+    /// Whether one of the latest launches went into `queue`.
+    pub(crate) fn has_used(&self, queue: u64) -> bool {
+        self.positions.iter().any(|&(used, launches)| used == queue && launches > 0)
+    }
+
+    pub(crate) fn are_pending(&self) -> bool {
+        self.pending != 0
+    }
+
+    /// The latest launches, each with the serial number of its program.
+    pub(crate) fn latest(&self, record: &Record) -> Vec<(Flight, u64)> {
+        let programs = (0..self.count).rev().map(|launch| self.programs[launch as usize % SLOTS]);
+        record.activity().flights.into_iter().zip(programs).collect()
+    }
+}
+
+#[test]
+fn another_process_reads_the_launches_that_no_wait_has_covered() {
+    let folder = clinic_os::folders::temporary_in(&std::env::temp_dir()).unwrap();
+    let (record, mut flights) = (Record::create(folder.path()), Flights::default());
+    let range = Range::new([1 << 40, 3], [8, 1]);
+    let earlier = std::iter::repeat_n((1, "a_longer_name_than_the_later_ones"), 40);
+    for (queue, kernel) in earlier.chain([(2, "side"), (1, "third"), (1, "last")]) {
+        flights.begin(&record, &Launch { queue, kernel, program: 1, range, is_on_cpu: true });
+    }
+    flights.end(&record, 1, 42);
+    let [activity] = &Activity::left_in(folder.path())[..] else { panic!("one record") };
+    assert_eq!((activity.process, activity.launches), (std::process::id(), 43));
+    assert_eq!(Vec::from_iter(activity.pending().map(|it| &it.kernel)), ["last", "side"]);
+    assert_eq!(
+        activity.flights[0].range.to_string(),
+        "1099511627776 x 3 work-items in groups of 8 x 1"
+    );
+    record.remove();
+    assert!(Activity::left_in(folder.path()).is_empty());
+}

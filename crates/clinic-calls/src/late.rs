@@ -1,0 +1,100 @@
+//! Failures that show later than their cause: a kernel fails, and another call reports it or the
+//! process crashes. The cause cannot be known then, so these name the suspects.
+
+use clinic_os::signal::Signal;
+use clinic_protocol::codes::{CRASHED, FAILED_LATE};
+use clinic_report::{Report, Severity};
+
+use crate::flights::{Activity, Flight};
+use crate::statuses::SANITIZE;
+
+const MOST_NAMED: usize = 4;
+const BAD_ACCESS: &str = "the likeliest cause is a bad access: an index past the end of a buffer, or a misaligned pointer";
+
+/// `headline` says which call has failed, and how.
+pub(crate) fn failure(headline: &str, activity: &Activity) -> Report {
+    let pending = Vec::from_iter(activity.pending());
+    let (state, suspects) = match pending.is_empty() {
+        true => ("launched last", Vec::from_iter(activity.flights.first())),
+        false => ("in flight", pending),
+    };
+    let message = format!("{headline}: {} has probably failed on the device", subject(&suspects));
+    with_causes(Report::new(Severity::Error, FAILED_LATE, message), state, &suspects)
+}
+
+/// `None` unless OpenCL may have had a part in the crash.
+pub fn crash(signal: Signal, activity: &Activity) -> Option<Report> {
+    let place = activity.call.map(|it| format!(" during `{}`", it.name)).unwrap_or_default();
+    let headline = format!("the program crashed with {signal}{place}");
+    let on_cpu = || activity.flights.iter().filter(|flight| flight.is_on_cpu);
+    let running = Vec::from_iter(on_cpu().filter(|flight| flight.is_pending));
+    if !running.is_empty() {
+        let message =
+            format!("{headline}, while {} may have been running in it", subject(&running));
+        return Some(with_causes(
+            Report::new(Severity::Error, CRASHED, message),
+            "in flight",
+            &running,
+        ));
+    }
+    let report = match activity.call {
+        Some(_) => Report::new(Severity::Error, CRASHED, headline).note(
+            "drivers seldom check pointers: look for a released object, a handle passed where its address belongs, or host memory that is smaller than the call says",
+        ),
+        None => Report::new(Severity::Note, CRASHED, headline + ", outside any OpenCL call"),
+    };
+    match on_cpu().next() {
+        Some(last) => {
+            let note =
+                "ran in this process, where a stray write can damage the program's own memory";
+            Some(report.note(format!("`{}` {note}", last.kernel)).help(SANITIZE))
+        }
+        None => activity
+            .call
+            .map(|_| report.help("`clinic run --calls -- PROGRAM` shows the calls before it")),
+    }
+}
+
+/// For a process whose end only its parent has seen, such as a worker of a test runner.
+pub fn disappearance(activity: &Activity) -> Option<Report> {
+    let call = activity.call.filter(|_| !activity.has_exited)?;
+    let running = Vec::from_iter(activity.pending().filter(|flight| flight.is_on_cpu));
+    let message = format!(
+        "process {} crashed or was killed during `{}`, while {} may have been running in it",
+        activity.process,
+        call.name,
+        subject(&running)
+    );
+    let report = Report::new(Severity::Warning, CRASHED, message);
+    (!running.is_empty()).then(|| with_causes(report, "in flight", &running))
+}
+
+fn subject(suspects: &[&Flight]) -> String {
+    match suspects {
+        [first, rest @ ..] if rest.iter().all(|it| it.kernel == first.kernel) => {
+            format!("`{}`", first.kernel)
+        }
+        _ => "a kernel".to_owned(),
+    }
+}
+
+fn with_causes(mut report: Report, state: &str, suspects: &[&Flight]) -> Report {
+    let mut distinct = Vec::new();
+    for &flight in suspects.iter().rev() {
+        if !distinct.contains(&flight) {
+            distinct.push(flight);
+        }
+    }
+    for Flight { kernel, range, .. } in distinct.iter().take(MOST_NAMED) {
+        report.notes.push(format!("{state}: `{kernel}`, over {range}"));
+    }
+    if distinct.len() > MOST_NAMED {
+        report.notes.push(format!("{state}: {} more", distinct.len() - MOST_NAMED));
+    }
+    report.notes.push(BAD_ACCESS.to_owned());
+    report.notes.push(String::from(match suspects.iter().all(|flight| flight.is_on_cpu) {
+        true => "another is the stack: a CPU driver may keep the private arrays of a whole group on one thread's, so try smaller groups or arrays",
+        false => "others are the watchdog, which ends a kernel after a few seconds on a GPU that drives a display, and private arrays too large for the stack",
+    }));
+    report.help(SANITIZE)
+}

@@ -1,0 +1,186 @@
+//! Shows every call to the [`Watcher`](clinic_calls::Watcher).
+//!
+//! These functions stand in front of the [hooks](crate::hooks). So they see a call as the application
+//! made it, and its status after any repair. They change no more than this: a place that the application
+//! left null is filled, and a context's callback is relayed.
+
+mod drivers;
+mod word;
+
+use std::cell::Cell;
+use std::sync::LazyLock;
+
+use clinic_calls::{Accessed, Call, FUNCTIONS, Function, Id, Role};
+use clinic_host::guarded;
+use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::*;
+
+use self::drivers::Drivers;
+use self::word::Word;
+use crate::convert::store;
+use crate::{LAYER, callbacks, route};
+
+const MOST_PARAMETERS: usize = 14;
+
+/// Makes the call with these arguments, and gives its result.
+type Pass<'a> = &'a dyn Fn(&[u64]) -> u64;
+
+thread_local! {
+    /// The route of the call that this thread is in. If that call meets another route, it is no new one.
+    static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
+}
+
+macro_rules! inferred {
+    ($parameter:ident) => {
+        _
+    };
+}
+
+/// Each parameter gives its name to a type, which the table's entry decides.
+macro_rules! watchers {
+    ($($name:ident($($parameter:ident: $kind:expr),*) => $role:expr;)+) => {
+        /// Puts a watcher in front of each entry that `table` fills.
+        #[allow(non_camel_case_types, clippy::too_many_arguments)]
+        pub(crate) fn install<const ROUTE: usize>(table: &mut cl_icd_dispatch) {$({
+            #[inline(never)]
+            unsafe fn convert<$($parameter: Word,)* R: Word>($($parameter: $parameter,)* route: usize) -> R {
+                // SAFETY: this stands in front of that entry, which is filled and so has these types. The
+                // words are the application's arguments, or live ones of the same types in their place.
+                unsafe {
+                    let next = route::hooked(route).0.$name.unwrap_unchecked() as *const ();
+                    let next = std::mem::transmute::<*const (), unsafe extern "C" fn($($parameter),*) -> R>(next);
+                    let pass = |words: &[u64]| {
+                        let &[$($parameter),*] = words else { unreachable!() };
+                        next($(Word::from_word($parameter)),*).into_word()
+                    };
+                    R::from_word(watch(route, &FUNCTIONS[Id::$name as usize], &[$($parameter.into_word()),*], &pass))
+                }
+            }
+            unsafe extern "C" fn watcher<const ROUTE: usize, $($parameter: Word,)* R: Word>($($parameter: $parameter),*) -> R {
+                // SAFETY: the application's arguments.
+                unsafe { convert($($parameter,)* ROUTE) }
+            }
+            if table.$name.is_some() {
+                table.$name = Some(watcher::<ROUTE, $(inferred!($parameter),)* _>);
+            }
+        })+}
+    };
+}
+
+clinic_calls::with_signatures!(watchers);
+
+/// Tells the watcher of a `fork` and of a normal exit.
+pub(crate) fn follow_process() {
+    extern "C" fn forked() {
+        LazyLock::get(&LAYER).inspect(|layer| layer.watcher.forked());
+    }
+    extern "C" fn exiting() {
+        guarded(|| LazyLock::get(&LAYER).inspect(|layer| layer.watcher.exiting()));
+    }
+    clinic_os::process::in_forked_child(forked);
+    clinic_os::process::at_exit(exiting);
+}
+
+/// Whether this thread is in a call, of the application's or of Clinic's.
+pub(crate) fn is_in_call() -> bool {
+    CURRENT.get().is_some() || route::is_passing()
+}
+
+/// # Safety
+/// `given` must be the application's arguments for `function`.
+unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: Pass) -> u64 {
+    let outer = CURRENT.get();
+    if outer.map_or_else(route::is_passing, |outer| outer != route) {
+        return pass(given);
+    }
+    CURRENT.set(Some(route));
+    let watcher = &LAYER.watcher;
+    let begun = guarded(|| watcher.begin(function, given));
+
+    let (mut own_status, mut own_count) = (CL_SUCCESS, 0 as cl_uint);
+    let passed = &mut [0; MOST_PARAMETERS][..given.len()];
+    passed.copy_from_slice(given);
+    if let Some(status) = function.status {
+        passed[status] = (&raw mut own_status).into_word();
+    }
+    match function.role {
+        Role::Lists if let [.., 1..=u64::MAX, count @ 0] = passed => {
+            *count = (&raw mut own_count).into_word()
+        }
+        Role::Creates(clinic_calls::Class::Context) if let [.., callback, data, _] = passed => {
+            // SAFETY: both functions that create a context end in its callback, that one's data, and the status.
+            let own =
+                unsafe { callbacks::listen(Word::from_word(*callback), Word::from_word(*data)) };
+            (*callback, *data) = (own.0.into_word(), own.1.into_word());
+        }
+        _ => {}
+    }
+    let result = pass(passed);
+    let status = match (function.status, function.role) {
+        (Some(place), _) => {
+            // SAFETY: the application's place for the status.
+            unsafe { store(Word::from_word(given[place]), own_status) };
+            own_status
+        }
+        (_, Role::Allocates) if result == 0 => CL_MEM_OBJECT_ALLOCATION_FAILURE,
+        (_, Role::Allocates | Role::HasNoStatus) => CL_SUCCESS,
+        _ => result as cl_int,
+    };
+
+    let call = Call { function, route, arguments: given, result, status };
+    let drivers = Drivers { call: &call, pass };
+    guarded(|| match status {
+        // SAFETY: the driver has accepted these arguments.
+        CL_SUCCESS => watcher.succeeded(&call, &unsafe { accessed(function, passed) }, &drivers),
+        _ => begun.into_iter().for_each(|begun| watcher.failed(&call, begun, &drivers)),
+    });
+    CURRENT.set(outer);
+    result
+}
+
+/// # Safety
+/// The call must have succeeded with these arguments.
+unsafe fn accessed<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
+    // SAFETY: the driver has read or written so many items there.
+    unsafe {
+        let event = function.new_event.and_then(|at| items(arguments[at], 1).first().copied());
+        let mut accessed = Accessed { event: event.unwrap_or(0), ..Accessed::default() };
+        match (function.id, arguments) {
+            (Id::clEnqueueNDRangeKernel, &[_, _, dimensions, _, global, local, ..]) => {
+                accessed.global_size = items(global, dimensions.min(3));
+                accessed.local_size = items(local, dimensions.min(3));
+            }
+            (Id::clEnqueueTask, _) => (accessed.global_size, accessed.local_size) = (&[1], &[1]),
+            (Id::clWaitForEvents, &[count, events]) => accessed.handles = items(events, count),
+            (Id::clGetEventInfo, &[_, query, 4..=u64::MAX, answer, _])
+                if query == u64::from(CL_EVENT_COMMAND_EXECUTION_STATUS) =>
+            {
+                accessed.execution_status = items(answer, 1).first().copied();
+            }
+            (_, &[.., room, handles, count]) if function.role == Role::Lists => {
+                let count = items::<cl_uint>(count, 1).first().copied().unwrap_or(0);
+                accessed.handles = items(handles, room.min(count.into()));
+            }
+            _ => {}
+        }
+        accessed
+    }
+}
+
+/// Empty for a null or a misaligned address.
+///
+/// # Safety
+/// Any other must be that of `count` items.
+unsafe fn items<'a, T>(address: u64, count: u64) -> &'a [T] {
+    // SAFETY: the caller vouches for it.
+    unsafe {
+        let start = <*const T>::from_word(address);
+        let is_usable = !start.is_null() && start.is_aligned();
+        if is_usable { std::slice::from_raw_parts(start, count as usize) } else { &[] }
+    }
+}
+
+#[test]
+fn no_function_has_too_many_parameters() {
+    assert_eq!(FUNCTIONS.iter().map(|it| it.parameters.len()).max(), Some(MOST_PARAMETERS));
+}

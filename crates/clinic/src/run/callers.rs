@@ -1,0 +1,41 @@
+//! Points a report at the line of the program that made a call.
+
+use clinic_os::call_site::{SourceLine, Symbols, Trace};
+use clinic_report::{Place, Report};
+use clinic_syntax::Source;
+
+/// Debug information is read when a report first needs it.
+#[derive(Default)]
+pub(super) struct Callers(Symbols);
+
+impl Callers {
+    /// Gives `report` the caller's line as its place, or else a note with what is known of the caller.
+    pub(super) fn locate(&mut self, report: Report, trace: &Trace) -> Report {
+        match (self.0.caller(trace), trace.module()) {
+            (Some(line), _) => match place(&line) {
+                Some(place) => Report { place: Some(place), ..report },
+                None => report.note(format!("called at {}:{}", line.file.display(), line.line)),
+            },
+            (None, Some(module)) => {
+                report.note(format!("called from {module}, which has no debug information"))
+            }
+            (None, None) => report,
+        }
+    }
+}
+
+/// `None` if the source is not on this machine.
+fn place(SourceLine { file, line, column }: &SourceLine) -> Option<Place> {
+    let bytes = file.is_file().then(|| std::fs::read(file).ok())??;
+    let here = std::env::current_dir().unwrap_or_default();
+    let source = Source::decode(file.strip_prefix(here).unwrap_or(file), bytes).ok()?;
+    let whole = source.line_range(*line)?;
+    let text = source.text()[whole.clone()].trim_end();
+    let indent = text.len() - text.trim_start().len();
+    let start = column.map_or(0, |column| column.saturating_sub(1) as usize).max(indent);
+    let start = text.floor_char_boundary(start);
+    let is_in_name = |character: char| character.is_alphanumeric() || character == '_';
+    let name = text[start..].split(|it| !is_in_name(it)).next().unwrap_or_default();
+    let end = if name.is_empty() { text.len() } else { start + name.len() };
+    Some(Place::new(&source, whole.start + start..whole.start + end, ""))
+}

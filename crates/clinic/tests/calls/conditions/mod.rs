@@ -1,0 +1,154 @@
+//! Raises each error condition of the specification that the driver checks, and reads Clinic's cause.
+
+use std::collections::HashMap;
+
+use clinic_calls::statuses::STATUSES;
+use serde_json::Value;
+
+use crate::harness::{clinic, folder};
+
+const TABLE: &str = include_str!("table.txt");
+const SCENE: &str = include_str!("scene.txt");
+
+/// One line of the table, for one of its functions.
+struct Condition {
+    function: &'static str,
+    status: i32,
+    description: &'static str,
+    /// The changed arguments, and the words of the cause. `None` if the table gives a reason instead.
+    test: Option<(&'static str, &'static str)>,
+}
+
+/// Each function of the scene, with its arguments.
+fn functions() -> impl Iterator<Item = (&'static str, &'static str)> {
+    SCENE.lines().filter(|line| line.starts_with("cl")).filter_map(|line| line.split_once('('))
+}
+
+fn under(heading: &str) -> Vec<&'static str> {
+    let select = |pattern: &str| {
+        let fits = |&(name, arguments): &(&str, &str)| match (
+            pattern.strip_prefix('.'),
+            pattern.strip_suffix('*'),
+        ) {
+            (Some(parameter), _) => format!(" {arguments}").contains(&format!(" {parameter}=")),
+            (_, Some(prefix)) => name.starts_with(prefix),
+            _ => name == pattern,
+        };
+        let selected = Vec::from_iter(functions().filter(fits).map(|(name, _)| name));
+        assert!(!selected.is_empty(), "`{pattern}` names no function");
+        selected
+    };
+    let mut names = Vec::new();
+    for pattern in heading.split(' ') {
+        let selected = select(pattern.trim_start_matches('-'));
+        names.retain(|name| !selected.contains(name));
+        names.extend(selected.into_iter().filter(|_| !pattern.starts_with('-')));
+    }
+    names
+}
+
+fn conditions() -> Vec<Condition> {
+    let (mut conditions, mut names) = (Vec::new(), Vec::new());
+    for line in TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let (name, description, test) = match Vec::from_iter(line.split('|').map(str::trim))[..] {
+            [heading] => {
+                names = under(heading.trim_matches(['[', ']']));
+                continue;
+            }
+            [name, description, reason] if reason.starts_with("- ") => (name, description, None),
+            [name, description, arguments, words] => (name, description, Some((arguments, words))),
+            _ => panic!("this line has neither form: {line}"),
+        };
+        let status =
+            STATUSES.iter().find(|it| it.name == Some(&format!("CL_{name}"))).expect(name).value;
+        conditions.extend(names.iter().map(|&function| Condition {
+            function,
+            status,
+            description,
+            test,
+        }));
+    }
+    conditions
+}
+
+/// By the number of each call that returned: its status, and what Clinic said about it.
+fn outcomes(told: &str) -> HashMap<usize, (i32, String)> {
+    let (mut outcomes, mut said) = (HashMap::new(), String::new());
+    for line in told.lines() {
+        if line.starts_with("begin ") {
+            said.clear();
+        } else if let Some((number, status)) =
+            line.strip_prefix("end ").and_then(|it| it.split_once(' '))
+        {
+            outcomes.insert(number.parse().unwrap(), (status.parse().unwrap(), said.clone()));
+        } else if let Ok(report) = serde_json::from_str::<Value>(line) {
+            assert_ne!(report["code"], "internal-error", "{line}");
+            if report["code"] == "failed-call" {
+                said = format!("{} {} {}", report["message"], report["notes"], report["help"]);
+            }
+        }
+    }
+    outcomes
+}
+
+#[test]
+fn the_table_has_every_core_function_and_status() {
+    let conditions = conditions();
+    for function in &clinic_calls::FUNCTIONS {
+        let is_exempt =
+            ["GL", "KHR", "ExtensionFunction", "clSVM"].iter().any(|it| function.name.contains(it));
+        let is_tested =
+            conditions.iter().any(|it| it.function == function.name && it.test.is_some());
+        assert!(is_exempt || is_tested, "{}", function.name);
+    }
+    let missing =
+        STATUSES.iter().filter(|status| conditions.iter().all(|it| it.status != status.value));
+    // These are the statuses of sharing with OpenGL, of the loader, and of NVIDIA.
+    assert_eq!(Vec::from_iter(missing.map(|it| it.value)), [-60, -62, -1000, -1001, -9999]);
+}
+
+#[test]
+fn each_condition_that_the_driver_raises_gets_its_cause() {
+    let conditions = conditions();
+    let tests = Vec::from_iter(conditions.iter().filter_map(|it| Some((it, it.test?))));
+    let calls = String::from_iter(
+        tests.iter().map(|(it, (arguments, _))| format!("{}({arguments})\n", it.function)),
+    );
+    let files = folder(&[
+        ("application.py", include_str!("application.py")),
+        ("kernels.cl", include_str!("kernels.cl")),
+        ("scene.txt", SCENE),
+        ("calls", &calls),
+    ]);
+    let run = ["run", "--calls", "--format", "json", "--", "python3", "application.py", "calls"];
+    let outcome = clinic(&run).in_folder(&files).outcome();
+    let end = &outcome.stderr
+        [outcome.stderr.floor_char_boundary(outcome.stderr.len().saturating_sub(3000))..];
+    assert_eq!(outcome.status, Some(0), "{end}");
+
+    let (outcomes, mut raised, mut missed) = (outcomes(&outcome.stderr), 0, Vec::new());
+    for (number, (condition, (_, words))) in tests.iter().enumerate() {
+        let Condition { function, description, .. } = condition;
+        let (status, said) =
+            outcomes.get(&number).map_or((None, ""), |(status, said)| (Some(*status), said));
+        let (is_raised, is_exact) =
+            (status == Some(condition.status), words.split("; ").all(|it| said.contains(it)));
+        println!(
+            "{function} | {description} | raised: {is_raised} | exact: {is_exact} | {status:?} | {said}"
+        );
+        raised += usize::from(is_raised);
+        if is_raised && !is_exact {
+            missed.push(format!("{function}: {description}: {said}"));
+        }
+    }
+    println!(
+        "{} conditions, {} with a test, {raised} raised, {} missed",
+        conditions.len(),
+        tests.len(),
+        missed.len()
+    );
+    assert!(raised > tests.len() / 3, "only {raised} conditions were raised");
+    // A driver that the table was not tried on may give a status for a reason of its own.
+    let allowed = if std::env::var_os("CLINIC_TEST_DEVICE").is_some() { raised / 10 } else { 0 };
+    assert!(missed.len() <= allowed, "{missed:#?}");
+}
