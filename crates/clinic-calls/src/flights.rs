@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, fs};
 
 use crate::call::as_text;
-use crate::{FUNCTIONS, Function};
+use crate::{FUNCTIONS, Function, MOST_PARAMETERS};
 
 const FILE_PREFIX: &str = "flights-";
 const SLOTS: usize = 32;
@@ -19,14 +19,18 @@ const SLOTS: usize = 32;
 const CURRENT_CALL: usize = 0;
 const LAUNCHES: usize = 1;
 const HAS_EXITED: usize = 2;
-const HEADER: usize = 16;
+/// Those of the current call, with two words each.
+const ARGUMENTS: usize = 4;
+const HEADER: usize = ARGUMENTS + 2 * MOST_PARAMETERS;
 const STATE: usize = 0;
 const IS_ON_CPU: usize = 1;
 /// Six sizes, with two words each.
 const SIZES: usize = 2;
 const NAME: usize = 14;
 const SLOT: usize = 48;
-const WORDS: usize = HEADER + SLOTS * SLOT;
+/// The slot of a launch that the driver has been handed. It may crash before the call returns.
+const ENTERING: usize = SLOTS;
+const WORDS: usize = HEADER + (SLOTS + 1) * SLOT;
 
 const PENDING: u32 = 1;
 const ENDED: u32 = 2;
@@ -56,6 +60,8 @@ pub struct Activity {
     pub has_exited: bool,
     /// The call that one of its threads was in.
     pub call: Option<&'static Function>,
+    /// Those of that call.
+    pub arguments: Vec<u64>,
     /// The latest is first.
     pub flights: Vec<Flight>,
 }
@@ -119,24 +125,35 @@ impl Activity {
         let (header, slots) = words.get(..WORDS)?.split_at(HEADER);
         let latest_first =
             (0..SLOTS).rev().map(|age| (header[LAUNCHES] as usize % SLOTS + age) % SLOTS);
-        let used =
-            latest_first.map(|slot| &slots[slot * SLOT..][..SLOT]).filter(|it| it[STATE] != 0);
-        let flights = used.map(|slot| {
-            let size = |at: usize| {
-                u64::from(slot[SIZES + 2 * at]) | u64::from(slot[SIZES + 2 * at + 1]) << 32
-            };
-            Flight {
-                kernel: as_text(&Vec::from_iter(
-                    slot[NAME..].iter().flat_map(|it| it.to_ne_bytes()),
-                )),
-                range: Range::new((0..3).map(size), (3..6).map(size)),
-                is_on_cpu: slot[IS_ON_CPU] != 0,
-                is_pending: slot[STATE] == PENDING,
-            }
+        let used = [ENTERING]
+            .into_iter()
+            .chain(latest_first)
+            .map(|slot| &slots[slot * SLOT..][..SLOT])
+            .filter(|it| it[STATE] != 0);
+        let flights = used.map(|slot| Flight {
+            kernel: as_text(&Vec::from_iter(slot[NAME..].iter().flat_map(|it| it.to_ne_bytes()))),
+            range: Range::new(load(&slot[SIZES..]), load(&slot[SIZES..]).skip(3)),
+            is_on_cpu: slot[IS_ON_CPU] != 0,
+            is_pending: slot[STATE] == PENDING,
         });
         let call = (header[CURRENT_CALL] as usize).checked_sub(1).and_then(|it| FUNCTIONS.get(it));
         let (launches, has_exited) = (header[LAUNCHES], header[HAS_EXITED] != 0);
-        Some(Self { process, launches, has_exited, call, flights: flights.collect() })
+        let count = call.map_or(0, |it| it.parameters.len());
+        let arguments = load(&header[ARGUMENTS..]).take(count).collect();
+        Some(Self { process, launches, has_exited, call, arguments, flights: flights.collect() })
+    }
+}
+
+/// A number takes two words, the lower first.
+fn load(words: &[u32]) -> impl Iterator<Item = u64> {
+    words.as_chunks().0.iter().map(|&[low, high]| u64::from(low) | u64::from(high) << 32)
+}
+
+#[inline]
+fn store(words: &[AtomicU32], numbers: &[u64]) {
+    for ([low, high], &number) in words.as_chunks().0.iter().zip(numbers) {
+        low.store(number as u32, Relaxed);
+        high.store((number >> 32) as u32, Relaxed);
     }
 }
 
@@ -162,12 +179,25 @@ impl Record {
     }
 
     #[inline]
-    pub(crate) fn set_current_call(&self, function: Option<&Function>) {
-        self.words[CURRENT_CALL].store(function.map_or(0, |it| it.id as u32 + 1), Relaxed);
+    pub(crate) fn begin_call(&self, function: &Function, arguments: &[u64]) {
+        store(&self.words[ARGUMENTS..HEADER], arguments);
+        self.words[CURRENT_CALL].store(function.id as u32 + 1, Relaxed);
     }
 
+    pub(crate) fn begin_launch(&self, launch: &Launch) {
+        self.write(ENTERING, launch);
+    }
+
+    #[inline]
+    pub(crate) fn end_call(&self) {
+        self.words[CURRENT_CALL].store(0, Relaxed);
+        self.slot(ENTERING)[STATE].store(0, Relaxed);
+    }
+
+    /// With only the launches that the driver has accepted.
     pub(crate) fn activity(&self) -> Activity {
-        let words = Vec::from_iter(self.words.iter().map(|word| word.load(Relaxed)));
+        let mut words = Vec::from_iter(self.words.iter().map(|word| word.load(Relaxed)));
+        words[HEADER + ENTERING * SLOT + STATE] = 0;
         Activity::decode(std::process::id(), &words).expect("the record has its full size")
     }
 
@@ -178,6 +208,18 @@ impl Record {
     /// The mapping stays valid.
     pub(crate) fn remove(&self) {
         self.path.as_ref().map(fs::remove_file);
+    }
+
+    fn write(&self, slot: usize, launch: &Launch) {
+        let slot = self.slot(slot);
+        store(&slot[SIZES..NAME], [launch.range.global, launch.range.local].as_flattened());
+        let (whole, rest) = launch.kernel.as_bytes().as_chunks();
+        let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
+        for (word, &bytes) in slot[NAME..].iter().zip(whole.iter().chain([&last])) {
+            word.store(u32::from_ne_bytes(bytes), Relaxed);
+        }
+        slot[IS_ON_CPU].store(launch.is_on_cpu.into(), Relaxed);
+        slot[STATE].store(PENDING, Relaxed);
     }
 
     fn slot(&self, slot: usize) -> &[AtomicU32] {
@@ -198,7 +240,6 @@ pub(crate) struct Flights {
     programs: [u64; SLOTS],
 }
 
-/// A launch that the driver has accepted.
 pub(crate) struct Launch<'a> {
     pub(crate) queue: u64,
     pub(crate) kernel: &'a str,
@@ -214,20 +255,7 @@ impl Flights {
         self.pending |= 1 << index;
         (self.positions[index], self.programs[index]) =
             ((launch.queue, self.count), launch.program);
-
-        let slot = record.slot(index);
-        let sizes = launch.range.global.into_iter().chain(launch.range.local);
-        for (words, size) in slot[SIZES..NAME].chunks_exact(2).zip(sizes) {
-            words[0].store(size as u32, Relaxed);
-            words[1].store((size >> 32) as u32, Relaxed);
-        }
-        let (whole, rest) = launch.kernel.as_bytes().as_chunks();
-        let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
-        for (word, &bytes) in slot[NAME..].iter().zip(whole.iter().chain([&last])) {
-            word.store(u32::from_ne_bytes(bytes), Relaxed);
-        }
-        slot[IS_ON_CPU].store(launch.is_on_cpu.into(), Relaxed);
-        slot[STATE].store(PENDING, Relaxed);
+        record.write(index, launch);
         record.words[LAUNCHES].store(self.count as u32, Relaxed);
     }
 

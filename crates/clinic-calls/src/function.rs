@@ -4,6 +4,8 @@ use opencl_sys::*;
 
 use crate::constants::*;
 
+pub const MOST_PARAMETERS: usize = 14;
+
 #[derive(Debug)]
 pub struct Function {
     pub id: Id,
@@ -220,4 +222,9 @@ impl Class {
     pub(crate) fn fits(self, other: Self) -> bool {
         self == other || (self.status() == other.status() && [self, other].contains(&Self::Memory))
     }
+}
+
+#[test]
+fn no_function_has_too_many_parameters() {
+    assert_eq!(FUNCTIONS.iter().map(|it| it.parameters.len()).max(), Some(MOST_PARAMETERS));
 }

@@ -5,6 +5,7 @@ use clinic_os::signal::Signal;
 use clinic_protocol::codes::{CRASHED, FAILED_LATE};
 use clinic_report::{Report, Severity};
 
+use crate::Kind;
 use crate::flights::{Activity, Flight};
 use crate::statuses::SANITIZE;
 
@@ -26,6 +27,10 @@ pub(crate) fn failure(headline: &str, activity: &Activity) -> Report {
 pub fn crash(signal: Signal, activity: &Activity) -> Option<Report> {
     let place = activity.call.map(|it| format!(" during `{}`", it.name)).unwrap_or_default();
     let headline = format!("the program crashed with {signal}{place}");
+    if let Some(name) = missing_argument(activity) {
+        let report = Report::new(Severity::Error, CRASHED, format!("{headline}: `{name}` is null"));
+        return Some(report.help("check the status of the call that was to give it"));
+    }
     let on_cpu = || activity.flights.iter().filter(|flight| flight.is_on_cpu);
     let running = Vec::from_iter(on_cpu().filter(|flight| flight.is_pending));
     if !running.is_empty() {
@@ -51,22 +56,33 @@ pub fn crash(signal: Signal, activity: &Activity) -> Option<Report> {
         }
         None => activity
             .call
-            .map(|_| report.help("`clinic run --calls -- PROGRAM` shows the calls before it")),
+            .map(|_| report.help("`clinic run --sanitize -- PROGRAM` finds the use of a released object, and `--calls` shows the calls before this one")),
     }
 }
 
 /// For a process whose end only its parent has seen, such as a worker of a test runner.
 pub fn disappearance(activity: &Activity) -> Option<Report> {
-    let call = activity.call.filter(|_| !activity.has_exited)?;
     let running = Vec::from_iter(activity.pending().filter(|flight| flight.is_on_cpu));
+    let (process, kernel) = (activity.process, subject(&running));
     let message = format!(
-        "process {} crashed or was killed during `{}`, while {} may have been running in it",
-        activity.process,
-        call.name,
-        subject(&running)
+        "process {process} ended abruptly, as by a crash, while {kernel} may have been running in it"
     );
     let report = Report::new(Severity::Warning, CRASHED, message);
-    (!running.is_empty()).then(|| with_causes(report, "in flight", &running))
+    (!activity.has_exited && !running.is_empty())
+        .then(|| with_causes(report, "in flight", &running))
+}
+
+/// The name of a parameter of the current call that is null and must not be. Not all drivers check.
+fn missing_argument(activity: &Activity) -> Option<&'static str> {
+    let (parameters, arguments) = (activity.call?.parameters, &activity.arguments);
+    let is_required = |index: usize| match parameters[index].1 {
+        Kind::Handle(_) | Kind::Required | Kind::Text | Kind::Triple | Kind::Region => true,
+        Kind::Handles(_) | Kind::SomeHandles(_) | Kind::WaitList => arguments[index - 1] > 0,
+        _ => false,
+    };
+    (0..arguments.len())
+        .find(|&index| arguments[index] == 0 && is_required(index))
+        .map(|index| parameters[index].0)
 }
 
 fn subject(suspects: &[&Flight]) -> String {

@@ -24,7 +24,7 @@ pub mod statuses;
 mod watcher;
 
 pub use self::call::{Accessed, Call};
-pub use self::function::{Class, FUNCTIONS, Function, Id, Kind, Role};
+pub use self::function::{Class, FUNCTIONS, Function, Id, Kind, MOST_PARAMETERS, Role};
 pub use self::implementation::{Argument, Implementation, Parameter, Takes};
 pub use self::objects::Live;
 pub use self::watcher::{Begun, Watcher};

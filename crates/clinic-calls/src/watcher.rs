@@ -80,10 +80,20 @@ impl Watcher {
         }
     }
 
-    /// Before the driver gets the call.
+    /// Before the driver gets the call. Of what it will access, only the sizes of a launch are known.
     #[inline]
-    pub fn begin(&self, function: &'static Function, arguments: &[u64]) -> Begun {
-        self.record().inspect(|record| record.set_current_call(Some(function)));
+    pub fn begin(
+        &self,
+        function: &'static Function,
+        arguments: &[u64],
+        accessed: &Accessed,
+    ) -> Begun {
+        if let Some(record) = self.record() {
+            record.begin_call(function, arguments);
+            if function.role == Role::Launches {
+                record.begin_launch(&launch(&self.lock().objects, arguments, accessed));
+            }
+        }
         if self.must_warn_of_fork.load(Relaxed) {
             self.begin_in_fork(function);
         }
@@ -158,7 +168,7 @@ impl Watcher {
 
     #[inline]
     fn end(&self, call: &Call, accessed: &Accessed, implementation: &dyn Implementation) {
-        self.record().inspect(|record| record.set_current_call(None));
+        self.record().inspect(|record| record.end_call());
         if self.settings.calls {
             self.log(call, accessed, implementation);
         }
@@ -246,18 +256,12 @@ impl Watcher {
     }
 
     fn launched(&self, call: &Call, accessed: &Accessed) {
-        let (queue, kernel) = (call.arguments[0], call.arguments[1]);
-        let [global, local] = [accessed.global_size, accessed.local_size]
-            .map(|it| it.iter().map(|&size| size as u64));
-        let range = Range::new(global, local);
         let mut state = self.lock();
         let State { objects, flights, probes, .. } = &mut *state;
-        let (kernel, program) =
-            objects.kernel(kernel).map_or(("", 0), |it| (&*it.name, it.program));
+        let launch @ Launch { kernel, program, range, .. } =
+            launch(objects, call.arguments, accessed);
         if let Some(record) = self.record() {
-            let is_on_cpu =
-                matches!(objects.detail(queue), Some(Detail::Queue { is_on_cpu: true }));
-            flights.begin(record, &Launch { queue, kernel, program, range, is_on_cpu });
+            flights.begin(record, &launch);
         }
         let retried =
             probes.succeeded(kernel, Attempt { program, range }).then(|| kernel.to_owned());
@@ -304,6 +308,15 @@ impl State {
             );
         }
     }
+}
+
+fn launch<'a>(objects: &'a Objects, arguments: &[u64], accessed: &Accessed) -> Launch<'a> {
+    let (queue, kernel) = (arguments[0], objects.kernel(arguments[1]));
+    let (kernel, program) = kernel.map_or(("", 0), |it| (&*it.name, it.program));
+    let [global, local] =
+        [accessed.global_size, accessed.local_size].map(|it| it.iter().map(|&size| size as u64));
+    let is_on_cpu = matches!(objects.detail(queue), Some(Detail::Queue { is_on_cpu: true }));
+    Launch { queue, kernel, program, range: Range::new(global, local), is_on_cpu }
 }
 
 /// Of the object that a function retains or releases.

@@ -10,7 +10,7 @@ mod word;
 use std::cell::Cell;
 use std::sync::LazyLock;
 
-use clinic_calls::{Accessed, Call, FUNCTIONS, Function, Id, Role};
+use clinic_calls::{Accessed, Call, FUNCTIONS, Function, Id, MOST_PARAMETERS, Role};
 use clinic_host::guarded;
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
@@ -19,8 +19,6 @@ use self::drivers::Drivers;
 use self::word::Word;
 use crate::convert::store;
 use crate::{LAYER, callbacks, route};
-
-const MOST_PARAMETERS: usize = 14;
 
 /// Makes the call with these arguments, and gives its result.
 type Pass<'a> = &'a dyn Fn(&[u64]) -> u64;
@@ -95,7 +93,9 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
     }
     CURRENT.set(Some(route));
     let watcher = &LAYER.watcher;
-    let begun = guarded(|| watcher.begin(function, given));
+    // SAFETY: the application's arguments.
+    let sizes = unsafe { launch_sizes(function, given) };
+    let begun = guarded(|| watcher.begin(function, given, &sizes));
 
     let (mut own_status, mut own_count) = (CL_SUCCESS, 0 as cl_uint);
     let passed = &mut [0; MOST_PARAMETERS][..given.len()];
@@ -131,7 +131,9 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
     let drivers = Drivers { call: &call, pass };
     guarded(|| match status {
         // SAFETY: the driver has accepted these arguments.
-        CL_SUCCESS => watcher.succeeded(&call, &unsafe { accessed(function, passed) }, &drivers),
+        CL_SUCCESS => {
+            watcher.succeeded(&call, &unsafe { accessed(function, passed, sizes) }, &drivers)
+        }
         _ => begun.into_iter().for_each(|begun| watcher.failed(&call, begun, &drivers)),
     });
     CURRENT.set(outer);
@@ -139,18 +141,31 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
 }
 
 /// # Safety
+/// `arguments` must be the application's for `function`.
+unsafe fn launch_sizes<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
+    let [global_size, local_size] = match (function.id, arguments) {
+        (Id::clEnqueueNDRangeKernel, &[_, _, dimensions @ 1..=3, _, global, local, ..]) => {
+            // SAFETY: each is null, or has a size for each dimension.
+            [global, local].map(|sizes| unsafe { items(sizes, dimensions) })
+        }
+        (Id::clEnqueueTask, _) => [&[1usize][..]; 2],
+        _ => [&[][..]; 2],
+    };
+    Accessed { global_size, local_size, ..Accessed::default() }
+}
+
+/// # Safety
 /// The call must have succeeded with these arguments.
-unsafe fn accessed<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
+unsafe fn accessed<'a>(
+    function: &Function,
+    arguments: &[u64],
+    sizes: Accessed<'a>,
+) -> Accessed<'a> {
     // SAFETY: the driver has read or written so many items there.
     unsafe {
         let event = function.new_event.and_then(|at| items(arguments[at], 1).first().copied());
-        let mut accessed = Accessed { event: event.unwrap_or(0), ..Accessed::default() };
+        let mut accessed = Accessed { event: event.unwrap_or(0), ..sizes };
         match (function.id, arguments) {
-            (Id::clEnqueueNDRangeKernel, &[_, _, dimensions, _, global, local, ..]) => {
-                accessed.global_size = items(global, dimensions.min(3));
-                accessed.local_size = items(local, dimensions.min(3));
-            }
-            (Id::clEnqueueTask, _) => (accessed.global_size, accessed.local_size) = (&[1], &[1]),
             (Id::clWaitForEvents, &[count, events]) => accessed.handles = items(events, count),
             (Id::clGetEventInfo, &[_, query, 4..=u64::MAX, answer, _])
                 if query == u64::from(CL_EVENT_COMMAND_EXECUTION_STATUS) =>
@@ -178,9 +193,4 @@ unsafe fn items<'a, T>(address: u64, count: u64) -> &'a [T] {
         let is_usable = !start.is_null() && start.is_aligned();
         if is_usable { std::slice::from_raw_parts(start, count as usize) } else { &[] }
     }
-}
-
-#[test]
-fn no_function_has_too_many_parameters() {
-    assert_eq!(FUNCTIONS.iter().map(|it| it.parameters.len()).max(), Some(MOST_PARAMETERS));
 }

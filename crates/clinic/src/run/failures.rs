@@ -156,7 +156,7 @@ impl Failures {
         match (exit, exit.fault()) {
             _ if self.is_sanitized && activity.pending().next().is_some() => None,
             // The program has asserted a status, or has used what the failed call never gave it.
-            (_, Some(_)) if has_just_failed && activity.call.is_none() => None,
+            _ if has_just_failed && activity.call.is_none() => None,
             (_, Some(signal)) => late::crash(signal, activity),
             (Exit::Code(_), None) => late::disappearance(activity),
             _ => {

@@ -2,27 +2,28 @@
 
 usage: application.py CALLS
 
-Each line of CALLS is a Python expression over scene.txt, such as `clFinish(command_queue=0)`. Standard
-error gets `begin N` just before the call of line N, and `end N STATUS` after it. A driver may crash or hang on
-such calls, so they are made in a child, and the next child goes on after the line that ended the last.
+Each line of CALLS is a Python expression over scene.txt, such as `clFinish(command_queue=0)`.
+Standard error gets `begin N` just before the call of line N, and `end N STATUS` after it. A driver
+may crash, hang or exit on such calls, so they are made in a child, and the next child goes on
+after the line that ended the last.
 """
 
 import ast
 import ctypes
 import os
+import re
 import resource
 import signal
 import subprocess
 import sys
-from collections import Counter
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).parent
-SECONDS_FOR_A_CALL = 20
-# A function that a driver lacks crashes whatever its arguments are.
-MOST_CRASHES = 2
+SECONDS_FOR_A_BUILD, SECONDS_FOR_A_CALL = 60, 3
+FINISHED, PYTHON_ERROR = 42, 43
 ALL_DEVICES, PLATFORM_NAME, DEVICE_NAME = 0xFFFFFFFF, 0x0902, 0x102B
 
 
@@ -137,7 +138,7 @@ def make_calls(calls: list[str], numbers: list[int]) -> None:
     scene = Scene()
     for number in numbers:
         print(number, flush=True)
-        signal.alarm(SECONDS_FOR_A_CALL)
+        signal.alarm(SECONDS_FOR_A_BUILD)
         expression = ast.parse(calls[number], mode="eval").body
         assert isinstance(expression, ast.Call)
         try:
@@ -145,26 +146,34 @@ def make_calls(calls: list[str], numbers: list[int]) -> None:
             call = scene.prepare(ast.unparse(expression.func), changes)
         except Unavailable:
             continue
+        if not re.match("cl(Build|Compile|Link)|clEnqueue(NDRange|Task)", calls[number]):
+            signal.alarm(SECONDS_FOR_A_CALL)
         print(f"\nbegin {number}", file=sys.stderr, flush=True)
         print(f"\nend {number} {call()[0]}", file=sys.stderr, flush=True)
-    os._exit(0)
+    os._exit(FINISHED)
 
 
 def main(path: str, *numbers: str) -> None:
     calls = Path(path).read_text().splitlines()
     if numbers:
-        make_calls(calls, [int(it) for it in numbers])
-    functions = [call.partition("(")[0] for call in calls]
-    crashes: Counter[str] = Counter()
+        try:
+            make_calls(calls, [int(it) for it in numbers])
+        except Exception:
+            traceback.print_exc()
+            os._exit(PYTHON_ERROR)
+    # A driver that hangs on a condition does so in every function, and each wait is long.
+    changes = [call.partition("(")[2] for call in calls]
     rest = list(range(len(calls)))
     while rest:
         command = [sys.executable, __file__, path, *map(str, rest)]
         child = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
-        if child.returncode >= 0:
-            sys.exit(child.returncode)
+        if child.returncode in (FINISHED, PYTHON_ERROR):
+            sys.exit(child.returncode != FINISHED)
         last = int([line for line in child.stdout.splitlines() if line.isdigit()][-1])
-        crashes[functions[last]] += 1
-        rest = [it for it in rest if it > last and crashes[functions[it]] < MOST_CRASHES]
+        print(f"\nlost {last} {child.returncode} {calls[last]}", file=sys.stderr, flush=True)
+        if child.returncode == -signal.SIGALRM:
+            rest = [it for it in rest if changes[it] != changes[last]]
+        rest = [it for it in rest if it > last]
 
 
 if __name__ == "__main__":
