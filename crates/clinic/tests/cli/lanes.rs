@@ -116,6 +116,23 @@ fn a_program_that_builds_gets_its_missing_barriers() {
 }
 
 #[test]
+fn a_barrier_that_is_left_out_for_warps_is_made_up_for() {
+    application(|| assert_computes(include_str!("lanes/skipped_barrier.cl"), |i| i ^ 16));
+}
+
+/// PoCL 7.1 refuses the option.
+#[test]
+fn a_program_for_opencl_2_gets_its_wavefronts_on_a_device_of_3() {
+    application(|| {
+        let host = Host::new();
+        let program = host.try_build(include_str!("lanes/wavefront.cl"), "-cl-std=CL2.0").unwrap();
+        let (kernel, mut out) = (Kernel::create(&program, "k").unwrap(), [0; ITEMS]);
+        host.launch_as(&kernel, &[ITEMS], Some(&[ITEMS]), &mut [&mut out]);
+        assert_eq!(out, [2016; ITEMS]);
+    });
+}
+
+#[test]
 fn a_wavefront_may_be_incomplete() {
     let source = include_str!("lanes/tail_guard.cl").replace("v = i;", "v = amd_bfe(i, 0u, 8u);");
     let sum = |i| if i < 40 { i / 8 * 64 + 28 } else { 0 };

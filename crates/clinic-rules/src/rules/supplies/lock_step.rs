@@ -16,6 +16,7 @@ use clinic_sema::{Id, Target};
 use clinic_syntax::Diagnostic;
 
 use super::lowering::{Assumptions, Plan};
+use super::polls::Polls;
 use super::{Survey, barriers, suspects};
 use crate::context::Context;
 use crate::emulation::SubGroups;
@@ -115,6 +116,10 @@ impl<'a> Suspect<'a> {
         let is_shown = |it: &Exchange| it.is_certain && (is_cautious || it.width() > in_step);
         let Observations { exchanges, is_partial, .. } =
             wavefront.observe_until(|exchange| !is_thorough && is_shown(exchange));
+        let polls = Polls::of(survey, kernel);
+        if !is_cautious && exchanges.found.iter().any(|it| polls.take_part_in(it)) {
+            return None;
+        }
         let mut found = exchanges.found.iter().copied();
         let shown = found.clone().find(is_shown);
         let evidence = match shown.or(found.next().filter(|_| is_cautious)) {

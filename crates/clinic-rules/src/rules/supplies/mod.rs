@@ -8,6 +8,7 @@ mod barriers;
 pub(super) mod lock_step;
 pub(crate) mod lowering;
 mod other_builds;
+mod polls;
 mod repair;
 mod signs;
 mod size;

@@ -1,6 +1,6 @@
 //! The signs in a program's text that it takes sub-groups to have some size.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use clinic_analysis::program::{Key, Node, ProgramView, is_test, key};
 use clinic_sema::Id;
@@ -19,6 +19,8 @@ const SIZES: &[Query] = &[Query::SubGroupSize, Query::MaxSubGroupSize, Query::Su
 const GROUP_SIZE: &[Query] = &[Query::LocalSize, Query::EnqueuedLocalSize];
 /// Through how many variables a value is traced.
 const DEPTH: u32 = 6;
+/// How many parts of a lane's number are looked at.
+const PARTS: u32 = 64;
 
 pub(super) struct Signs<'a> {
     survey: &'a Survey<'a>,
@@ -105,6 +107,38 @@ impl<'a> Signs<'a> {
         hints.into_iter().max().filter(|&size| i128::from(size) >= least && !splits_lanes)
     }
 
+    /// K if `lane` depends on the work-item only as `id % K` does: the program has made its own lane numbers.
+    pub(super) fn size_behind(&self, lane: Id<Expr>) -> Option<u32> {
+        let (mut sizes, mut open) = (BTreeSet::new(), vec![lane]);
+        for _ in 0..PARTS {
+            let Some(expr) = open.pop().map(|it| self.origin(it)) else { break };
+            match self.own_modulus(expr) {
+                Some(size) if self.mentions(expr, IDS) => _ = sizes.insert(size),
+                _ if self.asks(expr, IDS) => return None,
+                _ => open.extend(self.program.operands(expr)),
+            }
+        }
+        let counts_alone = !self.calls(LANE) && !self.calls(SUB_GROUP) && !self.asks_for_size();
+        sizes.pop_first().filter(|_| counts_alone && sizes.is_empty() && open.is_empty())
+    }
+
+    /// Whether `lane` is reckoned from the caller's own, so that it may mean the same in any size.
+    pub(super) fn is_relative(&self, lane: Id<Expr>) -> bool {
+        self.mentions(lane, LANE)
+    }
+
+    fn mentions(&self, expr: Id<Expr>, queries: &[Query]) -> bool {
+        self.survey.context.parts(self.origin(expr)).any(|part| self.is(part, queries))
+    }
+
+    /// Whether a work-group may have several rows.
+    pub(super) fn has_rows(&self) -> bool {
+        let is_beyond_row = |call| {
+            self.program.operands(call).iter().any(|&axis| self.program.integer(axis) != Some(0))
+        };
+        self.expressions().any(|expr| self.asks(expr, IDS) && is_beyond_row(expr))
+    }
+
     fn operation(&self, expr: Id<Expr>) -> Option<CollectiveOperation> {
         let Effect::Collective(Collective { operation, .. }) = self.program.effect(expr)? else {
             return None;
@@ -114,8 +148,7 @@ impl<'a> Signs<'a> {
 
     /// Whether `expr` is the size of the group, or that rounded up.
     fn is_group_size(&self, expr: Id<Expr>) -> bool {
-        self.survey.context.parts(self.origin(expr)).any(|part| self.is(part, GROUP_SIZE))
-            && !self.survey.context.parts(self.origin(expr)).any(|part| self.is(part, IDS))
+        self.mentions(expr, GROUP_SIZE) && !self.mentions(expr, IDS)
     }
 
     /// K in `x / K`, `x >> log K` or `x * (1.0f / K)`, also as an assignment, where `is_it(x)`.
@@ -158,13 +191,16 @@ impl<'a> Signs<'a> {
 
     /// The greatest K for which `lane` is made with `% K` or `& (K - 1)`.
     pub(super) fn modulus(&self, lane: Id<Expr>) -> Option<u32> {
-        let modulus = |part| match self.program.expr(self.origin(part)).kind {
+        let (lane, modulus) = (self.origin(lane), |part| self.own_modulus(part));
+        modulus(lane).or_else(|| self.survey.context.parts(lane).filter_map(modulus).max())
+    }
+
+    fn own_modulus(&self, expr: Id<Expr>) -> Option<u32> {
+        match self.program.expr(self.origin(expr)).kind {
             ExprKind::Binary(Op::Percent, _, constant) => self.size(constant, 0),
             ExprKind::Binary(Op::Amp, _, constant) => self.size(constant, 1),
             _ => None,
-        };
-        let lane = self.origin(lane);
-        modulus(lane).or_else(|| self.survey.context.parts(lane).filter_map(modulus).max())
+        }
     }
 
     /// Whether `expr` is like `lane == 31`, `size != 32` or `sum / 32`.

@@ -5,7 +5,7 @@ use clinic_analysis::wavefront::{Observations, Overreach, WAVEFRONT, Wavefront};
 use clinic_lanes::crosses_lanes;
 use clinic_sema::Id;
 use clinic_sema::builtins::CollectiveOperation::{self, BlockRead, BlockWrite, Broadcast, Shuffle};
-use clinic_sema::builtins::{Effect, Shuffle::Xor};
+use clinic_sema::builtins::{Effect, Shuffle::Index, Shuffle::Xor};
 use clinic_sema::target::Vendor;
 use clinic_sema::tree::{Expr, Function, Tokens};
 use rustc_hash::FxHashMap;
@@ -87,7 +87,9 @@ impl Chooser<'_> {
             Some(_) => false,
             // A CPU's size is that of its vectors, which may have as few as 8 lanes.
             None => match self.free_size() {
-                Ok((_, Reason::Assumed)) => is_pocl && self.assumed_sizes(&SIZES).is_empty(),
+                Ok((_, Reason::Assumed)) => {
+                    is_pocl && !self.signs.has_rows() && self.assumed_sizes(&SIZES).is_empty()
+                }
                 _ => true,
             },
         }
@@ -125,6 +127,12 @@ impl Chooser<'_> {
         let (_, arguments) =
             self.survey.program.builtin(call.expr).filter(|_| call.names_a_lane())?;
         arguments.last().copied()
+    }
+
+    /// The lane that `call` names, if that is counted from the start of the sub-group.
+    fn absolute_lane(&self, call: Call) -> Option<Id<Expr>> {
+        let is_index = matches!(call.operation(), Some(Shuffle(Index) | Broadcast));
+        self.lane_argument(call).filter(|&lane| is_index && !self.signs.is_relative(lane))
     }
 
     fn check_forms(&self) -> Result<(), Obstacle> {
@@ -182,7 +190,10 @@ impl Chooser<'_> {
         assumed.retain(|size, _| fitting.contains(size));
         if assumed.is_empty() {
             let distances = self.observe(WAVEFRONT).fold(0, |all, seen| all | seen.distances);
-            let hinted = self.signs.hinted_size(distances).filter(|size| fitting.contains(size));
+            let lanes = self.calls.iter().filter_map(|&call| self.absolute_lane(call));
+            let hinted = lanes.filter_map(|lane| self.signs.size_behind(lane)).max();
+            let hinted = hinted.max(self.signs.hinted_size(distances));
+            let hinted = hinted.filter(|size| fitting.contains(size));
             assumed.extend(hinted.zip(self.calls.first().map(|call| call.expr)));
         }
         assumed.into_iter().collect()
@@ -199,9 +210,10 @@ impl Chooser<'_> {
             _ => {}
         }
         let fitting = self.fitting(&SIZES);
-        // What a shuffle gives does not depend on how many other lanes there are.
-        let is_size_seen =
-            self.calls.iter().any(|call| !matches!(call.operation(), Some(Shuffle(_))));
+        // What a neighbour gives does not depend on how many other lanes there are.
+        let is_size_seen = self.calls.iter().any(|&call| {
+            !matches!(call.operation(), Some(Shuffle(_))) || self.absolute_lane(call).is_some()
+        });
         match (fitting.first(), &self.assumed_sizes(&fitting)[..]) {
             (None, _) => refuse(
                 None,

@@ -8,13 +8,14 @@ use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_lanes::{Hazards, Waits};
 use clinic_sema::Id;
-use clinic_sema::builtins::{Atomic, AtomicOperation, Effect, Scope};
-use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
-use clinic_sema::types::{Qualifiers, Space};
+use clinic_sema::builtins::{Effect, Scope};
+use clinic_sema::tree::{Function, Variable};
+use clinic_sema::types::Space;
 use rustc_hash::FxHashSet;
 
 use super::Survey;
 use super::lock_step::lanes_in_step;
+use super::polls::Polls;
 
 /// Those in which two accesses may meet with no barrier between them.
 pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
@@ -29,7 +30,7 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
         let accesses = calls.reach(kernel).into_iter().flat_map(|body| body.accesses(program));
         let shared = accesses.filter(|it| !matches!(it.space, Space::Private | Space::Constant));
         let (own, has_local_memory) = read_back(points_to, shared);
-        if (has_local_memory || !own.is_empty()) && !spins(survey, kernel) {
+        if (has_local_memory || !own.is_empty()) && !Polls::of(survey, kernel).may_be_within_group {
             kernels.push(kernel);
             buffers.extend(own);
         }
@@ -80,38 +81,4 @@ pub(super) fn read_back(
         }
     }
     (read.intersection(&written).copied().collect(), has_local)
-}
-
-/// Whether a work-item may loop until another has set a flag or left a lock. Lock-step would hang that.
-fn spins(survey: &Survey, kernel: &Function) -> bool {
-    let program = survey.program;
-    let polls = |expr: Id<Expr>| match program.builtin(expr) {
-        Some((Effect::Atomic(Atomic { operation, .. }), [_, operands @ ..])) => {
-            let counts =
-                matches!(operation, AtomicOperation::Increment | AtomicOperation::Decrement)
-                    || (operation == AtomicOperation::Add
-                        && program.integer(operands[0]) != Some(0));
-            !counts && operands.iter().all(|&it| program.is_arithmetic_on_constants(it))
-        }
-        _ => {
-            let ty = program.expr(expr).ty;
-            ty.qualifiers().contains(Qualifiers::VOLATILE)
-                && matches!(ty.space(), Some(Space::Local | Space::Global))
-        }
-    };
-    let bodies = survey.calls.reach(kernel);
-    bodies.iter().flat_map(|body| body.statements(program)).any(|stmt| match stmt.kind {
-        StmtKind::While { condition, .. } | StmtKind::DoWhile { condition, .. } => {
-            let polled = |part| match program.expr(part).kind {
-                ExprKind::Variable(variable) => (program.writes(variable).iter())
-                    .filter(|&&write| stmt.tokens.contains(program.expr(write).tokens.start))
-                    .any(|&write| {
-                        program.parts(write).any(|it| program.effect(it).is_some() && polls(it))
-                    }),
-                _ => false,
-            };
-            program.parts(condition).any(|part| polls(part) || polled(part))
-        }
-        _ => false,
-    })
 }

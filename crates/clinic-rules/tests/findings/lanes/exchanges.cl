@@ -34,6 +34,18 @@ KERNEL { START; s[t] = v; out[id] = s[convert_int(63.0f - t)]; }
 // wavefront: a table that the group fills, with a fence
 KERNEL { START; for (uint i = t; i < 256; i += 64) s[i] = in[i]; mem_fence(CLK_LOCAL_MEM_FENCE); out[id] = s[v & 255]; }
 
+// wavefront: stores that are tried until they hold (run only)
+KERNEL { START; volatile local uint *best = s; if (t == 0) *best = 0; while (*best < v) *best = v; out[id] = *best; }
+
+// warp: a wait for the group before
+KERNEL { START; volatile global uint *done = out; uint g = get_group_id(0); s[t] = v; v = s[t ^ 1]; if (t == 0) { while (g && !done[g - 1]) {} done[g] = v; } }
+
+// none: a chain of flags in global memory
+KERNEL { START; volatile global uint *flags = out; while (t > 0 && !flags[id - 1]) {} flags[id] = 1; }
+
+// none: a lock that each work-item takes
+KERNEL { START; if (t == 0) s[0] = 0; BARRIER; while (atomic_xchg(out, 1)) {} s[0] += t; atomic_xchg(out, 0); }
+
 // none: a reduction with barriers
 KERNEL { START; s[t] = v; for (uint d = get_local_size(0) / 2; d; d /= 2) { BARRIER; if (t < d) s[t] += s[t + d]; } if (t == 0) out[0] = s[0]; }
 

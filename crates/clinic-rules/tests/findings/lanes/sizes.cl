@@ -57,6 +57,15 @@ KERNEL { START; v = sub_group_scan_inclusive_add(v); if (LANE == 15) out[0] = v;
 // 16 16 a scan whose total all take from lane 15
 KERNEL { START; out[t] = sub_group_broadcast(sub_group_scan_inclusive_add(v), 15); }
 
+// 16 16 a reversal of lanes that are made of ids
+KERNEL { START; uint lane = t % 16; out[t] = sub_group_shuffle(v, 15 - lane); }
+
+// 32 32 a reversal within each half
+KERNEL { START; out[t] = sub_group_shuffle(v, (t & 16) + 15 - t % 16); }
+
+// 16 16 a value from the first of each 16
+KERNEL { START; if (t % 16 == 0) v = n; out[t] = sub_group_shuffle(v, 0); }
+
 // 64 64 a mean of floats
 KERNEL { START; out[t] = sub_group_reduce_add((float)v) / 64.0f; }
 
