@@ -194,7 +194,8 @@ impl MaskEmitter<'_, '_> {
         let (name, wait) = (self.editor.fresh_name("x"), wait_for(scope));
         let store = format!("{wait}; if (!{waits_for}) {place} = {copy}");
         self.editor.after_evaluating(expr, &name, store);
-        let (declaration, zero) = (self.editor.declare(ty, &copy), self.editor.zero(ty));
+        let (declaration, zero) =
+            (self.editor.declare(ty, &format!("__clinic_opaque {copy}")), self.editor.zero(ty));
         self.editor.wrap(
             expr,
             format!("(({{ {declaration} = {waits_for} ? {zero} : {place};"),

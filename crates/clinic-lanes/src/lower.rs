@@ -3,13 +3,15 @@
 
 use std::fmt::Write;
 
-use clinic_analysis::Calls;
-use clinic_analysis::program::{Node, ProgramView};
+use clinic_analysis::accesses::AccessKind;
+use clinic_analysis::program::{Node, ProgramView, key};
 use clinic_analysis::uniformity::Uniformity;
-use clinic_rewrite::{Editor, PRELUDE};
+use clinic_analysis::{Body, Calls};
+use clinic_rewrite::{Editor, PRELUDE, is_value};
 use clinic_sema::Id;
 use clinic_sema::builtins::Scope;
 use clinic_sema::tree::{ExprKind, Function, Role, Tokens};
+use clinic_sema::types::Space;
 use rustc_hash::FxHashSet;
 
 use crate::convergence::{Convergence, Lanes, crosses_lanes};
@@ -30,6 +32,8 @@ pub struct Machine {
     pub calls: Option<Scope>,
     /// The unit is compiled to an object, which others may call into.
     pub is_linked: bool,
+    /// Its compiler may repeat a load after a barrier, in place of keeping the value.
+    pub repeats_loads: bool,
 }
 
 pub struct Lowering {
@@ -75,12 +79,31 @@ impl Lowering {
 
     /// The unit's preprocessed tokens with the edits. It goes after the supplied functions. `space`
     /// gives the white space before each token.
-    pub fn text(&self, program: &ProgramView, space: impl FnMut(u32) -> String) -> String {
+    pub fn text(
+        &self,
+        program: &ProgramView,
+        calls: &Calls,
+        space: impl FnMut(u32) -> String,
+    ) -> String {
         let (mut editor, mut text) = (Editor::new(program), String::new());
         if self.machine.has_warps {
             text += "#define __CLINIC_WARPS\n";
         }
         text.extend([PRELUDE, RUNTIME, include_str!("lower.cl")]);
+        let kernels = calls
+            .bodies
+            .iter()
+            .filter(|it| it.function.is_kernel && self.masking.is_masked(it.function));
+        let mut seen = FxHashSet::default();
+        for body in kernels
+            .flat_map(|kernel| calls.reach(kernel.function))
+            .filter(|it| seen.insert(key(it.function)))
+        {
+            if self.machine.repeats_loads {
+                pin_loads(program, body, &mut editor);
+            }
+            editor.parenthesize_vector_casts(body);
+        }
         let holders = self.holders(program);
         self.hand_down(program, &holders, &mut editor);
         if !holders.is_empty() {
@@ -158,5 +181,25 @@ impl Lowering {
                 rename(editor, program.call_tokens(call).0);
             }
         }
+    }
+}
+
+/// Passes what is read from shared memory through a volatile variable. PoCL 7.1 otherwise reads it
+/// again where it is used, which may be after a barrier and another work-item's store.
+fn pin_loads(program: &ProgramView, body: &Body, editor: &mut Editor) {
+    let mut loads = Vec::new();
+    for &node in &body.nodes {
+        let accesses = program.accesses(node).into_iter();
+        let shared = accesses.filter(|it| !matches!(it.space, Space::Private | Space::Constant));
+        loads.extend(shared.filter_map(|access| match access.kind {
+            AccessKind::Read => Some(access.expr),
+            AccessKind::Update => node.expr().filter(|&it| !program.is_discarded(it)),
+            _ => None,
+        }));
+    }
+    for load in loads.into_iter().filter(|&it| is_value(program, program.expr(it).ty)) {
+        let name = editor.fresh_name("x");
+        let declaration = editor.declare(program.expr(load).ty, &format!("volatile {name}"));
+        editor.wrap(load, format!("(({{ {declaration} = ("), format!("); {name}; }}))"));
     }
 }

@@ -92,7 +92,12 @@ impl Plan {
             false => Scope::WorkGroup,
         };
         let is_linked = context.target.makes_object;
-        let machine = Machine { has_warps, calls: sub_groups.map(scope), is_linked };
+        let machine = Machine {
+            has_warps,
+            calls: sub_groups.map(scope),
+            is_linked,
+            repeats_loads: survey.is_pocl(),
+        };
         // What the front end has not understood cannot be masked.
         let lowering = match kernels.first().filter(|_| !survey.is_whole()) {
             Some(kernel) => Err(kernel.name.into()),
@@ -121,7 +126,9 @@ pub(crate) fn lower(
     let needs_masks = sub_groups.is_some_and(|it| it.is_masked);
     match chosen.lowering {
         _ if chosen.waits.is_empty() && !needs_masks => Ok(None),
-        Ok(lowering) => Ok((!lowering.is_empty()).then(|| lowering.text(context, space))),
+        Ok(lowering) => {
+            Ok((!lowering.is_empty()).then(|| lowering.text(context, &survey.calls, space)))
+        }
         Err(construct) => {
             let message = "the program counts on lanes that run in step";
             let found = Diagnostic::error(LOCK_STEP, context.span(construct), message);
