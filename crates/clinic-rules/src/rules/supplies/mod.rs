@@ -98,6 +98,12 @@ pub(crate) fn check(context: &Context, findings: &mut Findings) {
     vendor_builtin::explain(context, &provision, findings);
 }
 
+/// Whether a program that is written for `vendor` may count on its lock-step.
+pub(super) fn may_count_on_lock_step(context: &Context, vendor: Vendor) -> bool {
+    let assumptions = Assumptions { is_cautious: true, width: vendor.width() };
+    !lock_step::Suspect::all(&Survey::new(context), assumptions, false).is_empty()
+}
+
 /// The built-in function whose absence is `cause`.
 pub(super) fn missing_function<'a>(context: &Context<'a>, cause: &Cause) -> Option<&'a str> {
     match *cause {
