@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use clinic_analysis::ProgramView;
-use clinic_analysis::footprint::{Budget, Evidence, Grid, Input, Launch, Reach, Slice};
+use clinic_analysis::footprint::{Budget, Certainty, Evidence, Grid, Input, Launch, Reach, Slice};
+use clinic_sema::types::Scalar;
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Options, Overlay, Source, Workspace};
 
@@ -13,7 +14,8 @@ fn slice(statements: &str) -> Arc<Slice> {
     let (helpers, body) = statements.split_once("---").unwrap_or(("", statements));
     let source = format!(
         "#define GID get_global_id(0)\n{helpers}\n\
-         kernel void k(int n, uint u, global int *out, const global int *in) {{\n\
+         typedef struct {{ char tag; struct {{ short low; }} inner; int2 size; }} Shape;\n\
+         kernel void k(int n, uint u, global int *out, const global int *in, float f, Shape s) {{\n\
          int id = get_local_id(0); {body} }}"
     );
     let (mut workspace, main) = (Workspace::new(Overlay::default()), Source::new("k.cl", source));
@@ -22,14 +24,18 @@ fn slice(statements: &str) -> Arc<Slice> {
     Arc::new(Slice::new(&ProgramView::new(&unit, &workspace.symbols)).expect(statements))
 }
 
-/// Whether 1,024 work-items in groups of 64, with `n` at 1,000 and `u` at 3, write `out[index]`.
-fn writes(statements: &str, index: i128) -> &'static str {
+/// Whether 1,024 work-items in groups of 64 write `out[index]`. `n` is 1,000, `u` is 3, `f` is 0.1,
+/// and `s` is `{-1, {-2}, {30, 40}}`.
+fn writes(statements: &str, index: i128, certainty: Certainty) -> &'static str {
     let grid =
         Grid { dimensions: 1, offset: [0; 3], global: [1024, 1, 1], local: Some([64, 1, 1]) };
-    let [n, u] = [1000, 3].map(|value| Input::Integers(vec![value]));
-    let arguments = vec![n, u, Input::Buffer, Input::Buffer];
+    let [n, u, f] = [(1000, Scalar::Int), (3, Scalar::UInt), (0.1f32.to_bits(), Scalar::Float)]
+        .map(|(bits, ty)| Input::Bytes(bits.to_ne_bytes().into(), Some((ty, 1))));
+    let size = [0, 30, 40].map(i32::to_ne_bytes).concat();
+    let s = Input::Bytes([&[255, 0][..], &(-2i16).to_ne_bytes(), &size].concat(), None);
+    let arguments = vec![n, u, Input::Buffer, Input::Buffer, f, s];
     let launch = Launch::new(&slice(statements), "k", grid, arguments).unwrap();
-    let evidence = launch.search(&mut Budget(400_000), |touch, _| match touch.reach {
+    let evidence = launch.search(certainty, &mut Budget(400_000), |touch, _| match touch.reach {
         _ if !touch.mode.writes || touch.parameter.is_some_and(|it| it != 2) => Evidence::Absent,
         Reach::Bytes { offsets, width } => {
             let hits = offsets.low <= 4 * index && 4 * index < offsets.high + i128::from(width);
@@ -80,9 +86,14 @@ fn a_write_is_shown_at_one_index_and_excluded_at_another() {
         ("out[clamp((int)GID - 5, 0, 10)] = 1;", 10, 11),
         ("u > 5 && (out[0] = 1); u < 5 && (out[1] = 1);", 1, 0),
         ("if (!in) out[0] = 1; else out[1] = 1;", 1, 0),
+        ("if (f != 0) out[0] = 1; else out[1] = 1;", 0, 1),
+        ("if (!f || f > 0.1f || u < f) out[0] = 1; else out[1] = 1;", 1, 0),
+        ("float g = u; if (g == 3.0f && f) out[0] = 1; else out[1] = 1;", 0, 1),
+        ("if (GID >= s.size.x) return; out[GID] = 1;", 29, 30),
+        ("Shape t = s; out[t.size.y + t.inner.low + t.tag] = 1;", 37, 38),
     ] {
         assert_eq!(
-            [written, spared].map(|it| writes(statements, it)),
+            [written, spared].map(|it| writes(statements, it, Certainty::Sure)),
             ["shown", "absent"],
             "{statements}"
         );
@@ -104,8 +115,24 @@ fn what_rests_on_the_data_stays_open() {
         "global int *both[] = {out, out + 1}; *both[u & 1] = 1;",
         "if (n) goto end; out[0] = 1; end:;",
         "while (atomic_add((global int *)in, 0) == 0); out[0] = 1;",
+        "s.size.x = in[0]; out[s.size.x] = 1;",
+        "f += in[0]; if (f > 0) out[0] = 1;",
         "int2 p = 0; p.lo = in[0]; out[p.x] = 1;",
     ] {
-        assert_eq!(writes(statements, 0), "open", "{statements}");
+        assert_eq!(writes(statements, 0, Certainty::Sure), "open", "{statements}");
+    }
+}
+
+#[test]
+fn a_conditional_write_is_shown_only_where_its_address_is_known() {
+    for (statements, index, expected) in [
+        ("if (in[GID] && GID < n) out[GID] = 1;", 999, "shown"),
+        ("if (in[GID] && GID < n) out[GID] = 1;", 1000, "absent"),
+        ("if (GID % 2 == 2) out[0] = 1;", 0, "absent"),
+        ("for (int i = 0; i < in[0]; i++) out[i] = 1;", 3, "shown"),
+        ("if (in[0]) out[in[GID]] = 1;", 0, "open"),
+        ("if (n) goto end; out[0] = 1; end:;", 0, "open"),
+    ] {
+        assert_eq!(writes(statements, index, Certainty::Conditional), expected, "{statements}");
     }
 }

@@ -1,12 +1,13 @@
 //! Which bytes of its arguments one launch of a kernel reads and writes.
 //!
 //! A program is lowered to a [`Slice`], which keeps only its control flow, its integers and its
-//! addresses. That is interpreted over intervals, for a box of work-items at a time, with the launch's
-//! real sizes and arguments. What memory holds is unknown. [`Launch::search`] is branch and bound: it
-//! drops a box whose accesses all miss what is looked for, and halves any other.
+//! addresses, and of floating point the comparisons. That is interpreted over intervals, for a box of
+//! work-items at a time, with the launch's real sizes and arguments. What memory holds is unknown.
+//! [`Launch::search`] is branch and bound: it drops a box whose accesses all miss what is looked for,
+//! and halves any other.
 //!
 //! So both of its answers are proofs, provided that the kernel ends and stays within its buffers:
-//! [`Evidence::Shown`] has a work-item that makes the access whatever the data, and
+//! [`Evidence::Shown`] has a work-item that makes the access with the [`Certainty`] asked for, and
 //! [`Evidence::Absent`] holds for all work-items. The rest is [`Evidence::Open`].
 
 mod lower;
@@ -17,6 +18,7 @@ mod value;
 use std::sync::{Arc, OnceLock};
 
 use clinic_sema::tree::Tokens;
+use clinic_sema::types::Scalar;
 
 use self::run::{Items, Run};
 use self::term::{Routine, Term};
@@ -61,8 +63,9 @@ pub struct Grid {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Input {
     Unknown,
-    /// The lanes of an integer or a vector of them. A null pointer is 0.
-    Integers(Vec<i128>),
+    Null,
+    /// A scalar or a vector, with the type and the number of its lanes, or else a structure.
+    Bytes(Vec<u8>, Option<(Scalar, u8)>),
     Buffer,
     /// With its pixels on each axis. An array's layers follow its last dimension.
     Image([u64; 3]),
@@ -107,7 +110,16 @@ pub enum Evidence<T> {
     Open,
 }
 
-/// An access that is sure to be made.
+/// What a search asks of the access that it shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// The work-item makes it whatever the data.
+    Sure,
+    /// It may also stand under conditions whose values are not known.
+    Conditional,
+}
+
+/// An access that a search has found.
 #[derive(Clone, Copy, Debug)]
 pub struct Witness {
     pub touch: Touch,
@@ -191,6 +203,7 @@ impl Launch {
     /// for every place in the access's reach, and [`Evidence::Absent`] only if it holds for none.
     pub fn search<T>(
         &self,
+        certainty: Certainty,
         budget: &mut Budget,
         mut judge: impl FnMut(&Touch, &mut Budget) -> Evidence<T>,
     ) -> Evidence<(Witness, T)> {
@@ -208,12 +221,15 @@ impl Launch {
                 return Evidence::Open;
             }
             let halves = items.halves();
+            // In a box of several, a condition may still turn out to be false for each.
+            let takes_any = certainty == Certainty::Conditional && halves.is_none();
             let mut is_open = false;
             for touch in run(items, budget) {
                 if !budget.spend(1) {
                     return Evidence::Open;
                 }
-                match judge(&touch, budget).provided(touch.is_sure) {
+                let counts = touch.is_sure || (takes_any && touch.parameter.is_some());
+                match judge(&touch, budget).provided(counts) {
                     Evidence::Shown(proof) => {
                         return Evidence::Shown((Witness { touch, item: items.first() }, proof));
                     }

@@ -109,10 +109,8 @@ impl<'a> Run<'a> {
         let value = |(index, input): (usize, &Input)| match input {
             Input::Unknown => Value::Unknown,
             Input::Buffer | Input::Image(_) => Value::Pointer(index, exactly(0)),
-            Input::Integers(lanes) => match lanes[..] {
-                [only] => Value::known(only),
-                _ => Value::Vector(lanes.iter().copied().map(Value::known).collect()),
-            },
+            Input::Null => Value::known(0),
+            Input::Bytes(bytes, lanes) => Value::decode(bytes, *lanes),
         };
         let (exits, touches) = Default::default();
         let path = Some(Vec::new());
@@ -146,6 +144,7 @@ impl<'a> Run<'a> {
         match self.slice.terms[term as usize] {
             Term::Unknown => {}
             Term::Integer(number) => return Some(Value::known(number)),
+            Term::Float(number) => return Some(Value::float(number)),
             Term::Elsewhere => return Some(Value::Elsewhere),
             Term::Get(slot) => return Some(self.path.as_ref()?[slot as usize].clone()),
             Term::Set(slot, value) => {
@@ -183,6 +182,10 @@ impl<'a> Run<'a> {
                     1 => picked.next(),
                     _ => Some(Value::Vector(picked.collect())),
                 };
+            }
+            Term::Member(record, offset, lanes) => {
+                let Value::Record(bytes) = self.evaluate(record) else { return None };
+                return Some(Value::decode(bytes.get(offset..)?, lanes));
             }
             Term::Advance(pointer, count, stride) => {
                 return Some(self.evaluate(pointer).advance(&self.evaluate(count), stride));

@@ -23,6 +23,7 @@ pub(super) struct Routine {
 pub(super) enum Term {
     Unknown,
     Integer(i128),
+    Float(f64),
     /// The address of a variable, which no argument reaches.
     Elsewhere,
     Get(Slot),
@@ -37,6 +38,8 @@ pub(super) enum Term {
     /// The lanes of all the parts, which must be so many.
     Vector(u8, Vec<TermId>),
     Pick(TermId, Vec<u8>),
+    /// Of a structure, by its offset. Without lanes it is a structure too.
+    Member(TermId, usize, Option<(Scalar, u8)>),
     /// A pointer, moved by a count of strides.
     Advance(TermId, TermId, i64),
     /// With the axis.

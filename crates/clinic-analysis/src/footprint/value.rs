@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use clinic_sema::builtins::Formula;
 use clinic_sema::evaluate::apply;
-use clinic_sema::tree::Constant::Integer;
+use clinic_sema::tree::Constant::{Float, Integer};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
@@ -18,7 +18,11 @@ const FAR: i128 = 1 << 62;
 pub(super) enum Value {
     Unknown,
     Number(Interval),
+    /// The bits of an `f64`.
+    Float(u64),
     Vector(Rc<[Value]>),
+    /// A structure that was passed as an argument, from its first byte on.
+    Record(Rc<[u8]>),
     /// So many bytes after the argument of this parameter. An image is at 0.
     Pointer(usize, Interval),
     Elsewhere,
@@ -35,6 +39,31 @@ fn anywhere() -> Interval {
 impl Value {
     pub(super) fn known(number: i128) -> Self {
         Self::Number(exactly(number))
+    }
+
+    /// Devices and build options differ in what they make of NaNs and denormal numbers.
+    pub(super) fn float(number: f64) -> Self {
+        let is_plain = number == 0.0 || (number as f32).is_normal();
+        if is_plain { Self::Float(number.to_bits()) } else { Self::Unknown }
+    }
+
+    /// The value with which `bytes` begin. Without `lanes` it is a structure.
+    pub(super) fn decode(bytes: &[u8], lanes: Option<(Scalar, u8)>) -> Self {
+        let Some((ty, count)) = lanes else { return Self::Record(bytes.into()) };
+        let lane = |index: usize| {
+            let bytes = bytes.get(index * ty.size() as usize..)?;
+            Some(match (ty, ty.size()) {
+                (Scalar::Float, _) => Self::float(f32::from_ne_bytes(*bytes.first_chunk()?).into()),
+                (Scalar::Double, _) => Self::float(f64::from_ne_bytes(*bytes.first_chunk()?)),
+                (_, 1) => Self::known((*bytes.first()?).into()),
+                _ if ty.is_float() => return None,
+                (_, 2) => Self::known(u16::from_ne_bytes(*bytes.first_chunk()?).into()),
+                (_, 4) => Self::known(u32::from_ne_bytes(*bytes.first_chunk()?).into()),
+                _ => Self::known(u64::from_ne_bytes(*bytes.first_chunk()?).into()),
+            })
+        };
+        let lane = |index| lane(index).unwrap_or(Self::Unknown).convert(ty);
+        if count == 1 { lane(0) } else { Self::Vector((0..count.into()).map(lane).collect()) }
     }
 
     pub(super) fn only_number(&self) -> Option<i128> {
@@ -58,6 +87,7 @@ impl Value {
         match *self {
             Self::Number(Interval { low: 0, high: 0, .. }) => Some(false),
             Self::Number(Interval { low, high, .. }) if low > 0 || high < 0 => Some(true),
+            Self::Float(bits) => Some(f64::from_bits(bits) != 0.0),
             Self::Pointer(..) => Some(true),
             _ => None,
         }
@@ -95,6 +125,13 @@ impl Value {
     }
 
     pub(super) fn convert(&self, ty: Scalar) -> Self {
+        if matches!(ty, Scalar::Float | Scalar::Double) {
+            return match (self, self.only_number().map(i32::try_from)) {
+                (&Self::Float(bits), _) => Self::float(ty.round(f64::from_bits(bits))),
+                (_, Some(Ok(number))) => Self::float(ty.round(number.into())),
+                _ => Self::Unknown,
+            };
+        }
         let Some(all) = Interval::of_type(ty) else { return Self::Unknown };
         match (self.truth(), self.only_number(), self.interval()) {
             (Some(truth), ..) if ty == Scalar::Bool => Self::known(truth.into()),
@@ -117,6 +154,16 @@ impl Value {
             }
             _ => (self.convert(ty), right.convert(ty)),
         };
+        if ty.is_float() {
+            let (Self::Float(left), Self::Float(right)) = (left, right) else {
+                return Self::Unknown;
+            };
+            let [left, right] = [left, right].map(|bits| Float(f64::from_bits(bits)));
+            return match apply(operator, left, right, ty) {
+                Some(Integer(truth)) => Self::known(truth),
+                _ => Self::Unknown,
+            };
+        }
         let result = match (left.interval(), right.interval()) {
             (Some(left), Some(right)) if left.low == left.high && right.low == right.high => {
                 match apply(operator, Integer(left.low), Integer(right.low), ty) {

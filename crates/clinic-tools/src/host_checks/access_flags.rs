@@ -3,20 +3,21 @@
 
 use std::sync::Mutex;
 
-use clinic_analysis::footprint::{Evidence, Mode};
+use clinic_analysis::footprint::{Certainty, Evidence, Mode};
 use clinic_host::{
-    Action, Call, CallContext, Command, Launch, Launcher, Reply, Result, Storage, Tool, Topics,
-    lock,
+    Action, Call, CallContext, Command, Launch, Launcher, Object, Reply, Result, Storage, Tool,
+    Topics, lock,
 };
 use clinic_instrument::codes::ACCESS_FLAGS;
 use clinic_protocol::HostFinding;
+use clinic_report::Severity;
 use opencl_sys::{CL_MAP_READ, CL_MEM_READ_ONLY, CL_MEM_WRITE_ONLY};
 
-use super::digest::{Change, Digest};
 use super::kernels::{Launched, Operand};
-use super::placement::Placement;
+use super::placement::{Placement, Space};
 use super::region::Region;
 use super::reporter::{Origin, Reporter, not_judged};
+use super::snapshot::{Change, Snapshot};
 
 const MOST_MAPPINGS: usize = 64;
 
@@ -45,7 +46,13 @@ const RESTRICTIONS: [Restriction; 2] = [
 struct AccessFlags {
     reporter: Reporter,
     /// The mappings for reading that no command can have changed.
-    mappings: Mutex<Vec<(Origin, Digest)>>,
+    mappings: Mutex<Vec<Mapping>>,
+}
+
+struct Mapping {
+    map: Origin,
+    space: Space,
+    snapshot: Snapshot,
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
@@ -64,14 +71,24 @@ impl Tool for AccessFlags {
             | Topics::TRANSFERS
     }
 
-    fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
-        match call {
-            Call::Enqueue(Command { action: Action::Map { flags: CL_MAP_READ, .. }, .. }) => {}
-            Call::Enqueue(_) | Call::OtherCommand { .. } | Call::Release(_) | Call::Free { .. } => {
-                self.check_mappings();
-            }
-            _ => {}
+    fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
+        if lock(&self.mappings).is_empty() {
+            return Ok(());
         }
+        let object = match *call {
+            Call::Enqueue(command) => match command.action {
+                Action::Map { flags: CL_MAP_READ, .. } => return Ok(()),
+                Action::Map { at, .. } => at.memory(),
+                Action::Unmap { memory, .. } => memory,
+                _ => None,
+            },
+            Call::Release(Object::Memory(_) | Object::Context(_))
+            | Call::OtherCommand { .. }
+            | Call::Free { .. } => None,
+            _ => return Ok(()),
+        };
+        let space = object.and_then(|id| Placement::of_memory(cx, id)).map(|it| it.space);
+        self.check_mappings(space.filter(|&it| it != Space::Host));
         Ok(())
     }
 
@@ -85,20 +102,30 @@ impl Tool for AccessFlags {
                 match command.action {
                     Action::Launch(ref launch) => self.check_launch(cx, command, launch),
                     Action::Map { at, size: [size, ..], flags: CL_MAP_READ }
-                        if command.is_blocking && matches!(at.storage, Storage::Buffer(_)) =>
+                        if command.is_blocking && lock(&self.mappings).len() < MOST_MAPPINGS =>
                     {
-                        let bytes = enqueued.mapping..enqueued.mapping.saturating_add(size);
-                        let digest = Region::linear(bytes).and_then(Digest::of);
-                        let mut mappings = lock(&self.mappings);
-                        if mappings.len() < MOST_MAPPINGS {
-                            mappings.extend(digest.map(|digest| (Origin::of(cx), digest)));
-                        }
+                        let mapping = Mapping::new(cx, at.storage, enqueued.mapping, size);
+                        lock(&self.mappings).extend(mapping);
                     }
                     _ => {}
                 }
             }
             _ => {}
         }
+    }
+}
+
+impl Mapping {
+    /// `given` is the address that a buffer has been mapped to.
+    fn new(cx: &CallContext, storage: Storage, given: usize, size: usize) -> Option<Self> {
+        let placement = Placement::of_storage(cx, storage)?;
+        let address = match storage {
+            Storage::Buffer(_) => given,
+            Storage::Address(address) if placement.needs_map => address,
+            _ => return None,
+        };
+        let snapshot = Snapshot::of(Region::linear(address..address.saturating_add(size))?)?;
+        Some(Self { map: Origin::of(cx), space: placement.space, snapshot })
     }
 }
 
@@ -124,7 +151,7 @@ impl AccessFlags {
     }
 
     fn judge(&self, origin: Origin, launched: &Launched, operand: &Operand, rule: &Restriction) {
-        let (kernel, Restriction { name: flag, verb, .. }) = (&launched.kernel, rule);
+        let (kernel, &Restriction { name: flag, verb, .. }) = (&launched.kernel, rule);
         let key = (origin, kernel, operand.parameter, flag);
         let (fault, doubt) = ((key, true), (key, false));
         if self.reporter.has(fault) || !self.reporter.is_worth_a_try(doubt) {
@@ -135,8 +162,13 @@ impl AccessFlags {
             object: Some(parameter.clone()),
             ..HostFinding::new(report, [origin.cite(Some(kernel), format!("launches `{kernel}`"))])
         };
-        match launched.find(operand, rule.forbids) {
+        let evidence = match launched.find(operand, rule.forbids, Certainty::Sure) {
+            Evidence::Open => launched.find(operand, rule.forbids, Certainty::Conditional),
+            decided => decided,
+        };
+        match evidence {
             Evidence::Shown(access) => {
+                let verb = if access.is_sure { verb } else { access.verb() };
                 let message = format!(
                     "the kernel `{kernel}` {verb} `{parameter}`, which was created with `{flag}`"
                 );
@@ -144,8 +176,15 @@ impl AccessFlags {
                     .note("the result is undefined, though many drivers ignore the flag")
                     .help("create it with `CL_MEM_READ_WRITE`");
                 report.place = access.place();
-                self.reporter.withdraw(doubt);
-                self.reporter.update(fault, finding(report));
+                if access.is_sure {
+                    self.reporter.withdraw(doubt);
+                    self.reporter.update(fault, finding(report));
+                } else {
+                    report.severity = Severity::Warning;
+                    self.reporter.doubt(doubt, || {
+                        finding(report.note("whether it does depends on its data"))
+                    });
+                }
             }
             Evidence::Open => self.reporter.doubt(doubt, || {
                 let message = format!(
@@ -158,9 +197,11 @@ impl AccessFlags {
     }
 
     /// Any command may rightly change a mapping's bytes, or take them away, so this comes before it.
-    fn check_mappings(&self) {
-        for (origin, digest) in lock(&self.mappings).drain(..) {
-            if let Some(Change::Written) = digest.change() {
+    /// A map or an unmap concerns `only` its own space.
+    fn check_mappings(&self, only: Option<Space>) {
+        let is_due = |it: &mut Mapping| only.is_none_or(|space| space == it.space);
+        for Mapping { map: origin, snapshot, .. } in lock(&self.mappings).extract_if(.., is_due) {
+            if let Some(Change::Written(_)) = snapshot.change() {
                 self.reporter.once(origin, || {
                     let message =
                         "the host writes to memory that it mapped with `CL_MAP_READ` alone";

@@ -3,7 +3,9 @@
 use std::sync::{Arc, Mutex};
 
 use clinic_analysis::ProgramView;
-use clinic_analysis::footprint::{self, Budget, Evidence, Grid, Input, Mode, Slice, Witness};
+use clinic_analysis::footprint::{
+    self, Budget, Certainty, Evidence, Grid, Input, Mode, Slice, Witness,
+};
 use clinic_host::model::{Argument, ProgramRecord};
 use clinic_host::source::{Branches, ParameterKind, Signature};
 use clinic_host::{CallContext, DeviceId, Launch, NdRange, QueueId, lock};
@@ -32,10 +34,12 @@ pub(super) struct Operand {
     pub(super) mode: Mode,
 }
 
-/// An access that a launch is sure to make.
+/// An access that a search has shown.
 pub(super) struct Access {
     pub(super) parameter: String,
     pub(super) mode: Mode,
+    /// The launch makes it whatever the data.
+    pub(super) is_sure: bool,
     item: [u64; 3],
     place: Option<Place>,
 }
@@ -118,11 +122,12 @@ impl Launched {
     pub(super) fn search<T>(
         &self,
         operand: &Operand,
+        certainty: Certainty,
         budget: &mut Budget,
         mut judge: impl FnMut(Mode, Region, bool, &mut Budget) -> Evidence<T>,
     ) -> Evidence<(Access, T)> {
         let Some((launch, unit)) = &self.footprint else { return Evidence::Open };
-        let evidence = launch.search(budget, |touch, budget| {
+        let evidence = launch.search(certainty, budget, |touch, budget| {
             let mode = match touch.parameter {
                 Some(parameter) if parameter != operand.parameter => return Evidence::Absent,
                 Some(_) => touch.mode,
@@ -139,12 +144,17 @@ impl Launched {
         });
         evidence.map(|(Witness { touch, item }, proof)| {
             let (parameter, place) = (self.name_of(operand), unit.places[touch.site].clone());
-            (Access { parameter, mode: touch.mode, item, place }, proof)
+            (Access { parameter, mode: touch.mode, is_sure: touch.is_sure, item, place }, proof)
         })
     }
 
     /// Looks for any access through `operand` whose mode `is_wanted`.
-    pub(super) fn find(&self, operand: &Operand, is_wanted: fn(Mode) -> bool) -> Evidence<Access> {
+    pub(super) fn find(
+        &self,
+        operand: &Operand,
+        is_wanted: fn(Mode) -> bool,
+        certainty: Certainty,
+    ) -> Evidence<Access> {
         if !is_wanted(operand.mode) {
             return Evidence::Absent;
         }
@@ -152,14 +162,23 @@ impl Launched {
             true => Evidence::Shown(()),
             false => Evidence::Absent,
         };
-        self.search(operand, &mut { BUDGET }, judge).map(|(access, ())| access)
+        self.search(operand, certainty, &mut { BUDGET }, judge).map(|(access, ())| access)
     }
 }
 
 impl Access {
+    pub(super) fn verb(&self) -> &'static str {
+        match (self.is_sure, self.mode.reads, self.mode.writes) {
+            (true, ..) => verb(self.mode),
+            (_, true, true) => "may update",
+            (_, _, true) => "may write",
+            _ => "may read",
+        }
+    }
+
     /// Its place in the kernel's source.
     pub(super) fn place(&self) -> Option<Place> {
-        let ([x, y, z], verb) = (self.item, verb(self.mode));
+        let ([x, y, z], verb) = (self.item, self.verb());
         let label = format!("work-item ({x}, {y}, {z}) {verb} `{}`", self.parameter);
         Some(Place { label, ..self.place.clone()? })
     }
@@ -211,24 +230,11 @@ fn input(kind: &ParameterKind, argument: Option<&Argument>, operand: Option<&Ope
         (ParameterKind::Buffer { .. } | ParameterKind::Image(..), Some(argument), _) => {
             // Memory that Clinic does not know is still no other argument's.
             let is_null = argument.handle::<usize>().is_none();
-            if is_null { Input::Integers(vec![0]) } else { Input::Buffer }
+            if is_null { Input::Null } else { Input::Buffer }
         }
-        (ParameterKind::Value(ty), Some(Argument::Value(bytes)), _) => match ty.lanes {
-            Some((scalar, lanes)) if !scalar.is_float() && bytes.len() == ty.size => {
-                let numbers = bytes.chunks_exact(scalar.size() as usize).take(lanes.into());
-                Input::Integers(numbers.map(|it| scalar.wrap(bits(it).into())).collect())
-            }
-            _ => Input::Unknown,
-        },
+        (ParameterKind::Value(ty), Some(Argument::Value(bytes)), _) if bytes.len() == ty.size => {
+            Input::Bytes(bytes.to_vec(), ty.lanes)
+        }
         _ => Input::Unknown,
-    }
-}
-
-/// An unsigned number of up to 8 bytes.
-pub(super) fn bits(bytes: &[u8]) -> u64 {
-    let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
-    match cfg!(target_endian = "little") {
-        true => bytes.iter().rev().fold(0, append),
-        false => bytes.iter().fold(0, append),
     }
 }

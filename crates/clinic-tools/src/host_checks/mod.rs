@@ -4,7 +4,6 @@
 
 mod access_flags;
 mod argument_types;
-mod digest;
 mod hazard;
 mod kernels;
 mod leaks;
@@ -12,6 +11,7 @@ mod placement;
 mod region;
 mod releases;
 mod reporter;
+mod snapshot;
 
 use clinic_host::Object;
 
@@ -27,4 +27,9 @@ enum Resource {
     Object(Object),
     /// By its address.
     Allocation(usize),
+}
+
+/// Whether the function of an extension with this name may give the application a new object.
+fn makes_objects(function: &str) -> bool {
+    function.starts_with("clCreate") || function.starts_with("clImport")
 }

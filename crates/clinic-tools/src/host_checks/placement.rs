@@ -39,11 +39,20 @@ pub(super) struct Placement {
     /// With its pitches.
     pub(super) image: Option<(ImageLayout, [usize; 2])>,
     pub(super) flags: u64,
+    /// It has an address of the host's, and a device may keep a copy of it.
+    pub(super) needs_map: bool,
 }
 
 /// Attached to a buffer with `CL_MEM_USE_HOST_PTR`.
 #[derive(Default)]
 struct HostAddress(OnceLock<usize>);
+
+impl PartialEq for Owner {
+    fn eq(&self, other: &Self) -> bool {
+        let address = |owner: &Self| owner.0.as_ref().map(|record| record.as_ptr().addr());
+        address(self) == address(other)
+    }
+}
 
 impl Owner {
     pub(super) fn of(record: &Arc<impl Any + Send + Sync>) -> Self {
@@ -83,12 +92,16 @@ impl Placement {
             let image = record.image.map(packed);
             let size = image.map_or(record.size, |(it, pitches)| pitches[1] * it.pixels[2]);
             let (owner, flags) = (Owner::of(&record), record.flags);
-            Self { space, owner, bytes: base..base + size, base, origin: base, image, flags }
+            // A buffer over shared memory is that memory, and follows its rules.
+            let needs_map = space == Space::Host && Self::of_address(cx, base).owner.is_none();
+            let bytes = base..base + size;
+            Self { space, owner, bytes, base, origin: base, image, flags, needs_map }
         };
         let Some(parent) = record.parent else { return Some(own()) };
         let parent = Self::of_memory(cx, parent)?;
         let inherited = if record.flags & KERNEL_ACCESS == 0 { parent.flags } else { 0 };
-        let flags = record.flags | (inherited & KERNEL_ACCESS);
+        let flags =
+            record.flags | (inherited & KERNEL_ACCESS) | (parent.flags & CL_MEM_USE_HOST_PTR);
         let (origin, size, image) = match (record.image, parent.image) {
             (None, _) => (parent.origin + record.offset, record.size, None),
             (Some(image), None) => {
@@ -118,7 +131,14 @@ impl Placement {
             None => (Owner::default(), address..usize::MAX, 0),
         };
         let (space, base) = (Space::Host, bytes.start);
-        Self { space, owner, bytes, base, origin: address, image: None, flags }
+        // Unified memory has no flags.
+        let needs_map = flags != 0 && flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0;
+        Self { space, owner, bytes, base, origin: address, image: None, flags, needs_map }
+    }
+
+    /// Whether it is shared virtual or unified memory.
+    pub(super) fn is_shared(&self) -> bool {
+        self.space == Space::Host && !self.owner.is_none() && self.flags & CL_MEM_USE_HOST_PTR == 0
     }
 
     pub(super) fn of_storage(cx: &CallContext, storage: Storage) -> Option<Self> {

@@ -53,6 +53,16 @@ impl Region {
         self.start..self.row(self.rows() - 1).end
     }
 
+    /// Its first byte and its last.
+    pub(super) fn ends(self) -> [Self; 2] {
+        let span = self.span();
+        [span.start, span.end - 1].map(|start| Self {
+            start,
+            size: [1; 3],
+            pitches: [usize::MAX; 2],
+        })
+    }
+
     pub(super) fn rows(self) -> usize {
         self.size[1] * self.size[2]
     }

@@ -16,8 +16,8 @@ use clinic_protocol::HostFinding;
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 
-use super::Resource;
 use super::reporter::{Origin, Reporter, not_judged};
+use super::{Resource, makes_objects};
 
 /// Only the latest releases are remembered.
 const MOST_RELEASES: usize = 1 << 14;
@@ -151,7 +151,7 @@ impl Tool for Releases {
             (&Call::FindFunction { name, is_hooked: false }, _) => {
                 if name.starts_with("clEnqueue") {
                     self.unseen_command.get_or_init(|| name.to_owned());
-                } else if name.starts_with("clCreate") || name.starts_with("clImport") {
+                } else if makes_objects(name) {
                     self.unseen_maker.get_or_init(|| name.to_owned());
                 }
             }

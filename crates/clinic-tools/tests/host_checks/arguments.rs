@@ -26,6 +26,9 @@ fn a_number_is_suspect_only_if_its_use_and_all_its_values_say_so() {
         ("float x", "*p = x;", vec![int(3)], Some("the `int` 3")),
         ("float x", "*p *= x;", vec![int(-7)], Some("the `int` -7")),
         ("float2 x", "*p = x.y;", vec![value((5u64 << 32).to_ne_bytes())], Some("the `int` 5")),
+        ("int x", "int n = x, m; m = n; *p *= m;", vec![float(3.0)], Some("the `float` 3.0")),
+        ("int x", "*p = twice(x);", vec![float(3.0)], Some("the `float` 3.0")),
+        ("float x", "float y = x; *p = as_int(y);", vec![int(3)], None),
         ("int x", "*p = x;", vec![float(1.0)], None),
         ("int x", "*p = as_float(x) * 2 + x;", vec![float(1.0)], None),
         ("uint x", "*p = (*p & x) + x;", vec![float(1.0)], None),
@@ -39,8 +42,11 @@ fn a_number_is_suspect_only_if_its_use_and_all_its_values_say_so() {
         ("float x", "", vec![int(3)], None),
     ] {
         let program = Program::new();
-        let kernel = program
-            .kernel_of(&format!("kernel void k({parameter}, global int *p) {{ {body} }}"), &[]);
+        let source = format!(
+            "int twice(int n); kernel void k({parameter}, global int *p) {{ {body} }}
+             int twice(int n) {{ return 2 * n; }}"
+        );
+        let kernel = program.kernel_of(&source, &[]);
         values.into_iter().for_each(|value| program.set_argument(kernel, 0, value));
         let expected = expected.map(|words| format!("argument-type: looks like {words}"));
         println!("{parameter}: {body}");
@@ -74,15 +80,21 @@ fn a_kernel_is_held_to_the_flags_of_what_it_is_shown_to_touch() {
         (CL_MEM_READ_ONLY, "if (GID == 63) atomic_inc(p);", Some("access-flags: writes `p`")),
         (CL_MEM_WRITE_ONLY, "p[GID] += 1;", Some("access-flags: reads `p`")),
         (CL_MEM_WRITE_ONLY, "p[GID] = q[GID];", None),
-        (CL_MEM_WRITE_ONLY, "p[GID] = beta ? beta * p[GID] : 1;", None),
+        (CL_MEM_WRITE_ONLY, "p[GID] = beta != 0 ? beta * p[GID] : 1;", None),
         (CL_MEM_READ_ONLY, "q[GID] = p[GID];", None),
         (CL_MEM_READ_ONLY, "if (GID == 64) p[0] = 1;", None),
-        (CL_MEM_READ_ONLY, "if (q[GID]) p[0] = 1;", Some("unchecked: whether `k` writes `p`")),
+        (CL_MEM_READ_ONLY, "if (q[GID]) p[0] = 1;", Some("access-flags: `k` may write `p`")),
+        (
+            CL_MEM_READ_ONLY,
+            "if (q[0]) goto end; p[0] = 1; end:;",
+            Some("unchecked: whether `k` writes `p`"),
+        ),
     ] {
         let program = Program::new();
         let part = program.sub_buffer(program.memory(flags, 0, &[(CL_MEM_SIZE, 512)]), 128..384);
-        let source = format!("kernel void k(global int *p, global int *q, int beta) {{ {body} }}");
-        let arguments = [handle(part), handle(program.buffer(256).unwrap()), int(0)];
+        let source =
+            format!("kernel void k(global int *p, global int *q, float beta) {{ {body} }}");
+        let arguments = [handle(part), handle(program.buffer(256).unwrap()), float(0.0)];
         program.run(program.queues()[0], launch(program.kernel_of(&source, &arguments), &[64]));
         println!("{body}");
         program.expect(expected.as_slice());

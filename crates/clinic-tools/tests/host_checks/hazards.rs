@@ -26,7 +26,12 @@ fn two_kernels_conflict_only_where_both_are_shown_to_go() {
         ("if (n < 0) p[GID] = 1;", "p[GID] = 2;", 64, None),
         ("p[2 * GID] = 1;", "p[2 * GID + 1] = 2;", 64, None),
         ("p[2 * GID] = 1;", "p[2 * GID + 1] = 2;", 1 << 20, Some(open)),
-        ("if (own[GID]) p[GID] = 1;", "p[GID] = 2;", 64, Some(open)),
+        ("if (own[GID]) p[GID] = 1;", "p[GID] = 2;", 64, Some("hazard: `k` may write,")),
+        ("p[GID] = 1;", "if (own[GID]) p[GID] = 2;", 64, Some("hazard: `k` may write a")),
+        ("if (own[GID]) p[GID] = 1;", "p[GID + n] = 2;", 64, None),
+        ("if (own[GID]) p[GID] = 1;", "if (!own[GID]) p[GID] = 2;", 64, Some(open)),
+        ("atomic_inc(p + (own[GID] & 63));", "own[GID] = p[GID];", 64, Some("hazard: may update")),
+        ("atomic_inc(p + own[GID]);", "own[GID] = p[GID];", 64, Some(open)),
         ("p[own[GID]] = 1;", "p[own[GID]] = 2;", 64, Some(open)),
         ("atomic_inc(p);", "atomic_inc(p);", 64, None),
         ("atomic_inc(p);", "*p = 0;", 64, Some(UNORDERED)),
@@ -230,6 +235,91 @@ fn the_target_of_a_read_is_not_used_before_the_host_has_waited() {
     program.expect(&[early, "hazard: ends without waiting"]);
     program.succeeded(Call::Finish(queue));
     program.expect(&[early]);
+}
+
+#[test]
+fn a_read_is_not_overwritten_before_the_host_has_waited() {
+    for (steps, is_lost) in [
+        ("read fill read", true),
+        ("read other", true),
+        ("read read", false),
+        ("read finish fill read", false),
+        ("read write other", false),
+    ] {
+        let program = Program::new();
+        let ([queue, _], buffer) = (program.queues(), program.buffer(64).unwrap());
+        for step in steps.split(' ') {
+            match step {
+                "read" => _ = program.run(queue, copy(at(buffer, 0), host(0x1000), 32)),
+                "other" => _ = program.run(queue, copy(at(buffer, 32), host(0x1000), 32)),
+                "write" => _ = program.run(queue, copy(host(0x1000), at(buffer, 32), 32)),
+                "fill" => _ = program.run(queue, fill(buffer, 0..4)),
+                _ => program.succeeded(Call::Finish(queue)),
+            }
+        }
+        println!("{steps}");
+        program.expect(is_lost.then_some("hazard: overwrites the target").as_slice());
+    }
+}
+
+#[test]
+fn the_host_maps_memory_that_a_device_may_have_copied() {
+    let (stale, unfetched) = ("hazard: changed without mapping", "hazard: ends without mapping");
+    for (steps, expected) in [
+        ("reads change reads", Some(stale)),
+        ("change reads", Some(stale)),
+        ("map unmap change reads", Some(stale)),
+        ("map change unmap reads", None),
+        ("change upload reads", None),
+        ("change_the_rest reads", None),
+        ("change writes map unmap", None),
+        // This change is the driver's.
+        ("writes change reads map unmap", None),
+        ("writes", Some(unfetched)),
+    ] {
+        let (program, mut words) = (Program::new(), [0u32; 16]);
+        let address = words.as_mut_ptr().expose_provenance();
+        let buffer = program.memory(CL_MEM_USE_HOST_PTR, address, &[(CL_MEM_SIZE, 64)]);
+        let run = |body: &str| {
+            let source = format!("kernel void k(global int *p, global int *q) {{ {body} }}");
+            launch(
+                program.kernel_of(&source, &[buffer, program.buffer(64).unwrap()].map(handle)),
+                &[8],
+            )
+        };
+        let [queue, _] = program.queues();
+        for step in steps.split(' ') {
+            let action = match step {
+                "reads" => run("q[GID] = p[GID];"),
+                "writes" => run("p[GID] = 1;"),
+                "upload" => copy(host(address), at(buffer, 0), 64),
+                "map" => Action::Map { at: at(buffer, 0), size: [64, 1, 1], flags: CL_MAP_WRITE },
+                "unmap" => Action::Unmap { memory: Some(buffer), address },
+                _ => {
+                    *black_box(&mut words[if step == "change" { 7 } else { 8 }]) += 1;
+                    continue;
+                }
+            };
+            program.block(queue, action, address);
+        }
+        program.host.exit();
+        println!("{steps}");
+        program.expect(expected.as_slice());
+    }
+}
+
+#[test]
+fn a_mapping_that_is_made_again_lasts_until_its_last_unmap() {
+    for (unmaps, expected) in [(599, Some("hazard: still mapped for reading")), (600, None)] {
+        let program = Program::new();
+        let ([queue, _], buffer) = (program.queues(), program.buffer(64).unwrap());
+        let map = Action::Map { at: at(buffer, 0), size: [64, 1, 1], flags: CL_MAP_READ };
+        (0..600).for_each(|_| _ = program.block(queue, map.clone(), 0x1000));
+        let unmap = Action::Unmap { memory: Some(buffer), address: 0x1000 };
+        (0..unmaps).for_each(|_| _ = program.run(queue, unmap.clone()));
+        program.run(queue, fill(buffer, 0..4));
+        program.expect(expected.as_slice());
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Constant, Expr, ExprKind};
-use clinic_sema::types::{Qualifiers, Scalar, Space, Type};
+use clinic_sema::types::{Qualifiers, Scalar, Space, TagKind, Type, TypeKind};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
@@ -112,6 +112,15 @@ impl Lowering<'_> {
                 let vector = self.value(vector);
                 self.add(Term::Pick(vector, lanes))
             }
+            // A member of a union may have been changed through an array beside it.
+            ExprKind::Member { record, name }
+                if let TypeKind::Record(tag) = program.types.kind(program.expr(record).ty)
+                    && program.types.tags[tag].kind != TagKind::Union
+                    && program.types.pointee(ty).is_none() =>
+            {
+                let (offset, record) = (program.member_offset(record, name), self.value(record));
+                self.add(Term::Member(record, offset as usize, program.types.lanes(ty)))
+            }
             ExprKind::Vector(parts)
                 if let Some((_, count)) = program.types.lanes(ty)
                     && self.integer_type(ty).is_some() =>
@@ -140,14 +149,14 @@ impl Lowering<'_> {
     fn constant(&mut self, constant: Id<Constant>) -> TermId {
         match self.program.tree.constants[constant] {
             Constant::Integer(number) => self.integer(number),
-            Constant::Float(_) => UNKNOWN,
+            Constant::Float(number) => self.add(Term::Float(number)),
         }
     }
 
     fn convert(&mut self, (value, from): Typed, to: Type) -> TermId {
         let types = self.program.types;
         let is_pointer = |ty| types.pointee(ty).is_some();
-        match self.integer_type(to) {
+        match self.integer_type(to).or(types.scalar(to)) {
             Some(scalar) => self.add(Term::Convert(scalar, value)),
             None if is_pointer(to) && (is_pointer(from) || types.is_integer(from)) => value,
             None if types.lanes(to).is_none() && types.kind(from) == types.kind(to) => value,
@@ -175,6 +184,12 @@ impl Lowering<'_> {
                     _ => first.common(second),
                 };
                 Term::Binary(operator, ty, left.0, right.0)
+            }
+            _ if let [Some(first), Some(second)] = [left.1, right.1].map(|it| types.scalar(it))
+                && first.max(second).is_float()
+                && is_test(operator) =>
+            {
+                Term::Binary(operator, first.max(second), left.0, right.0)
             }
             _ => return self.unknown_after(vec![left.0, right.0]),
         };

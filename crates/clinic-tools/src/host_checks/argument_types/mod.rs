@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, OnceLock};
 
 use clinic_analysis::ProgramView;
-use clinic_host::model::{Argument, ProgramRecord};
+use clinic_host::model::{Argument, KernelRecord, ProgramRecord};
 use clinic_host::source::{Branches, Parameter, ParameterKind};
 use clinic_host::{
     Call, CallContext, KernelId, Launcher, MemoryId, MemoryLayout, Reply, Result, SamplerId, Tool,
@@ -19,11 +19,12 @@ use clinic_host::{
 use clinic_instrument::codes::ARGUMENT_TYPE;
 use clinic_protocol::HostFinding;
 use clinic_sema::types::Scalar;
+use opencl_sys::CL_INVALID_MEM_OBJECT;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::purpose::Purpose;
 use self::reading::Reading;
-use super::kernels::bits;
+use super::makes_objects;
 use super::reporter::{Origin, Reporter};
 
 /// In a program with a buffer of so many bytes, a size or an index may have the bits of a round `float`.
@@ -32,6 +33,8 @@ const HUGE_BUFFER: usize = 1 << 29;
 struct ArgumentTypes {
     reporter: Reporter,
     has_huge_buffer: AtomicBool,
+    /// The application has a function that may make memory objects, and is not hooked.
+    has_unseen_maker: AtomicBool,
 }
 
 /// Attached to a program, since many applications make a kernel anew for each launch.
@@ -60,13 +63,33 @@ struct Suspicion {
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     let reporter = Reporter::new(launcher, &ARGUMENT_TYPE);
-    let tool = ArgumentTypes { reporter, has_huge_buffer: false.into() };
+    let (has_huge_buffer, has_unseen_maker) = Default::default();
+    let tool = ArgumentTypes { reporter, has_huge_buffer, has_unseen_maker };
     launcher.settings().host_checks.argument_types.then(|| Box::new(tool) as _)
 }
 
 impl Tool for ArgumentTypes {
     fn topics(&self) -> Topics {
         Topics::MEMORY | Topics::ARGUMENTS
+    }
+
+    /// A driver would follow a number that is no handle as if it were one.
+    fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
+        if let &Call::SetArgument { kernel, index, argument } = call
+            && let Some(handle) = argument.handle::<usize>()
+            && cx.model.get(MemoryId(handle)).is_none()
+            && cx.model.get(SamplerId(handle)).is_none()
+            && !self.has_unseen_maker.load(Relaxed)
+            && let Some(record) = cx.model.get(kernel)
+            && let Some(signature) = cx.signature(kernel, None, Branches::Probed)
+            && let Some(parameter) = signature.parameters.get(index as usize)
+            && matches!(parameter.kind, ParameterKind::Buffer { .. } | ParameterKind::Image(..))
+        {
+            let setting = Setting::new(cx, &record, index as usize);
+            self.report(&record, parameter, &setting, no_handle(cx, handle));
+            return Err(CL_INVALID_MEM_OBJECT);
+        }
+        Ok(())
     }
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
@@ -82,9 +105,19 @@ impl Tool for ArgumentTypes {
                 size
             }
             (&Call::Allocate { size, .. }, Ok(_)) => size,
+            (&Call::FindFunction { name, is_hooked: false }, _) => {
+                self.has_unseen_maker.fetch_or(makes_objects(name), Relaxed);
+                return;
+            }
             _ => return,
         };
         self.has_huge_buffer.fetch_or(size >= HUGE_BUFFER, Relaxed);
+    }
+}
+
+impl Setting {
+    fn new(cx: &CallContext, kernel: &KernelRecord, index: usize) -> Self {
+        Self { origin: Origin::of(cx), kernel: kernel.name.clone(), index }
     }
 }
 
@@ -98,7 +131,7 @@ impl ArgumentTypes {
     ) -> Option<()> {
         let (kernel, signature) = (cx.model.get(id)?, cx.signature(id, None, Branches::Probed)?);
         let (program, parameter) = (kernel.program.as_ref()?, signature.parameters.get(index)?);
-        let setting = || Setting { origin: Origin::of(cx), kernel: kernel.name.clone(), index };
+        let setting = || Setting::new(cx, &kernel, index);
         let (setting, suspicion) =
             match (wrong_handle(cx, parameter, argument), &parameter.kind, argument) {
                 (Some(suspicion), ..) => (setting(), suspicion),
@@ -114,16 +147,27 @@ impl ArgumentTypes {
                 }
                 _ => return None,
             };
-        self.reporter.once((program.id, &setting), || {
+        self.report(&kernel, parameter, &setting, suspicion);
+        Some(())
+    }
+
+    fn report(
+        &self,
+        kernel: &KernelRecord,
+        parameter: &Parameter,
+        setting: &Setting,
+        suspicion: Suspicion,
+    ) {
+        self.reporter.once((kernel.program.as_ref().map(|it| it.id), setting), || {
             let (kernel, Suspicion { what, note, help }) = (&kernel.name, suspicion);
             let declaration = &parameter.declaration;
             let message = format!("the argument for `{declaration}` of `{kernel}` {what}");
             let mut report = self.reporter.fault(message).help(help);
             report.notes.extend(note);
-            let call = setting.origin.cite(Some(kernel), format!("sets argument {index}"));
+            let call =
+                setting.origin.cite(Some(kernel), format!("sets argument {}", setting.index));
             HostFinding { object: Some(parameter.name.clone()), ..HostFinding::new(report, [call]) }
         });
-        Some(())
     }
 
     fn wrong_number(
@@ -151,7 +195,7 @@ impl ArgumentTypes {
             readings = read(*numbers.purposes.get()?.get(&setting.kernel)?.get(setting.index)?);
         }
         if is_plausible(&readings) || (!ty.is_float() && self.has_huge_buffer.load(Relaxed)) {
-            self.reporter.withdraw((program.id, setting));
+            self.reporter.withdraw((Some(program.id), setting));
             lock(&numbers.trusted).insert(setting.clone());
             return None;
         }
@@ -180,6 +224,24 @@ fn purposes(units: &[ProgramView]) -> FxHashMap<String, Vec<Purpose>> {
     all
 }
 
+/// For a parameter that takes a memory object, and a value that is none.
+fn no_handle(cx: &CallContext, value: usize) -> Suspicion {
+    let (what, help) = match cx.model.allocation_at(value) {
+        Some(_) => (
+            "is a pointer to shared memory",
+            "pass it with `clSetKernelArgSVMPointer`, or with its extension's own function",
+        ),
+        None => (
+            "is no memory object",
+            "pass the address of a `cl_mem` variable; a kernel cannot use the host's own memory",
+        ),
+    };
+    let note = format!(
+        "Clinic refused the call with the status {CL_INVALID_MEM_OBJECT}, since a driver may crash on it"
+    );
+    Suspicion { what: what.to_owned(), note: Some(note), help: help.to_owned() }
+}
+
 /// For an argument that is the handle of a live object, of a kind that its parameter does not take.
 fn wrong_handle(cx: &CallContext, parameter: &Parameter, argument: &Argument) -> Option<Suspicion> {
     let handle = argument.handle::<usize>()?;
@@ -202,4 +264,13 @@ fn wrong_handle(cx: &CallContext, parameter: &Parameter, argument: &Argument) ->
         _ => "compare the order of the arguments with that of the parameters",
     };
     Some(Suspicion { what: format!("is the handle of {given}"), note: None, help: help.to_owned() })
+}
+
+/// An unsigned number of up to 8 bytes.
+fn bits(bytes: &[u8]) -> u64 {
+    let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
+    match cfg!(target_endian = "little") {
+        true => bytes.iter().rev().fold(0, append),
+        false => bytes.iter().fold(0, append),
+    }
 }

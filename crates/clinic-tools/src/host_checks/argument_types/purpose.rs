@@ -1,11 +1,13 @@
 //! What a kernel does with a parameter that is a number.
 
 use clinic_analysis::ProgramView;
+use clinic_analysis::program::key;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Formula};
 use clinic_sema::tree::{Expr, ExprKind, Variable};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
+use rustc_hash::FxHashSet;
 
 /// That of a parameter is the last in this order that one of its uses has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,11 +25,20 @@ pub(super) enum Purpose {
 
 impl Purpose {
     pub(super) fn of(program: &ProgramView, parameter: Id<Variable>) -> Self {
-        let uses = program.uses(parameter).into_iter();
-        uses.map(|(expr, _)| Self::of_use(program, expr)).max().unwrap_or(Self::Unused)
+        let (mut purpose, mut pending) = (Self::Unused, vec![parameter]);
+        let mut seen = FxHashSet::default();
+        while let Some(variable) = pending.pop() {
+            for (expr, _) in
+                seen.insert(variable).then(|| program.uses(variable)).unwrap_or_default()
+            {
+                purpose = purpose.max(Self::of_use(program, expr, &mut pending));
+            }
+        }
+        purpose
     }
 
-    fn of_use(program: &ProgramView, mut expr: Id<Expr>) -> Self {
+    /// Adds to `copies` the variable or the parameter that the use gives the number to.
+    fn of_use(program: &ProgramView, mut expr: Id<Expr>, copies: &mut Vec<Id<Variable>>) -> Self {
         let scalar = |expr| program.lanes(expr).map(|(scalar, _)| scalar);
         while let Some(user) = program.parent(expr) {
             return match program.expr(user).kind {
@@ -40,7 +51,24 @@ impl Purpose {
                         continue;
                     }
                 },
-                ExprKind::Swizzle { .. } => {
+                ExprKind::Call(callee, arguments) => {
+                    let position = program.list(arguments).iter().position(|&it| it == expr);
+                    let mut bodies = program.tree.functions.iter().filter(|it| it.body.is_some());
+                    let definition = bodies.find(|it| key(it) == key(program.function(callee)));
+                    copies.extend(
+                        definition
+                            .zip(position)
+                            .and_then(|(it, index)| program.parameters(it).get(index)),
+                    );
+                    Self::Passed
+                }
+                ExprKind::Assign(None, object, value) if value == expr => {
+                    if let ExprKind::Variable(variable) = program.expr(object).kind {
+                        copies.push(variable);
+                    }
+                    Self::Passed
+                }
+                ExprKind::Swizzle { .. } | ExprKind::Vector(_) => {
                     expr = user;
                     continue;
                 }
@@ -59,6 +87,8 @@ impl Purpose {
                 _ => Self::Passed,
             };
         }
+        let variables = program.tree.variables.entries();
+        copies.extend(variables.filter(|(_, it)| it.initializer == Some(expr)).map(|(id, _)| id));
         Self::Passed
     }
 

@@ -1,12 +1,14 @@
 //! The uses that a new command may still overtake, and the mappings that are open.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
 use super::super::placement::{Owner, Space};
+use super::super::region::Region;
 use super::order::{Clock, Order, Stamp};
-use super::uses::Use;
+use super::uses::{Use, Way};
 
 /// In one space. Of older ones only the stamps are kept.
 pub(super) const MOST_USES: usize = 512;
@@ -23,7 +25,8 @@ pub(super) struct History {
 pub(super) struct Log {
     /// Oldest first.
     pub(super) uses: VecDeque<(Stamp, Use)>,
-    pub(super) mappings: Vec<Mapping>,
+    /// Oldest first.
+    pub(super) mappings: Vec<OpenMapping>,
     /// They follow the reads, and the writes, that there was no room for.
     forgotten: [Clock; 2],
 }
@@ -34,6 +37,13 @@ pub(super) struct Mapping {
     /// What the application was given.
     pub(super) address: usize,
     pub(super) map: Use,
+}
+
+pub(super) struct OpenMapping {
+    pub(super) mapping: Mapping,
+    /// That of the latest of so many equal maps.
+    pub(super) stamp: Stamp,
+    count: u64,
 }
 
 impl History {
@@ -76,7 +86,7 @@ impl History {
 impl Log {
     fn prune<T>(&mut self, order: &Order<T>) {
         self.uses.retain(|(stamp, it)| !order.has_ended(*stamp) && !it.placement.owner.has_gone());
-        self.mappings.retain(|mapping| !mapping.object.has_gone());
+        self.mappings.retain(|it| !it.mapping.object.has_gone());
         self.forgotten.iter_mut().for_each(|clock| *clock = order.join(clock.stamps()));
     }
 
@@ -86,11 +96,49 @@ impl Log {
         conflicting.iter().flat_map(Clock::stamps).any(|stamp| !clock.follows(stamp))
     }
 
-    /// Of several at one address, the one that would conflict with the most.
-    pub(super) fn unmap(&mut self, address: usize) -> Option<Use> {
-        let mappings = self.mappings.iter().enumerate().filter(|(_, it)| it.address == address);
-        let (index, _) =
-            mappings.max_by_key(|(_, it)| (it.map.mode.writes, it.map.region.span().len()))?;
-        Some(self.mappings.swap_remove(index).map)
+    /// Whether a command in flight may change a byte of `region`.
+    pub(super) fn may_change(&self, region: Region) -> bool {
+        let changes = |it: &Use| it.mode.writes && it.way != Way::Unmap;
+        self.uses_of(region).any(changes) || self.has_forgotten(false, &Clock::default())
+    }
+
+    /// Oldest first.
+    pub(super) fn uses_of(&self, region: Region) -> impl DoubleEndedIterator<Item = &Use> {
+        self.uses.iter().map(|(_, it)| it).filter(move |it| it.region.shared(region).is_some())
+    }
+
+    /// Whether the latest use of these bytes is a read of just them, by the command that made `other`.
+    pub(super) fn was_last_read_with(&self, region: Region, other: &Use) -> bool {
+        let mut latest_first = self.uses_of(region).rev();
+        let latest = latest_first.find(|it| it.mode.writes || Arc::ptr_eq(&it.user, &other.user));
+        latest.is_some_and(|it| !it.mode.writes && it.region == region)
+    }
+
+    /// False if the oldest mapping had to be forgotten.
+    pub(super) fn map(&mut self, stamp: Stamp, mapping: Mapping) -> bool {
+        let key = |it: &Mapping| (it.object.clone(), it.address, it.map.region, it.map.mode);
+        let equal = self.mappings.iter().position(|it| key(&it.mapping) == key(&mapping));
+        let count = equal.map_or(0, |index| self.mappings.remove(index).count) + 1;
+        self.mappings.push(OpenMapping { mapping, stamp, count });
+        let has_room = self.mappings.len() <= MOST_USES;
+        if !has_room {
+            self.mappings.remove(0);
+        }
+        has_room
+    }
+
+    /// Of several at one address, ends the one that would conflict with the most, and gives its map.
+    pub(super) fn unmap(&mut self, address: usize) -> Option<(Stamp, Use)> {
+        let all = self.mappings.iter_mut().enumerate();
+        let (index, open) =
+            all.filter(|(_, it)| it.mapping.address == address).max_by_key(|(_, it)| {
+                (it.mapping.map.mode.writes, it.mapping.map.region.span().len())
+            })?;
+        let map = (open.stamp, open.mapping.map.clone());
+        open.count -= 1;
+        if open.count == 0 {
+            self.mappings.remove(index);
+        }
+        Some(map)
     }
 }

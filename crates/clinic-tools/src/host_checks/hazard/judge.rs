@@ -4,50 +4,59 @@ use std::sync::Arc;
 
 use clinic_analysis::footprint::{Budget, Evidence};
 
-use super::super::digest::Digest;
 use super::super::kernels::BUDGET;
-use super::super::placement::Space;
+use super::super::placement::{Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
+use super::cached::Cached;
 use super::history::{History, MOST_USES, Mapping};
 use super::order::{Clock, MOST_CHAINS, MOST_HELD, Order, Point, Ready, Stamp, Tie, Timeline};
+use super::sources::Sources;
 use super::uses::{Use, User, Way};
 use super::words::{self, Relation};
-
-const MOST_SOURCES: usize = 256;
 
 /// What a command does to memory.
 pub(super) enum Work {
     Uses(Vec<Use>),
     Map(Mapping),
-    Unmap { user: Arc<User>, space: Space, address: usize },
+    Unmap {
+        user: Arc<User>,
+        space: Space,
+        address: usize,
+    },
+    /// It may write any of the host's memory, as a native kernel does.
+    Unknown,
 }
 
 pub(super) struct Judge {
     pub(super) reporter: Reporter,
     order: Order<Work>,
     history: History,
-    /// The host memory that non-blocking transfers have yet to read.
-    sources: Vec<Source>,
+    sources: Sources,
+    cached: Cached,
     /// The transfers to the host that have been reported, at its exit, as never awaited.
     abandoned: Vec<(Stamp, Origin)>,
-    /// The latest maps. Until one has ended, the driver may still write to its address.
-    maps: Clock,
+    /// The latest commands that may write host memory which is not known, as a map does its address.
+    unbounded: Clock,
     /// A function whose commands may order others, and which is not hooked.
     pub(super) unseen: Option<String>,
     has_given_up: bool,
 }
 
-struct Source {
-    stamp: Stamp,
-    transfer: Origin,
-    digest: Digest,
-}
-
 impl Judge {
     pub(super) fn new(reporter: Reporter) -> Self {
-        let (order, history, sources, abandoned, maps, unseen) = Default::default();
-        Self { reporter, order, history, sources, abandoned, maps, unseen, has_given_up: false }
+        let (order, history, sources, cached, abandoned, unbounded, unseen) = Default::default();
+        Self {
+            reporter,
+            order,
+            history,
+            sources,
+            cached,
+            abandoned,
+            unbounded,
+            unseen,
+            has_given_up: false,
+        }
     }
 
     /// Gives the end of the command. `is_over` if the call has waited for that.
@@ -73,7 +82,7 @@ impl Judge {
         if self.order.holds_too_many() {
             let what = format!("all commands after {MOST_HELD} had waited for user events at once");
             self.reporter.once("held", || words::limit(&what));
-            (self.order, self.history, self.sources) = Default::default();
+            (self.order, self.history, self.sources, self.cached) = Default::default();
             self.has_given_up = true;
         }
         point
@@ -92,9 +101,7 @@ impl Judge {
     pub(super) fn learn(&mut self, points: &[Point], call: impl Fn() -> Option<Origin>) {
         points.iter().for_each(|point| self.order.learn(point));
         let order = &self.order;
-        for source in self.sources.extract_if(.., |it| order.has_ended(it.stamp)) {
-            source.check(&self.reporter, &call);
-        }
+        self.sources.settle(&self.reporter, |stamp, _| order.has_ended(stamp), call);
         for (_, transfer) in self.abandoned.extract_if(.., |it| order.has_ended(it.0)) {
             self.reporter.withdraw((transfer, "exit"));
         }
@@ -103,82 +110,108 @@ impl Judge {
     /// For a queue or an event that was made in a way that is not hooked. It may stand for any command.
     pub(super) fn meet_stranger(&mut self) {
         self.order.learn_all();
-        self.sources.clear();
+        (self.sources, self.cached) = Default::default();
         let what =
             "commands before a use of a queue or an event that Clinic did not see being made";
         self.reporter.once("stranger", || words::limit(what));
     }
 
-    pub(super) fn has_sources(&self) -> bool {
-        !self.sources.is_empty()
+    /// Whether it holds a snapshot of the host's memory.
+    pub(super) fn is_watching(&self) -> bool {
+        !self.sources.is_empty() || self.cached.is_watching()
     }
 
-    /// Comes before a command that may rightly change the sources that are `exposed`.
-    pub(super) fn check_sources(&mut self, exposed: impl Fn(Region) -> bool, call: Origin) {
-        for source in self.sources.extract_if(.., |it| exposed(it.digest.region)) {
-            source.check(&self.reporter, || Some(call));
-        }
+    /// Once the driver has a command that writes the host's memory, a change there proves nothing.
+    pub(super) fn before(&mut self, call: Origin, uses: &[Use]) {
+        let changes =
+            |it: &&Use| it.placement.space == Space::Host && (it.mode.writes || it.way == Way::Map);
+        let is_changed =
+            |_, source| uses.iter().filter(changes).any(|it| it.region.shared(source).is_some());
+        self.sources.settle(&self.reporter, is_changed, || Some(call));
+        self.cached.check(&self.reporter, uses);
+    }
+
+    /// Comes before a call that may rightly change any source, or take its memory away.
+    pub(super) fn settle_sources(&mut self, call: impl Fn() -> Origin) {
+        self.sources.settle(&self.reporter, |_, _| true, || Some(call()));
     }
 
     /// For a use that the host makes during its call.
     pub(super) fn host_uses(&mut self, now: &Use) {
-        self.compare(now, &Clock::default(), &mut { BUDGET });
+        self.compare(now, &Clock::default(), &mut [BUDGET, BUDGET]);
+    }
+
+    /// The host has given `region` to the device, with the call `handover`.
+    pub(super) fn hand_over(&mut self, placement: &Placement, region: Region, handover: Origin) {
+        if !placement.needs_map || !self.is_left_to_the_host(region) {
+            return;
+        }
+        let mappings = &self.history.of(Space::Host, &self.order).mappings;
+        if mappings.iter().all(|it| it.mapping.map.region.shared(region).is_none()) {
+            self.cached.watch(placement, region, handover);
+        }
     }
 
     pub(super) fn exit(&mut self) {
-        for (stamp, it) in &self.history.of(Space::Host, &self.order).uses {
-            let is_download =
-                it.way == Way::Pointer && it.mode.writes && it.placement.owner.is_none();
-            if is_download && self.unseen.is_none() {
-                let transfer = it.user.origin;
-                self.reporter.once((transfer, "exit"), || words::never_awaited(transfer));
-                self.abandoned.push((*stamp, transfer));
-            }
+        if self.unseen.is_some() {
+            return;
         }
+        let uses = &self.history.of(Space::Host, &self.order).uses;
+        for (stamp, it) in uses.iter().filter(|(_, it)| it.is_download()) {
+            let transfer = it.user.origin;
+            self.reporter.once((transfer, "exit"), || words::never_awaited(transfer));
+            self.abandoned.push((*stamp, transfer));
+        }
+        self.cached.exit(&self.reporter);
     }
 
-    /// Notes what the source of a transfer holds, if only the host could change that.
+    /// Whether no command could change that memory now.
+    fn is_left_to_the_host(&mut self, region: Region) -> bool {
+        self.unseen.is_none()
+            && !self.has_given_up
+            && self.unbounded.stamps().all(|stamp| self.order.has_ended(stamp))
+            && !self.history.of(Space::Host, &self.order).may_change(region)
+    }
+
     fn watch_source(&mut self, stamp: Stamp, source: &Use) {
-        if source.way != Way::Pointer
-            || source.mode.writes
-            || !source.placement.owner.is_none()
-            || self.unseen.is_some()
-            || self.maps.stamps().any(|map| !self.order.has_ended(map))
-        {
-            return;
+        let is_upload =
+            source.way == Way::Pointer && !source.mode.writes && source.placement.owner.is_none();
+        if is_upload && self.is_left_to_the_host(source.region) {
+            self.sources.watch(&self.reporter, stamp, source.user.origin, source.region);
         }
-        let log = self.history.of(Space::Host, &self.order);
-        let is_written =
-            |(_, it): &(Stamp, Use)| it.mode.writes && it.region.shared(source.region).is_some();
-        if log.uses.iter().any(is_written) || log.has_forgotten(false, &Clock::default()) {
-            return;
-        }
-        if self.sources.len() == MOST_SOURCES {
-            self.sources.remove(0).check(&self.reporter, || Some(source.user.origin));
-        }
-        let transfer = source.user.origin;
-        self.sources.extend(Digest::of(source.region).map(|digest| Source {
-            stamp,
-            transfer,
-            digest,
-        }));
     }
 
     fn judge(&mut self, Ready { command, stamp, clock }: Ready<Work>) {
+        if matches!(command, Work::Map(_) | Work::Unknown) {
+            self.unbounded = self.order.join(self.unbounded.stamps().chain([stamp]));
+        }
         let (uses, mapping) = match command {
             Work::Uses(uses) => (uses, None),
             Work::Map(mapping) => (vec![mapping.map.clone()], Some(mapping)),
             Work::Unmap { user, space, address } => {
-                let map = self.history.of(space, &self.order).unmap(address);
-                (Vec::from_iter(map.map(|map| Use { user, way: Way::Unmap, ..map })), None)
+                (Vec::from_iter(self.unmap(user, space, address)), None)
+            }
+            Work::Unknown => {
+                self.cached = Cached::default();
+                (Vec::new(), None)
             }
         };
-        let mut budget = BUDGET;
-        uses.iter().for_each(|it| self.compare(it, &clock, &mut budget));
+        let mut budgets = [BUDGET, BUDGET];
+        uses.iter().for_each(|it| self.compare(it, &clock, &mut budgets));
+        self.cached.follow(&self.reporter, &uses);
+        match &uses[..] {
+            [source, target] if target.is_download() => self.check_target(source, target, &clock),
+            [unmap] if unmap.way == Way::Unmap => {
+                self.hand_over(&unmap.placement, unmap.region, unmap.user.origin);
+            }
+            _ => {}
+        }
         uses.into_iter().for_each(|it| self.history.add(&self.order, stamp, &clock, it));
-        if let Some(mapping) = mapping {
-            self.maps = self.order.join(self.maps.stamps().chain([stamp]));
-            self.history.of(mapping.map.placement.space, &self.order).mappings.push(mapping);
+        if let Some(mapping) = mapping
+            && !self.history.of(mapping.map.placement.space, &self.order).map(stamp, mapping)
+        {
+            let what = format!("the oldest of over {MOST_USES} mappings of one memory object");
+            self.reporter.once("mappings", || words::limit(&what));
         }
         if std::mem::take(&mut self.order.has_overflowed) {
             let what = format!("the oldest of over {MOST_CHAINS} commands that could run at once");
@@ -186,20 +219,52 @@ impl Judge {
         }
     }
 
-    fn compare(&mut self, new: &Use, clock: &Clock, budget: &mut Budget) {
+    /// Gives the use that the unmap makes. Before a map has ended, only a transfer can use its address.
+    fn unmap(&mut self, user: Arc<User>, space: Space, address: usize) -> Option<Use> {
+        let (stamp, map) = self.history.of(space, &self.order).unmap(address)?;
+        if !self.order.has_ended(stamp) && self.unseen.is_none() {
+            let given = Region::linear(address..address.saturating_add(map.region.span().len()))?;
+            let log = self.history.of(Space::Host, &self.order);
+            if log.uses_of(given).all(|it| it.way != Way::Pointer) {
+                let calls = (map.user.origin, user.origin);
+                self.reporter.once(calls, || words::unmapped_early(calls.0, calls.1));
+            }
+        }
+        Some(Use { user, way: Way::Unmap, ..map })
+    }
+
+    /// A download that replaces another before the host has waited for that leaves no time at which the
+    /// first could be used. One that only repeats it, as in a benchmark, loses nothing.
+    fn check_target(&mut self, source: &Use, target: &Use, clock: &Clock) {
+        let log = self.history.of(Space::Host, &self.order);
+        let latest = log.uses.iter().rfind(|(_, it)| it.region.shared(target.region).is_some());
+        let is_replaced = |(stamp, it): &&(Stamp, Use)| {
+            it.is_download() && clock.follows(*stamp) && target.region.covers(it.region)
+        };
+        let Some((_, earlier)) = latest.filter(is_replaced).cloned() else { return };
+        let log = self.history.of(source.placement.space, &self.order);
+        if !log.was_last_read_with(source.region, &earlier) && self.unseen.is_none() {
+            let calls = (earlier.user.origin, target.user.origin);
+            self.reporter.once(calls, || words::overwritten(calls.0, calls.1));
+        }
+    }
+
+    fn compare(&mut self, new: &Use, clock: &Clock, budgets: &mut [Budget; 2]) {
         let log = &*self.history.of(new.placement.space, &self.order);
         if log.has_forgotten(new.mode.writes, clock) {
             let what =
                 format!("the oldest of over {MOST_USES} commands in flight on one memory object");
             self.reporter.once("uses", || words::limit(&what));
         }
-        let open = log.mappings.iter().map(|it| &it.map).filter(|_| new.way != Way::Unmap);
+        let open = log.mappings.iter().map(|it| &it.mapping.map);
+        let open = open.filter(|map| new.way != Way::Unmap && new.may_conflict_with(map));
         let is_open = |old: &Use| open.clone().any(|map| Arc::ptr_eq(&map.user, &old.user));
         let unordered = log.uses.iter().rev().filter(|(stamp, _)| !clock.follows(*stamp));
+        let unordered = unordered.filter(|(_, old)| new.may_conflict_with(old));
         let unordered = unordered.filter(|(_, old)| old.way != Way::Map || !is_open(old));
         let rivals = (open.clone().map(|map| (map, Relation::Mapped)))
             .chain(unordered.map(|(_, old)| (old, Relation::Unordered)));
-        for (old, relation) in rivals.filter(|(old, _)| new.may_conflict_with(old)) {
+        for (old, relation) in rivals {
             let [this, that] = [new, old].map(|it| (it.user.origin, it.user.kernel()));
             let (key, reversed) = ((this, that), (that, this));
             let (fault, doubt) = ((key, true), (key, false));
@@ -208,7 +273,10 @@ impl Judge {
             {
                 continue;
             }
-            match new.conflict_with(old, budget).provided(self.unseen.is_none()) {
+            match new.conflict_with(old, budgets).provided(self.unseen.is_none()) {
+                Evidence::Shown(proof) if !proof.is_sure() => {
+                    self.reporter.doubt(doubt, || words::conflict(new, old, relation, proof));
+                }
                 Evidence::Shown(proof) => {
                     self.reporter.withdraw(doubt);
                     self.reporter.update(fault, words::conflict(new, old, relation, proof));
@@ -219,14 +287,6 @@ impl Judge {
                 }
                 Evidence::Absent => {}
             }
-        }
-    }
-}
-
-impl Source {
-    fn check(self, reporter: &Reporter, call: impl FnOnce() -> Option<Origin>) {
-        if let Some(change) = self.digest.change() {
-            reporter.once(self.transfer, || words::reuse(self.transfer, change, call()));
         }
     }
 }

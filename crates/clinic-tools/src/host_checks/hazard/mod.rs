@@ -1,18 +1,21 @@
 //! Hazards: uses of the same memory, one of them a write, that the program has put in no order.
 //!
 //! This file turns calls into commands and into what the host learns. `order` works out which comes
-//! before which, `uses` what each one touches, and `judge` compares them. Timing plays no part, so a
-//! program that happens to work is reported like one that happens to fail.
+//! before which, `uses` what each one touches, and `judge` compares them. `sources` and `cached` find
+//! the host's own stores. Timing plays no part, so a program that happens to work is reported like one
+//! that happens to fail.
 
+mod cached;
 mod history;
 mod judge;
 mod order;
+mod sources;
 mod uses;
 mod words;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
-use clinic_analysis::footprint::{Evidence, Mode};
+use clinic_analysis::footprint::{Certainty, Evidence, Mode};
 use clinic_host::{
     Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, EventId, Launcher,
     MemoryLayout, Model, Object, QueueId, Reply, Result, Status, Storage, Subject, Tool, Topics,
@@ -24,7 +27,7 @@ use opencl_sys::*;
 use self::history::Mapping;
 use self::judge::{Judge, Work};
 use self::order::{Point, Tie, Timeline};
-use self::uses::{Use, User, Way};
+use self::uses::{Use, User};
 use super::kernels::Launched;
 use super::placement::{Owner, Placement, Space};
 use super::reporter::{Origin, Reporter};
@@ -35,6 +38,10 @@ struct Hazards(Mutex<Judge>);
 /// Attached to an event.
 #[derive(Default)]
 struct End(OnceLock<Point>);
+
+/// Attached to a memory object, and set once that has a callback for its end.
+#[derive(Default)]
+struct Destructor(OnceLock<()>);
 
 /// Attached to a queue, and locked after the judge.
 #[derive(Default)]
@@ -75,8 +82,22 @@ impl Tool for Hazards {
                 let size = allocation.map_or(0, |allocation| allocation.size);
                 self.host_uses(Use::by_host(cx, address..address + size, Mode::WRITE));
             }
-            Call::Enqueue(command) if lock(&self.0).has_sources() => self.before(cx, command),
-            Call::OtherCommand { .. } => lock(&self.0).check_sources(|_| true, Origin::of(cx)),
+            Call::Enqueue(Command { action: Action::Unmap { .. }, .. })
+            | Call::OtherCommand { .. } => lock(&self.0).settle_sources(|| Origin::of(cx)),
+            // Its destructor tells the host that the object's commands have ended.
+            Call::Release(Object::Memory(id))
+                if cx
+                    .model
+                    .get(id)
+                    .is_some_and(|it| it.attachments.get::<Destructor>().0.get().is_some()) =>
+            {
+                lock(&self.0).settle_sources(|| Origin::of(cx));
+            }
+            Call::Enqueue(command) if lock(&self.0).is_watching() => {
+                let user = User::of(cx, command);
+                let uses = Use::all(cx, &user, &command.action);
+                lock(&self.0).before(user.origin, &uses);
+            }
             _ => {}
         }
         Ok(())
@@ -104,7 +125,15 @@ impl Tool for Hazards {
             }
             (&Call::OtherCommand { queue, waits, .. }, Ok(_)) => {
                 let other = Enqueueing { queue, waits, tie: LOOSE, is_blocking: false };
-                self.enqueue(cx, other, Work::Uses(Vec::new()), result);
+                self.enqueue(cx, other, Work::Unknown, result);
+            }
+            (&Call::Other(&[Object::Memory(id)]), Ok(_))
+                if cx.function == "clSetMemObjectDestructorCallback" =>
+            {
+                cx.model.get(id).map(|it| it.attachments.get::<Destructor>().0.set(()));
+            }
+            (Call::Allocate { .. }, Ok(Reply::Address(address))) => {
+                self.hand_over(cx, Some(Placement::of_address(cx, address)));
             }
             // To change a queue's order, the driver first waits for all of its commands.
             (&Call::SetQueueProperties { queue, bits, .. }, Ok(_))
@@ -158,9 +187,10 @@ impl Hazards {
             (Call::ImportEvent(_), Object::Event(event)) => set_end(cx.model, event, Point::free()),
             (Call::CreateMemory(request), Object::Memory(memory)) => {
                 cx.model.get(memory).inspect(|record| Placement::created(record, request));
-                if let MemoryLayout::Buffer { size, .. } = request.layout
-                    && request.flags & CL_MEM_COPY_HOST_PTR != 0
-                {
+                let MemoryLayout::Buffer { size, .. } = request.layout else { return };
+                if request.flags & CL_MEM_USE_HOST_PTR != 0 {
+                    self.hand_over(cx, Placement::of_memory(cx, memory));
+                } else if request.flags & CL_MEM_COPY_HOST_PTR != 0 {
                     let bytes = request.host_address..request.host_address.saturating_add(size);
                     self.host_uses(Use::by_host(cx, bytes, Mode::READ));
                 }
@@ -173,23 +203,19 @@ impl Hazards {
         now.inspect(|now| lock(&self.0).host_uses(now));
     }
 
-    /// Once the driver has a command that writes a transfer's source, a change there proves nothing.
-    fn before(&self, cx: &CallContext, command: &Command) {
-        let user = User::of(cx, command);
-        let mut uses = Use::all(cx, &user, &command.action);
-        uses.retain(|it| {
-            it.placement.space == Space::Host && (it.mode.writes || it.way == Way::Map)
-        });
-        let takes_memory_away = matches!(command.action, Action::Unmap { .. });
-        let exposed =
-            |source| takes_memory_away || uses.iter().any(|it| it.region.shared(source).is_some());
-        lock(&self.0).check_sources(exposed, user.origin);
+    fn hand_over(&self, cx: &CallContext, new: Option<Placement>) {
+        if let Some(placement) = new.filter(|it| it.needs_map)
+            && let Some(region) = placement.whole()
+        {
+            lock(&self.0).hand_over(&placement, region, Origin::of(cx));
+        }
     }
 
     fn work(&self, cx: &CallContext, command: &Command, enqueued: &Enqueued) -> Work {
         let user = User::of(cx, command);
         let mut uses = Use::all(cx, &user, &command.action);
         match command.action {
+            Action::Launch(_) if cx.has_unseen_arguments() => return Work::Unknown,
             Action::Launch(_) => self.check_images(&user),
             Action::Map { at, .. } if let Some(map) = uses.pop() => {
                 let (object, address) = match at.storage {
@@ -226,7 +252,8 @@ impl Hazards {
             if reporter.has((key, true)) || !reporter.is_worth_a_try((key, false)) {
                 continue;
             }
-            match (launched.find(source, |it| it.reads), launched.find(target, |it| it.writes)) {
+            let find = |operand, is_wanted| launched.find(operand, is_wanted, Certainty::Sure);
+            match (find(source, |it| it.reads), find(target, |it| it.writes)) {
                 (Evidence::Shown(read), Evidence::Shown(write)) => {
                     reporter.update((key, true), words::same_image(user, &read, &write));
                 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clinic_analysis::footprint::{Budget, Evidence, Mode};
+use clinic_analysis::footprint::{Budget, Certainty, Evidence, Mode};
 use clinic_host::{Action, CallContext, Command, Location, QueueId, Storage};
 use opencl_sys::{CL_MAP_READ, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 
@@ -48,6 +48,13 @@ pub(super) struct Conflict {
     pub(super) bytes: Range<usize>,
     /// For each use that is a kernel's, the access.
     pub(super) accesses: [Option<Access>; 2],
+}
+
+impl Conflict {
+    /// Whether it arises whatever the data.
+    pub(super) fn is_sure(&self) -> bool {
+        self.accesses.iter().flatten().all(|access| access.is_sure)
+    }
 }
 
 impl User {
@@ -136,30 +143,80 @@ impl Use {
             && self.region.shared(other.region).is_some()
     }
 
-    pub(super) fn conflict_with(&self, other: &Self, budget: &mut Budget) -> Evidence<Conflict> {
-        let Some((launched, operand)) = self.operand() else {
-            let evidence = other.meets(self.mode, self.region, budget);
-            return evidence.map(|(access, bytes)| Conflict { bytes, accesses: [None, access] });
-        };
-        if other.operand().is_none() {
-            let evidence = self.meets(other.mode, other.region, budget);
-            return evidence.map(|(access, bytes)| Conflict { bytes, accesses: [access, None] });
-        }
-        let evidence = launched.search(operand, budget, |mode, region, is_exact, budget| {
-            other.meets(mode, region, budget).provided(is_exact)
-        });
-        evidence.map(|(own, (others, bytes))| Conflict { bytes, accesses: [Some(own), others] })
+    /// Whether it is the target of a transfer to the host's own memory.
+    pub(super) fn is_download(&self) -> bool {
+        self.way == Way::Pointer && self.mode.writes && self.placement.owner.is_none()
     }
 
-    /// Whether it conflicts with an access to all of `target`.
-    fn meets(
+    /// Only one side of a conflict may rest on the data, since two conditions may exclude each other.
+    /// The search for such a conflict has the second budget.
+    pub(super) fn conflict_with(
         &self,
-        mode: Mode,
+        other: &Self,
+        [budget, spare]: &mut [Budget; 2],
+    ) -> Evidence<Conflict> {
+        use Certainty::{Conditional, Sure};
+        match self.search_both(other, [Sure, Sure], budget) {
+            Evidence::Open => {}
+            decided => return decided,
+        }
+        let weaker = [(self, [Conditional, Sure]), (other, [Sure, Conditional])].into_iter();
+        let weaker = weaker.filter(|(it, _)| it.operand().is_some());
+        Evidence::any(weaker.map(|(_, each)| self.search_both(other, each, spare)))
+    }
+
+    fn search_both(
+        &self,
+        other: &Self,
+        [own, others]: [Certainty; 2],
+        budget: &mut Budget,
+    ) -> Evidence<Conflict> {
+        let against = |mode: Mode| move |it: Mode| it.conflicts_with(mode);
+        match (self.operand(), other.operand()) {
+            (None, _) => (other.meets(against(self.mode), self.region, others, budget))
+                .map(|(access, bytes)| Conflict { bytes, accesses: [None, access] }),
+            (_, None) => (self.meets(against(other.mode), other.region, own, budget))
+                .map(|(access, bytes)| Conflict { bytes, accesses: [access, None] }),
+            // The outer search is the one that may leave its address open.
+            _ if others == Certainty::Conditional => {
+                other.search_both(self, [others, own], budget).map(|mut conflict| {
+                    conflict.accesses.reverse();
+                    conflict
+                })
+            }
+            (Some((launched, operand)), _) => {
+                let judge = |mode, region: Region, is_exact: bool, budget: &mut Budget| {
+                    let mut meets = |target| other.meets(against(mode), target, others, budget);
+                    match meets(region) {
+                        // A kernel that uses both ends of what an index can reach is taken to use all.
+                        Evidence::Shown(proof) if !is_exact => {
+                            let is_met = |end| matches!(meets(end), Evidence::Shown(_));
+                            let is_covered = own == Certainty::Conditional
+                                && region.ends().into_iter().all(is_met);
+                            Evidence::Shown((proof, false)).provided(is_covered)
+                        }
+                        evidence => evidence.map(|proof| (proof, true)),
+                    }
+                };
+                launched.search(operand, own, budget, judge).map(
+                    |(mut access, ((others, bytes), is_exact))| {
+                        access.is_sure &= is_exact;
+                        Conflict { bytes, accesses: [Some(access), others] }
+                    },
+                )
+            }
+        }
+    }
+
+    /// Whether it accesses a byte of `target` in a mode that `is_wanted`.
+    pub(super) fn meets(
+        &self,
+        is_wanted: impl Fn(Mode) -> bool,
         target: Region,
+        certainty: Certainty,
         budget: &mut Budget,
     ) -> Evidence<(Option<Access>, Range<usize>)> {
-        let judge = |own: Mode, region: Region, is_exact| match own
-            .conflicts_with(mode)
+        let judge = |own: Mode, region: Region, is_exact| match is_wanted(own)
             .then(|| region.shared(target))
             .flatten()
         {
@@ -168,9 +225,11 @@ impl Use {
             None => Evidence::Absent,
         };
         match self.operand() {
-            _ if !self.mode.conflicts_with(mode) => Evidence::Absent,
+            _ if !is_wanted(self.mode) => Evidence::Absent,
             Some((launched, operand)) => launched
-                .search(operand, budget, |mode, region, is_exact, _| judge(mode, region, is_exact))
+                .search(operand, certainty, budget, |mode, region, is_exact, _| {
+                    judge(mode, region, is_exact)
+                })
                 .map(|(access, bytes)| (Some(access), bytes)),
             None => judge(self.mode, self.region, true).map(|bytes| (None, bytes)),
         }

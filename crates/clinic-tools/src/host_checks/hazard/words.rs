@@ -3,12 +3,10 @@
 use clinic_instrument::codes::HAZARD;
 use clinic_protocol::{CitedCall, HostFinding};
 use clinic_report::{Report, Severity};
-use opencl_sys::CL_MEM_USE_HOST_PTR;
 
-use super::super::digest::Change;
 use super::super::kernels::{Access, Launched, verb};
-use super::super::placement::Space;
 use super::super::reporter::{Origin, not_judged};
+use super::super::snapshot::Change;
 use super::uses::{Conflict, Use, User, Way};
 
 /// Why two uses must not conflict.
@@ -21,6 +19,11 @@ pub(super) enum Relation {
 
 fn fault(message: String) -> Report {
     Report::new(Severity::Error, HAZARD, message)
+}
+
+/// For what is a fault only if the program does something that Clinic does not see.
+fn warning(message: String) -> Report {
+    Report::new(Severity::Warning, HAZARD, message)
 }
 
 impl User {
@@ -38,7 +41,7 @@ impl Use {
             Way::Map => "maps",
             Way::Unmap => "unmaps",
             _ if self.user.queue.is_none() && self.mode.writes => "frees",
-            _ => verb(access.map_or(self.mode, |access| access.mode)),
+            _ => access.map_or(verb(self.mode), Access::verb),
         }
     }
 
@@ -51,11 +54,19 @@ impl Use {
     }
 
     fn noun(&self) -> &'static str {
-        match self.placement.space {
-            _ if self.placement.image.is_some() => "an image",
-            _ if self.placement.owner.is_none() => "host memory",
-            Space::Host if self.placement.flags & CL_MEM_USE_HOST_PTR == 0 => "shared memory",
+        match &self.placement {
+            it if it.image.is_some() => "an image",
+            it if it.owner.is_none() => "host memory",
+            it if it.is_shared() => "shared memory",
             _ => "a buffer",
+        }
+    }
+
+    /// For memory that needs a map: what it is, and the function that maps it.
+    fn cached_noun(&self) -> (&'static str, &'static str) {
+        match self.placement.is_shared() {
+            true => ("coarse-grained shared memory", "clEnqueueSVMMap"),
+            false => ("a buffer with `CL_MEM_USE_HOST_PTR`", "clEnqueueMapBuffer"),
         }
     }
 }
@@ -66,6 +77,7 @@ pub(super) fn conflict(
     relation: Relation,
     proof: Conflict,
 ) -> HostFinding {
+    let is_sure = proof.is_sure();
     let Conflict { bytes, accesses: [own, others] } = proof;
     let (this, that) = (later.user.subject(), earlier.user.subject());
     let (does, did, noun) = (later.verb(own.as_ref()), earlier.verb(others.as_ref()), later.noun());
@@ -98,6 +110,10 @@ pub(super) fn conflict(
         let [first, last] =
             [bytes.start, bytes.end - 1].map(|it| it.saturating_sub(placement.base));
         report.notes.insert(0, format!("they meet within its bytes {first} to {last}"));
+    }
+    if !is_sure {
+        report.severity = Severity::Warning;
+        report.notes.push("whether they meet depends on the kernel's data".to_owned());
     }
     let accesses = [own, others].into_iter().flatten();
     let (parameters, places): (Vec<_>, Vec<_>) =
@@ -143,7 +159,7 @@ pub(super) fn reuse(transfer: Origin, change: Change, noticed: Option<Origin>) -
     let (function, did) = (
         transfer.function,
         match change {
-            Change::Written => "changes",
+            Change::Written(_) => "changes",
             Change::Freed => "frees",
         },
     );
@@ -160,12 +176,56 @@ pub(super) fn reuse(transfer: Origin, change: Change, noticed: Option<Origin>) -
 pub(super) fn never_awaited(transfer: Origin) -> HostFinding {
     let message =
         format!("the program ends without waiting for a non-blocking `{}`", transfer.function);
-    let report = Report::new(Severity::Warning, HAZARD, message)
+    let report = warning(message)
         .note(
             "if it has used the memory that the command writes, it may have seen the old contents",
         )
         .help("make the call blocking, or wait for the command's event before using the memory");
     HostFinding::new(report, [transfer.cite(None, "starts the transfer")])
+}
+
+pub(super) fn overwritten(earlier: Origin, later: Origin) -> HostFinding {
+    let (this, that) = (later.function, earlier.function);
+    let report = warning(format!(
+        "`{this}` overwrites the target of a non-blocking `{that}` before the program has waited for that"
+    ))
+    .note("if the program has used that memory in between, it may have seen the data of either, or of neither")
+    .help("wait for each transfer before using its data, or give each one memory of its own");
+    let calls =
+        [earlier.cite(None, "starts the transfer"), later.cite(None, "overwrites its data")];
+    HostFinding::new(report, calls)
+}
+
+pub(super) fn unmapped_early(map: Origin, unmap: Origin) -> HostFinding {
+    let function = map.function;
+    let report = warning(format!(
+        "the program unmaps a non-blocking `{function}` that it has not waited for"
+    ))
+    .note("if it has used the mapping, it did so before that was ready")
+    .help("make the map blocking, or wait for its event before using the memory");
+    HostFinding::new(report, [map.cite(None, "maps it"), unmap.cite(None, "unmaps it")])
+}
+
+pub(super) fn stale(reader: &Use, access: Option<Access>, handover: Origin) -> HostFinding {
+    let (this, (noun, map)) = (reader.user.subject(), reader.cached_noun());
+    let mut report =
+        fault(format!("{this} reads {noun} that the host has changed without mapping it"))
+            .note("a device with memory of its own may still have the old contents")
+            .help(format!("call `{map}` before the change, and unmap the memory after it"));
+    report.related.extend(access.as_ref().and_then(Access::place));
+    let calls = [reader.cite(), handover.cite(None, "gives it to the device")];
+    HostFinding { object: access.map(|it| it.parameter), ..HostFinding::new(report, calls) }
+}
+
+pub(super) fn unfetched(write: &Use, access: &Access) -> HostFinding {
+    let (this, (noun, map)) = (write.user.subject(), write.cached_noun());
+    let mut report = warning(format!(
+        "{this} writes {noun}, and the program ends without mapping or reading it"
+    ))
+    .note("on a device with memory of its own, the host may still have the old contents")
+    .help(format!("call `{map}` before using the results"));
+    report.related.extend(access.place());
+    HostFinding { object: Some(access.parameter.clone()), ..launch(&write.user, report) }
 }
 
 pub(super) fn same_image(user: &User, read: &Access, write: &Access) -> HostFinding {

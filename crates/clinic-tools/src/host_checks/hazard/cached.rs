@@ -1,0 +1,126 @@
+//! Host memory of which a device may keep a copy: a buffer with `CL_MEM_USE_HOST_PTR`, or coarse-grained
+//! shared memory. The host must map it to use it, though a device that shares its memory never tells.
+//!
+//! Such memory is compared from its creation or its unmap until a command may change it. After a
+//! kernel's write, the driver may bring the host's side up to date at any time.
+
+use std::collections::VecDeque;
+
+use clinic_analysis::footprint::{Certainty, Evidence};
+
+use super::super::kernels::BUDGET;
+use super::super::placement::{Placement, Space};
+use super::super::region::Region;
+use super::super::reporter::{Origin, Reporter};
+use super::super::snapshot::{Change, Snapshot};
+use super::uses::{Use, Way};
+use super::words;
+
+/// Beyond these, the oldest is no longer compared.
+const MOST_WATCHES: usize = 32;
+const UNFETCHED: &str = "unfetched";
+
+#[derive(Default)]
+pub(super) struct Cached {
+    /// Oldest first.
+    watches: VecDeque<Watch>,
+    /// A kernel's latest write to such memory, unless the host has since fetched anything at all.
+    unfetched: Option<Use>,
+}
+
+struct Watch {
+    placement: Placement,
+    /// The call that gave the memory to the device.
+    handover: Origin,
+    snapshot: Snapshot,
+}
+
+impl Cached {
+    pub(super) fn is_watching(&self) -> bool {
+        !self.watches.is_empty()
+    }
+
+    pub(super) fn watch(&mut self, placement: &Placement, region: Region, handover: Origin) {
+        self.watches.retain(|it| !it.placement.owner.has_gone());
+        if self.watches.len() == MOST_WATCHES {
+            self.watches.pop_front();
+        }
+        let watch = |snapshot| Watch { placement: placement.clone(), handover, snapshot };
+        self.watches.extend(Snapshot::of(region).map(watch));
+    }
+
+    /// Comes before the driver has the command with these uses.
+    pub(super) fn check(&mut self, reporter: &Reporter, uses: &[Use]) {
+        self.watches.retain(|watch| {
+            let mut readers = uses.iter().filter(|it| watch.is_read_by(it));
+            !watch.placement.owner.has_gone() && !readers.any(|it| watch.is_stale(reporter, it))
+        });
+        self.forget_changed(uses);
+    }
+
+    /// For a command that has its place in the order.
+    pub(super) fn follow(&mut self, reporter: &Reporter, uses: &[Use]) {
+        self.forget_changed(uses);
+        for it in uses {
+            match it.way {
+                Way::Kernel(_) if it.mode.writes && it.placement.needs_map => {
+                    self.unfetched = Some(it.clone());
+                }
+                Way::Object | Way::Pointer if it.mode.reads && !it.placement.owner.is_none() => {
+                    self.fetch(reporter);
+                }
+                Way::Map => self.fetch(reporter),
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn exit(&self, reporter: &Reporter) {
+        if let Some(write) = &self.unfetched
+            && let Some((launched, operand)) = write.operand()
+            && let Evidence::Shown(access) = launched.find(operand, |it| it.writes, Certainty::Sure)
+        {
+            reporter.once(UNFETCHED, || words::unfetched(write, &access));
+        }
+    }
+
+    fn fetch(&mut self, reporter: &Reporter) {
+        if self.unfetched.take().is_some() {
+            reporter.withdraw(UNFETCHED);
+        }
+    }
+
+    fn forget_changed(&mut self, uses: &[Use]) {
+        let is_launch = uses.iter().any(|it| it.user.launched.is_some());
+        self.watches.retain(|watch| {
+            let mut near = uses.iter().filter(|it| watch.meets(it)).peekable();
+            // A kernel may follow stored pointers to any shared memory.
+            let is_within_reach = is_launch && watch.placement.is_shared() && near.peek().is_none();
+            !is_within_reach && near.all(|it| !it.mode.writes && it.way != Way::Map)
+        });
+    }
+}
+
+impl Watch {
+    fn meets(&self, other: &Use) -> bool {
+        other.placement.space == Space::Host && other.region.shared(self.snapshot.region).is_some()
+    }
+
+    fn is_read_by(&self, other: &Use) -> bool {
+        matches!(other.way, Way::Object | Way::Kernel(_))
+            && other.mode.reads
+            && other.placement.owner == self.placement.owner
+            && self.meets(other)
+    }
+
+    /// Whether `reader` is shown to read a byte that the host has changed.
+    fn is_stale(&self, reporter: &Reporter, reader: &Use) -> bool {
+        let Some(Change::Written(ends)) = self.snapshot.change() else { return false };
+        let bytes = ends.into_iter().filter_map(|address| Region::linear(address..address + 1));
+        let read = |byte| reader.meets(|it| it.reads, byte, Certainty::Sure, &mut { BUDGET });
+        let Evidence::Shown((access, _)) = Evidence::any(bytes.map(read)) else { return false };
+        let key = (self.handover, reader.user.origin, reader.user.kernel(), "stale");
+        reporter.once(key, || words::stale(reader, access, self.handover));
+        true
+    }
+}
