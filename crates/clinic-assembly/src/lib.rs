@@ -55,10 +55,16 @@ pub struct Translation {
     pub frozen: BTreeSet<usize>,
     /// All the named registers that it sets.
     written: Vec<String>,
+    dialect: Dialect,
     masks: Masks,
 }
 
 impl Translation {
+    /// Whether it is only right in sub-groups as wide as its vendor's.
+    pub fn crosses_lanes(&self) -> bool {
+        library::crosses_lanes(self.dialect, &self.body.concat())
+    }
+
     /// Whether it is only right together with the translations of other statements.
     pub fn shares_registers(&self) -> bool {
         !self.needs.is_empty() || !self.leaves.is_empty()

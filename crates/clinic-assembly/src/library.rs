@@ -147,6 +147,12 @@ pub fn definitions(dialect: Dialect, text: &str) -> Vec<Definition> {
     definitions
 }
 
+/// Whether `text` calls a function of a warp or a wavefront, which another size of sub-group would change.
+pub(crate) fn crosses_lanes(dialect: Dialect, text: &str) -> bool {
+    let calls_one = |text: &str| text.contains("sub_group_") || text.contains("__builtin_amdgcn_");
+    calls_one(text) || definitions(dialect, text).iter().any(|it| calls_one(&it.source))
+}
+
 fn define_names(
     results: &HashMap<String, (&Form, usize)>,
     text: &str,

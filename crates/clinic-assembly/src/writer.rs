@@ -423,6 +423,7 @@ impl<'a> Writer<'a> {
             body: [before, self.lines, after].concat(),
             needs: self.needs,
             frozen: self.frozen,
+            dialect: self.statement.dialect,
             masks: self.masks,
         })
     }

@@ -2,14 +2,17 @@ mod registers;
 mod repair;
 mod site;
 
+use std::cell::LazyCell;
 use std::rc::Rc;
 
 use clinic_assembly::{Dialect, Refusal, Statement, Translation};
 use clinic_sema::Target;
+use clinic_sema::target::Vendor;
 use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashMap;
 
 use self::site::Site;
+use super::supplies;
 use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Need, Repair};
@@ -18,10 +21,12 @@ clinic_syntax::codes! {
     /// An `asm` statement holds the instructions of one vendor's hardware, and other drivers refuse it.
     ///
     /// The repair translates NVIDIA's PTX and AMD's GCN to OpenCL C. `clinic fix` keeps the assembly for its
-    /// own vendor's compiler. If an instruction has no translation, the finding names it: put the statement
-    /// under a test of that compiler's macro, such as `__NV_CL_C_VERSION` or `__AMDGCN__`, with plain OpenCL C
-    /// for the others. PoCL builds a GPU's assembly and then skips it, so on a CPU `clinic run` fails the build
-    /// if a kernel can reach a statement that is not translated.
+    /// own vendor's compiler, and needs `--unsafe` for a program that counts on that vendor's lanes.
+    ///
+    /// If an instruction has no translation, the finding names it. Put the statement under a test of its
+    /// compiler's macro, such as `__NV_CL_C_VERSION` or `__AMDGCN__`, with plain OpenCL C for the others.
+    /// PoCL builds a GPU's assembly and then skips it, so on a CPU `clinic run` fails the build if a kernel
+    /// can reach a statement that is not translated.
     FOREIGN_ASSEMBLY = "foreign-assembly";
 }
 
@@ -98,11 +103,20 @@ fn repairs(
     skipped: &[bool],
 ) -> Vec<Option<Rc<Repair>>> {
     let translated = |index: usize| Some((&sites[index], translations[index].as_ref().ok()?));
+    // A driver's text gets the vendor's lanes with the translation. A file may not, and would be wrong.
+    let is_for_file = context.purpose != Purpose::Driver;
+    let counts_on_lanes = LazyCell::new(|| {
+        let is_for_amd = sites.iter().any(|site| site.dialect == Dialect::Gcn);
+        let vendor = if is_for_amd { Vendor::Amd } else { Vendor::Nvidia };
+        translations.iter().flatten().any(Translation::crosses_lanes)
+            || supplies::may_count_on_lock_step(context, vendor)
+    });
     let of = |members: &[usize]| {
         let need =
             if members.iter().any(|&it| skipped[it]) { Need::Always } else { Need::IfRefused };
         let members: Vec<_> = members.iter().filter_map(|&index| translated(index)).collect();
-        Rc::new(repair::translate(context, &members).needed(need))
+        let repair = repair::translate(context, &members).needed(need);
+        Rc::new(repair.unsafe_if(is_for_file && *counts_on_lanes))
     };
     let shares = |index: &usize| translated(*index).is_some_and(|it| it.1.shares_registers());
     let chain: Vec<_> = (0..sites.len()).filter(shares).collect();
