@@ -21,8 +21,8 @@ use self::host::{Host, device_choice};
 
 const ITEMS: usize = 64;
 
-/// They have several meanings, or need another vendor's assembly.
-const MAY_BE_REFUSED: [&str; 3] = ["amd-assembly", "comma-groups-thousands", "nvidia-assembly"];
+/// They have several meanings.
+const MAY_BE_REFUSED: [&str; 1] = ["comma-groups-thousands"];
 
 struct Case {
     path: PathBuf,
