@@ -15,7 +15,7 @@ pub use self::behaviour::Usage;
 pub use self::signature::{DataType, Member, Parameter, ParameterKind, Signature};
 use crate::build::{Compilation, Recipe};
 use crate::model::ProgramRecord;
-use crate::{CallContext, DeviceId, KernelId, ProgramId, Subject};
+use crate::{CallContext, DeviceId, KernelId, ProgramId, Subject, guarded};
 
 /// Who decides the `#if` branches that depend on a compiler's own macros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +87,8 @@ impl CallContext<'_> {
             return Some(reader(known));
         }
         // A probe may run a callback that comes back here, so the cell is not held meanwhile.
-        let read = self.read(&recipe, program.id, branches, Signature::all);
+        // A text on which the front end has panicked is not read again.
+        let read = guarded(|| self.read(&recipe, program.id, branches, Signature::all)).flatten();
         let by_name = read.into_iter().flatten().map(|it| (it.kernel.clone(), Arc::new(it)));
         Some(reader(wanted.get_or_init(|| by_name.collect())))
     }

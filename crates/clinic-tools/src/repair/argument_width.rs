@@ -106,7 +106,8 @@ impl ArgumentWidth {
         let (kernel, name) = (&signature.kernel, &parameter.name);
         self.notes.once(format!("{kernel} {name}"), || {
             let (given, size, ty) = (given.len(), ty.size(), ty.name());
-            let message = format!("Clinic passed {value} to `{name}` of `{kernel}` in {size} bytes: the program gave {given}");
+            let unit = if size == 1 { "byte" } else { "bytes" };
+            let message = format!("Clinic passed {value} to `{name}` of `{kernel}` in {size} {unit}: the program gave {given}");
             Report::new(Severity::Note, ARGUMENT_WIDTH, message)
                 .help(format!("pass a `cl_{ty}`; a value that does not fit is not repaired"))
         });

@@ -19,7 +19,7 @@ use clinic_host::source::{Branches, ParameterKind, Signature};
 use clinic_host::{
     Action, Call, CallContext, Caller, Command, ContextId, DeviceId, Enqueued, EventId, Held,
     KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Subject, Tool, Topics,
-    lock,
+    guarded, lock,
 };
 use clinic_protocol::repairs::NEW_BUFFER;
 use clinic_report::{Report, Severity};
@@ -86,7 +86,10 @@ impl Tool for Zeros {
             return next(command);
         }
         let read_first = match &command.action {
-            Action::Launch(launch) => self.plan_zeroings(cx, command.queue, launch.kernel, &uses),
+            // Even after a panic the bytes must count as touched, or a later fill would erase them.
+            Action::Launch(launch) => {
+                guarded(|| self.plan_zeroings(cx, command.queue, launch.kernel, &uses)).flatten()
+            }
             _ => None,
         };
         let fills = self.touch(cx, &uses);

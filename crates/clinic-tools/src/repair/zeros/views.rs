@@ -34,7 +34,7 @@ pub(super) struct View {
     /// Within the whole buffer.
     pub(super) bytes: Range<usize>,
     parent: Option<MemoryId>,
-    /// Dead once the handle may be another object's.
+    /// Dead once the object is gone.
     record: Weak<MemoryRecord>,
 }
 
@@ -53,6 +53,9 @@ pub(super) type Uses = SmallVec<[Use; 2]>;
 
 impl Views {
     pub(super) fn add(&self, cx: &CallContext, request: &MemoryRequest, id: MemoryId) {
+        // The thread that has released this handle's last object may not have pruned its view yet.
+        let stale = lock(&self.0).remove(&id);
+        drop(stale);
         let within = |parent, bytes: Range<usize>| {
             let parent = lock(&self.0).get(&parent).cloned()?;
             Some((parent.part(bytes), parent.contents))
@@ -75,8 +78,7 @@ impl Views {
         let Some(record) = cx.model.get(id) else { return lock(&contents).touch(bytes) };
         let view =
             View { id, contents, bytes, parent: record.parent, record: Arc::downgrade(&record) };
-        let stale = lock(&self.0).insert(id, view);
-        drop(stale);
+        lock(&self.0).insert(id, view);
     }
 
     /// Forgets the view `id` if it is dead or its buffer is settled, and then its parent likewise.
