@@ -185,7 +185,8 @@ impl Lowering {
 }
 
 /// Passes what is read from shared memory through a volatile variable. PoCL 7.1 otherwise reads it
-/// again where it is used, which may be after a barrier and another work-item's store.
+/// again where it is used, which may be after a barrier and another work-item's store. It sees through
+/// even a volatile variable, unless that is assigned twice.
 fn pin_loads(program: &ProgramView, body: &Body, editor: &mut Editor) {
     let mut loads = Vec::new();
     for &node in &body.nodes {
@@ -200,6 +201,6 @@ fn pin_loads(program: &ProgramView, body: &Body, editor: &mut Editor) {
     for load in loads.into_iter().filter(|&it| is_value(program, program.expr(it).ty)) {
         let name = editor.fresh_name("x");
         let declaration = editor.declare(program.expr(load).ty, &format!("volatile {name}"));
-        editor.wrap(load, format!("(({{ {declaration} = ("), format!("); {name}; }}))"));
+        editor.wrap(load, format!("(({{ {declaration} = ("), format!("); {name} = {name}; {name}; }}))"));
     }
 }
