@@ -1,6 +1,7 @@
 //! The one view of a typed tree, on which every analysis and every rewrite works.
 
 mod census;
+pub mod components;
 mod index;
 mod layout;
 mod objects;

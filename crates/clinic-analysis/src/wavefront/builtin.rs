@@ -149,14 +149,14 @@ impl Interpreter<'_> {
             CollectiveOperation::Shuffle(Shuffle::Up) => |own, distance| own - distance,
             _ => return None,
         };
-        if let Lanes::Same(Value { number, certainty: Certainty::Known, .. }) = *named
-            && matches!(
-                operation,
-                CollectiveOperation::Shuffle(Shuffle::Xor | Shuffle::Down | Shuffle::Up)
-            )
-            && number.count_ones() == 1
-        {
-            self.distances |= number as u64;
+        if let Lanes::Same(Value { number, certainty: Certainty::Known, .. }) = *named {
+            match operation {
+                CollectiveOperation::Broadcast | CollectiveOperation::Shuffle(Shuffle::Index) => {
+                    self.highest_source = self.highest_source.max(Some(number));
+                }
+                _ if number.count_ones() == 1 => self.distances |= number as u64,
+                _ => {}
+            }
         }
         let size = i64::from(self.wavefront.sub_group_size);
         // Intel's shifts go on into their second value, so they reach a whole sub-group.

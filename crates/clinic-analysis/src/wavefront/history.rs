@@ -16,6 +16,8 @@ pub(super) struct Touch {
     pub(super) expr: Id<Expr>,
     pub(super) lanes: Mask,
     pub(super) address: Value,
+    /// The bytes of the whole access.
+    pub(super) size: i64,
     pub(super) is_local: bool,
     /// Which lanes meet here may follow from a size of group that the program is never given.
     pub(super) rests_on_launch: bool,
@@ -45,6 +47,7 @@ pub(super) enum Deed {
 struct Party {
     expr: Id<Expr>,
     lanes: Mask,
+    size: i64,
     is_write: bool,
     certainty: Certainty,
     /// It is what a kernel for one work-item does, or one that is run in a group of the wrong shape.
@@ -97,8 +100,8 @@ fn key(address: Value) -> Address {
 
 impl Touch {
     fn party(self, is_write: bool) -> Party {
-        let Self { expr, lanes, address, .. } = self;
-        Party { expr, lanes, is_write, certainty: address.certainty, is_inconclusive: false }
+        let Self { expr, lanes, address, size, .. } = self;
+        Party { expr, lanes, size, is_write, certainty: address.certainty, is_inconclusive: false }
     }
 }
 
@@ -195,14 +198,20 @@ impl History {
         let overwritten = write.replace(Write { by: own, owners, update: None });
         let spared = if is_guessed { lanes } else { 0 };
         for read in std::mem::take(reads).into_iter().flatten() {
-            self.conflict(read.without(spared), own, touch);
+            // Those who all fetch a record of settings may not use the part that one of them updates.
+            let is_inconclusive = !touch.is_local && !read.is_alone() && read.size > touch.size;
+            self.conflict(Party { is_inconclusive, ..read.without(spared) }, own, touch);
         }
         if let Some(write) = overwritten.filter(|write| !is_guessed && write.by.expr != expr) {
             if touch.rests_on_launch && write.by.lanes & !lanes != 0 {
                 self.overlapped.insert(address.object);
             }
-            // A default that all have written is replaced on purpose.
-            let earlier = Party { is_inconclusive: write.owners == 0, ..write.by.without(lanes) };
+            // A default is replaced on purpose. Two values from the data may be one, as where the
+            // borders of a tile overlap.
+            let has_default =
+                [earlier, value].iter().flatten().any(|it| it.certainty == Certainty::Known);
+            let is_inconclusive = write.owners == 0 || !has_default;
+            let earlier = Party { is_inconclusive, ..write.by.without(lanes) };
             self.conflict(earlier, own, touch);
         }
     }

@@ -51,6 +51,8 @@ pub struct Observations {
     pub exchanges: Exchanges,
     /// The constant distances of the shifts and butterflies, as far as they are powers of two.
     pub distances: u64,
+    /// The highest lane from which a shuffle or a broadcast gives all the others a value.
+    pub highest_source: Option<i64>,
     /// The shuffles and broadcasts that name a lane which a sub-group does not have.
     pub overreach: FxHashMap<Id<Expr>, Overreach>,
     /// The kernel was too long to follow to its end.
@@ -113,6 +115,7 @@ struct Interpreter<'a> {
     tickets: i64,
     overreach: Vec<(Id<Expr>, Overreach)>,
     distances: u64,
+    highest_source: Option<i64>,
     coverage: &'a mut Coverage,
     /// Where a condition on the inputs leaves the choice, a new branch is preferred.
     takes_detours: bool,
@@ -154,12 +157,19 @@ impl Wavefront<'_> {
             interpreter.takes_detours = takes_detours;
             interpreter.run();
             let Interpreter {
-                history, overreach, distances, steps, has_passed_a_branch_by, ..
+                history,
+                overreach,
+                distances,
+                highest_source,
+                steps,
+                has_passed_a_branch_by,
+                ..
             } = interpreter;
             let is_too_wide = history.has_overrun && self.kernel.group_size.is_none();
             if !is_too_wide || launch.items() <= 4 {
                 seen.exchanges.merge(history.exchanges);
                 seen.distances |= distances;
+                seen.highest_source = seen.highest_source.max(highest_source);
                 for (call, extent) in overreach {
                     let known = seen.overreach.entry(call).or_insert(extent);
                     *known = extent.max(*known);
@@ -254,6 +264,7 @@ impl<'a> Interpreter<'a> {
             tickets: 0,
             overreach: Vec::new(),
             distances: 0,
+            highest_source: None,
             coverage,
             takes_detours: false,
             has_passed_a_branch_by: false,

@@ -10,7 +10,7 @@ use super::history::{Deed, Touch, Update, Visit};
 use super::private::Cell;
 use super::value::{Certainty, Lanes, Sampling, Value, lanes_in};
 use super::{Interpreter, WAVEFRONT, is_for_sharing};
-use crate::program::space;
+use crate::program::{ProgramView, space};
 
 /// No device has more local memory for a group.
 const LOCAL_MEMORY: i64 = 64 << 10;
@@ -57,9 +57,9 @@ impl Interpreter<'_> {
             ExprKind::Member { record, name } => {
                 part(record, program.member_offset(record, name) as i64)?
             }
-            ExprKind::Swizzle { vector, name, .. } => {
-                let element = program.types.lanes(ty).map_or(0, |(element, _)| element.size());
-                part(vector, first_component(program.name(name)) * i64::from(element))?
+            ExprKind::Swizzle { vector, .. } => {
+                let (vector, picked) = program.components(expr).unwrap_or((vector, vec![0]));
+                part(vector, i64::from(*picked.iter().min()?) * component_size(program, ty))?
             }
             ExprKind::Dereference(pointer) => self.evaluate(pointer),
             ExprKind::Index { base, index } => {
@@ -229,7 +229,14 @@ impl Interpreter<'_> {
         for lane in lanes_in(self.active) {
             let (lanes, address) = (1 << lane, place.address.get(lane));
             if self.is_plausible(address, place, space, deed) {
-                starts.push(Touch { expr, lanes, address, is_local, rests_on_launch: false });
+                starts.push(Touch {
+                    expr,
+                    lanes,
+                    address,
+                    size: place.size,
+                    is_local,
+                    rests_on_launch: false,
+                });
             } else {
                 is_untraced |= address.certainty == Certainty::Guessed;
             }
@@ -256,10 +263,22 @@ impl Interpreter<'_> {
             kept.lanes |= if is_same { next.lanes } else { 0 };
             is_same
         });
-        let words = (0..place.size.min(WATCHED_BYTES)).step_by(4);
+        let words = self.words(place, expr).into_iter();
         let at =
             |offset| starts.iter().map(move |it| Touch { address: it.address.plus(offset), ..*it });
         words.flat_map(at).collect()
+    }
+
+    /// The offsets at which `place` is watched. A swizzle may leave gaps.
+    fn words(&self, place: &Place, expr: Id<Expr>) -> Vec<i64> {
+        let is_swizzle = matches!(self.program.expr(expr).kind, ExprKind::Swizzle { .. });
+        let Some((_, picked)) = is_swizzle.then(|| self.program.components(expr)).flatten() else {
+            return (0..place.size.min(WATCHED_BYTES)).step_by(4).collect();
+        };
+        let (size, first) = (component_size(self.program, place.ty), picked.iter().min());
+        let starts =
+            picked.iter().map(|component| i64::from(component - first.unwrap_or(&0)) * size);
+        starts.flat_map(|start| (start..start + size).step_by(4)).collect()
     }
 
     /// The type of `object`, unless that is a parameter which stands for memory of any size.
@@ -286,12 +305,6 @@ impl Interpreter<'_> {
     }
 }
 
-/// The index of the first component that a swizzle names, or 0 for a half of the vector.
-fn first_component(name: &str) -> i64 {
-    let index = match name.as_bytes() {
-        [b's' | b'S', digit, ..] => char::from(*digit).to_digit(16).map(|digit| digit as usize),
-        [letter, ..] => b"xyzwrgba".iter().position(|other| other == letter).map(|index| index % 4),
-        [] => None,
-    };
-    index.unwrap_or(0) as i64
+fn component_size(program: &ProgramView, ty: Type) -> i64 {
+    program.types.lanes(ty).map_or(0, |(element, _)| element.size().into())
 }

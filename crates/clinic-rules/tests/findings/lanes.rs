@@ -56,6 +56,10 @@ fn the_warning_names_both_accesses_and_both_work_items() {
     let places = report.place.iter().chain(&report.related).map(|it| (it.line, &*it.label));
     let expected = [(5, "then work-item 32 reads it"), (4, "first work-item 0 writes it")];
     assert_eq!((report.is_error(), Vec::from_iter(places)), (false, expected.to_vec()));
+    let notes = repair_with(&[], text, "", target("pocl")).unwrap().announcements;
+    let reason =
+        "in `k`, since only lock-step orders work-item 0 at line 4 and work-item 32 at line 5";
+    assert!(notes[0].message.ends_with(reason), "{notes:?}");
 }
 
 #[test]

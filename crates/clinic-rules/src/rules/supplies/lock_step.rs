@@ -13,7 +13,7 @@ use clinic_lanes::Waits;
 use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, Function, Tokens};
 use clinic_sema::{Id, Target};
-use clinic_syntax::Diagnostic;
+use clinic_syntax::{Diagnostic, InclusionId};
 
 use super::lowering::{Assumptions, Plan};
 use super::polls::Polls;
@@ -135,6 +135,34 @@ impl<'a> Suspect<'a> {
         self.exchanges.is_empty()
     }
 
+    /// What a repair that orders it says that it has done.
+    fn announcement(&self, context: &Context) -> String {
+        let place = |expr| {
+            let map = &context.unit.source.map;
+            let origin = map.origin(context.span(context.expr(expr).tokens));
+            let line = map[origin.inclusion].source.line_at(origin.range.start);
+            match origin.inclusion {
+                InclusionId::MAIN => format!("line {line}"),
+                header => format!("{}:{line}", map[header].source.path().display()),
+            }
+        };
+        let reason = match self.evidence {
+            Evidence::Exchange(Exchange { earlier, later, .. }) => format!(
+                "only lock-step orders work-item {} at {} and work-item {} at {}",
+                earlier.item,
+                place(earlier.expr),
+                later.item,
+                place(later.expr)
+            ),
+            Evidence::Untraced(access) => {
+                format!("they may count on lock-step at {}", place(access))
+            }
+            Evidence::TooLong => "they may count on lock-step".to_owned(),
+        };
+        let kernel = context.name(self.kernel.name.symbol);
+        format!("made work-items wait for each other in `{kernel}`, since {reason}")
+    }
+
     fn diagnostic(&self, context: &Context) -> Diagnostic {
         let span = |expr| context.span(context.expr(expr).tokens);
         let deed = |Access { item, is_write, .. }| {
@@ -254,10 +282,10 @@ impl<'a> Order<'a> {
         may_repair: bool,
     ) -> Vec<Remark> {
         let context = survey.context;
-        let repair = match self.remedy {
+        let repair = |suspect: &Suspect| match self.remedy {
             Remedy::Text(..) => bound.cloned(),
             Remedy::Lowering if survey.may_lower() && may_repair => {
-                let deed = "made work-items wait for each other where lock-step would order them";
+                let deed = suspect.announcement(context);
                 let repair = Repair::new(Stage::Supplies, deed, []).needed(Need::Always);
                 Some(Rc::new(Repair { lowering: Some(self.assumptions), ..repair }))
             }
@@ -277,7 +305,7 @@ impl<'a> Order<'a> {
                     .help(format!("start the program with `clinic run`; or {help}")),
                 _ => found.help(help),
             };
-            Remark::new(diagnostic, repair.clone())
+            Remark::new(diagnostic, repair(suspect))
         };
         // A doubt is no finding about the text, but a device's user must hear of it.
         let is_told = |it: &&Suspect| !it.is_only_doubted() || context.target.name.is_some();

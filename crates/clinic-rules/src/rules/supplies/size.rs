@@ -189,10 +189,12 @@ impl Chooser<'_> {
         let mut assumed = self.signs.assumed_sizes();
         assumed.retain(|size, _| fitting.contains(size));
         if assumed.is_empty() {
-            let distances = self.observe(WAVEFRONT).fold(0, |all, seen| all | seen.distances);
+            let seen = Vec::from_iter(self.observe(WAVEFRONT));
+            let distances = seen.iter().fold(0, |all, it| all | it.distances);
+            let highest_source = seen.iter().filter_map(|it| it.highest_source).max();
             let lanes = self.calls.iter().filter_map(|&call| self.absolute_lane(call));
             let hinted = lanes.filter_map(|lane| self.signs.size_behind(lane)).max();
-            let hinted = hinted.max(self.signs.hinted_size(distances));
+            let hinted = hinted.max(self.signs.hinted_size(distances, highest_source));
             let hinted = hinted.filter(|size| fitting.contains(size));
             assumed.extend(hinted.zip(self.calls.first().map(|call| call.expr)));
         }

@@ -46,6 +46,21 @@ KERNEL { START; volatile global uint *flags = out; while (t > 0 && !flags[id - 1
 // none: a lock that each work-item takes
 KERNEL { START; if (t == 0) s[0] = 0; BARRIER; while (atomic_xchg(out, 1)) {} s[0] += t; atomic_xchg(out, 0); }
 
+// warp: the upper half of a neighbour's vector
+KERNEL { START; local uint4 *p = (local uint4 *)s; p[t].w = v; out[id] = p[t ^ 1].hi.y; }
+
+// none: other components of a neighbour's vector
+KERNEL { START; local uint4 *p = (local uint4 *)s; p[t].xz = v; out[id] = p[t ^ 1].wy.x + p[t].wzyx.y + p[t ^ 1].odd.x; }
+
+// none: a record of settings, of which one work-item updates a part
+KERNEL { START; uint2 steps = *(global uint2 *)out; if (id == 0) ((global uint2 *)out)->x = steps.y; out[2 + id] = steps.y; }
+
+// none: borders that overlap
+KERNEL { START; s[t + 1] = in[id]; if (t < 2) s[t] = in[max(id, 1u) - 1]; BARRIER; out[id] = s[t] + s[t + 1]; }
+
+// warp: a default that another work-item replaces
+KERNEL { START; s[t] = 0; if (t == 0) s[9] = v; BARRIER; out[id] = s[t]; }
+
 // none: a reduction with barriers
 KERNEL { START; s[t] = v; for (uint d = get_local_size(0) / 2; d; d /= 2) { BARRIER; if (t < d) s[t] += s[t + d]; } if (t == 0) out[0] = s[0]; }
 

@@ -66,6 +66,9 @@ KERNEL { START; out[t] = sub_group_shuffle(v, (t & 16) + 15 - t % 16); }
 // 16 16 a value from the first of each 16
 KERNEL { START; if (t % 16 == 0) v = n; out[t] = sub_group_shuffle(v, 0); }
 
+// 16 16 a product with each lane's value in turn
+KERNEL { START; uint sum = 0; for (int j = 0; j < 16; j++) sum += sub_group_broadcast(v, j) * in[j]; out[t] = sum; }
+
 // 64 64 a mean of floats
 KERNEL { START; out[t] = sub_group_reduce_add((float)v) / 64.0f; }
 

@@ -1,10 +1,12 @@
 //! The signs in a program's text that it takes sub-groups to have some size.
 
+mod origin;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use clinic_analysis::program::{Key, Node, ProgramView, is_test, key};
+use clinic_analysis::program::{Key, Node, ProgramView, is_test};
 use clinic_sema::Id;
-use clinic_sema::builtins::{Collective, CollectiveOperation, Effect, Query};
+use clinic_sema::builtins::{Effect, Query};
 use clinic_sema::tree::{Constant, Expr, ExprKind, StmtKind, Variable};
 use clinic_syntax::TokenKind as Op;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,8 +19,6 @@ const LANE: &[Query] = &[Query::Lane];
 const SUB_GROUP: &[Query] = &[Query::SubGroupId];
 const SIZES: &[Query] = &[Query::SubGroupSize, Query::MaxSubGroupSize, Query::SubGroupCount];
 const GROUP_SIZE: &[Query] = &[Query::LocalSize, Query::EnqueuedLocalSize];
-/// Through how many variables a value is traced.
-const DEPTH: u32 = 6;
 /// How many parts of a lane's number are looked at.
 const PARTS: u32 = 64;
 
@@ -38,20 +38,7 @@ struct Split {
     is_quotient: bool,
 }
 
-impl<'a> Signs<'a> {
-    pub(super) fn new(survey: &'a Survey<'a>) -> Self {
-        let (program, mut arguments) = (survey.program, FxHashMap::default());
-        for expr in survey.calls.bodies.iter().flat_map(|body| body.expressions()) {
-            if let ExprKind::Call(callee, given) = program.expr(expr).kind {
-                let parameters = program.parameters(program.function(callee)).iter().copied();
-                arguments.extend(parameters.zip(program.list(given).iter().copied()));
-            }
-        }
-        let kernels = survey.kernels().filter(|kernel| kernel.sub_group_size.is_none());
-        let free = kernels.flat_map(|it| survey.calls.reach(it)).map(|body| key(body.function));
-        Self { survey, program, arguments, free: free.collect() }
-    }
-
+impl Signs<'_> {
     pub(super) fn asks_for_size(&self) -> bool {
         self.calls(SIZES)
     }
@@ -69,20 +56,16 @@ impl<'a> Signs<'a> {
 
     /// The size that weaker signs point to: the last lane that is named, a series of shifts by
     /// `distances` whose result lane 0 takes, or a count of sub-groups.
-    pub(super) fn hinted_size(&self, distances: u64) -> Option<u32> {
+    pub(super) fn hinted_size(&self, distances: u64, highest_source: Option<i64>) -> Option<u32> {
         if self.asks_for_size() {
             return None;
         }
         let program = self.program;
         let (mut least, mut hints, mut elects, mut splits_lanes) = (0, Vec::new(), false, false);
-        let scans =
-            self.expressions().any(|it| self.operation(it) == Some(CollectiveOperation::Scan));
+        hints.extend(highest_source.and_then(|lane| hardware_size(i128::from(lane) + 1)));
         for expr in self.expressions() {
             elects |= self.zero_test(expr).is_some_and(|it| self.is(it, LANE));
             hints.extend(self.divisor(expr, |it| self.is_group_size(it)));
-            if self.operation(expr) == Some(CollectiveOperation::Broadcast) && scans {
-                hints.extend(program.operands(expr).last().and_then(|&lane| self.size(lane, 1)));
-            }
             let ExprKind::Binary(operator, left, right) = program.expr(expr).kind else { continue };
             let Some(number) =
                 [(left, right), (right, left)].into_iter().find_map(|(lane, other)| {
@@ -127,23 +110,12 @@ impl<'a> Signs<'a> {
         self.mentions(lane, LANE)
     }
 
-    fn mentions(&self, expr: Id<Expr>, queries: &[Query]) -> bool {
-        self.survey.context.parts(self.origin(expr)).any(|part| self.is(part, queries))
-    }
-
     /// Whether a work-group may have several rows.
     pub(super) fn has_rows(&self) -> bool {
         let is_beyond_row = |call| {
             self.program.operands(call).iter().any(|&axis| self.program.integer(axis) != Some(0))
         };
         self.expressions().any(|expr| self.asks(expr, IDS) && is_beyond_row(expr))
-    }
-
-    fn operation(&self, expr: Id<Expr>) -> Option<CollectiveOperation> {
-        let Effect::Collective(Collective { operation, .. }) = self.program.effect(expr)? else {
-            return None;
-        };
-        Some(operation)
     }
 
     /// Whether `expr` is the size of the group, or that rounded up.
@@ -351,50 +323,6 @@ impl<'a> Signs<'a> {
         context.builtin(call).is_some()
             && context.spelling(context.first_word(context.expr(call).tokens))
                 == "sub_group_reduce_add"
-    }
-
-    /// Whether `expr` starts out as the result of one of `queries`.
-    fn is(&self, expr: Id<Expr>, queries: &[Query]) -> bool {
-        self.asks(self.origin(expr), queries)
-    }
-
-    /// What `expr` first got its value from, through variables and conversions.
-    fn origin(&self, mut expr: Id<Expr>) -> Id<Expr> {
-        let mut depth = 0;
-        loop {
-            let source = match self.program.expr(expr).kind {
-                ExprKind::Convert(inner) | ExprKind::Cast(inner) => Some(inner),
-                ExprKind::Variable(variable) if depth < DEPTH => {
-                    depth += 1;
-                    self.program
-                        .variable(variable)
-                        .initializer
-                        .or(self.arguments.get(&variable).copied())
-                        .or_else(|| {
-                            match self.program.expr(*self.program.writes(variable).first()?).kind {
-                                ExprKind::Assign(None, _, value) => Some(value),
-                                _ => None,
-                            }
-                        })
-                }
-                _ => None,
-            };
-            let Some(source) = source else { return expr };
-            expr = source;
-        }
-    }
-
-    fn calls(&self, queries: &[Query]) -> bool {
-        self.expressions().any(|expr| self.asks(expr, queries))
-    }
-
-    fn asks(&self, expr: Id<Expr>, queries: &[Query]) -> bool {
-        matches!(self.program.effect(expr), Some(Effect::Query(query)) if queries.contains(&query))
-    }
-
-    fn expressions(&self) -> impl Iterator<Item = Id<Expr>> {
-        let bodies = self.survey.calls.bodies.iter();
-        bodies.filter(|it| self.free.contains(&key(it.function))).flat_map(|it| it.expressions())
     }
 }
 
