@@ -22,7 +22,7 @@ pub struct Call<'a> {
     pub status: i32,
 }
 
-/// What the driver has read or written behind the pointers of a call that succeeded.
+/// What the driver reads or writes behind the pointers of a call. Its outputs are known only after a success.
 #[derive(Clone, Copy, Default)]
 pub struct Accessed<'a> {
     /// Those that the call has listed, or has waited for.
@@ -31,6 +31,8 @@ pub struct Accessed<'a> {
     pub event: usize,
     pub global_size: &'a [usize],
     pub local_size: &'a [usize],
+    /// The value for a kernel's parameter, if it has the size of a handle.
+    pub argument: Option<usize>,
     /// The answer to `CL_EVENT_COMMAND_EXECUTION_STATUS`.
     pub execution_status: Option<i32>,
 }

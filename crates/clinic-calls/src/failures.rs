@@ -26,6 +26,9 @@ const MOST_SITES: usize = 1024;
 const MOST_QUOTED: usize = 3;
 const MOST_MESSAGES: u64 = 64;
 
+/// A program that uses released objects as a habit, and survives, is not slowed for it.
+const MOST_SUSPECTED: usize = 256;
+
 const FORK: &str = "this process was made by `fork` after its parent had begun to use OpenCL";
 const FORK_HELP: &str = "fork before the first OpenCL call, or start a new program; in Python, use multiprocessing's `spawn`";
 
@@ -39,6 +42,8 @@ pub(crate) struct History {
     held_launches: FxHashSet<String>,
     /// The latest messages of drivers, each with its number.
     messages: VecDeque<(u64, String)>,
+    /// The calls that have looked wrong, each with its first two arguments.
+    suspected: FxHashSet<(Id, [Option<u64>; 2])>,
     has_refused_argument: bool,
     has_failed_late: bool,
     /// The program has failed a user event on purpose, which fails the commands that wait for it.
@@ -48,6 +53,13 @@ pub(crate) struct History {
 impl History {
     pub(crate) fn is_empty(&self) -> bool {
         self.counts.is_empty() && self.messages.is_empty()
+    }
+
+    /// True only the first time for each call.
+    pub(crate) fn may_suspect(&mut self, call: &Call) -> bool {
+        let arguments = [0, 1].map(|at| call.arguments.get(at).copied());
+        self.suspected.len() < MOST_SUSPECTED
+            && self.suspected.insert((call.function.id, arguments))
     }
 
     /// Whether the launcher has any to withdraw.
@@ -152,6 +164,14 @@ impl Watcher {
             call.status == CL_INVALID_KERNEL_ARGS && state.history.has_refused_argument;
         drop(state);
         self.tell(report, site, gravity, is_consequence || lacks_refused);
+    }
+
+    /// `call` has yet to be made, and has the status that it may deserve.
+    #[cold]
+    pub(crate) fn suspect(&self, call: &Call, implementation: &dyn Implementation) {
+        if let Some(report) = self.examine(call, implementation) {
+            self.tell(report, CallSite::capture(), Gravity::Suspicion, false);
+        }
     }
 
     /// The application has asked how a command is doing, and it has failed.

@@ -5,12 +5,13 @@ use clinic_os::signal::Signal;
 use clinic_protocol::codes::{CRASHED, FAILED_LATE};
 use clinic_report::{Report, Severity};
 
-use crate::Kind;
 use crate::flights::{Activity, Flight};
 use crate::statuses::SANITIZE;
+use crate::{Id, Kind};
 
 const MOST_NAMED: usize = 4;
-const BAD_ACCESS: &str = "the likeliest cause is a bad access: an index past the end of a buffer, or a misaligned pointer";
+const BAD_ACCESS: &str =
+    "a likely cause is a bad access: an index past the end of a buffer, or a misaligned pointer";
 
 /// `headline` says which call has failed, and how.
 pub(crate) fn failure(headline: &str, activity: &Activity) -> Report {
@@ -31,6 +32,13 @@ pub fn crash(signal: Signal, activity: &Activity) -> Option<Report> {
         let report = Report::new(Severity::Error, CRASHED, format!("{headline}: `{name}` is null"));
         return Some(report.help("check the status of the call that was to give it"));
     }
+    if let Some((cause, help)) = activity.call.and_then(|it| crash_of_compiler(it.id))
+        && activity.pending().next().is_none()
+    {
+        return Some(
+            Report::new(Severity::Error, CRASHED, format!("{headline}: {cause}")).help(help),
+        );
+    }
     let on_cpu = || activity.flights.iter().filter(|flight| flight.is_on_cpu);
     let running = Vec::from_iter(on_cpu().filter(|flight| flight.is_pending));
     if !running.is_empty() {
@@ -44,7 +52,7 @@ pub fn crash(signal: Signal, activity: &Activity) -> Option<Report> {
     }
     let report = match activity.call {
         Some(_) => Report::new(Severity::Error, CRASHED, headline).note(
-            "drivers seldom check pointers: look for a released object, a handle passed where its address belongs, or host memory that is smaller than the call says",
+            "drivers seldom check pointers: look for a released object, a handle passed where its address belongs, host memory that is smaller than the call says, or a function that the driver lacks",
         ),
         None => Report::new(Severity::Note, CRASHED, headline + ", outside any OpenCL call"),
     };
@@ -70,6 +78,21 @@ pub fn disappearance(activity: &Activity) -> Option<Report> {
     let report = Report::new(Severity::Warning, CRASHED, message);
     (!activity.has_exited && !running.is_empty())
         .then(|| with_causes(report, "in flight", &running))
+}
+
+/// The likely cause of a crash in a function that reads a program, and what to do.
+fn crash_of_compiler(function: Id) -> Option<(&'static str, &'static str)> {
+    match function {
+        Id::clCreateProgramWithBinary | Id::clCreateProgramWithIL => Some((
+            "the binary is probably damaged, or was made for another device or driver",
+            "delete the program's cache of kernels, so that it builds from source",
+        )),
+        Id::clBuildProgram | Id::clCompileProgram | Id::clLinkProgram => Some((
+            "the driver's compiler has probably failed on this source, its options or a stale binary",
+            "`clinic check` finds errors in the source without a driver; or delete the program's cache of kernels, or try another device",
+        )),
+        _ => None,
+    }
 }
 
 /// The name of a parameter of the current call that is null and must not be. Not all drivers check.

@@ -21,6 +21,7 @@ pub mod late;
 mod objects;
 mod probes;
 pub mod statuses;
+mod suspicions;
 mod watcher;
 
 pub use self::call::{Accessed, Call};

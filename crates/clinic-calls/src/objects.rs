@@ -12,6 +12,8 @@ use crate::Class;
 
 /// The released objects that are remembered, to tell a stale handle from a stray one.
 const MOST_RELEASED: usize = 1024;
+/// A larger index is the program's mistake.
+const MOST_BOUND: u64 = 1024;
 
 /// The handle of an object that is alive, and the route to its driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,8 +81,11 @@ pub(crate) struct KernelIdentity {
 #[derive(Default)]
 pub(crate) struct Objects {
     alive: FxHashMap<u64, Object>,
-    /// The latest is last.
-    released: VecDeque<(u64, Object)>,
+    released: FxHashMap<u64, Object>,
+    /// The handles that have been released, the latest last.
+    order: VecDeque<u64>,
+    /// For each kernel, the memory object that each parameter is set to, or 0.
+    bound: FxHashMap<u64, Vec<u64>>,
     serials: [u64; Class::Event as usize + 1],
 }
 
@@ -105,10 +110,8 @@ impl Objects {
             known.references = known.references.map(|count| count.saturating_add(1));
             return;
         }
-        let is_same =
-            |(handle, it): &(u64, Object)| *handle == object.handle && it.class.fits(class);
-        match self.released.iter().rposition(is_same).and_then(|at| self.released.remove(at)) {
-            Some((handle, revived)) => _ = self.alive.insert(handle, revived),
+        match self.released.remove(&object.handle).filter(|it| it.class.fits(class)) {
+            Some(revived) => _ = self.alive.insert(object.handle, revived),
             None => self.create(class, object, Detail::None),
         }
     }
@@ -123,11 +126,39 @@ impl Objects {
             object.references = object.references.map(|count| count - 1);
             return true;
         }
-        if self.released.len() == MOST_RELEASED {
-            self.released.pop_front();
+        if self.order.len() == MOST_RELEASED {
+            self.order.pop_front().map(|oldest| self.released.remove(&oldest));
         }
+        if class == Class::Kernel {
+            self.bound.remove(&handle);
+        }
+        self.order.push_back(handle);
         self.released.extend(self.alive.remove_entry(&handle));
         true
+    }
+
+    pub(crate) fn is_alive(&self, handle: u64) -> bool {
+        self.alive.contains_key(&handle)
+    }
+
+    pub(crate) fn is_released(&self, class: Class, handle: u64) -> bool {
+        !self.is_alive(handle) && self.released.get(&handle).is_some_and(|it| it.class.fits(class))
+    }
+
+    /// Notes that a parameter of `kernel` is set to `value`. True if that is a memory object.
+    pub(crate) fn bind(&mut self, kernel: u64, index: u64, value: u64) -> bool {
+        let is_memory = self.alive.get(&value).is_some_and(|it| it.class.fits(Class::Memory));
+        if index < MOST_BOUND && self.is_alive(kernel) {
+            let bound = self.bound.entry(kernel).or_default();
+            bound.resize(bound.len().max(index as usize + 1), 0);
+            bound[index as usize] = if is_memory { value } else { 0 };
+        }
+        is_memory
+    }
+
+    pub(crate) fn has_released_argument(&self, kernel: u64) -> bool {
+        let mut bound = self.bound.get(&kernel).into_iter().flatten();
+        bound.any(|&memory| memory != 0 && !self.is_alive(memory))
     }
 
     pub(crate) fn detail(&self, handle: u64) -> Option<&Detail> {
@@ -149,7 +180,8 @@ impl Objects {
                 Standing::Alive(object.class, Live { route: object.route, handle })
             }
             _ => self
-                .last_released(handle)
+                .released
+                .get(&handle)
                 .map_or(Standing::Unknown, |it| Standing::Released(it.class)),
         }
     }
@@ -189,16 +221,12 @@ impl Objects {
 
     /// Such as `buffer#2` or `kernel#1:blur`.
     pub(crate) fn label(&self, handle: u64) -> Option<String> {
-        let object = self.alive.get(&handle).or_else(|| self.last_released(handle))?;
+        let object = self.alive.get(&handle).or_else(|| self.released.get(&handle))?;
         let label = format!("{}#{}", object.class.noun(), object.serial);
         Some(match &object.detail {
             Detail::Kernel(kernel) => format!("{label}:{}", kernel.name),
             _ => label,
         })
-    }
-
-    fn last_released(&self, handle: u64) -> Option<&Object> {
-        self.released.iter().rev().find(|(released, _)| *released == handle).map(|(_, it)| it)
     }
 }
 

@@ -15,7 +15,7 @@ use crate::failures::History;
 use crate::flights::{Flights, Launch, Range, Record};
 use crate::objects::{Detail, KernelIdentity, Objects, Standing};
 use crate::probes::{Attempt, Probes};
-use crate::{Class, Function, Id, Implementation, Kind, Live, Role};
+use crate::{Class, Function, Id, Implementation, Kind, Live, Role, suspicions};
 
 /// A process that is removed from the first by more forks than this keeps no record.
 const MOST_FORKS: usize = 3;
@@ -80,26 +80,41 @@ impl Watcher {
         }
     }
 
-    /// Before the driver gets the call. Of what it will access, only the sizes of a launch are known.
+    /// Before the driver gets the call, which has no result or status yet.
     #[inline]
     pub fn begin(
         &self,
-        function: &'static Function,
-        arguments: &[u64],
+        call: &Call,
         accessed: &Accessed,
+        implementation: &dyn Implementation,
     ) -> Begun {
-        if let Some(record) = self.record() {
-            record.begin_call(function, arguments);
-            if function.role == Role::Launches {
-                record.begin_launch(&launch(&self.lock().objects, arguments, accessed));
-            }
-        }
+        let (Call { function, arguments, .. }, record) = (*call, self.record());
+        record.inspect(|record| record.begin_call(function, arguments));
         if self.must_warn_of_fork.load(Relaxed) {
             self.begin_in_fork(function);
         }
-        let has_released = function.role == Role::Releases
-            && self.lock().objects.release(first_class(function), arguments[0]);
-        Begun { messages: self.messages.load(Relaxed), has_released }
+        let mut begun = Begun { messages: self.messages.load(Relaxed), has_released: false };
+        // Threads that poll should not contend for the lock.
+        if function.role == Role::Asks {
+            return begun;
+        }
+        let mut state = self.lock();
+        let suspected = suspicions::screen(&mut state.objects, call, accessed);
+        match function.role {
+            Role::Launches => {
+                _ = record
+                    .inspect(|it| it.begin_launch(&launch(&state.objects, arguments, accessed)))
+            }
+            Role::Releases => {
+                begun.has_released = state.objects.release(first_class(function), arguments[0])
+            }
+            _ => {}
+        }
+        if let Some(status) = suspected.filter(|_| state.history.may_suspect(call)) {
+            drop(state);
+            self.suspect(&Call { status, ..*call }, implementation);
+        }
+        begun
     }
 
     /// The implementation is asked only about a new context, queue or kernel.

@@ -86,23 +86,30 @@ pub struct Symbols(HashMap<String, Option<addr2line::Loader>>);
 impl Symbols {
     /// The innermost line that is not a binding's. `None` if the program has no debug information.
     pub fn caller(&mut self, trace: &Trace) -> Option<SourceLine> {
+        self.callers(trace).next()
+    }
+
+    /// That line, and then those that led to it.
+    pub fn callers(&mut self, trace: &Trace) -> impl Iterator<Item = SourceLine> {
         // The lines of an interpreter or of the C library say nothing about the program.
-        let is_runtime = |file| {
+        let is_runtime = |file: &str| {
             let runtimes = ["python", "libpython", "libffi", "_ctypes", "libjvm", "libc.so"];
             runtimes.iter().any(|runtime| name_of(file).starts_with(runtime))
         };
-        let mut frames = trace.0.iter().take_while(|(file, _)| !is_runtime(file));
-        frames.find_map(|(file, address)| self.line_at(file, *address))
+        let frames = trace.0.iter().take_while(move |(file, _)| !is_runtime(file));
+        frames.filter_map(|(file, address)| self.lines_at(file, *address)).flatten()
     }
 
-    fn line_at(&mut self, file: &str, address: u64) -> Option<SourceLine> {
+    /// An inlined function gives one address several lines.
+    fn lines_at(&mut self, file: &str, address: u64) -> Option<Vec<SourceLine>> {
         let loader = self.0.entry(file.into()).or_insert_with(|| addr2line::Loader::new(file).ok());
         let mut inlined = loader.as_ref()?.find_frames(address).ok()?;
-        std::iter::from_fn(|| inlined.next().ok()?).find_map(|frame| {
+        let lines = std::iter::from_fn(|| inlined.next().ok()?).filter_map(|frame| {
             let location = frame.location?;
             let (file, line) = (location.file.filter(|it| !is_binding(it))?, location.line?);
             Some(SourceLine { file: file.into(), line, column: location.column })
-        })
+        });
+        Some(lines.collect())
     }
 }
 

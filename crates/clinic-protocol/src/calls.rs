@@ -25,6 +25,8 @@ pub enum Gravity {
     Attempt,
     /// A launch of this kernel. Unless it is [tried again](crate::Event::Retried), work has been lost.
     Launch(String),
+    /// The call has not failed, but looks as if it might crash a driver.
+    Suspicion,
     /// No program wants this, and it may hang next.
     Urgent,
 }

@@ -54,7 +54,7 @@ pub(super) fn room(case: &Case) -> Option<()> {
             "pass a place for at least one of them");
         return Some(());
     }
-    case.only_for(&[CL_INVALID_VALUE])?;
+    case.only_for(&[CL_INVALID_VALUE, CL_DEVICE_PARTITION_FAILED])?;
     let needed = are_all_alive(case).then(|| case.implementation.room_needed())??;
     let (what, unit) = match kind {
         Kind::NewHandles(class) => (format!("there are {needed} {}s", class.noun()), "entries"),
@@ -89,7 +89,7 @@ pub(super) fn query_name(case: &Case) -> Option<()> {
     }
     presumed!(case, !is_core, CL_INVALID_VALUE, "the driver does not know the query {name}";
         "if it belongs to an extension, look for that in CL_DEVICE_EXTENSIONS first");
-    case.only_for(&[CL_INVALID_VALUE])?;
+    case.only_for(&[CL_INVALID_VALUE]).and(case.only_if_sound())?;
     let is_refused = are_all_alive(case) && case.implementation.room_needed().is_none();
     presumed!(case, is_refused, CL_INVALID_VALUE, "the driver has no answer to {name} for this object";
         "the query may be of a later version of OpenCL, or of a feature that the device lacks");

@@ -61,6 +61,11 @@ impl<'a> Case<'a> {
         self.causes.borrow_mut().push(cause);
     }
 
+    /// For a check that presumes what remains when nothing else is wrong.
+    pub(super) fn only_if_sound(&self) -> Option<()> {
+        self.causes.borrow().iter().all(|cause| !cause.is_certain).then_some(())
+    }
+
     pub(super) fn into_causes(self) -> Vec<Cause> {
         self.causes.into_inner()
     }

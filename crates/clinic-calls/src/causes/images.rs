@@ -288,6 +288,7 @@ pub(super) fn support(case: &Case) -> Option<()> {
     case.only_for(&[
         CL_IMAGE_FORMAT_NOT_SUPPORTED,
         CL_INVALID_IMAGE_FORMAT_DESCRIPTOR,
+        CL_INVALID_OPERATION,
         CL_INVALID_VALUE,
     ])?;
     let (format, kind) = (requested_format(case)?, ImageRequest::of(case)?.kind);

@@ -145,6 +145,7 @@ pub(super) fn argument(case: &Case) -> Option<()> {
         "{subject} does not take {}",
         if value == 0 { "null" } else { "this value" }
     );
+    let held = held.filter(|_| matches!(signature.takes(index), Some(Takes::Other) | None));
     handles::invalid(
         case,
         &format!("the value for {subject}"),

@@ -91,7 +91,10 @@ pub(super) fn groups(case: &Case) -> Option<()> {
         "pass 1 for a dimension that is not used, or a null `local_work_size`");
     let most = case.limit(CL_DEVICE_MAX_WORK_GROUP_SIZE)?;
     certain!(case, items > most.value, status, "`{name}` is launched in groups of {asked}{total}, and the device allows {most}";
-        "make the groups smaller, or pass a null `local_work_size` to let the driver choose");
+    "{}", match local.iter().any(|&size| size > u32::MAX.into()) {
+        true => "see that `local_work_size` is an array of `size_t`, and not of `int`, with a size for each dimension",
+        false => "make the groups smaller, or pass a null `local_work_size` to let the driver choose",
+    });
     let limits = case.numbers(device, CL_DEVICE_MAX_WORK_ITEM_SIZES)?;
     for (axis, (&size, limit)) in local.iter().zip(limits).enumerate() {
         certain!(

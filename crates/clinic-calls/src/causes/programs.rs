@@ -152,7 +152,7 @@ pub(super) fn specialization(case: &Case) -> Option<()> {
 
 pub(super) fn executable(case: &Case) -> Option<()> {
     let status = CL_INVALID_PROGRAM_EXECUTABLE;
-    case.only_for(&[status])?;
+    case.only_for(&[status, CL_INVALID_KERNEL_NAME])?;
     let program = case
         .object("program")
         .or_else(|| case.related(case.object("kernel")?, CL_KERNEL_PROGRAM))?;
@@ -176,7 +176,7 @@ pub(super) fn executable(case: &Case) -> Option<()> {
         binary_type(case, program, device),
         Some(CL_PROGRAM_BINARY_TYPE_COMPILED_OBJECT | CL_PROGRAM_BINARY_TYPE_LIBRARY)
     );
-    certain!(case, is_unit, status, "the program has been compiled, but not linked"; "use the program that `clLinkProgram` returns");
+    certain!(case, is_unit, case.status, "the program has been compiled, but not linked"; "use the program that `clLinkProgram` returns");
     presumed!(case, true, status, "the program has not been built for {}", case.device_name(device);
         "call `clBuildProgram` for that device first, also for a program that was made from a binary");
     Some(())

@@ -281,8 +281,12 @@ pub(super) fn unmapping(case: &Case) -> Option<()> {
     let (memory, pointer) = (case.object("memobj")?, case.argument("mapped_ptr")?);
     certain!(case, case.number(memory, CL_MEM_TYPE)? == u64::from(CL_MEM_OBJECT_PIPE), CL_INVALID_MEM_OBJECT,
         "`memobj` is a pipe, which cannot be mapped"; "leave the call out");
-    let state =
-        if case.number(memory, CL_MEM_MAP_COUNT) == Some(0) { ", which is not mapped" } else { "" };
+    case.only_if_sound()?;
+    let state = if case.number(memory, CL_MEM_MAP_COUNT) == Some(0) {
+        "; that object is not mapped"
+    } else {
+        ""
+    };
     presumed!(case, true, CL_INVALID_VALUE, "`mapped_ptr` is {pointer:#x}, which is no mapping of `memobj`{state}";
         "pass the very pointer that the map returned, with the same object, and only once");
     Some(())

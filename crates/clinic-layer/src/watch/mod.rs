@@ -94,8 +94,9 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
     CURRENT.set(Some(route));
     let watcher = &LAYER.watcher;
     // SAFETY: the application's arguments.
-    let sizes = unsafe { launch_sizes(function, given) };
-    let begun = guarded(|| watcher.begin(function, given, &sizes));
+    let inputs = unsafe { inputs(function, given) };
+    let call = Call { function, route, arguments: given, result: 0, status: CL_SUCCESS };
+    let begun = guarded(|| watcher.begin(&call, &inputs, &Drivers { call: &call, pass }));
 
     let (mut own_status, mut own_count) = (CL_SUCCESS, 0 as cl_uint);
     let passed = &mut [0; MOST_PARAMETERS][..given.len()];
@@ -127,12 +128,12 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
         _ => result as cl_int,
     };
 
-    let call = Call { function, route, arguments: given, result, status };
+    let call = Call { result, status, ..call };
     let drivers = Drivers { call: &call, pass };
     guarded(|| match status {
         // SAFETY: the driver has accepted these arguments.
         CL_SUCCESS => {
-            watcher.succeeded(&call, &unsafe { accessed(function, passed, sizes) }, &drivers)
+            watcher.succeeded(&call, &unsafe { accessed(function, passed, inputs) }, &drivers)
         }
         _ => begun.into_iter().for_each(|begun| watcher.failed(&call, begun, &drivers)),
     });
@@ -142,16 +143,24 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
 
 /// # Safety
 /// `arguments` must be the application's for `function`.
-unsafe fn launch_sizes<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
-    let [global_size, local_size] = match (function.id, arguments) {
-        (Id::clEnqueueNDRangeKernel, &[_, _, dimensions @ 1..=3, _, global, local, ..]) => {
-            // SAFETY: each is null, or has a size for each dimension.
-            [global, local].map(|sizes| unsafe { items(sizes, dimensions) })
+unsafe fn inputs<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
+    const HANDLE: u64 = size_of::<usize>() as u64;
+    let mut inputs = Accessed::default();
+    // SAFETY: each address is null, or that of so many items.
+    unsafe {
+        match (function.id, arguments) {
+            (Id::clEnqueueNDRangeKernel, &[_, _, dimensions @ 1..=3, _, global, local, ..]) => {
+                inputs.global_size = items(global, dimensions);
+                inputs.local_size = items(local, dimensions);
+            }
+            (Id::clEnqueueTask, _) => (inputs.global_size, inputs.local_size) = (&[1], &[1]),
+            (Id::clSetKernelArg, &[_, _, HANDLE, value]) => {
+                inputs.argument = items(value, 1).first().copied()
+            }
+            _ => {}
         }
-        (Id::clEnqueueTask, _) => [&[1usize][..]; 2],
-        _ => [&[][..]; 2],
-    };
-    Accessed { global_size, local_size, ..Accessed::default() }
+    }
+    inputs
 }
 
 /// # Safety
@@ -159,12 +168,12 @@ unsafe fn launch_sizes<'a>(function: &Function, arguments: &[u64]) -> Accessed<'
 unsafe fn accessed<'a>(
     function: &Function,
     arguments: &[u64],
-    sizes: Accessed<'a>,
+    inputs: Accessed<'a>,
 ) -> Accessed<'a> {
     // SAFETY: the driver has read or written so many items there.
     unsafe {
         let event = function.new_event.and_then(|at| items(arguments[at], 1).first().copied());
-        let mut accessed = Accessed { event: event.unwrap_or(0), ..sizes };
+        let mut accessed = Accessed { event: event.unwrap_or(0), ..inputs };
         match (function.id, arguments) {
             (Id::clWaitForEvents, &[count, events]) => accessed.handles = items(events, count),
             (Id::clGetEventInfo, &[_, query, 4..=u64::MAX, answer, _])

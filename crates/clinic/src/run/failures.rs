@@ -2,7 +2,7 @@
 //!
 //! They are held here, and not in the program, so that they outlast a crash or an `_exit`.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 use std::io::stderr;
 use std::path::Path;
 use std::time::{Duration, Instant};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use clinic_calls::flights::Activity;
 use clinic_calls::late;
 use clinic_os::process::{self, Exit};
-use clinic_protocol::codes::FAILED_CALL;
+use clinic_protocol::codes::{CRASHED, FAILED_CALL};
 use clinic_protocol::{Failure, Gravity, LoggedCall};
 use clinic_report::{Report, Severity, printable};
 use serde_json::json;
@@ -36,6 +36,8 @@ pub(super) struct Failures {
     is_sanitized: bool,
     /// The latest is last.
     held: Vec<Held>,
+    /// The latest calls that looked wrong to the layer, the latest last.
+    suspicions: VecDeque<Failure>,
     /// What has been shown before the program's end. Each worker of a pool may fail in the same way.
     shown: HashSet<Report>,
     /// The process whose calls are logged without its number.
@@ -60,6 +62,7 @@ impl Failures {
             logs_calls: arguments.calls,
             is_sanitized: arguments.sanitize.sanitize.is_some(),
             held: Vec::new(),
+            suspicions: VecDeque::new(),
             shown: HashSet::new(),
             first_process: None,
             callers: Callers::default(),
@@ -86,6 +89,10 @@ impl Failures {
     }
 
     pub(super) fn add(&mut self, failure: Failure) {
+        if failure.gravity == Gravity::Suspicion {
+            self.suspicions.drain(..self.suspicions.len().saturating_sub(MOST_HELD));
+            return self.suspicions.push_back(failure);
+        }
         let is_left_to_sanitizer = self.is_sanitized && failure.report.is_error();
         let is_urgent = failure.gravity == Gravity::Urgent && !is_left_to_sanitizer;
         if !self.logs_calls && self.shown.contains(&failure.report) {
@@ -146,10 +153,21 @@ impl Failures {
         let has_just_failed =
             held.iter().any(|it| !it.has_gone_on && it.failure.gravity != Gravity::Query);
         activities.retain(|it| !process::exists(it.process));
-        reports.extend(
-            activities.last().and_then(|last| self.abrupt_end(exit, last, has_just_failed)),
-        );
+        if let Some(last) = activities.last() {
+            let end = self.abrupt_end(exit, last, has_just_failed);
+            let is_crash = end.as_ref().is_some_and(|it| it.code == CRASHED);
+            reports.extend(end);
+            reports.extend(is_crash.then(|| self.suspect(last)).flatten());
+        }
         self.show(&reports);
+    }
+
+    /// The last call that looked wrong, unless the process has outlived a launch that came after it.
+    fn suspect(&mut self, crashed: &Activity) -> Option<Report> {
+        let last = self.suspicions.iter().rfind(|it| it.process == crashed.process)?;
+        let launches_since = crashed.launches.wrapping_sub(last.launches) as usize;
+        let is_recent = launches_since <= crashed.pending().count();
+        is_recent.then(|| self.callers.locate(last.report.clone(), &last.trace))
     }
 
     fn abrupt_end(&self, exit: Exit, activity: &Activity, has_just_failed: bool) -> Option<Report> {

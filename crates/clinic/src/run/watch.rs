@@ -25,6 +25,10 @@ use crate::output;
 const CACHES: [(&str, &str); 3] =
     [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0"), ("CACHELEVEL", "0")];
 
+/// PoCL 7.1 otherwise repeats a load after a barrier in place of keeping its value, which gives wrong
+/// results where a repair or a check has added the barrier.
+const KEEP_VALUES: (&str, &str) = ("POCL_PREGION_VALUE_REMAT", "0");
+
 /// A program that builds in a loop has the same repairs each time.
 const MOST_REPEATS: u64 = 10;
 
@@ -86,6 +90,7 @@ impl<'a> Watch<'a> {
     pub(crate) fn apply_to(&self, command: &mut Command) -> std::io::Result<()> {
         let settings = &self.settings;
         command.envs([settings.to_environment()?]).envs(settings.library_lists.clone());
+        command.envs(std::env::var_os(KEEP_VALUES.0).is_none().then_some(KEEP_VALUES));
         if settings.checks.is_some() || settings.capture.is_some() {
             command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         }

@@ -155,6 +155,24 @@ static void strays(void) {
     check(read_back());
 }
 
+// Some drivers refuse this, and the others crash sooner or later.
+static void omits_an_ampersand(void) {
+    cl_kernel blur = clCreateKernel(program, "blur", NULL);
+    check(clSetKernelArg(blur, 0, sizeof buffer, buffer));
+    check(launch(blur, 32));
+    check(read_back());
+}
+
+// A sub-buffer keeps the buffer alive, so that only the kernel's own fault ends the program.
+static void releases_an_argument(void) {
+    cl_kernel stray = kernel("stray");
+    clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, 4}, NULL);
+    clReleaseMemObject(buffer);
+    check(launch(stray, 32));
+    clFinish(queue);
+    abort();
+}
+
 // PoCL and others hang in the child, so an alarm ends it.
 static void forks(void) {
     for (int child = 0; child < 2; child++) {
@@ -192,7 +210,8 @@ int main(int count, char **arguments) {
         SCENE(work), SCENE(wrong_group), SCENE(fresh_kernel), SCENE(absent_type), SCENE(probes),
         SCENE(probes_then_fails), SCENE(probes_then_is_stopped), SCENE(ignores_a_launch),
         SCENE(ignores_an_argument), SCENE(ignores_launches_for_long), SCENE(asserts), SCENE(strays),
-        SCENE(forks), SCENE(forks_a_helper), SCENE(listens),
+        SCENE(forks), SCENE(forks_a_helper), SCENE(listens), SCENE(omits_an_ampersand),
+        SCENE(releases_an_argument),
     };
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     for (size_t i = 0; i < sizeof scenes / sizeof *scenes; i++) {

@@ -52,8 +52,9 @@ fn a_failed_call_has_its_cause_its_values_and_its_line() {
         "error[failed-call]: `clEnqueueNDRangeKernel` failed with CL_INVALID_WORK_GROUP_SIZE (-54)";
     let cause = "`blur` requires groups of 32 (reqd_work_group_size); the launch asks for 64";
     assert_told(&outcome, &[&[call, cause]]);
-    let line = SOURCE.lines().position(|it| it.contains("clEnqueueNDRangeKernel")).unwrap() + 1;
-    assert_has(&outcome.stderr, &format!("application.c:{line}:"));
+    let line = |text| SOURCE.lines().position(|it| it.contains(text)).unwrap() + 1;
+    assert_has(&outcome.stderr, &format!("--> application.c:{}:", line("clEnqueueNDRangeKernel")));
+    assert_has(&outcome.stderr, &format!("reached from application.c:{},", line("wrong_group")));
 }
 
 #[test]
@@ -136,6 +137,20 @@ fn a_kernel_that_faults_is_named_with_the_likely_causes() {
         }
         assert!(!outcome.stderr.contains("`number`"), "{}", outcome.stderr);
     }
+}
+
+#[test]
+fn a_mistake_that_crashes_a_driver_is_named() {
+    let cause = "`out` (argument 0) of `blur` takes the address of a handle, and `arg_value` is the handle itself";
+    assert_has(&play("omits_an_ampersand").stderr, cause);
+}
+
+#[test]
+fn a_crash_is_told_with_the_released_argument_of_its_launch() {
+    let told = play("releases_an_argument").stderr;
+    let cause = "`out` (argument 0) of `stray` is a buffer that the program has already released";
+    // A GPU's fault is no crash, and is told when the wait fails.
+    assert!(told.contains(cause) || told.contains("error[failed-late]"), "{told}");
 }
 
 #[test]

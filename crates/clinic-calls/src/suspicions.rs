@@ -1,0 +1,75 @@
+//! Mistakes that drivers do not check for, and crash on: a released object, a pointer in place of a
+//! handle, or too much local memory.
+//!
+//! After the crash nothing can be asked. So each call is screened beforehand, with a few look-ups, and
+//! the cause of one that looks wrong is found at once. The launcher shows it only after a crash.
+
+use clinic_protocol::codes::CRASHED;
+use clinic_report::{Report, Severity};
+use opencl_sys::*;
+
+use crate::objects::{Objects, Standing};
+use crate::{Accessed, Call, Class, Id, Implementation, Kind, Role, Takes, Watcher, causes};
+
+/// Every device has at least this much local memory.
+const LEAST_LOCAL_MEMORY: u64 = 32 << 10;
+/// Where heaps and stacks lie. Few counts are as large, and no `double` is as small.
+const ADDRESSES: std::ops::Range<u64> = 1 << 32..1 << 48;
+
+/// The status that a driver which checks might give the call, if anything about it is unusual.
+#[inline]
+pub(crate) fn screen(objects: &mut Objects, call: &Call, accessed: &Accessed) -> Option<i32> {
+    for (_, _, kind, handle) in call.parameters() {
+        if let Kind::Handle(class) = kind
+            && objects.is_released(class, handle)
+        {
+            return Some(class.status());
+        }
+    }
+    match (call.function.id, call.arguments) {
+        (Id::clSetKernelArg, &[kernel, index, size, value]) => {
+            let held = accessed.argument.map_or(0, |word| word as u64);
+            let is_bound = objects.bind(kernel, index, held);
+            let is_stray = !is_bound && ADDRESSES.contains(&held) && !objects.is_alive(held);
+            match value {
+                0 => (size > LEAST_LOCAL_MEMORY).then_some(CL_OUT_OF_RESOURCES),
+                _ => (is_stray || objects.is_alive(value)).then_some(CL_INVALID_MEM_OBJECT),
+            }
+        }
+        (Id::clSetKernelArgSVMPointer, &[kernel, index, _]) => {
+            objects.bind(kernel, index, 0);
+            None
+        }
+        (_, &[_, kernel, ..]) if call.function.role == Role::Launches => {
+            objects.has_released_argument(kernel).then_some(CL_INVALID_MEM_OBJECT)
+        }
+        _ => None,
+    }
+}
+
+impl Watcher {
+    /// `None` if the call is sound after all.
+    pub(crate) fn examine(
+        &self,
+        call: &Call,
+        implementation: &dyn Implementation,
+    ) -> Option<Report> {
+        let first = self.lock().objects.standing(call.arguments[0]);
+        if let (Id::clSetKernelArg, Standing::Alive(Class::Kernel, kernel)) =
+            (call.function.id, first)
+        {
+            let parameter =
+                implementation.parameters(kernel)?.into_iter().nth(call.arguments[1] as usize)?;
+            (!matches!(parameter.takes, Takes::Value(..) | Takes::Other)).then_some(())?;
+        }
+        let cause =
+            causes::find(call, self, implementation).filter(|it| it.status == call.status)?;
+        let message =
+            format!("`{}` may have caused the crash: {}", call.function.name, cause.message);
+        Some(Report {
+            notes: cause.notes,
+            help: cause.help,
+            ..Report::new(Severity::Error, CRASHED, message)
+        })
+    }
+}
