@@ -155,7 +155,7 @@ impl Failures {
         activities.retain(|it| !process::exists(it.process));
         if let Some(last) = activities.last() {
             let end = self.abrupt_end(exit, last, has_just_failed);
-            let is_crash = end.as_ref().is_some_and(|it| it.code == CRASHED);
+            let is_crash = end.as_ref().is_some_and(|it| it.code == CRASHED.name);
             reports.extend(end);
             reports.extend(is_crash.then(|| self.suspect(last)).flatten());
         }
