@@ -22,6 +22,8 @@ pub struct Usage {
     pub is_written: bool,
     /// A read comes before any write, and no argument can switch it off.
     pub is_read_first: bool,
+    /// What is read may end up in memory. Otherwise it only chooses between branches.
+    pub is_propagated: bool,
     /// The kernel reads through a pointer that may or may not come from the parameter.
     pub has_untraced_reads: bool,
     pub has_untraced_writes: bool,
@@ -47,9 +49,16 @@ struct Walk<'a> {
     parameters: &'a [Id<Variable>],
     entered: FxHashSet<(Key, Position)>,
     behaviour: Behaviour,
+    /// Of the values that each variable has been given so far, by its unit.
+    taints: FxHashMap<(usize, Id<Variable>), Taint>,
+    /// Of the values that have been stored, returned or passed on.
+    propagated: Taint,
     has_untraced_reads: bool,
     has_untraced_writes: bool,
 }
+
+/// A bit for each parameter that a value was read through. Parameters past the last bit share theirs.
+type Taint = u64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Position {
@@ -94,6 +103,8 @@ impl<'a> LinkedUnits<'a> {
             parameters,
             entered: FxHashSet::default(),
             behaviour: Behaviour { usages, may_observe_group: false },
+            taints: FxHashMap::default(),
+            propagated: 0,
             has_untraced_reads: false,
             has_untraced_writes: false,
         };
@@ -133,15 +144,16 @@ impl Walk<'_> {
         }
     }
 
-    fn visit(&mut self, node: Node, at: Position) {
+    fn visit(&mut self, node: Node, at: Position) -> Taint {
         let unit = &self.linked.units[at.unit];
         let is_switch = condition(unit, node).is_some_and(|it| tests_only_parameters(unit, it));
         let inside = Position { is_optional: at.is_optional || is_switch, ..at };
+        let mut taint = 0;
         for child in unit.children(node) {
-            with_stack(|| self.visit(child, inside));
+            taint |= with_stack(|| self.visit(child, inside));
         }
         for access in unit.accesses(node) {
-            self.access(access, inside);
+            taint |= self.access(access, inside);
         }
         match node {
             Node::Stmt(stmt) if matches!(unit.stmt(stmt).kind, StmtKind::Asm { .. }) => {
@@ -167,12 +179,42 @@ impl Walk<'_> {
                 _ => {}
             },
         }
+        self.propagate(node, at.unit, taint)
     }
 
-    fn access(&mut self, access: MemoryAccess, at: Position) {
+    /// Takes the taint of the operands of `node` to wherever that puts them, and gives its value's.
+    fn propagate(&mut self, node: Node, index: usize, taint: Taint) -> Taint {
+        let unit = &self.linked.units[index];
+        let mut assign = |variable| *self.taints.entry((index, variable)).or_default() |= taint;
+        match node {
+            Node::Expr(expr) if let ExprKind::Variable(variable) = unit.expr(expr).kind => {
+                return self.taints.get(&(index, variable)).copied().unwrap_or(0);
+            }
+            _ if taint == 0 => {}
+            Node::Stmt(stmt) => match unit.stmt(stmt).kind {
+                StmtKind::Declaration(all) => unit.initializers(all).for_each(|(it, _)| assign(it)),
+                StmtKind::Return(_) => self.propagated |= taint,
+                _ => {}
+            },
+            Node::Expr(expr) => match (unit.expr(expr).kind, unit.effect(expr)) {
+                (ExprKind::Assign(_, object, _), _) if let Some(it) = unit.holder(object) => {
+                    assign(it)
+                }
+                (_, Some(Effect::Pure(_) | Effect::Load(_))) => {}
+                (ExprKind::Assign(..) | ExprKind::Step { .. } | ExprKind::Call(..), _)
+                | (_, Some(_)) => {
+                    self.propagated |= taint;
+                }
+                _ => {}
+            },
+        }
+        taint
+    }
+
+    fn access(&mut self, access: MemoryAccess, at: Position) -> Taint {
         use AtomicOperation::{Clear, Initialize, Load, Store};
         if matches!(access.space, Space::Private | Space::Local) {
-            return;
+            return 0;
         }
         let (unit, points_to) = (&self.linked.units[at.unit], &self.linked.points_to[at.unit]);
         let targets = match access.place {
@@ -195,21 +237,25 @@ impl Walk<'_> {
         if targets.is_unknown || at.unit != self.home {
             self.has_untraced_reads |= reads;
             self.has_untraced_writes |= writes;
-            return;
+            return 0;
         }
-        for (parameter, usage) in self.parameters.iter().zip(&mut self.behaviour.usages) {
-            if targets.objects.contains(parameter) {
+        let mut taint = 0;
+        for (index, usage) in self.behaviour.usages.iter_mut().enumerate() {
+            if targets.objects.contains(&self.parameters[index]) {
+                taint |= Taint::from(reads).rotate_left(index as u32);
                 usage.is_read_first |= reads && !usage.is_written && !at.is_optional;
                 usage.is_read |= reads;
                 usage.is_written |= writes;
             }
         }
+        taint
     }
 
     fn finish(mut self) -> Behaviour {
         let unit = &self.linked.units[self.home];
-        for (&parameter, usage) in self.parameters.iter().zip(&mut self.behaviour.usages) {
-            match unit.types.kind(unit.variable(parameter).ty) {
+        for (index, usage) in self.behaviour.usages.iter_mut().enumerate() {
+            usage.is_propagated = self.propagated.rotate_right(index as u32) & 1 != 0;
+            match unit.types.kind(unit.variable(self.parameters[index]).ty) {
                 TypeKind::Pointer(pointee) if space(pointee) != Space::Local => {
                     usage.has_untraced_reads = self.has_untraced_reads;
                     usage.has_untraced_writes =

@@ -91,3 +91,23 @@ fn reads_and_writes_are_followed_through_helpers() {
         assert_eq!(Vec::from_iter(found.into_iter().flatten()).join(", "), expected, "{body}");
     }
 }
+
+#[test]
+fn a_value_is_propagated_unless_it_only_chooses_a_branch() {
+    for (body, is_propagated) in [
+        ("l[i] = p[i];", true),
+        ("int2 x = 0; x.y = abs(p[i]); int y = x.y + 1; l[i] = y;", true),
+        ("int x[2]; x[n] = vload2(0, p).x; atomic_add(l, x[0]);", true),
+        ("l[p[i]]++;", true),
+        ("l[i] = load(p);", true),
+        ("l[i] = twice(p[i]);", true),
+        (
+            "int moved = p[i] - n; bool far = n; if (moved * moved > 9) far = true; l[i] = far;",
+            false,
+        ),
+        ("while (vload2(0, p).x > l[i]) l[i]++;", false),
+    ] {
+        let usage = signature(&[&with_body(body)]).parameters[0].usage;
+        assert_eq!((usage.is_read, usage.is_propagated), (true, is_propagated), "{body}");
+    }
+}

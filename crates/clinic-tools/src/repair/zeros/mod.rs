@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use clinic_host::model::QueueRecord;
-use clinic_host::source::{Branches, ParameterKind, Signature};
+use clinic_host::source::{Branches, ParameterKind, Signature, Usage};
 use clinic_host::{
     Action, Call, CallContext, Caller, Command, ContextId, DeviceId, Enqueued, EventId, Held,
     KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Subject, Tool, Topics,
@@ -150,7 +150,7 @@ impl Zeros {
             if is_buffer
                 && parameter.usage.may_read()
                 && self.plan_zeroing(cx, &queue, it).is_some_and(|is_whole| is_whole)
-                && parameter.usage.is_read_first
+                && deserves_note(parameter.usage)
             {
                 read_first.push(it.parameter);
             }
@@ -228,6 +228,11 @@ impl Zeros {
                 .help("a new buffer may hold anything; fill it with `clEnqueueFillBuffer` first")
         });
     }
+}
+
+/// A working program may compare against state from a step before its first, and then ignore the result.
+fn deserves_note(usage: Usage) -> bool {
+    usage.is_read_first && (usage.is_propagated || usage.is_written)
 }
 
 /// Whether the application still has a reference to `context`.
