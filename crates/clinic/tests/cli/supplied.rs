@@ -81,16 +81,17 @@ recorded! {
 
 /// Here even a device with its own `half` and sub-groups gets Clinic's.
 #[test]
-fn halves_cross_a_wavefront() {
+fn folds_of_a_wavefront_take_halves_and_pass_over_nans() {
     clinic(&["run", "--emulate", "amd"]).application(|| {
         let source = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable
             kernel void k(global uint *out) {
                 BEGIN;
                 PUT(as_ushort(sub_group_reduce_max(sub_group_broadcast((half2)(i, 0), 40).x + (half)i)));
+                PUT(sub_group_reduce_min(i % 3 ? i + 6.0f : NAN));
             }";
         let host = Host::new();
-        // 40 + 63, as a `half`.
-        assert_eq!(rows(&host, &kernel(&host, source), 1, &[64]), [[0x5670; 64]]);
+        // The first is 40 + 63, as a `half`.
+        assert_eq!(rows(&host, &kernel(&host, source), 2, &[64]), [[0x5670; 64], [7; 64]]);
     });
 }
 

@@ -4,7 +4,6 @@ kernel void k(global uint *out) {
     PUT(sub_group_reduce_add((uchar)x));
     PUT(sub_group_scan_exclusive_min((char)x));
     PUT(intel_sub_group_scan_exclusive_max((short)x));
-    PUT(as_uint(sub_group_reduce_min(i % 3 ? (float)(int)x : NAN)));
     if (i % 5 == 0)
         return;
     PUT(sub_group_non_uniform_reduce_mul((ushort)(x | 1)));
