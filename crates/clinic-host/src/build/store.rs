@@ -72,8 +72,14 @@ impl Store {
 
     /// A failure only means that the binary will not be known.
     pub(super) fn put(&self, key: &Key, value: &[u8]) {
+        // Most runs build what earlier ones have built, and a write must list its folder.
+        if self.get(key).is_some_and(|known| known == value) {
+            return;
+        }
         let entry = [key.checksum(value).as_bytes(), value].concat();
-        self.roots.iter().find_map(|root| self.write(&key.path_in(root), &entry).ok());
+        if entry.len() as u64 <= self.limits.bytes {
+            self.roots.iter().find_map(|root| self.write(&key.path_in(root), &entry).ok());
+        }
     }
 
     fn write(&self, path: &Path, entry: &[u8]) -> io::Result<()> {
@@ -174,6 +180,15 @@ mod tests {
             let kept = Vec::from_iter(keys.iter().map(|key| store.get(key).is_some()));
             assert_eq!(kept, [true, false, true, true]);
         }
+    }
+
+    #[test]
+    fn a_value_that_exceeds_the_limit_is_not_kept_and_drops_no_other() {
+        let (store, _place) = store(Limits { bytes: 1000, ..LIMITS });
+        let keys = Vec::from_iter(neighbours().take(2));
+        store.put(&keys[0], b"small");
+        store.put(&keys[1], &[7; 1000]);
+        assert_eq!((store.get(&keys[0]), store.get(&keys[1])), (Some(b"small".to_vec()), None));
     }
 
     #[test]
