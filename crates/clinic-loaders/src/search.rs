@@ -76,15 +76,14 @@ fn leads(command: &[OsString], environment: &Environment) -> BTreeSet<PathBuf> {
         let mut folders = env::split_paths(environment.get("PATH")?);
         folders.find_map(|folder| Some(folder.join(name)).filter(|file| file.is_file()))
     };
-    let named = command.iter().flat_map(|word| words(word.as_encoded_bytes())).take(MOST_WORDS);
-    let named: Vec<_> = command.iter().map(PathBuf::from).take(MOST_WORDS).chain(named).collect();
+    let words = command.iter().flat_map(|word| words(word.as_encoded_bytes())).take(MOST_WORDS);
+    let whole = command.iter().map(PathBuf::from).take(MOST_WORDS);
+    let mut leads: BTreeSet<_> = whole.chain(words).collect();
     // Any other program may start the usual interpreter.
-    let is_python = named.first().is_some_and(|program| name_of(program).starts_with("python"));
-    let programs =
-        named.iter().map(|it| it.as_os_str()).chain((!is_python).then_some("python3".as_ref()));
-    let programs = programs.filter(|name| Path::new(name).components().count() == 1);
-    let mut leads: BTreeSet<_> = programs.filter_map(in_path).collect();
-    leads.extend(named);
+    let is_python = command.first().is_some_and(|it| name_of(it.as_ref()).starts_with("python"));
+    let names = leads.iter().map(|it| it.as_os_str()).filter(|it| may_name_a_program(it));
+    let names = names.chain((!is_python).then_some("python3".as_ref()));
+    leads.extend(Vec::from_iter(names.filter_map(in_path)));
     leads.extend(Vec::from_iter(leads.iter().flat_map(|file| spelt_in(file))));
 
     let values = VARIABLES.iter().filter_map(|variable| environment.get(variable));
@@ -94,6 +93,14 @@ fn leads(command: &[OsString], environment: &Environment) -> BTreeSet<PathBuf> {
     leads.extend(environment.get("HOME").map(|home| Path::new(home).join(".local")));
     leads.retain(|lead| lead.exists());
     leads
+}
+
+/// Each name costs a search of `PATH`, and most words of a command line are options and values.
+fn may_name_a_program(word: &OsStr) -> bool {
+    let bytes = word.as_encoded_bytes();
+    !bytes.starts_with(b"-")
+        && bytes.iter().any(u8::is_ascii_alphabetic)
+        && !bytes.iter().any(|byte| b"/=:, ".contains(byte))
 }
 
 /// The paths near the start of a program or a script. Nothing for any other file.
