@@ -21,7 +21,7 @@ struct Tally {
 
 pub(crate) fn compare(choice: &Choice) -> anyhow::Result<()> {
     let mut problems = 0;
-    for (name, lines) in choice.applications()? {
+    for (name, lines) in choice.applications_and_tests()? {
         let mut whole = Tally::default();
         for (line, tally) in lines.iter().zip(clinic_project::in_parallel(
             &lines,
