@@ -9,7 +9,7 @@ use opencl_sys::{
     cl_uint,
 };
 
-use super::{ENTRIES, announce, copy_table, drivers, restore_library_lists};
+use super::{ENTRIES, announce, copy_table, drivers, layerless, restore_library_lists};
 use crate::convert::AnswerBuffer;
 use crate::route;
 
@@ -47,7 +47,11 @@ unsafe extern "C" fn clInitLayer(
         // SAFETY: the loader's table has as many entries as it says.
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
         announce();
-        guarded(|| drivers::open(&drivers::calling_loader()));
+        // A library that is only handed objects never starts its own loader, which so loads no layer.
+        guarded(|| {
+            let drivers = drivers::open(&drivers::calling_loader());
+            drivers.iter().for_each(|driver| _ = layerless::hook_driver(driver));
+        });
         Some(Box::leak(Box::new(table)))
     });
     let Some(table) = table.flatten() else { return CL_OUT_OF_RESOURCES };

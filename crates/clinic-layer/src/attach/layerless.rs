@@ -77,7 +77,7 @@ fn will_load_layer(loader: &Loader) -> bool {
     })
 }
 
-fn hook_driver(driver: &Library) -> Option<()> {
+pub(super) fn hook_driver(driver: &Library) -> Option<()> {
     /// The addresses of the tables. Platforms may share one, and loaders a driver.
     static HOOKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     // SAFETY: these are the steps that cl_khr_icd prescribes for a loader, on a registered driver. It
