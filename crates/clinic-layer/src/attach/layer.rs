@@ -9,7 +9,7 @@ use opencl_sys::{
     cl_uint,
 };
 
-use super::{ENTRIES, announce, copy_table, drivers, layerless, restore_library_lists};
+use super::{ENTRIES, announce, copy_table, drivers, restore_library_lists, tables};
 use crate::convert::AnswerBuffer;
 use crate::route;
 
@@ -50,7 +50,7 @@ unsafe extern "C" fn clInitLayer(
         // A library that is only handed objects never starts its own loader, which so loads no layer.
         guarded(|| {
             let drivers = drivers::open(&drivers::calling_loader());
-            drivers.iter().for_each(|driver| _ = layerless::hook_driver(driver));
+            drivers.iter().for_each(|driver| _ = tables::hook(driver));
         });
         Some(Box::leak(Box::new(table)))
     });

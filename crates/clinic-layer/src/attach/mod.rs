@@ -3,6 +3,7 @@
 mod drivers;
 mod layer;
 mod layerless;
+mod tables;
 
 use std::ffi::c_void;
 
