@@ -276,8 +276,11 @@ fn a_binary_is_captured_and_shared_virtual_memory_is_a_buffer() {
     let told = capture(&place, &[]).application(|| {
         let mut app = Watched::new(0);
         let kernel = Kernel::create(&app.program, "mix_up").unwrap();
-        // SAFETY: no host memory is given.
-        let plain = unsafe { Buffer::<u32>::create(&app.host.context, 0, 13, null_mut()).unwrap() };
+        let (mut data, flags) = ([7u32; 13], CL_MEM_COPY_HOST_PTR);
+        // SAFETY: the data is copied before the call returns.
+        let plain = unsafe {
+            Buffer::<u32>::create(&app.host.context, flags, 13, data.as_mut_ptr().cast()).unwrap()
+        };
         if app.host.device.svm_mem_capability() == 0 {
             // SAFETY: this is the first parameter.
             unsafe { kernel.set_arg(0, &plain.get()).unwrap() };
