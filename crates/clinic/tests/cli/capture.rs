@@ -302,7 +302,8 @@ fn a_binary_is_captured_and_shared_virtual_memory_is_a_buffer() {
             Program::create_and_build_from_binary(&app.host.context, &[&binary], "").unwrap();
         (0..2).for_each(|_| app.mix_up(&app.buffer(1, 0), 1, &[]).wait().unwrap());
     });
-    assert_eq!(headlines(&told), [""; 0]);
+    let [refusal] = headlines(&told)[..] else { panic!("{told}") };
+    assert_has(refusal, "[failed-call]: `clEnqueueNDRangeKernel` failed");
     assert_has(&text(&place, "0001-mix_up"), "count = 13");
     assert_eq!(replay(&place, "out"), 3);
 }
