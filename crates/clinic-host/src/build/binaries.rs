@@ -63,6 +63,15 @@ pub(crate) fn recall(
     Some(Recipe::new(device, entry.units, entry.link_options, doubt))
 }
 
+/// The device and the driver that made a binary, if Clinic saw that and they are not the ones that get it.
+pub fn foreign_maker(
+    driver: &'static dyn Driver,
+    launcher: &Launcher,
+    binary: Binary,
+) -> Option<String> {
+    recall(driver, launcher, binary)?.foreign_maker()
+}
+
 /// For a binary that the driver has refused. `None` unless Clinic saw another compiler make it.
 pub(crate) fn staleness(driver: &'static dyn Driver, recipe: &Recipe) -> Option<Report> {
     let Some(NoSource::OtherCompiler(maker)) = &recipe.doubt else { return None };

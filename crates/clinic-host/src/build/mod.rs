@@ -13,7 +13,7 @@ use clinic_build::{Compiler, Device, Outcome, Product, Repaired, Verdict, is_rej
 use clinic_syntax::Overlay;
 use opencl_sys::*;
 
-pub use self::binaries::Binary;
+pub use self::binaries::{Binary, foreign_maker};
 pub use self::device::{probe, target};
 pub(crate) use self::recipe::record_link;
 pub use self::recipe::{Bytes, Compilation, NoSource, Reading, Recipe, Recorded, Text};

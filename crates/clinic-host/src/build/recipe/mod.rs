@@ -208,6 +208,12 @@ impl Recipe {
     ) -> Self {
         Self { device, units, link_options, doubt, attachments: Attachments::default() }
     }
+
+    /// For a binary that was built for another device or driver, their names.
+    pub fn foreign_maker(&self) -> Option<String> {
+        let Some(NoSource::OtherCompiler(maker)) = &self.doubt else { return None };
+        Some(maker.clone())
+    }
 }
 
 impl NoSource {
