@@ -4,9 +4,10 @@
 //! That compiles the layer's dependencies a second time, which only a release build pays for. Any
 //! other reads the library that its own Cargo run has built: see `src/run/library.rs`.
 
-use std::env;
+use std::hash::{DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 fn main() {
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
@@ -37,6 +38,9 @@ fn main() {
         .expect("Cargo can run itself");
     assert!(status.success(), "the layer did not build");
     let library = folder.join(target).join(profile_folder).join("libclinic_layer.so");
+    let mut hasher = DefaultHasher::new();
+    hasher.write(&fs::read(&library).expect("Cargo has made the layer"));
     println!("cargo::rustc-cfg=embeds_layer");
+    println!("cargo::rustc-env=CLINIC_LAYER_FINGERPRINT={}", hasher.finish());
     println!("cargo::rustc-env=CLINIC_LAYER={}", library.display());
 }

@@ -1,27 +1,54 @@
-//! The bytes of the layer: part of a release build, and a file beside a development build.
+//! The layer's library: part of a release build, and a file beside a development build.
 
 use std::borrow::Cow;
+use std::io;
 
-#[cfg(embeds_layer)]
-pub(super) fn bytes() -> anyhow::Result<Cow<'static, [u8]>> {
-    Ok(Cow::Borrowed(include_bytes!(env!("CLINIC_LAYER"))))
+pub(super) struct Library {
+    /// Tells it from other builds of the layer. It is known without reading the library's megabytes.
+    pub(super) fingerprint: u64,
+    #[cfg(not(embeds_layer))]
+    path: std::path::PathBuf,
 }
 
-/// The layer is a dependency of this package, so Cargo has built it whenever it has built this
-/// program. That one lies in `deps`, which comes first since Cargo may leave an older one above it.
-#[cfg(not(embeds_layer))]
-pub(super) fn bytes() -> anyhow::Result<Cow<'static, [u8]>> {
-    use anyhow::Context;
+#[cfg(embeds_layer)]
+impl Library {
+    pub(super) fn find() -> anyhow::Result<Self> {
+        Ok(Self { fingerprint: env!("CLINIC_LAYER_FINGERPRINT").parse()? })
+    }
 
-    const NAME: &str = "libclinic_layer.so";
-    let program = std::env::current_exe().context("cannot find this program's own file")?;
-    let (built, beside) = (program.with_file_name("deps").join(NAME), program.with_file_name(NAME));
-    let path = if built.exists() { built } else { beside };
-    std::fs::read(&path).map(Cow::Owned).with_context(|| {
-        format!(
-            "a development build needs its layer at {}; copy target/debug/deps/{NAME} there, or \
-             build with `--release` or `--features embed-layer`",
-            path.display()
-        )
-    })
+    pub(super) fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
+        Ok(Cow::Borrowed(include_bytes!(env!("CLINIC_LAYER"))))
+    }
+}
+
+#[cfg(not(embeds_layer))]
+impl Library {
+    /// The layer is a dependency of this package, so Cargo has built it whenever it has built this
+    /// program. That one lies in `deps`, which comes first since Cargo may leave an older one above it.
+    pub(super) fn find() -> anyhow::Result<Self> {
+        use std::hash::{DefaultHasher, Hash, Hasher};
+
+        use anyhow::Context;
+
+        const NAME: &str = "libclinic_layer.so";
+        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        let (built, beside) =
+            (program.with_file_name("deps").join(NAME), program.with_file_name(NAME));
+        let path = if built.exists() { built } else { beside };
+        let found = std::fs::File::open(&path).and_then(|file| file.metadata());
+        let found = found.with_context(|| {
+            format!(
+                "a development build needs its layer at {}; copy target/debug/deps/{NAME} there, or \
+                 build with `--release` or `--features embed-layer`",
+                path.display()
+            )
+        })?;
+        let mut hasher = DefaultHasher::new();
+        (&path, found.len(), found.modified()?).hash(&mut hasher);
+        Ok(Self { fingerprint: hasher.finish(), path })
+    }
+
+    pub(super) fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
+        std::fs::read(&self.path).map(Cow::Owned)
+    }
 }

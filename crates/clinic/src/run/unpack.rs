@@ -1,17 +1,22 @@
 //! Writes the layer to where a loader can load it.
 
 use std::env::{self, consts::DLL_SUFFIX};
-use std::fs;
-use std::hash::{DefaultHasher, Hasher};
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::Context;
 use clinic_os::files::Draft;
 use clinic_os::folders::{self, Base};
 use clinic_os::library;
 
+use super::library::Library;
+
 const PREFIX: &str = "libclinic-layer-";
+/// The time of modification that a copy gets once it is whole on the disk. Any later write changes that,
+/// so a run need not read the copy to trust it.
+const STAMP: Duration = Duration::from_secs(1_000_000_000);
 
 pub(super) fn is_layer(path: &Path) -> bool {
     path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(PREFIX.as_bytes()))
@@ -19,7 +24,7 @@ pub(super) fn is_layer(path: &Path) -> bool {
 
 /// The user's cache comes first, because a process that outlives the launcher still needs the file.
 pub(super) fn layer(temporary: &Path) -> anyhow::Result<PathBuf> {
-    let layer = super::library::bytes()?;
+    let layer = Library::find()?;
     let write_to = |folder: &Path| write(&layer, folder);
     let mut lasting = [Base::Cache, Base::Runtime].into_iter().filter_map(Base::path);
     lasting
@@ -33,22 +38,25 @@ pub(super) fn layer(temporary: &Path) -> anyhow::Result<PathBuf> {
         })
 }
 
-fn write(layer: &[u8], folder: &Path) -> io::Result<PathBuf> {
+fn write(layer: &Library, folder: &Path) -> io::Result<PathBuf> {
     library::check_folder(folder)?;
     // Loaders read the path from a list.
     env::join_paths([folder]).map_err(io::Error::other)?;
-    let mut hasher = DefaultHasher::new();
-    hasher.write(layer);
-    let path = folder.join(format!("{PREFIX}{:016x}{DLL_SUFFIX}", hasher.finish()));
-    if !is_intact(layer, &path) {
+    let path = folder.join(format!("{PREFIX}{:016x}{DLL_SUFFIX}", layer.fingerprint));
+    if !is_intact(&path) {
         // Renamed into place, so that a run beside this one never loads half a file.
-        Draft::private(&path, layer)?.replace()?;
+        Draft::private(&path, &layer.bytes()?)?.replace()?;
+        let file = File::open(&path)?;
+        // If this fails, the next run writes the file again.
+        _ = file.sync_data().and_then(|()| file.set_modified(UNIX_EPOCH + STAMP));
     }
     Ok(path)
 }
 
-/// A link, or a file that others can write, could change after it is compared.
-fn is_intact(layer: &[u8], path: &Path) -> bool {
-    path.symlink_metadata().is_ok_and(|found| found.is_file() && folders::is_private(&found))
-        && fs::read(path).is_ok_and(|present| present == layer)
+/// A link, or a file that others can write, could change after this look.
+fn is_intact(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| {
+        let is_stamped = found.modified().is_ok_and(|time| time == UNIX_EPOCH + STAMP);
+        found.is_file() && folders::is_private(&found) && is_stamped
+    })
 }
