@@ -131,6 +131,7 @@ fn a_conditional_write_is_shown_only_where_its_address_is_known() {
         ("if (GID % 2 == 2) out[0] = 1;", 0, "absent"),
         ("for (int i = 0; i < in[0]; i++) out[i] = 1;", 3, "shown"),
         ("if (in[0]) out[in[GID]] = 1;", 0, "open"),
+        ("out[((global const uchar *)in)[GID]] = 1;", 256, "absent"),
         ("if (n) goto end; out[0] = 1; end:;", 0, "open"),
     ] {
         assert_eq!(writes(statements, index, Certainty::Conditional), expected, "{statements}");

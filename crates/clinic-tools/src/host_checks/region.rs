@@ -17,6 +17,10 @@ impl Region {
         Self::boxed(bytes.start, [0; 3], [bytes.len(), 1, 1], [0; 2])
     }
 
+    pub(super) fn byte(address: usize) -> Self {
+        Self { start: address, size: [1; 3], pitches: [usize::MAX; 2] }
+    }
+
     /// As in OpenCL, a pitch of 0 means packed. `None` if it is empty or makes no sense.
     pub(super) fn boxed(
         base: usize,
@@ -55,12 +59,7 @@ impl Region {
 
     /// Its first byte and its last.
     pub(super) fn ends(self) -> [Self; 2] {
-        let span = self.span();
-        [span.start, span.end - 1].map(|start| Self {
-            start,
-            size: [1; 3],
-            pitches: [usize::MAX; 2],
-        })
+        [self.start, self.span().end - 1].map(Self::byte)
     }
 
     pub(super) fn rows(self) -> usize {
@@ -86,6 +85,10 @@ impl Region {
     /// The first run of bytes that both have.
     pub(super) fn shared(self, other: Self) -> Option<Range<usize>> {
         let mut address = self.start.max(other.start);
+        if self.rows() == 1 && other.rows() == 1 {
+            let end = (self.start + self.size[0]).min(other.start + other.size[0]);
+            return (address < end).then_some(address..end);
+        }
         loop {
             let (own, others) = (self.row_from(address)?, other.row_from(address)?);
             address = own.start.max(others.start);

@@ -26,7 +26,7 @@ fn two_kernels_conflict_only_where_both_are_shown_to_go() {
         ("if (n < 0) p[GID] = 1;", "p[GID] = 2;", 64, None),
         ("p[2 * GID] = 1;", "p[2 * GID + 1] = 2;", 64, None),
         ("p[2 * GID] = 1;", "p[2 * GID + 1] = 2;", 1 << 20, Some(open)),
-        ("if (own[GID]) p[GID] = 1;", "p[GID] = 2;", 64, Some("hazard: `k` may write,")),
+        ("if (own[GID]) p[GID] = 1;", "p[GID] = 2;", 1 << 20, Some("hazard: `k` may write,")),
         ("p[GID] = 1;", "if (own[GID]) p[GID] = 2;", 64, Some("hazard: `k` may write a")),
         ("if (own[GID]) p[GID] = 1;", "p[GID + n] = 2;", 64, None),
         ("if (own[GID]) p[GID] = 1;", "if (!own[GID]) p[GID] = 2;", 64, Some(open)),
@@ -306,6 +306,17 @@ fn the_host_maps_memory_that_a_device_may_have_copied() {
         println!("{steps}");
         program.expect(expected.as_slice());
     }
+}
+
+#[test]
+fn the_memory_under_a_buffer_is_not_freed() {
+    let program = Program::new();
+    let mut bytes = Vec::<u8>::with_capacity(1 << 30);
+    let middle = bytes.as_mut_ptr().expose_provenance() + (1 << 28);
+    let buffer = program.memory(CL_MEM_USE_HOST_PTR, middle, &[(CL_MEM_SIZE, 64)]);
+    drop(black_box(bytes));
+    program.run(program.queues()[0], fill(buffer, 0..4));
+    program.expect(&["hazard: that the host has freed"]);
 }
 
 #[test]

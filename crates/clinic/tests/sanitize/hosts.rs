@@ -50,6 +50,8 @@ fn each_mistake_is_reported_at_its_line_and_nothing_else_is() {
     let outcome = run(MISTAKES, EVERY_KIND, &[]);
     assert_eq!(outcome.status, Some(1), "{outcome:?}");
     let mut reports = outcome.reports();
+    // A launch that the checks refuse is also explained, as any that fails.
+    reports.retain(|report| report["code"] != "failed-call");
     for (line, text) in (1..).zip(MISTAKES.lines()) {
         let Some((_, mark)) = text.split_once("//~ ") else { continue };
         let needs = mark.strip_prefix('[').and_then(|mark| mark.split_once("] "));

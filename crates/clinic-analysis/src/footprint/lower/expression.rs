@@ -335,6 +335,8 @@ impl Lowering<'_> {
             };
             terms[0] = self.add(Term::Access(access));
         }
-        self.unknown_after(terms)
+        // A small type is all that bounds many an index.
+        let value = self.unknown_after(terms);
+        self.integer_type(ty).map_or(value, |scalar| self.add(Term::Convert(scalar, value)))
     }
 }

@@ -51,10 +51,7 @@ impl Cached {
 
     /// Comes before the driver has the command with these uses.
     pub(super) fn check(&mut self, reporter: &Reporter, uses: &[Use]) {
-        self.watches.retain(|watch| {
-            let mut readers = uses.iter().filter(|it| watch.is_read_by(it));
-            !watch.placement.owner.has_gone() && !readers.any(|it| watch.is_stale(reporter, it))
-        });
+        self.watches.retain(|it| !it.placement.owner.has_gone() && !it.is_stale(reporter, uses));
         self.forget_changed(uses);
     }
 
@@ -106,21 +103,30 @@ impl Watch {
         other.placement.space == Space::Host && other.region.shared(self.snapshot.region).is_some()
     }
 
-    fn is_read_by(&self, other: &Use) -> bool {
+    fn is_named_by(&self, other: &Use) -> bool {
         matches!(other.way, Way::Object | Way::Kernel(_))
-            && other.mode.reads
             && other.placement.owner == self.placement.owner
             && self.meets(other)
     }
 
-    /// Whether `reader` is shown to read a byte that the host has changed.
-    fn is_stale(&self, reporter: &Reporter, reader: &Use) -> bool {
-        let Some(Change::Written(ends)) = self.snapshot.change() else { return false };
-        let bytes = ends.into_iter().filter_map(|address| Region::linear(address..address + 1));
-        let read = |byte| reader.meets(|it| it.reads, byte, Certainty::Sure, &mut { BUDGET });
-        let Evidence::Shown((access, _)) = Evidence::any(bytes.map(read)) else { return false };
-        let key = (self.handover, reader.user.origin, reader.user.kernel(), "stale");
-        reporter.once(key, || words::stale(reader, access, self.handover));
-        true
+    /// Whether one of `uses` is shown to read a byte that the host has changed, or to need memory
+    /// that it has freed.
+    fn is_stale(&self, reporter: &Reporter, uses: &[Use]) -> bool {
+        let mut users = uses.iter().filter(|it| self.is_named_by(it)).peekable();
+        let Some(change) = users.peek().and_then(|_| self.snapshot.change()) else { return false };
+        let suffers = |user: &Use| match change {
+            Change::Written(ends) => Evidence::any(ends.map(|address| {
+                user.meets(|it| it.reads, Region::byte(address), Certainty::Sure, &mut { BUDGET })
+                    .map(|(access, _)| access)
+            })),
+            // A driver may take unmapped shared memory away from the host.
+            Change::Freed => Evidence::Shown(None).provided(!self.placement.is_shared()),
+        };
+        users.any(|user| {
+            let Evidence::Shown(access) = suffers(user) else { return false };
+            let key = (self.handover, user.user.origin, user.user.kernel(), "stale");
+            reporter.once(key, || words::stale(user, access, change, self.handover));
+            true
+        })
     }
 }

@@ -29,6 +29,10 @@ pub(super) struct Log {
     pub(super) mappings: Vec<OpenMapping>,
     /// They follow the reads, and the writes, that there was no room for.
     forgotten: [Clock; 2],
+    /// It follows all of `uses`.
+    all: Clock,
+    /// The order's count of endings when it was last pruned.
+    endings: u64,
 }
 
 pub(super) struct Mapping {
@@ -50,20 +54,23 @@ impl History {
     /// Without the uses that the host knows to have ended.
     pub(super) fn of<T>(&mut self, space: Space, order: &Order<T>) -> &mut Log {
         let log = self.logs.entry(space).or_default();
-        log.prune(order);
+        if log.endings != order.endings {
+            log.prune(order);
+        }
+        log.mappings.retain(|it| !it.mapping.object.has_gone());
         log
     }
 
     pub(super) fn add<T>(&mut self, order: &Order<T>, stamp: Stamp, clock: &Clock, new: Use) {
         let log = self.logs.entry(new.placement.space).or_default();
         // Whatever could overtake the old use could overtake the new one.
-        log.uses.retain(|(at, old)| !(*at != stamp && clock.follows(*at) && new.stands_for(old)));
+        log.uses.retain(|(at, old)| !(new.stands_for(old) && *at != stamp && clock.follows(*at)));
         log.uses.push_back((stamp, new));
+        log.all.advance(stamp);
         if log.uses.len() > MOST_USES
             && let Some((stamp, oldest)) = log.uses.pop_front()
         {
-            let forgotten = &mut log.forgotten[usize::from(oldest.mode.writes)];
-            *forgotten = order.join(forgotten.stamps().chain([stamp]));
+            log.forgotten[usize::from(oldest.mode.writes)].advance(stamp);
         }
         self.added += 1;
         if self.added > self.kept.max(MOST_USES) {
@@ -87,7 +94,17 @@ impl Log {
     fn prune<T>(&mut self, order: &Order<T>) {
         self.uses.retain(|(stamp, it)| !order.has_ended(*stamp) && !it.placement.owner.has_gone());
         self.mappings.retain(|it| !it.mapping.object.has_gone());
-        self.forgotten.iter_mut().for_each(|clock| *clock = order.join(clock.stamps()));
+        for clock in self.forgotten.iter_mut().chain([&mut self.all]) {
+            *clock = order.join(clock.stamps());
+        }
+        self.endings = order.endings;
+    }
+
+    /// The uses that a command at `clock` may overtake, latest first. In one queue there are none.
+    pub(super) fn concurrent(&self, clock: &Clock) -> impl Iterator<Item = &Use> {
+        let follows_all = self.all.stamps().all(|stamp| clock.follows(stamp));
+        let candidates = self.uses.iter().rev().take(if follows_all { 0 } else { MOST_USES });
+        candidates.filter(|(stamp, _)| !clock.follows(*stamp)).map(|(_, it)| it)
     }
 
     /// Whether a read, or one that `writes`, at `clock` may conflict with a use that is no longer known.

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use clinic_analysis::footprint::{Budget, Evidence};
+use clinic_analysis::footprint::Evidence;
 
-use super::super::kernels::BUDGET;
 use super::super::placement::{Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
@@ -12,7 +11,7 @@ use super::cached::Cached;
 use super::history::{History, MOST_USES, Mapping};
 use super::order::{Clock, MOST_CHAINS, MOST_HELD, Order, Point, Ready, Stamp, Tie, Timeline};
 use super::sources::Sources;
-use super::uses::{Use, User, Way};
+use super::uses::{BUDGETS, Budgets, Use, User, Way};
 use super::words::{self, Relation};
 
 /// What a command does to memory.
@@ -128,7 +127,9 @@ impl Judge {
         let is_changed =
             |_, source| uses.iter().filter(changes).any(|it| it.region.shared(source).is_some());
         self.sources.settle(&self.reporter, is_changed, || Some(call));
-        self.cached.check(&self.reporter, uses);
+        if self.unseen.is_none() {
+            self.cached.check(&self.reporter, uses);
+        }
     }
 
     /// Comes before a call that may rightly change any source, or take its memory away.
@@ -138,7 +139,7 @@ impl Judge {
 
     /// For a use that the host makes during its call.
     pub(super) fn host_uses(&mut self, now: &Use) {
-        self.compare(now, &Clock::default(), &mut [BUDGET, BUDGET]);
+        self.compare(now, &Clock::default(), &mut { BUDGETS });
     }
 
     /// The host has given `region` to the device, with the call `handover`.
@@ -196,7 +197,7 @@ impl Judge {
                 (Vec::new(), None)
             }
         };
-        let mut budgets = [BUDGET, BUDGET];
+        let mut budgets = BUDGETS;
         uses.iter().for_each(|it| self.compare(it, &clock, &mut budgets));
         self.cached.follow(&self.reporter, &uses);
         match &uses[..] {
@@ -249,7 +250,7 @@ impl Judge {
         }
     }
 
-    fn compare(&mut self, new: &Use, clock: &Clock, budgets: &mut [Budget; 2]) {
+    fn compare(&mut self, new: &Use, clock: &Clock, budgets: &mut Budgets) {
         let log = &*self.history.of(new.placement.space, &self.order);
         if log.has_forgotten(new.mode.writes, clock) {
             let what =
@@ -259,11 +260,10 @@ impl Judge {
         let open = log.mappings.iter().map(|it| &it.mapping.map);
         let open = open.filter(|map| new.way != Way::Unmap && new.may_conflict_with(map));
         let is_open = |old: &Use| open.clone().any(|map| Arc::ptr_eq(&map.user, &old.user));
-        let unordered = log.uses.iter().rev().filter(|(stamp, _)| !clock.follows(*stamp));
-        let unordered = unordered.filter(|(_, old)| new.may_conflict_with(old));
-        let unordered = unordered.filter(|(_, old)| old.way != Way::Map || !is_open(old));
+        let unordered = log.concurrent(clock).filter(|old| new.may_conflict_with(old));
+        let unordered = unordered.filter(|old| old.way != Way::Map || !is_open(old));
         let rivals = (open.clone().map(|map| (map, Relation::Mapped)))
-            .chain(unordered.map(|(_, old)| (old, Relation::Unordered)));
+            .chain(unordered.map(|old| (old, Relation::Unordered)));
         for (old, relation) in rivals {
             let [this, that] = [new, old].map(|it| (it.user.origin, it.user.kernel()));
             let (key, reversed) = ((this, that), (that, this));

@@ -64,6 +64,8 @@ pub(super) struct Order<T> {
     /// Those that have a command which the host does not know to have ended.
     chains: BTreeMap<u64, Chain>,
     time: u64,
+    /// Rises whenever more commands count as ended.
+    pub(super) endings: u64,
     /// In the order of their enqueueing.
     held: Vec<Held<T>>,
     /// It has taken commands to have ended, since there were too many.
@@ -90,6 +92,14 @@ impl Clock {
         index.is_ok_and(|index| self.0[index].time >= stamp.time)
     }
 
+    /// Makes it follow `stamp` too.
+    pub(super) fn advance(&mut self, stamp: Stamp) {
+        match self.0.binary_search_by_key(&stamp.chain, |own| own.chain) {
+            Ok(index) => self.0[index] = self.0[index].max(stamp),
+            Err(index) => self.0.insert(index, stamp),
+        }
+    }
+
     pub(super) fn stamps(&self) -> impl Iterator<Item = Stamp> {
         self.0.iter().copied()
     }
@@ -114,7 +124,13 @@ impl Timeline {
 
 impl<T> Default for Order<T> {
     fn default() -> Self {
-        Self { chains: BTreeMap::new(), time: 0, held: Vec::new(), has_overflowed: false }
+        Self {
+            chains: BTreeMap::new(),
+            time: 0,
+            endings: 0,
+            held: Vec::new(),
+            has_overflowed: false,
+        }
     }
 }
 
@@ -169,6 +185,7 @@ impl<T> Order<T> {
     pub(super) fn learn(&mut self, point: &Point) {
         for Stamp { chain: id, time } in point.0.get().into_iter().flat_map(Clock::stamps) {
             let Some(chain) = self.chains.get_mut(&id) else { continue };
+            self.endings += u64::from(time > chain.ended);
             chain.ended = chain.ended.max(time);
             if chain.ended >= chain.last {
                 self.chains.remove(&id);
@@ -179,6 +196,7 @@ impl<T> Order<T> {
     /// For a wait of which Clinic does not know what it was for.
     pub(super) fn learn_all(&mut self) {
         self.chains.clear();
+        self.endings += 1;
     }
 
     /// Whether the host knows that.
@@ -223,7 +241,7 @@ impl<T> Order<T> {
         let id = chain.or_else(|| Some(before.stamps().find(can_go_on)?.chain)).unwrap_or(time);
         if self.chains.len() >= MOST_CHAINS && !self.chains.contains_key(&id) {
             self.chains.pop_first();
-            self.has_overflowed = true;
+            (self.has_overflowed, self.endings) = (true, self.endings + 1);
         }
         let new = Chain { ended: time - 1, last: time, is_a_queue: chain.is_some() };
         self.chains.entry(id).or_insert(new).last = time;

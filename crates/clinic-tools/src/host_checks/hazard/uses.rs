@@ -7,10 +7,14 @@ use clinic_analysis::footprint::{Budget, Certainty, Evidence, Mode};
 use clinic_host::{Action, CallContext, Command, Location, QueueId, Storage};
 use opencl_sys::{CL_MAP_READ, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 
-use super::super::kernels::{Access, Launched, Operand};
+use super::super::kernels::{Access, BUDGET, Launched, Operand};
 use super::super::placement::Placement;
 use super::super::region::Region;
 use super::super::reporter::Origin;
+
+/// For the searches of one command: for sure conflicts, and for those in which either side is conditional.
+pub(super) type Budgets = [Budget; 3];
+pub(super) const BUDGETS: Budgets = [BUDGET; 3];
 
 /// A command, or a call with which the host itself uses memory.
 pub(super) struct User {
@@ -141,6 +145,7 @@ impl Use {
             && !is_through_mapping(self, other)
             && !is_through_mapping(other, self)
             && self.region.shared(other.region).is_some()
+            && !other.placement.owner.has_gone()
     }
 
     /// Whether it is the target of a transfer to the host's own memory.
@@ -149,11 +154,10 @@ impl Use {
     }
 
     /// Only one side of a conflict may rest on the data, since two conditions may exclude each other.
-    /// The search for such a conflict has the second budget.
     pub(super) fn conflict_with(
         &self,
         other: &Self,
-        [budget, spare]: &mut [Budget; 2],
+        [budget, spares @ ..]: &mut Budgets,
     ) -> Evidence<Conflict> {
         use Certainty::{Conditional, Sure};
         match self.search_both(other, [Sure, Sure], budget) {
@@ -161,8 +165,8 @@ impl Use {
             decided => return decided,
         }
         let weaker = [(self, [Conditional, Sure]), (other, [Sure, Conditional])].into_iter();
-        let weaker = weaker.filter(|(it, _)| it.operand().is_some());
-        Evidence::any(weaker.map(|(_, each)| self.search_both(other, each, spare)))
+        let weaker = weaker.zip(spares).filter(|((it, _), _)| it.operand().is_some());
+        Evidence::any(weaker.map(|((_, each), spare)| self.search_both(other, each, spare)))
     }
 
     fn search_both(

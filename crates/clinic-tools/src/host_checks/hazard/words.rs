@@ -206,12 +206,23 @@ pub(super) fn unmapped_early(map: Origin, unmap: Origin) -> HostFinding {
     HostFinding::new(report, [map.cite(None, "maps it"), unmap.cite(None, "unmaps it")])
 }
 
-pub(super) fn stale(reader: &Use, access: Option<Access>, handover: Origin) -> HostFinding {
+pub(super) fn stale(
+    reader: &Use,
+    access: Option<Access>,
+    change: Change,
+    handover: Origin,
+) -> HostFinding {
     let (this, (noun, map)) = (reader.user.subject(), reader.cached_noun());
-    let mut report =
-        fault(format!("{this} reads {noun} that the host has changed without mapping it"))
-            .note("a device with memory of its own may still have the old contents")
-            .help(format!("call `{map}` before the change, and unmap the memory after it"));
+    let mut report = match change {
+        Change::Written(_) => {
+            fault(format!("{this} reads {noun} that the host has changed without mapping it"))
+                .note("a device with memory of its own may still have the old contents")
+                .help(format!("call `{map}` before the change, and unmap the memory after it"))
+        }
+        Change::Freed => fault(format!("{this} uses {noun} that the host has freed")).help(
+            "keep the memory until the buffer has gone, or create that with `CL_MEM_COPY_HOST_PTR`",
+        ),
+    };
     report.related.extend(access.as_ref().and_then(Access::place));
     let calls = [reader.cite(), handover.cite(None, "gives it to the device")];
     HostFinding { object: access.map(|it| it.parameter), ..HostFinding::new(report, calls) }

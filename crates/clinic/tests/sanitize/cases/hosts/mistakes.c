@@ -103,8 +103,10 @@ static void results_are_never_unmapped(void)
 static void map_is_not_awaited(void)
 {
     handle data = buffer(0, 1);
-    float *mapped = MAP(queue, data, is_fixed, CL_MAP_WRITE, NO_EVENTS); //~ warning hazard has not waited for
-    UNMAP(queue, data, mapped);
+    float *mapped = MAP(queue, data, is_fixed, CL_MAP_WRITE, NO_EVENTS); //~ [early-unmap] warning hazard has not waited for
+    // Rusticl refuses this.
+    if (clEnqueueUnmapMemObject(queue, data, mapped, NO_EVENTS) == 0)
+        puts("early-unmap");
 }
 
 static void one_array_for_two_uploads(void)
@@ -150,6 +152,15 @@ static void host_pointer_is_changed_without_a_map(void)
     if (is_fixed)
         UNMAP(queue, in, array);
     LAUNCH(queue, sum, NO_EVENTS); //~ error hazard `CL_MEM_USE_HOST_PTR` that the host has changed
+}
+
+static void host_pointer_is_freed(void)
+{
+    float *array = fill(malloc(CHUNK), 1, 1);
+    handle in = clCreateBuffer(context, is_fixed ? CL_MEM_COPY_HOST_PTR : CL_MEM_USE_HOST_PTR, CHUNK, array, NULL);
+    handle sum = add(buffer(0, 1), in, in);
+    free(array);
+    LAUNCH(queue, sum, NO_EVENTS); //~ error hazard `CL_MEM_USE_HOST_PTR` that the host has
 }
 
 static void shared_memory_is_changed_without_a_map(void)
@@ -301,6 +312,7 @@ int main(int count, char **arguments)
     RUN(download_is_uploaded_too_early);
     RUN(one_array_for_each_rounds_download);
     RUN(host_pointer_is_changed_without_a_map);
+    RUN(host_pointer_is_freed);
     if (has_svm)
         RUN(shared_memory_is_changed_without_a_map);
     RUN(image_is_filtered_in_place);
