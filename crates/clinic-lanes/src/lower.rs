@@ -201,6 +201,10 @@ fn pin_loads(program: &ProgramView, body: &Body, editor: &mut Editor) {
     for load in loads.into_iter().filter(|&it| is_value(program, program.expr(it).ty)) {
         let name = editor.fresh_name("x");
         let declaration = editor.declare(program.expr(load).ty, &format!("volatile {name}"));
-        editor.wrap(load, format!("(({{ {declaration} = ("), format!("); {name} = {name}; {name}; }}))"));
+        editor.wrap(
+            load,
+            format!("(({{ {declaration} = ("),
+            format!("); {name} = {name}; {name}; }}))"),
+        );
     }
 }

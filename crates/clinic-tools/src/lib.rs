@@ -23,6 +23,7 @@ const TOOLS: &[Start] = &[
     host_checks::releases,
     device::start,
     repair::empty_platform::start,
+    repair::default_device::start,
     repair::long_name::start,
     repair::argument_width::start,
     repair::zeros::start,

@@ -2,6 +2,7 @@
 //! a working program next to nothing, and read a kernel's source only when it has cause to.
 
 pub(crate) mod argument_width;
+pub(crate) mod default_device;
 pub(crate) mod empty_platform;
 pub(crate) mod group_size;
 pub(crate) mod long_name;

@@ -1,15 +1,18 @@
-//! `--device`.
+//! `--device`, and the default device.
 
 use std::path::PathBuf;
 use std::ptr::null_mut;
 
 use opencl3::context::Context;
 use opencl3::device::*;
-use opencl3::platform::get_platforms;
+use opencl3::platform::{Platform, get_platforms};
 
-use crate::harness::{Clinic, assert_has, clinic};
-use crate::host::{device_choice, with_two_devices};
+use crate::harness::{Clinic, application, assert_has, clinic};
+use crate::host::{Host, device_choice, with_two_devices};
 use crate::loaders::{LIBRARY, loader};
+
+// The bindings lack this.
+const CL_CONTEXT_PLATFORM: isize = 0x1084;
 
 const NAME: &str = "CLINIC_TEST_NAME";
 const TYPE: &str = "CLINIC_TEST_TYPE";
@@ -58,6 +61,19 @@ fn the_other_devices_of_its_platform_are_hidden() {
     let listed = with_two_devices(clinic(&["devices"])).outcome().stdout;
     let name = if listed.contains("basic") { "basic" } else { "minimal" };
     shows_only(with_two_devices(clinic(&["run", "--device", name])), name, CL_DEVICE_TYPE_CPU);
+}
+
+/// Rusticl 22.3 has none of its own.
+#[test]
+fn there_is_a_default_device() {
+    let told = application(|| {
+        let platform = Platform::new(Host::new().device.platform().unwrap());
+        let [device] = platform.get_devices(CL_DEVICE_TYPE_DEFAULT).unwrap()[..] else { panic!() };
+        let named = [CL_CONTEXT_PLATFORM, platform.id() as isize, 0];
+        let context = Context::from_device_type(CL_DEVICE_TYPE_DEFAULT, &named, None, null_mut());
+        assert_eq!(context.unwrap().devices(), [device]);
+    });
+    assert_eq!(told, "");
 }
 
 #[test]
