@@ -42,6 +42,30 @@ fn by_name(line: &str) -> Option<(Range<usize>, &'static Status)> {
     })
 }
 
+/// Bindings also spell a name out, as `Invalid work group size`. Only as the end of a line about OpenCL
+/// is that more than a compiler's English.
+fn by_words(line: &str) -> Option<(Range<usize>, &'static Status)> {
+    let is_letter = |it: &char| it.is_alphanumeric();
+    let letters = |text: &str| String::from_iter(text.chars().filter(is_letter)).to_lowercase();
+    let (start, end) = line.rsplit_once(':')?;
+    let names_opencl =
+        letters(start).contains("opencl") || words(start).any(|(_, word)| is_function(word));
+    let spelt = letters(end);
+    let is_spelt = |name: &str| letters(name).strip_prefix("cl") == Some(&spelt);
+    let status =
+        STATUSES.iter().find(|status| names_opencl && status.name.is_some_and(is_spelt))?;
+    Some((line.len() - end.trim_start().len()..line.trim_end().len(), status))
+}
+
+/// A program may print a status with `%u` or `%x`.
+fn parse(word: &str) -> Option<i32> {
+    let unsigned = match word.strip_prefix("0x") {
+        Some(digits) => u32::from_str_radix(digits, 16),
+        None => word.parse(),
+    };
+    unsigned.map(u32::cast_signed).or_else(|_| word.parse()).ok()
+}
+
 fn by_number(line: &str) -> Option<(Range<usize>, &'static Status)> {
     let has_any = |text: &str, parts: &[&str]| {
         let text = text.to_lowercase();
@@ -55,7 +79,7 @@ fn by_number(line: &str) -> Option<(Range<usize>, &'static Status)> {
     let names_opencl = names_a_function || has_any(line, &["opencl", "cl_", "platform", "device"]);
     (1..words.len()).find_map(|index| {
         let ((_, before), (range, word)) = (&words[index - 1], &words[index]);
-        let status = Status::of(word.parse().ok()?)?;
+        let status = Status::of(parse(word)?)?;
         let is_introduced = is_function(before) || has_any(before, &OF_FAILURE);
         let stands_apart = index + 1 == words.len() || line[..range.start].ends_with(['(', '[']);
         // Every library has an error -1, and most have a -2.
@@ -66,7 +90,7 @@ fn by_number(line: &str) -> Option<(Range<usize>, &'static Status)> {
 
 /// Where `line` has a status, and which.
 fn find(line: &str) -> Option<(Range<usize>, &'static Status)> {
-    by_name(line).or_else(|| by_number(line))
+    by_name(line).or_else(|| by_number(line)).or_else(|| by_words(line))
 }
 
 /// True for an application's own `error: -11`, which is no message of a compiler's.
