@@ -2,9 +2,10 @@
 //! handle, or too much local memory.
 //!
 //! After the crash nothing can be asked. So each call is screened beforehand, with a few look-ups, and
-//! the cause of one that looks wrong is found at once. The launcher shows it only after a crash.
+//! the cause of one that looks wrong is found at once. The launcher shows it only if the program
+//! then crashes, hangs or fails in a call.
 
-use clinic_protocol::codes::CRASHED;
+use clinic_protocol::codes::UNCHECKED_MISTAKE;
 use clinic_report::{Report, Severity};
 use opencl_sys::*;
 
@@ -64,12 +65,11 @@ impl Watcher {
         }
         let cause =
             causes::find(call, self, implementation).filter(|it| it.status == call.status)?;
-        let message =
-            format!("`{}` may have caused the crash: {}", call.function.name, cause.message);
+        let message = format!("`{}` may have led to this: {}", call.function.name, cause.message);
         Some(Report {
             notes: cause.notes,
             help: cause.help,
-            ..Report::new(Severity::Error, CRASHED, message)
+            ..Report::new(Severity::Error, UNCHECKED_MISTAKE, message)
         })
     }
 }

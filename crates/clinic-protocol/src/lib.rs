@@ -152,6 +152,9 @@ pub mod codes {
         /// The program crashed during an OpenCL call, or with a kernel that runs inside its process, as on a
         /// CPU. Such a kernel can crash it with a bad access, or with private arrays that overflow the stack.
         CRASHED = "crashed";
+        /// Shortly before the program crashed, hung or failed in a call, it made a mistake that its driver does
+        /// not check for, such as passing a released object, or a host pointer in place of a buffer.
+        UNCHECKED_MISTAKE = "unchecked-mistake";
         /// A process that `fork` made after its parent had begun to use OpenCL gives a device work. It has
         /// none of the driver's threads, so it usually hangs. Fork first, or start a new program.
         USED_AFTER_FORK = "used-after-fork";

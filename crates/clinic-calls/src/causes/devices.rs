@@ -69,7 +69,7 @@ pub(super) fn of_type(case: &Case) -> Option<()> {
     let subject = own
         .map_or("the default platform".to_owned(), |it| format!("the platform \"{}\"", name(it)));
     let lack = match wanted {
-        CL_DEVICE_TYPE_ALL | CL_DEVICE_TYPE_DEFAULT => "no device at all".to_owned(),
+        CL_DEVICE_TYPE_ALL => "no device at all".to_owned(),
         _ => format!("no device of the type {}", type_name(wanted)),
     };
     let state = if case.status == CL_DEVICE_NOT_AVAILABLE { " that is available now" } else { "" };

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use clinic_calls::flights::Activity;
 use clinic_calls::late;
 use clinic_os::process::{self, Exit};
-use clinic_protocol::codes::{CRASHED, FAILED_CALL};
+use clinic_protocol::codes::{FAILED_CALL, USED_AFTER_FORK};
 use clinic_protocol::{Failure, Gravity, LoggedCall};
 use clinic_report::{Report, Severity, printable};
 use serde_json::json;
@@ -93,6 +93,11 @@ impl Failures {
             self.suspicions.drain(..self.suspicions.len().saturating_sub(MOST_HELD));
             return self.suspicions.push_back(failure);
         }
+        // This driver has checked.
+        self.suspicions.pop_back_if(|it| {
+            (it.process, &it.trace) == (failure.process, &failure.trace)
+                && it.report.message.ends_with(cause_of(&failure.report))
+        });
         let is_left_to_sanitizer = self.is_sanitized && failure.report.is_error();
         let is_urgent = failure.gravity == Gravity::Urgent && !is_left_to_sanitizer;
         if !self.logs_calls && self.shown.contains(&failure.report) {
@@ -154,32 +159,40 @@ impl Failures {
             held.iter().any(|it| !it.has_gone_on && it.failure.gravity != Gravity::Query);
         activities.retain(|it| !process::exists(it.process));
         if let Some(last) = activities.last() {
-            let end = self.abrupt_end(exit, last, has_just_failed);
-            let is_crash = end.as_ref().is_some_and(|it| it.code == CRASHED.name);
-            reports.extend(end);
-            reports.extend(is_crash.then(|| self.suspect(last)).flatten());
+            let suspect = self.suspect(last);
+            reports.extend(self.abrupt_end(exit, last, has_just_failed, suspect.is_some()));
+            reports.extend(suspect.filter(|_| !reports.is_empty() || !self.shown.is_empty()));
         }
         self.show(&reports);
     }
 
     /// The last call that looked wrong, unless the process has outlived a launch that came after it.
-    fn suspect(&mut self, crashed: &Activity) -> Option<Report> {
-        let last = self.suspicions.iter().rfind(|it| it.process == crashed.process)?;
-        let launches_since = crashed.launches.wrapping_sub(last.launches) as usize;
-        let is_recent = launches_since <= crashed.pending().count();
+    fn suspect(&mut self, ended: &Activity) -> Option<Report> {
+        let last = self.suspicions.iter().rfind(|it| it.process == ended.process)?;
+        let launches_since = ended.launches.wrapping_sub(last.launches) as usize;
+        let is_recent = launches_since <= ended.pending().count();
         is_recent.then(|| self.callers.locate(last.report.clone(), &last.trace))
     }
 
-    fn abrupt_end(&self, exit: Exit, activity: &Activity, has_just_failed: bool) -> Option<Report> {
+    fn abrupt_end(
+        &self,
+        exit: Exit,
+        activity: &Activity,
+        has_just_failed: bool,
+        has_suspect: bool,
+    ) -> Option<Report> {
+        let has_forked = self.shown.iter().any(|report| report.code == USED_AFTER_FORK.name);
         match (exit, exit.fault()) {
             _ if self.is_sanitized && activity.pending().next().is_some() => None,
             // The program has asserted a status, or has used what the failed call never gave it.
             _ if has_just_failed && activity.call.is_none() => None,
             (_, Some(signal)) => late::crash(signal, activity),
-            (Exit::Code(_), None) => late::disappearance(activity),
+            // A child that hangs is killed by its parent.
+            (Exit::Code(_), None) => late::disappearance(activity).filter(|_| !has_forked),
             _ => {
                 let message = format!("`{}` had not returned", activity.call?.name);
-                self.logs_calls.then(|| Report::new(Severity::Note, FAILED_CALL, message))
+                (self.logs_calls || has_suspect)
+                    .then(|| Report::new(Severity::Note, FAILED_CALL, message))
             }
         }
     }
@@ -262,6 +275,11 @@ impl Failures {
     fn show(&self, reports: &[Report]) {
         _ = output::reports(stderr(), self.format, reports);
     }
+}
+
+/// What follows the call and its status in the first line.
+fn cause_of(report: &Report) -> &str {
+    report.message.split_once(": ").map_or("", |(_, cause)| cause)
 }
 
 fn omission(count: usize) -> Option<Report> {
