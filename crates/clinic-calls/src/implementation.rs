@@ -20,6 +20,12 @@ pub trait Implementation {
 
     /// What has been set for each of the kernel's `count` parameters, if that is known.
     fn arguments(&self, kernel: Live, count: usize) -> Option<Vec<Argument>>;
+
+    /// The device and the driver that built `binary`, if they are known and are not those of `device`.
+    fn maker_of_binary(&self, device: Live, binary: &[u8]) -> Option<String>;
+
+    /// The same for the binary that `program` was made from.
+    fn maker_of_program(&self, program: Live) -> Option<String>;
 }
 
 impl dyn Implementation + '_ {

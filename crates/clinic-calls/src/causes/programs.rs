@@ -34,9 +34,25 @@ fn has_source(case: &Case, program: Live) -> bool {
 fn foreign_binary(case: &Case, status: i32) -> Option<Cause> {
     let device = case.device()?;
     let (name, version) = (case.device_name(device), case.text(device, CL_DRIVER_VERSION)?);
-    let message =
-        format!("the binary is damaged, or was not made for {name} with the driver {version}");
+    let message = match maker(case, device) {
+        Some(maker) => format!(
+            "the binary is stale: it was built for {maker}, and is loaded on {name} with the driver {version}"
+        ),
+        None => {
+            format!("the binary is damaged, or was not made for {name} with the driver {version}")
+        }
+    };
     Some(Cause::presumed(status, message).help(REBUILD))
+}
+
+/// Of the binary for `device`, which is the call's first.
+fn maker(case: &Case, device: Live) -> Option<String> {
+    if let Some(program) = case.object("program") {
+        return case.implementation.maker_of_program(program);
+    }
+    let first = |list| call::words(case.argument(list)?, 1)?.pop();
+    let binary = call::bytes(first("binaries")?, first("lengths")? as usize)?;
+    case.implementation.maker_of_binary(device, &binary)
 }
 
 pub(super) fn creation(case: &Case) -> Option<()> {

@@ -1,8 +1,9 @@
 //! Answers the watcher's questions from the drivers and from the model. No tool sees them.
 
 use clinic_calls::{Argument, Call, Id, Implementation, Kind, Live, Parameter, Takes};
+use clinic_host::build::{Binary, foreign_maker};
 use clinic_host::source::{Branches, ParameterKind};
-use clinic_host::{DeviceId, Dispatcher, Driver, KernelId, Subject, Topics, model};
+use clinic_host::{DeviceId, Dispatcher, Driver, KernelId, ProgramId, Subject, Topics, model};
 use opencl_sys::*;
 
 use super::Pass;
@@ -120,5 +121,15 @@ impl Implementation for Drivers<'_> {
         Some(
             record.with_arguments(|set| (0..count).map(|index| describe(set.get(index))).collect()),
         )
+    }
+
+    fn maker_of_binary(&self, device: Live, bytes: &[u8]) -> Option<String> {
+        let binary = Binary { device: id(device), bytes };
+        foreign_maker(route::table(device.route()), LAYER.host.launcher(), binary)
+    }
+
+    fn maker_of_program(&self, program: Live) -> Option<String> {
+        let record = LAYER.host.model().get(id::<ProgramId>(program))?;
+        record.recipes().iter().find_map(|recipe| recipe.foreign_maker())
     }
 }
