@@ -42,6 +42,14 @@ impl Implementation for Gpu {
     fn arguments(&self, _: Live, _: usize) -> Option<Vec<Argument>> {
         None
     }
+
+    fn maker_of_binary(&self, _: Live, _: &[u8]) -> Option<String> {
+        None
+    }
+
+    fn maker_of_program(&self, _: Live) -> Option<String> {
+        None
+    }
 }
 
 struct Process {
