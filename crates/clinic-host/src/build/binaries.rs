@@ -1,8 +1,6 @@
 //! Knows a binary by its recipe: stores that when the application takes the binary out of the driver,
 //! and finds it again when some process gives the same bytes back.
 
-use clinic_build::codes::BUILD_FAILED;
-use clinic_report::{Report, Severity};
 use opencl_sys::{CL_DEVICE_NAME, CL_DRIVER_VERSION};
 use serde::{Deserialize, Serialize};
 
@@ -70,17 +68,6 @@ pub fn foreign_maker(
     binary: Binary,
 ) -> Option<String> {
     recall(driver, launcher, binary)?.foreign_maker()
-}
-
-/// For a binary that the driver has refused. `None` unless Clinic saw another compiler make it.
-pub(crate) fn staleness(driver: &'static dyn Driver, recipe: &Recipe) -> Option<Report> {
-    let Some(NoSource::OtherCompiler(maker)) = &recipe.doubt else { return None };
-    let message = "the driver refuses a binary that was built for another device or driver";
-    let report = Report::new(Severity::Warning, BUILD_FAILED, message)
-        .note(format!("it was built for {maker}"))
-        .note(format!("it is loaded on {}", compiler(driver, recipe.device)))
-        .help("empty the application's cache of kernels, which is stale; a cache's key needs the device's name and `CL_DRIVER_VERSION`");
-    Some(report)
 }
 
 fn store(launcher: &Launcher) -> Store {

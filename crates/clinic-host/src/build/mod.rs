@@ -80,11 +80,7 @@ fn build_binary(
     if !recipes.iter().flat_map(|it| &it.units).any(|unit| unit.written.options == options) {
         launcher.report(Vec::from_iter(clinic_build::binary_doubt(&options)));
     }
-    let result = driver.build(request);
-    if result.is_err_and(is_rejection) {
-        launcher.report(recipes.iter().filter_map(|it| binaries::staleness(driver, it)).collect());
-    }
-    result
+    driver.build(request)
 }
 
 /// The log of a link that has failed.

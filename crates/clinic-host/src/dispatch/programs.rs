@@ -60,17 +60,11 @@ impl Dispatcher<'_> {
         guarded(|| binaries::remember(self.cx.driver, &self.host.launcher, &program, binary));
     }
 
-    /// The application has made `program` from this binary. There is none if the driver refused.
-    pub fn recognise(&self, program: Option<ProgramId>, binary: Binary) {
-        let (driver, launcher) = (self.cx.driver, &self.host.launcher);
-        guarded(|| {
-            let recipe = binaries::recall(driver, launcher, binary)?;
-            match program {
-                Some(program) => self.cx.model.get(program)?.set_recipe(recipe),
-                None => launcher.report(vec![binaries::staleness(driver, &recipe)?]),
-            }
-            Some(())
-        });
+    /// The application has made `program` from this binary.
+    pub fn recognise(&self, program: ProgramId, binary: Binary) {
+        let Some(program) = self.cx.model.get(program) else { return };
+        let recall = || binaries::recall(self.cx.driver, &self.host.launcher, binary);
+        guarded(|| recall().map(|recipe| program.set_recipe(recipe)));
     }
 
     /// The program from which the driver must make the kernels of the application's `program`.

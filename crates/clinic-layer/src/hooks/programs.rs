@@ -80,16 +80,14 @@ unsafe fn load(
     status: *mut cl_int,
     next: impl FnOnce(*mut cl_int) -> cl_program,
 ) -> cl_program {
-    let mut own = CL_SUCCESS;
-    // SAFETY: the application's arguments. With either of these statuses, the driver has found its lists sound.
+    // SAFETY: the application's arguments. A driver that has made a program has found its lists sound.
     unsafe {
-        let loaded = create::<ProgramId>(on, program(context, false), &mut own, next);
-        if matches!(own, CL_SUCCESS | CL_INVALID_BINARY) {
+        let loaded = create::<ProgramId>(on, program(context, false), status, next);
+        if !loaded.is_null() {
             for binary in binaries.list().unwrap_or_default() {
-                on.recognise((!loaded.is_null()).then(|| id(loaded)), binary);
+                on.recognise(id(loaded), binary);
             }
         }
-        store(status, own);
         loaded
     }
 }
