@@ -150,7 +150,7 @@ fn a_binary_of_another_compiler_is_called_stale_or_left_unchecked() {
     let told = run(&place, &["--sanitize"]).application(application);
     assert_has(&told, "with POCL_EXTRA_BUILD_FLAGS=-DA");
     match told.contains("refused with") {
-        true => assert_has(&told, "empty the application's cache of kernels, which is stale"),
+        true => assert_has(&told, "the binary is stale: it was built for"),
         false => {
             assert_has(&told, "without checks: its program was loaded as a binary that was built")
         }
