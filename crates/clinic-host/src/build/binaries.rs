@@ -1,17 +1,13 @@
 //! Knows a binary by its recipe: stores that when the application takes the binary out of the driver,
 //! and finds it again when some process gives the same bytes back.
 
-use opencl_sys::{CL_DEVICE_NAME, CL_DRIVER_VERSION};
 use serde::{Deserialize, Serialize};
 
+use super::device::compiler;
 use super::store::{Key, Store};
 use super::{Compilation, NoSource, Recipe};
 use crate::model::ProgramRecord;
 use crate::{DeviceId, Driver, Launcher};
-
-/// Drivers add these to the options of every build.
-const ADDED_OPTIONS: [&str; 3] =
-    ["POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"];
 
 #[derive(Clone, Copy)]
 pub struct Binary<'a> {
@@ -46,7 +42,7 @@ pub(crate) fn remember(
         doubt: recipe.doubt.clone(),
     };
     if let Ok(value) = serde_json::to_vec(&entry) {
-        store(launcher).put(&Key::of(bytes), &value);
+        Store::open(launcher).put(&Key::of(bytes), &value);
     }
 }
 
@@ -55,7 +51,7 @@ pub(crate) fn recall(
     launcher: &Launcher,
     Binary { device, bytes }: Binary,
 ) -> Option<Recipe> {
-    let entry: Entry = serde_json::from_slice(&store(launcher).get(&Key::of(bytes))?).ok()?;
+    let entry: Entry = serde_json::from_slice(&Store::open(launcher).get(&Key::of(bytes))?).ok()?;
     let is_foreign = entry.compiler != compiler(driver, device);
     let doubt = is_foreign.then_some(NoSource::OtherCompiler(entry.compiler)).or(entry.doubt);
     Some(Recipe::new(device, entry.units, entry.link_options, doubt))
@@ -68,18 +64,4 @@ pub fn foreign_maker(
     binary: Binary,
 ) -> Option<String> {
     recall(driver, launcher, binary)?.foreign_maker()
-}
-
-fn store(launcher: &Launcher) -> Store {
-    Store::open(launcher.settings().socket.parent().filter(|folder| folder.is_dir()))
-}
-
-/// All that decides, besides a recipe, what the device's compiler makes of it.
-fn compiler(driver: &'static dyn Driver, device: DeviceId) -> String {
-    let [name, version] =
-        [CL_DEVICE_NAME, CL_DRIVER_VERSION].map(|it| driver.device_text(device, it));
-    let added = ADDED_OPTIONS.iter().filter_map(|variable| {
-        Some(format!(" with {variable}={}", std::env::var_os(variable)?.display()))
-    });
-    format!("{name} ({} {version}){}", driver.platform_name(device), String::from_iter(added))
 }

@@ -12,6 +12,10 @@ use super::create_beside;
 use crate::driver::decode;
 use crate::{BuildRequest, BuildStep, DeviceId, Driver, ProgramId, Subject};
 
+/// Drivers add these to the options of every build.
+const ADDED_OPTIONS: [&str; 3] =
+    ["POCL_EXTRA_BUILD_FLAGS", "AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND"];
+
 pub fn target(driver: &'static dyn Driver, device: DeviceId) -> Target {
     Target::of_device(describe(driver, device))
 }
@@ -34,6 +38,16 @@ pub(super) fn describe(driver: &'static dyn Driver, device: DeviceId) -> Descrip
         local_memory: number(CL_DEVICE_LOCAL_MEM_SIZE).unwrap_or(u64::MAX),
         constant_memory: number(CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE).unwrap_or(u64::MAX),
     }
+}
+
+/// All that decides, besides a text, what the device's compiler makes of it.
+pub(super) fn compiler(driver: &'static dyn Driver, device: DeviceId) -> String {
+    let [name, version] =
+        [CL_DEVICE_NAME, CL_DRIVER_VERSION].map(|it| driver.device_text(device, it));
+    let added = ADDED_OPTIONS.iter().filter_map(|variable| {
+        Some(format!(" with {variable}={}", std::env::var_os(variable)?.display()))
+    });
+    format!("{name} ({} {version}){}", driver.platform_name(device), String::from_iter(added))
 }
 
 /// Asks the compiler of `device` about its macros, in the context of `sibling`.

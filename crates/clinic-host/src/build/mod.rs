@@ -2,29 +2,27 @@
 
 pub(crate) mod binaries;
 mod device;
+mod job;
+mod precedent;
 mod recipe;
 mod store;
 
-use std::ffi::{CStr, CString};
-use std::sync::Arc;
 use std::time::SystemTime;
 
-use clinic_build::{Compiler, Device, Outcome, Product, Repaired, Verdict, is_rejection};
+use clinic_build::{Verdict, is_rejection};
 use clinic_syntax::Overlay;
 use opencl_sys::*;
 
 pub use self::binaries::{Binary, foreign_maker};
 pub use self::device::{probe, target};
+use self::job::Job;
 pub(crate) use self::recipe::record_link;
 pub use self::recipe::{Bytes, Compilation, NoSource, Reading, Recipe, Recorded, Text};
-use crate::model::{Builds, DeviceBuild, ProgramRecord, StandIn};
+use crate::model::ProgramRecord;
 use crate::{
     BuildRequest, BuildStep, CallContext, DeviceId, Driver, Header, Held, Launcher, ProgramId,
     Result, Subject, guarded,
 };
-
-/// A word that no compiler knows, for the log of a build that Clinic refuses.
-const REFUSED: &str = "clinic_refused_this_build";
 
 /// The headers of `clCompileProgram`, in front of the file system.
 pub(crate) fn files(driver: &'static dyn Driver, request: &BuildRequest) -> Overlay {
@@ -53,16 +51,16 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
         named => named.to_vec(),
     };
     earlier.devices.retain(|build| !devices.contains(&build.device));
-    let mut job = Job { driver, request, program, devices, earlier, own_result: None };
+    let mut job = Job::new(driver, request, program.clone(), devices, earlier);
     let start = SystemTime::now();
     let result = guarded(|| job.run(launcher)).unwrap_or_else(|| job.keep_original());
     if result.err().is_none_or(is_rejection) {
-        job.program.forget_recipes(&job.devices);
+        program.forget_recipes(&job.devices);
     }
     if result.is_ok() {
         let is_watched =
             launcher.settings().checks.is_some() || launcher.settings().capture.is_some();
-        guarded(|| recipe::record_build(driver, &job.program, request, start, is_watched));
+        guarded(|| recipe::record_build(driver, &program, request, start, is_watched));
     }
     result
 }
@@ -112,144 +110,4 @@ fn verdict(
     let device = devices.iter().position(has_failed).unwrap_or(0);
     let log = devices.get(device).map(|&it| driver.build_log(program, it)).unwrap_or_default();
     Verdict { status: result.err().unwrap_or(CL_SUCCESS), log, device, kernels: Vec::new() }
-}
-
-/// The driver as the compiler of one build.
-struct Job<'a> {
-    driver: &'static dyn Driver,
-    request: &'a BuildRequest<'a>,
-    program: Arc<ProgramRecord>,
-    devices: Vec<DeviceId>,
-    /// What the program had for other devices.
-    earlier: Builds,
-    /// The result of the application's own build, once that has been tried.
-    own_result: Option<Result<()>>,
-}
-
-impl Compiler for Job<'_> {
-    fn devices(&self) -> Vec<Device> {
-        // The driver will refuse a handle that is none of the program's, and must not be asked about it.
-        let known = self.driver.devices_of(self.program.id);
-        let describe = |&device: &DeviceId| Device {
-            id: device.0,
-            description: device::describe(self.driver, device),
-        };
-        self.devices.iter().filter(|it| known.contains(it)).map(describe).collect()
-    }
-
-    fn build_original(&mut self) -> Verdict {
-        let (result, program) = (self.own_result(), self.program.id);
-        let kernels = match (result, self.request.step) {
-            (Err(status), _) if !is_rejection(status) => {
-                return Verdict { status, ..Verdict::default() };
-            }
-            (Ok(()), BuildStep::Build) => self.driver.kernels_of(program),
-            _ => Vec::new(),
-        };
-        Verdict { kernels, ..verdict(self.driver, program, &self.devices, result) }
-    }
-
-    /// A repaired text that builds becomes the program's stand-in.
-    fn build_repaired(&mut self, repaired: &Repaired) -> Verdict {
-        let (driver, source) = (self.driver, repaired.source());
-        let reused = self.shared_stand_in().filter(|shared| shared.repaired.source() == source);
-        let is_new = reused.is_none();
-        let stand_in = reused
-            .map_or_else(|| create_beside(driver, self.program.id, &source), |it| Ok(it.program));
-        let (Ok(stand_in), Ok(original)) = (stand_in, Held::retain(driver, self.program.id)) else {
-            return Verdict { status: CL_OUT_OF_HOST_MEMORY, ..Verdict::default() };
-        };
-        let build = |devices: &[DeviceId], options: &CStr| {
-            let (step, program) = (self.request.step, stand_in.id());
-            driver.build(&BuildRequest { step, program, devices, options: Some(options) })
-        };
-        let options = CString::new(repaired.options.clone()).unwrap_or_default();
-        let result = (self.earlier.devices.iter().filter(|_| is_new))
-            .filter_map(|earlier| Some((earlier.device, earlier.given.as_ref()?)))
-            .try_for_each(|(device, given)| build(&[device], given))
-            .and_then(|()| build(self.request.devices, &options));
-        let verdict = verdict(driver, stand_in.id(), &self.devices, result);
-        if verdict.is_built() {
-            let repaired = Arc::new(repaired.clone());
-            let stand_in = StandIn { program: stand_in, repaired, _original: original };
-            self.record(Some(&options), Some(stand_in));
-        }
-        verdict
-    }
-
-    fn probe(&self, device: usize, source: &str, options: &str) -> Option<Vec<String>> {
-        device::kernels_in(self.driver, self.program.id, DeviceId(device), source, options)
-    }
-}
-
-impl Job<'_> {
-    fn run(&mut self, launcher: &Launcher) -> Result<()> {
-        assert!(std::env::var_os("CLINIC_INJECT_PANIC").is_none(), "CLINIC_INJECT_PANIC is set");
-        let emulation = launcher.settings().emulation;
-        let earlier = self.shared_stand_in();
-        let request = clinic_build::Request {
-            name: "<source>",
-            source: &self.driver.source_of(self.program.id),
-            options: &self.request.options_text(),
-            headers: files(self.driver, self.request),
-            product: match self.request.step {
-                BuildStep::Build => Product::Executable,
-                BuildStep::Compile(_) => Product::Object,
-            },
-            emulated_macros: &emulation.macros(),
-            emulated_vendor: emulation.vendor,
-            earlier: earlier.as_ref().map(|stand_in| &*stand_in.repaired),
-        };
-        let build = clinic_build::build(self, &request);
-        let result = match &build.outcome {
-            Outcome::Repaired(_) => Ok(()),
-            Outcome::Refused(failure) => {
-                self.spoil_original();
-                Err(failure.status)
-            }
-            Outcome::Unchanged | Outcome::Rejected(_) | Outcome::Invalid(_) => self.keep_original(),
-        };
-        launcher.report(build.reports());
-        result
-    }
-
-    /// Gives the program the status and the log of a failed build.
-    fn spoil_original(&self) {
-        let options =
-            format!("{} -Dkernel={REFUSED} -D__kernel={REFUSED}", self.request.options_text());
-        let options = CString::new(options).ok();
-        _ = self.driver.build(&BuildRequest { options: options.as_deref(), ..*self.request });
-        self.record(None, self.shared_stand_in());
-    }
-
-    /// The stand-in, if other devices than this build's have been built for in it.
-    fn shared_stand_in(&self) -> Option<StandIn> {
-        let is_shared = self.earlier.devices.iter().any(|build| build.given.is_some());
-        self.earlier.stand_in.clone().filter(|_| is_shared)
-    }
-
-    fn own_result(&mut self) -> Result<()> {
-        *self.own_result.get_or_insert_with(|| self.driver.build(self.request))
-    }
-
-    /// Lets the application's own build stand, whatever its result.
-    fn keep_original(&mut self) -> Result<()> {
-        let (result, shared) = (self.own_result(), self.shared_stand_in());
-        if result.err().is_none_or(is_rejection) {
-            let is_built = result.is_ok() && shared.is_none();
-            self.record(is_built.then(|| self.request.options.unwrap_or_default()), shared);
-        }
-        result
-    }
-
-    /// `given` are the options that the driver built with, if it did.
-    fn record(&self, given: Option<&CStr>, stand_in: Option<StandIn>) {
-        let new = self.devices.iter().map(|&device| DeviceBuild {
-            device,
-            asked: self.request.options.unwrap_or_default().into(),
-            given: given.map(CString::from),
-        });
-        let devices = self.earlier.devices.iter().cloned().chain(new).collect();
-        self.program.set_builds(Builds { devices, stand_in });
-    }
 }

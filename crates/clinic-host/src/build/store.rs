@@ -1,4 +1,4 @@
-//! A cache on disk whose keys are binaries.
+//! A cache on disk, for the recipes of binaries and the outcomes of builds.
 //!
 //! An entry is a file named by the BLAKE2b digest of its key. It appears by a renaming and carries a
 //! checksum, so processes need no lock, and a damaged or misplaced file is a miss. Entries are spread over
@@ -12,6 +12,8 @@ use std::time::SystemTime;
 
 use clinic_os::files::Draft;
 use clinic_os::folders::{self, Base};
+
+use crate::Launcher;
 
 /// Names the folder of the store, or with `off` limits it to one run.
 const VARIABLE: &str = "CLINIC_BINARIES";
@@ -40,7 +42,11 @@ impl Key {
     /// Some binaries are text, which applications store with or without a final NUL.
     pub(super) fn of(binary: &[u8]) -> Self {
         let end = binary.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);
-        Self(digest(&[&binary[..end]]))
+        Self::of_parts(&[&binary[..end]])
+    }
+
+    pub(super) fn of_parts(parts: &[&[u8]]) -> Self {
+        Self(digest(parts))
     }
 
     fn path_in(&self, root: &Path) -> PathBuf {
@@ -54,8 +60,9 @@ impl Key {
 }
 
 impl Store {
-    /// `of_run` is a private folder that lasts as long as the run. It serves where the home is read-only.
-    pub(super) fn open(of_run: Option<&Path>) -> Self {
+    /// The run's own private folder serves where the home is read-only.
+    pub(super) fn open(launcher: &Launcher) -> Self {
+        let of_run = launcher.settings().socket.parent().filter(|folder| folder.is_dir());
         let lasting = match std::env::var_os(VARIABLE).map(PathBuf::from) {
             Some(named) if named.is_absolute() => Some(named),
             Some(named) if !named.as_os_str().is_empty() => None,

@@ -11,7 +11,7 @@ use clinic_rules::SubGroups;
 use opencl_sys::CL_DEVICE_PARENT_DEVICE;
 
 use super::Attachments;
-use crate::build::{NoSource, Recipe};
+use crate::build::{Bytes, NoSource, Recipe};
 use crate::{DeviceId, Driver, Held, ProgramId, Subject, lock};
 
 pub struct ProgramRecord {
@@ -44,7 +44,11 @@ pub struct DeviceBuild {
 #[derive(Clone)]
 pub struct StandIn {
     pub program: Held<ProgramId>,
-    pub repaired: Arc<Repaired>,
+    pub(crate) source: Bytes,
+    /// Those that the source is supplied.
+    pub(crate) sub_groups: Option<SubGroups>,
+    /// For the builds for other devices. `None` if the program has only one, and the text was in the store.
+    pub(crate) repaired: Option<Arc<Repaired>>,
     /// The stand-in's kernels name the application's program, and the driver does not keep that for them.
     pub(crate) _original: Held<ProgramId>,
 }

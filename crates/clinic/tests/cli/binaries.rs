@@ -156,3 +156,31 @@ fn a_binary_of_another_compiler_is_called_stale_or_left_unchecked() {
         }
     }
 }
+
+#[test]
+fn a_later_run_repeats_a_repair_only_for_the_same_request() {
+    let place = folder(&[("shift.h", "#define SHIFT 1u")]);
+    let application = || {
+        let (host, source) = (Host::new(), NEEDS_AMD.replace("1u, 2u)", "SHIFT, 2u)"));
+        let expected = |shift: u32| [0, 1, 2, 3, 4, 5, 6, 7].map(|item: u32| (item >> shift) & 3);
+        assert_eq!(expected(1), FROM_AMD);
+        for shift in [1, 0] {
+            assert_eq!(host.results(&source, &format!("-D SHIFT={shift}u")), expected(shift));
+        }
+        let shift = u32::from(fs::read_to_string("shift.h").unwrap().contains("1u"));
+        let including = format!("#include <shift.h>\n{source}");
+        assert_eq!(host.results(&including, "-I ."), expected(shift));
+    };
+    let entries = || {
+        let all = walkdir::WalkDir::new(place.path().join("store")).sort_by_file_name();
+        let files = all.into_iter().flatten().filter(|it| it.file_type().is_file());
+        Vec::from_iter(files.map(|it| it.metadata().unwrap().ino()))
+    };
+    let (told, written) = (run(&place, &[]).application(application), entries());
+    assert_eq!((headlines(&told).len(), written.len()), (3, 2), "{told}");
+
+    fs::write(place.path().join("shift.h"), "#define SHIFT 0u").unwrap();
+    let again = run(&place, &["--sanitize"]).application(application);
+    assert_eq!((headlines(&again), entries()), (headlines(&told), written));
+    assert_has(&again, "3 kernels checked");
+}

@@ -156,8 +156,8 @@ pub(super) fn record_build(
     let source = driver.source_of(program.id).into();
     let written = Text { source, options: request.options_text().into() };
     let builds = program.builds();
-    let sub_groups = builds.stand_in.as_ref().and_then(|stand_in| stand_in.repaired.sub_groups());
-    let repaired = builds.stand_in.map(|stand_in| Bytes::from(stand_in.repaired.source()));
+    let sub_groups = builds.stand_in.as_ref().and_then(|stand_in| stand_in.sub_groups);
+    let repaired = builds.stand_in.map(|stand_in| stand_in.source);
     for build in builds.devices.iter().filter(|build| request.is_for(build.device)) {
         let Some(given) = build.given.as_ref().filter(|_| !written.source.is_empty()) else {
             continue;
