@@ -318,10 +318,6 @@ impl BuildRequest<'_> {
     pub fn options_text(&self) -> Cow<'_, str> {
         self.options.unwrap_or_default().to_string_lossy()
     }
-
-    pub fn is_for(&self, device: DeviceId) -> bool {
-        self.devices.is_empty() || self.devices.contains(&device)
-    }
 }
 
 impl Subject {

@@ -22,7 +22,7 @@ pub(super) struct Job<'a> {
     driver: &'static dyn Driver,
     request: &'a BuildRequest<'a>,
     program: Arc<ProgramRecord>,
-    pub(super) devices: Vec<DeviceId>,
+    devices: &'a [DeviceId],
     /// What the program had for other devices.
     earlier: Builds,
     /// The result of the application's own build, once that has been tried.
@@ -51,7 +51,7 @@ impl Compiler for Job<'_> {
             (Ok(()), BuildStep::Build) => self.driver.kernels_of(program),
             _ => Vec::new(),
         };
-        Verdict { kernels, ..verdict(self.driver, program, &self.devices, result) }
+        Verdict { kernels, ..verdict(self.driver, program, self.devices, result) }
     }
 
     fn build_repaired(&mut self, repaired: &Repaired) -> Verdict {
@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
         driver: &'static dyn Driver,
         request: &'a BuildRequest<'a>,
         program: Arc<ProgramRecord>,
-        devices: Vec<DeviceId>,
+        devices: &'a [DeviceId],
         earlier: Builds,
     ) -> Self {
         let (own_result, lacks_an_answer) = Default::default();
@@ -84,9 +84,7 @@ impl<'a> Job<'a> {
         let written = Text { source, options: self.request.options_text().into() };
         // The devices of one program share a text, so each one's outcome depends on the others'.
         let slot = match self.driver.devices_of(self.program.id)[..] {
-            [device] if self.devices == [device] => {
-                Slot::new(self.driver, launcher, self.request, &written, device)
-            }
+            [device] => Slot::new(self.driver, launcher, self.request, &written, device),
             _ => None,
         };
         if let Some(Precedent { repair, reports }) = slot.as_ref().and_then(Slot::get)
@@ -175,7 +173,7 @@ impl<'a> Job<'a> {
             .filter_map(|earlier| Some((earlier.device, earlier.given.as_ref()?)))
             .try_for_each(|(device, given)| build(&[device], given))
             .and_then(|()| build(self.request.devices, &options));
-        let verdict = verdict(driver, program.id(), &self.devices, result);
+        let verdict = verdict(driver, program.id(), self.devices, result);
         if verdict.is_built() {
             let repaired = repaired.cloned().map(Arc::new);
             let stand_in = StandIn { program, source, sub_groups, repaired, _original };

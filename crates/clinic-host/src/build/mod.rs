@@ -46,21 +46,22 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
             .stand_in
             .map_or_else(|| driver.build(request), |_| Err(CL_INVALID_OPERATION));
     }
-    let devices = match request.devices {
-        [] => driver.devices_of(program.id),
-        named => named.to_vec(),
+    let devices = match (request.devices, driver.devices_of(program.id)) {
+        // PoCL lists a parent in the place of its sub-devices, and builds once for all of them.
+        (named, own) if named.is_empty() || own.len() == 1 => own,
+        (named, _) => named.to_vec(),
     };
     earlier.devices.retain(|build| !devices.contains(&build.device));
-    let mut job = Job::new(driver, request, program.clone(), devices, earlier);
+    let mut job = Job::new(driver, request, program.clone(), &devices, earlier);
     let start = SystemTime::now();
     let result = guarded(|| job.run(launcher)).unwrap_or_else(|| job.keep_original());
     if result.err().is_none_or(is_rejection) {
-        program.forget_recipes(&job.devices);
+        program.forget_recipes(&devices);
     }
     if result.is_ok() {
         let is_watched =
             launcher.settings().checks.is_some() || launcher.settings().capture.is_some();
-        guarded(|| recipe::record_build(driver, &program, request, start, is_watched));
+        guarded(|| recipe::record_build(driver, &program, request, &devices, start, is_watched));
     }
     result
 }

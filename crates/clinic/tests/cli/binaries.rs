@@ -4,6 +4,8 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::ptr::null_mut;
 
+use opencl3::context::Context;
+use opencl3::device::{CL_DEVICE_PARTITION_EQUALLY, Device, create_sub_devices};
 use opencl3::kernel::{CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, Kernel, create_kernel};
 use opencl3::program::{self, Program};
 use tempfile::TempDir;
@@ -183,4 +185,21 @@ fn a_later_run_repeats_a_repair_only_for_the_same_request() {
     let again = run(&place, &["--sanitize"]).application(application);
     assert_eq!((headlines(&again), entries()), (headlines(&told), written));
     assert_has(&again, "3 kernels checked");
+}
+
+#[test]
+fn a_build_that_names_a_sub_device_is_repaired_and_its_binary_checked() {
+    let place = folder::<&str>(&[]);
+    let told = run(&place, &["--sanitize"]).application(|| {
+        let mut host = Host::new();
+        // A device that cannot be divided stands for itself.
+        let parts = create_sub_devices(host.device.id(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]);
+        host.device = parts.map_or(host.device, |parts| Device::new(parts[0]));
+        host.context = Context::from_device(&host.device).unwrap();
+        let mut program = host.program(NEEDS_AMD);
+        program.build(&[host.device.id()], "").unwrap();
+        fs::write(CACHE, &program.get_binaries().unwrap()[0]).unwrap();
+        assert_eq!(host.results_of(&from_cache(&host, "", "").unwrap()), FROM_AMD);
+    });
+    assert_checked(&told);
 }

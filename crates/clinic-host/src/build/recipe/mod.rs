@@ -150,6 +150,7 @@ pub(super) fn record_build(
     driver: &'static dyn Driver,
     program: &ProgramRecord,
     request: &BuildRequest,
+    devices: &[DeviceId],
     start: SystemTime,
     may_probe: bool,
 ) {
@@ -158,7 +159,7 @@ pub(super) fn record_build(
     let builds = program.builds();
     let sub_groups = builds.stand_in.as_ref().and_then(|stand_in| stand_in.sub_groups);
     let repaired = builds.stand_in.map(|stand_in| stand_in.source);
-    for build in builds.devices.iter().filter(|build| request.is_for(build.device)) {
+    for build in builds.devices.iter().filter(|build| devices.contains(&build.device)) {
         let Some(given) = build.given.as_ref().filter(|_| !written.source.is_empty()) else {
             continue;
         };
