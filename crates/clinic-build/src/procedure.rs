@@ -1,6 +1,8 @@
 //! Decides which texts a compiler is given, and in which order.
 
+use std::panic::resume_unwind;
 use std::rc::Rc;
+use std::thread;
 
 use clinic_report::Report;
 use clinic_rules::{Repaired, Submission};
@@ -80,27 +82,35 @@ impl Procedure<'_> {
     fn is_suspect(&mut self) -> bool {
         !self.request.emulated_macros.is_empty()
             || self.request.earlier.is_some()
+            || self.counts_on_lanes()
             || self.is_rejected()
             || self.may_fail_to_link()
             || self.has_renamed_a_kernel()
-            || self.counts_on_lanes()
     }
 
     /// A program may count on lock-step, or on other sub-groups than the device's, and still build.
+    /// Nearly every program is examined for that, so it is done while the compiler has its own text.
     fn counts_on_lanes(&mut self) -> bool {
-        let Request { name, source, options, headers, product, .. } = self.request;
-        let Ok(source) = Source::decode(name, source.to_vec()).map(Rc::new) else { return false };
-        let tells_items_apart =
-            ["_id", "sub_group", "include"].iter().any(|it| source.text().contains(it));
-        let mut workspace = Workspace::new(headers.clone());
-        tells_items_apart
-            && self.original().is_built()
-            && self.devices.iter().any(|device| {
-                let target =
-                    &Target { makes_object: *product == Product::Object, ..device.target() };
-                let submission = Submission { source: source.clone(), options, target };
-                Repaired::is_needed_for_lanes(&mut workspace, &submission)
-            })
+        let Request { name, source, options, ref headers, product, .. } = *self.request;
+        let makes_object = product == Product::Object;
+        let targets = self.devices.iter().map(|it| Target { makes_object, ..it.target() });
+        let targets = Vec::from_iter(targets);
+        let examine = || {
+            let Ok(source) = Source::decode(name, source.to_vec()).map(Rc::new) else {
+                return false;
+            };
+            let mut workspace = Workspace::new(headers.clone());
+            ["_id", "sub_group", "include"].iter().any(|it| source.text().contains(it))
+                && targets.iter().any(|target| {
+                    let submission = Submission { source: source.clone(), options, target };
+                    Repaired::is_needed_for_lanes(&mut workspace, &submission)
+                })
+        };
+        thread::scope(|scope| {
+            let beside = thread::Builder::new().spawn_scoped(scope, examine);
+            self.original();
+            beside.map_or_else(|_| examine(), |it| it.join().unwrap_or_else(|it| resume_unwind(it)))
+        })
     }
 
     fn original(&mut self) -> &Verdict {
