@@ -120,6 +120,8 @@ struct Interpreter<'a> {
     /// Where a condition on the inputs leaves the choice, a new branch is preferred.
     takes_detours: bool,
     has_passed_a_branch_by: bool,
+    /// A loop seems meant for a smaller group.
+    has_outrun_a_stride: bool,
     skipped: FxHashMap<Key, bool>,
     #[cfg(test)]
     trace: Trace,
@@ -157,7 +159,8 @@ impl Wavefront<'_> {
             interpreter.takes_detours = takes_detours;
             interpreter.run();
             let Interpreter {
-                history,
+                mut history,
+                has_outrun_a_stride,
                 overreach,
                 distances,
                 highest_source,
@@ -165,8 +168,12 @@ impl Wavefront<'_> {
                 has_passed_a_branch_by,
                 ..
             } = interpreter;
-            let is_too_wide = history.has_overrun && self.kernel.group_size.is_none();
-            if !is_too_wide || launch.items() <= 4 {
+            let [has_overrun, may_be_too_wide] = [history.has_overrun, has_outrun_a_stride]
+                .map(|it| it && self.kernel.group_size.is_none());
+            if may_be_too_wide {
+                history.exchanges.found.iter_mut().for_each(|exchange| exchange.is_certain = false);
+            }
+            if !has_overrun || launch.items() <= 4 {
                 seen.exchanges.merge(history.exchanges);
                 seen.distances |= distances;
                 seen.highest_source = seen.highest_source.max(highest_source);
@@ -177,7 +184,7 @@ impl Wavefront<'_> {
                 seen.is_partial |= steps > STEPS;
             }
             (
-                is_too_wide,
+                has_overrun || may_be_too_wide,
                 has_passed_a_branch_by && (!takes_detours || coverage.branches.len() > known),
             )
         };
@@ -268,6 +275,7 @@ impl<'a> Interpreter<'a> {
             coverage,
             takes_detours: false,
             has_passed_a_branch_by: false,
+            has_outrun_a_stride: false,
             skipped: FxHashMap::default(),
             #[cfg(test)]
             trace: Trace::default(),

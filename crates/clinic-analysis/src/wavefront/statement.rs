@@ -1,11 +1,11 @@
 //! Control flow under an execution mask. Lanes that jump rest until their target is reached.
 
 use clinic_sema::builtins::{Effect, Query};
-use clinic_sema::tree::{Expr, Function, Stmt, StmtKind};
+use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
 use clinic_sema::types::Space;
 use clinic_sema::{Id, List};
-use clinic_syntax::Symbol;
 use clinic_syntax::limits::with_stack;
+use clinic_syntax::{Symbol, TokenKind as Op};
 use rustc_hash::FxHashMap;
 
 use super::Interpreter;
@@ -70,6 +70,7 @@ impl Interpreter<'_> {
             }
             StmtKind::For { start, condition, step, body } => {
                 self.execute(start);
+                self.has_outrun_a_stride |= step.is_some_and(|step| self.outruns_stride(step));
                 self.repeat(condition, step, body, true);
             }
             StmtKind::Break => self.frame.broken |= std::mem::take(&mut self.active),
@@ -89,6 +90,22 @@ impl Interpreter<'_> {
             }
             StmtKind::Empty | StmtKind::Case { .. } | StmtKind::Default | StmtKind::Label(_) => {}
         }
+    }
+
+    /// Whether a loop like `for (i = id; i < n; i += 32)` has more lanes than its stride is meant for.
+    fn outruns_stride(&mut self, step: Id<Expr>) -> bool {
+        let program = self.program;
+        let ExprKind::Assign(Some(Op::Plus), counter, stride) = program.expr(step).kind else {
+            return false;
+        };
+        let ExprKind::Variable(variable) = program.expr(counter).kind else { return false };
+        let stride = program.integer(stride).filter(|&it| it >= 8 && program.is_plain(variable));
+        stride.is_some_and(|stride| {
+            let starts = self.load(&self.variable(variable));
+            let mut starts = lanes_in(self.active).map(|lane| i128::from(starts.get(lane).number));
+            let first = starts.next().unwrap_or(0);
+            starts.take(stride as usize).eq(first + 1..=first + stride)
+        })
     }
 
     fn label(&self, stmt: Id<Stmt>) -> Option<Label> {

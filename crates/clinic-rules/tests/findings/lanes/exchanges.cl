@@ -61,6 +61,12 @@ KERNEL { START; s[t + 1] = in[id]; if (t < 2) s[t] = in[max(id, 1u) - 1]; BARRIE
 // warp: a default that another work-item replaces
 KERNEL { START; s[t] = 0; if (t == 0) s[9] = v; BARRIER; out[id] = s[t]; }
 
+// none: loops whose stride is the size of a small group
+KERNEL { START; for (uint i = t; i < 256; i += 16) s[i] = in[i]; for (uint i = t; i < 256; i += 16) out[i] += s[i]; }
+
+// warp: an exchange after such a loop (run only)
+KERNEL { START; for (uint i = t; i < 256; i += 32) s[i] = in[i]; out[id] = s[t ^ 1]; }
+
 // none: a reduction with barriers
 KERNEL { START; s[t] = v; for (uint d = get_local_size(0) / 2; d; d /= 2) { BARRIER; if (t < d) s[t] += s[t + d]; } if (t == 0) out[0] = s[0]; }
 
