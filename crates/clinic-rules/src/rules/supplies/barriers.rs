@@ -1,16 +1,21 @@
 //! Writes the waits of lock-step into a program's own text, as barriers.
 
+use clinic_analysis::accesses::{AccessKind, Place};
 use clinic_analysis::program::Node;
 use clinic_analysis::uniformity::Group;
 use clinic_lanes::{Position, Waits};
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Tokens};
+use clinic_sema::types::{Qualifiers, Space};
+use rustc_hash::FxHashSet;
 
 use super::Survey;
+use super::lock_step::Suspect;
+use crate::context::Context;
 use crate::repair::Edit;
 
 /// `None` if some work-items might not reach one, or it has no place between two statements.
-pub(super) fn write(survey: &Survey, waits: &Waits) -> Option<Vec<Edit>> {
+pub(super) fn write(survey: &Survey, waits: &Waits, suspects: &[Suspect]) -> Option<Vec<Edit>> {
     let (context, uniformity) = (survey.context, survey.uniformity(Group::WorkGroup));
     let fences = if waits.have_buffers {
         "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE"
@@ -28,7 +33,33 @@ pub(super) fn write(survey: &Survey, waits: &Waits) -> Option<Vec<Edit>> {
             }
         }
     }
+    edits.extend(early_reads(survey, suspects).filter_map(|read| pin(context, read)));
     (placed == waits.positions().count()).then_some(edits)
+}
+
+/// The reads that another work-item's store must not overtake.
+fn early_reads(survey: &Survey, suspects: &[Suspect]) -> impl Iterator<Item = Id<Expr>> {
+    let exchanges = suspects.iter().flat_map(|suspect| &suspect.exchanges);
+    let early = FxHashSet::from_iter(exchanges.map(|exchange| exchange.earlier.expr));
+    let accesses = survey.calls.bodies.iter().flat_map(|body| body.accesses(survey.program));
+    let reads = accesses.filter(|it| it.kind == AccessKind::Read && it.place == Place::Object);
+    reads.map(|read| read.expr).filter(move |read| early.contains(read))
+}
+
+/// PoCL 7.1 may put a read off until after the next barrier, unless it is volatile.
+fn pin(context: &Context, read: Id<Expr>) -> Option<Edit> {
+    let Expr { ty, tokens, .. } = context.expr(read);
+    let is_component =
+        context.whole(read).is_some_and(|it| context.types.is_vector(context.expr(it).ty));
+    if is_component
+        || context.lanes(read).is_none()
+        || ty.qualifiers().contains(Qualifiers::VOLATILE)
+    {
+        return None;
+    }
+    let space = ty.space().filter(|&it| it != Space::Generic).map(|it| format!("{} ", it.name()));
+    let cast = format!("*(volatile {}{} *)&", space.unwrap_or_default(), context.show(ty));
+    Some(Edit::wrap(tokens, cast, ""))
 }
 
 struct Writer<'w, 'a> {

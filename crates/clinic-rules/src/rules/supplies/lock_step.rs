@@ -228,7 +228,9 @@ impl<'a> Order<'a> {
             Plan::new(survey, sub_groups, self.assumptions, &self.suspects, survey.may_lower());
         self.suspects.retain(|suspect| has_waits(survey, suspect.kernel, &plan.waits));
         self.has_masks = plan.lowering.as_ref().is_ok_and(|lowering| lowering.has_masks());
-        let text = || barriers::write(survey, &plan.waits).filter(|_| !survey.is_for_driver());
+        let text = || {
+            barriers::write(survey, &plan.waits, &self.suspects).filter(|_| !survey.is_for_driver())
+        };
         self.remedy = match plan.lowering {
             _ if self.suspects.is_empty() => Remedy::Nothing,
             _ if let Some(edits) = text() => Remedy::Text(edits, "added barriers for lock-step"),
