@@ -225,6 +225,10 @@ impl Chooser<'_> {
                 NAME_A_SIZE,
             ),
             (Some(&WARP), _) if self.vendor() == Some(Vendor::Nvidia) => Ok((WARP, Reason::Warp)),
+            // Intel's compiler is free to choose among these, and the host is told the widest.
+            (_, &[.., (WARP, _)]) if self.vendor() == Some(Vendor::Intel) => {
+                Ok((WARP, Reason::Assumed))
+            }
             (_, &[(size, _)]) if is_size_seen => Ok((size, Reason::Assumed)),
             (_, &[(smaller, _), (larger, place), ..]) if is_size_seen => refuse(
                 Some((
