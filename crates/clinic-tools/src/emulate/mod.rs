@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clinic_host::driver::decode;
 use clinic_host::{Call, CallContext, Launcher, Query, Reply, Result, Subject, Tool, Topics};
-use clinic_sema::target::{Emulation, SUB_GROUP_EXTENSIONS};
+use clinic_sema::target::{Emulation, SUB_GROUP_EXTENSIONS, Vendor};
 use opencl_sys::*;
 
 use self::device::RealDevice;
@@ -76,6 +76,9 @@ impl Tool for Emulator {
             }
             (Subject::WorkGroup(kernel, id), CL_KERNEL_PREFERRED_WORK_GROUP_SIZE_MULTIPLE) => {
                 vendor::preferred_multiple(cx, vendor?, RealDevice { driver, id }, kernel)
+            }
+            (Subject::WorkGroup(..), CL_KERNEL_SPILL_MEM_SIZE_INTEL) => {
+                (vendor? == Vendor::Intel).then(|| real().unwrap_or(0u64.to_ne_bytes().into()))
             }
             (Subject::SubGroups(kernel, device), _) if has_sub_groups => {
                 return sub_groups::kernel_answer(cx, kernel, device, query, vendor);

@@ -1,7 +1,9 @@
 //! `--emulate` with each vendor.
 
 use opencl3::device::{CL_DEVICE_GLOBAL_FREE_MEMORY_AMD, get_device_data};
-use opencl3::kernel::{CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, Kernel};
+use opencl3::kernel::{
+    CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE, Kernel, get_kernel_work_group_data,
+};
 use opencl3::platform::Platform;
 
 use crate::groups::ask;
@@ -149,6 +151,8 @@ fn a_device_answers_as_intels() {
         let mut sums = [0u32; 16];
         host.launch_as(&kernel, &[16], Some(&[16]), &mut [&mut sums]);
         assert_eq!(sums, [4; 16]);
+        let spilled = get_kernel_work_group_data(kernel.get(), device.id(), 0x4109);
+        assert_eq!(spilled.unwrap().len(), size_of::<u64>());
         // Intel's own runtime chooses a size for each kernel.
         if !device.extensions().unwrap().contains("cl_intel_exec_by_local_thread") {
             assert_has(&device.name().unwrap(), "Intel");
