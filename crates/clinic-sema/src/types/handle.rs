@@ -1,11 +1,13 @@
 //! A type in 32 bits: an index into the table of types, and the qualifiers.
 
+use serde::{Deserialize, Serialize};
+
 use super::{LANES, Opaque, Scalar};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Type(u32);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Space {
     Private = 1,
     Global,

@@ -1,7 +1,9 @@
 //! The arithmetic types.
 
+use serde::{Deserialize, Serialize};
+
 /// In order of conversion rank, each signed integer just before its unsigned twin.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub enum Scalar {
     Bool,
     /// Spelt `signed char`: a type of its own, though `char` is signed too.
