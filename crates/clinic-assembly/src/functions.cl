@@ -87,9 +87,10 @@ uint clinic_distances(uint a, uint b, uint length)
     return sum;
 }
 
-// Drivers disagree on the edges of `convert_T_sat` of a float.
+// Drivers disagree on the edges of `convert_T_sat` of a float, and Rusticl turns any float into a `char` of 0.
 #define CLINIC_SATURATE(F, T, value, low, high, if_nan) \
-    (isnan(value) ? (T)(if_nan) : (value) <= (F)(low) ? (T)(low) : (value) >= (F)(high) ? (T)(high) : (T)(value))
+    (isnan(value) ? (T)(if_nan) : (value) <= (F)(low) ? (T)(low) : (value) >= (F)(high) ? (T)(high) \
+     : sizeof(T) < 4 ? (T)(int)(value) : (T)(value))
 
 float clinic_flush(float a) { return as_uint(a) & 0x7f800000 ? a : as_float(as_uint(a) & 0x80000000); }
 

@@ -123,10 +123,9 @@ impl<'a> Writer<'a> {
         let result = action(self);
         self.guard = None;
         match (result, &mut self.stop) {
-            (Err(Stop::Unknown(names)), Some(Stop::Unknown(all))) => {
-                if !all.contains(&names[0]) {
-                    all.extend(names);
-                }
+            (Err(Stop::Unknown(mut names)), Some(Stop::Unknown(all))) => {
+                names.retain(|name| !all.contains(name));
+                all.extend(names);
             }
             (Err(unknown @ Stop::Unknown(_)), stop) => *stop = Some(unknown),
             (Err(Stop::Refused(reason)), stop @ None) => {

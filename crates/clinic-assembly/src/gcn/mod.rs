@@ -26,7 +26,8 @@ pub(crate) fn translate(text: &str, writer: &mut Writer) -> Result<(), Stop> {
         let code = code.trim();
         let (mnemonic, operands) = template::first_word(code);
         // A branch is refused by its own name.
-        if !code.is_empty() && !(mnemonic == code && code.ends_with(':')) {
+        let is_label = mnemonic == code && code.ends_with(':');
+        if !code.is_empty() && !is_label {
             writer.instruction(mnemonic, |writer| instruction(mnemonic, operands, writer));
         }
         let hidden = template::first_word(comment.trim()).0;

@@ -17,6 +17,8 @@ pub(super) type Inputs = [u64; 5];
 /// The outputs, and the flag.
 pub(super) type Results = [u64; 3];
 
+type Model = fn(Lane) -> Option<[i128; 3]>;
+
 const FLAG: Type = Type { kind: Kind::Predicate, bits: 1 };
 
 pub(super) struct Case {
@@ -85,7 +87,7 @@ impl Case {
     }
 
     pub(super) fn expected(&self, inputs: &[Inputs]) -> Option<Vec<Results>> {
-        let (width, model): (_, fn(Lane) -> Option<[i128; 3]>) =
+        let (width, model): (_, Model) =
             if self.dialect == Dialect::Ptx { (32, ptx::model) } else { (64, gcn::model) };
         let types = self.output_types();
         let of_item = |item: usize| {
@@ -101,6 +103,16 @@ impl Case {
             }))
         };
         (0..inputs.len()).map(of_item).collect()
+    }
+
+    /// Whether a device without denormal `float`s may differ: it flushes them, to a zero of either sign.
+    pub(super) fn may_flush(&self, inputs: Inputs, found: Results, expected: Results) -> bool {
+        let float = |(ty, bits): (Option<Type>, u64)| {
+            (ty? == Type { kind: Kind::Float, bits: 32 }).then(|| f32::from_bits(bits as u32))
+        };
+        let [found, expected] = [found, expected].map(|it| float((self.output_types()[0], it[0])));
+        let inputs = self.input_types().into_iter().zip(inputs).filter_map(float);
+        inputs.chain(expected).any(f32::is_subnormal) || [found, expected] == [Some(0.0); 2]
     }
 
     /// One NaN is as good as another, and an approximation need only be near.

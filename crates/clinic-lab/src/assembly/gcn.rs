@@ -51,7 +51,7 @@ pub(super) fn model(lane: Lane) -> Option<[i128; 3]> {
             let halves = parts(a, 16, false).zip(parts(b, 16, false));
             pack(
                 halves
-                    .map(|(a, b)| Some(it.arithmetic([a, b, 0]).or(it.shift(a, b))?))
+                    .map(|(a, b)| it.arithmetic([a, b, 0]).or(it.shift(a, b)))
                     .collect::<Option<Vec<_>>>()?,
                 16,
             )

@@ -17,6 +17,7 @@ use anyhow::{Context as _, ensure};
 use clinic_assembly::{Dialect, table};
 use clinic_runtime::{Argument, Context};
 use clinic_syntax::{Disk, Source, Workspace};
+use opencl3::device::CL_FP_DENORM;
 
 use self::case::{Case, GROUP, ITEMS, Results};
 use crate::tools;
@@ -107,6 +108,8 @@ fn check(context: &Context, cases: &[Case], is_native: bool) -> usize {
                 .sum();
         }
     };
+    let has_denormals =
+        context.device().handle.single_fp_config().is_ok_and(|it| it & CL_FP_DENORM != 0);
     let is_wrong = |&(index, case): &(usize, &Case)| {
         let (own, inputs) = (index * ITEMS..(index + 1) * ITEMS, &inputs[index]);
         let Some(modelled) = case.expected(inputs) else {
@@ -116,7 +119,10 @@ fn check(context: &Context, cases: &[Case], is_native: bool) -> usize {
         let references = real.iter().map(|real| ("hardware", &real[own.clone()]));
         let mut references = references.chain([("model", &modelled[..])]);
         references.any(|(name, expected)| {
-            let differs = |&item: &usize| !case.agree(results[own.start + item], expected[item]);
+            let differs = |&item: &usize| {
+                let (found, expected) = (results[own.start + item], expected[item]);
+                !case.agree(found, expected) && (has_denormals || !case.may_flush(inputs[item], found, expected))
+            };
             let items: Vec<_> = (0..ITEMS).filter(differs).collect();
             for &item in items.iter().step_by(items.len().div_ceil(4).max(1)) {
                 let (inputs, found, expected) = (inputs[item], results[own.start + item], expected[item]);

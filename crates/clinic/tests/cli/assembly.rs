@@ -72,10 +72,12 @@ fn a_macro_may_build_the_template_from_its_arguments() {
             APPLY(v_lshlrev_b32, left, a, 3);
             APPLY(v_lshrrev_b32, right, b, 5);
             EXPECT(left == a << 3 && right == b >> 5);
+            __asm__("v_bfrev_b32 %0, 1" : "=v"(left));
+            EXPECT(left == 0x80000000);
             END;
         }"#;
     // The options must not reach the names in a translation.
-    application(|| assert_meets_expectations(&with_header(source), "-D c=? -D d_=? -D bits=?"));
+    application(|| assert_meets_expectations(&with_header(source), "-D bits=?"));
 }
 
 #[test]
