@@ -99,11 +99,13 @@ pub(super) fn devices_belong(case: &Case) -> Option<()> {
             (.., Some(_)) => ("kernel", case.all_related(case.context()?, CL_CONTEXT_DEVICES)),
             _ => return None,
         };
+    // Intel's runtime blames the kernel.
+    let status = if case.status == CL_INVALID_KERNEL { case.status } else { CL_INVALID_DEVICE };
     for (name, device) in case.objects(Class::Device) {
         presumed!(
             case,
             known.iter().all(|it| it.handle != device.handle),
-            CL_INVALID_DEVICE,
+            status,
             "`{name}` is {}, which is not one of the {owner}'s devices",
             case.device_name(device)
         );

@@ -263,6 +263,7 @@ pub(super) fn parent(case: &Case) -> Option<()> {
             "the image is {}, and its parent {}", image.shape(), shape(&original.sizes); "{help}");
         presumed!(case, original.format != format, status,
             "the image has {}, and its parent {}", show_format(format), show_format(original.format); "{help}");
+        presumed!(case, true, CL_INVALID_OPERATION, "the driver cannot make an image from another"; "copy with `clEnqueueCopyImage`");
         return Some(());
     }
     let pixel = pixel_size(format)?;

@@ -304,7 +304,10 @@ pub(super) fn shared_memory(case: &Case) -> Option<()> {
             to.abs_diff(from)
         );
     }
-    presumed!(case, case.is("clEnqueueSVMMigrateMem clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMemFill"), CL_INVALID_VALUE,
+    case.only_if_sound()?;
+    // PoCL has a status of its own for this.
+    let status = if case.status == CL_INVALID_OPERATION { case.status } else { CL_INVALID_VALUE };
+    presumed!(case, case.is("clEnqueueSVMMigrateMem clEnqueueSVMMap clEnqueueSVMUnmap clEnqueueSVMMemFill"), status,
         "the memory does not lie within one allocation of `clSVMAlloc` in this context";
         "see that it has not been freed, and that the size counts bytes");
     Some(())

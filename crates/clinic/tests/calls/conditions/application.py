@@ -24,6 +24,7 @@ from typing import Any
 HERE = Path(__file__).parent
 SECONDS_FOR_A_BUILD, SECONDS_FOR_A_CALL = 60, 3
 FINISHED, PYTHON_ERROR = 42, 43
+ALLOCATION_FAILURE = -4
 ALL_DEVICES, PLATFORM_NAME, DEVICE_NAME = 0xFFFFFFFF, 0x0902, 0x102B
 
 
@@ -42,15 +43,21 @@ class Scene(dict[str, Any]):
         for statement in ast.parse((HERE / "scene.txt").read_text()).body:
             if isinstance(statement, ast.Assign):
                 self.definitions[ast.unparse(statement.targets[0])] = statement.value
-            elif isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call):
-                self.valid_arguments[ast.unparse(statement.value.func)] = keywords(statement.value)
+            elif isinstance(statement, ast.Expr) and isinstance(
+                statement.value, ast.Call
+            ):
+                self.valid_arguments[ast.unparse(statement.value.func)] = keywords(
+                    statement.value
+                )
         callback = ctypes.CFUNCTYPE(None)(lambda: None)
         self.kept.append(callback)
         self["callback"] = ctypes.cast(callback, ctypes.c_void_p).value
         self["source"] = (HERE / "kernels.cl").read_text()
         for helper in (self.words, self.text, self.room, self.word_at, self.ask):
             self[helper.__name__] = helper
-        self["platform"], self["device"] = self.choose(os.environ.get("CLINIC_TEST_DEVICE", ""))
+        self["platform"], self["device"] = self.choose(
+            os.environ.get("CLINIC_TEST_DEVICE", "")
+        )
 
     def __missing__(self, name: str) -> Any:
         if name in self.valid_arguments:
@@ -66,7 +73,9 @@ class Scene(dict[str, Any]):
         return ctypes.addressof(buffer)
 
     def words(self, *values: int) -> int:
-        return self.keep(b"".join((it % 2**64).to_bytes(8, sys.byteorder) for it in values))
+        return self.keep(
+            b"".join((it % 2**64).to_bytes(8, sys.byteorder) for it in values)
+        )
 
     def text(self, text: str) -> int:
         return self.keep(text.encode())
@@ -78,7 +87,10 @@ class Scene(dict[str, Any]):
         return ctypes.c_uint64.from_address(address).value
 
     def ask(self, query: int) -> int:
-        self.make("clGetDeviceInfo", {"param_name": query, "param_value": (answer := self.room())})
+        self.make(
+            "clGetDeviceInfo",
+            {"param_name": query, "param_value": (answer := self.room())},
+        )
         return self.word_at(answer)
 
     def choose(self, selector: str) -> tuple[int, int]:
@@ -93,7 +105,11 @@ class Scene(dict[str, Any]):
             return ctypes.string_at(answer).decode().lower()
 
         platforms = listed("clGetPlatformIDs")
-        pairs = [(it, device) for it in platforms for device in listed("clGetDeviceIDs", it, ALL_DEVICES)]
+        pairs = [
+            (it, device)
+            for it in platforms
+            for device in listed("clGetDeviceIDs", it, ALL_DEVICES)
+        ]
         if selector.isdigit():
             return pairs[int(selector)]
         return next(
@@ -110,21 +126,30 @@ class Scene(dict[str, Any]):
         function.restype = ctypes.c_uint64
         return lambda *arguments: int(function(*map(ctypes.c_uint64, arguments)))
 
-    def prepare(self, name: str, changes: dict[str, int]) -> Callable[[], tuple[int, int]]:
+    def prepare(
+        self, name: str, changes: dict[str, int]
+    ) -> Callable[[], tuple[int, int]]:
         """The valid call with these changes. It gives its status and its result."""
         valid, function = self.valid_arguments[name], self.function(name)
         assert changes.keys() <= valid.keys(), (name, changes)
-        arguments = {key: changes[key] if key in changes else self.evaluate(valid[key]) for key in valid}
+        arguments = {
+            key: changes[key] if key in changes else self.evaluate(valid[key])
+            for key in valid
+        }
 
         def call() -> tuple[int, int]:
             result, place = function(*arguments.values()), arguments.get("errcode_ret")
-            return ctypes.c_int32(self.word_at(place) if place else result).value, result
+            if name == "clSVMAlloc":
+                return 0 if result else ALLOCATION_FAILURE, result
+            return ctypes.c_int32(
+                self.word_at(place) if place else result
+            ).value, result
 
         return call
 
     def make(self, name: str, changes: dict[str, int]) -> int:
         status, result = self.prepare(name, changes)()
-        if status != 0 or (name == "clSVMAlloc" and result == 0):
+        if status != 0:
             raise Unavailable(name)
         return result
 
@@ -142,11 +167,16 @@ def make_calls(calls: list[str], numbers: list[int]) -> None:
         expression = ast.parse(calls[number], mode="eval").body
         assert isinstance(expression, ast.Call)
         try:
-            changes = {key: scene.evaluate(value) for key, value in keywords(expression).items()}
+            changes = {
+                key: scene.evaluate(value)
+                for key, value in keywords(expression).items()
+            }
             call = scene.prepare(ast.unparse(expression.func), changes)
         except Unavailable:
             continue
-        if not re.match("cl(Build|Compile|Link)|clEnqueue(NDRange|Task)", calls[number]):
+        if not re.match(
+            "cl(Build|Compile|Link)|clEnqueue(NDRange|Task)", calls[number]
+        ):
             signal.alarm(SECONDS_FOR_A_CALL)
         print(f"\nbegin {number}", file=sys.stderr, flush=True)
         print(f"\nend {number} {call()[0]}", file=sys.stderr, flush=True)
@@ -170,7 +200,11 @@ def main(path: str, *numbers: str) -> None:
         if child.returncode in (FINISHED, PYTHON_ERROR):
             sys.exit(child.returncode != FINISHED)
         last = int([line for line in child.stdout.splitlines() if line.isdigit()][-1])
-        print(f"\nlost {last} {child.returncode} {calls[last]}", file=sys.stderr, flush=True)
+        print(
+            f"\nlost {last} {child.returncode} {calls[last]}",
+            file=sys.stderr,
+            flush=True,
+        )
         if child.returncode == -signal.SIGALRM:
             rest = [it for it in rest if changes[it] != changes[last]]
         rest = [it for it in rest if it > last]

@@ -95,8 +95,9 @@ fn outcomes(told: &str) -> HashMap<usize, (i32, String)> {
 fn the_table_has_every_core_function_and_status() {
     let conditions = conditions();
     for function in &clinic_calls::FUNCTIONS {
-        let is_exempt =
-            ["GL", "KHR", "ExtensionFunction", "clSVM"].iter().any(|it| function.name.contains(it));
+        let is_exempt = ["GL", "KHR", "ExtensionFunction", "clSVMFree"]
+            .iter()
+            .any(|it| function.name.contains(it));
         let is_tested =
             conditions.iter().any(|it| it.function == function.name && it.test.is_some());
         assert!(is_exempt || is_tested, "{}", function.name);
