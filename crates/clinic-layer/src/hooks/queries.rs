@@ -126,7 +126,8 @@ unsafe fn give_list<H: Into<usize>>(
         return forward(on, Call::Malformed, pass);
     }
     let room = if handles.is_null() { 0 } else { room };
-    let found = find(ListRequest { room, wants_count: !count.is_null() });
+    let wants_count = !count.is_null() && !crate::watch::has_lent_count();
+    let found = find(ListRequest { room, wants_count });
     let status = to_status(found.as_ref().map_err(|&status| status));
     if matches!(status, CL_SUCCESS | CL_DEVICE_NOT_FOUND | CL_PLATFORM_NOT_FOUND_KHR) {
         let found = found.unwrap_or_default();

@@ -26,6 +26,7 @@ type Pass<'a> = &'a dyn Fn(&[u64]) -> u64;
 thread_local! {
     /// The route of the call that this thread is in. If that call meets another route, it is no new one.
     static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
+    static HAS_LENT_COUNT: Cell<bool> = const { Cell::new(false) };
 }
 
 macro_rules! inferred {
@@ -79,6 +80,11 @@ pub(crate) fn follow_process() {
     clinic_os::process::at_exit(exiting);
 }
 
+/// In a call that lists handles, whether the place for their number is not the application's.
+pub(crate) fn has_lent_count() -> bool {
+    HAS_LENT_COUNT.get()
+}
+
 /// Whether this thread is in a call, of the application's or of Clinic's.
 pub(crate) fn is_in_call() -> bool {
     CURRENT.get().is_some() || route::is_passing()
@@ -106,8 +112,10 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
     }
     match function.role {
         Role::Lists if let [.., 1..=u64::MAX, count @ 0] = passed => {
-            *count = (&raw mut own_count).into_word()
+            *count = (&raw mut own_count).into_word();
+            HAS_LENT_COUNT.set(true);
         }
+        Role::Lists => HAS_LENT_COUNT.set(false),
         Role::Creates(clinic_calls::Class::Context) if let [.., callback, data, _] = passed => {
             // SAFETY: both functions that create a context end in its callback, that one's data, and the status.
             let own =

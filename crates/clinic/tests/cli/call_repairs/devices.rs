@@ -1,13 +1,16 @@
-//! `--device`, and the default device.
+//! `--device`, and the repairs of a search for devices.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::ptr::null_mut;
 
 use opencl3::context::Context;
 use opencl3::device::*;
 use opencl3::platform::{Platform, get_platforms};
+use opencl3::types::cl_platform_id;
 
-use crate::harness::{Clinic, application, assert_has, clinic};
+use super::notes;
+use crate::harness::{Clinic, DRIVERS, application, assert_has, clinic, folder};
 use crate::host::{Host, device_choice, with_two_devices};
 use crate::loaders::{LIBRARY, loader};
 
@@ -45,7 +48,7 @@ fn shows_only(run: Clinic, name: &str, own: u64) {
 
 #[test]
 fn the_device_is_given_for_any_type_under_any_loader() {
-    std::sync::LazyLock::force(&crate::harness::DRIVERS);
+    std::sync::LazyLock::force(&DRIVERS);
     let devices = clinic_runtime::devices().unwrap();
     let device = clinic_runtime::select(&devices, Some(&device_choice())).unwrap();
     let own = device.handle.dev_type().unwrap();
@@ -61,6 +64,30 @@ fn the_other_devices_of_its_platform_are_hidden() {
     let listed = with_two_devices(clinic(&["devices"])).outcome().stdout;
     let name = if listed.contains("basic") { "basic" } else { "minimal" };
     shows_only(with_two_devices(clinic(&["run", "--device", name])), name, CL_DEVICE_TYPE_CPU);
+}
+
+#[test]
+fn a_program_that_takes_the_first_platform_gets_a_device() {
+    type GetDevices = unsafe extern "C" fn(cl_platform_id, u64, u32, &mut usize, *mut u32) -> i32;
+    let place = folder(&[("empty.c", include_str!("../empty_driver.c"))]);
+    let flags = ["-shared", "-fPIC", "-DNAME=\"empty\"", "empty.c"];
+    assert!(Command::new("gcc").args(flags).current_dir(&place).status().unwrap().success());
+    let mut drivers = place.path().join("a.out:").into_os_string();
+    drivers.push(DRIVERS.as_deref().unwrap_or("libpocl.so.2".as_ref()));
+    let run = clinic(&["run"]).without_drivers().env(LIBRARY, loader("pyopencl"));
+    let run = run.env("OCL_ICD_FILENAMES", drivers).env("OCL_ICD_PLATFORM_SORT", "none");
+    let told = run.application(|| {
+        let (first, mut device) = (get_platforms().unwrap()[0].id(), 0);
+        // SAFETY: the function has this type, and there is room for one device.
+        let status = unsafe {
+            let library = libloading::Library::new(loader("pyopencl")).unwrap();
+            let list = library.get::<GetDevices>(c"clGetDeviceIDs").unwrap();
+            list(first, CL_DEVICE_TYPE_ALL, 1, &mut device, null_mut())
+        };
+        assert!(status == 0 && device != 0, "{status}");
+    });
+    let [note] = notes(&told, "empty-platform")[..] else { panic!("{told}") };
+    assert_has(note, "the first one, empty, has no device");
 }
 
 /// Rusticl 22.3 has none of its own.
