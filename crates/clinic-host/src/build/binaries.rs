@@ -54,7 +54,7 @@ pub(crate) fn recall(
     let entry: Entry = serde_json::from_slice(&Store::open(launcher).get(&Key::of(bytes))?).ok()?;
     let is_foreign = entry.compiler != compiler(driver, device);
     let doubt = is_foreign.then_some(NoSource::OtherCompiler(entry.compiler)).or(entry.doubt);
-    Some(Recipe::new(device, entry.units, entry.link_options, doubt))
+    Some(Recipe::new(launcher, device, entry.units, entry.link_options, doubt))
 }
 
 /// The device and the driver that made a binary, if Clinic saw that and they are not the ones that get it.

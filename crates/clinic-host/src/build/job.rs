@@ -8,15 +8,24 @@ use clinic_build::{Compiler, Device, Outcome, Product, Repaired, Verdict, is_rej
 use clinic_report::Report;
 use clinic_rules::SubGroups;
 use opencl_sys::CL_OUT_OF_HOST_MEMORY;
+use serde::{Deserialize, Serialize};
 
 use super::device::{describe, kernels_in};
-use super::precedent::{Precedent, Slot};
+use super::memo::Memo;
 use super::{Text, create_beside, files, verdict};
 use crate::model::{Builds, DeviceBuild, ProgramRecord, StandIn};
 use crate::{BuildRequest, BuildStep, DeviceId, Driver, Held, Launcher, Result};
 
 /// A word that no compiler knows, for the log of a build that Clinic refuses.
 const REFUSED: &str = "clinic_refused_this_build";
+
+/// What became of a build that succeeded in an earlier run.
+#[derive(Serialize, Deserialize)]
+struct Precedent {
+    /// `None` if the driver got the program's own text.
+    repair: Option<(Text, Option<SubGroups>)>,
+    reports: Vec<Report>,
+}
 
 pub(super) struct Job<'a> {
     driver: &'static dyn Driver,
@@ -82,23 +91,29 @@ impl<'a> Job<'a> {
         assert!(std::env::var_os("CLINIC_INJECT_PANIC").is_none(), "CLINIC_INJECT_PANIC is set");
         let source = self.driver.source_of(self.program.id).into();
         let written = Text { source, options: self.request.options_text().into() };
-        // The devices of one program share a text, so each one's outcome depends on the others'.
-        let slot = match self.driver.devices_of(self.program.id)[..] {
-            [device] => Slot::new(self.driver, launcher, self.request, &written, device),
-            _ => None,
-        };
-        if let Some(Precedent { repair, reports }) = slot.as_ref().and_then(Slot::get)
+        let memo = self.memo(launcher, &written);
+        if let Some(Precedent { repair, reports }) = memo.as_ref().and_then(Memo::get)
             && self.repeat(repair)
         {
             launcher.report(reports);
             return Ok(());
         }
         let (result, reports) = self.examine_and_build(launcher, &written);
-        if let Some(slot) = slot.filter(|_| result.is_ok() && !self.lacks_an_answer.get()) {
-            slot.put(&Precedent { repair: self.repair(), reports: reports.clone() });
+        if let Some(memo) = memo.filter(|_| result.is_ok() && !self.lacks_an_answer.get()) {
+            memo.put(&Precedent { repair: self.repair(), reports: reports.clone() });
         }
         launcher.report(reports);
         result
+    }
+
+    /// `None` if the outcome may also depend on files, or on other devices, which share the program's text.
+    fn memo(&self, launcher: &Launcher, written: &Text) -> Option<Memo> {
+        let [device] = self.driver.devices_of(self.program.id)[..] else { return None };
+        if written.with_includes().is_some() {
+            return None;
+        }
+        let step = if let BuildStep::Build = self.request.step { "build" } else { "compile" };
+        Memo::new(self.driver, launcher, device, (step, &written.options), &[&written.source])
     }
 
     fn examine_and_build(

@@ -3,7 +3,7 @@
 pub(crate) mod binaries;
 mod device;
 mod job;
-mod precedent;
+mod memo;
 mod recipe;
 mod store;
 
@@ -59,9 +59,7 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
         program.forget_recipes(&devices);
     }
     if result.is_ok() {
-        let is_watched =
-            launcher.settings().checks.is_some() || launcher.settings().capture.is_some();
-        guarded(|| recipe::record_build(driver, &program, request, &devices, start, is_watched));
+        guarded(|| recipe::record_build(driver, launcher, &program, request, &devices, start));
     }
     result
 }

@@ -1,4 +1,4 @@
-//! A cache on disk, for the recipes of binaries and the outcomes of builds.
+//! A cache on disk, for the recipes of binaries and what Clinic has worked out about programs.
 //!
 //! An entry is a file named by the BLAKE2b digest of its key. It appears by a renaming and carries a
 //! checksum, so processes need no lock, and a damaged or misplaced file is a miss. Entries are spread over

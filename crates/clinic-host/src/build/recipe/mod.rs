@@ -15,14 +15,16 @@ use std::time::SystemTime;
 use clinic_rules::SubGroups;
 use clinic_sema::{Target, Unit};
 use clinic_syntax::{Options, Source, Workspace};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::bytes::Bytes;
 pub use self::headers::Recorded;
 use self::headers::{Headers, Recorder};
+use super::memo::Memo;
 use super::{files, probe, target};
 use crate::model::{Attachments, ProgramRecord};
-use crate::{BuildRequest, CallContext, DeviceId, Driver, LinkRequest, ProgramId};
+use crate::{BuildRequest, CallContext, DeviceId, Driver, Launcher, LinkRequest, ProgramId};
 
 /// Of one program, for one device. The next build makes a new one.
 pub struct Recipe {
@@ -34,6 +36,7 @@ pub struct Recipe {
     /// Why the units may not be what the driver has compiled.
     pub(crate) doubt: Option<NoSource>,
     pub attachments: Attachments,
+    launcher: Launcher,
 }
 
 /// One unit of a program. Clones share their texts.
@@ -144,16 +147,17 @@ impl Text {
 
 /// Gives `program` its recipes, after a build that began at `start` has succeeded.
 ///
-/// Which headers were read depends on the compiler's macros. Asking about those costs a build, so unless
-/// `may_probe`, the front end's guess decides. A wrong guess shows when the recipe is read.
+/// Which headers were read depends on the compiler's macros. Asking about those costs a build, so in a
+/// plain run the front end's guess decides. A wrong guess shows when the recipe is read.
 pub(super) fn record_build(
     driver: &'static dyn Driver,
+    launcher: &Launcher,
     program: &ProgramRecord,
     request: &BuildRequest,
     devices: &[DeviceId],
     start: SystemTime,
-    may_probe: bool,
 ) {
+    let may_probe = launcher.settings().checks.is_some() || launcher.settings().capture.is_some();
     let source = driver.source_of(program.id).into();
     let written = Text { source, options: request.options_text().into() };
     let builds = program.builds();
@@ -181,7 +185,7 @@ pub(super) fn record_build(
         let headers = recorder.headers();
         let doubt = headers.changed_since(start).map(NoSource::ChangedHeader);
         let units = vec![Compilation { written: written.clone(), repaired, sub_groups, headers }];
-        program.set_recipe(Recipe::new(device, units, None, doubt));
+        program.set_recipe(Recipe::new(launcher, device, units, None, doubt));
     }
 }
 
@@ -194,20 +198,38 @@ pub(crate) fn record_link(cx: &CallContext, request: &LinkRequest, linked: Progr
     for device in cx.driver.devices_of(linked) {
         let inputs = request.inputs.iter().map(|&it| cx.model.get(it)?.own_recipe(device));
         let Some(inputs) = inputs.collect::<Option<Vec<Arc<Recipe>>>>() else { continue };
+        let Some(Recipe { launcher, .. }) = inputs.first().map(Arc::as_ref) else { continue };
         let units = inputs.iter().flat_map(|input| input.units.clone()).collect();
         let doubt = inputs.iter().find_map(|input| input.doubt.clone());
-        program.set_recipe(Recipe::new(device, units, Some(options.to_owned()), doubt));
+        program.set_recipe(Recipe::new(launcher, device, units, Some(options.to_owned()), doubt));
     }
 }
 
 impl Recipe {
     pub(super) fn new(
+        launcher: &Launcher,
         device: DeviceId,
         units: Vec<Compilation>,
         link_options: Option<String>,
         doubt: Option<NoSource>,
     ) -> Self {
-        Self { device, units, link_options, doubt, attachments: Attachments::default() }
+        let (attachments, launcher) = (Attachments::default(), launcher.clone());
+        Self { device, units, link_options, doubt, attachments, launcher }
+    }
+
+    /// Works out something that depends only on the texts that the driver was given, unless an earlier run
+    /// has. `topic` tells it from the other things.
+    pub fn remembered<T: Serialize + DeserializeOwned>(
+        &self,
+        driver: &'static dyn Driver,
+        topic: &str,
+        work: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
+        let sources = Vec::from_iter(self.units.iter().map(|it| &it.given().source[..]));
+        let units = Vec::from_iter(self.units.iter().map(|it| (&it.given().options, &it.headers)));
+        let memo = Memo::new(driver, &self.launcher, self.device, (topic, units), &sources);
+        let Some(memo) = memo else { return work() };
+        memo.get().or_else(|| work().inspect(|answer| memo.put(answer)))
     }
 
     /// For a binary that was built for another device or driver, their names.
