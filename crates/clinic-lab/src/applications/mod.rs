@@ -86,10 +86,9 @@ fn compare_one(name: &str, lines: &[Line], flag: Option<&str>) -> anyhow::Result
                     .map(|name| report[name].as_u64().unwrap_or(0));
                 totals.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
             } else if report["severity"] != "error" || is_fault(&report) {
-                // A failed build is rightly explained. Without the sanitizer, anything else
-                // means that Clinic stepped in, or stayed out.
+                // A failure is rightly explained, and a repair's note is listed for the reader to judge.
                 tell(&report);
-                is_different |= flag.is_none() && !is_repaired;
+                is_different |= flag.is_none() && report["severity"] != "note";
             }
         }
         different += usize::from(is_different);
