@@ -115,7 +115,7 @@ ulong clinic_round_integer(bool is_positive, ulong value, int width, int fractio
     return clinic_round_to(!is_positive && value != 0, is_positive ? value : -value, 0, width, fraction, mode);
 }
 
-// From one format of `clinic_round_to` to another. Every NaN becomes the one that NVIDIA's hardware makes.
+// From one format of `clinic_round_to` to another. Every NaN becomes the one that NVIDIA's hardware makes of a `float`.
 ulong clinic_round_float(ulong bits, int width, int fraction, int new_width, int new_fraction, char mode)
 {
     int most = (1 << (width - fraction - 1)) - 1, exponent = bits >> fraction & most;
@@ -127,6 +127,9 @@ ulong clinic_round_float(ulong bits, int width, int fraction, int new_width, int
     digits |= (ulong)(exponent != 0) << fraction;
     return clinic_round_to(sign, digits, max(exponent, 1) - most / 2 - fraction, new_width, new_fraction, mode);
 }
+
+// From a `double`, NVIDIA's hardware keeps a NaN's sign and first digits.
+ulong clinic_half_nan(ulong bits) { return (bits >> 48 & 0x8000) | 0x7e00 | (bits >> 42 & 0x1ff); }
 
 float clinic_from_half(ushort bits)
 {

@@ -122,6 +122,10 @@ pub(super) fn edge(ty: Type, index: usize) -> u64 {
     round(sizes[index / 2], ty, 'n') as u64 | (index as u64 % 2) << (ty.bits - 1)
 }
 
+pub(super) fn any_nan(ty: Type, rng: &mut Rng) -> u64 {
+    round(f64::INFINITY, ty, 'n') as u64 | rng.u64(..) | 1
+}
+
 /// A value with few digits, perhaps one step away, within the range of the integers or of a narrower float.
 pub(super) fn near_a_tie(ty: Type, rng: &mut Rng) -> u64 {
     let digits = rng.i64(..) >> rng.u32(30..64);

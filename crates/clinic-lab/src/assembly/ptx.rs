@@ -138,6 +138,8 @@ impl Instruction<'_> {
     fn bitwise(&self) -> Option<i128> {
         let ([a, ..], [raw, b, c, x, _]) = (self.integers(), self.lane.bits());
         let (bits, last) = (self.ty().bits, i128::from(self.ty().bits) - 1);
+        // Unlike the manual, the hardware takes all of a 64-bit field's start and length.
+        let span = if bits == 64 { 1 << 32 } else { 256 };
         let limited = |count: i128| if self.has("clamp") { count.min(32) } else { count % 32 };
         let field = |start: i128, length: i128| {
             let sign = self.is_signed() && length > 0 && bit(a, (start + length - 1).min(last));
@@ -161,9 +163,9 @@ impl Instruction<'_> {
             "clz" => highest.map_or(last + 1, |it| last - it),
             "brev" => from_bits(bits, |it| bit(a, last - it)),
             "bfind" => highest.map_or(-1, |it| if self.has("shiftamt") { last - it } else { it }),
-            "bfe" => field(b % 256, c % 256),
-            "bfi" => from_bits(bits, |it| match it - c % 256 {
-                own if (0..x % 256).contains(&own) => bit(a, own),
+            "bfe" => field(b % span, c % span),
+            "bfi" => from_bits(bits, |it| match it - c % span {
+                own if (0..x % span).contains(&own) => bit(a, own),
                 _ => bit(b, it),
             }),
             "szext" => field(0, limited(b)),
@@ -250,6 +252,9 @@ impl Instruction<'_> {
                 i128::from(from.bits == 64 || to.bits == 64) << (to.bits - 1)
             }
             (false, true) => fit(x as i128),
+            _ if x.is_nan() && (from.bits, to.bits) == (64, 16) => {
+                half::f16::from_f64(x).to_bits().into()
+            }
             _ if self.has("f16x2") || self.has("bf16x2") => {
                 pack([y, x].map(|it| floats::round(it, to, mode)), 16)
             }

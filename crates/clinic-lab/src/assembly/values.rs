@@ -59,6 +59,7 @@ fn edge(ty: Type, index: usize) -> u64 {
 fn random(ty: Type, rng: &mut Rng) -> u64 {
     match rng.u32(..6) {
         0 => edge(ty, rng.usize(..EDGES)),
+        1 if ty.kind == Kind::Float && rng.u32(..8) == 0 => floats::any_nan(ty, rng),
         1 | 2 => rng.u64(..),
         _ if ty.kind == Kind::Float => floats::near_a_tie(ty, rng),
         3 => rng.u64(..70) | rng.u64(..70) << 16 & rng.u64(..2).wrapping_neg(),
