@@ -56,7 +56,7 @@ struct Mapping {
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let reporter = Reporter::new(launcher, &ACCESS_FLAGS);
+    let reporter = Reporter::new(launcher, ACCESS_FLAGS);
     let tool = AccessFlags { reporter, mappings: Mutex::default() };
     launcher.settings().host_checks.access_flags.then(|| Box::new(tool) as _)
 }
@@ -140,6 +140,15 @@ impl AccessFlags {
             return;
         }
         let launched = Launched::new(cx, command.queue, launch);
+        if !launched.has_source() {
+            let kernel = &launched.kernel;
+            return self.reporter.once(kernel, || {
+                let message =
+                    format!("not judged: whether `{kernel}` keeps to the flags of its arguments");
+                let call = Origin::of(cx).cite(Some(kernel), format!("launches `{kernel}`"));
+                HostFinding::new(not_judged(message).note(launched.doubt()), [call])
+            });
+        }
         for operand in &launched.operands {
             let restrictions = RESTRICTIONS.iter();
             for restriction in restrictions.filter(|it| operand.placement.flags & it.flag != 0) {

@@ -10,6 +10,7 @@ use clinic_host::model::{Argument, ProgramRecord};
 use clinic_host::source::{Branches, ParameterKind, Signature};
 use clinic_host::{CallContext, DeviceId, Launch, NdRange, QueueId, lock};
 use clinic_report::Place;
+use rustc_hash::FxHashMap;
 
 use super::placement::Placement;
 use super::region::Region;
@@ -52,7 +53,7 @@ struct Unit {
 
 /// Attached to a program.
 #[derive(Default)]
-struct Units(Mutex<Vec<(DeviceId, Arc<[Arc<Unit>]>)>>);
+struct Units(Mutex<FxHashMap<DeviceId, Arc<[Arc<Unit>]>>>);
 
 impl Launched {
     pub(super) fn new(cx: &CallContext, queue: QueueId, launch: &Launch) -> Self {
@@ -99,6 +100,10 @@ impl Launched {
             (Some((own, _)), Some((others, _))) => own == others,
             (own, others) => own.is_none() && others.is_none() && self.kernel == other.kernel,
         }
+    }
+
+    pub(super) fn has_source(&self) -> bool {
+        self.footprint.is_some()
     }
 
     /// Why a search has ended in doubt.
@@ -194,7 +199,7 @@ pub(super) fn verb(mode: Mode) -> &'static str {
 
 fn units(cx: &CallContext, program: &ProgramRecord, device: DeviceId) -> Arc<[Arc<Unit>]> {
     let attached = program.attachments.get::<Units>();
-    if let Some((_, known)) = lock(&attached.0).iter().find(|(built, _)| *built == device) {
+    if let Some(known) = lock(&attached.0).get(&device) {
         return known.clone();
     }
     let lower = |view: &ProgramView| {
@@ -206,7 +211,7 @@ fn units(cx: &CallContext, program: &ProgramRecord, device: DeviceId) -> Arc<[Ar
         views.iter().filter_map(lower).collect()
     });
     let units: Arc<[_]> = read.unwrap_or_default();
-    lock(&attached.0).push((device, units.clone()));
+    lock(&attached.0).insert(device, units.clone());
     units
 }
 

@@ -49,7 +49,7 @@ struct Site {
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let tool = Leaks { reporter: Reporter::new(launcher, &LEAK), census: Mutex::default() };
+    let tool = Leaks { reporter: Reporter::new(launcher, LEAK), census: Mutex::default() };
     launcher.settings().host_checks.leaks.then(|| Box::new(tool) as _)
 }
 

@@ -49,7 +49,7 @@ struct Fate(Mutex<Option<Origin>>);
 struct Bound(Mutex<FxHashMap<u32, (Resource, Arc<Fate>)>>);
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let reporter = Reporter::new(launcher, &USE_AFTER_RELEASE);
+    let reporter = Reporter::new(launcher, USE_AFTER_RELEASE);
     let (released, unseen_maker, unseen_command) = Default::default();
     let tool = Releases { reporter, released, unseen_maker, unseen_command };
     launcher.settings().host_checks.releases.then(|| Box::new(tool) as _)

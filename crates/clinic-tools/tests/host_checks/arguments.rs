@@ -82,6 +82,7 @@ fn a_kernel_is_held_to_the_flags_of_what_it_is_shown_to_touch() {
         (CL_MEM_WRITE_ONLY, "p[GID] = q[GID];", None),
         (CL_MEM_WRITE_ONLY, "p[GID] = beta != 0 ? beta * p[GID] : 1;", None),
         (CL_MEM_READ_ONLY, "q[GID] = p[GID];", None),
+        (CL_MEM_READ_ONLY, "p[GID] = undeclared;", Some("unchecked: keeps to the flags")),
         (CL_MEM_READ_ONLY, "if (GID == 64) p[0] = 1;", None),
         (CL_MEM_READ_ONLY, "if (q[GID]) p[0] = 1;", Some("access-flags: `k` may write `p`")),
         (

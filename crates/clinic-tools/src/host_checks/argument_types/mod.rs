@@ -62,7 +62,7 @@ struct Suspicion {
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let reporter = Reporter::new(launcher, &ARGUMENT_TYPE);
+    let reporter = Reporter::new(launcher, ARGUMENT_TYPE);
     let (has_huge_buffer, has_unseen_maker) = Default::default();
     let tool = ArgumentTypes { reporter, has_huge_buffer, has_unseen_maker };
     launcher.settings().host_checks.argument_types.then(|| Box::new(tool) as _)

@@ -28,9 +28,10 @@ impl Purpose {
         let (mut purpose, mut pending) = (Self::Unused, vec![parameter]);
         let mut seen = FxHashSet::default();
         while let Some(variable) = pending.pop() {
-            for (expr, _) in
-                seen.insert(variable).then(|| program.uses(variable)).unwrap_or_default()
-            {
+            if !seen.insert(variable) {
+                continue;
+            }
+            for (expr, _) in program.uses(variable) {
                 purpose = purpose.max(Self::of_use(program, expr, &mut pending));
             }
         }

@@ -17,7 +17,7 @@ use super::words::{self, Relation};
 /// What a command does to memory.
 pub(super) enum Work {
     Uses(Vec<Use>),
-    Map(Mapping),
+    Map(Box<Mapping>),
     Unmap {
         user: Arc<User>,
         space: Space,
@@ -188,7 +188,7 @@ impl Judge {
         }
         let (uses, mapping) = match command {
             Work::Uses(uses) => (uses, None),
-            Work::Map(mapping) => (vec![mapping.map.clone()], Some(mapping)),
+            Work::Map(mapping) => (vec![mapping.map.clone()], Some(*mapping)),
             Work::Unmap { user, space, address } => {
                 (Vec::from_iter(self.unmap(user, space, address)), None)
             }

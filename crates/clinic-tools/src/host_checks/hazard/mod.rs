@@ -59,7 +59,7 @@ struct Enqueueing<'a> {
 const LOOSE: Tie = Tie::OutOfOrder { follows_all: false, is_barrier: false };
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let tool = Hazards(Judge::new(Reporter::new(launcher, &HAZARD)).into());
+    let tool = Hazards(Judge::new(Reporter::new(launcher, HAZARD)).into());
     launcher.settings().host_checks.hazards.then(|| Box::new(tool) as _)
 }
 
@@ -225,7 +225,7 @@ impl Hazards {
                     }
                 };
                 let object = object.map_or(map.placement.owner.clone(), |it| Owner::of(&it));
-                return Work::Map(Mapping { object, address, map });
+                return Work::Map(Box::new(Mapping { object, address, map }));
             }
             Action::Unmap { memory, address } => {
                 let space = memory
