@@ -13,9 +13,10 @@ use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
 use clinic_sema::types::{Access, Qualifiers, Space, TypeKind};
 use clinic_syntax::limits::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
+use serde::{Deserialize, Serialize};
 
 /// What a kernel does with one buffer or image. An image goes by its access qualifier.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     /// Some path reads through the parameter.
     pub is_read: bool,

@@ -88,7 +88,11 @@ impl CallContext<'_> {
         }
         // A probe may run a callback that comes back here, so the cell is not held meanwhile.
         // A text on which the front end has panicked is not read again.
-        let read = guarded(|| self.read(&recipe, program.id, branches, Signature::all)).flatten();
+        let read = || guarded(|| self.read(&recipe, program.id, branches, Signature::all))?;
+        let read = match branches {
+            Branches::Guessed => recipe.remembered(self.driver, "signatures", read),
+            Branches::Probed => read(),
+        };
         let by_name = read.into_iter().flatten().map(|it| (it.kernel.clone(), Arc::new(it)));
         Some(reader(wanted.get_or_init(|| by_name.collect())))
     }

@@ -3,10 +3,11 @@
 use clinic_analysis::ProgramView;
 use clinic_sema::tree::Function;
 use clinic_sema::types::{Access, Image, Opaque, Scalar, Space, Type, TypeKind};
+use serde::{Deserialize, Serialize};
 
 use super::behaviour::{Behaviour, LinkedUnits, Usage};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Signature {
     pub kernel: String,
     pub parameters: Vec<Parameter>,
@@ -16,7 +17,7 @@ pub struct Signature {
     pub may_observe_group: bool,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
     /// `_N` for parameter N, if it has none.
     pub name: String,
@@ -28,7 +29,7 @@ pub struct Parameter {
 }
 
 /// A pointer to `void` has no element.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ParameterKind {
     Value(DataType),
     /// The space is global or constant.
@@ -44,7 +45,7 @@ pub enum ParameterKind {
 }
 
 /// A type as the device lays it out.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct DataType {
     pub name: String,
     pub size: usize,
@@ -54,7 +55,7 @@ pub struct DataType {
     pub members: Vec<Member>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Member {
     pub name: String,
     pub type_name: String,
