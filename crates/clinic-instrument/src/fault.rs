@@ -119,7 +119,7 @@ impl Catalogue {
                     continue;
                 }
                 Kind::OutOfBounds | Kind::Misaligned => self.bad_access(kernel, record),
-                Kind::Race if let Some(doubt) = self.doubt(kernel, record) => {
+                Kind::Race | Kind::LockStep if let Some(doubt) = self.doubt(kernel, record) => {
                     findings.gaps.push(doubt);
                     continue;
                 }

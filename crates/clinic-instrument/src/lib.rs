@@ -18,6 +18,7 @@ mod layout;
 mod lines;
 mod log;
 mod output;
+mod quotes;
 mod records;
 mod runtime;
 
@@ -30,7 +31,7 @@ use clinic_lanes::Masking;
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_syntax::options::MacroOption;
-use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Token};
+use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Preprocessed, Token};
 use serde::{Deserialize, Serialize};
 
 pub use self::arguments::{Extent, Hidden, Origin, Shared};
@@ -50,7 +51,7 @@ pub struct Checks {
     pub barriers: bool,
 }
 
-/// The work-items that a program may count on to run in lock-step.
+/// The work-items that a program may count on to run in lock-step. An exchange among them is no race.
 #[derive(Clone, Copy)]
 pub struct Warps {
     /// Of the device, or of the vendor that it passes for.
@@ -69,6 +70,8 @@ pub struct Input<'a> {
     pub unit: &'a Unit,
     pub symbols: &'a Interner,
     pub options: &'a Options,
+    /// If the unit has been repaired, what reports are to quote.
+    pub written: Option<&'a Preprocessed>,
 }
 
 pub struct Instrumented {
@@ -79,12 +82,7 @@ pub struct Instrumented {
 
 /// Several `inputs` are the units of a program that is linked. The error is the first thing that
 /// the front end could not make sense of.
-pub fn instrument(inputs: &[Input], checks: Checks) -> Result<Instrumented, Box<Report>> {
-    instrument_for(inputs, checks, Warps::NONE)
-}
-
-/// The same for a device with lock-step. An exchange inside a warp is then no race.
-pub fn instrument_for(
+pub fn instrument(
     inputs: &[Input],
     checks: Checks,
     warps: Warps,
@@ -122,7 +120,7 @@ pub fn instrument_for(
     let sources = inputs.iter().zip(units()).map(|(input, (facts, records))| {
         let masking = masking(facts);
         let checks = checks::chosen(facts, records, &masking);
-        let mut output = Output::new(facts.program, &mut catalogue);
+        let mut output = Output::new(facts.program, input.written, &mut catalogue);
         emit::unit(facts, records, &masking, &checks, &mut output);
 
         let mut text = undefinitions(input.options);

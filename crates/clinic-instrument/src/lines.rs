@@ -75,10 +75,22 @@ impl Markers {
 
     pub(crate) fn apply(&self, report: &mut Report) {
         for Place { file, line, .. } in report.place.iter_mut().chain(&mut report.related) {
-            if let Some(marker) = self.0.iter().rfind(|it| it.file == *file && it.from <= *line) {
-                (*file, *line) =
-                    (marker.new_file.clone(), marker.to.saturating_add(*line - marker.from));
-            }
+            let (new_file, new_line) = self.renumber(file, *line);
+            (*file, *line) = (new_file.to_owned(), new_line);
         }
+    }
+
+    /// The first file and line to which the directives give this name and number.
+    pub(crate) fn undo<'a>(&'a self, file: &'a str, line: u32) -> Option<(&'a str, u32)> {
+        let renamed = self.0.iter().filter(|it| it.new_file == file).filter_map(|it| {
+            Some((it.file.as_str(), it.from.checked_add(line.checked_sub(it.to)?)?))
+        });
+        let mut candidates = std::iter::once((file, line)).chain(renamed);
+        candidates.find(|&(path, number)| self.renumber(path, number) == (file, line))
+    }
+
+    fn renumber<'a>(&'a self, file: &'a str, line: u32) -> (&'a str, u32) {
+        let marker = self.0.iter().rfind(|it| it.file == file && it.from <= line);
+        marker.map_or((file, line), |it| (&it.new_file, it.to.saturating_add(line - it.from)))
     }
 }

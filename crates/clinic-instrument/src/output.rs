@@ -6,7 +6,7 @@ use clinic_rewrite::{Editor, Located};
 use clinic_sema::Id;
 use clinic_sema::tree::{Tokens, Variable};
 use clinic_sema::types::Space;
-use clinic_syntax::{Diagnostic, Symbol};
+use clinic_syntax::{Diagnostic, Preprocessed, Symbol};
 use rustc_hash::FxHashMap;
 
 use crate::Catalogue;
@@ -14,22 +14,29 @@ use crate::catalogue::{Action, Site};
 use crate::codes::OUT_OF_BOUNDS;
 use crate::layout::ElementLayout;
 use crate::lines::{Markers, line_of};
+use crate::quotes::Written;
 
 pub(crate) struct Output<'a> {
     pub(crate) editor: Editor<'a>,
     pub(crate) catalogue: &'a mut Catalogue,
     program: &'a ProgramView<'a>,
     markers: Markers,
+    written: Option<Written<'a>>,
     variable_numbers: FxHashMap<Id<Variable>, u32>,
 }
 
 impl<'a> Output<'a> {
-    pub(crate) fn new(program: &'a ProgramView<'a>, catalogue: &'a mut Catalogue) -> Self {
+    pub(crate) fn new(
+        program: &'a ProgramView<'a>,
+        written: Option<&'a Preprocessed>,
+        catalogue: &'a mut Catalogue,
+    ) -> Self {
         Self {
             editor: Editor::new(program),
             catalogue,
             program,
             markers: Markers::new(program.source),
+            written: written.map(Written::new),
             variable_numbers: FxHashMap::default(),
         }
     }
@@ -64,6 +71,7 @@ impl<'a> Output<'a> {
             }
         }
         self.markers.apply(&mut report);
+        self.written.iter().for_each(|written| written.quote(&mut report));
         report
     }
 

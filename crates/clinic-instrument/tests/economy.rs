@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Catalogue, Checks, Extent, Input, instrument};
+use clinic_instrument::{Catalogue, Checks, Extent, Input, Warps, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -10,8 +10,9 @@ fn catalogue(source: &str, checks: Checks) -> Catalogue {
     let (mut workspace, options) = (Workspace::new(Disk), Options::parse(""));
     let source = Rc::new(Source::new("k.cl", source));
     let unit = analyse(&mut workspace, source, &options, &Target::default());
-    let input = Input { unit: &unit, symbols: &workspace.symbols, options: &options };
-    instrument(&[input], checks).unwrap().catalogue
+    let input =
+        Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
+    instrument(&[input], checks, Warps::NONE).unwrap().catalogue
 }
 
 fn is_checked(statement: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Checks, Input, Instrumented, instrument};
+use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -20,8 +20,9 @@ fn instrumented(statement: &str) -> Option<Instrumented> {
     let (mut workspace, options) = (Workspace::new(Disk), Options::parse("-cl-std=CL2.0"));
     let source = Rc::new(Source::new("k.cl", source));
     let unit = analyse(&mut workspace, source, &options, &Target::default());
-    let input = Input { unit: &unit, symbols: &workspace.symbols, options: &options };
-    instrument(&[input], Checks { races: true, barriers: true }).ok()
+    let input =
+        Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
+    instrument(&[input], Checks { races: true, barriers: true }, Warps::NONE).ok()
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use clinic_instrument::{Checks, Input, instrument};
+use clinic_instrument::{Checks, Input, Warps, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Workspace};
 
@@ -49,8 +49,11 @@ pub(crate) fn compile(corpora: &[Corpus]) -> anyhow::Result<()> {
 fn rewrite(workspace: &mut Workspace, case: &Case) -> anyhow::Result<Option<usize>> {
     let options = Options::parse(&case.option_string());
     let unit = analyse(workspace, workspace.open(&case.path)?, &options, &Target::default());
-    let input = Input { unit: &unit, symbols: &workspace.symbols, options: &options };
-    let Ok(instrumented) = instrument(&[input], Checks { races: true, barriers: true }) else {
+    let input =
+        Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
+    let Ok(instrumented) =
+        instrument(&[input], Checks { races: true, barriers: true }, Warps::NONE)
+    else {
         return Ok(None);
     };
     let file = tempfile::NamedTempFile::new()?;

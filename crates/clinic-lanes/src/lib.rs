@@ -28,7 +28,6 @@ mod order;
 mod plan;
 mod predication;
 mod sites;
-mod warps;
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Key, ProgramView, key};
@@ -42,7 +41,6 @@ pub use self::lower::{Lowering, Machine, PREFIX};
 pub use self::mask::{ActiveMask, RUNTIME};
 pub use self::order::{Hazards, Position, Waits};
 use self::predication::{MaskedFunction, Points};
-pub use self::warps::{Rejoining, WARP_RUNTIME};
 
 /// Which functions of a unit are masked, and how.
 #[derive(Default)]

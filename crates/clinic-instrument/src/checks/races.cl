@@ -116,6 +116,20 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
     return (own & __CLINIC_NOW) > (old & __CLINIC_NOW) ? (own & ~summary) | (sum & summary) : sum;
 }
 
+// One compare-and-swap. If it fails, `old` becomes what another item has put in the cell.
+__clinic_hot bool __clinic_try_merge(__global ulong *cell, ulong *old, ulong access,
+                                     uint group_shift, bool is_local, bool *is_race)
+{
+    ulong next = __clinic_merge(*old, access, group_shift, is_local, is_race);
+    // A cell that summed up a race would blame every later access. The last write stands.
+    if (*is_race)
+        next = (access & __CLINIC_NOW) == __CLINIC_NOW ? access : *old;
+    ulong seen = next == *old ? *old : atom_cmpxchg(cell, *old, next);
+    bool is_settled = seen == *old;
+    *old = seen;
+    return is_settled;
+}
+
 // `written` holds the bytes of a write, and is null for the other kinds of access. `rivals` are the
 // lanes of the warp that may be writing this cell in the same instruction.
 __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global ulong *cell,
@@ -141,17 +155,8 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
         // A stale cell does no harm: whoever changed it has made the same test.
         ulong old = *cell;
         bool is_race;
-        for (;;) {
-            ulong next =
-                __clinic_merge(old, access, group_shift, granule & __CLINIC_GRANULE_LOCAL, &is_race);
-            // A cell that summed up a race would blame every later access. The last write stands.
-            if (is_race)
-                next = (own & __CLINIC_NOW) == __CLINIC_NOW ? access : old;
-            ulong seen = next == old ? old : atom_cmpxchg(cell, old, next);
-            if (seen == old)
-                break;
-            old = seen;
-        }
+        __clinic_retry(__clinic_try_merge(cell, &old, access, group_shift,
+                                          granule & __CLINIC_GRANULE_LOCAL, &is_race));
         if (!is_race || is_reported)
             continue;
         uint kind = __CLINIC_RACE;
@@ -208,37 +213,24 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
                            address - bounds.base, rivals);
 }
 
-#ifdef __CLINIC_HAS_WARPS
-// Those of `lanes` that name the same address. Warps that can fall apart have this instruction.
-__clinic_hot uint __clinic_lanes_at(uint lanes, ulong address)
+// For a site that may be reached again before the next barrier: the lanes that are known to make
+// this access at once, and at the same address. Only real warps can tell.
+__clinic_hot uint __clinic_rivals(uint kind, ulong address)
 {
-    uint same;
-    __asm__ volatile("match.any.sync.b32 %0, %1, %2;" : "=r"(same) : "r"((uint)address), "r"(lanes));
-    return same;
-}
+    uint rivals = 0;
+#ifdef __CLINIC_WARPS_CAN_PART
+    if (kind == __CLINIC_NOW)
+        __asm__ volatile("{ .reg .b32 here; activemask.b32 here; match.any.sync.b32 %0, %1, here; }"
+                         : "=r"(rivals) : "r"((uint)address));
 #endif
-
-// `may_recur` tells that the site may be reached again before the next barrier. Real warps know
-// better who is here at once, and must be together again before the access is made.
-__clinic_hot void __clinic_track_among(__clinic_state *state, uint site, uint rank, uint kind,
-                                       __clinic_bounds bounds, ulong address, ulong size,
-                                       const uchar *written, bool may_recur)
-{
-#ifdef __CLINIC_HAS_WARPS
-    uint lanes = __clinic_present_lanes();
-    uint rivals = !may_recur ? ~0u : kind == __CLINIC_NOW ? __clinic_lanes_at(lanes, address) : 0;
-    __clinic_track_for(state, state->item, site, rank, kind, bounds, address, size, written, rivals);
-    __clinic_rejoin(lanes);
-#else
-    __clinic_track_for(state, state->item, site, rank, kind, bounds, address, size, written,
-                       may_recur ? 0 : ~0u);
-#endif
+    return rivals;
 }
 
 #define __clinic_track(state, site, rank, kind, bounds, address, size, written)                   \
-    __clinic_track_among(state, site, rank, kind, bounds, address, size, written, false)
+    __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written, ~0u)
 #define __clinic_track_recurring(state, site, rank, kind, bounds, address, size, written)         \
-    __clinic_track_among(state, site, rank, kind, bounds, address, size, written, true)
+    __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written,    \
+                       __clinic_rivals(kind, address))
 
 // The work-items share out the elements of an asynchronous copy, and act under one name.
 __clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint rank, uint kind,

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use clinic_analysis::program::{Node, alignment_of, space};
 use clinic_analysis::{Body, PointsToSet};
-use clinic_lanes::{PREFIX, Rejoining};
+use clinic_lanes::PREFIX;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
 use clinic_sema::types::{Qualifiers, Space};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{AccessSite, BarrierSite, Check, Event, KernelEntry};
 use crate::arguments::GRANULE_SHIFT;
@@ -29,9 +29,6 @@ const WRITE: u32 = 3;
 pub(super) struct Races<'a> {
     facts: &'a Facts<'a>,
     granules: Granules,
-    /// The accesses to shared memory.
-    tracked: FxHashSet<Id<Expr>>,
-    rejoining: Option<Rejoining<'a>>,
 }
 
 /// For each object that is written, the logarithm of the size that all its writes are made of.
@@ -49,7 +46,7 @@ impl Check for Races<'_> {
         let is_supplied = |body: &Body| self.name(body.function) == "clinic_wait_for_lanes";
         Part {
             definitions: match self.facts.calls.bodies.iter().any(is_supplied)
-                && self.rejoining.is_some()
+                && self.facts.linkage.warps.can_part
             {
                 true => "#define __CLINIC_RACES\n#define __CLINIC_HAS_WARP_BARRIERS 1\n",
                 false => "#define __CLINIC_RACES\n#define __CLINIC_HAS_WARP_BARRIERS 0\n",
@@ -60,10 +57,7 @@ impl Check for Races<'_> {
         }
     }
 
-    fn enter(&self, body: &Body, output: &mut Output) -> Option<String> {
-        if let Some(rejoining) = &self.rejoining {
-            rejoining.apply(body, |expr| self.tracked.contains(&expr), &mut output.editor);
-        }
+    fn enter(&self, body: &Body, _: &mut Output) -> Option<String> {
         let begin = "__clinic_begin_races(__clinic, __clinic_shadow, __clinic_slabs);";
         body.function.is_kernel.then(|| begin.to_owned())
     }
@@ -151,13 +145,9 @@ fn obstacle(body: &Body) -> Option<&'static str> {
 
 impl<'a> Races<'a> {
     pub(super) fn new(facts: &'a Facts<'a>, records: &UnitRecords) -> Self {
-        let rejoining =
-            facts.linkage.warps.can_part.then(|| Rejoining::new(facts.program, facts.calls));
-        let (granules, tracked) = Default::default();
-        let mut races = Self { facts, granules, tracked, rejoining };
+        let mut races = Self { facts, granules: Granules::default() };
         for record in records.all() {
             for access in record.accesses() {
-                races.tracked.extend(races.wants(access).then_some(access.expr));
                 if access.action != Action::Read && races.wants(access) {
                     let alignment = access.layout.alignment.min(access.least_alignment());
                     let ends = access.bytes.iter().map(|run| alignment_of(run.end));

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use clinic_analysis::program::ProgramView;
+use clinic_analysis::program::components::pick;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::Type;
@@ -30,7 +31,7 @@ impl Components {
         let all =
             lanes_of(object).filter(|_| object != expr).map(|(_, count)| (0..count).collect());
         let pick = |lanes: Vec<u8>, kind: &ExprKind| match *kind {
-            ExprKind::Swizzle { name, .. } => swizzle(program.name(name), &lanes),
+            ExprKind::Swizzle { name, .. } => pick(program.name(name), &lanes),
             ExprKind::Index { index, .. } => {
                 Some(vec![*lanes.get(facts.ranges.only_value(index)?)?])
             }
@@ -61,24 +62,4 @@ pub(super) fn bytes_of_lanes(lanes: &[u8], lane_size: u64) -> Vec<Range<u64>> {
     let start = |lane: u8| u64::from(lane) * lane_size;
     let runs = lanes.chunk_by(|this, next| next - this <= 1);
     runs.map(|run| start(run[0])..start(run[run.len() - 1] + 1)).collect()
-}
-
-/// Those of `lanes` that a swizzle picks.
-fn swizzle(name: &str, lanes: &[u8]) -> Option<Vec<u8>> {
-    let half = lanes.len().div_ceil(2);
-    let places: Option<Vec<usize>> = match name {
-        "lo" => Some((0..half).collect()),
-        "hi" => Some((half..2 * half).collect()),
-        "even" => Some((0..half).map(|pair| 2 * pair).collect()),
-        "odd" => Some((0..half).map(|pair| 2 * pair + 1).collect()),
-        _ => match name.strip_prefix(['s', 'S']) {
-            Some(digits) => {
-                digits.chars().map(|digit| Some(digit.to_digit(16)? as usize)).collect()
-            }
-            None => {
-                name.chars().map(|letter| "xyzw".find(letter).or("rgba".find(letter))).collect()
-            }
-        },
-    };
-    places?.into_iter().map(|place| lanes.get(place).copied()).collect()
 }

@@ -63,7 +63,7 @@ pub(crate) fn text(
     }
     _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.warps.width);
     if linkage.warps.can_part {
-        text.extend(["#define __CLINIC_HAS_WARPS\n", clinic_lanes::WARP_RUNTIME]);
+        text += "#define __CLINIC_WARPS_CAN_PART\n";
     }
     text += "#ifndef __CLINIC_LAST_0\n";
     (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_LOCAL_ID}"));

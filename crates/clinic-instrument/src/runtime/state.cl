@@ -9,6 +9,17 @@
 #define __clinic_scalar
 #endif
 
+// Repeats `attempt` until it is true. NVIDIA's assembler takes a loop that an atomic ends for a spin
+// lock, and lets the lanes that wait for it run on. The warp then falls apart for good, and a
+// program that counts on it goes wrong. So the attempts that are enough in practice are no loop.
+#ifdef __CLINIC_WARPS_CAN_PART
+#define __clinic_retry(attempt)                                                                   \
+    if (!((attempt) || (attempt) || (attempt) || (attempt) || (attempt) || (attempt)))            \
+        while (!(attempt))
+#else
+#define __clinic_retry(attempt) while (!(attempt))
+#endif
+
 // The object that a pointer came from.
 typedef struct {
     ulong base, size;
@@ -81,27 +92,34 @@ __clinic_hot __clinic_bounds __clinic_unbounded(__clinic_state *state, uint site
     return __clinic_unknown;
 }
 
+// Tries the next place for `key` in the log's hash table. True if the search is over.
+__clinic_hot bool __clinic_probe(__global __clinic_log *log, uint key, uint *probes,
+                                 __global __clinic_record **record, uint *owner)
+{
+    *record = log->records + (key * 37 + (*probes)++) % __CLINIC_RECORDS;
+    *owner = *(volatile __global uint *)&(*record)->key;
+    if (*owner == 0)
+        *owner = atomic_cmpxchg(&(*record)->key, 0, key);
+    return *owner == 0 || *owner == key || *probes == __CLINIC_RECORDS;
+}
+
 // Counts a fault. Only the first to come gets the record, to fill in.
 __clinic_hot __global __clinic_record *__clinic_count(__global __clinic_log *log, uint site,
                                                       uint kind)
 {
-    uint key = site << 3 | kind;
-    for (uint probe = 0; probe < __CLINIC_RECORDS; probe++) {
-        __global __clinic_record *record = log->records + (key * 37 + probe) % __CLINIC_RECORDS;
-        uint owner = *(volatile __global uint *)&record->key;
-        if (owner == 0)
-            owner = atomic_cmpxchg(&record->key, 0, key);
-        if (owner != 0 && owner != key)
-            continue;
-        if (*(volatile __global uint *)&record->count < 0xF0000000)
-            atomic_inc(&record->count);
-        if (owner == key)
-            return 0;
-        log->is_used = 1;
-        return record;
+    uint key = site << 3 | kind, probes = 0, owner;
+    __global __clinic_record *record;
+    __clinic_retry(__clinic_probe(log, key, &probes, &record, &owner));
+    if (owner != 0 && owner != key) {
+        log->is_full = 1;
+        return 0;
     }
-    log->is_full = 1;
-    return 0;
+    if (*(volatile __global uint *)&record->count < 0xF0000000)
+        atomic_inc(&record->count);
+    if (owner == key)
+        return 0;
+    log->is_used = 1;
+    return record;
 }
 
 __clinic_cold void __clinic_write(__global __clinic_log *log, uint site, uint kind, uint object,

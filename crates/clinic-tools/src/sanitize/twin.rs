@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use clinic_host::build::{NoSource, Reading, Recipe};
 use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, DeviceId, Driver, ProgramId, guarded};
-use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument_for};
+use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument};
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
 use clinic_sema::target::Vendor;
@@ -91,13 +91,18 @@ impl Twin {
             checks.races = false;
             gaps.push(format!("races are not looked for, since the device lacks {WIDE_ATOMICS}"));
         }
-        let warps = if checks.races { warps(driver, device, emulated) } else { Warps::NONE };
+        let warps = warps(driver, device, emulated);
         let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, sibling, device));
+        let written = Vec::from_iter(recipe.units.iter().map(|unit| {
+            unit.repaired
+                .as_ref()
+                .and_then(|_| unit.read(&unit.written, driver, sibling, device).ok())
+        }));
         let readings = readings.collect::<Result<Vec<_>, _>>().map_err(Obstacle::of);
         let has_state = readings.iter().flatten().any(|reading| has_state(&reading.unit));
         Self {
             state: has_state.then(OnceLock::new),
-            instrumented: readings.and_then(|readings| rewrite(&readings, checks, warps)),
+            instrumented: readings.and_then(|readings| rewrite(&readings, &written, checks, warps)),
             gaps,
             builds: CheckedBuilds::new(recipe),
             failed: Mutex::default(),
@@ -125,13 +130,19 @@ fn warps(driver: &'static dyn Driver, device: DeviceId, emulated: Option<Vendor>
     Warps { width: width.unwrap_or(1), can_part: generation >= Some(VOLTA) }
 }
 
-fn rewrite(units: &[Reading], checks: Checks, warps: Warps) -> Result<Instrumented, Obstacle> {
-    let inputs = units.iter().map(|Reading { unit, workspace, options, .. }| Input {
-        unit,
-        symbols: &workspace.symbols,
-        options,
+fn rewrite(
+    units: &[Reading],
+    written: &[Option<Reading>],
+    checks: Checks,
+    warps: Warps,
+) -> Result<Instrumented, Obstacle> {
+    let inputs = units.iter().zip(written).map(|(given, written)| Input {
+        unit: &given.unit,
+        symbols: &given.workspace.symbols,
+        options: &given.options,
+        written: written.as_ref().map(|it| &it.unit.source),
     });
-    instrument_for(&inputs.collect::<Vec<_>>(), checks, warps).map_err(|report| Obstacle {
+    instrument(&inputs.collect::<Vec<_>>(), checks, warps).map_err(|report| Obstacle {
         reason: "Clinic's front end does not understand its program".to_owned(),
         place: report.place.map(Box::new),
         note: Some(report.message),

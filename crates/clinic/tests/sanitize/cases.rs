@@ -81,7 +81,8 @@ fn launch(
             ..std::mem::zeroed()
         };
         let image =
-            Image::create(context, COPY, &format, &shape, counting.as_ptr().cast_mut().cast())?;
+            || Image::create(context, COPY, &format, &shape, counting.as_ptr().cast_mut().cast());
+        let (target, picture) = (image()?, image()?);
         for index in 0..kernel.num_args()? {
             match kernel.get_arg_name(index)?.as_str() {
                 "out" => kernel.set_arg(index, &out.get())?,
@@ -90,7 +91,8 @@ fn launch(
                 "b" => kernel.set_arg(index, &b.get())?,
                 "c" => kernel.set_arg(index, &c.get())?,
                 "l" => set_kernel_arg(kernel.get(), index, 4 * GROUP, null())?,
-                "target" | "picture" => kernel.set_arg(index, &image.get())?,
+                "target" => kernel.set_arg(index, &target.get())?,
+                "picture" => kernel.set_arg(index, &picture.get())?,
                 _ => kernel.set_arg(index, &(ITEMS as i32))?,
             }
         }

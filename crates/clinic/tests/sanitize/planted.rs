@@ -29,11 +29,15 @@ fn has_what_is_planted(outcome: Outcome, flags: &[&str], source: &str) -> Outcom
         .iter()
         .filter(|report| report["code"] != "summary" && !report.to_string().contains(NO_RACES))
         // A missing barrier is repaired too, and on a GPU a part of it may lie inside a warp.
-        .filter(|report| report["code"] != "lock-step" || !source.contains("//~ race"))
+        .filter(|report| report["code"] != "lock-step" || source == SOUND)
         .map(|report| {
             (report["line"].as_u64().unwrap_or(0), report["code"].as_str().unwrap().to_owned())
         })
         .collect();
+    for fault in reports.iter().filter(|report| report["severity"] == "error") {
+        let line = source.lines().nth(fault["line"].as_u64().unwrap() as usize - 1);
+        assert_eq!(fault["text"].as_str(), line, "a report quotes the line as it was written");
+    }
     let mut planted = cases::planted(source);
     planted.retain(|(_, code)| !lacks_races || code != "race");
     let (missed, false_ones) = (&planted - &found, &found - &planted);
