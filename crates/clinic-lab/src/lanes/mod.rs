@@ -50,9 +50,10 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
     if arguments.only.is_some() {
         println!("{}", program_text(&kernels));
     }
+    let verdicts = verdicts(arguments, &kernels)?;
+    // Only now, since a loader may cut `OCL_ICD_FILENAMES` short in the environment that children inherit.
     let device = tools::device(&arguments.device)?;
     println!("{}, {}; seed {}", device.name, device.platform, arguments.seed);
-    let verdicts = verdicts(arguments, &kernels)?;
     let is_right = |kernel: &&Kernel| verdicts.contains(&format!("\n{} right\n", kernel.number));
     println!("{:8} {:>5} {:>7} {:>7}", "family", "width", "kernels", "right");
     let classes =
