@@ -26,6 +26,9 @@ pub(crate) struct Lanes<'a> {
     pub(crate) waits: &'a Waits,
     /// Who must make the cross-lane calls together, if anybody.
     pub(crate) calls: Option<Scope>,
+    /// Where a path with a barrier joins one without, no branch that parts the group may be near.
+    /// PoCL would have all follow the first work-item through it.
+    pub(crate) guards_joins: bool,
 }
 
 /// Whether `call` is of a built-in function that passes values between lanes, or makes them wait.
@@ -83,6 +86,10 @@ impl<'a> Convergence<'a> {
             _ if program.effect(call)?.is_for_group() => Some(Scope::WorkGroup),
             _ => self.lanes?.calls.filter(|_| crosses_lanes(program, call)),
         }
+    }
+
+    pub(crate) fn guards_joins(&self) -> bool {
+        self.lanes.is_some_and(|lanes| lanes.guards_joins)
     }
 
     pub(crate) fn wait(&self, position: Position) -> Option<Scope> {

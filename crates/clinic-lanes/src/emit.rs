@@ -143,6 +143,9 @@ impl MaskEmitter<'_, '_> {
                     _ => editor.wrap(stmt, format!("{{ {wait};"), "}"),
                 }
             }
+            Predication::WaitAfterStatement(stmt, scope) => {
+                editor.wrap(stmt, "{", format!("{}; }}", wait_for(scope)));
+            }
             Predication::WaitBefore(expr, scope) => {
                 editor.wrap(expr, format!("({},", wait_for(scope)), ")");
             }

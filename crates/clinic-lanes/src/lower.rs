@@ -32,8 +32,8 @@ pub struct Machine {
     pub calls: Option<Scope>,
     /// The unit is compiled to an object, which others may call into.
     pub is_linked: bool,
-    /// Its compiler may repeat a load after a barrier, in place of keeping the value.
-    pub repeats_loads: bool,
+    /// PoCL turns a group into loops between barriers, and gets some correct code wrong.
+    pub is_pocl: bool,
 }
 
 pub struct Lowering {
@@ -51,7 +51,8 @@ impl Lowering {
         waits: &Waits,
         machine: Machine,
     ) -> Result<Self, Tokens> {
-        let lanes = Lanes { uniformity, waits, calls: machine.calls };
+        let lanes =
+            Lanes { uniformity, waits, calls: machine.calls, guards_joins: machine.is_pocl };
         let convergence = Convergence::new(program, calls, Some(lanes));
         let is_divergent = |call| crosses_lanes(program, call) && !uniformity.is_converged(call);
         let needs_edit = |&node: &Node| {
@@ -99,7 +100,7 @@ impl Lowering {
             .flat_map(|kernel| calls.reach(kernel.function))
             .filter(|it| seen.insert(key(it.function)))
         {
-            if self.machine.repeats_loads {
+            if self.machine.is_pocl {
                 pin_loads(program, body, &mut editor);
             }
             editor.parenthesize_vector_casts(body);

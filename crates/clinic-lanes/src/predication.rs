@@ -107,6 +107,7 @@ pub(crate) enum Predication {
         scope: Scope,
     },
     WaitBeforeStatement(Id<Stmt>, Scope),
+    WaitAfterStatement(Id<Stmt>, Scope),
     WaitBefore(Id<Expr>, Scope),
     WaitAfter(Id<Expr>, Scope),
 }
@@ -133,9 +134,13 @@ impl fmt::Display for Point {
 
 impl MaskedFunction {
     pub(crate) fn has_mask(&self) -> bool {
-        use Predication::{WaitAfter, WaitBefore, WaitBeforeStatement};
-        let is_wait =
-            |it: &_| matches!(it, WaitBeforeStatement(..) | WaitBefore(..) | WaitAfter(..));
+        use Predication::{WaitAfter, WaitAfterStatement, WaitBefore, WaitBeforeStatement};
+        let is_wait = |it: &_| {
+            matches!(
+                it,
+                WaitBeforeStatement(..) | WaitAfterStatement(..) | WaitBefore(..) | WaitAfter(..)
+            )
+        };
         !self.is_trimmed || !self.predications.iter().all(is_wait)
     }
 }

@@ -63,6 +63,10 @@ impl Planner<'_> {
                 self.add(Predication::Reconverge { stmt: after, point })?;
             }
         }
+        let has_join = matches!(kind, StmtKind::If { .. } | StmtKind::Switch { .. });
+        if has_join && convergence.guards_joins() && self.is_entered(node) {
+            self.add(Predication::WaitAfterStatement(stmt, Scope::WorkGroup))?;
+        }
         Ok(())
     }
 

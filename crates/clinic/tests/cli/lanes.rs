@@ -195,6 +195,23 @@ fn each_kernel_has_the_size_that_it_requires() {
 }
 
 #[test]
+fn lanes_may_leave_from_a_branch_that_all_take() {
+    let expected = |i| {
+        if (i ^ 32) % 3 == 0 {
+            1000
+        } else {
+            2 * (i ^ 32) + (if (i ^ 33) % 3 == 0 { 0 } else { i ^ 1 })
+        }
+    };
+    application(|| assert_computes(include_str!("lanes/join.cl"), expected));
+}
+
+#[test]
+fn a_value_is_kept_across_a_wait() {
+    application(|| assert_computes(include_str!("lanes/gather.cl"), |i| (i + 5) % 64 + 100));
+}
+
+#[test]
 fn all_lanes_read_before_any_writes() {
     application(|| {
         assert_computes(include_str!("lanes/expressions.cl"), |i| 1005 + (i ^ 33) + 64 * (i % 2))
