@@ -225,8 +225,10 @@ impl Chooser<'_> {
                 NAME_A_SIZE,
             ),
             (Some(&WARP), _) if self.vendor() == Some(Vendor::Nvidia) => Ok((WARP, Reason::Warp)),
-            // Intel's compiler is free to choose among these, and the host is told the widest.
-            (_, &[.., (WARP, _)]) if self.vendor() == Some(Vendor::Intel) => {
+            // Intel's compiler is free to choose up to this size, which is the one that the host is told.
+            (_, sizes)
+                if self.vendor() == Some(Vendor::Intel) && sizes.iter().any(|it| it.0 == WARP) =>
+            {
                 Ok((WARP, Reason::Assumed))
             }
             (_, &[(size, _)]) if is_size_seen => Ok((size, Reason::Assumed)),
