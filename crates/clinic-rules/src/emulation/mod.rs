@@ -6,9 +6,9 @@ mod sub_groups;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use clinic_sema::builtins;
 pub use clinic_sema::target::AMD_EXTENSIONS;
 use clinic_sema::target::emulated_value;
+use clinic_sema::{Target, builtins};
 use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Options, token_texts};
 
@@ -44,6 +44,14 @@ fn implementation(name: &str) -> Option<String> {
 
 pub(crate) fn can_supply(name: &str) -> bool {
     builtins::is_listed(name) && implementation(name).is_some()
+}
+
+/// Whether no repair may lead to the device's own function. NVIDIA has these without advertising them.
+/// Its minimum can be 0 if the last warp is partial, and its scans of floats start at a finite number.
+pub(crate) fn is_faulty(target: &Target, name: &str) -> bool {
+    has_warps(target)
+        && name.starts_with("work_group_")
+        && (name.ends_with("_min") || name.ends_with("_max"))
 }
 
 /// What a program's repairs ask of the library.

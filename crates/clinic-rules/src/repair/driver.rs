@@ -4,13 +4,13 @@
 use std::rc::Rc;
 
 use clinic_report::{Report, Safety, Severity};
-use clinic_sema::{Target, Unit, analyse};
+use clinic_sema::{Cause, Target, Unit, analyse};
 use clinic_syntax::{Drafts, Encoding, Options, Source, Workspace};
 
 use super::rounds::{Draft, Policy};
 use super::{Need, Repair, Stage, lowered};
 use crate::context::{Context, Purpose};
-use crate::emulation::{Prelude, SubGroups};
+use crate::emulation::{Prelude, SubGroups, is_faulty};
 use crate::finding::Findings;
 use crate::rules::standard_too_low::{self, Raise, STANDARD_TOO_LOW};
 use crate::rules::supplies::lowering::Assumptions;
@@ -148,6 +148,12 @@ fn cure_errors(
 
     let written = draft.settle(workspace, target, Policy { wants: &is_option, may_expand: false });
     let has_errors = written.errors().next().is_some();
+    let would_be_faulty = written.unit.problems.iter().any(|problem| match problem.cause {
+        Some(Cause::LaterBuiltin(name) | Cause::MissingBuiltin { name, .. }) => {
+            is_faulty(target, &workspace.symbols[name])
+        }
+        _ => false,
+    });
     let mut later = standard_too_low::raises(&written.options, target);
     later.retain(|raise| {
         let mut raised = draft.clone();
@@ -172,6 +178,7 @@ fn cure_errors(
     let raised =
         later.iter().find_map(|raise| Some(attempt(Some(raise), &is_essential)).filter(is_clean));
     let raised = raised.filter(|_| !is_clean(&attempt(None, &is_essential)));
+    let raised = raised.filter(|_| !(would_be_faulty && is_clean(&attempt(None, &is_needed))));
     let mut best = raised.unwrap_or_else(|| attempt(None, &is_needed));
     if !is_clean(&best) {
         let cured = later.iter().map(|raise| attempt(Some(raise), &is_needed)).find(is_clean);

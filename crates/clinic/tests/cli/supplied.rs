@@ -95,6 +95,21 @@ fn folds_of_a_wavefront_take_halves_and_pass_over_nans() {
     });
 }
 
+/// NVIDIA's own function would give 0.
+#[test]
+fn a_repaired_program_gets_the_minimum_of_an_uneven_group() {
+    application(|| {
+        let host = Host::new();
+        let source = "kernel void k(global uint *out) {
+            out[get_global_id(0)] = work_group_reduce_min(MORE + 50 - (uint)get_global_id(0));
+        }";
+        for options in ["-cl-std=CL1.2 -DMORE=1", "-cl-std=CL3.0 -DMORE=sub_group_all(1)"] {
+            let kernel = Kernel::create(&host.try_build(source, options).unwrap(), "k").unwrap();
+            assert_eq!(rows(&host, &kernel, 1, &[42]), [[10; 42]], "{options}");
+        }
+    });
+}
+
 /// An image has four rows of this many bytes.
 const PITCH: usize = 64;
 type Pixels = [u8; 4 * PITCH];

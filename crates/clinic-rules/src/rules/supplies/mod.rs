@@ -32,7 +32,9 @@ use self::lowering::Assumptions;
 pub(super) use self::repair::supply;
 use super::{amd_media_ops, group_function, vendor_builtin};
 use crate::context::{Context, Purpose};
-use crate::emulation::{AMD_EXTENSIONS, SubGroups, can_supply, has_warps, is_sub_group_function};
+use crate::emulation::{
+    AMD_EXTENSIONS, SubGroups, can_supply, has_warps, is_faulty, is_sub_group_function,
+};
 use crate::finding::{Findings, Remark};
 use crate::repair::Repair;
 use crate::variability::Variation;
@@ -152,6 +154,9 @@ impl<'a> Demand<'a> {
                 _ if effect.involves_sub_groups() => &mut demand.of_sub_groups,
                 true if is_amds(name) => &mut demand.of_amd,
                 true if is_work_group_function(name) => &mut demand.of_work_groups,
+                _ if context.purpose == Purpose::Driver && is_faulty(target, name) => {
+                    &mut demand.of_work_groups
+                }
                 _ => continue,
             };
             calls.push(Call { expr, name, effect, token });
