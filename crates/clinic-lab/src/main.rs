@@ -40,7 +40,7 @@ enum Command {
         #[arg(long = "folder")]
         folders: Vec<PathBuf>,
     },
-    /// Run ffmpeg, pyopencl, OpenCV and piglit with and without `clinic run`, and compare their results
+    /// Run real applications and piglit with and without `clinic run`, and compare their results
     Applications(applications::Arguments),
     /// Compare each translation of inline assembly with a model, and on NVIDIA with the real instruction
     Assembly(assembly::Arguments),
