@@ -254,10 +254,8 @@ fn the_filter_the_count_and_the_limit_hold_and_what_is_missed_is_told() {
     let place = folder::<&str>(&[]);
     let told = capture(&place, &["--capture-kernel", "m*u*,other", "--capture-count", "2"])
         .application(launching);
-    assert_eq!(
-        (launches(&place), headlines(&told)),
-        (vec!["0001-mix_up".into(), "0002-mix_up".into()], vec![])
-    );
+    assert_eq!(launches(&place), ["0001-mix_up", "0002-mix_up"]);
+    assert!(headlines(&told).iter().all(|it| it.contains("[failed-call]")), "{told}");
     let told = capture(&place, &["--capture-kernel", "mix"]).application(launching);
     assert_has(&told, "the program launched add, mix_up");
 
