@@ -190,8 +190,10 @@ fn a_build_that_names_a_sub_device_is_repaired_and_its_binary_checked() {
     let told = run(&place, &["--sanitize"]).application(|| {
         let mut host = Host::new();
         // A device that cannot be divided stands for itself.
-        let parts = create_sub_devices(host.device.id(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]);
-        host.device = parts.map_or(host.device, |parts| Device::new(parts[0]));
+        if host.device.partition_max_sub_devices().unwrap() > 1 {
+            let parts = create_sub_devices(host.device.id(), &[CL_DEVICE_PARTITION_EQUALLY, 1, 0]);
+            host.device = Device::new(parts.unwrap()[0]);
+        }
         host.context = Context::from_device(&host.device).unwrap();
         let mut program = host.program(NEEDS_AMD);
         program.build(&[host.device.id()], "").unwrap();
