@@ -63,7 +63,8 @@ unsafe fn hook_table(
             std::mem::offset_of!(cl_icd_dispatch, clGetExtensionFunctionAddressForPlatform)
         }
         [b'2', b'.', b'0', ..] => std::mem::offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfoKHR),
-        _ => std::mem::offset_of!(cl_icd_dispatch, clGetKernelSubGroupInfo),
+        [b'2', ..] => std::mem::offset_of!(cl_icd_dispatch, clSetDefaultDeviceCommandQueue),
+        _ => std::mem::offset_of!(cl_icd_dispatch, clSetContextDestructorCallback),
     };
     let entries = last / POINTER + 1;
     // SAFETY: the table has that many entries. It is data, which may have been made read-only after linking.
