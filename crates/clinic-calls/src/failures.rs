@@ -132,19 +132,19 @@ impl Watcher {
             _ => format!("`{}` failed with {}", call.function.name, Named(call.status)),
         };
         let cause = causes::find(call, self, implementation);
+        let lacks_resources =
+            call.function.role == Role::Launches && call.status == CL_OUT_OF_RESOURCES;
         // Once a kernel has failed, what is merely presumed is less likely than a dead context.
         let has_failed_late = self.lock().history.has_failed_late;
-        let explains = |it: &Cause| it.status == call.status && (it.is_certain || !has_failed_late);
+        let explains = |it: &Cause| match it.status == call.status {
+            true => it.is_certain || !has_failed_late,
+            // NVIDIA's driver has this status for most faults of a launch.
+            false => !has_failed_late && lacks_resources,
+        };
         if !cause.as_ref().is_some_and(explains) && self.is_late(call) {
             // A tuner may be asking for more registers than there are, which leaves the context sound.
-            let may_be_probe =
-                call.function.role == Role::Launches && call.status == CL_OUT_OF_RESOURCES;
-            return self.failed_late(
-                &headline,
-                site,
-                begun.messages,
-                if may_be_probe { gravity } else { Gravity::Urgent },
-            );
+            let gravity = if lacks_resources { gravity } else { Gravity::Urgent };
+            return self.failed_late(&headline, site, begun.messages, gravity);
         }
         let is_consequence = cause.as_ref().is_some_and(|it| it.is_consequence);
         if cause.as_ref().is_some_and(|it| it.is_told_elsewhere) && !self.settings.calls {
@@ -152,12 +152,14 @@ impl Watcher {
         }
         let may_be_fork =
             self.forks.load(Relaxed) > 0 && !cause.as_ref().is_some_and(|it| it.is_certain);
-        let mut report = word(&headline, call.status, cause);
-        if may_be_fork {
-            report = report
-                .note(format!("{FORK}, and few drivers work in such a child"))
-                .help(FORK_HELP);
-        }
+        let report = match cause {
+            None if may_be_fork => {
+                Report::new(Severity::Error, FAILED_CALL, format!("{headline}: {FORK}"))
+            }
+            cause if may_be_fork => word(&headline, call.status, cause).note(FORK),
+            cause => word(&headline, call.status, cause),
+        };
+        let report = if may_be_fork { report.help(FORK_HELP) } else { report };
         let state = self.lock();
         let report = state.history.quote(report, begun.messages);
         let lacks_refused =

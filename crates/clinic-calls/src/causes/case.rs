@@ -57,8 +57,8 @@ impl<'a> Case<'a> {
         Self { call, watcher, implementation, causes: RefCell::default() }
     }
 
-    pub(super) fn add(&self, cause: Cause) {
-        self.causes.borrow_mut().push(cause);
+    pub(super) fn add(&self, cause: impl Into<Option<Cause>>) {
+        self.causes.borrow_mut().extend(cause.into());
     }
 
     /// For a check that presumes what remains when nothing else is wrong.

@@ -91,8 +91,13 @@ pub(super) fn context(case: &Case) -> Option<()> {
     match platform_property(case) {
         Some(platform) => {
             let subject = "the property CL_CONTEXT_PLATFORM";
-            handles::invalid(case, subject, Class::Platform, platform, CL_INVALID_PLATFORM)
-                .map(|it| case.add(it));
+            case.add(handles::invalid(
+                case,
+                subject,
+                Class::Platform,
+                platform,
+                CL_INVALID_PLATFORM,
+            ));
         }
         None => {
             presumed!(case, true, CL_INVALID_PLATFORM, "the properties name no platform, and the loader chooses none";

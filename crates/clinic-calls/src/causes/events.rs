@@ -16,7 +16,6 @@ fn is_of_user(case: &Case, event: Live) -> bool {
 
 /// Unless the program has failed an event itself, a kernel is the suspect, and that is a late failure.
 pub(super) fn failed_dependency(case: &Case) -> Option<()> {
-    case.only_for(&[CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST])?;
     let state = case.watcher.lock();
     let (has_cancelled, has_suspects) = (state.history.has_cancelled, state.flights.are_pending());
     drop(state);
@@ -24,6 +23,10 @@ pub(super) fn failed_dependency(case: &Case) -> Option<()> {
         case.objects(Class::Event).into_iter().filter(|_| has_cancelled || !has_suspects)
     {
         let Some(status @ ..CL_COMPLETE) = execution_status(case, event) else { continue };
+        // NVIDIA's driver passes on the event's own status.
+        if ![status, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST].contains(&case.status) {
+            continue;
+        }
         certain!(case, is_of_user(case, event), case.status, "`{name}` is a user event that the program has failed with {status}";
             "set it to CL_COMPLETE to let the commands that wait for it run");
         certain!(

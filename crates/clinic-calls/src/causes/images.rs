@@ -252,7 +252,7 @@ pub(super) fn parent(case: &Case) -> Option<()> {
         "`mem_object` is not null, and {kind} cannot be made from another object"
     );
     let subject = "the description's `mem_object`";
-    handles::invalid(case, subject, Class::Memory, image.parent, status).map(|it| case.add(it));
+    case.add(handles::invalid(case, subject, Class::Memory, image.parent, status));
     let parent = case.alive(Class::Memory, image.parent)?;
     buffers::inherited_flags(case, parent);
 

@@ -172,8 +172,7 @@ fn object_argument(case: &Case, subject: &str, class: Class, held: Option<u64>) 
     let may_be_null = class == Class::Buffer;
     certain!(case, value == 0 && !may_be_null, status, "{subject} takes {wanted}, but `arg_value` is null"; "{help}");
     let held = held.filter(|&handle| handle != 0 || !may_be_null)?;
-    handles::invalid(case, &format!("the value for {subject}"), class, held, status)
-        .map(|cause| case.add(cause));
+    case.add(handles::invalid(case, &format!("the value for {subject}"), class, held, status));
     let object = case.alive(class, held)?;
     certain!(case, case.context_of(class, object) != case.context(), status,
         "the value for {subject} belongs to another context than the kernel"; "create both in one context");

@@ -187,6 +187,7 @@ pub(super) fn arguments(case: &Case) -> Option<()> {
         }
     }
     resources(case, kernel, &signature, local_memory);
+    case.only_if_sound()?;
     presumed!(
         case,
         true,
@@ -221,7 +222,8 @@ fn resources(case: &Case, kernel: Live, signature: &Signature, passed: u64) -> O
     let used = call::number(&case.on_device(kernel, case.device()?, CL_KERNEL_LOCAL_MEM_SIZE)?)?
         .max(passed);
     let most = case.limit(CL_DEVICE_LOCAL_MEM_SIZE)?;
-    certain!(case, used > most.value, status,
+    // NVIDIA's driver allows more than it says.
+    certain!(case, used > most.value && (passed > 0 || !case.watcher.has_launched(kernel, 0)), status,
         "`{name}` needs {used} bytes of local memory, {passed} of them for its arguments, and the device has {most}";
         "make its tiles or its groups smaller");
     let private = case.on_device(kernel, case.device()?, CL_KERNEL_PRIVATE_MEM_SIZE);

@@ -9,9 +9,12 @@
 /// Notes a fault if a condition holds. After its message may come `; help`.
 macro_rules! fault {
     ($how:ident, $case:expr, $condition:expr, $status:expr, $($message:expr),+ $(; $($help:expr),+)?) => {
-        if $condition {
-            let cause = $crate::causes::Cause::$how($status, format!($($message),+));
-            $case.add(cause$(.help(format!($($help),+)))?);
+        match $condition {
+            true => {
+                let cause = $crate::causes::Cause::$how($status, format!($($message),+));
+                $case.add(cause$(.help(format!($($help),+)))?);
+            }
+            false => {}
         }
     };
 }

@@ -133,7 +133,13 @@ pub(super) fn build(case: &Case) -> Option<()> {
 }
 
 pub(super) fn link(case: &Case) -> Option<()> {
-    rejection(case, true);
+    inputs(case);
+    // NVIDIA's driver gives one status for all that is wrong with a link.
+    case.only_if_sound()?;
+    rejection(case, true)
+}
+
+fn inputs(case: &Case) -> Option<()> {
     let device = case.device()?;
     for (name, input) in case.objects(Class::Program) {
         let (status, help) = (

@@ -139,9 +139,10 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
     let call = Call { result, status, ..call };
     let drivers = Drivers { call: &call, pass };
     guarded(|| match status {
-        // SAFETY: the driver has accepted these arguments.
         CL_SUCCESS => {
-            watcher.succeeded(&call, &unsafe { accessed(function, passed, inputs) }, &drivers)
+            // SAFETY: the driver has accepted these arguments.
+            let accessed = unsafe { accessed(function, passed, inputs) };
+            watcher.succeeded(&call, &accessed, &drivers);
         }
         _ => begun.into_iter().for_each(|begun| watcher.failed(&call, begun, &drivers)),
     });

@@ -138,6 +138,10 @@ impl Failures {
     /// `folder` has the records of the processes that did not end well.
     pub(super) fn close(&mut self, exit: Exit, folder: &Path) {
         let mut held = std::mem::take(&mut self.held);
+        // NVIDIA's driver speaks from a thread of its own, even about the current call.
+        let reports = held.iter().map(|it| &it.failure.report).chain(&self.shown);
+        let quoted = HashSet::<String>::from_iter(reports.flat_map(|it| it.notes.clone()));
+        held.retain(|it| !quoted.contains(&it.failure.report.message));
         if exit == Exit::SUCCESS {
             let reports = self.lost_launches(&held);
             return self.show(&reports);

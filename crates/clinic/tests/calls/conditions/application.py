@@ -183,14 +183,17 @@ def make_calls(calls: list[str], numbers: list[int]) -> None:
     os._exit(FINISHED)
 
 
+def fail(_kind: object, error: BaseException, _trace: object) -> None:
+    """Python's own status for an error is one that a driver may exit with too."""
+    traceback.print_exception(error)
+    os._exit(PYTHON_ERROR)
+
+
 def main(path: str, *numbers: str) -> None:
     calls = Path(path).read_text().splitlines()
     if numbers:
-        try:
-            make_calls(calls, [int(it) for it in numbers])
-        except Exception:
-            traceback.print_exc()
-            os._exit(PYTHON_ERROR)
+        sys.excepthook = fail
+        make_calls(calls, [int(it) for it in numbers])
     # A driver that hangs on a condition does so in every function, and each wait is long.
     changes = [call.partition("(")[2] for call in calls]
     rest = list(range(len(calls)))

@@ -71,20 +71,22 @@ fn conditions() -> Vec<Condition> {
     conditions
 }
 
-/// By the number of each call that returned: its status, and what Clinic said about it.
-fn outcomes(told: &str) -> HashMap<usize, (i32, String)> {
-    let (mut outcomes, mut said) = (HashMap::new(), String::new());
+/// By the number of each call that returned: its status, and what Clinic said about it. That is `None` if
+/// a loader without layers has refused the call before Clinic saw it.
+fn outcomes(told: &str) -> HashMap<usize, (i32, Option<String>)> {
+    let (mut outcomes, mut said) = (HashMap::new(), None);
     for line in told.lines() {
         if line.starts_with("begin ") {
-            said.clear();
+            said = None;
         } else if let Some((number, status)) =
             line.strip_prefix("end ").and_then(|it| it.split_once(' '))
         {
-            outcomes.insert(number.parse().unwrap(), (status.parse().unwrap(), said.clone()));
+            outcomes.insert(number.parse().unwrap(), (status.parse().unwrap(), said.take()));
         } else if let Ok(report) = serde_json::from_str::<Value>(line) {
             assert_ne!(report["code"], "internal-error", "{line}");
+            let said = said.get_or_insert_default();
             if report["code"] == "failed-call" {
-                said = format!("{} {} {}", report["message"], report["notes"], report["help"]);
+                *said = format!("{} {} {}", report["message"], report["notes"], report["help"]);
             }
         }
     }
@@ -127,29 +129,28 @@ fn each_condition_that_the_driver_raises_gets_its_cause() {
         [outcome.stderr.floor_char_boundary(outcome.stderr.len().saturating_sub(3000))..];
     assert_eq!(outcome.status, Some(0), "{end}");
 
-    let (outcomes, mut raised, mut missed) = (outcomes(&outcome.stderr), 0, Vec::new());
+    let (outcomes, mut raised, mut unseen, mut missed) =
+        (outcomes(&outcome.stderr), 0, 0, Vec::new());
     for (number, (condition, (_, words))) in tests.iter().enumerate() {
-        let Condition { function, description, .. } = condition;
-        let (status, said) =
-            outcomes.get(&number).map_or((None, ""), |(status, said)| (Some(*status), said));
-        let (is_raised, is_exact) =
-            (status == Some(condition.status), words.split("; ").all(|it| said.contains(it)));
-        println!(
-            "{function} | {description} | raised: {is_raised} | exact: {is_exact} | {status:?} | {said}"
-        );
-        raised += usize::from(is_raised);
-        if is_raised && !is_exact {
-            missed.push(format!("{function}: {description}: {said}"));
+        let Condition { function, description, status, .. } = condition;
+        let Some((_, said)) = outcomes.get(&number).filter(|(given, _)| given == status) else {
+            continue;
+        };
+        raised += 1;
+        match said {
+            None => unseen += 1,
+            Some(said) if words.split("; ").all(|it| said.contains(it)) => {}
+            Some(said) => missed.push(format!("{function}: {description}: {said}")),
         }
     }
+    let (listed, tested) = (conditions.len(), tests.len());
     println!(
-        "{} conditions, {} with a test, {raised} raised, {} missed",
-        conditions.len(),
-        tests.len(),
+        "{listed} conditions, {tested} tested, {raised} raised, {unseen} unseen, {} missed",
         missed.len()
     );
-    assert!(raised > tests.len() / 3, "only {raised} conditions were raised");
-    // A driver that the table was not tried on may give a status for a reason of its own.
-    let allowed = if std::env::var_os("CLINIC_TEST_DEVICE").is_some() { raised / 10 } else { 0 };
-    assert!(missed.len() <= allowed, "{missed:#?}");
+    assert!(raised > tested / 2, "only {raised} conditions were raised");
+    // A device that is named has a driver and a loader that the table may not have been tried on.
+    let is_foreign = std::env::var_os("CLINIC_TEST_DEVICE").is_some();
+    let (most_missed, most_unseen) = if is_foreign { (raised / 10, raised / 4) } else { (0, 0) };
+    assert!(missed.len() <= most_missed && unseen <= most_unseen, "{unseen} unseen, {missed:#?}");
 }
