@@ -141,8 +141,12 @@ impl Objects {
         self.alive.contains_key(&handle)
     }
 
-    pub(crate) fn is_released(&self, class: Class, handle: u64) -> bool {
-        !self.is_alive(handle) && self.released.get(&handle).is_some_and(|it| it.class.fits(class))
+    /// Whether it names an object of another class, or one of this class that has been released.
+    pub(crate) fn is_unfit(&self, class: Class, handle: u64) -> bool {
+        match self.alive.get(&handle) {
+            Some(object) => !object.class.fits(class),
+            None => self.released.get(&handle).is_some_and(|it| it.class.fits(class)),
+        }
     }
 
     /// Notes that a parameter of `kernel` is set to `value`. True if that is a memory object.

@@ -22,7 +22,7 @@ const ADDRESSES: std::ops::Range<u64> = 1 << 32..1 << 48;
 pub(crate) fn screen(objects: &mut Objects, call: &Call, accessed: &Accessed) -> Option<i32> {
     for (_, _, kind, handle) in call.parameters() {
         if let Kind::Handle(class) = kind
-            && objects.is_released(class, handle)
+            && objects.is_unfit(class, handle)
         {
             return Some(class.status());
         }

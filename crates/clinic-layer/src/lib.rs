@@ -58,6 +58,11 @@ impl Layer {
 /// This library has a standard library of its own, so a Rust application keeps its hook.
 fn report_panics(launcher: Launcher) {
     std::panic::set_hook(Box::new(move |panic| {
+        // A driver's panic or exception ends in this at the first of the layer's frames. So does one of
+        // the layer's own, which has been reported by then.
+        if panic.payload_as_str().is_some_and(|it| it.ends_with("cannot unwind")) {
+            return;
+        }
         let place = panic.location().map(|place| format!(" at {place}")).unwrap_or_default();
         let message = "Clinic failed, so the program gets the driver's own result";
         let failure = Report::new(Severity::Warning, codes::INTERNAL_ERROR, message)
