@@ -14,7 +14,8 @@ clinic_syntax::codes! {
     DIVERGENT_BARRIER = "divergent-barrier";
     /// Two commands use the same memory, at least one writes it, and the program has put no order
     /// between them. Or a command uses memory that is mapped, the host changes or frees memory that
-    /// a command still needs, or one launch reads and writes the same image.
+    /// a command still needs or that it should have mapped, or one launch reads and writes the same
+    /// image. It is a warning if the fault depends on the data, or on what the host has read.
     HAZARD = "hazard";
     /// A kernel writes memory that was created with `CL_MEM_READ_ONLY` or reads memory that was
     /// created with `CL_MEM_WRITE_ONLY`, or the host writes to a mapping that is only for reading.
@@ -23,7 +24,7 @@ clinic_syntax::codes! {
     /// argument.
     USE_AFTER_RELEASE = "use-after-release";
     /// An argument has its parameter's size, but its bytes are plainly those of another type, such as
-    /// a `float` for an `int`. A driver cannot notice that.
+    /// a `float` for an `int`, or a pointer for a buffer.
     ARGUMENT_TYPE = "argument-type";
     /// Many objects that one call made were never released.
     LEAK = "leak";

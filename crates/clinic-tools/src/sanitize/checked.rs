@@ -114,10 +114,12 @@ impl CheckedBuilds {
 }
 
 impl CheckedProgram {
-    /// Lends an instance of a kernel to `work`.
+    /// Lends an instance of a kernel to `work`. If the driver keeps the arguments alive, the instance
+    /// serves again only if `clear` takes them all off.
     pub(super) fn with_kernel<T>(
         &self,
         name: &str,
+        clear: impl FnOnce(KernelId) -> bool,
         work: impl FnOnce(&CheckedKernel, KernelId) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let kernel = lock(&self.kernels).entry(name.to_owned()).or_default().clone();
@@ -128,7 +130,7 @@ impl CheckedProgram {
         };
         let instance = idle.map_or_else(create, Ok)?;
         let result = work(&kernel, instance.id());
-        if !self.resources.retains_arguments {
+        if !self.resources.retains_arguments || clear(instance.id()) {
             lock(&kernel.idle).push(instance);
         }
         result

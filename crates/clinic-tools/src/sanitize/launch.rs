@@ -3,10 +3,10 @@
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
-use clinic_host::model::{Arguments, QueueRecord};
+use clinic_host::model::{Argument, Arguments, QueueRecord};
 use clinic_host::{
-    Action, CallContext, Caller, Command, Enqueued, KernelId, Launch, NdRange, Next, Result,
-    Subject, lock,
+    Action, CallContext, Caller, Command, Enqueued, KernelId, Launch, MemoryId, NdRange, Next,
+    Result, Subject, lock,
 };
 use clinic_instrument::{Checks, Extent, Kernel, Origin};
 use clinic_protocol::{KernelKey, Outcome};
@@ -163,7 +163,14 @@ impl Attempt<'_> {
     fn launch(&mut self, program: &CheckedProgram) -> Result<Enqueued, Failure> {
         let Self { sanitizer, kernel, range, cx, .. } = *self;
         let resources = &program.resources;
-        program.with_kernel(&kernel.name, |checked, twin| {
+        let buffers = resources.retains_arguments.then(|| self.buffers()).flatten();
+        let clear = |twin| {
+            let null = Argument::of_handle(MemoryId::default());
+            let is_cleared =
+                |index| resources.driver.set_argument(twin, index as u32, &null).is_ok();
+            buffers.is_some_and(|indices| indices.into_iter().all(is_cleared))
+        };
+        program.with_kernel(&kernel.name, clear, |checked, twin| {
             match lock(&checked.dry_runs).entry(range.local.clone()) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => *new.insert(sanitizer.dry_runs.run(
@@ -177,6 +184,20 @@ impl Attempt<'_> {
             }?;
             Ok(self.enqueue(resources, twin)?)
         })
+    }
+
+    /// The indices of the twin's buffers, with the log and the shadow. `None` if it has an image or a
+    /// sampler, which cannot be null.
+    fn buffers(&self) -> Option<Vec<usize>> {
+        let mut indices = vec![self.kernel.parameters, self.kernel.parameters + 1];
+        for (index, argument) in self.arguments.iter() {
+            match argument.handle::<MemoryId>().and_then(|id| self.cx.model.get(id)) {
+                Some(memory) if memory.image.is_some() => return None,
+                Some(_) => indices.push(index),
+                None => {}
+            }
+        }
+        self.kernel.samplers.is_empty().then_some(indices)
     }
 
     fn enqueue(&mut self, resources: &Arc<Resources>, twin: KernelId) -> Result<Enqueued> {
