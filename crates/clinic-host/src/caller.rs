@@ -22,6 +22,7 @@ impl Caller {
     }
 
     /// Calls that arrive on this thread during `work` come from this caller.
+    #[inline]
     pub fn during<T>(self, work: impl FnOnce() -> T) -> T {
         struct Restore(Caller);
         impl Drop for Restore {

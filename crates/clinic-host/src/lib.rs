@@ -39,7 +39,7 @@ pub use self::request::{
     ArgumentRequest, ContextDevices, ContextRequest, DevicesRequest, ImageFormat, ImageShape,
     ListRequest, MemoryLayout, MemoryRequest, QueueRequest,
 };
-pub use self::tool::{CallContext, Checkpoint, Next, Tool, Topics};
+pub use self::tool::{CallContext, Checkpoint, Next, Stage, Tool, Topics};
 
 /// One of OpenCL's error codes, or the execution status of a command.
 pub type Status = i32;
@@ -47,11 +47,13 @@ pub type Status = i32;
 pub type Result<T, E = Status> = std::result::Result<T, E>;
 
 /// A panic in one call must not make every later one fail, so poisoning is ignored.
+#[inline]
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Runs `work`, and gives `None` if that panics. The layer's panic hook tells the user.
+#[inline]
 pub fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }

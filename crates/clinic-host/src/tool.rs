@@ -34,6 +34,17 @@ bitflags::bitflags! {
     }
 }
 
+/// The three times at which a tool can be shown a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stage {
+    /// In [`Tool::admit`].
+    Admit,
+    /// In the methods that take a [`Next`].
+    Intercept,
+    /// In [`Tool::observe`].
+    Observe,
+}
+
 /// Passes a request on to the later tools, and then to the driver. That may run the application's
 /// callbacks, so hold no lock meanwhile.
 pub type Next<'a, Request, Reply> = &'a dyn Fn(&Request) -> Result<Reply>;
@@ -45,6 +56,12 @@ pub type Next<'a, Request, Reply> = &'a dyn Fn(&Request) -> Result<Reply>;
 pub trait Tool: Send + Sync {
     /// Asked once.
     fn topics(&self) -> Topics;
+
+    /// Those of its topics whose calls it acts on at this stage. A tool that every run has should name no
+    /// more than it needs, since each costs a launch some time. Asked once.
+    fn topics_at(&self, _stage: Stage) -> Topics {
+        self.topics()
+    }
 
     /// A call has arrived, and neither the model nor the driver has seen it. Its [objects](Call::objects)
     /// may be dead. An error refuses the call: the application gets that status, and tools observe it.

@@ -15,8 +15,8 @@ use crate::model::{Argument, Pinned};
 use crate::{
     Action, ArgumentRequest, Call, CallContext, Caller, Checkpoint, Command, ContextId,
     ContextRequest, DeviceId, DevicesRequest, Driver, Enqueued, EventId, Launcher, ListRequest,
-    Model, Next, Object, PlatformId, QueueId, QueueRequest, Reply, Result, Status, Tool, Topics,
-    guarded,
+    Model, Next, Object, PlatformId, QueueId, QueueRequest, Reply, Result, Stage, Status, Tool,
+    Topics, guarded,
 };
 
 /// All that Clinic knows of one process.
@@ -25,10 +25,13 @@ pub struct Host {
     model: Model,
     tools: Vec<Subscriber>,
     topics: Topics,
+    /// For each stage, those of all tools.
+    topics_at: [Topics; 3],
 }
 
 struct Subscriber {
     topics: Topics,
+    topics_at: [Topics; 3],
     tool: Box<dyn Tool>,
 }
 
@@ -44,10 +47,17 @@ type Interceptor<Q, R> = fn(&dyn Tool, &CallContext, &Q, Next<Q, R>) -> Result<R
 impl Host {
     /// The first tool is the nearest to the application, and the last to the driver.
     pub fn new(launcher: Launcher, tools: Vec<Box<dyn Tool>>) -> Self {
-        let tools: Vec<_> =
-            tools.into_iter().map(|tool| Subscriber { topics: tool.topics(), tool }).collect();
+        const STAGES: [Stage; 3] = [Stage::Admit, Stage::Intercept, Stage::Observe];
+        let subscribe = |tool: Box<dyn Tool>| Subscriber {
+            topics: tool.topics(),
+            topics_at: STAGES.map(|stage| tool.topics_at(stage)),
+            tool,
+        };
+        let tools: Vec<_> = tools.into_iter().map(subscribe).collect();
         let topics = tools.iter().fold(Topics::PROGRAMS, |topics, it| topics | it.topics);
-        Self { launcher, model: Model::default(), tools, topics }
+        let topics_at =
+            STAGES.map(|stage| tools.iter().map(|it| it.topics_at[stage as usize]).collect());
+        Self { launcher, model: Model::default(), tools, topics, topics_at }
     }
 
     /// The calls that must be hooked.
@@ -112,6 +122,24 @@ impl Host {
     fn subscribers(&self, topics: Topics) -> impl Iterator<Item = &dyn Tool> {
         self.tools.iter().filter(move |it| it.topics.intersects(topics)).map(|it| &*it.tool)
     }
+
+    /// `None` if there are none, as for most of the calls around a launch.
+    #[inline]
+    fn subscribers_at(
+        &self,
+        stage: Stage,
+        topics: Topics,
+    ) -> Option<impl Iterator<Item = &dyn Tool>> {
+        let tools = self.tools.iter().filter(move |it| it.wants(stage, topics));
+        self.topics_at[stage as usize].intersects(topics).then(|| tools.map(|it| &*it.tool))
+    }
+}
+
+impl Subscriber {
+    #[inline]
+    fn wants(&self, stage: Stage, topics: Topics) -> bool {
+        self.topics_at[stage as usize].intersects(topics)
+    }
 }
 
 impl<'a> Dispatcher<'a> {
@@ -121,7 +149,9 @@ impl<'a> Dispatcher<'a> {
 
     /// Asks the tools whether a call may go on. If one refuses, the call is recorded as having failed.
     pub fn admit(&self, call: &Call) -> Result<()> {
-        let mut tools = self.host.subscribers(call.topics());
+        let Some(mut tools) = self.host.subscribers_at(Stage::Admit, call.topics()) else {
+            return Ok(());
+        };
         let ask = |tool: &dyn Tool| guarded(|| tool.admit(&self.cx, call)).unwrap_or(Ok(()));
         let verdict = Caller::Tool.during(|| tools.try_for_each(ask));
         verdict.inspect_err(|&status| self.record(call, Err(status)))
@@ -137,11 +167,10 @@ impl<'a> Dispatcher<'a> {
                 guarded(|| self.cx.model.apply(self.cx.driver, call, reply));
             }
         }
-        Caller::Tool.during(|| {
-            for tool in self.host.subscribers(topics) {
-                guarded(|| tool.observe(&self.cx, call, result));
-            }
-        });
+        if let Some(tools) = self.host.subscribers_at(Stage::Observe, topics) {
+            let show = |tool: &dyn Tool| _ = guarded(|| tool.observe(&self.cx, call, result));
+            Caller::Tool.during(|| tools.for_each(show));
+        }
         if call.may_wait() {
             self.host.checkpoint(Checkpoint::Wait);
         }
@@ -276,7 +305,7 @@ impl<'a> Dispatcher<'a> {
         request: &Q,
         pass: Next<Q, R>,
     ) -> Result<R> {
-        let Some(first) = tools.iter().position(|it| it.topics.intersects(topics)) else {
+        let Some(first) = tools.iter().position(|it| it.wants(Stage::Intercept, topics)) else {
             return self.cx.caller.during(|| pass(request));
         };
         let accepted = RefCell::new(None);
@@ -296,6 +325,7 @@ fn after_forgetting<T>(forgotten: T, pass: impl FnOnce() -> Result<()>) -> Resul
     result
 }
 
+#[inline]
 fn as_tool<T>(work: impl FnOnce() -> T) -> Option<T> {
     Caller::Tool.during(|| guarded(work))
 }

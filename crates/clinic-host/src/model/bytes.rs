@@ -21,12 +21,16 @@ enum Representation {
 struct Aligned([u8; INLINE]);
 
 impl From<&[u8]> for Bytes {
+    #[inline]
     fn from(given: &[u8]) -> Self {
         let mut bytes = Aligned([0; INLINE]);
-        let Some(start) = bytes.0.get_mut(..given.len()) else {
-            return Self(Representation::Shared(given.into()));
-        };
-        start.copy_from_slice(given);
+        match given.len() {
+            // A copy of a known length needs no call of `memcpy`.
+            4 => bytes.0[..4].copy_from_slice(given),
+            8 => bytes.0[..8].copy_from_slice(given),
+            length @ ..=INLINE => bytes.0[..length].copy_from_slice(given),
+            _ => return Self(Representation::Shared(given.into())),
+        }
         Self(Representation::Inline { length: given.len() as u8, bytes })
     }
 }

@@ -52,6 +52,17 @@ pub struct Pointee {
 }
 
 impl MemoryRecord {
+    pub(super) fn of_buffer(size: usize, flags: u64) -> Self {
+        Self {
+            parent: None,
+            offset: 0,
+            size,
+            flags,
+            image: None,
+            attachments: Attachments::default(),
+        }
+    }
+
     pub(crate) fn describe(driver: &'static dyn Driver, id: MemoryId) -> Option<Self> {
         let ask = |name| driver.number(Subject::Memory(id), name);
         Some(Self {

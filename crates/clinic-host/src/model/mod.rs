@@ -25,7 +25,8 @@ pub use self::objects::{ContextRecord, EventRecord, QueueRecord, SamplerRecord};
 pub use self::program::{Builds, DeviceBuild, ProgramRecord, StandIn};
 use self::table::{Dependency, Forgotten, Table};
 use crate::{
-    Call, ContextId, Driver, Enqueued, Handle, KernelId, Object, QueueId, Reply, Subject, lock,
+    Call, ContextId, Driver, Enqueued, Handle, KernelId, MemoryLayout, MemoryRequest, Object,
+    QueueId, Reply, Subject, lock,
 };
 
 #[derive(Default)]
@@ -147,6 +148,15 @@ impl Model {
             (Object::Queue(id), Call::CreateQueue(request)) => {
                 self.insert(id, QueueRecord::new(request), Some(request.context.into()));
             }
+            // Programs may make a buffer for each launch, so the driver is spared the questions.
+            (
+                Object::Memory(id),
+                &Call::CreateMemory(MemoryRequest {
+                    flags,
+                    layout: MemoryLayout::Buffer { context, size, has_properties: false },
+                    ..
+                }),
+            ) => self.insert(id, MemoryRecord::of_buffer(size, flags), Some(context.into())),
             (Object::Memory(id), _) => {
                 let Some(record) = MemoryRecord::describe(driver, id) else { return };
                 let parent = record.parent.map(Object::from);

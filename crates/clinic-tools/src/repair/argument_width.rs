@@ -9,7 +9,7 @@ use clinic_host::model::{Argument, Bytes};
 use clinic_host::source::{Branches, Parameter, ParameterKind};
 use clinic_host::{
     ArgumentRequest, Call, CallContext, KernelId, Launcher, Next, Object, ProgramId, Reply, Result,
-    Subject, Tool, Topics, lock,
+    Stage, Subject, Tool, Topics, lock,
 };
 use clinic_protocol::repairs::ARGUMENT_WIDTH;
 use clinic_report::{Report, Severity};
@@ -46,6 +46,14 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
 impl Tool for ArgumentWidth {
     fn topics(&self) -> Topics {
         Topics::MEMORY | Topics::PROGRAMS | Topics::ARGUMENTS
+    }
+
+    fn topics_at(&self, stage: Stage) -> Topics {
+        match stage {
+            Stage::Admit => Topics::empty(),
+            Stage::Intercept => Topics::ARGUMENTS,
+            Stage::Observe => Topics::PROGRAMS,
+        }
     }
 
     fn set_argument(

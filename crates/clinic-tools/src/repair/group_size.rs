@@ -5,7 +5,7 @@
 use clinic_host::source::Branches;
 use clinic_host::{
     Action, CallContext, Command, DeviceId, Enqueued, Launch, Launcher, NdRange, Next, Result,
-    Sizes, Subject, Tool, Topics, driver::decode,
+    Sizes, Stage, Subject, Tool, Topics, driver::decode,
 };
 use clinic_protocol::repairs::GROUP_SIZE;
 use clinic_report::{Report, Severity};
@@ -29,6 +29,10 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
 impl Tool for GroupSize {
     fn topics(&self) -> Topics {
         Topics::QUEUES | Topics::LAUNCHES
+    }
+
+    fn topics_at(&self, stage: Stage) -> Topics {
+        if stage == Stage::Intercept { Topics::LAUNCHES } else { Topics::empty() }
     }
 
     fn enqueue(

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use clinic_host::driver::decode;
 use clinic_host::{
     Call, CallContext, Caller, Checkpoint, DeviceId, Driver, EventId, Held, Launcher, Model,
-    Object, QueueId, Reply, Result, Subject, Tool, Topics, guarded, lock,
+    Object, QueueId, Reply, Result, Stage, Subject, Tool, Topics, guarded, lock,
 };
 use clinic_protocol::repairs::MISSING_FLUSH;
 use clinic_report::{Report, Severity};
@@ -69,6 +69,14 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
 impl Tool for MissingFlush {
     fn topics(&self) -> Topics {
         Topics::QUEUES | Topics::LAUNCHES | Topics::TRANSFERS | Topics::WAITS
+    }
+
+    fn topics_at(&self, stage: Stage) -> Topics {
+        match stage {
+            Stage::Admit => self.topics() - Topics::LAUNCHES,
+            Stage::Intercept => Topics::empty(),
+            Stage::Observe => self.topics(),
+        }
     }
 
     /// A call that flushes may then block for long, so it counts from its start.

@@ -18,8 +18,8 @@ use clinic_host::model::QueueRecord;
 use clinic_host::source::{Branches, ParameterKind, Signature, Usage};
 use clinic_host::{
     Action, Call, CallContext, Caller, Command, ContextId, DeviceId, Enqueued, EventId, Held,
-    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Subject, Tool, Topics,
-    guarded, lock,
+    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Stage, Subject, Tool,
+    Topics, guarded, lock,
 };
 use clinic_protocol::repairs::NEW_BUFFER;
 use clinic_report::{Report, Severity};
@@ -58,6 +58,15 @@ impl Tool for Zeros {
             | Topics::ARGUMENTS
             | Topics::LAUNCHES
             | Topics::TRANSFERS
+            | Topics::EXTENSIONS
+    }
+
+    fn topics_at(&self, stage: Stage) -> Topics {
+        match stage {
+            Stage::Admit => Topics::MEMORY | Topics::TRANSFERS,
+            Stage::Intercept => Topics::LAUNCHES | Topics::TRANSFERS,
+            Stage::Observe => Topics::CONTEXTS | Topics::MEMORY | Topics::EXTENSIONS,
+        }
     }
 
     fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
