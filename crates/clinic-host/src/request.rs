@@ -122,7 +122,7 @@ impl Default for ContextDevices {
 }
 
 impl ContextRequest {
-    const PLATFORM: isize = CL_CONTEXT_PLATFORM as isize;
+    const PLATFORM: isize = CL_CONTEXT_PLATFORM;
 
     /// The one that the properties name.
     pub fn platform(&self) -> Option<PlatformId> {

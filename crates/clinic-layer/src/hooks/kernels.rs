@@ -43,8 +43,8 @@ unsafe fn set_argument(
     value: *const c_void,
     pass: impl Fn() -> cl_int,
 ) -> cl_int {
-    // SAFETY: the application's value. One that is larger than a handle has been accepted by the driver.
     let read = || {
+        // SAFETY: the application's value. One that is larger than a handle has been accepted by the driver.
         unsafe { bytes(value, size) }.map_or(Argument::Size(size), |it| Argument::Value(it.into()))
     };
     let is_readable =

@@ -114,7 +114,7 @@ pub(crate) fn lower(
     sub_groups: Option<SubGroups>,
     assumptions: Assumptions,
     space: impl FnMut(u32) -> String,
-) -> Result<Option<String>, Diagnostic> {
+) -> Result<Option<String>, Box<Diagnostic>> {
     let survey = Survey::new(context);
     let mut suspects = Suspect::all(&survey, assumptions, true);
     let plan = |suspects: &[Suspect]| Plan::new(&survey, sub_groups, assumptions, suspects, true);
@@ -132,7 +132,7 @@ pub(crate) fn lower(
         Err(construct) => {
             let message = "the program counts on lanes that run in step";
             let found = Diagnostic::error(LOCK_STEP, context.span(construct), message);
-            Err(refusal(context, found, construct, true))
+            Err(Box::new(refusal(context, found, construct, true)))
         }
     }
 }
