@@ -17,7 +17,9 @@ def main(platform_index: str = "0") -> None:
     field = app.ForceField("tip3p.xml")
     box = app.Modeller(app.Topology(), [])
     box.addSolvent(field, boxSize=openmm.Vec3(EDGE, EDGE, EDGE))
-    system = field.createSystem(box.topology, nonbondedMethod=app.PME, constraints=app.HBonds)
+    system = field.createSystem(
+        box.topology, nonbondedMethod=app.PME, constraints=app.HBonds
+    )
     integrator = openmm.VerletIntegrator(0.001)
     platform = openmm.Platform.getPlatformByName("OpenCL")
     choice = {"OpenCLPlatformIndex": platform_index, "DeviceIndex": "0"}
@@ -28,13 +30,17 @@ def main(platform_index: str = "0") -> None:
         potential = context.getState(getEnergy=True).getPotentialEnergy()
         return float(potential.value_in_unit(potential.unit))
 
-    print(f"{system.getNumParticles()} atoms start at {energy():.1f} kJ/mol", flush=True)
+    print(
+        f"{system.getNumParticles()} atoms start at {energy():.1f} kJ/mol", flush=True
+    )
     integrator.step(1)
     start = time.perf_counter()
     integrator.step(STEPS)
     last = energy()
     print(f"and end at {last:.1f} kJ/mol")
-    print(f"{(time.perf_counter() - start) / STEPS * 1e3:.2f} ms a step", file=sys.stderr)
+    print(
+        f"{(time.perf_counter() - start) / STEPS * 1e3:.2f} ms a step", file=sys.stderr
+    )
 
 
 main(*sys.argv[1:])
