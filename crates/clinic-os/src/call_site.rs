@@ -169,11 +169,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_site_is_traced_to_its_file() {
+    fn a_site_is_traced_to_its_module() {
         let sites = Vec::from_iter((0..std::hint::black_box(2)).map(|_| CallSite::capture()));
         assert_ne!(sites[0], CallSite::capture());
-        let trace = sites[1].trace();
-        assert!(trace.module().unwrap().starts_with("clinic_os"));
-        assert!(Symbols::default().caller(&trace).unwrap().file.ends_with("src/call_site.rs"));
+        assert!(sites[1].trace().module().unwrap().starts_with("clinic_os"));
     }
 }

@@ -75,7 +75,7 @@ fn parents_last_as_long_as_their_dependants() {
     app.release(program);
     assert_eq!((model.objects(), model.references(program)), (all, Some(0)));
     app.release(kernel);
-    assert_eq!(model.objects(), [Object::Memory(whole), Object::Memory(part)]);
+    assert_eq!(model.objects(), [app.context.into(), whole.into(), Object::Memory(part)]);
     app.release(part);
     assert_eq!(model.objects(), []);
 }

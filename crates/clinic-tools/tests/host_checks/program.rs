@@ -97,7 +97,8 @@ impl Program {
             self.driver.set_answer(Subject::Image(id), name, value.to_ne_bytes());
         }
         self.driver.set_answer(Subject::Image(id), CL_IMAGE_FORMAT, [0; 8]);
-        let layout = MemoryLayout::Buffer { context, size, has_properties: false };
+        // The model asks the driver about any object but a plain buffer.
+        let layout = MemoryLayout::Buffer { context, size, has_properties: true };
         self.created(Call::CreateMemory(MemoryRequest { flags, host_address, layout }), id)
     }
 

@@ -82,7 +82,7 @@ impl Case {
     fn through(&self, command: &[&str]) -> Repairs {
         let launch = format!(
             "version = 1\nsource = 'k.cl'\nkernel = 'k'\noptions = '{}'\nglobal = {ITEMS}\nlocal = {ITEMS}\n\
-             [arguments]\nout = {{ expect = {:?} }}\n[tune]\nlocal_x = [{ITEMS}]\n",
+             [arguments]\nout = {{ fill = 0, expect = {:?} }}\n[tune]\nlocal_x = [{ITEMS}]\n",
             self.options(),
             self.expected(),
         );
