@@ -9,8 +9,13 @@ use clinic_sema::Id;
 use clinic_sema::builtins::AtomicOperation::{Add, Decrement, Increment, Load, Or};
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
 use clinic_sema::types::{Qualifiers, Space};
+use clinic_syntax::TokenKind;
+use clinic_syntax::limits::with_stack;
 
 use super::Survey;
+
+/// A higher limit may be the time-out of a wait.
+const FEW_TURNS: i128 = 64;
 
 #[derive(Default)]
 pub(super) struct Polls {
@@ -44,6 +49,9 @@ fn of_loop(program: &ProgramView, stmt: Stmt) -> Vec<MemoryAccess> {
     else {
         return Vec::new();
     };
+    if ends_soon(program, stmt, condition) {
+        return Vec::new();
+    }
     // A loop that stores until its own value is there waits for nobody.
     let mut retries = false;
     program.walk(Node::Stmt(body), &mut |node| {
@@ -66,6 +74,30 @@ fn of_loop(program: &ProgramView, stmt: Stmt) -> Vec<MemoryAccess> {
     };
     let parts = sources.copied().chain([condition]).flat_map(|expr| program.parts(expr));
     parts.flat_map(|part| program.accesses(Node::Expr(part))).filter(is_poll).collect()
+}
+
+/// Whether a count ends the loop after a few turns, whatever the other work-items do.
+fn ends_soon(program: &ProgramView, stmt: Stmt, condition: Id<Expr>) -> bool {
+    let is_in_loop = |write: &&Id<Expr>| stmt.tokens.contains(program.expr(**write).tokens.start);
+    let adds_one = |&write: &Id<Expr>| {
+        matches!(program.expr(write).kind, ExprKind::Step { operator: TokenKind::PlusPlus, .. })
+    };
+    let counts = |count: Id<Expr>| {
+        let counter = program.holder(program.operands(count).first().copied()?)?;
+        let mut writes = program.writes(counter).iter().filter(is_in_loop);
+        Some(adds_one(&count) && program.is_plain(counter) && writes.all(adds_one))
+    };
+    match program.expr(condition).kind {
+        ExprKind::Convert(inner) => ends_soon(program, stmt, inner),
+        ExprKind::Binary(TokenKind::AmpAmp, left, right) => {
+            [left, right].into_iter().any(|part| with_stack(|| ends_soon(program, stmt, part)))
+        }
+        ExprKind::Binary(TokenKind::Less | TokenKind::LessEqual, count, limit) => {
+            program.integer(limit).is_some_and(|limit| limit <= FEW_TURNS)
+                && counts(count) == Some(true)
+        }
+        _ => false,
+    }
 }
 
 fn is_volatile(program: &ProgramView, access: MemoryAccess) -> bool {

@@ -43,6 +43,9 @@ KERNEL { START; volatile global uint *done = out; uint g = get_group_id(0); s[t]
 // none: a chain of flags in global memory
 KERNEL { START; volatile global uint *flags = out; while (t > 0 && !flags[id - 1]) {} flags[id] = 1; }
 
+// warp: a search of a few turns, which waits for nobody
+KERNEL { START; volatile local uint *p = s; uint turn = 0; p[t] = v; while (turn++ < 4 && p[t ^ turn] != n) {} out[id] = turn; }
+
 // none: a lock that each work-item takes
 KERNEL { START; if (t == 0) s[0] = 0; BARRIER; while (atomic_xchg(out, 1)) {} s[0] += t; atomic_xchg(out, 0); }
 
