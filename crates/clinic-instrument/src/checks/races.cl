@@ -10,7 +10,8 @@
 // A read is 1, an atomic 2 and a write 3, so two kinds conflict exactly if together they make 3.
 // An atomic load, which a failed exchange is too, is 0: it conflicts only with a plain write.
 // `value` tells of those. It is a hash for as long as all accesses are writes of one value, and
-// `MIXED` after that. Before the first write it is 0, or `LOADED` if another item has made a load.
+// `MIXED` after that. Before the first write it is 0, or `LOADED` if another item has made a load,
+// or `LOADED_AFAR` if that item is of another warp.
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
@@ -20,7 +21,8 @@
 #define __CLINIC_VALUE_AT 6
 #define __CLINIC_VALUE (0xFFUL << __CLINIC_VALUE_AT)
 #define __CLINIC_MIXED (0xFFUL << __CLINIC_VALUE_AT)
-#define __CLINIC_LOADED (0xFEUL << __CLINIC_VALUE_AT)
+#define __CLINIC_LOADED_AFAR (0xFEUL << __CLINIC_VALUE_AT)
+#define __CLINIC_LOADED (0xFDUL << __CLINIC_VALUE_AT)
 #define __CLINIC_SPREAD 0x30UL
 #define __CLINIC_IN_LAUNCH 0x30UL
 #define __CLINIC_IN_GROUP 0x20UL
@@ -96,21 +98,23 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint group_shift, bool i
     bool is_shared = spread != 0;
     ulong unordered = spans_groups ? __CLINIC_EVER : __CLINIC_NOW, value = old & __CLINIC_VALUE;
     bool is_write = (own & __CLINIC_NOW) == __CLINIC_NOW;
-    bool was_written = value != 0 && value != __CLINIC_LOADED;
+    bool was_loaded = value == __CLINIC_LOADED || value == __CLINIC_LOADED_AFAR;
+    bool was_written = value != 0 && !was_loaded;
+    ulong loaded = max(value, spread > __CLINIC_IN_WARP ? __CLINIC_LOADED_AFAR : __CLINIC_LOADED);
     if (kinds == 0) {
         *is_race = is_shared && was_written;
-        return is_shared && value == 0 ? old | __CLINIC_LOADED : old;
+        return is_shared && !was_written ? (old & ~__CLINIC_VALUE) | loaded : old;
     }
     // A load must not make its item look like one of many readers.
     if ((old & unordered) == 0 && !is_write)
-        return own | (old & __CLINIC_EVER) | (is_shared ? __CLINIC_LOADED : value);
+        return own | (old & __CLINIC_EVER) | (is_shared ? loaded : value);
     bool is_equal = is_write && value != __CLINIC_MIXED && (difference & __CLINIC_VALUE) == 0;
     ulong sum = old | kinds | (!is_equal && (is_write || was_written) ? __CLINIC_MIXED : 0);
     if (is_shared) {
         *is_race = !is_equal && (sum & unordered) == unordered;
         return (sum & ~__CLINIC_SPREAD) | spread;
     }
-    *is_race = is_write && value == __CLINIC_LOADED;
+    *is_race = is_write && was_loaded;
     // Of one item's accesses, the cell names the strongest.
     ulong summary = (1UL << __CLINIC_SITE_AT) - 1;
     return (own & __CLINIC_NOW) > (old & __CLINIC_NOW) ? (own & ~summary) | (sum & summary) : sum;
@@ -164,7 +168,9 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
         uint rank = own >> __CLINIC_SITE_AT & (__CLINIC_RANKS - 1);
         bool is_one_site = rank != 0 && rank == (old >> __CLINIC_SITE_AT & (__CLINIC_RANKS - 1));
         bool is_simultaneous = is_one_site && (rivals >> (old >> __CLINIC_ITEM_AT & 31) & 1);
-        if (__clinic_spread(old, own, group_shift) == __CLINIC_IN_WARP && !is_simultaneous) {
+        bool is_in_warp = __clinic_spread(old, own, group_shift) <= __CLINIC_IN_WARP &&
+                          (old & __CLINIC_VALUE) != __CLINIC_LOADED_AFAR;
+        if (is_in_warp && !is_simultaneous) {
             // One exchange stands for all of a launch's.
             if (log->has_exchange || __CLINIC_HAS_WARP_BARRIERS)
                 continue;
@@ -213,24 +219,30 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
                            address - bounds.base, rivals);
 }
 
-// For a site that may be reached again before the next barrier: the lanes that are known to make
-// this access at once, and at the same address. Only real warps can tell.
-__clinic_hot uint __clinic_rivals(uint kind, ulong address)
+// For a site that may be reached again before the next barrier: the lanes that are known to write
+// another value to this address at once. Only real warps can tell.
+__clinic_hot uint __clinic_rivals(uint item, uint kind, ulong address, ulong size,
+                                  const uchar *written)
 {
-    uint rivals = 0;
+    uint neighbours = 0, equals = 0;
 #ifdef __CLINIC_WARPS_CAN_PART
-    if (kind == __CLINIC_NOW)
-        __asm__ volatile("{ .reg .b32 here; activemask.b32 here; match.any.sync.b32 %0, %1, here; }"
-                         : "=r"(rivals) : "r"((uint)address));
+    if (kind == __CLINIC_NOW) {
+        uint hash = written ? 0 : item;
+        for (uint byte = 0; written && byte < min(size, 16UL); byte++)
+            hash = hash * 257 + written[byte];
+        __asm__ volatile("{ .reg .b32 here; activemask.b32 here;"
+                         "match.any.sync.b32 %0, %2, here; match.any.sync.b32 %1, %3, here; }"
+                         : "=&r"(neighbours), "=r"(equals) : "r"((uint)address), "r"(hash));
+    }
 #endif
-    return rivals;
+    return neighbours & ~equals;
 }
 
 #define __clinic_track(state, site, rank, kind, bounds, address, size, written)                   \
     __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written, ~0u)
 #define __clinic_track_recurring(state, site, rank, kind, bounds, address, size, written)         \
     __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written,    \
-                       __clinic_rivals(kind, address))
+                       __clinic_rivals((state)->item, kind, address, size, written))
 
 // The work-items share out the elements of an asynchronous copy, and act under one name.
 __clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint rank, uint kind,

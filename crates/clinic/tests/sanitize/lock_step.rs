@@ -12,7 +12,7 @@ const SOURCE: &str = include_str!("cases/lock_step.cl");
 /// `None` if the device cannot look for races.
 fn launch(flags: &[&str]) -> Option<Outcome> {
     let outcome = run(flags, || cases::launch_all(&Host::new().context, SOURCE, true).unwrap());
-    for kernel in ["rotating", "reducing", "across_warps"] {
+    for kernel in ["rotating", "reducing", "refilling", "across_warps"] {
         assert!(outcome.stdout.contains(&format!("kernel {kernel} clean")), "{}", outcome.stdout);
     }
     assert_eq!(outcome.stderr.contains(NO_RACES), !Host::new().finds_races());
@@ -27,7 +27,7 @@ fn warnings(outcome: &Outcome) -> Vec<String> {
 #[test]
 fn an_exchange_inside_a_warp_gets_one_warning_a_kernel() {
     let Some(outcome) = launch(&[ALL, &["--emulate", "nvidia"]].concat()) else { return };
-    assert_eq!(warnings(&outcome), ["rotating", "reducing"], "{}", outcome.stderr);
+    assert_eq!(warnings(&outcome), ["rotating", "reducing", "refilling"], "{}", outcome.stderr);
     let races = outcome.with_code("race").into_iter();
     let races = races.map(|race| (race["line"].as_u64().unwrap(), "race".to_owned()));
     assert_eq!(BTreeSet::from_iter(races), cases::planted(SOURCE), "{}", outcome.stderr);
@@ -39,5 +39,5 @@ fn without_warps_it_is_a_race_though_it_is_repaired() {
     let has_warps = Host::new().has("cl_nv_device_attribute_query");
     let kernels = outcome.with_code("race").into_iter().map(|race| race["kernel"].to_string());
     let counts = (BTreeSet::from_iter(kernels).len(), warnings(&outcome).len());
-    assert_eq!(counts, if has_warps { (2, 2) } else { (4, 0) }, "{}", outcome.stderr);
+    assert_eq!(counts, if has_warps { (2, 3) } else { (5, 0) }, "{}", outcome.stderr);
 }

@@ -1,4 +1,4 @@
-// Two groups of 64, for warps of 32. The first two kernels keep their exchanges inside a warp.
+// Two groups of 64, for warps of 32. The first three kernels keep their exchanges inside a warp.
 
 // As in OpenMM, each lane meets every other's sum in turn, in a branch that only some take.
 kernel void rotating(global uint *out)
@@ -26,6 +26,19 @@ kernel void reducing(global uint *out)
         if (own % 32 < step)
             parts[own] += parts[own + step];
     out[get_global_id(0)] = parts[own & 32] - 32;
+}
+
+// One store meets its own earlier turns: those of other lanes, and those with another value.
+kernel void refilling(global uint *out)
+{
+    volatile local uint slots[64], latest[2];
+    uint own = get_local_id(0), first = own & 32, errors = 0;
+    for (uint turn = 0; turn < 8; turn++) {
+        slots[first + (own + turn / 2) % 32] = own + turn;
+        latest[own / 32] = turn;
+        errors += slots[own] != first + (own - turn / 2) % 32 + turn || latest[own / 32] != turn;
+    }
+    out[get_global_id(0)] = errors;
 }
 
 kernel void across_warps(global uint *out)
