@@ -94,7 +94,10 @@ pub(crate) fn is_in_call() -> bool {
 /// `given` must be the application's arguments for `function`.
 unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: Pass) -> u64 {
     let outer = CURRENT.get();
-    if outer.map_or_else(route::is_passing, |outer| outer != route) {
+    // With this query a loader admits a platform. `--device` makes it fail for the hidden ones.
+    let is_loaders =
+        function.id == Id::clGetPlatformInfo && given[1] == u64::from(CL_PLATFORM_ICD_SUFFIX_KHR);
+    if is_loaders || outer.map_or_else(route::is_passing, |outer| outer != route) {
         return pass(given);
     }
     CURRENT.set(Some(route));

@@ -24,10 +24,15 @@ fn repaired() {
     assert_eq!(Host::new().results(NEEDS_AMD, ""), FROM_AMD);
 }
 
+/// An application's status is not 0, so it is also told of its searches for a GPU on other platforms.
+fn repairs(told: &str) -> usize {
+    headlines(told).iter().filter(|line| !line.contains("CL_DEVICE_NOT_FOUND")).count()
+}
+
 #[test]
 fn the_pyopencl_wheels_loader() {
     let told = clinic(&["run"]).env(LIBRARY, loader("pyopencl")).application(repaired);
-    assert_eq!(headlines(&told).len(), 1, "{told}");
+    assert_eq!(repairs(&told), 1, "{told}");
 }
 
 #[test]
@@ -42,7 +47,7 @@ fn cudas_loader_by_either_name_or_by_path() {
             .env("LD_LIBRARY_PATH", links.path())
             .env(LIBRARY, name)
             .application(repaired);
-        assert_eq!(headlines(&told).len(), 1, "{told}");
+        assert_eq!(repairs(&told), 1, "{told}");
     }
 }
 
@@ -78,7 +83,7 @@ fn two_loaders_in_one_process() {
         }
         repaired();
     });
-    assert_eq!(headlines(&told).len(), 1, "{told}");
+    assert_eq!(repairs(&told), 1, "{told}");
 }
 
 /// The parent uses OpenCL first, since a loader may change the environment as it starts.
@@ -97,7 +102,7 @@ fn repaired_here_and_in_a_child() {
 #[test]
 fn a_child_process_whose_standard_error_is_captured() {
     let told = application(repaired_here_and_in_a_child);
-    assert_eq!(headlines(&told).len(), 2, "{told}");
+    assert_eq!(repairs(&told), 2, "{told}");
 }
 
 #[test]
@@ -109,7 +114,7 @@ fn drivers_that_only_the_environment_names() {
             .env("OCL_ICD_FILENAMES", &drivers)
             .env(LIBRARY, loader(name));
         let told = run.application(repaired_here_and_in_a_child);
-        assert_eq!(headlines(&told).len(), 2, "{told}");
+        assert_eq!(repairs(&told), 2, "{told}");
     }
 }
 
@@ -132,7 +137,7 @@ fn a_loader_that_reads_nothing_but_icd_files() {
     let place = folder::<&str>(&[]);
     let run = with_registered_drivers(clinic(&["run"]), &place).env(LIBRARY, old_loader());
     let told = run.application(repaired_here_and_in_a_child);
-    assert_eq!(headlines(&told).len(), 2, "{told}");
+    assert_eq!(repairs(&told), 2, "{told}");
 }
 
 /// PoCL 7.1 is such a driver. The loader is ocl-icd 2.3.5, made blind to the variable of layers.
@@ -144,7 +149,7 @@ fn a_driver_of_cl_khr_icd_2_under_a_loader_without_layers() {
     }
     let place = folder(&[("libOpenCL.so.1", bytes)]);
     let run = clinic(&["run"]).env(LIBRARY, place.path().join("libOpenCL.so.1"));
-    assert_eq!(headlines(&run.application(repaired)).len(), 1);
+    assert_eq!(repairs(&run.application(repaired)), 1);
 }
 
 /// Builds `empty_driver.c`, and registers it in `place`.
