@@ -202,43 +202,49 @@ CLINIC_FUNCTION uint clinic_members(uint width)
 #define CLINIC_PEERS ((clinic_peers){CLINIC_WIDTH, clinic_members(CLINIC_WIDTH), CLINIC_IS_ACTIVE, clinic_scratch})
 #endif
 
-// A shuffle among `reach` lanes of a warp: from lane `from`, or with `is_flip` from the one whose
-// number differs by those bits.
+// A shuffle among `reach` lanes of a warp: from lane `from`, from the one whose number differs by
+// those bits, or from the one that lies so far below.
 #ifdef CLINIC_PTX
-CLINIC_FUNCTION uint clinic_warp_word(uint word, uint from, bool is_flip, uint reach, uint members)
+enum { CLINIC_NUMBERED, CLINIC_FLIPPED, CLINIC_BELOW };
+CLINIC_FUNCTION uint clinic_warp_word(uint word, uint from, int mode, uint reach, uint members)
 {
-    uint result, bounds = (32 - reach) << 8 | 31;
-    if (is_flip)
+    uint result, bounds = (32 - reach) << 8 | (mode == CLINIC_BELOW ? 0 : 31);
+    if (mode == CLINIC_BELOW)
+        __asm__ volatile("shfl.sync.up.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(word), "r"(from), "r"(bounds), "r"(members));
+    else if (mode == CLINIC_FLIPPED)
         __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(word), "r"(from & (reach - 1)), "r"(bounds), "r"(members));
     else
         __asm__ volatile("shfl.sync.idx.b32 %0, %1, %2, %3, %4;" : "=r"(result) : "r"(word), "r"(from), "r"(bounds), "r"(members));
     return result;
 }
-CLINIC_FUNCTION ulong clinic_warp_bits(ulong bits, uint bytes, uint from, bool is_flip, uint reach, uint members)
+CLINIC_FUNCTION ulong clinic_warp_bits(ulong bits, uint bytes, uint from, int mode, uint reach, uint members)
 {
-    uint upper = bytes == 8 ? clinic_warp_word(bits >> 32, from, is_flip, reach, members) : 0;
-    return upsample(upper, clinic_warp_word(bits, from, is_flip, reach, members));
+    uint upper = bytes == 8 ? clinic_warp_word(bits >> 32, from, mode, reach, members) : 0;
+    return upsample(upper, clinic_warp_word(bits, from, mode, reach, members));
 }
-// What the other warp of a wavefront offers, in the one lane of it that `speaks`.
-CLINIC_FUNCTION ulong clinic_other_warp(ulong bits, bool speaks, ulong if_absent, clinic_peers peers)
+// For a lane that `listens`, what the other warp of its wavefront offers in the one lane that `speaks`.
+CLINIC_FUNCTION ulong clinic_other_warp(ulong bits, uint bytes, bool speaks, bool listens, ulong otherwise, clinic_peers peers)
 {
 #if !defined(CLINIC_WARPS) && !defined(CLINIC_SINGLE_LANES)
     uint warp = clinic_item() / 32;
-    if (speaks)
+    __local uint *words = (__local uint *)peers.slots;
+    if (speaks && bytes <= 4)
+        words[warp] = bits;
+    else if (speaks)
         peers.slots[warp] = bits;
     barrier(CLK_LOCAL_MEM_FENCE);
-    if ((warp ^ 1) * 32 < clinic_items())
-        if_absent = peers.slots[warp ^ 1];
+    if (listens && (warp ^ 1) * 32 < clinic_items())
+        otherwise = bytes <= 4 ? words[warp ^ 1] : peers.slots[warp ^ 1];
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
-    return if_absent;
+    return otherwise;
 }
 #endif
 
 CLINIC_FUNCTION ulong clinic_lane_bits(ulong bits, uint bytes, uint from, bool is_flip, clinic_peers peers)
 {
 #if defined(CLINIC_WARPS)
-    return clinic_warp_bits(bits, bytes, from, is_flip, peers.width, peers.members);
+    return clinic_warp_bits(bits, bytes, from, is_flip ? CLINIC_FLIPPED : CLINIC_NUMBERED, peers.width, peers.members);
 #elif defined(CLINIC_SINGLE_LANES)
     return bits;
 #else
@@ -248,7 +254,7 @@ CLINIC_FUNCTION ulong clinic_lane_bits(ulong bits, uint bytes, uint from, bool i
     stays_in_warp |= is_flip && from < 32;
 #endif
     if (stays_in_warp)
-        return clinic_warp_bits(bits, bytes, from, is_flip, min(peers.width, 32u), peers.members);
+        return clinic_warp_bits(bits, bytes, from, is_flip ? CLINIC_FLIPPED : CLINIC_NUMBERED, min(peers.width, 32u), peers.members);
 #endif
     uint item = clinic_item(), lane = (is_flip ? item ^ from : from) & (peers.width - 1);
     from = (item & -peers.width) + lane;
@@ -288,8 +294,8 @@ CLINIC_FOR_SCALARS(CLINIC_SHUFFLE, clinic_from_flipped_lane, true)
 #if defined(CLINIC_PTX) && (defined(CLINIC_WARPS) || !defined(CLINIC_SINGLE_LANES))
 // A butterfly leaves the total in all lanes with the fewest shuffles, but needs them all. Where
 // some lanes of the warp are elsewhere, the others read each other's values in turn.
-#define CLINIC_IN_WARP(T, U, value, from, is_flip) \
-    as_##T((U)clinic_warp_bits(as_##U(value), sizeof(T), from, is_flip, reach, peers.members))
+#define CLINIC_IN_WARP(T, U, value, from, mode) \
+    as_##T((U)clinic_warp_bits(as_##U(value), sizeof(T), from, mode, reach, peers.members))
 #define CLINIC_FOLD_LANES(T, U, combine)                                                     \
     uint reach = min(size, 32u), place = clinic_lane(reach), last = clinic_lanes(reach) - 1; \
     T result = start;                                                                        \
@@ -297,31 +303,33 @@ CLINIC_FOR_SCALARS(CLINIC_SHUFFLE, clinic_from_flipped_lane, true)
         uint end = part == CLINIC_TOTAL ? reach : place + (part == CLINIC_INCLUSIVE);        \
         for (uint rest = peers.members; rest != 0; rest &= rest - 1) {                       \
             uint from = 31 - clz(rest & -rest) - (clinic_lane(32) - place);                  \
-            T other = CLINIC_IN_WARP(T, U, value, from, false);                              \
+            T other = CLINIC_IN_WARP(T, U, value, from, CLINIC_NUMBERED);                    \
             result = from < end ? (T)(combine(result, other)) : result;                      \
         }                                                                                    \
         return result;                                                                       \
     }                                                                                        \
     if (part == CLINIC_TOTAL && clinic_items() % reach == 0) {                               \
         for (uint flip = reach / 2; flip > 0; flip /= 2) {                                   \
-            T other = CLINIC_IN_WARP(T, U, value, flip, true);                               \
+            T other = CLINIC_IN_WARP(T, U, value, flip, CLINIC_FLIPPED);                     \
             value = combine(value, other);                                                   \
         }                                                                                    \
         result = value;                                                                      \
     } else {                                                                                 \
         for (uint distance = 1; distance < reach; distance *= 2) {                           \
-            T below = CLINIC_IN_WARP(T, U, value, place - distance, false);                  \
+            T below = CLINIC_IN_WARP(T, U, value, distance, CLINIC_BELOW);                   \
             value = place >= distance ? (T)(combine(below, value)) : value;                  \
         }                                                                                    \
         result = value;                                                                      \
         if (part != CLINIC_INCLUSIVE)                                                        \
-            result = CLINIC_IN_WARP(T, U, value, part == CLINIC_TOTAL ? last : place - 1, false); \
+            result = CLINIC_IN_WARP(T, U, value, part == CLINIC_TOTAL ? last : place - 1, CLINIC_NUMBERED); \
         result = part == CLINIC_EXCLUSIVE && place == 0 ? start : result;                    \
     }                                                                                        \
     if (size <= 32)                                                                          \
         return result;                                                                       \
-    T other = as_##T((U)clinic_other_warp(as_##U(value), place == last, as_##U(start), peers)); \
-    return part == CLINIC_TOTAL || clinic_lane(64) >= 32 ? (T)(combine(other, result)) : result
+    bool is_upper = clinic_lane(64) >= 32, listens = part == CLINIC_TOTAL || is_upper;       \
+    bool speaks = place == last && (part == CLINIC_TOTAL || !is_upper);                      \
+    T other = as_##T((U)clinic_other_warp(as_##U(value), sizeof(T), speaks, listens, as_##U(start), peers)); \
+    return listens ? (T)(combine(other, result)) : result
 #elif defined(CLINIC_SINGLE_LANES)
 #define CLINIC_FOLD_LANES(T, U, combine) return part == CLINIC_EXCLUSIVE ? start : value
 #else
@@ -369,7 +377,7 @@ CLINIC_FUNCTION ulong clinic_ballot(bool holds, clinic_peers peers)
     __asm__ volatile("{ .reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.ballot.b32 %0, p, %2; }" : "=r"(votes) : "r"(vote), "r"(peers.members));
     if (peers.width <= 32)
         return (votes & peers.members) >> (place & -peers.width);
-    uint others = clinic_other_warp(votes, place == 0, 0, peers);
+    uint others = clinic_other_warp(votes, sizeof votes, place == 0, true, 0, peers);
     return clinic_lane(64) < 32 ? upsample(others, votes) : upsample(votes, others);
 #else
     return clinic_lane_sum((ulong)holds << clinic_lane(peers.width), CLINIC_TOTAL, peers);
