@@ -24,12 +24,12 @@ fn by_compiler(with_clang: &str, without: &str) -> String {
 
 #[test]
 fn the_branch_that_the_compiler_takes_is_repaired() {
-    assert_eq!(codes(&by_compiler("sqrtf(*a)", "absent")), Ok(vec!["c-math-name".to_owned()]));
+    assert_eq!(codes(&by_compiler("floorf(*a)", "absent")), Ok(vec!["c-math-name".to_owned()]));
 }
 
 #[test]
 fn a_branch_that_it_skips_is_left_alone() {
-    assert_eq!(codes(&by_compiler("1", "sqrtf(*a)")), Ok(vec![]));
+    assert_eq!(codes(&by_compiler("1", "floorf(*a)")), Ok(vec![]));
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn a_standard_is_raised_only_if_that_is_the_cure() {
         assert_eq!(Host::new().results(&source, "-cl-std=CL1.2 -D FACTOR=BITS(7)+ctz(1)"), TRIPLES);
         assert_eq!(
             Host::new()
-                .results(SCALED, "-cl-std=CL1.1 -D FACTOR=(sqrtf(__OPENCL_C_VERSION__-101)+0.01f)"),
+                .results(SCALED, "-cl-std=CL1.1 -D FACTOR=(floorf(__OPENCL_C_VERSION__-106.5f))"),
             TRIPLES
         );
     });
@@ -55,7 +55,7 @@ fn a_standard_is_raised_only_if_that_is_the_cure() {
     )[..];
     assert_eq!(
         headlines(&told),
-        [raised, "note[c-math-name]: Clinic called `sqrt` in place of `sqrtf`"]
+        [raised, "note[c-math-name]: Clinic called `floor` in place of `floorf`"]
     );
 }
 
