@@ -26,7 +26,7 @@ struct OnlyDevice {
 /// What type of device the program is looking for.
 #[derive(Default)]
 struct Interest {
-    /// From its latest request that named some types and not all.
+    /// From its requests that named some types and not all.
     kinds: Option<u64>,
     /// A program that has a context chooses its kernels by the type, which must then stay the same.
     is_settled: bool,
@@ -164,7 +164,7 @@ impl OnlyDevice {
 impl Interest {
     fn note(&mut self, kind: u64) {
         if !self.is_settled && kind != CL_DEVICE_TYPE_ALL && kind & KINDS != 0 {
-            self.kinds = Some(kind & KINDS);
+            *self.kinds.get_or_insert(0) |= kind & KINDS;
         }
     }
 

@@ -19,6 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::Notes;
 
+/// The bits of 2⁻¹⁰.
+const LEAST_ORDINARY_HALF: i128 = 0x1400;
+
 struct ArgumentWidth {
     notes: Notes,
     /// The parameters whose size the driver does not check, as PoCL 3 does not behind a typedef.
@@ -197,6 +200,9 @@ fn certain_value(given: &[u8], ty: Scalar) -> Option<i128> {
         length if length > ty.size() as usize => ty.wrap(signed) == signed,
         // With its top bit set, it may as well be a large unsigned number.
         _ if signed < 0 => false,
+        // A size of 1 may be a count, and the byte the first of a wider variable.
+        1 => false,
+        2 => signed < LEAST_ORDINARY_HALF,
         4 => !(1e-20..=f32::INFINITY).contains(&f32::from_bits(signed as u32)),
         _ => true,
     };
@@ -218,7 +224,7 @@ mod tests {
 
     #[test]
     fn a_value_is_certain_if_it_has_one_reading_that_fits() {
-        let cases: [(&[u8], _, _); 11] = [
+        let cases: [(&[u8], _, _); 13] = [
             (&7u64.to_ne_bytes(), Scalar::Int, Some(7)),
             (&(-7i64).to_ne_bytes(), Scalar::Short, Some(-7)),
             (&(-7i64).to_ne_bytes(), Scalar::UInt, None),
@@ -228,7 +234,9 @@ mod tests {
             (&100_000_000u32.to_ne_bytes(), Scalar::ULong, Some(100_000_000)),
             (&(-7i32).to_ne_bytes(), Scalar::Long, None),
             (&2f32.to_ne_bytes(), Scalar::Long, None),
-            (&[1], Scalar::Int, Some(1)),
+            (&[1], Scalar::Int, None),
+            (&1000u16.to_ne_bytes(), Scalar::Int, Some(1000)),
+            (&0x3c00u16.to_ne_bytes(), Scalar::Int, None),
             (&[1, 0, 0], Scalar::Int, None),
         ];
         for (given, ty, value) in cases {

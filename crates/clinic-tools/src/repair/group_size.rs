@@ -72,12 +72,9 @@ impl GroupSize {
             return None;
         }
         // A program may try smaller and smaller groups, and use the first that works for all its kernels.
-        if let Fault::TooLarge(..) = fault {
-            let all =
-                cx.all_signatures(record.program.as_ref()?, Some(device), Branches::Probed)?;
-            if all.iter().any(|other| other.may_observe_group) {
-                return None;
-            }
+        let all = cx.all_signatures(record.program.as_ref()?, Some(device), Branches::Probed)?;
+        if all.iter().any(|other| other.may_observe_group) {
+            return None;
         }
         let free = NdRange { local: Sizes::new(), ..range.clone() };
         let action = Action::Launch(Launch { kernel: *kernel, range: free });
@@ -90,7 +87,9 @@ impl GroupSize {
 impl Fault {
     fn of(cx: &CallContext, Launch { kernel, range }: &Launch, device: DeviceId) -> Option<Self> {
         let NdRange { global, local, .. } = range;
-        if local.is_empty() || range.is_empty() {
+        // The range may then count groups, as in CUDA, or the two may be swapped.
+        let exceeds_range = local.iter().zip(global).any(|(local, global)| local > global);
+        if local.is_empty() || range.is_empty() || exceeds_range {
             return None;
         }
         let items = local.iter().fold(1, |items: usize, &size| items.saturating_mul(size));

@@ -20,8 +20,8 @@ const CL_CONTEXT_PLATFORM: isize = 0x1084;
 const NAME: &str = "CLINIC_TEST_NAME";
 const TYPE: &str = "CLINIC_TEST_TYPE";
 
-/// The program asks for each type, and must find only the device with this name. Until it has asked for
-/// one, the device has its `own` type.
+/// The program asks for each type, and must find only the device with this name. The device has its
+/// `own` type, unless the program has asked only for others.
 fn shows_only(run: Clinic, name: &str, own: u64) {
     let told = run.env(NAME, name).env(TYPE, own.to_string()).application(|| {
         let [platform] = get_platforms().unwrap()[..] else { panic!("there are other platforms") };
@@ -33,15 +33,16 @@ fn shows_only(run: Clinic, name: &str, own: u64) {
         assert_has(&device.name().unwrap(), &std::env::var(NAME).unwrap());
         let own = device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT;
         assert_eq!(own.to_string(), std::env::var(TYPE).unwrap());
-        for kind in [CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ACCELERATOR, CL_DEVICE_TYPE_GPU] {
+        let other = own ^ (CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU);
+        for (kind, shown) in [(other, other), (own, own), (CL_DEVICE_TYPE_ACCELERATOR, own)] {
             assert_eq!(only(kind).id(), device.id());
-            assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, kind);
+            assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, shown);
         }
         for kind in [CL_DEVICE_TYPE_GPU, CL_DEVICE_TYPE_CPU, CL_DEVICE_TYPE_ALL] {
             let context = Context::from_device_type(kind, &[], None, null_mut()).unwrap();
             assert_eq!(context.devices(), [device.id()]);
         }
-        assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, CL_DEVICE_TYPE_GPU);
+        assert_eq!(device.dev_type().unwrap() & !CL_DEVICE_TYPE_DEFAULT, own);
     });
     assert_eq!(told, "");
 }

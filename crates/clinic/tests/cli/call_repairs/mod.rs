@@ -155,9 +155,15 @@ fn notes<'a>(told: &'a str, code: &str) -> Vec<&'a str> {
 fn a_group_that_the_kernel_cannot_observe_is_left_to_the_driver() {
     let told = application(|| {
         let app = Application::new();
-        app.number(1000, 96).and(app.number(1000, 96)).and(app.number(1000, 1 << 20)).unwrap();
+        app.number(1000, 96).and(app.number(1000, 96)).unwrap();
+        // The range may be meant as a number of groups.
+        assert!(app.number(4, 256).is_err());
+        let out = app.buffer_of(0);
+        app.launch(&app.kernel("last", &out), 1 << 16, Some(1 << 16), &[]).unwrap();
+        assert_eq!(app.read(&out)[0], 0xffff);
     });
-    let [note] = headlines(&told)[..] else { panic!("{told}") };
+    let [note, too_large] = notes(&told, "group-size")[..] else { panic!("{told}") };
+    assert_has(too_large, "of `last`: groups of 65536 are over the limit");
     assert_has(note, "of `number`: groups of 96 do not divide its range of 1000");
 }
 
@@ -171,10 +177,9 @@ fn a_group_that_matters_is_still_refused() {
             assert_eq!(launched.err(), Some(CL_INVALID_WORK_GROUP_SIZE), "{name}");
         }
         // The program may be looking for a size that `observe` can have too.
-        assert!(app.number(1000, 1 << 20).is_err());
-        app.number(1000, 96).unwrap();
+        assert!(app.number(1000, 96).is_err());
     });
-    assert_eq!(notes(&told, "group-size").len(), 1, "{told}");
+    assert_eq!(notes(&told, "group-size").len(), 0, "{told}");
 }
 
 #[test]

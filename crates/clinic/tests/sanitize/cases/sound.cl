@@ -85,12 +85,7 @@ kernel void types(global uint *out, global uchar *a, global uint *wide)
     points[i] = (float4)a[i];
     points[i].xz *= 2;
     points[i].hi.y--;
-#ifdef __NV_CL_C_VERSION
-    // That compiler does not fuse a product and a sum that have a check between them.
-    points[i].s1 += 0.5f * points[i].x;
-#else
     points[i].s1 += 0.1f * points[i].x;
-#endif
     float whole, waves[2];
     waves[i % 2] = modf(points[i].y, &whole);
     total += as_uint(waves[i % 2] + whole) + abs((char)-a[i]) + isnan(NAN) + ilogb(0.0f) % 7;
