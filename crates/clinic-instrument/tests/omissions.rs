@@ -11,6 +11,10 @@ fn gaps(statement: &str) -> Vec<String> {
 }
 
 fn instrumented(statement: &str) -> Option<Instrumented> {
+    instrumented_for(Warps::NONE, statement)
+}
+
+fn instrumented_for(warps: Warps, statement: &str) -> Option<Instrumented> {
     let source = format!(
         "typedef struct {{ int a[4]; }} S; S make(void) {{ S s = {{}}; return s; }}
         global int total; constant int table[2] = {{1, 2}}; void foreign(global int *);
@@ -22,7 +26,7 @@ fn instrumented(statement: &str) -> Option<Instrumented> {
     let unit = analyse(&mut workspace, source, &options, &Target::default());
     let input =
         Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
-    instrument(&[input], Checks { races: true, barriers: true }, Warps::NONE).ok()
+    instrument(&[input], Checks { races: true, barriers: true }, warps).ok()
 }
 
 #[test]
@@ -46,6 +50,16 @@ fn each_access_without_a_check_is_named_once() {
     ] {
         assert_eq!(gaps(statement), [format!("{what} is not checked, as at k.cl:4")]);
     }
+}
+
+#[test]
+fn ptx_without_an_address_hides_no_access() {
+    let gaps = |instruction| {
+        let statement = format!("__asm__(\"{instruction}\" : \"=r\"(p[0]) : \"r\"(n));");
+        let instrumented = instrumented_for(Warps { width: 32, can_part: true }, &statement);
+        instrumented.unwrap().catalogue.kernel("k").unwrap().gaps.len()
+    };
+    assert_eq!(["brev.b32 %0, %1;", "ld.shared.b32 %0, [%1];"].map(gaps), [0, 1]);
 }
 
 #[test]

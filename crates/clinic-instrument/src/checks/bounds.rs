@@ -4,7 +4,7 @@
 use clinic_analysis::program::Node;
 use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
-use clinic_sema::tree::{Expr, ExprKind, StmtKind};
+use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_sema::types::{Scalar, TypeKind};
 
 use super::{AccessSite, Check, Guard, ImageSite, KernelEntry, SlowPath};
@@ -86,8 +86,7 @@ impl Check for Bounds<'_> {
             arrays.filter_map(useful_ceiling).any(|[_, factors @ ..]| factors != [0; 3]);
         entry.omit(self.facts, |node| match node {
             Node::Expr(expr) => self.unchecked(expr),
-            Node::Stmt(stmt) => matches!(self.facts.program.stmt(stmt).kind, StmtKind::Asm { .. })
-                .then(|| "inline assembly".to_owned()),
+            Node::Stmt(stmt) => self.may_reach_memory(stmt).then(|| "inline assembly".to_owned()),
         });
     }
 }
@@ -104,6 +103,18 @@ impl<'a> Bounds<'a> {
         let has_open_sampler =
             expansions.any(|it| facts.program.name(it.name) == "CLK_ADDRESS_NONE");
         Self { facts, has_open_sampler }
+    }
+
+    /// Whether `stmt` is assembly that may have an address. PTX writes each in brackets.
+    fn may_reach_memory(&self, stmt: Id<Stmt>) -> bool {
+        let program = self.facts.program;
+        let Stmt { kind: StmtKind::Asm { .. }, tokens, .. } = program.stmt(stmt) else {
+            return false;
+        };
+        let texts = tokens.indices().map(|it| program.token(it).spelling(program.symbols));
+        let mut strings = texts.filter(|text| text.starts_with('"'));
+        !self.facts.linkage.warps.can_part
+            || strings.any(|text| text.contains('[') || text.contains("call"))
     }
 
     /// What `expr` is, if it can go out of bounds unseen.
