@@ -266,9 +266,10 @@ impl<'a> Dispatcher<'a> {
     /// The result has an event only if the application wants one.
     pub fn enqueue(&self, command: &Command, pass: Next<Command, Enqueued>) -> Result<Enqueued> {
         self.admit(&Call::Enqueue(command))?;
-        if let Action::Free(addresses) = &command.action {
-            addresses.iter().for_each(|&address| drop(self.cx.model.free(address)));
-        }
+        let freed = match &command.action {
+            Action::Free(addresses) => self.cx.model.allocations_from(addresses),
+            _ => Vec::new(),
+        };
         let intercept: Interceptor<_, _> = |tool, cx, it, next| tool.enqueue(cx, it, next);
         let mut result = self.chain(&self.host.tools, command.topics(), intercept, command, pass);
         match &mut result {
@@ -279,6 +280,7 @@ impl<'a> Dispatcher<'a> {
             _ => {}
         }
         self.record(&Call::Enqueue(command), reply(&result, Reply::Enqueued));
+        freed.iter().filter(|_| result.is_ok()).for_each(|it| self.cx.model.forget(it));
         result
     }
 

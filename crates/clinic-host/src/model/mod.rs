@@ -97,6 +97,20 @@ impl Model {
         lock(&self.allocations).remove(&address)
     }
 
+    /// Those that begin at these addresses.
+    pub(crate) fn allocations_from(&self, addresses: &[usize]) -> Vec<Arc<Allocation>> {
+        let allocations = lock(&self.allocations);
+        addresses.iter().filter_map(|address| allocations.get(address).cloned()).collect()
+    }
+
+    /// For one that a command frees. Another thread may have been given its address by now.
+    pub(crate) fn forget(&self, freed: &Arc<Allocation>) {
+        let mut allocations = lock(&self.allocations);
+        if allocations.get(&freed.address).is_some_and(|now| Arc::ptr_eq(now, freed)) {
+            allocations.remove(&freed.address);
+        }
+    }
+
     /// Takes in the effect of any other call that has succeeded.
     pub(crate) fn apply(&self, driver: &'static dyn Driver, call: &Call, reply: Reply) {
         match (call, reply) {

@@ -84,8 +84,11 @@ impl Tool for Releases {
                 Ok(())
             }
             Call::Free { address, .. } => {
-                let fate = fate(cx, Resource::Allocation(address));
-                fate.inspect(|fate| *lock(&fate.0) = Some(Origin::of(cx)));
+                free(cx, address);
+                Ok(())
+            }
+            Call::Enqueue(Command { action: Action::Free(addresses), .. }) => {
+                addresses.iter().for_each(|&address| free(cx, address));
                 Ok(())
             }
             Call::SetArgument { kernel, index, argument } => {
@@ -264,6 +267,10 @@ impl Released {
 
 fn bound(cx: &CallContext, kernel: KernelId) -> Arc<Bound> {
     cx.model.get(kernel).map(|kernel| kernel.attachments.get()).unwrap_or_default()
+}
+
+fn free(cx: &CallContext, address: usize) {
+    fate(cx, Resource::Allocation(address)).inspect(|it| *lock(&it.0) = Some(Origin::of(cx)));
 }
 
 fn fate(cx: &CallContext, resource: Resource) -> Option<Arc<Fate>> {

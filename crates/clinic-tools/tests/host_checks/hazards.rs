@@ -179,10 +179,45 @@ fn shared_memory_is_not_freed_under_a_command() {
 }
 
 #[test]
+fn a_command_that_frees_shared_memory_follows_those_that_use_it() {
+    for (freeing, expected) in [(1, Some("hazard: frees shared memory")), (0, None)] {
+        let program = Program::new();
+        let (context, queues) = (program.context, program.queues());
+        let call = Call::Allocate { context, size: 64, flags: 0 };
+        program.dispatcher().record(&call, Ok(Reply::Address(0x1000)));
+        program.run(queues[0], Action::Fill { to: host(0x1010), size: [4, 1, 1] });
+        program.run(queues[freeing], Action::Free(vec![0x1000]));
+        program.expect(expected.as_slice());
+    }
+}
+
+#[test]
+fn a_release_does_not_order_the_commands_that_still_wait() {
+    let program = Program::new();
+    let (buffer, gate) = (program.buffer(64).unwrap(), program.user_event());
+    for queue in program.queues() {
+        program.after(&[gate], queue, fill(buffer, 0..64));
+    }
+    program.release(buffer);
+    program.succeeded(Call::SetUserEvent { event: gate, status: CL_COMPLETE });
+    program.expect(&[UNORDERED]);
+}
+
+#[test]
+fn a_source_that_an_unknown_command_could_change_is_not_judged() {
+    let program = Program::new();
+    let ([queue, _], buffer) = (program.queues(), program.buffer(64).unwrap());
+    program.succeeded(Call::FindFunction { name: "clEnqueueUnseen", is_hooked: false });
+    program.run(queue, copy(host(0x1000), at(buffer, 0), 64));
+    program.expect(&["unchecked: whether the host changes the source"]);
+}
+
+#[test]
 fn the_source_of_a_write_stays_as_it_is_until_the_host_has_waited() {
     for (steps, is_fault) in [
         ("write change finish", true),
         ("write change read", true),
+        ("write unmap change finish", true),
         ("write finish change finish", false),
         ("change write finish", false),
         ("write read change finish", false),
@@ -202,6 +237,10 @@ fn the_source_of_a_write_stays_as_it_is_until_the_host_has_waited() {
                 }
                 // A change after this one is the driver's.
                 "read" => _ = program.run(queue, copy(at(buffer, 0), source, size)),
+                "unmap" => {
+                    let memory = program.buffer(64).ok();
+                    program.run(queue, Action::Unmap { memory, address: 0x1000 });
+                }
                 "change" => *black_box(&mut bytes[size - 1]) += 1,
                 _ => program.succeeded(Call::Finish(queue)),
             }

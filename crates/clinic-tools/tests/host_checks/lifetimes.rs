@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clinic_host::model::{Argument, PointerSetter};
-use clinic_host::{Call, Command, MemoryLayout, MemoryRequest, Reply, Subject};
+use clinic_host::{Action, Call, Command, MemoryLayout, MemoryRequest, Reply, Subject};
 use clinic_protocol::HostChecks;
 use opencl_sys::*;
 
@@ -56,16 +56,21 @@ fn a_kernels_argument_is_not_the_next_object_with_its_handle() {
 
 #[test]
 fn a_kernel_is_not_launched_with_shared_memory_that_has_been_freed() {
-    let program = Program::new();
-    let call = Call::Allocate { context: program.context, size: 64, flags: 0 };
-    program.dispatcher().record(&call, Ok(Reply::Address(0x1000)));
-    let setter = PointerSetter(Arc::new(|_, _, _| Ok(())));
-    let kernel = program.kernel_of(KERNEL, &[Argument::Pointer { address: 0x1010, setter }]);
-    let [queue, _] = program.queues();
-    program.block(queue, launch(kernel, &[1]), 0);
-    program.dispatcher().free(0x1000, false, || Ok(())).unwrap();
-    assert_eq!(program.enqueue(queue, launch(kernel, &[1])), Err(CL_INVALID_KERNEL_ARGS));
-    program.expect(&["use-after-release: passes `k` shared memory"]);
+    for is_by_command in [false, true] {
+        let program = Program::new();
+        let call = Call::Allocate { context: program.context, size: 64, flags: 0 };
+        program.dispatcher().record(&call, Ok(Reply::Address(0x1000)));
+        let setter = PointerSetter(Arc::new(|_, _, _| Ok(())));
+        let kernel = program.kernel_of(KERNEL, &[Argument::Pointer { address: 0x1010, setter }]);
+        let [queue, _] = program.queues();
+        program.block(queue, launch(kernel, &[1]), 0);
+        match is_by_command {
+            true => _ = program.run(queue, Action::Free(vec![0x1000])),
+            false => program.dispatcher().free(0x1000, false, || Ok(())).unwrap(),
+        }
+        assert_eq!(program.enqueue(queue, launch(kernel, &[1])), Err(CL_INVALID_KERNEL_ARGS));
+        program.expect(&["use-after-release: passes `k` shared memory"]);
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use serde_json::Value;
 
-use crate::harness::{Outcome, assert_has, clinic, folder};
+use crate::harness::{Outcome, assert_has, cached, clinic, folder};
 
 const MISTAKES: &str = include_str!("cases/hosts/mistakes.c");
 const IDIOMS: &str = include_str!("cases/hosts/idioms.c");
@@ -28,7 +28,9 @@ fn run(source: &str, flags: &[&str], arguments: &[&str]) -> Outcome {
     let device = std::env::var("CLINIC_TEST_DEVICE").ok().map(|it| format!("--device={it}"));
     let device = device.as_deref();
     let words = [&["run"], device.as_slice(), flags, &["--", "./a.out"], arguments];
-    clinic(&words.concat()).in_folder(&folder).outcome()
+    // A loader without layers would follow a released handle before Clinic sees the call.
+    let with_layers = cached("loaders/pyopencl/libOpenCL.so.1").with_file_name("");
+    clinic(&words.concat()).env("LD_LIBRARY_PATH", with_layers).in_folder(&folder).outcome()
 }
 
 /// Whether `report` cites this line of the program, and has all that its `mark` says.

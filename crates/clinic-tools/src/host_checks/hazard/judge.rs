@@ -1,5 +1,6 @@
 //! Compares each command, once it has its place in the order, with those that it may overtake.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use clinic_analysis::footprint::Evidence;
@@ -132,9 +133,13 @@ impl Judge {
         }
     }
 
-    /// Comes before a call that may rightly change any source, or take its memory away.
-    pub(super) fn settle_sources(&mut self, call: impl Fn() -> Origin) {
-        self.sources.settle(&self.reporter, |_, _| true, || Some(call()));
+    /// Comes before a call that may rightly change any source `within` these addresses, or take its
+    /// memory away.
+    pub(super) fn settle_sources(&mut self, within: Range<usize>, call: impl Fn() -> Origin) {
+        let is_due = |_, source: Region| {
+            source.span().start < within.end && within.start < source.span().end
+        };
+        self.sources.settle(&self.reporter, is_due, || Some(call()));
     }
 
     /// For a use that the host makes during its call.
@@ -168,16 +173,23 @@ impl Judge {
 
     /// Whether no command could change that memory now.
     fn is_left_to_the_host(&mut self, region: Region) -> bool {
-        self.unseen.is_none()
+        self.unbounded_writer().is_none()
             && !self.has_given_up
-            && self.unbounded.stamps().all(|stamp| self.order.has_ended(stamp))
             && !self.history.of(Space::Host, &self.order).may_change(region)
+    }
+
+    /// What may be writing any of the host's memory now.
+    fn unbounded_writer(&self) -> Option<&str> {
+        let is_in_flight = self.unbounded.stamps().any(|stamp| !self.order.has_ended(stamp));
+        self.unseen.as_deref().or(is_in_flight.then_some("a map or a native kernel in flight"))
     }
 
     fn watch_source(&mut self, stamp: Stamp, source: &Use) {
         let is_upload =
             source.way == Way::Pointer && !source.mode.writes && source.placement.owner.is_none();
-        if is_upload && self.is_left_to_the_host(source.region) {
+        if let Some(writer) = self.unbounded_writer().filter(|_| is_upload) {
+            self.reporter.once("unwatched", || words::unwatched(source.user.origin, writer));
+        } else if is_upload && self.is_left_to_the_host(source.region) {
             self.sources.watch(&self.reporter, stamp, source.user.origin, source.region);
         }
     }

@@ -82,8 +82,15 @@ impl Tool for Hazards {
                 let size = allocation.map_or(0, |allocation| allocation.size);
                 self.host_uses(Use::by_host(cx, address..address + size, Mode::WRITE));
             }
-            Call::Enqueue(Command { action: Action::Unmap { .. }, .. })
-            | Call::OtherCommand { .. } => lock(&self.0).settle_sources(|| Origin::of(cx)),
+            Call::Enqueue(&Command { action: Action::Unmap { memory, address }, .. }) => {
+                // The rows of an image's mapping may lie any distance apart.
+                let buffer = memory.and_then(|id| cx.model.get(id)).filter(|it| it.image.is_none());
+                let end = address.saturating_add(buffer.map_or(usize::MAX, |it| it.size));
+                lock(&self.0).settle_sources(address..end, || Origin::of(cx));
+            }
+            Call::OtherCommand { .. } => {
+                lock(&self.0).settle_sources(0..usize::MAX, || Origin::of(cx));
+            }
             // Its destructor tells the host that the object's commands have ended.
             Call::Release(Object::Memory(id))
                 if cx
@@ -91,7 +98,7 @@ impl Tool for Hazards {
                     .get(id)
                     .is_some_and(|it| it.attachments.get::<Destructor>().0.get().is_some()) =>
             {
-                lock(&self.0).settle_sources(|| Origin::of(cx));
+                lock(&self.0).settle_sources(0..usize::MAX, || Origin::of(cx));
             }
             Call::Enqueue(command) if lock(&self.0).is_watching() => {
                 let user = User::of(cx, command);

@@ -8,7 +8,7 @@ use clinic_host::{Action, CallContext, Command, Location, QueueId, Storage};
 use opencl_sys::{CL_MAP_READ, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 
 use super::super::kernels::{Access, BUDGET, Launched, Operand};
-use super::super::placement::Placement;
+use super::super::placement::{Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::Origin;
 
@@ -42,6 +42,8 @@ pub(super) enum Way {
     Pointer,
     Map,
     Unmap,
+    /// A command that frees shared memory.
+    Free,
     /// Through the launch's operand with this index.
     Kernel(usize),
 }
@@ -119,7 +121,16 @@ impl Use {
                 };
                 used.filter_map(of_kernel).collect()
             }
-            Action::Unmap { .. } | Action::Migrate(_) | Action::Free(_) => Vec::new(),
+            Action::Free(ref addresses) => {
+                let free = |&address| {
+                    let placement = Placement::of_address(cx, address);
+                    let region = placement.whole().filter(|_| placement.is_shared())?;
+                    let (user, mode) = (user.clone(), Mode::WRITE);
+                    Some(Self { user, placement, mode, region, way: Way::Free })
+                };
+                addresses.iter().filter_map(free).collect()
+            }
+            Action::Unmap { .. } | Action::Migrate(_) => Vec::new(),
         }
     }
 
@@ -145,7 +156,8 @@ impl Use {
             && !is_through_mapping(self, other)
             && !is_through_mapping(other, self)
             && self.region.shared(other.region).is_some()
-            && !other.placement.owner.has_gone()
+            // The host may have put something else at the address of an object that has gone.
+            && !(other.placement.space == Space::Host && other.placement.owner.has_gone())
     }
 
     /// Whether it is the target of a transfer to the host's own memory.

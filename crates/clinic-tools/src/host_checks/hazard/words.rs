@@ -40,6 +40,7 @@ impl Use {
         match self.way {
             Way::Map => "maps",
             Way::Unmap => "unmaps",
+            Way::Free => "frees",
             _ if self.user.queue.is_none() && self.mode.writes => "frees",
             _ => access.map_or(verb(self.mode), Access::verb),
         }
@@ -152,6 +153,16 @@ pub(super) fn doubt(
 
 pub(super) fn limit(what: &str) -> HostFinding {
     HostFinding::new(not_judged(format!("not judged: the order of {what}")), [])
+}
+
+/// `cause` names what else could change the source.
+pub(super) fn unwatched(transfer: Origin, cause: &str) -> HostFinding {
+    let function = transfer.function;
+    let message = format!(
+        "not judged: whether the host changes the source of a non-blocking `{function}` too early"
+    );
+    let report = not_judged(message).note(format!("{cause} may write the host's memory too"));
+    HostFinding::new(report, [transfer.cite(None, "reads it")])
 }
 
 /// `noticed` is the call at which it was, unless that was a callback.
