@@ -37,7 +37,9 @@ pub(super) struct CheckedProgram {
 #[derive(Default)]
 pub(super) struct CheckedKernel {
     /// A thread takes an instance out while it sets arguments and launches, and so needs no lock.
-    idle: Mutex<Vec<Held<KernelId>>>,
+    /// They are kept by the parameters that were given addresses, since NVIDIA's driver refuses a
+    /// buffer for one of those afterwards.
+    idle: Mutex<HashMap<Vec<usize>, Vec<Held<KernelId>>>>,
     /// By the size of a group, for which a driver may compile the kernel anew. Threads take turns at it.
     pub(super) dry_runs: Mutex<HashMap<Sizes, Result<(), Failure>>>,
 }
@@ -119,11 +121,12 @@ impl CheckedProgram {
     pub(super) fn with_kernel<T>(
         &self,
         name: &str,
+        addresses: Vec<usize>,
         clear: impl FnOnce(KernelId) -> bool,
         work: impl FnOnce(&CheckedKernel, KernelId) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let kernel = lock(&self.kernels).entry(name.to_owned()).or_default().clone();
-        let idle = lock(&kernel.idle).pop();
+        let idle = lock(&kernel.idle).get_mut(&addresses).and_then(Vec::pop);
         let create = || {
             let name = CString::new(name).unwrap_or_default();
             self.resources.driver.create_kernel(self.program.id(), &name)
@@ -131,7 +134,7 @@ impl CheckedProgram {
         let instance = idle.map_or_else(create, Ok)?;
         let result = work(&kernel, instance.id());
         if !self.resources.retains_arguments || clear(instance.id()) {
-            lock(&kernel.idle).push(instance);
+            lock(&kernel.idle).entry(addresses).or_default().push(instance);
         }
         result
     }

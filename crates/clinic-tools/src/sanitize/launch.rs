@@ -170,7 +170,10 @@ impl Attempt<'_> {
                 |index| resources.driver.set_argument(twin, index as u32, &null).is_ok();
             buffers.is_some_and(|indices| indices.into_iter().all(is_cleared))
         };
-        program.with_kernel(&kernel.name, clear, |checked, twin| {
+        let addresses =
+            self.arguments.iter().filter(|(_, it)| matches!(it, Argument::Pointer { .. }));
+        let addresses = addresses.map(|(index, _)| index).collect();
+        program.with_kernel(&kernel.name, addresses, clear, |checked, twin| {
             match lock(&checked.dry_runs).entry(range.local.clone()) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(new) => *new.insert(sanitizer.dry_runs.run(

@@ -53,15 +53,6 @@ impl Case {
             });
             return assert_has(&told, "needs-fp64");
         }
-        // PoCL 7.1 has no OpenCL C 2.0, and no repair can give it that.
-        if self.options().contains("CL2.0")
-            && Host::new().try_build("kernel void k(void) {}", "-cl-std=CL2.0").is_err()
-        {
-            let told = clinic(&["run"]).application(|| {
-                assert!(Host::new().try_build(self.source, self.options()).is_err())
-            });
-            return assert_has(&told, "doesn't support that OpenCL C version");
-        }
         let told = clinic(&["run"])
             .application(|| self.assert_computes(self.source, folder(&HEADERS).path()));
         // Some drivers take the program as it is.
