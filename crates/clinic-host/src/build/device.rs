@@ -8,9 +8,8 @@ use clinic_sema::target::Description;
 use clinic_syntax::Options;
 use opencl_sys::*;
 
-use super::create_beside;
 use crate::driver::decode;
-use crate::{BuildRequest, BuildStep, DeviceId, Driver, ProgramId, Subject};
+use crate::{BuildRequest, BuildStep, ContextId, DeviceId, Driver, Subject};
 
 /// Drivers add these to the options of every build.
 const ADDED_OPTIONS: [&str; 3] =
@@ -50,28 +49,28 @@ pub(super) fn compiler(driver: &'static dyn Driver, device: DeviceId) -> String 
     format!("{name} ({} {version}){}", driver.platform_name(device), String::from_iter(added))
 }
 
-/// Asks the compiler of `device` about its macros, in the context of `sibling`.
+/// Asks the compiler of `device` about its macros.
 pub fn probe<'a>(
     driver: &'static dyn Driver,
-    sibling: ProgramId,
+    context: ContextId,
     device: DeviceId,
     options: &'a Options,
 ) -> Probe<'a, impl Fn(&str, &str) -> Option<Vec<String>>> {
     Probe::new(device.0, options, move |source, options| {
-        kernels_in(driver, sibling, device, source, options)
+        kernels_in(driver, context, device, source, options)
     })
 }
 
 /// Builds a throwaway program, and gives the names of its kernels.
 pub(super) fn kernels_in(
     driver: &'static dyn Driver,
-    sibling: ProgramId,
+    context: ContextId,
     device: DeviceId,
     source: &str,
     options: &str,
 ) -> Option<Vec<String>> {
     let options = CString::new(options).ok()?;
-    let throwaway = create_beside(driver, sibling, source.as_bytes()).ok()?;
+    let throwaway = driver.create_program(context, source.as_bytes()).ok()?;
     let (step, program) = (BuildStep::Build, throwaway.id());
     let request = BuildRequest { step, program, devices: &[device], options: Some(&options) };
     driver.build(&request).ok().map(|()| driver.kernels_of(program))

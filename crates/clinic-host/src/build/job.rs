@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::device::{describe, kernels_in};
 use super::memo::Memo;
-use super::{Text, create_beside, files, verdict};
+use super::{Text, files, verdict};
 use crate::model::{Builds, DeviceBuild, ProgramRecord, StandIn};
 use crate::{BuildRequest, BuildStep, DeviceId, Driver, Held, Launcher, Result};
 
@@ -69,7 +69,8 @@ impl Compiler for Job<'_> {
     }
 
     fn probe(&self, device: usize, source: &str, options: &str) -> Option<Vec<String>> {
-        let kernels = kernels_in(self.driver, self.program.id, DeviceId(device), source, options);
+        let kernels =
+            kernels_in(self.driver, self.program.context, DeviceId(device), source, options);
         self.lacks_an_answer.update(|lacks| lacks || kernels.is_none());
         kernels
     }
@@ -174,8 +175,10 @@ impl<'a> Job<'a> {
         let driver = self.driver;
         let reused = self.shared_stand_in().filter(|shared| shared.source == source);
         let is_new = reused.is_none();
-        let stand_in = reused
-            .map_or_else(|| create_beside(driver, self.program.id, &source), |it| Ok(it.program));
+        let stand_in = reused.map_or_else(
+            || driver.create_program(self.program.context, &source),
+            |it| Ok(it.program),
+        );
         let (Ok(program), Ok(_original)) = (stand_in, Held::retain(driver, self.program.id)) else {
             return Verdict { status: CL_OUT_OF_HOST_MEMORY, ..Verdict::default() };
         };

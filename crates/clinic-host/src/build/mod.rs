@@ -20,8 +20,8 @@ pub(crate) use self::recipe::record_link;
 pub use self::recipe::{Bytes, Compilation, NoSource, Reading, Recipe, Recorded, Text};
 use crate::model::ProgramRecord;
 use crate::{
-    BuildRequest, BuildStep, CallContext, DeviceId, Driver, Header, Held, Launcher, ProgramId,
-    Result, Subject, guarded,
+    BuildRequest, BuildStep, CallContext, DeviceId, Driver, Header, Launcher, ProgramId, Result,
+    Subject, guarded,
 };
 
 /// The headers of `clCompileProgram`, in front of the file system.
@@ -83,16 +83,6 @@ fn build_binary(
 /// The log of a link that has failed.
 pub(crate) fn link_log(driver: &'static dyn Driver, linked: ProgramId) -> String {
     verdict(driver, linked, &driver.devices_of(linked), Err(CL_LINK_PROGRAM_FAILURE)).log
-}
-
-/// A new program in the context of `sibling`.
-fn create_beside(
-    driver: &'static dyn Driver,
-    sibling: ProgramId,
-    source: &[u8],
-) -> Result<Held<ProgramId>> {
-    let context = driver.handle(Subject::Program(sibling), CL_PROGRAM_CONTEXT);
-    driver.create_program(context.ok_or(CL_INVALID_PROGRAM)?, source)
 }
 
 /// The verdict on a build of `program`, without its kernels.

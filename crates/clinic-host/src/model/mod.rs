@@ -183,8 +183,9 @@ impl Model {
             }
             (Object::Program(id), _) => {
                 let is_source = matches!(call, Call::CreateProgram { is_source: true, .. });
-                let context = context_of(Subject::Program(id), CL_PROGRAM_CONTEXT);
-                self.insert(id, ProgramRecord::new(id, is_source), context);
+                let context = driver.handle(Subject::Program(id), CL_PROGRAM_CONTEXT);
+                let record = ProgramRecord::new(id, context.unwrap_or_default(), is_source);
+                self.insert(id, record, context.map(Object::Context));
             }
             (Object::Kernel(id), &Call::CreateKernels { program, .. }) => {
                 let record = KernelRecord::new(driver, id, self.get(program));

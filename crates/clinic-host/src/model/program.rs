@@ -12,10 +12,12 @@ use opencl_sys::CL_DEVICE_PARENT_DEVICE;
 
 use super::Attachments;
 use crate::build::{Bytes, NoSource, Recipe};
-use crate::{DeviceId, Driver, Held, ProgramId, Subject, lock};
+use crate::{ContextId, DeviceId, Driver, Held, ProgramId, Subject, lock};
 
 pub struct ProgramRecord {
     pub id: ProgramId,
+    /// Intel's runtime answers nothing about a program that only its kernels keep alive.
+    pub context: ContextId,
     /// Otherwise it was linked, or made from a binary, an intermediate language or built-in kernels.
     pub is_source: bool,
     builds: Mutex<Builds>,
@@ -54,9 +56,9 @@ pub struct StandIn {
 }
 
 impl ProgramRecord {
-    pub(super) fn new(id: ProgramId, is_source: bool) -> Self {
+    pub(super) fn new(id: ProgramId, context: ContextId, is_source: bool) -> Self {
         let (builds, recipes, attachments) = Default::default();
-        Self { id, is_source, builds, recipes, attachments }
+        Self { id, context, is_source, builds, recipes, attachments }
     }
 
     pub fn builds(&self) -> Builds {

@@ -15,7 +15,7 @@ pub use self::behaviour::Usage;
 pub use self::signature::{DataType, Member, Parameter, ParameterKind, Signature};
 use crate::build::{Compilation, Recipe};
 use crate::model::ProgramRecord;
-use crate::{CallContext, DeviceId, KernelId, ProgramId, Subject, guarded};
+use crate::{CallContext, ContextId, DeviceId, KernelId, Subject, guarded};
 
 /// Who decides the `#if` branches that depend on a compiler's own macros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ impl CallContext<'_> {
         branches: Branches,
         reader: impl FnOnce(&[ProgramView]) -> T,
     ) -> Option<T> {
-        self.read(&*self.recipe(program, device)?, program.id, branches, reader)
+        self.read(&*self.recipe(program, device)?, program.context, branches, reader)
     }
 
     fn signatures<T>(
@@ -88,7 +88,7 @@ impl CallContext<'_> {
         }
         // A probe may run a callback that comes back here, so the cell is not held meanwhile.
         // A text on which the front end has panicked is not read again.
-        let read = || guarded(|| self.read(&recipe, program.id, branches, Signature::all))?;
+        let read = || guarded(|| self.read(&recipe, program.context, branches, Signature::all))?;
         let read = match branches {
             Branches::Guessed => recipe.remembered(self.driver, "signatures", read),
             Branches::Probed => read(),
@@ -105,13 +105,13 @@ impl CallContext<'_> {
     fn read<T>(
         &self,
         recipe: &Recipe,
-        program: ProgramId,
+        context: ContextId,
         branches: Branches,
         reader: impl FnOnce(&[ProgramView]) -> T,
     ) -> Option<T> {
         let read = |unit: &Compilation| match branches {
             Branches::Guessed => unit.guess(unit.given(), self.driver, recipe.device).ok(),
-            Branches::Probed => unit.read(unit.given(), self.driver, program, recipe.device).ok(),
+            Branches::Probed => unit.read(unit.given(), self.driver, context, recipe.device).ok(),
         };
         let readings: Vec<_> = recipe.units.iter().map(read).collect::<Option<_>>()?;
         let views = readings.iter().map(|it| ProgramView::new(&it.unit, &it.workspace.symbols));

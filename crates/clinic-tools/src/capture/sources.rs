@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use clinic_host::build::{self, Compilation, NoSource, Recipe};
 use clinic_host::model::KernelRecord;
-use clinic_host::{DeviceId, Driver, ProgramId};
+use clinic_host::{ContextId, DeviceId, Driver};
 use clinic_launch::capture::Sources;
 use clinic_syntax::{Options, Workspace};
 
@@ -22,15 +22,15 @@ pub(super) fn of(
     let program = kernel.program.as_ref().ok_or(NoSource::UnknownBinary)?;
     let recipe = program.recipe(driver, device)?;
     let captured = recipe.attachments.get::<Captured>();
-    captured.0.get_or_init(|| of_recipe(driver, program.id, &recipe)).clone()
+    captured.0.get_or_init(|| of_recipe(driver, program.context, &recipe)).clone()
 }
 
 fn of_recipe(
     driver: &'static dyn Driver,
-    program: ProgramId,
+    context: ContextId,
     recipe: &Recipe,
 ) -> Result<Arc<Sources>, Miss> {
-    let units = recipe.units.iter().map(|unit| of_unit(driver, program, recipe.device, unit));
+    let units = recipe.units.iter().map(|unit| of_unit(driver, context, recipe.device, unit));
     let mut units = units.collect::<Result<Vec<_>, _>>()?;
     Ok(match &recipe.link_options {
         Some(options) => Arc::new(Sources::link(&units, options)),
@@ -40,7 +40,7 @@ fn of_recipe(
 
 fn of_unit(
     driver: &'static dyn Driver,
-    program: ProgramId,
+    context: ContextId,
     device: DeviceId,
     unit: &Compilation,
 ) -> Result<Arc<Sources>, Miss> {
@@ -49,7 +49,7 @@ fn of_unit(
         // The compiler's macros decide which headers are read. Without an answer, the front end's guess does.
         if let Some(source) = text.with_includes() {
             let options = Options::parse(&text.options);
-            let probe = build::probe(driver, program, device, &options);
+            let probe = build::probe(driver, context, device, &options);
             _ = probe.read(&mut Workspace::new(files.clone()), &source, &mut target);
         }
         Sources::read(text.source.to_vec(), &text.options, files, &target)

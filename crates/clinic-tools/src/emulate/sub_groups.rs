@@ -30,7 +30,8 @@ fn required_size(cx: &CallContext, kernel: &KernelRecord, device: DeviceId) -> O
     let read = || {
         let mut sizes = HashMap::new();
         let units = recipe.units.iter();
-        for reading in units.flat_map(|it| it.read(it.given(), cx.driver, program.id, device)) {
+        for reading in units.flat_map(|it| it.read(it.given(), cx.driver, program.context, device))
+        {
             for function in reading.unit.tree.functions.iter() {
                 let name = &reading.workspace.symbols[function.name.symbol];
                 sizes.extend(function.sub_group_size.map(|size| (name.to_owned(), size)));

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use clinic_host::build::{NoSource, Reading, Recipe};
 use clinic_host::model::KernelRecord;
-use clinic_host::{CallContext, DeviceId, Driver, ProgramId, guarded};
+use clinic_host::{CallContext, ContextId, DeviceId, Driver, guarded};
 use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument};
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
@@ -73,14 +73,15 @@ pub(super) fn for_device(
     let program = kernel.program.as_ref().ok_or_else(|| Obstacle::of(NoSource::UnknownBinary))?;
     let recipe = program.recipe(cx.driver, device).map_err(Obstacle::of)?;
     let twin = recipe.attachments.get::<LazyTwin>();
-    let make = || guarded(|| Arc::new(Twin::new(cx.driver, program.id, &recipe, checks, emulated)));
+    let make =
+        || guarded(|| Arc::new(Twin::new(cx.driver, program.context, &recipe, checks, emulated)));
     twin.0.get_or_init(make).clone().ok_or_else(|| "Clinic failed to add them".into())
 }
 
 impl Twin {
     fn new(
         driver: &'static dyn Driver,
-        sibling: ProgramId,
+        context: ContextId,
         recipe: &Recipe,
         mut checks: Checks,
         emulated: Option<Vendor>,
@@ -92,11 +93,11 @@ impl Twin {
             gaps.push(format!("races are not looked for, since the device lacks {WIDE_ATOMICS}"));
         }
         let warps = warps(driver, device, emulated);
-        let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, sibling, device));
+        let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, context, device));
         let written = Vec::from_iter(recipe.units.iter().map(|unit| {
             unit.repaired
                 .as_ref()
-                .and_then(|_| unit.read(&unit.written, driver, sibling, device).ok())
+                .and_then(|_| unit.read(&unit.written, driver, context, device).ok())
         }));
         let readings = readings.collect::<Result<Vec<_>, _>>().map_err(Obstacle::of);
         let has_state = readings.iter().flatten().any(|reading| has_state(&reading.unit));

@@ -24,7 +24,9 @@ use self::headers::{Headers, Recorder};
 use super::memo::Memo;
 use super::{files, probe, target};
 use crate::model::{Attachments, ProgramRecord};
-use crate::{BuildRequest, CallContext, DeviceId, Driver, Launcher, LinkRequest, ProgramId};
+use crate::{
+    BuildRequest, CallContext, ContextId, DeviceId, Driver, Launcher, LinkRequest, ProgramId,
+};
 
 /// Of one program, for one device. The next build makes a new one.
 pub struct Recipe {
@@ -91,19 +93,18 @@ impl Compilation {
         files.first_miss().map_or(Ok(result), |path| Err(NoSource::UnrecordedHeader(path)))
     }
 
-    /// Analyses one of this unit's texts, after asking the compiler of `device` about its macros. The
-    /// questions are built in the context of `sibling`.
+    /// Analyses one of this unit's texts, after asking the compiler of `device` about its macros.
     pub fn read(
         &self,
         text: &Text,
         driver: &'static dyn Driver,
-        sibling: ProgramId,
+        context: ContextId,
         device: DeviceId,
     ) -> Result<Reading, NoSource> {
         let (source, options) = (text.decode()?, Options::parse(&text.options));
         self.with_headers(|files| {
             let (mut workspace, mut target) = (Workspace::new(files), target(driver, device));
-            let unit = probe(driver, sibling, device, &options)
+            let unit = probe(driver, context, device, &options)
                 .read(&mut workspace, &source, &mut target)
                 .map_err(NoSource::UnknownBranches)?;
             Ok(Reading { unit, workspace, options, target })
@@ -176,7 +177,7 @@ pub(super) fn record_build(
                 (Workspace::new(recorder.clone()), target(driver, device));
             let options = Options::parse(&text.options);
             if may_probe || repaired.is_some() {
-                let probe = probe(driver, program.id, device, &options);
+                let probe = probe(driver, program.context, device, &options);
                 _ = probe.read(&mut workspace, &source, &mut target);
             } else {
                 clinic_sema::preprocess(&mut workspace, source, &options, &target);
