@@ -17,7 +17,7 @@ const GROUP: u32 = 3;
 fn run(program: &ProgramView, calls: &Calls) -> Trace {
     let kernel = program.tree.functions.iter().find(|function| function.is_kernel).unwrap();
     let sub_group_size = SUB_GROUP_SIZE as u32;
-    Wavefront { program, calls, kernel, sub_group_size, barriers: &[] }.trace(GROUP)
+    Wavefront { program, calls, kernel, sub_group_size, barriers: &[], polls: &[] }.trace(GROUP)
 }
 
 /// A claim about a constant is too easy to count.

@@ -21,13 +21,17 @@ pub struct Exchange {
     pub object: Option<Id<Variable>>,
     /// It does not rest on a guess about the inputs or the launch.
     pub is_certain: bool,
+    pub follows_poll: bool,
 }
+
+/// The two accesses, and the kind of evidence.
+type Key = ([Id<Expr>; 2], [bool; 2]);
 
 #[derive(Default)]
 pub struct Exchanges {
-    /// For each pair of accesses and each certainty, the witness whose work-items lie farthest apart.
+    /// For each pair of accesses and each kind of evidence, the witness whose work-items lie farthest apart.
     pub found: Vec<Exchange>,
-    indices: FxHashMap<(Id<Expr>, Id<Expr>, bool), usize>,
+    indices: FxHashMap<Key, usize>,
     /// The first access to local or volatile memory that the runs could not follow, and that may take part in one.
     pub doubted: Option<Id<Expr>>,
 }
@@ -41,7 +45,7 @@ impl Exchange {
 
 impl Exchanges {
     pub(super) fn add(&mut self, new: Exchange) {
-        let key = (new.earlier.expr, new.later.expr, new.is_certain);
+        let key = ([new.earlier.expr, new.later.expr], [new.is_certain, new.follows_poll]);
         let index = *self.indices.entry(key).or_insert(self.found.len());
         match self.found.get_mut(index) {
             Some(known) if known.width() < new.width() => *known = new,

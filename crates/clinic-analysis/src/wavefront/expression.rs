@@ -25,6 +25,7 @@ impl Interpreter<'_> {
         if self.active == 0 {
             return Lanes::default();
         }
+        self.history.has_polled |= self.wavefront.polls.contains(&expr);
         let lanes = with_stack(|| self.evaluate_here(expr));
         #[cfg(test)]
         self.trace.push((

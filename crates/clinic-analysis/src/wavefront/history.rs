@@ -92,6 +92,8 @@ pub(super) struct History {
     pub(super) exchanges: Exchanges,
     /// A lane has surely written past the end of a local array.
     pub(super) has_overrun: bool,
+    /// A lane has waited for another, which may order all that follows.
+    pub(super) has_polled: bool,
 }
 
 fn key(address: Value) -> Address {
@@ -120,7 +122,7 @@ impl History {
         let (first_item, all_lanes) = (launch.first_item, launch.lanes());
         let guesses_shape = !has_required_shape && launch.shape[1] > 1;
         let (accesses, visits, contents, overlapped, exchanges) = Default::default();
-        let has_overrun = false;
+        let (has_overrun, has_polled) = (false, false);
         Self {
             first_item,
             all_lanes,
@@ -132,6 +134,7 @@ impl History {
             overlapped,
             exchanges,
             has_overrun,
+            has_polled,
         }
     }
 
@@ -287,6 +290,7 @@ impl History {
             later: access(later, own),
             object: touch.address.object,
             is_certain: is_conclusive(earlier) && is_conclusive(later) && !touch.rests_on_launch,
+            follows_poll: self.has_polled,
         });
     }
 }

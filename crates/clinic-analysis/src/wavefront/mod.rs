@@ -11,6 +11,8 @@ mod float;
 mod history;
 mod place;
 mod private;
+mod runs;
+mod shapes;
 mod statement;
 mod value;
 
@@ -23,6 +25,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 pub use self::exchange::{Access, Exchange, Exchanges};
 use self::history::History;
 use self::private::Private;
+use self::runs::{Detours, Runs};
+use self::shapes::Shape;
 use self::statement::Frame;
 use self::value::{Lanes, Mask, Sampling, Value};
 use crate::Calls;
@@ -32,8 +36,6 @@ use crate::program::{Key, ProgramView, space};
 pub const WAVEFRONT: u32 = 64;
 /// Expressions that one run may evaluate. Loops are cut short, so only a vast call tree gets here.
 const STEPS: u64 = 400_000;
-/// Further runs, each for branches that no sample of the inputs has taken.
-const DETOURS: usize = 4;
 
 /// A kernel, and the machine to run it on.
 #[derive(Clone, Copy)]
@@ -44,6 +46,8 @@ pub struct Wavefront<'a> {
     pub sub_group_size: u32,
     /// The calls of fences that are to count as barriers.
     pub barriers: &'a [Id<Expr>],
+    /// The accesses with which a work-item waits for another.
+    pub polls: &'a [Id<Expr>],
 }
 
 #[derive(Default)]
@@ -69,7 +73,7 @@ pub enum Overreach {
 /// The work-items of one run.
 #[derive(Clone, Copy)]
 struct Launch {
-    shape: [u32; 3],
+    shape: Shape,
     group: u32,
     /// The linear local id of lane 0.
     first_item: u32,
@@ -117,9 +121,10 @@ struct Interpreter<'a> {
     distances: u64,
     highest_source: Option<i64>,
     coverage: &'a mut Coverage,
-    /// Where a condition on the inputs leaves the choice, a new branch is preferred.
-    takes_detours: bool,
+    detours: Detours,
     has_passed_a_branch_by: bool,
+    /// All lanes have agreed on a condition on their own data.
+    was_unanimous: bool,
     /// A loop seems meant for a smaller group.
     has_outrun_a_stride: bool,
     skipped: FxHashMap<Key, bool>,
@@ -148,68 +153,10 @@ impl Wavefront<'_> {
 
     /// Makes no further run once an exchange `is_enough`.
     pub fn observe_until(self, is_enough: impl Fn(&Exchange) -> bool) -> Observations {
-        let (mut seen, mut coverage) = (Observations::default(), Coverage::default());
-        // Tells whether the group was too wide, and whether a detour may show more.
-        let mut run = |launch: Launch, sampling: Sampling, takes_detours: bool| {
-            if seen.is_partial || seen.exchanges.found.iter().any(&is_enough) {
-                return (false, false);
-            }
-            let known = coverage.branches.len();
-            let mut interpreter = Interpreter::new(self, launch, sampling, &mut coverage);
-            interpreter.takes_detours = takes_detours;
-            interpreter.run();
-            let Interpreter {
-                mut history,
-                has_outrun_a_stride,
-                overreach,
-                distances,
-                highest_source,
-                steps,
-                has_passed_a_branch_by,
-                ..
-            } = interpreter;
-            let [has_overrun, may_be_too_wide] = [history.has_overrun, has_outrun_a_stride]
-                .map(|it| it && self.kernel.group_size.is_none());
-            if may_be_too_wide {
-                history.exchanges.found.iter_mut().for_each(|exchange| exchange.is_certain = false);
-            }
-            if !has_overrun || launch.items() <= 4 {
-                seen.exchanges.merge(history.exchanges);
-                seen.distances |= distances;
-                seen.highest_source = seen.highest_source.max(highest_source);
-                for (call, extent) in overreach {
-                    let known = seen.overreach.entry(call).or_insert(extent);
-                    *known = extent.max(*known);
-                }
-                seen.is_partial |= steps > STEPS;
-            }
-            (
-                has_overrun || may_be_too_wide,
-                has_passed_a_branch_by && (!takes_detours || coverage.branches.len() > known),
-            )
-        };
-
-        // Without a required size, the group is the largest that the kernel's local arrays can hold.
-        let mut first = Launch { shape: self.widest_shape(), group: 0, first_item: 0 };
-        let mut has_more = loop {
-            match run(first, Sampling::Scattered, false) {
-                (true, _) if first.items() > 4 => {
-                    first.shape = first.shape.map(|it| it.div_ceil(2))
-                }
-                (_, has_more) => break has_more,
-            }
-        };
-        let first_item = (first.items() - 1) / WAVEFRONT * WAVEFRONT;
-        if first_item > 0 || self.asks(Query::GroupId) {
-            run(Launch { group: 1, first_item, ..first }, Sampling::Scattered, false);
-        }
-        run(first, Sampling::Small(0), false);
-        if self.has_local_memory() {
-            run(first, Sampling::Small(1), false);
-        }
-        for _ in 0..DETOURS {
-            has_more = has_more && run(first, Sampling::Scattered, true).1;
-        }
+        let (seen, coverage) = Default::default();
+        let mut runs = Runs { wavefront: self, is_enough: &is_enough, seen, coverage };
+        runs.make_all();
+        let Runs { mut seen, coverage, .. } = runs;
         let bodies = self.calls.reach(self.kernel);
         let mut accesses = bodies.iter().flat_map(|body| body.accesses(self.program));
         let unseen = accesses.find(|it| {
@@ -233,19 +180,6 @@ impl Wavefront<'_> {
 
     fn asks(self, query: Query) -> bool {
         self.expressions().any(|expr| self.program.effect(expr) == Some(Effect::Query(query)))
-    }
-
-    fn widest_shape(self) -> [u32; 3] {
-        let axis = |expr| match self.program.builtin(expr)? {
-            (Effect::Query(Query::LocalId), &[axis]) => self.program.integer(axis),
-            _ => None,
-        };
-        let required = self.kernel.group_size.filter(|shape| !shape.contains(&0));
-        required.unwrap_or_else(|| match self.expressions().filter_map(axis).max() {
-            Some(1) => [8, 8, 1],
-            Some(2) => [4, 4, 4],
-            _ => [WAVEFRONT, 1, 1],
-        })
     }
 }
 
@@ -273,7 +207,8 @@ impl<'a> Interpreter<'a> {
             distances: 0,
             highest_source: None,
             coverage,
-            takes_detours: false,
+            detours: Detours::None,
+            was_unanimous: false,
             has_passed_a_branch_by: false,
             has_outrun_a_stride: false,
             skipped: FxHashMap::default(),

@@ -9,6 +9,7 @@ use clinic_syntax::{Symbol, TokenKind as Op};
 use rustc_hash::FxHashMap;
 
 use super::Interpreter;
+use super::runs::Detours;
 use super::value::{Certainty, Lanes, Mask, lanes_in};
 use crate::program::{key, space};
 
@@ -18,6 +19,10 @@ const LOOP_STEPS: u64 = 3000;
 const SMALL_HELPER: usize = 300;
 /// OpenCL C has no recursion, but a program may try.
 const DEPTH: u32 = 64;
+
+/// Those of PTX and GCN.
+const BARRIER_INSTRUCTIONS: [&str; 5] =
+    ["bar.sync", "bar.red", "bar.warp.sync", "barrier.sync", "s_barrier"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Label {
@@ -62,7 +67,9 @@ impl Interpreter<'_> {
                     self.execute(item);
                 }
             }
-            StmtKind::If { condition, then, otherwise } => self.branch(condition, then, otherwise),
+            StmtKind::If { condition, then, otherwise } => {
+                self.branch(stmt, condition, then, otherwise)
+            }
             StmtKind::Switch { value, body } => self.switch(value, body),
             StmtKind::While { condition, body } => self.repeat(Some(condition), None, body, true),
             StmtKind::DoWhile { body, condition } => {
@@ -83,6 +90,9 @@ impl Interpreter<'_> {
             }
             StmtKind::Asm { outputs, inputs } => {
                 let inputs = self.evaluate_all(program.list(inputs));
+                if self.has_barrier_instruction(stmt) {
+                    self.history.barrier();
+                }
                 for &output in program.list(outputs) {
                     let value = self.opaque(program.expr(output).ty, (stmt, output), &inputs);
                     self.place(output).inspect(|place| self.store(place, &value));
@@ -90,6 +100,15 @@ impl Interpreter<'_> {
             }
             StmtKind::Empty | StmtKind::Case { .. } | StmtKind::Default | StmtKind::Label(_) => {}
         }
+    }
+
+    fn has_barrier_instruction(&self, assembly: Id<Stmt>) -> bool {
+        let program = self.program;
+        let mut tokens = program.stmt(assembly).tokens.indices().map(|it| program.token(it));
+        tokens.any(|token| {
+            let text = token.spelling(program.symbols);
+            text.starts_with('"') && BARRIER_INSTRUCTIONS.iter().any(|name| text.contains(name))
+        })
     }
 
     /// Whether a loop like `for (i = id; i < n; i += 32)` has more lanes than its stride is meant for.
@@ -135,15 +154,29 @@ impl Interpreter<'_> {
         self.active = done;
     }
 
-    fn branch(&mut self, condition: Id<Expr>, then: Id<Stmt>, otherwise: Option<Id<Stmt>>) {
+    fn branch(
+        &mut self,
+        stmt: Id<Stmt>,
+        condition: Id<Expr>,
+        then: Id<Stmt>,
+        otherwise: Option<Id<Stmt>>,
+    ) {
         let (value, entered) = (self.evaluate(condition), self.active);
         let (mut taken, certainty) = (value.true_among(entered), value.certainty(entered));
         if certainty != Certainty::Known && (taken == 0 || taken == entered) {
-            let other = if taken == 0 { Some(then) } else { otherwise };
+            // The statement itself stands for the way past a guard that returns.
+            let past = self.only_returns(then).then_some(stmt);
+            let other = if taken == 0 { Some(then) } else { otherwise.or(past) };
             // Lanes that a condition on their own data picks cannot all be sent the other way.
             if certainty == Certainty::Symbolic && other.is_some_and(|it| self.is_detour(it)) {
                 taken ^= entered;
+            } else if certainty == Certainty::Guessed && entered.count_ones() > 1 {
+                self.was_unanimous = true;
+                taken ^= Mask::from(self.detours == Detours::OneLane) << entered.ilog2();
             }
+        }
+        if taken != entered {
+            self.coverage.branches.insert(stmt);
         }
         self.note_parting(&value, taken);
         let was_picked = self.is_picked_by_data || certainty == Certainty::Guessed;
@@ -170,7 +203,7 @@ impl Interpreter<'_> {
     fn is_detour(&mut self, branch: Id<Stmt>) -> bool {
         let is_new = !self.coverage.branches.contains(&branch) && !self.only_returns(branch);
         self.has_passed_a_branch_by |= is_new;
-        is_new && self.takes_detours
+        is_new && self.detours == Detours::NewBranches
     }
 
     fn only_returns(&self, stmt: Id<Stmt>) -> bool {

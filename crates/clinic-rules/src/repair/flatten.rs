@@ -84,6 +84,12 @@ fn with_markers(
 
 /// The directive that gives `offset` the file and the line that the file's own `#line`s give it.
 pub(super) fn line_marker(file: &Source, offset: usize) -> String {
+    let (line, name) = presumed_place(file, offset);
+    format!("#line {line} {name}\n")
+}
+
+/// That line, and the name of that file in quotes.
+pub(crate) fn presumed_place(file: &Source, offset: usize) -> (u32, String) {
     let path = file.path().to_string_lossy();
     let mut name =
         format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
@@ -96,5 +102,5 @@ pub(super) fn line_marker(file: &Source, offset: usize) -> String {
         line = number.saturating_add(lines_since);
         name = rest.first().map_or(name, |&quoted| quoted.to_owned());
     }
-    format!("#line {line} {name}\n")
+    (line, name)
 }

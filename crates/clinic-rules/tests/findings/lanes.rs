@@ -18,7 +18,8 @@ fn programs(file: &str) -> impl Iterator<Item = (&str, String)> {
 #[test]
 fn a_program_for_amd_is_ordered_wherever_it_may_count_on_lock_step() {
     let wrong = programs(include_str!("lanes/lock_step.cl")).filter_map(|(title, text)| {
-        let repaired = repair_with(&[], &text, "", target("pocl"));
+        let device = if title.starts_with("fences") { "mesa" } else { "pocl" };
+        let repaired = repair_with(&[], &text, "", target(device));
         let found = match repaired.filter(|it| it.errors.is_empty()).map(|it| it.announcements) {
             Some(notes) if notes.iter().any(|it| it.message.contains("`barrier`")) => "fences",
             Some(notes) if notes.iter().any(|it| it.code == "lock-step") => "lock-step",
@@ -40,6 +41,7 @@ fn any_other_program_is_ordered_where_an_exchange_is_shown_that_the_device_does_
         let found = match (warns, ["pocl", "nvidia", "amd"].map(is_ordered)) {
             (true, [true, true, false]) => "wavefront".to_owned(),
             (true, [true, false, false]) => "warp".to_owned(),
+            (true, [false, false, false]) => "told".to_owned(),
             (false, [false, false, false]) => "none".to_owned(),
             other => format!("{other:?}"),
         };
@@ -143,7 +145,7 @@ fn a_fixed_program_has_nothing_left_to_report() {
     ];
     let wrong = files.into_iter().flat_map(programs).filter_map(|(title, text)| {
         let is_left = title.ends_with("(run only)")
-            || ["-", "refused", "none"].iter().any(|it| title.starts_with(it));
+            || ["-", "refused", "none", "told"].iter().any(|it| title.starts_with(it));
         let fixed = fix_with(&[], &text, "");
         let left =
             fixed.iter().flat_map(|text| reports(text, "")).find(|it| it.code != "strided-access");

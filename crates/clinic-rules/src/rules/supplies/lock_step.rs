@@ -21,7 +21,7 @@ use super::{Survey, barriers, suspects};
 use crate::context::Context;
 use crate::emulation::SubGroups;
 use crate::finding::Remark;
-use crate::repair::{Edit, Need, Repair, Stage};
+use crate::repair::{Edit, Need, Repair, Stage, presumed_place};
 
 clinic_syntax::codes! {
     /// Work-items pass data through local or global memory with no barrier between them. That works
@@ -39,6 +39,8 @@ pub(super) struct Suspect<'a> {
     pub(super) kernel: &'a Function,
     pub(super) exchanges: Vec<Exchange>,
     evidence: Evidence,
+    /// One that would never end if the work-items waited for each other.
+    poll: Option<Id<Expr>>,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +68,8 @@ pub(super) struct Order<'a> {
     suspects: Vec<Suspect<'a>>,
     /// Those against which there is only a doubt, and which cannot be ordered.
     unordered: Vec<Suspect<'a>>,
+    /// Those that an order would hang.
+    spinning: Vec<Suspect<'a>>,
     pub(super) remedy: Remedy,
     pub(super) has_masks: bool,
     assumptions: Assumptions,
@@ -84,6 +88,16 @@ pub(super) fn lanes_in_step(target: &Target) -> u32 {
 impl<'a> Suspect<'a> {
     /// Unless it `is_thorough`, a suspect may have only the exchanges of its first run.
     pub(super) fn all(
+        survey: &'a Survey<'a>,
+        assumptions: Assumptions,
+        is_thorough: bool,
+    ) -> Vec<Self> {
+        let mut suspects = Self::with_spinning(survey, assumptions, is_thorough);
+        suspects.retain(|suspect| suspect.poll.is_none());
+        suspects
+    }
+
+    fn with_spinning(
         survey: &'a Survey<'a>,
         assumptions: Assumptions,
         is_thorough: bool,
@@ -107,19 +121,19 @@ impl<'a> Suspect<'a> {
     ) -> Option<Self> {
         let (program, calls) = (survey.program, &survey.calls);
         let sub_group_size = kernel.sub_group_size.filter(|&size| size > 0).unwrap_or(width);
-        let wavefront = Wavefront { program, calls, kernel, sub_group_size, barriers };
+        let polls = Polls::of(survey, kernel);
+        let wavefront =
+            Wavefront { program, calls, kernel, sub_group_size, barriers, polls: &polls.all };
         let target = survey.context.target;
         let in_step = match lanes_in_step(target) {
             8 => kernel.sub_group_size.unwrap_or(8),
             lanes => lanes,
         };
         let is_shown = |it: &Exchange| it.is_certain && (is_cautious || it.width() > in_step);
-        let Observations { exchanges, is_partial, .. } =
+        let Observations { mut exchanges, is_partial, .. } =
             wavefront.observe_until(|exchange| !is_thorough && is_shown(exchange));
-        let polls = Polls::of(survey, kernel);
-        if !is_cautious && exchanges.found.iter().any(|it| polls.take_part_in(it)) {
-            return None;
-        }
+        let poll = polls.within_group(&exchanges.found).filter(|_| !is_cautious);
+        exchanges.found.retain(|exchange| poll.is_none() || !exchange.follows_poll);
         let mut found = exchanges.found.iter().copied();
         let shown = found.clone().find(is_shown);
         let evidence = match shown.or(found.next().filter(|_| is_cautious)) {
@@ -128,7 +142,7 @@ impl<'a> Suspect<'a> {
             None if is_partial && wavefront.has_local_memory() => Evidence::TooLong,
             None => Evidence::Untraced(exchanges.doubted?),
         };
-        Some(Self { kernel, exchanges: exchanges.found, evidence })
+        Some(Self { kernel, exchanges: exchanges.found, evidence, poll })
     }
 
     fn is_only_doubted(&self) -> bool {
@@ -140,7 +154,7 @@ impl<'a> Suspect<'a> {
         let place = |expr| {
             let map = &context.unit.source.map;
             let origin = map.origin(context.span(context.expr(expr).tokens));
-            let line = map[origin.inclusion].source.line_at(origin.range.start);
+            let line = presumed_place(&map[origin.inclusion].source, origin.range.start).0;
             match origin.inclusion {
                 InclusionId::MAIN => format!("line {line}"),
                 header => format!("{}:{line}", map[header].source.path().display()),
@@ -206,8 +220,9 @@ impl<'a> Order<'a> {
         assumptions: Assumptions,
     ) -> Self {
         // A driver's text is examined once more, when it gets its waits.
-        let suspects = Suspect::all(survey, assumptions, !survey.may_lower());
-        let mut order = Self { suspects, assumptions, ..Self::default() };
+        let all = Suspect::with_spinning(survey, assumptions, !survey.may_lower());
+        let (spinning, suspects) = all.into_iter().partition(|suspect| suspect.poll.is_some());
+        let mut order = Self { suspects, spinning, assumptions, ..Self::default() };
         if order.suspects.is_empty() {
             return order;
         }
@@ -242,7 +257,8 @@ impl<'a> Order<'a> {
     /// The fences that the whole group reaches, if as barriers they leave no exchange. The sanitizer
     /// must still see that a program which builds as it is lacks a barrier.
     fn fences_as_barriers(&self, survey: &Survey) -> Option<Vec<Edit>> {
-        if survey.is_for_driver() && !self.assumptions.is_cautious {
+        // Only lowering keeps clear of the loops with barriers that PoCL gets wrong.
+        if survey.is_for_driver() && (!self.assumptions.is_cautious || survey.is_pocl()) {
             return None;
         }
         let (context, uniformity) = (survey.context, survey.uniformity(Group::WorkGroup));
@@ -312,7 +328,11 @@ impl<'a> Order<'a> {
         // A doubt is no finding about the text, but a device's user must hear of it.
         let is_told = |it: &&Suspect| !it.is_only_doubted() || context.target.name.is_some();
         let doubts = self.unordered.iter().filter(is_told).map(|it| it.diagnostic(context).into());
-        self.suspects.iter().filter(is_told).map(remark).chain(doubts).collect()
+        let spinning = self.spinning.iter().filter_map(|suspect| {
+            let poll = context.expr(suspect.poll?).tokens;
+            Some(refusal(context, suspect.diagnostic(context), poll, false).help(help).into())
+        });
+        self.suspects.iter().filter(is_told).map(remark).chain(doubts).chain(spinning).collect()
     }
 }
 

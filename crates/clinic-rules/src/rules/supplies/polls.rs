@@ -7,7 +7,8 @@ use clinic_analysis::program::Node;
 use clinic_analysis::wavefront::Exchange;
 use clinic_sema::Id;
 use clinic_sema::builtins::AtomicOperation::{Add, Decrement, Increment, Load, Or};
-use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
+use clinic_sema::builtins::Effect;
+use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
 use clinic_sema::types::{Qualifiers, Space};
 use clinic_syntax::TokenKind;
 use clinic_syntax::limits::with_stack;
@@ -19,51 +20,69 @@ const FEW_TURNS: i128 = 64;
 
 #[derive(Default)]
 pub(super) struct Polls {
-    /// One takes a lock, or reads local memory.
-    pub(super) may_be_within_group: bool,
-    /// The others, which usually wait for another group.
-    reads: Vec<Id<Expr>>,
+    pub(super) all: Vec<Id<Expr>>,
+    /// One that takes a lock, or reads local memory. The others usually wait for another group.
+    near: Option<Id<Expr>>,
 }
 
 impl Polls {
     pub(super) fn of(Survey { program, calls, .. }: &Survey, kernel: &Function) -> Self {
         let mut polls = Self::default();
-        let statements = calls.reach(kernel).into_iter().flat_map(|it| it.statements(program));
-        for access in statements.flat_map(|stmt| of_loop(program, stmt)) {
-            match access.space == Space::Global && only_reads(program, access) {
-                true => polls.reads.push(access.expr),
-                false => polls.may_be_within_group = true,
+        let nodes = calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
+        for access in nodes.flat_map(|&node| of_loop(program, node)) {
+            polls.all.push(access.expr);
+            if access.space != Space::Global || !only_reads(program, access) {
+                polls.near.get_or_insert(access.expr);
             }
         }
         polls
     }
 
-    pub(super) fn take_part_in(&self, exchange: &Exchange) -> bool {
-        [exchange.earlier, exchange.later].iter().any(|access| self.reads.contains(&access.expr))
+    /// One that may wait for a work-item of its own group.
+    pub(super) fn within_group(&self, exchanges: &[Exchange]) -> Option<Id<Expr>> {
+        let mut accesses = exchanges.iter().flat_map(|it| [it.earlier.expr, it.later.expr]);
+        self.near.or_else(|| accesses.find(|access| self.all.contains(access)))
     }
 }
 
 /// The polls that decide whether a loop goes on.
-fn of_loop(program: &ProgramView, stmt: Stmt) -> Vec<MemoryAccess> {
-    let (StmtKind::While { condition, body } | StmtKind::DoWhile { condition, body }) = stmt.kind
-    else {
-        return Vec::new();
+fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
+    let Node::Stmt(stmt) = node else { return Vec::new() };
+    let stmt = program.stmt(stmt);
+    let (condition, step, body) = match stmt.kind {
+        StmtKind::While { condition, body } | StmtKind::DoWhile { condition, body } => {
+            (Some(condition), None, body)
+        }
+        StmtKind::For { condition, step, body, .. } => (condition, step, body),
+        _ => return Vec::new(),
     };
-    if ends_soon(program, stmt, condition) {
-        return Vec::new();
-    }
+    let counters = counters(program, stmt, condition.into_iter().chain(step), body);
+    let tests = match condition.filter(|&it| !program.is_constant(it)) {
+        Some(condition) if ends_soon(program, &counters, condition) => return Vec::new(),
+        Some(condition) if step.is_some_and(|step| counts_in(program, step, condition)) => {
+            return Vec::new();
+        }
+        Some(condition) => vec![(node, condition)],
+        None => exits(program, body),
+    };
     // A loop that stores until its own value is there waits for nobody.
     let mut retries = false;
     program.walk(Node::Stmt(body), &mut |node| {
         let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
         retries |= program.accesses(node).into_iter().any(is_store);
     });
-    let sources = program.parts(condition).flat_map(|part| match program.expr(part).kind {
-        ExprKind::Variable(variable) => program.writes(variable),
-        _ => &[],
+    let sources = tests.iter().flat_map(|&(_, test)| program.parts(test)).flat_map(|part| {
+        match program.expr(part).kind {
+            ExprKind::Variable(variable) => program.writes(variable),
+            _ => &[],
+        }
     });
-    let sources = sources.filter(|&&write| stmt.tokens.contains(program.expr(write).tokens.start));
+    let sources = sources.filter(|&&write| is_in(program, stmt, write));
     let is_poll = |access: &MemoryAccess| match access.kind {
+        // A search looks at another element on every turn.
+        _ if names_any(program, access.expr, &counters) => false,
+        // What one exchange takes out and the next puts back, as in a sum of floats, is no lock.
+        AccessKind::Atomic(_) if feeds_an_atomic(program, access.expr) => false,
         AccessKind::Atomic(atomic) => {
             let operands = &program.operands(access.expr)[1..];
             let counts = matches!(atomic.operation, Increment | Decrement | Add);
@@ -72,32 +91,98 @@ fn of_loop(program: &ProgramView, stmt: Stmt) -> Vec<MemoryAccess> {
         }
         kind => kind == AccessKind::Read && is_volatile(program, *access) && !retries,
     };
-    let parts = sources.copied().chain([condition]).flat_map(|expr| program.parts(expr));
-    parts.flat_map(|part| program.accesses(Node::Expr(part))).filter(is_poll).collect()
+    let parts = sources
+        .copied()
+        .chain(tests.iter().map(|&(_, test)| test))
+        .flat_map(|expr| program.parts(expr));
+    // A test that is a bare read is its statement's access.
+    let users = parts.map(Node::Expr).chain(tests.iter().map(|&(user, _)| user));
+    users.flat_map(|user| program.accesses(user)).filter(is_poll).collect()
+}
+
+/// Each `if` under which a loop's `body` is left, with its condition.
+fn exits(program: &ProgramView, body: Id<Stmt>) -> Vec<(Node, Id<Expr>)> {
+    let kind =
+        |node| if let Node::Stmt(stmt) = node { program.stmt(stmt).kind } else { StmtKind::Empty };
+    let mut conditions = Vec::new();
+    program.walk(Node::Stmt(body), &mut |node| {
+        let StmtKind::If { condition, .. } = kind(node) else { return };
+        let mut leaves = false;
+        program.walk(node, &mut |part| {
+            leaves |=
+                matches!(kind(part), StmtKind::Break | StmtKind::Return(_) | StmtKind::Goto(_));
+        });
+        conditions.extend(leaves.then_some((node, condition)));
+    });
+    conditions
+}
+
+/// The variables that go up on every turn of a loop, in its `clauses` or its `body`, and never down.
+fn counters(
+    program: &ProgramView,
+    stmt: Stmt,
+    clauses: impl Iterator<Item = Id<Expr>>,
+    body: Id<Stmt>,
+) -> Vec<Id<Variable>> {
+    let counter = |write: Id<Expr>| match program.expr(write).kind {
+        ExprKind::Step { operator: TokenKind::PlusPlus, object, .. } => program.holder(object),
+        ExprKind::Assign(Some(TokenKind::Plus), object, _) => program.holder(object),
+        _ => None,
+    };
+    let statements = match program.stmt(body).kind {
+        StmtKind::Compound(items) => &program.tree.statement_lists[items],
+        _ => std::slice::from_ref(&body),
+    };
+    let plain = statements.iter().filter_map(|&it| match program.stmt(it).kind {
+        StmtKind::Expr(expr) => Some(expr),
+        _ => None,
+    });
+    let only_goes_up = |&variable: &Id<Variable>| {
+        let mut writes = program.writes(variable).iter().filter(|&&it| is_in(program, stmt, it));
+        program.is_plain(variable) && writes.all(|&write| counter(write).is_some())
+    };
+    let every_turn = clauses.flat_map(|clause| program.parts(clause)).chain(plain);
+    every_turn.filter_map(counter).filter(only_goes_up).collect()
+}
+
+/// Whether the `step` of a `for` loop changes a variable that its `condition` tests.
+fn counts_in(program: &ProgramView, step: Id<Expr>, condition: Id<Expr>) -> bool {
+    let changed = program.parts(step).filter_map(|part| match program.expr(part).kind {
+        ExprKind::Step { object, .. } | ExprKind::Assign(Some(_), object, _) => {
+            program.holder(object)
+        }
+        _ => None,
+    });
+    names_any(program, condition, &Vec::from_iter(changed))
+}
+
+fn is_in(program: &ProgramView, stmt: Stmt, expr: Id<Expr>) -> bool {
+    stmt.tokens.contains(program.expr(expr).tokens.start)
+}
+
+fn names_any(program: &ProgramView, expr: Id<Expr>, variables: &[Id<Variable>]) -> bool {
+    let mut kinds = program.parts(expr).map(|part| program.expr(part).kind);
+    kinds.any(|kind| matches!(kind, ExprKind::Variable(it) if variables.contains(&it)))
 }
 
 /// Whether a count ends the loop after a few turns, whatever the other work-items do.
-fn ends_soon(program: &ProgramView, stmt: Stmt, condition: Id<Expr>) -> bool {
-    let is_in_loop = |write: &&Id<Expr>| stmt.tokens.contains(program.expr(**write).tokens.start);
-    let adds_one = |&write: &Id<Expr>| {
-        matches!(program.expr(write).kind, ExprKind::Step { operator: TokenKind::PlusPlus, .. })
-    };
-    let counts = |count: Id<Expr>| {
-        let counter = program.holder(program.operands(count).first().copied()?)?;
-        let mut writes = program.writes(counter).iter().filter(is_in_loop);
-        Some(adds_one(&count) && program.is_plain(counter) && writes.all(adds_one))
-    };
+fn ends_soon(program: &ProgramView, counters: &[Id<Variable>], condition: Id<Expr>) -> bool {
     match program.expr(condition).kind {
-        ExprKind::Convert(inner) => ends_soon(program, stmt, inner),
+        ExprKind::Convert(inner) => ends_soon(program, counters, inner),
         ExprKind::Binary(TokenKind::AmpAmp, left, right) => {
-            [left, right].into_iter().any(|part| with_stack(|| ends_soon(program, stmt, part)))
+            [left, right].into_iter().any(|part| with_stack(|| ends_soon(program, counters, part)))
         }
         ExprKind::Binary(TokenKind::Less | TokenKind::LessEqual, count, limit) => {
             program.integer(limit).is_some_and(|limit| limit <= FEW_TURNS)
-                && counts(count) == Some(true)
+                && names_any(program, count, counters)
         }
         _ => false,
     }
+}
+
+fn feeds_an_atomic(program: &ProgramView, expr: Id<Expr>) -> bool {
+    let mut outer = std::iter::successors(program.parent(expr), |&it| program.parent(it));
+    outer.any(|it| matches!(program.effect(it), Some(Effect::Atomic(_))))
 }
 
 fn is_volatile(program: &ProgramView, access: MemoryAccess) -> bool {

@@ -291,7 +291,8 @@ impl Chooser<'_> {
         let Survey { program, calls, .. } = self.survey;
         let names_lanes = self.calls.iter().any(|call| call.names_a_lane());
         self.free_kernels().into_iter().filter(move |_| names_lanes).map(move |kernel| {
-            Wavefront { program, calls, kernel, sub_group_size, barriers: &[] }.observe()
+            Wavefront { program, calls, kernel, sub_group_size, barriers: &[], polls: &[] }
+                .observe()
         })
     }
 

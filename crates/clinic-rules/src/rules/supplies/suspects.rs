@@ -15,7 +15,6 @@ use rustc_hash::FxHashSet;
 
 use super::Survey;
 use super::lock_step::lanes_in_step;
-use super::polls::Polls;
 
 /// Those in which two accesses may meet with no barrier between them.
 pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
@@ -30,7 +29,7 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
         let accesses = calls.reach(kernel).into_iter().flat_map(|body| body.accesses(program));
         let shared = accesses.filter(|it| !matches!(it.space, Space::Private | Space::Constant));
         let (own, has_local_memory) = read_back(points_to, shared);
-        if (has_local_memory || !own.is_empty()) && !Polls::of(survey, kernel).may_be_within_group {
+        if has_local_memory || !own.is_empty() {
             kernels.push(kernel);
             buffers.extend(own);
         }

@@ -1,5 +1,5 @@
 // Each paragraph is a program that builds anywhere. Its first word says whose lock-step it is shown to
-// count on: a `wavefront`'s, a `warp`'s, or `none`.
+// count on: a `wavefront`'s, a `warp`'s, or `none`. One that is only `told` of would hang if it were ordered.
 #define KERNEL kernel void k(global uint *out, global const uint *in, local uint *given, uint n)
 #define START local uint s[256]; uint t = get_local_id(0), id = get_global_id(0), v = in[id]
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
@@ -45,6 +45,45 @@ KERNEL { START; volatile global uint *flags = out; while (t > 0 && !flags[id - 1
 
 // warp: a search of a few turns, which waits for nobody
 KERNEL { START; volatile local uint *p = s; uint turn = 0; p[t] = v; while (turn++ < 4 && p[t ^ turn] != n) {} out[id] = turn; }
+
+// warp: a search through a scan
+KERNEL { START; volatile local uint *p = s; uint j = 0; p[t] = v; v = p[t ^ 1]; BARRIER; while (j < n && p[j] < v) j++; out[id] = j; }
+
+// warp: before a sum of floats by exchanges
+KERNEL { START; global float *sum = (global float *)out; s[t] = v; float x = s[t ^ 1]; while ((x = atomic_xchg(sum, atomic_xchg(sum, 0.0f) + x)) != 0) {} }
+
+// told: an exchange before a lock
+KERNEL { START; s[t] = v; v = s[t ^ 1]; while (atomic_cmpxchg(out, 0, 1)) {} out[1] += v; atomic_xchg(out, 0); }
+
+// none: a chain of flags, in a loop without a condition
+KERNEL { START; volatile global uint *flags = out; if (t > 0) for (;;) { if (flags[id - 1]) break; } flags[id] = 1; }
+
+// warp: in the last wavefront alone
+KERNEL { START; s[t] = v; out[id] = s[t >= 192 ? t ^ 1 : t]; }
+
+// warp: in large groups alone
+KERNEL { START; s[t] = v; if (get_local_size(0) >= 128) v = s[t ^ 1]; out[id] = v; }
+
+// warp: the end of a tile's row
+KERNEL { local uint tile[16][17]; uint x = get_local_id(0), y = get_local_id(1); tile[y][x] = in[y * n + x]; out[y * n + x] = tile[y][15]; }
+
+// warp: the last lane of a row tells the others
+KERNEL { local uint ends[8]; uint x = get_local_id(0), y = get_local_id(1); if (x == 31) ends[y] = in[y]; out[y * n + x] = ends[y]; }
+
+// wavefront: a vote
+KERNEL { START; if (t == 0) s[0] = 0; BARRIER; if (v == n) s[0] = 1; out[id] = s[0]; }
+
+// warp: past a guard on an argument
+KERNEL { START; if (n != 128) return; s[t] = v; out[id] = s[t ^ 1]; }
+
+// none: a barrier in assembly
+KERNEL { START; s[t] = v;
+#ifdef __NV_CL_C_VERSION
+__asm__ volatile("bar.sync 0;");
+#else
+BARRIER;
+#endif
+out[id] = s[t ^ 32]; }
 
 // none: a lock that each work-item takes
 KERNEL { START; if (t == 0) s[0] = 0; BARRIER; while (atomic_xchg(out, 1)) {} s[0] += t; atomic_xchg(out, 0); }
