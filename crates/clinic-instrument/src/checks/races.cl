@@ -219,30 +219,25 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
                            address - bounds.base, rivals);
 }
 
-// For a site that may be reached again before the next barrier: the lanes that are known to write
-// another value to this address at once. Only real warps can tell.
-__clinic_hot uint __clinic_rivals(uint item, uint kind, ulong address, ulong size,
-                                  const uchar *written)
+// For a site that may be reached again before the next barrier: the other lanes that are known to
+// update this address at once. Only real warps can tell. Those that store to it may have one value,
+// and NVIDIA's compiler spoils the program's own values if the bytes are compared here.
+__clinic_hot uint __clinic_rivals(uint item, uint kind, ulong address, const uchar *written)
 {
-    uint neighbours = 0, equals = 0;
+    uint rivals = 0;
 #ifdef __CLINIC_WARPS_CAN_PART
-    if (kind == __CLINIC_NOW) {
-        uint hash = written ? 0 : item;
-        for (uint byte = 0; written && byte < min(size, 16UL); byte++)
-            hash = hash * 257 + written[byte];
-        __asm__ volatile("{ .reg .b32 here; activemask.b32 here;"
-                         "match.any.sync.b32 %0, %2, here; match.any.sync.b32 %1, %3, here; }"
-                         : "=&r"(neighbours), "=r"(equals) : "r"((uint)address), "r"(hash));
-    }
+    if (kind == __CLINIC_NOW && !written)
+        __asm__ volatile("{ .reg .b32 here; activemask.b32 here; match.any.sync.b32 %0, %1, here; }"
+                         : "=r"(rivals) : "r"((uint)address));
 #endif
-    return neighbours & ~equals;
+    return rivals & ~(1u << item % 32);
 }
 
 #define __clinic_track(state, site, rank, kind, bounds, address, size, written)                   \
     __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written, ~0u)
 #define __clinic_track_recurring(state, site, rank, kind, bounds, address, size, written)         \
     __clinic_track_for(state, (state)->item, site, rank, kind, bounds, address, size, written,    \
-                       __clinic_rivals((state)->item, kind, address, size, written))
+                       __clinic_rivals((state)->item, kind, address, written))
 
 // The work-items share out the elements of an asynchronous copy, and act under one name.
 __clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint rank, uint kind,
