@@ -36,7 +36,8 @@ fn a_program_for_amd_is_ordered_wherever_it_may_count_on_lock_step() {
 #[test]
 fn any_other_program_is_ordered_where_an_exchange_is_shown_that_the_device_does_not_order() {
     let wrong = programs(include_str!("lanes/exchanges.cl")).filter_map(|(title, text)| {
-        let is_ordered = |name| repair_with(&[], &text, "", target(name)).is_some();
+        let is_ordered =
+            |name| repair_with(&[], &text, "", target(name)).is_some_and(|it| it.errors.is_empty());
         let warns = reports(&text, "").iter().any(|it| it.code == "lock-step");
         let found = match (warns, ["pocl", "nvidia", "amd"].map(is_ordered)) {
             (true, [true, true, false]) => "wavefront".to_owned(),

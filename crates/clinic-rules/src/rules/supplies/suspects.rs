@@ -7,10 +7,10 @@ use clinic_analysis::accesses::{AccessKind, MemoryAccess, Place};
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_lanes::{Hazards, Waits};
-use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Function, Variable};
 use clinic_sema::types::Space;
+use clinic_sema::{Cause, Id};
 use rustc_hash::FxHashSet;
 
 use super::Survey;
@@ -19,7 +19,10 @@ use super::lock_step::lanes_in_step;
 /// Those in which two accesses may meet with no barrier between them.
 pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
     let Survey { program, calls, context, .. } = survey;
-    if lanes_in_step(context.target) >= WAVEFRONT || !survey.is_whole() {
+    // A macro that the host defines may be the length of an array, and so part of every address.
+    let mut causes = context.unit.problems.iter().map(|problem| &problem.cause);
+    let lacks_a_name = causes.any(|cause| matches!(cause, Some(Cause::Undeclared(_))));
+    if lanes_in_step(context.target) >= WAVEFRONT || lacks_a_name || !survey.is_whole() {
         return Vec::new();
     }
     let points_to = OnceCell::new();

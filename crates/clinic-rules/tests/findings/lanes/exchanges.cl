@@ -85,6 +85,10 @@ BARRIER;
 #endif
 out[id] = s[t ^ 32]; }
 
+// none: records whose size the host defines
+typedef struct { uint words[LENGTH]; } Key;
+KERNEL { START; global uint *own = ((global Key *)out)[id].words; for (uint j = 0; j < 8; j++) own[j] = v + j; own[0] += own[4]; }
+
 // none: a lock that each work-item takes
 KERNEL { START; if (t == 0) s[0] = 0; BARRIER; while (atomic_xchg(out, 1)) {} s[0] += t; atomic_xchg(out, 0); }
 
