@@ -8,6 +8,11 @@ use super::Launch;
 use super::exchange::{Access, Exchange, Exchanges};
 use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 
+/// One or two such places may be elections.
+const MANY_PLACES: usize = 4;
+/// More words than a wavefront has in a few sweeps of an array.
+const OVERFILLED: usize = 1024;
+
 type Address = (Option<Id<Variable>>, i64);
 
 /// The lanes that one instruction sends to one address.
@@ -89,11 +94,16 @@ pub(super) struct History {
     contents: FxHashMap<Address, Value>,
     /// The objects in which lanes have overwritten each other's parts, as in too large a launch.
     overlapped: FxHashSet<Option<Id<Variable>>>,
+    /// The places in local memory at which all lanes have put values of their own at once.
+    contested: FxHashSet<Address>,
     pub(super) exchanges: Exchanges,
     /// A lane has surely written past the end of a local array.
     pub(super) has_overrun: bool,
     /// A lane has waited for another, which may order all that follows.
     pub(super) has_polled: bool,
+    /// The arrays that a loop has written, which a sample made far longer than real data would. Lanes
+    /// may have left their rows there.
+    overfilled: FxHashSet<Option<Id<Variable>>>,
 }
 
 fn key(address: Value) -> Address {
@@ -121,8 +131,8 @@ impl History {
     pub(super) fn new(launch: Launch, has_required_shape: bool, sampling: Sampling) -> Self {
         let (first_item, all_lanes) = (launch.first_item, launch.lanes());
         let guesses_shape = !has_required_shape && launch.shape[1] > 1;
-        let (accesses, visits, contents, overlapped, exchanges) = Default::default();
-        let (has_overrun, has_polled) = (false, false);
+        let (accesses, visits, contents, overlapped, contested, exchanges) = Default::default();
+        let (has_overrun, has_polled, overfilled) = Default::default();
         Self {
             first_item,
             all_lanes,
@@ -132,10 +142,35 @@ impl History {
             visits,
             contents,
             overlapped,
+            contested,
             exchanges,
             has_overrun,
             has_polled,
+            overfilled,
         }
+    }
+
+    /// The arrays that every lane treats as its own, as it does in a kernel for groups of one.
+    pub(super) fn unshared(&self) -> impl Iterator<Item = Option<Id<Variable>>> {
+        self.objects_with(MANY_PLACES, self.contested.iter())
+    }
+
+    /// For a loop on the data that is cut short.
+    pub(super) fn cut_short(&mut self) {
+        let written = self.accesses.iter().filter(|(_, it)| it.write.is_some());
+        let filled =
+            Vec::from_iter(self.objects_with(OVERFILLED, written.map(|(address, _)| address)));
+        self.overfilled.extend(filled);
+    }
+
+    fn objects_with<'a>(
+        &self,
+        least: usize,
+        addresses: impl Iterator<Item = &'a Address>,
+    ) -> impl Iterator<Item = Option<Id<Variable>>> {
+        let mut counts = FxHashMap::<_, usize>::default();
+        addresses.for_each(|&(object, _)| *counts.entry(object).or_default() += 1);
+        counts.into_iter().filter(move |&(_, count)| count >= least).map(|(object, _)| object)
     }
 
     pub(super) fn barrier(&mut self) {
@@ -195,6 +230,9 @@ impl History {
         } else {
             lanes.count_ones() > 1
         };
+        if touch.is_local && lanes == self.all_lanes && value.is_none() && !is_guessed {
+            self.contested.insert(key(address));
+        }
         let is_inconclusive = is_crowded || value.is_none();
         let own = Party { is_inconclusive, ..touch.party(true) };
         let owners = if value.is_some() || is_guessed { lanes } else { 0 };
@@ -279,6 +317,7 @@ impl History {
         // Small samples may be inputs that the program never gets, but a gather from an array that
         // the group has filled reaches another lane's element with most.
         let is_representative = |party: Party| match (party.certainty, self.sampling) {
+            _ if self.overfilled.contains(&touch.address.object) => false,
             (Certainty::Known, _) => true,
             (Certainty::Guessed, _) if !touch.is_local => false,
             (_, Sampling::Scattered) => true,

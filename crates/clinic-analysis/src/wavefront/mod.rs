@@ -18,7 +18,7 @@ mod value;
 
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Query};
-use clinic_sema::tree::{Expr, Function, Stmt};
+use clinic_sema::tree::{Expr, Function, Stmt, Variable};
 use clinic_sema::types::{Qualifiers, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -99,6 +99,7 @@ impl Launch {
 struct Coverage {
     branches: FxHashSet<Id<Stmt>>,
     accesses: FxHashSet<Id<Expr>>,
+    unshared: FxHashSet<Option<Id<Variable>>>,
 }
 
 struct Interpreter<'a> {

@@ -109,8 +109,10 @@ impl Runs<'_> {
         let Interpreter { mut history, has_passed_a_branch_by, was_unanimous, .. } = interpreter;
         let [has_overrun, may_be_too_wide] = [history.has_overrun, interpreter.has_outrun_a_stride]
             .map(|it| it && wavefront.kernel.group_size.is_none());
-        if may_be_too_wide {
-            history.exchanges.found.iter_mut().for_each(|exchange| exchange.is_certain = false);
+        interpreter.coverage.unshared.extend(history.unshared());
+        let unshared = &interpreter.coverage.unshared;
+        for exchange in &mut history.exchanges.found {
+            exchange.is_certain &= !may_be_too_wide && !unshared.contains(&exchange.object);
         }
         if !has_overrun || launch.items() <= 4 {
             seen.exchanges.merge(history.exchanges);

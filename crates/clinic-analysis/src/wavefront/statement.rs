@@ -264,10 +264,11 @@ impl Interpreter<'_> {
     ) {
         let outer =
             (std::mem::take(&mut self.frame.broken), std::mem::take(&mut self.frame.continued));
-        let start = self.steps;
+        let (start, mut rests_on_data) = (self.steps, false);
         for turn in 0.. {
             if let Some(condition) = condition.filter(|_| tests_first || turn > 0) {
                 let value = self.evaluate(condition);
+                rests_on_data = value.certainty(self.active) == Certainty::Guessed;
                 let staying = value.true_among(self.active);
                 self.note_parting(&value, staying);
                 self.frame.broken |= std::mem::replace(&mut self.active, staying) & !staying;
@@ -276,6 +277,9 @@ impl Interpreter<'_> {
                 break;
             }
             if turn >= 2 && self.steps - start > LOOP_STEPS {
+                if rests_on_data {
+                    self.history.cut_short();
+                }
                 self.private.doubt_since(start, self.launch.lanes());
                 break;
             }

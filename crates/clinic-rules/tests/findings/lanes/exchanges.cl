@@ -89,6 +89,12 @@ out[id] = s[t ^ 32]; }
 typedef struct { uint words[LENGTH]; } Key;
 KERNEL { START; global uint *own = ((global Key *)out)[id].words; for (uint j = 0; j < 8; j++) own[j] = v + j; own[0] += own[4]; }
 
+// none: a cipher's table, for groups of one
+KERNEL { START; for (uint i = 0; i < 16; i++) s[i] = i; for (uint i = 0; i < 16; i++) { uint j = (v >> i) & 15, a = s[i]; s[i] = s[j] + v; s[j] = a; } out[id] = s[v & 15]; }
+
+// none: rows that are filled as far as the data says
+KERNEL { START; local uint rows[256][28]; local uint *row = rows[t]; uint at = 0; for (uint i = 0; i < v; i++) row[at++] = i; for (uint i = 0; i < v / 4; i++) row[at++] = v; for (uint i = 0; i < 4; i++) row[at++] = row[i]; out[id] = row[0]; }
+
 // none: a lock that each work-item takes
 KERNEL { START; if (t == 0) s[0] = 0; BARRIER; while (atomic_xchg(out, 1)) {} s[0] += t; atomic_xchg(out, 0); }
 
