@@ -86,6 +86,19 @@ kernel void k(global uint *out) {
 }
 
 #[test]
+fn shuffles_that_would_meet_across_a_branch_are_refused() {
+    let is_refused = |condition: &str| {
+        let shuffle = r#"asm("shfl.sync.bfly.b32 %0, %1, 1, 31, -1;" : "=r"(other) : "r"(t));"#;
+        let text = format!(
+            "kernel void k(global uint *out, uint n) {{ uint t = get_local_id(0), other; \
+             if ({condition}) {shuffle} else {shuffle} out[t] = other; }}"
+        );
+        reports(&text, "").iter().any(|it| it.message.contains("in the other branch"))
+    };
+    assert_eq!(["t & 1", "n & 1"].map(is_refused), [true, false]);
+}
+
+#[test]
 fn warps_wait_alone_where_they_suffice() {
     let source = |steps: &str| {
         let text = format!(

@@ -20,7 +20,7 @@ use super::reporter::{Origin, Reporter, not_judged};
 use super::{Resource, makes_objects};
 
 /// Only the latest releases are remembered.
-const MOST_RELEASES: usize = 1 << 14;
+const MOST_RELEASES: usize = 1 << 12;
 
 struct Releases {
     reporter: Reporter,

@@ -1,3 +1,4 @@
+mod pairs;
 mod registers;
 mod repair;
 mod site;
@@ -56,6 +57,7 @@ fn translate(
         }
     }
     registers::refuse_unset(context, &sites, &mut translations);
+    pairs::refuse_pairs(context, &sites, &mut translations);
     (sites, translations)
 }
 

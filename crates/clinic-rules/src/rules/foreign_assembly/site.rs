@@ -81,7 +81,7 @@ fn is_string(context: &Context, token: u32) -> bool {
 }
 
 /// What adjacent string literals hold.
-fn text(context: &Context, strings: Tokens) -> String {
+pub(super) fn text(context: &Context, strings: Tokens) -> String {
     let units =
         strings.indices().flat_map(|it| literal::units(context.spelling(it)).unwrap_or_default());
     units.filter_map(char::from_u32).collect()

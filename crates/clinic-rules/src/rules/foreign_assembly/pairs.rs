@@ -1,0 +1,53 @@
+//! Since Volta, a `shfl.sync` or a `vote.sync` waits for all the lanes of its mask, even if they run
+//! another statement. Translated lanes meet only in one, so such statements have no translation.
+
+use std::cell::LazyCell;
+
+use clinic_analysis::Calls;
+use clinic_analysis::uniformity::{Group, Uniformity};
+use clinic_assembly::{Refusal, Translation};
+use clinic_sema::tree::StmtKind;
+
+use super::site::{Site, text};
+use crate::context::Context;
+
+const INSTRUCTIONS: [&str; 4] = ["shfl.sync", "vote.sync", "match.", "redux.sync"];
+
+/// Refuses those in both branches of an `if` that may part a warp.
+pub(super) fn refuse_pairs(
+    context: &Context,
+    sites: &[Site],
+    translations: &mut [Result<Translation, Refusal>],
+) {
+    let waiting = sites.iter().enumerate().filter_map(|(index, site)| {
+        Some((index, site.tokens.start, for_whole_warp(&text(context, site.template))?))
+    });
+    let waiting = Vec::from_iter(waiting);
+    if waiting.len() < 2 {
+        return;
+    }
+    let uniformity =
+        LazyCell::new(|| Uniformity::new(context, &Calls::new(context, false), Group::SubGroup));
+    for stmt in context.tree.statements.iter() {
+        let StmtKind::If { condition, then, otherwise: Some(otherwise) } = stmt.kind else {
+            continue;
+        };
+        let within = |branch| {
+            waiting.iter().filter(move |(_, token, _)| context.stmt(branch).tokens.contains(*token))
+        };
+        let pair = within(then).find(|first| within(otherwise).any(|second| first.2 == second.2));
+        if let Some(&(index, _, name)) = pair.filter(|_| !uniformity.is_uniform(condition)) {
+            translations[index] =
+                Err(format!("its `{name}` may wait for the one in the other branch of the `if`"));
+        }
+    }
+}
+
+/// The instruction of `code` whose mask is all of a warp.
+fn for_whole_warp(code: &str) -> Option<&'static str> {
+    code.split(';').find_map(|instruction| {
+        let mask = instruction.rsplit(',').next()?.trim().to_lowercase();
+        let name = INSTRUCTIONS.into_iter().find(|name| instruction.contains(name));
+        name.filter(|_| mask == "-1" || mask == "0xffffffff")
+    })
+}
