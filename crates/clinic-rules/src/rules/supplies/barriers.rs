@@ -63,6 +63,11 @@ fn pin(context: &Context, read: Id<Expr>) -> Option<Edit> {
     Some(Edit::wrap(tokens, cast, ""))
 }
 
+pub(super) fn is_in_a_loop(context: &Context, expr: Id<Expr>) -> bool {
+    let token = context.expr(expr).tokens.start;
+    context.tree.statements.iter().any(|&stmt| is_loop(stmt) && stmt.tokens.contains(token))
+}
+
 fn is_loop(stmt: Stmt) -> bool {
     matches!(stmt.kind, StmtKind::While { .. } | StmtKind::DoWhile { .. } | StmtKind::For { .. })
 }

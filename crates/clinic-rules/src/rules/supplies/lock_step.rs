@@ -257,8 +257,7 @@ impl<'a> Order<'a> {
     /// The fences that the whole group reaches, if as barriers they leave no exchange. The sanitizer
     /// must still see that a program which builds as it is lacks a barrier.
     fn fences_as_barriers(&self, survey: &Survey) -> Option<Vec<Edit>> {
-        // Only lowering keeps clear of the loops with barriers that PoCL gets wrong.
-        if survey.is_for_driver() && (!self.assumptions.is_cautious || survey.is_pocl()) {
+        if survey.is_for_driver() && !self.assumptions.is_cautious {
             return None;
         }
         let (context, uniformity) = (survey.context, survey.uniformity(Group::WorkGroup));
@@ -269,7 +268,12 @@ impl<'a> Order<'a> {
             let all = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
             let fences =
                 Vec::from_iter(all.filter(is_fence).filter(|&it| uniformity.is_converged(it)));
+            // Only lowering keeps clear of the loops with barriers that PoCL gets wrong.
+            let is_unsafe = survey.is_for_driver()
+                && survey.is_pocl()
+                && fences.iter().any(|&fence| barriers::is_in_a_loop(context, fence));
             if fences.is_empty()
+                || is_unsafe
                 || Suspect::new(survey, kernel, self.assumptions, &fences, false).is_some()
             {
                 return None;
