@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use clinic_sema::Cause;
 use clinic_syntax::{Diagnostic, InclusionId, Symbol, token_texts};
 
-use crate::context::Context;
+use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
@@ -50,6 +50,13 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
 /// Each file that calls the function gets a helper, since a header may have other users.
 fn add_helpers(context: &Context, called: Symbol, source: &str) -> Repair {
     let (name, map) = (context.name(called), &context.unit.source.map);
+    // PoCL 7.1 runs a loop with a plain counter for all work-items at once, and may let them share
+    // the private variable that it fills.
+    let is_for_any_device = context.purpose != Purpose::Driver && context.target.name.is_none();
+    let source = match context.target.is_cpu || is_for_any_device {
+        true => source.replace("for (size_t", "for (volatile size_t"),
+        false => source.to_owned(),
+    };
     let (mut edits, mut helpers) = (Vec::new(), BTreeMap::new());
     for (call, _) in context.tree.unresolved_calls.iter().filter(|(call, _)| call.symbol == called)
     {
