@@ -14,6 +14,7 @@ pub mod codes;
 mod emit;
 mod facts;
 mod fault;
+mod kind;
 mod layout;
 mod lines;
 mod log;
@@ -49,6 +50,16 @@ pub struct Checks {
     /// The device must have cl_khr_int64_base_atomics.
     pub races: bool,
     pub barriers: bool,
+    pub unwritten: bool,
+    pub copies: bool,
+    pub numeric: bool,
+}
+
+impl Checks {
+    pub const NONE: Self =
+        Self { races: false, barriers: false, unwritten: false, copies: false, numeric: false };
+    pub const ALL: Self =
+        Self { races: true, barriers: true, unwritten: true, copies: true, numeric: true };
 }
 
 /// The work-items that a program may count on to run in lock-step. An exchange among them is no race.

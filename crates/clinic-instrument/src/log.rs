@@ -1,4 +1,6 @@
-//! The buffer in which a kernel records its faults. `runtime/state.cl` has the layout.
+//! The buffer in which a kernel records its faults. `runtime/log.cl` has the layout.
+
+use crate::kind::{KIND_BITS, Kind};
 
 pub(crate) const RECORDS: usize = 512;
 const HEADER_WORDS: usize = 12;
@@ -21,16 +23,6 @@ impl Header {
     pub fn read(bytes: &[u8; Self::SIZE]) -> Self {
         Self { runs: half_word(bytes, 0) as u32, is_clean: bytes[4..].iter().all(|&it| it == 0) }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    OutOfBounds = 1,
-    Misaligned,
-    Race,
-    Divergent,
-    TooManyItems,
-    LockStep,
 }
 
 pub(crate) struct Log {
@@ -99,12 +91,10 @@ impl Log {
 
 impl Record {
     fn read(bytes: &[u8]) -> Option<Self> {
-        use Kind::*;
         let key = half_word(bytes, 0);
-        let kinds = [OutOfBounds, Misaligned, Race, Divergent, TooManyItems, LockStep];
         Some(Self {
-            site: key >> 3,
-            kind: kinds.into_iter().find(|&kind| kind as usize == key & 7)?,
+            site: key >> KIND_BITS,
+            kind: Kind::with_number(key % (1 << KIND_BITS))?,
             count: half_word(bytes, 1) as u64,
             object: half_word(bytes, 2),
             other_rank: half_word(bytes, 3),

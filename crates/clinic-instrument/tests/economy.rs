@@ -17,7 +17,7 @@ fn catalogue(source: &str, checks: Checks) -> Catalogue {
 
 fn is_checked(statement: &str) -> bool {
     let source = format!("kernel void k(int n, uchar byte) {{ int t[256], u[4][4]; {statement} }}");
-    catalogue(&source, Checks { races: false, barriers: true }).sites() > 0
+    catalogue(&source, Checks { barriers: true, ..Checks::NONE }).sites() > 0
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_barrier_that_all_must_reach_is_not_checked() {
 #[test]
 fn a_shadow_has_a_cell_for_each_element_that_can_be_written() {
     let source = "kernel void k(global float *in, global float4 *out) { out[0] = in[0]; }";
-    let catalogue = catalogue(source, Checks { races: true, barriers: true });
+    let catalogue = catalogue(source, Checks { races: true, barriers: true, ..Checks::NONE });
     let cells = |allocations: [usize; 2]| {
         let extents = [(allocations[0], 6400), (allocations[1], 1600)]
             .map(|(allocation, size)| Extent { allocation, ..Extent::of_size(size) });

@@ -26,7 +26,7 @@ fn instrumented_for(warps: Warps, statement: &str) -> Option<Instrumented> {
     let unit = analyse(&mut workspace, source, &options, &Target::default());
     let input =
         Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
-    instrument(&[input], Checks { races: true, barriers: true }, warps).ok()
+    instrument(&[input], Checks { races: true, barriers: true, ..Checks::NONE }, warps).ok()
 }
 
 #[test]

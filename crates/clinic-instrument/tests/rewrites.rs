@@ -7,9 +7,9 @@ use clinic_rewrite::indented;
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
-const MEMORY: Checks = Checks { races: false, barriers: false };
-const RACES: Checks = Checks { races: true, barriers: false };
-const ALL: Checks = Checks { races: true, barriers: true };
+const MEMORY: Checks = Checks::NONE;
+const RACES: Checks = Checks { races: true, ..MEMORY };
+const ALL: Checks = Checks { races: true, barriers: true, ..MEMORY };
 
 /// `source`, whose kernel is named `k`, with its checks and without the runtime.
 fn rewritten(checks: Checks, source: &str) -> String {

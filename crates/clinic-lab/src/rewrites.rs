@@ -51,9 +51,7 @@ fn rewrite(workspace: &mut Workspace, case: &Case) -> anyhow::Result<Option<usiz
     let unit = analyse(workspace, workspace.open(&case.path)?, &options, &Target::default());
     let input =
         Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
-    let Ok(instrumented) =
-        instrument(&[input], Checks { races: true, barriers: true }, Warps::NONE)
-    else {
+    let Ok(instrumented) = instrument(&[input], Checks::ALL, Warps::NONE) else {
         return Ok(None);
     };
     let file = tempfile::NamedTempFile::new()?;

@@ -9,7 +9,8 @@ use crate::arguments::{GRANULE_LOCAL, GRANULE_SHIFT, Role};
 use crate::catalogue::{NULL_OBJECT, UNKNOWN_OBJECT};
 use crate::checks::Check;
 use crate::facts::Linkage;
-use crate::log::{Kind, RECORDS};
+use crate::kind::{KIND_BITS, Kind};
+use crate::log::RECORDS;
 
 /// How many work-items, barriers and sites a shadow cell can tell apart.
 pub(crate) const ITEMS: u32 = 1 << 26;
@@ -19,7 +20,8 @@ pub(crate) const RANKS: u32 = 1 << 11;
 /// Among the spaces of exposed pointers, the one in which no object lies at address 0.
 pub(crate) const WIDE_SPACE: u32 = 0;
 
-const NUMBERS: [(&str, u32); 17] = [
+const NUMBERS: &[(&str, u32)] = &[
+    ("KIND_BITS", KIND_BITS),
     ("RECORDS", RECORDS as u32),
     ("ITEMS", ITEMS),
     ("EPOCHS", EPOCHS),
@@ -29,12 +31,6 @@ const NUMBERS: [(&str, u32); 17] = [
     ("WIDE_SPACE", WIDE_SPACE),
     ("GRANULE_SHIFT", GRANULE_SHIFT),
     ("GRANULE_LOCAL", GRANULE_LOCAL),
-    ("OUT_OF_BOUNDS", Kind::OutOfBounds as u32),
-    ("MISALIGNED", Kind::Misaligned as u32),
-    ("RACE", Kind::Race as u32),
-    ("DIVERGENT", Kind::Divergent as u32),
-    ("TOO_MANY_ITEMS", Kind::TooManyItems as u32),
-    ("LOCK_STEP", Kind::LockStep as u32),
     ("CALLED", Role::Called as u32),
     ("REHEARSAL", Role::Rehearsal as u32),
 ];
@@ -58,7 +54,9 @@ pub(crate) fn text(
 ) -> String {
     let parts: Vec<_> = checks.iter().map(|check| check.runtime()).collect();
     let mut text = clinic_rewrite::PRELUDE.to_owned();
-    for (name, value) in NUMBERS.into_iter().chain([("PASSED", most_pointers.max(1) as u32)]) {
+    let kinds = Kind::ALL.iter().map(|&(kind, name)| (name, kind.number()));
+    let passed = ("PASSED", most_pointers.max(1) as u32);
+    for (name, value) in NUMBERS.iter().copied().chain(kinds).chain([passed]) {
         _ = writeln!(text, "#define __CLINIC_{name} {value}");
     }
     _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.warps.width);
@@ -77,6 +75,7 @@ pub(crate) fn text(
     }
     _ = writeln!(text, "#define __CLINIC_STATE_OF_CHECKS {state}");
     text.extend([
+        include_str!("log.cl"),
         include_str!("state.cl"),
         include_str!("provenance.cl"),
         include_str!("slow_path.cl"),

@@ -85,7 +85,7 @@ pub(crate) struct Sanitize {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Kind {
-    /// Every kind but leak
+    /// Every kind but numeric and leak
     All,
     /// out-of-bounds and misaligned
     Memory,
@@ -95,6 +95,9 @@ pub(crate) enum Kind {
     Misaligned,
     Race,
     DivergentBarrier,
+    Unwritten,
+    AsyncCopy,
+    Numeric,
     Hazard,
     AccessFlags,
     UseAfterRelease,
@@ -111,7 +114,7 @@ impl Kind {
     pub(super) fn includes(self, kind: Self) -> bool {
         use Kind::*;
         match self {
-            All => kind != Leak,
+            All => !matches!(kind, Numeric | Leak),
             Memory => matches!(kind, OutOfBounds | Misaligned),
             Host => matches!(kind, Hazard | AccessFlags | UseAfterRelease | ArgumentType),
             _ => self == kind,

@@ -66,7 +66,13 @@ impl Sanitizer {
     pub(super) fn checks(&self) -> Checks {
         // Epochs are counted by barriers, so they mean something only if the group keeps together.
         let races = self.wants(Kind::Race);
-        Checks { races, barriers: races || self.wants(Kind::DivergentBarrier) }
+        Checks {
+            races,
+            barriers: races || self.wants(Kind::DivergentBarrier),
+            unwritten: self.wants(Kind::Unwritten),
+            copies: self.wants(Kind::AsyncCopy),
+            numeric: self.wants(Kind::Numeric),
+        }
     }
 
     pub(super) fn host_checks(&self) -> HostChecks {
@@ -91,6 +97,9 @@ impl Sanitizer {
         self.is_about_the_host()
             || self.wants(Kind::OutOfBounds)
             || self.wants(Kind::Misaligned)
+            || (checks.unwritten && self.wants(Kind::Unwritten))
+            || (checks.copies && self.wants(Kind::AsyncCopy))
+            || (checks.numeric && self.wants(Kind::Numeric))
             || (checks.races && self.wants(Kind::Race))
             || (checks.barriers && self.wants(Kind::DivergentBarrier))
     }

@@ -1,0 +1,38 @@
+//! What a record of the log is about.
+
+/// A record's key is its site, above so many bits for its kind.
+pub(crate) const KIND_BITS: u32 = 5;
+
+macro_rules! kinds {
+    ($($kind:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub(crate) enum Kind {
+            $($kind,)*
+        }
+
+        impl Kind {
+            /// Each with the name of its macro in the runtime, after `__CLINIC_`.
+            pub(crate) const ALL: &[(Self, &str)] = &[$((Self::$kind, $name),)*];
+        }
+    };
+}
+
+kinds! {
+    OutOfBounds = "OUT_OF_BOUNDS",
+    Misaligned = "MISALIGNED",
+    Race = "RACE",
+    TooManyItems = "TOO_MANY_ITEMS",
+    LockStep = "LOCK_STEP",
+    Divergent = "DIVERGENT",
+}
+
+impl Kind {
+    /// Never 0, which is the key of a free record.
+    pub(crate) fn number(self) -> u32 {
+        self as u32 + 1
+    }
+
+    pub(crate) fn with_number(number: usize) -> Option<Self> {
+        Some(Self::ALL.get(number.checked_sub(1)?)?.0)
+    }
+}
