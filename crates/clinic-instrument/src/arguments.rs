@@ -1,9 +1,11 @@
 //! The arguments that a checked kernel takes after its own.
 //!
-//! They are the log, the shadow, and then [`Hidden::values`], each a `ulong4`: first the slabs of
+//! They are the log, its mirror, the shadow, and then [`Hidden::values`], each a `ulong4`: first the slabs of
 //! shadow for local memory with the [`Role`], and then an extent for each of [`Kernel::objects`].
 //! The lanes of an extent are the bytes before the pointer, the size, the first cell of shadow, and
 //! the object's number above a byte that describes its cells.
+
+use serde::{Deserialize, Serialize};
 
 use crate::Kernel;
 
@@ -20,11 +22,13 @@ const MOST_SLAB_CELLS: u64 = (64 << 20) / CELL;
 pub(crate) enum Role {
     Called,
     Launched,
+    /// Launched with a log that may lack its mirror's address.
+    Linking,
     Rehearsal,
 }
 
 /// Memory that a kernel's work-items share.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shared {
     pub source: Origin,
     pub(crate) object: u32,
@@ -32,7 +36,7 @@ pub struct Shared {
     pub(crate) granule: Option<u32>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     /// The `__global` or `__constant` argument at this index.
     Buffer(usize),
@@ -54,10 +58,20 @@ pub struct Extent {
     pub offset: u64,
 }
 
+#[derive(Clone)]
 pub struct Hidden {
     pub values: Vec<[u64; 4]>,
     /// The shadow must have this many bytes, all 0. If that is none, it must be null.
     pub shadow_size: u64,
+}
+
+impl Hidden {
+    /// For a launch whose log no launch is known to have written to.
+    pub fn linking(&self) -> Self {
+        let mut linking = self.clone();
+        linking.values[0][3] = self.values[0][3].max(Role::Linking as u64);
+        linking
+    }
 }
 
 impl Extent {

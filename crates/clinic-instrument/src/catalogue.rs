@@ -3,6 +3,7 @@
 use clinic_analysis::accesses::AccessKind;
 use clinic_report::Report;
 use clinic_sema::types::Space;
+use serde::{Deserialize, Serialize};
 
 use crate::layout::ElementLayout;
 use crate::runtime::RANKS;
@@ -12,7 +13,9 @@ pub(crate) const NULL_OBJECT: u32 = 0;
 pub(crate) const UNKNOWN_OBJECT: u32 = 1;
 
 /// The kernels, sites and objects of one program, which may be linked from several units.
-#[derive(Debug)]
+///
+/// The launcher reads it from a file, to report the faults of a process that has crashed.
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Catalogue {
     kernels: Vec<Kernel>,
     pub(crate) sites: Vec<Site>,
@@ -21,7 +24,7 @@ pub struct Catalogue {
     pub(crate) ranked: Vec<u32>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
     /// How many parameters the application sees.
@@ -40,14 +43,14 @@ pub struct Kernel {
 }
 
 /// An atomic that takes a lock or reads a flag, in this space.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Handover {
     pub(crate) line: String,
     pub(crate) space: Space,
 }
 
 /// A place that is checked.
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Site {
     /// Holds the line and the trail of macros.
     pub(crate) report: Report,
@@ -60,7 +63,7 @@ pub(crate) struct Site {
     pub(crate) image: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Action {
     Read,
     Write,
@@ -72,7 +75,7 @@ pub(crate) enum Action {
     Barrier,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Object {
     pub(crate) name: String,
     /// Such as "the `__local` array `tile`".

@@ -31,7 +31,7 @@ clinic_syntax::codes! {
     /// A kernel ran without the sanitizer's checks, or without some of them, or a check of the host
     /// could not judge some commands. The report says why.
     UNCHECKED = "unchecked";
-    /// A kernel was launched with its checks, but Clinic did not learn what they found. The launch
+    /// A kernel was launched with its checks, but Clinic did not learn all that they found. The launch
     /// failed, or its process crashed or ended before it did. Such a run does not exit 0.
     LOST_LOG = "lost-log";
 }

@@ -3,11 +3,12 @@
 use clinic_analysis::ProgramView;
 use clinic_sema::types::{Field, Type, TypeKind};
 use clinic_syntax::Symbol;
+use serde::{Deserialize, Serialize};
 
 /// Of a longer structure, only the first members are listed.
 const MOST_MEMBERS: usize = 16;
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct ElementLayout {
     name: String,
     size: u64,

@@ -1,15 +1,19 @@
 //! The buffer in which a kernel records its faults. `runtime/log.cl` has the layout.
 
+use std::ops::Range;
+
 use crate::kind::{KIND_BITS, Kind};
+use crate::{Catalogue, Fault};
 
 pub(crate) const RECORDS: usize = 512;
-const HEADER_WORDS: usize = 12;
+const HEADER_WORDS: usize = 13;
 const RECORD_WORDS: usize = 8;
 
 /// The bytes of a log, which must all be 0 before its first launch.
 pub const LOG_SIZE: usize = 8 * (HEADER_WORDS + RECORDS * RECORD_WORDS);
 
 /// What the first bytes of a log say.
+#[derive(Clone, Copy)]
 pub struct Header {
     /// How many launches with this log have begun to run, modulo 2³².
     pub runs: u32,
@@ -19,9 +23,23 @@ pub struct Header {
 
 impl Header {
     pub const SIZE: usize = 24;
+    /// The bytes after it, which a launch may change in a log that stays clean.
+    pub const GEOMETRY: Range<usize> = Self::SIZE..Self::SIZE + 9 * 8;
 
     pub fn read(bytes: &[u8; Self::SIZE]) -> Self {
         Self { runs: half_word(bytes, 0) as u32, is_clean: bytes[4..].iter().all(|&it| it == 0) }
+    }
+}
+
+impl Catalogue {
+    /// The faults in the mirror of a log of `kernel`, each with a count of 0.
+    pub fn sightings(&self, kernel: &str, mirror: &[u8; LOG_SIZE]) -> Vec<Fault> {
+        let mut log = Log::read(mirror);
+        // Until the first work-item has begun, those of a race cannot be named.
+        if log.geometry[0].contains(&0) {
+            log.records.retain(|record| !matches!(record.kind, Kind::Race | Kind::LockStep));
+        }
+        self.findings_in(kernel, log).faults
     }
 }
 

@@ -6,7 +6,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 
-use clinic_host::driver::{Contents, Download, Region};
+use clinic_host::driver::{Contents, Download, HostBuffer, HostMemory, Region};
 use clinic_host::model::Argument;
 use clinic_host::{
     BuildRequest, BuildStep, ContextId, DeviceId, Driver, EventId, Handle, Held, KernelId,
@@ -16,6 +16,7 @@ use clinic_host::{
 use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
+use self::host_buffer::{OverFile, Pinned};
 use crate::convert::{AnswerBuffer, RawList, id, pointer_to, pointers_to, raw, to_result};
 use crate::route;
 
@@ -58,6 +59,9 @@ macro_rules! enqueue {
             .and_then(|()| $table.adopt::<EventId>(event).ok_or(CL_INVALID_EVENT))
     }};
 }
+
+// After the macros, which it uses.
+mod host_buffer;
 
 /// A context's callback for the driver's messages.
 pub(crate) type Notify =
@@ -194,6 +198,13 @@ impl Driver for Table {
             Contents::Bytes(bytes) => (CL_MEM_COPY_HOST_PTR, bytes.len(), bytes.as_ptr()),
         };
         create!(self, clCreateBuffer(raw(context), CL_MEM_READ_WRITE | flags, size, from.cast_mut().cast()))
+    }
+
+    fn create_host_buffer(&'static self, context: ContextId, memory: HostMemory) -> Result<Box<dyn HostBuffer>> {
+        Ok(match memory {
+            HostMemory::File(file) => Box::new(OverFile::new(self, context, file)?),
+            HostMemory::Pinned { device, queue, size } => Box::new(Pinned::new(self, context, device, queue, size)?),
+        })
     }
 
     fn create_program(&'static self, context: ContextId, source: &[u8]) -> Result<Held<ProgramId>> {

@@ -11,5 +11,6 @@ pub mod library;
 pub mod memory;
 pub mod path;
 pub mod process;
+pub mod shared_file;
 pub mod signal;
 pub mod worker;

@@ -8,6 +8,7 @@
 mod calls;
 mod capture;
 mod host_checks;
+mod mirrors;
 mod profile;
 pub mod repairs;
 mod sanitizer;
@@ -26,9 +27,10 @@ use serde::{Deserialize, Serialize};
 pub use self::calls::{Failure, Gravity, LoggedCall};
 pub use self::capture::{Capture, Ledger};
 pub use self::host_checks::{CitedCall, FindingId, HostChecks, HostEvent, HostFinding};
+pub use self::mirrors::{Label, MirrorFiles};
 pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
 pub use self::repairs::ChosenDevice;
-pub use self::sanitizer::{KernelKey, Launched, Outcome, UnreadLogs};
+pub use self::sanitizer::{KernelKey, LaunchFaults, Launched, Outcome, UnreadLogs};
 
 const VARIABLE: &str = "CLINIC_RUN";
 
@@ -50,6 +52,9 @@ pub struct Settings {
     pub checks: Option<Checks>,
     pub host_checks: HostChecks,
     pub unread_logs: UnreadLogs,
+    pub mirrors: MirrorFiles,
+    /// Whether the first fault ends the program, with the call that led to it.
+    pub stops: bool,
     pub capture: Option<Capture>,
     pub profiles: bool,
     /// What the launcher gave the loaders, by variable: lists of libraries, and perhaps a folder of drivers.
@@ -71,7 +76,7 @@ pub enum Event {
     },
     /// Under the sanitizer, a launch of a kernel has had an outcome that no earlier one had.
     Launched(Launched),
-    Faults(Vec<Fault>),
+    Faults(LaunchFaults),
     Host(HostEvent),
     /// The sanitizer has allocated this many bytes to look for races.
     Shadow(u64),
@@ -100,7 +105,7 @@ impl Event {
             Self::Reports(reports) | Self::Launched(Launched { gaps: reports, .. }) => {
                 reports.clone()
             }
-            Self::Faults(faults) => faults.iter().map(Fault::in_words).collect(),
+            Self::Faults(found) => found.faults.iter().map(Fault::in_words).collect(),
             Self::Host(event) => event.reports(),
             Self::Failed(failure) if failure.gravity == Gravity::Urgent => {
                 vec![failure.report.clone()]

@@ -4,7 +4,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use clinic_instrument::Checks;
+use clinic_instrument::{Checks, Fault};
+use clinic_os::call_site::Trace;
 use clinic_report::Report;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +34,15 @@ pub enum Outcome {
     Lost,
     /// The plain kernel was launched.
     Unchecked,
+}
+
+/// What a log holds, or its mirror.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct LaunchFaults {
+    pub kernel: KernelKey,
+    pub faults: Vec<Fault>,
+    /// Under `--sanitize-stop`, where the program enqueued the launch.
+    pub trace: Option<Trace>,
 }
 
 /// A file of counters for the logs that have not been read. Every process maps it, so counting

@@ -2,6 +2,7 @@
 
 pub mod decode;
 mod download;
+mod host_buffer;
 mod queries;
 
 use std::any::Any;
@@ -9,6 +10,7 @@ use std::ffi::CStr;
 use std::ops::Range;
 
 pub use self::download::Download;
+pub use self::host_buffer::{HostBuffer, HostMemory};
 use crate::model::Argument;
 use crate::{
     BuildRequest, ContextId, DeviceId, EventId, Held, KernelId, LinkRequest, MemoryId, NdRange,
@@ -31,6 +33,11 @@ pub trait Driver: Any + Sync {
     /// An in-order queue.
     fn create_queue(&'static self, context: ContextId, device: DeviceId) -> Result<Held<QueueId>>;
     fn create_buffer(&'static self, context: ContextId, data: Contents) -> Result<Held<MemoryId>>;
+    fn create_host_buffer(
+        &'static self,
+        context: ContextId,
+        memory: HostMemory,
+    ) -> Result<Box<dyn HostBuffer>>;
     fn create_program(&'static self, context: ContextId, source: &[u8]) -> Result<Held<ProgramId>>;
     fn create_kernel(&'static self, program: ProgramId, name: &CStr) -> Result<Held<KernelId>>;
 

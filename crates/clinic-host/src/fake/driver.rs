@@ -7,7 +7,7 @@ use std::sync::Mutex;
 
 use opencl_sys::*;
 
-use crate::driver::{Contents, Download, Region};
+use crate::driver::{Contents, Download, HostBuffer, HostMemory, Region};
 use crate::model::Argument;
 use crate::{
     BuildRequest, ContextId, DeviceId, Driver, EventId, Handle, Held, KernelId, LinkRequest,
@@ -109,6 +109,14 @@ impl Driver for FakeDriver {
         };
         self.set_answer(Subject::Memory(buffer), CL_MEM_SIZE, size.to_ne_bytes());
         Ok(Held::adopt(self, buffer))
+    }
+
+    fn create_host_buffer(
+        &'static self,
+        _: ContextId,
+        _: HostMemory,
+    ) -> Result<Box<dyn HostBuffer>> {
+        Err(CL_INVALID_OPERATION)
     }
 
     fn create_program(&'static self, context: ContextId, source: &[u8]) -> Result<Held<ProgramId>> {

@@ -57,6 +57,7 @@ __clinic_hot void __clinic_begin_races(__clinic_state *state, __global ulong *sh
         __clinic_note_axis(state->log, 0);
         __clinic_note_axis(state->log, 1);
         __clinic_note_axis(state->log, 2);
+        __clinic_publish_geometry(state->log);
     }
     if (shadow && member == 0 && group << state->group_shift == __CLINIC_ITEMS)
         __clinic_report(state, 0, __CLINIC_TOO_MANY_ITEMS, 0, 0, 0, 0);
@@ -187,6 +188,7 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
             record->item[0] = own >> __CLINIC_ITEM_AT;
             record->item[1] = old >> __CLINIC_ITEM_AT;
             record->item[2] = group_shift;
+            __clinic_publish(log, record);
         }
     }
 }
@@ -200,7 +202,7 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
     if (bounds.granule == 0 || item >= __CLINIC_ITEMS)
         return;
     if (!__clinic_likely(epoch < __CLINIC_EPOCHS)) {
-        state->log->has_too_many_barriers = 1;
+        __clinic_flag(state->log, has_too_many_barriers, 1);
         return;
     }
     uint shift = bounds.granule & __CLINIC_GRANULE_SHIFT;

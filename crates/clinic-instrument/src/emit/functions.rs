@@ -12,16 +12,17 @@ use super::{Emitter, MASK};
 use crate::checks::ArgumentSite;
 use crate::records::{FunctionRecords, PointerArgument, Slot};
 
-const KERNEL_PARAMETERS: [&str; 3] = [
+const KERNEL_PARAMETERS: [&str; 4] = [
     "__global __clinic_log *__clinic_the_log",
+    "__global __clinic_log *__clinic_mirror",
     "__global ulong *__clinic_shadow",
     "ulong4 __clinic_slabs",
 ];
 
 /// For those, when one kernel calls another.
-const KERNEL_ARGUMENTS: [&str; 3] = ["__clinic->log", "0", "0"];
+const KERNEL_ARGUMENTS: [&str; 4] = ["__clinic->log", "0", "0", "0"];
 
-const DECLARE_STATE: &str = "if (__clinic_begin(__clinic_the_log, __clinic_slabs.w)) return; \
+const DECLARE_STATE: &str = "if (__clinic_begin(__clinic_the_log, __clinic_mirror, __clinic_slabs.w)) return; \
     __clinic_state __clinic_own, *__clinic = &__clinic_own; \
     __clinic->log = __clinic_the_log; __clinic->until_exit = 0;";
 

@@ -31,6 +31,7 @@ pub struct Fault {
     pub offset: Option<i64>,
     /// Of the access, in bytes.
     pub size: Option<u64>,
+    /// 0 until a log with the fault has been read.
     pub count: u64,
     /// In a race, the access that this one conflicts with.
     pub other: Option<Place>,
@@ -57,19 +58,28 @@ impl Fault {
     /// The report, with all that the fields say.
     pub fn in_words(&self) -> Report {
         let mut report = self.report.clone();
-        if !self.calls.is_empty() {
-            report.notes.extend((self.count > 1).then(|| format!("at least {} times", self.count)));
-            return report;
+        if self.calls.is_empty() {
+            report.related.extend(self.other.clone());
+            report.notes.insert(0, self.frequency());
+        } else if self.count > 1 {
+            report.notes.push(self.frequency());
         }
-        report.related.extend(self.other.clone());
-        let item = self.work_item.map(|[x, y, z]| format!(", in work-item ({x}, {y}, {z})"));
-        let times =
-            if self.count == 1 { "once".to_owned() } else { format!("{} times", self.count) };
-        let shown = if self.count == 1 || item.is_none() { "" } else { "; shown is one" };
-        let note =
-            format!("{times} in the kernel `{}`{shown}{}", self.kernel, item.unwrap_or_default());
-        report.notes.insert(0, note);
         report
+    }
+
+    /// How often it happened, and where.
+    pub fn frequency(&self) -> String {
+        if !self.calls.is_empty() {
+            return format!("at least {} times", self.count);
+        }
+        let item = self.work_item.map(|[x, y, z]| format!(", in work-item ({x}, {y}, {z})"));
+        let times = match self.count {
+            0 => "at least once".to_owned(),
+            1 => "once".to_owned(),
+            count => format!("{count} times"),
+        };
+        let shown = if self.count <= 1 || item.is_none() { "" } else { "; shown is one" };
+        format!("{times} in the kernel `{}`{shown}{}", self.kernel, item.unwrap_or_default())
     }
 }
 
@@ -83,7 +93,11 @@ pub struct Findings {
 impl Catalogue {
     /// What launches of `kernel` have left in `log`.
     pub fn findings(&self, kernel: &str, log: &[u8; LOG_SIZE]) -> Findings {
-        let (log, mut findings) = (Log::read(log), Findings::default());
+        self.findings_in(kernel, Log::read(log))
+    }
+
+    pub(crate) fn findings_in(&self, kernel: &str, log: Log) -> Findings {
+        let mut findings = Findings::default();
         if log.is_full {
             findings.gaps.push("one launch had faults at more sites than its log holds".to_owned());
         }

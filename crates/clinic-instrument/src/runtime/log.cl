@@ -1,4 +1,8 @@
 // The log, in which a launch records its faults. `log.rs` reads it.
+//
+// A log may have a mirror in the host's memory, with the same layout. That gets the count of runs,
+// the geometry, `is_used`, and each record without its count. The host does not read a log whose
+// mirror is clean, so whatever sets a flag in a log must then call `__clinic_mark`.
 
 // Repeats `attempt` until it is true. NVIDIA's assembler takes a loop that an atomic ends for a spin
 // lock, and lets the lanes that wait for it run on. The warp then falls apart for good, and a
@@ -26,16 +30,76 @@ typedef struct {
     // An exchange in lock-step has been recorded.
     uint has_exchange;
     ulong group_size[3], groups[3], origin[3];
+    // The mirror's address, or 0.
+    ulong mirror;
     __clinic_record records[__CLINIC_RECORDS];
 } __clinic_log;
 
+#define __clinic_mirror_of(log) ((volatile __global __clinic_log *)(size_t)(log)->mirror)
+
+// The host sees the stores before this, even if the launch then dies.
+#ifdef __CLINIC_WARPS_CAN_PART
+#define __clinic_fence_for_host() __asm__ volatile("membar.sys;" : : : "memory")
+#else
+#define __clinic_fence_for_host() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
+
 // Leaves the proof that a launch ran. True if it is a rehearsal, which must do no more than that.
-__clinic_hot bool __clinic_begin(__global __clinic_log *log, ulong role)
+__clinic_hot bool __clinic_begin(__global __clinic_log *log, __global __clinic_log *mirror,
+                                 ulong role)
 {
+    // Any work-item may be the first to need the address. Later launches are spared the load.
+    if (role >= __CLINIC_LINKING && log->mirror != (size_t)mirror)
+        log->mirror = (size_t)mirror;
     if (get_global_id(0) == get_global_offset(0) && get_global_id(1) == get_global_offset(1) &&
-        get_global_id(2) == get_global_offset(2) && role != __CLINIC_CALLED)
-        atomic_inc(&log->runs);
+        get_global_id(2) == get_global_offset(2) && role != __CLINIC_CALLED) {
+        uint earlier = atomic_inc(&log->runs);
+        if (mirror)
+            mirror->runs = earlier + 1;
+    }
     return role == __CLINIC_REHEARSAL;
+}
+
+// Tells the host that the log is worth reading.
+__clinic_hot void __clinic_mark(__global __clinic_log *log)
+{
+    log->is_used = 1;
+    if (log->mirror)
+        __clinic_mirror_of(log)->is_used = 1;
+}
+
+// Sets one of the log's flags, unless it is set.
+#define __clinic_flag(log, flag, value)                                                           \
+    ((log)->flag == 0 ? ((log)->flag = (value), __clinic_mark(log)) : (void)0)
+
+#define __clinic_copy_triple(to, from) ((to)[0] = (from)[0], (to)[1] = (from)[1], (to)[2] = (from)[2])
+
+__clinic_hot void __clinic_publish_geometry(__global __clinic_log *log)
+{
+    volatile __global __clinic_log *mirror = __clinic_mirror_of(log);
+    if (log->mirror) {
+        __clinic_copy_triple(mirror->origin, log->origin);
+        __clinic_copy_triple(mirror->groups, log->groups);
+        __clinic_copy_triple(mirror->group_size, log->group_size);
+    }
+}
+
+// Shows the host a record that has been filled in. The key comes last, and says that it is whole.
+__clinic_hot void __clinic_publish(__global __clinic_log *log, __global __clinic_record *record)
+{
+    if (log->mirror) {
+        volatile __global __clinic_record *copy =
+            __clinic_mirror_of(log)->records + (record - log->records);
+        copy->object = record->object;
+        copy->other_site = record->other_site;
+        copy->offset = record->offset;
+        copy->extent = record->extent;
+        copy->size = record->size;
+        __clinic_copy_triple(copy->item, record->item);
+        __clinic_fence_for_host();
+        copy->key = *(volatile __global uint *)&record->key;
+        __clinic_fence_for_host();
+    }
 }
 
 // Tries the next place for `key` in the log's hash table. True if the search is over.
@@ -49,7 +113,7 @@ __clinic_hot bool __clinic_probe(__global __clinic_log *log, uint key, uint *pro
     return *owner == 0 || *owner == key || *probes == __CLINIC_RECORDS;
 }
 
-// Counts a fault. Only the first to come gets the record, to fill in.
+// Counts a fault. Only the first to come gets the record, to fill in and publish.
 __clinic_hot __global __clinic_record *__clinic_count(__global __clinic_log *log, uint site,
                                                       uint kind)
 {
@@ -57,14 +121,14 @@ __clinic_hot __global __clinic_record *__clinic_count(__global __clinic_log *log
     __global __clinic_record *record;
     __clinic_retry(__clinic_probe(log, key, &probes, &record, &owner));
     if (owner != 0 && owner != key) {
-        log->is_full = 1;
+        __clinic_flag(log, is_full, 1);
         return 0;
     }
     if (*(volatile __global uint *)&record->count < 0xF0000000)
         atomic_inc(&record->count);
     if (owner == key)
         return 0;
-    log->is_used = 1;
+    __clinic_mark(log);
     return record;
 }
 
@@ -80,5 +144,6 @@ __clinic_cold void __clinic_write(__global __clinic_log *log, uint site, uint ki
         record->item[0] = x;
         record->item[1] = y;
         record->item[2] = z;
+        __clinic_publish(log, record);
     }
 }

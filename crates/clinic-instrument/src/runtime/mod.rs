@@ -32,6 +32,7 @@ const NUMBERS: &[(&str, u32)] = &[
     ("GRANULE_SHIFT", GRANULE_SHIFT),
     ("GRANULE_LOCAL", GRANULE_LOCAL),
     ("CALLED", Role::Called as u32),
+    ("LINKING", Role::Linking as u32),
     ("REHEARSAL", Role::Rehearsal as u32),
 ];
 

@@ -49,8 +49,7 @@ __clinic_hot bool __clinic_is_leader(void)
 // Bounds that let every access pass. The log notes that they were used.
 __clinic_hot __clinic_bounds __clinic_unbounded(__clinic_state *state, uint site)
 {
-    if (state->log->unbounded == 0)
-        state->log->unbounded = site + 1;
+    __clinic_flag(state->log, unbounded, site + 1);
     return __clinic_unknown;
 }
 

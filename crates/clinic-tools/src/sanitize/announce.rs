@@ -7,7 +7,8 @@ use clinic_host::build::NoSource;
 use clinic_host::{Launcher, lock};
 use clinic_instrument::Fault;
 use clinic_instrument::codes::{LOST_LOG, UNCHECKED};
-use clinic_protocol::{Event, KernelKey, Launched, Outcome};
+use clinic_os::call_site::CallSite;
+use clinic_protocol::{Event, KernelKey, LaunchFaults, Launched, Outcome};
 use clinic_report::{Place, Report, Severity};
 
 pub(super) struct Announcer {
@@ -64,9 +65,10 @@ impl Announcer {
         self.once(kernel, Outcome::Lost, vec![Report::new(Severity::Error, LOST_LOG, message)]);
     }
 
-    pub(super) fn faults(&self, faults: Vec<Fault>) {
+    pub(super) fn faults(&self, kernel: &KernelKey, site: Option<CallSite>, faults: Vec<Fault>) {
         if !faults.is_empty() {
-            self.launcher.send(&Event::Faults(faults));
+            let (kernel, trace) = (kernel.clone(), site.map(|site| site.trace()));
+            self.launcher.send(&Event::Faults(LaunchFaults { kernel, faults, trace }));
         }
     }
 

@@ -87,7 +87,8 @@ impl DryRuns {
         let timeout = if caller == Caller::Callback { &self.in_a_callback } else { &self.usually };
         let outcome = timeout.wait_for(move || {
             driver.outcome(event.id())?;
-            let has_run = resources.read_header(&mut log)?.runs == 1;
+            // This also finds out whether the device shows its writes in a mirror.
+            let has_run = log.read(&resources, 1)?.runs == 1;
             resources.keep_log(log);
             drop(queue);
             if has_run { Ok(()) } else { Err(Failure::Silent) }

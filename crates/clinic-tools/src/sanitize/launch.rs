@@ -9,6 +9,7 @@ use clinic_host::{
     Result, Subject, lock,
 };
 use clinic_instrument::{Checks, Extent, Kernel, Origin};
+use clinic_os::call_site::CallSite;
 use clinic_protocol::{KernelKey, Outcome};
 use opencl_sys::*;
 
@@ -189,10 +190,10 @@ impl Attempt<'_> {
         })
     }
 
-    /// The indices of the twin's buffers, with the log and the shadow. `None` if it has an image or a
+    /// The indices of the twin's buffers, with the hidden ones. `None` if it has an image or a
     /// sampler, which cannot be null.
     fn buffers(&self) -> Option<Vec<usize>> {
-        let mut indices = vec![self.kernel.parameters, self.kernel.parameters + 1];
+        let mut indices = Vec::from_iter(self.kernel.parameters..self.kernel.parameters + 3);
         for (index, argument) in self.arguments.iter() {
             match argument.handle::<MemoryId>().and_then(|id| self.cx.model.get(id)) {
                 Some(memory) if memory.image.is_some() => return None,
@@ -226,7 +227,8 @@ impl Attempt<'_> {
         command.waits.extend(shadow.as_ref().map(|shadow| shadow.latest.id()));
         self.arguments.set_on(resources.driver, twin)?;
         let range = shadow.is_some().then(|| range.clone());
-        let series = Series { kernel: self.key.clone(), checks, queue, range };
+        let site = sanitizer.notes_callers.then(CallSite::capture);
+        let series = Series { kernel: self.key.clone(), checks, queue, range, site };
         let enqueued =
             sanitizer.logs.with_log(series, self.twin, resources, is_in_order, |log| {
                 resources.set_hidden(twin, kernel, log, shadow.as_ref(), &hidden)?;

@@ -1,8 +1,9 @@
 //! The logs that kernels write their faults to, until they have been read.
 //!
-//! A log is read through a queue of the sanitizer's own, once its launches are known to have ended.
-//! So the application's queues get no command that could wait for anything. It is read before the
-//! application learns of that end, since its next step may be to crash or to call `_exit`.
+//! A log is read once its launches are known to have ended: in its mirror, and unless that is clean
+//! through a queue of the sanitizer's own. So the application's queues get no command that could wait
+//! for anything. It is read before the application learns of that end, since its next step may be to
+//! crash or to call `_exit`.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -11,13 +12,16 @@ use std::time::{Duration, Instant};
 use clinic_host::{
     Caller, Checkpoint, Enqueued, EventId, Held, NdRange, QueueId, Result, Status, lock,
 };
-use clinic_instrument::{Checks, LOG_SIZE};
-use clinic_protocol::{KernelKey, Outcome, UnreadLogs};
+use clinic_instrument::Checks;
+use clinic_os::call_site::CallSite;
+use clinic_protocol::{KernelKey, Label, MirrorFiles, Outcome, Settings};
 use opencl_sys::{CL_COMPLETE, CL_QUEUED};
 
 use super::announce::Announcer;
 use super::background::{self, Timeout};
-use super::resources::{LogBuffer, Resources};
+use super::log_buffer::LogBuffer;
+use super::monitor::{Monitor, Watched};
+use super::resources::Resources;
 use super::twin::Twin;
 use super::unread::Unread;
 
@@ -32,6 +36,8 @@ pub(super) struct Logs {
     /// A thread takes logs out of this list while it calls the driver about them.
     pending: Mutex<Vec<Log>>,
     unread: Unread,
+    monitor: Arc<Monitor>,
+    mirror_files: MirrorFiles,
     /// Held while logs are read, since a thread that finds none left may end the process. True once
     /// that is ending.
     turn: Mutex<bool>,
@@ -51,6 +57,8 @@ pub(super) struct Series {
     pub(super) queue: QueueId,
     /// With a shadow, by which a race names its work-items.
     pub(super) range: Option<NdRange>,
+    /// Under `--sanitize-stop`, the call that enqueues them.
+    pub(super) site: Option<CallSite>,
 }
 
 struct Log {
@@ -68,11 +76,13 @@ struct Log {
 }
 
 impl Logs {
-    pub(super) fn new(announcer: Arc<Announcer>, counters: &UnreadLogs) -> Self {
+    pub(super) fn new(announcer: Arc<Announcer>, settings: &Settings) -> Self {
         Self {
+            monitor: Monitor::new(announcer.clone()),
+            mirror_files: settings.mirrors.clone(),
             announcer,
             pending: Mutex::default(),
-            unread: Unread::new(counters),
+            unread: Unread::new(&settings.unread_logs),
             turn: Mutex::default(),
             is_reading_unasked: false.into(),
             in_a_callback: Timeout::new(Duration::from_secs(5)),
@@ -101,6 +111,7 @@ impl Logs {
             log.events.extend(enqueued.event.clone());
         }
         if log.events.is_empty() {
+            log.buffer.mirror.iter().for_each(|mirror| self.monitor.forget(mirror.id()));
             self.unread.close(&log.series.kernel);
             resources.keep_log(log.buffer);
         } else {
@@ -121,6 +132,11 @@ impl Logs {
         let buffer = resources.clean_log()?;
         self.announcer.progress(&series.kernel, Outcome::Begun, &[]);
         self.unread.open(&series.kernel);
+        if let Some(mirror) = buffer.mirror.clone() {
+            mirror.label(|| self.label(&series, twin));
+            let (twin, kernel, site) = (twin.clone(), series.kernel.clone(), series.site);
+            self.monitor.watch(Watched { mirror, twin, kernel, site, told: None });
+        }
         Ok(Log {
             series,
             twin: twin.clone(),
@@ -130,6 +146,17 @@ impl Logs {
             failure: None,
             is_awaited: false,
             resources: resources.clone(),
+        })
+    }
+
+    fn label(&self, series: &Series, twin: &Twin) -> Option<Label> {
+        let catalogue = &twin.instrumented.as_ref().ok()?.catalogue;
+        let file =
+            twin.catalogue_file.get_or_init(|| self.mirror_files.add_catalogue(catalogue).ok());
+        Some(Label {
+            kernel: series.kernel.clone(),
+            catalogue: file.as_ref()?.path().to_owned(),
+            trace: series.site.map(|site| site.trace()),
         })
     }
 
@@ -147,11 +174,14 @@ impl Logs {
             (Checkpoint::Exit, _) => {
                 let logs = self.clone();
                 self.at_exit.wait_for(move || logs.read_last());
+                self.monitor.close();
             }
             (Checkpoint::Callback(event, status), _) => aside(Some((event, status))),
             (_, Caller::Application) => self.read_ended(None),
             _ => aside(None),
         }
+        // A launch that has brought its device down may seem to be running still.
+        self.monitor.look();
     }
 
     /// An application may learn that a launch has ended in ways that are not hooked, such as a flag in
@@ -215,17 +245,22 @@ impl Logs {
     fn read(&self, log: Log) {
         let Log { series, twin, mut buffer, launches, failure, resources, .. } = log;
         let (kernel, mut gaps) = (&series.kernel, Vec::new());
-        let runs = resources.read_header(&mut buffer).and_then(|header| {
-            if header.is_clean {
-                resources.keep_log(buffer);
-            } else if let Ok(instrumented) = &twin.instrumented {
-                let mut bytes = Box::new([0; LOG_SIZE]);
-                resources.read(&buffer, &mut *bytes)?;
-                let findings = instrumented.catalogue.findings(&kernel.name, &bytes);
-                self.announcer.faults(findings.faults);
-                gaps = findings.gaps;
+        let entries = buffer.read(&resources, launches);
+        if failure.is_some() || entries.is_err() {
+            self.monitor.look();
+        }
+        buffer.mirror.iter().for_each(|mirror| self.monitor.forget(mirror.id()));
+        let runs = entries.map(|entries| {
+            match (entries.bytes, &twin.instrumented) {
+                (Some(bytes), Ok(instrumented)) => {
+                    let findings = instrumented.catalogue.findings(&kernel.name, &bytes);
+                    self.announcer.faults(kernel, series.site, findings.faults);
+                    gaps = findings.gaps;
+                    resources.keep_mirror(buffer);
+                }
+                _ => resources.keep_log(buffer),
             }
-            Ok(header.runs)
+            entries.runs
         });
         let loss = match (failure, runs) {
             (Some(status), _) => Some(format!("it failed (error {status})")),

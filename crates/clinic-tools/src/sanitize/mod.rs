@@ -8,7 +8,10 @@ mod background;
 mod checked;
 mod dry_run;
 mod launch;
+mod log_buffer;
 mod logs;
+mod mirror;
+mod monitor;
 mod resources;
 mod twin;
 mod unread;
@@ -30,6 +33,8 @@ use self::resources::ResourcePool;
 struct Sanitizer {
     checks: Checks,
     emulated: Option<Vendor>,
+    /// Whether a fault is to name the call that launched its kernel.
+    notes_callers: bool,
     announcer: Arc<Announcer>,
     logs: Arc<Logs>,
     resources: ResourcePool,
@@ -41,9 +46,10 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     Some(Box::new(Sanitizer {
         checks,
         emulated: launcher.settings().emulation.vendor,
-        logs: Arc::new(Logs::new(announcer.clone(), &launcher.settings().unread_logs)),
+        notes_callers: launcher.settings().stops,
+        logs: Arc::new(Logs::new(announcer.clone(), launcher.settings())),
         announcer,
-        resources: ResourcePool::default(),
+        resources: ResourcePool::new(launcher.settings().mirrors.clone()),
         dry_runs: DryRuns::new(),
     }))
 }

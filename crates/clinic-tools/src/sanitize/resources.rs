@@ -8,17 +8,22 @@ use clinic_host::model::Argument;
 use clinic_host::{
     ContextId, DeviceId, Driver, EventId, Held, KernelId, MemoryId, QueueId, Result, Status, lock,
 };
-use clinic_instrument::{Header, Hidden, Kernel, LOG_SIZE};
+use clinic_instrument::{Hidden, Kernel, LOG_SIZE};
+use clinic_protocol::MirrorFiles;
 use opencl_sys::CL_INVALID_EVENT;
 
 use super::announce::Announcer;
+use super::log_buffer::LogBuffer;
+use super::mirror::{Mirror, Mirrors};
 
-/// What a burst of launches needed is not kept for good.
-const MOST_SPARE_LOGS: usize = 16;
+/// Enough for every kernel of a large program. What a burst of launches needed is not kept for good.
+const MOST_SPARE_LOGS: usize = 128;
 
 /// Resources last only as long as a twin needs them, so that they keep no context alive.
-#[derive(Default)]
-pub(super) struct ResourcePool(Mutex<HashMap<(ContextId, DeviceId), Weak<Resources>>>);
+pub(super) struct ResourcePool {
+    by_device: Mutex<HashMap<(ContextId, DeviceId), Weak<Resources>>>,
+    mirror_files: MirrorFiles,
+}
 
 pub(super) struct Resources {
     pub(super) driver: &'static dyn Driver,
@@ -28,14 +33,9 @@ pub(super) struct Resources {
     has_late_statuses: bool,
     /// Rusticl keeps a kernel's arguments alive for as long as the kernel.
     pub(super) retains_arguments: bool,
+    pub(super) mirrors: Mirrors,
     clean_logs: Mutex<Vec<LogBuffer>>,
     shadows: Mutex<Vec<Shadow>>,
-}
-
-pub(super) struct LogBuffer {
-    memory: Held<MemoryId>,
-    /// What its count of runs was when it was last read.
-    runs: u32,
 }
 
 pub(super) struct Shadow {
@@ -47,13 +47,17 @@ pub(super) struct Shadow {
 }
 
 impl ResourcePool {
+    pub(super) fn new(mirror_files: MirrorFiles) -> Self {
+        Self { by_device: Mutex::default(), mirror_files }
+    }
+
     pub(super) fn get(
         &self,
         driver: &'static dyn Driver,
         context: ContextId,
         device: DeviceId,
     ) -> Result<Arc<Resources>> {
-        let known = lock(&self.0).get(&(context, device)).and_then(Weak::upgrade);
+        let known = lock(&self.by_device).get(&(context, device)).and_then(Weak::upgrade);
         if let Some(known) = known {
             return Ok(known);
         }
@@ -64,10 +68,11 @@ impl ResourcePool {
             queue: driver.create_queue(context, device)?,
             has_late_statuses: driver.has_late_statuses(device),
             retains_arguments: driver.platform_name(device) == "rusticl",
+            mirrors: Mirrors::new(driver, device, &self.mirror_files),
             clean_logs: Mutex::default(),
             shadows: Mutex::default(),
         });
-        let mut pool = lock(&self.0);
+        let mut pool = lock(&self.by_device);
         pool.retain(|_, resources| resources.strong_count() > 0);
         // Another thread may have been quicker.
         let kept = pool.entry((context, device)).or_insert_with(|| Arc::downgrade(&new)).upgrade();
@@ -86,25 +91,31 @@ impl Resources {
     }
 
     pub(super) fn clean_log(&self) -> Result<LogBuffer> {
-        let new = || self.driver.create_buffer(self.context, Contents::Bytes(&vec![0; LOG_SIZE]));
+        let mirror = || self.mirrors.create(self.driver, self.context, self.device, &self.queue);
         let spare = lock(&self.clean_logs).pop();
-        spare.map_or_else(|| Ok(LogBuffer { memory: new()?, runs: 0 }), Ok)
+        spare.map_or_else(|| self.new_log(mirror()), Ok)
+    }
+
+    fn new_log(&self, mirror: Option<Mirror>) -> Result<LogBuffer> {
+        let memory =
+            self.driver.create_buffer(self.context, Contents::Bytes(&vec![0; LOG_SIZE]))?;
+        Ok(LogBuffer::new(memory, mirror))
     }
 
     pub(super) fn keep_log(&self, clean: LogBuffer) {
+        clean.mirror.iter().for_each(Mirror::forget_geometry);
         let mut spare = lock(&self.clean_logs);
         if spare.len() < MOST_SPARE_LOGS {
             spare.push(clean);
         }
     }
 
-    /// With the runs since it was last read.
-    pub(super) fn read_header(&self, log: &mut LogBuffer) -> Result<Header> {
-        let mut bytes = [0; Header::SIZE];
-        self.read(log, &mut bytes)?;
-        let header = Header::read(&bytes);
-        let earlier = std::mem::replace(&mut log.runs, header.runs);
-        Ok(Header { runs: header.runs.wrapping_sub(earlier), ..header })
+    /// A mirror is dearer than a log, so it goes on with a new one.
+    pub(super) fn keep_mirror(&self, used: LogBuffer) {
+        used.mirror.iter().for_each(Mirror::wipe);
+        if let Some(Ok(log)) = used.mirror.map(|mirror| self.new_log(Some(mirror))) {
+            self.keep_log(log);
+        }
     }
 
     pub(super) fn read(&self, log: &LogBuffer, bytes: &mut [u8]) -> Result<()> {
@@ -120,7 +131,10 @@ impl Resources {
         shadow: Option<&Shadow>,
         hidden: &Hidden,
     ) -> Result<()> {
-        let buffers = [log.memory.id(), shadow.map(|it| it.buffer.id()).unwrap_or_default()];
+        let hidden = if log.is_linked { hidden } else { &hidden.linking() };
+        let mirror = log.mirror.as_ref().map(Mirror::id).unwrap_or_default();
+        let buffers =
+            [log.memory.id(), mirror, shadow.map(|it| it.buffer.id()).unwrap_or_default()];
         let values = hidden.values.iter().map(|words| words.map(u64::to_ne_bytes));
         let values = values.map(|words| Argument::Value(words.as_flattened().into()));
         let arguments = buffers.into_iter().map(Argument::of_handle).chain(values);

@@ -10,6 +10,7 @@ use clinic_host::build::{NoSource, Reading, Recipe};
 use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, ContextId, DeviceId, Driver, guarded};
 use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument};
+use clinic_os::shared_file::SharedFile;
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
 use clinic_sema::target::Vendor;
@@ -37,6 +38,8 @@ pub(super) struct Twin {
     /// The checks that the device cannot make.
     pub(super) gaps: Vec<String>,
     pub(super) builds: CheckedBuilds,
+    /// For the launcher, once a mirror that is a file needs it. `None` if it cannot be written.
+    pub(super) catalogue_file: OnceLock<Option<SharedFile>>,
     /// The kernels of which a checked launch has failed.
     pub(super) failed: Mutex<HashSet<String>>,
     /// `None` if the program has no variable of its own in global memory.
@@ -106,6 +109,7 @@ impl Twin {
             instrumented: readings.and_then(|readings| rewrite(&readings, &written, checks, warps)),
             gaps,
             builds: CheckedBuilds::new(recipe),
+            catalogue_file: OnceLock::new(),
             failed: Mutex::default(),
         }
     }

@@ -1,16 +1,20 @@
 //! Sums up what the sanitizer finds in all of a program's processes.
 //!
-//! A site's count is known only at the end, so that is when faults are reported.
+//! A site's count is known only at the end. Text shows a fault at first sight, and its count again at
+//! the end if that has grown. JSON has one object for each site, so it waits.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
-use std::io::{IsTerminal, stderr};
+use std::io::stderr;
 use std::process::ExitCode;
 
 use anyhow::Context;
 use clinic_instrument::codes::LOST_LOG;
 use clinic_instrument::{Checks, Fault, HostCall};
 use clinic_protocol::codes::NOTHING_CHECKED;
-use clinic_protocol::{HostChecks, HostEvent, Launched, Outcome, UnreadLogs};
+use clinic_protocol::{
+    HostChecks, HostEvent, LaunchFaults, Launched, Outcome, Settings, UnreadLogs,
+};
 use clinic_report::{Place, Report, Severity};
 use serde_json::json;
 
@@ -22,7 +26,8 @@ use crate::arguments::Format;
 use crate::output::{self, counted};
 use crate::{FOUND, TROUBLE};
 
-pub(crate) const UNFINISHED: &str = "the faults of any launch that had not ended are lost";
+pub(crate) const UNFINISHED: &str =
+    "the counts of faults in any launch that had not ended are lost";
 
 pub(super) struct Sanitizer {
     kinds: Vec<Kind>,
@@ -30,6 +35,8 @@ pub(super) struct Sanitizer {
     format: Format,
     /// In the order in which they were found.
     faults: Vec<Fault>,
+    /// The indices of those that have been printed, each with its count at that time.
+    printed: HashMap<usize, u64>,
     /// Each site's index in `faults`, unless it is suppressed.
     sites: HashMap<Site, Option<usize>>,
     coverage: Coverage,
@@ -55,8 +62,19 @@ impl Sanitizer {
     pub(super) fn new(arguments: &Sanitize, format: Format) -> anyhow::Result<Option<Self>> {
         let Some(kinds) = arguments.sanitize.clone() else { return Ok(None) };
         let suppressions = Suppressions::read(&arguments.suppress, &arguments.suppressions)?;
-        let (faults, sites, coverage, host, gaps, shadow) = Default::default();
-        Ok(Some(Self { kinds, suppressions, format, faults, sites, coverage, host, gaps, shadow }))
+        let (faults, printed, sites, coverage, host, gaps, shadow) = Default::default();
+        Ok(Some(Self {
+            kinds,
+            suppressions,
+            format,
+            faults,
+            printed,
+            sites,
+            coverage,
+            host,
+            gaps,
+            shadow,
+        }))
     }
 
     fn wants(&self, kind: Kind) -> bool {
@@ -124,11 +142,10 @@ impl Sanitizer {
             self.coverage.kernels().filter(|it| is_unread(it)).cloned().collect();
         lost.sort_by(|this, that| this.name.cmp(&that.name));
         for kernel in lost {
-            let message =
-                format!("the log of a launch of `{}` is lost, with any faults", kernel.name);
-            let report = Report::new(Severity::Error, LOST_LOG, message).note(
-                "its process crashed or ended before it had waited for the launch, or is still running",
-            );
+            let message = format!("the log of a launch of `{}` is lost", kernel.name);
+            let report = Report::new(Severity::Error, LOST_LOG, message)
+                .note("its process crashed or ended before it had waited for the launch, or is still running")
+                .note("so faults may be missing, and their counts too low");
             self.launched(Launched { kernel, outcome: Outcome::Lost, gaps: vec![report] });
         }
         Ok(())
@@ -155,22 +172,31 @@ impl Sanitizer {
             || other.iter().any(|other| self.suppressions.cover_place(&report.code, kernel, other))
     }
 
-    pub(super) fn add(&mut self, fault: Fault) {
-        if fault.is_exchange() {
-            // Its message names its kernel.
-            let is_new = self.gaps.iter().all(|told| told.message != fault.report.message);
-            if is_new && !self.is_suppressed(&fault) && self.gaps.insert(fault.report.clone()) {
-                _ = output::reports(stderr(), self.format, &[fault.report]);
-            }
-            return;
+    pub(super) fn add(&mut self, found: LaunchFaults) {
+        let (exchanges, faults) =
+            found.faults.into_iter().partition::<Vec<_>, _>(Fault::is_exchange);
+        exchanges.into_iter().for_each(|exchange| self.warn_of(exchange));
+        faults.into_iter().for_each(|fault| self.count(fault));
+        if self.format == Format::Text {
+            self.print_new();
         }
-        let (kernel, is_first) = (fault.kernel.clone(), self.faults.is_empty());
-        self.count(fault);
-        let is_watched = self.format == Format::Text && stderr().is_terminal();
-        if is_first && !self.faults.is_empty() && is_watched {
-            output::remark(&format!(
-                "clinic: found a fault in `{kernel}`; reports follow when the program ends"
-            ));
+    }
+
+    fn warn_of(&mut self, exchange: Fault) {
+        // Its message names its kernel.
+        let is_new = self.gaps.iter().all(|told| told.message != exchange.report.message);
+        if is_new && !self.is_suppressed(&exchange) && self.gaps.insert(exchange.report.clone()) {
+            _ = output::reports(stderr(), self.format, &[exchange.report]);
+        }
+    }
+
+    /// A race with one side waits for the end, since a later report may name both.
+    fn print_new(&mut self) {
+        for (index, fault) in self.faults.iter().enumerate().filter(|it| !is_one_sided_race(it.1)) {
+            if let Entry::Vacant(new) = self.printed.entry(index) {
+                new.insert(fault.count);
+                _ = output::reports(stderr(), Format::Text, &[fault.in_words()]);
+            }
         }
     }
 
@@ -214,17 +240,17 @@ impl Sanitizer {
     fn is_half_of_race(&self, fault: &Fault) -> bool {
         let position = |place: &Place| (place.line, place.column, place.text.clone());
         let mut others = self.faults.iter().filter_map(|whole| whole.other.as_ref().map(position));
-        Kind::of(&fault.report.code) == Some(Kind::Race)
-            && fault.other.is_none()
+        is_one_sided_race(fault)
             && others.any(|other| fault.report.place.as_ref().map(position) == Some(other))
     }
 
     /// Prints the faults and the summary. Returns the status for a program that has succeeded.
-    pub(super) fn close(mut self, unread: &UnreadLogs) -> anyhow::Result<ExitCode> {
-        self.give_up_on(unread)?;
+    pub(super) fn close(mut self, settings: &Settings) -> anyhow::Result<ExitCode> {
+        settings.mirrors.salvage().into_iter().for_each(|found| self.add(found));
+        self.give_up_on(&settings.unread_logs)?;
         self.settle_host();
         let shown: Vec<_> =
-            self.faults.iter().filter(|fault| !self.is_half_of_race(fault)).collect();
+            self.faults.iter().enumerate().filter(|(_, it)| !self.is_half_of_race(it)).collect();
         let (faults, suppressed) = (shown.len(), self.sites.len() - self.faults.len());
         let has_looked = match self.is_about_the_host() {
             true => self.host.has_looked,
@@ -246,11 +272,14 @@ impl Sanitizer {
             unless_none(in_part, format!("; {in_part} checked only in part")),
         );
         if self.format == Format::Text {
-            output::reports(
-                stderr(),
-                self.format,
-                &shown.iter().map(|fault| fault.in_words()).collect::<Vec<_>>(),
-            )?;
+            let new = shown.iter().filter(|(index, _)| !self.printed.contains_key(index));
+            let new = Vec::from_iter(new.map(|(_, fault)| fault.in_words()));
+            output::reports(stderr(), self.format, &new)?;
+            for (index, fault) in &shown {
+                if self.printed.get(index).is_some_and(|&count| count < fault.count) {
+                    output::remark(&total(fault));
+                }
+            }
             output::remark(&format!("clinic: {message}"));
         } else {
             let counts = json!({
@@ -258,7 +287,10 @@ impl Sanitizer {
                 "in_part": in_part, "unchecked": unchecked, "shadow": self.shadow,
             });
             let summary = output::note("summary", &message, counts);
-            let lines = shown.iter().map(serde_json::to_string).chain([Ok(summary)]);
+            // What only a mirror has shown has happened at least once.
+            let counted =
+                shown.iter().map(|&(_, it)| Fault { count: it.count.max(1), ..it.clone() });
+            let lines = counted.map(|fault| serde_json::to_string(&fault)).chain([Ok(summary)]);
             output::remark(&lines.collect::<Result<Vec<_>, _>>()?.join("\n"));
         }
         let has_lost_a_log = self.gaps.iter().any(|gap| gap.code == LOST_LOG.name);
@@ -268,4 +300,15 @@ impl Sanitizer {
             _ => FOUND.into(),
         })
     }
+}
+
+fn is_one_sided_race(fault: &Fault) -> bool {
+    Kind::of(&fault.report.code) == Some(Kind::Race) && fault.other.is_none()
+}
+
+/// For a fault that has been printed with a lower count.
+fn total(fault: &Fault) -> String {
+    let Report { code, place, .. } = &fault.report;
+    let place = place.as_ref().map(|at| format!(" at {}:{}:{}", at.file, at.line, at.column));
+    format!("clinic: {code}{}: {}", place.unwrap_or_default(), fault.frequency())
 }

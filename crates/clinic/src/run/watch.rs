@@ -10,7 +10,7 @@ use clinic_os::channel::Listener;
 use clinic_os::folders::TempDir;
 use clinic_os::process::Exit;
 use clinic_protocol::codes::NO_OPENCL;
-use clinic_protocol::{Event, Settings, UnreadLogs};
+use clinic_protocol::{Event, MirrorFiles, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 
 use super::failures::Failures;
@@ -60,6 +60,7 @@ impl<'a> Watch<'a> {
         })?;
         let layer = unpack::layer(folder.path())?;
         let profile = Profile::new(&arguments.profiling, &arguments.command)?;
+        let unwritable = || format!("cannot write in {}", folder.path().display());
         let settings = Settings {
             socket: listener.address().to_owned(),
             folder: folder.path().to_owned(),
@@ -68,10 +69,14 @@ impl<'a> Watch<'a> {
             checks: sanitizer.as_ref().map(Sanitizer::checks),
             host_checks: sanitizer.as_ref().map(Sanitizer::host_checks).unwrap_or_default(),
             unread_logs: match sanitizer {
-                Some(_) => UnreadLogs::create(folder.path())
-                    .with_context(|| format!("cannot write in {}", folder.path().display()))?,
+                Some(_) => UnreadLogs::create(folder.path()).with_context(unwritable)?,
                 None => UnreadLogs::default(),
             },
+            mirrors: match sanitizer {
+                Some(_) => MirrorFiles::create(folder.path()).with_context(unwritable)?,
+                None => MirrorFiles::default(),
+            },
+            stops: false,
             capture: arguments.capturing.prepare(folder.path())?,
             profiles: profile.is_some(),
             library_lists: loaders::variables(&layer, folder.path(), &arguments.command),
@@ -115,8 +120,7 @@ impl<'a> Watch<'a> {
         if let Some(capture) = &settings.capture {
             arguments.capturing.close(capture, format)?;
         }
-        let verdict =
-            received.sanitizer.take().map(|it| it.close(&settings.unread_logs)).transpose()?;
+        let verdict = received.sanitizer.take().map(|it| it.close(settings)).transpose()?;
         Ok(verdict.unwrap_or(ExitCode::SUCCESS))
     }
 }
@@ -150,9 +154,7 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
                 }
             }
             (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
-            (Event::Faults(faults), Some(sanitizer)) => {
-                faults.into_iter().for_each(|fault| sanitizer.add(fault))
-            }
+            (Event::Faults(found), Some(sanitizer)) => sanitizer.add(found),
             (Event::Shadow(size), Some(sanitizer)) => sanitizer.shadow(size),
             (Event::Host(event), Some(sanitizer)) => sanitizer.host(event),
             (_, None) => {}

@@ -1,7 +1,8 @@
 //! However a process ends, its faults are reported or their loss is.
 
 use std::ffi::c_void;
-use std::process::Command;
+use std::io::{BufRead, BufReader};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use opencl3::command_queue::CommandQueue;
@@ -9,12 +10,12 @@ use opencl3::event::{CL_COMPLETE, Event, create_user_event};
 use opencl3::kernel::Kernel;
 use opencl3::memory::Buffer;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
-use signal_hook::consts::SIGKILL;
+use signal_hook::consts::{SIGKILL, SIGTERM};
 use signal_hook::low_level::{exit, raise};
 
 use crate::harness::{Outcome, assert_has, clinic};
 use crate::host::Host;
-use crate::sanitized::{MEMORY, announce_end, in_turn, pass, poll, run, start};
+use crate::sanitized::{MEMORY, announce_end, attempt, command, in_turn, pass, poll, run, start};
 
 /// Ends the process without its exit handlers.
 fn vanish() -> ! {
@@ -115,6 +116,47 @@ fn a_child_that_is_killed_with_a_launch_pending_fails_the_run() {
     assert_eq!(outcome.status, Some(2), "{}", outcome.stderr);
     assert_has(&outcome.with_code("lost-log")[0].to_string(), "a launch of `shifted` is lost");
     assert_has(&outcome.stderr, "0 faults; 1 kernel checked, 1 unchecked");
+}
+
+/// The write on the first line is too far. What follows depends on the second word.
+const DOOMED: &str = "kernel void k(global volatile ulong *words) { words[4] = 1;
+    if (words[1] == 1) while (words[2] == 0) ;
+    if (words[1] == 2) *(global volatile uint *)words[3] = 1;
+}";
+
+fn launch_doomed(ending: u64) {
+    let host = Host::new();
+    let kernel = Kernel::create(&host.try_build(DOOMED, "").unwrap(), "k").unwrap();
+    host.launch(&kernel, 1, &mut [&mut [0, ending, 0, 4096]]);
+}
+
+#[test]
+fn a_fault_outlasts_the_crash_that_follows_it() {
+    let outcome = attempt(MEMORY, || launch_doomed(2));
+    assert_ne!(outcome.status, Some(0));
+    let [fault] = &outcome.with_code("out-of-bounds")[..] else { panic!("{}", outcome.stderr) };
+    assert_eq!([&fault["line"], &fault["offset"], &fault["count"]], [1, 32, 1]);
+    assert_eq!(outcome.with_code("lost-log").len(), 1, "{}", outcome.stderr);
+}
+
+#[test]
+fn a_fault_appears_while_its_kernel_hangs() {
+    let mut command = command(&["--sanitize"], || {
+        launch_doomed(1);
+        // Rusticl ends every loop by itself.
+        std::thread::sleep(Duration::from_secs(120));
+    });
+    let mut clinic = command.0.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(clinic.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let first = lines.find(|line| line.starts_with("error[")).unwrap();
+    let signal = [format!("-{SIGTERM}"), clinic.id().to_string()];
+    assert!(Command::new("sh").args(["-c", "kill $0 $1"]).args(signal).status().unwrap().success());
+    let rest = Vec::from_iter(lines).join("\n");
+    assert_eq!(clinic.wait().unwrap().code(), None, "{rest}");
+    assert_has(&first, "error[out-of-bounds]: write of 8 bytes at offset 32");
+    assert_has(&rest, "--> <source>:1:");
+    assert_has(&rest, "clinic: 1 fault;");
+    assert!(!rest.contains("error[out-of-bounds]"), "{rest}");
 }
 
 #[test]

@@ -27,6 +27,11 @@ pub(crate) fn run(flags: &[&str], body: impl FnOnce()) -> Outcome {
 
 /// The same for a `body` that may not get to its end.
 pub(crate) fn attempt(flags: &[&str], body: impl FnOnce()) -> Outcome {
+    command(flags, body).outcome()
+}
+
+/// The same, not yet started.
+pub(crate) fn command(flags: &[&str], body: impl FnOnce()) -> Clinic {
     if std::env::var_os(INSIDE).is_some() {
         body();
         announce_end();
@@ -38,7 +43,7 @@ pub(crate) fn attempt(flags: &[&str], body: impl FnOnce()) -> Outcome {
         command.arg("run").args(flags).arg("--").arg(own);
     }
     command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
-    Clinic::around(command).env(INSIDE, "1").outcome()
+    Clinic::around(command).env(INSIDE, "1")
 }
 
 /// For a `body` that ends its process itself.
