@@ -43,6 +43,7 @@ pub use self::lines::places;
 pub use self::log::{Header, LOG_SIZE};
 use self::output::Output;
 use self::records::UnitRecords;
+use self::runtime::StateNeeds;
 
 /// What is checked besides bounds and alignment, without which no other check would be safe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -124,8 +125,8 @@ pub fn instrument(
         units.iter().map(|(program, calls)| Facts::new(program, calls, &linkage)).collect();
     let records: Vec<_> = facts.iter().map(UnitRecords::new).collect();
     let units = || facts.iter().zip(&records);
-    let most_pointers =
-        units().map(|(facts, records)| records.most_pointers(facts)).max().unwrap_or(0);
+    let needs = units().map(|(facts, records)| records.needs(facts));
+    let needs = needs.fold(StateNeeds::default(), StateNeeds::max);
 
     let mut catalogue = Catalogue::default();
     let sources = inputs.iter().zip(units()).map(|(input, (facts, records))| {
@@ -135,7 +136,7 @@ pub fn instrument(
         emit::unit(facts, records, &masking, &checks, &mut output);
 
         let mut text = undefinitions(input.options);
-        text += &runtime::text(&linkage, most_pointers, &masking, &checks);
+        text += &runtime::text(&linkage, needs, &masking, &checks);
         // PoCL renames the built-in functions with macros, and a kernel may have one's name.
         for kernel in input.unit.tree.functions.iter().filter(|function| function.is_kernel) {
             _ = writeln!(text, "#undef {}", &input.symbols[kernel.name.symbol]);

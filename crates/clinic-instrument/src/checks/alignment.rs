@@ -44,7 +44,7 @@ impl Check for Alignments<'_> {
     /// if it also falls short of what was promised.
     fn guard(&self, at: &AccessSite, guard: &mut Guard, output: &mut Output) {
         let Alignment { natural, promised, realigned } = at.access.alignment;
-        if at.access.points_to.alignment >= natural {
+        if !at.access.may_be_misaligned() {
             return;
         }
         let (address, mut mask) = (&at.object_address, (promised - 1).to_string());

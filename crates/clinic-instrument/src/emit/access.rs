@@ -10,6 +10,7 @@ use crate::checks::{AccessSite, Event, Guard, SlowPath};
 use crate::records::Access;
 
 const UNOBSERVED: &str = "(void)0";
+const ROOM: &str = "__clinic->room";
 
 pub(super) struct Guarded<'r> {
     pub(super) at: AccessSite<'r>,
@@ -89,8 +90,7 @@ impl Emitter<'_, '_> {
         fits: &str,
         load: impl Fn(&str) -> String,
     ) -> String {
-        let (declaration, copy) = self.staging_area(at.access);
-        format!("({{ {declaration} {}; {}; }})", gather(at, "__clinic_bytes", fits), load(&copy))
+        format!("({}, {})", gather(at, ROOM, fits), load(&self.pointer_to(at.access, ROOM)))
     }
 
     /// A statement that does `store` to the pointer, unless that is out of bounds.
@@ -101,13 +101,14 @@ impl Emitter<'_, '_> {
         store: impl Fn(&str) -> String,
     ) -> String {
         let at = &guarded.at;
-        let (declaration, copy) = self.staging_area(at.access);
-        let staging = format!("{declaration} {};", store(&copy));
+        let copy = self.pointer_to(at.access, "__clinic_bytes");
+        let staging = format!("{} {};", declare_bytes(at.access.layout), store(&copy));
         let observed = self.observe(at, Event::Write { staging: (!is_update).then_some(&staging) });
         let slow = match guarded.guard.slow_path {
             SlowPath::Bytewise { .. } => {
                 let is_admitted = guarded.admit(&observed);
-                format!("if ({is_admitted}) {{ {staging} {}; }}", scatter(at, "__clinic_bytes"))
+                let staged = store(&self.pointer_to(at.access, ROOM));
+                format!("if ({is_admitted}) {{ {staged}; {}; }}", scatter(at, ROOM))
             }
             _ => format!("{};", guarded.report()),
         };
@@ -118,24 +119,26 @@ impl Emitter<'_, '_> {
         )
     }
 
-    /// Declares private bytes for a copy of what is accessed. Returns that, and a pointer to them.
-    fn staging_area(&mut self, access: &Access) -> (String, String) {
-        let Layout { size, alignment } = access.layout;
-        // Rusticl aligns a private array only for its elements, whatever its attributes say.
-        let (element, count) = match alignment {
-            1 => ("uchar", size),
-            2 => ("ushort", size.div_ceil(2)),
-            4 => ("uint", size.div_ceil(4)),
-            _ => ("ulong", size.div_ceil(8)),
-        };
-        let declaration = format!(
-            "{element} __clinic_room[{}] __attribute__((aligned({alignment}))); \
-             __private uchar *__clinic_bytes = (__private uchar *)__clinic_room;",
-            count.max(1)
-        );
-        let pointer = self.output.editor.declare_pointer(access.ty.unqualified(), "");
-        (declaration, format!("(({pointer})__clinic_bytes)"))
+    /// Takes private `bytes` for a copy of what is accessed.
+    fn pointer_to(&mut self, access: &Access, bytes: &str) -> String {
+        format!("(({}){bytes})", self.output.editor.declare_pointer(access.ty.unqualified(), ""))
     }
+}
+
+/// Declares `__clinic_bytes`, which points to private memory for a value.
+fn declare_bytes(Layout { size, alignment }: Layout) -> String {
+    // Rusticl aligns a private array only for its elements, whatever its attributes say.
+    let (element, count) = match alignment {
+        1 => ("uchar", size),
+        2 => ("ushort", size.div_ceil(2)),
+        4 => ("uint", size.div_ceil(4)),
+        _ => ("ulong", size.div_ceil(8)),
+    };
+    format!(
+        "{element} __clinic_words[{}] __attribute__((aligned({alignment}))); \
+         __private uchar *__clinic_bytes = (__private uchar *)__clinic_words;",
+        count.max(1)
+    )
 }
 
 impl Guarded<'_> {

@@ -22,10 +22,6 @@ const KERNEL_PARAMETERS: [&str; 4] = [
 /// For those, when one kernel calls another.
 const KERNEL_ARGUMENTS: [&str; 4] = ["__clinic->log", "0", "0", "0"];
 
-const DECLARE_STATE: &str = "if (__clinic_begin(__clinic_the_log, __clinic_mirror, __clinic_slabs.w)) return; \
-    __clinic_state __clinic_own, *__clinic = &__clinic_own; \
-    __clinic->log = __clinic_the_log; __clinic->until_exit = 0;";
-
 const DECLARE_EXPOSED: &str = "struct __clinic_exposed __clinic_the_exposed; \
     (__clinic->exposed = &__clinic_the_exposed)->count = 0;";
 
@@ -40,9 +36,9 @@ impl Emitter<'_, '_> {
         self.output.editor.parenthesize_vector_casts(body);
         self.masking.apply(self.program, function, MASK, &mut self.output.editor);
 
-        let mut start = String::new();
+        let mut start = "__clinic_enter_function;".to_owned();
         if function.is_kernel {
-            start += DECLARE_STATE;
+            start += "__clinic_enter_kernel;";
             start.extend(self.facts.linkage.pointers.are_stored.then_some(DECLARE_EXPOSED));
         }
         start.extend(entered);

@@ -26,6 +26,7 @@ use clinic_syntax::Symbol;
 use self::walk::Recorder;
 use crate::catalogue::Action;
 use crate::facts::Facts;
+use crate::runtime::StateNeeds;
 
 pub(crate) struct UnitRecords<'a> {
     /// In the order of the source.
@@ -208,15 +209,19 @@ impl<'a> UnitRecords<'a> {
         self.functions.iter().flat_map(|function| &function.records)
     }
 
-    /// The most pointers that one function of the unit takes, or one call passes.
-    pub(crate) fn most_pointers(&self, facts: &Facts) -> usize {
+    pub(crate) fn needs(&self, facts: &Facts) -> StateNeeds {
         let taken =
             self.functions.iter().map(|it| facts.pointer_parameters(it.body.function).count());
         let passed = self.all().map(|record| match record {
             Record::Call { pointers, .. } => pointers.len(),
             _ => 0,
         });
-        taken.chain(passed).max().unwrap_or(0)
+        let accesses = self.all().flat_map(Record::accesses);
+        let staged = accesses.filter(|it| it.may_be_misaligned()).map(|it| it.layout.size);
+        StateNeeds {
+            pointers: taken.chain(passed).max().unwrap_or(0),
+            room: staged.max().unwrap_or(0),
+        }
     }
 }
 
@@ -239,6 +244,10 @@ impl Record {
 }
 
 impl Access {
+    pub(crate) fn may_be_misaligned(&self) -> bool {
+        self.points_to.alignment < self.alignment.natural
+    }
+
     /// The lowest alignment that the object can have without a fault.
     pub(crate) fn least_alignment(&self) -> u32 {
         let Alignment { promised, realigned, .. } = self.alignment;

@@ -46,18 +46,36 @@ pub(crate) struct Part {
     pub(crate) functions: &'static str,
 }
 
-/// `most_pointers` is the most that any function of the program takes.
+/// What a work-item's state must hold. All units of a program agree on it.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct StateNeeds {
+    /// The most that one function takes, or one call passes.
+    pub(crate) pointers: usize,
+    /// The bytes of the largest access that may be made byte by byte.
+    pub(crate) room: u64,
+}
+
+impl StateNeeds {
+    pub(crate) fn max(self, other: Self) -> Self {
+        Self { pointers: self.pointers.max(other.pointers), room: self.room.max(other.room) }
+    }
+}
+
 pub(crate) fn text(
     linkage: &Linkage,
-    most_pointers: usize,
+    needs: StateNeeds,
     masking: &Masking,
     checks: &[Box<dyn Check + '_>],
 ) -> String {
     let parts: Vec<_> = checks.iter().map(|check| check.runtime()).collect();
     let mut text = clinic_rewrite::PRELUDE.to_owned();
     let kinds = Kind::ALL.iter().map(|&(kind, name)| (name, kind.number()));
-    let passed = ("PASSED", most_pointers.max(1) as u32);
-    for (name, value) in NUMBERS.iter().copied().chain(kinds).chain([passed]) {
+    let sizes = [
+        ("PASSED", needs.pointers.max(1) as u32),
+        ("ROOM_WORDS", needs.room.div_ceil(8).max(1) as u32),
+        ("ROOM_ALIGNMENT", needs.room.clamp(8, 128).next_power_of_two() as u32),
+    ];
+    for (name, value) in NUMBERS.iter().copied().chain(kinds).chain(sizes) {
         _ = writeln!(text, "#define __CLINIC_{name} {value}");
     }
     _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.warps.width);

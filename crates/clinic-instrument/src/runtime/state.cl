@@ -9,6 +9,15 @@
 #define __clinic_scalar
 #endif
 
+// NVIDIA's compilers 575 and 580 can give two arrays that are both alive one place in the frame,
+// once the checks have taken their addresses. They share places by Clang's marks of lifetime, and
+// Clang makes none in a function that has an indirect jump, even one that is never evaluated.
+#ifdef __NV_CL_C_VERSION
+#define __clinic_enter_function (void)sizeof(({ goto *&&__clinic_here; __clinic_here: 0; }))
+#else
+#define __clinic_enter_function
+#endif
+
 // The object that a pointer came from.
 typedef struct {
     ulong base, size;
@@ -26,11 +35,23 @@ typedef struct {
     // The bounds of a call's pointer arguments, and then in the first place those of its result.
     __clinic_bounds passed[__CLINIC_PASSED];
     struct __clinic_exposed *exposed;
+    // Holds a misaligned access on its way. One for all sites keeps the frame small.
+    __private uchar *room;
     __CLINIC_STATE_OF_CHECKS
     // The end of its lifetime keeps the kernel's last branch apart from a rehearsal's `return`.
     // Where they share a block after a barrier, PoCL 3.1 has all follow the first work-item.
     uint __clinic_opaque until_exit;
 } __clinic_state;
+
+// Declares `__clinic`. Rusticl aligns a private array only for its elements, whatever its attributes say.
+#define __clinic_enter_kernel                                                                     \
+    if (__clinic_begin(__clinic_the_log, __clinic_mirror, __clinic_slabs.w))                      \
+        return;                                                                                   \
+    ulong __clinic_room[__CLINIC_ROOM_WORDS] __attribute__((aligned(__CLINIC_ROOM_ALIGNMENT)));   \
+    __clinic_state __clinic_own, *__clinic = &__clinic_own;                                       \
+    __clinic->log = __clinic_the_log;                                                             \
+    __clinic->room = (__private uchar *)__clinic_room;                                            \
+    __clinic->until_exit = 0
 
 __clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object)
 {
