@@ -9,6 +9,7 @@
 
 mod dialect;
 mod gcn;
+mod instruction;
 mod library;
 mod number;
 mod operand;
@@ -20,6 +21,7 @@ mod writer;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use self::dialect::Dialect;
+pub use self::instruction::Instruction;
 pub use self::library::{Definition, definitions};
 pub use self::operand::{Operand, OperandType, Representation};
 pub use self::writer::variable_of;

@@ -21,6 +21,7 @@ mod convergence;
 mod emit;
 mod form;
 mod labels;
+mod latch;
 mod lower;
 mod mask;
 mod operands;
@@ -37,6 +38,7 @@ use rustc_hash::FxHashMap;
 
 use self::convergence::Convergence;
 pub use self::convergence::crosses_lanes;
+pub use self::latch::{LATCH, fragile_loops};
 pub use self::lower::{Lowering, Machine, PREFIX};
 pub use self::mask::{ActiveMask, RUNTIME};
 pub use self::order::{Hazards, Position, Waits};

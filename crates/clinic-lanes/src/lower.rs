@@ -4,7 +4,7 @@
 use std::fmt::Write;
 
 use clinic_analysis::accesses::AccessKind;
-use clinic_analysis::program::{Node, ProgramView, key};
+use clinic_analysis::program::{Loop, Node, ProgramView, key};
 use clinic_analysis::uniformity::Uniformity;
 use clinic_analysis::{Body, Calls};
 use clinic_rewrite::{Editor, PRELUDE, is_value};
@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 
 use crate::convergence::{Convergence, Lanes, crosses_lanes};
 use crate::predication::Predication;
-use crate::{ActiveMask, Masking, RUNTIME, Waits};
+use crate::{ActiveMask, LATCH, Masking, RUNTIME, Waits, fragile_loops};
 
 /// How the names begin that lowering adds. The sanitizer may add its own to the same text.
 pub const PREFIX: &str = "__lanes_";
@@ -39,6 +39,8 @@ pub struct Machine {
 pub struct Lowering {
     machine: Machine,
     masking: Masking,
+    /// Those that get a latch.
+    loops: Vec<Loop>,
 }
 
 impl Lowering {
@@ -63,9 +65,11 @@ impl Lowering {
             function.is_kernel
                 && calls.reach(function).iter().flat_map(|body| &body.nodes).any(needs_edit)
         });
+        let is_barrier = |node| machine.is_pocl && waits.of_node(node).is_some();
+        let loops = fragile_loops(program, calls, is_barrier);
         match masking.obstacles.values().min() {
             Some(&obstacle) => Err(obstacle),
-            None => Ok(Self { machine, masking }),
+            None => Ok(Self { machine, masking, loops }),
         }
     }
 
@@ -117,6 +121,12 @@ impl Lowering {
                 function.body.filter(|_| function.is_kernel && holders.contains(&id))
             {
                 editor.prepend(block, self.begin());
+            }
+        }
+        for &Loop { step, body, .. } in &self.loops {
+            match step {
+                Some(step) => editor.wrap(step, "", format!(", {LATCH}")),
+                None => editor.wrap(body, "{", format!("{LATCH}; }}")),
             }
         }
         editor.print_spaced(&mut text, space);

@@ -1,5 +1,6 @@
 //! The one view of a typed tree, on which every analysis and every rewrite works.
 
+mod assembly;
 mod census;
 pub mod components;
 mod index;
@@ -23,6 +24,7 @@ pub use self::census::Census;
 use self::index::Index;
 pub use self::layout::alignment_of;
 pub(crate) use self::variables::Increment;
+pub use self::walk::Loop;
 use crate::flow::Flow;
 
 /// One unit. Its tables are made when they are first needed, so a view costs nothing by itself.

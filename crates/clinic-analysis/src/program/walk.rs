@@ -6,6 +6,26 @@ use clinic_syntax::limits::with_stack;
 
 use super::{Node, ProgramView};
 
+/// The parts that the three kinds of loop have in common.
+#[derive(Clone, Copy)]
+pub struct Loop {
+    pub condition: Option<Id<Expr>>,
+    pub step: Option<Id<Expr>>,
+    pub body: Id<Stmt>,
+}
+
+impl Loop {
+    pub fn of(stmt: Stmt) -> Option<Self> {
+        match stmt.kind {
+            StmtKind::While { condition, body } | StmtKind::DoWhile { condition, body } => {
+                Some(Self { condition: Some(condition), step: None, body })
+            }
+            StmtKind::For { condition, step, body, .. } => Some(Self { condition, step, body }),
+            _ => None,
+        }
+    }
+}
+
 impl ProgramView<'_> {
     /// What is evaluated as part of `node`, in the order of the source.
     pub fn children(&self, node: Node) -> Vec<Node> {

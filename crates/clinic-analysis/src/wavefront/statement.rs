@@ -1,5 +1,6 @@
 //! Control flow under an execution mask. Lanes that jump rest until their target is reached.
 
+use clinic_assembly::Instruction;
 use clinic_sema::builtins::{Effect, Query};
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind};
 use clinic_sema::types::Space;
@@ -19,10 +20,6 @@ const LOOP_STEPS: u64 = 3000;
 const SMALL_HELPER: usize = 300;
 /// OpenCL C has no recursion, but a program may try.
 const DEPTH: u32 = 64;
-
-/// Those of PTX and GCN.
-const BARRIER_INSTRUCTIONS: [&str; 5] =
-    ["bar.sync", "bar.red", "bar.warp.sync", "barrier.sync", "s_barrier"];
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Label {
@@ -90,7 +87,7 @@ impl Interpreter<'_> {
             }
             StmtKind::Asm { outputs, inputs } => {
                 let inputs = self.evaluate_all(program.list(inputs));
-                if self.has_barrier_instruction(stmt) {
+                if program.instructions(stmt).iter().any(Instruction::is_barrier) {
                     self.history.barrier();
                 }
                 for &output in program.list(outputs) {
@@ -100,15 +97,6 @@ impl Interpreter<'_> {
             }
             StmtKind::Empty | StmtKind::Case { .. } | StmtKind::Default | StmtKind::Label(_) => {}
         }
-    }
-
-    fn has_barrier_instruction(&self, assembly: Id<Stmt>) -> bool {
-        let program = self.program;
-        let mut tokens = program.stmt(assembly).tokens.indices().map(|it| program.token(it));
-        tokens.any(|token| {
-            let text = token.spelling(program.symbols);
-            text.starts_with('"') && BARRIER_INSTRUCTIONS.iter().any(|name| text.contains(name))
-        })
     }
 
     /// Whether a loop like `for (i = id; i < n; i += 32)` has more lanes than its stride is meant for.

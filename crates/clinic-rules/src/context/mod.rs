@@ -4,6 +4,7 @@ mod consumers;
 mod conversions;
 mod declarations;
 mod functions;
+mod latches;
 mod moving;
 mod ranges;
 mod text;

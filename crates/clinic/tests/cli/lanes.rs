@@ -115,6 +115,35 @@ fn a_program_that_builds_gets_its_missing_barriers() {
     assert_repaired(include_str!("lanes/no_barriers.cl"), |i| (0..=i).map(|j| 63 - j).sum());
 }
 
+fn interleaved(turns: &str) -> String {
+    let turns = turns
+        .replace("FOR", "for (uint d = 1; d < get_local_size(0); d *= 2)")
+        .replace("ADD", "if (t % (2 * d) == 0) s[t] += s[t + d];")
+        .replace("ORDER", "mem_fence(CLK_LOCAL_MEM_FENCE);");
+    include_str!("lanes/interleaved.cl").replace("LOOP", &turns)
+}
+
+#[test]
+fn a_loop_that_gets_barriers_keeps_its_latch() {
+    let sources = [
+        "ORDER FOR { ADD ORDER }",
+        "FOR { ORDER ADD }",
+        "FOR ADD",
+        "uint d = 1; while (d < get_local_size(0)) { ADD d *= 2; }",
+        "FOR { __asm__ volatile(\"bar.sync 0;\"); ADD }",
+        "FOR { work_group_barrier(CLK_LOCAL_MEM_FENCE); ADD }",
+    ];
+    let host = Host::new();
+    let assert_sums = |source: &str| assert_computes(source, |_| 2016);
+    // A device's own `work_group_barrier` is no repair.
+    let is_repaired = |source: &String| {
+        !source.contains("work_group_barrier") || host.try_build(source, "").is_err()
+    };
+    let sources = sources.map(interleaved);
+    application(|| sources[..5].iter().for_each(|source| assert_sums(source)));
+    sources.iter().filter(|it| is_repaired(it)).for_each(|source| assert_sums(&fixed(source)));
+}
+
 #[test]
 fn a_barrier_that_is_left_out_for_warps_is_made_up_for() {
     application(|| assert_computes(include_str!("lanes/skipped_barrier.cl"), |i| i ^ 16));

@@ -5,13 +5,11 @@ use std::cell::LazyCell;
 
 use clinic_analysis::Calls;
 use clinic_analysis::uniformity::{Group, Uniformity};
-use clinic_assembly::{Refusal, Translation};
+use clinic_assembly::{Instruction, Refusal, Translation};
 use clinic_sema::tree::StmtKind;
 
-use super::site::{Site, text};
+use super::site::Site;
 use crate::context::Context;
-
-const INSTRUCTIONS: [&str; 4] = ["shfl.sync", "vote.sync", "match.", "redux.sync"];
 
 /// Refuses those in both branches of an `if` that may part a warp.
 pub(super) fn refuse_pairs(
@@ -20,7 +18,9 @@ pub(super) fn refuse_pairs(
     translations: &mut [Result<Translation, Refusal>],
 ) {
     let waiting = sites.iter().enumerate().filter_map(|(index, site)| {
-        Some((index, site.tokens.start, for_whole_warp(&text(context, site.template))?))
+        let name =
+            context.instructions(site.statement).iter().find_map(Instruction::for_whole_warp);
+        Some((index, site.tokens.start, name?))
     });
     let waiting = Vec::from_iter(waiting);
     if waiting.len() < 2 {
@@ -41,13 +41,4 @@ pub(super) fn refuse_pairs(
                 Err(format!("its `{name}` may wait for the one in the other branch of the `if`"));
         }
     }
-}
-
-/// The instruction of `code` whose mask is all of a warp.
-fn for_whole_warp(code: &str) -> Option<&'static str> {
-    code.split(';').find_map(|instruction| {
-        let mask = instruction.rsplit(',').next()?.trim().to_lowercase();
-        let name = INSTRUCTIONS.into_iter().find(|name| instruction.contains(name));
-        name.filter(|_| mask == "-1" || mask == "0xffffffff")
-    })
 }

@@ -5,7 +5,9 @@
 
 use std::collections::BTreeSet;
 
-use clinic_assembly::{Definition, Dialect, Translation, parameter, variable_of};
+use clinic_analysis::Calls;
+use clinic_analysis::program::Node;
+use clinic_assembly::{Definition, Dialect, Instruction, Translation, parameter, variable_of};
 use clinic_sema::tree::Tokens;
 use clinic_syntax::{InclusionId, Position, TokenKind};
 
@@ -25,6 +27,7 @@ pub(super) fn translate(context: &Context, members: &[(&Site, &Translation)]) ->
         let frozen = translation.frozen.iter().map(|&it| context.expr(site.operands[it]).tokens);
         expanded.extend(frozen.map(|tokens| (tokens, site.tokens.start)));
     }
+    edits.extend(latches(context, members));
     let variation =
         members.iter().filter(|_| context.purpose != Purpose::Driver).find_map(|(site, _)| {
             let mut outputs =
@@ -39,6 +42,16 @@ pub(super) fn translate(context: &Context, members: &[(&Site, &Translation)]) ->
         && members.iter().any(|(site, _)| is_made_of_arguments(context, site));
     Repair { variation, expanded, ..Repair::new(Stage::Expressions, announcement, edits) }
         .unsafe_if(misses_calls || fixes_arguments)
+}
+
+fn latches(context: &Context, members: &[(&Site, &Translation)]) -> Vec<Edit> {
+    let mut barriers = Vec::from_iter(members.iter().map(|(site, _)| site.statement));
+    barriers.retain(|&stmt| context.instructions(stmt).iter().any(Instruction::is_barrier));
+    if barriers.is_empty() {
+        return Vec::new();
+    }
+    let is_barrier = |node| matches!(node, Node::Stmt(stmt) if barriers.contains(&stmt));
+    context.latches(&Calls::new(context, context.target.makes_object), is_barrier)
 }
 
 /// Whether the statement is in a macro whose other calls may give it other instructions.

@@ -4,7 +4,7 @@ use clinic_assembly::{Dialect, Operand, OperandType, Refusal, Representation, St
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Tokens};
 use clinic_sema::types::{Scalar, Type};
-use clinic_syntax::{TokenKind, literal};
+use clinic_syntax::TokenKind;
 use rustc_hash::FxHashSet;
 
 use crate::context::{Context, Purpose};
@@ -36,7 +36,7 @@ pub(super) fn all<'a>(context: &'a Context) -> impl Iterator<Item = (Site, State
     let statements: Vec<_> = statements.collect();
     let outputs = statements.iter().flat_map(|&(_, outputs, _)| outputs.iter().copied());
     let overwritten: FxHashSet<_> =
-        outputs.filter(|&it| text(context, constraint(context, it)).contains('=')).collect();
+        outputs.filter(|&it| context.string(constraint(context, it)).contains('=')).collect();
     statements.into_iter().filter_map(move |(statement, outputs, inputs)| {
         let start = context.stmt(statement).tokens.start;
         let open = context.next(start, TokenKind::OpenParen);
@@ -52,7 +52,7 @@ pub(super) fn all<'a>(context: &'a Context) -> impl Iterator<Item = (Site, State
                 && is_unstable(context, expr, tokens, index > 0 || has_effects),
             ..operand(context, expr)
         });
-        let (operands, code): (Vec<_>, _) = (operands.collect(), text(context, template));
+        let (operands, code): (Vec<_>, _) = (operands.collect(), context.string(template));
         let dialect = Dialect::of(&code, &operands)?;
         let lacks_address = |(&expr, operand): (&Id<Expr>, &Operand)| {
             operand.is_unstable && context.whole(expr).is_some_and(|it| context.lanes(it).is_some())
@@ -80,13 +80,6 @@ fn is_string(context: &Context, token: u32) -> bool {
     context.token_kind(token) == TokenKind::String
 }
 
-/// What adjacent string literals hold.
-pub(super) fn text(context: &Context, strings: Tokens) -> String {
-    let units =
-        strings.indices().flat_map(|it| literal::units(context.spelling(it)).unwrap_or_default());
-    units.filter_map(char::from_u32).collect()
-}
-
 /// The strings before the parenthesis of `operand`.
 fn constraint(context: &Context, operand: Id<Expr>) -> Tokens {
     let end = context.expr(operand).tokens.start - 1;
@@ -99,7 +92,7 @@ fn operand(context: &Context, expr: Id<Expr>) -> Operand {
     let has_name = context.token_kind(constraint.start - 1) == TokenKind::CloseBracket;
     Operand {
         name: has_name.then(|| context.spelling(constraint.start - 2).to_owned()),
-        constraint: text(context, constraint),
+        constraint: context.string(constraint),
         ty: operand_type(context, ty).ok_or_else(|| context.show(ty)),
         constant: context.integer(expr),
         is_unused: false,

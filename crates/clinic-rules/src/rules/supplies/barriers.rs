@@ -33,8 +33,8 @@ pub(super) fn write(survey: &Survey, waits: &Waits, suspects: &[Suspect]) -> Opt
             }
         }
     }
-    edits.extend(writer.ends_of_turns());
     edits.extend(early_reads(survey, suspects).filter_map(|read| pin(context, read)));
+    edits.extend(context.latches(&survey.calls, |node| waits.of_node(node).is_some()));
     (placed == waits.positions().count()).then_some(edits)
 }
 
@@ -61,15 +61,6 @@ fn pin(context: &Context, read: Id<Expr>) -> Option<Edit> {
     let space = ty.space().filter(|&it| it != Space::Generic).map(|it| format!("{} ", it.name()));
     let cast = format!("*(volatile {}{} *)&", space.unwrap_or_default(), context.show(ty));
     Some(Edit::wrap(tokens, cast, ""))
-}
-
-pub(super) fn is_in_a_loop(context: &Context, expr: Id<Expr>) -> bool {
-    let token = context.expr(expr).tokens.start;
-    context.tree.statements.iter().any(|&stmt| is_loop(stmt) && stmt.tokens.contains(token))
-}
-
-fn is_loop(stmt: Stmt) -> bool {
-    matches!(stmt.kind, StmtKind::While { .. } | StmtKind::DoWhile { .. } | StmtKind::For { .. })
 }
 
 struct Writer<'w, 'a> {
@@ -118,43 +109,12 @@ impl Writer<'_, '_> {
             );
             edits.push(Edit::respell(head, format!("{name} =")));
         }
-        if is_loop(context.stmt(outer)) && !is_block {
-            after += &format!("{gap}{barrier}");
-        }
         edits.push(match has_braces {
             true if after.is_empty() => Edit::before(first, before),
             true => Edit::wrap(tokens, before, after),
             false => Edit::wrap(tokens, format!("{{ {before}"), after + " }"),
         });
         count
-    }
-
-    /// PoCL loses track of the counter of a loop with barriers, unless one ends each turn.
-    fn ends_of_turns(&self) -> Vec<Edit> {
-        let Survey { context, calls, .. } = self.survey;
-        let loops =
-            calls.bodies.iter().flat_map(|body| body.statements(context)).filter(|&it| is_loop(it));
-        let end = |stmt: Stmt| {
-            let (StmtKind::While { body, .. }
-            | StmtKind::DoWhile { body, .. }
-            | StmtKind::For { body, .. }) = stmt.kind
-            else {
-                return None;
-            };
-            let Stmt { kind: StmtKind::Compound(items), tokens } = context.stmt(body) else {
-                return None;
-            };
-            let last = context.stmt(*context.tree.statement_lists[items].last()?).tokens;
-            let mut has_waits = false;
-            context.walk(Node::Stmt(body), &mut |node| {
-                has_waits |= self.waits.of_node(node).is_some()
-            });
-            let ends_in_barrier = context.spelling(last.start) == "barrier";
-            let text = format!("{}{}", context.new_line(last.start), self.barrier);
-            (has_waits && !ends_in_barrier)
-                .then(|| Edit::wrap(Tokens { start: tokens.start + 1, end: last.end }, "", text))
-        };
-        loops.filter_map(end).collect()
     }
 
     /// For `if (condition) object = value;` that only some work-items take.

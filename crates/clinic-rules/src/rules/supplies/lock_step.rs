@@ -7,6 +7,7 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use clinic_analysis::program::Node;
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::{Access, Exchange, Observations, Wavefront};
 use clinic_lanes::Waits;
@@ -263,24 +264,23 @@ impl<'a> Order<'a> {
         let (context, uniformity) = (survey.context, survey.uniformity(Group::WorkGroup));
         // A `barrier` takes the same single argument.
         let is_fence = |&call: &_| matches!(context.builtin(call), Some((Effect::Fence, [_])));
-        let mut tokens = BTreeSet::new();
+        let mut chosen = Vec::new();
         for &Suspect { kernel, .. } in &self.suspects {
             let all = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
             let fences =
                 Vec::from_iter(all.filter(is_fence).filter(|&it| uniformity.is_converged(it)));
-            // Only lowering keeps clear of the loops with barriers that PoCL gets wrong.
-            let is_unsafe = survey.is_for_driver()
-                && survey.is_pocl()
-                && fences.iter().any(|&fence| barriers::is_in_a_loop(context, fence));
             if fences.is_empty()
-                || is_unsafe
                 || Suspect::new(survey, kernel, self.assumptions, &fences, false).is_some()
             {
                 return None;
             }
-            tokens.extend(fences.iter().map(|&it| context.first_word(context.expr(it).tokens)));
+            chosen.extend(fences);
         }
-        Some(tokens.into_iter().map(|token| Edit::replace(token, "barrier")).collect())
+        let names = chosen.iter().map(|&it| context.first_word(context.expr(it).tokens));
+        let renamings =
+            BTreeSet::from_iter(names).into_iter().map(|it| Edit::replace(it, "barrier"));
+        let is_chosen = |node: Node| node.expr().is_some_and(|it| chosen.contains(&it));
+        Some(renamings.chain(context.latches(&survey.calls, is_chosen)).collect())
     }
 
     /// Whether this examination's text cannot be ordered.

@@ -96,7 +96,7 @@ impl Plan {
             has_warps,
             calls: sub_groups.map(scope),
             is_linked,
-            is_pocl: survey.is_pocl(),
+            is_pocl: context.is_pocl(),
         };
         // What the front end has not understood cannot be masked.
         let lowering = match kernels.first().filter(|_| !survey.is_whole()) {

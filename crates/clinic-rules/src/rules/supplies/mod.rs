@@ -323,10 +323,6 @@ impl<'a> Survey<'a> {
         has_warps(self.context.target) && !has_macro(self.context, "CLINIC_NO_PTX")
     }
 
-    fn is_pocl(&self) -> bool {
-        self.context.target.macros.get("POCL_DEVICE_ADDRESS_BITS").is_some_and(Option::is_some)
-    }
-
     fn kernels(&self) -> impl Iterator<Item = &'a Function> {
         self.calls.bodies.iter().map(|body| body.function).filter(|function| function.is_kernel)
     }

@@ -3,7 +3,7 @@
 
 use clinic_analysis::ProgramView;
 use clinic_analysis::accesses::{AccessKind, MemoryAccess};
-use clinic_analysis::program::Node;
+use clinic_analysis::program::{Loop, Node};
 use clinic_analysis::wavefront::Exchange;
 use clinic_sema::Id;
 use clinic_sema::builtins::AtomicOperation::{Add, Decrement, Increment, Load, Or};
@@ -49,19 +49,16 @@ impl Polls {
 fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
     let Node::Stmt(stmt) = node else { return Vec::new() };
     let stmt = program.stmt(stmt);
-    let (condition, step, body) = match stmt.kind {
-        StmtKind::While { condition, body } | StmtKind::DoWhile { condition, body } => {
-            (Some(condition), None, body)
-        }
-        StmtKind::For { condition, step, body, .. } => (condition, step, body),
-        _ => return Vec::new(),
-    };
-    let counters = counters(program, stmt, condition.into_iter().chain(step), body);
+    let Some(turn @ Loop { condition, step, body }) = Loop::of(stmt) else { return Vec::new() };
+    let counters = counters(program, stmt, turn);
+    let stepped = Vec::from_iter(
+        step.into_iter()
+            .flat_map(|it| program.parts(it))
+            .filter_map(|it| Some(update(program, it)?.0)),
+    );
     let tests = match condition.filter(|&it| !program.is_constant(it)) {
         Some(condition) if ends_soon(program, &counters, condition) => return Vec::new(),
-        Some(condition) if step.is_some_and(|step| counts_in(program, step, condition)) => {
-            return Vec::new();
-        }
+        Some(condition) if names_any(program, condition, &stepped) => return Vec::new(),
         Some(condition) => vec![(node, condition)],
         None => exits(program, body),
     };
@@ -117,18 +114,24 @@ fn exits(program: &ProgramView, body: Id<Stmt>) -> Vec<(Node, Id<Expr>)> {
     conditions
 }
 
-/// The variables that go up on every turn of a loop, in its `clauses` or its `body`, and never down.
+/// The variable that `++`, `+=` or their kin changes, and whether it goes up.
+fn update(program: &ProgramView, expr: Id<Expr>) -> Option<(Id<Variable>, bool)> {
+    let (ExprKind::Step { operator, object, .. } | ExprKind::Assign(Some(operator), object, _)) =
+        program.expr(expr).kind
+    else {
+        return None;
+    };
+    Some((program.holder(object)?, matches!(operator, TokenKind::PlusPlus | TokenKind::Plus)))
+}
+
+/// The variables that go up on every turn of a loop, and never down.
 fn counters(
     program: &ProgramView,
     stmt: Stmt,
-    clauses: impl Iterator<Item = Id<Expr>>,
-    body: Id<Stmt>,
+    Loop { condition, step, body }: Loop,
 ) -> Vec<Id<Variable>> {
-    let counter = |write: Id<Expr>| match program.expr(write).kind {
-        ExprKind::Step { operator: TokenKind::PlusPlus, object, .. } => program.holder(object),
-        ExprKind::Assign(Some(TokenKind::Plus), object, _) => program.holder(object),
-        _ => None,
-    };
+    let counter = |write| update(program, write).and_then(|(it, goes_up)| goes_up.then_some(it));
+    let clauses = condition.into_iter().chain(step);
     let statements = match program.stmt(body).kind {
         StmtKind::Compound(items) => &program.tree.statement_lists[items],
         _ => std::slice::from_ref(&body),
@@ -143,17 +146,6 @@ fn counters(
     };
     let every_turn = clauses.flat_map(|clause| program.parts(clause)).chain(plain);
     every_turn.filter_map(counter).filter(only_goes_up).collect()
-}
-
-/// Whether the `step` of a `for` loop changes a variable that its `condition` tests.
-fn counts_in(program: &ProgramView, step: Id<Expr>, condition: Id<Expr>) -> bool {
-    let changed = program.parts(step).filter_map(|part| match program.expr(part).kind {
-        ExprKind::Step { object, .. } | ExprKind::Assign(Some(_), object, _) => {
-            program.holder(object)
-        }
-        _ => None,
-    });
-    names_any(program, condition, &Vec::from_iter(changed))
 }
 
 fn is_in(program: &ProgramView, stmt: Stmt, expr: Id<Expr>) -> bool {

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use clinic_analysis::program::Node;
 use clinic_lanes::crosses_lanes;
 use clinic_sema::builtins;
 use clinic_sema::tree::Function;
 use clinic_sema::types::TypeKind;
 use clinic_syntax::PragmaKind;
+use rustc_hash::FxHashSet;
 
 use super::lock_step::Remedy;
 use super::{Call, Demand, Survey, is_work_group_function};
@@ -76,6 +78,12 @@ pub(super) fn of_all(
         edits.extend(context.hand_down(&[kernel], &own).0);
     }
     edits.extend(barriers.iter().flat_map(|(edits, _)| edits.iter().cloned()));
+    let waiting = of_groups().filter(|call| {
+        call.effect.is_for_group() || (uses_memory && crosses_lanes(context, call.expr))
+    });
+    let waiting = FxHashSet::from_iter(waiting.map(|call| call.expr));
+    let is_waiting = |node: Node| node.expr().is_some_and(|it| waiting.contains(&it));
+    edits.extend(context.latches(&survey.calls, is_waiting));
     edits.extend(counts.iter().map(|call| Edit::replace(call.token, "popcount")));
     edits.extend(sub_groups.iter().flat_map(|_| pragmas(context)).flat_map(|repair| repair.edits));
 

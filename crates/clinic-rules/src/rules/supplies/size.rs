@@ -73,7 +73,7 @@ impl Chooser<'_> {
             return false;
         }
         // PoCL's sub-group is a row of the group, whatever is required, and its functions hold barriers.
-        let is_pocl = self.survey.is_pocl();
+        let is_pocl = self.survey.context.is_pocl();
         let keeps_required_sizes = target.offers("cl_intel_required_subgroup_size") && !is_pocl;
         let requires_size = self.survey.kernels().any(|kernel| kernel.sub_group_size.is_some());
         if (requires_size && !keeps_required_sizes)

@@ -1,0 +1,72 @@
+//! Finds the loops with barriers that PoCL may get wrong.
+//!
+//! LLVM merges a loop's last instructions with equal ones before the loop, such as a barrier and the
+//! store before it. If that empties the latch, each arm of the last branch jumps to a header of its
+//! own, and PoCL has the whole group follow its first work-item. A volatile store to an object that
+//! nothing else names cannot be merged, so it keeps the latch.
+
+use clinic_analysis::Calls;
+use clinic_analysis::program::{Loop, Node, ProgramView, key};
+use clinic_sema::tree::{ExprKind, StmtKind};
+use rustc_hash::FxHashSet;
+
+use crate::operands::chooser;
+
+/// An expression for the end of each turn.
+pub const LATCH: &str = "(void)(volatile int){0}";
+
+/// The loops that need a [`LATCH`] and have none: those with a branch, in or under which a node
+/// `is_barrier`.
+pub fn fragile_loops(
+    program: &ProgramView,
+    calls: &Calls,
+    is_barrier: impl Fn(Node) -> bool,
+) -> Vec<Loop> {
+    let holders = calls.bodies.iter().filter(|body| body.nodes.iter().any(|&it| is_barrier(it)));
+    let holders = FxHashSet::from_iter(holders.map(|body| key(body.function)));
+    if holders.is_empty() {
+        return Vec::new();
+    }
+    let leads_to_barrier = |node: Node| match node.expr().map(|it| program.expr(it).kind) {
+        Some(ExprKind::Call(callee, _)) => {
+            let reached = calls.reach(program.function(callee));
+            reached.iter().any(|body| holders.contains(&key(body.function)))
+        }
+        _ => false,
+    };
+    let is_fragile = |&turn: &Loop| {
+        let (mut has_barrier, mut has_branch) = (false, false);
+        program.walk(Node::Stmt(turn.body), &mut |node| {
+            has_barrier = has_barrier || is_barrier(node) || leads_to_barrier(node);
+            has_branch |= may_branch(program, node);
+        });
+        has_barrier && has_branch && !has_latch(program, turn)
+    };
+    let statements = calls.bodies.iter().flat_map(|body| body.statements(program));
+    statements.filter_map(Loop::of).filter(is_fragile).collect()
+}
+
+fn may_branch(program: &ProgramView, node: Node) -> bool {
+    match node {
+        Node::Stmt(stmt) => {
+            let stmt = program.stmt(stmt);
+            matches!(stmt.kind, StmtKind::If { .. } | StmtKind::Switch { .. })
+                || Loop::of(stmt).is_some()
+        }
+        Node::Expr(expr) => {
+            matches!(program.expr(expr).kind, ExprKind::Call(..))
+                || chooser(program, expr).is_some()
+        }
+    }
+}
+
+/// Whether an earlier repair has ended the step or the body with one.
+fn has_latch(program: &ProgramView, Loop { step, body, .. }: Loop) -> bool {
+    let (tokens, closers) = match step {
+        Some(step) => (program.expr(step).tokens, ""),
+        None => (program.stmt(body).tokens, ";}"),
+    };
+    let text: String =
+        tokens.indices().map(|it| program.token(it).spelling(program.symbols)).collect();
+    text.ends_with(&(LATCH.replace(' ', "") + closers))
+}
