@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use clinic_sema::Cause;
 use clinic_syntax::{Diagnostic, InclusionId, Symbol, token_texts};
 
-use crate::context::{Context, Purpose};
+use crate::context::Context;
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
@@ -20,7 +20,11 @@ clinic_syntax::codes! {
 pub(super) fn helper(name: &str) -> Option<&'static str> {
     let has_name =
         |text: &&str| token_texts(text).take_while(|&word| word != "(").last() == Some(name);
-    include_str!("memory.cl").split("\n\n").map(str::trim_end).find(has_name)
+    paragraphs().find(has_name)
+}
+
+fn paragraphs() -> impl Iterator<Item = &'static str> {
+    include_str!("memory.cl").split("\n\n").map(str::trim_end)
 }
 
 pub(super) fn explain(context: &Context, findings: &mut Findings) {
@@ -50,13 +54,6 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
 /// Each file that calls the function gets a helper, since a header may have other users.
 fn add_helpers(context: &Context, called: Symbol, source: &str) -> Repair {
     let (name, map) = (context.name(called), &context.unit.source.map);
-    // PoCL 7.1 runs a loop with a plain counter for all work-items at once, and may let them share
-    // the private variable that it fills.
-    let is_for_any_device = context.purpose != Purpose::Driver && context.target.name.is_none();
-    let source = match context.target.is_cpu || is_for_any_device {
-        true => source.replace("for (size_t", "for (volatile size_t"),
-        false => source.to_owned(),
-    };
     let (mut edits, mut helpers) = (Vec::new(), BTreeMap::new());
     for (call, _) in context.tree.unresolved_calls.iter().filter(|(call, _)| call.symbol == called)
     {
@@ -65,6 +62,8 @@ fn add_helpers(context: &Context, called: Symbol, source: &str) -> Repair {
             // Under C's name, a compiler would turn the helper's loop into a call of the helper itself.
             let new = context.new_name(&format!("{name}_"));
             let text = source.replacen(name, &new, 1);
+            let counter = paragraphs().find(|text| text.contains("#define"));
+            edits.extend(counter.map(|lines| Edit::Preamble(file, format!("{lines}\n"))));
             let caller = context.function_at(call.token).and_then(|it| context.definition(it));
             edits.push(match caller.filter(|_| file != InclusionId::MAIN) {
                 Some(caller) => Edit::before(caller.start, text + "\n\n"),
