@@ -53,6 +53,8 @@ const LEFT: &[(&str, &str)] = &[
     // A type or a value that the options choose.
     ("#ifdef D\ntypedef double4 real4;\n#else\ntypedef float4 real4;\n#endif\nreal4 f(real4 v) { return v * 0.1; }", "`real4` depends on `#ifdef D`"),
     ("// -D T=short\n#include <stdlib.h>\nint f(T d) { return abs(d) - 100 < 0; }", "`T` comes from the build options"),
+    ("// -D T=float\n#include <stdlib.h>\nint f(T d) { return abs(d) - 100 < 0; }", "`T` comes from the build options"),
+    ("// -D T=int\n#include <math.h>\nlong f(T x) { return exp(x) * 1000; }", "`T` comes from the build options"),
     ("// -D T=float\n#include <math.h>\nT f(float x) { T y = exp(x); return y; }", "`T` comes from the build options"),
     ("// -D V=float4\nV f(V v) { return v * -(0.1); }", "`V` comes from the build options"),
     ("#ifndef V\n#define V float4\n#endif\ntypedef V real4;\ntypedef struct { real4 at; } body;\nvoid f(body *b) { b->at *= 0.1; }", "`V` depends on `#ifndef V`"),

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use std::f64::consts;
 
 use clinic_sema::Id;
-use clinic_sema::tree::Expr;
 use clinic_sema::tree::ExprKind::{Binary, BuiltinCall, Cast, Convert};
+use clinic_sema::tree::{Expr, Tokens};
 use clinic_sema::types::Scalar;
 use clinic_syntax::codes::C_HEADER;
-use clinic_syntax::{Diagnostic, InclusionId, Position, Query, token_texts};
+use clinic_syntax::{Diagnostic, InclusionId, Position, Query, TokenKind, token_texts};
 
 use crate::context::{Context, Purpose};
 use crate::finding::Remark;
@@ -241,8 +241,14 @@ impl<'a> Include<'a> {
     /// A call that needs no edit in this build may need one where its types are others.
     fn varying_call(&self) -> Option<Variation> {
         let context = self.context;
-        let calls = context.builtin_calls().filter(|&(_, name, _)| self.differs_from_opencl(name));
-        { calls }.find_map(|(call, ..)| context.typing_variation(context.expr(call).tokens))
+        // By the tokens, since a call that has no form for this build's types is not in the tree.
+        let mut names = context.all_tokens().map(|(index, _)| index).filter(|&index| {
+            context.token_kind(index + 1) == TokenKind::OpenParen
+                && self.differs_from_opencl(context.spelling(index))
+        });
+        names.find_map(|start| {
+            context.typing_variation(Tokens { start, end: context.closer(start + 1) + 1 })
+        })
     }
 
     fn is_math(&self) -> bool {
