@@ -42,6 +42,9 @@ KERNEL { START; out[get_sub_group_id() * 16 + LANE] = sub_group_reduce_add(v); }
 // 16 16 a butterfly from 8, whose total lane 0 takes
 KERNEL { START; for (int d = 8; d; d /= 2) v += sub_group_shuffle_xor(v, d); if (LANE == 0) out[get_sub_group_id()] = v; }
 
+// 16 16 a butterfly from 8, whose total lane 0 hands to all
+KERNEL { START; for (int d = 8; d; d /= 2) v += sub_group_shuffle_xor(v, d); out[t] = sub_group_broadcast(v, 0); }
+
 // 64 64 shifts from 32
 KERNEL { START; for (int d = 32; d; d /= 2) v += intel_sub_group_shuffle_down(v, 0u, d); if (!LANE) out[get_sub_group_id()] = v; }
 

@@ -83,7 +83,8 @@ impl Signs<'_> {
                 hints.extend(hardware_size(number + 1));
             }
         }
-        if elects && (distances + 1).is_power_of_two() {
+        // Lane 0 may also take it to hand it to all.
+        if (elects || highest_source == Some(0)) && (distances + 1).is_power_of_two() {
             hints.extend(hardware_size(i128::from(distances) + 1));
         }
         let least = least.max(i128::from(distances.checked_ilog2().map_or(0, |bit| 2_u64 << bit)));
