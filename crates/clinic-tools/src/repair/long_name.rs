@@ -1,8 +1,11 @@
 //! Cuts a name short that is too long for the program's buffer. Lists, such as that of extensions, are
 //! never cut, since a part of one says something else than the whole.
 
+use std::collections::HashSet;
+use std::sync::Mutex;
+
 use clinic_host::driver::decode;
-use clinic_host::{CallContext, Launcher, Query, Subject, Tool, Topics};
+use clinic_host::{CallContext, Launcher, Query, Subject, Tool, Topics, lock};
 use clinic_protocol::repairs::LONG_NAME;
 use clinic_report::{Report, Severity};
 use opencl_sys::*;
@@ -15,11 +18,17 @@ const LEAST_ROOM: usize = 8;
 const LEAST_ROOM_WITH_SIZE: usize = 32;
 /// Programs parse the number of a version, so there must be room for `OpenCL C 1.2 `.
 const LEAST_ROOM_OF_VERSION: usize = 14;
+/// Buffers that are doubled until the answer fits begin below this size, and fixed ones seldom do.
+const LEAST_FIXED_POWER_OF_TWO: usize = 64;
 
-struct LongName(Notes);
+struct LongName {
+    notes: Notes,
+    /// The queries that the program has outlived the failure of, so that it will again.
+    refused: Mutex<HashSet<&'static str>>,
+}
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    Some(Box::new(LongName(Notes::new(launcher))))
+    Some(Box::new(LongName { notes: Notes::new(launcher), refused: Mutex::default() }))
 }
 
 impl Tool for LongName {
@@ -34,12 +43,15 @@ impl Tool for LongName {
             false if name.ends_with("VERSION") => LEAST_ROOM_OF_VERSION,
             false => LEAST_ROOM,
         };
-        if room < least_room {
+        let is_trial =
+            room < least_room || (room.is_power_of_two() && room < LEAST_FIXED_POWER_OF_TWO);
+        if is_trial || lock(&self.refused).contains(name) {
+            lock(&self.refused).insert(name);
             return None;
         }
         let text = decode::text(whole);
         let kept = &text[..text.floor_char_boundary(room - 1)];
-        self.0.once(name, || {
+        self.notes.once(name, || {
             let (size, function) = (whole.len(), cx.function);
             let message = format!(
                 "Clinic cut {name} short: it has {size} bytes, and the program's buffer {room}"

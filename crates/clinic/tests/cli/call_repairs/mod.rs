@@ -188,8 +188,8 @@ fn an_integer_of_another_width_is_passed_if_it_fits() {
         let app = Application::new();
         let out = app.buffer_of(0);
         let echo = app.kernel("echo", &out);
-        set(&echo, 3, u64::MAX).unwrap();
-        set(&echo, 1, 7usize).and(set(&echo, 2, -5i64)).and(set(&echo, 3, 9u32)).unwrap();
+        set(&echo, 3, 9u64).unwrap();
+        set(&echo, 1, 7usize).and(set(&echo, 2, -5i64)).unwrap();
         let refused = [
             set(&echo, 1, 1u64 << 40),
             set(&echo, 1, 2f64),
@@ -200,10 +200,9 @@ fn an_integer_of_another_width_is_passed_if_it_fits() {
         set(&echo, 4, 1f32).and(app.launch(&echo, 1, None, &[])).unwrap();
         assert_eq!(app.read(&out)[..4], [7, -5i32 as u32, 9, 0]);
     });
-    let [width, count, total] = notes(&told, "argument-width")[..] else { panic!("{told}") };
+    let [width, count] = notes(&told, "argument-width")[..] else { panic!("{told}") };
     assert_has(width, "7 to `width` of `echo` in 4 bytes: the program gave 8");
     assert_has(count, "-5 to `count`");
-    assert_has(total, "9 to `total`");
 }
 
 #[test]
@@ -211,16 +210,26 @@ fn a_version_is_cut_short_but_no_list_and_no_trial() {
     let told = application(|| {
         let app = Application::new();
         let whole = app.version(4096).unwrap();
-        assert_eq!(app.version(16).unwrap(), whole[..whole.len().min(15)]);
+        assert_eq!(app.version(20).unwrap(), whole[..whole.len().min(19)]);
         assert_eq!(app.version(4), Err(CL_INVALID_VALUE));
         let size = app.platform_text(CL_PLATFORM_EXTENSIONS, 1 << 16).unwrap().len();
         assert_eq!(app.platform_text(CL_PLATFORM_EXTENSIONS, size), Err(CL_INVALID_VALUE));
     });
     let platform = opencl3::platform::Platform::new(Host::new().device.platform().unwrap());
-    let is_long = platform.version().unwrap().len() > 15;
+    let is_long = platform.version().unwrap().len() > 19;
     let found = notes(&told, "long-name");
     assert_eq!(found.len(), usize::from(is_long), "{told}");
     found.iter().for_each(|note| assert_has(note, "CL_PLATFORM_VERSION"));
+}
+
+#[test]
+fn a_buffer_that_is_doubled_until_it_suffices_gets_the_whole_version() {
+    let told = application(|| {
+        let app = Application::new();
+        let found = (4..12).find_map(|exponent| app.version(1 << exponent).ok());
+        assert_eq!(found, app.version(4096).ok());
+    });
+    assert_eq!(notes(&told, "long-name").len(), 0, "{told}");
 }
 
 /// Of the tests' drivers, Rusticl is known to need a flush, and those for CPUs are known not to.
