@@ -1,5 +1,10 @@
-use clinic_analysis::uniformity::{Divergence, Reconvergence, divergences};
-use clinic_sema::builtins::Effect;
+use std::cell::LazyCell;
+
+use clinic_analysis::Calls;
+use clinic_analysis::uniformity::{
+    Divergence, Group, Reconvergence, Uniformity, Verdict, divergences,
+};
+use clinic_sema::builtins::{Effect, Scope};
 use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
@@ -13,10 +18,13 @@ clinic_syntax::codes! {
     ///
     /// Let every work-item reach the call, and put only the work around it under the condition. The
     /// code is right as it stands if the host launches it so that the condition never divides a group.
+    ///
+    /// The same holds for a barrier whose fence flags differ between work-items.
     CONDITIONAL_BARRIER = "conditional-barrier";
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
+    check_flags(context, findings);
     let mut told = FxHashSet::default();
     for Divergence { call, collective, branch } in divergences(context) {
         let name = |call| context.spelling(context.first_word(context.expr(call).tokens));
@@ -57,5 +65,23 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 divergent.related(span(collective), format!("`{}` leads to this call", name(call)));
         }
         findings.extend([divergent.into()]);
+    }
+}
+
+fn check_flags(context: &Context, findings: &mut Findings) {
+    let uniformity =
+        LazyCell::new(|| Uniformity::new(context, &Calls::new(context, false), Group::WorkGroup));
+    let span = |expr| context.span(context.expr(expr).tokens);
+    for (call, name, _) in context.builtin_calls() {
+        if let Some((Effect::Barrier(Scope::WorkGroup), &[flags, ..])) = context.builtin(call)
+            && context.integer(flags).is_none()
+            && let Verdict::Varying(source) = uniformity.of_value(flags)
+        {
+            let message = format!("the work-items of a group give this `{name}` different flags");
+            let differing = Diagnostic::warning(CONDITIONAL_BARRIER, span(flags), message)
+                .related(span(source), "each work-item gets its own value here")
+                .help("give all of them the flags that any needs");
+            findings.extend([differing.into()]);
+        }
     }
 }

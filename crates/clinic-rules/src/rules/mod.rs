@@ -12,6 +12,7 @@ mod c_prototype;
 mod conditional_barrier;
 pub(crate) mod decimal_comma;
 mod extension_pragma;
+mod finite_math;
 pub(crate) mod foreign_assembly;
 pub(crate) mod foreign_option;
 mod group_function;
@@ -82,6 +83,7 @@ static RULES: &[Rule] = &[
     Rule(c_prototype::ALL, &[Portability(c_prototype::check)]),
     Rule(conditional_barrier::ALL, &[Behaviour(conditional_barrier::check)]),
     Rule(decimal_comma::ALL, &[]),
+    Rule(finite_math::ALL, &[Behaviour(finite_math::check)]),
     Rule(foreign_assembly::ALL, &[Portability(foreign_assembly::check)]),
     Rule(foreign_option::ALL, &[Explaining(foreign_option::check)]),
     Rule(group_function::ALL, &[]),

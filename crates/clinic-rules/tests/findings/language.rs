@@ -90,4 +90,4 @@ macro_rules! files {
 }
 
 files!("language": address_spaces calls declarations directives expressions extensions initializers kernels statements vectors version_1_1 version_2_0 version_3_0);
-files!("warnings": addresses barriers portability strides unset);
+files!("warnings": addresses barriers finite_math portability strides unset);

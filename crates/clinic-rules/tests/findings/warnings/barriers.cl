@@ -44,3 +44,5 @@ __attribute__((reqd_work_group_size(1, 8, 1))) kernel void alone(void) { if (get
 kernel void by_the_groups_start(int n) { if (get_global_id(0) - get_local_id(0) >= n) return; wait(); }
 kernel void by_a_shared_lane(void) { int2 p = (int2)(place(), get_group_id(0)); if (p.y > 3) return; wait(); }
 kernel void by_a_shared_member(int n) { struct { int own, all; } c; c.own = place(); c.all = n; for (int j = 0; j < c.all; j++) wait(); }
+kernel void own_flags(void) { barrier(get_local_id(0) ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE); } //~ warning conditional-barrier
+kernel void shared_flags(int n) { barrier(n ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE); }
