@@ -29,6 +29,8 @@ pub struct Hazards<'a> {
     pub buffers: &'a [Id<Variable>],
     /// The objects of `+=` and its kin that several lanes update at once. All read before any writes.
     pub contended: &'a [Id<Expr>],
+    /// The accesses that a work-item makes while others may spin for it, where a wait would hang.
+    pub exempt: &'a FxHashSet<Id<Expr>>,
     /// How many lanes the program takes to be in lock-step.
     pub wavefront: u32,
     /// Runs of 32 work-items can wait for each other alone.

@@ -185,7 +185,9 @@ impl<'a> Sites<'a> {
 
     fn site(&mut self, access: MemoryAccess, function: Key, guard: &Guard) -> Option<Site> {
         let program = self.program;
-        if matches!(access.space, Space::Private | Space::Constant) {
+        if matches!(access.space, Space::Private | Space::Constant)
+            || self.hazards.exempt.contains(&access.expr)
+        {
             return None;
         }
         // A part of a vector is taken for all of it.

@@ -117,7 +117,9 @@ impl Examination {
 
     /// A driver may build the program, but not with its meaning, and there is no repair.
     fn forbids_build(&self) -> bool {
-        self.findings.iter().any(|finding| finding.forbids_build)
+        // Only its author knows that the order of an exchange does not matter.
+        let is_waived = |it: &Finding| it.is_silenced && it.report.code == LOCK_STEP.name;
+        self.findings.iter().any(|finding| finding.forbids_build && !is_waived(finding))
     }
 
     fn errors(&self) -> impl Iterator<Item = &Finding> {

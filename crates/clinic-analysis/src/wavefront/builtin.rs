@@ -58,6 +58,13 @@ impl Interpreter<'_> {
                     _ => Update::Accumulate { is_heeded: !program.is_discarded(call) },
                 };
                 self.update(&place, update);
+                match self.wavefront.polls.contains(&call) {
+                    _ if only_loads(program, operation, arguments) => {}
+                    true => {
+                        self.history.lock(lanes_in(self.active).map(|it| place.address.get(it)))
+                    }
+                    false => self.release(&place),
+                }
                 return Lanes::from_fn(self.active, |_| {
                     self.tickets += 1;
                     Value::known(self.tickets - 1).at_best(Certainty::Guessed)

@@ -79,9 +79,10 @@ impl Interpreter<'_> {
                 })
             }
             ExprKind::Binary(operator, left, right) => {
-                let [left, right] =
-                    [left, right].map(|it| (self.evaluate(it), program.expr(it).ty));
-                self.binary(operator, (&left.0, left.1), (&right.0, right.1), ty)
+                let values = [left, right].map(|it| self.evaluate(it));
+                let [first, second] = self.compared(operator, [left, right], values);
+                let [left, right] = [left, right].map(|it| program.expr(it).ty);
+                self.binary(operator, (&first, left), (&second, right), ty)
             }
             ExprKind::Conditional { condition, then, otherwise } => {
                 let value = self.evaluate(condition);

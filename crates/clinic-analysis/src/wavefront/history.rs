@@ -26,6 +26,7 @@ pub(super) struct Touch {
     pub(super) is_local: bool,
     /// Which lanes meet here may follow from a size of group that the program is never given.
     pub(super) rests_on_launch: bool,
+    pub(super) follows_poll: bool,
 }
 
 /// What an atomic function does, as far as order matters.
@@ -57,6 +58,7 @@ struct Party {
     certainty: Certainty,
     /// It is what a kernel for one work-item does, or one that is run in a group of the wrong shape.
     is_inconclusive: bool,
+    follows_poll: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -99,8 +101,11 @@ pub(super) struct History {
     pub(super) exchanges: Exchanges,
     /// A lane has surely written past the end of a local array.
     pub(super) has_overrun: bool,
-    /// A lane has waited for another, which may order all that follows.
+    /// A lane has waited for another, which may order all that follows, up to a barrier or the release of a lock.
     pub(super) has_polled: bool,
+    locks: FxHashSet<Address>,
+    /// How many times the wavefront has stored to each array.
+    stores: FxHashMap<Option<Id<Variable>>, usize>,
     /// The arrays that a loop has written, which a sample made far longer than real data would. Lanes
     /// may have left their rows there.
     overfilled: FxHashSet<Option<Id<Variable>>>,
@@ -112,8 +117,8 @@ fn key(address: Value) -> Address {
 
 impl Touch {
     fn party(self, is_write: bool) -> Party {
-        let Self { expr, lanes, address, size, .. } = self;
-        Party { expr, lanes, size, is_write, certainty: address.certainty, is_inconclusive: false }
+        let Self { expr, lanes, address: Value { certainty, .. }, size, follows_poll, .. } = self;
+        Party { expr, lanes, size, is_write, certainty, is_inconclusive: false, follows_poll }
     }
 }
 
@@ -132,7 +137,7 @@ impl History {
         let (first_item, all_lanes) = (launch.first_item, launch.lanes());
         let guesses_shape = !has_required_shape && launch.shape[1] > 1;
         let (accesses, visits, contents, overlapped, contested, exchanges) = Default::default();
-        let (has_overrun, has_polled, overfilled) = Default::default();
+        let (has_overrun, has_polled, locks, stores, overfilled) = Default::default();
         Self {
             first_item,
             all_lanes,
@@ -146,6 +151,8 @@ impl History {
             exchanges,
             has_overrun,
             has_polled,
+            locks,
+            stores,
             overfilled,
         }
     }
@@ -176,6 +183,17 @@ impl History {
     pub(super) fn barrier(&mut self) {
         self.accesses.clear();
         self.visits.clear();
+        self.has_polled = false;
+    }
+
+    pub(super) fn lock(&mut self, addresses: impl Iterator<Item = Value>) {
+        self.locks.extend(addresses.map(key));
+    }
+
+    pub(super) fn release(&mut self, address: Value) {
+        if self.locks.remove(&key(address)) && self.locks.is_empty() {
+            self.has_polled = false;
+        }
     }
 
     /// What the wavefront has left at `address`.
@@ -287,6 +305,7 @@ impl History {
 
     /// Doubts any two uses of an array, not both reads nor both atomic, of which one is untraced.
     pub(super) fn visit(&mut self, array: Option<Id<Variable>>, visit: Visit) {
+        *self.stores.entry(array).or_default() += usize::from(visit.deed != Deed::Read);
         let visits = self.visits.entry(array).or_default();
         if visits.contains(&visit) {
             return;
@@ -321,7 +340,11 @@ impl History {
             (Certainty::Known, _) => true,
             (Certainty::Guessed, _) if !touch.is_local => false,
             (_, Sampling::Scattered) => true,
-            (certainty, Sampling::Small(_)) => certainty == Certainty::Guessed && !party.is_write,
+            // With one element for each lane, any offset but 0 leads to another's.
+            (Certainty::Symbolic, _) => {
+                touch.is_local && self.stores.get(&touch.address.object) == Some(&1)
+            }
+            (_, Sampling::Small(_)) => !party.is_write,
         };
         let is_conclusive = |party: Party| is_representative(party) && !party.is_inconclusive;
         self.exchanges.add(Exchange {
@@ -329,7 +352,7 @@ impl History {
             later: access(later, own),
             object: touch.address.object,
             is_certain: is_conclusive(earlier) && is_conclusive(later) && !touch.rests_on_launch,
-            follows_poll: self.has_polled,
+            follows_poll: earlier.follows_poll || later.follows_poll,
         });
     }
 }

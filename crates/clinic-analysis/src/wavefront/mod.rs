@@ -9,8 +9,10 @@ mod exchange;
 mod expression;
 mod float;
 mod history;
+mod inputs;
 mod place;
 mod private;
+mod rows;
 mod runs;
 mod shapes;
 mod statement;
@@ -59,6 +61,8 @@ pub struct Observations {
     pub highest_source: Option<i64>,
     /// The shuffles and broadcasts that name a lane which a sub-group does not have.
     pub overreach: FxHashMap<Id<Expr>, Overreach>,
+    /// The statements that a work-item begins after a poll, and before it passes a barrier or frees its lock.
+    pub guarded: FxHashSet<Id<Stmt>>,
     /// The kernel was too long to follow to its end.
     pub is_partial: bool,
 }
@@ -100,6 +104,9 @@ struct Coverage {
     branches: FxHashSet<Id<Stmt>>,
     accesses: FxHashSet<Id<Expr>>,
     unshared: FxHashSet<Option<Id<Variable>>>,
+    /// The inputs that would change the outcome of a comparison, in the order of their finding.
+    constants: Vec<i64>,
+    guarded: FxHashSet<Id<Stmt>>,
 }
 
 struct Interpreter<'a> {
@@ -126,7 +133,7 @@ struct Interpreter<'a> {
     has_passed_a_branch_by: bool,
     /// All lanes have agreed on a condition on their own data.
     was_unanimous: bool,
-    /// A loop seems meant for a smaller group.
+    /// A loop or a row seems meant for a smaller group.
     has_outrun_a_stride: bool,
     skipped: FxHashMap<Key, bool>,
     #[cfg(test)]
@@ -166,7 +173,7 @@ impl Wavefront<'_> {
             is_for_sharing(it.space, is_volatile) && !coverage.accesses.contains(&it.expr)
         });
         seen.exchanges.doubted = seen.exchanges.doubted.or(unseen.map(|access| access.expr));
-        seen
+        Observations { guarded: coverage.guarded, ..seen }
     }
 
     /// Whether the kernel has local memory, or is given some.

@@ -145,6 +145,8 @@ impl Interpreter<'_> {
             let objects = lanes_in(active).filter_map(|lane| place.address.get(lane).object);
             return objects.for_each(|object| self.private.forget(object));
         }
+        self.has_outrun_a_stride |= self.outruns_row(place);
+        self.release(place);
         // A flag or a counter of results, which the rare work-item that finds one sets.
         if self.is_picked_by_data
             && place.address.is_same()
@@ -157,6 +159,11 @@ impl Interpreter<'_> {
             let agreed = values.next().filter(|&first| values.all(|other| other == first));
             self.history.write(touch, agreed);
         }
+    }
+
+    /// Notes a store or an atomic function that frees the lock which a poll has taken.
+    pub(super) fn release(&mut self, place: &Place) {
+        lanes_in(self.active).for_each(|lane| self.history.release(place.address.get(lane)));
     }
 
     /// Whether an atomic function at `place` concerns the wavefront. In global memory, a counter or
@@ -236,6 +243,7 @@ impl Interpreter<'_> {
                     size: place.size,
                     is_local,
                     rests_on_launch: false,
+                    follows_poll: self.history.has_polled,
                 });
             } else {
                 is_untraced |= address.certainty == Certainty::Guessed;

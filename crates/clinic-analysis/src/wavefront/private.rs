@@ -46,6 +46,15 @@ impl Private {
         self.0.remove(&object);
     }
 
+    /// Makes inputs of the values that were written after `time`, and that all lanes share.
+    pub(super) fn generalise_since(&mut self, time: u64) {
+        for cell in self.0.values_mut().flat_map(BTreeMap::values_mut).filter(|it| it.time > time) {
+            if let Lanes::Same(value) = &mut cell.lanes {
+                *value = value.at_best(Certainty::Symbolic);
+            }
+        }
+    }
+
     /// For a loop that began at `time` and is cut short: what it wrote would have changed further.
     pub(super) fn doubt_since(&mut self, time: u64, all: Mask) {
         for cell in self.0.values_mut().flat_map(BTreeMap::values_mut) {

@@ -2,11 +2,14 @@
 
 use clinic_sema::builtins::Query;
 
+use super::shapes::Shape;
 use super::value::Sampling;
 use super::{Coverage, Exchange, Interpreter, Launch, Observations, STEPS, WAVEFRONT, Wavefront};
 
 /// Further runs, each for branches that no sample of the inputs has taken.
 const DETOURS: usize = 4;
+/// Further runs, each for a constant with which the kernel compares its inputs.
+pub(super) const CONSTANTS: usize = 8;
 /// Of a larger group, only so many first wavefronts are run, and the last.
 const FIRST_WAVEFRONTS: usize = 3;
 
@@ -18,6 +21,8 @@ pub(super) enum Detours {
     NewBranches,
     /// Where all lanes agree on a condition on their own data, one goes the other way.
     OneLane,
+    /// An input that is compared with a constant is taken to be this number, in all lanes.
+    Input(i64),
 }
 
 pub(super) struct Runs<'a> {
@@ -78,18 +83,26 @@ impl Runs<'_> {
             has_new_branches = has_new_branches
                 && self.run(first, Sampling::Scattered, Detours::NewBranches).has_new_branches;
         }
-        // A row that is too long for one wavefront does not fit in several.
-        if first.shape == widest.shape || widest.shape[1] > 1 {
-            self.run_a_wider_group(first);
+        // One run may come to the comparisons that suggest the next.
+        for index in (0..CONSTANTS).take_while(|_| wavefront.has_local_memory()) {
+            let Some(&constant) = self.coverage.constants.get(index) else { break };
+            self.run(first, Sampling::Scattered, Detours::Input(constant));
+        }
+        for mut shapes in wavefront.other_shapes() {
+            // A row that is too long for one wavefront does not fit in several.
+            shapes.retain(|it| {
+                first.shape == widest.shape || widest.shape[1] > 1 || it[0] < first.shape[0]
+            });
+            self.run_first_that_fits(shapes);
         }
     }
 
     /// Its last wavefront shows whether a group fits.
-    fn run_a_wider_group(&mut self, first: Launch) {
-        for shape in self.wavefront.wider_shapes() {
-            let wider = Launch { shape, ..first };
-            if !self.run(wider.last_wavefront(), Sampling::Scattered, Detours::None).is_too_wide {
-                for wavefront in wider.other_wavefronts() {
+    fn run_first_that_fits(&mut self, shapes: Vec<Shape>) {
+        for shape in shapes {
+            let launch = Launch { shape, group: 0, first_item: 0 };
+            if !self.run(launch.last_wavefront(), Sampling::Scattered, Detours::None).is_too_wide {
+                for wavefront in launch.other_wavefronts() {
                     self.run(wavefront, Sampling::Scattered, Detours::None);
                 }
                 return;

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Interpreter;
 use super::runs::Detours;
 use super::value::{Certainty, Lanes, Mask, lanes_in};
-use crate::program::{key, space};
+use crate::program::{Node, key, space};
 
 /// A loop is cut short once it has taken this many steps, and two turns.
 const LOOP_STEPS: u64 = 3000;
@@ -49,6 +49,9 @@ impl Interpreter<'_> {
 
     fn execute_here(&mut self, stmt: Id<Stmt>, kind: StmtKind) {
         let program = self.program;
+        if self.history.has_polled && self.active != 0 {
+            self.coverage.guarded.insert(stmt);
+        }
         match kind {
             StmtKind::Expr(expr) => self.frame.last_value = self.evaluate(expr),
             StmtKind::Declaration(variables) => {
@@ -215,6 +218,12 @@ impl Interpreter<'_> {
             _ => None,
         };
         let default = cases.iter().copied().find(|&case| range(case).is_none());
+        let value = match value.certainty(self.active) {
+            Certainty::Guessed => {
+                self.tested(&value, cases.iter().filter_map(|&case| Some(*range(case)?.start())))
+            }
+            _ => value,
+        };
         let is_open = value.certainty(self.active) == Certainty::Symbolic;
         let detour = cases.iter().copied().find(|&case| is_open && self.is_detour(case));
         for lane in lanes_in(self.active) {
@@ -267,6 +276,8 @@ impl Interpreter<'_> {
             if turn >= 2 && self.steps - start > LOOP_STEPS {
                 if rests_on_data {
                     self.history.cut_short();
+                } else {
+                    self.late_turn(body, start);
                 }
                 self.private.doubt_since(start, self.launch.lanes());
                 break;
@@ -278,6 +289,24 @@ impl Interpreter<'_> {
         }
         self.active |= self.frame.broken;
         (self.frame.broken, self.frame.continued) = outer;
+    }
+
+    /// For a loop that began at `time` and is cut short: a turn that may be any later one, for the
+    /// branches that the first have passed by.
+    fn late_turn(&mut self, body: Id<Stmt>, time: u64) {
+        let (program, mut has_new_branch) = (self.program, false);
+        program.walk(Node::Stmt(body), &mut |node| {
+            if let Node::Stmt(stmt) = node
+                && let StmtKind::If { then, otherwise, .. } = program.stmt(stmt).kind
+            {
+                has_new_branch |= otherwise.into_iter().chain([then]).any(|it| self.is_detour(it));
+            }
+        });
+        if has_new_branch {
+            self.private.generalise_since(time);
+            self.execute(body);
+            self.active |= std::mem::take(&mut self.frame.continued);
+        }
     }
 
     pub(super) fn call(&mut self, callee: &Function, arguments: &[Id<Expr>]) -> Lanes {

@@ -36,13 +36,15 @@ fn a_program_for_amd_is_ordered_wherever_it_may_count_on_lock_step() {
 #[test]
 fn any_other_program_is_ordered_where_an_exchange_is_shown_that_the_device_does_not_order() {
     let wrong = programs(include_str!("lanes/exchanges.cl")).filter_map(|(title, text)| {
-        let is_ordered =
-            |name| repair_with(&[], &text, "", target(name)).is_some_and(|it| it.errors.is_empty());
+        let repaired = |name| repair_with(&[], &text, "", target(name));
+        let is_ordered = |name| repaired(name).is_some_and(|it| it.errors.is_empty());
         let warns = reports(&text, "").iter().any(|it| it.code == "lock-step");
         let found = match (warns, ["pocl", "nvidia", "amd"].map(is_ordered)) {
             (true, [true, true, false]) => "wavefront".to_owned(),
             (true, [true, false, false]) => "warp".to_owned(),
-            (true, [false, false, false]) => "told".to_owned(),
+            (true, [false, false, false]) if repaired("pocl").is_some_and(|it| it.is_refusal) => {
+                "refused".to_owned()
+            }
             (false, [false, false, false]) => "none".to_owned(),
             other => format!("{other:?}"),
         };
@@ -159,7 +161,7 @@ fn a_fixed_program_has_nothing_left_to_report() {
     ];
     let wrong = files.into_iter().flat_map(programs).filter_map(|(title, text)| {
         let is_left = title.ends_with("(run only)")
-            || ["-", "refused", "none", "told"].iter().any(|it| title.starts_with(it));
+            || ["-", "refused", "none"].iter().any(|it| title.starts_with(it));
         let fixed = fix_with(&[], &text, "");
         let left =
             fixed.iter().flat_map(|text| reports(text, "")).find(|it| it.code != "strided-access");

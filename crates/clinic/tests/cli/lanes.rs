@@ -115,6 +115,23 @@ fn a_program_that_builds_gets_its_missing_barriers() {
     assert_repaired(include_str!("lanes/no_barriers.cl"), |i| (0..=i).map(|j| 63 - j).sum());
 }
 
+#[test]
+fn exchanges_around_a_lock_are_ordered() {
+    assert_repaired(include_str!("lanes/lock.cl"), |i| (i ^ 3) + 3);
+}
+
+#[test]
+fn a_program_that_builds_is_refused_if_its_exchange_cannot_be_ordered() {
+    let source = include_str!("lanes/jumps.cl");
+    let told = application(|| {
+        let host = Host::new();
+        assert!(host.try_build(source, "").is_err());
+        let waived = source.replace("s[t ^ 32];", "s[t ^ 32]; // clinic: allow(lock-step)");
+        assert!(host.try_build(&waived, "").is_ok());
+    });
+    assert_has(&told, "error[lock-step]");
+}
+
 fn interleaved(turns: &str) -> String {
     let turns = turns
         .replace("FOR", "for (uint d = 1; d < get_local_size(0); d *= 2)")

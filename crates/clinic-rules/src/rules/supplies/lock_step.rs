@@ -15,6 +15,7 @@ use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, Function, Tokens};
 use clinic_sema::{Id, Target};
 use clinic_syntax::{Diagnostic, InclusionId};
+use rustc_hash::FxHashSet;
 
 use super::lowering::{Assumptions, Plan};
 use super::polls::Polls;
@@ -32,6 +33,7 @@ clinic_syntax::codes! {
     /// `clinic run` makes the work-items wait for each other, also in helpers, loops and branches that
     /// only some take. `clinic fix` writes barriers, if the whole work-group reaches their places.
     /// Otherwise, put a `barrier` between the two accesses, where every work-item reaches it.
+    /// If `clinic run` finds no way to order them, it fails the build.
     LOCK_STEP = "lock-step";
 }
 
@@ -40,8 +42,9 @@ pub(super) struct Suspect<'a> {
     pub(super) kernel: &'a Function,
     pub(super) exchanges: Vec<Exchange>,
     evidence: Evidence,
-    /// One that would never end if the work-items waited for each other.
+    /// One that would never end if the work-items waited for each other at what it guards.
     poll: Option<Id<Expr>>,
+    pub(super) guarded: FxHashSet<Id<Expr>>,
 }
 
 #[derive(Clone, Copy)]
@@ -69,8 +72,6 @@ pub(super) struct Order<'a> {
     suspects: Vec<Suspect<'a>>,
     /// Those against which there is only a doubt, and which cannot be ordered.
     unordered: Vec<Suspect<'a>>,
-    /// Those that an order would hang.
-    spinning: Vec<Suspect<'a>>,
     pub(super) remedy: Remedy,
     pub(super) has_masks: bool,
     assumptions: Assumptions,
@@ -89,16 +90,6 @@ pub(super) fn lanes_in_step(target: &Target) -> u32 {
 impl<'a> Suspect<'a> {
     /// Unless it `is_thorough`, a suspect may have only the exchanges of its first run.
     pub(super) fn all(
-        survey: &'a Survey<'a>,
-        assumptions: Assumptions,
-        is_thorough: bool,
-    ) -> Vec<Self> {
-        let mut suspects = Self::with_spinning(survey, assumptions, is_thorough);
-        suspects.retain(|suspect| suspect.poll.is_none());
-        suspects
-    }
-
-    fn with_spinning(
         survey: &'a Survey<'a>,
         assumptions: Assumptions,
         is_thorough: bool,
@@ -131,8 +122,10 @@ impl<'a> Suspect<'a> {
             lanes => lanes,
         };
         let is_shown = |it: &Exchange| it.is_certain && (is_cautious || it.width() > in_step);
-        let Observations { mut exchanges, is_partial, .. } =
-            wavefront.observe_until(|exchange| !is_thorough && is_shown(exchange));
+        // Any run may show more of what a poll guards.
+        let may_stop = !is_thorough && polls.all.is_empty();
+        let Observations { mut exchanges, is_partial, guarded, .. } =
+            wavefront.observe_until(|exchange| may_stop && is_shown(exchange));
         let poll = polls.within_group(&exchanges.found).filter(|_| !is_cautious);
         exchanges.found.retain(|exchange| poll.is_none() || !exchange.follows_poll);
         let mut found = exchanges.found.iter().copied();
@@ -143,7 +136,15 @@ impl<'a> Suspect<'a> {
             None if is_partial && wavefront.has_local_memory() => Evidence::TooLong,
             None => Evidence::Untraced(exchanges.doubted?),
         };
-        Some(Self { kernel, exchanges: exchanges.found, evidence, poll })
+        let guarded = poll.map(|_| polls.with_guarded(survey, guarded)).unwrap_or_default();
+        Some(Self { kernel, exchanges: exchanges.found, evidence, poll, guarded })
+    }
+
+    /// A poll that would never end if all the exchanges of the `suspects` were ordered.
+    pub(super) fn deadlock(suspects: &[Self]) -> Option<Id<Expr>> {
+        let shown = suspects.iter().flat_map(|it| &it.exchanges).filter(|it| it.is_certain);
+        let mut accesses = shown.flat_map(|it| [it.earlier.expr, it.later.expr]);
+        accesses.find_map(|access| suspects.iter().find(|it| it.guarded.contains(&access))?.poll)
     }
 
     fn is_only_doubted(&self) -> bool {
@@ -221,10 +222,13 @@ impl<'a> Order<'a> {
         assumptions: Assumptions,
     ) -> Self {
         // A driver's text is examined once more, when it gets its waits.
-        let all = Suspect::with_spinning(survey, assumptions, !survey.may_lower());
-        let (spinning, suspects) = all.into_iter().partition(|suspect| suspect.poll.is_some());
-        let mut order = Self { suspects, spinning, assumptions, ..Self::default() };
+        let suspects = Suspect::all(survey, assumptions, !survey.may_lower());
+        let mut order = Self { suspects, assumptions, ..Self::default() };
         if order.suspects.is_empty() {
+            return order;
+        }
+        if let Some(poll) = Suspect::deadlock(&order.suspects) {
+            order.remedy = Remedy::Impossible(survey.program.expr(poll).tokens);
             return order;
         }
         if let Some(edits) = order.fences_as_barriers(survey) {
@@ -265,10 +269,10 @@ impl<'a> Order<'a> {
         // A `barrier` takes the same single argument.
         let is_fence = |&call: &_| matches!(context.builtin(call), Some((Effect::Fence, [_])));
         let mut chosen = Vec::new();
-        for &Suspect { kernel, .. } in &self.suspects {
+        for &Suspect { kernel, ref guarded, .. } in &self.suspects {
             let all = survey.calls.reach(kernel).into_iter().flat_map(|body| body.expressions());
-            let fences =
-                Vec::from_iter(all.filter(is_fence).filter(|&it| uniformity.is_converged(it)));
+            let is_usable = |it: &_| uniformity.is_converged(*it) && !guarded.contains(it);
+            let fences = Vec::from_iter(all.filter(is_fence).filter(is_usable));
             if fences.is_empty()
                 || Suspect::new(survey, kernel, self.assumptions, &fences, false).is_some()
             {
@@ -317,9 +321,12 @@ impl<'a> Order<'a> {
         let remark = |suspect: &Suspect| {
             let found = suspect.diagnostic(context);
             let diagnostic = match self.remedy {
-                Remedy::Impossible(construct) => {
-                    refusal(context, found, construct, self.assumptions.is_cautious).help(help)
+                Remedy::Impossible(construct) if self.assumptions.is_cautious => {
+                    refusal(context, found, construct).help(help)
                 }
+                Remedy::Impossible(construct) => refusal(context, found, construct).help(format!(
+                    "{help}; if the order does not matter, write `// clinic: allow(lock-step)`"
+                )),
                 Remedy::Lowering if !survey.may_lower() => found
                     .note(
                         "not all work-items come here, so `clinic fix` has no place for a barrier",
@@ -327,28 +334,22 @@ impl<'a> Order<'a> {
                     .help(format!("start the program with `clinic run`; or {help}")),
                 _ => found.help(help),
             };
-            Remark::new(diagnostic, repair(suspect))
+            // The driver would build it, and give wrong values.
+            let is_fatal = matches!(self.remedy, Remedy::Impossible(_))
+                && !self.assumptions.is_cautious
+                && survey.may_lower();
+            Remark::new(diagnostic, repair(suspect)).forbidding_build_if(is_fatal)
         };
         // A doubt is no finding about the text, but a device's user must hear of it.
         let is_told = |it: &&Suspect| !it.is_only_doubted() || context.target.name.is_some();
         let doubts = self.unordered.iter().filter(is_told).map(|it| it.diagnostic(context).into());
-        let spinning = self.spinning.iter().filter_map(|suspect| {
-            let poll = context.expr(suspect.poll?).tokens;
-            Some(refusal(context, suspect.diagnostic(context), poll, false).help(help).into())
-        });
-        self.suspects.iter().filter(is_told).map(remark).chain(doubts).chain(spinning).collect()
+        self.suspects.iter().filter(is_told).map(remark).chain(doubts).collect()
     }
 }
 
 /// Says that `construct` keeps Clinic from ordering a program.
-pub(super) fn refusal(
-    context: &Context,
-    found: Diagnostic,
-    construct: Tokens,
-    is_fatal: bool,
-) -> Diagnostic {
+pub(super) fn refusal(context: &Context, found: Diagnostic, construct: Tokens) -> Diagnostic {
     let severity = context.error_on_target(LOCK_STEP, found.span, "").severity;
-    let severity = if is_fatal { severity } else { found.severity };
     Diagnostic { severity, ..found }
         .related(context.span(construct), "Clinic cannot keep work-items in step through this")
 }

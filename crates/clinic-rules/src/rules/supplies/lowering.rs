@@ -82,6 +82,7 @@ impl Plan {
             kernels: &kernels,
             buffers: &buffers,
             contended: &Vec::from_iter(updates.map(|exchange| exchange.later.expr)),
+            exempt: &suspects.iter().flat_map(|it| &it.guarded).copied().collect(),
             wavefront: if warps_suffice { WARP } else { WAVEFRONT },
             has_warps,
             overlooks_repeated_stores: false,
@@ -132,7 +133,7 @@ pub(crate) fn lower(
         Err(construct) => {
             let message = "the program counts on lanes that run in step";
             let found = Diagnostic::error(LOCK_STEP, context.span(construct), message);
-            Err(Box::new(refusal(context, found, construct, true)))
+            Err(Box::new(refusal(context, found, construct)))
         }
     }
 }

@@ -1,5 +1,5 @@
 //! Finds where a work-item loops until another has set a flag or left a lock. If that other is in
-//! its own group, making the group wait for each other would hang the kernel.
+//! its own group, making the group wait for each other there would hang the kernel.
 
 use clinic_analysis::ProgramView;
 use clinic_analysis::accesses::{AccessKind, MemoryAccess};
@@ -12,6 +12,7 @@ use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
 use clinic_sema::types::{Qualifiers, Space};
 use clinic_syntax::TokenKind;
 use clinic_syntax::limits::with_stack;
+use rustc_hash::FxHashSet;
 
 use super::Survey;
 
@@ -43,6 +44,27 @@ impl Polls {
         let mut accesses = exchanges.iter().flat_map(|it| [it.earlier.expr, it.later.expr]);
         self.near.or_else(|| accesses.find(|access| self.all.contains(access)))
     }
+
+    /// The polls, and all that is evaluated in or under the `guarded` statements that follow them.
+    pub(super) fn with_guarded(
+        &self,
+        Survey { program, calls, .. }: &Survey,
+        guarded: FxHashSet<Id<Stmt>>,
+    ) -> FxHashSet<Id<Expr>> {
+        let mut all = FxHashSet::from_iter(self.all.iter().copied());
+        for stmt in guarded {
+            program.walk(Node::Stmt(stmt), &mut |node| all.extend(node.expr()));
+        }
+        let callees = all.iter().filter_map(|&expr| match program.expr(expr).kind {
+            ExprKind::Call(callee, _) => Some(callee),
+            _ => None,
+        });
+        for callee in FxHashSet::from_iter(callees) {
+            let bodies = calls.reach(program.function(callee));
+            all.extend(bodies.into_iter().flat_map(|body| body.expressions()));
+        }
+        all
+    }
 }
 
 /// The polls that decide whether a loop goes on.
@@ -62,12 +84,17 @@ fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
         Some(condition) => vec![(node, condition)],
         None => exits(program, body),
     };
-    // A loop that stores until its own value is there waits for nobody.
-    let mut retries = false;
+    // A loop that stores until its own value is there waits for nobody, and one with a barrier for all.
+    let (mut retries, mut has_barrier) = (false, false);
     program.walk(Node::Stmt(body), &mut |node| {
         let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
         retries |= program.accesses(node).into_iter().any(is_store);
+        has_barrier |=
+            node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group);
     });
+    if has_barrier {
+        return Vec::new();
+    }
     let sources = tests.iter().flat_map(|&(_, test)| program.parts(test)).flat_map(|part| {
         match program.expr(part).kind {
             ExprKind::Variable(variable) => program.writes(variable),

@@ -44,6 +44,7 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
         kernels: &kernels,
         buffers: &buffers,
         contended: &[],
+        exempt: &FxHashSet::default(),
         wavefront: WAVEFRONT,
         has_warps: false,
         overlooks_repeated_stores: true,

@@ -1,5 +1,5 @@
 // Each paragraph is a program that builds anywhere. Its first word says whose lock-step it is shown to
-// count on: a `wavefront`'s, a `warp`'s, or `none`. One that is only `told` of would hang if it were ordered.
+// count on: a `wavefront`'s, a `warp`'s, or `none`. One that is `refused` cannot be ordered.
 #define KERNEL kernel void k(global uint *out, global const uint *in, local uint *given, uint n)
 #define START local uint s[256]; uint t = get_local_id(0), id = get_global_id(0), v = in[id]
 #define BARRIER barrier(CLK_LOCAL_MEM_FENCE)
@@ -52,8 +52,63 @@ KERNEL { START; volatile local uint *p = s; uint j = 0; p[t] = v; v = p[t ^ 1]; 
 // warp: before a sum of floats by exchanges
 KERNEL { START; global float *sum = (global float *)out; s[t] = v; float x = s[t ^ 1]; while ((x = atomic_xchg(sum, atomic_xchg(sum, 0.0f) + x)) != 0) {} }
 
-// told: an exchange before a lock
+// warp: an exchange before a lock
 KERNEL { START; s[t] = v; v = s[t ^ 1]; while (atomic_cmpxchg(out, 0, 1)) {} out[1] += v; atomic_xchg(out, 0); }
+
+// warp: an exchange after a lock is freed
+KERNEL { START; s[t] = v; while (atomic_cmpxchg(out, 0, 1)) {} out[1] += v; atomic_xchg(out, 0); out[2 + id] = s[t ^ 1]; }
+
+// warp: an exchange after a chain of flags and a barrier
+KERNEL { START; volatile local uint *flags = given; while (t > 0 && !flags[t - 1]) {} flags[t] = 1; BARRIER; s[t] = v; out[id] = s[t ^ 1]; }
+
+// warp: an exchange in a loop with a barrier, which a flag ends (run only)
+KERNEL { START; volatile local uint *flag = given; while (*flag) { s[t] = v; v = s[t ^ 1]; BARRIER; } out[id] = v; }
+
+// refused: a helper that exchanges, and is also called under a lock
+uint swap(local uint *s, uint t, uint v) { s[t] = v; return s[t ^ 1]; }
+KERNEL { START; v = swap(s, t, v); while (atomic_cmpxchg(out, 0, 1)) {} out[1] += swap(s, t, v); atomic_xchg(out, 0); }
+
+// refused: a loop made of jumps
+KERNEL { START; again: s[t] = v; v = s[t ^ 1]; if (v & 1) goto again; out[id] = v; }
+
+// warp: in small groups alone
+KERNEL { START; s[t] = v; if (get_local_size(0) > 32) BARRIER; out[id] = s[t ^ 1]; }
+
+// warp: in groups of one odd size
+KERNEL { START; uint size = get_local_size(0); s[t] = v; out[id] = s[size == 96 ? t ^ 1 : t]; }
+
+// warp: in a group that is larger than AMD's
+KERNEL { START; given[t] = v; out[id] = given[t >= 512 ? t ^ 1 : t]; }
+
+// warp: the end of a row in a flat tile
+KERNEL { local uint tile[256]; uint x = get_local_id(0), y = get_local_id(1); tile[y * 32 + x] = in[y * n + x]; out[y * n + x] = tile[y * 32 + 31]; }
+
+// warp: the end of a row in a group of three dimensions
+KERNEL { local uint tile[4][16]; uint x = get_local_id(0), y = get_local_id(1) + get_local_id(2); tile[y][x] = in[x]; out[y * n + x] = tile[y][15]; }
+
+// warp: for one value of the data (run only)
+KERNEL { START; if (v == 12345) { s[t] = id; out[id] = s[t ^ 1]; } }
+
+// warp: for a narrow range of the data, in a `switch` (run only)
+KERNEL { START; if (v > 70 && v < 75) switch (v) { case 72: s[t] = id; out[id] = s[t ^ 1]; } }
+
+// warp: for one value of an argument, which picks the index
+KERNEL { START; s[t] = v; out[id] = s[n == 7 ? t ^ 1 : t]; }
+
+// wavefront: at a distance that the host chooses
+KERNEL { START; s[t] = v; out[id] = s[t + n]; }
+
+// warp: in a late turn of a long loop
+KERNEL { START; for (uint i = 0; i < 5000; i++) { v += in[i]; if (i == 4000) { s[t] = v; v = s[t ^ 1]; } } out[id] = v; }
+
+// none: columns, for groups of 16
+KERNEL { START; for (uint j = 0; j < 8; j++) s[j * 16 + t] = v + j; for (uint j = 0; j < 8; j++) out[id] += s[j * 16 + t]; }
+
+// none: the same in an array of rows
+KERNEL { START; local uint rows[16][16]; for (uint j = 0; j < 8; j++) rows[j][t] = v + j; for (uint j = 0; j < 8; j++) out[id] += rows[j][t]; }
+
+// warp: a transposition in a group of 16
+KERNEL { START; for (uint j = 0; j < 8; j++) s[j * 16 + t] = v + j; out[id] = s[t * 16 + 3]; }
 
 // none: a chain of flags, in a loop without a condition
 KERNEL { START; volatile global uint *flags = out; if (t > 0) for (;;) { if (flags[id - 1]) break; } flags[id] = 1; }
