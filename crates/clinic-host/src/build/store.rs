@@ -1,6 +1,6 @@
 //! A cache on disk, for the recipes of binaries and what Clinic has worked out about programs.
 //!
-//! An entry is a file named by the BLAKE2b digest of its key. It appears by a renaming and carries a
+//! An entry is a file named by the BLAKE3 digest of its key. It appears by a renaming and carries a
 //! checksum, so processes need no lock, and a damaged or misplaced file is a miss. Entries are spread over
 //! sixteen folders. Each is bounded on its own, so a write lists only one, and there drops the entries
 //! that were used longest ago. They hold applications' sources, so only their owner can read them.
@@ -128,7 +128,7 @@ fn read(key: &Key, path: &Path) -> Option<Vec<u8>> {
 }
 
 fn digest(parts: &[&[u8]]) -> String {
-    let mut state = blake2b_simd::Params::new().hash_length(32).to_state();
+    let mut state = blake3::Hasher::new();
     parts.iter().for_each(|part| _ = state.update(part));
     state.finalize().to_hex().to_string()
 }
@@ -152,8 +152,8 @@ mod tests {
     }
 
     #[test]
-    fn a_key_is_the_digest_that_b2sum_gives() {
-        let expected = "bddd813c634239723171ef3fee98579b94964e3bb1cb3e427262c8c068d52319";
+    fn a_key_is_the_digest_that_b3sum_gives() {
+        let expected = "6437b3ac38465133ffb63b75273a8db548c558465d79db03fd359c6cd5bd9d85";
         assert_eq!([Key::of(b"abc").0, Key::of(b"abc\0").0], [expected; 2]);
     }
 

@@ -29,12 +29,16 @@ impl From<Vec<u8>> for Bytes {
 
 impl From<Latin1> for Bytes {
     fn from(Latin1(text): Latin1) -> Self {
-        Self(text.chars().map(|character| character as u8).collect())
+        match text.is_ascii() {
+            true => text.into_bytes().into(),
+            false => Self(text.chars().map(|character| character as u8).collect()),
+        }
     }
 }
 
 impl From<Bytes> for Latin1 {
     fn from(bytes: Bytes) -> Self {
-        Self(bytes.iter().copied().map(char::from).collect())
+        let ascii = str::from_utf8(&bytes).ok().filter(|text| text.is_ascii());
+        Self(ascii.map_or_else(|| bytes.iter().copied().map(char::from).collect(), str::to_owned))
     }
 }
