@@ -3,6 +3,7 @@
 //! No other crate calls the system directly, and no signature here holds a type of one system. So a
 //! port changes this crate alone.
 
+pub mod allocator;
 pub mod call_site;
 pub mod channel;
 pub mod files;

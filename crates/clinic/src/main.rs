@@ -21,13 +21,16 @@ mod worker;
 use std::process::ExitCode;
 
 use clap::CommandFactory;
+use clinic_os::allocator::ExceptFor;
 use clinic_runtime::Error::{NoDevice, NoLoader};
+use mimalloc::MiMalloc;
 
 use self::arguments::Command;
 
-/// Checking a large unit spends a third of its time in page faults with the system's allocator.
+/// Checking a large unit spends a third of its time in page faults with the system's allocator. But
+/// the launcher needs little memory, and would keep its program waiting while huge pages are cleared.
 #[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+static ALLOCATOR: ExceptFor<MiMalloc> = ExceptFor::new("run", MiMalloc);
 
 /// Errors or faults were found.
 const FOUND: u8 = 1;
