@@ -4,6 +4,7 @@
 //! Each lead gives a folder and perhaps the prefix of an installation, where a few patterns are tried. A
 //! loader that nothing leads to is missed.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 use std::env;
 use std::ffi::{OsStr, OsString};
@@ -46,15 +47,11 @@ const MOST_WORDS: usize = 256;
 
 /// Each loader once, in no order.
 pub fn loaders_near(command: &[OsString], environment: &Environment) -> Vec<Loader> {
-    let mut files = BTreeSet::new();
-    let mut folders = BTreeSet::new();
-    for lead in leads(command, environment) {
-        if name_of(&lead).starts_with(NAME) {
-            files.insert(lead);
-        } else {
-            folders.extend(folders_of(&lead));
-        }
-    }
+    let (mut files, others): (BTreeSet<_>, BTreeSet<_>) =
+        leads(command, environment).into_iter().partition(|lead| name_of(lead).starts_with(NAME));
+    // Many leads give the same folder, and resolving a path takes a system call for each part.
+    let folders = BTreeSet::from_iter(others.iter().flat_map(|lead| folders_of(lead)));
+    let folders = BTreeSet::from_iter(folders.iter().filter_map(|it| it.canonicalize().ok()));
     let mut listings = Listings::default();
     for folder in folders {
         // A system's folder of libraries is long, and has no wheels.
@@ -107,21 +104,39 @@ fn may_name_a_program(word: &OsStr) -> bool {
 fn spelt_in(file: &Path) -> Vec<PathBuf> {
     let mut head = Vec::new();
     if file.is_file() {
+        head.reserve(HEAD as usize);
         _ = File::open(file).and_then(|opened| opened.take(HEAD).read_to_end(&mut head));
     }
     let is_script = file.extension().is_some_and(|it| it == "py" || it == "vpy" || it == "sh");
     if !is_script && !head.starts_with(b"#!") && !head.starts_with(b"\x7fELF") {
         return Vec::new();
     }
-    let origin = file.canonicalize().unwrap_or_default().with_file_name("");
-    let paths = words(&head).filter(|word| word.components().count() > 1 || word == "$ORIGIN");
+    let origin = LazyCell::new(|| file.canonicalize().unwrap_or_default().with_file_name(""));
+    let paths = words_with_paths(&head);
+    let paths = paths.filter(|word| word.components().count() > 1 || word == "$ORIGIN");
     let placed =
         |path: PathBuf| path.strip_prefix("$ORIGIN").map_or(path.clone(), |it| origin.join(it));
     paths.take(MOST_WORDS).map(placed).collect()
 }
 
+/// The words with a `/` or a `$`, which are few among a program's bytes.
+fn words_with_paths(mut text: &[u8]) -> impl Iterator<Item = PathBuf> {
+    let found = std::iter::from_fn(move || {
+        let (before, after) = text.split_at(memchr::memchr2(b'/', b'$', text)?);
+        let start = before.iter().rposition(is_gap).map_or(0, |gap| gap + 1);
+        let end = before.len() + after.iter().position(is_gap).unwrap_or(after.len());
+        let word = &text[start..end];
+        text = &text[end..];
+        Some(word)
+    });
+    found.flat_map(words)
+}
+
+fn is_gap(byte: &u8) -> bool {
+    byte.is_ascii_control() || b" \"'=:;,()!".contains(byte)
+}
+
 fn words(text: &[u8]) -> impl Iterator<Item = PathBuf> {
-    let is_gap = |byte: &u8| byte.is_ascii_control() || b" \"'=:;,()!".contains(byte);
     text.split(is_gap)
         .filter(|word| !word.is_empty() && str::from_utf8(word).is_ok())
         .map(from_bytes)
@@ -129,11 +144,11 @@ fn words(text: &[u8]) -> impl Iterator<Item = PathBuf> {
 
 /// The folder that `lead` is or lies in, or the prefix that this belongs to. A link counts at both ends.
 fn folders_of(lead: &Path) -> impl Iterator<Item = PathBuf> {
-    let ends = [std::path::absolute(lead), lead.canonicalize()].into_iter().flatten();
-    ends.filter_map(|end| {
-        let folder = if end.is_dir() { &end } else { end.parent()? };
+    let (ends, is_folder) = ([std::path::absolute(lead), lead.canonicalize()], lead.is_dir());
+    ends.into_iter().flatten().filter_map(move |end| {
+        let folder = if is_folder { &end } else { end.parent()? };
         let is_of_programs = ["bin", "shims"].contains(&name_of(folder));
-        (if is_of_programs { folder.parent()? } else { folder }).canonicalize().ok()
+        Some(if is_of_programs { folder.parent()? } else { folder }.to_owned())
     })
 }
 
