@@ -41,8 +41,8 @@ impl CallSite {
         static OWN: LazyLock<Range<usize>> = LazyLock::new(|| {
             let address = CallSite::capture as fn() -> CallSite as usize;
             // Linked into a program, this code cannot be told from its caller's.
-            let mut libraries = modules().into_iter().skip(1);
-            libraries.find(|it| it.span.contains(&address)).map(|it| it.span).unwrap_or_default()
+            let library = modules_at(&[address]).pop().filter(|it| !it.is_program);
+            library.map(|it| it.span).unwrap_or_default()
         });
         let mut frames = [std::ptr::null_mut(); OWN_DEPTH + DEPTH];
         // SAFETY: the buffer has as many entries as the call is told.
@@ -57,16 +57,16 @@ impl CallSite {
 
     /// The program or library that called this one directly, even if that is a loader.
     pub fn innermost_file(&self) -> Option<PathBuf> {
-        modules().iter().find(|it| it.span.contains(&self.0[0]))?.path()
+        modules_at(&self.0[..1]).pop()?.path
     }
 
     /// Must be called in the process that captured the site.
     pub fn trace(&self) -> Trace {
-        let modules = modules();
+        let modules = modules_at(&self.0);
         let frames = self.0.iter().filter_map(|address| {
             let module = modules.iter().find(|it| it.span.contains(address))?;
             // A return address is that of the instruction after the call.
-            Some((module.path()?.to_str()?.to_owned(), (address - 1 - module.bias) as u64))
+            Some((module.path.as_ref()?.to_str()?.to_owned(), (address - 1 - module.bias) as u64))
         });
         Trace(frames.filter(|(file, _)| !name_of(file).starts_with("libOpenCL")).collect())
     }
@@ -125,43 +125,46 @@ fn name_of(path: &str) -> &str {
 
 /// The program, or a library that it has loaded.
 struct Module {
-    /// Empty for the program.
-    name: PathBuf,
+    is_program: bool,
+    path: Option<PathBuf>,
     /// What loading has added to the addresses in the file.
     bias: usize,
     span: Range<usize>,
 }
 
-impl Module {
-    fn path(&self) -> Option<PathBuf> {
-        match self.name.as_os_str().is_empty() {
-            true => std::env::current_exe().ok(),
-            false => std::path::absolute(&self.name).ok(),
-        }
-    }
-}
-
-/// The program comes first.
-fn modules() -> Vec<Module> {
-    unsafe extern "C" fn add(info: *mut libc::dl_phdr_info, _: usize, list: *mut c_void) -> c_int {
-        // SAFETY: the dynamic linker describes a loaded file, and passes on the list that it was given.
-        let (bias, name, headers, list) = unsafe {
+/// Those that hold any of `addresses`. A process may have hundreds of others.
+fn modules_at(addresses: &[usize]) -> Vec<Module> {
+    type Search<'a> = (&'a [usize], Vec<Module>);
+    unsafe extern "C" fn add(
+        info: *mut libc::dl_phdr_info,
+        _: usize,
+        search: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the dynamic linker describes a loaded file, and passes on the search that it was given.
+        let (bias, name, headers, (addresses, found)) = unsafe {
             let info = &*info;
             let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            let list = &mut *list.cast::<Vec<Module>>();
-            (info.dlpi_addr as usize, CStr::from_ptr(info.dlpi_name), headers, list)
+            let search = &mut *search.cast::<Search>();
+            (info.dlpi_addr as usize, CStr::from_ptr(info.dlpi_name), headers, search)
         };
         let loaded = || headers.iter().filter(|it| it.p_type == libc::PT_LOAD);
         let start = loaded().map(|it| it.p_vaddr).min().unwrap_or(0) as usize;
         let end = loaded().map(|it| it.p_vaddr + it.p_memsz).max().unwrap_or(0) as usize;
         let span = bias.wrapping_add(start)..bias.wrapping_add(end);
-        list.push(Module { name: crate::path::from_bytes(name.to_bytes()), bias, span });
+        if addresses.iter().any(|address| span.contains(address)) {
+            let is_program = name.is_empty();
+            let path = match is_program {
+                true => std::env::current_exe(),
+                false => std::path::absolute(crate::path::from_bytes(name.to_bytes())),
+            };
+            found.push(Module { is_program, path: path.ok(), bias, span });
+        }
         0
     }
-    let mut modules = Vec::<Module>::new();
-    // SAFETY: `add` takes this type of list, and only during the call.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut modules).cast()) };
-    modules
+    let mut search: Search = (addresses, Vec::new());
+    // SAFETY: `add` takes this type of search, and only during the call.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut search).cast()) };
+    search.1
 }
 
 #[cfg(test)]
