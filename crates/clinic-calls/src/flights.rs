@@ -5,7 +5,7 @@
 //! nothing in flight and no failed call removes its file.
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{fmt, fs};
 
@@ -15,25 +15,25 @@ use crate::{FUNCTIONS, Function, MOST_PARAMETERS};
 const FILE_PREFIX: &str = "flights-";
 const SLOTS: usize = 32;
 
-// The file is a header and then the slots, in `u32`.
+// The file is a header and then the slots, in `u64`.
 const CURRENT_CALL: usize = 0;
 const LAUNCHES: usize = 1;
 const HAS_EXITED: usize = 2;
-/// Those of the current call, with two words each.
-const ARGUMENTS: usize = 4;
-const HEADER: usize = ARGUMENTS + 2 * MOST_PARAMETERS;
+/// Those of the current call.
+const ARGUMENTS: usize = 3;
+const HEADER: usize = ARGUMENTS + MOST_PARAMETERS;
 const STATE: usize = 0;
 const IS_ON_CPU: usize = 1;
-/// Six sizes, with two words each.
-const SIZES: usize = 2;
-const NAME: usize = 14;
-const SLOT: usize = 48;
+const GLOBAL: usize = 2;
+const LOCAL: usize = 5;
+const NAME: usize = 8;
+const SLOT: usize = 25;
 /// The slot of a launch that the driver has been handed. It may crash before the call returns.
 const ENTERING: usize = SLOTS;
 const WORDS: usize = HEADER + (SLOTS + 1) * SLOT;
 
-const PENDING: u32 = 1;
-const ENDED: u32 = 2;
+const PENDING: u64 = 1;
+const ENDED: u64 = 2;
 
 /// The sizes of a launch. Those that it lacks are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -105,7 +105,7 @@ impl Activity {
             let (began, process) = name.to_str()?.strip_prefix(FILE_PREFIX)?.split_once('-')?;
             let bytes = fs::read(entry.path()).ok()?;
             let words =
-                Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u32::from_ne_bytes(it)));
+                Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u64::from_ne_bytes(it)));
             Some((began.parse::<u64>().ok()?, Self::decode(process.parse().ok()?, &words)?))
         });
         let mut records = Vec::from_iter(records);
@@ -121,7 +121,7 @@ impl Activity {
         self.flights.iter().filter(|flight| flight.is_pending)
     }
 
-    fn decode(process: u32, words: &[u32]) -> Option<Self> {
+    fn decode(process: u32, words: &[u64]) -> Option<Self> {
         let (header, slots) = words.get(..WORDS)?.split_at(HEADER);
         let latest_first =
             (0..SLOTS).rev().map(|age| (header[LAUNCHES] as usize % SLOTS + age) % SLOTS);
@@ -132,34 +132,32 @@ impl Activity {
             .filter(|it| it[STATE] != 0);
         let flights = used.map(|slot| Flight {
             kernel: as_text(&Vec::from_iter(slot[NAME..].iter().flat_map(|it| it.to_ne_bytes()))),
-            range: Range::new(load(&slot[SIZES..]), load(&slot[SIZES..]).skip(3)),
+            range: Range::new(slot[GLOBAL..].iter().copied(), slot[LOCAL..].iter().copied()),
             is_on_cpu: slot[IS_ON_CPU] != 0,
             is_pending: slot[STATE] == PENDING,
         });
         let call = (header[CURRENT_CALL] as usize).checked_sub(1).and_then(|it| FUNCTIONS.get(it));
-        let (launches, has_exited) = (header[LAUNCHES], header[HAS_EXITED] != 0);
+        let (launches, has_exited) = (header[LAUNCHES] as u32, header[HAS_EXITED] != 0);
         let count = call.map_or(0, |it| it.parameters.len());
-        let arguments = load(&header[ARGUMENTS..]).take(count).collect();
+        let arguments = header[ARGUMENTS..][..count].to_vec();
         Some(Self { process, launches, has_exited, call, arguments, flights: flights.collect() })
     }
 }
 
-/// A number takes two words, the lower first.
-fn load(words: &[u32]) -> impl Iterator<Item = u64> {
-    words.as_chunks().0.iter().map(|&[low, high]| u64::from(low) | u64::from(high) << 32)
+#[inline]
+fn store(words: &[AtomicU64], numbers: &[u64]) {
+    words.iter().zip(numbers).for_each(|(word, &number)| word.store(number, Relaxed));
 }
 
-#[inline]
-fn store(words: &[AtomicU32], numbers: &[u64]) {
-    for ([low, high], &number) in words.as_chunks().0.iter().zip(numbers) {
-        low.store(number as u32, Relaxed);
-        high.store((number >> 32) as u32, Relaxed);
-    }
+/// A kernel's name as a record holds it, with a final NUL.
+pub(crate) fn pack(name: &str) -> Box<[u64]> {
+    let padded = [name.as_bytes(), &[0; size_of::<u64>()]].concat();
+    padded.as_chunks().0.iter().map(|&bytes| u64::from_ne_bytes(bytes)).collect()
 }
 
 /// The mapped file, or plain memory if none could be made.
 pub(crate) struct Record {
-    words: &'static [AtomicU32],
+    words: &'static [AtomicU64; WORDS],
     path: Option<PathBuf>,
 }
 
@@ -169,21 +167,25 @@ impl Record {
         let path = folder.join(format!("{FILE_PREFIX}{now}-{process}"));
         let map = || {
             // A write to a hole in a mapped file is fatal once the disk is full.
-            fs::write(&path, [0; WORDS * size_of::<u32>()])?;
-            clinic_os::memory::shared_counters(&path)
+            fs::write(&path, [0; WORDS * size_of::<u64>()]).ok()?;
+            clinic_os::memory::shared_words(&path).ok()?.try_into().ok()
         };
-        match folder.is_dir().then(map) {
-            Some(Ok(words)) => Self { words, path: Some(path) },
-            _ => Self { words: Vec::from_iter((0..WORDS).map(|_| 0.into())).leak(), path: None },
+        match folder.is_dir().then(map).flatten() {
+            Some(words) => Self { words, path: Some(path) },
+            None => {
+                let words = Box::leak(Box::new([const { AtomicU64::new(0) }; WORDS]));
+                Self { words, path: None }
+            }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn begin_call(&self, function: &Function, arguments: &[u64]) {
         store(&self.words[ARGUMENTS..HEADER], arguments);
-        self.words[CURRENT_CALL].store(function.id as u32 + 1, Relaxed);
+        self.words[CURRENT_CALL].store(function.id as u64 + 1, Relaxed);
     }
 
+    #[inline(always)]
     pub(crate) fn begin_launch(&self, launch: &Launch) {
         self.write(ENTERING, launch);
     }
@@ -210,19 +212,18 @@ impl Record {
         self.path.as_ref().map(fs::remove_file);
     }
 
+    #[inline(always)]
     fn write(&self, slot: usize, launch: &Launch) {
         let slot = self.slot(slot);
-        store(&slot[SIZES..NAME], [launch.range.global, launch.range.local].as_flattened());
-        let (whole, rest) = launch.kernel.as_bytes().as_chunks();
-        let last = std::array::from_fn(|at| rest.get(at).copied().unwrap_or(0));
-        for (word, &bytes) in slot[NAME..].iter().zip(whole.iter().chain([&last])) {
-            word.store(u32::from_ne_bytes(bytes), Relaxed);
-        }
+        store(&slot[GLOBAL..], &launch.range.global);
+        store(&slot[LOCAL..], &launch.range.local);
+        store(&slot[NAME..], launch.name);
         slot[IS_ON_CPU].store(launch.is_on_cpu.into(), Relaxed);
         slot[STATE].store(PENDING, Relaxed);
     }
 
-    fn slot(&self, slot: usize) -> &[AtomicU32] {
+    #[inline]
+    fn slot(&self, slot: usize) -> &[AtomicU64] {
         &self.words[HEADER + slot * SLOT..][..SLOT]
     }
 }
@@ -243,12 +244,15 @@ pub(crate) struct Flights {
 pub(crate) struct Launch<'a> {
     pub(crate) queue: u64,
     pub(crate) kernel: &'a str,
+    /// The same, [packed](pack).
+    pub(crate) name: &'a [u64],
     pub(crate) program: u64,
     pub(crate) range: Range,
     pub(crate) is_on_cpu: bool,
 }
 
 impl Flights {
+    #[inline(always)]
     pub(crate) fn begin(&mut self, record: &Record, launch: &Launch) {
         let index = self.count as usize % SLOTS;
         self.count += 1;
@@ -256,7 +260,7 @@ impl Flights {
         (self.positions[index], self.programs[index]) =
             ((launch.queue, self.count), launch.program);
         record.write(index, launch);
-        record.words[LAUNCHES].store(self.count as u32, Relaxed);
+        record.words[LAUNCHES].store(self.count, Relaxed);
     }
 
     /// The application has learnt that a command of `queue` has ended, which came after so many launches.
@@ -295,7 +299,8 @@ fn another_process_reads_the_launches_that_no_wait_has_covered() {
     let range = Range::new([1 << 40, 3], [8, 1]);
     let earlier = std::iter::repeat_n((1, "a_longer_name_than_the_later_ones"), 40);
     for (queue, kernel) in earlier.chain([(2, "side"), (1, "third"), (1, "last")]) {
-        flights.begin(&record, &Launch { queue, kernel, program: 1, range, is_on_cpu: true });
+        let name = &pack(kernel);
+        flights.begin(&record, &Launch { queue, kernel, name, program: 1, range, is_on_cpu: true });
     }
     flights.end(&record, 1, 42);
     let [activity] = &Activity::left_in(folder.path())[..] else { panic!("one record") };

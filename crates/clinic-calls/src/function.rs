@@ -5,8 +5,9 @@ use opencl_sys::*;
 use crate::constants::*;
 
 pub const MOST_PARAMETERS: usize = 14;
+const MOST_HANDLES: usize = 3;
 
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Function {
     pub id: Id,
     pub name: &'static str,
@@ -16,6 +17,8 @@ pub struct Function {
     pub status: Option<usize>,
     pub new_event: Option<usize>,
     pub blocking: Option<usize>,
+    /// The position and the class of each parameter that is a [`Kind::Handle`].
+    pub(crate) handles: [Option<(u8, Class)>; MOST_HANDLES],
 }
 
 /// The kinds of object that a handle can name.
@@ -146,7 +149,15 @@ impl Function {
         let status = position!(parameters, Kind::Status);
         let new_event = position!(parameters, Kind::NewEvent);
         let blocking = position!(parameters, Kind::Blocking);
-        Self { id, name, parameters, role, status, new_event, blocking }
+        let (mut handles, mut count, mut index) = ([None; MOST_HANDLES], 0, 0);
+        while index < parameters.len() {
+            if let Kind::Handle(class) = parameters[index].1 {
+                handles[count] = Some((index as u8, class));
+                count += 1;
+            }
+            index += 1;
+        }
+        Self { id, name, parameters, role, status, new_event, blocking, handles }
     }
 
     pub fn position(&self, parameter: &str) -> Option<usize> {
@@ -204,6 +215,7 @@ impl Class {
     }
 
     /// The status for an invalid handle of this class.
+    #[inline]
     pub(crate) fn status(self) -> i32 {
         match self {
             Self::Platform => CL_INVALID_PLATFORM,
@@ -219,8 +231,14 @@ impl Class {
     }
 
     /// Whether one object can be of both classes.
+    #[inline]
     pub(crate) fn fits(self, other: Self) -> bool {
-        self == other || (self.status() == other.status() && [self, other].contains(&Self::Memory))
+        use Class::{Buffer, Image, Memory, Pipe};
+        self == other
+            || matches!(
+                (self, other),
+                (Memory, Buffer | Image | Pipe) | (Buffer | Image | Pipe, Memory)
+            )
     }
 }
 

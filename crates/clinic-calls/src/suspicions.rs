@@ -10,7 +10,7 @@ use clinic_report::{Report, Severity};
 use opencl_sys::*;
 
 use crate::objects::{Objects, Standing};
-use crate::{Accessed, Call, Class, Id, Implementation, Kind, Role, Takes, Watcher, causes};
+use crate::{Accessed, Call, Class, Id, Implementation, Role, Takes, Watcher, causes};
 
 /// Every device has at least this much local memory.
 const LEAST_LOCAL_MEMORY: u64 = 32 << 10;
@@ -18,20 +18,17 @@ const LEAST_LOCAL_MEMORY: u64 = 32 << 10;
 const ADDRESSES: std::ops::Range<u64> = 1 << 32..1 << 48;
 
 /// The status that a driver which checks might give the call, if anything about it is unusual.
-#[inline]
+#[inline(always)]
 pub(crate) fn screen(objects: &mut Objects, call: &Call, accessed: &Accessed) -> Option<i32> {
-    for (_, _, kind, handle) in call.parameters() {
-        if let Kind::Handle(class) = kind
-            && objects.is_unfit(class, handle)
-        {
+    for (position, class) in call.function.handles.iter().map_while(|&it| it) {
+        if objects.is_unfit(class, call.arguments[usize::from(position)]) {
             return Some(class.status());
         }
     }
     match (call.function.id, call.arguments) {
         (Id::clSetKernelArg, &[kernel, index, size, value]) => {
             let held = accessed.argument.map_or(0, |word| word as u64);
-            let is_bound = objects.bind(kernel, index, held);
-            let is_stray = !is_bound && ADDRESSES.contains(&held) && !objects.is_alive(held);
+            let is_stray = !objects.bind(kernel, index, held) && ADDRESSES.contains(&held);
             match value {
                 0 => (size > LEAST_LOCAL_MEMORY).then_some(CL_OUT_OF_RESOURCES),
                 _ => (is_stray || objects.is_alive(value)).then_some(CL_INVALID_MEM_OBJECT),

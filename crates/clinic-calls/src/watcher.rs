@@ -1,6 +1,7 @@
 //! Sees every call, and remembers the little that explaining a later one will need.
 //!
-//! No lock is held while a driver is asked or the launcher is told.
+//! No lock is held while a driver is asked or the launcher is told. What every call goes through is
+//! always inlined, so that a caller who knows the function is left with that function's own steps.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
@@ -12,7 +13,7 @@ use opencl_sys::*;
 use crate::call::{self, Accessed, Call};
 use crate::describe::describe;
 use crate::failures::History;
-use crate::flights::{Flights, Launch, Range, Record};
+use crate::flights::{self, Flights, Launch, Range, Record};
 use crate::objects::{Detail, KernelIdentity, Objects, Standing};
 use crate::probes::{Attempt, Probes};
 use crate::{Class, Function, Id, Implementation, Kind, Live, Role, suspicions};
@@ -81,7 +82,7 @@ impl Watcher {
     }
 
     /// Before the driver gets the call, which has no result or status yet.
-    #[inline]
+    #[inline(always)]
     pub fn begin(
         &self,
         call: &Call,
@@ -89,7 +90,9 @@ impl Watcher {
         implementation: &dyn Implementation,
     ) -> Begun {
         let (Call { function, arguments, .. }, record) = (*call, self.record());
-        record.inspect(|record| record.begin_call(function, arguments));
+        if let Some(record) = record {
+            record.begin_call(function, arguments);
+        }
         if self.must_warn_of_fork.load(Relaxed) {
             self.begin_in_fork(function);
         }
@@ -101,9 +104,8 @@ impl Watcher {
         let mut state = self.lock();
         let suspected = suspicions::screen(&mut state.objects, call, accessed);
         match function.role {
-            Role::Launches => {
-                _ = record
-                    .inspect(|it| it.begin_launch(&launch(&state.objects, arguments, accessed)))
+            Role::Launches if let Some(record) = record => {
+                record.begin_launch(&launch(&state.objects, arguments, accessed));
             }
             Role::Releases => {
                 begun.has_released = state.objects.release(first_class(function), arguments[0])
@@ -118,6 +120,7 @@ impl Watcher {
     }
 
     /// The implementation is asked only about a new context, queue or kernel.
+    #[inline(always)]
     pub fn succeeded(&self, call: &Call, accessed: &Accessed, implementation: &dyn Implementation) {
         let live = |handle| Live { route: call.route, handle };
         match call.function.role {
@@ -166,6 +169,7 @@ impl Watcher {
         })
     }
 
+    #[inline]
     pub(crate) fn lock(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -181,7 +185,7 @@ impl Watcher {
         _ = event.send(&self.settings);
     }
 
-    #[inline]
+    #[inline(always)]
     fn end(&self, call: &Call, accessed: &Accessed, implementation: &dyn Implementation) {
         self.record().inspect(|record| record.end_call());
         if self.settings.calls {
@@ -262,14 +266,16 @@ impl Watcher {
                 let (objects, origin) = (&self.lock().objects, call.arguments[0]);
                 let program =
                     objects.kernel(origin).map(|it| it.program).or(objects.serial(origin));
-                let name = call::as_text(&name.unwrap_or_default()).into();
-                Detail::Kernel(KernelIdentity { name, program: program.unwrap_or(0) })
+                let name = call::as_text(&name.unwrap_or_default());
+                let (packed_name, program) = (flights::pack(&name), program.unwrap_or(0));
+                Detail::Kernel(Box::new(KernelIdentity { name: name.into(), packed_name, program }))
             }
             _ => Detail::None,
         };
         self.lock().objects.create(class, object, detail);
     }
 
+    #[inline(always)]
     fn launched(&self, call: &Call, accessed: &Accessed) {
         let mut state = self.lock();
         let State { objects, flights, probes, .. } = &mut *state;
@@ -313,6 +319,7 @@ impl Watcher {
 }
 
 impl State {
+    #[inline]
     fn add_event(&mut self, call: &Call, event: usize) {
         if event != 0 {
             let detail = Detail::Command { queue: call.arguments[0], launches: self.flights.count };
@@ -325,19 +332,19 @@ impl State {
     }
 }
 
+#[inline(always)]
 fn launch<'a>(objects: &'a Objects, arguments: &[u64], accessed: &Accessed) -> Launch<'a> {
     let (queue, kernel) = (arguments[0], objects.kernel(arguments[1]));
-    let (kernel, program) = kernel.map_or(("", 0), |it| (&*it.name, it.program));
-    let [global, local] =
-        [accessed.global_size, accessed.local_size].map(|it| it.iter().map(|&size| size as u64));
+    let (kernel, name, program) =
+        kernel.map_or(("", &[0][..], 0), |it| (&*it.name, &it.packed_name, it.program));
+    let padded = |sizes: &[usize]| [0, 1, 2].map(|at| sizes.get(at).map_or(0, |&it| it as u64));
+    let range = Range { global: padded(accessed.global_size), local: padded(accessed.local_size) };
     let is_on_cpu = matches!(objects.detail(queue), Some(Detail::Queue { is_on_cpu: true }));
-    Launch { queue, kernel, program, range: Range::new(global, local), is_on_cpu }
+    Launch { queue, kernel, name, program, range, is_on_cpu }
 }
 
 /// Of the object that a function retains or releases.
+#[inline]
 fn first_class(function: &Function) -> Class {
-    match function.parameters[0] {
-        (_, Kind::Handle(class)) => class,
-        _ => unreachable!("`{}` takes a handle first", function.name),
-    }
+    function.handles[0].expect("it takes a handle first").1
 }

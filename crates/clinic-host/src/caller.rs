@@ -17,6 +17,7 @@ thread_local! {
 }
 
 impl Caller {
+    #[inline]
     pub(crate) fn current() -> Self {
         CURRENT.get()
     }

@@ -27,7 +27,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use self::call::{BuildRequest, BuildStep, Call, Header, LinkRequest, Query, Reply, Subject};
 pub use self::caller::Caller;
 pub use self::command::{Action, Command, Enqueued, Launch, Location, NdRange, Sizes, Storage};
-pub use self::dispatch::{Answer, Dispatcher, Host};
+pub use self::dispatch::{Answer, Dispatcher, FastPath, Host};
 pub use self::driver::Driver;
 pub use self::handle::{
     ContextId, DeviceId, EventId, Handle, Held, KernelId, MemoryId, Object, PlatformId, ProgramId,
@@ -39,7 +39,7 @@ pub use self::request::{
     ArgumentRequest, ContextDevices, ContextRequest, DevicesRequest, ImageFormat, ImageShape,
     ListRequest, MemoryLayout, MemoryRequest, QueueRequest,
 };
-pub use self::tool::{CallContext, Checkpoint, Next, Stage, Tool, Topics};
+pub use self::tool::{CallContext, Checkpoint, Next, Routine, Stage, Tool, Topics};
 
 /// One of OpenCL's error codes, or the execution status of a command.
 pub type Status = i32;

@@ -45,6 +45,14 @@ pub enum Stage {
     Observe,
 }
 
+/// A call that comes with every launch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Routine {
+    /// `clSetKernelArg`.
+    Argument,
+    Launch(KernelId),
+}
+
 /// Passes a request on to the later tools, and then to the driver. That may run the application's
 /// callbacks, so hold no lock meanwhile.
 pub type Next<'a, Request, Reply> = &'a dyn Fn(&Request) -> Result<Reply>;
@@ -62,6 +70,16 @@ pub trait Tool: Send + Sync {
     fn topics_at(&self, _stage: Stage) -> Topics {
         self.topics()
     }
+
+    /// Whether it can do without this call, provided that the driver accepts it. If all tools can, none is
+    /// shown the call unless the driver refuses, and `next` then repeats the refusal. This must not call
+    /// the driver.
+    fn can_miss(&self, _cx: &CallContext, _routine: Routine) -> bool {
+        false
+    }
+
+    /// A launch that the tool has missed has given the application an event.
+    fn missed_event(&self, _cx: &CallContext, _queue: QueueId) {}
 
     /// A call has arrived, and neither the model nor the driver has seen it. Its [objects](Call::objects)
     /// may be dead. An error refuses the call: the application gets that status, and tools observe it.

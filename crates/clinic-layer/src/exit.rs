@@ -22,10 +22,18 @@ impl Handlers {
     }
 
     pub(crate) fn register_after(&self, action: &Action) {
-        let once = match action {
-            Action::Launch(_) => &self.after_a_launch,
-            _ => &self.after_a_command,
-        };
+        match action {
+            Action::Launch(_) => self.register_after_a_launch(),
+            _ => self.register(&self.after_a_command),
+        }
+    }
+
+    pub(crate) fn register_after_a_launch(&self) {
+        self.register(&self.after_a_launch);
+    }
+
+    #[inline]
+    fn register(&self, once: &Once) {
         once.call_once(|| {
             self.process.get_or_init(std::process::id);
             clinic_os::process::at_exit(handler);

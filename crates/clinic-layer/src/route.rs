@@ -47,12 +47,19 @@ pub(crate) fn open(next: cl_icd_dispatch) -> Option<cl_icd_dispatch> {
     Some(table)
 }
 
+#[inline]
 pub(crate) fn table(route: usize) -> &'static Table {
-    LAYER.routes.tables[route].wait()
+    opened(&LAYER.routes.tables[route])
 }
 
+#[inline]
 pub(crate) fn hooked(route: usize) -> &'static Table {
-    LAYER.routes.hooked[route].wait()
+    opened(&LAYER.routes.hooked[route])
+}
+
+#[inline]
+fn opened(table: &OnceLock<Table>) -> &Table {
+    table.get().expect("a route has its tables before any call takes it")
 }
 
 /// Whether this thread is in a call that the layer has passed down.

@@ -4,15 +4,28 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::os::fd::AsRawFd;
 use std::path::Path;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 /// Maps a file of counters for the rest of the process's life. A change costs no system call, and
 /// outlasts the process however that ends. Nothing may shorten the file meanwhile.
 pub fn shared_counters(path: &Path) -> io::Result<&'static [AtomicU32]> {
+    // SAFETY: it is an atomic integer.
+    unsafe { map_for_good(path) }
+}
+
+/// The same with 64 bits.
+pub fn shared_words(path: &Path) -> io::Result<&'static [AtomicU64]> {
+    // SAFETY: it is an atomic integer.
+    unsafe { map_for_good(path) }
+}
+
+/// # Safety
+/// Any bits must be a valid `T`, and others must be able to change them at any time.
+unsafe fn map_for_good<T>(path: &Path) -> io::Result<&'static [T]> {
     let file = File::options().read(true).write(true).open(path)?;
     let map = Box::leak(Box::new(memmap2::MmapRaw::map_raw(&file)?));
-    // SAFETY: the mapping is aligned to a page and never undone, and any bits are a valid counter.
-    Ok(unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / size_of::<u32>()) })
+    // SAFETY: the mapping is aligned to a page and never undone, and the caller vouches for the type.
+    Ok(unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / size_of::<T>()) })
 }
 
 /// Copies bytes of this process that may not exist. `None` unless all of them can be read.

@@ -5,12 +5,15 @@
 
 mod programs;
 mod queries;
+mod routines;
 
 use std::cell::RefCell;
 
 use opencl_sys::CL_COMPLETE;
 
 pub use self::queries::Answer;
+use self::routines::Audiences;
+pub use self::routines::FastPath;
 use crate::model::{Argument, Pinned};
 use crate::{
     Action, ArgumentRequest, Call, CallContext, Caller, Checkpoint, Command, ContextId,
@@ -27,6 +30,7 @@ pub struct Host {
     topics: Topics,
     /// For each stage, those of all tools.
     topics_at: [Topics; 3],
+    audiences: Audiences,
 }
 
 struct Subscriber {
@@ -57,7 +61,8 @@ impl Host {
         let topics = tools.iter().fold(Topics::PROGRAMS, |topics, it| topics | it.topics);
         let topics_at =
             STAGES.map(|stage| tools.iter().map(|it| it.topics_at[stage as usize]).collect());
-        Self { launcher, model: Model::default(), tools, topics, topics_at }
+        let audiences = Audiences::among(&tools);
+        Self { launcher, model: Model::default(), tools, topics, topics_at, audiences }
     }
 
     /// The calls that must be hooked.
@@ -73,6 +78,7 @@ impl Host {
         &self.model
     }
 
+    #[inline]
     pub fn dispatcher(
         &self,
         driver: &'static dyn Driver,

@@ -75,12 +75,13 @@ impl KernelRecord {
         reader(&lock(&self.arguments))
     }
 
-    pub(super) fn set_argument(&self, index: u32, argument: &Argument) {
+    #[inline]
+    pub(super) fn set_argument(&self, index: u32, argument: Argument) {
         let (arguments, index) = (&mut lock(&self.arguments).by_index, index as usize);
         if arguments.len() <= index {
             arguments.resize(index + 1, None);
         }
-        arguments[index] = Some(argument.clone());
+        arguments[index] = Some(argument);
     }
 
     pub(super) fn set_execution_info(&self, name: u32, value: &[u8]) {

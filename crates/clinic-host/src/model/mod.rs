@@ -127,9 +127,7 @@ impl Model {
                 self.allocate(Allocation { context, address, size, flags, attachments });
             }
             (&Call::SetArgument { kernel, index, argument }, _) => {
-                if let Some(kernel) = lock(&self.objects).borrow::<KernelRecord>(kernel.into()) {
-                    kernel.set_argument(index, argument);
-                }
+                self.set_argument(kernel, index, argument.clone());
             }
             (&Call::SetExecutionInfo { kernel, name, value }, _) => {
                 self.get(kernel).inspect(|kernel| kernel.set_execution_info(name, value));
@@ -143,6 +141,13 @@ impl Model {
                 self.has_unhooked_setter.store(true, Relaxed);
             }
             _ => {}
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_argument(&self, kernel: KernelId, index: u32, argument: Argument) {
+        if let Some(kernel) = lock(&self.objects).borrow::<KernelRecord>(kernel.into()) {
+            kernel.set_argument(index, argument);
         }
     }
 

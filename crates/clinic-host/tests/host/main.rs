@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod model;
+mod routines;
 mod signatures;
 mod stand_ins;
 

@@ -4,13 +4,14 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use clinic_host::{
-    Action, Call, Command, Dispatcher, Enqueued, Held, Launch, Location, NdRange, Result, Storage,
+    Action, Call, Command, Dispatcher, Enqueued, FastPath, Held, Launch, Location, NdRange, Result,
+    Storage,
 };
 use opencl_sys::*;
 
-use super::Sizes;
 use super::objects::forward;
 use super::transfers::in_image;
+use super::{Refusal, Sizes};
 use crate::LAYER;
 use crate::convert::{
     RawList, id, ids, list, pointer_result, pointers_to, raw, return_pointer, store, to_result,
@@ -23,12 +24,21 @@ pub(super) struct Events(pub(super) cl_uint, pub(super) *const cl_event, pub(sup
 
 hooks! { |on, next, pass|
     clEnqueueNDRangeKernel(queue: cl_command_queue, kernel: cl_kernel, dimensions: cl_uint, offset: Sizes, global: Sizes, local: Sizes, count: cl_uint, waits: *const cl_event, event: *mut cl_event) -> cl_int,
-        for LAUNCHES | EVENTS => match nd_range(dimensions, [offset, global, local]) {
-            Some(range) => launch(on, queue, kernel, range, Events(count, waits, event), |launch, Events(count, waits, event)| {
-                let [offset, global, local] = pointers_to(&launch.range)?;
-                to_result(next(queue, raw(launch.kernel), launch.range.dimensions, offset, global, local, count, waits, event))
-            }),
-            None => forward(on, Call::Malformed, pass),
+        for LAUNCHES | EVENTS => match on.launch_fast(id(queue), id(kernel), !event.is_null(), || to_result(pass())) {
+            FastPath::Done => {
+                LAYER.exit.register_after_a_launch();
+                CL_SUCCESS
+            }
+            FastPath::Left(refusal) => {
+                let refusal = Refusal::new(refusal);
+                match nd_range(dimensions, [offset, global, local]) {
+                    Some(range) => launch(on, queue, kernel, range, Events(count, waits, event), |launch, Events(count, waits, event)| {
+                        let [offset, global, local] = pointers_to(&launch.range)?;
+                        to_result(refusal.or(|| next(queue, raw(launch.kernel), launch.range.dimensions, offset, global, local, count, waits, event)))
+                    }),
+                    None => forward(on, Call::Malformed, || refusal.or(pass)),
+                }
+            }
         };
     clEnqueueTask(queue: cl_command_queue, kernel: cl_kernel, count: cl_uint, waits: *const cl_event, event: *mut cl_event) -> cl_int,
         for LAUNCHES | EVENTS => launch(on, queue, kernel, one_work_item(), Events(count, waits, event), |launch, Events(count, waits, event)| {
@@ -87,6 +97,7 @@ pub(super) unsafe fn enqueue(
     Ok(raw(enqueued.mapping))
 }
 
+#[inline(never)]
 unsafe fn launch(
     on: &Dispatcher,
     queue: cl_command_queue,
@@ -104,6 +115,7 @@ unsafe fn launch(
     to_status(unsafe { enqueue(on, queue, CL_FALSE, action, events, next) })
 }
 
+#[inline(never)]
 unsafe fn nd_range(dimensions: cl_uint, lists: [Sizes; 3]) -> Option<NdRange> {
     (1..=3).contains(&dimensions).then(|| {
         // SAFETY: each of the application's lists is null, or has a size for each dimension.

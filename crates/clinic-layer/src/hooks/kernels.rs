@@ -4,11 +4,13 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use clinic_host::model::{Argument, PointerSetter};
-use clinic_host::{ArgumentRequest, Call, Dispatcher, KernelId, Object, ProgramId, Reply};
+use clinic_host::{
+    ArgumentRequest, Call, Dispatcher, FastPath, KernelId, Object, ProgramId, Reply,
+};
 use opencl_sys::*;
 
-use super::create;
 use super::objects::{forward, release, retain};
+use super::{Refusal, create};
 use crate::convert::{bytes, id, ids, raw, string, to_result, to_status};
 
 /// No system maps memory this low, so such an address is a number that was passed in its place.
@@ -47,6 +49,12 @@ unsafe fn set_argument(
         // SAFETY: the application's value. One that is larger than a handle has been accepted by the driver.
         unsafe { bytes(value, size) }.map_or(Argument::Size(size), |it| Argument::Value(it.into()))
     };
+    let refusal =
+        match on.set_argument_fast(id(kernel), index, || to_result(pass()).map(|()| read())) {
+            FastPath::Done => return CL_SUCCESS,
+            FastPath::Left(refusal) => Refusal::new(refusal),
+        };
+    let pass = || refusal.or(&pass);
     let is_readable =
         value.is_null() || (size <= size_of::<u64>() && value.addr() >= LOWEST_ADDRESS);
     let argument = if is_readable { read() } else { Argument::Unread(size) };

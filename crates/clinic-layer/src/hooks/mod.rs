@@ -59,6 +59,7 @@ mod queries;
 mod transfers;
 mod waits;
 
+use std::cell::Cell;
 use std::ffi::c_void;
 
 use clinic_host::{Call, Dispatcher, Handle, Reply, Topics};
@@ -69,6 +70,21 @@ pub(crate) use self::extensions::Extensions;
 use crate::convert::{id, return_pointer, store, to_result};
 
 type Sizes = *const usize;
+
+/// The status with which the driver has refused a call on the [fast path](clinic_host::FastPath). Asked
+/// again, it would also give its message to the application's callback again.
+struct Refusal(Cell<Option<cl_int>>);
+
+impl Refusal {
+    fn new(status: Option<cl_int>) -> Self {
+        Self(Cell::new(status))
+    }
+
+    /// The status the first time, and from then on the driver's.
+    fn or(&self, pass: impl FnOnce() -> cl_int) -> cl_int {
+        self.0.take().unwrap_or_else(pass)
+    }
+}
 
 /// Replaces those entries of `table` that `topics` need, if the driver fills them.
 pub(crate) fn install<const ROUTE: usize>(table: &mut cl_icd_dispatch, topics: Topics) {

@@ -46,13 +46,23 @@ macro_rules! watchers {
                 // SAFETY: this stands in front of that entry, which is filled and so has these types. The
                 // words are the application's arguments, or live ones of the same types in their place.
                 unsafe {
-                    let next = route::hooked(route).0.$name.unwrap_unchecked() as *const ();
+                    // The hook would only pass on a call that another route has dealt with.
+                    let is_new = !is_watched_elsewhere(route);
+                    let table = if is_new || !route::is_passing() { route::hooked(route) } else { route::table(route) };
+                    let next = table.0.$name.or_else(|| route::hooked(route).0.$name).unwrap_unchecked() as *const ();
                     let next = std::mem::transmute::<*const (), unsafe extern "C" fn($($parameter),*) -> R>(next);
                     let pass = |words: &[u64]| {
                         let &[$($parameter),*] = words else { unreachable!() };
                         next($(Word::from_word($parameter)),*).into_word()
                     };
-                    R::from_word(watch(route, &FUNCTIONS[Id::$name as usize], &[$($parameter.into_word()),*], &pass))
+                    if !is_new {
+                        return next($($parameter),*);
+                    }
+                    let given = [$($parameter.into_word()),*];
+                    R::from_word(match const { is_frequent(Id::$name) } {
+                        true => watch(route, || const { &{ FUNCTIONS[Id::$name as usize] } }, &given, &pass),
+                        false => watch_any(route, &FUNCTIONS[Id::$name as usize], &given, &pass),
+                    })
                 }
             }
             unsafe extern "C" fn watcher<const ROUTE: usize, $($parameter: Word,)* R: Word>($($parameter: $parameter),*) -> R {
@@ -90,42 +100,66 @@ pub(crate) fn is_in_call() -> bool {
     CURRENT.get().is_some() || route::is_passing()
 }
 
+/// Whether the call is one that has met another route, or one of Clinic's own.
+#[inline]
+fn is_watched_elsewhere(route: usize) -> bool {
+    CURRENT.get().map_or_else(route::is_passing, |outer| outer != route)
+}
+
+/// These come with every launch. Each gets a copy of [`watch`], from which the compiler drops what
+/// concerns other functions.
+const fn is_frequent(function: Id) -> bool {
+    matches!(
+        function,
+        Id::clSetKernelArg | Id::clEnqueueNDRangeKernel | Id::clRetainEvent | Id::clReleaseEvent
+    )
+}
+
 /// # Safety
-/// `given` must be the application's arguments for `function`.
-unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: Pass) -> u64 {
-    let outer = CURRENT.get();
+/// As for [`watch`].
+#[inline(never)]
+unsafe fn watch_any(route: usize, function: &'static Function, given: &[u64], pass: Pass) -> u64 {
     // With this query a loader admits a platform. `--device` makes it fail for the hidden ones.
     let is_loaders =
         function.id == Id::clGetPlatformInfo && given[1] == u64::from(CL_PLATFORM_ICD_SUFFIX_KHR);
-    if is_loaders || outer.map_or_else(route::is_passing, |outer| outer != route) {
-        return pass(given);
-    }
-    CURRENT.set(Some(route));
-    let watcher = &LAYER.watcher;
-    // SAFETY: the application's arguments.
-    let inputs = unsafe { inputs(function, given) };
-    let call = Call { function, route, arguments: given, result: 0, status: CL_SUCCESS };
-    let begun = guarded(|| watcher.begin(&call, &inputs, &Drivers { call: &call, pass }));
+    // SAFETY: the caller vouches for the arguments.
+    if is_loaders { pass(given) } else { unsafe { watch(route, || function, given, pass) } }
+}
 
-    let (mut own_status, mut own_count) = (CL_SUCCESS, 0 as cl_uint);
-    let passed = &mut [0; MOST_PARAMETERS][..given.len()];
-    passed.copy_from_slice(given);
-    if let Some(status) = function.status {
-        passed[status] = (&raw mut own_status).into_word();
-    }
-    match function.role {
-        Role::Lists if let [.., 1..=u64::MAX, count @ 0] = passed => {
-            *count = (&raw mut own_count).into_word();
-            HAS_LENT_COUNT.set(true);
-        }
-        Role::Lists => HAS_LENT_COUNT.set(false),
-        Role::Creates(clinic_calls::Class::Context) if let [.., callback, data, _] = passed => {
-            // SAFETY: both functions that create a context end in its callback, that one's data, and the status.
-            let own =
-                unsafe { callbacks::listen(Word::from_word(*callback), Word::from_word(*data)) };
-            (*callback, *data) = (own.0.into_word(), own.1.into_word());
-        }
-        _ => {}
+/// `function` is a closure so that a constant stays one inside the guards, which are not inlined.
+///
+/// # Safety
+/// `given` must be the application's arguments for that function.
+#[inline(always)]
+unsafe fn watch(
+    route: usize,
+    function: impl Fn() -> &'static Function,
+    given: &[u64],
+    pass: Pass,
+) -> u64 {
+    let outer = CURRENT.replace(Some(route));
+    let watcher = &LAYER.watcher;
+    let call = |result, status| {
+        let (function, count) = (function(), function().parameters.len());
+        Call { function, route, arguments: &given[..count], result, status }
+    };
+    let begun = guarded(|| {
+        let call = call(0, CL_SUCCESS);
+        // SAFETY: the application's arguments.
+        let inputs = unsafe { inputs(call.function, call.arguments) };
+        watcher.begin(&call, &inputs, &Drivers { call: &call, pass })
+    });
+
+    let (function, mut own_status, mut own_count) = (function(), CL_SUCCESS, 0 as cl_uint);
+    let mut copy;
+    let mut passed = given;
+    if function.status.is_some() || function.role == Role::Lists {
+        copy = [0; MOST_PARAMETERS];
+        let changed = &mut copy[..given.len()];
+        changed.copy_from_slice(given);
+        // SAFETY: the application's arguments.
+        unsafe { lend(function, changed, &raw mut own_status, &raw mut own_count) };
+        passed = changed;
     }
     let result = pass(passed);
     let status = match (function.status, function.role) {
@@ -139,22 +173,53 @@ unsafe fn watch(route: usize, function: &'static Function, given: &[u64], pass: 
         _ => result as cl_int,
     };
 
-    let call = Call { result, status, ..call };
-    let drivers = Drivers { call: &call, pass };
-    guarded(|| match status {
-        CL_SUCCESS => {
+    guarded(|| {
+        let call = call(result, status);
+        let drivers = Drivers { call: &call, pass };
+        if status == CL_SUCCESS {
             // SAFETY: the driver has accepted these arguments.
-            let accessed = unsafe { accessed(function, passed, inputs) };
+            let accessed = unsafe { accessed(call.function, &passed[..call.arguments.len()]) };
             watcher.succeeded(&call, &accessed, &drivers);
+        } else if let Some(begun) = begun {
+            watcher.failed(&call, begun, &drivers);
         }
-        _ => begun.into_iter().for_each(|begun| watcher.failed(&call, begun, &drivers)),
     });
     CURRENT.set(outer);
     result
 }
 
+/// Puts places and a callback of Clinic's own among the arguments.
+///
 /// # Safety
 /// `arguments` must be the application's for `function`.
+unsafe fn lend(
+    function: &Function,
+    arguments: &mut [u64],
+    status: *mut cl_int,
+    count: *mut cl_uint,
+) {
+    if let Some(place) = function.status {
+        arguments[place] = status.into_word();
+    }
+    match function.role {
+        Role::Lists if let [.., 1..=u64::MAX, place @ 0] = arguments => {
+            *place = count.into_word();
+            HAS_LENT_COUNT.set(true);
+        }
+        Role::Lists => HAS_LENT_COUNT.set(false),
+        Role::Creates(clinic_calls::Class::Context) if let [.., callback, data, _] = arguments => {
+            // SAFETY: both functions that create a context end in its callback, that one's data, and the status.
+            let own =
+                unsafe { callbacks::listen(Word::from_word(*callback), Word::from_word(*data)) };
+            (*callback, *data) = (own.0.into_word(), own.1.into_word());
+        }
+        _ => {}
+    }
+}
+
+/// # Safety
+/// `arguments` must be the application's for `function`.
+#[inline(always)]
 unsafe fn inputs<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
     const HANDLE: u64 = size_of::<usize>() as u64;
     let mut inputs = Accessed::default();
@@ -177,15 +242,12 @@ unsafe fn inputs<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
 
 /// # Safety
 /// The call must have succeeded with these arguments.
-unsafe fn accessed<'a>(
-    function: &Function,
-    arguments: &[u64],
-    inputs: Accessed<'a>,
-) -> Accessed<'a> {
+#[inline(always)]
+unsafe fn accessed<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
     // SAFETY: the driver has read or written so many items there.
     unsafe {
         let event = function.new_event.and_then(|at| items(arguments[at], 1).first().copied());
-        let mut accessed = Accessed { event: event.unwrap_or(0), ..inputs };
+        let mut accessed = Accessed { event: event.unwrap_or(0), ..inputs(function, arguments) };
         match (function.id, arguments) {
             (Id::clWaitForEvents, &[count, events]) => accessed.handles = items(events, count),
             (Id::clGetEventInfo, &[_, query, 4..=u64::MAX, answer, _])

@@ -5,7 +5,7 @@
 use clinic_host::source::Branches;
 use clinic_host::{
     Action, CallContext, Command, DeviceId, Enqueued, Launch, Launcher, NdRange, Next, Result,
-    Sizes, Stage, Subject, Tool, Topics, driver::decode,
+    Routine, Sizes, Stage, Subject, Tool, Topics, driver::decode,
 };
 use clinic_protocol::repairs::GROUP_SIZE;
 use clinic_report::{Report, Severity};
@@ -33,6 +33,10 @@ impl Tool for GroupSize {
 
     fn topics_at(&self, stage: Stage) -> Topics {
         if stage == Stage::Intercept { Topics::LAUNCHES } else { Topics::empty() }
+    }
+
+    fn can_miss(&self, _: &CallContext, _: Routine) -> bool {
+        true
     }
 
     fn enqueue(

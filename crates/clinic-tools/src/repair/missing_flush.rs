@@ -3,14 +3,14 @@
 //! Such a wait makes no call that Clinic could act on, and a correct program may flush just afterwards.
 //! So a thread gives the program a while. A flush is always allowed; only the note needs evidence.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use clinic_host::driver::decode;
 use clinic_host::{
     Call, CallContext, Caller, Checkpoint, DeviceId, Driver, EventId, Held, Launcher, Model,
-    Object, QueueId, Reply, Result, Stage, Subject, Tool, Topics, guarded, lock,
+    Object, QueueId, Reply, Result, Routine, Stage, Subject, Tool, Topics, guarded, lock,
 };
 use clinic_protocol::repairs::MISSING_FLUSH;
 use clinic_report::{Report, Severity};
@@ -28,6 +28,9 @@ struct MissingFlush(Arc<Shared>);
 struct Shared {
     notes: Notes,
     state: Mutex<State>,
+    /// The queue of the latest command, or 0 if the state has been locked for anything else since. A
+    /// further command in that queue would change nothing, and so takes no lock.
+    latest: AtomicUsize,
     /// Once the program has been seen to need a flush, it gets each at once.
     is_needed: AtomicBool,
     /// The devices that have been tried, and need no flush.
@@ -61,8 +64,9 @@ struct Awaited {
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let (state, is_needed, eager, is_exiting) = Default::default();
-    let shared = Shared { notes: Notes::new(launcher), state, is_needed, eager, is_exiting };
+    let (state, latest, is_needed, eager, is_exiting) = Default::default();
+    let shared =
+        Shared { notes: Notes::new(launcher), state, latest, is_needed, eager, is_exiting };
     Some(Box::new(MissingFlush(Arc::new(shared))))
 }
 
@@ -79,18 +83,26 @@ impl Tool for MissingFlush {
         }
     }
 
+    fn can_miss(&self, _: &CallContext, _: Routine) -> bool {
+        true
+    }
+
+    fn missed_event(&self, cx: &CallContext, queue: QueueId) {
+        self.enqueued(cx, queue);
+    }
+
     /// A call that flushes may then block for long, so it counts from its start.
     fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
         let flushed = match *call {
             Call::Flush(queue) | Call::Finish(queue) | Call::Release(Object::Queue(queue)) => queue,
             Call::Enqueue(command) if command.is_blocking => command.queue,
             Call::Wait(_) => {
-                lock(&self.0.state).unflushed.iter_mut().for_each(|it| it.may_be_flushed = true);
+                self.0.state().unflushed.iter_mut().for_each(|it| it.may_be_flushed = true);
                 return Ok(());
             }
             _ => return Ok(()),
         };
-        lock(&self.0.state).unflushed.retain(|it| it.queue != flushed);
+        self.0.state().unflushed.retain(|it| it.queue != flushed);
         Ok(())
     }
 
@@ -131,7 +143,11 @@ impl Tool for MissingFlush {
 
 impl MissingFlush {
     fn enqueued(&self, cx: &CallContext, queue: QueueId) {
-        let unflushed = &mut lock(&self.0.state).unflushed;
+        if self.0.latest.load(Relaxed) == queue.0 {
+            return;
+        }
+        let unflushed = &mut self.0.state().unflushed;
+        self.0.latest.store(queue.0, Relaxed);
         match unflushed.iter_mut().find(|it| it.queue == queue) {
             Some(known) => known.may_be_flushed = false,
             None => unflushed.push(Unflushed {
@@ -145,16 +161,16 @@ impl MissingFlush {
 
     fn awaits(&self, cx: &CallContext, event: EventId, manner: &'static str) {
         let shared = &self.0;
-        if lock(&shared.state).unflushed.is_empty() {
+        if shared.state().unflushed.is_empty() {
             return;
         }
         // A flush inside one of the driver's callbacks might wait for that to return.
         if shared.is_needed.load(Relaxed) && cx.caller == Caller::Application {
-            let queues = lock(&shared.state).take();
+            let queues = shared.state().take();
             return queues.iter().for_each(|(queue, it)| it.driver.flush(queue.id()));
         }
         let queue = cx.driver.handle(Subject::Event(event), CL_EVENT_COMMAND_QUEUE);
-        let mut state = lock(&shared.state);
+        let mut state = shared.state();
         let Some(own) = state.unflushed.iter_mut().find(|it| Some(it.queue) == queue) else {
             return;
         };
@@ -168,17 +184,23 @@ impl MissingFlush {
     }
 
     fn has_started(&self, event: EventId) {
-        for queue in &mut lock(&self.0.state).unflushed {
+        for queue in &mut self.0.state().unflushed {
             queue.awaited.take_if(|awaited| awaited.event == event);
         }
     }
 }
 
 impl Shared {
+    fn state(&self) -> MutexGuard<'_, State> {
+        let state = lock(&self.state);
+        self.latest.store(0, Relaxed);
+        state
+    }
+
     /// Runs for as long as something is awaited.
     fn watch(&self) {
         loop {
-            let mut state = lock(&self.state);
+            let mut state = self.state();
             let Some(since) = state.unflushed.iter().filter_map(|it| Some(it.awaited?.since)).min()
             else {
                 state.has_thread = false;
@@ -201,7 +223,7 @@ impl Shared {
         if *is_exiting {
             return false;
         }
-        let queues = lock(&self.state).take();
+        let queues = self.state().take();
         let is_stuck = |(queue, it): &&(Held<QueueId>, Unflushed)| {
             it.awaited.is_some()
                 && !it.may_be_flushed

@@ -18,8 +18,8 @@ use clinic_host::model::QueueRecord;
 use clinic_host::source::{Branches, ParameterKind, Signature, Usage};
 use clinic_host::{
     Action, Call, CallContext, Caller, Command, ContextId, DeviceId, Enqueued, EventId, Held,
-    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Stage, Subject, Tool,
-    Topics, guarded, lock,
+    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Routine, Stage, Subject,
+    Tool, Topics, guarded, lock,
 };
 use clinic_protocol::repairs::NEW_BUFFER;
 use clinic_report::{Report, Severity};
@@ -67,6 +67,10 @@ impl Tool for Zeros {
             Stage::Intercept => Topics::LAUNCHES | Topics::TRANSFERS,
             Stage::Observe => Topics::CONTEXTS | Topics::MEMORY | Topics::EXTENSIONS,
         }
+    }
+
+    fn can_miss(&self, cx: &CallContext, routine: Routine) -> bool {
+        !matches!(routine, Routine::Launch(kernel) if self.views.has_argument_of(cx, kernel))
     }
 
     fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {

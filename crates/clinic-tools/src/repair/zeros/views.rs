@@ -1,11 +1,12 @@
 //! The handles through which a new buffer's bytes can be reached, and the bytes that a command may write.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, Weak};
 
-use clinic_host::model::MemoryRecord;
+use clinic_host::model::{Argument, Arguments, MemoryRecord};
 use clinic_host::{
-    Action, CallContext, Location, MemoryId, MemoryLayout, MemoryRequest, Storage, lock,
+    Action, CallContext, KernelId, Location, MemoryId, MemoryLayout, MemoryRequest, Storage, lock,
 };
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
@@ -24,7 +25,11 @@ const PLAIN_FLAGS: u64 = CL_MEM_READ_WRITE
 
 /// Only the views of buffers that are not settled, so that it is mostly empty.
 #[derive(Default)]
-pub(super) struct Views(Mutex<FxHashMap<MemoryId, View>>);
+pub(super) struct Views {
+    by_id: Mutex<FxHashMap<MemoryId, View>>,
+    /// Spares most launches the lock. It is written under that.
+    has_any: AtomicBool,
+}
 
 /// A buffer, one of its sub-buffers, or an image over either.
 #[derive(Clone)]
@@ -54,10 +59,10 @@ pub(super) type Uses = SmallVec<[Use; 2]>;
 impl Views {
     pub(super) fn add(&self, cx: &CallContext, request: &MemoryRequest, id: MemoryId) {
         // The thread that has released this handle's last object may not have pruned its view yet.
-        let stale = lock(&self.0).remove(&id);
+        let stale = lock(&self.by_id).remove(&id);
         drop(stale);
         let within = |parent, bytes: Range<usize>| {
-            let parent = lock(&self.0).get(&parent).cloned()?;
+            let parent = lock(&self.by_id).get(&parent).cloned()?;
             Some((parent.part(bytes), parent.contents))
         };
         let place = match request.layout {
@@ -78,15 +83,27 @@ impl Views {
         let Some(record) = cx.model.get(id) else { return lock(&contents).touch(bytes) };
         let view =
             View { id, contents, bytes, parent: record.parent, record: Arc::downgrade(&record) };
-        lock(&self.0).insert(id, view);
+        let mut views = lock(&self.by_id);
+        views.insert(id, view);
+        self.has_any.store(true, Relaxed);
+    }
+
+    pub(super) fn has_argument_of(&self, cx: &CallContext, kernel: KernelId) -> bool {
+        self.has_any.load(Relaxed) && {
+            let views = lock(&self.by_id);
+            let is_view = |it: &Argument| it.handle().is_some_and(|id| views.contains_key(&id));
+            let has_view = |all: &Arguments| all.iter().any(|(_, argument)| is_view(argument));
+            cx.model.with_arguments(kernel, has_view).unwrap_or(false)
+        }
     }
 
     /// Forgets the view `id` if it is dead or its buffer is settled, and then its parent likewise.
     pub(super) fn prune(&self, id: MemoryId) {
-        let mut views = lock(&self.0);
+        let mut views = lock(&self.by_id);
         let is_done =
             views.get(&id).is_some_and(|it| !it.is_live() || lock(&it.contents).is_settled());
         let forgotten = is_done.then(|| views.remove(&id)).flatten();
+        self.has_any.store(!views.is_empty(), Relaxed);
         drop(views);
         if let Some(parent) = forgotten.and_then(|view| view.parent) {
             self.prune(parent);
@@ -95,7 +112,7 @@ impl Views {
 
     /// A kernel is taken to write every buffer that it is given, so no write rests on an analysis.
     pub(super) fn written_by(&self, cx: &CallContext, action: &Action) -> Uses {
-        let views = lock(&self.0);
+        let views = lock(&self.by_id);
         let is_by_pointer = !matches!(action, Action::Copy { .. } | Action::Fill { .. });
         let find = |id, bytes, parameter| {
             let view = views.get(&id).filter(|view| view.is_live())?;
