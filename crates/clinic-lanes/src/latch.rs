@@ -7,7 +7,9 @@
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Loop, Node, ProgramView, key};
-use clinic_sema::tree::{ExprKind, StmtKind};
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, StmtKind, Tokens};
+use clinic_syntax::TokenKind;
 use rustc_hash::FxHashSet;
 
 use crate::operands::chooser;
@@ -62,11 +64,26 @@ fn may_branch(program: &ProgramView, node: Node) -> bool {
 
 /// Whether an earlier repair has ended the step or the body with one.
 fn has_latch(program: &ProgramView, Loop { step, body, .. }: Loop) -> bool {
-    let (tokens, closers) = match step {
-        Some(step) => (program.expr(step).tokens, ""),
-        None => (program.stmt(body).tokens, ";}"),
-    };
-    let text: String =
-        tokens.indices().map(|it| program.token(it).spelling(program.symbols)).collect();
-    text.ends_with(&(LATCH.replace(' ', "") + closers))
+    match step {
+        Some(step) => without_latch(program, step) != step,
+        None => ends_with_latch(program, program.stmt(body).tokens, ";}"),
+    }
+}
+
+/// The part of a loop's `step` that is to be masked. Under a mask a latch would make it a branch,
+/// and PoCL then takes the counter for one that the group shares.
+pub(crate) fn without_latch(program: &ProgramView, step: Id<Expr>) -> Id<Expr> {
+    match program.expr(step).kind {
+        ExprKind::Binary(TokenKind::Comma, own, last)
+            if ends_with_latch(program, program.expr(last).tokens, "") =>
+        {
+            own
+        }
+        _ => step,
+    }
+}
+
+fn ends_with_latch(program: &ProgramView, tokens: Tokens, closers: &str) -> bool {
+    let words = tokens.indices().map(|it| program.token(it).spelling(program.symbols));
+    String::from_iter(words).ends_with(&(LATCH.replace(' ', "") + closers))
 }

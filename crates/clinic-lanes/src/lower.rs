@@ -66,7 +66,9 @@ impl Lowering {
                 && calls.reach(function).iter().flat_map(|body| &body.nodes).any(needs_edit)
         });
         let is_barrier = |node| machine.is_pocl && waits.of_node(node).is_some();
-        let loops = fragile_loops(program, calls, is_barrier);
+        let mut loops = fragile_loops(program, calls, is_barrier);
+        // A masked loop ends its turns with a vote, which nothing before it is like.
+        loops.retain(|it| uniformity.is_executed_together(it.body));
         match masking.obstacles.values().min() {
             Some(&obstacle) => Err(obstacle),
             None => Ok(Self { machine, masking, loops }),

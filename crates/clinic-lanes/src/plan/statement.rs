@@ -7,6 +7,7 @@ use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_syntax::limits::with_stack;
 
 use super::{Planned, Planner, Targets};
+use crate::latch::without_latch;
 use crate::order::Position;
 use crate::predication::{LoopTest, Point, Predication};
 
@@ -141,7 +142,7 @@ impl Planner<'_> {
                 } else {
                     self.statement(start, targets)?;
                 }
-                step.into_iter().try_for_each(|step| self.clause(step))?;
+                step.into_iter().try_for_each(|step| self.clause(without_latch(program, step)))?;
                 let test = condition.map_or(LoopTest::MissingAfter(start), LoopTest::Condition);
                 self.repeated(stmt, test, body)
             }
