@@ -4,6 +4,7 @@ use clinic_analysis::accesses::AccessKind;
 use clinic_report::Report;
 use clinic_sema::types::Space;
 use serde::{Deserialize, Serialize};
+use rustc_hash::FxHashMap;
 
 use crate::layout::ElementLayout;
 use crate::runtime::RANKS;
@@ -20,6 +21,8 @@ pub struct Catalogue {
     kernels: Vec<Kernel>,
     pub(crate) sites: Vec<Site>,
     pub(crate) objects: Vec<Object>,
+    /// For the site of each asynchronous copy, those of its destination and its source.
+    pub(crate) copies: FxHashMap<u32, [u32; 2]>,
     /// The site of each rank from 1 on. Later sites share rank 0.
     pub(crate) ranked: Vec<u32>,
 }
@@ -73,6 +76,7 @@ pub(crate) enum Action {
     /// A pointer that the application passes to a kernel.
     Argument,
     Barrier,
+    Copy,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -105,6 +109,7 @@ impl Default for Catalogue {
         Self {
             kernels: Vec::new(),
             sites: Vec::new(),
+            copies: FxHashMap::default(),
             objects: vec![nameless("a null or unset pointer"), nameless("an unknown object")],
             ranked: Vec::new(),
         }

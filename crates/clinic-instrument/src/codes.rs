@@ -10,8 +10,12 @@ clinic_syntax::codes! {
     /// Two work-items used the same local or global memory with no barrier between them, and at
     /// least one changed it. Two atomics, or two writes of one value, are no race.
     RACE = "race";
-    /// Some work-items of a group reached a barrier and others did not.
+    /// Some work-items of a group reached a barrier and others did not, or they passed it different flags.
     DIVERGENT_BARRIER = "divergent-barrier";
+    /// A kernel used the destination of an asynchronous copy, or changed its source, before the wait
+    /// for it, or ended without that wait. Or the work-items of a group did not all reach a copy or a
+    /// wait, or passed a copy different arguments.
+    ASYNC_COPY = "async-copy";
     /// Two commands use the same memory, at least one writes it, and the program has put no order
     /// between them. Or a command uses memory that is mapped, the host changes or frees memory that
     /// a command still needs or that it should have mapped, or one launch reads and writes the same

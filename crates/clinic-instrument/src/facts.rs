@@ -15,6 +15,8 @@ pub(crate) struct Linkage {
     pub(crate) warps: Warps,
     pub(crate) is_linked: bool,
     pub(crate) has_barriers: bool,
+    /// The program has asynchronous copies, and they are checked.
+    pub(crate) has_copies: bool,
     pub(crate) pointers: PointerUsage,
 }
 
@@ -93,6 +95,15 @@ impl<'a> Facts<'a> {
     pub(crate) fn has_shadow(&self, variable: Id<Variable>) -> bool {
         let Variable { ty, storage, .. } = *self.program.variable(variable);
         self.linkage.checks.races && space(ty) == Space::Local && storage == Storage::Automatic
+    }
+
+    /// The vector, if `expr` is a subscript of one that may name no lane.
+    pub(crate) fn doubtfully_indexed(&self, expr: Id<Expr>) -> Option<Id<Expr>> {
+        let ExprKind::Index { base, index } = self.program.expr(expr).kind else { return None };
+        let (_, lanes) = self.program.lanes(base)?;
+        // C also allows `index[vector]`.
+        let is_usual = self.program.expr(base).tokens < self.program.expr(index).tokens;
+        (is_usual && !self.ranges.is_below(index, lanes.into())).then_some(base)
     }
 
     /// The length that an index into `array` must stay below. A last member with one element or

@@ -24,6 +24,13 @@ kinds! {
     TooManyItems = "TOO_MANY_ITEMS",
     LockStep = "LOCK_STEP",
     Divergent = "DIVERGENT",
+    UnequalFences = "UNEQUAL_FENCES",
+    NoSuchLane = "NO_SUCH_LANE",
+    BeforeWait = "BEFORE_WAIT",
+    MissingWait = "MISSING_WAIT",
+    PartialWait = "PARTIAL_WAIT",
+    UnequalCopy = "UNEQUAL_COPY",
+    TooManyCopies = "TOO_MANY_COPIES",
 }
 
 impl Kind {

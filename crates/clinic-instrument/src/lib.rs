@@ -28,9 +28,10 @@ use std::fmt::Write;
 use clinic_analysis::program::{ProgramView, key};
 use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::{Calls, PointerUsage};
-use clinic_lanes::Masking;
+use clinic_lanes::{Copies, Masking};
 use clinic_report::Report;
 use clinic_sema::Unit;
+use clinic_sema::builtins::Effect;
 use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Preprocessed, Token};
 use serde::{Deserialize, Serialize};
@@ -120,7 +121,10 @@ pub fn instrument(
         .collect();
 
     let has_barriers = units.iter().any(|(_, calls)| !calls.convergent().is_empty());
-    let linkage = Linkage { checks, warps, is_linked, has_barriers, pointers };
+    let mut effects = units.iter().flat_map(|(_, calls)| &calls.bodies).flat_map(|it| &it.effects);
+    let has_copies =
+        checks.copies && effects.any(|it| matches!(it, Effect::AsyncCopy | Effect::AsyncWait));
+    let linkage = Linkage { checks, warps, is_linked, has_barriers, has_copies, pointers };
     let facts: Vec<_> =
         units.iter().map(|(program, calls)| Facts::new(program, calls, &linkage)).collect();
     let records: Vec<_> = facts.iter().map(UnitRecords::new).collect();
@@ -151,11 +155,12 @@ pub fn instrument(
 /// all the ways to its barriers.
 fn masking(facts: &Facts) -> Masking {
     let &Facts { program, calls, linkage, .. } = facts;
-    if !linkage.checks.barriers || linkage.is_linked {
+    if !(linkage.checks.barriers || linkage.has_copies) || linkage.is_linked {
         return Masking::default();
     }
     let divergent = Uniformity::new(program, calls, Group::WorkGroup).divergent_functions();
-    Masking::plan(program, calls, |function| divergent.contains(&key(function)))
+    let copies = if linkage.has_copies { Copies::Replaced } else { Copies::Native };
+    Masking::plan(program, calls, copies, |function| divergent.contains(&key(function)))
 }
 
 /// The options' macros have been expanded, and must not be again.

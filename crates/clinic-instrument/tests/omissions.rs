@@ -40,7 +40,7 @@ fn each_access_without_a_check_is_named_once() {
         "sampler_t s = CLK_ADDRESS_NONE | CLK_FILTER_NEAREST; read_imagef(from, s, v.xy);";
     for (statement, what) in [
         ("__asm__(\"\" : : \"r\"(p));", "inline assembly"),
-        ("*p = v[n] + v[n + 1];", "the subscript of a vector"),
+        ("v.lo[n] = v.hi[n + 1] = 0;", "the subscript of a vector"),
         ("*p = make().a[n];", "the subscript of an array in a temporary structure"),
         ("read_pipe(in, p);", "a call of `read_pipe`"),
         ("foreign(p);", "a call of `foreign`"),
@@ -65,7 +65,7 @@ fn ptx_without_an_address_hides_no_access() {
 #[test]
 fn what_is_checked_or_proved_is_not() {
     for statement in [
-        "*p = v[n & 3] + make().a[3] + table[n] + (int[]){1, 2}[n];",
+        "v[n] = v.lo[n] + v[n & 3] + make().a[3] + table[n] + (int[]){1, 2}[n];",
         "prefetch(p, n); printf(\"%d\", get_image_width(from)); read_imagef(from, v.xy);",
         "atomic_compare_exchange_weak((global atomic_int *)p, p + 1, n);",
     ] {

@@ -9,6 +9,7 @@ use clinic_syntax::{Disk, Options, Source, Workspace};
 
 const MEMORY: Checks = Checks::NONE;
 const RACES: Checks = Checks { races: true, ..MEMORY };
+const COPIES: Checks = Checks { copies: true, ..MEMORY };
 const ALL: Checks = Checks { races: true, barriers: true, ..MEMORY };
 
 /// `source`, whose kernel is named `k`, with its checks and without the runtime.
@@ -58,5 +59,13 @@ snapshots! {
     shadowed_atomic: RACES, "kernel void k(local int *p) { atomic_cmpxchg(p, 0, 1); }";
     asynchronous_copy: RACES,
         "kernel void k(local char *to, global char *from) { async_work_group_copy(to, from, 8, 0); }";
+    followed_copy: COPIES,
+        "kernel void k(local char *to, global char *from) {
+             event_t done = async_work_group_copy(to, from, get_local_id(0), 0);
+             *from = 0;
+             wait_group_events(1, &done);
+         }";
+    varying_fences: ALL, "kernel void k() { barrier(get_local_id(0)); }";
+    vector_subscript: MEMORY, "kernel void k(int4 v, int n) { v[n] = v.lo[n]; }";
     divergent_barrier: ALL, "kernel void k() { if (get_local_id(0)) barrier(CLK_LOCAL_MEM_FENCE); }";
 }

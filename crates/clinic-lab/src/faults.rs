@@ -10,11 +10,14 @@ use anyhow::ensure;
 
 use crate::tools;
 
-const FILES: [(&str, &str); 5] = [
+const FILES: [(&str, &str); 8] = [
     ("bounds.cl", cases::BOUNDS),
     ("alignment.cl", cases::ALIGNMENT),
     ("races.cl", cases::RACES),
     ("barriers.cl", cases::BARRIERS),
+    ("copies.cl", cases::COPIES),
+    ("fences.cl", cases::FENCES),
+    ("lanes.cl", cases::LANES),
     ("sound.cl", cases::SOUND),
 ];
 

@@ -12,7 +12,17 @@ use rustc_hash::FxHashMap;
 
 use crate::order::{Position, Waits};
 
+/// What asynchronous copies are in the text that is masked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Copies {
+    /// The driver's own, which inactive work-items cannot pass.
+    Native,
+    /// An earlier edit has made each copy ordinary code, and each wait a barrier.
+    Replaced,
+}
+
 pub(crate) struct Convergence<'a> {
+    pub(crate) copies: Copies,
     pub(crate) program: &'a ProgramView<'a>,
     /// `None` if only the program's own barriers are to be reached, and all control flow is masked.
     lanes: Option<Lanes<'a>>,
@@ -49,8 +59,9 @@ impl<'a> Convergence<'a> {
         program: &'a ProgramView<'a>,
         calls: &Calls,
         lanes: Option<Lanes<'a>>,
+        copies: Copies,
     ) -> Self {
-        let mut all = Self { program, lanes, functions: FxHashMap::default() };
+        let mut all = Self { copies, program, lanes, functions: FxHashMap::default() };
         let mut has_changed = true;
         while std::mem::take(&mut has_changed) {
             for body in &calls.bodies {
@@ -82,6 +93,9 @@ impl<'a> Convergence<'a> {
         match program.expr(call).kind {
             ExprKind::Call(callee, _) => {
                 self.functions.get(&key(program.function(callee))).copied()
+            }
+            _ if program.effect(call)? == Effect::AsyncCopy && self.copies == Copies::Replaced => {
+                None
             }
             _ if program.effect(call)?.is_for_group() => Some(Scope::WorkGroup),
             _ => self.lanes?.calls.filter(|_| crosses_lanes(program, call)),

@@ -37,7 +37,7 @@ use clinic_sema::tree::{Function, Tokens};
 use rustc_hash::FxHashMap;
 
 use self::convergence::Convergence;
-pub use self::convergence::crosses_lanes;
+pub use self::convergence::{Copies, crosses_lanes};
 pub use self::latch::{LATCH, fragile_loops};
 pub use self::lower::{Lowering, Machine, PREFIX};
 pub use self::mask::{ActiveMask, RUNTIME};
@@ -57,9 +57,10 @@ impl Masking {
     pub fn plan(
         program: &ProgramView,
         calls: &Calls,
+        copies: Copies,
         may_diverge: impl Fn(&Function) -> bool,
     ) -> Self {
-        Self::of(&Convergence::new(program, calls, None), calls, may_diverge)
+        Self::of(&Convergence::new(program, calls, None, copies), calls, may_diverge)
     }
 
     fn of(

@@ -55,7 +55,7 @@ impl Lowering {
     ) -> Result<Self, Tokens> {
         let lanes =
             Lanes { uniformity, waits, calls: machine.calls, guards_joins: machine.is_pocl };
-        let convergence = Convergence::new(program, calls, Some(lanes));
+        let convergence = Convergence::new(program, calls, Some(lanes), crate::Copies::Native);
         let is_divergent = |call| crosses_lanes(program, call) && !uniformity.is_converged(call);
         let needs_edit = |&node: &Node| {
             waits.of_node(node).is_some()

@@ -2,7 +2,7 @@
 
 __clinic_hot void __clinic_test_barrier(__clinic_state *state, uint site, uint active)
 {
-    uint size = get_local_size(0) * get_local_size(1) * get_local_size(2);
+    uint size = __clinic_members();
     if (active != size && __clinic_is_active(&state->mask))
         __clinic_report(state, site, __CLINIC_DIVERGENT, 0, active, size, 0);
 }

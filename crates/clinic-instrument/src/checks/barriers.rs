@@ -36,7 +36,7 @@ impl Check for Barriers<'_> {
     }
 
     fn barrier(&self, at: &BarrierSite, output: &mut Output) -> Option<String> {
-        let active = at.active?;
+        let active = at.active.filter(|_| at.awaited.is_none())?;
         let site = output.add_site(at.call, Action::Barrier);
         Some(format!("__clinic_test_barrier(__clinic, {site}, {active});"))
     }

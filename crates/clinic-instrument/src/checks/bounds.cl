@@ -25,3 +25,11 @@ __clinic_hot bool __clinic_on_axis(__clinic_state *state, uint site, uint axis, 
     __clinic_report(state, site, __CLINIC_OUT_OF_BOUNDS, axis, (long)coordinate, extent, 0);
     return false;
 }
+
+__clinic_hot bool __clinic_has_lane(__clinic_state *state, uint site, long lane, uint lanes)
+{
+    if (__clinic_likely((ulong)lane < lanes))
+        return true;
+    __clinic_report(state, site, __CLINIC_NO_SUCH_LANE, 0, lane, lanes, 0);
+    return false;
+}

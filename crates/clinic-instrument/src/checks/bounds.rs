@@ -3,11 +3,14 @@
 
 use clinic_analysis::program::Node;
 use clinic_sema::Id;
-use clinic_sema::builtins::Effect;
+use clinic_sema::builtins::CollectiveOperation::{BlockRead, BlockWrite};
+use clinic_sema::builtins::{Collective, Effect};
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_sema::types::{Scalar, TypeKind};
+use rustc_hash::FxHashSet;
 
 use super::{AccessSite, Check, Guard, ImageSite, KernelEntry, SlowPath};
+use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
 use crate::records::{Access, IndexedArray, Record};
@@ -30,7 +33,9 @@ impl Check for Bounds<'_> {
     }
 
     fn wants(&self, access: &Access) -> bool {
-        !access.is_contained || access.arrays.iter().any(|array| !array.is_proven)
+        let writes_a_lane =
+            access.action != Action::Read && self.facts.doubtfully_indexed(access.expr).is_some();
+        !access.is_contained || writes_a_lane || access.arrays.iter().any(|array| !array.is_proven)
     }
 
     fn guard(&self, at: &AccessSite, guard: &mut Guard, _: &mut Output) {
@@ -84,7 +89,15 @@ impl Check for Bounds<'_> {
         let arrays = records.flat_map(Record::accesses).flat_map(|access| &access.arrays);
         entry.kernel.uses_group_size =
             arrays.filter_map(useful_ceiling).any(|[_, factors @ ..]| factors != [0; 3]);
+        let records = entry.reach.iter().flat_map(|function| &function.records);
+        let subscripts: FxHashSet<_> = records
+            .filter_map(|record| match *record {
+                Record::Subscript { expr, .. } => Some(expr),
+                _ => None,
+            })
+            .collect();
         entry.omit(self.facts, |node| match node {
+            Node::Expr(expr) if subscripts.contains(&expr) => None,
             Node::Expr(expr) => self.unchecked(expr),
             Node::Stmt(stmt) => self.may_reach_memory(stmt).then(|| "inline assembly".to_owned()),
         });
@@ -176,6 +189,9 @@ fn is_unchecked(effect: Effect, arguments: &[TypeKind]) -> bool {
         Effect::ReadImage => arguments.len() > 2,
         Effect::WriteImage => arguments.len() > 3,
         Load(_) | Store(_) | Atomic(_) | Output | AsyncCopy => false,
+        Effect::Collective(Collective { operation: BlockRead | BlockWrite, .. }) => {
+            matches!(arguments, [TypeKind::Image(..), ..])
+        }
         // These touch nothing that could be another object's.
         AsyncWait | Prefetch | Print => false,
         _ if effect.is_pure() => false,

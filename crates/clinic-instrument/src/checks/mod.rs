@@ -6,6 +6,8 @@
 mod alignment;
 mod barriers;
 mod bounds;
+mod copies;
+mod fences;
 mod races;
 
 use clinic_analysis::Body;
@@ -15,12 +17,16 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Tokens, Variable};
 use clinic_sema::types::Type;
 
+pub(crate) use self::copies::PENDING;
 use crate::Kernel;
 use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
 use crate::records::{Access, FunctionRecords, UnitRecords};
 use crate::runtime::Part;
+
+/// In a masked function, whether the program has brought the work-item here.
+const IS_ACTIVE: &str = "__clinic_is_active(&__clinic->mask)";
 
 /// Bounds and alignment are always checked, since no other check would be safe without them.
 pub(crate) fn chosen<'a>(
@@ -35,6 +41,10 @@ pub(crate) fn chosen<'a>(
     }
     if facts.linkage.checks.barriers {
         checks.push(Box::new(barriers::Barriers::new(facts, masking)));
+        checks.push(Box::new(fences::Fences::new(facts, records)));
+    }
+    if facts.linkage.checks.copies {
+        checks.push(Box::new(copies::Copies::new(facts, records, masking)));
     }
     checks
 }
@@ -70,6 +80,17 @@ pub(crate) trait Check {
 
     /// An expression that takes note of an access which is no fault.
     fn observe(&self, _at: &AccessSite, _event: Event, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// Statements that follow the elements of a copy, and give its event. If there are any, the copy
+    /// is not left to the driver.
+    fn copy(&self, _at: &CopySite, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// Statements that go before a barrier. If there are any, it has both fences.
+    fn before_barrier(&self, _at: &BarrierSite) -> Option<String> {
         None
     }
 
@@ -122,6 +143,18 @@ pub(crate) struct BarrierSite<'r> {
     pub(crate) fences: &'r str,
     /// In a masked function, how many of the group's work-items are active.
     pub(crate) active: Option<&'r str>,
+    /// In a wait for copies, the number of events and the pointer to them.
+    pub(crate) awaited: Option<(&'r str, &'r str)>,
+}
+
+pub(crate) struct CopySite<'r> {
+    pub(crate) call: Id<Expr>,
+    pub(crate) to: &'r AccessSite<'r>,
+    pub(crate) from: &'r AccessSite<'r>,
+    /// Whether the guards of both hold.
+    pub(crate) is_sound: &'r str,
+    /// The one that the copy is to share.
+    pub(crate) event: &'r str,
 }
 
 /// The test before an access. If it holds the access takes the fast path, and else the slow path.

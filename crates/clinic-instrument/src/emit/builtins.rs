@@ -12,11 +12,13 @@ use clinic_sema::types::{Space, Type};
 use super::access::{Guarded, dereference, gather, scatter};
 use super::{Emitter, MASK};
 use crate::catalogue::{Action, Site};
-use crate::checks::{BarrierSite, Event, ImageSite, SlowPath};
+use crate::checks::{BarrierSite, CopySite, Event, ImageSite, SlowPath};
 use crate::records::{Access, MemoryOperation};
 
 /// How many elements of a faulty copy are made one by one. Its length may be any number.
 const LONGEST_COPY: u32 = 1 << 20;
+
+const BOTH_FENCES: &str = "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE";
 
 impl Emitter<'_, '_> {
     pub(super) fn memory_operation(&mut self, expr: Id<Expr>, operation: &MemoryOperation) {
@@ -38,7 +40,8 @@ impl Emitter<'_, '_> {
             MemoryOperation::CompareExchange { object, expected } => {
                 self.compare_exchange(&call, object, expected, result)
             }
-            MemoryOperation::AsyncCopy { to, from } => self.copy(&call, to, from),
+            MemoryOperation::AsyncCopy { to, from } => self.copy(expr, &call, to, from),
+            MemoryOperation::Block(access) => self.block(&call, access, expr),
         };
         self.output.editor.replace_call(call, statements);
     }
@@ -139,7 +142,7 @@ impl Emitter<'_, '_> {
     }
 
     /// One work-item makes a faulty copy element by element, and the real one copies nothing.
-    fn copy(&mut self, call: &SpilledCall, to: &Access, from: &Access) -> String {
+    fn copy(&mut self, expr: Id<Expr>, call: &SpilledCall, to: &Access, from: &Access) -> String {
         let count = &call.values[2];
         let (mut conditions, mut observers) = (Vec::new(), Vec::new());
         let [to, from] =
@@ -154,19 +157,43 @@ impl Emitter<'_, '_> {
                 conditions.extend_from_slice(&guarded.guard.conditions);
                 guarded
             });
+        let (is_sound, event) = ("__clinic_is_sound", &call.values[call.values.len() - 1]);
+        let at = CopySite { call: expr, to: &to.at, from: &from.at, is_sound, event };
+        let started = self.ask(|check, output| check.copy(&at, output)).concat();
+        let copy = match started.is_empty() {
+            true => call.with(2, &format!("{is_sound} ? {count} : 0")) + ";",
+            false => format!("{} __clinic_index = 0; {started}", share_of_copy(&at, count)),
+        };
         format!(
             "size_t __clinic_index = 0; bool __clinic_is_sound = {is_sound}; \
              if (__clinic_is_sound) {{ {observed} }} else if (__clinic_is_leader()) \
              for (; __clinic_index < {count} && __clinic_index < {LONGEST_COPY}; __clinic_index++) \
-             {{ uchar __clinic_bytes[{size}]; {load}; if ({fits}) {store}; }} {copy};",
+             {{ uchar __clinic_bytes[{size}]; {load}; if ({fits}) {store}; }} {copy}",
             is_sound = conditions.join(" && "),
             observed = observers.into_iter().map(|observer| observer + ";").collect::<String>(),
             size = to.at.access.layout.size,
             load = gather(&from.at, "__clinic_bytes", from.report()),
             fits = to.report(),
             store = scatter(&to.at, "__clinic_bytes"),
-            copy = call.with(2, &format!("__clinic_is_sound ? {count} : 0")),
         )
+    }
+
+    /// Each lane of the sub-group has elements of its own in a block, so it accesses them by itself.
+    fn block(&mut self, call: &SpilledCall, access: &Access, expr: Id<Expr>) -> String {
+        let place = "get_sub_group_local_id() + __clinic_index * get_max_sub_group_size()";
+        let element = self.behind(access, &format!("({} + {place})", call.values[0]));
+        let value = self.program.operands(expr).get(1).copied().unwrap_or(expr);
+        let lanes = self.program.lanes(value).map_or(1, |(_, lanes)| lanes);
+        let lane = if lanes > 1 { "[__clinic_index]" } else { "" };
+        let each =
+            format!("for (uint __clinic_index = 0; __clinic_index < {lanes}; __clinic_index++)");
+        if let Some(value) = call.values.get(1) {
+            let store = self.guarded_write(&element, false, |to| format!("*{to} = {value}{lane}"));
+            return format!("{each} {{ {store} }}");
+        }
+        let block = self.output.editor.declare(self.program.expr(expr).ty, "__clinic_block");
+        let load = self.guarded_read(&element, access.ty, dereference);
+        format!("{block} = 0; {each} __clinic_block{lane} = {load}; __clinic_block;")
     }
 
     pub(super) fn image(
@@ -199,19 +226,41 @@ impl Emitter<'_, '_> {
     /// In a masked function, counting the active work-items takes the barrier's place.
     pub(super) fn barrier(&mut self, expr: Id<Expr>, is_wait: bool, is_masked: bool) {
         let call = self.output.editor.spill(expr);
-        let fences =
-            if is_wait { "CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE" } else { &call.values[0] };
-        let at = BarrierSite { call: expr, fences, active: is_masked.then_some("__clinic_active") };
-        let statements = self.ask(|check, output| check.barrier(&at, output)).concat();
-        if statements.is_empty() {
-            return;
-        }
-        let barrier = match at.active {
-            Some(active) => format!("uint {active} = {}", MASK.count_active()),
-            None => call.unchanged(),
+        let at = BarrierSite {
+            call: expr,
+            fences: if is_wait { BOTH_FENCES } else { &call.values[0] },
+            active: is_masked.then_some("__clinic_active"),
+            awaited: is_wait.then(|| (&*call.values[0], &*call.values[1])),
         };
-        self.output.editor.replace_call(call, format!("{barrier}; {statements}"));
+        let before = self.ask(|check, _| check.before_barrier(&at)).concat();
+        let after = self.ask(|check, output| check.barrier(&at, output)).concat();
+        let barrier = match at.active {
+            _ if before.is_empty() && after.is_empty() => return,
+            Some(active) => format!("uint {active} = {}", MASK.count_active()),
+            None if before.is_empty() => call.unchanged(),
+            None if is_wait => format!("barrier({BOTH_FENCES})"),
+            None => call.with(0, &format!("{} | {BOTH_FENCES}", at.fences)),
+        };
+        self.output.editor.replace_call(call, format!("{before} {barrier}; {after}"));
     }
+}
+
+/// A statement in which the work-item copies its share of the elements. They move as integers, so
+/// that a vector of three keeps its fourth lane, and `half` needs no extension.
+fn share_of_copy(CopySite { to, from, is_sound, .. }: &CopySite, count: &str) -> String {
+    let word = match to.access.layout.size {
+        1 => "uchar".to_owned(),
+        2 => "ushort".to_owned(),
+        4 => "uint".to_owned(),
+        8 => "ulong".to_owned(),
+        size => format!("ulong{}", size / 8),
+    };
+    let [to, from] =
+        [to, from].map(|at| format!("*({} {word} *){}", space(at.access.ty).name(), at.pointer));
+    format!(
+        "for (__clinic_index = __clinic_member(); {is_sound} && __clinic_index < {count}; \
+         __clinic_index += __clinic_members()) {to} = {from};"
+    )
 }
 
 /// What an atomic function stores, for an address at which the device cannot do it.

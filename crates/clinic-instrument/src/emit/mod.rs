@@ -10,6 +10,7 @@ mod kernels;
 mod lvalues;
 mod provenance;
 mod statics;
+mod subscripts;
 
 use clinic_analysis::program::ProgramView;
 use clinic_lanes::{ActiveMask, Masking};
@@ -55,6 +56,7 @@ impl Emitter<'_, '_> {
     fn record(&mut self, function: &FunctionRecords, record: &Record) {
         match *record {
             Record::Lvalue(ref lvalue) => self.lvalue(lvalue),
+            Record::Subscript { expr, assignment } => self.subscript(expr, assignment),
             Record::Builtin { call, ref operation } => self.memory_operation(call, operation),
             Record::Image { call, image, coordinates, action } => {
                 self.image(call, image, coordinates, action);

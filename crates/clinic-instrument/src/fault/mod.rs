@@ -1,5 +1,6 @@
 //! From the records of a log to reports.
 
+mod copies;
 mod races;
 
 use clinic_report::{Place, Report};
@@ -7,6 +8,7 @@ use clinic_syntax::Code;
 use serde::{Deserialize, Serialize};
 
 use crate::catalogue::{Action, NULL_OBJECT, Site, UNKNOWN_OBJECT};
+use crate::checks::PENDING;
 use crate::codes::{DIVERGENT_BARRIER, MISALIGNED, OUT_OF_BOUNDS};
 use crate::kind::Kind;
 use crate::lines::line_of;
@@ -129,9 +131,21 @@ impl Catalogue {
                 Kind::Race => self.race(kernel, record, &log),
                 Kind::LockStep => self.race(kernel, record, &log).map(Fault::into_exchange),
                 Kind::Divergent => self.divergence(kernel, record),
+                Kind::UnequalFences => self.unequal_fences(kernel, record),
+                Kind::NoSuchLane => self.missing_lane(kernel, record),
+                Kind::TooManyCopies => {
+                    findings
+                        .gaps
+                        .push(format!("only {PENDING} pending copies are followed at once"));
+                    continue;
+                }
+                Kind::BeforeWait | Kind::MissingWait | Kind::PartialWait | Kind::UnequalCopy => {
+                    self.bad_copy(kernel, record)
+                }
             };
             findings.faults.extend(fault);
         }
+        self.drop_echoes_of_copies(&log, &mut findings.faults);
         findings
     }
 
@@ -196,6 +210,27 @@ impl Catalogue {
         })
     }
 
+    fn missing_lane(&self, kernel: &str, record: &Record) -> Option<Fault> {
+        let (site, Record { offset, extent, .. }) = (self.sites.get(record.site)?, record);
+        let message =
+            format!("{} of lane {offset} of a vector that has {extent}", site.action.noun());
+        let label = format!("the subscript must be from 0 to below {extent}");
+        let fault = site.fault(OUT_OF_BOUNDS, message, label, kernel, record);
+        Some(Fault { offset: Some(*offset), ..fault })
+    }
+
+    fn unequal_fences(&self, kernel: &str, record: &Record) -> Option<Fault> {
+        const FLAGS: [&str; 3] =
+            ["CLK_LOCAL_MEM_FENCE", "CLK_GLOBAL_MEM_FENCE", "CLK_IMAGE_MEM_FENCE"];
+        let [own, first] = [record.offset as u64, record.extent].map(|bits| {
+            let set = (0..FLAGS.len()).filter(|bit| bits >> bit & 1 == 1).map(|bit| FLAGS[bit]);
+            if bits == 0 { "0".to_owned() } else { set.collect::<Vec<_>>().join(" | ") }
+        });
+        let message = "the work-items of a group pass different flags to this barrier".to_owned();
+        let label = format!("the work-item passes `{own}`, and its group's first `{first}`");
+        Some(self.sites.get(record.site)?.fault(DIVERGENT_BARRIER, message, label, kernel, record))
+    }
+
     fn divergence(&self, kernel: &str, record: &Record) -> Option<Fault> {
         let message = format!(
             "only {} of a group's {} work-items reach this barrier",
@@ -244,6 +279,7 @@ impl Action {
             Self::Atomic => "atomic access",
             Self::Argument => "argument",
             Self::Barrier => "barrier",
+            Self::Copy => "copy",
         }
     }
 

@@ -2,7 +2,8 @@
 
 use clinic_analysis::accesses::{MemoryAccess, Place, Pointee};
 use clinic_sema::Id;
-use clinic_sema::builtins::{Atomic, Effect, Scope};
+use clinic_sema::builtins::CollectiveOperation::{BlockRead, BlockWrite};
+use clinic_sema::builtins::{Atomic, Collective, Effect, Scope};
 use clinic_sema::tree::Expr;
 use clinic_sema::types::{Layout, Type};
 
@@ -64,6 +65,9 @@ impl Recorder<'_, '_> {
                 (object, None) => MemoryOperation::Atomic(operation, object),
             },
             Effect::AsyncCopy => MemoryOperation::AsyncCopy { to: next()?, from: next()?.into() },
+            Effect::Collective(Collective { operation: BlockRead | BlockWrite, .. }) => {
+                MemoryOperation::Block(next()?)
+            }
             _ => return None,
         })
     }

@@ -29,6 +29,7 @@ impl Recorder<'_, '_> {
     pub(super) fn read(&mut self, expr: Id<Expr>) {
         let lvalue = self.lvalue(expr, Action::Read);
         self.records.extend(lvalue.map(Record::Lvalue));
+        self.subscript(expr, None);
     }
 
     /// `assignment` changes `target`. If that `moves_pointer` in memory, returns the pointer's slot.
@@ -43,7 +44,17 @@ impl Recorder<'_, '_> {
         let (assignment, moved_pointer) =
             (Some(assignment), moves_pointer.then(|| self.temporary()));
         self.records.push(Record::Lvalue(Lvalue { assignment, moved_pointer, ..lvalue }));
+        self.subscript(target, assignment);
         moved_pointer
+    }
+
+    /// A swizzle has no address, through which a write could be diverted.
+    fn subscript(&mut self, expr: Id<Expr>, assignment: Option<Id<Expr>>) {
+        let is_swizzle = |it| matches!(self.program.expr(it).kind, ExprKind::Swizzle { .. });
+        let vector = self.facts.doubtfully_indexed(expr);
+        if vector.is_some_and(|vector| assignment.is_none() || !is_swizzle(vector)) {
+            self.records.push(Record::Subscript { expr, assignment });
+        }
     }
 
     /// Visits the parts of `expr`. `None` for an array, and for part of a value that has no address.

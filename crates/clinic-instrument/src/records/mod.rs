@@ -45,6 +45,8 @@ pub(crate) struct FunctionRecords<'a> {
 pub(crate) enum Record {
     /// An access that is written with a name, `*`, `[]`, `.` or `->`.
     Lvalue(Lvalue),
+    /// A subscript of a vector that may name no lane. It follows the access to the vector.
+    Subscript { expr: Id<Expr>, assignment: Option<Id<Expr>> },
     /// A call of a built-in function that takes a pointer.
     Builtin { call: Id<Expr>, operation: MemoryOperation },
     /// A read without a sampler, or a write.
@@ -166,6 +168,8 @@ pub(crate) enum MemoryOperation {
     /// Of `sincos` and its kin.
     SecondResult(Access),
     Atomic(AtomicOperation, Access),
+    /// One of Intel's block reads and writes. The access is that to one element.
+    Block(Access),
     /// C11's, which takes a pointer to the expected value.
     CompareExchange {
         object: Access,
@@ -234,6 +238,7 @@ impl Record {
                 Load(_, only) | Store(_, only) | SecondResult(only) | Atomic(_, only) => {
                     [Some(only), None]
                 }
+                MemoryOperation::Block(only) => [Some(only), None],
                 CompareExchange { object: first, expected: second }
                 | AsyncCopy { to: first, from: second } => [Some(first), Some(&**second)],
             },

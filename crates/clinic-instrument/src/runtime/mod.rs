@@ -26,6 +26,7 @@ const NUMBERS: &[(&str, u32)] = &[
     ("ITEMS", ITEMS),
     ("EPOCHS", EPOCHS),
     ("RANKS", RANKS),
+    ("PENDING", crate::checks::PENDING),
     ("NULL", NULL_OBJECT),
     ("UNKNOWN", UNKNOWN_OBJECT),
     ("WIDE_SPACE", WIDE_SPACE),
@@ -96,6 +97,7 @@ pub(crate) fn text(
     text.extend([
         include_str!("log.cl"),
         include_str!("state.cl"),
+        include_str!("group.cl"),
         include_str!("provenance.cl"),
         include_str!("slow_path.cl"),
     ]);

@@ -5,10 +5,12 @@ use clinic_rewrite::is_value;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, StmtKind};
+use clinic_sema::types::Type;
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
 use super::{Planned, Planner, Targets};
+use crate::Copies;
 use crate::operands::{chooser, values};
 use crate::order::Position;
 use crate::predication::Predication;
@@ -76,6 +78,7 @@ impl Planner<'_> {
             ExprKind::Call(callee, _) => is_call && !program.function(callee).is_kernel,
             ExprKind::BuiltinCall(..) => match program.effect(expr) {
                 Some(Effect::Barrier(Scope::WorkGroup)) => return Ok(()),
+                Some(Effect::AsyncWait) => convergence.copies == Copies::Replaced,
                 effect => effect.is_some_and(|it| it.is_pure() || (is_call && !it.is_for_group())),
             },
             ExprKind::Conditional { .. } | ExprKind::Binary(Op::AmpAmp | Op::PipePipe, ..) => {
@@ -112,7 +115,8 @@ impl Planner<'_> {
             }
             _ => program.is_arithmetic_on_constants(expr),
         };
-        if ty.is_void() || (!is_harmless && is_value(program, ty)) {
+        let is_number = ty.unqualified() == Type::EVENT && convergence.copies == Copies::Replaced;
+        if ty.is_void() || (!is_harmless && (is_number || is_value(program, ty))) {
             self.add(Predication::Operand(expr))?;
         }
         Ok(())

@@ -25,7 +25,7 @@ fn masked(source: &str) -> (String, Vec<String>) {
     assert!(!unit.problems.iter().any(|problem| problem.diagnostic.is_error()));
     let program = &ProgramView::new(&unit, &workspace.symbols);
     let calls = Calls::new(program, false);
-    let masking = Masking::plan(program, &calls, |_| true);
+    let masking = Masking::plan(program, &calls, clinic_lanes::Copies::Native, |_| true);
     let (mut editor, mut text, mut obstacles) = (Editor::new(program), String::new(), Vec::new());
     for body in &calls.bodies {
         masking.apply(program, body.function, MASK, &mut editor);

@@ -15,6 +15,9 @@ pub(crate) const BOUNDS: &str = include_str!("cases/bounds.cl");
 pub(crate) const ALIGNMENT: &str = include_str!("cases/alignment.cl");
 pub(crate) const RACES: &str = include_str!("cases/races.cl");
 pub(crate) const BARRIERS: &str = include_str!("cases/barriers.cl");
+pub(crate) const COPIES: &str = include_str!("cases/copies.cl");
+pub(crate) const FENCES: &str = include_str!("cases/fences.cl");
+pub(crate) const LANES: &str = include_str!("cases/lanes.cl");
 pub(crate) const SOUND: &str = include_str!("cases/sound.cl");
 
 const ITEMS: usize = 128;
@@ -37,8 +40,18 @@ pub(crate) fn launch_all(
     source: &str,
     has_sub_buffers: bool,
 ) -> opencl3::Result<()> {
+    launch_with(context, source, "", has_sub_buffers)
+}
+
+/// The same with further build `options`.
+pub(crate) fn launch_with(
+    context: &Context,
+    source: &str,
+    options: &str,
+    has_sub_buffers: bool,
+) -> opencl3::Result<()> {
     let mut program = Program::create_from_source(context, source)?;
-    program.build(context.devices(), "-w -cl-kernel-arg-info")?;
+    program.build(context.devices(), format!("-w -cl-kernel-arg-info {options}").trim_end())?;
     let queue = CommandQueue::create_default(context, 0)?;
     for rest in source.split("kernel void ").skip(1) {
         let name = rest.split('(').next().unwrap_or_default();

@@ -14,6 +14,7 @@ mod threads;
 mod application;
 mod branches;
 mod cases;
+mod copies;
 mod endings;
 mod extensions;
 mod hosts;

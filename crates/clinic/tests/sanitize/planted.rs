@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::cases::{self, ALIGNMENT, BARRIERS, BOUNDS, RACES, SOUND};
+use crate::cases::{self, ALIGNMENT, BARRIERS, BOUNDS, LANES, RACES, SOUND};
 use crate::harness::Outcome;
 use crate::host::Host;
-use crate::sanitized::{ALL, MEMORY, NO_RACES, attempt, run};
+use crate::sanitized::{ALL, BARE, MEMORY, NO_RACES, attempt, run};
 
 fn launch(flags: &[&str], source: &str) -> Outcome {
     run(flags, || cases::launch_all(&Host::new().context, source, true).unwrap())
@@ -23,7 +23,7 @@ fn finds_what_is_planted(flags: &[&str], source: &str) -> Outcome {
 #[track_caller]
 fn has_what_is_planted(outcome: Outcome, flags: &[&str], source: &str) -> Outcome {
     let reports = outcome.reports();
-    let lacks_races = flags == ALL && !Host::new().finds_races();
+    let lacks_races = flags[0].starts_with(ALL[0]) && !Host::new().finds_races();
     assert_eq!(outcome.stderr.contains(NO_RACES), lacks_races, "{}", outcome.stderr);
     let found: BTreeSet<_> = reports
         .iter()
@@ -53,11 +53,31 @@ fn survives(outcome: &Outcome, files: &[&str]) {
     assert!(results.iter().all(|line| line.contains(" clean ")), "{results:#?}");
 }
 
+/// Also shows that the kernels whose names begin with `sound` give what they give without Clinic.
+/// They come first, and the others are not run that way.
+#[track_caller]
+pub(crate) fn tells_faulty_from_sound(flags: &[&str], source: &str, options: &str) -> Outcome {
+    let is_faulty = |&(at, start): &(usize, &str)| !source[at + start.len()..].starts_with("sound");
+    let first = source.match_indices("kernel void ").find(is_faulty).unwrap().0;
+    let sound = &source[..source[..first].rfind('\n').unwrap()];
+    let launch = || {
+        let text = if std::env::var_os(BARE).is_some() { sound } else { source };
+        cases::launch_with(&Host::new().context, text, options, true).unwrap()
+    };
+    let (bare, outcome) =
+        (run(&[], launch), has_what_is_planted(run(flags, launch), flags, source));
+    let expected = results(&bare);
+    assert!(!expected.is_empty());
+    assert_eq!(results(&outcome)[..expected.len()], expected);
+    outcome
+}
+
 // Files are joined because a driver's first build in a process takes longest.
 
 #[test]
 fn accesses_out_of_bounds_and_misaligned() {
-    survives(&finds_what_is_planted(MEMORY, &[BOUNDS, ALIGNMENT].concat()), &[BOUNDS, ALIGNMENT]);
+    let files = [BOUNDS, ALIGNMENT, LANES];
+    survives(&finds_what_is_planted(MEMORY, &files.concat()), &files);
 }
 
 #[test]
@@ -76,6 +96,16 @@ fn accesses_through_pointers_at_program_scope() {
 #[test]
 fn races_and_divergent_barriers() {
     survives(&finds_what_is_planted(ALL, &[BARRIERS, RACES].concat()), &[BARRIERS]);
+}
+
+#[test]
+fn block_reads_and_writes() {
+    let (source, host) = (include_str!("cases/blocks.cl"), Host::new());
+    // Elsewhere they are supplied, as functions with ordinary accesses.
+    match host.has("cl_intel_subgroups") && host.is_intels_cpu_runtime() {
+        true => _ = tells_faulty_from_sound(ALL, source, ""),
+        false => assert!(!host.is_intels_cpu_runtime()),
+    }
 }
 
 #[test]

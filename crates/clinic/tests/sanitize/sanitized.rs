@@ -16,6 +16,8 @@ use crate::harness::{Clinic, Outcome, binary};
 use crate::host::Host;
 
 const INSIDE: &str = "CLINIC_TEST_INSIDE";
+/// Set in an application that runs without Clinic.
+pub(crate) const BARE: &str = "CLINIC_TEST_BARE";
 
 /// Runs the current test again, where this call runs `body` and exits. With no `flags`, that
 /// happens without Clinic.
@@ -41,6 +43,8 @@ pub(crate) fn command(flags: &[&str], body: impl FnOnce()) -> Clinic {
     let mut command = Command::new(if flags.is_empty() { own.clone() } else { binary() });
     if !flags.is_empty() {
         command.arg("run").args(flags).arg("--").arg(own);
+    } else {
+        command.env(BARE, "1");
     }
     command.args([std::thread::current().name().unwrap(), "--exact", "--nocapture"]);
     Clinic::around(command).env(INSIDE, "1")

@@ -1,0 +1,25 @@
+// A barrier's flags. The first work-item posts its own before the barrier, and the others compare
+// theirs after it. With two places in turn no further barrier is needed, and with a third for the
+// others to write, no branch.
+
+__clinic_hot void __clinic_post_fences(__clinic_state *state, uint fences)
+{
+    state->fences[__clinic_is_leader() ? state->fence_turn : 2] = fences;
+}
+
+// The runtime names the flags, since their values are the device's own.
+__clinic_hot uint __clinic_named_fences(uint fences)
+{
+    return ((fences & CLK_LOCAL_MEM_FENCE) != 0) | ((fences & CLK_GLOBAL_MEM_FENCE) != 0) << 1 |
+           ((fences & ~(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)) != 0) << 2;
+}
+
+// A barrier that a part of the group misses is another fault, or none.
+__clinic_hot void __clinic_compare_fences(__clinic_state *state, uint site, uint fences, uint active)
+{
+    uint posted = state->fences[state->fence_turn];
+    state->fence_turn ^= 1;
+    if (posted != fences && active == __clinic_members())
+        __clinic_report(state, site, __CLINIC_UNEQUAL_FENCES, 0, __clinic_named_fences(fences),
+                        __clinic_named_fences(posted), 0);
+}

@@ -1,0 +1,14 @@
+// Two groups of 64, and `n` is 128.
+
+void meet(cl_mem_fence_flags flags)
+{
+    barrier(flags);                                                     //~ divergent-barrier
+}
+
+kernel void unequal_fences(global uint *out, int n)
+{
+    int own = get_local_id(0);
+    barrier(own < n / 4 ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);  //~ divergent-barrier
+    barrier(own < n ? CLK_LOCAL_MEM_FENCE : CLK_GLOBAL_MEM_FENCE);
+    meet(CLK_LOCAL_MEM_FENCE | (own == 63 ? CLK_GLOBAL_MEM_FENCE : 0));
+}
