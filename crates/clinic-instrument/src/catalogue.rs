@@ -3,9 +3,10 @@
 use clinic_analysis::accesses::AccessKind;
 use clinic_report::Report;
 use clinic_sema::types::Space;
-use serde::{Deserialize, Serialize};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
+use crate::fault::numeric::Operation;
 use crate::layout::ElementLayout;
 use crate::runtime::RANKS;
 use crate::{Checks, Shared};
@@ -23,6 +24,8 @@ pub struct Catalogue {
     pub(crate) objects: Vec<Object>,
     /// For the site of each asynchronous copy, those of its destination and its source.
     pub(crate) copies: FxHashMap<u32, [u32; 2]>,
+    /// For each site of arithmetic.
+    pub(crate) operations: FxHashMap<u32, Operation>,
     /// The site of each rank from 1 on. Later sites share rank 0.
     pub(crate) ranked: Vec<u32>,
 }
@@ -77,6 +80,7 @@ pub(crate) enum Action {
     Argument,
     Barrier,
     Copy,
+    Arithmetic,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -110,6 +114,7 @@ impl Default for Catalogue {
             kernels: Vec::new(),
             sites: Vec::new(),
             copies: FxHashMap::default(),
+            operations: FxHashMap::default(),
             objects: vec![nameless("a null or unset pointer"), nameless("an unknown object")],
             ranked: Vec::new(),
         }

@@ -16,6 +16,10 @@ clinic_syntax::codes! {
     /// for it, or ended without that wait. Or the work-items of a group did not all reach a copy or a
     /// wait, or passed a copy different arguments.
     ASYNC_COPY = "async-copy";
+    /// An operation made a NaN or an infinity from finite operands, divided an integer by zero,
+    /// overflowed a signed integer, or converted a number to an integer type that cannot hold it.
+    /// Only `--sanitize=numeric` looks for these, since they are often intended.
+    NUMERIC = "numeric";
     /// Two commands use the same memory, at least one writes it, and the program has put no order
     /// between them. Or a command uses memory that is mapped, the host changes or frees memory that
     /// a command still needs or that it should have mapped, or one launch reads and writes the same

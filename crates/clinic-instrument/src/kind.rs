@@ -31,12 +31,21 @@ kinds! {
     PartialWait = "PARTIAL_WAIT",
     UnequalCopy = "UNEQUAL_COPY",
     TooManyCopies = "TOO_MANY_COPIES",
+    NotFinite = "NOT_FINITE",
+    DivisionByZero = "DIVISION_BY_ZERO",
+    Overflow = "OVERFLOW",
+    Beyond24Bits = "BEYOND_24_BITS",
+    OutOfRange = "OUT_OF_RANGE",
 }
 
 impl Kind {
     /// Never 0, which is the key of a free record.
     pub(crate) fn number(self) -> u32 {
         self as u32 + 1
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        Self::ALL[self as usize].1
     }
 
     pub(crate) fn with_number(number: usize) -> Option<Self> {

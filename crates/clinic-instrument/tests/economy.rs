@@ -60,6 +60,26 @@ fn a_barrier_that_all_must_reach_is_not_checked() {
 }
 
 #[test]
+fn arithmetic_that_cannot_fail_or_is_constant_is_not_checked() {
+    let is_checked = |statement: &str| {
+        let source = format!("kernel void k(int n, uchar byte, float x) {{ {statement} }}");
+        catalogue(&source, Checks { numeric: true, ..Checks::NONE }).sites() > 0
+    };
+    for proved in [
+        "n = mul24(byte * byte - n % 7, 3);",
+        "for (int i = 0; i < 8; i++) byte++;",
+        "n = (uint)n * 3 / (byte + 1);",
+        "x = -fmax(sin(x), 1.0f / 0.0f + log(0.0f));",
+        "n = convert_int_sat(x);",
+    ] {
+        assert!(!is_checked(proved), "{proved}");
+    }
+    for doubtful in ["n++;", "n = n / (byte | -1);", "byte %= byte;", "x = exp(x);", "n = x;"] {
+        assert!(is_checked(doubtful), "{doubtful}");
+    }
+}
+
+#[test]
 fn a_shadow_has_a_cell_for_each_element_that_can_be_written() {
     let source = "kernel void k(global float *in, global float4 *out) { out[0] = in[0]; }";
     let catalogue = catalogue(source, Checks { races: true, barriers: true, ..Checks::NONE });

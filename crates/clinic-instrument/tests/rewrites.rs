@@ -10,6 +10,7 @@ use clinic_syntax::{Disk, Options, Source, Workspace};
 const MEMORY: Checks = Checks::NONE;
 const RACES: Checks = Checks { races: true, ..MEMORY };
 const COPIES: Checks = Checks { copies: true, ..MEMORY };
+const NUMERIC: Checks = Checks { numeric: true, ..MEMORY };
 const ALL: Checks = Checks { races: true, barriers: true, ..MEMORY };
 
 /// `source`, whose kernel is named `k`, with its checks and without the runtime.
@@ -67,5 +68,8 @@ snapshots! {
          }";
     varying_fences: ALL, "kernel void k() { barrier(get_local_id(0)); }";
     vector_subscript: MEMORY, "kernel void k(int4 v, int n) { v[n] = v.lo[n]; }";
+    fused_product: NUMERIC, "kernel void k(float a, float b) { b += a * 2; }";
+    integer_division: NUMERIC, "kernel void k(int a, int2 b) { b = a / b; }";
+    conversion_to_integer: NUMERIC, "kernel void k(float a) { uchar b = a; }";
     divergent_barrier: ALL, "kernel void k() { if (get_local_id(0)) barrier(CLK_LOCAL_MEM_FENCE); }";
 }

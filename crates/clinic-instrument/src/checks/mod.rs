@@ -8,6 +8,7 @@ mod barriers;
 mod bounds;
 mod copies;
 mod fences;
+mod numeric;
 mod races;
 
 use clinic_analysis::Body;
@@ -36,6 +37,10 @@ pub(crate) fn chosen<'a>(
 ) -> Vec<Box<dyn Check + 'a>> {
     let mut checks: Vec<Box<dyn Check>> =
         vec![Box::new(bounds::Bounds::new(facts)), Box::new(alignment::Alignments::new(facts))];
+    // A use before the wait must be in the log before the race that it explains.
+    if facts.linkage.checks.copies {
+        checks.push(Box::new(copies::Copies::new(facts, records, masking)));
+    }
     if facts.linkage.checks.races {
         checks.push(Box::new(races::Races::new(facts, records)));
     }
@@ -43,8 +48,8 @@ pub(crate) fn chosen<'a>(
         checks.push(Box::new(barriers::Barriers::new(facts, masking)));
         checks.push(Box::new(fences::Fences::new(facts, records)));
     }
-    if facts.linkage.checks.copies {
-        checks.push(Box::new(copies::Copies::new(facts, records, masking)));
+    if facts.linkage.checks.numeric {
+        checks.push(Box::new(numeric::Numeric::new(facts, records, masking)));
     }
     checks
 }

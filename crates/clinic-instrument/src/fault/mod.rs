@@ -1,6 +1,7 @@
 //! From the records of a log to reports.
 
 mod copies;
+pub(crate) mod numeric;
 mod races;
 
 use clinic_report::{Place, Report};
@@ -133,6 +134,11 @@ impl Catalogue {
                 Kind::Divergent => self.divergence(kernel, record),
                 Kind::UnequalFences => self.unequal_fences(kernel, record),
                 Kind::NoSuchLane => self.missing_lane(kernel, record),
+                Kind::NotFinite
+                | Kind::DivisionByZero
+                | Kind::Overflow
+                | Kind::Beyond24Bits
+                | Kind::OutOfRange => self.numeric(kernel, record),
                 Kind::TooManyCopies => {
                     findings
                         .gaps
@@ -280,6 +286,7 @@ impl Action {
             Self::Argument => "argument",
             Self::Barrier => "barrier",
             Self::Copy => "copy",
+            Self::Arithmetic => "operation",
         }
     }
 

@@ -26,6 +26,7 @@ const NUMBERS: &[(&str, u32)] = &[
     ("ITEMS", ITEMS),
     ("EPOCHS", EPOCHS),
     ("RANKS", RANKS),
+    ("IS_NAN", crate::fault::numeric::IS_NAN),
     ("PENDING", crate::checks::PENDING),
     ("NULL", NULL_OBJECT),
     ("UNKNOWN", UNKNOWN_OBJECT),

@@ -9,6 +9,23 @@ use crate::types::{Image, LANES, Qualifiers, Scalar, Signature, Type, Types, lan
 const ROUNDINGS: [&str; 5] = ["_rte", "_rtn", "_rtp", "_rtz", ""];
 const HALF: Shape = Exactly(Type::HALF);
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rounding {
+    ToNearest,
+    Down,
+    Up,
+    TowardZero,
+}
+
+/// The mode that the name of a `convert_*` or `vstore*` asks for, if it is not the default.
+pub fn rounding(name: &str) -> Option<Rounding> {
+    let modes = [Rounding::ToNearest, Rounding::Down, Rounding::Up, Rounding::TowardZero];
+    ROUNDINGS
+        .into_iter()
+        .zip(modes)
+        .find_map(|(suffix, mode)| name.ends_with(suffix).then_some(mode))
+}
+
 fn without_rounding(name: &str) -> &str {
     ROUNDINGS.into_iter().find_map(|rounding| name.strip_suffix(rounding)).unwrap_or(name)
 }

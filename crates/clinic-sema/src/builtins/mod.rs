@@ -6,6 +6,7 @@ mod decode;
 mod effect;
 mod effects;
 mod family;
+mod finiteness;
 mod groups;
 mod images;
 mod memory;
@@ -16,6 +17,7 @@ use std::sync::LazyLock;
 use clinic_syntax::{Options, Version};
 use rustc_hash::FxHashMap;
 
+pub use self::decode::{Rounding, rounding};
 pub use self::effect::{
     Agreement, Atomic, AtomicOperation, Collective, CollectiveOperation, Effect, Formula, Query,
     Scope, Shuffle, Transfer,
@@ -23,6 +25,7 @@ pub use self::effect::{
 pub use self::effects::effect;
 use self::family::Family;
 pub(crate) use self::family::Gate;
+pub use self::finiteness::{Finiteness, finiteness};
 use crate::dialect::{BLOCKS, Dialect, GENERIC, PIPES};
 use crate::types::{Access, Qualifiers, Signature, Space, Type, Types};
 use crate::{Id, Target};

@@ -19,6 +19,7 @@ mod endings;
 mod extensions;
 mod hosts;
 mod lock_step;
+mod numeric;
 mod planted;
 mod reports;
 mod sanitized;

@@ -3,6 +3,13 @@
 
 #define BOTH (CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
 
+// Intel's vectoriser crashes on a plain kernel in which work-items might not all reach a copy.
+#ifdef cl_intel_vec_len_hint
+#define SCALAR __attribute__((intel_vec_len_hint(1)))
+#else
+#define SCALAR
+#endif
+
 event_t fetch(local uint *to, global const uint *from, int count, event_t chain)
 {
     return async_work_group_copy(to, from, count, chain);
@@ -64,7 +71,7 @@ kernel void sound_chains_and_strides(global uint *out, global uint *a, global ui
 }
 
 // No proof shows that the group agrees, but it does.
-kernel void sound_by_its_data(global uint *out, global uint *a, local uint *l, int n)
+SCALAR kernel void sound_by_its_data(global uint *out, global uint *a, local uint *l, int n)
 {
     int own = get_local_id(0), group = get_global_id(0) / 64;
     event_t done = 0;
@@ -139,7 +146,7 @@ kernel void missing_waits(global uint *out, global uint *a, local uint *l, int n
     wait_group_events(1, &last);
 }
 
-kernel void unequal_copies(global uint *out, global uint *a, local uint *l, int n)
+SCALAR kernel void unequal_copies(global uint *out, global uint *a, local uint *l, int n)
 {
     int own = get_local_id(0);
     event_t done = async_work_group_copy(l + own / 16, a, 1, 0);    //~ async-copy

@@ -5,6 +5,10 @@ void meet(cl_mem_fence_flags flags)
     barrier(flags);                                                     //~ divergent-barrier
 }
 
+// Intel's vectoriser crashes on the plain kernel.
+#ifdef cl_intel_vec_len_hint
+__attribute__((intel_vec_len_hint(1)))
+#endif
 kernel void unequal_fences(global uint *out, int n)
 {
     int own = get_local_id(0);
