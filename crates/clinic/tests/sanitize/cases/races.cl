@@ -70,8 +70,8 @@ kernel void through_two_names(global const uint *a, global uint *again)
 
 kernel void with_a_copy(global uint *out, global uint *a, local uint *l)
 {
-    event_t done = async_work_group_copy(l, a, 64, 0);
-    out[get_global_id(0)] = l[get_local_id(0)];         //~ race
+    l[get_local_id(0)] = a[get_global_id(0)];
+    event_t done = async_work_group_copy(out + 64 * get_group_id(0), l, 64, 0); //~ race
     wait_group_events(1, &done);
 }
 
