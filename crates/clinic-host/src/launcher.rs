@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use clinic_protocol::{Event, Settings};
+use clinic_protocol::{Answer, Event, Settings};
 use clinic_report::Report;
 
 #[derive(Clone, Default)]
@@ -26,9 +26,13 @@ impl Launcher {
 
     /// If the application has outlived the launcher, the event's reports go to its own standard error.
     pub fn send(&self, event: &Event) {
-        if event.send(&self.0).is_err() {
-            let text: String = event.reports().iter().map(|it| it.text(false) + "\n").collect();
-            _ = std::io::stderr().write_all(text.as_bytes());
+        match event.send(&self.0) {
+            Ok(Answer::GoOn) => {}
+            Ok(Answer::Stop) => clinic_os::process::end_at_once(1),
+            Err(_) => {
+                let text: String = event.reports().iter().map(|it| it.text(false) + "\n").collect();
+                _ = std::io::stderr().write_all(text.as_bytes());
+            }
         }
     }
 }

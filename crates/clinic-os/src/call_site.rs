@@ -35,6 +35,13 @@ pub struct SourceLine {
     pub column: Option<u32>,
 }
 
+/// One function on the way to a call.
+pub enum Frame {
+    Line(SourceLine),
+    /// Without debug information. The symbol is the last before it, which in a stripped file may be far.
+    Code { module: String, offset: u64, symbol: Option<String> },
+}
+
 impl CallSite {
     /// Unwinds the stack, which takes some microseconds.
     pub fn capture() -> Self {
@@ -98,6 +105,20 @@ impl Symbols {
         };
         let frames = trace.0.iter().take_while(move |(file, _)| !is_runtime(file));
         frames.filter_map(|(file, address)| self.lines_at(file, *address)).flatten()
+    }
+
+    /// All of `trace` but the lines of bindings and the start of its thread, the innermost first.
+    pub fn frames(&mut self, trace: &Trace) -> Vec<Frame> {
+        let mut frames = Vec::new();
+        for &(ref file, address) in trace.0.iter().take_while(|it| !name_of(&it.0).starts_with("libc.so")) {
+            frames.extend(self.lines_at(file, address).into_iter().flatten().map(Frame::Line));
+            let loader = self.0.get(file).and_then(Option::as_ref);
+            if loader.and_then(|it| it.find_location(address).ok()?).is_none() {
+                let symbol = loader.and_then(|it| it.find_symbol(address)).map(str::to_owned);
+                frames.push(Frame::Code { module: name_of(file).into(), offset: address, symbol });
+            }
+        }
+        frames
     }
 
     /// An inlined function gives one address several lines.

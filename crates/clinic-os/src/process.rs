@@ -3,6 +3,7 @@
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rustix::process::{Pid, Resource, Rlimit, kill_process, setrlimit};
 use signal_hook::consts::signal::*;
@@ -60,10 +61,35 @@ impl Exit {
     }
 }
 
+/// Lets another thread end the program that [`run`] is waiting for.
+#[derive(Clone, Default)]
+pub struct KillSwitch(Arc<Mutex<Option<Pid>>>);
+
+impl KillSwitch {
+    /// Does nothing unless a program is running.
+    pub fn kill(&self) {
+        self.program().inspect(|&pid| _ = kill_process(pid, rustix::process::Signal::KILL));
+    }
+
+    fn program(&self) -> MutexGuard<'_, Option<Pid>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// Runs a program to its end. Meanwhile it gets the signals that would end this process.
-pub fn run(command: &mut Command) -> io::Result<Exit> {
+pub fn run(command: &mut Command, switch: &KillSwitch) -> io::Result<Exit> {
+    let mut program = switch.program();
     let (mut child, _forwarding) = Forwarding::spawn(command)?;
-    Ok(child.wait()?.into())
+    *program = Some(Pid::from_child(&child));
+    drop(program);
+    let status = child.wait();
+    *switch.program() = None;
+    Ok(status?.into())
+}
+
+/// Ends this process without its exit handlers.
+pub fn end_at_once(code: u8) -> ! {
+    signal_hook::low_level::exit(code.into())
 }
 
 /// Whether a process with this number exists.

@@ -39,6 +39,8 @@ pub struct HostFinding {
     /// The parameter that it is about.
     pub object: Option<String>,
     pub count: u64,
+    /// A fault that may yet be withdrawn or counted anew, so it is judged only when the program ends.
+    pub is_provisional: bool,
 }
 
 /// A call of the program's that has a part in a finding.
@@ -54,7 +56,7 @@ pub struct CitedCall {
 
 impl HostFinding {
     pub fn new(report: Report, calls: impl Into<Vec<CitedCall>>) -> Self {
-        Self { report, calls: calls.into(), object: None, count: 1 }
+        Self { report, calls: calls.into(), object: None, count: 1, is_provisional: false }
     }
 }
 

@@ -34,6 +34,8 @@ pub use self::sanitizer::{KernelKey, LaunchFaults, Launched, Outcome, UnreadLogs
 
 const VARIABLE: &str = "CLINIC_RUN";
 
+const STOP: u8 = b'!';
+
 /// A launcher or a program that is stopped must not stop the other for good.
 const TIMEOUT: Option<Duration> = Some(Duration::from_secs(5));
 
@@ -87,6 +89,23 @@ pub enum Event {
     },
 }
 
+/// The launcher's answer to an [`Event`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    GoOn,
+    /// Under `--sanitize-stop` there has been a fault, so the process is to end.
+    Stop,
+}
+
+impl Answer {
+    /// Only [`Self::Stop`] takes a byte.
+    pub fn send(self, mut stream: &Channel) {
+        if self == Self::Stop {
+            _ = stream.write_all(&[STOP]);
+        }
+    }
+}
+
 impl Settings {
     /// The environment variable that carries these settings, and its value.
     pub fn to_environment(&self) -> io::Result<(&'static str, String)> {
@@ -116,18 +135,19 @@ impl Event {
     }
 
     /// Returns once the launcher has dealt with the event, which keeps the output in order.
-    pub fn send(&self, settings: &Settings) -> io::Result<()> {
-        self.open(settings).map(drop)
+    pub fn send(&self, settings: &Settings) -> io::Result<Answer> {
+        self.open(settings).map(|(_, answer)| answer)
     }
 
-    fn open(&self, settings: &Settings) -> io::Result<Channel> {
+    fn open(&self, settings: &Settings) -> io::Result<(Channel, Answer)> {
         let channel = Channel::connect(&settings.socket)?;
         let mut stream = &channel;
         stream.set_read_timeout(TIMEOUT)?;
         stream.set_write_timeout(TIMEOUT)?;
         stream.write_all((serde_json::to_string(self)? + "\n").as_bytes())?;
-        _ = stream.read(&mut [0]);
-        Ok(channel)
+        let mut answer = [0];
+        _ = stream.read(&mut answer);
+        Ok((channel, if answer == [STOP] { Answer::Stop } else { Answer::GoOn }))
     }
 
     /// The sender waits until `stream` is dropped.

@@ -61,7 +61,7 @@ impl TimingStream {
         let (_, stream) = self.0.get_or_insert_with(|| {
             let program =
                 std::env::args_os().next().unwrap_or_default().to_string_lossy().into_owned();
-            (process, Event::Timings { process, program }.open(settings).ok())
+            (process, Event::Timings { process, program }.open(settings).ok().map(|it| it.0))
         });
         let lines: String =
             timings.iter().flat_map(serde_json::to_string).map(|line| line + "\n").collect();

@@ -137,8 +137,10 @@ impl Leaks {
         let help = format!("call `{cure}` for each once it is no longer needed");
         let report = self.reporter.fault(message).help(help);
         let finding = HostFinding::new(report, [site.origin.cite(None, "makes them")]);
-        self.reporter
-            .update((site.origin, site.words), HostFinding { count: site.live, ..finding });
+        self.reporter.update(
+            (site.origin, site.words),
+            HostFinding { count: site.live, is_provisional: true, ..finding },
+        );
         (site.is_reported, site.most_told) = (true, site.most_told.max(site.live));
     }
 }

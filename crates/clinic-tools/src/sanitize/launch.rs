@@ -9,7 +9,6 @@ use clinic_host::{
     Result, Subject, lock,
 };
 use clinic_instrument::{Checks, Extent, Kernel, Origin};
-use clinic_os::call_site::CallSite;
 use clinic_protocol::{KernelKey, Outcome};
 use opencl_sys::*;
 
@@ -227,7 +226,7 @@ impl Attempt<'_> {
         command.waits.extend(shadow.as_ref().map(|shadow| shadow.latest.id()));
         self.arguments.set_on(resources.driver, twin)?;
         let range = shadow.is_some().then(|| range.clone());
-        let site = sanitizer.notes_callers.then(CallSite::capture);
+        let site = sanitizer.launch_sites.current();
         let series = Series { kernel: self.key.clone(), checks, queue, range, site };
         let enqueued =
             sanitizer.logs.with_log(series, self.twin, resources, is_in_order, |log| {

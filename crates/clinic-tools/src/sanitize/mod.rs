@@ -8,6 +8,7 @@ mod background;
 mod checked;
 mod dry_run;
 mod launch;
+mod launch_sites;
 mod log_buffer;
 mod logs;
 mod mirror;
@@ -27,14 +28,14 @@ use clinic_sema::target::Vendor;
 
 use self::announce::Announcer;
 use self::dry_run::DryRuns;
+use self::launch_sites::LaunchSites;
 use self::logs::Logs;
 use self::resources::ResourcePool;
 
 struct Sanitizer {
     checks: Checks,
     emulated: Option<Vendor>,
-    /// Whether a fault is to name the call that launched its kernel.
-    notes_callers: bool,
+    launch_sites: LaunchSites,
     announcer: Arc<Announcer>,
     logs: Arc<Logs>,
     resources: ResourcePool,
@@ -46,7 +47,7 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     Some(Box::new(Sanitizer {
         checks,
         emulated: launcher.settings().emulation.vendor,
-        notes_callers: launcher.settings().stops,
+        launch_sites: LaunchSites::new(launcher.settings().stops),
         logs: Arc::new(Logs::new(announcer.clone(), launcher.settings())),
         announcer,
         resources: ResourcePool::new(launcher.settings().mirrors.clone()),
@@ -62,6 +63,13 @@ impl Tool for Sanitizer {
             | Topics::ARGUMENTS
             | Topics::LAUNCHES
             | Topics::WAITS
+    }
+
+    fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
+        if let Call::Enqueue(Command { action: Action::Launch(_), .. }) = call {
+            self.launch_sites.note();
+        }
+        Ok(())
     }
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {

@@ -34,8 +34,8 @@ pub(crate) const ROLE: &str = "launch";
 
 pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
     let paths = files(arguments)?;
-    let sanitizing = (arguments.sanitize.sanitize.as_ref())
-        .map(|_| Run::sanitizing(arguments.sanitize.clone(), arguments.format));
+    let sanitizing = (arguments.sanitize.is_on())
+        .then(|| Run::sanitizing(arguments.sanitize.clone(), arguments.format));
     let watch = sanitizing.as_ref().map(Watch::start).transpose()?;
     let exit = supervise(arguments, &paths, watch.as_ref())?;
     let verdict = watch.map_or(Ok(ExitCode::SUCCESS), Watch::close)?;
@@ -116,7 +116,7 @@ fn summarize(arguments: &Launch, outcomes: &[Outcome]) -> u8 {
     if outcomes.len() > 1 {
         let files = counted(outcomes.len(), "launch file");
         // The sanitizer's faults are counted apart, so a file that has some must not be called fine.
-        let verdict = if arguments.sanitize.sanitize.is_some() { "finished" } else { "fine" };
+        let verdict = if arguments.sanitize.is_on() { "finished" } else { "fine" };
         output::remark(&format!(
             "{files}: {fine} {verdict}, {wrong} with wrong outputs, {failed} not run"
         ));
@@ -133,9 +133,9 @@ fn crashed(signal: Signal) -> String {
 }
 
 fn with_advice(arguments: &Launch, crash: Report) -> Report {
-    match arguments.sanitize.sanitize {
-        Some(_) => crash.note(run::UNFINISHED),
-        None => crash.help("`--sanitize` may find the cause"),
+    match arguments.sanitize.is_on() {
+        true => crash.note(run::UNFINISHED),
+        false => crash.help("`--sanitize` may find the cause"),
     }
 }
 

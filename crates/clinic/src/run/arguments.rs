@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::ensure;
-use clap::{Args, ValueEnum};
+use clap::{ArgGroup, Args, ValueEnum};
 use clinic_sema::target::{Emulation, Vendor};
 
 use super::capture::Capturing;
@@ -71,16 +71,30 @@ pub(crate) enum Emulated {
 
 #[derive(Args, Clone)]
 #[group(id = "sanitizer")]
+#[command(group = ArgGroup::new("sanitizing").args(["sanitize", "sanitize_stop"]).multiple(true))]
 pub(crate) struct Sanitize {
     /// Check every kernel as it runs, and the host's calls, for these kinds of fault [default: memory,host]
     #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_values = ["memory", "host"])]
-    pub(crate) sanitize: Option<Vec<Kind>>,
+    sanitize: Option<Vec<Kind>>,
+    /// End the program at the first fault, and show the call that led to it; implies --sanitize
+    #[arg(long)]
+    pub(crate) sanitize_stop: bool,
     /// Report nothing at [KIND@]NAME[:LINE], where NAME is a kernel, a file or `*`
-    #[arg(long, value_name = "SITE", requires = "sanitize")]
+    #[arg(long, value_name = "SITE", requires = "sanitizing")]
     pub(crate) suppress: Vec<Suppression>,
     /// Read such sites from a file, one on each line
-    #[arg(long, value_name = "FILE", requires = "sanitize")]
+    #[arg(long, value_name = "FILE", requires = "sanitizing")]
     pub(crate) suppressions: Vec<PathBuf>,
+}
+
+impl Sanitize {
+    pub(crate) fn is_on(&self) -> bool {
+        self.sanitize.is_some() || self.sanitize_stop
+    }
+
+    pub(super) fn kinds(&self) -> Vec<Kind> {
+        self.sanitize.clone().unwrap_or(vec![Kind::Memory, Kind::Host])
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clinic_os::call_site::{SourceLine, Symbols, Trace};
+use clinic_os::call_site::{Frame, SourceLine, Symbols, Trace};
 use clinic_report::{Place, Report};
 use clinic_syntax::Source;
 
@@ -33,6 +33,19 @@ impl Callers {
             true => report,
             false => report.note(format!("reached from {}", outer.join(", from "))),
         }
+    }
+
+    /// The host's call stack, as a note for each frame. The first begins with `verb`.
+    pub(super) fn stack(&mut self, verb: &str, trace: &Trace) -> Vec<String> {
+        let verbs = std::iter::once(verb).chain(std::iter::repeat("called"));
+        let note = |(frame, verb)| match frame {
+            Frame::Line(line) => format!("{verb} from {}", position(&line)),
+            Frame::Code { module, offset, symbol } => {
+                let symbol = symbol.map(|it| format!(", after the symbol `{it}`"));
+                format!("{verb} from {module}+{offset:#x}{}", symbol.unwrap_or_default())
+            }
+        };
+        self.0.frames(trace).into_iter().zip(verbs).map(note).collect()
     }
 }
 

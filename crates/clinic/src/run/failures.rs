@@ -60,7 +60,7 @@ impl Failures {
         Self {
             format: arguments.format,
             logs_calls: arguments.calls,
-            is_sanitized: arguments.sanitize.sanitize.is_some(),
+            is_sanitized: arguments.sanitize.is_on(),
             held: Vec::new(),
             suspicions: VecDeque::new(),
             shown: HashSet::new(),

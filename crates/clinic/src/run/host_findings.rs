@@ -1,4 +1,4 @@
-//! What the checks of the host have found, until the program ends and its calls are looked up.
+//! What the checks of the host have found, until it is certain and its calls are looked up.
 
 use std::collections::HashMap;
 
@@ -14,6 +14,7 @@ pub(super) struct HostFindings {
     /// Each with its rank in the order in which they were found.
     standing: HashMap<FindingId, (usize, HostFinding)>,
     found: usize,
+    symbols: Symbols,
 }
 
 impl HostFindings {
@@ -29,17 +30,21 @@ impl HostFindings {
         }
     }
 
+    /// With the lines of its calls.
+    pub(super) fn locate(&mut self, finding: HostFinding) -> Fault {
+        locate(finding, &mut self.symbols)
+    }
+
     /// Those that stand, with the lines of their calls.
     pub(super) fn take(&mut self) -> Vec<Fault> {
         let mut findings: Vec<_> = std::mem::take(&mut self.standing).into_values().collect();
         findings.sort_by_key(|&(rank, _)| rank);
-        let mut symbols = Symbols::default();
-        findings.into_iter().map(|(_, finding)| locate(finding, &mut symbols)).collect()
+        findings.into_iter().map(|(_, finding)| self.locate(finding)).collect()
     }
 }
 
 fn locate(finding: HostFinding, symbols: &mut Symbols) -> Fault {
-    let HostFinding { mut report, calls: cited, object, count } = finding;
+    let HostFinding { mut report, calls: cited, object, count, .. } = finding;
     let (mut places, mut calls) = (Vec::new(), Vec::new());
     for CitedCall { function, kernel, role, trace } in cited {
         let line = symbols.caller(&trace);

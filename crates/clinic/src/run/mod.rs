@@ -30,13 +30,16 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
     let watch = Watch::start(arguments)?;
     let mut command = Command::new(&arguments.command[0]);
     watch.apply_to(command.args(&arguments.command[1..]))?;
-    let exit = process::run(&mut command).map_err(|error| {
+    let exit = process::run(&mut command, &watch.switch).map_err(|error| {
         let program = command.get_program().display();
         match error.kind() {
             ErrorKind::NotFound => anyhow!("cannot run {program}: there is no such program"),
             _ => anyhow!("cannot run {program}: {error}"),
         }
     })?;
+    if watch.has_stopped() {
+        return watch.close();
+    }
     watch.explain(exit);
     let verdict = watch.close()?;
     Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })

@@ -11,6 +11,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clinic_instrument::codes::LOST_LOG;
 use clinic_instrument::{Checks, Fault, HostCall};
+use clinic_os::call_site::Trace;
 use clinic_protocol::codes::NOTHING_CHECKED;
 use clinic_protocol::{
     HostChecks, HostEvent, LaunchFaults, Launched, Outcome, Settings, UnreadLogs,
@@ -19,6 +20,7 @@ use clinic_report::{Place, Report, Severity};
 use serde_json::json;
 
 use super::arguments::{Kind, Sanitize};
+use super::callers::Callers;
 use super::coverage::{Counts, Coverage};
 use super::host_findings::HostFindings;
 use super::suppression::Suppressions;
@@ -45,6 +47,9 @@ pub(super) struct Sanitizer {
     gaps: HashSet<Report>,
     /// The largest shadow of a launch, in bytes.
     shadow: u64,
+    /// Whether the first fault ends the program.
+    stops: bool,
+    callers: Callers,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -60,9 +65,12 @@ struct Site {
 impl Sanitizer {
     /// `None` without `--sanitize`.
     pub(super) fn new(arguments: &Sanitize, format: Format) -> anyhow::Result<Option<Self>> {
-        let Some(kinds) = arguments.sanitize.clone() else { return Ok(None) };
+        if !arguments.is_on() {
+            return Ok(None);
+        }
+        let (kinds, stops) = (arguments.kinds(), arguments.sanitize_stop);
         let suppressions = Suppressions::read(&arguments.suppress, &arguments.suppressions)?;
-        let (faults, printed, sites, coverage, host, gaps, shadow) = Default::default();
+        let (faults, printed, sites, coverage, host, gaps, shadow, callers) = Default::default();
         Ok(Some(Self {
             kinds,
             suppressions,
@@ -74,7 +82,14 @@ impl Sanitizer {
             host,
             gaps,
             shadow,
+            stops,
+            callers,
         }))
+    }
+
+    /// Whether the program is to end now, or has been ended.
+    pub(super) fn has_stopped(&self) -> bool {
+        self.stops && !self.faults.is_empty()
     }
 
     fn wants(&self, kind: Kind) -> bool {
@@ -152,7 +167,25 @@ impl Sanitizer {
     }
 
     pub(super) fn host(&mut self, event: HostEvent) {
-        self.host.add(event);
+        let is_awaited = self.stops || self.format == Format::Text;
+        match event {
+            HostEvent::Found(_, it) if is_awaited && it.report.is_error() && !it.is_provisional => {
+                let call = it.calls.first().map(|call| (call.function.clone(), call.trace.clone()));
+                let fault = self.host.locate(*it);
+                self.count(fault);
+                if let Some((function, trace)) = call.filter(|_| self.has_stopped()) {
+                    self.add_stack(0, &format!("`{function}` was called"), &trace);
+                }
+                self.print_new();
+            }
+            _ => self.host.add(event),
+        }
+    }
+
+    /// Gives the faults from this index on the host's call stack.
+    fn add_stack(&mut self, first: usize, verb: &str, trace: &Trace) {
+        let stack = self.callers.stack(verb, trace);
+        self.faults[first..].iter_mut().for_each(|it| it.report.notes.extend(stack.clone()));
     }
 
     /// Adds the host's faults to the others, and prints what its checks have left in doubt.
@@ -176,10 +209,14 @@ impl Sanitizer {
         let (exchanges, faults) =
             found.faults.into_iter().partition::<Vec<_>, _>(Fault::is_exchange);
         exchanges.into_iter().for_each(|exchange| self.warn_of(exchange));
+        let known = self.faults.len();
         faults.into_iter().for_each(|fault| self.count(fault));
-        if self.format == Format::Text {
-            self.print_new();
+        if self.stops && self.faults.len() > known {
+            // Its process ends before it can say so.
+            self.coverage.add(found.kernel, Outcome::Checked(self.checks()), false);
+            found.trace.inspect(|trace| self.add_stack(known, "launched", trace));
         }
+        self.print_new();
     }
 
     fn warn_of(&mut self, exchange: Fault) {
@@ -192,6 +229,9 @@ impl Sanitizer {
 
     /// A race with one side waits for the end, since a later report may name both.
     fn print_new(&mut self) {
+        if self.format != Format::Text {
+            return;
+        }
         for (index, fault) in self.faults.iter().enumerate().filter(|it| !is_one_sided_race(it.1)) {
             if let Entry::Vacant(new) = self.printed.entry(index) {
                 new.insert(fault.count);
@@ -246,9 +286,13 @@ impl Sanitizer {
 
     /// Prints the faults and the summary. Returns the status for a program that has succeeded.
     pub(super) fn close(mut self, settings: &Settings) -> anyhow::Result<ExitCode> {
-        settings.mirrors.salvage().into_iter().for_each(|found| self.add(found));
-        self.give_up_on(&settings.unread_logs)?;
-        self.settle_host();
+        let has_stopped = self.has_stopped();
+        // What the stop has cut short is no loss, and no proof of a provisional finding.
+        if !has_stopped {
+            settings.mirrors.salvage().into_iter().for_each(|found| self.add(found));
+            self.give_up_on(&settings.unread_logs)?;
+            self.settle_host();
+        }
         let shown: Vec<_> =
             self.faults.iter().enumerate().filter(|(_, it)| !self.is_half_of_race(it)).collect();
         let (faults, suppressed) = (shown.len(), self.sites.len() - self.faults.len());
@@ -265,11 +309,12 @@ impl Sanitizer {
         let Counts { checked, in_part, unchecked } = self.coverage.counts();
         let unless_none = |count, text| if count > 0 { text } else { String::new() };
         let message = format!(
-            "{}{}; {} checked, {unchecked} unchecked{}",
+            "{}{}; {} checked, {unchecked} unchecked{}{}",
             counted(faults, "fault"),
             unless_none(suppressed, format!(" and {suppressed} suppressed")),
             counted(checked, "kernel"),
             unless_none(in_part, format!("; {in_part} checked only in part")),
+            if has_stopped { "; stopped at the first fault" } else { "" },
         );
         if self.format == Format::Text {
             let new = shown.iter().filter(|(index, _)| !self.printed.contains_key(index));

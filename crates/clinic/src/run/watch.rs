@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use anyhow::Context;
 use clinic_os::channel::Listener;
 use clinic_os::folders::TempDir;
-use clinic_os::process::Exit;
+use clinic_os::process::{Exit, KillSwitch};
 use clinic_protocol::codes::NO_OPENCL;
-use clinic_protocol::{Event, MirrorFiles, Settings, UnreadLogs};
+use clinic_protocol::{Answer, Event, MirrorFiles, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 
 use super::failures::Failures;
@@ -44,6 +44,8 @@ pub(crate) struct Watch<'a> {
     arguments: &'a Run,
     settings: Settings,
     received: Arc<Mutex<Received>>,
+    /// For `--sanitize-stop`, since the process at fault may be only one of the program's.
+    pub(super) switch: KillSwitch,
     /// Holds the socket, and the files that the processes share.
     _folder: TempDir,
 }
@@ -76,7 +78,7 @@ impl<'a> Watch<'a> {
                 Some(_) => MirrorFiles::create(folder.path()).with_context(unwritable)?,
                 None => MirrorFiles::default(),
             },
-            stops: false,
+            stops: arguments.sanitize.sanitize_stop,
             capture: arguments.capturing.prepare(folder.path())?,
             profiles: profile.is_some(),
             library_lists: loaders::variables(&layer, folder.path(), &arguments.command),
@@ -86,9 +88,10 @@ impl<'a> Watch<'a> {
         let failures = Failures::new(arguments);
         let received =
             Arc::new(Mutex::new(Received { is_attached: false, failures, sanitizer, profile }));
-        let (format, shared) = (arguments.format, received.clone());
-        std::thread::spawn(move || serve(&listener, format, &shared));
-        Ok(Self { arguments, settings, received, _folder: folder })
+        let switch = KillSwitch::default();
+        let (format, shared, stopper) = (arguments.format, received.clone(), switch.clone());
+        std::thread::spawn(move || serve(&listener, format, &shared, &stopper));
+        Ok(Self { arguments, settings, received, switch, _folder: folder })
     }
 
     /// Makes `command` load the layer, and so every process that it starts.
@@ -100,6 +103,11 @@ impl<'a> Watch<'a> {
             command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         }
         Ok(())
+    }
+
+    /// Whether the sanitizer has ended the program.
+    pub(super) fn has_stopped(&self) -> bool {
+        lock(&self.received).sanitizer.as_ref().is_some_and(Sanitizer::has_stopped)
     }
 
     /// Prints those of the failed calls that matter to a program which has ended in this way.
@@ -129,13 +137,17 @@ fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
     received.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
+fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch: &KillSwitch) {
     let mut told = HashMap::new();
     for stream in listener.incoming() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
         let Received { is_attached, failures, sanitizer, profile } = &mut *lock(received);
-        match (event, sanitizer) {
+        if sanitizer.as_ref().is_some_and(Sanitizer::has_stopped) {
+            Answer::Stop.send(&stream);
+            continue;
+        }
+        match (event, &mut *sanitizer) {
             (Event::Attached, _) => *is_attached = true,
             (Event::Reports(mut reports), _) => {
                 reports.retain(|report| {
@@ -152,12 +164,17 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>) {
                 if let Some(profile) = profile {
                     profile.listen(stream, process, program);
                 }
+                continue;
             }
             (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
             (Event::Faults(found), Some(sanitizer)) => sanitizer.add(found),
             (Event::Shadow(size), Some(sanitizer)) => sanitizer.shadow(size),
             (Event::Host(event), Some(sanitizer)) => sanitizer.host(event),
             (_, None) => {}
+        }
+        if sanitizer.as_ref().is_some_and(Sanitizer::has_stopped) {
+            switch.kill();
+            Answer::Stop.send(&stream);
         }
     }
 }

@@ -9,11 +9,11 @@ use serde_json::Value;
 
 use crate::harness::{Outcome, assert_has, cached, clinic, folder};
 
-const MISTAKES: &str = include_str!("cases/hosts/mistakes.c");
+pub(crate) const MISTAKES: &str = include_str!("cases/hosts/mistakes.c");
 const IDIOMS: &str = include_str!("cases/hosts/idioms.c");
 const EVERY_KIND: &[&str] = &["--sanitize=memory,host,leak", "--format=json"];
 
-fn run(source: &str, flags: &[&str], arguments: &[&str]) -> Outcome {
+pub(crate) fn run(source: &str, flags: &[&str], arguments: &[&str]) -> Outcome {
     // Two at once would both miss the driver's cache.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock();
@@ -43,7 +43,7 @@ fn fits(report: &Value, line: usize, mark: &str) -> bool {
         && report.to_string().contains(words)
 }
 
-fn line_of(words: &str) -> usize {
+pub(crate) fn line_of(words: &str) -> usize {
     MISTAKES.lines().position(|line| line.ends_with(words)).unwrap() + 1
 }
 

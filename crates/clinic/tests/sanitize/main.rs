@@ -23,3 +23,4 @@ mod numeric;
 mod planted;
 mod reports;
 mod sanitized;
+mod stopping;

@@ -166,7 +166,13 @@ impl ArgumentTypes {
             report.notes.extend(note);
             let call =
                 setting.origin.cite(Some(kernel), format!("sets argument {}", setting.index));
-            HostFinding { object: Some(parameter.name.clone()), ..HostFinding::new(report, [call]) }
+            // A later value may show that a number was meant as it is.
+            let is_provisional = matches!(parameter.kind, ParameterKind::Value(_));
+            HostFinding {
+                object: Some(parameter.name.clone()),
+                is_provisional,
+                ..HostFinding::new(report, [call])
+            }
         });
     }
 

@@ -247,7 +247,11 @@ pub(super) fn unfetched(write: &Use, access: &Access) -> HostFinding {
     .note("on a device with memory of its own, the host may still have the old contents")
     .help(format!("call `{map}` before using the results"));
     report.related.extend(access.place());
-    HostFinding { object: Some(access.parameter.clone()), ..launch(&write.user, report) }
+    HostFinding {
+        object: Some(access.parameter.clone()),
+        is_provisional: true,
+        ..launch(&write.user, report)
+    }
 }
 
 pub(super) fn same_image(user: &User, read: &Access, write: &Access) -> HostFinding {
