@@ -39,7 +39,11 @@ pub struct SourceLine {
 pub enum Frame {
     Line(SourceLine),
     /// Without debug information. The symbol is the last before it, which in a stripped file may be far.
-    Code { module: String, offset: u64, symbol: Option<String> },
+    Code {
+        module: String,
+        offset: u64,
+        symbol: Option<String>,
+    },
 }
 
 impl CallSite {
@@ -110,7 +114,9 @@ impl Symbols {
     /// All of `trace` but the lines of bindings and the start of its thread, the innermost first.
     pub fn frames(&mut self, trace: &Trace) -> Vec<Frame> {
         let mut frames = Vec::new();
-        for &(ref file, address) in trace.0.iter().take_while(|it| !name_of(&it.0).starts_with("libc.so")) {
+        for &(ref file, address) in
+            trace.0.iter().take_while(|it| !name_of(&it.0).starts_with("libc.so"))
+        {
             frames.extend(self.lines_at(file, address).into_iter().flatten().map(Frame::Line));
             let loader = self.0.get(file).and_then(Option::as_ref);
             if loader.and_then(|it| it.find_location(address).ok()?).is_none() {

@@ -30,6 +30,8 @@ pub enum Outcome {
     Begun,
     /// Its log has been read, and shows that it ran.
     Checked(Checks),
+    /// The plain kernel has ended well, and its sizes and arguments leave no room for a bad access.
+    Proved,
     /// Its log could not be read, or does not show that it ran.
     Lost,
     /// The plain kernel was launched.

@@ -9,8 +9,11 @@
 //! So both of its answers are proofs, provided that the kernel ends and stays within its buffers:
 //! [`Evidence::Shown`] has a work-item that makes the access with the [`Certainty`] asked for, and
 //! [`Evidence::Absent`] holds for all work-items. The rest is [`Evidence::Open`].
+//!
+//! [`Obligations`] use the same interpreter to prove that a launch does stay within them.
 
 mod lower;
+mod proof;
 mod run;
 mod term;
 mod value;
@@ -20,6 +23,7 @@ use std::sync::{Arc, OnceLock};
 use clinic_sema::tree::Tokens;
 use clinic_sema::types::Scalar;
 
+pub use self::proof::{Obligations, Parameter};
 use self::run::{Items, Run};
 use self::term::{Routine, Term};
 use crate::ranges::Interval;
@@ -50,7 +54,7 @@ pub struct Launch {
 }
 
 /// The work-items of a launch. Axes that it does not use have a size of 1.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Grid {
     pub dimensions: u32,
     pub offset: [u64; 3],
@@ -60,13 +64,19 @@ pub struct Grid {
 }
 
 /// The value of an argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Input {
     Unknown,
     Null,
     /// A scalar or a vector, with the type and the number of its lanes, or else a structure.
     Bytes(Vec<u8>, Option<(Scalar, u8)>),
     Buffer,
+    /// For [`Obligations`]: it points so far into so many bytes, and its address has this alignment.
+    Memory {
+        size: u64,
+        offset: u64,
+        alignment: u32,
+    },
     /// With its pixels on each axis. An array's layers follow its last dimension.
     Image([u64; 3]),
 }
@@ -169,6 +179,30 @@ impl<T> Evidence<T> {
     }
 }
 
+impl Grid {
+    /// From lists as OpenCL takes them. That of the offsets may be empty.
+    pub fn new(
+        dimensions: u32,
+        offset: &[usize],
+        global: &[usize],
+        local: Option<&[usize]>,
+    ) -> Self {
+        let axes = |sizes: &[usize], unused| {
+            [0, 1, 2].map(|axis| sizes.get(axis).map_or(unused, |&size| size as u64))
+        };
+        let local = local.map(|local| axes(local, 1));
+        Self { dimensions, offset: axes(offset, 0), global: axes(global, 1), local }
+    }
+}
+
+impl Kernel {
+    /// With the size of group that the kernel requires, if the launch names none.
+    fn complete(&self, grid: Grid) -> Grid {
+        let required = self.group_size.map(|size| size.map(u64::from));
+        Grid { local: grid.local.or(required).filter(|local| !local.contains(&0)), ..grid }
+    }
+}
+
 impl Slice {
     pub fn has_kernel(&self, name: &str) -> bool {
         self.kernels.iter().any(|kernel| kernel.name == name)
@@ -188,12 +222,10 @@ impl Launch {
     /// `None` if the program has no such kernel, or the grid is empty.
     pub fn new(slice: &Arc<Slice>, name: &str, grid: Grid, arguments: Vec<Input>) -> Option<Self> {
         let kernel = slice.kernels.iter().position(|kernel| kernel.name == name)?;
-        let required = slice.kernels[kernel].group_size.map(|size| size.map(u64::from));
-        let local = grid.local.or(required).filter(|local| !local.contains(&0));
         (!grid.global.contains(&0)).then(|| Self {
             slice: slice.clone(),
             kernel,
-            grid: Grid { local, ..grid },
+            grid: slice.kernels[kernel].complete(grid),
             arguments,
             summary: OnceLock::new(),
         })

@@ -1,10 +1,16 @@
 //! Interprets a kernel's slice for a box of work-items.
 
+mod guards;
+mod proving;
+
 use clinic_sema::builtins::Query;
+use clinic_sema::types::Layout;
 use clinic_syntax::limits::with_stack;
 
+use self::proving::Proof;
+pub(super) use self::proving::{Unrolling, Verdict};
 use super::term::{Access, RESULT, Shape, Term, TermId};
-use super::value::{Value, exactly};
+use super::value::{Reference, Value, exactly};
 use super::{Budget, Grid, Input, Kernel, Mode, Reach, Slice, Touch};
 use crate::ranges::Interval;
 
@@ -36,7 +42,12 @@ pub(super) struct Run<'a> {
     doubts: usize,
     polls: usize,
     steps: u64,
+    most_steps: u64,
+    /// How often the running routine has set a variable.
+    changes: u64,
+    /// A proof has none unless it has failed.
     touches: Vec<Touch>,
+    proof: Option<Proof>,
 }
 
 impl Items {
@@ -106,27 +117,50 @@ impl<'a> Run<'a> {
         arguments: &'a [Input],
         budget: &mut Budget,
     ) -> Vec<Touch> {
-        let value = |(index, input): (usize, &Input)| match input {
+        let mut run = Self::new(slice, items, arguments);
+        run.start(kernel, budget);
+        run.touches
+    }
+
+    fn new(slice: &'a Slice, items: Items, arguments: &'a [Input]) -> Self {
+        let (exits, doubts, polls, steps, changes, touches, proof) = Default::default();
+        let (path, most_steps) = (Some(Vec::new()), MOST_STEPS);
+        Self {
+            slice,
+            items,
+            arguments,
+            path,
+            exits,
+            doubts,
+            polls,
+            steps,
+            most_steps,
+            changes,
+            touches,
+            proof,
+        }
+    }
+
+    fn start(&mut self, kernel: &Kernel, budget: &mut Budget) {
+        let value = |(index, input): (usize, &Input)| match *input {
             Input::Unknown => Value::Unknown,
             Input::Buffer | Input::Image(_) => Value::Pointer(index, exactly(0)),
+            Input::Memory { size, offset, alignment } => {
+                Value::Within(Reference { size, offsets: exactly(offset.into()), alignment })
+            }
             Input::Null => Value::known(0),
-            Input::Bytes(bytes, lanes) => Value::decode(bytes, *lanes),
+            Input::Bytes(ref bytes, lanes) => Value::decode(bytes, lanes),
         };
-        let (exits, touches) = Default::default();
-        let path = Some(Vec::new());
-        let mut run =
-            Self { slice, items, arguments, path, exits, doubts: 0, polls: 0, steps: 0, touches };
-        run.call(kernel.routine, arguments.iter().enumerate().map(value).collect());
-        if run.steps > MOST_STEPS {
-            run.touch_anything(0);
+        self.call(kernel.routine, self.arguments.iter().enumerate().map(value).collect());
+        if self.steps > self.most_steps {
+            self.touch_anything(0);
         }
-        budget.spend(run.steps);
-        run.touches
+        budget.spend(self.steps);
     }
 
     fn evaluate(&mut self, term: TermId) -> Value {
         self.steps += 1;
-        if self.steps > MOST_STEPS {
+        if self.steps > self.most_steps {
             self.path = None;
         }
         match self.path {
@@ -150,6 +184,7 @@ impl<'a> Run<'a> {
             Term::Set(slot, value) => {
                 let value = self.evaluate(value);
                 self.path.as_mut()?[slot as usize] = value.clone();
+                self.changes += 1;
                 return Some(value);
             }
             Term::Sequence(ref terms) => {
@@ -203,6 +238,9 @@ impl<'a> Run<'a> {
                 let arguments = self.evaluate_all(arguments);
                 return self.call(routine, arguments);
             }
+            Term::Choose(condition, then, otherwise) if self.proof.is_some() => {
+                return Some(self.choose_narrowed(condition, [then, otherwise]));
+            }
             Term::Choose(condition, then, otherwise) => {
                 return Some(match self.evaluate(condition).truth() {
                     Some(holds) => self.evaluate(if holds { then } else { otherwise }),
@@ -220,6 +258,12 @@ impl<'a> Run<'a> {
             Term::Doubt => self.doubts += 1,
             Term::Access(ref access) => self.access(access),
             Term::Opaque(site) => self.touch_anything(site),
+            Term::Object(Layout { size, alignment }) => {
+                return Some(Value::Within(Reference { size, offsets: exactly(0), alignment }));
+            }
+            Term::Part(pointer, size) => return self.part(pointer, size),
+            Term::MustFit(pointer, layout) => _ = self.must_fit(pointer, layout),
+            Term::MustBeBelow(index, limit) => self.must_be_below(index, limit),
         }
         None
     }
@@ -229,7 +273,9 @@ impl<'a> Run<'a> {
         let mut variables = [vec![Value::Unknown], arguments].concat();
         variables.resize(routine.slots as usize, Value::Unknown);
         self.path = Some(variables);
+        let changes = self.changes;
         self.evaluate(routine.body);
+        self.changes = changes;
         let mut variables = self.path.take()?;
         self.path = Some(caller);
         Some(variables.swap_remove(RESULT as usize))
@@ -255,23 +301,30 @@ impl<'a> Run<'a> {
     fn repeat(&mut self, body: TermId) {
         let (polls, mut widens) = (self.polls, false);
         for turn in 1.. {
-            let (Some(before), touches) = (self.fork(), self.touches.len()) else { break };
+            let (Some(before), accesses) = (self.fork(), self.accesses()) else { break };
             self.evaluate(body);
             let may_have_ended = self.exits.last().is_some_and(Option::is_some);
-            let Some(after) = &mut self.path else { break };
+            let Some(mut after) = self.path.take() else { break };
             if self.polls > polls && self.exits.iter().any(Option::is_some) {
                 // It may wait for another kernel, which then comes before all that follows.
                 self.doubts += 1;
             }
-            widens |= self.steps > UNROLLED_STEPS
-                || (turn >= FEW_TURNS && (may_have_ended || self.touches.len() == touches));
+            let is_plain = !may_have_ended && self.accesses() > accesses;
+            widens |= match self.proof {
+                Some(_) => self.stops_unrolling(turn, is_plain),
+                None => self.steps > UNROLLED_STEPS || (turn >= FEW_TURNS && !is_plain),
+            };
             if widens {
-                after.iter_mut().zip(&before).for_each(|(new, old)| *new = old.widen(new));
+                let widen =
+                    if self.proof.is_some() { Value::widen_to_limits } else { Value::widen };
+                after.iter_mut().zip(&before).for_each(|(new, old)| *new = widen(old, new));
             }
-            if *after == before {
-                self.path = None;
-            }
+            self.path = (after != before).then_some(after);
         }
+    }
+
+    fn accesses(&self) -> usize {
+        self.proof.as_ref().map_or(self.touches.len(), |proof| proof.met)
     }
 
     fn access(&mut self, access: &Access) {
@@ -299,6 +352,9 @@ impl<'a> Run<'a> {
     fn touch_anything(&mut self, site: usize) {
         let (mode, reach) = (Mode::UPDATE, Reach::Anywhere);
         self.touches.push(Touch { site, parameter: None, mode, reach, is_sure: false });
+        if self.proof.is_some() {
+            self.most_steps = 0;
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! The language of a slice. Control flow is blocks, loops and exits from blocks, as in WebAssembly.
 
 use clinic_sema::builtins::{Formula, Query};
-use clinic_sema::types::Scalar;
+use clinic_sema::types::{Layout, Scalar};
 use clinic_syntax::TokenKind as Op;
 
 use super::Mode;
@@ -60,6 +60,15 @@ pub(super) enum Term {
     Access(Access),
     /// Code that is not followed, at this site. It may read and write anything.
     Opaque(usize),
+
+    /// In a slice for proofs, the address of a variable.
+    Object(Layout),
+    /// The same for so many bytes at a pointer, which must lie within its object.
+    Part(TermId, u64),
+    /// The obligation of an access through a pointer.
+    MustFit(TermId, Layout),
+    /// The first must be from 0 to below the second.
+    MustBeBelow(TermId, TermId),
 }
 
 pub(super) struct Access {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use clinic_sema::builtins::Formula;
 use clinic_sema::evaluate::apply;
 use clinic_sema::tree::Constant::{Float, Integer};
-use clinic_sema::types::Scalar;
+use clinic_sema::types::{Layout, Scalar};
 use clinic_syntax::TokenKind as Op;
 
-use crate::program::is_test;
+use crate::program::{alignment_of, is_test};
 use crate::ranges::Interval;
 
 /// No buffer is larger.
@@ -26,6 +26,24 @@ pub(super) enum Value {
     /// So many bytes after the argument of this parameter. An image is at 0.
     Pointer(usize, Interval),
     Elsewhere,
+    /// A pointer in a proof. It does not say which object it points into, so it equals no other for sure.
+    Within(Reference),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Reference {
+    /// Of the object.
+    pub(super) size: u64,
+    pub(super) offsets: Interval,
+    /// Divides the address.
+    pub(super) alignment: u32,
+}
+
+impl Reference {
+    pub(super) fn admits(self, Layout { size, alignment }: Layout) -> bool {
+        let end = self.offsets.high + i128::from(size);
+        self.offsets.low >= 0 && end <= self.size.into() && self.alignment >= alignment
+    }
 }
 
 pub(super) fn exactly(number: i128) -> Interval {
@@ -100,6 +118,11 @@ impl Value {
             (Self::Pointer(own, this), Self::Pointer(other, that)) if own == other => {
                 Self::Pointer(*own, this.union(*that))
             }
+            (Self::Within(this), Self::Within(that)) => Self::Within(Reference {
+                size: this.size.min(that.size),
+                offsets: this.offsets.union(that.offsets),
+                alignment: this.alignment.min(that.alignment),
+            }),
             (Self::Vector(_), Self::Vector(_)) => {
                 Self::by_lane(&[self, other], |it| it[0].join(it[1]))
             }
@@ -114,6 +137,20 @@ impl Value {
             Self::Pointer(parameter, _) => Self::Pointer(parameter, anywhere()),
             _ => Self::Unknown,
         }
+    }
+
+    /// The same, but an end of a number that moves goes only to the next limit of a type. So a loop's
+    /// condition still has something to narrow.
+    pub(super) fn widen_to_limits(&self, next: &Self) -> Self {
+        const LOWS: [i128; 3] = [0, i32::MIN as i128, i64::MIN as i128];
+        const HIGHS: [i128; 4] =
+            [i32::MAX as i128, u32::MAX as i128, i64::MAX as i128, u64::MAX as i128];
+        let (Some(old), Some(new)) = (self.interval(), next.interval()) else {
+            return self.widen(next);
+        };
+        let low = [old.low].into_iter().chain(LOWS).find(|&it| it <= old.low.min(new.low));
+        let high = [old.high].into_iter().chain(HIGHS).find(|&it| it >= old.high.max(new.high));
+        low.zip(high).map_or(Self::Unknown, |(low, high)| Self::Number(Interval::new(low, high)))
     }
 
     /// Applies `operation` to scalars, or to each lane of vectors.
@@ -165,6 +202,8 @@ impl Value {
             };
         }
         let result = match (left.interval(), right.interval()) {
+            // A division by zero gives any value.
+            _ if matches!(operator, Op::Slash | Op::Percent) && right.truth() != Some(true) => None,
             (Some(left), Some(right)) if left.low == left.high && right.low == right.high => {
                 match apply(operator, Integer(left.low), Integer(right.low), ty) {
                     Some(Integer(number)) => Some(exactly(number)),
@@ -178,18 +217,32 @@ impl Value {
             (Some(left), Some(right)) => left.apply(operator, right, 8 * i128::from(ty.size())),
             _ => None,
         };
-        result.map_or(Self::Unknown, Self::Number).convert(ty)
+        // A compiler takes it that signed arithmetic does not overflow, so that need not wrap.
+        let may_wrap = ty.is_unsigned() || operator == Op::ShiftLeft;
+        result.filter(|it| may_wrap || it.fits(ty)).map_or(Self::Unknown, Self::Number).convert(ty)
     }
 
     pub(super) fn advance(&self, count: &Self, stride: i64) -> Self {
-        let Self::Pointer(parameter, offsets) = *self else {
-            return if *self == Self::Elsewhere { Self::Elsewhere } else { Self::Unknown };
+        let offsets = match *self {
+            Self::Pointer(_, offsets) | Self::Within(Reference { offsets, .. }) => offsets,
+            Self::Elsewhere => return Self::Elsewhere,
+            _ => return Self::Unknown,
         };
         let bytes = count.interval().and_then(|it| it.apply(Op::Star, exactly(stride.into()), 64));
         let moved = bytes.and_then(|bytes| offsets.apply(Op::Plus, bytes, 64));
         // An address beyond these wraps, as one does that adds a negative `size_t`.
         let moved = moved.filter(|moved| -FAR <= moved.low && moved.high <= FAR);
-        Self::Pointer(parameter, moved.unwrap_or(anywhere()))
+        match (self, moved) {
+            (&Self::Pointer(parameter, _), _) => {
+                Self::Pointer(parameter, moved.unwrap_or(anywhere()))
+            }
+            (&Self::Within(old), Some(offsets)) => {
+                let unit = bytes.filter(|it| it.low == it.high).map_or(stride, |it| it.low as i64);
+                let alignment = old.alignment.min(alignment_of(unit.unsigned_abs()));
+                Self::Within(Reference { offsets, alignment, ..old })
+            }
+            _ => Self::Unknown,
+        }
     }
 
     pub(super) fn formula(formula: Formula, operands: &[&Self], ty: Scalar) -> Self {
@@ -204,7 +257,10 @@ impl Value {
         let result = match (formula, numbers.as_deref().unwrap_or_default()) {
             (Formula::Min, all) => all.iter().copied().reduce(min),
             (Formula::Max, all) => all.iter().copied().reduce(max),
-            (Formula::Clamp, &[value, low, high]) => Some(min(max(value, low), high)),
+            // With its limits crossed, a device may give either.
+            (Formula::Clamp, &[value, low, high]) => {
+                Some(min(max(value, low), high).union(max(min(value, high), low)))
+            }
             (Formula::Multiply24, &[left, right, ref addend @ ..])
                 if has_24_bits(left) && has_24_bits(right) =>
             {

@@ -216,15 +216,8 @@ fn units(cx: &CallContext, program: &ProgramRecord, device: DeviceId) -> Arc<[Ar
 }
 
 fn grid(range: &NdRange) -> Grid {
-    let axes = |sizes: &[usize], unused| {
-        [0, 1, 2].map(|axis| sizes.get(axis).map_or(unused, |&size| size as u64))
-    };
-    Grid {
-        dimensions: range.dimensions,
-        offset: axes(&range.offset, 0),
-        global: axes(&range.global, 1),
-        local: (!range.local.is_empty()).then(|| axes(&range.local, 1)),
-    }
+    let local = (!range.local.is_empty()).then_some(&range.local[..]);
+    Grid::new(range.dimensions, &range.offset, &range.global, local)
 }
 
 fn input(kind: &ParameterKind, argument: Option<&Argument>, operand: Option<&Operand>) -> Input {

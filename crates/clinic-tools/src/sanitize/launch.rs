@@ -16,6 +16,7 @@ use super::announce::Obstacle;
 use super::checked::CheckedProgram;
 use super::dry_run::Failure;
 use super::logs::Series;
+use super::proofs::KernelProofs;
 use super::resources::Resources;
 use super::twin::{StateHolder, Twin};
 use super::{Sanitizer, twin};
@@ -105,10 +106,14 @@ impl Attempt<'_> {
                 "the coordinate for a sampler with `CL_ADDRESS_NONE` is not checked".to_owned(),
             );
         }
+        if let Some(proofs) = self.twin.proofs.as_ref().filter(|_| self.gaps.is_empty())
+            && let Some(proved) =
+                proofs.prove(self.cx, &self.kernel.name, self.range, &self.arguments)
+        {
+            return self.launch_plain(proved).map_err(|status| Failure::Status(status).obstacle());
+        }
         let (sanitizer, builds) = (self.sanitizer, &self.twin.builds);
-        let resources = (sanitizer.resources)
-            .get(self.cx.driver, self.queue.context, self.queue.device)
-            .map_err(|status| Failure::Status(status).obstacle())?;
+        let resources = self.resources().map_err(|status| Failure::Status(status).obstacle())?;
         let may_rebuild = self.twin.state.is_none();
         let sized = self.kernel.options_for(&self.range.local).filter(|_| may_rebuild);
         let sized = sized.filter(|options| builds.reserve(sources, options)).unwrap_or_default();
@@ -125,6 +130,23 @@ impl Attempt<'_> {
         }
         sanitizer.logs.keep_few_pending();
         Ok(enqueued)
+    }
+
+    fn resources(&self) -> Result<Arc<Resources>> {
+        self.sanitizer.resources.get(self.cx.driver, self.queue.context, self.queue.device)
+    }
+
+    /// For a launch that has been proved.
+    fn launch_plain(&self, proved: Arc<KernelProofs>) -> Result<Enqueued> {
+        if proved.has_run() {
+            return (self.next)(self.command);
+        }
+        let (kernel, queue) = (self.key.clone(), self.command.queue);
+        let series = Series { kernel, checks: Checks::NONE, queue, range: None, site: None };
+        let (resources, is_in_order) = (self.resources()?, self.queue.is_in_order());
+        self.sanitizer.logs.with_proof(series, self.twin, &resources, is_in_order, proved, || {
+            (self.next)(&self.command.with_event())
+        })
     }
 
     fn vet(&self) -> Result<(), String> {

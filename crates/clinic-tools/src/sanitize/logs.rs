@@ -15,12 +15,13 @@ use clinic_host::{
 use clinic_instrument::Checks;
 use clinic_os::call_site::CallSite;
 use clinic_protocol::{KernelKey, Label, MirrorFiles, Outcome, Settings};
-use opencl_sys::{CL_COMPLETE, CL_QUEUED};
+use opencl_sys::{CL_COMPLETE, CL_INVALID_OPERATION, CL_QUEUED};
 
 use super::announce::Announcer;
 use super::background::{self, Timeout};
 use super::log_buffer::LogBuffer;
 use super::monitor::{Monitor, Watched};
+use super::proofs::KernelProofs;
 use super::resources::Resources;
 use super::twin::Twin;
 use super::unread::Unread;
@@ -64,7 +65,7 @@ pub(super) struct Series {
 struct Log {
     series: Series,
     twin: Arc<Twin>,
-    buffer: LogBuffer,
+    evidence: Evidence,
     /// How many launches write to it, and the events that must end before all of them have.
     launches: u32,
     events: Vec<Held<EventId>>,
@@ -73,6 +74,13 @@ struct Log {
     /// It takes no further launches, or one that is always in flight would keep it from being read.
     is_awaited: bool,
     resources: Arc<Resources>,
+}
+
+/// What tells of the faults of launches that have ended.
+enum Evidence {
+    Buffer(LogBuffer),
+    /// They can have none.
+    Proof(Arc<KernelProofs>),
 }
 
 impl Logs {
@@ -99,54 +107,88 @@ impl Logs {
         is_in_order: bool,
         launch: impl FnOnce(&LogBuffer) -> Result<Enqueued>,
     ) -> Result<Enqueued> {
-        let mut log = match self.take_open(&series, twin) {
+        let log = match self.take_open(&series, twin, false) {
             Some(log) => log,
-            None => self.open(series, twin, resources)?,
+            None => self.open(series, twin, resources, Evidence::Buffer(resources.clean_log()?)),
         };
-        let enqueued = launch(&log.buffer);
+        let enqueued = log.buffer().ok_or(CL_INVALID_OPERATION).and_then(launch);
+        self.follow(log, is_in_order, enqueued)
+    }
+
+    /// The same for a launch of the plain kernel, which counts once it has ended well.
+    pub(super) fn with_proof(
+        &self,
+        series: Series,
+        twin: &Arc<Twin>,
+        resources: &Arc<Resources>,
+        is_in_order: bool,
+        proved: Arc<KernelProofs>,
+        launch: impl FnOnce() -> Result<Enqueued>,
+    ) -> Result<Enqueued> {
+        let log = (self.take_open(&series, twin, true))
+            .unwrap_or_else(|| self.open(series, twin, resources, Evidence::Proof(proved)));
+        self.follow(log, is_in_order, launch())
+    }
+
+    fn follow(
+        &self,
+        mut log: Log,
+        is_in_order: bool,
+        enqueued: Result<Enqueued>,
+    ) -> Result<Enqueued> {
         if let Ok(enqueued) = &enqueued {
             log.launches = log.launches.wrapping_add(1);
             // In order, the event of the latest launch stands for those before it.
-            log.events.retain(|it| !is_in_order && !resources.driver.has_succeeded(it.id()));
+            log.events.retain(|it| !is_in_order && !log.resources.driver.has_succeeded(it.id()));
             log.events.extend(enqueued.event.clone());
         }
         if log.events.is_empty() {
-            log.buffer.mirror.iter().for_each(|mirror| self.monitor.forget(mirror.id()));
             self.unread.close(&log.series.kernel);
-            resources.keep_log(log.buffer);
+            if let Evidence::Buffer(buffer) = log.evidence {
+                buffer.mirror.iter().for_each(|mirror| self.monitor.forget(mirror.id()));
+                log.resources.keep_log(buffer);
+            }
         } else {
             lock(&self.pending).push(log);
         }
         enqueued
     }
 
-    fn take_open(&self, series: &Series, twin: &Arc<Twin>) -> Option<Log> {
+    fn take_open(&self, series: &Series, twin: &Arc<Twin>, is_proved: bool) -> Option<Log> {
         let mut pending = lock(&self.pending);
         let mut open = pending.iter().enumerate().rev().take_while(|(_, log)| !log.is_awaited);
-        let (index, _) =
-            open.find(|(_, it)| it.series == *series && Arc::ptr_eq(&it.twin, twin))?;
+        let (index, _) = open.find(|(_, it)| {
+            Arc::ptr_eq(&it.twin, twin)
+                && it.series == *series
+                && it.buffer().is_none() == is_proved
+        })?;
         Some(pending.remove(index))
     }
 
-    fn open(&self, series: Series, twin: &Arc<Twin>, resources: &Arc<Resources>) -> Result<Log> {
-        let buffer = resources.clean_log()?;
+    fn open(
+        &self,
+        series: Series,
+        twin: &Arc<Twin>,
+        resources: &Arc<Resources>,
+        evidence: Evidence,
+    ) -> Log {
         self.announcer.progress(&series.kernel, Outcome::Begun, &[]);
         self.unread.open(&series.kernel);
-        if let Some(mirror) = buffer.mirror.clone() {
+        if let Evidence::Buffer(LogBuffer { mirror: Some(mirror), .. }) = &evidence {
             mirror.label(|| self.label(&series, twin));
             let (twin, kernel, site) = (twin.clone(), series.kernel.clone(), series.site);
-            self.monitor.watch(Watched { mirror, twin, kernel, site, told: None });
+            self.monitor.watch(Watched { mirror: mirror.clone(), twin, kernel, site, told: None });
         }
-        Ok(Log {
+        Log {
             series,
             twin: twin.clone(),
-            buffer,
+            evidence,
             launches: 0,
             events: Vec::new(),
             failure: None,
             is_awaited: false,
             resources: resources.clone(),
-        })
+        }
     }
 
     fn label(&self, series: &Series, twin: &Twin) -> Option<Label> {
@@ -243,42 +285,73 @@ impl Logs {
     }
 
     fn read(&self, log: Log) {
-        let Log { series, twin, mut buffer, launches, failure, resources, .. } = log;
-        let (kernel, mut gaps) = (&series.kernel, Vec::new());
-        let entries = buffer.read(&resources, launches);
-        if failure.is_some() || entries.is_err() {
+        let Log { series, twin, evidence, launches, failure, resources, .. } = log;
+        let (kernel, failure) =
+            (&series.kernel, failure.map(|it| format!("it failed (error {it})")));
+        match (evidence, failure) {
+            (Evidence::Buffer(buffer), failure) => {
+                if failure.is_some() {
+                    // A driver may crash on the read, or give what the log held before.
+                    self.monitor.look();
+                }
+                let read = self.read_buffer(&series, &twin, buffer, launches, &resources);
+                match failure.map_or(read, Err) {
+                    Ok(gaps) => {
+                        self.announcer.progress(kernel, Outcome::Checked(series.checks), &gaps)
+                    }
+                    Err(reason) => {
+                        lock(&twin.failed).insert(kernel.name.clone());
+                        self.announcer.lost(kernel, &reason);
+                    }
+                }
+            }
+            (Evidence::Proof(_), Some(reason)) => self.announcer.lost(kernel, &reason),
+            (Evidence::Proof(proved), None) => {
+                self.announcer.progress(kernel, Outcome::Proved, &[]);
+                proved.note_run();
+            }
+        }
+        self.unread.close(kernel);
+    }
+
+    /// Passes on its faults. Gives the gaps in the checks, or the reason why the log is lost.
+    fn read_buffer(
+        &self,
+        series: &Series,
+        twin: &Twin,
+        mut buffer: LogBuffer,
+        launches: u32,
+        resources: &Resources,
+    ) -> Result<Vec<String>, String> {
+        let entries = buffer.read(resources, launches);
+        if entries.is_err() {
             self.monitor.look();
         }
         buffer.mirror.iter().for_each(|mirror| self.monitor.forget(mirror.id()));
-        let runs = entries.map(|entries| {
-            match (entries.bytes, &twin.instrumented) {
-                (Some(bytes), Ok(instrumented)) => {
-                    let findings = instrumented.catalogue.findings(&kernel.name, &bytes);
-                    self.announcer.faults(kernel, series.site, findings.faults);
-                    gaps = findings.gaps;
-                    resources.keep_mirror(buffer);
-                }
-                _ => resources.keep_log(buffer),
+        let entries = entries.map_err(|it| format!("its log could not be read (error {it})"))?;
+        let mut gaps = Vec::new();
+        match (entries.bytes, &twin.instrumented) {
+            (Some(bytes), Ok(instrumented)) => {
+                let findings = instrumented.catalogue.findings(&series.kernel.name, &bytes);
+                self.announcer.faults(&series.kernel, series.site, findings.faults);
+                gaps = findings.gaps;
+                resources.keep_mirror(buffer);
             }
-            entries.runs
-        });
-        let loss = match (failure, runs) {
-            (Some(status), _) => Some(format!("it failed (error {status})")),
-            (_, Err(status)) => Some(format!("its log could not be read (error {status})")),
-            (_, Ok(runs)) => (runs != launches).then(|| "its log shows that it never ran".into()),
-        };
-        match loss {
-            Some(reason) => {
-                lock(&twin.failed).insert(kernel.name.clone());
-                self.announcer.lost(kernel, &reason);
-            }
-            None => self.announcer.progress(kernel, Outcome::Checked(series.checks), &gaps),
+            _ => resources.keep_log(buffer),
         }
-        self.unread.close(kernel);
+        if entries.runs == launches {
+            Ok(gaps)
+        } else {
+            Err("its log shows that it never ran".into())
+        }
     }
 }
 
 impl Log {
+    fn buffer(&self) -> Option<&LogBuffer> {
+        if let Evidence::Buffer(buffer) = &self.evidence { Some(buffer) } else { None }
+    }
+
     fn has_ended(&mut self, known: Option<Ended>) -> bool {
         self.is_awaited = true;
         while let Some(event) = self.events.last().map(Held::id) {

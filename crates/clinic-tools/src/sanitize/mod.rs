@@ -1,7 +1,8 @@
 //! `--sanitize`: launches a checked twin in place of each kernel.
 //!
 //! The application's program and kernels stay the plain ones. So every query, log and binary is
-//! what it would have been, and a kernel whose twin cannot be had is simply launched as it is.
+//! what it would have been, and a kernel whose twin cannot be had is simply launched as it is. So is
+//! one that a proof has shown to need none.
 
 mod announce;
 mod background;
@@ -13,6 +14,7 @@ mod log_buffer;
 mod logs;
 mod mirror;
 mod monitor;
+mod proofs;
 mod resources;
 mod twin;
 mod unread;

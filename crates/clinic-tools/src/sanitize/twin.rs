@@ -20,6 +20,7 @@ use opencl_sys::*;
 
 use super::announce::Obstacle;
 use super::checked::CheckedBuilds;
+use super::proofs::Proofs;
 
 /// The first compute capability whose lanes are scheduled on their own.
 const VOLTA: u64 = 7;
@@ -38,6 +39,8 @@ pub(super) struct Twin {
     /// The checks that the device cannot make.
     pub(super) gaps: Vec<String>,
     pub(super) builds: CheckedBuilds,
+    /// `None` if every launch needs its checks.
+    pub(super) proofs: Option<Proofs>,
     /// For the launcher, once a mirror that is a file needs it. `None` if it cannot be written.
     pub(super) catalogue_file: OnceLock<Option<SharedFile>>,
     /// The kernels of which a checked launch has failed.
@@ -90,6 +93,7 @@ impl Twin {
         emulated: Option<Vendor>,
     ) -> Self {
         let (device, mut gaps) = (recipe.device, Vec::new());
+        let is_provable = checks == Checks::NONE && recipe.link_options.is_none();
         if checks.races && !driver.device_text(device, CL_DEVICE_EXTENSIONS).contains(WIDE_ATOMICS)
         {
             checks.races = false;
@@ -104,7 +108,12 @@ impl Twin {
         }));
         let readings = readings.collect::<Result<Vec<_>, _>>().map_err(Obstacle::of);
         let has_state = readings.iter().flatten().any(|reading| has_state(&reading.unit));
+        let proofs = match readings.as_deref() {
+            Ok([unit]) if is_provable && !has_state => Proofs::new(driver, device, unit),
+            _ => None,
+        };
         Self {
+            proofs,
             state: has_state.then(OnceLock::new),
             instrumented: readings.and_then(|readings| rewrite(&readings, &written, checks, warps)),
             gaps,

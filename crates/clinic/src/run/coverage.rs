@@ -1,4 +1,5 @@
-//! Which kernels the sanitizer can vouch for. A launch counts once its log has shown that it ran.
+//! Which kernels the sanitizer can vouch for. A launch counts once its log has shown that it ran,
+//! or it has been proved safe and has ended.
 
 use std::collections::HashMap;
 
@@ -13,6 +14,7 @@ struct Launches {
     are_some_checked: bool,
     are_some_unchecked: bool,
     have_gaps: bool,
+    have_logs: bool,
 }
 
 /// Of kernels.
@@ -21,6 +23,8 @@ pub(super) struct Counts {
     pub(super) checked: usize,
     /// Among those, the ones with gaps in their checks.
     pub(super) in_part: usize,
+    /// And those that never ran with checks, since proofs were enough.
+    pub(super) proved: usize,
     pub(super) unchecked: usize,
 }
 
@@ -30,7 +34,8 @@ impl Coverage {
         launches.have_gaps |= has_gaps;
         match outcome {
             Outcome::Begun => {}
-            Outcome::Checked(_) => launches.are_some_checked = true,
+            Outcome::Checked(_) => (launches.are_some_checked, launches.have_logs) = (true, true),
+            Outcome::Proved => launches.are_some_checked = true,
             Outcome::Lost | Outcome::Unchecked => launches.are_some_unchecked = true,
         }
     }
@@ -48,6 +53,7 @@ impl Coverage {
         Counts {
             checked: checked().count(),
             in_part: checked().filter(|launches| launches.have_gaps).count(),
+            proved: checked().filter(|launches| !launches.have_logs).count(),
             unchecked: self.0.values().filter(|launches| launches.are_some_unchecked).count(),
         }
     }

@@ -306,7 +306,7 @@ impl Sanitizer {
             let report = Report::new(Severity::Error, NOTHING_CHECKED, message);
             output::reports(stderr(), self.format, &[report])?;
         }
-        let Counts { checked, in_part, unchecked } = self.coverage.counts();
+        let Counts { checked, in_part, proved, unchecked } = self.coverage.counts();
         let unless_none = |count, text| if count > 0 { text } else { String::new() };
         let message = format!(
             "{}{}; {} checked, {unchecked} unchecked{}{}",
@@ -329,7 +329,7 @@ impl Sanitizer {
         } else {
             let counts = json!({
                 "faults": faults, "suppressed": suppressed, "checked": checked,
-                "in_part": in_part, "unchecked": unchecked, "shadow": self.shadow,
+                "in_part": in_part, "proved": proved, "unchecked": unchecked, "shadow": self.shadow,
             });
             let summary = output::note("summary", &message, counts);
             // What only a mirror has shown has happened at least once.

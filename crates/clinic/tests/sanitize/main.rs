@@ -21,6 +21,8 @@ mod hosts;
 mod lock_step;
 mod numeric;
 mod planted;
+mod proofs;
+mod random_accesses;
 mod reports;
 mod sanitized;
 mod stopping;

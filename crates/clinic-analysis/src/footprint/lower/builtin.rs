@@ -3,7 +3,7 @@
 use clinic_sema::Id;
 use clinic_sema::builtins::{AtomicOperation, Effect, Formula};
 use clinic_sema::tree::{Expr, ExprKind};
-use clinic_sema::types::{Space, TypeKind};
+use clinic_sema::types::{Layout, Space, TypeKind};
 
 use super::{Lowering, UNKNOWN};
 use crate::accesses::{AccessKind, MemoryAccess, Place};
@@ -24,7 +24,7 @@ impl Lowering<'_> {
         };
         let values = self.values(arguments);
         let term = match (effect, &values[..]) {
-            (Effect::Query(query), _) => {
+            (Effect::Query(query), [] | [_]) => {
                 Term::Query(query, values.first().copied().unwrap_or(UNKNOWN))
             }
             (Effect::Pure(formula), _) if let Some(scalar) = self.integer_type(ty) => {
@@ -90,13 +90,22 @@ impl Lowering<'_> {
         let (program, (mut terms, kept)) = (self.program, self.keep(values));
         for MemoryAccess { place, space, kind, width, .. } in program.builtin_accesses(call) {
             let Place::Pointee(pointee) = place else { continue };
-            if matches!(space, Space::Private | Space::Local) {
+            if matches!(space, Space::Private | Space::Local) && !self.is_for_proofs() {
                 continue;
             }
             let mut through = kept[pointee.argument];
             if let Some((offset, element)) = pointee.offset.zip(program.pointee(pointee.pointer)) {
                 let stride = program.layout(element).size * u64::from(pointee.transfer.stride);
                 through = self.add(Term::Advance(through, kept[offset], stride as i64));
+            }
+            if self.is_for_proofs() {
+                let element =
+                    program.pointee(pointee.pointer).map(|it| program.layout(it).alignment);
+                let alignment = element.map(|it| it * u32::from(pointee.transfer.alignment));
+                let layout =
+                    width.zip(alignment).map(|(size, alignment)| Layout { size, alignment });
+                terms.push(self.must_fit(through, layout));
+                continue;
             }
             let (mode, site) = (mode_of(kind), self.site(program.expr(call).tokens));
             let shape = width.map_or(Shape::Unknown, Shape::Bytes);
@@ -122,6 +131,17 @@ impl Lowering<'_> {
         };
         // A further argument picks a level or a sample, which has other pixels.
         let is_plain = arguments.len() == position + 1 + usize::from(mode.writes);
+        if self.is_for_proofs() {
+            match arguments.get(position).and_then(|&it| program.lanes(it)).filter(|_| is_plain) {
+                // A sampler says what lies beyond the edge.
+                Some(_) if position > 1 => {}
+                Some((_, lanes)) => {
+                    terms.extend(self.must_be_a_pixel(kept[0], kept[position], lanes))
+                }
+                None => terms.push(self.not_followed(program.expr(call).tokens)),
+            }
+            return self.unknown_after(terms);
+        }
         let shape = if is_plain { Shape::Pixel(kept[position]) } else { Shape::Unknown };
         let (site, through) = (self.site(program.expr(call).tokens), kept[0]);
         terms.push(self.add(Term::Access(Access { site, mode, through, shape, may_poll: false })));

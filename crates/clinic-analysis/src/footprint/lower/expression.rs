@@ -16,6 +16,7 @@ type Typed = (TermId, Type);
 
 impl Lowering<'_> {
     pub(super) fn value(&mut self, expr: Id<Expr>) -> TermId {
+        self.note(expr);
         with_stack(|| self.value_here(expr))
     }
 
@@ -108,6 +109,10 @@ impl Lowering<'_> {
             ExprKind::Step { operator, is_prefix, object } => {
                 self.step(object, operator, is_prefix)
             }
+            ExprKind::Index { base, index } if self.is_for_proofs() => {
+                let terms = vec![self.value(base), self.must_be_a_lane(index, base)];
+                self.unknown_after(terms)
+            }
             ExprKind::Swizzle { vector, .. } if let Some(lanes) = self.lanes(expr) => {
                 let vector = self.value(vector);
                 self.add(Term::Pick(vector, lanes))
@@ -136,6 +141,10 @@ impl Lowering<'_> {
                 let (callee, arguments) = (program.function(callee), program.list(arguments));
                 let values = self.values(arguments);
                 match self.routines.get(&key(callee)) {
+                    // It would have its own arguments to test.
+                    Some(_) if callee.is_kernel && self.is_for_proofs() => {
+                        self.not_followed(program.expr(expr).tokens)
+                    }
                     Some(&routine) => self.add(Term::Call(routine, values)),
                     None => self.foreign_call(expr, arguments, values),
                 }
@@ -279,10 +288,11 @@ impl Lowering<'_> {
     }
 
     /// Of lanes that are not known, it is that of any one of their vector.
-    fn address(&mut self, object: Id<Expr>) -> TermId {
+    pub(super) fn address(&mut self, object: Id<Expr>) -> TermId {
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(object));
+        self.note(object);
         let (base, count, stride) = match kind {
-            ExprKind::Variable(_) | ExprKind::String => return self.add(Term::Elsewhere),
+            ExprKind::Variable(_) | ExprKind::String => return self.named_object(object),
             ExprKind::Dereference(pointer) => return self.value(pointer),
             ExprKind::Index { base, index } if program.is_pointer(base) => {
                 (self.value(base), self.value(index), program.layout(ty).size)
@@ -290,6 +300,9 @@ impl Lowering<'_> {
             ExprKind::Member { record, name } => {
                 let offset = self.integer(program.member_offset(record, name).into());
                 (with_stack(|| self.address(record)), offset, 1)
+            }
+            _ if self.is_for_proofs() && program.whole(object).is_some() => {
+                return self.not_followed(program.expr(object).tokens);
             }
             _ if let Some(mut vector) = program.whole(object) => {
                 let mut terms = Vec::new();
@@ -314,29 +327,38 @@ impl Lowering<'_> {
             }
             _ => return self.effects(&program.operands(object)),
         };
-        self.add(Term::Advance(base, count, stride as i64))
+        let address = self.add(Term::Advance(base, count, stride as i64));
+        self.bounded(object, address)
     }
 
     fn access(&mut self, object: Id<Expr>, mode: Mode) -> TermId {
+        let terms = match self.is_for_proofs() {
+            true => self.must_be_accessible(object),
+            false => vec![self.touch(object, mode)],
+        };
+        // A small type is all that bounds many an index.
+        let (value, ty) = (self.unknown_after(terms), self.program.expr(object).ty);
+        self.integer_type(ty).map_or(value, |scalar| self.add(Term::Convert(scalar, value)))
+    }
+
+    fn touch(&mut self, object: Id<Expr>, mode: Mode) -> TermId {
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(object));
-        let mut terms = vec![self.address(object)];
+        let through = self.address(object);
         let width = match (kind, program.types.lanes(ty)) {
             (ExprKind::Swizzle { .. }, Some((_, 2..))) => None,
             (_, Some((element, lanes))) => Some(u64::from(element.size()) * u64::from(lanes)),
             _ => Some(program.layout(ty).size),
         };
-        if !matches!(space(ty), Space::Private | Space::Local) {
-            let access = Access {
-                site: self.site(program.expr(object).tokens),
-                mode,
-                through: terms[0],
-                shape: width.map_or(Shape::Unknown, Shape::Bytes),
-                may_poll: mode.reads && ty.qualifiers().contains(Qualifiers::VOLATILE),
-            };
-            terms[0] = self.add(Term::Access(access));
+        if matches!(space(ty), Space::Private | Space::Local) {
+            return through;
         }
-        // A small type is all that bounds many an index.
-        let value = self.unknown_after(terms);
-        self.integer_type(ty).map_or(value, |scalar| self.add(Term::Convert(scalar, value)))
+        let access = Access {
+            site: self.site(program.expr(object).tokens),
+            mode,
+            through,
+            shape: width.map_or(Shape::Unknown, Shape::Bytes),
+            may_poll: mode.reads && ty.qualifiers().contains(Qualifiers::VOLATILE),
+        };
+        self.add(Term::Access(access))
     }
 }

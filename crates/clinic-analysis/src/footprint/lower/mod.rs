@@ -3,11 +3,12 @@
 
 mod builtin;
 mod expression;
+mod obligations;
 mod statement;
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Tokens, Variable};
-use rustc_hash::FxHashMap;
+use clinic_sema::tree::{Expr, Tokens, Variable};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::term::{RESULT, Routine, Slot, Term, TermId};
 use super::{Kernel, Slice};
@@ -25,6 +26,8 @@ struct Lowering<'a> {
     variables: FxHashMap<Id<Variable>, Slot>,
     slots: Slot,
     blocks: Vec<Block>,
+    /// In a slice for proofs, the expressions that have their terms.
+    lowered: Option<FxHashSet<Id<Expr>>>,
 }
 
 /// What an exit from a block stands for.
@@ -39,6 +42,14 @@ enum Block {
 impl Slice {
     /// `None` if the program has errors.
     pub fn new(program: &ProgramView) -> Option<Self> {
+        Self::lower(program, None)
+    }
+
+    pub(in crate::footprint) fn with_obligations(program: &ProgramView) -> Option<Self> {
+        Self::lower(program, Some(FxHashSet::default()))
+    }
+
+    fn lower(program: &ProgramView, lowered: Option<FxHashSet<Id<Expr>>>) -> Option<Self> {
         if program.errors().next().is_some() {
             return None;
         }
@@ -51,6 +62,7 @@ impl Slice {
             variables: FxHashMap::default(),
             slots: 0,
             blocks: Vec::new(),
+            lowered,
         };
         calls.bodies.iter().for_each(|body| lowering.routine(body));
         Some(lowering.slice)
@@ -63,12 +75,10 @@ impl Lowering<'_> {
         self.variables.clear();
         self.slots = RESULT + 1;
         self.program.parameters(function).iter().for_each(|&parameter| _ = self.slot(parameter));
-        let body = match function.body {
-            Some(code) if body.goto.is_none() && body.opaque.is_none() => {
-                self.block(Block::Return, |this| this.statement(code))
-            }
-            _ => self.not_followed(function.name.into()),
-        };
+        let code = function.body.filter(|_| body.goto.is_none() && body.opaque.is_none());
+        let code = code.map(|code| self.block(Block::Return, |this| this.statement(code)));
+        let code = code.filter(|_| !self.has_skipped(body));
+        let body = code.unwrap_or_else(|| self.not_followed(function.name.into()));
         if function.is_kernel {
             self.slice.kernels.push(Kernel {
                 name: self.program.exported_name(function).to_owned(),

@@ -20,11 +20,16 @@ impl Lowering<'_> {
         match kind {
             StmtKind::Expr(expr) => self.value(expr),
             StmtKind::Declaration(variables) => {
-                let set = |(variable, initializer)| {
-                    let (slot, value) = (self.slot(variable), self.value(initializer));
+                let declared = program.tree.variable_lists[variables].iter();
+                // Without an initializer, it does not keep its value from a loop's last turn.
+                let set = |&variable| {
+                    let (slot, initializer) =
+                        (self.slot(variable), program.variable(variable).initializer);
+                    let value = initializer.map_or(UNKNOWN, |it| self.value(it));
                     self.add(Term::Set(slot, value))
                 };
-                let terms: Vec<_> = program.initializers(variables).map(set).collect();
+                let terms: Vec<_> =
+                    declared.filter(|&&it| program.is_private(it)).map(set).collect();
                 self.sequence(terms)
             }
             StmtKind::Compound(items) | StmtKind::Labelled(items) => {
