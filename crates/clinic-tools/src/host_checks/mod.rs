@@ -4,6 +4,7 @@
 
 mod access_flags;
 mod argument_types;
+mod freed;
 mod hazard;
 mod kernels;
 mod leaks;

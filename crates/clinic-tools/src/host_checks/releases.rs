@@ -16,15 +16,18 @@ use clinic_protocol::HostFinding;
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 
+use super::freed::Freed;
 use super::reporter::{Origin, Reporter, not_judged};
 use super::{Resource, makes_objects};
 
 /// Only the latest releases are remembered.
 const MOST_RELEASES: usize = 1 << 12;
+const SHARED: &str = "shared memory";
 
 struct Releases {
     reporter: Reporter,
     released: Mutex<Released>,
+    freed: Freed,
     /// Functions that the application has, and with which it may get an old handle anew, unseen.
     unseen_maker: OnceLock<String>,
     unseen_command: OnceLock<String>,
@@ -50,8 +53,8 @@ struct Bound(Mutex<FxHashMap<u32, (Resource, Arc<Fate>)>>);
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     let reporter = Reporter::new(launcher, USE_AFTER_RELEASE);
-    let (released, unseen_maker, unseen_command) = Default::default();
-    let tool = Releases { reporter, released, unseen_maker, unseen_command };
+    let (released, freed, unseen_maker, unseen_command) = Default::default();
+    let tool = Releases { reporter, released, freed, unseen_maker, unseen_command };
     launcher.settings().host_checks.releases.then(|| Box::new(tool) as _)
 }
 
@@ -76,6 +79,14 @@ impl Tool for Releases {
                 })?;
             }
         }
+        if let Some(free) = self.freed.named_by(cx, call) {
+            return match *call {
+                Call::SetArgument { kernel, index, .. } => {
+                    self.report(cx, SHARED, free, Some((kernel, index)), CL_INVALID_ARG_VALUE)
+                }
+                _ => self.report(cx, SHARED, free, None, CL_INVALID_VALUE),
+            };
+        }
         match *call {
             Call::Release(object) if cx.model.references(object) == Some(1) => {
                 let origin = Origin::of(cx);
@@ -84,11 +95,14 @@ impl Tool for Releases {
                 Ok(())
             }
             Call::Free { address, .. } => {
-                free(cx, address);
+                let origin = Origin::of(cx);
+                free(cx, address, origin);
+                self.freed.add(cx, address, origin);
                 Ok(())
             }
             Call::Enqueue(Command { action: Action::Free(addresses), .. }) => {
-                addresses.iter().for_each(|&address| free(cx, address));
+                // Its callback may call `clSVMFree` or keep the memory, so a later call may name that.
+                addresses.iter().for_each(|&address| free(cx, address, Origin::of(cx)));
                 Ok(())
             }
             Call::SetArgument { kernel, index, argument } => {
@@ -122,6 +136,9 @@ impl Tool for Releases {
             (_, Ok(Reply::Enqueued(enqueued))) => {
                 enqueued.event.iter().for_each(|event| revive(event.id().into()));
             }
+            (&Call::Allocate { size, .. }, Ok(Reply::Address(address))) => {
+                self.freed.revive(address..address + size);
+            }
             // The driver keeps an object for as long as another can be asked for it.
             (Call::Query(_), Ok(Reply::Answer(bytes))) => {
                 if let Some(handle) = decode::handle::<usize>(bytes) {
@@ -152,6 +169,7 @@ impl Tool for Releases {
                 };
             }
             (&Call::FindFunction { name, is_hooked: false }, _) => {
+                self.freed.note_function(name);
                 if name.starts_with("clEnqueue") {
                     self.unseen_command.get_or_init(|| name.to_owned());
                 } else if makes_objects(name) {
@@ -184,7 +202,7 @@ impl Releases {
         };
         let noun = match resource {
             Resource::Object(object) => describe(object).0,
-            Resource::Allocation(_) => "shared memory",
+            Resource::Allocation(_) => SHARED,
         };
         self.report(cx, noun, release, Some((kernel, index)), CL_INVALID_KERNEL_ARGS)
     }
@@ -236,6 +254,7 @@ impl Releases {
                 None => format!("`{function}` is given {noun} that has been released"),
             };
             let help = match status {
+                CL_INVALID_VALUE | CL_INVALID_ARG_VALUE => "free it once, after its last use",
                 CL_INVALID_KERNEL_ARGS => "a kernel keeps no reference to its arguments, so release them after the launch is enqueued",
                 _ => "release it after its last use, and once for each time that it was created or retained",
             };
@@ -269,8 +288,8 @@ fn bound(cx: &CallContext, kernel: KernelId) -> Arc<Bound> {
     cx.model.get(kernel).map(|kernel| kernel.attachments.get()).unwrap_or_default()
 }
 
-fn free(cx: &CallContext, address: usize) {
-    fate(cx, Resource::Allocation(address)).inspect(|it| *lock(&it.0) = Some(Origin::of(cx)));
+fn free(cx: &CallContext, address: usize, origin: Origin) {
+    fate(cx, Resource::Allocation(address)).inspect(|it| *lock(&it.0) = Some(origin));
 }
 
 fn fate(cx: &CallContext, resource: Resource) -> Option<Arc<Fate>> {

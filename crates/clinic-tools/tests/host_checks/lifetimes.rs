@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use clinic_host::fake::FakeDriver;
 use clinic_host::model::{Argument, PointerSetter};
 use clinic_host::{Action, Call, Command, MemoryLayout, MemoryRequest, Reply, Subject};
 use clinic_protocol::HostChecks;
 use opencl_sys::*;
 
-use crate::program::{Program, command, fill, handle, launch};
+use crate::program::{Program, at, command, copy, fill, handle, host, launch};
 
 const KERNEL: &str = "kernel void k(global int *p) { *p = 1; }";
 
@@ -70,6 +71,62 @@ fn a_kernel_is_not_launched_with_shared_memory_that_has_been_freed() {
         }
         assert_eq!(program.enqueue(queue, launch(kernel, &[1])), Err(CL_INVALID_KERNEL_ARGS));
         program.expect(&["use-after-release: passes `k` shared memory"]);
+    }
+}
+
+/// It has allocated 64 bytes at `address`, and freed them.
+fn having_freed(address: usize) -> Program {
+    let program = Program::new();
+    allocate(&program, address);
+    program.dispatcher().free(address, false, || Ok(())).unwrap();
+    program
+}
+
+fn allocate(program: &Program, address: usize) {
+    let call = Call::Allocate { context: program.context, size: 64, flags: 0 };
+    program.dispatcher().record(&call, Ok(Reply::Address(address)));
+}
+
+#[test]
+fn a_freed_address_is_refused_where_the_hosts_memory_would_not_do() {
+    let bytes = [0u8; 64];
+    let address = bytes.as_ptr().expose_provenance();
+    let setter = PointerSetter(Arc::new(|_, _, _| Ok(())));
+    let arguments = [Argument::Pointer { address: address + 16, setter }];
+
+    let program = having_freed(address);
+    program.kernel_of(KERNEL, &arguments);
+    assert_eq!(program.dispatcher().free(address, false, || panic!()), Err(CL_INVALID_VALUE));
+    program.expect(&["use-after-release: passes `k` shared", "use-after-release: is given shared"]);
+
+    let program = having_freed(address);
+    allocate(&program, address);
+    program.kernel_of(KERNEL, &arguments);
+    program.expect(&[]);
+
+    let (program, device) = (Program::new(), FakeDriver::DEVICE);
+    let (driver, all) = (program.driver, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM.to_ne_bytes());
+    let context = driver.create();
+    driver.set_answer(Subject::Device(device), CL_DEVICE_SVM_CAPABILITIES, all);
+    driver.set_answer(Subject::Context(context), CL_CONTEXT_DEVICES, device.0.to_ne_bytes());
+    program.created(Call::CreateContext(&Default::default()), context);
+    program
+        .dispatcher()
+        .record(&Call::Allocate { context, size: 64, flags: 0 }, Ok(Reply::Address(address)));
+    program.dispatcher().free(address, false, || Ok(())).unwrap();
+    program.kernel_of(KERNEL, &arguments);
+    program.expect(&[]);
+}
+
+#[test]
+fn a_transfer_may_name_a_freed_address_only_if_memory_lies_there() {
+    let bytes = [0u8; 64];
+    let refused = Some("use-after-release: is given shared memory");
+    for (address, expected) in [(bytes.as_ptr().expose_provenance(), None), (0x1000, refused)] {
+        let program = having_freed(address);
+        let upload = copy(host(address), at(program.buffer(8).unwrap(), 0), 8);
+        assert_eq!(program.enqueue(program.queues()[0], upload).is_err(), expected.is_some());
+        program.expect(expected.as_slice());
     }
 }
 
