@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::ops::Range;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, LazyLock, OnceLock, Weak};
 
 use clinic_analysis::footprint::Reach;
 use clinic_analysis::ranges::Interval;
@@ -57,6 +57,12 @@ impl PartialEq for Owner {
 impl Owner {
     pub(super) fn of(record: &Arc<impl Any + Send + Sync>) -> Self {
         Self(Some(Arc::downgrade(record) as _))
+    }
+
+    /// Of the host's memory under a buffer that has gone. Commands in flight still use those bytes.
+    pub(super) fn released() -> Self {
+        static LASTING: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
+        Self::of(&LASTING)
     }
 
     /// Of plain memory of the host's.

@@ -148,17 +148,26 @@ fn a_mapping_lasts_until_its_unmap_has_ended() {
 }
 
 #[test]
-fn buffers_over_the_same_host_memory_share_it_until_one_is_released() {
-    for (address, releases, expected) in
-        [(0x103f, false, Some(UNORDERED)), (0x1040, false, None), (0x1000, true, None)]
-    {
+fn buffers_over_the_same_host_memory_share_it_until_the_host_can_know_one_has_gone() {
+    for (address, releases, has_destructor, expected) in [
+        (0x103f, false, false, Some(UNORDERED)),
+        (0x1040, false, false, None),
+        (0x1000, true, false, Some(UNORDERED)),
+        (0x1000, true, true, None),
+    ] {
         let program = Program::new();
         let over = |address| program.memory(CL_MEM_USE_HOST_PTR, address, &[(CL_MEM_SIZE, 64)]);
         let ([first, second], buffer) = (program.queues(), over(0x1000));
         program.run(first, fill(buffer, 0..64));
+        if has_destructor {
+            let on = program.host.dispatcher(program.driver, "clSetMemObjectDestructorCallback");
+            on.forward(&Call::Other(&[buffer.into()]), || Ok(())).unwrap();
+        }
         if releases {
             program.release(buffer);
         }
+        // A wait makes the history drop what it need not keep.
+        program.block(second, fill(program.buffer(8).unwrap(), 0..8), 0);
         program.run(second, fill(over(address), 0..64));
         program.expect(expected.as_slice());
     }
@@ -356,6 +365,28 @@ fn the_memory_under_a_buffer_is_not_freed() {
     drop(black_box(bytes));
     program.run(program.queues()[0], fill(buffer, 0..4));
     program.expect(&["hazard: that the host has freed"]);
+}
+
+#[test]
+fn the_memory_under_a_released_buffer_is_left_alone_until_its_readers_have_ended() {
+    const FAULT: Option<&str> = Some("hazard: changes the memory under a released buffer");
+    // The kernel reads eight words.
+    for (word, waits_first, expected) in [(7, false, FAULT), (8, false, None), (7, true, None)] {
+        let (program, mut words) = (Program::new(), [0u32; 16]);
+        let address = words.as_mut_ptr().expose_provenance();
+        let buffer = program.memory(CL_MEM_USE_HOST_PTR, address, &[(CL_MEM_SIZE, 64)]);
+        let source = "kernel void k(global int *p, global int *q) { q[GID] = p[GID]; }";
+        let kernel = program.kernel_of(source, &[buffer, program.buffer(64).unwrap()].map(handle));
+        let [queue, _] = program.queues();
+        program.run(queue, launch(kernel, &[8]));
+        program.release(buffer);
+        if waits_first {
+            program.succeeded(Call::Finish(queue));
+        }
+        *black_box(&mut words[word]) += 1;
+        program.succeeded(Call::Finish(queue));
+        program.expect(expected.as_slice());
+    }
 }
 
 #[test]

@@ -8,11 +8,10 @@ use std::collections::VecDeque;
 
 use clinic_analysis::footprint::{Certainty, Evidence};
 
-use super::super::kernels::BUDGET;
-use super::super::placement::{Placement, Space};
+use super::super::placement::{Owner, Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
-use super::super::snapshot::{Change, Snapshot};
+use super::super::snapshot::Snapshot;
 use super::uses::{Use, Way};
 use super::words;
 
@@ -38,6 +37,11 @@ struct Watch {
 impl Cached {
     pub(super) fn is_watching(&self) -> bool {
         !self.watches.is_empty()
+    }
+
+    /// Whether the device can have nothing of `owner` that it might write back.
+    pub(super) fn is_clean(&self, owner: &Owner) -> bool {
+        self.watches.iter().any(|it| it.placement.owner == *owner)
     }
 
     pub(super) fn watch(&mut self, placement: &Placement, region: Region, handover: Origin) {
@@ -114,16 +118,8 @@ impl Watch {
     fn is_stale(&self, reporter: &Reporter, uses: &[Use]) -> bool {
         let mut users = uses.iter().filter(|it| self.is_named_by(it)).peekable();
         let Some(change) = users.peek().and_then(|_| self.snapshot.change()) else { return false };
-        let suffers = |user: &Use| match change {
-            Change::Written(ends) => Evidence::any(ends.map(|address| {
-                user.meets(|it| it.reads, Region::byte(address), Certainty::Sure, &mut { BUDGET })
-                    .map(|(access, _)| access)
-            })),
-            // A driver may take unmapped shared memory away from the host.
-            Change::Freed => Evidence::Shown(None).provided(!self.placement.is_shared()),
-        };
         users.any(|user| {
-            let Evidence::Shown(access) = suffers(user) else { return false };
+            let Evidence::Shown(access) = user.suffers(change) else { return false };
             let key = (self.handover, user.user.origin, user.user.kernel(), "stale");
             reporter.once(key, || words::stale(user, access, change, self.handover));
             true

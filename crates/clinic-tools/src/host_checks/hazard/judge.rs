@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clinic_analysis::footprint::Evidence;
 
-use super::super::placement::{Placement, Space};
+use super::super::placement::{Owner, Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
 use super::cached::Cached;
@@ -155,6 +155,25 @@ impl Judge {
         let mappings = &self.history.of(Space::Host, &self.order).mappings;
         if mappings.iter().all(|it| it.mapping.map.region.shared(region).is_none()) {
             self.cached.watch(placement, region, handover);
+        }
+    }
+
+    /// The program gives up a buffer over the host's memory, and has no callback for its end. So that memory
+    /// is the host's again only once it has waited for the buffer's commands.
+    pub(super) fn release(&mut self, buffer: &Owner, call: impl Fn() -> Origin) {
+        let uses = self.history.of(Space::Host, &self.order).uses.iter_mut();
+        let mut in_flight = Vec::new();
+        for (stamp, it) in uses.filter(|(_, it)| it.placement.owner == *buffer) {
+            // A map that is never ended stops nobody.
+            if it.placement.needs_map && !matches!(it.way, Way::Map | Way::Unmap) {
+                it.placement.owner = Owner::released();
+                in_flight.push((*stamp, it.clone()));
+            }
+        }
+        for (stamp, reader) in in_flight {
+            if self.cached.is_clean(buffer) && self.is_left_to_the_host(reader.region) {
+                self.sources.watch_released(&self.reporter, stamp, reader, call());
+            }
         }
     }
 

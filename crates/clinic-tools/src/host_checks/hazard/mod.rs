@@ -16,6 +16,7 @@ mod words;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clinic_analysis::footprint::{Certainty, Evidence, Mode};
+use clinic_host::model::MemoryRecord;
 use clinic_host::{
     Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, EventId, Launcher,
     MemoryLayout, Model, Object, QueueId, Reply, Result, Status, Storage, Subject, Tool, Topics,
@@ -39,7 +40,7 @@ struct Hazards(Mutex<Judge>);
 #[derive(Default)]
 struct End(OnceLock<Point>);
 
-/// Attached to a memory object, and set once that has a callback for its end.
+/// Attached to a memory object, and set once that or a part of it has a callback for its end.
 #[derive(Default)]
 struct Destructor(OnceLock<()>);
 
@@ -100,6 +101,13 @@ impl Tool for Hazards {
             {
                 lock(&self.0).settle_sources(0..usize::MAX, || Origin::of(cx));
             }
+            Call::Release(Object::Memory(id))
+                if cx.model.references(id) == Some(1)
+                    && let Some(record) = cx.model.get(id)
+                    && record.flags & CL_MEM_USE_HOST_PTR != 0 =>
+            {
+                lock(&self.0).release(&Owner::of(&record), || Origin::of(cx));
+            }
             Call::Enqueue(command) if lock(&self.0).is_watching() => {
                 let user = User::of(cx, command);
                 let uses = Use::all(cx, &user, &command.action);
@@ -137,7 +145,10 @@ impl Tool for Hazards {
             (&Call::Other(&[Object::Memory(id)]), Ok(_))
                 if cx.function == "clSetMemObjectDestructorCallback" =>
             {
-                cx.model.get(id).map(|it| it.attachments.get::<Destructor>().0.set(()));
+                let parent = |it: &Arc<MemoryRecord>| cx.model.get(it.parent?);
+                for record in std::iter::successors(cx.model.get(id), parent) {
+                    _ = record.attachments.get::<Destructor>().0.set(());
+                }
             }
             (Call::Allocate { .. }, Ok(Reply::Address(address))) => {
                 self.hand_over(cx, Some(Placement::of_address(cx, address)));

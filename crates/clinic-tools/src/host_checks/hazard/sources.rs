@@ -1,11 +1,15 @@
-//! The host memory that non-blocking transfers have yet to read, which the host must leave as it is.
+//! The host memory that commands have yet to read, which the host must leave as it is: the source of a
+//! non-blocking transfer, or what lay under a buffer with `CL_MEM_USE_HOST_PTR` that has been released.
 
 use std::collections::VecDeque;
+
+use clinic_analysis::footprint::Evidence;
 
 use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
 use super::super::snapshot::Snapshot;
 use super::order::Stamp;
+use super::uses::Use;
 use super::words;
 
 /// Beyond these, the oldest is compared for the last time.
@@ -18,7 +22,10 @@ pub(super) struct Sources(VecDeque<Source>);
 
 struct Source {
     stamp: Stamp,
-    transfer: Origin,
+    /// The transfer, or the release of the buffer.
+    origin: Origin,
+    /// For a buffer, the command's use of it.
+    reader: Option<Use>,
     snapshot: Snapshot,
 }
 
@@ -34,13 +41,35 @@ impl Sources {
         transfer: Origin,
         region: Region,
     ) {
-        let snapshot = (!reporter.has(transfer)).then(|| Snapshot::of(region)).flatten();
-        self.0.extend(snapshot.map(|snapshot| Source { stamp, transfer, snapshot }));
+        self.add(reporter, stamp, transfer, None, region);
+    }
+
+    pub(super) fn watch_released(
+        &mut self,
+        reporter: &Reporter,
+        stamp: Stamp,
+        reader: Use,
+        release: Origin,
+    ) {
+        let region = reader.region;
+        self.add(reporter, stamp, release, Some(reader), region);
+    }
+
+    fn add(
+        &mut self,
+        reporter: &Reporter,
+        stamp: Stamp,
+        origin: Origin,
+        reader: Option<Use>,
+        region: Region,
+    ) {
+        let snapshot = (!reporter.has(origin)).then(|| Snapshot::of(region)).flatten();
+        self.0.extend(snapshot.map(|snapshot| Source { stamp, origin, reader, snapshot }));
         while (self.0.len() > MOST_SOURCES
             || self.0.iter().map(|it| it.snapshot.size()).sum::<usize>() > MOST_BYTES)
             && let Some(oldest) = self.0.pop_front()
         {
-            oldest.compare(reporter, || Some(transfer));
+            oldest.compare(reporter, || Some(origin));
         }
     }
 
@@ -64,8 +93,12 @@ impl Sources {
 
 impl Source {
     fn compare(&self, reporter: &Reporter, call: impl FnOnce() -> Option<Origin>) {
-        if let Some(change) = self.snapshot.change() {
-            reporter.once(self.transfer, || words::reuse(self.transfer, change, call()));
+        let Some(change) = self.snapshot.change() else { return };
+        let Some(reader) = &self.reader else {
+            return reporter.once(self.origin, || words::reuse(self.origin, change, call()));
+        };
+        if let Evidence::Shown(access) = reader.suffers(change) {
+            reporter.once(self.origin, || words::taken_back(reader, access, change, self.origin));
         }
     }
 }

@@ -11,6 +11,7 @@ use super::super::kernels::{Access, BUDGET, Launched, Operand};
 use super::super::placement::{Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::Origin;
+use super::super::snapshot::Change;
 
 /// For the searches of one command: for sure conflicts, and for those in which either side is conditional.
 pub(super) type Budgets = [Budget; 3];
@@ -221,6 +222,18 @@ impl Use {
                     },
                 )
             }
+        }
+    }
+
+    /// Whether it reads a byte that the host has changed, or needs memory that it has freed.
+    pub(super) fn suffers(&self, change: Change) -> Evidence<Option<Access>> {
+        match change {
+            Change::Written(ends) => Evidence::any(ends.map(|address| {
+                self.meets(|it| it.reads, Region::byte(address), Certainty::Sure, &mut { BUDGET })
+                    .map(|(access, _)| access)
+            })),
+            // A driver may take unmapped shared memory away from the host.
+            Change::Freed => Evidence::Shown(None).provided(!self.placement.is_shared()),
         }
     }
 

@@ -167,13 +167,7 @@ pub(super) fn unwatched(transfer: Origin, cause: &str) -> HostFinding {
 
 /// `noticed` is the call at which it was, unless that was a callback.
 pub(super) fn reuse(transfer: Origin, change: Change, noticed: Option<Origin>) -> HostFinding {
-    let (function, did) = (
-        transfer.function,
-        match change {
-            Change::Written(_) => "changes",
-            Change::Freed => "frees",
-        },
-    );
+    let (function, did) = (transfer.function, deed(change));
     let report = fault(format!(
         "the host {did} the source of a non-blocking `{function}` before it has waited for that"
     ))
@@ -237,6 +231,30 @@ pub(super) fn stale(
     report.related.extend(access.as_ref().and_then(Access::place));
     let calls = [reader.cite(), handover.cite(None, "gives it to the device")];
     HostFinding { object: access.map(|it| it.parameter), ..HostFinding::new(report, calls) }
+}
+
+pub(super) fn taken_back(
+    reader: &Use,
+    access: Option<Access>,
+    change: Change,
+    release: Origin,
+) -> HostFinding {
+    let (this, did) = (reader.user.subject(), deed(change));
+    let mut report = fault(format!(
+        "the host {did} the memory under a released buffer before it has waited for {this}, which reads that"
+    ))
+    .note("a buffer with `CL_MEM_USE_HOST_PTR` lives on until its commands have ended")
+    .help("wait for the command first, or take the memory back in a callback of `clSetMemObjectDestructorCallback`");
+    report.related.extend(access.as_ref().and_then(Access::place));
+    let calls = [reader.cite(), release.cite(None, "releases the buffer")];
+    HostFinding { object: access.map(|it| it.parameter), ..HostFinding::new(report, calls) }
+}
+
+fn deed(change: Change) -> &'static str {
+    match change {
+        Change::Written(_) => "changes",
+        Change::Freed => "frees",
+    }
 }
 
 pub(super) fn unfetched(write: &Use, access: &Access) -> HostFinding {
