@@ -10,15 +10,11 @@ use super::Tune;
 
 const REPORT: Content = Content::Document {
     name: "a report",
-    recognize: |ending, start| {
-        matches!(ending, "html" | "htm") || start.starts_with(clinic_tune::report::HEAD)
-    },
+    recognize: |_, start| start.starts_with(clinic_tune::report::HEAD),
 };
 const TABLE: Content = Content::Document {
     name: "a table",
-    recognize: |ending, start| {
-        ending == "csv" || start.lines().next().is_some_and(|line| line.ends_with(",seconds"))
-    },
+    recognize: |_, start| start.lines().next().is_some_and(|line| line.ends_with(",seconds")),
 };
 
 pub(super) struct Destinations {

@@ -11,8 +11,14 @@ const KERNEL: &str =
 
 #[test]
 fn a_trace_or_a_profile_replaces_only_its_own_kind() {
-    let files =
-        [("k.cl", KERNEL), ("k.toml", "version = 1"), ("old.json", "{}"), ("notes", "mine")];
+    let trace = r#"{"displayTimeUnit":"ns","traceEvents":[]}"#;
+    let files = [
+        ("k.cl", KERNEL),
+        ("k.toml", "version = 1"),
+        ("old.json", trace),
+        ("package.json", "{}"),
+        ("notes", "mine"),
+    ];
     let (place, device) = (folder(&files), device_choice());
     std::os::unix::fs::symlink("k.cl", place.path().join("link.json")).unwrap();
     let run = |line: &str| clinic(&Vec::from_iter(line.split(' '))).in_folder(&place).outcome();
@@ -22,6 +28,7 @@ fn a_trace_or_a_profile_replaces_only_its_own_kind() {
         ("run --trace old.json -- true --in=./old.json", "it is given to the program"),
         ("run --trace k.cl -- true", "is not a trace"),
         ("run --trace link.json -- true", "is not a trace"),
+        ("run --trace package.json -- true", "is not a trace"),
         ("run --trace notes -- true", "is not a trace"),
         (&format!("devices --device={device} --save k.cl"), "is not a device's profile"),
         (&format!("devices --device={device} --save k.toml"), "is not a device's profile"),

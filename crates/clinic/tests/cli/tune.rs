@@ -125,10 +125,13 @@ fn the_report_of_a_private_source_is_private() {
 #[test]
 fn a_report_replaces_no_file_of_another_kind() {
     let place = versions("[tune]\nWAY = [0]");
-    std::fs::write(place.path().join("other.cl"), "kept").unwrap();
+    let others = ["other.cl", "index.html", "data.csv"];
+    others.iter().for_each(|name| std::fs::write(place.path().join(name), "kept").unwrap());
     for (arguments, cause) in [
         (&["--report=./k.toml"][..], "cannot write ./k.toml: it is the launch file"),
         (&["--csv=other.cl"], "cannot write other.cl: it exists and is not a table"),
+        (&["--csv=data.csv"], "cannot write data.csv: it exists and is not a table"),
+        (&["--report=index.html"], "cannot write index.html: it exists and is not a report"),
         (&["--report=r", "--csv=./r"], "cannot write ./r: it is the report"),
     ] {
         let outcome = tune(&place, arguments).outcome();
@@ -136,7 +139,7 @@ fn a_report_replaces_no_file_of_another_kind() {
         assert_has(&outcome.stderr, cause);
     }
     assert_has(&read(&place, "k.toml"), "[tune]");
-    assert_eq!(read(&place, "other.cl"), "kept");
+    assert_eq!(others.map(|name| read(&place, name)), ["kept"; 3]);
 }
 
 #[test]

@@ -12,10 +12,8 @@ use serde_json::{Value, json};
 use super::summary::{clock, title};
 
 const OPENING: &str = r#"{"displayTimeUnit":"ns","traceEvents":["#;
-const TRACE: Content = Content::Document {
-    name: "a trace",
-    recognize: |ending, start| ending == "json" || start.starts_with(OPENING),
-};
+const TRACE: Content =
+    Content::Document { name: "a trace", recognize: |_, start| start.starts_with(OPENING) };
 
 pub(super) struct Trace {
     /// The first error, once there is one.
