@@ -113,6 +113,8 @@ pub struct ArgumentRequest {
     pub kernel: KernelId,
     pub index: u32,
     pub argument: Argument,
+    /// Where the application keeps the value, or 0.
+    pub host_address: usize,
 }
 
 impl Default for ContextDevices {

@@ -68,7 +68,12 @@ fn a_buffer_with_contents_is_not_taken_for_the_last_one_with_its_handle() {
 fn a_buffer_is_not_passed_as_an_integer() {
     let (app, kernel) = application();
     let set = |value: usize| {
-        let request = ArgumentRequest { kernel, index: 1, argument: Argument::of_handle(value) };
+        let request = ArgumentRequest {
+            kernel,
+            index: 1,
+            argument: Argument::of_handle(value),
+            host_address: 0,
+        };
         app.dispatcher().set_argument(&request, &|it| match it.argument.size() {
             4 => Ok(it.argument.clone()),
             _ => Err(CL_INVALID_ARG_SIZE),

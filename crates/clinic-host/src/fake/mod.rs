@@ -92,7 +92,7 @@ impl Application {
     }
 
     pub fn set_argument(&self, kernel: KernelId, index: u32, argument: Argument) {
-        let request = ArgumentRequest { kernel, index, argument };
+        let request = ArgumentRequest { kernel, index, argument, host_address: 0 };
         _ = self.dispatcher().set_argument(&request, &|request| Ok(request.argument.clone()));
     }
 

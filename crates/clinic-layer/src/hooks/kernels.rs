@@ -58,9 +58,14 @@ unsafe fn set_argument(
     let is_readable =
         value.is_null() || (size <= size_of::<u64>() && value.addr() >= LOWEST_ADDRESS);
     let argument = if is_readable { read() } else { Argument::Unread(size) };
-    let own = ArgumentRequest { kernel: id(kernel), index, argument };
+    let own = ArgumentRequest {
+        kernel: id(kernel),
+        index,
+        argument,
+        host_address: value.expose_provenance(),
+    };
     to_status(on.set_argument(&own, &|request| {
-        let ArgumentRequest { kernel, index, argument } = request;
+        let ArgumentRequest { kernel, index, argument, .. } = request;
         match argument {
             Argument::Unread(_) => to_result(pass()).map(|()| read()),
             _ if std::ptr::eq(request, &own) => to_result(pass()).map(|()| argument.clone()),

@@ -19,6 +19,9 @@ use rustc_hash::FxHashMap;
 
 use super::Notes;
 
+/// The bits of 2⁻¹⁰.
+const LEAST_ORDINARY_HALF: i128 = 0x1400;
+
 struct ArgumentWidth {
     notes: Notes,
     /// The parameters whose size the driver does not check, as PoCL 3 does not behind a typedef.
@@ -108,7 +111,9 @@ impl ArgumentWidth {
         let signature = cx.signature(request.kernel, None, Branches::Probed)?;
         let parameter = signature.parameters.get(request.index as usize)?;
         let ty = integer_type(parameter).filter(|ty| ty.size() as usize != given.len())?;
-        let value = certain_value(given, ty)?;
+        let is_whole =
+            given.len() > ty.size() as usize || is_whole(request.host_address, given.len());
+        let value = certain_value(given, ty).filter(|_| is_whole)?;
         let argument = Argument::Value(bytes_of(value, ty));
         let accepted = next(&ArgumentRequest { argument, ..*request }).ok()?;
         let (kernel, name) = (&signature.kernel, &parameter.name);
@@ -183,24 +188,43 @@ fn integer_type(parameter: &Parameter) -> Option<Scalar> {
     (Scalar::SChar..=Scalar::ULong).contains(&scalar).then_some(scalar)
 }
 
-/// The integer in `given`, if it fits `ty` and the bytes can be nothing else. Fewer bytes than `ty`
-/// has may be the first of a wider variable, as of a `size_t` that is passed with `sizeof(int)`.
+/// Whether any wider variable that begins at `address` has the value of its first `size` bytes. A
+/// `size_t` of 4 GiB that is passed with `sizeof(int)` has not.
+fn is_whole(address: usize, size: usize) -> bool {
+    let widest = 1usize << address.trailing_zeros().min(size_of::<u64>().ilog2());
+    let rest = clinic_os::memory::read(address + size, widest.saturating_sub(size));
+    address != 0 && rest.is_some_and(|bytes| bytes.iter().all(|&byte| byte == 0))
+}
+
+/// The integer in `given`, if it fits `ty` and the bytes can be nothing else.
 fn certain_value(given: &[u8], ty: Scalar) -> Option<i128> {
     let signed: i128 = match given.len() {
+        1 => i8::from_ne_bytes(given.try_into().ok()?).into(),
         2 => i16::from_ne_bytes(given.try_into().ok()?).into(),
         4 => i32::from_ne_bytes(given.try_into().ok()?).into(),
         8 => i64::from_ne_bytes(given.try_into().ok()?).into(),
         _ => return None,
     };
-    // A value that is narrowed and still fits is no ordinary float.
-    (given.len() > ty.size() as usize && ty.wrap(signed) == signed).then_some(signed)
+    let is_certain = match given.len() {
+        // A value that is narrowed and still fits is no ordinary float.
+        length if length > ty.size() as usize => ty.wrap(signed) == signed,
+        // With its top bit set, it may as well be a large unsigned number.
+        _ if signed < 0 => false,
+        // A size of 1 may be a count, and the byte the first of a wider variable.
+        1 => false,
+        2 => signed < LEAST_ORDINARY_HALF,
+        4 => !(1e-20..=f32::INFINITY).contains(&f32::from_bits(signed as u32)),
+        _ => true,
+    };
+    is_certain.then_some(signed)
 }
 
 fn bytes_of(value: i128, ty: Scalar) -> Bytes {
     match ty.size() {
         1 => (value as u8).to_ne_bytes().into(),
         2 => (value as u16).to_ne_bytes().into(),
-        _ => (value as u32).to_ne_bytes().into(),
+        4 => (value as u32).to_ne_bytes().into(),
+        _ => (value as u64).to_ne_bytes().into(),
     }
 }
 
@@ -210,17 +234,19 @@ mod tests {
 
     #[test]
     fn a_value_is_certain_if_it_has_one_reading_that_fits() {
-        let cases: [(&[u8], _, _); 11] = [
+        let cases: [(&[u8], _, _); 13] = [
             (&7u64.to_ne_bytes(), Scalar::Int, Some(7)),
             (&(-7i64).to_ne_bytes(), Scalar::Short, Some(-7)),
             (&(-7i64).to_ne_bytes(), Scalar::UInt, None),
             (&3_000_000_000u64.to_ne_bytes(), Scalar::UInt, Some(3_000_000_000)),
             (&3_000_000_000u64.to_ne_bytes(), Scalar::Int, None),
             (&2f64.to_ne_bytes(), Scalar::Int, None),
-            (&100_000_000u32.to_ne_bytes(), Scalar::ULong, None),
+            (&100_000_000u32.to_ne_bytes(), Scalar::ULong, Some(100_000_000)),
             (&(-7i32).to_ne_bytes(), Scalar::Long, None),
+            (&2f32.to_ne_bytes(), Scalar::Long, None),
             (&[1], Scalar::Int, None),
-            (&1000u16.to_ne_bytes(), Scalar::Int, None),
+            (&1000u16.to_ne_bytes(), Scalar::Int, Some(1000)),
+            (&0x3c00u16.to_ne_bytes(), Scalar::Int, None),
             (&[1, 0, 0], Scalar::Int, None),
         ];
         for (given, ty, value) in cases {

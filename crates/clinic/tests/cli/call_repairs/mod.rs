@@ -182,13 +182,21 @@ fn a_group_that_matters_is_still_refused() {
     assert_eq!(notes(&told, "group-size").len(), 0, "{told}");
 }
 
+/// Where a `size_t` would lie.
+#[repr(align(8))]
+struct Halves([u32; 2]);
+
 #[test]
 fn an_integer_of_another_width_is_passed_if_it_fits() {
     let told = application(|| {
         let app = Application::new();
         let out = app.buffer_of(0);
         let echo = app.kernel("echo", &out);
-        set(&echo, 3, 9u64).unwrap();
+        set(&echo, 3, u64::MAX).unwrap();
+        // SAFETY: each half is as large as its size says.
+        let set_half = |halves: &Halves, index: usize| unsafe { echo.set_arg(3, &halves.0[index]) };
+        assert!(set_half(&Halves([7, 1]), 0).is_err());
+        set_half(&Halves([7, 1]), 1).and(set_half(&Halves([9, 0]), 0)).unwrap();
         set(&echo, 1, 7usize).and(set(&echo, 2, -5i64)).unwrap();
         let refused = [
             set(&echo, 1, 1u64 << 40),
@@ -200,9 +208,10 @@ fn an_integer_of_another_width_is_passed_if_it_fits() {
         set(&echo, 4, 1f32).and(app.launch(&echo, 1, None, &[])).unwrap();
         assert_eq!(app.read(&out)[..4], [7, -5i32 as u32, 9, 0]);
     });
-    let [width, count] = notes(&told, "argument-width")[..] else { panic!("{told}") };
+    let [total, width, count] = notes(&told, "argument-width")[..] else { panic!("{told}") };
     assert_has(width, "7 to `width` of `echo` in 4 bytes: the program gave 8");
     assert_has(count, "-5 to `count`");
+    assert_has(total, "1 to `total`");
 }
 
 #[test]
