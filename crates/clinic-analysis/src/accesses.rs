@@ -51,14 +51,28 @@ pub enum AccessKind {
 impl ProgramView<'_> {
     /// What `node` itself does to memory, without its operands. A plain variable is not memory.
     pub fn accesses(&self, node: Node) -> Vec<MemoryAccess> {
-        let operands = self.children(node).into_iter().filter_map(Node::expr);
-        let objects = operands.filter(|&operand| self.is_in_memory(operand));
-        let direct = objects.filter_map(|expr| {
-            let (ty, kind) = (self.expr(expr).ty, self.access_kind(node, expr)?);
-            let width = Some(self.layout(ty).size);
-            Some(MemoryAccess { expr, place: Place::Object, space: space(ty), kind, width })
-        });
-        direct.chain(node.expr().into_iter().flat_map(|it| self.builtin_accesses(it))).collect()
+        let mut found = Vec::new();
+        for expr in self.children(node).iter().filter_map(|child| child.expr()) {
+            if self.is_in_memory(expr)
+                && let Some(kind) = self.access_kind(node, expr)
+            {
+                let ty = self.expr(expr).ty;
+                let width = Some(self.layout(ty).size);
+                found.push(MemoryAccess {
+                    expr,
+                    place: Place::Object,
+                    space: space(ty),
+                    kind,
+                    width,
+                });
+            }
+        }
+        if let Node::Expr(call) = node
+            && let ExprKind::BuiltinCall(..) = self.expr(call).kind
+        {
+            found.extend(self.builtin_accesses(call));
+        }
+        found
     }
 
     /// What `call` does through its pointer arguments, in their order, if it is of a built-in function.

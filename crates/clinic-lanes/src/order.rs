@@ -80,6 +80,8 @@ struct Placer<'a> {
     uniformity: &'a Uniformity<'a>,
     hazards: &'a Hazards<'a>,
     sites: Sites<'a>,
+    /// By its index, whether an expression is free of sites, barriers and calls. Most are.
+    quiet: Vec<bool>,
     /// This pass orders the accesses that need at least these work-items to wait.
     scope: Scope,
     functions: FxHashMap<Key, Summary>,
@@ -102,7 +104,9 @@ impl Waits {
         }
         let sites = Sites::new(program, calls, &bodies, hazards, uniformity);
         let (scope, functions, waits) = (Scope::SubGroup, FxHashMap::default(), Self::default());
-        let mut placer = Placer { program, uniformity, hazards, sites, scope, functions, waits };
+        let quiet = quiet_expressions(program, &bodies, &sites, hazards);
+        let mut placer =
+            Placer { program, uniformity, hazards, sites, quiet, scope, functions, waits };
         // A warp's wait orders less than the group's, so those come first.
         let wider = (hazards.has_warps && hazards.wavefront > 32).then_some(Scope::WorkGroup);
         for scope in wider.into_iter().chain([Scope::SubGroup]) {
@@ -136,6 +140,32 @@ impl Waits {
                 .max(),
         }
     }
+}
+
+fn quiet_expressions(
+    program: &ProgramView,
+    bodies: &[&Body],
+    sites: &Sites,
+    hazards: &Hazards,
+) -> Vec<bool> {
+    let mut quiet = vec![false; program.tree.expressions.iter().len()];
+    let inner_first = bodies.iter().flat_map(|body| body.nodes.iter().rev());
+    for expr in inner_first.filter_map(|node| node.expr()) {
+        let does_nothing = match program.expr(expr).kind {
+            ExprKind::Statements(_) | ExprKind::Call(..) => false,
+            ExprKind::BuiltinCall(..) => {
+                !matches!(program.effect(expr), Some(Effect::Barrier(_) | Effect::AsyncWait))
+            }
+            ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {
+                !hazards.contended.contains(&object)
+            }
+            _ => true,
+        };
+        quiet[expr.index()] = does_nothing
+            && sites.at(expr).is_empty()
+            && program.operands(expr).iter().all(|operand| quiet[operand.index()]);
+    }
+    quiet
 }
 
 impl Summary {
@@ -327,6 +357,9 @@ impl Placer<'_> {
 
     /// The evaluation of `expr`, with any wait after it.
     fn value(&mut self, expr: Id<Expr>) -> Summary {
+        if self.quiet[expr.index()] {
+            return Summary::default();
+        }
         let own = with_stack(|| self.expression(expr));
         own.then(self.wait(Position::AfterValue(expr), false))
     }

@@ -42,7 +42,7 @@ pub(super) struct Index {
     census: OnceCell<Census>,
     pub(super) writes: Table<Id<Variable>, Id<Expr>>,
     pub(super) escaped: OnceCell<FxHashSet<Id<Variable>>>,
-    parents: OnceCell<FxHashMap<Id<Expr>, Id<Expr>>>,
+    parents: OnceCell<Vec<Option<Id<Expr>>>>,
     discarded: OnceCell<FxHashSet<Id<Expr>>>,
     /// By the token of the name.
     declarators: OnceCell<FxHashMap<u32, Id<Declarator>>>,
@@ -115,9 +115,17 @@ impl<'a> ProgramView<'a> {
 
     /// The expression that has `expr` as an operand. An operation that failed has none.
     pub fn parent(&self, expr: Id<Expr>) -> Option<Id<Expr>> {
-        let operands = |(id, _)| self.tree.operands(id).into_iter().map(move |it| (it, id));
-        let all = || self.tree.expressions.entries().flat_map(operands).collect();
-        self.index.parents.get_or_init(all).get(&expr).copied()
+        let all = || {
+            let mut parents = vec![None; self.tree.expressions.iter().len()];
+            for (id, _) in self.tree.expressions.entries() {
+                self.tree
+                    .operands(id)
+                    .iter()
+                    .for_each(|operand| parents[operand.index()] = Some(id));
+            }
+            parents
+        };
+        self.index.parents.get_or_init(all)[expr.index()]
     }
 
     /// Whether `expr` is evaluated for its effects alone.

@@ -3,6 +3,7 @@
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
 use clinic_syntax::limits::with_stack;
+use smallvec::{SmallVec, smallvec};
 
 use super::{Node, ProgramView};
 
@@ -28,20 +29,25 @@ impl Loop {
 
 impl ProgramView<'_> {
     /// What is evaluated as part of `node`, in the order of the source.
-    pub fn children(&self, node: Node) -> Vec<Node> {
+    pub fn children(&self, node: Node) -> SmallVec<[Node; 4]> {
         match node {
             Node::Stmt(stmt) => self.statement_children(stmt),
             Node::Expr(expr) => match self.expr(expr).kind {
-                ExprKind::Statements(body) => vec![Node::Stmt(body)],
-                _ => self.operands(expr).into_iter().map(Node::Expr).collect(),
+                ExprKind::Statements(body) => smallvec![Node::Stmt(body)],
+                _ => match self.operands(expr)[..] {
+                    [] => SmallVec::new(),
+                    [only] => smallvec![Node::Expr(only)],
+                    [left, right] => smallvec![Node::Expr(left), Node::Expr(right)],
+                    ref many => many.iter().copied().map(Node::Expr).collect(),
+                },
             },
         }
     }
 
-    fn statement_children(&self, stmt: Id<Stmt>) -> Vec<Node> {
+    fn statement_children(&self, stmt: Id<Stmt>) -> SmallVec<[Node; 4]> {
         use Node::{Expr as E, Stmt as S};
         match self.stmt(stmt).kind {
-            StmtKind::Expr(value) | StmtKind::Return(Some(value)) => vec![E(value)],
+            StmtKind::Expr(value) | StmtKind::Return(Some(value)) => smallvec![E(value)],
             StmtKind::Declaration(variables) => {
                 self.initializers(variables).map(|(_, value)| E(value)).collect()
             }
@@ -52,9 +58,9 @@ impl ProgramView<'_> {
                 [E(condition), S(then)].into_iter().chain(otherwise.map(S)).collect()
             }
             StmtKind::Switch { value: head, body } | StmtKind::While { condition: head, body } => {
-                vec![E(head), S(body)]
+                smallvec![E(head), S(body)]
             }
-            StmtKind::DoWhile { body, condition } => vec![S(body), E(condition)],
+            StmtKind::DoWhile { body, condition } => smallvec![S(body), E(condition)],
             StmtKind::For { start, condition, step, body } => {
                 let clauses = condition.into_iter().chain(step).map(E);
                 [S(start)].into_iter().chain(clauses).chain([S(body)]).collect()
@@ -62,18 +68,19 @@ impl ProgramView<'_> {
             StmtKind::Asm { outputs, inputs } => {
                 self.list(outputs).iter().chain(self.list(inputs)).copied().map(E).collect()
             }
-            _ => Vec::new(),
+            _ => SmallVec::new(),
         }
     }
 
-    pub fn operands(&self, expr: Id<Expr>) -> Vec<Id<Expr>> {
+    #[inline]
+    pub fn operands(&self, expr: Id<Expr>) -> SmallVec<[Id<Expr>; 4]> {
         match self.expr(expr).kind {
             ExprKind::Conditional { condition, then, otherwise }
                 if self.is_short(condition, then) =>
             {
-                vec![condition, otherwise]
+                smallvec![condition, otherwise]
             }
-            _ => self.tree.operands(expr).into_vec(),
+            _ => self.tree.operands(expr),
         }
     }
 
@@ -85,7 +92,7 @@ impl ProgramView<'_> {
     /// Visits `node` and all that is in it, outer nodes first.
     pub fn walk(&self, node: Node, visit: &mut impl FnMut(Node)) {
         visit(node);
-        for child in self.children(node) {
+        for &child in &self.children(node) {
             with_stack(|| self.walk(child, visit));
         }
     }

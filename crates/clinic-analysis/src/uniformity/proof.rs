@@ -3,6 +3,8 @@
 //!
 //! Doubt belongs to a variable, a function or a loop as a whole, whatever the path or the caller.
 
+use std::collections::hash_map::Entry;
+
 use clinic_sema::Id;
 use clinic_sema::builtins::{Agreement, Effect, Query, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
@@ -10,6 +12,7 @@ use clinic_sema::types::{Access, Space, TypeKind};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
 
 use super::{Doubt, Group};
 use crate::Calls;
@@ -44,6 +47,12 @@ pub(super) struct Proof {
     /// The function of each call that can be reached.
     callers: FxHashMap<Id<Expr>, Key>,
     is_incomplete: bool,
+    /// The function of the present pass.
+    visited: Option<Key>,
+    /// The functions that have relied on the absence of each doubt.
+    readers: FxHashMap<Subject, SmallVec<[Key; 2]>>,
+    /// Those in which another pass would find nothing new.
+    settled: FxHashSet<Key>,
 }
 
 /// The jumps out of a statement that a part of the group may take.
@@ -70,6 +79,9 @@ impl Proof {
             values: vec![Some(Doubt::Unreached); program.tree.expressions.iter().len()],
             callers: FxHashMap::default(),
             is_incomplete: !calls.is_complete(program),
+            visited: None,
+            readers: FxHashMap::default(),
+            settled: FxHashSet::default(),
         };
         for function in calls.bodies.iter().map(|body| body.function) {
             if calls.has_unseen_callers(function) {
@@ -79,11 +91,16 @@ impl Proof {
                 proof.doubts.extend(inputs.map(|input| (input, Doubt::UnseenCaller)));
             }
         }
-        let (convergent, mut known) = (&calls.convergent(), usize::MAX);
-        while std::mem::replace(&mut known, proof.doubts.len()) != proof.doubts.len() {
+        let convergent = &calls.convergent();
+        // A function is visited again only if it has read a doubt that has come since.
+        while calls.bodies.iter().any(|body| !proof.settled.contains(&key(body.function))) {
             for body in &calls.bodies {
                 let (function, proof) = (body.function, &mut proof);
-                let structure = proof.doubt(Subject::Structure(key(function)));
+                if !proof.settled.insert(key(function)) {
+                    continue;
+                }
+                proof.visited = Some(key(function));
+                let structure = proof.read(Subject::Structure(key(function)));
                 let control = body.goto.map(Doubt::Goto).or(structure);
                 let mut pass = Pass { program, group, convergent, function, proof };
                 function.body.map(|stmt| pass.statement(stmt, control));
@@ -120,9 +137,26 @@ impl Proof {
         self.doubts.get(&subject).copied()
     }
 
+    /// For a pass.
+    fn read(&mut self, subject: Subject) -> Taint {
+        let doubt = self.doubt(subject);
+        if let (None, Some(function)) = (doubt, self.visited) {
+            let readers = self.readers.entry(subject).or_default();
+            if readers.last() != Some(&function) {
+                readers.push(function);
+            }
+        }
+        doubt
+    }
+
     fn taint(&mut self, subject: Subject, taint: Taint) {
-        if let Some(doubt) = taint {
-            self.doubts.entry(subject).or_insert(doubt);
+        if let Some(doubt) = taint
+            && let Entry::Vacant(new) = self.doubts.entry(subject)
+        {
+            new.insert(doubt);
+            for reader in self.readers.remove(&subject).unwrap_or_default() {
+                self.settled.remove(&reader);
+            }
         }
     }
 }
@@ -144,7 +178,7 @@ impl Exits {
 /// In each method, `control` says why only some of those who entered the function may be here.
 impl Pass<'_> {
     fn statement(&mut self, stmt: Id<Stmt>, control: Taint) -> Exits {
-        let entry = self.proof.doubt(Subject::Entry(key(self.function)));
+        let entry = self.proof.read(Subject::Entry(key(self.function)));
         self.proof.taint(Subject::Statement(stmt), control.or(entry));
         with_stack(|| self.statement_here(stmt, control))
     }
@@ -204,7 +238,7 @@ impl Pass<'_> {
         body: Id<Stmt>,
         control: Taint,
     ) -> Exits {
-        let control = control.or(self.proof.doubt(Subject::Loop(stmt)));
+        let control = control.or(self.proof.read(Subject::Loop(stmt)));
         let condition = condition.and_then(|condition| self.value(condition, control));
         let exits = self.statement(body, control);
         step.map(|step| self.value(step, control));
@@ -225,15 +259,15 @@ impl Pass<'_> {
             kind,
             ExprKind::Conditional { .. } | ExprKind::Binary(Op::AmpAmp | Op::PipePipe, ..)
         );
-        let mut operands: Vec<Taint> = Vec::new();
-        for operand in program.operands(expr) {
+        let mut operands = SmallVec::<[Taint; 4]>::new();
+        for &operand in &program.operands(expr) {
             let choice = operands.first().copied().flatten().filter(|_| is_lazy);
             operands.push(self.value(operand, control.or(choice)));
         }
         let any = operands.iter().find_map(|&operand| operand);
         match kind {
             ExprKind::Variable(variable) if program.is_plain(variable) => {
-                self.proof.doubt(Subject::Variable(variable))
+                self.proof.read(Subject::Variable(variable))
             }
             // Memory that the kernel can write may change while the group reads it.
             ExprKind::Variable(_) | ExprKind::Dereference(_) | ExprKind::Index { .. }
@@ -254,11 +288,11 @@ impl Pass<'_> {
                 for (&parameter, argument) in program.parameters(callee).iter().zip(operands) {
                     self.proof.taint(Subject::Variable(parameter), argument);
                 }
-                let entry = control.or(self.proof.doubt(Subject::Entry(function)));
+                let entry = control.or(self.proof.read(Subject::Entry(function)));
                 self.proof.taint(Subject::Entry(key(callee)), entry);
                 self.call(expr, self.convergent.contains(&key(callee)), control);
                 let opaque = callee.body.is_none().then_some(Doubt::Opaque(expr));
-                opaque.or(self.proof.doubt(Subject::Result(key(callee))))
+                opaque.or(self.proof.read(Subject::Result(key(callee))))
             }
             ExprKind::BuiltinCall(..) if let Some((effect, arguments)) = program.builtin(expr) => {
                 self.call(expr, effect.is_for_group(), control);

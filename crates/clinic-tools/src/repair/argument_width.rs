@@ -9,7 +9,7 @@ use clinic_host::model::{Argument, Bytes};
 use clinic_host::source::{Branches, Parameter, ParameterKind};
 use clinic_host::{
     ArgumentRequest, Call, CallContext, KernelId, Launcher, Next, Object, ProgramId, Reply, Result,
-    Stage, Subject, Tool, Topics, lock,
+    Routine, Stage, Subject, Tool, Topics, lock,
 };
 use clinic_protocol::repairs::ARGUMENT_WIDTH;
 use clinic_report::{Report, Severity};
@@ -57,6 +57,10 @@ impl Tool for ArgumentWidth {
             Stage::Intercept => Topics::ARGUMENTS,
             Stage::Observe => Topics::PROGRAMS,
         }
+    }
+
+    fn can_miss(&self, _: &CallContext, _: Routine) -> bool {
+        !self.has_unchecked.load(Relaxed)
     }
 
     fn set_argument(
