@@ -170,6 +170,8 @@ pub struct Query {
     /// Whether it has given a buffer, and a place for the size of the answer.
     pub has_buffer: bool,
     pub wants_size: bool,
+    /// That of the buffer, or 0.
+    pub host_address: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -341,7 +343,15 @@ impl Subject {
 
 impl Query {
     pub fn new(subject: Subject, name: u32) -> Self {
-        Self { subject, name, input: Sizes::new(), room: 0, has_buffer: false, wants_size: false }
+        Self {
+            subject,
+            name,
+            input: Sizes::new(),
+            room: 0,
+            has_buffer: false,
+            wants_size: false,
+            host_address: 0,
+        }
     }
 
     pub(crate) fn topics(&self) -> Topics {

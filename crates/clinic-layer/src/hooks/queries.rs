@@ -79,7 +79,13 @@ unsafe fn ask(
     next: impl Fn(Subject, *mut usize) -> cl_int,
 ) -> cl_int {
     let (has_buffer, wants_size) = (!buffer.value.is_null(), !buffer.size_ret.is_null());
-    let query = &Query { room: buffer.size, has_buffer, wants_size, ..query };
+    let query = &Query {
+        room: buffer.size,
+        has_buffer,
+        wants_size,
+        host_address: buffer.value.addr(),
+        ..query
+    };
     let mut own_size = buffer.size;
     // Drivers may refuse a query that wants neither the answer nor its size.
     let is_lent = has_buffer && !wants_size;

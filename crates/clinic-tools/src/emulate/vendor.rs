@@ -74,6 +74,7 @@ pub(super) fn preferred_multiple(
         room: size_of::<usize>(),
         has_buffer: true,
         wants_size: false,
+        host_address: 0,
     };
     let supplied = sub_groups::kernel_answer(cx, kernel, device.id, &largest, Some(vendor));
     supplied.and_then(Result::ok).or_else(|| {

@@ -18,12 +18,12 @@ const LEAST_ROOM: usize = 8;
 const LEAST_ROOM_WITH_SIZE: usize = 32;
 /// Programs parse the number of a version, so there must be room for `OpenCL C 1.2 `.
 const LEAST_ROOM_OF_VERSION: usize = 14;
-/// Buffers that are doubled until the answer fits begin below this size, and fixed ones seldom do.
-const LEAST_FIXED_POWER_OF_TWO: usize = 64;
+/// How far above this frame the caller's own arrays are looked for.
+const CALLERS_FRAMES: usize = 1 << 20;
 
 struct LongName {
     notes: Notes,
-    /// The queries that the program has outlived the failure of, so that it will again.
+    /// The queries whose failure the program has outlived, and so will again.
     refused: Mutex<HashSet<&'static str>>,
 }
 
@@ -43,8 +43,7 @@ impl Tool for LongName {
             false if name.ends_with("VERSION") => LEAST_ROOM_OF_VERSION,
             false => LEAST_ROOM,
         };
-        let is_trial =
-            room < least_room || (room.is_power_of_two() && room < LEAST_FIXED_POWER_OF_TWO);
+        let is_trial = room < least_room || !is_fixed(query.host_address);
         if is_trial || lock(&self.refused).contains(name) {
             lock(&self.refused).insert(name);
             return None;
@@ -62,6 +61,14 @@ impl Tool for LongName {
         });
         Some([kept.as_bytes(), &[0]].concat())
     }
+}
+
+/// Whether a buffer is on the caller's stack or among a file's variables. One on the heap may be
+/// doubled until the answer fits.
+fn is_fixed(address: usize) -> bool {
+    let here = (&raw const address).addr();
+    (here..here + CALLERS_FRAMES).contains(&address)
+        || clinic_os::library::file_at(address).is_some()
 }
 
 fn name_of(query: &Query) -> Option<&'static str> {

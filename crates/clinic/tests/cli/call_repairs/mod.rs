@@ -97,12 +97,14 @@ impl Application {
 
     /// The version of the platform, in a buffer of `room` bytes.
     fn version(&self, room: usize) -> Result<Vec<u8>, i32> {
-        self.platform_text(CL_PLATFORM_VERSION, room)
+        self.platform_text(CL_PLATFORM_VERSION, &mut [0; 4097][..=room])
     }
 
-    fn platform_text(&self, name: u32, room: usize) -> Result<Vec<u8>, i32> {
+    /// The buffer is all of `text` but its last byte.
+    fn platform_text(&self, name: u32, text: &mut [u8]) -> Result<Vec<u8>, i32> {
         type GetInfo = unsafe extern "C" fn(*mut c_void, u32, usize, *mut u8, *mut usize) -> i32;
-        let (platform, mut text) = (self.host.device.platform().unwrap(), vec![b'#'; room + 1]);
+        let (platform, room) = (self.host.device.platform().unwrap(), text.len() - 1);
+        text.fill(b'#');
         // SAFETY: the buffer has more than `room` bytes.
         let status = unsafe {
             exported::<GetInfo>("clGetPlatformInfo")(
@@ -113,6 +115,7 @@ impl Application {
                 null_mut(),
             )
         };
+        let mut text = text.to_vec();
         assert_eq!(text.pop(), Some(b'#'));
         text.truncate(text.iter().position(|&byte| byte == 0).unwrap_or(room));
         if status == CL_SUCCESS { Ok(text) } else { Err(status) }
@@ -219,13 +222,16 @@ fn a_version_is_cut_short_but_no_list_and_no_trial() {
     let told = application(|| {
         let app = Application::new();
         let whole = app.version(4096).unwrap();
-        assert_eq!(app.version(20).unwrap(), whole[..whole.len().min(19)]);
+        assert_eq!(app.version(16).unwrap(), whole[..whole.len().min(15)]);
         assert_eq!(app.version(4), Err(CL_INVALID_VALUE));
-        let size = app.platform_text(CL_PLATFORM_EXTENSIONS, 1 << 16).unwrap().len();
-        assert_eq!(app.platform_text(CL_PLATFORM_EXTENSIONS, size), Err(CL_INVALID_VALUE));
+        let size = app.platform_text(CL_PLATFORM_EXTENSIONS, &mut vec![0; 1 << 16]).unwrap().len();
+        assert_eq!(
+            app.platform_text(CL_PLATFORM_EXTENSIONS, &mut [0; 1 << 16][..=size]),
+            Err(CL_INVALID_VALUE)
+        );
     });
     let platform = opencl3::platform::Platform::new(Host::new().device.platform().unwrap());
-    let is_long = platform.version().unwrap().len() > 19;
+    let is_long = platform.version().unwrap().len() > 15;
     let found = notes(&told, "long-name");
     assert_eq!(found.len(), usize::from(is_long), "{told}");
     found.iter().for_each(|note| assert_has(note, "CL_PLATFORM_VERSION"));
@@ -235,7 +241,9 @@ fn a_version_is_cut_short_but_no_list_and_no_trial() {
 fn a_buffer_that_is_doubled_until_it_suffices_gets_the_whole_version() {
     let told = application(|| {
         let app = Application::new();
-        let found = (4..12).find_map(|exponent| app.version(1 << exponent).ok());
+        let found = (4..12).find_map(|exponent| {
+            app.platform_text(CL_PLATFORM_VERSION, &mut vec![0; (1 << exponent) + 1]).ok()
+        });
         assert_eq!(found, app.version(4096).ok());
     });
     assert_eq!(notes(&told, "long-name").len(), 0, "{told}");
