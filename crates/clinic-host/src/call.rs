@@ -196,6 +196,28 @@ pub enum Subject {
 }
 
 impl Call<'_> {
+    /// The memory that may change from here on without a command that says so.
+    pub fn lent_memories(&self) -> SmallVec<[MemoryId; 2]> {
+        use opencl_sys::{CL_MEM_PROPERTIES, CL_MEM_TYPE};
+        match *self {
+            Self::OtherCommand { memories, .. } => memories.into(),
+            // A vendor's query may export the buffer's address, or its file descriptor.
+            Self::Query(query)
+                if let Subject::Memory(id) = query.subject
+                    && !(CL_MEM_TYPE..=CL_MEM_PROPERTIES).contains(&query.name) =>
+            {
+                smallvec![id]
+            }
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// Whether it asks for a function of an extension that may write a buffer, or lend it out.
+    pub fn finds_unseen_writer(&self) -> bool {
+        let words = ["Buffer", "Image", "File", "MemObj"];
+        matches!(self, Self::FindFunction { name, is_hooked: false } if words.iter().any(|it| name.contains(it)))
+    }
+
     /// The tools that have asked for any of these are shown the call.
     pub fn topics(&self) -> Topics {
         match self {

@@ -1,5 +1,7 @@
 //! The commands that an application puts into its queues.
 
+use std::ops::Range;
+
 use opencl_sys::CL_INVALID_EVENT;
 use smallvec::SmallVec;
 
@@ -130,6 +132,27 @@ impl Location {
     /// So many bytes into `storage`.
     pub fn linear(storage: Storage, offset: usize) -> Self {
         Self { storage, origin: [offset, 0, 0], pitches: [0; 2] }
+    }
+
+    /// The bytes from the first of a box that begins here to its last, with the gaps between its rows.
+    pub fn hull(&self, size: [usize; 3]) -> Range<usize> {
+        let [width, height, depth] = size;
+        let last = self.offset(size, height.saturating_sub(1), depth.saturating_sub(1));
+        self.offset(size, 0, 0)..last.saturating_add(width)
+    }
+
+    /// The bytes of each row of such a box.
+    pub fn rows(&self, size: [usize; 3]) -> impl Iterator<Item = Range<usize>> {
+        let starts =
+            (0..size[2]).flat_map(move |z| (0..size[1]).map(move |y| self.offset(size, y, z)));
+        starts.map(move |start| start..start.saturating_add(size[0]))
+    }
+
+    fn offset(&self, [width, height, _]: [usize; 3], y: usize, z: usize) -> usize {
+        let row = if self.pitches[0] == 0 { width } else { self.pitches[0] };
+        let slice = if self.pitches[1] == 0 { row.saturating_mul(height) } else { self.pitches[1] };
+        let [y, z] = [y.saturating_add(self.origin[1]), z.saturating_add(self.origin[2])];
+        self.origin[0].saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice))
     }
 
     /// `None` for an address.

@@ -55,6 +55,24 @@ pub struct MemoryRequest {
     pub layout: MemoryLayout,
 }
 
+impl MemoryRequest {
+    /// Whether it is for a buffer without contents, which only commands can write.
+    pub fn is_blank(&self) -> bool {
+        use opencl_sys::*;
+        // Any other flag gives a buffer its contents, or may do so in a way that Clinic does not know.
+        const PLAIN: u64 = CL_MEM_READ_WRITE
+            | CL_MEM_WRITE_ONLY
+            | CL_MEM_READ_ONLY
+            | CL_MEM_ALLOC_HOST_PTR
+            | CL_MEM_HOST_WRITE_ONLY
+            | CL_MEM_HOST_READ_ONLY
+            | CL_MEM_HOST_NO_ACCESS;
+        matches!(self.layout, MemoryLayout::Buffer { has_properties: false, .. })
+            && self.flags & !PLAIN == 0
+            && self.host_address == 0
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum MemoryLayout {
     Buffer {

@@ -1,22 +1,30 @@
 //! The arguments that a checked kernel takes after its own.
 //!
-//! They are the log, its mirror, the shadow, and then [`Hidden::values`], each a `ulong4`: first the slabs of
-//! shadow for local memory with the [`Role`], and then an extent for each of [`Kernel::objects`].
-//! The lanes of an extent are the bytes before the pointer, the size, the first cell of shadow, and
-//! the object's number above a byte that describes its cells.
+//! | Arguments | Hold |
+//! |---|---|
+//! | Three buffers | The log, its mirror and the shadow |
+//! | A `ulong4` | The slabs of shadow for local memory, and the [`Role`] |
+//! | A `ulong4` for each of [`Kernel::objects`] | Its extent: the bytes before the pointer, the size, the first cell of shadow, and the object's number above a byte that describes its cells |
+//! | For races, a `ulong4` | The layouts of cells |
+//! | For unwritten memory, `ulong4`s | The slabs of marks for local memory, and then where each object's marks begin |
+//! | And a buffer for each of [`Kernel::marked_buffers`] | Its marks, or null if all of it is written |
 
 use serde::{Deserialize, Serialize};
 
 use crate::Kernel;
+use crate::cells::CellLayout;
 
 pub(crate) const GRANULE_SHIFT: u32 = 7;
 pub(crate) const GRANULE_LOCAL: u32 = 8;
-const GRANULE_IS_SET: u32 = 16;
+pub(crate) const GRANULE_IS_SET: u32 = 16;
 
 const CELL: u64 = 8;
 /// More groups than a device runs at once need no slabs of their own.
 const MOST_SLABS: u64 = 8192;
 const MOST_SLAB_CELLS: u64 = (64 << 20) / CELL;
+const MOST_LOCAL_MARKS: u64 = 256 << 20;
+/// Marks are stored as words, so an object's must be as well aligned as it is.
+const MARKS_ALIGNMENT: u64 = 8;
 
 /// Why a checked kernel runs.
 pub(crate) enum Role {
@@ -30,10 +38,13 @@ pub(crate) enum Role {
 /// Memory that a kernel's work-items share.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Shared {
+    pub name: String,
     pub source: Origin,
     pub(crate) object: u32,
     /// The logarithm of the smallest write. `None` if there is none, or races are not looked for.
     pub(crate) granule: Option<u32>,
+    /// False only if unwritten memory is looked for, and the kernel has no write to it.
+    pub is_written: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,6 +55,8 @@ pub enum Origin {
     Local(usize),
     /// A `__local` variable of this size.
     Variable(u64),
+    /// The image at this index, which the kernel may write. Its extent counts pixels.
+    Image(usize),
 }
 
 /// Where an object lies in one launch.
@@ -58,11 +71,26 @@ pub struct Extent {
     pub offset: u64,
 }
 
-#[derive(Clone)]
+/// The work-groups of a launch.
+#[derive(Clone, Copy)]
+pub enum Geometry {
+    Known {
+        groups: u64,
+        group_size: u64,
+    },
+    /// The driver chooses how to group so many work-items.
+    Open {
+        items: u64,
+    },
+}
+
+#[derive(Clone, Default)]
 pub struct Hidden {
     pub values: Vec<[u64; 4]>,
     /// The shadow must have this many bytes, all 0. If that is none, it must be null.
     pub shadow_size: u64,
+    /// What is not checked in so large a launch.
+    pub gaps: Vec<String>,
 }
 
 impl Hidden {
@@ -91,32 +119,49 @@ impl Kernel {
         (self.uses_group_size && !group.is_empty()).then(|| options.join(" "))
     }
 
-    /// For a launch that only counts itself in the log. It uses none of its other arguments.
-    pub fn rehearsal(&self) -> Hidden {
-        let mut values = vec![[0; 4]; 1 + self.objects.len()];
-        values[0][3] = Role::Rehearsal as u64;
-        Hidden { values, shadow_size: 0 }
+    /// The buffers among [`Self::objects`] whose marks it takes, each with the index of its argument.
+    pub fn marked_buffers(&self) -> impl Iterator<Item = (usize, &Shared)> {
+        self.objects.iter().filter(|_| self.takes_marks).filter_map(|shared| match shared.source {
+            Origin::Buffer(index) => Some((index, shared)),
+            _ => None,
+        })
     }
 
-    /// `extents` are those of [`Self::objects`]. Without `groups`, an estimate of the number of
-    /// work-groups, there is no shadow and races are not looked for.
-    pub fn hidden(&self, extents: &[Extent], groups: Option<u64>) -> Hidden {
-        let objects = || self.objects.iter().zip(extents).enumerate();
-        let mut values: Vec<_> = objects()
-            .map(|(_, (shared, extent))| {
+    /// For a launch that only counts itself in the log. It uses none of its other arguments.
+    pub fn rehearsal(&self) -> Hidden {
+        let mut hidden = self.hidden(&vec![Extent::default(); self.objects.len()], None);
+        hidden.values[0][3] = Role::Rehearsal as u64;
+        hidden
+    }
+
+    /// `extents` are those of [`Self::objects`]. Without a `geometry` there is no shadow, and neither
+    /// races nor unwritten local memory are looked for.
+    pub fn hidden(&self, extents: &[Extent], geometry: Option<Geometry>) -> Hidden {
+        let described =
+            self.objects.iter().zip(extents).map(|(shared, extent)| {
                 [extent.offset, extent.size, 0, u64::from(shared.object) << 8]
-            })
-            .collect();
+            });
+        let values = [[0, 0, 1, Role::Launched as u64]].into_iter().chain(described).collect();
+        let mut hidden = Hidden { values, ..Hidden::default() };
+        match geometry.filter(|_| self.checks.races) {
+            Some(geometry) => self.add_cells(&mut hidden, extents, geometry),
+            None => hidden.values.extend(self.takes_cells.then_some([0; 4])),
+        }
+        if self.takes_marks {
+            self.add_marks(&mut hidden, extents, geometry.filter(|_| self.checks.unwritten));
+        }
+        hidden
+    }
+
+    fn add_cells(&self, hidden: &mut Hidden, extents: &[Extent], geometry: Geometry) {
+        let objects = || self.objects.iter().zip(extents).enumerate();
         let mut give_shadow = |index: usize, cell: u64, granule: u32| {
-            values[index][2] = cell;
-            values[index][3] |= u64::from(granule | GRANULE_IS_SET);
+            hidden.values[1 + index][2] = cell;
+            hidden.values[1 + index][3] |= u64::from(granule | GRANULE_IS_SET);
         };
-        // An object that begins or ends within a cell needs that one too.
-        let cells_for = |size: u64, shift: u32| (size >> shift) + 2;
-        let is_buffer = |shared: &Shared| matches!(shared.source, Origin::Buffer(_));
-        let (mut cells, mut slab) = (0, 0);
-        for (index, (shared, extent)) in objects().filter(|_| groups.is_some()) {
-            if !is_buffer(shared) {
+        let (mut cells, mut slab) = (self.static_cells, 0);
+        for (index, (shared, extent)) in objects() {
+            if shared.source.is_local() {
                 if let Some(shift) = shared.granule {
                     give_shadow(index, slab, shift | GRANULE_LOCAL);
                     slab += cells_for(extent.size, shift);
@@ -124,7 +169,9 @@ impl Kernel {
                 continue;
             }
             let aliases = objects().filter(|(_, (other, within))| {
-                is_buffer(other) && within.allocation == extent.allocation && extent.allocation != 0
+                !other.source.is_local()
+                    && within.allocation == extent.allocation
+                    && extent.allocation != 0
             });
             let shift = aliases.clone().filter_map(|(_, (alias, _))| alias.granule).min();
             let is_first = aliases.clone().next().is_some_and(|(first, _)| first == index);
@@ -138,8 +185,67 @@ impl Kernel {
             cells += cells_for(end - start, shift);
         }
         let affordable = 1 << (MOST_SLAB_CELLS / slab.max(1)).max(1).ilog2();
-        let slabs = groups.unwrap_or(1).clamp(1, MOST_SLABS).next_power_of_two().min(affordable);
-        values.insert(0, [cells, slab, slabs, Role::Launched as u64]);
-        Hidden { values, shadow_size: (cells + slab * slabs) * CELL }
+        let slabs = geometry.groups().clamp(1, MOST_SLABS).next_power_of_two().min(affordable);
+        let global = CellLayout::new(self.ranks, geometry.item_numbers(1), self.has_global_epochs);
+        let local =
+            CellLayout::new(self.ranks, geometry.item_numbers(slabs), self.has_local_epochs);
+        hidden.values[0][..3].copy_from_slice(&[cells, slab, slabs]);
+        hidden.values.push([global.word(), local.word(), slabs, 0]);
+        hidden.shadow_size = (cells + slab * slabs) * CELL;
+        let used = [(global, cells), (local, slab)].into_iter().filter(|&(_, cells)| cells > 0);
+        hidden.gaps.extend(used.filter_map(|(layout, _)| layout.gap()));
     }
+
+    /// Each group has marks of its own for its local memory, which lie in the shadow after the cells.
+    fn add_marks(&self, hidden: &mut Hidden, extents: &[Extent], geometry: Option<Geometry>) {
+        let mut slab = 0;
+        let start = |(shared, extent): (&Shared, &Extent)| {
+            if !shared.source.is_local() {
+                return extent.start;
+            }
+            let end = slab + extent.size.next_multiple_of(MARKS_ALIGNMENT);
+            std::mem::replace(&mut slab, end)
+        };
+        let starts: Vec<_> = self.objects.iter().zip(extents).map(start).collect();
+        let groups = geometry.filter(|_| slab > 0).map_or(0, Geometry::groups);
+        let slabs = groups.min(MOST_LOCAL_MARKS / slab.max(1));
+        hidden.gaps.extend((slabs < groups).then(|| {
+            let each = slabs / 2;
+            format!("unwritten local memory is looked for only in a launch's first and last {each} groups")
+        }));
+        hidden.values.push([hidden.shadow_size, slab, slabs, self.checks.unwritten.into()]);
+        let lanes = |four: &[u64]| std::array::from_fn(|lane| four.get(lane).copied().unwrap_or(0));
+        hidden.values.extend(starts.chunks(4).map(lanes));
+        hidden.shadow_size += slab * slabs;
+    }
+}
+
+impl Origin {
+    pub(crate) fn is_local(self) -> bool {
+        matches!(self, Self::Local(_) | Self::Variable(_))
+    }
+}
+
+impl Geometry {
+    /// At the most.
+    fn groups(self) -> u64 {
+        let (Self::Known { groups, .. } | Self::Open { items: groups }) = self;
+        groups
+    }
+
+    /// How many numbers the work-items take, of groups that take turns at so many slabs. A group has
+    /// a power of two of them, with one to spare.
+    fn item_numbers(self, slabs: u64) -> u64 {
+        match self {
+            Self::Known { groups, group_size } => {
+                groups.div_ceil(slabs).saturating_mul((group_size + 1).next_power_of_two())
+            }
+            Self::Open { items } => items.saturating_mul(2),
+        }
+    }
+}
+
+/// An object that begins or ends within a cell needs that one too.
+pub(crate) fn cells_for(size: u64, shift: u32) -> u64 {
+    (size >> shift) + 2
 }

@@ -30,7 +30,7 @@ pub struct Catalogue {
     pub(crate) ranked: Vec<u32>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,
     /// How many parameters the application sees.
@@ -46,6 +46,16 @@ pub struct Kernel {
     pub gaps: Vec<String>,
     pub(crate) uses_group_size: bool,
     pub(crate) handovers: Vec<Handover>,
+    /// It has the parameters of the check for races, or for unwritten memory, whether or not it can
+    /// make that check.
+    pub(crate) takes_cells: bool,
+    pub(crate) takes_marks: bool,
+    /// What its shadow cells must tell apart.
+    pub(crate) ranks: usize,
+    pub(crate) has_global_epochs: bool,
+    pub(crate) has_local_epochs: bool,
+    /// The cells of the variables at program scope.
+    pub(crate) static_cells: u64,
 }
 
 /// An atomic that takes a lock or reads a flag, in this space.
@@ -138,6 +148,11 @@ impl Catalogue {
 
     pub(crate) fn add_kernel(&mut self, kernel: Kernel) {
         self.kernels.push(kernel);
+    }
+
+    /// Once all units have their sites.
+    pub(crate) fn count_ranks(&mut self) {
+        self.kernels.iter_mut().for_each(|kernel| kernel.ranks = self.ranked.len());
     }
 
     pub(crate) fn add_site(&mut self, site: Site) -> u32 {

@@ -20,6 +20,10 @@ clinic_syntax::codes! {
     /// overflowed a signed integer, or converted a number to an integer type that cannot hold it.
     /// Only `--sanitize=numeric` looks for these, since they are often intended.
     NUMERIC = "numeric";
+    /// A kernel used a value from global, local or private memory that nothing has written: it decided a
+    /// branch or an address, or went to global memory. It is a warning if the host reads back a range
+    /// that nothing has written.
+    UNWRITTEN = "unwritten";
     /// Two commands use the same memory, at least one writes it, and the program has put no order
     /// between them. Or a command uses memory that is mapped, the host changes or frees memory that
     /// a command still needs or that it should have mapped, or one launch reads and writes the same

@@ -4,8 +4,8 @@ use clinic_analysis::program::{ProgramView, space};
 use clinic_analysis::ranges::{Assumptions, Ranges};
 use clinic_analysis::{Calls, PointerUsage, PointsTo};
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
-use clinic_sema::types::{Space, Type, TypeKind};
+use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Storage, Variable};
+use clinic_sema::types::{Access, Space, Type, TypeKind};
 
 use crate::{Checks, Origin, Warps};
 
@@ -70,7 +70,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The objects whose extents a kernel is given: its pointer parameters, and then the variables
-    /// that [`Self::has_shadow`] accepts.
+    /// and images that [`Self::has_shadow`] accepts.
     pub(crate) fn shared_objects(&self, kernel: &Function) -> Vec<(Id<Variable>, Origin)> {
         let (program, mut objects) = (self.program, Vec::new());
         for (index, &parameter) in program.parameters(kernel).iter().enumerate() {
@@ -88,13 +88,37 @@ impl<'a> Facts<'a> {
                 );
             }
         }
+        let parameters = program.parameters(kernel).iter().copied().enumerate();
+        let images = parameters.filter(|&(_, parameter)| self.has_shadow(parameter));
+        objects.extend(images.map(|(index, image)| (image, Origin::Image(index))));
         objects
+    }
+
+    /// The hidden parameter that describes one of those.
+    pub(crate) fn extent(&self, object: Id<Variable>) -> String {
+        format!("__clinic_extent{}", self.program.variable(object).name.token)
     }
 
     /// Whether the host gives `variable` a place in shadow memory.
     pub(crate) fn has_shadow(&self, variable: Id<Variable>) -> bool {
         let Variable { ty, storage, .. } = *self.program.variable(variable);
-        self.linkage.checks.races && space(ty) == Space::Local && storage == Storage::Automatic
+        let Checks { races, unwritten, .. } = self.linkage.checks;
+        match self.program.types.kind(ty) {
+            TypeKind::Image(_, access) => races && access != Access::Read,
+            _ => (races || unwritten) && space(ty) == Space::Local && storage == Storage::Automatic,
+        }
+    }
+
+    /// Whether `stmt` is assembly that may have an address. PTX writes each in brackets.
+    pub(crate) fn may_reach_memory(&self, stmt: Id<Stmt>) -> bool {
+        let program = self.program;
+        let Stmt { kind: StmtKind::Asm { .. }, tokens, .. } = program.stmt(stmt) else {
+            return false;
+        };
+        let texts = tokens.indices().map(|it| program.token(it).spelling(program.symbols));
+        let mut strings = texts.filter(|text| text.starts_with('"'));
+        !self.linkage.warps.can_part
+            || strings.any(|text| text.contains('[') || text.contains("call"))
     }
 
     /// The vector, if `expr` is a subscript of one that may name no lane.

@@ -36,6 +36,9 @@ kinds! {
     Overflow = "OVERFLOW",
     Beyond24Bits = "BEYOND_24_BITS",
     OutOfRange = "OUT_OF_RANGE",
+    Unwritten = "UNWRITTEN",
+    Garbage = "GARBAGE",
+    GarbageShared = "GARBAGE_SHARED",
 }
 
 impl Kind {
@@ -46,6 +49,11 @@ impl Kind {
 
     pub(crate) fn name(self) -> &'static str {
         Self::ALL[self as usize].1
+    }
+
+    /// Whether it is of an access that may have come before the write that it needs.
+    pub(crate) fn is_about_order(self) -> bool {
+        matches!(self, Self::Race | Self::BeforeWait)
     }
 
     pub(crate) fn with_number(number: usize) -> Option<Self> {

@@ -9,6 +9,7 @@
 
 mod arguments;
 mod catalogue;
+mod cells;
 mod checks;
 pub mod codes;
 mod emit;
@@ -36,7 +37,7 @@ use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Preprocessed, Token};
 use serde::{Deserialize, Serialize};
 
-pub use self::arguments::{Extent, Hidden, Origin, Shared};
+pub use self::arguments::{Extent, Geometry, Hidden, Origin, Shared};
 pub use self::catalogue::{Catalogue, Kernel};
 use self::facts::{Facts, Linkage};
 pub use self::fault::{Fault, Findings, HostCall};
@@ -49,7 +50,6 @@ use self::runtime::StateNeeds;
 /// What is checked besides bounds and alignment, without which no other check would be safe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Checks {
-    /// The device must have cl_khr_int64_base_atomics.
     pub races: bool,
     pub barriers: bool,
     pub unwritten: bool,
@@ -71,10 +71,12 @@ pub struct Warps {
     pub width: u32,
     /// They are those of NVIDIA's devices since Volta, whose lanes the checks could drive apart.
     pub can_part: bool,
+    /// The device has cl_khr_int64_base_atomics. Without them a shadow cell takes a lock.
+    pub has_wide_atomics: bool,
 }
 
 impl Warps {
-    pub const NONE: Self = Self { width: 1, can_part: false };
+    pub const NONE: Self = Self { width: 1, can_part: false, has_wide_atomics: true };
 }
 
 /// One unit of a program, as the device's compiler sees it.
@@ -148,7 +150,9 @@ pub fn instrument(
         output.editor.print(&mut text);
         input.unit.source.map[InclusionId::MAIN].source.encoding().for_driver(&text).into_owned()
     });
-    Ok(Instrumented { sources: sources.collect(), catalogue })
+    let sources = sources.collect();
+    catalogue.count_ranks();
+    Ok(Instrumented { sources, catalogue })
 }
 
 /// Barriers that every work-item is sure to reach need no mask. No unit of a linked program knows

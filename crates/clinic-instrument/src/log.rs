@@ -45,7 +45,8 @@ impl Catalogue {
 
 pub(crate) struct Log {
     pub(crate) is_full: bool,
-    pub(crate) has_too_many_barriers: bool,
+    /// Races were looked for only up to so many barriers.
+    pub(crate) barrier_limit: Option<usize>,
     /// A site at which a pointer's object was not known.
     pub(crate) unbounded: Option<usize>,
     /// The size of a group, the number of groups and the global offset, if races were looked for.
@@ -85,7 +86,7 @@ impl Log {
         records.sort_by_key(|record| record.site);
         Self {
             is_full: half_word(bytes, 2) != 0,
-            has_too_many_barriers: half_word(bytes, 3) != 0,
+            barrier_limit: Some(half_word(bytes, 3)).filter(|&limit| limit != 0),
             unbounded: half_word(bytes, 4).checked_sub(1),
             geometry: [3, 6, 9].map(|first| triple(bytes, first)),
             records,

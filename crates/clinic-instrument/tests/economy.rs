@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Catalogue, Checks, Extent, Input, Warps, instrument};
+use clinic_instrument::{Catalogue, Checks, Extent, Geometry, Input, Warps, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -86,7 +86,12 @@ fn a_shadow_has_a_cell_for_each_element_that_can_be_written() {
     let cells = |allocations: [usize; 2]| {
         let extents = [(allocations[0], 6400), (allocations[1], 1600)]
             .map(|(allocation, size)| Extent { allocation, ..Extent::of_size(size) });
-        catalogue.kernel("k").unwrap().hidden(&extents, Some(1)).shadow_size / 8
+        catalogue
+            .kernel("k")
+            .unwrap()
+            .hidden(&extents, Some(Geometry::Known { groups: 1, group_size: 64 }))
+            .shadow_size
+            / 8
     };
     // Two more are for ends that lie within a cell.
     assert_eq!(cells([1, 2]), 100 + 2);

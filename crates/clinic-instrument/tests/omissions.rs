@@ -44,8 +44,6 @@ fn each_access_without_a_check_is_named_once() {
         ("*p = make().a[n];", "the subscript of an array in a temporary structure"),
         ("read_pipe(in, p);", "a call of `read_pipe`"),
         ("foreign(p);", "a call of `foreign`"),
-        ("write_imagef(to, v.xy, 0.0f);", "the order of writes to an image"),
-        ("total = n;", "the order of accesses to `total`"),
         (sampled, "the coordinate for a sampler with `CLK_ADDRESS_NONE`"),
     ] {
         assert_eq!(gaps(statement), [format!("{what} is not checked, as at k.cl:4")]);
@@ -56,7 +54,8 @@ fn each_access_without_a_check_is_named_once() {
 fn ptx_without_an_address_hides_no_access() {
     let gaps = |instruction| {
         let statement = format!("__asm__(\"{instruction}\" : \"=r\"(p[0]) : \"r\"(n));");
-        let instrumented = instrumented_for(Warps { width: 32, can_part: true }, &statement);
+        let instrumented =
+            instrumented_for(Warps { width: 32, can_part: true, ..Warps::NONE }, &statement);
         instrumented.unwrap().catalogue.kernel("k").unwrap().gaps.len()
     };
     assert_eq!(["brev.b32 %0, %1;", "ld.shared.b32 %0, [%1];"].map(gaps), [0, 1]);
@@ -67,6 +66,7 @@ fn what_is_checked_or_proved_is_not() {
     for statement in [
         "v[n] = v.lo[n] + v[n & 3] + make().a[3] + table[n] + (int[]){1, 2}[n];",
         "prefetch(p, n); printf(\"%d\", get_image_width(from)); read_imagef(from, v.xy);",
+        "write_imagef(to, v.xy, 0.0f); total = n;",
         "atomic_compare_exchange_weak((global atomic_int *)p, p + 1, n);",
     ] {
         assert_eq!(gaps(statement), [""; 0], "{statement}");

@@ -257,26 +257,21 @@ impl Driver for Table {
         enqueue!(self, &[], clEnqueueNDRangeKernel(raw(queue), raw(kernel), range.dimensions, offset, global, local))
     }
 
-    fn clear(&'static self, queue: QueueId, buffer: MemoryId, size: usize) -> Result<Held<EventId>> {
-        let zero = std::ptr::from_ref(&0u64).cast();
-        enqueue!(self, &[], clEnqueueFillBuffer(raw(queue), raw(buffer), zero, size_of::<u64>(), 0, size))
-    }
-
-    fn clear_range(&'static self, queue: QueueId, buffer: MemoryId, bytes: Range<usize>) -> Result<Held<EventId>> {
-        static ZEROS: [u64; 2] = [0; 2];
+    fn fill(&'static self, queue: QueueId, buffer: MemoryId, bytes: Range<usize>, value: u8) -> Result<Held<EventId>> {
+        let pattern = [u64::from_ne_bytes([value; 8]); 2];
         // A wide pattern is faster, but must divide both the offset and the size.
-        let width = 1 << (bytes.start | bytes.end | size_of_val(&ZEROS)).trailing_zeros();
-        enqueue!(self, &[], clEnqueueFillBuffer(raw(queue), raw(buffer), ZEROS.as_ptr().cast(), width, bytes.start, bytes.len()))
+        let width = 1 << (bytes.start | bytes.end | size_of_val(&pattern)).trailing_zeros();
+        enqueue!(self, &[], clEnqueueFillBuffer(raw(queue), raw(buffer), pattern.as_ptr().cast(), width, bytes.start, bytes.len()))
     }
 
-    fn copy(&'static self, queue: QueueId, from: Region, buffer: MemoryId, waits: &[EventId]) -> Result<Held<EventId>> {
+    fn copy(&'static self, queue: QueueId, from: Region, buffer: MemoryId, at: usize, waits: &[EventId]) -> Result<Held<EventId>> {
         let (queue, to) = (raw(queue), raw(buffer));
         match from {
             Region::Buffer { buffer, offset, size } => {
-                enqueue!(self, waits, clEnqueueCopyBuffer(queue, raw(buffer), to, offset, 0, size))
+                enqueue!(self, waits, clEnqueueCopyBuffer(queue, raw(buffer), to, offset, at, size))
             }
             Region::Image { image, pixels, .. } => {
-                enqueue!(self, waits, clEnqueueCopyImageToBuffer(queue, raw(image), to, ORIGIN.as_ptr(), pixels.as_ptr(), 0))
+                enqueue!(self, waits, clEnqueueCopyImageToBuffer(queue, raw(image), to, ORIGIN.as_ptr(), pixels.as_ptr(), at))
             }
             Region::Shared { .. } => Err(CL_INVALID_OPERATION),
         }

@@ -80,5 +80,6 @@ fn faults_in(path: &Path) -> Option<LaunchFaults> {
     }
     let Label { kernel, catalogue, trace } = Label::decode(label)?;
     let catalogue: Catalogue = serde_json::from_slice(&std::fs::read(catalogue).ok()?).ok()?;
-    Some(LaunchFaults { faults: catalogue.sightings(&kernel.name, mirror), kernel, trace })
+    let faults = catalogue.sightings(&kernel.name, mirror);
+    Some(LaunchFaults { faults, kernel, trace, creations: Vec::new() })
 }

@@ -45,6 +45,8 @@ pub struct LaunchFaults {
     pub faults: Vec<Fault>,
     /// Under `--sanitize-stop`, where the program enqueued the launch.
     pub trace: Option<Trace>,
+    /// Where the program created the buffers that have unwritten bytes, by their parameters' names.
+    pub creations: Vec<(String, Trace)>,
 }
 
 /// A file of counters for the logs that have not been read. Every process maps it, so counting

@@ -45,6 +45,10 @@ pub enum Node {
 }
 
 impl Node {
+    pub fn stmt(self) -> Option<Id<Stmt>> {
+        if let Self::Stmt(stmt) = self { Some(stmt) } else { None }
+    }
+
     pub fn expr(self) -> Option<Id<Expr>> {
         if let Self::Expr(expr) = self { Some(expr) } else { None }
     }

@@ -28,6 +28,8 @@ pub enum Group {
     /// A work-group whose sub-groups all have one size.
     EvenWorkGroup,
     SubGroup,
+    /// Those with one local id, in all the groups of a launch that have one size.
+    Counterparts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,6 +118,11 @@ impl<'a> Uniformity<'a> {
         self.proof.of_statement(stmt).is_none()
     }
 
+    /// Whether the work-items evaluate `expr` all together or not at all.
+    pub fn is_evaluated_together(&self, expr: Id<Expr>) -> bool {
+        self.proof.of_evaluation(expr).is_none()
+    }
+
     /// Whether [`Self::of_value`] is uniform, without the search for why not.
     pub fn is_uniform(&self, expr: Id<Expr>) -> bool {
         self.proof.of_value(expr).is_none()
@@ -138,8 +145,10 @@ impl<'a> Uniformity<'a> {
     fn verdict<E>(&self, doubt: Option<Doubt>, evidence: impl FnOnce() -> Option<E>) -> Verdict<E> {
         match doubt {
             None => Verdict::Uniform,
-            // What varies within a work-group need not within a sub-group.
-            Some(doubt) if self.group == Group::SubGroup => Verdict::Unknown(doubt),
+            // What varies within a work-group need not among other work-items.
+            Some(doubt) if matches!(self.group, Group::SubGroup | Group::Counterparts) => {
+                Verdict::Unknown(doubt)
+            }
             Some(doubt) => evidence().map_or(Verdict::Unknown(doubt), Verdict::Varying),
         }
     }

@@ -44,6 +44,7 @@ pub(super) struct Proof {
     doubts: FxHashMap<Subject, Doubt>,
     /// By the index of the expression.
     values: Vec<Taint>,
+    evaluations: Vec<Taint>,
     /// The function of each call that can be reached.
     callers: FxHashMap<Id<Expr>, Key>,
     is_incomplete: bool,
@@ -69,6 +70,8 @@ struct Pass<'a> {
     group: Group,
     convergent: &'a FxHashSet<Key>,
     function: &'a Function,
+    /// Why not all work-items may enter it together.
+    entry: Taint,
     proof: &'a mut Proof,
 }
 
@@ -77,6 +80,7 @@ impl Proof {
         let mut proof = Self {
             doubts: FxHashMap::default(),
             values: vec![Some(Doubt::Unreached); program.tree.expressions.iter().len()],
+            evaluations: vec![Some(Doubt::Unreached); program.tree.expressions.iter().len()],
             callers: FxHashMap::default(),
             is_incomplete: !calls.is_complete(program),
             visited: None,
@@ -102,7 +106,8 @@ impl Proof {
                 proof.visited = Some(key(function));
                 let structure = proof.read(Subject::Structure(key(function)));
                 let control = body.goto.map(Doubt::Goto).or(structure);
-                let mut pass = Pass { program, group, convergent, function, proof };
+                let entry = proof.read(Subject::Entry(key(function)));
+                let mut pass = Pass { program, group, convergent, function, entry, proof };
                 function.body.map(|stmt| pass.statement(stmt, control));
             }
         }
@@ -123,6 +128,10 @@ impl Proof {
 
     pub(super) fn of_value(&self, expr: Id<Expr>) -> Taint {
         self.is_incomplete.then_some(Doubt::Incomplete).or(self.values[expr.index()])
+    }
+
+    pub(super) fn of_evaluation(&self, expr: Id<Expr>) -> Taint {
+        self.is_incomplete.then_some(Doubt::Incomplete).or(self.evaluations[expr.index()])
     }
 
     pub(super) fn divergent_functions(&self) -> FxHashSet<Key> {
@@ -178,8 +187,7 @@ impl Exits {
 /// In each method, `control` says why only some of those who entered the function may be here.
 impl Pass<'_> {
     fn statement(&mut self, stmt: Id<Stmt>, control: Taint) -> Exits {
-        let entry = self.proof.read(Subject::Entry(key(self.function)));
-        self.proof.taint(Subject::Statement(stmt), control.or(entry));
+        self.proof.taint(Subject::Statement(stmt), control.or(self.entry));
         with_stack(|| self.statement_here(stmt, control))
     }
 
@@ -249,6 +257,7 @@ impl Pass<'_> {
     fn value(&mut self, expr: Id<Expr>, control: Taint) -> Taint {
         let taint = with_stack(|| self.value_here(expr, control));
         self.proof.values[expr.index()] = taint;
+        self.proof.evaluations[expr.index()] = control.or(self.entry);
         taint
     }
 
@@ -288,8 +297,7 @@ impl Pass<'_> {
                 for (&parameter, argument) in program.parameters(callee).iter().zip(operands) {
                     self.proof.taint(Subject::Variable(parameter), argument);
                 }
-                let entry = control.or(self.proof.read(Subject::Entry(function)));
-                self.proof.taint(Subject::Entry(key(callee)), entry);
+                self.proof.taint(Subject::Entry(key(callee)), control.or(self.entry));
                 self.call(expr, self.convergent.contains(&key(callee)), control);
                 let opaque = callee.body.is_none().then_some(Doubt::Opaque(expr));
                 opaque.or(self.proof.read(Subject::Result(key(callee))))
@@ -328,8 +336,17 @@ impl Pass<'_> {
                 TypeKind::Image(_, Access::ReadWrite)
             )
         };
-        let needed = if self.group == Group::SubGroup { Scope::SubGroup } else { Scope::WorkGroup };
+        let needed = match self.group {
+            Group::SubGroup => Scope::SubGroup,
+            Group::WorkGroup | Group::EvenWorkGroup => Scope::WorkGroup,
+            Group::Counterparts => Scope::Launch,
+        };
         match (effect, effect.agreement()) {
+            (Effect::Query(Query::LocalId | Query::LocalLinearId | Query::LocalSize), _)
+                if self.group == Group::Counterparts =>
+            {
+                any
+            }
             (Effect::Query(Query::SubGroupSize), _) if self.group == Group::EvenWorkGroup => None,
             (Effect::ReadImage, _) if arguments.iter().any(is_writable) => {
                 Some(Doubt::Memory(call))

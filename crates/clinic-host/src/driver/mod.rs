@@ -54,22 +54,21 @@ pub trait Driver: Any + Sync {
         kernel: KernelId,
         range: &NdRange,
     ) -> Result<Held<EventId>>;
-    /// Fills the start of `buffer` with zeros. The size is a multiple of 8.
-    fn clear(&'static self, queue: QueueId, buffer: MemoryId, size: usize)
-    -> Result<Held<EventId>>;
-    /// Fills any bytes of `buffer` with zeros.
-    fn clear_range(
+    /// Gives `value` to each of these bytes of `buffer`.
+    fn fill(
         &'static self,
         queue: QueueId,
         buffer: MemoryId,
         bytes: Range<usize>,
+        value: u8,
     ) -> Result<Held<EventId>>;
-    /// To the start of `buffer`.
+    /// To `offset` in `buffer`.
     fn copy(
         &'static self,
         queue: QueueId,
         from: Region,
         buffer: MemoryId,
+        offset: usize,
         waits: &[EventId],
     ) -> Result<Held<EventId>>;
     /// Does not block.

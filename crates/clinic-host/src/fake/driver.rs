@@ -159,15 +159,12 @@ impl Driver for FakeDriver {
         Ok(self.command(queue))
     }
 
-    fn clear(&'static self, queue: QueueId, _: MemoryId, _: usize) -> Result<Held<EventId>> {
-        Ok(self.command(queue))
-    }
-
-    fn clear_range(
+    fn fill(
         &'static self,
         queue: QueueId,
         _: MemoryId,
         _: Range<usize>,
+        _: u8,
     ) -> Result<Held<EventId>> {
         Ok(self.command(queue))
     }
@@ -177,6 +174,7 @@ impl Driver for FakeDriver {
         queue: QueueId,
         _: Region,
         _: MemoryId,
+        _: usize,
         _: &[EventId],
     ) -> Result<Held<EventId>> {
         Ok(self.command(queue))

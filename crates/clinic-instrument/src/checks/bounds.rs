@@ -5,7 +5,7 @@ use clinic_analysis::program::Node;
 use clinic_sema::Id;
 use clinic_sema::builtins::CollectiveOperation::{BlockRead, BlockWrite};
 use clinic_sema::builtins::{Collective, Effect};
-use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
+use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::{Scalar, TypeKind};
 use rustc_hash::FxHashSet;
 
@@ -99,7 +99,9 @@ impl Check for Bounds<'_> {
         entry.omit(self.facts, |node| match node {
             Node::Expr(expr) if subscripts.contains(&expr) => None,
             Node::Expr(expr) => self.unchecked(expr),
-            Node::Stmt(stmt) => self.may_reach_memory(stmt).then(|| "inline assembly".to_owned()),
+            Node::Stmt(stmt) => {
+                self.facts.may_reach_memory(stmt).then(|| "inline assembly".to_owned())
+            }
         });
     }
 }
@@ -116,18 +118,6 @@ impl<'a> Bounds<'a> {
         let has_open_sampler =
             expansions.any(|it| facts.program.name(it.name) == "CLK_ADDRESS_NONE");
         Self { facts, has_open_sampler }
-    }
-
-    /// Whether `stmt` is assembly that may have an address. PTX writes each in brackets.
-    fn may_reach_memory(&self, stmt: Id<Stmt>) -> bool {
-        let program = self.facts.program;
-        let Stmt { kind: StmtKind::Asm { .. }, tokens, .. } = program.stmt(stmt) else {
-            return false;
-        };
-        let texts = tokens.indices().map(|it| program.token(it).spelling(program.symbols));
-        let mut strings = texts.filter(|text| text.starts_with('"'));
-        !self.facts.linkage.warps.can_part
-            || strings.any(|text| text.contains('[') || text.contains("call"))
     }
 
     /// What `expr` is, if it can go out of bounds unseen.

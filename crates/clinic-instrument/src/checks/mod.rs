@@ -10,12 +10,13 @@ mod copies;
 mod fences;
 mod numeric;
 mod races;
+mod unwritten;
 
 use clinic_analysis::Body;
 use clinic_analysis::program::Node;
 use clinic_lanes::Masking;
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, Tokens, Variable};
+use clinic_sema::tree::{Expr, Function, Tokens, Variable};
 use clinic_sema::types::Type;
 
 pub(crate) use self::copies::PENDING;
@@ -44,6 +45,9 @@ pub(crate) fn chosen<'a>(
     if facts.linkage.checks.races {
         checks.push(Box::new(races::Races::new(facts, records)));
     }
+    if facts.linkage.checks.unwritten {
+        checks.push(Box::new(unwritten::Unwritten::new(facts, records)));
+    }
     if facts.linkage.checks.barriers {
         checks.push(Box::new(barriers::Barriers::new(facts, masking)));
         checks.push(Box::new(fences::Fences::new(facts, records)));
@@ -59,6 +63,11 @@ pub(crate) trait Check {
     /// What goes before the program.
     fn runtime(&self) -> Part;
 
+    /// What `kernel` takes for this check, after the extents.
+    fn parameters(&self, _kernel: &Function) -> Vec<HiddenParameter> {
+        Vec::new()
+    }
+
     /// Statements for the start of a function. This is called once its accesses have been edited, so
     /// a check can also put text around any other node here.
     fn enter(&self, _body: &Body, _output: &mut Output) -> Option<String> {
@@ -67,6 +76,16 @@ pub(crate) trait Check {
 
     /// Statements for the start of a kernel, about one of its pointers.
     fn argument(&self, _argument: &ArgumentSite, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// `bounds`, which are those of `variable`, with what this check keeps in them.
+    fn variable_bounds(&self, _variable: Id<Variable>, _bounds: &str) -> Option<String> {
+        None
+    }
+
+    /// Expressions that follow the arguments of a call, each with a comma after it.
+    fn hand_over(&self, _call: Id<Expr>, _callee: &Function) -> Option<String> {
         None
     }
 
@@ -85,6 +104,11 @@ pub(crate) trait Check {
 
     /// An expression that takes note of an access which is no fault.
     fn observe(&self, _at: &AccessSite, _event: Event, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// The same for an access to an image.
+    fn observe_image(&self, _at: &ImageSite, _output: &mut Output) -> Option<String> {
         None
     }
 
@@ -128,12 +152,21 @@ pub(crate) struct AccessSite<'r> {
     pub(crate) repetition: Option<(String, String)>,
 }
 
+pub(crate) struct HiddenParameter {
+    pub(crate) declaration: String,
+    /// Its argument when one kernel calls another.
+    pub(crate) from_kernel: &'static str,
+}
+
 pub(crate) struct ImageSite<'r> {
+    pub(crate) call: Id<Expr>,
     pub(crate) site: u32,
     pub(crate) image: &'r str,
     pub(crate) image_type: Type,
     pub(crate) coordinates: &'r str,
     pub(crate) coordinate_type: Type,
+    /// The variable that holds what a write stores.
+    pub(crate) written: Option<&'r str>,
 }
 
 pub(crate) struct ArgumentSite<'r> {

@@ -206,6 +206,8 @@ impl Emitter<'_, '_> {
         let (program, call) = (self.program, self.output.editor.spill(expr));
         let site = Site { image: Some(call.values[0].clone()), ..self.output.site(expr, action) };
         let at = ImageSite {
+            call: expr,
+            written: call.values.get(2).map(String::as_str),
             site: self.output.catalogue.add_site(site),
             image: &call.values[0],
             image_type: program.expr(image).ty,
@@ -213,7 +215,9 @@ impl Emitter<'_, '_> {
             coordinate_type: program.expr(coordinates).ty,
         };
         let conditions: Vec<_> = self.checks.iter().flat_map(|it| it.guard_image(&at)).collect();
-        let (test, access) = (conditions.join(" && "), call.unchanged());
+        let mut steps = self.ask(|check, output| check.observe_image(&at, output));
+        steps.push(call.unchanged());
+        let (test, access) = (conditions.join(" && "), format!("({})", steps.join(", ")));
         let statement = match action {
             Action::Read => {
                 format!("{test} ? {access} : {};", self.output.editor.zero(program.expr(expr).ty))

@@ -20,7 +20,8 @@ const KERNEL_PARAMETERS: [&str; 4] = [
 ];
 
 /// For those, when one kernel calls another.
-const KERNEL_ARGUMENTS: [&str; 4] = ["__clinic->log", "0", "0", "0"];
+const KERNEL_ARGUMENTS: [&str; 4] =
+    ["__clinic->log", "0", "__clinic_shadow_to_pass", "(ulong4)(0UL, 0UL, 1UL, 0UL)"];
 
 const DECLARE_EXPOSED: &str = "struct __clinic_exposed __clinic_the_exposed; \
     (__clinic->exposed = &__clinic_the_exposed)->count = 0;";
@@ -66,7 +67,7 @@ impl Emitter<'_, '_> {
                 (self.program.variable_name(parameter), &self.slot(Slot::Of(parameter)));
             if function.is_kernel {
                 let (address, extent) =
-                    (&self.address(pointer, space(pointee)), self.extent(parameter));
+                    (&self.address(pointer, space(pointee)), self.facts.extent(parameter));
                 text += &format!(
                     "__clinic_bounds {bounds} = __clinic_argument(__clinic, {address}, {extent});"
                 );
@@ -102,17 +103,23 @@ impl Emitter<'_, '_> {
         }
         let arguments = match callee.is_kernel {
             true => self.kernel_arguments(caller, callee, pointers),
-            false => self.state_argument(pointers),
+            false => {
+                let handed = self.ask(|check, _| check.hand_over(call, callee)).concat();
+                self.state_argument(pointers, &handed)
+            }
         };
         self.output.editor.extend_arguments(call, arguments);
     }
 
     /// Clang evaluates arguments from left to right, so the last one can hand over the bounds.
-    fn state_argument(&mut self, pointers: &[PointerArgument]) -> String {
+    fn state_argument(&mut self, pointers: &[PointerArgument], handed: &str) -> String {
         let hand_over = |(index, pointer): (usize, &PointerArgument)| {
             format!("__clinic->passed[{index}] = {}, ", self.bounds(pointer.provenance))
         };
-        format!("({}__clinic)", pointers.iter().enumerate().map(hand_over).collect::<String>())
+        format!(
+            "({handed}{}__clinic)",
+            pointers.iter().enumerate().map(hand_over).collect::<String>()
+        )
     }
 
     /// A kernel takes extents, whoever calls it.
@@ -136,7 +143,12 @@ impl Emitter<'_, '_> {
             editor.after_evaluating(pointer.expr, &value, statement);
             arguments.push(extent);
         }
-        arguments.resize(self.further_parameters(kernel).len(), "0".to_owned());
+        arguments.resize(
+            KERNEL_ARGUMENTS.len() + self.facts.shared_objects(kernel).len(),
+            "0".to_owned(),
+        );
+        let of_checks = self.checks.iter().flat_map(|check| check.parameters(kernel));
+        arguments.extend(of_checks.map(|parameter| parameter.from_kernel.to_owned()));
         arguments.join(", ")
     }
 
@@ -169,7 +181,9 @@ impl Emitter<'_, '_> {
             return vec!["__clinic_state *__clinic".to_owned()];
         }
         let objects = self.facts.shared_objects(function).into_iter();
-        let extents = objects.map(|(object, _)| format!("ulong4 {}", self.extent(object)));
-        KERNEL_PARAMETERS.map(str::to_owned).into_iter().chain(extents).collect()
+        let extents = objects.map(|(object, _)| format!("ulong4 {}", self.facts.extent(object)));
+        let of_checks = self.checks.iter().flat_map(|check| check.parameters(function));
+        let of_checks = of_checks.map(|parameter| parameter.declaration);
+        KERNEL_PARAMETERS.map(str::to_owned).into_iter().chain(extents).chain(of_checks).collect()
     }
 }

@@ -10,7 +10,7 @@ use super::Emitter;
 use crate::catalogue::Handover;
 use crate::checks::KernelEntry;
 use crate::records::UnitRecords;
-use crate::{Checks, Kernel, Origin, Shared};
+use crate::{Kernel, Origin, Shared};
 
 impl Emitter<'_, '_> {
     pub(super) fn catalogue_kernel(&mut self, function: &Function, records: &UnitRecords) {
@@ -52,12 +52,13 @@ impl Emitter<'_, '_> {
         let (program, output) = (self.program, &mut *self.output);
         let shared = |&(variable, source): &(Id<Variable>, Origin)| {
             let object = match source {
-                Origin::Buffer(index) | Origin::Local(index) => {
+                Origin::Buffer(index) | Origin::Local(index) | Origin::Image(index) => {
                     output.argument_number(variable, index)
                 }
                 Origin::Variable(_) => output.variable_number(variable),
             };
-            Shared { source, object, granule: None }
+            let name = program.variable_name(variable).to_owned();
+            Shared { name, source, object, granule: None, is_written: true }
         };
         Kernel {
             name: program.exported_name(function).to_owned(),
@@ -71,15 +72,13 @@ impl Emitter<'_, '_> {
                 let place = output.line_of(expr);
                 format!("it uses a block or a function of the compiler's own, at {place}")
             }),
-            checks: Checks::default(),
-            gaps: Vec::new(),
-            uses_group_size: false,
             handovers: (synchronising_atomics(program, &self.facts.points_to, reach).into_iter())
                 .map(|atomic| Handover {
                     line: output.line_of(program.expr(atomic.expr).tokens),
                     space: atomic.space,
                 })
                 .collect(),
+            ..Kernel::default()
         }
     }
 }

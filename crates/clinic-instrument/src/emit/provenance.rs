@@ -39,10 +39,14 @@ impl Emitter<'_, '_> {
         let ty = self.program.variable(variable).ty;
         let base = self.address(&format!("&{}", self.program.variable_name(variable)), space(ty));
         let (size, number) = (self.program.layout(ty).size, self.output.variable_number(variable));
-        if !self.facts.has_shadow(variable) {
-            return format!("__clinic_object({base}, {size}, {number})");
-        }
-        format!("__clinic_shared(__clinic, {base}, {size}, {number}, {})", self.extent(variable))
+        let bounds = if self.facts.has_shadow(variable) {
+            let extent = self.facts.extent(variable);
+            format!("__clinic_shared(__clinic, {base}, {size}, {number}, {extent})")
+        } else {
+            format!("__clinic_object({base}, {size}, {number})")
+        };
+        let checks = self.checks.iter();
+        checks.fold(bounds, |bounds, it| it.variable_bounds(variable, &bounds).unwrap_or(bounds))
     }
 
     pub(super) fn slot(&self, slot: Slot) -> String {
@@ -58,11 +62,6 @@ impl Emitter<'_, '_> {
     pub(super) fn declare_slot(&self, slot: Slot) -> String {
         let value = if let Slot::Of(_) = slot { " = __clinic_null" } else { "" };
         format!("__clinic_bounds {}{value};", self.slot(slot))
-    }
-
-    /// The hidden parameter that describes a kernel's argument or `__local` variable.
-    pub(super) fn extent(&self, object: Id<Variable>) -> String {
-        format!("__clinic_extent{}", self.program.variable(object).name.token)
     }
 
     /// The number in `pointer`, which points into `space`.

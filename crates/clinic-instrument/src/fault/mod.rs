@@ -3,6 +3,7 @@
 mod copies;
 pub(crate) mod numeric;
 mod races;
+mod unwritten;
 
 use clinic_report::{Place, Report};
 use clinic_syntax::Code;
@@ -14,7 +15,6 @@ use crate::codes::{DIVERGENT_BARRIER, MISALIGNED, OUT_OF_BOUNDS};
 use crate::kind::Kind;
 use crate::lines::line_of;
 use crate::log::{Log, Record};
-use crate::runtime::{EPOCHS, ITEMS};
 use crate::{Catalogue, LOG_SIZE};
 
 /// The code of the rule that finds such exchanges without running the kernel.
@@ -104,9 +104,9 @@ impl Catalogue {
         if log.is_full {
             findings.gaps.push("one launch had faults at more sites than its log holds".to_owned());
         }
-        if log.has_too_many_barriers {
+        if let Some(limit) = log.barrier_limit {
             let gap =
-                format!("races are looked for only until a group has passed {EPOCHS} barriers");
+                format!("races are looked for only until a group has passed {limit} barriers");
             findings.gaps.push(gap);
         }
         if let Some(site) = log.unbounded.and_then(|site| self.sites.get(site)) {
@@ -118,7 +118,7 @@ impl Catalogue {
         for record in &log.records {
             let fault = match record.kind {
                 Kind::TooManyItems => {
-                    let items = ITEMS / 2;
+                    let items = record.extent;
                     findings.gaps.push(format!(
                         "races are looked for only among a launch's first {items} work-items"
                     ));
@@ -131,6 +131,9 @@ impl Catalogue {
                 }
                 Kind::Race => self.race(kernel, record, &log),
                 Kind::LockStep => self.race(kernel, record, &log).map(Fault::into_exchange),
+                Kind::Unwritten => self.unwritten(kernel, record, &log),
+                Kind::Garbage => self.garbage(kernel, record),
+                Kind::GarbageShared => continue,
                 Kind::Divergent => self.divergence(kernel, record),
                 Kind::UnequalFences => self.unequal_fences(kernel, record),
                 Kind::NoSuchLane => self.missing_lane(kernel, record),

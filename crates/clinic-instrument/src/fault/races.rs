@@ -43,10 +43,20 @@ impl Catalogue {
             None => "an asynchronous copy".to_owned(),
         };
         let object = self.objects.get(record.object)?;
+        let place = match own.0.image {
+            Some(_) => {
+                let (x, y, z) = (
+                    record.offset % (1 << 28),
+                    (record.offset >> 28) % (1 << 20),
+                    record.offset >> 48,
+                );
+                format!("pixel ({x}, {y}, {z})")
+            }
+            None => format!("offset {}", record.offset),
+        };
         let message = format!(
-            "{} at offset {} of {} races with {}",
+            "{} at {place} of {} races with {}",
             own.0.action.noun(),
-            record.offset,
             object.description,
             other.map_or("another access".to_owned(), |(site, _)| format!(
                 "another work-item's {}",
@@ -63,8 +73,8 @@ impl Catalogue {
         Some(Fault {
             work_item: log.global_id(own.1, group_shift),
             object: Some(object.name.clone()),
-            offset: Some(record.offset),
-            size: Some(own.0.size),
+            offset: own.0.image.is_none().then_some(record.offset),
+            size: own.0.image.is_none().then_some(own.0.size),
             other: other.and_then(|(site, item)| {
                 let label = format!("{} by {}", site.action.noun(), who(item));
                 Some(Place { label, ..site.report.place.clone()? })

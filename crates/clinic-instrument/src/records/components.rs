@@ -56,7 +56,7 @@ pub(super) fn used_bytes(program: &ProgramView, ty: Type, size: u64) -> Vec<Rang
 }
 
 /// In as few runs as can be.
-pub(super) fn bytes_of_lanes(lanes: &[u8], lane_size: u64) -> Vec<Range<u64>> {
+pub(crate) fn bytes_of_lanes(lanes: &[u8], lane_size: u64) -> Vec<Range<u64>> {
     let mut lanes = lanes.to_vec();
     lanes.sort_unstable();
     let start = |lane: u8| u64::from(lane) * lane_size;

@@ -23,6 +23,7 @@ use clinic_sema::tree::{Expr, Function, Variable};
 use clinic_sema::types::{Layout, Type};
 use clinic_syntax::Symbol;
 
+pub(crate) use self::components::bytes_of_lanes;
 use self::walk::Recorder;
 use crate::catalogue::Action;
 use crate::facts::Facts;

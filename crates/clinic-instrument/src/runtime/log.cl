@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     // How many launches have begun to run.
     uint runs;
-    uint is_used, is_full, has_too_many_barriers;
+    uint is_used, is_full, barrier_limit;
     // One more than a site at which a pointer's object was not known.
     uint unbounded;
     // An exchange in lock-step has been recorded.

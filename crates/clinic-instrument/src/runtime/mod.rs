@@ -7,14 +7,13 @@ use clinic_lanes::{ActiveMask, Masking};
 
 use crate::arguments::{GRANULE_LOCAL, GRANULE_SHIFT, Role};
 use crate::catalogue::{NULL_OBJECT, UNKNOWN_OBJECT};
+use crate::cells::SITE_AT;
 use crate::checks::Check;
 use crate::facts::Linkage;
 use crate::kind::{KIND_BITS, Kind};
 use crate::log::RECORDS;
 
-/// How many work-items, barriers and sites a shadow cell can tell apart.
-pub(crate) const ITEMS: u32 = 1 << 26;
-pub(crate) const EPOCHS: u32 = 1 << 13;
+/// How many sites a shadow cell can tell apart.
 pub(crate) const RANKS: u32 = 1 << 11;
 
 /// Among the spaces of exposed pointers, the one in which no object lies at address 0.
@@ -23,9 +22,7 @@ pub(crate) const WIDE_SPACE: u32 = 0;
 const NUMBERS: &[(&str, u32)] = &[
     ("KIND_BITS", KIND_BITS),
     ("RECORDS", RECORDS as u32),
-    ("ITEMS", ITEMS),
-    ("EPOCHS", EPOCHS),
-    ("RANKS", RANKS),
+    ("SITE_AT", SITE_AT),
     ("IS_NAN", crate::fault::numeric::IS_NAN),
     ("PENDING", crate::checks::PENDING),
     ("NULL", NULL_OBJECT),
@@ -83,6 +80,9 @@ pub(crate) fn text(
     _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.warps.width);
     if linkage.warps.can_part {
         text += "#define __CLINIC_WARPS_CAN_PART\n";
+    }
+    if linkage.warps.has_wide_atomics {
+        text += "#define __CLINIC_HAS_WIDE_ATOMICS\n";
     }
     text += "#ifndef __CLINIC_LAST_0\n";
     (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_LOCAL_ID}"));

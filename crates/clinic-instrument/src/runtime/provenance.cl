@@ -39,5 +39,16 @@ __clinic_hot __clinic_bounds __clinic_argument(__clinic_state *state, ulong addr
 // What one kernel passes another that it calls.
 __clinic_hot ulong4 __clinic_extent(__clinic_bounds bounds, ulong address)
 {
-    return (ulong4)(address - bounds.base, bounds.size, 0UL, (ulong)bounds.object << 8);
+    ulong4 extent = (ulong4)(address - bounds.base, bounds.size, 0UL, (ulong)bounds.object << 8);
+#ifdef __CLINIC_RACES
+    extent.z = bounds.cells + (bounds.base >> (bounds.granule & __CLINIC_GRANULE_SHIFT));
+    extent.w |= bounds.granule;
+#endif
+    return extent;
 }
+
+#ifdef __CLINIC_RACES
+#define __clinic_shadow_to_pass __clinic->shadow
+#else
+#define __clinic_shadow_to_pass 0
+#endif

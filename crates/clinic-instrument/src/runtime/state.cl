@@ -27,6 +27,12 @@ typedef struct {
     uint granule;
     ulong cells;
 #endif
+#ifdef __CLINIC_UNWRITTEN_USES
+    // If it has marks, the first of them is that of the address `marked`.
+    __private uchar *own_marks;
+    __global uchar *shared_marks;
+    ulong marked;
+#endif
 } __clinic_bounds;
 
 // One for each work-item. Every function takes a pointer to it as its last parameter.
@@ -61,6 +67,14 @@ __clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object
 
 #define __clinic_null __clinic_object(0, 0, __CLINIC_NULL)
 #define __clinic_unknown __clinic_object(0, ~0UL, __CLINIC_UNKNOWN)
+
+// The work-item's number in its group, the group's in the launch, and the size of the group.
+#define __clinic_member()                                                                         \
+    ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
+#define __clinic_group()                                                                          \
+    (((ulong)get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +         \
+     get_group_id(0))
+#define __clinic_group_size() (get_local_size(0) * get_local_size(1) * get_local_size(2))
 
 __clinic_hot bool __clinic_is_leader(void)
 {

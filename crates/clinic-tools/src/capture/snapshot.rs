@@ -63,6 +63,6 @@ fn download_through_buffer(
     let context = driver.handle(Subject::Queue(queue), CL_QUEUE_CONTEXT);
     let (context, size) = (context.ok_or(CL_INVALID_COMMAND_QUEUE)?, region.size());
     let between = driver.create_buffer(context, Contents::Undefined { size })?;
-    let copied = driver.copy(queue, region, between.id(), waits)?;
+    let copied = driver.copy(queue, region, between.id(), 0, waits)?;
     driver.download(queue, Region::Buffer { buffer: between.id(), offset: 0, size }, &[copied.id()])
 }

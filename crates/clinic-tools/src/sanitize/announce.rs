@@ -11,6 +11,8 @@ use clinic_os::call_site::CallSite;
 use clinic_protocol::{Event, KernelKey, LaunchFaults, Launched, Outcome};
 use clinic_report::{Place, Report, Severity};
 
+use super::unwritten::Creations;
+
 pub(super) struct Announcer {
     launcher: Launcher,
     told: Mutex<HashSet<Launched>>,
@@ -65,10 +67,18 @@ impl Announcer {
         self.once(kernel, Outcome::Lost, vec![Report::new(Severity::Error, LOST_LOG, message)]);
     }
 
-    pub(super) fn faults(&self, kernel: &KernelKey, site: Option<CallSite>, faults: Vec<Fault>) {
+    pub(super) fn faults(
+        &self,
+        kernel: &KernelKey,
+        site: Option<CallSite>,
+        creations: &Creations,
+        faults: Vec<Fault>,
+    ) {
         if !faults.is_empty() {
             let (kernel, trace) = (kernel.clone(), site.map(|site| site.trace()));
-            self.launcher.send(&Event::Faults(LaunchFaults { kernel, faults, trace }));
+            let creations =
+                creations.iter().map(|(name, site)| (name.clone(), site.trace())).collect();
+            self.launcher.send(&Event::Faults(LaunchFaults { kernel, faults, trace, creations }));
         }
     }
 

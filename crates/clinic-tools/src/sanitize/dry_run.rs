@@ -77,7 +77,7 @@ impl DryRuns {
             }
         }
         let mut log = resources.clean_log()?;
-        resources.set_hidden(twin, kernel, &log, None, &kernel.rehearsal())?;
+        resources.set_hidden(twin, kernel, &log, None, &kernel.rehearsal(), &[])?;
         // A queue that holds a failed command may fail the later ones.
         let queue = driver.create_queue(resources.context, resources.device)?;
         // Drivers specialise a kernel for the whole range, and so compile it only once.

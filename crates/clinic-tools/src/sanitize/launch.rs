@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use clinic_host::model::{Argument, Arguments, QueueRecord};
 use clinic_host::{
-    Action, CallContext, Caller, Command, Enqueued, KernelId, Launch, MemoryId, NdRange, Next,
-    Result, Subject, lock,
+    Action, CallContext, Caller, Command, Enqueued, Held, KernelId, Launch, MemoryId, NdRange,
+    Next, Result, Sizes, Subject, lock,
 };
-use clinic_instrument::{Checks, Extent, Kernel, Origin};
+use clinic_instrument::{Checks, Extent, Geometry, Kernel, Origin};
 use clinic_protocol::{KernelKey, Outcome};
 use opencl_sys::*;
 
@@ -19,10 +19,8 @@ use super::logs::Series;
 use super::proofs::KernelProofs;
 use super::resources::Resources;
 use super::twin::{StateHolder, Twin};
+use super::unwritten::{Buffers, Creations};
 use super::{Sanitizer, twin};
-
-/// What the driver may choose for a group, if the application leaves that to it.
-const LIKELY_GROUP: usize = 32;
 
 /// One launch of a twin.
 struct Attempt<'a> {
@@ -77,7 +75,7 @@ impl Sanitizer {
                 key: &key,
                 kernel,
                 arguments: cx.arguments(&record),
-                gaps: [twin.gaps.as_slice(), &kernel.gaps].concat(),
+                gaps: kernel.gaps.clone(),
             };
             attempt.run(&instrumented.sources)
         });
@@ -92,6 +90,7 @@ impl Sanitizer {
             }
             // A launch that fails either way is the application's own mistake.
             (Err(obstacle), _) => {
+                self.buffers.iter().for_each(|it| it.give_up_arguments(cx, launch.kernel));
                 next(command).inspect(|_| self.announcer.unchecked(&key, obstacle))
             }
         }
@@ -142,7 +141,8 @@ impl Attempt<'_> {
             return (self.next)(self.command);
         }
         let (kernel, queue) = (self.key.clone(), self.command.queue);
-        let series = Series { kernel, checks: Checks::NONE, queue, range: None, site: None };
+        let (checks, creations) = (Checks::NONE, Creations::default());
+        let series = Series { kernel, checks, queue, range: None, site: None, creations };
         let (resources, is_in_order) = (self.resources()?, self.queue.is_in_order());
         self.sanitizer.logs.with_proof(series, self.twin, &resources, is_in_order, proved, || {
             (self.next)(&self.command.with_event())
@@ -215,6 +215,8 @@ impl Attempt<'_> {
     /// sampler, which cannot be null.
     fn buffers(&self) -> Option<Vec<usize>> {
         let mut indices = Vec::from_iter(self.kernel.parameters..self.kernel.parameters + 3);
+        let marks = self.kernel.parameters + 3 + self.kernel.rehearsal().values.len();
+        indices.extend((marks..).take(self.kernel.marked_buffers().count()));
         for (index, argument) in self.arguments.iter() {
             match argument.handle::<MemoryId>().and_then(|id| self.cx.model.get(id)) {
                 Some(memory) if memory.image.is_some() => return None,
@@ -229,30 +231,42 @@ impl Attempt<'_> {
         let Self { sanitizer, kernel, range, .. } = *self;
         let (queue, is_in_order) = (self.command.queue, self.queue.is_in_order());
         let (extents, mut checks) = (self.extents(), kernel.checks);
-        let mut hidden = kernel.hidden(&extents, Some(self.groups()));
+        let mut hidden = kernel.hidden(&extents, Some(self.geometry()));
         let size = hidden.shadow_size as usize;
         let shadow = (size > 0)
             .then(|| resources.clean_shadow(queue, is_in_order, size, &sanitizer.announcer));
         let shadow = shadow.transpose().unwrap_or_else(|_| {
-            let size = size >> 20;
-            self.gaps.push(format!(
-                "races are not looked for, since the device has no room for {size} MiB of shadow"
-            ));
+            let (size, sought) =
+                (size >> 20, "races and unwritten local memory are not looked for");
+            self.gaps
+                .push(format!("{sought}, since the device has no room for {size} MiB of shadow"));
             hidden = kernel.hidden(&extents, None);
             checks = Checks { races: false, ..checks };
             None
         });
+        let mark = |buffers: &Buffers| buffers.mark(self.cx, queue, kernel, &self.arguments);
+        let mut marked = sanitizer.buffers.as_ref().map(mark).unwrap_or_default();
+        self.gaps.extend(hidden.gaps.drain(..).chain(marked.gaps.drain(..)));
 
         let action = Action::Launch(Launch { kernel: twin, range: range.clone() });
         let mut command = Command { action, ..self.command.with_event() };
         command.waits.extend(shadow.as_ref().map(|shadow| shadow.latest.id()));
+        command.waits.extend(marked.waits.iter().map(Held::id));
         self.arguments.set_on(resources.driver, twin)?;
         let range = shadow.is_some().then(|| range.clone());
         let site = sanitizer.launch_sites.current();
-        let series = Series { kernel: self.key.clone(), checks, queue, range, site };
+        let creations = std::mem::take(&mut marked.creations);
+        let series = Series { kernel: self.key.clone(), checks, queue, range, site, creations };
         let enqueued =
             sanitizer.logs.with_log(series, self.twin, resources, is_in_order, |log| {
-                resources.set_hidden(twin, kernel, log, shadow.as_ref(), &hidden)?;
+                resources.set_hidden(
+                    twin,
+                    kernel,
+                    log,
+                    shadow.as_ref(),
+                    &hidden,
+                    &marked.buffers,
+                )?;
                 (self.next)(&command)
             })?;
         if let Some((mut shadow, latest)) = shadow.zip(enqueued.event.clone()) {
@@ -274,6 +288,11 @@ impl Attempt<'_> {
         match origin {
             Origin::Variable(size) => Some(Extent::of_size(size)),
             Origin::Local(index) => Some(Extent::of_size(self.arguments.get(index)?.size() as u64)),
+            Origin::Image(index) => {
+                let image: MemoryId = self.arguments.get(index)?.handle()?;
+                let pixels = product(&self.cx.memory(image)?.image?.pixels);
+                Some(Extent { allocation: image.0, ..Extent::of_size(pixels as u64) })
+            }
             Origin::Buffer(index) => self.cx.pointee(self.arguments.get(index)?).map(|it| Extent {
                 allocation: it.whole,
                 start: it.start as u64,
@@ -283,10 +302,14 @@ impl Attempt<'_> {
         }
     }
 
-    fn groups(&self) -> u64 {
+    fn geometry(&self) -> Geometry {
         let NdRange { global, local, .. } = self.range;
-        let group = if local.is_empty() { LIKELY_GROUP } else { product(local).max(1) };
-        product(global).div_ceil(group) as u64
+        if local.is_empty() {
+            return Geometry::Open { items: product(global) as u64 };
+        }
+        let groups: Sizes =
+            global.iter().zip(local).map(|(all, &each)| all.div_ceil(each.max(1))).collect();
+        Geometry::Known { groups: product(&groups) as u64, group_size: product(local) as u64 }
     }
 }
 

@@ -25,6 +25,7 @@ use super::proofs::KernelProofs;
 use super::resources::Resources;
 use super::twin::Twin;
 use super::unread::Unread;
+use super::unwritten::Creations;
 
 /// With more than these, the sanitizer does not wait for the application to wait.
 const MANY_PENDING: usize = 64;
@@ -60,6 +61,7 @@ pub(super) struct Series {
     pub(super) range: Option<NdRange>,
     /// Under `--sanitize-stop`, the call that enqueues them.
     pub(super) site: Option<CallSite>,
+    pub(super) creations: Creations,
 }
 
 struct Log {
@@ -177,7 +179,8 @@ impl Logs {
         if let Evidence::Buffer(LogBuffer { mirror: Some(mirror), .. }) = &evidence {
             mirror.label(|| self.label(&series, twin));
             let (twin, kernel, site) = (twin.clone(), series.kernel.clone(), series.site);
-            self.monitor.watch(Watched { mirror: mirror.clone(), twin, kernel, site, told: None });
+            let (mirror, creations) = (mirror.clone(), series.creations.clone());
+            self.monitor.watch(Watched { mirror, twin, kernel, site, creations, told: None });
         }
         Log {
             series,
@@ -333,7 +336,12 @@ impl Logs {
         match (entries.bytes, &twin.instrumented) {
             (Some(bytes), Ok(instrumented)) => {
                 let findings = instrumented.catalogue.findings(&series.kernel.name, &bytes);
-                self.announcer.faults(&series.kernel, series.site, findings.faults);
+                self.announcer.faults(
+                    &series.kernel,
+                    series.site,
+                    &series.creations,
+                    findings.faults,
+                );
                 gaps = findings.gaps;
                 resources.keep_mirror(buffer);
             }

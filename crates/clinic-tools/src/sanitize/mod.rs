@@ -18,6 +18,7 @@ mod proofs;
 mod resources;
 mod twin;
 mod unread;
+mod unwritten;
 
 use std::sync::Arc;
 
@@ -33,6 +34,7 @@ use self::dry_run::DryRuns;
 use self::launch_sites::LaunchSites;
 use self::logs::Logs;
 use self::resources::ResourcePool;
+use self::unwritten::Buffers;
 
 struct Sanitizer {
     checks: Checks,
@@ -42,6 +44,8 @@ struct Sanitizer {
     logs: Arc<Logs>,
     resources: ResourcePool,
     dry_runs: DryRuns,
+    /// `None` unless unwritten memory is looked for.
+    buffers: Option<Buffers>,
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
@@ -54,12 +58,15 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
         announcer,
         resources: ResourcePool::new(launcher.settings().mirrors.clone()),
         dry_runs: DryRuns::new(),
+        buffers: checks.unwritten.then(|| Buffers::new(launcher)),
     }))
 }
 
 impl Tool for Sanitizer {
     fn topics(&self) -> Topics {
-        Topics::QUEUES
+        let of_buffers = Topics::TRANSFERS | Topics::EXTENSIONS;
+        self.buffers.as_ref().map_or(Topics::empty(), |_| of_buffers)
+            | Topics::QUEUES
             | Topics::MEMORY
             | Topics::PROGRAMS
             | Topics::ARGUMENTS
@@ -75,6 +82,7 @@ impl Tool for Sanitizer {
     }
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
+        self.buffers.iter().for_each(|buffers| buffers.observe(cx, call, result));
         if let (&Call::RecordLaunch(kernel), Ok(_)) = (call, result) {
             let key = twin::identify(&cx.kernel(kernel));
             self.announcer.unchecked(&key, "it is recorded in a command buffer".into());
@@ -91,6 +99,7 @@ impl Tool for Sanitizer {
             Action::Launch(launch) if !launch.range.is_empty() => {
                 self.launch(cx, command, launch, next)
             }
+            _ if let Some(buffers) = &self.buffers => buffers.transfer(cx, command, next),
             _ => next(command),
         }
     }

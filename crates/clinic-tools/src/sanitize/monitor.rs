@@ -14,6 +14,7 @@ use super::announce::Announcer;
 use super::background;
 use super::mirror::Mirror;
 use super::twin::Twin;
+use super::unwritten::Creations;
 
 const INTERVAL: Duration = Duration::from_millis(10);
 /// The thread ends after so many intervals with nothing in flight.
@@ -38,6 +39,7 @@ pub(super) struct Watched {
     pub(super) twin: Arc<Twin>,
     pub(super) kernel: KernelKey,
     pub(super) site: Option<CallSite>,
+    pub(super) creations: Creations,
     /// What the launcher has been told of.
     pub(super) told: Option<Box<[u8; LOG_SIZE]>>,
 }
@@ -105,7 +107,7 @@ impl Watched {
         let news = size_of::<u32>()..;
         if self.told.as_ref().is_none_or(|told| told[news.clone()] != bytes[news]) {
             let faults = instrumented.catalogue.sightings(&self.kernel.name, &bytes);
-            announcer.faults(&self.kernel, self.site, faults);
+            announcer.faults(&self.kernel, self.site, &self.creations, faults);
             self.told = Some(bytes);
         }
     }

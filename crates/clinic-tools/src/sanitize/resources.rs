@@ -130,6 +130,7 @@ impl Resources {
         log: &LogBuffer,
         shadow: Option<&Shadow>,
         hidden: &Hidden,
+        marks: &[Option<Held<MemoryId>>],
     ) -> Result<()> {
         let hidden = if log.is_linked { hidden } else { &hidden.linking() };
         let mirror = log.mirror.as_ref().map(Mirror::id).unwrap_or_default();
@@ -137,7 +138,9 @@ impl Resources {
             [log.memory.id(), mirror, shadow.map(|it| it.buffer.id()).unwrap_or_default()];
         let values = hidden.values.iter().map(|words| words.map(u64::to_ne_bytes));
         let values = values.map(|words| Argument::Value(words.as_flattened().into()));
-        let arguments = buffers.into_iter().map(Argument::of_handle).chain(values);
+        let marks = (0..kernel.marked_buffers().count()).map(|index| marks.get(index)?.as_ref());
+        let marks = marks.map(|marks| Argument::of_handle(marks.map(Held::id).unwrap_or_default()));
+        let arguments = buffers.into_iter().map(Argument::of_handle).chain(values).chain(marks);
         (kernel.parameters as u32..)
             .zip(arguments)
             .try_for_each(|(index, argument)| self.driver.set_argument(twin, index, &argument))
@@ -166,7 +169,7 @@ impl Resources {
                 (buffer, size)
             }
         };
-        let latest = self.driver.clear(queue, buffer.id(), size)?;
+        let latest = self.driver.fill(queue, buffer.id(), 0..size, 0)?;
         Ok(Shadow { buffer, size: capacity, queue, latest })
     }
 

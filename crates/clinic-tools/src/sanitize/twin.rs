@@ -36,8 +36,6 @@ struct Identity(OnceLock<u64>);
 
 pub(super) struct Twin {
     pub(super) instrumented: Result<Instrumented, Obstacle>,
-    /// The checks that the device cannot make.
-    pub(super) gaps: Vec<String>,
     pub(super) builds: CheckedBuilds,
     /// `None` if every launch needs its checks.
     pub(super) proofs: Option<Proofs>,
@@ -89,16 +87,11 @@ impl Twin {
         driver: &'static dyn Driver,
         context: ContextId,
         recipe: &Recipe,
-        mut checks: Checks,
+        checks: Checks,
         emulated: Option<Vendor>,
     ) -> Self {
-        let (device, mut gaps) = (recipe.device, Vec::new());
+        let device = recipe.device;
         let is_provable = checks == Checks::NONE && recipe.link_options.is_none();
-        if checks.races && !driver.device_text(device, CL_DEVICE_EXTENSIONS).contains(WIDE_ATOMICS)
-        {
-            checks.races = false;
-            gaps.push(format!("races are not looked for, since the device lacks {WIDE_ATOMICS}"));
-        }
         let warps = warps(driver, device, emulated);
         let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, context, device));
         let written = Vec::from_iter(recipe.units.iter().map(|unit| {
@@ -116,7 +109,6 @@ impl Twin {
             proofs,
             state: has_state.then(OnceLock::new),
             instrumented: readings.and_then(|readings| rewrite(&readings, &written, checks, warps)),
-            gaps,
             builds: CheckedBuilds::new(recipe),
             catalogue_file: OnceLock::new(),
             failed: Mutex::default(),
@@ -141,7 +133,11 @@ fn warps(driver: &'static dyn Driver, device: DeviceId, emulated: Option<Vendor>
         .map(|name| driver.device_number(device, name).map(|width| width as u32));
     let generation = driver.device_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
     let width = of_nvidia.or(of_amd).max(emulated.map(Vendor::width));
-    Warps { width: width.unwrap_or(1), can_part: generation >= Some(VOLTA) }
+    Warps {
+        width: width.unwrap_or(1),
+        can_part: generation >= Some(VOLTA),
+        has_wide_atomics: driver.device_text(device, CL_DEVICE_EXTENSIONS).contains(WIDE_ATOMICS),
+    }
 }
 
 fn rewrite(

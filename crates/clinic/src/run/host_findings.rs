@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use clinic_instrument::codes::UNWRITTEN;
 use clinic_instrument::{Fault, HostCall};
-use clinic_os::call_site::{SourceLine, Symbols};
+use clinic_os::call_site::{SourceLine, Symbols, Trace};
 use clinic_protocol::{CitedCall, FindingId, HostEvent, HostFinding};
 use clinic_report::Place;
 use clinic_syntax::Source;
@@ -35,6 +36,18 @@ impl HostFindings {
         locate(finding, &mut self.symbols)
     }
 
+    /// Shows in a fault about unwritten memory where its buffer was created.
+    pub(super) fn cite_creation(&mut self, fault: &mut Fault, creations: &[(String, Trace)]) {
+        let is_its = |(name, _): &&(String, Trace)| fault.object.as_ref() == Some(name);
+        let creation =
+            creations.iter().find(is_its).filter(|_| fault.report.code == UNWRITTEN.name);
+        if let Some((_, trace)) = creation {
+            let (notes, role) = (&mut fault.report.notes, "creates the buffer");
+            let line = cite(&mut self.symbols, notes, "clCreateBuffer", role, trace);
+            fault.report.related.extend(line.map(|it| place_of(&it, format!("this call {role}"))));
+        }
+    }
+
     /// Those that stand, with the lines of their calls.
     pub(super) fn take(&mut self) -> Vec<Fault> {
         let mut findings: Vec<_> = std::mem::take(&mut self.standing).into_values().collect();
@@ -47,14 +60,8 @@ fn locate(finding: HostFinding, symbols: &mut Symbols) -> Fault {
     let HostFinding { mut report, calls: cited, object, count, .. } = finding;
     let (mut places, mut calls) = (Vec::new(), Vec::new());
     for CitedCall { function, kernel, role, trace } in cited {
-        let line = symbols.caller(&trace);
-        match (&line, trace.module()) {
-            (Some(line), _) => places.push(place_of(line, format!("this call {role}"))),
-            (None, Some(module)) => report.notes.push(format!(
-                "the call of `{function}` that {role} comes from `{module}`, which has no debug information"
-            )),
-            (None, None) => {}
-        }
+        let line = cite(symbols, &mut report.notes, &function, &role, &trace);
+        places.extend(line.iter().map(|line| place_of(line, format!("this call {role}"))));
         let (file, line) = line.map(|it| (it.file.display().to_string(), it.line)).unzip();
         calls.push(HostCall { function, kernel, file, line });
     }
@@ -63,6 +70,21 @@ fn locate(finding: HostFinding, symbols: &mut Symbols) -> Fault {
     let kernel = calls.iter().find_map(|call| call.kernel.clone()).unwrap_or_default();
     let (work_item, offset, size, other) = Default::default();
     Fault { report, kernel, work_item, object, offset, size, count, other, calls }
+}
+
+/// The line of a call, or else a note that names its module.
+fn cite(
+    symbols: &mut Symbols,
+    notes: &mut Vec<String>,
+    function: &str,
+    role: &str,
+    trace: &Trace,
+) -> Option<SourceLine> {
+    let line = symbols.caller(trace);
+    notes.extend(trace.module().filter(|_| line.is_none()).map(|module| {
+        format!("the call of `{function}` that {role} comes from `{module}`, which has no debug information")
+    }));
+    line
 }
 
 /// The whole line, since debug information does not tell where a call ends. The file may be gone.

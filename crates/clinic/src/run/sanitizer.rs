@@ -205,7 +205,8 @@ impl Sanitizer {
             || other.iter().any(|other| self.suppressions.cover_place(&report.code, kernel, other))
     }
 
-    pub(super) fn add(&mut self, found: LaunchFaults) {
+    pub(super) fn add(&mut self, mut found: LaunchFaults) {
+        found.faults.iter_mut().for_each(|it| self.host.cite_creation(it, &found.creations));
         let (exchanges, faults) =
             found.faults.into_iter().partition::<Vec<_>, _>(Fault::is_exchange);
         exchanges.into_iter().for_each(|exchange| self.warn_of(exchange));

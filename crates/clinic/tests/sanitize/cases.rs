@@ -83,6 +83,8 @@ fn launch(
             false => buffer(&counting[..BYTES]),
         };
         let (a, b, c) = (part(1)?, part(2)?, buffer(&counting[..64])?);
+        let new = || Buffer::<u8>::create(context, CL_MEM_READ_WRITE, BYTES, null_mut());
+        let (blank, spare) = (new()?, new()?);
         let format = cl_image_format {
             image_channel_order: CL_RGBA,
             image_channel_data_type: CL_UNSIGNED_INT8,
@@ -103,6 +105,8 @@ fn launch(
                 "a" | "again" => kernel.set_arg(index, &a.get())?,
                 "b" => kernel.set_arg(index, &b.get())?,
                 "c" => kernel.set_arg(index, &c.get())?,
+                "blank" => kernel.set_arg(index, &blank.get())?,
+                "spare" => kernel.set_arg(index, &spare.get())?,
                 "l" => set_kernel_arg(kernel.get(), index, 4 * GROUP, null())?,
                 "target" => kernel.set_arg(index, &target.get())?,
                 "picture" => kernel.set_arg(index, &picture.get())?,

@@ -5,18 +5,16 @@ use std::collections::BTreeSet;
 use crate::cases;
 use crate::harness::Outcome;
 use crate::host::Host;
-use crate::sanitized::{ALL, NO_RACES, run};
+use crate::sanitized::{ALL, run};
 
 const SOURCE: &str = include_str!("cases/lock_step.cl");
 
-/// `None` if the device cannot look for races.
-fn launch(flags: &[&str]) -> Option<Outcome> {
+fn launch(flags: &[&str]) -> Outcome {
     let outcome = run(flags, || cases::launch_all(&Host::new().context, SOURCE, true).unwrap());
     for kernel in ["rotating", "reducing", "refilling", "across_warps"] {
         assert!(outcome.stdout.contains(&format!("kernel {kernel} clean")), "{}", outcome.stdout);
     }
-    assert_eq!(outcome.stderr.contains(NO_RACES), !Host::new().finds_races());
-    Host::new().finds_races().then_some(outcome)
+    outcome
 }
 
 fn warnings(outcome: &Outcome) -> Vec<String> {
@@ -26,7 +24,7 @@ fn warnings(outcome: &Outcome) -> Vec<String> {
 
 #[test]
 fn an_exchange_inside_a_warp_gets_one_warning_a_kernel() {
-    let Some(outcome) = launch(&[ALL, &["--emulate", "nvidia"]].concat()) else { return };
+    let outcome = launch(&[ALL, &["--emulate", "nvidia"]].concat());
     assert_eq!(warnings(&outcome), ["rotating", "reducing", "refilling"], "{}", outcome.stderr);
     let races = outcome.with_code("race").into_iter();
     let races = races.map(|race| (race["line"].as_u64().unwrap(), "race".to_owned()));
@@ -35,7 +33,7 @@ fn an_exchange_inside_a_warp_gets_one_warning_a_kernel() {
 
 #[test]
 fn without_warps_it_is_a_race_though_it_is_repaired() {
-    let Some(outcome) = launch(ALL) else { return };
+    let outcome = launch(ALL);
     let has_warps = Host::new().has("cl_nv_device_attribute_query");
     let kernels = outcome.with_code("race").into_iter().map(|race| race["kernel"].to_string());
     let counts = (BTreeSet::from_iter(kernels).len(), warnings(&outcome).len());

@@ -26,3 +26,4 @@ mod random_accesses;
 mod reports;
 mod sanitized;
 mod stopping;
+mod unwritten;

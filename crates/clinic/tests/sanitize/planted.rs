@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::cases::{self, ALIGNMENT, BARRIERS, BOUNDS, LANES, RACES, SOUND};
 use crate::harness::Outcome;
 use crate::host::Host;
-use crate::sanitized::{ALL, BARE, MEMORY, NO_RACES, attempt, run};
+use crate::sanitized::{ALL, BARE, MEMORY, attempt, run};
 
 fn launch(flags: &[&str], source: &str) -> Outcome {
     run(flags, || cases::launch_all(&Host::new().context, source, true).unwrap())
@@ -17,17 +17,15 @@ fn results(outcome: &Outcome) -> Vec<&str> {
 
 #[track_caller]
 fn finds_what_is_planted(flags: &[&str], source: &str) -> Outcome {
-    has_what_is_planted(launch(flags, source), flags, source)
+    has_what_is_planted(launch(flags, source), source)
 }
 
 #[track_caller]
-fn has_what_is_planted(outcome: Outcome, flags: &[&str], source: &str) -> Outcome {
+fn has_what_is_planted(outcome: Outcome, source: &str) -> Outcome {
     let reports = outcome.reports();
-    let lacks_races = flags[0].starts_with(ALL[0]) && !Host::new().finds_races();
-    assert_eq!(outcome.stderr.contains(NO_RACES), lacks_races, "{}", outcome.stderr);
     let found: BTreeSet<_> = reports
         .iter()
-        .filter(|report| report["code"] != "summary" && !report.to_string().contains(NO_RACES))
+        .filter(|report| report["code"] != "summary" && report["code"] != "new-buffer")
         // A missing barrier is repaired too, and on a GPU a part of it may lie inside a warp.
         .filter(|report| report["code"] != "lock-step" || source == SOUND)
         .map(|report| {
@@ -38,8 +36,7 @@ fn has_what_is_planted(outcome: Outcome, flags: &[&str], source: &str) -> Outcom
         let line = source.lines().nth(fault["line"].as_u64().unwrap() as usize - 1);
         assert_eq!(fault["text"].as_str(), line, "a report quotes the line as it was written");
     }
-    let mut planted = cases::planted(source);
-    planted.retain(|(_, code)| !lacks_races || code != "race");
+    let planted = cases::planted(source);
     let (missed, false_ones) = (&planted - &found, &found - &planted);
     assert!(planted == found, "missed {missed:?}; false {false_ones:?}\n{}", outcome.stderr);
     assert_eq!(outcome.status, Some((!planted.is_empty()).into()));
@@ -65,7 +62,7 @@ pub(crate) fn tells_faulty_from_sound(flags: &[&str], source: &str, options: &st
         cases::launch_with(&Host::new().context, text, options, true).unwrap()
     };
     let (bare, outcome) =
-        (run(&[], launch), has_what_is_planted(run(flags, launch), flags, source));
+        (run(&[], launch), has_what_is_planted(run(flags, launch), source));
     let expected = results(&bare);
     assert!(!expected.is_empty());
     assert_eq!(results(&outcome)[..expected.len()], expected);
@@ -90,12 +87,22 @@ fn accesses_through_pointers_at_program_scope() {
         assert_eq!(attempt(&[], launch).status, None);
         return assert_eq!(outcome.with_code("nothing-checked").len(), 1);
     }
-    survives(&has_what_is_planted(outcome, MEMORY, source), &[source]);
+    survives(&has_what_is_planted(outcome, source), &[source]);
 }
 
 #[test]
 fn races_and_divergent_barriers() {
-    survives(&finds_what_is_planted(ALL, &[BARRIERS, RACES].concat()), &[BARRIERS]);
+    let flags = [ALL, &["--suppress=unchecked@calling"]].concat();
+    let outcome = finds_what_is_planted(&flags, &[BARRIERS, RACES].concat());
+    survives(&outcome, &[BARRIERS]);
+    let mut races = outcome.with_code("race").into_iter();
+    let alike = races.find(|race| race["kernel"] == "with_values_that_are_much_alike").unwrap();
+    assert_eq!(alike["count"], 2048, "no two of the values may pass as equal");
+}
+
+#[test]
+fn uses_of_unwritten_memory() {
+    finds_what_is_planted(ALL, include_str!("cases/unwritten.cl"));
 }
 
 #[test]

@@ -4,7 +4,7 @@ use opencl3::kernel::Kernel;
 
 use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::{FROM_AMD, Host};
-use crate::sanitized::{ALL, MEMORY, NO_RACES, in_turn, results, run};
+use crate::sanitized::{ALL, MEMORY, in_turn, results, run};
 
 const TWO_FAULTS: &str = "#define NEXT(array) array[i + 1]
 kernel void k(global uint *out) {
@@ -119,16 +119,7 @@ fn what_a_lock_or_a_ticket_guards_is_no_fault() {
     let outcome = in_turn(|| assert_eq!((results("locked")[1], results("ticketed")[6]), (7, 10)));
     outcome.assert_summary([0, 2, 0]);
     let doubt = "update at <source>:91 is a race unless the atomic at <source>:90";
-    assert_has(&outcome.stderr, if Host::new().finds_races() { doubt } else { NO_RACES });
-}
-
-#[test]
-fn thousands_of_barriers_only_end_the_search_for_races() {
-    let outcome = in_turn(|| assert_eq!(results("meeting_often"), [9000; 8]));
-    outcome.assert_summary([0, 1, 0]);
-    let limit = "races are looked for only until a group has passed 8192 barriers";
-    assert_has(&outcome.stderr, if Host::new().finds_races() { limit } else { NO_RACES });
-    assert_has(&outcome.stderr, "1 checked only in part");
+    assert_has(&outcome.stderr, doubt);
 }
 
 #[test]

@@ -58,8 +58,6 @@ pub(crate) fn announce_end() {
 pub(crate) const MEMORY: &[&str] = &["--sanitize", "--format=json"];
 pub(crate) const ALL: &[&str] = &["--sanitize=all", "--format=json"];
 
-pub(crate) const NO_RACES: &str = "races are not looked for, since the device lacks";
-
 pub(crate) const APPLICATION: &str = include_str!("cases/application.cl");
 
 /// For the tests of [`APPLICATION`]. Two at once would both miss the driver's cache.
@@ -77,10 +75,6 @@ impl Host {
 
     pub(crate) fn has(&self, extension: &str) -> bool {
         self.device.extensions().unwrap().split(' ').any(|name| name == extension)
-    }
-
-    pub(crate) fn finds_races(&self) -> bool {
-        self.has("cl_khr_int64_base_atomics")
     }
 
     pub(crate) fn words(&self, count: usize) -> Buffer<u32> {

@@ -72,7 +72,7 @@ impl Zeroing {
         }
         let events = self.events.get_or_init(|| {
             self.enqueuer.get_or_init(|| thread);
-            let fill = |range: &Range<usize>| driver.clear_range(queue, self.target, range.clone());
+            let fill = |range: &Range<usize>| driver.fill(queue, self.target, range.clone(), 0);
             let events = self.ranges.iter().flat_map(fill).collect();
             driver.flush(queue);
             events

@@ -105,14 +105,6 @@ kernel void ticketed(global uint *out)
         out[6] = out[0] + out[1];
 }
 
-kernel void meeting_often(global uint *out)
-{
-    uint rounds = 0;
-    for (; rounds < 9000; rounds++)
-        barrier(CLK_GLOBAL_MEM_FENCE);
-    out[get_global_id(0)] = rounds;
-}
-
 // A work-item keeps the bounds of only so many objects whose addresses it stores.
 kernel void keeping_many(global uint *out)
 {

@@ -90,3 +90,60 @@ kernel void with_failed_exchanges(global uint *out, global uint *wide)
     if (own == 63)
         late = 2;                                       //~ race
 }
+
+kernel void with_values_that_are_much_alike(global uint *wide)
+{
+    int i = get_global_id(0);
+    for (uint turn = 0; turn < 32; turn++)
+        wide[i % 64 * 32 + turn] = i % 64 * 32 + turn + i / 64 * 251 * (turn + 1);  //~ race
+}
+
+kernel void after_thousands_of_barriers(global uint *out)
+{
+    local uint ring[64];
+    int own = get_local_id(0);
+    for (int turn = 0; turn < 9000; turn++)
+        barrier(CLK_LOCAL_MEM_FENCE);
+    ring[own] = own;
+    out[get_global_id(0)] = ring[own ^ 32];             //~ race
+}
+
+// The first group has no race, so it cannot stand for the others.
+kernel void only_in_a_later_group(global uint *out, global uint *a)
+{
+    local uint by_address[64], by_branch[64], by_value[1], by_data[64];
+    int i = get_global_id(0), own = get_local_id(0), group = get_group_id(0);
+    by_address[own] = by_branch[own] = by_data[own] = own;
+    out[i] = by_address[own ^ 32 * group];              //~ race
+    if (i >= 64)
+        out[i] = by_branch[own ^ 32];                   //~ race
+    out[i] = by_data[own ^ (a[i] - a[i] + i / 64 * 32)];    //~ race
+    if (own % 32 == 0)
+        by_value[0] = own * group;                      //~ race
+}
+
+kernel void in_an_image(write_only image2d_t target)
+{
+    int i = get_global_id(0);
+    if (i < 64)
+        write_imageui(target, (int2)(i % 16, i / 16), (uint4)i);
+    write_imageui(target, (int2)(i % 16, 4), (uint4)7);
+    write_imageui(target, (int2)(i % 16, 5 + i / 16 % 2), (uint4)(i / 64));     //~ race
+}
+
+kernel void called(global uint *wide, int n)
+{
+    wide[get_global_id(0) + 512] = n;
+    if (n == 0)
+        wide[1024 + get_local_id(0)] = get_group_id(0);     //~ race
+}
+
+kernel void calling(global uint *out, global uint *wide)
+{
+    int i = get_global_id(0);
+    wide[(i ^ 32) + 512] = 1;
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    called(wide, 0);
+    barrier(CLK_GLOBAL_MEM_FENCE);
+    out[i] = wide[(i ^ 32) + 512];
+}

@@ -1,0 +1,171 @@
+//! Which private variables, expressions and results garbage can reach. Only those are followed.
+
+use clinic_analysis::program::{Key, key, space};
+use clinic_sema::Id;
+use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Storage, Variable};
+use clinic_sema::types::{Space, TypeKind};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::assigned::assigned_before_use;
+use super::sinks::{Destination, Sink, Sinks};
+use crate::catalogue::Action;
+use crate::facts::Facts;
+use crate::records::{Access, Record, UnitRecords};
+
+/// Marks double a variable, and a CPU driver keeps a whole group's variables on one stack.
+pub(super) const LARGEST_VARIABLE: u64 = 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Holder {
+    Variable(Id<Variable>),
+    /// An expression that has a [`Destination`].
+    Value(Id<Expr>),
+    Result(Key),
+}
+
+pub(super) struct Spread {
+    reached: FxHashSet<Holder>,
+    /// The variables that may be read before anything is stored in them.
+    unset: FxHashSet<Id<Variable>>,
+    /// Those that would be, were they not too large to follow, with their declarations.
+    pub(super) too_large: FxHashMap<Id<Stmt>, Id<Variable>>,
+}
+
+impl Spread {
+    pub(super) fn new(facts: &Facts, records: &UnitRecords, sinks: &Sinks) -> Self {
+        let (unset, too_large, excluded) = Default::default();
+        let (mut spread, mut excluded) =
+            (Self { reached: FxHashSet::default(), unset, too_large }, excluded);
+        spread.survey(facts, &mut excluded);
+        let mut flows = flows(facts, records, sinks);
+        let mut pending = flows.remove(&None).unwrap_or_default();
+        pending.extend(spread.unset.iter().copied().map(Holder::Variable));
+        while let Some(holder) = pending.pop() {
+            let is_followed = match holder {
+                Holder::Variable(it) => can_have_marks(facts, it) && !excluded.contains(&it),
+                _ => true,
+            };
+            if is_followed && spread.reached.insert(holder) {
+                pending.extend(flows.remove(&Some(holder)).unwrap_or_default());
+            }
+        }
+        spread
+    }
+
+    pub(super) fn reaches(&self, holder: Holder) -> bool {
+        self.reached.contains(&holder)
+    }
+
+    pub(super) fn may_be_unset(&self, variable: Id<Variable>) -> bool {
+        self.unset.contains(&variable)
+    }
+
+    /// Excludes what assembly writes, and the variables of a `for`, before which no statement fits.
+    fn survey(&mut self, facts: &Facts, excluded: &mut FxHashSet<Id<Variable>>) {
+        let program = facts.program;
+        let declared = |stmt: Id<Stmt>| match program.stmt(stmt).kind {
+            StmtKind::Declaration(variables) => &program.tree.variable_lists[variables],
+            _ => &[],
+        };
+        for body in &facts.calls.bodies {
+            let assigned = assigned_before_use(program, body);
+            for stmt in body.nodes.iter().filter_map(|node| node.stmt()) {
+                for &variable in declared(stmt).iter().filter(|&&it| program.is_private(it)) {
+                    let Variable { initializer, ty, .. } = *program.variable(variable);
+                    if initializer.is_none() && !assigned.contains(&variable) {
+                        self.unset.insert(variable);
+                        if program.layout(ty).size > LARGEST_VARIABLE {
+                            self.too_large.insert(stmt, variable);
+                        }
+                    }
+                }
+                match program.stmt(stmt).kind {
+                    StmtKind::For { start, .. } => excluded.extend(
+                        declared(start).iter().filter(|&&it| value_of(facts, it).is_none()),
+                    ),
+                    StmtKind::Asm { outputs, .. } => excluded
+                        .extend(program.list(outputs).iter().filter_map(|&it| program.holder(it))),
+                    _ => {}
+                }
+            }
+        }
+    }
+}
+
+/// The initializer of `variable`, if that is one value.
+pub(super) fn value_of(facts: &Facts, variable: Id<Variable>) -> Option<Id<Expr>> {
+    let program = facts.program;
+    program.variable(variable).initializer.filter(|&value| {
+        !program.is_array(value) && !matches!(program.expr(value).kind, ExprKind::Initializer(_))
+    })
+}
+
+fn can_have_marks(facts: &Facts, variable: Id<Variable>) -> bool {
+    use TypeKind::{Enum, Record, Scalar, Vector};
+    let (program, ty) = (facts.program, facts.program.variable(variable).ty);
+    let element = program.types.kind(program.types.innermost_element(ty));
+    program.is_private(variable)
+        && matches!(element, Scalar(_) | Vector(..) | Enum(_) | Record(_))
+        && (1..=LARGEST_VARIABLE).contains(&program.layout(ty).size)
+}
+
+/// The space of what a kernel's pointer points to, or else of the variable. `None` for one that
+/// lasts from launch to launch, which starts with a value.
+pub(super) fn home(facts: &Facts, access: &Access, object: Id<Variable>) -> Option<Space> {
+    let Variable { ty, storage, .. } = *facts.program.variable(object);
+    let pointee = facts.program.types.pointee(ty).filter(|_| space(access.ty) != Space::Private);
+    match storage {
+        Storage::Parameter => Some(space(pointee.unwrap_or(ty))),
+        Storage::Automatic => Some(space(ty)),
+        Storage::Static | Storage::Extern => None,
+    }
+}
+
+/// Whether `access` may be to a buffer or to local memory.
+pub(super) fn is_shared(facts: &Facts, access: &Access) -> bool {
+    let is_shared = |&object| home(facts, access, object).is_some_and(|it| it != Space::Private);
+    space(access.ty) != Space::Private
+        && (access.points_to.is_unknown || access.points_to.objects.iter().any(is_shared))
+}
+
+/// What each holder passes its value to. `None` stands for all shared memory.
+fn flows(
+    facts: &Facts,
+    records: &UnitRecords,
+    sinks: &Sinks,
+) -> FxHashMap<Option<Holder>, Vec<Holder>> {
+    let mut flows = FxHashMap::<_, Vec<_>>::default();
+    let mut stored = FxHashMap::default();
+    for &(value, destination) in &sinks.destinations {
+        let to = match destination {
+            Destination::Variable(variable) => Holder::Variable(variable),
+            Destination::Result(function) => Holder::Result(function),
+            Destination::Store(target) => {
+                stored.insert(target, value);
+                continue;
+            }
+        };
+        flows.entry(Some(Holder::Value(value))).or_default().push(to);
+    }
+    let mut send = |from, to| flows.entry(from).or_default().push(to);
+    for record in records.all() {
+        if let Record::Call { call, callee, .. } = *record
+            && let Some(Sink::Within(value)) = sinks.of(call)
+        {
+            send(Some(Holder::Result(key(facts.program.function(callee)))), Holder::Value(value));
+        }
+        for access in record.accesses() {
+            let objects = access.points_to.objects.iter().copied().map(Holder::Variable);
+            match (access.action, sinks.of(access.expr), stored.get(&access.expr)) {
+                (Action::Read, Some(Sink::Within(value)), _) => {
+                    let is_open = access.points_to.is_unknown || is_shared(facts, access);
+                    let sources = objects.map(Some).chain(is_open.then_some(None));
+                    sources.for_each(|from| send(from, Holder::Value(value)));
+                }
+                (_, _, Some(&value)) => objects.for_each(|to| send(Some(Holder::Value(value)), to)),
+                _ => {}
+            }
+        }
+    }
+    flows
+}
