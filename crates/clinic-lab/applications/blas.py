@@ -16,7 +16,8 @@ ROW_MAJOR, NO_TRANSPOSE = 101, 111
 
 
 def run(clblast: ctypes.CDLL) -> None:
-    queue = cl.CommandQueue(cl.create_some_context(interactive=False))
+    context = cl.create_some_context(interactive=False)
+    queue = cl.CommandQueue(context)
     random = np.random.default_rng(1)
     a, b, c = (
         array.to_device(queue, random.random(SIDE * SIDE, dtype=np.float32))

@@ -11,6 +11,7 @@ from openmm import app
 
 EDGE = 6.0
 STEPS = 20
+TIMED_STEPS = 500
 
 
 def main(platform_index: str = "0") -> None:
@@ -23,6 +24,7 @@ def main(platform_index: str = "0") -> None:
     integrator = openmm.VerletIntegrator(0.001)
     platform = openmm.Platform.getPlatformByName("OpenCL")
     choice = {"OpenCLPlatformIndex": platform_index, "DeviceIndex": "0"}
+    start = time.perf_counter()
     context = openmm.Context(system, integrator, platform, choice)
     context.setPositions(box.positions)
 
@@ -34,13 +36,15 @@ def main(platform_index: str = "0") -> None:
         f"{system.getNumParticles()} atoms start at {energy():.1f} kJ/mol", flush=True
     )
     integrator.step(1)
-    start = time.perf_counter()
+    energy()
+    print(f"{time.perf_counter() - start:.1f} s to start", file=sys.stderr)
     integrator.step(STEPS)
-    last = energy()
-    print(f"and end at {last:.1f} kJ/mol")
-    print(
-        f"{(time.perf_counter() - start) / STEPS * 1e3:.2f} ms a step", file=sys.stderr
-    )
+    print(f"and end at {energy():.1f} kJ/mol")
+    start = time.perf_counter()
+    integrator.step(TIMED_STEPS)
+    energy()
+    step = (time.perf_counter() - start) / TIMED_STEPS
+    print(f"{step * 1e3:.3f} ms a step", file=sys.stderr)
 
 
 main(*sys.argv[1:])

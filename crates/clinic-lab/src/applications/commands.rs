@@ -66,6 +66,7 @@ impl Choice {
             ("KNLMeansCL", vec![run(&cache.join("vapoursynth/bin/python"), DENOISER)]),
             ("OpenMM", script("molecules.py")),
             ("CLBlast", script("blas.py")),
+            ("CLBlast-trsm", script("solve.py")),
         ];
         let names = Vec::from_iter(all.iter().map(|it| it.0).chain([PIGLIT]));
         for only in &self.only {

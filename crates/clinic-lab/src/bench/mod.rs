@@ -2,6 +2,7 @@
 
 mod amd;
 mod check;
+mod cuda;
 mod editor;
 mod layer;
 mod pair;
@@ -39,7 +40,7 @@ pub(crate) enum Benchmark {
     SubGroups(OnDevice),
     /// Kernels for wavefronts of 64 on NVIDIA, beside ports by hand
     Wavefronts(OnDevice),
-    /// Six kinds of kernel under the sanitizer, beside the bare driver and Oclgrind
+    /// Six kinds of kernel under the sanitizer, beside the bare driver and compute-sanitizer or Oclgrind
     Sanitize(sanitize::Arguments),
     /// The search of `clinic tune` beside a random one, replayed on the times of an exhaustive run
     Search(search::Arguments),

@@ -1,13 +1,17 @@
-//! What the sanitizer costs, beside the bare driver and, on a CPU, beside Oclgrind.
+//! What the sanitizer costs, beside the bare driver and a peer: compute-sanitizer on NVIDIA's GPUs,
+//! and Oclgrind on a CPU.
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context as _, ensure};
+use clinic_os::folders::TempDir;
 use clinic_runtime::{Argument, Context, Kind};
 
-use super::workloads::{self, NAMES, SOURCE};
+use super::cuda;
+use super::workloads::{self, NAMES, SOURCE, Workload};
 use crate::tools;
 
 const LEAST_TIME: Duration = Duration::from_millis(400);
@@ -15,108 +19,138 @@ const LEAST_TIME: Duration = Duration::from_millis(400);
 const CPU_SIDE: usize = 512;
 const GPU_SIDE: usize = 4096;
 
+/// Each of Clinic's kinds, with the tool of compute-sanitizer and the flags of Oclgrind that come nearest.
+const MODES: [(&str, &str, &[&str]); 3] = [
+    ("memory", "memcheck", &[]),
+    ("unwritten", "initcheck", &["--uninitialized"]),
+    ("all", "racecheck", &["--data-races"]),
+];
+
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[arg(long, default_value = "")]
     device: String,
-    /// Leave Oclgrind out
+    /// Leave the peer out
     #[arg(long)]
     alone: bool,
     /// Be the application that launches this kernel, and print its seconds for a launch
     #[arg(long, hide = true)]
     inside: Option<String>,
+    /// Launch it through CUDA, from this module
+    #[arg(long, hide = true)]
+    module: Option<PathBuf>,
+}
+
+/// Starts the application for one kernel.
+struct Runner<'a> {
+    name: &'a str,
+    environment: &'a [(OsString, OsString)],
 }
 
 pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
+    if let (Some(name), Some(module)) = (&arguments.inside, &arguments.module) {
+        return cuda_application(module, name);
+    }
     // Once it is open, CUDA's loader has cut its list of drivers short in the environment itself.
-    let environment: Vec<_> = std::env::vars_os().collect();
+    let environment = &Vec::from_iter(std::env::vars_os());
     let context = Context::open(Some(&arguments.device))?;
-    let is_gpu = context.device().kind == Kind::Gpu && !context.device().name.contains("Oclgrind");
+    let device = &context.device().name;
+    let is_gpu = context.device().kind == Kind::Gpu && !device.contains("Oclgrind");
     if let Some(name) = &arguments.inside {
         return application(&context, name, is_gpu);
     }
-    let has_peer = !is_gpu && !arguments.alone;
-    println!(
-        "{}; {} time for a launch, in ms",
-        context.device().name,
-        if is_gpu { "elapsed" } else { "processor" }
-    );
-    print!(
-        "| Kernel | Bare | `--sanitize` | × bare | `=all` | × bare | Buffers, MiB | Shadow, MiB |"
-    );
-    println!(
-        "{}",
-        if has_peer { " Oclgrind | × `--sanitize` | `--data-races` | × `=all` |" } else { "" }
-    );
-    let mut ratios = [1.0; 4];
+    let (folder, has_peer) = (TempDir::new()?, !arguments.alone);
+    let module = (has_peer && is_gpu).then(|| cuda::compile(folder.path())).transpose()?;
+    let mut columns = Vec::from(MODES.map(|(kind, ..)| format!("`={kind}`")));
+    columns.extend(MODES.iter().filter(|_| has_peer).map(|(_, tool, flags)| match is_gpu {
+        true => format!("`{tool}`"),
+        false => format!("`{}`", [&["oclgrind"], *flags].concat().join(" ")),
+    }));
+    let time = if is_gpu { "elapsed" } else { "processor" };
+    println!("{device}; {time} time for a launch, as a multiple of the bare time");
+    println!("| Kernel | Bare, ms | {} | Proved | Shadow, MiB |", columns.join(" | "));
+
+    let mut products = vec![1.0; columns.len()];
     for name in NAMES {
-        let measure =
-            |wrapper: Option<Command>, device: &str| measure(wrapper, &environment, name, device);
-        let clinic = |flag| -> anyhow::Result<_> {
+        let (runner, device) = (Runner { name, environment }, &["--device", &arguments.device]);
+        let (bare, _) = runner.measure(None, device)?;
+        let (mut ratios, mut is_proved, mut shadow) = (Vec::new(), false, 0);
+        for (kind, ..) in MODES {
             let mut clinic = tools::clinic()?;
-            clinic.args(["run", flag, "--format=json", "--"]);
-            measure(Some(clinic), &arguments.device)
-        };
-        let ((bare, buffers, _), (memory, ..), (all, _, shadow)) =
-            (measure(None, &arguments.device)?, clinic("--sanitize")?, clinic("--sanitize=all")?);
-        let mut row = vec![memory / bare, all / bare];
-        print!(
-            "| {name} | {bare:.3} | {memory:.3} | {:.2} | {all:.3} | {:.1} | {buffers:.1} | {shadow:.1} |",
-            row[0], row[1]
-        );
-        for (flags, own) in
-            [(&[][..], memory), (&["--data-races"], all)].into_iter().filter(|_| has_peer)
-        {
-            let mut oclgrind = tools::oclgrind();
-            oclgrind.args(flags);
-            let (peer, ..) = measure(Some(oclgrind), "Oclgrind")?;
-            print!(" {peer:.0} | {:.0} |", peer / own);
-            row.push(peer / own);
+            clinic.args(["run", &format!("--sanitize={kind}"), "--format=json", "--"]);
+            let (checked, summary) = runner.measure(Some(clinic), device)?;
+            ratios.push(checked / bare);
+            is_proved |= summary["proved"] == 1;
+            shadow = summary["shadow"].as_u64().context("no summary")? >> 20;
         }
-        println!();
-        ratios.iter_mut().zip(row).for_each(|(product, ratio)| *product *= ratio);
+        match &module {
+            Some(module) => ratios.extend(runner.compute_sanitizer(module)?),
+            None if has_peer => ratios.extend(runner.oclgrind(bare)?),
+            None => {}
+        }
+        let is_proved = if is_proved { "Yes" } else { "No" };
+        println!("| {name} | {:.3} | {} | {is_proved} | {shadow} |", bare * 1e3, cells(&ratios));
+        products.iter_mut().zip(ratios).for_each(|(product, ratio)| *product *= ratio);
     }
-    let [memory, all, peer, racing_peer] =
-        ratios.map(|product| product.powf(1.0 / NAMES.len() as f64));
-    println!(
-        "geometric means: --sanitize {memory:.2} and =all {all:.1} times the bare driver's time"
-    );
-    if has_peer {
-        println!(
-            "Oclgrind takes {peer:.0} times as long as --sanitize, and with --data-races {racing_peer:.0} times as long as =all"
-        );
-    }
+    let means = Vec::from_iter(products.iter().map(|it| it.powf(1.0 / NAMES.len() as f64)));
+    println!("| Geometric mean | | {} | | |", cells(&means));
     Ok(())
 }
 
-/// The milliseconds of a launch, and the MiB of the buffers and of the shadow.
-fn measure(
-    wrapper: Option<Command>,
-    environment: &[(OsString, OsString)],
-    name: &str,
-    device: &str,
-) -> anyhow::Result<(f64, f64, f64)> {
-    const MIB: f64 = (1 << 20) as f64;
-    let own = std::env::current_exe()?;
-    let mut command = match wrapper {
-        Some(mut wrapper) => {
-            wrapper.arg(own);
-            wrapper
-        }
-        None => Command::new(own),
-    };
-    command.envs(environment.iter().cloned());
-    let output =
-        command.args(["bench", "sanitize", "--inside", name, "--device", device]).output()?;
-    let told = String::from_utf8_lossy(&output.stderr);
-    let reports = tools::reports(&told);
-    let is_clean =
-        reports.iter().all(|report| report["code"] == "summary" && report["checked"] == 1);
-    ensure!(output.status.success() && is_clean, "{command:?} failed:\n{told}");
-    let figures = String::from_utf8_lossy(&output.stdout);
-    let (seconds, bytes) = figures.trim().split_once(' ').context("no figures")?;
-    let shadow = reports.last().and_then(|summary| summary["shadow"].as_f64()).unwrap_or(0.0);
-    Ok((seconds.parse::<f64>()? * 1e3, bytes.parse::<f64>()? / MIB, shadow / MIB))
+/// With three digits each.
+fn cells(ratios: &[f64]) -> String {
+    let decimals = |ratio: f64| usize::from(ratio < 10.0) + usize::from(ratio < 100.0);
+    Vec::from_iter(ratios.iter().map(|&it| format!("{it:.*}", decimals(it)))).join(" | ")
+}
+
+impl Runner<'_> {
+    /// Each tool's time over that of the bare CUDA program.
+    fn compute_sanitizer(&self, module: &Path) -> anyhow::Result<Vec<f64>> {
+        let through_cuda = &["--module", module.to_str().context("the path is not UTF-8")?];
+        let (bare, _) = self.measure(None, through_cuda)?;
+        let ratio = |(_, tool, _)| {
+            let mut peer = Command::new("compute-sanitizer");
+            peer.args(["--tool", tool, "--error-exitcode", "1", "--log-file", "/dev/stderr"]);
+            Ok(self.measure(Some(peer), through_cuda)?.0 / bare)
+        };
+        MODES.into_iter().map(ratio).collect()
+    }
+
+    fn oclgrind(&self, bare: f64) -> anyhow::Result<Vec<f64>> {
+        let ratio = |(.., flags): (_, _, &[&str])| {
+            let mut peer = tools::oclgrind();
+            peer.args(flags);
+            Ok(self.measure(Some(peer), &["--device", "Oclgrind"])?.0 / bare)
+        };
+        MODES.into_iter().map(ratio).collect()
+    }
+
+    /// The seconds of a launch, and Clinic's summary or null.
+    fn measure(
+        &self,
+        wrapper: Option<Command>,
+        arguments: &[&str],
+    ) -> anyhow::Result<(f64, serde_json::Value)> {
+        let own = std::env::current_exe()?;
+        let mut command = match wrapper {
+            Some(mut wrapper) => {
+                wrapper.arg(own);
+                wrapper
+            }
+            None => Command::new(own),
+        };
+        command.envs(self.environment.iter().cloned());
+        let output =
+            command.args(["bench", "sanitize", "--inside", self.name]).args(arguments).output()?;
+        let told = String::from_utf8_lossy(&output.stderr);
+        let mut reports = tools::reports(&told);
+        let is_clean =
+            reports.iter().all(|report| report["code"] == "summary" && report["checked"] == 1);
+        let line = Vec::from_iter([command.get_program()].into_iter().chain(command.get_args()));
+        ensure!(output.status.success() && is_clean, "{line:?} failed:\n{told}");
+        let seconds = String::from_utf8_lossy(&output.stdout).trim().parse()?;
+        Ok((seconds, reports.pop().unwrap_or_default()))
+    }
 }
 
 /// The time runs from before a launch until `clFinish` returns, so it holds the clearing of the
@@ -128,33 +162,54 @@ fn application(context: &Context, name: &str, is_gpu: bool) -> anyhow::Result<()
     let (input, output) = (queue.upload(&workload.input)?, context.buffer::<u32>(workload.output)?);
     let size = workload.size as i32;
     let arguments = [Argument::buffer(&input), Argument::buffer(&output), Argument::value(&size)];
-    let launches = |least: Duration| -> anyhow::Result<f64> {
-        let (begin, first_ticks) = (Instant::now(), processor_time()?);
-        let (mut times, mut is_over) = (Vec::new(), false);
-        while !is_over {
-            queue.fill(&output, 0)?.wait()?;
-            let start = Instant::now();
-            queue.launch(&kernel, &workload.global, workload.local, &arguments)?;
-            queue.finish()?;
-            times.push(start.elapsed().as_secs_f64());
-            is_over = begin.elapsed() >= least;
-        }
-        Ok(if is_gpu {
-            super::median(times)
-        } else {
-            (processor_time()? - first_ticks) / times.len() as f64
-        })
+    let clear = || Ok(queue.fill(&output, 0)?.wait()?);
+    let launch = || {
+        queue.launch(&kernel, &workload.global, workload.local, &arguments)?;
+        Ok(queue.finish()?)
     };
     // The first launch compiles, except on an interpreter.
     if !context.device().name.contains("Oclgrind") {
-        launches(Duration::ZERO)?;
+        times(Duration::ZERO, clear, launch)?;
     }
-    let seconds = launches(if is_gpu { LEAST_TIME / 4 } else { LEAST_TIME * 2 })?;
-    ensure!(
-        (workload.is_right)(&workload.input, &queue.download(&output)?, workload.size),
-        "{name} is wrong"
-    );
-    println!("{seconds} {}", 4 * (input.len() + output.len()));
+    let seconds = if is_gpu {
+        super::median(times(LEAST_TIME / 4, clear, launch)?)
+    } else {
+        let before = processor_time()?;
+        let launches = times(LEAST_TIME * 2, clear, launch)?.len();
+        (processor_time()? - before) / launches as f64
+    };
+    conclude(&workload, &queue.download(&output)?, seconds)
+}
+
+fn cuda_application(module: &Path, name: &str) -> anyhow::Result<()> {
+    let workload = workloads::workload(name, GPU_SIDE);
+    let launcher = cuda::Launcher::new(module, name, &workload)?;
+    let times = |least| times(least, || launcher.clear(), || launcher.launch());
+    // The first launch loads the kernel. That is nothing beside one that takes seconds.
+    let first = times(Duration::ZERO)?;
+    let seconds = super::median(if first[0] > 2.0 { first } else { times(LEAST_TIME / 4)? });
+    conclude(&workload, &launcher.download()?, seconds)
+}
+
+/// The seconds of each of as many launches as fill the `least` time.
+fn times(
+    least: Duration,
+    clear: impl Fn() -> anyhow::Result<()>,
+    launch: impl Fn() -> anyhow::Result<()>,
+) -> anyhow::Result<Vec<f64>> {
+    let (begin, mut times) = (Instant::now(), Vec::new());
+    while times.is_empty() || begin.elapsed() < least {
+        clear()?;
+        let start = Instant::now();
+        launch()?;
+        times.push(start.elapsed().as_secs_f64());
+    }
+    Ok(times)
+}
+
+fn conclude(workload: &Workload, output: &[u32], seconds: f64) -> anyhow::Result<()> {
+    ensure!((workload.is_right)(&workload.input, output, workload.size), "the result is wrong");
+    println!("{seconds}");
     Ok(())
 }
 

@@ -1,5 +1,11 @@
 // Six kinds of kernel, written as people write them. Each reads `in`, fills `out`, and is told a size.
 
+// `opencl_words.cuh` gives these two a meaning in CUDA.
+#ifndef HELPER
+#define HELPER
+#define LOCAL_POINTEE local
+#endif
+
 kernel void stencil(global const float *in, global float *out, int side)
 {
     int x = get_global_id(0), y = get_global_id(1);
@@ -70,7 +76,7 @@ kernel void hash_table(global const uint *in, global uint *out, int slots)
     }
 }
 
-uint mix_column(local const uint *table, uint a, uint b, uint c, uint d)
+HELPER uint mix_column(LOCAL_POINTEE const uint *table, uint a, uint b, uint c, uint d)
 {
     return table[a & 255] ^ rotate(table[b >> 8 & 255], 8u) ^ rotate(table[c >> 16 & 255], 16u) ^
            rotate(table[d >> 24], 24u);
@@ -83,9 +89,10 @@ kernel void table_cipher(global const uint *in, global uint *out, int rounds)
     table[get_local_id(0)] = in[get_local_id(0)];
     barrier(CLK_LOCAL_MEM_FENCE);
     uint4 s = vload4(get_global_id(0), in);
-    for (int round = 0; round < rounds; round++)
-        s = vload4(round, in) ^
-            (uint4)(mix_column(table, s.x, s.y, s.z, s.w), mix_column(table, s.y, s.z, s.w, s.x),
-                    mix_column(table, s.z, s.w, s.x, s.y), mix_column(table, s.w, s.x, s.y, s.z));
+    for (int round = 0; round < rounds; round++) {
+        uint4 mixed = {mix_column(table, s.x, s.y, s.z, s.w), mix_column(table, s.y, s.z, s.w, s.x),
+                       mix_column(table, s.z, s.w, s.x, s.y), mix_column(table, s.w, s.x, s.y, s.z)};
+        s = vload4(round, in) ^ mixed;
+    }
     vstore4(s, get_global_id(0), out);
 }
