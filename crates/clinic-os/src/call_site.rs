@@ -15,8 +15,6 @@ use serde::{Deserialize, Serialize};
 
 /// The frames that are kept, which must reach through a loader and a binding.
 const DEPTH: usize = 10;
-/// The most frames of this library's own that may come before those.
-const OWN_DEPTH: usize = 54;
 
 /// The innermost return addresses outside this library. Calls from one place have equal sites.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -47,7 +45,7 @@ pub enum Frame {
 }
 
 impl CallSite {
-    /// Unwinds the stack, which takes some microseconds.
+    /// The first call from each place takes some microseconds.
     pub fn capture() -> Self {
         static OWN: LazyLock<Range<usize>> = LazyLock::new(|| {
             let address = CallSite::capture as fn() -> CallSite as usize;
@@ -55,14 +53,8 @@ impl CallSite {
             let library = modules_at(&[address]).pop().filter(|it| !it.is_program);
             library.map(|it| it.span).unwrap_or_default()
         });
-        let mut frames = [std::ptr::null_mut(); OWN_DEPTH + DEPTH];
-        // SAFETY: the buffer has as many entries as the call is told.
-        let count = unsafe { libc::backtrace(frames.as_mut_ptr(), frames.len() as c_int) };
-        let addresses = frames.iter().take(count as usize).map(|frame| frame.addr());
         let mut site = Self::default();
-        for (slot, address) in site.0.iter_mut().zip(addresses.filter(|it| !OWN.contains(it))) {
-            *slot = address;
-        }
+        crate::return_addresses::fill(&mut site.0, &OWN);
         site
     }
 

@@ -12,6 +12,7 @@ pub mod library;
 pub mod memory;
 pub mod path;
 pub mod process;
+mod return_addresses;
 pub mod shared_file;
 pub mod signal;
 pub mod worker;

@@ -18,6 +18,7 @@ mod run;
 mod term;
 mod value;
 
+use std::hash::{Hash, Hasher};
 use std::sync::{Arc, OnceLock};
 
 use clinic_sema::tree::Tokens;
@@ -215,6 +216,14 @@ impl PartialEq for Launch {
         Arc::ptr_eq(&self.slice, &other.slice)
             && (self.kernel, self.grid, &self.arguments)
                 == (other.kernel, other.grid, &other.arguments)
+    }
+}
+
+impl Eq for Launch {}
+
+impl Hash for Launch {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        (self.kernel, self.grid, &self.arguments).hash(state);
     }
 }
 

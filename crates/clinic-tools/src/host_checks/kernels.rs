@@ -10,13 +10,14 @@ use clinic_host::model::{Argument, ProgramRecord};
 use clinic_host::source::{Branches, ParameterKind, Signature};
 use clinic_host::{CallContext, DeviceId, Launch, NdRange, QueueId, lock};
 use clinic_report::Place;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::placement::Placement;
 use super::region::Region;
 
 /// The steps of interpretation that one command may cost, which take some milliseconds.
 pub(super) const BUDGET: Budget = Budget(400_000);
+const MOST_RECENT: usize = 256;
 
 /// A launch, with the arguments that it had.
 pub(super) struct Launched {
@@ -24,7 +25,7 @@ pub(super) struct Launched {
     signature: Option<Arc<Signature>>,
     pub(super) operands: Vec<Operand>,
     /// `None` without a source.
-    footprint: Option<(footprint::Launch, Arc<Unit>)>,
+    footprint: Option<(Arc<footprint::Launch>, Arc<Unit>)>,
 }
 
 /// An argument that is memory.
@@ -49,6 +50,8 @@ struct Unit {
     slice: Arc<Slice>,
     /// Those of the slice's sites.
     places: Vec<Option<Place>>,
+    /// Most launches repeat one of these, and share what has been worked out about it.
+    recent: Mutex<FxHashSet<Arc<footprint::Launch>>>,
 }
 
 /// Attached to a program.
@@ -84,7 +87,7 @@ impl Launched {
             let unit = units.iter().find(|unit| unit.slice.has_kernel(&record.name))?;
             let grid = grid(&launch.range);
             let launch = footprint::Launch::new(&unit.slice, &record.name, grid, inputs.collect())?;
-            Some((launch, unit.clone()))
+            Some((unit.share(launch), unit.clone()))
         };
         Self { kernel: record.name.clone(), footprint: footprint(), signature, operands }
     }
@@ -100,6 +103,10 @@ impl Launched {
             (Some((own, _)), Some((others, _))) => own == others,
             (own, others) => own.is_none() && others.is_none() && self.kernel == other.kernel,
         }
+    }
+
+    pub(super) fn footprint(&self) -> Option<&Arc<footprint::Launch>> {
+        self.footprint.as_ref().map(|(launch, _)| launch)
     }
 
     pub(super) fn has_source(&self) -> bool {
@@ -171,6 +178,21 @@ impl Launched {
     }
 }
 
+impl Unit {
+    fn share(&self, launch: footprint::Launch) -> Arc<footprint::Launch> {
+        let mut recent = lock(&self.recent);
+        if let Some(known) = recent.get(&launch) {
+            return known.clone();
+        }
+        if recent.len() >= MOST_RECENT {
+            recent.clear();
+        }
+        let new = Arc::new(launch);
+        recent.insert(new.clone());
+        new
+    }
+}
+
 impl Access {
     pub(super) fn verb(&self) -> &'static str {
         match (self.is_sure, self.mode.reads, self.mode.writes) {
@@ -205,7 +227,7 @@ fn units(cx: &CallContext, program: &ProgramRecord, device: DeviceId) -> Arc<[Ar
     let lower = |view: &ProgramView| {
         let slice = Slice::new(view)?;
         let places = clinic_instrument::places(view, &slice.sites);
-        Some(Arc::new(Unit { slice: Arc::new(slice), places }))
+        Some(Arc::new(Unit { slice: Arc::new(slice), places, recent: Mutex::default() }))
     };
     let read = cx.read_program(program, Some(device), Branches::Probed, |views| {
         views.iter().filter_map(lower).collect()

@@ -35,7 +35,7 @@ pub(super) struct Placement {
     /// Where the whole buffer or allocation begins, from which reports count.
     pub(super) base: usize,
     /// Where the handle or the pointer points.
-    origin: usize,
+    pub(super) origin: usize,
     /// With its pitches.
     pub(super) image: Option<(ImageLayout, [usize; 2])>,
     pub(super) flags: u64,

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 /// Never empty. Its rows are in ascending order and do not overlap, as OpenCL requires.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Region {
     start: usize,
     /// The bytes of a row, the rows of a slice, and the slices.

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clinic_analysis::footprint::Evidence;
+use rustc_hash::FxHashSet;
 
 use super::super::placement::{Owner, Placement, Space};
 use super::super::region::Region;
@@ -12,8 +13,10 @@ use super::cached::Cached;
 use super::history::{History, MOST_USES, Mapping};
 use super::order::{Clock, MOST_CHAINS, MOST_HELD, Order, Point, Ready, Stamp, Tie, Timeline};
 use super::sources::Sources;
-use super::uses::{BUDGETS, Budgets, Use, User, Way};
+use super::uses::{BUDGETS, Budgets, Pattern, Use, User, Way};
 use super::words::{self, Relation};
+
+const MOST_DISJOINT: usize = 4096;
 
 /// What a command does to memory.
 pub(super) enum Work {
@@ -41,6 +44,8 @@ pub(super) struct Judge {
     /// A function whose commands may order others, and which is not hooked.
     pub(super) unseen: Option<String>,
     has_given_up: bool,
+    /// Pairs of uses that are known not to conflict. A main loop asks about the same ones in each turn.
+    disjoint: FxHashSet<(Pattern, Pattern)>,
 }
 
 impl Judge {
@@ -56,6 +61,7 @@ impl Judge {
             unbounded,
             unseen,
             has_given_up: false,
+            disjoint: FxHashSet::default(),
         }
     }
 
@@ -296,6 +302,10 @@ impl Judge {
         let rivals = (open.clone().map(|map| (map, Relation::Mapped)))
             .chain(unordered.map(|old| (old, Relation::Unordered)));
         for (old, relation) in rivals {
+            let patterns = new.pattern().zip(old.pattern());
+            if patterns.as_ref().is_some_and(|it| self.disjoint.contains(it)) {
+                continue;
+            }
             let [this, that] = [new, old].map(|it| (it.user.origin, it.user.kernel()));
             let (key, reversed) = ((this, that), (that, this));
             let (fault, doubt) = ((key, true), (key, false));
@@ -316,7 +326,12 @@ impl Judge {
                     self.reporter
                         .doubt(doubt, || words::doubt(new, old, relation, self.unseen.as_deref()));
                 }
-                Evidence::Absent => {}
+                Evidence::Absent => {
+                    if self.disjoint.len() >= MOST_DISJOINT {
+                        self.disjoint.clear();
+                    }
+                    self.disjoint.extend(patterns);
+                }
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clinic_analysis::footprint::{Budget, Certainty, Evidence, Mode};
+use clinic_analysis::footprint::{self, Budget, Certainty, Evidence, Mode};
 use clinic_host::{Action, CallContext, Command, Location, QueueId, Storage};
 use opencl_sys::{CL_MAP_READ, CL_MEM_SVM_FINE_GRAIN_BUFFER};
 
@@ -47,6 +47,16 @@ pub(super) enum Way {
     Free,
     /// Through the launch's operand with this index.
     Kernel(usize),
+}
+
+/// All that decides which bytes a use of a buffer touches, and how.
+#[derive(PartialEq, Eq, Hash)]
+pub(super) struct Pattern {
+    /// With the number of the parameter.
+    launch: Option<(Arc<footprint::Launch>, usize)>,
+    mode: Mode,
+    region: Region,
+    origin: usize,
 }
 
 /// Shows that two uses share a byte, which one of them writes.
@@ -159,6 +169,16 @@ impl Use {
             && self.region.shared(other.region).is_some()
             // The host may have put something else at the address of an object that has gone.
             && !(other.placement.space == Space::Host && other.placement.owner.has_gone())
+    }
+
+    /// `None` for an image, and for a kernel without a source.
+    pub(super) fn pattern(&self) -> Option<Pattern> {
+        let launch = match self.operand() {
+            Some((launched, operand)) => Some((launched.footprint()?.clone(), operand.parameter)),
+            None => None,
+        };
+        let (mode, region, origin) = (self.mode, self.region, self.placement.origin);
+        self.placement.image.is_none().then_some(Pattern { launch, mode, region, origin })
     }
 
     /// Whether it is the target of a transfer to the host's own memory.
