@@ -18,12 +18,11 @@ use clinic_host::model::QueueRecord;
 use clinic_host::source::{Branches, ParameterKind, Signature, Usage};
 use clinic_host::{
     Action, Call, CallContext, Caller, Command, ContextId, DeviceId, Enqueued, EventId, Held,
-    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Routine, Stage, Subject,
-    Tool, Topics, guarded, lock,
+    KernelId, Launcher, MemoryId, Next, Object, QueueId, Reply, Result, Routine, Stage, Tool,
+    Topics, guarded, lock,
 };
 use clinic_protocol::repairs::NEW_BUFFER;
 use clinic_report::{Report, Severity};
-use opencl_sys::{CL_MEM_PROPERTIES, CL_MEM_TYPE};
 use rustc_hash::FxHashMap;
 
 use self::contents::Zeroing;
@@ -33,9 +32,6 @@ use super::Notes;
 /// A large buffer that is written in part is most likely a pool, whose rest is not yet in use.
 const MOST_BYTES_BESIDE_WRITES: usize = 64 << 20;
 const MOST_RANGES: usize = 64;
-
-/// A function of an extension may write a buffer, or lend it out, if its name has one of these words.
-const WORDS_OF_WRITERS: [&str; 4] = ["Buffer", "Image", "File", "MemObj"];
 
 struct Zeros {
     notes: Notes,
@@ -74,16 +70,9 @@ impl Tool for Zeros {
     }
 
     fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
-        match *call {
-            Call::OtherCommand { memories, .. } => self.give_up(cx, memories),
-            // A vendor's query may export the buffer's address, or its file descriptor.
-            Call::Query(query)
-                if let Subject::Memory(id) = query.subject
-                    && !(CL_MEM_TYPE..=CL_MEM_PROPERTIES).contains(&query.name) =>
-            {
-                self.give_up(cx, &[id]);
-            }
-            _ => {}
+        let lent = call.lent_memories();
+        if !lent.is_empty() {
+            self.give_up(cx, &lent);
         }
         Ok(())
     }
@@ -127,11 +116,7 @@ impl Tool for Zeros {
                     lock(&self.queues).extract_if(|&(of, _), _| of == id).collect();
                 drop(queues);
             }
-            (Call::FindFunction { name, is_hooked: false }, _)
-                if WORDS_OF_WRITERS.iter().any(|word| name.contains(word)) =>
-            {
-                self.has_unseen_writer.store(true, Relaxed);
-            }
+            _ if call.finds_unseen_writer() => self.has_unseen_writer.store(true, Relaxed),
             _ => {}
         }
     }

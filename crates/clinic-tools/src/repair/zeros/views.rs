@@ -8,20 +8,10 @@ use clinic_host::model::{Argument, Arguments, MemoryRecord};
 use clinic_host::{
     Action, CallContext, KernelId, Location, MemoryId, MemoryLayout, MemoryRequest, Storage, lock,
 };
-use opencl_sys::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::contents::Contents;
-
-/// Any other flag gives a buffer its contents, or may do so in a way that Clinic does not know.
-const PLAIN_FLAGS: u64 = CL_MEM_READ_WRITE
-    | CL_MEM_WRITE_ONLY
-    | CL_MEM_READ_ONLY
-    | CL_MEM_ALLOC_HOST_PTR
-    | CL_MEM_HOST_WRITE_ONLY
-    | CL_MEM_HOST_READ_ONLY
-    | CL_MEM_HOST_NO_ACCESS;
 
 /// Only the views of buffers that are not settled, so that it is mostly empty.
 #[derive(Default)]
@@ -66,9 +56,7 @@ impl Views {
             Some((parent.part(bytes), parent.contents))
         };
         let place = match request.layout {
-            MemoryLayout::Buffer { size, has_properties: false, .. }
-                if request.flags & !PLAIN_FLAGS == 0 && request.host_address == 0 =>
-            {
+            MemoryLayout::Buffer { size, .. } if request.is_blank() => {
                 Some((0..size, Arc::new(Mutex::new(Contents::new(size)))))
             }
             MemoryLayout::SubBuffer { parent, offset, size } => {
@@ -119,7 +107,7 @@ impl Views {
             Some(Use { bytes: view.part(bytes), view: view.clone(), is_by_pointer, parameter })
         };
         let boxed = |at: &Location, size| match at.storage {
-            Storage::Buffer(id) => find(id, hull(at, size), 0),
+            Storage::Buffer(id) => find(id, at.hull(size), 0),
             _ => find(at.memory()?, 0..usize::MAX, 0),
         };
         match action {
@@ -160,15 +148,4 @@ impl View {
         let place = |offset: usize| self.bytes.start.saturating_add(offset).min(self.bytes.end);
         place(bytes.start)..place(bytes.end)
     }
-}
-
-/// From the first byte of a box to its last, with the gaps between its rows.
-fn hull(at: &Location, [width, height, depth]: [usize; 3]) -> Range<usize> {
-    let row = if at.pitches[0] == 0 { width } else { at.pitches[0] };
-    let slice = if at.pitches[1] == 0 { row.saturating_mul(height) } else { at.pitches[1] };
-    let offset = |[x, y, z]: [usize; 3]| {
-        x.saturating_add(y.saturating_mul(row)).saturating_add(z.saturating_mul(slice))
-    };
-    let start = offset(at.origin);
-    start..start.saturating_add(offset([width, height.saturating_sub(1), depth.saturating_sub(1)]))
 }
