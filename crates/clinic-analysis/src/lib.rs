@@ -6,6 +6,7 @@
 #![forbid(unsafe_code)]
 
 pub mod accesses;
+pub mod barrier_intervals;
 mod calls;
 pub mod flow;
 pub mod footprint;

@@ -6,7 +6,7 @@ use clinic_sema::types::{Space, Type, TypeKind};
 use clinic_syntax::TokenKind;
 use rustc_hash::FxHashSet;
 
-use crate::Calls;
+use crate::Body;
 use crate::program::{ProgramView, space};
 
 #[derive(Default)]
@@ -22,9 +22,13 @@ pub struct PointerUsage {
 }
 
 impl PointerUsage {
-    pub fn add(&mut self, program: &ProgramView, calls: &Calls) {
+    pub fn add<'a>(
+        &mut self,
+        program: &ProgramView,
+        bodies: impl IntoIterator<Item = &'a Body<'a>>,
+    ) {
         let mut for_builtins = FxHashSet::default();
-        for expr in calls.bodies.iter().flat_map(|body| body.expressions()) {
+        for expr in bodies.into_iter().flat_map(Body::expressions) {
             let kind = program.expr(expr).kind;
             if let ExprKind::BuiltinCall(_, arguments) = kind {
                 let arguments = program.list(arguments).iter().copied();

@@ -42,6 +42,11 @@ impl Instruction {
         self.among(&BARRIERS).is_some()
     }
 
+    /// PTX writes each address in brackets, and a function that it calls may have any.
+    pub fn may_have_ptx_address(&self) -> bool {
+        self.mnemonic.starts_with("call") || (self.mnemonic.clone() + &self.operands).contains('[')
+    }
+
     /// Its name, if it waits for all the lanes of a warp in order to pass values between them.
     pub fn for_whole_warp(&self) -> Option<&'static str> {
         let members = self.operands.rsplit(',').next()?.trim().to_lowercase();

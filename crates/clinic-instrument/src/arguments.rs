@@ -112,13 +112,6 @@ impl Extent {
 }
 
 impl Kernel {
-    /// Build options that prove further checks needless, in launches with groups of this size.
-    pub fn options_for(&self, group: &[usize]) -> Option<String> {
-        let last = |axis: usize| group.get(axis).map_or(0, |size| size.saturating_sub(1));
-        let options = [0, 1, 2].map(|axis| format!("-D__CLINIC_LAST_{axis}={}", last(axis)));
-        (self.uses_group_size && !group.is_empty()).then(|| options.join(" "))
-    }
-
     /// The buffers among [`Self::objects`] whose marks it takes, each with the index of its argument.
     pub fn marked_buffers(&self) -> impl Iterator<Item = (usize, &Shared)> {
         self.objects.iter().filter(|_| self.takes_marks).filter_map(|shared| match shared.source {
@@ -198,7 +191,9 @@ impl Kernel {
 
     /// Each group has marks of its own for its local memory, which lie in the shadow after the cells.
     fn add_marks(&self, hidden: &mut Hidden, extents: &[Extent], geometry: Option<Geometry>) {
-        let mut slab = 0;
+        // They begin with a flag.
+        let has_local = self.objects.iter().any(|shared| shared.source.is_local());
+        let mut slab = if has_local { MARKS_ALIGNMENT } else { 0 };
         let start = |(shared, extent): (&Shared, &Extent)| {
             if !shared.source.is_local() {
                 return extent.start;

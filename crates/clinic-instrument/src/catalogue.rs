@@ -44,6 +44,10 @@ pub struct Kernel {
     pub checks: Checks,
     /// The checks that were asked for and cannot be made, each with its reason.
     pub gaps: Vec<String>,
+    /// Lines that may go before the checked source, which then defines only the kernels so selected.
+    pub selection: String,
+    /// How many of its operations are rewritten, with which the time of its build grows.
+    pub weight: usize,
     pub(crate) uses_group_size: bool,
     pub(crate) handovers: Vec<Handover>,
     /// It has the parameters of the check for races, or for unwritten memory, whether or not it can
@@ -135,6 +139,10 @@ impl Catalogue {
     /// Whether some kernel must be launched from the plain program.
     pub fn has_obstacle(&self) -> bool {
         self.kernels.iter().any(|kernel| kernel.obstacle.is_some())
+    }
+
+    pub fn kernels(&self) -> &[Kernel] {
+        &self.kernels
     }
 
     pub fn kernel(&self, name: &str) -> Option<&Kernel> {

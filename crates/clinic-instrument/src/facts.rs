@@ -7,12 +7,12 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Storage, Variable};
 use clinic_sema::types::{Access, Space, Type, TypeKind};
 
-use crate::{Checks, Origin, Warps};
+use crate::{Checks, DeviceTraits, Origin};
 
 /// What holds for all units of a program. They must agree, since they pass each other bounds.
 pub(crate) struct Linkage {
     pub(crate) checks: Checks,
-    pub(crate) warps: Warps,
+    pub(crate) device: DeviceTraits,
     pub(crate) is_linked: bool,
     pub(crate) has_barriers: bool,
     /// The program has asynchronous copies, and they are checked.
@@ -109,16 +109,12 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Whether `stmt` is assembly that may have an address. PTX writes each in brackets.
+    /// Whether `stmt` is assembly that may have an address.
     pub(crate) fn may_reach_memory(&self, stmt: Id<Stmt>) -> bool {
         let program = self.program;
-        let Stmt { kind: StmtKind::Asm { .. }, tokens, .. } = program.stmt(stmt) else {
-            return false;
-        };
-        let texts = tokens.indices().map(|it| program.token(it).spelling(program.symbols));
-        let mut strings = texts.filter(|text| text.starts_with('"'));
-        !self.linkage.warps.can_part
-            || strings.any(|text| text.contains('[') || text.contains("call"))
+        matches!(program.stmt(stmt).kind, StmtKind::Asm { .. })
+            && (!self.linkage.device.warps_can_part
+                || program.instructions(stmt).iter().any(|it| it.may_have_ptx_address()))
     }
 
     /// The vector, if `expr` is a subscript of one that may name no lane.

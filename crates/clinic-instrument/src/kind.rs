@@ -22,6 +22,7 @@ kinds! {
     Misaligned = "MISALIGNED",
     Race = "RACE",
     TooManyItems = "TOO_MANY_ITEMS",
+    OutOfTurns = "OUT_OF_TURNS",
     LockStep = "LOCK_STEP",
     Divergent = "DIVERGENT",
     UnequalFences = "UNEQUAL_FENCES",

@@ -23,18 +23,20 @@ mod output;
 mod quotes;
 mod records;
 mod runtime;
+mod variants;
 
 use std::fmt::Write;
 
 use clinic_analysis::program::{ProgramView, key};
 use clinic_analysis::uniformity::{Group, Uniformity};
-use clinic_analysis::{Calls, PointerUsage};
-use clinic_lanes::{Copies, Masking};
+use clinic_analysis::{Body, Calls, PointerUsage};
+use clinic_lanes::{Copies, Lowered, Masking};
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_sema::builtins::Effect;
 use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Preprocessed, Token};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 pub use self::arguments::{Extent, Geometry, Hidden, Origin, Shared};
@@ -46,6 +48,7 @@ pub use self::log::{Header, LOG_SIZE};
 use self::output::Output;
 use self::records::UnitRecords;
 use self::runtime::StateNeeds;
+pub use self::variants::LaunchFacts;
 
 /// What is checked besides bounds and alignment, without which no other check would be safe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -64,19 +67,23 @@ impl Checks {
         Self { races: true, barriers: true, unwritten: true, copies: true, numeric: true };
 }
 
-/// The work-items that a program may count on to run in lock-step. An exchange among them is no race.
+/// What the checks must know of a device.
 #[derive(Clone, Copy)]
-pub struct Warps {
-    /// Of the device, or of the vendor that it passes for.
-    pub width: u32,
+pub struct DeviceTraits {
+    /// The work-items that a program may count on to run in lock-step, on the device or on the one that
+    /// it passes for. An exchange among them is no race.
+    pub warp_width: u32,
     /// They are those of NVIDIA's devices since Volta, whose lanes the checks could drive apart.
-    pub can_part: bool,
-    /// The device has cl_khr_int64_base_atomics. Without them a shadow cell takes a lock.
+    pub warps_can_part: bool,
+    /// It has cl_khr_int64_base_atomics. Without them a shadow cell takes a lock.
     pub has_wide_atomics: bool,
+    /// Mesa's driver for CPUs limits the turns of all loops together, and takes a fence for a barrier.
+    pub is_llvmpipe: bool,
 }
 
-impl Warps {
-    pub const NONE: Self = Self { width: 1, can_part: false, has_wide_atomics: true };
+impl DeviceTraits {
+    pub const PLAIN: Self =
+        Self { warp_width: 1, warps_can_part: false, has_wide_atomics: true, is_llvmpipe: false };
 }
 
 /// One unit of a program, as the device's compiler sees it.
@@ -100,7 +107,7 @@ pub struct Instrumented {
 pub fn instrument(
     inputs: &[Input],
     checks: Checks,
-    warps: Warps,
+    device: DeviceTraits,
 ) -> Result<Instrumented, Box<Report>> {
     for Input { unit, symbols, .. } in inputs {
         if let Some(problem) = unit.problems.iter().find(|problem| problem.diagnostic.is_error()) {
@@ -117,7 +124,8 @@ pub fn instrument(
         .map(|input| {
             let program = ProgramView::new(input.unit, input.symbols);
             let calls = Calls::new(&program, is_linked);
-            pointers.add(&program, &calls);
+            let is_own = |body: &&Body| !clinic_lanes::is_added_function(&program, body.function);
+            pointers.add(&program, calls.bodies.iter().filter(is_own));
             (program, calls)
         })
         .collect();
@@ -126,7 +134,7 @@ pub fn instrument(
     let mut effects = units.iter().flat_map(|(_, calls)| &calls.bodies).flat_map(|it| &it.effects);
     let has_copies =
         checks.copies && effects.any(|it| matches!(it, Effect::AsyncCopy | Effect::AsyncWait));
-    let linkage = Linkage { checks, warps, is_linked, has_barriers, has_copies, pointers };
+    let linkage = Linkage { checks, device, is_linked, has_barriers, has_copies, pointers };
     let facts: Vec<_> =
         units.iter().map(|(program, calls)| Facts::new(program, calls, &linkage)).collect();
     let records: Vec<_> = facts.iter().map(UnitRecords::new).collect();
@@ -155,14 +163,18 @@ pub fn instrument(
     Ok(Instrumented { sources, catalogue })
 }
 
-/// Barriers that every work-item is sure to reach need no mask. No unit of a linked program knows
+/// Barriers that every work-item is sure to reach need no mask, and those of a lowered kernel have one. No unit of a linked program knows
 /// all the ways to its barriers.
 fn masking(facts: &Facts) -> Masking {
     let &Facts { program, calls, linkage, .. } = facts;
     if !(linkage.checks.barriers || linkage.has_copies) || linkage.is_linked {
         return Masking::default();
     }
-    let divergent = Uniformity::new(program, calls, Group::WorkGroup).divergent_functions();
+    let mut divergent = Uniformity::new(program, calls, Group::WorkGroup).divergent_functions();
+    let is_open = |body: &&Body| body.function.is_kernel && Lowered::of(program, body).is_none();
+    let open = calls.bodies.iter().filter(is_open).flat_map(|it| calls.reach(it.function));
+    let open = FxHashSet::from_iter(open.map(|body| key(body.function)));
+    divergent.retain(|function| open.contains(function));
     let copies = if linkage.has_copies { Copies::Replaced } else { Copies::Native };
     Masking::plan(program, calls, copies, |function| divergent.contains(&key(function)))
 }

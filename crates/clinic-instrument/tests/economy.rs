@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Catalogue, Checks, Extent, Geometry, Input, Warps, instrument};
+use clinic_instrument::{Catalogue, Checks, DeviceTraits, Extent, Geometry, Input, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -12,7 +12,7 @@ fn catalogue(source: &str, checks: Checks) -> Catalogue {
     let unit = analyse(&mut workspace, source, &options, &Target::default());
     let input =
         Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
-    instrument(&[input], checks, Warps::NONE).unwrap().catalogue
+    instrument(&[input], checks, DeviceTraits::PLAIN).unwrap().catalogue
 }
 
 fn is_checked(statement: &str) -> bool {
@@ -96,4 +96,20 @@ fn a_shadow_has_a_cell_for_each_element_that_can_be_written() {
     // Two more are for ends that lie within a cell.
     assert_eq!(cells([1, 2]), 100 + 2);
     assert_eq!(cells([1, 1]), 400 + 2);
+}
+
+#[test]
+fn local_memory_needs_no_cell_where_nothing_can_conflict() {
+    let followed = |statements: &str| {
+        let source = format!(
+            "kernel void k(int n) {{ local int t[256]; int own = get_local_id(0); {} }}",
+            statements.replace("MEET", "barrier(CLK_LOCAL_MEM_FENCE)")
+        );
+        let sites = |races| catalogue(&source, Checks { races, ..Checks::NONE }).sites();
+        sites(true) - sites(false)
+    };
+    assert_eq!(followed("t[1] = n; MEET; n = t[n & 255] + t[2];"), 1);
+    assert_eq!(followed("atomic_inc(&t[1]); MEET; n = t[1];"), 0);
+    assert_eq!(followed("t[1] = n; barrier(CLK_GLOBAL_MEM_FENCE); n = t[2];"), 2);
+    assert_eq!(followed("for (;;) { t[1] = n; MEET; n = t[2]; }"), 2);
 }

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument};
+use clinic_instrument::{Checks, DeviceTraits, Input, Instrumented, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 
@@ -11,10 +11,10 @@ fn gaps(statement: &str) -> Vec<String> {
 }
 
 fn instrumented(statement: &str) -> Option<Instrumented> {
-    instrumented_for(Warps::NONE, statement)
+    instrumented_for(DeviceTraits::PLAIN, statement)
 }
 
-fn instrumented_for(warps: Warps, statement: &str) -> Option<Instrumented> {
+fn instrumented_for(warps: DeviceTraits, statement: &str) -> Option<Instrumented> {
     let source = format!(
         "typedef struct {{ int a[4]; }} S; S make(void) {{ S s = {{}}; return s; }}
         global int total; constant int table[2] = {{1, 2}}; void foreign(global int *);
@@ -54,8 +54,10 @@ fn each_access_without_a_check_is_named_once() {
 fn ptx_without_an_address_hides_no_access() {
     let gaps = |instruction| {
         let statement = format!("__asm__(\"{instruction}\" : \"=r\"(p[0]) : \"r\"(n));");
-        let instrumented =
-            instrumented_for(Warps { width: 32, can_part: true, ..Warps::NONE }, &statement);
+        let instrumented = instrumented_for(
+            DeviceTraits { warp_width: 32, warps_can_part: true, ..DeviceTraits::PLAIN },
+            &statement,
+        );
         instrumented.unwrap().catalogue.kernel("k").unwrap().gaps.len()
     };
     assert_eq!(["brev.b32 %0, %1;", "ld.shared.b32 %0, [%1];"].map(gaps), [0, 1]);

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use clinic_instrument::{Checks, Input, Warps, instrument};
+use clinic_instrument::{Checks, DeviceTraits, Input, instrument};
 use clinic_rewrite::indented;
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Source, Workspace};
@@ -20,9 +20,10 @@ fn rewritten(checks: Checks, source: &str) -> String {
     let unit = analyse(&mut workspace, source, &options, &Target::default());
     let input =
         Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
-    let text =
-        String::from_utf8(instrument(&[input], checks, Warps::NONE).unwrap().sources.remove(0))
-            .unwrap();
+    let text = String::from_utf8(
+        instrument(&[input], checks, DeviceTraits::PLAIN).unwrap().sources.remove(0),
+    )
+    .unwrap();
     indented(text.split_once("#undef k\n").unwrap().1)
 }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::ensure;
-use clinic_instrument::{Checks, Input, Warps, instrument};
+use clinic_instrument::{Checks, DeviceTraits, Input, instrument};
 use clinic_sema::{Target, analyse};
 use clinic_syntax::{Disk, Options, Workspace};
 
@@ -51,7 +51,7 @@ fn rewrite(workspace: &mut Workspace, case: &Case) -> anyhow::Result<Option<usiz
     let unit = analyse(workspace, workspace.open(&case.path)?, &options, &Target::default());
     let input =
         Input { unit: &unit, symbols: &workspace.symbols, options: &options, written: None };
-    let Ok(instrumented) = instrument(&[input], Checks::ALL, Warps::NONE) else {
+    let Ok(instrumented) = instrument(&[input], Checks::ALL, DeviceTraits::PLAIN) else {
         return Ok(None);
     };
     let file = tempfile::NamedTempFile::new()?;

@@ -29,6 +29,7 @@ mod order;
 mod plan;
 mod predication;
 mod sites;
+mod traces;
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Key, ProgramView, key};
@@ -39,10 +40,11 @@ use rustc_hash::FxHashMap;
 use self::convergence::Convergence;
 pub use self::convergence::{Copies, crosses_lanes};
 pub use self::latch::{LATCH, fragile_loops};
-pub use self::lower::{Lowering, Machine, PREFIX};
+pub use self::lower::{Lowering, Machine};
 pub use self::mask::{ActiveMask, RUNTIME};
 pub use self::order::{Hazards, Position, Waits};
 use self::predication::{MaskedFunction, Points};
+pub use self::traces::{Lowered, is_added_function, is_in_mask};
 
 /// Which functions of a unit are masked, and how.
 #[derive(Default)]

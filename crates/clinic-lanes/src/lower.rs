@@ -9,17 +9,15 @@ use clinic_analysis::uniformity::Uniformity;
 use clinic_analysis::{Body, Calls};
 use clinic_rewrite::{Editor, PRELUDE, is_value};
 use clinic_sema::Id;
-use clinic_sema::builtins::Scope;
-use clinic_sema::tree::{ExprKind, Function, Role, Tokens};
+use clinic_sema::builtins::{Effect, Scope};
+use clinic_sema::tree::{ExprKind, Function, Role, Stmt, Tokens};
 use clinic_sema::types::Space;
 use rustc_hash::FxHashSet;
 
 use crate::convergence::{Convergence, Lanes, crosses_lanes};
 use crate::predication::Predication;
+use crate::traces::{Lowered, PREFIX};
 use crate::{ActiveMask, LATCH, Masking, RUNTIME, Waits, fragile_loops};
-
-/// How the names begin that lowering adds. The sanitizer may add its own to the same text.
-pub const PREFIX: &str = "__lanes_";
 
 const MASK: ActiveMask = ActiveMask::kept_in("(*__clinic_own_mask)").voting();
 
@@ -41,6 +39,8 @@ pub struct Lowering {
     masking: Masking,
     /// Those that get a latch.
     loops: Vec<Loop>,
+    /// The bodies of the masked kernels.
+    kernels: Vec<(Id<Stmt>, Lowered)>,
 }
 
 impl Lowering {
@@ -69,9 +69,22 @@ impl Lowering {
         let mut loops = fragile_loops(program, calls, is_barrier);
         // A masked loop ends its turns with a vote, which nothing before it is like.
         loops.retain(|it| uniformity.is_executed_together(it.body));
+        let may_diverge = |call| {
+            matches!(program.effect(call), Some(Effect::Barrier(Scope::WorkGroup)))
+                && !uniformity.is_converged(call)
+        };
+        let kernels = calls.bodies.iter().map(|body| body.function);
+        let kernels =
+            kernels.filter(|it| it.is_kernel && masking.is_masked(it)).filter_map(|kernel| {
+                let mut all = calls.reach(kernel).into_iter().flat_map(Body::expressions);
+                let way =
+                    if all.any(may_diverge) { Lowered::OverBarriers } else { Lowered::Faithfully };
+                Some((kernel.body?, way))
+            });
+        let kernels = kernels.collect();
         match masking.obstacles.values().min() {
             Some(&obstacle) => Err(obstacle),
-            None => Ok(Self { machine, masking, loops }),
+            None => Ok(Self { machine, masking, loops, kernels }),
         }
     }
 
@@ -125,6 +138,7 @@ impl Lowering {
                 editor.prepend(block, self.begin());
             }
         }
+        self.kernels.iter().for_each(|&(block, way)| editor.prepend(block, way.marker()));
         for &Loop { step, body, .. } in &self.loops {
             match step {
                 Some(step) => editor.wrap(step, "", format!(", {LATCH}")),

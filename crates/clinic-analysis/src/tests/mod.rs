@@ -1,6 +1,7 @@
 //! Each test is a tiny program in which `$(...)` marks the expressions that it asks about.
 
 mod accesses;
+mod barrier_intervals;
 mod flow;
 mod generate;
 mod pointers;

@@ -31,7 +31,7 @@ fn a_pointer_is_stored_once_it_leaves_the_plain_variables() {
     ] {
         with_marks(&kernel(statements), |program, _| {
             let mut usage = PointerUsage::default();
-            usage.add(program, &Calls::new(program, false));
+            usage.add(program, &Calls::new(program, false).bodies);
             assert_eq!(usage.are_stored, is_stored, "{statements}");
         });
     }

@@ -79,6 +79,14 @@ impl dyn Driver {
         self.status(event).filter(|&status| status < CL_COMPLETE).map_or(waited, Err)
     }
 
+    pub fn is_pocl(&self, device: DeviceId) -> bool {
+        self.platform_name(device) == "Portable Computing Language"
+    }
+
+    pub fn is_llvmpipe(&self, device: DeviceId) -> bool {
+        self.device_text(device, CL_DEVICE_NAME).contains("llvmpipe")
+    }
+
     /// Rusticl calls a command submitted once it waits for nothing but the device, and may go on
     /// doing so after a later command has ended.
     pub fn has_late_statuses(&self, device: DeviceId) -> bool {

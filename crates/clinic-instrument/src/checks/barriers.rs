@@ -1,7 +1,7 @@
 //! Divergent barriers. A real one may hang a GPU, and PoCL compiles on the assumption that there is
 //! none. So functions that might have one are masked, and a barrier counts the active work-items.
 
-use clinic_lanes::Masking;
+use clinic_lanes::{Lowered, Masking};
 
 use super::{BarrierSite, Check, KernelEntry};
 use crate::catalogue::Action;
@@ -23,6 +23,10 @@ impl<'a> Barriers<'a> {
     fn obstacle(&self, entry: &KernelEntry, output: &Output) -> Option<String> {
         if self.facts.linkage.is_linked && self.facts.linkage.has_barriers {
             return Some("it is linked from several units".to_owned());
+        }
+        let lowered = entry.reach.first().and_then(|it| Lowered::of(self.facts.program, it.body));
+        if lowered == Some(Lowered::OverBarriers) {
+            return Some("its repair for lanes brings all work-items to each".to_owned());
         }
         let tokens = entry.reach.iter().find_map(|it| self.masking.obstacle(it.body.function))?;
         Some(format!("Clinic cannot follow the way to a barrier at {}", output.line_of(tokens)))

@@ -59,7 +59,7 @@ __clinic_hot __clinic_event __clinic_start_copy(__clinic_state *state, uint site
 __clinic_cold uint __clinic_find_copy(const struct __clinic_copy *copies, uint pending, uint spaces,
                                       uint is_write, ulong address, ulong size)
 {
-#pragma unroll 1
+    __clinic_rolled
     for (uint index = 0; index < 2 * pending; index++) {
         const struct __clinic_copy *copy = copies + index / 2;
         uint side = index % 2, pitch = copy->pitch[side];
@@ -90,7 +90,7 @@ __clinic_hot void __clinic_test_uses(__clinic_state *state, uint site, uint spac
                                      __clinic_bounds bounds, ulong address, ulong size, ulong count,
                                      ulong stride)
 {
-    for (ulong index = __clinic_member(); index < count; index += __clinic_members())
+    for (ulong index = __clinic_member(); index < count; index += __clinic_group_size())
         __clinic_test_use(state, site, spaces, is_write, bounds, address + index * stride * size,
                           size);
 }
@@ -112,10 +112,10 @@ __clinic_hot void __clinic_complete(__clinic_state *state, int count, const __cl
 // Those that miss it forget their copies, so that the fault is reported once.
 __clinic_hot void __clinic_test_wait(__clinic_state *state, uint site, uint active, bool is_active)
 {
-    bool is_partial = active != 0 && active != __clinic_members();
+    bool is_partial = active != 0 && active != __clinic_group_size();
     state->pending = is_partial && !is_active ? 0 : state->pending;
     if (is_partial && is_active)
-        __clinic_report(state, site, __CLINIC_PARTIAL_WAIT, 0, active, __clinic_members(), 0);
+        __clinic_report(state, site, __CLINIC_PARTIAL_WAIT, 0, active, __clinic_group_size(), 0);
 }
 
 __clinic_hot void __clinic_test_end(__clinic_state *state)

@@ -7,13 +7,13 @@
 
 use std::cell::OnceCell;
 
-use clinic_analysis::program::{Key, Node, key, space};
+use clinic_analysis::program::{Key, key, space};
 use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::{Body, PointsToSet};
 use clinic_lanes::Masking;
 use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
-use clinic_sema::tree::{Expr, ExprKind, StmtKind};
+use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::Space;
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
@@ -28,8 +28,6 @@ use crate::runtime::Part;
 
 /// How many copies a work-item can follow at once.
 pub(crate) const PENDING: u32 = 16;
-
-const AT_THE_END: &str = "__clinic_test_end(__clinic);";
 
 pub(super) struct Copies<'a> {
     facts: &'a Facts<'a>,
@@ -58,14 +56,13 @@ impl Check for Copies<'_> {
         }
     }
 
-    fn enter(&self, body: &Body, output: &mut Output) -> Option<String> {
+    fn enter(&self, body: &Body, _: &mut Output) -> Option<String> {
         if !body.function.is_kernel || !self.facts.linkage.has_copies {
             return None;
         }
         let mut start =
             "__clinic->pending = __clinic->latest_event = __clinic->board_turn = 0;".to_owned();
         if self.is_watched(key(body.function)) {
-            self.test_each_end(body, output);
             start += "struct __clinic_copy __clinic_copies[__CLINIC_PENDING]; \
                       __clinic->copies = __clinic_copies;";
         }
@@ -80,6 +77,11 @@ impl Check for Copies<'_> {
             None => "__clinic->digests = 0;".to_owned(),
         };
         Some(start)
+    }
+
+    fn leave(&self, kernel: &Body) -> Option<String> {
+        let is_watched = self.facts.linkage.has_copies && self.is_watched(key(kernel.function));
+        is_watched.then(|| "__clinic_test_end(__clinic);".to_owned())
     }
 
     /// Any two arguments may be one buffer, so all of global memory counts.
@@ -245,19 +247,6 @@ impl<'a> Copies<'a> {
             self.doubtful.iter().for_each(|&call| _ = output.add_site(call, Action::Copy));
             first
         })
-    }
-
-    /// In a masked kernel, every `return` leads to the closing brace.
-    fn test_each_end(&self, kernel: &Body, output: &mut Output) {
-        let program = self.facts.program;
-        kernel.function.body.into_iter().for_each(|block| output.editor.append(block, AT_THE_END));
-        for &node in kernel.nodes.iter().filter(|_| !self.masking.is_masked(kernel.function)) {
-            if let Node::Stmt(stmt) = node
-                && let StmtKind::Return(_) = program.stmt(stmt).kind
-            {
-                output.editor.replace_jump(stmt, "{", format!("; {AT_THE_END} return; }}"));
-            }
-        }
     }
 }
 

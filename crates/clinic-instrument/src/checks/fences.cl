@@ -19,7 +19,7 @@ __clinic_hot void __clinic_compare_fences(__clinic_state *state, uint site, uint
 {
     uint posted = state->fences[state->fence_turn];
     state->fence_turn ^= 1;
-    if (posted != fences && active == __clinic_members())
+    if (posted != fences && active == __clinic_group_size())
         __clinic_report(state, site, __CLINIC_UNEQUAL_FENCES, 0, __clinic_named_fences(fences),
                         __clinic_named_fences(posted), 0);
 }

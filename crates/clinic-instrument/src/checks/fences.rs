@@ -65,7 +65,7 @@ impl Check for Fences<'_> {
     fn barrier(&self, at: &BarrierSite, output: &mut Output) -> Option<String> {
         let site =
             self.doubtful.contains(&at.call).then(|| output.add_site(at.call, Action::Barrier))?;
-        let (fences, active) = (at.fences, at.active.unwrap_or("__clinic_members()"));
+        let (fences, active) = (at.fences, at.active.unwrap_or("__clinic_group_size()"));
         Some(format!("__clinic_compare_fences(__clinic, {site}, {fences}, {active});"))
     }
 }

@@ -4,12 +4,14 @@
 //! goes, nor what the other checks say: `emit` arranges that.
 
 mod alignment;
+mod alike;
 mod barriers;
 mod bounds;
 mod copies;
 mod fences;
 mod numeric;
 mod races;
+mod turns;
 mod unwritten;
 
 use clinic_analysis::Body;
@@ -19,13 +21,14 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Function, Tokens, Variable};
 use clinic_sema::types::Type;
 
+use self::alike::UsedAlike;
 pub(crate) use self::copies::PENDING;
-use crate::Kernel;
 use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
 use crate::records::{Access, FunctionRecords, UnitRecords};
 use crate::runtime::Part;
+use crate::{Checks, Kernel};
 
 /// In a masked function, whether the program has brought the work-item here.
 const IS_ACTIVE: &str = "__clinic_is_active(&__clinic->mask)";
@@ -33,7 +36,7 @@ const IS_ACTIVE: &str = "__clinic_is_active(&__clinic->mask)";
 /// Bounds and alignment are always checked, since no other check would be safe without them.
 pub(crate) fn chosen<'a>(
     facts: &'a Facts<'a>,
-    records: &UnitRecords,
+    records: &'a UnitRecords<'a>,
     masking: &'a Masking,
 ) -> Vec<Box<dyn Check + 'a>> {
     let mut checks: Vec<Box<dyn Check>> =
@@ -42,11 +45,14 @@ pub(crate) fn chosen<'a>(
     if facts.linkage.checks.copies {
         checks.push(Box::new(copies::Copies::new(facts, records, masking)));
     }
-    if facts.linkage.checks.races {
-        checks.push(Box::new(races::Races::new(facts, records)));
+    let Checks { races, unwritten, .. } = facts.linkage.checks;
+    let alike =
+        if races || unwritten { UsedAlike::new(facts, records) } else { UsedAlike::default() };
+    if races {
+        checks.push(Box::new(races::Races::new(facts, records, alike.clone())));
     }
-    if facts.linkage.checks.unwritten {
-        checks.push(Box::new(unwritten::Unwritten::new(facts, records)));
+    if unwritten {
+        checks.push(Box::new(unwritten::Unwritten::new(facts, records, alike)));
     }
     if facts.linkage.checks.barriers {
         checks.push(Box::new(barriers::Barriers::new(facts, masking)));
@@ -54,6 +60,9 @@ pub(crate) fn chosen<'a>(
     }
     if facts.linkage.checks.numeric {
         checks.push(Box::new(numeric::Numeric::new(facts, records, masking)));
+    }
+    if facts.linkage.device.is_llvmpipe {
+        checks.push(Box::new(turns::Turns));
     }
     checks
 }
@@ -71,6 +80,11 @@ pub(crate) trait Check {
     /// Statements for the start of a function. This is called once its accesses have been edited, so
     /// a check can also put text around any other node here.
     fn enter(&self, _body: &Body, _output: &mut Output) -> Option<String> {
+        None
+    }
+
+    /// Statements for each end of a kernel.
+    fn leave(&self, _kernel: &Body) -> Option<String> {
         None
     }
 

@@ -112,11 +112,11 @@ impl Emitter<'_, '_> {
             }
             _ => format!("{};", guarded.report()),
         };
-        format!(
-            "if ({}) {{ {observed}; {}; }} else {{ {slow} }}",
-            guarded.test(),
-            store(&at.pointer)
-        )
+        let fast = format!("{{ {observed}; {}; }}", store(&at.pointer));
+        match guarded.test() {
+            Some(test) => format!("if ({test}) {fast} else {{ {slow} }}"),
+            None => fast,
+        }
     }
 
     /// Takes private `bytes` for a copy of what is accessed.
@@ -142,14 +142,15 @@ fn declare_bytes(Layout { size, alignment }: Layout) -> String {
 }
 
 impl Guarded<'_> {
-    fn test(&self) -> String {
+    /// `None` if the fast path is the only one.
+    fn test(&self) -> Option<String> {
         let conditions = &self.guard.conditions;
-        let all = if conditions.is_empty() { "1".to_owned() } else { conditions.join(" & ") };
-        format!("__clinic_likely({all})")
+        (!conditions.is_empty()).then(|| format!("__clinic_is_safe({})", conditions.join(" & ")))
     }
 
     pub(super) fn choose(&self, fast: &str, slow: &str) -> String {
-        format!("({} ? {fast} : {slow})", self.test())
+        self.test()
+            .map_or_else(|| format!("({fast})"), |test| format!("({test} ? {fast} : {slow})"))
     }
 
     /// Whether the slow path makes the access. One that is no fault is `observed` on the way.

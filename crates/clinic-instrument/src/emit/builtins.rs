@@ -241,11 +241,19 @@ impl Emitter<'_, '_> {
         let barrier = match at.active {
             _ if before.is_empty() && after.is_empty() => return,
             Some(active) => format!("uint {active} = {}", MASK.count_active()),
+            // Rusticl's compiler aborts on flags that are not written as constants.
+            None if before.is_empty() && !is_wait && self.has_constant_arguments(expr) => {
+                self.output.editor.original(expr)
+            }
             None if before.is_empty() => call.unchanged(),
             None if is_wait => format!("barrier({BOTH_FENCES})"),
             None => call.with(0, &format!("{} | {BOTH_FENCES}", at.fences)),
         };
         self.output.editor.replace_call(call, format!("{before} {barrier}; {after}"));
+    }
+
+    fn has_constant_arguments(&self, call: Id<Expr>) -> bool {
+        self.program.operands(call).iter().all(|&it| self.program.is_arithmetic_on_constants(it))
     }
 }
 
@@ -263,7 +271,7 @@ fn share_of_copy(CopySite { to, from, is_sound, .. }: &CopySite, count: &str) ->
         [to, from].map(|at| format!("*({} {word} *){}", space(at.access.ty).name(), at.pointer));
     format!(
         "for (__clinic_index = __clinic_member(); {is_sound} && __clinic_index < {count}; \
-         __clinic_index += __clinic_members()) {to} = {from};"
+         __clinic_index += __clinic_group_size()) {to} = {from};"
     )
 }
 

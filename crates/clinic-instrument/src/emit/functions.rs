@@ -1,8 +1,9 @@
 //! Functions and calls: their further parameters, and what a function starts with.
 
+use clinic_analysis::Body;
 use clinic_analysis::program::space;
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, Function, Role, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, Role, Stmt, StmtKind, Variable};
 use clinic_sema::types::Space;
 use clinic_syntax::Symbol;
 use rustc_hash::FxHashMap;
@@ -34,6 +35,9 @@ impl Emitter<'_, '_> {
         let parameters = self.parameter_bounds(function);
         records.records.iter().for_each(|record| self.record(records, record));
         let entered = self.ask(|check, output| check.enter(body, output));
+        if function.is_kernel {
+            self.leave(body, block);
+        }
         self.output.editor.parenthesize_vector_casts(body);
         self.masking.apply(self.program, function, MASK, &mut self.output.editor);
 
@@ -49,6 +53,21 @@ impl Emitter<'_, '_> {
         start += &parameters;
         start.extend(records.slots.iter().map(|&slot| self.declare_slot(slot)));
         self.output.editor.prepend(block, start);
+    }
+
+    /// In a masked kernel, every `return` leads to the closing brace.
+    fn leave(&mut self, kernel: &Body, block: Id<Stmt>) {
+        let last = self.ask(|check, _| check.leave(kernel)).concat();
+        if last.is_empty() {
+            return;
+        }
+        self.output.editor.append(block, &last);
+        let statements = kernel.nodes.iter().filter_map(|node| node.stmt());
+        for stmt in statements.filter(|_| !self.masking.is_masked(kernel.function)) {
+            if let StmtKind::Return(_) = self.program.stmt(stmt).kind {
+                self.output.editor.replace_jump(stmt, "{", format!("; {last} return; }}"));
+            }
+        }
     }
 
     fn runs_masked_code(&self, kernel: &Function) -> bool {

@@ -6,7 +6,7 @@ use clinic_sema::tree::{Function, Variable};
 use clinic_sema::types::Type;
 use rustc_hash::FxHashSet;
 
-use super::Emitter;
+use super::{Emitter, parts};
 use crate::catalogue::Handover;
 use crate::checks::KernelEntry;
 use crate::records::UnitRecords;
@@ -17,9 +17,10 @@ impl Emitter<'_, '_> {
         let (reach, objects) =
             (self.facts.calls.reach(function), self.facts.shared_objects(function));
         let kernel = self.unchecked_kernel(function, &reach, &objects);
+        let weight = reach.iter().map(|body| records.of(body).records.len()).sum();
         let mut entry = KernelEntry {
             prefers_scalar: !kernel.handovers.is_empty(),
-            kernel,
+            kernel: Kernel { selection: parts::selection(&reach), weight, ..kernel },
             objects: objects.into_iter().map(|(variable, _)| variable).collect(),
             reach: reach.iter().map(|body| records.of(body)).collect(),
             omissions: Vec::new(),

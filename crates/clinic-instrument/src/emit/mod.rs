@@ -8,6 +8,7 @@ mod builtins;
 mod functions;
 mod kernels;
 mod lvalues;
+mod parts;
 mod provenance;
 mod statics;
 mod subscripts;
@@ -50,6 +51,7 @@ pub(crate) fn unit(
     if facts.linkage.pointers.are_stored {
         emitter.static_pointers(&records.static_pointers);
     }
+    emitter.make_bodies_optional();
 }
 
 impl Emitter<'_, '_> {

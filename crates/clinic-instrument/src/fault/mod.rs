@@ -88,6 +88,8 @@ impl Fault {
 
 #[derive(Debug, Default)]
 pub struct Findings {
+    /// The driver has ended loops early, so the results may be wrong.
+    pub is_cut_short: bool,
     pub faults: Vec<Fault>,
     /// The checks that ended before the launch did, each with its reason.
     pub gaps: Vec<String>,
@@ -101,6 +103,10 @@ impl Catalogue {
 
     pub(crate) fn findings_in(&self, kernel: &str, log: Log) -> Findings {
         let mut findings = Findings::default();
+        // Its checks have been cut short too, so that what they say means nothing.
+        if log.records.iter().any(|record| record.kind == Kind::OutOfTurns) {
+            return Findings { is_cut_short: true, ..findings };
+        }
         if log.is_full {
             findings.gaps.push("one launch had faults at more sites than its log holds".to_owned());
         }
@@ -133,7 +139,7 @@ impl Catalogue {
                 Kind::LockStep => self.race(kernel, record, &log).map(Fault::into_exchange),
                 Kind::Unwritten => self.unwritten(kernel, record, &log),
                 Kind::Garbage => self.garbage(kernel, record),
-                Kind::GarbageShared => continue,
+                Kind::GarbageShared | Kind::OutOfTurns => continue,
                 Kind::Divergent => self.divergence(kernel, record),
                 Kind::UnequalFences => self.unequal_fences(kernel, record),
                 Kind::NoSuchLane => self.missing_lane(kernel, record),

@@ -36,10 +36,11 @@ fn every_access_has_one_record() {
     assert!(!unit.problems.iter().any(|problem| problem.diagnostic.is_error()));
     let program = ProgramView::new(&unit, &workspace.symbols);
     let (calls, mut pointers) = (Calls::new(&program, false), PointerUsage::default());
-    pointers.add(&program, &calls);
+    pointers.add(&program, &calls.bodies);
     let linkage = Linkage {
+        has_copies: false,
         checks: Checks::default(),
-        warps: crate::Warps::NONE,
+        device: crate::DeviceTraits::PLAIN,
         is_linked: false,
         has_barriers: true,
         pointers,

@@ -27,6 +27,10 @@ impl<'f, 'a> Recorder<'f, 'a> {
         if let Some(block) = body.function.body.filter(|_| body.opaque.is_none()) {
             recorder.statement(block);
         }
+        // Its memory is not the program's, and its barriers only stand in for lock-step.
+        if clinic_lanes::is_added_function(facts.program, body.function) {
+            recorder.records.retain(|record| matches!(record, Record::Call { .. }));
+        }
         FunctionRecords { body, records: recorder.records, slots: recorder.slots }
     }
 
@@ -93,6 +97,7 @@ impl<'f, 'a> Recorder<'f, 'a> {
     pub(super) fn value(&mut self, expr: Id<Expr>) {
         let program = self.program;
         with_stack(|| match program.expr(expr).kind {
+            _ if clinic_lanes::is_in_mask(program, expr) => {}
             ExprKind::Variable(_)
             | ExprKind::Dereference(_)
             | ExprKind::Index { .. }
@@ -151,6 +156,9 @@ impl<'f, 'a> Recorder<'f, 'a> {
             (Some(pointer), Some(slot)) => self.pointer_into(pointer, slot),
             (Some(pointer), None) => provenance = Some(self.exposed(pointer)),
             (None, _) => value.into_iter().for_each(|value| self.value(value)),
+        }
+        if clinic_lanes::is_in_mask(program, target) {
+            return None;
         }
         let moves_pointer = is_update && program.is_pointer(target) && slot.is_none();
         let moved = self.write(expr, target, is_update, moves_pointer);

@@ -35,13 +35,30 @@ typedef struct {
     __clinic_record records[__CLINIC_RECORDS];
 } __clinic_log;
 
+// A look at a word, which may spare an atomic. llvmpipe makes a loop of each access to memory, and its
+// time to compile a kernel with barriers grows with their square. So it gets as few as will do.
+#ifdef __CLINIC_IS_LLVMPIPE
+#define __clinic_peek(word) 0
+#define __clinic_has_mirror(log) 0
+#else
+#define __clinic_peek(word) (*(volatile __global uint *)&(word))
+#define __clinic_has_mirror(log) (log)->mirror
+#endif
+
 #define __clinic_mirror_of(log) ((volatile __global __clinic_log *)(size_t)(log)->mirror)
+
+// llvmpipe takes a fence for a barrier, even where no work-item is active. It keeps the order anyway.
+#ifdef __CLINIC_IS_LLVMPIPE
+#define __clinic_fence()
+#else
+#define __clinic_fence() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#endif
 
 // The host sees the stores before this, even if the launch then dies.
 #ifdef __CLINIC_WARPS_CAN_PART
 #define __clinic_fence_for_host() __asm__ volatile("membar.sys;" : : : "memory")
 #else
-#define __clinic_fence_for_host() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#define __clinic_fence_for_host __clinic_fence
 #endif
 
 // Leaves the proof that a launch ran. True if it is a rehearsal, which must do no more than that.
@@ -64,7 +81,7 @@ __clinic_hot bool __clinic_begin(__global __clinic_log *log, __global __clinic_l
 __clinic_hot void __clinic_mark(__global __clinic_log *log)
 {
     log->is_used = 1;
-    if (log->mirror)
+    if (__clinic_has_mirror(log))
         __clinic_mirror_of(log)->is_used = 1;
 }
 
@@ -77,7 +94,7 @@ __clinic_hot void __clinic_mark(__global __clinic_log *log)
 __clinic_hot void __clinic_publish_geometry(__global __clinic_log *log)
 {
     volatile __global __clinic_log *mirror = __clinic_mirror_of(log);
-    if (log->mirror) {
+    if (__clinic_has_mirror(log)) {
         __clinic_copy_triple(mirror->origin, log->origin);
         __clinic_copy_triple(mirror->groups, log->groups);
         __clinic_copy_triple(mirror->group_size, log->group_size);
@@ -87,7 +104,7 @@ __clinic_hot void __clinic_publish_geometry(__global __clinic_log *log)
 // Shows the host a record that has been filled in. The key comes last, and says that it is whole.
 __clinic_hot void __clinic_publish(__global __clinic_log *log, __global __clinic_record *record)
 {
-    if (log->mirror) {
+    if (__clinic_has_mirror(log)) {
         volatile __global __clinic_record *copy =
             __clinic_mirror_of(log)->records + (record - log->records);
         copy->object = record->object;
@@ -107,7 +124,7 @@ __clinic_hot bool __clinic_probe(__global __clinic_log *log, uint key, uint *pro
                                  __global __clinic_record **record, uint *owner)
 {
     *record = log->records + (key * 37 + (*probes)++) % __CLINIC_RECORDS;
-    *owner = *(volatile __global uint *)&(*record)->key;
+    *owner = __clinic_peek((*record)->key);
     if (*owner == 0)
         *owner = atomic_cmpxchg(&(*record)->key, 0, key);
     return *owner == 0 || *owner == key || *probes == __CLINIC_RECORDS;
@@ -119,18 +136,34 @@ __clinic_hot __global __clinic_record *__clinic_count(__global __clinic_log *log
 {
     uint key = site << __CLINIC_KIND_BITS | kind, probes = 0, owner;
     __global __clinic_record *record;
+#ifdef __CLINIC_IS_LLVMPIPE
+    // A loop would take one of the program's turns at each access, even one without a fault.
+    if (!__clinic_probe(log, key, &probes, &record, &owner))
+        __clinic_probe(log, key, &probes, &record, &owner);
+#else
     __clinic_retry(__clinic_probe(log, key, &probes, &record, &owner));
+#endif
     if (owner != 0 && owner != key) {
         __clinic_flag(log, is_full, 1);
         return 0;
     }
-    if (*(volatile __global uint *)&record->count < 0xF0000000)
+    if (__clinic_peek(record->count) < 0xF0000000)
         atomic_inc(&record->count);
     if (owner == key)
         return 0;
     __clinic_mark(log);
     return record;
 }
+
+// PoCL inlines every function that asks for the work-item's id, so there the caller does. On NVIDIA that
+// would keep six registers throughout the kernel.
+#ifdef __NV_CL_C_VERSION
+#define __clinic_id_in_caller(axis) 0
+#define __clinic_id_in_callee(axis, passed) get_global_id(axis)
+#else
+#define __clinic_id_in_caller get_global_id
+#define __clinic_id_in_callee(axis, passed) passed
+#endif
 
 __clinic_cold void __clinic_write(__global __clinic_log *log, uint site, uint kind, uint object,
                                   ulong offset, ulong extent, ulong size, ulong x, ulong y, ulong z)
@@ -141,9 +174,9 @@ __clinic_cold void __clinic_write(__global __clinic_log *log, uint site, uint ki
         record->offset = offset;
         record->extent = extent;
         record->size = size;
-        record->item[0] = x;
-        record->item[1] = y;
-        record->item[2] = z;
+        record->item[0] = __clinic_id_in_callee(0, x);
+        record->item[1] = __clinic_id_in_callee(1, y);
+        record->item[2] = __clinic_id_in_callee(2, z);
         __clinic_publish(log, record);
     }
 }

@@ -77,12 +77,14 @@ pub(crate) fn text(
     for (name, value) in NUMBERS.iter().copied().chain(kinds).chain(sizes) {
         _ = writeln!(text, "#define __CLINIC_{name} {value}");
     }
-    _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.warps.width);
-    if linkage.warps.can_part {
-        text += "#define __CLINIC_WARPS_CAN_PART\n";
-    }
-    if linkage.warps.has_wide_atomics {
-        text += "#define __CLINIC_HAS_WIDE_ATOMICS\n";
+    _ = writeln!(text, "#define __CLINIC_WARP {}", linkage.device.warp_width);
+    let traits = [
+        ("WARPS_CAN_PART", linkage.device.warps_can_part),
+        ("HAS_WIDE_ATOMICS", linkage.device.has_wide_atomics),
+        ("IS_LLVMPIPE", linkage.device.is_llvmpipe),
+    ];
+    for (name, _) in traits.into_iter().filter(|&(_, holds)| holds) {
+        _ = writeln!(text, "#define __CLINIC_{name}");
     }
     text += "#ifndef __CLINIC_LAST_0\n";
     (0..3).for_each(|axis| _ = writeln!(text, "#define __CLINIC_LAST_{axis} {LAST_LOCAL_ID}"));
@@ -98,7 +100,6 @@ pub(crate) fn text(
     text.extend([
         include_str!("log.cl"),
         include_str!("state.cl"),
-        include_str!("group.cl"),
         include_str!("provenance.cl"),
         include_str!("slow_path.cl"),
     ]);

@@ -1,5 +1,11 @@
 // What an access does when its guard fails.
 
+#ifdef __CLINIC_PROVED
+#define __clinic_is_safe(guard) 1
+#else
+#define __clinic_is_safe __clinic_likely
+#endif
+
 __clinic_hot void __clinic_fault(__clinic_state *state, uint site, uint kind,
                                  __clinic_bounds bounds, ulong address, ulong size)
 {

@@ -18,6 +18,13 @@
 #define __clinic_enter_function
 #endif
 
+// For a loop that must not be unrolled. Rusticl cannot link a unit that has such a pragma.
+#ifdef __CLINIC_IS_LLVMPIPE
+#define __clinic_rolled
+#else
+#define __clinic_rolled _Pragma("unroll 1")
+#endif
+
 // The object that a pointer came from.
 typedef struct {
     ulong base, size;
@@ -70,11 +77,12 @@ __clinic_hot __clinic_bounds __clinic_object(ulong base, ulong size, uint object
 
 // The work-item's number in its group, the group's in the launch, and the size of the group.
 #define __clinic_member()                                                                         \
-    ((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + get_local_id(0))
+    (uint)((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +          \
+           get_local_id(0))
 #define __clinic_group()                                                                          \
     (((ulong)get_group_id(2) * get_num_groups(1) + get_group_id(1)) * get_num_groups(0) +         \
      get_group_id(0))
-#define __clinic_group_size() (get_local_size(0) * get_local_size(1) * get_local_size(2))
+#define __clinic_group_size() (uint)(get_local_size(0) * get_local_size(1) * get_local_size(2))
 
 __clinic_hot bool __clinic_is_leader(void)
 {
@@ -88,10 +96,9 @@ __clinic_hot __clinic_bounds __clinic_unbounded(__clinic_state *state, uint site
     return __clinic_unknown;
 }
 
-// The work-item is named here because PoCL inlines every function that asks for it.
 __clinic_hot void __clinic_report(__clinic_state *state, uint site, uint kind, uint object,
                                   ulong offset, ulong extent, ulong size)
 {
-    __clinic_write(state->log, site, kind, object, offset, extent, size, get_global_id(0),
-                   get_global_id(1), get_global_id(2));
+    __clinic_write(state->log, site, kind, object, offset, extent, size, __clinic_id_in_caller(0),
+                   __clinic_id_in_caller(1), __clinic_id_in_caller(2));
 }

@@ -170,7 +170,7 @@ fn unchecked_parameters(cx: &CallContext, kernel: KernelId) -> Option<Vec<Unchec
 /// other drivers check, and tell the application's callback of each refusal.
 fn try_parameters(cx: &CallContext, program: ProgramId, name: &str) -> Option<Vec<Unchecked>> {
     let device = *cx.driver.devices_of(program).first()?;
-    if cx.driver.platform_name(device) != "Portable Computing Language" {
+    if !cx.driver.is_pocl(device) {
         return None;
     }
     let throwaway = cx.driver.create_kernel(program, &CString::new(name).ok()?).ok()?;

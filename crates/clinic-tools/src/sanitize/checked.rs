@@ -8,13 +8,15 @@ use clinic_host::build::Recipe;
 use clinic_host::{
     BuildRequest, BuildStep, Held, KernelId, LinkRequest, ProgramId, Result, Sizes, lock,
 };
+use clinic_instrument::{Instrumented, Kernel, LaunchFacts};
 use clinic_syntax::Options;
 
 use super::announce::Obstacle;
 use super::dry_run::Failure;
+use super::parts::Parts;
 use super::resources::Resources;
 
-/// A build for one size of group is faster, but only a few of a small program are worth the wait.
+/// A build for one kind of launch is faster, but only a few of a small program are worth the wait.
 const SMALL_SOURCE: usize = 512 << 10;
 const MOST_BUILDS: usize = 4;
 
@@ -23,7 +25,9 @@ pub(super) struct CheckedBuilds {
     options: Vec<String>,
     /// `None` for a program that was built in one step.
     link_options: Option<CString>,
-    by_added_options: Mutex<HashMap<String, Arc<LazyBuild>>>,
+    parts: Mutex<Parts>,
+    /// By the number of the part, and then by the options that are added.
+    builds: Mutex<HashMap<usize, HashMap<String, Arc<LazyBuild>>>>,
 }
 
 type LazyBuild = OnceLock<Result<Arc<CheckedProgram>, Obstacle>>;
@@ -45,35 +49,54 @@ pub(super) struct CheckedKernel {
 }
 
 impl CheckedBuilds {
-    pub(super) fn new(recipe: &Recipe) -> Self {
+    pub(super) fn new(recipe: &Recipe, parts: Parts) -> Self {
         // A checked source has its headers in it, and the files may have changed since.
         let options = recipe.units.iter().map(|it| Options::parse(&it.given().options));
         Self {
             options: options.map(|options| options.without_paths()).collect(),
             link_options: recipe.link_options.clone().and_then(|it| CString::new(it).ok()),
-            by_added_options: Mutex::default(),
+            parts: parts.into(),
+            builds: Mutex::default(),
         }
     }
 
-    /// Whether a build with these options is there, or worth making. If so, it has its place.
-    pub(super) fn reserve(&self, sources: &[Vec<u8>], added: &str) -> bool {
-        let mut builds = lock(&self.by_added_options);
-        let is_small = sources.iter().map(Vec::len).sum::<usize>() < SMALL_SOURCE;
+    fn part(&self, twin: &Instrumented, kernel: &Kernel) -> usize {
+        lock(&self.parts).number(kernel, twin.catalogue.kernels())
+    }
+
+    /// The options of the fastest build for `launch` that is there, or worth making. It then has its place.
+    pub(super) fn choose(
+        &self,
+        twin: &Instrumented,
+        kernel: &Kernel,
+        launch: &LaunchFacts,
+    ) -> String {
+        let (part, mut builds) = (self.part(twin, kernel), lock(&self.builds));
+        let builds = builds.entry(part).or_default();
+        let is_small = twin.sources.iter().map(Vec::len).sum::<usize>() < SMALL_SOURCE;
+        let special = kernel.options_for(launch);
         if is_small && builds.len() < MOST_BUILDS {
-            builds.entry(added.to_owned()).or_default();
+            builds.entry(special.clone()).or_default();
         }
-        builds.contains_key(added)
+        if builds.contains_key(&special) { special } else { kernel.common_options(launch) }
     }
 
     /// `added` goes after the application's options.
     pub(super) fn get(
         &self,
         resources: &Arc<Resources>,
-        sources: &[Vec<u8>],
+        twin: &Instrumented,
+        kernel: &Kernel,
         added: &str,
     ) -> Result<Arc<CheckedProgram>, Obstacle> {
-        let build = lock(&self.by_added_options).entry(added.to_owned()).or_default().clone();
-        build.get_or_init(|| self.build(resources.clone(), sources, added).map(Arc::new)).clone()
+        let (part, options) = (self.part(twin, kernel), added.to_owned());
+        let build = lock(&self.builds).entry(part).or_default().entry(options).or_default().clone();
+        let make = || {
+            let select = |it: &Vec<u8>| [lock(&self.parts).selection(part).as_bytes(), it].concat();
+            let sources = Vec::from_iter(twin.sources.iter().map(select));
+            self.build(resources.clone(), &sources, added).map(Arc::new)
+        };
+        build.get_or_init(make).clone()
     }
 
     fn build(

@@ -8,7 +8,7 @@ use clinic_host::{
     Action, CallContext, Caller, Command, Enqueued, Held, KernelId, Launch, MemoryId, NdRange,
     Next, Result, Sizes, Subject, lock,
 };
-use clinic_instrument::{Checks, Extent, Geometry, Kernel, Origin};
+use clinic_instrument::{Checks, Extent, Geometry, Instrumented, Kernel, LaunchFacts, Origin};
 use clinic_protocol::{KernelKey, Outcome};
 use opencl_sys::*;
 
@@ -19,7 +19,7 @@ use super::logs::Series;
 use super::proofs::KernelProofs;
 use super::resources::Resources;
 use super::twin::{StateHolder, Twin};
-use super::unwritten::{Buffers, Creations};
+use super::unwritten::{Buffers, Creations, Marked};
 use super::{Sanitizer, twin};
 
 /// One launch of a twin.
@@ -77,7 +77,7 @@ impl Sanitizer {
                 arguments: cx.arguments(&record),
                 gaps: kernel.gaps.clone(),
             };
-            attempt.run(&instrumented.sources)
+            attempt.run(instrumented)
         });
         let state = twin.as_ref().ok().and_then(|twin| twin.state.as_ref());
         let holder = if checked.is_ok() { StateHolder::Checked } else { StateHolder::Plain };
@@ -98,30 +98,41 @@ impl Sanitizer {
 }
 
 impl Attempt<'_> {
-    fn run(mut self, sources: &[Vec<u8>]) -> Result<Enqueued, Obstacle> {
+    fn run(mut self, instrumented: &Instrumented) -> Result<Enqueued, Obstacle> {
         self.vet()?;
         if self.has_open_sampler() {
             self.gaps.push(
                 "the coordinate for a sampler with `CL_ADDRESS_NONE` is not checked".to_owned(),
             );
         }
-        if let Some(proofs) = self.twin.proofs.as_ref().filter(|_| self.gaps.is_empty())
-            && let Some(proved) =
-                proofs.prove(self.cx, &self.kernel.name, self.range, &self.arguments)
-        {
+        let proofs = self.twin.proofs.as_ref().filter(|_| self.gaps.is_empty());
+        let proved =
+            proofs.and_then(|it| it.prove(self.cx, &self.kernel.name, self.range, &self.arguments));
+        let (sanitizer, builds) = (self.sanitizer, &self.twin.builds);
+        let is_proved = proved.is_some();
+        if let Some(proved) = proved.filter(|_| sanitizer.checks == Checks::NONE) {
             return self.launch_plain(proved).map_err(|status| Failure::Status(status).obstacle());
         }
-        let (sanitizer, builds) = (self.sanitizer, &self.twin.builds);
         let resources = self.resources().map_err(|status| Failure::Status(status).obstacle())?;
+        let extents = self.extents();
+        let mark =
+            |it: &Buffers| it.mark(self.cx, self.command.queue, self.kernel, &self.arguments);
+        let mut marked = sanitizer.buffers.as_ref().map(mark).unwrap_or_default();
+        self.gaps.append(&mut marked.gaps);
+
+        let has_marks = marked.buffers.iter().map(|it| it.is_some() || !self.twin.is_gpu);
+        let has_marks = &Vec::from_iter(has_marks);
+        let facts =
+            LaunchFacts { group: &self.range.local, extents: &extents, has_marks, is_proved };
         let may_rebuild = self.twin.state.is_none();
-        let sized = self.kernel.options_for(&self.range.local).filter(|_| may_rebuild);
-        let sized = sized.filter(|options| builds.reserve(sources, options)).unwrap_or_default();
-        let mut outcome = self.launch(&*builds.get(&resources, sources, &sized)?);
+        let options = may_rebuild.then(|| builds.choose(instrumented, self.kernel, &facts));
+        let (kernel, options) = (self.kernel, options.unwrap_or_default());
+        let build = |options: &str| builds.get(&resources, instrumented, kernel, options);
+        let mut outcome = self.launch(&*build(&options)?, &extents, &marked);
         if let Err(Failure::Status(CL_OUT_OF_RESOURCES | CL_INVALID_WORK_GROUP_SIZE)) = outcome
             && let Some(limit) = self.register_limit().filter(|_| may_rebuild)
         {
-            outcome =
-                self.launch(&*builds.get(&resources, sources, &format!("{sized} {limit}"))?);
+            outcome = self.launch(&*build(&format!("{options} {limit}"))?, &extents, &marked);
         }
         let enqueued = outcome.map_err(Failure::obstacle)?;
         if !self.gaps.is_empty() {
@@ -182,7 +193,12 @@ impl Attempt<'_> {
         (32..256).contains(&each).then(|| format!("-cl-nv-maxrregcount={each}"))
     }
 
-    fn launch(&mut self, program: &CheckedProgram) -> Result<Enqueued, Failure> {
+    fn launch(
+        &mut self,
+        program: &CheckedProgram,
+        extents: &[Extent],
+        marked: &Marked,
+    ) -> Result<Enqueued, Failure> {
         let Self { sanitizer, kernel, range, cx, .. } = *self;
         let resources = &program.resources;
         let buffers = resources.retains_arguments.then(|| self.buffers()).flatten();
@@ -207,7 +223,7 @@ impl Attempt<'_> {
                     cx.caller,
                 )?),
             }?;
-            Ok(self.enqueue(resources, twin)?)
+            Ok(self.enqueue(resources, twin, extents, marked)?)
         })
     }
 
@@ -227,11 +243,17 @@ impl Attempt<'_> {
         self.kernel.samplers.is_empty().then_some(indices)
     }
 
-    fn enqueue(&mut self, resources: &Arc<Resources>, twin: KernelId) -> Result<Enqueued> {
+    fn enqueue(
+        &mut self,
+        resources: &Arc<Resources>,
+        twin: KernelId,
+        extents: &[Extent],
+        marked: &Marked,
+    ) -> Result<Enqueued> {
         let Self { sanitizer, kernel, range, .. } = *self;
         let (queue, is_in_order) = (self.command.queue, self.queue.is_in_order());
-        let (extents, mut checks) = (self.extents(), kernel.checks);
-        let mut hidden = kernel.hidden(&extents, Some(self.geometry()));
+        let mut checks = kernel.checks;
+        let mut hidden = kernel.hidden(extents, Some(self.geometry()));
         let size = hidden.shadow_size as usize;
         let shadow = (size > 0)
             .then(|| resources.clean_shadow(queue, is_in_order, size, &sanitizer.announcer));
@@ -240,13 +262,11 @@ impl Attempt<'_> {
                 (size >> 20, "races and unwritten local memory are not looked for");
             self.gaps
                 .push(format!("{sought}, since the device has no room for {size} MiB of shadow"));
-            hidden = kernel.hidden(&extents, None);
+            hidden = kernel.hidden(extents, None);
             checks = Checks { races: false, ..checks };
             None
         });
-        let mark = |buffers: &Buffers| buffers.mark(self.cx, queue, kernel, &self.arguments);
-        let mut marked = sanitizer.buffers.as_ref().map(mark).unwrap_or_default();
-        self.gaps.extend(hidden.gaps.drain(..).chain(marked.gaps.drain(..)));
+        self.gaps.append(&mut hidden.gaps);
 
         let action = Action::Launch(Launch { kernel: twin, range: range.clone() });
         let mut command = Command { action, ..self.command.with_event() };
@@ -255,7 +275,7 @@ impl Attempt<'_> {
         self.arguments.set_on(resources.driver, twin)?;
         let range = shadow.is_some().then(|| range.clone());
         let site = sanitizer.launch_sites.current();
-        let creations = std::mem::take(&mut marked.creations);
+        let creations = marked.creations.clone();
         let series = Series { kernel: self.key.clone(), checks, queue, range, site, creations };
         let enqueued =
             sanitizer.logs.with_log(series, self.twin, resources, is_in_order, |log| {

@@ -33,6 +33,9 @@ const MANY_PENDING: usize = 64;
 /// How long an exit is held up by launches that are still running.
 const LAST_WAIT: Duration = Duration::from_secs(5);
 
+const CUT_SHORT: &str = "the driver ended its loops after 65,535 turns, those of the checks included, \
+    so its results may be wrong";
+
 pub(super) struct Logs {
     announcer: Arc<Announcer>,
     /// A thread takes logs out of this list while it calls the driver about them.
@@ -342,8 +345,11 @@ impl Logs {
                     &series.creations,
                     findings.faults,
                 );
-                gaps = findings.gaps;
                 resources.keep_mirror(buffer);
+                if findings.is_cut_short {
+                    return Err(CUT_SHORT.to_owned());
+                }
+                gaps = findings.gaps;
             }
             _ => resources.keep_log(buffer),
         }

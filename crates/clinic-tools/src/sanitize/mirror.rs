@@ -38,6 +38,8 @@ impl Mirrors {
     pub(super) fn new(driver: &'static dyn Driver, device: DeviceId, files: &MirrorFiles) -> Self {
         let kind = driver.device_number(device, CL_DEVICE_TYPE).unwrap_or(0);
         let home = match driver.device_number(device, CL_DEVICE_WARP_SIZE_NV) {
+            // Its compiler takes minutes over the stores to one.
+            _ if driver.is_llvmpipe(device) => None,
             _ if kind & CL_DEVICE_TYPE_CPU != 0 => Some(Home::Files(files.clone())),
             Some(_) => Some(Home::Pinned(Timeout::new(Duration::from_secs(1)))),
             None => None,

@@ -14,6 +14,7 @@ mod log_buffer;
 mod logs;
 mod mirror;
 mod monitor;
+mod parts;
 mod proofs;
 mod resources;
 mod twin;

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use clinic_host::build::{NoSource, Reading, Recipe};
 use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, ContextId, DeviceId, Driver, guarded};
-use clinic_instrument::{Checks, Input, Instrumented, Warps, instrument};
+use clinic_instrument::{Checks, DeviceTraits, Input, Instrumented, instrument};
 use clinic_os::shared_file::SharedFile;
 use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
@@ -20,10 +20,13 @@ use opencl_sys::*;
 
 use super::announce::Obstacle;
 use super::checked::CheckedBuilds;
+use super::parts::Parts;
 use super::proofs::Proofs;
 
 /// The first compute capability whose lanes are scheduled on their own.
 const VOLTA: u64 = 7;
+/// A build of nothing takes about as long as so many checked operations do.
+const BUILD_OVERHEAD: usize = 50;
 const WIDE_ATOMICS: &str = "cl_khr_int64_base_atomics";
 
 /// Attached to a recipe. `None` if Clinic has failed at it.
@@ -37,6 +40,8 @@ struct Identity(OnceLock<u64>);
 pub(super) struct Twin {
     pub(super) instrumented: Result<Instrumented, Obstacle>,
     pub(super) builds: CheckedBuilds,
+    /// Elsewhere a build for what a launch proves, or for its marks, saves less than it may cost.
+    pub(super) is_gpu: bool,
     /// `None` if every launch needs its checks.
     pub(super) proofs: Option<Proofs>,
     /// For the launcher, once a mirror that is a file needs it. `None` if it cannot be written.
@@ -91,8 +96,9 @@ impl Twin {
         emulated: Option<Vendor>,
     ) -> Self {
         let device = recipe.device;
-        let is_provable = checks == Checks::NONE && recipe.link_options.is_none();
-        let warps = warps(driver, device, emulated);
+        let is_gpu = is_gpu(driver, device);
+        let is_provable = (checks == Checks::NONE || is_gpu) && recipe.link_options.is_none();
+        let traits = traits(driver, device, emulated);
         let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, context, device));
         let written = Vec::from_iter(recipe.units.iter().map(|unit| {
             unit.repaired
@@ -105,15 +111,24 @@ impl Twin {
             Ok([unit]) if is_provable && !has_state => Proofs::new(driver, device, unit),
             _ => None,
         };
+        // PoCL compiles a kernel only once it is launched.
+        let is_divisible = !has_state && !driver.is_pocl(device) && recipe.units.len() == 1;
+        let overhead = is_divisible.then_some(BUILD_OVERHEAD);
         Self {
             proofs,
+            is_gpu,
             state: has_state.then(OnceLock::new),
-            instrumented: readings.and_then(|readings| rewrite(&readings, &written, checks, warps)),
-            builds: CheckedBuilds::new(recipe),
+            instrumented: readings
+                .and_then(|readings| rewrite(&readings, &written, checks, traits)),
+            builds: CheckedBuilds::new(recipe, Parts::new(overhead)),
             catalogue_file: OnceLock::new(),
             failed: Mutex::default(),
         }
     }
+}
+
+fn is_gpu(driver: &'static dyn Driver, device: DeviceId) -> bool {
+    driver.device_number(device, CL_DEVICE_TYPE).is_some_and(|kind| kind & CL_DEVICE_TYPE_GPU != 0)
 }
 
 /// Even a `const` pointer there may lead to a compound literal that can be written.
@@ -128,14 +143,15 @@ fn has_state(unit: &Unit) -> bool {
     types.any(|ty| ty.space() == Some(Space::Global))
 }
 
-fn warps(driver: &'static dyn Driver, device: DeviceId, emulated: Option<Vendor>) -> Warps {
+fn traits(driver: &'static dyn Driver, device: DeviceId, emulated: Option<Vendor>) -> DeviceTraits {
     let [of_nvidia, of_amd] = [CL_DEVICE_WARP_SIZE_NV, CL_DEVICE_WAVEFRONT_WIDTH_AMD]
         .map(|name| driver.device_number(device, name).map(|width| width as u32));
     let generation = driver.device_number(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV);
     let width = of_nvidia.or(of_amd).max(emulated.map(Vendor::width));
-    Warps {
-        width: width.unwrap_or(1),
-        can_part: generation >= Some(VOLTA),
+    DeviceTraits {
+        warp_width: width.unwrap_or(1),
+        is_llvmpipe: driver.is_llvmpipe(device),
+        warps_can_part: generation >= Some(VOLTA),
         has_wide_atomics: driver.device_text(device, CL_DEVICE_EXTENSIONS).contains(WIDE_ATOMICS),
     }
 }
@@ -144,7 +160,7 @@ fn rewrite(
     units: &[Reading],
     written: &[Option<Reading>],
     checks: Checks,
-    warps: Warps,
+    traits: DeviceTraits,
 ) -> Result<Instrumented, Obstacle> {
     let inputs = units.iter().zip(written).map(|(given, written)| Input {
         unit: &given.unit,
@@ -152,7 +168,7 @@ fn rewrite(
         options: &given.options,
         written: written.as_ref().map(|it| &it.unit.source),
     });
-    instrument(&inputs.collect::<Vec<_>>(), checks, warps).map_err(|report| Obstacle {
+    instrument(&inputs.collect::<Vec<_>>(), checks, traits).map_err(|report| Obstacle {
         reason: "Clinic's front end does not understand its program".to_owned(),
         place: report.place.map(Box::new),
         note: Some(report.message),

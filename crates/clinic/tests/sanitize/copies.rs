@@ -9,7 +9,7 @@ use crate::sanitized::ALL;
 #[test]
 fn copies_are_followed_to_their_waits() {
     // Rusticl 22.3 aborts on flags that are not constant, with or without the checks.
-    let fences = if Host::new().device.vendor().unwrap().contains("Mesa") { "" } else { FENCES };
+    let fences = if Host::new().is_llvmpipe() { "" } else { FENCES };
     let outcome = tells_faulty_from_sound(ALL, &[COPIES, fences].concat(), "");
     for message in [
         "of argument 3 (`l`) before the wait for a copy to it",

@@ -134,18 +134,21 @@ fn launch_doomed(ending: u64) {
 fn a_fault_outlasts_the_crash_that_follows_it() {
     let outcome = attempt(MEMORY, || launch_doomed(2));
     assert_ne!(outcome.status, Some(0));
-    let [fault] = &outcome.with_code("out-of-bounds")[..] else { panic!("{}", outcome.stderr) };
-    assert_eq!([&fault["line"], &fault["offset"], &fault["count"]], [1, 32, 1]);
+    let faults = outcome.with_code("out-of-bounds");
+    let faults = Vec::from_iter(faults.iter().map(|it| [&it["line"], &it["offset"], &it["count"]]));
+    let expected = if Host::new().is_llvmpipe() { &[][..] } else { &[[1, 32, 1]] };
+    assert_eq!(faults, expected, "{}", outcome.stderr);
     assert_eq!(outcome.with_code("lost-log").len(), 1, "{}", outcome.stderr);
 }
 
 #[test]
 fn a_fault_appears_while_its_kernel_hangs() {
-    let mut command = command(&["--sanitize"], || {
-        launch_doomed(1);
-        // Rusticl ends every loop by itself.
-        std::thread::sleep(Duration::from_secs(120));
-    });
+    if Host::new().is_llvmpipe() {
+        let outcome = attempt(MEMORY, || launch_doomed(1));
+        assert_eq!(outcome.status, Some(2));
+        return assert_has(&outcome.stderr, "the driver ended its loops after 65,535 turns");
+    }
+    let mut command = command(&["--sanitize"], || launch_doomed(1));
     let mut clinic = command.0.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut lines = BufReader::new(clinic.stderr.take().unwrap()).lines().map(Result::unwrap);
     let first = lines.find(|line| line.starts_with("error[")).unwrap();
@@ -159,6 +162,21 @@ fn a_fault_appears_while_its_kernel_hangs() {
     assert!(!rest.contains("error[out-of-bounds]"), "{rest}");
 }
 
+/// llvmpipe allows 65,535 turns, and a loop in the checks would take one at each access.
+#[test]
+fn the_memory_checks_leave_a_long_loop_its_turns() {
+    let source = "kernel void k(global volatile uint *out) {
+        for (uint turn = 0; turn < 60000 + out[1]; turn++) out[out[1]]++;
+    }";
+    let outcome = run(MEMORY, || {
+        let (host, mut out) = (Host::new(), [0u32; 2]);
+        let kernel = Kernel::create(&host.try_build(source, "").unwrap(), "k").unwrap();
+        host.launch(&kernel, 1, &mut [&mut out]);
+        assert_eq!(out[0], 60_000);
+    });
+    outcome.assert_summary([0, 1, 0]);
+}
+
 #[test]
 fn a_run_without_a_launch_is_no_success() {
     let outcome = clinic(&["run", "--sanitize", "--", "true"]).outcome();
@@ -168,7 +186,10 @@ fn a_run_without_a_launch_is_no_success() {
 
 #[test]
 fn a_kind_that_is_not_looked_for_is_no_success() {
-    let source = "kernel void inner(global uint *out) { out[get_global_id(0)] = 1; }
+    let source = "kernel void inner(global uint *out) {
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            out[get_global_id(0)] = 1;
+        }
         kernel void k(global uint *out) { inner(out); }";
     let flags = ["--sanitize=race", "--format=json"];
     let outcome = run(&flags, || assert_eq!(Host::new().results(source, ""), [1; 8]));

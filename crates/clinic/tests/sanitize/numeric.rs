@@ -9,6 +9,10 @@ fn the_first_operation_to_fail_is_reported_with_its_operands() {
     let (host, mut source) = (Host::new(), include_str!("cases/numeric.cl").to_owned());
     source.extend(host.has("cl_khr_fp64").then_some(include_str!("cases/numeric_doubles.cl")));
     source.extend(host.has("cl_khr_fp16").then_some(include_str!("cases/numeric_halves.cl")));
+    // NVIDIA's compiler also fuses across statements, unless a test uses the product.
+    if host.has("cl_nv_device_attribute_query") {
+        source.insert_str(0, "_Pragma(\"OPENCL FP_CONTRACT OFF\")");
+    }
     let outcome =
         tells_faulty_from_sound(&["--sanitize=all,numeric", "--format=json"], &source, "");
     for words in [

@@ -61,8 +61,7 @@ pub(crate) fn tells_faulty_from_sound(flags: &[&str], source: &str, options: &st
         let text = if std::env::var_os(BARE).is_some() { sound } else { source };
         cases::launch_with(&Host::new().context, text, options, true).unwrap()
     };
-    let (bare, outcome) =
-        (run(&[], launch), has_what_is_planted(run(flags, launch), source));
+    let (bare, outcome) = (run(&[], launch), has_what_is_planted(run(flags, launch), source));
     let expected = results(&bare);
     assert!(!expected.is_empty());
     assert_eq!(results(&outcome)[..expected.len()], expected);

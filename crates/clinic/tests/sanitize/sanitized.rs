@@ -77,6 +77,10 @@ impl Host {
         self.device.extensions().unwrap().split(' ').any(|name| name == extension)
     }
 
+    pub(crate) fn is_llvmpipe(&self) -> bool {
+        self.device.name().unwrap().contains("llvmpipe")
+    }
+
     pub(crate) fn words(&self, count: usize) -> Buffer<u32> {
         let mut zeros = vec![0u32; count];
         // SAFETY: the data is copied before the call returns.

@@ -26,10 +26,10 @@ __clinic_hot uint __clinic_first_bit(uint bits)
 
 // A compiler that may take all numbers for finite also folds a test of their bits, if it sees through it.
 #if defined(__FAST_RELAXED_MATH__) || __FINITE_MATH_ONLY__
-#define __clinic_bits(word, value)                                                                \
+#define __clinic_as_word(word, value)                                                             \
     ({ volatile word __clinic_word = __builtin_astype(value, word); __clinic_word; })
 #else
-#define __clinic_bits(word, value) __builtin_astype(value, word)
+#define __clinic_as_word(word, value) __builtin_astype(value, word)
 #endif
 
 // In these, `bits` are those of a floating-point number of `size` bytes.
@@ -65,7 +65,7 @@ __clinic_hot bool __clinic_exceeds(ulong bits, uint size, ulong positive, ulong 
     ({                                                                                            \
         word __clinic_most = 0;                                                                   \
         __clinic_each_lane(lanes) {                                                               \
-            word __clinic_next = __clinic_bits(word, value);                                      \
+            word __clinic_next = __clinic_as_word(word, value);                                   \
             if ((word)(__clinic_next << 1) > (word)(__clinic_most << 1))                          \
                 __clinic_most = __clinic_next;                                                    \
         }                                                                                         \

@@ -75,7 +75,7 @@ impl Operand {
     /// As a `ulong`. The sign of an integer is extended.
     pub(super) fn bits(&self) -> String {
         match self.element.is_float() {
-            true => format!("__clinic_bits({}, {})", self.word(), self.text),
+            true => format!("__clinic_as_word({}, {})", self.word(), self.text),
             false => format!("(ulong){}", self.text),
         }
     }

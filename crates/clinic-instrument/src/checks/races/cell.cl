@@ -122,12 +122,18 @@ __clinic_hot bool __clinic_swap(__global ulong *cell, ulong *old, ulong next)
     return is_swapped;
 }
 #else
+#ifdef __ENDIAN_LITTLE__
+#define __CLINIC_LOW_WORD 0
+#else
+#define __CLINIC_LOW_WORD 1
+#endif
+
 // The lock is given back within the attempt that took it, so the lanes of a warp cannot deadlock.
 // A cell that was read without it may be torn, so even one that is to stay is compared.
 __clinic_hot bool __clinic_swap(__global ulong *cell, ulong *old, ulong next)
 {
-    volatile __global uint *low = (volatile __global uint *)cell + as_uint2(1UL).y;
-    volatile __global uint *high = (volatile __global uint *)cell + as_uint2(1UL).x;
+    volatile __global uint *low = (volatile __global uint *)cell + __CLINIC_LOW_WORD;
+    volatile __global uint *high = (volatile __global uint *)cell + !__CLINIC_LOW_WORD;
     uint unlocked = atomic_or(low, (uint)__CLINIC_LOCK);
     bool is_swapped = false;
     if (!(unlocked & __CLINIC_LOCK)) {
@@ -135,7 +141,7 @@ __clinic_hot bool __clinic_swap(__global ulong *cell, ulong *old, ulong next)
         is_swapped = seen == *old;
         *old = seen;
         atomic_xchg(high, (uint)((is_swapped ? next : seen) >> 32));
-        mem_fence(CLK_GLOBAL_MEM_FENCE);
+        __clinic_fence();
         atomic_xchg(low, (uint)(is_swapped ? next : seen));
     }
     return is_swapped;

@@ -1,24 +1,27 @@
 //! Races, by shadow memory. Each granule of memory that a kernel writes has a cell, which sums up
 //! the accesses to it. Barriers divide time into epochs. `cell.cl` has a cell's transitions.
 
-mod alike;
 mod granules;
+mod needless;
 
 use std::ops::Range;
 
 use clinic_analysis::Body;
 use clinic_analysis::program::{Node, space};
-use clinic_lanes::PREFIX;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
 use clinic_sema::types::{Qualifiers, Space, TypeKind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use self::granules::Granules;
-use super::{AccessSite, BarrierSite, Check, Event, HiddenParameter, ImageSite, KernelEntry};
+use self::needless::Needless;
+use super::alike::UsedAlike;
+use super::{
+    AccessSite, ArgumentSite, BarrierSite, Check, Event, HiddenParameter, ImageSite, KernelEntry,
+};
 use crate::Origin;
-use crate::arguments::{GRANULE_IS_SET, cells_for};
+use crate::arguments::{GRANULE_IS_SET, GRANULE_LOCAL, cells_for};
 use crate::facts::Facts;
 use crate::output::Output;
 use crate::records::{Access, Record, UnitRecords};
@@ -36,10 +39,12 @@ const LOCAL_FENCE: i128 = 1;
 pub(super) struct Races<'a> {
     facts: &'a Facts<'a>,
     granules: Granules,
-    used_alike: FxHashSet<Id<Variable>>,
+    used_alike: UsedAlike,
+    needless: Needless,
     /// The first cell of each variable at program scope that is written, and the cells of all.
     statics: FxHashMap<Id<Variable>, u64>,
     static_cells: u64,
+    may_call_kernels: bool,
 }
 
 impl Check for Races<'_> {
@@ -48,7 +53,7 @@ impl Check for Races<'_> {
         let is_supplied = |body: &Body| self.name(body.function) == "clinic_wait_for_lanes";
         Part {
             definitions: match self.facts.calls.bodies.iter().any(is_supplied)
-                && self.facts.linkage.warps.can_part
+                && self.facts.linkage.device.warps_can_part
             {
                 true => "#define __CLINIC_RACES\n#define __CLINIC_HAS_WARP_BARRIERS 1\n",
                 false => "#define __CLINIC_RACES\n#define __CLINIC_HAS_WARP_BARRIERS 0\n",
@@ -70,13 +75,24 @@ impl Check for Races<'_> {
         body.function.is_kernel.then(|| begin.to_owned())
     }
 
+    fn argument(&self, at: &ArgumentSite, _: &mut Output) -> Option<String> {
+        let (bounds, space) = (at.bounds, space(at.pointee));
+        let granule = self.own_granule(at.parameter, space)?;
+        let hint = if space == Space::Local { "with_granule" } else { "with_granule_if_apart" };
+        Some(format!("{bounds} = __clinic_{hint}({bounds}, {granule});"))
+    }
+
     fn variable_bounds(&self, variable: Id<Variable>, bounds: &str) -> Option<String> {
+        if self.facts.has_shadow(variable) {
+            let granule = self.own_granule(variable, Space::Local)?;
+            return Some(format!("__clinic_with_granule({bounds}, {granule})"));
+        }
         let (first, granule) = (self.statics.get(&variable)?, self.granules.of(variable)?);
         Some(format!("__clinic_with_cells({bounds}, {first}, {})", granule | GRANULE_IS_SET))
     }
 
     fn wants(&self, access: &Access) -> bool {
-        is_shared(self.facts, access)
+        is_shared(self.facts, access) && self.needless.get(&access.expr) != Some(&None)
     }
 
     fn observe(&self, at: &AccessSite, event: Event, output: &mut Output) -> Option<String> {
@@ -89,15 +105,14 @@ impl Check for Races<'_> {
             };
             access.bytes.iter().map(run).collect::<Vec<_>>().join(", ")
         };
-        let is_alike = access.points_to.objects.iter().all(|it| self.used_alike.contains(it))
-            && !access.points_to.is_unknown;
+        let is_alike = self.used_alike.covers(access);
         let track = |kind: &dyn std::fmt::Display| {
             let calls = each_run(&|range| {
                 format!("__clinic_track(__clinic, {site}, {rank}, {kind}, {range})")
             });
             if is_alike { format!("(__clinic->is_sample ? ({calls}) : (void)0)") } else { calls }
         };
-        Some(match event {
+        let calls = match event {
             Event::Read if !self.is_volatile_atomic(access) => track(&READ),
             Event::Read | Event::AtomicLoad => track(&LOAD),
             Event::Atomic => track(&ATOMIC),
@@ -118,6 +133,10 @@ impl Check for Races<'_> {
                 let (kind, range) = (if at.is_read() { READ } else { WRITE }, at.repeated_range()?);
                 format!("__clinic_track_copy(__clinic, {site}, {rank}, {kind}, {range})")
             }
+        };
+        Some(match self.needless.get(&access.expr) {
+            Some(Some(is_needed)) => format!("({is_needed} ? ({calls}) : (void)0)"),
+            _ => calls,
         })
     }
 
@@ -150,13 +169,8 @@ impl Check for Races<'_> {
         ))
     }
 
-    /// A barrier at which no work-item is active is not the program's, nor is one that stands in for
-    /// lock-step. Only the one that starts the masks orders memory, their own.
+    /// A barrier at which no work-item is active is not the program's.
     fn barrier(&self, at: &BarrierSite, _: &mut Output) -> Option<String> {
-        let added = self.function_of(at.call).and_then(|it| self.name(it).strip_prefix(PREFIX));
-        if added.is_some_and(|name| name != "begin_mask") {
-            return None;
-        }
         let fences = at.fences;
         let fences =
             at.active.map_or(fences.to_owned(), |active| format!("{active} ? {fences} : 0"));
@@ -210,7 +224,7 @@ fn is_mutable_static(variable: &Variable) -> bool {
 }
 
 impl<'a> Races<'a> {
-    pub(super) fn new(facts: &'a Facts<'a>, records: &UnitRecords) -> Self {
+    pub(super) fn new(facts: &'a Facts<'a>, records: &UnitRecords, used_alike: UsedAlike) -> Self {
         let (program, granules) = (facts.program, Granules::new(facts, records));
         let (mut statics, mut static_cells) = (FxHashMap::default(), 0);
         // The units of a linked program would each want the first cells.
@@ -221,13 +235,23 @@ impl<'a> Races<'a> {
                 static_cells += cells_for(program.layout(variable.ty).size, shift);
             }
         }
+        let mut callees = facts.calls.bodies.iter().flat_map(|body| &body.callees);
         Self {
+            may_call_kernels: facts.linkage.is_linked || callees.any(|it| it.is_kernel),
             facts,
             granules,
-            used_alike: alike::used_alike(facts, records),
+            needless: needless::find(facts, records),
+            used_alike,
             statics,
             static_cells,
         }
+    }
+
+    /// What the host says of the cells of a kernel's object, unless that has an alias. `None` if a kernel
+    /// is called, since that gets the cells of its caller.
+    fn own_granule(&self, object: Id<Variable>, space: Space) -> Option<u32> {
+        let flags = GRANULE_IS_SET | if space == Space::Local { GRANULE_LOCAL } else { 0 };
+        (!self.may_call_kernels).then(|| self.granules.of(object).map_or(0, |shift| shift | flags))
     }
 
     /// Why epochs cannot tell the order of accesses in a kernel that runs `body`.
@@ -269,7 +293,7 @@ impl<'a> Races<'a> {
     fn may_recur(&self, access: Id<Expr>) -> bool {
         use StmtKind::{DoWhile, For, While};
         let Facts { program, calls, linkage, .. } = *self.facts;
-        let body = self.function_of(access).filter(|_| linkage.warps.width > 1);
+        let body = self.function_of(access).filter(|_| linkage.device.warp_width > 1);
         body.and_then(|function| calls.body(function)).is_some_and(|body| {
             let token = program.expr(access).tokens.start;
             let mut around = body.statements(program).filter(|stmt| stmt.tokens.contains(token));

@@ -51,6 +51,19 @@ __clinic_hot void __clinic_next_epoch(__clinic_state *state, uint fences)
     state->global_epoch += (fences & CLK_GLOBAL_MEM_FENCE) != 0;
 }
 
+// Tells the compiler what the host has passed, so that the tests of it fold away.
+__clinic_hot __clinic_bounds __clinic_with_granule(__clinic_bounds bounds, uint granule)
+{
+    bounds.granule = granule;
+    return bounds;
+}
+
+#ifdef __CLINIC_APART
+#define __clinic_with_granule_if_apart __clinic_with_granule
+#else
+#define __clinic_with_granule_if_apart(bounds, granule) bounds
+#endif
+
 // For a variable at program scope, whose cells come first in the shadow.
 __clinic_hot __clinic_bounds __clinic_with_cells(__clinic_bounds bounds, ulong first, uint granule)
 {
@@ -103,7 +116,7 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
     bool is_write = (own & __CLINIC_NOW) == __CLINIC_NOW, is_reported = false;
     bool is_local = granule & __CLINIC_GRANULE_LOCAL;
     // Unrolled, this loop takes registers from every kernel that calls it, and so lowers its occupancy.
-#pragma unroll 1
+    __clinic_rolled
     for (uint index = 0; index < cells; index++, cell++) {
         ulong access = own;
         if (width) {

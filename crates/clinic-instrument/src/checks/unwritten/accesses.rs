@@ -25,18 +25,8 @@ impl Unwritten<'_> {
                 self.send(sink, at.site, &read)?
             }
             Event::Write { .. } => {
-                let value = self.stored.get(&expr).copied();
-                let operator = program.parent(expr).map(|parent| program.expr(parent).kind);
-                let is_masked =
-                    matches!(operator, Some(ExprKind::Assign(Some(TokenKind::Amp), ..)));
-                let is_update = at.access.action == Action::Update && !is_masked;
-                let old = is_update.then(|| self.read(at, false)).flatten();
-                let token = old
-                    .into_iter()
-                    .chain(value.map(take))
-                    .reduce(|old, new| format!("max({old}, {new})"));
-                let copy = value.filter(|value| !is_update && self.copies.contains(value));
-                self.write(at, token.as_deref(), copy.map(holes).as_deref())
+                let (token, holes) = self.what_is_stored(at.access, || self.read(at, false));
+                self.write(at, token.as_deref(), holes.as_deref())
             }
             Event::Atomic | Event::Exchange { .. } => match program.effect(expr) {
                 Some(Effect::Atomic(it)) if matches!(it.operation, Store | Exchange | Clear) => {
@@ -49,27 +39,36 @@ impl Unwritten<'_> {
         })
     }
 
-    /// Where the marks of `access` may be, as the flags of `unwritten.cl`.
+    /// Where the marks of `access` may be, as the flags of `unwritten.cl`. `lanes.rs` has its own.
     pub(super) fn places(&self, access: &Access) -> Option<&'static str> {
         let (objects, is_unknown) = (&access.points_to.objects, access.points_to.is_unknown);
         let is_own = matches!(space(access.ty), Space::Private | Space::Generic)
             && (is_unknown || objects.iter().any(|&object| self.has_marks(object)));
-        let is_set = || !is_unknown && !objects.iter().any(|&it| self.spread.may_be_unset(it));
         match (is_own, is_shared(self.facts, access)) {
+            _ if self.lanes_of(access).is_some() => None,
             (true, true) => Some("__CLINIC_OWN | __CLINIC_SHARED"),
-            (true, false) if self.whole_scalar(access) && is_set() => {
-                Some("__CLINIC_OWN | __CLINIC_SET")
-            }
             (true, false) => Some("__CLINIC_OWN"),
+            (false, true) if self.used_alike.covers(access) => {
+                Some("__CLINIC_SHARED | __CLINIC_ALIKE")
+            }
             (false, true) => Some("__CLINIC_SHARED"),
             (false, false) => None,
         }
     }
 
-    fn whole_scalar(&self, access: &Access) -> bool {
-        let kind = self.facts.program.expr(access.expr).kind;
-        matches!(kind, ExprKind::Variable(it) if self.has_marks(it) && self.marked_size(it) == 1)
-            && self.facts.program.types.scalar(access.ty).is_some()
+    /// The token and the holes of what a write stores. `read` gives the token of the old value.
+    pub(super) fn what_is_stored(
+        &self,
+        write: &Access,
+        read: impl FnOnce() -> Option<String>,
+    ) -> (Option<String>, Option<String>) {
+        let (program, value) = (self.facts.program, self.stored.get(&write.expr).copied());
+        let operator = program.parent(write.expr).map(|parent| program.expr(parent).kind);
+        let is_masked = matches!(operator, Some(ExprKind::Assign(Some(TokenKind::Amp), ..)));
+        let is_update = write.action == Action::Update && !is_masked;
+        let tokens = is_update.then(read).flatten().into_iter().chain(value.map(take));
+        let copy = value.filter(|value| !is_update && self.copies.contains(value));
+        (tokens.reduce(|old, new| format!("max({old}, {new})")), copy.map(holes))
     }
 
     /// The arguments `bounds, places, address`.
@@ -80,7 +79,6 @@ impl Unwritten<'_> {
     /// `None` for a structure that is too large to look through.
     fn read_arguments(&self, at: &AccessSite, finds_holes: bool) -> Option<String> {
         let Units { size, named, .. } = Units::of_access(self.facts.program, at.access)?;
-        let named = if self.whole_scalar(at.access) { 1 } else { named };
         let holes =
             if finds_holes { format!("&{}", holes(at.access.expr)) } else { "0".to_owned() };
         Some(format!("__clinic, {}, {}, {size}, {named:#x}UL, {holes}", at.site, self.location(at)))
@@ -114,7 +112,7 @@ impl Unwritten<'_> {
         let unit = Units::of_access(program, access).map_or(1, |units| units.size);
         let alignment = access.layout.alignment.min(access.least_alignment());
         let put = runs.iter().map(|run| {
-            let size = if self.whole_scalar(access) { 1 } else { run.end - run.start };
+            let size = run.end - run.start;
             let word = 1 << (u64::from(alignment) | size | run.start | 8).trailing_zeros();
             let (location, start) = (self.location(at), run.start);
             format!("__clinic_write_marks(__clinic, {location} + {start}, {size}, {word}, {unit}, {rest}, {holes});")

@@ -8,6 +8,7 @@
 
 mod accesses;
 mod assigned;
+mod lanes;
 mod obstacles;
 mod sinks;
 mod spread;
@@ -21,11 +22,11 @@ use clinic_sema::tree::{Expr, Function, Variable};
 use clinic_sema::types::Space;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use self::obstacles::writes;
 use self::sinks::{Destination, MOST_ARGUMENTS, Sink, Sinks};
 use self::spread::{Holder, LARGEST_VARIABLE, Spread};
 use self::units::Units;
-use super::{AccessSite, ArgumentSite, Check, Event, HiddenParameter, KernelEntry};
+use super::alike::UsedAlike;
+use super::{AccessSite, ArgumentSite, BarrierSite, Check, Event, HiddenParameter, KernelEntry};
 use crate::Origin;
 use crate::catalogue::Action;
 use crate::facts::Facts;
@@ -43,6 +44,11 @@ pub(super) struct Unwritten<'a> {
     copies: FxHashSet<Id<Expr>>,
     /// The place of each buffer and local object among its kernel's.
     positions: FxHashMap<Id<Variable>, usize>,
+    /// The objects that some access writes.
+    written: FxHashSet<Id<Variable>>,
+    used_alike: UsedAlike,
+    records: &'a UnitRecords<'a>,
+    subscripted: FxHashSet<Id<Variable>>,
 }
 
 impl Check for Unwritten<'_> {
@@ -50,7 +56,7 @@ impl Check for Unwritten<'_> {
         const _: () = assert!(MOST_ARGUMENTS == 16);
         Part {
             definitions: "#define __CLINIC_UNWRITTEN_USES\n",
-            state: "__global uchar *local_marks; bool follows; uchar arguments[16], result; \
+            state: "__global uchar *local_marks; bool follows, reads_all_marks; uchar arguments[16], result; \
                     struct { uint token, site, object, is_computed; ulong offset; } origin;",
             functions: include_str!("unwritten.cl"),
         }
@@ -77,6 +83,11 @@ impl Check for Unwritten<'_> {
             if self.has_marks(parameter) && index < MOST_ARGUMENTS {
                 let token = format!("__clinic_take(&__clinic->arguments[{index}])");
                 text += &(self.set_marks(parameter, &token, "0") + ";");
+            }
+        }
+        for record in &self.records.of(body).records {
+            if let Record::Lvalue(lvalue) = record {
+                self.follow_lanes(lvalue, output);
             }
         }
         for expr in body.expressions() {
@@ -126,6 +137,10 @@ impl Check for Unwritten<'_> {
         self.follow(at, event)
     }
 
+    fn barrier(&self, _: &BarrierSite, _: &mut Output) -> Option<String> {
+        Some("__clinic_look_for_garbage(__clinic);".to_owned())
+    }
+
     fn describe(&self, entry: &mut KernelEntry, output: &Output) {
         entry.kernel.takes_marks = true;
         if let Some(why) = self.obstacle(entry, output) {
@@ -135,10 +150,8 @@ impl Check for Unwritten<'_> {
                 .push(format!("unwritten memory is not looked for, since {why}"));
         }
         entry.kernel.checks.unwritten = true;
-        let writes = writes(entry).flat_map(|access| &access.points_to.objects);
-        let written: FxHashSet<_> = writes.copied().collect();
         for (shared, object) in entry.kernel.objects.iter_mut().zip(&entry.objects) {
-            shared.is_written = written.contains(object);
+            shared.is_written = self.written.contains(object);
         }
         entry.omit(self.facts, |node| {
             self.spread.too_large.get(&node.stmt()?).map(|_| {
@@ -163,7 +176,11 @@ fn take(value: Id<Expr>) -> String {
 }
 
 impl<'a> Unwritten<'a> {
-    pub(super) fn new(facts: &'a Facts<'a>, records: &UnitRecords) -> Self {
+    pub(super) fn new(
+        facts: &'a Facts<'a>,
+        records: &'a UnitRecords<'a>,
+        used_alike: UsedAlike,
+    ) -> Self {
         let (program, sinks) = (facts.program, Sinks::new(facts.program, facts.calls));
         let spread = Spread::new(facts, records, &sinks);
         let may_be_garbage = |value| spread.reaches(Holder::Value(value));
@@ -178,8 +195,14 @@ impl<'a> Unwritten<'a> {
         });
         let kernels = facts.calls.bodies.iter().filter(|body| body.function.is_kernel);
         let objects = kernels.flat_map(|it| facts.shared_objects(it.function).into_iter().zip(0..));
+        let accesses = records.all().flat_map(Record::accesses);
+        let writes = accesses.filter(|access| access.action != Action::Read);
         Self {
             facts,
+            used_alike,
+            records,
+            subscripted: lanes::subscripted(program, records),
+            written: writes.flat_map(|access| &access.points_to.objects).copied().collect(),
             stored: stored.collect(),
             copies: copies.map(|access| access.expr).collect(),
             positions: objects.map(|((object, _), position)| (object, position)).collect(),

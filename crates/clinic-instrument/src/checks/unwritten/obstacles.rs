@@ -1,7 +1,7 @@
 //! The kernels that might write memory without leaving marks. Nothing is reported in those.
 
 use clinic_analysis::program::Node;
-use clinic_sema::builtins::{Collective, CollectiveOperation, Effect};
+use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{ExprKind, StmtKind};
 
 use super::Unwritten;
@@ -10,7 +10,7 @@ use crate::checks::KernelEntry;
 use crate::output::Output;
 use crate::records::{Access, Provenance, Record};
 
-pub(super) fn writes<'r>(entry: &KernelEntry<'r>) -> impl Iterator<Item = &'r Access> {
+fn writes<'r>(entry: &KernelEntry<'r>) -> impl Iterator<Item = &'r Access> {
     let records = entry.reach.iter().flat_map(|function| &function.records);
     records.flat_map(Record::accesses).filter(|access| access.action != Action::Read)
 }
@@ -57,9 +57,6 @@ impl Unwritten<'_> {
                 (callee.is_kernel || callee.body.is_none()) && has_pointer()
             }
             (_, Some(Effect::Pipe | Effect::Enqueue)) => true,
-            (_, Some(Effect::Collective(Collective { operation, .. }))) => {
-                operation == CollectiveOperation::BlockWrite && has_pointer()
-            }
             _ => false,
         }
     }

@@ -7,33 +7,51 @@
 
 #define __CLINIC_NEVER 255
 
-// Where an access's marks may be. `SET` says that its variable has been given a value.
+// Where an access's marks may be. `ALIKE` says that it is of local memory in which all groups leave
+// the same bytes unwritten.
 #define __CLINIC_OWN 1
 #define __CLINIC_SHARED 2
-#define __CLINIC_SET 4
+#define __CLINIC_ALIKE 4
+
+// For a buffer that the kernel does not write.
+#ifdef __CLINIC_INPUTS_ARE_WRITTEN
+#define __clinic_marks_of_input(marks) 0
+#else
+#define __clinic_marks_of_input(marks) marks
+#endif
 
 // The program's barriers may order only local memory, and its marks are not there.
 #if defined(__NV_CL_C_VERSION) || defined(POCL_DEVICE_ADDRESS_BITS)
 #define __clinic_order_marks()
 #else
-#define __clinic_order_marks() mem_fence(CLK_GLOBAL_MEM_FENCE)
+#define __clinic_order_marks __clinic_fence
 #endif
 
 // Of `slabs`, the lanes are where the marks of local memory begin, the bytes that a group takes,
 // the number of groups that have room, and whether every write leaves marks. If some groups must
 // go without, they are those in the middle, since faults gather at the edges.
+//
+// The first of a group's marks says that garbage has been stored in its local memory. Until then, only
+// a sample of the groups read the marks of what all use alike.
 __clinic_hot void __clinic_begin_marks(__clinic_state *state, __global ulong *shadow, ulong4 slabs)
 {
     ulong group = __clinic_group();
     ulong from_end = get_num_groups(0) * get_num_groups(1) * get_num_groups(2) - 1 - group;
     ulong slab = group <= from_end ? 2 * group : 2 * from_end + 1;
     state->local_marks = slab < slabs.z ? (__global uchar *)shadow + slabs.x + slab * slabs.y : 0;
+    state->reads_all_marks = slab < 256 || (uint)group % 17 == 0;
     state->follows = slabs.w;
     state->origin.token = state->origin.site = state->origin.object = 0;
     state->origin.offset = state->origin.is_computed = state->result = 0;
-#pragma unroll
     for (uint index = 0; index < sizeof(state->arguments); index++)
         state->arguments[index] = 0;
+}
+
+// It has no branch: PoCL aborts on some that lie between a barrier and the end of its loop.
+__clinic_hot void __clinic_look_for_garbage(__clinic_state *state)
+{
+    __global uchar *any_byte = (__global uchar *)&state->log->is_full;
+    state->reads_all_marks |= *(state->local_marks ? state->local_marks : any_byte);
 }
 
 __clinic_hot __clinic_bounds __clinic_with_own_marks(__clinic_bounds bounds, __private uchar *marks)
@@ -73,13 +91,33 @@ __clinic_hot void __clinic_use(__clinic_state *state, uint site, uchar token)
                         state->origin.offset, site, state->origin.is_computed);
 }
 
+__clinic_hot uchar __clinic_new_token(__clinic_state *state, uint site, uint object, ulong offset,
+                                      uchar mark)
+{
+    state->origin.token = min(state->origin.token + 1, __CLINIC_NEVER - 1u);
+    state->origin.site = site;
+    state->origin.object = object;
+    state->origin.offset = offset;
+    state->origin.is_computed = mark != __CLINIC_NEVER;
+    return state->origin.token;
+}
+
+// For a read of a private variable.
+__clinic_hot uchar __clinic_token_for(__clinic_state *state, uint site, uint object, uint offset,
+                                      uchar mark)
+{
+    if (__clinic_likely(mark != __CLINIC_NEVER))
+        return mark;
+    return state->follows ? __clinic_new_token(state, site, object, offset, mark) : 0;
+}
+
 // Those of the `named` units that hold no value. Another group may have written one since it was
 // cached, and a lane of the same warp since the compiler has loaded it.
 __clinic_cold ulong __clinic_shared_holes(const volatile __global uchar *marks, uint unit,
                                           ulong named)
 {
     ulong holes = 0;
-#pragma unroll 1
+    __clinic_rolled
     for (uint index = 0; index < 64 - clz(named); index++)
         holes |= (ulong)(marks[index * unit] != 0xFF) << index;
     return holes & named;
@@ -95,6 +133,10 @@ __clinic_hot uchar __clinic_read_marks(__clinic_state *state, uint site, __clini
     ulong offset = address - bounds.marked, found = 0;
     uchar mark = 0;
     bool is_own = places & __CLINIC_OWN && bounds.own_marks;
+    if (holes)
+        *holes = 0;
+    if (places & __CLINIC_ALIKE && __clinic_likely(!state->reads_all_marks))
+        return 0;
     if (is_own) {
         for (uint index = first; index < end; index++) {
             uchar its = named >> index & 1 ? bounds.own_marks[offset + index * unit] : 0;
@@ -112,17 +154,10 @@ __clinic_hot uchar __clinic_read_marks(__clinic_state *state, uint site, __clini
     }
     if (holes)
         *holes = found;
-    if (places & __CLINIC_SET)
-        return mark;
     mark = found == named && state->follows ? mark : 0;
     if (__clinic_likely(mark == 0 || (is_own && mark != __CLINIC_NEVER)))
         return mark;
-    state->origin.token = min(state->origin.token + 1, __CLINIC_NEVER - 1u);
-    state->origin.site = site;
-    state->origin.object = bounds.object;
-    state->origin.offset = address - bounds.base + first * unit;
-    state->origin.is_computed = mark != __CLINIC_NEVER;
-    return state->origin.token;
+    return __clinic_new_token(state, site, bounds.object, address - bounds.base + first * unit, mark);
 }
 
 #define __clinic_mark_of(byte, unit, token, holes)                                                \
@@ -138,7 +173,7 @@ __clinic_hot void __clinic_set_own(__private uchar *marks, uint size, uint unit,
 __clinic_cold void __clinic_set_shared(volatile __global uchar *marks, uint size, uint unit,
                                        uchar token, ulong holes)
 {
-#pragma unroll 1
+    __clinic_rolled
     for (uint byte = 0; byte < size; byte++)
         marks[byte] = ~__clinic_mark_of(byte, unit, token, holes);
 }
@@ -166,6 +201,8 @@ __clinic_hot void __clinic_write_marks(__clinic_state *state, __clinic_bounds bo
             }
         } else {
             __clinic_set_shared(marks, size, unit, token, holes);
+            if (places & __CLINIC_ALIKE)
+                *state->local_marks = state->reads_all_marks = true;
             // Another work-item may use it, which cannot know where it came from.
             if (token != 0 && token == state->origin.token)
                 __clinic_report(state, state->origin.site, __CLINIC_GARBAGE_SHARED,

@@ -22,20 +22,18 @@ impl Unwritten<'_> {
         bounds: &str,
     ) -> Option<String> {
         let position = self.positions.get(&object)?;
-        let marks = if space == Space::Local {
-            "__clinic->local_marks".to_owned()
-        } else {
-            self.marks(object)
+        let marks = match space {
+            Space::Local => "__clinic->local_marks".to_owned(),
+            _ if self.written.contains(&object) => self.marks(object),
+            _ => format!("__clinic_marks_of_input({})", self.marks(object)),
         };
         let start = format!("__clinic_starts{}.s{}", position / 4, position % 4);
         Some(format!("__clinic_with_shared_marks({bounds}, {marks}, {start})"))
     }
 
-    /// A scalar that is only ever accessed whole needs a single mark.
-    pub(super) fn marked_size(&self, variable: Id<Variable>) -> u64 {
-        let (program, ty) = (self.facts.program, self.facts.program.variable(variable).ty);
-        let is_whole = program.is_plain(variable) && program.types.scalar(ty).is_some();
-        if is_whole { 1 } else { program.layout(ty).size }
+    fn marked_size(&self, variable: Id<Variable>) -> u64 {
+        let program = self.facts.program;
+        self.marked_lanes(variable).unwrap_or(program.layout(program.variable(variable).ty).size)
     }
 
     pub(super) fn declare_marks(&self, variable: Id<Variable>) -> Option<String> {
@@ -46,7 +44,9 @@ impl Unwritten<'_> {
     pub(super) fn set_marks(&self, variable: Id<Variable>, token: &str, holes: &str) -> String {
         let (program, size) = (self.facts.program, self.marked_size(variable));
         let lanes = program.types.lanes(program.variable(variable).ty);
-        let unit = lanes.map_or(1, |(lane, _)| lane.size());
+        let unit = lanes
+            .filter(|_| self.marked_lanes(variable).is_none())
+            .map_or(1, |(lane, _)| lane.size());
         format!("__clinic_set_own({}, {size}, {unit}, {token}, {holes})", self.marks(variable))
     }
 

@@ -13,7 +13,7 @@ use clinic_instrument::codes::UNWRITTEN;
 use clinic_os::call_site::CallSite;
 use clinic_protocol::{CitedCall, Event, FindingId, HostEvent, HostFinding};
 use clinic_report::{Report, Severity};
-use opencl_sys::CL_MAP_READ;
+use opencl_sys::{CL_MAP_READ, CL_MEM_ALLOC_HOST_PTR};
 
 use super::marks::WRITTEN;
 use super::{Buffers, View};
@@ -57,7 +57,10 @@ impl Buffers {
                 _ => {}
             },
             Action::Map { ref at, size, flags: CL_MAP_READ } => {
-                read = view(at).zip(Some(at.hull(size)))
+                // Programs map such a buffer for the sake of its pinned memory, which they fill themselves.
+                let memory = at.memory().and_then(|id| cx.memory(id));
+                let is_staging = memory.is_some_and(|it| it.flags & CL_MEM_ALLOC_HOST_PTR != 0);
+                read = view(at).zip(Some(at.hull(size))).filter(|_| !is_staging)
             }
             Action::Map { ref at, size, .. } | Action::Fill { to: ref at, size } => {
                 view(at).inspect(|target| target.write_box(at, size));

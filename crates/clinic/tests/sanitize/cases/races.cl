@@ -147,3 +147,20 @@ kernel void calling(global uint *out, global uint *wide)
     barrier(CLK_GLOBAL_MEM_FENCE);
     out[i] = wide[(i ^ 32) + 512];
 }
+
+// Each is a step away from an access that needs no cell.
+kernel void beside_own_elements(global uint *out)
+{
+    local uint tile[2][64], line[64];
+    uint own = get_local_id(0);
+    line[own] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile[get_local_id(1)][get_local_id(2)] = own;           //~ race
+    for (int turn = 0; turn < 2; turn++) {
+        out[get_global_id(0)] = line[own ^ 32] & 0;         //~ race
+        barrier(CLK_LOCAL_MEM_FENCE);
+        line[own] = turn;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    line[(uchar)(own * 0)] = own;                           //~ race
+}

@@ -2,7 +2,8 @@
 //!
 //! If each work-item makes the accesses that its counterpart in any other group makes, at the same
 //! addresses and between the same barriers, then all groups have the same conflicts, and one group
-//! shows them. Only whether two plain writes have one value can still differ.
+//! shows them. Only whether two plain writes have one value can still differ. All groups also
+//! leave the same bytes unwritten.
 
 use clinic_analysis::program::{ProgramView, space};
 use clinic_analysis::uniformity::{Group, Uniformity};
@@ -17,7 +18,21 @@ use crate::facts::Facts;
 use crate::records::{Access, Record, UnitRecords};
 
 /// The local variables and arguments of which that is proved.
-pub(super) fn used_alike(facts: &Facts, records: &UnitRecords) -> FxHashSet<Id<Variable>> {
+#[derive(Clone, Default)]
+pub(super) struct UsedAlike(FxHashSet<Id<Variable>>);
+
+impl UsedAlike {
+    pub(super) fn new(facts: &Facts, records: &UnitRecords) -> Self {
+        Self(prove(facts, records))
+    }
+
+    pub(super) fn covers(&self, access: &Access) -> bool {
+        !access.points_to.is_unknown
+            && access.points_to.objects.iter().all(|it| self.0.contains(it))
+    }
+}
+
+fn prove(facts: &Facts, records: &UnitRecords) -> FxHashSet<Id<Variable>> {
     let (program, mut alike) = (facts.program, FxHashSet::default());
     let proof =
         Proof { program, uniformity: Uniformity::new(program, facts.calls, Group::Counterparts) };
