@@ -14,7 +14,7 @@ mod probe;
 mod procedure;
 
 use clinic_report::Report;
-pub use clinic_rules::Repaired;
+pub use clinic_rules::{Repaired, image_blocks};
 use clinic_sema::target::Vendor;
 use clinic_syntax::Overlay;
 

@@ -31,6 +31,9 @@ clinic_syntax::codes! {
     /// A kernel reads a buffer that nothing has written. Some drivers happen to give new buffers zeros,
     /// and programs come to count on that, so Clinic filled the buffer with zeros.
     NEW_BUFFER = "new-buffer";
+    /// A kernel of a program with Clinic's stand-ins for Intel's block functions was given an image whose
+    /// raw bytes those cannot reach, such as one of `CL_SNORM_INT8`. Clinic refused the launch.
+    IMAGE_FORMAT = "image-format";
     /// The device that `--device` names is not among those that the program's own loader finds.
     DEVICE_NOT_SEEN = "device-not-seen";
 }

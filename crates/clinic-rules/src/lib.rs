@@ -18,7 +18,7 @@ use clinic_syntax::{Code, Options, Query, Source, Symbol, Workspace};
 use rustc_hash::FxHashSet;
 
 use self::context::{Context, Purpose};
-pub use self::emulation::{AMD_EXTENSIONS, SubGroups};
+pub use self::emulation::{AMD_EXTENSIONS, SubGroups, image_blocks};
 pub use self::finding::Finding;
 pub use self::repair::driver::{Repaired, repair, with_c_types};
 pub use self::repair::fix::{Fixed, Includer, Job, fix, fix_among};

@@ -3,6 +3,7 @@
 use std::ffi::{CString, c_void};
 
 use bytemuck::Pod;
+use clinic_build::image_blocks::has_image_blocks;
 use clinic_build::{Failure, Outcome, Product, Request};
 use clinic_report::Report;
 use opencl3::error_codes::{CL_INVALID_KERNEL_NAME, ClError};
@@ -18,6 +19,7 @@ pub struct Program {
     log: String,
     /// An announcement for each, and the doubts that remain.
     pub(crate) repairs: Vec<Report>,
+    pub(crate) has_image_blocks: bool,
 }
 
 impl Context {
@@ -51,8 +53,9 @@ impl Context {
             causes: Vec::new(),
         })?;
         let log = units.iter().map(Program::log).collect();
+        let has_image_blocks = units.iter().any(|unit| unit.has_image_blocks);
         let repairs = units.into_iter().flat_map(|unit| unit.repairs).collect();
-        Ok(Program { context: self.clone(), handle, log, repairs })
+        Ok(Program { context: self.clone(), handle, log, repairs, has_image_blocks })
     }
 
     /// The driver gets each text after `lead`.
@@ -71,13 +74,18 @@ impl Context {
             let source = format!("{lead}{source}");
             let (handle, verdict) =
                 verbatim(&self.handle, device.handle.id(), product, &source, options);
-            (handle.map(|handle| (handle, verdict.log.clone())), verdict)
+            (
+                handle.map(|handle| {
+                    (handle, verdict.log.clone(), has_image_blocks(source.as_bytes()))
+                }),
+                verdict,
+            )
         };
         let (built, build) =
             build_with_repairs(&self.handle, std::slice::from_ref(device), &request, build_text);
         match (built, build.reports(), build.outcome) {
-            (Some((handle, log)), repairs, _) => {
-                Ok(Program { context: self.clone(), handle, log, repairs })
+            (Some((handle, log, has_image_blocks)), repairs, _) => {
+                Ok(Program { context: self.clone(), handle, log, repairs, has_image_blocks })
             }
             (None, _, Outcome::Rejected(failure) | Outcome::Refused(failure)) => {
                 let Failure { status, mut log, causes, .. } = failure;

@@ -26,6 +26,7 @@ const TOOLS: &[Start] = &[
     repair::default_device::start,
     repair::long_name::start,
     repair::argument_width::start,
+    repair::lossy_image::start,
     repair::zeros::start,
     repair::group_size::start,
     repair::missing_flush::start,

@@ -1,5 +1,6 @@
 //! The text that goes before a program to give it functions and macros that the device lacks.
 
+pub mod image_blocks;
 mod library;
 mod sub_groups;
 

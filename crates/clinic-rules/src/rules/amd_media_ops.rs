@@ -12,7 +12,7 @@ clinic_syntax::codes! {
     ///
     /// The repair supplies the functions that the program calls, and keeps the pragma that enables
     /// them from other drivers. `clinic fix` writes the functions into the file, for compilers that
-    /// lack them. A program that also counts on `lock-step` is not supplied them.
+    /// lack them. The program also gets wavefronts in `lock-step`.
     AMD_MEDIA_OPS = "amd-media-ops";
 }
 

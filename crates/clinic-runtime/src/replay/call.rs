@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use clinic_launch::{Argument as Planned, PlannedLaunch};
+use clinic_build::image_blocks::{LOSSY_IMAGE, loses_bytes};
+use clinic_launch::{Argument as Planned, Memory, PlannedLaunch};
 use opencl3::error_codes::{CL_MISALIGNED_SUB_BUFFER_OFFSET, ClError};
 use opencl3::memory::{Buffer, ClMem, Sampler};
 
@@ -20,6 +21,7 @@ impl Call {
         context: &Context,
         step: &PlannedLaunch,
         program: &Program,
+        memories: &[Memory],
         allocations: &[Arc<Allocation>],
     ) -> Result<Self, Error> {
         let (kernel, device) = (program.kernel(&step.kernel)?, context.device());
@@ -40,6 +42,14 @@ impl Call {
                 Planned::Value(bytes) => Argument::bytes(bytes),
                 Planned::Local(size) => Argument::local::<u8>(*size),
                 Planned::Null => Argument::handle(std::ptr::null_mut()),
+                Planned::Memory(index)
+                    if program.has_image_blocks
+                        && memories[*index]
+                            .image
+                            .is_some_and(|it| loses_bytes(it.channels, it.format)) =>
+                {
+                    return Err(kernel.refusal(format!("for `{name}`, {LOSSY_IMAGE}")));
+                }
                 Planned::Memory(index) => Argument::handle(allocations[*index].handle()),
                 Planned::Part(index, bytes) => {
                     let whole = allocations[*index].buffer().expect("only buffers have parts");

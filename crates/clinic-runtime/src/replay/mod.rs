@@ -58,7 +58,15 @@ impl Replay {
         });
         let allocations = allocations.collect::<Result<Vec<_>, _>>()?;
         let calls = (plan.steps.iter())
-            .map(|step| Call::new(queue.context(), step, &programs[step.program], &allocations))
+            .map(|step| {
+                Call::new(
+                    queue.context(),
+                    step,
+                    &programs[step.program],
+                    &plan.memories,
+                    &allocations,
+                )
+            })
             .collect::<Result<_, _>>()?;
         Ok(Self { plan, queue, calls, programs, allocations })
     }

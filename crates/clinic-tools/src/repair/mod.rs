@@ -6,6 +6,7 @@ pub(crate) mod default_device;
 pub(crate) mod empty_platform;
 pub(crate) mod group_size;
 pub(crate) mod long_name;
+pub(crate) mod lossy_image;
 pub(crate) mod missing_flush;
 pub(crate) mod zeros;
 

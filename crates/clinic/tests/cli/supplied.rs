@@ -11,7 +11,7 @@ use opencl3::kernel::{ExecuteKernel, Kernel};
 use opencl3::memory::*;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format};
 
-use crate::harness::{application, clinic};
+use crate::harness::{application, assert_has, clinic, folder};
 use crate::host::Host;
 
 const COMMON: &str = include_str!("supplied/common.cl");
@@ -139,7 +139,7 @@ fn through_images(
         let queue = CommandQueue::create(&host.context, host.device.id(), 0).unwrap();
         let mut launch = ExecuteKernel::new(kernel);
         launch.set_arg(&images[0].get()).set_arg(&images[1].get());
-        launch.set_global_work_size(16).set_local_work_size(16).enqueue_nd_range(&queue).unwrap();
+        launch.set_global_work_size(16).set_local_work_size(16).enqueue_nd_range(&queue).ok()?;
         let (origin, pixels) = ([0; 3], ptr::from_mut(&mut to).cast());
         queue
             .enqueue_read_image(
@@ -189,12 +189,33 @@ fn blocks_of_images_are_raw_bytes_and_halves_are_converted() {
             }
         }
 
+        // -128 and -127 both stand for -1, so only a device's own functions tell them apart.
+        let signed = through_images(&host, &blocks, (CL_RGBA, CL_SNORM_INT8, 4), [0x80; 4 * PITCH]);
+        assert!(signed.is_none_or(|to| to[0] == 0x80), "{signed:x?}");
+
         // As `half`s, 1, 2, 3 and 4, and a quarter of each in the other order.
         let texel = |halves: [u16; 4]| halves.map(u16::to_ne_bytes).concat();
         let from = texel([0x3c00, 0x4000, 0x4200, 0x4400]).repeat(PITCH / 2).try_into().unwrap();
         let to = through_images(&host, &halves, (CL_RGBA, CL_HALF_FLOAT, 8), from).unwrap();
         assert_eq!(to[..2 * PITCH], texel([0x3c00, 0x3a00, 0x3800, 0x3400]).repeat(16));
     });
+}
+
+#[test]
+fn an_image_whose_bytes_blocks_would_change_is_refused() {
+    let launch = |format: &str| {
+        let image = format!("{{ width = 16, height = 4, format = \"{format}\" }}");
+        let file = format!(
+            "version = 1\nsource = \"k.cl\"\nkernel = \"blocks\"\nglobal = 16\nlocal = 16\n\
+             [arguments]\nfrom = {image}\nto = {image}"
+        );
+        let folder = folder(&[("k.cl", include_str!("supplied/images.cl")), ("k.toml", &file)]);
+        clinic(&["launch", "k.toml"]).in_folder(&folder).outcome()
+    };
+    assert_eq!(launch("unorm_int8").status, Some(0));
+    if !Host::new().device.extensions().unwrap().contains("cl_intel_subgroups") {
+        assert_has(&launch("snorm_int8").stderr, "cannot give the raw bytes of an image");
+    }
 }
 
 type Source = fn(usize) -> Option<usize>;

@@ -100,8 +100,17 @@ pub(super) fn of_all(
     let repair = Repair::new(Stage::Supplies, deeds + &manner, edits)
         .supplying(supplies)
         .needed(if is_needed { Need::Always } else { Need::IfRefused });
+    // Only a launch shows whether the image has a format that keeps its bytes.
+    let takes_image = |call: &Call| {
+        let first = context.operands(call.expr).first().map(|&it| context.expr(it).ty);
+        first.is_some_and(|ty| matches!(context.types.kind(ty), TypeKind::Image(..)))
+    };
+    let is_lossy = context.purpose != Purpose::Driver && of_groups().any(takes_image);
     Some(repair.unsafe_if(
-        misses_calls || is_tested || (sub_groups.is_some() && has_unseen_calls(context)),
+        misses_calls
+            || is_tested
+            || is_lossy
+            || (sub_groups.is_some() && has_unseen_calls(context)),
     ))
 }
 
