@@ -68,6 +68,8 @@ fn what_may_go_wrong_is_not_proved() {
     for statements in [
         "p[x - 1] = 1;",
         "p[in[0]] = 1;",
+        "bool is_in = x >= 0; int2 v = is_in; p[v.x] = 1;",
+        "float tenth = 0.1f; if (tenth != 0.1) p[-1] = 1;",
         "int i = in[0]; if (i < n) p[i] = 1;",
         "int i = in[0]; if ((uchar)i < 9) p[i] = 1;",
         "int i = in[0] & 0xFFFFFFF; if (i < (i = in[1] & 0xFFFFFFF, 9)) p[i] = 1;",

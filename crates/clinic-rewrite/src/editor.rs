@@ -138,7 +138,7 @@ impl<'a> Editor<'a> {
     }
 
     /// After a cast to a vector type, a `(` that an edit adds would begin a vector literal, which
-    /// binds more tightly than the operand's own operators. So this follows a pass over `body`.
+    /// binds more tightly than the operand's own operators, and takes `true` for 1 and not -1. So this follows a pass over `body`.
     pub fn parenthesize_vector_casts(&mut self, body: &Body) {
         let program = self.program;
         for Expr { kind, ty, .. } in body.expressions().map(|expr| program.expr(expr)) {
@@ -146,7 +146,7 @@ impl<'a> Editor<'a> {
                 && program.types.is_vector(ty)
                 && !program.is_constant(operand)
             {
-                self.wrap(operand, "(", ")");
+                self.wrap(operand, "__extension__ (", ")");
             }
         }
     }

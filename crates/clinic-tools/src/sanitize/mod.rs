@@ -65,7 +65,7 @@ pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
 
 impl Tool for Sanitizer {
     fn topics(&self) -> Topics {
-        let of_buffers = Topics::TRANSFERS | Topics::EXTENSIONS;
+        let of_buffers = Topics::TRANSFERS | Topics::EXTENSIONS | Topics::EVENTS;
         self.buffers.as_ref().map_or(Topics::empty(), |_| of_buffers)
             | Topics::QUEUES
             | Topics::MEMORY

@@ -3,10 +3,12 @@
 use std::ptr::null_mut;
 
 use opencl3::command_queue::CommandQueue;
+use opencl3::event::{Event, create_user_event, set_user_event_status};
 use opencl3::kernel::Kernel;
 use opencl3::memory::*;
 use opencl3::types::{CL_BLOCKING, CL_NON_BLOCKING};
 
+use crate::harness::assert_has;
 use crate::host::Host;
 use crate::sanitized::{run, start};
 
@@ -205,4 +207,35 @@ fn a_read_that_fetches_nothing_is_warned_of() {
     let offsets = messages.map(|message| message.split(' ').nth(6).unwrap().to_owned());
     assert_eq!(Vec::from_iter(offsets), ["32", "8"], "{}", outcome.stderr);
     outcome.assert_summary([0, 1, 0]);
+}
+
+#[test]
+fn so_is_a_copy_of_nothing_over_what_was_written() {
+    let outcome = run(FLAGS, || {
+        let bench = Bench::new();
+        let mut to = bench.host.words(8);
+        // SAFETY: both have those words.
+        unsafe { bench.queue.enqueue_copy_buffer(&bench.blank(), &mut to, 0, 0, 32, &[]).unwrap() };
+        bench.read(&bench.launch(&bench.copy, bench.blank(), &to, 8), 0);
+    });
+    assert_has(&outcome.stderr, "`clEnqueueCopyBuffer` fetches 32 bytes");
+}
+
+#[test]
+fn a_launch_that_is_held_back_may_use_a_later_write() {
+    let outcome = run(FLAGS, || {
+        let (bench, mut other) = (Bench::new(), Bench::new());
+        other.queue = bench.host.queue();
+        let gate = Event::new(create_user_event(bench.host.context.get()).unwrap());
+        // SAFETY: the event is live.
+        unsafe { bench.queue.enqueue_barrier_with_wait_list(&[gate.get()]).unwrap() };
+        let from = bench.blank();
+        let to = bench.launch(&bench.copy, bench.host.words(8), &from, 8);
+        let _from = other.write(from, 0..8);
+        other.queue.finish().unwrap();
+        set_user_event_status(gate.get(), 0).unwrap();
+        bench.read(&to, 0);
+    });
+    outcome.assert_summary([0, 1, 0]);
+    assert_has(&outcome.stderr, "while a user event is not set");
 }

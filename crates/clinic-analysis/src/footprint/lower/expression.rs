@@ -49,9 +49,9 @@ impl Lowering<'_> {
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(expr));
         let is_vector = |ty| program.types.is_vector(ty);
         match kind {
-            ExprKind::Constant(constant) => self.constant(constant),
+            ExprKind::Constant(constant) => self.constant(constant, ty),
             ExprKind::Variable(it) if let Some(value) = program.variable(it).value => {
-                self.constant(value)
+                self.constant(value, ty)
             }
             ExprKind::Variable(it) if program.is_plain(it) => {
                 let slot = self.slot(it);
@@ -155,10 +155,14 @@ impl Lowering<'_> {
         }
     }
 
-    fn constant(&mut self, constant: Id<Constant>) -> TermId {
+    fn constant(&mut self, constant: Id<Constant>, ty: Type) -> TermId {
         match self.program.tree.constants[constant] {
             Constant::Integer(number) => self.integer(number),
-            Constant::Float(number) => self.add(Term::Float(number)),
+            // A literal has not been rounded to its type.
+            Constant::Float(number) => {
+                let exact = self.add(Term::Float(number));
+                self.convert((exact, ty), ty)
+            }
         }
     }
 
@@ -166,6 +170,10 @@ impl Lowering<'_> {
         let types = self.program.types;
         let is_pointer = |ty| types.pointee(ty).is_some();
         match self.integer_type(to).or(types.scalar(to)) {
+            // Drivers differ on whether `true` becomes 1 or -1 in a vector.
+            _ if types.is_vector(to) && types.scalar(from) == Some(Scalar::Bool) => {
+                self.unknown_after(vec![value])
+            }
             Some(scalar) => self.add(Term::Convert(scalar, value)),
             None if is_pointer(to) && (is_pointer(from) || types.is_integer(from)) => value,
             None if types.lanes(to).is_none() && types.kind(from) == types.kind(to) => value,

@@ -71,6 +71,19 @@ impl Unwritten<'_> {
         (tokens.reduce(|old, new| format!("max({old}, {new})")), copy.map(holes))
     }
 
+    /// Statements that put `token` in `__clinic_stored`, and pass it on with the assignment's own value.
+    pub(super) fn keep_stored(
+        &self,
+        write: &Access,
+        token: &str,
+        site: impl FnOnce() -> u32,
+    ) -> String {
+        let is_call = self.facts.program.effect(write.expr).is_some();
+        let sink = self.sinks.of(write.expr).filter(|_| !is_call);
+        let passed = sink.and_then(|sink| self.send(sink, site(), "__clinic_stored"));
+        format!("uchar __clinic_stored = {token}; {}", passed.unwrap_or_default())
+    }
+
     /// The arguments `bounds, places, address`.
     fn location(&self, at: &AccessSite) -> String {
         format!("{}, {}, {}", at.bounds, self.places(at.access).unwrap_or("0"), at.address)
@@ -103,7 +116,7 @@ impl Unwritten<'_> {
         let (first, rest) = match token {
             Some(token) if is_global => (format!("__clinic_use(__clinic, {site}, {token})"), "0"),
             Some(token) if is_inside && is_exact => {
-                (format!("uchar __clinic_stored = {token}"), "__clinic_stored")
+                (self.keep_stored(access, token, || site), "__clinic_stored")
             }
             token => (format!("(void){}", token.unwrap_or("0")), "0"),
         };

@@ -73,7 +73,8 @@ impl Unwritten<'_> {
             }
             None => format!("{mark} = __clinic_stored"),
         });
-        let set = format!("uchar __clinic_stored = {token}; {}", Vec::from_iter(set).join(", "));
+        let kept = self.keep_stored(access, &token, || output.add_site(assignment, access.action));
+        let set = format!("{kept}; {}", Vec::from_iter(set).join(", "));
         let name = output.editor.fresh_name("x");
         output.editor.after_evaluating(assignment, &name, set);
         Some(())

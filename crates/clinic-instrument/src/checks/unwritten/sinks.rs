@@ -8,6 +8,7 @@ use clinic_analysis::{Body, Calls};
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Formula};
 use clinic_sema::tree::{Constant, Expr, ExprKind, Stmt, StmtKind, Variable};
+use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 use rustc_hash::FxHashMap;
 
@@ -102,6 +103,10 @@ impl<'a> Sinks<'a> {
             Binary(_, left, right) if program.is_pointer(expr) => {
                 self.send(&[left, right], Some(Sink::Use));
             }
+            Binary(Op::AmpAmp | Op::PipePipe, left, right) if !program.is_pure(right) => {
+                self.send(&[left], Some(Sink::Use));
+                self.send(&[right], sink);
+            }
             Binary(operator, left, right) => {
                 for (value, other) in [(left, right), (right, left)] {
                     self.send(&[value], sink.filter(|_| !self.may_mask(expr, operator, other)));
@@ -110,11 +115,18 @@ impl<'a> Sinks<'a> {
             Conditional { condition, .. }
                 if !program.types.is_vector(program.expr(condition).ty) =>
             {
-                self.send(&program.operands(expr), sink);
+                let operands = program.operands(expr);
+                self.send(&operands, sink);
+                if !operands[1..].iter().all(|&branch| program.is_pure(branch)) {
+                    self.send(&[condition], Some(Sink::Use));
+                }
             }
+            // The sink of a target is that of what has been stored there.
             Assign(operator, target, value) if operator != Some(Op::Amp) => {
                 self.deliver(value, Destination::Store(target));
+                self.send(&[target], sink);
             }
+            Step { object, .. } => self.send(&[object], sink),
             Vector(parts) if program.list(parts).len() == 1 => self.send(program.list(parts), sink),
             Call(callee, arguments) if !program.function(callee).is_kernel => {
                 let parameters = program.parameters(program.function(callee)).iter();
@@ -133,15 +145,18 @@ impl<'a> Sinks<'a> {
     fn may_mask(&self, operation: Id<Expr>, operator: Op, operand: Id<Expr>) -> bool {
         let program = self.program;
         let is_zero = program.constant(operand) == Some(Constant::Integer(0));
+        let outer = program.parent(operation).map(|parent| program.expr(parent).kind);
+        let is_insertion = matches!(outer, Some(ExprKind::Binary(Op::Pipe | Op::Caret, ..)));
+        let is_float = program.lanes(operation).is_some_and(|(lane, _)| lane.is_float());
         match operator {
             Op::Amp => {
-                let outer = program.parent(operation).map(|parent| program.expr(parent).kind);
-                let is_insertion =
-                    matches!(outer, Some(ExprKind::Binary(Op::Pipe | Op::Caret, ..)));
                 let is_tested = self.of(operation) == Some(Sink::Use);
                 is_zero || is_insertion || !(is_tested || program.is_constant(operand))
             }
-            Op::Star => is_zero || self.is_truth_value(operand),
+            // Times 0, a float may still be a NaN.
+            Op::Star if is_float => is_zero || self.is_truth_value(operand),
+            Op::Star => is_zero || !program.is_arithmetic_on_constants(operand),
+            Op::ShiftLeft | Op::ShiftRight => is_insertion && program.is_constant(operand),
             _ => false,
         }
     }
@@ -151,6 +166,7 @@ impl<'a> Sinks<'a> {
             expr = match self.program.expr(expr).kind {
                 ExprKind::Convert(inner) | ExprKind::Cast(inner) => inner,
                 ExprKind::Binary(operator, ..) => return is_test(operator),
+                _ if self.program.lanes(expr) == Some((Scalar::Bool, 1)) => return true,
                 kind => return matches!(kind, ExprKind::Unary(Op::Bang, _)),
             };
         }

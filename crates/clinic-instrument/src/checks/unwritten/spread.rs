@@ -156,14 +156,14 @@ fn flows(
         }
         for access in record.accesses() {
             let objects = access.points_to.objects.iter().copied().map(Holder::Variable);
-            match (access.action, sinks.of(access.expr), stored.get(&access.expr)) {
-                (Action::Read, Some(Sink::Within(value)), _) => {
-                    let is_open = access.points_to.is_unknown || is_shared(facts, access);
-                    let sources = objects.map(Some).chain(is_open.then_some(None));
-                    sources.for_each(|from| send(from, Holder::Value(value)));
-                }
-                (_, _, Some(&value)) => objects.for_each(|to| send(Some(Holder::Value(value)), to)),
-                _ => {}
+            if let Some(Sink::Within(value)) = sinks.of(access.expr) {
+                let is_open = access.points_to.is_unknown || is_shared(facts, access);
+                let sources = objects.clone().map(Some).chain(is_open.then_some(None));
+                sources.for_each(|from| send(from, Holder::Value(value)));
+            }
+            if let Some(&value) = stored.get(&access.expr).filter(|_| access.action != Action::Read)
+            {
+                objects.for_each(|to| send(Some(Holder::Value(value)), to));
             }
         }
     }

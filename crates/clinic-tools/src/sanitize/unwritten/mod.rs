@@ -6,7 +6,7 @@ mod transfers;
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clinic_host::model::{Argument, Arguments};
@@ -23,6 +23,8 @@ pub(super) struct Buffers {
     launcher: Launcher,
     /// The application has a function of an extension that may write buffers unseen.
     has_unseen_writer: AtomicBool,
+    /// A command that one of these holds back may run after those that are enqueued later.
+    unset_user_events: AtomicIsize,
     /// Each read that has been warned of, with the creation of its buffer.
     warned: Mutex<HashSet<[CallSite; 2]>>,
 }
@@ -53,8 +55,8 @@ pub(super) struct Marked {
 
 impl Buffers {
     pub(super) fn new(launcher: &Launcher) -> Self {
-        let (has_unseen_writer, warned) = Default::default();
-        Self { launcher: launcher.clone(), has_unseen_writer, warned }
+        let (has_unseen_writer, unset_user_events, warned) = Default::default();
+        Self { launcher: launcher.clone(), has_unseen_writer, unset_user_events, warned }
     }
 
     pub(super) fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
@@ -64,10 +66,19 @@ impl Buffers {
                     _ = record.attachments.get::<Followed>().0.set(view);
                 }
             }
+            (Call::CreateUserEvent(_), Ok(_)) => _ = self.unset_user_events.fetch_add(1, Relaxed),
+            (Call::SetUserEvent { .. }, Ok(_)) => _ = self.unset_user_events.fetch_sub(1, Relaxed),
             (&Call::RecordLaunch(kernel), _) => self.give_up_arguments(cx, kernel),
             _ if call.finds_unseen_writer() => self.has_unseen_writer.store(true, Relaxed),
             _ => call.lent_memories().into_iter().for_each(|id| self.give_up(cx, id)),
         }
+    }
+
+    /// The buffers that are not followed just now, with the reason.
+    fn blind_spot(&self) -> Option<&'static str> {
+        let is_held = self.unset_user_events.load(Relaxed) > 0;
+        (self.has_unseen_writer.load(Relaxed).then_some("buffers, which an extension may write"))
+            .or(is_held.then_some("buffers while a user event is not set"))
     }
 
     fn new_view(&self, cx: &CallContext, request: &MemoryRequest) -> Option<View> {
@@ -120,11 +131,14 @@ impl Buffers {
             }
             let view = argument.and_then(|argument| self.view(cx, argument.handle()?));
             let buffer = view.and_then(|View { marks, bytes }| {
-                let ready = match (kernel.checks.unwritten, self.has_unseen_writer.load(Relaxed)) {
-                    (true, false) => marks.ready(cx.driver, queue).map_err(|_| {
+                let ready = match (kernel.checks.unwritten, self.blind_spot()) {
+                    (true, None) => marks.ready(cx.driver, queue).map_err(|_| {
                         marked.leave_out("a buffer for whose marks the device has no room");
                     }),
-                    (true, true) => Err(marked.leave_out("buffers, which an extension may write")),
+                    (true, Some(buffers)) => {
+                        marked.leave_out(buffers);
+                        Err(())
+                    }
                     (false, _) => Err(()),
                 };
                 let Ok(Ready { buffer, waits }) = ready else {

@@ -2,7 +2,6 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Range;
-use std::sync::atomic::Ordering::Relaxed;
 
 use clinic_host::driver::Region;
 use clinic_host::{
@@ -36,7 +35,9 @@ impl Buffers {
         let mut read = None;
         match command.action {
             Action::Copy { ref from, ref to, mut size } => match (view(from), view(to)) {
-                (Some(source), Some(target)) if size[1..] == [1, 1] => {
+                (Some(source), Some(target))
+                    if size[1..] == [1, 1] && self.blind_spot().is_none() =>
+                {
                     let (from, to) = (source.part(from.hull(size)), target.part(to.hull(size)));
                     if let Some(copied) = copy_marks(cx, command, (&source, from), (&target, to)) {
                         let mut command = command.clone();
@@ -51,7 +52,8 @@ impl Buffers {
                     }
                     target.write_box(to, size);
                 }
-                (Some(source), None) if to.memory().is_none() => {
+                // To the host, or over what has been written, which cannot become unwritten again.
+                (Some(source), None) if !matches!(to.storage, Storage::Image(_)) => {
                     read = Some((source, from.hull(size)))
                 }
                 _ => {}
@@ -68,7 +70,7 @@ impl Buffers {
             _ => {}
         }
         let enqueued = next(command)?;
-        if let Some((source, bytes)) = read.filter(|_| !self.has_unseen_writer.load(Relaxed))
+        if let Some((source, bytes)) = read.filter(|_| self.blind_spot().is_none())
             && is_untouched(cx, command, &source, source.part(bytes.clone()))
         {
             self.warn(cx, &source, bytes);

@@ -157,9 +157,7 @@ kernel void beside_own_elements(global uint *out)
     barrier(CLK_LOCAL_MEM_FENCE);
     tile[get_local_id(1)][get_local_id(2)] = own;           //~ race
     for (int turn = 0; turn < 2; turn++) {
-        out[get_global_id(0)] = line[own ^ 32] & 0;         //~ race
-        barrier(CLK_LOCAL_MEM_FENCE);
-        line[own] = turn;
+        out[get_global_id(0)] = line[own ^ 32] & 0; barrier(CLK_LOCAL_MEM_FENCE); line[own] = turn; //~ race
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     line[(uchar)(own * 0)] = own;                           //~ race

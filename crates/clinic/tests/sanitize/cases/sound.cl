@@ -254,3 +254,10 @@ kernel void electing(global uint *out, global uint *wide)
         out[2] = wide[0];
     out[3 + get_global_id(0) / 128] = atomic_cmpxchg(wide + 1, 5, 6) + wide[1];
 }
+
+// Clang makes -1 of `true` in a cast to a vector, and 1 in a literal.
+kernel void truth_in_vectors(global int *wide, global const int *a)
+{
+    bool is_odd[1] = {a[get_global_id(0)] & 4};
+    wide[get_global_id(0)] = ((int2)is_odd[a[0] & 0]).y;
+}

@@ -171,3 +171,25 @@ kernel void copied(global uint *out, global uint *a)
     out[i] = tile[own % 48];
     out[i] = tile[own]; //~ unwritten
 }
+
+kernel void through_operators(global uint *out, global uint *blank, global uint *wide, int n)
+{
+    int i = get_global_id(0), unset, copy;
+    if (i > n)
+        unset = 0;
+    wide[256 + i] = ++unset;                                //~ unwritten
+    if ((copy = blank[i]) > 0)                              //~ unwritten
+        wide[i] = 1;
+    blank[i] > 0 ? (wide[i] = 1) : (wide[i] = 2);           //~ unwritten
+    blank[i] && (wide[i] = 1);                              //~ unwritten
+}
+
+kernel void dropped_on_the_way(global uint *out, global uint *blank, global uchar *a, int n)
+{
+    int i = get_global_id(0), none = n - 128;
+    bool is_beyond = i >= n;
+    uint word;
+    for (int k = 0; k < 4; k++)
+        word = word << 8 | a[4 * i + k];
+    out[i] = blank[i] * is_beyond + none * blank[i] + (word == 0);
+}
