@@ -57,7 +57,10 @@ impl Tool for LossyImages {
             let find = || recipe.units.iter().any(|unit| has_image_blocks(&unit.given().source));
             *recipe.attachments.get::<HasBlocks>().0.get_or_init(find)
         });
-        let arguments = has_blocks.then(|| cx.arguments(&kernel)).unwrap_or_default();
+        if !has_blocks {
+            return Ok(());
+        }
+        let arguments = cx.arguments(&kernel);
         let mut memories = arguments
             .iter()
             .filter_map(|(at, it)| Some((at, cx.model.get(it.handle::<MemoryId>()?)?)));

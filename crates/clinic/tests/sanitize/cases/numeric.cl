@@ -10,7 +10,7 @@ typedef struct __attribute__((packed)) { char tag; float weight; } Packed;
 kernel void sound_floats(global uint *out, global uint *a, global float4 *wide)
 {
     int i = get_global_id(0), calls = 0;
-    float x = 1 + (a[i] & 0xFFFF) / 77777.0f, y = 3 - x, z = -as_float(as_uint(x * y) ^ 1);
+    float x = 1 + (a[i] & 0xFFFF) / 65536.0f, y = 3 - x, z = -as_float(as_uint(x * y) ^ 1);
     const int count = 2 * 2 + (1 ? 0 : 1 / 0);
     float sums[count] = {x * y + z, -z - x * y, -(x * y) - z, (float)(x * y) + (calls++, z * 1)};
     float4 v = (float4)(x, y, z, 1);
