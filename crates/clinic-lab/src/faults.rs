@@ -10,13 +10,14 @@ use anyhow::ensure;
 
 use crate::tools;
 
-const FILES: [(&str, &str); 8] = [
+const FILES: [(&str, &str); 9] = [
     ("bounds.cl", cases::BOUNDS),
     ("alignment.cl", cases::ALIGNMENT),
     ("races.cl", cases::RACES),
     ("barriers.cl", cases::BARRIERS),
     ("copies.cl", cases::COPIES),
     ("fences.cl", cases::FENCES),
+    ("unwritten.cl", cases::UNWRITTEN),
     ("lanes.cl", cases::LANES),
     ("sound.cl", cases::SOUND),
 ];
@@ -61,6 +62,7 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
         )?);
         let found: BTreeSet<_> = reports
             .iter()
+            .filter(|report| report["severity"] != "note")
             .filter_map(|report| {
                 Some((report["line"].as_u64()?, report["code"].as_str()?.to_owned()))
             })
@@ -75,8 +77,8 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
         if arguments.alone {
             continue;
         }
-        let flags =
-            ["--data-races", "--max-errors", "1000000", "--build-options", "-cl-opt-disable"];
+        let check = if source == cases::UNWRITTEN { "--uninitialized" } else { "--data-races" };
+        let flags = [check, "--max-errors", "1000000", "--build-options", "-cl-opt-disable"];
         let lines = oclgrind_lines(&told(tools::oclgrind().args(flags), "Oclgrind")?);
         let planted: BTreeSet<_> = planted.into_iter().map(|(line, _)| line).collect();
         println!("  Oclgrind finds {}", (&lines & &planted).len());

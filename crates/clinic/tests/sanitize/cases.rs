@@ -17,6 +17,7 @@ pub(crate) const RACES: &str = include_str!("cases/races.cl");
 pub(crate) const BARRIERS: &str = include_str!("cases/barriers.cl");
 pub(crate) const COPIES: &str = include_str!("cases/copies.cl");
 pub(crate) const FENCES: &str = include_str!("cases/fences.cl");
+pub(crate) const UNWRITTEN: &str = include_str!("cases/unwritten.cl");
 pub(crate) const LANES: &str = include_str!("cases/lanes.cl");
 pub(crate) const SOUND: &str = include_str!("cases/sound.cl");
 

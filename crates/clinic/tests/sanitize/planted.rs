@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::cases::{self, ALIGNMENT, BARRIERS, BOUNDS, LANES, RACES, SOUND};
+use crate::cases::{self, ALIGNMENT, BARRIERS, BOUNDS, LANES, RACES, SOUND, UNWRITTEN};
 use crate::harness::Outcome;
 use crate::host::Host;
 use crate::sanitized::{ALL, BARE, MEMORY, attempt, run};
@@ -101,7 +101,7 @@ fn races_and_divergent_barriers() {
 
 #[test]
 fn uses_of_unwritten_memory() {
-    finds_what_is_planted(ALL, include_str!("cases/unwritten.cl"));
+    finds_what_is_planted(ALL, UNWRITTEN);
 }
 
 #[test]
