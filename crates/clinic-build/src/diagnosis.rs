@@ -125,7 +125,7 @@ impl Examiner<'_> {
         let emulated = target.emulate(self.request.emulated_vendor, self.emulated_macros);
         let mut read = |target: &Target| {
             let submission = Submission { source: source.clone(), options, target };
-            let examination = clinic_rules::examine(workspace, &submission);
+            let examination = clinic_rules::examine_build(workspace, &submission);
             let mut questions = examination.queries.clone();
             questions.retain(|(name, _)| !emulated.contains(&name.as_str()));
             (examination, questions)

@@ -75,6 +75,11 @@ pub fn examine(workspace: &mut Workspace, submission: &Submission) -> Examinatio
     examine_for(Purpose::Report, workspace, submission)
 }
 
+/// Like [`examine`], for a program that is being built: `-w` hides no need for a repair.
+pub fn examine_build(workspace: &mut Workspace, submission: &Submission) -> Examination {
+    examine_for(Purpose::Diagnosis, workspace, submission)
+}
+
 fn examine_for(
     purpose: Purpose,
     workspace: &mut Workspace,

@@ -83,8 +83,8 @@ fn show(element: Scalar, bits: u64) -> String {
             value => format!("{:?}", value as f32),
         },
         Scalar::Double => format!("{:?}", f64::from_bits(bits)),
-        _ if element.is_unsigned() => bits.to_string(),
-        _ => (bits as i64).to_string(),
+        // NVIDIA's assembler can spoil the upper half of a widened operand.
+        _ => element.wrap(bits.into()).to_string(),
     }
 }
 

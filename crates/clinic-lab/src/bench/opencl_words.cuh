@@ -2,7 +2,9 @@
 
 typedef unsigned uint;
 
-#define kernel extern "C" __global__
+// CUDA's own macro expands to the word `global`, which is emptied here.
+#undef __global__
+#define kernel extern "C" __attribute__((__global__))
 #define global
 #define local __shared__
 #define HELPER __device__

@@ -30,6 +30,8 @@ use crate::variability;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Report,
+    /// To learn whether a build needs repairs, also those whose warnings `-w` silences.
+    Diagnosis,
     /// To edit files that people read. Other programs may include the main one, as they do a header.
     Fix {
         is_included: bool,

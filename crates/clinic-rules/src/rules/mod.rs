@@ -124,8 +124,8 @@ pub(crate) fn codes() -> impl Iterator<Item = &'static Code> {
 pub(crate) fn apply<'a>(context: &'a Context<'a>) -> Findings<'a> {
     let shows_warnings = !context.options.inhibit_warnings;
     let checks_portability = shows_warnings || context.target.name.is_some();
-    let checks_behaviour =
-        shows_warnings && context.purpose == Purpose::Report && is_whole(context);
+    let is_for_reading = matches!(context.purpose, Purpose::Report | Purpose::Diagnosis);
+    let checks_behaviour = shows_warnings && is_for_reading && is_whole(context);
     let mut passes: Vec<_> = RULES.iter().flat_map(|Rule(_, passes)| *passes).collect();
     // Of two findings at one place, an error's comes before a warning's.
     passes.sort_by_key(|pass| !matches!(pass, Explaining(_)));

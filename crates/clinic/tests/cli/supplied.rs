@@ -213,8 +213,11 @@ fn an_image_whose_bytes_blocks_would_change_is_refused() {
         clinic(&["launch", "k.toml"]).in_folder(&folder).outcome()
     };
     assert_eq!(launch("unorm_int8").status, Some(0));
-    if !Host::new().device.extensions().unwrap().contains("cl_intel_subgroups") {
-        assert_has(&launch("snorm_int8").stderr, "cannot give the raw bytes of an image");
+    let extensions = Host::new().device.extensions().unwrap();
+    if !extensions.contains("cl_intel_subgroups") {
+        let is_nvidia = extensions.contains("cl_nv_");
+        let cause = if is_nvidia { "no such image" } else { "cannot give the raw bytes" };
+        assert_has(&launch("snorm_int8").stderr, cause);
     }
 }
 

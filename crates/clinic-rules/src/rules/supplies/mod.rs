@@ -176,6 +176,16 @@ impl<'a> Demand<'a> {
             || target.is_cpu
     }
 
+    /// Whether an exchange could be no more than a warning that `-w` silences.
+    fn has_only_silent_findings(&self, context: &Context) -> bool {
+        context.options.inhibit_warnings
+            && context.purpose == Purpose::Report
+            && self.vendor.is_none()
+            && [&self.of_amd, &self.of_sub_groups, &self.of_work_groups]
+                .iter()
+                .all(|it| it.is_empty())
+    }
+
     fn assumptions(&self, context: &Context, sub_groups: Option<SubGroups>) -> Assumptions {
         let of_vendor = self.vendor.or(context.target.emulated).map(Vendor::width);
         Assumptions {
@@ -193,6 +203,9 @@ impl<'a> Provision<'a> {
             // What was decided together with the sub-groups stands.
             match context.target.supplied.iter().any(|name| is_sub_group_function(name)) {
                 true => Order::default(),
+                false if sub_groups.is_none() && demand.has_only_silent_findings(context) => {
+                    Order::default()
+                }
                 false => Order::find(&survey, sub_groups, demand.assumptions(context, sub_groups)),
             }
         };
@@ -314,7 +327,7 @@ impl<'a> Survey<'a> {
     fn may_lower(&self) -> bool {
         match self.context.purpose {
             Purpose::Driver => true,
-            Purpose::Report => self.context.target.name.is_some(),
+            Purpose::Report | Purpose::Diagnosis => self.context.target.name.is_some(),
             Purpose::Fix { .. } => false,
         }
     }
