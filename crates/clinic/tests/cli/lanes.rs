@@ -99,6 +99,19 @@ fn a_reduction_in_lock_step_is_ordered() {
 }
 
 #[test]
+fn silencing_the_compilers_warnings_hides_no_exchange() {
+    let told = application(|| {
+        let host = Host::new();
+        let program = host.try_build(include_str!("lanes/no_barriers.cl"), "-w").unwrap();
+        let mut out = [0; ITEMS];
+        let kernel = Kernel::create(&program, "k").unwrap();
+        host.launch_as(&kernel, &[ITEMS], Some(&[ITEMS]), &mut [&mut out]);
+        assert_eq!(out[ITEMS - 1], 2016);
+    });
+    assert_has(&told, "note[lock-step]");
+}
+
+#[test]
 fn lock_step_in_a_loop_made_of_jumps_is_refused() {
     let source = include_str!("lanes/reduction.cl")
         .replace("s[t] = v;", "again: s[t] = v;")

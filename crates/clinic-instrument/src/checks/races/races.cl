@@ -158,11 +158,12 @@ __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site
     ulong own = (ulong)named << __clinic_item_at(layout) | (ulong)epoch << __clinic_epoch_at(layout) |
                 rank << __CLINIC_SITE_AT | kind << 2 | kind;
     uint shift = bounds.granule & __CLINIC_GRANULE_SHIFT;
-    ulong first = address >> shift, last = (address + size - 1) >> shift;
-    __global ulong *cell = state->shadow + (bounds.cells + first);
-    if (kind == __CLINIC_NOW || first != last || !__clinic_is_one_of_many(*cell, own, layout, is_local))
-        __clinic_update_shadow(state->log, cell, last - first + 1, own, layout, bounds.granule, bytes,
-                               width, item, site, bounds.object, offset, rivals);
+    // PoCL 3.1 crashes on a constant expression that has a local array's address on both sides.
+    uint cells = ((((uint)address & ((1u << shift) - 1)) + size - 1) >> shift) + 1;
+    __global ulong *cell = state->shadow + (bounds.cells + (address >> shift));
+    if (kind == __CLINIC_NOW || cells > 1 || !__clinic_is_one_of_many(*cell, own, layout, is_local))
+        __clinic_update_shadow(state->log, cell, cells, own, layout, bounds.granule, bytes, width,
+                               item, site, bounds.object, offset, rivals);
 }
 
 // For a site that may be reached again before the next barrier: the other lanes that are known to
