@@ -62,7 +62,7 @@ pub(crate) fn compare(arguments: &Arguments) -> anyhow::Result<()> {
         )?);
         let found: BTreeSet<_> = reports
             .iter()
-            .filter(|report| report["severity"] != "note")
+            .filter(|report| report["severity"] == "error")
             .filter_map(|report| {
                 Some((report["line"].as_u64()?, report["code"].as_str()?.to_owned()))
             })

@@ -126,6 +126,11 @@ pub(crate) trait Check {
         None
     }
 
+    /// A statement that takes note of one element which a faulty copy has stored.
+    fn salvaged_element(&self, _to: &AccessSite) -> Option<String> {
+        None
+    }
+
     /// Statements that follow the elements of a copy, and give its event. If there are any, the copy
     /// is not left to the driver.
     fn copy(&self, _at: &CopySite, _output: &mut Output) -> Option<String> {

@@ -164,11 +164,12 @@ impl Emitter<'_, '_> {
             true => call.with(2, &format!("{is_sound} ? {count} : 0")) + ";",
             false => format!("{} __clinic_index = 0; {started}", share_of_copy(&at, count)),
         };
+        let noted = self.ask(|check, _| check.salvaged_element(&to.at)).concat();
         format!(
             "size_t __clinic_index = 0; bool __clinic_is_sound = {is_sound}; \
              if (__clinic_is_sound) {{ {observed} }} else if (__clinic_is_leader()) \
              for (; __clinic_index < {count} && __clinic_index < {LONGEST_COPY}; __clinic_index++) \
-             {{ uchar __clinic_bytes[{size}]; {load}; if ({fits}) {store}; }} {copy}",
+             {{ uchar __clinic_bytes[{size}]; {load}; if ({fits}) {{ {store}; {noted} }} }} {copy}",
             is_sound = conditions.join(" && "),
             observed = observers.into_iter().map(|observer| observer + ";").collect::<String>(),
             size = to.at.access.layout.size,

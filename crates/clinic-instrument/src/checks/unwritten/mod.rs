@@ -133,6 +133,10 @@ impl Check for Unwritten<'_> {
         has_sink && self.places(access).is_some()
     }
 
+    fn salvaged_element(&self, to: &AccessSite) -> Option<String> {
+        self.places(to.access).map(|_| format!("__clinic_mark_element({});", to.range()))
+    }
+
     fn observe(&self, at: &AccessSite, event: Event, _: &mut Output) -> Option<String> {
         self.follow(at, event)
     }

@@ -224,6 +224,13 @@ __clinic_hot void __clinic_update_marks(__clinic_state *state, uint site, __clin
         __clinic_write_marks(state, bounds, places, address, 64 - clz(named), 1, unit, 0, 0);
 }
 
+__clinic_hot void __clinic_mark_element(__clinic_bounds bounds, ulong address, ulong size)
+{
+    if (bounds.shared_marks)
+        __clinic_set_shared(bounds.shared_marks + (address - bounds.marked), size, 1, 0, 0);
+    __clinic_order_marks();
+}
+
 // The work-items share out the elements that an asynchronous copy writes.
 __clinic_hot void __clinic_mark_copy(__clinic_bounds bounds, ulong address, ulong size, ulong count,
                                      ulong stride)

@@ -193,3 +193,11 @@ kernel void dropped_on_the_way(global uint *out, global uint *blank, global ucha
         word = word << 8 | a[4 * i + k];
     out[i] = blank[i] * is_beyond + none * blank[i] + (word == 0);
 }
+
+// The elements that are out of bounds are copied as zeros, and count as written.
+kernel void after_a_faulty_copy(global uint *out, global uint *a, local uint *l)
+{
+    event_t done = async_work_group_copy(l, a + 96, 64, 0); //~ out-of-bounds
+    wait_group_events(1, &done);
+    out[get_global_id(0)] = l[get_local_id(0)];
+}
