@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use clinic_sema::Cause;
 use clinic_syntax::{Diagnostic, InclusionId, Symbol, token_texts};
 
-use crate::context::Context;
+use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
@@ -62,13 +62,19 @@ fn add_helpers(context: &Context, called: Symbol, source: &str) -> Repair {
             // Under C's name, a compiler would turn the helper's loop into a call of the helper itself.
             let new = context.new_name(&format!("{name}_"));
             let text = source.replacen(name, &new, 1);
-            let counter = paragraphs().find(|text| text.contains("#define"));
-            edits.extend(counter.map(|lines| Edit::Preamble(file, format!("{lines}\n"))));
+            let counter = paragraphs().find(|text| text.contains("#define")).unwrap_or_default();
+            let at_top = |lines: &str| Edit::Preamble(file, format!("{lines}\n"));
             let caller = context.function_at(call.token).and_then(|it| context.definition(it));
-            edits.push(match caller.filter(|_| file != InclusionId::MAIN) {
-                Some(caller) => Edit::before(caller.start, text + "\n\n"),
-                None => Edit::Preamble(file, text + "\n"),
-            });
+            match caller.filter(|_| file != InclusionId::MAIN) {
+                // A driver's header keeps the numbers of its lines, so it has no room for directives.
+                Some(caller) if context.purpose == Purpose::Driver => {
+                    edits.extend([at_top(counter), Edit::before(caller.start, text + "\n\n")]);
+                }
+                Some(caller) => {
+                    edits.push(Edit::before(caller.start, format!("{counter}\n\n{text}\n\n")));
+                }
+                None => edits.extend([at_top(counter), at_top(&text)]),
+            }
             new
         });
         edits.push(Edit::replace(call.token, &*new));
