@@ -195,10 +195,12 @@ fn an_integer_of_another_width_is_passed_if_it_fits() {
         let app = Application::new();
         let out = app.buffer_of(0);
         let echo = app.kernel("echo", &out);
+        // PoCL 3 takes any size behind a typedef, so there a value that is not repaired is no error.
+        let checks_size = set(&echo, 3, [0u8; 3]).is_err();
         set(&echo, 3, u64::MAX).unwrap();
         // SAFETY: each half is as large as its size says.
         let set_half = |halves: &Halves, index: usize| unsafe { echo.set_arg(3, &halves.0[index]) };
-        assert!(set_half(&Halves([7, 1]), 0).is_err());
+        assert_eq!(set_half(&Halves([7, 1]), 0).is_err(), checks_size);
         set_half(&Halves([7, 1]), 1).and(set_half(&Halves([9, 0]), 0)).unwrap();
         set(&echo, 1, 7usize).and(set(&echo, 2, -5i64)).unwrap();
         let refused = [
