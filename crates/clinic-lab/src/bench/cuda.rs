@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::ptr::{from_mut, null_mut};
 
-use anyhow::ensure;
-use libloading::Library;
+use anyhow::{Context, ensure};
+use clinic_os::library::Library;
 
 use super::workloads::{SOURCE, Workload};
 use crate::tools;
@@ -25,9 +25,11 @@ pub(super) fn compile(folder: &Path) -> anyhow::Result<PathBuf> {
 /// Calls a function of CUDA's driver, whose parameters have the types that are given.
 macro_rules! call {
     ($driver:expr, $name:ident($($argument:expr => $type:ty),*)) => {{
+        let name = CString::new(stringify!($name))?;
         // SAFETY: the types are those of cuda.h, and each pointer is valid for what the call does.
         let status = unsafe {
-            $driver.get::<unsafe extern "C" fn($($type),*) -> i32>(stringify!($name))?($($argument),*)
+            let function = $driver.function::<unsafe extern "C" fn($($type),*) -> i32>(&name);
+            function.with_context(|| format!("CUDA's driver lacks {name:?}"))?($($argument),*)
         };
         ensure!(status == 0, "{} failed with {status}", stringify!($name));
     }};
@@ -45,7 +47,8 @@ pub(super) struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub(super) fn new(module: &Path, name: &str, workload: &'a Workload) -> anyhow::Result<Self> {
         // SAFETY: it is NVIDIA's driver, which any program may load.
-        let driver = unsafe { Library::new("libcuda.so.1") }?;
+        let driver =
+            unsafe { Library::open("libcuda.so.1".as_ref()) }.map_err(anyhow::Error::msg)?;
         let (image, name) = (std::fs::read(module)?, CString::new(name)?);
         let [mut context, mut module, mut kernel] = [null_mut(); 3];
         let (mut input, mut output, words) = (0, 0, &workload.input);
