@@ -213,10 +213,15 @@ fn an_image_whose_bytes_blocks_would_change_is_refused() {
         clinic(&["launch", "k.toml"]).in_folder(&folder).outcome()
     };
     assert_eq!(launch("unorm_int8").status, Some(0));
-    let extensions = Host::new().device.extensions().unwrap();
-    if !extensions.contains("cl_intel_subgroups") {
-        let is_nvidia = extensions.contains("cl_nv_");
-        let cause = if is_nvidia { "no such image" } else { "cannot give the raw bytes" };
+    let host = Host::new();
+    if !host.device.extensions().unwrap().contains("cl_intel_subgroups") {
+        use opencl3::memory::{CL_MEM_OBJECT_IMAGE2D, CL_MEM_READ_WRITE, CL_RGBA, CL_SNORM_INT8};
+        let formats =
+            host.context.get_supported_image_formats(CL_MEM_READ_WRITE, CL_MEM_OBJECT_IMAGE2D);
+        let is_offered = formats.unwrap().iter().any(|format| {
+            (format.image_channel_order, format.image_channel_data_type) == (CL_RGBA, CL_SNORM_INT8)
+        });
+        let cause = if is_offered { "cannot give the raw bytes" } else { "no such image" };
         assert_has(&launch("snorm_int8").stderr, cause);
     }
 }
