@@ -106,6 +106,9 @@ impl Tool for Capturer {
     }
 
     fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
+        if checkpoint == Checkpoint::Exit {
+            self.waiter.linger(|| lock(&self.pending).iter().all(CapturedLaunch::has_ended));
+        }
         if let Checkpoint::Wait | Checkpoint::Exit = checkpoint {
             self.finish_ended();
         }

@@ -9,6 +9,7 @@ use clinic_host::{Driver, QueueId};
 /// one such makes many. So only the first wait that runs out is long.
 const FIRST_LIMIT: Duration = Duration::from_secs(10);
 const LATER_LIMIT: Duration = Duration::from_millis(100);
+const EXIT_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct Waiter {
@@ -24,6 +25,15 @@ impl Waiter {
 
     pub(super) fn has_unset_user_events(&self) -> bool {
         self.unset_user_events.load(Relaxed) > 0
+    }
+
+    /// Waits briefly at the exit. The application may have seen a later command end, while the driver
+    /// does not yet say so of the copies before it.
+    pub(super) fn linger(&self, has_ended: impl Fn() -> bool) {
+        let start = Instant::now();
+        while !has_ended() && !self.has_unset_user_events() && start.elapsed() < EXIT_LIMIT {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 
     /// Whether what `has_ended` asks about has ended by the time that this gives up.
