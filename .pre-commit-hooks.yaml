@@ -5,7 +5,7 @@
   description: Find errors in OpenCL C source
   entry: clinic check
   language: system
-  files: \.cl$
+  files: \.(cl|clh|ocl|opencl)$
   require_serial: true
 
 - id: clinic-fix
@@ -13,5 +13,5 @@
   description: Make the safe repairs to OpenCL C source
   entry: clinic fix
   language: system
-  files: \.cl$
+  files: \.(cl|clh|ocl|opencl)$
   require_serial: true

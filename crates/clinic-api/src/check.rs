@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use clinic_project::{Overrides, Reports};
+use clinic_project::{Checked, Checker, Neighbours, Overrides, Reports};
 use clinic_syntax::{Disk, Workspace};
 
 use crate::{Error, Finding};
@@ -32,7 +32,7 @@ impl Check {
         self
     }
 
-    /// The findings in a file, or in all `.cl` files under a folder.
+    /// The findings in a file, or in all that hold OpenCL C under a folder.
     ///
     /// # Errors
     /// If a file cannot be read, a target is unknown, or `clinic.toml` is wrong.
@@ -74,11 +74,17 @@ impl Check {
             return Err(Error::new(trouble));
         }
         let (mut workspace, mut reports) = (Workspace::new(Disk), Reports::default());
+        let mut neighbours = Neighbours::new(self.0.clone());
         for input in inputs {
             let source = input.read(&workspace).map_err(Error::new)?;
-            let (found, _) = input.examine(&mut workspace, &source);
+            let programs = Checker::new(&mut workspace, &mut neighbours)
+                .check(&input, &source)
+                .map_err(Error::new)?;
+            read.extend(
+                programs.iter().flat_map(Checked::files).map(|file| file.path().to_owned()),
+            );
             read.extend(input.settings.config);
-            reports.extend(found);
+            reports.extend(programs.into_iter().flat_map(|program| program.reports));
         }
         read.extend(workspace.header_paths().map(Path::to_owned));
         Ok(reports.into_list().into_iter().map(Finding).collect())

@@ -9,6 +9,7 @@ mod complete;
 mod describe;
 mod navigate;
 mod outline;
+mod rename;
 mod resolve;
 mod signature;
 
@@ -39,6 +40,15 @@ pub struct View<'a> {
 pub struct Site {
     pub source: Rc<Source>,
     pub range: Range<usize>,
+}
+
+impl Site {
+    /// The same bytes in the file that holds them, if they are in an embedded program.
+    pub fn in_file(&self) -> Self {
+        self.source
+            .origin(self.range.clone())
+            .map_or(self.clone(), |(source, range)| Self { source, range })
+    }
 }
 
 /// What a name names.

@@ -111,10 +111,10 @@ pub fn instrument(
 ) -> Result<Instrumented, Box<Report>> {
     for Input { unit, symbols, .. } in inputs {
         if let Some(problem) = unit.problems.iter().find(|problem| problem.diagnostic.is_error()) {
-            return Err(lines::resolve(&problem.diagnostic, &unit.source, symbols).into());
+            return Err(Report::resolve(&problem.diagnostic, &unit.source.map, symbols).into());
         }
         if let Some(unknown) = mode_attribute(unit, symbols) {
-            return Err(lines::resolve(&unknown, &unit.source, symbols).into());
+            return Err(Report::resolve(&unknown, &unit.source.map, symbols).into());
         }
     }
     let is_linked = inputs.len() > 1;

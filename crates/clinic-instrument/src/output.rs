@@ -13,14 +13,13 @@ use crate::Catalogue;
 use crate::catalogue::{Action, Site};
 use crate::codes::OUT_OF_BOUNDS;
 use crate::layout::ElementLayout;
-use crate::lines::{Markers, line_of};
+use crate::lines::line_of;
 use crate::quotes::Written;
 
 pub(crate) struct Output<'a> {
     pub(crate) editor: Editor<'a>,
     pub(crate) catalogue: &'a mut Catalogue,
     program: &'a ProgramView<'a>,
-    markers: Markers,
     written: Option<Written<'a>>,
     variable_numbers: FxHashMap<Id<Variable>, u32>,
 }
@@ -35,7 +34,6 @@ impl<'a> Output<'a> {
             editor: Editor::new(program),
             catalogue,
             program,
-            markers: Markers::new(program.source),
             written: written.map(Written::new),
             variable_numbers: FxHashMap::default(),
         }
@@ -70,7 +68,6 @@ impl<'a> Output<'a> {
                 report.related = std::cmp::max_by_key(trail, report.related, Vec::len);
             }
         }
-        self.markers.apply(&mut report);
         self.written.iter().for_each(|written| written.quote(&mut report));
         report
     }

@@ -6,17 +6,14 @@ use std::ops::Range;
 use clinic_report::{Place, Report};
 use clinic_syntax::{Preprocessed, Source};
 
-use crate::lines::Markers;
-
 /// A unit before its repairs.
 pub(crate) struct Written<'a> {
     source: &'a Preprocessed,
-    markers: Markers,
 }
 
 impl<'a> Written<'a> {
     pub(crate) fn new(source: &'a Preprocessed) -> Self {
-        Self { source, markers: Markers::new(source) }
+        Self { source }
     }
 
     /// Places in the text that a repair has supplied stay as they are.
@@ -31,10 +28,10 @@ impl<'a> Written<'a> {
     }
 
     fn line_of(&self, place: &Place) -> Option<(&'a Source, Range<usize>)> {
-        let (path, line) = self.markers.undo(&place.file, place.line)?;
-        let mut files = self.source.map.inclusions().map(|(_, inclusion)| &*inclusion.source);
-        let file = files.find(|file| file.path().display().to_string() == path)?;
-        Some((file, file.line_range(line)?))
+        self.source.map.inclusions().find_map(|(_, file)| {
+            let line = file.line_presumed_at(&place.file, place.line)?;
+            Some((&*file.source, file.source.line_range(line)?))
+        })
     }
 }
 

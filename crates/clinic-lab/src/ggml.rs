@@ -143,7 +143,7 @@ fn name_of(file: &Path) -> String {
     file.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn options(file: &Path) -> String {
+pub(crate) fn options(file: &Path) -> String {
     let macros = MACROS.iter().filter(|(start, _)| name_of(file).starts_with(start));
     macros.fold(OPTIONS.to_owned(), |options, (_, macros)| format!("{options} {macros}"))
 }

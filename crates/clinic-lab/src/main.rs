@@ -14,11 +14,13 @@ mod repairs;
 mod replays;
 mod rewrites;
 mod stress;
+mod targets;
 mod tools;
 
 use std::path::PathBuf;
 
 use clap::Parser;
+use clinic_os::worker::Parent;
 
 use self::corpus::Corpus;
 
@@ -77,6 +79,11 @@ enum Command {
     Lanes(lanes::Arguments),
     /// Have sixteen threads build, launch and release under the sanitizer, and watch the heap
     Stress(stress::Arguments),
+    /// Derive a built-in target from its real compiler, or compare their verdicts
+    Target(targets::Arguments),
+    /// Do for another command what may crash
+    #[command(hide = true)]
+    Worker { role: String },
     /// Time Clinic beside a peer
     #[command(subcommand)]
     Bench(bench::Benchmark),
@@ -113,6 +120,11 @@ fn main() -> anyhow::Result<()> {
         Command::RepairsHost { device } => repairs::host::serve(&device),
         Command::Lanes(arguments) => lanes::compare(&arguments),
         Command::Stress(arguments) => stress::compare(&arguments),
+        Command::Target(arguments) => targets::run(&arguments),
+        Command::Worker { role } if role == clinic_offline::ROLE => {
+            Ok(clinic_offline::serve(&Parent::connect()?)?)
+        }
+        Command::Worker { .. } => targets::compiler::serve(&Parent::connect()?),
         Command::Bench(benchmark) => bench::run(benchmark),
     }
 }

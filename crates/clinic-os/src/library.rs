@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 
 use rustix::fs::{StatVfsMountFlags, statvfs};
 
+/// The environment variable that lists the folders in which a program looks for libraries first.
+pub const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
+
 /// A library is never unloaded, so its functions stay valid. Drivers do not survive unloading.
 pub struct Library(ManuallyDrop<libloading::Library>);
 

@@ -28,6 +28,8 @@ struct File {
     #[serde(default)]
     levels: Levels,
     #[serde(default)]
+    configurations: Named,
+    #[serde(default)]
     targets: Vec<String>,
     #[serde(default)]
     exclude: Vec<String>,
@@ -46,7 +48,20 @@ struct Section {
     extensions: Vec<String>,
     #[serde(default)]
     levels: Levels,
+    #[serde(default)]
+    configurations: Named,
+    parent: Option<Parent>,
 }
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "a path or a list of paths")]
+enum Parent {
+    One(PathBuf),
+    Several(Vec<PathBuf>),
+}
+
+/// The options of each configuration.
+type Named = BTreeMap<String, String>;
 
 type Levels = BTreeMap<String, Level>;
 
@@ -61,11 +76,14 @@ enum Level {
 }
 
 /// What applies to one file.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Settings {
     pub options: String,
     pub(crate) targets: Vec<Target>,
     pub(crate) extensions: Vec<String>,
+    pub(crate) configurations: Named,
+    /// The program that the file is part of, or the files that come before it.
+    pub(crate) parents: Vec<PathBuf>,
     pub is_excluded: bool,
     /// The `clinic.toml` that these come from.
     pub config: Option<PathBuf>,
@@ -91,6 +109,15 @@ impl Settings {
                 Some(Level::Error) => Severity::Error,
             };
         Some(Report { severity, ..report.clone() })
+    }
+}
+
+impl Parent {
+    fn paths(&self) -> &[PathBuf] {
+        match self {
+            Self::One(path) => std::slice::from_ref(path),
+            Self::Several(paths) => paths,
+        }
     }
 }
 
@@ -120,13 +147,19 @@ impl Config {
                 "it has format version {version}, and this release of Clinic reads version {FORMAT_VERSION}"
             );
         }
-        let File { options, extensions, levels, targets, exclude, files, .. } =
+        let File { options, extensions, levels, configurations, targets, exclude, files, .. } =
             toml::from_str(source.text())?;
-        let mut sections: Vec<_> =
-            [Section { pattern: "**".to_owned(), options, extensions, levels }]
-                .into_iter()
-                .chain(files)
-                .collect();
+        let mut sections: Vec<_> = [Section {
+            pattern: "**".to_owned(),
+            options,
+            extensions,
+            levels,
+            configurations,
+            parent: None,
+        }]
+        .into_iter()
+        .chain(files)
+        .collect();
         let root = real_folder(path);
         // Paths in reports stay as short as those that the user types.
         let working = std::env::current_dir().unwrap_or_default();
@@ -134,6 +167,16 @@ impl Config {
             root.strip_prefix(&working).map_or(root.clone(), |inside| Path::new(".").join(inside));
         for section in &mut sections {
             section.options = relative_to(&section.options, &shown);
+            section
+                .configurations
+                .values_mut()
+                .for_each(|options| *options = relative_to(options, &shown));
+            section.parent = section.parent.take().map(|parent| {
+                let in_place = |path: &PathBuf| {
+                    shown.join(path).strip_prefix(".").map_or(shown.join(path), Path::to_owned)
+                };
+                Parent::Several(parent.paths().iter().map(in_place).collect())
+            });
             section.levels.keys().try_for_each(|code| require_adjustable(code))?;
         }
         let patterns = glob_set(sections.iter().map(|section| &section.pattern))?;
@@ -161,6 +204,8 @@ impl Config {
         for section in matching.into_iter().map(|index| &self.sections[index]) {
             settings.add(&section.options, &section.extensions);
             settings.levels.extend(section.levels.clone());
+            settings.configurations.extend(section.configurations.clone());
+            section.parent.iter().for_each(|parent| settings.parents = parent.paths().to_vec());
         }
         settings
     }

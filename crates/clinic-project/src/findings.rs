@@ -1,26 +1,103 @@
 //! What is found in the inputs.
 
-use std::collections::HashMap;
+use std::cell::LazyCell;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::{Read, stdin};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
 use anyhow::Context;
 use clinic_report::{Place, Report};
-use clinic_rules::{Examination, Job, Submission, examine};
-use clinic_sema::Target;
-use clinic_syntax::{Disk, Source, Workspace, limits};
+use clinic_rules::{Examination, Submission, examine};
+use clinic_sema::Cause;
+use clinic_syntax::embedding::HOLE;
+use clinic_syntax::{Disk, InclusionId, Interner, Source, Workspace, limits, token_texts};
 
 use crate::inputs::{Input, STANDARD_INPUT};
+use crate::{Checker, Neighbours, Overrides};
 
-/// The findings of each input, in order. Each worker reads and lexes a header once.
-pub fn check_all(inputs: &[Input], jobs: Option<NonZeroUsize>) -> Vec<anyhow::Result<Vec<Report>>> {
+/// One program, for all its targets and configurations.
+pub struct Checked {
+    /// The program as it was examined, which may hold more than the file that was asked about.
+    pub source: Rc<Source>,
+    /// The one whose settings it was examined under.
+    pub input: Input,
+    pub reports: Vec<Report>,
+    /// For the first target and configuration.
+    pub examination: Examination,
+    /// The names that the host supplies, whose uses could not be checked.
+    pub host_names: BTreeSet<String>,
+    /// Too much of it is unknown, and its one report says so.
+    pub(crate) is_given_up: bool,
+    pub(crate) undeclared: BTreeMap<String, Undeclared>,
+    /// The macros that its conditions ask about, and that it does not define.
+    pub(crate) tested: BTreeSet<String>,
+}
+
+pub(crate) struct Undeclared {
+    /// Of its first use, in the main file.
+    pub(crate) offset: usize,
+    pub(crate) has_near_match: bool,
+    /// Lines that an `#if` has left out mention it.
+    pub(crate) is_in_skipped_text: bool,
+}
+
+/// What is found in one file.
+pub struct Outcome {
+    pub reports: Vec<Report>,
+    /// What could not be looked at, in a sentence.
+    pub remark: Option<String>,
+}
+
+/// The outcome for each input, in order. Each worker reads and lexes a header once.
+pub fn check_all(
+    inputs: &[Input],
+    overrides: &Overrides,
+    jobs: Option<NonZeroUsize>,
+) -> Vec<anyhow::Result<Outcome>> {
     crate::in_parallel(
         inputs,
         jobs,
-        || Workspace::new(Disk),
-        |workspace, input| input.read(workspace).map(|source| input.examine(workspace, &source).0),
+        || (Workspace::new(Disk), None),
+        |(workspace, neighbours), input| {
+            let (file, neighbours) = (
+                input.read(workspace)?,
+                neighbours.get_or_insert_with(|| Neighbours::new(overrides.clone())),
+            );
+            Checker::new(workspace, neighbours)
+                .check(input, &file)
+                .map(|programs| Outcome::of(&file, programs))
+        },
     )
+}
+
+impl Outcome {
+    pub fn of(file: &Source, programs: Vec<Checked>) -> Self {
+        const NAMES_SHOWN: usize = 6;
+        let names = BTreeSet::from_iter(programs.iter().flat_map(|it| &it.host_names));
+        let mut unknown =
+            Vec::from_iter(names.iter().take(NAMES_SHOWN).map(|name| format!("`{name}`")));
+        unknown.extend(
+            (names.len() > NAMES_SHOWN).then(|| format!("{} more", names.len() - NAMES_SHOWN)),
+        );
+        let has_holes =
+            |it: &Checked| it.source.is_completed_by_host() && it.source.text().contains(HOLE);
+        unknown.extend(programs.iter().any(has_holes).then(|| "a template's values".to_owned()));
+        let remark = match (programs.is_empty(), unknown.is_empty()) {
+            (true, _) => Some("no string holds a kernel".to_owned()),
+            (false, false) => Some(format!(
+                "what depends on {} is not checked, since the host supplies that",
+                unknown.join(", ")
+            )),
+            (false, true) => None,
+        };
+        let mut reports = Reports::default();
+        reports.extend(programs.into_iter().flat_map(|program| program.reports));
+        Self {
+            reports: reports.into_list(),
+            remark: remark.map(|remark| format!("{}: {remark}", file.path().display())),
+        }
+    }
 }
 
 impl Input {
@@ -42,52 +119,77 @@ impl Input {
         source.with_context(|| format!("cannot read {}", self.path.display()))
     }
 
-    /// The input as `clinic_rules::fix` takes it.
-    pub fn job(&self, source: &Rc<Source>) -> Job<'_> {
-        Job {
-            source: source.clone(),
-            options: &self.settings.options,
-            targets: &self.targets,
-            is_wanted: Box::new(|report| self.settings.at_its_level(report).is_some()),
+    /// Each finding has the names of the targets and the configurations that have it.
+    pub(crate) fn examine(&self, workspace: &mut Workspace, source: &Rc<Source>) -> Checked {
+        let (mut reports, mut first) = (Reports::default(), None);
+        let (mut undeclared, mut tested) = (BTreeMap::new(), BTreeSet::new());
+        for configuration in &self.configurations {
+            for target in &self.targets {
+                let program =
+                    Submission { source: source.clone(), options: &configuration.options, target };
+                let examination = examine(workspace, &program);
+                let found =
+                    examination.reports().filter_map(|report| self.settings.at_its_level(report));
+                reports.extend(found.map(|mut report| {
+                    target.name.iter().for_each(|name| report.targets = vec![name.clone()]);
+                    report
+                        .configurations
+                        .extend(Some(configuration.name.clone()).filter(|it| !it.is_empty()));
+                    report
+                }));
+                note_undeclared(&examination, &workspace.symbols, &mut undeclared);
+                tested.extend(examination.queries.iter().map(|(name, _)| name.clone()));
+                first.get_or_insert(examination);
+            }
         }
-    }
-
-    /// The findings for all targets, each with the names of those that have it, and the examination
-    /// for the first.
-    pub fn examine(
-        &self,
-        workspace: &mut Workspace,
-        source: &Rc<Source>,
-    ) -> (Vec<Report>, Examination) {
-        let mut reports = Reports::default();
-        let mut examine_for = |target: &Target| {
-            let program =
-                Submission { source: source.clone(), options: &self.settings.options, target };
-            let examination = examine(workspace, &program);
-            let found =
-                examination.reports().filter_map(|report| self.settings.at_its_level(report));
-            reports.extend(found.map(|report| match &target.name {
-                Some(name) => Report { targets: vec![name.clone()], ..report },
-                None => report,
-            }));
-            examination
-        };
-        let first = examine_for(&self.targets[0]);
-        self.targets[1..].iter().for_each(|target| drop(examine_for(target)));
         let mut reports = reports.into_list();
-        if self.targets.len() > 1 {
-            let files: Vec<_> = reports
+        if self.targets.len() * self.configurations.len() > 1 {
+            let mut files: Vec<_> = reports
                 .iter()
                 .map(|report| report.place.as_ref().map(|place| place.file.clone()))
                 .collect();
-            reports.sort_by_key(|report| {
+            files.dedup();
+            reports.sort_by_cached_key(|report| {
                 let place = report.place.as_ref();
                 let file =
                     files.iter().position(|file| file.as_ref() == place.map(|place| &place.file));
                 (file, place.map(|place| (place.line, place.column)))
             });
         }
-        (reports, first)
+        let examination = first.expect("an input has a target and a configuration");
+        Checked {
+            source: source.clone(),
+            input: self.clone(),
+            reports,
+            examination,
+            host_names: BTreeSet::new(),
+            is_given_up: false,
+            undeclared,
+            tested,
+        }
+    }
+}
+
+fn note_undeclared(
+    examination: &Examination,
+    symbols: &Interner,
+    all: &mut BTreeMap<String, Undeclared>,
+) {
+    let (source, map) = (&examination.unit.source, &examination.unit.source.map);
+    let skipped = LazyCell::new(|| {
+        let texts = source.skipped.iter().filter(|it| it.inclusion >= InclusionId::MAIN);
+        HashSet::<_>::from_iter(
+            texts.flat_map(|it| token_texts(&map[it.inclusion].source.text()[it.range.clone()])),
+        )
+    });
+    for problem in &examination.unit.problems {
+        if let Some(Cause::Undeclared(name) | Cause::UndeclaredFunction(name)) = problem.cause {
+            all.entry(symbols[name].to_owned()).or_insert_with(|| Undeclared {
+                offset: map.reading_order(&map.origin(problem.diagnostic.span))[0].1,
+                has_near_match: problem.diagnostic.has_suggestion(),
+                is_in_skipped_text: skipped.contains(&symbols[name]),
+            });
+        }
     }
 }
 
@@ -110,10 +212,12 @@ impl Reports {
                 continue;
             };
             known.severity = known.severity.max(report.severity);
-            for target in report.targets {
-                if !known.targets.contains(&target) {
-                    known.targets.push(target);
-                }
+            for (all, more) in [
+                (&mut known.targets, report.targets),
+                (&mut known.configurations, report.configurations),
+            ] {
+                let new = Vec::from_iter(more.into_iter().filter(|name| !all.contains(name)));
+                all.extend(new);
             }
         }
     }

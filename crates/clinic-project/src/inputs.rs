@@ -4,10 +4,15 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::anyhow;
+use clinic_embedded::{Content, Language, may_hold_opencl};
 use clinic_sema::Target;
-use walkdir::WalkDir;
+use clinic_syntax::{Disk, Workspace};
+use walkdir::{DirEntry, WalkDir};
 
+use crate::captures::{Builds, Captures};
 use crate::config::{Configs, Settings};
+use crate::configurations::{Configuration, Variation, combine};
+use crate::recording::Recording;
 use crate::targets;
 
 pub(crate) const STANDARD_INPUT: &str = "-";
@@ -18,18 +23,34 @@ pub struct Overrides {
     pub options: String,
     pub targets: Vec<String>,
     pub extensions: Vec<String>,
+    pub variations: Vec<Variation>,
     /// For every file, in place of the nearest `clinic.toml`.
     pub config: Option<PathBuf>,
 }
 
+#[derive(Clone)]
 pub struct Input {
     pub path: PathBuf,
     pub settings: Settings,
     /// At least one.
     pub targets: Vec<Target>,
+    /// At least one.
+    pub(crate) configurations: Vec<Configuration>,
+    /// If the file is a recorded program.
+    pub(crate) recording: Option<Recording>,
 }
 
 impl Input {
+    /// For a program that an application has just built.
+    pub fn of_build(recording: Recording, overrides: &Overrides) -> anyhow::Result<Self> {
+        Gatherer::new(overrides)?.with_recording(Path::new("<source>"), Some(recording))
+    }
+
+    /// The options of its first configuration.
+    pub fn options(&self) -> &str {
+        &self.configurations[0].options
+    }
+
     pub fn new(path: &Path, overrides: &Overrides) -> anyhow::Result<Self> {
         Gatherer::new(overrides)?.input(path)
     }
@@ -39,6 +60,8 @@ impl Input {
             path: path.to_owned(),
             settings: Settings::default(),
             targets: vec![Target::default()],
+            configurations: vec![Configuration { name: String::new(), options: String::new() }],
+            recording: None,
         }
     }
 }
@@ -46,6 +69,7 @@ impl Input {
 struct Gatherer<'a> {
     overrides: &'a Overrides,
     configs: Configs,
+    captures: Captures,
     targets: Vec<Target>,
 }
 
@@ -55,20 +79,48 @@ impl<'a> Gatherer<'a> {
         Ok(Self {
             overrides,
             configs,
+            captures: Captures::default(),
             targets: targets::find_all(&overrides.targets, Path::new(""))?,
         })
     }
 
     fn input(&mut self, path: &Path) -> anyhow::Result<Input> {
-        let mut settings = self.configs.settings(path)?;
+        self.with_recording(path, Recording::beside(path)?)
+    }
+
+    fn with_recording(
+        &mut self,
+        path: &Path,
+        recording: Option<Recording>,
+    ) -> anyhow::Result<Input> {
+        let (mut settings, captured) = (self.configs.settings(path)?, self.captures.builds(path));
+        // What an application has given takes the place of what clinic.toml supposes.
+        let builds = captured.or_else(|| {
+            let recording = recording.as_ref()?;
+            Some(Builds {
+                options: [(String::new(), recording.options.clone())].into(),
+                is_linked: recording.is_linked,
+            })
+        });
+        if let Some(Builds { options, .. }) = &builds {
+            (settings.options, settings.configurations) = match Vec::from_iter(options.values())[..]
+            {
+                [only] => (only.clone(), Default::default()),
+                _ => (String::new(), options.clone()),
+            };
+            settings.parents.clear();
+        }
         settings.add(&self.overrides.options, &self.overrides.extensions);
         let wanted =
             [&self.targets, &settings.targets].into_iter().find(|targets| !targets.is_empty());
         let mut targets = wanted.cloned().unwrap_or_else(|| vec![Target::default()]);
         for target in &mut targets {
             target.capabilities.extend(settings.extensions.iter().cloned());
+            target.makes_object = builds.as_ref().is_some_and(|it| it.is_linked);
         }
-        Ok(Input { path: path.to_owned(), settings, targets })
+        let configurations =
+            combine(&settings.options, &settings.configurations, &self.overrides.variations)?;
+        Ok(Input { path: path.to_owned(), settings, targets, configurations, recording })
     }
 }
 
@@ -94,24 +146,46 @@ pub fn gather(
     Ok((inputs, troubles))
 }
 
+pub(crate) fn is_named_as_opencl(path: &Path) -> bool {
+    path.extension().is_some_and(|it| {
+        ["cl", "clh", "ocl", "opencl"].iter().any(|known| it.eq_ignore_ascii_case(known))
+    })
+}
+
+/// Whether it is a folder of other people's code or of a build's, by the marks that tools leave there.
+pub(crate) fn is_foreign(entry: &DirEntry) -> bool {
+    let has = |mark| entry.path().join(mark).exists();
+    entry.file_type().is_dir()
+        && (entry.file_name() == "node_modules"
+            || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].into_iter().any(has))
+}
+
 fn sources_in(folder: &Path, troubles: &mut Vec<anyhow::Error>) -> Vec<PathBuf> {
-    let is_visible = |entry: &walkdir::DirEntry| {
-        entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
+    let is_own = |entry: &DirEntry| {
+        entry.depth() == 0
+            || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_foreign(entry))
     };
-    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_visible);
+    let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_own);
     let paths = entries
         .filter_map(|entry| entry.map_err(|error| troubles.push(anyhow!("{error}"))).ok())
-        .map(walkdir::DirEntry::into_path);
-    let is_source = |path: &PathBuf| {
-        path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cl"))
-            && !path.is_dir()
+        .map(DirEntry::into_path);
+    let workspace = Workspace::new(Disk);
+    let embeds_opencl = |path: &Path| {
+        let host =
+            Language::of(path).filter(|_| path.is_file()).and_then(|_| workspace.open(path).ok());
+        host.is_some_and(|host| {
+            may_hold_opencl(host.text()) && !Content::of(&host).into_programs().is_empty()
+        })
     };
-    let sources: Vec<_> = paths
-        .filter(is_source)
-        .map(|path| path.strip_prefix(".").map_or(path.clone(), Path::to_owned))
-        .collect();
+    let sources: Vec<_> = (paths
+        .filter(|path| !path.is_dir() && (is_named_as_opencl(path) || embeds_opencl(path))))
+    .map(|path| path.strip_prefix(".").map_or(path.clone(), Path::to_owned))
+    .collect();
     if sources.is_empty() {
-        troubles.push(anyhow!("there is no `.cl` file in {}", folder.display()));
+        troubles.push(anyhow!(
+            "there is no `.cl` file in {}, and no OpenCL C in another",
+            folder.display()
+        ));
     }
     sources
 }

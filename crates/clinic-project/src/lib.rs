@@ -3,15 +3,25 @@
 
 #![forbid(unsafe_code)]
 
+mod captures;
+mod completion;
 mod config;
+mod configurations;
 mod findings;
+mod fixing;
 mod inputs;
 mod neighbours;
 mod parallel;
+mod recording;
+mod survey;
 mod targets;
 
-pub use self::findings::{Reports, check_all};
+pub use self::completion::Checker;
+pub use self::configurations::Variation;
+pub use self::findings::{Checked, Outcome, Reports, check_all};
+pub use self::fixing::fix;
 pub use self::inputs::{Input, Overrides, gather};
 pub use self::neighbours::Neighbours;
 pub use self::parallel::in_parallel;
+pub use self::recording::{BuiltProgram, Recording};
 pub use self::targets::target_names;

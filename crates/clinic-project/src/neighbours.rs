@@ -3,11 +3,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use clinic_rules::Includer;
 use clinic_syntax::Source;
 use walkdir::WalkDir;
 
+use crate::inputs::is_foreign;
+use crate::survey::Survey;
 use crate::{Input, Overrides};
 
 const OF_PROGRAMS: [&str; 3] = ["cl", "ocl", "opencl"];
@@ -23,8 +26,12 @@ const LARGEST: u64 = 4 << 20;
 /// The `#include` lines of the folders that have been searched. Paths are canonical.
 #[derive(Default)]
 pub struct Neighbours {
-    overrides: Overrides,
+    pub(crate) overrides: Overrides,
     searched: HashSet<PathBuf>,
+    /// What lies there, and is not too large to be source.
+    files: BTreeSet<PathBuf>,
+    /// By the top folder of a project.
+    surveys: HashMap<PathBuf, Rc<Survey>>,
     read: HashSet<PathBuf>,
     /// By the name of the included file: the includer, and the path as that has it.
     includes: HashMap<OsString, Vec<(PathBuf, PathBuf)>>,
@@ -62,8 +69,18 @@ impl Neighbours {
         found.into_iter().filter_map(describe).collect()
     }
 
-    /// From the file's folder up to the top of its project, or else to the working folder.
-    fn search_around(&mut self, file: &Path) {
+    /// Of the project that holds `file`.
+    pub(crate) fn survey(&mut self, file: &Path) -> Rc<Survey> {
+        let root = self.search_around(file);
+        let files = self.files.iter().filter(|it| it.starts_with(&root));
+        self.surveys
+            .entry(root.clone())
+            .or_insert_with(|| Rc::new(Survey::new(root.clone(), files.cloned().collect())))
+            .clone()
+    }
+
+    /// From the file's folder up to the top of its project, or else to the working folder, which is returned.
+    fn search_around(&mut self, file: &Path) -> PathBuf {
         let working = std::env::current_dir().and_then(|it| it.canonicalize()).unwrap_or_default();
         let folders = || file.ancestors().skip(1).filter(|folder| folder.is_absolute());
         let top = (folders()
@@ -76,15 +93,21 @@ impl Neighbours {
             }
             let is_new = |entry: &walkdir::DirEntry| {
                 let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-                entry.depth() == 0 || !(is_hidden || self.searched.contains(entry.path()))
+                entry.depth() == 0
+                    || !(is_hidden || is_foreign(entry) || self.searched.contains(entry.path()))
             };
             let entries =
                 WalkDir::new(folder).sort_by_key(|it| it.file_type().is_dir()).into_iter();
             let entries: Vec<_> = entries.filter_entry(is_new).take(left).flatten().collect();
             left -= entries.len();
             entries.iter().for_each(|entry| self.read_includes(entry.path()));
+            let sources = entries
+                .into_iter()
+                .filter(|it| it.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST));
+            self.files.extend(sources.map(walkdir::DirEntry::into_path));
             self.searched.insert(folder.to_owned());
         }
+        folders().nth(top.unwrap_or_default()).unwrap_or(file).to_owned()
     }
 
     /// Notes what a file includes, wherever it lies.

@@ -59,6 +59,8 @@ pub struct Settings {
     pub stops: bool,
     pub capture: Option<Capture>,
     pub profiles: bool,
+    /// Whether the launcher wants each program that is built.
+    pub hears_programs: bool,
     /// What the launcher gave the loaders, by variable: lists of libraries, and perhaps a folder of drivers.
     pub library_lists: Vec<(String, OsString)>,
 }
@@ -68,6 +70,8 @@ pub enum Event {
     /// The layer now stands in front of a process's OpenCL calls.
     Attached,
     Reports(Vec<Report>),
+    /// Under `--check` or `--record`, a program is about to be built.
+    Building(Box<Program>),
     /// Under `--calls`, a call has returned.
     Called(LoggedCall),
     Failed(Box<Failure>),
@@ -87,6 +91,16 @@ pub enum Event {
         process: u32,
         program: String,
     },
+}
+
+/// As the application gives it to `clBuildProgram` or `clCompileProgram`.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Program {
+    pub source: Vec<u8>,
+    pub options: String,
+    pub working_folder: OsString,
+    /// Those of `clCompileProgram`, which has `Some`.
+    pub headers: Option<Vec<(OsString, Vec<u8>)>>,
 }
 
 /// The launcher's answer to an [`Event`].
@@ -129,7 +143,9 @@ impl Event {
             Self::Failed(failure) if failure.gravity == Gravity::Urgent => {
                 vec![failure.report.clone()]
             }
-            Self::Called(_) | Self::Failed(_) | Self::Retried { .. } => Vec::new(),
+            Self::Building(_) | Self::Called(_) | Self::Failed(_) | Self::Retried { .. } => {
+                Vec::new()
+            }
             Self::Attached | Self::Shadow(_) | Self::Timings { .. } => Vec::new(),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clinic_syntax::{Files, Source};
+use clinic_syntax::{Files, Source, token_texts};
 
 use crate::{Place, Report, Severity};
 
@@ -106,6 +106,9 @@ impl<'a> Location<'a> {
     }
 
     fn place(&self, main: &Source, files: &dyn Files) -> Option<Place> {
+        if let Some((line, name)) = self.before_renumbering(main) {
+            return Some(self.on_line(main, line)?.renumbered(name, self.line));
+        }
         let path = Path::new(self.file);
         let path = path.strip_prefix(".").unwrap_or(path);
         // Drivers call the program `<kernel>`, `<source>`, `1`, or by a temporary file of their own.
@@ -119,9 +122,43 @@ impl<'a> Location<'a> {
         if is_internal || (header.is_none() && name.ends_with(".h")) {
             return None;
         }
-        let source = header.as_ref().unwrap_or(main);
-        let start = source.line_range(self.line)?.start
-            + self.column.saturating_sub(1).min(source.text().len());
+        self.on_line(header.as_ref().unwrap_or(main), self.line)
+    }
+
+    /// The line of `main` to which a `#line` gives this place, and the file's name if one has been given.
+    fn before_renumbering(&self, main: &Source) -> Option<(u32, Option<&'a str>)> {
+        let (mut found, mut name) = (None, None);
+        for directive in main.directives() {
+            let words = Vec::from_iter(token_texts(&main.text()[directive.clone()]));
+            let (["#", "line", number, rest @ ..] | ["#", number, rest @ ..]) = &words[..] else {
+                continue;
+            };
+            let Ok(number) = number.parse::<u32>() else { continue };
+            let next = main.line_at(directive.start) + 1;
+            // The directive ends the stretch of the one before it, or of the lines that have their own numbers.
+            let is_earlier = found.map_or(
+                name.is_none() && !self.names_a_file(main) && self.line < next,
+                |(line, _)| line < next,
+            );
+            if is_earlier {
+                break;
+            }
+            name = rest.first().map(|quoted| quoted.trim_matches('"')).or(name);
+            let is_this_file =
+                name.map_or(!Path::new(self.file).is_file(), |name| name == self.file);
+            let line = self.line.checked_sub(number).and_then(|further| next.checked_add(further));
+            found = line.filter(|_| is_this_file).map(|line| (line, name.map(|_| self.file)));
+        }
+        found
+    }
+
+    fn names_a_file(&self, main: &Source) -> bool {
+        main.text().contains(&format!("\"{}\"", self.file))
+    }
+
+    fn on_line(&self, source: &Source, line: u32) -> Option<Place> {
+        let start =
+            source.line_range(line)?.start + self.column.saturating_sub(1).min(source.text().len());
         Some(Place::new(source, start.min(source.text().len())..start + 1, ""))
     }
 }

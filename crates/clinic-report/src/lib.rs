@@ -35,6 +35,9 @@ pub struct Report {
     /// The targets on which this goes wrong, where that is known.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub targets: Vec<String>,
+    /// The configurations in which it is found, if several are checked.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub configurations: Vec<String>,
     /// What `clinic fix` can do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Safety>,
@@ -63,6 +66,25 @@ pub struct Place {
     /// The line, or of a very long one the part that begins at `text_column`.
     pub text: String,
     pub text_column: usize,
+    /// Where it is written, if `#line` has given it another file or line.
+    #[serde(skip)]
+    pub written_at: WrittenAt,
+}
+
+/// It does not travel with a report, so it makes no difference between two places.
+#[derive(Clone, Debug, Default)]
+pub struct WrittenAt(Option<Box<(String, u32)>>);
+
+impl PartialEq for WrittenAt {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Eq for WrittenAt {}
+
+impl std::hash::Hash for WrittenAt {
+    fn hash<H: std::hash::Hasher>(&self, _: &mut H) {}
 }
 
 impl Report {
@@ -86,6 +108,7 @@ impl Report {
             notes: Vec::new(),
             help: None,
             targets: Vec::new(),
+            configurations: Vec::new(),
             fix: None,
             general: None,
         }
@@ -106,11 +129,18 @@ impl Report {
 
     /// The message, with a line for each note and for the help.
     pub fn prose(&self) -> String {
-        let targets =
-            (!self.targets.is_empty()).then(|| format!("\ntargets: {}", self.targets.join(", ")));
+        let scopes = self.scopes().map(|scope| format!("\n{scope}"));
         let notes = self.notes.iter().map(|note| format!("\nnote: {note}"));
         let help = self.help.iter().map(|help| format!("\nhelp: {help}"));
-        std::iter::once(self.message.clone()).chain(notes).chain(targets).chain(help).collect()
+        std::iter::once(self.message.clone()).chain(notes).chain(scopes).chain(help).collect()
+    }
+
+    /// A line for its targets and one for its configurations, where it has them.
+    fn scopes(&self) -> impl Iterator<Item = String> {
+        let lists =
+            [("targets", ", ", &self.targets), ("configurations", "; ", &self.configurations)];
+        let lists = lists.into_iter().filter(|(.., names)| !names.is_empty());
+        lists.map(|(kind, separator, names)| format!("{kind}: {}", names.join(separator)))
     }
 
     /// One line of JSON.
@@ -123,6 +153,9 @@ impl Place {
     /// The bytes `range` of `source`, as far as they lie on their first line.
     pub fn new(source: &Source, range: Range<usize>, label: impl Into<String>) -> Self {
         const CONTEXT: usize = 500;
+        if let Some((file, range)) = source.origin(range.clone()) {
+            return Self::new(&file, range, label);
+        }
         let (text, line) = (source.text(), source.line_at(range.start));
         let whole = source.line_range(line).unwrap_or_default();
         let within = |offset: usize| text.floor_char_boundary(offset.clamp(whole.start, whole.end));
@@ -136,6 +169,18 @@ impl Place {
             label: label.into(),
             text_column: column(shown.start),
             text: text[shown].to_owned(),
+            written_at: WrittenAt(None),
         }
+    }
+
+    /// The same place under the name and number that `#line` gives it.
+    pub fn renumbered(self, file: Option<&str>, line: u32) -> Self {
+        let written_at = WrittenAt(Some(Box::new((self.file.clone(), self.line))));
+        Self { file: file.map_or(self.file, str::to_owned), line, written_at, ..self }
+    }
+
+    /// The file and the line as an editor shows them.
+    pub fn physical(&self) -> (&str, u32) {
+        self.written_at.0.as_deref().map_or((&self.file, self.line), |(file, line)| (file, *line))
     }
 }

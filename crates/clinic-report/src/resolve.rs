@@ -11,7 +11,15 @@ impl Report {
     /// The report stands where the text of a file is, and the macros on the way are related places.
     pub fn resolve(diagnostic: &Diagnostic, map: &SourceMap, symbols: &Interner) -> Self {
         let place = |position: Position, label: &str| {
-            Place::new(&map[position.inclusion].source, position.range, label)
+            let file = &map[position.inclusion];
+            let renumbered = file.renumbered(file.source.line_at(position.range.start));
+            let place = Place::new(&file.source, position.range, label);
+            // A number alone would be taken for a line of the host's file.
+            match renumbered.filter(|(_, name)| name.is_some() || file.source.embedding().is_none())
+            {
+                Some((line, name)) => place.renumbered(name, line),
+                None => place,
+            }
         };
         let trail: Vec<Span> = map.trail(diagnostic.span).collect();
         let in_macros = trail.iter().rev().filter_map(|&step| {

@@ -25,10 +25,9 @@ impl Report {
                     .line_start(first.line as usize)
                     .annotations(annotations)
             });
-        let targets =
-            (!self.targets.is_empty()).then(|| format!("targets: {}", self.targets.join(", ")));
+        let scopes = Vec::from_iter(self.scopes());
         let notes =
-            self.notes.iter().chain(&targets).map(|note| Level::NOTE.message(printable(note)));
+            self.notes.iter().chain(&scopes).map(|note| Level::NOTE.message(printable(note)));
         let help = self.help.iter().map(|help| Level::HELP.message(printable(help)));
         let group = level
             .primary_title(&self.message)

@@ -36,9 +36,18 @@ impl Drop for Handle {
 impl Device {
     /// Builds the text as it is, with no repairs.
     pub fn build(&self, source: &str, options: &str) -> Result<Verdict, Error> {
+        self.verdict(Product::Executable, source, options)
+    }
+
+    /// The same for `clCompileProgram`, which gives no kernels.
+    pub fn compile(&self, source: &str, options: &str) -> Result<Verdict, Error> {
+        self.verdict(Product::Object, source, options)
+    }
+
+    fn verdict(&self, product: Product, source: &str, options: &str) -> Result<Verdict, Error> {
         let context = Context::new(self)?;
         let (_, clinic_build::Verdict { status, log, kernels, .. }) =
-            verbatim(&context.handle, self.handle.id(), Product::Executable, source, options);
+            verbatim(&context.handle, self.handle.id(), product, source, options);
         Ok(Verdict { outcome: if status == 0 { Ok(kernels) } else { Err(status) }, log })
     }
 }

@@ -1,11 +1,12 @@
 //! The language that one program is written in: a target, under the program's options.
 
 use std::collections::BTreeSet;
+use std::ops::RangeBounds;
 
 use clinic_syntax::{Options, Version};
 
 use crate::Target;
-use crate::target::{FEATURES_OF_2_0, Quirk};
+use crate::target::{Exceptions, FEATURES_OF_2_0, PROMOTED_IN_3_1, Quirk};
 use crate::types::{Scalar, Space};
 
 #[derive(Clone)]
@@ -32,12 +33,23 @@ impl<'a> Dialect<'a> {
         let version = target.version(options);
         let offered = target.capabilities.iter().map(String::as_str);
         let mut capabilities: BTreeSet<_> = offered
-            .filter(|name| version == Version::Cl30 || !name.starts_with("__opencl_c_"))
+            .filter(|name| version >= Version::Cl30 || !name.starts_with("__opencl_c_"))
             .collect();
         if version == Version::Cl20 {
             capabilities.extend(FEATURES_OF_2_0);
         }
+        if version >= Version::Cl31 {
+            capabilities.extend(PROMOTED_IN_3_1);
+        }
+        let exceptions = target.compiler.versions.get(&version.max(Version::Cl12).to_string());
+        let listed = |list: fn(&Exceptions) -> &BTreeSet<String>| {
+            exceptions.into_iter().flat_map(list).map(String::as_str)
+        };
+        listed(|it| &it.lacks).for_each(|name| _ = capabilities.remove(name));
+        capabilities.extend(listed(|it| &it.adds));
         let advertised = capabilities.clone();
+        listed(|it| &it.broken).for_each(|name| _ = capabilities.remove(name));
+        capabilities.extend(listed(|it| &it.unadvertised));
         capabilities.retain(|name| !target.compiler.broken.iter().any(|broken| broken == name));
         capabilities.extend(
             target
@@ -64,6 +76,11 @@ impl<'a> Dialect<'a> {
 
     pub(crate) fn has(&self, capability: &str) -> bool {
         self.capabilities.contains(capability)
+    }
+
+    /// Whether the compiler is known to be built on one of these releases of Clang.
+    pub(crate) fn is_clang(&self, releases: impl RangeBounds<u32>) -> bool {
+        self.target.clang_release().is_some_and(|release| releases.contains(&release))
     }
 
     /// What a parameter that is written as an array points into, when it does not say.

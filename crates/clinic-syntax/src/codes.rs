@@ -28,6 +28,10 @@ crate::codes! {
     MACRO_REDEFINED = "macro-redefined";
     /// The program reached its own `#error` or `#warning`.
     ERROR_DIRECTIVE = "error-directive";
+    /// A piece of OpenCL C could not be checked, because only its host knows the rest of the program: its
+    /// braces do not match, it includes a header that the host finds, or no program takes it in under these
+    /// options. `clinic run --check` checks the program as it is built.
+    NOT_CHECKED = "not-checked";
     /// The program exceeds one of Clinic's limits on size, nesting or macro expansion.
     LIMIT = "limit";
 }

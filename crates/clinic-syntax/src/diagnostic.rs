@@ -92,6 +92,10 @@ impl Diagnostic {
         }
     }
 
+    pub fn has_suggestion(&self) -> bool {
+        self.help.as_ref().is_some_and(|help| help.starts_with("did you mean"))
+    }
+
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
     }

@@ -5,6 +5,7 @@
 
 pub mod codes;
 mod diagnostic;
+pub mod embedding;
 mod files;
 mod lexer;
 pub mod limits;

@@ -59,6 +59,43 @@ pub struct Inclusion {
     /// The `#include` or the `-include` that led here.
     pub included_at: Option<Span>,
     pub(crate) start: u32,
+    /// The `#line` directives that were carried out, in order.
+    pub(crate) renumberings: Vec<Renumbering>,
+}
+
+pub(crate) struct Renumbering {
+    /// The line after the directive, and its new number.
+    pub(crate) line: u32,
+    pub(crate) number: u32,
+    /// `None` until a directive has named one.
+    pub(crate) file: Option<Rc<str>>,
+}
+
+impl Inclusion {
+    /// The number that `#line` gives to `line`, and the name of the file, if it gives one.
+    pub fn renumbered(&self, line: u32) -> Option<(u32, Option<&str>)> {
+        let latest =
+            self.renumberings[..self.renumberings.partition_point(|it| it.line <= line)].last()?;
+        Some((latest.number.saturating_add(line - latest.line), latest.file.as_deref()))
+    }
+
+    /// The name of the file and the number of the line by which a compiler knows `line`.
+    pub fn presumed(&self, line: u32) -> (String, u32) {
+        let (number, file) = self.renumbered(line).unwrap_or((line, None));
+        (file.map_or_else(|| self.source.path().display().to_string(), str::to_owned), number)
+    }
+
+    /// The first line that a compiler knows by this name and number.
+    pub fn line_presumed_at(&self, file: &str, number: u32) -> Option<u32> {
+        let renumbered = self
+            .renumberings
+            .iter()
+            .filter_map(|it| it.line.checked_add(number.checked_sub(it.number)?));
+        [number]
+            .into_iter()
+            .chain(renumbered)
+            .find(|&line| self.presumed(line) == (file.to_owned(), number))
+    }
 }
 
 /// One use of a macro.
@@ -103,8 +140,14 @@ impl SourceMap {
     pub(crate) fn include(&mut self, source: Rc<Source>, included_at: Option<Span>) -> InclusionId {
         let start = self.next_in_files;
         self.next_in_files += source.text().len() as u32 + 1;
-        self.inclusions.push(Inclusion { source, included_at, start });
+        self.inclusions.push(Inclusion { source, included_at, start, renumberings: Vec::new() });
         InclusionId(self.inclusions.len() as u32 - 1)
+    }
+
+    pub(crate) fn renumber(&mut self, inclusion: InclusionId, mut new: Renumbering) {
+        let all = &mut self.inclusions[inclusion.0 as usize].renumberings;
+        new.file = new.file.or_else(|| all.last()?.file.clone());
+        all.push(new);
     }
 
     /// Records a use of the macro whose tokens span `body`, and returns how far to move them.

@@ -17,10 +17,12 @@ pub enum Version {
     Cl12 = 120,
     Cl20 = 200,
     Cl30 = 300,
+    Cl31 = 310,
 }
 
 impl Version {
-    pub const ALL: [Self; 5] = [Self::Cl10, Self::Cl11, Self::Cl12, Self::Cl20, Self::Cl30];
+    pub const ALL: [Self; 6] =
+        [Self::Cl10, Self::Cl11, Self::Cl12, Self::Cl20, Self::Cl30, Self::Cl31];
 }
 
 impl fmt::Display for Version {
@@ -180,7 +182,7 @@ impl Options {
                     span,
                     format!("`{name}` is not a version of OpenCL C"),
                 )
-                .help("Clinic reads CL1.0, CL1.1, CL1.2, CL2.0 and CL3.0"),
+                .help("Clinic reads CL1.0, CL1.1, CL1.2, CL2.0, CL3.0 and CL3.1"),
             ),
         }
     }
@@ -213,6 +215,25 @@ pub fn relative_to(options: &str, folder: &Path) -> String {
         });
     }
     rebased.join(" ")
+}
+
+/// `options` followed by `more`, whose macros take the place of those with the same names.
+pub fn overridden(options: &str, more: &str) -> String {
+    let name = |word: &str| word.split(['=', '(']).next().unwrap_or_default().to_owned();
+    let defined = Options::parse(more).macros.into_iter();
+    let defined = Vec::from_iter(
+        defined.map(|(MacroOption::Define(it) | MacroOption::Undefine(it))| name(&it.text)),
+    );
+    let mut text = options.to_owned();
+    for option in Options::parse(options).macros.iter().rev() {
+        if let MacroOption::Define(word) = option
+            && defined.contains(&name(&word.text))
+            && let Some(flag) = options[..word.range.start].rfind("-D")
+        {
+            text.replace_range(flag..word.range.end, "");
+        }
+    }
+    format!("{} {more}", text.trim()).trim().to_owned()
 }
 
 fn path_flag(word: &str) -> Option<&'static str> {

@@ -2,10 +2,14 @@
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use std::rc::Rc;
+
+use crate::embedding::{self, Change, Embedding, HOLE};
 use crate::limits;
 use crate::outline::{Piece, PieceKind, outline};
 
@@ -14,6 +18,8 @@ use crate::outline::{Piece, PieceKind, outline};
 pub struct Encoding {
     characters: &'static encoding_rs::Encoding,
     has_mark: bool,
+    /// The text comes from an editor that counts the mark as a character of the first line.
+    shows_mark: bool,
     /// Lines end in a carriage return alone.
     has_bare_returns: bool,
 }
@@ -52,6 +58,12 @@ pub struct Source {
     encoding: Encoding,
     pieces: OnceCell<Vec<Piece>>,
     line_starts: OnceCell<Vec<u32>>,
+    /// Of the text as it was before any edit.
+    embedding: Option<Rc<Embedding>>,
+    /// Since then.
+    changes: OnceCell<Vec<Change>>,
+    /// What the host defines when it runs. `None` for a program that is whole.
+    host_names: Option<Rc<BTreeSet<String>>>,
 }
 
 impl Source {
@@ -62,10 +74,14 @@ impl Source {
             encoding: Encoding {
                 characters: encoding_rs::UTF_8,
                 has_mark: false,
+                shows_mark: false,
                 has_bare_returns: false,
             },
             pieces: OnceCell::new(),
             line_starts: OnceCell::new(),
+            embedding: None,
+            changes: OnceCell::new(),
+            host_names: None,
         }
     }
 
@@ -89,13 +105,82 @@ impl Source {
         let has_bare_returns = memchr::memchr_iter(b'\r', text.as_bytes())
             .any(|offset| text.as_bytes().get(offset + 1) != Some(&b'\n'));
         let text = if has_bare_returns { replace_lone(&text, '\r', "\n") } else { text };
-        let encoding = Encoding { characters, has_mark, has_bare_returns };
+        let encoding = Encoding { characters, has_mark, shows_mark: false, has_bare_returns };
         Ok(Self { encoding, ..Self::new(path, text) })
+    }
+
+    /// The text of an editor's buffer.
+    pub fn of_buffer(path: impl Into<PathBuf>, text: &str) -> Self {
+        let path = path.into();
+        let mut source = Self::decode(&path, text.into()).unwrap_or_else(|_| Self::new(path, text));
+        source.encoding.shows_mark = source.encoding.has_mark;
+        source
+    }
+
+    /// What an editor counts before the start of the text.
+    pub fn lead_in_buffer(&self) -> &'static str {
+        if self.encoding.shows_mark { "\u{feff}" } else { "" }
     }
 
     /// The same file with other text.
     pub fn with_text(&self, text: String) -> Self {
-        Self { encoding: self.encoding, ..Self::new(&self.path, text) }
+        let (embedding, host_names) = (self.embedding.clone(), self.host_names.clone());
+        Self { encoding: self.encoding, embedding, host_names, ..Self::new(&self.path, text) }
+    }
+
+    /// A program whose text lies in other files. Headers are looked for beside `path`.
+    pub fn embedded(path: impl Into<PathBuf>, embedding: Embedding) -> Self {
+        let source = Self::new(path, embedding.text());
+        Self { embedding: Some(Rc::new(embedding)), ..source }
+    }
+
+    /// The same as a program that its host completes, with these names and by filling its holes.
+    pub fn with_host_names(&self, names: BTreeSet<String>) -> Self {
+        Self { host_names: Some(Rc::new(names)), ..self.with_text(self.text.clone()) }
+    }
+
+    pub fn is_completed_by_host(&self) -> bool {
+        self.host_names.is_some()
+    }
+
+    /// Whether only the host knows what `name` stands for.
+    pub fn leaves_to_host(&self, name: &str) -> bool {
+        self.host_names.as_ref().is_some_and(|names| name.contains(HOLE) || names.contains(name))
+    }
+
+    pub fn embedding(&self) -> Option<&Embedding> {
+        self.embedding.as_deref()
+    }
+
+    /// The files in which the text is written, which is this one unless it is embedded.
+    pub fn files(self: &Rc<Self>) -> Vec<&Rc<Self>> {
+        let Some(embedding) = self.embedding() else { return vec![self] };
+        let mut files = Vec::from_iter(embedding.segments().iter().map(|segment| &segment.file));
+        files.dedup_by(|this, that| Rc::ptr_eq(this, that));
+        files
+    }
+
+    /// How an embedded program has been edited.
+    pub fn changes(&self) -> &[Change] {
+        self.changes.get_or_init(|| match self.embedding() {
+            Some(original) if original.text() != self.text => {
+                embedding::changes(original.text(), &self.text)
+            }
+            _ => Vec::new(),
+        })
+    }
+
+    /// The file in which `range` is written, and the bytes there, unless that is this one.
+    pub fn origin(&self, range: Range<usize>) -> Option<(Rc<Self>, Range<usize>)> {
+        let (embedding, changes) = (self.embedding()?, self.changes());
+        let unedited = |offset: usize| match changes
+            [..changes.partition_point(|it| it.new.start < offset)]
+            .last()
+        {
+            Some(change) => change.old.end + offset.saturating_sub(change.new.end),
+            None => offset,
+        };
+        embedding.origin(unedited(range.start)..unedited(range.end)).map(|it| (it.file, it.range))
     }
 
     pub fn path(&self) -> &Path {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, ValueEnum};
-use clinic_project::{Input, Overrides};
+use clinic_project::{Input, Overrides, Variation};
 use clinic_syntax::options::quote;
 
 use crate::compare::Compare;
@@ -25,7 +25,7 @@ pub(crate) enum Command {
     Check(Check),
     /// Repair what `check` finds, in the files themselves. Needs no driver
     Fix(Fix),
-    /// Ask a real driver to build a file, and map its log to files and lines
+    /// Ask a real driver, or a vendor's compiler, to build a file, and map its log to files and lines
     Build(Build),
     /// Run an unmodified program, repairing its OpenCL builds and explaining those that fail
     Run(Run),
@@ -75,17 +75,20 @@ pub(crate) struct Fix {
 
 #[derive(Args)]
 pub(crate) struct Sources {
-    /// Files, folders to search for `.cl` files, or `-` for standard input
+    /// Files of OpenCL C, Python, C, C++ or Rust, folders to search for them, or `-` for standard input
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) options: BuildOptions,
-    /// nvidia, amd, intel, apple, mesa, pocl, all, or a profile from `clinic devices --save`
+    /// nvidia, amd, intel, intel-cpu, apple, adreno, mali, mesa, pocl, all, or a profile from `clinic devices --save`
     #[arg(long = "target", value_name = "NAME", value_parser = TargetName, hide_possible_values = true)]
     pub(crate) targets: Vec<String>,
     /// Assume that the device has this extension, such as cl_intel_subgroups
     #[arg(long = "extension", value_name = "NAME")]
     pub(crate) extensions: Vec<String>,
+    /// Take each value of a macro in turn; an empty one leaves it undefined
+    #[arg(long, value_name = "NAME=A,B,C")]
+    pub(crate) vary: Vec<Variation>,
     /// Use this file for every path, not the nearest clinic.toml
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
@@ -104,6 +107,7 @@ impl Sources {
             options: self.options.text(),
             targets: self.targets.clone(),
             extensions: self.extensions.clone(),
+            variations: self.vary.clone(),
             config: self.config.clone(),
         }
     }
@@ -115,14 +119,26 @@ pub(crate) struct Build {
     pub(crate) file: PathBuf,
     #[command(flatten)]
     pub(crate) options: BuildOptions,
-    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU]
+    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU].
+    /// With --target, a GPU such as gfx906 or dg2
     #[arg(long, value_name = "SEL")]
     pub(crate) device: Option<String>,
+    /// Use this vendor's compiler, which needs no device, and list what each kernel takes
+    #[arg(long, value_name = "NAME")]
+    pub(crate) target: Option<OfflineTarget>,
     /// Print the driver's log as it is
     #[arg(long, conflicts_with = "format")]
     pub(crate) raw: bool,
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(crate) enum OfflineTarget {
+    /// ROCm's compiler
+    Amd,
+    /// Intel's ocloc
+    Intel,
 }
 
 #[derive(Args)]
@@ -136,7 +152,7 @@ pub(crate) struct Explain {
 
 /// Takes any text, since a target may be a path, and offers a shell the built-in names.
 #[derive(Clone)]
-struct TargetName;
+pub(crate) struct TargetName;
 
 impl TypedValueParser for TargetName {
     type Value = String;

@@ -12,18 +12,20 @@ use crate::{FOUND, TROUBLE};
 
 pub(crate) fn check(arguments: &Check) -> anyhow::Result<ExitCode> {
     let (inputs, mut troubles) = arguments.sources.gather()?;
-    let (mut reports, mut files) = (Reports::default(), 0);
-    for checked in check_all(&inputs, arguments.jobs) {
+    let (mut reports, mut remarks, mut files) = (Reports::default(), Vec::new(), 0);
+    for checked in check_all(&inputs, &arguments.sources.overrides(), arguments.jobs) {
         match checked {
             Ok(found) => {
                 files += 1;
-                reports.extend(found);
+                reports.extend(found.reports);
+                remarks.extend(found.remark);
             }
             Err(trouble) => troubles.push(trouble),
         }
     }
     let reports = reports.into_list();
     output::findings(stdout(), arguments.sources.format, &reports, &troubles)?;
+    remarks.iter().for_each(|remark| output::remark(&clinic_report::printable(remark)));
     troubles.iter().for_each(output::trouble);
     let errors = reports.iter().filter(|report| report.is_error()).count();
     if arguments.sources.format == Findings::Text && (files > 0 || troubles.is_empty()) {

@@ -46,7 +46,7 @@ fn result(report: &Report) -> Value {
         "message": message(&report.prose()),
         "locations": Value::from_iter(report.place.iter().map(location)),
         "relatedLocations": Value::from_iter(related),
-        "properties": { "targets": report.targets, "fix": report.fix },
+        "properties": { "targets": report.targets, "configurations": report.configurations, "fix": report.fix },
     })
 }
 

@@ -9,6 +9,9 @@ use crate::launch::{self, Launch};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Role {
+    /// Runs ROCm's compiler for `build`
+    #[command(name = clinic_offline::ROLE)]
+    Comgr,
     /// Tries a library for `doctor`
     #[command(name = clinic_doctor::machine::ROLE)]
     Doctor,
@@ -23,6 +26,7 @@ pub(crate) enum Role {
 pub(crate) fn serve(role: &Role) -> anyhow::Result<ExitCode> {
     let parent = Parent::connect().context("a worker takes its orders from another command")?;
     match role {
+        Role::Comgr => clinic_offline::serve(&parent)?,
         Role::Doctor => clinic_doctor::machine::serve(&parent)?,
         Role::Launch(arguments) => launch::serve(arguments, &parent)?,
         Role::Runner => clinic_tune::runner::serve(&parent)?,

@@ -10,6 +10,7 @@ mod store;
 use std::time::SystemTime;
 
 use clinic_build::{Verdict, is_rejection};
+use clinic_protocol::{Event, Program};
 use clinic_syntax::Overlay;
 use opencl_sys::*;
 
@@ -39,6 +40,9 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
         Some(program) if program.is_source => program,
         other => return build_binary(driver, launcher, other.as_deref(), request),
     };
+    if launcher.settings().hears_programs {
+        guarded(|| launcher.send(&Event::Building(Box::new(describe(driver, request)))));
+    }
     let mut earlier = program.builds();
     if cx.model.has_dependants(program.id) {
         // The driver cannot know of the kernels that a stand-in has.
@@ -62,6 +66,25 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
         guarded(|| recipe::record_build(driver, launcher, &program, request, &devices, start));
     }
     result
+}
+
+fn describe(driver: &'static dyn Driver, request: &BuildRequest) -> Program {
+    let file = |header: &Header| {
+        (
+            clinic_os::path::from_bytes(header.name.to_bytes()).into(),
+            driver.source_of(header.program),
+        )
+    };
+    Program {
+        source: driver.source_of(request.program),
+        options: request.options_text().to_string(),
+        working_folder: std::env::current_dir().unwrap_or_default().into(),
+        headers: if let BuildStep::Compile(headers) = request.step {
+            Some(headers.iter().map(file).collect())
+        } else {
+            None
+        },
+    }
 }
 
 /// A binary cannot be repaired, and keeps the recipe that it came with.

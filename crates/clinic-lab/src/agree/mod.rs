@@ -1,7 +1,7 @@
 //! The differential test against Clang.
 
 mod builtins;
-mod mutants;
+pub(crate) mod mutants;
 
 use std::path::Path;
 use std::rc::Rc;
@@ -46,7 +46,10 @@ pub(crate) fn run(survey: &Survey) -> anyhow::Result<()> {
         );
     }
     for version in Version::ALL.into_iter().filter(|&version| {
-        has(Part::Builtins) && (survey.has_all_versions || version == Version::default())
+        // Clang 15 is older than OpenCL C 3.1.
+        has(Part::Builtins)
+            && version < Version::Cl31
+            && (survey.has_all_versions || version == Version::default())
     }) {
         failures.extend(builtins::compare(version).err());
     }
@@ -89,7 +92,7 @@ fn whole_files(corpus: &Corpus) -> anyhow::Result<()> {
     Ok(())
 }
 
-fn workspace() -> Workspace {
+pub(crate) fn workspace() -> Workspace {
     Workspace::new(Disk)
 }
 
@@ -109,7 +112,7 @@ pub(crate) fn clang_error(file: &Path, case: &Case) -> anyhow::Result<Option<Str
     Ok((!output.status.success()).then(|| message.to_owned()))
 }
 
-fn clinic_errors(
+pub(crate) fn clinic_errors(
     workspace: &mut Workspace,
     source: Rc<Source>,
     options: &str,

@@ -59,54 +59,81 @@ struct Outcome {
     disagreement: Option<String>,
 }
 
-/// `None` if the file is no good as it is.
 fn try_mutant(
     workspace: &mut Workspace,
     case: &Case,
     seed: u64,
 ) -> anyhow::Result<Option<Outcome>> {
-    let (source, options, target) =
-        (workspace.open(&case.path)?, case.option_string(), Target::default());
-    let unit = analyse(workspace, source.clone(), &Options::parse(&options), &target);
-    let (text, map) = (source.text(), &unit.source.map);
-    let all: Vec<_> = token_ranges(text).collect();
-    if all.is_empty() || unit.problems.iter().any(|problem| problem.diagnostic.is_error()) {
+    let target = Target::default();
+    let Some(Mutant { text, change }) = Mutant::new(workspace, case, &target, seed)? else {
         return Ok(None);
-    }
-    // Most changes go where the parser will meet them; the rest may hit a directive or skipped text.
-    let mut random = Rng::with_seed(seed);
-    let parsed = std::iter::repeat_with(|| {
-        map.position(unit.source.tokens[random.usize(..unit.source.tokens.len())].loc.into())
-    });
-    let parsed = parsed
-        .take(2000)
-        .find(|position| position.inclusion == InclusionId::MAIN)
-        .map(|position| position.range);
-    let place = parsed
-        .filter(|_| random.u8(..5) > 0)
-        .unwrap_or_else(|| all[random.usize(..all.len())].clone());
-    let replacement = replacement(text, &place, &all, &mut random);
-    let mutant = format!("{} {replacement} {}", &text[..place.start], &text[place.end..]);
-
+    };
     let file = tempfile::Builder::new().suffix(".cl").tempfile()?;
-    std::fs::write(&file, &mutant)?;
+    std::fs::write(&file, &text)?;
     let clang = clang_error(file.path(), case)?;
-    let mutant = Rc::new(Source::new(file.path(), mutant));
-    let errors = clinic_errors(workspace, mutant.clone(), &options, &target);
-    let disagreement = difference(&clang, &errors).map(|difference| {
+    let errors = clinic_errors(
+        workspace,
+        Rc::new(Source::new(file.path(), text)),
+        &case.option_string(),
+        &target,
+    );
+    let disagreement =
+        difference(&clang, &errors).map(|difference| format!("  {change}\n    {difference}"));
+    Ok(Some(Outcome { is_rejected: clang.is_some(), errors: errors.len(), disagreement }))
+}
+
+pub(crate) struct Mutant {
+    pub(crate) text: String,
+    /// In words, with the changed line.
+    pub(crate) change: String,
+}
+
+impl Mutant {
+    /// `None` if the file is no good as it is.
+    pub(crate) fn new(
+        workspace: &mut Workspace,
+        case: &Case,
+        target: &Target,
+        seed: u64,
+    ) -> anyhow::Result<Option<Self>> {
+        let (source, options) = (workspace.open(&case.path)?, case.option_string());
+        let unit = analyse(workspace, source.clone(), &Options::parse(&options), target);
+        let (text, map) = (source.text(), &unit.source.map);
+        let all: Vec<_> = token_ranges(text).collect();
+        if all.is_empty() || unit.problems.iter().any(|problem| problem.diagnostic.is_error()) {
+            return Ok(None);
+        }
+        // Most changes go where the parser will meet them; the rest may hit a directive or skipped text.
+        let mut random = Rng::with_seed(seed);
+        let parsed = std::iter::repeat_with(|| {
+            map.position(unit.source.tokens[random.usize(..unit.source.tokens.len())].loc.into())
+        });
+        let parsed = parsed
+            .take(2000)
+            .find(|position| position.inclusion == InclusionId::MAIN)
+            .map(|position| position.range);
+        let place = parsed
+            .filter(|_| random.u8(..5) > 0)
+            .unwrap_or_else(|| all[random.usize(..all.len())].clone());
+        let replacement = replacement(text, &place, &all, &mut random);
+        let mutant = source.with_text(format!(
+            "{} {replacement} {}",
+            &text[..place.start],
+            &text[place.end..]
+        ));
         let line = mutant.line_at(place.start);
         let shown: String = mutant.text()[mutant.line_range(line).unwrap_or_default()]
             .trim()
             .chars()
             .take(160)
             .collect();
-        format!(
-            "  {}:{line}: `{}` became `{replacement}`\n    {shown}\n    {difference}",
+        let change = format!(
+            "{}:{line}: `{}` became `{replacement}`\n    {shown}",
             case.path.display(),
             &text[place]
-        )
-    });
-    Ok(Some(Outcome { is_rejected: clang.is_some(), errors: errors.len(), disagreement }))
+        );
+        Ok(Some(Self { text: mutant.text().to_owned(), change }))
+    }
 }
 
 fn replacement(text: &str, place: &Range<usize>, all: &[Range<usize>], random: &mut Rng) -> String {

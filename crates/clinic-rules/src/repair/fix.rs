@@ -22,6 +22,8 @@ const PASSES: usize = 4;
 pub struct Job<'a> {
     pub source: Rc<Source>,
     pub options: &'a str,
+    /// Those of the program's other configurations, for which the repairs must be right too.
+    pub other_options: Vec<&'a str>,
     pub targets: &'a [Target],
     /// Whether the user cares about a finding.
     pub is_wanted: Box<dyn Fn(&Report) -> bool + 'a>,
@@ -168,8 +170,12 @@ impl Fixer<'_> {
         let has_headers = includers.iter().any(|(path, _)| !self.programs.contains(path));
         let may_share = jobs.len() > 1 && (has_headers || !self.included.is_empty());
         let given = jobs.iter().filter(|_| may_share);
-        let mut programs: Vec<_> =
-            given.map(|job| (job.source.clone(), job.options, Some(job.targets))).collect();
+        let mut programs: Vec<_> = given
+            .flat_map(|job| {
+                let all = [job.options].into_iter().chain(job.other_options.iter().copied());
+                all.map(|options| (job.source.clone(), options, Some(job.targets)))
+            })
+            .collect();
         let others =
             includers.iter().flat_map(|(_, all)| all).filter_map(|includer| match includer {
                 Includer::Program(path, options) if is_safe && !self.programs.contains(path) => {
@@ -236,7 +242,9 @@ impl Fixer<'_> {
     fn fix(&mut self, job: &Job) {
         let path = self.path_of(job);
         let purpose = Purpose::Fix {
-            is_included: self.included.contains(&path) || is_named_as_header(&path),
+            is_included: self.included.contains(&path)
+                || is_named_as_header(&path)
+                || job.source.is_completed_by_host(),
         };
         let main = self.fixed.files.get(&path).unwrap_or(&job.source).clone();
         let mut original = Draft::new(main, job.options, Drafts::new(), purpose);
@@ -277,7 +285,32 @@ impl Fixer<'_> {
 
     /// Repairs all that is wanted, but for the findings with the codes `left_out`.
     fn attempt(&mut self, job: &Job, original: &Draft, left_out: &[&str]) -> Draft {
-        let (allowed, endless) = (self.allowed, &self.endless);
+        let all =
+            Vec::from_iter([job.options].into_iter().chain(job.other_options.iter().copied()));
+        let mut allowed = self.allowed;
+        if allowed == Safety::Unsafe && all.len() > 1 {
+            // An unsafe repair rests on one configuration, so it is made only if all ask for the same.
+            let mut texts = all.iter().map(|options| {
+                let files = self.repaired(job, original, &[options], allowed, left_out).files;
+                Vec::from_iter(files.values().map(|file| file.text().to_owned()))
+            });
+            let first = texts.next();
+            if texts.any(|other| Some(other) != first) {
+                allowed = Safety::Safe;
+            }
+        }
+        self.repaired(job, original, &all, allowed, left_out)
+    }
+
+    fn repaired(
+        &mut self,
+        job: &Job,
+        original: &Draft,
+        configurations: &[&str],
+        allowed: Safety,
+        left_out: &[&str],
+    ) -> Draft {
+        let endless = &self.endless;
         let wants = &|finding: &Finding, _: &Repair| {
             let report = &finding.report;
             report.fix.is_some_and(|safety| safety <= allowed)
@@ -287,20 +320,31 @@ impl Fixer<'_> {
                 && (job.is_wanted)(report)
         };
         let mut draft = original.clone();
-        for target in job.targets {
+        for (options, target) in
+            configurations.iter().flat_map(|it| job.targets.iter().map(move |target| (it, target)))
+        {
+            (*options).clone_into(&mut draft.options);
             draft.settle(
                 self.workspace,
                 target,
                 Policy { wants, may_expand: allowed == Safety::Unsafe },
             );
         }
+        draft.options.clone_from(&original.options);
         write_supplies(&mut draft, self.workspace);
         draft
     }
 
     /// The errors that the edits bring to this build, or if they must be safe, to one with another `-D`.
     fn regressions(&mut self, job: &Job, before: &Draft, after: &Draft) -> Vec<Report> {
-        let errors = new_errors(self.workspace, [before, after], job.targets);
+        let mut errors = new_errors(self.workspace, [before, after], job.targets);
+        for options in &job.other_options {
+            errors.extend(new_errors(
+                self.workspace,
+                [&before.under(options), &after.under(options)],
+                job.targets,
+            ));
+        }
         if !errors.is_empty() || self.allowed == Safety::Unsafe {
             return errors;
         }

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use clinic_syntax::{
-    Directive, DirectiveKind, InclusionId, Options, Position, Preprocessed, Source, token_texts,
+    Directive, DirectiveKind, Inclusion, InclusionId, Options, Position, Preprocessed,
 };
 
 /// The whole program, and its options without the paths that it no longer needs.
@@ -77,30 +77,15 @@ fn with_markers(
     header: InclusionId,
     (includer, offset): (InclusionId, usize),
 ) -> String {
-    let marker =
-        |inclusion: InclusionId, offset| line_marker(&source.map[inclusion].source, offset);
+    let marker = |inclusion: InclusionId, offset| line_marker(&source.map[inclusion], offset);
     format!("{}{}\n\n{}", marker(header, 0), written_out(source, header), marker(includer, offset))
 }
 
 /// The directive that gives `offset` the file and the line that the file's own `#line`s give it.
-pub(super) fn line_marker(file: &Source, offset: usize) -> String {
-    let (line, name) = presumed_place(file, offset);
-    format!("#line {line} {name}\n")
-}
-
-/// That line, and the name of that file in quotes.
-pub(crate) fn presumed_place(file: &Source, offset: usize) -> (u32, String) {
-    let path = file.path().to_string_lossy();
-    let mut name =
-        format!("\"{}\"", path.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"));
-    let mut line = file.line_at(offset);
-    for directive in file.directives().take_while(|directive| directive.end <= offset) {
-        let words: Vec<_> = token_texts(&file.text()[directive.clone()]).collect();
-        let ["#", "line", number, rest @ ..] = &words[..] else { continue };
-        let Ok(number) = number.parse::<u32>() else { continue };
-        let lines_since = file.line_at(offset).saturating_sub(file.line_at(directive.start) + 1);
-        line = number.saturating_add(lines_since);
-        name = rest.first().map_or(name, |&quoted| quoted.to_owned());
-    }
-    (line, name)
+pub(super) fn line_marker(file: &Inclusion, offset: usize) -> String {
+    let (name, line) = file.presumed(file.source.line_at(offset));
+    format!(
+        "#line {line} \"{}\"\n",
+        name.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n")
+    )
 }

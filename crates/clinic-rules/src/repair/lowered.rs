@@ -61,7 +61,7 @@ impl Lines<'_> {
         match gap {
             Some(0) => " ".to_owned(),
             Some(gap) if !renumbers(gap) => "\n".repeat(gap as usize),
-            _ => format!("\n{}", line_marker(file, offset)),
+            _ => format!("\n{}", line_marker(&map[origin.inclusion], offset)),
         }
     }
 }

@@ -20,7 +20,6 @@ use clinic_report::Safety;
 use clinic_sema::tree::Tokens;
 use clinic_syntax::{InclusionId, Position};
 
-pub(crate) use self::flatten::presumed_place;
 pub(crate) use self::place::{Placer, is_typed};
 use crate::emulation::Supplies;
 use crate::rules::supplies::lowering::Assumptions;

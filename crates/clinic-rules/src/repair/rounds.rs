@@ -59,8 +59,11 @@ impl Draft {
     }
 
     pub(super) fn with_option(&self, option: &str) -> Self {
-        let options = format!("{} {option}", self.options);
-        Self::new(self.main.clone(), &options, self.files.clone(), self.purpose)
+        self.under(&format!("{} {option}", self.options))
+    }
+
+    pub(super) fn under(&self, options: &str) -> Self {
+        Self::new(self.main.clone(), options, self.files.clone(), self.purpose)
     }
 
     pub(super) fn examine(&self, workspace: &mut Workspace, target: &Target) -> Examination {

@@ -77,6 +77,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
             suits_builtin_better(context, call) && !own.contains(&name) && is_valid_c(context, call)
         };
         let disputed = context.calls(id).into_iter().find(is_disputed);
+        let is_refused = is_refused && !context.target.has(Quirk::BuiltinsCanBeHidden);
         let mut clash = clash(function.name, is_refused);
         if let Some((call, _)) = disputed {
             clash = clash.related(context.span(context.expr(call).tokens), "this could call either").note(

@@ -1,8 +1,8 @@
 use clinic_sema::Target;
-use clinic_syntax::options::{STANDARD_FLAGS, Word};
+use clinic_syntax::options::{MacroOption, STANDARD_FLAGS, Word};
 use clinic_syntax::{Diagnostic, Options, closest};
 
-use crate::context::Context;
+use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
@@ -46,6 +46,7 @@ const OF_MEANING: &[&str] = &[",-D", ",-I", ",-U", ",-cl-", ",-f", ",-include", 
 const HELP: &str = "pass it only to the drivers that know it; others refuse the build";
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
+    findings.extend(of_the_language(context).map(Remark::from));
     let mut flags =
         context.options.flags.iter().filter(|flag| flag.standard().is_none()).peekable();
     while let Some(flag) = flags.next() {
@@ -76,6 +77,31 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         };
         findings.extend(remark.case_of(UNKNOWN_OPTION).only_where(context, refuses));
     }
+}
+
+/// The options that choose the language or remove a macro, which a target refuses and no repair can leave out.
+fn of_the_language(context: &Context) -> impl Iterator<Item = Diagnostic> {
+    let (options, target) = (context.options, context.target);
+    let is_too_late = target
+        .standards
+        .last()
+        .is_some_and(|&latest| latest < options.version && options.names_version);
+    let standard =
+        options.flags.iter().rfind(|flag| flag.standard().is_some()).filter(|_| is_too_late);
+    let standard = standard
+        .map(|flag| (flag.span(), format!("the target has no OpenCL C {}", options.version)));
+    let removals = options.macros.iter().filter_map(|option| match option {
+        MacroOption::Undefine(name)
+            if target.compiler.refused_options.iter().any(|it| it == "-U") =>
+        {
+            Some((name.span(), "`-U` is not a standard build option".to_owned()))
+        }
+        _ => None,
+    });
+    // A real driver is asked, since it may take more than it advertises.
+    let refused =
+        standard.into_iter().chain(removals).filter(|_| context.purpose == Purpose::Report);
+    refused.map(|(span, message)| Diagnostic::error(FOREIGN_OPTION, span, message))
 }
 
 fn foreign(context: &Context, flag: &Word, value: Option<&Word>, is_standard: bool) -> Remark {

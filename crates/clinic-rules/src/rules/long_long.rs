@@ -1,10 +1,11 @@
-use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind};
+use clinic_sema::target::Quirk;
+use clinic_sema::tree::{Constant, Declarator, Expr, ExprKind, Role};
 use clinic_sema::types::Scalar;
 use clinic_sema::{Cause, Id};
 use clinic_syntax::{Diagnostic, Keyword, TokenKind as Op};
 
 use super::c_library;
-use crate::context::Context;
+use crate::context::{Context, Purpose};
 use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
@@ -94,7 +95,11 @@ fn wide_type(context: &Context, declarator: &Declarator) -> Option<Remark> {
     };
     let word = context.specifier(declarator, &[Keyword::Long])?;
     let message = format!("`{}` has 128 bits in OpenCL C", wide.name());
-    let too_wide = Diagnostic::warning(LONG_LONG, context.span(word), message)
+    let aborts = context.target.has(Quirk::NoWideIntegers)
+        && context.purpose == Purpose::Report
+        && declarator.role == Role::Object;
+    let new = if aborts { Diagnostic::error } else { Diagnostic::warning };
+    let too_wide = new(LONG_LONG, context.span(word), message)
         .help(format!("write `{meant}`, which has 64 bits on every device"));
     Some(Remark::new(too_wide, Some(narrowing(context, wide.name(), meant, Edit::remove(word)))))
 }

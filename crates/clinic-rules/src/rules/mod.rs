@@ -20,6 +20,7 @@ mod incompatible_pointer;
 mod index_out_of_range;
 mod inline_linkage;
 pub(crate) mod integer_remainder;
+mod linkage;
 pub(crate) mod long_long;
 mod memory_limit;
 mod misaligned_cast;
@@ -91,6 +92,7 @@ static RULES: &[Rule] = &[
     Rule(index_out_of_range::ALL, &[Behaviour(index_out_of_range::check)]),
     Rule(inline_linkage::ALL, &[Portability(inline_linkage::check)]),
     Rule(integer_remainder::ALL, &[Explaining(integer_remainder::check)]),
+    Rule(linkage::ALL, &[Portability(linkage::check)]),
     Rule(long_long::ALL, &[Portability(long_long::check)]),
     Rule(memory_limit::ALL, &[Portability(memory_limit::check)]),
     Rule(misaligned_cast::ALL, &[Behaviour(misaligned_cast::check)]),

@@ -263,6 +263,12 @@ impl<'a> Context<'a> {
         if word.kind != TokenKind::Identifier {
             return None;
         }
+        if self.is_hosts(self.spelling(token)) {
+            return Some(Variation {
+                word: self.spelling(token).to_owned(),
+                cause: super::Cause::Host,
+            });
+        }
         if matches!(self.token(token.saturating_sub(1)).kind, TokenKind::Dot | TokenKind::Arrow) {
             let mut members = self.syntax().members.get(&word.symbol)?.iter();
             return members.find_map(|&member| self.declaration_variation(member, None, from));

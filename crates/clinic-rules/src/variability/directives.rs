@@ -206,13 +206,19 @@ impl<'a> Context<'a> {
     /// Why, at `site`, `name` may be another macro than it is now, or one where it is none.
     pub(super) fn macro_variation(&self, name: &str, site: Spot) -> Option<Variation> {
         let directives = self.directives();
-        let cause = directives.given.contains(name).then_some(Cause::Options).or_else(|| {
-            let definitions = directives.definitions.get(name)?.iter();
-            definitions
-                .filter(|definition| !self.are_exclusive(definition.at, site))
-                .find_map(|definition| self.absence(definition.at, site))
-        })?;
+        let cause = (directives.given.contains(name).then_some(Cause::Options))
+            .or(self.is_hosts(name).then_some(Cause::Host))
+            .or_else(|| {
+                let definitions = directives.definitions.get(name)?.iter();
+                definitions
+                    .filter(|definition| !self.are_exclusive(definition.at, site))
+                    .find_map(|definition| self.absence(definition.at, site))
+            })?;
         Some(Variation { word: name.to_owned(), cause })
+    }
+
+    pub(super) fn is_hosts(&self, name: &str) -> bool {
+        self.source.map[InclusionId::MAIN].source.leaves_to_host(name)
     }
 
     /// Whether the macro is defined in a file that other programs may include.

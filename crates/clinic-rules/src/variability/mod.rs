@@ -38,6 +38,7 @@ pub(crate) struct Variation {
 #[derive(Clone)]
 enum Cause {
     Options,
+    Host,
     /// With the text of the directive.
     Condition(String),
     /// With the path of the header.
@@ -49,6 +50,7 @@ impl fmt::Display for Variation {
         write!(formatter, "`{}` ", self.word)?;
         match &self.cause {
             Cause::Options => write!(formatter, "comes from the build options"),
+            Cause::Host => write!(formatter, "comes from the host program"),
             Cause::Condition(directive) => write!(formatter, "depends on `{directive}`"),
             Cause::Includer(header) => write!(formatter, "depends on what includes {header}"),
         }

@@ -51,7 +51,13 @@ fn repair_with(
 /// The files that `fix --unsafe` changes, as they become.
 fn fix_with(headers: &[(&str, &str)], text: &str, options: &str) -> Vec<String> {
     let source = Rc::new(Source::new("main.cl", text));
-    let job = Job { source, options, targets: &[Target::default()], is_wanted: Box::new(|_| true) };
+    let job = Job {
+        source,
+        options,
+        other_options: Vec::new(),
+        targets: &[Target::default()],
+        is_wanted: Box::new(|_| true),
+    };
     let fixed = fix(
         &mut Workspace::new(headers.iter().copied().collect::<Overlay>()),
         &[job],

@@ -24,8 +24,13 @@ impl Program {
 
     fn fixed(&self) -> Self {
         let (source, options) = (Rc::new(Source::new("main.cl", &self.main)), self.options);
-        let job =
-            Job { source, options, targets: &[Target::default()], is_wanted: Box::new(|_| true) };
+        let job = Job {
+            source,
+            options,
+            other_options: Vec::new(),
+            targets: &[Target::default()],
+            is_wanted: Box::new(|_| true),
+        };
         let mut workspace = Workspace::new(Overlay::from_iter([("h.h", self.header.clone())]));
         let files = fix(&mut workspace, &[job], Safety::Safe).files;
         let text = |name: &str, old: &String| {

@@ -33,6 +33,9 @@ const COMPARE_EXPLICIT: &str =
 const DEVICE_SCOPE: Gate = Gate::Has("__opencl_c_atomic_scope_device");
 const DEFAULTS: Gate = Gate::Both(&Gate::Has("__opencl_c_atomic_order_seq_cst"), &DEVICE_SCOPE);
 
+const LONGS: &[Scalar] = &[Scalar::Long, Scalar::ULong];
+const BASE_64: &str = "cl_khr_int64_base_atomics";
+
 #[rustfmt::skip]
 pub(super) const FAMILIES: &[Family] = &[
     family("mem_fence read_mem_fence write_mem_fence", VOID, &[UINT]),
@@ -45,9 +48,13 @@ pub(super) const FAMILIES: &[Family] = &[
     family("wait_group_events", VOID, &[INT, Pointer(Qualifiers::NONE, &[Private], &EVENT)]),
     family("prefetch", VOID, &[FROM_GLOBAL, Size]).over(NUMBERS, ANY_LANES),
 
-    family("atom_dec atom_inc", T, &[CELL]).over(WORDS, SCALAR),
-    family("atom_add atom_and atom_max atom_min atom_or atom_sub atom_xchg atom_xor", T, &[CELL, T]).over(WORDS, SCALAR),
-    family("atom_cmpxchg", T, &[CELL, T, T]).over(WORDS, SCALAR),
+    family("atom_dec atom_inc", T, &[CELL]).over(INT_AND_UINT, SCALAR),
+    family("atom_dec atom_inc", T, &[CELL]).over(LONGS, SCALAR).needs(BASE_64),
+    family("atom_add atom_and atom_max atom_min atom_or atom_sub atom_xchg atom_xor", T, &[CELL, T]).over(INT_AND_UINT, SCALAR),
+    family("atom_add atom_sub atom_xchg", T, &[CELL, T]).over(LONGS, SCALAR).needs(BASE_64),
+    family("atom_and atom_max atom_min atom_or atom_xor", T, &[CELL, T]).over(LONGS, SCALAR).needs("cl_khr_int64_extended_atomics"),
+    family("atom_cmpxchg", T, &[CELL, T, T]).over(INT_AND_UINT, SCALAR),
+    family("atom_cmpxchg", T, &[CELL, T, T]).over(LONGS, SCALAR).needs(BASE_64),
     family("atomic_dec atomic_inc", T, &[CELL]).over(INT_AND_UINT, SCALAR),
     family("atomic_add atomic_and atomic_max atomic_min atomic_or atomic_sub atomic_xor", T, &[CELL, T]).over(INT_AND_UINT, SCALAR),
     family("atomic_xchg", T, &[CELL, T]).over(&[Int, UInt, Float], SCALAR),

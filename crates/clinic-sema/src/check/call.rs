@@ -358,9 +358,7 @@ impl Checker<'_> {
             ["__builtin_amdgcn_", "__builtin_r600_", "__builtin_IB_", "__nvvm_"]
                 .iter()
                 .any(|prefix| text.starts_with(prefix));
-        if is_target_specific
-            && self.dialect.target.compiler.builtins.iter().any(|own| text.starts_with(own))
-        {
+        if self.dialect.target.compiler.builtins.iter().any(|own| text.starts_with(own)) {
             return;
         }
         if ["__builtin_", "__sync_", "__atomic_"].iter().any(|prefix| text.starts_with(prefix))

@@ -4,6 +4,7 @@ use clinic_syntax::Diagnostic;
 
 use super::{Checker, Operand, Place};
 use crate::codes::{ADDRESS_SPACE, INCOMPATIBLE_POINTER, TYPE_MISMATCH, UNAVAILABLE};
+use crate::target::Quirk;
 use crate::tree::{Constant, Expr, ExprKind};
 use crate::types::{Opaque, Scalar, Space, Type, TypeKind};
 use crate::{Cause, Destination, Id, Problem};
@@ -56,7 +57,8 @@ impl Checker<'_> {
     #[cold]
     pub(crate) fn require_half(&mut self, usage: &str, place: impl Place + Copy) {
         let is_offered = self.dialect.has_scalar(Scalar::Half);
-        if is_offered && self.is_enabled("cl_khr_fp16", place) {
+        let needs_no_pragma = self.dialect.target.has(Quirk::HalfWithoutPragma);
+        if is_offered && (needs_no_pragma || self.is_enabled("cl_khr_fp16", place)) {
             return;
         }
         let storage = "compute in `float`, and move values with `vload_half` and `vstore_half`";
@@ -188,6 +190,12 @@ impl Checker<'_> {
                 )
                 .label(mismatch)
                 .help("add the qualifier to the receiving pointer"),
+            Fit::OtherPointee if self.dialect.is_clang(22..) => self
+                .error(INCOMPATIBLE_POINTER, value, mismatch)
+                .help(format!("if the other type is meant, cast the pointer to {expected}")),
+            Fit::No if self.dialect.is_clang(..15) && self.is_pointer_and_integer(value.ty, to) => {
+                self.warning(TYPE_MISMATCH, value, mismatch).note("later compilers refuse this")
+            }
             Fit::OtherSign | Fit::OtherPointee => self
                 .warning(INCOMPATIBLE_POINTER, value, mismatch)
                 .help(format!("if the other type is meant, cast the pointer to {expected}")),
@@ -196,6 +204,13 @@ impl Checker<'_> {
             }
         };
         Problem { diagnostic: self.with_destination(diagnostic, destination), cause }
+    }
+
+    fn is_pointer_and_integer(&self, this: Type, that: Type) -> bool {
+        let holds = |pointer, integer| {
+            self.types.pointee(pointer).is_some() && self.types.is_integer(integer)
+        };
+        holds(this, that) || holds(that, this)
     }
 
     /// Adds the usual way to get from one type to another, if there is one.

@@ -81,7 +81,9 @@ impl Checker<'_> {
     /// Whether only the device knows how a value of this type is stored.
     pub(super) fn is_device_only(&self, ty: Type, is_size: bool) -> bool {
         match self.types.kind(ty) {
-            TypeKind::Pointer(_) => self.dialect.version < Version::Cl20,
+            TypeKind::Pointer(_) => {
+                self.dialect.version < Version::Cl20 || self.dialect.is_clang(..17)
+            }
             TypeKind::Opaque(Opaque::Event | Opaque::ReserveId) => true,
             _ => is_size || ty.unqualified() == Type::BOOL,
         }

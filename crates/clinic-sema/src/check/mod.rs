@@ -13,6 +13,7 @@ mod convert;
 mod derive;
 mod extended;
 mod function;
+mod holes;
 mod initializer;
 mod kernel;
 mod literal;
@@ -26,7 +27,7 @@ mod unary;
 mod variable;
 
 use clinic_syntax::{
-    Code, Diagnostic, Interner, PragmaKind, Preprocessed, Span, Symbol, SymbolMap, limits,
+    Code, Diagnostic, Interner, Loc, PragmaKind, Preprocessed, Span, Symbol, SymbolMap, limits,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -65,6 +66,7 @@ pub(crate) struct Checker<'a> {
     problems: Vec<Problem>,
     /// Names whose declaration may have been lost to a syntax error.
     forgiven: FxHashSet<Symbol>,
+    uncertain_tokens: FxHashSet<Loc>,
     builtins: Arena<Builtin>,
     chosen_forms: FxHashMap<overload::Key, Id<Signature>>,
     /// Built-in functions with their forms for `half`, on a device without them.
@@ -115,6 +117,7 @@ impl<'a> Checker<'a> {
         dialect: &'a Dialect<'a>,
     ) -> Self {
         let mut checker = Self {
+            uncertain_tokens: holes::uncertain_tokens(source, symbols),
             source,
             symbols,
             dialect,
@@ -214,7 +217,7 @@ impl<'a> Checker<'a> {
     #[cold]
     pub(crate) fn report(&mut self, problem: impl Into<Problem>) {
         let problem = problem.into();
-        if self.is_muted || self.has_stopped {
+        if self.is_muted || self.has_stopped || self.may_be_cured_by_host(&problem) {
             return;
         }
         self.errors += usize::from(problem.counts_towards_limit());

@@ -58,7 +58,14 @@ impl Checker<'_> {
         for &opaque in &Opaque::ALL[..if is_modern { Opaque::ALL.len() } else { 2 }] {
             self.predeclare_type(opaque.name(), Type::opaque(opaque), false);
         }
-        for &(name, value) in ENUMERATORS {
+        // Functions of sub-groups take a scope in every version.
+        let is_declared = |(name, _): &&(&str, _)| match *name {
+            "memory_order_seq_cst" if self.dialect.is_clang(14..) => {
+                self.dialect.has("__opencl_c_atomic_order_seq_cst")
+            }
+            _ => is_modern || !name.starts_with("memory_order"),
+        };
+        for &(name, value) in Vec::from_iter(ENUMERATORS.iter().filter(is_declared)) {
             let value = self.tree.constants.push(Constant::Integer(value));
             let symbol = self.symbols.intern(name);
             self.bind(symbol, None, Entity::Enumerator { value, ty: Type::INT, token: None });

@@ -38,6 +38,8 @@ impl Checker<'_> {
             ty = Type::ERROR;
         } else if ty.unqualified() == Type::HALF {
             self.require_half("a `half` parameter", name);
+        } else if matches!(self.types.kind(ty), TypeKind::Block(_)) {
+            self.complain(INVALID_DECLARATION, name, "a parameter cannot be a block");
         } else if ty.is_void() {
             self.complain(INVALID_DECLARATION, name, "a parameter cannot be `void`");
             ty = Type::ERROR;
@@ -265,6 +267,15 @@ impl Checker<'_> {
         (variable.ty, variable.initializer, variable.value) = (ty, initializer, value);
     }
 
+    /// Only in a function can one sampler be a copy of another.
+    fn may_initialise_sampler(&self, initializer: Id<Expr>, storage: Storage) -> bool {
+        let value = self.tree.written(initializer);
+        match self.type_of(value).unqualified() {
+            Type::SAMPLER => storage == Storage::Automatic,
+            ty => !self.types.is_integer(ty) || self.evaluate(value).is_some(),
+        }
+    }
+
     fn check_initializer(
         &mut self,
         name: Symbol,
@@ -300,6 +311,15 @@ impl Checker<'_> {
                 )
                 .help("call `atomic_init`"),
             );
+        } else if ty.unqualified() == Type::SAMPLER
+            && !self.may_initialise_sampler(initializer, storage)
+        {
+            let variable = self.error(
+                NOT_CONSTANT,
+                initializer,
+                "a sampler is made of constants such as `CLK_FILTER_NEAREST`",
+            );
+            self.report(variable.help("repeat the constants, or pass the sampler as an argument"));
         } else if storage != Storage::Automatic
             && let Some(part) = self.find_variable_part(initializer)
         {

@@ -70,6 +70,7 @@ impl Parser<'_> {
                 attributes.group_size = is_required.then_some(size).or(attributes.group_size);
             }
             "intel_reqd_sub_group_size" => {
+                attributes.for_kernel = Some(token);
                 attributes.sub_group_size = self.parenthesised(Self::positive_argument)?
             }
             "vec_type_hint" => {

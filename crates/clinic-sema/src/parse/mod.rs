@@ -16,6 +16,7 @@ use clinic_syntax::{Keyword, PragmaKind, Symbol, Token, TokenKind, Version, limi
 
 use crate::Id;
 use crate::check::{Checker, Entity};
+use crate::target::Quirk;
 use crate::tree::{Expr, Name, Stmt, Tokens};
 
 pub(crate) fn program(check: Checker<'_>) -> Checker<'_> {
@@ -140,7 +141,9 @@ impl Parser<'_> {
             Keyword::Pipe if self.check.dialect.version < Version::Cl20 => false,
             // Clang leaves `asm` and `typeof` to the program, and other drivers do not.
             Keyword::Asm | Keyword::Typeof => {
+                let is_plain = || !self.check.text(self.peek(ahead).symbol).starts_with('_');
                 meaning().is_none()
+                    && !(self.check.dialect.target.has(Quirk::NoGnuKeywords) && is_plain())
                     && (next().kind == TokenKind::OpenParen || next().keyword().is_some())
             }
             _ if !self.has_misused_keyword => true,
@@ -233,6 +236,15 @@ impl Parser<'_> {
                     "this pragma must stand just before a loop",
                 );
                 self.check.report(misplaced.related(next.loc, "this is not a loop"));
+            } else if self.check.dialect.is_clang(..19)
+                && matches!(&*pragma.text, "unroll 0" | "unroll (0)")
+            {
+                let zero = clinic_syntax::Diagnostic::error(
+                    crate::codes::SYNTAX,
+                    pragma.span,
+                    "this compiler cannot unroll 0 times",
+                );
+                self.check.report(zero.help("write `#pragma unroll 1`"));
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The words before a declarator: storage, qualifiers and the base type.
 
-use clinic_syntax::{Keyword, TokenKind};
+use clinic_syntax::{Diagnostic, Keyword, TokenKind};
 
 use super::words::Words;
 use super::{Parsed, Parser};
@@ -113,7 +113,7 @@ impl Parser<'_> {
                     && let Some(Entity::Typedef { ty, is_size, aligned, token }) =
                         self.check.names.get(self.token.symbol) =>
                 {
-                    words.named = Some(ty);
+                    (words.named, words.is_typedef) = (Some(ty), true);
                     (specifiers.base.is_size, specifiers.base.type_alignment) = (is_size, aligned);
                     specifiers.base.typedef = token;
                     let word = self.bump_name();
@@ -146,7 +146,8 @@ impl Parser<'_> {
     #[cold]
     fn unknown_specifier(&mut self, words: &mut Words, specifiers: &mut Specifiers) -> Parsed<()> {
         self.check.unknown_type(Name { symbol: self.token.symbol, token: self.position });
-        if !self.at_type(1) {
+        // Of two unknown words, the first is a macro such as `INLINE`.
+        if !self.at_type(1) && !self.at_unknown_type(1) {
             words.named = Some(Type::ERROR);
         } else if let Some(meant) = Keyword::closest(self.check.text(self.token.symbol))
             && (matches!(meant, Keyword::Typedef | Keyword::Kernel) || qualifier(meant).is_some())
@@ -299,11 +300,14 @@ impl Parser<'_> {
             return Type::ERROR;
         };
         if !words.has_type() && !self.at(TokenKind::Semicolon) && !self.at(TokenKind::Invalid) {
-            self.check.report(
-                self.check
-                    .warning(IMPLICIT_INT, self.position, "this declaration has no type")
-                    .help("write `int` if that is meant"),
-            );
+            let new = if self.check.dialect.is_clang(16..) {
+                Diagnostic::error
+            } else {
+                Diagnostic::warning
+            };
+            let implicit =
+                new(IMPLICIT_INT, self.check.span(self.position), "this declaration has no type");
+            self.check.report(implicit.help("write `int` if that is meant"));
         }
         if let Some(token) = words.pipe {
             if !self.check.dialect.has(PIPES) {
@@ -312,6 +316,16 @@ impl Parser<'_> {
             ty = self.check.types.intern(TypeKind::Pipe(ty.unqualified(), Access::Read));
         }
         if let Some((access, token)) = words.access {
+            if words.is_typedef
+                && matches!(self.check.types.kind(ty), TypeKind::Image(_, own) if own != access)
+            {
+                let message = "the typedef has given this image another access qualifier";
+                self.check.report(
+                    self.check
+                        .error(INVALID_DECLARATION, token, message)
+                        .note("one that names none is `read_only`"),
+                );
+            }
             ty = self.with_access(ty, access, token);
         }
         self.check.qualify(ty, words.qualifiers, start)

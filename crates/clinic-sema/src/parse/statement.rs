@@ -270,7 +270,14 @@ impl Parser<'_> {
             let label = self.finish(kind, name.token);
             self.statements.push(label);
         }
-        let marked = self.body();
+        // Later releases of Clang take these from C23.
+        let marked = match (self.at(TokenKind::CloseBrace), self.check.dialect) {
+            (true, dialect) if dialect.is_clang(16..) => self.recovering(|_| Ok(StmtKind::Empty)),
+            (false, dialect) if dialect.is_clang(18..) && self.at_type(0) => {
+                self.recovering(Self::block_item)
+            }
+            _ => self.body(),
+        };
         self.statements.push(marked);
         Ok(StmtKind::Labelled(self.take_statements(first)))
     }

@@ -7,6 +7,7 @@ use crate::types::{Access, Qualifiers, Scalar, Type};
 pub(super) struct Words {
     /// A typedef, tag or other type that takes no `long` or `unsigned`.
     pub(super) named: Option<Type>,
+    pub(super) is_typedef: bool,
     pub(super) arithmetic: Option<Scalar>,
     pub(super) is_unsigned: Option<bool>,
     pub(super) is_short: bool,

@@ -47,6 +47,9 @@ pub struct Compiler {
     /// The version that it reads without `-cl-std`, if that is not 1.2.
     #[serde(with = "profile::optional_version", skip_serializing_if = "Option::is_none")]
     pub default_standard: Option<Version>,
+    /// The version as which it reads all earlier ones.
+    #[serde(with = "profile::optional_version", skip_serializing_if = "Option::is_none")]
+    pub least_standard: Option<Version>,
     /// Capabilities that work although they have no macro. Features work from OpenCL C 2.0 on.
     pub unadvertised: Vec<String>,
     /// Capabilities that do not work although they have a macro.
@@ -62,6 +65,24 @@ pub struct Compiler {
     /// Standard options that it refuses.
     pub refused_options: Vec<String>,
     pub quirks: Vec<Quirk>,
+    /// By the version of OpenCL C, such as `1.2`. Those before 1.2 are like it.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub versions: BTreeMap<String, Exceptions>,
+}
+
+/// How a compiler's capabilities differ under one version of OpenCL C.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Exceptions {
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub lacks: BTreeSet<String>,
+    /// Features that it has, with their macros, although that version knows none.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub adds: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub broken: BTreeSet<String>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub unadvertised: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -79,6 +100,15 @@ pub enum Quirk {
     SplitsQuotedPaths,
     /// Headers are looked for in the working folder before the `-I` folders.
     WorkingFolderFirst,
+    /// `half` needs no pragma.
+    HalfWithoutPragma,
+    /// `asm` and `typeof` are keywords only with their underscores.
+    NoGnuKeywords,
+    /// It aborts on `long long`.
+    NoWideIntegers,
+    /// A program's function hides the built-in one with the same name and parameters.
+    BuiltinsCanBeHidden,
+    NoRecursion,
 }
 
 const KHRONOS_EXTENSIONS: &[&str] = &[
@@ -126,6 +156,19 @@ pub(crate) const FEATURES_OF_2_0: &[&str] = &[
     "__opencl_c_work_group_collective_functions",
 ];
 
+/// Part of OpenCL C 3.1, and optional before.
+pub(crate) const PROMOTED_IN_3_1: &[&str] = &[
+    "__opencl_c_integer_dot_product_input_4x8bit",
+    "__opencl_c_integer_dot_product_input_4x8bit_packed",
+    "__opencl_c_subgroups",
+    "cl_khr_extended_bit_ops",
+    "cl_khr_integer_dot_product",
+    "cl_khr_subgroup_extended_types",
+    "cl_khr_subgroup_rotate",
+    "cl_khr_subgroup_shuffle",
+    "cl_khr_subgroup_shuffle_relative",
+];
+
 const FEATURES_OF_3_0: &[&str] = &["__opencl_c_fp64", "__opencl_c_int64", "__opencl_c_subgroups"];
 
 impl Default for Target {
@@ -160,7 +203,14 @@ impl Target {
 
     /// The version of OpenCL C that a program is read as.
     pub fn version(&self, options: &Options) -> Version {
-        self.compiler.default_standard.filter(|_| !options.names_version).unwrap_or(options.version)
+        let Compiler { default_standard, least_standard, .. } = self.compiler;
+        let named = default_standard.filter(|_| !options.names_version).unwrap_or(options.version);
+        named.max(least_standard.unwrap_or(named))
+    }
+
+    /// The release of Clang that the compiler is built on, where that is known.
+    pub fn clang_release(&self) -> Option<u32> {
+        self.macros.get("__clang_major__")?.as_ref()?.parse().ok()
     }
 
     pub fn has(&self, quirk: Quirk) -> bool {

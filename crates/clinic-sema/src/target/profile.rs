@@ -10,12 +10,19 @@ use super::{Compiler, Target};
 
 const FORMAT_VERSION: u32 = 1;
 
+/// How the names of the macros begin that tell one release of a compiler, or one of its GPUs, from another.
+const OF_ONE_RELEASE: [&str; 5] =
+    ["__clang_", "__VERSION__", "__OPENCL_VERSION__", "__AMDGCN_WAVEFRONT", "CL_DEVICE_"];
+
 /// Each with what the names of its platforms hold.
-const BUILT_IN: [(&str, &[&str]); 6] = [
+const BUILT_IN: [(&str, &[&str]); 9] = [
     (include_str!("nvidia.toml"), &["NVIDIA"]),
     (include_str!("amd.toml"), &["AMD"]),
     (include_str!("intel.toml"), &["Intel"]),
+    (include_str!("intel-cpu.toml"), &["Intel"]),
     (include_str!("apple.toml"), &["Apple"]),
+    (include_str!("adreno.toml"), &["QUALCOMM"]),
+    (include_str!("mali.toml"), &["ARM Platform"]),
     (include_str!("mesa.toml"), &["rusticl", "Clover"]),
     (include_str!("pocl.toml"), &["Portable Computing Language"]),
 ];
@@ -32,6 +39,8 @@ struct Profile {
     capabilities: BTreeSet<String>,
     #[serde(default)]
     macros: BTreeMap<String, String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    operators: BTreeMap<String, i64>,
     #[serde(default)]
     compiler: Compiler,
 }
@@ -83,8 +92,14 @@ impl Target {
             name.starts_with(|first: char| !first.is_ascii_digit())
                 && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
         };
-        if let Some(name) =
-            profile.capabilities.iter().chain(profile.macros.keys()).find(|name| !is_name(name))
+        let added = profile.compiler.versions.values().flat_map(|exceptions| &exceptions.adds);
+        profile.compiler.versions.keys().try_for_each(|name| version(name).map(drop))?;
+        if let Some(name) = profile
+            .capabilities
+            .iter()
+            .chain(profile.macros.keys())
+            .chain(added)
+            .find(|name| !is_name(name))
         {
             return Err(format!("`{name}` cannot be the name of a macro"));
         }
@@ -101,6 +116,11 @@ impl Target {
             local_memory: profile.local_memory,
             constant_memory: profile.constant_memory,
             macros: profile.macros.into_iter().map(|(name, value)| (name, Some(value))).collect(),
+            operators: profile
+                .operators
+                .into_iter()
+                .map(|(question, answer)| (question, answer.into()))
+                .collect(),
             compiler: profile.compiler,
             ..Self::new(profile.capabilities, profile.address_bits)
         })
@@ -118,6 +138,11 @@ impl Target {
             constant_memory: self.constant_memory,
             capabilities: self.capabilities.clone(),
             macros: macros.collect(),
+            operators: self
+                .operators
+                .iter()
+                .map(|(question, &answer)| (question.clone(), answer as i64))
+                .collect(),
             compiler: self.compiler.clone(),
         };
         toml::to_string_pretty(&profile).expect("a profile holds only strings and numbers")
@@ -125,10 +150,13 @@ impl Target {
 
     /// A real device, with the compiler of the built-in target for its platform.
     pub fn of_device(device: Description) -> Self {
-        let vendor = BUILT_IN
-            .iter()
-            .position(|(_, platforms)| platforms.iter().any(|name| device.platform.contains(name)))
-            .map(|index| &known()[index]);
+        let of_platform = BUILT_IN.iter().zip(known());
+        let mut vendors = of_platform.filter(|((_, platforms), _)| {
+            platforms.iter().any(|name| device.platform.contains(name))
+        });
+        // Intel has another compiler for its processors.
+        let vendor = if device.is_cpu { vendors.next_back() } else { vendors.next() }
+            .map(|(_, target)| target);
         let is_offered = |version: &Version| {
             let number = *version as u32;
             device.standards.iter().any(|packed| {
@@ -144,13 +172,25 @@ impl Target {
         compiler.default_standard.take_if(|version| !standards.contains(version));
         // A later release of the driver may have them.
         compiler.broken.retain(|name| !device.capabilities.contains(name));
+        for exceptions in compiler.versions.values_mut() {
+            exceptions.adds.retain(|name| device.capabilities.contains(name));
+            // What is lacking under the latest version is lacking only on the device that was measured.
+            exceptions.lacks.retain(|name| {
+                vendor.is_some_and(|it| it.offers(name)) || !device.capabilities.contains(name)
+            });
+        }
+        // The device's compiler may be of any release.
+        let mut macros = vendor.map(|vendor| vendor.macros.clone()).unwrap_or_default();
+        macros.retain(|name, _| {
+            !OF_ONE_RELEASE.iter().any(|start| name.starts_with(start)) || name == "__clang__"
+        });
         Self {
             name: Some(device.name),
             is_cpu: device.is_cpu,
             standards,
             local_memory: device.local_memory,
             constant_memory: device.constant_memory,
-            macros: vendor.map(|vendor| vendor.macros.clone()).unwrap_or_default(),
+            macros,
             compiler,
             ..Self::new(device.capabilities, device.address_bits)
         }

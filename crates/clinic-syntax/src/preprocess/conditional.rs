@@ -2,8 +2,8 @@
 
 use super::{Preprocessor, Query};
 use crate::codes::{INVALID_DIRECTIVE, UNTERMINATED};
-use crate::outline::PieceKind;
-use crate::{Diagnostic, Loc, Symbol, Token};
+use crate::outline::{Piece, PieceKind};
+use crate::{Diagnostic, Loc, Position, Symbol, Token};
 
 pub(super) struct Conditional {
     opened_at: Loc,
@@ -96,15 +96,21 @@ impl Preprocessor<'_> {
     /// Moves to the directive that ends the current group.
     fn skip_group(&mut self) {
         let Some(file) = self.open_files.last_mut() else { return };
-        let mut inner = 0usize;
-        for piece in &file.source.pieces()[file.next_piece..] {
+        let (mut inner, rest) = (0usize, &file.source.pieces()[file.next_piece..]);
+        let is_inside = |piece: &&Piece| {
             match piece.kind {
-                PieceKind::Else | PieceKind::Endif if inner == 0 => return,
+                PieceKind::Else | PieceKind::Endif if inner == 0 => return false,
                 PieceKind::If => inner += 1,
                 PieceKind::Endif => inner -= 1,
                 _ => {}
             }
-            file.next_piece += 1;
+            true
+        };
+        let group = &rest[..rest.iter().take_while(is_inside).count()];
+        file.next_piece += group.len();
+        if let ([first, ..], [.., last]) = (group, group) {
+            let range = first.range.start as usize..last.range.end as usize;
+            self.output.skipped.push(Position { inclusion: file.inclusion, range });
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use super::{Preprocessor, span_of};
 use crate::codes::{ERROR_DIRECTIVE, INVALID_DIRECTIVE};
+use crate::location::Renumbering;
 use crate::options::MacroOption;
-use crate::{Diagnostic, Position, Span, Token, TokenKind, closest};
+use crate::{Diagnostic, Position, Span, Token, TokenKind, closest, literal};
 
 const DIRECTIVES: &[&str] = &[
     "define", "undef", "include", "if", "ifdef", "ifndef", "elif", "else", "endif", "pragma",
@@ -51,21 +52,22 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// `#line` moves `__LINE__` alone: findings name the line that an editor shows.
     fn set_line(&mut self, operands: &[Token], name: Token, position: &Position) {
         let number = operands.first().and_then(|&number| self.text(number).parse::<u32>().ok());
         let names_file = operands.get(1).is_none_or(|file| file.kind == TokenKind::String);
-        match (number, self.open_files.last_mut()) {
-            (Some(number), Some(file)) if names_file => {
-                file.line_shift =
-                    i64::from(number) - i64::from(file.source.line_at(position.range.end));
-            }
-            _ => self.report(Diagnostic::error(
+        let Some(number) = number.filter(|_| names_file) else {
+            return self.report(Diagnostic::error(
                 INVALID_DIRECTIVE,
                 span_of(operands, name.loc),
                 "`#line` takes a number and, optionally, a file name in quotes",
-            )),
-        }
+            ));
+        };
+        let bytes = operands.get(1).and_then(|&file| literal::units(self.text(file)).ok());
+        let file = bytes.map(|it| {
+            String::from_utf8_lossy(&Vec::from_iter(it.into_iter().map(|it| it as u8))).into()
+        });
+        let line = self.output.map[position.inclusion].source.line_at(position.range.end - 1) + 1;
+        self.output.map.renumber(position.inclusion, Renumbering { line, number, file });
     }
 
     /// Carries out `-D`, `-U` and `-include`.

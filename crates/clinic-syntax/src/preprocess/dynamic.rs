@@ -60,15 +60,10 @@ impl Dynamic {
 impl Preprocessor<'_> {
     pub(super) fn expand_dynamic(&mut self, dynamic: Dynamic, name: Token) {
         let number = match dynamic {
-            Dynamic::Line => {
-                let place = self.output.map.origin(name.loc.into());
-                let line = self.output.map[place.inclusion].source.line_at(place.range.start);
-                i64::from(line) + self.open_files.last().map_or(0, |file| file.line_shift)
-            }
+            Dynamic::Line => self.presumed_place(name).1.into(),
             Dynamic::File => {
-                let path =
-                    self.open_files.last().map(|file| file.source.path().display().to_string());
-                let escaped = path.unwrap_or_default().replace('\\', "\\\\").replace('"', "\\\"");
+                let escaped =
+                    self.presumed_place(name).0.replace('\\', "\\\\").replace('"', "\\\"");
                 return self.push_computed(TokenKind::String, &format!("\"{escaped}\""), name);
             }
             Dynamic::Counter => {
@@ -103,6 +98,12 @@ impl Preprocessor<'_> {
                 .map_or(0, |(operand, _)| self.ask_operator(name, &operand, false)),
         };
         self.push_computed(TokenKind::Number, &number.max(0).to_string(), name);
+    }
+
+    fn presumed_place(&self, token: Token) -> (String, u32) {
+        let place = self.output.map.origin(token.loc.into());
+        let file = &self.output.map[place.inclusion];
+        file.presumed(file.source.line_at(place.range.start))
     }
 
     /// What the compiler is known to answer to an operator, or else `guess`. Notes the question.

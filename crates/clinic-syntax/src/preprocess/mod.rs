@@ -37,6 +37,8 @@ pub struct Preprocessed {
     pub header_tests: Vec<(Position, bool)>,
     /// What conditions asked about names that the program does not define itself.
     pub queries: FxHashMap<Symbol, Query>,
+    /// The groups of lines that conditions have left out.
+    pub skipped: Vec<Position>,
     /// The macros defined at the end of the program.
     pub macro_names: Vec<Symbol>,
     /// The name in each `#define` and `-D`, in the order carried out.
@@ -122,6 +124,7 @@ pub fn preprocess(
             directives: Vec::new(),
             header_tests: Vec::new(),
             queries: FxHashMap::default(),
+            skipped: Vec::new(),
             macro_names: Vec::new(),
             macro_definitions: Vec::new(),
             stopped: false,
@@ -199,8 +202,6 @@ struct OpenFile {
     next_piece: usize,
     /// How many conditionals were open when the file was entered.
     outer_conditionals: usize,
-    /// What `#line` adds to line numbers.
-    line_shift: i64,
 }
 
 impl Preprocessor<'_> {
@@ -243,13 +244,7 @@ impl Preprocessor<'_> {
         // Room that stays untouched costs nothing, unlike moving what is there to make more.
         self.output.tokens.reserve(source.text().len().min(limits::TOKENS) / 2);
         let outer_conditionals = self.conditionals.len();
-        self.open_files.push(OpenFile {
-            inclusion,
-            source,
-            next_piece: 0,
-            outer_conditionals,
-            line_shift: 0,
-        });
+        self.open_files.push(OpenFile { inclusion, source, next_piece: 0, outer_conditionals });
     }
 
     fn leave(&mut self) {

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::io::{stderr, stdout};
 use std::process::ExitCode;
 
-use clinic_project::{Neighbours, Reports};
+use clinic_project::{Checker, Neighbours, Reports};
 use clinic_report::{Report, Safety};
 use clinic_rules::Fixed;
 use clinic_syntax::{Disk, Source, Workspace};
@@ -25,13 +25,10 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
             Some((input, input.read(&workspace).map_err(|trouble| troubles.push(trouble)).ok()?))
         })
         .collect();
-    let jobs = programs.iter().map(|(input, source)| input.job(source));
     let allowed = if arguments.is_unsafe { Safety::Unsafe } else { Safety::Safe };
     let mut neighbours = Neighbours::new(arguments.sources.overrides());
-    programs.iter().for_each(|(input, _)| neighbours.read_includes(&input.path));
-    let includers = &mut |file: &_| neighbours.includers(file);
     let Fixed { files, repairs, averted, spared } =
-        clinic_rules::fix_among(&mut workspace, &jobs.collect::<Vec<_>>(), allowed, includers);
+        clinic_project::fix(&mut workspace, &mut neighbours, &programs, allowed, &|_| true)?;
 
     let piped =
         programs.iter().find(|(input, _)| input.is_standard_input()).map(|(_, source)| source);
@@ -63,7 +60,8 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     let mut remaining = Reports::default();
     for (input, source) in &programs {
         let source = workspace.draft(source.path()).unwrap_or_else(|| source.clone());
-        remaining.extend(input.examine(&mut workspace, &source).0);
+        let programs = Checker::new(&mut workspace, &mut neighbours).check(input, &source)?;
+        remaining.extend(programs.into_iter().flat_map(|program| program.reports));
     }
     let (mut done, remaining) = (Reports::default(), remaining.into_list());
     done.extend(repairs);

@@ -1,10 +1,12 @@
 //! The repairs of `clinic fix`, for one finding or for all.
 
 use std::collections::HashMap;
+use std::path::Path;
+use std::rc::Rc;
 
+use clinic_project::{Input, Overrides};
 use clinic_report::{Report, Safety};
-use clinic_rules::Job;
-use clinic_syntax::{InclusionId, Source};
+use clinic_syntax::Source;
 use lsp_types::{CodeAction, CodeActionKind, CodeActionParams, TextEdit, WorkspaceEdit};
 use similar::{DiffTag, TextDiff};
 
@@ -20,7 +22,8 @@ const MOST_AT_ONCE: usize = 8;
 
 pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Option<Vec<CodeAction>> {
     let path = documents.path(&about.text_document.uri);
-    let program = documents.program_of(&path)?;
+    let programs = documents.programs_of(&path);
+    let reports = Vec::from_iter(programs.iter().flat_map(|it| &it.checked.reports));
     let is_asked_for = |kind: CodeActionKind| {
         about
             .context
@@ -29,16 +32,19 @@ pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Optio
             .map(|only| only.iter().any(|wanted| kind.as_str().starts_with(wanted.as_str())))
     };
 
-    let shown = FileFindings::new(documents, &program, &path);
-    let here: Vec<_> = (shown.reports())
-        .filter(|(_, range)| {
-            range.start.line <= about.range.end.line && about.range.start.line <= range.end.line
-        })
-        .filter_map(|(report, range)| {
-            Some((report.clone(), report.fix?, shown.diagnostic(report, range)))
-        })
-        .take(MOST_AT_ONCE)
-        .collect();
+    let shown =
+        Vec::from_iter(programs.iter().map(|program| FileFindings::new(documents, program, &path)));
+    let here: Vec<_> = (shown
+        .iter()
+        .flat_map(|shown| shown.reports().map(move |(report, range)| (shown, report, range))))
+    .filter(|(.., range)| {
+        range.start.line <= about.range.end.line && about.range.start.line <= range.end.line
+    })
+    .filter_map(|(shown, report, range)| {
+        Some((report.clone(), report.fix?, shown.diagnostic(report, range)))
+    })
+    .take(MOST_AT_ONCE)
+    .collect();
     let mut actions = Vec::new();
     for (report, safety, diagnostic) in
         here.iter().filter(|_| is_asked_for(QUICK_FIX) != Some(false))
@@ -48,11 +54,11 @@ pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Optio
             let was_there = |old: &Report| {
                 are_alike(old, found) || (old != report && are_neighbours(old, found))
             };
-            found.code == report.code && !program.reports.iter().any(was_there)
+            found.code == report.code && !reports.iter().copied().any(was_there)
         };
         let is_it = |found: &Report| (&found.code, &found.place) == (&report.code, &report.place);
         let Some(edit) =
-            repair(documents, &program, *safety, &|found| is_it(found) || is_a_step(found))
+            repair(documents, &path, &programs, *safety, &|found| is_it(found) || is_a_step(found))
         else {
             continue;
         };
@@ -68,7 +74,7 @@ pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Optio
     }
     // Editors ask at every move of the cursor.
     if is_asked_for(FIX_ALL).unwrap_or(!here.is_empty())
-        && let Some(edit) = repair(documents, &program, Safety::Safe, &|_| true)
+        && let Some(edit) = repair(documents, &path, &programs, Safety::Safe, &|_| true)
     {
         let title = "Make all safe repairs".to_owned();
         actions.push(CodeAction {
@@ -97,21 +103,30 @@ fn are_neighbours(this: &Report, that: &Report) -> bool {
 /// The edit that repairs the `chosen` findings, if one does.
 fn repair(
     documents: &mut Documents,
-    program: &CheckedProgram,
+    path: &Path,
+    programs: &[Rc<CheckedProgram>],
     allowed: Safety,
     chosen: &dyn Fn(&Report) -> bool,
 ) -> Option<WorkspaceEdit> {
-    let Job { source, options, targets, is_wanted } =
-        program.input.job(program.source(InclusionId::MAIN));
-    let job = Job {
-        source,
-        options,
-        targets,
-        is_wanted: Box::new(|report| is_wanted(report) && chosen(report)),
-    };
+    // A header is repaired for the program that includes it.
+    let includer =
+        programs.first().map(|it| &it.checked).filter(|it| it.source.embedding().is_none());
+    let file = includer.map_or_else(
+        || documents.open.get(path).map(|it| it.source.path()),
+        |it| Some(it.source.path()),
+    )?;
+    let input =
+        Input::new(file, &Overrides::default()).unwrap_or_else(|_| Input::without_settings(file));
+    let files = [(&input, documents.workspace.open(file).ok()?)];
+    let fixed = clinic_project::fix(
+        &mut documents.workspace,
+        &mut documents.neighbours,
+        &files,
+        allowed,
+        chosen,
+    )
+    .ok()?;
     let mut changes = HashMap::new();
-    let includers = &mut |file: &_| documents.neighbours.includers(file);
-    let fixed = clinic_rules::fix_among(&mut documents.workspace, &[job], allowed, includers);
     for (path, edited) in fixed.files {
         let before = documents.workspace.open(&path).ok()?;
         changes.insert(documents.uri(&path), edits(&before, edited.text()));

@@ -7,11 +7,11 @@ use clinic_syntax::Source;
 use lsp_types::{
     CompletionItem, CompletionItemKind, CompletionList, CompletionParams, Definition,
     DefinitionParams, DocumentSymbol, DocumentSymbolParams, Hover, HoverParams, Location,
-    MarkupContent, MarkupKind, ParameterInformation, Position, ReferenceParams, SignatureHelp,
+    MarkupContent, MarkupKind, ParameterInformation, ReferenceParams, SignatureHelp,
     SignatureHelpParams, SignatureInformation, SymbolKind, TextDocumentPositionParams, TextEdit,
 };
 
-use super::documents::Documents;
+use super::documents::{CheckedProgram, Documents};
 use super::places;
 
 /// Calls `answer` with the document and the offset that a question is about.
@@ -20,11 +20,8 @@ fn ask<T>(
     about: &TextDocumentPositionParams,
     answer: impl FnOnce(View, &Source, usize) -> Option<T>,
 ) -> Option<T> {
-    let path = documents.path(&about.text_document.uri);
-    let program = documents.program_of(&path)?;
-    let file = program.files[&path];
-    let source = program.source(file);
-    answer(documents.view(&program, file), source, places::offset(source, about.position))
+    let (program, file, offset) = documents.at(about)?;
+    answer(documents.view(&program, file), program.source(file), offset)
 }
 
 pub(super) fn hover(documents: &mut Documents, params: HoverParams) -> Option<Hover> {
@@ -38,8 +35,9 @@ pub(super) fn hover(documents: &mut Documents, params: HoverParams) -> Option<Ho
     })
 }
 
-fn location(documents: &Documents, Site { source, range }: &Site) -> Location {
-    Location { uri: documents.uri(source.path()), range: places::range(source, range) }
+pub(super) fn location(documents: &Documents, site: &Site) -> Location {
+    let Site { source, range } = site.in_file();
+    Location { uri: documents.uri(source.path()), range: places::range(&source, &range) }
 }
 
 pub(super) fn definition(
@@ -61,13 +59,15 @@ pub(super) fn references(
         Some((view.references(offset), view.definition(offset)))
     })?;
     // A name that `##` makes is defined by a macro's call, whose references are the macro's.
-    if let Some(Site { source, range }) =
-        definition.as_ref().filter(|site| !site.source.text()[site.range.clone()].contains('('))
+    if let Some(Site { source, range }) = definition
+        .as_ref()
+        .map(Site::in_file)
+        .filter(|site| !site.source.text()[site.range.clone()].contains('('))
     {
         let home = documents.workspace.canonical(source.path());
         for program in documents.programs() {
-            if let Some(&file) = program.files.get(&home) {
-                sites.extend(documents.view(&program, file).references(range.start));
+            if let Some((file, offset)) = program.locate(&home, range.start) {
+                sites.extend(documents.view(&program, file).references(offset));
             }
         }
     }
@@ -124,8 +124,18 @@ pub(super) fn outline(
     documents: &mut Documents,
     params: DocumentSymbolParams,
 ) -> Option<Vec<DocumentSymbol>> {
-    let about = TextDocumentPositionParams::new(params.text_document, Position::default());
-    ask(documents, &about, |view, source, _| Some(symbols(source, view.outline())))
+    let path = documents.path(&params.text_document.uri);
+    let programs = documents.programs_of(&path);
+    let of_program = |program: &CheckedProgram| {
+        let (inclusion, file) = program.files.get(&path)?;
+        let (source, mut entries) =
+            (program.source(*inclusion), documents.view(program, *inclusion).outline());
+        entries.retain(|it| {
+            source.origin(it.name_range.clone()).is_none_or(|(own, _)| own.path() == file.path())
+        });
+        Some(symbols(source, entries))
+    };
+    Some(programs.iter().filter_map(|program| of_program(program)).flatten().collect())
 }
 
 fn symbols(source: &Source, entries: Vec<Entry>) -> Vec<DocumentSymbol> {

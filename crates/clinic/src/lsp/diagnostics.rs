@@ -1,10 +1,11 @@
 //! Findings, as the editor shows them.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use clinic_report::{Place, Report, Severity};
-use clinic_syntax::InclusionId;
+use clinic_syntax::{InclusionId, Source};
 use lsp_server::Notification;
 use lsp_types::{
     Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, Notification as _,
@@ -23,14 +24,24 @@ impl Published {
     pub(super) fn update(&mut self, documents: &mut Documents) -> Vec<Notification> {
         let mut current = BTreeMap::new();
         for path in documents.open.keys().cloned().collect::<Vec<_>>() {
-            let Some(program) = documents.program_of(&path) else { continue };
-            let (document, shown) =
-                (&documents.open[&path], FileFindings::new(documents, &program, &path));
-            let trouble = program
+            let programs = documents.programs_of(&path);
+            let document = &documents.open[&path];
+            let trouble = document
                 .trouble
                 .iter()
                 .map(|trouble| diagnostic(Range::default(), Severity::Error, trouble.clone()));
-            let found = shown.reports().map(|(report, range)| shown.diagnostic(report, range));
+            let mut seen = HashSet::new();
+            let found = programs.iter().flat_map(|program| {
+                let shown = FileFindings::new(documents, program, &path);
+                Vec::from_iter(
+                    shown
+                        .reports()
+                        .map(|(report, range)| (report, shown.diagnostic(report, range))),
+                )
+            });
+            let found = found
+                .filter(|(report, _)| seen.insert((&report.place, &report.message)))
+                .map(|(_, it)| it);
             let (uri, diagnostics) = (document.uri.clone(), trouble.chain(found).collect());
             let params =
                 PublishDiagnosticsParams { uri, version: Some(document.version), diagnostics };
@@ -52,42 +63,70 @@ impl Published {
 pub(super) struct FileFindings<'a> {
     documents: &'a Documents,
     program: &'a CheckedProgram,
-    file: InclusionId,
+    path: &'a Path,
 }
 
 impl<'a> FileFindings<'a> {
-    pub(super) fn new(documents: &'a Documents, program: &'a CheckedProgram, path: &Path) -> Self {
-        Self { documents, program, file: program.files[path] }
+    pub(super) fn new(
+        documents: &'a Documents,
+        program: &'a CheckedProgram,
+        path: &'a Path,
+    ) -> Self {
+        Self { documents, program, path }
     }
 
     /// A finding in a header stands at the `#include` too, and one in the options at the top.
     pub(super) fn reports(&self) -> impl Iterator<Item = (&'a Report, Range)> {
-        let (map, source) = (self.program.map(), self.program.source(self.file));
-        self.program.reports.iter().filter_map(move |report| {
-            let place = report.place.as_ref()?;
-            let inclusion = self.inclusion(place);
-            if inclusion == Some(self.file) {
+        let (map, own) = (self.program.map(), self.program.files.get(self.path));
+        self.program.checked.reports.iter().filter_map(move |report| {
+            let (place, (file, source)) = (report.place.as_ref()?, own?);
+            if self.is_here(place) {
                 return Some((report, places::range_of_place(source, place)));
             }
             let includer = |inclusion: InclusionId| Some(map.origin(map[inclusion].included_at?));
             let mut way =
-                std::iter::successors(inclusion.and_then(includer), |at| includer(at.inclusion));
-            let directive =
-                way.find(|at| at.inclusion == self.file).map(|at| places::range(source, &at.range));
-            Some((report, directive.or((self.file == InclusionId::MAIN).then(Range::default))?))
+                std::iter::successors(self.file_of(place).and_then(|it| includer(it.0)), |at| {
+                    includer(at.inclusion)
+                });
+            let directive = way
+                .find(|at| at.inclusion == *file)
+                .map(|at| places::range(self.program.source(*file), &at.range));
+            // A macro of this file may go wrong where another uses it.
+            let in_macro = report
+                .related
+                .iter()
+                .find(|it| self.is_here(it))
+                .map(|it| places::range_of_place(source, it));
+            let is_fragment =
+                self.documents.workspace.canonical(&self.program.checked.input.path) != self.path;
+            let in_macro = in_macro
+                .filter(|_| is_fragment && !self.documents.open.contains_key(&self.path_of(place)));
+            Some((
+                report,
+                directive
+                    .or(in_macro)
+                    .or((*file == InclusionId::MAIN && !is_fragment).then(Range::default))?,
+            ))
         })
     }
 
-    fn inclusion(&self, place: &Place) -> Option<InclusionId> {
-        self.program.files.get(&self.documents.workspace.canonical(Path::new(&place.file))).copied()
+    fn path_of(&self, place: &Place) -> PathBuf {
+        self.documents.workspace.canonical(Path::new(place.physical().0))
+    }
+
+    fn file_of(&self, place: &Place) -> Option<&'a (InclusionId, Rc<Source>)> {
+        self.program.files.get(&self.path_of(place))
+    }
+
+    fn is_here(&self, place: &Place) -> bool {
+        self.path_of(place) == self.path
     }
 
     pub(super) fn diagnostic(&self, report: &Report, range: Range) -> Diagnostic {
-        let elsewhere =
-            report.place.as_ref().filter(|place| self.inclusion(place) != Some(self.file));
+        let elsewhere = report.place.as_ref().filter(|place| !self.is_here(place));
         let related: Vec<_> = (elsewhere.into_iter().chain(&report.related))
             .filter_map(|place| {
-                let source = self.program.source(self.inclusion(place)?);
+                let (_, source) = self.file_of(place)?;
                 let location = Location::new(
                     self.documents.uri(source.path()),
                     places::range_of_place(source, place),
@@ -96,7 +135,11 @@ impl<'a> FileFindings<'a> {
                 Some(DiagnosticRelatedInformation { location, message: message.clone() })
             })
             .collect();
-        let lead = elsewhere.map(|place| format!("in {}:{}: ", place.file, place.line));
+        let named = report
+            .place
+            .as_ref()
+            .filter(|it| elsewhere.is_some() || it.physical() != (&it.file, it.line));
+        let lead = named.map(|place| format!("in {}:{}: ", place.file, place.line));
         Diagnostic {
             code: Some(report.code.to_string().into()),
             related_information: Some(related),

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use clinic_ide::View;
-use clinic_project::{Input, Neighbours, Overrides};
-use clinic_report::Report;
+use clinic_project::{Checked, Checker, Input, Neighbours, Overrides};
 use clinic_rules::Examination;
 use clinic_syntax::{Disk, InclusionId, Source, Workspace};
-use lsp_types::{TextDocumentContentChangeEvent as Change, Uri};
+use lsp_types::{
+    Position, TextDocumentContentChangeEvent as Change, TextDocumentPositionParams, Uri,
+};
 
 use super::places;
 
@@ -28,19 +29,16 @@ pub(super) struct Document {
     pub(super) uri: Uri,
     pub(super) version: i32,
     pub(super) source: Rc<Source>,
-    /// The document taken as a whole program. `None` until that is needed.
-    program: Option<Rc<CheckedProgram>>,
+    /// Those that it is, holds or is part of. `None` until they are needed.
+    programs: Option<Vec<Rc<CheckedProgram>>>,
+    /// Why `clinic.toml` was not used.
+    pub(super) trouble: Option<String>,
 }
 
 pub(super) struct CheckedProgram {
-    pub(super) input: Input,
-    pub(super) reports: Vec<Report>,
-    /// For the first of the targets.
-    examination: Examination,
-    /// The first reading of each file, by its real path.
-    pub(super) files: BTreeMap<PathBuf, InclusionId>,
-    /// Why `clinic.toml` was not used.
-    pub(super) trouble: Option<String>,
+    pub(super) checked: Checked,
+    /// By their real paths, each with the first inclusion that has its text.
+    pub(super) files: BTreeMap<PathBuf, (InclusionId, Rc<Source>)>,
 }
 
 impl Default for Documents {
@@ -80,8 +78,24 @@ impl Documents {
                     Change::TextDocumentContentChangePartial(part) => {
                         let [start, end] = [part.range.start, part.range.end]
                             .map(|at| places::offset(&source, at));
-                        [&source.text()[..start], &part.text, &source.text()[end.max(start)..]]
-                            .concat()
+                        let lead = if part.range.start == Position::default() {
+                            ""
+                        } else {
+                            source.lead_in_buffer()
+                        };
+                        let kept = if part.range.end == Position::default() {
+                            source.lead_in_buffer()
+                        } else {
+                            ""
+                        };
+                        [
+                            lead,
+                            &source.text()[..start],
+                            &part.text,
+                            kept,
+                            &source.text()[end.max(start)..],
+                        ]
+                        .concat()
                     }
                 },
             )
@@ -102,7 +116,7 @@ impl Documents {
         }
         self.forget_programs_with(&path);
         self.workspace.drafts.insert(path.clone(), source.clone());
-        self.open.insert(path, Document { uri, version, source, program: None });
+        self.open.insert(path, Document { uri, version, source, programs: None, trouble: None });
     }
 
     pub(super) fn close(&mut self, uri: &Uri) {
@@ -115,80 +129,145 @@ impl Documents {
     pub(super) fn forget_programs(&mut self) {
         self.neighbours = Neighbours::default();
         self.may_be_stale = true;
-        self.open.values_mut().for_each(|document| document.program = None);
+        self.open.values_mut().for_each(|document| document.programs = None);
     }
 
     fn forget_programs_with(&mut self, path: &Path) {
         self.may_be_stale = true;
         for document in self.open.values_mut() {
-            document.program.take_if(|program| program.files.contains_key(path));
+            let is_its_own = self.workspace.canonical(document.source.path()) == path;
+            document
+                .programs
+                .take_if(|all| is_its_own || all.iter().any(|it| it.files.contains_key(path)));
         }
     }
 
-    /// The program of each open document.
+    /// The programs of all open documents.
     pub(super) fn programs(&mut self) -> Vec<Rc<CheckedProgram>> {
         if std::mem::take(&mut self.may_be_stale) {
             self.workspace.refresh();
         }
-        let programs = self.open.values_mut().map(|Document { source, program, .. }| {
-            program
-                .get_or_insert_with(|| Rc::new(CheckedProgram::new(&mut self.workspace, source)))
-                .clone()
-        });
-        programs.collect()
+        for document in self.open.values_mut().filter(|document| document.programs.is_none()) {
+            let (programs, trouble) =
+                check(&mut self.workspace, &mut self.neighbours, &document.source);
+            (document.programs, document.trouble) = (Some(programs), trouble);
+        }
+        self.open
+            .values()
+            .flat_map(|document| document.programs.iter().flatten().cloned())
+            .collect()
     }
 
     /// A header seldom stands alone, so it is read as part of an open file that includes it.
-    pub(super) fn program_of(&mut self, path: &Path) -> Option<Rc<CheckedProgram>> {
-        let holders =
-            self.programs().into_iter().filter(|program| program.files.contains_key(path));
-        holders
-            .max_by_key(|program| (program.files[path] != InclusionId::MAIN, program.files.len()))
+    pub(super) fn programs_of(&mut self, path: &Path) -> Vec<Rc<CheckedProgram>> {
+        self.programs();
+        let includes_it = |it: &Rc<CheckedProgram>| {
+            it.files.get(path).is_some_and(|(file, _)| *file != InclusionId::MAIN)
+        };
+        let own = |this: &Self| this.open.get(path).and_then(|it| it.programs.clone());
+        let main = |it: &CheckedProgram| self.workspace.canonical(it.checked.source.path());
+        let mut includers =
+            Vec::from_iter(self.open.values().flat_map(|it| it.programs.iter().flatten()).cloned());
+        includers.retain(|it| {
+            includes_it(it) && self.open.get(&main(it)).is_some_and(|document| document.has(it))
+        });
+        match includers.into_iter().max_by_key(|program| program.files.len()) {
+            Some(includer) => vec![includer],
+            None => own(self).unwrap_or_default(),
+        }
+    }
+
+    /// The program at a place in a document, with the inclusion and the offset in that.
+    pub(super) fn at(
+        &mut self,
+        about: &TextDocumentPositionParams,
+    ) -> Option<(Rc<CheckedProgram>, InclusionId, usize)> {
+        let path = self.path(&about.text_document.uri);
+        self.programs_of(&path).into_iter().find_map(|program| {
+            let (file, offset) = program
+                .locate(&path, places::offset(&program.files.get(&path)?.1, about.position))?;
+            Some((program, file, offset))
+        })
     }
 
     pub(super) fn view<'a>(&'a self, program: &'a CheckedProgram, file: InclusionId) -> View<'a> {
-        let Examination { unit, options, .. } = &program.examination;
+        let Examination { unit, options, .. } = &program.checked.examination;
         View {
             unit,
             symbols: &self.workspace.symbols,
             options,
-            target: &program.input.targets[0],
+            target: &program.checked.input.targets[0],
             file,
         }
     }
 }
 
-/// Lines may end in a carriage return alone, which only decoding allows for.
+impl Document {
+    fn has(&self, program: &Rc<CheckedProgram>) -> bool {
+        self.programs.iter().flatten().any(|own| Rc::ptr_eq(own, program))
+    }
+}
+
 fn read(uri: &Uri, text: String) -> Rc<Source> {
-    let path = places::path(uri);
-    let decoded = Source::decode(&path, text.clone().into_bytes());
-    Rc::new(decoded.unwrap_or_else(|_| Source::new(path, text)))
+    Rc::new(Source::of_buffer(places::path(uri), &text))
+}
+
+/// Also tells why the settings of `clinic.toml` could not be used.
+pub(super) fn check(
+    workspace: &mut Workspace,
+    neighbours: &mut Neighbours,
+    file: &Rc<Source>,
+) -> (Vec<Rc<CheckedProgram>>, Option<String>) {
+    let mut checker = Checker::new(workspace, neighbours);
+    let configured = Input::new(file.path(), &Overrides::default()).and_then(|input| {
+        let mut programs = checker.check(&input, file)?;
+        programs
+            .iter_mut()
+            .filter(|_| input.settings.is_excluded)
+            .for_each(|it| it.reports.clear());
+        Ok(programs)
+    });
+    let trouble = configured.as_ref().err().map(|trouble| format!("{trouble:#}"));
+    let programs =
+        configured.or_else(|_| checker.check(&Input::without_settings(file.path()), file));
+    (
+        programs
+            .into_iter()
+            .flatten()
+            .map(|it| Rc::new(CheckedProgram::new(it, workspace)))
+            .collect(),
+        trouble,
+    )
 }
 
 impl CheckedProgram {
-    fn new(workspace: &mut Workspace, source: &Rc<Source>) -> Self {
-        let (input, trouble) = match Input::new(source.path(), &Overrides::default()) {
-            Ok(input) => (input, None),
-            Err(trouble) => (Input::without_settings(source.path()), Some(format!("{trouble:#}"))),
-        };
-        let (mut reports, examination) = input.examine(workspace, source);
-        if input.settings.is_excluded {
-            reports.clear();
-        }
+    fn new(checked: Checked, workspace: &Workspace) -> Self {
         let mut files = BTreeMap::new();
-        for (id, inclusion) in
-            examination.unit.source.map.inclusions().filter(|&(id, _)| id >= InclusionId::MAIN)
-        {
-            files.entry(workspace.canonical(inclusion.source.path())).or_insert(id);
+        let inclusions = checked.examination.unit.source.map.inclusions();
+        for (id, inclusion) in inclusions.filter(|&(id, _)| id >= InclusionId::MAIN) {
+            for file in inclusion.source.files() {
+                files.entry(workspace.canonical(file.path())).or_insert((id, file.clone()));
+            }
         }
-        Self { input, reports, examination, files, trouble }
+        Self { checked, files }
     }
 
     pub(super) fn map(&self) -> &clinic_syntax::SourceMap {
-        &self.examination.unit.source.map
+        &self.checked.examination.unit.source.map
     }
 
     pub(super) fn source(&self, file: InclusionId) -> &Rc<Source> {
         &self.map()[file].source
+    }
+
+    /// The inclusion that has the byte at `offset` of a file, and the offset in that.
+    pub(super) fn locate(&self, path: &Path, offset: usize) -> Option<(InclusionId, usize)> {
+        let (inclusion, file) = self.files.get(path)?;
+        match self.source(*inclusion).embedding() {
+            Some(embedding) => {
+                Some((*inclusion, embedding.offset_of(|it| it.path() == file.path(), offset)?))
+            }
+            None => Some((*inclusion, offset)),
+        }
     }
 }

@@ -7,6 +7,7 @@ mod diagnostics;
 mod documents;
 mod params;
 mod places;
+mod rename;
 
 use std::io::{self, ErrorKind, IsTerminal};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -132,6 +133,7 @@ fn capabilities() -> InitializeResult {
         hover_provider: Some(true.into()),
         definition_provider: Some(true.into()),
         references_provider: Some(true.into()),
+        rename_provider: Some(true.into()),
         document_symbol_provider: Some(true.into()),
         completion_provider: Some(CompletionOptions {
             trigger_characters: triggers([".", ">"]),
@@ -152,7 +154,7 @@ fn capabilities() -> InitializeResult {
 
 fn watch_files() -> Request {
     let watcher = |pattern: &str| FileSystemWatcher::new(pattern.to_owned().into(), None);
-    let watchers = ["**/clinic.toml", "**/*.{cl,h,inc}"].map(watcher).into();
+    let watchers = ["**/clinic.toml", "**/*.{cl,cl.toml,clh,h,inc,ocl,opencl}"].map(watcher).into();
     let registrations = vec![Registration {
         id: "files".into(),
         method: NotificationMethod::WorkspaceDidChangeWatchedFiles.into(),
@@ -195,6 +197,15 @@ fn answer(documents: &mut Documents, request: Request) -> Response {
             respond(documents, request, answers::signatures)
         }
         RequestMethod::TextDocumentDocumentSymbol => respond(documents, request, answers::outline),
+        RequestMethod::TextDocumentRename => {
+            let id = request.id.clone();
+            let response = respond(documents, request, rename::rename);
+            match response.result.clone().map(serde_json::from_value::<Result<Value, String>>) {
+                Some(Ok(Ok(edit))) => Response::new_ok(id, edit),
+                Some(Ok(Err(reason))) => refusal(id, ErrorCode::RequestFailed, &reason),
+                _ => response,
+            }
+        }
         RequestMethod::TextDocumentCodeAction => respond(documents, request, actions::offer),
         _ => {
             let reason = format!("Clinic does not answer {}", request.method);

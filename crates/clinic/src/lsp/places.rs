@@ -23,7 +23,7 @@ pub(super) fn offset(source: &Source, position: Position) -> usize {
     let Some(line) = source.line_range(position.line.saturating_add(1)) else {
         return source.text().len();
     };
-    let mut passed = 0;
+    let mut passed = lead(source, position.line.saturating_add(1));
     let found = source.text()[line.clone()].char_indices().find(|(_, character)| {
         passed += character.len_utf16() as u32;
         passed > position.character
@@ -32,22 +32,31 @@ pub(super) fn offset(source: &Source, position: Position) -> usize {
 }
 
 pub(super) fn range(source: &Source, bytes: &std::ops::Range<usize>) -> Range {
+    if let Some((file, bytes)) = source.origin(bytes.clone()) {
+        return range(&file, &bytes);
+    }
     let position = |offset| {
         let line = source.line_at(offset);
         let start = source.line_range(line).unwrap_or_default().start;
-        Position::new(line - 1, units(&source.text()[start..offset]))
+        Position::new(line - 1, lead(source, line) + units(&source.text()[start..offset]))
     };
     Range::new(position(bytes.start), position(bytes.end))
 }
 
 /// `place` is in `source`.
 pub(super) fn range_of_place(source: &Source, place: &Place) -> Range {
-    let line = &source.text()[source.line_range(place.line).unwrap_or_default()];
+    let number = place.physical().1;
+    let line = &source.text()[source.line_range(number).unwrap_or_default()];
     let position = |column: usize| {
         let before = line.chars().take(column - 1).map(char::len_utf16);
-        Position::new(place.line - 1, before.sum::<usize>() as u32)
+        Position::new(number - 1, lead(source, number) + before.sum::<usize>() as u32)
     };
     Range::new(position(place.column), position(place.end_column))
+}
+
+/// What the editor counts before the first character of `line`.
+fn lead(source: &Source, line: u32) -> u32 {
+    if line == 1 { units(source.lead_in_buffer()) } else { 0 }
 }
 
 pub(super) fn units(text: &str) -> u32 {

@@ -9,6 +9,7 @@ use clinic_sema::target::{Emulation, Vendor};
 
 use super::capture::Capturing;
 use super::profile::Profiling;
+use super::programs::Checking;
 use super::suppression::Suppression;
 use crate::arguments::Format;
 
@@ -23,6 +24,8 @@ pub(crate) struct Run {
     /// Make devices claim what they lack, for a program that asks before it uses it
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub(crate) emulate: Vec<Emulated>,
+    #[command(flatten)]
+    pub(super) checking: Checking,
     #[command(flatten)]
     pub(crate) sanitize: Sanitize,
     #[command(flatten)]
@@ -40,8 +43,8 @@ pub(crate) struct Run {
 impl Run {
     /// With nothing but the sanitizer, and no program of its own.
     pub(crate) fn sanitizing(sanitize: Sanitize, format: Format) -> Self {
-        let (device, calls, emulate, profiling, capturing, command) = Default::default();
-        Self { device, calls, emulate, sanitize, profiling, capturing, format, command }
+        let (device, calls, emulate, checking, profiling, capturing, command) = Default::default();
+        Self { device, calls, emulate, checking, sanitize, profiling, capturing, format, command }
     }
 
     pub(super) fn emulation(&self) -> anyhow::Result<Emulation> {

@@ -10,6 +10,7 @@ mod host_findings;
 mod library;
 mod loaders;
 mod profile;
+mod programs;
 mod sanitizer;
 mod suppression;
 mod units;

@@ -9,16 +9,18 @@ use anyhow::Context;
 use clinic_os::channel::Listener;
 use clinic_os::folders::TempDir;
 use clinic_os::process::{Exit, KillSwitch};
+use clinic_project::Neighbours;
 use clinic_protocol::codes::NO_OPENCL;
 use clinic_protocol::{Answer, Event, MirrorFiles, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 
 use super::failures::Failures;
 use super::profile::Profile;
+use super::programs::Programs;
 use super::sanitizer::Sanitizer;
 use super::{Run, loaders, unpack};
 use crate::arguments::Format;
-use crate::output;
+use crate::{FOUND, output};
 
 /// Applications that would load binaries of a run without Clinic, which cannot be checked or captured,
 /// and the settings that make them build from source. The last is tinygrad's.
@@ -38,6 +40,7 @@ struct Received {
     failures: Failures,
     sanitizer: Option<Sanitizer>,
     profile: Option<Profile>,
+    programs: Option<Programs>,
 }
 
 pub(crate) struct Watch<'a> {
@@ -62,6 +65,7 @@ impl<'a> Watch<'a> {
         })?;
         let layer = unpack::layer(folder.path())?;
         let profile = Profile::new(&arguments.profiling, &arguments.command)?;
+        let programs = Programs::new(&arguments.checking, arguments.format)?;
         let unwritable = || format!("cannot write in {}", folder.path().display());
         let settings = Settings {
             socket: listener.address().to_owned(),
@@ -81,13 +85,19 @@ impl<'a> Watch<'a> {
             stops: arguments.sanitize.sanitize_stop,
             capture: arguments.capturing.prepare(folder.path())?,
             profiles: profile.is_some(),
+            hears_programs: programs.is_some(),
             library_lists: loaders::variables(&layer, folder.path(), &arguments.command),
             // Last, since the lists above must be read before a loader starts.
             device: arguments.device.as_deref().map(super::device::choose).transpose()?,
         };
         let failures = Failures::new(arguments);
-        let received =
-            Arc::new(Mutex::new(Received { is_attached: false, failures, sanitizer, profile }));
+        let received = Arc::new(Mutex::new(Received {
+            is_attached: false,
+            failures,
+            sanitizer,
+            profile,
+            programs,
+        }));
         let switch = KillSwitch::default();
         let (format, shared, stopper) = (arguments.format, received.clone(), switch.clone());
         std::thread::spawn(move || serve(&listener, format, &shared, &stopper));
@@ -99,7 +109,7 @@ impl<'a> Watch<'a> {
         let settings = &self.settings;
         command.envs([settings.to_environment()?]).envs(settings.library_lists.clone());
         command.envs(std::env::var_os(KEEP_VALUES.0).is_none().then_some(KEEP_VALUES));
-        if settings.checks.is_some() || settings.capture.is_some() {
+        if settings.checks.is_some() || settings.capture.is_some() || settings.hears_programs {
             command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         }
         Ok(())
@@ -129,7 +139,12 @@ impl<'a> Watch<'a> {
             arguments.capturing.close(capture, format)?;
         }
         let verdict = received.sanitizer.take().map(|it| it.close(settings)).transpose()?;
-        Ok(verdict.unwrap_or(ExitCode::SUCCESS))
+        let has_errors = received.programs.take().map(Programs::close).transpose()?;
+        Ok(verdict.filter(|&it| it != ExitCode::SUCCESS).unwrap_or(if has_errors == Some(true) {
+            FOUND.into()
+        } else {
+            ExitCode::SUCCESS
+        }))
     }
 }
 
@@ -138,11 +153,11 @@ fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
 }
 
 fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch: &KillSwitch) {
-    let mut told = HashMap::new();
+    let (mut told, mut neighbours) = (HashMap::new(), Neighbours::default());
     for stream in listener.incoming() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
-        let Received { is_attached, failures, sanitizer, profile } = &mut *lock(received);
+        let Received { is_attached, failures, sanitizer, profile, programs } = &mut *lock(received);
         if sanitizer.as_ref().is_some_and(Sanitizer::has_stopped) {
             Answer::Stop.send(&stream);
             continue;
@@ -156,6 +171,11 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch
                     report.severity != Severity::Note || *times <= MOST_REPEATS
                 });
                 _ = output::reports(stderr(), format, &reports);
+            }
+            (Event::Building(program), _) => {
+                if let Some(programs) = programs {
+                    programs.add(*program, &mut neighbours);
+                }
             }
             (Event::Called(call), _) => failures.log(call),
             (Event::Failed(failure), _) => failures.add(*failure),

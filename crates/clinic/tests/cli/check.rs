@@ -196,5 +196,5 @@ fn the_shipped_image_kernels_are_clean_on_every_target() {
 
 #[test]
 fn a_shell_is_offered_the_targets() {
-    assert_has(&clinic(&["completions", "bash"]).outcome().stdout, "apple mesa pocl all");
+    assert_has(&clinic(&["completions", "bash"]).outcome().stdout, "mali mesa pocl all");
 }

@@ -21,25 +21,21 @@ fn neovim_checks_repairs_and_navigates() {
         ),
         ("editor.lua", include_str!("editor.lua")),
     ]);
+    edit_in_neovim(&files, "my project/k.cl");
+    let saved = std::fs::read_to_string(files.path().join("my project/k.cl")).unwrap();
+    assert_has(&saved, "/* 🙂 */ all->mass = sqrt((float)(GAIN * all->mass));");
+}
+
+/// Runs the folder's editor.lua on `file`.
+fn edit_in_neovim(files: &tempfile::TempDir, file: &str) {
     let output = Command::new("nvim")
-        .args([
-            "--headless",
-            "--clean",
-            "-n",
-            "my project/k.cl",
-            "-c",
-            "luafile editor.lua",
-            "-c",
-            "cquit",
-        ])
+        .args(["--headless", "--clean", "-n", file, "-c", "luafile editor.lua", "-c", "cquit"])
         .envs(["XDG_CACHE_HOME", "XDG_STATE_HOME"].map(|name| (name, files.path())))
         .env("CLINIC", binary())
-        .current_dir(&files)
+        .current_dir(files)
         .output()
         .expect("nvim is missing; run scripts/test");
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    let saved = std::fs::read_to_string(files.path().join("my project/k.cl")).unwrap();
-    assert_has(&saved, "/* 🙂 */ all->mass = sqrt((float)(GAIN * all->mass));");
 }
 
 struct Server(Child, BufReader<ChildStdout>);
@@ -124,8 +120,11 @@ fn headers_count_as_they_are_typed_and_as_they_are_saved() {
         r"#ifdef __OPENCL_C_VERSION__\nreal half_of(real x) { return sqrt((float)x); }",
     );
 
-    std::fs::write(&header, "real fabsf(real x) { return fabs(x); }\nreal half_of(real x);\n")
-        .unwrap();
+    std::fs::write(
+        &header,
+        "real fabsf(real x) { return fabs(x); }\nreal half_of(real x) { return x; }\n",
+    )
+    .unwrap();
     server.tell("textDocument/didClose", json!({ "textDocument": { "uri": uri(&header) } }));
     assert_eq!(server.diagnostics(&main), json!([]));
 }
@@ -162,7 +161,7 @@ fn a_bad_configuration_or_message_does_not_end_the_session() {
     assert_has(diagnostics[0]["message"].as_str().unwrap(), "did you mean `nvidia`?");
     assert_eq!(diagnostics[1]["code"], "undeclared");
     assert_eq!(server.ask("textDocument/hover", json!(7))["error"]["code"], -32602);
-    assert_eq!(server.ask("textDocument/rename", json!({}))["error"]["code"], -32601);
+    assert_eq!(server.ask("textDocument/formatting", json!({}))["error"]["code"], -32601);
     let beyond = json!({ "textDocument": { "uri": uri(&main) }, "position": { "line": 99, "character": 99 } });
     assert_eq!(server.ask("textDocument/hover", beyond)["error"], Value::Null);
     server.ask("shutdown", Value::Null);
@@ -229,4 +228,58 @@ fn a_repair_that_may_harm_another_build_is_offered_with_a_caution_and_never_with
         (&json!(false), &json!(true))
     );
     assert_has(&actions[2]["edit"].to_string(), "*v *= 0.1; *a = fabs(*a);");
+}
+
+#[test]
+fn neovim_shows_and_repairs_a_kernel_in_a_python_string() {
+    let host =
+        "source = ('kernel void k(global float *all)\\n'\n          '{\\t*all = sqrtf(*all); }')\n";
+    let files = folder(&[("app.py", host), ("editor.lua", include_str!("embedded.lua"))]);
+    edit_in_neovim(&files, "app.py");
+    let saved = std::fs::read_to_string(files.path().join("app.py")).unwrap();
+    assert_eq!(saved, host.replace("sqrtf", "sqrt").replace("all", "roots"));
+}
+
+#[test]
+fn a_byte_order_mark_counts_as_the_editor_counts_it() {
+    let (files, mut server) = (folder::<&str>(&[]), Server::start());
+    let path = files.path().join("k.cl");
+    server.open(&path, "\u{feff}int a(void) { return x; }\n");
+    assert_eq!(
+        server.diagnostics(&path)[0]["range"]["start"],
+        json!({ "line": 0, "character": 22 })
+    );
+    let range =
+        json!({ "start": { "line": 0, "character": 22 }, "end": { "line": 0, "character": 23 } });
+    let change = json!({ "textDocument": { "uri": uri(&path), "version": 1 }, "contentChanges": [{ "range": range, "text": "1 + y" }] });
+    server.tell("textDocument/didChange", change);
+    assert_eq!(
+        server.diagnostics(&path)[0]["range"]["start"],
+        json!({ "line": 0, "character": 26 })
+    );
+}
+
+#[test]
+fn a_rename_reaches_closed_programs_and_skipped_lines_or_says_why_not() {
+    let main = "#include \"a.h\"\nkernel void k(global int *n) {\n#ifdef MORE\n*n = twice(1);\n#endif\n*n = twice(*n);\n}\n";
+    let files = folder(&[
+        ("clinic.toml", ""),
+        ("a.h", "int twice(int x) { return 2 * x; }\n"),
+        ("k.cl", main),
+        ("closed.cl", main),
+    ]);
+    let (path, mut server) = (files.path().canonicalize().unwrap().join("k.cl"), Server::start());
+    server.open(&path, main);
+    let mut rename = |line, character, new| {
+        let position = json!({ "line": line, "character": character });
+        server.ask(
+            "textDocument/rename",
+            json!({ "textDocument": { "uri": uri(&path) }, "position": position, "newName": new }),
+        )
+    };
+    let changes = rename(5, 6, "doubled")["result"]["changes"].clone();
+    let count = |name| changes[uri(&path.with_file_name(name))].as_array().map(Vec::len);
+    assert_eq!(["a.h", "k.cl", "closed.cl"].map(count), [Some(1), Some(2), Some(2)]);
+    assert_eq!(rename(5, 6, "n")["error"]["message"], "the name `n` is taken");
+    assert_eq!(rename(5, 6, "local")["error"]["message"], "`local` cannot be a name in OpenCL C");
 }

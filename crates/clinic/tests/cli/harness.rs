@@ -123,3 +123,23 @@ pub(crate) fn folder<B: AsRef<[u8]>>(files: &[(&str, B)]) -> TempDir {
 pub(crate) fn assert_has(text: &str, part: &str) {
     assert!(text.contains(part), "`{part}` is not in:\n{text}");
 }
+
+/// What `clinic check` finds in a folder, each finding as `FILE:LINE:COLUMN SEVERITY CODE`, with its configurations.
+pub(crate) fn findings(folder: impl AsRef<Path>, arguments: &[&str]) -> Vec<String> {
+    let outcome =
+        clinic(&[&["check", "--format", "json"], arguments].concat()).in_folder(&folder).outcome();
+    assert!(outcome.status < Some(2), "{}", outcome.stderr);
+    let line = |json: &str| {
+        let report: clinic_report::Report = serde_json::from_str(json).unwrap();
+        let (place, severity) =
+            (report.place.unwrap(), format!("{:?}", report.severity).to_lowercase());
+        let configurations = report.configurations.join(";");
+        format!(
+            "{}:{}:{} {severity} {} {configurations}",
+            place.file, place.line, place.column, report.code
+        )
+        .trim()
+        .to_owned()
+    };
+    outcome.stdout.lines().map(line).collect()
+}

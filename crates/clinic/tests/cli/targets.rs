@@ -34,11 +34,11 @@ fn findings(files: &TempDir, arguments: &[&str]) -> Vec<String> {
 fn each_finding_names_the_targets_that_it_fails_on() {
     let files = folder(&[("k.cl", PARTICULAR)]);
     let expected = [
-        "error amd-media-ops nvidia intel apple mesa pocl",
-        "error missing-address-space amd intel apple mesa pocl",
-        "error needs-fp64 intel apple mesa",
-        "warning memory-limit apple",
-        "error foreign-assembly amd intel apple mesa pocl",
+        "error amd-media-ops nvidia intel intel-cpu apple adreno mali mesa pocl",
+        "error missing-address-space amd intel intel-cpu apple adreno mali mesa pocl",
+        "error needs-fp64 intel apple adreno mali mesa",
+        "warning memory-limit apple adreno mali",
+        "error foreign-assembly amd intel intel-cpu apple adreno mali mesa pocl",
     ];
     assert_eq!(findings(&files, &["--target", "all"]), expected);
     assert_eq!(findings(&files, &["--target", "nvidia"]), ["error amd-media-ops nvidia"]);
@@ -49,9 +49,9 @@ fn each_finding_names_the_targets_that_it_fails_on() {
     assert_eq!(
         findings(&files, &[])[2..],
         [
-            "warning needs-fp64 intel apple mesa",
-            "warning memory-limit apple",
-            "warning foreign-assembly amd intel apple mesa pocl"
+            "warning needs-fp64 intel apple adreno mali mesa",
+            "warning memory-limit apple adreno mali",
+            "warning foreign-assembly amd intel intel-cpu apple adreno mali mesa pocl"
         ]
     );
 }

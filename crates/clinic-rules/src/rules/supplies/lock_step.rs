@@ -23,7 +23,7 @@ use super::{Survey, barriers, suspects};
 use crate::context::Context;
 use crate::emulation::SubGroups;
 use crate::finding::Remark;
-use crate::repair::{Edit, Need, Repair, Stage, presumed_place};
+use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
     /// Work-items pass data through local or global memory with no barrier between them. That works
@@ -156,7 +156,8 @@ impl<'a> Suspect<'a> {
         let place = |expr| {
             let map = &context.unit.source.map;
             let origin = map.origin(context.span(context.expr(expr).tokens));
-            let line = presumed_place(&map[origin.inclusion].source, origin.range.start).0;
+            let file = &map[origin.inclusion];
+            let (_, line) = file.presumed(file.source.line_at(origin.range.start));
             match origin.inclusion {
                 InclusionId::MAIN => format!("line {line}"),
                 header => format!("{}:{line}", map[header].source.path().display()),

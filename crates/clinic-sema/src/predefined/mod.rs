@@ -1,5 +1,7 @@
 //! The macros that a program starts with.
 
+mod clang;
+
 use std::f64::consts;
 use std::fmt::{Display, Write};
 
@@ -27,7 +29,15 @@ pub(crate) fn macros(dialect: &Dialect) -> Source {
     let mut text = String::new();
     let mut define = |name: &str, value: &dyn Display| _ = writeln!(text, "#define {name} {value}");
     define("__OPENCL_C_VERSION__", &(dialect.version as u32));
-    define("__OPENCL_VERSION__", &(dialect.version.max(Version::Cl12) as u32));
+    // It is the device's version, and the language itself is that of the oldest device that can read it.
+    let latest = dialect.target.standards.last().filter(|_| dialect.target.name.is_some());
+    define("__OPENCL_VERSION__", &(*latest.unwrap_or(&dialect.version.max(Version::Cl12)) as u32));
+    if dialect.target.standards.contains(&Version::Cl31) {
+        define("CL_VERSION_3_1", &310);
+    }
+    if dialect.target.macros.get("__clang__").is_some_and(Option::is_some) {
+        clang::define_macros(dialect, &mut define);
+    }
     define("__SIZEOF_POINTER__", &(dialect.target.address_bits / 8));
     if dialect.options.fast_relaxed_math {
         define("__FAST_RELAXED_MATH__", &1);
@@ -40,7 +50,7 @@ pub(crate) fn macros(dialect: &Dialect) -> Source {
         define(&format!("{name}_F"), &format_args!("{value}f"));
         define(&format!("{name}_H"), &format_args!("{value}h"));
     }
-    text.push_str(include_str!("predefined.cl"));
+    text.push_str(include_str!("specification.cl"));
     for (name, value) in &dialect.target.macros {
         _ = match value {
             Some(value) => writeln!(text, "#define {name} {value}"),

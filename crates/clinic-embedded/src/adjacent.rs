@@ -1,0 +1,48 @@
+//! C joins literals across macro calls and directives, which its parser cannot do. So those are
+//! overwritten, in a copy with the same offsets, by blanks or by a name.
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+use tree_sitter::Tree;
+
+/// At the start of a text: what is left out, what stands for unknown text, or what is kept.
+static BETWEEN: LazyLock<Regex> = LazyLock::new(|| {
+    let left_out = r"#\s*(?:if|endif).*";
+    let unknown = r"#\s*el(?s:.*?)#\s*endif.*|#\s*include.*|\w+\s*\((?:[^()]|\([^()]*\))*\)";
+    let kept = r"[\s\\]+|//.*|/\*(?s:.*?)\*/|[A-Z_][A-Z0-9_]*\b";
+    Regex::new(&format!("^(?:({left_out})|({unknown})|{kept})")).expect("it is valid")
+});
+
+/// `tree` is of `text`. `None` if nothing of the kind follows a literal.
+pub(crate) fn simplified(text: &str, tree: &Tree) -> Option<Vec<u8>> {
+    let (mut copy, mut cursor, mut offset) = (text.as_bytes().to_vec(), tree.walk(), 0);
+    'nodes: loop {
+        let node = cursor.node();
+        if node.kind().ends_with("string_literal")
+            && node.end_byte() > offset
+            && !is_operand_of_directive(&text[..node.start_byte()])
+        {
+            offset = node.end_byte();
+            while let Some(found) = BETWEEN.captures(&text[offset..]) {
+                let range = offset..offset + found[0].len();
+                let filler = found.get(1).map(|_| b' ').or(found.get(2).map(|_| b'_'));
+                filler.into_iter().for_each(|filler| copy[range.clone()].fill(filler));
+                offset = range.end;
+            }
+        }
+        if !cursor.goto_first_child() {
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    break 'nodes;
+                }
+            }
+        }
+    }
+    (copy != text.as_bytes()).then_some(copy)
+}
+
+/// Whether the literal that follows `before` belongs to an `#include` or an `extern`.
+fn is_operand_of_directive(before: &str) -> bool {
+    ["include", "extern"].iter().any(|word| before.trim_end().ends_with(word))
+}

@@ -1,0 +1,457 @@
+//! The text of each string expression of a host file.
+//!
+//! The file is read once from top to bottom. A variable stands for the text last assigned to it, with
+//! what was appended in the same block. Anything that is not understood becomes a hole.
+
+use std::collections::{BTreeSet, HashMap};
+use std::rc::Rc;
+
+use clinic_syntax::embedding::Embedding;
+use clinic_syntax::{Source, limits};
+use tree_sitter::{Node, Parser};
+
+use crate::{Language, adjacent, code, literal, template};
+
+/// In bytes. A variable with more is a hole, since `s = s + s` could grow without bound.
+const LONGEST_COPY: usize = 16 << 20;
+
+/// The methods and functions that leave code as it is.
+const TRANSPARENT: [&str; 14] = [
+    "as_str",
+    "c_str",
+    "clone",
+    "dedent",
+    "encode",
+    "from",
+    "into",
+    "lstrip",
+    "rstrip",
+    "str",
+    "string",
+    "strip",
+    "to_owned",
+    "to_string",
+];
+
+#[derive(Clone, Default)]
+pub(crate) struct HostString {
+    pub(crate) text: Embedding,
+    /// Where its literals begin.
+    pub(crate) literals: BTreeSet<usize>,
+    /// It is appended to something unknown, or only under a condition.
+    pub(crate) follows_unseen_text: bool,
+}
+
+struct Variable {
+    /// `None` if that depends on a branch.
+    value: Option<HostString>,
+    /// The id of the block that assigned it.
+    block: usize,
+}
+
+struct Evaluator<'a> {
+    file: &'a Rc<Source>,
+    language: Language,
+    parser: Parser,
+    /// Those of the file, and then of each open function.
+    scopes: Vec<HashMap<&'a str, Variable>>,
+    block: usize,
+    holes: usize,
+    strings: Vec<HostString>,
+}
+
+/// A string that another takes in is listed too.
+pub(crate) fn strings(file: &Rc<Source>, language: Language) -> Vec<HostString> {
+    let mut parser = Parser::new();
+    let grammar = match language {
+        Language::Cpp => tree_sitter_cpp::LANGUAGE,
+        Language::Python => tree_sitter_python::LANGUAGE,
+        Language::Rust => tree_sitter_rust::LANGUAGE,
+    };
+    parser.set_language(&grammar.into()).expect("the grammars suit this tree-sitter");
+    let Some(tree) = parser.parse(file.text(), None) else { return Vec::new() };
+    let simpler = (language == Language::Cpp && tree.root_node().has_error())
+        .then(|| adjacent::simplified(file.text(), &tree));
+    let tree = simpler.flatten().and_then(|text| parser.parse(text, None)).unwrap_or(tree);
+    let mut evaluator = Evaluator {
+        file,
+        language,
+        parser,
+        scopes: Vec::new(),
+        block: 0,
+        holes: 0,
+        strings: Vec::new(),
+    };
+    evaluator.in_scope(tree.root_node());
+    evaluator.strings
+}
+
+fn children(node: Node) -> Vec<Node> {
+    node.named_children(&mut node.walk())
+        .filter(|child| !child.kind().ends_with("comment"))
+        .collect()
+}
+
+impl HostString {
+    fn append(&mut self, other: &Self) {
+        self.text.append(&other.text);
+        self.literals.extend(&other.literals);
+    }
+
+    fn map(self, change: impl FnOnce(&Embedding) -> Embedding) -> Self {
+        Self { text: change(&self.text), ..self }
+    }
+}
+
+impl<'a> Evaluator<'a> {
+    fn written(&self, node: Node) -> &'a str {
+        &self.file.text()[node.byte_range()]
+    }
+
+    fn in_scope(&mut self, node: Node) {
+        self.scopes.push(HashMap::new());
+        self.visit_children(node);
+        let variables = self.scopes.pop().into_iter().flat_map(HashMap::into_values);
+        self.strings.extend(variables.filter_map(|variable| variable.value));
+    }
+
+    fn visit_children(&mut self, node: Node) {
+        let values = self.values(&children(node));
+        self.strings.extend(values);
+    }
+
+    /// Of those `nodes` that are strings. A variable alone is listed where it is assigned.
+    fn values(&mut self, nodes: &[Node]) -> Vec<HostString> {
+        nodes
+            .iter()
+            .filter(|node| node.kind() != "identifier")
+            .filter_map(|&node| self.value(node))
+            .collect()
+    }
+
+    /// The text of `node`, if it is a string. Every other string inside it is added to the list.
+    fn value(&mut self, node: Node) -> Option<HostString> {
+        limits::with_stack(|| self.value_on_stack(node))
+    }
+
+    fn value_on_stack(&mut self, node: Node) -> Option<HostString> {
+        let field = |name| node.child_by_field_name(name);
+        let operator = field("operator").map_or("", |operator| self.written(operator));
+        match (node.kind(), operator) {
+            ("string" | "string_literal" | "raw_string_literal", _) => return self.literal(node),
+            ("identifier", _) => return self.variable(self.written(node)),
+            ("concatenated_string", _) => return self.concatenation(&children(node), None),
+            ("binary_operator" | "binary_expression", "+") => return self.sum(node, "+"),
+            ("binary_expression", "<<") if self.language == Language::Cpp => {
+                return self.stream(node);
+            }
+            ("binary_operator", "%") => {
+                self.visit(field("right")?);
+                return Some(self.value(field("left")?)?.map(template::printf));
+            }
+            ("parenthesized_expression" | "reference_expression" | "user_defined_literal", _)
+                if let [inner, ..] = children(node)[..] =>
+            {
+                return self.value(inner);
+            }
+            ("call" | "call_expression", _) => {
+                return self.call(field("function")?, field("arguments")?);
+            }
+            ("macro_invocation", _) => {
+                return self.macro_call(self.written(field("macro")?), *children(node).last()?);
+            }
+            ("initializer_list", _) => return self.lines(&children(node)),
+            (
+                "assignment"
+                | "assignment_expression"
+                | "augmented_assignment"
+                | "compound_assignment_expr",
+                _,
+            ) => {
+                self.assign(field("left")?, field("right")?, operator == "+=");
+            }
+            ("init_declarator" | "let_declaration" | "const_item" | "static_item", _) => {
+                self.assign(
+                    field("declarator").or(field("pattern")).or(field("name"))?,
+                    field("value")?,
+                    false,
+                );
+            }
+            ("preproc_def", _) => self.define(field("name")?, field("value")?),
+            // A docstring.
+            ("expression_statement", _)
+                if node.named_child(0).is_some_and(|it| it.kind() == "string") => {}
+            ("function_definition" | "function_item" | "lambda_expression", _) => {
+                self.in_scope(node)
+            }
+            (
+                "block" | "compound_statement" | "if_statement" | "for_statement"
+                | "for_range_loop" | "else_clause",
+                _,
+            ) => {
+                let outer = std::mem::replace(&mut self.block, node.id());
+                self.visit_children(node);
+                self.block = outer;
+            }
+            _ => self.visit_children(node),
+        }
+        None
+    }
+
+    fn visit(&mut self, node: Node) {
+        let value = self.value(node);
+        self.strings.extend(value);
+    }
+
+    fn literal(&self, node: Node) -> Option<HostString> {
+        let text = literal::read(self.file, node.byte_range(), self.language)?;
+        let prefix = self.written(node).split(['"', '\'']).next().unwrap_or_default();
+        let is_format = self.language == Language::Python && prefix.contains(['f', 'F']);
+        let text = if is_format { template::braces(&text) } else { text };
+        Some(HostString { text, literals: [node.start_byte()].into(), follows_unseen_text: false })
+    }
+
+    fn variable(&self, name: &str) -> Option<HostString> {
+        let variable = self.scopes.iter().rev().find_map(|scope| scope.get(name))?;
+        variable.value.as_ref().filter(|value| value.text.text().len() <= LONGEST_COPY).cloned()
+    }
+
+    fn hole(&mut self, node: Node) -> HostString {
+        self.holes += 1;
+        let name = if node.kind() == "identifier" {
+            self.written(node).to_owned()
+        } else {
+            format!("_{}", self.holes)
+        };
+        let mut hole = HostString::default();
+        hole.text.push(&template::hole(&name), self.file, node.byte_range(), None);
+        hole
+    }
+
+    /// The operands of a chain of one operator, from left to right.
+    fn operands<'t>(&self, mut node: Node<'t>, operator: &str) -> Vec<Node<'t>> {
+        let mut operands = Vec::new();
+        while node.child_by_field_name("operator").is_some_and(|it| self.written(it) == operator)
+            && let (Some(left), Some(right)) =
+                (node.child_by_field_name("left"), node.child_by_field_name("right"))
+        {
+            operands.push(right);
+            node = left;
+        }
+        operands.push(node);
+        operands.reverse();
+        operands
+    }
+
+    fn sum(&mut self, node: Node, operator: &str) -> Option<HostString> {
+        self.concatenation(&self.operands(node, operator), None)
+    }
+
+    /// `stream << a << b`
+    fn stream(&mut self, node: Node) -> Option<HostString> {
+        let operands = self.operands(node, "<<");
+        let value = self.concatenation(&operands[1..], None).unwrap_or_else(|| self.hole(node));
+        self.append(operands[0], value, node);
+        None
+    }
+
+    fn concatenation(
+        &mut self,
+        parts: &[Node],
+        separator: Option<&HostString>,
+    ) -> Option<HostString> {
+        let values = Vec::from_iter(parts.iter().map(|&part| self.value(part)));
+        values.iter().any(Option::is_some).then_some(())?;
+        // As in `"cannot build: " + source`.
+        let is_prose = |value: &HostString| {
+            value.text.text().contains(char::is_alphabetic) && !code::may_be_code(value.text.text())
+        };
+        let is_whole_program = |value: &HostString| {
+            code::defines_kernel(value.text.text()) && code::is_balanced(value.text.text())
+        };
+        if let [Some(first), rest @ ..] = &values[..]
+            && is_prose(first)
+            && !first.text.text().contains("kernel")
+            && rest.iter().flatten().any(is_whole_program)
+        {
+            self.strings.extend(values.into_iter().flatten());
+            return None;
+        }
+        let mut whole = HostString::default();
+        for (index, (&part, value)) in parts.iter().zip(values).enumerate() {
+            separator
+                .filter(|_| index > 0)
+                .into_iter()
+                .for_each(|separator| whole.text.append(&separator.text));
+            match value {
+                None if self.written(part).ends_with("endl") => {
+                    whole.text.push("\n", self.file, part.byte_range(), None)
+                }
+                value => whole.append(&value.unwrap_or_else(|| self.hole(part))),
+            }
+        }
+        Some(whole)
+    }
+
+    /// An array of C, which is one program unless each of its strings could be one.
+    fn lines(&mut self, items: &[Node]) -> Option<HostString> {
+        let values = Vec::from_iter(items.iter().filter_map(|&item| self.value(item)));
+        let programs = values
+            .iter()
+            .filter(|it| code::defines_kernel(it.text.text()) && code::is_balanced(it.text.text()));
+        if programs.count() > 0 && values.len() > 1 {
+            self.strings.extend(values);
+            return None;
+        }
+        values.into_iter().reduce(|mut whole, line| {
+            whole.append(&line);
+            whole
+        })
+    }
+
+    fn call(&mut self, function: Node, arguments: Node) -> Option<HostString> {
+        let name = self.written(function).rsplit(['.', ':', '>']).next().unwrap_or_default();
+        let receiver = ["object", "argument", "value"]
+            .into_iter()
+            .find_map(|it| function.child_by_field_name(it));
+        let list = children(arguments);
+        match (name, receiver, &list[..]) {
+            ("push_str" | "append", Some(receiver), &[added])
+                if self.language != Language::Python =>
+            {
+                let value = self.value(added).unwrap_or_else(|| self.hole(added));
+                self.append(receiver, value, added);
+                return None;
+            }
+            ("join", Some(separator), &[items]) if matches!(items.kind(), "list" | "tuple") => {
+                let separator = self.value(separator);
+                return self.concatenation(&children(items), separator.as_ref());
+            }
+            (_, _, &[only])
+                if TRANSPARENT.contains(&name)
+                    && receiver.is_none_or(|it| self.written(it) == "textwrap") =>
+            {
+                return self.value(only);
+            }
+            _ => {}
+        }
+        let subject = self.value(receiver.unwrap_or(function)).filter(|_| receiver.is_some());
+        let mut values = Vec::from_iter(list.iter().filter_map(|&argument| self.value(argument)));
+        let result = match (name, subject) {
+            ("format", Some(format)) => Some(format.map(template::braces)),
+            ("replace", Some(text)) => {
+                let placeholder =
+                    list.first().filter(|it| it.kind().contains("string")).and(values.first());
+                Some(text.map(|text| {
+                    template::replacing(text, placeholder.map_or("", |it| it.text.text()))
+                }))
+            }
+            (_, Some(text)) if TRANSPARENT.contains(&name) => Some(text),
+            (_, None) if !values.is_empty() && name.ends_with("printf") => {
+                let format = values.remove(0).map(template::printf);
+                values.push(format);
+                None
+            }
+            ("format", None) if !values.is_empty() => Some(values.remove(0).map(template::braces)),
+            (_, subject) => {
+                values.extend(subject);
+                None
+            }
+        };
+        self.strings.extend(values);
+        result
+    }
+
+    /// Rust's parser gives a macro's arguments as bare tokens.
+    fn macro_call(&mut self, name: &str, tokens: Node) -> Option<HostString> {
+        let tokens = children(tokens);
+        match name.rsplit(':').next() {
+            Some("concat") => self.concatenation(&tokens, None),
+            Some("format" | "formatdoc" | "write" | "writeln") => {
+                let mut values = self.values(&tokens).into_iter();
+                let format = values.next().map(|format| format.map(template::braces));
+                self.strings.extend(values);
+                format
+            }
+            _ => {
+                let values = self.values(&tokens);
+                self.strings.extend(values);
+                None
+            }
+        }
+    }
+
+    /// The variable that a declarator or the left side of an assignment names.
+    fn name(&self, mut target: Node) -> &'a str {
+        while let Some(inner) = target.child_by_field_name("declarator") {
+            target = inner;
+        }
+        self.written(target)
+    }
+
+    fn assign(&mut self, target: Node, source: Node, is_appended: bool) {
+        // `std::string source("...")`
+        let source = match children(source)[..] {
+            [only] if source.kind() == "argument_list" => only,
+            _ => source,
+        };
+        let value = self.value(source);
+        if is_appended {
+            let value = value.unwrap_or_else(|| self.hole(source));
+            return self.append(target, value, source);
+        }
+        self.set(self.name(target), value);
+    }
+
+    fn set(&mut self, name: &'a str, value: Option<HostString>) {
+        let (block, Some(scope)) = (self.block, self.scopes.last_mut()) else { return };
+        let earlier = scope.remove(name);
+        let depends_on_branch = earlier.as_ref().is_some_and(|earlier| earlier.block != block);
+        self.strings.extend(earlier.and_then(|earlier| earlier.value));
+        let (value, alternative) = if depends_on_branch { (None, value) } else { (value, None) };
+        self.strings.extend(alternative);
+        scope.insert(name, Variable { value, block });
+    }
+
+    fn append(&mut self, target: Node, mut added: HostString, source: Node) {
+        let (name, block) = (self.name(target), self.block);
+        let (hole, file) = (self.hole(source), self.file);
+        let Some(scope) = self.scopes.last_mut() else { return };
+        match scope.get_mut(name) {
+            Some(Variable { value: Some(text), block: own }) if *own == block => {
+                text.append(&added)
+            }
+            Some(Variable { value: Some(text), .. }) => {
+                // What a branch or a loop adds is whole lines, if it has any.
+                let line_end = if added.text.text().contains(['\n', ';']) { "\n" } else { "" };
+                text.text.push(line_end, file, source.byte_range(), None);
+                text.append(&hole);
+                text.text.push(line_end, file, source.byte_range(), None);
+                self.strings.push(HostString { follows_unseen_text: true, ..added });
+            }
+            _ => {
+                added.follows_unseen_text = true;
+                scope.insert(name, Variable { value: Some(added), block });
+            }
+        }
+    }
+
+    /// The parser leaves the body of a macro as text.
+    fn define(&mut self, name: Node, body: Node) {
+        let is_string = self
+            .written(body)
+            .trim_start_matches(['\\', '\r', '\n', ' ', '\t', 'R'])
+            .starts_with('"');
+        if is_string
+            && self.parser.set_included_ranges(&[body.range()]).is_ok()
+            && let Some(tree) = self.parser.parse(self.file.text(), None)
+        {
+            let (mut node, earlier) = (tree.root_node(), self.strings.len());
+            while let ([only], false) = (&children(node)[..], node.kind().contains("string")) {
+                node = *only;
+            }
+            let value = self.value(node).or_else(|| self.strings.drain(earlier..).next());
+            self.set(self.written(name), value);
+        }
+    }
+}

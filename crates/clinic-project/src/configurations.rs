@@ -1,0 +1,85 @@
+//! The sets of options under which one file is checked.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use anyhow::ensure;
+use clinic_syntax::options::{overridden, quote};
+
+/// For one file.
+const MOST: usize = 1024;
+
+/// `--vary NAME=A,B,C`
+#[derive(Clone, Debug)]
+pub struct Variation {
+    name: String,
+    /// An empty one leaves the macro undefined.
+    values: Vec<String>,
+}
+
+impl FromStr for Variation {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let is_name = |name: &str| {
+            name.starts_with(|first: char| !first.is_ascii_digit())
+                && name.chars().all(|it| it.is_alphanumeric() || it == '_')
+        };
+        let (name, list) =
+            text.split_once('=').filter(|(name, _)| is_name(name)).ok_or("write NAME=A,B,C")?;
+        let mut depth = 0;
+        let values = list.split(|letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            letter == ',' && depth == 0
+        });
+        Ok(Self {
+            name: name.to_owned(),
+            values: values.map(|value| value.trim().to_owned()).collect(),
+        })
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Configuration {
+    /// Empty for a file's only one.
+    pub(crate) name: String,
+    /// All of them.
+    pub(crate) options: String,
+}
+
+/// Each of `named` with each combination of `variations`, on top of `options`. There is at least one.
+pub(crate) fn combine(
+    options: &str,
+    named: &BTreeMap<String, String>,
+    variations: &[Variation],
+) -> anyhow::Result<Vec<Configuration>> {
+    let count = variations
+        .iter()
+        .fold(named.len().max(1), |count, it| count.saturating_mul(it.values.len()));
+    ensure!(count <= MOST, "there are {count} configurations, and the limit is {MOST}");
+    let mut all = vec![Configuration { name: String::new(), options: options.to_owned() }];
+    let mut multiply = |choices: Vec<(String, String)>| {
+        let with = |base: &Configuration, (name, more): &(String, String)| Configuration {
+            name: format!("{} {name}", base.name).trim().to_owned(),
+            options: match more.strip_prefix("-U ") {
+                // Not every driver has `-U`.
+                Some(_) => overridden(&base.options, more).trim_end_matches(more).to_owned(),
+                None => overridden(&base.options, more),
+            },
+        };
+        all = all.iter().flat_map(|base| choices.iter().map(|choice| with(base, choice))).collect();
+    };
+    if !named.is_empty() {
+        multiply(named.clone().into_iter().collect());
+    }
+    for Variation { name, values } in variations {
+        let choice = |value: &String| match value.is_empty() {
+            true => (format!("no {name}"), format!("-U {name}")),
+            false => {
+                (format!("{name}={value}"), format!("-D {}", quote(&format!("{name}={value}"))))
+            }
+        };
+        multiply(values.iter().map(choice).collect());
+    }
+    Ok(all)
+}
