@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow, bail, ensure};
 use clinic_os::worker::{Deadline, Loss, Mode, Parent, Worker};
 use clinic_syntax::options::{MacroOption, STANDARD_FLAGS};
 use clinic_syntax::{Options, Version};
@@ -72,16 +72,18 @@ fn compile_here(request: &Request) -> anyhow::Result<Verdict> {
             )));
         }
     };
-    let verdict = build(&comgr, &isa, &options, &flags, None, request)?;
     // conda rewrites the paths inside its build's precompiled header, which damages it.
-    if !verdict.log.contains("malformed or corrupted AST file") {
-        return Ok(verdict);
-    }
-    let header = plain_header(&comgr).context(
+    let is_condas = comgr
+        .file()
+        .is_some_and(|it| it.ancestors().nth(2).is_some_and(|it| it.join("conda-meta").is_dir()));
+    let header = plain_header(&comgr).filter(|_| is_condas);
+    let verdict = build(&comgr, &isa, &options, &flags, header.as_deref(), request)?;
+    ensure!(
+        !verdict.log.contains("malformed or corrupted AST file"),
         "the precompiled header of this libamd_comgr is damaged, and there is no opencl-c.h to use instead. \
-         Install Clang, such as conda-forge's clang-19 in the same prefix",
-    )?;
-    build(&comgr, &isa, &options, &flags, Some(&header), request)
+         Install Clang, such as conda-forge's clang-19 in the same prefix"
+    );
+    Ok(verdict)
 }
 
 /// With a `header`, that declares the built-in functions in place of the precompiled one.

@@ -81,9 +81,10 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
     };
     let repair =
         Repair::new(Stage::Declarations, announcement, edits).suiting_every_build(has_static);
-    findings.extend(
-        Remark::new(missing.help(help), Some(repair)).only_where(context, |target: &Target| {
-            fails_everywhere || target.has(Quirk::C99Inline)
-        }),
-    );
+    findings.extend(Remark::new(missing.help(help), Some(repair)).only_where(
+        context,
+        |target: &Target| {
+            target.has(Quirk::C99Inline) || (fails_everywhere && target.clang_release().is_none())
+        },
+    ));
 }

@@ -33,7 +33,9 @@ const COMPARE_EXPLICIT: &str =
 const DEVICE_SCOPE: Gate = Gate::Has("__opencl_c_atomic_scope_device");
 const DEFAULTS: Gate = Gate::Both(&Gate::Has("__opencl_c_atomic_order_seq_cst"), &DEVICE_SCOPE);
 
-const LONGS: &[Scalar] = &[Scalar::Long, Scalar::ULong];
+const FLOATS: Gate = Gate::Both(&Gate::Since(Cl20), &Gate::Has("cl_ext_float_atomics"));
+const FLOAT_FETCH_EXPLICIT: &str = "atomic_fetch_add_explicit atomic_fetch_max_explicit atomic_fetch_min_explicit atomic_fetch_sub_explicit";
+const LONGS: &[Scalar] = &[Long, ULong];
 const BASE_64: &str = "cl_khr_int64_base_atomics";
 
 #[rustfmt::skip]
@@ -78,6 +80,9 @@ pub(super) const FAMILIES: &[Family] = &[
     family(FETCH_EXPLICIT, T, &[OBJECT, T, ORDER]).over(WORDS, SCALAR).when(DEVICE_SCOPE),
     family(FETCH_EXPLICIT, T, &[OBJECT, T, ORDER, SCOPE]).over(WORDS, SCALAR).since(Cl20),
     // An `atomic_uintptr_t` moves by a `ptrdiff_t`.
+    family("atomic_fetch_add atomic_fetch_max atomic_fetch_min atomic_fetch_sub", T, &[OBJECT, T]).over(&[Float], SCALAR).when(FLOATS),
+    family(FLOAT_FETCH_EXPLICIT, T, &[OBJECT, T, ORDER]).over(&[Float], SCALAR).when(FLOATS),
+    family(FLOAT_FETCH_EXPLICIT, T, &[OBJECT, T, ORDER, SCOPE]).over(&[Float], SCALAR).when(FLOATS),
     family("atomic_fetch_add atomic_fetch_sub", T, &[OBJECT, Signed(&T)]).over(&[ULong], SCALAR).when(DEFAULTS),
     family("atomic_fetch_add_explicit atomic_fetch_sub_explicit", T, &[OBJECT, Signed(&T), ORDER]).over(&[ULong], SCALAR).when(DEVICE_SCOPE),
     family("atomic_fetch_add_explicit atomic_fetch_sub_explicit", T, &[OBJECT, Signed(&T), ORDER, SCOPE]).over(&[ULong], SCALAR).since(Cl20),
