@@ -5,6 +5,7 @@ use clinic_sema::builtins::{Collective, CollectiveOperation, Effect, Formula, Qu
 use clinic_sema::tree::{Constant, Expr, Function};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
+use rustc_hash::FxHashSet;
 
 use super::Walker;
 use super::value::{Geometry, Stride, Value};
@@ -12,7 +13,7 @@ use crate::ProgramView;
 
 /// The dimensions in which a work-item asks about its place in the group, each with
 /// the kernel that does so, or `None` for a helper.
-pub(super) type Asked = Vec<(usize, Option<Id<Function>>)>;
+pub(super) type Asked = FxHashSet<(usize, Option<Id<Function>>)>;
 
 pub(super) fn asked_dimensions(program: &ProgramView) -> Asked {
     let calls = program.builtin_calls().filter(|&(call, ..)| {

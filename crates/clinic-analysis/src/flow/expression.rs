@@ -163,7 +163,7 @@ impl Walker<'_, '_> {
         if let Some(branch) = state.diverged.or(state.departed) {
             self.note(Observation::Divergent(Divergence { call, collective, branch }));
         }
-        if !self.summary.collectives.contains(&collective) {
+        if self.collectives.insert(collective) {
             self.summary.collectives.push(collective);
         }
     }

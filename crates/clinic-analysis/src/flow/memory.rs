@@ -4,12 +4,16 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
 use clinic_sema::types::{Space, TagKind, Type, TypeKind};
 use clinic_syntax::{TokenKind as Op, limits};
+use smallvec::SmallVec;
 
+use super::state::{Content, MOST_PARTS, part_cell, whole_cell};
+use super::trie::Trie;
 use super::value::{Residue, Stride, Value};
 use super::{
     Cell, GlobalAccess, Misalignment, Observation, OutOfRange, Presence, UnsetRead, Walker,
 };
 use crate::accesses::{self, Pointee};
+use crate::program::Node;
 
 /// An object that an expression names.
 #[derive(Clone, Copy)]
@@ -24,7 +28,7 @@ struct Place {
 
 impl Walker<'_, '_> {
     /// The offsets of the scalars in a small vector, structure or array, which are followed one by one.
-    fn parts(&self, ty: Type) -> Vec<u64> {
+    fn parts(&self, ty: Type) -> SmallVec<[u64; MOST_PARTS]> {
         let types = self.program.types;
         match types.kind(ty) {
             TypeKind::Vector(element, lanes @ ..=4) => {
@@ -32,7 +36,7 @@ impl Walker<'_, '_> {
             }
             TypeKind::Record(tag)
                 if types.tags[tag].kind == TagKind::Struct
-                    && types.tags[tag].fields.len() <= 16 =>
+                    && types.tags[tag].fields.len() <= MOST_PARTS =>
             {
                 let scalars =
                     types.tags[tag].fields.iter().filter(|field| types.scalar(field.ty).is_some());
@@ -41,31 +45,52 @@ impl Walker<'_, '_> {
             TypeKind::Array(element, Some(length @ ..=3)) if types.scalar(element).is_some() => {
                 (0..length.into()).map(|index: u64| index * self.size_of(element)).collect()
             }
-            _ => Vec::new(),
+            _ => SmallVec::new(),
         }
     }
 
+    fn part_cells(&self, variable: Id<Variable>) -> impl Iterator<Item = Cell> + use<> {
+        let count = self.parts(self.program.tree.variables[variable].ty).len();
+        (0..count).map(move |position| part_cell(variable, position))
+    }
+
+    fn hold(&mut self, cell: Cell, content: Option<Content>) {
+        self.state.iter_mut().for_each(|state| state.variables.set(cell, content));
+    }
+
     pub(super) fn declare(&mut self, variable: Id<Variable>) {
-        let Variable { ty, initializer, .. } = self.program.tree.variables[variable];
-        let Some(initializer) = initializer else {
-            let cells = self.parts(ty).into_iter().map(Some).chain([None]);
-            let unset: Vec<_> =
-                cells.map(|part| ((variable, part), (Value::default(), Presence::Unset))).collect();
-            return self
-                .state
-                .iter_mut()
-                .for_each(|state| state.variables.extend(unset.iter().copied()));
+        let Some(initializer) = self.program.tree.variables[variable].initializer else {
+            for cell in self.part_cells(variable).chain([whole_cell(variable)]) {
+                self.hold(cell, Some((Value::default(), Presence::Unset)));
+            }
+            return;
         };
         let (value, parts) = self.value_in_parts(initializer);
-        let cells =
-            parts.into_iter().map(|(offset, value)| (Some(offset), value)).chain([(None, value)]);
-        let set: Vec<_> =
-            cells.map(|(part, value)| ((variable, part), (value, Presence::Set))).collect();
-        self.state.iter_mut().for_each(|state| state.variables.extend(set.iter().copied()));
+        for (cell, value) in self.part_cells(variable).zip(parts) {
+            self.hold(cell, Some((value, Presence::Set)));
+        }
+        self.hold(whole_cell(variable), Some((value, Presence::Set)));
+    }
+
+    /// Of the `variables`, those that `node` names, as if anything had been computed from them.
+    pub(super) fn blurred(&self, variables: &Trie<Content>, node: Node) -> Trie<Content> {
+        let mut blurred = Trie::Empty;
+        self.program.walk(node, &mut |part| {
+            if let Some(ExprKind::Variable(variable)) =
+                part.expr().map(|it| self.program.expr(it).kind)
+                && blurred.get(whole_cell(variable)).is_none()
+            {
+                for cell in self.part_cells(variable).chain([whole_cell(variable)]) {
+                    let blur = |(value, presence)| (Value::made_from(&[value]), presence);
+                    blurred.set(cell, variables.get(cell).map(blur));
+                }
+            }
+        });
+        blurred
     }
 
     /// The value, and if it is a list of one scalar for each part, theirs.
-    fn value_in_parts(&mut self, expr: Id<Expr>) -> (Value, Vec<(u64, Value)>) {
+    fn value_in_parts(&mut self, expr: Id<Expr>) -> (Value, Vec<Value>) {
         let (program, Expr { kind, ty, tokens }) = (self.program, self.program.expr(expr));
         let (ExprKind::Vector(_) | ExprKind::Initializer(_)) = kind else {
             return (self.value(expr), Vec::new());
@@ -81,7 +106,7 @@ impl Walker<'_, '_> {
             return (self.value(expr), Vec::new());
         }
         let values: Vec<_> = operands.into_iter().map(|operand| self.value(operand)).collect();
-        (Value::made_from(&values), offsets.into_iter().zip(values).collect())
+        (Value::made_from(&values), values)
     }
 
     /// The cell that holds just `object`, which is a part of the variable at `place`.
@@ -89,17 +114,12 @@ impl Walker<'_, '_> {
         let offset = place.address.within.filter(|_| !place.is_whole)?.1;
         self.program.types.scalar(self.program.expr(object).ty)?;
         let variable = place.variable?;
-        self.parts(self.program.tree.variables[variable].ty)
-            .contains(&(offset as u64))
-            .then_some((variable, Some(offset as u64)))
+        let parts = self.parts(self.program.tree.variables[variable].ty);
+        Some(part_cell(variable, parts.iter().position(|&part| part == offset as u64)?))
     }
 
     fn forget_parts(&mut self, variable: Id<Variable>) {
-        for offset in self.parts(self.program.tree.variables[variable].ty) {
-            self.state
-                .iter_mut()
-                .for_each(|state| _ = state.variables.remove(&(variable, Some(offset))));
-        }
+        self.part_cells(variable).for_each(|cell| self.hold(cell, None));
     }
 
     pub(super) fn load(&mut self, object: Id<Expr>) -> Value {
@@ -150,26 +170,23 @@ impl Walker<'_, '_> {
             self.forget_parts(variable);
         }
         let Some(state) = &mut self.state else { return };
-        let Some((held, presence)) = state.variables.get_mut(&(variable, None)) else { return };
+        let Some((held, presence)) = state.variables.get(whole_cell(variable)) else { return };
         value.source = value.source.or(state.diverged.map(|branch| branch.source));
-        let is_escaped = *presence == Presence::Escaped;
-        *held = if place.is_whole && !is_escaped {
-            value
-        } else {
-            Value::made_from(&[*held, value, place.address])
-        };
-        if !is_escaped {
-            *presence = Presence::Set;
-            state.variables.extend(part.map(|part| (part, (value, Presence::Set))));
+        let mixed = Value::made_from(&[held, value, place.address]);
+        if presence == Presence::Escaped {
+            return self.hold(whole_cell(variable), Some((mixed, presence)));
         }
+        let whole = if place.is_whole { value } else { mixed };
+        self.hold(whole_cell(variable), Some((whole, Presence::Set)));
+        part.into_iter().for_each(|part| self.hold(part, Some((value, Presence::Set))));
     }
 
     fn read(&mut self, object: Id<Expr>, place: Place) -> Value {
         self.access(object, place);
         let held = self.state.as_ref().zip(place.variable).and_then(|(state, variable)| {
-            let part = self.part_at(object, place).and_then(|part| state.variables.get(&part));
-            let held = part.or_else(|| state.variables.get(&(variable, None)))?;
-            Some((variable, state.guards, *held, place.is_whole || part.is_some()))
+            let part = self.part_at(object, place).and_then(|part| state.variables.get(part));
+            let held = part.or_else(|| state.variables.get(whole_cell(variable)))?;
+            Some((variable, state.guards, held, place.is_whole || part.is_some()))
         });
         let Some((variable, guards, (value, presence), is_exact)) = held else {
             return Value::made_from(&[place.address]);
@@ -267,13 +284,10 @@ impl Walker<'_, '_> {
     pub(super) fn address_of(&mut self, object: Id<Expr>) -> Value {
         let place = self.place(object);
         place.variable.into_iter().for_each(|variable| self.forget_parts(variable));
-        let held = self
-            .state
-            .as_mut()
-            .zip(place.variable)
-            .and_then(|(state, variable)| state.variables.get_mut(&(variable, None)));
-        if let Some((value, presence)) = held {
-            (*value, *presence) = (Value::made_from(&[*value]), Presence::Escaped);
+        if let Some((state, variable)) = self.state.as_mut().zip(place.variable) {
+            state.change(whole_cell(variable), |(value, _)| {
+                (Value::made_from(&[value]), Presence::Escaped)
+            });
         }
         place.address
     }

@@ -10,6 +10,7 @@ mod facts;
 mod memory;
 mod state;
 mod statement;
+mod trie;
 mod value;
 
 use std::rc::Rc;
@@ -22,7 +23,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::facts::Observation;
 pub use self::facts::{Flow, GlobalAccess, Misalignment, OutOfRange, UnsetRead};
-use self::state::{Cell, Presence, State};
+use self::state::{Cell, Presence, State, whole_cell};
+use self::trie::Trie;
 pub use self::value::Stride;
 use self::value::{Residue, Value};
 use crate::ProgramView;
@@ -55,8 +57,8 @@ struct Explorer<'a> {
     summaries: FxHashMap<Call, Rc<Summary>>,
     visited: FxHashSet<Id<Function>>,
     open_calls: Vec<Id<Function>>,
-    /// Each with its token, in order.
-    labels: Vec<(Symbol, u32)>,
+    /// The tokens of the labels of each name, in order.
+    labels: FxHashMap<Symbol, Vec<u32>>,
     visits_left: usize,
     /// The dimensions in which a group may have more than one work-item.
     spread: [bool; 3],
@@ -77,8 +79,10 @@ struct Walker<'a, 'p> {
     sure_guards: u32,
     /// Where each `return` and `goto` that has been reached leads.
     departures: Vec<Reconvergence>,
-    /// The states on their way to a label, by its token.
-    gotos: FxHashMap<u32, Option<State>>,
+    /// By the token of their label.
+    gotos: FxHashMap<u32, statement::Gotos>,
+    /// The same as the summary's.
+    collectives: FxHashSet<Id<Expr>>,
     /// How many `break` and `continue` statements have been reached.
     jumps: u32,
 }
@@ -101,12 +105,7 @@ fn explore(program: &ProgramView, sources: Option<&mut Sources>) -> Vec<Observat
         summaries: FxHashMap::default(),
         visited: FxHashSet::default(),
         open_calls: Vec::new(),
-        labels: (program.tree.statements.iter())
-            .filter_map(|statement| match statement.kind {
-                StmtKind::Label(name) => Some((name, statement.tokens.start)),
-                _ => None,
-            })
-            .collect(),
+        labels: labels(program),
         visits_left: LEAST_VISITS + VISITS_PER_NODE * program.tree.expressions.iter().len(),
         spread: [true; 3],
         sources,
@@ -137,6 +136,16 @@ fn explore(program: &ProgramView, sources: Option<&mut Sources>) -> Vec<Observat
     observations
 }
 
+fn labels(program: &ProgramView) -> FxHashMap<Symbol, Vec<u32>> {
+    let mut labels = FxHashMap::<_, Vec<_>>::default();
+    for statement in program.tree.statements.iter() {
+        if let StmtKind::Label(name) = statement.kind {
+            labels.entry(name).or_default().push(statement.tokens.start);
+        }
+    }
+    labels
+}
+
 impl Explorer<'_> {
     fn call(&mut self, call: Call) -> Rc<Summary> {
         if let Some(known) = self.summaries.get(&call) {
@@ -151,11 +160,10 @@ impl Explorer<'_> {
         };
         self.visited.insert(*id);
         self.open_calls.push(*id);
-        let parameters = program.tree.variable_lists[function.parameters]
-            .iter()
-            .map(|&parameter| (parameter, None));
-        let variables =
-            parameters.zip(arguments.iter().map(|&value| (value, Presence::Set))).collect();
+        let mut variables = Trie::Empty;
+        for (&parameter, &value) in program.parameters(function).iter().zip(arguments) {
+            variables.set(whole_cell(parameter), Some((value, Presence::Set)));
+        }
         let mut walker = Walker {
             program,
             explorer: self,
@@ -172,6 +180,7 @@ impl Explorer<'_> {
             sure_guards: 0,
             departures: Vec::new(),
             gotos: FxHashMap::default(),
+            collectives: FxHashSet::default(),
             jumps: 0,
         };
         walker.statement(body);

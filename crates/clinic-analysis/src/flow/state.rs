@@ -2,8 +2,8 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Variable};
-use rustc_hash::FxHashMap;
 
+use super::trie::Trie;
 use super::value::Value;
 use crate::uniformity::DivergentBranch;
 
@@ -17,13 +17,25 @@ pub(super) enum Presence {
     Escaped,
 }
 
-/// A private variable, or the scalar at this offset in a vector, structure or array.
-pub(super) type Cell = (Id<Variable>, Option<u64>);
+/// The most scalars of one vector, structure or array that are followed one by one.
+pub(super) const MOST_PARTS: usize = 16;
+
+/// The number of a private variable, or of one of its parts.
+pub(super) type Cell = usize;
+pub(super) type Content = (Value, Presence);
+
+pub(super) fn whole_cell(variable: Id<Variable>) -> Cell {
+    variable.index() * (1 + MOST_PARTS)
+}
+
+pub(super) fn part_cell(variable: Id<Variable>, position: usize) -> Cell {
+    whole_cell(variable) + 1 + position
+}
 
 /// What is known at a point that can be reached.
 #[derive(Clone, PartialEq)]
 pub(super) struct State {
-    pub(super) variables: FxHashMap<Cell, (Value, Presence)>,
+    pub(super) variables: Trie<Content>,
     /// Work-items have parted, and will reconverge at the end of a statement.
     pub(super) diverged: Option<DivergentBranch>,
     /// Some have left by `return` or `goto`.
@@ -34,34 +46,69 @@ pub(super) struct State {
     pub(super) scattering: Option<u32>,
 }
 
-impl State {
-    /// What holds where two paths join. A variable counts as set if it is on either.
-    pub(super) fn join(this: Option<Self>, that: Option<Self>) -> Option<Self> {
-        let (mut this, that) = match (this, that) {
-            (Some(this), Some(that)) => (this, that),
-            (this, that) => return this.or(that),
-        };
-        this.variables.retain(|variable, _| that.variables.contains_key(variable));
-        for (variable, (value, presence)) in &mut this.variables {
-            (*value, *presence) = match ((*value, *presence), that.variables[variable]) {
-                (same, other) if same == other => same,
-                ((_, Presence::Escaped), (other, _)) | ((_, _), (other, Presence::Escaped)) => {
-                    (Value::made_from(&[*value, other]), Presence::Escaped)
-                }
-                ((_, Presence::Unset), (_, Presence::Unset)) => (*value, Presence::Unset),
-                ((_, Presence::Unset), (only, _)) | ((only, _), (_, Presence::Unset)) => {
-                    (only, Presence::Set)
-                }
-                ((_, here), (other, there)) => {
-                    (value.join(other), if here == there { here } else { Presence::Set })
-                }
-            };
+/// The join of the states that jump to one place.
+#[derive(Default)]
+pub(super) struct Arrivals {
+    pub(super) joined: Option<State>,
+    /// Those of the latest state. The next is nearer to them than to the join, and only what has
+    /// changed since can add to it.
+    latest: Option<Trie<Content>>,
+}
+
+impl Arrivals {
+    pub(super) fn add(&mut self, state: Option<State>) {
+        let Some(state) = state else { return };
+        match self.joined.as_mut().zip(self.latest.replace(state.variables.clone())) {
+            Some((joined, latest)) => joined.absorb(&state, &latest),
+            None => self.joined = Some(state),
         }
-        this.diverged = this.diverged.or(that.diverged);
-        this.departed = DivergentBranch::longer(this.departed, that.departed);
-        this.scattering = this.scattered_after().into_iter().chain(that.scattered_after()).min();
-        this.guards = this.guards.min(that.guards);
-        Some(this)
+    }
+}
+
+/// A variable counts as set if it is on either path.
+fn join_contents(this: Content, that: Content) -> Content {
+    match (this, that) {
+        _ if this == that => this,
+        ((value, Presence::Escaped), (other, _)) | ((value, _), (other, Presence::Escaped)) => {
+            (Value::made_from(&[value, other]), Presence::Escaped)
+        }
+        ((_, Presence::Unset), (_, Presence::Unset)) => this,
+        ((_, Presence::Unset), (only, _)) | ((only, _), (_, Presence::Unset)) => {
+            (only, Presence::Set)
+        }
+        ((value, here), (other, there)) => {
+            (value.join(other), if here == there { here } else { Presence::Set })
+        }
+    }
+}
+
+impl State {
+    /// What holds where two paths join.
+    pub(super) fn join(this: Option<Self>, that: Option<Self>) -> Option<Self> {
+        match (this, that) {
+            (Some(mut this), Some(that)) => {
+                this.absorb(&that, &this.variables.clone());
+                Some(this)
+            }
+            (this, that) => this.or(that),
+        }
+    }
+
+    /// Joins `other` into this state, which covers the `known` variables already.
+    fn absorb(&mut self, other: &Self, known: &Trie<Content>) {
+        for (cell, [_, new]) in known.differences(&other.variables) {
+            let both = self.variables.get(cell).zip(new);
+            self.variables.set(cell, both.map(|(this, that)| join_contents(this, that)));
+        }
+        self.diverged = self.diverged.or(other.diverged);
+        self.departed = DivergentBranch::longer(self.departed, other.departed);
+        self.scattering = self.scattered_after().into_iter().chain(other.scattered_after()).min();
+        self.guards = self.guards.min(other.guards);
+    }
+
+    /// Changes what a cell holds, if there is one.
+    pub(super) fn change(&mut self, cell: Cell, change: impl FnOnce(Content) -> Content) {
+        self.variables.set(cell, self.variables.get(cell).map(change));
     }
 
     /// [`Self::scattering`], unless the ways from that condition have joined again.

@@ -5,9 +5,10 @@ use clinic_sema::tree::{Constant, Expr, ExprKind, Stmt, StmtKind, Storage};
 use clinic_sema::types::Space;
 use clinic_syntax::{Symbol, TokenKind as Op, limits};
 
+use super::state::{Arrivals, whole_cell};
 use super::value::Value;
 use super::{Observation, Presence, State, UnsetRead, Walker};
-use crate::program::Increment;
+use crate::program::{Increment, Node};
 use crate::uniformity::{DivergentBranch, Reconvergence};
 
 /// After this many turns of a loop, what has not settled is forgotten.
@@ -17,13 +18,20 @@ const MOST_TURNS: usize = 12;
 /// A loop or a `switch` that is being followed.
 #[derive(Default)]
 pub(super) struct Exit {
-    broken: Option<State>,
-    continued: Option<State>,
+    broken: Arrivals,
+    continued: Arrivals,
     /// Why some work-items leave before others.
     branch: Option<DivergentBranch>,
     /// How many `break` statements have led here.
     breaks: u32,
     switch: Option<Switch>,
+}
+
+/// The `goto` statements that are on their way to one label.
+pub(super) struct Gotos {
+    arrivals: Arrivals,
+    /// The index of the first among the departures.
+    first: usize,
 }
 
 struct Switch {
@@ -108,7 +116,7 @@ impl<'a, 'p> Walker<'a, 'p> {
                     exit.breaks += u32::from(is_break);
                     exit.branch = exit.branch.or(state.diverged.filter(|_| is_break));
                     let gathered = if is_break { &mut exit.broken } else { &mut exit.continued };
-                    *gathered = State::join(gathered.take(), Some(state));
+                    gathered.add(Some(state));
                 }
             }
             StmtKind::Return(value) => {
@@ -182,22 +190,23 @@ impl<'a, 'p> Walker<'a, 'p> {
     /// A label that does not lie ahead gets a token that is never entered.
     fn go_to(&mut self, label: Symbol, from: u32) {
         let Some(state) = self.state.take() else { return };
-        let labels = &self.explorer.labels;
-        let mut ahead = labels[labels.partition_point(|&(_, token)| token < from)..].iter();
-        let token = ahead.find(|&&(name, _)| name == label).map_or(u32::MAX, |&(_, token)| token);
+        let namesakes = self.explorer.labels.get(&label).map_or(&[][..], Vec::as_slice);
+        let ahead = namesakes.get(namesakes.partition_point(|&token| token < from));
+        let (token, first) = (ahead.copied().unwrap_or(u32::MAX), self.departures.len());
         self.departures.push(Reconvergence::Label(token));
-        let gathered = self.gotos.entry(token).or_default();
-        *gathered = State::join(gathered.take(), Some(State { diverged: None, ..state }));
+        let gotos =
+            self.gotos.entry(token).or_insert(Gotos { arrivals: Arrivals::default(), first });
+        gotos.arrivals.add(Some(State { diverged: None, ..state }));
     }
 
     fn enter_label(&mut self, token: u32) {
-        let Some(arrived) = self.gotos.remove(&token) else { return };
+        let Some(Gotos { arrivals, first }) = self.gotos.remove(&token) else { return };
         let here = Reconvergence::Label(token);
-        self.state = State::join(self.state.take(), arrived).map(|state| State {
+        self.state = State::join(self.state.take(), arrivals.joined).map(|state| State {
             departed: state.departed.filter(|branch| branch.until > here),
             ..state
         });
-        for until in self.departures.iter_mut().filter(|until| **until == here) {
+        for until in self.departures[first..].iter_mut().filter(|until| **until == here) {
             *until = Reconvergence::EndOfStatement;
         }
     }
@@ -233,13 +242,12 @@ impl<'a, 'p> Walker<'a, 'p> {
 
         let mut sometimes = Vec::new();
         for (this, that) in after_first.iter().zip(&after_second) {
-            let presence = |state: &State, variable| {
-                state.variables.get(&variable).map(|&(_, presence)| presence)
-            };
-            sometimes.extend(this.variables.keys().copied().filter(|&variable| {
-                let sides = [presence(this, variable), presence(that, variable)];
-                sides.contains(&Some(Presence::Set)) && sides.contains(&Some(Presence::Unset))
-            }));
+            for (cell, sides) in this.variables.differences(&that.variables) {
+                let sides = sides.map(|side| side.map(|(_, presence)| presence));
+                if sides.contains(&Some(Presence::Set)) && sides.contains(&Some(Presence::Unset)) {
+                    sometimes.push(cell);
+                }
+            }
         }
         let have_met = after_first.is_some()
             && after_second.is_some()
@@ -248,11 +256,8 @@ impl<'a, 'p> Walker<'a, 'p> {
         if let Some(state) = &mut self.state {
             state.guards = if have_met { guards } else { state.guards };
             state.diverged = if jumps == self.jumps { diverged } else { state.diverged };
-            for variable in sometimes {
-                state
-                    .variables
-                    .entry(variable)
-                    .and_modify(|held| held.1 = Presence::Unless(condition, guards));
+            for cell in sometimes {
+                state.change(cell, |(value, _)| (value, Presence::Unless(condition, guards)));
             }
         }
         self.note_departures(departures, branch);
@@ -279,7 +284,8 @@ impl<'a, 'p> Walker<'a, 'p> {
             let (inside, guards) =
                 self.state.as_ref().map_or((None, 0), |state| (state.diverged, state.guards));
             self.statement(body);
-            let continued = self.exits.last_mut().and_then(|exit| exit.continued.take());
+            let continued =
+                self.exits.last_mut().and_then(|exit| std::mem::take(&mut exit.continued).joined);
             self.state = State::join(self.state.take(), continued)
                 .map(|state| State { diverged: inside, ..state });
             step.into_iter().for_each(|step| _ = self.value(step));
@@ -291,15 +297,17 @@ impl<'a, 'p> Walker<'a, 'p> {
                 .take()
                 .map(|state| State { diverged: entry.diverged.or(exit.branch), ..state });
             let mut next = State::join(Some(head.clone()), back).unwrap_or_else(|| head.clone());
-            for (variable, (value, _)) in
-                next.variables.iter_mut().filter(|_| turn >= PATIENT_TURNS)
-            {
-                if head.variables.get(variable).is_some_and(|(old, _)| old != value) {
-                    *value = Value::made_from(&[*value]);
+            if turn >= PATIENT_TURNS {
+                for (cell, sides) in head.variables.differences(&next.variables) {
+                    if matches!(sides, [Some((old, _)), Some((new, _))] if old != new) {
+                        next.change(cell, |(value, presence)| {
+                            (Value::made_from(&[value]), presence)
+                        });
+                    }
                 }
             }
             if next == head || turn + 1 == MOST_TURNS {
-                self.state = exit.broken.map(|state| State {
+                self.state = exit.broken.joined.map(|state| State {
                     diverged: entry.diverged,
                     guards: entry.guards,
                     ..state
@@ -344,16 +352,16 @@ impl<'a, 'p> Walker<'a, 'p> {
         };
         let most = i128::from(bound as i64) - i128::from(test == Op::Less);
         let first =
-            entry.variables.get(&(counter, None)).and_then(|(value, _)| value.as_constant());
+            entry.variables.get(whole_cell(counter)).and_then(|(value, _)| value.as_constant());
         let Some(first) = first.map(i128::from).filter(|&first| counter == tested && first <= most)
         else {
             return;
         };
         let last = (most - (most - first) % stride) as i64;
         // The earlier turns may have changed anything.
-        let mut state = entry.clone();
-        state.variables.values_mut().for_each(|(value, _)| *value = Value::made_from(&[*value]));
-        state.variables.insert((counter, None), (Value::constant(last), Presence::Set));
+        let mut state =
+            State { variables: self.blurred(&entry.variables, Node::Stmt(body)), ..*entry };
+        state.variables.set(whole_cell(counter), Some((Value::constant(last), Presence::Set)));
         let (saved, departures) =
             ((self.result, self.jumps, self.sure_guards), self.departures.len());
         let gotos = std::mem::take(&mut self.gotos);
@@ -362,7 +370,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             (self.state.replace(state), std::mem::replace(&mut self.exits, vec![Exit::default()]));
         let noted = self.summary.observations.len();
         self.statement(body);
-        let held = self.state.as_ref().and_then(|state| state.variables.get(&(counter, None)));
+        let held = self.state.as_ref().and_then(|state| state.variables.get(whole_cell(counter)));
         let is_reached = (self.departures.len(), self.jumps) == (departures, saved.1)
             && held.is_some_and(|(value, _)| value.as_constant() == Some(last));
         let seen = self.summary.observations.split_off(noted).into_iter();
@@ -385,7 +393,7 @@ impl<'a, 'p> Walker<'a, 'p> {
             }
         };
         if let Some(exit) = self.exits.last_mut() {
-            exit.broken = State::join(exit.broken.take(), leaving);
+            exit.broken.add(leaving);
             exit.branch = exit.branch.or(branch);
         }
     }
@@ -405,7 +413,7 @@ impl<'a, 'p> Walker<'a, 'p> {
         let exit = self.exits.pop().unwrap_or_default();
         let unmatched =
             exit.switch.filter(|switch| !switch.has_default).and_then(|switch| switch.entry);
-        self.state = State::join(State::join(self.state.take(), exit.broken), unmatched);
+        self.state = State::join(State::join(self.state.take(), exit.broken.joined), unmatched);
         // The other jumps are those of `continue`, which lead past the end.
         self.jumps -= exit.breaks;
         if let Some(state) = self.state.as_mut().filter(|_| self.jumps == jumps) {
