@@ -48,15 +48,29 @@ pub enum AccessKind {
     Atomic(Atomic),
 }
 
+pub(crate) fn is_shared(space: Space) -> bool {
+    !matches!(space, Space::Private | Space::Constant)
+}
+
 impl ProgramView<'_> {
     /// What `node` itself does to memory, without its operands. A plain variable is not memory.
     pub fn accesses(&self, node: Node) -> Vec<MemoryAccess> {
+        self.accesses_in(node, |_| true)
+    }
+
+    /// The same, for memory that another work-item may write.
+    pub fn shared_accesses(&self, node: Node) -> Vec<MemoryAccess> {
+        self.accesses_in(node, is_shared)
+    }
+
+    fn accesses_in(&self, node: Node, is_wanted: impl Fn(Space) -> bool) -> Vec<MemoryAccess> {
         let mut found = Vec::new();
         for expr in self.children(node).iter().filter_map(|child| child.expr()) {
-            if self.is_in_memory(expr)
+            let ty = self.expr(expr).ty;
+            if is_wanted(space(ty))
+                && self.is_in_memory(expr)
                 && let Some(kind) = self.access_kind(node, expr)
             {
-                let ty = self.expr(expr).ty;
                 let width = Some(self.layout(ty).size);
                 found.push(MemoryAccess {
                     expr,
@@ -70,7 +84,7 @@ impl ProgramView<'_> {
         if let Node::Expr(call) = node
             && let ExprKind::BuiltinCall(..) = self.expr(call).kind
         {
-            found.extend(self.builtin_accesses(call));
+            found.extend(self.builtin_accesses(call).filter(|access| is_wanted(access.space)));
         }
         found
     }

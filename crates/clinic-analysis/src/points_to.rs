@@ -83,9 +83,8 @@ impl<'a> PointsTo<'a> {
                 has_changed |= points_to.held.entry(holder).or_insert(PointsToSet::NONE).add(&set);
             }
         }
-        let all = calls.bodies.iter().flat_map(|body| body.expressions());
-        let builtins = all.filter(|&it| matches!(program.expr(it).kind, ExprKind::BuiltinCall(..)));
-        for access in builtins.flat_map(|call| program.builtin_accesses(call)) {
+        let all = calls.bodies.iter().flat_map(|body| &body.calls);
+        for access in all.flat_map(|&call| program.builtin_accesses(call)) {
             if let (AccessKind::Atomic(_), Place::Pointee(object)) = (access.kind, access.place) {
                 let set = points_to.of_pointer(object.pointer);
                 points_to.atomics.add(&set);

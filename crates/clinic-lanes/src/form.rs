@@ -3,7 +3,6 @@
 //! compared for every pair of work-items.
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::ProgramView;
@@ -18,13 +17,11 @@ use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The largest group of any device that has lanes in lock-step.
-pub(crate) const ITEMS: usize = 1024;
+use crate::table::Table;
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Form {
-    /// One number if all work-items have the same.
-    table: Rc<[i64]>,
+    table: Table,
     terms: BTreeMap<Unknown, i64>,
 }
 
@@ -53,11 +50,11 @@ pub(crate) struct Forms<'a> {
 
 impl Form {
     fn constant(number: i64) -> Self {
-        Self { table: Rc::new([number]), terms: BTreeMap::new() }
+        Self { table: Table::Line { start: number, step: 0 }, terms: BTreeMap::new() }
     }
 
     pub(crate) fn local_id() -> Self {
-        Self { table: (0..ITEMS as i64).collect(), terms: BTreeMap::new() }
+        Self { table: Table::Line { start: 0, step: 1 }, terms: BTreeMap::new() }
     }
 
     fn unknown(unknown: Unknown) -> Self {
@@ -66,7 +63,12 @@ impl Form {
 
     /// The part that is known.
     pub(crate) fn at(&self, item: usize) -> i64 {
-        self.table[item % self.table.len()]
+        self.table.at(item)
+    }
+
+    /// How much it grows from one work-item to the next, if that is always the same.
+    pub(crate) fn step(&self) -> Option<i64> {
+        self.table.step()
     }
 
     pub(crate) fn is_known(&self) -> bool {
@@ -74,7 +76,7 @@ impl Form {
     }
 
     pub(crate) fn is_shared(&self) -> bool {
-        self.table.len() == 1
+        self.step() == Some(0)
     }
 
     /// Whether a work-item gets the same number whenever it evaluates this.
@@ -95,23 +97,15 @@ impl Form {
             *term = add(*term, count);
         }
         terms.retain(|_, count| *count != 0);
-        let items = 0..self.table.len().max(other.table.len());
-        Self::of(items.map(|item| add(self.at(item), other.at(item))).collect(), terms)
+        Self { table: self.table.plus(factor, &other.table), terms }
     }
 
     pub(crate) fn is_zero(&self) -> bool {
         self.number() == Some(0)
     }
 
-    fn of(mut table: Vec<i64>, terms: BTreeMap<Unknown, i64>) -> Self {
-        if table.iter().all(|&number| number == table[0]) {
-            table.truncate(1);
-        }
-        Self { table: table.into(), terms }
-    }
-
     fn number(&self) -> Option<i64> {
-        (self.is_known() && self.is_shared()).then(|| self.table[0])
+        (self.is_known() && self.is_shared()).then(|| self.at(0))
     }
 
     fn times(&self, factor: i64) -> Self {
@@ -119,9 +113,7 @@ impl Form {
     }
 
     fn zip(&self, other: &Self, combine: impl Fn(i64, i64) -> Option<i64>) -> Option<Self> {
-        let items = 0..self.table.len().max(other.table.len());
-        let table = items.map(|item| combine(self.at(item), other.at(item)));
-        Some(Self::of(table.collect::<Option<_>>()?, BTreeMap::new()))
+        Some(Self { table: self.table.zip(&other.table, combine)?, terms: BTreeMap::new() })
     }
 }
 
@@ -137,7 +129,7 @@ impl<'a> Forms<'a> {
         for body in &calls.bodies {
             let function = body.function;
             forms.is_flat &= function.group_size.is_none_or(|[_, y, z]| y == 1 && z == 1);
-            body.expressions().for_each(|expr| forms.survey(expr));
+            body.calls.iter().for_each(|&call| forms.survey(call));
             if let Some(StmtKind::Compound(items)) =
                 function.body.filter(|_| function.is_kernel).map(|block| program.stmt(block).kind)
             {

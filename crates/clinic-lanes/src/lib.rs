@@ -29,6 +29,8 @@ mod order;
 mod plan;
 mod predication;
 mod sites;
+mod summary;
+mod table;
 mod traces;
 
 use clinic_analysis::Calls;

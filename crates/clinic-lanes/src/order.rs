@@ -7,8 +7,6 @@
 //! The guarantee: if two lanes of a wavefront may touch one address, and not both only read it, they
 //! pass a wait or a barrier between the two accesses. That needs all to reach it, which masking sees to.
 
-use std::collections::BTreeSet;
-
 use clinic_analysis::program::{Key, Node, ProgramView, key};
 use clinic_analysis::uniformity::Uniformity;
 use clinic_analysis::{Body, Calls};
@@ -20,6 +18,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::operands::{chooser, values};
 use crate::sites::{SiteId, Sites};
+use crate::summary::{Accesses, Summary};
 
 /// What is to be ordered.
 pub struct Hazards<'a> {
@@ -55,36 +54,26 @@ pub enum Position {
 #[derive(Default)]
 pub struct Waits {
     scopes: FxHashMap<Position, Scope>,
+    /// The functions that hold them.
+    functions: FxHashSet<Key>,
     /// They order more than local memory.
     pub have_buffers: bool,
-}
-
-type Accesses = BTreeSet<SiteId>;
-
-#[derive(Clone, Default)]
-struct Summary {
-    first: Accesses,
-    last: Accesses,
-    /// Every path through it has a wait or a barrier.
-    is_closed: bool,
-    /// It holds a wait, so it is masked if work-items may part on the way there.
-    has_wait: bool,
-    /// What may be the last before a jump out of it.
-    leaving: Accesses,
-    /// A jump may come before any wait.
-    leaves_at_once: bool,
 }
 
 struct Placer<'a> {
     program: &'a ProgramView<'a>,
     uniformity: &'a Uniformity<'a>,
     hazards: &'a Hazards<'a>,
+    /// The functions that lead to shared memory or to a barrier.
+    involved: FxHashSet<Key>,
     sites: Sites<'a>,
-    /// By its index, whether an expression is free of sites, barriers and calls. Most are.
+    /// By its index, whether an expression is free of sites, barriers and calls that lead to them. Most are.
     quiet: Vec<bool>,
     /// This pass orders the accesses that need at least these work-items to wait.
     scope: Scope,
     functions: FxHashMap<Key, Summary>,
+    /// The one that is being summarised.
+    function: Key,
     waits: Waits,
 }
 
@@ -96,17 +85,29 @@ impl Waits {
         uniformity: &Uniformity,
         hazards: &Hazards,
     ) -> Self {
-        let mut seen = FxHashSet::default();
-        let reached = hazards.kernels.iter().flat_map(|kernel| calls.reach(kernel));
-        let bodies: Vec<&Body> = reached.filter(|body| seen.insert(key(body.function))).collect();
-        if bodies.is_empty() {
+        if hazards.kernels.is_empty() {
             return Self::default();
         }
+        // Most helpers compute on a work-item's own data, and have no bearing on the others.
+        let involved =
+            calls.leading_to(|body| body.has_shared_memory || body.effects.iter().any(is_wait));
+        let mut bodies = calls.reach_of_all(hazards.kernels);
+        bodies.retain(|body| involved.contains(&key(body.function)));
         let sites = Sites::new(program, calls, &bodies, hazards, uniformity);
         let (scope, functions, waits) = (Scope::SubGroup, FxHashMap::default(), Self::default());
-        let quiet = quiet_expressions(program, &bodies, &sites, hazards);
-        let mut placer =
-            Placer { program, uniformity, hazards, sites, quiet, scope, functions, waits };
+        let quiet = quiet_expressions(program, &bodies, &involved, &sites, hazards);
+        let mut placer = Placer {
+            program,
+            uniformity,
+            hazards,
+            involved,
+            sites,
+            quiet,
+            scope,
+            functions,
+            function: 0,
+            waits,
+        };
         // A warp's wait orders less than the group's, so those come first.
         let wider = (hazards.has_warps && hazards.wavefront > 32).then_some(Scope::WorkGroup);
         for scope in wider.into_iter().chain([Scope::SubGroup]) {
@@ -119,6 +120,11 @@ impl Waits {
 
     pub fn is_empty(&self) -> bool {
         self.scopes.is_empty()
+    }
+
+    /// Whether `kernel` or any function that it reaches has one.
+    pub fn are_under(&self, kernel: &Function, calls: &Calls) -> bool {
+        calls.reach(kernel).iter().any(|body| self.functions.contains(&key(body.function)))
     }
 
     pub fn positions(&self) -> impl Iterator<Item = Position> {
@@ -142,22 +148,27 @@ impl Waits {
     }
 }
 
+fn is_wait(effect: &Effect) -> bool {
+    matches!(effect, Effect::Barrier(_) | Effect::AsyncWait)
+}
+
 fn quiet_expressions(
     program: &ProgramView,
     bodies: &[&Body],
+    involved: &FxHashSet<Key>,
     sites: &Sites,
     hazards: &Hazards,
 ) -> Vec<bool> {
     let mut quiet = vec![false; program.tree.expressions.iter().len()];
+    let contended = FxHashSet::from_iter(hazards.contended);
     let inner_first = bodies.iter().flat_map(|body| body.nodes.iter().rev());
     for expr in inner_first.filter_map(|node| node.expr()) {
         let does_nothing = match program.expr(expr).kind {
-            ExprKind::Statements(_) | ExprKind::Call(..) => false,
-            ExprKind::BuiltinCall(..) => {
-                !matches!(program.effect(expr), Some(Effect::Barrier(_) | Effect::AsyncWait))
-            }
+            ExprKind::Statements(_) => false,
+            ExprKind::Call(callee, _) => !involved.contains(&key(program.function(callee))),
+            ExprKind::BuiltinCall(..) => !program.effect(expr).as_ref().is_some_and(is_wait),
             ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {
-                !hazards.contended.contains(&object)
+                !contended.contains(&object)
             }
             _ => true,
         };
@@ -168,65 +179,11 @@ fn quiet_expressions(
     quiet
 }
 
-impl Summary {
-    fn of(sites: &[SiteId]) -> Self {
-        let all = Accesses::from_iter(sites.iter().copied());
-        Self { first: all.clone(), last: all, ..Self::default() }
-    }
-
-    fn barrier() -> Self {
-        Self { is_closed: true, ..Self::default() }
-    }
-
-    fn wait() -> Self {
-        Self { has_wait: true, ..Self::barrier() }
-    }
-
-    fn then(mut self, next: Self) -> Self {
-        if !self.is_closed {
-            self.first.extend(next.first);
-        }
-        self.leaving.extend(next.leaving);
-        if next.leaves_at_once {
-            self.leaving.extend(&self.last);
-        }
-        if next.is_closed {
-            self.last.clear();
-        }
-        self.last.extend(next.last);
-        self.leaves_at_once |= next.leaves_at_once && !self.is_closed;
-        self.is_closed |= next.is_closed;
-        self.has_wait |= next.has_wait;
-        self
-    }
-
-    fn or(mut self, other: Self) -> Self {
-        self.first.extend(other.first);
-        self.last.extend(other.last);
-        self.leaving.extend(other.leaving);
-        self.leaves_at_once |= other.leaves_at_once;
-        self.is_closed &= other.is_closed;
-        self.has_wait |= other.has_wait;
-        self
-    }
-
-    fn optional(self) -> Self {
-        Self { is_closed: false, ..self }
-    }
-
-    /// For a construct at whose end its jumps may arrive.
-    fn with_jumps(mut self) -> Self {
-        self.last.extend(&self.leaving);
-        self.is_closed &= !self.leaves_at_once;
-        self
-    }
-}
-
 impl Placer<'_> {
     fn meet(&mut self, earlier: &Accesses, later: &Accesses, is_one_evaluation: bool) -> bool {
-        let mut pairs =
-            earlier.iter().flat_map(|&this| later.iter().map(move |&that| [this, that]));
-        pairs.any(|pair| self.sites.reach(pair, is_one_evaluation) >= Some(self.scope))
+        earlier
+            .pairs(later)
+            .any(|pair| self.sites.reach(pair, is_one_evaluation) >= Some(self.scope))
     }
 
     /// The wait at `position`, if there is one or it `is_needed`.
@@ -234,6 +191,7 @@ impl Placer<'_> {
         if is_needed {
             let scope = if self.hazards.has_warps { self.scope } else { Scope::WorkGroup };
             self.waits.scopes.entry(position).or_insert(scope);
+            self.waits.functions.insert(self.function);
         }
         self.waits.at(position).map(|_| Summary::wait()).unwrap_or_default()
     }
@@ -254,16 +212,17 @@ impl Placer<'_> {
             return known.clone();
         }
         self.functions.insert(key(function), Summary::default());
-        let body = function.body.map(|block| with_stack(|| self.statement(block)));
-        let whole = body.unwrap_or_default().with_jumps();
-        let whole = Summary { leaving: Accesses::new(), leaves_at_once: false, ..whole };
+        let block = function.body.filter(|_| self.involved.contains(&key(function)));
+        let caller = std::mem::replace(&mut self.function, key(function));
+        let body = block.map(|block| with_stack(|| self.statement(block)));
+        self.function = caller;
+        let whole = body.unwrap_or_default().called();
         self.functions.insert(key(function), whole.clone());
         whole
     }
 
     fn statement(&mut self, stmt: Id<Stmt>) -> Summary {
         let program = self.program;
-        let jump = Summary { leaves_at_once: true, ..Summary::default() };
         match program.stmt(stmt).kind {
             StmtKind::Compound(items) | StmtKind::Labelled(items) => {
                 let mut all = Summary::default();
@@ -289,7 +248,8 @@ impl Placer<'_> {
                     condition.map_or(Position::BeforeStatement(body), Position::BeforeClause);
                 first.then(self.wait(position, true)).then(turns)
             }
-            StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) => jump,
+            StmtKind::Break | StmtKind::Continue | StmtKind::Goto(_) => Summary::jump(),
+            StmtKind::Expr(expr) if self.quiet[expr.index()] => Summary::default(),
             kind => {
                 let parts = program.children(Node::Stmt(stmt)).into_iter().filter_map(Node::expr);
                 let parts = parts.flat_map(|part| match program.expr(part).kind {
@@ -297,7 +257,7 @@ impl Placer<'_> {
                     _ => vec![part],
                 });
                 let own = self.operands(&Vec::from_iter(parts), &Summary::default(), false);
-                if matches!(kind, StmtKind::Return(_)) { own.then(jump) } else { own }
+                if matches!(kind, StmtKind::Return(_)) { own.then(Summary::jump()) } else { own }
             }
         }
     }
@@ -306,7 +266,10 @@ impl Placer<'_> {
         let test = self.value(condition);
         let first = self.statement_after(&test.last, then);
         let may_part = !self.uniformity.is_executed_together(then);
-        let earlier = if may_part { &test.last | &first.last } else { test.last.clone() };
+        let mut earlier = test.last.clone();
+        if may_part {
+            earlier.extend(&first.last);
+        }
         let second = other.map(|stmt| self.statement_after(&earlier, stmt)).unwrap_or_default();
         // Masked, all pass through both branches.
         match may_part && (first.has_wait || second.has_wait) {
@@ -320,7 +283,7 @@ impl Placer<'_> {
         let mut sites = Vec::new();
         let (program, cases) = (self.program, self.statement(body));
         program.walk(Node::Stmt(body), &mut |node| self.add_sites(node, &mut sites));
-        let cases = cases.or(Summary::of(&sites));
+        let cases = cases.or(Summary::of(&sites, &self.sites));
         let (own, position) = (self.value(value), Position::AfterValue(value));
         let is_needed = self.meet(&own.last, &cases.first, false);
         own.then(self.wait(position, is_needed)).then(cases)
@@ -331,7 +294,7 @@ impl Placer<'_> {
         sites.extend(self.sites.at(expr));
         if let ExprKind::Call(callee, _) = self.program.expr(expr).kind {
             let Summary { first, last, .. } = self.function(self.program.function(callee));
-            sites.extend(first.into_iter().chain(last));
+            sites.extend(first.iter().chain(last.iter()));
         }
     }
 
@@ -373,7 +336,7 @@ impl Placer<'_> {
             _ => match program.effect(expr) {
                 Some(Effect::Barrier(scope)) if scope >= self.scope => Summary::barrier(),
                 Some(Effect::AsyncWait) => Summary::barrier(),
-                _ => Summary::of(self.sites.at(expr)),
+                _ => Summary::of(self.sites.at(expr), &self.sites),
             },
         };
         let is_plain_store = matches!(kind, ExprKind::Assign(_, object, value)
@@ -406,6 +369,7 @@ impl Placer<'_> {
             is_closed |= own.is_closed;
             sum = sum.or(own);
         }
-        Summary { is_closed, ..sum }
+        sum.is_closed = is_closed;
+        sum
     }
 }

@@ -1,7 +1,6 @@
 //! The accesses that may take part in an exchange, and which work-items two of them may bring together.
 
 use std::cell::OnceCell;
-use std::rc::Rc;
 
 use clinic_analysis::accesses::{AccessKind, MemoryAccess, Place};
 use clinic_analysis::program::{Key, Node, ProgramView, key, space};
@@ -10,14 +9,15 @@ use clinic_analysis::{Body, Calls, PointsTo, PointsToSet};
 use clinic_sema::Id;
 use clinic_sema::builtins::AtomicOperation::{CompareExchange, Exchange, Initialize, Store};
 use clinic_sema::builtins::Scope;
-use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Tokens};
+use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind, Tokens, Variable};
 use clinic_sema::types::Space;
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::form::{Form, Forms, ITEMS};
+use crate::form::{Form, Forms};
 use crate::order::Hazards;
+use crate::table::Items;
 
 const WARP: usize = 32;
 /// After so many pairs of accesses, addresses are no longer compared.
@@ -39,8 +39,8 @@ struct Site {
 /// What the conditions around a place say about the work-items there.
 #[derive(Clone)]
 struct Guard {
-    /// By local id, whether one may be there.
-    items: Rc<[bool]>,
+    /// Those that may be there.
+    items: Items,
     /// A number that all their local ids are below.
     limit: Option<Form>,
 }
@@ -48,6 +48,8 @@ struct Guard {
 pub(crate) struct Sites<'a> {
     program: &'a ProgramView<'a>,
     hazards: &'a Hazards<'a>,
+    /// Those of the hazards.
+    buffers: FxHashSet<Id<Variable>>,
     forms: Forms<'a>,
     points_to: PointsTo<'a>,
     sites: Vec<Site>,
@@ -60,12 +62,11 @@ pub(crate) struct Sites<'a> {
 
 impl Guard {
     fn none() -> Self {
-        Self { items: Rc::new([true; ITEMS]), limit: None }
+        Self { items: Items::ALL, limit: None }
     }
 
-    fn narrowed(&self, admits: impl Fn(usize) -> bool) -> Self {
-        let items = (0..ITEMS).map(|item| self.items[item] && admits(item)).collect();
-        Self { items, limit: self.limit.clone() }
+    fn narrowed(&self, items: Items) -> Self {
+        Self { items: self.items.and(items), limit: self.limit.clone() }
     }
 }
 
@@ -80,8 +81,18 @@ impl<'a> Sites<'a> {
         let (forms, points_to) =
             (Forms::new(program, calls, uniformity), PointsTo::new(program, calls));
         let (sites, by_expression, callers, reaches) = Default::default();
-        let mut all =
-            Self { program, hazards, forms, points_to, sites, by_expression, callers, reaches };
+        let buffers = hazards.buffers.iter().copied().collect();
+        let mut all = Self {
+            program,
+            hazards,
+            buffers,
+            forms,
+            points_to,
+            sites,
+            by_expression,
+            callers,
+            reaches,
+        };
         for function in bodies.iter().map(|body| body.function) {
             // A jump may lead past a condition.
             let trusts_guards = calls.body(function).is_some_and(|body| body.goto.is_none());
@@ -89,11 +100,11 @@ impl<'a> Sites<'a> {
                 all.collect(Node::Stmt(block), key(function), &Guard::none(), trusts_guards);
             }
         }
-        let mut entries = FxHashMap::default();
+        let mut entries = hazards.kernels.iter().map(|kernel| (key(kernel), Items::ALL)).collect();
         for index in 0..all.sites.len() {
             let entry = all.entry(all.sites[index].function, &mut entries);
             let guard = &mut all.sites[index].guard;
-            *guard = guard.narrowed(|item| entry[item]);
+            *guard = guard.narrowed(entry);
         }
         all
     }
@@ -102,13 +113,17 @@ impl<'a> Sites<'a> {
         self.by_expression.get(&expr).map_or(&[], Vec::as_slice)
     }
 
+    pub(crate) fn only_reads(&self, site: SiteId) -> bool {
+        self.sites[site].access.kind == AccessKind::Read
+    }
+
     pub(crate) fn have_buffers(&self) -> bool {
         self.sites.iter().any(|site| site.access.space != Space::Local)
     }
 
     fn collect(&mut self, node: Node, function: Key, guard: &Guard, trusts_guards: bool) {
         let program = self.program;
-        for access in program.accesses(node) {
+        for access in program.shared_accesses(node) {
             let is_read = access.kind == AccessKind::Read;
             let owner = node.expr().filter(|_| !is_read).unwrap_or(access.expr);
             if let Some(site) = self.site(access, function, guard) {
@@ -122,17 +137,17 @@ impl<'a> Sites<'a> {
             callers.push((function, guard.clone()));
         }
         let around = if let Node::Stmt(stmt) = node { Some(program.stmt(stmt)) } else { None };
-        for child in program.children(node) {
+        for &child in &program.children(node) {
             let inner = match (around, child) {
                 (
                     Some(Stmt { kind: StmtKind::If { condition, then, .. }, tokens }),
                     Node::Stmt(branch),
-                ) if trusts_guards => self.guard(guard, condition, branch == then, tokens),
-                _ => guard.clone(),
+                ) if trusts_guards => &self.guard(guard, condition, branch == then, tokens),
+                _ => guard,
             };
             let is_switch = matches!(around, Some(Stmt { kind: StmtKind::Switch { .. }, .. }));
             let trusts_guards = trusts_guards && !is_switch;
-            with_stack(|| self.collect(child, function, &inner, trusts_guards));
+            with_stack(|| self.collect(child, function, inner, trusts_guards));
         }
     }
 
@@ -140,7 +155,7 @@ impl<'a> Sites<'a> {
     fn guard(&mut self, outer: &Guard, condition: Id<Expr>, truth: bool, scope: Tokens) -> Guard {
         let program = self.program;
         if let Some(form) = self.forms.value(condition).filter(Form::is_known) {
-            return outer.narrowed(|item| (form.at(item) != 0) == truth);
+            return outer.narrowed(Items::such_that(|item| (form.at(item) != 0) == truth));
         }
         let is_written = |part| match program.expr(part).kind {
             ExprKind::Variable(variable) => (program.writes(variable).iter())
@@ -166,28 +181,23 @@ impl<'a> Sites<'a> {
     }
 
     /// The work-items that may enter a function.
-    fn entry(&self, function: Key, known: &mut FxHashMap<Key, Rc<[bool]>>) -> Rc<[bool]> {
-        if let Some(items) = known.get(&function) {
-            return items.clone();
+    fn entry(&self, function: Key, known: &mut FxHashMap<Key, Items>) -> Items {
+        if let Some(&items) = known.get(&function) {
+            return items;
         }
-        known.insert(function, Guard::none().items);
-        let is_kernel = self.hazards.kernels.iter().any(|kernel| key(kernel) == function);
-        if let Some(callers) = self.callers.get(&function).filter(|_| !is_kernel) {
-            let mut items = [false; ITEMS];
-            for (caller, guard) in callers {
-                let outer = with_stack(|| self.entry(*caller, known));
-                (0..ITEMS).for_each(|item| items[item] |= outer[item] && guard.items[item]);
-            }
-            known.insert(function, Rc::new(items));
+        known.insert(function, Items::ALL);
+        if let Some(callers) = self.callers.get(&function) {
+            let items = callers.iter().fold(Items::NONE, |items, (caller, guard)| {
+                items.or(with_stack(|| self.entry(*caller, known)).and(guard.items))
+            });
+            known.insert(function, items);
         }
-        known[&function].clone()
+        known[&function]
     }
 
     fn site(&mut self, access: MemoryAccess, function: Key, guard: &Guard) -> Option<Site> {
         let program = self.program;
-        if matches!(access.space, Space::Private | Space::Constant)
-            || self.hazards.exempt.contains(&access.expr)
-        {
+        if self.hazards.exempt.contains(&access.expr) {
             return None;
         }
         // A part of a vector is taken for all of it.
@@ -205,7 +215,7 @@ impl<'a> Sites<'a> {
             let ty = program.variable(variable).ty;
             space(program.types.pointee(ty).unwrap_or(ty)) == Space::Local
         };
-        let buffers = self.hazards.buffers;
+        let buffers = &self.buffers;
         let is_at_risk = access.space == Space::Local
             || (points_to.is_unknown && (access.space == Space::Generic || !buffers.is_empty()))
             || points_to.objects.iter().any(|it| is_local(it) || buffers.contains(it));
@@ -282,6 +292,9 @@ impl<'a> Sites<'a> {
             }
             _ => None,
         };
+        if sizes.is_some() && first.keeps_to_own_record(second) {
+            return None;
+        }
         let width = self.hazards.wavefront as usize;
         let others = second.footprint(width);
         let mut reach = None;
@@ -309,11 +322,24 @@ impl Site {
     fn footprint(&self, width: usize) -> &[(usize, i64, usize)] {
         self.footprint.get_or_init(|| {
             let start = |item| self.address.as_ref().map_or(0, |(form, _)| form.at(item));
-            let items = (0..ITEMS).filter(|&item| self.guard.items[item]);
+            let items = self.guard.items.iter();
             let mut all: Vec<_> = items.map(|item| (item / width, start(item), item)).collect();
             all.sort_unstable();
             all
         })
+    }
+
+    /// Whether the two are like `a[id].x` and `a[id].y`, given that they have the same unknowns.
+    fn keeps_to_own_record(&self, other: &Self) -> bool {
+        let (Some((this, size)), Some((that, other_size))) = (&self.address, &other.address) else {
+            return false;
+        };
+        // A longer step might wrap around within a group.
+        let step = this.step().filter(|_| this.step() == that.step());
+        let Some(Ok(step)) = step.map(i32::try_from) else { return false };
+        let [start, other_start] = [this, that].map(|form| i128::from(form.at(0)));
+        let end = (start + i128::from(*size)).max(other_start + i128::from(*other_size));
+        end - start.min(other_start) <= step.unsigned_abs().into()
     }
 
     /// Whether the two are like `a[id]` and `a[id + n]` under `if (id < n)`.

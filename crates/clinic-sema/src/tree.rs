@@ -32,12 +32,14 @@ pub struct Tree {
 
 impl Tree {
     /// What `expr` does, if it calls a built-in function.
+    #[inline]
     pub fn effect(&self, expr: Id<Expr>) -> Option<Effect> {
         let ExprKind::BuiltinCall(name, _) = self.expressions[expr].kind else { return None };
         self.effects.get(&name).copied()
     }
 
     /// The expressions directly inside `expr`, in the order in which they are written.
+    #[inline]
     pub fn operands(&self, expr: Id<Expr>) -> SmallVec<[Id<Expr>; 4]> {
         use ExprKind::*;
         match self.expressions[expr].kind {

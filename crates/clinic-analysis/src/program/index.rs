@@ -9,7 +9,7 @@ use clinic_sema::tree::{
     Binding, Declarator, Expr, ExprKind, Function, Name, StmtKind, Tokens, Tree, Variable,
 };
 use clinic_syntax::{Symbol, TokenKind};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::{Census, ProgramView};
 
@@ -41,9 +41,9 @@ impl<K: Eq + Hash, V> Table<K, V> {
 pub(super) struct Index {
     census: OnceCell<Census>,
     pub(super) writes: Table<Id<Variable>, Id<Expr>>,
-    pub(super) escaped: OnceCell<FxHashSet<Id<Variable>>>,
+    pub(super) escaped: OnceCell<Vec<bool>>,
     parents: OnceCell<Vec<Option<Id<Expr>>>>,
-    discarded: OnceCell<FxHashSet<Id<Expr>>>,
+    discarded: OnceCell<Vec<bool>>,
     /// By the token of the name.
     declarators: OnceCell<FxHashMap<u32, Id<Declarator>>>,
     uses: Table<Id<Variable>, Id<Expr>>,
@@ -60,10 +60,10 @@ pub(super) struct Index {
 
 impl<'a> ProgramView<'a> {
     pub fn census(&self) -> &Census {
-        self.index.census.get_or_init(|| Census::take(self.tree, self.types))
+        self.index.census.get_or_init(|| Census::take(self))
     }
 
-    pub(super) fn expressions_by<K>(
+    fn expressions_by<K>(
         &self,
         key: impl Fn(ExprKind) -> Option<K>,
     ) -> impl Iterator<Item = (K, Id<Expr>)> {
@@ -130,7 +130,7 @@ impl<'a> ProgramView<'a> {
 
     /// Whether `expr` is evaluated for its effects alone.
     pub fn is_discarded(&self, expr: Id<Expr>) -> bool {
-        self.index.discarded.get_or_init(|| discarded(self.tree)).contains(&expr)
+        self.index.discarded.get_or_init(|| discarded(self.tree, self.census()))[expr.index()]
     }
 
     /// Whether `expr` is converted implicitly, as an array is to a pointer.
@@ -205,18 +205,19 @@ impl<'a> ProgramView<'a> {
     }
 }
 
-fn discarded(tree: &Tree) -> FxHashSet<Id<Expr>> {
-    let mut discarded: FxHashSet<_> = (tree.statements.iter())
-        .filter_map(|statement| match statement.kind {
-            StmtKind::Expr(expr) => Some(expr),
-            StmtKind::For { step, .. } => step,
-            _ => None,
-        })
-        .collect();
-    for (id, expr) in tree.expressions.entries().rev() {
-        match expr.kind {
-            ExprKind::Binary(TokenKind::Comma, left, right) => {
-                discarded.extend([Some(left), discarded.get(&id).map(|_| right)].iter().flatten())
+/// By the index of the expression.
+fn discarded(tree: &Tree, census: &Census) -> Vec<bool> {
+    let mut discarded = vec![false; tree.expressions.iter().len()];
+    for statement in tree.statements.iter() {
+        if let StmtKind::Expr(expr) | StmtKind::For { step: Some(expr), .. } = statement.kind {
+            discarded[expr.index()] = true;
+        }
+    }
+    for &id in census.sequences.iter().rev() {
+        match tree.expressions[id].kind {
+            ExprKind::Binary(_, left, right) => {
+                discarded[left.index()] = true;
+                discarded[right.index()] |= discarded[id.index()];
             }
             // Its last statement gives its value.
             ExprKind::Statements(body) => {
@@ -224,7 +225,7 @@ fn discarded(tree: &Tree) -> FxHashSet<Id<Expr>> {
                     && let Some(&last) = tree.statement_lists[items].last()
                     && let StmtKind::Expr(value) = tree.statements[last].kind
                 {
-                    discarded.remove(&value);
+                    discarded[value.index()] = false;
                 }
             }
             _ => {}

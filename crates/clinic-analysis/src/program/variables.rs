@@ -3,7 +3,6 @@
 use clinic_sema::tree::{Expr, ExprKind, StmtKind, Storage, Variable};
 use clinic_sema::types::Space;
 use clinic_sema::{Cause, Id, List};
-use rustc_hash::FxHashSet;
 
 use super::{ProgramView, space};
 
@@ -25,19 +24,12 @@ impl<'a> ProgramView<'a> {
     /// Whether the variable is private, and changes only through its [`writes`](Self::writes).
     pub fn is_plain(&self, variable: Id<Variable>) -> bool {
         let escaped = || self.index.escaped.get_or_init(|| self.escaped_variables());
-        self.is_private(variable) && !escaped().contains(&variable)
+        self.is_private(variable) && !escaped()[variable.index()]
     }
 
     /// The assignments, `++` and `--` of the variable or of a part of it.
     pub fn writes(&self, variable: Id<Variable>) -> &[Id<Expr>] {
-        self.index.writes.get(variable, || {
-            self.expressions_by(|kind| match kind {
-                ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {
-                    self.holder(object)
-                }
-                _ => None,
-            })
-        })
+        self.index.writes.get(variable, || self.census().writes.iter().copied())
     }
 
     /// Each private variable of a declaration that has an initializer, with that.
@@ -62,12 +54,8 @@ impl<'a> ProgramView<'a> {
         Some(Increment { variable, amount })
     }
 
-    /// Those whose address is taken, and those that assembly or a faulty assignment writes.
-    fn escaped_variables(&self) -> FxHashSet<Id<Variable>> {
-        let addressed = self.tree.expressions.entries().filter_map(|(id, expr)| match expr.kind {
-            ExprKind::AddressOf(object) => Some(object),
-            _ => self.decayed(id),
-        });
+    /// By its index, whether a variable's address is taken, or assembly or a faulty assignment writes it.
+    fn escaped_variables(&self) -> Vec<bool> {
         let outputs = self.tree.statements.iter().flat_map(|statement| match statement.kind {
             StmtKind::Asm { outputs, .. } => self.list(outputs),
             _ => &[],
@@ -76,7 +64,10 @@ impl<'a> ProgramView<'a> {
             Some(Cause::Update { object, .. }) => Some(object),
             _ => None,
         });
-        let objects = addressed.chain(outputs.copied()).chain(faulty);
-        objects.filter_map(|object| self.holder(object)).collect()
+        let mut escaped = self.census().is_addressed.clone();
+        for variable in outputs.copied().chain(faulty).filter_map(|object| self.holder(object)) {
+            escaped[variable.index()] = true;
+        }
+        escaped
     }
 }

@@ -2,7 +2,6 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Stmt, StmtKind};
-use clinic_syntax::limits::with_stack;
 use smallvec::{SmallVec, smallvec};
 
 use super::{Node, ProgramView};
@@ -29,6 +28,7 @@ impl Loop {
 
 impl ProgramView<'_> {
     /// What is evaluated as part of `node`, in the order of the source.
+    #[inline]
     pub fn children(&self, node: Node) -> SmallVec<[Node; 4]> {
         match node {
             Node::Stmt(stmt) => self.statement_children(stmt),
@@ -91,9 +91,10 @@ impl ProgramView<'_> {
 
     /// Visits `node` and all that is in it, outer nodes first.
     pub fn walk(&self, node: Node, visit: &mut impl FnMut(Node)) {
-        visit(node);
-        for &child in &self.children(node) {
-            with_stack(|| self.walk(child, visit));
+        let mut open: SmallVec<[Node; 32]> = smallvec![node];
+        while let Some(node) = open.pop() {
+            visit(node);
+            self.children(node).iter().rev().for_each(|&child| open.push(child));
         }
     }
 }

@@ -115,12 +115,12 @@ impl<'a> Uniformity<'a> {
 
     /// Whether the work-items execute `stmt` all together or not at all.
     pub fn is_executed_together(&self, stmt: Id<Stmt>) -> bool {
-        self.proof.of_statement(stmt).is_none()
+        self.proof.is_executed_together(stmt)
     }
 
     /// Whether the work-items evaluate `expr` all together or not at all.
     pub fn is_evaluated_together(&self, expr: Id<Expr>) -> bool {
-        self.proof.of_evaluation(expr).is_none()
+        self.proof.is_evaluated_together(expr)
     }
 
     /// Whether [`Self::of_value`] is uniform, without the search for why not.

@@ -3,6 +3,7 @@
 //!
 //! Doubt belongs to a variable, a function or a loop as a whole, whatever the path or the caller.
 
+use std::collections::BTreeSet;
 use std::collections::hash_map::Entry;
 
 use clinic_sema::Id;
@@ -36,24 +37,24 @@ enum Subject {
     ConvergentCalls(Key),
     /// That those who enter its function make this call together.
     Call(Id<Expr>),
-    /// That the whole group executes this statement together.
-    Statement(Id<Stmt>),
 }
 
 pub(super) struct Proof {
     doubts: FxHashMap<Subject, Doubt>,
     /// By the index of the expression.
     values: Vec<Taint>,
-    evaluations: Vec<Taint>,
+    is_evaluated_together: Vec<bool>,
+    /// By the index of the statement, whether only a part of the group may execute it.
+    may_part: Vec<bool>,
     /// The function of each call that can be reached.
     callers: FxHashMap<Id<Expr>, Key>,
     is_incomplete: bool,
-    /// The function of the present pass.
-    visited: Option<Key>,
-    /// The functions that have relied on the absence of each doubt.
-    readers: FxHashMap<Subject, SmallVec<[Key; 2]>>,
-    /// Those in which another pass would find nothing new.
-    settled: FxHashSet<Key>,
+    /// The body of the present pass, by its index.
+    visited: usize,
+    /// The bodies that have relied on the absence of each doubt.
+    readers: FxHashMap<Subject, SmallVec<[usize; 2]>>,
+    /// Those in which another pass may find something new.
+    unsettled: BTreeSet<usize>,
 }
 
 /// The jumps out of a statement that a part of the group may take.
@@ -80,12 +81,13 @@ impl Proof {
         let mut proof = Self {
             doubts: FxHashMap::default(),
             values: vec![Some(Doubt::Unreached); program.tree.expressions.iter().len()],
-            evaluations: vec![Some(Doubt::Unreached); program.tree.expressions.iter().len()],
+            is_evaluated_together: vec![false; program.tree.expressions.iter().len()],
+            may_part: vec![false; program.tree.statements.iter().len()],
             callers: FxHashMap::default(),
             is_incomplete: !calls.is_complete(program),
-            visited: None,
+            visited: 0,
             readers: FxHashMap::default(),
-            settled: FxHashSet::default(),
+            unsettled: (0..calls.bodies.len()).collect(),
         };
         for function in calls.bodies.iter().map(|body| body.function) {
             if calls.has_unseen_callers(function) {
@@ -97,19 +99,17 @@ impl Proof {
         }
         let convergent = &calls.convergent();
         // A function is visited again only if it has read a doubt that has come since.
-        while calls.bodies.iter().any(|body| !proof.settled.contains(&key(body.function))) {
-            for body in &calls.bodies {
-                let (function, proof) = (body.function, &mut proof);
-                if !proof.settled.insert(key(function)) {
-                    continue;
-                }
-                proof.visited = Some(key(function));
-                let structure = proof.read(Subject::Structure(key(function)));
-                let control = body.goto.map(Doubt::Goto).or(structure);
-                let entry = proof.read(Subject::Entry(key(function)));
-                let mut pass = Pass { program, group, convergent, function, entry, proof };
-                function.body.map(|stmt| pass.statement(stmt, control));
-            }
+        let mut next = 0;
+        while let Some(&index) = proof.unsettled.range(next..).next().or(proof.unsettled.first()) {
+            let (body, proof) = (&calls.bodies[index], &mut proof);
+            proof.unsettled.remove(&index);
+            (proof.visited, next) = (index, index + 1);
+            let function = body.function;
+            let structure = proof.read(Subject::Structure(key(function)));
+            let control = body.goto.map(Doubt::Goto).or(structure);
+            let entry = proof.read(Subject::Entry(key(function)));
+            let mut pass = Pass { program, group, convergent, function, entry, proof };
+            function.body.map(|stmt| pass.statement(stmt, control));
         }
         proof
     }
@@ -122,16 +122,16 @@ impl Proof {
         self.is_incomplete.then_some(Doubt::Incomplete).or_else(in_caller)
     }
 
-    pub(super) fn of_statement(&self, stmt: Id<Stmt>) -> Taint {
-        self.is_incomplete.then_some(Doubt::Incomplete).or(self.doubt(Subject::Statement(stmt)))
+    pub(super) fn is_executed_together(&self, stmt: Id<Stmt>) -> bool {
+        !self.is_incomplete && !self.may_part[stmt.index()]
     }
 
     pub(super) fn of_value(&self, expr: Id<Expr>) -> Taint {
         self.is_incomplete.then_some(Doubt::Incomplete).or(self.values[expr.index()])
     }
 
-    pub(super) fn of_evaluation(&self, expr: Id<Expr>) -> Taint {
-        self.is_incomplete.then_some(Doubt::Incomplete).or(self.evaluations[expr.index()])
+    pub(super) fn is_evaluated_together(&self, expr: Id<Expr>) -> bool {
+        !self.is_incomplete && self.is_evaluated_together[expr.index()]
     }
 
     pub(super) fn divergent_functions(&self) -> FxHashSet<Key> {
@@ -149,10 +149,10 @@ impl Proof {
     /// For a pass.
     fn read(&mut self, subject: Subject) -> Taint {
         let doubt = self.doubt(subject);
-        if let (None, Some(function)) = (doubt, self.visited) {
+        if doubt.is_none() {
             let readers = self.readers.entry(subject).or_default();
-            if readers.last() != Some(&function) {
-                readers.push(function);
+            if readers.last() != Some(&self.visited) {
+                readers.push(self.visited);
             }
         }
         doubt
@@ -163,9 +163,7 @@ impl Proof {
             && let Entry::Vacant(new) = self.doubts.entry(subject)
         {
             new.insert(doubt);
-            for reader in self.readers.remove(&subject).unwrap_or_default() {
-                self.settled.remove(&reader);
-            }
+            self.unsettled.extend(self.readers.remove(&subject).unwrap_or_default());
         }
     }
 }
@@ -187,7 +185,7 @@ impl Exits {
 /// In each method, `control` says why only some of those who entered the function may be here.
 impl Pass<'_> {
     fn statement(&mut self, stmt: Id<Stmt>, control: Taint) -> Exits {
-        self.proof.taint(Subject::Statement(stmt), control.or(self.entry));
+        self.proof.may_part[stmt.index()] |= control.or(self.entry).is_some();
         with_stack(|| self.statement_here(stmt, control))
     }
 
@@ -257,7 +255,7 @@ impl Pass<'_> {
     fn value(&mut self, expr: Id<Expr>, control: Taint) -> Taint {
         let taint = with_stack(|| self.value_here(expr, control));
         self.proof.values[expr.index()] = taint;
-        self.proof.evaluations[expr.index()] = control.or(self.entry);
+        self.proof.is_evaluated_together[expr.index()] = control.or(self.entry).is_none();
         taint
     }
 

@@ -10,8 +10,9 @@ use clinic_sema::types::Type;
 use clinic_syntax::{Symbol, TokenKind as Op};
 
 use super::history::Update;
+use super::lanes::Lanes;
 use super::place::Place;
-use super::value::{Certainty, Lanes, Value, lanes_in};
+use super::value::{Certainty, Value, lanes_in};
 use super::{Interpreter, Overreach, WAVEFRONT};
 use crate::ProgramView;
 use crate::accesses::{self, MemoryAccess};

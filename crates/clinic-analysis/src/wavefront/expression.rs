@@ -9,9 +9,11 @@ use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::{Scalar, Type};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
+use smallvec::SmallVec;
 
-use super::value::{Certainty, Lanes, Mask, Sampling, Value};
-use super::{Interpreter, STEPS};
+use super::lanes::Lanes;
+use super::value::{Certainty, Sampling, Value, lanes_in};
+use super::{Interpreter, STEPS, WAVEFRONT, integers};
 
 /// The least that an input is taken to be, where it serves as a length or a stride.
 const LENGTH: i64 = 1 << 12;
@@ -36,17 +38,23 @@ impl Interpreter<'_> {
     }
 
     fn evaluate_here(&mut self, expr: Id<Expr>) -> Lanes {
-        if let Some(place) = self.place(expr) {
-            return self.load(&place);
-        }
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(expr));
         match kind {
             ExprKind::Constant(constant) => match program.tree.constants[constant] {
                 Integer(number) => Lanes::known(number as i64),
                 Float(number) => Lanes::known(number.to_bits() as i64),
             },
+            ExprKind::Variable(_)
+            | ExprKind::Member { .. }
+            | ExprKind::Swizzle { .. }
+            | ExprKind::Dereference(_)
+            | ExprKind::Index { .. }
+                if let Some(place) = self.place(expr) =>
+            {
+                self.load(&place)
+            }
             ExprKind::AddressOf(object) => self.address_of(object),
-            _ if let Some(array) = program.decayed(expr) => self.address_of(array),
+            ExprKind::Convert(array) if program.is_array(array) => self.address_of(array),
             ExprKind::Convert(inner) | ExprKind::Cast(inner) | ExprKind::Reinterpret(inner) => {
                 let (value, from) = (self.evaluate(inner), program.expr(inner).ty);
                 let keeps_bits = matches!(kind, ExprKind::Reinterpret(_));
@@ -125,7 +133,7 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn evaluate_all(&mut self, operands: &[Id<Expr>]) -> Vec<Lanes> {
+    pub(super) fn evaluate_all(&mut self, operands: &[Id<Expr>]) -> SmallVec<[Lanes; 4]> {
         operands.iter().map(|&operand| self.evaluate(operand)).collect()
     }
 
@@ -166,7 +174,7 @@ impl Interpreter<'_> {
         });
         self.active = entered;
         let certainty = condition.certainty(entered);
-        then.over(&otherwise, taken, entered).map(entered, |value| value.at_best(certainty))
+        then.over(&otherwise, taken, entered).at_best(entered, certainty)
     }
 
     fn integer(&self, ty: Type) -> Option<Scalar> {
@@ -183,10 +191,7 @@ impl Interpreter<'_> {
             (Some(_), Some(Scalar::Bool)) => value.map(self.active, |value| {
                 Value::known(value.is_true().into()).at_best(value.certainty)
             }),
-            (Some(_), Some(to)) => value.map(self.active, |value| Value {
-                number: to.wrap(value.number.into()) as i64,
-                ..value
-            }),
+            (Some(_), Some(to)) => value.map_numbers(self.active, integers::wrapper(to)),
             _ => self.opaque(to, to.unqualified(), std::slice::from_ref(value)),
         }
     }
@@ -194,6 +199,12 @@ impl Interpreter<'_> {
     /// `pointer + count` or `pointer - count`, for elements of `size` bytes.
     pub(super) fn advance(&self, pointer: &Lanes, operator: Op, count: &Lanes, size: i64) -> Lanes {
         let stride = if operator == Op::Minus { -size } else { size };
+        if let Some((start, step)) = pointer.likeness().zip(count.likeness())
+            && !(pointer.is_same() && count.is_same())
+        {
+            let numbers = pointer.zip(count, |at, by| at.wrapping_add(by.wrapping_mul(stride)));
+            return Lanes::from_numbers(self.active, start.at_best(step.certainty), numbers);
+        }
         Lanes::from_operands(self.active, [pointer, count], |lane| {
             let count = count.get(lane);
             pointer.get(lane).plus(count.number.wrapping_mul(stride)).at_best(count.certainty)
@@ -231,16 +242,23 @@ impl Interpreter<'_> {
         let is_shared = left.0.is_same() && right.0.is_same();
         let operands =
             [self.as_length(left.0, operator, right.0), self.as_length(right.0, operator, left.0)];
+        let certainty_of = |[left, right]: [Value; 2]| match left.certainty.max(right.certainty) {
+            Certainty::Symbolic if !is_polynomial && !is_shared => Certainty::Guessed,
+            certainty => certainty,
+        };
+        if !is_shared
+            && let [Some(left), Some(right)] = operands.each_ref().map(Lanes::likeness)
+            && let Some(numbers) = integers::operate(operator, operands.each_ref(), common, result)
+        {
+            let like = Value::known(0).at_best(certainty_of([left, right]));
+            return Lanes::from_numbers(self.active, like, numbers);
+        }
         Lanes::from_operands(self.active, &operands, |lane| {
             let values = operands.each_ref().map(|operand| operand.get(lane));
             let [left, right] = values.map(|value| Integer(common.wrap(value.number.into())));
-            let certainty = match values[0].certainty.max(values[1].certainty) {
-                Certainty::Symbolic if !is_polynomial && !is_shared => Certainty::Guessed,
-                certainty => certainty,
-            };
             match apply(operator, left, right, common) {
                 Some(Integer(number)) => {
-                    Value::known(result.wrap(number) as i64).at_best(certainty)
+                    Value::known(result.wrap(number) as i64).at_best(certainty_of(values))
                 }
                 _ => Value::known(0).at_best(Certainty::Guessed),
             }
@@ -282,19 +300,27 @@ impl Interpreter<'_> {
         origin: impl Hash,
         operands: &[Lanes],
     ) -> Lanes {
-        let (active, scalar): (Mask, _) = (self.active, self.program.types.scalar(ty));
+        let (active, scalar) = (self.active, self.program.types.scalar(ty));
         let is_shared = |it: &Lanes| it.is_same() && it.certainty(active) != Certainty::Guessed;
         let certainty = match operands.iter().all(is_shared) {
             true => Certainty::Symbolic,
             false => Certainty::Guessed,
         };
         let origin = Sampling::Scattered.sample(None, origin);
-        Lanes::from_operands(active, operands, |lane| {
-            let digest =
-                operands.iter().map(|operand| operand.get(lane)).fold(origin, |digest, it| {
-                    Sampling::Scattered.sample(None, (digest, it.object, it.number))
-                });
-            Value::known(sampling.sample(scalar, digest)).at_best(certainty)
-        })
+        let like = Value::known(0).at_best(certainty);
+        let mix = |digest: i64, it: Value| {
+            Sampling::Scattered.sample(None, (digest, it.object, it.number))
+        };
+        if operands.iter().all(Lanes::is_same) {
+            let digest = operands.iter().map(|operand| operand.get(0)).fold(origin, mix);
+            return Lanes::Same(like.with_number(sampling.sample(scalar, digest)));
+        }
+        // Operand by operand, so that the processor can work on several lanes at a time.
+        let mut digests = [origin; WAVEFRONT as usize];
+        for operand in operands {
+            lanes_in(active).for_each(|lane| digests[lane] = mix(digests[lane], operand.get(lane)));
+        }
+        lanes_in(active).for_each(|lane| digests[lane] = sampling.sample(scalar, digests[lane]));
+        Lanes::from_numbers(active, like, digests)
     }
 }

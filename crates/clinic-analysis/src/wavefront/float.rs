@@ -7,9 +7,11 @@ use clinic_sema::evaluate::apply;
 use clinic_sema::tree::{Constant, Expr};
 use clinic_sema::types::{Scalar, Type};
 use clinic_syntax::TokenKind as Op;
+use smallvec::SmallVec;
 
 use super::Interpreter;
-use super::value::{Certainty, Lanes, Value};
+use super::lanes::Lanes;
+use super::value::{Certainty, Value};
 
 impl Interpreter<'_> {
     pub(super) fn convert_float(&self, value: &Lanes, from: Type, to: Type) -> Option<Lanes> {
@@ -58,22 +60,22 @@ impl Interpreter<'_> {
         ty: Type,
         function: impl Fn(&[f64]) -> f64,
     ) -> Option<Lanes> {
-        let known = |&(lanes, ty): &(&Lanes, Type)| {
-            let scalar = self.program.types.scalar(ty);
-            scalar.filter(|_| lanes.certainty(self.active) == Certainty::Known)
-        };
-        let scalars: Vec<_> = operands.iter().map(known).collect::<Option<_>>()?;
-        let result = self.program.types.scalar(ty)?;
-        if !result.is_float() && !scalars.iter().any(|scalar| scalar.is_float()) {
+        let (types, result) = (self.program.types, self.program.types.scalar(ty)?);
+        if !result.is_float() && operands.iter().all(|&(_, ty)| types.is_integer(ty)) {
             return None;
         }
+        let known = |&(lanes, ty): &(&Lanes, Type)| {
+            types.scalar(ty).filter(|_| lanes.certainty(self.active) == Certainty::Known)
+        };
+        let scalars: SmallVec<[_; 3]> = operands.iter().map(known).collect::<Option<_>>()?;
         Some(Lanes::from_operands(self.active, operands.iter().map(|it| it.0), |lane| {
             let number = |((lanes, _), scalar): (&(&Lanes, Type), &Scalar)| match scalar.is_float()
             {
                 true => f64::from_bits(lanes.get(lane).number as u64),
                 false => scalar.wrap(lanes.get(lane).number.into()) as f64,
             };
-            let number = function(&Vec::from_iter(operands.iter().zip(&scalars).map(number)));
+            let numbers: SmallVec<[_; 3]> = operands.iter().zip(&scalars).map(number).collect();
+            let number = function(&numbers);
             Value::known(match result {
                 Scalar::Double => number.to_bits() as i64,
                 Scalar::Bool => (number != 0.0).into(),

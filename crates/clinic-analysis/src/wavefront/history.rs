@@ -6,6 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Launch;
 use super::exchange::{Access, Exchange, Exchanges};
+use super::sweep::Sweep;
 use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 
 /// One or two such places may be elections.
@@ -92,8 +93,13 @@ pub(super) struct History {
     guesses_shape: bool,
     sampling: Sampling,
     accesses: FxHashMap<Address, Accesses>,
+    /// The objects whose accesses are all in `accesses`.
+    watched: FxHashSet<Option<Id<Variable>>>,
+    /// The reads of the others. Most are of tables, which nobody writes before the next barrier.
+    deferred: FxHashMap<Option<Id<Variable>>, Vec<Sweep>>,
+    /// The first two of each kind, which is enough to find one with another expression.
     visits: FxHashMap<Option<Id<Variable>>, Vec<Visit>>,
-    contents: FxHashMap<Address, Value>,
+    contents: FxHashMap<Option<Id<Variable>>, FxHashMap<i64, Value>>,
     /// The objects in which lanes have overwritten each other's parts, as in too large a launch.
     overlapped: FxHashSet<Option<Id<Variable>>>,
     /// The places in local memory at which all lanes have put values of their own at once.
@@ -144,6 +150,8 @@ impl History {
             guesses_shape,
             sampling,
             accesses,
+            watched: FxHashSet::default(),
+            deferred: FxHashMap::default(),
             visits,
             contents,
             overlapped,
@@ -182,6 +190,8 @@ impl History {
 
     pub(super) fn barrier(&mut self) {
         self.accesses.clear();
+        self.watched.clear();
+        self.deferred.clear();
         self.visits.clear();
         self.has_polled = false;
     }
@@ -190,15 +200,54 @@ impl History {
         self.locks.extend(addresses.map(key));
     }
 
-    pub(super) fn release(&mut self, address: Value) {
-        if self.locks.remove(&key(address)) && self.locks.is_empty() {
-            self.has_polled = false;
+    pub(super) fn release(&mut self, mut addresses: impl Iterator<Item = Value>) {
+        while !self.locks.is_empty()
+            && let Some(address) = addresses.next()
+        {
+            self.locks.remove(&key(address));
+            self.has_polled &= !self.locks.is_empty();
         }
+    }
+
+    /// Gives `sweep` back if its touches are to be recorded now. A read can wait for a write to its object.
+    pub(super) fn admit(&mut self, sweep: Sweep, deed: Deed) -> Option<Sweep> {
+        match sweep.address.likeness().map(|address| address.object) {
+            _ if sweep.lanes == 0 => return None,
+            Some(object) if deed == Deed::Read && !self.watched.contains(&object) => {
+                self.deferred.entry(object).or_default().push(sweep);
+                return None;
+            }
+            Some(object) => self.watch(object),
+            None => lanes_in(sweep.lanes).for_each(|it| self.watch(sweep.address.get(it).object)),
+        }
+        Some(sweep)
+    }
+
+    fn watch(&mut self, object: Option<Id<Variable>>) {
+        if self.watched.insert(object) {
+            for sweep in self.deferred.remove(&object).unwrap_or_default() {
+                sweep.touches(false).into_iter().for_each(|touch| self.read(touch));
+            }
+        }
+    }
+
+    pub(super) fn has_contents(&self, object: Option<Id<Variable>>) -> bool {
+        self.contents.contains_key(&object)
     }
 
     /// What the wavefront has left at `address`.
     pub(super) fn content(&self, address: Value) -> Option<Value> {
-        self.contents.get(&key(address)).map(|value| value.at_best(address.certainty))
+        Some(self.contents.get(&address.object)?.get(&address.number)?.at_best(address.certainty))
+    }
+
+    /// Gives the earlier content.
+    fn replace_content(&mut self, address: Value, value: Option<Value>) -> Option<Value> {
+        match value {
+            Some(value) => {
+                self.contents.entry(address.object).or_default().insert(address.number, value)
+            }
+            None => self.contents.get_mut(&address.object)?.remove(&address.number),
+        }
     }
 
     pub(super) fn has_writes(&self, address: Value) -> bool {
@@ -234,10 +283,7 @@ impl History {
         let Touch { expr, lanes, address, .. } = touch;
         // Lanes that meet at a guessed address probably do not with real inputs.
         let is_guessed = address.certainty == Certainty::Guessed;
-        let earlier = match value {
-            Some(value) => self.contents.insert(key(address), value),
-            None => self.contents.remove(&key(address)),
-        };
+        let earlier = self.replace_content(address, value);
         let Accesses { write, reads } = self.accesses.entry(key(address)).or_default();
         if let Some(write) = write.as_mut().filter(|_| value.is_some() && earlier == value) {
             write.owners |= lanes;
@@ -277,7 +323,7 @@ impl History {
 
     /// Accumulations need no order among themselves, nor after a read that only spares one.
     pub(super) fn update(&mut self, touch: Touch, update: Update) {
-        self.contents.remove(&key(touch.address));
+        self.replace_content(touch.address, None);
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
         let own = Party { is_inconclusive: update == Update::Retry, ..touch.party(true) };
         let is_guessed = own.certainty == Certainty::Guessed;
@@ -318,7 +364,10 @@ impl History {
         if let Some(earlier) = visits.iter().find(may_meet) {
             self.exchanges.doubt(if visit.is_untraced { visit.expr } else { earlier.expr });
         }
-        visits.push(visit);
+        let is_alike = |it: &&Visit| Visit { expr: visit.expr, ..**it } == visit;
+        if visits.iter().filter(is_alike).count() < 2 {
+            visits.push(visit);
+        }
     }
 
     /// Notes an exchange, if the two accesses have two different lanes between them.

@@ -5,8 +5,9 @@ use clinic_sema::tree::Expr;
 use clinic_syntax::TokenKind as Op;
 
 use super::Interpreter;
+use super::lanes::Lanes;
 use super::runs::{CONSTANTS, Detours};
-use super::value::{Certainty, Lanes, Value};
+use super::value::Certainty;
 
 impl Interpreter<'_> {
     /// The `values` that a binary operator is to use for its `operands`.
@@ -44,7 +45,7 @@ impl Interpreter<'_> {
             }
         }
         match self.detours {
-            Detours::Input(number) => input.map(self.active, |value| Value { number, ..value }),
+            Detours::Input(number) => input.map_numbers(self.active, |_| number),
             _ => input.clone(),
         }
     }

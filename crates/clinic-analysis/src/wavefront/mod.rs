@@ -10,12 +10,15 @@ mod expression;
 mod float;
 mod history;
 mod inputs;
+mod integers;
+mod lanes;
 mod place;
 mod private;
 mod rows;
 mod runs;
 mod shapes;
 mod statement;
+mod sweep;
 mod value;
 
 use clinic_sema::Id;
@@ -26,13 +29,14 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub use self::exchange::{Access, Exchange, Exchanges};
 use self::history::History;
+use self::lanes::Lanes;
 use self::private::Private;
 use self::runs::{Detours, Runs};
 use self::shapes::Shape;
 use self::statement::Frame;
-use self::value::{Lanes, Mask, Sampling, Value};
+use self::value::{Mask, Sampling, Value};
 use crate::Calls;
-use crate::program::{Key, ProgramView, space};
+use crate::program::{Key, ProgramView};
 
 /// How many work-items AMD's hardware runs in lock-step.
 pub const WAVEFRONT: u32 = 64;
@@ -107,6 +111,7 @@ struct Coverage {
     /// The inputs that would change the outcome of a comparison, in the order of their finding.
     constants: Vec<i64>,
     guarded: FxHashSet<Id<Stmt>>,
+    skipped: FxHashMap<Key, bool>,
 }
 
 struct Interpreter<'a> {
@@ -135,7 +140,6 @@ struct Interpreter<'a> {
     was_unanimous: bool,
     /// A loop or a row seems meant for a smaller group.
     has_outrun_a_stride: bool,
-    skipped: FxHashMap<Key, bool>,
     #[cfg(test)]
     trace: Trace,
 }
@@ -166,7 +170,7 @@ impl Wavefront<'_> {
         runs.make_all();
         let Runs { mut seen, coverage, .. } = runs;
         let bodies = self.calls.reach(self.kernel);
-        let mut accesses = bodies.iter().flat_map(|body| body.accesses(self.program));
+        let mut accesses = bodies.iter().flat_map(|body| body.shared_accesses(self.program));
         let unseen = accesses.find(|it| {
             let is_volatile =
                 self.program.expr(it.expr).ty.qualifiers().contains(Qualifiers::VOLATILE);
@@ -178,8 +182,7 @@ impl Wavefront<'_> {
 
     /// Whether the kernel has local memory, or is given some.
     pub fn has_local_memory(self) -> bool {
-        let mut expressions = self.expressions().map(|expr| self.program.expr(expr).ty);
-        expressions.any(|ty| space(self.program.types.pointee(ty).unwrap_or(ty)) == Space::Local)
+        self.calls.reach(self.kernel).iter().any(|body| body.has_local_memory)
     }
 
     fn expressions(self) -> impl Iterator<Item = Id<Expr>> {
@@ -187,7 +190,10 @@ impl Wavefront<'_> {
     }
 
     fn asks(self, query: Query) -> bool {
-        self.expressions().any(|expr| self.program.effect(expr) == Some(Effect::Query(query)))
+        self.calls
+            .reach(self.kernel)
+            .iter()
+            .any(|body| body.effects.contains(&Effect::Query(query)))
     }
 }
 
@@ -219,7 +225,6 @@ impl<'a> Interpreter<'a> {
             was_unanimous: false,
             has_passed_a_branch_by: false,
             has_outrun_a_stride: false,
-            skipped: FxHashMap::default(),
             #[cfg(test)]
             trace: Trace::default(),
         }

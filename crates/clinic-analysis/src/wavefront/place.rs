@@ -7,9 +7,11 @@ use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
 use super::history::{Deed, Touch, Update, Visit};
+use super::lanes::Lanes;
 use super::private::Cell;
-use super::value::{Certainty, Lanes, Sampling, Value, lanes_in};
-use super::{Interpreter, WAVEFRONT, is_for_sharing};
+use super::sweep::{Sweep, Words};
+use super::value::{Certainty, Sampling, Value, lanes_in};
+use super::{Interpreter, is_for_sharing};
 use crate::program::{ProgramView, space};
 
 /// No device has more local memory for a group.
@@ -50,7 +52,7 @@ impl Interpreter<'_> {
         let (program, active) = (self.program, self.active);
         let mut part = |whole, offset: i64| {
             let whole = with_stack(|| self.place(whole))?;
-            Some(whole.address.map(active, |address| address.plus(offset)))
+            Some(whole.address.plus(active, offset))
         };
         let address = match kind {
             ExprKind::Variable(variable) => Lanes::Same(Value::address_of(variable)),
@@ -77,10 +79,13 @@ impl Interpreter<'_> {
 
     /// The space that `place` lies in, which a generic pointer's type does not tell.
     pub(super) fn space_of(&self, place: &Place) -> Space {
-        let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
-        match (space(place.ty), object.map(|object| self.program.variable(object).ty)) {
-            (Space::Generic, Some(ty)) => space(self.program.types.pointee(ty).unwrap_or(ty)),
-            (space, _) => space,
+        let object = || place.address.get(lanes_in(self.active).next()?).object;
+        match space(place.ty) {
+            Space::Generic if let Some(object) = object() => {
+                let ty = self.program.variable(object).ty;
+                space(self.program.types.pointee(ty).unwrap_or(ty))
+            }
+            space => space,
         }
     }
 
@@ -99,13 +104,17 @@ impl Interpreter<'_> {
             if let Some((_, cell)) =
                 cells.next_if(|(at, it)| (*at, it.size) == (offset, place.size))
             {
-                return cell.lanes.map(self.active, |value| value.at_best(certainty));
+                return cell.lanes.at_best(self.active, certainty);
             }
             let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
             return self.opaque(place.ty, (object, offset), &parts);
         }
         self.touches(place, Deed::Read).into_iter().for_each(|touch| self.history.read(touch));
         let unknown = self.input(place.ty, (), &place.address);
+        let is_input = |object| !self.history.has_contents(object) && self.table(object).is_none();
+        if place.address.likeness().is_some_and(|address| is_input(address.object)) {
+            return unknown;
+        }
         Lanes::from_operands(self.active, [&place.address], |lane| {
             let address = place.address.get(lane);
             let stored = self.history.content(address).or_else(|| self.table_entry(address, place));
@@ -113,14 +122,19 @@ impl Interpreter<'_> {
         })
     }
 
+    /// The type and the initializer of `object`, if it is a constant.
+    fn table(&self, object: Option<Id<Variable>>) -> Option<(Type, Id<Expr>)> {
+        let Variable { ty, initializer, .. } = *self.program.variable(object?);
+        Some((ty, initializer?)).filter(|_| ty.is_read_only())
+    }
+
     /// An integer in a constant, or in a plain list of them.
     fn table_entry(&self, address: Value, place: &Place) -> Option<Value> {
-        let table = self.program.variable(address.object?);
-        let list = table.initializer.filter(|_| table.ty.is_read_only())?;
+        let (ty, list) = self.table(address.object)?;
         let entry = match self.program.expr(list).kind {
             ExprKind::Initializer(entries) => {
                 let entries = self.program.list(entries);
-                let is_flat = entries.len() as i64 * place.size == self.size_of(table.ty);
+                let is_flat = entries.len() as i64 * place.size == self.size_of(ty);
                 *entries
                     .get(address.number.checked_div(place.size)? as usize)
                     .filter(|_| is_flat)?
@@ -163,7 +177,7 @@ impl Interpreter<'_> {
 
     /// Notes a store or an atomic function that frees the lock which a poll has taken.
     pub(super) fn release(&mut self, place: &Place) {
-        lanes_in(self.active).for_each(|lane| self.history.release(place.address.get(lane)));
+        self.history.release(lanes_in(self.active).map(|lane| place.address.get(lane)));
     }
 
     /// Whether an atomic function at `place` concerns the wavefront. In global memory, a counter or
@@ -185,7 +199,7 @@ impl Interpreter<'_> {
     pub(super) fn initialize(&mut self, place: &Place, expr: Id<Expr>) {
         let program = self.program;
         let part = |this: &Self, offset: i64, size: i64| Place {
-            address: place.address.map(this.active, |address| address.plus(offset)),
+            address: place.address.plus(this.active, offset),
             size,
             ..*place
         };
@@ -231,24 +245,14 @@ impl Interpreter<'_> {
         else {
             return Vec::new();
         };
-        let (is_local, mut is_untraced) = (space == Space::Local, false);
-        let mut starts: Vec<Touch> = Vec::with_capacity(WAVEFRONT as usize);
-        for lane in lanes_in(self.active) {
-            let (lanes, address) = (1 << lane, place.address.get(lane));
-            if self.is_plausible(address, place, space, deed) {
-                starts.push(Touch {
-                    expr,
-                    lanes,
-                    address,
-                    size: place.size,
-                    is_local,
-                    rests_on_launch: false,
-                    follows_poll: self.history.has_polled,
-                });
-            } else {
-                is_untraced |= address.certainty == Certainty::Guessed;
-            }
-        }
+        let mut is_untraced = false;
+        let shared_capacity = place.address.likeness().map(|it| self.capacity(it.object));
+        let lanes = place.address.select(self.active, |address| {
+            let capacity = shared_capacity.unwrap_or_else(|| self.capacity(address.object));
+            let is_plausible = self.is_plausible(address, capacity, place, space, deed);
+            is_untraced |= !is_plausible && address.certainty == Certainty::Guessed;
+            is_plausible
+        });
         let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
         if is_for_sharing(space, place.is_volatile()) {
             let is_guessed = place.address.certainty(self.active) == Certainty::Guessed;
@@ -257,28 +261,29 @@ impl Interpreter<'_> {
             self.coverage.accesses.insert(expr);
             self.history.visit(object, Visit { expr, deed, is_untraced });
         }
+        let sweep = Sweep {
+            expr,
+            lanes,
+            address: place.address.clone(),
+            size: place.size,
+            words: self.words(place, expr),
+            is_local: space == Space::Local,
+            follows_poll: self.history.has_polled,
+        };
+        let Some(sweep) = self.history.admit(sweep, deed) else { return Vec::new() };
         // `a[id + 8]` meets `a[id]` only if more than 8 work-items run. That they may is shown by a
         // declared size, a test of the id, or an access that stays within what the others have touched.
         let is_meant = place.is_volatile()
             || self.array(object).is_some()
             || self.wavefront.kernel.group_size.is_some()
             || self.active != self.launch.lanes()
-            || starts.iter().all(|&touch| self.history.has_partner(touch, deed == Deed::Write));
-        starts.iter_mut().for_each(|touch| touch.rests_on_launch = !is_meant);
-        starts.sort_by_key(|touch| touch.address.number);
-        starts.dedup_by(|next, kept| {
-            let is_same = next.address == kept.address;
-            kept.lanes |= if is_same { next.lanes } else { 0 };
-            is_same
-        });
-        let words = self.words(place, expr).into_iter();
-        let at =
-            |offset| starts.iter().map(move |it| Touch { address: it.address.plus(offset), ..*it });
-        words.flat_map(at).collect()
+            || lanes_in(lanes)
+                .all(|it| self.history.has_partner(sweep.start(it), deed == Deed::Write));
+        sweep.touches(!is_meant)
     }
 
     /// The offsets at which `place` is watched. A swizzle may leave gaps.
-    fn words(&self, place: &Place, expr: Id<Expr>) -> Vec<i64> {
+    fn words(&self, place: &Place, expr: Id<Expr>) -> Words {
         let is_swizzle = matches!(self.program.expr(expr).kind, ExprKind::Swizzle { .. });
         let Some((_, picked)) = is_swizzle.then(|| self.program.components(expr)).flatten() else {
             return (0..place.size.min(WATCHED_BYTES)).step_by(4).collect();
@@ -295,13 +300,24 @@ impl Interpreter<'_> {
         ty.filter(|&ty| self.program.types.pointee(ty).is_none())
     }
 
+    /// The bytes that `object` may have, if it is in local memory.
+    fn capacity(&self, object: Option<Id<Variable>>) -> i64 {
+        self.array(object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty))
+    }
+
     /// Whether real inputs might lead a lane to `address`, as the sampled ones have.
-    fn is_plausible(&mut self, address: Value, place: &Place, space: Space, deed: Deed) -> bool {
-        let size = self.array(address.object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty));
-        let is_inside = (0..size).contains(&address.number);
+    fn is_plausible(
+        &mut self,
+        address: Value,
+        capacity: i64,
+        place: &Place,
+        space: Space,
+        deed: Deed,
+    ) -> bool {
+        let is_inside = (0..capacity).contains(&address.number);
         match (address.certainty, space) {
             (Certainty::Known, Space::Local) => {
-                self.history.has_overrun |= deed != Deed::Read && address.number >= size;
+                self.history.has_overrun |= deed != Deed::Read && address.number >= capacity;
                 is_inside
             }
             (Certainty::Known, _) => true,

@@ -1,12 +1,12 @@
 //! The contents of private variables, by the offsets at which they were written.
 
-use std::collections::BTreeMap;
-
 use clinic_sema::Id;
 use clinic_sema::tree::Variable;
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-use super::value::{Certainty, Lanes, Mask};
+use super::lanes::Lanes;
+use super::value::{Certainty, Mask};
 
 #[derive(Clone)]
 pub(super) struct Cell {
@@ -16,8 +16,11 @@ pub(super) struct Cell {
     pub(super) time: u64,
 }
 
+/// In the order of their offsets.
+type Cells = SmallVec<[(i64, Cell); 1]>;
+
 #[derive(Default)]
-pub(super) struct Private(FxHashMap<Id<Variable>, BTreeMap<i64, Cell>>);
+pub(super) struct Private(FxHashMap<Id<Variable>, Cells>);
 
 impl Private {
     /// The cells that have a part in these bytes, with their offsets.
@@ -27,19 +30,28 @@ impl Private {
         offset: i64,
         size: i64,
     ) -> impl Iterator<Item = (i64, &Cell)> {
-        let cells = self.0.get(&object).into_iter();
-        let before_end = cells.flat_map(move |cells| cells.range(..offset.saturating_add(size)));
-        let cells = before_end.rev().map(|(&start, cell)| (start, cell));
+        let cells = self.0.get(&object).map_or(&[][..], Cells::as_slice);
+        let before_end = cells.partition_point(|it| it.0 < offset.saturating_add(size));
+        let cells = cells[..before_end].iter().rev().map(|(start, cell)| (*start, cell));
         cells.take_while(move |(start, cell)| start.saturating_add(cell.size) > offset)
     }
 
     /// Replaces the cells that begin within the new one.
     pub(super) fn write(&mut self, object: Id<Variable>, offset: i64, cell: Cell) {
         let (cells, end) = (self.0.entry(object).or_default(), offset.saturating_add(cell.size));
-        while let Some((&start, _)) = cells.range(offset..end).next() {
-            cells.remove(&start);
+        let first = cells.partition_point(|it| it.0 < offset);
+        match cells[first..].iter().take_while(|it| it.0 == offset || it.0 < end).count() {
+            0 => cells.insert(first, (offset, cell)),
+            1 => cells[first] = (offset, cell),
+            count => {
+                cells[first] = (offset, cell);
+                cells.drain(first + 1..first + count);
+            }
         }
-        cells.insert(offset, cell);
+    }
+
+    fn written_since(&mut self, time: u64) -> impl Iterator<Item = &mut Cell> {
+        self.0.values_mut().flatten().map(|(_, cell)| cell).filter(move |cell| cell.time > time)
     }
 
     pub(super) fn forget(&mut self, object: Id<Variable>) {
@@ -48,7 +60,7 @@ impl Private {
 
     /// Makes inputs of the values that were written after `time`, and that all lanes share.
     pub(super) fn generalise_since(&mut self, time: u64) {
-        for cell in self.0.values_mut().flat_map(BTreeMap::values_mut).filter(|it| it.time > time) {
+        for cell in self.written_since(time) {
             if let Lanes::Same(value) = &mut cell.lanes {
                 *value = value.at_best(Certainty::Symbolic);
             }
@@ -57,10 +69,8 @@ impl Private {
 
     /// For a loop that began at `time` and is cut short: what it wrote would have changed further.
     pub(super) fn doubt_since(&mut self, time: u64, all: Mask) {
-        for cell in self.0.values_mut().flat_map(BTreeMap::values_mut) {
-            if cell.time > time {
-                cell.lanes = cell.lanes.map(all, |value| value.at_best(Certainty::Guessed));
-            }
+        for cell in self.written_since(time) {
+            cell.lanes = cell.lanes.at_best(all, Certainty::Guessed);
         }
     }
 }

@@ -55,6 +55,6 @@ impl Interpreter<'_> {
             return false;
         };
         let mut cells = self.private.overlapping(variable, 0, 1);
-        cells.next().is_some_and(|(_, cell)| cell.lanes.map(self.active, |it| it).is_same())
+        cells.next().is_some_and(|(_, cell)| cell.lanes.among(self.active).is_same())
     }
 }

@@ -61,7 +61,8 @@ impl Wavefront<'_> {
             (Effect::Query(Query::LocalId), &[axis]) => self.program.integer(axis),
             _ => None,
         };
-        self.expressions().filter_map(axis).max()
+        let calls = self.calls.reach(self.kernel).into_iter().flat_map(|body| &body.calls);
+        calls.copied().filter_map(axis).max()
     }
 
     /// The sizes in dimension 0 that the kernel tests for, or that its ids and its tiles need.

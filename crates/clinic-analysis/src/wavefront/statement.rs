@@ -8,10 +8,13 @@ use clinic_sema::{Id, List};
 use clinic_syntax::limits::with_stack;
 use clinic_syntax::{Symbol, TokenKind as Op};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use super::Interpreter;
+use super::lanes::Lanes;
 use super::runs::Detours;
-use super::value::{Certainty, Lanes, Mask, lanes_in};
+use super::value::{Certainty, Mask, lanes_in};
+use crate::Body;
 use crate::program::{Node, key, space};
 
 /// A loop is cut short once it has taken this many steps, and two turns.
@@ -217,19 +220,19 @@ impl Interpreter<'_> {
             }
             _ => None,
         };
+        let ranges: Vec<_> = cases.iter().filter_map(|&case| Some((case, range(case)?))).collect();
         let default = cases.iter().copied().find(|&case| range(case).is_none());
         let value = match value.certainty(self.active) {
             Certainty::Guessed => {
-                self.tested(&value, cases.iter().filter_map(|&case| Some(*range(case)?.start())))
+                self.tested(&value, ranges.iter().map(|(_, range)| *range.start()))
             }
             _ => value,
         };
         let is_open = value.certainty(self.active) == Certainty::Symbolic;
         let detour = cases.iter().copied().find(|&case| is_open && self.is_detour(case));
         for lane in lanes_in(self.active) {
-            let fits =
-                |&case: &_| range(case).is_some_and(|it| it.contains(&value.get(lane).number));
-            if let Some(case) = detour.or_else(|| cases.iter().copied().find(fits)).or(default) {
+            let fitting = ranges.iter().find(|(_, it)| it.contains(&value.get(lane).number));
+            if let Some(case) = detour.or(fitting.map(|&(case, _)| case)).or(default) {
                 self.coverage.branches.insert(case);
                 self.send(Label::Case(case), 1 << lane);
             }
@@ -332,7 +335,7 @@ impl Interpreter<'_> {
             return result;
         };
         // An argument may call the same function, so the parameters that are values are set last.
-        let (mut values, mut records) = (Vec::new(), Vec::new());
+        let (mut values, mut records) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
         for (&parameter, &argument) in program.parameters(callee).iter().zip(arguments) {
             match program.holder(argument) {
                 Some(_) => records.push((parameter, argument)),
@@ -347,17 +350,15 @@ impl Interpreter<'_> {
         let outer = std::mem::replace(&mut self.frame, frame);
         self.execute(body);
         self.active = entered;
-        std::mem::replace(&mut self.frame, outer).result.map(entered, |value| value)
+        std::mem::replace(&mut self.frame, outer).result.among(entered)
     }
 
     /// Whether `callee` is a long computation on a work-item's own data, such as a hash.
     fn is_skipped(&mut self, callee: &Function) -> bool {
-        let (program, calls) = (self.program, self.wavefront.calls);
-        let involves_others = |expr| {
-            let ty = program.expr(expr).ty;
-            let space = space(program.types.pointee(ty).unwrap_or(ty));
-            matches!(space, Space::Local | Space::Global)
-                || program.effect(expr).is_some_and(|effect| {
+        let involves_others = |body: &&Body| {
+            body.has_local_memory
+                || body.has_global_memory
+                || body.effects.iter().any(|effect| {
                     effect.participants().is_some()
                         || effect.involves_sub_groups()
                         || matches!(
@@ -366,10 +367,10 @@ impl Interpreter<'_> {
                         )
                 })
         };
-        *self.skipped.entry(key(callee)).or_insert_with(|| {
-            let bodies = calls.reach(callee);
+        *self.coverage.skipped.entry(key(callee)).or_insert_with(|| {
+            let bodies = self.wavefront.calls.reach(callee);
             bodies.iter().map(|body| body.nodes.len()).sum::<usize>() > SMALL_HELPER
-                && !bodies.iter().flat_map(|body| body.expressions()).any(involves_others)
+                && !bodies.iter().any(involves_others)
         })
     }
 }

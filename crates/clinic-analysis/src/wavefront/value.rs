@@ -1,14 +1,11 @@
-//! What each lane holds, and how far that rests on the sampled inputs.
+//! What a lane holds, and how far that rests on the sampled inputs.
 
 use std::hash::{BuildHasher, Hash};
-use std::rc::Rc;
 
 use clinic_sema::Id;
 use clinic_sema::tree::Variable;
 use clinic_sema::types::Scalar;
 use rustc_hash::FxBuildHasher;
-
-use super::WAVEFRONT;
 
 /// A bit for each lane.
 pub(super) type Mask = u64;
@@ -57,6 +54,15 @@ impl Value {
         Self { certainty: self.certainty.max(certainty), ..self }
     }
 
+    pub(super) fn with_number(self, number: i64) -> Self {
+        Self { number, ..self }
+    }
+
+    /// Whether the two differ at most in their numbers.
+    pub(super) fn is_like(self, other: Self) -> bool {
+        self.with_number(other.number) == other
+    }
+
     pub(super) fn is_true(self) -> bool {
         self.object.is_some() || self.number != 0
     }
@@ -82,84 +88,5 @@ impl Sampling {
             (_, Some(scalar)) if scalar < Scalar::Int => digest & 1,
             _ => digest | 1 << 20,
         }
-    }
-}
-
-#[derive(Clone)]
-pub(super) enum Lanes {
-    Same(Value),
-    Each(Rc<[Value; WAVEFRONT as usize]>),
-}
-
-impl Default for Lanes {
-    fn default() -> Self {
-        Self::known(0)
-    }
-}
-
-impl Lanes {
-    pub(super) fn known(number: i64) -> Self {
-        Self::Same(Value::known(number))
-    }
-
-    /// The lanes outside `mask` get any value.
-    pub(super) fn from_fn(mask: Mask, mut value: impl FnMut(usize) -> Value) -> Self {
-        let mut lanes = lanes_in(mask);
-        let Some(first) = lanes.next().map(&mut value) else { return Self::default() };
-        let mut values = [first; WAVEFRONT as usize];
-        lanes.for_each(|lane| values[lane] = value(lane));
-        match values.iter().all(|&other| other == first) {
-            true => Self::Same(first),
-            false => Self::Each(Rc::new(values)),
-        }
-    }
-
-    /// For a `value` that depends on the lane only through `operands`.
-    pub(super) fn from_operands<'a>(
-        mask: Mask,
-        operands: impl IntoIterator<Item = &'a Self>,
-        mut value: impl FnMut(usize) -> Value,
-    ) -> Self {
-        match operands.into_iter().all(Self::is_same) {
-            true => Self::Same(value(0)),
-            false => Self::from_fn(mask, value),
-        }
-    }
-
-    pub(super) fn get(&self, lane: usize) -> Value {
-        match self {
-            Self::Same(value) => *value,
-            Self::Each(values) => values[lane],
-        }
-    }
-
-    pub(super) fn is_same(&self) -> bool {
-        matches!(self, Self::Same(_))
-    }
-
-    pub(super) fn map(&self, mask: Mask, change: impl Fn(Value) -> Value) -> Self {
-        Self::from_operands(mask, [self], |lane| change(self.get(lane)))
-    }
-
-    /// These values in the lanes of `mask`, and `others` in the rest of `all`.
-    pub(super) fn over(&self, others: &Self, mask: Mask, all: Mask) -> Self {
-        if mask == all {
-            return self.clone();
-        }
-        Self::from_fn(all, |lane| if mask >> lane & 1 == 1 { self } else { others }.get(lane))
-    }
-
-    /// That of the least certain lane.
-    pub(super) fn certainty(&self, mask: Mask) -> Certainty {
-        match self {
-            Self::Same(value) => value.certainty,
-            Self::Each(values) => {
-                lanes_in(mask).map(|lane| values[lane].certainty).fold(Certainty::Known, Ord::max)
-            }
-        }
-    }
-
-    pub(super) fn true_among(&self, mask: Mask) -> Mask {
-        lanes_in(mask).filter(|&lane| self.get(lane).is_true()).map(|lane| 1 << lane).sum()
     }
 }

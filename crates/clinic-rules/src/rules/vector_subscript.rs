@@ -21,7 +21,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         return;
     }
     let mut is_repeat = false;
-    for expr in context.census().subscripts.iter().map(|&id| &context.tree.expressions[id]) {
+    for expr in context.census().vector_subscripts.iter().map(|&id| &context.tree.expressions[id]) {
         let ExprKind::Index { base, index } = expr.kind else { continue };
         let Some((element, lanes @ 2..)) = context.lanes(base) else { continue };
         let subscripted = Diagnostic::warning(

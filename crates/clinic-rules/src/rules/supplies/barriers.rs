@@ -42,7 +42,7 @@ pub(super) fn write(survey: &Survey, waits: &Waits, suspects: &[Suspect]) -> Opt
 fn early_reads(survey: &Survey, suspects: &[Suspect]) -> impl Iterator<Item = Id<Expr>> {
     let exchanges = suspects.iter().flat_map(|suspect| &suspect.exchanges);
     let early = FxHashSet::from_iter(exchanges.map(|exchange| exchange.earlier.expr));
-    let accesses = survey.calls.bodies.iter().flat_map(|body| body.accesses(survey.program));
+    let accesses = survey.calls.bodies.iter().flat_map(|body| body.shared_accesses(survey.program));
     let reads = accesses.filter(|it| it.kind == AccessKind::Read && it.place == Place::Object);
     reads.map(|read| read.expr).filter(move |read| early.contains(read))
 }

@@ -10,7 +10,6 @@ use std::rc::Rc;
 use clinic_analysis::program::Node;
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::{Access, Exchange, Observations, Wavefront};
-use clinic_lanes::Waits;
 use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, Function, Tokens};
 use clinic_sema::{Id, Target};
@@ -246,7 +245,7 @@ impl<'a> Order<'a> {
     fn choose_remedy(&mut self, survey: &Survey, sub_groups: Option<SubGroups>) {
         let plan =
             Plan::new(survey, sub_groups, self.assumptions, &self.suspects, survey.may_lower());
-        self.suspects.retain(|suspect| has_waits(survey, suspect.kernel, &plan.waits));
+        self.suspects.retain(|suspect| plan.waits.are_under(suspect.kernel, &survey.calls));
         self.has_masks = plan.lowering.as_ref().is_ok_and(|lowering| lowering.has_masks());
         let text = || {
             barriers::write(survey, &plan.waits, &self.suspects).filter(|_| !survey.is_for_driver())
@@ -352,9 +351,4 @@ pub(super) fn refusal(context: &Context, found: Diagnostic, construct: Tokens) -
     let severity = context.error_on_target(LOCK_STEP, found.span, "").severity;
     Diagnostic { severity, ..found }
         .related(context.span(construct), "Clinic cannot keep work-items in step through this")
-}
-
-fn has_waits(survey: &Survey, kernel: &Function, waits: &Waits) -> bool {
-    let mut nodes = survey.calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
-    nodes.any(|&node| waits.of_node(node).is_some())
 }

@@ -6,7 +6,7 @@ use clinic_analysis::wavefront::WAVEFRONT;
 use clinic_lanes::{Hazards, Lowering, Machine, Waits};
 use clinic_sema::builtins::Scope;
 use clinic_sema::tree::Tokens;
-use clinic_sema::types::{Qualifiers, Space};
+use clinic_sema::types::Qualifiers;
 use clinic_syntax::Diagnostic;
 
 use super::Survey;
@@ -71,10 +71,9 @@ impl Plan {
             exchanges().filter(|it| it.earlier.expr == it.later.expr && !it.earlier.is_write);
         let mut buffers = Vec::from_iter(exchanges().filter_map(|exchange| exchange.object));
         if !kernels.is_empty() {
-            let bodies = kernels.iter().flat_map(|kernel| calls.reach(kernel));
-            let volatile = bodies.flat_map(|body| body.accesses(program)).filter(|access| {
-                let qualifiers = program.expr(access.expr).ty.qualifiers();
-                access.space != Space::Private && qualifiers.contains(Qualifiers::VOLATILE)
+            let bodies = calls.reach_of_all(&kernels).into_iter();
+            let volatile = bodies.flat_map(|body| body.shared_accesses(program)).filter(|access| {
+                program.expr(access.expr).ty.qualifiers().contains(Qualifiers::VOLATILE)
             });
             buffers.extend(read_back(&PointsTo::new(program, calls), volatile).0);
         }

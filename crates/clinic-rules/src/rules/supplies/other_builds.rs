@@ -1,9 +1,7 @@
 //! Whether a file that is fixed for this build may count on other lanes under other options.
 
 use clinic_analysis::PointsTo;
-use clinic_analysis::accesses::MemoryAccess;
 use clinic_sema::builtins::Effect;
-use clinic_sema::types::Space;
 
 use super::suspects::read_back;
 use super::{Demand, Survey};
@@ -55,9 +53,8 @@ fn of_definitions(Survey { context, calls, .. }: &Survey) -> Option<Variation> {
 /// Only memory that work-items may share matters: local memory, and buffers that are read back.
 fn of_exchanges(survey: &Survey) -> Option<Variation> {
     let Survey { context, program, calls, .. } = survey;
-    let is_shared = |it: &MemoryAccess| !matches!(it.space, Space::Private | Space::Constant);
-    let accesses = || calls.bodies.iter().flat_map(|body| body.accesses(program)).filter(is_shared);
-    let (buffers, has_local) = read_back(&PointsTo::new(program, calls), accesses());
+    let accesses = calls.bodies.iter().flat_map(|body| body.shared_accesses(program));
+    let (buffers, has_local) = read_back(&PointsTo::new(program, calls), accesses);
     let is_writable = |&parameter: &_| {
         let pointee = program.types.pointee(program.variable(parameter).ty);
         pointee.is_some_and(|it| !it.is_read_only())

@@ -1,6 +1,8 @@
 //! Finds where a work-item loops until another has set a flag or left a lock. If that other is in
 //! its own group, making the group wait for each other there would hang the kernel.
 
+use std::cell::LazyCell;
+
 use clinic_analysis::ProgramView;
 use clinic_analysis::accesses::{AccessKind, MemoryAccess};
 use clinic_analysis::program::{Loop, Node};
@@ -30,7 +32,7 @@ impl Polls {
     pub(super) fn of(Survey { program, calls, .. }: &Survey, kernel: &Function) -> Self {
         let mut polls = Self::default();
         let nodes = calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
-        for access in nodes.flat_map(|&node| of_loop(program, node)) {
+        for access in nodes.filter_map(|node| node.stmt()).flat_map(|it| of_loop(program, it)) {
             polls.all.push(access.expr);
             if access.space != Space::Global || !only_reads(program, access) {
                 polls.near.get_or_insert(access.expr);
@@ -68,9 +70,8 @@ impl Polls {
 }
 
 /// The polls that decide whether a loop goes on.
-fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
-    let Node::Stmt(stmt) = node else { return Vec::new() };
-    let stmt = program.stmt(stmt);
+fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
+    let (node, stmt) = (Node::Stmt(stmt), program.stmt(stmt));
     let Some(turn @ Loop { condition, step, body }) = Loop::of(stmt) else { return Vec::new() };
     let counters = counters(program, stmt, turn);
     let stepped = Vec::from_iter(
@@ -85,16 +86,13 @@ fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
         None => exits(program, body),
     };
     // A loop that stores until its own value is there waits for nobody, and one with a barrier for all.
-    let (mut retries, mut has_barrier) = (false, false);
-    program.walk(Node::Stmt(body), &mut |node| {
-        let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
-        retries |= program.accesses(node).into_iter().any(is_store);
-        has_barrier |=
-            node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group);
+    let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
+    let retries = LazyCell::new(|| {
+        has_node(program, body, |it| program.accesses(it).into_iter().any(is_store))
     });
-    if has_barrier {
-        return Vec::new();
-    }
+    let is_barrier = |node: Node| {
+        node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group)
+    };
     let sources = tests.iter().flat_map(|&(_, test)| program.parts(test)).flat_map(|part| {
         match program.expr(part).kind {
             ExprKind::Variable(variable) => program.writes(variable),
@@ -113,7 +111,7 @@ fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
             only_reads(program, *access)
                 || (!counts && operands.iter().all(|&it| program.is_arithmetic_on_constants(it)))
         }
-        kind => kind == AccessKind::Read && is_volatile(program, *access) && !retries,
+        kind => kind == AccessKind::Read && is_volatile(program, *access) && !*retries,
     };
     let parts = sources
         .copied()
@@ -121,7 +119,14 @@ fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
         .flat_map(|expr| program.parts(expr));
     // A test that is a bare read is its statement's access.
     let users = parts.map(Node::Expr).chain(tests.iter().map(|&(user, _)| user));
-    users.flat_map(|user| program.accesses(user)).filter(is_poll).collect()
+    let polls: Vec<_> = users.flat_map(|user| program.accesses(user)).filter(is_poll).collect();
+    if polls.is_empty() || has_node(program, body, is_barrier) { Vec::new() } else { polls }
+}
+
+fn has_node(program: &ProgramView, stmt: Id<Stmt>, is_it: impl Fn(Node) -> bool) -> bool {
+    let mut is_found = false;
+    program.walk(Node::Stmt(stmt), &mut |node| is_found = is_found || is_it(node));
+    is_found
 }
 
 /// Each `if` under which a loop's `body` is left, with its condition.

@@ -29,8 +29,7 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
     let (mut kernels, mut buffers) = (Vec::new(), Vec::new());
     for kernel in survey.kernels().filter(|kernel| tells_items_apart(survey, kernel)) {
         let points_to = points_to.get_or_init(|| PointsTo::new(program, calls));
-        let accesses = calls.reach(kernel).into_iter().flat_map(|body| body.accesses(program));
-        let shared = accesses.filter(|it| !matches!(it.space, Space::Private | Space::Constant));
+        let shared = calls.reach(kernel).into_iter().flat_map(|body| body.shared_accesses(program));
         let (own, has_local_memory) = read_back(points_to, shared);
         if has_local_memory || !own.is_empty() {
             kernels.push(kernel);
@@ -50,10 +49,7 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
         overlooks_repeated_stores: true,
     };
     let waits = Waits::place(program, calls, survey.uniformity(Group::WorkGroup), &hazards);
-    kernels.retain(|kernel| {
-        let mut nodes = calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
-        nodes.any(|&node| waits.of_node(node).is_some())
-    });
+    kernels.retain(|kernel| waits.are_under(kernel, calls));
     kernels
 }
 
@@ -64,9 +60,9 @@ fn tells_items_apart(survey: &Survey, kernel: &Function) -> bool {
 }
 
 /// The objects that are both written and read, and whether there is any access to local memory.
-pub(super) fn read_back(
+pub(super) fn read_back<'a>(
     points_to: &PointsTo,
-    accesses: impl Iterator<Item = MemoryAccess>,
+    accesses: impl Iterator<Item = &'a MemoryAccess>,
 ) -> (Vec<Id<Variable>>, bool) {
     let (mut read, mut written, mut has_local) =
         (FxHashSet::default(), FxHashSet::default(), false);
