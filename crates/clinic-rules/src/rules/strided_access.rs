@@ -1,4 +1,9 @@
+use std::cell::LazyCell;
+
+use clinic_analysis::Calls;
 use clinic_analysis::flow::{GlobalAccess, Stride};
+use clinic_sema::builtins::{Effect, Query};
+use clinic_sema::tree::Function;
 use clinic_syntax::Diagnostic;
 
 use crate::context::Context;
@@ -8,7 +13,8 @@ clinic_syntax::codes! {
     /// A kernel takes its row from dimension 0 and its column from dimension 1. A GPU runs neighbours in
     /// dimension 0 together, so each of them then touches another row, and memory moves at a fraction
     /// of its speed: a tenth, for a 3x3 filter on an H200. A kernel that also accesses memory the other
-    /// way round, as a transpose must, is not reported.
+    /// way round, as a transpose must, is not reported. Nor is one for groups such as 1x256, in which
+    /// neighbours differ in dimension 1.
     ///
     /// Swap the two ids, and the two sizes in the host's launch. That needs the host, so there is no repair.
     STRIDED_ACCESS = "strided-access";
@@ -18,8 +24,11 @@ clinic_syntax::codes! {
 const SHORTEST_ROW: u64 = 16;
 /// In bytes: the widest pixel that is taken for one element.
 const WIDEST_ELEMENT: u64 = 32;
+/// In a group this narrow, a warp still has eight work-items in each of its rows.
+const NARROW_GROUP: u32 = 4;
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
+    let calls = LazyCell::new(|| Calls::new(context, false));
     for of_kernel in
         context.flow().global_accesses.chunk_by(|this, that| this.kernel == that.kernel)
     {
@@ -41,11 +50,30 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 });
             matching.next().map(|found| found.access)
         };
-        if let (Some(access), None) = (walks_rows(1), walks_rows(0)) {
+        if let (Some(access), None) = (walks_rows(1), walks_rows(0))
+            && !has_narrow_groups(context, &calls, context.function(of_kernel[0].kernel))
+        {
             let strided = Diagnostic::warning(STRIDED_ACCESS, context.span(context.expr(access).tokens), "neighbouring work-items access memory a whole row apart")
                 .label("dimension 0 picks the row here, and dimension 1 the column")
                 .help("take the column from `get_global_id(0)` and the row from `get_global_id(1)`, and swap the sizes in the launch");
             findings.extend([strided.into()]);
         }
     }
+}
+
+/// Whether the groups of `kernel` lie along dimension 1. Without a required size, it shows that by
+/// asking about a group's size, or about its place in one, in that dimension and not in dimension 0.
+fn has_narrow_groups(context: &Context, calls: &Calls, kernel: &Function) -> bool {
+    if let Some([width, height, _]) = kernel.group_size {
+        return width == 1 || (width <= NARROW_GROUP && height > width);
+    }
+    let bodies = calls.reach(kernel);
+    let asks = |query, dimension| {
+        bodies.iter().flat_map(|body| &body.calls).any(|&call| {
+            matches!(context.builtin(call), Some((effect, &[asked]))
+                if effect == Effect::Query(query) && context.integer(asked) == Some(dimension))
+        })
+    };
+    !asks(Query::LocalSize, 0)
+        && (asks(Query::LocalSize, 1) || (asks(Query::LocalId, 1) && !asks(Query::LocalId, 0)))
 }
