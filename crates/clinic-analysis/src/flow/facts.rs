@@ -2,6 +2,7 @@
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Function, Variable};
+use rustc_hash::FxHashSet;
 
 use super::{Stride, explore};
 use crate::ProgramView;
@@ -16,6 +17,9 @@ pub struct Flow {
     pub global_accesses: Vec<GlobalAccess>,
     /// These are given out by [`crate::uniformity`].
     pub(crate) divergences: Vec<Divergence>,
+    doubted_pointers: FxHashSet<(Id<Function>, Id<Expr>)>,
+    /// The kernels with a call that could not be followed.
+    unfinished: FxHashSet<Id<Function>>,
 }
 
 /// A private variable is read before anything is stored in it.
@@ -33,6 +37,7 @@ pub struct UnsetRead {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Misalignment {
     pub cast: Id<Expr>,
+    pub kernel: Id<Function>,
     pub offset: u64,
     pub modulus: u64,
     /// The offset is from the address that the work-item before has.
@@ -63,6 +68,9 @@ pub(super) enum Observation {
     Misaligned(Misalignment),
     OutOfRange(OutOfRange),
     Access(GlobalAccess),
+    /// The kernel dereferences a pointer whose alignment is not certain.
+    DoubtedPointer(Id<Function>, Id<Expr>),
+    Unfinished(Id<Function>),
 }
 
 impl Flow {
@@ -75,8 +83,18 @@ impl Flow {
                 Observation::Misaligned(fact) => flow.misalignments.push(fact),
                 Observation::OutOfRange(fact) => flow.out_of_range.push(fact),
                 Observation::Access(fact) => flow.global_accesses.push(fact),
+                Observation::DoubtedPointer(kernel, pointer) => {
+                    _ = flow.doubted_pointers.insert((kernel, pointer))
+                }
+                Observation::Unfinished(kernel) => _ = flow.unfinished.insert(kernel),
             }
         }
         flow
+    }
+
+    /// Whether `pointer`, the operand of a `*` or the base of a subscript, is aligned whenever `kernel`
+    /// comes there. It may never do so.
+    pub fn is_aligned_at(&self, kernel: Id<Function>, pointer: Id<Expr>) -> bool {
+        !self.unfinished.contains(&kernel) && !self.doubted_pointers.contains(&(kernel, pointer))
     }
 }

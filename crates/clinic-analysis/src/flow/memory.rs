@@ -310,7 +310,7 @@ impl Walker<'_, '_> {
                 };
                 Place { variable: Some(variable), is_whole: true, ..at(address) }
             }
-            ExprKind::Dereference(pointer) => at(self.value(pointer)),
+            ExprKind::Dereference(pointer) => at(self.dereferenced(pointer, ty)),
             ExprKind::Member { record, name } => {
                 let whole = inner(self, record);
                 let offset = self.program.member_offset(record, name);
@@ -338,7 +338,7 @@ impl Walker<'_, '_> {
                     TypeKind::Array(_, length) => length,
                     TypeKind::Vector(_, lanes) => Some(lanes.into()),
                     _ => {
-                        let (pointer, index) = (self.value(base), self.value(index));
+                        let (pointer, index) = (self.dereferenced(base, ty), self.value(index));
                         return at(pointer.advanced(index, self.size_of(ty)));
                     }
                 };
@@ -357,6 +357,15 @@ impl Walker<'_, '_> {
         }
     }
 
+    /// The value of `pointer`, through which an object of type `ty` is reached.
+    fn dereferenced(&mut self, pointer: Id<Expr>, ty: Type) -> Value {
+        let value = self.value(pointer);
+        if value.low.zeros() < self.program.layout(ty).alignment.trailing_zeros() {
+            self.note(Observation::DoubtedPointer(self.explorer.kernel, pointer));
+        }
+        value
+    }
+
     pub(super) fn check_alignment(&mut self, cast: Id<Expr>, operand: Id<Expr>, pointer: Value) {
         let types = self.program.types;
         let alignment =
@@ -373,6 +382,7 @@ impl Walker<'_, '_> {
         if !pointer.low.value.is_multiple_of(modulus) {
             self.note(Observation::Misaligned(Misalignment {
                 cast,
+                kernel: self.explorer.kernel,
                 offset: pointer.low.value % modulus,
                 modulus,
                 is_stride: false,
@@ -383,6 +393,7 @@ impl Walker<'_, '_> {
         {
             self.note(Observation::Misaligned(Misalignment {
                 cast,
+                kernel: self.explorer.kernel,
                 offset: step.unsigned_abs(),
                 modulus: needed,
                 is_stride: true,

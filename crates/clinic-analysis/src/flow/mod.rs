@@ -154,7 +154,12 @@ impl Explorer<'_> {
         let (program, (id, arguments)) = (self.program, &call);
         let function = &program.tree.functions[*id];
         let is_too_deep = self.open_calls.contains(id) || self.open_calls.len() >= DEEPEST_CALL;
-        let opaque = || Summary { result: Value::made_from(arguments), ..Summary::default() };
+        let unfinished = function.body.map(|_| Observation::Unfinished(self.kernel));
+        let opaque = || Summary {
+            result: Value::made_from(arguments),
+            observations: Vec::from_iter(unfinished),
+            collectives: Vec::new(),
+        };
         let Some(body) = function.body.filter(|_| self.visits_left > 0 && !is_too_deep) else {
             return Rc::new(opaque());
         };

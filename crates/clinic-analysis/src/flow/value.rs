@@ -79,7 +79,7 @@ impl Residue {
         Self::new(alignment.trailing_zeros(), 0)
     }
 
-    fn zeros(self) -> u32 {
+    pub(super) fn zeros(self) -> u32 {
         self.value.trailing_zeros().min(self.bits)
     }
 

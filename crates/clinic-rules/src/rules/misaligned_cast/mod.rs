@@ -21,11 +21,13 @@ clinic_syntax::codes! {
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let takers = LazyCell::new(|| Takers::new(context));
-    for &Misalignment { cast, offset, modulus, is_stride } in &context.flow().misalignments {
+    for &found @ Misalignment { cast, offset, modulus, is_stride, .. } in
+        &context.flow().misalignments
+    {
         let expr = context.expr(cast);
         let Some(pointee) = context.types.pointee(expr.ty) else { continue };
         if context.cast_declarator(cast).is_some_and(|declarator| declarator.is_realigned)
-            || takers.is_only_recast(cast, offset)
+            || takers.is_only_recast(found)
         {
             continue;
         }

@@ -1,5 +1,6 @@
 //! Finds the pointers that only carry an address to another cast, as for `vstore3`.
 
+use clinic_analysis::flow::Misalignment;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -46,17 +47,22 @@ impl<'a> Takers<'a> {
         Self { context, takers }
     }
 
-    /// Whether `pointer` is cast to something that suits an address of this `offset`, and is never
-    /// used as it is. What cannot be followed counts as a use.
-    pub(super) fn is_only_recast(&self, pointer: Id<Expr>, offset: u64) -> bool {
-        use ExprKind::{Assign, Binary, Cast, Conditional, Convert, Step, Unary};
+    /// Whether the pointer is cast again, to something that suits its address, and is never used as
+    /// it is. What cannot be followed counts as a use.
+    pub(super) fn is_only_recast(
+        &self,
+        Misalignment { cast, kernel, offset, .. }: Misalignment,
+    ) -> bool {
+        use ExprKind::{
+            Assign, Binary, Cast, Conditional, Convert, Dereference, Index, Step, Unary,
+        };
         let context = self.context;
         let pointee = |expr| context.types.pointee(context.expr(expr).ty);
         let suits = |expr| {
             let layout = pointee(expr).and_then(|pointee| context.types.layout(pointee));
             layout.is_none_or(|layout| offset.is_multiple_of(layout.alignment.into()))
         };
-        let (mut open, mut holders, mut is_recast) = (vec![pointer], FxHashSet::default(), false);
+        let (mut open, mut holders, mut is_recast) = (vec![cast], FxHashSet::default(), false);
         while let Some(value) = open.pop() {
             let mut holder = None;
             match self.takers.get(&value).copied() {
@@ -75,6 +81,9 @@ impl<'a> Takers<'a> {
                         holder = Some(variable);
                         open.push(taker);
                     }
+                    // Only other calls of its helper come here, with other addresses.
+                    Dereference(_) | Index { .. }
+                        if context.flow().is_aligned_at(kernel, value) => {}
                     _ => return false,
                 },
             }

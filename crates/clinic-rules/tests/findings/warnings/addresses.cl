@@ -62,6 +62,14 @@ kernel void carried(global uchar *bytes, global uint *out, int stride)
     out[4] = copy[1].x;
 }
 
+ulong in_halves(global ulong *p) { return upsample(((global uint *)p)[1], *(global uint *)p); }
+ulong of_round(uint round, global ulong *p) { return round == 1 || round == 2 ? p[1] ^ *p : in_halves(p); }
+ulong of_slot(uint round, global char *table) { return of_round(round, (global ulong *)(table + 8 + (round - 1) / 2 * 4)); }
+kernel void first_round(global char *table, global ulong *out) { *out = of_slot(1, table); }
+kernel void third_round(global char *table, global ulong *out) { *out = of_slot(3, table) + of_slot(2, table); }
+kernel void wrong_round(global char *table, global ulong *out) { *out = of_round(2, (global ulong *)(table + 4)); } //~ warning misaligned-cast
+kernel void any_round(global char *table, global ulong *out, uint n) { *out = of_round(n, (global ulong *)(table + 4)); } //~ warning misaligned-cast
+
 kernel void indices(global int *out, global open_ended *list, int n)
 {
     int own[LENGTH] = { 0 }, grid[2][3] = { 0 }, *end = &own[LENGTH];
