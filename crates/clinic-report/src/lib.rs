@@ -127,7 +127,7 @@ impl Place {
         let whole = source.line_range(line).unwrap_or_default();
         let within = |offset: usize| text.floor_char_boundary(offset.clamp(whole.start, whole.end));
         let shown = within(range.start.saturating_sub(CONTEXT))..within(range.start + CONTEXT);
-        let column = |offset: usize| text[whole.start..within(offset)].chars().count() + 1;
+        let column = |offset: usize| source.characters_between(whole.start, within(offset)) + 1;
         Self {
             file: source.path().display().to_string(),
             line,

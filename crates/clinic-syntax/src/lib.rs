@@ -6,6 +6,7 @@
 pub mod codes;
 mod diagnostic;
 mod files;
+mod landmarks;
 mod lexer;
 pub mod limits;
 pub mod literal;

@@ -33,22 +33,28 @@ pub(crate) enum PieceKind {
 }
 
 impl Piece {
-    /// The tokens, located by their offset in `text`.
-    pub(crate) fn tokens(&self, text: &str, symbols: &mut Interner) -> Cow<'_, Rc<Vec<Token>>> {
+    /// The tokens, located by their offset in `text`. They are gathered in `scratch`, so that what is
+    /// kept has no room to spare.
+    pub(crate) fn tokens(
+        &self,
+        text: &str,
+        symbols: &mut Interner,
+        scratch: &mut Vec<Token>,
+    ) -> Cow<'_, Rc<Vec<Token>>> {
         let (owner, tokens) =
-            self.tokens.get_or_init(|| (symbols.identity, self.lex(text, symbols)));
+            self.tokens.get_or_init(|| (symbols.identity, self.lex(text, symbols, scratch)));
         if *owner == symbols.identity {
             Cow::Borrowed(tokens)
         } else {
-            Cow::Owned(self.lex(text, symbols))
+            Cow::Owned(self.lex(text, symbols, scratch))
         }
     }
 
-    fn lex(&self, text: &str, symbols: &mut Interner) -> Rc<Vec<Token>> {
+    fn lex(&self, text: &str, symbols: &mut Interner, scratch: &mut Vec<Token>) -> Rc<Vec<Token>> {
         let piece = &text[self.range.start as usize..self.range.end as usize];
-        let mut tokens = Vec::with_capacity(piece.len() / 2);
-        lex(piece, self.range.start, symbols, &mut tokens);
-        Rc::new(tokens)
+        scratch.clear();
+        lex(piece, self.range.start, symbols, scratch);
+        Rc::new(scratch.clone())
     }
 }
 

@@ -6,6 +6,7 @@ use std::io;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use crate::landmarks::Landmarks;
 use crate::limits;
 use crate::outline::{Piece, PieceKind, outline};
 
@@ -50,6 +51,7 @@ pub struct Source {
     path: PathBuf,
     text: String,
     encoding: Encoding,
+    pub(crate) landmarks: Landmarks,
     pieces: OnceCell<Vec<Piece>>,
     line_starts: OnceCell<Vec<u32>>,
 }
@@ -59,6 +61,7 @@ impl Source {
         Self {
             path: path.into(),
             text: text.into(),
+            landmarks: Landmarks::default(),
             encoding: Encoding {
                 characters: encoding_rs::UTF_8,
                 has_mark: false,
@@ -82,9 +85,14 @@ impl Source {
                 "the file is in UTF-32; save it as UTF-8",
             ));
         }
+        let has_mark = encoding_rs::Encoding::for_bom(&bytes).is_some();
         let (text, characters, _) = encoding_without_mark(&bytes).decode(&bytes);
-        let (text, has_mark) =
-            (text.into_owned(), encoding_rs::Encoding::for_bom(&bytes).is_some());
+        let text = match text {
+            Cow::Borrowed(all) if all.len() == bytes.len() => {
+                String::from_utf8(bytes).map_err(io::Error::other)?
+            }
+            text => text.into_owned(),
+        };
         // Compilers end a line at a carriage return that stands alone. Offsets are unchanged.
         let has_bare_returns = memchr::memchr_iter(b'\r', text.as_bytes())
             .any(|offset| text.as_bytes().get(offset + 1) != Some(&b'\n'));
@@ -118,8 +126,10 @@ impl Source {
     /// Where a line lies, without its line end.
     pub fn line_range(&self, line: u32) -> Option<Range<usize>> {
         let start = *self.line_starts().get(line.checked_sub(1)? as usize)? as usize;
-        let length = self.text[start..].lines().next().map_or(0, str::len);
-        Some(start..start + length)
+        let next = self.line_starts().get(line as usize).map_or(self.text.len(), |&it| it as usize);
+        let whole = &self.text[start..next];
+        let bare = whole.strip_suffix("\r\n").or(whole.strip_suffix('\n')).unwrap_or(whole);
+        Some(start..start + bare.len())
     }
 
     /// The bytes of the directive that holds `offset`, with its continued lines.

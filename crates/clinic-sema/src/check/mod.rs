@@ -120,6 +120,7 @@ impl<'a> Checker<'a> {
             dialect,
             tree: Tree {
                 expressions: Arena::with_capacity(source.tokens.len() * 3 / 4),
+                statements: Arena::with_capacity(source.tokens.len() / 8),
                 ..Tree::default()
             },
             types: Types::new(dialect.target.address_bits),

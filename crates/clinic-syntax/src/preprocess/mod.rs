@@ -133,6 +133,7 @@ pub fn preprocess(
         arguments: Vec::new(),
         argument_bounds: Vec::new(),
         buffers: Vec::new(),
+        lexed: Vec::new(),
         read_once: FxHashSet::default(),
         saved_macros: FxHashMap::default(),
         saved_packing: vec![None],
@@ -165,6 +166,8 @@ struct Preprocessor<'a> {
     argument_bounds: Vec<expand::Argument>,
     /// Spare buffers, so that a macro call allocates nothing.
     buffers: Vec<Vec<Token>>,
+    /// The same for the lexer.
+    lexed: Vec<Token>,
     read_once: FxHashSet<PathBuf>,
     saved_macros: FxHashMap<Symbol, Vec<Option<Rc<Macro>>>>,
     saved_packing: Vec<Option<u32>>,
@@ -268,7 +271,7 @@ impl Preprocessor<'_> {
             let Some(piece) = source.pieces().get(file.next_piece) else { return false };
             file.next_piece += 1;
             let start = self.output.map[inclusion].start;
-            let tokens = piece.tokens(source.text(), &mut self.workspace.symbols);
+            let tokens = piece.tokens(source.text(), &mut self.workspace.symbols, &mut self.lexed);
             if piece.kind == PieceKind::Text {
                 self.text = Text { tokens: tokens.into_owned(), next: 0, start };
                 self.check_size();
