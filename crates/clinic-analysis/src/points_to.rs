@@ -3,6 +3,8 @@
 //! A pointer's set has every object that it can be derived from, and an alignment that it is
 //! sure to have. Only plain variables and results are followed: a pointer from memory may be any.
 
+use std::collections::BTreeSet;
+
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use clinic_syntax::TokenKind as Op;
@@ -76,13 +78,7 @@ impl<'a> PointsTo<'a> {
             }
         }
         flows.retain(|&(_, value)| program.is_pointer(value));
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &(holder, value) in &flows {
-                let set = points_to.of_pointer(value);
-                has_changed |= points_to.held.entry(holder).or_insert(PointsToSet::NONE).add(&set);
-            }
-        }
+        points_to.propagate(&flows);
         let all = calls.bodies.iter().flat_map(|body| &body.calls);
         for access in all.flat_map(|&call| program.builtin_accesses(call)) {
             if let (AccessKind::Atomic(_), Place::Pointee(object)) = (access.kind, access.place) {
@@ -91,6 +87,31 @@ impl<'a> PointsTo<'a> {
             }
         }
         points_to
+    }
+
+    /// Goes round the `flows`, past those whose sources have not changed, until none has.
+    fn propagate(&mut self, flows: &[(Holder, Id<Expr>)]) {
+        let (program, mut readers) = (self.program, FxHashMap::<_, Vec<_>>::default());
+        for (index, &(_, value)) in flows.iter().enumerate() {
+            for part in program.parts(value).filter(|&part| program.is_pointer(part)) {
+                let source = match program.expr(part).kind {
+                    ExprKind::Variable(variable) => Holder::Variable(variable),
+                    ExprKind::Call(callee, _) => Holder::Result(key(program.function(callee))),
+                    _ => continue,
+                };
+                readers.entry(source).or_default().push(index);
+            }
+        }
+        let (mut unsettled, mut next) = (BTreeSet::from_iter(0..flows.len()), 0);
+        while let Some(&index) = unsettled.range(next..).next().or(unsettled.first()) {
+            unsettled.remove(&index);
+            next = index + 1;
+            let (holder, value) = flows[index];
+            let set = self.of_pointer(value);
+            if self.held.entry(holder).or_insert(PointsToSet::NONE).add(&set) {
+                unsettled.extend(readers.get(&holder).into_iter().flatten());
+            }
+        }
     }
 
     /// A kernel tests the alignment of its arguments when it starts.
@@ -121,7 +142,9 @@ impl<'a> PointsTo<'a> {
             },
             Node::Expr(expr) => match program.expr(expr).kind {
                 ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {
-                    if let ExprKind::Variable(variable) = program.expr(object).kind {
+                    if program.is_pointer(expr)
+                        && let ExprKind::Variable(variable) = program.expr(object).kind
+                    {
                         flows.push((Holder::Variable(variable), expr));
                     }
                 }

@@ -24,16 +24,20 @@ impl Labels {
         points: &mut Points,
     ) -> Result<Self, Tokens> {
         let (mut labels, all) = (Self::default(), statements(program, body));
-        for &(label, Stmt { kind, tokens }) in &all {
+        let mut jumps = FxHashMap::<_, Vec<_>>::default();
+        for (_, stmt) in &all {
+            if let StmtKind::Goto(name) = stmt.kind {
+                jumps.entry(name).or_default().push(stmt.tokens);
+            }
+        }
+        for (&(label, Stmt { kind, tokens }), around) in all.iter().zip(innermost(&all, is_loop)) {
             let StmtKind::Label(name) = kind else { continue };
             let point = points.fresh();
             labels.by_statement.insert(label, point);
             labels.by_name.insert(name, point);
-            let is_jump = |stmt: &&Stmt| matches!(stmt.kind, StmtKind::Goto(to) if to == name);
-            for jump in all.iter().map(|(_, stmt)| stmt).filter(is_jump) {
-                let is_entered = |outer: Tokens| holds(outer, tokens) && !holds(outer, jump.tokens);
-                if jump.tokens > tokens || loops(&all).any(is_entered) {
-                    return Err(jump.tokens);
+            for &jump in jumps.get(&name).into_iter().flatten() {
+                if jump > tokens || around.is_some_and(|outer| !outer.contains(jump.start)) {
+                    return Err(jump);
                 }
             }
         }
@@ -48,12 +52,12 @@ impl Labels {
         points: &mut Points,
     ) -> Result<Vec<(Id<Stmt>, Point)>, Tokens> {
         let (mut cases, all) = (Vec::new(), statements(program, body));
-        let switches = all.iter().filter(|(_, stmt)| matches!(stmt.kind, StmtKind::Switch { .. }));
-        for &(label, Stmt { kind, tokens }) in &all {
-            if matches!(kind, StmtKind::Case { .. } | StmtKind::Default)
-                && !switches.clone().any(|(_, inner)| holds(inner.tokens, tokens))
-            {
-                if loops(&all).any(|outer| holds(outer, tokens)) {
+        let switches = innermost(&all, |kind| matches!(kind, StmtKind::Switch { .. }));
+        let around = switches.zip(innermost(&all, is_loop));
+        for (&(label, Stmt { kind, tokens }), (inner_switch, inner_loop)) in all.iter().zip(around)
+        {
+            if matches!(kind, StmtKind::Case { .. } | StmtKind::Default) && inner_switch.is_none() {
+                if inner_loop.is_some() {
                     return Err(tokens);
                 }
                 cases.push((label, points.fresh()));
@@ -87,12 +91,20 @@ fn statements(program: &ProgramView, outer: Id<Stmt>) -> Vec<(Id<Stmt>, Stmt)> {
     all
 }
 
-fn loops(all: &[(Id<Stmt>, Stmt)]) -> impl Iterator<Item = Tokens> {
-    use StmtKind::{DoWhile, For, While};
-    let is_loop = |stmt: &&Stmt| matches!(stmt.kind, While { .. } | DoWhile { .. } | For { .. });
-    all.iter().map(|(_, stmt)| stmt).filter(is_loop).map(|stmt| stmt.tokens)
+fn is_loop(kind: StmtKind) -> bool {
+    matches!(kind, StmtKind::While { .. } | StmtKind::DoWhile { .. } | StmtKind::For { .. })
 }
 
-fn holds(outer: Tokens, inner: Tokens) -> bool {
-    outer.contains(inner.start)
+/// For each of `all`, which has outer statements first, the nearest one around it that `is_wanted`.
+fn innermost(
+    all: &[(Id<Stmt>, Stmt)],
+    is_wanted: fn(StmtKind) -> bool,
+) -> impl Iterator<Item = Option<Tokens>> {
+    let mut open = Vec::<Tokens>::new();
+    all.iter().map(move |&(_, Stmt { kind, tokens })| {
+        while open.pop_if(|outer| outer.end <= tokens.start).is_some() {}
+        let around = open.last().copied();
+        open.extend(is_wanted(kind).then_some(tokens));
+        around
+    })
 }

@@ -3,7 +3,7 @@
 //! A kernel of macros may have a million nodes, so a pass for each rule would cost more than the rules.
 
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, Variable};
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind;
 
@@ -12,8 +12,8 @@ use super::ProgramView;
 /// Each list is in the order of the tree.
 #[derive(Default)]
 pub struct Census {
-    /// Of the program's own functions.
-    pub calls: Vec<Id<Expr>>,
+    /// Of the program's own functions, each with its callee.
+    pub calls: Vec<(Id<Expr>, Id<Function>)>,
     pub builtin_calls: Vec<Id<Expr>>,
     pub vector_subscripts: Vec<Id<Expr>>,
     /// The assignments, `++` and `--` of variables and of their parts.
@@ -35,7 +35,7 @@ impl Census {
         let mut census = Self { is_addressed, ..Self::default() };
         for (id, expr) in tree.expressions.entries() {
             match expr.kind {
-                ExprKind::Call(..) => census.calls.push(id),
+                ExprKind::Call(callee, _) => census.calls.push((id, callee)),
                 ExprKind::BuiltinCall(..) => census.builtin_calls.push(id),
                 ExprKind::Index { base, .. } if types.is_vector(program.expr(base).ty) => {
                     census.vector_subscripts.push(id);

@@ -81,8 +81,9 @@ impl<'a> ProgramView<'a> {
     }
 
     pub fn call_sites(&self, function: Id<Function>) -> &[Id<Expr>] {
-        let called = |kind| if let ExprKind::Call(callee, _) = kind { Some(callee) } else { None };
-        self.index.calls.get(function, || self.expressions_by(called))
+        self.index
+            .calls
+            .get(function, || self.census().calls.iter().map(|&(call, callee)| (callee, call)))
     }
 
     /// The same, each with the token of its name.

@@ -12,7 +12,17 @@ use super::ProgramView;
 
 impl ProgramView<'_> {
     /// A type without a size counts as a byte, as `void` does in pointer arithmetic.
+    #[inline]
     pub fn layout(&self, ty: Type) -> Layout {
+        match self.types.kind(ty) {
+            TypeKind::Scalar(scalar) => {
+                Layout { size: scalar.size().into(), alignment: scalar.size() }
+            }
+            _ => self.layout_of_other(ty),
+        }
+    }
+
+    fn layout_of_other(&self, ty: Type) -> Layout {
         let flexible = || Some(Layout { size: 1, ..self.types.layout(self.types.element(ty)?)? });
         self.types.layout(ty).or_else(flexible).unwrap_or(Layout { size: 1, alignment: 1 })
     }

@@ -213,7 +213,7 @@ impl History {
     pub(super) fn admit(&mut self, sweep: Sweep, deed: Deed) -> Option<Sweep> {
         match sweep.address.likeness().map(|address| address.object) {
             _ if sweep.lanes == 0 => return None,
-            Some(object) if deed == Deed::Read && !self.watched.contains(&object) => {
+            Some(object) if deed == Deed::Read && !self.is_watched(object) => {
                 self.deferred.entry(object).or_default().push(sweep);
                 return None;
             }
@@ -231,13 +231,14 @@ impl History {
         }
     }
 
-    pub(super) fn has_contents(&self, object: Option<Id<Variable>>) -> bool {
-        self.contents.contains_key(&object)
+    /// Unless it is, it has not been written since the last barrier.
+    pub(super) fn is_watched(&self, object: Option<Id<Variable>>) -> bool {
+        self.watched.contains(&object)
     }
 
-    /// What the wavefront has left at `address`.
-    pub(super) fn content(&self, address: Value) -> Option<Value> {
-        Some(self.contents.get(&address.object)?.get(&address.number)?.at_best(address.certainty))
+    /// What the wavefront has left in `object`, by offset.
+    pub(super) fn contents(&self, object: Option<Id<Variable>>) -> Option<&FxHashMap<i64, Value>> {
+        self.contents.get(&object)
     }
 
     /// Gives the earlier content.

@@ -94,6 +94,17 @@ impl Lanes {
         }
     }
 
+    /// The lanes of `mask` in groups that differ at most in their numbers, each with such a value.
+    pub(super) fn groups(&self, mut mask: Mask) -> impl Iterator<Item = (Value, Mask)> {
+        std::iter::from_fn(move || {
+            let like = self.get(lanes_in(mask).next()?);
+            let group =
+                self.likeness().map_or_else(|| self.select(mask, |it| it.is_like(like)), |_| mask);
+            mask &= !group;
+            Some((like, group))
+        })
+    }
+
     #[inline]
     pub(super) fn numbers(&self) -> Numbers {
         match self {
@@ -194,11 +205,15 @@ impl Lanes {
     }
 
     /// The lanes of `mask` whose value passes the `test`.
-    pub(super) fn select(&self, mask: Mask, mut test: impl FnMut(Value) -> bool) -> Mask {
+    pub(super) fn select(&self, mask: Mask, test: impl Fn(Value) -> bool) -> Mask {
         match self {
             Self::Same(value) if mask != 0 && test(*value) => mask,
             Self::Same(_) => 0,
-            _ => lanes_in(mask).map(|lane| Mask::from(test(self.get(lane))) << lane).sum(),
+            Self::Alike(value, row) => {
+                let add = |bits, &number| bits << 1 | Mask::from(test(value.with_number(number)));
+                row.numbers.iter().rfold(0, add) & mask
+            }
+            Self::Each(values) => lanes_in(mask).map(|it| Mask::from(test(values[it])) << it).sum(),
         }
     }
 

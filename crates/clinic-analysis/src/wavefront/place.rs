@@ -1,5 +1,7 @@
 //! Where an expression's object lies, and reading and writing there.
 
+use std::cell::LazyCell;
+
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
 use clinic_sema::types::{Qualifiers, Space, Type};
@@ -10,7 +12,7 @@ use super::history::{Deed, Touch, Update, Visit};
 use super::lanes::Lanes;
 use super::private::Cell;
 use super::sweep::{Sweep, Words};
-use super::value::{Certainty, Sampling, Value, lanes_in};
+use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 use super::{Interpreter, is_for_sharing};
 use crate::program::{ProgramView, space};
 
@@ -78,6 +80,7 @@ impl Interpreter<'_> {
     }
 
     /// The space that `place` lies in, which a generic pointer's type does not tell.
+    #[inline]
     pub(super) fn space_of(&self, place: &Place) -> Space {
         let object = || place.address.get(lanes_in(self.active).next()?).object;
         match space(place.ty) {
@@ -98,27 +101,37 @@ impl Interpreter<'_> {
     }
 
     pub(super) fn load(&mut self, place: &Place) -> Lanes {
-        if let Some((object, offset)) = self.private_part(place) {
-            let mut cells = self.private.overlapping(object, offset, place.size).peekable();
-            let certainty = place.address.certainty(self.active);
-            if let Some((_, cell)) =
-                cells.next_if(|(at, it)| (*at, it.size) == (offset, place.size))
-            {
-                return cell.lanes.at_best(self.active, certainty);
-            }
-            let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
-            return self.opaque(place.ty, (object, offset), &parts);
+        match self.private_part(place) {
+            Some((object, offset)) => self.load_private(place, object, offset),
+            None => self.load_other(place),
         }
+    }
+
+    fn load_private(&self, place: &Place, object: Id<Variable>, offset: i64) -> Lanes {
+        if let Some(lanes) = self.private.exactly(object, offset, place.size) {
+            return lanes.at_best(self.active, place.address.certainty(self.active));
+        }
+        let cells = self.private.overlapping(object, offset, place.size);
+        let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
+        self.opaque(place.ty, (object, offset), &parts)
+    }
+
+    /// From shared or constant memory, or from private addresses that differ between the lanes.
+    #[inline(never)]
+    fn load_other(&mut self, place: &Place) -> Lanes {
         self.touches(place, Deed::Read).into_iter().for_each(|touch| self.history.read(touch));
-        let unknown = self.input(place.ty, (), &place.address);
-        let is_input = |object| !self.history.has_contents(object) && self.table(object).is_none();
-        if place.address.likeness().is_some_and(|address| is_input(address.object)) {
-            return unknown;
+        let unknown = LazyCell::new(|| self.input(place.ty, (), &place.address));
+        let shared =
+            place.address.likeness().map(|it| (it.object, self.history.contents(it.object)));
+        if matches!(shared, Some((object, None)) if self.table(object).is_none()) {
+            return unknown.clone();
         }
         Lanes::from_operands(self.active, [&place.address], |lane| {
             let address = place.address.get(lane);
-            let stored = self.history.content(address).or_else(|| self.table_entry(address, place));
-            stored.unwrap_or(unknown.get(lane))
+            let contents = shared.map_or_else(|| self.history.contents(address.object), |it| it.1);
+            let stored = contents.and_then(|it| it.get(&address.number).copied());
+            let known = stored.or_else(|| self.table_entry(address, place));
+            known.map_or_else(|| unknown.get(lane), |value| value.at_best(address.certainty))
         })
     }
 
@@ -141,22 +154,29 @@ impl Interpreter<'_> {
             }
             _ => list,
         };
-        Some(Value::known(self.program.integer(entry)? as i64).at_best(address.certainty))
+        Some(Value::known(self.program.integer(entry)? as i64))
     }
 
     pub(super) fn store(&mut self, place: &Place, value: &Lanes) {
         let (active, all) = (self.active, self.launch.lanes());
         if let Some((object, offset)) = self.private_part(place) {
-            let earlier = self.private.overlapping(object, offset, place.size).next();
-            let lanes = value.over(earlier.map_or(value, |(_, cell)| &cell.lanes), active, all);
+            let earlier = (active != all)
+                .then(|| self.private.overlapping(object, offset, place.size).next());
+            let lanes =
+                value.over(earlier.flatten().map_or(value, |(_, cell)| &cell.lanes), active, all);
             return self.private.write(
                 object,
                 offset,
                 Cell { size: place.size, lanes, time: self.steps },
             );
         }
+        self.store_other(place, value);
+    }
+
+    #[inline(never)]
+    fn store_other(&mut self, place: &Place, value: &Lanes) {
         if self.space_of(place) == Space::Private {
-            let objects = lanes_in(active).filter_map(|lane| place.address.get(lane).object);
+            let objects = place.address.groups(self.active).filter_map(|(like, _)| like.object);
             return objects.for_each(|object| self.private.forget(object));
         }
         self.has_outrun_a_stride |= self.outruns_row(place);
@@ -245,14 +265,12 @@ impl Interpreter<'_> {
         else {
             return Vec::new();
         };
-        let mut is_untraced = false;
-        let shared_capacity = place.address.likeness().map(|it| self.capacity(it.object));
-        let lanes = place.address.select(self.active, |address| {
-            let capacity = shared_capacity.unwrap_or_else(|| self.capacity(address.object));
-            let is_plausible = self.is_plausible(address, capacity, place, space, deed);
-            is_untraced |= !is_plausible && address.certainty == Certainty::Guessed;
-            is_plausible
-        });
+        let (mut lanes, mut is_untraced) = (0, false);
+        for (like, group) in place.address.groups(self.active) {
+            let plausible = self.plausible(place, like, group, space, deed);
+            lanes |= plausible;
+            is_untraced |= plausible != group && like.certainty == Certainty::Guessed;
+        }
         let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
         if is_for_sharing(space, place.is_volatile()) {
             let is_guessed = place.address.certainty(self.active) == Certainty::Guessed;
@@ -300,31 +318,33 @@ impl Interpreter<'_> {
         ty.filter(|&ty| self.program.types.pointee(ty).is_none())
     }
 
-    /// The bytes that `object` may have, if it is in local memory.
-    fn capacity(&self, object: Option<Id<Variable>>) -> i64 {
-        self.array(object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty))
-    }
-
-    /// Whether real inputs might lead a lane to `address`, as the sampled ones have.
-    fn is_plausible(
+    /// Those of the `lanes`, whose addresses are `like` this one, that real inputs might lead where the
+    /// sampled ones have.
+    fn plausible(
         &mut self,
-        address: Value,
-        capacity: i64,
         place: &Place,
+        like: Value,
+        lanes: Mask,
         space: Space,
         deed: Deed,
-    ) -> bool {
-        let is_inside = (0..capacity).contains(&address.number);
-        match (address.certainty, space) {
+    ) -> Mask {
+        let size = self.array(like.object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty));
+        let inside = || place.address.select(lanes, |it| (0..size).contains(&it.number));
+        match (like.certainty, space) {
             (Certainty::Known, Space::Local) => {
-                self.history.has_overrun |= deed != Deed::Read && address.number >= capacity;
-                is_inside
+                self.history.has_overrun |=
+                    deed != Deed::Read && place.address.select(lanes, |it| it.number >= size) != 0;
+                inside()
             }
-            (Certainty::Known, _) => true,
-            (Certainty::Symbolic, _) if self.sampling == Sampling::Scattered => true,
-            (_, Space::Local) => is_inside,
+            (Certainty::Known, _) => lanes,
+            (Certainty::Symbolic, _) if self.sampling == Sampling::Scattered => lanes,
+            (_, Space::Local) => inside(),
+            _ if place.is_volatile() => lanes,
             // The data decides which parts of a buffer are whose, but a gather may show an exchange.
-            _ => place.is_volatile() || (deed == Deed::Read && self.history.has_writes(address)),
+            _ if deed == Deed::Read && self.history.is_watched(like.object) => {
+                place.address.select(lanes, |address| self.history.has_writes(address))
+            }
+            _ => 0,
         }
     }
 }

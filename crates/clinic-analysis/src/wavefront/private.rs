@@ -24,6 +24,7 @@ pub(super) struct Private(FxHashMap<Id<Variable>, Cells>);
 
 impl Private {
     /// The cells that have a part in these bytes, with their offsets.
+    #[inline]
     pub(super) fn overlapping(
         &self,
         object: Id<Variable>,
@@ -34,6 +35,13 @@ impl Private {
         let before_end = cells.partition_point(|it| it.0 < offset.saturating_add(size));
         let cells = cells[..before_end].iter().rev().map(|(start, cell)| (*start, cell));
         cells.take_while(move |(start, cell)| start.saturating_add(cell.size) > offset)
+    }
+
+    /// The content of the last such cell, if it has just these bytes.
+    #[inline]
+    pub(super) fn exactly(&self, object: Id<Variable>, offset: i64, size: i64) -> Option<&Lanes> {
+        let (start, cell) = self.overlapping(object, offset, size).next()?;
+        (start == offset && cell.size == size).then_some(&cell.lanes)
     }
 
     /// Replaces the cells that begin within the new one.

@@ -70,8 +70,19 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         return;
     }
     let mut told = FxHashSet::default();
-    for &call in &context.census().calls {
-        let ExprKind::Call(function, arguments) = context.expr(call).kind else { continue };
+    // Most functions have no such parameter, and some have thousands of calls.
+    let parameters = context.tree.declarators.iter().filter(|it| it.role == Role::Parameter);
+    let arrays = parameters.filter(|it| context.types.element(it.ty).is_some());
+    let arrays: FxHashSet<_> = arrays.map(|it| it.name.token).collect();
+    let is_array = |&parameter: &_| arrays.contains(&context.variable(parameter).name.token);
+    let has_array: Vec<_> = context
+        .tree
+        .functions
+        .iter()
+        .map(|it| context.parameters(it).iter().any(is_array))
+        .collect();
+    for &(call, function) in context.census().calls.iter().filter(|it| has_array[it.1.index()]) {
+        let ExprKind::Call(_, arguments) = context.expr(call).kind else { continue };
         for (index, &argument) in context.tree.expression_lists[arguments].iter().enumerate() {
             if context.types.pointee(context.expr(argument).ty).is_some()
                 && let Some(parameter) = as_array(context, function, index)
