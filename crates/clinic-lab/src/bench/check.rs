@@ -6,9 +6,11 @@ use std::time::Instant;
 
 use anyhow::{Context, ensure};
 
-use super::median;
+use super::{growth, median};
 use crate::corpus::{Case, Corpus};
 use crate::tools;
+
+const USUAL_SIZE: usize = 1000;
 
 #[derive(Clone, Copy)]
 struct Cost {
@@ -46,8 +48,24 @@ fn clinic(case: &Case) -> anyhow::Result<Cost> {
     measure(tools::clinic()?.args(["check", "--options", &case.option_string()]).arg(&case.path))
 }
 
+/// hashcat itself builds with `-w`, which spares Clinic most of its analyses.
+fn with_warnings(mut case: Case) -> Case {
+    case.options.retain(|option| option != "-w");
+    case
+}
+
+/// The median time of checking `text`, with its memory.
+fn cost_of(text: &str) -> anyhow::Result<Cost> {
+    let file = tempfile::Builder::new().suffix(".cl").tempfile()?;
+    std::fs::write(&file, text)?;
+    let case = Case { path: file.path().to_owned(), options: Vec::new() };
+    let costs: Vec<_> = (0..7).map(|_| clinic(&case)).collect::<anyhow::Result<_>>()?;
+    Ok(Cost { seconds: median(costs.iter().map(|cost| cost.seconds)), ..costs[0] })
+}
+
 pub(super) fn beside_clang(every: usize) -> anyhow::Result<()> {
-    let cases: Vec<_> = Corpus::Hashcat.cases()?.into_iter().step_by(every.max(1)).collect();
+    let all = Corpus::Hashcat.cases()?.into_iter().map(with_warnings);
+    let cases: Vec<_> = all.step_by(every.max(1)).collect();
     let costs: Vec<_> = cases
         .iter()
         .map(|case| Ok([clang(case)?, clinic(case)?]))
@@ -96,8 +114,28 @@ pub(super) fn beside_clang(every: usize) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Checks one kernel, preprocessed, as a unit of several copies whose functions have distinct names.
 pub(super) fn scaling() -> anyhow::Result<()> {
+    in_each_direction()?;
+    in_copies()
+}
+
+/// Checks programs that grow tenfold in one respect each.
+fn in_each_direction() -> anyhow::Result<()> {
+    for (name, program) in growth::PROGRAMS {
+        let (small, large) = (cost_of(&program(USUAL_SIZE))?, cost_of(&program(10 * USUAL_SIZE))?);
+        println!(
+            "{USUAL_SIZE} {name}: {:.1} ms, {:.0} MiB; ten times as many: {:.1} times the time, {:.1} times the memory",
+            1e3 * small.seconds,
+            small.mebibytes,
+            large.seconds / small.seconds,
+            large.mebibytes / small.mebibytes
+        );
+    }
+    Ok(())
+}
+
+/// Checks one kernel, preprocessed, as a unit of several copies whose functions have distinct names.
+fn in_copies() -> anyhow::Result<()> {
     let cases = Corpus::Hashcat.cases()?;
     let case = cases
         .iter()
@@ -145,12 +183,8 @@ pub(super) fn scaling() -> anyhow::Result<()> {
         })
     };
     for copies in [1, 2, 5, 10, 20] {
-        let file = tempfile::Builder::new().suffix(".cl").tempfile()?;
-        std::fs::write(&file, (0..copies).map(copy).collect::<String>())?;
-        let case = Case { path: file.path().to_owned(), options: vec!["-w".to_owned()] };
-        let costs: Vec<_> = (0..7).map(|_| clinic(&case)).collect::<anyhow::Result<_>>()?;
-        let (time, memory) =
-            (1e3 * median(costs.iter().map(|cost| cost.seconds)), costs[0].mebibytes);
+        let cost = cost_of(&(0..copies).map(copy).collect::<String>())?;
+        let (time, memory) = (1e3 * cost.seconds, cost.mebibytes);
         println!(
             "{copies:2} copies: {time:6.1} ms, {memory:4.0} MiB; for each copy {:.1} ms, {:.1} MiB",
             time / copies as f64,

@@ -4,6 +4,7 @@ mod amd;
 mod check;
 mod cuda;
 mod editor;
+mod growth;
 mod layer;
 mod pair;
 mod sanitize;
@@ -18,7 +19,7 @@ use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Benchmark {
-    /// `clinic check` beside `clang-15 -fsyntax-only`, on hashcat's kernels
+    /// `clinic check` beside `clang-15 -fsyntax-only`, on hashcat's kernels and with warnings on
     Check {
         /// Take every Nth kernel
         #[arg(long, default_value = "1")]
@@ -30,7 +31,7 @@ pub(crate) enum Benchmark {
         #[arg(long, default_value = "10")]
         every: usize,
     },
-    /// Time and memory of `clinic check` on units of growing size
+    /// Time and memory of `clinic check` on programs that grow in branches, variables, kernels and findings
     Scaling,
     /// A launch and a cold build, with and without `clinic run`
     Layer(OnDevice),
