@@ -268,7 +268,7 @@ impl Placer<'_> {
         let may_part = !self.uniformity.is_executed_together(then);
         let mut earlier = test.last.clone();
         if may_part {
-            earlier.extend(&first.last);
+            earlier.add(first.last.clone());
         }
         let second = other.map(|stmt| self.statement_after(&earlier, stmt)).unwrap_or_default();
         // Masked, all pass through both branches.

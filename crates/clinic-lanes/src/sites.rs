@@ -22,6 +22,8 @@ use crate::table::Items;
 const WARP: usize = 32;
 /// After so many pairs of accesses, addresses are no longer compared.
 const COMPARISONS: usize = 4000;
+/// After so many questions, any two accesses are taken to meet. Thousands of atomics in a row get here.
+const QUESTIONS: usize = 1 << 20;
 
 pub(crate) type SiteId = usize;
 
@@ -58,6 +60,7 @@ pub(crate) struct Sites<'a> {
     /// Each function's callers, with the guard of the call.
     callers: FxHashMap<Key, Vec<(Key, Guard)>>,
     reaches: FxHashMap<(SiteId, SiteId, bool), Option<Scope>>,
+    questions: usize,
 }
 
 impl Guard {
@@ -80,7 +83,7 @@ impl<'a> Sites<'a> {
     ) -> Self {
         let (forms, points_to) =
             (Forms::new(program, calls, uniformity), PointsTo::new(program, calls));
-        let (sites, by_expression, callers, reaches) = Default::default();
+        let (sites, by_expression, callers, reaches, questions) = Default::default();
         let buffers = hazards.buffers.iter().copied().collect();
         let mut all = Self {
             program,
@@ -92,6 +95,7 @@ impl<'a> Sites<'a> {
             by_expression,
             callers,
             reaches,
+            questions,
         };
         for function in bodies.iter().map(|body| body.function) {
             // A jump may lead past a condition.
@@ -245,6 +249,10 @@ impl<'a> Sites<'a> {
     /// The smallest set of work-items, a warp or the group, that must wait between the two accesses.
     /// `None` if no two lanes of one wavefront can meet in them.
     pub(crate) fn reach(&mut self, pair: [SiteId; 2], is_one_evaluation: bool) -> Option<Scope> {
+        self.questions += 1;
+        if self.questions > QUESTIONS {
+            return Some(Scope::WorkGroup);
+        }
         let [first, second] = pair.map(|site| &self.sites[site]);
         let spaces = [first.access.space, second.access.space];
         let are_apart = (spaces[0] != spaces[1] && !spaces.contains(&Space::Generic))

@@ -36,9 +36,15 @@ impl Accesses {
         self.all.iter().copied()
     }
 
-    pub(crate) fn extend(&mut self, other: &Self) {
-        self.all.extend(&other.all);
-        self.writes.extend(&other.writes);
+    /// The smaller set goes into the larger, so that a long chain of `else if` stays cheap.
+    pub(crate) fn add(&mut self, mut other: Self) {
+        if other.all.len() > self.all.len() {
+            std::mem::swap(self, &mut other);
+        }
+        if !other.is_empty() {
+            self.all.extend(other.all);
+            self.writes.extend(other.writes);
+        }
     }
 
     /// Each of these with each of the `later` ones, unless both only read.
@@ -72,17 +78,17 @@ impl Summary {
 
     pub(crate) fn then(mut self, next: Self) -> Self {
         if !self.is_closed {
-            self.first.extend(&next.first);
+            self.first.add(next.first);
         }
-        self.leaving.extend(&next.leaving);
+        self.leaving.add(next.leaving);
         if next.leaves_at_once {
-            self.leaving.extend(&std::mem::take(&mut self.fresh));
+            self.leaving.add(std::mem::take(&mut self.fresh));
         }
         if next.is_closed {
             (self.last, self.fresh) = (next.last, next.fresh);
         } else {
-            self.last.extend(&next.last);
-            self.fresh.extend(&next.fresh);
+            self.last.add(next.last);
+            self.fresh.add(next.fresh);
         }
         self.leaves_at_once |= next.leaves_at_once && !self.is_closed;
         self.is_closed |= next.is_closed;
@@ -91,10 +97,10 @@ impl Summary {
     }
 
     pub(crate) fn or(mut self, other: Self) -> Self {
-        self.first.extend(&other.first);
-        self.last.extend(&other.last);
-        self.leaving.extend(&other.leaving);
-        self.fresh.extend(&other.fresh);
+        self.first.add(other.first);
+        self.last.add(other.last);
+        self.leaving.add(other.leaving);
+        self.fresh.add(other.fresh);
         self.leaves_at_once |= other.leaves_at_once;
         self.is_closed &= other.is_closed;
         self.has_wait |= other.has_wait;
@@ -107,7 +113,7 @@ impl Summary {
 
     /// For a construct at whose end its jumps may arrive.
     pub(crate) fn with_jumps(mut self) -> Self {
-        self.last.extend(&self.leaving);
+        self.last.add(self.leaving.clone());
         self.is_closed &= !self.leaves_at_once;
         self
     }

@@ -2,16 +2,17 @@
 
 use std::cell::OnceCell;
 
-use clinic_analysis::PointsTo;
 use clinic_analysis::accesses::{AccessKind, MemoryAccess, Place};
+use clinic_analysis::program::key;
 use clinic_analysis::uniformity::Group;
 use clinic_analysis::wavefront::WAVEFRONT;
+use clinic_analysis::{Body, PointsTo};
 use clinic_lanes::{Hazards, Waits};
 use clinic_sema::builtins::{Effect, Scope};
 use clinic_sema::tree::{Function, Variable};
 use clinic_sema::types::Space;
 use clinic_sema::{Cause, Id};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Survey;
 use super::lock_step::lanes_in_step;
@@ -27,13 +28,27 @@ pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
     }
     let points_to = OnceCell::new();
     let (mut kernels, mut buffers) = (Vec::new(), Vec::new());
+    // A helper's pointers lead to the buffers of all its callers, so kernels share what is known of it.
+    let mut of_helpers = FxHashMap::default();
     for kernel in survey.kernels().filter(|kernel| tells_items_apart(survey, kernel)) {
         let points_to = points_to.get_or_init(|| PointsTo::new(program, calls));
-        let shared = calls.reach(kernel).into_iter().flat_map(|body| body.shared_accesses(program));
-        let (own, has_local_memory) = read_back(points_to, shared);
-        if has_local_memory || !own.is_empty() {
+        let usage = |bodies: &[&Body]| {
+            Usage::of(points_to, bodies.iter().flat_map(|it| it.shared_accesses(program)))
+        };
+        let mut bodies = calls.reach(kernel);
+        let helpers = Vec::from_iter(bodies.drain(1..).filter(|it| it.has_shared_memory));
+        let keys = Vec::from_iter(helpers.iter().map(|it| key(it.function)));
+        let (theirs, do_read_back) = of_helpers.entry(keys).or_insert_with(|| {
+            let (theirs, known) = (usage(&helpers), buffers.len());
+            buffers.extend(theirs.read.intersection(&theirs.written));
+            (theirs, buffers.len() > known)
+        });
+        let (own, known) = (usage(&bodies), buffers.len());
+        buffers.extend(own.read.intersection(&own.written));
+        buffers.extend(own.read.intersection(&theirs.written));
+        buffers.extend(own.written.intersection(&theirs.read));
+        if own.has_local || theirs.has_local || *do_read_back || buffers.len() > known {
             kernels.push(kernel);
-            buffers.extend(own);
         }
     }
     if kernels.is_empty() {
@@ -64,20 +79,34 @@ pub(super) fn read_back<'a>(
     points_to: &PointsTo,
     accesses: impl Iterator<Item = &'a MemoryAccess>,
 ) -> (Vec<Id<Variable>>, bool) {
-    let (mut read, mut written, mut has_local) =
-        (FxHashSet::default(), FxHashSet::default(), false);
-    for access in accesses {
-        has_local |= access.space == Space::Local;
-        let objects = match access.place {
-            Place::Object => points_to.of_object(access.expr).objects,
-            Place::Pointee(pointee) => points_to.of_pointer(pointee.pointer).objects,
-        };
-        if access.kind != AccessKind::Write {
-            read.extend(objects.iter().copied());
-        }
-        if access.kind != AccessKind::Read {
-            written.extend(objects);
-        }
-    }
+    let Usage { read, written, has_local } = Usage::of(points_to, accesses);
     (read.intersection(&written).copied().collect(), has_local)
+}
+
+/// The objects that some accesses read and write.
+#[derive(Default)]
+struct Usage {
+    read: FxHashSet<Id<Variable>>,
+    written: FxHashSet<Id<Variable>>,
+    has_local: bool,
+}
+
+impl Usage {
+    fn of<'a>(points_to: &PointsTo, accesses: impl Iterator<Item = &'a MemoryAccess>) -> Self {
+        let mut usage = Self::default();
+        for access in accesses {
+            usage.has_local |= access.space == Space::Local;
+            let objects = match access.place {
+                Place::Object => points_to.of_object(access.expr).objects,
+                Place::Pointee(pointee) => points_to.of_pointer(pointee.pointer).objects,
+            };
+            if access.kind != AccessKind::Write {
+                usage.read.extend(objects.iter().copied());
+            }
+            if access.kind != AccessKind::Read {
+                usage.written.extend(objects);
+            }
+        }
+        usage
+    }
 }
