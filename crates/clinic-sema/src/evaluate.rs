@@ -109,6 +109,7 @@ pub(crate) fn is_true(value: Constant) -> bool {
 }
 
 /// `result` is the type of the whole operation. `None` for a division of integers by zero.
+#[inline]
 pub fn apply(operator: Op, left: Constant, right: Constant, result: Scalar) -> Option<Constant> {
     let order = match (left, right) {
         (Integer(left), Integer(right)) => left.partial_cmp(&right),

@@ -253,7 +253,13 @@ impl Pass<'_> {
     }
 
     fn value(&mut self, expr: Id<Expr>, control: Taint) -> Taint {
-        let taint = with_stack(|| self.value_here(expr, control));
+        let taint = match self.program.expr(expr).kind {
+            ExprKind::Constant(_) => None,
+            ExprKind::Variable(variable) if self.program.is_plain(variable) => {
+                self.proof.read(Subject::Variable(variable))
+            }
+            _ => with_stack(|| self.value_here(expr, control)),
+        };
         self.proof.values[expr.index()] = taint;
         self.proof.is_evaluated_together[expr.index()] = control.or(self.entry).is_none();
         taint
@@ -273,9 +279,6 @@ impl Pass<'_> {
         }
         let any = operands.iter().find_map(|&operand| operand);
         match kind {
-            ExprKind::Variable(variable) if program.is_plain(variable) => {
-                self.proof.read(Subject::Variable(variable))
-            }
             // Memory that the kernel can write may change while the group reads it.
             ExprKind::Variable(_) | ExprKind::Dereference(_) | ExprKind::Index { .. }
                 if program.whole(expr).is_none() =>

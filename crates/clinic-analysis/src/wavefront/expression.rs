@@ -3,7 +3,6 @@
 use std::hash::Hash;
 
 use clinic_sema::Id;
-use clinic_sema::evaluate::apply;
 use clinic_sema::tree::Constant::{Float, Integer};
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::{Scalar, Type};
@@ -15,10 +14,9 @@ use super::lanes::Lanes;
 use super::value::{Certainty, Sampling, Value, lanes_in};
 use super::{Interpreter, STEPS, WAVEFRONT, integers};
 
-/// The least that an input is taken to be, where it serves as a length or a stride.
-const LENGTH: i64 = 1 << 12;
-
 impl Interpreter<'_> {
+    /// Half of all expressions are constants and private variables, which are not worth a call.
+    #[inline(always)]
     pub(super) fn evaluate(&mut self, expr: Id<Expr>) -> Lanes {
         self.steps += u64::from(self.active != 0);
         if self.steps > STEPS {
@@ -28,7 +26,17 @@ impl Interpreter<'_> {
             return Lanes::default();
         }
         self.history.has_polled |= self.wavefront.polls.contains(&expr);
-        let lanes = with_stack(|| self.evaluate_here(expr));
+        let Expr { kind, ty, .. } = self.program.expr(expr);
+        let lanes = match kind {
+            ExprKind::Constant(constant) => match self.program.tree.constants[constant] {
+                Integer(number) => Lanes::known(number as i64),
+                Float(number) => Lanes::known(number.to_bits() as i64),
+            },
+            ExprKind::Variable(variable) if let Some(held) = self.held(variable, ty) => {
+                held.among(self.active)
+            }
+            _ => self.evaluate_other(expr),
+        };
         #[cfg(test)]
         self.trace.push((
             expr,
@@ -37,13 +45,14 @@ impl Interpreter<'_> {
         lanes
     }
 
+    #[inline(never)]
+    fn evaluate_other(&mut self, expr: Id<Expr>) -> Lanes {
+        with_stack(|| self.evaluate_here(expr))
+    }
+
     fn evaluate_here(&mut self, expr: Id<Expr>) -> Lanes {
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(expr));
         match kind {
-            ExprKind::Constant(constant) => match program.tree.constants[constant] {
-                Integer(number) => Lanes::known(number as i64),
-                Float(number) => Lanes::known(number.to_bits() as i64),
-            },
             ExprKind::Variable(_)
             | ExprKind::Member { .. }
             | ExprKind::Swizzle { .. }
@@ -87,10 +96,14 @@ impl Interpreter<'_> {
                 })
             }
             ExprKind::Binary(operator, left, right) => {
-                let values = [left, right].map(|it| self.evaluate(it));
-                let [first, second] = self.compared(operator, [left, right], values);
-                let [left, right] = [left, right].map(|it| program.expr(it).ty);
-                self.binary(operator, (&first, left), (&second, right), ty)
+                let (mut first, mut second) = (self.evaluate(left), self.evaluate(right));
+                self.compare(operator, [left, right], [&mut first, &mut second]);
+                self.binary(
+                    operator,
+                    (&first, program.expr(left).ty),
+                    (&second, program.expr(right).ty),
+                    ty,
+                )
             }
             ExprKind::Conditional { condition, then, otherwise } => {
                 let value = self.evaluate(condition);
@@ -106,12 +119,34 @@ impl Interpreter<'_> {
                 self.opaque(ty, expr, &[])
             }
             ExprKind::Assign(operator, object, value) => {
-                let operand = (self.evaluate(value), program.expr(value).ty);
-                self.assign(object, operator, (&operand.0, operand.1)).1
+                let operand = self.evaluate(value);
+                let Some(place) = self.place(object) else { return Lanes::default() };
+                let new = match operator {
+                    Some(operator) => {
+                        let old = self.load(&place);
+                        self.binary(
+                            operator,
+                            (&old, place.ty),
+                            (&operand, program.expr(value).ty),
+                            place.ty,
+                        )
+                    }
+                    None => operand,
+                };
+                self.store(&place, &new);
+                new
             }
             ExprKind::Step { operator, is_prefix, object } => {
                 let operator = if operator == Op::PlusPlus { Op::Plus } else { Op::Minus };
-                let (old, new) = self.assign(object, Some(operator), (&Lanes::known(1), Type::INT));
+                let Some(place) = self.place(object) else { return Lanes::default() };
+                let old = self.load(&place);
+                let new = self.binary(
+                    operator,
+                    (&old, place.ty),
+                    (&Lanes::known(1), Type::INT),
+                    place.ty,
+                );
+                self.store(&place, &new);
                 if is_prefix { new } else { old }
             }
             ExprKind::Call(callee, arguments) => {
@@ -138,27 +173,10 @@ impl Interpreter<'_> {
     }
 
     fn address_of(&mut self, object: Id<Expr>) -> Lanes {
-        self.place(object).map_or_else(|| self.evaluate(object), |place| place.address)
-    }
-
-    /// The old value and the new one.
-    fn assign(
-        &mut self,
-        object: Id<Expr>,
-        operator: Option<Op>,
-        value: (&Lanes, Type),
-    ) -> (Lanes, Lanes) {
-        let Some(place) = self.place(object) else { return Default::default() };
-        let (old, new) = match operator {
-            None => (Lanes::default(), value.0.clone()),
-            Some(operator) => {
-                let old = self.load(&place);
-                let new = self.binary(operator, (&old, place.ty), value, place.ty);
-                (old, new)
-            }
-        };
-        self.store(&place, &new);
-        (old, new)
+        match self.program.expr(object).kind {
+            ExprKind::Variable(variable) => Lanes::Same(Value::address_of(variable)),
+            _ => self.place(object).map_or_else(|| self.evaluate(object), |place| place.address),
+        }
     }
 
     /// Evaluates each `branch` in the lanes whose `condition` leads there.
@@ -199,16 +217,17 @@ impl Interpreter<'_> {
     /// `pointer + count` or `pointer - count`, for elements of `size` bytes.
     pub(super) fn advance(&self, pointer: &Lanes, operator: Op, count: &Lanes, size: i64) -> Lanes {
         let stride = if operator == Op::Minus { -size } else { size };
-        if let Some((start, step)) = pointer.likeness().zip(count.likeness())
-            && !(pointer.is_same() && count.is_same())
-        {
+        let moved = |start: Value, step: Value| {
+            start.plus(step.number.wrapping_mul(stride)).at_best(step.certainty)
+        };
+        if let (Lanes::Same(start), Lanes::Same(step)) = (pointer, count) {
+            return Lanes::Same(moved(*start, *step));
+        }
+        if let Some((start, step)) = pointer.likeness().zip(count.likeness()) {
             let numbers = pointer.zip(count, |at, by| at.wrapping_add(by.wrapping_mul(stride)));
             return Lanes::from_numbers(self.active, start.at_best(step.certainty), numbers);
         }
-        Lanes::from_operands(self.active, [pointer, count], |lane| {
-            let count = count.get(lane);
-            pointer.get(lane).plus(count.number.wrapping_mul(stride)).at_best(count.certainty)
-        })
+        Lanes::from_fn(self.active, |lane| moved(pointer.get(lane), count.get(lane)))
     }
 
     pub(super) fn binary(
@@ -218,6 +237,11 @@ impl Interpreter<'_> {
         right: (&Lanes, Type),
         ty: Type,
     ) -> Lanes {
+        if let (Some(first), Some(second), Some(result)) =
+            (self.integer(left.1), self.integer(right.1), self.integer(ty))
+        {
+            return self.of_integers(operator, (left.0, first), (right.0, second), result);
+        }
         let element = |ty| self.program.types.pointee(ty).map(|element| self.size_of(element));
         let unknown = || self.opaque(ty, operator as u8, &[left.0.clone(), right.0.clone()]);
         match (element(left.1), element(right.1), operator) {
@@ -236,49 +260,7 @@ impl Interpreter<'_> {
         else {
             return self.float_binary(operator, left, right, ty).unwrap_or_else(unknown);
         };
-        let is_shift = matches!(operator, Op::ShiftLeft | Op::ShiftRight);
-        let common = if is_shift { first.promoted() } else { first.common(second) };
-        let is_polynomial = matches!(operator, Op::Plus | Op::Minus | Op::Star | Op::ShiftLeft);
-        let is_shared = left.0.is_same() && right.0.is_same();
-        let operands =
-            [self.as_length(left.0, operator, right.0), self.as_length(right.0, operator, left.0)];
-        let certainty_of = |[left, right]: [Value; 2]| match left.certainty.max(right.certainty) {
-            Certainty::Symbolic if !is_polynomial && !is_shared => Certainty::Guessed,
-            certainty => certainty,
-        };
-        if !is_shared
-            && let [Some(left), Some(right)] = operands.each_ref().map(Lanes::likeness)
-            && let Some(numbers) = integers::operate(operator, operands.each_ref(), common, result)
-        {
-            let like = Value::known(0).at_best(certainty_of([left, right]));
-            return Lanes::from_numbers(self.active, like, numbers);
-        }
-        Lanes::from_operands(self.active, &operands, |lane| {
-            let values = operands.each_ref().map(|operand| operand.get(lane));
-            let [left, right] = values.map(|value| Integer(common.wrap(value.number.into())));
-            match apply(operator, left, right, common) {
-                Some(Integer(number)) => {
-                    Value::known(result.wrap(number) as i64).at_best(certainty_of(values))
-                }
-                _ => Value::known(0).at_best(Certainty::Guessed),
-            }
-        })
-    }
-
-    /// A shared input that scales or bounds an id is a stride or a length, so it is not small.
-    fn as_length(&self, operand: &Lanes, operator: Op, other: &Lanes) -> Lanes {
-        let scales_or_bounds = matches!(
-            operator,
-            Op::Star | Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual
-        );
-        match *operand {
-            Lanes::Same(value @ Value { certainty: Certainty::Symbolic, .. })
-                if scales_or_bounds && !other.is_same() && self.sampling != Sampling::Scattered =>
-            {
-                Lanes::Same(value.plus(LENGTH))
-            }
-            _ => operand.clone(),
-        }
+        self.of_integers(operator, (left.0, first), (right.0, second), result)
     }
 
     /// A sample of what the host has put at `address`.

@@ -10,29 +10,29 @@ use super::runs::{CONSTANTS, Detours};
 use super::value::Certainty;
 
 impl Interpreter<'_> {
-    /// The `values` that a binary operator is to use for its `operands`.
-    pub(super) fn compared(
+    /// Changes the `values` to those that a binary operator is to use for its `operands`.
+    #[inline]
+    pub(super) fn compare(
         &mut self,
         operator: Op,
         operands: [Id<Expr>; 2],
-        mut values: [Lanes; 2],
-    ) -> [Lanes; 2] {
+        values: [&mut Lanes; 2],
+    ) {
         // From a constant on the right to the nearest input that makes the comparison hold.
         let distance = match operator {
             Op::EqualEqual | Op::BangEqual | Op::GreaterEqual | Op::LessEqual => 0,
             Op::Greater => 1,
             Op::Less => -1,
-            _ => return values,
+            _ => return,
         };
         for (input, constant, distance) in [(0, 1, distance), (1, 0, -distance)] {
             if values[input].certainty(self.active) != Certainty::Known
                 && self.program.types.is_integer(self.program.expr(operands[input]).ty)
                 && let Some(constant) = self.program.integer(operands[constant])
             {
-                values[input] = self.tested(&values[input], [(constant + distance) as i64]);
+                *values[input] = self.tested(values[input], [(constant + distance) as i64]);
             }
         }
-        values
     }
 
     /// The value to use for an `input`, of which those that `matter` are noted for later runs.

@@ -1,21 +1,81 @@
-//! The common operations on integers, for all lanes at once and in 64 bits. They give what
-//! [`apply`](clinic_sema::evaluate::apply) gives lane by lane, which is many times slower.
+//! The binary operators on integers. The common ones are computed for all lanes at once and in 64
+//! bits, which is many times faster than [`apply`] lane by lane.
 
+use clinic_sema::evaluate::apply;
+use clinic_sema::tree::Constant::Integer;
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
+use super::Interpreter;
 use super::lanes::{Lanes, Numbers};
+use super::value::{Certainty, Sampling, Value};
 
-/// [`Scalar::wrap`] for any integer but `bool`, without a branch.
-pub(super) fn wrapper(scalar: Scalar) -> impl Fn(i64) -> i64 + Copy {
-    let bits = (8 * scalar.size()).min(64);
-    let sign = if scalar.is_unsigned() { 0 } else { 1 << (bits - 1) };
-    let kept = (u64::MAX >> (64 - bits)) as i64;
-    move |number| (number & kept ^ sign).wrapping_sub(sign)
+/// The least that an input is taken to be, where it serves as a length or a stride.
+const LENGTH: i64 = 1 << 12;
+
+impl Interpreter<'_> {
+    pub(super) fn of_integers(
+        &self,
+        operator: Op,
+        (left, first): (&Lanes, Scalar),
+        (right, second): (&Lanes, Scalar),
+        result: Scalar,
+    ) -> Lanes {
+        let is_shift = matches!(operator, Op::ShiftLeft | Op::ShiftRight);
+        let common = if is_shift { first.promoted() } else { first.common(second) };
+        if let (Lanes::Same(left), Lanes::Same(right)) = (left, right) {
+            return Lanes::Same(in_one_lane(operator, [left, right], common, result));
+        }
+        let lengths = (self.as_length(left, operator), self.as_length(right, operator));
+        let (left, right) =
+            (lengths.0.as_ref().unwrap_or(left), lengths.1.as_ref().unwrap_or(right));
+        let is_polynomial = matches!(operator, Op::Plus | Op::Minus | Op::Star | Op::ShiftLeft);
+        let settled = |value: Value| match value.certainty {
+            Certainty::Symbolic if !is_polynomial => value.at_best(Certainty::Guessed),
+            _ => value,
+        };
+        if let Some((this, that)) = left.likeness().zip(right.likeness())
+            && let Some(numbers) = in_all_lanes(operator, [left, right], common, result)
+        {
+            let like = Value::known(0).at_best(this.certainty).at_best(that.certainty);
+            return Lanes::from_numbers(self.active, settled(like), numbers);
+        }
+        Lanes::from_fn(self.active, |lane| {
+            settled(in_one_lane(operator, [&left.get(lane), &right.get(lane)], common, result))
+        })
+    }
+
+    /// A shared input that scales or bounds an id is a stride or a length, so it is not small.
+    fn as_length(&self, operand: &Lanes, operator: Op) -> Option<Lanes> {
+        let scales_or_bounds = matches!(
+            operator,
+            Op::Star | Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual
+        );
+        match *operand {
+            Lanes::Same(value @ Value { certainty: Certainty::Symbolic, .. })
+                if scales_or_bounds && self.sampling != Sampling::Scattered =>
+            {
+                Some(Lanes::Same(value.plus(LENGTH)))
+            }
+            _ => None,
+        }
+    }
 }
 
-/// An operation in the type `common`, converted to `result`. `None` for the rarer ones.
-pub(super) fn operate(
+/// An operation in the type `common`, converted to `result`.
+#[inline]
+fn in_one_lane(operator: Op, [left, right]: [&Value; 2], common: Scalar, result: Scalar) -> Value {
+    let integer = |value: &Value| Integer(common.wrap(value.number.into()));
+    match apply(operator, integer(left), integer(right), common) {
+        Some(Integer(number)) => Value::known(result.wrap(number) as i64)
+            .at_best(left.certainty)
+            .at_best(right.certainty),
+        _ => Value::known(0).at_best(Certainty::Guessed),
+    }
+}
+
+/// The same as [`in_one_lane`]. `None` for the rarer operations.
+fn in_all_lanes(
     operator: Op,
     [left, right]: [&Lanes; 2],
     common: Scalar,
@@ -52,11 +112,17 @@ pub(super) fn operate(
     })
 }
 
+/// [`Scalar::wrap`] for any integer but `bool`, without a branch.
+pub(super) fn wrapper(scalar: Scalar) -> impl Fn(i64) -> i64 + Copy {
+    let bits = (8 * scalar.size()).min(64);
+    let sign = if scalar.is_unsigned() { 0 } else { 1 << (bits - 1) };
+    let kept = (u64::MAX >> (64 - bits)) as i64;
+    move |number| (number & kept ^ sign).wrapping_sub(sign)
+}
+
 #[test]
 fn all_lanes_at_once_get_what_each_gets_alone() {
     use Op::*;
-    use clinic_sema::evaluate::apply;
-    use clinic_sema::tree::Constant::Integer;
 
     let mut random = fastrand::Rng::with_seed(1);
     let arithmetic = [Plus, Minus, Star, Amp, Pipe, Caret, ShiftLeft, ShiftRight];
@@ -64,14 +130,13 @@ fn all_lanes_at_once_get_what_each_gets_alone() {
     for operator in arithmetic.into_iter().chain(tests) {
         for common in [Scalar::Int, Scalar::UInt, Scalar::Long, Scalar::ULong] {
             for result in [Scalar::Char, Scalar::UShort, Scalar::Int, common] {
-                let mut sample = |_| super::Value::known(random.i64(..) >> random.u32(..64));
+                let mut sample = |_| Value::known(random.i64(..) >> random.u32(..64));
                 let [left, right] = [(); 2].map(|()| Lanes::from_fn(u64::MAX, &mut sample));
-                let numbers = operate(operator, [&left, &right], common, result).unwrap();
+                let numbers = in_all_lanes(operator, [&left, &right], common, result).unwrap();
                 for (lane, number) in numbers.into_iter().enumerate() {
-                    let [a, b] =
-                        [&left, &right].map(|it| Integer(common.wrap(it.get(lane).number.into())));
-                    let Some(Integer(exact)) = apply(operator, a, b, common) else { panic!() };
-                    assert_eq!(number, result.wrap(exact) as i64, "{operator:?} in {common:?}");
+                    let alone =
+                        in_one_lane(operator, [&left.get(lane), &right.get(lane)], common, result);
+                    assert_eq!(number, alone.number, "{operator:?} in {common:?}");
                 }
             }
         }

@@ -159,30 +159,39 @@ impl Lanes {
         self.map_numbers(mask, |number| number.wrapping_add(bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn at_best(&self, mask: Mask, certainty: Certainty) -> Self {
         match self {
             Self::Same(value) => Self::Same(value.at_best(certainty)),
             Self::Alike(value, row) if row.active == mask => {
                 Self::Alike(value.at_best(certainty), row.clone())
             }
+            _ => self.copy_at_best(mask, certainty),
+        }
+    }
+
+    fn copy_at_best(&self, mask: Mask, certainty: Certainty) -> Self {
+        match self {
             Self::Alike(value, row) => {
                 Self::from_numbers(mask, value.at_best(certainty), row.numbers)
             }
-            Self::Each(_) => self.map(mask, |value| value.at_best(certainty)),
+            _ => self.map(mask, |value| value.at_best(certainty)),
         }
     }
 
     /// As the lanes of `mask` see them, for whom they may all be the same.
+    #[inline(always)]
     pub(super) fn among(&self, mask: Mask) -> Self {
         self.at_best(mask, Certainty::Known)
     }
 
     /// These values in the lanes of `mask`, and `others` in the rest of `all`.
+    #[inline(always)]
     pub(super) fn over(&self, others: &Self, mask: Mask, all: Mask) -> Self {
-        if mask == all {
-            return self.clone();
-        }
+        if mask == all { self.clone() } else { self.blend(others, mask, all) }
+    }
+
+    fn blend(&self, others: &Self, mask: Mask, all: Mask) -> Self {
         match self.likeness().zip(others.likeness()) {
             Some((like, other)) if like.is_like(other) => {
                 let mut numbers = others.numbers();
@@ -196,6 +205,7 @@ impl Lanes {
     }
 
     /// That of the least certain lane.
+    #[inline]
     pub(super) fn certainty(&self, mask: Mask) -> Certainty {
         match self {
             Self::Same(value) => value.certainty,

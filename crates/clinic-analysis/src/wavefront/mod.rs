@@ -112,6 +112,8 @@ struct Coverage {
     constants: Vec<i64>,
     guarded: FxHashSet<Id<Stmt>>,
     skipped: FxHashMap<Key, bool>,
+    /// The branches of each `if` in the body of a loop.
+    arms: FxHashMap<Id<Stmt>, Vec<Id<Stmt>>>,
 }
 
 struct Interpreter<'a> {

@@ -38,6 +38,7 @@ impl Place {
 }
 
 impl Interpreter<'_> {
+    #[inline]
     pub(super) fn size_of(&self, ty: Type) -> i64 {
         self.program.layout(ty).size as i64
     }
@@ -93,11 +94,19 @@ impl Interpreter<'_> {
     }
 
     /// The variable and the offset, if `place` is the same private one in all lanes.
+    #[inline(always)]
     fn private_part(&self, place: &Place) -> Option<(Id<Variable>, i64)> {
         match (self.space_of(place), &place.address) {
             (Space::Private, Lanes::Same(address)) => Some((address.object?, address.number)),
             _ => None,
         }
+    }
+
+    /// What a private variable holds, if it was last written whole.
+    #[inline]
+    pub(super) fn held(&self, variable: Id<Variable>, ty: Type) -> Option<&Lanes> {
+        (space(ty) == Space::Private)
+            .then(|| self.private.exactly(variable, 0, self.size_of(ty)))?
     }
 
     pub(super) fn load(&mut self, place: &Place) -> Lanes {
@@ -128,7 +137,10 @@ impl Interpreter<'_> {
         }
         Lanes::from_operands(self.active, [&place.address], |lane| {
             let address = place.address.get(lane);
-            let contents = shared.map_or_else(|| self.history.contents(address.object), |it| it.1);
+            let contents = match &shared {
+                Some((_, contents)) => *contents,
+                None => self.history.contents(address.object),
+            };
             let stored = contents.and_then(|it| it.get(&address.number).copied());
             let known = stored.or_else(|| self.table_entry(address, place));
             known.map_or_else(|| unknown.get(lane), |value| value.at_best(address.certainty))
@@ -142,6 +154,7 @@ impl Interpreter<'_> {
     }
 
     /// An integer in a constant, or in a plain list of them.
+    #[inline(never)]
     fn table_entry(&self, address: Value, place: &Place) -> Option<Value> {
         let (ty, list) = self.table(address.object)?;
         let entry = match self.program.expr(list).kind {

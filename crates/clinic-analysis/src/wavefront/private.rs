@@ -40,11 +40,14 @@ impl Private {
     /// The content of the last such cell, if it has just these bytes.
     #[inline]
     pub(super) fn exactly(&self, object: Id<Variable>, offset: i64, size: i64) -> Option<&Lanes> {
-        let (start, cell) = self.overlapping(object, offset, size).next()?;
-        (start == offset && cell.size == size).then_some(&cell.lanes)
+        let cells = self.0.get(&object)?;
+        let (start, cell) =
+            cells[..cells.partition_point(|it| it.0 < offset.saturating_add(size))].last()?;
+        (*start == offset && cell.size == size).then_some(&cell.lanes)
     }
 
     /// Replaces the cells that begin within the new one.
+    #[inline]
     pub(super) fn write(&mut self, object: Id<Variable>, offset: i64, cell: Cell) {
         let (cells, end) = (self.0.entry(object).or_default(), offset.saturating_add(cell.size));
         let first = cells.partition_point(|it| it.0 < offset);

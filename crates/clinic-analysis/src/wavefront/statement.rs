@@ -14,8 +14,8 @@ use super::Interpreter;
 use super::lanes::Lanes;
 use super::runs::Detours;
 use super::value::{Certainty, Mask, lanes_in};
-use crate::Body;
 use crate::program::{Node, key, space};
+use crate::{Body, ProgramView};
 
 /// A loop is cut short once it has taken this many steps, and two turns.
 const LOOP_STEPS: u64 = 3000;
@@ -297,15 +297,8 @@ impl Interpreter<'_> {
     /// For a loop that began at `time` and is cut short: a turn that may be any later one, for the
     /// branches that the first have passed by.
     fn late_turn(&mut self, body: Id<Stmt>, time: u64) {
-        let (program, mut has_new_branch) = (self.program, false);
-        program.walk(Node::Stmt(body), &mut |node| {
-            if let Node::Stmt(stmt) = node
-                && let StmtKind::If { then, otherwise, .. } = program.stmt(stmt).kind
-            {
-                has_new_branch |= otherwise.into_iter().chain([then]).any(|it| self.is_detour(it));
-            }
-        });
-        if has_new_branch {
+        let arms = self.coverage.arms.entry(body).or_insert_with(|| arms_in(self.program, body));
+        if arms.clone().into_iter().any(|arm| self.is_detour(arm)) {
             self.private.generalise_since(time);
             self.execute(body);
             self.active |= std::mem::take(&mut self.frame.continued);
@@ -373,4 +366,16 @@ impl Interpreter<'_> {
                 && !bodies.iter().any(involves_others)
         })
     }
+}
+
+fn arms_in(program: &ProgramView, stmt: Id<Stmt>) -> Vec<Id<Stmt>> {
+    let mut arms = Vec::new();
+    program.walk(Node::Stmt(stmt), &mut |node| {
+        if let Some(StmtKind::If { then, otherwise, .. }) =
+            node.stmt().map(|it| program.stmt(it).kind)
+        {
+            arms.extend(otherwise.into_iter().chain([then]));
+        }
+    });
+    arms
 }
