@@ -122,6 +122,22 @@ const IN_NAME: [bool; 256] = {
     table
 };
 
+/// The punctuation that begins no longer token.
+const ALONE: [Option<TokenKind>; 256] = {
+    let mut table = [None; 256];
+    table[b'(' as usize] = Some(TokenKind::OpenParen);
+    table[b')' as usize] = Some(TokenKind::CloseParen);
+    table[b'[' as usize] = Some(TokenKind::OpenBracket);
+    table[b']' as usize] = Some(TokenKind::CloseBracket);
+    table[b'{' as usize] = Some(TokenKind::OpenBrace);
+    table[b'}' as usize] = Some(TokenKind::CloseBrace);
+    table[b',' as usize] = Some(TokenKind::Comma);
+    table[b';' as usize] = Some(TokenKind::Semicolon);
+    table[b'?' as usize] = Some(TokenKind::Question);
+    table[b'~' as usize] = Some(TokenKind::Tilde);
+    table
+};
+
 /// The first token at or after `from`.
 #[inline(always)]
 fn next_token(text: &str, from: usize) -> Option<(TokenKind, Range<usize>)> {
@@ -129,9 +145,17 @@ fn next_token(text: &str, from: usize) -> Option<(TokenKind, Range<usize>)> {
     let bytes = text.as_bytes();
     let mut start = from;
     loop {
+        // Most tokens are told by these tests, which the processor predicts better than the table below.
+        while let Some(b' ' | b'\n') = bytes.get(start) {
+            start += 1;
+        }
         let rest = &bytes[start..];
+        match *rest.first()? {
+            byte if let Some(kind) = ALONE[byte as usize] => return Some((kind, start..start + 1)),
+            b'a'..=b'z' => return Some((T::Identifier, start..name(text, start + 1))),
+            _ => {}
+        }
         let (kind, length) = match rest {
-            [] => return None,
             [b' ' | b'\t'..=b'\r' | 0, ..] => {
                 start += 1;
                 continue;
@@ -151,9 +175,7 @@ fn next_token(text: &str, from: usize) -> Option<(TokenKind, Range<usize>)> {
                 let (kind, length) = quoted(&rest[1..]);
                 (kind, length + 1)
             }
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_' | b'$', ..] => {
-                (T::Identifier, name(text, start) - start)
-            }
+            [b'A'..=b'Z' | b'_' | b'$', ..] => (T::Identifier, name(text, start) - start),
             [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (T::Number, number(rest)),
             [b'\'' | b'"', ..] => quoted(rest),
             [0x80..=0xff, ..] => non_ascii(&text[start..]),
@@ -232,16 +254,6 @@ fn non_ascii(text: &str) -> (TokenKind, usize) {
 fn punctuation(bytes: &[u8]) -> (TokenKind, usize) {
     use TokenKind as T;
     match bytes {
-        [b'(', ..] => (T::OpenParen, 1),
-        [b')', ..] => (T::CloseParen, 1),
-        [b'[', ..] => (T::OpenBracket, 1),
-        [b']', ..] => (T::CloseBracket, 1),
-        [b'{', ..] => (T::OpenBrace, 1),
-        [b'}', ..] => (T::CloseBrace, 1),
-        [b',', ..] => (T::Comma, 1),
-        [b';', ..] => (T::Semicolon, 1),
-        [b'?', ..] => (T::Question, 1),
-        [b'~', ..] => (T::Tilde, 1),
         [b':', b'>', ..] => (T::CloseBracket, 2),
         [b':', ..] => (T::Colon, 1),
         [b'.', b'.', b'.', ..] => (T::Ellipsis, 3),
