@@ -224,8 +224,9 @@ impl Interpreter<'_> {
             return Lanes::Same(moved(*start, *step));
         }
         if let Some((start, step)) = pointer.likeness().zip(count.likeness()) {
-            let numbers = pointer.zip(count, |at, by| at.wrapping_add(by.wrapping_mul(stride)));
-            return Lanes::from_numbers(self.active, start.at_best(step.certainty), numbers);
+            let like = start.at_best(step.certainty);
+            return pointer
+                .zip(count, self.active, like, |at, by| at.wrapping_add(by.wrapping_mul(stride)));
         }
         Lanes::from_fn(self.active, |lane| moved(pointer.get(lane), count.get(lane)))
     }

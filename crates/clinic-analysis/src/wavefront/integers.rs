@@ -7,8 +7,8 @@ use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
 use super::Interpreter;
-use super::lanes::{Lanes, Numbers};
-use super::value::{Certainty, Sampling, Value};
+use super::lanes::Lanes;
+use super::value::{Certainty, Mask, Sampling, Value};
 
 /// The least that an input is taken to be, where it serves as a length or a stride.
 const LENGTH: i64 = 1 << 12;
@@ -35,10 +35,11 @@ impl Interpreter<'_> {
             _ => value,
         };
         if let Some((this, that)) = left.likeness().zip(right.likeness())
-            && let Some(numbers) = in_all_lanes(operator, [left, right], common, result)
+            && let like = settled(Value::known(0).at_best(this.certainty).at_best(that.certainty))
+            && let Some(lanes) =
+                in_all_lanes(operator, [left, right], common, result, (self.active, like))
         {
-            let like = Value::known(0).at_best(this.certainty).at_best(that.certainty);
-            return Lanes::from_numbers(self.active, settled(like), numbers);
+            return lanes;
         }
         Lanes::from_fn(self.active, |lane| {
             settled(in_one_lane(operator, [&left.get(lane), &right.get(lane)], common, result))
@@ -80,7 +81,8 @@ fn in_all_lanes(
     [left, right]: [&Lanes; 2],
     common: Scalar,
     result: Scalar,
-) -> Option<Numbers> {
+    (mask, like): (Mask, Value),
+) -> Option<Lanes> {
     if common.size() > 8 || result.size() > common.size() || result == Scalar::Bool {
         return None;
     }
@@ -91,23 +93,23 @@ fn in_all_lanes(
     let rank = |number| operand(number) ^ bias;
     // The low bits of a sum and its kin do not depend on the high bits of the operands.
     Some(match operator {
-        Op::Plus => left.zip(right, |a, b| wrap(a.wrapping_add(b))),
-        Op::Minus => left.zip(right, |a, b| wrap(a.wrapping_sub(b))),
-        Op::Star => left.zip(right, |a, b| wrap(a.wrapping_mul(b))),
-        Op::Amp => left.zip(right, |a, b| wrap(a & b)),
-        Op::Pipe => left.zip(right, |a, b| wrap(a | b)),
-        Op::Caret => left.zip(right, |a, b| wrap(a ^ b)),
-        Op::ShiftLeft => left.zip(right, |a, b| wrap(a << distance(b))),
+        Op::Plus => left.zip(right, mask, like, |a, b| wrap(a.wrapping_add(b))),
+        Op::Minus => left.zip(right, mask, like, |a, b| wrap(a.wrapping_sub(b))),
+        Op::Star => left.zip(right, mask, like, |a, b| wrap(a.wrapping_mul(b))),
+        Op::Amp => left.zip(right, mask, like, |a, b| wrap(a & b)),
+        Op::Pipe => left.zip(right, mask, like, |a, b| wrap(a | b)),
+        Op::Caret => left.zip(right, mask, like, |a, b| wrap(a ^ b)),
+        Op::ShiftLeft => left.zip(right, mask, like, |a, b| wrap(a << distance(b))),
         Op::ShiftRight if common.is_unsigned() => {
-            left.zip(right, |a, b| wrap((operand(a) as u64 >> distance(b)) as i64))
+            left.zip(right, mask, like, |a, b| wrap((operand(a) as u64 >> distance(b)) as i64))
         }
-        Op::ShiftRight => left.zip(right, |a, b| wrap(operand(a) >> distance(b))),
-        Op::EqualEqual => left.zip(right, |a, b| (rank(a) == rank(b)).into()),
-        Op::BangEqual => left.zip(right, |a, b| (rank(a) != rank(b)).into()),
-        Op::Less => left.zip(right, |a, b| (rank(a) < rank(b)).into()),
-        Op::LessEqual => left.zip(right, |a, b| (rank(a) <= rank(b)).into()),
-        Op::Greater => left.zip(right, |a, b| (rank(a) > rank(b)).into()),
-        Op::GreaterEqual => left.zip(right, |a, b| (rank(a) >= rank(b)).into()),
+        Op::ShiftRight => left.zip(right, mask, like, |a, b| wrap(operand(a) >> distance(b))),
+        Op::EqualEqual => left.zip(right, mask, like, |a, b| (rank(a) == rank(b)).into()),
+        Op::BangEqual => left.zip(right, mask, like, |a, b| (rank(a) != rank(b)).into()),
+        Op::Less => left.zip(right, mask, like, |a, b| (rank(a) < rank(b)).into()),
+        Op::LessEqual => left.zip(right, mask, like, |a, b| (rank(a) <= rank(b)).into()),
+        Op::Greater => left.zip(right, mask, like, |a, b| (rank(a) > rank(b)).into()),
+        Op::GreaterEqual => left.zip(right, mask, like, |a, b| (rank(a) >= rank(b)).into()),
         _ => return None,
     })
 }
@@ -132,11 +134,17 @@ fn all_lanes_at_once_get_what_each_gets_alone() {
             for result in [Scalar::Char, Scalar::UShort, Scalar::Int, common] {
                 let mut sample = |_| Value::known(random.i64(..) >> random.u32(..64));
                 let [left, right] = [(); 2].map(|()| Lanes::from_fn(u64::MAX, &mut sample));
-                let numbers = in_all_lanes(operator, [&left, &right], common, result).unwrap();
-                for (lane, number) in numbers.into_iter().enumerate() {
+                let all = (Mask::MAX, Value::known(0));
+                let together =
+                    in_all_lanes(operator, [&left, &right], common, result, all).unwrap();
+                for lane in 0..64 {
                     let alone =
                         in_one_lane(operator, [&left.get(lane), &right.get(lane)], common, result);
-                    assert_eq!(number, alone.number, "{operator:?} in {common:?}");
+                    assert_eq!(
+                        together.get(lane).number,
+                        alone.number,
+                        "{operator:?} in {common:?}"
+                    );
                 }
             }
         }

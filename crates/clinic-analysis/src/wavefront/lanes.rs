@@ -5,10 +5,12 @@
 
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
+
 use super::WAVEFRONT;
 use super::value::{Certainty, Mask, Value, lanes_in};
 
-pub(super) type Numbers = [i64; WAVEFRONT as usize];
+type Numbers = [i64; WAVEFRONT as usize];
 
 /// Always the first form that fits. The lanes that were not active repeat the first that was.
 #[derive(Clone)]
@@ -19,6 +21,7 @@ pub(super) enum Lanes {
     Each(Rc<[Value; WAVEFRONT as usize]>),
 }
 
+#[derive(Clone)]
 pub(super) struct Row {
     active: Mask,
     numbers: Numbers,
@@ -36,15 +39,21 @@ impl Lanes {
     }
 
     /// Values `like` this one. The lanes outside `mask` get any.
-    pub(super) fn from_numbers(mask: Mask, like: Value, mut numbers: Numbers) -> Self {
-        let Some(first) = lanes_in(mask).next().map(|lane| numbers[lane]) else {
+    #[inline]
+    pub(super) fn from_numbers(mask: Mask, like: Value, numbers: Numbers) -> Self {
+        Self::from_row(like, Rc::new(Row { active: mask, numbers }))
+    }
+
+    fn from_row(like: Value, mut row: Rc<Row>) -> Self {
+        let Row { active, numbers } = Rc::make_mut(&mut row);
+        let Some(first) = lanes_in(*active).next().map(|lane| numbers[lane]) else {
             return Self::default();
         };
-        if lanes_in(mask).all(|lane| numbers[lane] == first) {
+        if lanes_in(*active).all(|lane| numbers[lane] == first) {
             return Self::Same(like.with_number(first));
         }
-        lanes_in(!mask).for_each(|lane| numbers[lane] = first);
-        Self::Alike(like, Rc::new(Row { active: mask, numbers }))
+        lanes_in(!*active).for_each(|lane| numbers[lane] = first);
+        Self::Alike(like, row)
     }
 
     /// The lanes outside `mask` get any value.
@@ -106,7 +115,7 @@ impl Lanes {
     }
 
     #[inline]
-    pub(super) fn numbers(&self) -> Numbers {
+    fn numbers(&self) -> Numbers {
         match self {
             Self::Same(value) => [value.number; WAVEFRONT as usize],
             Self::Alike(_, row) => row.numbers,
@@ -114,26 +123,45 @@ impl Lanes {
         }
     }
 
-    /// The numbers that `combine` makes of each lane's two.
+    /// Values `like` this one, with the numbers that `combine` makes of each lane's two.
     #[inline]
-    pub(super) fn zip(&self, other: &Self, combine: impl Fn(i64, i64) -> i64) -> Numbers {
-        let mut numbers = self.numbers();
-        match other {
-            Self::Same(value) => numbers.iter_mut().for_each(|it| *it = combine(*it, value.number)),
-            Self::Alike(_, row) => {
+    pub(super) fn zip(
+        &self,
+        other: &Self,
+        mask: Mask,
+        like: Value,
+        combine: impl Fn(i64, i64) -> i64,
+    ) -> Self {
+        // The row is filled where it is to stay, since a copy costs as much as the operation.
+        let mut row = Rc::new(Row { active: mask, numbers: [0; _] });
+        let numbers = Rc::make_mut(&mut row).numbers.iter_mut().enumerate();
+        match (self, other) {
+            (Self::Alike(_, this), Self::Alike(_, that)) => {
                 numbers
-                    .iter_mut()
-                    .zip(&row.numbers)
-                    .for_each(|(it, &that)| *it = combine(*it, that));
+                    .for_each(|(lane, it)| *it = combine(this.numbers[lane], that.numbers[lane]));
             }
-            Self::Each(values) => {
-                numbers
-                    .iter_mut()
-                    .zip(&**values)
-                    .for_each(|(it, that)| *it = combine(*it, that.number));
+            (Self::Alike(_, this), Self::Same(that)) => {
+                numbers.for_each(|(lane, it)| *it = combine(this.numbers[lane], that.number));
             }
+            (Self::Same(this), Self::Alike(_, that)) => {
+                numbers.for_each(|(lane, it)| *it = combine(this.number, that.numbers[lane]));
+            }
+            _ => numbers.for_each(|(lane, it)| {
+                *it = combine(self.get(lane).number, other.get(lane).number)
+            }),
         }
-        numbers
+        Self::from_row(like, row)
+    }
+
+    /// The entry of `table` at each lane's number, if all have one and they differ only in theirs.
+    pub(super) fn gather(&self, mask: Mask, table: &FxHashMap<i64, Value>) -> Option<Self> {
+        let Self::Alike(address, row) = self else { return None };
+        let entry = |lane: usize| Some(table.get(&row.numbers[lane])?.at_best(address.certainty));
+        let (like, mut numbers) = (entry(lanes_in(mask).next()?)?, [0; _]);
+        for lane in lanes_in(mask) {
+            numbers[lane] = entry(lane).filter(|it| it.is_like(like))?.number;
+        }
+        Some(Self::from_numbers(mask, like, numbers))
     }
 
     pub(super) fn is_same(&self) -> bool {
@@ -146,10 +174,8 @@ impl Lanes {
 
     pub(super) fn map_numbers(&self, mask: Mask, change: impl Fn(i64) -> i64) -> Self {
         match self {
-            Self::Alike(value, row) => {
-                let mut numbers = row.numbers;
-                numbers.iter_mut().for_each(|number| *number = change(*number));
-                Self::from_numbers(mask, *value, numbers)
+            Self::Alike(value, _) => {
+                self.zip(&Self::default(), mask, *value, |number, _| change(number))
             }
             _ => self.map(mask, |value| value.with_number(change(value.number))),
         }

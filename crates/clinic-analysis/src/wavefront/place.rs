@@ -130,18 +130,21 @@ impl Interpreter<'_> {
     fn load_other(&mut self, place: &Place) -> Lanes {
         self.touches(place, Deed::Read).into_iter().for_each(|touch| self.history.read(touch));
         let unknown = LazyCell::new(|| self.input(place.ty, (), &place.address));
-        let shared =
-            place.address.likeness().map(|it| (it.object, self.history.contents(it.object)));
-        if matches!(shared, Some((object, None)) if self.table(object).is_none()) {
-            return unknown.clone();
+        if let Some(like) = place.address.likeness() {
+            match self.history.contents(like.object) {
+                None if self.table(like.object).is_none() => return unknown.clone(),
+                Some(contents) if let Some(all) = place.address.gather(self.active, contents) => {
+                    return all;
+                }
+                _ => {}
+            }
         }
         Lanes::from_operands(self.active, [&place.address], |lane| {
             let address = place.address.get(lane);
-            let contents = match &shared {
-                Some((_, contents)) => *contents,
-                None => self.history.contents(address.object),
-            };
-            let stored = contents.and_then(|it| it.get(&address.number).copied());
+            let stored = self
+                .history
+                .contents(address.object)
+                .and_then(|it| it.get(&address.number).copied());
             let known = stored.or_else(|| self.table_entry(address, place));
             known.map_or_else(|| unknown.get(lane), |value| value.at_best(address.certainty))
         })
@@ -154,7 +157,6 @@ impl Interpreter<'_> {
     }
 
     /// An integer in a constant, or in a plain list of them.
-    #[inline(never)]
     fn table_entry(&self, address: Value, place: &Place) -> Option<Value> {
         let (ty, list) = self.table(address.object)?;
         let entry = match self.program.expr(list).kind {
