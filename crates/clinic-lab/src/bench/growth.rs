@@ -6,9 +6,7 @@ pub(super) const PROGRAMS: &[(&str, Program)] = &[
     ("branches", |size| {
         kernel(0, each(size, |i| format!("if (a[{i}] > n) x += {i}; else x -= 1;\n")))
     }),
-    ("variables", |size| {
-        kernel(0, each(size, |i| format!("int v{i} = x + n; x = v{i} * 3;\n")))
-    }),
+    ("variables", |size| kernel(0, each(size, |i| format!("int v{i} = x + n; x = v{i} * 3;\n")))),
     ("variables set in branches", |size| {
         let set = each(size, |i| format!("if (n > {i}) v{i} = {i}; else v{i} = 1;\n"));
         kernel(0, declarations(size) + &set + &sum(size))
@@ -18,7 +16,10 @@ pub(super) const PROGRAMS: &[(&str, Program)] = &[
         kernel(0, format!("{}switch (n) {{\n{cases}}}\n{}", declarations(size), sum(size)))
     }),
     ("loops", |size| {
-        kernel(0, each(size, |i| format!("int v{i} = 0; for (int i = 0; i < 4; i++) v{i} += a[i];\n")))
+        kernel(
+            0,
+            each(size, |i| format!("int v{i} = 0; for (int i = 0; i < 4; i++) v{i} += a[i];\n")),
+        )
     }),
     ("helpers", |size| {
         let helpers = each(size, |i| format!("int h{i}(global int *a) {{ return a[{i}]; }}\n"));
@@ -33,9 +34,7 @@ pub(super) const PROGRAMS: &[(&str, Program)] = &[
         each(size, |i| kernel(i, race.to_owned()))
     }),
     ("findings", |size| kernel(0, declarations(size) + &sum(size))),
-    ("findings on one line", |size| {
-        kernel(0, declarations(size) + &sum(size)).replace('\n', " ")
-    }),
+    ("findings on one line", |size| kernel(0, declarations(size) + &sum(size)).replace('\n', " ")),
 ];
 
 fn each(size: usize, part: impl Fn(usize) -> String) -> String {
