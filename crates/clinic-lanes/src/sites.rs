@@ -162,8 +162,7 @@ impl<'a> Sites<'a> {
             return outer.narrowed(Items::such_that(|item| (form.at(item) != 0) == truth));
         }
         let is_written = |part| match program.expr(part).kind {
-            ExprKind::Variable(variable) => (program.writes(variable).iter())
-                .any(|&write| scope.contains(program.expr(write).tokens.start)),
+            ExprKind::Variable(variable) => program.writes_in(variable, scope).next().is_some(),
             _ => false,
         };
         match (program.expr(program.tree.written(condition)).kind, truth) {

@@ -1,6 +1,6 @@
 //! How each variable is changed.
 
-use clinic_sema::tree::{Expr, ExprKind, StmtKind, Storage, Variable};
+use clinic_sema::tree::{Expr, ExprKind, StmtKind, Storage, Tokens, Variable};
 use clinic_sema::types::Space;
 use clinic_sema::{Cause, Id, List};
 
@@ -30,6 +30,19 @@ impl<'a> ProgramView<'a> {
     /// The assignments, `++` and `--` of the variable or of a part of it.
     pub fn writes(&self, variable: Id<Variable>) -> &[Id<Expr>] {
         self.index.writes.get(variable, || self.census().writes.iter().copied())
+    }
+
+    /// Those that begin among the tokens of a statement.
+    pub fn writes_in(
+        &self,
+        variable: Id<Variable>,
+        statement: Tokens,
+    ) -> impl Iterator<Item = Id<Expr>> {
+        // The tree has them in the order of their ends.
+        let all = self.writes(variable);
+        let until = |end| all.partition_point(|&write| self.expr(write).tokens.end <= end);
+        let near = all[until(statement.start)..until(statement.end)].iter().copied();
+        near.filter(move |&write| statement.contains(self.expr(write).tokens.start))
     }
 
     /// Each private variable of a declaration that has an initializer, with that.

@@ -20,7 +20,7 @@ clinic_syntax::codes! {
 }
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
-    let takers = LazyCell::new(|| Takers::new(context));
+    let mut takers = LazyCell::new(|| Takers::new(context));
     for &found @ Misalignment { cast, offset, modulus, is_stride, .. } in
         &context.flow().misalignments
     {

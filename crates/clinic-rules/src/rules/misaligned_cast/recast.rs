@@ -2,7 +2,7 @@
 
 use clinic_analysis::flow::Misalignment;
 use clinic_sema::Id;
-use clinic_sema::tree::{Expr, ExprKind, StmtKind, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::Context;
@@ -16,9 +16,19 @@ enum Taker {
     Caller,
 }
 
+/// What becomes of a pointer. Of several, the latest in this list counts.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fate {
+    Dropped,
+    Recast,
+    Used,
+}
+
 pub(super) struct Takers<'a> {
     context: &'a Context<'a>,
     takers: FxHashMap<Id<Expr>, Taker>,
+    /// Of a variable that holds an address of this offset, in this kernel.
+    fates: FxHashMap<(Id<Variable>, u64, Id<Function>), Fate>,
 }
 
 impl<'a> Takers<'a> {
@@ -44,15 +54,43 @@ impl<'a> Takers<'a> {
                 takers.insert(value, Taker::Caller);
             }
         }
-        Self { context, takers }
+        Self { context, takers, fates: FxHashMap::default() }
     }
 
     /// Whether the pointer is cast again, to something that suits its address, and is never used as
     /// it is. What cannot be followed counts as a use.
-    pub(super) fn is_only_recast(
+    pub(super) fn is_only_recast(&mut self, found: Misalignment) -> bool {
+        let mut holders = Vec::new();
+        let direct = self.follow(vec![found.cast], found, &mut holders);
+        holders.into_iter().map(|it| self.fate_in(it, found)).fold(direct, Fate::max)
+            == Fate::Recast
+    }
+
+    /// Through all the variables to which the pointer is passed on from this one.
+    fn fate_in(&mut self, variable: Id<Variable>, found: Misalignment) -> Fate {
+        let key = (variable, found.offset, found.kernel);
+        if let Some(&known) = self.fates.get(&key) {
+            return known;
+        }
+        let (mut holders, mut seen, mut fate) =
+            (vec![variable], FxHashSet::default(), Fate::Dropped);
+        while let Some(holder) = holders.pop().filter(|_| fate != Fate::Used) {
+            if seen.insert(holder) {
+                let uses = self.context.uses(holder).into_iter().map(|(name, _)| name);
+                fate = fate.max(self.follow(uses.collect(), found, &mut holders));
+            }
+        }
+        self.fates.insert(key, fate);
+        fate
+    }
+
+    /// Follows the `open` values as far as the variables that take them, which it adds to `holders`.
+    fn follow(
         &self,
-        Misalignment { cast, kernel, offset, .. }: Misalignment,
-    ) -> bool {
+        mut open: Vec<Id<Expr>>,
+        Misalignment { kernel, offset, .. }: Misalignment,
+        holders: &mut Vec<Id<Variable>>,
+    ) -> Fate {
         use ExprKind::{
             Assign, Binary, Cast, Conditional, Convert, Dereference, Index, Step, Unary,
         };
@@ -62,15 +100,14 @@ impl<'a> Takers<'a> {
             let layout = pointee(expr).and_then(|pointee| context.types.layout(pointee));
             layout.is_none_or(|layout| offset.is_multiple_of(layout.alignment.into()))
         };
-        let (mut open, mut holders, mut is_recast) = (vec![cast], FxHashSet::default(), false);
+        let mut fate = Fate::Dropped;
         while let Some(value) = open.pop() {
-            let mut holder = None;
             match self.takers.get(&value).copied() {
                 None => {}
-                Some(Taker::Caller) => return false,
-                Some(Taker::Variable(variable)) => holder = Some(variable),
+                Some(Taker::Caller) => return Fate::Used,
+                Some(Taker::Variable(variable)) => holders.push(variable),
                 Some(Taker::Expr(taker)) => match context.expr(taker).kind {
-                    Cast(_) | Convert(_) if suits(taker) => is_recast = true,
+                    Cast(_) | Convert(_) if suits(taker) => fate = Fate::Recast,
                     Unary(..) | Binary(..) if pointee(taker).is_none() => {}
                     Cast(_) | Convert(_) | Binary(..) | Conditional { .. } | Step { .. } => {
                         open.push(taker);
@@ -78,19 +115,16 @@ impl<'a> Takers<'a> {
                     Assign(_, object, _)
                         if let ExprKind::Variable(variable) = context.expr(object).kind =>
                     {
-                        holder = Some(variable);
+                        holders.push(variable);
                         open.push(taker);
                     }
                     // Only other calls of its helper come here, with other addresses.
                     Dereference(_) | Index { .. }
                         if context.flow().is_aligned_at(kernel, value) => {}
-                    _ => return false,
+                    _ => return Fate::Used,
                 },
             }
-            if let Some(variable) = holder.filter(|&variable| holders.insert(variable)) {
-                open.extend(context.uses(variable).into_iter().map(|(name, _)| name));
-            }
         }
-        is_recast
+        fate
     }
 }

@@ -93,13 +93,13 @@ fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
     let is_barrier = |node: Node| {
         node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group)
     };
-    let sources = tests.iter().flat_map(|&(_, test)| program.parts(test)).flat_map(|part| {
+    let named = tests.iter().flat_map(|&(_, test)| program.parts(test)).filter_map(|part| {
         match program.expr(part).kind {
-            ExprKind::Variable(variable) => program.writes(variable),
-            _ => &[],
+            ExprKind::Variable(variable) => Some(variable),
+            _ => None,
         }
     });
-    let sources = sources.filter(|&&write| is_in(program, stmt, write));
+    let sources = named.flat_map(|variable| program.writes_in(variable, stmt.tokens));
     let is_poll = |access: &MemoryAccess| match access.kind {
         // A search looks at another element on every turn.
         _ if names_any(program, access.expr, &counters) => false,
@@ -113,10 +113,8 @@ fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
         }
         kind => kind == AccessKind::Read && is_volatile(program, *access) && !*retries,
     };
-    let parts = sources
-        .copied()
-        .chain(tests.iter().map(|&(_, test)| test))
-        .flat_map(|expr| program.parts(expr));
+    let parts =
+        sources.chain(tests.iter().map(|&(_, test)| test)).flat_map(|expr| program.parts(expr));
     // A test that is a bare read is its statement's access.
     let users = parts.map(Node::Expr).chain(tests.iter().map(|&(user, _)| user));
     let polls: Vec<_> = users.flat_map(|user| program.accesses(user)).filter(is_poll).collect();
@@ -173,15 +171,11 @@ fn counters(
         _ => None,
     });
     let only_goes_up = |&variable: &Id<Variable>| {
-        let mut writes = program.writes(variable).iter().filter(|&&it| is_in(program, stmt, it));
-        program.is_plain(variable) && writes.all(|&write| counter(write).is_some())
+        let mut writes = program.writes_in(variable, stmt.tokens);
+        program.is_plain(variable) && writes.all(|write| counter(write).is_some())
     };
     let every_turn = clauses.flat_map(|clause| program.parts(clause)).chain(plain);
     every_turn.filter_map(counter).filter(only_goes_up).collect()
-}
-
-fn is_in(program: &ProgramView, stmt: Stmt, expr: Id<Expr>) -> bool {
-    stmt.tokens.contains(program.expr(expr).tokens.start)
 }
 
 fn names_any(program: &ProgramView, expr: Id<Expr>, variables: &[Id<Variable>]) -> bool {
