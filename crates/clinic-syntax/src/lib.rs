@@ -7,6 +7,7 @@ pub mod codes;
 mod diagnostic;
 pub mod embedding;
 mod files;
+mod landmarks;
 mod lexer;
 pub mod limits;
 pub mod literal;

@@ -3,20 +3,20 @@
 use std::hash::Hash;
 
 use clinic_sema::Id;
-use clinic_sema::evaluate::apply;
 use clinic_sema::tree::Constant::{Float, Integer};
 use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::{Scalar, Type};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
+use smallvec::SmallVec;
 
-use super::value::{Certainty, Lanes, Mask, Sampling, Value};
-use super::{Interpreter, STEPS};
-
-/// The least that an input is taken to be, where it serves as a length or a stride.
-const LENGTH: i64 = 1 << 12;
+use super::lanes::Lanes;
+use super::value::{Certainty, Sampling, Value, lanes_in};
+use super::{Interpreter, STEPS, WAVEFRONT, integers};
 
 impl Interpreter<'_> {
+    /// Half of all expressions are constants and private variables, which are not worth a call.
+    #[inline(always)]
     pub(super) fn evaluate(&mut self, expr: Id<Expr>) -> Lanes {
         self.steps += u64::from(self.active != 0);
         if self.steps > STEPS {
@@ -26,7 +26,17 @@ impl Interpreter<'_> {
             return Lanes::default();
         }
         self.history.has_polled |= self.wavefront.polls.contains(&expr);
-        let lanes = with_stack(|| self.evaluate_here(expr));
+        let Expr { kind, ty, .. } = self.program.expr(expr);
+        let lanes = match kind {
+            ExprKind::Constant(constant) => match self.program.tree.constants[constant] {
+                Integer(number) => Lanes::known(number as i64),
+                Float(number) => Lanes::known(number.to_bits() as i64),
+            },
+            ExprKind::Variable(variable) if let Some(held) = self.held(variable, ty) => {
+                held.among(self.active)
+            }
+            _ => self.evaluate_other(expr),
+        };
         #[cfg(test)]
         self.trace.push((
             expr,
@@ -35,18 +45,25 @@ impl Interpreter<'_> {
         lanes
     }
 
+    #[inline(never)]
+    fn evaluate_other(&mut self, expr: Id<Expr>) -> Lanes {
+        with_stack(|| self.evaluate_here(expr))
+    }
+
     fn evaluate_here(&mut self, expr: Id<Expr>) -> Lanes {
-        if let Some(place) = self.place(expr) {
-            return self.load(&place);
-        }
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(expr));
         match kind {
-            ExprKind::Constant(constant) => match program.tree.constants[constant] {
-                Integer(number) => Lanes::known(number as i64),
-                Float(number) => Lanes::known(number.to_bits() as i64),
-            },
+            ExprKind::Variable(_)
+            | ExprKind::Member { .. }
+            | ExprKind::Swizzle { .. }
+            | ExprKind::Dereference(_)
+            | ExprKind::Index { .. }
+                if let Some(place) = self.place(expr) =>
+            {
+                self.load(&place)
+            }
             ExprKind::AddressOf(object) => self.address_of(object),
-            _ if let Some(array) = program.decayed(expr) => self.address_of(array),
+            ExprKind::Convert(array) if program.is_array(array) => self.address_of(array),
             ExprKind::Convert(inner) | ExprKind::Cast(inner) | ExprKind::Reinterpret(inner) => {
                 let (value, from) = (self.evaluate(inner), program.expr(inner).ty);
                 let keeps_bits = matches!(kind, ExprKind::Reinterpret(_));
@@ -79,10 +96,14 @@ impl Interpreter<'_> {
                 })
             }
             ExprKind::Binary(operator, left, right) => {
-                let values = [left, right].map(|it| self.evaluate(it));
-                let [first, second] = self.compared(operator, [left, right], values);
-                let [left, right] = [left, right].map(|it| program.expr(it).ty);
-                self.binary(operator, (&first, left), (&second, right), ty)
+                let (mut first, mut second) = (self.evaluate(left), self.evaluate(right));
+                self.compare(operator, [left, right], [&mut first, &mut second]);
+                self.binary(
+                    operator,
+                    (&first, program.expr(left).ty),
+                    (&second, program.expr(right).ty),
+                    ty,
+                )
             }
             ExprKind::Conditional { condition, then, otherwise } => {
                 let value = self.evaluate(condition);
@@ -98,12 +119,34 @@ impl Interpreter<'_> {
                 self.opaque(ty, expr, &[])
             }
             ExprKind::Assign(operator, object, value) => {
-                let operand = (self.evaluate(value), program.expr(value).ty);
-                self.assign(object, operator, (&operand.0, operand.1)).1
+                let operand = self.evaluate(value);
+                let Some(place) = self.place(object) else { return Lanes::default() };
+                let new = match operator {
+                    Some(operator) => {
+                        let old = self.load(&place);
+                        self.binary(
+                            operator,
+                            (&old, place.ty),
+                            (&operand, program.expr(value).ty),
+                            place.ty,
+                        )
+                    }
+                    None => operand,
+                };
+                self.store(&place, &new);
+                new
             }
             ExprKind::Step { operator, is_prefix, object } => {
                 let operator = if operator == Op::PlusPlus { Op::Plus } else { Op::Minus };
-                let (old, new) = self.assign(object, Some(operator), (&Lanes::known(1), Type::INT));
+                let Some(place) = self.place(object) else { return Lanes::default() };
+                let old = self.load(&place);
+                let new = self.binary(
+                    operator,
+                    (&old, place.ty),
+                    (&Lanes::known(1), Type::INT),
+                    place.ty,
+                );
+                self.store(&place, &new);
                 if is_prefix { new } else { old }
             }
             ExprKind::Call(callee, arguments) => {
@@ -125,32 +168,15 @@ impl Interpreter<'_> {
         }
     }
 
-    pub(super) fn evaluate_all(&mut self, operands: &[Id<Expr>]) -> Vec<Lanes> {
+    pub(super) fn evaluate_all(&mut self, operands: &[Id<Expr>]) -> SmallVec<[Lanes; 4]> {
         operands.iter().map(|&operand| self.evaluate(operand)).collect()
     }
 
     fn address_of(&mut self, object: Id<Expr>) -> Lanes {
-        self.place(object).map_or_else(|| self.evaluate(object), |place| place.address)
-    }
-
-    /// The old value and the new one.
-    fn assign(
-        &mut self,
-        object: Id<Expr>,
-        operator: Option<Op>,
-        value: (&Lanes, Type),
-    ) -> (Lanes, Lanes) {
-        let Some(place) = self.place(object) else { return Default::default() };
-        let (old, new) = match operator {
-            None => (Lanes::default(), value.0.clone()),
-            Some(operator) => {
-                let old = self.load(&place);
-                let new = self.binary(operator, (&old, place.ty), value, place.ty);
-                (old, new)
-            }
-        };
-        self.store(&place, &new);
-        (old, new)
+        match self.program.expr(object).kind {
+            ExprKind::Variable(variable) => Lanes::Same(Value::address_of(variable)),
+            _ => self.place(object).map_or_else(|| self.evaluate(object), |place| place.address),
+        }
     }
 
     /// Evaluates each `branch` in the lanes whose `condition` leads there.
@@ -166,7 +192,7 @@ impl Interpreter<'_> {
         });
         self.active = entered;
         let certainty = condition.certainty(entered);
-        then.over(&otherwise, taken, entered).map(entered, |value| value.at_best(certainty))
+        then.over(&otherwise, taken, entered).at_best(entered, certainty)
     }
 
     fn integer(&self, ty: Type) -> Option<Scalar> {
@@ -183,10 +209,7 @@ impl Interpreter<'_> {
             (Some(_), Some(Scalar::Bool)) => value.map(self.active, |value| {
                 Value::known(value.is_true().into()).at_best(value.certainty)
             }),
-            (Some(_), Some(to)) => value.map(self.active, |value| Value {
-                number: to.wrap(value.number.into()) as i64,
-                ..value
-            }),
+            (Some(_), Some(to)) => value.map_numbers(self.active, integers::wrapper(to)),
             _ => self.opaque(to, to.unqualified(), std::slice::from_ref(value)),
         }
     }
@@ -194,10 +217,18 @@ impl Interpreter<'_> {
     /// `pointer + count` or `pointer - count`, for elements of `size` bytes.
     pub(super) fn advance(&self, pointer: &Lanes, operator: Op, count: &Lanes, size: i64) -> Lanes {
         let stride = if operator == Op::Minus { -size } else { size };
-        Lanes::from_operands(self.active, [pointer, count], |lane| {
-            let count = count.get(lane);
-            pointer.get(lane).plus(count.number.wrapping_mul(stride)).at_best(count.certainty)
-        })
+        let moved = |start: Value, step: Value| {
+            start.plus(step.number.wrapping_mul(stride)).at_best(step.certainty)
+        };
+        if let (Lanes::Same(start), Lanes::Same(step)) = (pointer, count) {
+            return Lanes::Same(moved(*start, *step));
+        }
+        if let Some((start, step)) = pointer.likeness().zip(count.likeness()) {
+            let like = start.at_best(step.certainty);
+            return pointer
+                .zip(count, self.active, like, |at, by| at.wrapping_add(by.wrapping_mul(stride)));
+        }
+        Lanes::from_fn(self.active, |lane| moved(pointer.get(lane), count.get(lane)))
     }
 
     pub(super) fn binary(
@@ -207,6 +238,11 @@ impl Interpreter<'_> {
         right: (&Lanes, Type),
         ty: Type,
     ) -> Lanes {
+        if let (Some(first), Some(second), Some(result)) =
+            (self.integer(left.1), self.integer(right.1), self.integer(ty))
+        {
+            return self.of_integers(operator, (left.0, first), (right.0, second), result);
+        }
         let element = |ty| self.program.types.pointee(ty).map(|element| self.size_of(element));
         let unknown = || self.opaque(ty, operator as u8, &[left.0.clone(), right.0.clone()]);
         match (element(left.1), element(right.1), operator) {
@@ -225,42 +261,7 @@ impl Interpreter<'_> {
         else {
             return self.float_binary(operator, left, right, ty).unwrap_or_else(unknown);
         };
-        let is_shift = matches!(operator, Op::ShiftLeft | Op::ShiftRight);
-        let common = if is_shift { first.promoted() } else { first.common(second) };
-        let is_polynomial = matches!(operator, Op::Plus | Op::Minus | Op::Star | Op::ShiftLeft);
-        let is_shared = left.0.is_same() && right.0.is_same();
-        let operands =
-            [self.as_length(left.0, operator, right.0), self.as_length(right.0, operator, left.0)];
-        Lanes::from_operands(self.active, &operands, |lane| {
-            let values = operands.each_ref().map(|operand| operand.get(lane));
-            let [left, right] = values.map(|value| Integer(common.wrap(value.number.into())));
-            let certainty = match values[0].certainty.max(values[1].certainty) {
-                Certainty::Symbolic if !is_polynomial && !is_shared => Certainty::Guessed,
-                certainty => certainty,
-            };
-            match apply(operator, left, right, common) {
-                Some(Integer(number)) => {
-                    Value::known(result.wrap(number) as i64).at_best(certainty)
-                }
-                _ => Value::known(0).at_best(Certainty::Guessed),
-            }
-        })
-    }
-
-    /// A shared input that scales or bounds an id is a stride or a length, so it is not small.
-    fn as_length(&self, operand: &Lanes, operator: Op, other: &Lanes) -> Lanes {
-        let scales_or_bounds = matches!(
-            operator,
-            Op::Star | Op::Less | Op::LessEqual | Op::Greater | Op::GreaterEqual
-        );
-        match *operand {
-            Lanes::Same(value @ Value { certainty: Certainty::Symbolic, .. })
-                if scales_or_bounds && !other.is_same() && self.sampling != Sampling::Scattered =>
-            {
-                Lanes::Same(value.plus(LENGTH))
-            }
-            _ => operand.clone(),
-        }
+        self.of_integers(operator, (left.0, first), (right.0, second), result)
     }
 
     /// A sample of what the host has put at `address`.
@@ -282,19 +283,27 @@ impl Interpreter<'_> {
         origin: impl Hash,
         operands: &[Lanes],
     ) -> Lanes {
-        let (active, scalar): (Mask, _) = (self.active, self.program.types.scalar(ty));
+        let (active, scalar) = (self.active, self.program.types.scalar(ty));
         let is_shared = |it: &Lanes| it.is_same() && it.certainty(active) != Certainty::Guessed;
         let certainty = match operands.iter().all(is_shared) {
             true => Certainty::Symbolic,
             false => Certainty::Guessed,
         };
         let origin = Sampling::Scattered.sample(None, origin);
-        Lanes::from_operands(active, operands, |lane| {
-            let digest =
-                operands.iter().map(|operand| operand.get(lane)).fold(origin, |digest, it| {
-                    Sampling::Scattered.sample(None, (digest, it.object, it.number))
-                });
-            Value::known(sampling.sample(scalar, digest)).at_best(certainty)
-        })
+        let like = Value::known(0).at_best(certainty);
+        let mix = |digest: i64, it: Value| {
+            Sampling::Scattered.sample(None, (digest, it.object, it.number))
+        };
+        if operands.iter().all(Lanes::is_same) {
+            let digest = operands.iter().map(|operand| operand.get(0)).fold(origin, mix);
+            return Lanes::Same(like.with_number(sampling.sample(scalar, digest)));
+        }
+        // Operand by operand, so that the processor can work on several lanes at a time.
+        let mut digests = [origin; WAVEFRONT as usize];
+        for operand in operands {
+            lanes_in(active).for_each(|lane| digests[lane] = mix(digests[lane], operand.get(lane)));
+        }
+        lanes_in(active).for_each(|lane| digests[lane] = sampling.sample(scalar, digests[lane]));
+        Lanes::from_numbers(active, like, digests)
     }
 }

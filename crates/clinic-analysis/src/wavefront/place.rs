@@ -1,5 +1,7 @@
 //! Where an expression's object lies, and reading and writing there.
 
+use std::cell::LazyCell;
+
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Variable};
 use clinic_sema::types::{Qualifiers, Space, Type};
@@ -7,9 +9,11 @@ use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
 use super::history::{Deed, Touch, Update, Visit};
+use super::lanes::Lanes;
 use super::private::Cell;
-use super::value::{Certainty, Lanes, Sampling, Value, lanes_in};
-use super::{Interpreter, WAVEFRONT, is_for_sharing};
+use super::sweep::{Sweep, Words};
+use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
+use super::{Interpreter, is_for_sharing};
 use crate::program::{ProgramView, space};
 
 /// No device has more local memory for a group.
@@ -34,6 +38,7 @@ impl Place {
 }
 
 impl Interpreter<'_> {
+    #[inline]
     pub(super) fn size_of(&self, ty: Type) -> i64 {
         self.program.layout(ty).size as i64
     }
@@ -50,7 +55,7 @@ impl Interpreter<'_> {
         let (program, active) = (self.program, self.active);
         let mut part = |whole, offset: i64| {
             let whole = with_stack(|| self.place(whole))?;
-            Some(whole.address.map(active, |address| address.plus(offset)))
+            Some(whole.address.plus(active, offset))
         };
         let address = match kind {
             ExprKind::Variable(variable) => Lanes::Same(Value::address_of(variable)),
@@ -76,15 +81,20 @@ impl Interpreter<'_> {
     }
 
     /// The space that `place` lies in, which a generic pointer's type does not tell.
+    #[inline]
     pub(super) fn space_of(&self, place: &Place) -> Space {
-        let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
-        match (space(place.ty), object.map(|object| self.program.variable(object).ty)) {
-            (Space::Generic, Some(ty)) => space(self.program.types.pointee(ty).unwrap_or(ty)),
-            (space, _) => space,
+        let object = || place.address.get(lanes_in(self.active).next()?).object;
+        match space(place.ty) {
+            Space::Generic if let Some(object) = object() => {
+                let ty = self.program.variable(object).ty;
+                space(self.program.types.pointee(ty).unwrap_or(ty))
+            }
+            space => space,
         }
     }
 
     /// The variable and the offset, if `place` is the same private one in all lanes.
+    #[inline(always)]
     fn private_part(&self, place: &Place) -> Option<(Id<Variable>, i64)> {
         match (self.space_of(place), &place.address) {
             (Space::Private, Lanes::Same(address)) => Some((address.object?, address.number)),
@@ -92,57 +102,96 @@ impl Interpreter<'_> {
         }
     }
 
+    /// What a private variable holds, if it was last written whole.
+    #[inline]
+    pub(super) fn held(&self, variable: Id<Variable>, ty: Type) -> Option<&Lanes> {
+        (space(ty) == Space::Private)
+            .then(|| self.private.exactly(variable, 0, self.size_of(ty)))?
+    }
+
     pub(super) fn load(&mut self, place: &Place) -> Lanes {
-        if let Some((object, offset)) = self.private_part(place) {
-            let mut cells = self.private.overlapping(object, offset, place.size).peekable();
-            let certainty = place.address.certainty(self.active);
-            if let Some((_, cell)) =
-                cells.next_if(|(at, it)| (*at, it.size) == (offset, place.size))
-            {
-                return cell.lanes.map(self.active, |value| value.at_best(certainty));
-            }
-            let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
-            return self.opaque(place.ty, (object, offset), &parts);
+        match self.private_part(place) {
+            Some((object, offset)) => self.load_private(place, object, offset),
+            None => self.load_other(place),
         }
+    }
+
+    fn load_private(&self, place: &Place, object: Id<Variable>, offset: i64) -> Lanes {
+        if let Some(lanes) = self.private.exactly(object, offset, place.size) {
+            return lanes.at_best(self.active, place.address.certainty(self.active));
+        }
+        let cells = self.private.overlapping(object, offset, place.size);
+        let parts: Vec<_> = cells.take(4).map(|(_, cell)| cell.lanes.clone()).collect();
+        self.opaque(place.ty, (object, offset), &parts)
+    }
+
+    /// From shared or constant memory, or from private addresses that differ between the lanes.
+    #[inline(never)]
+    fn load_other(&mut self, place: &Place) -> Lanes {
         self.touches(place, Deed::Read).into_iter().for_each(|touch| self.history.read(touch));
-        let unknown = self.input(place.ty, (), &place.address);
+        let unknown = LazyCell::new(|| self.input(place.ty, (), &place.address));
+        if let Some(like) = place.address.likeness() {
+            match self.history.contents(like.object) {
+                None if self.table(like.object).is_none() => return unknown.clone(),
+                Some(contents) if let Some(all) = place.address.gather(self.active, contents) => {
+                    return all;
+                }
+                _ => {}
+            }
+        }
         Lanes::from_operands(self.active, [&place.address], |lane| {
             let address = place.address.get(lane);
-            let stored = self.history.content(address).or_else(|| self.table_entry(address, place));
-            stored.unwrap_or(unknown.get(lane))
+            let stored = self
+                .history
+                .contents(address.object)
+                .and_then(|it| it.get(&address.number).copied());
+            let known = stored.or_else(|| self.table_entry(address, place));
+            known.map_or_else(|| unknown.get(lane), |value| value.at_best(address.certainty))
         })
+    }
+
+    /// The type and the initializer of `object`, if it is a constant.
+    fn table(&self, object: Option<Id<Variable>>) -> Option<(Type, Id<Expr>)> {
+        let Variable { ty, initializer, .. } = *self.program.variable(object?);
+        Some((ty, initializer?)).filter(|_| ty.is_read_only())
     }
 
     /// An integer in a constant, or in a plain list of them.
     fn table_entry(&self, address: Value, place: &Place) -> Option<Value> {
-        let table = self.program.variable(address.object?);
-        let list = table.initializer.filter(|_| table.ty.is_read_only())?;
+        let (ty, list) = self.table(address.object)?;
         let entry = match self.program.expr(list).kind {
             ExprKind::Initializer(entries) => {
                 let entries = self.program.list(entries);
-                let is_flat = entries.len() as i64 * place.size == self.size_of(table.ty);
+                let is_flat = entries.len() as i64 * place.size == self.size_of(ty);
                 *entries
                     .get(address.number.checked_div(place.size)? as usize)
                     .filter(|_| is_flat)?
             }
             _ => list,
         };
-        Some(Value::known(self.program.integer(entry)? as i64).at_best(address.certainty))
+        Some(Value::known(self.program.integer(entry)? as i64))
     }
 
     pub(super) fn store(&mut self, place: &Place, value: &Lanes) {
         let (active, all) = (self.active, self.launch.lanes());
         if let Some((object, offset)) = self.private_part(place) {
-            let earlier = self.private.overlapping(object, offset, place.size).next();
-            let lanes = value.over(earlier.map_or(value, |(_, cell)| &cell.lanes), active, all);
+            let earlier = (active != all)
+                .then(|| self.private.overlapping(object, offset, place.size).next());
+            let lanes =
+                value.over(earlier.flatten().map_or(value, |(_, cell)| &cell.lanes), active, all);
             return self.private.write(
                 object,
                 offset,
                 Cell { size: place.size, lanes, time: self.steps },
             );
         }
+        self.store_other(place, value);
+    }
+
+    #[inline(never)]
+    fn store_other(&mut self, place: &Place, value: &Lanes) {
         if self.space_of(place) == Space::Private {
-            let objects = lanes_in(active).filter_map(|lane| place.address.get(lane).object);
+            let objects = place.address.groups(self.active).filter_map(|(like, _)| like.object);
             return objects.for_each(|object| self.private.forget(object));
         }
         self.has_outrun_a_stride |= self.outruns_row(place);
@@ -163,7 +212,7 @@ impl Interpreter<'_> {
 
     /// Notes a store or an atomic function that frees the lock which a poll has taken.
     pub(super) fn release(&mut self, place: &Place) {
-        lanes_in(self.active).for_each(|lane| self.history.release(place.address.get(lane)));
+        self.history.release(lanes_in(self.active).map(|lane| place.address.get(lane)));
     }
 
     /// Whether an atomic function at `place` concerns the wavefront. In global memory, a counter or
@@ -185,7 +234,7 @@ impl Interpreter<'_> {
     pub(super) fn initialize(&mut self, place: &Place, expr: Id<Expr>) {
         let program = self.program;
         let part = |this: &Self, offset: i64, size: i64| Place {
-            address: place.address.map(this.active, |address| address.plus(offset)),
+            address: place.address.plus(this.active, offset),
             size,
             ..*place
         };
@@ -231,23 +280,11 @@ impl Interpreter<'_> {
         else {
             return Vec::new();
         };
-        let (is_local, mut is_untraced) = (space == Space::Local, false);
-        let mut starts: Vec<Touch> = Vec::with_capacity(WAVEFRONT as usize);
-        for lane in lanes_in(self.active) {
-            let (lanes, address) = (1 << lane, place.address.get(lane));
-            if self.is_plausible(address, place, space, deed) {
-                starts.push(Touch {
-                    expr,
-                    lanes,
-                    address,
-                    size: place.size,
-                    is_local,
-                    rests_on_launch: false,
-                    follows_poll: self.history.has_polled,
-                });
-            } else {
-                is_untraced |= address.certainty == Certainty::Guessed;
-            }
+        let (mut lanes, mut is_untraced) = (0, false);
+        for (like, group) in place.address.groups(self.active) {
+            let plausible = self.plausible(place, like, group, space, deed);
+            lanes |= plausible;
+            is_untraced |= plausible != group && like.certainty == Certainty::Guessed;
         }
         let object = lanes_in(self.active).next().and_then(|lane| place.address.get(lane).object);
         if is_for_sharing(space, place.is_volatile()) {
@@ -257,28 +294,29 @@ impl Interpreter<'_> {
             self.coverage.accesses.insert(expr);
             self.history.visit(object, Visit { expr, deed, is_untraced });
         }
+        let sweep = Sweep {
+            expr,
+            lanes,
+            address: place.address.clone(),
+            size: place.size,
+            words: self.words(place, expr),
+            is_local: space == Space::Local,
+            follows_poll: self.history.has_polled,
+        };
+        let Some(sweep) = self.history.admit(sweep, deed) else { return Vec::new() };
         // `a[id + 8]` meets `a[id]` only if more than 8 work-items run. That they may is shown by a
         // declared size, a test of the id, or an access that stays within what the others have touched.
         let is_meant = place.is_volatile()
             || self.array(object).is_some()
             || self.wavefront.kernel.group_size.is_some()
             || self.active != self.launch.lanes()
-            || starts.iter().all(|&touch| self.history.has_partner(touch, deed == Deed::Write));
-        starts.iter_mut().for_each(|touch| touch.rests_on_launch = !is_meant);
-        starts.sort_by_key(|touch| touch.address.number);
-        starts.dedup_by(|next, kept| {
-            let is_same = next.address == kept.address;
-            kept.lanes |= if is_same { next.lanes } else { 0 };
-            is_same
-        });
-        let words = self.words(place, expr).into_iter();
-        let at =
-            |offset| starts.iter().map(move |it| Touch { address: it.address.plus(offset), ..*it });
-        words.flat_map(at).collect()
+            || lanes_in(lanes)
+                .all(|it| self.history.has_partner(sweep.start(it), deed == Deed::Write));
+        sweep.touches(!is_meant)
     }
 
     /// The offsets at which `place` is watched. A swizzle may leave gaps.
-    fn words(&self, place: &Place, expr: Id<Expr>) -> Vec<i64> {
+    fn words(&self, place: &Place, expr: Id<Expr>) -> Words {
         let is_swizzle = matches!(self.program.expr(expr).kind, ExprKind::Swizzle { .. });
         let Some((_, picked)) = is_swizzle.then(|| self.program.components(expr)).flatten() else {
             return (0..place.size.min(WATCHED_BYTES)).step_by(4).collect();
@@ -295,20 +333,33 @@ impl Interpreter<'_> {
         ty.filter(|&ty| self.program.types.pointee(ty).is_none())
     }
 
-    /// Whether real inputs might lead a lane to `address`, as the sampled ones have.
-    fn is_plausible(&mut self, address: Value, place: &Place, space: Space, deed: Deed) -> bool {
-        let size = self.array(address.object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty));
-        let is_inside = (0..size).contains(&address.number);
-        match (address.certainty, space) {
+    /// Those of the `lanes`, whose addresses are `like` this one, that real inputs might lead where the
+    /// sampled ones have.
+    fn plausible(
+        &mut self,
+        place: &Place,
+        like: Value,
+        lanes: Mask,
+        space: Space,
+        deed: Deed,
+    ) -> Mask {
+        let size = self.array(like.object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty));
+        let inside = || place.address.select(lanes, |it| (0..size).contains(&it.number));
+        match (like.certainty, space) {
             (Certainty::Known, Space::Local) => {
-                self.history.has_overrun |= deed != Deed::Read && address.number >= size;
-                is_inside
+                self.history.has_overrun |=
+                    deed != Deed::Read && place.address.select(lanes, |it| it.number >= size) != 0;
+                inside()
             }
-            (Certainty::Known, _) => true,
-            (Certainty::Symbolic, _) if self.sampling == Sampling::Scattered => true,
-            (_, Space::Local) => is_inside,
+            (Certainty::Known, _) => lanes,
+            (Certainty::Symbolic, _) if self.sampling == Sampling::Scattered => lanes,
+            (_, Space::Local) => inside(),
+            _ if place.is_volatile() => lanes,
             // The data decides which parts of a buffer are whose, but a gather may show an exchange.
-            _ => place.is_volatile() || (deed == Deed::Read && self.history.has_writes(address)),
+            _ if deed == Deed::Read && self.history.is_watched(like.object) => {
+                place.address.select(lanes, |address| self.history.has_writes(address))
+            }
+            _ => 0,
         }
     }
 }

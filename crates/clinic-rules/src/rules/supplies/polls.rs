@@ -1,6 +1,8 @@
 //! Finds where a work-item loops until another has set a flag or left a lock. If that other is in
 //! its own group, making the group wait for each other there would hang the kernel.
 
+use std::cell::LazyCell;
+
 use clinic_analysis::ProgramView;
 use clinic_analysis::accesses::{AccessKind, MemoryAccess};
 use clinic_analysis::program::{Loop, Node};
@@ -30,7 +32,7 @@ impl Polls {
     pub(super) fn of(Survey { program, calls, .. }: &Survey, kernel: &Function) -> Self {
         let mut polls = Self::default();
         let nodes = calls.reach(kernel).into_iter().flat_map(|body| &body.nodes);
-        for access in nodes.flat_map(|&node| of_loop(program, node)) {
+        for access in nodes.filter_map(|node| node.stmt()).flat_map(|it| of_loop(program, it)) {
             polls.all.push(access.expr);
             if access.space != Space::Global || !only_reads(program, access) {
                 polls.near.get_or_insert(access.expr);
@@ -68,9 +70,8 @@ impl Polls {
 }
 
 /// The polls that decide whether a loop goes on.
-fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
-    let Node::Stmt(stmt) = node else { return Vec::new() };
-    let stmt = program.stmt(stmt);
+fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
+    let (node, stmt) = (Node::Stmt(stmt), program.stmt(stmt));
     let Some(turn @ Loop { condition, step, body }) = Loop::of(stmt) else { return Vec::new() };
     let counters = counters(program, stmt, turn);
     let stepped = Vec::from_iter(
@@ -85,23 +86,20 @@ fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
         None => exits(program, body),
     };
     // A loop that stores until its own value is there waits for nobody, and one with a barrier for all.
-    let (mut retries, mut has_barrier) = (false, false);
-    program.walk(Node::Stmt(body), &mut |node| {
-        let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
-        retries |= program.accesses(node).into_iter().any(is_store);
-        has_barrier |=
-            node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group);
+    let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
+    let retries = LazyCell::new(|| {
+        has_node(program, body, |it| program.accesses(it).into_iter().any(is_store))
     });
-    if has_barrier {
-        return Vec::new();
-    }
-    let sources = tests.iter().flat_map(|&(_, test)| program.parts(test)).flat_map(|part| {
+    let is_barrier = |node: Node| {
+        node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group)
+    };
+    let named = tests.iter().flat_map(|&(_, test)| program.parts(test)).filter_map(|part| {
         match program.expr(part).kind {
-            ExprKind::Variable(variable) => program.writes(variable),
-            _ => &[],
+            ExprKind::Variable(variable) => Some(variable),
+            _ => None,
         }
     });
-    let sources = sources.filter(|&&write| is_in(program, stmt, write));
+    let sources = named.flat_map(|variable| program.writes_in(variable, stmt.tokens));
     let is_poll = |access: &MemoryAccess| match access.kind {
         // A search looks at another element on every turn.
         _ if names_any(program, access.expr, &counters) => false,
@@ -113,15 +111,20 @@ fn of_loop(program: &ProgramView, node: Node) -> Vec<MemoryAccess> {
             only_reads(program, *access)
                 || (!counts && operands.iter().all(|&it| program.is_arithmetic_on_constants(it)))
         }
-        kind => kind == AccessKind::Read && is_volatile(program, *access) && !retries,
+        kind => kind == AccessKind::Read && is_volatile(program, *access) && !*retries,
     };
-    let parts = sources
-        .copied()
-        .chain(tests.iter().map(|&(_, test)| test))
-        .flat_map(|expr| program.parts(expr));
+    let parts =
+        sources.chain(tests.iter().map(|&(_, test)| test)).flat_map(|expr| program.parts(expr));
     // A test that is a bare read is its statement's access.
     let users = parts.map(Node::Expr).chain(tests.iter().map(|&(user, _)| user));
-    users.flat_map(|user| program.accesses(user)).filter(is_poll).collect()
+    let polls: Vec<_> = users.flat_map(|user| program.accesses(user)).filter(is_poll).collect();
+    if polls.is_empty() || has_node(program, body, is_barrier) { Vec::new() } else { polls }
+}
+
+fn has_node(program: &ProgramView, stmt: Id<Stmt>, is_it: impl Fn(Node) -> bool) -> bool {
+    let mut is_found = false;
+    program.walk(Node::Stmt(stmt), &mut |node| is_found = is_found || is_it(node));
+    is_found
 }
 
 /// Each `if` under which a loop's `body` is left, with its condition.
@@ -168,15 +171,11 @@ fn counters(
         _ => None,
     });
     let only_goes_up = |&variable: &Id<Variable>| {
-        let mut writes = program.writes(variable).iter().filter(|&&it| is_in(program, stmt, it));
-        program.is_plain(variable) && writes.all(|&write| counter(write).is_some())
+        let mut writes = program.writes_in(variable, stmt.tokens);
+        program.is_plain(variable) && writes.all(|write| counter(write).is_some())
     };
     let every_turn = clauses.flat_map(|clause| program.parts(clause)).chain(plain);
     every_turn.filter_map(counter).filter(only_goes_up).collect()
-}
-
-fn is_in(program: &ProgramView, stmt: Stmt, expr: Id<Expr>) -> bool {
-    stmt.tokens.contains(program.expr(expr).tokens.start)
 }
 
 fn names_any(program: &ProgramView, expr: Id<Expr>, variables: &[Id<Variable>]) -> bool {

@@ -1,8 +1,12 @@
+mod skipped;
+
+use std::cell::LazyCell;
+
 use clinic_analysis::flow::UnsetRead;
-use clinic_sema::tree::{Name, Tokens};
 use clinic_syntax::Diagnostic;
 use rustc_hash::FxHashSet;
 
+use self::skipped::Assignments;
 use crate::context::Context;
 use crate::finding::Findings;
 
@@ -19,6 +23,7 @@ clinic_syntax::codes! {
 
 pub(super) fn check(context: &Context, findings: &mut Findings) {
     let (mut told, mut with_skipped_text) = (FxHashSet::default(), FxHashSet::default());
+    let mut assignments = LazyCell::new(|| Assignments::new(context));
     for &UnsetRead { read, variable, unless, .. } in &context.flow().unset_reads {
         let variable = &context.tree.variables[variable];
         if context.types.layout(variable.ty).is_some_and(|layout| layout.size == 0)
@@ -44,7 +49,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         let unset = unset
             .related(context.span(variable.name), "declared here without one")
             .help("give it an initializer");
-        if !is_set_in_skipped_text(context, variable.name, context.expr(read).tokens.start) {
+        if !assignments.has_skipped(variable.name, context.expr(read).tokens.start) {
             findings.extend([unset.into()]);
         } else if with_skipped_text.insert(context.function_at(variable.name.token)) {
             // One missing option leaves many variables unset.
@@ -53,15 +58,4 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 .into()]);
         }
     }
-}
-
-/// Whether the text between a declaration and a read assigns the name more often than its tokens do.
-fn is_set_in_skipped_text(context: &Context, name: Name, read: u32) -> bool {
-    let between = Tokens { start: name.token, end: read.max(name.token + 1) };
-    let typed = context.typed_words(between);
-    let kept: Vec<_> = between.indices().map(|index| context.spelling(index)).collect();
-    let assignments = |words: &[&str]| {
-        words.windows(2).filter(|pair| *pair == [context.name(name.symbol), "="]).count()
-    };
-    assignments(&typed) > assignments(&kept)
 }
