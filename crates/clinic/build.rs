@@ -9,11 +9,23 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
+const STACK: u32 = 8 << 20;
+
 fn main() {
     let variable = |name: &str| env::var(name).unwrap_or_else(|_| panic!("Cargo sets {name}"));
     let is_release = variable("PROFILE") == "release";
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(embeds_layer)");
+    // The main thread gets the stack that it has on Linux.
+    match &*variable("TARGET") {
+        gnu if gnu.ends_with("windows-gnu") => {
+            println!("cargo::rustc-link-arg-bins=-Wl,--stack,{STACK}")
+        }
+        msvc if msvc.ends_with("windows-msvc") => {
+            println!("cargo::rustc-link-arg-bins=/STACK:{STACK}")
+        }
+        _ => {}
+    }
     // Clippy makes no program, so it need not wait for a layer.
     if cfg!(clippy) || !(is_release || cfg!(feature = "embed-layer")) {
         return;
@@ -37,7 +49,12 @@ fn main() {
         .status()
         .expect("Cargo can run itself");
     assert!(status.success(), "the layer did not build");
-    let library = folder.join(target).join(profile_folder).join("libclinic_layer.so");
+    let name = match &*variable("CARGO_CFG_TARGET_OS") {
+        "windows" => "clinic_layer.dll",
+        "macos" => "libclinic_layer.dylib",
+        _ => "libclinic_layer.so",
+    };
+    let library = folder.join(target).join(profile_folder).join(name);
     let mut hasher = DefaultHasher::new();
     hasher.write(&fs::read(&library).expect("Cargo has made the layer"));
     println!("cargo::rustc-cfg=embeds_layer");

@@ -1,15 +1,16 @@
 //! What only `clinic doctor` reports.
 
 clinic_syntax::codes! {
-    /// The loader, `libOpenCL.so.1`, is missing or cannot be loaded. Programs link to it, and it finds
-    /// the drivers.
+    /// The loader, `libOpenCL.so.1` or `OpenCL.dll`, is missing or cannot be loaded. Programs link to it,
+    /// and it finds the drivers.
     NO_LOADER = "no-loader";
     /// No driver offers a device, or none serves this machine's GPU.
     NO_DRIVER = "no-driver";
     /// A driver is installed, but no `.icd` file names it, so a loader does not look at it. Containers
     /// that are given a GPU often lack that file.
     UNREGISTERED_DRIVER = "unregistered-driver";
-    /// An `.icd` file names a library that is missing, cannot be loaded, or is no OpenCL driver.
+    /// An `.icd` file names a library that is missing, cannot be loaded, or is no OpenCL driver. On
+    /// Windows, the registry names such a driver or layer.
     DEAD_ICD = "dead-icd";
     /// `libOpenCL.so` and `libOpenCL.so.1` are different loaders, and see different devices. A program
     /// that opens one name may silently use the CPU, while `clinfo` lists the GPU.

@@ -19,7 +19,7 @@ use std::sync::{LazyLock, Once};
 
 use clinic_calls::Watcher;
 use clinic_host::{Host, Launcher};
-use clinic_protocol::{Settings, codes};
+use clinic_protocol::codes;
 use clinic_report::{Report, Severity};
 
 /// A C function carries no state, so this is where every hook finds it.
@@ -36,7 +36,8 @@ struct Layer {
 
 impl Layer {
     fn new() -> Self {
-        let launcher = Launcher::new(Settings::from_environment().unwrap_or_default());
+        clinic_os::library::keep_loaded();
+        let launcher = Launcher::new(attach::settings());
         if !cfg!(test) {
             report_panics(launcher.clone());
         }

@@ -1,4 +1,4 @@
-//! What OpenCL's loaders read, found out from files alone: no library is loaded here.
+//! What OpenCL's loaders read, found out from files and the registry alone: no library is loaded here.
 //!
 //! The launcher uses this to register the layer as a driver for loaders that offer no other way in, and
 //! the layer to learn which drivers the loader that calls it has.
@@ -8,6 +8,7 @@
 mod failure;
 mod loader;
 mod mirror;
+pub mod registry;
 mod search;
 mod vendors;
 

@@ -6,7 +6,7 @@ use std::{env, fs};
 
 use memchr::memmem;
 
-use crate::{Environment, Registration, Vendors};
+use crate::{Environment, Registration, Vendors, registry};
 
 const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
 const FILENAMES: &str = "OCL_ICD_FILENAMES";
@@ -45,7 +45,7 @@ impl Loader {
             let string = bytes[..end].rsplit(u8::is_ascii_control).next()?;
             Some(clinic_os::path::from_bytes(&string[memchr::memchr(b'/', string)?..]))
         });
-        has(Vendors::VARIABLE).then(|| Self {
+        (has(Vendors::VARIABLE) || has(registry::VENDORS)).then(|| Self {
             layers: Self::LISTS[..2].iter().copied().find(|variable| has(variable)),
             reads_filenames: has(FILENAMES),
             folder: folder.unwrap_or(SYSTEM_FOLDER.into()),
@@ -61,6 +61,11 @@ impl Loader {
     pub fn drivers(&self, environment: &Environment) -> Vec<OsString> {
         let listed = environment.get(FILENAMES).filter(|_| self.reads_filenames);
         let listed = listed.into_iter().flat_map(env::split_paths).map(PathBuf::into_os_string);
+        if cfg!(windows) {
+            let enabled = registry::drivers().into_iter().filter(|it| it.is_enabled);
+            let listed = listed.filter(|_| !clinic_os::process::is_elevated());
+            return listed.chain(enabled.map(|it| it.library.into())).collect();
+        }
         let registered = Vendors::of(environment, &self.folder).registrations();
         let all = listed.chain(registered.iter().map(Registration::library));
         all.filter(|name| !name.is_empty()).collect()

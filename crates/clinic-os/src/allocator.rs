@@ -6,9 +6,9 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::OnceLock;
 
-use rustix::fs::{Mode, OFlags};
+use crate::sys::process::is_first_argument;
 
-/// `A`, but the system's allocator if the program's first argument is a certain word.
+/// `A`, but on Linux the system's allocator if the program's first argument is a certain word.
 pub struct ExceptFor<A> {
     command: &'static str,
     usual: A,
@@ -24,13 +24,6 @@ impl<A> ExceptFor<A> {
     fn is_excepted(&self) -> bool {
         *self.is_excepted.get_or_init(|| is_first_argument(self.command) == Some(true))
     }
-}
-
-fn is_first_argument(word: &str) -> Option<bool> {
-    let (flags, mut line) = (OFlags::RDONLY | OFlags::CLOEXEC, [0; 1024]);
-    let file = rustix::fs::open(c"/proc/self/cmdline", flags, Mode::empty()).ok()?;
-    let length = rustix::io::read(file, &mut line).ok()?;
-    Some(line[..length].split(|&byte| byte == 0).nth(1)? == word.as_bytes())
 }
 
 macro_rules! forward {
@@ -56,10 +49,4 @@ unsafe impl<A: GlobalAlloc> GlobalAlloc for ExceptFor<A> {
         realloc(block: *mut u8, layout: Layout, size: usize) -> *mut u8;
         dealloc(block: *mut u8, layout: Layout) -> ();
     }
-}
-
-#[test]
-fn the_first_argument_is_the_one_that_std_gives() {
-    let first = std::env::args().nth(1).unwrap_or_default();
-    assert_eq!([&first, "no such word"].map(is_first_argument), [Some(true), Some(false)]);
 }

@@ -6,12 +6,14 @@
 //! shows the result.
 
 use std::collections::HashMap;
-use std::ffi::{CStr, c_int, c_void};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
+
+use crate::sys::library::modules_at;
+use crate::sys::return_addresses;
 
 /// The frames that are kept, which must reach through a loader and a binding.
 const DEPTH: usize = 10;
@@ -54,7 +56,7 @@ impl CallSite {
             library.map(|it| it.span).unwrap_or_default()
         });
         let mut site = Self::default();
-        crate::return_addresses::fill(&mut site.0, &OWN);
+        return_addresses::fill(&mut site.0, &OWN);
         site
     }
 
@@ -71,7 +73,7 @@ impl CallSite {
             // A return address is that of the instruction after the call.
             Some((module.path.as_ref()?.to_str()?.to_owned(), (address - 1 - module.bias) as u64))
         });
-        Trace(frames.filter(|(file, _)| !name_of(file).starts_with("libOpenCL")).collect())
+        Trace(frames.filter(|(file, _)| !is_loader(name_of(file))).collect())
     }
 }
 
@@ -96,7 +98,8 @@ impl Symbols {
     pub fn callers(&mut self, trace: &Trace) -> impl Iterator<Item = SourceLine> {
         // The lines of an interpreter or of the C library say nothing about the program.
         let is_runtime = |file: &str| {
-            let runtimes = ["python", "libpython", "libffi", "_ctypes", "libjvm", "libc.so"];
+            let runtimes =
+                ["python", "libpython", "libffi", "_ctypes", "libjvm", "jvm.dll", "libc.so"];
             runtimes.iter().any(|runtime| name_of(file).starts_with(runtime))
         };
         let frames = trace.0.iter().take_while(move |(file, _)| !is_runtime(file));
@@ -106,13 +109,13 @@ impl Symbols {
     /// All of `trace` but the lines of bindings and the start of its thread, the innermost first.
     pub fn frames(&mut self, trace: &Trace) -> Vec<Frame> {
         let mut frames = Vec::new();
-        for &(ref file, address) in
-            trace.0.iter().take_while(|it| !name_of(&it.0).starts_with("libc.so"))
+        for &(ref file, address) in trace.0.iter().take_while(|it| !starts_threads(name_of(&it.0)))
         {
             frames.extend(self.lines_at(file, address).into_iter().flatten().map(Frame::Line));
             let loader = self.0.get(file).and_then(Option::as_ref);
-            if loader.and_then(|it| it.find_location(address).ok()?).is_none() {
-                let symbol = loader.and_then(|it| it.find_symbol(address)).map(str::to_owned);
+            let linked = address + loader.map_or(0, |it| it.relative_address_base());
+            if loader.and_then(|it| it.find_location(linked).ok()?).is_none() {
+                let symbol = loader.and_then(|it| it.find_symbol(linked)).map(str::to_owned);
                 frames.push(Frame::Code { module: name_of(file).into(), offset: address, symbol });
             }
         }
@@ -122,7 +125,8 @@ impl Symbols {
     /// An inlined function gives one address several lines.
     fn lines_at(&mut self, file: &str, address: u64) -> Option<Vec<SourceLine>> {
         let loader = self.0.entry(file.into()).or_insert_with(|| addr2line::Loader::new(file).ok());
-        let mut inlined = loader.as_ref()?.find_frames(address).ok()?;
+        let loader = loader.as_ref()?;
+        let mut inlined = loader.find_frames(address + loader.relative_address_base()).ok()?;
         let lines = std::iter::from_fn(|| inlined.next().ok()?).filter_map(|frame| {
             let location = frame.location?;
             let (file, line) = (location.file.filter(|it| !is_binding(it))?, location.line?);
@@ -132,58 +136,30 @@ impl Symbols {
     }
 }
 
+fn is_loader(module: &str) -> bool {
+    module.starts_with("libOpenCL") || module.to_ascii_lowercase().starts_with("opencl.")
+}
+
+fn starts_threads(module: &str) -> bool {
+    module.starts_with("libc.so") || module.eq_ignore_ascii_case("kernel32.dll")
+}
+
 fn is_binding(source: &str) -> bool {
-    let folders = ["/CL/", "/boost/compute/", "/include/c++/", "/.cargo/registry/", "/rustc/"];
+    let source = &source.replace('\\', "/");
+    let folders = [
+        "/CL/",
+        "/boost/compute/",
+        "/include/c++/",
+        "/.cargo/registry/",
+        "/rustc/",
+        "/mingw-w64-crt/",
+    ];
     folders.iter().any(|folder| source.contains(folder))
         || ["cl.hpp", "cl2.hpp", "opencl.hpp"].contains(&name_of(source))
 }
 
 fn name_of(path: &str) -> &str {
     Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
-}
-
-/// The program, or a library that it has loaded.
-struct Module {
-    is_program: bool,
-    path: Option<PathBuf>,
-    /// What loading has added to the addresses in the file.
-    bias: usize,
-    span: Range<usize>,
-}
-
-/// Those that hold any of `addresses`. A process may have hundreds of others.
-fn modules_at(addresses: &[usize]) -> Vec<Module> {
-    type Search<'a> = (&'a [usize], Vec<Module>);
-    unsafe extern "C" fn add(
-        info: *mut libc::dl_phdr_info,
-        _: usize,
-        search: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the dynamic linker describes a loaded file, and passes on the search that it was given.
-        let (bias, name, headers, (addresses, found)) = unsafe {
-            let info = &*info;
-            let headers = std::slice::from_raw_parts(info.dlpi_phdr, info.dlpi_phnum.into());
-            let search = &mut *search.cast::<Search>();
-            (info.dlpi_addr as usize, CStr::from_ptr(info.dlpi_name), headers, search)
-        };
-        let loaded = || headers.iter().filter(|it| it.p_type == libc::PT_LOAD);
-        let start = loaded().map(|it| it.p_vaddr).min().unwrap_or(0) as usize;
-        let end = loaded().map(|it| it.p_vaddr + it.p_memsz).max().unwrap_or(0) as usize;
-        let span = bias.wrapping_add(start)..bias.wrapping_add(end);
-        if addresses.iter().any(|address| span.contains(address)) {
-            let is_program = name.is_empty();
-            let path = match is_program {
-                true => std::env::current_exe(),
-                false => std::path::absolute(crate::path::from_bytes(name.to_bytes())),
-            };
-            found.push(Module { is_program, path: path.ok(), bias, span });
-        }
-        0
-    }
-    let mut search: Search = (addresses, Vec::new());
-    // SAFETY: `add` takes this type of search, and only during the call.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut search).cast()) };
-    search.1
 }
 
 #[cfg(test)]

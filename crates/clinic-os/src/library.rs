@@ -2,14 +2,26 @@
 
 use std::error::Error;
 use std::ffi::{CStr, OsStr, c_void};
-use std::io;
 use std::mem::ManuallyDrop;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
 
-use rustix::fs::{StatVfsMountFlags, statvfs};
+use crate::sys::library as sys;
+pub use crate::sys::library::{
+    SEARCH_PATH, check_folder, file_at, file_version, for_loaders, keep_loaded, system_folder,
+};
 
-/// The environment variable that lists the folders in which a program looks for libraries first.
-pub const SEARCH_PATH: &str = "LD_LIBRARY_PATH";
+/// The program, or a library that it has loaded.
+pub(crate) struct Module {
+    pub(crate) is_program: bool,
+    pub(crate) path: Option<PathBuf>,
+    /// What loading has added to the addresses in the file.
+    pub(crate) bias: usize,
+    pub(crate) span: Range<usize>,
+}
+
+/// The name by which programs link to OpenCL's loader.
+pub const OPENCL: &str = if cfg!(windows) { "OpenCL.dll" } else { "libOpenCL.so.1" };
 
 /// A library is never unloaded, so its functions stay valid. Drivers do not survive unloading.
 pub struct Library(ManuallyDrop<libloading::Library>);
@@ -21,7 +33,7 @@ impl Library {
     /// The library's initializers run, and must be sound.
     pub unsafe fn open(name: &OsStr) -> Result<Self, String> {
         // SAFETY: the caller vouches for the library.
-        match unsafe { libloading::Library::new(name) } {
+        match unsafe { sys::open(name) } {
             Ok(library) => Ok(Self(ManuallyDrop::new(library))),
             Err(error) => Err(error.source().map_or(error.to_string(), ToString::to_string)),
         }
@@ -37,38 +49,5 @@ impl Library {
     pub unsafe fn function<F: Copy>(&self, name: &CStr) -> Option<F> {
         // SAFETY: the caller vouches for the type, and the library stays loaded.
         unsafe { self.0.get::<F>(name) }.ok().map(|symbol| *symbol)
-    }
-}
-
-/// The real path of the file whose code lies at `address`.
-pub fn file_at(address: usize) -> Option<PathBuf> {
-    std::fs::read_to_string("/proc/self/maps").ok()?.lines().find_map(|line| {
-        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        Some(line[line.find('/')?..].into()).filter(|_| range.contains(&address))
-    })
-}
-
-/// Fails if the system would refuse to load a library from `folder`.
-pub fn check_folder(folder: &Path) -> io::Result<()> {
-    if statvfs(folder)?.f_flag.contains(StatVfsMountFlags::NOEXEC) {
-        return Err(io::Error::other("the file system is mounted `noexec`"));
-    }
-    Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_function_is_found_and_traced_to_its_file() {
-        // SAFETY: the C library's initializers are sound.
-        let library = unsafe { Library::open("libm.so.6".as_ref()) }.unwrap();
-        // SAFETY: that is the type of `cbrt`.
-        let root = unsafe { library.function::<extern "C" fn(f64) -> f64>(c"cbrt") }.unwrap();
-        assert_eq!(root(8.0), 2.0);
-        assert!(library.exports(c"cbrt") && !library.exports(c"clFinish"));
-        assert!(file_at(root as usize).unwrap().to_string_lossy().contains("/libm"));
     }
 }

@@ -1,10 +1,11 @@
 //! Memory that processes share, and memory that is protected.
 
 use std::fs::File;
-use std::io::{self, Read};
-use std::os::fd::AsRawFd;
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicU32, AtomicU64};
+
+pub use crate::sys::memory::read;
 
 /// Maps a file of counters for the rest of the process's life. A change costs no system call, and
 /// outlasts the process however that ends. Nothing may shorten the file meanwhile.
@@ -26,24 +27,6 @@ unsafe fn map_for_good<T>(path: &Path) -> io::Result<&'static [T]> {
     let map = Box::leak(Box::new(memmap2::MmapRaw::map_raw(&file)?));
     // SAFETY: the mapping is aligned to a page and never undone, and the caller vouches for the type.
     Ok(unsafe { std::slice::from_raw_parts(map.as_ptr().cast(), map.len() / size_of::<T>()) })
-}
-
-/// Copies bytes of this process that may not exist. `None` unless all of them can be read.
-pub fn read(address: usize, size: usize) -> Option<Vec<u8>> {
-    /// A pipe takes this much without blocking.
-    const PIECE: usize = 4096;
-    let (mut reader, writer) = io::pipe().ok()?;
-    let mut bytes = Vec::new();
-    for start in (0..size).step_by(PIECE) {
-        let from = std::ptr::with_exposed_provenance(address.checked_add(start)?);
-        let length = PIECE.min(size - start);
-        // SAFETY: the system checks the address, and answers a bad one with an error.
-        let written = unsafe { libc::write(writer.as_raw_fd(), from, length) };
-        (written == length as isize).then_some(())?;
-        bytes.resize(start + length, 0);
-        reader.read_exact(&mut bytes[start..]).ok()?;
-    }
-    Some(bytes)
 }
 
 /// Lets `work` write to `size` bytes that may be read-only, and then protects them as before.

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-const DIRECT_CALLS: [&str; 6] =
-    ["std::os::", "os::unix", "rustix", "libc::", "signal_hook", "libloading"];
+const DIRECT_CALLS: [&str; 7] =
+    ["std::os::", "os::unix", "rustix", "libc::", "signal_hook", "libloading", "windows_sys"];
 
 #[test]
 fn only_this_crate_names_the_system() {

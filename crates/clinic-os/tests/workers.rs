@@ -1,6 +1,6 @@
 //! Workers that answer, crash, hang, and lose their parent. The worker is this program again.
 
-use std::io::{self, BufRead, BufReader};
+use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -60,7 +60,9 @@ fn bulk() -> Vec<u8> {
 
 fn hang_with_a_worker(test: &str, mode: Mode) -> ! {
     // The worker inherits a copy of standard output in either mode, which closes when it ends.
-    let _inherited = rustix::io::dup(io::stdout()).unwrap();
+    // On Windows it inherits every handle that its parent has.
+    #[cfg(unix)]
+    let _inherited = rustix::io::dup(std::io::stdout()).unwrap();
     let mut worker = start(test, mode);
     worker.ask::<()>(&"reply-and-hang", Deadline::NEVER).unwrap();
     println!("the worker hangs");
@@ -87,7 +89,8 @@ fn a_crash_is_reported_with_what_was_written_since_the_last_reply() {
         assert_eq!((log, worker.is_alive()), (format!("asked to {request}"), false));
         exit
     };
-    assert!(matches!(end_by("crash"), Exit::Crashed(signal) if signal.name() == "SIGABRT"));
+    let name = if cfg!(windows) { "abort or stack buffer overrun" } else { "SIGABRT" };
+    assert!(matches!(end_by("crash"), Exit::Crashed(signal) if signal.name() == name));
     assert_eq!(end_by("exit"), Exit::Code(3));
 }
 

@@ -20,7 +20,8 @@ pub(crate) struct Captures(HashMap<PathBuf, HashMap<PathBuf, Builds>>);
 impl Captures {
     /// `None` unless `file` is a capture's `sources/HASH/program.cl`.
     pub(crate) fn builds(&mut self, file: &Path) -> Option<Builds> {
-        let file = Some(file).filter(|file| file.ends_with("program.cl"))?.canonicalize().ok()?;
+        let file =
+            dunce::canonicalize(Some(file).filter(|file| file.ends_with("program.cl"))?).ok()?;
         let folder = file.ancestors().nth(2).filter(|it| it.ends_with("sources"))?.parent()?;
         let programs = self.0.entry(folder.to_owned()).or_insert_with(|| read(folder));
         programs.get(file.strip_prefix(folder).ok()?).cloned()

@@ -243,7 +243,7 @@ fn glob_set<'a>(patterns: impl IntoIterator<Item = &'a String>) -> anyhow::Resul
 
 fn real_folder(file: &Path) -> PathBuf {
     let folder = Path::new(".").join(file.parent().unwrap_or(file));
-    folder.canonicalize().unwrap_or(folder)
+    dunce::canonicalize(&folder).unwrap_or(folder)
 }
 
 /// Finds the configuration of each file: the given one, else the nearest at or above its folder.

@@ -50,7 +50,7 @@ impl Neighbours {
             let namesakes = included.file_name().and_then(|name| self.includes.get(name));
             for (includer, written) in namesakes.into_iter().flatten() {
                 // What is not beside its includer may be on any path that `-I` gives.
-                let beside = includer.with_file_name(written).canonicalize().ok();
+                let beside = dunce::canonicalize(includer.with_file_name(written)).ok();
                 if beside.is_none_or(|it| it == included)
                     && includer != file
                     && found.insert(includer)
@@ -81,7 +81,7 @@ impl Neighbours {
 
     /// From the file's folder up to the top of its project, or else to the working folder, which is returned.
     fn search_around(&mut self, file: &Path) -> PathBuf {
-        let working = std::env::current_dir().and_then(|it| it.canonicalize()).unwrap_or_default();
+        let working = std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
         let folders = || file.ancestors().skip(1).filter(|folder| folder.is_absolute());
         let top = (folders()
             .position(|folder| ROOTS.iter().any(|root| folder.join(root).exists())))
@@ -118,7 +118,8 @@ impl Neighbours {
         if !is_source || !path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST) {
             return;
         }
-        let Some(path) = path.canonicalize().ok().filter(|it| self.read.insert(it.clone())) else {
+        let Some(path) = dunce::canonicalize(path).ok().filter(|it| self.read.insert(it.clone()))
+        else {
             return;
         };
         let Ok(source) = std::fs::read(&path).and_then(|bytes| Source::decode(&path, bytes)) else {

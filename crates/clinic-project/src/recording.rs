@@ -8,6 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, bail};
 use clinic_embedded::Content;
 use clinic_os::files::Draft;
+use clinic_os::path::with_slashes;
 use clinic_sema::Target;
 use clinic_syntax::embedding::Embedding;
 use clinic_syntax::options::{quote, relative_to};
@@ -65,7 +66,8 @@ impl Recording {
         neighbours: &mut Neighbours,
     ) -> anyhow::Result<(Rc<Source>, Self)> {
         let mut text = Rc::new(Source::decode("<source>", built.source)?);
-        let survey = neighbours.survey(&std::env::current_dir()?.canonicalize()?.join("<source>"));
+        let survey =
+            neighbours.survey(&dunce::canonicalize(std::env::current_dir()?)?.join("<source>"));
         let mut options = relative_to(&built.options, &built.folder);
         if text.text().contains("include") {
             options = format!("{options} -I {}", quote(&built.folder.to_string_lossy()));
@@ -112,12 +114,12 @@ impl Recording {
 
     /// The same program with the same options always gets the same name, which is returned.
     pub fn save(&self, text: &Source, folder: &Path) -> anyhow::Result<PathBuf> {
-        let real = folder.canonicalize()?;
+        let real = dunce::canonicalize(folder)?;
         let from_folder = |path: &Path| {
-            let path = path.canonicalize().unwrap_or(path.to_owned());
-            pathdiff::diff_paths(&path, &real)
-                .filter(|it| !it.as_os_str().is_empty())
-                .unwrap_or(".".into())
+            let path = dunce::canonicalize(path).unwrap_or(path.to_owned());
+            let relative =
+                pathdiff::diff_paths(&path, &real).filter(|it| !it.as_os_str().is_empty());
+            with_slashes(&relative.unwrap_or(".".into()))
         };
         let (mut saved, parsed) = (self.clone(), Options::parse(&self.options));
         saved.parts.iter_mut().for_each(|part| part.file = from_folder(&part.file));
@@ -126,7 +128,7 @@ impl Recording {
             [("-I", &parsed.include_folders), ("-include", &parsed.forced_includes)]
         {
             for path in paths.iter().map(|it| Path::new(&it.path.text)) {
-                let path = if path.is_absolute() { from_folder(path) } else { path.to_owned() };
+                let path = if path.is_absolute() { from_folder(path) } else { with_slashes(path) };
                 saved.options =
                     format!("{} {flag} {}", saved.options, quote(&path.to_string_lossy()))
                         .trim()
@@ -181,7 +183,7 @@ impl Recording {
     /// Whether the text came in part from this program of `file`, whose path is canonical.
     pub(crate) fn holds(&self, file: &Path, program: usize) -> bool {
         self.parts.iter().any(|part| {
-            part.program == program && part.file.canonicalize().is_ok_and(|it| it == file)
+            part.program == program && dunce::canonicalize(&part.file).is_ok_and(|it| it == file)
         })
     }
 
@@ -219,8 +221,8 @@ pub(crate) fn texts_of(file: &Rc<Source>) -> Vec<Rc<Source>> {
 
 /// From the working folder if it is inside that, so that reports name a file as the user does.
 pub(crate) fn shortened(path: &Path) -> PathBuf {
-    let real = path.canonicalize().unwrap_or(path.to_owned());
-    let working = std::env::current_dir().and_then(|it| it.canonicalize()).unwrap_or_default();
+    let real = dunce::canonicalize(path).unwrap_or(path.to_owned());
+    let working = std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
     real.strip_prefix(working).map_or(real.clone(), Path::to_owned)
 }
 

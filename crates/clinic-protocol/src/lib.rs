@@ -5,6 +5,7 @@
 
 #![forbid(unsafe_code)]
 
+pub mod attachment;
 mod calls;
 mod capture;
 mod host_checks;
@@ -126,8 +127,10 @@ impl Settings {
         Ok((VARIABLE, serde_json::to_string(self)?))
     }
 
+    /// They name files to write, so an elevated process takes them only from an elevated launcher.
     pub fn from_environment() -> Option<Self> {
-        serde_json::from_str(&std::env::var(VARIABLE).ok()?).ok()
+        let settings: Self = serde_json::from_str(&std::env::var(VARIABLE).ok()?).ok()?;
+        Channel::may_trust(&settings.socket).then_some(settings)
     }
 }
 

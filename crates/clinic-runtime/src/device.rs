@@ -51,6 +51,9 @@ pub struct Limits {
 pub fn devices() -> Result<Vec<Device>, Error> {
     // While one thread starts PoCL, it tells the others that it has no device.
     static TURN: Mutex<()> = Mutex::new(());
+    if clinic_os::LACK_OF_DEVICES.is_some() {
+        return Err(Error::NoLoader);
+    }
     let _turn = TURN.lock();
     let platforms = match get_platforms() {
         Err(ClError(DLOPEN_RUNTIME_LOAD_FAILED)) => return Err(Error::NoLoader),

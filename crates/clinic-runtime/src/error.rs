@@ -3,14 +3,20 @@
 use clinic_report::Report;
 use opencl3::error_codes::{CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, ClError};
 
+const LOADER_PACKAGE: &str = match (clinic_os::LACK_OF_DEVICES, cfg!(windows)) {
+    (Some(lack), _) => lack,
+    (None, true) => "it comes with your GPU's driver",
+    (None, false) => "on Debian and Ubuntu, install ocl-icd-libopencl1",
+};
+const CPU_DRIVER: &str =
+    if cfg!(windows) { "Intel's CPU runtime for OpenCL" } else { "pocl-opencl-icd" };
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    #[error(
-        "cannot load the OpenCL loader, libOpenCL.so.1; on Debian and Ubuntu, install ocl-icd-libopencl1"
-    )]
+    #[error("cannot load the OpenCL loader, {}; {LOADER_PACKAGE}", clinic_os::library::OPENCL)]
     NoLoader,
     #[error(
-        "no OpenCL driver offers a device; install your GPU's driver, or for the CPU install pocl-opencl-icd"
+        "no OpenCL driver offers a device; install your GPU's driver, or for the CPU install {CPU_DRIVER}"
     )]
     NoDevice,
     #[error("no device matches `{wanted}`; the devices are: {available}")]

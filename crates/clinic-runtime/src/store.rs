@@ -202,7 +202,7 @@ mod tests {
                 });
             }
         });
-        assert!(folders::is_private(&store.folder.metadata().unwrap()));
+        assert!(folders::is_private(&store.folder));
         assert_eq!(store.folder.read_dir().unwrap().count(), 1);
     }
 

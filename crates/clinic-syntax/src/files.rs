@@ -28,7 +28,7 @@ impl Files for Disk {
     }
 
     fn canonical(&self, path: &Path) -> PathBuf {
-        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+        dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
     }
 }
 

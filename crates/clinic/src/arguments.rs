@@ -29,6 +29,16 @@ pub(crate) enum Command {
     Build(Build),
     /// Run an unmodified program, repairing its OpenCL builds and explaining those that fail
     Run(Run),
+    /// On Windows, set up in a program's folder what `run` does, for a program that starts from an icon
+    Attach(crate::attach::Attach),
+    /// Undo `attach`
+    Detach {
+        /// The folder that was attached
+        folder: PathBuf,
+    },
+    /// Be the launcher of a process in an attached folder
+    #[command(name = clinic_protocol::attachment::COMMAND, hide = true)]
+    WatchAttached { process: u32 },
     /// Run a launch file: check its expected outputs, and save its results
     Launch(Launch),
     /// Run two versions of a launch: are the results the same, and which is faster?
@@ -223,6 +233,10 @@ pub(crate) enum Findings {
 
 pub(crate) fn parse() -> Command {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    // The shells of Windows leave `*.cl` to the program. `run` must pass its program's words on as they are.
+    if arguments.get(1).is_some_and(|it| ["check", "fix", "launch"].iter().any(|name| it == name)) {
+        arguments = wild::args_os().collect();
+    }
     if arguments
         .get(1)
         .is_some_and(|command| command == "check" || command == "fix" || command == "build")

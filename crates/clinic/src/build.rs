@@ -91,7 +91,7 @@ fn offline(
 }
 
 /// A compiler gets text, not a file, so it is told where the headers beside the file are: through a
-/// link, since drivers cannot take a path with a space.
+/// link, since Linux's drivers cannot take a path with a space. Those of Windows take it in quotes.
 fn build_in_place(
     source: &Source,
     options: &str,
@@ -100,10 +100,16 @@ fn build_in_place(
     let Some(folder) = source.path().parent().filter(|_| source.text().contains("include")) else {
         return build(options);
     };
+    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
+    if cfg!(windows) {
+        return build(&format!(
+            "-I {} {options}",
+            clinic_syntax::options::quote(&folder.to_string_lossy())
+        ));
+    }
     let scratch = folders::temporary_in(&std::env::temp_dir());
     let scratch = scratch.context("cannot make a temporary folder")?;
     let link = scratch.path().join("beside");
-    let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
     folders::link(folder, &link)?;
     let verdict = build(&format!("-I {} {options}", link.display()))?;
     Ok(Verdict {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::ensure;
-use clinic_doctor::machine::Survey;
+use clinic_doctor::machine::{self, Examination};
 use clinic_project::Input;
 use clinic_report::{Report, printable};
 use clinic_syntax::{Disk, Workspace};
@@ -45,12 +45,15 @@ fn read(path: &Path) -> anyhow::Result<Vec<Report>> {
 }
 
 fn examine(format: Format) -> anyhow::Result<Vec<Report>> {
-    let survey = Survey::take();
+    if let Some(lack) = clinic_os::LACK_OF_DEVICES {
+        anyhow::bail!("{lack}, nor does `clinic doctor LOG`");
+    }
+    let Examination { summary, findings } = machine::examine();
     if format == Format::Text {
         output::write(
             stdout(),
-            &survey.summary().iter().map(|line| printable(line) + "\n").collect::<String>(),
+            &summary.iter().map(|line| printable(line) + "\n").collect::<String>(),
         )?;
     }
-    Ok(survey.findings())
+    Ok(findings)
 }

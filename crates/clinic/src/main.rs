@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod arguments;
+mod attach;
 mod build;
 mod check;
 mod compare;
@@ -46,6 +47,10 @@ fn main() -> ExitCode {
     | Command::Compare(_)
     | Command::Tune(_) = command
     {
+        if let Some(lack) = clinic_os::LACK_OF_DEVICES {
+            output::remark(&format!("clinic: {lack}"));
+            return ExitCode::from(TROUBLE);
+        }
         clinic_runtime::restart_with_writable_cache();
     }
     let outcome = match command {
@@ -62,6 +67,9 @@ fn main() -> ExitCode {
         }
         Command::Build(arguments) => build::build(&arguments),
         Command::Run(arguments) => run::run(&arguments),
+        Command::Attach(arguments) => attach::attach(&arguments),
+        Command::Detach { folder } => attach::detach(&folder),
+        Command::WatchAttached { process } => attach::watch(process),
         Command::Launch(arguments) => launch::launch(&arguments),
         Command::Compare(arguments) => compare::compare(&arguments),
         Command::Tune(arguments) => tune::tune(&arguments),

@@ -24,7 +24,9 @@ pub(crate) fn reports(stream: impl Stream, format: Format, reports: &[Report]) -
         }
         Format::Text => report.text(is_coloured) + "\n\n",
     };
-    write(stream, &reports.iter().map(render).collect::<String>())
+    let text = String::from_iter(reports.iter().map(render));
+    // A console of Windows must be told to obey escape sequences.
+    if is_coloured { write(AutoStream::always(stream), &text) } else { write(stream, &text) }
 }
 
 pub(crate) fn findings(

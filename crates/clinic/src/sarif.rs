@@ -3,9 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use clinic_os::path::{to_bytes, with_slashes};
 use clinic_report::{Place, Report};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::{Value, json};
+use url::Url;
 
 use crate::explain;
 
@@ -79,6 +81,8 @@ fn uri(file: &str) -> String {
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
     let path = Path::new(file);
     let path = path.strip_prefix(".").unwrap_or(path);
-    let scheme = if path.is_absolute() { "file://" } else { "" };
-    format!("{scheme}{}", percent_encode(&clinic_os::path::to_bytes(path), ESCAPED))
+    match Url::from_file_path(path) {
+        Ok(absolute) => absolute.into(),
+        Err(()) => percent_encode(&to_bytes(&with_slashes(path)), ESCAPED).to_string(),
+    }
 }

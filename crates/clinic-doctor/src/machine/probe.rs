@@ -20,6 +20,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 pub(super) enum LibraryKind {
     Loader,
     Driver,
+    Layer,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +70,12 @@ pub(super) fn ask(kind: LibraryKind, library: &str) -> Probed {
     })
 }
 
+pub(super) fn names(devices: &[Seen]) -> String {
+    let mut names: Vec<_> = devices.iter().map(|device| device.name.as_str()).collect();
+    names.sort_unstable();
+    if names.is_empty() { "no device".to_owned() } else { names.join(", ") }
+}
+
 /// The worker's side.
 pub fn serve(parent: &Parent) -> io::Result<()> {
     while let Some((kind, library)) = parent.request::<(LibraryKind, String)>()? {
@@ -84,17 +91,22 @@ fn load(kind: LibraryKind, name: &str) -> Probed {
     let noun = match kind {
         LibraryKind::Loader => "loader",
         LibraryKind::Driver => "driver",
+        LibraryKind::Layer => "layer",
     };
     let foreign = || Failure::Unloadable(format!("{name} is a library, but no OpenCL {noun}"));
     // SAFETY: any OpenCL program on this machine would load the library, and this process is spare.
     let library = unsafe { Library::open(name.as_ref()) }.map_err(Failure::Unloadable)?;
+    if let LibraryKind::Layer = kind {
+        let loaded = Loaded { path: name.into(), has_platform: false, devices: Vec::new() };
+        return library.exports(c"clGetLayerInfo").then_some(loaded).ok_or_else(foreign);
+    }
     // SAFETY: loaders and drivers both export this function, with this type.
     let get_address = unsafe { library.function::<GetAddress>(c"clGetExtensionFunctionAddress") }
         .ok_or_else(foreign)?;
     let path = library::file_at(get_address as usize).unwrap_or_else(|| name.into());
     let mut loaded = Loaded { path, has_platform: false, devices: Vec::new() };
     match kind {
-        LibraryKind::Loader => loaded.devices = devices(),
+        LibraryKind::Loader | LibraryKind::Layer => loaded.devices = devices(),
         // SAFETY: these are the steps that cl_khr_icd prescribes for a loader.
         LibraryKind::Driver => unsafe {
             let address = get_address(GET_PLATFORMS.as_ptr());

@@ -5,7 +5,7 @@
 //! sixteen folders. Each is bounded on its own, so a write lists only one, and there drops the entries
 //! that were used longest ago. They hold applications' sources, so only their owner can read them.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -116,9 +116,7 @@ impl Store {
 
 fn read(key: &Key, path: &Path) -> Option<Vec<u8>> {
     // An entry becomes code that runs, so one that another user could have written does not count.
-    path.symlink_metadata().ok().filter(|it| it.is_file() && folders::is_private(it))?;
-    let (mut file, mut entry) = (File::open(path).ok()?, Vec::new());
-    file.metadata().ok().filter(folders::is_private)?;
+    let (mut file, mut entry) = (folders::open_private(path)?, Vec::new());
     file.read_to_end(&mut entry).ok()?;
     let value = entry.split_off(entry.iter().position(|&byte| byte == b'\n')? + 1);
     (entry == key.checksum(&value).as_bytes()).then(|| {
@@ -165,7 +163,7 @@ mod tests {
         assert_eq!((store.get(&key), store.get(&other)), (Some(b"a\nvalue".to_vec()), None));
         let path = key.path_in(&store.roots[0]);
         let made = path.ancestors().take_while(|&it| it != place.path());
-        assert_eq!(made.filter(|it| folders::is_private(&it.metadata().unwrap())).count(), 4);
+        assert_eq!(made.filter(|it| folders::is_private(it.path())).count(), 4);
 
         let entry = fs::read(&path).unwrap();
         store.write(&other.path_in(&store.roots[0]), &entry).unwrap();
@@ -180,7 +178,7 @@ mod tests {
             for (age, key) in (1..).zip(&keys[..3]) {
                 store.put(key, &[7; 1000]);
                 let written = SystemTime::UNIX_EPOCH + Duration::from_secs(age);
-                File::open(key.path_in(&store.roots[0])).unwrap().set_modified(written).unwrap();
+                fs::File::open(key.path_in(&store.roots[0])).unwrap().set_modified(written).unwrap();
             }
             store.get(&keys[0]).unwrap();
             store.put(&keys[3], &[7; 1000]);

@@ -9,7 +9,7 @@ use opencl_sys::{
     cl_uint,
 };
 
-use super::{ENTRIES, announce, copy_table, drivers, restore_library_lists, tables};
+use super::{ENTRIES, announce, copy_table, drivers, is_first_copy, restore_library_lists, tables};
 use crate::convert::AnswerBuffer;
 use crate::route;
 
@@ -43,7 +43,7 @@ unsafe extern "C" fn clInitLayer(
         return CL_INVALID_VALUE;
     }
     let table = guarded(|| {
-        restore_library_lists();
+        is_first_copy().then(restore_library_lists)?;
         // SAFETY: the loader's table has as many entries as it says.
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
         announce();

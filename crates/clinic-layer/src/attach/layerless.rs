@@ -14,12 +14,14 @@ use clinic_loaders::Loader;
 use opencl_sys::{CL_INVALID_PLATFORM, CL_PLATFORM_NOT_FOUND_KHR, cl_int, cl_platform_id, cl_uint};
 
 use super::tables::{self, GET_PLATFORMS};
-use super::{drivers, restore_library_lists};
+use super::{drivers, is_first_copy, restore_library_lists};
 use crate::LAYER;
 use crate::convert::string;
 
-#[unsafe(no_mangle)]
-unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
+/// On Windows the forwarder has the export of this name.
+#[cfg_attr(not(windows), unsafe(no_mangle))]
+#[cfg_attr(windows, expect(non_snake_case))]
+pub(super) unsafe extern "C" fn clGetExtensionFunctionAddress(name: *const c_char) -> *mut c_void {
     // SAFETY: the loader passes a C string.
     match unsafe { string(name) } {
         Some(name) if name == GET_PLATFORMS => get_platforms as *mut c_void,
@@ -45,6 +47,9 @@ unsafe extern "C" fn get_platforms(
     count: *mut cl_uint,
 ) -> cl_int {
     guarded(|| {
+        if !is_first_copy() {
+            return;
+        }
         restore_library_lists();
         let loader = drivers::calling_loader();
         let drivers = drivers::open(&loader);

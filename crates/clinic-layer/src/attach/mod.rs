@@ -1,19 +1,37 @@
-//! The two ways in: as a layer, and for loaders without layers, by way of the drivers' tables.
+//! The ways in: as a layer; for loaders without layers, by way of the drivers' tables; and on Windows
+//! in the loader's place.
 
 mod drivers;
+#[cfg(windows)]
+mod forwarder;
 mod layer;
 mod layerless;
 mod tables;
 
 use std::ffi::c_void;
+use std::sync::LazyLock;
 
-use clinic_protocol::Event;
+use clinic_protocol::{Event, Settings};
 use opencl_sys::cl_icd::cl_icd_dispatch;
 
 use crate::LAYER;
 
 /// The entries of a table that has all the functions which the bindings know.
 const ENTRIES: usize = size_of::<cl_icd_dispatch>() / size_of::<*const c_void>();
+
+/// Those of the `clinic run` that started the program, or else those of its attached folder.
+pub(crate) fn settings() -> Settings {
+    let settings = Settings::from_environment();
+    #[cfg(windows)]
+    let settings = settings.or_else(forwarder::settings);
+    settings.unwrap_or_default()
+}
+
+/// Under `clinic run`, a program in an attached folder loads two copies of this library. One must act.
+fn is_first_copy() -> bool {
+    static IS_FIRST: LazyLock<bool> = LazyLock::new(|| clinic_os::process::claim("clinic-layer"));
+    *IS_FIRST
+}
 
 fn announce() {
     LAYER.has_announced_itself.call_once(|| LAYER.host.launcher().send(&Event::Attached));

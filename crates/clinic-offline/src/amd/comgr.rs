@@ -8,7 +8,10 @@ use std::ptr::null_mut;
 use anyhow::ensure;
 use clinic_os::library::{Library, file_at};
 
-const FILE_NAMES: [&str; 3] = ["libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"];
+const FILE_NAMES: [&str; 3] = match cfg!(windows) {
+    true => ["amd_comgr_3.dll", "amd_comgr_2.dll", "amd_comgr.dll"],
+    false => ["libamd_comgr.so.3", "libamd_comgr.so.2", "libamd_comgr.so"],
+};
 
 // The kinds of data.
 const SOURCE: c_int = 1;

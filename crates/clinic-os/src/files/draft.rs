@@ -1,13 +1,13 @@
 //! Atomic replacement: a file is written beside its destination, and then renamed.
 
-use std::fs::{self, Permissions};
+use std::fs;
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::folder_of;
+use super::{Access, folder_of};
+use crate::sys;
 
 /// A whole file that has yet to get its name. It is removed if it is dropped. It is closed, so there
 /// can be more drafts than a process may have open files.
@@ -19,33 +19,36 @@ pub struct Draft {
 impl Draft {
     /// For its owner alone. It is not flushed to the disk, which suits what can be made again.
     pub fn private(destination: &Path, bytes: &[u8]) -> io::Result<Self> {
-        Ok(Self::close(write_beside(destination, bytes, 0o600)?, destination))
+        Ok(Self::close(write_beside(destination, bytes, Access::Private)?, destination))
     }
 
     /// With the permissions of any new file, and flushed.
     pub fn ordinary(destination: &Path, bytes: &[u8]) -> io::Result<Self> {
-        let file = write_beside(destination, bytes, 0o666)?;
+        let file = write_beside(destination, bytes, Access::Ordinary)?;
         file.as_file().sync_data()?;
         Ok(Self::close(file, destination))
     }
 
     /// With the owner and permissions of the file that it will replace, and flushed.
     pub fn revision(destination: &Path, bytes: &[u8]) -> io::Result<Self> {
-        let (old, file) = (destination.metadata()?, write_beside(destination, bytes, 0o600)?);
-        // Only root can give a file away, and only root needs to.
-        _ = fchown(&file, Some(old.uid()), Some(old.gid()));
-        file.as_file().set_permissions(old.permissions())?;
+        let file = write_beside(destination, bytes, Access::Private)?;
+        sys::files::copy_access(destination, &file)?;
         file.as_file().sync_all()?;
         Ok(Self::close(file, destination))
     }
 
-    fn close(file: NamedTempFile, destination: &Path) -> Self {
+    /// Waits until it is on the disk.
+    pub fn flushed(self) -> io::Result<Self> {
+        fs::File::options().write(true).open(&self.written)?.sync_data().map(|()| self)
+    }
+
+    pub(super) fn close(file: NamedTempFile, destination: &Path) -> Self {
         Self { written: file.into_temp_path(), destination: destination.to_owned() }
     }
 
     /// Takes the place of whatever has the destination's name, even of a link.
     pub fn replace(self) -> io::Result<()> {
-        Ok(self.written.persist(self.destination)?)
+        sys::files::replace(self.written, &self.destination)
     }
 
     /// Fails with [`io::ErrorKind::AlreadyExists`] if the destination's name is taken.
@@ -59,35 +62,49 @@ impl Draft {
     }
 }
 
-fn write_beside(destination: &Path, bytes: &[u8], mode: u32) -> io::Result<NamedTempFile> {
-    let mut file = (tempfile::Builder::new().prefix(".clinic-"))
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(folder_of(destination))?;
+fn write_beside(destination: &Path, bytes: &[u8], access: Access) -> io::Result<NamedTempFile> {
+    let mut file = beside(destination, |name| sys::files::create(name, access))?;
     file.write_all(bytes)?;
     Ok(file)
+}
+
+/// `create` must fail if its name is taken.
+pub(super) fn beside(
+    destination: &Path,
+    create: impl FnMut(&Path) -> io::Result<fs::File>,
+) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".clinic-").make_in(folder_of(destination), create)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::folders::is_private;
 
     #[test]
     fn a_draft_appears_whole_or_leaves_nothing() {
         let place = tempfile::tempdir().unwrap();
         let path = place.path().join("a");
-        let state =
-            || (fs::read_to_string(&path).unwrap(), path.metadata().unwrap().mode() & 0o777);
+        let state = || (fs::read_to_string(&path).unwrap(), is_private(&path));
         Draft::private(&path, b"first").unwrap().create().unwrap();
         let taken = Draft::private(&path, b"second").unwrap().create().unwrap_err();
         drop(Draft::ordinary(&path, b"dropped").unwrap());
-        assert_eq!(
-            (taken.kind(), state()),
-            (io::ErrorKind::AlreadyExists, ("first".into(), 0o600))
-        );
+        assert_eq!((taken.kind(), state()), (io::ErrorKind::AlreadyExists, ("first".into(), true)));
 
-        fs::set_permissions(&path, Permissions::from_mode(0o751)).unwrap();
+        let _reader = fs::File::open(&path).unwrap();
         Draft::revision(&path, b"third").unwrap().replace().unwrap();
-        assert_eq!(state(), ("third".into(), 0o751));
+        assert_eq!(state(), ("third".into(), true));
         assert_eq!(fs::read_dir(&place).unwrap().count(), 1);
+    }
+
+    #[cfg(unix)]
+    #[test]
+    fn a_revision_keeps_the_mode() {
+        use std::os::unix::fs::PermissionsExt;
+
+        let file = NamedTempFile::new().unwrap();
+        fs::set_permissions(&file, PermissionsExt::from_mode(0o751)).unwrap();
+        Draft::revision(file.path(), b"new").unwrap().replace().unwrap();
+        assert_eq!(file.path().metadata().unwrap().permissions().mode() & 0o777, 0o751);
     }
 }

@@ -1,9 +1,10 @@
 //! Whether two paths name one file, even if it does not exist yet.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
+
+use crate::sys::files as sys;
 
 /// As many links as Linux follows in one path.
 const MOST_LINKS: u32 = 40;
@@ -14,23 +15,20 @@ pub struct Identity(Key);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Key {
-    Existing { device: u64, inode: u64 },
+    /// The numbers of its file system, and of the file in that.
+    Existing([u64; 2]),
     Future(PathBuf),
 }
 
 impl Identity {
     pub fn of(path: &Path) -> Self {
         let path = resolve(path);
-        path.metadata().map_or(Self(Key::Future(path)), |found| Self::existing(&found))
+        Self(sys::numbers(&path).map_or_else(|_| Key::Future(sys::folded(path)), Key::Existing))
     }
 
     /// Of a file whose path may be unknown, such as standard input.
     pub fn of_open(file: &File) -> io::Result<Self> {
-        file.metadata().map(|found| Self::existing(&found))
-    }
-
-    fn existing(found: &Metadata) -> Self {
-        Self(Key::Existing { device: found.dev(), inode: found.ino() })
+        sys::numbers_of_open(file).map(Key::Existing).map(Self)
     }
 }
 
@@ -62,7 +60,7 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::os::unix::fs::symlink;
 

@@ -2,13 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, linkat};
-
-use super::{folder_of, is_stream, resolve, stream};
+use super::{Access, Draft, draft, folder_of, is_stream, resolve};
+use crate::sys::files as sys;
 
 /// The endings of kernels, headers, host programs, launch files and settings.
 const SOURCES: &[&str] = &[
@@ -62,6 +59,7 @@ pub struct Output {
     pub file: File,
     /// None for a stream.
     destination: Option<PathBuf>,
+    access: Access,
 }
 
 impl Output {
@@ -70,9 +68,10 @@ impl Output {
         let destination = (!is_stream(path)).then(|| resolve(path));
         let file = match &destination {
             Some(path) => tempfile::tempfile_in(folder_of(path))?,
-            None => stream::open_for_writing(path)?,
+            None if path == "-" || path == "/dev/stdout" => sys::standard_output()?,
+            None => File::options().append(true).open(path)?,
         };
-        Ok(Self { file, destination })
+        Ok(Self { file, destination, access: Access::Ordinary })
     }
 
     /// Whether keeping it would take the place of a file that holds something.
@@ -81,9 +80,8 @@ impl Output {
     }
 
     /// Lets only its owner read a new file.
-    pub fn make_private(&self) -> io::Result<()> {
-        let restrict = |_| self.file.set_permissions(PermissionsExt::from_mode(0o600));
-        self.destination.as_ref().map_or(Ok(()), restrict)
+    pub fn make_private(&mut self) {
+        self.access = Access::Private;
     }
 
     /// Writes all of it, and keeps it.
@@ -95,20 +93,20 @@ impl Output {
     /// A file that is replaced keeps its permissions, and a link to it stays a link.
     pub fn keep(mut self) -> io::Result<()> {
         let Some(path) = self.destination else { return Ok(()) };
-        if let Ok(old) = path.metadata() {
-            _ = self.file.set_permissions(old.permissions());
-        }
-        let unnamed = format!("/proc/self/fd/{}", self.file.as_raw_fd());
-        let draft = tempfile::Builder::new().make_in(folder_of(&path), |name| {
-            // Some file systems cannot give a file its first name.
-            linkat(CWD, &unnamed, CWD, name, AtFlags::SYMLINK_FOLLOW).or_else(|_| {
-                let mut copy = File::create_new(name)?;
-                _ = self.file.metadata().and_then(|it| copy.set_permissions(it.permissions()));
+        let is_new = !path.exists();
+        let access = if is_new { self.access } else { Access::Private };
+        let written = draft::beside(&path, |name| {
+            // Windows, and some file systems, cannot give a file its first name.
+            sys::give_name(&self.file, name, access).or_else(|_| {
+                let mut copy = sys::create(name, access)?;
                 let copied = self.file.rewind().and_then(|()| io::copy(&mut self.file, &mut copy));
-                copied.map(drop).inspect_err(|_| _ = std::fs::remove_file(name))
+                copied.map(|_| copy).inspect_err(|_| _ = std::fs::remove_file(name))
             })
         })?;
-        Ok(draft.persist(path)?)
+        if !is_new {
+            _ = sys::copy_access(&path, &written);
+        }
+        Draft::close(written, &path).replace()
     }
 }
 
@@ -122,10 +120,10 @@ impl Write for Output {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, unix))]
 mod tests {
     use std::fs;
-    use std::os::unix::fs::symlink;
+    use std::os::unix::fs::{PermissionsExt, symlink};
 
     use super::*;
 

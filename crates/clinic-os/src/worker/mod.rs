@@ -9,20 +9,18 @@ mod parent;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
-use std::os::fd::AsRawFd;
-use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::parent::Parent;
-use crate::process::{Exit, Forwarding};
+use crate::channel::Channel;
+use crate::process::Exit;
+use crate::sys;
+use crate::sys::process::{Forwarding, Group};
 
 /// Tells a worker which of its descriptors leads to its parent.
 const VARIABLE: &str = "CLINIC_WORKER";
@@ -70,12 +68,16 @@ pub enum Loss {
 /// The parent's handle. Dropping it kills the worker.
 pub struct Worker {
     child: Child,
-    socket: UnixStream,
+    channel: Channel,
     /// A background worker's standard error, unless no temporary file can be made.
     log: Option<File>,
-    /// Only a foreground worker has it.
-    forwarding: Option<Forwarding>,
-    is_alive: bool,
+    /// None once the worker has ended.
+    control: Option<Control>,
+}
+
+enum Control {
+    Foreground { _forwarding: Forwarding },
+    Background(Group),
 }
 
 impl Worker {
@@ -90,29 +92,30 @@ impl Worker {
         // Or a worker that another thread starts would inherit this one's end too.
         static STARTING: Mutex<()> = Mutex::new(());
         let _alone = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
-        let (socket, workers_end) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(TICK))?;
-        fcntl_setfd(&workers_end, FdFlags::empty())?;
-        command.env(VARIABLE, workers_end.as_raw_fd().to_string());
-        let (child, log, forwarding) = match mode {
+        let (own, _workers_end, number) = sys::channel::pair()?;
+        let channel = Channel(own);
+        channel.set_read_timeout(Some(TICK))?;
+        command.env(VARIABLE, number.to_string());
+        let (child, log, control) = match mode {
             Mode::Foreground => {
-                let (child, forwarding) = Forwarding::spawn(&mut command)?;
-                (child, None, Some(forwarding))
+                let (child, _forwarding) = Forwarding::spawn(&mut command)?;
+                (child, None, Control::Foreground { _forwarding })
             }
             Mode::Background => {
                 let log = tempfile::tempfile().ok();
                 let errors = log.as_ref().map(File::try_clone).transpose()?;
                 command.stdin(Stdio::null()).stdout(Stdio::null());
-                command.stderr(errors.map_or_else(Stdio::null, Stdio::from)).process_group(0);
-                (command.spawn()?, log, None)
+                command.stderr(errors.map_or_else(Stdio::null, Stdio::from));
+                let (child, group) = Group::spawn(&mut command)?;
+                (child, log, Control::Background(group))
             }
         };
-        Ok(Self { child, socket, log, forwarding, is_alive: true })
+        Ok(Self { child, channel, log, control: Some(control) })
     }
 
     /// False after a loss, or after [`Self::kill`].
     pub fn is_alive(&self) -> bool {
-        self.is_alive
+        self.control.is_some()
     }
 
     pub fn ask<Reply: DeserializeOwned>(
@@ -120,7 +123,7 @@ impl Worker {
         request: &impl Serialize,
         deadline: Deadline,
     ) -> Result<Reply, Loss> {
-        let reply = message::send(&self.socket, request)
+        let reply = message::send(&self.channel, request)
             .and_then(|()| message::receive_bytes(Wait::new(self, deadline)))
             .and_then(|bytes| message::decode(&bytes))
             .map_err(|error| self.give_up(error))?;
@@ -139,20 +142,19 @@ impl Worker {
     /// Says that there are no more requests, and waits for the worker to end in its own way.
     pub fn finish(mut self) -> io::Result<Exit> {
         // This fails if the worker has ended already.
-        _ = message::send_bytes(&self.socket, message::END);
+        _ = message::send_bytes(&self.channel, message::END);
         let status = self.child.wait()?;
-        self.is_alive = false;
+        self.control = None;
         Ok(status.into())
     }
 
     pub fn kill(&mut self) {
-        if std::mem::take(&mut self.is_alive) {
-            match self.forwarding.take() {
-                Some(_) => _ = self.child.kill(),
-                None => _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL),
-            }
-            _ = self.child.wait();
+        match self.control.take() {
+            Some(Control::Foreground { .. }) => _ = self.child.kill(),
+            Some(Control::Background(group)) => group.kill(),
+            None => return,
         }
+        _ = self.child.wait();
     }
 
     fn give_up(&mut self, error: io::Error) -> Loss {
@@ -199,7 +201,7 @@ impl Read for Wait<'_> {
         // A process that the worker has forked may keep the connection open after the worker's end.
         let mut has_ended = false;
         while self.ticks_left > 0 && !(self.is_cancelled)() {
-            match self.worker.socket.read(buffer) {
+            match (&self.worker.channel).read(buffer) {
                 Err(error) if error.kind() == ErrorKind::WouldBlock => self.ticks_left -= 1,
                 read => return read,
             }

@@ -1,45 +1,40 @@
 //! The worker's own side of the connection.
 
 use std::io;
-use std::os::fd::{BorrowedFd, RawFd};
-use std::os::unix::net::UnixStream;
+use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver};
 
-use rustix::io::{FdFlags, fcntl_setfd};
-use rustix::process::{Signal, getpgrp, getpid, kill_current_process_group, kill_process};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{VARIABLE, message};
-use crate::process::forbid_core_dump;
+use crate::channel::Channel;
+use crate::sys;
+use crate::sys::process::{Group, forbid_core_dump};
 
 /// The process that started this one with [`Worker::start`](super::Worker::start).
 pub struct Parent {
-    socket: UnixStream,
+    channel: Arc<Channel>,
     requests: Receiver<Vec<u8>>,
 }
 
 impl Parent {
     /// From now on this process ends with its parent.
     pub fn connect() -> io::Result<Self> {
-        let socket = inherited_socket()?;
-        // Only a background worker leads a process group. Its crashes are expected.
-        let is_background = getpgrp() == getpid();
-        if is_background {
+        let channel = Arc::new(inherited_channel()?);
+        // Only a background worker leads a group. Its crashes are expected.
+        if Group::is_led_by_this_process() {
             forbid_core_dump();
         }
-        let ((sender, requests), watched) = (mpsc::channel(), socket.try_clone()?);
+        let ((sender, requests), watched) = (mpsc::channel(), channel.clone());
         std::thread::spawn(move || {
-            while let Ok(request) = message::receive_bytes(&watched) {
+            while let Ok(request) = message::receive_bytes(&*watched) {
                 _ = sender.send(request);
             }
             // An orderly exit would wait for a driver that hangs.
-            _ = match is_background {
-                true => kill_current_process_group(Signal::KILL),
-                false => kill_process(getpid(), Signal::KILL),
-            };
+            Group::kill_own();
         });
-        Ok(Self { socket, requests })
+        Ok(Self { channel, requests })
     }
 
     /// Waits for the next request. There is none after [`Worker::finish`](super::Worker::finish).
@@ -49,22 +44,19 @@ impl Parent {
     }
 
     pub fn reply(&self, reply: &impl Serialize) -> io::Result<()> {
-        message::send(&self.socket, reply)
+        message::send(&*self.channel, reply)
     }
 
     /// For what is too large to go into a reply.
     pub fn send_bytes(&self, bytes: &[u8]) -> io::Result<()> {
-        message::send_bytes(&self.socket, bytes)
+        message::send_bytes(&*self.channel, bytes)
     }
 }
 
-fn inherited_socket() -> io::Result<UnixStream> {
-    let number = std::env::var(VARIABLE).ok().and_then(|number| number.parse::<RawFd>().ok());
-    let number = number.filter(|&number| number >= 0);
+fn inherited_channel() -> io::Result<Channel> {
+    let number = std::env::var(VARIABLE).ok().and_then(|number| number.parse().ok());
     let number =
         number.ok_or_else(|| io::Error::other("this process has no parent to work for"))?;
-    // SAFETY: the parent left this descriptor open for the worker, and nothing here closes it.
-    let inherited = unsafe { BorrowedFd::borrow_raw(number) };
-    fcntl_setfd(inherited, FdFlags::CLOEXEC)?;
-    Ok(inherited.try_clone_to_owned()?.into())
+    // SAFETY: the parent left this end open for the worker, and nothing here closes it.
+    unsafe { sys::channel::inherited(number) }.map(Channel)
 }

@@ -240,7 +240,7 @@ impl<'a> Tuner<'a> {
         let path = self.reference.rig.file.path();
         Some(Tuned {
             subject: self.subject(),
-            launch: path.canonicalize().as_deref().unwrap_or(path).display().to_string(),
+            launch: dunce::canonicalize(path).as_deref().unwrap_or(path).display().to_string(),
             seconds: winner.map_or(untuned_seconds, |winner| winner.timing.seconds),
             untuned_seconds,
             values: values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),

@@ -94,7 +94,8 @@ fn diff(Change { saved, edited, .. }: &Change) -> Vec<u8> {
     let text = |source: &Source| {
         format!("{}{}", if source.encoding().has_mark() { "\u{feff}" } else { "" }, source.text())
     };
-    let (path, before, after) = (edited.path().to_string_lossy(), text(saved), text(edited));
+    let path = clinic_os::path::with_slashes(edited.path());
+    let (path, before, after) = (path.to_string_lossy(), text(saved), text(edited));
     let diff =
         TextDiff::from_lines(&before, &after).unified_diff().header(&path, &path).to_string();
     saved.encoding().for_driver(&diff).into_owned()

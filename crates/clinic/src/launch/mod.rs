@@ -27,7 +27,7 @@ pub(crate) use self::serve::serve;
 use self::serve::{Outcome, Request};
 use crate::arguments::Format;
 use crate::output::{self, counted};
-use crate::run::{self, Run, Watch};
+use crate::run::{self, Watch, WatchOptions};
 use crate::{FOUND, TROUBLE};
 
 pub(crate) const ROLE: &str = "launch";
@@ -35,8 +35,8 @@ pub(crate) const ROLE: &str = "launch";
 pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
     let paths = files(arguments)?;
     let sanitizing = (arguments.sanitize.is_on())
-        .then(|| Run::sanitizing(arguments.sanitize.clone(), arguments.format));
-    let watch = sanitizing.as_ref().map(Watch::start).transpose()?;
+        .then(|| WatchOptions::sanitizing(arguments.sanitize.clone(), arguments.format));
+    let watch = sanitizing.as_ref().map(|options| Watch::start(options, &[])).transpose()?;
     let exit = supervise(arguments, &paths, watch.as_ref())?;
     let verdict = watch.map_or(Ok(ExitCode::SUCCESS), Watch::close)?;
     Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })

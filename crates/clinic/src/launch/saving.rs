@@ -15,9 +15,11 @@ pub(super) fn destinations(
     plan: &Plan,
     folder: Option<&Path>,
 ) -> Result<Vec<Vec<PathBuf>>, String> {
+    let is_unfit =
+        |it: char| std::path::is_separator(it) || cfg!(windows) && r#"<>:"|?*"#.contains(it);
     let mut owners = HashMap::new();
     let of_memory = |memory: &Memory| {
-        let name = format!("{}.npy", memory.name.replace('/', "_"));
+        let name = format!("{}.npy", memory.name.replace(is_unfit, "_"));
         let in_folder = folder.filter(|_| memory.is_output).map(|folder| folder.join(name));
         if let Some(to) = &in_folder {
             let rival = owners.insert(Identity::of(to), memory.name.clone());

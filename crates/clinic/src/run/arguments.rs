@@ -15,6 +15,15 @@ use crate::arguments::Format;
 
 #[derive(Args)]
 pub(crate) struct Run {
+    #[command(flatten)]
+    pub(crate) options: WatchOptions,
+    /// The program and its arguments
+    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
+    pub(crate) command: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub(crate) struct WatchOptions {
     /// Show the program this device alone, whatever type it asks for: a number from `clinic devices`, or part of a name
     #[arg(long, value_name = "SEL")]
     pub(crate) device: Option<String>,
@@ -32,19 +41,16 @@ pub(crate) struct Run {
     pub(super) profiling: Profiling,
     #[command(flatten)]
     pub(super) capturing: Capturing,
-    /// The form of the reports on standard error
+    /// The form of the reports
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
-    /// The program and its arguments
-    #[arg(required = true, trailing_var_arg = true, value_name = "PROGRAM")]
-    pub(crate) command: Vec<OsString>,
 }
 
-impl Run {
-    /// With nothing but the sanitizer, and no program of its own.
+impl WatchOptions {
+    /// With nothing but the sanitizer.
     pub(crate) fn sanitizing(sanitize: Sanitize, format: Format) -> Self {
-        let (device, calls, emulate, checking, profiling, capturing, command) = Default::default();
-        Self { device, calls, emulate, checking, sanitize, profiling, capturing, format, command }
+        let (device, calls, emulate, checking, profiling, capturing) = Default::default();
+        Self { device, calls, emulate, checking, sanitize, profiling, capturing, format }
     }
 
     pub(super) fn emulation(&self) -> anyhow::Result<Emulation> {

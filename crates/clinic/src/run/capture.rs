@@ -43,7 +43,7 @@ impl Capturing {
         let ready = || {
             clinic_os::folders::make_missing_private(folder)?;
             tempfile::tempfile_in(folder)?;
-            anyhow::Ok((next_number(folder)?, folder.canonicalize()?))
+            anyhow::Ok((next_number(folder)?, dunce::canonicalize(folder)?))
         };
         let (number, folder) =
             ready().with_context(|| format!("cannot capture into {}", folder.display()))?;

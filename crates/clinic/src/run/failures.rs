@@ -15,7 +15,7 @@ use clinic_protocol::{Failure, Gravity, LoggedCall};
 use clinic_report::{Report, Severity, printable};
 use serde_json::json;
 
-use super::Run;
+use super::WatchOptions;
 use super::callers::Callers;
 use crate::arguments::Format;
 use crate::output::{self, counted};
@@ -56,7 +56,7 @@ struct Held {
 }
 
 impl Failures {
-    pub(super) fn new(arguments: &Run) -> Self {
+    pub(super) fn new(arguments: &WatchOptions) -> Self {
         Self {
             format: arguments.format,
             logs_calls: arguments.calls,

@@ -3,20 +3,20 @@
 use std::borrow::Cow;
 use std::io;
 
-pub(super) struct Library {
+pub(crate) struct Library {
     /// Tells it from other builds of the layer. It is known without reading the library's megabytes.
-    pub(super) fingerprint: u64,
+    pub(crate) fingerprint: u64,
     #[cfg(not(embeds_layer))]
     path: std::path::PathBuf,
 }
 
 #[cfg(embeds_layer)]
 impl Library {
-    pub(super) fn find() -> anyhow::Result<Self> {
+    pub(crate) fn find() -> anyhow::Result<Self> {
         Ok(Self { fingerprint: env!("CLINIC_LAYER_FINGERPRINT").parse()? })
     }
 
-    pub(super) fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
+    pub(crate) fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
         Ok(Cow::Borrowed(include_bytes!(env!("CLINIC_LAYER"))))
     }
 }
@@ -25,20 +25,21 @@ impl Library {
 impl Library {
     /// The layer is a dependency of this package, so Cargo has built it whenever it has built this
     /// program. That one lies in `deps`, which comes first since Cargo may leave an older one above it.
-    pub(super) fn find() -> anyhow::Result<Self> {
+    pub(crate) fn find() -> anyhow::Result<Self> {
+        use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
         use std::hash::{DefaultHasher, Hash, Hasher};
 
         use anyhow::Context;
 
-        const NAME: &str = "libclinic_layer.so";
+        let name = &format!("{DLL_PREFIX}clinic_layer{DLL_SUFFIX}");
         let program = std::env::current_exe().context("cannot find this program's own file")?;
         let (built, beside) =
-            (program.with_file_name("deps").join(NAME), program.with_file_name(NAME));
+            (program.with_file_name("deps").join(name), program.with_file_name(name));
         let path = if built.exists() { built } else { beside };
         let found = std::fs::File::open(&path).and_then(|file| file.metadata());
         let found = found.with_context(|| {
             format!(
-                "a development build needs its layer at {}; copy target/debug/deps/{NAME} there, or \
+                "a development build needs its layer at {}; copy target/debug/deps/{name} there, or \
                  build with `--release` or `--features embed-layer`",
                 path.display()
             )
@@ -48,7 +49,7 @@ impl Library {
         Ok(Self { fingerprint: hasher.finish(), path })
     }
 
-    pub(super) fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
+    pub(crate) fn bytes(&self) -> io::Result<Cow<'static, [u8]>> {
         std::fs::read(&self.path).map(Cow::Owned)
     }
 }

@@ -17,7 +17,10 @@ pub(super) fn variables(
 ) -> Vec<(String, OsString)> {
     let environment = Environment::current();
     let lists = Loader::LISTS.map(|list| (list, with_first(layer, list, &environment)));
-    let registration = registration(layer, run_folder, command, &environment).unwrap_or_default();
+    // The loaders of Windows read no folder of drivers.
+    let registration =
+        (!cfg!(windows)).then(|| registration(layer, run_folder, command, &environment));
+    let registration = registration.flatten().unwrap_or_default();
     lists.into_iter().chain(registration).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 

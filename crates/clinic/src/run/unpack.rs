@@ -1,7 +1,6 @@
 //! Writes the layer to where a loader can load it.
 
 use std::env::{self, consts::DLL_SUFFIX};
-use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, UNIX_EPOCH};
@@ -32,23 +31,27 @@ pub(super) fn layer(temporary: &Path) -> anyhow::Result<PathBuf> {
         .map_or_else(|| write_to(temporary), Ok)
         .with_context(|| {
             format!(
-                "cannot unpack the layer in {}; set XDG_CACHE_HOME to a folder of your own",
-                temporary.display()
+                "cannot unpack the layer in {}; set {} to a folder of your own",
+                temporary.display(),
+                folders::CACHE_VARIABLE
             )
         })
 }
 
 fn write(layer: &Library, folder: &Path) -> io::Result<PathBuf> {
     library::check_folder(folder)?;
+    let folder = &library::for_loaders(folder);
     // Loaders read the path from a list.
     env::join_paths([folder]).map_err(io::Error::other)?;
     let path = folder.join(format!("{PREFIX}{:016x}{DLL_SUFFIX}", layer.fingerprint));
     if !is_intact(&path) {
         // Renamed into place, so that a run beside this one never loads half a file.
-        Draft::private(&path, &layer.bytes()?)?.replace()?;
-        let file = File::open(&path)?;
+        let replaced = Draft::private(&path, &layer.bytes()?)?.flushed()?.replace();
+        // Windows keeps a library that such a run has loaded.
+        replaced.or_else(|error| if is_intact(&path) { Ok(()) } else { Err(error) })?;
+        let file = folders::open_private(&path);
         // If this fails, the next run writes the file again.
-        _ = file.sync_data().and_then(|()| file.set_modified(UNIX_EPOCH + STAMP));
+        _ = file.map(|file| file.set_modified(UNIX_EPOCH + STAMP));
     }
     Ok(path)
 }
@@ -57,6 +60,6 @@ fn write(layer: &Library, folder: &Path) -> io::Result<PathBuf> {
 fn is_intact(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| {
         let is_stamped = found.modified().is_ok_and(|time| time == UNIX_EPOCH + STAMP);
-        found.is_file() && folders::is_private(&found) && is_stamped
+        found.is_file() && is_stamped && folders::is_private(path)
     })
 }

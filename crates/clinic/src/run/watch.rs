@@ -1,14 +1,16 @@
 //! The launcher's side of the layer: tells processes to load it, and hears what it reports.
 
 use std::collections::HashMap;
+use std::ffi::OsString;
 use std::io::stderr;
+use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::Context;
 use clinic_os::channel::Listener;
-use clinic_os::folders::TempDir;
-use clinic_os::process::{Exit, KillSwitch};
+use clinic_os::folders::{TEMPORARY_VARIABLE, TempDir};
+use clinic_os::process::{self, Exit, KillSwitch};
 use clinic_project::Neighbours;
 use clinic_protocol::codes::NO_OPENCL;
 use clinic_protocol::{Answer, Event, MirrorFiles, Settings, UnreadLogs};
@@ -18,7 +20,7 @@ use super::failures::Failures;
 use super::profile::Profile;
 use super::programs::Programs;
 use super::sanitizer::Sanitizer;
-use super::{Run, loaders, unpack};
+use super::{WatchOptions, loaders, unpack};
 use crate::arguments::Format;
 use crate::{FOUND, output};
 
@@ -44,7 +46,7 @@ struct Received {
 }
 
 pub(crate) struct Watch<'a> {
-    arguments: &'a Run,
+    arguments: &'a WatchOptions,
     settings: Settings,
     received: Arc<Mutex<Received>>,
     /// For `--sanitize-stop`, since the process at fault may be only one of the program's.
@@ -54,17 +56,36 @@ pub(crate) struct Watch<'a> {
 }
 
 impl<'a> Watch<'a> {
-    pub(crate) fn start(arguments: &'a Run) -> anyhow::Result<Self> {
+    /// For the processes of `command`, which are yet to start.
+    pub(crate) fn start(arguments: &'a WatchOptions, command: &[OsString]) -> anyhow::Result<Self> {
+        Self::open(arguments, command, |folder| {
+            Ok(loaders::variables(&unpack::layer(folder)?, folder, command))
+        })
+    }
+
+    /// For a process of `program` that has loaded the layer in the place of its loader.
+    pub(crate) fn of_attached(
+        arguments: &'a WatchOptions,
+        program: OsString,
+    ) -> anyhow::Result<Self> {
+        Self::open(arguments, &[program], |_| Ok(Vec::new()))
+    }
+
+    fn open(
+        arguments: &'a WatchOptions,
+        command: &[OsString],
+        library_lists: impl FnOnce(&Path) -> anyhow::Result<Vec<(String, OsString)>>,
+    ) -> anyhow::Result<Self> {
         let sanitizer = Sanitizer::new(&arguments.sanitize, arguments.format)?;
         let (listener, folder) = Listener::open().with_context(|| {
             let temporary = std::env::temp_dir();
             format!(
-                "cannot make a folder in {}; set TMPDIR to one that is writable",
+                "cannot make a folder in {}; set {TEMPORARY_VARIABLE} to one that is writable",
                 temporary.display()
             )
         })?;
-        let layer = unpack::layer(folder.path())?;
-        let profile = Profile::new(&arguments.profiling, &arguments.command)?;
+        let library_lists = library_lists(folder.path())?;
+        let profile = Profile::new(&arguments.profiling, command)?;
         let programs = Programs::new(&arguments.checking, arguments.format)?;
         let unwritable = || format!("cannot write in {}", folder.path().display());
         let settings = Settings {
@@ -86,7 +107,7 @@ impl<'a> Watch<'a> {
             capture: arguments.capturing.prepare(folder.path())?,
             profiles: profile.is_some(),
             hears_programs: programs.is_some(),
-            library_lists: loaders::variables(&layer, folder.path(), &arguments.command),
+            library_lists,
             // Last, since the lists above must be read before a loader starts.
             device: arguments.device.as_deref().map(super::device::choose).transpose()?,
         };
@@ -120,9 +141,16 @@ impl<'a> Watch<'a> {
         lock(&self.received).sanitizer.as_ref().is_some_and(Sanitizer::has_stopped)
     }
 
-    /// Prints those of the failed calls that matter to a program which has ended in this way.
-    pub(super) fn explain(&self, exit: Exit) {
-        lock(&self.received).failures.close(exit, &self.settings.folder);
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// First prints those of the failed calls that matter to a program which has ended in this way.
+    pub(crate) fn close_after(self, exit: Exit) -> anyhow::Result<ExitCode> {
+        if !self.has_stopped() {
+            lock(&self.received).failures.close(exit, &self.settings.folder);
+        }
+        self.close()
     }
 
     /// Prints the summaries, and returns the status that the sanitizer's findings call for.
@@ -207,6 +235,12 @@ fn nothing_seen() -> Report {
     );
     match clinic_runtime::devices() {
         Err(missing) => report.note(missing.to_string()),
+        Ok(_) if process::is_elevated() => report
+            .note("Clinic runs as administrator here, and so did the program; Khronos's loader then ignores the variables that name a layer")
+            .help("use a terminal that is not elevated, or `clinic attach FOLDER` for the program's folder"),
+        Ok(_) if cfg!(windows) => report
+            .note("either the program made none, or it is out of Clinic's reach: it has 32 bits, runs as administrator, clears its environment, or has a loader too old for layers")
+            .help("for all but the first, `clinic attach FOLDER` sets Clinic up in the program's folder"),
         Ok(_) => report
             .note("either the program made none, or it is out of Clinic's reach: it is setuid, clears its environment, or calls a driver without a loader")
             .note("if it has an ocl-icd before 2.2.14 that Clinic did not find, or cannot load its driver, name the drivers' folder: OCL_ICD_VENDORS=/etc/OpenCL/vendors/")

@@ -44,11 +44,11 @@ impl Destinations {
             let output = Output::create(path, content).with_context(|| unwritten(path))?;
             anyhow::Ok(Destination { path: path.to_owned(), output })
         };
-        let report = report.map(|path| open(path, REPORT)).transpose()?;
+        let mut report = report.map(|path| open(path, REPORT)).transpose()?;
         // A report shows the sources, which are private in a capture.
         let mut units = plan.programs.iter().flat_map(|program| &program.units);
-        if let Some(report) = report.as_ref().filter(|_| units.any(|it| is_private(&it.path))) {
-            report.output.make_private().with_context(|| unwritten(&report.path))?;
+        if let Some(report) = report.as_mut().filter(|_| units.any(|it| is_private(&it.path))) {
+            report.output.make_private();
         }
         Ok(Self { report, table: table.map(|path| open(path, TABLE)).transpose()? })
     }

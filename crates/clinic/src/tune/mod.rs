@@ -144,7 +144,7 @@ fn keep(
 /// One for each launch file and device.
 fn usual_journal(file: &Path, device: &Device) -> anyhow::Result<PathBuf> {
     let mut hasher = DefaultHasher::new();
-    (file.canonicalize().as_deref().unwrap_or(file), &device.name).hash(&mut hasher);
+    (dunce::canonicalize(file).as_deref().unwrap_or(file), &device.name).hash(&mut hasher);
     let in_home = Base::State.path().map(|state| state.join("clinic/journals"));
     let folder = in_home
         .filter(|folder| folders::make_private(folder).is_ok())

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use super::probe::{self, Failure, LibraryKind, Loaded, Probed, Seen};
 use super::vendors::{VENDORS, Vendor};
+use crate::machine::probe::{self, Failure, LibraryKind, Loaded, Probed, Seen, names};
 
 pub(super) const SYSTEM_FOLDER: &str = "/etc/OpenCL/vendors";
 
-pub struct Survey {
+pub(crate) struct Survey {
     /// By the name that programs link to, and by the one that some open instead.
     pub(super) loaders: [(&'static str, Probed); 2],
     pub(super) choice: Option<Choice>,
@@ -57,9 +57,7 @@ impl Registration {
 }
 
 impl Survey {
-    /// Each library is tried in a worker, which is the running program again. That must call
-    /// [`serve`](super::serve) when it is given the [`ROLE`](super::ROLE).
-    pub fn take() -> Self {
+    pub(crate) fn take() -> Self {
         let try_driver = |library: &str| probe::ask(LibraryKind::Driver, library);
         let choice = Choice::of_environment();
         let registrations =
@@ -89,7 +87,7 @@ impl Survey {
     }
 
     /// A line for each loader and driver that works.
-    pub fn summary(&self) -> Vec<String> {
+    pub(crate) fn summary(&self) -> Vec<String> {
         let loaders = self.loaders.iter().filter_map(|(name, loader)| {
             let loader = loader.as_ref().ok()?;
             Some(format!(
@@ -108,12 +106,6 @@ impl Survey {
             });
         loaders.chain(drivers).collect()
     }
-}
-
-pub(super) fn names(devices: &[Seen]) -> String {
-    let mut names: Vec<_> = devices.iter().map(|device| device.name.as_str()).collect();
-    names.sort_unstable();
-    if names.is_empty() { "no device".to_owned() } else { names.join(", ") }
 }
 
 /// Each `.icd` file, and the library that it names. ocl-icd also takes one file for a folder.

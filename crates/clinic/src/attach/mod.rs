@@ -1,0 +1,177 @@
+//! `clinic attach` and `clinic detach`: Clinic for a Windows program that something else starts.
+
+mod record;
+mod watcher;
+
+use std::fs;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use clinic_os::files::Draft;
+use clinic_protocol::attachment::{self, FORWARDER, OWN_LOADER, WATCHER};
+use object::{Architecture, Object, ReadCache};
+
+use self::record::Record;
+pub(crate) use self::watcher::watch;
+use crate::output;
+use crate::run::{Library, Watch, WatchOptions};
+
+#[derive(clap::Args)]
+pub(crate) struct Attach {
+    /// The folder that holds the program's .exe
+    folder: PathBuf,
+    #[command(flatten)]
+    options: WatchOptions,
+}
+
+pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<ExitCode> {
+    let folder = &real_folder(folder)?;
+    check_programs(folder)?;
+    // What is wrong with the options shows now, and not in a log.
+    drop(Watch::of_attached(options, Default::default())?);
+    let (layer, watcher) = (Library::find()?.bytes()?, fs::read(std::env::current_exe()?)?);
+    let log = attachment::log(folder).context("cannot make a folder for the log")?;
+    if let Some(earlier) = Record::read(folder)? {
+        remove(folder, &earlier)?;
+    }
+    for name in [OWN_LOADER, WATCHER] {
+        let path = folder.join(name);
+        ensure!(!path.exists(), "{} is in the way; move it elsewhere", path.display());
+    }
+
+    // The record comes first and goes last, so that `detach` can undo any part of this.
+    let record = Record::new(&layer, own_loader(folder)?)?;
+    let unwritable = || format!("cannot write in {}", folder.display());
+    record.create(folder).with_context(unwritable)?;
+    let add_files = || {
+        Draft::ordinary(&folder.join(WATCHER), &watcher)?.create()?;
+        let forwarder = Draft::ordinary(&folder.join(FORWARDER), &layer)?;
+        if let Some(own) = &record.own_loader {
+            fs::rename(folder.join(own), folder.join(OWN_LOADER))?;
+        }
+        forwarder.create()
+    };
+    add_files().inspect_err(|_| _ = remove(folder, &record)).with_context(unwritable)?;
+
+    output::remark(&format!("clinic: attached to the programs in {}", folder.display()));
+    if let Some(own) = &record.own_loader {
+        output::remark(&format!(
+            "clinic: their own {own} is still used, and is named {OWN_LOADER} until `clinic detach`"
+        ));
+    }
+    output::remark(&format!("clinic: the log is {}", log.display()));
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(crate) fn detach(folder: &Path) -> anyhow::Result<ExitCode> {
+    let folder = &real_folder(folder)?;
+    let record = Record::read(folder)?;
+    remove(
+        folder,
+        &record.with_context(|| format!("Clinic is not attached to {}", folder.display()))?,
+    )?;
+    output::remark(&format!("clinic: detached from {}", folder.display()));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn real_folder(folder: &Path) -> anyhow::Result<PathBuf> {
+    ensure!(
+        cfg!(windows),
+        "`attach` and `detach` are for Windows; here, use `clinic run -- PROGRAM`"
+    );
+    let real =
+        dunce::canonicalize(folder).with_context(|| format!("cannot open {}", folder.display()))?;
+    ensure!(
+        real.is_dir(),
+        "{} is no folder; name the one that holds the program",
+        folder.display()
+    );
+    Ok(real)
+}
+
+/// Windows looks for `OpenCL.dll` beside the program, also for its plug-ins, and loads only one of the
+/// program's own architecture.
+fn check_programs(folder: &Path) -> anyhow::Result<()> {
+    let is_x86_64 = |path: &PathBuf| {
+        let is_it = |file| {
+            object::File::parse(&ReadCache::new(file))
+                .is_ok_and(|it| it.architecture() == Architecture::X86_64)
+        };
+        fs::File::open(path).is_ok_and(is_it)
+    };
+    let shown = folder.display();
+    if clinic_os::library::system_folder()
+        .is_some_and(|it| clinic_os::files::is_same_file(&it, folder))
+    {
+        bail!("{shown} serves every program; name the folder of one");
+    }
+    let files = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    let programs = Vec::from_iter(files.filter(|path| {
+        path.extension().is_some_and(|it| it.eq_ignore_ascii_case("exe"))
+            && !path.ends_with(WATCHER)
+    }));
+    ensure!(
+        !programs.is_empty(),
+        "{shown} holds no .exe; for a plug-in, name the folder of the program that loads it"
+    );
+    ensure!(
+        programs.iter().any(is_x86_64),
+        "{shown} holds no program for x86-64, and Clinic serves no other"
+    );
+    let own = folder.join(FORWARDER);
+    ensure!(
+        !own.exists() || is_x86_64(&own),
+        "{} is no library for x86-64, and Clinic serves no other",
+        own.display()
+    );
+    Ok(())
+}
+
+/// The name of the program's own `OpenCL.dll`, in its own case.
+fn own_loader(folder: &Path) -> anyhow::Result<Option<String>> {
+    let mut names = fs::read_dir(folder)?.flatten().flat_map(|it| it.file_name().into_string());
+    Ok(names.find(|name| name.eq_ignore_ascii_case(FORWARDER)))
+}
+
+fn remove(folder: &Path, record: &Record) -> anyhow::Result<()> {
+    let (forwarder, set_aside) = (folder.join(FORWARDER), folder.join(OWN_LOADER));
+    match fs::read(&forwarder) {
+        Ok(bytes) if record.is_forwarder(&bytes) => delete(&forwarder)?,
+        Err(error) if error.kind() != ErrorKind::NotFound => {
+            return Err(error).with_context(|| format!("cannot read {}", forwarder.display()));
+        }
+        _ => {}
+    }
+    match record.own_loader.as_ref().filter(|_| set_aside.exists()) {
+        Some(_) if forwarder.exists() => output::remark(&format!(
+            "clinic: something has replaced Clinic's {FORWARDER}, so that stays, and the earlier one stays as {OWN_LOADER}"
+        )),
+        Some(own) => fs::rename(&set_aside, folder.join(own))
+            .with_context(|| format!("cannot give {} its name back", set_aside.display()))?,
+        None => {}
+    }
+    delete(&folder.join(WATCHER))?;
+    delete(&folder.join(record::NAME))
+}
+
+/// A watcher outlives its program by a moment.
+fn delete(path: &Path) -> anyhow::Result<()> {
+    const PAUSES: [u64; 4] = [50, 200, 750, 2000];
+    let mut pauses = PAUSES.into_iter();
+    loop {
+        match (fs::remove_file(path), pauses.next()) {
+            (Ok(()), _) => return Ok(()),
+            (Err(error), _) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            (Err(_), Some(pause)) => std::thread::sleep(Duration::from_millis(pause)),
+            (Err(error), None) => {
+                bail!(
+                    "cannot remove {}: {error}; close the folder's programs, then try again",
+                    path.display()
+                )
+            }
+        }
+    }
+}
