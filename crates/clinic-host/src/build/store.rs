@@ -178,7 +178,10 @@ mod tests {
             for (age, key) in (1..).zip(&keys[..3]) {
                 store.put(key, &[7; 1000]);
                 let written = SystemTime::UNIX_EPOCH + Duration::from_secs(age);
-                fs::File::open(key.path_in(&store.roots[0])).unwrap().set_modified(written).unwrap();
+                fs::File::open(key.path_in(&store.roots[0]))
+                    .unwrap()
+                    .set_modified(written)
+                    .unwrap();
             }
             store.get(&keys[0]).unwrap();
             store.put(&keys[3], &[7; 1000]);

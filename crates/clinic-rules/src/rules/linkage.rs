@@ -84,12 +84,8 @@ fn calls_if<'c, 'a>(
 /// The tokens that declare them. A driver's library may define a name that begins with `__`, a
 /// built-in function, or one with an `asm` label.
 fn undefined_names(context: &Context) -> FxHashSet<u32> {
-    let called = context.census().calls.iter().filter_map(|&call| match context.expr(call).kind {
-        ExprKind::Call(function, _) => {
-            Some(context.function(function)).filter(|it| it.body.is_none())
-        }
-        _ => None,
-    });
+    let called = context.census().calls.iter().map(|&(_, function)| context.function(function));
+    let called = called.filter(|it| it.body.is_none());
     let variables = || context.tree.variables.iter();
     let external =
         variables().filter(|it| it.storage == Storage::Extern && it.initializer.is_none());

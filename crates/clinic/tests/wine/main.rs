@@ -1,1 +1,7 @@
+//! The programs for Windows, under Wine, with Khronos's loader and Intel's driver for Windows.
 
+mod attach;
+mod devices;
+mod programs;
+mod scene;
+mod sources;

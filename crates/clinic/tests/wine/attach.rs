@@ -1,0 +1,81 @@
+//! What `attach` and `detach` do to a folder.
+
+use std::fs;
+
+use crate::scene::{RIGHT, Scene, assert_has, system_loader};
+
+#[test]
+fn the_folder_is_left_as_it_was_with_or_without_a_loader_of_its_own() {
+    let scene = Scene::with_application();
+    for has_own in [false, true] {
+        if has_own {
+            fs::copy(system_loader(), scene.folder.join("opencl.DLL")).unwrap();
+        }
+        let before = scene.listing();
+        assert_has(&scene.attached(&[], "amd").stdout, RIGHT);
+        // Attaching again changes the options.
+        assert_has(&scene.attached(&["--calls"], "amd").stderr, "clCreateKernel(");
+        assert_eq!(scene.clinic(&["detach", &scene.windows_path()]).status, Some(0));
+        assert_eq!(scene.listing(), before);
+    }
+    assert_has(&scene.clinic(&["detach", "."]).stderr, "is not attached");
+}
+
+#[test]
+fn a_loader_that_an_update_has_put_in_its_place_stays() {
+    let scene = Scene::with_application();
+    fs::copy(system_loader(), scene.folder.join("OpenCL.dll")).unwrap();
+    scene.clinic(&["attach", "."]);
+    fs::write(scene.folder.join("OpenCL.dll"), "newer").unwrap();
+    assert_has(&scene.clinic(&["detach", "."]).stderr, "something has replaced");
+    assert_eq!(scene.read("OpenCL.dll"), "newer");
+    let kept = fs::read(scene.folder.join("OpenCL.before-clinic.dll")).unwrap();
+    assert!(kept == fs::read(system_loader()).unwrap());
+}
+
+#[test]
+fn a_refusal_changes_nothing() {
+    let scene = Scene::with_application();
+    let refuses = |arguments: &[&str], cause| {
+        let (before, outcome) = (scene.listing(), scene.clinic(&[&["attach"], arguments].concat()));
+        assert_has(&outcome.stderr, cause);
+        assert_eq!((outcome.status, scene.listing()), (Some(2), before));
+    };
+    refuses(&["my headers"], "holds no .exe");
+    refuses(&["application.exe"], "is no folder");
+    refuses(&[".", "--device", "no such"], "no device matches");
+    fs::write(scene.folder.join("my headers/old.exe"), "MZ").unwrap();
+    refuses(&["my headers"], "no program for x86-64");
+    fs::write(scene.folder.join("clinic-attached.exe"), "the user's").unwrap();
+    refuses(&["."], "is in the way");
+}
+
+#[test]
+fn without_its_watcher_the_library_still_repairs() {
+    let scene = Scene::with_application();
+    scene.clinic(&["attach", "."]);
+    fs::remove_file(scene.folder.join("clinic-attached.exe")).unwrap();
+    assert_has(&scene.run("application.exe", &["amd"]).stdout, RIGHT);
+}
+
+#[test]
+fn the_library_exports_all_that_khronoss_loader_does() {
+    use object::Object;
+
+    let exports = |path| {
+        let bytes = fs::read(path).unwrap();
+        let file = object::File::parse(&*bytes).unwrap();
+        Vec::from_iter(
+            file.exports()
+                .unwrap()
+                .iter()
+                .map(|it| String::from_utf8_lossy(it.name()).into_owned()),
+        )
+    };
+    let scene = Scene::with_application();
+    scene.clinic(&["attach", "."]);
+    let (own, mut khronos) = (exports(scene.folder.join("OpenCL.dll")), exports(system_loader()));
+    assert!(khronos.len() > 100);
+    khronos.retain(|name| !own.contains(name));
+    assert_eq!(khronos, [""; 0]);
+}
