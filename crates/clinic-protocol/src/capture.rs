@@ -48,8 +48,8 @@ impl Ledger {
         new.resize(new.len().max(text.len()), b' ');
         file.rewind()?;
         file.write_all(&new)?;
-        // A process that was forked meanwhile would otherwise keep the lock.
-        file.unlock()?;
+        // A process that was forked meanwhile would otherwise keep the lock. Wine reports a failure here.
+        _ = file.unlock();
         Ok(result)
     }
 

@@ -63,7 +63,7 @@ pub(super) fn is_elevated(process: u32) -> bool {
         .is_ok_and(|it| level(it) > SECURITY_MANDATORY_MEDIUM_RID as u32)
 }
 
-/// Gives all rights to the user and to the system, and inherits none. What a folder holds inherits them.
+/// Gives all rights to the user alone, and inherits none. What a folder holds inherits them.
 pub(super) struct Private(Local);
 
 impl Private {
@@ -74,7 +74,7 @@ impl Private {
             checked(ConvertSidToStringSidA(Sid::user()?.raw(), &mut user))?;
             let user = Local(user.cast());
             let user = std::ffi::CStr::from_ptr(user.0.cast()).to_string_lossy();
-            let text = wide(format!("D:P(A;OICI;FA;;;{user})(A;OICI;FA;;;SY)"));
+            let text = wide(format!("D:P(A;OICI;FA;;;{user})"));
             checked(ConvertStringSecurityDescriptorToSecurityDescriptorW(
                 text.as_ptr(),
                 SDDL_REVISION_1,

@@ -66,6 +66,7 @@ int main(int count, char **arguments) {
     printf("%u of %d results are right\n", right, ITEMS);
     fflush(stdout);
 
+    if (is("wait")) Sleep(INFINITE);
     if (is("crash")) *(volatile int *)8 = 0;
     if (is("leak") || is("leak-and-leave")) {
         for (int i = 0; i < 60; i++) {

@@ -67,7 +67,7 @@ fn workers_tune_and_compare_and_survive_a_crash() {
     assert_has(&format!("{launched:?}"), "access violation");
     assert_has(&launched.stdout, "good.toml");
     for command in
-        [&["compare", "good.toml", "good.toml"][..], &["tune", "good.toml", "--report", "r.html"]]
+        [&["compare", "good.toml", "good.cl"][..], &["tune", "good.toml", "--report", "r.html"]]
     {
         let outcome = scene.clinic(command);
         assert_eq!(outcome.status, Some(0), "{outcome:?}");

@@ -134,3 +134,39 @@ fn the_programs_status_is_passed_on_whole() {
     }
     assert_has(&run(&scene, &[], "crash").stderr, "0xC0000005 (access violation)");
 }
+
+#[test]
+fn ctrl_c_ends_the_program_and_the_summary_follows() {
+    use std::io::{BufRead, BufReader};
+    use std::process::Stdio;
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let scene = Scene::with_application();
+    let _layer = register_layer(&scene);
+    let mut clinic = scene
+        .command(crate::scene::program("clinic"), &["run", "--sanitize", "application", "wait"]);
+    let mut clinic = clinic.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    assert_has(
+        &BufReader::new(clinic.stdout.take().unwrap()).lines().next().unwrap().unwrap(),
+        RIGHT,
+    );
+    // Wine makes Ctrl-C of this signal. A console would give it to both processes.
+    let is_application = |process: &i32| {
+        let at = |name| format!("/proc/{process}/{name}");
+        std::fs::read_to_string(at("comm")).is_ok_and(|it| it.trim() == "application.exe")
+            && std::fs::read_link(at("cwd")).is_ok_and(|it| it == scene.folder)
+    };
+    let processes = std::fs::read_dir("/proc").unwrap().flatten();
+    let application = processes
+        .filter_map(|it| it.file_name().to_str()?.parse().ok())
+        .find(is_application)
+        .unwrap();
+    for process in [Pid::from_child(&clinic), Pid::from_raw(application).unwrap()] {
+        kill_process(process, Signal::INT).unwrap();
+    }
+    assert_has(
+        &String::from_utf8_lossy(&clinic.wait_with_output().unwrap().stderr),
+        "1 kernel checked",
+    );
+}
