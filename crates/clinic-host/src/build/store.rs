@@ -163,7 +163,7 @@ mod tests {
         assert_eq!((store.get(&key), store.get(&other)), (Some(b"a\nvalue".to_vec()), None));
         let path = key.path_in(&store.roots[0]);
         let made = path.ancestors().take_while(|&it| it != place.path());
-        assert_eq!(made.filter(|it| folders::is_private(it.path())).count(), 4);
+        assert_eq!(made.filter(|it| folders::is_private(it)).count(), 4);
 
         let entry = fs::read(&path).unwrap();
         store.write(&other.path_in(&store.roots[0]), &entry).unwrap();
