@@ -106,7 +106,10 @@ fn cargo_is_told_of_findings_and_of_every_file_read() {
     let (watched, errors): (Vec<_>, Vec<_>) =
         told.lines().partition(|line| line.starts_with("cargo::rerun-if-changed="));
     assert_eq!(
-        watched.iter().map(|line| line.rsplit('/').next().unwrap()).collect::<Vec<_>>(),
+        watched
+            .iter()
+            .map(|line| line.rsplit(std::path::is_separator).next().unwrap())
+            .collect::<Vec<_>>(),
         ["clinic.toml", "k.cl", "scale.h"]
     );
     assert!(errors[0].starts_with("cargo::error=error[c-math-name]"), "{told}");

@@ -18,7 +18,9 @@ const SLOTS: usize = 32;
 // The file is a header and then the slots, in `u64`.
 const CURRENT_CALL: usize = 0;
 const LAUNCHES: usize = 1;
+/// 0, 1 or [`REMOVED`].
 const HAS_EXITED: usize = 2;
+const REMOVED: u64 = 2;
 /// Those of the current call.
 const ARGUMENTS: usize = 3;
 const HEADER: usize = ARGUMENTS + MOST_PARAMETERS;
@@ -106,6 +108,7 @@ impl Activity {
             let bytes = fs::read(entry.path()).ok()?;
             let words =
                 Vec::from_iter(bytes.as_chunks().0.iter().map(|&it| u64::from_ne_bytes(it)));
+            words.get(HAS_EXITED).filter(|&&it| it != REMOVED)?;
             Some((began.parse::<u64>().ok()?, Self::decode(process.parse().ok()?, &words)?))
         });
         let mut records = Vec::from_iter(records);
@@ -204,11 +207,12 @@ impl Record {
     }
 
     pub(crate) fn set_exited(&self) {
-        self.words[HAS_EXITED].store(1, Relaxed);
+        self.words[HAS_EXITED].fetch_max(1, Relaxed);
     }
 
-    /// The mapping stays valid.
+    /// The mapping stays valid. Windows keeps a file that is mapped, so it is marked too.
     pub(crate) fn remove(&self) {
+        self.words[HAS_EXITED].store(REMOVED, Relaxed);
         self.path.as_ref().map(fs::remove_file);
     }
 

@@ -62,6 +62,7 @@ impl Manual {
     }
 }
 
+#[cfg(unix)]
 #[test]
 fn bash_completes_visible_flags_although_the_name_has_a_hyphen() {
     let inner =

@@ -15,6 +15,9 @@ pub fn read(address: usize, size: usize) -> Option<Vec<u8>> {
     for start in (0..size).step_by(PIECE) {
         let from = std::ptr::with_exposed_provenance(address.checked_add(start)?);
         let length = PIECE.min(size - start);
+        // Wine would read a closed page, and a guard page would lose its guard.
+        let mut pages = region::query_range(from, length).ok()?;
+        pages.all(|it| it.is_ok_and(|it| it.is_readable() && !it.is_guarded())).then_some(())?;
         bytes.resize(start + length, 0);
         let to = bytes[start..].as_mut_ptr().cast();
         // SAFETY: the system checks the address, and the piece has that room.
