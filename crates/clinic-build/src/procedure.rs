@@ -106,6 +106,11 @@ impl Procedure<'_> {
                     Repaired::is_needed_for_lanes(&mut workspace, &submission)
                 })
         };
+        // A plug-in may build while Windows loads it, and no thread starts until that has ended.
+        if cfg!(windows) {
+            self.original();
+            return examine();
+        }
         thread::scope(|scope| {
             let beside = thread::Builder::new().spawn_scoped(scope, examine);
             self.original();

@@ -78,6 +78,8 @@ pub struct Word {
     offsets: Vec<usize>,
 }
 
+/// The drivers of Windows read `"a\\"` as its programs do: before a quote, two backslashes stand for one.
+const HALVES_BACKSLASHES: bool = cfg!(windows);
 const FAST_RELAXED_MATH: &str = "-cl-fast-relaxed-math";
 const SINGLE_PRECISION_CONSTANT: &str = "-cl-single-precision-constant";
 
@@ -107,7 +109,7 @@ impl Options {
     pub fn parse(text: &str) -> Self {
         let mut options = Self { text: text.to_owned(), ..Self::default() };
         let quotes =
-            || text.match_indices('"').filter(|&(offset, _)| !text[..offset].ends_with('\\'));
+            || text.match_indices('"').filter(|&(offset, _)| !escapes_quote(&text[..offset]));
         if let Some((last, _)) = quotes().next_back().filter(|_| quotes().count() % 2 == 1) {
             options.diagnostics.push(Diagnostic::error(
                 INVALID_OPTION,
@@ -190,7 +192,13 @@ impl Options {
 
 /// `word` as it must be written in an option string to be read back unchanged.
 pub fn quote(word: &str) -> String {
-    let escaped = word.replace('"', "\\\"");
+    let escape = |part: &str| match part.strip_suffix('"') {
+        Some(before) if HALVES_BACKSLASHES => {
+            format!("{before}{}\\\"", &before[before.trim_end_matches('\\').len()..])
+        }
+        _ => part.replace('"', "\\\""),
+    };
+    let escaped = String::from_iter(word.split_inclusive('"').map(escape));
     // A backslash just before the closing quote would escape it.
     let (body, backslashes) = escaped.split_at(escaped.trim_end_matches('\\').len());
     if body.contains(char::is_whitespace) { format!("\"{body}\"{backslashes}") } else { escaped }
@@ -263,6 +271,12 @@ fn split_options(text: &str) -> Vec<Word> {
 }
 
 /// Splits at spaces outside double quotes. A backslash is ordinary, except before a double quote.
+/// Whether a quote that follows `before` stands for itself.
+fn escapes_quote(before: &str) -> bool {
+    let backslashes = before.len() - before.trim_end_matches('\\').len();
+    if HALVES_BACKSLASHES { backslashes % 2 == 1 } else { backslashes > 0 }
+}
+
 fn split(text: &str) -> Vec<Word> {
     let (mut words, mut word) = (Vec::new(), Word::default());
     let mut quoted = false;
@@ -270,6 +284,12 @@ fn split(text: &str) -> Vec<Word> {
     while let Some((offset, character)) = characters.next() {
         let character = match character {
             '\\' if characters.next_if(|&(_, next)| next == '"').is_some() => '"',
+            '\\' if HALVES_BACKSLASHES
+                && text[offset..].trim_start_matches('\\').starts_with('"') =>
+            {
+                characters.next();
+                '\\'
+            }
             '"' => {
                 quoted = !quoted;
                 continue;
@@ -333,4 +353,14 @@ impl Word {
     pub fn tokens(&self, symbols: &mut Interner) -> Vec<(usize, Token)> {
         self.definition(symbols).into_iter().map(|token| (token.loc.0 as usize, token)).collect()
     }
+}
+
+#[test]
+fn a_quoted_word_is_read_back_whole() {
+    for word in [r"C:\my headers\", r#"S="a b\""#, r#"a\\"b"#, r"\\server\a b"] {
+        let words = Vec::from_iter(split(&(quote(word) + " next")).into_iter().map(|it| it.text));
+        assert_eq!(words, [word, "next"]);
+    }
+    let expected = if cfg!(windows) { r"my headers\" } else { r#"my headers\""# };
+    assert_eq!(split(r#""my headers\\""#)[0].text, expected);
 }

@@ -81,7 +81,10 @@ impl Reader<'_> {
             format!("`{name}` is defined as `{value}`, with a comma for its decimal point");
         let report = at(self.log, range, code(DECIMAL_COMMA), message)
             .note("the program printed the number in its user's locale, and the compiler reads two numbers")
-            .help("start the program as `clinic run -- PROGRAM`, or under `LC_ALL=C`");
+            .help(match cfg!(windows) {
+ true => "start the program as `clinic run -- PROGRAM`, or use `clinic attach FOLDER`",
+ false => "start the program as `clinic run -- PROGRAM`, or under `LC_ALL=C`",
+});
         self.add(report, &name);
     }
 

@@ -48,7 +48,7 @@ thread_local! {
 pub(crate) fn settings() -> Option<Settings> {
     let complain = |error: &_| {
         complain(&format!(
-            "cannot start {WATCHER}: {error}; builds are repaired, but nothing is checked or logged"
+            "cannot start {WATCHER}: {error}; builds are repaired, but no option of `attach` applies and nothing is logged"
         ))
     };
     attachment::start_watcher(FOLDER.as_ref()?).inspect_err(complain).ok()

@@ -61,22 +61,25 @@ pub fn start_apart(program: &Path, arguments: &str) -> io::Result<u32> {
     let startup = STARTUPINFOW { cb: size_of::<STARTUPINFOW>() as u32, ..Default::default() };
     let (name, line, mut started) =
         (name.as_ptr(), line.as_mut_ptr(), PROCESS_INFORMATION::default());
-    // SAFETY: both texts end in a zero, and the two handles are new.
-    unsafe {
+    // SAFETY: both texts end in a zero.
+    let mut start = |flags| unsafe {
         checked(CreateProcessW(
             name,
             line,
             null(),
             null(),
             FALSE,
-            APART,
+            flags,
             null(),
             null(),
             &startup,
             &mut started,
-        ))?;
-        drop([started.hProcess, started.hThread].map(|handle| owned(handle)));
-    }
+        ))
+    };
+    // This process's job may end with it, and may forbid leaving.
+    start(APART | CREATE_BREAKAWAY_FROM_JOB).or_else(|_| start(APART))?;
+    // SAFETY: the two handles are new.
+    drop([started.hProcess, started.hThread].map(|handle| unsafe { owned(handle) }));
     Ok(started.dwProcessId)
 }
 

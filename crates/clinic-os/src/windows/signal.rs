@@ -11,17 +11,22 @@ use windows_sys::core::BOOL;
 use super::checked;
 
 /// The statuses of faults, and their names.
-pub(super) const FAULTS: [(NTSTATUS, &str); 12] = [
+pub(super) const FAULTS: [(NTSTATUS, &str); 17] = [
+    (0xE06D_7363_u32 as NTSTATUS, "uncaught C++ exception"),
     (STATUS_ACCESS_VIOLATION, "access violation"),
     (STATUS_ASSERTION_FAILURE, "failed assertion"),
     (STATUS_BREAKPOINT, "breakpoint"),
     (STATUS_DATATYPE_MISALIGNMENT, "misaligned access"),
+    (STATUS_DLL_INIT_FAILED, "a DLL failed to start"),
+    (STATUS_DLL_NOT_FOUND, "a DLL is missing"),
+    (STATUS_ENTRYPOINT_NOT_FOUND, "a DLL lacks a function"),
     (STATUS_GUARD_PAGE_VIOLATION, "guard page violation"),
     (STATUS_HEAP_CORRUPTION, "heap corruption"),
     (STATUS_ILLEGAL_INSTRUCTION, "illegal instruction"),
     (STATUS_IN_PAGE_ERROR, "in-page error"),
     (STATUS_INTEGER_DIVIDE_BY_ZERO, "integer division by zero"),
     (STATUS_INTEGER_OVERFLOW, "integer overflow"),
+    (STATUS_INVALID_IMAGE_FORMAT, "a DLL is for another architecture"),
     (STATUS_STACK_BUFFER_OVERRUN, "abort or stack buffer overrun"),
     (STATUS_STACK_OVERFLOW, "stack overflow"),
 ];

@@ -10,7 +10,8 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use clinic_os::files::Draft;
+use clinic_os::files::{Draft, is_same_file};
+use clinic_os::signal::Interrupts;
 use clinic_protocol::attachment::{self, FORWARDER, OWN_LOADER, WATCHER};
 use object::{Architecture, Object, ReadCache};
 
@@ -27,6 +28,14 @@ pub(crate) struct Attach {
     options: WatchOptions,
 }
 
+/// Whose `OpenCL.dll` a folder has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Loader {
+    None,
+    Clinics,
+    Own,
+}
+
 pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<ExitCode> {
     let folder = &real_folder(folder)?;
     check_programs(folder)?;
@@ -34,16 +43,24 @@ pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<Exit
     drop(Watch::of_attached(options, Default::default())?);
     let (layer, watcher) = (Library::find()?.bytes()?, fs::read(std::env::current_exe()?)?);
     let log = attachment::log(folder).context("cannot make a folder for the log")?;
-    if let Some(earlier) = Record::read(folder)? {
-        remove(folder, &earlier)?;
-    }
-    for name in [OWN_LOADER, WATCHER] {
-        let path = folder.join(name);
-        ensure!(!path.exists(), "{} is in the way; move it elsewhere", path.display());
-    }
+    let (earlier, state) = (Record::read(folder)?, loader_state(folder)?);
+    let (set_aside, other_watcher) = (folder.join(OWN_LOADER), folder.join(WATCHER));
+    ensure!(
+        state != Loader::Own || !set_aside.exists(),
+        "{} is the loader that the program had before an update; delete or move it, then attach again",
+        set_aside.display()
+    );
+    ensure!(
+        earlier.is_some() || state == Loader::Clinics || !other_watcher.exists(),
+        "{} is in the way; move it elsewhere",
+        other_watcher.display()
+    );
+    let interrupts = Interrupts::all()?;
+    interrupts.defer();
+    remove(folder, earlier.as_ref())?;
 
-    // The record comes first and goes last, so that `detach` can undo any part of this.
-    let record = Record::new(&layer, own_loader(folder)?)?;
+    // The record comes first, so that `detach` can undo any part of this.
+    let record = Record::new(own_loader(folder)?)?;
     let unwritable = || format!("cannot write in {}", folder.display());
     record.create(folder).with_context(unwritable)?;
     let add_files = || {
@@ -54,7 +71,7 @@ pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<Exit
         }
         forwarder.create()
     };
-    add_files().inspect_err(|_| _ = remove(folder, &record)).with_context(unwritable)?;
+    add_files().inspect_err(|_| _ = remove(folder, Some(&record))).with_context(unwritable)?;
 
     output::remark(&format!("clinic: attached to the programs in {}", folder.display()));
     if let Some(own) = &record.own_loader {
@@ -63,16 +80,16 @@ pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<Exit
         ));
     }
     output::remark(&format!("clinic: the log is {}", log.display()));
+    interrupts.deliver();
     Ok(ExitCode::SUCCESS)
 }
 
 pub(crate) fn detach(folder: &Path) -> anyhow::Result<ExitCode> {
     let folder = &real_folder(folder)?;
     let record = Record::read(folder)?;
-    remove(
-        folder,
-        &record.with_context(|| format!("Clinic is not attached to {}", folder.display()))?,
-    )?;
+    let is_attached = record.is_some() || loader_state(folder)? == Loader::Clinics;
+    ensure!(is_attached, "Clinic is not attached to {}", folder.display());
+    remove(folder, record.as_ref())?;
     output::remark(&format!("clinic: detached from {}", folder.display()));
     Ok(ExitCode::SUCCESS)
 }
@@ -103,9 +120,7 @@ fn check_programs(folder: &Path) -> anyhow::Result<()> {
         fs::File::open(path).is_ok_and(is_it)
     };
     let shown = folder.display();
-    if clinic_os::library::system_folder()
-        .is_some_and(|it| clinic_os::files::is_same_file(&it, folder))
-    {
+    if clinic_os::library::system_folder().is_some_and(|it| is_same_file(&it, folder)) {
         bail!("{shown} serves every program; name the folder of one");
     }
     let files = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
@@ -136,24 +151,44 @@ fn own_loader(folder: &Path) -> anyhow::Result<Option<String>> {
     Ok(names.find(|name| name.eq_ignore_ascii_case(FORWARDER)))
 }
 
-fn remove(folder: &Path, record: &Record) -> anyhow::Result<()> {
-    let (forwarder, set_aside) = (folder.join(FORWARDER), folder.join(OWN_LOADER));
-    match fs::read(&forwarder) {
-        Ok(bytes) if record.is_forwarder(&bytes) => delete(&forwarder)?,
-        Err(error) if error.kind() != ErrorKind::NotFound => {
-            return Err(error).with_context(|| format!("cannot read {}", forwarder.display()));
+/// Clinic's library of any version holds the watcher's name, so it is known even without the record.
+fn loader_state(folder: &Path) -> anyhow::Result<Loader> {
+    let path = folder.join(FORWARDER);
+    match fs::read(&path) {
+        Ok(bytes) if memchr::memmem::find(&bytes, WATCHER.as_bytes()).is_some() => {
+            Ok(Loader::Clinics)
         }
-        _ => {}
+        Ok(_) => Ok(Loader::Own),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Loader::None),
+        Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
     }
-    match record.own_loader.as_ref().filter(|_| set_aside.exists()) {
-        Some(_) if forwarder.exists() => output::remark(&format!(
+}
+
+fn remove(folder: &Path, record: Option<&Record>) -> anyhow::Result<()> {
+    let (state, set_aside) = (loader_state(folder)?, folder.join(OWN_LOADER));
+    if state == Loader::Clinics {
+        delete(&folder.join(FORWARDER))?;
+    }
+    match (set_aside.exists(), state) {
+        (true, Loader::Own) => output::remark(&format!(
             "clinic: something has replaced Clinic's {FORWARDER}, so that stays, and the earlier one stays as {OWN_LOADER}"
         )),
-        Some(own) => fs::rename(&set_aside, folder.join(own))
-            .with_context(|| format!("cannot give {} its name back", set_aside.display()))?,
-        None => {}
+        (true, _) => {
+            let name = record.and_then(|it| it.own_loader.as_deref()).unwrap_or(FORWARDER);
+            fs::rename(&set_aside, folder.join(name))
+                .with_context(|| format!("cannot give {} its name back", set_aside.display()))?
+        }
+        (false, _) => {}
     }
-    delete(&folder.join(WATCHER))?;
+    let watcher = folder.join(WATCHER);
+    if is_same_file(&watcher, &std::env::current_exe()?) {
+        output::remark(&format!(
+            "clinic: a program cannot delete itself, so delete {} now",
+            watcher.display()
+        ));
+    } else {
+        delete(&watcher)?;
+    }
     delete(&folder.join(record::NAME))
 }
 

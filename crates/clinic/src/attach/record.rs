@@ -19,12 +19,10 @@ pub(super) struct Record {
     pub(super) working_folder: PathBuf,
     /// The name that the program's own loader had.
     pub(super) own_loader: Option<String>,
-    /// Tells Clinic's library from one that an update of the program puts in its place.
-    forwarder_blake3: String,
 }
 
 impl Record {
-    pub(super) fn new(forwarder: &[u8], own_loader: Option<String>) -> anyhow::Result<Self> {
+    pub(super) fn new(own_loader: Option<String>) -> anyhow::Result<Self> {
         let words = std::env::args_os().skip(1).map(|word| word.into_string());
         let command_line = words.collect::<Result<_, _>>();
         Ok(Self {
@@ -33,7 +31,6 @@ impl Record {
                 .map_err(|word| anyhow!("{} is not valid Unicode", word.display()))?,
             working_folder: std::env::current_dir()?,
             own_loader,
-            forwarder_blake3: blake3::hash(forwarder).to_string(),
         })
     }
 
@@ -63,9 +60,5 @@ impl Record {
 
     pub(super) fn create(&self, folder: &Path) -> anyhow::Result<()> {
         Ok(Draft::ordinary(&folder.join(NAME), &serde_json::to_vec_pretty(self)?)?.create()?)
-    }
-
-    pub(super) fn is_forwarder(&self, library: &[u8]) -> bool {
-        blake3::hash(library).to_string() == self.forwarder_blake3
     }
 }

@@ -30,10 +30,11 @@ pub(crate) fn watch(process: u32) -> anyhow::Result<ExitCode> {
     let program = Observed::open(process).context("cannot watch the program")?;
     let record = Record::read(folder)?.context("Clinic is no longer attached")?;
     let line = ["clinic".to_owned()].into_iter().chain(record.command_line);
-    let Command::Attach(arguments) = Command::try_parse_from(line)? else {
+    let Command::Attach(mut arguments) = Command::try_parse_from(line)? else {
         bail!("the record holds no `attach` command")
     };
-    // Without it, only options that name a relative path fail.
+    arguments.options.place_in(&record.working_folder);
+    // For `clinic.toml`, and the profiles of `--target`.
     _ = env::set_current_dir(&record.working_folder);
     let path = program.path().unwrap_or_default();
     let tell = |code, deed: &str| {
@@ -52,6 +53,7 @@ pub(crate) fn watch(process: u32) -> anyhow::Result<ExitCode> {
     tell(
         "ended",
         &match exit {
+            Exit::Code(code @ ..0) => format!("has ended with status {code:#X}"),
             Exit::Code(code) => format!("has ended with status {code}"),
             Exit::Crashed(signal) | Exit::Killed(signal) => format!("has ended with {signal}"),
         },

@@ -1,7 +1,7 @@
 //! The command line of `clinic run`.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::{ArgGroup, Args, ValueEnum};
@@ -51,6 +51,15 @@ impl WatchOptions {
     pub(crate) fn sanitizing(sanitize: Sanitize, format: Format) -> Self {
         let (device, calls, emulate, checking, profiling, capturing) = Default::default();
         Self { device, calls, emulate, checking, sanitize, profiling, capturing, format }
+    }
+
+    /// Makes the paths that are relative begin at `folder`.
+    pub(crate) fn place_in(&mut self, folder: &Path) {
+        let outputs =
+            [&mut self.capturing.capture, &mut self.checking.record, &mut self.profiling.trace];
+        for path in outputs.into_iter().flatten().chain(&mut self.sanitize.suppressions) {
+            *path = folder.join(&path);
+        }
     }
 
     pub(super) fn emulation(&self) -> anyhow::Result<Emulation> {

@@ -24,7 +24,7 @@ const NAMED: usize = 40;
 pub(super) struct Capturing {
     /// Write each launch to this folder, as a launch file with its source and data
     #[arg(long, value_name = "DIR")]
-    capture: Option<PathBuf>,
+    pub(super) capture: Option<PathBuf>,
     /// Capture only these kernels; `*` stands for any text
     #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "capture")]
     capture_kernel: Vec<String>,

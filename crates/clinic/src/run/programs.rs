@@ -25,7 +25,7 @@ pub(crate) struct Checking {
     targets: Vec<String>,
     /// Save each program with its options in this folder, for `clinic check`
     #[arg(long, value_name = "DIR")]
-    record: Option<PathBuf>,
+    pub(super) record: Option<PathBuf>,
 }
 
 pub(super) struct Programs {

@@ -11,6 +11,7 @@ use anyhow::Context;
 use clinic_os::channel::Listener;
 use clinic_os::folders::{TEMPORARY_VARIABLE, TempDir};
 use clinic_os::process::{self, Exit, KillSwitch};
+use clinic_os::signal::Signal;
 use clinic_project::Neighbours;
 use clinic_protocol::codes::NO_OPENCL;
 use clinic_protocol::{Answer, Event, MirrorFiles, Settings, UnreadLogs};
@@ -39,6 +40,7 @@ const MOST_REPEATS: u64 = 10;
 /// What the program's processes have told the launcher.
 struct Received {
     is_attached: bool,
+    crash: Option<Signal>,
     failures: Failures,
     sanitizer: Option<Sanitizer>,
     profile: Option<Profile>,
@@ -114,6 +116,7 @@ impl<'a> Watch<'a> {
         let failures = Failures::new(arguments);
         let received = Arc::new(Mutex::new(Received {
             is_attached: false,
+            crash: None,
             failures,
             sanitizer,
             profile,
@@ -147,6 +150,7 @@ impl<'a> Watch<'a> {
 
     /// First prints those of the failed calls that matter to a program which has ended in this way.
     pub(crate) fn close_after(self, exit: Exit) -> anyhow::Result<ExitCode> {
+        lock(&self.received).crash = exit.fault();
         if !self.has_stopped() {
             lock(&self.received).failures.close(exit, &self.settings.folder);
         }
@@ -158,7 +162,7 @@ impl<'a> Watch<'a> {
         let Self { arguments, settings, received, .. } = &self;
         let (mut received, format) = (lock(received), arguments.format);
         if !received.is_attached {
-            output::reports(stderr(), format, &[nothing_seen()])?;
+            output::reports(stderr(), format, &[nothing_seen(received.crash)])?;
         }
         if let Some(profile) = received.profile.take() {
             profile.close(format)?;
@@ -185,7 +189,8 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch
     for stream in listener.incoming() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
-        let Received { is_attached, failures, sanitizer, profile, programs } = &mut *lock(received);
+        let Received { is_attached, failures, sanitizer, profile, programs, .. } =
+            &mut *lock(received);
         if sanitizer.as_ref().is_some_and(Sanitizer::has_stopped) {
             Answer::Stop.send(&stream);
             continue;
@@ -227,12 +232,15 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch
     }
 }
 
-fn nothing_seen() -> Report {
+fn nothing_seen(crash: Option<Signal>) -> Report {
     let report = Report::new(
         Severity::Warning,
         NO_OPENCL,
         "Clinic saw no OpenCL call, so it repaired and checked nothing",
     );
+    if let Some(signal) = crash {
+        return report.note(format!("the program ended with {signal}"));
+    }
     match clinic_runtime::devices() {
         Err(missing) => report.note(missing.to_string()),
         Ok(_) if process::is_elevated() => report

@@ -31,7 +31,7 @@ static void choose_options(char *options) {
     } else if (is("amd") || is("groups")) {
         strcpy(options, is("amd") ? "-D AMD" : "-D GROUPS");
     } else {
-        sprintf(options, "-I \"my headers\\new\" -D SHIFT=%d", is("overrun"));
+        sprintf(options, "-I \"my headers\\new\\\\\" -D SHIFT=%d", is("overrun"));
     }
 }
 
@@ -48,6 +48,7 @@ int main(int count, char **arguments) {
     mode = arguments[count - 1];
     if (is("parent")) return _spawnl(_P_WAIT, "application.exe", "application", "amd", NULL);
     if (is("status")) return 70000;
+    if (is("plug-in")) return !LoadLibraryA("plug-in.dll");
     fread(text, 1, sizeof text - 1, fopen("kernels.cl", "rb"));
     choose_options(options);
 
@@ -57,6 +58,9 @@ int main(int count, char **arguments) {
     cl_command_queue queue = clCreateCommandQueue(context, device, 0, &status);
     cl_program program = clCreateProgramWithSource(context, 1, &source, NULL, &status);
     check(clBuildProgram(program, 1, &device, options, NULL, NULL));
+#ifdef PLUG_IN
+    return puts("the plug-in has built its program");
+#endif
     cl_kernel kernel = clCreateKernel(program, "compute", &status);
     cl_mem buffer = clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof out, NULL, &status);
     check(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
@@ -78,3 +82,9 @@ int main(int count, char **arguments) {
     if (is("leak-and-leave")) ExitProcess(0);
     return 0;
 }
+
+#ifdef PLUG_IN
+BOOL WINAPI DllMain(HINSTANCE library, DWORD event, LPVOID unused) {
+    return event != DLL_PROCESS_ATTACH || main(1, (char *[]){"amd"}) >= 0;
+}
+#endif

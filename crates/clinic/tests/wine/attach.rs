@@ -34,6 +34,33 @@ fn a_loader_that_an_update_has_put_in_its_place_stays() {
 }
 
 #[test]
+fn clinics_library_is_known_without_the_record() {
+    let scene = Scene::with_application();
+    fs::copy(system_loader(), scene.folder.join("OpenCL.dll")).unwrap();
+    let before = scene.listing();
+    let lose_files = || {
+        scene.clinic(&["attach", "."]);
+        ["exe", "json"].map(|it| {
+            fs::remove_file(scene.folder.join("clinic-attached").with_extension(it)).unwrap()
+        })
+    };
+    lose_files();
+    assert_has(&scene.attached(&[], "amd").stdout, RIGHT);
+    lose_files();
+    scene.clinic(&["detach", "."]);
+    assert_eq!(scene.listing(), before);
+}
+
+#[test]
+fn a_plug_in_may_use_opencl_while_it_is_loaded() {
+    let scene = Scene::with_application();
+    scene.compile(&["-shared", "-DPLUG_IN", "-o", "plug-in.dll"]);
+    let outcome = scene.attached(&[], "plug-in");
+    assert_has(&outcome.stdout, "the plug-in has built its program");
+    assert_has(&outcome.stderr, "amd_bfe");
+}
+
+#[test]
 fn a_refusal_changes_nothing() {
     let scene = Scene::with_application();
     let refuses = |arguments: &[&str], cause| {
@@ -48,6 +75,10 @@ fn a_refusal_changes_nothing() {
     refuses(&["my headers"], "no program for x86-64");
     fs::write(scene.folder.join("clinic-attached.exe"), "the user's").unwrap();
     refuses(&["."], "is in the way");
+    for name in ["OpenCL.dll", "OpenCL.before-clinic.dll"] {
+        fs::copy(system_loader(), scene.folder.join(name)).unwrap();
+    }
+    refuses(&["."], "before an update");
 }
 
 #[test]

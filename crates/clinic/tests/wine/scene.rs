@@ -69,16 +69,29 @@ impl Scene {
             ("kernels.cl", include_str!("kernels.cl")),
             ("my headers/new/step.h", "#define STEP 3\r\n"),
         ]);
+        scene.compile(&["-o", "application.exe"]);
+        scene
+    }
+
+    pub(crate) fn compile(&self, flags: &[&str]) {
         let mut compiler = Command::new("x86_64-w64-mingw32-gcc");
         compiler.args(["-g", "-Wall", "-Werror", "-idirafter", "/usr/include", "application.c"]);
-        compiler.arg(system_loader()).args(["-o", "application.exe"]);
-        assert!(compiler.current_dir(&scene.folder).status().unwrap().success());
-        scene
+        assert!(
+            compiler
+                .arg(system_loader())
+                .args(flags)
+                .current_dir(&self.folder)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 
     pub(crate) fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
         let mut wine = Command::new("wine");
         wine.arg(program.as_ref()).args(arguments).current_dir(&self.folder).env("NO_COLOR", "1");
+        // Or an earlier run's outcome of a build would be taken.
+        wine.env("CLINIC_BINARIES", "off");
         wine
     }
 

@@ -209,8 +209,14 @@ fn finding(
     let name = suspect.name.map(|name| &symbols[name]);
     let subject = name.map_or("this number".to_owned(), |name| format!("the value of `{name}`"));
     let comma = map.loc(commas[0].0, commas[0].1);
-    let locale =
-        "make the host program print numbers in the \"C\" locale, or start it with `LC_ALL=C`";
+    let locale = match cfg!(windows) {
+        true => {
+            "make the host program print numbers in the \"C\" locale, or choose `.` as the decimal symbol of your regional format"
+        }
+        false => {
+            "make the host program print numbers in the \"C\" locale, or start it with `LC_ALL=C`"
+        }
+    };
     let diagnostic = match reading {
         Reading::Decimal => {
             let new = if fails_build { Diagnostic::error } else { Diagnostic::warning };

@@ -26,7 +26,7 @@ pub(super) struct Profiling {
     profile: bool,
     /// Profile, and write a timeline for Perfetto to this file
     #[arg(long, value_name = "FILE.json")]
-    trace: Option<PathBuf>,
+    pub(super) trace: Option<PathBuf>,
 }
 
 pub(super) struct Profile {
