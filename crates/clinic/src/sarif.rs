@@ -81,8 +81,10 @@ fn uri(file: &str) -> String {
         &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_').remove(b'~');
     let path = Path::new(file);
     let path = path.strip_prefix(".").unwrap_or(path);
-    match Url::from_file_path(path) {
-        Ok(absolute) => absolute.into(),
-        Err(()) => percent_encode(&to_bytes(&with_slashes(path)), ESCAPED).to_string(),
+    // Drives and shares have forms of their own.
+    if let Some(absolute) = Url::from_file_path(path).ok().filter(|_| cfg!(windows)) {
+        return absolute.into();
     }
+    let scheme = if path.is_absolute() { "file://" } else { "" };
+    format!("{scheme}{}", percent_encode(&to_bytes(&with_slashes(path)), ESCAPED))
 }
