@@ -51,6 +51,10 @@ impl Host {
         Platform::new(self.device.platform().unwrap()).name().unwrap() == "Intel(R) OpenCL"
     }
 
+    pub(crate) fn is_rusticl(&self) -> bool {
+        Platform::new(self.device.platform().unwrap()).name().unwrap() == "rusticl"
+    }
+
     pub(crate) fn program(&self, source: &str) -> Program {
         Program::create_from_source(&self.context, source).unwrap()
     }

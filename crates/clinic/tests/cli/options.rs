@@ -15,8 +15,9 @@ fn other_vendors_options_are_left_out_with_their_values() {
             "-cl-nv-maxrregcount 32 -O5 -D FACTOR=3 -legacy -cl-no-subgroup-ifp -cl-mad-enable";
         assert_eq!(Host::new().results(SCALED, options), TRIPLES);
     });
-    // It alone knows `-cl-no-subgroup-ifp`.
-    let left_out = if Host::new().is_intels_cpu_runtime() { 3 } else { 4 };
+    // The first alone knows `-cl-no-subgroup-ifp`, and the second `-O5`.
+    let host = Host::new();
+    let left_out = if host.is_intels_cpu_runtime() || host.is_rusticl() { 3 } else { 4 };
     assert_eq!(headlines(&told).len(), left_out, "{told}");
     assert_has(&told, "left out the option `-cl-nv-maxrregcount 32`");
 }
