@@ -16,9 +16,6 @@ use crate::agree::mutants::Mutant;
 use crate::agree::{clinic_errors, workspace};
 use crate::corpus::{Case, Corpus};
 
-/// The share of each part's verdicts that must agree.
-const AGREEMENT: f64 = 0.98;
-
 #[derive(clap::Args)]
 pub(super) struct Sample {
     /// [default: all]
@@ -34,6 +31,9 @@ pub(super) struct Sample {
     /// Leave out piglit and hashcat, which are large downloads
     #[arg(long)]
     quick: bool,
+    /// Fail unless this share of all verdicts agree
+    #[arg(long, value_name = "PERCENT", default_value_t = 98.0)]
+    at_least: f64,
     /// Also take all of llama.cpp's ggml/src/ggml-opencl/kernels
     #[arg(long, value_name = "FOLDER")]
     ggml: Option<PathBuf>,
@@ -98,7 +98,7 @@ pub(super) fn compare(
         (all, differing) = (all + trials.len(), differing + false_errors + missed);
     }
     ensure!(
-        differing as f64 <= (1.0 - AGREEMENT) * all as f64,
+        differing as f64 <= (1.0 - sample.at_least / 100.0) * all as f64,
         "{differing} of {all} verdicts differ"
     );
     Ok(())
