@@ -50,6 +50,16 @@ fn repair_with(
 
 /// The files that `fix --unsafe` changes, as they become.
 fn fix_with(headers: &[(&str, &str)], text: &str, options: &str) -> Vec<String> {
+    let fixed = fix_up_to(Safety::Unsafe, headers, text, options);
+    fixed.files.values().map(|source| source.text().to_owned()).collect()
+}
+
+fn fix_up_to(
+    safety: Safety,
+    headers: &[(&str, &str)],
+    text: &str,
+    options: &str,
+) -> clinic_rules::Fixed {
     let source = Rc::new(Source::new("main.cl", text));
     let job = Job {
         source,
@@ -58,12 +68,7 @@ fn fix_with(headers: &[(&str, &str)], text: &str, options: &str) -> Vec<String> 
         targets: &[Target::default()],
         is_wanted: Box::new(|_| true),
     };
-    let fixed = fix(
-        &mut Workspace::new(headers.iter().copied().collect::<Overlay>()),
-        &[job],
-        Safety::Unsafe,
-    );
-    fixed.files.values().map(|source| source.text().to_owned()).collect()
+    fix(&mut Workspace::new(headers.iter().copied().collect::<Overlay>()), &[job], safety)
 }
 
 fn reports(text: &str, options: &str) -> Vec<Report> {

@@ -1,12 +1,9 @@
 //! What a plain `fix` leaves, because other options or includers would read the edit otherwise, and
 //! what it still repairs beside such text.
 
-use std::rc::Rc;
-
 use clinic_report::Safety;
-use clinic_rules::{Job, fix};
-use clinic_sema::Target;
-use clinic_syntax::{Overlay, Source, Workspace};
+
+use crate::fix_up_to;
 
 /// Options may stand in a comment on the first line. A line of `---` follows the text of `h.h`.
 struct Program {
@@ -23,16 +20,8 @@ impl Program {
     }
 
     fn fixed(&self) -> Self {
-        let (source, options) = (Rc::new(Source::new("main.cl", &self.main)), self.options);
-        let job = Job {
-            source,
-            options,
-            other_options: Vec::new(),
-            targets: &[Target::default()],
-            is_wanted: Box::new(|_| true),
-        };
-        let mut workspace = Workspace::new(Overlay::from_iter([("h.h", self.header.clone())]));
-        let files = fix(&mut workspace, &[job], Safety::Safe).files;
+        let options = self.options;
+        let files = fix_up_to(Safety::Safe, &[("h.h", &self.header)], &self.main, options).files;
         let text = |name: &str, old: &String| {
             let edited = files.values().find(|file| file.path().ends_with(name));
             edited.map_or(old.clone(), |file| file.text().to_owned())
