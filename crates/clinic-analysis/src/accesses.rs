@@ -64,29 +64,23 @@ impl ProgramView<'_> {
     }
 
     fn accesses_in(&self, node: Node, is_wanted: impl Fn(Space) -> bool) -> Vec<MemoryAccess> {
-        let mut found = Vec::new();
-        for expr in self.children(node).iter().filter_map(|child| child.expr()) {
-            let ty = self.expr(expr).ty;
-            if is_wanted(space(ty))
-                && self.is_in_memory(expr)
-                && let Some(kind) = self.access_kind(node, expr)
-            {
-                let width = Some(self.layout(ty).size);
-                found.push(MemoryAccess {
-                    expr,
-                    place: Place::Object,
-                    space: space(ty),
-                    kind,
-                    width,
-                });
-            }
-        }
+        let operands = self.children(node).into_iter().filter_map(Node::expr);
+        let operands = operands.filter(|&operand| is_wanted(space(self.expr(operand).ty)));
+        let mut found = Vec::from_iter(operands.filter_map(|it| self.object_access(node, it)));
         if let Node::Expr(call) = node
             && let ExprKind::BuiltinCall(..) = self.expr(call).kind
         {
             found.extend(self.builtin_accesses(call).filter(|access| is_wanted(access.space)));
         }
         found
+    }
+
+    /// What `user` does to its operand `expr`, if that is an object in memory.
+    pub fn object_access(&self, user: Node, expr: Id<Expr>) -> Option<MemoryAccess> {
+        let kind = self.is_in_memory(expr).then(|| self.access_kind(user, expr))??;
+        let ty = self.expr(expr).ty;
+        let width = Some(self.layout(ty).size);
+        Some(MemoryAccess { expr, place: Place::Object, space: space(ty), kind, width })
     }
 
     /// What `call` does through its pointer arguments, in their order, if it is of a built-in function.

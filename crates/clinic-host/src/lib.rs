@@ -20,6 +20,7 @@ pub mod model;
 mod request;
 pub mod source;
 mod tool;
+mod waiting;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -40,6 +41,7 @@ pub use self::request::{
     ListRequest, MemoryLayout, MemoryRequest, QueueRequest,
 };
 pub use self::tool::{CallContext, Checkpoint, Next, Routine, Stage, Tool, Topics};
+pub use self::waiting::Waiter;
 
 /// One of OpenCL's error codes, or the execution status of a command.
 pub type Status = i32;

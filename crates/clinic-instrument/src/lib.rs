@@ -25,8 +25,6 @@ mod records;
 mod runtime;
 mod variants;
 
-use std::fmt::Write;
-
 use clinic_analysis::program::{ProgramView, key};
 use clinic_analysis::uniformity::{Group, Uniformity};
 use clinic_analysis::{Body, Calls, PointerUsage};
@@ -34,7 +32,6 @@ use clinic_lanes::{Copies, Lowered, Masking};
 use clinic_report::Report;
 use clinic_sema::Unit;
 use clinic_sema::builtins::Effect;
-use clinic_syntax::options::MacroOption;
 use clinic_syntax::{Diagnostic, InclusionId, Interner, Options, Preprocessed, Token};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -149,12 +146,9 @@ pub fn instrument(
         let mut output = Output::new(facts.program, input.written, &mut catalogue);
         emit::unit(facts, records, &masking, &checks, &mut output);
 
-        let mut text = undefinitions(input.options);
+        let mut text = clinic_rewrite::undefinitions(input.options);
         text += &runtime::text(&linkage, needs, &masking, &checks);
-        // PoCL renames the built-in functions with macros, and a kernel may have one's name.
-        for kernel in input.unit.tree.functions.iter().filter(|function| function.is_kernel) {
-            _ = writeln!(text, "#undef {}", &input.symbols[kernel.name.symbol]);
-        }
+        text += &clinic_rewrite::kernel_names_freed(facts.program);
         output.editor.print(&mut text);
         input.unit.source.map[InclusionId::MAIN].source.encoding().for_driver(&text).into_owned()
     });
@@ -177,22 +171,6 @@ fn masking(facts: &Facts) -> Masking {
     divergent.retain(|function| open.contains(function));
     let copies = if linkage.has_copies { Copies::Replaced } else { Copies::Native };
     Masking::plan(program, calls, copies, |function| divergent.contains(&key(function)))
-}
-
-/// The options' macros have been expanded, and must not be again.
-fn undefinitions(options: &Options) -> String {
-    let mut text = String::new();
-    for option in &options.macros {
-        if let MacroOption::Define(word) = option {
-            let is_apart = |character: char| !character.is_alphanumeric() && character != '_';
-            _ = writeln!(
-                text,
-                "#undef {}",
-                word.text.trim().split(is_apart).next().unwrap_or_default()
-            );
-        }
-    }
-    text
 }
 
 /// The front end does not know the size that `__attribute__((mode))` gives a type, and proofs rest on sizes.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use clinic_syntax::{Disk, Source, Workspace};
 use serde::de::DeserializeOwned;
@@ -11,28 +12,32 @@ use toml::de::{DeTable, DeValue, ValueDeserializer};
 use crate::Toolchain;
 use crate::error::{Mistake, Result};
 use crate::node::{Node, Value};
-use crate::{Error, Plan, VERSION, Variant, keys, plan};
+use crate::{Error, FIRST_VERSION, Plan, VERSION, Variant, keys, pack, plan};
 
 #[derive(Clone, Debug)]
 pub struct LaunchFile {
     path: PathBuf,
     text: String,
     pub(crate) root: Node,
+    pub(crate) version: i128,
 }
 
 impl LaunchFile {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let source = Workspace::new(Disk)
-            .open(path)
+        let source = match pack::holder(path) {
+            Some(_) => pack::read(path).and_then(|bytes| Source::decode(path, bytes)).map(Rc::new),
+            None => Workspace::new(Disk).open(path),
+        };
+        let source = source
             .map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
-        let root = parse(source.text()).map_err(|mistake| match path.extension() {
+        let (root, version) = parse(source.text()).map_err(|mistake| match path.extension() {
             Some(extension) if extension == "cl" => Error::new(format!(
                 "{} is a kernel's source; a launch file, in TOML, must say how to run it",
                 path.display()
             )),
             _ => mistake.locate(&source),
         })?;
-        Ok(Self { path: path.to_owned(), text: source.text().to_owned(), root })
+        Ok(Self { path: path.to_owned(), text: source.text().to_owned(), root, version })
     }
 
     pub fn path(&self) -> &Path {
@@ -41,7 +46,7 @@ impl LaunchFile {
 
     /// What the file's paths are relative to.
     pub(crate) fn folder(&self) -> &Path {
-        self.path.parent().unwrap_or(Path::new(""))
+        pack::holder(&self.path).unwrap_or(&self.path).parent().unwrap_or(Path::new(""))
     }
 
     /// The files that its `expect` keys name, as far as that shows without a kernel.
@@ -109,28 +114,29 @@ impl LaunchFile {
     }
 }
 
-fn parse(text: &str) -> Result<Node> {
+/// With its version.
+fn parse(text: &str) -> Result<(Node, i128)> {
     let table = DeTable::parse(text).map_err(|error| {
         Mistake::new(error.span(), format!("this is not valid TOML: {}", error.message()))
     })?;
     let table = table.into_inner();
     // A later version may hold anything, so nothing else is looked at first.
-    check_version(table.get("version").map(Node::new).transpose()?)?;
+    let version = check_version(table.get("version").map(Node::new).transpose()?)?;
     let root = Node::new(&Spanned::new(0..0, DeValue::Table(table)))?;
     keys::check(&root)?;
-    Ok(root)
+    Ok((root, version))
 }
 
-fn check_version(version: Option<Node>) -> Result<()> {
-    let help = format!("begin the file with `version = {VERSION}`");
+fn check_version(version: Option<Node>) -> Result<i128> {
+    let help = format!("begin the file with `version = {FIRST_VERSION}`");
     let Some(version) = version else {
         return Err(Mistake::new(Some(0..0), "a launch file must state its version").help(help));
     };
     match version.value {
-        Value::Integer(1..=VERSION) => Ok(()),
+        Value::Integer(known @ FIRST_VERSION..=VERSION) => Ok(known),
         Value::Integer(later) if later > VERSION => Err(version
             .mistake(format!(
-                "this launch file has version {later}, and this Clinic reads version {VERSION}"
+                "this launch file has version {later}, and this Clinic reads up to version {VERSION}"
             ))
             .help("use a later release of Clinic")),
         _ => Err(version.mistake("this is no version of the format").help(help)),

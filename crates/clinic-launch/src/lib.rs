@@ -13,12 +13,13 @@ mod file;
 mod image;
 mod keys;
 mod node;
+pub mod pack;
 mod plan;
 mod signature;
 mod toolchain;
 mod usage;
 
-pub use self::data::{Array, DataType, Difference, Mismatch, Number, Tolerance};
+pub use self::data::{Array, DataType, Difference, Mismatch, Number, Tolerance, is_all};
 pub use self::error::{Error, codes};
 pub use self::expression::Expression;
 pub use self::file::LaunchFile;
@@ -26,5 +27,7 @@ pub use self::image::{ImageShape, Sampler};
 pub use self::plan::{Argument, Memory, Plan, PlannedLaunch, PlannedProgram, PlannedUnit, Variant};
 pub use self::toolchain::Toolchain;
 
-/// The version of the format that this release writes, and the latest that it reads.
-const VERSION: i128 = 1;
+/// The latest version of the format. It differs from the first in that `.lz4` files are decompressed, so
+/// a file that has none is written as the first.
+const VERSION: i128 = 2;
+const FIRST_VERSION: i128 = 1;

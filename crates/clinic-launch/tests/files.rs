@@ -1,6 +1,6 @@
 //! What launch files mean, and how their mistakes are told. No driver is involved.
 
-use clinic_launch::capture::{Outline, Record, Sources};
+use clinic_launch::capture::{Destination, Outline, Packer, Record, Sources};
 use clinic_launch::{Argument, Error, Expression, LaunchFile, Number, Plan, Tolerance, Variant};
 use clinic_sema::Target;
 
@@ -79,7 +79,7 @@ fn each_mistake_is_named_at_its_line() {
     let place = Place::new();
     #[rustfmt::skip]
     let cases = [
-        ("version = 1", "version = 2\nnovelty = 2026-01-01", 1, "has version 2, and this Clinic reads version 1"),
+        ("version = 1", "version = 3\nnovelty = 2026-01-01", 1, "has version 3, and this Clinic reads up to version 2"),
         ("version = 1", "", 1, "must state its version"),
         ("k.cl", "j.cl", 2, "cannot read"),
         ("\"scale\"", "scale", 3, "not valid TOML"),
@@ -335,9 +335,13 @@ fn a_capture_needs_no_option_that_names_a_path() {
         arguments: arguments.clone(),
         memories: vec![Outline { size: 4, image: None, is_writable: true }],
     };
-    assert!(record.begin(place.0.path(), 7, &[b"abcd"], 100).unwrap().is_none());
-    let entry = record.begin(place.0.path(), 7, &[b"abcd"], 1000).unwrap().unwrap();
-    entry.finish(&record, &[b"efgh"]).unwrap();
+    let (to, packer) = (
+        Destination { folder: place.0.path(), number: 7, is_packed: false },
+        &mut Packer::default(),
+    );
+    assert!(record.begin(to, &[b"abcd"], 100, packer).unwrap().is_none());
+    let entry = record.begin(to, &[b"abcd"], 1000, packer).unwrap().unwrap();
+    assert!(entry.finish(&record, [&[b"abcd"], &[b"efgh"]], 0, packer).unwrap().is_some());
 
     let plan =
         place.plan(&std::fs::read_to_string(place.0.path().join("0007-k.toml")).unwrap()).unwrap();

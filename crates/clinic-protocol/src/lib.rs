@@ -21,6 +21,7 @@ use std::time::Duration;
 
 use clinic_instrument::{Checks, Fault};
 use clinic_os::channel::Channel;
+use clinic_profile::Lanes;
 use clinic_report::Report;
 use clinic_sema::target::Emulation;
 use serde::{Deserialize, Serialize};
@@ -29,7 +30,7 @@ pub use self::calls::{Failure, Gravity, LoggedCall};
 pub use self::capture::{Capture, Ledger};
 pub use self::host_checks::{CitedCall, FindingId, HostChecks, HostEvent, HostFinding};
 pub use self::mirrors::{Label, MirrorFiles};
-pub use self::profile::{Timing, TimingStream, Work, nanoseconds_now};
+pub use self::profile::{Timing, TimingStream, TracedLaunch, Work, nanoseconds_now};
 pub use self::repairs::ChosenDevice;
 pub use self::sanitizer::{KernelKey, LaunchFaults, Launched, Outcome, UnreadLogs};
 
@@ -60,6 +61,8 @@ pub struct Settings {
     pub stops: bool,
     pub capture: Option<Capture>,
     pub profiles: bool,
+    /// `None` without `--profile=lines`.
+    pub line_profile: Option<Lanes>,
     /// Whether the launcher wants each program that is built.
     pub hears_programs: bool,
     /// What the launcher gave the loaders, by variable: lists of libraries, and perhaps a folder of drivers.
@@ -87,6 +90,7 @@ pub enum Event {
     Host(HostEvent),
     /// The sanitizer has allocated this many bytes to look for races.
     Shadow(u64),
+    Traced(Box<TracedLaunch>),
     /// The rest of this connection is a process's [`Timing`]s.
     Timings {
         process: u32,
@@ -149,7 +153,7 @@ impl Event {
             Self::Building(_) | Self::Called(_) | Self::Failed(_) | Self::Retried { .. } => {
                 Vec::new()
             }
-            Self::Attached | Self::Shadow(_) | Self::Timings { .. } => Vec::new(),
+            Self::Attached | Self::Shadow(_) | Self::Traced(_) | Self::Timings { .. } => Vec::new(),
         }
     }
 
@@ -186,6 +190,9 @@ pub mod codes {
         /// Under `--capture`, a launch was not written. Its program has no source, it has an argument that
         /// a launch file cannot give, or it does not fit within the size limit. It ran as usual.
         NOT_CAPTURED = "not-captured";
+        /// Under `--profile=lines`, a kernel has no counts. Its program has no source, or its traced copy
+        /// could not run beside it without a risk to the results. It ran as usual, and was timed.
+        NOT_PROFILED = "not-profiled";
         /// An OpenCL call failed, and the report names its cause. Programs try calls on purpose, so such a
         /// report is held back, and shown only if the program then fails. A launch that failed, and that
         /// no later launch made up for, is shown as a warning even if the program exits with 0.

@@ -4,14 +4,15 @@ use std::io::{BufRead, BufReader, Write};
 use std::time::SystemTime;
 
 use clinic_os::channel::Channel;
+use clinic_profile::{KernelProfile, Resources};
 use serde::{Deserialize, Serialize};
 
-use crate::{Event, Settings};
+use crate::{Event, KernelKey, Settings};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Timing {
     pub work: Work,
-    /// Empty for a build, which is the host's work.
+    /// Empty for a build or an upload at creation, which are the host's work.
     pub device: String,
     /// Tells apart the queues of a process.
     pub track: usize,
@@ -26,20 +27,31 @@ pub struct Timing {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Work {
     Kernel {
-        name: String,
+        key: KernelKey,
+        resources: Resources,
+        /// The host has waited for the device since its last launch.
+        follows_wait: bool,
         global: Vec<usize>,
         local: Vec<usize>,
     },
     /// The bytes are 0 where the call does not say.
-    Transfer {
-        name: String,
-        bytes: u64,
-    },
+    Transfer { name: String, bytes: u64 },
     Build {
         step: String,
         kernels: Vec<String>,
+        /// The process has built the same text with the same options before.
+        is_repeated: bool,
         has_failed: bool,
     },
+}
+
+/// Under `--profile=lines`, the counts of one launch, or why it has none.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct TracedLaunch {
+    pub key: KernelKey,
+    pub device: String,
+    /// Only a kernel's first has its listing.
+    pub outcome: Result<KernelProfile, String>,
 }
 
 /// A clock that all processes share.
@@ -70,6 +82,10 @@ impl TimingStream {
 }
 
 impl Timing {
+    /// The tracks that are no queues.
+    pub const BUILDS: usize = 0;
+    pub const UPLOADS: usize = 1;
+
     /// The launcher's end, after [`Event::Timings`].
     pub fn receive(mut stream: &Channel) -> impl Iterator<Item = Self> {
         _ = stream.set_read_timeout(None).and_then(|()| stream.write_all(&[0]));

@@ -3,8 +3,10 @@
 #![forbid(unsafe_code)]
 
 pub mod driver_log;
+pub mod html;
 mod resolve;
 mod text;
+pub mod units;
 
 use std::ops::Range;
 

@@ -9,12 +9,14 @@
 
 mod calls;
 mod editor;
+mod macros;
 mod print;
 mod statements;
 mod types;
 
 pub use self::calls::SpilledCall;
 pub use self::editor::{Editor, Located};
+pub use self::macros::{kernel_names_freed, undefinitions};
 pub use self::print::indented;
 pub use self::types::is_value;
 

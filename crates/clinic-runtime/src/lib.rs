@@ -28,5 +28,5 @@ pub use self::event::Event;
 pub use self::memory::{Buffer, Staging};
 pub use self::program::{Argument, Kernel, Program};
 pub use self::queue::Queue;
-pub use self::replay::Replay;
+pub use self::replay::{Replay, TracedStep};
 pub use self::store::{Store, StoreError, Subject, Tuned};

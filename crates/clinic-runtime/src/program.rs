@@ -20,6 +20,8 @@ pub struct Program {
     /// An announcement for each, and the doubts that remain.
     pub(crate) repairs: Vec<Report>,
     pub(crate) has_image_blocks: bool,
+    /// For each unit, the source and the options that the driver was given.
+    pub(crate) given: Vec<(String, String)>,
 }
 
 impl Context {
@@ -54,8 +56,25 @@ impl Context {
         })?;
         let log = units.iter().map(Program::log).collect();
         let has_image_blocks = units.iter().any(|unit| unit.has_image_blocks);
+        let given = units.iter().flat_map(|unit| unit.given.clone()).collect();
         let repairs = units.into_iter().flat_map(|unit| unit.repairs).collect();
-        Ok(Program { context: self.clone(), handle, log, repairs, has_image_blocks })
+        Ok(Program { context: self.clone(), handle, log, repairs, has_image_blocks, given })
+    }
+
+    /// Builds a text of Clinic's own making, which needs no repair.
+    pub(crate) fn build_verbatim(&self, source: &str, options: &str) -> Option<Program> {
+        let device = self.device().handle.id();
+        let (handle, verdict) =
+            verbatim(&self.handle, device, Product::Executable, source, options);
+        let (context, repairs, given) = (self.clone(), Vec::new(), Vec::new());
+        Some(Program {
+            context,
+            handle: handle?,
+            log: verdict.log,
+            repairs,
+            has_image_blocks: false,
+            given,
+        })
     }
 
     /// The driver gets each text after `lead`.
@@ -75,17 +94,17 @@ impl Context {
             let (handle, verdict) =
                 verbatim(&self.handle, device.handle.id(), product, &source, options);
             (
-                handle.map(|handle| {
-                    (handle, verdict.log.clone(), has_image_blocks(source.as_bytes()))
-                }),
+                handle.map(|handle| (handle, verdict.log.clone(), source, options.to_owned())),
                 verdict,
             )
         };
         let (built, build) =
             build_with_repairs(&self.handle, std::slice::from_ref(device), &request, build_text);
         match (built, build.reports(), build.outcome) {
-            (Some((handle, log, has_image_blocks)), repairs, _) => {
-                Ok(Program { context: self.clone(), handle, log, repairs, has_image_blocks })
+            (Some((handle, log, source, options)), repairs, _) => {
+                let (has_image_blocks, given) =
+                    (has_image_blocks(source.as_bytes()), vec![(source, options)]);
+                Ok(Program { context: self.clone(), handle, log, repairs, has_image_blocks, given })
             }
             (None, _, Outcome::Rejected(failure) | Outcome::Refused(failure)) => {
                 let Failure { status, mut log, causes, .. } = failure;

@@ -20,8 +20,8 @@ pub mod tune;
 
 pub use self::doubts::Doubt;
 pub use self::failure::{Failure, Fault};
-pub use self::outputs::{Agreement, Criteria, Discrepancy, Records};
+pub use self::outputs::{Agreement, ByRecord, Criteria, Discrepancy, Records, Table};
 pub use self::rig::{Error, Rig};
 pub use self::search::Search;
 pub use self::space::{Axis, Point, Space};
-pub use self::timing::{Speed, Timing, show_seconds};
+pub use self::timing::{Speed, Timing};

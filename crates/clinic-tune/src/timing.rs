@@ -133,16 +133,6 @@ pub(crate) fn race<E>(
     }
 }
 
-/// To three digits, such as "1.25 ms".
-pub fn show_seconds(seconds: f64) -> String {
-    let units = [(1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")];
-    let (unit, name) =
-        units.into_iter().find(|unit| seconds >= unit.0 * 0.9995).unwrap_or(units[3]);
-    let value = seconds / unit;
-    let decimals = usize::from(value < 99.95) + usize::from(value < 9.995);
-    format!("{value:.decimals$} {name}")
-}
-
 #[cfg(test)]
 mod tests {
     use std::convert::Infallible;
@@ -198,7 +188,7 @@ mod tests {
 
     #[test]
     fn times_have_three_digits() {
-        let shown = [12.345, 0.99996, 1.234e-3, 99.99e-6, 0.0].map(show_seconds);
+        let shown = [12.345, 0.99996, 1.234e-3, 99.99e-6, 0.0].map(units::seconds);
         assert_eq!(shown, ["12.3 s", "1.00 s", "1.23 ms", "100 µs", "0.00 ns"]);
     }
 }

@@ -14,6 +14,7 @@ mod fix;
 mod launch;
 mod lsp;
 mod output;
+mod page;
 mod run;
 mod sarif;
 mod tune;

@@ -10,6 +10,9 @@ pub(crate) use clinic_syntax::counted;
 
 use crate::arguments::{Findings, Format};
 
+/// Makes a terminal ready for another line in the place of the last.
+pub(crate) const CLEAR_LINE: &str = "\r\x1b[K";
+
 /// Standard output or standard error.
 pub(crate) trait Stream: RawStream + AsLockedWrite {}
 

@@ -79,6 +79,18 @@ impl dyn Driver {
         self.status(event).filter(|&status| status < CL_COMPLETE).map_or(waited, Err)
     }
 
+    pub fn is_gpu(&self, device: DeviceId) -> bool {
+        self.device_number(device, CL_DEVICE_TYPE)
+            .is_some_and(|kind| kind & CL_DEVICE_TYPE_GPU != 0)
+    }
+
+    /// On NVIDIA's devices, the option that leaves enough registers for groups of so many work-items.
+    pub fn register_limit(&self, device: DeviceId, group_size: usize) -> Option<String> {
+        let registers = self.device_number(device, CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
+        let each = registers / (group_size as u64).checked_next_power_of_two()?;
+        (32..256).contains(&each).then(|| format!("-cl-nv-maxrregcount={each}"))
+    }
+
     pub fn is_pocl(&self, device: DeviceId) -> bool {
         self.platform_name(device) == "Portable Computing Language"
     }

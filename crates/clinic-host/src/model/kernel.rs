@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex, OnceLock};
 
+use clinic_protocol::KernelKey;
 use opencl_sys::CL_KERNEL_FUNCTION_NAME;
 
 use super::{Attachments, Bytes, ProgramRecord};
@@ -46,6 +48,10 @@ pub struct PointerSetter(pub Arc<SetPointer>);
 
 type SetPointer = dyn Fn(KernelId, u32, usize) -> Result<()> + Send + Sync;
 
+/// Attached to a recipe: a hash of its texts and options.
+#[derive(Default)]
+struct Identity(OnceLock<u64>);
+
 impl KernelRecord {
     pub(crate) fn new(
         driver: &'static dyn Driver,
@@ -64,6 +70,19 @@ impl KernelRecord {
             arguments: self.arguments().into(),
             attachments: Attachments::default(),
         }
+    }
+
+    /// Programs with the same texts and options count as one.
+    pub fn key(&self) -> KernelKey {
+        let recipe = self.program.as_ref().and_then(|program| program.recipes().into_iter().next());
+        let program = recipe.map_or(0, |recipe| {
+            *recipe.attachments.get::<Identity>().0.get_or_init(|| {
+                let mut hasher = DefaultHasher::new();
+                recipe.units.iter().for_each(|unit| unit.given().hash(&mut hasher));
+                hasher.finish()
+            })
+        });
+        KernelKey { program, name: self.name.clone() }
     }
 
     pub(crate) fn arguments(&self) -> Arguments {

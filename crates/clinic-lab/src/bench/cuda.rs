@@ -1,4 +1,4 @@
-//! The workloads as a CUDA program, for compute-sanitizer.
+//! The workloads as a CUDA program, for compute-sanitizer and Nsight Compute.
 
 use std::ffi::{CString, c_char, c_void};
 use std::path::{Path, PathBuf};
@@ -8,15 +8,15 @@ use std::ptr::{from_mut, null_mut};
 use anyhow::{Context, ensure};
 use clinic_os::library::Library;
 
-use super::workloads::{SOURCE, Workload};
+use super::workloads::Workload;
 use crate::tools;
 
 type Handle = *mut c_void;
 
-/// Compiles the workloads for this machine's GPU, to a file in `folder`.
-pub(super) fn compile(folder: &Path) -> anyhow::Result<PathBuf> {
+/// Compiles OpenCL C for this machine's GPU, to a file in `folder`.
+pub(super) fn compile(folder: &Path, kernels: &str) -> anyhow::Result<PathBuf> {
     let (source, module) = (folder.join("workloads.cu"), folder.join("workloads.cubin"));
-    std::fs::write(&source, [include_str!("opencl_words.cuh"), SOURCE].concat())?;
+    std::fs::write(&source, [include_str!("opencl_words.cuh"), kernels].concat())?;
     let options = ["-cubin", "-arch=native", "-o"];
     tools::output(Command::new("nvcc").args(options).arg(&module).arg(source))?;
     Ok(module)

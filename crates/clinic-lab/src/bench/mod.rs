@@ -1,12 +1,15 @@
 //! Benchmarks. Each checks its results first, and times its peer in the same run.
 
+mod advice;
 mod amd;
 mod check;
 mod cuda;
 mod editor;
 mod growth;
 mod layer;
+mod lines;
 mod pair;
+mod patterns;
 mod sanitize;
 mod search;
 mod sub_groups;
@@ -43,6 +46,10 @@ pub(crate) enum Benchmark {
     Wavefronts(OnDevice),
     /// Six kinds of kernel under the sanitizer, beside the bare driver and compute-sanitizer or Oclgrind
     Sanitize(sanitize::Arguments),
+    /// What `--profile=lines` costs, or its counts beside Nsight Compute's
+    Lines(lines::Arguments),
+    /// The first advice for kernels that are slow in a known way, and the gain from following it
+    Advice(advice::Arguments),
     /// The search of `clinic tune` beside a random one, replayed on the times of an exhaustive run
     Search(search::Arguments),
     /// How often `clinic compare` calls a version faster or slower
@@ -62,6 +69,8 @@ pub(crate) fn run(benchmark: Benchmark) -> anyhow::Result<()> {
     match benchmark {
         Benchmark::Check { every } => check::beside_clang(every),
         Benchmark::Sanitize(arguments) => sanitize::run(&arguments),
+        Benchmark::Lines(arguments) => lines::run(&arguments),
+        Benchmark::Advice(arguments) => advice::run(&arguments),
         Benchmark::Search(arguments) => search::replay(&arguments),
         Benchmark::Verdicts(arguments) => verdicts::count(&arguments),
         Benchmark::SubGroups(on) => sub_groups::compare(&on),

@@ -1,4 +1,4 @@
-// As much of OpenCL C as `workloads.cl` uses, so that CUDA compiles the same kernels.
+// As much of OpenCL C as `workloads.cl` and `patterns.cl` use, so that CUDA compiles the same kernels.
 
 typedef unsigned uint;
 

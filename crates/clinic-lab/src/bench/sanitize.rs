@@ -60,7 +60,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
         return application(&context, name, is_gpu);
     }
     let (folder, has_peer) = (TempDir::new()?, !arguments.alone);
-    let module = (has_peer && is_gpu).then(|| cuda::compile(folder.path())).transpose()?;
+    let module = (has_peer && is_gpu).then(|| cuda::compile(folder.path(), SOURCE)).transpose()?;
     let mut columns = Vec::from(MODES.map(|(kind, ..)| format!("`={kind}`")));
     columns.extend(MODES.iter().filter(|_| has_peer).map(|(_, tool, flags)| match is_gpu {
         true => format!("`{tool}`"),

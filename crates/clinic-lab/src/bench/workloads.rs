@@ -17,11 +17,16 @@ pub(super) struct Workload {
     pub(super) is_right: fn(&[u32], &[u32], usize) -> bool,
 }
 
+/// Seeded, and never 0.
+pub(super) fn words(count: usize) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(1);
+    std::iter::repeat_with(|| random.u32(1..)).take(count).collect()
+}
+
 /// `side` squared is about the number of words that are read.
 pub(super) fn workload(name: &str, side: usize) -> Workload {
-    let mut random = fastrand::Rng::with_seed(1);
     let count = side * side;
-    let input: Vec<_> = std::iter::repeat_with(|| random.u32(1..)).take(count).collect();
+    let input = words(count);
     let square = |side: usize, is_right| Workload {
         // Small whole numbers, whose sums are exact in any order.
         input: input[..side * side].iter().map(|word| ((word % 8) as f32).to_bits()).collect(),

@@ -1,6 +1,7 @@
 //! The files of a capture. Each appears whole or not at all, and none that was there is changed.
 //! They hold an application's sources and data, so only their owner may read them.
 
+use std::borrow::Cow;
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, ErrorKind, Read};
@@ -9,26 +10,40 @@ use std::path::{Path, PathBuf};
 use clinic_os::files::Draft;
 use clinic_os::folders;
 
-use super::Data;
 use super::sources::CapturedUnit;
+use super::{Data, Packer};
+use crate::data::lz4;
+use crate::{is_all, pack};
 
-pub(super) struct Folder(PathBuf);
+/// Smaller data is never compressed, and data that is smaller still may be packed.
+pub(super) const LEAST_COMPRESSED: usize = 64 << 10;
+const LARGEST_PACKED: usize = 16 << 10;
+
+pub(super) struct Folder(pub(super) PathBuf);
 
 /// Files that have their names, and are yet to be written.
 #[derive(Default)]
-pub(super) struct Stored<'a>(Vec<(String, &'a [u8])>);
+pub(super) struct Stored<'a> {
+    files: Vec<(String, Cow<'a, [u8]>)>,
+    /// Each with its frame.
+    packed: Vec<(String, Vec<u8>)>,
+}
 
 impl Stored<'_> {
     pub(super) fn size(&self) -> u64 {
-        self.0.iter().map(|(_, bytes)| bytes.len() as u64).sum()
+        let files = self.files.iter().map(|(_, bytes)| bytes.len());
+        files.chain(self.packed.iter().map(|(_, frame)| frame.len())).sum::<usize>() as u64
     }
 }
 
 /// The number after those of the launch files in `folder`.
 pub fn next_number(folder: &Path) -> io::Result<u64> {
-    let names = fs::read_dir(folder)?.flatten().map(|entry| entry.file_name());
-    let numbers = names.filter_map(|name| {
-        name.to_str()?.strip_suffix(".toml")?.split_once('-')?.0.parse::<u32>().ok()
+    let paths = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
+    let paths = paths.flat_map(|path| {
+        if pack::is_named(&path) { pack::launches(&path).unwrap_or_default() } else { vec![path] }
+    });
+    let numbers = paths.filter_map(|path| {
+        path.file_name()?.to_str()?.strip_suffix(".toml")?.split_once('-')?.0.parse::<u32>().ok()
     });
     Ok(numbers.max().map_or(1, |last| u64::from(last) + 1))
 }
@@ -47,17 +62,38 @@ impl Folder {
         Self(path.to_owned())
     }
 
-    pub(super) fn place_data<'a>(&self, bytes: &'a [u8], stored: &mut Stored<'a>) -> Data {
-        if bytes.iter().all(|&byte| byte == 0) {
-            return Data::Zeros;
+    /// With a `packer`, small data goes into its pack.
+    pub(super) fn place_data<'a>(
+        &self,
+        bytes: &'a [u8],
+        packer: Option<&Packer>,
+        stored: &mut Stored<'a>,
+    ) -> io::Result<Data> {
+        if is_all(bytes, 0) {
+            return Ok(Data::Zeros);
         }
-        Data::File(self.place("data", &[(".bin".to_owned(), bytes)], stored) + ".bin")
+        if let Some(packer) = packer.filter(|_| bytes.len() <= LARGEST_PACKED) {
+            // Nobody edits a pack, so a hash that is long enough stands for the bytes.
+            let name = format!("data/{}.bin", &blake3::hash(bytes).to_hex()[..20]);
+            if !packer.has(&name) && stored.packed.iter().all(|(planned, _)| *planned != name) {
+                stored.packed.push((name.clone(), pack::frame(&name, bytes)?));
+            }
+            return Ok(Data::File(name));
+        }
+        let compressed =
+            (bytes.len() >= LEAST_COMPRESSED).then(|| lz4::compress(bytes)).transpose()?;
+        let (ending, bytes) = match compressed.filter(|it| it.len() < bytes.len() / 4 * 3) {
+            Some(compressed) => (format!(".bin{}", lz4::ENDING), compressed.into()),
+            None => (".bin".to_owned(), bytes.into()),
+        };
+        Ok(Data::File(self.place("data", vec![(ending.clone(), bytes)], stored) + &ending))
     }
 
     /// Returns the folder for its files.
     pub(super) fn place_unit<'a>(&self, unit: &'a CapturedUnit, stored: &mut Stored<'a>) -> String {
-        let files = unit.files.iter().map(|(name, text)| (format!("/{name}"), text.as_bytes()));
-        self.place("sources", &files.collect::<Vec<_>>(), stored)
+        let files =
+            unit.files.iter().map(|(name, text)| (format!("/{name}"), text.as_bytes().into()));
+        self.place("sources", files.collect(), stored)
     }
 
     /// Finds a stem for files with these endings. It is their hash, so what is equal is stored once.
@@ -65,41 +101,46 @@ impl Folder {
     fn place<'a>(
         &self,
         kind: &str,
-        files: &[(String, &'a [u8])],
+        files: Vec<(String, Cow<'a, [u8]>)>,
         stored: &mut Stored<'a>,
     ) -> String {
         let mut hasher = DefaultHasher::new();
         files.hash(&mut hasher);
         loop {
             let stem = format!("{kind}/{:012x}", hasher.finish() >> 16);
-            let mut missing = Vec::new();
-            let is_free = files.iter().all(|&(ref ending, bytes)| {
+            // For each file, whether one of its name has the same bytes. `None` if there is none.
+            let states = Vec::from_iter(files.iter().map(|(ending, bytes)| {
                 let name = stem.clone() + ending;
-                if let Some((_, planned)) = stored.0.iter().find(|(planned, _)| *planned == name) {
-                    return *planned == bytes;
-                }
-                holds(&self.0.join(&name), bytes).unwrap_or_else(|_| {
-                    missing.push((name, bytes));
-                    true
-                })
-            });
-            if is_free {
-                stored.0.extend(missing);
+                let planned = stored.files.iter().find(|(planned, _)| *planned == name);
+                planned
+                    .map(|(_, planned)| planned == bytes)
+                    .or_else(|| holds(&self.0.join(&name), bytes).ok())
+            }));
+            if !states.contains(&Some(false)) {
+                let missing = files.into_iter().zip(states).filter(|(_, state)| state.is_none());
+                stored
+                    .files
+                    .extend(missing.map(|((ending, bytes), _)| (stem.clone() + &ending, bytes)));
                 return stem;
             }
             hasher.write_u8(0);
         }
     }
 
-    pub(super) fn store(&self, stored: Stored) -> io::Result<()> {
-        stored.0.into_iter().try_for_each(|(name, bytes)| {
+    /// For the launch with this `number`.
+    pub(super) fn store(&self, stored: Stored, number: u64, packer: &mut Packer) -> io::Result<()> {
+        stored.files.into_iter().try_for_each(|(name, bytes)| {
             let path = self.0.join(name);
-            match draft(&path, bytes).and_then(Draft::create) {
+            match draft(&path, &bytes).and_then(Draft::create) {
                 // Another run has just written the same.
-                Err(_) if holds(&path, bytes).unwrap_or(false) => Ok(()),
+                Err(_) if holds(&path, &bytes).unwrap_or(false) => Ok(()),
                 written => written,
             }
-        })
+        })?;
+        stored
+            .packed
+            .into_iter()
+            .try_for_each(|(name, frame)| packer.append(&self.0, number, name, &frame))
     }
 
     pub(super) fn add_launch(

@@ -1,9 +1,10 @@
 //! Writes an application's launch as a launch file that stands alone, in a folder shared with others.
 //!
 //! The file is written twice: with its inputs, if possible before the kernel can crash or hang, and
-//! then with what the kernel made of them.
+//! then with what the kernel made of them. In a long capture the second goes into a [pack](crate::pack).
 
 mod folder;
+mod packer;
 mod sources;
 mod text;
 
@@ -12,10 +13,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::folder::next_number;
-use self::folder::{Folder, Stored};
+use self::folder::{Folder, LEAST_COMPRESSED, Stored};
+pub use self::packer::Packer;
 pub use self::sources::Sources;
 pub use crate::signature::{Kind, Parameter, Signature};
-use crate::{Argument, ImageShape};
+use crate::{Argument, ImageShape, pack};
 
 /// A launch, without its data.
 pub struct Record {
@@ -37,71 +39,116 @@ pub struct Outline {
     pub is_writable: bool,
 }
 
+/// Where a launch is to be written.
+#[derive(Clone, Copy)]
+pub struct Destination<'a> {
+    pub folder: &'a Path,
+    pub number: u64,
+    /// Its file and its small data go into a pack.
+    pub is_packed: bool,
+}
+
 /// A launch file that has been written, and awaits its outputs.
 pub struct Entry {
     folder: Folder,
     path: PathBuf,
+    number: u64,
+    is_packed: bool,
     /// Where each unit's source lies.
     units: Vec<String>,
     inputs: Vec<Data>,
-    /// What it has added to the folder or, until its outputs are known, the most that it can add.
-    cost: u64,
+    /// The bytes of the data and the sources that it has added to the folder, and those of its text with
+    /// what is kept free for its outputs.
+    stored: u64,
+    reserved: u64,
 }
 
 /// What a memory holds.
+#[derive(Clone)]
 enum Data {
     Zeros,
     File(String),
 }
 
-/// More than an `expect` adds to the text.
+/// More than an `expect` adds to the text, and than a pack adds to a member.
 const EXPECTATION: usize = 64;
+const FRAMING: usize = 256;
 
 impl Record {
-    fn reserve(&self) -> u64 {
-        let outputs = self.memories.iter().filter(|memory| memory.is_writable);
-        outputs.map(|memory| (memory.size + EXPECTATION) as u64).sum()
-    }
-
-    /// Writes the launch with the bytes of its memories, unless that could take more than `room`.
+    /// Writes the launch with the bytes of its memories, unless that takes more than `room`. There must
+    /// also be room for the outputs that are too small to be compressed.
     pub fn begin(
         &self,
-        folder: &Path,
-        number: u64,
+        to: Destination,
         inputs: &[&[u8]],
         room: u64,
+        packer: &mut Packer,
     ) -> io::Result<Option<Entry>> {
-        let folder = Folder::new(folder);
+        let (Destination { number, is_packed, .. }, folder) = (to, Folder::new(to.folder));
         let mut stored = Stored::default();
-        let units: Vec<_> =
-            self.sources.units.iter().map(|unit| folder.place_unit(unit, &mut stored)).collect();
-        let inputs: Vec<_> =
-            inputs.iter().map(|bytes| folder.place_data(bytes, &mut stored)).collect();
+        let units = Vec::from_iter(
+            self.sources.units.iter().map(|unit| folder.place_unit(unit, &mut stored)),
+        );
+        let inputs = inputs
+            .iter()
+            .map(|bytes| folder.place_data(bytes, is_packed.then_some(packer), &mut stored));
+        let inputs = inputs.collect::<io::Result<Vec<_>>>()?;
         let text = self.text(&units, &inputs, None);
-        let cost = stored.size() + text.len() as u64 + self.reserve();
-        if cost > room {
+
+        let framing = if is_packed { FRAMING } else { 0 };
+        let sizes =
+            self.memories.iter().filter(|memory| memory.is_writable).map(|memory| memory.size);
+        let outputs = sizes
+            .map(|size| EXPECTATION + framing + if size < LEAST_COMPRESSED { size } else { 0 });
+        let (size, reserved) =
+            (stored.size(), (text.len() + framing + outputs.sum::<usize>()) as u64);
+        if size + reserved > room {
             return Ok(None);
         }
-        folder.store(stored)?;
+        folder.store(stored, number, packer)?;
         let path = folder.add_launch(number, &self.signature.kernel, &text)?;
-        Ok(Some(Entry { folder, path, units, inputs, cost }))
+        Ok(Some(Entry { folder, path, number, is_packed, units, inputs, stored: size, reserved }))
     }
 }
 
 impl Entry {
+    /// The bytes that it has taken of the room.
     pub fn cost(&self) -> u64 {
-        self.cost
+        self.stored + self.reserved
     }
 
-    /// Adds what the writable memories held afterwards. Returns how much of the cost was not needed.
-    pub fn finish(self, record: &Record, outputs: &[&[u8]]) -> io::Result<u64> {
+    /// Adds what the writable memories held afterwards, unless that takes over `room` further bytes.
+    /// Returns its cost in the end.
+    pub fn finish(
+        self,
+        record: &Record,
+        [inputs, outputs]: [&[&[u8]]; 2],
+        room: u64,
+        packer: &mut Packer,
+    ) -> io::Result<Option<u64>> {
         let mut stored = Stored::default();
-        let outputs: Vec<_> =
-            outputs.iter().map(|bytes| self.folder.place_data(bytes, &mut stored)).collect();
-        let spare = record.reserve() - stored.size() - (EXPECTATION * outputs.len()) as u64;
-        self.folder.store(stored)?;
+        let written = (0..inputs.len()).filter(|&index| record.memories[index].is_writable);
+        let outputs = written.zip(outputs).map(|(index, &bytes)| match bytes == inputs[index] {
+            true => Ok(self.inputs[index].clone()),
+            false => self.folder.place_data(bytes, self.is_packed.then_some(packer), &mut stored),
+        });
+        let outputs = outputs.collect::<io::Result<Vec<_>>>()?;
         let text = record.text(&self.units, &self.inputs, Some(&outputs));
-        self.folder.replace_launch(&self.path, &text).map(|()| spare)
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let frame = self.is_packed.then(|| pack::frame(&name, text.as_bytes())).transpose()?;
+        let cost = self.stored + stored.size() + frame.as_ref().map_or(text.len(), Vec::len) as u64;
+        if cost > self.cost() + room {
+            return Ok(None);
+        }
+        self.folder.store(stored, self.number, packer)?;
+        match frame {
+            Some(frame) => {
+                packer.append(&self.folder.0, self.number, name, &frame)?;
+                std::fs::remove_file(&self.path)?;
+            }
+            None => self.folder.replace_launch(&self.path, &text)?,
+        }
+        Ok(Some(cost))
     }
 
     /// The driver refused the launch. Its data stays, since another launch may have come to share it.

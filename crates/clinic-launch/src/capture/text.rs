@@ -6,9 +6,10 @@ use clinic_sema::types::Scalar;
 
 use super::sources::MAIN;
 use super::{Data, Kind, Outline, Parameter, Record};
+use crate::data::lz4;
 use crate::image::geometry;
 use crate::plan::BYTES;
-use crate::{Argument, DataType, Number, VERSION};
+use crate::{Argument, DataType, FIRST_VERSION, Number, VERSION};
 
 /// A value with more bytes than this is no easier to read as numbers.
 const LARGEST_SPELT: usize = 4096;
@@ -23,9 +24,13 @@ impl Record {
     ) -> String {
         let mut text = format!("# Captured on {}\n", self.device.replace(char::is_control, " "));
         if outputs.is_none() {
-            text += "# The kernel was not seen to end, so no outputs are expected.\n";
+            text += "# The kernel was not seen to end, or its outputs did not fit, so none are expected.\n";
         }
-        _ = writeln!(text, "version = {VERSION}\n{}", self.program(units));
+        let is_compressed =
+            |data: &Data| matches!(data, Data::File(name) if name.ends_with(lz4::ENDING));
+        let has_compressed = inputs.iter().chain(outputs.unwrap_or_default()).any(is_compressed);
+        let version = if has_compressed { VERSION } else { FIRST_VERSION };
+        _ = writeln!(text, "version = {version}\n{}", self.program(units));
         _ = writeln!(text, "kernel = {}", string(&self.signature.kernel));
         let [offset, global, local] = &self.shape;
         for (key, sizes) in [("global", global), ("local", local), ("offset", offset)] {

@@ -1,13 +1,13 @@
 //! Recipes for what a buffer holds. They are cheap to copy and to compare, however large it is.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clinic_sema::types::Scalar;
 
-use super::{Array, DataType, Number, range};
+use super::{Array, DataType, Number, lz4, range};
 use crate::Error;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,6 +30,7 @@ pub(crate) enum Contents {
         start: u64,
         reversed: Option<usize>,
     },
+    Compressed(PathBuf),
 }
 
 impl Contents {
@@ -64,14 +65,15 @@ impl Contents {
                     }
                 });
             }
+            Self::Compressed(path) => {
+                lz4::read(path, &mut bytes).map_err(|error| unreadable(path, &error))?
+            }
             Self::File { path, start, reversed } => {
                 let read = File::open(path).and_then(|mut file| {
                     file.seek(SeekFrom::Start(*start))?;
                     file.read_exact(&mut bytes)
                 });
-                read.map_err(|error| {
-                    Error::new(format!("cannot read {}: {error}", path.display()))
-                })?;
+                read.map_err(|error| unreadable(path, &error))?;
                 if let Some(word) = *reversed {
                     bytes.chunks_exact_mut(word).for_each(<[u8]>::reverse);
                 }
@@ -79,6 +81,10 @@ impl Contents {
         }
         Ok(Array { element: element.clone(), bytes })
     }
+}
+
+fn unreadable(path: &Path, error: &io::Error) -> Error {
+    Error::new(format!("cannot read {}: {error}", path.display()))
 }
 
 /// SplitMix64. A seed's numbers are part of the format, so they depend on no library's release.

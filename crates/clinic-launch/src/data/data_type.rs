@@ -63,6 +63,24 @@ impl DataType {
         }
     }
 
+    pub fn has_floats(&self) -> bool {
+        match self {
+            Self::Vector(scalar, _) => scalar.is_float(),
+            Self::Array(element, _) => element.has_floats(),
+            Self::Record(record) => record.members.iter().any(|(.., ty)| ty.has_floats()),
+        }
+    }
+
+    /// A structure of these members, with no gaps.
+    pub fn packed(members: impl IntoIterator<Item = (String, Self)>) -> Self {
+        let mut size = 0;
+        let members = Vec::from_iter(members.into_iter().map(|(name, ty)| {
+            size += ty.size();
+            (name, size - ty.size(), ty)
+        }));
+        Self::Record(Record { name: "struct".to_owned(), size, members }.into())
+    }
+
     pub fn has_padding(&self) -> bool {
         match self {
             Self::Vector(_, lanes) => *lanes == 3,

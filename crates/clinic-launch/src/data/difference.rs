@@ -3,10 +3,11 @@
 use std::fmt;
 
 use clinic_sema::types::Scalar;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::number::bits;
-use super::{Array, Number};
+use super::{Array, DataType, Number};
 
 /// Two floats agree if they are within `absolute + relative * |expected|`, or within `ulps` steps.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,37 +62,88 @@ impl fmt::Display for Mismatch {
 }
 
 impl Array {
-    /// Reads both as this one's type, as far as both go. Padding is ignored, and all NaNs agree.
+    /// Reads both as this one's type.
     pub fn difference(&self, expected: &Self, tolerance: Tolerance) -> Option<Difference> {
-        if self.bytes == expected.bytes {
-            return None;
-        }
-        let (mut count, mut total, mut first, mut worst) = (0, 0, None, None);
-        self.element.visit_all(
-            self.bytes.len().min(expected.bytes.len()),
-            &mut |offset, scalar| {
-                total += 1;
-                let [found, wanted] = [self, expected].map(|array| &array.bytes[offset..]);
-                if let Some(distance) = tolerance.excess(scalar, found, wanted) {
-                    count += 1;
-                    first.get_or_insert((offset, scalar));
-                    if worst.is_none_or(|(_, furthest)| distance > furthest) {
-                        worst = Some(((offset, scalar), distance));
-                    }
+        self.element.difference(&self.bytes, &expected.bytes, tolerance)
+    }
+}
+
+/// About how many bytes are passed over at once if they are equal.
+const STRETCH: usize = 1024;
+
+/// The differences in a part of two arrays. A place is an offset and the type of the number there.
+struct Tally {
+    count: usize,
+    first: (usize, Scalar),
+    worst: (usize, Scalar),
+    furthest: f64,
+}
+
+impl Tally {
+    fn join(self, later: Self) -> Self {
+        let (count, first) = (self.count + later.count, self.first);
+        Self { count, first, ..if later.furthest > self.furthest { later } else { self } }
+    }
+}
+
+impl DataType {
+    /// Of two arrays of this type, as far as both go. Padding is ignored, and all NaNs agree.
+    pub fn difference(
+        &self,
+        found: &[u8],
+        expected: &[u8],
+        tolerance: Tolerance,
+    ) -> Option<Difference> {
+        let each = self.size().max(1);
+        let stretch = STRETCH.next_multiple_of(each);
+        let of_stretch = |(index, (found, expected)): (usize, (&[u8], &[u8]))| {
+            let mut all = None::<Tally>;
+            let size = if found == expected { 0 } else { found.len().min(expected.len()) };
+            self.visit_all(size, &mut |offset, scalar| {
+                if let Some(furthest) =
+                    tolerance.excess(scalar, &found[offset..], &expected[offset..])
+                {
+                    let place = (index * stretch + offset, scalar);
+                    let new = Tally { count: 1, first: place, worst: place, furthest };
+                    all = all.take().into_iter().chain([new]).reduce(Tally::join);
                 }
-            },
-        );
-        let mismatch = |(offset, scalar): (usize, Scalar)| Mismatch {
-            index: offset / self.element.size(),
-            member: self.element.member_at(offset % self.element.size()),
-            found: Number::read(scalar, &self.bytes[offset..]),
-            expected: Number::read(scalar, &expected.bytes[offset..]),
+            });
+            all
         };
-        Some(Difference { count, total, first: mismatch(first?), worst: mismatch(worst?.0) })
+        let stretches = found.par_chunks(stretch).zip(expected.par_chunks(stretch)).enumerate();
+        let Tally { count, first, worst, .. } =
+            stretches.with_min_len(256).filter_map(of_stretch).reduce_with(Tally::join)?;
+        let mismatch = |(offset, scalar): (usize, Scalar)| Mismatch {
+            index: offset / each,
+            member: self.member_at(offset % each),
+            found: Number::read(scalar, &found[offset..]),
+            expected: Number::read(scalar, &expected[offset..]),
+        };
+        let mut numbers = 0;
+        self.visit_all(each, &mut |_, _| numbers += 1);
+        let total = found.len().min(expected.len()) / each * numbers;
+        Some(Difference { count, total, first: mismatch(first), worst: mismatch(worst) })
     }
 }
 
 impl Tolerance {
+    /// Whether elements of this type agree only if all their bytes are equal.
+    pub fn needs_equal_bytes(self, element: &DataType) -> bool {
+        self.integers == 0 && !element.has_floats() && !element.has_padding()
+    }
+
+    /// One that accepts all that either does.
+    pub fn widest(self, other: Self) -> Self {
+        let for_doubles = |it: Self| it.relative_for_doubles.unwrap_or(it.relative);
+        Self {
+            absolute: self.absolute.max(other.absolute),
+            relative: self.relative.max(other.relative),
+            relative_for_doubles: Some(for_doubles(self).max(for_doubles(other))),
+            ulps: self.ulps.max(other.ulps),
+            integers: self.integers.max(other.integers),
+        }
+    }
+
     /// Whether the numbers that these bytes begin with agree. Those that agree with one expected
     /// number form an interval around it.
     pub fn accepts(self, scalar: Scalar, found: &[u8], expected: &[u8]) -> bool {

@@ -6,6 +6,7 @@ mod contents;
 mod data_type;
 mod difference;
 pub(crate) mod encoded;
+pub(crate) mod lz4;
 pub(crate) mod npy;
 mod number;
 
@@ -27,6 +28,33 @@ pub struct Array {
     pub bytes: Vec<u8>,
 }
 
+impl DataType {
+    /// Visits the floats of `now` whose bits are not those of `before`, each with its offset in its element.
+    /// Bytes that hold nothing but a float's NaN count as floats, since a kernel may cast its pointer.
+    pub fn changed_floats(&self, now: &[u8], before: &[u8], mut visitor: impl FnMut(usize, f64)) {
+        let stride = self.size().max(1);
+        let size = if self.has_floats() { now.len().min(before.len()) } else { 0 };
+        self.visit_all(size, &mut |offset, scalar| {
+            let [now, was] = [now, before].map(|it| &it[offset..][..scalar.size() as usize]);
+            if scalar.is_float() && now != was {
+                visitor(offset % stride, Number::read(scalar, now).as_float());
+            }
+        });
+        let words = now.as_chunks().0.iter().zip(before.as_chunks().0);
+        let changed =
+            words.filter(|(now, was)| now != was).map(|(now, _)| u32::from_ne_bytes(*now));
+        let is_made_nan = |word: u32| matches!(word, 0x7fc0_0000 | 0xffc0_0000 | 0x7fff_ffff);
+        if stride == 1 && changed.clone().all(is_made_nan) {
+            changed.for_each(|_| visitor(0, f64::NAN));
+        }
+    }
+}
+
+/// Whether all `bytes` are this one.
+pub fn is_all(bytes: &[u8], byte: u8) -> bool {
+    bytes.split_last().is_none_or(|(last, rest)| *last == byte && *rest == bytes[1..])
+}
+
 impl Array {
     /// Every lane and member of every element, without the padding.
     pub fn numbers(&self) -> Vec<Number> {
@@ -35,25 +63,6 @@ impl Array {
             numbers.push(Number::read(scalar, &self.bytes[offset..]));
         });
         numbers
-    }
-
-    /// Visits the floats whose bits are not those of `before`, each with its offset in its element. Bytes
-    /// that hold nothing but a float's NaN count as floats, since a kernel may cast its pointer.
-    pub fn changed_floats(&self, before: &Self, mut visitor: impl FnMut(usize, f64)) {
-        let stride = self.element.size().max(1);
-        self.element.visit_all(self.bytes.len().min(before.bytes.len()), &mut |offset, scalar| {
-            let [now, was] = [self, before].map(|it| &it.bytes[offset..][..scalar.size() as usize]);
-            if scalar.is_float() && now != was {
-                visitor(offset % stride, Number::read(scalar, now).as_float());
-            }
-        });
-        let words = self.bytes.as_chunks().0.iter().zip(before.bytes.as_chunks().0);
-        let changed =
-            words.filter(|(now, was)| now != was).map(|(now, _)| u32::from_ne_bytes(*now));
-        let is_made_nan = |word: u32| matches!(word, 0x7fc0_0000 | 0xffc0_0000 | 0x7fff_ffff);
-        if stride == 1 && changed.clone().all(is_made_nan) {
-            changed.for_each(|_| visitor(0, f64::NAN));
-        }
     }
 
     /// Writes a `.npy` file if the name says so, and else the bare bytes. `shape` counts elements.

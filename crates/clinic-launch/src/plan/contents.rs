@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clinic_sema::types::Scalar;
 
 use super::scope::Scope;
-use crate::data::{Contents, encoded, npy};
+use crate::data::{Contents, encoded, lz4, npy};
 use crate::error::Result;
 use crate::node::{Node, Value};
-use crate::{DataType, Number};
+use crate::{DataType, FIRST_VERSION, Number, pack};
 
 /// The ways to give contents, each with its keys.
 const WAYS: [&[&str]; 5] =
@@ -26,6 +26,8 @@ pub(super) struct DataFile<'a> {
     /// Without the header.
     size: usize,
     pub(super) header: Option<npy::Header>,
+    /// If it is not a plain file.
+    stored: Option<Contents>,
 }
 
 /// Contents, and how many elements they are if they say so.
@@ -42,15 +44,37 @@ impl Scope<'_> {
         let path = self.file.folder().join(node.text()?);
         let shown = path.display();
         let unreadable = |error| node.mistake(format!("cannot read {shown}: {error}"));
-        let metadata = std::fs::metadata(&path).map_err(unreadable)?;
+        let stored = |size, contents| {
+            Ok(Some(DataFile {
+                node,
+                path: path.clone(),
+                size,
+                header: None,
+                stored: Some(contents),
+            }))
+        };
+        let metadata = match std::fs::metadata(&path) {
+            Ok(metadata) => metadata,
+            Err(missing) => {
+                let packed = pack::find(self.file.folder(), node.text()?).map_err(unreadable)?;
+                let bytes = packed.ok_or(missing).map_err(unreadable)?;
+                return stored(bytes.len(), Contents::Pattern(bytes.into()));
+            }
+        };
         if !metadata.is_file() {
             return Err(node.mistake(format!("{shown} is not a plain file")));
+        }
+        if self.file.version > FIRST_VERSION && lz4::is_named(&path) {
+            return stored(
+                lz4::size(&path).map_err(unreadable)? as usize,
+                Contents::Compressed(path.clone()),
+            );
         }
         let file = File::open(&path).map_err(unreadable)?;
         let header = npy::is_named(&path).then(|| npy::read_header(file)).transpose();
         let header = header.map_err(|reason| node.mistake(format!("{shown} {reason}")))?;
         let size = metadata.len().saturating_sub(header.as_ref().map_or(0, |it| it.start)) as usize;
-        Ok(Some(DataFile { node, path, size, header }))
+        Ok(Some(DataFile { node, path, size, header, stored: None }))
     }
 
     /// A string is a file, a list is the values, a number is a fill, and a table says which it is.
@@ -140,7 +164,7 @@ impl DataFile<'_> {
         if let Some(header) = &self.header {
             self.check(header, element)?;
         }
-        let Self { node, path, size, header } = self;
+        let Self { node, path, size, header, stored } = self;
         let (shown, name, each) = (path.display(), element.name(), element.size());
         if size == 0 {
             return Err(
@@ -155,7 +179,7 @@ impl DataFile<'_> {
         let start = header.as_ref().map_or(0, |header| header.start);
         let reversed = header.filter(|it| it.is_big_endian).and_then(|it| it.scalar);
         let reversed = reversed.map(|scalar| scalar.size() as usize);
-        Ok((Contents::File { path, start, reversed }, Some(size / each)))
+        Ok((stored.unwrap_or(Contents::File { path, start, reversed }), Some(size / each)))
     }
 
     fn check(&self, header: &npy::Header, element: &DataType) -> Result<()> {

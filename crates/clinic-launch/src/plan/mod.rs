@@ -178,7 +178,17 @@ impl Memory {
 
     /// The file does not say what it starts from, and the kernels only store to it.
     pub fn is_blank_output(&self) -> bool {
-        self.initial == Contents::Zeros && self.is_written && !self.is_read && !self.is_updated
+        self.initial == Contents::Zeros && self.is_only_stored()
+    }
+
+    /// What it starts from can change no other result.
+    pub fn is_only_stored(&self) -> bool {
+        self.is_written && !self.is_read && !self.is_updated
+    }
+
+    /// It starts from one value, so nothing in it is left over from earlier work.
+    pub fn is_uniform(&self) -> bool {
+        self.initial == Contents::Zeros || self.is_filled()
     }
 
     /// As with `fill = 1`.

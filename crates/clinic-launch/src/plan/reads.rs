@@ -44,5 +44,5 @@ impl Plan {
 }
 
 fn is_from(contents: &Contents, file: &Path) -> bool {
-    matches!(contents, Contents::File { path, .. } if is_same_file(path, file))
+    matches!(contents, Contents::File { path, .. } | Contents::Compressed(path) if is_same_file(path, file))
 }

@@ -10,14 +10,21 @@ use opencl3::error_codes::*;
 use opencl3::memory::*;
 use opencl3::types::{CL_BLOCKING, cl_image_desc, cl_image_format, cl_mem};
 
-use crate::{Buffer, Context, Error, Queue};
+use crate::{Buffer, Context, Error, Kind, Queue};
 
 pub(super) struct Allocation {
     storage: Storage,
     is_written: AtomicBool,
     /// Kept from the first time that it is restored.
     initial: OnceLock<Vec<u8>>,
+    /// The same on a GPU that has room to spare, which copies far faster than the host can send.
+    pristine: OnceLock<Option<Buffer<u8>>>,
 }
+
+/// A buffer has a copy on the device if it takes at most this share of the device's memory.
+const SPARE_SHARE: u64 = 32;
+/// The bytes that are read back at a time to see if they have changed.
+const PIECE: usize = 8 << 20;
 
 enum Storage {
     Buffer(Buffer<u8>),
@@ -40,7 +47,12 @@ impl Allocation {
             Some(shape) => image(queue.context(), memory, shape)?,
             None => Storage::Buffer(queue.context().buffer(memory.size())?),
         };
-        let allocation = Self { storage, is_written: false.into(), initial: OnceLock::new() };
+        let allocation = Self {
+            storage,
+            is_written: false.into(),
+            initial: OnceLock::new(),
+            pristine: OnceLock::new(),
+        };
         allocation.write(queue, &memory.initial()?.bytes)?;
         Ok(allocation)
     }
@@ -65,10 +77,40 @@ impl Allocation {
 
     pub(super) fn restore(&self, queue: &Queue, memory: &Memory) -> Result<(), Error> {
         if self.is_written.load(Relaxed) {
-            self.write(queue, self.initial(memory)?)?;
+            let (initial, device) = (self.initial(memory)?, queue.context().device());
+            let is_worthwhile = device.kind == Kind::Gpu
+                && (PIECE as u64..=device.memory / SPARE_SHARE).contains(&(initial.len() as u64));
+            let upload =
+                || self.buffer().filter(|_| is_worthwhile).and_then(|_| queue.upload(initial).ok());
+            match self.pristine.get_or_init(upload).as_ref().zip(self.buffer()) {
+                Some((pristine, buffer)) => {
+                    queue.copy(pristine, 0..initial.len(), buffer, 0)?.wait()?
+                }
+                None => self.write(queue, initial)?,
+            }
             self.is_written.store(false, Relaxed);
         }
         Ok(())
+    }
+
+    /// An image stays as it is.
+    pub(super) fn fill(&self, queue: &Queue, byte: u8) -> Result<(), Error> {
+        self.mark_written();
+        self.buffer().map_or(Ok(()), |buffer| queue.fill(buffer, byte)?.wait())
+    }
+
+    pub(super) fn has_changed(&self, queue: &Queue, memory: &Memory) -> Result<bool, Error> {
+        let initial = self.initial(memory)?;
+        let Some(buffer) = self.buffer() else { return Ok(self.read(queue)? != initial) };
+        let mut now = vec![0; PIECE.min(initial.len())];
+        for (index, was) in initial.chunks(PIECE).enumerate() {
+            let now = &mut now[..was.len()];
+            queue.read(buffer, index * PIECE, now)?;
+            if now != was {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub(super) fn initial(&self, memory: &Memory) -> Result<&[u8], Error> {

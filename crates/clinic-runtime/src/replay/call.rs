@@ -23,6 +23,7 @@ impl Call {
         program: &Program,
         memories: &[Memory],
         allocations: &[Arc<Allocation>],
+        further: &[Argument],
     ) -> Result<Self, Error> {
         let (kernel, device) = (program.kernel(&step.kernel)?, context.device());
         let (mut parts, mut samplers, mut arguments) = (Vec::new(), Vec::new(), Vec::new());
@@ -65,6 +66,7 @@ impl Call {
                 }
             });
         }
+        arguments.extend(further);
         check_local_memory(device, &kernel, step)?;
         kernel.bind(&arguments)?;
         Ok(Self { kernel, _parts: parts, _samplers: samplers })

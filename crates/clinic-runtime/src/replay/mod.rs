@@ -2,6 +2,7 @@
 
 mod allocation;
 mod call;
+mod trace;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,6 +12,7 @@ use clinic_report::Report;
 
 use self::allocation::Allocation;
 use self::call::Call;
+pub use self::trace::TracedStep;
 use crate::{Clock, Context, Error, Event, Program, Queue};
 
 /// A plan that is ready to run: its programs are built, and its inputs are on the device.
@@ -65,6 +67,7 @@ impl Replay {
                     &programs[step.program],
                     &plan.memories,
                     &allocations,
+                    &[],
                 )
             })
             .collect::<Result<_, _>>()?;
@@ -112,6 +115,16 @@ impl Replay {
         });
         let time = |event: &Event| event.wait().and_then(|()| event.time_by(clock, event));
         events.collect::<Result<Vec<_>, Error>>()?.iter().map(time).collect()
+    }
+
+    /// Gives every byte of the buffer with this index in the plan one value, until the next reset.
+    pub fn fill(&self, memory: usize, byte: u8) -> Result<(), Error> {
+        self.allocations[memory].fill(&self.queue, byte)
+    }
+
+    /// Whether the memory with this index in the plan holds other bytes than before a run.
+    pub fn has_changed(&self, memory: usize) -> Result<bool, Error> {
+        self.allocations[memory].has_changed(&self.queue, &self.plan.memories[memory])
     }
 
     /// What the memory with this index in the plan holds before a run.

@@ -6,10 +6,15 @@ use std::sync::Mutex;
 
 use clinic_host::build::NoSource;
 use clinic_host::{Launcher, lock};
-use clinic_launch::capture::{Entry, Record};
+use clinic_launch::capture::{Destination, Entry, Packer, Record};
 use clinic_protocol::codes::NOT_CAPTURED;
 use clinic_protocol::{Capture, Ledger};
 use clinic_report::{Report, Severity};
+
+/// After so many launches, a run packs all but the first of each kernel.
+const UNPACKED: u64 = 250;
+/// A launch's memory is copied before it is compressed, so the copies may be so many times the limit.
+const COPIES_OVER_LIMIT: u64 = 4;
 
 /// Why a launch is not captured.
 #[derive(Clone)]
@@ -53,6 +58,7 @@ pub(super) struct Folder {
     settings: Capture,
     /// The kernels of which no more launches are wanted, or fit.
     closed: Mutex<BTreeSet<String>>,
+    packer: Mutex<Packer>,
 }
 
 /// The file of a launch that has been admitted.
@@ -70,11 +76,17 @@ enum Progress {
 
 impl Folder {
     pub(super) fn new(launcher: &Launcher, settings: Capture) -> Self {
-        Self { launcher: launcher.clone(), settings, closed: Mutex::default() }
+        Self {
+            launcher: launcher.clone(),
+            settings,
+            closed: Mutex::default(),
+            packer: Mutex::default(),
+        }
     }
 
-    pub(super) fn limit(&self) -> u64 {
-        self.settings.limit
+    /// The most bytes of launches' memory to hold at once.
+    pub(super) fn room_for_copies(&self) -> u64 {
+        self.settings.limit.saturating_mul(COPIES_OVER_LIMIT)
     }
 
     pub(super) fn wants(&self, kernel: &str) -> bool {
@@ -101,7 +113,11 @@ impl Folder {
         let written = inputs.ok_or("a command before it failed".into()).and_then(|inputs| {
             let entry = self.ledger(|ledger| {
                 let room = self.settings.limit.saturating_sub(ledger.bytes);
-                let entry = file.record.begin(&self.settings.folder, file.number, &inputs, room)?;
+                let is_packed = ledger.launches >= UNPACKED
+                    && ledger.kernels.get(&file.record.signature.kernel) > Some(&1);
+                let to =
+                    Destination { folder: &self.settings.folder, number: file.number, is_packed };
+                let entry = file.record.begin(to, &inputs, room, &mut lock(&self.packer))?;
                 ledger.bytes += entry.as_ref().map_or(0, Entry::cost);
                 ledger.launches += u64::from(entry.is_some());
                 Ok(entry)
@@ -119,15 +135,26 @@ impl Folder {
         file.progress = written.map_or_else(give_up, Progress::HasInputs);
     }
 
-    pub(super) fn write_outputs(&self, file: CaptureFile, outputs: &[&[u8]]) {
+    /// `data` is the inputs and the outputs.
+    pub(super) fn write_outputs(&self, file: CaptureFile, data: [&[&[u8]]; 2]) {
         let Progress::HasInputs(entry) = file.progress else { return };
         let finished = self.ledger(|ledger| {
-            ledger.bytes -= entry.finish(&file.record, outputs)?;
-            ledger.finished += 1;
-            Ok(())
+            let (room, before) = (self.settings.limit.saturating_sub(ledger.bytes), entry.cost());
+            let cost = entry.finish(&file.record, data, room, &mut lock(&self.packer))?;
+            ledger.bytes = ledger.bytes - before + cost.unwrap_or(before);
+            ledger.finished += u64::from(cost.is_some());
+            Ok(cost)
         });
-        if let Err(error) = finished.flatten() {
-            self.miss(&file.record.signature.kernel, Miss::unwritable(error));
+        let kernel = &file.record.signature.kernel;
+        match finished.flatten() {
+            Ok(Some(_)) => {}
+            Ok(None) => {
+                lock(&self.closed).insert(kernel.clone());
+                let reason =
+                    "its outputs do not fit within the size limit, so it expects none".to_owned();
+                self.miss(kernel, Miss { reason, ..Miss::too_large() });
+            }
+            Err(error) => self.miss(kernel, Miss::unwritable(error)),
         }
     }
 

@@ -7,21 +7,19 @@ mod folder;
 mod snapshot;
 mod sources;
 mod survey;
-mod waiting;
 
 use std::sync::{Mutex, Once};
 
 use clinic_host::driver::Region;
 use clinic_host::{
     Action, Call, CallContext, Caller, Checkpoint, Command, Driver, Enqueued, EventId, Held,
-    Launch, Launcher, Model, Next, QueueId, Reply, Result, Tool, Topics, lock,
+    Launch, Launcher, Model, Next, QueueId, Reply, Result, Tool, Topics, Waiter, lock,
 };
 use clinic_protocol::codes::NOT_CAPTURED;
 use clinic_report::{Report, Severity};
 
 use self::folder::{CaptureFile, Folder, Miss};
 use self::snapshot::Snapshot;
-use self::waiting::Waiter;
 
 struct Capturer {
     launcher: Launcher,
@@ -69,17 +67,14 @@ impl Tool for Capturer {
     }
 
     fn observe(&self, _: &CallContext, call: &Call, result: Result<Reply>) {
-        match (call, result) {
-            (Call::CreateUserEvent(_), Ok(_)) => self.waiter.count_user_events(1),
-            (Call::SetUserEvent { .. }, Ok(_)) => self.waiter.count_user_events(-1),
-            (Call::FindFunction { name: "clCommandNDRangeKernelKHR", .. }, Ok(_)) => {
-                let message =
-                    "kernels that the program records in command buffers are not captured";
-                let warning = Report::new(Severity::Warning, NOT_CAPTURED, message);
-                self.has_warned_of_command_buffers
-                    .call_once(|| self.launcher.report(vec![warning]));
-            }
-            _ => {}
+        if result.is_err() {
+            return;
+        }
+        self.waiter.observe(call);
+        if let Call::FindFunction { name: "clCommandNDRangeKernelKHR", .. } = call {
+            let message = "kernels that the program records in command buffers are not captured";
+            let warning = Report::new(Severity::Warning, NOT_CAPTURED, message);
+            self.has_warned_of_command_buffers.call_once(|| self.launcher.report(vec![warning]));
         }
     }
 
@@ -138,7 +133,7 @@ impl Capturer {
         let (record, regions) = survey::survey(cx, queue.device, launch)?;
         let size = |regions: &[Region]| regions.iter().map(|it| it.size() as u64).sum::<u64>();
         let held: u64 = lock(&self.pending).iter().map(|it| size(&it.regions)).sum();
-        if size(&regions) + held > self.folder.limit() {
+        if size(&regions) + held > self.folder.room_for_copies() {
             return Err(Miss::too_large());
         }
         let inputs =
@@ -204,9 +199,9 @@ impl Capturer {
         self.folder.write_inputs(&mut captured.file, captured.inputs.bytes());
         if let Some((launch, outputs)) = &captured.outputs
             && snapshot::has_run(captured.driver, launch.id())
-            && let Some(outputs) = outputs.bytes()
+            && let Some((inputs, outputs)) = captured.inputs.bytes().zip(outputs.bytes())
         {
-            self.folder.write_outputs(captured.file, &outputs);
+            self.folder.write_outputs(captured.file, [&inputs, &outputs]);
         }
     }
 }

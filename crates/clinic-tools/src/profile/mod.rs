@@ -1,19 +1,24 @@
 //! `--profile`: keeps an event for each command, and sends its times to the launcher once it has ended.
 
+mod lines;
 mod queues;
 mod stopwatch;
 mod timeline;
 mod work;
 
+use std::cell::Cell;
+use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clinic_host::{
-    Call, CallContext, Caller, Checkpoint, Command, Enqueued, Launcher, Model, Next, Query,
+    Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, Launcher, Model, Next, Query,
     QueueId, QueueRequest, Reply, Result, Subject, Tool, Topics, lock,
 };
 use clinic_protocol::{Timing, nanoseconds_now};
 use opencl_sys::*;
 
+use self::lines::LineProfiler;
 use self::queues::Queues;
 use self::stopwatch::Stopwatch;
 use self::timeline::{PendingCommand, Timeline};
@@ -22,16 +27,35 @@ struct Profiler {
     /// The lock is held across queries, and across nothing else of the driver's.
     timeline: Mutex<Timeline>,
     queues: Queues,
+    /// The digests of the programs that have been built.
+    programs: Mutex<HashSet<u64>>,
+    /// Since the last launch.
+    has_waited: AtomicBool,
+    /// `None` without `--profile=lines`.
+    lines: Option<LineProfiler>,
+}
+
+thread_local! {
+    /// When this thread's latest upload at creation began.
+    static UPLOAD_START: Cell<u64> = const { Cell::new(0) };
 }
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
-    let new = || Profiler { timeline: Timeline::new(launcher).into(), queues: Queues::default() };
+    let new = || Profiler {
+        timeline: Timeline::new(launcher).into(),
+        queues: Queues::default(),
+        programs: Mutex::default(),
+        has_waited: false.into(),
+        lines: LineProfiler::new(launcher),
+    };
     launcher.settings().profiles.then(|| Box::new(new()) as _)
 }
 
 impl Tool for Profiler {
     fn topics(&self) -> Topics {
-        Topics::QUEUES
+        self.lines.as_ref().map_or(Topics::empty(), |_| Topics::ARGUMENTS | Topics::EXTENSIONS)
+            | Topics::QUEUES
+            | Topics::MEMORY
             | Topics::PROGRAMS
             | Topics::LAUNCHES
             | Topics::TRANSFERS
@@ -39,8 +63,22 @@ impl Tool for Profiler {
             | Topics::WAITS
     }
 
+    fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
+        if work::is_upload(call) {
+            UPLOAD_START.set(nanoseconds_now());
+        }
+        Ok(())
+    }
+
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
-        if let Some(timing) = work::of_build(cx, call, result) {
+        if let Some(lines) = self.lines.as_ref().filter(|_| result.is_ok()) {
+            lines.waiter.observe(call);
+        }
+        let timing = match work::is_upload(call) {
+            true => work::of_upload(cx, result, UPLOAD_START.get()),
+            false => work::of_build(cx, call, result, &self.programs),
+        };
+        if let Some(timing) = timing {
             lock(&self.timeline).send(&[timing]);
         }
     }
@@ -61,17 +99,26 @@ impl Tool for Profiler {
         next: Next<Command, Enqueued>,
     ) -> Result<Enqueued> {
         let (driver, queue) = (cx.driver, command.queue);
-        let Some(device) = cx.queue(queue).map(|it| it.device) else { return next(command) };
+        let Some(record) = cx.queue(queue) else { return next(command) };
+        let device = record.device;
+        let traced = match (&self.lines, &command.action) {
+            (Some(lines), Action::Launch(launch)) => lines.trace(cx, command, &record, launch),
+            _ => None,
+        };
         let is_by_host = !(queues::has_timestamps(driver, queue)
             && lock(&self.timeline).has_clock(driver, device));
         let mut stopwatch = is_by_host.then(|| Stopwatch::new(driver, queue, &command.waits));
         let start = nanoseconds_now();
         let enqueued = next(&command.with_event())?;
+        // Only now, since a launch that fails is the application's own mistake.
+        if let Some((lines, traced)) = self.lines.as_ref().zip(traced) {
+            lines.send(traced);
+        }
         let Some(event) = enqueued.event.clone() else { return Ok(enqueued) };
         if let Some(stopwatch) = &mut stopwatch {
             stopwatch.start(driver, queue, event.id());
         }
-        let work = work::of_command(cx, &command.action);
+        let work = work::of_command(cx, &command.action, device, &self.has_waited);
         let timing = Timing {
             work,
             device: String::new(),
@@ -101,6 +148,7 @@ impl Tool for Profiler {
     }
 
     fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
+        self.has_waited.fetch_or(checkpoint == Checkpoint::Wait, Relaxed);
         match checkpoint {
             Checkpoint::Wait | Checkpoint::Poll => self.send_ended(),
             Checkpoint::Callback(..) => {}

@@ -1,10 +1,53 @@
 //! What the profile calls a command or a build.
 
-use clinic_host::Storage::{Address, Buffer, Image};
-use clinic_host::{Action, BuildStep, Call, CallContext, Object, Reply, Result, Storage};
-use clinic_protocol::{Timing, Work};
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Mutex, OnceLock};
 
-pub(super) fn of_command(cx: &CallContext, action: &Action) -> Work {
+use clinic_host::Storage::{Address, Buffer, Image};
+use clinic_host::{
+    Action, BuildStep, Call, CallContext, DeviceId, Driver, KernelId, Object, Reply, Result,
+    Storage, Subject, lock,
+};
+use clinic_profile::Resources;
+use clinic_protocol::{Timing, Work, nanoseconds_now};
+use opencl_sys::*;
+
+/// Attached to a kernel.
+#[derive(Default)]
+struct FirstResources(OnceLock<Resources>);
+
+/// Intel's query for the bytes that a kernel spills.
+const SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
+
+/// As far as the driver tells without a build. A CPU has no memory but its stack for a work-item.
+pub(super) fn resources(
+    driver: &'static dyn Driver,
+    kernel: KernelId,
+    device: DeviceId,
+) -> Resources {
+    let ask = |name| driver.number(Subject::WorkGroup(kernel, device), name);
+    let is_gpu = driver.is_gpu(device);
+    let is_intel = is_gpu
+        && driver
+            .device_text(device, CL_DEVICE_EXTENSIONS)
+            .contains("cl_intel_required_subgroup_size");
+    Resources {
+        registers: None,
+        spills: is_intel.then(|| ask(SPILL_MEM_SIZE_INTEL)).flatten(),
+        private_memory: is_gpu.then(|| ask(CL_KERNEL_PRIVATE_MEM_SIZE)).flatten(),
+        // NVIDIA's driver says 1 for none.
+        local_memory: ask(CL_KERNEL_LOCAL_MEM_SIZE).map(|size| if size == 1 { 0 } else { size }),
+    }
+}
+
+pub(super) fn of_command(
+    cx: &CallContext,
+    action: &Action,
+    device: DeviceId,
+    has_waited: &AtomicBool,
+) -> Work {
     let bytes = |size: [usize; 3], storages: &[Storage]| {
         let pixel = storages.iter().find_map(|storage| match *storage {
             Image(image) => Some(cx.memory(image).and_then(|it| it.image).map_or(0, |it| it.pixel)),
@@ -15,7 +58,11 @@ pub(super) fn of_command(cx: &CallContext, action: &Action) -> Work {
     let (name, bytes) = match *action {
         Action::Launch(ref launch) => {
             let (global, local) = (launch.range.global.to_vec(), launch.range.local.to_vec());
-            return Work::Kernel { name: cx.kernel(launch.kernel).name.clone(), global, local };
+            let (kernel, follows_wait) =
+                (cx.kernel(launch.kernel), has_waited.swap(false, Relaxed));
+            let first = kernel.attachments.get::<FirstResources>();
+            let resources = *first.0.get_or_init(|| resources(cx.driver, launch.kernel, device));
+            return Work::Kernel { key: kernel.key(), resources, follows_wait, global, local };
         }
         Action::Copy { from, to, size } => {
             (name_of_copy(from.storage, to.storage), bytes(size, &[from.storage, to.storage]))
@@ -50,8 +97,35 @@ fn noun(storage: Storage) -> &'static str {
     }
 }
 
-/// `None` unless the call builds, compiles or links.
-pub(super) fn of_build(cx: &CallContext, call: &Call, result: Result<Reply>) -> Option<Timing> {
+/// Whether the call makes a buffer or an image with a copy of the host's data.
+pub(super) fn is_upload(call: &Call) -> bool {
+    matches!(call, Call::CreateMemory(request) if request.flags & CL_MEM_COPY_HOST_PTR != 0)
+}
+
+/// For such a call, which began at `start`.
+pub(super) fn of_upload(cx: &CallContext, result: Result<Reply>, start: u64) -> Option<Timing> {
+    let Ok(Reply::Created(&[Object::Memory(id)])) = result else { return None };
+    let (duration, memory) = (Some(nanoseconds_now().saturating_sub(start)), cx.memory(id)?);
+    let name =
+        format!("create {}", noun(if memory.image.is_some() { Image(id) } else { Buffer(id) }));
+    let work = Work::Transfer { name, bytes: memory.size as u64 };
+    Some(Timing {
+        work,
+        device: String::new(),
+        track: Timing::UPLOADS,
+        start,
+        duration,
+        is_by_host: true,
+    })
+}
+
+/// `None` unless the call builds, compiles or links. `known` has the digests of the programs so far.
+pub(super) fn of_build(
+    cx: &CallContext,
+    call: &Call,
+    result: Result<Reply>,
+    known: &Mutex<HashSet<u64>>,
+) -> Option<Timing> {
     let (step, executable, time) = match (call, result) {
         (Call::Build { request, time }, _) => match request.step {
             BuildStep::Build => ("build", result.ok().map(|_| request.program), time),
@@ -65,10 +139,21 @@ pub(super) fn of_build(cx: &CallContext, call: &Call, result: Result<Reply>) -> 
     };
     let built = executable.map(|program| cx.model.get(program).map_or(program, |it| it.built()));
     let kernels = built.map(|program| cx.driver.kernels_of(program)).unwrap_or_default();
+    let recipes = executable.and_then(|program| cx.model.get(program)).map(|it| it.recipes());
+    let is_repeated = recipes.iter().flatten().fold(false, |is_repeated, recipe| {
+        let mut hasher = DefaultHasher::new();
+        recipe.units.iter().for_each(|unit| (recipe.device, unit.given()).hash(&mut hasher));
+        !lock(known).insert(hasher.finish()) || is_repeated
+    });
     Some(Timing {
-        work: Work::Build { step: step.to_owned(), kernels, has_failed: result.is_err() },
+        work: Work::Build {
+            step: step.to_owned(),
+            kernels,
+            is_repeated,
+            has_failed: result.is_err(),
+        },
         device: String::new(),
-        track: 0,
+        track: Timing::BUILDS,
         start: time.start,
         duration: Some(time.end.saturating_sub(time.start)),
         is_by_host: true,

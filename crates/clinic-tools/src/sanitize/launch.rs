@@ -51,7 +51,7 @@ impl Sanitizer {
             queue.clone().and_then(|it| {
                 twin::for_device(cx, &record, it.device, self.checks, self.emulated)
             }),
-            twin::identify(&record),
+            record.key(),
         );
         let checked = twin.clone().and_then(|twin| {
             let queue = queue?;
@@ -187,10 +187,7 @@ impl Attempt<'_> {
 
     /// The checks take registers, which on NVIDIA's devices may leave too few for a large group.
     fn register_limit(&self) -> Option<String> {
-        let registers =
-            self.cx.driver.device_number(self.queue.device, CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
-        let each = registers / (product(&self.range.local) as u64).checked_next_power_of_two()?;
-        (32..256).contains(&each).then(|| format!("-cl-nv-maxrregcount={each}"))
+        self.cx.driver.register_limit(self.queue.device, product(&self.range.local))
     }
 
     fn launch(

@@ -85,7 +85,7 @@ impl Tool for Sanitizer {
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
         self.buffers.iter().for_each(|buffers| buffers.observe(cx, call, result));
         if let (&Call::RecordLaunch(kernel), Ok(_)) = (call, result) {
-            let key = twin::identify(&cx.kernel(kernel));
+            let key = cx.kernel(kernel).key();
             self.announcer.unchecked(&key, "it is recorded in a command buffer".into());
         }
     }

@@ -3,7 +3,6 @@
 //! It is made from the program's recipe at the first launch, since many programs are never launched.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clinic_host::build::{NoSource, Reading, Recipe};
@@ -11,7 +10,6 @@ use clinic_host::model::KernelRecord;
 use clinic_host::{CallContext, ContextId, DeviceId, Driver, guarded};
 use clinic_instrument::{Checks, DeviceTraits, Input, Instrumented, instrument};
 use clinic_os::shared_file::SharedFile;
-use clinic_protocol::KernelKey;
 use clinic_sema::Unit;
 use clinic_sema::target::Vendor;
 use clinic_sema::tree::Storage;
@@ -33,10 +31,6 @@ const WIDE_ATOMICS: &str = "cl_khr_int64_base_atomics";
 #[derive(Default)]
 struct LazyTwin(OnceLock<Option<Arc<Twin>>>);
 
-/// Attached to a recipe: a hash of its texts and options.
-#[derive(Default)]
-struct Identity(OnceLock<u64>);
-
 pub(super) struct Twin {
     pub(super) instrumented: Result<Instrumented, Obstacle>,
     pub(super) builds: CheckedBuilds,
@@ -57,19 +51,6 @@ pub(super) struct Twin {
 pub(super) enum StateHolder {
     Plain,
     Checked,
-}
-
-/// Programs with the same texts and options count as one.
-pub(super) fn identify(kernel: &KernelRecord) -> KernelKey {
-    let recipe = kernel.program.as_ref().and_then(|program| program.recipes().into_iter().next());
-    let program = recipe.map_or(0, |recipe| {
-        *recipe.attachments.get::<Identity>().0.get_or_init(|| {
-            let mut hasher = DefaultHasher::new();
-            recipe.units.iter().for_each(|unit| unit.given().hash(&mut hasher));
-            hasher.finish()
-        })
-    });
-    KernelKey { program, name: kernel.name.clone() }
 }
 
 pub(super) fn for_device(
@@ -96,7 +77,7 @@ impl Twin {
         emulated: Option<Vendor>,
     ) -> Self {
         let device = recipe.device;
-        let is_gpu = is_gpu(driver, device);
+        let is_gpu = driver.is_gpu(device);
         let is_provable = (checks == Checks::NONE || is_gpu) && recipe.link_options.is_none();
         let traits = traits(driver, device, emulated);
         let readings = recipe.units.iter().map(|it| it.read(it.given(), driver, context, device));
@@ -125,10 +106,6 @@ impl Twin {
             failed: Mutex::default(),
         }
     }
-}
-
-fn is_gpu(driver: &'static dyn Driver, device: DeviceId) -> bool {
-    driver.device_number(device, CL_DEVICE_TYPE).is_some_and(|kind| kind & CL_DEVICE_TYPE_GPU != 0)
 }
 
 /// Even a `const` pointer there may lead to a compound literal that can be written.

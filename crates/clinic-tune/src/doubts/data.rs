@@ -2,24 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use clinic_launch::{Array, Memory, Plan};
+use clinic_launch::{Memory, Plan, is_all};
 
 use crate::outputs::{Judge, Outputs};
 use crate::{Doubt, Error};
 
+pub(crate) struct Examined {
+    pub(crate) doubts: Vec<Doubt>,
+    /// The outputs that agree with what they held before the run.
+    pub(crate) untouched: Vec<String>,
+}
+
 /// `outputs` are those of the launch that sets what is expected.
-pub(crate) fn doubts(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Vec<Doubt>, Error> {
-    let mut doubts = zero_inputs(plan)?;
+pub(crate) fn examine(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Examined, Error> {
+    let (mut doubts, mut untouched) = (zero_inputs(plan)?, Vec::new());
     let (has_inputs, mut is_idle, mut is_blank) =
         (plan.memories.iter().any(|it| it.is_read), true, true);
-    let untouched = judge.untouched(plan, outputs)?;
-    for (name, bytes) in judge.buffers().iter().zip(&outputs.results) {
-        let Some(memory) = plan.memories.iter().find(|it| it.name == *name) else { continue };
-        if !untouched.contains(name) {
+    for (index, (name, bytes)) in judge.buffers().into_iter().zip(&outputs.results).enumerate() {
+        let Some(memory) = plan.memories.iter().find(|it| it.name == name) else { continue };
+        let initial = memory.initial()?.bytes;
+        if judge.agrees(index, &initial, bytes) {
+            untouched.push(name);
+        } else {
             is_idle = false;
-            is_blank &= has_inputs && is_zero(bytes);
-            let found = Array { element: memory.element.clone(), bytes: bytes.clone() };
-            doubts.extend(not_numbers(memory, &found)?);
+            is_blank &= has_inputs && is_all(bytes, 0);
+            doubts.extend(not_numbers(memory, bytes, &initial));
         }
     }
     if is_idle {
@@ -33,14 +40,14 @@ pub(crate) fn doubts(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Ve
             "check its arguments, and the range of its inputs",
         ));
     }
-    Ok(doubts)
+    Ok(Examined { doubts, untouched })
 }
 
 /// Zeros beside other inputs, or in what the kernel also writes, may be meant, and `fill = 0` says so.
 fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
     let (mut zeros, mut has_others) = (Vec::new(), false);
     for memory in plan.memories.iter().filter(|it| it.is_read) {
-        match is_zero(&memory.initial()?.bytes) {
+        match is_all(&memory.initial()?.bytes, 0) {
             true => zeros.push(memory),
             false => has_others = true,
         }
@@ -63,10 +70,10 @@ fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
 }
 
 /// All NaNs agree, whatever led to them. An `expect` shows that many of them are meant.
-fn not_numbers(memory: &Memory, found: &Array) -> Result<Option<Doubt>, Error> {
+fn not_numbers(memory: &Memory, found: &[u8], initial: &[u8]) -> Option<Doubt> {
     // One member of a structure, or one lane of a vector, may hold the whole result.
     let mut members = BTreeMap::<_, Tally>::new();
-    found.changed_floats(&memory.initial()?, |member, value| {
+    memory.element.changed_floats(found, initial, |member, value| {
         members.entry(member).or_default().add(value)
     });
     let whole = members.values().fold(Tally::default(), Tally::join);
@@ -84,7 +91,7 @@ fn not_numbers(memory: &Memory, found: &Array) -> Result<Option<Doubt>, Error> {
         ),
     );
     let is_meant = !whole.is_void() && memory.expected_at.is_some();
-    Ok(tally.is_mostly_odd().then(|| if is_meant { doubt.into_warning() } else { doubt }))
+    tally.is_mostly_odd().then(|| if is_meant { doubt.into_warning() } else { doubt })
 }
 
 /// Counts of floats. The odd ones are NaN or infinite.
@@ -117,8 +124,4 @@ impl Tally {
     fn is_mostly_odd(&self) -> bool {
         2 * self.odd > self.written
     }
-}
-
-fn is_zero(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| byte == 0)
 }

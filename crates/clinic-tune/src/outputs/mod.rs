@@ -1,20 +1,23 @@
 //! What it means for two runs to give the same results.
 
+mod by_record;
 mod matching;
 mod order;
 mod records;
+mod rule;
+mod table;
 mod tree;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, RandomState};
 use std::num::NonZeroUsize;
 
-use clinic_launch::{
-    Array, DataType, Difference, LaunchFile, Memory, Mismatch, Number, Plan, Tolerance,
-};
-use clinic_sema::types::Scalar;
+use clinic_launch::{DataType, Difference, LaunchFile, Memory, Mismatch, Number, Plan, Tolerance};
 use serde::{Deserialize, Serialize};
 
+pub use self::by_record::ByRecord;
+use self::rule::Rule;
+pub(crate) use self::table::POISON;
+pub use self::table::Table;
 use crate::Error;
 
 /// The launch file's `[compare]`, or what the command line adds to that.
@@ -47,6 +50,7 @@ pub struct Records {
 }
 
 /// What one run left behind.
+#[derive(Default)]
 pub(crate) struct Outputs {
     /// The contents of each buffer that is compared.
     pub(crate) results: Vec<Vec<u8>>,
@@ -64,16 +68,6 @@ pub(crate) struct Judge {
     is_padding_ignored: bool,
 }
 
-#[derive(Clone, Debug)]
-struct Rule {
-    buffer: String,
-    element: DataType,
-    is_padding_compared: bool,
-    tolerance: Tolerance,
-    /// The bytes in a record and in a block.
-    unordered: Option<(usize, usize)>,
-}
-
 #[derive(Clone, Debug, Serialize)]
 pub struct Discrepancy {
     pub buffer: String,
@@ -85,6 +79,8 @@ pub struct Discrepancy {
     pub is_reordered: bool,
     /// They differ only where the element has padding.
     pub is_in_padding: bool,
+    /// Only in a final verdict.
+    pub by_record: Option<Box<ByRecord>>,
 }
 
 /// How close two outputs are that agree.
@@ -183,25 +179,85 @@ impl Judge {
         found: &Outputs,
     ) -> Result<Vec<Discrepancy>, Error> {
         let mut discrepancies = Vec::new();
-        for (rule, found) in self.rules.iter().zip(&found.results) {
+        for (index, (rule, found)) in self.rules.iter().zip(&found.results).enumerate() {
             if let Some(expected) = rule.memory(plan).map(Memory::expected).transpose()?.flatten() {
-                // A file need not give padding.
-                let rule = Rule { is_padding_compared: false, ..rule.clone() };
-                discrepancies.extend(rule.verdict(found, &expected.bytes, false).err());
+                discrepancies.extend(self.meets(index, found, &expected.bytes).err());
             }
         }
         Ok(discrepancies)
     }
 
-    /// The outputs that agree with what they held before the run.
-    pub(crate) fn untouched(&self, plan: &Plan, found: &Outputs) -> Result<Vec<String>, Error> {
-        let mut names = Vec::new();
-        for (rule, found) in self.rules.iter().zip(&found.results) {
-            if let Some(initial) = rule.memory(plan).map(Memory::initial).transpose()? {
-                names.extend(rule.verdict(&initial.bytes, found, false).ok().map(|it| it.buffer));
-            }
-        }
-        Ok(names)
+    /// Whether the output with this index agrees, without the search for where it does not.
+    pub(crate) fn agrees(&self, index: usize, found: &[u8], expected: &[u8]) -> bool {
+        self.rules[index].agrees(found, expected)
+    }
+
+    pub(crate) fn verdict(
+        &self,
+        index: usize,
+        found: &[u8],
+        expected: &[u8],
+    ) -> Result<Agreement, Discrepancy> {
+        self.rules[index].verdict(found, expected, false)
+    }
+
+    /// The same for what the launch file expects, which need not give padding.
+    pub(crate) fn meets(
+        &self,
+        index: usize,
+        found: &[u8],
+        expected: &[u8],
+    ) -> Result<(), Discrepancy> {
+        Rule { is_padding_compared: false, ..self.rules[index].clone() }
+            .verdict(found, expected, false)
+            .map(drop)
+    }
+
+    /// `None` if the order of that output matters.
+    pub(crate) fn table(&self, index: usize) -> Option<Table> {
+        self.rules[index].unordered.map(|(record, block)| Table { record, block })
+    }
+
+    pub(crate) fn ignore_order(&mut self, index: usize, Table { record, block }: Table) {
+        self.rules[index].unordered = Some((record, block));
+    }
+
+    /// Judges the outputs with these indices as one, in which each record has a member from each.
+    /// They must have equally many records, and equally many blocks.
+    pub(crate) fn joint_verdict(
+        &self,
+        indices: &[usize],
+        found: &Outputs,
+        expected: &Outputs,
+    ) -> Result<(), Discrepancy> {
+        let parts = Vec::from_iter(
+            indices.iter().filter_map(|&it| Some((it, &self.rules[it], self.table(it)?))),
+        );
+        let Some(&(first, rule, table)) = parts.first() else { return Ok(()) };
+        let element = DataType::packed(parts.iter().map(|(_, rule, table)| {
+            let element = rule.compared_element();
+            let member = match table.record / element.size() {
+                1 => element,
+                length => DataType::Array(element.into(), length),
+            };
+            (rule.buffer.clone(), member)
+        }));
+        let zipped = |outputs: &Outputs| {
+            let records = 0..outputs.results[first].len() / table.record;
+            let members = records.flat_map(|record| {
+                parts.iter().map(move |&(it, _, table)| {
+                    &outputs.results[it][record * table.record..][..table.record]
+                })
+            });
+            Vec::from_iter(members).concat()
+        };
+        // Each has passed its own tolerance, so the widest of those will do here.
+        let tolerance =
+            parts.iter().map(|it| it.1.tolerance).fold(rule.tolerance, Tolerance::widest);
+        let buffer = Vec::from_iter(parts.iter().map(|it| &*it.1.buffer)).join("+");
+        let unordered = Some((element.size(), element.size() * (table.block / table.record)));
+        let joint = Rule { buffer, element, is_padding_compared: false, tolerance, unordered };
+        joint.verdict(&zipped(found), &zipped(expected), false).map(drop)
     }
 
     /// Why the outputs of `other` cannot be held against those of `baseline`.
@@ -233,117 +289,6 @@ impl Records {
         };
         Err(Error::Other(size_error))
     }
-}
-
-impl Rule {
-    fn new(memory: &Memory, added: &Criteria, written: &Criteria) -> Result<Self, Error> {
-        let named = [added, written].into_iter().find_map(|it| it.ignore_order.get(&memory.name));
-        let unordered = match named {
-            Some(records) => Some(records.sizes(memory)?),
-            None => added.ignore_every_order.and_then(|records| records.sizes(memory).ok()),
-        };
-        let for_floats = added.tolerance.unwrap_or(memory.tolerance);
-        let (element, tolerance) = match added.is_bitwise {
-            true => (as_bits(&memory.element), Tolerance::EXACT),
-            false => (
-                memory.element.clone(),
-                Tolerance { integers: memory.tolerance.integers, ..for_floats },
-            ),
-        };
-        Ok(Self {
-            element,
-            is_padding_compared: false,
-            tolerance,
-            unordered,
-            ..Self::exact(memory)
-        })
-    }
-
-    fn exact(memory: &Memory) -> Self {
-        let (buffer, element) = (memory.name.clone(), memory.element.clone());
-        Self {
-            buffer,
-            element,
-            is_padding_compared: true,
-            tolerance: Tolerance::EXACT,
-            unordered: None,
-        }
-    }
-
-    fn memory<'a>(&self, plan: &'a Plan) -> Option<&'a Memory> {
-        plan.memories.iter().find(|memory| memory.name == self.buffer)
-    }
-
-    fn verdict(
-        &self,
-        found: &[u8],
-        expected: &[u8],
-        is_thorough: bool,
-    ) -> Result<Agreement, Discrepancy> {
-        let (buffer, is_order_ignored) = (self.buffer.clone(), self.unordered.is_some());
-        if found == expected {
-            return Ok(Agreement {
-                buffer,
-                is_identical: true,
-                is_order_ignored,
-                is_untouched: false,
-                tolerated: None,
-            });
-        }
-        let element = if self.is_padding_compared {
-            self.element.with_padding()
-        } else {
-            self.element.clone()
-        };
-        let array = |bytes| Array { element: element.clone(), bytes };
-        let expected = array(expected.to_vec());
-        let found = array(match self.unordered {
-            Some(sizes) => order::arrange(found, &expected, sizes, self.tolerance),
-            None => found.to_vec(),
-        });
-        if let Some(difference) = found.difference(&expected, self.tolerance) {
-            let is_reordered = !is_order_ignored && has_same_elements(&found, &expected);
-            let unpadded = Array { element: self.element.clone(), ..found };
-            let is_in_padding =
-                element != self.element && unpadded.difference(&expected, self.tolerance).is_none();
-            return Err(Discrepancy {
-                buffer,
-                difference: difference.into(),
-                is_order_ignored,
-                is_reordered,
-                is_in_padding,
-            });
-        }
-        let tolerated =
-            is_thorough.then(|| found.difference(&expected, Tolerance::EXACT)).flatten();
-        Ok(Agreement {
-            buffer,
-            is_identical: found == expected,
-            is_order_ignored,
-            is_untouched: false,
-            tolerated,
-        })
-    }
-}
-
-/// A type of the same size that has no floats.
-fn as_bits(element: &DataType) -> DataType {
-    match *element {
-        DataType::Vector(Scalar::Half, lanes) => DataType::Vector(Scalar::UShort, lanes),
-        DataType::Vector(Scalar::Float, lanes) => DataType::Vector(Scalar::UInt, lanes),
-        DataType::Vector(Scalar::Double, lanes) => DataType::Vector(Scalar::ULong, lanes),
-        DataType::Vector(..) => element.clone(),
-        _ => DataType::Array(DataType::Vector(Scalar::UChar, 1).into(), element.size()),
-    }
-}
-
-fn has_same_elements(a: &Array, b: &Array) -> bool {
-    let hasher = RandomState::new();
-    let sum = |array: &Array| {
-        let hashes = array.bytes.chunks(array.element.size()).map(|it| hasher.hash_one(it));
-        hashes.fold(0, u64::wrapping_add)
-    };
-    sum(a) == sum(b)
 }
 
 impl Discrepancy {

@@ -2,8 +2,10 @@
 
 use std::collections::VecDeque;
 
-use clinic_launch::{Array, Tolerance};
+use clinic_launch::{DataType, Tolerance};
+use rayon::prelude::*;
 
+use super::Table;
 use super::matching::{self, Partners};
 use super::records::{Block, Layout};
 
@@ -15,35 +17,69 @@ const FEWEST_TRIED: usize = 8;
 /// If the records agree in any order, they agree in this one.
 pub(super) fn arrange(
     found: &[u8],
-    expected: &Array,
-    (record, block): (usize, usize),
+    expected: &[u8],
+    element: &DataType,
+    table: Table,
     tolerance: Tolerance,
 ) -> Vec<u8> {
-    let mut arranged = found.to_vec();
+    let (Table { record, block }, mut arranged) = (table, vec![0; found.len()]);
     let effort = PAIRS_TO_TRY / (found.len() / block).max(1);
-    let layout = Layout::new(&expected.element, record, tolerance);
-    let blocks = found.chunks(block).zip(expected.bytes.chunks(block));
-    for ((found, wanted), arranged) in blocks.zip(arranged.chunks_mut(block)) {
-        if sorted(found, record) == sorted(wanted, record) {
-            arranged.copy_from_slice(wanted);
-            continue;
+    let (layout, is_exact) =
+        (Layout::new(element, record, tolerance), tolerance.needs_equal_bytes(element));
+    let blocks =
+        found.par_chunks(block).zip(expected.par_chunks(block)).zip(arranged.par_chunks_mut(block));
+    blocks.for_each(|((found, wanted), arranged)| {
+        arranged.copy_from_slice(wanted);
+        let mut open = if found == wanted {
+            Default::default()
+        } else {
+            unequal_records([found, wanted], record)
+        };
+        if open[0].is_empty() {
+            return;
         }
-        let (found, wanted) = (Block::new(&layout, found), Block::new(&layout, wanted));
-        let mut partners = matching::maximum(&found, &wanted);
+        // Within a tolerance, a record may have to give up its equal for one that is only near.
+        if !is_exact {
+            open = [(); 2].map(|()| Vec::from_iter(0..found.len() / record));
+        }
+        let [found, wanted] = [(found, &open[0]), (wanted, &open[1])].map(|(bytes, indices)| {
+            Vec::from_iter(indices.iter().map(|&index| &bytes[index * record..][..record])).concat()
+        });
+        let (found, wanted) = (Block::new(&layout, &found), Block::new(&layout, &wanted));
+        let mut partners =
+            if is_exact { vec![None; found.len()] } else { matching::maximum(&found, &wanted) };
         pair_leftovers(&found, &wanted, &mut partners, effort);
         for (from, to) in
             partners.into_iter().enumerate().filter_map(|(from, to)| Some((from, to?)))
         {
-            arranged[to * record..][..record].copy_from_slice(found.get(from).bytes);
+            arranged[open[1][to] * record..][..record].copy_from_slice(found.get(from).bytes);
         }
-    }
+    });
     arranged
 }
 
-fn sorted(bytes: &[u8], record: usize) -> Vec<&[u8]> {
-    let mut records = Vec::from_iter(bytes.chunks(record));
-    records.sort_unstable();
-    records
+/// For each of two blocks, the indices of the records that are left once equal ones have paired off.
+fn unequal_records(blocks: [&[u8]; 2], record: usize) -> [Vec<usize>; 2] {
+    let moved = || {
+        blocks[0]
+            .chunks(record)
+            .zip(blocks[1].chunks(record))
+            .enumerate()
+            .filter(|(_, (a, b))| a != b)
+    };
+    let mut records =
+        Vec::from_iter(moved().flat_map(|(index, (a, b))| [(a, 0, index), (b, 1, index)]));
+    records.par_sort_unstable();
+    let mut left = [Vec::new(), Vec::new()];
+    for equal in records.chunk_by(|a, b| a.0 == b.0) {
+        let (first, second) = equal.split_at(equal.partition_point(|it| it.1 == 0));
+        let paired = first.len().min(second.len());
+        first[paired..]
+            .iter()
+            .chain(&second[paired..])
+            .for_each(|&(_, side, index)| left[side].push(index));
+    }
+    left
 }
 
 /// These records differ however they are paired. For a useful report, each gets the best of the next few.
@@ -65,7 +101,7 @@ fn pair_leftovers(found: &Block, wanted: &Block, partners: &mut Partners, effort
 
 #[cfg(test)]
 mod tests {
-    use clinic_launch::DataType;
+    use clinic_launch::Array;
     use clinic_sema::types::Scalar;
 
     use super::*;
@@ -83,7 +119,13 @@ mod tests {
         };
         let (expected, tolerance) =
             (array(expected), Tolerance { absolute: 0.11, ..Tolerance::EXACT });
-        let bytes = arrange(&array(found).bytes, &expected, (4 * record, 4 * block), tolerance);
+        let bytes = arrange(
+            &array(found).bytes,
+            &expected.bytes,
+            &expected.element,
+            Table { record: 4 * record, block: 4 * block },
+            tolerance,
+        );
         let difference = Array { bytes, ..array(&[]) }.difference(&expected, tolerance)?;
         Some((difference.first.index, difference.count))
     }

@@ -1,21 +1,15 @@
 //! A search as one HTML page, which has no script and loads nothing.
 
-mod markup;
 mod plots;
 
-use self::markup::{Markup, styled, tag};
+use clinic_report::html::{self, Markup, card, styled, tag};
+use clinic_report::units;
+
 use self::plots::Plots;
 use crate::timing::CONFIDENCE;
 use crate::tune::{End, Finalist, Tuner, Tuning, ranked};
-use crate::{Fault, Point, Speed, show_seconds};
+use crate::{Fault, Point, Speed};
 
-/// How every report begins.
-pub const HEAD: &str = r#"<!DOCTYPE html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-"#;
 /// The rows of a table that show at first, and the most that it has.
 const FIRST_ROWS: usize = 10;
 const MOST_ROWS: usize = 1000;
@@ -36,9 +30,7 @@ pub fn html(tuner: &Tuner, tuning: &Tuning) -> String {
         page.rejections(),
         page.sources(),
     ];
-    let style = tag("style", Markup::trusted(include_str!("style.css")));
-    Markup::from([Markup::trusted(HEAD), tag("title", title), style, tag("main", body)])
-        .into_string()
+    html::page(&title, include_str!("style.css"), body)
 }
 
 struct Page<'a> {
@@ -49,8 +41,7 @@ struct Page<'a> {
 impl Page<'_> {
     fn summary(&self) -> Markup {
         let Self { tuner, tuning } = self;
-        let card =
-            |figure: String, meaning: String| tag("div", [tag("strong", figure), meaning.into()]);
+
         let fastest = ranked(&tuning.trials).first().copied();
         let (times, advice, point) = match (tuning.finalists.first(), fastest) {
             (Some(Finalist { timing, .. }), _) => {
@@ -62,8 +53,8 @@ impl Page<'_> {
                 let times = [
                     card(format!("{:.2}×", 1.0 / timing.ratio), interval),
                     card(
-                        show_seconds(timing.seconds),
-                        format!("against {} before", show_seconds(timing.baseline_seconds)),
+                        units::seconds(timing.seconds),
+                        format!("against {} before", units::seconds(timing.baseline_seconds)),
                     ),
                 ];
                 match tuner.winner(tuning) {
@@ -76,9 +67,10 @@ impl Page<'_> {
                 }
             }
             (None, Some((trial, seconds))) => {
-                let meaning = format!("against {} before", show_seconds(tuner.reference_seconds()));
+                let meaning =
+                    format!("against {} before", units::seconds(tuner.reference_seconds()));
                 (
-                    card(show_seconds(seconds), meaning),
+                    card(units::seconds(seconds), meaning),
                     "The fastest so far, not yet confirmed:",
                     Some(&trial.point),
                 )
@@ -141,7 +133,7 @@ impl Page<'_> {
             };
             let [low, high] = timing.interval;
             let cells = [
-                show_seconds(timing.seconds),
+                units::seconds(timing.seconds),
                 format!("{:.3}", timing.ratio),
                 format!("{low:.3} to {high:.3}"),
                 verdict.to_owned(),
@@ -157,7 +149,7 @@ impl Page<'_> {
         let timed = ranked(&self.tuning.trials);
         let rows = timed.iter().map(|&(trial, seconds)| {
             let cells =
-                [show_seconds(seconds), format!("+{:.1}%", 100.0 * (seconds / timed[0].1 - 1.0))];
+                [units::seconds(seconds), format!("+{:.1}%", 100.0 * (seconds / timed[0].1 - 1.0))];
             (&trial.point, cells)
         });
         let about = "Each gave the right results. A time is the first quartile of a few runs.";

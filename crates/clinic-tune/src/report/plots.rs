@@ -1,8 +1,10 @@
 //! The report's plots, in SVG. All have the same axis of time, which is logarithmic.
 
-use super::markup::{Markup, element, tag};
+use clinic_report::html::{Markup, element, path, round, tag};
+use clinic_report::units;
+
+use crate::Point;
 use crate::tune::{Trial, Tuner, ranked};
-use crate::{Point, show_seconds};
 
 /// Of more trials only the fastest and a spread are drawn.
 const MOST_DOTS: usize = 1500;
@@ -46,14 +48,6 @@ impl Frame {
     fn label(self, x: f64, text: String) -> Markup {
         element("text", &[("x", &x), ("y", &(self.height - 8.0)), ("text-anchor", &"middle")], text)
     }
-}
-
-fn round(coordinate: f64) -> f64 {
-    (coordinate * 10.0).round() / 10.0
-}
-
-fn path(class: &'static str, outline: String) -> Markup {
-    element("path", &[("class", &class), ("d", &outline)], "")
 }
 
 impl<'a> Plots<'a> {
@@ -170,7 +164,7 @@ impl<'a> Plots<'a> {
                 if trial.point == *self.chosen { ("chosen", 5) } else { ("trial", 3) };
             let tip = tag(
                 "title",
-                format!("{}: {}", show_seconds(seconds), self.tuner.flags(&trial.point)),
+                format!("{}: {}", units::seconds(seconds), self.tuner.flags(&trial.point)),
             );
             let (x, y) = (x(index, trial), self.y(frame, seconds));
             Some(element(
@@ -190,7 +184,7 @@ impl<'a> Plots<'a> {
             let label = element(
                 "text",
                 &[("x", &x), ("y", &y), ("text-anchor", &"end")],
-                show_seconds(seconds),
+                units::seconds(seconds),
             );
             Markup::from([path("grid", across(seconds)), label])
         };

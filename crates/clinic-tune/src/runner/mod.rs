@@ -9,13 +9,13 @@ use std::time::Duration;
 use clinic_launch::Variant;
 use clinic_os::process::Exit;
 use clinic_os::worker::{Deadline, Loss, Mode, Worker};
-use clinic_report::Report;
+use clinic_report::{Report, units};
 use clinic_runtime::Clock;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use self::protocol::Request;
-pub(crate) use self::protocol::Setup;
+pub(crate) use self::protocol::{Setup, Start, Traced};
 pub use self::serve::serve;
 use crate::outputs::{Judge, Outputs};
 use crate::rig::DRIVERS;
@@ -25,6 +25,9 @@ pub const ROLE: &str = "runner";
 
 /// Starting a driver and building get at least this long, however short a run is meant to be.
 const LEAST_FOR_SETUP: Duration = Duration::from_secs(60);
+
+/// As how many runs a trace counts.
+const TRACED_RUNS: u32 = 20;
 
 pub(crate) struct Runner<'a> {
     worker: Worker,
@@ -61,19 +64,26 @@ impl<'a> Runner<'a> {
         self.ask(&Request::Time(slot, self.clock), self.deadline.timeout)
     }
 
-    /// The outputs of one run.
-    pub(crate) fn check(&mut self, slot: usize, judge: &Judge) -> Result<Outputs, Failure> {
-        self.check_from_ones(slot, judge, &[])
+    /// It builds a twin of each kernel, and runs that a few times.
+    pub(crate) fn trace(&mut self, slot: usize) -> Result<Traced, Failure> {
+        self.ask(
+            &Request::Trace(slot),
+            self.deadline.timeout.saturating_mul(TRACED_RUNS).saturating_add(LEAST_FOR_SETUP),
+        )
     }
 
-    /// The same, where the buffers with these names start from ones.
-    pub(crate) fn check_from_ones(
+    /// The outputs of one run.
+    pub(crate) fn check(&mut self, slot: usize, judge: &Judge) -> Result<Outputs, Failure> {
+        self.check_from(slot, judge, &Start::default())
+    }
+
+    pub(crate) fn check_from(
         &mut self,
         slot: usize,
         judge: &Judge,
-        ones: &[String],
+        start: &Start,
     ) -> Result<Outputs, Failure> {
-        self.ask::<()>(&Request::Check(slot, ones.to_vec()), self.deadline.timeout)?;
+        self.ask::<()>(&Request::Check(slot, start.clone()), self.deadline.timeout)?;
         let (outputs, inputs) = (judge.buffers().len(), judge.inputs().len());
         let deadline = Deadline { timeout: LEAST_FOR_SETUP, ..self.deadline };
         let messages = (0..outputs + 2 * inputs).map(|_| self.worker.receive_bytes(deadline));
@@ -127,7 +137,7 @@ fn start_worker(rig: &Rig) -> io::Result<Worker> {
 fn failure_of(loss: Loss, timeout: Duration) -> Failure {
     match loss {
         Loss::TimedOut => {
-            let timeout = crate::show_seconds(timeout.as_secs_f64());
+            let timeout = units::seconds(timeout.as_secs_f64());
             Fault::Hung.with(format!("it had not ended after {timeout}"))
         }
         Loss::Ended { exit, log } => {

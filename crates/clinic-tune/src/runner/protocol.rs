@@ -1,8 +1,11 @@
 //! What a runner's worker is asked, and what it answers.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 
 use clinic_launch::Variant;
+use clinic_profile::Stores;
+use clinic_profile::traffic::LineTraffic;
 use clinic_runtime::{Clock, Device};
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +47,26 @@ pub(super) enum Request {
     Time(usize, Clock),
     /// Runs on fresh copies of all inputs. A message for each output follows the reply, and then
     /// two for each input: what it holds and what it held, both empty if they are the same.
-    /// The buffers that it names start from ones.
-    Check(usize, Vec<String>),
+    Check(usize, Start),
+    /// Gives the [`Traced`] steps.
+    Trace(usize),
+}
+
+/// The buffers that start from something else than the launch file says.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Start {
+    pub(crate) ones: Vec<String>,
+    /// All their bytes are [`POISON`](crate::outputs::POISON), so that what is written shows.
+    pub(crate) poisoned: Vec<String>,
+}
+
+/// What a sample of a version's work-items has done.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Traced {
+    /// No step is missing.
+    pub(crate) is_whole: bool,
+    pub(crate) has_atomics: bool,
+    pub(crate) traffic: Vec<LineTraffic>,
+    /// By buffer.
+    pub(crate) stores: BTreeMap<String, Stores>,
 }

@@ -6,10 +6,12 @@ use std::time::Duration;
 
 use clinic_launch::{LaunchFile, Memory, Plan, Variant};
 use clinic_os::worker::Parent;
+use clinic_profile::traffic;
 use clinic_report::Report;
 use clinic_runtime::{Clock, Context, Replay};
 
-use super::protocol::{Request, Setup};
+use super::protocol::{Request, Setup, Start, Traced};
+use crate::outputs::POISON;
 use crate::{Error, Failure, Fault};
 
 const MOST_ERRORS: usize = 5;
@@ -25,8 +27,9 @@ pub fn serve(parent: &Parent) -> io::Result<()> {
         match request {
             Request::Build(slot, variant) => parent.reply(&server.build(slot, &variant))?,
             Request::Time(slot, clock) => parent.reply(&server.time(slot, clock))?,
-            Request::Check(slot, ones) => {
-                let outputs = server.check(slot, &ones);
+            Request::Trace(slot) => parent.reply(&server.trace(slot))?,
+            Request::Check(slot, start) => {
+                let outputs = server.check(slot, &start);
                 parent.reply(&outputs.as_ref().map(drop))?;
                 outputs.iter().flatten().try_for_each(|bytes| parent.send_bytes(bytes))?;
             }
@@ -68,24 +71,57 @@ impl Server {
         Ok(times.map_err(|error| failure(error, Fault::Crashed))?.iter().sum())
     }
 
-    fn check(&self, slot: usize, ones: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
+    fn check(
+        &self,
+        slot: usize,
+        Start { ones, poisoned }: &Start,
+    ) -> Result<Vec<Vec<u8>>, Failure> {
         let replay = &self.slots[&slot];
         if ones.is_empty() {
-            return self.results(replay);
+            return self.results(replay, poisoned);
         }
         let mut plan = replay.plan().clone();
         let named = plan.memories.iter_mut().filter(|it| ones.contains(&it.name));
         named.for_each(Memory::start_from_ones);
-        self.results(&replay.beside(plan).map_err(|error| failure(error, Fault::Refused))?)
+        self.results(
+            &replay.beside(plan).map_err(|error| failure(error, Fault::Refused))?,
+            poisoned,
+        )
     }
 
-    fn results(&self, replay: &Replay) -> Result<Vec<Vec<u8>>, Failure> {
+    fn trace(&self, slot: usize) -> Result<Traced, Failure> {
+        let (replay, mut traced) =
+            (&self.slots[&slot], Traced { is_whole: true, ..Traced::default() });
+        for step in 0..replay.plan().steps.len() {
+            let Some(step) = replay.trace(step).map_err(|error| failure(error, Fault::Crashed))?
+            else {
+                traced.is_whole = false;
+                continue;
+            };
+            traced.has_atomics |= step.counted.total().atomics > 0.0;
+            traced.traffic.extend(traffic::of(&step.counted, &step.listing));
+            for (memory, later) in step.stores {
+                let stores =
+                    traced.stores.entry(replay.plan().memories[memory].name.clone()).or_default();
+                stores.by_line.splice(0..0, later.by_line);
+                stores.claims = later.claims;
+            }
+        }
+        Ok(traced)
+    }
+
+    fn results(&self, replay: &Replay, poisoned: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
         let crash = |error| failure(error, Fault::Crashed);
         // An earlier version may have written where it should not.
         replay.reset_all().map_err(crash)?;
-        replay.run().map_err(crash)?;
         let index_of =
             |name: &String| replay.plan().memories.iter().position(|it| it.name == *name);
+        poisoned
+            .iter()
+            .filter_map(index_of)
+            .try_for_each(|index| replay.fill(index, POISON))
+            .map_err(crash)?;
+        replay.run().map_err(crash)?;
         let mut messages = Vec::new();
         for name in &self.outputs {
             let index =
@@ -93,8 +129,8 @@ impl Server {
             messages.push(replay.read(index).map_err(crash)?.bytes);
         }
         let change = |index| {
-            let (now, was) = (replay.read(index)?.bytes, replay.initial(index)?);
-            Ok((now != was).then(|| [now, was.to_vec()]))
+            let both = || Ok([replay.read(index)?.bytes, replay.initial(index)?.to_vec()]);
+            replay.has_changed(index)?.then(both).transpose()
         };
         for name in &self.inputs {
             let changed = index_of(name).map_or(Ok(None), change).map_err(crash)?;

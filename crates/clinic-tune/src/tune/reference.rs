@@ -10,7 +10,7 @@ use clinic_runtime::{Clock, Device, Subject};
 
 use super::Settings;
 use crate::outputs::{Judge, Outputs};
-use crate::runner::{Runner, Setup};
+use crate::runner::{Runner, Setup, Start};
 use crate::{Discrepancy, Doubt, Error, Failure, Fault, Rig, doubts};
 
 /// How often results are read where one run is not enough to go by.
@@ -34,7 +34,7 @@ pub(super) struct Reference<'a> {
     judge: Judge,
     outputs: Outputs,
     /// The outputs that start as zeros by default, and the results if they start from ones.
-    from_ones: Option<(Vec<String>, Outputs)>,
+    from_ones: Option<(Start, Outputs)>,
     pub(super) seconds: f64,
     pub(super) clock: Clock,
     /// About its inputs and its results.
@@ -70,7 +70,8 @@ impl<'a> Reference<'a> {
             return Err(failed(Fault::Wrong.with(discrepancy)));
         }
         let blank = doubts::blank::outputs(&judge, &[&plan]);
-        let from_ones = (!blank.is_empty()).then(|| runner.check_from_ones(0, &judge, &blank));
+        let blank = Start { ones: blank, ..Start::default() };
+        let from_ones = (!blank.ones.is_empty()).then(|| runner.check_from(0, &judge, &blank));
         let from_ones = from_ones.transpose().map_err(failed)?.map(|outputs| (blank, outputs));
         let seconds = quick_time(&mut runner, f64::INFINITY).map_err(failed)?;
         let start = Instant::now();
@@ -83,7 +84,7 @@ impl<'a> Reference<'a> {
             (memory.initial()?.bytes, memory.expected()?.map(|it| it.bytes)).hash(&mut hasher);
         }
         Ok(Self {
-            doubts: doubts::data::doubts(&plan, &judge, &outputs)?,
+            doubts: doubts::data::examine(&plan, &judge, &outputs)?.doubts,
             clock: runner.clock,
             timeout: settings.timeout.unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_RUNS * turnaround)),
             digest: hasher.finish(),
@@ -145,7 +146,7 @@ impl<'a> Reference<'a> {
             return Err(Fault::Wrong.with(first));
         }
         let Some((blank, expected)) = &self.from_ones else { return Ok(()) };
-        let found = runner.check_from_ones(slot, &judge, blank)?;
+        let found = runner.check_from(slot, &judge, blank)?;
         let doubt = judge.discrepancies(&found, expected).first().map(doubts::blank::doubt);
         doubt.map_or(Ok(()), |it| Err(Fault::Wrong.with(it.message)))
     }

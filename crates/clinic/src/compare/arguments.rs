@@ -36,6 +36,9 @@ pub(crate) struct Compare {
     /// Give up on a run after this long
     #[arg(long, value_name = "TIME", value_parser = timeout, default_value = "60s")]
     pub(super) timeout: Duration,
+    /// Write a page with the result, and the lines whose traffic changed
+    #[arg(long, value_name = "FILE.html")]
+    pub(super) report: Option<PathBuf>,
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
     #[command(flatten, next_help_heading = "Changes in the second version")]

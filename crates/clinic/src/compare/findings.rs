@@ -1,5 +1,6 @@
 //! What `clinic compare` and `clinic tune` find, as text and as JSON.
 
+use std::cell::RefCell;
 use std::io::{self, stderr, stdout};
 use std::path::Path;
 use std::process::ExitCode;
@@ -20,7 +21,8 @@ pub(crate) mod codes {
         RESULTS_DIFFER = "results-differ";
         /// A kernel gave other results when it ran again on the same inputs. Often its work-items race,
         /// or it reads memory that it never wrote; `clinic launch --sanitize=all` looks for races. If
-        /// it appends through an atomic counter, only the order differs, and `--ignore-order` accepts that.
+        /// it appends through an atomic counter, only the order differs. `compare` finds that out
+        /// by itself where it can, and `--ignore-order` says so.
         UNSTABLE_RESULT = "unstable-result";
         /// A version of a kernel did not build, did not launch, crashed, ran out of time or gave wrong
         /// results, so there is nothing to compare or to tune.
@@ -37,11 +39,14 @@ pub(crate) mod codes {
 pub(crate) struct Printer<'a> {
     pub(crate) format: Format,
     pub(crate) file: &'a Path,
+    /// Gets the text of all that is printed.
+    pub(crate) transcript: Option<&'a RefCell<Vec<String>>>,
 }
 
 impl Printer<'_> {
     /// `data` is an object, whose fields only JSON has.
     pub(crate) fn report(self, report: Report, data: Value) -> io::Result<()> {
+        self.transcript.iter().for_each(|it| it.borrow_mut().push(report.text(false)));
         match self.format {
             Format::Text => output::reports(stdout(), Format::Text, &[report]),
             Format::Json => self.object([json!(report), data]),
@@ -50,6 +55,7 @@ impl Printer<'_> {
 
     /// A result that is no fault.
     pub(crate) fn note(self, code: &str, message: &str, data: Value) -> io::Result<()> {
+        self.transcript.iter().for_each(|it| it.borrow_mut().push(message.to_owned()));
         match self.format {
             Format::Text => output::write(stdout(), &printable(&format!("{message}\n"))),
             Format::Json => {

@@ -3,22 +3,28 @@
 mod arguments;
 pub(crate) mod durations;
 pub(crate) mod findings;
+mod progress;
+mod records;
 pub(crate) mod sameness;
+mod traffic;
 
+use std::cell::RefCell;
 use std::io::{self, stderr};
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use clinic_launch::codes::WRONG_OUTPUT;
-use clinic_report::{Report, Severity};
+use clinic_report::{Report, Severity, units};
 use clinic_runtime::Clock;
 use clinic_tune::compare::{Comparison, Settings, Version};
-use clinic_tune::{Agreement, Rig, Speed, Timing, show_seconds};
+use clinic_tune::{Agreement, Rig, Speed, Timing};
 use serde_json::json;
 
 pub(crate) use self::arguments::Compare;
 use self::findings::codes::RESULTS_DIFFER;
 use self::findings::{Printer, detailed, mismatch, unstable};
+use self::progress::Progress;
+use crate::page::Page;
 use crate::{FOUND, TROUBLE, output};
 
 const NAMES: [&str; 2] = ["A", "B"];
@@ -37,7 +43,9 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
     {
         bail!("there is no file {0}; for a buffer, write --ignore-order={0}", name.display());
     }
-    let printer = Printer { format: *format, file };
+    let (page, transcript) =
+        (arguments.report.as_deref().map(Page::create).transpose()?, RefCell::default());
+    let printer = Printer { format: *format, file, transcript: Some(&transcript) };
     let rig = match Rig::open(file) {
         Ok(rig) => rig,
         Err(error) => return printer.failure(error, &NAMES),
@@ -59,11 +67,34 @@ pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {
         runs: arguments.runs.get(),
         time: arguments.time,
         timeout: arguments.timeout,
+        wants_traffic: arguments.report.is_some(),
     };
-    match clinic_tune::compare::compare(&rig, &versions, &settings) {
-        Ok(comparison) => Ok(print(printer, &comparison)?.into()),
-        Err(error) => printer.failure(error, &NAMES),
+    let progress = Progress::new(*format);
+    let comparison = clinic_tune::compare::compare(&rig, &versions, &settings, &|stage, plan| {
+        progress.show(stage, plan)
+    });
+    drop(progress);
+    let comparison = match comparison {
+        Ok(comparison) => comparison,
+        Err(error) => return printer.failure(error, &NAMES),
+    };
+    let status = print(printer, &comparison)?;
+    comparison
+        .traffic
+        .iter()
+        .try_for_each(|changes| traffic::print(Printer { transcript: None, ..printer }, changes))?;
+    if let Some(page) = page {
+        let path = page.write(&clinic_profile::page::of_comparison(
+            &transcript.take(),
+            comparison.traffic.as_ref(),
+        ))?;
+        printer.note(
+            "report",
+            &format!("Wrote {}", path.display()),
+            json!({ "path": path.to_string_lossy() }),
+        )?;
     }
+    Ok(status.into())
 }
 
 /// Returns the exit status.
@@ -77,10 +108,9 @@ fn print(printer: Printer, comparison: &Comparison) -> io::Result<u8> {
         discrepancies.iter().map(|discrepancy| (unstable(name, discrepancy), discrepancy))
     });
     let differing = comparison.verdicts.iter().filter_map(|verdict| verdict.as_ref().err());
-    let differing = differing.map(|discrepancy| {
-        let report = detailed(error(RESULTS_DIFFER, "B differs from A"), discrepancy);
-        (Report { help: discrepancy.advice().map(String::from), ..report }, discrepancy)
-    });
+    let differing = differing
+        .zip(&comparison.writers)
+        .map(|(it, writers)| (records::difference(it, writers), it));
     let overwriting =
         NAMES.iter().zip(&comparison.overwritten).flat_map(|(name, discrepancies)| {
             discrepancies.iter().map(move |discrepancy| {
@@ -95,6 +125,9 @@ fn print(printer: Printer, comparison: &Comparison) -> io::Result<u8> {
         });
     let errors = Vec::from_iter(unexpected.chain(unsteady).chain(overwriting).chain(differing));
 
+    for table in &comparison.tables {
+        printer.note("table", &records::table(table), json!(table))?;
+    }
     for (report, discrepancy) in &errors {
         printer.report(report.clone(), json!(discrepancy))?;
     }
@@ -152,7 +185,7 @@ fn speed(timing: &Timing, clock: Clock, is_right: bool) -> String {
     let notice = clock.notice().map(|notice| format!("{notice}\n")).unwrap_or_default();
     format!(
         "{notice}A takes {} and B {}: {timing}\n{verdict}{but}.{tiny}",
-        show_seconds(a),
-        show_seconds(b)
+        units::seconds(a),
+        units::seconds(b)
     )
 }

@@ -7,7 +7,7 @@ use clinic_launch::Variant;
 
 use super::Changes;
 use crate::arguments::Format;
-use crate::run::Sanitize;
+use crate::run::{Profiling, Sanitize};
 
 #[derive(Args)]
 pub(crate) struct Launch {
@@ -28,6 +28,11 @@ pub(crate) struct Launch {
     pub(super) save: Option<PathBuf>,
     #[command(flatten)]
     pub(super) sanitize: Sanitize,
+    #[command(flatten)]
+    pub(super) profiling: Profiling,
+    /// With --profile=lines, whose warps and banks to count for [default: nvidia]
+    #[arg(long, value_name = "NAME", value_parser = ["amd", "intel", "nvidia"])]
+    pub(super) target: Option<String>,
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
     #[command(flatten, next_help_heading = "Changes to the launch")]

@@ -16,6 +16,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context as _, bail};
 use clinic_launch::codes::LAUNCH_FAILED;
+use clinic_launch::pack;
 use clinic_os::process::Exit;
 use clinic_os::signal::Signal;
 use clinic_os::worker::{Deadline, Loss, Mode, Worker};
@@ -34,10 +35,13 @@ pub(crate) const ROLE: &str = "launch";
 
 pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
     let paths = files(arguments)?;
-    let sanitizing = (arguments.sanitize.is_on())
-        .then(|| WatchOptions::sanitizing(arguments.sanitize.clone(), arguments.format));
-    let watch = sanitizing.as_ref().map(|options| Watch::start(options, &[])).transpose()?;
+    let Launch { sanitize, profiling, target, format, .. } = arguments;
+    let options = WatchOptions::for_launches(sanitize, profiling, target.as_ref(), *format);
+    let command = Vec::from_iter(paths.iter().map(|path| path.as_os_str().to_owned()));
+    let watch =
+        options.as_ref().map(|options| Watch::start_for_worker(options, &command)).transpose()?;
     let exit = supervise(arguments, &paths, watch.as_ref())?;
+    watch.iter().try_for_each(Watch::print_profile)?;
     let verdict = watch.map_or(Ok(ExitCode::SUCCESS), Watch::close)?;
     Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })
 }
@@ -154,7 +158,7 @@ fn print_failure(format: Format, reports: &[Report]) -> std::io::Result<()> {
 fn files(arguments: &Launch) -> anyhow::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
     for path in &arguments.paths {
-        paths.extend(if path.is_dir() { files_in(path)? } else { vec![path.clone()] });
+        paths.extend(if path.is_dir() { files_in(path)? } else { unpacked(path.clone())? });
     }
     let mut by_name = HashMap::new();
     for path in paths.iter().filter(|_| arguments.save.is_some()) {
@@ -169,6 +173,14 @@ fn files(arguments: &Launch) -> anyhow::Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
+/// The launch files in a pack, or else the file itself.
+fn unpacked(path: PathBuf) -> anyhow::Result<Vec<PathBuf>> {
+    match pack::is_named(&path) {
+        true => pack::launches(&path).with_context(|| format!("cannot read {}", path.display())),
+        false => Ok(vec![path]),
+    }
+}
+
 fn files_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
     let entries =
         std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
@@ -176,10 +188,15 @@ fn files_in(folder: &Path) -> anyhow::Result<Vec<PathBuf>> {
         path.extension().is_some_and(|extension| extension == "toml")
             && !path.ends_with("clinic.toml")
     };
-    let mut paths: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_launch).collect();
+    let mut paths = Vec::new();
+    for path in
+        entries.flatten().map(|entry| entry.path()).filter(|it| is_launch(it) || pack::is_named(it))
+    {
+        paths.extend(unpacked(path)?);
+    }
     if paths.is_empty() {
         bail!("{} holds no launch file", folder.display());
     }
-    paths.sort();
+    paths.sort_by(|a, b| a.file_name().cmp(&b.file_name()));
     Ok(paths)
 }

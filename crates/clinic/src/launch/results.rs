@@ -6,9 +6,8 @@ use std::time::Duration;
 
 use clinic_launch::codes::WRONG_OUTPUT;
 use clinic_launch::{Array, Difference, Memory, Plan};
-use clinic_report::{Report, Severity, printable};
+use clinic_report::{Report, Severity, printable, units};
 use clinic_runtime::Clock;
-use clinic_tune::show_seconds;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -50,7 +49,7 @@ impl Results {
             let row = [
                 step.kernel.clone(),
                 product(&step.global) + &groups,
-                show_seconds(time.as_secs_f64()) + clock.qualifier(),
+                units::seconds(time.as_secs_f64()) + clock.qualifier(),
             ];
             let object = json!({
                 "kernel": step.kernel, "device": device, "global": step.global,

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::ensure;
 use clap::{ArgGroup, Args, ValueEnum};
+use clinic_profile::Lanes;
 use clinic_sema::target::{Emulation, Vendor};
 
 use super::capture::Capturing;
@@ -47,16 +48,61 @@ pub(crate) struct WatchOptions {
 }
 
 impl WatchOptions {
-    /// With nothing but the sanitizer.
-    pub(crate) fn sanitizing(sanitize: Sanitize, format: Format) -> Self {
-        let (device, calls, emulate, checking, profiling, capturing) = Default::default();
-        Self { device, calls, emulate, checking, sanitize, profiling, capturing, format }
+    /// With nothing but the sanitizer and the profile. `None` if neither is asked for.
+    pub(crate) fn for_launches(
+        sanitize: &Sanitize,
+        profiling: &Profiling,
+        target: Option<&String>,
+        format: Format,
+    ) -> Option<Self> {
+        let (device, calls, emulate, capturing) = Default::default();
+        let checking = Checking { targets: Vec::from_iter(target.cloned()), ..Checking::default() };
+        let (sanitize, profiling) = (sanitize.clone(), profiling.clone());
+        (sanitize.is_on() || profiling.is_on() || target.is_some()).then_some(Self {
+            device,
+            calls,
+            emulate,
+            checking,
+            sanitize,
+            profiling,
+            capturing,
+            format,
+        })
+    }
+
+    /// For which hardware lines are counted, if they are.
+    pub(super) fn lanes(&self) -> anyhow::Result<Option<Lanes>> {
+        let Checking { check, targets, .. } = &self.checking;
+        if !self.profiling.counts_lines() {
+            ensure!(
+                *check || targets.is_empty(),
+                "`--target` needs `--check` or `--profile=lines`"
+            );
+            return Ok(None);
+        }
+        let vendor = match &Vec::from_iter(targets.iter().map(String::as_str))[..] {
+            ["amd"] => Some(Vendor::Amd),
+            ["intel"] => Some(Vendor::Intel),
+            ["nvidia"] => Some(Vendor::Nvidia),
+            others => {
+                ensure!(
+                    *check || others.is_empty(),
+                    "`--profile=lines` counts for one target: amd, intel or nvidia"
+                );
+                self.emulation()?.vendor
+            }
+        };
+        Ok(Some(vendor.map(Lanes::of).unwrap_or_default()))
     }
 
     /// Makes the paths that are relative begin at `folder`.
     pub(crate) fn place_in(&mut self, folder: &Path) {
-        let outputs =
-            [&mut self.capturing.capture, &mut self.checking.record, &mut self.profiling.trace];
+        let outputs = [
+            &mut self.capturing.capture,
+            &mut self.checking.record,
+            &mut self.profiling.trace,
+            &mut self.profiling.report,
+        ];
         for path in outputs.into_iter().flatten().chain(&mut self.sanitize.suppressions) {
             *path = folder.join(&path);
         }

@@ -9,10 +9,9 @@ use clap::Args;
 use clinic_launch::capture::next_number;
 use clinic_protocol::codes::NOT_CAPTURED;
 use clinic_protocol::{Capture, Ledger};
-use clinic_report::{Report, Severity, printable};
+use clinic_report::{Report, Severity, printable, units};
 use serde_json::json;
 
-use super::units;
 use crate::arguments::Format;
 use crate::output::{self, counted};
 
@@ -71,8 +70,10 @@ impl Capturing {
         let mut message =
             format!("captured {launches} {noun} in {folder} ({})", units::bytes(bytes));
         if finished < launches {
-            message +=
-                &format!("; {} not seen to end, and so without outputs", launches - finished);
+            message += &format!(
+                "; {} not seen to end or too large, and so without outputs",
+                launches - finished
+            );
         }
         let lost = kernels.values().sum::<u64>().saturating_sub(launches);
         if lost > 0 {

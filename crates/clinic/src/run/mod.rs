@@ -13,7 +13,6 @@ mod profile;
 mod programs;
 mod sanitizer;
 mod suppression;
-mod units;
 mod unpack;
 mod watch;
 
@@ -25,6 +24,7 @@ use clinic_os::process::{self, Exit};
 
 pub(crate) use self::arguments::{Run, Sanitize, WatchOptions};
 pub(crate) use self::library::Library;
+pub(crate) use self::profile::Profiling;
 pub(crate) use self::sanitizer::UNFINISHED;
 pub(crate) use self::watch::Watch;
 

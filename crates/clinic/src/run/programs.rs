@@ -19,10 +19,10 @@ use crate::output::{self, counted};
 pub(crate) struct Checking {
     /// Check each program that is built, as `clinic check` does
     #[arg(long)]
-    check: bool,
-    /// What to check for: a name such as amd or all, or a profile
-    #[arg(long = "target", value_name = "NAME", requires = "check", value_parser = TargetName, hide_possible_values = true)]
-    targets: Vec<String>,
+    pub(super) check: bool,
+    /// What to check for: a name such as amd or all, or a profile. With --profile=lines, whose warps and banks to count for
+    #[arg(long = "target", value_name = "NAME", value_parser = TargetName, hide_possible_values = true)]
+    pub(super) targets: Vec<String>,
     /// Save each program with its options in this folder, for `clinic check`
     #[arg(long, value_name = "DIR")]
     pub(super) record: Option<PathBuf>,

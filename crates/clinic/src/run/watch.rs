@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::io::stderr;
+use std::io::{stderr, stdout};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -65,6 +65,16 @@ impl<'a> Watch<'a> {
         })
     }
 
+    /// For a worker that is to run these launch files.
+    pub(crate) fn start_for_worker(
+        arguments: &'a WatchOptions,
+        files: &[OsString],
+    ) -> anyhow::Result<Self> {
+        Self::open(arguments, files, |folder| {
+            Ok(loaders::variables(&unpack::layer(folder)?, folder, &[]))
+        })
+    }
+
     /// For a process of `program` that has loaded the layer in the place of its loader.
     pub(crate) fn of_attached(
         arguments: &'a WatchOptions,
@@ -108,6 +118,7 @@ impl<'a> Watch<'a> {
             stops: arguments.sanitize.sanitize_stop,
             capture: arguments.capturing.prepare(folder.path())?,
             profiles: profile.is_some(),
+            line_profile: arguments.lanes()?,
             hears_programs: programs.is_some(),
             library_lists,
             // Last, since the lists above must be read before a loader starts.
@@ -133,7 +144,10 @@ impl<'a> Watch<'a> {
         let settings = &self.settings;
         command.envs([settings.to_environment()?]).envs(settings.library_lists.clone());
         command.envs(std::env::var_os(KEEP_VALUES.0).is_none().then_some(KEEP_VALUES));
-        if settings.checks.is_some() || settings.capture.is_some() || settings.hears_programs {
+        let needs_sources = settings.checks.is_some()
+            || settings.capture.is_some()
+            || settings.line_profile.is_some();
+        if needs_sources || settings.hears_programs {
             command.envs(CACHES.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         }
         Ok(())
@@ -157,6 +171,12 @@ impl<'a> Watch<'a> {
         self.close()
     }
 
+    /// Prints the profile as a command's own result.
+    pub(crate) fn print_profile(&self) -> anyhow::Result<()> {
+        let profile = lock(&self.received).profile.take();
+        profile.map_or(Ok(()), |profile| profile.close(self.arguments.format, stdout()))
+    }
+
     /// Prints the summaries, and returns the status that the sanitizer's findings call for.
     pub(crate) fn close(self) -> anyhow::Result<ExitCode> {
         let Self { arguments, settings, received, .. } = &self;
@@ -165,7 +185,7 @@ impl<'a> Watch<'a> {
             output::reports(stderr(), format, &[nothing_seen(received.crash)])?;
         }
         if let Some(profile) = received.profile.take() {
-            profile.close(format)?;
+            profile.close(format, stderr())?;
         }
         if let Some(capture) = &settings.capture {
             arguments.capturing.close(capture, format)?;
@@ -218,6 +238,11 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch
                     profile.listen(stream, process, program);
                 }
                 continue;
+            }
+            (Event::Traced(traced), _) => {
+                if let Some(profile) = profile {
+                    profile.add_traced(*traced);
+                }
             }
             (Event::Launched(launched), Some(sanitizer)) => sanitizer.launched(launched),
             (Event::Faults(found), Some(sanitizer)) => sanitizer.add(found),

@@ -7,11 +7,8 @@ use clinic_launch::Plan;
 use clinic_os::files::{Content, Output, is_private, is_same_file, is_stream};
 
 use super::Tune;
+use crate::page::{REPORT, unwritten};
 
-const REPORT: Content = Content::Document {
-    name: "a report",
-    recognize: |_, start| start.starts_with(clinic_tune::report::HEAD),
-};
 const TABLE: Content = Content::Document {
     name: "a table",
     recognize: |_, start| start.lines().next().is_some_and(|line| line.ends_with(",seconds")),
@@ -59,8 +56,4 @@ impl Destination {
         self.output.finish(text).with_context(|| unwritten(&self.path))?;
         Ok(self.path)
     }
-}
-
-fn unwritten(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

@@ -13,9 +13,10 @@ use std::time::Instant;
 use anyhow::Context;
 use clinic_os::folders::{self, Base};
 use clinic_os::signal::Interrupts;
+use clinic_report::units;
 use clinic_runtime::{Device, Store};
 use clinic_tune::tune::{Event, Settings, Tuner, Tuning};
-use clinic_tune::{Error, Rig, show_seconds};
+use clinic_tune::{Error, Rig};
 use serde_json::json;
 
 pub(crate) use self::arguments::Tune;
@@ -28,7 +29,7 @@ use crate::{FOUND, TROUBLE};
 
 pub(crate) fn tune(arguments: &Tune) -> anyhow::Result<ExitCode> {
     let Some(file) = &arguments.file else { return results::list(arguments.format) };
-    let printer = Printer { format: arguments.format, file };
+    let printer = Printer { format: arguments.format, file, transcript: None };
     search(arguments, printer)
         .or_else(|error| printer.failure(error.downcast()?, &["the untuned launch"]))
 }
@@ -75,7 +76,7 @@ fn watch(
     mut progress: Progress,
     is_interrupted: &(dyn Fn() -> bool + Sync),
 ) -> Result<Tuning, Error> {
-    let (subject, untuned) = (tuner.subject(), show_seconds(tuner.reference_seconds()));
+    let (subject, untuned) = (tuner.subject(), units::seconds(tuner.reference_seconds()));
     let size = tuner.space().points().map(|points| counted(points.len(), "candidate"));
     let size = size.unwrap_or_else(|| "too many candidates to count".to_owned());
     progress.say(&format!(

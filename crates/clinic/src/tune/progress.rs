@@ -3,15 +3,14 @@
 use std::io::{IsTerminal, stderr};
 use std::time::{Duration, Instant};
 
-use clinic_tune::show_seconds;
+use clinic_report::units;
 use clinic_tune::tune::{Settings, Trial, Tuner};
 
-use crate::output;
+use crate::output::{self, CLEAR_LINE};
 
 /// A terminal has one line that changes, and a log gets a new line now and then.
 const ON_TERMINAL: Duration = Duration::from_millis(200);
 const IN_LOG: Duration = Duration::from_secs(5);
-const CLEAR_LINE: &str = "\r\x1b[K";
 
 pub(super) struct Progress {
     is_quiet: bool,
@@ -62,7 +61,7 @@ impl Progress {
         let goal = self.goal.map(|goal| format!(" of {goal}")).unwrap_or_default();
         let budget = self.budget.map(|budget| format!(" of {}", clock(budget))).unwrap_or_default();
         let best = times().reduce(f64::min).map(|best| {
-            format!(", best {} ({:.2}x)", show_seconds(best), self.reference_seconds / best)
+            format!(", best {} ({:.2}x)", units::seconds(best), self.reference_seconds / best)
         });
         let line = format!(
             "{}{budget}: {}{goal} tried, {} rejected{}",

@@ -4,10 +4,10 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clinic_report::{Report, Severity};
+use clinic_report::{Report, Severity, units};
 use clinic_runtime::{Store, Subject, Tuned};
 use clinic_tune::tune::{End, Trial, Tuner, Tuning, ranked};
-use clinic_tune::{Fault, Point, show_seconds};
+use clinic_tune::{Fault, Point};
 use serde_json::{Value, json};
 
 use crate::arguments::Format;
@@ -57,7 +57,7 @@ pub(super) fn summary(printer: Printer, tuner: &Tuner, tuning: &Tuning) -> io::R
     let (message, point, mut data) = match (tuning.finalists.first(), timed.first()) {
         (Some(first), _) => {
             let (timing, winner) = (first.timing, tuner.winner(tuning));
-            let [before, after] = [timing.baseline_seconds, timing.seconds].map(show_seconds);
+            let [before, after] = [timing.baseline_seconds, timing.seconds].map(units::seconds);
             let advice = match winner {
                 Some(_) => {
                     format!("The best options, at {:.2} times the speed:", 1.0 / timing.ratio)
@@ -71,7 +71,7 @@ pub(super) fn summary(printer: Printer, tuner: &Tuner, tuning: &Tuning) -> io::R
             (message, winner.map(|winner| &winner.point), json!(timing))
         }
         (None, Some(&(trial, seconds))) => {
-            let [before, after] = [tuner.reference_seconds(), seconds].map(show_seconds);
+            let [before, after] = [tuner.reference_seconds(), seconds].map(units::seconds);
             let message =
                 format!("The fastest so far takes {after} against {before}, not yet confirmed:");
             (message, Some(&trial.point), json!({ "seconds": seconds }))
@@ -127,13 +127,13 @@ pub(super) fn list(format: Format) -> anyhow::Result<ExitCode> {
         let Tuned { subject: Subject { kernel, device, driver, .. }, launch, values, .. } = &tuned;
         let values = Vec::from_iter(values.iter().map(|(name, value)| format!("{name}={value}")));
         let values = if values.is_empty() { "as written".to_owned() } else { values.join(" ") };
-        let [before, after] = [tuned.untuned_seconds, tuned.seconds].map(show_seconds);
+        let [before, after] = [tuned.untuned_seconds, tuned.seconds].map(units::seconds);
         let file = &store.path(&tuned.subject);
         let message = format!(
             "{kernel} on {device} ({driver})\n  {values}: {after}, from {before}\n  tuned from {launch}\n  kept in {}",
             file.display()
         );
-        Printer { format, file }.note("stored", &message, json!(tuned))?;
+        Printer { format, file, transcript: None }.note("stored", &message, json!(tuned))?;
     }
     Ok(ExitCode::SUCCESS)
 }

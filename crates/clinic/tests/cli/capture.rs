@@ -383,3 +383,47 @@ fn a_cancelled_launch_stays_cancelled() {
     });
     assert_has(&told, "captured 0 launches");
 }
+
+#[test]
+fn a_sparse_table_is_compressed_and_so_fits_a_limit_below_its_size() {
+    let source = "kernel void mark(global uint *table) { table[1021 * get_global_id(0)] += get_global_id(0); }";
+    let file = "version = 1\nsource = \"k.cl\"\nglobal = 1024\n[arguments]\ntable = { count = 1048576, fill = 7 }";
+    let (place, device) =
+        (folder(&[("k.cl", source), ("k.toml", file)]), crate::host::device_choice());
+    let launching = [
+        "--capture-limit=2M",
+        "--",
+        &crate::harness::binary().display().to_string(),
+        "launch",
+        "k.toml",
+        "--device",
+        &device,
+    ];
+    assert_has(&capture(&place, &launching).outcome().stderr, "captured 1 launch");
+    assert!(files(&place.path().join("out")).values().map(Vec::len).sum::<usize>() < 100_000);
+    assert_has(&text(&place, "0001-mark"), "version = 2");
+    assert_eq!(replay(&place, "out"), 1);
+}
+
+#[test]
+fn a_long_capture_is_packed_and_tar_unpacks_it() {
+    let place = folder::<&str>(&[]);
+    capture(&place, &[]).application(|| {
+        let app = Watched::new(0);
+        let data = app.buffer(1, 0);
+        (0..300).for_each(|_| app.mix_up(&data, 1, &[]).wait().unwrap());
+    });
+    assert_eq!((launches(&place).len(), replay(&place, "out")), (250, 300));
+    assert_eq!(replay(&place, "out/0251-onwards.tar.lz4/0299-mix_up.toml"), 1);
+
+    let mut tar = std::process::Command::new("tar");
+    assert!(
+        tar.args(["-I", "lz4", "-xf", "0251-onwards.tar.lz4"])
+            .current_dir(place.path().join("out"))
+            .status()
+            .unwrap()
+            .success()
+    );
+    fs::remove_file(place.path().join("out/0251-onwards.tar.lz4")).unwrap();
+    assert_eq!((launches(&place).len(), replay(&place, "out")), (300, 300));
+}

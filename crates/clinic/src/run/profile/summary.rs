@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use clinic_profile::Resources;
 use clinic_protocol::{Timing, Work};
-use clinic_report::printable;
+use clinic_report::units;
 use serde_json::json;
 
 use crate::output::{self, counted};
-use crate::run::units;
 
 /// In the order of the tables.
 const KINDS: [&str; 3] = ["kernel", "transfer", "build"];
@@ -31,12 +31,34 @@ struct Row {
     max: u64,
     bytes: u64,
     is_by_host: bool,
+    /// Of a kernel's longest launch.
+    shape: Option<Shape>,
+}
+
+struct Shape {
+    global: Vec<usize>,
+    /// Empty if the driver has chosen.
+    local: Vec<usize>,
+    resources: Resources,
+}
+
+impl Shape {
+    fn text(&self) -> String {
+        let product =
+            |sizes: &[usize]| Vec::from_iter(sizes.iter().map(usize::to_string)).join(" x ");
+        let groups = match &self.local[..] {
+            [] => "the driver's groups".to_owned(),
+            local => format!("groups of {}", product(local)),
+        };
+        let launch = format!("{} in {groups}", product(&self.global));
+        Vec::from_iter([launch].into_iter().chain(self.resources.phrases())).join("; ")
+    }
 }
 
 /// Its kind and its name.
 pub(super) fn title(work: &Work) -> (&'static str, String) {
     match work {
-        Work::Kernel { name, .. } => (KINDS[0], name.clone()),
+        Work::Kernel { key, .. } => (KINDS[0], key.name.clone()),
         Work::Transfer { name, .. } => (KINDS[1], name.clone()),
         Work::Build { step, has_failed: true, .. } => (KINDS[2], format!("{step} (failed)")),
         Work::Build { step, kernels, .. } if kernels.is_empty() => (KINDS[2], step.clone()),
@@ -57,16 +79,43 @@ impl Summary {
     pub(super) fn add(&mut self, Timing { work, device, duration, is_by_host, .. }: &Timing) {
         let Some(duration) = *duration else { return self.unmeasured += 1 };
         let (kind, name) = title(work);
-        let first =
-            Row { calls: 0, total: 0, min: duration, max: duration, bytes: 0, is_by_host: false };
+        let first = Row {
+            calls: 0,
+            total: 0,
+            min: duration,
+            max: duration,
+            bytes: 0,
+            is_by_host: false,
+            shape: None,
+        };
         let row = self.rows.entry((kind, name, device.clone())).or_insert(first);
         row.calls += 1;
         row.is_by_host |= is_by_host;
         row.total = row.total.saturating_add(duration);
         (row.min, row.max) = (row.min.min(duration), row.max.max(duration));
-        if let Work::Transfer { bytes, .. } = work {
-            row.bytes += bytes;
+        match *work {
+            Work::Transfer { bytes, .. } => row.bytes += bytes,
+            Work::Kernel { ref global, ref local, resources, .. } if duration == row.max => {
+                row.shape = Some(Shape { global: global.clone(), local: local.clone(), resources });
+            }
+            _ => {}
         }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// The run's time, and then that of each kind.
+    pub(super) fn seconds(&self, elapsed: u64) -> [(&'static str, f64); 4] {
+        let [kernels, transfers, builds] = KINDS.map(|kind| self.total(kind));
+        let all = [
+            ("in all", elapsed),
+            ("in kernels", kernels),
+            ("in transfers", transfers),
+            ("in builds", builds),
+        ];
+        all.map(|(meaning, nanoseconds)| (meaning, nanoseconds as f64 / 1e9))
     }
 
     /// Each with its name and its device, and the dearest first.
@@ -83,12 +132,12 @@ impl Summary {
     }
 
     fn headline(&self, elapsed: u64) -> String {
-        let [kernels, transfers, builds] = KINDS.map(|kind| units::time(self.total(kind)));
+        let [kernels, transfers, builds] = KINDS.map(|kind| units::nanoseconds(self.total(kind)));
         let unmeasured = match self.unmeasured {
             0 => String::new(),
             count => format!("; {} failed or did not end", counted(count, "command")),
         };
-        let elapsed = units::time(elapsed);
+        let elapsed = units::nanoseconds(elapsed);
         format!(
             "in {elapsed}: kernels {kernels}, transfers {transfers}, builds {builds}{unmeasured}"
         )
@@ -109,10 +158,13 @@ impl Summary {
                 } else {
                     String::new()
                 };
-                let mut cells =
-                    vec![format!("{name}{place}"), row.calls.to_string(), units::time(row.total)];
+                let mut cells = vec![
+                    format!("{name}{place}"),
+                    row.calls.to_string(),
+                    units::nanoseconds(row.total),
+                ];
                 cells.push(format!("{:.1}%", 100.0 * row.total as f64 / whole));
-                cells.extend([row.total / row.calls, row.min, row.max].map(units::time));
+                cells.extend([row.total / row.calls, row.min, row.max].map(units::nanoseconds));
                 if row.bytes > 0 {
                     let rate = row.bytes as f64 * 1e9 / row.total.max(1) as f64;
                     cells.extend([units::bytes(row.bytes), units::bytes(rate as u64) + "/s"]);
@@ -126,17 +178,26 @@ impl Summary {
                 "\n\nclinic: {device} gives no timestamps, so the host's clock timed its commands, with the driver's overhead"
             )
         }).collect::<String>();
-        printable(&format!("clinic: {}{}{remarks}", self.headline(elapsed), table(&lines)))
+        // The kernels' rows come first, after two empty lines and a heading.
+        let shapes = self.rows(KINDS[0]).into_iter().filter_map(|(.., row)| row.shape.as_ref());
+        let mut shapes = [None; 3].into_iter().chain(shapes.map(Some));
+        let with_shape = |row: &str| match shapes.next().flatten() {
+            Some(shape) => format!("{row}  {}", shape.text()),
+            None => row.to_owned(),
+        };
+        let table = Vec::from_iter(table(&lines).split('\n').map(with_shape)).join("\n");
+        format!("clinic: {}{table}{remarks}", self.headline(elapsed))
     }
 
     pub(super) fn json(&self, elapsed: u64) -> String {
         let seconds = |nanoseconds: u64| nanoseconds as f64 / 1e9;
         let rows = KINDS.into_iter().flat_map(|kind| {
             self.rows(kind).into_iter().map(move |(name, device, row)| {
-                output::note("profile", &format!("{name}: {}", units::time(row.total)), json!({
+                output::note("profile", &format!("{name}: {}", units::nanoseconds(row.total)), json!({
                     "kind": kind, "name": name, "device": device, "calls": row.calls, "bytes": row.bytes,
                     "seconds": seconds(row.total), "min": seconds(row.min), "max": seconds(row.max),
-                    "clock": clock(row.is_by_host),
+                    "clock": clock(row.is_by_host), "global": row.shape.as_ref().map(|it| &it.global),
+                    "local": row.shape.as_ref().map(|it| &it.local), "resources": row.shape.as_ref().map(|it| it.resources),
                 }))
             })
         });
@@ -154,7 +215,7 @@ impl Summary {
 }
 
 /// Each line after a line end. The first column is set left, and the others right.
-fn table(lines: &[Vec<String>]) -> String {
+pub(super) fn table(lines: &[Vec<String>]) -> String {
     let width = |column: usize| {
         let cells = lines.iter().filter_map(|cells| cells.get(column));
         cells.map(|cell| cell.chars().count()).max().unwrap_or(0).min(WIDEST)

@@ -84,9 +84,10 @@ impl Trace {
         let tracks = self.tracks.entry(process).or_default();
         let index =
             tracks.iter().position(|track| track.key == timing.track).unwrap_or_else(|| {
-                let number = tracks.iter().filter(|track| track.key != 0).count() + 1;
+                let number = tracks.iter().filter(|track| track.key > Timing::UPLOADS).count() + 1;
                 let name = match timing.track {
-                    0 => "builds".to_owned(),
+                    Timing::BUILDS => "builds".to_owned(),
+                    Timing::UPLOADS => "uploads at creation".to_owned(),
                     _ => format!("queue {number} on {}", timing.device),
                 };
                 tracks.push(Track { key: timing.track, name, lanes: Vec::new() });

@@ -1,9 +1,9 @@
-//! Waiting for a launch that is being captured, and doing without when that might never end.
+//! Waiting for commands in an application's queue, and doing without when that might never end.
 
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use clinic_host::{Driver, QueueId};
+use crate::{Call, Driver, QueueId};
 
 /// A launch that is made from a callback may not start until that returns, and a program that makes
 /// one such makes many. So only the first wait that runs out is long.
@@ -12,24 +12,29 @@ const LATER_LIMIT: Duration = Duration::from_millis(100);
 const EXIT_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
-pub(super) struct Waiter {
+pub struct Waiter {
     has_timed_out: AtomicBool,
     /// The user events that have no status yet. Any command may be waiting for one.
     unset_user_events: AtomicIsize,
 }
 
 impl Waiter {
-    pub(super) fn count_user_events(&self, change: isize) {
-        self.unset_user_events.fetch_add(change, Relaxed);
+    /// Must be shown each call about events that has succeeded.
+    pub fn observe(&self, call: &Call) {
+        match call {
+            Call::CreateUserEvent(_) => _ = self.unset_user_events.fetch_add(1, Relaxed),
+            Call::SetUserEvent { .. } => _ = self.unset_user_events.fetch_sub(1, Relaxed),
+            _ => {}
+        }
     }
 
-    pub(super) fn has_unset_user_events(&self) -> bool {
+    pub fn has_unset_user_events(&self) -> bool {
         self.unset_user_events.load(Relaxed) > 0
     }
 
     /// Waits briefly at the exit. The application may have seen a later command end, while the driver
     /// does not yet say so of the copies before it.
-    pub(super) fn linger(&self, has_ended: impl Fn() -> bool) {
+    pub fn linger(&self, has_ended: impl Fn() -> bool) {
         let start = Instant::now();
         while !has_ended() && !self.has_unset_user_events() && start.elapsed() < EXIT_LIMIT {
             std::thread::sleep(Duration::from_millis(1));
@@ -37,12 +42,7 @@ impl Waiter {
     }
 
     /// Whether what `has_ended` asks about has ended by the time that this gives up.
-    pub(super) fn wait(
-        &self,
-        driver: &dyn Driver,
-        queue: QueueId,
-        has_ended: impl Fn() -> bool,
-    ) -> bool {
+    pub fn wait(&self, driver: &dyn Driver, queue: QueueId, has_ended: impl Fn() -> bool) -> bool {
         driver.flush(queue);
         let start = Instant::now();
         while !has_ended() {

@@ -2,27 +2,40 @@
 
 use std::fmt::{Display, Write};
 
+/// How every page begins.
+pub const HEAD: &str = r#"<!DOCTYPE html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+"#;
+
 #[derive(Default)]
-pub(super) struct Markup(String);
+pub struct Markup(String);
 
-pub(super) type Attributes<'a> = &'a [(&'static str, &'a dyn Display)];
+pub type Attributes<'a> = &'a [(&'static str, &'a dyn Display)];
 
-impl Markup {
-    /// Only for what is part of this program.
-    pub(super) fn trusted(markup: &'static str) -> Self {
-        Self(markup.to_owned())
-    }
-
-    pub(super) fn into_string(self) -> String {
-        self.0
-    }
+/// A page that has no script and loads nothing. `style` is added to that of all pages.
+pub fn page(title: &str, style: &'static str, body: impl Into<Markup>) -> String {
+    let style = tag("style", Markup([include_str!("html.css"), style].concat()));
+    Markup::from([Markup(HEAD.to_owned()), tag("title", title), style, tag("main", body)]).0
 }
 
-pub(super) fn element(
-    name: &'static str,
-    attributes: Attributes,
-    content: impl Into<Markup>,
-) -> Markup {
+/// A large figure above what it means.
+pub fn card(figure: String, meaning: String) -> Markup {
+    tag("div", [tag("strong", figure), meaning.into()])
+}
+
+/// A coordinate with no more digits than a screen shows.
+pub fn round(coordinate: f64) -> f64 {
+    (coordinate * 10.0).round() / 10.0
+}
+
+pub fn path(class: &'static str, outline: String) -> Markup {
+    element("path", &[("class", &class), ("d", &outline)], "")
+}
+
+pub fn element(name: &'static str, attributes: Attributes, content: impl Into<Markup>) -> Markup {
     let mut markup = format!("<{name}");
     for (name, value) in attributes {
         _ = write!(markup, " {name}=\"{}\"", Markup::from(value.to_string()).0);
@@ -30,15 +43,11 @@ pub(super) fn element(
     Markup(format!("{markup}>{}</{name}>", content.into().0))
 }
 
-pub(super) fn tag(name: &'static str, content: impl Into<Markup>) -> Markup {
+pub fn tag(name: &'static str, content: impl Into<Markup>) -> Markup {
     element(name, &[], content)
 }
 
-pub(super) fn styled(
-    name: &'static str,
-    class: &'static str,
-    content: impl Into<Markup>,
-) -> Markup {
+pub fn styled(name: &'static str, class: &'static str, content: impl Into<Markup>) -> Markup {
     element(name, &[("class", &class)], content)
 }
 
@@ -85,7 +94,7 @@ mod tests {
     fn text_stays_text() {
         let hostile = "\"'><b>&\u{202e}\0";
         let escaped = "&#34;&#39;&#62;&#60;b&#62;&#38;\u{fffd}\u{fffd}";
-        let markup = element("p", &[("title", &hostile)], [tag("i", hostile)]).into_string();
+        let markup = element("p", &[("title", &hostile)], [tag("i", hostile)]).0;
         assert_eq!(markup, format!("<p title=\"{escaped}\"><i>{escaped}</i></p>"));
     }
 }
