@@ -1,12 +1,12 @@
 //! Which lines' memory traffic differs between two versions of a kernel.
 
 use serde::{Deserialize, Serialize};
-use similar::{Algorithm, DiffOp, capture_diff_slices};
+use similar::{Algorithm, capture_diff_slices};
 
 use crate::{Line, LineProfile, Listing};
 
-/// Samples of data that races have ordered differ by less than this share.
-const NOISE: f64 = 0.03;
+/// Two samples of the same accesses may differ by this share.
+const NOISE: f64 = 0.06;
 /// A line with less than this share of all traffic is not worth a row.
 const NEGLIGIBLE: f64 = 0.001;
 
@@ -67,7 +67,7 @@ pub fn of(counted: &LineProfile, listing: &Listing) -> Vec<LineTraffic> {
     lines.filter(|it| it.traffic.weight() > 0.0).collect()
 }
 
-/// Lines are paired by their text, since an edit moves them.
+/// Lines are paired by their text, since an edit moves them. So are lines that replace as many others.
 pub fn changes(versions: [&[LineTraffic]; 2]) -> Changes {
     let totals =
         versions.map(|lines| lines.iter().fold(Traffic::default(), |sum, it| sum.plus(it.traffic)));
@@ -78,13 +78,13 @@ pub fn changes(versions: [&[LineTraffic]; 2]) -> Changes {
     for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
         let (before, after) =
             (&versions[0][operation.old_range()], &versions[1][operation.new_range()]);
-        match operation {
-            DiffOp::Equal { .. } => {
+        match before.len() == after.len() {
+            true => {
                 let differing =
                     before.iter().zip(after).filter(|(a, b)| !a.traffic.is_like(b.traffic));
                 changed.extend(differing.flat_map(|(a, b)| [(0, a), (1, b)]));
             }
-            _ => changed
+            false => changed
                 .extend(before.iter().map(|it| (0, it)).chain(after.iter().map(|it| (1, it)))),
         }
     }

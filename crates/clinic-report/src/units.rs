@@ -51,3 +51,14 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
         None => Err("a size is a number, perhaps with K, M, G or T after it".to_owned()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_have_three_digits() {
+        let shown = [12.345, 0.99996, 1.234e-3, 99.99e-6, 0.0].map(seconds);
+        assert_eq!(shown, ["12.3 s", "1.00 s", "1.23 ms", "100 µs", "0.00 ns"]);
+    }
+}

@@ -20,7 +20,7 @@ pub mod tune;
 
 pub use self::doubts::Doubt;
 pub use self::failure::{Failure, Fault};
-pub use self::outputs::{Agreement, ByRecord, Criteria, Discrepancy, Records, Table};
+pub use self::outputs::{Agreement, ByRecord, Criteria, Discrepancy, POISON, Records, Table};
 pub use self::rig::{Error, Rig};
 pub use self::search::Search;
 pub use self::space::{Axis, Point, Space};

@@ -185,10 +185,4 @@ mod tests {
         assert_eq!(speed([2.048e-6, 2.112e-6]), Speed::Noise);
         assert_eq!(speed([2.048e-3, 2.112e-3]), Speed::Slower);
     }
-
-    #[test]
-    fn times_have_three_digits() {
-        let shown = [12.345, 0.99996, 1.234e-3, 99.99e-6, 0.0].map(units::seconds);
-        assert_eq!(shown, ["12.3 s", "1.00 s", "1.23 ms", "100 µs", "0.00 ns"]);
-    }
 }

@@ -45,7 +45,7 @@ pub fn of_run(run: &Run) -> String {
         tag("h1", &*title),
         styled("p", "quiet", devices.join(" · ")),
         styled("div", "cards", cards),
-        run.remarks.iter().map(|remark| styled("p", "warning", &**remark)).collect(),
+        run.remarks.iter().map(|remark| styled("p", "warning", prose(remark))).collect(),
         host.unwrap_or_default(),
         contents(run.kernels),
         rooflines.collect(),
@@ -78,6 +78,14 @@ pub fn of_comparison(findings: &[String], changes: Option<&Changes>) -> String {
     html::page(TITLE, STYLE, [tag("h1", TITLE), tag("pre", findings.join("\n")), traffic])
 }
 
+/// A sentence of Clinic's own, in which backticks enclose code.
+fn prose(text: &str) -> Markup {
+    text.split('`')
+        .enumerate()
+        .map(|(index, part)| if index % 2 == 1 { tag("code", part) } else { part.into() })
+        .collect()
+}
+
 fn link(target: &str, text: impl Into<Markup>) -> Markup {
     element("a", &[("href", &format!("#{target}"))], text)
 }
@@ -94,7 +102,7 @@ fn contents(kernels: &[KernelProfile]) -> Markup {
                 styled("td", "words", link(&format!("k{number}"), &*kernel.name)),
                 tag("td", kernel.counted.launches.to_string()),
                 tag("td", kernel.seconds.map(units::seconds).unwrap_or_default()),
-                styled("td", "words", first.unwrap_or_default()),
+                styled("td", "words", prose(first.as_deref().unwrap_or("none"))),
             ],
         )
     };
@@ -119,9 +127,9 @@ fn advice(all: &[Advice], kernel: usize) -> Markup {
             "li",
             [
                 gain,
-                (advice.message.clone() + ".").into(),
+                prose(&format!("{}.", advice.message)),
                 place.unwrap_or_default(),
-                styled("div", "quiet", &*advice.help),
+                styled("div", "quiet", prose(&advice.help)),
             ],
         )
     };

@@ -112,7 +112,16 @@ impl Timeline {
             &[("viewBox", &view), ("role", &"img")],
             ticks.chain(tracks).collect::<Markup>(),
         );
-        [tag("h2", "Timeline"), styled("div", "wide", svg)].into()
+        [
+            tag("h2", "Timeline"),
+            styled(
+                "p",
+                "quiet",
+                "The pause before a kernel's first launches includes the counting of its lines.",
+            ),
+            styled("div", "wide", svg),
+        ]
+        .into()
     }
 }
 

@@ -21,8 +21,6 @@ impl Walker<'_, '_> {
     pub(super) fn accesses_of(&mut self, user: Node, operand: Id<Expr>) {
         let program = self.program;
         let Some(access) = program.object_access(user, operand) else { return };
-        let is_variable = |it| matches!(program.expr(it).kind, ExprKind::Variable(_));
-        let is_fixed = || program.holder(operand).is_some() && !has_open_index(program, operand);
         match access.space {
             _ if clinic_lanes::is_in_mask(program, operand) => {}
             Space::Private => {
@@ -32,7 +30,9 @@ impl Walker<'_, '_> {
                     self.add_work(operand, Work { private_accesses: 1.0, ..Work::default() });
                 }
             }
-            Space::Constant if is_variable(operand) || is_fixed() => {}
+            // What an argument points to is read like global memory, and only a table in the program is replayed.
+            Space::Constant
+                if program.holder(operand).is_none() || !has_open_index(program, operand) => {}
             _ if is_value(program, program.expr(operand).ty) => self.object(access),
             _ => {}
         }
@@ -85,8 +85,9 @@ impl Walker<'_, '_> {
             }
             Some(Effect::Print) => {}
             _ => {
-                let Some(access) =
-                    program.builtin_accesses(call).find(|it| it.space != Space::Private)
+                let Some(access) = program
+                    .builtin_accesses(call)
+                    .find(|it| !matches!(it.space, Space::Private | Space::Constant))
                 else {
                     return;
                 };

@@ -107,16 +107,19 @@ fn callees_first<'a>(calls: &'a Calls, kernel: &Function) -> Vec<&'a Body<'a>> {
     order
 }
 
-/// The kernel's first statements. One work-item tells where the buffers lie.
+/// The kernel's first statements.
 fn begin(program: &ProgramView, kernel: &Function) -> String {
     let mut addresses = String::new();
     for (word, &parameter) in (ARGUMENTS..).zip(program.parameters(kernel)) {
         let (variable, name) = (program.variable(parameter), program.variable_name(parameter));
         let is_buffer = accesses::is_buffer(program, parameter);
         let address = if is_buffer && variable.name.symbol != Symbol::EMPTY { name } else { "-1" };
-        _ = write!(addresses, "__clinic_trace_log[{word}] = (size_t){address};");
+        _ = write!(
+            addresses,
+            "__clinic_trace_tell(__clinic_trace_log, __clinic_trace->owner, {word}, (size_t){address});"
+        );
     }
-    format!("{BEGIN} if (__clinic_trace_is_first()) {{ {addresses} }}")
+    BEGIN.to_owned() + &addresses
 }
 
 /// Extends every declaration, and the calls that are never made, as in `sizeof`.

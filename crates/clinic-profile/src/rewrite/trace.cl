@@ -42,12 +42,25 @@ __clinic_cold uint2 __clinic_trace_append(__global ulong *log, uint capacity, ui
     return cursor;
 }
 
-__clinic_hot void __clinic_trace_event(__clinic_tracer *tracer, uint site, ulong address)
+// PoCL's compiler may abort on the branches that this would add around a barrier.
+#ifdef POCL_DEVICE_ADDRESS_BITS
+__clinic_cold
+#else
+__clinic_hot
+#endif
+void __clinic_trace_event(__clinic_tracer *tracer, uint site, ulong address)
 {
     if (tracer->cursor.x != 0) {
         ulong event = (ulong)(site + 1) << __CLINIC_ADDRESS_BITS | (address & ((1ul << __CLINIC_ADDRESS_BITS) - 1));
         tracer->cursor = __clinic_trace_append(tracer->log, tracer->capacity, tracer->limit, tracer->owner, tracer->cursor, event);
     }
+}
+
+// One work-item fills in the header, and tells where the buffers lie.
+__clinic_cold void __clinic_trace_tell(__global ulong *log, uint owner, uint word, ulong value)
+{
+    if (owner == 0)
+        log[word] = value;
 }
 
 __clinic_hot uint __clinic_trace_group(void)
@@ -58,11 +71,6 @@ __clinic_hot uint __clinic_trace_group(void)
 __clinic_hot uint __clinic_trace_member(void)
 {
     return get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));
-}
-
-__clinic_hot bool __clinic_trace_is_first(void)
-{
-    return __clinic_trace_group() == 0 && __clinic_trace_member() == 0;
 }
 
 // Chooses the sample, as `Strata` does. The request has the work-items wanted, the capacity, the limit
@@ -78,15 +86,12 @@ __clinic_hot void __clinic_trace_begin(__clinic_tracer *tracer, __global ulong *
     uint run = max(request.w / size, 1u), others = (groups - 1) / run, unit = group / run;
     uint stride = sub_sat(others, 1u) / max(request.x / (size * run), 1u) + 1;
     uint stratum = (unit + stride - 1) / stride, start = (stratum - 1) * stride + 1;
-    bool is_sampled = unit == 0 || unit == start + (stratum * 0x9e3779b1u >> 8) % max(min(stride, others + 1 - start), 1u);
+    bool is_sampled = (unit == 0) | (unit == start + (stratum * 0x9e3779b1u >> 8) % max(min(stride, others + 1 - start), 1u));
 
     tracer->log = log;
     tracer->capacity = request.y;
     tracer->limit = request.z;
     tracer->owner = (stratum * run + group % run) * size + __clinic_trace_member();
     tracer->cursor = (uint2)(is_sampled ? 8 : 0, 0);
-    if (__clinic_trace_is_first()) {
-        ((__global uint *)log)[2] = size;
-        ((__global uint *)log)[3] = groups;
-    }
+    __clinic_trace_tell(log, tracer->owner, 1, upsample(groups, size));
 }

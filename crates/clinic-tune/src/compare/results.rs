@@ -4,20 +4,14 @@
 //! the comparison, since a wrong kernel would then excuse itself.
 
 use std::collections::BTreeMap;
-use std::time::{Duration, Instant};
 
-use clinic_launch::{Memory, Plan};
+use clinic_launch::{Memory, Plan, PlannedLaunch};
 use serde::Serialize;
 
 use super::pair::Pair;
 use crate::outputs::{Judge, Outputs};
 use crate::runner::Start;
-use crate::{Agreement, Discrepancy, Doubt, Error, Table, doubts};
-
-/// Races may end alike by luck. Before the other version's order is held against it, a baseline with
-/// atomics runs so many more times, or for so long.
-const FURTHER_RUNS: usize = 30;
-const FURTHER_TIME: Duration = Duration::from_secs(2);
+use crate::{Agreement, Discrepancy, Doubt, Error, Fault, Table, doubts};
 
 /// What was found out about an output that is a table.
 #[derive(Clone, Debug, Serialize)]
@@ -76,30 +70,68 @@ impl<'a> Results<'a> {
             |&index: &usize| results.orders[index].is_given && !results.memory(index).is_uniform();
         results.poison(pair, &Vec::from_iter(results.indices().filter(is_reused)))?;
 
-        results.settle_baseline(pair, runs - 1, Duration::MAX)?;
+        results.settle_baseline(pair, runs)?;
         results.run_other(pair, runs)?;
-        let differs = |index| {
-            !results.judge.agrees(
-                index,
-                &results.runs[1].results[index],
-                &results.runs[0].results[index],
-            )
-        };
-        let is_ordered = |&index: &usize| {
-            !results.orders[index].is_given && results.orders[index].evidence.is_empty()
-        };
-        let is_doubted =
-            !results.unstable[1].is_empty() || results.indices().filter(is_ordered).any(differs);
-        if runs > 1 && is_doubted && results.unstable[0].is_empty() && pair.trace(0).has_atomics {
-            let tables =
-                |it: &Self| Vec::from_iter(it.indices().map(|index| it.judge.table(index)));
-            let before = tables(&results);
-            results.settle_baseline(pair, FURTHER_RUNS, FURTHER_TIME)?;
-            if tables(&results) != before {
-                results.run_other(pair, runs)?;
-            }
+        let doubted = results.doubted(pair);
+        if !doubted.is_empty() && results.provoke_baseline(pair, &doubted)? {
+            results.run_other(pair, runs)?;
         }
         Ok(results)
+    }
+
+    /// The outputs in which the other version disagrees, and where the baseline claims room with atomics.
+    fn doubted(&self, pair: &mut Pair) -> Vec<usize> {
+        let [expected, found] = &self.runs;
+        let is_unstable = |version: usize, index| {
+            self.unstable[version].iter().any(|it| it.buffer == self.memory(index).name)
+        };
+        let differs = |index: usize| {
+            is_unstable(1, index)
+                || !self.judge.agrees(index, &found.results[index], &expected.results[index])
+        };
+        // Races among so many blocks have shown all that there is to see.
+        let is_known = |index: usize| {
+            let (table, evidence) = (self.judge.table(index), self.orders[index].evidence.first());
+            table
+                .zip(evidence)
+                .is_some_and(|(table, run)| table.is_shown_by(&[[&expected.results[index], run]]))
+        };
+        let mut doubted = Vec::from_iter(self.indices().filter(|&it| {
+            !self.orders[it].is_given && !is_unstable(0, it) && !is_known(it) && differs(it)
+        }));
+        doubted.retain(|&index| {
+            pair.trace(0).stores.get(&self.memory(index).name).is_some_and(|it| it.claims.is_some())
+        });
+        doubted
+    }
+
+    /// Races may end alike by luck, or always on a single core. So before the other version's order is held
+    /// against it, the baseline runs with its groups reversed. Says whether that has changed the comparison.
+    fn provoke_baseline(&mut self, pair: &mut Pair, doubted: &[usize]) -> Result<bool, Error> {
+        let has_whole_groups = |step: &PlannedLaunch| {
+            step.global.iter().zip(&step.local).all(|(all, each)| all.is_multiple_of(*each))
+        };
+        let mut has_changed = false;
+        while self.plans[0].steps.iter().all(has_whole_groups) {
+            let start = Start { is_reversed: true, ..self.start.clone() };
+            let mut reversed = match pair.run(0, &self.judge, &start) {
+                Err(Error::Failed { failure, .. }) if failure.fault == Fault::Unbuilt => break,
+                reversed => reversed?,
+            };
+            let varying = self.varying(&mut reversed, 0);
+            if !varying.iter().any(|index| doubted.contains(index)) {
+                break;
+            }
+            has_changed = true;
+            if !self.poison(pair, &varying)? {
+                varying
+                    .into_iter()
+                    .for_each(|index| self.infer(pair, index, &reversed.results[index]));
+                self.part_companions(&reversed);
+                break;
+            }
+        }
+        Ok(has_changed)
     }
 
     fn indices(&self) -> std::ops::Range<usize> {
@@ -143,14 +175,9 @@ impl<'a> Results<'a> {
     }
 
     /// Runs the baseline again, and takes each difference for one of order if that explains it.
-    fn settle_baseline(
-        &mut self,
-        pair: &mut Pair,
-        runs: usize,
-        time: Duration,
-    ) -> Result<(), Error> {
-        let (start, mut left) = (Instant::now(), runs);
-        while left > 0 && start.elapsed() < time {
+    fn settle_baseline(&mut self, pair: &mut Pair, runs: usize) -> Result<(), Error> {
+        let mut left = runs - 1;
+        while left > 0 {
             let mut later = pair.run(0, &self.judge, &self.start)?;
             let varying = self.varying(&mut later, 0);
             let has_atomics = !varying.is_empty() && pair.trace(0).has_atomics;
@@ -159,8 +186,8 @@ impl<'a> Results<'a> {
             }
             for index in varying {
                 let run = &mut later.results[index];
-                if has_atomics && !self.orders[index].is_given {
-                    self.infer(pair, index, run.clone());
+                if has_atomics {
+                    self.infer(pair, index, run);
                     self.excuse_overflows(index, run, 0);
                 }
                 self.unstable[0]
@@ -172,15 +199,24 @@ impl<'a> Results<'a> {
         Ok(())
     }
 
-    fn infer(&mut self, pair: &mut Pair, index: usize, run: Vec<u8>) {
-        let memory = self.memory(index);
-        self.orders[index].evidence.push(run);
+    /// Takes `run` as evidence if some order explains it.
+    fn infer(&mut self, pair: &mut Pair, index: usize, run: &[u8]) {
+        let (memory, order) = (self.memory(index), &self.orders[index]);
+        if order.is_given {
+            return;
+        }
         let pairs = Vec::from_iter(
-            self.orders[index].evidence.iter().map(|it| [&self.runs[0].results[index][..], it]),
+            order
+                .evidence
+                .iter()
+                .map(Vec::as_slice)
+                .chain([run])
+                .map(|it| [&self.runs[0].results[index][..], it]),
         );
         let claims = pair.trace(0).stores.get(&memory.name).and_then(|it| it.claims.as_ref());
         if let Some(table) = Table::infer(&pairs, memory.element.size(), claims) {
             self.judge.ignore_order(index, table);
+            self.orders[index].evidence.push(run.to_vec());
         }
     }
 

@@ -16,8 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::by_record::ByRecord;
 use self::rule::Rule;
-pub(crate) use self::table::POISON;
-pub use self::table::Table;
+pub use self::table::{POISON, Table};
 use crate::Error;
 
 /// The launch file's `[compare]`, or what the command line adds to that.

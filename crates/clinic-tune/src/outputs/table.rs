@@ -11,7 +11,7 @@ use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
 /// What a table holds before a run, in place of its stale bytes.
-pub(crate) const POISON: u8 = 0xa5;
+pub const POISON: u8 = 0xa5;
 /// A block that is full drops whichever records come last. A table is made so that this is rare: it
 /// is believed of at most so many blocks, and of one in so many.
 const MOST_OVERFLOWS: usize = 32;
@@ -76,20 +76,20 @@ impl Table {
 
     fn loosened(self, Claims { extents, hulls }: &Claims, pairs: &[Pair], element: usize) -> Self {
         let record = sizes_between(element, self.record).find(|&it| keeps_whole(it, extents));
-        let (size, mut moved) = (
-            pairs[0][0].len(),
-            pairs
-                .iter()
-                .flat_map(|[a, b]| a.chunks(self.block).zip(b.chunks(self.block)))
-                .filter(|(a, b)| a != b),
-        );
+        let size = pairs[0][0].len();
         let block = match hulls.len() {
             // Several narrow counters may share a word, so a hull can span blocks.
-            _ if moved.nth(TELLING_BLOCKS).is_some() => None,
+            _ if self.is_shown_by(pairs) => None,
             1 => Some(size),
             _ => sizes_between(self.block, size).find(|&it| keeps_whole(it, hulls)),
         };
         Self { record: record.unwrap_or(self.record), block: block.unwrap_or(self.block) }
+    }
+
+    /// Whether records have moved in so many blocks that chance cannot have kept them there.
+    pub(crate) fn is_shown_by(self, pairs: &[Pair]) -> bool {
+        let blocks = pairs.iter().flat_map(|[a, b]| a.chunks(self.block).zip(b.chunks(self.block)));
+        blocks.filter(|(a, b)| a != b).nth(TELLING_BLOCKS).is_some()
     }
 
     /// False only if some block has other records in the two. It compares sums of hashes.
@@ -219,7 +219,7 @@ mod tests {
 
     #[test]
     fn a_rare_overflow_is_excused_and_a_common_one_is_not() {
-        let (first, mut second) = (run(1, 20_000, 75_000), run(2, 20_000, 75_000));
+        let (first, mut second) = (run(1, 40_000, 140_000), run(2, 40_000, 140_000));
         assert_eq!(Table::infer(&[[&first, &second]], 4, None), Some(TABLE));
         assert!(TABLE.excuse_overflows(&mut second, &first) > 0);
         assert!(TABLE.may_hold_the_same(&second, &first));

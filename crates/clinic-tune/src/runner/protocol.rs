@@ -52,12 +52,15 @@ pub(super) enum Request {
     Trace(usize),
 }
 
-/// The buffers that start from something else than the launch file says.
+/// How a run departs from the launch file.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Start {
+    /// These buffers start from ones.
     pub(crate) ones: Vec<String>,
-    /// All their bytes are [`POISON`](crate::outputs::POISON), so that what is written shows.
+    /// All the bytes of these are [`POISON`](crate::outputs::POISON), so that what is written shows.
     pub(crate) poisoned: Vec<String>,
+    /// The work-groups run in the opposite order.
+    pub(crate) is_reversed: bool,
 }
 
 /// What a sample of a version's work-items has done.

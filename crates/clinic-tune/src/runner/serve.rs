@@ -74,13 +74,16 @@ impl Server {
     fn check(
         &self,
         slot: usize,
-        Start { ones, poisoned }: &Start,
+        Start { ones, poisoned, is_reversed }: &Start,
     ) -> Result<Vec<Vec<u8>>, Failure> {
         let replay = &self.slots[&slot];
-        if ones.is_empty() {
+        if ones.is_empty() && !is_reversed {
             return self.results(replay, poisoned);
         }
         let mut plan = replay.plan().clone();
+        for unit in plan.programs.iter_mut().flat_map(|it| &mut it.units).filter(|_| *is_reversed) {
+            unit.text.insert_str(0, include_str!("reversed.cl"));
+        }
         let named = plan.memories.iter_mut().filter(|it| ones.contains(&it.name));
         named.for_each(Memory::start_from_ones);
         self.results(

@@ -5,7 +5,7 @@ use std::ops::Range;
 use clinic_profile::Store;
 use clinic_report::{Place, Report, Severity};
 use clinic_tune::compare::{TableNote, Writers};
-use clinic_tune::{ByRecord, Discrepancy, Table};
+use clinic_tune::{ByRecord, Discrepancy, POISON, Table};
 
 use super::NAMES;
 use super::findings::codes::RESULTS_DIFFER;
@@ -61,6 +61,14 @@ pub(super) fn difference(discrepancy: &Discrepancy, writers: &Writers) -> Report
         }
     }
     report.notes.extend(by_record.as_deref().and_then(swaps));
+    let poison = u32::from_ne_bytes([POISON; WORD]);
+    let idle = by_record.as_deref().and_then(|it| it.words.iter().position(|&word| word == poison));
+    report.notes.extend(idle.map(|side| {
+        format!(
+            "{} does not write there: {poison:#x} is what Clinic filled the buffer with",
+            NAMES[1 - side]
+        )
+    }));
 
     let mut places = [1, 0].into_iter().flat_map(|version| {
         writers.lines[version].iter().map(move |it| place(it, version, writers))

@@ -1,7 +1,5 @@
 //! `clinic compare`
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -106,19 +104,16 @@ fn a_crash_is_not_blamed_on_what_the_compiler_said() {
 }
 
 #[test]
-fn a_race_for_slots_is_a_disagreement_with_itself() {
-    let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/examples/hash-table");
-    let read = |name| {
-        (
-            name,
-            std::fs::read_to_string(example.join(name)).unwrap().replace("table = { record", "#"),
-        )
-    };
-    let (place, device) =
-        (folder(&["store.toml", "words.cl", "table.h"].map(read)), device_choice());
-    let arguments = ["compare", "store.toml", "--device", &device, "--format=json", "--time=0"];
+fn values_that_a_race_decides_are_a_disagreement_with_itself() {
+    let source = "kernel void k(global uint *out, global uint *count) {
+        out[get_global_id(0)] = atomic_inc(count) * get_global_id(0);
+    }";
+    let launch = "version = 1\nsource = \"k.cl\"\nglobal = 4194304\nlocal = 64\n[arguments]
+        out = { count = 4194304 }\ncount = { count = 1 }";
+    let (place, device) = (folder(&[("k.cl", source), ("k.toml", launch)]), device_choice());
+    let arguments = ["compare", "k.toml", "--device", &device, "--format=json", "--time=0"];
     let outcome = clinic(&arguments).env("POCL_MAX_PTHREAD_COUNT", "8").in_folder(&place).outcome();
     let found = &objects(&outcome.stdout, "unstable-result")[0];
-    assert_eq!((outcome.status, &found["buffer"]), (Some(1), &json!("table")));
-    assert_has(found["help"].as_str().unwrap(), "--ignore-order=table");
+    assert_eq!((outcome.status, &found["buffer"]), (Some(1), &json!("out")));
+    assert_has(found["help"].as_str().unwrap(), "looks for a race");
 }

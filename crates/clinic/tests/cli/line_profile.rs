@@ -27,7 +27,7 @@ counters = { count = 2, expect = [96, 96] }
 fn launch(place: impl AsRef<Path>, arguments: &[&str]) -> Outcome {
     let device = device_choice();
     let outcome =
-        clinic(&[&["launch", "--device", &device], arguments].concat()).in_folder(place).outcome();
+        clinic(&[&["launch", "--device", &device], arguments].concat()).in_folder(&place).outcome();
     assert_eq!(outcome.status, Some(0), "{outcome:#?}");
     outcome
 }

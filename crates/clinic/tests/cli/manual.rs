@@ -64,6 +64,6 @@ fn compare() {
 
 #[test]
 fn walkthroughs() {
-    let statuses: [&[i32]; 4] = [&[1, 0, 0], &[1, 0, 0], &[1, 0, 0, 0], &[0, 0, 1]];
+    let statuses: [&[i32]; 5] = [&[1, 0, 0], &[1, 0, 0], &[1, 0, 0, 0], &[0, 0, 0], &[0, 0, 1]];
     follow("walkthroughs.md", "", &statuses.concat());
 }

@@ -53,13 +53,14 @@ fn every_command_is_counted_with_the_drivers_own_time_or_else_the_hosts() {
         ["transfer", 1, 0],
         ["transfer", 1, 64],
         ["transfer", 1, 4 * COUNT],
+        ["transfer", 1, 4 * COUNT],
     ]);
     assert_eq!(format!("[{}]", counts.join(",")), expected.to_string());
     let measured =
         rows.iter().find(|row| row["name"] == "mix_up").unwrap()["seconds"].as_f64().unwrap();
     let own = objects(&told, "own")[0]["nanoseconds"].as_f64().unwrap();
     let clock = if has_clock() { "device" } else { "host" };
-    assert!(rows.iter().all(|row| row["kind"] == "build" || row["clock"] == clock), "{told}");
+    assert!(rows.iter().all(|row| row["device"] == "" || row["clock"] == clock), "{told}");
     // Dummy timestamps lie a nanosecond apart.
     assert!(if has_clock() { (measured * 1e9).round() == own } else { measured > 1e-6 }, "{told}");
 
@@ -67,11 +68,11 @@ fn every_command_is_counted_with_the_drivers_own_time_or_else_the_hosts() {
         serde_json::from_slice(&std::fs::read(place.path().join("trace.json")).unwrap()).unwrap();
     let slices: Vec<_> =
         trace["traceEvents"].as_array().unwrap().iter().filter(|it| it["ph"] == "X").collect();
-    assert_eq!((slices.len(), &slices[1]["args"]["global"]), (607, &json!([COUNT / 2])));
+    assert_eq!((slices.len(), &slices[2]["args"]["global"]), (608, &json!([COUNT / 2])));
     // Builds are timed by the host's clock, and commands by the device's.
     let time = |index: usize, key: &str| slices[index][key].as_f64().unwrap();
     let whole = objects(&told, "profile-summary")[0]["seconds"].as_f64().unwrap() * 1e6;
-    assert!(time(0, "ts") + time(0, "dur") <= time(1, "ts") && time(606, "ts") < whole);
+    assert!(time(0, "ts") + time(0, "dur") <= time(2, "ts") && time(607, "ts") < whole);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 
 kernel void fill(global const uint *in, global char *table, global uint *filled, global uint *keys,
                  global uint *values, global uint *count) {
-    const uint id = get_global_id(0), hash = in[id], row = hash % 512;
+    const uint id = WAY == 5 ? 4095 - get_global_id(0) : get_global_id(0), hash = in[id], row = hash % 512;
     const uint slot = atomic_inc(filled + row), place = atomic_inc(count);
     global uint *record = (global uint *)(table + 32 * (32 * (WAY == 2 ? row ^ 1 : row) + slot));
     record[1] = id;
@@ -17,7 +17,4 @@ kernel void fill(global const uint *in, global char *table, global uint *filled,
     if (WAY == 3) record[7] = 0;
     keys[place] = id;
     values[place] = in[WAY == 4 ? id ^ 1 : id];
-    // A long time between claims lets a CPU's threads overtake each other.
-    volatile uint turns = hash % 512;
-    while (turns > 0) turns--;
 }

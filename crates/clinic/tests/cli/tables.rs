@@ -57,6 +57,15 @@ fn a_capture_of_a_reused_table_agrees_with_itself() {
 }
 
 #[test]
+fn another_order_is_accepted_even_on_a_single_core() {
+    let (place, device) = (place(), device_choice());
+    let arguments = ["compare", "k.toml", "-DWAY=5", "--device", &device, "--time=0"];
+    let outcome = clinic(&arguments).env("POCL_MAX_PTHREAD_COUNT", "1").in_folder(&place).outcome();
+    assert_eq!(outcome.status, Some(0), "{outcome:#?}");
+    assert_has(&outcome.stdout, "--ignore-order=table --record 32 --within 1024");
+}
+
+#[test]
 fn swapped_words_are_named_with_their_line() {
     let found = only(&compare(&place(), &["k.toml", "-DWAY=1"]), 1, "results-differ");
     assert_eq!((&found["buffer"], &found["line"]), (&json!("table"), &json!(12)));
