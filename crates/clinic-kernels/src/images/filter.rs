@@ -20,7 +20,7 @@ pub struct Filter {
 pub(super) struct FrameTransfer {
     pub(super) input: Format,
     pub(super) output: Format,
-    /// The bytes of a frame that go to the device, and those that come back in their place.
+    /// The planes of a frame that go to the device, and those that come back in their place.
     pub(super) sent: Range<usize>,
     pub(super) returned: Range<usize>,
     /// Makes a frame of the output from one of the input, once its bytes have come back.
@@ -31,7 +31,8 @@ pub(super) struct FrameTransfer {
 }
 
 pub(super) trait Kernels: Send {
-    /// Takes note of a frame that later results may depend on.
+    /// Takes note of a frame that later results may depend on, in the place of the one whose index
+    /// is the same modulo [`FrameTransfer::longest_window`].
     fn admit(&self, queue: &Queue, index: usize, frame: &DeviceFrame) -> Result<(), Error>;
 
     /// Starts on the result of a frame, given those that were admitted within reach of it. The
@@ -42,6 +43,7 @@ pub(super) trait Kernels: Send {
         index: usize,
         window: Range<usize>,
         frame: &DeviceFrame,
+        result: &Buffer<u8>,
     ) -> Result<Vec<Event>, Error>;
 
     fn tunings(&self) -> Vec<Tuning>;
@@ -53,20 +55,31 @@ pub(super) trait Kernels: Send {
 pub(super) struct DeviceFrame {
     pub(super) values: Buffer<u8>,
     pub(super) guide: Option<Buffer<u8>>,
-    pub(super) result: Buffer<u8>,
 }
 
 impl FrameTransfer {
     pub(super) fn allocate(&self, context: &Context) -> Result<DeviceFrame, Error> {
-        Ok(DeviceFrame {
-            values: context.buffer(self.sent.end)?,
-            guide: self.is_guided.then(|| context.buffer(self.sent.end)).transpose()?,
-            result: context.buffer(self.returned.end)?,
-        })
+        let buffer = || context.buffer(self.input.span(self.sent.clone()).end);
+        Ok(DeviceFrame { values: buffer()?, guide: self.is_guided.then(buffer).transpose()? })
+    }
+
+    pub(super) fn allocate_result(&self, context: &Context) -> Result<Buffer<u8>, Error> {
+        Ok(context.buffer(self.output.span(self.returned.clone()).end)?)
     }
 
     pub(super) fn send(&self, queue: &Queue, bytes: &[u8], to: &Buffer<u8>) -> Result<(), Error> {
-        Ok(queue.write(to, self.sent.start, &bytes[self.sent.clone()])?)
+        let span = self.input.span(self.sent.clone());
+        Ok(queue.write(to, span.start, &bytes[span])?)
+    }
+
+    pub(super) fn receive(
+        &self,
+        queue: &Queue,
+        result: &Buffer<u8>,
+        bytes: &mut [u8],
+    ) -> Result<(), Error> {
+        let span = self.output.span(self.returned.clone());
+        Ok(queue.read(result, span.start, &mut bytes[span])?)
     }
 
     /// Waits for the launches, and turns the input's `bytes` into the output's.
@@ -74,7 +87,7 @@ impl FrameTransfer {
         &self,
         queue: &Queue,
         launches: &[Event],
-        frame: &DeviceFrame,
+        result: &Buffer<u8>,
         bytes: &mut [u8],
         mut progress: impl FnMut(f64),
     ) -> Result<(), Error> {
@@ -82,13 +95,17 @@ impl FrameTransfer {
             launch.wait()?;
             progress(f64::from(done) / launches.len() as f64);
         }
-        queue.read(&frame.result, self.returned.start, &mut bytes[self.returned.clone()])?;
+        self.receive(queue, result, bytes)?;
         (self.complete)(&self.input, bytes);
         Ok(())
     }
 
     pub(super) fn window(&self, index: usize, frames: usize) -> Range<usize> {
         index.saturating_sub(self.reach)..frames.min(index + self.reach + 1)
+    }
+
+    pub(super) fn longest_window(&self) -> usize {
+        2 * self.reach + 1
     }
 
     pub(super) fn check(&self, input: Format, guide: Option<Format>) -> Result<(), Error> {
@@ -153,9 +170,10 @@ impl Filter {
         progress: impl FnMut(f64),
     ) -> Result<Picture, Error> {
         let (frame, window) = self.load(clip)?;
-        let launches = self.kernels.launch(&self.queue, clip.index, window, &frame)?;
+        let result = self.transfer.allocate_result(self.queue.context())?;
+        let launches = self.kernels.launch(&self.queue, clip.index, window, &frame, &result)?;
         let mut bytes = clip.frames[clip.index].bytes.clone();
-        self.transfer.collect(&self.queue, &launches, &frame, &mut bytes, progress)?;
+        self.transfer.collect(&self.queue, &launches, &result, &mut bytes, progress)?;
         bytes.truncate(self.output().bytes());
         Picture::new(self.output(), bytes)
     }
@@ -163,8 +181,10 @@ impl Filter {
     /// The median time for the frame, without transfers, by [the context's clock](Context::clock).
     pub fn time(&self, clip: Clip) -> Result<Duration, Error> {
         let (frame, window) = self.load(clip)?;
+        let result = self.transfer.allocate_result(self.queue.context())?;
         median_time(|| {
-            let launches = self.kernels.launch(&self.queue, clip.index, window.clone(), &frame)?;
+            let launches =
+                self.kernels.launch(&self.queue, clip.index, window.clone(), &frame, &result)?;
             Ok(launches[0].until_end_of(&launches[launches.len() - 1])?)
         })
     }

@@ -17,6 +17,7 @@ mod edges;
 mod files;
 mod filter;
 mod picture;
+mod random_access;
 pub mod reference;
 mod stream;
 mod tunable;
@@ -26,6 +27,7 @@ pub use self::denoise::{Channels, Settings, Weighting};
 pub use self::files::{Container, Still};
 pub use self::filter::{Clip, Filter};
 pub use self::picture::{Color, Depth, Format, Picture};
+pub use self::random_access::{RandomAccess, Role, Source};
 pub use self::tunable::{Launch, Tuning};
 pub use self::y4m::Video;
 

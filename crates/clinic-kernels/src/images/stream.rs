@@ -7,7 +7,7 @@ use std::io::{BufRead, Write};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::thread::{self, ScopedJoinHandle};
 
-use clinic_runtime::{Context, Event, Staging};
+use clinic_runtime::{Buffer, Context, Event, Staging};
 
 use super::filter::{DeviceFrame, FrameTransfer};
 use super::{Error, Filter, Video};
@@ -21,6 +21,7 @@ struct Slot {
     line: Vec<u8>,
     samples: Staging<u8>,
     on_device: DeviceFrame,
+    result: Buffer<u8>,
     launches: Vec<Event>,
 }
 
@@ -81,7 +82,8 @@ impl Filter {
             }
             let Some((index, mut slot)) = waiting.pop_front() else { return Ok(()) };
             let window = self.transfer.window(index, admitted);
-            slot.launches = self.kernels.launch(&self.queue, index, window, &slot.on_device)?;
+            slot.launches =
+                self.kernels.launch(&self.queue, index, window, &slot.on_device, &slot.result)?;
             self.queue.flush()?;
             if launched.send(slot).is_err() {
                 return Ok(());
@@ -124,6 +126,7 @@ fn read<R: BufRead>(
             None => Slot {
                 line,
                 on_device: transfer.allocate(context)?,
+                result: transfer.allocate_result(context)?,
                 samples: context.staging(transfer.input.bytes())?,
                 launches: Vec::new(),
             },
@@ -153,7 +156,7 @@ fn write(
     let (queue, mut count) = (context.queue()?, 0);
     for mut slot in launched {
         let progress = |fraction| progress(count as f64 + fraction);
-        transfer.collect(&queue, &slot.launches, &slot.on_device, &mut slot.samples, progress)?;
+        transfer.collect(&queue, &slot.launches, &slot.result, &mut slot.samples, progress)?;
         output.write_all(&slot.line).map_err(Error::Write)?;
         output.write_all(&slot.samples).map_err(Error::Write)?;
         count += 1;

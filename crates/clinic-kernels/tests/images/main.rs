@@ -7,6 +7,7 @@ mod device;
 mod edges;
 mod files;
 mod metadata;
+mod random_access;
 mod tuning;
 mod video;
 

@@ -25,7 +25,7 @@ impl Filter {
     pub fn denoise(context: &Context, format: Format, settings: &Settings) -> Result<Self, Error> {
         settings.check()?;
         let groups = settings.groups(&format.checked()?)?;
-        let filtered = format.span(groups[0].start..groups[groups.len() - 1].end);
+        let filtered = groups[0].start..groups[groups.len() - 1].end;
         let transfer = FrameTransfer {
             input: format,
             output: format,
@@ -74,11 +74,12 @@ impl Kernels for Passes {
         queue: &Queue,
         index: usize,
         window: Range<usize>,
-        frame: &DeviceFrame,
+        _: &DeviceFrame,
+        result: &Buffer<u8>,
     ) -> Result<Vec<Event>, Error> {
         let mut launches = Vec::new();
         for pass in &self.0 {
-            launches.extend(pass.launch(queue, index, &window, &frame.result)?);
+            launches.extend(pass.launch(queue, index, &window, result)?);
         }
         Ok(launches)
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clinic_runtime::{Argument, Context, Device, Event, Queue};
+use clinic_runtime::{Argument, Buffer, Context, Device, Event, Queue};
 
 use super::filter::{DeviceFrame, FrameTransfer, Kernels};
 use super::tunable::{Built, Shapes, Tunable, noise};
@@ -26,8 +26,8 @@ impl Filter {
         let transfer = FrameTransfer {
             input: format,
             output: if is_rgb { Format { color: Color::Gray, ..format } } else { format },
-            sent: format.span(0..if is_rgb { 3 } else { 1 }),
-            returned: format.span(0..1),
+            sent: 0..if is_rgb { 3 } else { 1 },
+            returned: 0..1,
             complete: remove_color,
             reach: 0,
             is_guided: false,
@@ -87,17 +87,15 @@ impl Kernels for Edges {
         _: usize,
         _: Range<usize>,
         frame: &DeviceFrame,
+        result: &Buffer<u8>,
     ) -> Result<Vec<Event>, Error> {
         let (Format { width, height, .. }, Built { kernel, group, tile, .. }) =
             (self.format, &self.built);
         let (size, columns) = ([width as i32, height as i32], tile[0] / group);
         let group = kernel.group_size().min(*group);
         let global = [(width / columns).next_multiple_of(group), height.div_ceil(tile[1])];
-        let arguments = [
-            Argument::buffer(&frame.values),
-            Argument::buffer(&frame.result),
-            Argument::value(&size),
-        ];
+        let arguments =
+            [Argument::buffer(&frame.values), Argument::buffer(result), Argument::value(&size)];
         Ok(vec![queue.launch(kernel, &global, &[group, 1], &arguments)?])
     }
 
