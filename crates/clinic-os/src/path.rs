@@ -2,6 +2,8 @@
 
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
+pub use crate::sys::files::expand_wildcards;
+
 /// On Windows the bytes are UTF-8.
 pub fn from_bytes(bytes: &[u8]) -> PathBuf {
     crate::sys::files::path_of(bytes)

@@ -4,6 +4,7 @@ use std::ffi::OsStr;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use anyhow::Context;
 use clap::builder::{PossibleValue, StringValueParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, ValueEnum};
 use clinic_project::{Input, Overrides, Variation};
@@ -109,7 +110,7 @@ pub(crate) struct Sources {
 impl Sources {
     /// The files, and what went wrong in looking for them.
     pub(crate) fn gather(&self) -> anyhow::Result<(Vec<Input>, Vec<anyhow::Error>)> {
-        clinic_project::gather(&self.paths, &self.overrides())
+        clinic_project::gather(&expand_wildcards(&self.paths)?, &self.overrides())
     }
 
     pub(crate) fn overrides(&self) -> Overrides {
@@ -233,10 +234,6 @@ pub(crate) enum Findings {
 
 pub(crate) fn parse() -> Command {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    // The shells of Windows leave `*.cl` to the program. `run` must pass its program's words on as they are.
-    if arguments.get(1).is_some_and(|it| ["check", "fix", "launch"].iter().any(|name| it == name)) {
-        arguments = wild::args_os().collect();
-    }
     if arguments
         .get(1)
         .is_some_and(|command| command == "check" || command == "fix" || command == "build")
@@ -244,6 +241,15 @@ pub(crate) fn parse() -> Command {
         accept_compiler_flags(&mut arguments[2..]);
     }
     Command::parse_from(arguments)
+}
+
+/// The shells of Windows leave `*.cl` to the program.
+pub(crate) fn expand_wildcards(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>> {
+    let expand = |path: &PathBuf| {
+        clinic_os::path::expand_wildcards(path)
+            .with_context(|| format!("cannot read {}", path.display()))
+    };
+    Ok(paths.iter().map(expand).collect::<anyhow::Result<Vec<_>>>()?.concat())
 }
 
 /// With the codes for `explain`, which itself takes looser spellings too.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use super::{Access, folder_of};
+use super::{Access, folder_of, revision};
 use crate::sys;
 
 /// A whole file that has yet to get its name. It is removed if it is dropped. It is closed, so there
@@ -14,6 +14,14 @@ use crate::sys;
 pub struct Draft {
     written: TempPath,
     destination: PathBuf,
+    role: Role,
+}
+
+enum Role {
+    /// It takes nothing from a file that it replaces.
+    New,
+    /// `is_alike` if it has been given the owner, permissions and attributes of that file.
+    Revision { is_alike: bool },
 }
 
 impl Draft {
@@ -29,12 +37,18 @@ impl Draft {
         Ok(Self::close(file, destination))
     }
 
-    /// With the owner and permissions of the file that it will replace, and flushed.
+    /// New content for a file that the user may write, which keeps its owner, permissions, attributes
+    /// and alternate streams. It is flushed.
     pub fn revision(destination: &Path, bytes: &[u8]) -> io::Result<Self> {
-        let file = write_beside(destination, bytes, Access::Private)?;
-        sys::files::copy_access(destination, &file)?;
+        Self::revise_with(write_beside(destination, bytes, Access::Private)?, destination)
+    }
+
+    /// `file` must be private.
+    pub(super) fn revise_with(file: NamedTempFile, destination: &Path) -> io::Result<Self> {
+        revision::check(destination)?;
+        let is_alike = sys::metadata::copy(destination, &file).is_ok();
         file.as_file().sync_all()?;
-        Ok(Self::close(file, destination))
+        Ok(Self { role: Role::Revision { is_alike }, ..Self::close(file, destination) })
     }
 
     /// Waits until it is on the disk.
@@ -43,12 +57,21 @@ impl Draft {
     }
 
     pub(super) fn close(file: NamedTempFile, destination: &Path) -> Self {
-        Self { written: file.into_temp_path(), destination: destination.to_owned() }
+        Self {
+            written: file.into_temp_path(),
+            destination: destination.to_owned(),
+            role: Role::New,
+        }
     }
 
     /// Takes the place of whatever has the destination's name, even of a link.
     pub fn replace(self) -> io::Result<()> {
-        sys::files::replace(self.written, &self.destination)
+        match self.role {
+            Role::New => sys::files::replace(self.written, &self.destination),
+            Role::Revision { is_alike } => {
+                revision::apply(self.written, &self.destination, is_alike)
+            }
+        }
     }
 
     /// Fails with [`io::ErrorKind::AlreadyExists`] if the destination's name is taken.
@@ -91,20 +114,12 @@ mod tests {
         drop(Draft::ordinary(&path, b"dropped").unwrap());
         assert_eq!((taken.kind(), state()), (io::ErrorKind::AlreadyExists, ("first".into(), true)));
 
-        let _reader = fs::File::open(&path).unwrap();
-        Draft::revision(&path, b"third").unwrap().replace().unwrap();
-        assert_eq!(state(), ("third".into(), true));
+        let reader = fs::File::open(&path).unwrap();
+        for text in ["third", "fourth"] {
+            Draft::revision(&path, text.as_bytes()).unwrap().replace().unwrap();
+            assert_eq!(state(), (text.into(), true));
+        }
+        assert_eq!(io::read_to_string(reader).unwrap(), "first");
         assert_eq!(fs::read_dir(&place).unwrap().count(), 1);
-    }
-
-    #[cfg(unix)]
-    #[test]
-    fn a_revision_keeps_the_mode() {
-        use std::os::unix::fs::PermissionsExt;
-
-        let file = NamedTempFile::new().unwrap();
-        fs::set_permissions(&file, PermissionsExt::from_mode(0o751)).unwrap();
-        Draft::revision(file.path(), b"new").unwrap().replace().unwrap();
-        assert_eq!(file.path().metadata().unwrap().permissions().mode() & 0o777, 0o751);
     }
 }

@@ -3,6 +3,7 @@
 mod draft;
 mod identity;
 mod output;
+mod revision;
 
 use std::fs::File;
 use std::io;
@@ -11,6 +12,8 @@ use std::path::Path;
 pub use self::draft::Draft;
 pub use self::identity::{Identity, is_same_file, resolve};
 pub use self::output::{Content, Output};
+#[cfg(windows)]
+pub(crate) use self::revision::only_in_backup;
 use crate::sys;
 pub use crate::sys::files::{is_denied, is_private, is_writable, standard_input, widen_pipe};
 

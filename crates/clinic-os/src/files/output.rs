@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use super::{Access, Draft, draft, folder_of, is_stream, resolve};
+use super::{Access, Draft, draft, folder_of, is_stream, resolve, revision};
 use crate::sys::files as sys;
 
 /// The endings of kernels, headers, host programs, launch files and settings.
@@ -43,14 +43,15 @@ impl Content {
                 let mut start = Vec::new();
                 File::open(&resolved)?.take(START).read_to_end(&mut start)?;
                 let is_vacant = start.is_empty() && !is_source;
-                if is_vacant || recognize(&ending, &String::from_utf8_lossy(&start)) {
-                    return Ok(());
+                match is_vacant || recognize(&ending, &String::from_utf8_lossy(&start)) {
+                    true => Ok(()),
+                    false => Err(io::Error::other(format!(
+                        "it exists and is not {name}; name another file"
+                    ))),
                 }
-                Err(io::Error::other(format!("it exists and is not {name}; name another file")))
             }
         }?;
-        // Renaming would replace a write-protected file.
-        File::options().write(true).open(&resolved).map(drop)
+        revision::check(&resolved)
     }
 }
 
@@ -90,7 +91,7 @@ impl Output {
         self.keep()
     }
 
-    /// A file that is replaced keeps its permissions, and a link to it stays a link.
+    /// A file that is replaced keeps all but its content, and a link to it stays a link.
     pub fn keep(mut self) -> io::Result<()> {
         let Some(path) = self.destination else { return Ok(()) };
         let is_new = !path.exists();
@@ -103,10 +104,10 @@ impl Output {
                 copied.map(|_| copy).inspect_err(|_| _ = std::fs::remove_file(name))
             })
         })?;
-        if !is_new {
-            _ = sys::copy_access(&path, &written);
+        match is_new {
+            true => Draft::close(written, &path).replace(),
+            false => Draft::revise_with(written, &path)?.replace(),
         }
-        Draft::close(written, &path).replace()
     }
 }
 

@@ -5,12 +5,12 @@ use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt, fchown};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, access, linkat};
 use rustix::io::Errno;
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::TempPath;
 
 use crate::files::Access;
 
@@ -95,15 +95,32 @@ pub(crate) fn give_name(file: &File, name: &Path, access: Access) -> io::Result<
     file.try_clone()
 }
 
-pub(crate) fn copy_access(from: &Path, to: &NamedTempFile) -> io::Result<()> {
-    let old = from.metadata()?;
-    // Only root can give a file away, and only root needs to.
-    _ = fchown(to, Some(old.uid()), Some(old.gid()));
-    to.as_file().set_permissions(old.permissions())
+pub(crate) fn open_to_revise(path: &Path) -> io::Result<File> {
+    File::options().read(true).write(true).open(path)
 }
 
 pub(crate) fn replace(draft: TempPath, destination: &Path) -> io::Result<()> {
     Ok(draft.persist(destination)?)
+}
+
+/// False if both are still in their places, as when the file is a mount point. It needs no backup.
+pub(crate) fn take_place(draft: &Path, path: &Path, _backup: &Path) -> io::Result<bool> {
+    Ok(std::fs::rename(draft, path).is_ok())
+}
+
+/// No program keeps another from renaming or removing a file.
+pub(crate) fn patiently(mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+    attempt()
+}
+
+/// Waits until its names are on the disk.
+pub(crate) fn flush_folder(folder: &Path) -> io::Result<()> {
+    File::open(Path::new(".").join(folder))?.sync_all()
+}
+
+/// The shell has done it.
+pub fn expand_wildcards(pattern: &Path) -> io::Result<Vec<PathBuf>> {
+    Ok(vec![pattern.to_owned()])
 }
 
 pub(crate) fn is_device(path: &Path) -> bool {

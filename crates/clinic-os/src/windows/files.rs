@@ -1,25 +1,20 @@
-//! Access lists, file numbers, and replacing what other programs have open.
+//! Access lists, file numbers, and devices.
 
-use std::fs::{self, File};
-use std::io::{self, Seek};
+use std::fs::File;
+use std::io;
 use std::os::windows::fs::OpenOptionsExt;
 use std::os::windows::io::{AsHandle, AsRawHandle};
 use std::path::{Component, Path, PathBuf, Prefix};
 use std::ptr::{null, null_mut};
-use std::time::Duration;
 
-use tempfile::{NamedTempFile, TempPath};
-use windows_sys::Win32::Foundation::{
-    ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION, GENERIC_READ, GENERIC_WRITE,
-};
+use windows_sys::Win32::Foundation::{ERROR_SHARING_VIOLATION, GENERIC_READ, GENERIC_WRITE};
 use windows_sys::Win32::Storage::FileSystem::*;
 
+pub(crate) use super::replacing::{open_to_revise, patiently, replace, take_place};
 use super::security::{Permissions, Private};
+pub use super::wildcards::expand_wildcards;
 use super::{checked, owned, wide};
 use crate::files::Access;
-
-/// A virus scanner or an indexer holds a new file for a moment.
-const PAUSES: [u64; 5] = [1, 4, 15, 60, 200];
 
 pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
@@ -57,7 +52,10 @@ pub(crate) fn numbers_of_open(file: &File) -> io::Result<[u64; 2]> {
 
 /// Whether the user may change a file, or make files in a folder.
 pub fn is_writable(path: &Path) -> bool {
-    open_with(path, FILE_WRITE_DATA).is_ok()
+    // Whoever makes a folder holds it for a moment. Rights are checked before sharing is.
+    open_with(path, FILE_WRITE_DATA).err().is_none_or(|error| {
+        error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32) && path.is_dir()
+    })
 }
 
 /// Whether a file's own permissions let only its owner read it.
@@ -108,50 +106,9 @@ pub(crate) fn give_name(_: &File, _: &Path, _: Access) -> io::Result<File> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
-/// A drive such as FAT's has no permissions to copy.
-pub(crate) fn copy_access(from: &Path, to: &NamedTempFile) -> io::Result<()> {
-    from.metadata()?;
-    _ = permissions(from).and_then(|it| it.apply_to(to.path()));
-    Ok(())
-}
-
-/// Most programs that have a file open let others write it, but not take its name.
-pub(crate) fn replace(draft: TempPath, destination: &Path) -> io::Result<()> {
-    let mut pauses = PAUSES.into_iter();
-    loop {
-        match (fs::rename(&draft, destination), pauses.next()) {
-            (Ok(()), _) => return draft.keep().map(drop).or(Ok(())),
-            (Err(error), _) if !is_held(&error) => return Err(error),
-            (_, Some(pause)) => std::thread::sleep(Duration::from_millis(pause)),
-            (_, None) => return overwrite(draft, destination),
-        }
-    }
-}
-
-fn is_held(error: &io::Error) -> bool {
-    [ERROR_ACCESS_DENIED, ERROR_SHARING_VIOLATION]
-        .map(|it| Some(it as i32))
-        .contains(&error.raw_os_error())
-}
-
-/// This is not atomic, so the draft stays until the file is whole.
-fn overwrite(mut draft: TempPath, destination: &Path) -> io::Result<()> {
-    let mut new = File::open(&draft)?;
-    let mut old = File::options().write(true).open(destination).map_err(|error| {
-        match error.raw_os_error() == Some(ERROR_SHARING_VIOLATION as i32) {
-            true => io::Error::new(error.kind(), "another program has it open; close it there"),
-            false => error,
-        }
-    })?;
-    let written = io::copy(&mut new, &mut old)
-        .and_then(|_| old.stream_position())
-        .and_then(|length| old.set_len(length))
-        .and_then(|()| old.sync_all());
-    drop(new);
-    written.map_err(|error| {
-        draft.disable_cleanup(true);
-        io::Error::new(error.kind(), format!("{error}; its new content is in {}", draft.display()))
-    })
+/// Waits until its names are on the disk.
+pub(crate) fn flush_folder(folder: &Path) -> io::Result<()> {
+    open_with(&Path::new(".").join(folder), FILE_WRITE_DATA)?.sync_all()
 }
 
 /// Such as `NUL`, `CON` and `\\.\pipe\name`.
@@ -179,23 +136,18 @@ pub fn widen_pipe(_: &File) {}
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
-    use crate::files::{Content, Draft, Output, is_same_file, is_stream};
+    use crate::files::{Content, Output, is_same_file, is_stream};
 
     #[test]
-    fn a_file_that_is_open_is_replaced_or_left_whole() {
+    fn a_folder_that_is_held_is_still_writable() {
         let place = tempfile::tempdir().unwrap();
-        let path = place.path().join("k.cl");
-        fs::write(&path, "the old text").unwrap();
-        let replace_while_sharing = |sharing, text: &str| {
-            let _held = File::options().read(true).share_mode(sharing).open(&path).unwrap();
-            Draft::revision(&path, text.as_bytes()).unwrap().replace()
-        };
-        replace_while_sharing(FILE_SHARE_READ | FILE_SHARE_WRITE, "new").unwrap();
-        let refusal = replace_while_sharing(FILE_SHARE_READ, "newer").unwrap_err();
-        assert!(refusal.to_string().starts_with("another program has it open"));
-        assert_eq!(fs::read(&path).unwrap(), b"new");
-        assert_eq!(fs::read_dir(&place).unwrap().count(), 1);
+        let mut options = File::options();
+        options.read(true).share_mode(FILE_SHARE_READ).custom_flags(FILE_FLAG_BACKUP_SEMANTICS);
+        let _held = options.open(&place).unwrap();
+        assert!(is_writable(place.path()) && !is_writable(&place.path().join("missing")));
     }
 
     #[test]

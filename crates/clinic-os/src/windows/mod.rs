@@ -6,11 +6,14 @@ pub(crate) mod files;
 pub(crate) mod folders;
 pub(crate) mod library;
 pub(crate) mod memory;
+pub(crate) mod metadata;
 pub(crate) mod process;
 pub(crate) mod registry;
+mod replacing;
 pub(crate) mod return_addresses;
 mod security;
 pub(crate) mod signal;
+mod wildcards;
 
 use std::ffi::{OsStr, OsString};
 use std::io;

@@ -92,7 +92,7 @@ impl Private {
     }
 
     pub(super) fn apply_to(&self, path: &Path) -> io::Result<()> {
-        set_list(path, &self.0)
+        set(path, DACL_SECURITY_INFORMATION, &self.0)
     }
 }
 
@@ -153,14 +153,35 @@ impl Permissions {
     }
 
     pub(super) fn apply_to(&self, path: &Path) -> io::Result<()> {
-        set_list(path, &self.descriptor)
+        set(path, DACL_SECURITY_INFORMATION, &self.descriptor)
+    }
+
+    pub(super) fn is_listless(&self) -> bool {
+        self.list.is_null()
+    }
+
+    /// Without a privilege, a user cannot give a file to another. Some drives ignore the request.
+    pub(super) fn give_owner_to(&self, path: &Path) -> io::Result<()> {
+        let has_owner = || {
+            let other = super::files::permissions(path)?;
+            io::Result::Ok(match self.owner.is_null() || other.owner.is_null() {
+                true => self.owner == other.owner,
+                // SAFETY: both are identifiers that the system gave.
+                false => unsafe { EqualSid(self.owner, other.owner) != 0 },
+            })
+        };
+        if has_owner()? {
+            return Ok(());
+        }
+        set(path, OWNER_SECURITY_INFORMATION, &self.descriptor)?;
+        if has_owner()? { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
     }
 }
 
-fn set_list(path: &Path, descriptor: &Local) -> io::Result<()> {
+fn set(path: &Path, part: OBJECT_SECURITY_INFORMATION, descriptor: &Local) -> io::Result<()> {
     let name = super::files::long_name(path)?;
     // SAFETY: the name ends in a zero, and the descriptor is the system's own.
-    checked(unsafe { SetFileSecurityW(name.as_ptr(), DACL_SECURITY_INFORMATION, descriptor.0) })
+    checked(unsafe { SetFileSecurityW(name.as_ptr(), part, descriptor.0) })
 }
 
 /// The user, and those who can take any file in any case.

@@ -1,6 +1,6 @@
 //! Writes fixed files, so that a reader sees each either as it was or as it is to be.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::Path;
 use std::rc::Rc;
 
@@ -8,6 +8,8 @@ use anyhow::{Context, ensure};
 use clinic_os::files::Draft;
 use clinic_os::signal::Interrupts;
 use clinic_syntax::Source;
+
+use crate::output::counted;
 
 pub(super) struct Change<'a> {
     /// With no link in it.
@@ -38,8 +40,9 @@ fn replace_all<'a>(
             Ok((change, stage(change).with_context(|| failure(change))?))
         })
         .collect();
-    for (change, draft) in staged.context("no file was changed")? {
-        draft.replace().with_context(|| failure(change))?;
+    for (done, (change, draft)) in staged.context("no file was changed")?.into_iter().enumerate() {
+        let progress = || format!("stopped after changing {}", counted(done, "file"));
+        draft.replace().with_context(|| failure(change)).with_context(progress)?;
     }
     Ok(())
 }
@@ -47,8 +50,6 @@ fn replace_all<'a>(
 fn stage(Change { path, saved, edited }: &Change) -> anyhow::Result<Draft> {
     let encoding = saved.encoding();
     ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
-    // Replacing a file takes only the right to its folder, which would get round its own permissions.
-    File::options().write(true).open(path)?;
     ensure!(
         fs::read(path)? == encoding.for_file(saved.text()),
         "either it has changed since it was read, or its mix of line ends or encodings would not be kept"

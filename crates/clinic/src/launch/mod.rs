@@ -25,7 +25,7 @@ pub(crate) use self::arguments::Launch;
 pub(crate) use self::changes::{Changes, expressions};
 pub(crate) use self::serve::serve;
 use self::serve::{Outcome, Request};
-use crate::arguments::Format;
+use crate::arguments::{Format, expand_wildcards};
 use crate::output::{self, counted};
 use crate::run::{self, Watch, WatchOptions};
 use crate::{FOUND, TROUBLE};
@@ -153,7 +153,7 @@ fn print_failure(format: Format, reports: &[Report]) -> std::io::Result<()> {
 
 fn files(arguments: &Launch) -> anyhow::Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
-    for path in &arguments.paths {
+    for path in &expand_wildcards(&arguments.paths)? {
         paths.extend(if path.is_dir() { files_in(path)? } else { vec![path.clone()] });
     }
     let mut by_name = HashMap::new();
