@@ -6,10 +6,12 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::io::stderr;
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Context;
-use clinic_instrument::codes::LOST_LOG;
+use clinic_calls::flights::Activity;
+use clinic_instrument::codes::{LOST_LOG, UNCHECKED};
 use clinic_instrument::{Checks, Fault, HostCall};
 use clinic_os::call_site::Trace;
 use clinic_protocol::codes::NOTHING_CHECKED;
@@ -199,6 +201,20 @@ impl Sanitizer {
         }
     }
 
+    /// Leaks are counted by an exit handler, which a process that is ended by force never runs.
+    fn warn_of_uncounted_leaks(&self, folder: &Path) {
+        if self.wants(Kind::Leak) && Activity::left_in(folder).iter().any(|it| !it.has_exited) {
+            let report = Report::new(
+                Severity::Warning,
+                UNCHECKED,
+                "leaks were not counted at a process's exit",
+            )
+            .note("it crashed, was killed, ended without its exit handlers, or is still running")
+            .note("so only a leak of very many objects would have been reported");
+            _ = output::reports(stderr(), self.format, &[report]);
+        }
+    }
+
     fn is_suppressed(&self, Fault { report, kernel, other, calls, .. }: &Fault) -> bool {
         let mut kernels = calls.iter().filter_map(|call| call.kernel.as_ref()).chain([kernel]);
         kernels.any(|kernel| self.suppressions.cover(report, kernel))
@@ -293,6 +309,7 @@ impl Sanitizer {
             settings.mirrors.salvage().into_iter().for_each(|found| self.add(found));
             self.give_up_on(&settings.unread_logs)?;
             self.settle_host();
+            self.warn_of_uncounted_leaks(&settings.folder);
         }
         let shown: Vec<_> =
             self.faults.iter().enumerate().filter(|(_, it)| !self.is_half_of_race(it)).collect();

@@ -88,6 +88,15 @@ fn corrected_forms_and_correct_idioms_get_no_report() {
 }
 
 #[test]
+fn an_end_without_exit_handlers_is_said_to_leave_leaks_uncounted() {
+    let source = format!(
+        "#include <unistd.h>\n#define main idioms\n{IDIOMS}\n#undef main\nint main(void) {{ _exit(idioms()); }}"
+    );
+    let told = run(&source, &["--sanitize=leak"], &[]).stderr;
+    assert_has(&told, "warning[unchecked]: leaks were not counted");
+}
+
+#[test]
 fn plain_sanitize_leaves_leaks_out_and_a_fault_is_suppressed_by_a_kernel_or_a_line() {
     let by_line = format!("--suppress=main.c:{}", line_of("is given a queue"));
     let told = run(MISTAKES, &["--sanitize", "--suppress=hazard@scale", &by_line], &[]).stderr;
