@@ -23,6 +23,13 @@ pub(crate) struct Module {
 /// The name by which programs link to OpenCL's loader.
 pub const OPENCL: &str = if cfg!(windows) { "OpenCL.dll" } else { "libOpenCL.so.1" };
 
+/// Makes [`OPENCL`] name the system's loader in this process, if it has not loaded another yet. Windows
+/// would otherwise prefer a library beside the program.
+pub fn prefer_system_loader() {
+    // SAFETY: the initializers of the system's loader are sound.
+    _ = system_folder().map(|folder| unsafe { Library::open(folder.join(OPENCL).as_ref()) });
+}
+
 /// A library is never unloaded, so its functions stay valid. Drivers do not survive unloading.
 pub struct Library(ManuallyDrop<libloading::Library>);
 

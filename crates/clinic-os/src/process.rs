@@ -8,7 +8,7 @@ use crate::signal::Signal;
 use crate::sys::process::{self as sys, Forwarding};
 pub use crate::sys::process::{
     Observed, at_exit, claim, command, end_at_once, exists, in_forked_child, is_elevated,
-    replace_with, send_errors_to, start_apart,
+    is_in_job, replace_with, send_errors_to, start_apart,
 };
 
 /// How a process ended.

@@ -67,7 +67,7 @@ fn main() -> ExitCode {
         }
         Command::Build(arguments) => build::build(&arguments),
         Command::Run(arguments) => run::run(&arguments),
-        Command::Attach(arguments) => attach::attach(&arguments),
+        Command::Attach(arguments) => attach::attach(arguments),
         Command::Detach { folder } => attach::detach(&folder),
         Command::WatchAttached { process } => attach::watch(process),
         Command::Launch(arguments) => launch::launch(&arguments),

@@ -87,6 +87,11 @@ pub fn claim(_name: &str) -> bool {
     true
 }
 
+/// Only Windows has jobs.
+pub fn is_in_job() -> bool {
+    false
+}
+
 /// A process that is no child of this one. Only Windows tells how such a one ends.
 pub enum Observed {}
 
@@ -99,8 +104,8 @@ impl Observed {
         match *self {}
     }
 
-    pub fn wait(self) -> io::Result<Exit> {
-        match self {}
+    pub fn wait(&self) -> io::Result<Exit> {
+        match *self {}
     }
 }
 

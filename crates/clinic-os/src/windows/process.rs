@@ -120,6 +120,14 @@ pub fn is_elevated() -> bool {
     security::is_elevated(std::process::id())
 }
 
+/// Whether this process is in a job, whose owner may end all its processes at once.
+pub fn is_in_job() -> bool {
+    let mut is_in = FALSE;
+    // SAFETY: null stands for any job.
+    unsafe { IsProcessInJob(GetCurrentProcess(), std::ptr::null_mut(), &mut is_in) };
+    is_in != FALSE
+}
+
 /// False if another library in this process has claimed `name`.
 pub fn claim(name: &str) -> bool {
     let name = wide(format!(r"Local\{name}-{}", std::process::id()));
@@ -131,7 +139,7 @@ pub fn claim(name: &str) -> bool {
     }
 }
 
-/// A process that is no child of this one.
+/// A process that is no child of this one. No other gets its number until this is dropped.
 pub struct Observed(OwnedHandle);
 
 impl Observed {
@@ -149,7 +157,7 @@ impl Observed {
         })
     }
 
-    pub fn wait(self) -> io::Result<Exit> {
+    pub fn wait(&self) -> io::Result<Exit> {
         let (process, mut code) = (self.0.as_raw_handle(), 0);
         // SAFETY: the handle is open.
         unsafe {

@@ -1,5 +1,6 @@
 //! `clinic attach` and `clinic detach`: Clinic for a Windows program that something else starts.
 
+mod outputs;
 mod record;
 mod watcher;
 
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
-use clinic_os::files::{Draft, is_same_file};
+use clinic_os::files::{Draft, is_same_file, is_stream};
 use clinic_os::signal::Interrupts;
 use clinic_protocol::attachment::{self, FORWARDER, OWN_LOADER, WATCHER};
 use object::{Architecture, Object, ReadCache};
@@ -36,11 +37,15 @@ enum Loader {
     Own,
 }
 
-pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<ExitCode> {
-    let folder = &real_folder(folder)?;
+pub(crate) fn attach(Attach { folder, mut options }: Attach) -> anyhow::Result<ExitCode> {
+    let folder = &real_folder(&folder)?;
     check_programs(folder)?;
+    if options.device.is_some() {
+        // If this program lies in the folder, it would load the library that it must then replace.
+        clinic_os::library::prefer_system_loader();
+    }
     // What is wrong with the options shows now, and not in a log.
-    drop(Watch::of_attached(options, Default::default())?);
+    drop(Watch::of_attached(&options, Default::default())?);
     let (layer, watcher) = (Library::find()?.bytes()?, fs::read(std::env::current_exe()?)?);
     let log = attachment::log(folder).context("cannot make a folder for the log")?;
     let (earlier, state) = (Record::read(folder)?, loader_state(folder)?);
@@ -57,7 +62,7 @@ pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<Exit
     );
     let interrupts = Interrupts::all()?;
     interrupts.defer();
-    remove(folder, earlier.as_ref())?;
+    remove(folder, earlier.as_ref(), state)?;
 
     // The record comes first, so that `detach` can undo any part of this.
     let record = Record::new(own_loader(folder)?)?;
@@ -71,7 +76,8 @@ pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<Exit
         }
         forwarder.create()
     };
-    add_files().inspect_err(|_| _ = remove(folder, Some(&record))).with_context(unwritable)?;
+    let undo = || remove(folder, Some(&record), loader_state(folder)?);
+    add_files().inspect_err(|_| _ = undo()).with_context(unwritable)?;
 
     output::remark(&format!("clinic: attached to the programs in {}", folder.display()));
     if let Some(own) = &record.own_loader {
@@ -80,16 +86,20 @@ pub(crate) fn attach(Attach { folder, options }: &Attach) -> anyhow::Result<Exit
         ));
     }
     output::remark(&format!("clinic: the log is {}", log.display()));
+    for file in options.files_of_one_run().into_iter().filter(|it| !is_stream(it)) {
+        let pattern = outputs::labelled(&std::path::absolute(file)?, "PROGRAM-PROCESS");
+        output::remark(&format!("clinic: each process writes its own {}", pattern.display()));
+    }
     interrupts.deliver();
     Ok(ExitCode::SUCCESS)
 }
 
 pub(crate) fn detach(folder: &Path) -> anyhow::Result<ExitCode> {
     let folder = &real_folder(folder)?;
-    let record = Record::read(folder)?;
-    let is_attached = record.is_some() || loader_state(folder)? == Loader::Clinics;
+    let (record, state) = (Record::read(folder)?, loader_state(folder)?);
+    let is_attached = record.is_some() || state == Loader::Clinics;
     ensure!(is_attached, "Clinic is not attached to {}", folder.display());
-    remove(folder, record.as_ref())?;
+    remove(folder, record.as_ref(), state)?;
     output::remark(&format!("clinic: detached from {}", folder.display()));
     Ok(ExitCode::SUCCESS)
 }
@@ -164,8 +174,8 @@ fn loader_state(folder: &Path) -> anyhow::Result<Loader> {
     }
 }
 
-fn remove(folder: &Path, record: Option<&Record>) -> anyhow::Result<()> {
-    let (state, set_aside) = (loader_state(folder)?, folder.join(OWN_LOADER));
+fn remove(folder: &Path, record: Option<&Record>, state: Loader) -> anyhow::Result<()> {
+    let set_aside = folder.join(OWN_LOADER);
     if state == Loader::Clinics {
         delete(&folder.join(FORWARDER))?;
     }

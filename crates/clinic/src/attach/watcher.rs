@@ -10,6 +10,7 @@ use clinic_os::process::{self, Exit, Observed};
 use clinic_protocol::attachment;
 use serde_json::json;
 
+use super::outputs;
 use super::record::Record;
 use crate::arguments::{Command, Format};
 use crate::output;
@@ -37,6 +38,7 @@ pub(crate) fn watch(process: u32) -> anyhow::Result<ExitCode> {
     // For `clinic.toml`, and the profiles of `--target`.
     _ = env::set_current_dir(&record.working_folder);
     let path = program.path().unwrap_or_default();
+    outputs::set_apart(arguments.options.files_of_one_run(), &path, process);
     let tell = |code, deed: &str| {
         let text = format!("{} (process {process}) {deed}", path.display());
         output::remark(&match arguments.options.format {
@@ -44,7 +46,15 @@ pub(crate) fn watch(process: u32) -> anyhow::Result<ExitCode> {
             Format::Json => output::note(code, &text, json!({ "process": process })),
         });
     };
-    tell("started", "has begun to use OpenCL");
+    tell(
+        "started",
+        match process::is_in_job() {
+            false => "has begun to use OpenCL",
+            true => {
+                "has begun to use OpenCL, in a job that may end Clinic along with it; unless its end is logged, the findings at its exit and the summaries are missing"
+            }
+        },
+    );
 
     let watch = Watch::of_attached(&arguments.options, path.clone().into())?;
     attachment::hand_over(watch.settings(), process)?;

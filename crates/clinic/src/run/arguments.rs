@@ -62,6 +62,11 @@ impl WatchOptions {
         }
     }
 
+    /// The outputs that describe one whole run, so that a second run would replace them.
+    pub(crate) fn files_of_one_run(&mut self) -> Vec<&mut PathBuf> {
+        [&mut self.profiling.trace].into_iter().flatten().collect()
+    }
+
     pub(super) fn emulation(&self) -> anyhow::Result<Emulation> {
         let mut vendors = self.emulate.iter().filter_map(|emulated| match emulated {
             Emulated::Amd => Some(Vendor::Amd),
