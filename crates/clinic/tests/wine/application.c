@@ -1,4 +1,5 @@
-/* An OpenCL program for Windows that knows nothing of Clinic. Its argument chooses what it does. */
+/* An OpenCL program for Windows that knows nothing of Clinic. Its argument chooses what it does,
+   and after a `+` how it ends. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <locale.h>
@@ -45,7 +46,9 @@ int main(int count, char **arguments) {
     cl_device_id device;
     cl_int status;
 
-    mode = arguments[count - 1];
+    char *ending = strchr(mode = arguments[count - 1], '+');
+    if (ending) *ending++ = 0;
+    HMODULE ender = ending && strcmp(ending, "library") == 0 ? LoadLibraryA("ender.dll") : NULL;
     if (is("parent")) return _spawnl(_P_WAIT, "application.exe", "application", "amd", NULL);
     if (is("status")) return 70000;
     if (is("plug-in")) return !LoadLibraryA("plug-in.dll");
@@ -72,14 +75,19 @@ int main(int count, char **arguments) {
 
     if (is("wait")) Sleep(INFINITE);
     if (is("crash")) *(volatile int *)8 = 0;
-    if (is("leak") || is("leak-and-leave")) {
+    if (is("leak")) {
         for (int i = 0; i < 60; i++) {
             clCreateBuffer(context, CL_MEM_READ_WRITE, sizeof out, NULL, &status);
             check(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof out, out, 0, NULL, NULL));
         }
     }
+    if (is("pending")) check(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, &group, 0, NULL, NULL));
+    mode = ending ? ending : "return";
     /* As a program with a C runtime of its own ends. */
-    if (is("leak-and-leave")) ExitProcess(0);
+    if (is("ExitProcess")) ExitProcess(0);
+    if (is("TerminateProcess")) TerminateProcess(GetCurrentProcess(), 0);
+    if (ender) ((void (*)(cl_command_queue))GetProcAddress(ender, "end"))(queue);
+    if (is("address")) ((void (*)(UINT))GetProcAddress(GetModuleHandleA("kernel32.dll"), "ExitProcess"))(0);
     return 0;
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::scene::{RIGHT, Scene, assert_has, system_loader};
+use crate::scene::{Log, RIGHT, Scene, assert_has, program, system_loader, wait_until};
 
 #[test]
 fn the_folder_is_left_as_it_was_with_or_without_a_loader_of_its_own() {
@@ -54,7 +54,11 @@ fn clinics_library_is_known_without_the_record() {
 #[test]
 fn a_plug_in_may_use_opencl_while_it_is_loaded() {
     let scene = Scene::with_application();
-    scene.compile(&["-shared", "-DPLUG_IN", "-o", "plug-in.dll"]);
+    scene.compile(
+        "plug-in.c",
+        include_str!("application.c"),
+        &["-shared", "-DPLUG_IN", "-o", "plug-in.dll"],
+    );
     let outcome = scene.attached(&[], "plug-in");
     assert_has(&outcome.stdout, "the plug-in has built its program");
     assert_has(&outcome.stderr, "amd_bfe");
@@ -79,6 +83,73 @@ fn a_refusal_changes_nothing() {
         fs::copy(system_loader(), scene.folder.join(name)).unwrap();
     }
     refuses(&["."], "before an update");
+}
+
+#[test]
+fn each_process_writes_its_own_trace_where_attach_was_run() {
+    let scene = Scene::with_application();
+    let elsewhere = scene.folder.join("elsewhere");
+    fs::create_dir(&elsewhere).unwrap();
+    let words = ["attach", "..", "--trace", "t.json", "--record", r".\recorded"];
+    let told = scene.command(program("clinic"), &words).current_dir(&elsewhere).output().unwrap();
+    let told = String::from_utf8(told.stderr).unwrap();
+    assert_has(&told, r"elsewhere\t-PROGRAM-PROCESS.json");
+    let log = Log::named_in(&told);
+    let traces = ["plain", "amd"].map(|mode| {
+        scene.run("application.exe", &[mode]);
+        let logged = log.take_at_end();
+        let name = logged.split_once(r"elsewhere\t-application-").expect(&logged).1;
+        format!("elsewhere/t-application-{}", name.split_once(',').unwrap().0)
+    });
+    assert_ne!(traces[0], traces[1]);
+    traces.iter().for_each(|trace| assert_has(&scene.read(trace), "\"compute\""));
+    assert!(elsewhere.join("recorded").read_dir().unwrap().count() >= 4);
+}
+
+#[test]
+fn clinic_may_lie_in_the_folder_that_it_attaches_again() {
+    let scene = Scene::with_application();
+    fs::copy(program("clinic"), scene.folder.join("clinic.exe")).unwrap();
+    // A development build has its layer beside it.
+    let layer = program("clinic").with_file_name("deps").join("clinic_layer.dll");
+    if layer.exists() {
+        fs::copy(layer, scene.folder.join("clinic_layer.dll")).unwrap();
+    }
+    let before = scene.listing();
+    let attach = &["attach", ".", "--device", "0"][..];
+    for words in [attach, attach, &["detach", "."]] {
+        let outcome = scene.run("clinic.exe", words);
+        assert_eq!(outcome.status, Some(0), "{outcome:?}");
+    }
+    assert_eq!(scene.listing(), before);
+}
+
+#[test]
+fn ctrl_c_waits_until_the_folder_is_attached() {
+    use std::io::{Read, Write};
+
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let scene = Scene::with_application();
+    fs::copy(system_loader(), scene.folder.join("OpenCL.dll")).unwrap();
+    let before = scene.listing();
+    // A full pipe keeps `attach` from ending before the signal, which Wine makes Ctrl-C.
+    let (mut errors, mut full) = std::io::pipe().unwrap();
+    full.write_all(&vec![b'\n'; rustix::pipe::fcntl_getpipe_size(&full).unwrap()]).unwrap();
+    let mut clinic =
+        scene.command(program("clinic"), &["attach", "."]).stderr(full).spawn().unwrap();
+    wait_until(|| scene.folder.join("clinic-attached.json").exists()).unwrap();
+    kill_process(Pid::from_child(&clinic), Signal::INT).unwrap();
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    let mut told = String::new();
+    errors.read_to_string(&mut told).unwrap();
+    assert_eq!(clinic.wait().unwrap().code(), Some(0x3A), "{}", told.trim());
+
+    let log = Log::named_in(told.trim());
+    assert_has(&scene.run("application.exe", &["amd"]).stdout, RIGHT);
+    log.take_at_end();
+    scene.clinic(&["detach", "."]);
+    assert_eq!(scene.listing(), before);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod attach;
 mod devices;
+mod exits;
 mod programs;
 mod scene;
 mod sources;

@@ -80,14 +80,6 @@ fn a_sound_program_is_checked_and_profiled() {
 }
 
 #[test]
-fn what_is_left_at_either_kind_of_exit_is_reported() {
-    let scene = Scene::with_application();
-    for mode in ["leak", "leak-and-leave"] {
-        assert_has(&scene.attached(&["--sanitize=leak"], mode).stderr, "[leak]");
-    }
-}
-
-#[test]
 fn a_capture_replays_there_and_on_linux() {
     on_each_way(&["--capture", r"saved launches\é"], "plain", |scene, _| {
         let mut linux = Command::new(env!("CARGO_BIN_EXE_clinic"));
@@ -144,8 +136,10 @@ fn ctrl_c_ends_the_program_and_the_summary_follows() {
 
     let scene = Scene::with_application();
     let _layer = register_layer(&scene);
-    let mut clinic = scene
-        .command(crate::scene::program("clinic"), &["run", "--sanitize", "application", "wait"]);
+    let mut clinic = scene.command(
+        crate::scene::program("clinic"),
+        &["run", "--sanitize=memory,leak", "application", "wait"],
+    );
     let mut clinic = clinic.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     assert_has(
         &BufReader::new(clinic.stdout.take().unwrap()).lines().next().unwrap().unwrap(),
@@ -165,8 +159,7 @@ fn ctrl_c_ends_the_program_and_the_summary_follows() {
     for process in [Pid::from_child(&clinic), Pid::from_raw(application).unwrap()] {
         kill_process(process, Signal::INT).unwrap();
     }
-    assert_has(
-        &String::from_utf8_lossy(&clinic.wait_with_output().unwrap().stderr),
-        "1 kernel checked",
-    );
+    let told = String::from_utf8(clinic.wait_with_output().unwrap().stderr).unwrap();
+    assert_has(&told, "1 kernel checked");
+    assert_has(&told, "leaks were not counted");
 }

@@ -27,6 +27,9 @@ pub(crate) struct Outcome {
     pub(crate) stderr: String,
 }
 
+/// That of an attached folder.
+pub(crate) struct Log(PathBuf);
+
 /// A value in the registry, until it is dropped.
 pub(crate) struct Registered<'a>(&'a Scene, &'static str, String);
 
@@ -65,26 +68,19 @@ impl Scene {
 
     pub(crate) fn with_application() -> Self {
         let scene = Self::new(&[
-            ("application.c", include_str!("application.c")),
             ("kernels.cl", include_str!("kernels.cl")),
             ("my headers/new/step.h", "#define STEP 3\r\n"),
         ]);
-        scene.compile(&["-o", "application.exe"]);
+        scene.compile("application.c", include_str!("application.c"), &["-o", "application.exe"]);
         scene
     }
 
-    pub(crate) fn compile(&self, flags: &[&str]) {
+    pub(crate) fn compile(&self, name: &str, text: &str, flags: &[&str]) {
+        fs::write(self.folder.join(name), text).unwrap();
         let mut compiler = Command::new("x86_64-w64-mingw32-gcc");
-        compiler.args(["-g", "-Wall", "-Werror", "-idirafter", "/usr/include", "application.c"]);
-        assert!(
-            compiler
-                .arg(system_loader())
-                .args(flags)
-                .current_dir(&self.folder)
-                .status()
-                .unwrap()
-                .success()
-        );
+        compiler.args(["-g", "-Wall", "-Werror", "-idirafter", "/usr/include", name]);
+        compiler.arg(system_loader()).args(flags);
+        assert!(compiler.current_dir(&self.folder).status().unwrap().success());
     }
 
     pub(crate) fn command(&self, program: impl AsRef<Path>, arguments: &[&str]) -> Command {
@@ -129,23 +125,49 @@ impl Scene {
         Registered(self, key, name.to_owned())
     }
 
+    pub(crate) fn attach(&self, options: &[&str]) -> Log {
+        Log::named_in(&self.clinic(&[&["attach", "."], options].concat()).stderr)
+    }
+
     /// Attaches Clinic with `options`, and runs the application by itself. Its log stands for its errors.
     pub(crate) fn attached(&self, options: &[&str], mode: &str) -> Outcome {
-        let told = self.clinic(&[&["attach", "."], options].concat()).stderr;
-        let log = told.split_once(r"the log is C:\").expect(&told).1.trim().replace('\\', "/");
-        let log = variable("WINEPREFIX").join("drive_c").join(log);
-        _ = fs::remove_file(&log);
+        let log = self.attach(options);
         let outcome = self.run("application.exe", &[mode]);
-        for _ in 0..600 {
-            let logged = fs::read_to_string(&log).unwrap_or_default();
-            if logged.contains(") has ended with") {
-                fs::remove_file(&log).unwrap();
-                return Outcome { stderr: logged, ..outcome };
-            }
-            std::thread::sleep(Duration::from_millis(100));
-        }
-        panic!("the log has no end: {:?}, after {outcome:?}", fs::read_to_string(log))
+        Outcome { stderr: log.take_at_end(), ..outcome }
     }
+}
+
+impl Log {
+    /// `told` is what `attach` has printed.
+    pub(crate) fn named_in(told: &str) -> Self {
+        let path = told.lines().find_map(|it| it.strip_prefix(r"clinic: the log is C:\"));
+        let path =
+            variable("WINEPREFIX").join("drive_c").join(path.expect(told).replace('\\', "/"));
+        _ = fs::remove_file(&path);
+        Self(path)
+    }
+
+    /// Leaves it empty.
+    pub(crate) fn take(&self) -> String {
+        let logged = fs::read_to_string(&self.0).unwrap();
+        fs::remove_file(&self.0).unwrap();
+        logged
+    }
+
+    /// Waits for the watcher's last line.
+    pub(crate) fn take_at_end(&self) -> String {
+        wait_until(|| fs::read_to_string(&self.0).is_ok_and(|it| it.contains(") has ended with")))
+            .unwrap_or_else(|| panic!("the log has no end: {:?}", fs::read_to_string(&self.0)));
+        self.take()
+    }
+}
+
+/// `None` after a minute.
+pub(crate) fn wait_until(is_so: impl Fn() -> bool) -> Option<()> {
+    (0..6000).find_map(|_| {
+        std::thread::sleep(Duration::from_millis(10));
+        is_so().then_some(())
+    })
 }
 
 impl Drop for Registered<'_> {

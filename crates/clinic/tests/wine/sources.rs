@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::scene::{Scene, assert_has, program};
 
 const KERNEL: &str = "#include \"lib\\Body.h\"\r\nkernel void k(global body *all) { all->mass = sqrtf(GAIN * all->mass); }\r\n";
+const BROKEN: &str = "kernel void k(global float *p) { *p = sqrtf(*p); }\n";
 
 fn project() -> Scene {
     Scene::new(&[
@@ -41,6 +42,41 @@ fn a_fix_keeps_the_line_ends_and_its_patch_has_slashes() {
     assert_eq!(scene.clinic(&["fix", "src"]).status, Some(0));
     let fixed = KERNEL.replace("sqrtf(GAIN * all->mass)", "sqrt((float)(GAIN * all->mass))");
     assert_eq!(scene.read("src/né.cl"), fixed);
+}
+
+#[test]
+fn a_fix_keeps_the_owner_and_the_attributes() {
+    use std::os::unix::fs::{MetadataExt, chown};
+
+    let scene = Scene::new(&[("k.cl", BROKEN), ("theirs.cl", BROKEN)]);
+    let theirs = scene.folder.join("theirs.cl");
+    // For anyone but root, the owner that must stay is the user.
+    _ = chown(&theirs, Some(4243), None);
+    for flag in ["+H", "+S"] {
+        scene.run("attrib", &[flag, "k.cl"]);
+    }
+    let state = || (scene.run("attrib", &["k.cl"]).stdout, theirs.metadata().unwrap().uid());
+    let before = state();
+    assert!(before.0[..8].contains('S') && before.0[..8].contains('H'), "{before:?}");
+    assert_eq!(scene.clinic(&["fix", "k.cl", "theirs.cl"]).status, Some(0));
+    assert_eq!((state(), scene.listing().len()), (before, 3));
+    ["k.cl", "theirs.cl"].into_iter().for_each(|name| assert_has(&scene.read(name), "sqrt("));
+}
+
+#[test]
+fn a_wildcard_takes_brackets_as_they_are_and_must_match() {
+    let scene = Scene::new(&[("v[1]/a.cl", BROKEN), ("v1/b.cl", BROKEN), ("x [y/c.cl", BROKEN)]);
+    let whole = format!(r"\\?\{}\v1\?.cl", scene.windows_path());
+    for (pattern, name) in [(r"v[1]\*.cl", "a.cl"), (&whole, "b.cl"), ("x [y/*", "c.cl")] {
+        let found = scene.clinic(&["check", pattern]);
+        assert_has(&found.stdout, &format!("{name}:1:"));
+        assert_eq!(found.stdout.matches("error[").count(), 1, "{found:?}");
+    }
+    for command in ["check", "fix", "launch"] {
+        let outcome = scene.clinic(&[command, r"v1\*.h"]);
+        assert_has(&outcome.stderr, r"cannot read v1\*.h: no file matches it");
+        assert_eq!(outcome.status, Some(2));
+    }
 }
 
 #[test]
