@@ -7,11 +7,11 @@ use std::time::Instant;
 use bytemuck::Pod;
 use opencl3::command_queue::{
     CL_QUEUE_PROFILING_ENABLE, CommandQueue, enqueue_copy_buffer, enqueue_fill_buffer,
-    enqueue_write_buffer,
+    enqueue_read_buffer, enqueue_write_buffer,
 };
 use opencl3::error_codes::ClError;
 use opencl3::memory::ClMem;
-use opencl3::types::{CL_BLOCKING, cl_event};
+use opencl3::types::{CL_NON_BLOCKING, cl_event};
 
 use crate::{Argument, Buffer, Context, Error, Event, Kernel};
 
@@ -56,12 +56,17 @@ impl Queue {
         let (queue, memory) = (self.handle.get(), buffer.handle.get());
         let (offset, size) = (start.saturating_mul(size_of::<T>()), size_of_val(data));
         let data = data.as_ptr().cast();
-        // SAFETY: the call blocks while `data` is borrowed, and the driver checks the range.
+        // SAFETY: the command is awaited while `data` is borrowed, and the driver checks the range.
         let event = self.enqueued(|| unsafe {
-            enqueue_write_buffer(queue, memory, CL_BLOCKING, offset, size, data, 0, null())
+            enqueue_write_buffer(queue, memory, CL_NON_BLOCKING, offset, size, data, 0, null())
         });
-        // A blocking write may return once it has a copy, and another queue would not wait for it.
-        event?.wait()
+        self.await_transfer(&event?)
+    }
+
+    /// NVIDIA's driver holds up the other threads' calls for as long as a blocking transfer takes. And a
+    /// blocking write may return once it has a copy, for which another queue would not wait.
+    fn await_transfer(&self, event: &Event) -> Result<(), Error> {
+        self.flush().and_then(|()| event.wait()).inspect_err(|_| _ = self.finish())
     }
 
     /// `start` counts elements.
@@ -71,14 +76,17 @@ impl Queue {
         start: usize,
         data: &mut [T],
     ) -> Result<(), Error> {
-        if !data.is_empty() {
-            let offset = start.saturating_mul(size_of::<T>());
-            // SAFETY: the call blocks while `data` is borrowed, and any bytes make a `T`.
-            unsafe {
-                self.handle.enqueue_read_buffer(&buffer.handle, CL_BLOCKING, offset, data, &[])
-            }?;
+        if data.is_empty() {
+            return Ok(());
         }
-        Ok(())
+        let (queue, memory) = (self.handle.get(), buffer.handle.get());
+        let (offset, size) = (start.saturating_mul(size_of::<T>()), size_of_val(data));
+        let data = data.as_mut_ptr().cast();
+        // SAFETY: the command is awaited while `data` is borrowed, and any bytes make a `T`.
+        let event = self.enqueued(|| unsafe {
+            enqueue_read_buffer(queue, memory, CL_NON_BLOCKING, offset, size, data, 0, null())
+        });
+        self.await_transfer(&event?)
     }
 
     /// The size of `T` must be a power of two, up to 128.

@@ -165,9 +165,10 @@ impl Plan {
 }
 
 impl Memory {
-    /// Kernels only read it, and the file does not ask about it.
+    /// Kernels only read it, and the file asks no more of it than that it stays as it is.
     pub fn is_input(&self) -> bool {
-        let is_asked_about = self.expected.is_some() || self.save.is_some();
+        let is_asked_about =
+            self.expected.as_ref().is_some_and(|it| *it != self.initial) || self.save.is_some();
         !self.is_output || (self.is_read && !self.is_written && !is_asked_about)
     }
 

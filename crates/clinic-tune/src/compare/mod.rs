@@ -102,9 +102,10 @@ pub fn compare(
     if doubts.is_empty() && baseline.digest() == other.digest() {
         doubts = a.idle_settings(&b);
     }
-    let examined = doubts::data::examine(&baseline, &results.judge, results.as_given())?;
+    let examine = || doubts::data::examine(&baseline, &results.judge, results.as_given());
+    let (examined, mut verdicts) = rayon::join(examine, || results.verdicts());
+    let examined = examined?;
     doubts.extend(examined.doubts);
-    let mut verdicts = results.verdicts();
     if results.unstable.iter().all(Vec::is_empty) && verdicts.iter().all(Result::is_ok) {
         doubts.extend(results.doubts_about_zeros(&mut pair)?);
     }

@@ -182,6 +182,7 @@ impl<'a> Results<'a> {
             let varying = self.varying(&mut later, 0);
             let has_atomics = !varying.is_empty() && pair.trace(0).has_atomics;
             if has_atomics && self.poison(pair, &varying)? {
+                left = left.saturating_sub(2).max(1);
                 continue;
             }
             for index in varying {

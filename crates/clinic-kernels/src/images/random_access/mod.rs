@@ -47,6 +47,9 @@ pub struct RandomAccess {
     lanes: Pool<Lane>,
     uploads: Cache<FrameKey, DeviceFrame>,
     launcher: Mutex<Launcher>,
+    /// One transfer in each direction fills the bus, and more only contend for the driver.
+    sending: Mutex<()>,
+    receiving: Mutex<()>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,6 +80,8 @@ impl RandomAccess {
             lanes: Pool::new(lanes),
             uploads: Cache::new(if transfer.reach == 0 { 0 } else { admitted.len() + lanes }),
             launcher: Mutex::new(Launcher { filter, admitted }),
+            sending: Mutex::default(),
+            receiving: Mutex::default(),
             context,
             transfer,
         }
@@ -120,7 +125,9 @@ impl RandomAccess {
         drop(frames);
 
         let Lane { queue, samples, result } = &mut *lane;
+        let turn = lock(&self.receiving);
         self.transfer.receive(queue, result, samples)?;
+        drop(turn);
         for plane in self.planes() {
             write(plane, &samples[self.transfer.output.span(plane..plane + 1)]);
         }
@@ -149,6 +156,7 @@ impl RandomAccess {
                 let span = self.transfer.input.span(plane..plane + 1);
                 clip.read(role, index, plane, &mut lane.samples[span]);
             }
+            let _turn = lock(&self.sending);
             self.transfer.send(&lane.queue, &lane.samples, buffer)?;
         }
         Ok(())
