@@ -4,18 +4,23 @@
 
 use std::array;
 use std::f64::consts::PI;
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use super::{quantile, scatter};
 use crate::images::Picture;
 
 const SIDE: usize = 8;
+/// The highest frequencies begin where the two add up to this.
+const HIGHEST: usize = 11;
 const BLOCKS: usize = 8192;
 /// The share of the blocks in which noise is measured, and their least number.
 const FLATTEST: f64 = 0.1;
 const FEWEST: usize = 16;
 
 type Square = [[f64; SIDE]; SIDE];
+/// The squares of a block's coefficients, and the block.
+type Transformed<'a> = (Square, &'a Square);
 
 /// The noise of one plane.
 #[derive(Clone, Copy)]
@@ -31,6 +36,8 @@ pub(super) struct Grain {
 
 struct Spectrum {
     deviation: f64,
+    /// The same at only the highest frequencies, where texture is weakest.
+    floor: f64,
     /// The variance at middle frequencies over that at the highest, which is 1 for white noise.
     tilt: f64,
 }
@@ -47,14 +54,14 @@ impl Grain {
         // Compression and demosaicing smooth noise, so its measure grows with the spacing, and
         // then levels off. That of texture keeps growing.
         let coarser = |(spacing, wider, level): (usize, usize, f64)| {
-            let deviation = Some(at(spacing)).filter(|&it| it > 1.4 * finest.deviation)?;
+            let deviation = Some(at(spacing)).filter(|&it| it > 1.4 * finest.floor)?;
             (deviation / level..deviation * level)
                 .contains(&at(wider))
                 .then_some((deviation, spacing))
         };
         let coarse =
             (finest.tilt > 1.25).then(|| [(2, 3, 1.22), (3, 5, 1.1)].into_iter().find_map(coarser));
-        let (deviation, spacing) = coarse.flatten().unwrap_or((finest.deviation, 1));
+        let (deviation, spacing) = coarse.flatten().unwrap_or((finest.floor, 1));
         Some(Self { deviation, spacing, limits, largest: limits[1].max(-limits[0]) })
     }
 }
@@ -73,7 +80,7 @@ fn blocks(pictures: &[&Picture], plane: usize, spacing: usize) -> Vec<Square> {
 }
 
 impl Spectrum {
-    const SILENT: Self = Self { deviation: 0.0, tilt: 1.0 };
+    const SILENT: Self = Self { deviation: 0.0, floor: 0.0, tilt: 1.0 };
 
     fn of(mut blocks: Vec<Square>, limits: [f64; 2]) -> Self {
         // Bars and masks say nothing of the rest.
@@ -87,30 +94,43 @@ impl Spectrum {
         let most_clipped = quantile(blocks.iter().map(clipped), 0.5).max(1.0);
         blocks.retain(|block| clipped(block) <= most_clipped);
 
-        let mut flattest = Vec::from_iter(blocks.iter().map(|block| {
-            let powers = powers(block);
-            (band(1..SIDE).map(|[u, v]| powers[u][v]).sum::<f64>(), powers, block)
-        }));
-        flattest.sort_by(|a, b| a.0.total_cmp(&b.0));
-        flattest.truncate(FEWEST.max((flattest.len() as f64 * FLATTEST) as usize));
+        let spectra = Vec::from_iter(blocks.iter().map(|block| (powers(block), block)));
+        let [broad, narrow] = [SIDE, HIGHEST].map(|border| flattest(&spectra, border));
         // Drawings and text have edges in even their flattest blocks, and between them equal samples.
-        if quantile(flattest.iter().map(|(.., block)| share_of_repeats(block)), 0.5) > 0.6 {
+        if quantile(broad.iter().map(|(_, block)| share_of_repeats(block)), 0.5) > 0.6 {
             return Self::SILENT;
         }
-        let variance = |frequencies| {
-            let total =
-                |[u, v]: [usize; 2]| flattest.iter().map(|(_, powers, _)| powers[u][v]).sum();
-            quantile(band(frequencies).map(total), 0.5) / flattest.len() as f64
-        };
+        let deviation = variance(&broad, SIDE..2 * SIDE).sqrt();
         Self {
-            deviation: variance(SIDE..2 * SIDE).sqrt(),
-            tilt: variance(SIDE..SIDE + 2) / variance(SIDE + 4..2 * SIDE),
+            deviation,
+            floor: variance(&narrow, HIGHEST..2 * SIDE).sqrt().min(deviation),
+            tilt: variance(&broad, SIDE..SIDE + 2) / variance(&broad, HIGHEST + 1..2 * SIDE),
         }
     }
 }
 
+/// Those with the least energy below this frequency.
+fn flattest<'a>(all: &'a [Transformed<'a>], border: usize) -> Vec<&'a Transformed<'a>> {
+    let low = Vec::from_iter(band(1..border));
+    let mut ranked = Vec::from_iter(
+        all.iter().map(|it| (low.iter().map(|&[u, v]| it.0[u][v]).sum::<f64>(), it)),
+    );
+    ranked.sort_by(|a, b| a.0.total_cmp(&b.0));
+    ranked
+        .into_iter()
+        .take(FEWEST.max((all.len() as f64 * FLATTEST) as usize))
+        .map(|it| it.1)
+        .collect()
+}
+
+/// The median over these frequencies, which a pattern at one of them does not move.
+fn variance(blocks: &[&Transformed], frequencies: Range<usize>) -> f64 {
+    let total = |[u, v]: [usize; 2]| blocks.iter().map(|(powers, _)| powers[u][v]).sum();
+    quantile(band(frequencies).map(total), 0.5) / blocks.len() as f64
+}
+
 /// The coefficients whose two frequencies add up to one of these.
-fn band(frequencies: std::ops::Range<usize>) -> impl Iterator<Item = [usize; 2]> {
+fn band(frequencies: Range<usize>) -> impl Iterator<Item = [usize; 2]> {
     let all = (0..SIDE * SIDE).map(|index| [index / SIDE, index % SIDE]);
     all.filter(move |[u, v]| frequencies.contains(&(u + v)))
 }

@@ -18,6 +18,10 @@ const FEWEST_PIXELS: usize = 3000;
 /// A wider search hardly moves the best strength.
 const LONGEST_SEARCH: u8 = 7;
 const MOST_FRAMES: u8 = 2;
+/// The share by which the chosen risk may exceed the least: 0.05 dB.
+const SLACK: f64 = 0.012;
+/// Samples that lie apart differ more than those that the filter compares, so they call for too little.
+const COARSE_GRAIN: f64 = 1.3;
 /// The step for the derivative, in deviations.
 const NUDGE: f64 = 0.02;
 
@@ -25,7 +29,7 @@ pub(super) fn best_width(noise: &Noise) -> f64 {
     let deviation = noise.deviation();
     let widths: [f64; RUNGS] =
         array::from_fn(|rung| deviation / 4.0 * (rung as f64 / RUNGS_IN_OCTAVE).exp2());
-    let (mut risks, mut total_weight) = ([0.0; RUNGS], 0.0);
+    let mut risks = [0.0; RUNGS];
     for group in &noise.groups {
         let size = noise.format.plane_size(group.planes.start);
         for &clip in &noise.clips {
@@ -37,14 +41,14 @@ pub(super) fn best_width(noise: &Noise) -> f64 {
                 for (risk, &width) in risks.iter_mut().zip(&widths) {
                     *risk += weight * site.risk(width, &noise.settings);
                 }
-                total_weight += weight;
             }
         }
     }
-    // Where the risk levels off, the least width keeps the most detail.
-    let slack = 0.001 * deviation * deviation * total_weight;
+    // Texture can pass for noise, so of widths that are about as good the least is the safest.
     let least = risks.into_iter().fold(f64::INFINITY, f64::min);
-    widths[risks.iter().position(|&risk| risk <= least + slack).unwrap_or(0)]
+    let slack = SLACK * least.max(0.0);
+    let best = widths[risks.iter().position(|&risk| risk <= least + slack).unwrap_or(0)];
+    if noise.grains().any(|grain| grain.spacing > 1) { best * COARSE_GRAIN } else { best }
 }
 
 /// The filter on one frame, with samples so far apart that their noise is independent.
@@ -185,12 +189,11 @@ impl<'a> Model<'a> {
 }
 
 impl Site {
-    /// Without the constant −σ².
     fn risk(&self, width: f64, settings: &Settings) -> f64 {
         let nudge = NUDGE * self.deviation;
         let change = self.mean(&self.distances[0], 0.0, width, settings);
         let nudged = self.mean(&self.distances[1], nudge, width, settings);
-        change * change + 2.0 * self.deviation * (nudged - change) / NUDGE
+        change * change + self.deviation.powi(2) * (2.0 * (nudged - change) / nudge - 1.0)
     }
 
     /// The filter's result, if the sample is moved by `own`. Both count from its value.
