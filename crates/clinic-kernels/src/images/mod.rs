@@ -19,15 +19,17 @@ mod filter;
 mod noise;
 mod picture;
 pub mod reference;
+mod scan;
 mod stream;
 mod tunable;
 mod y4m;
 
 pub use self::denoise::{Channels, Settings, Weighting};
-pub use self::files::{Container, Still};
+pub use self::files::{Container, Stack, Still};
 pub use self::filter::{Clip, Filter};
 pub use self::noise::{Misfit, Noise};
 pub use self::picture::{Color, Depth, Format, Picture};
+pub use self::scan::{Frame, Scan};
 pub use self::tunable::{Launch, Tuning};
 pub use self::y4m::Video;
 

@@ -45,7 +45,7 @@ impl Depth {
         }
     }
 
-    fn read(self, sample: &[u8]) -> f64 {
+    pub(super) fn read(self, sample: &[u8]) -> f64 {
         match *sample {
             [a, b, c, d] => f32::from_ne_bytes([a, b, c, d]).into(),
             [a, b] => u16::from_ne_bytes([a, b]).into(),
@@ -200,18 +200,23 @@ impl Picture {
         }
     }
 
+    pub(super) fn rows(&self, plane: usize) -> impl Iterator<Item = &[u8]> {
+        let length = self.format.plane_size(plane)[0] * self.format.depth.bytes();
+        self.bytes[self.format.span(plane..plane + 1)].chunks(length)
+    }
+
     /// From gray or RGB whose pixels each hold all their samples, as in files.
     pub(super) fn from_interleaved(format: Format, pixels: &[u8]) -> Result<Self, Error> {
-        Self::new(format, transpose(pixels, format.planes(), format.depth))
+        Self::new(format, transpose(pixels, format.planes(), format.depth.bytes()))
     }
 
     pub(super) fn interleaved(&self) -> Vec<u8> {
-        transpose(&self.bytes, self.format.width * self.format.height, self.format.depth)
+        transpose(&self.bytes, self.format.width * self.format.height, self.format.depth.bytes())
     }
 }
 
-/// Turns a table of samples with this many columns.
-fn transpose(table: &[u8], columns: usize, depth: Depth) -> Vec<u8> {
+/// Turns a table of samples of `size` bytes, with this many columns.
+pub(super) fn transpose(table: &[u8], columns: usize, size: usize) -> Vec<u8> {
     fn sized<const BYTES: usize>(table: &[u8], columns: usize) -> Vec<u8> {
         let samples = table.as_chunks::<BYTES>().0;
         let rows = samples.len() / columns;
@@ -221,9 +226,10 @@ fn transpose(table: &[u8], columns: usize, depth: Depth) -> Vec<u8> {
         }
         turned.into_flattened()
     }
-    match depth.bytes() {
+    match size {
         1 => sized::<1>(table, columns),
         2 => sized::<2>(table, columns),
-        _ => sized::<4>(table, columns),
+        4 => sized::<4>(table, columns),
+        _ => sized::<8>(table, columns),
     }
 }

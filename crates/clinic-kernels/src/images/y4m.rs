@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, ErrorKind, Read};
 
-use super::{Color, Depth, Error, Format};
+use super::{Color, Depth, Error, Format, Frame, Picture, Scan};
 
 const _: () = assert!(cfg!(target_endian = "little"), "samples are used as they are stored");
 
@@ -37,6 +37,30 @@ impl<R: BufRead> Video<R> {
 
     pub fn format(&self) -> Format {
         self.format
+    }
+
+    /// With its newline.
+    pub fn header(&self) -> &[u8] {
+        &self.header
+    }
+
+    /// As the header has it. An odd number of rows is not two fields.
+    pub fn scan(&self) -> Scan {
+        let mut fields = self.header.split(u8::is_ascii_whitespace);
+        let has_fields = fields.any(|field| matches!(field, b"It" | b"Ib" | b"Im"));
+        if has_fields && self.format.height.is_multiple_of(2) {
+            Scan::Interlaced
+        } else {
+            Scan::Progressive
+        }
+    }
+
+    /// Its label is the line that begins it. `None` at the end of the stream.
+    pub fn next_frame(&mut self) -> Result<Option<Frame<Vec<u8>>>, Error> {
+        let Some(label) = self.begin_frame()? else { return Ok(None) };
+        let mut bytes = vec![0; self.format.bytes()];
+        self.read_samples(&mut bytes)?;
+        Ok(Some(Frame { picture: Picture::new(self.format, bytes)?, guide: None, label }))
     }
 
     /// The line that begins the next frame, or `None` at the end of the stream.

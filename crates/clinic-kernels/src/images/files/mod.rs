@@ -1,19 +1,27 @@
 //! Still pictures in files.
 
+mod animation;
+mod bmp;
 mod container;
+mod exr;
+mod fact;
+mod gif;
+mod ifd;
 mod jpeg;
 mod metadata;
 mod png;
 mod pnm;
-mod tags;
+mod profile;
+mod stack;
 mod tiff;
+mod webp;
 
 use std::borrow::Cow;
 
 pub use self::container::Container;
 use self::metadata::{Extra, ExtraKind, Metadata};
-use self::tags::Tags;
-use super::{Depth, Error, Format, Picture};
+pub use self::stack::Stack;
+use super::{Color, Depth, Error, Format, Picture};
 
 /// A picture, with what its file says about showing it.
 #[derive(Clone, Debug)]
@@ -29,53 +37,105 @@ impl From<Picture> for Still {
 }
 
 impl Still {
-    /// The file's first bytes say what it is.
+    /// The file's first bytes say what it is. One with several pictures is for [`Stack::decode`].
     pub fn decode(file: &[u8]) -> Result<Self, Error> {
-        match Container::from_signature(file).ok_or_else(|| container::refusal(file))? {
-            Container::Png => png::decode(file),
-            Container::Jpeg => jpeg::decode(file),
-            Container::Tiff => tiff::decode(file),
-            _ => pnm::decode(file),
+        match <[Self; 1]>::try_from(Stack::decode(file)?.pages) {
+            Ok([still]) => Ok(still),
+            Err(pages) => {
+                Err(Error::Input(format!("it has several pages or frames ({})", pages.len())))
+            }
         }
     }
 
     /// In the container that it came from, the picture keeps its orientation tag. For any other it
     /// is turned upright, as not all containers have the tag, and not all programs read it in each.
-    pub fn encode(mut self, container: Container) -> Result<Vec<u8>, Error> {
-        let format = self.picture.format;
-        container.check(format)?;
-        if self.metadata.container != Some(container) {
-            self.turn_upright();
-        }
-        self.metadata.restrict(container, format);
-        if self.metadata.is_premultiplied && container != Container::Tiff {
-            return Err(Error::output("only TIFF can hold premultiplied alpha; write .tiff"));
-        }
-        match container {
-            Container::Png => png::encode(&self).map_err(Error::output),
-            Container::Jpeg => jpeg::encode(&self).map_err(Error::output),
-            Container::Tiff => tiff::encode(&self).map_err(Error::output),
-            _ => Ok(pnm::encode(&self, container)),
-        }
+    pub fn encode(self, container: Container) -> Result<Vec<u8>, Error> {
+        Stack { pages: vec![self] }.encode(container)
     }
 
-    /// Names the metadata that [`Self::encode`] leaves out, once the picture has this format.
+    /// From 1 to 100. Without it a JPEG is written at 95, or at the input's quality if that is higher.
+    pub fn set_jpeg_quality(&mut self, quality: u8) {
+        self.metadata.jpeg_quality = Some(quality.clamp(1, 100));
+    }
+
+    /// Names the metadata that [`Self::encode`] leaves out, once the picture has this format. Each
+    /// name comes once, in the order of the alphabet.
     pub fn dropped_metadata(&self, container: Container, format: Format) -> Vec<String> {
-        self.metadata.dropped(container, format)
+        let mut turned = self.metadata.clone();
+        if !turned.is_meant_for(container) && matches!(turned.orientation, Some(2..=8)) {
+            turned.turn(turned.orientation >= Some(5));
+        }
+        turned.restrict(container, format);
+        turned.lost.sort();
+        turned.lost.dedup();
+        turned.lost
     }
 
-    /// Drops alpha that is opaque everywhere, if `container` has no place for it.
+    /// Names the channels and pictures of the file that no filter sees, and that `container` gets as they are.
+    pub fn unfiltered(&self, container: Container) -> &[String] {
+        if self.metadata.is_meant_for(container) { &self.metadata.unfiltered } else { &[] }
+    }
+
+    /// Drops what has no place in `container`: alpha that is opaque everywhere, and a TIFF's further band.
     pub fn fit(&mut self, container: Container) {
-        let Picture { format, bytes } = &mut self.picture;
-        let colors = format.span(0..format.color_planes()).end;
+        let storage = self.metadata.storage.as_ref().filter(|_| container != Container::Tiff);
+        let has_extra_band = storage.is_some_and(|storage| storage.has_extra_band);
+        if let Some(integers) = storage.and_then(|storage| storage.without_gaps(&self.picture)) {
+            self.picture = integers;
+        }
+        // Elsewhere it would pass for alpha.
+        if has_extra_band && self.picture.format.has_alpha {
+            self.metadata.lost.push(tiff::EXTRA_BAND.to_owned());
+            self.drop_alpha();
+        }
+        if !self.holds_alpha(container) && self.is_opaque() {
+            self.drop_alpha();
+        }
+    }
+
+    fn check(&self, container: Container, format: Format) -> Result<(), Error> {
+        let storage = self.metadata.storage.as_ref().filter(|_| container != Container::Tiff);
+        if let Some(kind) = storage.and_then(tiff::Storage::unique_kind) {
+            return Err(Error::Output(format!("only TIFF can hold {kind}; write .tiff")));
+        }
+        container.check(format)?;
+        match (format.has_alpha && !self.holds_alpha(container), self.metadata.is_premultiplied) {
+            (false, _) => Ok(()),
+            (true, true) => {
+                Err(Error::output("only TIFF and EXR can hold premultiplied alpha; write .tiff"))
+            }
+            (true, false) => {
+                Err(Error::output("EXR can hold only premultiplied alpha; write .tiff"))
+            }
+        }
+    }
+
+    /// Whether `container` holds alpha of this picture's kind.
+    fn holds_alpha(&self, container: Container) -> bool {
+        container == Container::Tiff
+            || container.holds_alpha()
+                && self.metadata.is_premultiplied == (container == Container::Exr)
+    }
+
+    fn is_opaque(&self) -> bool {
+        let Picture { format, bytes } = &self.picture;
         let mut opaque = vec![0; format.depth.bytes()];
         format.depth.write(format.depth.white(), &mut opaque);
-        if !container.holds_alpha()
-            && bytes[colors..].chunks(opaque.len()).all(|alpha| alpha == opaque)
-        {
-            bytes.truncate(colors);
-            (format.has_alpha, self.metadata.is_premultiplied) = (false, false);
-        }
+        let alpha = &bytes[format.span(format.color_planes()..format.planes())];
+        alpha.chunks(opaque.len()).all(|alpha| alpha == opaque)
+    }
+
+    fn drop_alpha(&mut self) {
+        (self.picture.format.has_alpha, self.metadata.is_premultiplied) = (false, false);
+        self.picture.bytes.truncate(self.picture.format.bytes());
+    }
+
+    /// Of a gray picture.
+    fn in_rgb(&self) -> Self {
+        let Picture { format, bytes } = &self.picture;
+        let (gray, format) = (&bytes[format.span(0..1)], Format { color: Color::Rgb, ..*format });
+        let picture = Picture { format, bytes: [gray, gray, bytes].concat() };
+        Self { picture, metadata: self.metadata.clone() }
     }
 
     /// Turns both upright, unless they are stored the same way up.
@@ -88,14 +148,10 @@ impl Still {
 
     fn turn_upright(&mut self) {
         let Some(tag @ 2..=8) = self.metadata.orientation.take() else { return };
-        if let Some(mut exif) = self.metadata.exif.as_mut().and_then(Tags::new) {
-            exif.set(tags::ORIENTATION, 1);
-        }
-        // They may speak of axes or places, as densities and XMP do.
-        self.metadata.drop_extras(|_| true);
+        let is_transposed = tag >= 5;
+        self.metadata.turn(is_transposed);
         let stored = &self.picture;
         let Format { width, height, .. } = stored.format;
-        let is_transposed = tag >= 5;
         let format = if is_transposed {
             Format { width: height, height: width, ..stored.format }
         } else {
@@ -124,14 +180,18 @@ fn rescaled(picture: &Picture, depth: Depth) -> Cow<'_, Picture> {
     Cow::Owned(Picture::from_fn(Format { depth, ..picture.format }, sample))
 }
 
-/// The pixels for a container in which white has all its bits set.
-fn full_range_pixels(picture: &Picture) -> Vec<u8> {
+/// The picture for a container in which white has all its bits set.
+fn full_range(picture: &Picture) -> Cow<'_, Picture> {
     let depth = match picture.format.depth.bytes() {
         1 => Depth::EIGHT,
         2 => Depth::SIXTEEN,
         _ => Depth::Float,
     };
-    rescaled(picture, depth).interleaved()
+    rescaled(picture, depth)
+}
+
+fn full_range_pixels(picture: &Picture) -> Vec<u8> {
+    full_range(picture).interleaved()
 }
 
 /// Turns samples of this depth from the host's byte order to big-endian, or back.
@@ -143,16 +203,24 @@ fn swap_big_endian(samples: &mut [u8], depth: Depth) {
     }
 }
 
-/// The samples of a row that has several in each byte, the first in the highest bits.
-fn unpacked(row: &[u8], bits: u8) -> impl Iterator<Item = u8> {
-    let samples = move |&byte: &u8| (0..8 / bits).map(move |at| byte << (at * bits) >> (8 - bits));
-    row.iter().flat_map(samples)
+/// The samples of a row in which they have up to 16 bits, the first in the highest bits of its byte.
+fn unpacked(row: &[u8], bits: usize) -> impl Iterator<Item = u16> {
+    (0..8 * row.len() / bits).map(move |index| {
+        let (start, byte) = (index * bits, |at: usize| row.get(at).copied().unwrap_or(0));
+        let word = u32::from_be_bytes([0, 1, 2, 3].map(|next| byte(start / 8 + next)));
+        (word << (start % 8) >> (32 - bits)) as u16
+    })
 }
 
-/// Zeros for a decoder to fill. A damaged header can ask for more than there is.
+/// Zeros for a decoder to fill.
 fn reserve(format: Format) -> Result<Vec<u8>, Error> {
-    bytemuck::allocation::try_zeroed_vec(format.checked()?.bytes())
-        .map_err(|()| Error::Input(format!("there is not enough memory for {format}")))
+    zeros(format.checked()?.bytes())
+}
+
+/// A damaged header can ask for more than there is.
+fn zeros(count: usize) -> Result<Vec<u8>, Error> {
+    bytemuck::allocation::try_zeroed_vec(count)
+        .map_err(|()| Error::Input(format!("there is not enough memory for its {count} bytes")))
 }
 
 fn damaged(container: &str, cause: impl ToString) -> Error {

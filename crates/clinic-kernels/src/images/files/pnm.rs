@@ -1,5 +1,6 @@
 //! The Netpbm formats, in which white can be any number.
 
+use super::fact::Fact;
 use super::{
     Container, Extra, ExtraKind, Metadata, Still, damaged, rescaled, swap_big_endian, unpacked,
 };
@@ -15,7 +16,8 @@ struct Words<'a> {
 }
 
 pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
-    let (kind, mut words) = (file[1], Words { rest: &file[2..], metadata: Metadata::default() });
+    let (kind, mut words) =
+        (file[1], Words { rest: &file[2..], metadata: Metadata::new(Container::Pnm, None, None) });
     let [width, height, planes, peak] = match kind {
         b'1' | b'4' => [words.number()?, words.number()?, 1, 1],
         b'2' | b'5' => [words.number()?, words.number()?, 1, words.number()?],
@@ -31,7 +33,8 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
         b'2' | b'3' => words.numbers(format)?,
         b'4' => {
             let rows = words.raster(width.div_ceil(8) * height)?.chunks(width.div_ceil(8));
-            rows.flat_map(|row| unpacked(row, 1).take(width).map(|ink| ink ^ 1)).collect()
+            rows.flat_map(|row| unpacked(row, 1).take(width).map(|ink| u8::from(ink == 0)))
+                .collect()
         }
         _ => words.raster(format.bytes())?.to_vec(),
     };
@@ -41,6 +44,40 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
     let picture = if peak == 1 { rescaled(&picture, Depth::EIGHT).into_owned() } else { picture };
     words.metadata.note_trailer(words.rest);
     Ok(Still { picture, metadata: words.metadata })
+}
+
+/// PFM has its rows from the bottom up, and the sign of its scale gives their byte order.
+pub(super) fn decode_floats(file: &[u8]) -> Result<Still, Error> {
+    let mut words = Words { rest: &file[2..], metadata: Metadata::new(Container::Pfm, None, None) };
+    let (size, planes) = ([words.number()?, words.number()?], if file[1] == b'F' { 3 } else { 1 });
+    let format = Format::with_planes(size, planes, Depth::Float).checked()?;
+    let word = words.next(40)?;
+    let scale = str::from_utf8(word).ok().and_then(|word| word.parse::<f64>().ok());
+    let scale =
+        scale.ok_or_else(|| damaged("PFM", format!("`{}` is no scale", word.escape_ascii())))?;
+    let mut pixels = flipped(words.raster(format.bytes())?, format);
+    if scale > 0.0 {
+        pixels.chunks_mut(4).for_each(<[u8]>::reverse);
+    }
+    let mut metadata = words.metadata;
+    metadata.lost.extend(metadata.extras.drain(..).map(|comment| comment.name()));
+    if scale.abs() != 1.0 {
+        metadata.extras.push(Extra::new(ExtraKind::PfmScale, scale.abs().to_string().as_bytes()));
+    }
+    metadata.note_trailer(words.rest);
+    Ok(Still { picture: Picture::from_interleaved(format, &pixels)?, metadata })
+}
+
+pub(super) fn encode_floats(Still { picture, metadata }: &Still) -> Vec<u8> {
+    let format @ Format { width, height, .. } = picture.format;
+    let header =
+        format!("P{}\n{width} {height}\n-", if format.color == Color::Rgb { 'F' } else { 'f' });
+    let scale = metadata.extras.first().map_or(&b"1.0"[..], |scale| &scale.bytes);
+    [header.as_bytes(), scale, b"\n", &flipped(&picture.interleaved(), format)].concat()
+}
+
+fn flipped(pixels: &[u8], format: Format) -> Vec<u8> {
+    Vec::from_iter(pixels.rchunks(pixels.len() / format.height)).concat()
 }
 
 fn truncation() -> Error {
@@ -66,8 +103,8 @@ impl<'a> Words<'a> {
     }
 
     fn take_comment(&mut self) {
-        let bytes = self.take_line().to_vec();
-        self.metadata.extras.push(Extra { kind: ExtraKind::PnmComment, bytes });
+        let comment = Extra::new(ExtraKind::PnmComment, self.take_line());
+        self.metadata.extras.push(comment);
     }
 
     fn number(&mut self) -> Result<usize, Error> {
@@ -127,12 +164,10 @@ impl<'a> Words<'a> {
     }
 }
 
-pub(super) fn encode(Still { picture, metadata }: &Still, container: Container) -> Vec<u8> {
+pub(super) fn encode(still @ Still { picture, metadata }: &Still, container: Container) -> Vec<u8> {
     let format @ Format { width, height, .. } = picture.format;
     if container == Container::Ppm && format.color == Color::Gray {
-        let format = Format { color: Color::Rgb, ..format };
-        let picture = Picture { format, bytes: picture.bytes.repeat(3) };
-        return encode(&Still { picture, metadata: metadata.clone() }, container);
+        return encode(&still.in_rgb(), container);
     }
     let (planes, peak) = (format.planes(), format.depth.white());
     let header = if container == Container::Pam || format.has_alpha {
@@ -146,6 +181,10 @@ pub(super) fn encode(Still { picture, metadata }: &Still, container: Container) 
     let mut pixels = picture.interleaved();
     swap_big_endian(&mut pixels, format.depth);
     let (signature, fields) = header.as_bytes().split_at(b"P7\n".len());
-    let comments = metadata.extras.iter().flat_map(|comment| [&*comment.bytes, b"\n"]);
-    Vec::from_iter([signature].into_iter().chain(comments).chain([fields, &pixels])).concat()
+    let mut file = signature.to_vec();
+    file.extend(metadata.extras.iter().flat_map(|comment| [&*comment.bytes, b"\n"].concat()));
+    for text in metadata.facts.iter().filter_map(Fact::as_comment) {
+        file.extend(text.split(['\r', '\n']).flat_map(|line| format!("# {line}\n").into_bytes()));
+    }
+    [&file, fields, &pixels].concat()
 }

@@ -1,50 +1,30 @@
 //! Makes RGB of a TIFF's palette, CMYK or YCbCr.
-//!
-//! The `tiff` crate refuses palettes and subsampled chroma, but it can decompress them from a copy
-//! of the file whose tags call them gray.
 
-use tiff::tags::Tag;
-
-use super::{Reader, first, read_samples, refusal, unsupported};
-use crate::images::files::tags::Tags;
-use crate::images::files::{damaged, rescaled};
+use super::raster::{self, Raster};
+use super::{CMYK, JPEG, PALETTE, YCBCR, unsupported};
+use crate::images::files::damaged;
+use crate::images::files::ifd::{Directory, tag};
 use crate::images::{Color, Depth, Error, Format, Picture};
 
-/// Values of `PhotometricInterpretation`.
-const GRAY: u32 = 1;
-const PALETTE: u16 = 3;
-const CMYK: u16 = 5;
-const YCBCR: u16 = 6;
-/// A value of `Compression`. The JPEG decoder gives every pixel its own chroma.
-const JPEG: u16 = 7;
-
-const LUMA_SHARES: Tag = Tag::Unknown(529);
-const BLACK_AND_WHITE: Tag = Tag::Unknown(532);
-
-pub(super) fn read(file: &[u8], reader: &mut Reader) -> Result<Picture, Error> {
-    match first(reader, Tag::PhotometricInterpretation) {
-        Some(PALETTE) => from_palette(&read_as_gray(file, &[])?, reader),
-        Some(CMYK) => Ok(from_cmyk(&read_samples(file)?)),
-        Some(YCBCR) => Ok(from_ycbcr(&read_ycbcr(file, reader)?, reader)),
-        _ => read_samples(file).map(|picture| match picture.format.depth {
-            // Fewer bits have no room for the grays that filters make.
-            Depth::Integer(..255) => rescaled(&picture, Depth::EIGHT).into_owned(),
-            _ => picture,
-        }),
+pub(super) fn read(file: &[u8], page: &Directory, photometric: u64) -> Result<Picture, Error> {
+    match (photometric, page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(1)) {
+        (PALETTE, 1 | 2) => from_palette(&read_samples(file, page)?, page),
+        (CMYK, 4) => Ok(from_cmyk(&read_samples(file, page)?)),
+        (YCBCR, 3) => Ok(from_ycbcr(&read_ycbcr(file, page)?, page)),
+        (PALETTE | CMYK | YCBCR, bands) => Err(unsupported(format!("it has {bands} bands"))),
+        (8..=10, _) => Err(unsupported("its colours are L*a*b*; convert it to RGB")),
+        _ => Err(unsupported(format!(
+            "its photometric interpretation is {photometric}; convert it to RGB"
+        ))),
     }
 }
 
-fn read_as_gray(file: &[u8], changes: &[(Tag, u32)]) -> Result<Picture, Error> {
-    let mut copy = file.to_vec();
-    if let Some(mut tags) = Tags::new(&mut copy) {
-        tags.set(Tag::PhotometricInterpretation.to_u16(), GRAY);
-        changes.iter().for_each(|&(tag, value)| tags.set(tag.to_u16(), value));
-    }
-    read_samples(&copy)
+fn read_samples(file: &[u8], page: &Directory) -> Result<Picture, Error> {
+    Raster::read(file, page)?.into_picture()
 }
 
-fn from_palette(indices: &Picture, reader: &mut Reader) -> Result<Picture, Error> {
-    let palette = reader.get_tag_u16_vec(Tag::ColorMap).map_err(refusal)?;
+fn from_palette(indices: &Picture, page: &Directory) -> Result<Picture, Error> {
+    let palette = page.numbers(tag::COLOR_MAP);
     let colors = indices.format.depth.white() as usize + 1;
     if palette.len() != 3 * colors || indices.format.depth == Depth::Float {
         return Err(damaged("TIFF", "its palette does not fit its samples"));
@@ -55,7 +35,7 @@ fn from_palette(indices: &Picture, reader: &mut Reader) -> Result<Picture, Error
     let [index, alpha] = [0, indices.format.planes() - 1].map(|plane| indices.plane(plane));
     Ok(Picture::from_fn(format, |plane, x, y| match (plane, x as isize, y as isize) {
         (3, x, y) => alpha(x, y) * 255.0 / indices.format.depth.white(),
-        (_, x, y) => (palette[plane * colors + index(x, y) as usize] >> shift).into(),
+        (_, x, y) => (palette[plane * colors + index(x, y) as usize] >> shift) as f64,
     }))
 }
 
@@ -69,31 +49,30 @@ fn from_cmyk(inks: &Picture) -> Picture {
 }
 
 /// With chroma for every pixel. A file has a block of lumas, then its Cb and Cr, then the next block.
-fn read_ycbcr(file: &[u8], reader: &mut Reader) -> Result<Picture, Error> {
-    let [across, down] = match reader.get_tag_u32_vec(Tag::ChromaSubsampling).as_deref() {
-        _ if first(reader, Tag::Compression) == Some(JPEG) => return read_samples(file),
-        Ok([1, 1]) => return read_samples(file),
-        Ok(&[across @ 1..=4, down @ 1..=4]) => [across, down],
+fn read_ycbcr(file: &[u8], page: &Directory) -> Result<Picture, Error> {
+    let [across, down] = match page.numbers(tag::SUBSAMPLING)[..] {
+        // The JPEG decoder gives every pixel its own chroma.
+        _ if page.number(tag::COMPRESSION) == Some(JPEG) => return read_samples(file, page),
+        [1, 1] => return read_samples(file, page),
+        [across @ 1..=4, down @ 1..=4] => [across, down],
         _ => [2, 2],
     };
-    let (width, height) = reader.dimensions().map_err(refusal)?;
-    let format =
-        Format::with_planes([width as usize, height as usize], 3, Depth::EIGHT).checked()?;
-    let is_plain = [Tag::PlanarConfiguration, Tag::Predictor, Tag::TileWidth]
+    let size = raster::size(page)?;
+    let (format, [width, height]) =
+        (Format::with_planes(size, 3, Depth::EIGHT), size.map(|it| it as u64));
+    let is_plain = [tag::PLANAR_CONFIGURATION, tag::PREDICTOR, tag::TILE_WIDTH]
         .into_iter()
-        .all(|tag| first(reader, tag).unwrap_or(1) == 1);
-    if !is_plain || first(reader, Tag::BitsPerSample) != Some(8) {
+        .all(|tag| page.number(tag).unwrap_or(1) == 1);
+    if !is_plain || page.number(tag::BITS_PER_SAMPLE) != Some(8) {
         return Err(unsupported("its subsampled YCbCr is not in plain strips of 8 bits"));
     }
-    let (lumas, rows) = (across * down, reader.chunk_dimensions().1);
-    let changes = [
-        (Tag::SamplesPerPixel, 1),
-        (Tag::BitsPerSample, 8),
-        (Tag::ImageWidth, width.div_ceil(across).saturating_mul(lumas + 2)),
-        (Tag::ImageLength, height.div_ceil(down)),
-        (Tag::RowsPerStrip, rows.div_ceil(down)),
-    ];
-    let blocks = read_as_gray(file, &changes)?;
+    let (lumas, rows) = (across * down, page.number(tag::ROWS_PER_STRIP).unwrap_or(height));
+    let mut gray = page.clone();
+    gray.set_numbers(tag::SAMPLES_PER_PIXEL, &[1]);
+    gray.set_numbers(tag::WIDTH, &[width.div_ceil(across) * (lumas + 2)]);
+    gray.set_numbers(tag::HEIGHT, &[height.div_ceil(down)]);
+    gray.set_numbers(tag::ROWS_PER_STRIP, &[rows.div_ceil(down)]);
+    let blocks = read_samples(file, &gray)?;
     let (stored, [across, down, lumas]) =
         (blocks.plane(0), [across, down, lumas].map(|n| n as usize));
     Ok(Picture::from_fn(format, |plane, x, y| {
@@ -102,12 +81,12 @@ fn read_ycbcr(file: &[u8], reader: &mut Reader) -> Result<Picture, Error> {
     }))
 }
 
-fn from_ycbcr(stored: &Picture, reader: &mut Reader) -> Picture {
+fn from_ycbcr(stored: &Picture, page: &Directory) -> Picture {
     let white = stored.format.depth.white();
     let middle = (white / 2.0).ceil();
-    let [red, green, blue] = fractions(reader, LUMA_SHARES).unwrap_or([0.299, 0.587, 0.114]);
+    let [red, green, blue] = page.fractions(tag::LUMA_SHARES).unwrap_or([0.299, 0.587, 0.114]);
     let levels =
-        fractions(reader, BLACK_AND_WHITE).unwrap_or([0.0, white, middle, white, middle, white]);
+        page.fractions(tag::BLACK_AND_WHITE).unwrap_or([0.0, white, middle, white, middle, white]);
     let planes = [0, 1, 2].map(|plane| stored.plane(plane));
     Picture::from_fn(stored.format, |plane, x, y| {
         let [luma, cb, cr] = [0, 1, 2].map(|plane| {
@@ -118,14 +97,4 @@ fn from_ycbcr(stored: &Picture, reader: &mut Reader) -> Picture {
         let (r, b) = (luma + cr * (2.0 - 2.0 * red), luma + cb * (2.0 - 2.0 * blue));
         [r, (luma - red * r - blue * b) / green, b][plane]
     })
-}
-
-fn fractions<const COUNT: usize>(reader: &mut Reader, tag: Tag) -> Option<[f64; COUNT]> {
-    use tiff::decoder::ifd::Value::{List, Rational};
-    let Ok(List(values)) = reader.get_tag(tag) else { return None };
-    let fraction = |value| match value {
-        Rational(above, below @ 1..) => Some(f64::from(above) / f64::from(below)),
-        _ => None,
-    };
-    values.into_iter().map(fraction).collect::<Option<Vec<_>>>()?.try_into().ok()
 }

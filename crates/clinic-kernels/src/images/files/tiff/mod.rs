@@ -1,142 +1,158 @@
 //! TIFF, as gray or RGB.
 
+mod coding;
 mod colors;
 mod encode;
-mod extras;
+mod raster;
+mod tags;
 
-use std::io::Cursor;
+use std::sync::Arc;
 
-use tiff::decoder::{Decoder, Limits};
-use tiff::tags::Tag;
-use tiff::{ColorType, TiffError, TiffResult};
-
+use self::coding::{Coding, Kind};
 pub(super) use self::encode::encode;
-use super::{Container, Metadata, Still, damaged, reserve, unpacked};
+use self::raster::Raster;
+pub(super) use self::tags::{export, has_channels, import};
+use super::ifd::{Directory, Reader, tag};
+use super::metadata::orientation;
+use super::{Container, Metadata, Still, damaged};
 use crate::images::{Depth, Error, Format, Picture};
 
-/// Values of `SampleFormat`.
-const UNSIGNED: u16 = 1;
-const FLOAT: u16 = 3;
 /// Values of `ExtraSamples`.
-const PREMULTIPLIED_ALPHA: u16 = 1;
-const STRAIGHT_ALPHA: u16 = 2;
+const UNSPECIFIED: u64 = 0;
+const PREMULTIPLIED_ALPHA: u64 = 1;
+const STRAIGHT_ALPHA: u64 = 2;
+/// Values of `PhotometricInterpretation`.
+const WHITE_IS_ZERO: u64 = 0;
+const GRAY: u64 = 1;
+const RGB: u64 = 2;
+const PALETTE: u64 = 3;
+const CMYK: u64 = 5;
+const YCBCR: u64 = 6;
+/// Values of `Compression`.
+const UNCOMPRESSED: u64 = 1;
+const JPEG: u64 = 7;
 /// A value of `PlanarConfiguration`.
-const SEPARATE_PLANES: u16 = 2;
+const SEPARATE_PLANES: u64 = 2;
+/// Bits of `NewSubfileType`.
+const REDUCED: u64 = 1;
+const MASK: u64 = 4;
 
-type Reader<'a> = Decoder<Cursor<&'a [u8]>>;
+pub(super) const EXTRA_BAND: &str = "the band after the colours";
 
-pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
-    let mut reader = open(file)?;
-    let picture = colors::read(file, &mut reader)?;
+/// How a page was stored, so that it can be stored so again.
+#[derive(Clone, Debug)]
+pub(super) struct Storage {
+    coding: Coding,
+    compression: u64,
+    /// The plane after the colours is a band of another kind than alpha.
+    pub(super) has_extra_band: bool,
+    /// The samples as they were, if single precision does not tell them all apart.
+    exact: Option<Arc<Vec<u8>>>,
+}
+
+impl Storage {
+    /// The kind of samples, if no other container has it.
+    pub(super) fn unique_kind(&self) -> Option<String> {
+        let Coding { kind, bits, .. } = self.coding;
+        (kind == Kind::Signed || bits > if kind == Kind::Float { 32 } else { 16 })
+            .then(|| self.coding.to_string())
+    }
+
+    /// For a picture whose samples have moved.
+    pub(super) fn forget_places(&mut self) {
+        self.exact = None;
+    }
+
+    /// The picture in plain integers, if only its gaps had made floats of them.
+    pub(super) fn without_gaps(&self, picture: &Picture) -> Option<Picture> {
+        let depth = Coding { no_data: None, ..self.coding }.depth();
+        let samples =
+            self.exact.as_deref().filter(|_| depth != Depth::Float && !self.coding.is_inverted)?;
+        Picture::new(Format { depth, ..picture.format }, samples.clone()).ok()
+    }
+}
+
+pub(super) fn decode(file: &[u8]) -> Result<Vec<Still>, Error> {
+    let unreadable = || damaged("TIFF", "a directory cannot be read");
+    let mut reader = Reader::new(file).ok_or_else(unreadable)?;
+    let (mut pages, mut lost) = (Vec::new(), Vec::new());
+    while reader.has_more() {
+        let page = reader.next_directory().ok_or_else(unreadable)?;
+        let bits = page.number(tag::SUBFILE_TYPE).unwrap_or(0);
+        let is_preview_of_raw = bits & REDUCED != 0 && page.fields.contains_key(&tag::SUB_IFDS);
+        if is_preview_of_raw || file.get(8..11) == Some(b"CR\x02") {
+            return Err(Error::input("it is a camera's raw file; develop it to TIFF first"));
+        }
+        let is_only_page = pages.is_empty() && !reader.has_more();
+        match bits {
+            _ if bits & MASK != 0 => lost.push("the mask".to_owned()),
+            _ if bits & REDUCED != 0 && !is_only_page => lost.push("the preview".to_owned()),
+            _ => pages.push(decode_page(file, page)?),
+        }
+    }
+    let count = pages.len();
+    let first = &mut pages.first_mut().ok_or_else(|| damaged("TIFF", "it has no page"))?.metadata;
+    if let Some(described) = tags::described_pages(&first.tags).filter(|&it| it > 1 && count == 1) {
+        return Err(unsupported(format!("it has {described} pages, but a directory for only one")));
+    }
+    first.lost.extend(lost);
+    Ok(pages)
+}
+
+fn decode_page(file: &[u8], mut page: Directory) -> Result<Still, Error> {
+    let extra = page.number(tag::EXTRA_SAMPLES);
     let mut metadata = Metadata {
         container: Some(Container::Tiff),
-        orientation: first(&mut reader, Tag::Orientation),
-        icc_profile: reader.get_tag_u8_vec(Tag::IccProfile).ok(),
-        is_premultiplied: first(&mut reader, Tag::ExtraSamples) == Some(PREMULTIPLIED_ALPHA),
+        orientation: orientation(&page),
+        icc_profile: page.fields.remove(&tag::ICC_PROFILE).map(|field| field.bytes),
+        is_premultiplied: extra == Some(PREMULTIPLIED_ALPHA),
         ..Metadata::default()
     };
-    extras::read(file, &mut metadata);
-    if reader.more_images() {
-        metadata.lost.push("the preview".to_owned());
-    }
-    // Only the next page is looked at, as a damaged file's pages can form a circle.
-    let is_preview =
-        |reader: &mut Reader| first(reader, Tag::NewSubfileType).is_some_and(|bits| bits & 1 != 0);
-    if reader.more_images() && reader.next_image().is_ok() && !is_preview(&mut reader) {
-        return Err(Error::input(
-            "it is a TIFF of several pages; split it, or convert it to Y4M video",
-        ));
-    }
+    let photometric = page.number(tag::PHOTOMETRIC).unwrap_or(GRAY);
+    let (picture, coding, exact) = match photometric {
+        WHITE_IS_ZERO | GRAY | RGB => read_plain(file, &page, photometric)?,
+        _ => {
+            let picture = colors::read(file, &page, photometric)?;
+            let coding = Coding::of_depth(picture.format.depth);
+            (picture, coding, None)
+        }
+    };
+    let has_extra_band = extra == Some(UNSPECIFIED) && picture.format.has_alpha;
+    metadata.unfiltered.extend(has_extra_band.then(|| EXTRA_BAND.to_owned()));
+    metadata.lost.extend((photometric == CMYK).then(|| "the CMYK inks".to_owned()));
+    let compression = page.number(tag::COMPRESSION).unwrap_or(UNCOMPRESSED);
+    metadata.storage =
+        Some(Storage { coding, compression, has_extra_band, exact: exact.map(Arc::new) });
+    metadata.tags = tags::carried(page, file.len(), &mut metadata.lost);
     Ok(Still { picture, metadata })
 }
 
-fn open(file: &[u8]) -> Result<Reader<'_>, Error> {
-    Decoder::new(Cursor::new(file)).map_err(refusal)
-}
-
-/// The samples as they are stored, whatever they mean. Four are called RGB with alpha.
-fn read_samples(file: &[u8]) -> Result<Picture, Error> {
-    let mut reader = open(file)?;
-    let (format, bits) = read_format(&mut reader)?;
-    let mut samples = reserve(format)?;
-    // One strip may hold the whole picture.
-    let mut limits = Limits::default();
-    limits.decoding_buffer_size += samples.len();
-    limits.intermediate_buffer_size += file.len();
-    let mut reader = reader.with_limits(limits);
-
-    if format.planes() > 1 && first(&mut reader, Tag::PlanarConfiguration) == Some(SEPARATE_PLANES)
-    {
-        read_planes(&mut reader, format, &mut samples).map_err(refusal)?;
-        return Picture::new(format, samples);
+fn read_plain(
+    file: &[u8],
+    page: &Directory,
+    photometric: u64,
+) -> Result<(Picture, Coding, Option<Vec<u8>>), Error> {
+    let (colors, bands) =
+        (if photometric == RGB { 3 } else { 1 }, page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(1));
+    if !(colors..=colors + 1).contains(&bands) {
+        return Err(unsupported(format!(
+            "it has {bands} bands, which are not gray or RGB with one more"
+        )));
     }
-    reader.read_image_bytes(&mut samples).map_err(refusal)?;
-    if bits < 8 {
-        let rows =
-            samples.chunks((format.width * usize::from(bits)).div_ceil(8)).take(format.height);
-        samples = rows.flat_map(|row| unpacked(row, bits).take(format.width)).collect();
+    let mut raster = Raster::read(file, page)?;
+    raster.coding.is_inverted = photometric == WHITE_IS_ZERO;
+    raster.mark_gaps(page.text(tag::NO_DATA).and_then(|text| text.trim().parse().ok()));
+    let (coding, exact) =
+        (raster.coding, raster.coding.needs_exact_copy().then(|| raster.samples.clone()));
+    let picture = raster.into_picture()?;
+    // Fewer bits have no room for the grays that filters make.
+    if let Depth::Integer(..255) = picture.format.depth {
+        let coding = Coding { bits: 8, ..coding };
+        return Ok((super::rescaled(&picture, Depth::EIGHT).into_owned(), coding, None));
     }
-    Picture::from_interleaved(format, &samples)
-}
-
-/// Chunk by chunk, as `read_image_bytes` panics on the padding below the tiles of later planes.
-fn read_planes(reader: &mut Reader, format: Format, samples: &mut [u8]) -> TiffResult<()> {
-    let (columns, rows) = reader.chunk_dimensions();
-    let [row, chunk_row] =
-        [format.width, columns as usize].map(|count| count * format.depth.bytes());
-    let planes = samples.chunks_mut(row * format.height);
-    let mut index = 0;
-    for band in planes.flat_map(|plane| plane.chunks_mut(row * rows as usize)) {
-        for left in (0..row).step_by(chunk_row) {
-            let (mut chunk, length) = (reader.read_chunk(index)?, chunk_row.min(row - left));
-            for (to, from) in
-                band.chunks_mut(row).zip(chunk.as_buffer(0).as_bytes().chunks_exact(length))
-            {
-                to[left..][..length].copy_from_slice(from);
-            }
-            index += 1;
-        }
-    }
-    Ok(())
-}
-
-fn first(reader: &mut Reader, tag: Tag) -> Option<u16> {
-    reader.find_tag_unsigned_vec(tag).ok()??.first().copied()
-}
-
-/// With the bits that a sample has in the file.
-fn read_format(reader: &mut Reader) -> Result<(Format, u8), Error> {
-    let (width, height) = reader.dimensions().map_err(refusal)?;
-    let (planes, bits) = match reader.colortype().map_err(refusal)? {
-        ColorType::Gray(bits) => (1, bits),
-        ColorType::GrayA(bits) | ColorType::Multiband { bit_depth: bits, num_samples: 2 } => {
-            (2, bits)
-        }
-        ColorType::RGB(bits) | ColorType::YCbCr(bits) => (3, bits),
-        ColorType::RGBA(bits) | ColorType::CMYK(bits) => (4, bits),
-        other => return Err(unsupported(format!("its pixels are {other:?}"))),
-    };
-    let depth = match (first(reader, Tag::SampleFormat).unwrap_or(UNSIGNED), bits) {
-        (UNSIGNED, 1 | 2 | 4) if planes == 1 => Depth::Integer((1 << bits) - 1),
-        (UNSIGNED, 8) => Depth::EIGHT,
-        (UNSIGNED, 16) => Depth::SIXTEEN,
-        (FLOAT, 32) => Depth::Float,
-        (UNSIGNED, _) => return Err(unsupported(format!("its samples are {bits}-bit integers"))),
-        (FLOAT, _) => return Err(unsupported(format!("its samples are {bits}-bit floats"))),
-        _ => return Err(unsupported("its samples are signed")),
-    };
-    Ok((Format::with_planes([width as usize, height as usize], planes, depth), bits))
-}
-
-fn refusal(error: TiffError) -> Error {
-    match error {
-        TiffError::UnsupportedError(cause) => unsupported(cause),
-        _ => damaged("TIFF", error),
-    }
+    Ok((picture, coding, exact))
 }
 
 fn unsupported(cause: impl std::fmt::Display) -> Error {
-    Error::Input(format!(
-        "this TIFF is not supported: {cause}; convert it to gray or RGB of 8 bits, 16 bits or 32-bit floats"
-    ))
+    Error::Input(format!("this TIFF is not supported: {cause}"))
 }

@@ -1,15 +1,20 @@
 //! PNG. Palettes and fewer bits are read as 8, and a transparent colour as alpha.
 
+mod facts;
+
 use std::borrow::Cow;
 use std::io::Cursor;
 
+use image::AnimationDecoder;
+use image::codecs::png::PngDecoder;
 use png::chunk::ChunkType;
 use png::{
     BitDepth, ColorType, Decoder, DeflateCompression, Encoder, EncodingError, Info, Transformations,
 };
 
+pub(super) use self::facts::{chunk, interpret};
 use super::{
-    Container, Extra, ExtraKind, Metadata, Still, damaged, full_range_pixels, reserve,
+    Container, Extra, ExtraKind, Metadata, Still, animation, damaged, full_range_pixels, reserve,
     swap_big_endian,
 };
 use crate::images::{Depth, Error, Format, Picture};
@@ -21,14 +26,11 @@ const STILL_TRUE: [&[u8; 4]; 11] = [
     b"tIME",
 ];
 
-pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
+pub(super) fn decode(file: &[u8]) -> Result<Vec<Still>, Error> {
     let refusal = |error| damaged("PNG", error);
     let mut decoder = Decoder::new(Cursor::new(file));
     decoder.set_transformations(Transformations::EXPAND);
     let mut reader = decoder.read_info().map_err(refusal)?;
-    if reader.info().animation_control.is_some_and(|animation| animation.num_frames > 1) {
-        return Err(Error::input("it is an animated PNG; convert it to Y4M video"));
-    }
     let ((width, height), (pixel, bits)) = (reader.info().size(), reader.output_color_type());
     let depth = if bits == BitDepth::Sixteen { Depth::SIXTEEN } else { Depth::EIGHT };
     let format = Format::with_planes([width as usize, height as usize], pixel.samples(), depth);
@@ -41,7 +43,17 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
         .map(|chunk| chunk.as_deref().map(<[u8]>::to_vec));
     let mut metadata = Metadata::new(Container::Png, exif, profile);
     read_extras(file, reader.info(), format, &mut metadata);
-    Ok(Still { picture: Picture::from_interleaved(format, &pixels)?, metadata })
+    if reader.info().animation_control.is_some_and(|animation| animation.num_frames > 1) {
+        if depth != Depth::EIGHT {
+            return Err(Error::input(
+                "it is an animated PNG of 16 bits; write it as video, such as .mkv",
+            ));
+        }
+        let decoder = PngDecoder::new(Cursor::new(file)).and_then(PngDecoder::apng);
+        let frames = decoder.map_err(|error| damaged("PNG", error))?.into_frames();
+        return animation::decode("PNG", frames, metadata);
+    }
+    Ok(vec![Still { picture: Picture::from_interleaved(format, &pixels)?, metadata }])
 }
 
 /// Takes the next chunk's name and data from `rest`.
@@ -60,7 +72,8 @@ fn read_extras(file: &[u8], info: &Info, format: Format, metadata: &mut Metadata
     let (mut rest, mut follows_pixels) = (&file[SIGNATURE_BYTES..], false);
     while let Some((name, data)) = next_chunk(&mut rest) {
         let extra = |bytes: &[u8], only_for| Extra {
-            kind: ExtraKind::PngChunk { name, follows_pixels, only_for },
+            kind: ExtraKind::PngChunk { name, follows_pixels },
+            only_for,
             bytes: bytes.to_vec(),
         };
         match &name {
@@ -68,6 +81,8 @@ fn read_extras(file: &[u8], info: &Info, format: Format, metadata: &mut Metadata
             b"IDAT" => follows_pixels = true,
             // These say how the pixels are stored. Apple's `iDOT` is an index of them.
             b"IHDR" | b"tRNS" | b"iDOT" => {}
+            b"acTL" | b"fcTL" | b"fdAT"
+                if info.animation_control.is_some_and(|it| it.num_frames > 1) => {}
             b"PLTE" if is_indexed => {}
             b"iCCP" if metadata.icc_profile.is_some() => {}
             b"eXIf" if metadata.exif.as_deref() == Some(data) => {}
@@ -112,14 +127,15 @@ pub(super) fn encode(Still { picture, metadata }: &Still) -> Result<Vec<u8>, Enc
     swap_big_endian(&mut pixels, format.depth);
     let write_extras = |writer: &mut png::Writer<_>, is_after_pixels| {
         metadata.extras.iter().try_for_each(|extra| match extra.kind {
-            ExtraKind::PngChunk { name, follows_pixels, .. }
-                if follows_pixels == is_after_pixels =>
-            {
+            ExtraKind::PngChunk { name, follows_pixels } if follows_pixels == is_after_pixels => {
                 writer.write_chunk(ChunkType(name), &extra.bytes)
             }
             _ => Ok(()),
         })
     };
+    for (name, data) in metadata.facts.iter().filter_map(chunk) {
+        writer.write_chunk(ChunkType(name), &data)?;
+    }
     write_extras(&mut writer, false)?;
     writer.write_image_data(&pixels)?;
     write_extras(&mut writer, true)?;
