@@ -129,7 +129,7 @@ fn trouble_is_named_and_leaves_the_folder_as_it_was() {
         ("edges cut.png new.png", "cannot read cut.png: the PNG file is truncated"),
         ("edges none.png new.png", "cannot read none.png: No such file"),
         ("edges - new.y4m", "cannot read standard input: it is empty"),
-        ("edges in.png new.bmp", "its extension must be"),
+        ("edges in.png new.heic", "its extension must be"),
         ("edges in.png new.jpg", "JPEG cannot hold more than 8 bits"),
         ("edges in.png new.y4m", "a still picture"),
         ("edges in.y4m new.png", "write .y4m"),

@@ -1,6 +1,6 @@
 use std::io::Cursor;
 
-use clinic_kernels::images::Container::{Jpeg, Pam, Pgm, Png, Pnm, Ppm, Tiff};
+use clinic_kernels::images::Container::{Bmp, Exr, Jpeg, Pam, Pfm, Pgm, Png, Pnm, Ppm, Tiff, Webp};
 use clinic_kernels::images::{Color, Container, Depth, Format, Picture, Still};
 use tiff::encoder::{Compression, TiffEncoder, colortype};
 use tiff::tags::Tag;
@@ -18,7 +18,7 @@ fn convert(file: &[u8], container: Container) -> Vec<u8> {
 #[test]
 fn a_container_keeps_a_picture_whole_or_refuses_it() {
     let mut kept = 0;
-    for container in [Png, Tiff, Pgm, Pam, Pnm] {
+    for container in [Png, Tiff, Pgm, Pam, Pnm, Pfm] {
         for depth in [Depth::EIGHT, Depth::SIXTEEN, Depth::Float] {
             for (color, has_alpha) in [Color::Gray, Color::Rgb]
                 .into_iter()
@@ -33,7 +33,7 @@ fn a_container_keeps_a_picture_whole_or_refuses_it() {
             }
         }
     }
-    assert_eq!(kept, 8 + 12 + 2 + 8 + 8);
+    assert_eq!(kept, 8 + 12 + 2 + 8 + 8 + 2);
 }
 
 #[test]
@@ -85,6 +85,12 @@ fn pictures_are_read_as_other_programs_save_them() {
         ("gray_alpha.png", &[1, 3], 0.0),
         ("gray_alpha.tif", &[1, 3], 0.0),
         ("interlaced_16.png", &[0, 1, 2], 2.0),
+        ("lossy.webp", &[0, 1, 2], 12.0),
+        ("bitmap.bmp", &[1], 127.0),
+        ("palette.gif", &[0, 1, 2], 0.0),
+        ("half.exr", &[0, 1, 2], 0.13),
+        ("gray.pfm", &[1], 0.001),
+        ("tiles_12.tif", &[0, 1, 2], 0.1),
         ("palette.png", &[0, 1, 2], 0.0),
         ("palette.tif", &[0, 1, 2], 0.0),
         ("progressive.jpg", &[0, 1, 2], 3.0),
@@ -207,15 +213,28 @@ fn a_tiff_of_separate_planes_in_padded_tiles_is_read() {
     assert_eq!(Still::decode(file.get_ref()).unwrap().picture, picture);
 }
 
+fn files_of_each_kind() -> impl Iterator<Item = Vec<u8>> {
+    let own = [Png, Jpeg, Tiff, Pam, Ppm, Webp, Bmp, Exr, Pfm].map(|container| {
+        let depth = if matches!(container, Exr | Pfm) { Depth::Float } else { Depth::EIGHT };
+        encode(&scene(format([11, 9], Color::Rgb, depth), 2), container)
+    });
+    let others = [
+        &include_bytes!("saved/palette.tif")[..],
+        include_bytes!("saved/ycbcr_420.tif"),
+        include_bytes!("saved/palette.gif"),
+        include_bytes!("saved/lossy.webp"),
+        include_bytes!("saved/tiles_12.tif"),
+    ];
+    own.into_iter().chain(others.map(Vec::from))
+}
+
 #[test]
 fn a_truncated_file_is_never_taken_for_another_picture() {
-    let picture = scene(format([11, 9], Color::Rgb, Depth::EIGHT), 2);
-    for container in [Png, Jpeg, Tiff, Ppm] {
-        let file = encode(&picture, container);
+    for file in files_of_each_kind() {
         let whole = Still::decode(&file).unwrap().picture;
         for length in 0..file.len() {
             if let Ok(still) = Still::decode(&file[..length]) {
-                assert!(still.picture == whole, "{container:?} cut at {length}");
+                assert!(still.picture == whole, "{} cut at {length}", file[..4].escape_ascii());
             }
         }
     }
@@ -223,19 +242,45 @@ fn a_truncated_file_is_never_taken_for_another_picture() {
 
 #[test]
 fn a_damaged_file_causes_no_panic() {
-    let (picture, mut random) =
-        (scene(format([11, 9], Color::Rgb, Depth::EIGHT), 3), fastrand::Rng::with_seed(4));
-    let own = [Png, Jpeg, Tiff, Pam].map(|container| encode(&picture, container));
-    let others = [&include_bytes!("saved/palette.tif")[..], include_bytes!("saved/ycbcr_420.tif")];
-    for file in own.into_iter().chain(others.map(Vec::from)) {
+    let mut random = fastrand::Rng::with_seed(4);
+    for file in files_of_each_kind() {
         let is_refused = |_: &u32| {
             let mut file = file.clone();
             let at = random.usize(..file.len());
             file[at] ^= 1 << random.u8(..8);
-            Still::decode(&file).is_err()
+            Still::decode(&file).and_then(|still| still.encode(Tiff)).is_err()
         };
         assert!((0..300).filter(is_refused).count() > 0);
     }
+}
+
+#[test]
+fn every_kind_of_sample_is_written_as_it_was_read() {
+    macro_rules! check {
+        ($($kind:ident: $samples:expr;)*) => {$(
+            let mut file = Cursor::new(Vec::new());
+            let mut encoder = TiffEncoder::new(&mut file).unwrap().with_compression(Compression::Lzw);
+            encoder.write_image::<colortype::$kind>(3, 1, &$samples).unwrap();
+            let read = |file: &[u8]| {
+                format!("{:?}", tiff::decoder::Decoder::new(Cursor::new(file)).unwrap().read_image().unwrap())
+            };
+            assert_eq!(read(&convert(file.get_ref(), Tiff)), read(file.get_ref()));
+            assert!(Still::decode(file.get_ref()).unwrap().encode(Png).is_err());
+        )*};
+    }
+    check! {
+        GrayI8: [i8::MIN, -1, i8::MAX];
+        GrayI16: [i16::MIN, -1, i16::MAX];
+        GrayI32: [i32::MIN, 16_777_217, i32::MAX];
+        Gray32: [0, 16_777_217, u32::MAX];
+        Gray64Float: [0.1, -1e-3, f64::NAN];
+    }
+    let twelve = Still::decode(include_bytes!("saved/tiles_12.tif")).unwrap();
+    let again = Still::decode(&twelve.clone().encode(Tiff).unwrap()).unwrap();
+    assert_eq!(
+        (again.picture.format().depth, again.picture),
+        (Depth::Integer(4095), twelve.picture)
+    );
 }
 
 #[test]
@@ -250,9 +295,12 @@ fn what_is_not_supported_is_named() {
         };
     for (file, cause) in [
         (tiff(2, |to| to.write_image::<colortype::Gray8>(1, 1, &[0])), "several pages"),
-        (tiff(1, |to| to.write_image::<colortype::GrayI16>(1, 1, &[0])), "signed"),
-        (tiff(1, |to| to.write_image::<colortype::Gray64Float>(1, 1, &[0.0])), "64-bit floats"),
-        (b"GIF89a".to_vec(), "it is GIF"),
+        (tiff(1, |to| to.write_image::<colortype::Gray64>(1, 1, &[0])), "64-bit integers"),
+        (
+            tiff(1, |to| to.write_image::<colortype::Gray64Float>(2, 1, &[1e9, 1e9 + 1.0])),
+            "single precision",
+        ),
+        (b"\0\0\0\x18ftypheic".to_vec(), "it is HEIF"),
         (b"P5 99999 99999 255 ".to_vec(), "over the limit"),
         (Vec::new(), "empty"),
     ] {

@@ -61,7 +61,7 @@ fn png_keeps_the_chunks_that_stay_true() {
     assert_eq!(info.uncompressed_latin1_text[0].text, "me");
     assert!(holds(&written, b"saFeprivate") && !holds(&written, b"boND"));
     assert_eq!(rewrite(&written, Png), (written, vec![]));
-    assert_eq!(rewrite(&file, Tiff).1.len(), 6);
+    assert_eq!(rewrite(&file, Tiff).1, ["the bKGD chunk", "the boND chunk", "the saFe chunk"]);
 }
 
 #[test]
@@ -71,20 +71,16 @@ fn jpeg_keeps_its_segments_and_one_header() {
     encoder.set_density(jpeg_encoder::PixelDensity::dpi(300));
     encoder.add_exif_metadata(b"II*\0\x08\0\0\0\0\0\0\0\0\0").unwrap();
     encoder.add_app_segment(13, b"Photoshop 3.0\0".into()).unwrap();
-    encoder.add_app_segment(2, b"MPF\0".into()).unwrap();
     encoder.encode(&[9; 4], 2, 2, jpeg_encoder::ColorType::Luma).unwrap();
     let (header, comment) = (file[..20].to_vec(), b"\xff\xfe\0\x06note");
     file.splice(20..20, *comment);
 
     let (written, dropped) = rewrite(&file, Jpeg);
-    assert_eq!(dropped, ["the index of further pictures (MPF)"]);
+    assert_eq!(dropped, [""; 0]);
     assert!(written.starts_with(&header) && !holds(&written[20..], b"JFIF"));
     assert!(holds(&written, comment) && holds(&written, b"\xff\xed\0\x10Photoshop"));
     assert_eq!(written.windows(4).filter(|window| window == b"Exif").count(), 1);
-    assert_eq!(
-        rewrite(&written, Pgm).1,
-        ["Exif", "a comment", "the APP0 segment", "the APP13 segment"]
-    );
+    assert_eq!(rewrite(&written, Pgm).1, ["Exif", "Photoshop's resources", "the resolution"]);
 
     let plain = rewrite(b"P5 1 1 255 a", Jpeg).0;
     assert_eq!(rewrite(&plain, Pgm).1, [""; 0]);
@@ -98,12 +94,14 @@ fn tiff_keeps_the_tags_that_point_nowhere() {
     page.x_resolution(Rational { n: 300, d: 7 });
     page.encoder().write_tag(Tag::Artist, "an artist").unwrap();
     page.encoder().write_tag(Tag::Unknown(65000), 8_u32).unwrap();
+    page.encoder().write_tag(Tag::Unknown(65001), 8_u16).unwrap();
     page.write_data(&[1, 2]).unwrap();
 
     let (written, dropped) = rewrite(file.get_ref(), Tiff);
     assert_eq!(dropped, ["the TIFF tag 65000"]);
     let mut reader = tiff::decoder::Decoder::new(Cursor::new(written)).unwrap();
     assert_eq!(reader.get_tag_ascii_string(Tag::Artist).unwrap(), "an artist");
+    assert_eq!(reader.get_tag_u32(Tag::Unknown(65001)).unwrap(), 8);
     assert_eq!(reader.get_tag(Tag::XResolution).unwrap(), Value::Rational(300, 7));
 }
 

@@ -52,17 +52,14 @@ fn check(filter: &str, columns: &str, misfits: &[[&str; 2]]) {
     };
     let path = store("COLUMNS", columns);
     let (said, tuned) = apply();
-    assert!(
-        said.starts_with("note: tuned") && said.contains(&format!("COLUMNS={columns}")),
-        "{said}"
-    );
+    assert!(said.contains("note: tuned") && said.contains(&format!("COLUMNS={columns}")), "{said}");
     assert!(
         tuned.len() == usual.len() && tuned.iter().zip(&usual).all(|(a, b)| a.abs_diff(*b) <= 1)
     );
 
     let is_ignored = || {
         let (said, picture) = apply();
-        said.starts_with("warning: ignoring") && picture == usual
+        said.contains("warning: ignoring") && picture == usual
     };
     for [name, value] in misfits {
         store(name, value);

@@ -1,38 +1,75 @@
-//! Takes a picture or a video from its file, through a filter, to another file.
+//! Finds out what kinds of file the input and the output are, and who is to filter them.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, IsTerminal, Read, Write};
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
 use std::path::Path;
 
-use anyhow::anyhow;
-use clinic_kernels::images::{
-    Clip, Color, Container, Error, Filter, Format, Launch, Settings, Still, Tuning, Video,
-};
+use anyhow::{anyhow, ensure};
+use clinic_kernels::images::{Container, Error, Launch, Settings, Video};
 use clinic_os::files::{Identity, is_stream, standard_input, widen_pipe};
 
-use super::Files;
-use super::output;
-use super::progress::Progress;
-use crate::DeviceChoice;
+use super::ffmpeg::{Muxer, Source};
+use super::setup::{Setup, warn};
+use super::{output, pictures};
 use crate::commands::name;
 
+#[derive(Clone, Copy)]
 pub(super) struct Job<'a> {
-    pub(super) device: &'a DeviceChoice,
-    pub(super) files: &'a Files,
+    pub(super) setup: &'a Setup<'a>,
+    pub(super) input: &'a Path,
+    pub(super) output: &'a Path,
     pub(super) guide: Option<&'a Path>,
-    /// The denoiser's, or none to find edges.
-    pub(super) settings: Option<Settings>,
 }
 
-type Input = BufReader<File>;
+pub(super) type Input = BufReader<File>;
+
+/// What an input's first bytes say.
+#[derive(Clone, Copy, PartialEq)]
+enum Content {
+    Picture(Container),
+    Y4m,
+    /// ffmpeg may know.
+    Unknown,
+}
+
+/// What an output's name says.
+#[derive(Clone, Copy)]
+enum Target {
+    Picture(Container),
+    Y4m,
+    Video(Muxer),
+}
 
 impl Job<'_> {
+    /// An option that would have no effect is a mistake.
+    pub(super) fn check_options(&self) -> anyhow::Result<()> {
+        let (files, Ok(target)) = (self.setup.files, Target::of(self.output)) else {
+            return Ok(());
+        };
+        let is_jpeg = matches!(target, Target::Picture(Container::Jpeg));
+        ensure!(files.to.is_none(), "`--to` is for a folder; a file's extension gives its format");
+        ensure!(
+            files.quality.is_none() || is_jpeg,
+            "`--quality` is for JPEG, and the output is none"
+        );
+        ensure!(
+            files.codec.is_none() || matches!(target, Target::Video(_)),
+            "`--codec` is for a video file, such as .mkv"
+        );
+        ensure!(
+            files.fields.is_none() || !matches!(target, Target::Picture(_)),
+            "`--fields` is for video"
+        );
+        Ok(())
+    }
+
     /// An error names the file that it is about.
     pub(super) fn run(&self) -> anyhow::Result<()> {
-        let (input, output) = (&self.files.input, self.files.output());
-        let unwritten = || format!("cannot write {}", name(output, "output"));
+        let unwritten = || format!("cannot write {}", name(self.output, "output"));
         self.convert().map_err(|error| match (error, self.guide) {
-            (Error::Input(cause), _) => anyhow!("cannot read {}: {cause}", name(input, "input")),
+            (Error::Input(cause), _) => {
+                anyhow!("cannot read {}: {cause}", name(self.input, "input"))
+            }
             (Error::Output(cause), _) => anyhow!(cause).context(unwritten()),
             (Error::Write(cause), _) => anyhow!(cause).context(unwritten()),
             (Error::Guide(cause), Some(path)) => {
@@ -43,132 +80,146 @@ impl Job<'_> {
     }
 
     fn convert(&self) -> Result<(), Error> {
-        let (input, output) = (&self.files.input, self.files.output());
-        self.settings.as_ref().map(Settings::check).transpose()?;
-        if input == Path::new("-") && self.guide == Some(input) {
+        if self.input == "-" && self.guide == Some(self.input) {
             return Err(Error::Guide("the input comes from there".to_owned()));
         }
-        if self.files.write_launch.is_some() {
-            return self.write_launches(open(input).map_err(unreadable)?, output);
+        if self.setup.files.write_launch.is_some() {
+            return self.write_launches(open(self.input).map_err(unreadable)?);
         }
-        let container = container_of(output)?;
-        let mut input = open(input).map_err(unreadable)?;
-        let guide = self.guide.map(open).transpose().map_err(in_guide)?;
-        let advice = match (is_video(&mut input)?, container) {
-            (false, Some(container)) => return self.filter_still(input, guide, container),
-            (true, Some(_)) => "the input is video; write .y4m",
-            (false, None) if Container::from_signature(input.buffer()).is_some() => {
-                "the input is a still picture, and Y4M is for video; write .png, .jpg, .pnm or .tiff"
+        let target = Target::of(self.output)?;
+        let mut input = open(self.input).map_err(unreadable)?;
+        let mut guide = self.guide.map(open).transpose().map_err(in_guide)?;
+        let content = Content::of(&mut input)?;
+        let guide_needs_ffmpeg = self.guide.zip(guide.as_mut()).is_some_and(|(path, guide)| {
+            !is_stream(path) && matches!(Content::of(guide), Ok(Content::Unknown))
+        });
+        let advice = match (content, target) {
+            (Content::Y4m, Target::Picture(_)) => "the input is video; write .y4m or .mkv",
+            (Content::Unknown, Target::Picture(_)) if Muxer::of(self.input).is_some() => {
+                "the input is video; write .mkv"
             }
-            (_, None) => return self.filter_video(input, guide),
+            (_, Target::Picture(container)) => {
+                return self.filter_pictures(input, guide, container);
+            }
+            (Content::Picture(container), _) if !is_animation(container, input.buffer()) => {
+                "the input is a still picture or a stack, and this is for video; write .png, .jpg or .tiff"
+            }
+            (Content::Y4m, Target::Y4m) if !guide_needs_ffmpeg => {
+                return self.filter_y4m(input, guide);
+            }
+            // ffmpeg cannot read a pipe twice, and Y4M's reader says what is wrong with it.
+            (Content::Unknown, Target::Y4m) if is_stream(self.input) || is_y4m(self.input) => {
+                return self.filter_y4m(input, guide);
+            }
+            _ if is_stream(self.input) => {
+                "video from a pipe can only become Y4M, with a reference in Y4M; write `-` and pipe that to `ffmpeg -i -`"
+            }
+            (_, Target::Y4m) => return self.filter_video(None),
+            (_, Target::Video(muxer)) => return self.filter_video(Some(muxer)),
         };
         Err(Error::Output(advice.to_owned()))
     }
 
-    fn filter(&self, format: Format, settings: Option<Settings>) -> Result<Filter, Error> {
-        let context = self.device.open()?;
-        let filter = match settings {
-            Some(settings) => Filter::denoise(&context, format, &settings),
-            None => Filter::edges(&context, format),
-        }?;
-        for tuning in filter.tunings() {
-            _ = match tuning {
-                Tuning::Used(_) if self.files.quiet => Ok(()),
-                Tuning::Used(options) => writeln!(io::stderr(), "note: tuned with {options}"),
-                Tuning::Ignored(reason) => {
-                    writeln!(io::stderr(), "warning: ignoring a tuning result: {reason}")
-                }
-            };
-        }
-        Ok(filter)
-    }
-
-    /// A still picture has no other frames to search.
-    fn settings_for_still(&self) -> Option<Settings> {
-        self.settings.map(|settings| Settings { frame_radius: 0, ..settings })
-    }
-
-    fn write_launches(&self, mut input: Input, folder: &Path) -> Result<(), Error> {
-        let filter = match is_video(&mut input)? {
-            true => self.filter(Video::open(input)?.format(), self.settings)?,
-            false => self.filter(decode(input)?.picture.format(), self.settings_for_still())?,
+    fn write_launches(&self, mut input: Input) -> Result<(), Error> {
+        let Setup { files, settings, device, .. } = *self.setup;
+        let (format, settings) = match Content::of(&mut input)? {
+            Content::Y4m => {
+                let video = Video::open(input)?;
+                (files.scan(video.scan()).format(video.format()), settings)
+            }
+            Content::Unknown => {
+                let source = Source::open(self.input)?;
+                (files.scan(source.scan()).format(source.format()), settings)
+            }
+            Content::Picture(_) => {
+                let stack = pictures::decode(input)?;
+                let is_alone = stack.pages.len() == 1 || !stack.is_sequence();
+                let alone = settings.map(|settings| Settings { frame_radius: 0, ..settings });
+                (stack.pages[0].picture.format(), if is_alone { alone } else { settings })
+            }
         };
-        let device = self.device.device.as_ref().map(|device| format!(" --device {device:?}"));
-        let (device, launches) = (device.unwrap_or_default(), filter.launch_files());
-        output::write_launches(folder, &launches).map_err(Error::Write)?;
+        let launches = self.setup.filter(format, settings)?.launch_files();
+        let device = device
+            .device
+            .as_ref()
+            .map(|device| format!(" --device {device:?}"))
+            .unwrap_or_default();
+        output::write_launches(self.output, &launches).map_err(Error::Write)?;
         for Launch { name, .. } in launches {
-            let path = folder.join(name);
+            let path = self.output.join(name);
             _ = writeln!(io::stderr(), "Now run: clinic tune {}.toml{device}", path.display());
         }
         Ok(())
     }
 
-    fn filter_still(
-        &self,
-        input: Input,
-        guide: Option<Input>,
-        container: Container,
-    ) -> Result<(), Error> {
-        let read = Identity::of_open(input.get_ref()).map_err(unreadable)?;
-        let replaces_input = read == Identity::of(self.files.output());
-        let mut still = decode(input)?;
-        still.fit(container);
-        let mut guide = guide.map(decode).transpose().map_err(in_guide)?;
-        if let Some(guide) = &mut guide {
-            still.align_with(guide);
-        }
-        let settings = self.settings_for_still();
-        // Edges are gray, and a refusal should not wait for the kernel's build.
-        let format = still.picture.format();
-        let filtered = settings.map_or(Format { color: Color::Gray, ..format }, |_| format);
-        container.check(filtered)?;
-        let dropped = still.dropped_metadata(container, filtered).join(", ");
-        if replaces_input && !dropped.is_empty() {
-            return Err(Error::Output(format!(
-                "it is the input, which would lose {dropped}; name another file"
-            )));
-        }
-        let filter = self.filter(format, settings)?;
-        let output = output::create(self.files.output()).map_err(Error::Write)?;
-
-        let guides = guide.as_ref().map(|guide| std::slice::from_ref(&guide.picture));
-        let mut progress = Progress::new(Some(1), self.files.quiet);
-        let clip = Clip { guides, ..Clip::from(&still.picture) };
-        still.picture = filter.apply_with_progress(clip, |done| progress.show(done))?;
-        output.finish(still.encode(container)?).map_err(Error::Write)?;
-        if !dropped.is_empty() {
-            let output = name(self.files.output(), "output");
-            _ = writeln!(io::stderr(), "warning: {output} is written without {dropped}");
-        }
-        Ok(())
+    pub(super) fn replaces_input(&self) -> bool {
+        let input = match self.input == "-" {
+            true => standard_input().and_then(|file| Identity::of_open(&file)).ok(),
+            false => Some(Identity::of(self.input)),
+        };
+        !is_stream(self.output) && input == Some(Identity::of(self.output))
     }
 
-    fn filter_video(&self, input: Input, guide: Option<Input>) -> Result<(), Error> {
-        let length =
-            input.get_ref().metadata().ok().filter(|file| file.is_file()).map(|file| file.len());
-        let video = Video::open(input)?;
-        let guide = guide.map(Video::open).transpose().map_err(in_guide)?;
-        let filter = self.filter(video.format(), self.settings)?;
-        let mut output = output::create(self.files.output()).map_err(Error::Write)?;
+    /// Fails if the input would be replaced by a file that lacks these.
+    pub(super) fn allow_losses(&self, lost: &[String]) -> Result<(), Error> {
+        if lost.is_empty() || !self.replaces_input() {
+            return Ok(());
+        }
+        let lost = lost.join(", ");
+        Err(Error::Output(format!("it is the input, which would lose {lost}; name another file")))
+    }
 
-        let frame = (b"FRAME\n".len() + video.format().bytes()) as u64;
-        let mut progress = Progress::new(length.map(|length| length / frame), self.files.quiet);
-        filter.stream(video, guide, &mut output.file, |done| progress.show(done))?;
-        output.keep().map_err(Error::Write)
+    /// Says what the output lacks, and what it has that was not filtered.
+    pub(super) fn report(&self, lost: &[String], unfiltered: &[String]) {
+        let output = name(self.output, "output");
+        if !lost.is_empty() {
+            warn(format_args!("{output} is written without {}", lost.join(", ")));
+        }
+        if !unfiltered.is_empty() {
+            warn(format_args!("{output} has these unfiltered: {}", unfiltered.join(", ")));
+        }
     }
 }
 
-/// `None` is Y4M.
-fn container_of(output: &Path) -> Result<Option<Container>, Error> {
-    let extension = output.extension().unwrap_or_default().to_string_lossy();
-    let container = Container::from_extension(&extension);
-    let is_video = || extension.eq_ignore_ascii_case("y4m") || is_stream(output);
-    if container.is_none() && !is_video() {
-        let known = ".png, .jpg, .tiff, .pgm, .ppm, .pam, .pnm or .y4m";
-        let advice = "for other video, write `-` and pipe that to `ffmpeg -i -`";
-        return Err(Error::Output(format!("its extension must be {known}; {advice}")));
+impl Content {
+    fn of(input: &mut Input) -> Result<Self, Error> {
+        let start = input.fill_buf().map_err(unreadable)?;
+        Ok(match Container::from_signature(start) {
+            Some(container) => Self::Picture(container),
+            // A pipe may hold one byte so far. No picture's file begins with this one.
+            None if start.starts_with(b"Y") => Self::Y4m,
+            None => Self::Unknown,
+        })
     }
-    Ok(container)
+}
+
+impl Target {
+    fn of(output: &Path) -> Result<Self, Error> {
+        let extension = output.extension().unwrap_or_default().to_string_lossy();
+        if let Some(container) = Container::from_extension(&extension) {
+            return Ok(Self::Picture(container));
+        }
+        if is_y4m(output) || is_stream(output) {
+            return Ok(Self::Y4m);
+        }
+        Muxer::of(output).map(Self::Video).ok_or_else(|| {
+            let pictures = ".png, .jpg, .tiff, .webp, .bmp, .exr, .pfm, .pgm, .ppm, .pam or .pnm";
+            let video = ".mkv, .mp4, .mov, .webm, .avi, .ts, .mpg, .flv, .nut or .y4m";
+            Error::Output(format!(
+                "its extension must be {pictures} for a picture, and {video} for video"
+            ))
+        })
+    }
+}
+
+fn is_y4m(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("y4m"))
+}
+
+/// Of the two kinds that ffmpeg reads.
+fn is_animation(container: Container, start: &[u8]) -> bool {
+    container == Container::Gif
+        || container == Container::Png && start.windows(4).any(|name| name == b"acTL")
 }
 
 fn open(path: &Path) -> io::Result<Input> {
@@ -180,21 +231,10 @@ fn open(path: &Path) -> io::Result<Input> {
     Ok(BufReader::new(file))
 }
 
-/// A pipe may hold one byte so far. No picture's file begins with this one.
-fn is_video(input: &mut Input) -> Result<bool, Error> {
-    Ok(input.fill_buf().map_err(unreadable)?.starts_with(b"Y"))
-}
-
-fn decode(mut input: Input) -> Result<Still, Error> {
-    let mut file = Vec::new();
-    input.read_to_end(&mut file).map_err(unreadable)?;
-    Still::decode(&file)
-}
-
-fn unreadable(error: io::Error) -> Error {
+pub(super) fn unreadable(error: io::Error) -> Error {
     Error::Input(error.to_string())
 }
 
-fn in_guide(error: impl ToString) -> Error {
+pub(super) fn in_guide(error: impl ToString) -> Error {
     Error::Guide(error.to_string())
 }

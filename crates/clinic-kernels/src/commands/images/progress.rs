@@ -14,6 +14,7 @@ pub(super) struct Progress {
     frames: Option<u64>,
     is_quiet: bool,
     is_terminal: bool,
+    steps: u64,
     start: Instant,
     last_report: Option<Instant>,
 }
@@ -21,7 +22,13 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new(frames: Option<u64>, is_quiet: bool) -> Self {
         let is_terminal = stderr().is_terminal();
-        Self { frames, is_quiet, is_terminal, start: Instant::now(), last_report: None }
+        Self { frames, is_quiet, is_terminal, steps: 0, start: Instant::now(), last_report: None }
+    }
+
+    /// One more frame is done.
+    pub(super) fn step(&mut self) {
+        self.steps += 1;
+        self.show(self.steps as f64);
     }
 
     pub(super) fn show(&mut self, done: f64) {

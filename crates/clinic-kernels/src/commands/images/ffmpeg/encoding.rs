@@ -1,0 +1,183 @@
+//! Which encoder writes the video, and with what options.
+
+use std::fmt;
+
+use clinic_kernels::images::{Color, Format};
+
+use super::probe::fraction;
+use super::{Muxer, Source};
+
+/// For each codec that loses detail: its encoders, and options with which little of that shows.
+const LOSSY: [(&str, &str, &str); 12] = [
+    ("h264", "libx264", "-crf 14"),
+    ("h264", "libx264rgb", "-crf 14"),
+    ("hevc", "libx265", "-crf 14"),
+    ("vp9", "libvpx-vp9", "-crf 15 -b 0 -row-mt 1"),
+    ("vp8", "libvpx", "-crf 6 -qmin 2 -qmax 10 -b 200M"),
+    ("av1", "libsvtav1", "-qp 16"),
+    ("av1", "libaom-av1", "-crf 16 -b 0 -cpu-used 6 -row-mt 1"),
+    ("mpeg2video", "mpeg2video", "-q 2"),
+    ("mpeg4", "mpeg4", "-q 2"),
+    ("mjpeg", "mjpeg", "-q 2"),
+    ("prores", "prores_ks", ""),
+    ("dvvideo", "dvvideo", ""),
+];
+/// Encoders that lose nothing with these options, and are tried in this order.
+const LOSSLESS: [(&str, &str, &str); 5] = [
+    ("ffv1", "ffv1", ""),
+    ("h264", "libx264", "-qp 0"),
+    ("h264", "libx264rgb", "-qp 0"),
+    ("vp9", "libvpx-vp9", "-lossless 1 -row-mt 1"),
+    ("png", "png", ""),
+];
+/// Codecs that never lose anything, and have encoders of the same name.
+const EXACT: [&str; 8] =
+    ["ffv1", "ffvhuff", "huffyuv", "magicyuv", "png", "qtrle", "utvideo", "v210"];
+/// Others of which no loss is expected.
+const MASTERS: [&str; 7] = ["apng", "cfhd", "dnxhd", "gif", "lagarith", "prores", "rawvideo"];
+/// ProRes's profiles, in the order of their numbers.
+const PRORES: [&str; 6] = ["Proxy", "LT", "Standard", "HQ", "4444", "XQ"];
+
+#[derive(Clone)]
+pub(crate) struct Encoding {
+    pub(super) encoder: String,
+    quality: &'static str,
+    is_lossless: bool,
+}
+
+impl Encoding {
+    /// From the best: the input's codec, and then others. What was stored without loss stays so.
+    pub(super) fn candidates(source: &Source, muxer: Muxer, wanted: Option<&str>) -> Vec<Self> {
+        let (video, codec) = (source.video(), &*source.video().codec_name);
+        // Only this profile of H.264 can be lossless.
+        let is_exact =
+            EXACT.contains(&codec) || video.get("profile") == Some("High 4:4:4 Predictive");
+        let lossy = LOSSY.map(|(codec, encoder, quality)| (codec, encoder, quality, false));
+        let lossless = LOSSLESS.map(|(codec, encoder, quality)| (codec, encoder, quality, true));
+        let exact = EXACT.map(|codec| (codec, codec, "", true));
+
+        let mut choices = Vec::new();
+        if let Some(wanted) = wanted {
+            let mut known = lossy.into_iter().chain(lossless).chain(exact);
+            choices.push(known.find(|it| it.1 == wanted).unwrap_or((wanted, wanted, "", false)));
+        } else {
+            let own = lossy.into_iter().filter(|_| !is_exact).chain(lossless).chain(exact);
+            choices.extend(own.filter(|it| it.0 == codec));
+            let is_master = is_exact || MASTERS.contains(&codec);
+            choices.extend(
+                lossy.into_iter().filter(|it| !is_master && ["h264", "vp9"].contains(&it.0)),
+            );
+            choices.extend(lossless.into_iter().filter(|it| it.0 != "ffv1" || muxer.holds_ffv1()));
+        }
+        let encoding = |(_, encoder, quality, is_lossless): (_, &str, _, _)| Self {
+            encoder: encoder.to_owned(),
+            quality,
+            is_lossless,
+        };
+        choices.into_iter().map(encoding).collect()
+    }
+
+    /// If the encoder lacks it, ffmpeg takes the nearest.
+    pub(super) fn pixel_format(&self, source: &Source) -> String {
+        // A palette cannot hold a result, and only JPEG needs formats of their own for the full range.
+        let own =
+            source.video().get("pix_fmt").filter(|&it| it != "pal8").unwrap_or(&source.planar.name);
+        if self.encoder == "mjpeg" { own.to_owned() } else { own.replace("yuvj", "yuv") }
+    }
+
+    /// Each an option of the stream, without its hyphen, and a value.
+    pub(super) fn options(&self, source: &Source, muxer: Muxer) -> Vec<(&'static str, String)> {
+        let (video, encoder) = (source.video(), &*self.encoder);
+        let words = Vec::from_iter(self.quality.split_whitespace());
+        let mut options =
+            Vec::from_iter(words.chunks(2).map(|pair| (&pair[0][1..], pair[1].to_owned())));
+        let mut set = |option, value: &str| options.push((option, value.to_owned()));
+        set("c", encoder);
+        if encoder == "ffv1" {
+            // Version 3 is faster, but ffmpeg's slices can miss the chroma at the edge of an odd size.
+            let Format { width, height, color, .. } = source.format();
+            let [across, down] =
+                if let Color::Yuv(steps) = color { steps.map(usize::from) } else { [1, 1] };
+            set(
+                "level",
+                if width.is_multiple_of(across) && height.is_multiple_of(down) { "3" } else { "1" },
+            );
+        }
+        video.get("color_range").inspect(|range| set("color_range", range));
+        set("enc_time_base", &format!("{}/{}", source.time_base[0], source.time_base[1]));
+        video.get("chroma_location").inspect(|place| set("chroma_sample_location", place));
+        if let Some(is_top_first) = source.probe.field_order() {
+            set(
+                "field_order",
+                video.get("field_order").filter(|it| it.len() == 2).unwrap_or(if is_top_first {
+                    "tt"
+                } else {
+                    "bb"
+                }),
+            );
+            match encoder {
+                "libx264" | "mpeg2video" | "mpeg4" => set("flags", "+ildct+ilme"),
+                "prores_ks" => set("flags", "+ildct"),
+                _ => {}
+            }
+        }
+        match encoder {
+            "prores_ks"
+                if let Some(number) =
+                    PRORES.iter().position(|&it| Some(it) == video.get("profile")) =>
+            {
+                set("profile", &number.to_string());
+            }
+            "libx264" => {
+                set("x264-params", &light_levels(source, ["mastering-display", "cll"]).join(":"))
+            }
+            "libx265" => {
+                let levels = light_levels(source, ["master-display", "max-cll"]);
+                set(
+                    "x265-params",
+                    &[vec!["log-level=error".to_owned()], levels].concat().join(":"),
+                );
+                // Apple's players need this code.
+                if muxer.is_quicktime() && video.get("codec_tag_string") != Some("hev1") {
+                    set("tag", "hvc1");
+                }
+            }
+            _ => {}
+        }
+        options.retain(|(_, value)| !value.is_empty());
+        options
+    }
+}
+
+impl fmt::Display for Encoding {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "`{}`", [&self.encoder, self.quality].join(" ").trim_end())?;
+        match self.is_lossless {
+            true => write!(out, ", which loses nothing"),
+            false => write!(out, "; `--codec ffv1` in .mkv would lose nothing"),
+        }
+    }
+}
+
+/// HDR10's metadata under these two names, as x264 and x265 spell it. Before version 7, ffmpeg does not pass it to them.
+fn light_levels(source: &Source, [display, content]: [&str; 2]) -> Vec<String> {
+    let entry = |key: &str| source.probe.side_data().find_map(|(_, entries)| entries.get(key));
+    let scaled = |key: &str, unit: f64| {
+        let [above, below] = fraction(entry(key)?.as_str()?)?.map(f64::from);
+        Some((above / below * unit).round())
+    };
+    let point = |name: &str| {
+        Some(format!(
+            "({},{})",
+            scaled(&format!("{name}_x"), 5e4)?,
+            scaled(&format!("{name}_y"), 5e4)?
+        ))
+    };
+    let mastering = || {
+        let [green, blue, red, white] = ["green", "blue", "red", "white_point"].map(point);
+        let [most, least] = ["max_luminance", "min_luminance"].map(|key| scaled(key, 1e4));
+        Some(format!("{display}=G{}B{}R{}WP{}L({},{})", green?, blue?, red?, white?, most?, least?))
+    };
+    let levels = || Some(format!("{content}={},{}", entry("max_content")?, entry("max_average")?));
+    mastering().into_iter().chain(levels()).collect()
+}
