@@ -34,6 +34,24 @@ impl Editor<'_> {
         self.wrap(Tokens::from(self.program.stmt(first_clause).tokens.end), condition, "");
     }
 
+    /// Has a `for` or a `while` evaluate `expression` after each turn, just before its condition.
+    pub fn after_each_turn(&mut self, repeated: Id<Stmt>, expression: impl Display) {
+        match self.program.stmt(repeated).kind {
+            StmtKind::For { step: Some(step), .. } => {
+                self.wrap(step, "(void)(", format!("), {expression}"))
+            }
+            StmtKind::For { start, .. } => {
+                let close = self.program.closer(self.program.stmt(start).tokens.start - 1);
+                self.wrap(Tokens::from(close), expression, "");
+            }
+            StmtKind::While { condition, .. } => {
+                self.replace_token(self.program.expr(condition).tokens.start - 2, "for");
+                self.wrap(condition, ";", format!("; {expression}"));
+            }
+            _ => {}
+        }
+    }
+
     /// Replaces a `break`, `continue`, `goto` or `return`, but for the value that it returns.
     pub fn replace_jump(&mut self, jump: Id<Stmt>, before: impl Display, after: impl Display) {
         let Stmt { kind, tokens } = self.program.stmt(jump);

@@ -139,8 +139,8 @@ impl<'w, 'a> Walker<'w, 'a> {
     }
 
     fn simple_or_control(&mut self, stmt: Id<Stmt>) {
-        let whole @ Stmt { kind, tokens } = self.program.stmt(stmt);
-        match kind {
+        let whole = self.program.stmt(stmt);
+        match whole.kind {
             StmtKind::If { condition, then, otherwise } => {
                 self.condition(stmt, condition);
                 [then].into_iter().chain(otherwise).for_each(|arm| self.arm(arm));
@@ -149,28 +149,45 @@ impl<'w, 'a> Walker<'w, 'a> {
                 self.condition(stmt, value);
                 self.arm(body);
             }
-            _ if let Some(Loop { condition, step, body }) = Loop::of(whole) => {
-                let start = if let StmtKind::For { start, .. } = kind { Some(start) } else { None };
-                start.into_iter().for_each(|start| self.simple(start));
-                let outer = self.arithmetic.innermost_loop.replace(tokens);
-                self.arm(body);
-                let block = self.open_block();
-                if let Some(step) = step {
-                    self.expression(step);
-                    self.accesses_of(Node::Stmt(stmt), step);
-                }
-                let site = match condition {
-                    Some(condition) => self.condition(stmt, condition),
-                    None => self.site(stmt, SiteKind::Mark),
-                };
-                if let Some(start) = start.filter(|_| condition.is_none()) {
-                    self.editor.supply_condition(start, format!("({}, 1)", mark(site)));
-                }
-                (self.sites[site].block, self.arithmetic.innermost_loop) = (block, outer);
-                self.needs_block = true;
-            }
+            _ if let Some(parts) = Loop::of(whole) => self.repetition(stmt, parts),
             _ => self.simple(stmt),
         }
+    }
+
+    fn repetition(&mut self, stmt: Id<Stmt>, Loop { condition, step, body }: Loop) {
+        let (Stmt { kind, tokens }, before_start) = (self.program.stmt(stmt), self.sites.len());
+        if let StmtKind::For { start, .. } = kind {
+            self.simple(start);
+        }
+        let has_quiet_start = self.sites.len() == before_start;
+        let outer = self.arithmetic.innermost_loop.replace(tokens);
+        self.arm(body);
+        let block = self.open_block();
+        step.into_iter().for_each(|step| self.operand(stmt, step));
+        let before_condition = self.sites.len();
+        condition.into_iter().for_each(|condition| self.operand(stmt, condition));
+        let is_quiet = has_quiet_start && self.sites.len() == before_condition;
+
+        let site = match condition {
+            Some(condition) => self.site(condition, SiteKind::Branch),
+            None => self.site(stmt, SiteKind::Mark),
+        };
+        match condition.filter(|_| !is_quiet || matches!(kind, StmtKind::DoWhile { .. })) {
+            Some(condition) => self.log_after(stmt, condition, site),
+            // PoCL 5 crashes on calls in the conditions of loops around a barrier. If nothing else is logged
+            // in between, the event may as well come before the test.
+            None => {
+                self.editor.after_each_turn(stmt, mark(site));
+                self.editor.wrap(stmt, mark(site) + ";", "");
+            }
+        }
+        (self.sites[site].block, self.arithmetic.innermost_loop) = (block, outer);
+        self.needs_block = true;
+    }
+
+    fn operand(&mut self, stmt: Id<Stmt>, operand: Id<Expr>) {
+        self.expression(operand);
+        self.accesses_of(Node::Stmt(stmt), operand);
     }
 
     fn simple(&mut self, stmt: Id<Stmt>) {
@@ -195,19 +212,20 @@ impl<'w, 'a> Walker<'w, 'a> {
         self.needs_block = true;
     }
 
-    /// Returns its site.
-    fn condition(&mut self, stmt: Id<Stmt>, condition: Id<Expr>) -> usize {
-        self.expression(condition);
-        self.accesses_of(Node::Stmt(stmt), condition);
-        let (site, value) =
-            (self.site(condition, SiteKind::Branch), self.editor.fresh_name("taken"));
+    fn condition(&mut self, stmt: Id<Stmt>, condition: Id<Expr>) {
+        self.operand(stmt, condition);
+        let site = self.site(condition, SiteKind::Branch);
+        self.log_after(stmt, condition, site);
+    }
+
+    fn log_after(&mut self, stmt: Id<Stmt>, condition: Id<Expr>, site: usize) {
+        let value = self.editor.fresh_name("taken");
         if let StmtKind::Switch { .. } = self.program.stmt(stmt).kind {
             self.editor.after_evaluating(condition, &value, mark(site));
         } else {
             let after = format!(") ? 1 : 0; {}; {value}; }})", mark(site));
             self.editor.wrap(condition, format!("({{ int {value} = ("), after);
         }
-        site
     }
 
     fn expression(&mut self, expr: Id<Expr>) -> Variation {

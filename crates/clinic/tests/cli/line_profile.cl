@@ -38,6 +38,15 @@ kernel void counted(global const float *in, global float *out, global const part
             continue;
         sum += in[id]; // requests=16 sectors=64
     }
+    int left = own % 2;
+    while (left-- > 0) // branches=16 divergent_branches=8
+        sum += in[id]; // requests=8 active_lanes=16
+    for (;;) {
+        if (++left > own % 2) break; // branches=24 divergent_branches=8
+    }
+    do
+        sum += 1; // executions=8
+    while (in[id] < 0); // requests=8 branches=8 divergent_branches=0
     switch (own % 2) { // divergent_branches=8
     case 0:
         sum += in[id / 2]; // requests=8 sectors=16 active_lanes=16
