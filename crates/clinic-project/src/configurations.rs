@@ -47,6 +47,27 @@ pub(crate) struct Configuration {
     pub(crate) options: String,
 }
 
+/// A configuration's name, and how its options differ from the common ones.
+type Choice = (String, Change);
+
+enum Change {
+    Add(String),
+    Undefine(String),
+}
+
+impl Change {
+    fn applied_to(&self, options: &str) -> String {
+        match self {
+            Self::Add(more) => overridden(options, more),
+            // The macro's `-D` is removed and the `-U` is not kept, since not every driver has `-U`.
+            Self::Undefine(name) => {
+                let option = format!("-U {name}");
+                overridden(options, &option).trim_end_matches(&option).to_owned()
+            }
+        }
+    }
+}
+
 /// Each of `named` with each combination of `variations`, on top of `options`. There is at least one.
 pub(crate) fn combine(
     options: &str,
@@ -58,28 +79,34 @@ pub(crate) fn combine(
         .fold(named.len().max(1), |count, it| count.saturating_mul(it.values.len()));
     ensure!(count <= MOST, "there are {count} configurations, and the limit is {MOST}");
     let mut all = vec![Configuration { name: String::new(), options: options.to_owned() }];
-    let mut multiply = |choices: Vec<(String, String)>| {
-        let with = |base: &Configuration, (name, more): &(String, String)| Configuration {
+    let mut multiply = |choices: Vec<Choice>| {
+        let with = |base: &Configuration, (name, change): &Choice| Configuration {
             name: format!("{} {name}", base.name).trim().to_owned(),
-            options: match more.strip_prefix("-U ") {
-                // Not every driver has `-U`.
-                Some(_) => overridden(&base.options, more).trim_end_matches(more).to_owned(),
-                None => overridden(&base.options, more),
-            },
+            options: change.applied_to(&base.options),
         };
         all = all.iter().flat_map(|base| choices.iter().map(|choice| with(base, choice))).collect();
     };
     if !named.is_empty() {
-        multiply(named.clone().into_iter().collect());
+        let choice = |(name, options)| (name, Change::Add(options));
+        multiply(named.clone().into_iter().map(choice).collect());
     }
     for Variation { name, values } in variations {
         let choice = |value: &String| match value.is_empty() {
-            true => (format!("no {name}"), format!("-U {name}")),
+            true => (format!("no {name}"), Change::Undefine(name.clone())),
             false => {
-                (format!("{name}={value}"), format!("-D {}", quote(&format!("{name}={value}"))))
+                let definition = format!("{name}={value}");
+                let option = format!("-D {}", quote(&definition));
+                (definition, Change::Add(option))
             }
         };
         multiply(values.iter().map(choice).collect());
     }
     Ok(all)
+}
+
+#[test]
+fn a_configuration_that_begins_with_undefining_keeps_its_options() {
+    let named = [("a".to_owned(), "-U FOO -D BAR=1".to_owned())].into();
+    let all = combine("-D FOO -D N=2", &named, &["N=".parse().unwrap()]).unwrap();
+    assert_eq!(Vec::from_iter(all[0].options.split_whitespace()), ["-U", "FOO", "-D", "BAR=1"]);
 }
