@@ -6,6 +6,9 @@ use std::ptr;
 use clinic_host::{NdRange, Result};
 use opencl_sys::*;
 
+/// No system maps memory below this, so a lower address is a number that was passed in place of a pointer.
+pub(crate) const LOWEST_ADDRESS: usize = 1 << 16;
+
 pub(crate) fn id<H: From<usize>>(handle: *const c_void) -> H {
     handle.expose_provenance().into()
 }

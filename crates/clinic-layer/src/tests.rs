@@ -128,6 +128,13 @@ fn a_value_of_a_refused_size_is_not_read() {
 }
 
 #[test]
+fn a_number_in_place_of_a_values_address_is_not_read() {
+    let (set, number) = (HOOKED.0.clSetKernelArg.unwrap(), std::ptr::without_provenance(64));
+    // SAFETY: the driver refuses the call without reading the value.
+    assert_eq!(unsafe { set(null_mut(), 0, size_of::<usize>(), number) }, CL_INVALID_ARG_SIZE);
+}
+
+#[test]
 fn a_call_from_a_callback_inside_the_driver_is_a_new_one() {
     extern "C" fn callback(_: cl_event, _: cl_int, _: *mut c_void) {
         // SAFETY: the driver looks behind no handle.

@@ -11,10 +11,7 @@ use opencl_sys::*;
 
 use super::objects::{forward, release, retain};
 use super::{Refusal, create};
-use crate::convert::{bytes, id, ids, raw, string, to_result, to_status};
-
-/// No system maps memory this low, so such an address is a number that was passed in its place.
-const LOWEST_ADDRESS: usize = 1 << 16;
+use crate::convert::{LOWEST_ADDRESS, bytes, id, ids, raw, string, to_result, to_status};
 
 hooks! { |on, next, pass|
     clCreateKernel(program: cl_program, name: *const c_char, status: *mut cl_int) -> cl_kernel,

@@ -17,7 +17,7 @@ use opencl_sys::*;
 
 use self::drivers::Drivers;
 use self::word::Word;
-use crate::convert::store;
+use crate::convert::{LOWEST_ADDRESS, store};
 use crate::{LAYER, callbacks, route};
 
 /// Makes the call with these arguments, and gives its result.
@@ -265,7 +265,7 @@ unsafe fn accessed<'a>(function: &Function, arguments: &[u64]) -> Accessed<'a> {
     }
 }
 
-/// Empty for a null or a misaligned address.
+/// Empty for an address that is misaligned or below [`LOWEST_ADDRESS`], as null is.
 ///
 /// # Safety
 /// Any other must be that of `count` items.
@@ -273,7 +273,7 @@ unsafe fn items<'a, T>(address: u64, count: u64) -> &'a [T] {
     // SAFETY: the caller vouches for it.
     unsafe {
         let start = <*const T>::from_word(address);
-        let is_usable = !start.is_null() && start.is_aligned();
+        let is_usable = start.addr() >= LOWEST_ADDRESS && start.is_aligned();
         if is_usable { std::slice::from_raw_parts(start, count as usize) } else { &[] }
     }
 }
