@@ -62,7 +62,7 @@ pub struct Program {
     /// The host adds declarations or statements that cannot be seen here.
     pub has_unseen_code: bool,
     /// Its braces do not match, and the host has other pieces that may make up for that.
-    pub is_torn: bool,
+    pub is_incomplete: bool,
     /// What the file's other strings declare, since the host may put those first.
     pub declared_beside: BTreeSet<String>,
 }
@@ -120,7 +120,7 @@ fn programs(file: &Rc<Source>, language: Language) -> Vec<Program> {
         let text = string.text.text();
         let has_unseen_code =
             string.follows_unseen_text || code::has_hole_for_code(text) || !defines_kernel(text);
-        let is_torn = !code::is_balanced(text) && (has_unseen_code || unbalanced > 1);
+        let is_incomplete = !code::is_balanced(text) && (has_unseen_code || unbalanced > 1);
         let own = declared_names(text);
         let used = clinic_syntax::token_texts(text)
             .filter(|word| declared.contains(*word) && !own.contains(word));
@@ -129,7 +129,7 @@ fn programs(file: &Rc<Source>, language: Language) -> Vec<Program> {
             index,
             string.text.clone(),
             has_unseen_code,
-            is_torn,
+            is_incomplete,
             used.map(str::to_owned).collect(),
         )
     };
@@ -160,7 +160,7 @@ impl Program {
         index: usize,
         text: Embedding,
         has_unseen_code: bool,
-        is_torn: bool,
+        is_incomplete: bool,
         declared_beside: BTreeSet<String>,
     ) -> Self {
         let mut path = file.path().as_os_str().to_owned();
@@ -168,6 +168,6 @@ impl Program {
         let has_holes = text.text().contains(HOLE);
         let source = Source::embedded(path, text);
         let source = if has_holes { source.with_host_names(BTreeSet::new()) } else { source };
-        Self { source: Rc::new(source), has_unseen_code, is_torn, declared_beside }
+        Self { source: Rc::new(source), has_unseen_code, is_incomplete, declared_beside }
     }
 }

@@ -75,7 +75,7 @@ impl View<'_> {
             self.unit.tree.expressions.iter().find(|expr| Some(expr.tokens.end as usize) == access);
         let member =
             |name: &str, detail| Candidate { name: name.to_owned(), kind: Kind::Member, detail };
-        let mut members: Vec<_> = match operand.map(|operand| self.whole(operand.ty)) {
+        let mut members: Vec<_> = match operand.map(|operand| self.aggregate(operand.ty)) {
             Some(TypeKind::Record(tag)) => {
                 let names = self.unit.types.tags[tag].members.keys();
                 let mut fields: Vec<_> = names.filter_map(|&name| self.field(tag, name)).collect();

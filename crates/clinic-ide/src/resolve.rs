@@ -33,7 +33,7 @@ pub(crate) struct Resolver<'a> {
     /// Calls and swizzles, by the token of the name.
     uses: FxHashMap<u32, &'a Expr>,
     /// The type of what stands before `.` or `->` and the name, by the token of the name.
-    wholes: FxHashMap<u32, Type>,
+    operand_types: FxHashMap<u32, Type>,
 }
 
 impl<'a> View<'a> {
@@ -104,7 +104,7 @@ impl<'a> View<'a> {
     }
 
     /// The structure, union or vector that an operand of type `ty` has or points to.
-    pub(crate) fn whole(&self, ty: Type) -> TypeKind {
+    pub(crate) fn aggregate(&self, ty: Type) -> TypeKind {
         let types = &self.unit.types;
         types.kind(types.pointee(ty).or(types.element(ty)).unwrap_or(ty))
     }
@@ -147,7 +147,7 @@ impl<'a> View<'a> {
 impl<'a> Resolver<'a> {
     pub(crate) fn new(view: View<'a>, symbol: Symbol) -> Self {
         let (tree, tokens) = (&view.unit.tree, &view.unit.source.tokens);
-        let (mut uses, mut wholes) = (FxHashMap::default(), FxHashMap::default());
+        let (mut uses, mut operand_types) = (FxHashMap::default(), FxHashMap::default());
         for expr in tree.expressions.iter() {
             match expr.kind {
                 ExprKind::Call(function, _) if tree.functions[function].name.symbol != symbol => {}
@@ -170,7 +170,7 @@ impl<'a> Resolver<'a> {
                 && is_access(*access)
                 && name.symbol == symbol
             {
-                wholes.entry(expr.tokens.end + 1).or_insert(expr.ty);
+                operand_types.entry(expr.tokens.end + 1).or_insert(expr.ty);
             }
         }
         let fields = view.unit.types.tags.iter().flat_map(|tag| &tag.fields);
@@ -186,7 +186,7 @@ impl<'a> Resolver<'a> {
                 .collect(),
             fields: fields.map(|&field| (field.name.token, field)).collect(),
             uses,
-            wholes,
+            operand_types,
         }
     }
 
@@ -198,7 +198,7 @@ impl<'a> Resolver<'a> {
             return Some(Referent::Member(field));
         }
         if previous.is_some_and(is_access) {
-            return match self.view.whole(*self.wholes.get(&token)?) {
+            return match self.view.aggregate(*self.operand_types.get(&token)?) {
                 TypeKind::Record(tag) => self.view.field(tag, self.symbol).map(Referent::Member),
                 _ => used.map(Referent::Swizzle),
             };

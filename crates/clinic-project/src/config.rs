@@ -139,14 +139,7 @@ impl Config {
 
     fn read(path: &Path) -> anyhow::Result<Self> {
         let source = Workspace::new(Disk).open(path)?;
-        // Before the rest, whose keys a later format may have changed.
-        let version =
-            source.text().parse::<toml::Table>()?.get("version").and_then(toml::Value::as_integer);
-        if let Some(version) = version.filter(|&version| version != FORMAT_VERSION) {
-            bail!(
-                "it has format version {version}, and this release of Clinic reads version {FORMAT_VERSION}"
-            );
-        }
+        crate::version::require(&source.text().parse()?, FORMAT_VERSION)?;
         let File { options, extensions, levels, configurations, targets, exclude, files, .. } =
             toml::from_str(source.text())?;
         let mut sections: Vec<_> = [Section {

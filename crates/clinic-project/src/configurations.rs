@@ -27,16 +27,18 @@ impl FromStr for Variation {
         };
         let (name, list) =
             text.split_once('=').filter(|(name, _)| is_name(name)).ok_or("write NAME=A,B,C")?;
-        let mut depth = 0;
-        let values = list.split(|letter| {
-            depth += i32::from(letter == '(') - i32::from(letter == ')');
-            letter == ',' && depth == 0
-        });
-        Ok(Self {
-            name: name.to_owned(),
-            values: values.map(|value| value.trim().to_owned()).collect(),
-        })
+        Ok(Self { name: name.to_owned(), values: split_list(list) })
     }
+}
+
+/// Splits a list of values at the commas that are outside parentheses.
+pub fn split_list(list: &str) -> Vec<String> {
+    let mut depth = 0;
+    let is_separator = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        character == ',' && depth == 0
+    };
+    list.split(is_separator).map(|item| item.trim().to_owned()).collect()
 }
 
 #[derive(Clone)]

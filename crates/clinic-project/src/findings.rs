@@ -1,20 +1,17 @@
 //! What is found in the inputs.
 
 use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::io::{Read, stdin};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
-use anyhow::Context;
-use clinic_report::{Place, Report};
+use clinic_report::Report;
 use clinic_rules::{Examination, Submission, examine};
 use clinic_sema::Cause;
 use clinic_syntax::embedding::HOLE;
-use clinic_syntax::{Disk, InclusionId, Interner, Source, Workspace, limits, token_texts};
+use clinic_syntax::{Disk, InclusionId, Interner, Source, Workspace, token_texts};
 
-use crate::inputs::{Input, STANDARD_INPUT};
-use crate::{Checker, Neighbours, Overrides};
+use crate::{Checker, Input, Neighbours, Overrides, Reports};
 
 /// One program, for all its targets and configurations.
 pub struct Checked {
@@ -101,24 +98,6 @@ impl Outcome {
 }
 
 impl Input {
-    pub fn is_standard_input(&self) -> bool {
-        self.path == *STANDARD_INPUT
-    }
-
-    pub fn read(&self, workspace: &Workspace) -> anyhow::Result<Rc<Source>> {
-        let from_standard_input = || {
-            let mut bytes = Vec::new();
-            stdin().take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
-            Source::decode("<stdin>", bytes).map(Rc::new)
-        };
-        let source = if self.is_standard_input() {
-            from_standard_input()
-        } else {
-            workspace.open(&self.path)
-        };
-        source.with_context(|| format!("cannot read {}", self.path.display()))
-    }
-
     /// Each finding has the names of the targets and the configurations that have it.
     pub(crate) fn examine(&self, workspace: &mut Workspace, source: &Rc<Source>) -> Checked {
         let (mut reports, mut first) = (Reports::default(), None);
@@ -190,39 +169,5 @@ fn note_undeclared(
                 is_in_skipped_text: skipped.contains(&symbols[name]),
             });
         }
-    }
-}
-
-/// Reports in order. A mistake is one mistake, however many files include it and targets mind it.
-#[derive(Default)]
-pub struct Reports {
-    list: Vec<Report>,
-    indices: HashMap<(Option<Place>, String), usize>,
-}
-
-impl Reports {
-    pub fn extend(&mut self, reports: impl IntoIterator<Item = Report>) {
-        for report in reports {
-            let index = *self
-                .indices
-                .entry((report.place.clone(), report.message.clone()))
-                .or_insert(self.list.len());
-            let Some(known) = self.list.get_mut(index) else {
-                self.list.push(report);
-                continue;
-            };
-            known.severity = known.severity.max(report.severity);
-            for (all, more) in [
-                (&mut known.targets, report.targets),
-                (&mut known.configurations, report.configurations),
-            ] {
-                let new = Vec::from_iter(more.into_iter().filter(|name| !all.contains(name)));
-                all.extend(new);
-            }
-        }
-    }
-
-    pub fn into_list(self) -> Vec<Report> {
-        self.list
     }
 }

@@ -1,12 +1,14 @@
 //! Which files to check, and with which settings.
 
 use std::collections::HashSet;
+use std::io::{Read, stdin};
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use clinic_embedded::{Content, Language, may_hold_opencl};
 use clinic_sema::Target;
-use clinic_syntax::{Disk, Workspace};
+use clinic_syntax::{Disk, Source, Workspace, limits};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::captures::{Builds, Captures};
@@ -15,7 +17,7 @@ use crate::configurations::{Configuration, Variation, combine};
 use crate::recording::Recording;
 use crate::targets;
 
-pub(crate) const STANDARD_INPUT: &str = "-";
+const STANDARD_INPUT: &str = "-";
 
 /// What the user says for one run, on top of `clinic.toml`.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +55,24 @@ impl Input {
 
     pub fn new(path: &Path, overrides: &Overrides) -> anyhow::Result<Self> {
         Gatherer::new(overrides)?.input(path)
+    }
+
+    pub fn is_standard_input(&self) -> bool {
+        self.path == *STANDARD_INPUT
+    }
+
+    pub fn read(&self, workspace: &Workspace) -> anyhow::Result<Rc<Source>> {
+        let from_standard_input = || {
+            let mut bytes = Vec::new();
+            stdin().take(limits::FILE_SIZE as u64 + 1).read_to_end(&mut bytes)?;
+            Source::decode("<stdin>", bytes).map(Rc::new)
+        };
+        let source = if self.is_standard_input() {
+            from_standard_input()
+        } else {
+            workspace.open(&self.path)
+        };
+        source.with_context(|| format!("cannot read {}", self.path.display()))
     }
 
     pub fn without_settings(path: &Path) -> Self {

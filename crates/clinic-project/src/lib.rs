@@ -4,7 +4,7 @@
 #![forbid(unsafe_code)]
 
 mod captures;
-mod completion;
+mod checker;
 mod config;
 mod configurations;
 mod findings;
@@ -13,15 +13,18 @@ mod inputs;
 mod neighbours;
 mod parallel;
 mod recording;
+mod reports;
 mod survey;
 mod targets;
+mod version;
 
-pub use self::completion::Checker;
-pub use self::configurations::Variation;
-pub use self::findings::{Checked, Outcome, Reports, check_all};
+pub use self::checker::Checker;
+pub use self::configurations::{Variation, split_list};
+pub use self::findings::{Checked, Outcome, check_all};
 pub use self::fixing::fix;
 pub use self::inputs::{Input, Overrides, gather};
 pub use self::neighbours::Neighbours;
 pub use self::parallel::in_parallel;
 pub use self::recording::{BuiltProgram, Recording};
+pub use self::reports::Reports;
 pub use self::targets::target_names;

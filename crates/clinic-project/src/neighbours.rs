@@ -111,7 +111,7 @@ impl Neighbours {
     }
 
     /// Notes what a file includes, wherever it lies.
-    pub fn read_includes(&mut self, path: &Path) {
+    pub(crate) fn read_includes(&mut self, path: &Path) {
         let kind = extension(path);
         let is_source =
             [&OF_PROGRAMS[..], &OF_HOSTS, &OF_HEADERS].iter().any(|it| it.contains(&&*kind));

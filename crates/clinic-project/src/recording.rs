@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 use clinic_embedded::Content;
 use clinic_os::files::Draft;
 use clinic_os::path::with_slashes;
@@ -162,15 +162,7 @@ impl Recording {
             if !table.contains_key("length") && table.contains_key("source") {
                 return Ok(None);
             }
-            if let Some(version) = table
-                .get("version")
-                .and_then(toml::Value::as_integer)
-                .filter(|&it| it != FORMAT_VERSION)
-            {
-                bail!(
-                    "it has format version {version}, and this release of Clinic reads version {FORMAT_VERSION}"
-                );
-            }
+            crate::version::require(&table, FORMAT_VERSION)?;
             let (mut recording, folder) =
                 (table.try_into::<Self>()?, file.parent().unwrap_or(file));
             recording.options = relative_to(&recording.options, folder);

@@ -39,7 +39,7 @@ pub struct Checker<'a> {
 
 /// What the host may add to a program.
 #[derive(Default)]
-struct Supply {
+struct HostAdditions {
     definitions: Definitions,
     has_unseen_code: bool,
     /// The words of the host's own code, from which it may make the names of macros.
@@ -118,7 +118,7 @@ impl<'a> Checker<'a> {
             }
             checked = self.with_macros_of_hosts(checked, &survey);
         }
-        Ok(if earlier.is_empty() { checked } else { self.restricted(checked, &path) })
+        Ok(if earlier.is_empty() { checked } else { self.restricted_to(checked, &path) })
     }
 
     /// Options that the user gives are taken for the whole string that the host passes.
@@ -128,7 +128,7 @@ impl<'a> Checker<'a> {
         }
         let definitions =
             Definitions { names: survey.definitions().names.clone(), has_computed_names: false };
-        self.forgive(checked, &Supply { definitions, ..Supply::default() })
+        self.excuse_host_names(checked, &HostAdditions { definitions, ..HostAdditions::default() })
     }
 
     /// `number` tells it from the other programs of `file`.
@@ -153,7 +153,7 @@ impl<'a> Checker<'a> {
         let lacks_header =
             has(&checked, MISSING_INCLUDE.name).filter(|_| !input.options().contains("-I"));
         if !checked.undeclared.is_empty()
-            || program.is_torn
+            || program.is_incomplete
             || lacks_header.is_some()
             || has(&checked, ERROR_DIRECTIVE.name).is_some()
         {
@@ -161,7 +161,7 @@ impl<'a> Checker<'a> {
             if let Some(recorded) = self.in_recording(&survey, &path, number)? {
                 return Ok(recorded);
             }
-            if program.is_torn {
+            if program.is_incomplete {
                 return Ok(given_up(
                     checked,
                     Place::new(&program.source, 0..0, ""),
@@ -180,13 +180,13 @@ impl<'a> Checker<'a> {
             if is_fragment {
                 checked = self.with_fragments(checked, &survey, &path);
             }
-            let mut supply = Supply {
+            let mut additions = HostAdditions {
                 definitions: Definitions::in_host(file.text()),
                 has_unseen_code: program.has_unseen_code,
                 words: BTreeSet::new(),
             };
-            supply.definitions.extend(survey.definitions());
-            supply.definitions.names.extend(program.declared_beside.iter().cloned());
+            additions.definitions.extend(survey.definitions());
+            additions.definitions.names.extend(program.declared_beside.iter().cloned());
             let count = |text: &str, name: &str| {
                 text.split(|it: char| !it.is_alphanumeric() && it != '_')
                     .filter(|&it| it == name)
@@ -197,13 +197,13 @@ impl<'a> Checker<'a> {
                     && count(file.text(), name)
                         > token_texts(program.source.text()).filter(|it| it == *name).count()
             };
-            supply.words = checked.undeclared.keys().filter(is_hosts).cloned().collect();
-            checked = self.forgive(checked, &supply);
+            additions.words = checked.undeclared.keys().filter(is_hosts).cloned().collect();
+            checked = self.excuse_host_names(checked, &additions);
         }
         Ok(if earlier.is_empty() && !is_fragment {
             checked
         } else {
-            self.restricted(checked, &path)
+            self.restricted_to(checked, &path)
         })
     }
 
@@ -252,7 +252,7 @@ impl<'a> Checker<'a> {
                 let survey = self.neighbours.survey(file);
                 checked = self.with_macros_of_hosts(checked, &survey);
             }
-            return Ok(Some(self.restricted(checked, file)));
+            return Ok(Some(self.restricted_to(checked, file)));
         }
         Ok(None)
     }
@@ -285,13 +285,13 @@ impl<'a> Checker<'a> {
         checked
     }
 
-    /// Examines the program again without the errors that `supply` may cure.
-    fn forgive(&mut self, mut checked: Checked, supply: &Supply) -> Checked {
-        let Supply {
+    /// Examines the program again without the errors that `additions` may cure.
+    fn excuse_host_names(&mut self, mut checked: Checked, additions: &HostAdditions) -> Checked {
+        let HostAdditions {
             definitions: Definitions { names: defined, has_computed_names },
             has_unseen_code,
             words,
-        } = supply;
+        } = additions;
         let (mut names, mut doubted) = (BTreeSet::new(), BTreeSet::new());
         let decides_conditions = |checked: &Checked| {
             let is_hosts =
@@ -342,7 +342,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Keeps the findings that concern `file`. The other files of the program have their own turn.
-    fn restricted(&self, mut checked: Checked, file: &Path) -> Checked {
+    fn restricted_to(&self, mut checked: Checked, file: &Path) -> Checked {
         let is_own =
             |place: &Place| self.workspace.canonical(Path::new(place.physical().0)) == file;
         let stopped = |report: &Report| clinic_syntax::codes::may_stop_checking(&report.code);
