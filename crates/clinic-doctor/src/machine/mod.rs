@@ -1,5 +1,6 @@
 //! What is wrong with this machine's OpenCL, and how to mend it.
 
+mod common;
 mod linux;
 mod probe;
 mod windows;

@@ -6,6 +6,7 @@ use clinic_os::library::{OPENCL, file_version};
 use clinic_os::registry::{Hive, Value, adapters, value};
 use clinic_report::{Report, Severity};
 
+use super::common;
 use super::probe::{self, Failure, LibraryKind, Probed, Seen, names};
 use crate::codes::*;
 
@@ -71,18 +72,10 @@ impl Survey {
         let mut reports = Vec::from_iter(self.missing_loader());
         reports.extend(self.drivers.iter().filter_map(|it| self.dead(it, "driver")));
         reports.extend(self.layers.iter().filter_map(|it| self.dead(it, "layer")));
-        reports.extend(self.devices().iter().filter_map(|device| {
-            let report = Report::new(
-                Severity::Error,
-                BROKEN_DRIVER,
-                format!("{} cannot build an empty kernel", device.name),
-            );
-            Some(report.note(device.failure.as_ref()?).help("reinstall its driver"))
-        }));
+        reports.extend(common::failing_devices(self.devices(), "reinstall its driver"));
         reports.extend(self.missing_drivers());
         reports.extend(decimal_separator().filter(|it| it == ",").map(|_| {
-            Report::new(Severity::Warning, COMMA_LOCALE, "the regional format writes decimals with a comma")
-                .note("a program that prints a number into its build options then fails to build, or computes with a wrong value")
+            common::comma_locale("the regional format writes decimals with a comma")
                 .help("start it as `clinic run -- PROGRAM`, or use `clinic attach FOLDER`")
         }));
         reports
@@ -92,9 +85,8 @@ impl Survey {
         self.loader.as_ref().map_or(&[], |loader| &loader.devices)
     }
 
-    /// A fault beside a device that works is a warning.
     fn severity(&self) -> Severity {
-        if self.devices().is_empty() { Severity::Error } else { Severity::Warning }
+        common::severity(self.devices())
     }
 
     fn missing_loader(&self) -> Option<Report> {
@@ -106,10 +98,10 @@ impl Survey {
             )
             .note(reason)
             .help("install your GPU's driver from its maker, which brings the loader"),
-            Failure::Fatal(deed) => Report::new(
+            Failure::Fatal(behaviour) => Report::new(
                 Severity::Error,
                 BROKEN_DRIVER,
-                format!("asked for its devices, {OPENCL} {deed}"),
+                format!("asked for its devices, {OPENCL} {behaviour}"),
             )
             .help("one of the registered drivers or layers is to blame; try without each"),
         })
@@ -128,9 +120,11 @@ impl Survey {
                 BROKEN_DRIVER,
                 format!("{library} loads, but finds no hardware"),
             ),
-            Err(Failure::Fatal(deed)) => {
-                Report::new(Severity::Error, BROKEN_DRIVER, format!("the {noun} {library} {deed}"))
-            }
+            Err(Failure::Fatal(behaviour)) => Report::new(
+                Severity::Error,
+                BROKEN_DRIVER,
+                format!("the {noun} {library} {behaviour}"),
+            ),
             Err(Failure::Unloadable(reason)) => Report::new(
                 self.severity(),
                 DEAD_ICD,

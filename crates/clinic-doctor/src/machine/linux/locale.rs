@@ -2,9 +2,9 @@
 
 use std::process::Command;
 
-use clinic_report::{Report, Severity};
+use clinic_report::Report;
 
-use crate::codes::COMMA_LOCALE;
+use crate::machine::common::comma_locale;
 
 /// For a locale that the C library lacks, but that Java, Qt and .NET still go by.
 const COMMA_LANGUAGES: &str = "bg ca cs da de el es et eu fi fr gl hr hu id is it lt lv nb nl nn pl pt ro ru sk sl sr sv tr uk vi";
@@ -29,8 +29,7 @@ pub(super) fn check() -> Option<Report> {
     };
     let setting = if variable == "LC_ALL" { "LC_ALL=C.UTF-8" } else { "LC_NUMERIC=C" };
     has_comma.then(|| {
-        Report::new(Severity::Warning, COMMA_LOCALE, format!("{variable} is {name}, which writes decimals with a comma"))
-            .note("a program that prints a number into its build options then fails to build, or computes with a wrong value")
+        comma_locale(format!("{variable} is {name}, which writes decimals with a comma"))
             .help(format!("start it as `clinic run -- PROGRAM`, or as `{setting} PROGRAM`"))
     })
 }

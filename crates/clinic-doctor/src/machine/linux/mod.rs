@@ -14,6 +14,7 @@ use self::commands::{install, quote, register, set_aside};
 pub(super) use self::survey::Survey;
 use self::survey::{Choice, Installed, Registration, SYSTEM_FOLDER, registered_in};
 use self::vendors::POCL;
+use super::common;
 use super::probe::{Failure, names};
 use crate::codes::*;
 
@@ -24,7 +25,10 @@ impl Survey {
             .extend(self.registrations.iter().filter_map(|registration| self.dead(registration)));
         reports.extend(self.installed.iter().filter_map(|driver| self.unregistered(driver)));
         reports.extend(self.differing_loaders());
-        reports.extend(self.failing_devices());
+        reports.extend(common::failing_devices(
+            self.devices(),
+            "see that the driver can write its cache, under ~/.cache, and /tmp; else reinstall it",
+        ));
         if !self.devices().iter().any(|device| device.is_gpu) {
             reports.extend(closed_device_files());
             if !reports.iter().any(|report| {
@@ -37,9 +41,8 @@ impl Survey {
         reports
     }
 
-    /// A fault beside a device that works is a warning.
     fn severity(&self) -> Severity {
-        if self.devices().is_empty() { Severity::Error } else { Severity::Warning }
+        common::severity(self.devices())
     }
 
     /// A crash that a driver has alone too is that driver's finding.
@@ -50,7 +53,7 @@ impl Survey {
                 .note(reason)
                 .help(install("ocl-icd-libopencl1")),
             Failure::Fatal(_) if self.registrations.iter().any(Registration::is_fatal) => return None,
-            Failure::Fatal(deed) => Report::new(Severity::Error, BROKEN_DRIVER, format!("asked for its devices, {name} {deed}"))
+            Failure::Fatal(behaviour) => Report::new(Severity::Error, BROKEN_DRIVER, format!("asked for its devices, {name} {behaviour}"))
                 .help(match std::env::var_os("OPENCL_LAYERS").filter(|layers| !layers.is_empty()) {
                     Some(_) => "try without the layers that it loads: unset OPENCL_LAYERS",
                     None => "find the driver to blame by trying each alone: OCL_ICD_VENDORS=FILE.icd clinic doctor",
@@ -70,7 +73,7 @@ impl Survey {
             Ok(_) => Report::new(self.severity().min(Severity::Warning), BROKEN_DRIVER, format!("{library} loads, but finds no hardware"))
                 .note("its kernel module may not be loaded, or be of another version; a container must be given the GPU")
                 .help(format!("restart after an upgrade of the driver; if the hardware is gone: {set_aside}")),
-            Err(Failure::Fatal(deed)) => Report::new(Severity::Error, BROKEN_DRIVER, format!("{library}, which {shown} names, {deed}"))
+            Err(Failure::Fatal(behaviour)) => Report::new(Severity::Error, BROKEN_DRIVER, format!("{library}, which {shown} names, {behaviour}"))
                 .help(format!("reinstall that driver, or set it aside: {set_aside}")),
             Err(Failure::Unloadable(reason)) => dead(&format!("names {bare}, which cannot be loaded")).note(reason).help(match moved {
                 _ if bare != library => format!("remove the blanks or carriage return around the name: {}", register(bare, file)),
@@ -167,13 +170,6 @@ impl Survey {
                 that.path.display()
             ))
             .help(help)
-        })
-    }
-
-    fn failing_devices(&self) -> impl Iterator<Item = Report> {
-        self.devices().iter().filter_map(|device| {
-            let report = Report::new(Severity::Error, BROKEN_DRIVER, format!("{} cannot build an empty kernel", device.name));
-            Some(report.note(device.failure.as_ref()?).help("see that the driver can write its cache, under ~/.cache, and /tmp; else reinstall it"))
         })
     }
 
