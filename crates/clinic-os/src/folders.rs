@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use tempfile::TempDir;
 
 use crate::sys;
-pub use crate::sys::folders::{link, make_for_code, make_missing_private, make_private, spare};
+pub use crate::sys::folders::{make_for_code, make_missing_private, make_private, spare};
 
 /// The kinds of a user's files. On Linux each has the XDG specification's folder. On Windows all but
 /// the last are in `%LOCALAPPDATA%`.
@@ -22,6 +22,18 @@ pub enum Base {
 /// The environment variables that name the folders for the cache and for temporary files.
 pub const CACHE_VARIABLE: &str = if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" };
 pub const TEMPORARY_VARIABLE: &str = if cfg!(windows) { "TMP" } else { "TMPDIR" };
+
+/// A path to a folder that a driver's compiler accepts after `-I`. It is valid until this is dropped.
+pub struct IncludePath {
+    pub path: PathBuf,
+    _scratch: Option<TempDir>,
+}
+
+impl IncludePath {
+    pub fn to(folder: &Path) -> io::Result<Self> {
+        sys::folders::for_compilers(folder).map(|(path, _scratch)| Self { path, _scratch })
+    }
+}
 
 /// A new private folder, which is removed when it is dropped.
 pub fn temporary_in(parent: &Path) -> io::Result<TempDir> {

@@ -24,6 +24,11 @@ pub fn count(count: f64) -> String {
     }
 }
 
+/// A global or local size, such as "640 x 480".
+pub fn dimensions(sizes: &[usize]) -> String {
+    Vec::from_iter(sizes.iter().map(usize::to_string)).join(" x ")
+}
+
 /// In the first of the `units` that is not too large.
 fn scaled(amount: f64, units: &[(f64, &str)]) -> String {
     let fitting = units.iter().find(|unit| amount >= unit.0 * 0.9995);

@@ -104,7 +104,7 @@ pub(crate) struct Sources {
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
     #[arg(long, default_value = "text")]
-    pub(crate) format: Findings,
+    pub(crate) format: FindingsFormat,
 }
 
 impl Sources {
@@ -223,7 +223,7 @@ pub(crate) enum Format {
 
 /// The formats for findings in source files.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub(crate) enum Findings {
+pub(crate) enum FindingsFormat {
     /// For people
     Text,
     /// One object a line

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clinic_offline::{Kernel, Request, Stage, Vendor};
-use clinic_os::folders;
+use clinic_os::folders::IncludePath;
 use clinic_report::{Place, Report, driver_log};
-use clinic_syntax::options::STANDARD_FLAGS;
+use clinic_syntax::options::{STANDARD_FLAGS, quote};
 use clinic_syntax::{Disk, Options, Source, Workspace};
 use serde_json::json;
 
@@ -101,21 +101,10 @@ fn build_in_place(
         return build(options);
     };
     let folder = if folder.as_os_str().is_empty() { Path::new(".") } else { folder };
-    if cfg!(windows) {
-        return build(&format!(
-            "-I {} {options}",
-            clinic_syntax::options::quote(&folder.to_string_lossy())
-        ));
-    }
-    let scratch = folders::temporary_in(&std::env::temp_dir());
-    let scratch = scratch.context("cannot make a temporary folder")?;
-    let link = scratch.path().join("beside");
-    folders::link(folder, &link)?;
-    let verdict = build(&format!("-I {} {options}", link.display()))?;
-    Ok(Verdict {
-        log: verdict.log.replace(&*link.to_string_lossy(), &folder.to_string_lossy()),
-        ..verdict
-    })
+    let include = IncludePath::to(folder).context("cannot make a temporary folder")?;
+    let alias = include.path.to_string_lossy();
+    let verdict = build(&format!("-I {} {options}", quote(&alias)))?;
+    Ok(Verdict { log: verdict.log.replace(&*alias, &folder.to_string_lossy()), ..verdict })
 }
 
 fn describe(kernel: &Kernel, format: Format) -> String {

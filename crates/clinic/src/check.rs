@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clinic_project::{Reports, check_all};
 use clinic_report::Safety;
 
-use crate::arguments::{Check, Findings};
+use crate::arguments::{Check, FindingsFormat};
 use crate::output::{self, counted};
 use crate::{FOUND, TROUBLE};
 
@@ -28,7 +28,7 @@ pub(crate) fn check(arguments: &Check) -> anyhow::Result<ExitCode> {
     remarks.iter().for_each(|remark| output::remark(&clinic_report::printable(remark)));
     troubles.iter().for_each(output::trouble);
     let errors = reports.iter().filter(|report| report.is_error()).count();
-    if arguments.sources.format == Findings::Text && (files > 0 || troubles.is_empty()) {
+    if arguments.sources.format == FindingsFormat::Text && (files > 0 || troubles.is_empty()) {
         output::remark(&format!(
             "checked {}: {}, {}",
             counted(files, "file"),

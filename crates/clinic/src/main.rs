@@ -7,6 +7,7 @@ mod attach;
 mod build;
 mod check;
 mod compare;
+mod destination;
 mod devices;
 mod doctor;
 mod explain;

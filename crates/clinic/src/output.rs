@@ -8,7 +8,7 @@ use clinic_report::Report;
 
 pub(crate) use clinic_syntax::counted;
 
-use crate::arguments::{Findings, Format};
+use crate::arguments::{FindingsFormat, Format};
 
 /// Makes a terminal ready for another line in the place of the last.
 pub(crate) const CLEAR_LINE: &str = "\r\x1b[K";
@@ -34,14 +34,14 @@ pub(crate) fn reports(stream: impl Stream, format: Format, reports: &[Report]) -
 
 pub(crate) fn findings(
     stream: impl Stream,
-    format: Findings,
+    format: FindingsFormat,
     found: &[Report],
     troubles: &[anyhow::Error],
 ) -> io::Result<()> {
     match format {
-        Findings::Text => reports(stream, Format::Text, found),
-        Findings::Json => reports(stream, Format::Json, found),
-        Findings::Sarif => write(stream, &crate::sarif::log(found, troubles)),
+        FindingsFormat::Text => reports(stream, Format::Text, found),
+        FindingsFormat::Json => reports(stream, Format::Json, found),
+        FindingsFormat::Sarif => write(stream, &crate::sarif::log(found, troubles)),
     }
 }
 

@@ -1,34 +1,27 @@
-//! The file of `--report`. It is opened first, so that nothing is run in vain.
+//! The HTML file of `--report`.
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Context;
-use clinic_os::files::{Content, Output};
+use clinic_os::files::Content;
+
+use crate::destination::Destination;
 
 pub(crate) const REPORT: Content = Content::Document {
     name: "a report",
     recognize: |_, start| start.starts_with(clinic_report::html::HEAD),
 };
 
-pub(crate) struct Page {
-    path: PathBuf,
-    output: Output,
-}
+pub(crate) struct Page(Destination);
 
 impl Page {
     /// It will show the application's sources, so a new file is for its owner alone.
     pub(crate) fn create(path: &Path) -> anyhow::Result<Self> {
-        let mut output = Output::create(path, REPORT).with_context(|| unwritten(path))?;
-        output.make_private();
-        Ok(Self { path: path.to_owned(), output })
+        let mut destination = Destination::create(path, REPORT)?;
+        destination.make_private();
+        Ok(Self(destination))
     }
 
     pub(crate) fn write(self, html: &str) -> anyhow::Result<PathBuf> {
-        self.output.finish(html).with_context(|| unwritten(&self.path))?;
-        Ok(self.path)
+        self.0.write(html)
     }
-}
-
-pub(crate) fn unwritten(path: &Path) -> String {
-    format!("cannot write {}", path.display())
 }

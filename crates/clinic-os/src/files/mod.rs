@@ -15,7 +15,9 @@ pub use self::output::{Content, Output};
 #[cfg(windows)]
 pub(crate) use self::revision::only_in_backup;
 use crate::sys;
-pub use crate::sys::files::{is_denied, is_private, is_writable, standard_input, widen_pipe};
+pub use crate::sys::files::{
+    is_denied, is_private, is_writable, remove, standard_input, widen_pipe,
+};
 
 /// Who may use a new file.
 #[derive(Clone, Copy)]

@@ -113,6 +113,11 @@ pub(crate) fn patiently(mut attempt: impl FnMut() -> io::Result<()>) -> io::Resu
     attempt()
 }
 
+/// Deletes a file. Only Windows has to wait for a program that still holds it.
+pub fn remove(path: &Path) -> io::Result<()> {
+    std::fs::remove_file(path)
+}
+
 /// Waits until its names are on the disk.
 pub(crate) fn flush_folder(folder: &Path) -> io::Result<()> {
     File::open(Path::new(".").join(folder))?.sync_all()

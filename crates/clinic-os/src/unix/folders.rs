@@ -35,9 +35,12 @@ fn private() -> Permissions {
     Permissions::from_mode(PRIVATE)
 }
 
-/// Gives `folder` a second path.
-pub fn link(folder: &Path, alias: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(std::path::absolute(folder)?, alias)
+/// A symbolic link in a temporary folder, since Linux's drivers cannot take a path with a space.
+pub(crate) fn for_compilers(folder: &Path) -> io::Result<(PathBuf, Option<TempDir>)> {
+    let scratch = crate::folders::temporary_in(&env::temp_dir())?;
+    let link = scratch.path().join("beside");
+    std::os::unix::fs::symlink(std::path::absolute(folder)?, &link)?;
+    Ok((link, Some(scratch)))
 }
 
 /// Makes what is missing of `folder`, for its owner alone. One that exists keeps its permissions.

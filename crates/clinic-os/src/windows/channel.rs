@@ -24,7 +24,7 @@ use windows_sys::Win32::System::Threading::{
 use windows_sys::core::BOOL;
 
 use super::security::{self, Private};
-use super::{checked, owned, wide};
+use super::{checked, has_code, owned, wide};
 
 pub(crate) const OTHER_FOLDERS: &[&str] = &[];
 const BUFFER_BYTES: u32 = 1 << 16;
@@ -76,7 +76,7 @@ impl Stream {
         let mut operation = OVERLAPPED { hEvent: done.as_raw_handle(), ..Default::default() };
         let operation = &raw mut operation;
         match checked(start(pipe, operation)) {
-            Err(error) if !is(&error, ERROR_IO_PENDING) => return Err(error),
+            Err(error) if !has_code(&error, ERROR_IO_PENDING) => return Err(error),
             _ => {}
         }
         let events = [&done, stop.unwrap_or(&done)].map(AsRawHandle::as_raw_handle);
@@ -89,7 +89,9 @@ impl Stream {
             checked(GetOverlappedResult(pipe, operation, &mut count, TRUE))
         };
         match ended {
-            Err(error) if is(&error, ERROR_OPERATION_ABORTED) => Err(ErrorKind::WouldBlock.into()),
+            Err(error) if has_code(&error, ERROR_OPERATION_ABORTED) => {
+                Err(ErrorKind::WouldBlock.into())
+            }
             ended => ended.map(|()| count as usize),
         }
     }
@@ -137,7 +139,11 @@ pub(crate) fn accept(listener: &Listener) -> io::Result<Stream> {
     let stream = std::mem::replace(&mut *next, instance(&listener.address, 0)?);
     match connected {
         // These say that the client came first, or has sent its bytes and gone.
-        Err(error) if !is(&error, ERROR_PIPE_CONNECTED) && !is(&error, ERROR_NO_DATA) => Err(error),
+        Err(error)
+            if !has_code(&error, ERROR_PIPE_CONNECTED) && !has_code(&error, ERROR_NO_DATA) =>
+        {
+            Err(error)
+        }
         _ => Ok(stream),
     }
 }
@@ -149,7 +155,7 @@ pub(crate) fn connect(address: &Path) -> io::Result<Stream> {
     options.security_qos_flags(SECURITY_IDENTIFICATION);
     loop {
         match options.open(address) {
-            Err(error) if is(&error, ERROR_PIPE_BUSY) => {
+            Err(error) if has_code(&error, ERROR_PIPE_BUSY) => {
                 // SAFETY: the name ends in a zero.
                 checked(unsafe { WaitNamedPipeW(wide(address).as_ptr(), CONNECTION_MILLISECONDS) })?
             }
@@ -224,8 +230,4 @@ fn event() -> io::Result<OwnedHandle> {
 
 fn milliseconds(timeout: Option<Duration>) -> u32 {
     timeout.and_then(|it| it.as_millis().try_into().ok()).unwrap_or(INFINITE)
-}
-
-fn is(error: &io::Error, code: WIN32_ERROR) -> bool {
-    error.raw_os_error() == Some(code as i32)
 }

@@ -10,6 +10,7 @@ use std::ptr::{null, null_mut};
 use windows_sys::Win32::Foundation::{ERROR_SHARING_VIOLATION, GENERIC_READ, GENERIC_WRITE};
 use windows_sys::Win32::Storage::FileSystem::*;
 
+pub use super::replacing::remove;
 pub(crate) use super::replacing::{open_to_revise, patiently, replace, take_place};
 use super::security::{Permissions, Private};
 pub use super::wildcards::expand_wildcards;

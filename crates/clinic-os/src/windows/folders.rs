@@ -25,9 +25,9 @@ pub(crate) fn temporary(builder: &mut tempfile::Builder, parent: &Path) -> io::R
     Ok(folder)
 }
 
-/// A link takes a privilege that users lack.
-pub fn link(_folder: &Path, _alias: &Path) -> io::Result<()> {
-    Err(io::ErrorKind::Unsupported.into())
+/// The folder's own path, since the drivers of Windows take any path in quotes.
+pub(crate) fn for_compilers(folder: &Path) -> io::Result<(PathBuf, Option<TempDir>)> {
+    Ok((folder.to_owned(), None))
 }
 
 /// Makes what is missing of `folder`, for its owner alone. One that exists keeps its permissions.

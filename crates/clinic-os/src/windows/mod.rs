@@ -21,7 +21,7 @@ use std::os::windows::ffi::{OsStrExt, OsStringExt};
 use std::os::windows::io::{FromRawHandle, OwnedHandle};
 use std::path::PathBuf;
 
-use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE};
+use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE, WIN32_ERROR};
 use windows_sys::core::BOOL;
 
 /// With the zero at its end.
@@ -39,6 +39,10 @@ fn filled_path(fill: impl FnOnce(*mut u16, u32) -> u32) -> Option<PathBuf> {
 
 fn checked(has_succeeded: BOOL) -> io::Result<()> {
     if has_succeeded == 0 { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+fn has_code(error: &io::Error, code: WIN32_ERROR) -> bool {
+    error.raw_os_error() == Some(code as i32)
 }
 
 /// # Safety

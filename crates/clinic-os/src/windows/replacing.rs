@@ -10,8 +10,8 @@ use tempfile::TempPath;
 use windows_sys::Win32::Foundation::*;
 use windows_sys::Win32::Storage::FileSystem::ReplaceFileW;
 
-use super::checked;
 use super::files::long_name;
+use super::{checked, has_code};
 use crate::files::only_in_backup;
 
 /// A virus scanner or an indexer holds a new file for a moment.
@@ -20,7 +20,7 @@ const MOMENT: Duration = Duration::from_millis(300);
 const LONG_WAIT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(5);
 /// What such programs cause.
-const PASSING: [WIN32_ERROR; 5] = [
+const TRANSIENT: [WIN32_ERROR; 5] = [
     ERROR_ACCESS_DENIED,
     ERROR_SHARING_VIOLATION,
     ERROR_UNABLE_TO_MOVE_REPLACEMENT,
@@ -38,7 +38,8 @@ fn retry(patience: Duration, mut attempt: impl FnMut() -> io::Result<()>) -> io:
     loop {
         match attempt() {
             Err(error)
-                if PASSING.iter().any(|&it| is(&error, it)) && start.elapsed() < patience =>
+                if TRANSIENT.iter().any(|&it| has_code(&error, it))
+                    && start.elapsed() < patience =>
             {
                 std::thread::sleep(PAUSE)
             }
@@ -47,12 +48,8 @@ fn retry(patience: Duration, mut attempt: impl FnMut() -> io::Result<()>) -> io:
     }
 }
 
-fn is(error: &io::Error, code: WIN32_ERROR) -> bool {
-    error.raw_os_error() == Some(code as i32)
-}
-
 fn in_plain_words(error: io::Error) -> io::Error {
-    match is(&error, ERROR_SHARING_VIOLATION) {
+    match has_code(&error, ERROR_SHARING_VIOLATION) {
         true => io::Error::new(error.kind(), "another program has it open; close it there"),
         false => error,
     }
@@ -60,6 +57,11 @@ fn in_plain_words(error: io::Error) -> io::Error {
 
 pub(crate) fn open_to_revise(path: &Path) -> io::Result<File> {
     File::options().read(true).write(true).open(path).map_err(in_plain_words)
+}
+
+/// Deletes a file, waiting a few seconds for a program that still holds it.
+pub fn remove(path: &Path) -> io::Result<()> {
+    retry(LONG_WAIT, || fs::remove_file(path))
 }
 
 /// The draft keeps its own access list, and takes nothing from what was there.
@@ -146,7 +148,7 @@ mod tests {
         let place = tempfile::tempdir().unwrap();
         let (path, backup) = (place.path().join("a"), place.path().join("b"));
         fs::write(&path, "old").unwrap();
-        for code in PASSING.into_iter().chain([ERROR_DISK_FULL]) {
+        for code in TRANSIENT.into_iter().chain([ERROR_DISK_FULL]) {
             let attempt = || {
                 if code == ERROR_UNABLE_TO_MOVE_REPLACEMENT_2 {
                     fs::rename(&path, &backup).unwrap();

@@ -8,7 +8,6 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use clinic_os::files::{Draft, is_same_file, is_stream};
@@ -76,7 +75,11 @@ pub(crate) fn attach(Attach { folder, mut options }: Attach) -> anyhow::Result<E
         }
         forwarder.create()
     };
-    let undo = || remove(folder, Some(&record), loader_state(folder)?);
+    // Clinic's library is added last, so after a failure any `OpenCL.dll` is the program's own.
+    let undo = || {
+        let state = if folder.join(FORWARDER).exists() { Loader::Own } else { Loader::None };
+        remove(folder, Some(&record), state)
+    };
     add_files().inspect_err(|_| _ = undo()).with_context(unwritable)?;
 
     output::remark(&format!("clinic: attached to the programs in {}", folder.display()));
@@ -202,21 +205,13 @@ fn remove(folder: &Path, record: Option<&Record>, state: Loader) -> anyhow::Resu
     delete(&folder.join(record::NAME))
 }
 
-/// A watcher outlives its program by a moment.
+/// It waits for a watcher, which outlives its program by a moment.
 fn delete(path: &Path) -> anyhow::Result<()> {
-    const PAUSES: [u64; 4] = [50, 200, 750, 2000];
-    let mut pauses = PAUSES.into_iter();
-    loop {
-        match (fs::remove_file(path), pauses.next()) {
-            (Ok(()), _) => return Ok(()),
-            (Err(error), _) if error.kind() == ErrorKind::NotFound => return Ok(()),
-            (Err(_), Some(pause)) => std::thread::sleep(Duration::from_millis(pause)),
-            (Err(error), None) => {
-                bail!(
-                    "cannot remove {}: {error}; close the folder's programs, then try again",
-                    path.display()
-                )
-            }
-        }
+    match clinic_os::files::remove(path) {
+        Err(error) if error.kind() != ErrorKind::NotFound => bail!(
+            "cannot remove {}: {error}; close the folder's programs, then try again",
+            path.display()
+        ),
+        _ => Ok(()),
     }
 }

@@ -39,8 +39,8 @@ pub(crate) fn watch(process: u32) -> anyhow::Result<ExitCode> {
     _ = env::set_current_dir(&record.working_folder);
     let path = program.path().unwrap_or_default();
     outputs::set_apart(arguments.options.files_of_one_run(), &path, process);
-    let tell = |code, deed: &str| {
-        let text = format!("{} (process {process}) {deed}", path.display());
+    let tell = |code, event: &str| {
+        let text = format!("{} (process {process}) {event}", path.display());
         output::remark(&match arguments.options.format {
             Format::Text => format!("clinic: {text}"),
             Format::Json => output::note(code, &text, json!({ "process": process })),

@@ -13,7 +13,7 @@ use clinic_syntax::{Disk, Source, Workspace};
 use similar::TextDiff;
 
 use self::save::Change;
-use crate::arguments::{Findings, Fix};
+use crate::arguments::{FindingsFormat, Fix};
 use crate::output::{self, counted};
 use crate::{FOUND, TROUBLE};
 
@@ -117,7 +117,7 @@ impl Outcome<'_> {
         troubles: &[anyhow::Error],
     ) -> std::io::Result<()> {
         let format = self.arguments.sources.format;
-        if format != Findings::Text {
+        if format != FindingsFormat::Text {
             return output::findings(
                 stream,
                 format,

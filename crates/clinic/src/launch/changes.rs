@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clinic_launch::Variant;
+use clinic_project::split_list;
 
 #[derive(Args)]
 pub(crate) struct Changes {
@@ -32,19 +33,9 @@ impl Changes {
             options,
             defines: self.defines.iter().map(define).collect(),
             kernel: self.kernel.clone(),
-            global: self.global.as_deref().map(expressions),
-            local: self.local.as_deref().map(expressions),
+            global: self.global.as_deref().map(split_list),
+            local: self.local.as_deref().map(split_list),
             ..Variant::default()
         }
     }
-}
-
-/// Splits a list at the commas that are not a function's.
-pub(crate) fn expressions(list: &str) -> Vec<String> {
-    let mut depth = 0;
-    let is_between = |character| {
-        depth += i32::from(character == '(') - i32::from(character == ')');
-        character == ',' && depth == 0
-    };
-    list.split(is_between).map(|item| item.trim().to_owned()).collect()
 }

@@ -23,7 +23,7 @@ use clinic_os::worker::{Deadline, Loss, Mode, Worker};
 use clinic_report::{Report, Severity};
 
 pub(crate) use self::arguments::Launch;
-pub(crate) use self::changes::{Changes, expressions};
+pub(crate) use self::changes::Changes;
 pub(crate) use self::serve::serve;
 use self::serve::{Outcome, Request};
 use crate::arguments::{Format, expand_wildcards};
@@ -42,7 +42,7 @@ pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
         options.as_ref().map(|options| Watch::start_for_worker(options, &command)).transpose()?;
     let exit = supervise(arguments, &paths, watch.as_ref())?;
     watch.iter().try_for_each(Watch::print_profile)?;
-    let verdict = watch.map_or(Ok(ExitCode::SUCCESS), Watch::close)?;
+    let verdict = watch.map_or(Ok(ExitCode::SUCCESS), |watch| watch.close(None))?;
     Ok(if exit == Exit::SUCCESS { verdict } else { exit.imitate() })
 }
 

@@ -44,11 +44,11 @@ impl Results {
         let rows = plan.steps.iter().zip(times).map(|(step, time)| {
             let groups = match &step.local[..] {
                 [] => String::new(),
-                local => format!(" in groups of {}", product(local)),
+                local => format!(" in groups of {}", units::dimensions(local)),
             };
             let row = [
                 step.kernel.clone(),
-                product(&step.global) + &groups,
+                units::dimensions(&step.global) + &groups,
                 units::seconds(time.as_secs_f64()) + clock.qualifier(),
             ];
             let object = json!({
@@ -145,8 +145,4 @@ fn wrong_output(memory: &Memory, Difference { count, total, first, worst }: &Dif
         Report::new(Severity::Error, WRONG_OUTPUT, message).note(format!("first: {name}{first}"));
     let report = if *count > 1 { report.note(format!("worst: {name}{worst}")) } else { report };
     Report { place: memory.expected_at.clone(), ..report }
-}
-
-fn product(sizes: &[usize]) -> String {
-    sizes.iter().map(ToString::to_string).collect::<Vec<_>>().join(" x ")
 }

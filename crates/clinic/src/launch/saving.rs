@@ -49,7 +49,7 @@ pub(super) struct Expectations(OnceCell<HashMap<Identity, PathBuf>>);
 
 impl Expectations {
     /// Fails if `launch` would save a result over what another launch file expects.
-    pub(super) fn spare(
+    pub(super) fn protect(
         &self,
         arguments: &Launch,
         launch: &Path,

@@ -100,7 +100,7 @@ impl Session<'_> {
         });
         let refusal = |reason| Failure::Reports(vec![not_run(path, reason)]);
         let destinations = saving::destinations(&plan, folder.as_deref()).map_err(refusal)?;
-        self.expectations.spare(arguments, path, &destinations).map_err(refusal)?;
+        self.expectations.protect(arguments, path, &destinations).map_err(refusal)?;
         let failure = |error| match error {
             Error::Driver(_) => {
                 Failure::Driver(with_advice(arguments, not_run(path, error.to_string())).into())

@@ -11,9 +11,8 @@ use clinic_calls::flights::Activity;
 use clinic_calls::late;
 use clinic_os::process::{self, Exit};
 use clinic_protocol::codes::{FAILED_CALL, USED_AFTER_FORK};
-use clinic_protocol::{Failure, Gravity, LoggedCall};
-use clinic_report::{Report, Severity, printable};
-use serde_json::json;
+use clinic_protocol::{Failure, Gravity};
+use clinic_report::{Report, Severity};
 
 use super::WatchOptions;
 use super::callers::Callers;
@@ -40,8 +39,6 @@ pub(super) struct Failures {
     suspicions: VecDeque<Failure>,
     /// What has been shown before the program's end. Each worker of a pool may fail in the same way.
     shown: HashSet<Report>,
-    /// The process whose calls are logged without its number.
-    first_process: Option<u32>,
     callers: Callers,
 }
 
@@ -64,28 +61,8 @@ impl Failures {
             held: Vec::new(),
             suspicions: VecDeque::new(),
             shown: HashSet::new(),
-            first_process: None,
             callers: Callers::default(),
         }
-    }
-
-    pub(super) fn log(&mut self, call: LoggedCall) {
-        let LoggedCall { process, function, arguments, status, outcome } = call;
-        let shown = Vec::from_iter(arguments.iter().map(|(name, value)| format!("{name}={value}")));
-        let text = format!("{function}({}) -> {outcome}", shown.join(", "));
-        output::remark(&match self.format {
-            Format::Json => {
-                let arguments = serde_json::Map::from_iter(
-                    arguments.into_iter().map(|(name, it)| (name, it.into())),
-                );
-                let fields = json!({ "process": process, "function": function, "arguments": arguments, "status": status });
-                output::note("call", &text, fields)
-            }
-            Format::Text if *self.first_process.get_or_insert(process) == process => {
-                printable(&text)
-            }
-            Format::Text => printable(&format!("[{process}] {text}")),
-        });
     }
 
     pub(super) fn add(&mut self, failure: Failure) {

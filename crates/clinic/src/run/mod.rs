@@ -1,6 +1,7 @@
 //! `clinic run`: starts a program with the layer in front of its OpenCL calls.
 
 mod arguments;
+mod call_log;
 mod callers;
 mod capture;
 mod coverage;
@@ -18,6 +19,7 @@ mod watch;
 
 use std::io::ErrorKind;
 use std::process::ExitCode;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::anyhow;
 use clinic_os::process::{self, Exit};
@@ -42,4 +44,9 @@ pub(crate) fn run(arguments: &Run) -> anyhow::Result<ExitCode> {
     let has_stopped = watch.has_stopped();
     let verdict = watch.close_after(exit)?;
     Ok(if exit == Exit::SUCCESS || has_stopped { verdict } else { exit.imitate() })
+}
+
+/// What has been received is still reported after a thread has panicked.
+fn lock<T>(received: &Mutex<T>) -> MutexGuard<'_, T> {
+    received.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::io::{stderr, stdout};
 use std::path::Path;
 use std::process::{Command, ExitCode};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::Context;
 use clinic_os::channel::Listener;
@@ -17,11 +17,12 @@ use clinic_protocol::codes::NO_OPENCL;
 use clinic_protocol::{Answer, Event, MirrorFiles, Settings, UnreadLogs};
 use clinic_report::{Report, Severity};
 
+use super::call_log::CallLog;
 use super::failures::Failures;
 use super::profile::Profile;
 use super::programs::Programs;
 use super::sanitizer::Sanitizer;
-use super::{WatchOptions, loaders, unpack};
+use super::{WatchOptions, loaders, lock, unpack};
 use crate::arguments::Format;
 use crate::{FOUND, output};
 
@@ -40,7 +41,7 @@ const MOST_REPEATS: u64 = 10;
 /// What the program's processes have told the launcher.
 struct Received {
     is_attached: bool,
-    crash: Option<Signal>,
+    calls: CallLog,
     failures: Failures,
     sanitizer: Option<Sanitizer>,
     profile: Option<Profile>,
@@ -127,7 +128,7 @@ impl<'a> Watch<'a> {
         let failures = Failures::new(arguments);
         let received = Arc::new(Mutex::new(Received {
             is_attached: false,
-            crash: None,
+            calls: CallLog::new(arguments.format),
             failures,
             sanitizer,
             profile,
@@ -164,11 +165,10 @@ impl<'a> Watch<'a> {
 
     /// First prints those of the failed calls that matter to a program which has ended in this way.
     pub(crate) fn close_after(self, exit: Exit) -> anyhow::Result<ExitCode> {
-        lock(&self.received).crash = exit.fault();
         if !self.has_stopped() {
             lock(&self.received).failures.close(exit, &self.settings.folder);
         }
-        self.close()
+        self.close(exit.fault())
     }
 
     /// Prints the profile as a command's own result.
@@ -178,11 +178,11 @@ impl<'a> Watch<'a> {
     }
 
     /// Prints the summaries, and returns the status that the sanitizer's findings call for.
-    pub(crate) fn close(self) -> anyhow::Result<ExitCode> {
+    pub(crate) fn close(self, crash: Option<Signal>) -> anyhow::Result<ExitCode> {
         let Self { arguments, settings, received, .. } = &self;
         let (mut received, format) = (lock(received), arguments.format);
         if !received.is_attached {
-            output::reports(stderr(), format, &[nothing_seen(received.crash)])?;
+            output::reports(stderr(), format, &[nothing_seen(crash)])?;
         }
         if let Some(profile) = received.profile.take() {
             profile.close(format, stderr())?;
@@ -200,16 +200,12 @@ impl<'a> Watch<'a> {
     }
 }
 
-fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
-    received.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch: &KillSwitch) {
     let (mut told, mut neighbours) = (HashMap::new(), Neighbours::default());
     for stream in listener.incoming() {
         // This fails if the program was killed while it was sending.
         let Ok(event) = Event::receive(&stream) else { continue };
-        let Received { is_attached, failures, sanitizer, profile, programs, .. } =
+        let Received { is_attached, calls, failures, sanitizer, profile, programs } =
             &mut *lock(received);
         if sanitizer.as_ref().is_some_and(Sanitizer::has_stopped) {
             Answer::Stop.send(&stream);
@@ -230,7 +226,7 @@ fn serve(listener: &Listener, format: Format, received: &Mutex<Received>, switch
                     programs.add(*program, &mut neighbours);
                 }
             }
-            (Event::Called(call), _) => failures.log(call),
+            (Event::Called(call), _) => calls.print(call),
             (Event::Failed(failure), _) => failures.add(*failure),
             (Event::Retried { process, kernel }, _) => failures.withdraw(process, &kernel),
             (Event::Timings { process, program }, _) => {

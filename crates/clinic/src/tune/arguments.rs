@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
+use clinic_project::split_list;
 use clinic_tune::Axis;
 use clinic_tune::tune::Settings;
 
 use crate::arguments::Format;
 use crate::compare::durations::{duration, timeout};
 use crate::compare::sameness::Sameness;
-use crate::launch::expressions;
 
 const USUAL_BUDGET: Duration = Duration::from_secs(60);
 
@@ -96,5 +96,5 @@ impl Tune {
 fn axis(text: &str) -> Result<Axis, &'static str> {
     let (name, values) =
         text.split_once('=').ok_or("expected a name and values, such as TILE=8,16,32")?;
-    Ok(Axis::new(name.trim(), expressions(values)))
+    Ok(Axis::new(name.trim(), split_list(values)))
 }

@@ -1,13 +1,14 @@
 //! The files that a search writes. They are opened first, so that no search is run in vain.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{bail, ensure};
 use clinic_launch::Plan;
-use clinic_os::files::{Content, Output, is_private, is_same_file, is_stream};
+use clinic_os::files::{Content, is_private, is_same_file, is_stream};
 
 use super::Tune;
-use crate::page::{REPORT, unwritten};
+use crate::destination::{Destination, unwritten};
+use crate::page::REPORT;
 
 const TABLE: Content = Content::Document {
     name: "a table",
@@ -17,11 +18,6 @@ const TABLE: Content = Content::Document {
 pub(super) struct Destinations {
     pub(super) report: Option<Destination>,
     pub(super) table: Option<Destination>,
-}
-
-pub(super) struct Destination {
-    path: PathBuf,
-    output: Output,
 }
 
 impl Destinations {
@@ -37,23 +33,12 @@ impl Destinations {
                 ensure!(!is_same_file(path, other), "{}: it is the {what}", unwritten(path));
             }
         }
-        let open = |path: &Path, content| {
-            let output = Output::create(path, content).with_context(|| unwritten(path))?;
-            anyhow::Ok(Destination { path: path.to_owned(), output })
-        };
-        let mut report = report.map(|path| open(path, REPORT)).transpose()?;
+        let mut report = report.map(|path| Destination::create(path, REPORT)).transpose()?;
         // A report shows the sources, which are private in a capture.
         let mut units = plan.programs.iter().flat_map(|program| &program.units);
         if let Some(report) = report.as_mut().filter(|_| units.any(|it| is_private(&it.path))) {
-            report.output.make_private();
+            report.make_private();
         }
-        Ok(Self { report, table: table.map(|path| open(path, TABLE)).transpose()? })
-    }
-}
-
-impl Destination {
-    pub(super) fn write(self, text: &str) -> anyhow::Result<PathBuf> {
-        self.output.finish(text).with_context(|| unwritten(&self.path))?;
-        Ok(self.path)
+        Ok(Self { report, table: table.map(|path| Destination::create(path, TABLE)).transpose()? })
     }
 }

@@ -3,13 +3,14 @@
 mod host;
 mod kernels;
 mod summary;
+mod table;
 mod trace;
 mod verdicts;
 
 use std::ffi::OsString;
 use std::io::stderr;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, Weak};
 use std::thread::JoinHandle;
 
 use anyhow::Context;
@@ -23,9 +24,11 @@ use self::host::HostTimes;
 use self::kernels::Kernels;
 use self::summary::Summary;
 use self::trace::Trace;
+use super::lock;
 use crate::arguments::Format;
+use crate::destination::unwritten;
 use crate::output::{self, Stream};
-use crate::page::{Page, unwritten};
+use crate::page::Page;
 
 #[derive(Args, Clone, Default)]
 #[group(id = "profiling")]
@@ -90,10 +93,6 @@ impl Received {
                 .add(&format!("on {place}"), Slice { kind, name, start: timing.start, duration });
         }
     }
-}
-
-fn lock(received: &Mutex<Received>) -> MutexGuard<'_, Received> {
-    received.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Profile {

@@ -7,14 +7,16 @@ use clinic_protocol::{Timing, Work};
 use clinic_report::units;
 use serde_json::json;
 
+use super::table::table;
 use crate::output::{self, counted};
 
+const KERNEL: &str = "kernel";
+const TRANSFER: &str = "transfer";
+const BUILD: &str = "build";
 /// In the order of the tables.
-const KINDS: [&str; 3] = ["kernel", "transfer", "build"];
+const KINDS: [&str; 3] = [KERNEL, TRANSFER, BUILD];
 /// How many of a program's kernels name its build.
 const NAMED: usize = 3;
-/// A longer name pushes its own row aside, and not the whole table.
-const WIDEST: usize = 60;
 
 #[derive(Default)]
 pub(super) struct Summary {
@@ -44,13 +46,11 @@ struct Shape {
 
 impl Shape {
     fn text(&self) -> String {
-        let product =
-            |sizes: &[usize]| Vec::from_iter(sizes.iter().map(usize::to_string)).join(" x ");
         let groups = match &self.local[..] {
             [] => "the driver's groups".to_owned(),
-            local => format!("groups of {}", product(local)),
+            local => format!("groups of {}", units::dimensions(local)),
         };
-        let launch = format!("{} in {groups}", product(&self.global));
+        let launch = format!("{} in {groups}", units::dimensions(&self.global));
         Vec::from_iter([launch].into_iter().chain(self.resources.phrases())).join("; ")
     }
 }
@@ -58,15 +58,15 @@ impl Shape {
 /// Its kind and its name.
 pub(super) fn title(work: &Work) -> (&'static str, String) {
     match work {
-        Work::Kernel { key, .. } => (KINDS[0], key.name.clone()),
-        Work::Transfer { name, .. } => (KINDS[1], name.clone()),
-        Work::Build { step, has_failed: true, .. } => (KINDS[2], format!("{step} (failed)")),
-        Work::Build { step, kernels, .. } if kernels.is_empty() => (KINDS[2], step.clone()),
+        Work::Kernel { key, .. } => (KERNEL, key.name.clone()),
+        Work::Transfer { name, .. } => (TRANSFER, name.clone()),
+        Work::Build { step, has_failed: true, .. } => (BUILD, format!("{step} (failed)")),
+        Work::Build { step, kernels, .. } if kernels.is_empty() => (BUILD, step.clone()),
         Work::Build { step, kernels, .. } => {
             let (named, rest) = kernels.split_at(kernels.len().min(NAMED));
             let rest =
                 if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
-            (KINDS[2], format!("{step} {}{rest}", named.join(", ")))
+            (BUILD, format!("{step} {}{rest}", named.join(", ")))
         }
     }
 }
@@ -148,7 +148,7 @@ impl Summary {
             self.rows.keys().map(|(.., it)| it).filter(|it| !it.is_empty()).collect();
         let mut lines = Vec::new();
         for kind in KINDS.into_iter().filter(|kind| !self.rows(kind).is_empty()) {
-            let more: &[_] = if kind == "transfer" { &["size", "rate"] } else { &[] };
+            let more: &[_] = if kind == TRANSFER { &["size", "rate"] } else { &[] };
             let heading = [&[kind, "calls", "total", "share", "mean", "min", "max"], more].concat();
             lines.extend([Vec::new(), heading.into_iter().map(str::to_owned).collect()]);
             let whole = self.total(kind).max(1) as f64;
@@ -179,7 +179,7 @@ impl Summary {
             )
         }).collect::<String>();
         // The kernels' rows come first, after two empty lines and a heading.
-        let shapes = self.rows(KINDS[0]).into_iter().filter_map(|(.., row)| row.shape.as_ref());
+        let shapes = self.rows(KERNEL).into_iter().filter_map(|(.., row)| row.shape.as_ref());
         let mut shapes = [None; 3].into_iter().chain(shapes.map(Some));
         let with_shape = |row: &str| match shapes.next().flatten() {
             Some(shape) => format!("{row}  {}", shape.text()),
@@ -212,20 +212,4 @@ impl Summary {
         );
         rows.chain([whole]).collect::<Vec<_>>().join("\n")
     }
-}
-
-/// Each line after a line end. The first column is set left, and the others right.
-pub(super) fn table(lines: &[Vec<String>]) -> String {
-    let width = |column: usize| {
-        let cells = lines.iter().filter_map(|cells| cells.get(column));
-        cells.map(|cell| cell.chars().count()).max().unwrap_or(0).min(WIDEST)
-    };
-    let widths: Vec<_> = (0..lines.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
-    let line = |cells: &Vec<String>| {
-        let cells = cells.iter().zip(&widths).enumerate().map(|(column, (cell, &width))| {
-            if column == 0 { format!("{cell:width$}") } else { format!("  {cell:>width$}") }
-        });
-        format!("\n{}", cells.collect::<String>())
-    };
-    lines.iter().map(line).collect()
 }

@@ -5,7 +5,7 @@ use clinic_profile::verdict::Advice;
 use clinic_profile::{KernelProfile, LineCounts};
 use serde_json::json;
 
-use super::summary::table;
+use super::table::table;
 use crate::output::{self, counted};
 
 /// A terminal gets the dearest kernels, and their hottest lines.
