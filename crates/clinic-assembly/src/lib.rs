@@ -54,7 +54,7 @@ pub struct Translation {
     /// The macro's user declares these, each as an array of one `ulong` that [`variable_of`] names.
     pub leaves: BTreeMap<String, bool>,
     /// The operands whose present values are written into the body.
-    pub frozen: BTreeSet<usize>,
+    pub inlined_constants: BTreeSet<usize>,
     /// All the named registers that it sets.
     written: Vec<String>,
     dialect: Dialect,

@@ -35,7 +35,7 @@ pub struct Form {
     pub updates: bool,
     /// The second output follows a `|`, and may be left out.
     pub has_optional_output: bool,
-    pub ignores_operands: bool,
+    pub(crate) ignores_operands: bool,
     /// Each expression, with the name of what it sets, if anything.
     pub(crate) results: Vec<(Option<String>, String)>,
     /// The names of its functions begin with this.

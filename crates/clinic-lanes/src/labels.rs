@@ -3,7 +3,7 @@
 //! A jump becomes a wait for its label, so the group must be sure to come by there afterwards.
 //! That rules out jumps backwards and into loops. An error is such a jump.
 
-use clinic_analysis::program::{Node, ProgramView};
+use clinic_analysis::program::{Loop, Node, ProgramView};
 use clinic_sema::Id;
 use clinic_sema::tree::{Stmt, StmtKind, Tokens};
 use clinic_syntax::Symbol;
@@ -52,7 +52,7 @@ impl Labels {
         points: &mut Points,
     ) -> Result<Vec<(Id<Stmt>, Point)>, Tokens> {
         let (mut cases, all) = (Vec::new(), statements(program, body));
-        let switches = innermost(&all, |kind| matches!(kind, StmtKind::Switch { .. }));
+        let switches = innermost(&all, |stmt| matches!(stmt.kind, StmtKind::Switch { .. }));
         let around = switches.zip(innermost(&all, is_loop));
         for (&(label, Stmt { kind, tokens }), (inner_switch, inner_loop)) in all.iter().zip(around)
         {
@@ -91,20 +91,20 @@ fn statements(program: &ProgramView, outer: Id<Stmt>) -> Vec<(Id<Stmt>, Stmt)> {
     all
 }
 
-fn is_loop(kind: StmtKind) -> bool {
-    matches!(kind, StmtKind::While { .. } | StmtKind::DoWhile { .. } | StmtKind::For { .. })
+fn is_loop(stmt: Stmt) -> bool {
+    Loop::of(stmt).is_some()
 }
 
 /// For each of `all`, which has outer statements first, the nearest one around it that `is_wanted`.
 fn innermost(
     all: &[(Id<Stmt>, Stmt)],
-    is_wanted: fn(StmtKind) -> bool,
+    is_wanted: fn(Stmt) -> bool,
 ) -> impl Iterator<Item = Option<Tokens>> {
     let mut open = Vec::<Tokens>::new();
-    all.iter().map(move |&(_, Stmt { kind, tokens })| {
+    all.iter().map(move |&(_, stmt @ Stmt { tokens, .. })| {
         while open.pop_if(|outer| outer.end <= tokens.start).is_some() {}
         let around = open.last().copied();
-        open.extend(is_wanted(kind).then_some(tokens));
+        open.extend(is_wanted(stmt).then_some(tokens));
         around
     })
 }

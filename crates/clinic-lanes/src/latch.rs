@@ -12,7 +12,7 @@ use clinic_sema::tree::{Expr, ExprKind, StmtKind, Tokens};
 use clinic_syntax::TokenKind;
 use rustc_hash::FxHashSet;
 
-use crate::operands::chooser;
+use crate::operands::deciding_operand;
 
 /// An expression for the end of each turn.
 pub const LATCH: &str = "(void)(volatile int){0}";
@@ -57,7 +57,7 @@ fn may_branch(program: &ProgramView, node: Node) -> bool {
         }
         Node::Expr(expr) => {
             matches!(program.expr(expr).kind, ExprKind::Call(..))
-                || chooser(program, expr).is_some()
+                || deciding_operand(program, expr).is_some()
         }
     }
 }

@@ -23,6 +23,7 @@ mod form;
 mod labels;
 mod latch;
 mod lower;
+mod markers;
 mod mask;
 mod operands;
 mod order;
@@ -31,7 +32,6 @@ mod predication;
 mod sites;
 mod summary;
 mod table;
-mod traces;
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Key, ProgramView, key};
@@ -43,10 +43,10 @@ use self::convergence::Convergence;
 pub use self::convergence::{Copies, crosses_lanes};
 pub use self::latch::{LATCH, fragile_loops};
 pub use self::lower::{Lowering, Machine};
+pub use self::markers::{Lowered, is_added_function, is_in_mask};
 pub use self::mask::{ActiveMask, RUNTIME};
 pub use self::order::{Hazards, Position, Waits};
 use self::predication::{MaskedFunction, Points};
-pub use self::traces::{Lowered, is_added_function, is_in_mask};
 
 /// Which functions of a unit are masked, and how.
 #[derive(Default)]

@@ -15,8 +15,8 @@ use clinic_sema::types::Space;
 use rustc_hash::FxHashSet;
 
 use crate::convergence::{Convergence, Lanes, crosses_lanes};
+use crate::markers::{Lowered, PREFIX};
 use crate::predication::Predication;
-use crate::traces::{Lowered, PREFIX};
 use crate::{ActiveMask, LATCH, Masking, RUNTIME, Waits, fragile_loops};
 
 const MASK: ActiveMask = ActiveMask::kept_in("(*__clinic_own_mask)").voting();

@@ -16,7 +16,7 @@ use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
 use clinic_syntax::limits::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::operands::{chooser, values};
+use crate::operands::{deciding_operand, values};
 use crate::sites::{SiteId, Sites};
 use crate::summary::{Accesses, Summary};
 
@@ -349,7 +349,7 @@ impl Placer<'_> {
                 let wait = self.wait(Position::WithinUpdate(expr), true);
                 own.clone().then(operands).then(wait).then(own)
             }
-            _ if chooser(program, expr).is_some() => operands.optional(),
+            _ if deciding_operand(program, expr).is_some() => operands.optional(),
             _ => operands.then(own),
         }
     }
@@ -359,17 +359,17 @@ impl Placer<'_> {
         let summaries: Vec<_> = all.iter().map(|&operand| self.value(operand)).collect();
         let touching = (0..).zip(&summaries).filter(|(_, it)| !it.first.is_empty());
         let touching: Vec<(usize, _)> = touching.collect();
-        let (mut sum, mut is_closed) = (Summary::default(), false);
+        let (mut sum, mut always_waits) = (Summary::default(), false);
         for (index, (&operand, summary)) in all.iter().zip(&summaries).enumerate() {
             let mut others = touching.iter().filter(|(other, _)| *other != index);
             let is_needed = !summary.last.is_empty()
                 && (self.meet(&summary.last, &operation.first, is_plain_store)
                     || others.any(|(_, other)| self.meet(&summary.last, &other.first, false)));
             let own = summary.clone().then(self.wait(Position::AfterValue(operand), is_needed));
-            is_closed |= own.is_closed;
+            always_waits |= own.always_waits;
             sum = sum.or(own);
         }
-        sum.is_closed = is_closed;
+        sum.always_waits = always_waits;
         sum
     }
 }

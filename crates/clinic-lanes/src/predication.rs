@@ -21,7 +21,7 @@ pub(crate) struct MaskedFunction {
     /// What work-items wait for once they have returned.
     pub(crate) exit: Point,
     /// All enter it together, so it has a mask only if a predication needs one.
-    pub(crate) is_trimmed: bool,
+    pub(crate) is_entered_together: bool,
     /// Those of inner nodes come first.
     pub(crate) predications: Vec<Predication>,
 }
@@ -141,6 +141,6 @@ impl MaskedFunction {
                 WaitBeforeStatement(..) | WaitAfterStatement(..) | WaitBefore(..) | WaitAfter(..)
             )
         };
-        !self.is_trimmed || !self.predications.iter().all(is_wait)
+        !self.is_entered_together || !self.predications.iter().all(is_wait)
     }
 }

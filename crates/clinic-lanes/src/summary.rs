@@ -16,7 +16,7 @@ pub(crate) struct Summary {
     pub(crate) first: Accesses,
     pub(crate) last: Accesses,
     /// Every path through it has a wait or a barrier.
-    pub(crate) is_closed: bool,
+    pub(crate) always_waits: bool,
     /// It holds a wait, so it is masked if work-items may part on the way there.
     pub(crate) has_wait: bool,
     /// What may be the last before a jump out of it.
@@ -65,7 +65,7 @@ impl Summary {
     }
 
     pub(crate) fn barrier() -> Self {
-        Self { is_closed: true, ..Self::default() }
+        Self { always_waits: true, ..Self::default() }
     }
 
     pub(crate) fn wait() -> Self {
@@ -77,21 +77,21 @@ impl Summary {
     }
 
     pub(crate) fn then(mut self, next: Self) -> Self {
-        if !self.is_closed {
+        if !self.always_waits {
             self.first.add(next.first);
         }
         self.leaving.add(next.leaving);
         if next.leaves_at_once {
             self.leaving.add(std::mem::take(&mut self.fresh));
         }
-        if next.is_closed {
+        if next.always_waits {
             (self.last, self.fresh) = (next.last, next.fresh);
         } else {
             self.last.add(next.last);
             self.fresh.add(next.fresh);
         }
-        self.leaves_at_once |= next.leaves_at_once && !self.is_closed;
-        self.is_closed |= next.is_closed;
+        self.leaves_at_once |= next.leaves_at_once && !self.always_waits;
+        self.always_waits |= next.always_waits;
         self.has_wait |= next.has_wait;
         self
     }
@@ -102,19 +102,19 @@ impl Summary {
         self.leaving.add(other.leaving);
         self.fresh.add(other.fresh);
         self.leaves_at_once |= other.leaves_at_once;
-        self.is_closed &= other.is_closed;
+        self.always_waits &= other.always_waits;
         self.has_wait |= other.has_wait;
         self
     }
 
     pub(crate) fn optional(self) -> Self {
-        Self { is_closed: false, ..self }
+        Self { always_waits: false, ..self }
     }
 
     /// For a construct at whose end its jumps may arrive.
     pub(crate) fn with_jumps(mut self) -> Self {
         self.last.add(self.leaving.clone());
-        self.is_closed &= !self.leaves_at_once;
+        self.always_waits &= !self.leaves_at_once;
         self
     }
 

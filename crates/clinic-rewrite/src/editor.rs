@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use clinic_analysis::Body;
-use clinic_analysis::program::ProgramView;
+use clinic_analysis::program::{Node, ProgramView};
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Name, Stmt, Tokens};
 use clinic_syntax::TokenKind;
@@ -54,6 +54,15 @@ impl Located for Id<Expr> {
 impl Located for Id<Stmt> {
     fn tokens(self, program: &ProgramView) -> Tokens {
         program.stmt(self).tokens
+    }
+}
+
+impl Located for Node {
+    fn tokens(self, program: &ProgramView) -> Tokens {
+        match self {
+            Self::Stmt(stmt) => stmt.tokens(program),
+            Self::Expr(expr) => expr.tokens(program),
+        }
     }
 }
 

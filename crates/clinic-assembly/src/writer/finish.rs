@@ -54,7 +54,7 @@ impl Writer<'_> {
             written: named.map(|(name, _)| name).collect(),
             body: [before, self.lines, after].concat(),
             needs: self.needs,
-            frozen: self.frozen,
+            inlined_constants: self.inlined_constants,
             dialect: self.statement.dialect,
             masks: self.masks,
         })

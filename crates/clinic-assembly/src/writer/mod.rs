@@ -76,7 +76,7 @@ pub(crate) struct Writer<'a> {
     /// Those that may have been written, each with whether that is sure.
     written: BTreeMap<Register, bool>,
     needs: BTreeSet<String>,
-    frozen: BTreeSet<usize>,
+    inlined_constants: BTreeSet<usize>,
     scoped: usize,
     stop: Option<Stop>,
 }
@@ -110,7 +110,7 @@ impl<'a> Writer<'a> {
             used: BTreeSet::new(),
             written: BTreeMap::new(),
             needs: BTreeSet::new(),
-            frozen: BTreeSet::new(),
+            inlined_constants: BTreeSet::new(),
             scoped: 0,
             stop: None,
         }
@@ -185,7 +185,7 @@ impl<'a> Writer<'a> {
             used.push(index);
             Some((operand.constant? as i64) << spare >> spare)
         })?;
-        self.frozen.extend(used);
+        self.inlined_constants.extend(used);
         Some(value)
     }
 

@@ -9,7 +9,7 @@ use clinic_sema::tree::{Expr, ExprKind};
 use clinic_sema::types::{Scalar, TypeKind};
 use rustc_hash::FxHashSet;
 
-use super::{AccessSite, Check, Guard, ImageSite, KernelEntry, SlowPath};
+use super::{AccessSite, Check, Guard, ImageSite, KernelEntry, SlowPath, image_axes};
 use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
@@ -19,7 +19,6 @@ use crate::runtime::Part;
 /// For each axis that a report can name.
 const EXTENT_FUNCTIONS: [&str; 4] =
     ["get_image_width", "get_image_height", "get_image_depth", "get_image_array_size"];
-const LAYER_AXIS: usize = 3;
 
 pub(super) struct Bounds<'a> {
     facts: &'a Facts<'a>,
@@ -69,9 +68,6 @@ impl Check for Bounds<'_> {
         let (types, ImageSite { site, image, coordinates, .. }) = (self.facts.program.types, at);
         let TypeKind::Image(kind, _) = types.kind(at.image_type) else { return Vec::new() };
         let kind = kind.name();
-        let dimensions =
-            1 + usize::from(kind.contains("2d")) + 2 * usize::from(kind.contains("3d"));
-        let axes = (0..dimensions).chain(kind.contains("array").then_some(LAYER_AXIS));
         let is_scalar = types.scalar(at.coordinate_type) == Some(Scalar::Int);
         let condition = |(lane, axis): (usize, usize)| {
             let lane = if is_scalar { String::new() } else { format!(".s{lane}") };
@@ -81,16 +77,16 @@ impl Check for Bounds<'_> {
                 "__clinic_on_axis(__clinic, {site}, {axis}, {coordinates}{lane}, {extent}({image}))"
             )
         };
-        axes.enumerate().map(condition).collect()
+        image_axes(kind).enumerate().map(condition).collect()
     }
 
     fn describe(&self, entry: &mut KernelEntry, _: &Output) {
-        let records = entry.reach.iter().flat_map(|function| &function.records);
-        let arrays = records.flat_map(Record::accesses).flat_map(|access| &access.arrays);
-        entry.kernel.uses_group_size =
+        let arrays = entry.records().flat_map(Record::accesses).flat_map(|access| &access.arrays);
+        let uses_group_size =
             arrays.filter_map(useful_ceiling).any(|[_, factors @ ..]| factors != [0; 3]);
-        let records = entry.reach.iter().flat_map(|function| &function.records);
-        let subscripts: FxHashSet<_> = records
+        entry.kernel.uses_group_size = uses_group_size;
+        let subscripts: FxHashSet<_> = entry
+            .records()
             .filter_map(|record| match *record {
                 Record::Subscript { expr, .. } => Some(expr),
                 _ => None,

@@ -9,14 +9,15 @@ mod barriers;
 mod bounds;
 mod copies;
 mod fences;
+mod loop_limit;
 mod numeric;
 mod races;
-mod turns;
 mod unwritten;
 
 use clinic_analysis::Body;
 use clinic_analysis::program::Node;
 use clinic_lanes::Masking;
+use clinic_rewrite::Located;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Function, Tokens, Variable};
 use clinic_sema::types::Type;
@@ -26,12 +27,22 @@ pub(crate) use self::copies::PENDING;
 use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::output::Output;
-use crate::records::{Access, FunctionRecords, UnitRecords};
+use crate::records::{Access, FunctionRecords, Record, UnitRecords};
 use crate::runtime::Part;
 use crate::{Checks, Kernel};
 
 /// In a masked function, whether the program has brought the work-item here.
 const IS_ACTIVE: &str = "__clinic_is_active(&__clinic->mask)";
+
+/// Numbers the layer of an image array, after the axes x, y and z.
+const LAYER_AXIS: usize = 3;
+
+/// The axis of each coordinate of an image, from the name of its type.
+fn image_axes(type_name: &str) -> impl Iterator<Item = usize> {
+    let dimensions =
+        1 + usize::from(type_name.contains("2d")) + 2 * usize::from(type_name.contains("3d"));
+    (0..dimensions).chain(type_name.contains("array").then_some(LAYER_AXIS))
+}
 
 /// Bounds and alignment are always checked, since no other check would be safe without them.
 pub(crate) fn chosen<'a>(
@@ -62,7 +73,7 @@ pub(crate) fn chosen<'a>(
         checks.push(Box::new(numeric::Numeric::new(facts, records, masking)));
     }
     if facts.linkage.device.is_llvmpipe {
-        checks.push(Box::new(turns::Turns));
+        checks.push(Box::new(loop_limit::LoopLimit));
     }
     checks
 }
@@ -296,15 +307,16 @@ impl AccessSite<'_> {
     }
 }
 
-impl KernelEntry<'_> {
+impl<'r> KernelEntry<'r> {
+    /// The records of the kernel and of all functions that it calls.
+    pub(crate) fn records(&self) -> impl Iterator<Item = &'r Record> {
+        self.reach.iter().flat_map(|function| &function.records)
+    }
+
     /// Notes each node of the kernel's functions for which `omission` names something.
     pub(crate) fn omit(&mut self, facts: &Facts, omission: impl Fn(Node) -> Option<String>) {
         for &node in self.reach.iter().flat_map(|function| &function.body.nodes) {
-            let tokens = match node {
-                Node::Stmt(stmt) => facts.program.stmt(stmt).tokens,
-                Node::Expr(expr) => facts.program.expr(expr).tokens,
-            };
-            self.omissions.extend(omission(node).map(|what| (what, tokens)));
+            self.omissions.extend(omission(node).map(|what| (what, node.tokens(facts.program))));
         }
     }
 }

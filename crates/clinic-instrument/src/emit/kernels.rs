@@ -6,7 +6,7 @@ use clinic_sema::tree::{Function, Variable};
 use clinic_sema::types::Type;
 use rustc_hash::FxHashSet;
 
-use super::{Emitter, parts};
+use super::{Emitter, selection};
 use crate::catalogue::Handover;
 use crate::checks::KernelEntry;
 use crate::records::UnitRecords;
@@ -20,7 +20,7 @@ impl Emitter<'_, '_> {
         let weight = reach.iter().map(|body| records.of(body).records.len()).sum();
         let mut entry = KernelEntry {
             prefers_scalar: !kernel.handovers.is_empty(),
-            kernel: Kernel { selection: parts::selection(&reach), weight, ..kernel },
+            kernel: Kernel { selection: selection::directives(&reach), weight, ..kernel },
             objects: objects.into_iter().map(|(variable, _)| variable).collect(),
             reach: reach.iter().map(|body| records.of(body)).collect(),
             omissions: Vec::new(),

@@ -8,8 +8,8 @@ mod builtins;
 mod functions;
 mod kernels;
 mod lvalues;
-mod parts;
 mod provenance;
+mod selection;
 mod statics;
 mod subscripts;
 

@@ -11,7 +11,7 @@ use clinic_syntax::limits::with_stack;
 
 use super::{Planned, Planner, Targets};
 use crate::Copies;
-use crate::operands::{chooser, values};
+use crate::operands::{deciding_operand, values};
 use crate::order::Position;
 use crate::predication::Predication;
 
@@ -25,7 +25,7 @@ impl Planner<'_> {
         if convergence.wait(Position::WithinUpdate(expr)).is_some() {
             return self.operand(expr);
         }
-        match chooser(program, expr).filter(|&it| !convergence.is_uniform(it)) {
+        match deciding_operand(program, expr).filter(|&it| !convergence.is_uniform(it)) {
             Some(first) if self.has_entered_choice(expr) => self.choice(expr, first, true)?,
             _ => {
                 for part in program.children(Node::Expr(expr)) {
@@ -83,7 +83,7 @@ impl Planner<'_> {
             },
             ExprKind::Conditional { .. } | ExprKind::Binary(Op::AmpAmp | Op::PipePipe, ..) => {
                 !self.has_entered_choice(expr)
-                    || (convergence.moves_operands() && chooser(program, expr).is_none())
+                    || (convergence.moves_operands() && deciding_operand(program, expr).is_none())
             }
             // An inactive work-item's divisor is zero.
             ExprKind::Binary(Op::Slash | Op::Percent, ..) => !convergence.moves_operands(),
@@ -125,7 +125,7 @@ impl Planner<'_> {
     /// For an operation that only active work-items may perform, on operands that all must evaluate.
     fn take_apart(&mut self, expr: Id<Expr>) -> Planned {
         let program = self.program;
-        if let Some(first) = chooser(program, expr) {
+        if let Some(first) = deciding_operand(program, expr) {
             return self.choice(expr, first, false);
         }
         if let ExprKind::Statements(block) = program.expr(expr).kind

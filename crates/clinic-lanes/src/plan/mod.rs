@@ -50,8 +50,14 @@ pub(crate) fn function(
     let mut planner =
         Planner { program, convergence, points, labels, exit, predications: Vec::new() };
     planner.statement(body, Targets::default())?;
-    let is_trimmed = convergence.is_together(body);
-    Ok(MaskedFunction { body, result, exit, is_trimmed, predications: planner.predications })
+    let is_entered_together = convergence.is_together(body);
+    Ok(MaskedFunction {
+        body,
+        result,
+        exit,
+        is_entered_together,
+        predications: planner.predications,
+    })
 }
 
 impl Planner<'_> {

@@ -59,8 +59,8 @@ impl Context<'_> {
             }
         }
         changes.sort();
-        Some(match self.has_passing_macros(tokens, destination) {
-            true => self.frozen(tokens, &changes),
+        Some(match self.has_unstable_macros(tokens, destination) {
+            true => self.fully_expanded(tokens, &changes),
             false => self.copy_with(tokens, &changes),
         })
     }

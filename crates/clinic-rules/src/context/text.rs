@@ -30,7 +30,7 @@ impl Context<'_> {
     }
 
     /// The same with the values that the program's macros have there.
-    pub(crate) fn frozen(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
+    pub(crate) fn fully_expanded(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
         print(&self.unit.source, self.symbols, tokens, changes, Kept::Predefined)
     }
 

@@ -15,7 +15,7 @@ impl<'a> Context<'a> {
     }
 
     /// Whether a macro in `tokens` may be undefined, or another, at the token `earlier` or after it.
-    pub(crate) fn has_passing_macros(&self, tokens: Tokens, earlier: u32) -> bool {
+    pub(crate) fn has_unstable_macros(&self, tokens: Tokens, earlier: u32) -> bool {
         let (source, map) = (&self.unit.source, &self.unit.source.map);
         let earlier = map.reading_order(&map.origin(self.span(earlier)));
         let steps = tokens.indices().flat_map(|index| map.trail(self.token(index).loc.into()));

@@ -9,13 +9,14 @@ use std::sync::LazyLock;
 use clinic_syntax::token_texts;
 use rustc_hash::FxHashMap;
 
-const FILES: [&str; 11] = [
+const FILES: [&str; 12] = [
     include_str!("common.cl"),
     include_str!("amd_media_ops.cl"),
     include_str!("arm_dot.cl"),
     include_str!("integer_dot.cl"),
     include_str!("amdgcn.cl"),
     include_str!("work_groups.cl"),
+    include_str!("cross_lane.cl"),
     include_str!("sub_groups.cl"),
     include_str!("ballots.cl"),
     include_str!("non_uniform.cl"),

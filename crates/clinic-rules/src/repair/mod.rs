@@ -134,14 +134,10 @@ impl Repair {
         Self { supplies, ..self }
     }
 
-    /// Whether `fix` can make it.
+    /// Whether `fix` can make it. The options belong to the host program, and only a driver's text
+    /// is lowered.
     pub(crate) fn fits_a_file(&self) -> bool {
-        !self.changes_options() && self.lowering.is_none()
-    }
-
-    /// The options belong to the host program, so `fix` cannot make such a repair.
-    pub(crate) fn changes_options(&self) -> bool {
-        self.stage == Stage::Options
+        self.stage != Stage::Options && self.lowering.is_none()
     }
 }
 

@@ -36,11 +36,11 @@ impl<'a> Reviewer<'a> {
         }
         let variation = (review.varying_operand())
             .or_else(|| review.varying_declaration())
-            .or_else(|| review.frozen_word())
+            .or_else(|| review.hard_coded_word())
             .or_else(|| review.lost_condition());
         (variation.map(|variation| variation.to_string()))
             .or_else(|| review.unseen_user(cures_error))
-            .or_else(|| review.stranded_header())
+            .or_else(|| review.header_without_preamble())
             .or_else(|| self.shared_macro(repair))
     }
 
@@ -246,7 +246,7 @@ impl<'a> Review<'a> {
     }
 
     /// Something that varies, in text that is written anew with its present meaning.
-    fn frozen_word(&self) -> Option<Variation> {
+    fn hard_coded_word(&self) -> Option<Variation> {
         let context = self.context;
         let is_type = |name: u32| {
             let meaning = context.binding_at(name).map(|binding| binding.meaning);
@@ -332,7 +332,7 @@ impl<'a> Review<'a> {
     }
 
     /// A header that would come to need lines which only this program is given.
-    fn stranded_header(&self) -> Option<String> {
+    fn header_without_preamble(&self) -> Option<String> {
         let context = self.context;
         self.repair.edits.iter().find(|edit| matches!(edit, Edit::Preamble(..)))?;
         let mut files = self.changes.iter().map(|change| context.site(change.tokens.start).0);

@@ -16,7 +16,7 @@ use crate::kind::Kind;
 type Range = [i128; 2];
 
 /// An operation on integers, and how it may fail.
-struct Doubt {
+struct Risk {
     expr: Id<Expr>,
     operator: Op,
     element: Scalar,
@@ -41,7 +41,7 @@ impl Tester<'_, '_> {
             }
             _ => return None,
         };
-        let doubt = Doubt {
+        let risk = Risk {
             expr,
             operator,
             element,
@@ -49,22 +49,22 @@ impl Tester<'_, '_> {
             may_overflow: !element.is_unsigned() && may_overflow(element, left, operator, right)?,
             may_divide_by_zero: is_division(operator) && right[0] <= 0 && 0 <= right[1],
         };
-        if !doubt.may_overflow && !doubt.may_divide_by_zero {
+        if !risk.may_overflow && !risk.may_divide_by_zero {
             return None;
         }
         match kind {
             ExprKind::Unary(_, value) => {
                 let kept = self.variable(value)?;
-                let tests = self.integer_tests(&doubt, std::slice::from_ref(&kept.operand));
+                let tests = self.integer_tests(&risk, std::slice::from_ref(&kept.operand));
                 self.after(value, &kept, &tests);
             }
             ExprKind::Step { object, .. } => {
                 let (old, one) = (self.variable(object)?, Operand { text: "1".into(), element });
-                let tests = self.integer_tests(&doubt, &[old.operand.clone(), one]);
+                let tests = self.integer_tests(&risk, &[old.operand.clone(), one]);
                 self.before_update(object, &old, &tests, false)?;
             }
-            ExprKind::Binary(_, left, right) => self.integer_binary(&doubt, left, right)?,
-            ExprKind::Assign(_, target, value) => self.integer_update(&doubt, target, value)?,
+            ExprKind::Binary(_, left, right) => self.integer_binary(&risk, left, right)?,
+            ExprKind::Assign(_, target, value) => self.integer_update(&risk, target, value)?,
             _ => {}
         }
         self.enclose(expr);
@@ -72,13 +72,13 @@ impl Tester<'_, '_> {
     }
 
     /// A CPU would trap at a faulty division, so its divisor becomes 1.
-    fn integer_binary(&mut self, doubt: &Doubt, left: Id<Expr>, right: Id<Expr>) -> Option<()> {
+    fn integer_binary(&mut self, risk: &Risk, left: Id<Expr>, right: Id<Expr>) -> Option<()> {
         let (left, kept) = (self.keep(left)?, self.variable(right)?);
         let operands = [left, kept.operand.clone()];
-        let mut statements = self.integer_tests(doubt, &operands);
-        if is_division(doubt.operator) {
-            let overflows = doubt.overflows(&operands).unwrap_or("false".to_owned());
-            let (lanes, lane) = (doubt.lanes, &kept.lane);
+        let mut statements = self.integer_tests(risk, &operands);
+        if is_division(risk.operator) {
+            let overflows = risk.overflows(&operands).unwrap_or("false".to_owned());
+            let (lanes, lane) = (risk.lanes, &kept.lane);
             statements += &format!(
                 "__clinic_each_lane({lanes}) {lane} = {lane} == 0 || {overflows} ? 1 : {lane};"
             );
@@ -89,17 +89,17 @@ impl Tester<'_, '_> {
 
     /// The divisor is evaluated before the dividend is known. So a divisor of 0 becomes 1, and a
     /// dividend that would overflow becomes 0.
-    fn integer_update(&mut self, doubt: &Doubt, target: Id<Expr>, value: Id<Expr>) -> Option<()> {
-        let (old, lanes) = (self.variable(target)?, doubt.lanes);
-        let operands = [old.operand.converted(doubt.element), self.keep(value)?];
-        let mut statements = self.integer_tests(doubt, &operands);
-        if doubt.may_divide_by_zero {
+    fn integer_update(&mut self, risk: &Risk, target: Id<Expr>, value: Id<Expr>) -> Option<()> {
+        let (old, lanes) = (self.variable(target)?, risk.lanes);
+        let operands = [old.operand.converted(risk.element), self.keep(value)?];
+        let mut statements = self.integer_tests(risk, &operands);
+        if risk.may_divide_by_zero {
             let divisor = self.variable(value)?;
             let lane = &divisor.lane;
             let mend = format!("__clinic_each_lane({lanes}) {lane} = {lane} == 0 ? 1 : {lane};");
             self.after(value, &divisor, &mend);
         }
-        let overflows = doubt.overflows(&operands).filter(|_| is_division(doubt.operator));
+        let overflows = risk.overflows(&operands).filter(|_| is_division(risk.operator));
         if let Some(overflows) = &overflows {
             let lane = &old.lane;
             statements +=
@@ -108,18 +108,18 @@ impl Tester<'_, '_> {
         self.before_update(target, &old, &statements, overflows.is_some())
     }
 
-    fn integer_tests(&mut self, doubt: &Doubt, operands: &[Operand]) -> String {
-        let &Doubt { expr, operator, element, lanes, .. } = doubt;
+    fn integer_tests(&mut self, risk: &Risk, operands: &[Operand]) -> String {
+        let &Risk { expr, operator, element, lanes, .. } = risk;
         let notation = Notation::Operator(spelling(operator));
         let (test, mut text) =
             (Test { expr, notation, operands, result: element, lanes }, String::new());
         if let [_, divisor] = operands
-            && doubt.may_divide_by_zero
+            && risk.may_divide_by_zero
         {
             text +=
                 &self.report(&test, Kind::DivisionByZero, &format!("{} == 0", divisor.text), "0");
         }
-        if let Some(overflows) = doubt.overflows(operands) {
+        if let Some(overflows) = risk.overflows(operands) {
             text += &self.report(&test, Kind::Overflow, &overflows, "0");
         }
         text
@@ -155,7 +155,7 @@ impl Tester<'_, '_> {
     }
 }
 
-impl Doubt {
+impl Risk {
     /// The condition, unless it cannot hold. A single operand is negated.
     fn overflows(&self, operands: &[Operand]) -> Option<String> {
         let (left, right) = match operands {

@@ -2,23 +2,24 @@
 //! the accesses to it. Barriers divide time into epochs. `cell.cl` has a cell's transitions.
 
 mod granules;
-mod needless;
+mod race_free;
 
 use std::ops::Range;
 
 use clinic_analysis::Body;
-use clinic_analysis::program::{Node, space};
+use clinic_analysis::program::{Loop, Node, space};
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Scope};
-use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Storage, Variable};
+use clinic_sema::tree::{Expr, ExprKind, Function, Storage, Variable};
 use clinic_sema::types::{Qualifiers, Space, TypeKind};
 use rustc_hash::FxHashMap;
 
 use self::granules::Granules;
-use self::needless::Needless;
+use self::race_free::RaceFree;
 use super::alike::UsedAlike;
 use super::{
     AccessSite, ArgumentSite, BarrierSite, Check, Event, HiddenParameter, ImageSite, KernelEntry,
+    image_axes,
 };
 use crate::Origin;
 use crate::arguments::{GRANULE_IS_SET, GRANULE_LOCAL, cells_for};
@@ -40,7 +41,7 @@ pub(super) struct Races<'a> {
     facts: &'a Facts<'a>,
     granules: Granules,
     used_alike: UsedAlike,
-    needless: Needless,
+    race_free: RaceFree,
     /// The first cell of each variable at program scope that is written, and the cells of all.
     statics: FxHashMap<Id<Variable>, u64>,
     static_cells: u64,
@@ -92,7 +93,7 @@ impl Check for Races<'_> {
     }
 
     fn wants(&self, access: &Access) -> bool {
-        is_shared(self.facts, access) && self.needless.get(&access.expr) != Some(&None)
+        is_shared(self.facts, access) && self.race_free.get(&access.expr) != Some(&None)
     }
 
     fn observe(&self, at: &AccessSite, event: Event, output: &mut Output) -> Option<String> {
@@ -134,7 +135,7 @@ impl Check for Races<'_> {
                 format!("__clinic_track_copy(__clinic, {site}, {rank}, {kind}, {range})")
             }
         };
-        Some(match self.needless.get(&access.expr) {
+        Some(match self.race_free.get(&access.expr) {
             Some(Some(is_needed)) => format!("({is_needed} ? ({calls}) : (void)0)"),
             _ => calls,
         })
@@ -146,8 +147,7 @@ impl Check for Races<'_> {
         let TypeKind::Image(kind, _) = self.facts.program.types.kind(at.image_type) else {
             return None;
         };
-        let axes = kind.name().matches(['2', '3', 'y']).map(|it| if it == "3" { 2 } else { 1 });
-        let axes = 1 + axes.sum::<usize>();
+        let axes = image_axes(kind.name()).count();
         let [x, y, z] = [0, 1, 2].map(|axis| match axis {
             0 if axes == 1 => format!("(uint){}", at.coordinates),
             _ if axis < axes => format!("(uint){}.s{axis}", at.coordinates),
@@ -240,7 +240,7 @@ impl<'a> Races<'a> {
             may_call_kernels: facts.linkage.is_linked || callees.any(|it| it.is_kernel),
             facts,
             granules,
-            needless: needless::find(facts, records),
+            race_free: race_free::find(facts, records),
             used_alike,
             statics,
             static_cells,
@@ -291,7 +291,6 @@ impl<'a> Races<'a> {
 
     /// Whether two lanes of a warp may come to `access` at different times: in a helper, or in a loop.
     fn may_recur(&self, access: Id<Expr>) -> bool {
-        use StmtKind::{DoWhile, For, While};
         let Facts { program, calls, linkage, .. } = *self.facts;
         let body = self.function_of(access).filter(|_| linkage.device.warp_width > 1);
         body.and_then(|function| calls.body(function)).is_some_and(|body| {
@@ -299,8 +298,7 @@ impl<'a> Races<'a> {
             let mut around = body.statements(program).filter(|stmt| stmt.tokens.contains(token));
             !body.function.is_kernel
                 || body.goto.is_some()
-                || around
-                    .any(|stmt| matches!(stmt.kind, While { .. } | DoWhile { .. } | For { .. }))
+                || around.any(|stmt| Loop::of(stmt).is_some())
         })
     }
 

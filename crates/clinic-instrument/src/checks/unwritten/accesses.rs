@@ -6,7 +6,7 @@ use clinic_sema::tree::ExprKind;
 use clinic_sema::types::Space;
 use clinic_syntax::TokenKind;
 
-use super::spread::{home, is_shared};
+use super::taint::{home, is_shared};
 use super::units::{self, Units};
 use super::{Unwritten, holes, take};
 use crate::catalogue::Action;

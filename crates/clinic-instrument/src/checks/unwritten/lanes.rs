@@ -102,7 +102,7 @@ impl Unwritten<'_> {
         };
         // Only a vector can get holes once it has been set.
         let vector = program.types.lanes(program.variable(variable).ty).filter(|it| it.1 > 1);
-        if vector.is_none() && !self.spread.may_be_unset(variable) {
+        if vector.is_none() && !self.taint.may_be_unset(variable) {
             return (site, mark);
         }
         let first = lanes.iter().min().map_or(0, |&lane| u32::from(lane));

@@ -11,7 +11,7 @@ mod assigned;
 mod lanes;
 mod obstacles;
 mod sinks;
-mod spread;
+mod taint;
 mod units;
 mod variables;
 
@@ -23,7 +23,7 @@ use clinic_sema::types::Space;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use self::sinks::{Destination, MOST_ARGUMENTS, Sink, Sinks};
-use self::spread::{Holder, LARGEST_VARIABLE, Spread};
+use self::taint::{Holder, LARGEST_VARIABLE, Taint};
 use self::units::Units;
 use super::alike::UsedAlike;
 use super::{AccessSite, ArgumentSite, BarrierSite, Check, Event, HiddenParameter, KernelEntry};
@@ -37,7 +37,7 @@ use crate::runtime::Part;
 pub(super) struct Unwritten<'a> {
     facts: &'a Facts<'a>,
     sinks: Sinks<'a>,
-    spread: Spread,
+    taint: Taint,
     /// What garbage may reach each store through, by its target.
     stored: FxHashMap<Id<Expr>, Id<Expr>>,
     /// The reads of vectors and structures that are delivered as they are, holes and all.
@@ -158,7 +158,7 @@ impl Check for Unwritten<'_> {
             shared.is_written = self.written.contains(object);
         }
         entry.omit(self.facts, |node| {
-            self.spread.too_large.get(&node.stmt()?).map(|_| {
+            self.taint.too_large.contains(&node.stmt()?).then(|| {
                 format!("whether a private variable of over {LARGEST_VARIABLE} bytes is written")
             })
         });
@@ -186,8 +186,8 @@ impl<'a> Unwritten<'a> {
         used_alike: UsedAlike,
     ) -> Self {
         let (program, sinks) = (facts.program, Sinks::new(facts.program, facts.calls));
-        let spread = Spread::new(facts, records, &sinks);
-        let may_be_garbage = |value| spread.reaches(Holder::Value(value));
+        let taint = Taint::new(facts, records, &sinks);
+        let may_be_garbage = |value| taint.reaches(Holder::Value(value));
         let stored = sinks.destinations.iter().filter_map(|&(value, to)| match to {
             Destination::Store(target) if may_be_garbage(value) => Some((target, value)),
             _ => None,
@@ -211,16 +211,16 @@ impl<'a> Unwritten<'a> {
             copies: copies.map(|access| access.expr).collect(),
             positions: objects.map(|((object, _), position)| (object, position)).collect(),
             sinks,
-            spread,
+            taint,
         }
     }
 
     fn has_marks(&self, variable: Id<Variable>) -> bool {
-        self.spread.reaches(Holder::Variable(variable))
+        self.taint.reaches(Holder::Variable(variable))
     }
 
     fn may_be_garbage(&self, value: Id<Expr>) -> bool {
-        self.spread.reaches(Holder::Value(value))
+        self.taint.reaches(Holder::Value(value))
     }
 
     /// An expression that passes `token` on to `sink`.

@@ -10,28 +10,20 @@ use crate::checks::KernelEntry;
 use crate::output::Output;
 use crate::records::{Access, Provenance, Record};
 
-fn writes<'r>(entry: &KernelEntry<'r>) -> impl Iterator<Item = &'r Access> {
-    let records = entry.reach.iter().flat_map(|function| &function.records);
-    records.flat_map(Record::accesses).filter(|access| access.action != Action::Read)
-}
-
 impl Unwritten<'_> {
     /// Why the kernel might write memory without leaving marks.
     pub(super) fn obstacle(&self, entry: &KernelEntry, output: &Output) -> Option<String> {
-        let program = self.facts.program;
         let is_lost = |access: &&Access| {
             access.points_to.is_unknown || matches!(access.provenance, Provenance::Unknown(_))
         };
-        if let Some(access) = writes(entry).find(is_lost) {
+        let accesses = entry.records().flat_map(Record::accesses);
+        if let Some(access) = accesses.filter(|it| it.action != Action::Read).find(is_lost) {
             let line = output.line_of(access.expr);
             return Some(format!("Clinic cannot tell which object the write at {line} goes to"));
         }
         let mut nodes = entry.reach.iter().flat_map(|function| &function.body.nodes);
-        let tokens = match *nodes.find(|&&node| self.writes_unseen(node))? {
-            Node::Stmt(stmt) => program.stmt(stmt).tokens,
-            Node::Expr(expr) => program.expr(expr).tokens,
-        };
-        Some(format!("Clinic does not follow what is written at {}", output.line_of(tokens)))
+        let &node = nodes.find(|&&node| self.writes_unseen(node))?;
+        Some(format!("Clinic does not follow what is written at {}", output.line_of(node)))
     }
 
     fn writes_unseen(&self, node: Node) -> bool {

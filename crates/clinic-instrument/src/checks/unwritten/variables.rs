@@ -5,7 +5,7 @@ use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
 use clinic_sema::types::Space;
 
-use super::spread::{Holder, value_of};
+use super::taint::{Holder, value_of};
 use super::{Unwritten, holes, take};
 use crate::catalogue::Action;
 use crate::output::Output;
@@ -61,7 +61,7 @@ impl Unwritten<'_> {
         let taken = |value| if self.may_be_garbage(value) { take(value) } else { "0".to_owned() };
         let variables = match program.stmt(stmt).kind {
             StmtKind::Declaration(declared) => &program.tree.variable_lists[declared],
-            StmtKind::Return(Some(value)) if self.spread.reaches(Holder::Result(key(function))) => {
+            StmtKind::Return(Some(value)) if self.taint.reaches(Holder::Result(key(function))) => {
                 let name = editor.fresh_name("x");
                 editor.after_evaluating(
                     value,
@@ -83,7 +83,7 @@ impl Unwritten<'_> {
                     self.set_marks(variable, &taken(value), &holes),
                 );
             } else {
-                let mark = if self.spread.may_be_unset(variable) { "__CLINIC_NEVER" } else { "0" };
+                let mark = if self.taint.may_be_unset(variable) { "__CLINIC_NEVER" } else { "0" };
                 editor.wrap(stmt, self.set_marks(variable, mark, "0") + ";", "");
             }
         }
@@ -93,7 +93,7 @@ impl Unwritten<'_> {
     pub(super) fn receive_result(&self, call: Id<Expr>, output: &mut Output) {
         let program = self.facts.program;
         if let ExprKind::Call(callee, _) = program.expr(call).kind
-            && self.spread.reaches(Holder::Result(key(program.function(callee))))
+            && self.taint.reaches(Holder::Result(key(program.function(callee))))
             && let Some(sink) = self.sinks.of(call)
         {
             let (site, name) = (output.add_site(call, Action::Read), output.editor.fresh_name("x"));

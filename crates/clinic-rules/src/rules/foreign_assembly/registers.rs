@@ -8,7 +8,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use clinic_analysis::program::Node;
+use clinic_analysis::program::{Loop, Node};
 use clinic_assembly::{CARRY, Refusal, Translation};
 use clinic_sema::Id;
 use clinic_sema::tree::{ExprKind, Function, Stmt, StmtKind};
@@ -161,8 +161,7 @@ impl<'a> Analysis<'a> {
         };
         let kind =
             if let Node::Stmt(stmt) = node { context.stmt(stmt).kind } else { StmtKind::Empty };
-        if matches!(kind, StmtKind::While { .. } | StmtKind::For { .. } | StmtKind::DoWhile { .. })
-        {
+        if node.stmt().is_some_and(|stmt| Loop::of(context.stmt(stmt)).is_some()) {
             self.add_earlier_turns(node, known);
         }
         let (certain, uncertain) = children.split_at(optional.min(children.len()));

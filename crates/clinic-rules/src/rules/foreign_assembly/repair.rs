@@ -24,8 +24,9 @@ pub(super) fn translate(context: &Context, members: &[(&Site, &Translation)]) ->
         let (name, definitions) = definitions(context, site, translation);
         edits.extend(definitions.into_iter().map(|lines| ahead_of(context, site, lines)));
         edits.extend(call(context, site, &name));
-        let frozen = translation.frozen.iter().map(|&it| context.expr(site.operands[it]).tokens);
-        expanded.extend(frozen.map(|tokens| (tokens, site.tokens.start)));
+        let inlined =
+            translation.inlined_constants.iter().map(|&it| context.expr(site.operands[it]).tokens);
+        expanded.extend(inlined.map(|tokens| (tokens, site.tokens.start)));
     }
     edits.extend(latches(context, members));
     let variation =
@@ -101,7 +102,7 @@ fn call(context: &Context, site: &Site, name: &str) -> Vec<Edit> {
 /// The name of the statement's macro, and the texts that define it. Each may be given more than once.
 fn definitions(context: &Context, site: &Site, translation: &Translation) -> (String, Vec<String>) {
     let parameters: Vec<_> = (0..site.operands.len()).map(parameter).collect();
-    let gaps = gaps(context, site).into_iter().map(|gap| context.frozen(gap, &[]));
+    let gaps = gaps(context, site).into_iter().map(|gap| context.fully_expanded(gap, &[]));
     let original: String = gaps
         .zip(parameters.iter().map(String::as_str).chain([""]))
         .map(|(gap, it)| gap + it)

@@ -161,7 +161,7 @@ impl Copies {
         let (definition, own) =
             (context.definition(function)?, context.tree.functions[function].name);
         if let Some(caller) = instantiating_caller(context, function, calls) {
-            let text = context.frozen(definition, &[(own.token, new.to_owned())]);
+            let text = context.fully_expanded(definition, &[(own.token, new.to_owned())]);
             self.before.entry(caller).or_default().extend([&text, "\n\n"]);
             self.expanded.push((definition, caller));
             return Some(());
@@ -186,7 +186,7 @@ impl Copies {
                 .unwrap_or_else(|| {
                     self.expanded.push((whole, whole.end - 1));
                     if redefines {
-                        context.frozen(whole, &renamed)
+                        context.fully_expanded(whole, &renamed)
                     } else {
                         context.expanded(whole, &renamed)
                     }

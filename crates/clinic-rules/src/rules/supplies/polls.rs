@@ -88,7 +88,7 @@ fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
     // A loop that stores until its own value is there waits for nobody, and one with a barrier for all.
     let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
     let retries = LazyCell::new(|| {
-        has_node(program, body, |it| program.accesses(it).into_iter().any(is_store))
+        has_node(program, Node::Stmt(body), |it| program.accesses(it).into_iter().any(is_store))
     });
     let is_barrier = |node: Node| {
         node.expr().and_then(|it| program.effect(it)).is_some_and(Effect::is_for_group)
@@ -118,12 +118,16 @@ fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
     // A test that is a bare read is its statement's access.
     let users = parts.map(Node::Expr).chain(tests.iter().map(|&(user, _)| user));
     let polls: Vec<_> = users.flat_map(|user| program.accesses(user)).filter(is_poll).collect();
-    if polls.is_empty() || has_node(program, body, is_barrier) { Vec::new() } else { polls }
+    if polls.is_empty() || has_node(program, Node::Stmt(body), is_barrier) {
+        Vec::new()
+    } else {
+        polls
+    }
 }
 
-fn has_node(program: &ProgramView, stmt: Id<Stmt>, is_it: impl Fn(Node) -> bool) -> bool {
+fn has_node(program: &ProgramView, outer: Node, is_it: impl Fn(Node) -> bool) -> bool {
     let mut is_found = false;
-    program.walk(Node::Stmt(stmt), &mut |node| is_found = is_found || is_it(node));
+    program.walk(outer, &mut |node| is_found = is_found || is_it(node));
     is_found
 }
 
@@ -134,12 +138,9 @@ fn exits(program: &ProgramView, body: Id<Stmt>) -> Vec<(Node, Id<Expr>)> {
     let mut conditions = Vec::new();
     program.walk(Node::Stmt(body), &mut |node| {
         let StmtKind::If { condition, .. } = kind(node) else { return };
-        let mut leaves = false;
-        program.walk(node, &mut |part| {
-            leaves |=
-                matches!(kind(part), StmtKind::Break | StmtKind::Return(_) | StmtKind::Goto(_));
-        });
-        conditions.extend(leaves.then_some((node, condition)));
+        let is_exit =
+            |part| matches!(kind(part), StmtKind::Break | StmtKind::Return(_) | StmtKind::Goto(_));
+        conditions.extend(has_node(program, node, is_exit).then_some((node, condition)));
     });
     conditions
 }

@@ -23,33 +23,32 @@ pub(super) enum Holder {
     Result(Key),
 }
 
-pub(super) struct Spread {
+#[derive(Default)]
+pub(super) struct Taint {
     reached: FxHashSet<Holder>,
     /// The variables that may be read before anything is stored in them.
     unset: FxHashSet<Id<Variable>>,
     /// Those that would be, were they not too large to follow, with their declarations.
-    pub(super) too_large: FxHashMap<Id<Stmt>, Id<Variable>>,
+    pub(super) too_large: FxHashSet<Id<Stmt>>,
 }
 
-impl Spread {
+impl Taint {
     pub(super) fn new(facts: &Facts, records: &UnitRecords, sinks: &Sinks) -> Self {
-        let (unset, too_large, excluded) = Default::default();
-        let (mut spread, mut excluded) =
-            (Self { reached: FxHashSet::default(), unset, too_large }, excluded);
-        spread.survey(facts, &mut excluded);
+        let (mut taint, mut excluded) = (Self::default(), FxHashSet::default());
+        taint.survey(facts, &mut excluded);
         let mut flows = flows(facts, records, sinks);
         let mut pending = flows.remove(&None).unwrap_or_default();
-        pending.extend(spread.unset.iter().copied().map(Holder::Variable));
+        pending.extend(taint.unset.iter().copied().map(Holder::Variable));
         while let Some(holder) = pending.pop() {
             let is_followed = match holder {
                 Holder::Variable(it) => can_have_marks(facts, it) && !excluded.contains(&it),
                 _ => true,
             };
-            if is_followed && spread.reached.insert(holder) {
+            if is_followed && taint.reached.insert(holder) {
                 pending.extend(flows.remove(&Some(holder)).unwrap_or_default());
             }
         }
-        spread
+        taint
     }
 
     pub(super) fn reaches(&self, holder: Holder) -> bool {
@@ -75,7 +74,7 @@ impl Spread {
                     if initializer.is_none() && !assigned.contains(&variable) {
                         self.unset.insert(variable);
                         if program.layout(ty).size > LARGEST_VARIABLE {
-                            self.too_large.insert(stmt, variable);
+                            self.too_large.insert(stmt);
                         }
                     }
                 }

@@ -17,7 +17,7 @@ use crate::facts::Facts;
 use crate::records::{Access, Record, UnitRecords};
 
 /// By the expression of each such access, the condition under which it needs a cell after all.
-pub(super) type Needless = FxHashMap<Id<Expr>, Option<String>>;
+pub(super) type RaceFree = FxHashMap<Id<Expr>, Option<String>>;
 
 /// Subscripts that are local ids: for each, its axis and the length of its dimension. Only the first
 /// has no length.
@@ -35,7 +35,7 @@ struct Uses {
     elsewhere: Intervals,
 }
 
-pub(super) fn find(facts: &Facts, records: &UnitRecords) -> Needless {
+pub(super) fn find(facts: &Facts, records: &UnitRecords) -> RaceFree {
     let program = facts.program;
     let all = records.all().flat_map(Record::accesses);
     let accesses =
@@ -44,7 +44,7 @@ pub(super) fn find(facts: &Facts, records: &UnitRecords) -> Needless {
         || facts.linkage.is_linked
         || accesses.iter().any(|it| it.points_to.is_unknown)
     {
-        return Needless::default();
+        return RaceFree::default();
     }
     let barriers = records.all().filter_map(|record| match *record {
         Record::Barrier { call, is_wait: false } => Some(call),

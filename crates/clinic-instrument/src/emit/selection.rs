@@ -7,7 +7,7 @@ use clinic_syntax::{Pragma, PragmaKind};
 use super::Emitter;
 
 /// The lines that go before a checked source, so that it defines the functions of `reach`.
-pub(super) fn selection(reach: &[&Body]) -> String {
+pub(super) fn directives(reach: &[&Body]) -> String {
     let line = |body: &&Body| format!("#define __CLINIC_WITH_{}\n", key(body.function));
     reach.iter().map(line).fold("#define __CLINIC_IN_PART\n".to_owned(), |all, line| all + &line)
 }

@@ -6,11 +6,11 @@ use clinic_analysis::Body;
 use super::Check;
 use crate::runtime::Part;
 
-pub(super) struct Turns;
+pub(super) struct LoopLimit;
 
-impl Check for Turns {
+impl Check for LoopLimit {
     fn runtime(&self) -> Part {
-        Part { functions: include_str!("turns.cl"), ..Part::default() }
+        Part { functions: include_str!("loop_limit.cl"), ..Part::default() }
     }
 
     fn leave(&self, _: &Body) -> Option<String> {
