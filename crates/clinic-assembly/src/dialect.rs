@@ -15,7 +15,8 @@ pub enum Dialect {
 }
 
 impl Dialect {
-    /// `None` for a statement without instructions that any compiler takes.
+    /// `None` if the statement has no instructions and no vendor's constraints, so that any
+    /// compiler accepts it.
     pub fn of(template: &str, operands: &[Operand]) -> Option<Self> {
         let code = template::without_comments(template).to_lowercase();
         // In PTX a `;` ends an instruction, and in GCN it begins a comment.
@@ -55,7 +56,7 @@ impl Dialect {
         }
     }
 
-    /// As a target's profile has it.
+    /// The name that target profiles use.
     pub fn name(self) -> &'static str {
         match self {
             Self::Ptx => "ptx",

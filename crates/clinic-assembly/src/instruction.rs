@@ -2,9 +2,9 @@
 
 use crate::{Dialect, template};
 
-/// Those of PTX and GCN.
+/// The barrier instructions of PTX and GCN.
 const BARRIERS: [&str; 5] = ["bar.sync", "bar.red", "bar.warp.sync", "barrier.sync", "s_barrier"];
-/// Those of PTX whose last operand names the lanes that take part.
+/// The PTX instructions whose last operand is the mask of the lanes that take part.
 const WITH_MEMBERS: [&str; 4] = ["shfl.sync", "vote.sync", "match.", "redux.sync"];
 
 /// An instruction or a directive, without its labels and its guard.
@@ -42,7 +42,7 @@ impl Instruction {
         self.among(&BARRIERS).is_some()
     }
 
-    /// PTX writes each address in brackets, and a function that it calls may have any.
+    /// PTX writes each address in brackets, and a called function may access any address.
     pub fn may_have_ptx_address(&self) -> bool {
         self.mnemonic.starts_with("call") || (self.mnemonic.clone() + &self.operands).contains('[')
     }

@@ -37,7 +37,7 @@ pub struct Statement {
 }
 
 impl Statement {
-    /// Whether its own vendor's later hardware lacks one of its instructions.
+    /// Whether it has an instruction that its vendor's newer hardware lacks.
     pub fn is_retired(&self) -> bool {
         let code = template::without_comments(&self.template);
         code.split(|letter: char| letter.is_whitespace() || ";{}".contains(letter))
@@ -48,12 +48,12 @@ impl Statement {
 pub struct Translation {
     /// The statements of a macro, whose parameters [`parameter`] names.
     pub body: Vec<String>,
-    /// The registers that it reads as an earlier statement has left them.
+    /// The live-in registers: those that it reads and an earlier statement must have set.
     pub needs: BTreeSet<String>,
-    /// The registers that it may set, and that some statement needs, each with whether it surely does.
-    /// The macro's user declares these, each as an array of one `ulong` that [`variable_of`] names.
+    /// The live-out registers, each with whether it is set on every path. The caller must declare
+    /// each as an array of one `ulong`, named by [`variable_of`].
     pub leaves: BTreeMap<String, bool>,
-    /// The operands whose present values are written into the body.
+    /// The constant operands whose values in this build are written into the body.
     pub inlined_constants: BTreeSet<usize>,
     /// All the named registers that it sets.
     written: Vec<String>,
@@ -79,7 +79,8 @@ pub type Refusal = String;
 /// PTX's carry flag, among the names of registers.
 pub const CARRY: &str = "CC.CF";
 
-/// A program's own `[name]` for an operand must not be taken for it.
+/// The name of the macro's parameter for an operand. The trailing `_` keeps it from capturing the
+/// program's own `[name]`.
 pub fn parameter(operand: usize) -> String {
     format!("x{operand}_")
 }

@@ -40,7 +40,8 @@ fn own_names(text: &str) -> impl Iterator<Item = &str> {
     words(text).filter(|word| word.starts_with("clinic_") || word.starts_with("CLINIC_"))
 }
 
-/// `text` with other words where `change`, which also sees the letters around each, gives one.
+/// Replaces each word of `text` for which `change` returns one. `change` also gets the characters
+/// before and after the word.
 fn map_words(
     text: &str,
     change: impl Fn(&str, Option<char>, Option<char>) -> Option<String>,
@@ -74,7 +75,8 @@ pub(crate) fn call(form: &Form, result: usize, arguments: &[String]) -> String {
     if !expression.starts_with("__builtin_") {
         return format!("{}({})", function_name(form, result), arguments.join(", "));
     }
-    // In a function of its own, a built-in function would not be given its constants as such.
+    // Some arguments of AMD's built-in functions must be constants, so the call is not wrapped in a
+    // function.
     map_words(expression, |word, _, _| {
         let mut bound = parameters(form, result).zip(arguments);
         let ((_, ty), argument) = bound.find(|((name, _), _)| *name == word)?;
@@ -130,12 +132,12 @@ fn with_private_names(function: &str) -> String {
 }
 
 pub struct Definition {
-    /// That of the function or macro.
+    /// The name of the function or macro.
     pub name: String,
     pub source: String,
 }
 
-/// What must stand before `text`, which is translated from `dialect`, each after what it uses itself.
+/// The definitions that the translated `text` needs, in dependency order.
 pub fn definitions(dialect: Dialect, text: &str) -> Vec<Definition> {
     let mut definitions = Vec::new();
     define_names(

@@ -2,7 +2,7 @@
 
 use crate::{Dialect, template};
 
-/// Deeper nesting than any program has, and less than any stack holds.
+/// A limit on nesting that no real program reaches, and that any stack can hold.
 const DEPTH: u32 = 64;
 
 /// `operand` gives the value of a constant operand, by its number.
@@ -67,7 +67,8 @@ impl Parser<'_> {
                 "-" => left.wrapping_sub(right),
                 "*" => left.wrapping_mul(right),
                 "<<" => left.checked_shl(right.try_into().ok()?)?,
-                // What remains depends on whether the assembler takes the value for signed.
+                // With a negative operand, `>>` and `/` depend on whether the assembler treats
+                // values as signed.
                 _ if left < 0 || right < 0 => return None,
                 ">>" => left.checked_shr(right.try_into().ok()?)?,
                 _ => left.checked_div(right)?,

@@ -1,4 +1,5 @@
-//! The operands of a statement: their constraints, and the way between their types and registers.
+//! The operands of a statement: their constraints, and the conversions between their C types and
+//! registers.
 
 use crate::{Dialect, Refusal, template};
 
@@ -6,7 +7,7 @@ pub struct Operand {
     /// What `[name]` calls it.
     pub name: Option<String>,
     pub constraint: String,
-    /// Or else its type as text, if it holds no numbers.
+    /// The error is the type's spelling, if it is not a scalar or a vector.
     pub ty: Result<OperandType, String>,
     pub constant: Option<i128>,
     /// For an output: the program never reads it.
@@ -17,7 +18,7 @@ pub struct Operand {
 
 #[derive(Clone)]
 pub struct OperandType {
-    /// As `as_type` has it, such as `uint2`.
+    /// The type's name in an `as_` function, such as `uint2`.
     pub name: String,
     pub bits: u32,
     pub representation: Representation,
@@ -123,7 +124,7 @@ impl OperandType {
         }
     }
 
-    /// The same as an assembler is given a constant, which is with its sign extended.
+    /// The bits of a constant `value`, sign-extended as the assembler would receive it.
     pub(crate) fn immediate(&self, value: &str) -> String {
         match self.representation {
             Representation::Signed | Representation::Unsigned => {

@@ -21,7 +21,8 @@ pub(crate) struct Scopes {
 
 struct Scope {
     registers: HashMap<String, Register>,
-    /// If it outlives its statement, this tells its registers from others of the same names.
+    /// Set if the scope outlives its statement, to tell its registers from others with the same
+    /// names.
     number: Option<usize>,
 }
 
@@ -39,7 +40,7 @@ pub(crate) fn translate(text: &str, scopes: &mut Scopes, writer: &mut Writer) ->
             scopes.open.pop();
             rest = after;
         } else if let Some((_, after)) = label {
-            // A branch is refused by its own name.
+            // Labels can be skipped, since any branch to one is refused as an unknown instruction.
             rest = after;
         } else {
             let instruction;
@@ -102,7 +103,8 @@ impl Scopes {
         });
     }
 
-    /// The type does not matter, since each instruction has its own.
+    /// Handles a `.reg` directive. The declared type is only validated, since each instruction
+    /// names its own types.
     fn declare(&mut self, declaration: &str, writer: &mut Writer) -> Result<(), Refusal> {
         let (ty, names) = template::first_word(declaration);
         let refusal = || format!("`{declaration}` has no translation");

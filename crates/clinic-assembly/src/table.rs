@@ -54,7 +54,7 @@ pub enum Kind {
     Bits,
     Unsigned,
     Signed,
-    /// Expressions see those of 16 bits as their bits.
+    /// `f32`. A row's expression gets a 16-bit float as its raw bits.
     Float,
     /// `bf16`.
     BrainFloat,
@@ -229,7 +229,8 @@ fn repeat(rows: Vec<String>, &(variables, values): &(&str, &str)) -> Vec<String>
     copies
 }
 
-/// PTX's assembler minds the order of the types, but not that of the other modifiers.
+/// Normalises a mnemonic for look-up. In PTX the order of the types matters, but not that of the
+/// other modifiers.
 fn key(mnemonic: &str) -> String {
     let mut words: Vec<_> = mnemonic.split('.').collect();
     let is_type = |word: &str| Type::named(word.trim_end_matches("x2")).is_some();

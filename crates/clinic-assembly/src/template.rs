@@ -2,7 +2,7 @@
 
 use crate::{Operand, Refusal};
 
-/// The template without comments, in which `%` and a number is the only way to name an operand.
+/// Removes comments, and rewrites every reference to an operand as `%` and its number.
 pub(crate) fn normalise(template: &str, operands: &[Operand]) -> Result<String, Refusal> {
     let (template, mut text) = (without_comments(template), String::new());
     let mut rest = template.as_str();
@@ -23,7 +23,8 @@ pub(crate) fn normalise(template: &str, operands: &[Operand]) -> Result<String, 
         } else if rest.starts_with(['{', '}', '|']) {
             text.pop();
         } else if let Some(after) = rest.strip_prefix('=') {
-            // A number of the statement's own. Its registers and labels are its own already.
+            // `%=` is a number unique to the statement. Any number will do, since its registers and
+            // labels are scoped already.
             text.pop();
             text.push('0');
             rest = after;

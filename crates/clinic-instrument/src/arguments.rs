@@ -26,11 +26,11 @@ const MOST_LOCAL_MARKS: u64 = 256 << 20;
 /// Marks are stored as words, so an object's must be as well aligned as it is.
 const MARKS_ALIGNMENT: u64 = 8;
 
-/// Why a checked kernel runs.
+/// How a checked kernel has been started.
 pub(crate) enum Role {
     Called,
     Launched,
-    /// Launched with a log that may lack its mirror's address.
+    /// Launched, and must first store the mirror's address in the log.
     Linking,
     Rehearsal,
 }
@@ -41,7 +41,8 @@ pub struct Shared {
     pub name: String,
     pub source: Origin,
     pub(crate) object: u32,
-    /// The logarithm of the smallest write. `None` if there is none, or races are not looked for.
+    /// The log2 of the bytes that one shadow cell covers. `None` if the kernel never writes the
+    /// object, or races are not checked.
     pub(crate) granule: Option<u32>,
     /// False only if unwritten memory is looked for, and the kernel has no write to it.
     pub is_written: bool,
@@ -89,12 +90,12 @@ pub struct Hidden {
     pub values: Vec<[u64; 4]>,
     /// The shadow must have this many bytes, all 0. If that is none, it must be null.
     pub shadow_size: u64,
-    /// What is not checked in so large a launch.
+    /// What the launch is too large to have checked.
     pub gaps: Vec<String>,
 }
 
 impl Hidden {
-    /// For a launch whose log no launch is known to have written to.
+    /// The same arguments for a log that may not have its mirror's address yet.
     pub fn linking(&self) -> Self {
         let mut linking = self.clone();
         linking.values[0][3] = self.values[0][3].max(Role::Linking as u64);
@@ -112,7 +113,8 @@ impl Extent {
 }
 
 impl Kernel {
-    /// The buffers among [`Self::objects`] whose marks it takes, each with the index of its argument.
+    /// The buffers among [`Self::objects`] for which the kernel takes a buffer of marks, each with
+    /// the index of its argument.
     pub fn marked_buffers(&self) -> impl Iterator<Item = (usize, &Shared)> {
         self.objects.iter().filter(|_| self.takes_marks).filter_map(|shared| match shared.source {
             Origin::Buffer(index) => Some((index, shared)),
@@ -120,15 +122,16 @@ impl Kernel {
         })
     }
 
-    /// For a launch that only counts itself in the log. It uses none of its other arguments.
+    /// The arguments of a dry run, which only counts itself in the log and uses no other argument.
     pub fn rehearsal(&self) -> Hidden {
         let mut hidden = self.hidden(&vec![Extent::default(); self.objects.len()], None);
         hidden.values[0][3] = Role::Rehearsal as u64;
         hidden
     }
 
-    /// `extents` are those of [`Self::objects`]. Without a `geometry` there is no shadow, and neither
-    /// races nor unwritten local memory are looked for.
+    /// The hidden arguments of a launch. `extents` has one entry for each of [`Self::objects`].
+    /// Without a `geometry` there is no shadow, so neither races nor unwritten local memory are
+    /// checked.
     pub fn hidden(&self, extents: &[Extent], geometry: Option<Geometry>) -> Hidden {
         let described =
             self.objects.iter().zip(extents).map(|(shared, extent)| {
@@ -191,7 +194,7 @@ impl Kernel {
 
     /// Each group has marks of its own for its local memory, which lie in the shadow after the cells.
     fn add_marks(&self, hidden: &mut Hidden, extents: &[Extent], geometry: Option<Geometry>) {
-        // They begin with a flag.
+        // A group's marks begin with the flag that `unwritten.cl` describes.
         let has_local = self.objects.iter().any(|shared| shared.source.is_local());
         let mut slab = if has_local { MARKS_ALIGNMENT } else { 0 };
         let start = |(shared, extent): (&Shared, &Extent)| {
@@ -222,14 +225,15 @@ impl Origin {
 }
 
 impl Geometry {
-    /// At the most.
+    /// An upper bound on the number of groups.
     fn groups(self) -> u64 {
         let (Self::Known { groups, .. } | Self::Open { items: groups }) = self;
         groups
     }
 
-    /// How many numbers the work-items take, of groups that take turns at so many slabs. A group has
-    /// a power of two of them, with one to spare.
+    /// How many distinct work-item numbers a cell must hold, if the groups are spread over so many
+    /// slabs. Each group takes a power of two of them, with one to spare for its asynchronous
+    /// copies.
     fn item_numbers(self, slabs: u64) -> u64 {
         match self {
             Self::Known { groups, group_size } => {

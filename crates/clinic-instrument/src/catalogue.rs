@@ -1,4 +1,4 @@
-//! What the numbers in a checked program stand for.
+//! The tables that give meaning to the site and object numbers in a checked program.
 
 use clinic_analysis::accesses::AccessKind;
 use clinic_report::Report;
@@ -22,11 +22,12 @@ pub struct Catalogue {
     kernels: Vec<Kernel>,
     pub(crate) sites: Vec<Site>,
     pub(crate) objects: Vec<Object>,
-    /// For the site of each asynchronous copy, those of its destination and its source.
+    /// For the site of each asynchronous copy, the sites of its destination and its source.
     pub(crate) copies: FxHashMap<u32, [u32; 2]>,
-    /// For each site of arithmetic.
+    /// The operation at each site of arithmetic.
     pub(crate) operations: FxHashMap<u32, Operation>,
-    /// The site of each rank from 1 on. Later sites share rank 0.
+    /// The site of each rank from 1 on. A rank is a site's short number in a shadow cell; once the
+    /// ranks run out, sites share rank 0.
     pub(crate) ranked: Vec<u32>,
 }
 
@@ -35,26 +36,26 @@ pub struct Kernel {
     pub name: String,
     /// How many parameters the application sees.
     pub parameters: usize,
-    /// The indices of those that are samplers.
+    /// The indices of the parameters that are samplers.
     pub samplers: Vec<usize>,
     pub objects: Vec<Shared>,
     /// Why the kernel must be launched from the plain program.
     pub obstacle: Option<String>,
-    /// Those that are made, at least in part.
+    /// The checks that are made, at least in part.
     pub checks: Checks,
     /// The checks that were asked for and cannot be made, each with its reason.
     pub gaps: Vec<String>,
     /// Lines that may go before the checked source, which then defines only the kernels so selected.
     pub selection: String,
-    /// How many of its operations are rewritten, with which the time of its build grows.
+    /// The number of its records, as an estimate of its build time.
     pub weight: usize,
     pub(crate) uses_group_size: bool,
     pub(crate) handovers: Vec<Handover>,
-    /// It has the parameters of the check for races, or for unwritten memory, whether or not it can
-    /// make that check.
+    /// The kernel has the hidden parameters of the check for races, or for unwritten memory, even
+    /// if it cannot make that check.
     pub(crate) takes_cells: bool,
     pub(crate) takes_marks: bool,
-    /// What its shadow cells must tell apart.
+    /// The number of ranks that its shadow cells must tell apart.
     pub(crate) ranks: usize,
     pub(crate) has_global_epochs: bool,
     pub(crate) has_local_epochs: bool,
@@ -62,7 +63,8 @@ pub struct Kernel {
     pub(crate) static_cells: u64,
 }
 
-/// An atomic that takes a lock or reads a flag, in this space.
+/// An atomic that may synchronise work-items, by taking a lock or reading a flag in this address
+/// space.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Handover {
     pub(crate) line: String,
@@ -102,7 +104,7 @@ pub(crate) struct Object {
     pub(crate) name: String,
     /// Such as "the `__local` array `tile`".
     pub(crate) description: String,
-    /// Of an argument, if the host may have another layout in mind.
+    /// The element type of a pointer argument, if the host may lay it out differently.
     pub(crate) element: Option<ElementLayout>,
 }
 
@@ -158,7 +160,7 @@ impl Catalogue {
         self.kernels.push(kernel);
     }
 
-    /// Once all units have their sites.
+    /// Call this once all units have added their sites.
     pub(crate) fn count_ranks(&mut self) {
         self.kernels.iter_mut().for_each(|kernel| kernel.ranks = self.ranked.len());
     }
@@ -173,7 +175,7 @@ impl Catalogue {
         self.objects.len() as u32 - 1
     }
 
-    /// A short name for `site`, which fits in a shadow cell.
+    /// The rank of `site`: a number that is small enough for a shadow cell.
     pub(crate) fn rank(&mut self, site: u32) -> u32 {
         let known = self.ranked.iter().rposition(|&ranked| ranked == site);
         if known.is_none() && self.ranked.len() + 1 < RANKS as usize {

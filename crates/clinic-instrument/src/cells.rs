@@ -3,7 +3,8 @@
 /// The flags lie below the site.
 pub(crate) const SITE_AT: u32 = 7;
 
-/// Enough that two different values hardly ever pass as equal. Fewer are announced.
+/// With so many bits of hash, two different values hardly ever compare equal. Fewer than
+/// `FAIR_VALUE_BITS` are reported as a gap.
 const AMPLE_VALUE_BITS: u32 = 20;
 const FAIR_VALUE_BITS: u32 = 16;
 const VALUE_BITS: (u32, u32) = (8, 32);
@@ -19,8 +20,8 @@ pub(crate) struct CellLayout {
 }
 
 impl CellLayout {
-    /// For so many ranks of sites and numbers of work-items. Those come first, up to what the others
-    /// need at the least, and the value and the epoch share the rest.
+    /// A layout for so many ranks and work-item numbers. Those two fields get their bits first,
+    /// leaving at least the minimum for the value and the epoch, which share the rest.
     pub(crate) fn new(ranks: usize, items: u64, has_epochs: bool) -> Self {
         let bits_for = |count: u64| count.checked_next_power_of_two().map_or(64, u64::ilog2).max(1);
         let site = bits_for(ranks as u64 + 1);

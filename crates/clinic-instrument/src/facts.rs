@@ -51,14 +51,14 @@ impl<'a> Facts<'a> {
         function.body.is_some() || self.linkage.is_linked
     }
 
-    /// Whether `variable` is a pointer that changes only where it is named, so that a second
-    /// variable can follow it with its bounds.
+    /// Whether `variable` is a pointer that is only ever accessed by name, so that a second
+    /// variable can track its bounds.
     pub(crate) fn has_slot(&self, variable: Id<Variable>) -> bool {
         self.program.types.pointee(self.program.variable(variable).ty).is_some()
             && self.program.is_plain(variable)
     }
 
-    /// Each with what it points to.
+    /// The pointer parameters of `function`, each with the type that it points to.
     pub(crate) fn pointer_parameters(
         &self,
         function: &Function,
@@ -94,7 +94,7 @@ impl<'a> Facts<'a> {
         objects
     }
 
-    /// The hidden parameter that describes one of those.
+    /// The name of the hidden parameter that describes one of [`Self::shared_objects`].
     pub(crate) fn extent(&self, object: Id<Variable>) -> String {
         format!("__clinic_extent{}", self.program.variable(object).name.token)
     }
@@ -109,7 +109,7 @@ impl<'a> Facts<'a> {
         }
     }
 
-    /// Whether `stmt` is assembly that may have an address.
+    /// Whether `stmt` is inline assembly that may access memory. Only PTX is inspected.
     pub(crate) fn may_reach_memory(&self, stmt: Id<Stmt>) -> bool {
         let program = self.program;
         matches!(program.stmt(stmt).kind, StmtKind::Asm { .. })
@@ -117,7 +117,7 @@ impl<'a> Facts<'a> {
                 || program.instructions(stmt).iter().any(|it| it.may_have_ptx_address()))
     }
 
-    /// The vector, if `expr` is a subscript of one that may name no lane.
+    /// The vector, if `expr` subscripts one with an index that may be out of range.
     pub(crate) fn doubtfully_indexed(&self, expr: Id<Expr>) -> Option<Id<Expr>> {
         let ExprKind::Index { base, index } = self.program.expr(expr).kind else { return None };
         let (_, lanes) = self.program.lanes(base)?;
@@ -126,8 +126,8 @@ impl<'a> Facts<'a> {
         (is_usual && !self.ranges.is_below(index, lanes.into())).then_some(base)
     }
 
-    /// The length that an index into `array` must stay below. A last member with one element or
-    /// none stands for as many as the memory holds.
+    /// The length that an index into `array` must stay below. `None` for a member with one element
+    /// or none, which may be a flexible array.
     pub(crate) fn length(&self, array: Id<Expr>) -> Option<u32> {
         let Expr { kind, ty, .. } = self.program.expr(array);
         let least = if matches!(kind, ExprKind::Member { .. }) { 2 } else { 1 };

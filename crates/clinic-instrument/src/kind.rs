@@ -1,6 +1,6 @@
 //! What a record of the log is about.
 
-/// A record's key is its site, above so many bits for its kind.
+/// A record's key is `site << KIND_BITS | kind`.
 pub(crate) const KIND_BITS: u32 = 5;
 
 macro_rules! kinds {

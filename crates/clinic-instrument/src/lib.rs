@@ -67,14 +67,15 @@ impl Checks {
 /// What the checks must know of a device.
 #[derive(Clone, Copy)]
 pub struct DeviceTraits {
-    /// The work-items that a program may count on to run in lock-step, on the device or on the one that
-    /// it passes for. An exchange among them is no race.
+    /// How many work-items a program may count on to run in lock-step, on this device or the
+    /// emulated one. An exchange among them is no race.
     pub warp_width: u32,
-    /// They are those of NVIDIA's devices since Volta, whose lanes the checks could drive apart.
+    /// The device is NVIDIA's since Volta, where the checks could make a warp's lanes diverge.
     pub warps_can_part: bool,
     /// It has cl_khr_int64_base_atomics. Without them a shadow cell takes a lock.
     pub has_wide_atomics: bool,
-    /// Mesa's driver for CPUs limits the turns of all loops together, and takes a fence for a barrier.
+    /// Mesa's driver for CPUs limits the iterations of all loops together, and treats a fence as a
+    /// barrier.
     pub is_llvmpipe: bool,
 }
 
@@ -89,7 +90,7 @@ pub struct Input<'a> {
     pub unit: &'a Unit,
     pub symbols: &'a Interner,
     pub options: &'a Options,
-    /// If the unit has been repaired, what reports are to quote.
+    /// If the unit has been repaired, the original text, which reports quote.
     pub written: Option<&'a Preprocessed>,
 }
 
@@ -157,8 +158,8 @@ pub fn instrument(
     Ok(Instrumented { sources, catalogue })
 }
 
-/// Barriers that every work-item is sure to reach need no mask, and those of a lowered kernel have one. No unit of a linked program knows
-/// all the ways to its barriers.
+/// Plans masks for the functions whose barriers may diverge. A lowered kernel has its masks
+/// already. A linked program gets none, since no unit sees all the paths to its barriers.
 fn masking(facts: &Facts) -> Masking {
     let &Facts { program, calls, linkage, .. } = facts;
     if !(linkage.checks.barriers || linkage.has_copies) || linkage.is_linked {

@@ -1,4 +1,4 @@
-//! Places as the user knows them.
+//! Maps tokens to files and lines.
 
 use clinic_analysis::ProgramView;
 use clinic_report::{Place, Report};

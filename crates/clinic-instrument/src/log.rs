@@ -17,7 +17,7 @@ pub const LOG_SIZE: usize = 8 * (HEADER_WORDS + RECORDS * RECORD_WORDS);
 pub struct Header {
     /// How many launches with this log have begun to run, modulo 2³².
     pub runs: u32,
-    /// It has nothing more to tell, and can serve again.
+    /// The log holds no record and no flag, so it can be reused.
     pub is_clean: bool,
 }
 
@@ -35,7 +35,8 @@ impl Catalogue {
     /// The faults in the mirror of a log of `kernel`, each with a count of 0.
     pub fn sightings(&self, kernel: &str, mirror: &[u8; LOG_SIZE]) -> Vec<Fault> {
         let mut log = Log::read(mirror);
-        // Until the first work-item has begun, those of a race cannot be named.
+        // The work-items of a race cannot be named until the first work-item has published the
+        // geometry.
         if log.geometry[0].contains(&0) {
             log.records.retain(|record| !matches!(record.kind, Kind::Race | Kind::LockStep));
         }

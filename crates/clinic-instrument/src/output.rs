@@ -39,7 +39,7 @@ impl<'a> Output<'a> {
         }
     }
 
-    /// A site that tells no more than its place.
+    /// A site with only a place and an action.
     pub(crate) fn site(&self, node: impl Located, action: Action) -> Site {
         let report = self.locate(node.tokens(self.program));
         Site { report, action, size: 0, alignment: 1, space: Space::Generic, image: None }
@@ -61,7 +61,8 @@ impl<'a> Output<'a> {
             Report::resolve(&diagnostic, &source.map, symbols)
         };
         let mut report = resolve(tokens);
-        // An access in a macro often begins or ends with an argument, which has no trail.
+        // An access in a macro often begins or ends with a macro argument, which has no trail of
+        // expansions. The longest trail is kept.
         for end in [tokens.start, tokens.end - 1] {
             if source.tokens[end as usize].loc.is_in_macro() {
                 let trail = resolve(end.into()).related;

@@ -1,5 +1,5 @@
-//! A repair keeps each token on its line, but may leave little else of that line as it was. A report
-//! quotes the line that the user wrote, with its comments.
+//! Makes reports about a repaired program quote the line that the user wrote, with its comments. A
+//! repair keeps each token's line number, but may change everything else on the line.
 
 use std::ops::Range;
 

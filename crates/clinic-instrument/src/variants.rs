@@ -6,7 +6,7 @@ use crate::{Extent, Kernel, Origin};
 pub struct LaunchFacts<'a> {
     /// Empty if the driver chooses.
     pub group: &'a [usize],
-    /// Those of [`Kernel::objects`].
+    /// The extent of each of [`Kernel::objects`].
     pub extents: &'a [Extent],
     /// For each of [`Kernel::marked_buffers`], whether it may have marks.
     pub has_marks: &'a [bool],
@@ -15,13 +15,13 @@ pub struct LaunchFacts<'a> {
 }
 
 impl Kernel {
-    /// Those that hold for most launches of most kernels, and make the build itself faster.
+    /// The options that apply to most launches of most kernels, and also make the build faster.
     pub fn common_options(&self, launch: &LaunchFacts) -> String {
         let is_apart = self.checks.races && self.has_separate_buffers(launch.extents);
         if is_apart { " -D__CLINIC_APART" } else { "" }.to_owned()
     }
 
-    /// Those, and all others that hold.
+    /// [`Self::common_options`], and all others that apply to this launch.
     pub fn options_for(&self, launch: &LaunchFacts) -> String {
         let mut options = self.common_options(launch);
         if launch.is_proved {
@@ -38,7 +38,8 @@ impl Kernel {
         options
     }
 
-    /// Whether each buffer gets the cells that the kernel's own writes to it call for.
+    /// Whether no aliasing between buffers changes the granule that the kernel's own writes to each
+    /// call for.
     fn has_separate_buffers(&self, extents: &[Extent]) -> bool {
         let all = self.objects.iter().zip(extents);
         let buffers = all.filter(|(shared, _)| matches!(shared.source, Origin::Buffer(_)));

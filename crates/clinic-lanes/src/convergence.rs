@@ -1,4 +1,5 @@
-//! Which operations of a unit work-items must reach together, and where they are sure to.
+//! Finds the convergent operations of a unit, and tells where all work-items are known to be
+//! active.
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Key, Node, ProgramView, key};
@@ -12,10 +13,10 @@ use rustc_hash::FxHashMap;
 
 use crate::order::{Position, Waits};
 
-/// What asynchronous copies are in the text that is masked.
+/// How the text that is being masked performs asynchronous copies.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Copies {
-    /// The driver's own, which inactive work-items cannot pass.
+    /// With the driver's functions, which cannot be predicated.
     Native,
     /// An earlier edit has made each copy ordinary code, and each wait a barrier.
     Replaced,
@@ -26,7 +27,8 @@ pub(crate) struct Convergence<'a> {
     pub(crate) program: &'a ProgramView<'a>,
     /// `None` if only the program's own barriers are to be reached, and all control flow is masked.
     lanes: Option<Lanes<'a>>,
-    /// Those in which, or under which, there is a convergent operation, with the widest one.
+    /// The functions that contain or call a convergent operation, each with the widest scope of
+    /// any.
     functions: FxHashMap<Key, Scope>,
 }
 
@@ -34,15 +36,17 @@ pub(crate) struct Convergence<'a> {
 pub(crate) struct Lanes<'a> {
     pub(crate) uniformity: &'a Uniformity<'a>,
     pub(crate) waits: &'a Waits,
-    /// Who must make the cross-lane calls together, if anybody.
+    /// The scope that must reach each cross-lane call together. `None` if those calls need no
+    /// masks.
     pub(crate) calls: Option<Scope>,
-    /// Where a path with a barrier joins one without, no branch that parts the group may be near.
-    /// PoCL would have all follow the first work-item through it.
+    /// Puts a barrier where a path with a barrier joins one without. If a divergent branch is near
+    /// such a join, PoCL sends all work-items the way of the first.
     pub(crate) guards_joins: bool,
 }
 
 /// Whether `call` is of a built-in function that passes values between lanes, or makes them wait.
-/// In a block of a buffer each lane has elements of its own, but several may share a pixel.
+/// Block reads and writes of a buffer do not, since each lane has its own elements. A block write
+/// to an image does, since several lanes may share a pixel.
 pub fn crosses_lanes(program: &ProgramView, call: Id<Expr>) -> bool {
     let is_image = |&it: &_| matches!(program.types.kind(program.expr(it).ty), TypeKind::Image(..));
     program.builtin(call).is_some_and(|(effect, arguments)| match effect {
@@ -82,7 +86,7 @@ impl<'a> Convergence<'a> {
         self.lanes.is_some()
     }
 
-    /// Who must reach `node` together, for its operation or a wait at it.
+    /// The scope that must reach `node` together, for its own operation or for a wait placed at it.
     pub(crate) fn at(&self, node: Node) -> Option<Scope> {
         let wait = self.lanes.and_then(|lanes| lanes.waits.of_node(node));
         wait.max(node.expr().and_then(|expr| self.of_call(expr)))
@@ -110,7 +114,7 @@ impl<'a> Convergence<'a> {
         self.lanes?.waits.at(position)
     }
 
-    /// Whether all are active whenever any executes `stmt`.
+    /// Whether all work-items are active whenever any of them executes `stmt`.
     pub(crate) fn is_together(&self, stmt: Id<Stmt>) -> bool {
         self.lanes.is_some_and(|lanes| lanes.uniformity.is_executed_together(stmt))
     }

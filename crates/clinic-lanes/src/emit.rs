@@ -1,4 +1,4 @@
-//! The text of each predication.
+//! Turns the plan of a masked function into edits.
 
 use clinic_analysis::program::ProgramView;
 use clinic_rewrite::Editor;
@@ -13,7 +13,7 @@ use crate::ActiveMask;
 use crate::mask::wait_for;
 use crate::predication::{LoopTest, MaskedFunction, Point, Predication};
 
-/// Holds what a work-item has returned, until all have.
+/// The variable that holds a work-item's return value until all have returned.
 const RESULT: &str = "__clinic_result";
 
 struct MaskEmitter<'e, 'a> {
@@ -21,7 +21,7 @@ struct MaskEmitter<'e, 'a> {
     function: &'e MaskedFunction,
     mask: ActiveMask<'e>,
     editor: &'e mut Editor<'a>,
-    /// The text of each object that an update has a copy of, and the copy's name.
+    /// For each object that is updated through a copy, the object's text and the copy's name.
     copies: FxHashMap<Id<Expr>, (String, String)>,
 }
 

@@ -1,6 +1,6 @@
-//! An integer or an address as a function of the work-item: a table of numbers by local id, plus
-//! multiples of unknowns that the whole group shares. Two addresses with the same unknowns can be
-//! compared for every pair of work-items.
+//! Symbolic integers and addresses: a table of constants indexed by local id, plus a linear
+//! combination of unknowns that are uniform in the group. Two addresses with the same unknowns can
+//! be compared for every pair of work-items.
 
 use std::collections::BTreeMap;
 
@@ -40,7 +40,7 @@ enum Unknown {
 pub(crate) struct Forms<'a> {
     program: &'a ProgramView<'a>,
     uniformity: &'a Uniformity<'a>,
-    /// Whether the first local id is the linear one.
+    /// Whether the groups are one-dimensional, so that `get_local_id(0)` is the linear id.
     is_flat: bool,
     /// The variables that a work-item initialises only once.
     outermost: FxHashSet<Id<Variable>>,
@@ -61,7 +61,7 @@ impl Form {
         Self { terms: [(unknown, 1)].into(), ..Self::constant(0) }
     }
 
-    /// The part that is known.
+    /// The constant part for this work-item.
     pub(crate) fn at(&self, item: usize) -> i64 {
         self.table.at(item)
     }

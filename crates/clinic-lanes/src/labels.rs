@@ -1,7 +1,8 @@
 //! The labels of a masked function, as reconvergence points.
 //!
-//! A jump becomes a wait for its label, so the group must be sure to come by there afterwards.
-//! That rules out jumps backwards and into loops. An error is such a jump.
+//! A work-item that jumps stays inactive until its label, so the group must be sure to reach that
+//! label later. That rules out jumps backwards and into loops. The errors here are the tokens of
+//! such a jump.
 
 use clinic_analysis::program::{Loop, Node, ProgramView};
 use clinic_sema::Id;
@@ -95,7 +96,8 @@ fn is_loop(stmt: Stmt) -> bool {
     Loop::of(stmt).is_some()
 }
 
-/// For each of `all`, which has outer statements first, the nearest one around it that `is_wanted`.
+/// For each statement of `all`, which is in pre-order, the innermost enclosing one that
+/// `is_wanted`.
 fn innermost(
     all: &[(Id<Stmt>, Stmt)],
     is_wanted: fn(Stmt) -> bool,

@@ -14,11 +14,11 @@ use rustc_hash::FxHashSet;
 
 use crate::operands::deciding_operand;
 
-/// An expression for the end of each turn.
+/// The volatile store that ends each iteration.
 pub const LATCH: &str = "(void)(volatile int){0}";
 
-/// The loops that need a [`LATCH`] and have none: those with a branch, in or under which a node
-/// `is_barrier`.
+/// The loops that need a [`LATCH`] and have none: those that hold a branch, and that hold or call a
+/// node which `is_barrier`.
 pub fn fragile_loops(
     program: &ProgramView,
     calls: &Calls,
@@ -70,8 +70,8 @@ fn has_latch(program: &ProgramView, Loop { step, body, .. }: Loop) -> bool {
     }
 }
 
-/// The part of a loop's `step` that is to be masked. Under a mask a latch would make it a branch,
-/// and PoCL then takes the counter for one that the group shares.
+/// A loop's `step` without its [`LATCH`], which must not be masked. That would turn the step into a
+/// branch, and PoCL would then treat the loop's counter as uniform.
 pub(crate) fn without_latch(program: &ProgramView, step: Id<Expr>) -> Id<Expr> {
     match program.expr(step).kind {
         ExprKind::Binary(TokenKind::Comma, own, last)

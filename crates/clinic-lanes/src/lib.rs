@@ -95,7 +95,8 @@ impl Masking {
         self.masked.contains_key(&key(function))
     }
 
-    /// For a function that may diverge, the construct that inactive work-items cannot pass.
+    /// The construct that cannot be predicated, if one has kept a divergent function from being
+    /// masked.
     pub fn obstacle(&self, function: &Function) -> Option<Tokens> {
         self.obstacles.get(&key(function)).copied()
     }

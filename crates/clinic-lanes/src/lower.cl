@@ -1,5 +1,5 @@
-// Where lanes wait for each other, and how they learn whether a loop goes on. The sanitizer knows
-// these functions by their prefix, and takes their barriers for no barriers of the program.
+// The waits of lock-step, and the votes that decide whether a masked loop continues. The sanitizer
+// recognises these functions by their prefix, and does not count their barriers as the program's.
 
 #ifdef __CLINIC_WARPS
 __clinic_hot void __clinic_wait_for_warp(void) { __asm__ volatile("bar.warp.sync 0xffffffff;" : : : "memory"); }

@@ -1,5 +1,5 @@
-//! A whole unit with its lanes in step: the waits that order its exchanges, and masks wherever
-//! work-items may part on the way to a wait or to a cross-lane call.
+//! Rewrites a unit to run as if in lock-step: adds the waits that order its exchanges, and masks
+//! wherever work-items may diverge on the way to a wait or a cross-lane call.
 
 use std::fmt::Write;
 
@@ -24,9 +24,10 @@ const MASK: ActiveMask = ActiveMask::kept_in("(*__clinic_own_mask)").voting();
 /// The device, and the cross-lane functions that it has been supplied.
 #[derive(Clone, Copy)]
 pub struct Machine {
-    /// It takes PTX.
+    /// The device's compiler accepts inline PTX.
     pub has_warps: bool,
-    /// Who must make their calls together. `None` if they need no help.
+    /// The scope that must reach each cross-lane call together. `None` if those calls need no
+    /// masks.
     pub calls: Option<Scope>,
     /// The unit is compiled to an object, which others may call into.
     pub is_linked: bool,
@@ -37,15 +38,15 @@ pub struct Machine {
 pub struct Lowering {
     machine: Machine,
     masking: Masking,
-    /// Those that get a latch.
+    /// The loops that get a [`LATCH`].
     loops: Vec<Loop>,
     /// The bodies of the masked kernels.
     kernels: Vec<(Id<Stmt>, Lowered)>,
 }
 
 impl Lowering {
-    /// `uniformity` may be that of sub-groups if they are whole warps, and nothing needs more lanes.
-    /// The error is a construct that inactive work-items cannot pass.
+    /// `uniformity` may be for sub-groups instead of work-groups if those are whole warps and no
+    /// operation spans more lanes. The error is a construct that cannot be predicated.
     pub fn plan(
         program: &ProgramView,
         calls: &Calls,
@@ -67,7 +68,8 @@ impl Lowering {
         });
         let is_barrier = |node| machine.is_pocl && waits.of_node(node).is_some();
         let mut loops = fragile_loops(program, calls, is_barrier);
-        // A masked loop ends its turns with a vote, which nothing before it is like.
+        // A masked loop needs no latch: each iteration ends with a vote, which LLVM cannot merge
+        // with code before the loop.
         loops.retain(|it| uniformity.is_executed_together(it.body));
         let may_diverge = |call| {
             matches!(program.effect(call), Some(Effect::Barrier(Scope::WorkGroup)))
@@ -92,7 +94,7 @@ impl Lowering {
         self.masking.is_empty()
     }
 
-    /// Whether work-items may part on the way to what they must reach together.
+    /// Whether any function needs an active mask, and not just waits.
     pub fn has_masks(&self) -> bool {
         self.masking.masked.values().any(|function| function.has_mask())
     }
@@ -174,7 +176,8 @@ impl Lowering {
         program.leading_to(&users).into_iter().collect()
     }
 
-    /// Overloads share their declarations' name, so all of them get the parameter.
+    /// Passes the mask to the `holders` as a further parameter. Declarations are found by name, so
+    /// all overloads get it.
     fn hand_down(
         &self,
         program: &ProgramView,

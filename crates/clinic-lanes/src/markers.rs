@@ -1,20 +1,20 @@
-//! How a later pass knows what lowering has added to a text. The sanitizer must not check that, nor
-//! mask it again.
+//! Lets a later pass recognise what lowering has added to a text. The sanitizer must neither check
+//! that code nor mask it again.
 
 use clinic_analysis::Body;
 use clinic_analysis::program::ProgramView;
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind};
 
-/// How the names begin that lowering adds.
+/// The prefix of every name that lowering adds.
 pub(crate) const PREFIX: &str = "__lanes_";
 
 /// A kernel that has been lowered, so that all its work-items reach each barrier.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Lowered {
-    /// They were sure to reach the program's own barriers before.
+    /// The program's own barriers were convergent before lowering.
     Faithfully,
-    /// The program's own barriers might have diverged.
+    /// The program's own barriers might have diverged, and the masks now hide that.
     OverBarriers,
 }
 

@@ -20,8 +20,8 @@ __clinic_hot bool __clinic_is_active(__clinic_mask *mask)
     return !mask->waits_for;
 }
 
-// With two counters in turn, one barrier does. They only rise, since PoCL may lose a branch to clear
-// one that lies between a barrier and a loop's exit.
+// Two counters alternate, so one barrier a call is enough. They are never reset, since PoCL may
+// drop a branch that lies between a barrier and a loop's exit.
 __clinic_hot uint __clinic_count_active(__clinic_mask *mask)
 {
     volatile __local uint *counter = mask->counters + mask->turn;

@@ -22,7 +22,8 @@ impl<'a> ActiveMask<'a> {
         Self { object, votes: false }
     }
 
-    /// The same for code that has the functions of `lower.cl`.
+    /// The same mask for code that includes `lower.cl`, whose votes replace the counting of active
+    /// work-items.
     pub(crate) const fn voting(self) -> Self {
         Self { votes: true, ..self }
     }
@@ -43,7 +44,7 @@ impl<'a> ActiveMask<'a> {
         )
     }
 
-    /// A condition that holds in the work-items that the program has brought here.
+    /// A condition that holds in active work-items.
     pub(crate) fn is_active(self) -> String {
         format!("!{}", self.waits_for())
     }

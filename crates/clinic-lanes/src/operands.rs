@@ -39,7 +39,8 @@ fn is_used_as_value(program: &ProgramView, user: Id<Expr>, operand: Id<Expr>) ->
     }
 }
 
-/// The operand that decides which of the others are evaluated, in `?:`, `&&` and `||` of scalars.
+/// For a scalar `?:`, `&&` or `||`, the first operand, which decides which of the others are
+/// evaluated.
 pub(crate) fn deciding_operand(program: &ProgramView, expr: Id<Expr>) -> Option<Id<Expr>> {
     let (ExprKind::Conditional { condition: first, .. }
     | ExprKind::Binary(Op::AmpAmp | Op::PipePipe, first, _)) = program.expr(expr).kind

@@ -1,11 +1,12 @@
 //! Places the points at which work-items wait for each other, so that memory sees lock-step's order.
 //!
-//! This is barrier placement by summaries, from the leaves up. Each construct knows the accesses that
-//! may run before its first wait and after its last. Where one's last may meet the next one's first,
-//! a wait goes between the two, and so as far out of loops and branches as it can.
+//! This is barrier placement by bottom-up summaries. Each construct's summary has the accesses that
+//! may run before its first wait, and those that may run after its last. If the last accesses of
+//! one construct may conflict with the first of the next, a wait goes between the two. That keeps
+//! waits as far out of loops and branches as possible.
 //!
-//! The guarantee: if two lanes of a wavefront may touch one address, and not both only read it, they
-//! pass a wait or a barrier between the two accesses. That needs all to reach it, which masking sees to.
+//! The guarantee: if two lanes of a wavefront may access one address, and at least one writes, they
+//! pass a wait or a barrier between the two accesses. Masking ensures that all lanes reach it.
 
 use clinic_analysis::program::{Key, Node, ProgramView, key};
 use clinic_analysis::uniformity::Uniformity;
@@ -22,19 +23,20 @@ use crate::summary::{Accesses, Summary};
 
 /// What is to be ordered.
 pub struct Hazards<'a> {
-    /// All their local memory is.
+    /// The kernels, all of whose accesses to local memory are ordered.
     pub kernels: &'a [&'a Function],
-    /// The parameters and variables that stand for the global memory which is.
+    /// The global buffers whose accesses are ordered too, by their parameters or variables.
     pub buffers: &'a [Id<Variable>],
-    /// The objects of `+=` and its kin that several lanes update at once. All read before any writes.
+    /// The targets of compound assignments that several lanes update at once. All lanes must read
+    /// before any writes.
     pub contended: &'a [Id<Expr>],
     /// The accesses that a work-item makes while others may spin for it, where a wait would hang.
     pub exempt: &'a FxHashSet<Id<Expr>>,
     /// How many lanes the program takes to be in lock-step.
     pub wavefront: u32,
-    /// Runs of 32 work-items can wait for each other alone.
+    /// Each warp of 32 work-items can synchronise without the rest of the group.
     pub has_warps: bool,
-    /// A plain store is taken never to meet itself in a later turn of a loop.
+    /// Assume that a plain store never conflicts with itself in a later iteration.
     pub overlooks_repeated_stores: bool,
 }
 
@@ -42,7 +44,7 @@ pub struct Hazards<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Position {
     BeforeStatement(Id<Stmt>),
-    /// The condition or the step of a loop.
+    /// Before the condition or the step of a loop.
     BeforeClause(Id<Expr>),
     /// Between an operand and its use.
     AfterValue(Id<Expr>),
@@ -50,13 +52,13 @@ pub enum Position {
     WithinUpdate(Id<Expr>),
 }
 
-/// The waits of a unit, each with who takes part: a warp, or the group.
+/// The waits of a unit, each with its scope: a warp, or the group.
 #[derive(Default)]
 pub struct Waits {
     scopes: FxHashMap<Position, Scope>,
     /// The functions that hold them.
     functions: FxHashSet<Key>,
-    /// They order more than local memory.
+    /// The waits order global memory too.
     pub have_buffers: bool,
 }
 
@@ -67,18 +69,19 @@ struct Placer<'a> {
     /// The functions that lead to shared memory or to a barrier.
     involved: FxHashSet<Key>,
     sites: Sites<'a>,
-    /// By its index, whether an expression is free of sites, barriers and calls that lead to them. Most are.
+    /// For each expression, by index: it has no site, no barrier, and no call that leads to either.
+    /// Most are quiet.
     quiet: Vec<bool>,
-    /// This pass orders the accesses that need at least these work-items to wait.
+    /// The current pass orders the accesses that need a wait of at least this scope.
     scope: Scope,
     functions: FxHashMap<Key, Summary>,
-    /// The one that is being summarised.
+    /// The function that is being summarised.
     function: Key,
     waits: Waits,
 }
 
 impl Waits {
-    /// `uniformity` must be that by which the unit is then masked.
+    /// The unit must later be masked with the same `uniformity`.
     pub fn place(
         program: &ProgramView,
         calls: &Calls,
@@ -108,7 +111,7 @@ impl Waits {
             function: 0,
             waits,
         };
-        // A warp's wait orders less than the group's, so those come first.
+        // The group's waits are placed first, since they may make a warp's waits unnecessary.
         let wider = (hazards.has_warps && hazards.wavefront > 32).then_some(Scope::WorkGroup);
         for scope in wider.into_iter().chain([Scope::SubGroup]) {
             placer.scope = scope;
@@ -122,7 +125,7 @@ impl Waits {
         self.scopes.is_empty()
     }
 
-    /// Whether `kernel` or any function that it reaches has one.
+    /// Whether `kernel`, or any function that it reaches, has a wait.
     pub fn are_under(&self, kernel: &Function, calls: &Calls) -> bool {
         calls.reach(kernel).iter().any(|body| self.functions.contains(&key(body.function)))
     }
@@ -135,7 +138,7 @@ impl Waits {
         self.scopes.get(&position).copied()
     }
 
-    /// The widest that belongs to `node` itself.
+    /// The widest scope of any wait at `node` itself.
     pub fn of_node(&self, node: Node) -> Option<Scope> {
         use Position::*;
         match node {
@@ -186,7 +189,8 @@ impl Placer<'_> {
             .any(|pair| self.sites.reach(pair, is_one_evaluation) >= Some(self.scope))
     }
 
-    /// The wait at `position`, if there is one or it `is_needed`.
+    /// The summary of the wait at `position`, which is added if it `is_needed`. Empty if there is
+    /// no wait.
     fn wait(&mut self, position: Position, is_needed: bool) -> Summary {
         if is_needed {
             let scope = if self.hazards.has_warps { self.scope } else { Scope::WorkGroup };
@@ -196,7 +200,7 @@ impl Placer<'_> {
         self.waits.at(position).map(|_| Summary::wait()).unwrap_or_default()
     }
 
-    /// `next`, with a wait before it if it may meet `earlier`.
+    /// `next`, with a wait before it if it may conflict with `earlier`.
     fn after(&mut self, earlier: &Accesses, position: Position, next: Summary) -> Summary {
         let is_needed = self.meet(earlier, &next.first, false);
         self.wait(position, is_needed).then(next)
@@ -271,14 +275,15 @@ impl Placer<'_> {
             earlier.add(first.last.clone());
         }
         let second = other.map(|stmt| self.statement_after(&earlier, stmt)).unwrap_or_default();
-        // Masked, all pass through both branches.
+        // Once the `if` is masked, all work-items run through both branches in sequence.
         match may_part && (first.has_wait || second.has_wait) {
             true => test.then(first).then(second),
             false => test.then(first.or(second)),
         }
     }
 
-    /// Any of its accesses may be the first or the last.
+    /// Control may enter and leave at any case, so any access in the body may be the first or the
+    /// last.
     fn switch(&mut self, value: Id<Expr>, body: Id<Stmt>) -> Summary {
         let mut sites = Vec::new();
         let (program, cases) = (self.program, self.statement(body));

@@ -18,16 +18,18 @@ pub(crate) struct Points(u32);
 pub(crate) struct MaskedFunction {
     pub(crate) body: Id<Stmt>,
     pub(crate) result: Type,
-    /// What work-items wait for once they have returned.
+    /// The reconvergence point of `return`.
     pub(crate) exit: Point,
-    /// All enter it together, so it has a mask only if a predication needs one.
+    /// All work-items enter the function together, so it has a mask only if a predication needs
+    /// one.
     pub(crate) is_entered_together: bool,
-    /// Those of inner nodes come first.
+    /// Inner nodes come first.
     pub(crate) predications: Vec<Predication>,
 }
 
 pub(crate) enum Predication {
-    /// A statement that inactive work-items skip. Each jump out of it becomes a wait.
+    /// A statement that inactive work-items skip. Each jump out of it makes the work-item inactive
+    /// until the given point.
     Skip {
         stmt: Id<Stmt>,
         jumps: Vec<(Id<Stmt>, Point)>,
@@ -36,7 +38,8 @@ pub(crate) enum Predication {
     Operand(Id<Expr>),
     /// The first or the last clause of a `for`, which inactive work-items skip.
     Clause(Id<Expr>),
-    /// Work-items for which it fails wait for `point`. Inactive ones evaluate it if it `is_entered`.
+    /// Work-items for which the condition is false wait for `point`. Inactive ones evaluate it only
+    /// if it `is_entered`.
     Condition {
         condition: Id<Expr>,
         point: Point,
@@ -57,12 +60,13 @@ pub(crate) enum Predication {
         has_else: bool,
         end: Point,
     },
-    /// A branch that a warp passes by if none of its lanes is active.
+    /// A branch that a warp skips if none of its lanes is active.
     Bypass(Id<Stmt>),
-    /// It only chooses the label to wait for, and all pass through the body.
+    /// The `switch` only chooses the label that a work-item waits for, and all run through the
+    /// body.
     Switch {
         stmt: Id<Stmt>,
-        /// Its value, if all evaluate that.
+        /// The controlling expression, if inactive work-items must evaluate it too.
         hoisted: Option<Id<Expr>>,
         body: Id<Stmt>,
         cases: Vec<(Id<Stmt>, Point)>,
@@ -72,17 +76,18 @@ pub(crate) enum Predication {
         stmt: Id<Stmt>,
         point: Point,
     },
-    /// All repeat it for as long as any is active.
+    /// All work-items repeat the loop for as long as any is active.
     Loop {
         stmt: Id<Stmt>,
         test: LoopTest,
         body: Id<Stmt>,
         next: Point,
         end: Point,
-        /// Among whom any must be.
+        /// Whether the loop continues is decided for each warp, or for the group.
         scope: Scope,
     },
-    /// After a statement that keeps its own control flow, though some may jump to its end.
+    /// Reconverges after a statement that keeps its own control flow, but to whose end some
+    /// work-items may jump.
     Reconverge {
         stmt: Id<Stmt>,
         point: Point,
@@ -92,7 +97,7 @@ pub(crate) enum Predication {
         expr: Id<Expr>,
         parts: Vec<Id<Expr>>,
     },
-    /// `?:`, `&&` or `||`, all of whose operands all pass through.
+    /// A `?:`, `&&` or `||` in which all work-items run through every operand.
     Choice {
         expr: Id<Expr>,
         end: Point,
@@ -115,7 +120,7 @@ pub(crate) enum Predication {
 #[derive(Clone, Copy)]
 pub(crate) enum LoopTest {
     Condition(Id<Expr>),
-    /// A `for` has none after this first clause.
+    /// A `for` without a condition, given by its first clause.
     MissingAfter(Id<Stmt>),
 }
 

@@ -1,4 +1,4 @@
-//! The accesses that may take part in an exchange, and which work-items two of them may bring together.
+//! The accesses to shared memory, and which lanes may conflict in any two of them.
 
 use std::cell::OnceCell;
 
@@ -22,7 +22,8 @@ use crate::table::Items;
 const WARP: usize = 32;
 /// After so many pairs of accesses, addresses are no longer compared.
 const COMPARISONS: usize = 4000;
-/// After so many questions, any two accesses are taken to meet. Thousands of atomics in a row get here.
+/// After so many queries, any two accesses are assumed to conflict. Thousands of atomics in a row
+/// get here.
 const QUESTIONS: usize = 1 << 20;
 
 pub(crate) type SiteId = usize;
@@ -30,7 +31,7 @@ pub(crate) type SiteId = usize;
 struct Site {
     access: MemoryAccess,
     points_to: PointsToSet,
-    /// With the number of bytes.
+    /// The symbolic address and the size in bytes, if the address is known.
     address: Option<(Form, i64)>,
     function: Key,
     guard: Guard,
@@ -41,7 +42,7 @@ struct Site {
 /// What the conditions around a place say about the work-items there.
 #[derive(Clone)]
 struct Guard {
-    /// Those that may be there.
+    /// The work-items that may reach the place.
     items: Items,
     /// A number that all their local ids are below.
     limit: Option<Form>,
@@ -50,7 +51,7 @@ struct Guard {
 pub(crate) struct Sites<'a> {
     program: &'a ProgramView<'a>,
     hazards: &'a Hazards<'a>,
-    /// Those of the hazards.
+    /// [`Hazards::buffers`], as a set.
     buffers: FxHashSet<Id<Variable>>,
     forms: Forms<'a>,
     points_to: PointsTo<'a>,
@@ -155,7 +156,7 @@ impl<'a> Sites<'a> {
         }
     }
 
-    /// `outer`, among the tokens of `scope`, where `condition` is known to be `truth`.
+    /// `outer`, narrowed by knowing that `condition` is `truth` throughout the tokens of `scope`.
     fn guard(&mut self, outer: &Guard, condition: Id<Expr>, truth: bool, scope: Tokens) -> Guard {
         let program = self.program;
         if let Some(form) = self.forms.value(condition).filter(Form::is_known) {
@@ -203,7 +204,7 @@ impl<'a> Sites<'a> {
         if self.hazards.exempt.contains(&access.expr) {
             return None;
         }
-        // A part of a vector is taken for all of it.
+        // An access to a component counts as one to the whole vector.
         let mut object = access.expr;
         while let Some(vector) =
             program.whole(object).filter(|&it| program.types.is_vector(program.expr(it).ty))
@@ -245,8 +246,8 @@ impl<'a> Sites<'a> {
         Some((form, access.width? as i64))
     }
 
-    /// The smallest set of work-items, a warp or the group, that must wait between the two accesses.
-    /// `None` if no two lanes of one wavefront can meet in them.
+    /// The scope of the wait that the two accesses need between them: a warp or the group. `None`
+    /// if no two lanes of one wavefront can conflict in them.
     pub(crate) fn reach(&mut self, pair: [SiteId; 2], is_one_evaluation: bool) -> Option<Scope> {
         self.questions += 1;
         if self.questions > QUESTIONS {
@@ -290,7 +291,7 @@ impl<'a> Sites<'a> {
         if is_one_evaluation && (first.lies_below(second) || second.lies_below(first)) {
             return None;
         }
-        // Where the addresses cannot be compared, all are taken to be one.
+        // Addresses that cannot be compared are assumed to be equal.
         let sizes = match (&first.address, &second.address) {
             (Some((this, size)), Some((that, other_size)))
                 if this.has_unknowns_of(that) && (is_one_evaluation || this.is_fixed()) =>

@@ -7,7 +7,7 @@ use crate::sites::{SiteId, Sites};
 #[derive(Clone, Default)]
 pub(crate) struct Accesses {
     all: BTreeSet<SiteId>,
-    /// Those that do more than read.
+    /// The subset that writes.
     writes: BTreeSet<SiteId>,
 }
 
@@ -17,9 +17,9 @@ pub(crate) struct Summary {
     pub(crate) last: Accesses,
     /// Every path through it has a wait or a barrier.
     pub(crate) always_waits: bool,
-    /// It holds a wait, so it is masked if work-items may part on the way there.
+    /// The construct holds a wait, so it is masked if work-items may diverge on the way there.
     pub(crate) has_wait: bool,
-    /// What may be the last before a jump out of it.
+    /// The accesses that may come last before a jump out of the construct.
     leaving: Accesses,
     /// The part of `last` that may not be in `leaving` yet.
     fresh: Accesses,
@@ -111,14 +111,14 @@ impl Summary {
         Self { always_waits: false, ..self }
     }
 
-    /// For a construct at whose end its jumps may arrive.
+    /// Adds the paths that jump to the construct's end.
     pub(crate) fn with_jumps(mut self) -> Self {
         self.last.add(self.leaving.clone());
         self.always_waits &= !self.leaves_at_once;
         self
     }
 
-    /// That of a function's body, as its callers see it.
+    /// The summary of a function's body, as its callers see it.
     pub(crate) fn called(self) -> Self {
         let whole = self.with_jumps();
         let (leaving, fresh) = (Accesses::default(), whole.last.clone());

@@ -5,14 +5,15 @@ use std::rc::Rc;
 /// The largest group of any device that has lanes in lock-step.
 const ITEMS: usize = 1024;
 
-/// By local id. Sums wrap around.
+/// A number for each local id. Sums wrap around.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Table {
     Line {
         start: i64,
         step: i64,
     },
-    /// Never a line.
+    /// Numbers that are not linear in the id. A linear table is always a `Line`, so that `==`
+    /// compares values.
     Other(Rc<[i64]>),
 }
 

@@ -33,7 +33,8 @@ impl SpilledCall<'_> {
 }
 
 impl<'a> Editor<'a> {
-    /// Names the arguments of `call`. Nothing is edited until [`Self::replace_call`].
+    /// Picks a variable for each argument of `call`. Nothing is edited until
+    /// [`Self::replace_call`].
     pub fn spill(&mut self, call: Id<Expr>) -> SpilledCall<'a> {
         let program = self.program;
         let arguments: Vec<_> =

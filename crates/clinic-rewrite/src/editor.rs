@@ -92,7 +92,7 @@ impl<'a> Editor<'a> {
         self.wrap(Tokens { start: 0, end: self.program.source.tokens.len() as u32 }, before, after);
     }
 
-    /// Wraps around `node` and its parts stay.
+    /// Replaces the tokens of `node` by `text`. Earlier wraps of `node` or its parts are kept.
     pub fn replace(&mut self, node: impl Located, text: impl Display) {
         let tokens = node.tokens(self.program);
         tokens.indices().for_each(|token| self.replace_token(token, ""));
@@ -117,13 +117,14 @@ impl<'a> Editor<'a> {
         format!("{before} {text} {after}")
     }
 
-    /// Has `statement` follow the evaluation of `expr`, whose value is then in the variable `name`.
+    /// Runs `statement` right after `expr` is evaluated, with the value of `expr` in the variable
+    /// `name`.
     pub fn after_evaluating(&mut self, expr: Id<Expr>, name: &str, statement: impl Display) {
         let declaration = self.declare(self.program.expr(expr).ty, name);
         self.wrap(expr, format!("({{ {declaration} = ("), format!("); {statement}; {name}; }})"));
     }
 
-    /// Puts text around the address of `object`, in the object's place.
+    /// Replaces `object` by `before`, its address, and `after`.
     pub fn wrap_address(&mut self, object: Id<Expr>, before: impl Display, after: impl Display) {
         let arrow = self.arrow_after_vector(object);
         if let Some(arrow) = arrow {
@@ -139,15 +140,17 @@ impl<'a> Editor<'a> {
         can_be_named.then(|| format!("__alignof__({})", self.original(object)))
     }
 
-    /// In `p->x` of a vector, the tokens of the vector are those of the pointer.
+    /// The `->` token, if `object` is the vector in `p->x`. The tree gives such a vector the tokens
+    /// of `p`.
     fn arrow_after_vector(&self, object: Id<Expr>) -> Option<u32> {
         let Expr { ty, tokens, .. } = self.program.expr(object);
         let is_arrow = self.program.token_kind(tokens.end) == TokenKind::Arrow;
         (is_arrow && self.program.types.is_vector(ty)).then_some(tokens.end)
     }
 
-    /// After a cast to a vector type, a `(` that an edit adds would begin a vector literal, which
-    /// binds more tightly than the operand's own operators, and takes `true` for 1 and not -1. So this follows a pass over `body`.
+    /// Call this after editing `body`. A `(` that an edit adds after a cast to a vector type would
+    /// begin a vector literal, which binds more tightly than the operand's own operators and
+    /// converts `true` to 1 instead of -1.
     pub fn parenthesize_vector_casts(&mut self, body: &Body) {
         let program = self.program;
         for Expr { kind, ty, .. } in body.expressions().map(|expr| program.expr(expr)) {

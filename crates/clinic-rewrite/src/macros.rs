@@ -4,7 +4,8 @@ use clinic_analysis::program::ProgramView;
 use clinic_syntax::Options;
 use clinic_syntax::options::MacroOption;
 
-/// The options' macros have been expanded, and must not be again.
+/// An `#undef` for each `-D` option. The text has those macros expanded, and the driver must not
+/// expand them again.
 pub fn undefinitions(options: &Options) -> String {
     let is_apart = |character: char| !character.is_alphanumeric() && character != '_';
     let names = options.macros.iter().filter_map(|option| match option {
@@ -14,7 +15,8 @@ pub fn undefinitions(options: &Options) -> String {
     names.map(|name| format!("#undef {name}\n")).collect()
 }
 
-/// PoCL renames the built-in functions with macros, and a kernel may have one's name.
+/// An `#undef` for each kernel's name. PoCL renames the built-in functions with macros, which would
+/// also rename a kernel that has such a name.
 pub fn kernel_names_freed(program: &ProgramView) -> String {
     let kernels = program.tree.functions.iter().filter(|function| function.is_kernel);
     kernels.map(|kernel| format!("#undef {}\n", program.name(kernel.name.symbol))).collect()

@@ -11,10 +11,10 @@
 #define __clinic_cold __clinic_static __attribute__((noinline))
 #define __clinic_likely(condition) __builtin_expect((condition), 1)
 
-// Hides a variable's value from the optimiser, where that is needed. PoCL moves a kernel's local
-// variables only where the kernel itself names them, so their addresses must not be folded into a
-// function that is then not inlined. Nor may it reshape the way to a barrier by what it knows of
-// the active mask.
+// Hides a variable's value from PoCL's optimiser. PoCL relocates a kernel's local variables only
+// where the kernel itself names them, so their addresses must not be propagated into a function
+// that is not inlined. Nor may it restructure the control flow around a barrier from what it knows
+// of the active mask.
 #ifdef POCL_DEVICE_ADDRESS_BITS
 #define __clinic_opaque volatile
 #else

@@ -10,7 +10,8 @@ use clinic_syntax::{
 use crate::editor::Wrap;
 use crate::{Editor, Located};
 
-/// How the names of the macros begin whose values only the device's compiler knows.
+/// Prefixes of the macros whose values only the device's compiler knows. They are printed
+/// unexpanded.
 const DEVICE_MACROS: &[&str] = &[
     "CLK_",
     "NAN",
@@ -95,7 +96,8 @@ impl Editor<'_> {
             }
             print_pragmas(text, true);
 
-            // A macro's value may be used twice in a row, and then begins with the same token.
+            // One expansion may occur twice in a row. The second then starts again at its first
+            // token.
             let within = device_macro(token, source, symbols);
             let continues = within.zip(open_macro).is_some_and(|(call, (open, first))| {
                 std::ptr::eq(call, open) && token.loc != first

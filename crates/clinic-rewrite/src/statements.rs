@@ -34,7 +34,8 @@ impl Editor<'_> {
         self.wrap(Tokens::from(self.program.stmt(first_clause).tokens.end), condition, "");
     }
 
-    /// Has a `for` or a `while` evaluate `expression` after each turn, just before its condition.
+    /// Makes a `for` or a `while` evaluate `expression` after each iteration, just before its
+    /// condition.
     pub fn after_each_turn(&mut self, repeated: Id<Stmt>, expression: impl Display) {
         match self.program.stmt(repeated).kind {
             StmtKind::For { step: Some(step), .. } => {
@@ -52,7 +53,8 @@ impl Editor<'_> {
         }
     }
 
-    /// Replaces a `break`, `continue`, `goto` or `return`, but for the value that it returns.
+    /// Replaces the keyword of a `break`, `continue`, `goto` or `return` by `before`, and its `;`
+    /// by `after`. A returned value stays between them.
     pub fn replace_jump(&mut self, jump: Id<Stmt>, before: impl Display, after: impl Display) {
         let Stmt { kind, tokens } = self.program.stmt(jump);
         self.replace_token(tokens.start, before);

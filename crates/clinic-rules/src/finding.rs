@@ -54,7 +54,8 @@ impl Remark {
         Self { repair: repair.map(Into::into), ..diagnostic.into() }
     }
 
-    /// `doubt` gives the readings that the program has, if it has several. Then `repair` is a guess.
+    /// `doubt` is a note on the possible meanings, if the code is ambiguous. The repair is then
+    /// unsafe.
     pub(crate) fn in_doubt(diagnostic: Diagnostic, repair: Repair, doubt: Option<String>) -> Self {
         let repair = repair.unsafe_if(doubt.is_some());
         Self::new(doubt.into_iter().fold(diagnostic, Diagnostic::note), Some(repair))
@@ -73,8 +74,8 @@ impl Remark {
         Self { forbids_build, ..self }
     }
 
-    /// For what goes wrong on some targets only: nothing if the chosen target is spared, and without
-    /// a chosen one the names of those that are not.
+    /// Limits a remark to the targets on which the code `fails`. With a chosen target, the remark
+    /// is dropped unless that one fails. Without one, it lists the built-in targets that do.
     pub(crate) fn only_where(
         self,
         context: &Context,
@@ -161,7 +162,8 @@ impl<'a> Findings<'a> {
             let is_new =
                 seen.insert((map[typed_at.inclusion].source.path(), typed_at.range.start, code));
             let origin = map.origin(span);
-            // Any other repair must see all the uses of what it changes.
+            // If the front end stopped at a limit, only local repairs are kept. Any other must see
+            // all the uses of what it changes.
             let is_local = |stage| matches!(stage, Stage::Options | Stage::Expressions);
             remark.repair.take_if(|repair| is_cut_short && !is_local(repair.stage));
             let doubt = remark.repair.as_ref().and_then(|repair| {

@@ -25,7 +25,7 @@ pub(crate) fn translate(text: &str, writer: &mut Writer) -> Result<(), Stop> {
         let (code, comment) = line.split_once(';').unwrap_or((line, ""));
         let code = code.trim();
         let (mnemonic, operands) = template::first_word(code);
-        // A branch is refused by its own name.
+        // Labels can be skipped, since any branch to one is refused as an unknown instruction.
         let is_label = mnemonic == code && code.ends_with(':');
         if !code.is_empty() && !is_label {
             writer.instruction(mnemonic, |writer| instruction(mnemonic, operands, writer));
@@ -157,7 +157,7 @@ fn read_modified(
     Ok(if negates { format!("({value} ^ {sign})") } else { value })
 }
 
-/// A bitwise instruction on masks, of which this lane knows only its own bits.
+/// Translates a bitwise instruction on lane masks that are kept as `Masks::OwnBit`.
 fn combine_masks(
     form: &Form,
     output: &str,

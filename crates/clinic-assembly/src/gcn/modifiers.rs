@@ -105,7 +105,7 @@ impl Modifiers {
         self.exchange.is_none() && self.sources.iter().all(Option::is_none)
     }
 
-    /// Whether the documents leave no doubt of what they do to this instruction.
+    /// Whether AMD's manuals clearly define these modifiers for this instruction.
     fn suit(&self, form: &Form) -> bool {
         let name = &form.mnemonic;
         let has_narrow_operands = name.starts_with("v_")

@@ -1,7 +1,8 @@
-//! AMD's registers by their names, and the masks in them.
+//! Reads and writes AMD's registers, including those that hold a lane mask.
 //!
-//! A statement is first translated with [`Masks::OwnBit`]. The registers that then hold a mask are
-//! tracked, and any use of one as a number stops that attempt, so the cheap form never shows.
+//! A statement is first translated with [`Masks::OwnBit`], which needs no cross-lane call. If it
+//! then uses a mask as a number, it is translated again with [`Masks::Whole`], so the program
+//! cannot observe the cheaper form.
 
 use crate::operand::Placement;
 use crate::table::{Kind, Type};
@@ -46,7 +47,8 @@ fn numbered(text: &str, writer: &mut Writer) -> Option<Vec<String>> {
     is_valid.then(|| (first..=last).map(|number| format!("{file}{number}")).collect())
 }
 
-/// With the number of bits that it holds, unless it fits any instruction.
+/// What `text` names, and its width in bits. Constants and `scc` fit any instruction, and have no
+/// width.
 fn locate(writer: &mut Writer, text: &str) -> Result<(Location, Option<u32>), Refusal> {
     let text = match template::reference(text).map(|index| writer.placement(writer.operand(index)?))
     {
@@ -78,12 +80,14 @@ fn locate(writer: &mut Writer, text: &str) -> Result<(Location, Option<u32>), Re
     })
 }
 
-/// The same for an operand of type `ty`. A mask may have 32 bits, in a program for such wavefronts.
+/// Like [`locate`], but checks the width against `ty`. In a program for wavefronts of 32, a mask
+/// has 32 bits.
 fn locate_as(writer: &mut Writer, text: &str, ty: Type) -> Result<(Location, Option<u32>), Stop> {
     let (location, width) = locate(writer, text)?;
     match width {
         Some(bits @ (32 | 64)) if ty.kind == Kind::Mask => {
-            // Beside masks of 64 bits it is a half of one, and concerns only half the lanes.
+            // If the statement also has 64-bit masks, a 32-bit one is half a mask and covers only
+            // half the lanes.
             let is_mixed = *writer.mask_width.get_or_insert(bits) != bits;
             match is_mixed && writer.masks == Masks::OwnBit {
                 true => Err(Stop::NeedsWholeMasks),
@@ -102,7 +106,8 @@ pub(super) fn is_immediate(writer: &Writer, text: &str) -> bool {
         .is_some_and(|it| matches!(writer.placement(it), Ok(Placement::Immediate)))
 }
 
-/// Whether a register holds a mask as this lane's bit. Another statement has left `vcc` that way.
+/// Whether a register holds a mask as [`Masks::OwnBit`]. A `vcc` that an earlier statement has set
+/// does too.
 fn is_own_bit(writer: &Writer, register: &Register) -> bool {
     let is_inherited = *register == named("vcc") && !writer.is_written(register);
     writer.own_bits.contains(register) || (is_inherited && writer.masks == Masks::OwnBit)
@@ -187,8 +192,8 @@ pub(super) fn write(writer: &mut Writer, text: &str, ty: Type, value: &str) -> R
     Ok(())
 }
 
-/// An output must hold its whole mask. Among the registers that go on to other statements, `vcc` alone
-/// holds this lane's bit.
+/// Demands whole masks if an own-bit mask would escape the statement. Outputs and shared registers
+/// must hold whole masks, except for `vcc`, which is passed on as the lane's own bit.
 pub(super) fn check_what_is_left(writer: &Writer) -> Result<(), Stop> {
     let is_seen = |register: &Register| match *register {
         Register::Operand(index) => {

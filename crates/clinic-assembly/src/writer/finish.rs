@@ -1,4 +1,4 @@
-//! Completes a macro's body: its variables, and the way from the operands into them and back.
+//! Completes a macro's body: declares its variables, and copies the operands into them and back.
 
 use super::{Register, Stop, Writer};
 use crate::operand::{Placement, unsigned};

@@ -1,7 +1,7 @@
 //! Writes the body of a statement's macro, and keeps track of its registers on the way.
 //!
-//! A register is a variable that holds its bits. All expressions here are such bits too, as unsigned
-//! integers, and take a type only as the argument or the result of an instruction's function.
+//! A register is an unsigned variable that holds raw bits, and so is every expression here. Bits
+//! get a type only as the argument or the result of an instruction's function.
 
 mod finish;
 
@@ -12,10 +12,11 @@ use crate::table::{self, Form, Kind, Type};
 use crate::{CARRY, Dialect, Refusal, Representation, Statement};
 use crate::{library, number, template};
 
-/// How one of AMD's masks, which have a bit for each lane, is kept.
+/// How AMD's lane masks, which have a bit for each lane, are represented.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Masks {
-    /// As 64 copies of the lane's own bit, which is all that a carry needs, and costs no exchange.
+    /// As 64 copies of the lane's own bit. That is enough for a carry, and needs no cross-lane
+    /// call.
     OwnBit,
     Whole,
 }
@@ -52,13 +53,14 @@ impl Stop {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Register {
     Operand(usize),
-    /// One that may outlive the statement.
+    /// A register that may outlive the statement.
     Named(String),
-    /// One that does not, by a number of its own.
+    /// A register or temporary that is local to the statement.
     Scoped(usize),
 }
 
-/// Registers side by side, the lowest first, each with its share of the bits. `None` drops its share.
+/// The registers that together hold a value, lowest bits first. The bits for a `None` are
+/// discarded.
 pub(crate) type Place = Vec<Option<Register>>;
 
 pub(crate) struct Writer<'a> {
@@ -73,7 +75,7 @@ pub(crate) struct Writer<'a> {
     pub(crate) guard: Option<String>,
     lines: Vec<String>,
     used: BTreeSet<Register>,
-    /// Those that may have been written, each with whether that is sure.
+    /// The registers that may have been written, each with whether that is certain.
     written: BTreeMap<Register, bool>,
     needs: BTreeSet<String>,
     inlined_constants: BTreeSet<usize>,
@@ -116,7 +118,8 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Translates one instruction with `action`. After a failure, only further unknown ones are of interest.
+    /// Translates one instruction with `action`. After a failure, later instructions only add to
+    /// the list of unknown mnemonics.
     pub(crate) fn instruction(
         &mut self,
         mnemonic: &str,
@@ -155,7 +158,8 @@ impl<'a> Writer<'a> {
         operand.placement(*dialect, operands)
     }
 
-    /// The operand whose register an operand is in, which is itself unless it is tied.
+    /// The operand that owns the register of operand `index`: the output that it is tied to, or
+    /// else itself.
     pub(crate) fn operand(&self, index: usize) -> Result<usize, Refusal> {
         Ok(if let Placement::Tied(output) = self.placement(index)? { output } else { index })
     }
@@ -201,7 +205,8 @@ impl<'a> Writer<'a> {
         Register::Scoped(self.scoped - 1)
     }
 
-    /// From here on a register of this name does not hold what another statement has left in it.
+    /// Marks a register as declared here, so that it no longer inherits a value from an earlier
+    /// statement.
     pub(crate) fn declare(&mut self, register: Register) {
         self.written.insert(register, true);
     }
@@ -254,7 +259,7 @@ impl<'a> Writer<'a> {
         Ok(self.variable(register))
     }
 
-    /// Expressions for the parts of a value of `bits`, the lowest first, as one.
+    /// Joins the `parts` of a value of `bits`, lowest first, into one expression.
     pub(crate) fn join(parts: &[String], bits: u32) -> String {
         let (each, whole) = (bits / parts.len() as u32, unsigned(bits));
         let shifted = (0..).zip(parts).map(|(index, part)| {
@@ -266,7 +271,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Keeps the present value of an expression.
+    /// Saves the current value of an expression in a temporary, and returns its name.
     pub(crate) fn hold(&mut self, value: &str) -> String {
         let register = self.new_register();
         let variable = self.variable(&register);
@@ -369,7 +374,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Whether every instruction so far has a translation.
+    /// Fails if any instruction so far has no translation.
     pub(crate) fn checkpoint(&mut self) -> Result<(), Stop> {
         self.stop.take().map_or(Ok(()), Err)
     }

@@ -1,6 +1,6 @@
 // The alignment of a kernel's arguments.
 
-// A pointer to host memory, or a shared virtual one, may be anywhere.
+// A pointer to host memory or to shared virtual memory may have any alignment.
 __clinic_hot void __clinic_test_argument(__clinic_state *state, uint site, __clinic_bounds bounds,
                                          ulong address, uint alignment)
 {

@@ -20,7 +20,8 @@ impl<'a> Alignments<'a> {
         Self { facts }
     }
 
-    /// The driver aligns local memory, and some lay it out only after they have optimised.
+    /// The alignment to test on a kernel's pointer argument. Local memory is not tested: the driver
+    /// aligns it, and some drivers lay it out only after optimising.
     fn of_argument(&self, pointee: Type) -> Option<u32> {
         let is_testable = space(pointee) != Space::Local && !self.facts.has_aligned_typedef;
         Some(self.facts.program.layout(pointee).alignment).filter(|&it| it > 1 && is_testable)

@@ -1,4 +1,5 @@
-//! Local memory that every group uses alike.
+//! Proves that all work-groups use a local object in the same way, so that checking a sample of
+//! groups is enough.
 //!
 //! If each work-item makes the accesses that its counterpart in any other group makes, at the same
 //! addresses and between the same barriers, then all groups have the same conflicts, and one group
@@ -17,7 +18,7 @@ use rustc_hash::FxHashSet;
 use crate::facts::Facts;
 use crate::records::{Access, Record, UnitRecords};
 
-/// The local variables and arguments of which that is proved.
+/// The local variables and arguments that all groups are proved to use alike.
 #[derive(Clone, Default)]
 pub(super) struct UsedAlike(FxHashSet<Id<Variable>>);
 
@@ -100,7 +101,8 @@ impl Proof<'_> {
         })
     }
 
-    /// The proof of uniformity doubts a variable in memory even where only its address is taken.
+    /// `Uniformity` gives up on a variable in memory even where only its address is taken, so
+    /// addresses are followed here.
     fn is_same_value(&self, value: Id<Expr>) -> bool {
         let program = self.program;
         self.uniformity.is_uniform(value)

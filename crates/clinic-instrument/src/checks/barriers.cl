@@ -1,4 +1,5 @@
-// Divergent barriers. Every work-item comes here, and `active` of them do so in the program too.
+// Divergent barriers. Masking brings every work-item here, and `active` is how many the original
+// program would have brought.
 
 __clinic_hot void __clinic_test_barrier(__clinic_state *state, uint site, uint active)
 {

@@ -1,5 +1,6 @@
-//! Divergent barriers. A real one may hang a GPU, and PoCL compiles on the assumption that there is
-//! none. So functions that might have one are masked, and a barrier counts the active work-items.
+//! Divergent barriers. One that really diverges may hang a GPU, and PoCL's compiler assumes that
+//! none does. So functions that might have one are masked, and each barrier counts the active
+//! work-items.
 
 use clinic_lanes::{Lowered, Masking};
 

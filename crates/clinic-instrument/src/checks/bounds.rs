@@ -16,7 +16,7 @@ use crate::output::Output;
 use crate::records::{Access, IndexedArray, Record};
 use crate::runtime::Part;
 
-/// For each axis that a report can name.
+/// The function that gives an image's extent, for each axis.
 const EXTENT_FUNCTIONS: [&str; 4] =
     ["get_image_width", "get_image_height", "get_image_depth", "get_image_array_size"];
 
@@ -50,7 +50,8 @@ impl Check for Bounds<'_> {
         }
         for (array, index) in access.arrays.iter().zip(&at.indices).rev() {
             let Some(length) = array.unproven_length() else { continue };
-            // This is a constant, which holds in a build for groups that are small enough.
+            // The compiler folds this test. In a build for small enough groups it is true, and
+            // removes the check.
             let proof = useful_ceiling(array).map_or(String::new(), |[constant, x, y, z]| {
                 let last = "__CLINIC_LAST_";
                 format!(
@@ -102,7 +103,8 @@ impl Check for Bounds<'_> {
     }
 }
 
-/// The ceiling of the index, if some size of group could put it below the array's length.
+/// The upper bound of the index, if a small enough group size would put it below the array's
+/// length.
 fn useful_ceiling(array: &IndexedArray) -> Option<[i128; 4]> {
     let length = array.unproven_length()?;
     array.ceiling.filter(|ceiling| ceiling.iter().all(|term| term.abs() < length.into()))
@@ -116,7 +118,7 @@ impl<'a> Bounds<'a> {
         Self { facts, has_open_sampler }
     }
 
-    /// What `expr` is, if it can go out of bounds unseen.
+    /// A description of `expr`, if it may go out of bounds and has no check.
     fn unchecked(&self, expr: Id<Expr>) -> Option<String> {
         let (facts, program) = (self.facts, self.facts.program);
         let call_of = |name| format!("a call of `{}`", program.name(name));
@@ -140,7 +142,7 @@ impl<'a> Bounds<'a> {
                 let (effect, arguments) = program.builtin(expr)?;
                 let kinds: Vec<_> =
                     arguments.iter().map(|&it| program.types.kind(program.expr(it).ty)).collect();
-                // Any other sampler says what lies beyond the edge.
+                // Any other addressing mode defines the result beyond the edge.
                 if let (Effect::ReadImage, [_, TypeKind::Opaque(_), ..]) = (effect, &kinds[..]) {
                     let what = "the coordinate for a sampler with `CLK_ADDRESS_NONE`";
                     return self.has_open_sampler.then(|| what.to_owned());

@@ -1,6 +1,6 @@
 // Asynchronous copies. Each work-item keeps its own table of those that are pending.
 
-// A number, which the copies of one chain share. It has the size of a real event.
+// An event is a number, which chained copies share. It has the size of a real event.
 typedef size_t __clinic_event;
 #define event_t __clinic_event
 
@@ -54,8 +54,8 @@ __clinic_hot __clinic_event __clinic_start_copy(__clinic_state *state, uint site
     return copy.event;
 }
 
-// The pending copy that forbids an access, as its site above the side, plus one. Else 0.
-// Of `spaces`, bit 0 stands for global memory and bit 1 for local.
+// Finds a pending copy that conflicts with an access. Returns `(site << 1 | side) + 1`, or 0 if
+// there is none. In `spaces`, bit 0 stands for global memory and bit 1 for local.
 __clinic_cold uint __clinic_find_copy(const struct __clinic_copy *copies, uint pending, uint spaces,
                                       uint is_write, ulong address, ulong size)
 {
@@ -108,8 +108,8 @@ __clinic_hot void __clinic_complete(__clinic_state *state, int count, const __cl
     state->pending = kept;
 }
 
-// In masked code every work-item comes to a wait, and `active` of them do so in the program too.
-// Those that miss it forget their copies, so that the fault is reported once.
+// Masking brings every work-item to a wait, and `active` is how many the original program would
+// have brought. The others forget their copies, so that the fault is reported once.
 __clinic_hot void __clinic_test_wait(__clinic_state *state, uint site, uint active, bool is_active)
 {
     bool is_partial = active != 0 && active != __clinic_group_size();
@@ -124,8 +124,8 @@ __clinic_hot void __clinic_test_end(__clinic_state *state)
         __clinic_report(state, state->copies[index].site, __CLINIC_MISSING_WAIT, 0, 0, 0, 0);
 }
 
-// A call that the group may not make alike has a digest: the number of calls since the latest wait
-// in the low byte, and above it the sum of their arguments' hashes.
+// A call whose arguments may differ within the group has a digest: the number of calls since the
+// latest wait in the low byte, and above it the sum of their arguments' hashes.
 __clinic_hot void __clinic_digest(__clinic_state *state, uint number, ulong to, ulong from,
                                   ulong count, ulong stride)
 {
@@ -134,8 +134,8 @@ __clinic_hot void __clinic_digest(__clinic_state *state, uint number, ulong to, 
     state->digests[number] += (uint)((hash ^ hash >> 32) * odd >> 40) << 8 | 1;
 }
 
-// The first work-item posts its digests before a wait, and the others compare theirs after it. With
-// two halves of the board in turn, the wait's own barrier does.
+// The first work-item posts its digests before a wait, and the others compare theirs after it. The
+// two halves of the board alternate, so the wait's own barrier is enough.
 __clinic_hot void __clinic_post_digests(__clinic_state *state, uint count)
 {
     if (state->digests && __clinic_is_leader())

@@ -1,9 +1,10 @@
 //! Asynchronous copies: a use before the wait, a missing wait, and a call that the work-items of a
 //! group do not make alike.
 //!
-//! Drivers' events tell nothing, and a real copy that a part of the group skips may hang. So the
-//! work-items share out each copy's elements at once, a wait is a barrier, and `event_t` is a number
-//! that passes through the program's own variables, arrays and calls. No other barrier is added.
+//! A driver's events are opaque, and a real copy that part of the group skips may hang. So copies
+//! are replaced: the work-items copy the elements themselves at once, a wait becomes a barrier, and
+//! `event_t` becomes a number that passes through the program's own variables, arrays and calls. No
+//! other barrier is added.
 
 use std::cell::OnceCell;
 
@@ -26,7 +27,7 @@ use crate::output::Output;
 use crate::records::{Access, MemoryOperation, Record, UnitRecords};
 use crate::runtime::Part;
 
-/// How many copies a work-item can follow at once.
+/// How many pending copies a work-item can track.
 pub(crate) const PENDING: u32 = 16;
 
 pub(super) struct Copies<'a> {
@@ -34,7 +35,7 @@ pub(super) struct Copies<'a> {
     masking: &'a Masking,
     /// The calls that are not proved to be made by all work-items with the same arguments.
     doubtful: Vec<Id<Expr>>,
-    /// The site of the first of those. The others follow it.
+    /// The site of the first doubtful call. The others have consecutive sites.
     first_site: OnceCell<u32>,
     /// What each copy may touch in local memory.
     tiles: Vec<PointsToSet>,
@@ -250,8 +251,8 @@ impl<'a> Copies<'a> {
     }
 }
 
-/// Whether `value` is sure to be the same throughout the group. To `uniformity` the name of a
-/// `__local` array is a read of memory, though only its address is used.
+/// Whether `value` is sure to be the same throughout the group. `uniformity` alone treats the name
+/// of a `__local` array as a read of memory, even where only its address is used.
 fn is_alike(facts: &Facts, uniformity: &Uniformity, value: Id<Expr>) -> bool {
     let program = facts.program;
     let operands = |expr| {

@@ -1,20 +1,20 @@
 // A barrier's flags. The first work-item posts its own before the barrier, and the others compare
-// theirs after it. With two places in turn no further barrier is needed, and with a third for the
-// others to write, no branch.
+// theirs after it. Two slots alternate, so no further barrier is needed. The other work-items write
+// to a third, so no branch is needed either.
 
 __clinic_hot void __clinic_post_fences(__clinic_state *state, uint fences)
 {
     state->fences[__clinic_is_leader() ? state->fence_turn : 2] = fences;
 }
 
-// The runtime names the flags, since their values are the device's own.
+// Maps the flags to fixed bits for the host, since their values differ between devices.
 __clinic_hot uint __clinic_named_fences(uint fences)
 {
     return ((fences & CLK_LOCAL_MEM_FENCE) != 0) | ((fences & CLK_GLOBAL_MEM_FENCE) != 0) << 1 |
            ((fences & ~(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)) != 0) << 2;
 }
 
-// A barrier that a part of the group misses is another fault, or none.
+// The flags are compared only if the whole group is active. Divergence has its own check.
 __clinic_hot void __clinic_compare_fences(__clinic_state *state, uint site, uint fences, uint active)
 {
     uint posted = state->fences[state->fence_turn];

@@ -1,4 +1,4 @@
-// Once a work-item has used up its turns, each loop ends after one or two.
+// Once a work-item has used up llvmpipe's budget of iterations, every loop ends after one or two.
 __clinic_hot void __clinic_test_turns(__clinic_state *state)
 {
     uint turns = 0;

@@ -1,5 +1,6 @@
-//! Loops that the driver has ended early. The loops of other checks take some of the program's turns,
-//! so a kernel that is right without them may be wrong with them.
+//! Detects that llvmpipe has ended loops early. It limits the iterations of all a kernel's loops
+//! together, and the other checks use some of them, so a kernel that is right without checks may be
+//! wrong with them.
 
 use clinic_analysis::Body;
 

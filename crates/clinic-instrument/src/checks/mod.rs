@@ -31,7 +31,7 @@ use crate::records::{Access, FunctionRecords, Record, UnitRecords};
 use crate::runtime::Part;
 use crate::{Checks, Kernel};
 
-/// In a masked function, whether the program has brought the work-item here.
+/// In a masked function, a condition that holds if the work-item is active.
 const IS_ACTIVE: &str = "__clinic_is_active(&__clinic->mask)";
 
 /// Numbers the layer of an image array, after the axes x, y and z.
@@ -80,10 +80,10 @@ pub(crate) fn chosen<'a>(
 
 /// The text that a method returns is OpenCL C, in which `__clinic` points to the work-item's state.
 pub(crate) trait Check {
-    /// What goes before the program.
+    /// The check's part of the runtime, which goes before the program.
     fn runtime(&self) -> Part;
 
-    /// What `kernel` takes for this check, after the extents.
+    /// The hidden parameters that `kernel` takes for this check, after the extents.
     fn parameters(&self, _kernel: &Function) -> Vec<HiddenParameter> {
         Vec::new()
     }
@@ -104,12 +104,12 @@ pub(crate) trait Check {
         None
     }
 
-    /// `bounds`, which are those of `variable`, with what this check keeps in them.
+    /// Adds this check's data to `bounds`, the expression for the bounds of `variable`.
     fn variable_bounds(&self, _variable: Id<Variable>, _bounds: &str) -> Option<String> {
         None
     }
 
-    /// Expressions that follow the arguments of a call, each with a comma after it.
+    /// Expressions to evaluate after the arguments of a call, each with a comma after it.
     fn hand_over(&self, _call: Id<Expr>, _callee: &Function) -> Option<String> {
         None
     }
@@ -127,7 +127,7 @@ pub(crate) trait Check {
         Vec::new()
     }
 
-    /// An expression that takes note of an access which is no fault.
+    /// An expression that records an access which has passed its guard.
     fn observe(&self, _at: &AccessSite, _event: Event, _output: &mut Output) -> Option<String> {
         None
     }
@@ -137,18 +137,18 @@ pub(crate) trait Check {
         None
     }
 
-    /// A statement that takes note of one element which a faulty copy has stored.
+    /// A statement that records one element which a faulty copy has stored.
     fn salvaged_element(&self, _to: &AccessSite) -> Option<String> {
         None
     }
 
-    /// Statements that follow the elements of a copy, and give its event. If there are any, the copy
-    /// is not left to the driver.
+    /// Statements that run after a copy's elements have been moved, and yield its event. If any
+    /// check returns some, the driver's copy function is not called.
     fn copy(&self, _at: &CopySite, _output: &mut Output) -> Option<String> {
         None
     }
 
-    /// Statements that go before a barrier. If there are any, it has both fences.
+    /// Statements that go before a barrier. If there are any, the barrier gets both memory fences.
     fn before_barrier(&self, _at: &BarrierSite) -> Option<String> {
         None
     }
@@ -172,9 +172,9 @@ pub(crate) struct AccessSite<'r> {
     pub(crate) address: String,
     /// The same for the whole vector, if a lane of one is accessed.
     pub(crate) object_address: String,
-    /// Those of the pointer's provenance.
+    /// The bounds of the object that the pointer came from.
     pub(crate) bounds: String,
-    /// Those of the innermost member array on the way, which cost more to work out.
+    /// The bounds of the innermost member array on the way, which cost more to compute.
     pub(crate) narrow_bounds: String,
     /// The flat index into each of [`Access::arrays`].
     pub(crate) indices: Vec<String>,
@@ -221,7 +221,7 @@ pub(crate) struct CopySite<'r> {
     pub(crate) from: &'r AccessSite<'r>,
     /// Whether the guards of both hold.
     pub(crate) is_sound: &'r str,
-    /// The one that the copy is to share.
+    /// The event that the program passes, which the copy is to share.
     pub(crate) event: &'r str,
 }
 
@@ -230,8 +230,8 @@ pub(crate) struct CopySite<'r> {
 pub(crate) struct Guard {
     pub(crate) conditions: Vec<String>,
     pub(crate) slow_path: SlowPath,
-    /// The condition under which an access on the slow path is no fault, if it is in bounds. Such
-    /// an access is observed like any other.
+    /// The condition under which an access on the slow path is legal, provided that it is in
+    /// bounds, as in a packed structure. Such an access is observed like any other.
     pub(crate) excuse: Option<String>,
 }
 
@@ -256,7 +256,7 @@ pub(crate) enum Event<'t> {
     },
     Atomic,
     AtomicLoad,
-    /// One that fails writes nothing.
+    /// A compare-and-exchange. One that fails writes nothing.
     Exchange {
         has_succeeded: &'t str,
     },

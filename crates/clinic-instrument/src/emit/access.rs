@@ -51,7 +51,7 @@ impl Emitter<'_, '_> {
         Guarded { at, guard }
     }
 
-    /// An expression that shows the checks `event`.
+    /// An expression that lets each check record `event`.
     pub(super) fn observe(&mut self, at: &AccessSite, event: Event) -> String {
         let observers = self.ask(|check, output| check.observe(at, event, output));
         if observers.is_empty() { UNOBSERVED.to_owned() } else { observers.join(", ") }
@@ -74,7 +74,7 @@ impl Emitter<'_, '_> {
         guarded.choose(&fast, &slow)
     }
 
-    /// The same for the read before a write, which is the one to be reported and observed.
+    /// The read of a read-modify-write. It reports and records nothing, since the write does.
     pub(super) fn quiet_read(&mut self, guarded: &Guarded) -> String {
         let at = &guarded.at;
         let slow = match guarded.guard.slow_path {
@@ -119,7 +119,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Takes private `bytes` for a copy of what is accessed.
+    /// Casts the private buffer `bytes` to a pointer to the accessed type.
     fn pointer_to(&mut self, access: &Access, bytes: &str) -> String {
         format!("(({}){bytes})", self.output.editor.declare_pointer(access.ty.unqualified(), ""))
     }
@@ -153,7 +153,8 @@ impl Guarded<'_> {
             .map_or_else(|| format!("({fast})"), |test| format!("({test} ? {fast} : {slow})"))
     }
 
-    /// Whether the slow path makes the access. One that is no fault is `observed` on the way.
+    /// The condition under which the slow path makes the access. If the access is legal after all,
+    /// it also evaluates `observed`.
     fn admit(&self, observed: &str) -> String {
         match self.guard.excuse.as_ref().filter(|_| observed != UNOBSERVED) {
             Some(excuse) => format!("{} && ({excuse} ? ({observed}) : (void)0, 1)", self.report()),

@@ -141,7 +141,8 @@ impl Emitter<'_, '_> {
         object.choose(&fast, &self.skipped_atomic(&object, result)) + ";"
     }
 
-    /// One work-item makes a faulty copy element by element, and the real one copies nothing.
+    /// If a guard fails, one work-item copies element by element with checks, and the real copy
+    /// gets a length of 0.
     fn copy(&mut self, expr: Id<Expr>, call: &SpilledCall, to: &Access, from: &Access) -> String {
         let count = &call.values[2];
         let (mut conditions, mut observers) = (Vec::new(), Vec::new());

@@ -20,7 +20,7 @@ const KERNEL_PARAMETERS: [&str; 4] = [
     "ulong4 __clinic_slabs",
 ];
 
-/// For those, when one kernel calls another.
+/// The arguments for those parameters when one kernel calls another.
 const KERNEL_ARGUMENTS: [&str; 4] =
     ["__clinic->log", "0", "__clinic_shadow_to_pass", "(ulong4)(0UL, 0UL, 1UL, 0UL)"];
 
@@ -111,7 +111,8 @@ impl Emitter<'_, '_> {
         callee: &Function,
         pointers: &[PointerArgument],
     ) {
-        // With its checks, a function that was inlined may no longer be.
+        // With its checks a function may no longer be inlined, so local addresses are hidden from
+        // PoCL, as the prelude explains.
         for pointer in
             pointers.iter().filter(|it| callee.is_static && space(it.pointee) == Space::Local)
         {
@@ -141,7 +142,8 @@ impl Emitter<'_, '_> {
         )
     }
 
-    /// A kernel takes extents, whoever calls it.
+    /// The hidden arguments for a call of one kernel by another, which must pass extents as the
+    /// host does.
     fn kernel_arguments(
         &mut self,
         caller: &Function,
@@ -171,7 +173,8 @@ impl Emitter<'_, '_> {
         arguments.join(", ")
     }
 
-    /// Extends every declaration, and the calls that are never made, as in `sizeof`.
+    /// Adds the hidden parameters to every declaration, and dummy arguments to the calls that are
+    /// never evaluated, as in `sizeof`.
     pub(super) fn extend_signatures(&mut self) {
         let (tree, facts) = (self.program.tree, self.facts);
         let functions = tree.functions.iter().filter(|function| facts.is_instrumented(function));

@@ -1,7 +1,7 @@
 //! Reads and writes that are written with a name, `*`, `[]`, `.` and `->`.
 //!
-//! A read becomes a block that takes the object's address, tests it and loads. In a write the
-//! object gives way to a private copy, which is stored once the operator has been applied to it.
+//! A read becomes a block that takes the object's address, tests it and loads. In a write, a
+//! private copy replaces the object, and is stored once the operator has been applied to it.
 
 use clinic_analysis::program::space;
 use clinic_sema::Id;
@@ -15,7 +15,7 @@ use crate::records::Lvalue;
 
 /// The variables of the block that an access becomes.
 struct Temporaries {
-    /// Of the pointer and the indices.
+    /// The declarations of the pointer and the indices.
     declarations: String,
     /// Points to the whole object.
     pointer: String,
@@ -101,7 +101,7 @@ impl Emitter<'_, '_> {
         );
     }
 
-    /// Has each index kept in a variable where it is evaluated. Returns each array's flat index.
+    /// Saves each index in a variable where it is evaluated. Returns each array's flat index.
     fn keep_indices(&mut self, at: &AccessSite, declarations: &mut String) -> Vec<String> {
         let mut keep = |(index, factor): (Id<Expr>, u64)| {
             let name = self.output.editor.fresh_name("i");

@@ -77,7 +77,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// What the checks say to `question`, in their order.
+    /// Calls `question` on each check in order, and collects the texts.
     fn ask(
         &mut self,
         mut question: impl FnMut(&dyn Check, &mut Output) -> Option<String>,

@@ -64,7 +64,7 @@ impl Emitter<'_, '_> {
         format!("__clinic_bounds {}{value};", self.slot(slot))
     }
 
-    /// The number in `pointer`, which points into `space`.
+    /// An expression for `pointer`, which points into `space`, as a `ulong`.
     pub(super) fn address(&self, pointer: &str, space: Space) -> String {
         let is_widened = self.facts.linkage.pointers.is_widened(space);
         format!(
@@ -126,19 +126,20 @@ impl Emitter<'_, '_> {
         self.output.editor.after_evaluating(pointer, &value, statement);
     }
 
-    /// An expression that notes the object of `pointer`, which has the type `ty`.
+    /// An expression that adds the object of `pointer`, which has the type `ty`, to the work-item's
+    /// table of exposed objects.
     pub(super) fn exposure(&self, pointer: &str, ty: Type, bounds: &str) -> String {
         format!("__clinic_expose({}, {bounds})", self.exposed_address(pointer, ty))
     }
 
-    /// The bounds of `expr`, whose value is in `pointer`, by its address.
+    /// An expression that looks up the bounds of `expr` by its address, which is in `pointer`.
     pub(super) fn recover(&mut self, expr: Id<Expr>, pointer: &str) -> String {
         let address = self.exposed_address(pointer, self.program.expr(expr).ty);
         let site = self.output.add_site(expr, Action::Read);
         format!("__clinic_or_unbounded(__clinic, {site}, __clinic_recover({address}))")
     }
 
-    /// Exposed addresses are compared only with those of the same number.
+    /// A number for an address space. Exposed addresses are compared only within one such number.
     pub(super) fn space_number(&self, space: Space) -> u32 {
         let is_wide = matches!(space, Space::Global | Space::Generic)
             || self.facts.linkage.pointers.is_widened(space);

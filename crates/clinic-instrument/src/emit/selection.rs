@@ -13,7 +13,7 @@ pub(super) fn directives(reach: &[&Body]) -> String {
 }
 
 impl Emitter<'_, '_> {
-    /// After every other edit.
+    /// Puts each function's body under an `#if`. This must be the last edit.
     pub(super) fn make_bodies_optional(&mut self) {
         let (program, bodies) = (self.program, &self.facts.calls.bodies);
         let kernels = bodies.iter().filter(|body| body.function.is_kernel).count();

@@ -1,4 +1,4 @@
-//! A function at the end of the unit that knows the pointers in static initializers by their values.
+//! Emits a function that maps the value of each pointer in a static initializer to its bounds.
 
 use std::fmt::Write;
 

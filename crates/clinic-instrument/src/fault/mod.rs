@@ -53,12 +53,13 @@ pub struct HostCall {
 }
 
 impl Fault {
-    /// Whether it is no fault of this device or vendor, but an exchange that lock-step orders.
+    /// Whether it is only an exchange between lanes, which lock-step orders on this device or the
+    /// emulated one.
     pub fn is_exchange(&self) -> bool {
         self.report.code == LOCK_STEP
     }
 
-    /// The report, with all that the fields say.
+    /// The report, extended by the conflicting access and the fault's frequency.
     pub fn in_words(&self) -> Report {
         let mut report = self.report.clone();
         if self.calls.is_empty() {
@@ -103,7 +104,7 @@ impl Catalogue {
 
     pub(crate) fn findings_in(&self, kernel: &str, log: Log) -> Findings {
         let mut findings = Findings::default();
-        // Its checks have been cut short too, so that what they say means nothing.
+        // The driver has cut the checks' own loops short too, so the other records mean nothing.
         if log.records.iter().any(|record| record.kind == Kind::OutOfTurns) {
             return Findings { is_cut_short: true, ..findings };
         }

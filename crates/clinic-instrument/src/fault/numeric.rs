@@ -9,14 +9,14 @@ use crate::codes::NUMERIC;
 use crate::kind::Kind;
 use crate::log::Record;
 
-/// Beside the number of the lane, if the result is no infinity.
+/// A flag that is logged with the lane's number if the result is a NaN and not an infinity.
 pub(crate) const IS_NAN: u32 = 1 << 8;
 
 /// What is computed at a site.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Operation {
     pub(crate) notation: Notation,
-    /// Of the operands.
+    /// The element types of the operands.
     pub(crate) elements: Vec<Scalar>,
     pub(crate) result: Scalar,
     pub(crate) lanes: u8,

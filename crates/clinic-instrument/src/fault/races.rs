@@ -10,7 +10,8 @@ use crate::lines::line_of;
 use crate::log::{Log, Record};
 
 impl Catalogue {
-    /// Why a conflict need not be a race. A lock in global memory is not taken to guard local memory.
+    /// A note if the kernel has an atomic that may order the conflicting accesses. A lock in global
+    /// memory is not assumed to guard local memory.
     pub(super) fn doubt(&self, kernel: &str, record: &Record) -> Option<String> {
         let site = self.sites.get(record.site)?;
         let mut handovers = self.kernel(kernel)?.handovers.iter();
@@ -85,7 +86,7 @@ impl Catalogue {
 }
 
 impl Fault {
-    /// For what would be a race, had the two work-items not been lanes of one warp.
+    /// Turns the report of a race into a `lock-step` warning, for two lanes of one warp.
     pub(super) fn into_exchange(mut self) -> Self {
         let report = &mut self.report;
         (report.code, report.severity) = (LOCK_STEP.to_owned(), Severity::Warning);

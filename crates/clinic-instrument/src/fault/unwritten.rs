@@ -12,7 +12,8 @@ impl Catalogue {
     /// The report stands at the read of the unwritten memory, and shows the use. In a record,
     /// `extent` is the site of the use, and `size` says that the memory held garbage from elsewhere.
     pub(super) fn unwritten(&self, kernel: &str, record: &Record, log: &Log) -> Option<Fault> {
-        // A read that comes too early finds no mark, and the fault is its order.
+        // If the object also has a race or a use before a wait, the read merely came too early, and
+        // that is the fault to report.
         let is_early =
             |other: &Record| other.kind.is_about_order() && other.object == record.object;
         if log.records.iter().any(is_early) {
@@ -39,7 +40,7 @@ impl Catalogue {
         })
     }
 
-    /// For a use whose origin the work-item has forgotten.
+    /// Reports a use of garbage whose origin the work-item no longer remembers.
     pub(super) fn garbage(&self, kernel: &str, record: &Record) -> Option<Fault> {
         let message = "use of a value from memory that nothing has written".to_owned();
         let label = "the value is used here".to_owned();

@@ -55,7 +55,7 @@ pub(super) fn used_bytes(program: &ProgramView, ty: Type, size: u64) -> Vec<Rang
     std::iter::once(0..if has_three_lanes { size / 4 * 3 } else { size }).collect()
 }
 
-/// In as few runs as can be.
+/// The byte ranges of `lanes`, with adjacent ones merged.
 pub(crate) fn bytes_of_lanes(lanes: &[u8], lane_size: u64) -> Vec<Range<u64>> {
     let mut lanes = lanes.to_vec();
     lanes.sort_unstable();

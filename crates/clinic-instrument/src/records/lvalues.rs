@@ -110,7 +110,7 @@ impl Recorder<'_, '_> {
         Some(Lvalue { access, object, lane, assignment: None, moved_pointer: None })
     }
 
-    /// Goes from `object` outwards.
+    /// Walks from `object` out to the variable or pointer that it is reached from.
     fn path(&self, object: Id<Expr>) -> Option<Path> {
         let (program, ranges) = (self.program, &self.facts.ranges);
         let (mut arrays, mut member_offset, mut alignment) = (Vec::new(), 0, u32::MAX);
@@ -157,7 +157,7 @@ impl Recorder<'_, '_> {
         Some(Path { root, arrays, alignment })
     }
 
-    /// `array[index]` is what `indexed` has described so far.
+    /// Extends `indexed`, which so far describes `array[index]`, by the dimension of `array`.
     fn add_dimension(
         &self,
         indexed: &mut IndexedArray,

@@ -37,16 +37,16 @@ pub(crate) struct UnitRecords<'a> {
 
 pub(crate) struct FunctionRecords<'a> {
     pub(crate) body: &'a Body<'a>,
-    /// Those of an expression's operands come before its own.
+    /// The records of an expression's operands come before its own.
     pub(crate) records: Vec<Record>,
-    /// Those that the function must declare, besides its parameters'.
+    /// The slots that the function must declare, besides its parameters'.
     pub(crate) slots: Vec<Slot>,
 }
 
 pub(crate) enum Record {
     /// An access that is written with a name, `*`, `[]`, `.` or `->`.
     Lvalue(Lvalue),
-    /// A subscript of a vector that may name no lane. It follows the access to the vector.
+    /// A subscript of a vector that may be out of range. It follows the access to the vector.
     Subscript { expr: Id<Expr>, assignment: Option<Id<Expr>> },
     /// A call of a built-in function that takes a pointer.
     Builtin { call: Id<Expr>, operation: MemoryOperation },
@@ -69,9 +69,10 @@ pub(crate) enum Record {
 pub(crate) enum Provenance {
     Null,
     Variable(Id<Variable>),
-    /// Only the run can tell.
+    /// Known only at run time, from this slot.
     In(Slot),
-    /// It is lost at this expression. Accesses through the pointer pass, and the user is told.
+    /// The provenance is lost at this expression. Accesses through the pointer are not checked, and
+    /// the user is told.
     Unknown(Id<Expr>),
 }
 
@@ -102,7 +103,7 @@ pub(crate) enum Derivation {
     Literal(Id<Expr>),
 }
 
-/// One read or write of memory: the analysis's, with its provenance and all that a guard needs.
+/// One read or write of memory, with its provenance and all that a guard needs.
 pub(crate) struct Access {
     /// Where a fault is shown.
     pub(crate) expr: Id<Expr>,

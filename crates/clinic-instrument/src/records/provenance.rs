@@ -15,7 +15,7 @@ impl Recorder<'_, '_> {
         with_stack(|| self.follow(expr)).unwrap_or(Provenance::Unknown(expr))
     }
 
-    /// Has the evaluation of `pointer` leave its bounds in `slot`.
+    /// Records that evaluating `pointer` must store its bounds in `slot`.
     pub(super) fn pointer_into(&mut self, pointer: Id<Expr>, slot: Slot) {
         let provenance = self.pointer(pointer);
         if provenance != Provenance::In(slot) {
@@ -177,7 +177,8 @@ impl Recorder<'_, '_> {
         })
     }
 
-    /// Not in a union, nor in a structure that the program finds by stepping back from a member.
+    /// Whether each member array is an object of its own. That is not so in a union, nor in a
+    /// structure that the program reaches from a member's address, as `container_of` does.
     fn has_separate_members(&self, record: Id<Expr>) -> bool {
         let (program, ty) = (self.program, self.program.expr(record).ty);
         let TypeKind::Record(tag) = program.types.kind(ty) else { return false };

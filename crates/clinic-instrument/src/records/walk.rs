@@ -20,14 +20,16 @@ pub(super) struct Recorder<'f, 'a> {
 }
 
 impl<'f, 'a> Recorder<'f, 'a> {
-    /// A function with a hole in its tree gets no records. No kernel that calls it is launched.
+    /// A function with a construct that the analysis does not understand gets no records. A kernel
+    /// that calls it runs unchecked.
     pub(super) fn run(facts: &'f Facts<'a>, body: &'a Body<'a>) -> FunctionRecords<'a> {
         let mut recorder =
             Self { program: facts.program, facts, records: Vec::new(), slots: Vec::new() };
         if let Some(block) = body.function.body.filter(|_| body.opaque.is_none()) {
             recorder.statement(block);
         }
-        // Its memory is not the program's, and its barriers only stand in for lock-step.
+        // A function that lowering has added is not checked: its memory is not the program's, and
+        // its barriers only emulate lock-step.
         if clinic_lanes::is_added_function(facts.program, body.function) {
             recorder.records.retain(|record| matches!(record, Record::Call { .. }));
         }
@@ -84,7 +86,7 @@ impl<'f, 'a> Recorder<'f, 'a> {
         }
     }
 
-    /// A value that goes where no slot can follow it.
+    /// Visits a value that escapes to memory or to an integer, where no slot can track it.
     fn escaping(&mut self, value: Id<Expr>) {
         let is_list = matches!(self.program.expr(value).kind, ExprKind::Initializer(_));
         if self.facts.linkage.pointers.are_stored && self.program.is_pointer(value) && !is_list {

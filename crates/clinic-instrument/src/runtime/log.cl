@@ -4,9 +4,10 @@
 // the geometry, `is_used`, and each record without its count. The host does not read a log whose
 // mirror is clean, so whatever sets a flag in a log must then call `__clinic_mark`.
 
-// Repeats `attempt` until it is true. NVIDIA's assembler takes a loop that an atomic ends for a spin
-// lock, and lets the lanes that wait for it run on. The warp then falls apart for good, and a
-// program that counts on it goes wrong. So the attempts that are enough in practice are no loop.
+// Repeats `attempt` until it is true. NVIDIA's assembler treats a loop that ends on an atomic as a
+// spin lock, and lets the other lanes run ahead. The warp then never reconverges, which breaks a
+// program that counts on lock-step. So the first six attempts, which are enough in practice, are
+// unrolled.
 #ifdef __CLINIC_WARPS_CAN_PART
 #define __clinic_retry(attempt)                                                                   \
     if (!((attempt) || (attempt) || (attempt) || (attempt) || (attempt) || (attempt)))            \
@@ -35,8 +36,9 @@ typedef struct {
     __clinic_record records[__CLINIC_RECORDS];
 } __clinic_log;
 
-// A look at a word, which may spare an atomic. llvmpipe makes a loop of each access to memory, and its
-// time to compile a kernel with barriers grows with their square. So it gets as few as will do.
+// A plain read, which may save an atomic. llvmpipe compiles each memory access to a loop, and with
+// barriers its compile time grows with the square of their number, so there optional accesses are
+// left out.
 #ifdef __CLINIC_IS_LLVMPIPE
 #define __clinic_peek(word) 0
 #define __clinic_has_mirror(log) 0
@@ -61,7 +63,8 @@ typedef struct {
 #define __clinic_fence_for_host __clinic_fence
 #endif
 
-// Leaves the proof that a launch ran. True if it is a rehearsal, which must do no more than that.
+// Counts the launch in the log, as proof that it ran. True for a dry run, which must do no more
+// than that.
 __clinic_hot bool __clinic_begin(__global __clinic_log *log, __global __clinic_log *mirror,
                                  ulong role)
 {
@@ -155,8 +158,8 @@ __clinic_hot __global __clinic_record *__clinic_count(__global __clinic_log *log
     return record;
 }
 
-// PoCL inlines every function that asks for the work-item's id, so there the caller does. On NVIDIA that
-// would keep six registers throughout the kernel.
+// PoCL inlines every function that asks for the work-item's id, so there the caller asks and passes
+// it. On NVIDIA that would occupy six registers throughout the kernel.
 #ifdef __NV_CL_C_VERSION
 #define __clinic_id_in_caller(axis) 0
 #define __clinic_id_in_callee(axis, passed) get_global_id(axis)

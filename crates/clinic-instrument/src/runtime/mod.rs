@@ -48,7 +48,7 @@ pub(crate) struct Part {
 /// What a work-item's state must hold. All units of a program agree on it.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct StateNeeds {
-    /// The most that one function takes, or one call passes.
+    /// The most pointers that one function takes, or one call passes.
     pub(crate) pointers: usize,
     /// The bytes of the largest access that may be made byte by byte.
     pub(crate) room: u64,

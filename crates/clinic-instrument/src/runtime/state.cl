@@ -9,9 +9,9 @@
 #define __clinic_scalar
 #endif
 
-// NVIDIA's compilers 575 and 580 can give two arrays that are both alive one place in the frame,
-// once the checks have taken their addresses. They share places by Clang's marks of lifetime, and
-// Clang makes none in a function that has an indirect jump, even one that is never evaluated.
+// NVIDIA's compilers 575 and 580 can give two live arrays the same stack slot, once the checks have
+// taken their addresses. They share slots by Clang's lifetime markers, and Clang emits none in a
+// function that has an indirect jump, even one that is never evaluated.
 #ifdef __NV_CL_C_VERSION
 #define __clinic_enter_function (void)sizeof(({ goto *&&__clinic_here; __clinic_here: 0; }))
 #else
@@ -48,11 +48,12 @@ typedef struct {
     // The bounds of a call's pointer arguments, and then in the first place those of its result.
     __clinic_bounds passed[__CLINIC_PASSED];
     struct __clinic_exposed *exposed;
-    // Holds a misaligned access on its way. One for all sites keeps the frame small.
+    // A staging buffer for misaligned accesses. One for all sites keeps the frame small.
     __private uchar *room;
     __CLINIC_STATE_OF_CHECKS
-    // The end of its lifetime keeps the kernel's last branch apart from a rehearsal's `return`.
-    // Where they share a block after a barrier, PoCL 3.1 has all follow the first work-item.
+    // The end of this member's lifetime keeps the kernel's last branch apart from a dry run's
+    // `return`. If the two share a block after a barrier, PoCL 3.1 sends all work-items the way of
+    // the first.
     uint __clinic_opaque until_exit;
 } __clinic_state;
 

@@ -16,7 +16,7 @@ use crate::order::Position;
 use crate::predication::Predication;
 
 impl Planner<'_> {
-    /// For an expression that all evaluate.
+    /// Plans an expression at which all work-items are active.
     pub(super) fn operand_of_all(&mut self, expr: Id<Expr>) -> Planned {
         let (program, convergence) = (self.program, self.convergence);
         if !self.is_entered(Node::Expr(expr)) {
@@ -55,7 +55,7 @@ impl Planner<'_> {
             with_stack(|| self.operation(expr))?;
             return self.add_waits(expr);
         };
-        // The object is named twice.
+        // The object is evaluated twice, so it must have no side effects.
         self.refuse_if_entered(object)?;
         self.program.is_pure(object).then_some(()).ok_or(self.program.expr(object).tokens)?;
         self.add(Predication::CopyObject { object })?;
@@ -109,7 +109,7 @@ impl Planner<'_> {
         }
         let is_harmless = match kind {
             ExprKind::Variable(variable) => program.is_private(variable),
-            // Supplied functions are handed their local memory so.
+            // Supplied functions get their local memory as a decayed array.
             ExprKind::Convert(array) if convergence.moves_operands() => {
                 matches!(program.expr(array).kind, ExprKind::Variable(_) | ExprKind::String)
             }
@@ -122,7 +122,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// For an operation that only active work-items may perform, on operands that all must evaluate.
+    /// Plans an operation that only active work-items may perform, but whose operands all must
+    /// evaluate.
     fn take_apart(&mut self, expr: Id<Expr>) -> Planned {
         let program = self.program;
         if let Some(first) = deciding_operand(program, expr) {

@@ -1,8 +1,8 @@
 //! Decides how each construct of a function is predicated on the active mask.
 //!
-//! Inactive work-items enter only what holds a convergent operation or a reconvergence point. They
-//! skip any other statement whole, so most of a function keeps its own control flow. So does any
-//! statement that all are known to execute together.
+//! Inactive work-items enter only the constructs that hold a convergent operation or a
+//! reconvergence point. They skip any other statement whole, so most of a function keeps its own
+//! control flow. So does any statement that all work-items are known to execute together.
 
 mod expression;
 mod statement;
@@ -16,14 +16,14 @@ use crate::convergence::Convergence;
 use crate::labels::Labels;
 use crate::predication::{MaskedFunction, Point, Points, Predication};
 
-/// What work-items wait for after `break` and `continue`. `None` where those stay jumps.
+/// The reconvergence points of `break` and `continue`. `None` where those stay real jumps.
 #[derive(Clone, Copy, Default)]
 struct Targets {
     breaks: Option<Point>,
     continues: Option<Point>,
 }
 
-/// The error is a construct that inactive work-items cannot pass.
+/// The error is a construct that cannot be predicated.
 type Planned = Result<(), Tokens>;
 
 struct Planner<'a> {
@@ -66,8 +66,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Who must go into `node` together: for a convergent operation, or to reconverge. A wait before
-    /// a statement is outside it.
+    /// The scope that must enter `node` together, for a convergent operation or a label in it. A
+    /// wait before a statement does not count as inside it.
     fn scope(&self, node: Node) -> Option<Scope> {
         let mut widest = None;
         self.program.walk(node, &mut |part| {
@@ -94,12 +94,12 @@ impl Planner<'_> {
         jumps.next().map_or(Ok(()), |(jump, _)| Err(self.program.stmt(jump).tokens))
     }
 
-    /// Each with the point that it leads to.
+    /// The divergent jumps out of `node`, each with its reconvergence point.
     fn jumps_out_of(&self, node: Node, targets: Targets) -> Vec<(Id<Stmt>, Point)> {
         let (mut jumps, mut pending) = (Vec::new(), vec![(node, targets)]);
         while let Some((node, mut targets)) = pending.pop() {
             if let Node::Stmt(stmt) = node {
-                // A jump that all take together stays one.
+                // A jump that all work-items take together stays a real jump.
                 let may_part = !self.convergence.is_together(stmt);
                 let mut leads_to = |point: Option<Point>| {
                     jumps.extend(point.filter(|_| may_part).map(|it| (stmt, it)));

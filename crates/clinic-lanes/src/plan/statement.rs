@@ -22,7 +22,7 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// For a statement at whose start all are active.
+    /// Plans a statement at whose start all work-items are active.
     fn statement_of_all(&mut self, stmt: Id<Stmt>, targets: Targets) -> Planned {
         let (program, node) = (self.program, Node::Stmt(stmt));
         let (kind, convergence) = (program.stmt(stmt).kind, self.convergence);
@@ -76,7 +76,7 @@ impl Planner<'_> {
         let Stmt { kind, tokens } = program.stmt(stmt);
         // A declaration must stay in its scope.
         let is_skippable = !matches!(kind, StmtKind::Empty | StmtKind::Declaration(_));
-        // The labels of a `switch` that all take alike stay labels.
+        // The labels of a uniform `switch` stay real labels.
         if matches!(kind, StmtKind::Case { .. } | StmtKind::Default)
             && self.labels.at(stmt).is_none()
         {
@@ -150,7 +150,8 @@ impl Planner<'_> {
         }
     }
 
-    /// A warp need not go where only its own lanes wait for each other, and no jump leads.
+    /// Plans one branch of an `if`. A warp with no active lane may bypass it, if its waits are all
+    /// within the warp and it has no label.
     fn branch(&mut self, branch: Id<Stmt>, targets: Targets) -> Planned {
         let node = Node::Stmt(branch);
         let is_for_warp = self.scope(node).max(self.convergence.at(node)) == Some(Scope::SubGroup);

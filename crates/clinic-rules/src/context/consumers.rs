@@ -1,4 +1,5 @@
-//! What becomes of a value. Two readings of an expression are one if nothing can tell them apart.
+//! How the value of an expression is used. Two interpretations of an expression are equivalent if
+//! no use can tell them apart.
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, ExprKind};

@@ -13,8 +13,8 @@ impl Context<'_> {
         self.target.offers("cl_khr_fp64")
     }
 
-    /// Makes a scalar a `double` wherever there is that type. A cast would cost a fixed file the
-    /// devices without it, which read `1.0` as a `float`.
+    /// Promotes a scalar to `double` on the devices that have that type. A fixed file gets
+    /// `1.0 * x`, since a cast would not build on the other devices, which read `1.0` as a `float`.
     pub(crate) fn promote_to_double(&self, expr: Id<Expr>) -> Edit {
         let tokens = self.expr(expr).tokens;
         let is_literal = matches!(self.expr(expr).kind, ExprKind::Constant(_))
@@ -32,7 +32,8 @@ impl Context<'_> {
         }
     }
 
-    /// The two readings of the vector `expr`, if its lanes are widened and they differ.
+    /// A note on the ambiguity, if the vector `expr` may overflow in its own lanes where C's
+    /// promotion to `int` would not.
     pub(crate) fn doubt_about_widening(&self, expr: Id<Expr>) -> Option<String> {
         let operation = self.narrow_overflow(expr)?;
         let (text, bits) =

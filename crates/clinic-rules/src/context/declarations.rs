@@ -67,7 +67,8 @@ impl<'a> Context<'a> {
         if self.defines_type(declarator) || role == Role::Parameter {
             return None;
         }
-        // A loop has room for one declaration, so they go before it, in a block.
+        // The first clause of a `for` holds only one declaration, so they all go before the loop,
+        // in a new block.
         let is_its_loop = |statement: &&Stmt| {
             matches!(statement.kind, StmtKind::For { .. })
                 && statement.tokens.start + 2 == specifiers.start

@@ -1,4 +1,4 @@
-//! Functions, their calls, and edits that reach along them.
+//! Questions about functions, and edits that pass a value down the call graph.
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Declarator, Function, Role, Stmt, StmtKind, Tokens};
@@ -65,9 +65,10 @@ impl<'a> Context<'a> {
             && (self.target.makes_object || !all.iter().any(|it| it.is_kernel))
     }
 
-    /// Brings something that only a kernel can declare to `functions`, which hold all their callers.
-    /// Kernels get `declaration`; each helper gets `parameter`, and its calls pass `name` on, or in a
-    /// kernel `argument`. Also tells whether a call under another `#if` is missed.
+    /// Passes something that only a kernel can declare down to `functions`, which must include all
+    /// their own callers. Each kernel gets `declaration`, and each helper `parameter`. A call
+    /// passes `argument` from a kernel, and `name` from a helper. The flag is set if text that this
+    /// build skips may have further calls.
     pub(crate) fn hand_down(
         &self,
         functions: &[Id<Function>],
@@ -114,7 +115,8 @@ impl<'a> Context<'a> {
             |&index: &u32| matches!(self.token(index).kind, TokenKind::OpenParen | TokenKind::End);
         let open = (name..u32::MAX).find(is_open).unwrap_or(name);
         let close = self.closer(open);
-        // Replacements of one token exclude each other, so a second item waits for its comma.
+        // Two replacements of one token clash, so a second item waits for the next round, and then
+        // gets its comma.
         match close - open {
             1 => Edit::replace(close, format!("{item})")),
             2 if self.token(open + 1).keyword() == Some(Keyword::Void) => {

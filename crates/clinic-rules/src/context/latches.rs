@@ -1,4 +1,5 @@
-//! The edits that go with a barrier which a repair brings into a loop.
+//! Keeps PoCL from miscompiling a loop to which a repair adds a barrier.
+//! `clinic-lanes/src/latch.rs` explains why.
 
 use clinic_analysis::Calls;
 use clinic_analysis::program::{Loop, Node};
@@ -15,7 +16,7 @@ impl Context<'_> {
         self.target.macros.get("POCL_DEVICE_ADDRESS_BITS").is_some_and(Option::is_some)
     }
 
-    /// They must follow any other edits of the same loops, so as to stand outside them.
+    /// These edits must come after any others to the same loops, so that they wrap those.
     pub(crate) fn latches(&self, calls: &Calls, is_barrier: impl Fn(Node) -> bool) -> Vec<Edit> {
         let is_for_any_device = self.purpose != Purpose::Driver && self.target.name.is_none();
         if !is_for_any_device && !self.is_pocl() {

@@ -50,7 +50,7 @@ pub(crate) struct Context<'a> {
     words: OnceCell<FxHashSet<Symbol>>,
     has_vectors_of_doubles: OnceCell<bool>,
     pub(crate) includes_math_header: OnceCell<bool>,
-    /// Each with the last number that has been tried after it.
+    /// The names that repairs have taken, each with the last numeric suffix that was tried for it.
     new_names: RefCell<FxHashMap<String, u32>>,
     pub(crate) variability: variability::Tables,
 }
@@ -104,7 +104,8 @@ impl<'a> Context<'a> {
         new(code, span, message.into())
     }
 
-    /// Whether two tokens stand in one text, so that neither is a macro's argument or value alone.
+    /// Whether two tokens are typed in the same file or macro body, so that neither comes alone
+    /// from a macro's argument or expansion.
     pub(crate) fn typed_beside(&self, this: u32, that: u32) -> bool {
         let map = &self.unit.source.map;
         map.text_of(self.token(this).loc) == map.text_of(self.token(that).loc)

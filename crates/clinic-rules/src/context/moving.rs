@@ -31,8 +31,9 @@ impl Context<'_> {
         Some(edits)
     }
 
-    /// `tokens` of the declaration of `variable`, with `changes`, as text that means the same before
-    /// the token `destination`. `None` if it needs a name that has no stand-in there.
+    /// The `tokens` of the declaration of `variable`, with `changes`, as text that means the same
+    /// before the token `destination`. `None` if it uses a name that is out of scope there and
+    /// cannot be spelt otherwise.
     pub(crate) fn declaration_for(
         &self,
         destination: u32,
@@ -83,7 +84,7 @@ impl Context<'_> {
         })
     }
 
-    /// A constant's value or an arithmetic type, in words that need no declaration.
+    /// Spells a named constant or an arithmetic typedef without its name.
     fn stand_in(&self, meaning: Meaning) -> Option<String> {
         let (value, ty) = match meaning {
             Meaning::Typedef(ty) => {
@@ -128,7 +129,7 @@ impl Context<'_> {
     ) -> Option<String> {
         let symbol = self.tree.variables[variable].name.symbol;
         let is_builtin = clinic_sema::builtins::is_listed(self.name(symbol));
-        // Skipped text that is not in its present scope means something else by the name.
+        // Skipped text outside the variable's present scope may use the name for something else.
         let is_captured = || {
             let declared = self.tree.variables[variable].name.token;
             let end = self.binding_at(declared).and_then(|it| it.end).unwrap_or(scope.end);

@@ -1,4 +1,4 @@
-//! Text for repairs, made from the program's own.
+//! Copies of the program's text, and the edits that cast or convert an expression.
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Constant, Expr, ExprKind, Tokens};
@@ -23,13 +23,14 @@ impl Context<'_> {
         typed.unwrap_or_else(|| self.expanded(tokens, changes))
     }
 
-    /// The same on one line, and never as the call of a macro.
+    /// The preprocessed `tokens` on one line, with function-like macros expanded. In a file that
+    /// people read, object-like macros keep their names.
     pub(crate) fn expanded(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
         let kept = if self.purpose == Purpose::Driver { Kept::Predefined } else { Kept::All };
         print(&self.unit.source, self.symbols, tokens, changes, kept)
     }
 
-    /// The same with the values that the program's macros have there.
+    /// Like [`Self::expanded`], but only the language's own macros keep their names.
     pub(crate) fn fully_expanded(&self, tokens: Tokens, changes: &[(u32, String)]) -> String {
         print(&self.unit.source, self.symbols, tokens, changes, Kept::Predefined)
     }
@@ -59,8 +60,8 @@ impl Context<'_> {
         Some((text + &source[copied..range.end]).replace("\r\n", "\n"))
     }
 
-    /// What parts a new statement from the one at `token`: a line end and its indentation, if that one
-    /// begins a line.
+    /// The white space between a new statement and the one at `token`: a line end and that one's
+    /// indentation if it begins a line, or else a space.
     pub(crate) fn new_line(&self, token: u32) -> String {
         let map = &self.unit.source.map;
         let origin = |index: u32| map.origin(self.token(index).loc.into());
@@ -167,7 +168,8 @@ impl Context<'_> {
     }
 
     /// Whether `expr` is a constant that could as well have been written with type `to`. A fraction
-    /// may be rounded, as it is in any type. A value from the build options may change, so it cannot.
+    /// may be rounded, as it is in any type. An integer from the build options may be larger in
+    /// another build, so it adapts to no other integer type.
     pub(crate) fn adapts_to(&self, expr: Id<Expr>, to: Scalar) -> bool {
         let is_literal = |part| !matches!(self.expr(part).kind, ExprKind::Variable(_));
         let is_given = |index| self.typed_in(index) == InclusionId::OPTIONS;

@@ -14,7 +14,8 @@ impl<'a> Context<'a> {
         token_texts(&map[inclusion].source.text()[range]).collect()
     }
 
-    /// Whether a macro in `tokens` may be undefined, or another, at the token `earlier` or after it.
+    /// Whether a macro that `tokens` use may be undefined, or defined differently, at the token
+    /// `earlier` or after it.
     pub(crate) fn has_unstable_macros(&self, tokens: Tokens, earlier: u32) -> bool {
         let (source, map) = (&self.unit.source, &self.unit.source.map);
         let earlier = map.reading_order(&map.origin(self.span(earlier)));

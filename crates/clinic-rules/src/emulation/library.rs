@@ -1,7 +1,8 @@
 //! The `.cl` files beside this one, from which a program gets only what it needs.
 //!
-//! A paragraph defines the library's names that first appear in it, and needs the paragraphs of the
-//! others. In a list of macros with the names of built-in functions, each line is a paragraph.
+//! The files are split into paragraphs at blank lines. Each `clinic_` or `CLINIC_` name is defined
+//! by the first paragraph that mentions it, and any later paragraph that mentions it depends on
+//! that one. In a list of macros with the names of built-in functions, each line is a paragraph.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;

@@ -28,7 +28,8 @@ pub(crate) fn is_sub_group_function(name: &str) -> bool {
         || (name.starts_with("__builtin_amdgcn_") && builtins::effect(name).involves_sub_groups())
 }
 
-/// A program's own overload builds anywhere, and there takes the calls meant for a vendor's forms.
+/// A quick test for a program that overloads a vendor's function. It builds on any device, but its
+/// overload then takes the calls that were meant for the vendor's.
 pub(crate) fn may_hide_vendor_forms(source: &str) -> bool {
     source.contains("EXTENSION cl_amd_media_ops")
         || (source.contains("overloadable")
@@ -47,8 +48,9 @@ pub(crate) fn can_supply(name: &str) -> bool {
     builtins::is_listed(name) && implementation(name).is_some()
 }
 
-/// Whether no repair may lead to the device's own function. NVIDIA has these without advertising them.
-/// Its minimum can be 0 if the last warp is partial, and its scans of floats start at a finite number.
+/// Whether the device's own function gives wrong results, so that no repair may call it. NVIDIA has
+/// these without advertising them. Its minimum can be 0 if the last warp is partial, and its scans
+/// of floats start at a finite number.
 pub(crate) fn is_faulty(target: &Target, name: &str) -> bool {
     has_warps(target)
         && name.starts_with("work_group_")
@@ -129,7 +131,8 @@ impl Prelude {
         !self.macros.is_empty()
     }
 
-    /// What to try if a driver refuses this. `tested` are the names that the program's conditions ask about.
+    /// The preludes to try if a driver refuses this one. `tested` are the names that the program's
+    /// `#if`s ask about.
     pub(crate) fn other_namings(&self, tested: &[String]) -> Vec<Self> {
         let [redeclared, aliased] =
             [Naming::Redeclared, Naming::Aliases].map(|naming| Self { naming, ..self.clone() });
@@ -158,7 +161,8 @@ impl Prelude {
         if text.is_empty() { text } else { text + "#line 1\n" }
     }
 
-    /// A block that a compiler skips if it has all the functions itself, and sub-groups that serve.
+    /// The block that `clinic fix` writes into a file. A compiler skips it if it has all the
+    /// functions itself, and sub-groups of the right size.
     pub(crate) fn for_file(self) -> String {
         let names: Vec<_> = self.supplies.functions.iter().map(String::as_str).collect();
         let mut conditions: BTreeSet<_> = names.iter().map(|name| is_missing(name)).collect();

@@ -14,15 +14,16 @@ const DIVERGENT: &str = "#define CLINIC_DIVERGENT_CALLS";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct SubGroups {
-    /// In the kernels that require no other.
+    /// The size in the kernels that do not require one.
     pub(crate) size: u32,
-    /// The greatest size, if kernels have several. Each then hands its own down.
+    /// The greatest size, if the kernels have different ones. Each kernel then passes its size to
+    /// its helpers.
     pub(crate) widest: Option<u32>,
     pub(crate) reason: Reason,
     pub(crate) fallback: Fallback,
-    /// Some lanes of a sub-group may pass a call by.
+    /// Some lanes of a sub-group may skip a call.
     pub(crate) is_divergent: bool,
-    /// They would, but masks bring them along.
+    /// Some lanes would skip a call, but masking brings them to it.
     pub(crate) is_masked: bool,
     /// In each butterfly step, all work-items name the same distance.
     pub(crate) has_uniform_flips: bool,
@@ -41,7 +42,7 @@ pub(crate) enum Reason {
     Assumed,
 }
 
-/// What serves where NVIDIA's warps do not.
+/// How sub-groups are emulated where NVIDIA's warps cannot be used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Fallback {
     /// Local memory and barriers.
@@ -88,7 +89,7 @@ pub(crate) fn has_warps(target: &Target) -> bool {
 }
 
 impl SubGroups {
-    /// Those of a program that is independent of their size.
+    /// The sub-groups of a program that works with any size.
     pub const ANY: Self = Self {
         size: WARP,
         widest: None,
@@ -99,7 +100,8 @@ impl SubGroups {
         has_uniform_flips: false,
     };
 
-    /// Those of a kernel that calls no sub-group function, on a device that is said to have `size`.
+    /// The sub-groups of a kernel that calls no sub-group function, on a device that is said to
+    /// have `size`.
     pub fn of_size(size: u32) -> Self {
         Self { size, fallback: Fallback::Memory, ..Self::ANY }
     }
@@ -108,7 +110,7 @@ impl SubGroups {
         self.widest.is_some()
     }
 
-    /// Those of a kernel with this `intel_reqd_sub_group_size`.
+    /// The sub-groups of a kernel with this `intel_reqd_sub_group_size`.
     pub fn of_kernel(self, required: Option<u32>) -> Self {
         required.map_or(self, |size| Self { size, reason: Reason::Required, ..self })
     }

@@ -10,7 +10,8 @@ use super::place::is_typed;
 use super::splice::Splice;
 
 pub(super) struct Consumed {
-    /// Each call of a macro that has made a token, with that token, by file and offset.
+    /// Each macro call in which `#` or `##` has made a token, with that token, sorted by file and
+    /// offset.
     made: Vec<(InclusionId, Range<usize>, String)>,
     longest_call: usize,
     /// How often each macro is expanded, by its body.

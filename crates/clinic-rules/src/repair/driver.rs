@@ -32,7 +32,7 @@ pub struct Repaired {
     pub is_essential: bool,
     /// No repair is certain, so the build must fail.
     pub is_refusal: bool,
-    /// Its `#if`s are settled for one device.
+    /// The text is preprocessed, so it suits only one device.
     pub is_preprocessed: bool,
     /// The errors that are left, as far as Clinic can tell.
     pub errors: Vec<Report>,
@@ -51,7 +51,8 @@ pub fn repair(
 ) -> Option<Repaired> {
     let written = Draft::new(source.clone(), options, Drafts::new(), Purpose::Driver);
     let mut versions = versions_of(written.clone(), workspace, targets, macros, true);
-    // A later standard changes the driver's macros, so it may refuse what Clinic took for cured.
+    // A later standard changes the driver's macros, so the driver may refuse a text that Clinic
+    // finds no error in. Versions without it are the fallback.
     let is_raise = |report: &Report| report.code == STANDARD_TOO_LOW.name;
     let other = match versions.first().is_some_and(|it| it.announcements.iter().any(is_raise)) {
         true => Some(written),
@@ -92,7 +93,8 @@ pub fn with_c_types(workspace: &mut Workspace, submission: &Submission) -> Unit 
     draft.settle(workspace, target, Policy { wants, may_expand: false }).unit
 }
 
-/// The program with the repairs that it needs, and then with those of its warnings too.
+/// Up to two versions of the program: with the repairs that it needs, and with the repairs of its
+/// warnings too.
 fn versions_of(
     mut draft: Draft,
     workspace: &mut Workspace,
@@ -125,8 +127,8 @@ fn versions_of(
     versions
 }
 
-/// Takes the least intrusive way that leaves no error: a later standard, edits, or both. Failing all,
-/// it makes the edits, since the driver may know better.
+/// Chooses the least intrusive repairs that leave no error: a later standard, edits, or both. If
+/// errors remain anyway it makes the edits, since the driver may accept what Clinic does not.
 fn cure_errors(
     draft: &mut Draft,
     workspace: &mut Workspace,
@@ -174,7 +176,7 @@ fn cure_errors(
         (tried, examination)
     };
     let is_clean = |(_, examination): &(Draft, Examination)| examination.errors().next().is_none();
-    // What a later standard cannot cure must not be put down to it.
+    // The standard is raised only if the essential repairs alone leave errors.
     let raised =
         later.iter().find_map(|raise| Some(attempt(Some(raise), &is_essential)).filter(is_clean));
     let raised = raised.filter(|_| !is_clean(&attempt(None, &is_essential)));
@@ -232,7 +234,7 @@ impl Repaired {
         }
     }
 
-    /// The same with the waits and the masks that its repairs ask for.
+    /// Like [`Self::new`], with the waits and the masks that the repairs ask for.
     fn lowered(
         mut draft: Draft,
         examination: &Examination,
@@ -273,7 +275,7 @@ impl Repaired {
         findings.finish().iter().any(|finding| codes.contains(&finding.report.code.as_str()))
     }
 
-    /// For a program that a driver might build, but not with its meaning.
+    /// A text that fails to build, for a program that a driver might build but would run wrongly.
     fn refusal(draft: Draft, examination: &Examination, workspace: &Workspace) -> Self {
         Self {
             body: "#error this program would compute wrong values\n".to_owned(),
@@ -284,7 +286,7 @@ impl Repaired {
         }
     }
 
-    /// For devices that would each need another text.
+    /// Turns this into a refusal, for a build whose devices would each need a different text.
     pub fn refused_for_several_devices(self) -> Self {
         let message =
             "the program counts on lanes that run in step, and its devices need different repairs";
@@ -310,12 +312,13 @@ impl Repaired {
         )
     }
 
-    /// Those that the program is supplied, if any.
+    /// The emulated sub-groups, if the program gets any.
     pub fn sub_groups(&self) -> Option<SubGroups> {
         self.prelude.sub_groups()
     }
 
-    /// Whether emulated macros select code that would build, and count on what the device lacks.
+    /// Whether the emulated vendor's macros select code that would build, but relies on lock-step
+    /// or sub-groups that Clinic could not provide.
     fn is_misled(&self) -> bool {
         let codes = [LOCK_STEP.name, SUB_GROUP_FUNCTION.name];
         self.prelude.defines_macros()

@@ -22,7 +22,7 @@ const PASSES: usize = 4;
 pub struct Job<'a> {
     pub source: Rc<Source>,
     pub options: &'a str,
-    /// Those of the program's other configurations, for which the repairs must be right too.
+    /// The options of the program's other configurations, for which the repairs must be right too.
     pub other_options: Vec<&'a str>,
     pub targets: &'a [Target],
     /// Whether the user cares about a finding.
@@ -72,7 +72,8 @@ pub fn fix_among(
     };
     fixer.programs = jobs.iter().map(|job| fixer.path_of(job)).collect();
     let (mut averted, mut spared) = (Vec::new(), Vec::new());
-    // Each turn learns of more that must be spared, of which there is only so much.
+    // Each restart adds to `endless`, `included` or `read_only`. Those are finite, so the loop
+    // ends.
     loop {
         if !fixer.fix_all(jobs) {
             continue;
@@ -114,7 +115,8 @@ impl Fixer<'_> {
         self.workspace.canonical(job.source.path())
     }
 
-    /// Starts from the saved files. False if it must start again.
+    /// Fixes every job, starting from the saved files. False if some repairs never settle; they are
+    /// then noted, and the caller must start again.
     fn fix_all(&mut self, jobs: &[Job]) -> bool {
         self.fixed = Fixed::default();
         let (saved, mut earlier) = (self.workspace.drafts.clone(), 0);
@@ -129,7 +131,8 @@ impl Fixer<'_> {
         has_settled
     }
 
-    /// True if a file was fixed as a program's own, and is not.
+    /// Notes the main files that other programs include. True if any is new, since it must then be
+    /// fixed again as a header.
     fn learn_of_included_programs(&mut self, includers: &Includers) -> bool {
         let is_program = |includer: &Includer| matches!(includer, Includer::Program(..));
         let known = self.included.len();
@@ -139,7 +142,8 @@ impl Fixer<'_> {
         self.included.len() > known
     }
 
-    /// A program as it is saved, and as it is with those of its files that have changed, which follow.
+    /// Drafts of a program before and after the edits, and the paths of its headers that have
+    /// changed.
     fn versions(
         &mut self,
         main: &Rc<Source>,
@@ -158,7 +162,8 @@ impl Fixer<'_> {
         ([saved, edited], changed)
     }
 
-    /// Makes read-only the headers whose edits would harm a program, and tells how they would.
+    /// Marks as read-only the headers whose edits would harm some program, and adds the reasons to
+    /// `averted` and `spared`.
     fn spare_programs(
         &mut self,
         jobs: &[Job],
@@ -218,7 +223,7 @@ impl Fixer<'_> {
         }
     }
 
-    /// Keeps from a host's compiler the edits to each file that it may read.
+    /// Puts the edits under an `#ifdef` in each file that a host's compiler may read too.
     fn spare_hosts(&mut self, jobs: &[Job], includers: &Includers) {
         let given: Drafts =
             jobs.iter().map(|job| (self.path_of(job), job.source.clone())).collect();

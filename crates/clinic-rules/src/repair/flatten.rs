@@ -36,7 +36,8 @@ fn written_out(source: &Preprocessed, inclusion: InclusionId) -> String {
     let mut changes: Vec<_> = directives
         .filter_map(|it| Some((it.position.range.clone(), replacement(source, it)?)))
         .collect();
-    // The answer depends on folders that the driver will not search.
+    // Each `__has_include` is replaced by its result, which depends on folders that the driver will
+    // not search.
     let answers = source.header_tests.iter().filter(|(at, _)| at.inclusion == inclusion);
     changes
         .extend(answers.map(|(at, is_there)| (at.range.clone(), u8::from(*is_there).to_string())));

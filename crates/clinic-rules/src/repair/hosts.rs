@@ -66,7 +66,8 @@ pub(super) fn for_devices_only(original: &Source, edited: &str) -> String {
             }
         }
     }
-    // The differences have cut through an `#if`.
+    // If a hunk is left over, the diff has cut through an `#if`, so both versions of the whole file
+    // are kept.
     if hunk == Default::default() { text } else { both(original.text(), original.text(), edited) }
 }
 

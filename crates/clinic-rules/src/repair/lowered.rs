@@ -1,5 +1,6 @@
-//! The last step for a driver: a text whose lanes are in step. It is the program's preprocessed
-//! tokens, each on its own line, so that the driver's and the sanitizer's reports keep their places.
+//! The last step of a repair for a driver: prints the program with the waits and masks of
+//! lock-step. The text is preprocessed, but each token keeps its file and line number, so that the
+//! driver's and the sanitizer's reports point to the right place.
 
 use clinic_report::Report;
 use clinic_sema::Target;
@@ -15,7 +16,7 @@ use crate::rules::supplies::lowering::{Assumptions, lower};
 /// A gap of more lines takes a `#line`.
 const BLANK_LINES: u32 = 8;
 
-/// `None` if the examined text will do.
+/// `None` if the examined text needs no lowering.
 pub(super) fn text(
     examination: &Examination,
     workspace: &Workspace,

@@ -36,11 +36,12 @@ pub(crate) struct Repair {
     pub(crate) need: Need,
     /// Its edits are right whatever types the program's macros and typedefs stand for.
     pub(crate) suits_every_build: bool,
-    /// What it rests on, beyond the tokens that it edits, and that other builds may have otherwise.
+    /// Something that the repair depends on, besides the tokens that it edits, and that may differ
+    /// in another build.
     pub(crate) variation: Option<Variation>,
     /// Tokens that it copies with their macros expanded, each with the token where the copy goes.
     pub(crate) expanded: Vec<(Tokens, u32)>,
-    /// Once all repairs are made, a driver's text must be given the waits and masks for these.
+    /// Asks for the driver's text to be lowered under these assumptions, once all repairs are made.
     pub(crate) lowering: Option<Assumptions>,
 }
 
@@ -53,11 +54,12 @@ pub(crate) enum Stage {
     Expressions,
     /// Inference needs to see every pointer.
     Spaces,
-    /// Until it goes, a header of C shows that the program means what C means.
+    /// C's headers are removed late, since other rules take them as evidence that the program means
+    /// what C means.
     Headers,
     /// The emulation of `half` needs the type of every expression.
     Halves,
-    /// What is handed down to helpers must reach their copies too.
+    /// Last, since the parameters that it adds to helpers must reach their copies too.
     Supplies,
 }
 
@@ -74,15 +76,18 @@ pub(crate) enum Need {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Edit {
-    /// Text for both sides of some tokens. It may have to stand in the same text as the token `beside`.
+    /// Text before and after some tokens. With `beside`, it must go into the same file or macro
+    /// body as that token.
     Wrap { tokens: Tokens, before: String, after: String, beside: Option<u32> },
-    /// Unless it may `hide_macros`, only where the tokens themselves are typed.
+    /// New text for some tokens. With `hides_macros` it may replace the macro call that produced
+    /// them, and otherwise only the tokens where they are typed.
     Replace { tokens: Tokens, text: String, hides_macros: bool },
     /// In a directive or the options, which have no tokens.
     Text(Position, String),
-    /// Whole lines, for the top of the file that the compiler reads first on its way to this inclusion.
+    /// Whole lines for the top of the main file, or of the `-include` header, through which this
+    /// inclusion is reached.
     Preamble(InclusionId, String),
-    /// The first that has a place.
+    /// The first of these that can be placed in the text.
     Either(Vec<Edit>),
 }
 

@@ -30,12 +30,13 @@ pub(crate) struct Placer<'a> {
     copies: OnceCell<FxHashMap<Typed, Vec<u32>>>,
     /// How many calls of macros are typed at each place.
     calls: OnceCell<FxHashMap<Typed, usize>>,
-    /// For a place and a depth, how many of the tokens typed there have come each way.
+    /// For a place and a depth, how many of the tokens typed there have come through each chain of
+    /// macro calls.
     ways: RefCell<FxHashMap<(Typed, usize), Ways>>,
     /// The calls that are in no other, in order.
     outermost_calls: OnceCell<Vec<Position>>,
     consumed: OnceCell<Consumed>,
-    /// Macros whose bodies are edited only as a last resort.
+    /// Macros that other builds may call too. Their bodies are edited only as a last resort.
     shared: FxHashSet<Symbol>,
     /// Line ends in new text become spaces.
     keeps_lines: bool,
@@ -218,8 +219,8 @@ impl<'a> Placer<'a> {
             .reduce(|left, right| left.start.min(right.start)..left.end.max(right.end));
         let mut witness = inside.first().map(|&(token, (depth, _))| (token, depth));
 
-        // A macro's parameter is not among the tokens, but lies next to one of the macro's own, or at
-        // an end of its body.
+        // If the range begins or ends with a macro's argument, the parameter has left no token. It
+        // is found next to one of the macro's own tokens, or at an end of the body.
         let (has_start, has_end) = change.sides();
         let body = map.body_of(text).map(|body| map.position(body).range);
         if has_start && bytes(tokens.start).is_none() {
@@ -380,7 +381,7 @@ impl<'a> Placer<'a> {
             };
             let later = calls.partition_point(|call| start_of(call) <= start_of(&at));
             let call = calls[..later].last().filter(|call| holds(call, &at))?.clone();
-            // Another reading of its file may expand it otherwise.
+            // Another inclusion of its file may expand it differently.
             if self.calls_at((self.files[&call.inclusion], call.range.start)) > 1 {
                 return None;
             }

@@ -70,7 +70,8 @@ pub(crate) fn print(
         if !text.is_empty() && (token.follows_space() || would_join(&text, word)) {
             text.push(' ');
         }
-        // Parentheses keep it from being called again. A compiler may refuse them, which is no wrong value.
+        // Parentheses keep a function-like macro from being expanded again. At worst a compiler
+        // refuses them, so no value goes wrong.
         match recurs(index)
             .filter(|used| used.call.first != used.call.last && word == token.spelling(symbols))
         {
@@ -81,7 +82,8 @@ pub(crate) fn print(
     text
 }
 
-/// As operators. Those of loops change no result, and not every compiler takes them so.
+/// The pragmas before `token`, as `_Pragma` operators. Loop pragmas are dropped: they change no
+/// result, and not every compiler accepts them in that form.
 fn pragmas_before(source: &Preprocessed, token: u32) -> impl Iterator<Item = String> {
     let first = source.pragmas.partition_point(|pragma| pragma.before < token as usize);
     let pragmas = source.pragmas[first..].iter().take_while(move |it| it.before == token as usize);

@@ -18,8 +18,9 @@ fn errors(workspace: &mut Workspace, draft: &Draft, targets: &[Target]) -> Vec<R
     findings.map(|finding| finding.report).filter(Report::is_error).collect()
 }
 
-/// Lines move and names change, so an error that is worded anew counts as old if it takes the
-/// place of one with its code that had no repair.
+/// The errors that the second draft has and the first lacks. They are matched by message, since
+/// lines move. Names change too, so an error with a new message counts as old if an unrepairable
+/// one with the same code has gone.
 pub(super) fn new_errors(
     workspace: &mut Workspace,
     [before, after]: [&Draft; 2],
@@ -45,7 +46,8 @@ pub(super) fn new_errors(
     after
 }
 
-/// The errors of the first build, with one of `options` added, that had none before.
+/// Tries each of `options` in addition to the program's own. Returns the errors of the first build
+/// that had none before the edits and has some after.
 pub(super) fn broken_build(
     workspace: &mut Workspace,
     drafts: [&Draft; 2],
@@ -82,8 +84,9 @@ pub(super) fn headers(workspace: &mut Workspace, draft: &Draft, target: &Target)
     headers.map(|(_, header)| workspace.canonical(header.source.path())).collect()
 }
 
-/// A complaint if the edits replace code in which this program has nothing to repair, as when it defines
-/// a name that a header lacked for another. What is only added cannot take such a meaning away.
+/// A message if the edits replace header code in which this program has nothing to repair, as when
+/// it defines a name that the header lacked for another program. Edits that only add text cannot
+/// take such a meaning away, so they pass.
 pub(super) fn rewritten_sound_code(
     workspace: &mut Workspace,
     drafts: [&Draft; 2],

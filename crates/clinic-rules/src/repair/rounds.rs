@@ -17,9 +17,11 @@ use crate::context::Purpose;
 use crate::emulation::Supplies;
 use crate::{Examination, Finding, Submission, examine_for};
 
-/// Besides two for each function, which may be copied. Only repairs that never settle take more.
+/// The most rounds, besides two for each function, which may need copies. Only repairs that never
+/// settle take more.
 const ROUNDS: usize = 100;
-/// How many times its size, and a megabyte, a program may grow to. Only those repairs add more.
+/// A program may grow to so many times its size, plus a megabyte. Only repairs that never settle
+/// add more.
 const GROWTH: usize = 64;
 
 /// A program on its way through the repairs.
@@ -82,7 +84,8 @@ impl Draft {
         examination
     }
 
-    /// Returns the examination of the result. A rule whose repairs never end gets none made.
+    /// Makes repairs until none is left, and returns the examination of the result. If a rule's
+    /// repairs never settle, none of them is made.
     pub(super) fn settle(
         &mut self,
         workspace: &mut Workspace,
@@ -175,7 +178,7 @@ impl Draft {
             }
             let mut splices = batch.splices;
             if self.done.len() == done && policy.may_expand && !unplaced.is_empty() {
-                // Each reading of a header may want other edits.
+                // Each inclusion of a header may need different edits.
                 if self.purpose == Purpose::Driver && rereads_a_file {
                     self.flatten(examination);
                     return true;
@@ -256,7 +259,8 @@ fn place<'a>(
         {
             return (placed, unplaced);
         }
-        // Without these, a macro's other uses may no longer all agree.
+        // Once these repairs are dropped, a macro's other uses may no longer all agree, so the rest
+        // are placed again.
         unplaced.extend(edits.iter().filter(|edit| splices[*edit].is_none()));
         repairs.retain(|(_, repair)| of(repair).is_some());
     }

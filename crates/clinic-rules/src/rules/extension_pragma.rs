@@ -46,8 +46,8 @@ pub(super) fn disarm(context: &Context, pragma: Span, extension: &str) -> Option
     )
 }
 
-/// The text that is this pragma and nothing else. A macro that makes a pragma of its argument makes
-/// others too, so its call stands for this one.
+/// The source text that produces this pragma and no other. For a macro that builds the pragma from
+/// an argument, that is its call and not its body.
 fn typed_at(context: &Context, pragma: Span, extension: &str) -> Option<Position> {
     let map = &context.unit.source.map;
     let text = |at: &Position| &map[at.inclusion].source.text()[at.range.clone()];

@@ -60,7 +60,7 @@ struct Rule(&'static [&'static Code], &'static [Pass]);
 type Check = fn(&Context, &mut Findings);
 
 enum Pass {
-    /// It explains the front end's problems, or must be heard even if warnings are off.
+    /// It explains the front end's problems, or must run even if warnings are off.
     Explaining(Check),
     /// It looks for what the language allows and some driver does not.
     Portability(Check),

@@ -136,7 +136,7 @@ fn predefined(context: &Context, problem: Diagnostic) -> Option<Remark> {
         map.expansions().iter().skip_while(|other| other.call != used.call),
     );
     let new = context.new_name(&format!("{old}_"));
-    // A condition sees no variable, so there the name stays the macro's.
+    // An `#if` cannot see a variable, so there the name still means the macro.
     let is_in_condition =
         |at: &Position| map[at.inclusion].source.directive_at(at.range.start).is_some();
     let uses = later.filter(|other| {

@@ -1,4 +1,5 @@
-//! The groups of lines between one file's `#if`, `#else` and `#endif`, and who compiles each.
+//! Parses one file's `#if` structure, and tells which groups of lines a device's compiler and a
+//! host's may read.
 
 use std::ops::Range;
 

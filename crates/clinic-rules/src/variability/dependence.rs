@@ -20,7 +20,8 @@ pub(crate) enum Aspect {
     Space,
 }
 
-/// The place from which a question is asked. What is under the same `#if`s as that does not vary.
+/// The place of the edit that is being judged. Text under the same `#if`s is present whenever that
+/// place is, so it does not vary.
 #[derive(Clone, Copy)]
 pub(super) struct Viewpoint {
     pub(super) site: Spot,
@@ -28,14 +29,16 @@ pub(super) struct Viewpoint {
     aspect: Aspect,
 }
 
-/// Answers by the token of a declared name, and by all of a viewpoint that can matter.
+/// Cached variations, keyed by the token of a declared name and the parts of a viewpoint that
+/// matter.
 pub(super) type Memo =
     FxHashMap<(u32, InclusionId, Option<usize>, Option<Id<Function>>, Aspect), Option<Variation>>;
 
-/// The tree by its tokens. A mistake hides its operands from the tree, but not from this.
+/// An index of the tree by token. It includes the operands of a failed operation, which no node
+/// leads to.
 #[derive(Default)]
 pub(super) struct Syntax {
-    /// The outer before the inner, each with the index of the one around it.
+    /// All expressions in pre-order, each with the index of the one around it.
     expressions: Vec<(Id<Expr>, Option<usize>)>,
     /// Operands that have no part in the type of what holds them, by their first token: their end,
     /// and the tokens of that whole.
@@ -153,7 +156,8 @@ impl<'a> Context<'a> {
         self.declarator_variation(it, self.viewpoint(it.name.token, aspect))
     }
 
-    /// The operands of `tokens` itself count, even if they have no part in its type.
+    /// The first variation among `tokens`. The direct operands count even if they do not affect the
+    /// type, but those of nested expressions do not.
     pub(super) fn variation_from(&self, tokens: Tokens, from: Viewpoint) -> Option<Variation> {
         let mut index = tokens.start;
         while index < tokens.end {
@@ -257,7 +261,7 @@ impl<'a> Context<'a> {
         Some(Cause::Condition(self.condition_of(file, group)))
     }
 
-    /// Why the name at `token` may have another declaration in another build, or one that differs.
+    /// Why the name at `token` may refer to a different or a varying declaration in another build.
     pub(super) fn name_variation(&self, token: u32, from: Viewpoint) -> Option<Variation> {
         let word = self.token(token);
         if word.kind != TokenKind::Identifier {

@@ -203,7 +203,8 @@ impl<'a> Context<'a> {
         self.directives().definitions.get(name).into_iter().flatten().any(|it| it.rest.is_none())
     }
 
-    /// Why, at `site`, `name` may be another macro than it is now, or one where it is none.
+    /// Why another build may define the macro `name` differently at `site`, or define it where this
+    /// build does not.
     pub(super) fn macro_variation(&self, name: &str, site: Spot) -> Option<Variation> {
         let directives = self.directives();
         let cause = (directives.given.contains(name).then_some(Cause::Options))

@@ -44,7 +44,7 @@ impl<'a> Reviewer<'a> {
             .or_else(|| self.shared_macro(repair))
     }
 
-    /// An edit that has no place but in a macro with unseen calls.
+    /// A note if an edit can only go into a macro that other builds may call differently.
     fn shared_macro(&self, repair: &Repair) -> Option<String> {
         let context = self.context;
         let is_in_macro = |edit: &&Edit| {
@@ -174,7 +174,7 @@ impl<'a> Review<'a> {
         })
     }
 
-    /// What is declared at these tokens is altered in these ways.
+    /// The declarations that the repair alters, each by the token of its name.
     fn alterations(&self) -> Vec<(u32, Alteration)> {
         let context = self.context;
         if self.repair.stage == Stage::Expressions {
@@ -245,7 +245,7 @@ impl<'a> Review<'a> {
         })
     }
 
-    /// Something that varies, in text that is written anew with its present meaning.
+    /// A macro or name that varies between builds, and whose present meaning the repair writes out.
     fn hard_coded_word(&self) -> Option<Variation> {
         let context = self.context;
         let is_type = |name: u32| {
@@ -309,8 +309,9 @@ impl<'a> Review<'a> {
         };
         let of_tokens = self.alterations().into_iter().find_map(|(token, alteration)| {
             let name = context.spelling(token);
-            // A declaration that is wrong in itself has no user that builds, but one that loses its
-            // name may come to build with the language's own meaning.
+            // If the declaration is itself an error, no other program that includes it builds, so
+            // none can be harmed. Renaming is the exception: a use of the old name may then build
+            // with the language's own meaning.
             let is_wrong_for_all = cures_error
                 && self.repair.stage == Stage::Declarations
                 && alteration != Alteration::Name;

@@ -137,7 +137,8 @@ fn usage(words: &[&str], index: usize) -> Usage {
     let ends_operand = |word: &str| {
         is_name(word) || word.ends_with([')', ']']) || word.starts_with(char::is_numeric)
     };
-    // In `(type)*p` the star is taken for a product, and so the pointer for escaping.
+    // In `(type)*p` the star is mistaken for a product, so the pointer counts as escaping, which is
+    // the safe side.
     let is_prefix = |operator| before == operator && !ends_operand(word(index.wrapping_sub(2)));
     match (before, after) {
         ("." | "->", _) => return Usage::Member,

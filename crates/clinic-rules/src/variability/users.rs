@@ -16,7 +16,7 @@ pub(super) enum Alteration {
     /// It loses its name, which may then mean something else.
     Name,
     Type,
-    /// It gets an address space, which is nothing to code that only handles its values.
+    /// It gets an address space. Code that only uses its values is not affected.
     Space {
         is_read_only: bool,
     },
@@ -138,7 +138,7 @@ impl Context<'_> {
             && (self.is_macro_of_header(self.name(name)) || self.has_unseen_uses(name))
     }
 
-    /// Those among the macros that the program calls.
+    /// The macros that this program calls and that [`Self::is_shared_macro`] accepts.
     pub(crate) fn shared_macros(&self) -> FxHashSet<Symbol> {
         let called = self.unit.source.map.expansions().iter().map(|used| used.name);
         let mut names: FxHashSet<_> = called.collect();

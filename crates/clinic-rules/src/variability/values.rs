@@ -1,5 +1,5 @@
-//! What the proofs about values may assume. They consult this as they go, so that a range or a
-//! conversion which a repair rests on holds in every build.
+//! Tells the range analysis what may differ in other builds, so that a range or a conversion which
+//! a repair depends on holds in all of them.
 
 use clinic_sema::Id;
 use clinic_sema::builtins::{Effect, Formula};
@@ -14,7 +14,7 @@ impl Context<'_> {
     pub(crate) fn has_varying_value(&self, expr: Id<Expr>) -> bool {
         use ExprKind::{BuiltinCall, Cast, Constant, Convert, Variable, Vector};
         let Expr { kind, tokens, .. } = self.expr(expr);
-        // Any other operation has no more than its operands give it.
+        // Any other operation varies only through its operands.
         let is_source = match kind {
             BuiltinCall(..) => {
                 matches!(self.tree.effect(expr), Some(Effect::Pure(Formula::Convert { .. })))

@@ -12,7 +12,7 @@ use crate::fault::numeric::{Notation, float_with_bits};
 use crate::kind::Kind;
 
 const LARGEST_HALF: f64 = 65504.0;
-/// Halfway from that to the next power of two.
+/// Halfway from the largest `half` to the next power of two.
 const ROUNDS_TO_INFINITE_HALF: f64 = 65520.0;
 
 impl Tester<'_, '_> {
@@ -118,7 +118,7 @@ impl Tester<'_, '_> {
         Some(self.report(&test, Kind::OutOfRange, &exceeds(value, fits), "0"))
     }
 
-    /// Has a `test` of `value` follow its evaluation.
+    /// Runs a `test` of `value` right after its evaluation.
     fn test_value(
         &mut self,
         value: Id<Expr>,

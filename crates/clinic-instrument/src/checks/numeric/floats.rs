@@ -1,7 +1,8 @@
 //! The operators and functions that make a NaN or an infinity from finite operands.
 //!
-//! A product that feeds a sum is not kept, or the compiler would no longer fuse the two. Its factors
-//! are, and if the sum is not finite they are multiplied again to tell which operation is to blame.
+//! A product that feeds a sum is not saved in a variable, or the compiler would no longer fuse the
+//! two. Its factors are saved, and if the sum is not finite they are multiplied again to tell which
+//! operation is to blame.
 
 use clinic_sema::Id;
 use clinic_sema::builtins::{Finiteness, Rounding, finiteness};
@@ -34,7 +35,8 @@ impl Tester<'_, '_> {
             _ => return None,
         };
         let kept = self.variable(expr)?;
-        // An update of an integer has no such result of its own.
+        // A compound assignment to an integer stores no floating-point result, so that is computed
+        // again.
         let result = match stored.is_float() {
             true => kept.operand.clone(),
             false => operands[0].apply(operator, &operands[1]),

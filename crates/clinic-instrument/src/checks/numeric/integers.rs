@@ -156,7 +156,8 @@ impl Tester<'_, '_> {
 }
 
 impl Risk {
-    /// The condition, unless it cannot hold. A single operand is negated.
+    /// The condition under which the operation overflows, or `None` if it cannot. A single operand
+    /// means a negation.
     fn overflows(&self, operands: &[Operand]) -> Option<String> {
         let (left, right) = match operands {
             [left, right] => (left.text.as_str(), &right.text),

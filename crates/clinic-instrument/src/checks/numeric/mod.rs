@@ -40,7 +40,7 @@ struct Tester<'t, 'a> {
     output: &'t mut Output<'a>,
     /// Inactive work-items evaluate some operations too, on operands that mean nothing.
     is_masked: bool,
-    /// Of the variables that keep its operands.
+    /// The declarations of the variables that keep the operands.
     declarations: String,
 }
 
@@ -55,7 +55,8 @@ impl Check for Numeric<'_> {
         Part { functions: include_str!("numeric.cl"), ..Part::default() }
     }
 
-    /// An object that an access wants gives way to a private copy, whose old value is cheap to read.
+    /// Asks for the target of each tested update, unless it is a private variable. The access is
+    /// then made on a private copy, whose old value is cheap to read.
     fn wants(&self, access: &Access) -> bool {
         let program = self.facts.program;
         self.plan.objects.get(&access.expr).is_some_and(|&object| {

@@ -24,7 +24,8 @@ __clinic_hot uint __clinic_first_bit(uint bits)
     return 31 - clz(bits & -bits);
 }
 
-// A compiler that may take all numbers for finite also folds a test of their bits, if it sees through it.
+// Under finite math, a compiler also folds a test of a number's bits, unless `volatile` hides where
+// they came from.
 #if defined(__FAST_RELAXED_MATH__) || __FINITE_MATH_ONLY__
 #define __clinic_as_word(word, value)                                                             \
     ({ volatile word __clinic_word = __builtin_astype(value, word); __clinic_word; })

@@ -24,13 +24,13 @@ pub(super) struct Kept {
     pub(super) name: String,
     /// Its lane `__clinic_lane`, which can be assigned.
     pub(super) lane: String,
-    /// The same, as the operation gets it.
+    /// That lane, converted to the type in which the operation computes.
     pub(super) operand: Operand,
 }
 
 /// One way for an operation to fail.
 pub(super) struct Test<'t> {
-    /// Where it is shown.
+    /// Where a fault is reported.
     pub(super) expr: Id<Expr>,
     pub(super) notation: Notation,
     /// At most three.
@@ -104,14 +104,14 @@ impl Tester<'_, '_> {
         Some(Kept { name, lane, operand })
     }
 
-    /// Has the evaluation of `expr` leave its value in a variable.
+    /// Saves the value of `expr` in a variable when it is evaluated.
     pub(super) fn keep(&mut self, expr: Id<Expr>) -> Option<Operand> {
         let Kept { name, operand, .. } = self.variable(expr)?;
         self.output.editor.wrap(expr, format!("({name} ="), ")");
         Some(operand)
     }
 
-    /// Has `statements` run once `value` is in `kept`. They may change it.
+    /// Runs `statements` once `value` is in `kept`. They may change it.
     pub(super) fn after(&mut self, value: Id<Expr>, kept: &Kept, statements: &str) {
         let name = &kept.name;
         self.output.editor.wrap(
@@ -121,8 +121,9 @@ impl Tester<'_, '_> {
         );
     }
 
-    /// Has `statements` run before an update of `target`, whose value is then in `old`. Clang has
-    /// evaluated the right side by then. With `is_changing`, the update gets what they leave there.
+    /// Runs `statements` before an update of `target`, whose value is then in `old`. Clang has
+    /// evaluated the right side by then. With `is_changing`, what they leave in `old` is stored
+    /// back first.
     pub(super) fn before_update(
         &mut self,
         target: Id<Expr>,
@@ -159,7 +160,8 @@ impl Tester<'_, '_> {
         self.output.editor.wrap(expr, before, after);
     }
 
-    /// A statement that reports the first lane that `is_fault`. `flags` go beside its number.
+    /// A statement that reports the first lane in which `is_fault` holds. `flags` are logged
+    /// together with the lane's number.
     pub(super) fn report(
         &mut self,
         test: &Test,

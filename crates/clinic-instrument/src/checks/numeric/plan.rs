@@ -17,13 +17,14 @@ const DEEPEST: u32 = 80;
 
 #[derive(Default)]
 pub(super) struct Plan {
-    /// They are intended, as `INFINITY` is, and must stay constants.
+    /// Constant expressions. They are not tested: a constant such as `INFINITY` is intended, and
+    /// must stay a constant expression.
     constants: FxHashSet<Id<Expr>>,
-    /// The products that the compiler may fuse with a sum. They are tested with that.
+    /// The products that the compiler may fuse with a sum. Each is tested together with its sum.
     fused: FxHashSet<Id<Expr>>,
     /// For the target of each `+=`, `++` or their kin, the object that it is or picks lanes from.
     pub(super) objects: FxHashMap<Id<Expr>, Id<Expr>>,
-    /// The operations that cannot be tested, each with what it is.
+    /// The operations that cannot be tested, each with its description for the report.
     pub(super) omitted: FxHashMap<Id<Expr>, &'static str>,
 }
 

@@ -84,7 +84,7 @@ __clinic_hot ulong __clinic_merge(ulong old, ulong own, uint layout, bool is_loc
         *is_race = is_shared && was_written;
         return is_shared && !was_written ? (old ^ value) | loaded : old;
     }
-    // A load must not make its item look like one of many readers.
+    // An earlier atomic load does not count as a reader, so this access takes over the cell.
     if ((old & unordered) == 0 && !is_write)
         return own | (old & __CLINIC_EVER) | (is_shared ? loaded : value);
     bool is_equal = is_write && value != mixed && (difference & __clinic_value(layout)) == 0;
@@ -128,8 +128,8 @@ __clinic_hot bool __clinic_swap(__global ulong *cell, ulong *old, ulong next)
 #define __CLINIC_LOW_WORD 1
 #endif
 
-// The lock is given back within the attempt that took it, so the lanes of a warp cannot deadlock.
-// A cell that was read without it may be torn, so even one that is to stay is compared.
+// The lock is released within the attempt that took it, so the lanes of a warp cannot deadlock. A
+// cell that was read without the lock may be torn, so it is compared even if it is not to change.
 __clinic_hot bool __clinic_swap(__global ulong *cell, ulong *old, ulong next)
 {
     volatile __global uint *low = (volatile __global uint *)cell + __CLINIC_LOW_WORD;
@@ -152,7 +152,8 @@ __clinic_hot bool __clinic_try_merge(__global ulong *cell, ulong *old, ulong acc
                                      bool is_local, bool *is_race)
 {
     ulong next = __clinic_merge(*old, access, layout, is_local, is_race);
-    // A cell that summed up a race would blame every later access. The last write stands.
+    // If the cell kept both racing accesses, every later access would be reported too. It keeps
+    // only the last write.
     if (*is_race)
         next = (access & __CLINIC_NOW) == __CLINIC_NOW ? access : *old;
     return __clinic_swap(cell, old, next);

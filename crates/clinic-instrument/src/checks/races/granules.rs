@@ -19,7 +19,7 @@ const LARGEST: u32 = 4;
 #[derive(Default)]
 pub(super) struct Granules {
     known: FxHashMap<Id<Variable>, u32>,
-    /// Of the writes that could be to any object.
+    /// The same for the writes through pointers that could point to any object.
     open: Option<u32>,
 }
 

@@ -169,7 +169,7 @@ impl Check for Races<'_> {
         ))
     }
 
-    /// A barrier at which no work-item is active is not the program's.
+    /// Masking may run a barrier at which no work-item is active. That one starts no new epoch.
     fn barrier(&self, at: &BarrierSite, _: &mut Output) -> Option<String> {
         let fences = at.fences;
         let fences =
@@ -247,8 +247,8 @@ impl<'a> Races<'a> {
         }
     }
 
-    /// What the host says of the cells of a kernel's object, unless that has an alias. `None` if a kernel
-    /// is called, since that gets the cells of its caller.
+    /// The granule that the host will pass for a kernel's object, provided that the object has no
+    /// alias. `None` if the program calls a kernel, since the callee gets its caller's cells.
     fn own_granule(&self, object: Id<Variable>, space: Space) -> Option<u32> {
         let flags = GRANULE_IS_SET | if space == Space::Local { GRANULE_LOCAL } else { 0 };
         (!self.may_call_kernels).then(|| self.granules.of(object).map_or(0, |shift| shift | flags))
@@ -273,7 +273,7 @@ impl<'a> Races<'a> {
         )
     }
 
-    /// The parameter of its kernel that `call` reads or writes, if that has cells.
+    /// The kernel's image parameter that `call` reads or writes, if it has shadow cells.
     fn shadowed_image(&self, call: Id<Expr>) -> Option<Id<Variable>> {
         let program = self.facts.program;
         let image = program.holder(program.unconverted(*program.builtin(call)?.1.first()?))?;
@@ -308,7 +308,8 @@ impl<'a> Races<'a> {
             && access.points_to.may_alias(&self.facts.points_to.atomics)
     }
 
-    /// Equal values must have equal bytes.
+    /// Statements that zero a value's padding before it is hashed, so that equal values have equal
+    /// bytes.
     fn clear_padding(&self, access: &Access) -> String {
         let clear = |Range { start, end }| {
             format!(

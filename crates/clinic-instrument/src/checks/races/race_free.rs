@@ -1,7 +1,7 @@
-//! Accesses to local memory that can be in no race, and so need no cell.
+//! Finds the accesses to local memory that cannot race, and so need not be tracked.
 //!
-//! That holds if nothing in the same barrier interval conflicts with them, or only accesses by which
-//! each work-item keeps to its own element.
+//! An access cannot race if nothing in its barrier interval conflicts with it, or if in that
+//! interval each work-item accesses only its own element.
 
 use clinic_analysis::barrier_intervals::{BarrierIntervals, Intervals};
 use clinic_analysis::program::{ProgramView, space};
@@ -16,7 +16,8 @@ use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::records::{Access, Record, UnitRecords};
 
-/// By the expression of each such access, the condition under which it needs a cell after all.
+/// The race-free accesses. Some come with a run-time condition under which they must be tracked
+/// after all.
 pub(super) type RaceFree = FxHashMap<Id<Expr>, Option<String>>;
 
 /// Subscripts that are local ids: for each, its axis and the length of its dimension. Only the first
@@ -29,9 +30,9 @@ struct Uses {
     reads: Intervals,
     writes: Intervals,
     atomics: Intervals,
-    /// The first that the program has.
+    /// The first pattern of local ids with which the program subscripts the object.
     own_element: Option<OwnElement>,
-    /// Of the accesses to any other.
+    /// The intervals of the accesses that do not follow that pattern.
     elsewhere: Intervals,
 }
 

@@ -5,10 +5,10 @@
     ((log)->group_size[axis] = get_local_size(axis), (log)->groups[axis] = get_num_groups(axis),  \
      (log)->origin[axis] = get_global_offset(axis))
 
-// Of `slabs`, the lanes are the first cell for local memory, the cells of a slab, and the number
-// of slabs. Groups that take turns at a slab tell their cells apart by their turn. Of `cells`, the
-// lanes are the layouts for global and for local memory, the number of slabs again or 0 if no
-// races are looked for, and the epochs at which a kernel is called.
+// The components of `slabs` are the first cell for local memory, the cells in a slab, and the
+// number of slabs. Groups that share a slab tell their cells apart by their group numbers. The
+// components of `cells` are the layouts for global and for local memory, the number of slabs again
+// or 0 if races are not checked, and the caller's epochs if one kernel calls another.
 __clinic_hot void __clinic_begin_races(__clinic_state *state, __global ulong *shadow, ulong4 slabs,
                                        ulong4 cells)
 {
@@ -137,7 +137,7 @@ __clinic_cold void __clinic_update_shadow(__global __clinic_log *log, __global u
     }
 }
 
-// An access of `size` bytes, of which a write has at most 16. `rank` is a short name for the site,
+// Tracks an access of `size` bytes, at most 16 for a write. `rank` is the site's short number,
 // which fits in a cell. `offset` is what a report shows.
 __clinic_hot void __clinic_track_for(__clinic_state *state, uint item, uint site, uint rank,
                                      uint kind, __clinic_bounds bounds, ulong address, ulong size,
@@ -181,7 +181,7 @@ __clinic_hot uint __clinic_rivals(uint item, ulong address, ulong2 bytes, bool a
     return rivals & ~alike;
 }
 
-// For an access whose bytes play no part.
+// Tracks an access whose value does not matter.
 __clinic_hot void __clinic_track(__clinic_state *state, uint site, uint rank, uint kind,
                                  __clinic_bounds bounds, ulong address, ulong size, bool may_recur)
 {
@@ -230,7 +230,8 @@ __clinic_hot void __clinic_track_pixel(__clinic_state *state, uint site, uint ra
                        __clinic_words_at(written, size, 0), size ? 16 : 0, shown, ~0u);
 }
 
-// The work-items share out the elements of an asynchronous copy, and act under one name.
+// The work-items divide an asynchronous copy's elements among them, and all use the group's spare
+// item number.
 __clinic_hot void __clinic_track_copy(__clinic_state *state, uint site, uint rank, uint kind,
                                       __clinic_bounds bounds, ulong address, ulong size,
                                       ulong count, ulong stride)

@@ -39,7 +39,8 @@ impl Unwritten<'_> {
         })
     }
 
-    /// Where the marks of `access` may be, as the flags of `unwritten.cl`. `lanes.rs` has its own.
+    /// Where the marks of `access` may be, as the flags of `unwritten.cl`. `None` if it has none,
+    /// or `lanes.rs` handles it.
     pub(super) fn places(&self, access: &Access) -> Option<&'static str> {
         let (objects, is_unknown) = (&access.points_to.objects, access.points_to.is_unknown);
         let is_own = matches!(space(access.ty), Space::Private | Space::Generic)
@@ -102,7 +103,8 @@ impl Unwritten<'_> {
         Some(format!("__clinic_read_marks({})", self.read_arguments(at, finds_holes)?))
     }
 
-    /// Garbage is a fault once it goes to global memory. Other memory keeps its token and its holes.
+    /// Storing garbage in global memory is a fault. In other memory, the marks record its token and
+    /// its holes.
     fn write(&self, at: &AccessSite, token: Option<&str>, holes: Option<&str>) -> String {
         let (program, access, site) = (self.facts.program, at.access, at.site);
         let homes = || access.points_to.objects.iter().map(|&it| home(self.facts, access, it));

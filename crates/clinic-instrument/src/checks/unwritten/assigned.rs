@@ -10,7 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The plain variables of `body` that are read only after an assignment, in the same block or in
 /// one around it.
 pub(super) fn assigned_before_use(program: &ProgramView, body: &Body) -> FxHashSet<Id<Variable>> {
-    // For each variable, the ranges of tokens in which it has a value. A target is such a range too.
+    // For each variable, the ranges of tokens in which it is known to be assigned. The target of an
+    // assignment counts as one, since it is not a read.
     let mut covered = FxHashMap::<_, Vec<_>>::default();
     let mut cover = |stmt: Id<Stmt>, end: u32| {
         for (variable, target, assignment) in assignments(program, stmt) {

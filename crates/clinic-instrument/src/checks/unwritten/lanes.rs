@@ -1,5 +1,5 @@
-//! Scalars and vectors that are only ever named, with or without a swizzle. They have a mark for each
-//! lane, and their accesses need no address, which keeps arithmetic quick to compile.
+//! Marks for private scalars and vectors that are accessed only by name, with or without a swizzle.
+//! They get one mark for each lane, and need no address, which keeps arithmetic quick to compile.
 
 use clinic_analysis::program::{ProgramView, space};
 use clinic_sema::Id;
@@ -100,7 +100,8 @@ impl Unwritten<'_> {
                 format!("(uchar)({} ? {} : 0)", marks.join(" && "), latest.unwrap_or_default())
             }
         };
-        // Only a vector can get holes once it has been set.
+        // A scalar that starts with a value can never be unwritten again. A vector can, by a copy
+        // with holes.
         let vector = program.types.lanes(program.variable(variable).ty).filter(|it| it.1 > 1);
         if vector.is_none() && !self.taint.may_be_unset(variable) {
             return (site, mark);

@@ -1,10 +1,13 @@
 //! Uses of memory that nothing has written, by shadow propagation as in MemorySanitizer.
 //!
-//! Each byte has a mark. To read a value whose marks all say "never written" is no fault yet, since
-//! kernels often load more than they need. The read gives a token, which travels with the value
+//! Each byte has a shadow byte, its *mark*. Reading a value whose marks all say "never written" is
+//! no fault yet, since kernels often load more than they need. The value is then *garbage*, and the
+//! read gives it a *token*, a number that identifies the read. The token travels with the value
 //! through arithmetic, variables, calls and local memory, and is reported where the value decides a
-//! branch or an address, or goes to global memory. A value of which any part is written has no
-//! token, so padding and spare lanes may be copied.
+//! branch or an address, or goes to global memory.
+//!
+//! A value of which any part is written has no token, so padding and spare lanes may be copied. Its
+//! unwritten parts are its *holes*.
 
 mod accesses;
 mod assigned;
@@ -38,11 +41,12 @@ pub(super) struct Unwritten<'a> {
     facts: &'a Facts<'a>,
     sinks: Sinks<'a>,
     taint: Taint,
-    /// What garbage may reach each store through, by its target.
+    /// For the target of each store that may get garbage, the value that is stored.
     stored: FxHashMap<Id<Expr>, Id<Expr>>,
-    /// The reads of vectors and structures that are delivered as they are, holes and all.
+    /// The reads of whole vectors and structures that are copied unchanged, so that their holes are
+    /// copied too.
     copies: FxHashSet<Id<Expr>>,
-    /// The place of each buffer and local object among its kernel's.
+    /// The index of each buffer and local object among its kernel's objects.
     positions: FxHashMap<Id<Variable>, usize>,
     /// The objects that some access writes.
     written: FxHashSet<Id<Variable>>,
@@ -165,7 +169,7 @@ impl Check for Unwritten<'_> {
     }
 }
 
-/// The variable in which the token of `value` gathers while that is evaluated.
+/// The variable that accumulates the token of `value` while its operands are evaluated.
 fn token(value: Id<Expr>) -> String {
     format!("__clinic_token{}", value.index())
 }

@@ -1,4 +1,4 @@
-//! The kernels that might write memory without leaving marks. Nothing is reported in those.
+//! Finds the kernels that might write memory without updating its marks. The check is off in those.
 
 use clinic_analysis::program::Node;
 use clinic_sema::builtins::Effect;

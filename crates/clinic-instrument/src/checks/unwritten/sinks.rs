@@ -1,7 +1,7 @@
 //! Where the value of each expression goes.
 //!
-//! An operation passes garbage on only if all of its result depends on it. A mask, a selection or a
-//! vector that is put together may drop the garbage, so what goes into those has no sink.
+//! An operation propagates garbage only if all of its result depends on it. A bit mask, a selection
+//! or a vector literal may discard the garbage, so their operands have no sink.
 
 use clinic_analysis::program::{Key, Node, ProgramView, is_test, key};
 use clinic_analysis::{Body, Calls};
@@ -56,7 +56,7 @@ impl<'a> Sinks<'a> {
         self.sinks.get(&expr).copied()
     }
 
-    /// A pointer that is not set has no object, which the check of bounds reports.
+    /// Pointers get no sink: an unset pointer has no object, which the bounds check reports.
     fn send(&mut self, operands: &[Id<Expr>], sink: Option<Sink>) {
         let values = operands.iter().filter(|&&operand| !self.program.is_pointer(operand));
         self.sinks.extend(values.filter_map(|&value| Some((value, sink?))));
@@ -121,7 +121,8 @@ impl<'a> Sinks<'a> {
                     self.send(&[condition], Some(Sink::Use));
                 }
             }
-            // The sink of a target is that of what has been stored there.
+            // The assignment's own value is read from its target, so the target gets the
+            // assignment's sink.
             Assign(operator, target, value) if operator != Some(Op::Amp) => {
                 self.deliver(value, Destination::Store(target));
                 self.send(&[target], sink);

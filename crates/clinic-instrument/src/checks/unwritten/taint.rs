@@ -1,4 +1,5 @@
-//! Which private variables, expressions and results garbage can reach. Only those are followed.
+//! A static taint analysis: which private variables, expressions and results garbage can reach.
+//! Only those are tracked at run time.
 
 use clinic_analysis::program::{Key, key, space};
 use clinic_sema::Id;
@@ -12,7 +13,8 @@ use crate::catalogue::Action;
 use crate::facts::Facts;
 use crate::records::{Access, Record, UnitRecords};
 
-/// Marks double a variable, and a CPU driver keeps a whole group's variables on one stack.
+/// In bytes. Marks double a variable's size, and a CPU driver keeps a whole group's variables on
+/// one stack.
 pub(super) const LARGEST_VARIABLE: u64 = 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -28,7 +30,7 @@ pub(super) struct Taint {
     reached: FxHashSet<Holder>,
     /// The variables that may be read before anything is stored in them.
     unset: FxHashSet<Id<Variable>>,
-    /// Those that would be, were they not too large to follow, with their declarations.
+    /// The declarations of the unset variables that are too large to track.
     pub(super) too_large: FxHashSet<Id<Stmt>>,
 }
 
@@ -59,7 +61,9 @@ impl Taint {
         self.unset.contains(&variable)
     }
 
-    /// Excludes what assembly writes, and the variables of a `for`, before which no statement fits.
+    /// Finds the unset variables. Adds to `excluded` the outputs of assembly, and the variables
+    /// that a `for` declares without a value, since no statement fits before them to set their
+    /// marks.
     fn survey(&mut self, facts: &Facts, excluded: &mut FxHashSet<Id<Variable>>) {
         let program = facts.program;
         let declared = |stmt: Id<Stmt>| match program.stmt(stmt).kind {
@@ -108,8 +112,8 @@ fn can_have_marks(facts: &Facts, variable: Id<Variable>) -> bool {
         && (1..=LARGEST_VARIABLE).contains(&program.layout(ty).size)
 }
 
-/// The space of what a kernel's pointer points to, or else of the variable. `None` for one that
-/// lasts from launch to launch, which starts with a value.
+/// The address space of `object`, or of its pointee if it is a kernel's pointer parameter. `None`
+/// for a static variable, which is always initialised.
 pub(super) fn home(facts: &Facts, access: &Access, object: Id<Variable>) -> Option<Space> {
     let Variable { ty, storage, .. } = *facts.program.variable(object);
     let pointee = facts.program.types.pointee(ty).filter(|_| space(access.ty) != Space::Private);
@@ -127,7 +131,7 @@ pub(super) fn is_shared(facts: &Facts, access: &Access) -> bool {
         && (access.points_to.is_unknown || access.points_to.objects.iter().any(is_shared))
 }
 
-/// What each holder passes its value to. `None` stands for all shared memory.
+/// The edges of the data-flow graph, by their source. `None` stands for all shared memory.
 fn flows(
     facts: &Facts,
     records: &UnitRecords,

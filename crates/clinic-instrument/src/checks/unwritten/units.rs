@@ -41,7 +41,8 @@ impl Units {
     }
 }
 
-/// The bytes that a write gives values to. False if those are only some of them, by a subscript.
+/// The bytes that a write may set, and whether it sets all of them. A subscript of a vector sets
+/// only some.
 pub(super) fn written_bytes(program: &ProgramView, access: &Access) -> (Vec<Range<u64>>, bool) {
     let TypeKind::Vector(lane, _) = program.types.kind(access.ty) else {
         return (access.bytes.clone(), true);

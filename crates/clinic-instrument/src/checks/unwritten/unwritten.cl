@@ -27,12 +27,12 @@
 #define __clinic_order_marks __clinic_fence
 #endif
 
-// Of `slabs`, the lanes are where the marks of local memory begin, the bytes that a group takes,
-// the number of groups that have room, and whether every write leaves marks. If some groups must
-// go without, they are those in the middle, since faults gather at the edges.
+// The components of `slabs` are where the marks of local memory begin, the bytes for each group,
+// the number of groups that have room, and whether the check is on. If room is short, the groups in
+// the middle go without marks, since faults are most common at the edges.
 //
-// The first of a group's marks says that garbage has been stored in its local memory. Until then, only
-// a sample of the groups read the marks of what all use alike.
+// A group's first mark is a flag that garbage has been stored in its local memory. Until it is set,
+// only a sample of the groups read the marks of the objects that all groups use alike.
 __clinic_hot void __clinic_begin_marks(__clinic_state *state, __global ulong *shadow, ulong4 slabs)
 {
     ulong group = __clinic_group();
@@ -111,8 +111,9 @@ __clinic_hot uchar __clinic_token_for(__clinic_state *state, uint site, uint obj
     return state->follows ? __clinic_new_token(state, site, object, offset, mark) : 0;
 }
 
-// Those of the `named` units that hold no value. Another group may have written one since it was
-// cached, and a lane of the same warp since the compiler has loaded it.
+// Returns those of the `named` units that are unwritten. The marks are read again as `volatile`:
+// another group may have written one since it was cached, or a lane of the same warp since the
+// compiler loaded it.
 __clinic_cold ulong __clinic_shared_holes(const volatile __global uchar *marks, uint unit,
                                           ulong named)
 {

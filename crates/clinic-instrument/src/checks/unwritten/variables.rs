@@ -1,4 +1,4 @@
-//! The marks of variables, and the tokens that initializers and results deliver.
+//! Declares the marks of variables, and passes tokens through initializers and return values.
 
 use clinic_analysis::program::key;
 use clinic_sema::Id;

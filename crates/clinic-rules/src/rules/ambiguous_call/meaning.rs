@@ -1,4 +1,4 @@
-//! Which form a call means, by the kind of function, and what speaks for another.
+//! Chooses the overload that an ambiguous call means, and notes when another may be meant.
 
 use clinic_sema::Id;
 use clinic_sema::tree::Expr;
@@ -10,7 +10,8 @@ use super::Call;
 const OF_WIDTH: &[&str] = &["add_sat", "mad_hi", "mad_sat", "mul_hi", "sub_sat"];
 /// The first argument alone gives the type, as that of a shift does.
 const OF_FIRST: &[&str] = &["clz", "ctz", "popcount", "rotate", "shuffle", "upsample"];
-/// They give one of their arguments, so it is all one whether those or the result are rounded.
+/// These return one of their arguments, so it makes no difference whether the arguments or the
+/// result are rounded.
 const SELECTIONS: &[&str] = &["clamp", "copysign", "fmax", "fmin", "max", "min", "select"];
 /// A rounding of their arguments changes every digit of the result.
 const REMAINDERS: &[&str] = &["fmod", "remainder", "remquo"];
@@ -155,7 +156,8 @@ impl<'a> Call<'a> {
         Some((element, doubt.filter(|_| !(is_choice_of_bits && self.is_truncated_to(element)))))
     }
 
-    /// An `int` constant takes the type of the others, which must be equally wide.
+    /// For a function whose result depends on the width. An `int` constant takes the type of the
+    /// other arguments, which must be equally wide.
     fn in_one_width(&self, values: &[Id<Expr>]) -> Option<(Scalar, Option<String>)> {
         let has_a_say = |&&value: &&Id<Expr>| {
             self.context.constant(value).is_none() || self.element(value) != Some(Scalar::Int)

@@ -129,7 +129,8 @@ impl<'a> Call<'a> {
         operators.chain(ends).collect()
     }
 
-    /// Wherever one of the forms of `mul24` is defined, its bits are those of the full product.
+    /// Replaces `mul24` or `mad24` by a 32-bit product. Wherever either overload is defined, it
+    /// gives the same bits.
     fn plain_product(&self, name: Name) -> Option<Repair> {
         let context = self.context;
         let is_scalar = |&argument: &Id<Expr>| context.types.is_integer(context.expr(argument).ty);

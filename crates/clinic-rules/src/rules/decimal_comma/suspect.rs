@@ -49,7 +49,8 @@ pub fn may_have_decimal_comma(options: &str) -> bool {
     options.as_bytes().windows(3).any(|window| matches!(window, [b'0'..=b'9', b',', b'0'..=b'9']))
 }
 
-/// A quick test for source that may build in spite of a decimal comma. It passes the usual lists by.
+/// A quick test for source that may build in spite of a decimal comma. It ignores the usual kinds
+/// of list.
 pub(crate) fn may_hide_decimal_comma(source: &str) -> bool {
     let is_suspect = |line: &str, comma: usize| {
         let (before, after) = (&line[..comma], &line[comma + 1..]);
@@ -91,9 +92,9 @@ pub(super) fn in_options(options: &Options, symbols: &mut Interner) -> Vec<Suspe
     suspects
 }
 
-/// Source is full of lists, so a run is a suspect only if it looks printed, has a number thrown
-/// away, or may be the cause of an error. Where a host has printed one number into the source, so is a
-/// run in a list of floats.
+/// Source is full of lists, so a run of numbers and commas is a suspect only if it looks like `%f`
+/// output, has a comma operator that discards a number, or may be the cause of an error. If the
+/// host has printed one number into the source, any run in a list of floats is a suspect too.
 pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
     let (map, tokens) = (&unit.source.map, &unit.source.tokens);
     let mut lines = BTreeMap::new();
@@ -125,7 +126,7 @@ pub(super) fn in_source(unit: &Unit, symbols: &Interner) -> Vec<Suspect> {
             }
         }
     }
-    // A value too many is only a warning.
+    // An excess initializer is only a warning, but counts here.
     let is_fault = |it: &&Problem| it.diagnostic.is_error() || it.diagnostic.code == INITIALIZER;
     let mut errors = unit.problems.iter().filter(is_fault).peekable();
     if is_generated || errors.peek().is_some() {

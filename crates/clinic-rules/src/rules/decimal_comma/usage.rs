@@ -25,7 +25,8 @@ pub(super) fn comma_operators(Unit { tree, .. }: &Unit) -> FxHashSet<usize> {
     tree.expressions.iter().filter_map(operator).collect()
 }
 
-/// Whether a comma is the operator, somewhere. Nobody writes a number in order to throw it away.
+/// Whether any of the suspect's commas is parsed as the comma operator. Nobody writes a number in
+/// order to discard it.
 pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
     comma_operators(unit).into_iter().any(|index| is_comma_of(suspect, unit, index))
 }
@@ -34,7 +35,8 @@ pub(super) fn is_thrown_away(suspect: &Suspect, unit: &Unit) -> bool {
 pub(super) fn is_vector_without_cast(suspect: &Suspect, unit: &Unit) -> bool {
     let Unit { tree, types, .. } = unit;
     let numbers = suspect.written.split(',').count();
-    // A scalar that is an operand is spread over the other's lanes, and is no vector.
+    // An operand beside a vector may be a scalar that is broadcast, so it need not be meant as a
+    // vector.
     let operands = tree.expressions.iter().flat_map(|expr| match expr.kind {
         ExprKind::Binary(_, left, right) | ExprKind::Assign(Some(_), left, right) => {
             vec![left, right]

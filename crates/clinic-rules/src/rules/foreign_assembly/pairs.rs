@@ -1,5 +1,6 @@
-//! Since Volta, a `shfl.sync` or a `vote.sync` waits for all the lanes of its mask, even if they run
-//! another statement. Translated lanes meet only in one, so such statements have no translation.
+//! Refuses the PTX statements that synchronise with each other across a branch. Since Volta, a
+//! `shfl.sync` or a `vote.sync` waits for all the lanes of its mask, even if they execute a
+//! different statement. Translated lanes can meet only in the same statement.
 
 use std::cell::LazyCell;
 
@@ -11,7 +12,8 @@ use clinic_sema::tree::StmtKind;
 use super::site::Site;
 use crate::context::Context;
 
-/// Refuses those in both branches of an `if` that may part a warp.
+/// Refuses such an instruction if it occurs in both branches of an `if` that may diverge within a
+/// warp.
 pub(super) fn refuse_pairs(
     context: &Context,
     sites: &[Site],

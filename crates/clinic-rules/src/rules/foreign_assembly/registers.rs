@@ -67,7 +67,7 @@ pub(super) fn refuse_unset(
             unset.extend(&analysis.summary(function).needs);
         }
     }
-    // A statement without a translation may be what sets it, and then is the one to be named.
+    // An untranslated statement may be what sets the register, and is then the one to report.
     let is_sure = translations.iter().all(Result::is_ok);
     let refusals: Vec<_> = (unset.into_iter().rev())
         .filter(|(_, name)| is_sure || name.starts_with('%'))

@@ -164,8 +164,9 @@ fn ahead_of(context: &Context, site: &Site, lines: String) -> Edit {
     }
 }
 
-/// Gives the registers that outlive a statement to each function that uses them, or where they cross
-/// calls, to each kernel, which hands them down. Also tells whether a call under another `#if` is missed.
+/// Declares the registers that outlive a statement: in each function that uses them, or if they
+/// cross calls, in each kernel, which passes them to its helpers. The flag is set if text that this
+/// build skips may have further calls.
 fn declare_registers(context: &Context, members: &[(&Site, &Translation)]) -> (Vec<Edit>, bool) {
     let names: BTreeSet<_> =
         members.iter().flat_map(|(_, it)| it.leaves.keys()).map(|it| variable_of(it)).collect();

@@ -19,7 +19,7 @@ pub(super) struct Site {
     /// The outputs, and then the inputs.
     pub(super) operands: Vec<Id<Expr>>,
     pub(super) outputs: usize,
-    /// Without any, it only steers the optimiser.
+    /// A statement without instructions only constrains the optimiser.
     pub(super) has_instructions: bool,
     /// Why it has no translation, whatever its instructions are.
     pub(super) obstacle: Option<Refusal>,

@@ -7,7 +7,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::Context;
 
-/// What takes the value of an expression. A statement that drops or tests it is none of these.
+/// What consumes the value of an expression. A statement that discards or tests the value has no
+/// entry.
 #[derive(Clone, Copy)]
 enum Taker {
     Expr(Id<Expr>),
@@ -27,7 +28,7 @@ enum Fate {
 pub(super) struct Takers<'a> {
     context: &'a Context<'a>,
     takers: FxHashMap<Id<Expr>, Taker>,
-    /// Of a variable that holds an address of this offset, in this kernel.
+    /// The cached fate of a variable that holds an address with this offset, in this kernel.
     fates: FxHashMap<(Id<Variable>, u64, Id<Function>), Fate>,
 }
 
@@ -66,7 +67,7 @@ impl<'a> Takers<'a> {
             == Fate::Recast
     }
 
-    /// Through all the variables to which the pointer is passed on from this one.
+    /// The fate of the pointer in `variable`, and in all variables to which it is passed on.
     fn fate_in(&mut self, variable: Id<Variable>, found: Misalignment) -> Fate {
         let key = (variable, found.offset, found.kernel);
         if let Some(&known) = self.fates.get(&key) {
@@ -118,7 +119,8 @@ impl<'a> Takers<'a> {
                         holders.push(variable);
                         open.push(taker);
                     }
-                    // Only other calls of its helper come here, with other addresses.
+                    // Only other calls of this helper reach the access, and they pass aligned
+                    // addresses.
                     Dereference(_) | Index { .. }
                         if context.flow().is_aligned_at(kernel, value) => {}
                     _ => return Fate::Used,

@@ -16,8 +16,8 @@ use crate::variability::is_address_space;
 /// The spaces that some calls need of a function, and the names in those calls.
 type Group = (Wanted, Vec<u32>);
 
-/// Whether new spaces would take a helper from callers that need it as it is, or change the choice
-/// among its overloads. A new copy has neither.
+/// Whether a helper must keep its present address spaces, because unseen callers may need them or a
+/// change would affect overload resolution. Neither applies to a copy that was just made.
 pub(super) fn must_stay(context: &Context, function: Id<Function>) -> bool {
     let Function { name, ty, body, .. } = context.tree.functions[function];
     let functions = || context.tree.functions.iter();
@@ -82,7 +82,8 @@ pub(super) fn calls_by_spaces(inference: &Inference, function: Id<Function>) -> 
     groups
 }
 
-/// Leads all groups of calls but one to copies. The next round gives each new copy its spaces.
+/// Redirects all groups of calls but one to copies of the helper. The next round gives each new
+/// copy its spaces.
 pub(super) fn copies(
     context: &Context,
     function: Id<Function>,
@@ -173,7 +174,8 @@ impl Copies {
                 false => (context.whole_declaration(declarator), "\n"),
             };
             let renamed = [(declarator.name.token, new.to_owned())];
-            // As another call of the macro that declares it, the copy could get no spaces of its own.
+            // If the copy were another call of the macro that declares the helper, it could not get
+            // address spaces of its own.
             let is_in_macro = context.token(declarator.name.token + 1).loc.is_in_macro();
             let redefines = context
                 .typed_words(whole)

@@ -20,7 +20,7 @@ pub(super) type Node = usize;
 struct Class {
     parent: Option<Node>,
     space: Option<Space>,
-    /// It would need two spaces.
+    /// The class has conflicting address spaces.
     is_torn: bool,
     /// It holds a member or a variable at program scope, so it is the same for every call.
     is_shared: bool,
@@ -197,13 +197,13 @@ impl<'a> Inference<'a> {
         self.terms.get(&expr).map(|term| term[1..].to_vec()).unwrap_or_default()
     }
 
-    /// Takes in a function, or with `None` the program scope.
+    /// Adds the constraints of a function, or with `None` those of the program scope.
     fn follow(&mut self, function: Option<Id<Function>>) {
         let (context, tree) = (self.context, self.context.tree);
         let Some(expressions) = self.expressions.remove(&function) else {
             return self.order.extend(function.filter(|id| !self.order.contains(id)));
         };
-        // An operand is older than what it is part of.
+        // Operands come before their users in the arena.
         for expr in expressions {
             let term = self.term(expr, function);
             self.terms.insert(expr, term);

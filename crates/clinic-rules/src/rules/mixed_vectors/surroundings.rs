@@ -1,4 +1,5 @@
-//! Where a vector operation that C and OpenCL C read differently lies in text that failed to check.
+//! Looks at the code around a mixed vector operation for signs that C and OpenCL C would give it
+//! different meanings.
 //!
 //! An operation that failed has no place in the tree, so its surroundings are read from the tokens.
 
@@ -20,7 +21,8 @@ fn is_arithmetic(operator: Op) -> bool {
     matches!(operator.punctuation(), Some("+" | "-" | "*" | "/" | "+=" | "-=" | "*=" | "/="))
 }
 
-/// The doubt about an operation, if it is a comparison that is used as a number, or computes with one.
+/// A note on the ambiguity, if the operation is a vector comparison that is used as a number, or
+/// computes with one.
 pub(super) fn mask_as_number(
     context: &Context,
     operator: Op,
@@ -47,7 +49,8 @@ pub(super) fn mask_as_number(
     Some(two_truths(context, mask?))
 }
 
-/// The doubt about making floats of `value`, if it is the result of a comparison.
+/// A note on the ambiguity, if `value` is the result of a vector comparison and is converted to
+/// floats.
 pub(super) fn mask_as_float(context: &Context, value: Id<Expr>, to: Scalar) -> Option<String> {
     (to.is_float() && is_mask(context, value))
         .then(|| two_truths(context, context.expr(value).tokens))
@@ -84,7 +87,8 @@ fn is_mask(context: &Context, value: Id<Expr>) -> bool {
     }
 }
 
-/// The doubt about widening the lanes of `value`, if it is passed to a function that minds their width.
+/// A note on the ambiguity, if the widened `value` is passed to a function whose result depends on
+/// the width.
 pub(super) fn width_of_call(context: &Context, value: Id<Expr>, to: Scalar) -> Option<String> {
     let mut depth = 0;
     let start = context.expr(value).tokens.start;

@@ -28,7 +28,7 @@ const MOVES: &[&str] = &[
     "vload",
     "vstore",
 ];
-/// The same for those that `float` cannot stand in for.
+/// Parts of the names of the functions that cannot be computed in `float`.
 const OF_FORMAT: &[&str] = &["atomic", "isnormal", "nextafter", "printf"];
 
 /// What cannot be emulated, as a note.
@@ -108,7 +108,7 @@ impl Emulation<'_> {
         }
     }
 
-    /// Makes bits of `expr`, a number of the type `from` with so many lanes.
+    /// Rounds `expr`, a number of the type `from` with so many lanes, to the bits of a `half`.
     fn round(&mut self, expr: Id<Expr>, from: Scalar, lanes: u8) {
         let function = self.helpers.round(from, lanes, "");
         self.pass_to(&function, expr);
@@ -189,7 +189,7 @@ impl Emulation<'_> {
             {
                 self.conversion(id, value)
             }
-            // An array is of bits, and a pointer is to `half`.
+            // Arrays now hold bits, but pointers still point to `half`, so the decay needs a cast.
             ExprKind::Convert(array)
                 if context.types.element(context.expr(array).ty).is_some()
                     && !matches!(parent, Some(ExprKind::Index { .. })) =>
@@ -364,7 +364,8 @@ impl Emulation<'_> {
         Ok(())
     }
 
-    /// As bits, a form for `half` would take the calls that pass an integer to another form.
+    /// Once `half` is an integer type, an overload for it would take the calls that pass an integer
+    /// to another overload.
     fn check_overloads(&self, call: Id<Expr>, name: clinic_syntax::Symbol) -> Result<(), Obstacle> {
         let (context, tree) = (self.context, self.context.tree);
         let is_converted_integer = |argument: Id<Expr>| {

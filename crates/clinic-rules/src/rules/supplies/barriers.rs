@@ -14,7 +14,8 @@ use super::lock_step::Suspect;
 use crate::context::Context;
 use crate::repair::Edit;
 
-/// `None` if some work-items might not reach one, or it has no place between two statements.
+/// The edits that write every wait as a barrier. `None` if some work-items might not reach one, or
+/// one cannot go between two statements.
 pub(super) fn write(survey: &Survey, waits: &Waits, suspects: &[Suspect]) -> Option<Vec<Edit>> {
     let (context, uniformity) = (survey.context, survey.uniformity(Group::WorkGroup));
     let fences = if waits.have_buffers {
@@ -117,7 +118,7 @@ impl Writer<'_, '_> {
         count
     }
 
-    /// For `if (condition) object = value;` that only some work-items take.
+    /// Matches an `if (condition) object = value;` that only some work-items take.
     fn guarded_assignment(&self, stmt: Id<Stmt>) -> Option<Assignment> {
         let context = self.survey.context;
         let StmtKind::If { condition, then, otherwise: None } = context.stmt(stmt).kind else {

@@ -18,7 +18,8 @@ use crate::emulation::{Fallback, SubGroups, WARP};
 /// What a program is taken to expect of its hardware.
 #[derive(Clone, Copy)]
 pub(crate) struct Assumptions {
-    /// It needed another vendor's functions, so any exchange that cannot be ruled out is ordered.
+    /// The program needed another vendor's functions, so every exchange that cannot be ruled out is
+    /// ordered.
     pub(super) is_cautious: bool,
     /// The lanes in lock-step.
     pub(super) width: u32,
@@ -37,7 +38,8 @@ impl Default for Assumptions {
 }
 
 impl Assumptions {
-    /// Those of a program that has been examined twice. The first to be cautious saw what it lacked.
+    /// Combines the assumptions of two examinations. The first cautious one wins, since it saw
+    /// which functions the program lacked.
     pub(crate) fn or(self, later: Self) -> Self {
         if self.is_cautious || !later.is_cautious { self } else { later }
     }
@@ -107,8 +109,8 @@ impl Plan {
     }
 }
 
-/// The text of a program that has all its other repairs. `None` if its own will do. `space` gives the
-/// white space before each token.
+/// The lowered text of a program that has all its other repairs. `None` if it needs no lowering.
+/// `space` gives the white space before each token.
 pub(crate) fn lower(
     context: &Context,
     sub_groups: Option<SubGroups>,

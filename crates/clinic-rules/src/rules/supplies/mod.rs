@@ -45,7 +45,7 @@ pub(super) struct Call<'a> {
     expr: Id<Expr>,
     pub(super) name: &'a str,
     effect: Effect,
-    /// That of the name.
+    /// The token of the function's name.
     pub(super) token: u32,
 }
 
@@ -56,7 +56,8 @@ pub(super) struct Demand<'a> {
     pub(super) of_sub_groups: Vec<Call<'a>>,
     of_work_groups: Vec<Call<'a>>,
     pub(super) lacks_sub_groups: bool,
-    /// It builds only through this vendor's functions or assembly, or takes the branches for its macros.
+    /// The program uses this vendor's functions or assembly, or takes the `#if` branches for its
+    /// macros.
     pub(super) vendor: Option<Vendor>,
 }
 
@@ -71,9 +72,9 @@ pub(super) struct Obstacle {
 #[derive(Default)]
 pub(super) struct Provision<'a> {
     pub(super) demand: Demand<'a>,
-    /// For the functions of groups, and whatever must come with them.
+    /// The one repair for the work-group and sub-group functions, and whatever must come with them.
     repair: Option<Rc<Repair>>,
-    /// AMD's functions come with `repair` or not at all.
+    /// AMD's functions must not be supplied without `repair`.
     binds_amd: bool,
     /// Why another build may count on other lanes.
     variation: Option<Variation>,
@@ -120,7 +121,7 @@ pub(super) fn is_work_group_function(name: &str) -> bool {
         && can_supply(name)
 }
 
-/// Most programs have not even the word, and that is quick to see.
+/// Tries the symbol table first, since most programs do not have the word at all.
 fn has_macro(context: &Context, name: &str) -> bool {
     context.symbols.find(name).is_some() && context.has_word(name)
 }
@@ -200,7 +201,7 @@ impl<'a> Provision<'a> {
         let (demand, survey) = (Demand::new(context), Survey::new(context));
         let order_with = |sub_groups: &Result<_, _>| {
             let sub_groups = *sub_groups.as_ref().unwrap_or(&None);
-            // What was decided together with the sub-groups stands.
+            // An earlier round has supplied sub-groups, and has decided the ordering with them.
             match context.target.supplied.iter().any(|name| is_sub_group_function(name)) {
                 true => Order::default(),
                 false if sub_groups.is_none() && demand.has_only_silent_findings(context) => {
@@ -212,7 +213,8 @@ impl<'a> Provision<'a> {
         let minds = demand.minds_sub_groups(context);
         let mut choice = if minds { size::choose(&survey, &demand, false) } else { Ok(None) };
         let mut order = order_with(&choice);
-        // A device's own functions would count the work-items that masks bring along.
+        // The device's own sub-group functions would count the inactive work-items that masks bring
+        // along.
         if matches!(choice, Ok(None))
             && order.has_masks
             && survey.may_lower()
@@ -268,7 +270,8 @@ impl<'a> Provision<'a> {
         !self.is_refused && self.repair.is_some()
     }
 
-    /// What to say of a function that the device lacks. `alone` supplies it, if it needs nothing else.
+    /// The remark about a function that the device lacks. `alone` is the repair to use if the
+    /// function does not depend on the shared one.
     pub(super) fn remark(
         &self,
         diagnostic: Diagnostic,

@@ -1,4 +1,4 @@
-//! Whether a file that is fixed for this build may count on other lanes under other options.
+//! Finds whether a repair for lock-step or sub-groups may be wrong under other build options.
 
 use clinic_analysis::PointsTo;
 use clinic_sema::builtins::Effect;

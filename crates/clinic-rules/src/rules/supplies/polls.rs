@@ -1,5 +1,5 @@
-//! Finds where a work-item loops until another has set a flag or left a lock. If that other is in
-//! its own group, making the group wait for each other there would hang the kernel.
+//! Finds spin loops, in which a work-item *polls* memory until another sets a flag or releases a
+//! lock. If that other is in the same group, a barrier there would hang the kernel.
 
 use std::cell::LazyCell;
 
@@ -18,13 +18,13 @@ use rustc_hash::FxHashSet;
 
 use super::Survey;
 
-/// A higher limit may be the time-out of a wait.
+/// A loop with a higher bound on its iterations may be a spin loop with a time-out.
 const FEW_TURNS: i128 = 64;
 
 #[derive(Default)]
 pub(super) struct Polls {
     pub(super) all: Vec<Id<Expr>>,
-    /// One that takes a lock, or reads local memory. The others usually wait for another group.
+    /// A poll that takes a lock or reads local memory. Other polls usually wait for another group.
     near: Option<Id<Expr>>,
 }
 
@@ -41,7 +41,7 @@ impl Polls {
         polls
     }
 
-    /// One that may wait for a work-item of its own group.
+    /// A poll that may wait for a work-item of its own group.
     pub(super) fn within_group(&self, exchanges: &[Exchange]) -> Option<Id<Expr>> {
         let mut accesses = exchanges.iter().flat_map(|it| [it.earlier.expr, it.later.expr]);
         self.near.or_else(|| accesses.find(|access| self.all.contains(access)))
@@ -85,7 +85,8 @@ fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
         Some(condition) => vec![(node, condition)],
         None => exits(program, body),
     };
-    // A loop that stores until its own value is there waits for nobody, and one with a barrier for all.
+    // A loop that stores until it reads its own value back waits for nobody. A loop with a barrier
+    // is no spin loop either.
     let is_store = |it: MemoryAccess| it.kind == AccessKind::Write && is_volatile(program, it);
     let retries = LazyCell::new(|| {
         has_node(program, Node::Stmt(body), |it| program.accesses(it).into_iter().any(is_store))
@@ -101,9 +102,9 @@ fn of_loop(program: &ProgramView, stmt: Id<Stmt>) -> Vec<MemoryAccess> {
     });
     let sources = named.flat_map(|variable| program.writes_in(variable, stmt.tokens));
     let is_poll = |access: &MemoryAccess| match access.kind {
-        // A search looks at another element on every turn.
+        // A search reads a different element in every iteration.
         _ if names_any(program, access.expr, &counters) => false,
-        // What one exchange takes out and the next puts back, as in a sum of floats, is no lock.
+        // An exchange whose result feeds another atomic, as in an atomic sum of floats, is no lock.
         AccessKind::Atomic(_) if feeds_an_atomic(program, access.expr) => false,
         AccessKind::Atomic(atomic) => {
             let operands = &program.operands(access.expr)[1..];
@@ -155,7 +156,7 @@ fn update(program: &ProgramView, expr: Id<Expr>) -> Option<(Id<Variable>, bool)>
     Some((program.holder(object)?, matches!(operator, TokenKind::PlusPlus | TokenKind::Plus)))
 }
 
-/// The variables that go up on every turn of a loop, and never down.
+/// The variables that increase in every iteration of a loop, and never decrease.
 fn counters(
     program: &ProgramView,
     stmt: Stmt,
@@ -184,7 +185,7 @@ fn names_any(program: &ProgramView, expr: Id<Expr>, variables: &[Id<Variable>]) 
     kinds.any(|kind| matches!(kind, ExprKind::Variable(it) if variables.contains(&it)))
 }
 
-/// Whether a count ends the loop after a few turns, whatever the other work-items do.
+/// Whether a counter ends the loop after a few iterations, whatever the other work-items do.
 fn ends_soon(program: &ProgramView, counters: &[Id<Variable>], condition: Id<Expr>) -> bool {
     match program.expr(condition).kind {
         ExprKind::Convert(inner) => ends_soon(program, counters, inner),

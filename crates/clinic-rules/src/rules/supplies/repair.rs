@@ -22,14 +22,15 @@ use crate::rules::extension_pragma::disarm;
 /// The variable that holds a kernel's size of sub-group, in a program that has several.
 const WIDTH: &str = "clinic_width";
 
-/// For a function that counts on nothing and needs no edit.
+/// The repair that supplies one function which needs neither lock-step nor sub-groups.
 pub(in crate::rules) fn supply(context: &Context, name: &str) -> Repair {
     // In a file it is a macro, which `#if` can see.
     let is_tested = context.purpose != Purpose::Driver && context.asks_about(|asked| asked == name);
     rename_clashing(context, name).unwrap_or_else(|| Repair::supply(name).unsafe_if(is_tested))
 }
 
-/// For the work-group functions alone, which count on nothing.
+/// The repair that supplies only the work-group functions, which need neither lock-step nor
+/// sub-groups.
 pub(super) fn of_work_groups(survey: &Survey, demand: &Demand) -> Option<Repair> {
     let demand = Demand { of_work_groups: demand.of_work_groups.clone(), ..Demand::default() };
     of_all(survey, &demand, None, &Remedy::Nothing)
@@ -152,8 +153,9 @@ fn manner(context: &Context, SubGroups { size, widest, fallback, .. }: SubGroups
     }
 }
 
-/// The program's own overloads stay beside the supplied forms, unless one repeats such a form, or
-/// the function is one of groups. Those are macros, which would take the program's own too.
+/// Renames the program's own functions called `name`, if they would clash with the supplied ones.
+/// Overloads can coexist, unless one has the same signature as a supplied form. The supplied
+/// work-group and sub-group functions are macros, so they always clash.
 fn rename_clashing(context: &Context, name: &str) -> Option<Repair> {
     let symbol = context.symbols.find(name)?;
     let own =
@@ -173,14 +175,16 @@ fn rename_clashing(context: &Context, name: &str) -> Option<Repair> {
         let declared = context.declarations(function).into_iter().map(|it| it.name.token);
         declared.chain(context.calls(function).into_iter().map(|(_, token)| token))
     });
-    // Mesa's compiler takes any name that begins like a function of groups for one.
+    // The new name gets a prefix, since Mesa's compiler recognises the group functions by how their
+    // names begin.
     let new = context.new_name(&format!("own_{name}"));
     let repair = Repair::renaming(name, &new, tokens.map(|token| Edit::replace(token, &new)));
     Some(repair.needed(Need::Always).unsafe_if(context.has_unseen_uses(symbol)))
 }
 
-/// Whether other build options may bring calls of sub-group functions to light. Nothing is known of
-/// who reaches those, and a device's own would disagree with the supplied ones.
+/// Whether text that this build skips calls sub-group functions. Nothing is known of which
+/// work-items reach those calls, and a device's own functions would disagree with the supplied
+/// ones.
 fn has_unseen_calls(context: &Context) -> bool {
     context.has_unseen_token(|word, _| is_sub_group_function(word) && builtins::is_listed(word))
 }

@@ -15,7 +15,7 @@ use super::signs::Signs;
 use super::{Call, Demand, Obstacle, Survey};
 use crate::emulation::{Fallback, Reason, SubGroups, WARP, can_supply};
 
-/// Those that hardware has, in the order of preference.
+/// The sub-group sizes that hardware has, in the order of preference.
 const SIZES: [u32; 4] = [WARP, WAVEFRONT, 16, 8];
 const NAME_A_SIZE: &str = "give the kernel `__attribute__((intel_reqd_sub_group_size(N)))`";
 
@@ -23,7 +23,7 @@ struct Chooser<'a> {
     survey: &'a Survey<'a>,
     demand: &'a Demand<'a>,
     signs: Signs<'a>,
-    /// Those outside dead code.
+    /// The sub-group calls outside dead code.
     calls: Vec<Call<'a>>,
 }
 
@@ -95,13 +95,13 @@ impl Chooser<'_> {
         }
     }
 
-    /// Whose width the program or the host counts on.
+    /// The vendor whose sub-group size the program or the host counts on.
     fn vendor(&self) -> Option<Vendor> {
         let emulated = self.survey.context.target.emulated;
         self.demand.vendor.or(emulated)
     }
 
-    /// Those that call sub-group functions, and require no size.
+    /// The kernels that call sub-group functions and require no size.
     fn free_kernels(&self) -> Vec<&Function> {
         let is_user = |kernel: &&Function| {
             let bodies = self.survey.calls.reach(kernel);
@@ -145,7 +145,8 @@ impl Chooser<'_> {
         })
     }
 
-    /// The kernels of other units have sizes of their own.
+    /// Refuses a call that only another unit's kernel can reach, since that kernel's size is
+    /// unknown.
     fn check_callers(&self) -> Result<(), Obstacle> {
         let context = self.survey.context;
         let is_open = |call: &&Call| {
@@ -162,7 +163,7 @@ impl Chooser<'_> {
         })
     }
 
-    /// The sizes, as yet without a means of giving them.
+    /// Chooses the sizes. [`Self::means`] then chooses how to emulate them.
     fn sizes(&self) -> Result<SubGroups, Obstacle> {
         let required = Vec::from_iter(self.survey.kernels().filter_map(|it| it.sub_group_size));
         if let Some(size) =
@@ -184,7 +185,8 @@ impl Chooser<'_> {
         Ok(SubGroups { size, reason, widest: widest.map(|it| it.max(size)), ..SubGroups::ANY })
     }
 
-    /// Those among `fitting` that the program's constants point to.
+    /// The sizes among `fitting` that the program's constants suggest, each with an expression that
+    /// does.
     fn assumed_sizes(&self, fitting: &[u32]) -> Vec<(u32, Id<Expr>)> {
         let mut assumed = self.signs.assumed_sizes();
         assumed.retain(|size, _| fitting.contains(size));
@@ -212,7 +214,7 @@ impl Chooser<'_> {
             _ => {}
         }
         let fitting = self.fitting(&SIZES);
-        // What a neighbour gives does not depend on how many other lanes there are.
+        // The result of a relative shuffle does not depend on the size.
         let is_size_seen = self.calls.iter().any(|&call| {
             !matches!(call.operation(), Some(Shuffle(_))) || self.absolute_lane(call).is_some()
         });
@@ -245,10 +247,12 @@ impl Chooser<'_> {
         }
     }
 
-    /// Those of `sizes` that have the lanes which are named in the kernels that require no size.
+    /// Those of `sizes` that are large enough for every lane that the kernels without a required
+    /// size name.
     fn fitting(&self, sizes: &[u32]) -> Vec<u32> {
         let overreach: Vec<_> = sizes.iter().map(|&size| self.overreach(size)).collect();
-        // A call such as `shuffle(x, lane + 1)` goes beyond any size, and means to.
+        // A call such as `shuffle(x, lane + 1)` reads past the end at any size, on purpose, so it
+        // rules none out.
         let rules_out = |(call, extent): (&Id<Expr>, &Overreach)| {
             *extent == Overreach::AllLanes
                 || overreach.iter().any(|other| !other.contains_key(call))
@@ -272,7 +276,8 @@ impl Chooser<'_> {
         for (call, extent) in self.observe(size).flat_map(|seen| seen.overreach) {
             found.entry(call).and_modify(|known| *known = extent.max(*known)).or_insert(extent);
         }
-        // A constant counts wherever it stands, unless a test of the size may guard it.
+        // A constant lane counts even where the interpreter did not reach it, unless a test of the
+        // size may guard it.
         if self.survey.kernels().all(|kernel| kernel.sub_group_size.is_none())
             && !self.signs.asks_for_size()
         {
@@ -286,7 +291,7 @@ impl Chooser<'_> {
         found
     }
 
-    /// Runs the kernels that require no size with this one, if they name lanes.
+    /// Interprets the kernels that require no size with this one, if any call names a lane.
     fn observe(&self, sub_group_size: u32) -> impl Iterator<Item = Observations> {
         let Survey { program, calls, .. } = self.survey;
         let names_lanes = self.calls.iter().any(|call| call.names_a_lane());
@@ -351,7 +356,8 @@ impl Chooser<'_> {
         calls.find(|call| crosses_lanes(program, call.expr) && !uniformity.is_converged(call.expr))
     }
 
-    /// Then a wavefront's butterfly can stay inside NVIDIA's warps in all steps but one.
+    /// Whether all lanes pass the same mask to each `shuffle_xor`. A butterfly over 64 lanes can
+    /// then stay inside NVIDIA's warps in all steps but one.
     fn has_uniform_flips(&self) -> bool {
         let (program, uniformity) = (self.survey.program, self.survey.uniformity(Group::WorkGroup));
         let is_flip = |call: &&Call| call.operation() == Some(Shuffle(Xor));
@@ -367,7 +373,8 @@ impl Chooser<'_> {
             && self.calls.iter().all(|call| call.operation() != Some(CollectiveOperation::Other))
     }
 
-    /// `masks` is `None` if they could not be tried, and otherwise has what rules them out.
+    /// Explains why a divergent `call` cannot be supplied. `masks` is `None` if masking could not
+    /// be tried, and otherwise holds the construct that rules it out, if any.
     fn divergence(&self, call: Call, sizes: SubGroups, masks: Option<Option<Tokens>>) -> Obstacle {
         let (context, size) = (self.survey.context, sizes.size);
         let reading = match sizes.reason {

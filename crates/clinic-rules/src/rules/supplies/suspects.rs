@@ -17,7 +17,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Survey;
 use super::lock_step::lanes_in_step;
 
-/// Those in which two accesses may meet with no barrier between them.
+/// The kernels in which two accesses may conflict with no barrier between them.
 pub(super) fn worth_running<'a>(survey: &'a Survey<'a>) -> Vec<&'a Function> {
     let Survey { program, calls, context, .. } = survey;
     // A macro that the host defines may be the length of an array, and so part of every address.

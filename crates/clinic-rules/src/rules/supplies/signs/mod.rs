@@ -1,4 +1,4 @@
-//! The signs in a program's text that it takes sub-groups to have some size.
+//! Heuristics that infer from a program's text which sub-group size it assumes.
 
 mod origin;
 
@@ -19,7 +19,7 @@ const LANE: &[Query] = &[Query::Lane];
 const SUB_GROUP: &[Query] = &[Query::SubGroupId];
 const SIZES: &[Query] = &[Query::SubGroupSize, Query::MaxSubGroupSize, Query::SubGroupCount];
 const GROUP_SIZE: &[Query] = &[Query::LocalSize, Query::EnqueuedLocalSize];
-/// How many parts of a lane's number are looked at.
+/// How many subexpressions of a lane index are examined.
 const PARTS: u32 = 64;
 
 pub(super) struct Signs<'a> {
@@ -45,7 +45,8 @@ impl Signs<'_> {
 
     /// The sizes that the program uses as that of a sub-group, each with a place where it does.
     pub(super) fn assumed_sizes(&self) -> BTreeMap<u32, Id<Expr>> {
-        // A program that asks where it is may still split its ids, into tiles.
+        // A program that queries its sub-group may split its ids for another reason, such as
+        // tiling.
         let counts_alone = !self.calls(SUB_GROUP) && !self.asks_for_size();
         let size = |expr| {
             (self.size_beside_lane(expr))
@@ -54,8 +55,8 @@ impl Signs<'_> {
         self.expressions().filter_map(|expr| Some((size(expr)?, expr))).collect()
     }
 
-    /// The size that weaker signs point to: the last lane that is named, a series of shifts by
-    /// `distances` whose result lane 0 takes, or a count of sub-groups.
+    /// The size that weaker evidence suggests: the highest lane that is named, a reduction by
+    /// shuffles over `distances` whose result lane 0 takes, or a computed count of sub-groups.
     pub(super) fn hinted_size(&self, distances: u64, highest_source: Option<i64>) -> Option<u32> {
         if self.asks_for_size() {
             return None;
@@ -83,7 +84,7 @@ impl Signs<'_> {
                 hints.extend(hardware_size(number + 1));
             }
         }
-        // Lane 0 may also take it to hand it to all.
+        // Lane 0 has the result if a test picks it, or if all lanes read from it.
         if (elects || highest_source == Some(0)) && (distances + 1).is_power_of_two() {
             hints.extend(hardware_size(i128::from(distances) + 1));
         }
@@ -106,7 +107,7 @@ impl Signs<'_> {
         sizes.pop_first().filter(|_| counts_alone && sizes.is_empty() && open.is_empty())
     }
 
-    /// Whether `lane` is reckoned from the caller's own, so that it may mean the same in any size.
+    /// Whether `lane` is computed from the caller's own lane, so that it may work with any size.
     pub(super) fn is_relative(&self, lane: Id<Expr>) -> bool {
         self.mentions(lane, LANE)
     }
