@@ -77,6 +77,11 @@ impl Call<'_> {
         });
         Some(pairs.collect())
     }
+
+    /// The value of the first property with this name.
+    pub(crate) fn property(&self, name: u32) -> Option<u64> {
+        Some(self.properties()?.into_iter().find(|it| it.0 == u64::from(name))?.1)
+    }
 }
 
 pub(crate) fn bytes(address: u64, size: usize) -> Option<Vec<u8>> {

@@ -156,8 +156,8 @@ impl Watcher {
             None if may_be_fork => {
                 Report::new(Severity::Error, FAILED_CALL, format!("{headline}: {FORK}"))
             }
-            cause if may_be_fork => word(&headline, call.status, cause).note(FORK),
-            cause => word(&headline, call.status, cause),
+            cause if may_be_fork => failure_report(&headline, call.status, cause).note(FORK),
+            cause => failure_report(&headline, call.status, cause),
         };
         let report = if may_be_fork { report.help(FORK_HELP) } else { report };
         let state = self.lock();
@@ -264,7 +264,7 @@ impl Watcher {
     }
 }
 
-fn word(headline: &str, status: i32, cause: Option<Cause>) -> Report {
+fn failure_report(headline: &str, status: i32, cause: Option<Cause>) -> Report {
     let report =
         |reason: &str| Report::new(Severity::Error, FAILED_CALL, format!("{headline}: {reason}"));
     match (cause, Status::of(status)) {

@@ -116,7 +116,7 @@ impl Activity {
         records.into_iter().map(|(_, activity)| activity).collect()
     }
 
-    pub fn is_at_work(&self) -> bool {
+    pub(crate) fn is_at_work(&self) -> bool {
         self.call.is_some() || self.pending().next().is_some()
     }
 

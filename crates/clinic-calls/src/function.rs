@@ -165,7 +165,7 @@ impl Function {
     }
 
     /// The position of the parameter that a function which [lists](Role::Lists) fills, and with what.
-    pub fn new_handles(&self) -> Option<(usize, Class)> {
+    pub(crate) fn new_handles(&self) -> Option<(usize, Class)> {
         self.parameters.iter().enumerate().find_map(|(index, &(_, kind))| match kind {
             Kind::NewHandles(class) => Some((index, class)),
             _ => None,
@@ -180,6 +180,13 @@ impl Function {
                 _ => None,
             })
         })
+    }
+}
+
+impl Kind {
+    /// Whether it is a pointer to data that must not be null.
+    pub(crate) fn is_required_pointer(self) -> bool {
+        matches!(self, Self::Required | Self::Text | Self::Triple | Self::Region)
     }
 }
 

@@ -99,9 +99,9 @@ fn crash_of_compiler(function: Id) -> Option<(&'static str, &'static str)> {
 fn missing_argument(activity: &Activity) -> Option<&'static str> {
     let (parameters, arguments) = (activity.call?.parameters, &activity.arguments);
     let is_required = |index: usize| match parameters[index].1 {
-        Kind::Handle(_) | Kind::Required | Kind::Text | Kind::Triple | Kind::Region => true,
+        Kind::Handle(_) => true,
         Kind::Handles(_) | Kind::SomeHandles(_) | Kind::WaitList => arguments[index - 1] > 0,
-        _ => false,
+        kind => kind.is_required_pointer(),
     };
     (0..arguments.len())
         .find(|&index| arguments[index] == 0 && is_required(index))

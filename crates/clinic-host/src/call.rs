@@ -1,6 +1,5 @@
 //! An application's calls, and the driver's replies, as typed values.
 
-use std::borrow::Cow;
 use std::ffi::CStr;
 use std::ops::Range;
 
@@ -8,9 +7,9 @@ use smallvec::{SmallVec, smallvec};
 
 use crate::model::Argument;
 use crate::{
-    Action, Command, ContextId, ContextRequest, DeviceId, DevicesRequest, Enqueued, EventId,
-    KernelId, ListRequest, MemoryId, MemoryLayout, MemoryRequest, Object, PlatformId, ProgramId,
-    QueueId, QueueRequest, SamplerId, Sizes, Status, Topics,
+    Action, BuildRequest, Command, ContextId, ContextRequest, DeviceId, DevicesRequest, Enqueued,
+    EventId, KernelId, LinkRequest, ListRequest, MemoryId, MemoryLayout, MemoryRequest, Object,
+    PlatformId, ProgramId, Query, QueueId, QueueRequest, Status, Subject, Topics,
 };
 
 /// What a call asks for. Functions that ask for the same thing share a variant.
@@ -128,73 +127,6 @@ pub enum Reply<'a> {
     Answer(&'a [u8]),
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct BuildRequest<'a> {
-    pub step: BuildStep<'a>,
-    pub program: ProgramId,
-    /// None means all of the program's.
-    pub devices: &'a [DeviceId],
-    pub options: Option<&'a CStr>,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub enum BuildStep<'a> {
-    Build,
-    Compile(&'a [Header<'a>]),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Header<'a> {
-    pub name: &'a CStr,
-    pub program: ProgramId,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct LinkRequest<'a> {
-    pub context: ContextId,
-    /// None means all of the context's.
-    pub devices: &'a [DeviceId],
-    pub options: Option<&'a CStr>,
-    pub inputs: &'a [ProgramId],
-}
-
-/// A call of one of the `clGet...Info` functions.
-#[derive(Clone, Debug)]
-pub struct Query {
-    pub subject: Subject,
-    pub name: u32,
-    /// The sizes that a query about sub-groups takes.
-    pub input: Sizes,
-    /// The size of the application's buffer.
-    pub room: usize,
-    /// Whether it has given a buffer, and a place for the size of the answer.
-    pub has_buffer: bool,
-    pub wants_size: bool,
-    /// That of the buffer, or 0.
-    pub host_address: usize,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Subject {
-    Platform(PlatformId),
-    Device(DeviceId),
-    Context(ContextId),
-    Queue(QueueId),
-    Memory(MemoryId),
-    Image(MemoryId),
-    Pipe(MemoryId),
-    Sampler(SamplerId),
-    Program(ProgramId),
-    Build(ProgramId, DeviceId),
-    Kernel(KernelId),
-    /// By its index.
-    Parameter(KernelId, u32),
-    WorkGroup(KernelId, DeviceId),
-    SubGroups(KernelId, DeviceId),
-    Event(EventId),
-    EventTimes(EventId),
-}
-
 impl Call<'_> {
     /// The memory that may change from here on without a command that says so.
     pub fn lent_memories(&self) -> SmallVec<[MemoryId; 2]> {
@@ -287,11 +219,8 @@ impl Call<'_> {
             | Self::RecordLaunch(kernel) => smallvec![kernel.into()],
             Self::Retain(object) | Self::Release(object) => smallvec![object],
             Self::Build { request, .. } => {
-                let headers =
-                    if let BuildStep::Compile(headers) = request.step { headers } else { &[] };
-                let programs =
-                    [request.program].into_iter().chain(headers.iter().map(|it| it.program));
-                programs.map(Object::from).collect()
+                let headers = request.headers().iter().map(|it| it.program);
+                [request.program].into_iter().chain(headers).map(Object::from).collect()
             }
             Self::Link { request, .. } => {
                 [request.context.into()].into_iter().chain(each(request.inputs)).collect()
@@ -334,66 +263,6 @@ impl Call<'_> {
             Self::Free { may_wait, .. } => *may_wait,
             Self::Enqueue(command) => command.is_blocking,
             _ => false,
-        }
-    }
-}
-
-impl BuildRequest<'_> {
-    pub fn options_text(&self) -> Cow<'_, str> {
-        self.options.unwrap_or_default().to_string_lossy()
-    }
-}
-
-impl Subject {
-    /// `None` for a platform or a device.
-    pub fn object(self) -> Option<Object> {
-        Some(match self {
-            Self::Platform(_) | Self::Device(_) => return None,
-            Self::Context(id) => id.into(),
-            Self::Queue(id) => id.into(),
-            Self::Memory(id) | Self::Image(id) | Self::Pipe(id) => id.into(),
-            Self::Sampler(id) => id.into(),
-            Self::Program(id) | Self::Build(id, _) => id.into(),
-            Self::Kernel(id)
-            | Self::Parameter(id, _)
-            | Self::WorkGroup(id, _)
-            | Self::SubGroups(id, _) => id.into(),
-            Self::Event(id) | Self::EventTimes(id) => id.into(),
-        })
-    }
-}
-
-impl Query {
-    pub fn new(subject: Subject, name: u32) -> Self {
-        Self {
-            subject,
-            name,
-            input: Sizes::new(),
-            room: 0,
-            has_buffer: false,
-            wants_size: false,
-            host_address: 0,
-        }
-    }
-
-    pub(crate) fn topics(&self) -> Topics {
-        match self.subject {
-            Subject::Platform(_) | Subject::Device(_) => Topics::DEVICES,
-            Subject::Context(_) => Topics::CONTEXTS,
-            Subject::Queue(_) => Topics::QUEUES,
-            Subject::Memory(_) | Subject::Image(_) | Subject::Pipe(_) | Subject::Sampler(_) => {
-                Topics::MEMORY
-            }
-            Subject::Program(_)
-            | Subject::Build(..)
-            | Subject::Kernel(_)
-            | Subject::Parameter(..)
-            | Subject::SubGroups(..) => Topics::PROGRAMS,
-            // Applications ask this before each launch, which must cost nothing unless a tool watches.
-            Subject::WorkGroup(..) => Topics::LAUNCHES,
-            // A poll is a way to wait.
-            Subject::Event(_) => Topics::EVENTS | Topics::WAITS,
-            Subject::EventTimes(_) => Topics::EVENTS,
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clinic_analysis::footprint::Grid;
 use opencl_sys::CL_INVALID_EVENT;
 use smallvec::SmallVec;
 
@@ -125,6 +126,22 @@ impl NdRange {
     /// Whether it has no work-items.
     pub fn is_empty(&self) -> bool {
         self.global.is_empty() || self.global.contains(&0)
+    }
+
+    /// The number of work-items. It saturates.
+    pub fn items(&self) -> usize {
+        self.global.iter().copied().fold(1, usize::saturating_mul)
+    }
+
+    /// The number of work-items in a group, or 1 if the driver chooses. It saturates.
+    pub fn group_size(&self) -> usize {
+        self.local.iter().copied().fold(1, usize::saturating_mul)
+    }
+
+    /// The same sizes, as the analysis of footprints takes them.
+    pub fn grid(&self) -> Grid {
+        let local = (!self.local.is_empty()).then_some(&self.local[..]);
+        Grid::new(self.dimensions, &self.offset, &self.global, local)
     }
 }
 

@@ -17,6 +17,7 @@ pub mod fake;
 mod handle;
 mod launcher;
 pub mod model;
+mod query;
 mod request;
 pub mod source;
 mod tool;
@@ -25,7 +26,7 @@ mod waiting;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use self::call::{BuildRequest, BuildStep, Call, Header, LinkRequest, Query, Reply, Subject};
+pub use self::call::{Call, Reply};
 pub use self::caller::Caller;
 pub use self::command::{Action, Command, Enqueued, Launch, Location, NdRange, Sizes, Storage};
 pub use self::dispatch::{Answer, Dispatcher, FastPath, Host};
@@ -36,12 +37,14 @@ pub use self::handle::{
 };
 pub use self::launcher::Launcher;
 pub use self::model::Model;
+pub use self::query::{Query, Subject};
 pub use self::request::{
-    ArgumentRequest, ContextDevices, ContextRequest, DevicesRequest, ImageFormat, ImageShape,
-    ListRequest, MemoryLayout, MemoryRequest, QueueRequest,
+    ArgumentRequest, BuildRequest, BuildStep, ContextDevices, ContextRequest, DevicesRequest,
+    Header, ImageFormat, ImageShape, LinkRequest, ListRequest, MemoryLayout, MemoryRequest,
+    QueueRequest,
 };
 pub use self::tool::{CallContext, Checkpoint, Next, Routine, Stage, Tool, Topics};
-pub use self::waiting::Waiter;
+pub use self::waiting::{UserEvents, Waiter};
 
 /// One of OpenCL's error codes, or the execution status of a command.
 pub type Status = i32;

@@ -1,9 +1,12 @@
-//! The arguments of the calls that find devices, make objects or set a kernel's arguments.
+//! The arguments of the calls that find devices, make objects, build programs or set a kernel's arguments.
+
+use std::borrow::Cow;
+use std::ffi::CStr;
 
 use opencl_sys::CL_CONTEXT_PLATFORM;
 
 use crate::model::Argument;
-use crate::{ContextId, DeviceId, KernelId, MemoryId, PlatformId};
+use crate::{ContextId, DeviceId, KernelId, MemoryId, PlatformId, ProgramId};
 
 /// How the application takes a list of platforms or devices.
 #[derive(Clone, Copy, Debug, Default)]
@@ -156,5 +159,46 @@ impl ContextRequest {
         changed.properties.retain(|&[name, _]| name != Self::PLATFORM);
         changed.properties.push([Self::PLATFORM, platform.0 as isize]);
         changed
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct BuildRequest<'a> {
+    pub step: BuildStep<'a>,
+    pub program: ProgramId,
+    /// None means all of the program's.
+    pub devices: &'a [DeviceId],
+    pub options: Option<&'a CStr>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum BuildStep<'a> {
+    Build,
+    Compile(&'a [Header<'a>]),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Header<'a> {
+    pub name: &'a CStr,
+    pub program: ProgramId,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct LinkRequest<'a> {
+    pub context: ContextId,
+    /// None means all of the context's.
+    pub devices: &'a [DeviceId],
+    pub options: Option<&'a CStr>,
+    pub inputs: &'a [ProgramId],
+}
+
+impl<'a> BuildRequest<'a> {
+    /// Those of `clCompileProgram`. A build in one step has none.
+    pub(crate) fn headers(&self) -> &'a [Header<'a>] {
+        if let BuildStep::Compile(headers) = self.step { headers } else { &[] }
+    }
+
+    pub(crate) fn options_text(&self) -> Cow<'_, str> {
+        self.options.unwrap_or_default().to_string_lossy()
     }
 }

@@ -14,29 +14,34 @@ const EXIT_LIMIT: Duration = Duration::from_secs(1);
 #[derive(Default)]
 pub struct Waiter {
     has_timed_out: AtomicBool,
-    /// The user events that have no status yet. Any command may be waiting for one.
-    unset_user_events: AtomicIsize,
+    pub user_events: UserEvents,
 }
 
-impl Waiter {
+/// Counts the user events that have no status yet. Any command may be waiting for one.
+#[derive(Default)]
+pub struct UserEvents(AtomicIsize);
+
+impl UserEvents {
     /// Must be shown each call about events that has succeeded.
     pub fn observe(&self, call: &Call) {
         match call {
-            Call::CreateUserEvent(_) => _ = self.unset_user_events.fetch_add(1, Relaxed),
-            Call::SetUserEvent { .. } => _ = self.unset_user_events.fetch_sub(1, Relaxed),
+            Call::CreateUserEvent(_) => _ = self.0.fetch_add(1, Relaxed),
+            Call::SetUserEvent { .. } => _ = self.0.fetch_sub(1, Relaxed),
             _ => {}
         }
     }
 
-    pub fn has_unset_user_events(&self) -> bool {
-        self.unset_user_events.load(Relaxed) > 0
+    pub fn are_any_unset(&self) -> bool {
+        self.0.load(Relaxed) > 0
     }
+}
 
+impl Waiter {
     /// Waits briefly at the exit. The application may have seen a later command end, while the driver
     /// does not yet say so of the copies before it.
-    pub fn linger(&self, has_ended: impl Fn() -> bool) {
+    pub fn wait_at_exit(&self, has_ended: impl Fn() -> bool) {
         let start = Instant::now();
-        while !has_ended() && !self.has_unset_user_events() && start.elapsed() < EXIT_LIMIT {
+        while !has_ended() && !self.user_events.are_any_unset() && start.elapsed() < EXIT_LIMIT {
             std::thread::sleep(Duration::from_millis(1));
         }
     }
@@ -51,7 +56,7 @@ impl Waiter {
                 self.has_timed_out.store(true, Relaxed);
                 return false;
             }
-            if self.has_unset_user_events() {
+            if self.user_events.are_any_unset() {
                 return false;
             }
             std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));

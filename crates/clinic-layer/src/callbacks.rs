@@ -16,6 +16,8 @@ type OfMessage = unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut 
 
 pub(crate) type EventCallback = Option<OfEvent>;
 pub(crate) type ObjectCallback = Option<OfObject>;
+/// A context's callback for the driver's messages.
+pub(crate) type MessageCallback = Option<OfMessage>;
 
 /// # Safety
 /// `callback` must be safe to call with `data`, and `set` must call what it is given at most once.
@@ -60,9 +62,9 @@ pub(crate) unsafe fn set_destructor(
 /// # Safety
 /// `callback` must be safe to call with `data`.
 pub(crate) unsafe fn listen(
-    callback: Option<OfMessage>,
+    callback: MessageCallback,
     data: *mut c_void,
-) -> (Option<OfMessage>, *mut c_void) {
+) -> (MessageCallback, *mut c_void) {
     type Own = (OfMessage, *mut c_void);
     unsafe extern "C" fn relay(
         text: *const c_char,

@@ -2,7 +2,7 @@
 //! exports, which would come back to the hooks.
 
 use std::any::Any;
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::{CStr, c_void};
 use std::ops::Range;
 use std::ptr::{null, null_mut};
 
@@ -17,6 +17,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::*;
 
 use self::host_buffer::{OverFile, Pinned};
+use crate::callbacks::MessageCallback;
 use crate::convert::{AnswerBuffer, RawList, id, pointer_to, pointers_to, raw, to_result};
 use crate::route;
 
@@ -63,10 +64,6 @@ macro_rules! enqueue {
 // After the macros, which it uses.
 mod host_buffer;
 
-/// A context's callback for the driver's messages.
-pub(crate) type Notify =
-    Option<unsafe extern "C" fn(*const c_char, *const c_void, usize, *mut c_void)>;
-
 /// Calls a function that takes the room for a list, the list and a place for its length.
 fn listed<H: From<usize>>(
     list: impl Fn(cl_uint, *mut *mut c_void, *mut cl_uint) -> Result<()>,
@@ -94,7 +91,7 @@ impl Table {
         &'static self,
         properties: *const cl_context_properties,
         devices: &[DeviceId],
-        notify: Notify,
+        notify: MessageCallback,
         data: *mut c_void,
     ) -> Result<Held<ContextId>> {
         let devices = RawList::new(devices);

@@ -8,9 +8,8 @@ use crate::{Kind, Role};
 pub(super) fn pointers_and_counts(case: &Case) -> Option<()> {
     for (index, name, kind, value) in case.parameters() {
         let is_required = match kind {
-            Kind::Required | Kind::Text | Kind::Triple | Kind::Region => true,
             Kind::NewEvent => case.is("clEnqueueMarker"),
-            _ => false,
+            _ => kind.is_required_pointer(),
         };
         certain!(case, is_required && value == 0, CL_INVALID_VALUE, "`{name}` is null";
             "this call needs a pointer there; if it comes from an allocation, see that that succeeded");

@@ -53,8 +53,7 @@ fn type_name(bits: u64) -> String {
 }
 
 fn platform_property(case: &Case) -> Option<u64> {
-    let is_platform = |&(name, _): &(u64, u64)| name == CL_CONTEXT_PLATFORM as u64;
-    Some(case.properties()?.into_iter().find(is_platform)?.1)
+    case.property(CL_CONTEXT_PLATFORM as u32)
 }
 
 pub(super) fn of_type(case: &Case) -> Option<()> {
@@ -186,10 +185,8 @@ pub(super) fn partition(case: &Case) -> Option<()> {
 }
 
 pub(super) fn queue_properties(case: &Case) -> Option<()> {
-    let listed =
-        |name: u32| Some(case.properties()?.into_iter().find(|it| it.0 == u64::from(name))?.1);
     let bits = match case.properties() {
-        Some(_) => listed(CL_QUEUE_PROPERTIES).unwrap_or(0),
+        Some(_) => case.property(CL_QUEUE_PROPERTIES).unwrap_or(0),
         None => case.argument("properties")?,
     };
     let (unknown, is_on_device) = (QUEUE_FLAGS.unknown_bits(bits), bits & CL_QUEUE_ON_DEVICE != 0);
@@ -202,7 +199,7 @@ pub(super) fn queue_properties(case: &Case) -> Option<()> {
         certain!(case, bits & flag != 0 && bits & needed == 0, CL_INVALID_VALUE,
             "{} needs {} too", QUEUE_FLAGS.show(flag), QUEUE_FLAGS.show(needed); "give both, or neither");
     }
-    if let Some(size) = listed(CL_QUEUE_SIZE) {
+    if let Some(size) = case.property(CL_QUEUE_SIZE) {
         certain!(case, !is_on_device, CL_INVALID_VALUE, "CL_QUEUE_SIZE is only for a queue with CL_QUEUE_ON_DEVICE";
             "leave it out");
         let most = case.limit(CL_DEVICE_QUEUE_ON_DEVICE_MAX_SIZE).filter(|most| size > most.value);

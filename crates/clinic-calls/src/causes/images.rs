@@ -13,8 +13,6 @@ use crate::constants::{
 use crate::flights::shape;
 use crate::{Class, Live};
 
-const ACCESS: u64 = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY;
-
 /// One dimension of a type of image: what it is called, the query for its size, and that for its limit.
 type Dimension = (&'static str, u32, u32);
 
@@ -293,7 +291,8 @@ pub(super) fn support(case: &Case) -> Option<()> {
         CL_INVALID_VALUE,
     ])?;
     let (format, kind) = (requested_format(case)?, ImageRequest::of(case)?.kind);
-    let (flags, kind_name) = (case.argument("flags")? & ACCESS, IMAGE_TYPES.name(kind.into())?);
+    let (flags, kind_name) =
+        (case.argument("flags")? & buffers::KERNEL_ACCESS, IMAGE_TYPES.name(kind.into())?);
     let flags = if flags.count_ones() == 1 { flags } else { CL_MEM_READ_WRITE };
     let offered = case.implementation.image_formats(case.context()?, flags, kind);
     (!offered.contains(&format)).then_some(())?;
@@ -320,20 +319,21 @@ pub(super) fn support(case: &Case) -> Option<()> {
 }
 
 pub(super) fn sampler(case: &Case) -> Option<()> {
-    let listed =
-        |name: u32| Some(case.properties()?.into_iter().find(|it| it.0 == u64::from(name))?.1);
     for (property, name, names) in [
         (CL_SAMPLER_NORMALIZED_COORDS, "CL_SAMPLER_NORMALIZED_COORDS", BOOLEANS),
         (CL_SAMPLER_ADDRESSING_MODE, "CL_SAMPLER_ADDRESSING_MODE", ADDRESSING_MODES),
         (CL_SAMPLER_FILTER_MODE, "CL_SAMPLER_FILTER_MODE", FILTER_MODES),
     ] {
-        let unknown = listed(property).filter(|&value| names.name(value).is_none());
+        let unknown = case.property(property).filter(|&value| names.name(value).is_none());
         certain!(case, unknown.is_some(), CL_INVALID_VALUE, "{name} is {:#x}, which is none of its constants", unknown?;
             "it takes {}", enumerate(names.all().map(str::to_owned)));
     }
-    let mode = case.argument("addressing_mode").or_else(|| listed(CL_SAMPLER_ADDRESSING_MODE))?;
-    let is_normalized =
-        case.argument("normalized_coords").or_else(|| listed(CL_SAMPLER_NORMALIZED_COORDS))? != 0;
+    let mode =
+        case.argument("addressing_mode").or_else(|| case.property(CL_SAMPLER_ADDRESSING_MODE))?;
+    let is_normalized = case
+        .argument("normalized_coords")
+        .or_else(|| case.property(CL_SAMPLER_NORMALIZED_COORDS))?
+        != 0;
     presumed!(case, !is_normalized && matches!(mode as u32, CL_ADDRESS_REPEAT | CL_ADDRESS_MIRRORED_REPEAT), CL_INVALID_VALUE,
         "{} needs normalized coordinates", ADDRESSING_MODES.show(mode); "normalize them, or clamp");
     Some(())

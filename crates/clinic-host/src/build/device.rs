@@ -29,7 +29,7 @@ pub(super) fn describe(driver: &'static dyn Driver, device: DeviceId) -> Descrip
     Description {
         platform: driver.platform_name(device),
         name: driver.device_text(device, CL_DEVICE_NAME),
-        is_cpu: number(CL_DEVICE_TYPE).is_some_and(|kind| kind & CL_DEVICE_TYPE_CPU != 0),
+        is_cpu: driver.is_cpu(device),
         capabilities: extensions.split_whitespace().map(str::to_owned).chain(features).collect(),
         standards: decode::versioned_names(&standards).map(|(version, _)| version).collect(),
         language: driver.device_text(device, CL_DEVICE_OPENCL_C_VERSION),

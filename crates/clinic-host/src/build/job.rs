@@ -21,7 +21,7 @@ const REFUSED: &str = "clinic_refused_this_build";
 
 /// What became of a build that succeeded in an earlier run.
 #[derive(Serialize, Deserialize)]
-struct Precedent {
+struct CachedBuild {
     /// `None` if the driver got the program's own text.
     repair: Option<(Text, Option<SubGroups>)>,
     reports: Vec<Report>,
@@ -93,7 +93,7 @@ impl<'a> Job<'a> {
         let source = self.driver.source_of(self.program.id).into();
         let written = Text { source, options: self.request.options_text().into() };
         let memo = self.memo(launcher, &written);
-        if let Some(Precedent { repair, reports }) = memo.as_ref().and_then(Memo::get)
+        if let Some(CachedBuild { repair, reports }) = memo.as_ref().and_then(Memo::get)
             && self.repeat(repair)
         {
             launcher.report(reports);
@@ -101,7 +101,7 @@ impl<'a> Job<'a> {
         }
         let (result, reports) = self.examine_and_build(launcher, &written);
         if let Some(memo) = memo.filter(|_| result.is_ok() && !self.lacks_an_answer.get()) {
-            memo.put(&Precedent { repair: self.repair(), reports: reports.clone() });
+            memo.put(&CachedBuild { repair: self.repair(), reports: reports.clone() });
         }
         launcher.report(reports);
         result
@@ -141,7 +141,7 @@ impl<'a> Job<'a> {
         let result = match &build.outcome {
             Outcome::Repaired(_) => Ok(()),
             Outcome::Refused(failure) => {
-                self.spoil_original();
+                self.fail_original();
                 Err(failure.status)
             }
             Outcome::Unchanged | Outcome::Rejected(_) | Outcome::Invalid(_) => self.keep_original(),
@@ -201,7 +201,7 @@ impl<'a> Job<'a> {
     }
 
     /// Gives the program the status and the log of a failed build.
-    fn spoil_original(&self) {
+    fn fail_original(&self) {
         let options =
             format!("{} -Dkernel={REFUSED} -D__kernel={REFUSED}", self.request.options_text());
         let options = CString::new(options).ok();

@@ -7,6 +7,7 @@ mod memo;
 mod recipe;
 mod store;
 
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use clinic_build::{Verdict, is_rejection};
@@ -21,17 +22,23 @@ pub(crate) use self::recipe::record_link;
 pub use self::recipe::{Bytes, Compilation, NoSource, Reading, Recipe, Recorded, Text};
 use crate::model::ProgramRecord;
 use crate::{
-    BuildRequest, BuildStep, CallContext, DeviceId, Driver, Header, Launcher, ProgramId, Result,
-    Subject, guarded,
+    BuildRequest, BuildStep, CallContext, DeviceId, Driver, Launcher, ProgramId, Result, Subject,
+    guarded,
 };
 
 /// The headers of `clCompileProgram`, in front of the file system.
 pub(crate) fn files(driver: &'static dyn Driver, request: &BuildRequest) -> Overlay {
-    let headers = if let BuildStep::Compile(headers) = request.step { headers } else { &[] };
-    let file = |header: &Header| {
+    headers(driver, request).collect()
+}
+
+/// The name and the text of each header of `clCompileProgram`.
+fn headers(
+    driver: &'static dyn Driver,
+    request: &BuildRequest,
+) -> impl Iterator<Item = (PathBuf, Vec<u8>)> {
+    request.headers().iter().map(move |header| {
         (clinic_os::path::from_bytes(header.name.to_bytes()), driver.source_of(header.program))
-    };
-    headers.iter().map(file).collect()
+    })
 }
 
 pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest) -> Result<()> {
@@ -69,21 +76,12 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
 }
 
 fn describe(driver: &'static dyn Driver, request: &BuildRequest) -> Program {
-    let file = |header: &Header| {
-        (
-            clinic_os::path::from_bytes(header.name.to_bytes()).into(),
-            driver.source_of(header.program),
-        )
-    };
     Program {
         source: driver.source_of(request.program),
         options: request.options_text().to_string(),
         working_folder: std::env::current_dir().unwrap_or_default().into(),
-        headers: if let BuildStep::Compile(headers) = request.step {
-            Some(headers.iter().map(file).collect())
-        } else {
-            None
-        },
+        headers: matches!(request.step, BuildStep::Compile(_))
+            .then(|| headers(driver, request).map(|(name, text)| (name.into(), text)).collect()),
     }
 }
 

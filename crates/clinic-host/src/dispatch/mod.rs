@@ -3,17 +3,17 @@
 //! Whatever a tool does, panics included, a request that the driver has accepted is not made again,
 //! and one that it has not seen is.
 
+mod fast_path;
 mod programs;
 mod queries;
-mod routines;
 
 use std::cell::RefCell;
 
 use opencl_sys::CL_COMPLETE;
 
+pub use self::fast_path::FastPath;
+use self::fast_path::FastPathTools;
 pub use self::queries::Answer;
-use self::routines::Audiences;
-pub use self::routines::FastPath;
 use crate::model::{Argument, Pinned};
 use crate::{
     Action, ArgumentRequest, Call, CallContext, Caller, Checkpoint, Command, ContextId,
@@ -30,7 +30,7 @@ pub struct Host {
     topics: Topics,
     /// For each stage, those of all tools.
     topics_at: [Topics; 3],
-    audiences: Audiences,
+    fast_path_tools: FastPathTools,
 }
 
 struct Subscriber {
@@ -61,8 +61,8 @@ impl Host {
         let topics = tools.iter().fold(Topics::PROGRAMS, |topics, it| topics | it.topics);
         let topics_at =
             STAGES.map(|stage| tools.iter().map(|it| it.topics_at[stage as usize]).collect());
-        let audiences = Audiences::among(&tools);
-        Self { launcher, model: Model::default(), tools, topics, topics_at, audiences }
+        let fast_path_tools = FastPathTools::among(&tools);
+        Self { launcher, model: Model::default(), tools, topics, topics_at, fast_path_tools }
     }
 
     /// The calls that must be hooked.

@@ -3,10 +3,7 @@
 use opencl_sys::*;
 
 use super::{Dispatcher, as_tool};
-use crate::driver::decode;
-use crate::{
-    Call, Checkpoint, DeviceId, EventId, ProgramId, Query, Reply, Result, Status, Subject,
-};
+use crate::{Call, Checkpoint, DeviceId, EventId, ProgramId, Query, Reply, Result, Subject};
 
 /// What the application is to be told.
 #[derive(Debug, PartialEq, Eq)]
@@ -31,7 +28,7 @@ impl Dispatcher<'_> {
             result = deliver(Answer::Bytes(shorter));
         }
         self.record(&Call::Query(query), result.map(Reply::Answer));
-        if result.is_ok_and(|answer| shows_an_end(query, answer)) {
+        if result.is_ok_and(|answer| query.ended_event(answer).is_some()) {
             self.host.checkpoint(Checkpoint::Poll);
         }
         result.map(drop)
@@ -106,17 +103,5 @@ impl Dispatcher<'_> {
             }
             _ => Some(Answer::FromDriver(Subject::Build(stand_in, device))),
         }
-    }
-}
-
-fn shows_an_end(query: &Query, answer: &[u8]) -> bool {
-    match (query.subject, query.name) {
-        (Subject::Event(_), CL_EVENT_COMMAND_EXECUTION_STATUS) => (answer
-            .get(..size_of::<Status>()))
-        .and_then(decode::number)
-        .is_some_and(|status| status as Status <= CL_COMPLETE),
-        // Only a command that has ended has times.
-        (Subject::EventTimes(_), _) => true,
-        _ => false,
     }
 }

@@ -38,7 +38,7 @@ impl dyn Driver {
     }
 
     /// The strings that `program` was made from, as the driver joined them.
-    pub fn source_of(&self, program: ProgramId) -> Vec<u8> {
+    pub(crate) fn source_of(&self, program: ProgramId) -> Vec<u8> {
         let mut source =
             self.query(Subject::Program(program), CL_PROGRAM_SOURCE).unwrap_or_default();
         source.truncate(source.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1));
@@ -80,8 +80,15 @@ impl dyn Driver {
     }
 
     pub fn is_gpu(&self, device: DeviceId) -> bool {
-        self.device_number(device, CL_DEVICE_TYPE)
-            .is_some_and(|kind| kind & CL_DEVICE_TYPE_GPU != 0)
+        self.has_type(device, CL_DEVICE_TYPE_GPU)
+    }
+
+    pub fn is_cpu(&self, device: DeviceId) -> bool {
+        self.has_type(device, CL_DEVICE_TYPE_CPU)
+    }
+
+    fn has_type(&self, device: DeviceId, wanted: u64) -> bool {
+        self.device_number(device, CL_DEVICE_TYPE).is_some_and(|kind| kind & wanted != 0)
     }
 
     /// On NVIDIA's devices, the option that leaves enough registers for groups of so many work-items.
@@ -95,6 +102,10 @@ impl dyn Driver {
         self.platform_name(device) == "Portable Computing Language"
     }
 
+    pub fn is_rusticl(&self, device: DeviceId) -> bool {
+        self.platform_name(device) == "rusticl"
+    }
+
     pub fn is_llvmpipe(&self, device: DeviceId) -> bool {
         self.device_text(device, CL_DEVICE_NAME).contains("llvmpipe")
     }
@@ -102,7 +113,7 @@ impl dyn Driver {
     /// Rusticl calls a command submitted once it waits for nothing but the device, and may go on
     /// doing so after a later command has ended.
     pub fn has_late_statuses(&self, device: DeviceId) -> bool {
-        self.platform_name(device) == "rusticl"
+        self.is_rusticl(device)
     }
 
     /// Brings the status of `event` up to date, on a device that [has late ones](Self::has_late_statuses).

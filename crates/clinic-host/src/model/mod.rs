@@ -74,6 +74,15 @@ impl Model {
         (address - allocation.address <= allocation.size).then(|| allocation.clone())
     }
 
+    /// The allocation that has the byte at `address`.
+    pub fn allocation_containing(&self, address: usize) -> Option<Arc<Allocation>> {
+        self.allocation_at(address).filter(|it| address - it.address < it.size)
+    }
+
+    pub fn allocation_starting_at(&self, address: usize) -> Option<Arc<Allocation>> {
+        lock(&self.allocations).get(&address).cloned()
+    }
+
     pub(crate) fn has_dependants(&self, object: impl Into<Object>) -> bool {
         lock(&self.objects).has_dependants(object.into())
     }
@@ -183,7 +192,7 @@ impl Model {
                 self.insert(id, record, parent);
             }
             (Object::Sampler(id), &Call::CreateSampler(context)) => {
-                let record = SamplerRecord { context, attachments: Attachments::default() };
+                let record = SamplerRecord { attachments: Attachments::default() };
                 self.insert(id, record, Some(context.into()));
             }
             (Object::Program(id), _) => {

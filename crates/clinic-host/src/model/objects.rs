@@ -24,7 +24,6 @@ pub struct QueueRecord {
 }
 
 pub struct SamplerRecord {
-    pub context: ContextId,
     pub attachments: Attachments,
 }
 

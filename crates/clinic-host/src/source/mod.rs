@@ -12,7 +12,7 @@ use opencl_sys::CL_KERNEL_NUM_ARGS;
 use rustc_hash::FxHashMap;
 
 pub use self::behaviour::Usage;
-pub use self::signature::{DataType, Member, Parameter, ParameterKind, Signature};
+pub use self::signature::{DataType, Parameter, ParameterKind, Signature};
 use crate::build::{Compilation, Recipe};
 use crate::model::ProgramRecord;
 use crate::{CallContext, ContextId, DeviceId, KernelId, Subject, guarded};

@@ -2,7 +2,7 @@
 
 use clinic_analysis::ProgramView;
 use clinic_sema::tree::Function;
-use clinic_sema::types::{Access, Image, Opaque, Scalar, Space, Type, TypeKind};
+use clinic_sema::types::{Opaque, Scalar, Space, Type, TypeKind};
 use serde::{Deserialize, Serialize};
 
 use super::behaviour::{Behaviour, LinkedUnits, Usage};
@@ -28,17 +28,14 @@ pub struct Parameter {
     pub usage: Usage,
 }
 
-/// A pointer to `void` has no element.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum ParameterKind {
     Value(DataType),
-    /// The space is global or constant.
-    Buffer {
-        space: Space,
-        element: Option<DataType>,
-    },
-    Local(Option<DataType>),
-    Image(Image, Access),
+    /// A pointer to global or constant memory.
+    Buffer,
+    /// A pointer to local memory.
+    Local,
+    Image,
     Sampler,
     /// A pipe, a queue, or a type with an error.
     Other,
@@ -51,16 +48,6 @@ pub struct DataType {
     pub size: usize,
     /// The element and the number of lanes of a scalar, an enumeration or a vector.
     pub lanes: Option<(Scalar, u8)>,
-    /// Of a structure or a union.
-    pub members: Vec<Member>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Member {
-    pub name: String,
-    pub type_name: String,
-    pub offset: usize,
-    pub size: usize,
 }
 
 impl Signature {
@@ -99,38 +86,25 @@ impl Signature {
 impl ParameterKind {
     fn new(unit: &ProgramView, ty: Type) -> Self {
         match unit.types.kind(ty) {
-            TypeKind::Pointer(pointee) => match (pointee.space(), DataType::new(unit, pointee)) {
-                (Some(Space::Local), element) => Self::Local(element),
-                (Some(Space::Constant), element) => {
-                    Self::Buffer { space: Space::Constant, element }
-                }
-                (_, element) => Self::Buffer { space: Space::Global, element },
-            },
-            TypeKind::Image(image, access) => Self::Image(image, access),
+            TypeKind::Pointer(pointee) if pointee.space() == Some(Space::Local) => Self::Local,
+            TypeKind::Pointer(_) => Self::Buffer,
+            TypeKind::Image(..) => Self::Image,
             TypeKind::Opaque(Opaque::Sampler) => Self::Sampler,
-            TypeKind::Pipe(..) | TypeKind::Opaque(_) => Self::Other,
-            _ => DataType::new(unit, ty).map_or(Self::Other, Self::Value),
+            TypeKind::Pipe(..) | TypeKind::Opaque(_) | TypeKind::Error | TypeKind::Void => {
+                Self::Other
+            }
+            _ => Self::Value(DataType::new(unit, ty)),
         }
     }
 }
 
 impl DataType {
-    fn new(unit: &ProgramView, ty: Type) -> Option<Self> {
+    fn new(unit: &ProgramView, ty: Type) -> Self {
         let types = unit.types;
-        let name = |ty: Type| types.declaration(ty.unqualified(), "", unit.symbols);
-        let size = |ty| types.layout(ty).map_or(0, |layout| layout.size as usize);
-        let fields = match types.kind(ty) {
-            TypeKind::Error | TypeKind::Void => return None,
-            TypeKind::Record(tag) => &types.tags[tag].fields[..],
-            _ => &[],
-        };
-        let members = fields.iter().map(|field| Member {
-            name: unit.name(field.name.symbol).to_owned(),
-            type_name: name(field.ty),
-            offset: field.offset as usize,
-            size: size(field.ty),
-        });
-        let lanes = types.lanes(ty).or(types.scalar(ty).map(|scalar| (scalar, 1)));
-        Some(Self { name: name(ty), size: size(ty), lanes, members: members.collect() })
+        Self {
+            name: types.declaration(ty.unqualified(), "", unit.symbols),
+            size: types.layout(ty).map_or(0, |layout| layout.size as usize),
+            lanes: types.lanes(ty).or(types.scalar(ty).map(|scalar| (scalar, 1))),
+        }
     }
 }

@@ -1,8 +1,8 @@
 //! The model and the dispatch to tools, with a fake driver.
 
 mod dispatch;
+mod fast_path;
 mod model;
-mod routines;
 mod signatures;
 mod stand_ins;
 

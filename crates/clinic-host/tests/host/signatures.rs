@@ -39,11 +39,11 @@ fn with_body(body: &str) -> String {
 #[test]
 fn types_are_seen_through_typedefs() {
     let read = signature(&["typedef ushort count; typedef struct { char a; float3 b; } pair;
-        kernel void k(count n, global pair *pairs, sampler_t s) {}"]);
-    let [n, pairs, sampler] = &read.parameters[..] else { panic!("{read:?}") };
+        kernel void k(count n, pair one, global pair *pairs, sampler_t s) {}"]);
+    let [n, one, pairs, sampler] = &read.parameters[..] else { panic!("{read:?}") };
     assert!(matches!(&n.kind, ParameterKind::Value(ty) if ty.lanes == Some((Scalar::UShort, 1))));
-    let ParameterKind::Buffer { element: Some(pair), .. } = &pairs.kind else { panic!("{read:?}") };
-    assert_eq!((&*pairs.name, pair.size, pair.members[1].offset), ("pairs", 32, 16));
+    assert!(matches!(&one.kind, ParameterKind::Value(ty) if ty.size == 32));
+    assert!(pairs.name == "pairs" && matches!(pairs.kind, ParameterKind::Buffer));
     assert!(matches!(sampler.kind, ParameterKind::Sampler));
 }
 

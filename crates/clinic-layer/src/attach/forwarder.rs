@@ -88,8 +88,7 @@ fn hooked_table() -> Option<cl_icd_dispatch> {
     let table = route::open(PLAIN.0)?;
     announce();
     // A plug-in may open the system's loader by its full path.
-    let drivers = Loader::read(path).map(|loader| drivers::open(&loader)).unwrap_or_default();
-    drivers.iter().for_each(|driver| _ = tables::hook(driver));
+    tables::hook(&Loader::read(path).map(|loader| drivers::open(&loader)).unwrap_or_default());
     Some(table)
 }
 

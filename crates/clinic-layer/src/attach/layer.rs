@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use clinic_host::guarded;
 use opencl_sys::cl_icd::cl_icd_dispatch;
+use opencl_sys::cl_layer::{CL_LAYER_API_VERSION, CL_LAYER_NAME};
 use opencl_sys::{
     CL_INVALID_PROPERTY, CL_INVALID_VALUE, CL_OUT_OF_RESOURCES, CL_SUCCESS, cl_int, cl_properties,
     cl_uint,
@@ -13,9 +14,6 @@ use super::{ENTRIES, announce, copy_table, drivers, is_first_copy, restore_libra
 use crate::convert::AnswerBuffer;
 use crate::route;
 
-const LAYER_API_VERSION: cl_uint = 0x4240;
-const LAYER_NAME: cl_uint = 0x4241;
-
 #[unsafe(no_mangle)]
 unsafe extern "C" fn clGetLayerInfo(
     name: cl_uint,
@@ -24,8 +22,8 @@ unsafe extern "C" fn clGetLayerInfo(
     size_ret: *mut usize,
 ) -> cl_int {
     let answer: &[u8] = match name {
-        LAYER_API_VERSION => &100u32.to_ne_bytes(),
-        LAYER_NAME => b"Clinic\0",
+        CL_LAYER_API_VERSION => &100u32.to_ne_bytes(),
+        CL_LAYER_NAME => b"Clinic\0",
         _ => return CL_INVALID_VALUE,
     };
     // SAFETY: the loader passes the usual buffer and size.
@@ -48,10 +46,7 @@ unsafe extern "C" fn clInitLayer(
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
         announce();
         // A library that is only handed objects never starts its own loader, which so loads no layer.
-        guarded(|| {
-            let drivers = drivers::open(&drivers::calling_loader());
-            drivers.iter().for_each(|driver| _ = tables::hook(driver));
-        });
+        guarded(|| tables::hook(&drivers::open(&drivers::calling_loader())));
         Some(Box::leak(Box::new(table)))
     });
     let Some(table) = table.flatten() else { return CL_OUT_OF_RESOURCES };

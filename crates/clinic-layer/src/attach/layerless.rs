@@ -54,7 +54,7 @@ unsafe extern "C" fn get_platforms(
         let loader = drivers::calling_loader();
         let drivers = drivers::open(&loader);
         if !will_load_layer(&loader) {
-            drivers.iter().for_each(|driver| _ = tables::hook(driver));
+            tables::hook(&drivers);
         }
     });
     // SAFETY: the loader passes null or a place for the count.

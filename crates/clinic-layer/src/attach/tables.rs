@@ -19,7 +19,12 @@ type GetPlatforms = unsafe extern "C" fn(cl_uint, *mut cl_platform_id, *mut cl_u
 
 pub(super) const GET_PLATFORMS: &CStr = c"clIcdGetPlatformIDsKHR";
 
-pub(super) fn hook(driver: &Library) -> Option<()> {
+/// A driver whose tables cannot be hooked is left as it is.
+pub(super) fn hook(drivers: &[Library]) {
+    drivers.iter().for_each(|driver| _ = hook_driver(driver));
+}
+
+fn hook_driver(driver: &Library) -> Option<()> {
     /// The addresses of the tables. Platforms may share one, and loaders a driver.
     static HOOKED: Mutex<Vec<usize>> = Mutex::new(Vec::new());
     // SAFETY: these are the steps that cl_khr_icd prescribes for a loader, on a registered driver. It

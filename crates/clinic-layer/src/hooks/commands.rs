@@ -9,9 +9,8 @@ use clinic_host::{
 };
 use opencl_sys::*;
 
-use super::objects::forward;
 use super::transfers::in_image;
-use super::{Refusal, Sizes};
+use super::{Refusal, Sizes, forward};
 use crate::LAYER;
 use crate::convert::{
     RawList, id, ids, list, pointer_result, pointers_to, raw, return_pointer, store, to_result,

@@ -9,12 +9,13 @@ use std::sync::OnceLock;
 use clinic_host::{Action, Call, Dispatcher, Driver, Reply, Topics};
 use opencl_sys::*;
 
-use super::Sizes;
 use super::commands::Events;
+use super::contexts::create_queue_from_list;
 use super::kernels::set_pointer;
-use super::objects::{allocate, create_queue_from_list, forward};
+use super::memory::allocate;
 use super::transfers::{at, copy, row_of, transfer};
 use super::waits::other_command;
+use super::{Sizes, forward};
 use crate::LAYER;
 use crate::convert::{id, string, to_result, to_status};
 

@@ -9,8 +9,7 @@ use clinic_host::{
 };
 use opencl_sys::*;
 
-use super::objects::{forward, release, retain};
-use super::{Refusal, create};
+use super::{Refusal, create, forward, release, retain};
 use crate::convert::{LOWEST_ADDRESS, bytes, id, ids, raw, string, to_result, to_status};
 
 hooks! { |on, next, pass|

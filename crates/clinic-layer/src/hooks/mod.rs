@@ -51,9 +51,10 @@ macro_rules! enter {
 }
 
 mod commands;
+mod contexts;
 mod extensions;
 mod kernels;
-mod objects;
+mod memory;
 mod programs;
 mod queries;
 mod transfers;
@@ -67,7 +68,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use opencl_sys::{CL_SUCCESS, cl_int};
 
 pub(crate) use self::extensions::Extensions;
-use crate::convert::{id, return_pointer, store, to_result};
+use crate::convert::{id, return_pointer, store, to_result, to_status};
 
 type Sizes = *const usize;
 
@@ -89,9 +90,10 @@ impl Refusal {
 /// Replaces those entries of `table` that `topics` need, if the driver fills them.
 pub(crate) fn install<const ROUTE: usize>(table: &mut cl_icd_dispatch, topics: Topics) {
     commands::install::<ROUTE>(table, topics);
+    contexts::install::<ROUTE>(table, topics);
     extensions::install::<ROUTE>(table, topics);
     kernels::install::<ROUTE>(table, topics);
-    objects::install::<ROUTE>(table, topics);
+    memory::install::<ROUTE>(table, topics);
     programs::install::<ROUTE>(table, topics);
     queries::install::<ROUTE>(table, topics);
     transfers::install::<ROUTE>(table, topics);
@@ -99,6 +101,27 @@ pub(crate) fn install<const ROUTE: usize>(table: &mut cl_icd_dispatch, topics: T
     // A driver without sub-groups may leave the extension's entry empty.
     table.clGetKernelSubGroupInfoKHR =
         table.clGetKernelSubGroupInfoKHR.or(table.clGetKernelSubGroupInfo);
+}
+
+/// For a call that gives no more than a status.
+fn forward(on: &Dispatcher, call: Call, pass: impl FnOnce() -> cl_int) -> cl_int {
+    to_status(on.forward(&call, || to_result(pass())))
+}
+
+fn retain<H: Handle>(
+    on: &Dispatcher,
+    handle: *mut c_void,
+    pass: impl FnOnce() -> cl_int,
+) -> cl_int {
+    forward(on, Call::Retain(id::<H>(handle).into()), pass)
+}
+
+fn release<H: Handle>(
+    on: &Dispatcher,
+    handle: *mut c_void,
+    pass: impl FnOnce() -> cl_int,
+) -> cl_int {
+    to_status(on.release(id::<H>(handle).into(), || to_result(pass())))
 }
 
 /// For a call that has given no more than a status.

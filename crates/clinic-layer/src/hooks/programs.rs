@@ -12,8 +12,7 @@ use clinic_host::{
 };
 use opencl_sys::*;
 
-use super::objects::{forward, release, retain};
-use super::{create, record};
+use super::{create, forward, record, release, retain};
 use crate::callbacks::ObjectCallback;
 use crate::convert::{AnswerBuffer, bytes, id, ids, list, raw, store, string, to_status};
 
@@ -34,16 +33,16 @@ hooks! { |on, next, pass|
         for PROGRAMS => forward(on, Call::Other(&[Object::Program(id(program))]), pass);
 
     clBuildProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id, options: *const c_char, callback: ObjectCallback, data: *mut c_void) -> cl_int,
-        for PROGRAMS => Common { count, devices, options, callback, data }
+        for PROGRAMS => BuildArguments { count, devices, options, callback, data }
             .build(on, program, BuildStep::Build)
             .unwrap_or_else(|| forward(on, Call::Malformed, pass));
     clCompileProgram(program: cl_program, count: cl_uint, devices: *const cl_device_id, options: *const c_char, length: cl_uint, programs: *const cl_program, names: *mut *const c_char, callback: ObjectCallback, data: *mut c_void) -> cl_int,
         for PROGRAMS => headers(length, programs, names)
-            .and_then(|headers| Common { count, devices, options, callback, data }.build(on, program, BuildStep::Compile(&headers)))
+            .and_then(|headers| BuildArguments { count, devices, options, callback, data }.build(on, program, BuildStep::Compile(&headers)))
             .unwrap_or_else(|| forward(on, Call::Malformed, pass));
     clLinkProgram(context: cl_context, count: cl_uint, devices: *const cl_device_id, options: *const c_char, length: cl_uint, inputs: *const cl_program, callback: ObjectCallback, data: *mut c_void, status: *mut cl_int) -> cl_program,
         for PROGRAMS => ids(length, inputs)
-            .and_then(|inputs| Common { count, devices, options, callback, data }.link(on, context, &inputs, status))
+            .and_then(|inputs| BuildArguments { count, devices, options, callback, data }.link(on, context, &inputs, status))
             .unwrap_or_else(|| malformed_link(on, status, |status| next(context, count, devices, options, length, inputs, callback, data, status)));
 }
 
@@ -117,7 +116,7 @@ unsafe fn headers<'a>(
 }
 
 /// The arguments that the three calls share. The methods give `None` if these contradict each other.
-struct Common {
+struct BuildArguments {
     count: cl_uint,
     devices: *const cl_device_id,
     options: *const c_char,
@@ -125,7 +124,7 @@ struct Common {
     data: *mut c_void,
 }
 
-impl Common {
+impl BuildArguments {
     unsafe fn build(self, on: &Dispatcher, program: cl_program, step: BuildStep) -> Option<cl_int> {
         // SAFETY: the application's arguments.
         unsafe {

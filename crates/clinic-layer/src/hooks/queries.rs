@@ -7,7 +7,7 @@ use clinic_host::{
 };
 use opencl_sys::*;
 
-use super::objects::forward;
+use super::forward;
 use crate::convert::{AnswerBuffer, bytes, id, list, raw, store, to_result, to_status};
 
 /// Each function takes its handles, and then the usual four parameters.

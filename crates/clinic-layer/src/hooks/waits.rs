@@ -7,8 +7,7 @@ use clinic_host::{Call, Dispatcher, Enqueued, EventId, Held, MemoryId, Reply};
 use opencl_sys::*;
 
 use super::commands::Events;
-use super::create;
-use super::objects::{forward, release, retain};
+use super::{create, forward, release, retain};
 use crate::callbacks::{EventCallback, set_on_event};
 use crate::convert::{id, ids, to_result};
 

@@ -94,11 +94,9 @@ impl Implementation for Drivers<'_> {
             name: parameter.name.clone(),
             takes: match &parameter.kind {
                 ParameterKind::Value(ty) => Takes::Value(ty.name.clone(), Some(ty.size as u64)),
-                ParameterKind::Buffer { .. } => Takes::Buffer,
-                ParameterKind::Local(_) => Takes::LocalMemory,
-                ParameterKind::Image(..) => {
-                    Takes::Image { is_writable: parameter.usage.is_written }
-                }
+                ParameterKind::Buffer => Takes::Buffer,
+                ParameterKind::Local => Takes::LocalMemory,
+                ParameterKind::Image => Takes::Image { is_writable: parameter.usage.is_written },
                 ParameterKind::Sampler => Takes::Sampler,
                 ParameterKind::Other => Takes::Other,
             },

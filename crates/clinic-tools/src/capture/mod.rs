@@ -70,7 +70,7 @@ impl Tool for Capturer {
         if result.is_err() {
             return;
         }
-        self.waiter.observe(call);
+        self.waiter.user_events.observe(call);
         if let Call::FindFunction { name: "clCommandNDRangeKernelKHR", .. } = call {
             let message = "kernels that the program records in command buffers are not captured";
             let warning = Report::new(Severity::Warning, NOT_CAPTURED, message);
@@ -102,7 +102,7 @@ impl Tool for Capturer {
 
     fn checkpoint(&self, _: &Model, checkpoint: Checkpoint, _: Caller) {
         if checkpoint == Checkpoint::Exit {
-            self.waiter.linger(|| lock(&self.pending).iter().all(CapturedLaunch::has_ended));
+            self.waiter.wait_at_exit(|| lock(&self.pending).iter().all(CapturedLaunch::has_ended));
         }
         if let Checkpoint::Wait | Checkpoint::Exit = checkpoint {
             self.finish_ended();
@@ -123,7 +123,7 @@ impl Capturer {
         let is_free = || command.waits.iter().all(|&event| cx.driver.has_ended(event));
         if !queue.is_in_order()
             && command.wants_event
-            && self.waiter.has_unset_user_events()
+            && self.waiter.user_events.are_any_unset()
             && is_free()
         {
             return Err(

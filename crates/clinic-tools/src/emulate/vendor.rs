@@ -68,13 +68,13 @@ pub(super) fn preferred_multiple(
     let subject = Subject::WorkGroup(kernel, device.id);
     let most = device.driver.number(subject, CL_KERNEL_WORK_GROUP_SIZE)?;
     let largest = Query {
-        subject: Subject::SubGroups(kernel, device.id),
-        name: CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
         input: [most as usize].into_iter().collect(),
         room: size_of::<usize>(),
         has_buffer: true,
-        wants_size: false,
-        host_address: 0,
+        ..Query::new(
+            Subject::SubGroups(kernel, device.id),
+            CL_KERNEL_MAX_SUB_GROUP_SIZE_FOR_NDRANGE,
+        )
     };
     let supplied = sub_groups::kernel_answer(cx, kernel, device.id, &largest, Some(vendor));
     supplied.and_then(Result::ok).or_else(|| {

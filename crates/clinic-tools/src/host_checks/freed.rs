@@ -10,14 +10,15 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clinic_host::model::Argument;
 use clinic_host::{Action, Call, CallContext, ContextId, Location, Storage, lock};
-use opencl_sys::{CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM};
+use opencl_sys::{
+    CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL, CL_DEVICE_SVM_CAPABILITIES,
+    CL_DEVICE_SVM_FINE_GRAIN_SYSTEM,
+};
 
 use super::reporter::Origin;
 
 /// Only the latest are remembered.
 const MOST_FREED: usize = 1 << 10;
-/// Of cl_intel_unified_shared_memory.
-const CL_DEVICE_SHARED_SYSTEM_MEM_CAPABILITIES_INTEL: u32 = 0x4194;
 
 #[derive(Default)]
 pub(super) struct Freed {
@@ -46,7 +47,7 @@ enum Alternative {
 impl Freed {
     /// Comes before the model forgets the allocation.
     pub(super) fn add(&self, cx: &CallContext, address: usize, free: Origin) {
-        let Some(known) = cx.model.allocation_at(address).filter(|it| it.address == address) else {
+        let Some(known) = cx.model.allocation_starting_at(address) else {
             return;
         };
         let mut allocations = lock(&self.allocations);

@@ -3,12 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use clinic_analysis::ProgramView;
-use clinic_analysis::footprint::{
-    self, Budget, Certainty, Evidence, Grid, Input, Mode, Slice, Witness,
-};
+use clinic_analysis::footprint::{self, Budget, Certainty, Evidence, Input, Mode, Slice, Witness};
 use clinic_host::model::{Argument, ProgramRecord};
 use clinic_host::source::{Branches, ParameterKind, Signature};
-use clinic_host::{CallContext, DeviceId, Launch, NdRange, QueueId, lock};
+use clinic_host::{CallContext, DeviceId, Launch, QueueId, lock};
 use clinic_report::Place;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -67,7 +65,7 @@ impl Launched {
             let (reads, writes) = match signature.as_ref().map(|it| it.parameters.get(parameter)) {
                 None => (true, true),
                 Some(known) => match known.map(|it| (&it.kind, it.usage))? {
-                    (ParameterKind::Buffer { .. } | ParameterKind::Image(..), usage) => {
+                    (ParameterKind::Buffer | ParameterKind::Image, usage) => {
                         (usage.may_read(), usage.may_write())
                     }
                     _ => return None,
@@ -85,7 +83,7 @@ impl Launched {
             });
             let units = units(cx, record.program.as_ref()?, device?);
             let unit = units.iter().find(|unit| unit.slice.has_kernel(&record.name))?;
-            let grid = grid(&launch.range);
+            let grid = launch.range.grid();
             let launch = footprint::Launch::new(&unit.slice, &record.name, grid, inputs.collect())?;
             Some((unit.share(launch), unit.clone()))
         };
@@ -237,17 +235,12 @@ fn units(cx: &CallContext, program: &ProgramRecord, device: DeviceId) -> Arc<[Ar
     units
 }
 
-fn grid(range: &NdRange) -> Grid {
-    let local = (!range.local.is_empty()).then_some(&range.local[..]);
-    Grid::new(range.dimensions, &range.offset, &range.global, local)
-}
-
 fn input(kind: &ParameterKind, argument: Option<&Argument>, operand: Option<&Operand>) -> Input {
     match (kind, argument, operand.map(|it| it.placement.image)) {
         (_, _, Some(Some((image, _)))) => Input::Image(image.pixels.map(|size| size as u64)),
         (_, _, Some(None)) => Input::Buffer,
-        (ParameterKind::Local(_), ..) => Input::Buffer,
-        (ParameterKind::Buffer { .. } | ParameterKind::Image(..), Some(argument), _) => {
+        (ParameterKind::Local, ..) => Input::Buffer,
+        (ParameterKind::Buffer | ParameterKind::Image, Some(argument), _) => {
             // Memory that Clinic does not know is still no other argument's.
             let is_null = argument.handle::<usize>().is_none();
             if is_null { Input::Null } else { Input::Buffer }

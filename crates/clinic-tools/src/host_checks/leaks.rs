@@ -29,16 +29,16 @@ struct Census {
     /// Each with the index of its site.
     live: FxHashMap<Resource, usize>,
     sites: Vec<Site>,
-    indices: FxHashMap<(Origin, Words), usize>,
+    indices: FxHashMap<(Origin, Names), usize>,
     commands: u64,
 }
 
 /// What a call makes, and the function that frees one.
-type Words = (&'static str, &'static str);
+type Names = (&'static str, &'static str);
 
 struct Site {
     origin: Origin,
-    words: Words,
+    names: Names,
     live: u64,
     /// How many of those were made after a further command, and how many commands came before the last.
     rounds: u64,
@@ -104,9 +104,9 @@ impl Leaks {
         self.reporter.look();
         let (origin, census) = (Origin::of(cx), &mut *lock(&self.census));
         self.remove(census, resource);
-        let words = words(resource, origin.function);
-        let index = *census.indices.entry((origin, words)).or_insert_with(|| {
-            census.sites.push(Site::new(origin, words));
+        let names = names(resource, origin.function);
+        let index = *census.indices.entry((origin, names)).or_insert_with(|| {
+            census.sites.push(Site::new(origin, names));
             census.sites.len() - 1
         });
         census.live.insert(resource, index);
@@ -127,18 +127,18 @@ impl Leaks {
         site.rounds = site.rounds.min(site.live);
         if site.is_reported && !site.piles_up() {
             site.is_reported = false;
-            self.reporter.withdraw((site.origin, site.words));
+            self.reporter.withdraw((site.origin, site.names));
         }
     }
 
     fn report(&self, site: &mut Site) {
-        let (function, (things, cure)) = (site.origin.function, site.words);
+        let (function, (things, cure)) = (site.origin.function, site.names);
         let message = format!("the {things} from `{function}` pile up, and are not released");
         let help = format!("call `{cure}` for each once it is no longer needed");
         let report = self.reporter.fault(message).help(help);
         let finding = HostFinding::new(report, [site.origin.cite(None, "makes them")]);
         self.reporter.update(
-            (site.origin, site.words),
+            (site.origin, site.names),
             HostFinding { count: site.live, is_provisional: true, ..finding },
         );
         (site.is_reported, site.most_told) = (true, site.most_told.max(site.live));
@@ -146,9 +146,9 @@ impl Leaks {
 }
 
 impl Site {
-    fn new(origin: Origin, words: Words) -> Self {
+    fn new(origin: Origin, names: Names) -> Self {
         let (live, rounds, latest_round, most_told, is_reported) = Default::default();
-        Self { origin, words, live, rounds, latest_round, most_told, is_reported }
+        Self { origin, names, live, rounds, latest_round, most_told, is_reported }
     }
 
     fn piles_up(&self) -> bool {
@@ -156,7 +156,7 @@ impl Site {
     }
 }
 
-fn words(resource: Resource, function: &str) -> Words {
+fn names(resource: Resource, function: &str) -> Names {
     match resource {
         Resource::Object(Object::Context(_)) => ("contexts", "clReleaseContext"),
         Resource::Object(Object::Queue(_)) => ("queues", "clReleaseCommandQueue"),

@@ -130,8 +130,7 @@ impl Placement {
 
     /// Outside an allocation, nothing is known of where the memory ends.
     pub(super) fn of_address(cx: &CallContext, address: usize) -> Self {
-        let allocation =
-            cx.model.allocation_at(address).filter(|it| address - it.address < it.size);
+        let allocation = cx.model.allocation_containing(address);
         let (owner, bytes, flags) = match allocation {
             Some(it) => (Owner::of(&it), it.address..it.address + it.size, it.flags),
             None => (Owner::default(), address..usize::MAX, 0),

@@ -45,11 +45,11 @@ struct Released {
 /// Attached to what a kernel can take, and shared with the kernels that have it. It tells that object
 /// from a later one with the same handle.
 #[derive(Default)]
-struct Fate(Mutex<Option<Origin>>);
+struct ReleaseSite(Mutex<Option<Origin>>);
 
 /// Attached to a kernel, by parameter. A kernel does not keep its arguments alive.
 #[derive(Default)]
-struct Bound(Mutex<FxHashMap<u32, (Resource, Arc<Fate>)>>);
+struct Bound(Mutex<FxHashMap<u32, (Resource, Arc<ReleaseSite>)>>);
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     let reporter = Reporter::new(launcher, USE_AFTER_RELEASE);
@@ -91,7 +91,8 @@ impl Tool for Releases {
             Call::Release(object) if cx.model.references(object) == Some(1) => {
                 let origin = Origin::of(cx);
                 lock(&self.released).add(object, origin);
-                fate(cx, Resource::Object(object)).inspect(|fate| *lock(&fate.0) = Some(origin));
+                release_site(cx, Resource::Object(object))
+                    .inspect(|release_site| *lock(&release_site.0) = Some(origin));
                 Ok(())
             }
             Call::Free { address, .. } => {
@@ -154,14 +155,12 @@ impl Tool for Releases {
             }
             (&Call::SetArgument { kernel, index, argument }, Ok(_)) => {
                 let allocation = match *argument {
-                    Argument::Pointer { address, .. } => {
-                        cx.model.allocation_at(address).filter(|it| address - it.address < it.size)
-                    }
+                    Argument::Pointer { address, .. } => cx.model.allocation_containing(address),
                     _ => None,
                 };
                 let allocation = allocation.map(|it| Resource::Allocation(it.address));
                 let mut resources = candidates(argument).map(Resource::Object).chain(allocation);
-                let live = resources.find_map(|it| Some((it, fate(cx, it)?)));
+                let live = resources.find_map(|it| Some((it, release_site(cx, it)?)));
                 let bound = bound(cx, kernel);
                 match live {
                     Some(live) => lock(&bound.0).insert(index, live),
@@ -190,9 +189,9 @@ impl Releases {
         if cx.has_unseen_arguments() {
             return Ok(());
         }
-        let has_gone = |(&index, (resource, own)): (&u32, &(Resource, Arc<Fate>))| {
+        let has_gone = |(&index, (resource, own)): (&u32, &(Resource, Arc<ReleaseSite>))| {
             let release = (*lock(&own.0))?;
-            let lives_on = fate(cx, *resource).is_some_and(|now| Arc::ptr_eq(&now, own));
+            let lives_on = release_site(cx, *resource).is_some_and(|now| Arc::ptr_eq(&now, own));
             (!lives_on).then_some((index, *resource, release))
         };
         let gone: Vec<_> = lock(&bound(cx, kernel).0).iter().filter_map(has_gone).collect();
@@ -289,17 +288,17 @@ fn bound(cx: &CallContext, kernel: KernelId) -> Arc<Bound> {
 }
 
 fn free(cx: &CallContext, address: usize, origin: Origin) {
-    fate(cx, Resource::Allocation(address)).inspect(|it| *lock(&it.0) = Some(origin));
+    release_site(cx, Resource::Allocation(address)).inspect(|it| *lock(&it.0) = Some(origin));
 }
 
-fn fate(cx: &CallContext, resource: Resource) -> Option<Arc<Fate>> {
+fn release_site(cx: &CallContext, resource: Resource) -> Option<Arc<ReleaseSite>> {
     match resource {
         Resource::Object(Object::Memory(id)) => Some(cx.model.get(id)?.attachments.get()),
         Resource::Object(Object::Sampler(id)) => Some(cx.model.get(id)?.attachments.get()),
         Resource::Object(_) => None,
-        Resource::Allocation(address) => Some(
-            cx.model.allocation_at(address).filter(|it| it.address == address)?.attachments.get(),
-        ),
+        Resource::Allocation(address) => {
+            Some(cx.model.allocation_starting_at(address)?.attachments.get())
+        }
     }
 }
 

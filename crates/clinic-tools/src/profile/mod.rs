@@ -72,7 +72,7 @@ impl Tool for Profiler {
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
         if let Some(lines) = self.lines.as_ref().filter(|_| result.is_ok()) {
-            lines.waiter.observe(call);
+            lines.waiter.user_events.observe(call);
         }
         let timing = match work::is_upload(call) {
             true => work::of_upload(cx, result, UPLOAD_START.get()),

@@ -18,9 +18,6 @@ use opencl_sys::*;
 #[derive(Default)]
 struct FirstResources(OnceLock<Resources>);
 
-/// Intel's query for the bytes that a kernel spills.
-const SPILL_MEM_SIZE_INTEL: u32 = 0x4109;
-
 /// As far as the driver tells without a build. A CPU has no memory but its stack for a work-item.
 pub(super) fn resources(
     driver: &'static dyn Driver,
@@ -35,7 +32,7 @@ pub(super) fn resources(
             .contains("cl_intel_required_subgroup_size");
     Resources {
         registers: None,
-        spills: is_intel.then(|| ask(SPILL_MEM_SIZE_INTEL)).flatten(),
+        spills: is_intel.then(|| ask(CL_KERNEL_SPILL_MEM_SIZE_INTEL)).flatten(),
         private_memory: is_gpu.then(|| ask(CL_KERNEL_PRIVATE_MEM_SIZE)).flatten(),
         // NVIDIA's driver says 1 for none.
         local_memory: ask(CL_KERNEL_LOCAL_MEM_SIZE).map(|size| if size == 1 { 0 } else { size }),

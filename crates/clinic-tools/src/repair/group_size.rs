@@ -96,7 +96,7 @@ impl Fault {
         if local.is_empty() || range.is_empty() || exceeds_range {
             return None;
         }
-        let items = local.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
+        let items = range.group_size();
         let over = |subject, query, name| {
             let limit = cx.driver.number(subject, query)? as usize;
             (items > limit).then_some(Self::TooLarge(name, limit))

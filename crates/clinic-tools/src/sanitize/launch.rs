@@ -100,7 +100,7 @@ impl Sanitizer {
 impl Attempt<'_> {
     fn run(mut self, instrumented: &Instrumented) -> Result<Enqueued, Obstacle> {
         self.vet()?;
-        if self.has_open_sampler() {
+        if self.has_unclamped_sampler() {
             self.gaps.push(
                 "the coordinate for a sampler with `CL_ADDRESS_NONE` is not checked".to_owned(),
             );
@@ -176,7 +176,7 @@ impl Attempt<'_> {
     }
 
     /// Any other sampler says what lies beyond an image's edge.
-    fn has_open_sampler(&self) -> bool {
+    fn has_unclamped_sampler(&self) -> bool {
         let samplers =
             self.kernel.samplers.iter().filter_map(|&it| self.arguments.get(it)?.handle());
         samplers.map(Subject::Sampler).any(|sampler| {
@@ -187,7 +187,7 @@ impl Attempt<'_> {
 
     /// The checks take registers, which on NVIDIA's devices may leave too few for a large group.
     fn register_limit(&self) -> Option<String> {
-        self.cx.driver.register_limit(self.queue.device, product(&self.range.local))
+        self.cx.driver.register_limit(self.queue.device, self.range.group_size())
     }
 
     fn launch(
@@ -322,11 +322,14 @@ impl Attempt<'_> {
     fn geometry(&self) -> Geometry {
         let NdRange { global, local, .. } = self.range;
         if local.is_empty() {
-            return Geometry::Open { items: product(global) as u64 };
+            return Geometry::Open { items: self.range.items() as u64 };
         }
         let groups: Sizes =
             global.iter().zip(local).map(|(all, &each)| all.div_ceil(each.max(1))).collect();
-        Geometry::Known { groups: product(&groups) as u64, group_size: product(local) as u64 }
+        Geometry::Known {
+            groups: product(&groups) as u64,
+            group_size: self.range.group_size() as u64,
+        }
     }
 }
 

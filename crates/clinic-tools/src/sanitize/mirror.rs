@@ -12,7 +12,7 @@ use clinic_host::driver::{HostBuffer, HostMemory};
 use clinic_host::{ContextId, DeviceId, Driver, Held, MemoryId, QueueId};
 use clinic_instrument::{Header, LOG_SIZE};
 use clinic_protocol::{Label, MirrorFiles};
-use opencl_sys::{CL_DEVICE_TYPE, CL_DEVICE_TYPE_CPU, CL_DEVICE_WARP_SIZE_NV};
+use opencl_sys::CL_DEVICE_WARP_SIZE_NV;
 
 use super::background::Timeout;
 
@@ -36,11 +36,10 @@ enum Home {
 
 impl Mirrors {
     pub(super) fn new(driver: &'static dyn Driver, device: DeviceId, files: &MirrorFiles) -> Self {
-        let kind = driver.device_number(device, CL_DEVICE_TYPE).unwrap_or(0);
         let home = match driver.device_number(device, CL_DEVICE_WARP_SIZE_NV) {
             // Its compiler takes minutes over the stores to one.
             _ if driver.is_llvmpipe(device) => None,
-            _ if kind & CL_DEVICE_TYPE_CPU != 0 => Some(Home::Files(files.clone())),
+            _ if driver.is_cpu(device) => Some(Home::Files(files.clone())),
             Some(_) => Some(Home::Pinned(Timeout::new(Duration::from_secs(1)))),
             None => None,
         };

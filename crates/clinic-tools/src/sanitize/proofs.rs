@@ -68,7 +68,7 @@ impl Proofs {
     ) -> Option<Arc<KernelProofs>> {
         let parameters = self.obligations.parameters(name)?.iter().enumerate();
         let inputs = parameters.map(|(index, &it)| self.input(cx, it, arguments.get(index)?));
-        let launch = (grid(range), inputs.collect::<Option<_>>()?);
+        let launch = (range.grid(), inputs.collect::<Option<_>>()?);
         let kernel = lock(&self.kernels).entry(name.to_owned()).or_default().clone();
         let holds = lock(&kernel.history).verdict(launch, |(grid, inputs), budget| {
             self.obligations.hold(name, *grid, inputs, budget)
@@ -162,11 +162,6 @@ impl History {
         self.verdicts.insert(launch, holds);
         holds
     }
-}
-
-fn grid(range: &NdRange) -> Grid {
-    let local = (!range.local.is_empty()).then_some(&range.local[..]);
-    Grid::new(range.dimensions, &range.offset, &range.global, local)
 }
 
 #[cfg(test)]

@@ -67,7 +67,7 @@ impl ResourcePool {
             device,
             queue: driver.create_queue(context, device)?,
             has_late_statuses: driver.has_late_statuses(device),
-            retains_arguments: driver.platform_name(device) == "rusticl",
+            retains_arguments: driver.is_rusticl(device),
             mirrors: Mirrors::new(driver, device, &self.mirror_files),
             clean_logs: Mutex::default(),
             shadows: Mutex::default(),

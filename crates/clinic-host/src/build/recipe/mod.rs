@@ -112,7 +112,7 @@ impl Compilation {
     }
 
     /// The same with the front end's guess at the compiler's macros, which costs no build.
-    pub fn guess(
+    pub(crate) fn guess(
         &self,
         text: &Text,
         driver: &'static dyn Driver,
@@ -220,7 +220,7 @@ impl Recipe {
 
     /// Works out something that depends only on the texts that the driver was given, unless an earlier run
     /// has. `topic` tells it from the other things.
-    pub fn remembered<T: Serialize + DeserializeOwned>(
+    pub(crate) fn remembered<T: Serialize + DeserializeOwned>(
         &self,
         driver: &'static dyn Driver,
         topic: &str,

@@ -83,7 +83,7 @@ impl Tool for ArgumentTypes {
             && let Some(record) = cx.model.get(kernel)
             && let Some(signature) = cx.signature(kernel, None, Branches::Probed)
             && let Some(parameter) = signature.parameters.get(index as usize)
-            && matches!(parameter.kind, ParameterKind::Buffer { .. } | ParameterKind::Image(..))
+            && matches!(parameter.kind, ParameterKind::Buffer | ParameterKind::Image)
         {
             let setting = Setting::new(cx, &record, index as usize);
             self.report(&record, parameter, &setting, no_handle(cx, handle));
@@ -254,9 +254,9 @@ fn wrong_handle(cx: &CallContext, parameter: &Parameter, argument: &Argument) ->
     let is_image = cx.model.get(MemoryId(handle)).map(|memory| memory.image.is_some());
     let is_sampler = cx.model.get(SamplerId(handle)).is_some();
     let given = match (&parameter.kind, is_image) {
-        (ParameterKind::Other | ParameterKind::Local(_), _)
-        | (ParameterKind::Buffer { .. }, Some(false))
-        | (ParameterKind::Image(..), Some(true)) => return None,
+        (ParameterKind::Other | ParameterKind::Local, _)
+        | (ParameterKind::Buffer, Some(false))
+        | (ParameterKind::Image, Some(true)) => return None,
         (_, Some(true)) => "an image",
         (_, Some(false)) => "a buffer",
         (ParameterKind::Sampler, None) => return None,

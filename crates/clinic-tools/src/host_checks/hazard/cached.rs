@@ -12,8 +12,8 @@ use super::super::placement::{Owner, Placement, Space};
 use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
 use super::super::snapshot::Snapshot;
+use super::reports;
 use super::uses::{Use, Way};
-use super::words;
 
 /// Beyond these, the oldest is no longer compared.
 const MOST_WATCHES: usize = 32;
@@ -81,7 +81,7 @@ impl Cached {
             && let Some((launched, operand)) = write.operand()
             && let Evidence::Shown(access) = launched.find(operand, |it| it.writes, Certainty::Sure)
         {
-            reporter.once(UNFETCHED, || words::unfetched(write, &access));
+            reporter.once(UNFETCHED, || reports::unfetched(write, &access));
         }
     }
 
@@ -119,9 +119,9 @@ impl Watch {
         let mut users = uses.iter().filter(|it| self.is_named_by(it)).peekable();
         let Some(change) = users.peek().and_then(|_| self.snapshot.change()) else { return false };
         users.any(|user| {
-            let Evidence::Shown(access) = user.suffers(change) else { return false };
+            let Evidence::Shown(access) = user.is_affected_by(change) else { return false };
             let key = (self.handover, user.user.origin, user.user.kernel(), "stale");
-            reporter.once(key, || words::stale(user, access, change, self.handover));
+            reporter.once(key, || reports::stale(user, access, change, self.handover));
             true
         })
     }

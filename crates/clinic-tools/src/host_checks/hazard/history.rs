@@ -64,7 +64,7 @@ impl History {
     pub(super) fn add<T>(&mut self, order: &Order<T>, stamp: Stamp, clock: &Clock, new: Use) {
         let log = self.logs.entry(new.placement.space).or_default();
         // Whatever could overtake the old use could overtake the new one.
-        log.uses.retain(|(at, old)| !(new.stands_for(old) && *at != stamp && clock.follows(*at)));
+        log.uses.retain(|(at, old)| !(new.subsumes(old) && *at != stamp && clock.follows(*at)));
         log.uses.push_back((stamp, new));
         log.all.advance(stamp);
         if log.uses.len() > MOST_USES

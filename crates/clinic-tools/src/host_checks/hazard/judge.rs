@@ -11,10 +11,12 @@ use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
 use super::cached::Cached;
 use super::history::{History, MOST_USES, Mapping};
-use super::order::{Clock, MOST_CHAINS, MOST_HELD, Order, Point, Ready, Stamp, Tie, Timeline};
+use super::order::{
+    Clock, MOST_CHAINS, MOST_HELD, Order, Point, Ready, Sequencing, Stamp, Timeline,
+};
+use super::reports::{self, Relation};
 use super::sources::Sources;
 use super::uses::{BUDGETS, Budgets, Pattern, Use, User, Way};
-use super::words::{self, Relation};
 
 const MOST_DISJOINT: usize = 4096;
 
@@ -69,7 +71,7 @@ impl Judge {
     pub(super) fn enqueue(
         &mut self,
         timeline: &mut Timeline,
-        tie: Tie,
+        sequencing: Sequencing,
         waits: Vec<Point>,
         work: Work,
         is_over: bool,
@@ -77,7 +79,7 @@ impl Judge {
         if self.has_given_up {
             return Point::free();
         }
-        let (point, ready) = self.order.enqueue(timeline, tie, waits, work);
+        let (point, ready) = self.order.enqueue(timeline, sequencing, waits, work);
         // A transfer that is held may be meant to read what the host writes before it lets it go.
         if let Some(ready) = ready {
             if let (Work::Uses(uses), false) = (&ready.command, is_over) {
@@ -87,7 +89,7 @@ impl Judge {
         }
         if self.order.holds_too_many() {
             let what = format!("all commands after {MOST_HELD} had waited for user events at once");
-            self.reporter.once("held", || words::limit(&what));
+            self.reporter.once("held", || reports::limit(&what));
             (self.order, self.history, self.sources, self.cached) = Default::default();
             self.has_given_up = true;
         }
@@ -114,12 +116,12 @@ impl Judge {
     }
 
     /// For a queue or an event that was made in a way that is not hooked. It may stand for any command.
-    pub(super) fn meet_stranger(&mut self) {
+    pub(super) fn meet_untracked(&mut self) {
         self.order.learn_all();
         (self.sources, self.cached) = Default::default();
         let what =
             "commands before a use of a queue or an event that Clinic did not see being made";
-        self.reporter.once("stranger", || words::limit(what));
+        self.reporter.once("untracked", || reports::limit(what));
     }
 
     /// Whether it holds a snapshot of the host's memory.
@@ -190,7 +192,7 @@ impl Judge {
         let uses = &self.history.of(Space::Host, &self.order).uses;
         for (stamp, it) in uses.iter().filter(|(_, it)| it.is_download()) {
             let transfer = it.user.origin;
-            self.reporter.once((transfer, "exit"), || words::never_awaited(transfer));
+            self.reporter.once((transfer, "exit"), || reports::never_awaited(transfer));
             self.abandoned.push((*stamp, transfer));
         }
         self.cached.exit(&self.reporter);
@@ -213,7 +215,7 @@ impl Judge {
         let is_upload =
             source.way == Way::Pointer && !source.mode.writes && source.placement.owner.is_none();
         if let Some(writer) = self.unbounded_writer().filter(|_| is_upload) {
-            self.reporter.once("unwatched", || words::unwatched(source.user.origin, writer));
+            self.reporter.once("unwatched", || reports::unwatched(source.user.origin, writer));
         } else if is_upload && self.is_left_to_the_host(source.region) {
             self.sources.watch(&self.reporter, stamp, source.user.origin, source.region);
         }
@@ -249,11 +251,11 @@ impl Judge {
             && !self.history.of(mapping.map.placement.space, &self.order).map(stamp, mapping)
         {
             let what = format!("the oldest of over {MOST_USES} mappings of one memory object");
-            self.reporter.once("mappings", || words::limit(&what));
+            self.reporter.once("mappings", || reports::limit(&what));
         }
         if std::mem::take(&mut self.order.has_overflowed) {
             let what = format!("the oldest of over {MOST_CHAINS} commands that could run at once");
-            self.reporter.once("chains", || words::limit(&what));
+            self.reporter.once("chains", || reports::limit(&what));
         }
     }
 
@@ -265,7 +267,7 @@ impl Judge {
             let log = self.history.of(Space::Host, &self.order);
             if log.uses_of(given).all(|it| it.way != Way::Pointer) {
                 let calls = (map.user.origin, user.origin);
-                self.reporter.once(calls, || words::unmapped_early(calls.0, calls.1));
+                self.reporter.once(calls, || reports::unmapped_early(calls.0, calls.1));
             }
         }
         Some(Use { user, way: Way::Unmap, ..map })
@@ -283,7 +285,7 @@ impl Judge {
         let log = self.history.of(source.placement.space, &self.order);
         if !log.was_last_read_with(source.region, &earlier) && self.unseen.is_none() {
             let calls = (earlier.user.origin, target.user.origin);
-            self.reporter.once(calls, || words::overwritten(calls.0, calls.1));
+            self.reporter.once(calls, || reports::overwritten(calls.0, calls.1));
         }
     }
 
@@ -292,7 +294,7 @@ impl Judge {
         if log.has_forgotten(new.mode.writes, clock) {
             let what =
                 format!("the oldest of over {MOST_USES} commands in flight on one memory object");
-            self.reporter.once("uses", || words::limit(&what));
+            self.reporter.once("uses", || reports::limit(&what));
         }
         let open = log.mappings.iter().map(|it| &it.mapping.map);
         let open = open.filter(|map| new.way != Way::Unmap && new.may_conflict_with(map));
@@ -316,15 +318,16 @@ impl Judge {
             }
             match new.conflict_with(old, budgets).provided(self.unseen.is_none()) {
                 Evidence::Shown(proof) if !proof.is_sure() => {
-                    self.reporter.doubt(doubt, || words::conflict(new, old, relation, proof));
+                    self.reporter.doubt(doubt, || reports::conflict(new, old, relation, proof));
                 }
                 Evidence::Shown(proof) => {
                     self.reporter.withdraw(doubt);
-                    self.reporter.update(fault, words::conflict(new, old, relation, proof));
+                    self.reporter.update(fault, reports::conflict(new, old, relation, proof));
                 }
                 Evidence::Open => {
-                    self.reporter
-                        .doubt(doubt, || words::doubt(new, old, relation, self.unseen.as_deref()));
+                    self.reporter.doubt(doubt, || {
+                        reports::doubt(new, old, relation, self.unseen.as_deref())
+                    });
                 }
                 Evidence::Absent => {
                     if self.disjoint.len() >= MOST_DISJOINT {

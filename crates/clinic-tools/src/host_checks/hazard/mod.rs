@@ -9,9 +9,9 @@ mod cached;
 mod history;
 mod judge;
 mod order;
+mod reports;
 mod sources;
 mod uses;
-mod words;
 
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -19,15 +19,14 @@ use clinic_analysis::footprint::{Certainty, Evidence, Mode};
 use clinic_host::model::MemoryRecord;
 use clinic_host::{
     Action, Call, CallContext, Caller, Checkpoint, Command, Enqueued, EventId, Launcher,
-    MemoryLayout, Model, Object, QueueId, Reply, Result, Status, Storage, Subject, Tool, Topics,
-    lock,
+    MemoryLayout, Model, Object, QueueId, Reply, Result, Status, Storage, Tool, Topics, lock,
 };
 use clinic_instrument::codes::HAZARD;
 use opencl_sys::*;
 
 use self::history::Mapping;
 use self::judge::{Judge, Work};
-use self::order::{Point, Tie, Timeline};
+use self::order::{Point, Sequencing, Timeline};
 use self::uses::{Use, User};
 use super::kernels::Launched;
 use super::placement::{Owner, Placement, Space};
@@ -53,11 +52,11 @@ struct Enqueueing<'a> {
     queue: QueueId,
     waits: &'a [EventId],
     /// As it would be in an out-of-order queue.
-    tie: Tie,
+    sequencing: Sequencing,
     is_blocking: bool,
 }
 
-const LOOSE: Tie = Tie::OutOfOrder { follows_all: false, is_barrier: false };
+const UNORDERED: Sequencing = Sequencing::OutOfOrder { follows_all: false, is_barrier: false };
 
 pub(crate) fn start(launcher: &Launcher) -> Option<Box<dyn Tool>> {
     let tool = Hazards(Judge::new(Reporter::new(launcher, HAZARD)).into());
@@ -79,7 +78,7 @@ impl Tool for Hazards {
                 }
             }
             Call::Free { address, may_wait: false } => {
-                let allocation = cx.model.allocation_at(address).filter(|it| it.address == address);
+                let allocation = cx.model.allocation_starting_at(address);
                 let size = allocation.map_or(0, |allocation| allocation.size);
                 self.host_uses(Use::by_host(cx, address..address + size, Mode::WRITE));
             }
@@ -128,18 +127,19 @@ impl Tool for Hazards {
                 let work = self.work(cx, command, enqueued);
                 self.enqueue(
                     cx,
-                    Enqueueing { queue, waits, tie: LOOSE, is_blocking },
+                    Enqueueing { queue, waits, sequencing: UNORDERED, is_blocking },
                     work,
                     result,
                 );
             }
             (&Call::Marker { queue, waits, is_barrier }, Ok(_)) => {
-                let tie = Tie::OutOfOrder { follows_all: waits.is_empty(), is_barrier };
-                let marker = Enqueueing { queue, waits, tie, is_blocking: false };
+                let sequencing =
+                    Sequencing::OutOfOrder { follows_all: waits.is_empty(), is_barrier };
+                let marker = Enqueueing { queue, waits, sequencing, is_blocking: false };
                 self.enqueue(cx, marker, Work::Uses(Vec::new()), result);
             }
             (&Call::OtherCommand { queue, waits, .. }, Ok(_)) => {
-                let other = Enqueueing { queue, waits, tie: LOOSE, is_blocking: false };
+                let other = Enqueueing { queue, waits, sequencing: UNORDERED, is_blocking: false };
                 self.enqueue(cx, other, Work::Unknown, result);
             }
             (&Call::Other(&[Object::Memory(id)]), Ok(_))
@@ -166,7 +166,7 @@ impl Tool for Hazards {
                 self.learn(cx.model, events, || Some(Origin::of(cx)));
             }
             (Call::Query(query), Ok(Reply::Answer(answer))) => {
-                if let Some(event) = shown_to_have_ended(query.subject, query.name, answer) {
+                if let Some(event) = query.ended_event(answer) {
                     self.learn(cx.model, &[event], || Some(Origin::of(cx)));
                 }
             }
@@ -273,10 +273,10 @@ impl Hazards {
             let find = |operand, is_wanted| launched.find(operand, is_wanted, Certainty::Sure);
             match (find(source, |it| it.reads), find(target, |it| it.writes)) {
                 (Evidence::Shown(read), Evidence::Shown(write)) => {
-                    reporter.update((key, true), words::same_image(user, &read, &write));
+                    reporter.update((key, true), reports::same_image(user, &read, &write));
                 }
                 (Evidence::Absent, _) | (_, Evidence::Absent) => {}
-                _ => reporter.doubt((key, false), || words::same_image_doubt(user, launched)),
+                _ => reporter.doubt((key, false), || reports::same_image_doubt(user, launched)),
             }
         }
     }
@@ -289,15 +289,16 @@ impl Hazards {
             .map(|it| (it.attachments.get::<Commands>(), it.is_in_order()));
         let mut judge = lock(&self.0);
         judge.reporter.look();
-        let Some((commands, is_in_order)) = queue else { return judge.meet_stranger() };
+        let Some((commands, is_in_order)) = queue else { return judge.meet_untracked() };
         if waits.iter().any(Option::is_none) {
-            judge.meet_stranger();
+            judge.meet_untracked();
         }
-        let (tie, waits) = (
-            if is_in_order { Tie::InOrder } else { command.tie },
+        let (sequencing, waits) = (
+            if is_in_order { Sequencing::InOrder } else { command.sequencing },
             waits.into_iter().flatten().collect(),
         );
-        let point = judge.enqueue(&mut lock(&commands.0), tie, waits, work, command.is_blocking);
+        let point =
+            judge.enqueue(&mut lock(&commands.0), sequencing, waits, work, command.is_blocking);
         if command.is_blocking {
             judge.learn(std::slice::from_ref(&point), || Some(Origin::of(cx)));
         }
@@ -312,7 +313,7 @@ impl Hazards {
         let mut judge = lock(&self.0);
         match commands {
             Some(commands) => judge.learn(lock(&commands.0).latest(), || Some(Origin::of(cx))),
-            None => judge.meet_stranger(),
+            None => judge.meet_untracked(),
         }
     }
 
@@ -320,7 +321,7 @@ impl Hazards {
         let points: Option<Vec<_>> = events.iter().map(|&event| end_of(model, event)).collect();
         match points {
             Some(points) => lock(&self.0).learn(&points, call),
-            None => lock(&self.0).meet_stranger(),
+            None => lock(&self.0).meet_untracked(),
         }
     }
 }
@@ -331,15 +332,4 @@ fn end_of(model: &Model, event: EventId) -> Option<Point> {
 
 fn set_end(model: &Model, event: EventId, point: Point) {
     model.get(event).map(|event| event.attachments.get::<End>().0.set(point));
-}
-
-/// Only a command that has ended has times.
-fn shown_to_have_ended(subject: Subject, name: u32, answer: &[u8]) -> Option<EventId> {
-    match (subject, name) {
-        (Subject::Event(event), CL_EVENT_COMMAND_EXECUTION_STATUS) => {
-            (Status::from_ne_bytes(*answer.first_chunk()?) <= CL_COMPLETE).then_some(event)
-        }
-        (Subject::EventTimes(event), _) => Some(event),
-        _ => None,
-    }
 }

@@ -49,7 +49,7 @@ pub(super) struct Timeline {
 
 /// How a command is tied to the others of its queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Tie {
+pub(super) enum Sequencing {
     InOrder,
     OutOfOrder { follows_all: bool, is_barrier: bool },
 }
@@ -139,17 +139,17 @@ impl<T> Order<T> {
     pub(super) fn enqueue(
         &mut self,
         timeline: &mut Timeline,
-        tie: Tie,
+        sequencing: Sequencing,
         mut waits: Vec<Point>,
         command: T,
     ) -> (Point, Option<Ready<T>>) {
         let (point, mut chain) = (Point::default(), None);
-        let (follows_all, is_barrier) = match tie {
-            Tie::InOrder => {
+        let (follows_all, is_barrier) = match sequencing {
+            Sequencing::InOrder => {
                 chain = Some(*timeline.chain.get_or_insert_with(|| self.tick()));
                 (true, true)
             }
-            Tie::OutOfOrder { follows_all, is_barrier } => (follows_all, is_barrier),
+            Sequencing::OutOfOrder { follows_all, is_barrier } => (follows_all, is_barrier),
         };
         match follows_all {
             true => waits.append(&mut timeline.latest),

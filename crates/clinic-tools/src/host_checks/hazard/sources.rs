@@ -9,8 +9,8 @@ use super::super::region::Region;
 use super::super::reporter::{Origin, Reporter};
 use super::super::snapshot::Snapshot;
 use super::order::Stamp;
+use super::reports;
 use super::uses::Use;
-use super::words;
 
 /// Beyond these, the oldest is compared for the last time.
 const MOST_SOURCES: usize = 256;
@@ -95,10 +95,10 @@ impl Source {
     fn compare(&self, reporter: &Reporter, call: impl FnOnce() -> Option<Origin>) {
         let Some(change) = self.snapshot.change() else { return };
         let Some(reader) = &self.reader else {
-            return reporter.once(self.origin, || words::reuse(self.origin, change, call()));
+            return reporter.once(self.origin, || reports::reuse(self.origin, change, call()));
         };
-        if let Evidence::Shown(access) = reader.suffers(change) {
-            reporter.once(self.origin, || words::taken_back(reader, access, change, self.origin));
+        if let Evidence::Shown(access) = reader.is_affected_by(change) {
+            reporter.once(self.origin, || reports::taken_back(reader, access, change, self.origin));
         }
     }
 }

@@ -246,7 +246,7 @@ impl Use {
     }
 
     /// Whether it reads a byte that the host has changed, or needs memory that it has freed.
-    pub(super) fn suffers(&self, change: Change) -> Evidence<Option<Access>> {
+    pub(super) fn is_affected_by(&self, change: Change) -> Evidence<Option<Access>> {
         match change {
             Change::Written(ends) => Evidence::any(ends.map(|address| {
                 self.meets(|it| it.reads, Region::byte(address), Certainty::Sure, &mut { BUDGET })
@@ -285,7 +285,7 @@ impl Use {
     }
 
     /// Whether all that conflicts with `earlier` conflicts with this one too.
-    pub(super) fn stands_for(&self, earlier: &Self) -> bool {
+    pub(super) fn subsumes(&self, earlier: &Self) -> bool {
         match (self.operand(), earlier.operand()) {
             (Some((own, _)), Some((others, _))) => {
                 self.way == earlier.way

@@ -3,7 +3,7 @@
 //! The launch itself then goes to the driver as it is, so its results and its time are the real ones.
 
 mod ceilings;
-mod rehearsal;
+mod traced_run;
 mod twin;
 
 use std::collections::HashMap;
@@ -16,7 +16,7 @@ use clinic_profile::{KernelProfile, Lanes, Sampling, Trace};
 use clinic_protocol::{Event, KernelKey, TracedLaunch};
 use opencl_sys::*;
 
-use self::rehearsal::Rehearsal;
+use self::traced_run::TracedRun;
 
 /// A kernel's launches are all traced until they have come to one of these. After that, only those
 /// whose number is a power of [`BACKOFF`] are, and those that are larger than any before.
@@ -28,11 +28,13 @@ pub(super) struct LineProfiler {
     launcher: Launcher,
     lanes: Lanes,
     pub(super) waiter: Waiter,
-    histories: Mutex<HashMap<(KernelKey, DeviceId), Arc<Mutex<History>>>>,
+    histories: Mutex<HashMap<(KernelKey, DeviceId), SharedHistory>>,
     hardware: Mutex<HashMap<DeviceId, Hardware>>,
 }
 
-/// Of one kernel on one device.
+type SharedHistory = Arc<Mutex<History>>;
+
+/// The launches of one kernel on one device.
 #[derive(Default)]
 struct History {
     launches: u64,
@@ -79,8 +81,7 @@ impl LineProfiler {
         let history = lock(&self.histories).entry((key.clone(), queue.device)).or_default().clone();
         // Another thread is tracing this kernel, or a callback has interrupted this one at it.
         let mut history = history.try_lock().ok()?;
-        let items =
-            launch.range.global.iter().fold(1, |items: usize, &size| items.saturating_mul(size));
+        let items = launch.range.items();
         if launch.range.is_empty() || !history.wants(items) {
             return None;
         }
@@ -122,16 +123,16 @@ impl LineProfiler {
         history: &mut History,
     ) -> Result<KernelProfile, String> {
         let twin = twin::of(cx.driver, kernel, queue, launch)?;
-        let mut rehearsal = Rehearsal::new(cx, queue, kernel, &twin, &launch.range)?;
-        let trace = Trace::record(&twin.traced, self.lanes, &mut history.sampling, &mut rehearsal);
+        let mut run = TracedRun::new(cx, queue, kernel, &twin, &launch.range)?;
+        let trace = Trace::record(&twin.traced, self.lanes, &mut history.sampling, &mut run);
         let trace = trace.map_err(|status| match status {
             CL_MEM_OBJECT_ALLOCATION_FAILURE => {
                 "the device has no room for copies of its buffers".to_owned()
             }
             _ => format!("its traced copy does not run (error {status})"),
         })?;
-        let counted = trace.profile(&rehearsal.sizes);
-        drop(rehearsal);
+        let counted = trace.profile(&run.sizes);
+        drop(run);
         history.events += trace.events();
         let is_first = !std::mem::replace(&mut history.has_sent_listing, true);
         let resources = super::work::resources(cx.driver, launch.kernel, queue.device);
@@ -141,7 +142,7 @@ impl LineProfiler {
             resources: resources.with_ptxas_log(&twin.verbose_log, &kernel.name),
             seconds: None,
             counted,
-            listing: is_first.then(|| twin.traced.listing.clone()).unwrap_or_default(),
+            listing: if is_first { twin.traced.listing.clone() } else { Default::default() },
             gaps: twin.traced.gaps.clone(),
         })
     }

@@ -21,11 +21,14 @@ pub(super) struct Twin {
     pub(super) verbose_log: Arc<str>,
 }
 
+/// A twin, or the reason why there is none.
+type Attempt = Result<Arc<Twin>, String>;
+
 /// Attached to a recipe.
 #[derive(Default)]
 struct Twins {
     /// By the kernel's name, and the option for its group size.
-    built: Mutex<HashMap<(String, String), Result<Arc<Twin>, String>>>,
+    built: Mutex<HashMap<(String, String), Attempt>>,
     verbose_log: OnceLock<Arc<str>>,
 }
 
@@ -38,9 +41,7 @@ pub(super) fn of(
 ) -> Result<Arc<Twin>, String> {
     let program = kernel.program.as_ref().ok_or_else(|| NoSource::UnknownBinary.to_string())?;
     let recipe = program.recipe(driver, queue.device).map_err(|cause| cause.to_string())?;
-    let limit = driver
-        .register_limit(queue.device, launch.range.local.iter().product())
-        .unwrap_or_default();
+    let limit = driver.register_limit(queue.device, launch.range.group_size()).unwrap_or_default();
     let twins = recipe.attachments.get::<Twins>();
     let make = || {
         let (unit, traced) = rewrite(driver, program.context, &recipe, &kernel.name)?;

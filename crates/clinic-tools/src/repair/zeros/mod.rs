@@ -144,7 +144,7 @@ impl Zeros {
         let mut read_first = Vec::new();
         for it in uses.iter().filter(|it| has_untouched(it)) {
             let Some(parameter) = signature.parameters.get(it.parameter) else { continue };
-            let is_buffer = matches!(parameter.kind, ParameterKind::Buffer { .. });
+            let is_buffer = matches!(parameter.kind, ParameterKind::Buffer);
             if is_buffer
                 && parameter.usage.may_read()
                 && self.plan_zeroing(cx, &queue, it).is_some_and(|is_whole| is_whole)

@@ -6,13 +6,13 @@ mod transfers;
 
 use std::collections::HashSet;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use clinic_host::model::{Argument, Arguments};
 use clinic_host::{
     Call, CallContext, EventId, Held, KernelId, Launcher, MemoryId, MemoryLayout, MemoryRequest,
-    Object, QueueId, Reply, Result,
+    Object, QueueId, Reply, Result, UserEvents,
 };
 use clinic_instrument::Kernel;
 use clinic_os::call_site::CallSite;
@@ -24,7 +24,7 @@ pub(super) struct Buffers {
     /// The application has a function of an extension that may write buffers unseen.
     has_unseen_writer: AtomicBool,
     /// A command that one of these holds back may run after those that are enqueued later.
-    unset_user_events: AtomicIsize,
+    user_events: UserEvents,
     /// Each read that has been warned of, with the creation of its buffer.
     warned: Mutex<HashSet<[CallSite; 2]>>,
 }
@@ -55,8 +55,8 @@ pub(super) struct Marked {
 
 impl Buffers {
     pub(super) fn new(launcher: &Launcher) -> Self {
-        let (has_unseen_writer, unset_user_events, warned) = Default::default();
-        Self { launcher: launcher.clone(), has_unseen_writer, unset_user_events, warned }
+        let (has_unseen_writer, user_events, warned) = Default::default();
+        Self { launcher: launcher.clone(), has_unseen_writer, user_events, warned }
     }
 
     pub(super) fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
@@ -66,8 +66,9 @@ impl Buffers {
                     _ = record.attachments.get::<Followed>().0.set(view);
                 }
             }
-            (Call::CreateUserEvent(_), Ok(_)) => _ = self.unset_user_events.fetch_add(1, Relaxed),
-            (Call::SetUserEvent { .. }, Ok(_)) => _ = self.unset_user_events.fetch_sub(1, Relaxed),
+            (Call::CreateUserEvent(_) | Call::SetUserEvent { .. }, Ok(_)) => {
+                self.user_events.observe(call)
+            }
             (&Call::RecordLaunch(kernel), _) => self.give_up_arguments(cx, kernel),
             _ if call.finds_unseen_writer() => self.has_unseen_writer.store(true, Relaxed),
             _ => call.lent_memories().into_iter().for_each(|id| self.give_up(cx, id)),
@@ -76,7 +77,7 @@ impl Buffers {
 
     /// The buffers that are not followed just now, with the reason.
     fn blind_spot(&self) -> Option<&'static str> {
-        let is_held = self.unset_user_events.load(Relaxed) > 0;
+        let is_held = self.user_events.are_any_unset();
         (self.has_unseen_writer.load(Relaxed).then_some("buffers, which an extension may write"))
             .or(is_held.then_some("buffers while a user event is not set"))
     }

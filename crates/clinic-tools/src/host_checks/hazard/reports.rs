@@ -167,7 +167,7 @@ pub(super) fn unwatched(transfer: Origin, cause: &str) -> HostFinding {
 
 /// `noticed` is the call at which it was, unless that was a callback.
 pub(super) fn reuse(transfer: Origin, change: Change, noticed: Option<Origin>) -> HostFinding {
-    let (function, did) = (transfer.function, deed(change));
+    let (function, did) = (transfer.function, verb_of(change));
     let report = fault(format!(
         "the host {did} the source of a non-blocking `{function}` before it has waited for that"
     ))
@@ -239,7 +239,7 @@ pub(super) fn taken_back(
     change: Change,
     release: Origin,
 ) -> HostFinding {
-    let (this, did) = (reader.user.subject(), deed(change));
+    let (this, did) = (reader.user.subject(), verb_of(change));
     let mut report = fault(format!(
         "the host {did} the memory under a released buffer before it has waited for {this}, which reads that"
     ))
@@ -250,7 +250,7 @@ pub(super) fn taken_back(
     HostFinding { object: access.map(|it| it.parameter), ..HostFinding::new(report, calls) }
 }
 
-fn deed(change: Change) -> &'static str {
+fn verb_of(change: Change) -> &'static str {
     match change {
         Change::Written(_) => "changes",
         Change::Freed => "frees",

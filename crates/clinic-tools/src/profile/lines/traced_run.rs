@@ -12,7 +12,7 @@ use opencl_sys::CL_INVALID_MEM_OBJECT;
 
 use super::twin::Twin;
 
-pub(super) struct Rehearsal<'a> {
+pub(super) struct TracedRun<'a> {
     driver: &'static dyn Driver,
     context: ContextId,
     range: &'a NdRange,
@@ -25,7 +25,7 @@ pub(super) struct Rehearsal<'a> {
     pub(super) sizes: Vec<u64>,
 }
 
-impl<'a> Rehearsal<'a> {
+impl<'a> TracedRun<'a> {
     /// The error says why the launch cannot have one.
     pub(super) fn new(
         cx: &CallContext,
@@ -81,7 +81,7 @@ impl<'a> Rehearsal<'a> {
     }
 }
 
-impl Tracer for Rehearsal<'_> {
+impl Tracer for TracedRun<'_> {
     type Error = Status;
 
     fn launch(&mut self, log_size: usize, request: [u32; 4]) -> Result<()> {

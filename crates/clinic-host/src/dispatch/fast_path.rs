@@ -17,12 +17,12 @@ pub enum FastPath {
 }
 
 /// The positions of the tools that would be shown each kind of [`Routine`].
-pub(super) struct Audiences {
+pub(super) struct FastPathTools {
     arguments: Vec<usize>,
     launches: Vec<usize>,
 }
 
-impl Audiences {
+impl FastPathTools {
     pub(super) fn among(tools: &[Subscriber]) -> Self {
         let of = |topics| {
             let is_shown = |it: &Subscriber| it.topics_at.iter().any(|it| it.intersects(topics));
@@ -46,7 +46,7 @@ impl Dispatcher<'_> {
         index: u32,
         pass: impl FnOnce() -> Result<Argument>,
     ) -> FastPath {
-        if !self.can_miss(&self.host.audiences.arguments, Routine::Argument) {
+        if !self.can_miss(&self.host.fast_path_tools.arguments, Routine::Argument) {
             return FastPath::Left(None);
         }
         match pass() {
@@ -64,26 +64,26 @@ impl Dispatcher<'_> {
         wants_event: bool,
         pass: impl FnOnce() -> Result<()>,
     ) -> FastPath {
-        let audience = &self.host.audiences.launches;
-        if !self.can_miss(audience, Routine::Launch(kernel)) {
+        let positions = &self.host.fast_path_tools.launches;
+        if !self.can_miss(positions, Routine::Launch(kernel)) {
             return FastPath::Left(None);
         }
         if let Err(status) = pass() {
             return FastPath::Left(Some(status));
         }
         if wants_event {
-            as_tool(|| self.tools(audience).for_each(|tool| tool.missed_event(&self.cx, queue)));
+            as_tool(|| self.tools(positions).for_each(|tool| tool.missed_event(&self.cx, queue)));
         }
         FastPath::Done
     }
 
     #[inline(always)]
-    fn can_miss(&self, audience: &[usize], routine: Routine) -> bool {
-        guarded(|| self.tools(audience).all(|tool| tool.can_miss(&self.cx, routine))) == Some(true)
+    fn can_miss(&self, positions: &[usize], routine: Routine) -> bool {
+        guarded(|| self.tools(positions).all(|tool| tool.can_miss(&self.cx, routine))) == Some(true)
     }
 
     #[inline]
-    fn tools(&self, audience: &[usize]) -> impl Iterator<Item = &dyn Tool> {
-        audience.iter().map(|&at| &*self.host.tools[at].tool)
+    fn tools(&self, positions: &[usize]) -> impl Iterator<Item = &dyn Tool> {
+        positions.iter().map(|&at| &*self.host.tools[at].tool)
     }
 }
