@@ -34,7 +34,7 @@ pub struct BuiltProgram {
     pub is_linked: bool,
 }
 
-/// In memory its paths hold from the working folder, and in its file from that file's folder.
+/// In memory its paths are relative to the working folder, and in its file to that file's folder.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recording {
@@ -82,7 +82,7 @@ impl Recording {
             .inclusions()
             .filter(|&(id, _)| id > InclusionId::MAIN)
             .map(|(_, it)| it.source.path());
-        // Another machine will have the project's headers, and no others.
+        // Headers from outside the project are inlined, since another machine will not have them.
         if headers.any(|it| {
             given.iter().any(|name| name == it)
                 || !workspace.canonical(it).starts_with(&survey.root)
@@ -167,7 +167,7 @@ impl Recording {
                 (table.try_into::<Self>()?, file.parent().unwrap_or(file));
             recording.options = relative_to(&recording.options, folder);
             recording.parts.iter_mut().for_each(|part| part.file = folder.join(&part.file));
-            Ok(Some(recording))
+            anyhow::Ok(Some(recording))
         };
         read().with_context(|| format!("cannot use the recording {}", path.display()))
     }
