@@ -13,7 +13,7 @@ use crate::{Error, Finding};
 pub struct Built {
     /// Its kernels have the names and arguments that the source gives them.
     pub program: Program,
-    /// An announcement for each. Without any, the driver got the source as it is.
+    /// A note for each repair. If there is none, the driver got the source unchanged.
     pub repairs: Vec<Finding>,
     /// What may be wrong with the program, though it has no certain repair.
     pub warnings: Vec<Finding>,

@@ -77,7 +77,7 @@ pub fn is_rejection(status: i32) -> bool {
     )
 }
 
-/// NVIDIA answers some quoted paths as it does a wrong argument.
+/// NVIDIA's driver returns `CL_INVALID_VALUE` for some quoted paths in the options.
 pub(crate) fn is_rejection_of_quotes(status: i32, options: &str) -> bool {
     status == INVALID_VALUE && options.contains('"')
 }

@@ -30,12 +30,12 @@ pub(crate) struct Diagnosis {
     pub(crate) changes_values: bool,
     /// It holds assembly that the compiler may accept, and would then skip.
     pub(crate) needs_translation: bool,
-    /// Every compiler was asked about its macros, so another look would find the same.
+    /// Every compiler was asked about its macros, so a second examination would find the same.
     pub(crate) is_final: bool,
     probed: Vec<Probed>,
 }
 
-/// A target that answers a program's questions as the device's compiler does.
+/// A target whose macros have been corrected to match the device's compiler, for the program's `questions`.
 struct Probed {
     device: usize,
     target: Target,
@@ -99,7 +99,8 @@ impl Examiner<'_> {
         let mut repair =
             |all: &[_]| clinic_rules::repair(&mut workspace, &source, options, all, macros);
         let mut repaired = repair(&in_need);
-        // All devices of a program share one text, and one that has masks has no `#if` left.
+        // All devices of a program share one text. A text with masked control flow is already preprocessed,
+        // so it must come out the same for each of them.
         if let Some(text) = repaired.as_ref().filter(|it| it.is_preprocessed && seen.len() > 1) {
             let is_other =
                 |target| repair(from_ref(target)).is_none_or(|it| it.source() != text.source());
@@ -176,7 +177,8 @@ impl Diagnosis {
         self.repaired.as_ref().is_some_and(|repaired| repaired.is_refusal)
     }
 
-    /// Whether the compilers answer as the front end took them to, under a repair's `options` too.
+    /// Whether the compilers take the same `#if` branches under a repair's `options` as the front end
+    /// assumed.
     pub(crate) fn keeps_branches_under(&self, compiler: &dyn Compiler, options: &str) -> bool {
         let options = Options::parse(options);
         self.probed.iter().all(|Probed { device, target, questions }| {
@@ -184,7 +186,8 @@ impl Diagnosis {
         })
     }
 
-    /// The errors that the repairs leave, shown in the program's own text where they stand there too.
+    /// The errors that remain after the repairs. One that the original text has too is shown at its place
+    /// there.
     pub(crate) fn remaining_errors(&self) -> Vec<Report> {
         let written =
             || self.errors.iter().chain(&self.repairable).filter(|report| report.is_error());
@@ -207,7 +210,7 @@ impl Diagnosis {
     fn add(&mut self, examination: &Examination) {
         for finding in examination.findings.iter().filter(|finding| !finding.is_repeat) {
             let code = &finding.report.code;
-            // A kernel that has lost its name cannot be launched, and the others are sound.
+            // A kernel that the driver has renamed cannot be launched, so it computes no wrong values.
             self.changes_values |= finding.is_essential() && code != BUILTIN_NAME.name;
             self.needs_translation |= finding.is_essential() && code == FOREIGN_ASSEMBLY.name;
             let list = match (finding.is_repairable(), finding.report.is_error()) {

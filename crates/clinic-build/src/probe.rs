@@ -1,5 +1,5 @@
-//! Asks a device's compiler what a program's conditions ask, so that the front end takes the same
-//! branches.
+//! Asks a device's compiler for the macros that a program's `#if` conditions test, so that the front end
+//! takes the same branches.
 //!
 //! A probe is a program whose empty kernels spell the answers in their names, so nothing needs to
 //! run. The front end reads the same probe, and its target is corrected where the two differ.
@@ -128,7 +128,7 @@ impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Probe<'a, K> {
         if let Some(known) = known().get(&key) {
             new.retain(|question| !known.contains_key(question));
         }
-        // A driver's cache knows a probe again only if its text is the same.
+        // Sorted, since a probe hits the driver's cache only if its text is the same.
         new.sort_unstable();
         let answers = if new.is_empty() { Vec::new() } else { self.ask(&key.1, &new) };
         let mut known = known();
@@ -171,7 +171,7 @@ impl<'a, K: Fn(&str, &str) -> Option<Vec<String>>> Probe<'a, K> {
 
     fn build(&self, flags: &str, questions: &[&Question]) -> Option<Vec<Answer>> {
         let kernels = (self.kernels)(&probe_text(questions), &format!("{flags} -w"))?;
-        // One kernel is always there, so no names at all are no answer.
+        // A probe always has one kernel, so an empty list means that the driver gave no names.
         (!kernels.is_empty())
             .then(|| decode(&kernels.iter().map(String::as_str).collect(), questions.len()))
     }
@@ -213,7 +213,7 @@ fn decode(kernels: &HashSet<&str>, count: usize) -> Vec<Answer> {
 fn learn(target: &mut Target, (text, query): &Question, answer: Answer) {
     let body = match (answer, query) {
         (Answer::Undefined, _) => None,
-        // It may stand for anything, as `min` does for PoCL's own name of that function.
+        // Its real body is unknown, and may be a name, as PoCL's `min` is. So it expands to itself.
         (_, Query::IsDefined) => Some(text.clone()),
         (Answer::Defined { value, .. }, Query::Operator) => {
             target.operators.insert(text.clone(), value);

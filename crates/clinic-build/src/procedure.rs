@@ -88,8 +88,8 @@ impl Procedure<'_> {
             || self.has_renamed_a_kernel()
     }
 
-    /// A program may count on lock-step, or on other sub-groups than the device's, and still build.
-    /// Nearly every program is examined for that, so it is done while the compiler has its own text.
+    /// A program may rely on lock-step, or on another sub-group size than the device's, and still build.
+    /// Nearly every program is examined for that, so it is done while the driver builds the original text.
     fn counts_on_lanes(&mut self) -> bool {
         let Request { name, source, options, ref headers, product, .. } = *self.request;
         let makes_object = product == Product::Object;
@@ -142,8 +142,9 @@ impl Procedure<'_> {
         self.original().kernels.iter().any(|name| name.starts_with("_cl_"))
     }
 
-    /// A first look is quick, but may have followed the wrong `#if`. If it finds nothing that must be
-    /// repaired and yet the compiler rejects the program, a second look asks the compiler.
+    /// The first examination is quick, but may have followed the wrong `#if` branch. If it finds nothing
+    /// that must be repaired and yet the compiler rejects the program, a second one asks the compiler for
+    /// its macros.
     fn diagnose(&mut self, emulated_macros: &[&'static str]) -> Diagnosis {
         let look = |this: &Self| {
             let has_failed = this.original.as_ref().is_some_and(|verdict| !verdict.is_built());

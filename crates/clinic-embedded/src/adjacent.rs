@@ -1,12 +1,13 @@
-//! C joins literals across macro calls and directives, which its parser cannot do. So those are
-//! overwritten, in a copy with the same offsets, by blanks or by a name.
+//! C concatenates string literals across macro calls and directives, which tree-sitter cannot parse. So in
+//! a copy of the file with the same offsets, those are overwritten with blanks or with an identifier.
 
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
 use tree_sitter::Tree;
 
-/// At the start of a text: what is left out, what stands for unknown text, or what is kept.
+/// Matches what may follow a literal. Group 1 is blanked out, group 2 becomes an identifier that stands for
+/// unknown text, and the rest is kept.
 static BETWEEN: LazyLock<Regex> = LazyLock::new(|| {
     let left_out = r"#\s*(?:if|endif).*";
     let unknown = r"#\s*el(?s:.*?)#\s*endif.*|#\s*include.*|\w+\s*\((?:[^()]|\([^()]*\))*\)";
@@ -14,7 +15,7 @@ static BETWEEN: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("^(?:({left_out})|({unknown})|{kept})")).expect("it is valid")
 });
 
-/// `tree` is of `text`. `None` if nothing of the kind follows a literal.
+/// `tree` is the parse of `text`. `None` if nothing had to be overwritten.
 pub(crate) fn simplified(text: &str, tree: &Tree) -> Option<Vec<u8>> {
     let (mut copy, mut cursor, mut offset) = (text.as_bytes().to_vec(), tree.walk(), 0);
     'nodes: loop {

@@ -1,18 +1,18 @@
-//! What the tokens of a text suggest, before anything is known to be OpenCL C.
+//! Heuristics on the tokens of a text that is not yet known to be OpenCL C.
 
 use std::collections::BTreeSet;
 
 use clinic_syntax::embedding::HOLE;
 use clinic_syntax::{Keyword, logical_lines, token_texts};
 
-/// Besides a kernel. The last is pyopencl's mark for editors.
+/// Signs of OpenCL C other than a kernel. The last is pyopencl's mark for editors.
 pub(crate) const SIGNS_OF_OPENCL: [&str; 4] =
     ["__global ", "get_global_id", "get_local_id", "//CL//"];
 
 /// How many tokens of attributes may stand between `kernel` and `void`.
 const LONGEST_ATTRIBUTES: usize = 48;
 
-/// One mistake in the kernel's signature must not hide the program.
+/// The test is lenient, since one mistake in the kernel's signature must not hide the program.
 pub fn defines_kernel(text: &str) -> bool {
     let words = Vec::from_iter(token_texts(text));
     let last_brace = words.iter().rposition(|&word| word == "{").unwrap_or_default();
@@ -37,7 +37,7 @@ pub fn defines_kernel(text: &str) -> bool {
     words[..last_brace].iter().enumerate().any(is_kernel) && !is_metal
 }
 
-/// Whether it is functions of OpenCL C, for kernels that are elsewhere.
+/// Whether the text defines OpenCL C functions, for kernels that are elsewhere.
 pub(crate) fn is_helpers(text: &str) -> bool {
     let words = Vec::from_iter(token_texts(text));
     let first_body = words.iter().position(|&word| word == "{").unwrap_or_default();
@@ -54,7 +54,7 @@ pub(crate) fn is_helpers(text: &str) -> bool {
         && !text.contains("__device__")
 }
 
-/// Unlike a message, in which a program may be quoted.
+/// False for prose, such as a message that introduces a quoted program.
 pub(crate) fn may_be_code(text: &str) -> bool {
     text.contains([';', '{', '}', '#']) || text.contains("//") || text.contains("/*")
 }

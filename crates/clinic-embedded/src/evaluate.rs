@@ -1,7 +1,8 @@
 //! The text of each string expression of a host file.
 //!
-//! The file is read once from top to bottom. A variable stands for the text last assigned to it, with
-//! what was appended in the same block. Anything that is not understood becomes a hole.
+//! The file is read once from top to bottom. A variable stands for the text last assigned to it, with what
+//! was appended in the same block. Anything that is not understood becomes a hole: a placeholder for
+//! unknown text.
 
 use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
@@ -60,7 +61,7 @@ struct Evaluator<'a> {
     strings: Vec<HostString>,
 }
 
-/// A string that another takes in is listed too.
+/// All the file's strings, even those that are also part of a longer one.
 pub(crate) fn strings(file: &Rc<Source>, language: Language) -> Vec<HostString> {
     let mut parser = Parser::new();
     let grammar = match language {

@@ -20,7 +20,7 @@ macro_rules! patterns {
 
 patterns! {
     PRINTF = r"%%|%(?:\((\w+)\))?[-+#0]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[diouxXeEfFgGcsrap]";
-    /// One that cannot be a remainder, as `i %d` can.
+    /// A conversion that cannot be the remainder operator, as the one in `i %d` can.
     CERTAIN_PRINTF = r"%\(\w+\)[-#0-9.]*[dfgsrxi]|(?:^|[-+*/=<>(\[,;{}]|\bglobal|\bconst|\bvoid)\s*%[0-9.]*[dfgsuxi]";
     BRACES = r"\{\{|\}\}|\{((?:[^{}]|\{[^{}]*\})*)\}";
     CERTAIN_BRACES = r"\)\s*\{\{";

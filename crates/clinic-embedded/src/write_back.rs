@@ -35,7 +35,7 @@ pub fn write_back(file: &Rc<Source>, programs: &[&Rc<Source>]) -> Option<Rc<Sour
     let [before, after] = [file, &edited].map(|it| Content::of(it).into_programs());
     let is_right = |(old, new): (&crate::Program, &crate::Program)| {
         let (old, new) = (old.source.text(), new.source.text());
-        // A program may have had other fragments put before its own text.
+        // Other fragments may have been prepended to a program, so only the ends are compared.
         let is_it =
             |program: &&&Rc<Source>| program.embedding().is_some_and(|it| it.text().ends_with(old));
         programs.iter().find(is_it).map_or(old == new, |program| program.text().ends_with(new))

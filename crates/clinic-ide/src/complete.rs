@@ -39,7 +39,7 @@ impl View<'_> {
         let (gap, previous_text) = (text.get(previous.end..start)?, &text[previous.clone()]);
         let is_in_number =
             gap.is_empty() && previous_text.starts_with(|first: char| first.is_ascii_digit());
-        // Editors ask unbidden after each `>`, for the sake of `->`.
+        // Editors request completion after every `>`, since it is the trigger character for `->`.
         let is_comparing =
             start == offset && text[..offset].ends_with('>') && previous_text != "->";
         if is_in_number || is_comparing || (start == offset && ends_in_comment(gap)) {

@@ -98,7 +98,7 @@ impl<'a> View<'a> {
         tokens.into().span(&self.unit.source.tokens)
     }
 
-    /// Where a name is typed. One that `##` makes is put down to the call of its macro.
+    /// Where a name is spelt in the source. One that `##` makes is attributed to the call of its macro.
     fn position_of_name(&self, token: u32) -> Position {
         let (source, span) = (&self.unit.source, self.span(token));
         let typed = source.map.position(span);

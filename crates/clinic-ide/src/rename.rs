@@ -65,7 +65,7 @@ impl View<'_> {
                     let line =
                         map[skipped.inclusion].source.line_at(skipped.range.start + token.start);
                     return Err(format!(
-                        "an `#if` skips line {line}, where `{old}` may be this or another"
+                        "an `#if` skips line {line}, where `{old}` may or may not refer to the same thing"
                     ));
                 } else if follows_access == is_member {
                     let range = skipped.range.start + token.start..skipped.range.start + token.end;

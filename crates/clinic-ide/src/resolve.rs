@@ -23,7 +23,7 @@ pub(crate) enum Referent<'a> {
     Macro(Token, Option<Span>),
 }
 
-/// All that resolves one spelling, gathered once for however many tokens have it.
+/// What is needed to resolve one identifier, gathered once for all its occurrences.
 pub(crate) struct Resolver<'a> {
     view: View<'a>,
     symbol: Symbol,

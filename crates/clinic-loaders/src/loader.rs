@@ -31,8 +31,8 @@ impl Default for Loader {
 }
 
 impl Loader {
-    /// The lists of libraries that loaders read: most the first, ocl-icd 2.2.14 the second, and some
-    /// without layers the third.
+    /// The variables in which loaders read lists of libraries. Most read the first, ocl-icd 2.2.14 the
+    /// second, and some loaders without layers the third.
     pub const LISTS: [&str; 3] = ["OPENCL_LAYERS", "OCL_ICD_LAYERS", FILENAMES];
 
     /// `None` unless the file is a loader.

@@ -37,7 +37,7 @@ const OF_INSTALLATION: [&str; 8] = [
 /// Their values are leads, as is any value with a loader's name in it.
 const VARIABLES: [&str; 5] =
     ["LD_LIBRARY_PATH", "PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "CONDA_PREFIX"];
-/// Tools such as uv use the last two without a word about them.
+/// Tools such as uv use the last two without naming them in the command or the environment.
 const USUAL_LEADS: [&str; 5] = ["/usr", "/usr/local", ".", ".venv", "venv"];
 
 /// These bound the time. A program's search path and a script's preamble lie near the start.
@@ -142,7 +142,8 @@ fn words(text: &[u8]) -> impl Iterator<Item = PathBuf> {
         .map(from_bytes)
 }
 
-/// The folder that `lead` is or lies in, or the prefix that this belongs to. A link counts at both ends.
+/// The folder that `lead` is or lies in, or the installation prefix above that. For a link, both its own
+/// folder and its target's.
 fn folders_of(lead: &Path) -> impl Iterator<Item = PathBuf> {
     let (ends, is_folder) = ([std::path::absolute(lead), lead.canonicalize()], lead.is_dir());
     ends.into_iter().flatten().filter_map(move |end| {

@@ -26,7 +26,7 @@ pub struct Request {
     pub stage: Stage,
 }
 
-/// How far a program is taken.
+/// The stage after which compilation stops.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Stage {
     /// It finds most errors in a fraction of the time, and says nothing of kernels.
@@ -41,7 +41,7 @@ pub struct Verdict {
     pub log: String,
 }
 
-/// What one kernel takes of the GPU.
+/// The GPU resources that one kernel uses.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Kernel {
     pub name: String,

@@ -1,9 +1,9 @@
 //! Where a program called this library from.
 //!
-//! There are three steps, each dearer than the one before. [`CallSite::capture`] notes return addresses.
+//! There are three steps, each slower than the one before. [`CallSite::capture`] notes return addresses.
 //! [`CallSite::trace`] makes them offsets into files, which mean the same in another process.
-//! [`Symbols::caller`] reads those files' debug information, and is best left to the process that
-//! shows the result.
+//! [`Symbols::caller`] reads those files' debug information, and is best left to the process that shows the
+//! result.
 
 use std::collections::HashMap;
 use std::ops::Range;

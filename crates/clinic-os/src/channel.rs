@@ -17,7 +17,8 @@ impl Channel {
         sys::connect(address).map(Self)
     }
 
-    /// False if this process is elevated and the listener is not, so that it must not take orders there.
+    /// False if this process is elevated and the listener is not, so that the listener's settings must not
+    /// be obeyed.
     pub fn may_trust(address: &Path) -> bool {
         sys::may_trust(address)
     }

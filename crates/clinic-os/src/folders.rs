@@ -48,7 +48,8 @@ pub fn is_private(path: &Path) -> bool {
     !path.is_symlink() && sys::files::is_own(path)
 }
 
-/// Opens a file of which that is true. It cannot be swapped between the look and the reading.
+/// Opens a file for which [`is_private`] holds. The open file is checked, so it cannot be swapped in
+/// between.
 pub fn open_private(path: &Path) -> Option<File> {
     path.symlink_metadata().ok().filter(|it| it.is_file())?;
     sys::files::open_to_touch(path).ok().filter(sys::files::is_own_file)

@@ -39,7 +39,8 @@ impl Exit {
         }
     }
 
-    /// The code with which this process ends in the same way. What no such code can say ends it at once.
+    /// The exit code that makes this process end as the other did. For a signal, or a code that `ExitCode`
+    /// cannot hold, the process ends here.
     pub fn imitate(self) -> ExitCode {
         match self {
             Self::Code(code) => {

@@ -1,4 +1,4 @@
-//! What ends a process from outside or by a fault, and putting that off.
+//! Signals and their Windows counterparts: naming them, and deferring them.
 
 use std::fmt;
 

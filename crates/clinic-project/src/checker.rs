@@ -37,7 +37,7 @@ pub struct Checker<'a> {
     pub(crate) uses_recordings: bool,
 }
 
-/// What the host may add to a program.
+/// What the host program may add to a kernel's source when it runs.
 #[derive(Default)]
 struct HostAdditions {
     definitions: Definitions,
@@ -257,7 +257,8 @@ impl<'a> Checker<'a> {
         Ok(None)
     }
 
-    /// Puts before each use of an undeclared name the one fragment that declares it.
+    /// For each undeclared name that exactly one fragment declares, inserts that fragment before the part
+    /// that uses the name.
     fn with_fragments(&mut self, mut checked: Checked, survey: &Survey, own: &Path) -> Checked {
         let (mut parts, mut files) = (vec![checked.source.clone()], vec![own.to_owned()]);
         while parts.len() <= FRAGMENTS {
@@ -285,7 +286,8 @@ impl<'a> Checker<'a> {
         checked
     }
 
-    /// Examines the program again without the errors that `additions` may cure.
+    /// Examines the program again, taking the names that the host may supply as declared. An error that the
+    /// host may or may not cure becomes a warning.
     fn excuse_host_names(&mut self, mut checked: Checked, additions: &HostAdditions) -> Checked {
         let HostAdditions {
             definitions: Definitions { names: defined, has_computed_names },
@@ -341,7 +343,7 @@ impl<'a> Checker<'a> {
         Checked { host_names: names, ..checked }
     }
 
-    /// Keeps the findings that concern `file`. The other files of the program have their own turn.
+    /// Keeps the findings that concern `file`. The program's other files are checked separately.
     fn restricted_to(&self, mut checked: Checked, file: &Path) -> Checked {
         let is_own =
             |place: &Place| self.workspace.canonical(Path::new(place.physical().0)) == file;

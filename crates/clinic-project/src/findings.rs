@@ -1,4 +1,4 @@
-//! What is found in the inputs.
+//! Examines inputs for all their targets and configurations.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -24,7 +24,7 @@ pub struct Checked {
     pub examination: Examination,
     /// The names that the host supplies, whose uses could not be checked.
     pub host_names: BTreeSet<String>,
-    /// Too much of it is unknown, and its one report says so.
+    /// Too much of the program is unknown to check it, and its one report says so.
     pub(crate) is_given_up: bool,
     pub(crate) undeclared: BTreeMap<String, Undeclared>,
     /// The macros that its conditions ask about, and that it does not define.

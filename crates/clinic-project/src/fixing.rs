@@ -58,7 +58,7 @@ pub fn fix(
 impl<'a> Task<'a> {
     fn job(&self, workspace: &Workspace, chosen: &'a dyn Fn(&Report) -> bool) -> Job<'a> {
         let (input, own) = (self.input, self.file.path().display().to_string());
-        // The fragments that were put before this one have their own turn.
+        // The fragments that were prepended to this one are repaired by their own tasks.
         let others = self.program.files().into_iter().map(|it| it.path());
         let others =
             others.filter(|it| workspace.canonical(it) != workspace.canonical(own.as_ref()));

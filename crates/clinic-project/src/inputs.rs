@@ -114,7 +114,7 @@ impl<'a> Gatherer<'a> {
         recording: Option<Recording>,
     ) -> anyhow::Result<Input> {
         let (mut settings, captured) = (self.configs.settings(path)?, self.captures.builds(path));
-        // What an application has given takes the place of what clinic.toml supposes.
+        // The options that the application really passed replace those in clinic.toml.
         let builds = captured.or_else(|| {
             let recording = recording.as_ref()?;
             Some(Builds {
@@ -203,7 +203,7 @@ fn sources_in(folder: &Path, troubles: &mut Vec<anyhow::Error>) -> Vec<PathBuf> 
     .collect();
     if sources.is_empty() {
         troubles.push(anyhow!(
-            "there is no `.cl` file in {}, and no OpenCL C in another",
+            "there is no `.cl` file in {}, and no OpenCL C in any other file there",
             folder.display()
         ));
     }

@@ -79,7 +79,8 @@ impl Neighbours {
             .clone()
     }
 
-    /// From the file's folder up to the top of its project, or else to the working folder, which is returned.
+    /// Searches each folder from the file's own up to the top of its project, or else to the working
+    /// folder. Returns the last of them.
     fn search_around(&mut self, file: &Path) -> PathBuf {
         let working = std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
         let folders = || file.ancestors().skip(1).filter(|folder| folder.is_absolute());

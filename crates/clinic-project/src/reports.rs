@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use clinic_report::{Place, Report};
 
-/// Reports in order. A mistake is one mistake, however many files include it and targets mind it.
+/// Reports in order. Those with the same place and message are merged, whichever includers and targets they
+/// come from.
 #[derive(Default)]
 pub struct Reports {
     list: Vec<Report>,

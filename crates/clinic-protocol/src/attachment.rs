@@ -1,4 +1,4 @@
-//! The files of `clinic attach`, and how a program in such a folder comes by a launcher.
+//! The files of `clinic attach`, and how a program in an attached folder starts its own launcher.
 //!
 //! The layer lies there under the loader's name. In a program that no `clinic run` has started, it starts
 //! the copy of `clinic` beside it as a watcher. That does a launcher's work, and writes to a log.

@@ -19,7 +19,7 @@ pub struct Failure {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Gravity {
-    /// A question, to which a failure may be the answer.
+    /// A query, whose failure may be the answer that the program wanted.
     Query,
     /// Any other call, which the program may be trying on purpose.
     Attempt,
@@ -27,7 +27,7 @@ pub enum Gravity {
     Launch(String),
     /// The call has not failed, but looks as if it might crash a driver.
     Suspicion,
-    /// No program wants this, and it may hang next.
+    /// No program does this on purpose, and it may hang next, so it is shown at once.
     Urgent,
 }
 

@@ -1,4 +1,5 @@
-//! The mirrors of logs as files, in which the launcher finds the faults of a process that has crashed.
+//! The sanitizer's logs, mirrored in mapped files, in which the launcher finds the faults of a process that
+//! has crashed.
 //!
 //! Such a file holds what the kernel writes, then the length of a [`Label`], and then that as JSON.
 

@@ -43,7 +43,8 @@ pub struct Report {
     /// What `clinic fix` can do about it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fix: Option<Safety>,
-    /// The code of the wider kind of finding that this is a case of. What allows that, allows this.
+    /// The code of the wider kind of finding that this is a case of. Allowing that code allows this report
+    /// too.
     #[serde(skip)]
     pub general: Option<&'static Code>,
 }
@@ -73,7 +74,7 @@ pub struct Place {
     pub written_at: WrittenAt,
 }
 
-/// It does not travel with a report, so it makes no difference between two places.
+/// It is not serialised, so comparisons and hashes ignore it.
 #[derive(Clone, Debug, Default)]
 pub struct WrittenAt(Option<Box<(String, u32)>>);
 

@@ -8,7 +8,8 @@ use crate::{Place, Report, Severity};
 const MACROS_SHOWN: usize = 4;
 
 impl Report {
-    /// The report stands where the text of a file is, and the macros on the way are related places.
+    /// The report's place is in a file's own text, and the macro expansions that lead from there are
+    /// related places.
     pub fn resolve(diagnostic: &Diagnostic, map: &SourceMap, symbols: &Interner) -> Self {
         let place = |position: Position, label: &str| {
             let file = &map[position.inclusion];

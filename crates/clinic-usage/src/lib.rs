@@ -11,12 +11,13 @@ use clap_complete::Shell;
 
 #[derive(clap::Args)]
 pub struct Completions {
+    /// The shell that will run the script
     shell: Shell,
 }
 
 #[derive(clap::Args)]
 pub struct Manual {
-    /// Where to write a page for each command
+    /// The folder for the pages, one for each command
     folder: PathBuf,
 }
 
@@ -33,13 +34,15 @@ impl Completions {
         let mut command = visible(&command);
         let (name, mut script) = (command.get_name().to_owned(), Vec::new());
         clap_complete::generate(self.shell, &mut command, &name, &mut script);
-        // For bash it spells a hyphen of the name in two ways, and so finds no command's flags.
+        // For bash, clap_complete spells a hyphen in the program's name in two ways, and so finds no
+        // subcommand's flags.
         let [stray, usual] = ["__subcmd__", "__"].map(|hyphen| name.replace('-', hyphen));
         String::from_utf8_lossy(&script).replace(&stray, &usual)
     }
 }
 
-/// The generator would offer hidden commands and flags too, and nothing can be taken from a command.
+/// A copy without hidden subcommands and flags, which clap_complete would offer too. clap cannot remove
+/// them from a command.
 fn visible(command: &clap::Command) -> clap::Command {
     let arguments = || command.get_arguments().filter(|argument| !argument.is_hide_set());
     let is_shown = |id| arguments().any(|argument| argument.get_id() == id);

@@ -17,49 +17,50 @@ use crate::tune::Tune;
 
 /// Makes OpenCL kernels build, and run right, on every vendor's device.
 ///
-/// Exit status: 0 if all is well, warnings included; 1 if errors were found; 2 if the job could not
-/// be done. `run` passes on its program's status.
+/// Exit status: 0 if no error was found, even if there are warnings; 1 if errors were found; 2 if the
+/// command itself could not be carried out. `run` passes on its program's status.
 #[derive(Parser)]
 #[command(name = "clinic", version)]
 pub(crate) enum Command {
     /// Find errors in OpenCL C source. Needs no driver
     Check(Check),
-    /// Repair what `check` finds, in the files themselves. Needs no driver
+    /// Repair what `check` finds, by editing the source files. Needs no driver
     Fix(Fix),
-    /// Ask a real driver, or a vendor's compiler, to build a file, and map its log to files and lines
+    /// Build a file with a real driver or a vendor's offline compiler, and show its errors at their source
+    /// lines
     Build(Build),
     /// Run an unmodified program, repairing its OpenCL builds and explaining those that fail
     Run(Run),
-    /// On Windows, set up in a program's folder what `run` does, for a program that starts from an icon
+    /// On Windows, make the programs in a folder behave as under `run`, however they are started
     Attach(crate::attach::Attach),
-    /// Undo `attach`
+    /// Undo `attach`, and restore the folder's own files
     Detach {
         /// The folder that was attached
         folder: PathBuf,
     },
-    /// Be the launcher of a process in an attached folder
+    /// Collect the reports of a process in an attached folder, and write them to its log
     #[command(name = clinic_protocol::attachment::COMMAND, hide = true)]
     WatchAttached { process: u32 },
-    /// Run a launch file: check its expected outputs, and save its results
+    /// Run the kernels that a launch file describes, check their outputs, and save them
     Launch(Launch),
-    /// Run two versions of a launch: are the results the same, and which is faster?
+    /// Run two versions of a kernel on the same inputs, and compare their results and times
     Compare(Compare),
-    /// Search for the macro values and work-group size that make a launch fastest
+    /// Search for the macro values and work-group size that make a kernel fastest
     Tune(Tune),
-    /// Do for another command what may crash or hang
+    /// Run the part of another command that may crash or hang
     #[command(subcommand, hide = true)]
     Worker(crate::worker::Role),
-    /// List the OpenCL devices, or save one as a target
+    /// List the OpenCL devices, or save one's profile for `--target`
     Devices(Devices),
     /// Say what a finding's code means, and what its repair does
     Explain(Explain),
-    /// Serve an editor with findings, repairs and navigation. Needs no driver
+    /// Run the language server, which gives an editor findings, repairs and navigation. Needs no driver
     Lsp(crate::lsp::Lsp),
-    /// Say why OpenCL does not work here, or name the cause in a driver's log
+    /// Diagnose this machine's OpenCL installation, or find the cause of the errors in a log
     Doctor(crate::doctor::Doctor),
-    /// Print a script that completes commands in a shell
+    /// Print a shell's completion script
     Completions(clinic_usage::Completions),
-    /// Write the manual pages
+    /// Write the man pages into a folder
     Manual(clinic_usage::Manual),
 }
 
@@ -86,29 +87,32 @@ pub(crate) struct Fix {
 
 #[derive(Args)]
 pub(crate) struct Sources {
-    /// Files of OpenCL C, Python, C, C++ or Rust, folders to search for them, or `-` for standard input
+    /// OpenCL C files; Python, C, C++ or Rust files with kernels in strings; folders to search; or `-` for
+    /// standard input
     #[arg(required = true, value_name = "PATH")]
     pub(crate) paths: Vec<PathBuf>,
     #[command(flatten)]
     pub(crate) options: BuildOptions,
-    /// nvidia, amd, intel, intel-cpu, apple, adreno, mali, mesa, pocl, all, or a profile from `clinic devices --save`
+    /// Check for this kind of device: nvidia, amd, intel, intel-cpu, apple, adreno, mali, mesa, pocl, all,
+    /// or a profile from `clinic devices --save`
     #[arg(long = "target", value_name = "NAME", value_parser = TargetName, hide_possible_values = true)]
     pub(crate) targets: Vec<String>,
     /// Assume that the device has this extension, such as cl_intel_subgroups
     #[arg(long = "extension", value_name = "NAME")]
     pub(crate) extensions: Vec<String>,
-    /// Take each value of a macro in turn; an empty one leaves it undefined
+    /// Check once for each of these values of a macro; an empty value leaves it undefined
     #[arg(long, value_name = "NAME=A,B,C")]
     pub(crate) vary: Vec<Variation>,
-    /// Use this file for every path, not the nearest clinic.toml
+    /// Read the settings from this file, not from the clinic.toml nearest to each source
     #[arg(long, value_name = "FILE")]
     pub(crate) config: Option<PathBuf>,
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(crate) format: FindingsFormat,
 }
 
 impl Sources {
-    /// The files, and what went wrong in looking for them.
+    /// The input files, and the errors met while searching for them.
     pub(crate) fn gather(&self) -> anyhow::Result<(Vec<Input>, Vec<anyhow::Error>)> {
         clinic_project::gather(&expand_wildcards(&self.paths)?, &self.overrides())
     }
@@ -130,16 +134,18 @@ pub(crate) struct Build {
     pub(crate) file: PathBuf,
     #[command(flatten)]
     pub(crate) options: BuildOptions,
-    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU].
-    /// With --target, a GPU such as gfx906 or dg2
+    /// The device: an index from `clinic devices`, or part of its name [default: the best GPU, else a CPU].
+    /// With --target, the GPU to compile for, such as gfx906 or dg2
     #[arg(long, value_name = "SEL")]
     pub(crate) device: Option<String>,
-    /// Use this vendor's compiler, which needs no device, and list what each kernel takes
+    /// Use this vendor's offline compiler, which needs no device, and list each kernel's registers, spills
+    /// and memory
     #[arg(long, value_name = "NAME")]
     pub(crate) target: Option<OfflineTarget>,
-    /// Print the driver's log as it is
+    /// Print the compiler's log unchanged
     #[arg(long, conflicts_with = "format")]
     pub(crate) raw: bool,
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
 }
@@ -154,14 +160,14 @@ pub(crate) enum OfflineTarget {
 
 #[derive(Args)]
 pub(crate) struct Explain {
-    /// As in a report, such as missing-address-space [default: list the codes]
+    /// A finding's code, such as missing-address-space [default: list the codes]
     pub(crate) code: Option<String>,
-    /// Print the whole reference, as Markdown
+    /// Print the entries of all codes, as Markdown
     #[arg(long, conflicts_with = "code")]
     pub(crate) all: bool,
 }
 
-/// Takes any text, since a target may be a path, and offers a shell the built-in names.
+/// Accepts any text, since a target may be a path, but lists the built-in names for shell completion.
 #[derive(Clone)]
 pub(crate) struct TargetName;
 
@@ -184,49 +190,50 @@ impl TypedValueParser for TargetName {
 
 #[derive(Args)]
 pub(crate) struct Devices {
-    /// Write a device's profile, for `--target`; `-` prints it
+    /// Write a device's profile to this file, for use with `--target`; `-` prints it
     #[arg(long, value_name = "FILE", conflicts_with = "format")]
     pub(crate) save: Option<PathBuf>,
     /// The device to save: an index, or part of a name [default: the best GPU, else a CPU]
     #[arg(long, value_name = "SEL", requires = "save")]
     pub(crate) device: Option<String>,
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
 }
 
 #[derive(Args)]
 pub(crate) struct BuildOptions {
-    /// The exact string that the application gives clBuildProgram
+    /// Build options, exactly as the application passes them to clBuildProgram
     #[arg(long, value_name = "STRING", allow_hyphen_values = true)]
     options: Vec<String>,
     /// Define a macro
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
-    /// Remove a macro
+    /// Undefine a macro
     #[arg(short = 'U', value_name = "NAME")]
     undefines: Vec<String>,
     /// Search this folder for included files
     #[arg(short = 'I', value_name = "FOLDER")]
     include_folders: Vec<String>,
-    /// Read this file first; also spelt -include
+    /// Include this file before the source; also spelt -include
     #[arg(long = "include", value_name = "FILE")]
     forced_includes: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Format {
-    /// For people
+    /// Text for people to read
     Text,
-    /// One object a line
+    /// One JSON object a line
     Json,
 }
 
 /// The formats for findings in source files.
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum FindingsFormat {
-    /// For people
+    /// Text for people to read
     Text,
-    /// One object a line
+    /// One JSON object a line
     Json,
     /// A SARIF 2.1.0 log, for code scanning
     Sarif,
@@ -252,7 +259,8 @@ pub(crate) fn expand_wildcards(paths: &[PathBuf]) -> anyhow::Result<Vec<PathBuf>
     Ok(paths.iter().map(expand).collect::<anyhow::Result<Vec<_>>>()?.concat())
 }
 
-/// With the codes for `explain`, which itself takes looser spellings too.
+/// The command line for shell completion. Only here are the codes of `explain` listed as possible values,
+/// since the command accepts looser spellings too.
 pub(crate) fn for_completion() -> clap::Command {
     let codes = Vec::from_iter(crate::explain::codes().iter().map(|code| code.name));
     Command::command().mut_subcommand("explain", |explain| {
@@ -260,7 +268,7 @@ pub(crate) fn for_completion() -> clap::Command {
     })
 }
 
-/// Compilers spell long options with one dash, which the parser would read as a row of short ones.
+/// Compilers spell long options with one dash, which clap would read as a cluster of short options.
 fn accept_compiler_flags(arguments: &mut [OsString]) {
     let mut is_value = false;
     for argument in arguments.iter_mut().take_while(|argument| *argument != "--") {

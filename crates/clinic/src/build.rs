@@ -18,11 +18,11 @@ use crate::{FOUND, output};
 
 /// What a driver or an offline compiler has said.
 struct Verdict {
-    /// Follows "builds" in a sentence.
+    /// A phrase such as "on DEVICE", to follow "builds" in a sentence.
     compiler: String,
     /// The kernels' names, or the status of a driver's refusal.
     outcome: Result<Vec<String>, Option<i32>>,
-    /// Only an offline compiler tells them.
+    /// Only an offline compiler reports these.
     resources: Vec<Kernel>,
     log: String,
 }
@@ -90,8 +90,8 @@ fn offline(
     })
 }
 
-/// A compiler gets text, not a file, so it is told where the headers beside the file are: through a
-/// link, since Linux's drivers cannot take a path with a space. Those of Windows take it in quotes.
+/// A compiler gets the source as text, not as a file, so `-I` must tell it where the headers beside the
+/// file are.
 fn build_in_place(
     source: &Source,
     options: &str,

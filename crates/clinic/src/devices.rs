@@ -12,7 +12,8 @@ use crate::arguments::{Devices, Format};
 use crate::output;
 
 const HEADING: &str = "# Saved from";
-/// Launch files and settings are TOML too, so the ending tells nothing of a file that has keys.
+/// Launch files and `clinic.toml` are TOML too, so the extension alone does not show that a file is a
+/// profile.
 const PROFILE: Content = Content::Document {
     name: "a device's profile",
     recognize: |ending, start| {

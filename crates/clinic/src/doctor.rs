@@ -15,8 +15,10 @@ use crate::{FOUND, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Doctor {
-    /// A driver's build log, or whatever a program printed; `-` for standard input
+    /// A build log or a program's output to diagnose; `-` for standard input [default: examine this
+    /// machine]
     log: Option<PathBuf>,
+    /// The output format
     #[arg(long, default_value = "text")]
     format: Format,
 }

@@ -37,7 +37,7 @@ static ALLOCATOR: ExceptFor<MiMalloc> = ExceptFor::new("run", MiMalloc);
 
 /// Errors or faults were found.
 const FOUND: u8 = 1;
-/// The job could not be done.
+/// The command could not be carried out.
 const TROUBLE: u8 = 2;
 
 fn main() -> ExitCode {

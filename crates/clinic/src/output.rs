@@ -10,7 +10,7 @@ pub(crate) use clinic_syntax::counted;
 
 use crate::arguments::{FindingsFormat, Format};
 
-/// Makes a terminal ready for another line in the place of the last.
+/// Erases the terminal's current line, so that it can be written again.
 pub(crate) const CLEAR_LINE: &str = "\r\x1b[K";
 
 /// Standard output or standard error.
@@ -56,12 +56,13 @@ pub(crate) fn write_bytes(mut stream: impl Write, bytes: &[u8]) -> io::Result<()
     }
 }
 
-/// A line for the person watching, which is no part of the result.
+/// A line on standard error, which is not part of the command's result.
 pub(crate) fn remark(text: &str) {
     _ = write(io::stderr(), &format!("{text}\n"));
 }
 
-/// A line of JSON that is a result and not a finding. It begins as a report does, and goes on with `fields`.
+/// A line of JSON for a result that is not a finding. It has a report's `code`, `severity` and `message`,
+/// and then `fields`.
 pub(crate) fn note(code: &'static str, message: &str, fields: serde_json::Value) -> String {
     #[derive(serde::Serialize)]
     struct Note<'a> {

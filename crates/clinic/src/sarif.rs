@@ -11,7 +11,7 @@ use url::Url;
 
 use crate::explain;
 
-/// A file that cannot be read is a trouble, and makes the run unsuccessful.
+/// Any of `troubles`, such as a file that cannot be read, marks the run as unsuccessful.
 pub(crate) fn log(reports: &[Report], troubles: &[anyhow::Error]) -> String {
     let used: BTreeSet<_> = reports.iter().map(|report| report.code.as_str()).collect();
     let rules = explain::codes().into_iter().filter(|code| used.contains(code.name)).map(|code| {

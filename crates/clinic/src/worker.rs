@@ -1,4 +1,4 @@
-//! `clinic worker`: this program as the process that may crash in another command's place.
+//! `clinic worker`: a child process that does the part of a command that may crash or hang.
 
 use std::process::ExitCode;
 
@@ -24,7 +24,8 @@ pub(crate) enum Role {
 }
 
 pub(crate) fn serve(role: &Role) -> anyhow::Result<ExitCode> {
-    let parent = Parent::connect().context("a worker takes its orders from another command")?;
+    let parent = Parent::connect()
+        .context("`clinic worker` is only for other commands of Clinic to start")?;
     match role {
         Role::Comgr => clinic_offline::serve(&parent)?,
         Role::Doctor => clinic_doctor::machine::serve(&parent)?,

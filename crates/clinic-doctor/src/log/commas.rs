@@ -18,7 +18,7 @@ pub(super) struct Definition {
     pub(super) range: Range<usize>,
 }
 
-/// A comma that might be a list's counts only if the compiler trips over it.
+/// A comma that might separate the items of a list counts only if the compiler reports an error there.
 pub(super) fn find(lines: &[Line], complaints: &[Complaint]) -> Vec<Definition> {
     let is_decimal = |Definition { name, value, .. }: &Definition| {
         let trips = |complaint: &Complaint| complaint.quotes(name) || is_in_option(complaint);
@@ -37,7 +37,7 @@ pub(super) fn explains(complaint: &Complaint) -> bool {
     is_in_option(complaint) || (is_one_too_many && !complaint.shows_source)
 }
 
-/// PoCL says where the token that it did not expect is spelt.
+/// PoCL gives the spelling location of an unexpected token, which may be in the options.
 fn is_in_option(complaint: &Complaint) -> bool {
     complaint.line.text.split_once(OPTIONS).is_some_and(|(_, rest)| rest.contains("expected"))
 }

@@ -5,7 +5,7 @@ use clinic_sema::builtins;
 use super::{CHECK, REPAIR};
 
 pub(super) struct Phrase {
-    /// In lower case. `|` parts alternatives, and `*` the pieces that one must have.
+    /// In lower case. `|` separates alternatives, and `*` the substrings that must all occur in a line.
     pub(super) words: &'static str,
     pub(super) code: &'static str,
     pub(super) meaning: &'static str,

@@ -42,8 +42,8 @@ fn by_name(line: &str) -> Option<(Range<usize>, &'static Status)> {
     })
 }
 
-/// Bindings also spell a name out, as `Invalid work group size`. Only as the end of a line about OpenCL
-/// is that more than a compiler's English.
+/// Bindings also spell a name out, as `Invalid work group size`. That counts only at the end of a line
+/// about OpenCL, since a compiler's message may have the same words.
 fn by_words(line: &str) -> Option<(Range<usize>, &'static Status)> {
     let is_letter = |it: &char| it.is_alphanumeric();
     let letters = |text: &str| String::from_iter(text.chars().filter(is_letter)).to_lowercase();

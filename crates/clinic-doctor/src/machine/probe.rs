@@ -27,9 +27,9 @@ pub(super) enum LibraryKind {
 pub(super) struct Loaded {
     /// The real path.
     pub(super) path: PathBuf,
-    /// Of a driver: whether it finds anything to drive.
+    /// For a driver: whether it offers a platform.
     pub(super) has_platform: bool,
-    /// Of a loader.
+    /// For a loader: the devices that it finds.
     pub(super) devices: Vec<Seen>,
 }
 
@@ -93,7 +93,7 @@ fn load(kind: LibraryKind, name: &str) -> Probed {
         LibraryKind::Driver => "driver",
         LibraryKind::Layer => "layer",
     };
-    let foreign = || Failure::Unloadable(format!("{name} is a library, but no OpenCL {noun}"));
+    let foreign = || Failure::Unloadable(format!("{name} is a library, but not an OpenCL {noun}"));
     // SAFETY: any OpenCL program on this machine would load the library, and this process is spare.
     let library = unsafe { Library::open(name.as_ref()) }.map_err(Failure::Unloadable)?;
     if let LibraryKind::Layer = kind {

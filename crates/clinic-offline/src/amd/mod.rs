@@ -25,7 +25,7 @@ const EXTENSIONS: &str = "cl_amd_assembly_program cl_amd_copy_buffer_p2p cl_amd_
     cl_khr_int64_extended_atomics cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics \
     cl_khr_subgroups";
 
-/// How the options begin that the runtime takes and keeps from the compiler.
+/// The prefixes of the options that the runtime consumes and does not pass to the compiler.
 const OF_THE_RUNTIME: [&str; 9] = [
     "-Wb,",
     "-Wf,",

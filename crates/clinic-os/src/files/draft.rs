@@ -9,8 +9,8 @@ use tempfile::{NamedTempFile, TempPath};
 use super::{Access, folder_of, revision};
 use crate::sys;
 
-/// A whole file that has yet to get its name. It is removed if it is dropped. It is closed, so there
-/// can be more drafts than a process may have open files.
+/// A complete temporary file that has yet to be renamed. It is removed if it is dropped. It is kept closed,
+/// so there can be more drafts than a process may have open files.
 pub struct Draft {
     written: TempPath,
     destination: PathBuf,
@@ -18,7 +18,7 @@ pub struct Draft {
 }
 
 enum Role {
-    /// It takes nothing from a file that it replaces.
+    /// It inherits no metadata from a file that it replaces.
     New,
     /// `is_alike` if it has been given the owner, permissions and attributes of that file.
     Revision { is_alike: bool },
@@ -76,7 +76,7 @@ impl Draft {
 
     /// Fails with [`io::ErrorKind::AlreadyExists`] if the destination's name is taken.
     pub fn create(self) -> io::Result<()> {
-        // A link cannot replace a file, as a renaming can. Some file systems have no links.
+        // Unlike a rename, a hard link fails if the name is taken. Some file systems have no hard links.
         match fs::hard_link(&self.written, &self.destination) {
             Err(_) if self.destination.symlink_metadata().is_err() => self.replace(),
             Err(_) => Err(io::ErrorKind::AlreadyExists.into()),

@@ -15,7 +15,7 @@ pub struct Identity(Key);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 enum Key {
-    /// The numbers of its file system, and of the file in that.
+    /// Its device and inode numbers, or their equivalents on Windows.
     Existing([u64; 2]),
     Future(PathBuf),
 }

@@ -1,4 +1,4 @@
-//! An output that appears whole or not at all, and never in place of a source.
+//! An output file that is written atomically, and never replaces a source file.
 
 use std::fs::File;
 use std::io::{self, Read, Seek, Write};
@@ -55,7 +55,8 @@ impl Content {
     }
 }
 
-/// A file has no name until it is kept, so not even a killed process leaves a part behind.
+/// It is written as an unnamed temporary file until it is kept, so not even a killed process leaves a
+/// partial file behind.
 pub struct Output {
     pub file: File,
     /// None for a stream.
@@ -97,7 +98,7 @@ impl Output {
         let is_new = !path.exists();
         let access = if is_new { self.access } else { Access::Private };
         let written = draft::beside(&path, |name| {
-            // Windows, and some file systems, cannot give a file its first name.
+            // Windows, and some file systems, cannot link an unnamed file, so it is copied.
             sys::give_name(&self.file, name, access).or_else(|_| {
                 let mut copy = sys::create(name, access)?;
                 let copied = self.file.rewind().and_then(|()| io::copy(&mut self.file, &mut copy));

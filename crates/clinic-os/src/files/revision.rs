@@ -1,4 +1,4 @@
-//! Giving a file new content, while it keeps all else that it has.
+//! Replaces a file's content, and keeps its owner, permissions and attributes.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek};
@@ -68,7 +68,8 @@ fn back_up(file: &mut File, backup: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// The file is cut only at the end, so that the old content still has its room on a full disk.
+/// The file is truncated only after the write, so that the old content can still be restored on a full
+/// disk.
 fn fill(file: &mut File, mut content: impl Read) -> io::Result<()> {
     file.rewind()?;
     let length = io::copy(&mut content, file)?;

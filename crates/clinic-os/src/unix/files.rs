@@ -20,7 +20,7 @@ pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
-/// Equal for the spellings that the file system takes for one.
+/// Folds the case of a path if the file system ignores case.
 pub(crate) fn folded(path: PathBuf) -> PathBuf {
     path
 }
@@ -85,7 +85,7 @@ pub(crate) fn create(path: &Path, access: Access) -> io::Result<File> {
     File::options().write(true).create_new(true).mode(mode).open(path)
 }
 
-/// For a file that has none.
+/// Links an unnamed temporary file into a folder.
 pub(crate) fn give_name(file: &File, name: &Path, access: Access) -> io::Result<File> {
     if let Access::Private = access {
         file.set_permissions(PermissionsExt::from_mode(PRIVATE))?;
@@ -108,7 +108,7 @@ pub(crate) fn take_place(draft: &Path, path: &Path, _backup: &Path) -> io::Resul
     Ok(std::fs::rename(draft, path).is_ok())
 }
 
-/// No program keeps another from renaming or removing a file.
+/// One attempt is enough, since an open file can still be renamed or removed here.
 pub(crate) fn patiently(mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     attempt()
 }

@@ -11,7 +11,7 @@ use rustix::io::Errno;
 use tempfile::NamedTempFile;
 use xattr::FileExt;
 
-/// They vouch for the old content, and the kernel drops or renews them when a file is written.
+/// Attributes that describe the old content. The kernel drops or renews them when a file is written.
 const OF_CONTENT: [&str; 3] = ["security.capability", "security.evm", "security.ima"];
 
 /// Fails unless `to` gets all of it. The owner comes first, so that the permissions never open `to`

@@ -1,8 +1,8 @@
 //! The return addresses on this thread's stack.
 //!
-//! To unwind takes microseconds, and a main loop makes the same calls again and again. So each thread
-//! remembers where on its stack the addresses lay. An address tells the size of the next frame, so if
-//! all are in their places again, the calls are the same.
+//! Unwinding takes microseconds, and a main loop makes the same calls again and again. So each thread
+//! caches the stack slots in which it found the return addresses. A return address determines the size of
+//! the next frame, so if all the slots hold the same addresses again, the call stack is the same.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -40,7 +40,7 @@ struct Walk<'a> {
 }
 
 thread_local! {
-    /// By the address of a variable of [`fill`], innermost first.
+    /// The cached stacks, each innermost first, keyed by the address of a local variable of [`fill`].
     static KNOWN: RefCell<HashMap<usize, Vec<Vec<Return>>>> = RefCell::default();
 }
 
@@ -100,7 +100,7 @@ unsafe extern "C" fn step(context: *mut c_void, walk: *mut c_void) -> c_int {
     }
     walk.returns.push(Return { address, slot: frame.wrapping_sub(size_of::<usize>()) });
     let kept = walk.returns.iter().filter(|it| !walk.left_out.contains(&it.address)).count();
-    // One more is of `fill` itself, if that is not left out.
+    // One extra frame is kept, since `fill`'s own may be among them.
     if kept > walk.wanted || walk.returns.len() >= MOST_FRAMES { STOP } else { GO_ON }
 }
 

@@ -222,7 +222,7 @@ fn instance(address: &Path, flags: u32) -> io::Result<Stream> {
     }?)
 }
 
-/// One that stays set.
+/// A manual-reset event.
 fn event() -> io::Result<OwnedHandle> {
     // SAFETY: the pointers are optional.
     unsafe { owned(CreateEventW(null(), TRUE, FALSE, null())) }

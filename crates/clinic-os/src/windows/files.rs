@@ -21,7 +21,7 @@ pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
 }
 
-/// Equal for the spellings that the file system takes for one.
+/// Folds the case of a path, since the file system ignores case.
 pub(crate) fn folded(path: PathBuf) -> PathBuf {
     dunce::simplified(&path).to_string_lossy().to_uppercase().into()
 }
@@ -34,7 +34,7 @@ pub(super) fn long_name(path: &Path) -> io::Result<Vec<u16>> {
     Ok(wide(long.unwrap_or(path)))
 }
 
-/// Also a folder.
+/// Opens a file or a folder.
 fn open_with(path: &Path, rights: u32) -> io::Result<File> {
     File::options().access_mode(rights).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path)
 }

@@ -180,7 +180,7 @@ pub(crate) fn is_first_argument(_: &str) -> Option<bool> {
     None
 }
 
-/// Nor does a crash open a dialog, which would wait for the user.
+/// Keeps a crash from opening a dialog, which would wait for the user.
 pub(crate) fn forbid_core_dump() {
     // SAFETY: it takes no pointer.
     unsafe { SetErrorMode(SEM_FAILCRITICALERRORS | SEM_NOGPFAULTERRORBOX) };

@@ -16,10 +16,10 @@ use crate::files::only_in_backup;
 
 /// A virus scanner or an indexer holds a new file for a moment.
 const MOMENT: Duration = Duration::from_millis(300);
-/// For a draft that has no other way in. On some drives any reader keeps a file from being replaced.
+/// For an operation that has no fallback. On some drives any reader keeps a file from being replaced.
 const LONG_WAIT: Duration = Duration::from_secs(3);
 const PAUSE: Duration = Duration::from_millis(5);
-/// What such programs cause.
+/// The errors that another program's open handle causes.
 const TRANSIENT: [WIN32_ERROR; 5] = [
     ERROR_ACCESS_DENIED,
     ERROR_SHARING_VIOLATION,

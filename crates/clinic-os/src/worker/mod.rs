@@ -89,7 +89,8 @@ impl Worker {
     }
 
     pub fn start(mut command: Command, mode: Mode) -> io::Result<Self> {
-        // Or a worker that another thread starts would inherit this one's end too.
+        // Without the lock, a worker that another thread starts would inherit this worker's end of the
+        // channel too.
         static STARTING: Mutex<()> = Mutex::new(());
         let _alone = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
         let (own, _workers_end, number) = sys::channel::pair()?;

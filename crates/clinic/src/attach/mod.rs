@@ -43,7 +43,7 @@ pub(crate) fn attach(Attach { folder, mut options }: Attach) -> anyhow::Result<E
         // If this program lies in the folder, it would load the library that it must then replace.
         clinic_os::library::prefer_system_loader();
     }
-    // What is wrong with the options shows now, and not in a log.
+    // Validates the options now, so that a mistake is shown here and not later in the log.
     drop(Watch::of_attached(&options, Default::default())?);
     let (layer, watcher) = (Library::find()?.bytes()?, fs::read(std::env::current_exe()?)?);
     let log = attachment::log(folder).context("cannot make a folder for the log")?;
@@ -116,7 +116,7 @@ fn real_folder(folder: &Path) -> anyhow::Result<PathBuf> {
         dunce::canonicalize(folder).with_context(|| format!("cannot open {}", folder.display()))?;
     ensure!(
         real.is_dir(),
-        "{} is no folder; name the one that holds the program",
+        "{} is not a folder; name the one that holds the program",
         folder.display()
     );
     Ok(real)
@@ -134,7 +134,9 @@ fn check_programs(folder: &Path) -> anyhow::Result<()> {
     };
     let shown = folder.display();
     if clinic_os::library::system_folder().is_some_and(|it| is_same_file(&it, folder)) {
-        bail!("{shown} serves every program; name the folder of one");
+        bail!(
+            "{shown} is the system folder, which every program uses; name the folder of one program"
+        );
     }
     let files = fs::read_dir(folder)?.flatten().map(|entry| entry.path());
     let programs = Vec::from_iter(files.filter(|path| {
@@ -147,12 +149,12 @@ fn check_programs(folder: &Path) -> anyhow::Result<()> {
     );
     ensure!(
         programs.iter().any(is_x86_64),
-        "{shown} holds no program for x86-64, and Clinic serves no other"
+        "{shown} holds no program for x86-64, the only architecture that Clinic supports"
     );
     let own = folder.join(FORWARDER);
     ensure!(
         !own.exists() || is_x86_64(&own),
-        "{} is no library for x86-64, and Clinic serves no other",
+        "{} is not a library for x86-64, the only architecture that Clinic supports",
         own.display()
     );
     Ok(())
@@ -164,7 +166,8 @@ fn own_loader(folder: &Path) -> anyhow::Result<Option<String>> {
     Ok(names.find(|name| name.eq_ignore_ascii_case(FORWARDER)))
 }
 
-/// Clinic's library of any version holds the watcher's name, so it is known even without the record.
+/// Every version of Clinic's library contains the watcher's file name, so it is recognized even without the
+/// record.
 fn loader_state(folder: &Path) -> anyhow::Result<Loader> {
     let path = folder.join(FORWARDER);
     match fs::read(&path) {

@@ -11,7 +11,8 @@ pub(super) fn labelled(path: &Path, label: &str) -> PathBuf {
     path.with_file_name(name).with_added_extension(path.extension().unwrap_or_default())
 }
 
-/// Gives each file a name of this process's own. A process that has ended may have had its number.
+/// Adds the program's name and process id to each file's name, and a counter if an earlier process had the
+/// same id.
 pub(super) fn set_apart(mut files: Vec<&mut PathBuf>, program: &Path, process: u32) {
     files.retain(|path| !is_stream(path));
     let first = format!("{}-{process}", program.file_stem().unwrap_or_default().display());

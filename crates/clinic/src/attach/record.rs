@@ -14,7 +14,7 @@ const FORMAT_VERSION: u32 = 1;
 #[derive(Serialize, Deserialize)]
 pub(super) struct Record {
     version: u32,
-    /// Of `clinic attach`, with the folder that its paths are relative to.
+    /// The arguments of `clinic attach`. Their paths are relative to `working_folder`.
     pub(super) command_line: Vec<String>,
     pub(super) working_folder: PathBuf,
     /// The name that the program's own loader had.
@@ -43,7 +43,7 @@ impl Record {
             let Versioned { version } = serde_json::from_slice(&text)?;
             ensure!(
                 version == FORMAT_VERSION,
-                "it has version {version}, which takes a later Clinic"
+                "it has version {version}, which needs a later release of Clinic"
             );
             let record: Self = serde_json::from_slice(&text)?;
             let is_sound = record.own_loader.iter().all(|it| it.eq_ignore_ascii_case(FORWARDER));

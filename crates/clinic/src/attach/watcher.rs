@@ -16,7 +16,7 @@ use crate::arguments::{Command, Format};
 use crate::output;
 use crate::run::Watch;
 
-/// A longer log is set aside, in the place of the one before it.
+/// A longer log is renamed to `.old.log`, replacing the previous one.
 const MOST_LOG_BYTES: u64 = 8 << 20;
 
 pub(crate) fn watch(process: u32) -> anyhow::Result<ExitCode> {

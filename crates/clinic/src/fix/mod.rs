@@ -73,7 +73,7 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
         remaining,
         files: changes.len(),
     };
-    // Standard output belongs to the text, if there is one.
+    // The reports go to standard error if standard output carries the patch or the fixed source.
     if arguments.diff || piped.is_some() {
         outcome.tell(stderr(), &troubles)
     } else {
@@ -89,7 +89,7 @@ pub(crate) fn fix(arguments: &Fix) -> anyhow::Result<ExitCode> {
     }))
 }
 
-/// In the file's own encoding where that is one of bytes, so that `patch` can apply it.
+/// The patch is in the file's own encoding unless that is UTF-16, so that `patch` can apply it.
 fn diff(Change { saved, edited, .. }: &Change) -> Vec<u8> {
     let text = |source: &Source| {
         format!("{}{}", if source.encoding().has_mark() { "\u{feff}" } else { "" }, source.text())

@@ -1,4 +1,4 @@
-//! Writes fixed files, so that a reader sees each either as it was or as it is to be.
+//! Writes the fixed files atomically, so that a reader sees either the old content or the new.
 
 use std::fs;
 use std::path::Path;
@@ -12,7 +12,7 @@ use clinic_syntax::Source;
 use crate::output::counted;
 
 pub(super) struct Change<'a> {
-    /// With no link in it.
+    /// The canonical path.
     pub(super) path: &'a Path,
     /// As it was read.
     pub(super) saved: Rc<Source>,

@@ -14,25 +14,26 @@ pub(crate) struct Launch {
     /// Launch files, or folders of them such as `clinic run --capture` writes
     #[arg(required = true, value_name = "LAUNCH.toml")]
     pub(super) paths: Vec<PathBuf>,
-    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU]
+    /// The device: an index from `clinic devices`, or part of its name [default: the best GPU, else a CPU]
     #[arg(long, value_name = "SEL")]
     pub(super) device: Option<String>,
-    /// Build this source in place of the file's
+    /// Build this source instead of the launch file's
     #[arg(long, value_name = "FILE")]
     source: Option<PathBuf>,
-    /// Build with these options in place of the file's
+    /// Build with these options instead of the launch file's
     #[arg(long, value_name = "STRING", allow_hyphen_values = true)]
     options: Option<String>,
-    /// Write each output to this folder, as NAME.npy
+    /// Write each output buffer to this folder, as NAME.npy
     #[arg(long, value_name = "FOLDER")]
     pub(super) save: Option<PathBuf>,
     #[command(flatten)]
     pub(super) sanitize: Sanitize,
     #[command(flatten)]
     pub(super) profiling: Profiling,
-    /// With --profile=lines, whose warps and banks to count for [default: nvidia]
+    /// With --profile=lines, the vendor whose warp width and memory banks to model [default: nvidia]
     #[arg(long, value_name = "NAME", value_parser = ["amd", "intel", "nvidia"])]
     pub(super) target: Option<String>,
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
     #[command(flatten, next_help_heading = "Changes to the launch")]

@@ -1,4 +1,4 @@
-//! The flags with which `clinic launch` and `clinic compare` depart from a launch file.
+//! The flags with which `clinic launch` and `clinic compare` override a launch file.
 
 use std::path::PathBuf;
 
@@ -8,16 +8,16 @@ use clinic_project::split_list;
 
 #[derive(Args)]
 pub(crate) struct Changes {
-    /// Set one of the file's constants, or else define a macro
+    /// Set the launch file's constant of this name, or define a macro if it has none
     #[arg(short = 'D', value_name = "NAME[=VALUE]")]
     defines: Vec<String>,
-    /// Launch this kernel in place of the file's
+    /// Launch this kernel instead of the launch file's
     #[arg(long, value_name = "NAME")]
     kernel: Option<String>,
     /// The global size, such as 640,480
     #[arg(long, value_name = "SIZES")]
     global: Option<String>,
-    /// The size of a group, such as 16,8, or `auto` to leave it to the driver
+    /// The work-group size, such as 16,8, or `auto` to leave it to the driver
     #[arg(long, value_name = "SIZES")]
     local: Option<String>,
 }

@@ -49,7 +49,8 @@ pub(crate) fn launch(arguments: &Launch) -> anyhow::Result<ExitCode> {
 /// Starts workers until every file has an outcome, and returns how the command is to end.
 fn supervise(arguments: &Launch, paths: &[PathBuf], watch: Option<&Watch>) -> anyhow::Result<Exit> {
     let mut outcomes = Vec::new();
-    // The files that were next when a worker crashed that had run others, which may be to blame.
+    // For each worker that crashed after it had run some files: the index of the next file, and the signal.
+    // One of the earlier files may have corrupted its memory.
     let mut suspects = Vec::new();
     while let first = outcomes.len()
         && first < paths.len()
@@ -90,7 +91,7 @@ fn start_worker(watch: Option<&Watch>) -> std::io::Result<Worker> {
     Worker::start(command, Mode::Foreground)
 }
 
-/// Gives a worker the files that have no outcome yet, for as long as it can be trusted.
+/// Gives a worker the files that have no outcome yet, until it ends or its driver fails.
 fn run_rest(
     mut worker: Worker,
     paths: &[PathBuf],
@@ -164,7 +165,7 @@ fn files(arguments: &Launch) -> anyhow::Result<Vec<PathBuf>> {
     for path in paths.iter().filter(|_| arguments.save.is_some()) {
         if let Some(other) = by_name.insert(path.file_stem(), path) {
             bail!(
-                "--save would give {} and {} the same folder; launch them apart",
+                "--save would give {} and {} the same folder; launch them in separate commands",
                 other.display(),
                 path.display()
             );

@@ -20,7 +20,7 @@ const SHOWN_IN_JSON: usize = 64;
 
 pub(super) struct Results {
     file: String,
-    /// Each a name, a shape and a result, and then the code and the fields that it has in JSON.
+    /// Each row's name, shape and result as text, and its code and fields in JSON.
     rows: Vec<([String; 3], &'static str, Value)>,
     differences: Vec<WrongOutput>,
 }

@@ -42,8 +42,8 @@ fn unwritten(path: &Path, reason: impl std::fmt::Display) -> String {
     format!("cannot write {}: {reason}", path.display())
 }
 
-/// The files that this command's launch files expect, each with a launch file that does. They are
-/// read when a result is first about to replace a file.
+/// The files of expected outputs, each with a launch file of this command that names it. They are collected
+/// when a result is first about to replace a file.
 #[derive(Default)]
 pub(super) struct Expectations(OnceCell<HashMap<Identity, PathBuf>>);
 
@@ -67,7 +67,10 @@ impl Expectations {
         for to in destinations.iter().flatten().filter(|to| to.is_file()) {
             let owner = self.0.get_or_init(read).get(&Identity::of(to));
             if let Some(owner) = owner.filter(|&owner| owner != launch) {
-                return Err(unwritten(to, format!("{} expects what it holds", owner.display())));
+                return Err(unwritten(
+                    to,
+                    format!("{} reads its expected output from that file", owner.display()),
+                ));
             }
         }
         Ok(())
@@ -83,7 +86,8 @@ pub(super) struct Saved {
 }
 
 impl Saved {
-    /// Another launch file's result is replaced only by the same, or by a launch that went on from it.
+    /// Another launch file's saved result is replaced only by equal bytes, or by a launch that reads that
+    /// file.
     pub(super) fn save(
         &mut self,
         (launch, plan): (&Path, &Plan),

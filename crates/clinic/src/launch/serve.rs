@@ -68,9 +68,10 @@ struct Session<'a> {
 }
 
 enum Failure {
-    /// Of one file.
+    /// It concerns only this launch file.
     Reports(Vec<Report>),
-    /// This is how a GPU tells of a stray pointer, after which it refuses the whole process.
+    /// A driver's error, which is how a GPU reports a bad access. The driver then fails all later calls of
+    /// the process.
     Driver(Box<Report>),
     General(anyhow::Error),
 }
@@ -113,7 +114,7 @@ impl Session<'_> {
         };
         let replay = self.latest.insert(replay.map_err(failure)?);
         _ = output::reports(stderr(), arguments.format, &replay.repairs());
-        // First, so that it shows which file has hung or crashed.
+        // Printed before the run, so that it shows which file has hung or crashed.
         if arguments.format == Format::Text {
             let heading = format!("{} on {}\n", path.display(), context.device().name);
             _ = output::write(stdout(), &printable(&heading));

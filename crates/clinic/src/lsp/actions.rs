@@ -17,7 +17,8 @@ use super::places;
 pub(super) const QUICK_FIX: CodeActionKind = CodeActionKind::QuickFix;
 pub(super) const FIX_ALL: CodeActionKind = CodeActionKind::new("source.fixAll.clinic");
 
-/// Each costs a few checks of the program, and a selection may hold hundreds of findings.
+/// The most quick fixes for one request. Each costs a few checks of the program, and a selection may hold
+/// hundreds of findings.
 const MOST_AT_ONCE: usize = 8;
 
 pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Option<Vec<CodeAction>> {
@@ -87,13 +88,13 @@ pub(super) fn offer(documents: &mut Documents, about: CodeActionParams) -> Optio
     Some(actions)
 }
 
-/// An edit moves the lines below it, so a finding is known by its words.
+/// Compares the message and the line's text, since an edit shifts the numbers of the lines below it.
 fn are_alike(this: &Report, that: &Report) -> bool {
     let [here, there] = [this, that].map(|report| report.place.as_ref().map(|place| &place.text));
     this.message == that.message && here == there
 }
 
-/// An edit changes the words of its own line, so another finding there is known by its number.
+/// Compares the message and the line's number, since an edit changes the text of its own line.
 fn are_neighbours(this: &Report, that: &Report) -> bool {
     let [here, there] =
         [this, that].map(|report| report.place.as_ref().map(|place| (&place.file, place.line)));

@@ -1,4 +1,4 @@
-//! The questions about a place, from the protocol to `clinic-ide` and back.
+//! Requests about a position, such as hover and completion, translated to `clinic-ide` and back.
 
 use std::collections::HashSet;
 
@@ -27,7 +27,7 @@ fn ask<T>(
 pub(super) fn hover(documents: &mut Documents, params: HoverParams) -> Option<Hover> {
     ask(documents, &params.text_document_position_params, |view, source, offset| {
         let hover = view.hover(offset)?;
-        // Longer than any that the user's text holds.
+        // The fence must be longer than any run of backticks in the code.
         let fence = "`".repeat(3 + hover.code.matches('`').count());
         let value = format!("{fence}c\n{}\n{fence}", hover.code);
         let contents = MarkupContent { kind: MarkupKind::Markdown, value }.into();

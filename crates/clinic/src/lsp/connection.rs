@@ -1,5 +1,5 @@
-//! Messages over standard input and output. Those of `lsp_server` pass through a channel with no
-//! room, which cannot tell what is waiting.
+//! Messages over standard input and output. `lsp_server`'s own connection has an unbuffered channel, so it
+//! cannot show whether another message is waiting.
 
 use std::io::{self, stdin, stdout};
 use std::sync::mpsc::{Receiver, channel};

@@ -75,7 +75,8 @@ impl<'a> FileFindings<'a> {
         Self { documents, program, path }
     }
 
-    /// A finding in a header stands at the `#include` too, and one in the options at the top.
+    /// A finding in a header is also shown at the `#include`, and one in the build options at the top of
+    /// the file.
     pub(super) fn reports(&self) -> impl Iterator<Item = (&'a Report, Range)> {
         let (map, own) = (self.program.map(), self.program.files.get(self.path));
         self.program.checked.reports.iter().filter_map(move |report| {

@@ -29,7 +29,7 @@ pub(super) struct Document {
     pub(super) uri: Uri,
     pub(super) version: i32,
     pub(super) source: Rc<Source>,
-    /// Those that it is, holds or is part of. `None` until they are needed.
+    /// The programs that the document is, embeds or is included in. `None` until they are needed.
     programs: Option<Vec<Rc<CheckedProgram>>>,
     /// Why `clinic.toml` was not used.
     pub(super) trouble: Option<String>,

@@ -34,7 +34,7 @@ use crate::{FOUND, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Lsp {
-    /// Talk over standard input and output, which is the only way; editors pass this
+    /// Use standard input and output. This is always so; the flag is accepted because editors pass it
     #[arg(long)]
     stdio: bool,
 }
@@ -232,7 +232,7 @@ fn refusal(id: RequestId, code: ErrorCode, reason: &str) -> Response {
     Response::new_err(id, code as i32, reason.to_owned())
 }
 
-/// A fault of Clinic's costs one answer, not the editor's session.
+/// A panic loses one answer, not the editor's session.
 fn guarded<T>(work: impl FnOnce() -> T) -> Option<T> {
     catch_unwind(AssertUnwindSafe(work)).ok()
 }

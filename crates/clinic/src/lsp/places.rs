@@ -18,7 +18,7 @@ pub(super) fn uri(path: &Path) -> Uri {
     Uri(url.map(String::from).unwrap_or_default())
 }
 
-/// Beyond a line or the text, its end.
+/// A position past the end of its line, or of the text, is clamped to that end.
 pub(super) fn offset(source: &Source, position: Position) -> usize {
     let Some(line) = source.line_range(position.line.saturating_add(1)) else {
         return source.text().len();
@@ -54,7 +54,7 @@ pub(super) fn range_of_place(source: &Source, place: &Place) -> Range {
     Range::new(position(place.column), position(place.end_column))
 }
 
-/// What the editor counts before the first character of `line`.
+/// The UTF-16 units that the editor counts before the first character of `line`, such as a byte order mark.
 fn lead(source: &Source, line: u32) -> u32 {
     if line == 1 { units(source.lead_in_buffer()) } else { 0 }
 }

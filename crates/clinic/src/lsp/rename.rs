@@ -42,7 +42,8 @@ pub(super) fn rename(
             != site.source.text().get(site.range.clone())
         {
             return Err(
-                "the host puts this name together, so it cannot be renamed everywhere".to_owned()
+                "the host program builds this name from pieces, so it cannot be renamed everywhere"
+                    .to_owned(),
             );
         }
         let place = location(documents, site);

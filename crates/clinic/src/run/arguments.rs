@@ -25,13 +25,14 @@ pub(crate) struct Run {
 
 #[derive(Args)]
 pub(crate) struct WatchOptions {
-    /// Show the program this device alone, whatever type it asks for: a number from `clinic devices`, or part of a name
+    /// Make this the only device that the program sees, whatever type it asks for: an index from `clinic
+    /// devices`, or part of its name
     #[arg(long, value_name = "SEL")]
     pub(crate) device: Option<String>,
     /// Log every OpenCL call with its arguments and its status
     #[arg(long)]
     pub(crate) calls: bool,
-    /// Make devices claim what they lack, for a program that asks before it uses it
+    /// Report a vendor's names and extensions to the program, for one that checks for them before it builds
     #[arg(long, value_name = "WHAT", value_delimiter = ',')]
     pub(crate) emulate: Vec<Emulated>,
     #[command(flatten)]
@@ -42,13 +43,14 @@ pub(crate) struct WatchOptions {
     pub(super) profiling: Profiling,
     #[command(flatten)]
     pub(super) capturing: Capturing,
-    /// The form of the reports
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(crate) format: Format,
 }
 
 impl WatchOptions {
-    /// With nothing but the sanitizer and the profile. `None` if neither is asked for.
+    /// The options for `clinic launch`, which has only the sanitizer and the profiler. `None` if neither is
+    /// asked for.
     pub(crate) fn for_launches(
         sanitize: &Sanitize,
         profiling: &Profiling,
@@ -70,7 +72,7 @@ impl WatchOptions {
         })
     }
 
-    /// For which hardware lines are counted, if they are.
+    /// The hardware model for `--profile=lines`, or `None` without that option.
     pub(super) fn lanes(&self) -> anyhow::Result<Option<Lanes>> {
         let Checking { check, targets, .. } = &self.checking;
         if !self.profiling.counts_lines() {
@@ -87,7 +89,7 @@ impl WatchOptions {
             others => {
                 ensure!(
                     *check || others.is_empty(),
-                    "`--profile=lines` counts for one target: amd, intel or nvidia"
+                    "`--profile=lines` models only one target: amd, intel or nvidia"
                 );
                 self.emulation()?.vendor
             }
@@ -95,7 +97,7 @@ impl WatchOptions {
         Ok(Some(vendor.map(Lanes::of).unwrap_or_default()))
     }
 
-    /// Makes the paths that are relative begin at `folder`.
+    /// Resolves the relative paths against `folder`.
     pub(crate) fn place_in(&mut self, folder: &Path) {
         let outputs = [
             &mut self.capturing.capture,
@@ -142,16 +144,16 @@ pub(crate) enum Emulated {
 #[group(id = "sanitizer")]
 #[command(group = ArgGroup::new("sanitizing").args(["sanitize", "sanitize_stop"]).multiple(true))]
 pub(crate) struct Sanitize {
-    /// Check every kernel as it runs, and the host's calls, for these kinds of fault [default: memory,host]
+    /// Check each kernel as it runs, and the host's calls, for these kinds of fault [default: memory,host]
     #[arg(long, value_name = "KIND", num_args = 0..=1, require_equals = true, value_delimiter = ',', default_missing_values = ["memory", "host"])]
     sanitize: Option<Vec<Kind>>,
     /// End the program at the first fault, and show the call that led to it; implies --sanitize
     #[arg(long)]
     pub(crate) sanitize_stop: bool,
-    /// Report nothing at [KIND@]NAME[:LINE], where NAME is a kernel, a file or `*`
+    /// Suppress the reports at [KIND@]NAME[:LINE], where NAME is a kernel, a file or `*`
     #[arg(long, value_name = "SITE", requires = "sanitizing")]
     pub(crate) suppress: Vec<Suppression>,
-    /// Read such sites from a file, one on each line
+    /// Read sites to suppress from this file, one on each line
     #[arg(long, value_name = "FILE", requires = "sanitizing")]
     pub(crate) suppressions: Vec<PathBuf>,
 }
@@ -174,17 +176,29 @@ pub(crate) enum Kind {
     Memory,
     /// hazard, access-flags, use-after-release and argument-type
     Host,
+    /// An access outside the object that its pointer came from
     OutOfBounds,
+    /// An address that is not aligned for its type
     Misaligned,
+    /// Two work-items use the same memory with no barrier between them, and one writes it
     Race,
+    /// Only a part of a work-group reaches a barrier
     DivergentBarrier,
+    /// A use of memory that nothing has written
     Unwritten,
+    /// An asynchronous copy that is used before its wait, lacks a wait, or differs within a work-group
     AsyncCopy,
+    /// The first NaN or infinity, an integer division by zero, a signed overflow, or a conversion out of range
     Numeric,
+    /// Two uses of the same memory by the host or its commands, one of them a write, with no order between them
     Hazard,
+    /// Memory is used against the flags that it was created or mapped with
     AccessFlags,
+    /// A call names an object that the program has released
     UseAfterRelease,
+    /// A kernel's argument has the right size but another type
     ArgumentType,
+    /// OpenCL objects that the program keeps creating and never releases
     Leak,
 }
 

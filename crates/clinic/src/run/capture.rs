@@ -1,4 +1,4 @@
-//! The launcher's part in `--capture`: a folder that is ready, and a summary.
+//! The launcher's part in `--capture`: prepares the folder, and prints the summary.
 
 use std::fs::File;
 use std::io::stderr;
@@ -15,13 +15,13 @@ use serde_json::json;
 use crate::arguments::Format;
 use crate::output::{self, counted};
 
-/// How many of a program's kernels are named when none was chosen.
+/// How many of the program's kernels are listed when none matches `--capture-kernel`.
 const NAMED: usize = 40;
 
 #[derive(Args, Default)]
 #[group(id = "capturing")]
 pub(super) struct Capturing {
-    /// Write each launch to this folder, as a launch file with its source and data
+    /// Write each kernel launch to this folder, as a launch file with its source and data
     #[arg(long, value_name = "DIR")]
     pub(super) capture: Option<PathBuf>,
     /// Capture only these kernels; `*` stands for any text
@@ -30,7 +30,7 @@ pub(super) struct Capturing {
     /// Capture only the first N launches of each kernel
     #[arg(long, value_name = "N", requires = "capture", value_parser = clap::value_parser!(u64).range(1..))]
     capture_count: Option<u64>,
-    /// Write no more than this, such as 500K, 200M or 4G
+    /// The most data to capture, such as 500K, 200M or 4G
     #[arg(long, value_name = "SIZE", requires = "capture", default_value = "1G", value_parser = units::parse_bytes)]
     capture_limit: u64,
 }
@@ -71,7 +71,7 @@ impl Capturing {
             format!("captured {launches} {noun} in {folder} ({})", units::bytes(bytes));
         if finished < launches {
             message += &format!(
-                "; {} not seen to end or too large, and so without outputs",
+                "; {} without outputs (not seen to end, or too large)",
                 launches - finished
             );
         }

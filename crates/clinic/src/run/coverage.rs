@@ -17,13 +17,13 @@ struct Launches {
     have_logs: bool,
 }
 
-/// Of kernels.
+/// Numbers of kernels.
 pub(super) struct Counts {
-    /// In every launch.
+    /// Those that were checked in every launch.
     pub(super) checked: usize,
-    /// Among those, the ones with gaps in their checks.
+    /// Checked kernels that have gaps in their checks.
     pub(super) in_part: usize,
-    /// And those that never ran with checks, since proofs were enough.
+    /// Checked kernels that never ran with instrumentation, since every launch was proved safe.
     pub(super) proved: usize,
     pub(super) unchecked: usize,
 }

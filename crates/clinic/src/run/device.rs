@@ -3,7 +3,7 @@
 use clinic_protocol::ChosenDevice;
 use clinic_runtime::Device;
 
-/// This starts a loader, which may cut the lists of libraries in this process's environment.
+/// This initializes a loader, which may truncate the lists of libraries in this process's environment.
 pub(super) fn choose(selector: &str) -> Result<ChosenDevice, clinic_runtime::Error> {
     let devices = clinic_runtime::devices()?;
     let chosen = clinic_runtime::select(&devices, Some(selector))?;

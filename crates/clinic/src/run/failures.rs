@@ -20,11 +20,12 @@ use crate::arguments::Format;
 use crate::output::{self, counted};
 
 const MOST_HELD: usize = 256;
-/// A program that fails has most likely failed of its last calls.
+/// The last failures are preferred, since they most likely caused the program's own failure.
 const MOST_SHOWN: usize = 5;
-/// No tuner keeps trying one launch for this long, so it is shown while the program still runs.
+/// A launch that keeps failing for this long is not a tuner's probe, so it is shown while the program still
+/// runs.
 const LONGEST_PROBE: Duration = Duration::from_secs(3);
-/// And no fewer times than this, since one retry may come after a slow build.
+/// It must also have failed more often than this, since a single retry may follow a slow build.
 const MOST_TRIES: u32 = 16;
 
 pub(super) struct Failures {
@@ -46,7 +47,7 @@ struct Held {
     failure: Failure,
     count: u32,
     since: Instant,
-    /// A launch that the program has made up for.
+    /// A failed launch of a kernel that the program later launched successfully.
     was_probe: bool,
     /// Known only at the end: the process has launched a kernel since.
     has_gone_on: bool,
@@ -70,7 +71,7 @@ impl Failures {
             self.suspicions.drain(..self.suspicions.len().saturating_sub(MOST_HELD));
             return self.suspicions.push_back(failure);
         }
-        // This driver has checked.
+        // The driver has rejected the suspicious call itself, so the failure replaces the suspicion.
         self.suspicions.pop_back_if(|it| {
             (it.process, &it.trace) == (failure.process, &failure.trace)
                 && it.report.message.ends_with(cause_of(&failure.report))
@@ -115,7 +116,8 @@ impl Failures {
     /// `folder` has the records of the processes that did not end well.
     pub(super) fn close(&mut self, exit: Exit, folder: &Path) {
         let mut held = std::mem::take(&mut self.held);
-        // NVIDIA's driver speaks from a thread of its own, even about the current call.
+        // NVIDIA's driver calls the context's callback from its own thread, even about the current call. A
+        // message that another report quotes is dropped.
         let reports = held.iter().map(|it| &it.failure.report).chain(&self.shown);
         let quoted = HashSet::<String>::from_iter(reports.flat_map(|it| it.notes.clone()));
         held.retain(|it| !quoted.contains(&it.failure.report.message));
@@ -147,7 +149,7 @@ impl Failures {
         self.show(&reports);
     }
 
-    /// The last call that looked wrong, unless the process has outlived a launch that came after it.
+    /// The last call that looked wrong, unless a later launch has finished since.
     fn suspect(&mut self, ended: &Activity) -> Option<Report> {
         let last = self.suspicions.iter().rfind(|it| it.process == ended.process)?;
         let launches_since = ended.launches.wrapping_sub(last.launches) as usize;
@@ -165,7 +167,8 @@ impl Failures {
         let has_forked = self.shown.iter().any(|report| report.code == USED_AFTER_FORK.name);
         match (exit, exit.fault()) {
             _ if self.is_sanitized && activity.pending().next().is_some() => None,
-            // The program has asserted a status, or has used what the failed call never gave it.
+            // The failed call explains the end: the program asserted on its status, or used its missing
+            // result.
             _ if has_just_failed && activity.call.is_none() => None,
             (_, Some(signal)) => late::crash(signal, activity),
             // A child that hangs is killed by its parent.
@@ -278,7 +281,7 @@ impl Held {
             == (&other.process, &other.report, &other.trace, &other.gravity)
     }
 
-    /// The kernel of a launch that nothing has made up for.
+    /// The kernel's name, if this is a failed launch and no later launch of that kernel succeeded.
     fn lost_kernel(&self) -> Option<&str> {
         match &self.failure.gravity {
             Gravity::Launch(kernel) if !self.was_probe => Some(kernel),

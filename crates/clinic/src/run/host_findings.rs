@@ -1,4 +1,5 @@
-//! What the checks of the host have found, until it is certain and its calls are looked up.
+//! Holds the findings about the host's calls until they are final, and finds the source lines of those
+//! calls.
 
 use std::collections::HashMap;
 
@@ -31,7 +32,7 @@ impl HostFindings {
         }
     }
 
-    /// With the lines of its calls.
+    /// Makes a fault of `finding`, with the source lines of its calls.
     pub(super) fn locate(&mut self, finding: HostFinding) -> Fault {
         locate(finding, &mut self.symbols)
     }
@@ -48,7 +49,7 @@ impl HostFindings {
         }
     }
 
-    /// Those that stand, with the lines of their calls.
+    /// The findings that were not withdrawn, with the source lines of their calls.
     pub(super) fn take(&mut self) -> Vec<Fault> {
         let mut findings: Vec<_> = std::mem::take(&mut self.standing).into_values().collect();
         findings.sort_by_key(|&(rank, _)| rank);

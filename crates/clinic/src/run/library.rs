@@ -23,8 +23,8 @@ impl Library {
 
 #[cfg(not(embeds_layer))]
 impl Library {
-    /// The layer is a dependency of this package, so Cargo has built it whenever it has built this
-    /// program. That one lies in `deps`, which comes first since Cargo may leave an older one above it.
+    /// The layer is a dependency of this package, so Cargo builds it along with this program. The copy in
+    /// `deps` is preferred, since Cargo may leave an older one beside the program.
     pub(crate) fn find() -> anyhow::Result<Self> {
         use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
         use std::hash::{DefaultHasher, Hash, Hasher};

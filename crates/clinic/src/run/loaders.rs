@@ -24,7 +24,7 @@ pub(super) fn variables(
     lists.into_iter().chain(registration).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-/// The list in `variable` with `layer` first. The layer of an outer `clinic run` makes way.
+/// The list in `variable` with `layer` first, and without the layer of an outer `clinic run`.
 fn with_first(layer: &Path, variable: &str, environment: &Environment) -> OsString {
     let others = env::split_paths(environment.get(variable).unwrap_or_default())
         .filter(|other| !other.as_os_str().is_empty() && !unpack::is_layer(other));
@@ -59,21 +59,21 @@ fn registration(
             vec![(Vendors::VARIABLE, if has_slash { copy.join("") } else { copy }.into())]
         }
         Vendors::Folder(_) => vec![(Vendors::BASE_VARIABLE, copy.into())],
-        // Only ocl-icd made sense of the old value, and only it does of these.
+        // Only ocl-icd takes a file or a library in the variable, so a setting that only it reads will do.
         Vendors::File(_) | Vendors::Library(_) => {
             vec![(Vendors::VARIABLE, OsString::new()), (Vendors::BASE_VARIABLE, copy.into())]
         }
     })
 }
 
-/// A variable overrides the own folder of every loader. So one is set only if some loader needs that, and
-/// none has another folder.
+/// The folder of `.icd` files to copy. The variable overrides every loader's default folder, so this is
+/// `None` unless some loader needs the registration and all have the same default.
 fn common_folder(loaders: &[Loader]) -> Option<PathBuf> {
     let folder = &loaders.iter().find(|loader| loader.needs_registration())?.folder;
     loaders.iter().all(|loader| loader.folder == *folder).then(|| folder.clone())
 }
 
-/// A process that outlives the run can do without the layer, but not without its drivers.
+/// Where the copy goes. It must outlast the run, since a process that lives on still needs its drivers.
 fn lasting_folder(layer: &Path, run_folder: &Path) -> Option<PathBuf> {
     match layer.starts_with(run_folder) {
         true => folders::make_for_code(&folders::spare().ok()?).ok(),

@@ -17,13 +17,14 @@ use crate::output::{self, counted};
 
 #[derive(Args, Clone, Default)]
 pub(crate) struct Checking {
-    /// Check each program that is built, as `clinic check` does
+    /// Check the source of each OpenCL program that is built, as `clinic check` does
     #[arg(long)]
     pub(super) check: bool,
-    /// What to check for: a name such as amd or all, or a profile. With --profile=lines, whose warps and banks to count for
+    /// With --check, the kind of device to check for: a name such as amd or all, or a profile. With
+    /// --profile=lines, the vendor whose warp width and memory banks to model
     #[arg(long = "target", value_name = "NAME", value_parser = TargetName, hide_possible_values = true)]
     pub(super) targets: Vec<String>,
-    /// Save each program with its options in this folder, for `clinic check`
+    /// Save each OpenCL program's source and build options in this folder, for `clinic check`
     #[arg(long, value_name = "DIR")]
     pub(super) record: Option<PathBuf>,
 }
@@ -38,7 +39,7 @@ pub(super) struct Programs {
 }
 
 impl Programs {
-    /// `None` unless they are asked for.
+    /// `None` without `--check` and `--record`.
     pub(super) fn new(arguments: &Checking, format: Format) -> anyhow::Result<Option<Self>> {
         if let Some(folder) = &arguments.record {
             clinic_os::folders::make_missing_private(folder)

@@ -1,7 +1,7 @@
 //! Sums up what the sanitizer finds in all of a program's processes.
 //!
-//! A site's count is known only at the end. Text shows a fault at first sight, and its count again at
-//! the end if that has grown. JSON has one object for each site, so it waits.
+//! A site's count is known only at the end. Text output shows a fault when it is first seen, and its count
+//! again at the end if that has grown. JSON has one object for each site, so it is printed only at the end.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
@@ -45,7 +45,7 @@ pub(super) struct Sanitizer {
     sites: HashMap<Site, Option<usize>>,
     coverage: Coverage,
     host: HostFindings,
-    /// Those that have been printed.
+    /// The reports about gaps in the checks, and other warnings, that have been printed.
     gaps: HashSet<Report>,
     /// The largest shadow of a launch, in bytes.
     shadow: u64,
@@ -59,7 +59,8 @@ struct Site {
     code: String,
     /// The place and its trail of macros.
     places: Vec<Place>,
-    /// For a fault of the host's, its calls with its parameter, or with its message if lines are unknown.
+    /// For a fault in the host's calls: those calls, and the parameter's name, or the message if their
+    /// lines are unknown.
     calls: Option<(Vec<HostCall>, String)>,
     is_suppressed: bool,
 }
@@ -99,7 +100,7 @@ impl Sanitizer {
     }
 
     pub(super) fn checks(&self) -> Checks {
-        // Epochs are counted by barriers, so they mean something only if the group keeps together.
+        // The race check counts barriers to tell epochs apart, which is valid only if no barrier diverges.
         let races = self.wants(Kind::Race);
         Checks {
             races,
@@ -190,7 +191,7 @@ impl Sanitizer {
         self.faults[first..].iter_mut().for_each(|it| it.report.notes.extend(stack.clone()));
     }
 
-    /// Adds the host's faults to the others, and prints what its checks have left in doubt.
+    /// Adds the host's faults to the others, and prints its warnings and notes.
     fn settle_host(&mut self) {
         for finding in self.host.take() {
             if finding.report.is_error() {
@@ -244,7 +245,7 @@ impl Sanitizer {
         }
     }
 
-    /// A race with one side waits for the end, since a later report may name both.
+    /// A race of which only one access is known is held until the end, since a later report may name both.
     fn print_new(&mut self) {
         if self.format != Format::Text {
             return;
@@ -293,7 +294,7 @@ impl Sanitizer {
         self.shadow = self.shadow.max(size);
     }
 
-    /// Whether `fault` names one side of a race that another report names in full.
+    /// Whether `fault` names one access of a race for which another report names both.
     fn is_half_of_race(&self, fault: &Fault) -> bool {
         let position = |place: &Place| (place.line, place.column, place.text.clone());
         let mut others = self.faults.iter().filter_map(|whole| whole.other.as_ref().map(position));
@@ -304,7 +305,7 @@ impl Sanitizer {
     /// Prints the faults and the summary. Returns the status for a program that has succeeded.
     pub(super) fn close(mut self, settings: &Settings) -> anyhow::Result<ExitCode> {
         let has_stopped = self.has_stopped();
-        // What the stop has cut short is no loss, and no proof of a provisional finding.
+        // After a stop, unread logs are expected, and provisional findings are unproven.
         if !has_stopped {
             settings.mirrors.salvage().into_iter().for_each(|found| self.add(found));
             self.give_up_on(&settings.unread_logs)?;
@@ -350,7 +351,7 @@ impl Sanitizer {
                 "in_part": in_part, "proved": proved, "unchecked": unchecked, "shadow": self.shadow,
             });
             let summary = output::note("summary", &message, counts);
-            // What only a mirror has shown has happened at least once.
+            // A fault that is known only from a log's mirror has no count, but has happened at least once.
             let counted =
                 shown.iter().map(|&(_, it)| Fault { count: it.count.max(1), ..it.clone() });
             let lines = counted.map(|fault| serde_json::to_string(&fault)).chain([Ok(summary)]);

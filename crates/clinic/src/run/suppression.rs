@@ -10,7 +10,7 @@ use clinic_report::{Place, Report};
 #[derive(Clone)]
 pub(crate) struct Suppression {
     code: Option<String>,
-    /// Of a kernel, or the end of a file's path, or `*`.
+    /// A kernel's name, the end of a file's path, or `*`.
     name: String,
     line: Option<u32>,
 }
@@ -26,13 +26,13 @@ impl FromStr for Suppression {
         let known: Vec<_> = codes::ALL.iter().map(|code| code.name).collect();
         if let Some(code) = code.filter(|code| !known.contains(code)) {
             return Err(format!(
-                "`{code}` is no kind of report; the kinds are {}",
+                "`{code}` is not a kind of report; the kinds are {}",
                 known.join(", ")
             ));
         }
         let (name, line) = match site.rsplit_once(':') {
             Some((name, line)) => {
-                (name, Some(line.parse().map_err(|_| format!("`{line}` is no line number"))?))
+                (name, Some(line.parse().map_err(|_| format!("`{line}` is not a line number"))?))
             }
             None => (site, None),
         };

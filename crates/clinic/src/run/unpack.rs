@@ -47,7 +47,7 @@ fn write(layer: &Library, folder: &Path) -> io::Result<PathBuf> {
     if !is_intact(&path) {
         // Renamed into place, so that a run beside this one never loads half a file.
         let replaced = Draft::private(&path, &layer.bytes()?)?.flushed()?.replace();
-        // Windows keeps a library that such a run has loaded.
+        // Windows cannot replace a library that such a run has loaded.
         replaced.or_else(|error| if is_intact(&path) { Ok(()) } else { Err(error) })?;
         let file = folders::open_private(&path);
         // If this fails, the next run writes the file again.
@@ -56,7 +56,7 @@ fn write(layer: &Library, folder: &Path) -> io::Result<PathBuf> {
     Ok(path)
 }
 
-/// A link, or a file that others can write, could change after this look.
+/// A link, or a file that others can write, is refused because it could change after this check.
 fn is_intact(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| {
         let is_stamped = found.modified().is_ok_and(|time| time == UNIX_EPOCH + STAMP);

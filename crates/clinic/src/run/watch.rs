@@ -1,4 +1,4 @@
-//! The launcher's side of the layer: tells processes to load it, and hears what it reports.
+//! The launcher's side of the layer: makes processes load it, and receives its reports.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -26,8 +26,8 @@ use super::{WatchOptions, loaders, lock, unpack};
 use crate::arguments::Format;
 use crate::{FOUND, output};
 
-/// Applications that would load binaries of a run without Clinic, which cannot be checked or captured,
-/// and the settings that make them build from source. The last is tinygrad's.
+/// The variables that turn off applications' binary caches, since a binary built without Clinic cannot be
+/// checked or captured. The last is tinygrad's.
 const CACHES: [(&str, &str); 3] =
     [("PYOPENCL_NO_CACHE", "1"), ("OPENCV_OPENCL_CACHE_ENABLE", "0"), ("CACHELEVEL", "0")];
 
@@ -35,7 +35,7 @@ const CACHES: [(&str, &str); 3] =
 /// results where a repair or a check has added the barrier.
 const KEEP_VALUES: (&str, &str) = ("POCL_PREGION_VALUE_REMAT", "0");
 
-/// A program that builds in a loop has the same repairs each time.
+/// How often the same note is shown, since a program that builds in a loop has the same repairs each time.
 const MOST_REPEATS: u64 = 10;
 
 /// What the program's processes have told the launcher.
@@ -163,7 +163,7 @@ impl<'a> Watch<'a> {
         &self.settings
     }
 
-    /// First prints those of the failed calls that matter to a program which has ended in this way.
+    /// Like `close`, but first prints the failed calls that matter, given how the program has ended.
     pub(crate) fn close_after(self, exit: Exit) -> anyhow::Result<ExitCode> {
         if !self.has_stopped() {
             lock(&self.received).failures.close(exit, &self.settings.folder);
@@ -171,7 +171,7 @@ impl<'a> Watch<'a> {
         self.close(exit.fault())
     }
 
-    /// Prints the profile as a command's own result.
+    /// Prints the profile to standard output, for a command whose result it is.
     pub(crate) fn print_profile(&self) -> anyhow::Result<()> {
         let profile = lock(&self.received).profile.take();
         profile.map_or(Ok(()), |profile| profile.close(self.arguments.format, stdout()))
@@ -268,8 +268,8 @@ fn nothing_seen(crash: Option<Signal>) -> Report {
             .note("Clinic runs as administrator here, and so did the program; Khronos's loader then ignores the variables that name a layer")
             .help("use a terminal that is not elevated, or `clinic attach FOLDER` for the program's folder"),
         Ok(_) if cfg!(windows) => report
-            .note("either the program made none, or it is out of Clinic's reach: it has 32 bits, runs as administrator, clears its environment, or has a loader too old for layers")
-            .help("for all but the first, `clinic attach FOLDER` sets Clinic up in the program's folder"),
+            .note("either the program made none, or it is out of Clinic's reach: it is a 32-bit program, runs as administrator, clears its environment, or has a loader too old for layers")
+            .help("unless it is a 32-bit program, `clinic attach FOLDER` sets Clinic up in the program's folder"),
         Ok(_) => report
             .note("either the program made none, or it is out of Clinic's reach: it is setuid, clears its environment, or calls a driver without a loader")
             .note("if it has an ocl-icd before 2.2.14 that Clinic did not find, or cannot load its driver, name the drivers' folder: OCL_ICD_VENDORS=/etc/OpenCL/vendors/")

@@ -17,7 +17,7 @@ const USUAL_BUDGET: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
 pub(crate) struct Tune {
-    /// Its [tune] table lists the values to try. With none, the size of a work-group is tuned
+    /// The launch file. Its [tune] table lists the values to try; without one, the work-group size is tuned
     #[arg(value_name = "LAUNCH.toml", required_unless_present = "list")]
     pub(super) file: Option<PathBuf>,
     /// Try these values of a macro, a constant, `options`, `local_x`, `local_y` or `local_z`
@@ -41,25 +41,26 @@ pub(crate) struct Tune {
     /// Write each candidate's time, as comma-separated values
     #[arg(long, value_name = "FILE")]
     pub(super) csv: Option<PathBuf>,
-    /// An index from `clinic devices`, or part of a name [default: the best GPU, else a CPU]
+    /// The device: an index from `clinic devices`, or part of its name [default: the best GPU, else a CPU]
     #[arg(long, value_name = "SEL")]
     pub(super) device: Option<String>,
     /// How many candidates to build at once [default: one for each core, up to 16]
     #[arg(short, long, value_name = "N")]
     jobs: Option<NonZeroUsize>,
-    /// Reject a candidate whose run takes this long [default: 10s, or 20 times the launch's own]
+    /// Reject a candidate whose run takes this long [default: 10s, or 20 times the untuned time]
     #[arg(long, value_name = "TIME", value_parser = timeout)]
     timeout: Option<Duration>,
-    /// Where each evaluation is written down, to resume from [default: under ~/.local/state/clinic]
+    /// The file that records each evaluation, so that a search can resume [default: under
+    /// ~/.local/state/clinic]
     #[arg(long, value_name = "FILE")]
     pub(super) journal: Option<PathBuf>,
-    /// Forget the journal, and start again
+    /// Discard the journal, and start the search again
     #[arg(long)]
     fresh: bool,
-    /// For the search's random choices
+    /// The seed for the search's random choices
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
-    /// Do not keep the result for `clinic-kernels` and --list
+    /// Do not store the result, which `clinic-kernels` and --list would read
     #[arg(long)]
     pub(super) no_store: bool,
     /// Show no progress
@@ -68,6 +69,7 @@ pub(crate) struct Tune {
     /// Print the stored results, and tune nothing
     #[arg(long, conflicts_with = "file")]
     list: bool,
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
     #[command(flatten)]

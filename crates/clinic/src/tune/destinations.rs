@@ -1,4 +1,4 @@
-//! The files that a search writes. They are opened first, so that no search is run in vain.
+//! Opens the files that a search writes, and refuses one that would replace an input or another output.
 
 use std::path::Path;
 

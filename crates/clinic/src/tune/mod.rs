@@ -36,7 +36,8 @@ pub(crate) fn tune(arguments: &Tune) -> anyhow::Result<ExitCode> {
 
 fn search(arguments: &Tune, printer: Printer) -> anyhow::Result<ExitCode> {
     let start = Instant::now();
-    // PoCL's LLVM adds a handler that passes a signal on to those before it, and defeats those after.
+    // Before the driver loads: PoCL's LLVM adds a signal handler that chains to earlier handlers, but
+    // defeats later ones.
     let interrupts = Interrupts::requests_to_stop()?;
     let rig = Rig::open(printer.file)?;
     let device = rig.device(arguments.device.as_deref())?;

@@ -44,7 +44,7 @@ impl Progress {
         }
     }
 
-    /// A line that stays.
+    /// Prints a line that later progress does not overwrite.
     pub(super) fn say(&mut self, text: &str) {
         self.clear();
         if !self.is_quiet {

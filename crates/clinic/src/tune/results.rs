@@ -1,4 +1,4 @@
-//! What a search found, and what earlier ones did.
+//! Prints the results of a search, and the stored results of earlier ones.
 
 use std::io;
 use std::process::ExitCode;
@@ -78,7 +78,7 @@ pub(super) fn summary(printer: Printer, tuner: &Tuner, tuning: &Tuning) -> io::R
         }
         (None, None) => {
             let message = if trials.is_empty() {
-                "no candidate was tried to its end"
+                "the search ended before any candidate had been evaluated"
             } else {
                 "every candidate was rejected"
             };

@@ -204,7 +204,7 @@ fn no_result_replaces_what_another_file_expects() {
     std::fs::write(at("kept.raw"), [7; 32]).unwrap();
     assert_has(
         &run(&place, &["launch"], &["other.toml"]).stdout,
-        "other.toml expects what it holds",
+        "other.toml reads its expected output from that file",
     );
     assert_eq!(std::fs::read(at("kept.raw")).unwrap(), [7; 32]);
 }

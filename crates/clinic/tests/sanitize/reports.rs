@@ -68,8 +68,8 @@ fn mistakes_in_the_flags_are_named() {
         outcome.stderr
     };
     assert_has(&refusal(&["--sanitize=races"]), "divergent-barrier");
-    assert_has(&refusal(&["--sanitize", "--suppress=k:x"]), "`x` is no line number");
-    assert_has(&refusal(&["--sanitize", "--suppress=oob@k"]), "`oob` is no kind of report");
+    assert_has(&refusal(&["--sanitize", "--suppress=k:x"]), "`x` is not a line number");
+    assert_has(&refusal(&["--sanitize", "--suppress=oob@k"]), "`oob` is not a kind of report");
     assert_has(
         &refusal(&["--sanitize", "--suppressions=/nonexistent"]),
         "cannot read /nonexistent",

@@ -73,7 +73,7 @@ fn a_refusal_changes_nothing() {
         assert_eq!((outcome.status, scene.listing()), (Some(2), before));
     };
     refuses(&["my headers"], "holds no .exe");
-    refuses(&["application.exe"], "is no folder");
+    refuses(&["application.exe"], "is not a folder");
     refuses(&[".", "--device", "no such"], "no device matches");
     fs::write(scene.folder.join("my headers/old.exe"), "MZ").unwrap();
     refuses(&["my headers"], "no program for x86-64");

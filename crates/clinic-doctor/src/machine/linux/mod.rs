@@ -45,7 +45,7 @@ impl Survey {
         common::severity(self.devices())
     }
 
-    /// A crash that a driver has alone too is that driver's finding.
+    /// If a driver also crashes when it is loaded alone, the crash is reported for that driver instead.
     fn missing_loader(&self) -> Option<Report> {
         let (name, loader) = &self.loaders[0];
         Some(match loader.as_ref().err()? {
@@ -88,7 +88,7 @@ impl Survey {
             Ok(driver) => driver.path == *path,
             Err(_) => stem(registration.library.trim()) == stem(library),
         };
-        // ocl-icd also takes a library's name for a folder.
+        // ocl-icd also accepts a library's name in place of a folder.
         let is_chosen = |choice: &Choice| {
             choice
                 .path

@@ -13,7 +13,7 @@ pub(crate) struct Survey {
     pub(super) loaders: [(&'static str, Probed); 2],
     pub(super) choice: Option<Choice>,
     pub(super) registrations: Vec<Registration>,
-    /// The known drivers that load and have something to drive.
+    /// The known drivers that load and offer a platform.
     pub(super) installed: Vec<Installed>,
 }
 
@@ -108,7 +108,7 @@ impl Survey {
     }
 }
 
-/// Each `.icd` file, and the library that it names. ocl-icd also takes one file for a folder.
+/// Each `.icd` file, and the library that it names. ocl-icd also accepts one file in place of a folder.
 pub(super) fn registered_in(folder: &Path) -> Vec<(PathBuf, String)> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
     let is_registration = |path: &PathBuf| path.extension().is_some_and(|ending| ending == "icd");

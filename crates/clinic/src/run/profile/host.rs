@@ -1,5 +1,5 @@
-//! Time that the host's way of driving the device loses: transfers between launches, builds that
-//! are repeated, and waits that leave the device idle.
+//! Advice on time lost in the host's code: transfers between launches, repeated builds, and waits that
+//! leave the device idle.
 
 use std::collections::HashMap;
 
@@ -9,7 +9,8 @@ use clinic_report::units;
 
 use crate::output::counted;
 
-/// A loss counts from this share of the kernels' time on, if it comes so often.
+/// A loss is reported if it is at least this share of the kernels' time, and occurs `FEWEST_TIMES` times or
+/// more.
 const LEAST_SHARE: f64 = 0.25;
 const FEWEST_TIMES: usize = 4;
 /// A longer pause, in nanoseconds, is the host's own work and not the cost of a wait.
@@ -34,7 +35,7 @@ struct Loss {
 struct Process {
     /// When its latest launch ended.
     last_end: Option<u64>,
-    /// Those since then. They count once another launch follows.
+    /// The time of the transfers since that launch. It counts once another launch follows.
     transfers: u64,
 }
 

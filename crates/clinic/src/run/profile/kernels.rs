@@ -15,7 +15,8 @@ pub(super) struct Kernels(HashMap<(KernelKey, String), Kernel>);
 struct Kernel {
     profile: Option<KernelProfile>,
     obstacle: Option<String>,
-    /// Of all its launches, and then of those that were timed.
+    /// `launches` and `items` count all its launches; `timed` and `nanoseconds` only those that have a
+    /// time.
     launches: u64,
     items: f64,
     timed: u64,
@@ -44,7 +45,7 @@ impl Kernels {
         }
     }
 
-    /// The profiles with the dearest first, and a warning for each kernel that has none.
+    /// The profiles by descending total time, and a warning for each kernel that has none.
     pub(super) fn finish(self) -> (Vec<KernelProfile>, Vec<Report>) {
         let mut kernels = Vec::from_iter(self.0);
         kernels.sort_by(|(a, of_a), (b, of_b)| {

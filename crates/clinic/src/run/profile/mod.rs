@@ -36,19 +36,20 @@ pub(crate) struct Profiling {
     /// Print the time that each kernel, transfer and build takes
     #[arg(long, value_name = "DETAIL", num_args = 0..=1, require_equals = true, default_missing_value = "times")]
     profile: Option<Detail>,
-    /// Profile, and write a timeline for Perfetto to this file
+    /// Write a timeline for Perfetto to this file; implies --profile
     #[arg(long, value_name = "FILE.json")]
     pub(super) trace: Option<PathBuf>,
-    /// Profile lines, and write a page with the source, a roofline plot and the timeline
+    /// Write an HTML page with the annotated source, a roofline plot and the timeline; implies
+    /// --profile=lines
     #[arg(long, value_name = "FILE.html")]
     pub(super) report: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 enum Detail {
-    /// Only that
+    /// The time of each kernel, transfer and build
     Times,
-    /// Also count what each line of a kernel does, and say what holds the kernel back
+    /// Also count each source line's memory accesses and branches, and say what limits each kernel's speed
     Lines,
 }
 
@@ -136,11 +137,12 @@ impl Profile {
         lock(&self.received).kernels.add_traced(traced);
     }
 
-    /// Prints the summary and the verdicts to `stream`, and ends the files.
+    /// Prints the summary and the advice to `stream`, and finishes the trace and the page.
     pub(super) fn close(self, format: Format, stream: impl Stream) -> anyhow::Result<()> {
         let elapsed = nanoseconds_now().saturating_sub(self.start);
         for (stream, listener) in self.listeners {
-            // What has been sent is still read. A process that lives on is heard no more.
+            // Timings that were already sent are still read. Later ones, from a process that lives on, are
+            // dropped.
             _ = stream.upgrade().map(|stream| stream.stop_receiving());
             _ = listener.join();
         }

@@ -118,7 +118,7 @@ impl Summary {
         all.map(|(meaning, nanoseconds)| (meaning, nanoseconds as f64 / 1e9))
     }
 
-    /// Each with its name and its device, and the dearest first.
+    /// The rows of one kind by descending total time, each with its name and its device.
     fn rows(&self, kind: &str) -> Vec<(&str, &str, &Row)> {
         let rows = self.rows.iter().filter(|((own, ..), _)| *own == kind);
         let mut rows: Vec<_> =

@@ -3,7 +3,7 @@
 /// A longer cell shifts the rest of its own row, and does not widen the column.
 const WIDEST: usize = 60;
 
-/// Each line after a line end. The first column is set left, and the others right.
+/// Each line is preceded by a newline. The first column is aligned left, and the others right.
 pub(super) fn table(lines: &[Vec<String>]) -> String {
     let width = |column: usize| {
         let cells = lines.iter().filter_map(|cells| cells.get(column));

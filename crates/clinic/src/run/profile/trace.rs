@@ -30,7 +30,7 @@ pub(super) struct Trace {
 struct Track {
     key: usize,
     name: String,
-    /// Each one's number as a thread, and when its last slice ends.
+    /// For each lane, its thread id in the trace and the end of its last slice.
     lanes: Vec<(u32, u64)>,
 }
 

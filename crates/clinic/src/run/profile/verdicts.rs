@@ -8,16 +8,17 @@ use serde_json::json;
 use super::table::table;
 use crate::output::{self, counted};
 
-/// A terminal gets the dearest kernels, and their hottest lines.
+/// The text shows only the kernels that take the most time, and their hottest lines.
 const KERNELS_SHOWN: usize = 8;
 const LINES_SHOWN: usize = 10;
 const TEXT_SHOWN: usize = 60;
 
-/// Each line after a line end.
+/// Each line is preceded by a newline.
 pub(super) fn text(host: &[Advice], kernels: &[KernelProfile]) -> String {
     let mut sections = Vec::from_iter(kernels.iter().take(KERNELS_SHOWN).map(of_kernel));
     if let Some(first) = host.first() {
-        // The host's gain is of all kernels' time, and a kernel's only of its own.
+        // The section that saves more time comes first. The host's gain is relative to the time of all
+        // kernels, and a kernel's to its own.
         let all: f64 = kernels.iter().filter_map(|it| it.seconds).sum();
         let saved =
             |it: &KernelProfile| Some(it.seconds? * (1.0 - 1.0 / it.advice().first()?.gain));
@@ -34,7 +35,7 @@ pub(super) fn text(host: &[Advice], kernels: &[KernelProfile]) -> String {
     }
     if let Some(kernel) = kernels.iter().find(|kernel| !kernel.hardware.is_gpu) {
         let width = kernel.counted.lanes.width;
-        sections.push(format!("\n\nThe counts and the gains are for a GPU with warps of {width}, which this device is not."));
+        sections.push(format!("\n\nThe counts and the gains are for a GPU with warps of {width}; this device is not a GPU."));
     }
     sections.concat()
 }
@@ -85,7 +86,7 @@ fn of_kernel(kernel: &KernelProfile) -> String {
     text
 }
 
-/// Each object before a line end.
+/// One object a line.
 pub(super) fn json(host: &[Advice], kernels: &[KernelProfile]) -> String {
     let advice = |kernel: Option<&str>, (rank, advice): (u32, &Advice)| {
         let (file, line) = advice.line.as_ref().map(|it| (&it.file, it.number)).unzip();
