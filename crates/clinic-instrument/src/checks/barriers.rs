@@ -27,10 +27,10 @@ impl<'a> Barriers<'a> {
         }
         let lowered = entry.reach.first().and_then(|it| Lowered::of(self.facts.program, it.body));
         if lowered == Some(Lowered::OverBarriers) {
-            return Some("its repair for lanes brings all work-items to each".to_owned());
+            return Some("the lock-step repair brings all work-items to every barrier".to_owned());
         }
         let tokens = entry.reach.iter().find_map(|it| self.masking.obstacle(it.body.function))?;
-        Some(format!("Clinic cannot follow the way to a barrier at {}", output.line_of(tokens)))
+        Some(format!("Clinic cannot follow the control flow at {}", output.line_of(tokens)))
     }
 }
 

@@ -119,7 +119,7 @@ impl Catalogue {
         if let Some(site) = log.unbounded.and_then(|site| self.sites.get(site)) {
             let line = line_of(&site.report);
             findings.gaps.push(format!(
-                "Clinic cannot tell which object the pointer at {line} belongs to, so accesses through such pointers pass"
+                "Clinic cannot tell which object the pointer at {line} belongs to, so accesses through such pointers pass unchecked"
             ));
         }
         for record in &log.records {
