@@ -1,7 +1,7 @@
 //! One call, and the memory that its arguments point to.
 //!
-//! A driver that refuses a call may not have looked behind its pointers. So they are followed through
-//! the operating system, which answers a bad address with an error.
+//! A driver that refuses a call may not have dereferenced its pointers, so they may be invalid. They are read
+//! through the operating system, which answers a bad address with an error.
 
 use clinic_os::memory;
 
@@ -25,7 +25,7 @@ pub struct Call<'a> {
 /// What the driver reads or writes behind the pointers of a call. Its outputs are known only after a success.
 #[derive(Clone, Copy, Default)]
 pub struct Accessed<'a> {
-    /// Those that the call has listed, or has waited for.
+    /// The handles that the call has listed, or has waited for.
     pub handles: &'a [usize],
     /// A command's new event, or 0.
     pub event: usize,
@@ -38,12 +38,12 @@ pub struct Accessed<'a> {
 }
 
 impl Call<'_> {
-    /// The argument of the first of these parameters that the function has. `|` parts their names.
+    /// The argument for the first of these parameters that the function has. `|` separates their names.
     pub(crate) fn argument(&self, names: &str) -> Option<u64> {
         names.split('|').find_map(|name| Some(self.arguments[self.function.position(name)?]))
     }
 
-    /// The position, the name, the kind and the value of each.
+    /// The position, the name, the kind and the value of each parameter.
     pub(crate) fn parameters(&self) -> impl Iterator<Item = (usize, &'static str, Kind, u64)> {
         let parameters = self.function.parameters.iter().zip(self.arguments).enumerate();
         parameters.map(|(index, (&(name, kind), &value))| (index, name, kind, value))
@@ -88,7 +88,7 @@ pub(crate) fn bytes(address: u64, size: usize) -> Option<Vec<u8>> {
     (address != 0).then(|| memory::read(address as usize, size))?
 }
 
-/// So many handles or `size_t`.
+/// Reads `count` handles or `size_t`.
 pub(crate) fn words(address: u64, count: u64) -> Option<Vec<u64>> {
     Some(as_words(&bytes(address, count.min(LONGEST_LIST) as usize * size_of::<usize>())?))
 }

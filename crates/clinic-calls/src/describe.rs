@@ -164,7 +164,8 @@ impl Describer<'_> {
         Some(list(lanes.map(|lane| scalar(element, lane)).collect::<Option<Vec<_>>>()?.into_iter()))
     }
 
-    /// Bytes of an unknown type: a handle, a small integer, or else in the order of memory.
+    /// Shows bytes of an unknown type as a handle, as an integer, or else in hexadecimal in the order of
+    /// memory.
     fn value(&self, at: u64, size: u64) -> Option<String> {
         let bytes = call::bytes(at, size.min(MOST_BYTES) as usize)?;
         if let Some(number) = call::number(&bytes) {

@@ -22,11 +22,11 @@ use crate::{Begun, Call, Class, Function, Id, Implementation, Role, Watcher, lat
 const MOST_REPEATS: u64 = 32;
 /// Further sites share one count for each function and status.
 const MOST_SITES: usize = 1024;
-/// Of the messages of drivers: those that a report quotes, and those that are sent on their own.
+/// The most messages of drivers that a report quotes, and that are sent as reports of their own.
 const MOST_QUOTED: usize = 3;
 const MOST_MESSAGES: u64 = 64;
 
-/// A program that uses released objects as a habit, and survives, is not slowed for it.
+/// Limits the work for a program that often uses released objects, and survives it.
 const MOST_SUSPECTED: usize = 256;
 
 const FORK: &str = "this process was made by `fork` after its parent had begun to use OpenCL";
@@ -62,7 +62,8 @@ impl History {
             && self.suspected.insert((call.function.id, arguments))
     }
 
-    /// Whether the launcher has any to withdraw.
+    /// Forgets the kernel's failed launches. True if the launcher holds reports of some, and must withdraw
+    /// them.
     pub(crate) fn withdraw_launches(&mut self, kernel: &str) -> bool {
         self.held_launches.remove(kernel)
     }
@@ -105,8 +106,8 @@ impl History {
 }
 
 impl Watcher {
-    /// A driver has called the callback of a context with the C string at `address`. Unless that was
-    /// during a call, no failure may follow that would quote it.
+    /// A driver has called the callback of a context with the C string at `address`. During a call the message
+    /// is kept for the report of that call's failure. Outside one no failure may follow, so it is sent at once.
     pub fn driver_said(&self, address: u64, is_during_call: bool) {
         let Some(message) = crate::call::text(address) else { return };
         let (number, message) = (self.messages.fetch_add(1, Relaxed), message.trim());
@@ -168,7 +169,8 @@ impl Watcher {
         self.tell(report, site, gravity, is_consequence || lacks_refused);
     }
 
-    /// `call` has yet to be made, and has the status that it may deserve.
+    /// Examines a call that looks wrong, before it is made. `call.status` is what a driver that checks would
+    /// return.
     #[cold]
     pub(crate) fn suspect(&self, call: &Call, implementation: &dyn Implementation) {
         if let Some(report) = self.examine(call, implementation) {
@@ -239,7 +241,7 @@ impl Watcher {
         }
     }
 
-    /// After the first, every call on the context may fail in the same way.
+    /// Reports a late failure. After the first, every call on the context may fail in the same way.
     fn failed_late(&self, headline: &str, site: CallSite, old_messages: u64, gravity: Gravity) {
         let Some(record) = self.record() else { return };
         let mut state = self.lock();

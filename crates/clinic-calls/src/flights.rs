@@ -21,7 +21,7 @@ const LAUNCHES: usize = 1;
 /// 0, 1 or [`REMOVED`].
 const HAS_EXITED: usize = 2;
 const REMOVED: u64 = 2;
-/// Those of the current call.
+/// The arguments of the current call.
 const ARGUMENTS: usize = 3;
 const HEADER: usize = ARGUMENTS + MOST_PARAMETERS;
 const STATE: usize = 0;
@@ -62,7 +62,7 @@ pub struct Activity {
     pub has_exited: bool,
     /// The call that one of its threads was in.
     pub call: Option<&'static Function>,
-    /// Those of that call.
+    /// The arguments of that call.
     pub arguments: Vec<u64>,
     /// The latest is first.
     pub flights: Vec<Flight>,
@@ -99,8 +99,8 @@ pub(crate) fn shape(sizes: &[u64]) -> String {
 }
 
 impl Activity {
-    /// Of each process that has left a record in the launcher's `folder`. The likelier it is that a
-    /// process has crashed, the later it comes.
+    /// The activity of each process that has left a record in the launcher's `folder`, with the likeliest to
+    /// have crashed last.
     pub fn left_in(folder: &Path) -> Vec<Self> {
         let records = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|entry| {
             let name = entry.file_name();
@@ -239,7 +239,7 @@ pub(crate) struct Flights {
     pub(crate) count: u64,
     /// A bit for each slot.
     pending: u32,
-    /// For each slot: the queue, and the count with that launch.
+    /// For each slot, the launch's queue and its number, from 1.
     positions: [(u64, u64); SLOTS],
     /// For each slot, the serial number of the kernel's program.
     programs: [u64; SLOTS],
@@ -267,7 +267,8 @@ impl Flights {
         record.words[LAUNCHES].store(self.count, Relaxed);
     }
 
-    /// The application has learnt that a command of `queue` has ended, which came after so many launches.
+    /// Marks the launches in `queue` up to the number `launches` as ended, since the application has seen a
+    /// later command end.
     pub(crate) fn end(&mut self, record: &Record, queue: u64, launches: u64) {
         let mut rest = self.pending;
         while rest != 0 {

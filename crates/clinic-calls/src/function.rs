@@ -13,7 +13,8 @@ pub struct Function {
     pub name: &'static str,
     pub parameters: &'static [(&'static str, Kind)],
     pub role: Role,
-    /// The positions of the parameters that every successful call is asked for.
+    /// The positions of the parameters of the kinds `Status`, `NewEvent` and `Blocking`. Every successful call
+    /// needs them, so they are found at compile time.
     pub status: Option<usize>,
     pub new_event: Option<usize>,
     pub blocking: Option<usize>,
@@ -81,10 +82,12 @@ pub enum Kind {
     /// A `cl_image_desc`.
     Description,
 
-    /// Room for handles, between its count and the place for the number that there are.
+    /// An array that the call fills with handles. Its length comes before it, and the pointer for the total
+    /// after it.
     NewHandles(Class),
     NewEvent,
-    /// Room for the answer to a query, between its size and the place for the answer's.
+    /// The buffer for a query's answer. Its size comes before it, and the pointer for the answer's size after
+    /// it.
     Answer,
     Status,
 }

@@ -30,7 +30,7 @@ pub fn crash(signal: Signal, activity: &Activity) -> Option<Report> {
     let headline = format!("the program crashed with {signal}{place}");
     if let Some(name) = missing_argument(activity) {
         let report = Report::new(Severity::Error, CRASHED, format!("{headline}: `{name}` is null"));
-        return Some(report.help("check the status of the call that was to give it"));
+        return Some(report.help("check the status of the call that should have created it"));
     }
     if let Some((cause, help)) = activity.call.and_then(|it| crash_of_compiler(it.id))
         && activity.pending().next().is_none()

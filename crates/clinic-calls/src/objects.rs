@@ -11,7 +11,7 @@ use crate::Class;
 
 /// The released objects that are remembered, to tell a stale handle from a stray one.
 const MOST_RELEASED: usize = 1024;
-/// A larger index is the program's mistake.
+/// Arguments are tracked only below this index. A larger one is the program's mistake.
 const MOST_BOUND: u64 = 1024;
 
 /// The handle of an object that is alive, and the route to its driver.
@@ -74,7 +74,7 @@ pub(crate) enum Detail {
         is_on_cpu: bool,
     },
     Kernel(Box<KernelIdentity>),
-    /// One that has bytes of its own.
+    /// A buffer that is not a sub-buffer.
     Buffer {
         context: u64,
         size: u64,

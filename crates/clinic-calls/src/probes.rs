@@ -8,7 +8,7 @@ use opencl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_O
 
 use crate::flights::Range;
 
-/// A program that fails with more kernels than this has had enough said about it.
+/// Failures of further kernels are not tracked, and so never count as probes.
 const MOST_KERNELS: usize = 64;
 
 /// A launch of the kernel in question.
@@ -49,7 +49,7 @@ impl Probes {
             return true;
         }
         match self.0.iter().position(|known| known.kernel == kernel) {
-            // A loss is not made good by failing again.
+            // The program has read results since the first failure, so that one stays.
             Some(known) if self.0[known].has_read_since => {}
             Some(known) => self.0[known] = failed,
             None if self.0.len() < MOST_KERNELS => self.0.push(failed),

@@ -14,7 +14,8 @@ use crate::{Accessed, Call, Class, Id, Implementation, Role, Takes, Watcher, cau
 
 /// Every device has at least this much local memory.
 const LEAST_LOCAL_MEMORY: u64 = 32 << 10;
-/// Where heaps and stacks lie. Few counts are as large, and no `double` is as small.
+/// The addresses of heaps and stacks. Few integer arguments are this large, and the bits of no ordinary
+/// `double` are this small.
 const ADDRESSES: std::ops::Range<u64> = 1 << 32..1 << 48;
 
 /// The status that a driver which checks might give the call, if anything about it is unusual.

@@ -18,7 +18,7 @@ use crate::objects::{Detail, KernelIdentity, Objects, Standing};
 use crate::probes::{Attempt, Probes};
 use crate::{Class, Function, Id, Implementation, Kind, Live, Role, suspicions};
 
-/// A process that is removed from the first by more forks than this keeps no record.
+/// A process that is more forks than this away from the first keeps no record.
 const MOST_FORKS: usize = 3;
 
 /// One for each process.
@@ -31,7 +31,7 @@ pub struct Watcher {
     pub(crate) messages: AtomicU64,
     /// How many times `fork` has copied the process since it loaded the drivers.
     pub(crate) forks: AtomicUsize,
-    /// Whether it is a copy of one that had devices, and has yet to be told so.
+    /// Whether this is the forked child of a process that had devices, and has not been warned of that.
     must_warn_of_fork: AtomicBool,
     has_devices: AtomicBool,
 }
@@ -44,7 +44,7 @@ pub(crate) struct State {
     pub(crate) history: History,
 }
 
-/// What was so when a call began.
+/// The watcher's state when a call began.
 #[derive(Clone, Copy)]
 pub struct Begun {
     pub(crate) messages: u64,
@@ -180,7 +180,7 @@ impl Watcher {
         Some(record.get_or_init(|| Record::create(&self.settings.folder)))
     }
 
-    /// What the launcher is not there to hear is lost.
+    /// If the launcher has gone, the event is dropped.
     pub(crate) fn send(&self, event: &Event) {
         _ = event.send(&self.settings);
     }
@@ -207,7 +207,8 @@ impl Watcher {
         self.send(&Event::Called(logged));
     }
 
-    /// Queries and releases do work in the child, and many a child makes them as it ends.
+    /// Warns at the child's first command or build. Queries and releases still work there, and many children
+    /// make them as they exit.
     #[cold]
     fn begin_in_fork(&self, function: &'static Function) {
         let is_work = function.role.uses_a_queue()
@@ -217,7 +218,8 @@ impl Watcher {
         }
     }
 
-    /// Under a loader without layers, Clinic does not see where a platform comes from.
+    /// Marks the call's platform as alive. Under a loader without layers, Clinic does not see
+    /// `clGetPlatformIDs`.
     fn vouch_for_platform(&self, call: &Call) {
         if let (_, Kind::OptionalHandle(Class::Platform)) = call.function.parameters[0]
             && let handle @ 1.. = call.arguments[0]
@@ -343,7 +345,7 @@ fn launch<'a>(objects: &'a Objects, arguments: &[u64], accessed: &Accessed) -> L
     Launch { queue, kernel, name, program, range, is_on_cpu }
 }
 
-/// Of the object that a function retains or releases.
+/// The class of the object that a function retains or releases.
 #[inline]
 fn first_class(function: &Function) -> Class {
     function.handles[0].expect("it takes a handle first").1

@@ -36,7 +36,7 @@ pub enum Call<'a> {
     ImportEvent(ContextId),
     Retain(Object),
     Release(Object),
-    /// Of shared virtual or unified memory.
+    /// An allocation of shared virtual or unified memory.
     Allocate {
         context: ContextId,
         size: usize,
@@ -86,13 +86,13 @@ pub enum Call<'a> {
         waits: &'a [EventId],
         memories: &'a [MemoryId],
     },
-    /// Into a command buffer, which may run it at any later time.
+    /// Records a launch in a command buffer, which may run it at any later time.
     RecordLaunch(KernelId),
     SetUserEvent {
         event: EventId,
         status: Status,
     },
-    /// For when the event has got to `status`.
+    /// Sets a callback that runs when the event reaches `status`.
     SetCallback {
         event: EventId,
         status: Status,
@@ -128,7 +128,7 @@ pub enum Reply<'a> {
 }
 
 impl Call<'_> {
-    /// The memory that may change from here on without a command that says so.
+    /// The memory objects that may change from now on without a command that Clinic sees.
     pub fn lent_memories(&self) -> SmallVec<[MemoryId; 2]> {
         use opencl_sys::{CL_MEM_PROPERTIES, CL_MEM_TYPE};
         match *self {
@@ -144,7 +144,7 @@ impl Call<'_> {
         }
     }
 
-    /// Whether it asks for a function of an extension that may write a buffer, or lend it out.
+    /// Whether it asks for an unhooked function of an extension that may write or export a buffer.
     pub fn finds_unseen_writer(&self) -> bool {
         let words = ["Buffer", "Image", "File", "MemObj"];
         matches!(self, Self::FindFunction { name, is_hooked: false } if words.iter().any(|it| name.contains(it)))
@@ -255,7 +255,7 @@ impl Call<'_> {
         }
     }
 
-    /// Whether the application may take commands to have ended once the call returns.
+    /// Whether the application may assume that commands have ended once the call returns.
     pub(crate) fn may_wait(&self) -> bool {
         match self {
             Self::Finish(_) | Self::Wait(_) => true,

@@ -46,7 +46,7 @@ pub enum Action {
         address: usize,
     },
     Migrate(Vec<MemoryId>),
-    /// The addresses of allocations.
+    /// Frees the allocations at these addresses.
     Free(Vec<usize>),
 }
 
@@ -85,7 +85,7 @@ pub enum Storage {
 /// A command that the driver has accepted.
 #[derive(Clone, Debug, Default)]
 pub struct Enqueued {
-    /// There is one if it was wanted.
+    /// `None` unless [`Command::wants_event`] was set.
     pub event: Option<Held<EventId>>,
     /// A tool that needs [`Topics::EVENTS`] may give the application a later event than the command's
     /// own, and put that one here. Queries of the command's type and times then go to it.
@@ -146,7 +146,7 @@ impl NdRange {
 }
 
 impl Location {
-    /// So many bytes into `storage`.
+    /// The location `offset` bytes into `storage`.
     pub fn linear(storage: Storage, offset: usize) -> Self {
         Self { storage, origin: [offset, 0, 0], pitches: [0; 2] }
     }

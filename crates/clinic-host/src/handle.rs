@@ -1,4 +1,4 @@
-//! OpenCL's handles, with a type for each kind. Only the driver looks behind one.
+//! OpenCL's handles, with a type for each kind. Only the driver dereferences one.
 
 use std::fmt;
 use std::sync::Arc;

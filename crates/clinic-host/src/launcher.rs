@@ -1,4 +1,4 @@
-//! The way to the user: the `clinic run` that started the application.
+//! The connection to the `clinic run` that started the application, through which reports reach the user.
 
 use std::io::Write;
 use std::sync::Arc;

@@ -16,10 +16,10 @@ pub struct Query {
     pub input: Sizes,
     /// The size of the application's buffer.
     pub room: usize,
-    /// Whether it has given a buffer, and a place for the size of the answer.
+    /// Whether the application has passed a buffer, and a pointer for the size of the answer.
     pub has_buffer: bool,
     pub wants_size: bool,
-    /// That of the buffer, or 0.
+    /// The address of the buffer, or 0.
     pub host_address: usize,
 }
 
@@ -104,7 +104,7 @@ impl Query {
             | Subject::SubGroups(..) => Topics::PROGRAMS,
             // Applications ask this before each launch, which must cost nothing unless a tool watches.
             Subject::WorkGroup(..) => Topics::LAUNCHES,
-            // A poll is a way to wait.
+            // An application may wait by polling an event.
             Subject::Event(_) => Topics::EVENTS | Topics::WAITS,
             Subject::EventTimes(_) => Topics::EVENTS,
         }

@@ -8,12 +8,12 @@ use opencl_sys::CL_CONTEXT_PLATFORM;
 use crate::model::Argument;
 use crate::{ContextId, DeviceId, KernelId, MemoryId, PlatformId, ProgramId};
 
-/// How the application takes a list of platforms or devices.
+/// What the application asks for when it lists platforms or devices.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ListRequest {
     /// How many it has room for.
     pub room: u32,
-    /// Whether it has given a place for the number that there are.
+    /// Whether it has passed a pointer for the total number.
     pub wants_count: bool,
 }
 
@@ -147,7 +147,7 @@ impl Default for ContextDevices {
 impl ContextRequest {
     const PLATFORM: isize = CL_CONTEXT_PLATFORM;
 
-    /// The one that the properties name.
+    /// The platform that the properties name.
     pub fn platform(&self) -> Option<PlatformId> {
         let named = self.properties.iter().find(|&&[name, _]| name == Self::PLATFORM);
         named.map(|&[_, value]| PlatformId(value as usize))
@@ -166,7 +166,7 @@ impl ContextRequest {
 pub struct BuildRequest<'a> {
     pub step: BuildStep<'a>,
     pub program: ProgramId,
-    /// None means all of the program's.
+    /// If empty, all of the program's devices.
     pub devices: &'a [DeviceId],
     pub options: Option<&'a CStr>,
 }
@@ -186,7 +186,7 @@ pub struct Header<'a> {
 #[derive(Clone, Copy, Debug)]
 pub struct LinkRequest<'a> {
     pub context: ContextId,
-    /// None means all of the context's.
+    /// If empty, all of the context's devices.
     pub devices: &'a [DeviceId],
     pub options: Option<&'a CStr>,
     pub inputs: &'a [ProgramId],

@@ -65,15 +65,15 @@ pub trait Tool: Send + Sync {
     /// Asked once.
     fn topics(&self) -> Topics;
 
-    /// Those of its topics whose calls it acts on at this stage. A tool that every run has should name no
-    /// more than it needs, since each costs a launch some time. Asked once.
+    /// The subset of its topics that it acts on at this stage. A tool that every run has should name no more
+    /// than it needs, since each topic adds to the time of a launch. Asked once.
     fn topics_at(&self, _stage: Stage) -> Topics {
         self.topics()
     }
 
-    /// Whether it can do without this call, provided that the driver accepts it. If all tools can, none is
-    /// shown the call unless the driver refuses, and `next` then repeats the refusal. This must not call
-    /// the driver.
+    /// Whether the tool need not see this call, provided that the driver accepts it. If no tool needs to, the
+    /// call takes the fast path. Tools see it then only if the driver refuses it, and their first `next`
+    /// returns that refusal. This must not call the driver.
     fn can_miss(&self, _cx: &CallContext, _routine: Routine) -> bool {
         false
     }
@@ -193,8 +193,8 @@ pub struct CallContext<'a> {
     pub model: &'a Model,
 }
 
-/// An object may have been made in a way that is not hooked, as by sharing with OpenGL. So where the
-/// model has no record, these make a passing one from the driver's answers.
+/// An object may have been created in a way that is not hooked, as by sharing with OpenGL. So where the model
+/// has no record, these make a temporary one from the driver's answers.
 impl CallContext<'_> {
     pub fn queue(&self, id: QueueId) -> Option<Arc<QueueRecord>> {
         self.model.get(id).or_else(|| QueueRecord::describe(self.driver, id).map(Arc::new))

@@ -1,12 +1,12 @@
-//! Waiting for commands in an application's queue, and doing without when that might never end.
+//! Waits for commands in an application's queue, and gives up where the wait might never end.
 
 use std::sync::atomic::{AtomicBool, AtomicIsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use crate::{Call, Driver, QueueId};
 
-/// A launch that is made from a callback may not start until that returns, and a program that makes
-/// one such makes many. So only the first wait that runs out is long.
+/// A launch from a callback may not start until the callback returns, and a program that does this once does it
+/// often. So after the first timeout the limit is short.
 const FIRST_LIMIT: Duration = Duration::from_secs(10);
 const LATER_LIMIT: Duration = Duration::from_millis(100);
 const EXIT_LIMIT: Duration = Duration::from_secs(1);
@@ -46,7 +46,7 @@ impl Waiter {
         }
     }
 
-    /// Whether what `has_ended` asks about has ended by the time that this gives up.
+    /// Flushes `queue` and polls `has_ended`. False on a timeout, or if a user event is unset.
     pub fn wait(&self, driver: &dyn Driver, queue: QueueId, has_ended: impl Fn() -> bool) -> bool {
         driver.flush(queue);
         let start = Instant::now();

@@ -81,7 +81,7 @@ pub(crate) unsafe fn listen(
         }
     }
     match callback {
-        // Nothing tells when a driver of OpenCL 1.2 has made its last call, so these two words stay.
+        // OpenCL 1.2 does not tell when a context's last callback has run, so this box is leaked.
         Some(callback) => (Some(relay), Box::into_raw(Box::<Own>::new((callback, data))).cast()),
         None if data.is_null() => (Some(relay), data),
         // The driver must refuse this.
@@ -89,7 +89,7 @@ pub(crate) unsafe fn listen(
     }
 }
 
-/// Gives `set` a box, which is the relay's to free unless `set` fails.
+/// Passes `value` to `set` in a box, which the relay frees unless `set` fails.
 fn lend<T>(value: T, set: impl FnOnce(*mut c_void) -> cl_int) -> cl_int {
     let own = Box::into_raw(Box::new(value));
     let status = set(own.cast());

@@ -32,7 +32,7 @@ pub(crate) fn pointer_result(call: impl FnOnce(*mut cl_int) -> *mut c_void) -> R
     to_result(status).map(|()| pointer)
 }
 
-/// Returns from such a function.
+/// Converts `result` to the return value and the status of such a function.
 ///
 /// # Safety
 /// `status` must be null or valid.

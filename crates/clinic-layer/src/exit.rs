@@ -7,12 +7,12 @@ use clinic_host::Action;
 
 use crate::LAYER;
 
-/// Handlers run in reverse, so one that is registered late runs before those of the driver. A driver
+/// Exit handlers run in reverse order, so one that is registered late runs before the driver's. A driver
 /// registers some at its first command, and those of its compiler at its first launch.
 pub(crate) struct Handlers {
     after_a_command: Once,
     after_a_launch: Once,
-    /// The child of a fork has no driver that works.
+    /// The process that registered them. The child of a fork has no working driver, and skips them.
     process: OnceLock<u32>,
 }
 

@@ -1,8 +1,8 @@
 //! The library that `clinic run` puts in front of a program's OpenCL calls: the C ABI and no more.
 //!
-//! `attach` has the loaders' ways in. `hooks` turn each call's arguments into Rust for `clinic_host`, and
-//! `table` turns its requests back into calls of the driver. In front of the hooks, `watch` shows every
-//! call to `clinic_calls`, which explains those that fail. No panic crosses either way.
+//! `attach` has the loaders' entry points. `hooks` turn each call's arguments into Rust for `clinic_host`, and
+//! `table` turns its requests back into calls of the driver. In front of the hooks, `watch` shows every call to
+//! `clinic_calls`, which explains those that fail. No panic crosses either way.
 
 mod attach;
 mod callbacks;
@@ -56,11 +56,12 @@ impl Layer {
     }
 }
 
-/// This library has a standard library of its own, so a Rust application keeps its hook.
+/// Sets the panic hook. This library has its own copy of the standard library, so a Rust application keeps its
+/// hook.
 fn report_panics(launcher: Launcher) {
     std::panic::set_hook(Box::new(move |panic| {
-        // A driver's panic or exception ends in this at the first of the layer's frames. So does one of
-        // the layer's own, which has been reported by then.
+        // A driver's panic or exception becomes this panic when it reaches a frame of the layer. So does a
+        // panic of the layer's own, which has been reported already.
         if panic.payload_as_str().is_some_and(|it| it.ends_with("cannot unwind")) {
             return;
         }

@@ -1,4 +1,4 @@
-//! Routes: the ways on from the hooks to a driver.
+//! Routes: each pairs one set of hooks with the dispatch table that they pass calls to.
 //!
 //! A process may hold several loaders and drivers, each with a table of its own. A C function
 //! carries no state, so every hook exists once for each route.
@@ -12,7 +12,7 @@ use opencl_sys::cl_icd::cl_icd_dispatch;
 use crate::table::Table;
 use crate::{LAYER, hooks, watch};
 
-/// Of the hooks, and of the watchers in front of them.
+/// The functions that install one route's hooks, and the watchers in front of them.
 type Installers = (fn(&mut cl_icd_dispatch, Topics), fn(&mut cl_icd_dispatch));
 
 macro_rules! installers {
@@ -25,7 +25,7 @@ installers!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 
 #[derive(Default)]
 pub(crate) struct Routes {
-    /// The loader's or the driver's own.
+    /// The original table of each loader or driver.
     tables: [OnceLock<Table>; INSTALLERS.len()],
     /// The same with the hooks.
     hooked: [OnceLock<Table>; INSTALLERS.len()],
@@ -81,13 +81,13 @@ pub(crate) fn enter<T>(
     guarded(|| hook(&LAYER.host.dispatcher(driver, function))).unwrap_or_else(pass)
 }
 
-/// Around every call of a driver.
+/// Wraps every call of a driver, so that a second route passes it on.
 #[inline]
 pub(crate) fn down<T>(call: impl FnOnce() -> T) -> T {
     with_passing(true, call)
 }
 
-/// Around a callback from a driver to the application, whose OpenCL calls are new ones.
+/// Wraps a callback from a driver to the application, whose OpenCL calls count as new ones.
 pub(crate) fn up<T>(callback: impl FnOnce() -> T) -> T {
     with_passing(false, callback)
 }

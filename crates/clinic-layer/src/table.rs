@@ -80,7 +80,7 @@ fn listed<H: From<usize>>(
 static ORIGIN: [usize; 3] = [0; 3];
 
 impl Table {
-    /// Every hook's driver is a table.
+    /// Recovers the table from a hook's driver, which is always one.
     pub(crate) fn behind(driver: &'static dyn Driver) -> Option<&'static Self> {
         (driver as &dyn Any).downcast_ref()
     }

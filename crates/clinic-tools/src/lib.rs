@@ -15,9 +15,8 @@ use clinic_host::{Launcher, Tool};
 /// Gives the tool if the user has asked for it.
 type Start = fn(&Launcher) -> Option<Box<dyn Tool>>;
 
-/// From the application to the driver. So no other tool is shown a released object, the checks and
-/// a capture have the application's calls as they were repaired, and the profile times the checked
-/// launch.
+/// In order from the application to the driver. With this order no other tool is shown a released object, the
+/// checks and the capture see calls after their repair, and the profile times the checked launch.
 #[rustfmt::skip]
 const TOOLS: &[Start] = &[
     host_checks::releases,

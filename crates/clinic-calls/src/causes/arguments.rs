@@ -39,7 +39,8 @@ pub(super) fn callback_data(case: &Case) -> Option<()> {
     Some(())
 }
 
-/// The buffer that a query or a listing fills, between its size and the place for the size needed.
+/// Checks the buffer that a query or a listing fills. The parameter before it is its size, and the one after it
+/// receives the size needed.
 pub(super) fn room(case: &Case) -> Option<()> {
     let (index, name, kind, buffer) = case.parameters().find(|&(_, name, kind, _)| {
         matches!(kind, Kind::Answer | Kind::NewHandles(_)) || name == "image_formats"
@@ -64,7 +65,7 @@ pub(super) fn room(case: &Case) -> Option<()> {
     Some(())
 }
 
-/// Only then may the call be made again.
+/// The failed call may be repeated only if all its handles are alive.
 fn are_all_alive(case: &Case) -> bool {
     case.handles().iter().all(|named| match named.kind {
         Kind::OptionalHandle(_) if named.handle == 0 => true,
@@ -72,7 +73,7 @@ fn are_all_alive(case: &Case) -> bool {
     })
 }
 
-/// What the call asks for, and whether the core has that.
+/// The name of the query, and whether core OpenCL defines it for this function.
 fn query(case: &Case) -> Option<(String, bool)> {
     case.parameters().find_map(|(_, _, kind, value)| match kind {
         Kind::Query(names) => Some((names.show(value), names.name(value).is_some())),

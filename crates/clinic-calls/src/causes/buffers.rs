@@ -12,7 +12,7 @@ const HOST_ACCESS: u64 = CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY | CL_MEM
 const GIVES_POINTER: u64 = CL_MEM_USE_HOST_PTR | CL_MEM_COPY_HOST_PTR;
 const OF_SHARED_MEMORY: u64 = CL_MEM_SVM_FINE_GRAIN_BUFFER | CL_MEM_SVM_ATOMICS;
 
-/// Each has flags of which at most one may be given.
+/// Sets of flags that exclude each other.
 const EXCLUSIVE: [u64; 4] =
     [KERNEL_ACCESS, HOST_ACCESS, GIVES_POINTER, CL_MEM_USE_HOST_PTR | CL_MEM_ALLOC_HOST_PTR];
 
@@ -80,7 +80,7 @@ pub(super) fn inherited_flags(case: &Case, parent: Live) -> Option<()> {
     Some(())
 }
 
-/// `subject` begins so many bytes into its parent.
+/// `subject` begins `origin` bytes into its parent.
 pub(super) fn alignment(case: &Case, subject: &str, origin: u64) -> Option<()> {
     let bits = case.limits(CL_DEVICE_MEM_BASE_ADDR_ALIGN).into_iter().min_by_key(|it| it.value)?;
     let bytes = (bits.value / 8).max(1);

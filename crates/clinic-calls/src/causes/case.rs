@@ -61,7 +61,7 @@ impl<'a> Case<'a> {
         self.causes.borrow_mut().extend(cause.into());
     }
 
-    /// For a check that presumes what remains when nothing else is wrong.
+    /// `None` if a certain fault has been found. For a check that applies only when nothing else is wrong.
     pub(super) fn only_if_sound(&self) -> Option<()> {
         self.causes.borrow().iter().all(|cause| !cause.is_certain).then_some(())
     }
@@ -75,7 +75,7 @@ impl<'a> Case<'a> {
         is_among(self.function.name, functions)
     }
 
-    /// For a check that is dear, and so is made only if the status calls for it.
+    /// `None` unless the call has one of these statuses. For a check that is costly.
     pub(super) fn only_for(&self, statuses: &[i32]) -> Option<()> {
         statuses.contains(&self.status).then_some(())
     }
@@ -168,7 +168,7 @@ impl<'a> Case<'a> {
         self.related(object, query)
     }
 
-    /// That of the first argument.
+    /// The context of the first argument.
     pub(super) fn context(&self) -> Option<Live> {
         let (name, Kind::Handle(class)) = self.function.parameters[0] else { return None };
         self.context_of(class, self.object(name)?)
@@ -231,7 +231,7 @@ pub(super) fn enumerate(items: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-/// A remark for a size that is more likely a negative number than meant.
+/// A remark for a size that is probably a negative number converted to unsigned.
 pub(super) fn if_negative(size: u64) -> String {
     match size as i64 {
         negative @ -0xffff_ffff..0 => format!(", which is {negative} made unsigned"),

@@ -14,7 +14,8 @@ fn is_of_user(case: &Case, event: Live) -> bool {
     case.number(event, CL_EVENT_COMMAND_TYPE) == Some(CL_COMMAND_USER.into())
 }
 
-/// Unless the program has failed an event itself, a kernel is the suspect, and that is a late failure.
+/// Looks for a failed event among the arguments. If launches are in flight and the program has failed no user
+/// event, a kernel is the likelier cause, and `late` reports that.
 pub(super) fn failed_dependency(case: &Case) -> Option<()> {
     let state = case.watcher.lock();
     let (has_cancelled, has_suspects) = (state.history.has_cancelled, state.flights.are_pending());

@@ -50,7 +50,7 @@ pub(super) fn invalid(
         Standing::Null => {
             let is_consequence = case.watcher.lock().history.has_failed_to_create(class);
             let cause = Cause::certain(status, format!("{subject} is null"))
-                .help(format!("check the status of the call that was to give the {noun}"));
+                .help(format!("check the status of the call that should have created the {noun}"));
             match is_consequence {
                 true => Cause { is_consequence, ..cause }
                     .note(format!("an earlier call failed to create {wanted}")),

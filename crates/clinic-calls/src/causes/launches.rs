@@ -140,7 +140,7 @@ pub(super) fn groups(case: &Case) -> Option<()> {
     Some(())
 }
 
-/// Whether every group must be whole.
+/// Whether the group size must divide the global size.
 fn must_be_uniform(case: &Case, kernel: Live, device: Live) -> bool {
     let options = case
         .related(kernel, CL_KERNEL_PROGRAM)

@@ -1,10 +1,10 @@
 //! Finds the one cause of a failed call.
 //!
-//! Each rule of the specification is checked against the call's arguments and the driver's answers.
-//! A *certain* fault is one that the facts prove. A *presumed* one is what remains once the driver has
-//! given that very status: a flag that Clinic does not know may be a vendor's, unless the driver refuses it.
-//! Of the faults that have the call's status the first is chosen, certain ones before presumed. If there
-//! is none, the driver has chosen another status than the specification, and any certain fault serves.
+//! Each rule of the specification is checked against the call's arguments and the driver's answers. A *certain*
+//! fault is one that the facts prove. A *presumed* fault counts only if the driver has returned its status: a
+//! flag that Clinic does not know may be a vendor's, unless the driver refuses it. The first fault with the
+//! call's status is chosen, certain ones before presumed. If there is none, the driver's status differs from
+//! the specification's, and the first certain fault is chosen.
 
 /// Notes a fault if a condition holds. After its message may come `; help`.
 macro_rules! fault {
@@ -118,7 +118,7 @@ pub(crate) struct Cause {
     pub(crate) status: i32,
     pub(crate) message: String,
     pub(crate) notes: Vec<String>,
-    /// In place of the advice for the status.
+    /// Replaces the general advice for the status.
     pub(crate) help: Option<String>,
     pub(crate) is_certain: bool,
     /// An earlier failure has led to this one.

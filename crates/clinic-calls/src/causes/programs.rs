@@ -45,7 +45,7 @@ fn foreign_binary(case: &Case, status: i32) -> Option<Cause> {
     Some(Cause::presumed(status, message).help(REBUILD))
 }
 
-/// Of the binary for `device`, which is the call's first.
+/// The device and the driver that built the binary for `device`, which is the call's first device.
 fn maker(case: &Case, device: Live) -> Option<String> {
     if let Some(program) = case.object("program") {
         return case.implementation.maker_of_program(program);

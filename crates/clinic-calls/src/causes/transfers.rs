@@ -1,6 +1,6 @@
 //! Reads, writes, copies, fills and maps.
 //!
-//! The specification names the parameters of a command's ends alike: `buffer` has `offset`, and
+//! The specification names the parameters of a source and a target alike: `buffer` has `offset`, and
 //! `src_buffer` has `src_offset`. So one check serves all commands, by the prefix of each end.
 
 use opencl_sys::*;
@@ -51,7 +51,7 @@ struct Rectangle {
 }
 
 impl Rectangle {
-    /// With the pitches that 0 stands for.
+    /// A pitch of 0 is replaced by the packed one.
     fn of(case: &Case, end: &str) -> Option<Self> {
         let (origin, region) = (case.triple(&format!("{end}origin"))?, case.triple("region")?);
         let pitch = |name| case.argument(&format!("{end}{name}_pitch")).filter(|&pitch| pitch != 0);

@@ -1,5 +1,5 @@
-//! Knows a binary by its recipe: stores that when the application takes the binary out of the driver,
-//! and finds it again when some process gives the same bytes back.
+//! Links binaries to their recipes. A recipe is stored when the application takes a binary out of the driver,
+//! and is looked up when any process loads the same bytes.
 
 use serde::{Deserialize, Serialize};
 
@@ -31,7 +31,7 @@ pub(crate) fn remember(
     Binary { device, bytes }: Binary,
 ) {
     let Some(recipe) = program.own_recipe(device).filter(|_| !bytes.is_empty()) else { return };
-    // Stored again, it would put today's compiler in the place of the one that made the binary.
+    // Storing it again would replace the compiler that made the binary with the current one.
     if matches!(recipe.doubt, Some(NoSource::OtherCompiler(_))) {
         return;
     }
@@ -57,7 +57,7 @@ pub(crate) fn recall(
     Some(Recipe::new(launcher, device, entry.units, entry.link_options, doubt))
 }
 
-/// The device and the driver that made a binary, if Clinic saw that and they are not the ones that get it.
+/// The device and the driver that made a binary, if Clinic saw it made and they differ from those that load it.
 pub fn foreign_maker(
     driver: &'static dyn Driver,
     launcher: &Launcher,

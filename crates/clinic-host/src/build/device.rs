@@ -39,7 +39,7 @@ pub(super) fn describe(driver: &'static dyn Driver, device: DeviceId) -> Descrip
     }
 }
 
-/// All that decides, besides a text, what the device's compiler makes of it.
+/// Identifies the device's compiler: everything besides the source and the options that affects a build.
 pub(super) fn compiler(driver: &'static dyn Driver, device: DeviceId) -> String {
     let [name, version] =
         [CL_DEVICE_NAME, CL_DRIVER_VERSION].map(|it| driver.device_text(device, it));

@@ -19,7 +19,7 @@ use crate::{BuildRequest, BuildStep, DeviceId, Driver, Held, Launcher, Result};
 /// A word that no compiler knows, for the log of a build that Clinic refuses.
 const REFUSED: &str = "clinic_refused_this_build";
 
-/// What became of a build that succeeded in an earlier run.
+/// The outcome of a successful build in an earlier run.
 #[derive(Serialize, Deserialize)]
 struct CachedBuild {
     /// `None` if the driver got the program's own text.
@@ -32,11 +32,11 @@ pub(super) struct Job<'a> {
     request: &'a BuildRequest<'a>,
     program: Arc<ProgramRecord>,
     devices: &'a [DeviceId],
-    /// What the program had for other devices.
+    /// The program's builds for other devices.
     earlier: Builds,
     /// The result of the application's own build, once that has been tried.
     own_result: Option<Result<()>>,
-    /// A probe has failed, which may not happen again.
+    /// A probe has failed. That may be transient, so the outcome is not cached.
     lacks_an_answer: Cell<bool>,
 }
 
@@ -149,7 +149,7 @@ impl<'a> Job<'a> {
         (result, build.reports())
     }
 
-    /// Builds the text that a precedent names. False if the driver refuses it this time.
+    /// Repeats a cached build. False if the driver refuses it this time.
     fn repeat(&mut self, repair: Option<(Text, Option<SubGroups>)>) -> bool {
         match repair {
             Some((text, sub_groups)) => self.build_stand_in(text, sub_groups, None).is_built(),
@@ -209,7 +209,7 @@ impl<'a> Job<'a> {
         self.record(None, self.shared_stand_in());
     }
 
-    /// The stand-in, if other devices than this build's have been built for in it.
+    /// The stand-in, if it also holds builds for devices outside this request.
     fn shared_stand_in(&self) -> Option<StandIn> {
         let is_shared = self.earlier.devices.iter().any(|build| build.given.is_some());
         self.earlier.stand_in.clone().filter(|_| is_shared)

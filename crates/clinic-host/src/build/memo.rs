@@ -18,7 +18,7 @@ pub(super) struct Memo {
 }
 
 impl Memo {
-    /// `question` and `sources` must hold all that the answer depends on, but for the device.
+    /// `question` and `sources` must hold all that the answer depends on, except the device.
     pub(super) fn new(
         driver: &'static dyn Driver,
         launcher: &Launcher,
@@ -27,7 +27,7 @@ impl Memo {
         sources: &[&[u8]],
     ) -> Option<Self> {
         let settings = launcher.settings();
-        // Each list begins with the layer, whose name has its fingerprint.
+        // Each list begins with the layer, whose file name identifies this build of Clinic.
         let (_, layers) = settings.library_lists.first()?;
         let Description {
             capabilities, standards, language, local_memory, constant_memory, ..

@@ -52,7 +52,8 @@ pub(crate) fn run(cx: &CallContext, launcher: &Launcher, request: &BuildRequest)
     }
     let mut earlier = program.builds();
     if cx.model.has_dependants(program.id) {
-        // The driver cannot know of the kernels that a stand-in has.
+        // A program with kernels cannot be built again. The driver does not know that a stand-in's kernels
+        // belong to this one.
         return earlier
             .stand_in
             .map_or_else(|| driver.build(request), |_| Err(CL_INVALID_OPERATION));

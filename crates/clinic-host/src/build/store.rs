@@ -1,9 +1,9 @@
 //! A cache on disk, for the recipes of binaries and what Clinic has worked out about programs.
 //!
-//! An entry is a file named by the BLAKE3 digest of its key. It appears by a renaming and carries a
-//! checksum, so processes need no lock, and a damaged or misplaced file is a miss. Entries are spread over
-//! sixteen folders. Each is bounded on its own, so a write lists only one, and there drops the entries
-//! that were used longest ago. They hold applications' sources, so only their owner can read them.
+//! An entry is a file named by the BLAKE3 digest of its key. It is renamed into place and carries a checksum,
+//! so processes need no lock, and a damaged or misplaced file is a miss. Entries are spread over sixteen
+//! folders with a limit each, so a write lists only one folder, and evicts its least recently used entries.
+//! Entries hold applications' sources, so only their owner can read them.
 
 use std::fs;
 use std::io::{self, Read};
@@ -30,7 +30,7 @@ struct Limits {
 }
 
 pub(super) struct Store {
-    /// All are read, and the first that can be is written.
+    /// Reads try every root. A write goes to the first that is writable.
     roots: Vec<PathBuf>,
     limits: Limits,
 }
@@ -72,12 +72,12 @@ impl Store {
         Self { roots: roots.collect(), limits: LIMITS }
     }
 
-    /// What this run has written comes first, since it is the later.
+    /// The run's own folder comes first, since its entries are newer.
     pub(super) fn get(&self, key: &Key) -> Option<Vec<u8>> {
         self.roots.iter().rev().find_map(|root| read(key, &key.path_in(root)))
     }
 
-    /// A failure only means that the binary will not be known.
+    /// A failure is ignored, since it only causes a later miss.
     pub(super) fn put(&self, key: &Key, value: &[u8]) {
         // Most runs build what earlier ones have built, and a write must list its folder.
         if self.get(key).is_some_and(|known| known == value) {
@@ -96,7 +96,7 @@ impl Store {
         Draft::private(path, entry)?.replace()
     }
 
-    /// The drafts of processes that were killed age and go like entries.
+    /// Temporary files that killed processes have left are evicted like entries.
     fn make_room(&self, folder: &Path, needed: u64) {
         let files = fs::read_dir(folder).into_iter().flatten().flatten().filter_map(|file| {
             let found = file.metadata().ok()?;

@@ -1,7 +1,7 @@
 //! The fast path for the calls that come with every launch.
 //!
-//! The tools that every run has act only on a refusal, or on a new buffer. So if all tools
-//! [can miss](Tool::can_miss) such a call, the driver gets it before any request has been built for it.
+//! The tools that every run has act only on a call that the driver refuses, or on a new buffer. So if all tools
+//! [can miss](Tool::can_miss) such a call, it goes to the driver without being converted to a request.
 
 use super::{Dispatcher, Subscriber, as_tool};
 use crate::model::Argument;
@@ -11,8 +11,8 @@ use crate::{KernelId, QueueId, Result, Routine, Status, Tool, Topics, guarded};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FastPath {
     Done,
-    /// The call must take the usual way. If the driver has refused it, its first attempt on that way is
-    /// to get this status in the driver's place.
+    /// The call must take the normal path. If the driver has refused it, the first attempt on that path must
+    /// return this status without calling the driver again.
     Left(Option<Status>),
 }
 

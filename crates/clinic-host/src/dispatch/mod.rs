@@ -1,7 +1,7 @@
 //! Takes each call to the model, to the tools and to the driver, in the order that is safe for it.
 //!
-//! Whatever a tool does, panics included, a request that the driver has accepted is not made again,
-//! and one that it has not seen is.
+//! Whatever a tool does, panics included, a request that the driver has accepted is never repeated, and one
+//! that it has not seen still reaches it.
 
 mod fast_path;
 mod programs;
@@ -28,7 +28,7 @@ pub struct Host {
     model: Model,
     tools: Vec<Subscriber>,
     topics: Topics,
-    /// For each stage, those of all tools.
+    /// For each stage, the union of all tools' topics.
     topics_at: [Topics; 3],
     fast_path_tools: FastPathTools,
 }
@@ -163,7 +163,8 @@ impl<'a> Dispatcher<'a> {
         verdict.inspect_err(|&status| self.record(call, Err(status)))
     }
 
-    /// For a call that has been admitted and answered, and that has no method of its own here.
+    /// Shows a finished call to the model and the tools. For admitted calls that have no method of their own
+    /// here.
     pub fn record(&self, call: &Call, result: Result<Reply>) {
         let topics = call.topics();
         if let Ok(reply) = result {
@@ -182,8 +183,8 @@ impl<'a> Dispatcher<'a> {
         }
     }
 
-    /// For a call that gives no more than a status. Here and below, `pass` makes the application's call
-    /// of the driver.
+    /// Dispatches a call that returns only a status. Here and below, `pass` passes the application's call to
+    /// the driver.
     pub fn forward(&self, call: &Call, pass: impl FnOnce() -> Result<()>) -> Result<()> {
         self.admit(call)?;
         let result = pass();
@@ -326,7 +327,8 @@ impl<'a> Dispatcher<'a> {
     }
 }
 
-/// What the model has forgotten may hold objects, which go only after the application's own.
+/// The records that the model has removed may hold references of Clinic's, which are released only after the
+/// application's.
 fn after_forgetting<T>(forgotten: T, pass: impl FnOnce() -> Result<()>) -> Result<()> {
     let result = pass();
     guarded(|| drop(forgotten));

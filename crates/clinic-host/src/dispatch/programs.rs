@@ -1,5 +1,5 @@
-//! Builds and links, which Clinic carries out itself, since a repair depends on their results; and
-//! binaries, on their way out of a driver and back in.
+//! Dispatches builds, links and binaries. Clinic calls the driver for a build itself, since a repair depends on
+//! the result.
 
 use clinic_protocol::nanoseconds_now;
 use opencl_sys::CL_PROGRAM_BINARY_SIZES;
@@ -21,7 +21,7 @@ impl Dispatcher<'_> {
         result
     }
 
-    /// The application owns the program, which a link that fails may give too.
+    /// The application owns the returned program. A failed link may return one too.
     pub fn link(&self, request: LinkRequest) -> (Option<ProgramId>, Result<()>) {
         let (driver, start) = (self.cx.driver, nanoseconds_now());
         if let Err(status) = self.admit(&Call::Link { request, time: start..start }) {

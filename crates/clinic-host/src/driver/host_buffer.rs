@@ -6,7 +6,7 @@ use clinic_os::shared_file::MappedFile;
 
 use crate::{DeviceId, Held, MemoryId, QueueId};
 
-/// OpenCL does not promise that a kernel's writes show in it, so its user must try that out.
+/// OpenCL does not promise that the host sees a running kernel's writes here, so the caller must test that.
 pub trait HostBuffer: Send + Sync {
     fn id(&self) -> MemoryId;
     fn words(&self) -> &[AtomicU32];

@@ -22,7 +22,7 @@ use crate::{
 ///
 /// Only [`Self::query`] is sure not to run a callback of the application's.
 pub trait Driver: Any + Sync {
-    /// A driver that is reached past the loader knows only its own, if any.
+    /// A driver that is called directly, and not through a loader, lists at most its own platforms.
     fn platforms(&self) -> Result<Vec<PlatformId>>;
     /// `kind` has the bits of a `cl_device_type`.
     fn devices(&self, platform: PlatformId, kind: u64) -> Result<Vec<DeviceId>>;
@@ -62,7 +62,7 @@ pub trait Driver: Any + Sync {
         bytes: Range<usize>,
         value: u8,
     ) -> Result<Held<EventId>>;
-    /// To `offset` in `buffer`.
+    /// Copies `from` to `offset` in `buffer`.
     fn copy(
         &'static self,
         queue: QueueId,
@@ -99,7 +99,7 @@ pub enum Region {
         offset: usize,
         size: usize,
     },
-    /// From the origin on. A `pixel` has so many bytes.
+    /// Starts at the image's origin. `pixel` is the size of a pixel in bytes.
     Image {
         image: MemoryId,
         pixels: [usize; 3],

@@ -64,7 +64,7 @@ impl dyn Driver {
         Some(self.number(Subject::Event(event), CL_EVENT_COMMAND_EXECUTION_STATUS)? as Status)
     }
 
-    /// Whether the command is over, well or badly.
+    /// Whether the command has completed or failed.
     pub fn has_ended(&self, event: EventId) -> bool {
         self.status(event).is_none_or(|status| status <= CL_COMPLETE)
     }
@@ -91,7 +91,8 @@ impl dyn Driver {
         self.device_number(device, CL_DEVICE_TYPE).is_some_and(|kind| kind & wanted != 0)
     }
 
-    /// On NVIDIA's devices, the option that leaves enough registers for groups of so many work-items.
+    /// On NVIDIA's devices, the build option that limits registers so that a group of `group_size` work-items
+    /// fits.
     pub fn register_limit(&self, device: DeviceId, group_size: usize) -> Option<String> {
         let registers = self.device_number(device, CL_DEVICE_REGISTERS_PER_BLOCK_NV)?;
         let each = registers / (group_size as u64).checked_next_power_of_two()?;
@@ -110,8 +111,8 @@ impl dyn Driver {
         self.device_text(device, CL_DEVICE_NAME).contains("llvmpipe")
     }
 
-    /// Rusticl calls a command submitted once it waits for nothing but the device, and may go on
-    /// doing so after a later command has ended.
+    /// Rusticl reports `CL_SUBMITTED` once a command waits only for the device, and may still do so after a
+    /// later command has ended.
     pub fn has_late_statuses(&self, device: DeviceId) -> bool {
         self.is_rusticl(device)
     }

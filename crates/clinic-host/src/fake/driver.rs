@@ -27,7 +27,7 @@ struct State {
 }
 
 impl FakeDriver {
-    /// The only one, of the second platform.
+    /// The only device. It belongs to the second platform.
     pub const DEVICE: DeviceId = DeviceId(1);
     pub const PLATFORM: PlatformId = PlatformId(2);
     pub const EMPTY_PLATFORM: PlatformId = PlatformId(3);

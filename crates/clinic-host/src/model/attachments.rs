@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use crate::lock;
 
-/// One value of each type, which goes when the object's record does. A tool's types are private, so no
-/// other tool can reach its values.
+/// At most one value of each type, dropped with the object's record. A tool's types are private, so no other
+/// tool can reach its values.
 #[derive(Default)]
 pub struct Attachments(Mutex<Vec<Arc<dyn Any + Send + Sync>>>);
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 const INLINE: usize = 32;
 
-/// They are aligned for a handle, since a driver may read one from them.
+/// The bytes are aligned for a handle, since a driver may read one from them.
 #[derive(Clone)]
 pub struct Bytes(Representation);
 

@@ -33,8 +33,8 @@ pub enum Argument {
     Value(Bytes),
     /// A size alone: of local memory, or of a null buffer.
     Size(usize),
-    /// A value of this size that the driver has not accepted. A common mistake is a size that is larger
-    /// than the value, so until then only one as small as a handle is read.
+    /// A value of this size that has not been read. A common mistake is a size larger than the value, so a
+    /// value larger than a handle is read only once the driver has accepted it.
     Unread(usize),
     Pointer {
         address: usize,
@@ -118,7 +118,7 @@ impl Arguments {
         self.by_index.iter().enumerate().filter_map(|(index, it)| Some((index, it.as_ref()?)))
     }
 
-    /// Sets the same on another kernel, whose parameters begin alike.
+    /// Sets these arguments on another kernel, whose first parameters are the same.
     pub fn set_on(&self, driver: &dyn Driver, kernel: KernelId) -> Result<()> {
         for (index, argument) in self.iter() {
             driver.set_argument(kernel, index as u32, argument)?;

@@ -23,7 +23,7 @@ pub struct ImageLayout {
     pub kind: u32,
     /// As `clEnqueueReadImage` takes them: an array's layers follow its last dimension.
     pub pixels: [usize; 3],
-    /// The bytes of each.
+    /// The size of a pixel in bytes.
     pub pixel: usize,
     pub channel_order: u32,
     pub channel_type: u32,
@@ -39,15 +39,15 @@ pub struct Allocation {
     pub attachments: Attachments,
 }
 
-/// The bytes that a pointer argument may reach. For a null pointer all is 0.
+/// The bytes that a pointer argument may reach. For a null pointer all fields are 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pointee {
     /// Equal for arguments that may overlap: the handle of the whole buffer, or an allocation's address.
     pub whole: usize,
-    /// Where the bytes begin in that, and how many they are.
+    /// The start of the bytes within `whole`, and their number.
     pub start: usize,
     pub size: usize,
-    /// Where among them the argument points.
+    /// Where the argument points, counted from `start`.
     pub offset: usize,
 }
 

@@ -62,7 +62,7 @@ impl Model {
         lock(&self.objects).references(object.into())
     }
 
-    /// All that are tracked, oldest first.
+    /// All tracked objects, oldest first.
     pub fn objects(&self) -> Vec<Object> {
         lock(&self.objects).objects()
     }
@@ -106,13 +106,13 @@ impl Model {
         lock(&self.allocations).remove(&address)
     }
 
-    /// Those that begin at these addresses.
+    /// The allocations that begin at these addresses.
     pub(crate) fn allocations_from(&self, addresses: &[usize]) -> Vec<Arc<Allocation>> {
         let allocations = lock(&self.allocations);
         addresses.iter().filter_map(|address| allocations.get(address).cloned()).collect()
     }
 
-    /// For one that a command frees. Another thread may have been given its address by now.
+    /// Removes an allocation that a command frees, unless another thread has been given its address by now.
     pub(crate) fn forget(&self, freed: &Arc<Allocation>) {
         let mut allocations = lock(&self.allocations);
         if allocations.get(&freed.address).is_some_and(|now| Arc::ptr_eq(now, freed)) {
@@ -120,7 +120,7 @@ impl Model {
         }
     }
 
-    /// Takes in the effect of any other call that has succeeded.
+    /// Applies the effect of any other successful call.
     pub(crate) fn apply(&self, driver: &'static dyn Driver, call: &Call, reply: Reply) {
         match (call, reply) {
             (
@@ -160,7 +160,7 @@ impl Model {
         }
     }
 
-    /// For an event that the application is given.
+    /// Tracks the event of a command, if the application is given one.
     pub(crate) fn add_event(&self, queue: QueueId, enqueued: &Enqueued) {
         if let Some(event) = &enqueued.event {
             let record = EventRecord::new(Some(queue), enqueued.replaced_event.clone());
@@ -176,7 +176,7 @@ impl Model {
             (Object::Queue(id), Call::CreateQueue(request)) => {
                 self.insert(id, QueueRecord::new(request), Some(request.context.into()));
             }
-            // Programs may make a buffer for each launch, so the driver is spared the questions.
+            // Programs may create a buffer for each launch, so the driver is not queried about it.
             (
                 Object::Memory(id),
                 &Call::CreateMemory(MemoryRequest {

@@ -13,7 +13,7 @@ pub struct ContextRecord {
     pub attachments: Attachments,
 }
 
-/// A queue as the application knows it. A tool may have given the driver's more properties.
+/// A queue as the application asked for it. A tool may have added properties to the driver's queue.
 pub struct QueueRecord {
     pub context: ContextId,
     pub device: DeviceId,

@@ -47,11 +47,13 @@ pub struct DeviceBuild {
 pub struct StandIn {
     pub program: Held<ProgramId>,
     pub(crate) source: Bytes,
-    /// Those that the source is supplied.
+    /// The sub-groups that the repaired source emulates.
     pub(crate) sub_groups: Option<SubGroups>,
-    /// For the builds for other devices. `None` if the program has only one, and the text was in the store.
+    /// Kept for later builds for other devices. `None` if the program has only one device, and the text came
+    /// from the store.
     pub(crate) repaired: Option<Arc<Repaired>>,
-    /// The stand-in's kernels name the application's program, and the driver does not keep that for them.
+    /// Keeps the application's program alive. The stand-in's kernels report it as theirs, but do not retain it
+    /// in the driver.
     pub(crate) _original: Held<ProgramId>,
 }
 
@@ -92,13 +94,14 @@ impl ProgramRecord {
         recipe.doubt.clone().map_or(Ok(recipe), Err)
     }
 
-    /// Those that a repair has supplied, be it in this program, in a unit of it, or before it became a binary.
+    /// The sub-groups that a repair emulates, whether in this program, in one of its units, or in the source of
+    /// its binary.
     pub fn sub_groups(&self) -> Option<SubGroups> {
         let recipes = self.recipes();
         recipes.iter().rev().flat_map(|recipe| &recipe.units).find_map(|unit| unit.sub_groups)
     }
 
-    /// For all devices, with those that are in doubt.
+    /// The recipes for all devices, including those that are in doubt.
     pub fn recipes(&self) -> Vec<Arc<Recipe>> {
         lock(&self.recipes).clone()
     }
@@ -112,7 +115,7 @@ impl ProgramRecord {
         lock(&self.recipes).push(Arc::new(recipe));
     }
 
-    /// What tools have attached to them may hold the driver's objects, so it goes with no lock held.
+    /// A recipe's attachments may hold the driver's objects, so it is dropped with no lock held.
     pub(crate) fn forget_recipes(&self, devices: &[DeviceId]) {
         let is_named = |recipe: &mut Arc<Recipe>| devices.contains(&recipe.device);
         let forgotten: Vec<_> = lock(&self.recipes).extract_if(.., is_named).collect();

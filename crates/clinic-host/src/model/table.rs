@@ -40,7 +40,7 @@ impl Table {
         Some(self.entries.get(&object)?.record.clone())
     }
 
-    /// Without the cost of sharing it.
+    /// Like [`Self::record`], without cloning the `Arc`.
     pub(super) fn borrow<R: 'static>(&self, object: Object) -> Option<&R> {
         self.entries.get(&object)?.record.downcast_ref()
     }
@@ -59,7 +59,7 @@ impl Table {
         objects
     }
 
-    /// An entry that has the same handle is of an object whose release was not seen.
+    /// Replaces any entry with the same handle, which belongs to an object whose release was not seen.
     pub(super) fn insert(
         &mut self,
         object: Object,

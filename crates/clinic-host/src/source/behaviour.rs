@@ -50,15 +50,15 @@ struct Walk<'a> {
     parameters: &'a [Id<Variable>],
     entered: FxHashSet<(Key, Position)>,
     behaviour: Behaviour,
-    /// Of the values that each variable has been given so far, by its unit.
+    /// The taint of all values assigned to each variable so far, by unit and variable.
     taints: FxHashMap<(usize, Id<Variable>), Taint>,
-    /// Of the values that have been stored, returned or passed on.
+    /// The taint of all values that have been stored, returned or passed to a function.
     propagated: Taint,
     has_untraced_reads: bool,
     has_untraced_writes: bool,
 }
 
-/// A bit for each parameter that a value was read through. Parameters past the last bit share theirs.
+/// A bit for each parameter that a value was read through. With more than 64 parameters, the bits wrap around.
 type Taint = u64;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -183,7 +183,8 @@ impl Walk<'_> {
         self.propagate(node, at.unit, taint)
     }
 
-    /// Takes the taint of the operands of `node` to wherever that puts them, and gives its value's.
+    /// Propagates the taint of the operands of `node` to whatever it assigns, and returns the taint of its
+    /// value.
     fn propagate(&mut self, node: Node, index: usize, taint: Taint) -> Taint {
         let unit = &self.linked.units[index];
         let mut assign = |variable| *self.taints.entry((index, variable)).or_default() |= taint;
@@ -220,7 +221,7 @@ impl Walk<'_> {
         let (unit, points_to) = (&self.linked.units[at.unit], &self.linked.points_to[at.unit]);
         let targets = match access.place {
             Place::Object => {
-                // Work-items that count on running in step exchange values through volatile memory.
+                // Work-items that rely on lock-step exchange values through volatile memory.
                 let qualifiers = unit.expr(access.expr).ty.qualifiers();
                 self.behaviour.may_observe_group |= qualifiers.contains(Qualifiers::VOLATILE);
                 points_to.of_object(access.expr)
@@ -298,7 +299,7 @@ fn tests_only_parameters(unit: &ProgramView, condition: Id<Expr>) -> bool {
     })
 }
 
-/// An effect that is not listed here is taken to observe it.
+/// Whether a built-in function may depend on the work-group. Any effect that is not listed here may.
 fn observes_group(effect: Effect) -> bool {
     use self::Query::{Dimensions, GlobalId, GlobalLinearId, GlobalOffset, GlobalSize};
     use Effect::*;

@@ -51,7 +51,7 @@ impl CallContext<'_> {
         count.is_none_or(|count| count == signature.parameters.len() as u64).then_some(signature)
     }
 
-    /// Those of all the program's kernels, in no order.
+    /// The signatures of all the program's kernels, in no order.
     pub fn all_signatures(
         &self,
         program: &ProgramRecord,

@@ -19,12 +19,12 @@ pub struct Signature {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Parameter {
-    /// `_N` for parameter N, if it has none.
+    /// `_N` for parameter N, if it is unnamed.
     pub name: String,
     /// The type and the name, with typedefs resolved.
     pub declaration: String,
     pub kind: ParameterKind,
-    /// Of a buffer or an image.
+    /// Meaningful only for a buffer or an image.
     pub usage: Usage,
 }
 
@@ -51,7 +51,7 @@ pub struct DataType {
 }
 
 impl Signature {
-    /// Of all the kernels that a program's units define.
+    /// The signatures of all the kernels that a program's units define.
     pub(super) fn all(units: &[ProgramView]) -> Vec<Self> {
         let linked = LinkedUnits::new(units);
         let kernels = units.iter().enumerate().flat_map(|(index, unit)| {

@@ -13,7 +13,7 @@ pub(super) fn calling_loader() -> Loader {
     CallSite::capture().innermost_file().and_then(|file| Loader::read(&file)).unwrap_or_default()
 }
 
-/// Loaders keep to themselves why a driver does not load, so this tells the user.
+/// Opens the loader's drivers. Loaders do not say why a driver fails to load, so this reports it.
 pub(super) fn open(loader: &Loader) -> Vec<Library> {
     static TOLD: Once = Once::new();
     let (mut drivers, mut failures) = (Vec::new(), Vec::new());

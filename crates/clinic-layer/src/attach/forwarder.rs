@@ -1,4 +1,4 @@
-//! The way in of `clinic attach`: this library under the loader's name, in the program's folder.
+//! The entry point for `clinic attach`: this library under the loader's name, in the program's folder.
 //!
 //! It exports what a loader does, and passes each call through the hooks to the real loader. On x86-64
 //! Windows every argument and result of OpenCL takes one word, so the exports need no other type.
@@ -44,7 +44,7 @@ thread_local! {
     static IS_STARTING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Those of a watcher, if this is an attached folder's library.
+/// Starts the watcher process and returns its settings, if this is an attached folder's library.
 pub(crate) fn settings() -> Option<Settings> {
     let complain = |error: &_| {
         complain(&format!(

@@ -45,7 +45,8 @@ unsafe extern "C" fn clInitLayer(
         // SAFETY: the loader's table has as many entries as it says.
         let table = route::open(unsafe { copy_table(target, entries as usize) })?;
         announce();
-        // A library that is only handed objects never starts its own loader, which so loads no layer.
+        // A library with a loader of its own may only use objects that it is handed. That loader is then never
+        // initialised and loads no layer, so the drivers' tables are hooked too.
         guarded(|| tables::hook(&drivers::open(&drivers::calling_loader())));
         Some(Box::leak(Box::new(table)))
     });

@@ -1,4 +1,4 @@
-//! The way in under a loader that has no layers, such as CUDA's or ocl-icd 2.2.12.
+//! The entry point under a loader that has no layers, such as CUDA's or ocl-icd 2.2.12.
 //!
 //! Such a loader still loads drivers, and the launcher names this library as the first, in
 //! `OCL_ICD_FILENAMES` or with an `.icd` file. Asked for its platforms, it has none; but it loads the real
@@ -64,7 +64,7 @@ unsafe extern "C" fn get_platforms(
     CL_PLATFORM_NOT_FOUND_KHR
 }
 
-/// Not if the program has put a list of its own in the launcher's place.
+/// False if the loader has no layers, or the program has replaced the launcher's list of them.
 fn will_load_layer(loader: &Loader) -> bool {
     LAYER.host.launcher().settings().library_lists.iter().any(|(variable, list)| {
         loader.layers == Some(variable) && env::var_os(variable).is_some_and(|now| now == *list)

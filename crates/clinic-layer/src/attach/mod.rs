@@ -1,5 +1,5 @@
-//! The ways in: as a layer; for loaders without layers, by way of the drivers' tables; and on Windows
-//! in the loader's place.
+//! How the hooks get into a process: as a layer; through the drivers' dispatch tables, for loaders without
+//! layers; and on Windows in the loader's place.
 
 mod drivers;
 #[cfg(windows)]
@@ -19,7 +19,7 @@ use crate::LAYER;
 /// The entries of a table that has all the functions which the bindings know.
 const ENTRIES: usize = size_of::<cl_icd_dispatch>() / size_of::<*const c_void>();
 
-/// Those of the `clinic run` that started the program, or else those of its attached folder.
+/// The settings of the `clinic run` that started the program, or else of its attached folder.
 pub(crate) fn settings() -> Settings {
     let settings = Settings::from_environment();
     #[cfg(windows)]
@@ -27,7 +27,7 @@ pub(crate) fn settings() -> Settings {
     settings.unwrap_or_default()
 }
 
-/// Under `clinic run`, a program in an attached folder loads two copies of this library. One must act.
+/// Under `clinic run`, a program in an attached folder loads two copies of this library. Only the first acts.
 fn is_first_copy() -> bool {
     static IS_FIRST: LazyLock<bool> = LazyLock::new(|| clinic_os::process::claim("clinic-layer"));
     *IS_FIRST
@@ -37,8 +37,8 @@ fn announce() {
     LAYER.has_announced_itself.call_once(|| LAYER.host.launcher().send(&Event::Attached));
 }
 
-/// Loaders cut their lists of libraries into pieces inside the environment itself. That would leave
-/// this library alone in each list, and hide the user's drivers and layers from child processes.
+/// Loaders split their lists of libraries in place, by writing NULs into the environment. That would leave only
+/// this library in each list, and hide the user's drivers and layers from child processes.
 fn restore_library_lists() {
     for (variable, whole) in &LAYER.host.launcher().settings().library_lists {
         let now = std::env::var_os(variable).unwrap_or_default();

@@ -57,7 +57,7 @@ unsafe fn hook_table(
     get_platforms: GetPlatforms,
 ) -> Option<()> {
     const POINTER: usize = size_of::<*const c_void>();
-    // A table ends with the functions of its driver's version, which the first entries can tell.
+    // The length of a table depends on its driver's OpenCL version, which the first entries can be asked for.
     // SAFETY: every table begins with the two functions about platforms.
     let version = Table(unsafe { copy_table(table, 2) })
         .query(Subject::Platform(id(platform)), CL_PLATFORM_VERSION)
@@ -84,8 +84,9 @@ unsafe fn hook_table(
     }
 }
 
-/// A driver of cl_khr_icd 2.0 has a tag in the place of two functions that no loader calls through the table.
-/// A loader that sees it fills a table of its own, past any hook. Without it, the driver is an older one.
+/// A driver of cl_khr_icd 2.0 puts a tag in two entries that no loader calls through the table. A loader that
+/// sees the tag fills a table of its own, which bypasses the hooks. So the tag is replaced, and the driver
+/// looks like an older one.
 fn without_icd2_tags(mut table: cl_icd_dispatch, get_platforms: GetPlatforms) -> cl_icd_dispatch {
     const TAG: usize = u64::from_be_bytes(*b"OPENCL31") as usize;
     extern "C" fn unload_compiler() -> cl_int {

@@ -1,4 +1,4 @@
-//! What all commands share, and those whose signatures are unlike a transfer's: launches and maps.
+//! The hooks for launches and maps, and the conversion that all enqueued commands share.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
@@ -74,8 +74,8 @@ pub(super) unsafe fn enqueue(
     let is_malformed = given.is_none();
     let pass = |command: &Command| {
         let (list, mut own) = (RawList::new(&command.waits), null_mut());
-        // Only the driver knows what to answer if the count and the pointer disagree. But it may take a
-        // count of 0 at its word, and must then still get the events that a tool has added.
+        // If the count and the pointer disagree, the driver gets both as given and chooses the status. But it
+        // may accept a count of 0 with a pointer, and must then still get the events that a tool has added.
         let is_passed_as_given = is_malformed && (count > 0 || command.waits.is_empty());
         let (count, waits) =
             if is_passed_as_given { (count, waits) } else { (list.count(), list.pointer()) };

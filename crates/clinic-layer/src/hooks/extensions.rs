@@ -32,7 +32,7 @@ unsafe fn replace(on: &Dispatcher, name: *const c_char, function: *mut c_void) -
     unsafe {
         let Some(name) = string(name).filter(|_| !function.is_null()) else { return function };
         let name = &name.to_string_lossy();
-        // That one takes a `cl_ulong` in place of a pointer.
+        // That function takes a `cl_ulong` in place of a pointer, so the hook fits it only on a 64-bit system.
         let fits = cfg!(target_pointer_width = "64") || name != "clSetKernelArgDevicePointerEXT";
         let hook =
             fits.then(|| LAYER.extensions.hook_for(on.context().driver, name, function)).flatten();
@@ -41,10 +41,10 @@ unsafe fn replace(on: &Dispatcher, name: *const c_char, function: *mut c_void) -
     }
 }
 
-/// The drivers that have a function, each with its own.
+/// For each driver that has an extension's function: the driver, the name and the address.
 type Slots<F> = [OnceLock<(&'static dyn Driver, &'static str, F)>; 8];
 
-/// Like `hooks!`, but an entry may have several names, and begins with that of its slots.
+/// Like `hooks!`, but an entry begins with the name of its field of slots, and may list several functions.
 macro_rules! extensions {
     (
         |$on:ident, $next:ident, $pass:ident|

@@ -1,4 +1,4 @@
-//! The lives of kernels, and their arguments.
+//! The hooks that create, retain and release kernels, and set their arguments.
 
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;

@@ -34,7 +34,7 @@ macro_rules! hooks {
     };
 }
 
-/// The inside of a hook.
+/// The body of a hook, which `hooks!` and `extensions!` share.
 macro_rules! enter {
     (
         $table:expr, $function:ident, $name:expr,
@@ -72,8 +72,8 @@ use crate::convert::{id, return_pointer, store, to_result, to_status};
 
 type Sizes = *const usize;
 
-/// The status with which the driver has refused a call on the [fast path](clinic_host::FastPath). Asked
-/// again, it would also give its message to the application's callback again.
+/// The status with which the driver has refused a call on the [fast path](clinic_host::FastPath). The call is
+/// not repeated, since the driver would then pass its message to the context's callback twice.
 struct Refusal(Cell<Option<cl_int>>);
 
 impl Refusal {
@@ -81,7 +81,7 @@ impl Refusal {
         Self(Cell::new(status))
     }
 
-    /// The status the first time, and from then on the driver's.
+    /// Returns the stored status once, and after that calls `pass`.
     fn or(&self, pass: impl FnOnce() -> cl_int) -> cl_int {
         self.0.take().unwrap_or_else(pass)
     }

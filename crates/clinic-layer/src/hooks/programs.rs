@@ -1,7 +1,7 @@
-//! The lives of programs, and the three calls that build them.
+//! The hooks that create, retain, release, build, compile and link programs.
 //!
-//! A repair depends on a build's result, so the driver is made to wait, and the application's callback
-//! is called here.
+//! A repair depends on a build's result, so the driver builds synchronously, and the application's callback is
+//! called here.
 
 use std::ffi::{c_char, c_void};
 
@@ -91,7 +91,7 @@ unsafe fn load(
     }
 }
 
-/// After the driver has answered `CL_PROGRAM_BINARIES`, which `buffer` holds the addresses of.
+/// Stores the recipes of the binaries that `CL_PROGRAM_BINARIES` has returned. `buffer` holds their addresses.
 pub(super) unsafe fn remember_binaries(on: &Dispatcher, program: ProgramId, buffer: AnswerBuffer) {
     let count = buffer.size / size_of::<*const c_void>();
     // SAFETY: the application's list, where the driver has filled each entry that is not null.
@@ -115,7 +115,8 @@ unsafe fn headers<'a>(
     }
 }
 
-/// The arguments that the three calls share. The methods give `None` if these contradict each other.
+/// The arguments that building, compiling and linking share. The methods give `None` if these contradict each
+/// other.
 struct BuildArguments {
     count: cl_uint,
     devices: *const cl_device_id,

@@ -1,4 +1,4 @@
-//! The two ways to a buffer whose memory the host shares with running kernels.
+//! The two kinds of buffer whose memory the host shares with running kernels.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -51,7 +51,8 @@ impl OverFile {
         let (size, start) = (size_of_val(file.words()), file.words().as_ptr().cast_mut().cast());
         let buffer: Held<MemoryId> =
             create!(table, clCreateBuffer(raw(context), flags, size, start))?;
-        // The driver may use the memory after the buffer's release. If it will not tell how long, that stays.
+        // The driver may use the memory after the buffer's release, so the destructor callback holds the file.
+        // If the driver refuses the callback, the file is leaked.
         let kept = Arc::into_raw(file.clone()).cast_mut().cast();
         call!(table, clSetMemObjectDestructorCallback(raw(buffer.id()), Some(destroyed), kept))?;
         Ok(Self { buffer, file })

@@ -1,8 +1,8 @@
 //! Shows every call to the [`Watcher`](clinic_calls::Watcher).
 //!
-//! These functions stand in front of the [hooks](crate::hooks). So they see a call as the application
-//! made it, and its status after any repair. They change no more than this: a place that the application
-//! left null is filled, and a context's callback is relayed.
+//! These functions stand in front of the [hooks](crate::hooks). So they see a call as the application made it,
+//! and its status after any repair. They change only two things: a null pointer for a status or a count is
+//! replaced by one of Clinic's, and a context's callback is relayed.
 
 mod drivers;
 mod word;
@@ -24,7 +24,8 @@ use crate::{LAYER, callbacks, route};
 type Pass<'a> = &'a dyn Fn(&[u64]) -> u64;
 
 thread_local! {
-    /// The route of the call that this thread is in. If that call meets another route, it is no new one.
+    /// The route of the call that this thread is in. If that call reaches another route, it is not watched
+    /// again.
     static CURRENT: Cell<Option<usize>> = const { Cell::new(None) };
     static HAS_LENT_COUNT: Cell<bool> = const { Cell::new(false) };
 }
@@ -35,7 +36,7 @@ macro_rules! inferred {
     };
 }
 
-/// Each parameter gives its name to a type, which the table's entry decides.
+/// Each parameter's name also serves as a type parameter, which is inferred from the table's entry.
 macro_rules! watchers {
     ($($name:ident($($parameter:ident: $kind:expr),*) => $role:expr;)+) => {
         /// Puts a watcher in front of each entry that `table` fills.
@@ -90,7 +91,8 @@ pub(crate) fn follow_process() {
     clinic_os::process::at_exit(exiting);
 }
 
-/// In a call that lists handles, whether the place for their number is not the application's.
+/// In a call that lists handles, whether Clinic has supplied the pointer for their number, which the
+/// application left null.
 pub(crate) fn has_lent_count() -> bool {
     HAS_LENT_COUNT.get()
 }
@@ -119,14 +121,15 @@ const fn is_frequent(function: Id) -> bool {
 /// As for [`watch`].
 #[inline(never)]
 unsafe fn watch_any(route: usize, function: &'static Function, given: &[u64], pass: Pass) -> u64 {
-    // With this query a loader admits a platform. `--device` makes it fail for the hidden ones.
+    // A loader makes this query to accept a platform, and `--device` fails it on purpose for the hidden ones.
+    // So it is not watched.
     let is_loaders =
         function.id == Id::clGetPlatformInfo && given[1] == u64::from(CL_PLATFORM_ICD_SUFFIX_KHR);
     // SAFETY: the caller vouches for the arguments.
     if is_loaders { pass(given) } else { unsafe { watch(route, || function, given, pass) } }
 }
 
-/// `function` is a closure so that a constant stays one inside the guards, which are not inlined.
+/// `function` is a closure so that a constant is still folded inside the panic guards, which are not inlined.
 ///
 /// # Safety
 /// `given` must be the application's arguments for that function.
@@ -188,7 +191,7 @@ unsafe fn watch(
     result
 }
 
-/// Puts places and a callback of Clinic's own among the arguments.
+/// Substitutes Clinic's own pointers for the status and the count, and its own callback for a context's.
 ///
 /// # Safety
 /// `arguments` must be the application's for `function`.

@@ -13,7 +13,7 @@ use clinic_report::{Report, Severity};
 
 /// After so many launches, a run packs all but the first of each kernel.
 const UNPACKED: u64 = 250;
-/// A launch's memory is copied before it is compressed, so the copies may be so many times the limit.
+/// A launch's memory is copied before it is compressed, so the copies may take this multiple of the limit.
 const COPIES_OVER_LIMIT: u64 = 4;
 
 /// Why a launch is not captured.
@@ -126,7 +126,8 @@ impl Folder {
         });
         let give_up = |miss: Miss| {
             let kernel = &file.record.signature.kernel;
-            // Finding out took a copy of its memory, which is too dear to do for every launch.
+            // Finding this out took a copy of the launch's memory, which is too costly to repeat for every
+            // launch.
             lock(&self.closed).insert(kernel.clone());
             _ = self.ledger(|ledger| ledger.revoke(kernel));
             self.miss(kernel, miss);
@@ -151,7 +152,7 @@ impl Folder {
             Ok(None) => {
                 lock(&self.closed).insert(kernel.clone());
                 let reason =
-                    "its outputs do not fit within the size limit, so it expects none".to_owned();
+                    "its outputs do not fit within the size limit, so its launch file expects no results".to_owned();
                 self.miss(kernel, Miss { reason, ..Miss::too_large() });
             }
             Err(error) => self.miss(kernel, Miss::unwritable(error)),

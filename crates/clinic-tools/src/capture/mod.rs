@@ -119,7 +119,8 @@ impl Capturer {
         launch: &Launch,
     ) -> Result<Option<CapturedLaunch>, Miss> {
         let queue = cx.queue(command.queue).ok_or("its queue is not known")?;
-        // It would need a marker, and on PoCL a marker waits for all earlier commands.
+        // The launch's event would have to be replaced by a marker, and on PoCL a marker waits for all earlier
+        // commands.
         let is_free = || command.waits.iter().all(|&event| cx.driver.has_ended(event));
         if !queue.is_in_order()
             && command.wants_event

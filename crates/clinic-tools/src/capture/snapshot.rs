@@ -32,7 +32,7 @@ impl Snapshot {
         Ok(snapshot)
     }
 
-    /// It ends after all the others. `None` if there was nothing to copy.
+    /// The event of the last copy, which ends after all the others. `None` if there was nothing to copy.
     pub(super) fn last_event(&self) -> Option<EventId> {
         self.downloads.last().map(Download::event)
     }
@@ -48,7 +48,7 @@ impl Snapshot {
     }
 }
 
-/// Intel's CPU runtime calls a cancelled command complete, and tells the truth only to a wait.
+/// Intel's CPU runtime reports a cancelled command as complete. Only a wait for it fails.
 pub(super) fn has_run(driver: &'static dyn Driver, event: EventId) -> bool {
     driver.has_succeeded(event) && driver.wait(event).is_ok()
 }

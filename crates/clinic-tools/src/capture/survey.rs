@@ -86,7 +86,8 @@ fn share_memories(mut uses: Vec<Use>, arguments: &mut [Argument]) -> (Vec<Outlin
     (memories, regions)
 }
 
-/// One that is memory is added to `uses`, and is null for now.
+/// Converts one argument. A buffer or an image is added to `uses`, and is null until [`share_memories`]
+/// replaces it.
 fn argument(
     cx: &CallContext,
     given: &model::Argument,

@@ -26,7 +26,7 @@ struct OnlyDevice {
 /// What type of device the program is looking for.
 #[derive(Default)]
 struct Interest {
-    /// From its requests that named some types and not all.
+    /// The union of the types in its requests, apart from `CL_DEVICE_TYPE_ALL`.
     kinds: Option<u64>,
     /// A program that has a context chooses its kernels by the type, which must then stay the same.
     is_settled: bool,
@@ -117,7 +117,8 @@ impl OnlyDevice {
         let mut devices = devices.and_then(Result::ok).unwrap_or_default();
         devices.retain(|&it| cx.driver.device_text(it, CL_DEVICE_NAME).trim() == self.wanted.name);
         let mut surveyed = lock(&self.surveyed);
-        // Another thread may have been first, while a driver that is starting told this one of no device.
+        // Another thread may have surveyed it first. A driver that is still starting may have told either
+        // thread of no device.
         match surveyed.iter_mut().find(|(known, _)| *known == platform) {
             Some((_, known)) if known.is_empty() => *known = devices,
             Some(_) => {}
@@ -168,7 +169,8 @@ impl Interest {
         }
     }
 
-    /// Programs choose their kernels by the type, so only one that has asked for another is told another.
+    /// Programs choose their kernels by the device's type, so the real type is shown unless the program has
+    /// asked only for others.
     fn shown_type(&self, own: u64) -> u64 {
         match self.kinds {
             Some(kinds) if own & kinds != 0 => own,

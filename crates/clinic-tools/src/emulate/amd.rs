@@ -5,7 +5,7 @@ use opencl_sys::*;
 
 use super::device::{PciAddress, RealDevice, size, uint};
 
-/// What has no counterpart in the real device gets the smallest value that a program can still divide by.
+/// A value that the real device lacks is the smallest that a program can still divide by.
 pub(super) fn attribute(device: RealDevice, name: u32) -> Option<Vec<u8>> {
     let real = |name| device.number(name);
     Some(match name {

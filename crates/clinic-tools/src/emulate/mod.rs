@@ -93,7 +93,8 @@ impl Emulator {
     fn extensions(&self) -> impl Iterator<Item = &'static str> {
         let is_unclaimed =
             self.has_supplied_sub_groups.load(Relaxed) && !self.emulation.has_sub_groups();
-        // Intel's extension leads programs to code for its hardware, so that takes the user's word.
+        // Intel's extension makes programs choose code for Intel's hardware, so it is claimed only under
+        // `--emulate`.
         let is_supplied = move |name: &&str| is_unclaimed && name.starts_with("cl_khr_");
         self.emulation.extensions().chain(SUB_GROUP_EXTENSIONS.into_iter().filter(is_supplied))
     }
@@ -107,7 +108,7 @@ fn add_names(real: &[u8], added: impl Iterator<Item = &'static str>) -> Vec<u8> 
     (names.join(" ") + " \0").into_bytes()
 }
 
-/// To a list of `cl_name_version`.
+/// Adds the missing names to a list of `cl_name_version`.
 fn add_versioned_names(mut list: Vec<u8>, added: impl Iterator<Item = &'static str>) -> Vec<u8> {
     const VERSION_1_0: u32 = 1 << 22;
     for name in added {

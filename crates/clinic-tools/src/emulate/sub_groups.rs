@@ -1,4 +1,4 @@
-//! The host's queries about sub-groups, for programs that have Clinic's.
+//! Answers the host's queries about sub-groups, for programs whose sub-groups Clinic emulates.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -11,7 +11,7 @@ use opencl_sys::*;
 
 /// `CL_DEVICE_MAX_NUM_SUB_GROUPS`, for a device that has none of its own.
 pub(super) fn most_in_a_group(driver: &'static dyn Driver, device: DeviceId) -> Option<Vec<u8>> {
-    // With one work-item each, as a program may require, a group has the most.
+    // A program may require sub-groups of one work-item, so the most is the size of the largest group.
     let items = driver.device_number(device, CL_DEVICE_MAX_WORK_GROUP_SIZE)? as u32;
     (!counts_its_own(driver, device)).then(|| items.to_ne_bytes().to_vec())
 }

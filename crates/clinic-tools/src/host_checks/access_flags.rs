@@ -205,8 +205,8 @@ impl AccessFlags {
         }
     }
 
-    /// Any command may rightly change a mapping's bytes, or take them away, so this comes before it.
-    /// A map or an unmap concerns `only` its own space.
+    /// Checks that the host has not written to its read-only mappings. This runs before a call that may itself
+    /// change or free their bytes. For a map or an unmap, `only` is the one space that it affects.
     fn check_mappings(&self, only: Option<Space>) {
         let is_due = |it: &mut Mapping| only.is_none_or(|space| space == it.space);
         for Mapping { map: origin, snapshot, .. } in lock(&self.mappings).extract_if(.., is_due) {

@@ -1,7 +1,7 @@
 //! Calls that name an address in shared memory which the application has freed.
 //!
-//! The host's allocator may have been given that address since. So a call is a fault only if the host's
-//! own memory would not do in it either, or if nothing lies there now.
+//! The host's allocator may have reused that address since. So a call is a fault only if it cannot take
+//! ordinary host memory there, or if nothing is mapped at the address now.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -64,13 +64,13 @@ impl Freed {
         self.has_unseen_source.fetch_or(is_source, Relaxed);
     }
 
-    /// The application has got these bytes anew.
+    /// These bytes have been allocated again.
     pub(super) fn revive(&self, bytes: Range<usize>) {
         lock(&self.allocations)
             .retain(|it| it.bytes.end <= bytes.start || bytes.end <= it.bytes.start);
     }
 
-    /// The call that freed memory which `call` cannot do without.
+    /// If `call` needs shared memory that has been freed, the call that freed it.
     pub(super) fn named_by(&self, cx: &CallContext, call: &Call) -> Option<Origin> {
         // A buffer may have been given the address.
         if cx.function == "clSetKernelArgDevicePointerEXT" {
@@ -124,7 +124,7 @@ fn shares_system_memory(cx: &CallContext, context: ContextId) -> bool {
     })
 }
 
-/// A read also fails in a process that has run out of files.
+/// A read also fails in a process that has run out of file descriptors, so a valid address is tried too.
 fn is_unmapped(address: usize) -> bool {
     let can_read = |address| clinic_os::memory::read(address, 1).is_some();
     !can_read(address) && can_read(std::ptr::from_ref(&address).expose_provenance())

@@ -46,7 +46,7 @@ pub(super) struct Access {
 
 struct Unit {
     slice: Arc<Slice>,
-    /// Those of the slice's sites.
+    /// The place in the source of each of the slice's sites.
     places: Vec<Option<Place>>,
     /// Most launches repeat one of these, and share what has been worked out about it.
     recent: Mutex<FxHashSet<Arc<footprint::Launch>>>,
@@ -127,8 +127,8 @@ impl Launched {
         known.map_or_else(|| format!("_{}", operand.parameter), |it| it.name.clone())
     }
 
-    /// Looks for an access through `operand` that `judge` accepts. That is given its mode, the bytes
-    /// among which it lies, and whether it uses them all.
+    /// Looks for an access through `operand` that `judge` accepts. `judge` gets the access's mode, the region
+    /// in which it lies, and whether it uses all of that region.
     pub(super) fn search<T>(
         &self,
         operand: &Operand,

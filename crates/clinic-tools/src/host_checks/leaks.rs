@@ -14,9 +14,10 @@ use rustc_hash::FxHashMap;
 use super::Resource;
 use super::reporter::{Origin, Reporter};
 
-/// So many objects pile up if commands came between their creations, as in a program's main loop.
+/// This many live objects are a leak if commands came between their creations, as in a program's main loop.
 const MANY_ROUNDS: u64 = 50;
-/// So many do in any case. They are reported at once, since the process may end without a word.
+/// This many are a leak in any case. They are reported at once, since the process may end without running its
+/// exit handlers.
 const VERY_MANY: u64 = 1000;
 
 struct Leaks {
@@ -40,7 +41,8 @@ struct Site {
     origin: Origin,
     names: Names,
     live: u64,
-    /// How many of those were made after a further command, and how many commands came before the last.
+    /// How many of the live objects were made after a further command, and the count of commands at the latest
+    /// creation.
     rounds: u64,
     latest_round: Option<u64>,
     /// The most that the launcher has been told of. Telling it only of doublings keeps that rare.

@@ -22,7 +22,7 @@ pub(crate) use self::hazard::start as hazards;
 pub(crate) use self::leaks::start as leaks;
 pub(crate) use self::releases::start as releases;
 
-/// Something that the application must give back.
+/// Something that the application must release or free.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Resource {
     Object(Object),

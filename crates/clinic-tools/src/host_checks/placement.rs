@@ -1,4 +1,4 @@
-//! Where the bytes of a buffer, an image or a pointer lie, so that all names of one byte agree.
+//! Where the bytes of a buffer, an image or a pointer lie, so that all aliases of a byte get the same address.
 
 use std::any::Any;
 use std::ops::Range;
@@ -59,13 +59,13 @@ impl Owner {
         Self(Some(Arc::downgrade(record) as _))
     }
 
-    /// Of the host's memory under a buffer that has gone. Commands in flight still use those bytes.
+    /// The owner of the host's memory under a released buffer. Commands in flight still use those bytes.
     pub(super) fn released() -> Self {
         static LASTING: LazyLock<Arc<()>> = LazyLock::new(Arc::default);
         Self::of(&LASTING)
     }
 
-    /// Of plain memory of the host's.
+    /// True for ordinary host memory, which has no record.
     pub(super) fn is_none(&self) -> bool {
         self.0.is_none()
     }

@@ -28,7 +28,8 @@ struct Releases {
     reporter: Reporter,
     released: Mutex<Released>,
     freed: Freed,
-    /// Functions that the application has, and with which it may get an old handle anew, unseen.
+    /// Unhooked functions that the application has obtained, and that may return a released handle for a new
+    /// object.
     unseen_maker: OnceLock<String>,
     unseen_command: OnceLock<String>,
 }
@@ -42,8 +43,8 @@ struct Released {
     count: u64,
 }
 
-/// Attached to what a kernel can take, and shared with the kernels that have it. It tells that object
-/// from a later one with the same handle.
+/// The call that released a memory object, a sampler or an allocation. Kernels that have the object as an
+/// argument share this attachment, which tells it from a later object with the same handle.
 #[derive(Default)]
 struct ReleaseSite(Mutex<Option<Origin>>);
 
@@ -140,7 +141,8 @@ impl Tool for Releases {
             (&Call::Allocate { size, .. }, Ok(Reply::Address(address))) => {
                 self.freed.revive(address..address + size);
             }
-            // The driver keeps an object for as long as another can be asked for it.
+            // A handle that a query returns is alive, since the driver keeps the object for the one that was
+            // asked.
             (Call::Query(_), Ok(Reply::Answer(bytes))) => {
                 if let Some(handle) = decode::handle::<usize>(bytes) {
                     revive(ContextId(handle).into());
@@ -315,7 +317,7 @@ fn takes_an_object(cx: &CallContext, kernel: KernelId, index: u32) -> bool {
     parameter.is_some_and(|it| !matches!(it.kind, ParameterKind::Value(_)))
 }
 
-/// With the status for an invalid one.
+/// The object's noun, and the status for an invalid one.
 fn describe(object: Object) -> (&'static str, Status) {
     match object {
         Object::Context(_) => ("a context", CL_INVALID_CONTEXT),

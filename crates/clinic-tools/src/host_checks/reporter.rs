@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 /// A program that generates its kernels could have new findings without end.
 const MOST_FINDINGS: usize = 1000;
-/// A search that ends in doubt has often used all of its budget.
+/// How often an undecided search is repeated. Each has often used all of its budget.
 const MOST_TRIES: u32 = 8;
 
 /// A finding is known by a key of its tool's choosing.
@@ -55,7 +55,7 @@ impl Reporter {
         Report::new(Severity::Error, self.code, message)
     }
 
-    /// Silence is a claim only if the tool has seen the program at work.
+    /// Tells the launcher that this check has seen calls, so that it may claim to have found nothing.
     pub(super) fn look(&self) {
         self.has_looked.call_once(|| self.send(HostEvent::Looked));
     }

@@ -2,7 +2,7 @@
 
 use super::region::Region;
 
-/// Of more memory than these windows hold, only a sample is copied.
+/// If the memory is larger than these windows together, only a sample is copied.
 const WINDOWS: usize = 64;
 const WINDOW: usize = 16 << 10;
 
@@ -42,7 +42,8 @@ impl Snapshot {
 
     pub(super) fn change(&self) -> Option<Change> {
         let Some(now) = Self::of(self.region) else {
-            // The read also fails in a process that has run out of files.
+            // The read also fails in a process that has run out of file descriptors, so a valid address is
+            // tried too.
             let can_read = clinic_os::memory::read(std::ptr::from_ref(self).expose_provenance(), 1);
             return can_read.map(|_| Change::Freed);
         };

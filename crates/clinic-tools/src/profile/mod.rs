@@ -29,14 +29,14 @@ struct Profiler {
     queues: Queues,
     /// The digests of the programs that have been built.
     programs: Mutex<HashSet<u64>>,
-    /// Since the last launch.
+    /// Whether the application has waited since the last launch.
     has_waited: AtomicBool,
     /// `None` without `--profile=lines`.
     lines: Option<LineProfiler>,
 }
 
 thread_local! {
-    /// When this thread's latest upload at creation began.
+    /// When this thread's latest creation of a memory object with `CL_MEM_COPY_HOST_PTR` began.
     static UPLOAD_START: Cell<u64> = const { Cell::new(0) };
 }
 
@@ -110,7 +110,7 @@ impl Tool for Profiler {
         let mut stopwatch = is_by_host.then(|| Stopwatch::new(driver, queue, &command.waits));
         let start = nanoseconds_now();
         let enqueued = next(&command.with_event())?;
-        // Only now, since a launch that fails is the application's own mistake.
+        // The trace is sent only now, since a launch that the driver refuses is left out.
         if let Some((lines, traced)) = self.lines.as_ref().zip(traced) {
             lines.send(traced);
         }
@@ -175,7 +175,7 @@ impl Profiler {
             }
         }
         lock(&self.timeline).measure_and_send(&unfinished);
-        // A driver that is still at work on them is best left alone.
+        // The events are leaked, since the driver may still be working on them.
         std::mem::forget(unfinished);
     }
 }

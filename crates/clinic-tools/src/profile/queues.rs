@@ -1,4 +1,4 @@
-//! Queues that time their commands, and look as the application asked for them.
+//! Turns profiling on in the application's queues, and hides that from its queries.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex};

@@ -28,14 +28,14 @@ pub(super) struct PendingCommand {
     pub(super) driver: &'static dyn Driver,
     pub(super) event: Held<EventId>,
     pub(super) device: DeviceId,
-    /// It starts, for now, when the application's call did.
+    /// Until the command is measured, its start is that of the application's call.
     pub(super) timing: Timing,
     pub(super) stopwatch: Option<Stopwatch>,
 }
 
 struct Clock {
     device_name: String,
-    /// What takes its times to the host's.
+    /// The offset from the device's times to the host's.
     skew: Option<u64>,
     /// A clock without a resolution, such as Rusticl's, gives dummies.
     is_real: bool,

@@ -1,4 +1,4 @@
-//! What the profile calls a command or a build.
+//! The names and sizes under which the profile lists commands and builds.
 
 use std::collections::HashSet;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -18,7 +18,8 @@ use opencl_sys::*;
 #[derive(Default)]
 struct FirstResources(OnceLock<Resources>);
 
-/// As far as the driver tells without a build. A CPU has no memory but its stack for a work-item.
+/// A kernel's resources, as far as the driver tells without a build. On a CPU, private memory is just the
+/// stack, and is left out.
 pub(super) fn resources(
     driver: &'static dyn Driver,
     kernel: KernelId,

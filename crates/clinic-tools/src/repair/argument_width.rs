@@ -19,7 +19,7 @@ use rustc_hash::FxHashMap;
 
 use super::Notes;
 
-/// The bits of 2⁻¹⁰.
+/// The bits of the `half` 2⁻¹⁰. Two bytes below this are taken for an integer.
 const LEAST_ORDINARY_HALF: i128 = 0x1400;
 
 struct ArgumentWidth {
@@ -33,7 +33,7 @@ struct ArgumentWidth {
 #[derive(Clone, Copy)]
 struct Unchecked {
     index: u32,
-    /// One that has been found to need no repair.
+    /// A size that has been found to need no repair.
     good_size: Option<usize>,
 }
 
@@ -192,8 +192,8 @@ fn integer_type(parameter: &Parameter) -> Option<Scalar> {
     (Scalar::SChar..=Scalar::ULong).contains(&scalar).then_some(scalar)
 }
 
-/// Whether any wider variable that begins at `address` has the value of its first `size` bytes. A
-/// `size_t` of 4 GiB that is passed with `sizeof(int)` has not.
+/// Whether the value is the same if the variable at `address` is wider than `size` bytes. It is not for a
+/// `size_t` of 4 GiB that is passed with `sizeof(int)`.
 fn is_whole(address: usize, size: usize) -> bool {
     let widest = 1usize << address.trailing_zeros().min(size_of::<u64>().ilog2());
     let rest = clinic_os::memory::read(address + size, widest.saturating_sub(size));

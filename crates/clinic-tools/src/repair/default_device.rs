@@ -51,7 +51,7 @@ impl Tool for DefaultDevice {
     }
 }
 
-/// `None` if another platform has a default device, which the program may be on its way to.
+/// `None` if any platform has a default device, since the program may go on to find that one.
 fn first_device(cx: &CallContext, platform: PlatformId) -> Option<Vec<DeviceId>> {
     let first = *cx.driver.devices(platform, CL_DEVICE_TYPE_ALL).ok()?.first()?;
     let has_default =

@@ -91,7 +91,8 @@ impl GroupSize {
 impl Fault {
     fn of(cx: &CallContext, Launch { kernel, range }: &Launch, device: DeviceId) -> Option<Self> {
         let NdRange { global, local, .. } = range;
-        // The range may then count groups, as in CUDA, or the two may be swapped.
+        // A group larger than the range is not repaired: the range may count groups, as in CUDA, or the two may
+        // be swapped.
         let exceeds_range = local.iter().zip(global).any(|(local, global)| local > global);
         if local.is_empty() || range.is_empty() || exceeds_range {
             return None;

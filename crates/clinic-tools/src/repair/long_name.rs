@@ -23,7 +23,7 @@ const CALLERS_FRAMES: usize = 1 << 20;
 
 struct LongName {
     notes: Notes,
-    /// The queries whose failure the program has outlived, and so will again.
+    /// The queries that have been left to fail. The program survived that, so later ones are left too.
     refused: Mutex<HashSet<&'static str>>,
 }
 

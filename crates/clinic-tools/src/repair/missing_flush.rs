@@ -1,7 +1,8 @@
 //! Flushes the queues of a program that waits for a callback, or polls an event, and never flushes.
 //!
-//! Such a wait makes no call that Clinic could act on, and a correct program may flush just afterwards.
-//! So a thread gives the program a while. A flush is always allowed; only the note needs evidence.
+//! Such a wait makes no call that Clinic could act on, and a correct program may flush just afterwards. So a
+//! background thread flushes after a delay. A flush is always allowed; only the note to the user needs
+//! evidence.
 
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -91,7 +92,7 @@ impl Tool for MissingFlush {
         self.enqueued(cx, queue);
     }
 
-    /// A call that flushes may then block for long, so it counts from its start.
+    /// A call that flushes may then block for long, so the flush is noted before the call.
     fn admit(&self, _: &CallContext, call: &Call) -> Result<()> {
         let flushed = match *call {
             Call::Flush(queue) | Call::Finish(queue) | Call::Release(Object::Queue(queue)) => queue,

@@ -43,7 +43,7 @@ impl Announcer {
         Self { launcher: launcher.clone(), told: Mutex::default() }
     }
 
-    /// For a launch that has its checks, but for these `gaps`.
+    /// For a launch that is checked, apart from these `gaps`.
     pub(super) fn progress(&self, kernel: &KernelKey, outcome: Outcome, gaps: &[String]) {
         let warning = |gap| {
             let message = format!("the kernel `{}` is checked in part: {gap}", kernel.name);

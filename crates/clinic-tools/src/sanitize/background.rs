@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clinic_host::Caller;
 
-/// A program that runs into a limit once would do so often, so from then on it is much shorter.
+/// A time limit that shrinks once it has run out, since a program that hits it once would do so often.
 pub(super) struct Timeout {
     limit: Duration,
     has_run_out: AtomicBool,

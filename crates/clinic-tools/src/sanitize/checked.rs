@@ -1,4 +1,4 @@
-//! What the driver has built of a twin.
+//! The driver's builds of a twin, and the kernel objects made from them.
 
 use std::collections::HashMap;
 use std::ffi::CString;
@@ -16,12 +16,13 @@ use super::dry_run::Failure;
 use super::parts::Parts;
 use super::resources::Resources;
 
-/// A build for one kind of launch is faster, but only a few of a small program are worth the wait.
+/// A build that is specialised for one kind of launch runs faster. It is worth its build time only for a small
+/// program, and only a few times.
 const SMALL_SOURCE: usize = 512 << 10;
 const MOST_BUILDS: usize = 4;
 
 pub(super) struct CheckedBuilds {
-    /// The application's, for each unit.
+    /// The application's options, for each unit.
     options: Vec<String>,
     /// `None` for a program that was built in one step.
     link_options: Option<CString>,
@@ -44,7 +45,8 @@ pub(super) struct CheckedKernel {
     /// They are kept by the parameters that were given addresses, since NVIDIA's driver refuses a
     /// buffer for one of those afterwards.
     idle: Mutex<HashMap<Vec<usize>, Vec<Held<KernelId>>>>,
-    /// By the size of a group, for which a driver may compile the kernel anew. Threads take turns at it.
+    /// The result of the dry run for each group size, since a driver may compile the kernel anew for each.
+    /// Threads take turns.
     pub(super) dry_runs: Mutex<HashMap<Sizes, Result<(), Failure>>>,
 }
 
@@ -64,7 +66,8 @@ impl CheckedBuilds {
         lock(&self.parts).number(kernel, twin.catalogue.kernels())
     }
 
-    /// The options of the fastest build for `launch` that is there, or worth making. It then has its place.
+    /// The options of the fastest build for `launch` that exists or is worth making. A new one counts towards
+    /// the limit at once.
     pub(super) fn choose(
         &self,
         twin: &Instrumented,

@@ -51,8 +51,8 @@ impl DryRuns {
         Self { usually, in_a_callback }
     }
 
-    /// The error is a refusal of the call, which may be this launch's fault. Within is what holds for
-    /// every launch with such groups. A dry run that takes too long is taken to succeed.
+    /// The outer error is a refused call, which may be the fault of this launch alone. The inner result holds
+    /// for every launch with this group size. A dry run that takes too long is taken to succeed.
     pub(super) fn run(
         &self,
         resources: &Arc<Resources>,

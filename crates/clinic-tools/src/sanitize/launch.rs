@@ -175,7 +175,7 @@ impl Attempt<'_> {
         }
     }
 
-    /// Any other sampler says what lies beyond an image's edge.
+    /// Whether a sampler has `CL_ADDRESS_NONE`. Any other mode defines what lies beyond an image's edge.
     fn has_unclamped_sampler(&self) -> bool {
         let samplers =
             self.kernel.samplers.iter().filter_map(|&it| self.arguments.get(it)?.handle());

@@ -8,7 +8,7 @@ thread_local! {
     static CURRENT: Cell<Option<CallSite>> = const { Cell::new(None) };
 }
 
-/// Unwinding takes microseconds, so only `--sanitize-stop` wants them.
+/// Unwinding the stack takes microseconds, so call sites are captured only under `--sanitize-stop`.
 pub(super) struct LaunchSites {
     are_wanted: bool,
 }
@@ -18,7 +18,8 @@ impl LaunchSites {
         Self { are_wanted }
     }
 
-    /// For when the call arrives. Later, the frames of all other tools lie on top of the application's.
+    /// Captures the call site as the call arrives. Later, the frames of all other tools lie on top of the
+    /// application's.
     pub(super) fn note(&self) {
         CURRENT.set(self.are_wanted.then(CallSite::capture));
     }

@@ -24,13 +24,13 @@ pub(super) struct Entries {
 }
 
 impl LogBuffer {
-    /// Both hold zeros.
+    /// `memory` and `mirror` must hold zeros.
     pub(super) fn new(memory: Held<MemoryId>, mirror: Option<Mirror>) -> Self {
         Self { memory, mirror, runs: 0, is_linked: false }
     }
 
-    /// For a log to which so many more `launches` have written, and which have ended. It takes no
-    /// command if the mirror shows that they all ran and found nothing.
+    /// Reads the log after `launches` more launches have ended. That takes no command if the mirror shows that
+    /// they all ran and found nothing.
     pub(super) fn read(&mut self, resources: &Resources, launches: u32) -> Result<Entries> {
         let expected = self.runs.wrapping_add(launches);
         let shown = self.mirror.as_ref().map(Mirror::header);
@@ -38,7 +38,8 @@ impl LogBuffer {
             Some(header) if header.is_clean && header.runs == expected => (header, None),
             _ => self.download(resources, shown.is_some())?,
         };
-        // Launches that overlap may store their counts in any order, so only a single one tells.
+        // The mirror has missed a write. Overlapping launches may store their counts in any order, so only a
+        // single launch proves that.
         if launches == 1 && header.runs == expected && shown.is_some_and(|it| it.runs != expected) {
             resources.mirrors.give_up();
         }

@@ -1,9 +1,9 @@
 //! The logs that kernels write their faults to, until they have been read.
 //!
-//! A log is read once its launches are known to have ended: in its mirror, and unless that is clean
-//! through a queue of the sanitizer's own. So the application's queues get no command that could wait
-//! for anything. It is read before the application learns of that end, since its next step may be to
-//! crash or to call `_exit`.
+//! A log is read once its launches are known to have ended: from its mirror if that is clean, and otherwise
+//! through a queue of the sanitizer's own. So the application's queues get no command that could wait for
+//! anything. The log is read before the application learns that the launches have ended, since its next step
+//! may be to crash or to call `_exit`.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
@@ -27,7 +27,7 @@ use super::twin::Twin;
 use super::unread::Unread;
 use super::unwritten::Creations;
 
-/// With more than these, the sanitizer does not wait for the application to wait.
+/// With more pending logs than this, they are read in the background, without waiting for a checkpoint.
 const MANY_PENDING: usize = 64;
 
 /// How long an exit is held up by launches that are still running.
@@ -54,13 +54,13 @@ pub(super) struct Logs {
 /// An event with the status that it has ended in.
 type Ended = (EventId, Status);
 
-/// Launches that are alike in all this share a log.
+/// Launches that agree in all these fields share a log.
 #[derive(PartialEq, Eq)]
 pub(super) struct Series {
     pub(super) kernel: KernelKey,
     pub(super) checks: Checks,
     pub(super) queue: QueueId,
-    /// With a shadow, by which a race names its work-items.
+    /// Only for launches with shadow memory, whose races are reported by work-item.
     pub(super) range: Option<NdRange>,
     /// Under `--sanitize-stop`, the call that enqueues them.
     pub(super) site: Option<CallSite>,
@@ -76,7 +76,7 @@ struct Log {
     events: Vec<Held<EventId>>,
     /// The status of a launch that has failed.
     failure: Option<Status>,
-    /// It takes no further launches, or one that is always in flight would keep it from being read.
+    /// The log takes no further launches. Otherwise one that is always in flight would keep it from being read.
     is_awaited: bool,
     resources: Arc<Resources>,
 }
@@ -84,7 +84,7 @@ struct Log {
 /// What tells of the faults of launches that have ended.
 enum Evidence {
     Buffer(LogBuffer),
-    /// They can have none.
+    /// The launches have been proved safe, and so have no log.
     Proof(Arc<KernelProofs>),
 }
 

@@ -37,7 +37,7 @@ enum Home {
 impl Mirrors {
     pub(super) fn new(driver: &'static dyn Driver, device: DeviceId, files: &MirrorFiles) -> Self {
         let home = match driver.device_number(device, CL_DEVICE_WARP_SIZE_NV) {
-            // Its compiler takes minutes over the stores to one.
+            // llvmpipe's compiler takes minutes over the stores to a mirror.
             _ if driver.is_llvmpipe(device) => None,
             _ if driver.is_cpu(device) => Some(Home::Files(files.clone())),
             Some(_) => Some(Home::Pinned(Timeout::new(Duration::from_secs(1)))),
@@ -68,7 +68,7 @@ impl Mirrors {
         Some(mirror)
     }
 
-    /// For a device that does not show its writes in them.
+    /// Stops making mirrors, for a device whose writes do not show in them.
     pub(super) fn give_up(&self) {
         self.have_failed.store(true, Relaxed);
     }

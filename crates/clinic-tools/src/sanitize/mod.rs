@@ -1,8 +1,7 @@
 //! `--sanitize`: launches a checked twin in place of each kernel.
 //!
-//! The application's program and kernels stay the plain ones. So every query, log and binary is
-//! what it would have been, and a kernel whose twin cannot be had is simply launched as it is. So is
-//! one that a proof has shown to need none.
+//! The application's program and kernels stay the plain ones, so every query, log and binary is unchanged. The
+//! plain kernel is launched if its twin cannot be built, or if the launch is proved safe.
 
 mod announce;
 mod background;

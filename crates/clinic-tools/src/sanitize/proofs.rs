@@ -13,19 +13,21 @@ use clinic_host::{CallContext, DeviceId, Driver, MemoryId, NdRange, Subject, loc
 use opencl_sys::*;
 use rustc_hash::FxHashMap;
 
-/// The steps that a kernel's proofs may take at first, and can save up. They cost less than a build.
+/// The initial and the greatest budget of steps for a kernel's proofs. This many cost less than a build.
 const MOST_CREDIT: u64 = 1_000_000;
-/// Each launch adds what its checks would have cost: a few microseconds, and a step for so many work-items.
+/// Each launch adds to the budget what its checks would have cost: a few microseconds, and a step for every
+/// [`ITEMS_FOR_A_STEP`] work-items.
 const CREDIT_OF_A_LAUNCH: u64 = 200;
 const ITEMS_FOR_A_STEP: u64 = 4096;
-/// A failure in a row doubles the new launches that are not tried, up to 2 to this power.
+/// Each consecutive failure doubles the number of new launches that get no attempt at a proof, up to 2 to this
+/// power.
 const MOST_DOUBLINGS: u32 = 10;
 const MOST_VERDICTS: usize = 256;
 
 /// For the kernels of one program.
 pub(super) struct Proofs {
     obligations: Obligations,
-    /// Of the buffers that the driver allocates.
+    /// The alignment of the buffers that the driver allocates.
     base_alignment: u32,
     kernels: Mutex<HashMap<String, Arc<KernelProofs>>>,
 }

@@ -110,7 +110,7 @@ impl Resources {
         }
     }
 
-    /// A mirror is dearer than a log, so it goes on with a new one.
+    /// A mirror costs more to create than a log, so it is kept and given a new log.
     pub(super) fn keep_mirror(&self, used: LogBuffer) {
         used.mirror.iter().for_each(Mirror::wipe);
         if let Some(Ok(log)) = used.mirror.map(|mirror| self.new_log(Some(mirror))) {

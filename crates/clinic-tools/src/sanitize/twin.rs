@@ -23,18 +23,18 @@ use super::proofs::Proofs;
 
 /// The first compute capability whose lanes are scheduled on their own.
 const VOLTA: u64 = 7;
-/// A build of nothing takes about as long as so many checked operations do.
+/// The fixed cost of a build, in checked operations that take as long to compile.
 const BUILD_OVERHEAD: usize = 50;
 const WIDE_ATOMICS: &str = "cl_khr_int64_base_atomics";
 
-/// Attached to a recipe. `None` if Clinic has failed at it.
+/// Attached to a recipe. `None` if making the twin has panicked.
 #[derive(Default)]
 struct LazyTwin(OnceLock<Option<Arc<Twin>>>);
 
 pub(super) struct Twin {
     pub(super) instrumented: Result<Instrumented, Obstacle>,
     pub(super) builds: CheckedBuilds,
-    /// Elsewhere a build for what a launch proves, or for its marks, saves less than it may cost.
+    /// Only on a GPU is it worth building for a launch's proof or for its marks.
     pub(super) is_gpu: bool,
     /// `None` if every launch needs its checks.
     pub(super) proofs: Option<Proofs>,
@@ -65,7 +65,7 @@ pub(super) fn for_device(
     let twin = recipe.attachments.get::<LazyTwin>();
     let make =
         || guarded(|| Arc::new(Twin::new(cx.driver, program.context, &recipe, checks, emulated)));
-    twin.0.get_or_init(make).clone().ok_or_else(|| "Clinic failed to add them".into())
+    twin.0.get_or_init(make).clone().ok_or_else(|| "Clinic failed while adding the checks".into())
 }
 
 impl Twin {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-/// It is stored as a string with one character for each byte. Clones share the bytes.
+/// Serialised as a string with one character for each byte. Clones share the bytes.
 #[derive(Clone, Debug, Hash, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "Latin1", into = "Latin1")]
 pub struct Bytes(Arc<[u8]>);

@@ -1,7 +1,7 @@
 //! Records the search for a build's headers, and plays it back.
 //!
-//! The paths where nothing was found are kept too. So a header that appears later, earlier on the search
-//! path or for `__has_include`, changes no more than one that is edited.
+//! The paths where nothing was found are kept too. So a header that is created after the build changes neither
+//! the search nor `__has_include`.
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -33,7 +33,7 @@ pub(super) struct Recorder {
     headers: Rc<RefCell<Headers>>,
 }
 
-/// The files of a past build. Clones share their first miss.
+/// The files of a past build. Clones share the record of the first unrecorded path that was asked for.
 #[derive(Clone)]
 pub struct Recorded {
     headers: Rc<Headers>,
@@ -45,7 +45,7 @@ fn key(path: &Path) -> Bytes {
 }
 
 impl Headers {
-    /// `None` if the search has not been there.
+    /// `None` if the search did not try this path.
     fn read(&self, path: &Path) -> Option<io::Result<Vec<u8>>> {
         let found = self.0.get(&key(path))?.as_ref();
         Some(found.map(|header| header.text.to_vec()).ok_or(ErrorKind::NotFound.into()))

@@ -28,7 +28,7 @@ use crate::{
     BuildRequest, CallContext, ContextId, DeviceId, Driver, Launcher, LinkRequest, ProgramId,
 };
 
-/// Of one program, for one device. The next build makes a new one.
+/// What one program was built from, for one device. The next build makes a new recipe.
 pub struct Recipe {
     pub device: DeviceId,
     /// At least one.
@@ -47,7 +47,7 @@ pub struct Compilation {
     /// As the application gave it.
     pub written: Text,
     pub repaired: Option<Text>,
-    /// Those that its repair supplies.
+    /// The sub-groups that its repair emulates.
     pub sub_groups: Option<SubGroups>,
     headers: Headers,
 }
@@ -86,7 +86,7 @@ impl Compilation {
         self.repaired.as_ref().unwrap_or(&self.written)
     }
 
-    /// Lends the headers of the build to `work`, whose result is withheld if it asks for any other file.
+    /// Runs `work` with the headers of the build. Fails if `work` asks for a path that the build did not try.
     pub fn with_headers<T>(&self, work: impl FnOnce(Recorded) -> T) -> Result<T, NoSource> {
         let files = Recorded::new(self.headers.clone());
         let result = work(files.clone());
@@ -218,8 +218,8 @@ impl Recipe {
         Self { device, units, link_options, doubt, attachments, launcher }
     }
 
-    /// Works out something that depends only on the texts that the driver was given, unless an earlier run
-    /// has. `topic` tells it from the other things.
+    /// Computes a value that depends only on the texts that the driver was given, or takes it from an earlier
+    /// run. `topic` names the value in the store.
     pub(crate) fn remembered<T: Serialize + DeserializeOwned>(
         &self,
         driver: &'static dyn Driver,

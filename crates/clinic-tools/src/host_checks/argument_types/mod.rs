@@ -27,7 +27,7 @@ use self::reading::Reading;
 use super::makes_objects;
 use super::reporter::{Origin, Reporter};
 
-/// In a program with a buffer of so many bytes, a size or an index may have the bits of a round `float`.
+/// With a buffer this large, a genuine size or index may have the bits of a round `float`.
 const HUGE_BUFFER: usize = 1 << 29;
 
 struct ArgumentTypes {
@@ -42,7 +42,7 @@ struct ArgumentTypes {
 struct Numbers {
     /// By kernel and parameter.
     purposes: OnceLock<FxHashMap<String, Vec<Purpose>>>,
-    /// Those that have been given a value which makes sense.
+    /// The settings that have had a plausible value, and so are no longer suspected.
     trusted: Mutex<FxHashSet<Setting>>,
 }
 
@@ -73,7 +73,7 @@ impl Tool for ArgumentTypes {
         Topics::MEMORY | Topics::ARGUMENTS
     }
 
-    /// A driver would follow a number that is no handle as if it were one.
+    /// Refuses a number in place of a memory object, since a driver would dereference it.
     fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
         if let &Call::SetArgument { kernel, index, argument } = call
             && let Some(handle) = argument.handle::<usize>()

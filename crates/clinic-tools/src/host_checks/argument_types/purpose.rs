@@ -9,7 +9,7 @@ use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 use rustc_hash::FxHashSet;
 
-/// That of a parameter is the last in this order that one of its uses has.
+/// A parameter's purpose is the greatest, in this order, among its uses.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Purpose {
     Unused,

@@ -8,7 +8,7 @@ pub(super) enum Reading {
     /// The same in every type.
     Zero,
     Plausible,
-    /// As its parameter reads it, and as it seems to have been meant, with that type.
+    /// The value as the kernel reads it, and the value and the type that seem to have been meant.
     Other {
         seen: String,
         meant: String,

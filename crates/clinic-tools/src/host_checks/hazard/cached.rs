@@ -1,8 +1,9 @@
-//! Host memory of which a device may keep a copy: a buffer with `CL_MEM_USE_HOST_PTR`, or coarse-grained
-//! shared memory. The host must map it to use it, though a device that shares its memory never tells.
+//! Host memory of which a device may keep a copy: a buffer with `CL_MEM_USE_HOST_PTR`, or coarse-grained shared
+//! memory. The host must map it to use it, though the mistake never shows on a device that shares the host's
+//! memory.
 //!
-//! Such memory is compared from its creation or its unmap until a command may change it. After a
-//! kernel's write, the driver may bring the host's side up to date at any time.
+//! Such memory is compared with a snapshot, from its creation or its unmap until a command may change it. After
+//! a kernel's write, the driver may update the host's copy at any time.
 
 use std::collections::VecDeque;
 
@@ -15,7 +16,7 @@ use super::super::snapshot::Snapshot;
 use super::reports;
 use super::uses::{Use, Way};
 
-/// Beyond these, the oldest is no longer compared.
+/// With more snapshots than this, the oldest is dropped.
 const MOST_WATCHES: usize = 32;
 const UNFETCHED: &str = "unfetched";
 
@@ -53,13 +54,13 @@ impl Cached {
         self.watches.extend(Snapshot::of(region).map(watch));
     }
 
-    /// Comes before the driver has the command with these uses.
+    /// Reports stale memory among these uses. It runs before the driver gets their command.
     pub(super) fn check(&mut self, reporter: &Reporter, uses: &[Use]) {
         self.watches.retain(|it| !it.placement.owner.has_gone() && !it.is_stale(reporter, uses));
         self.forget_changed(uses);
     }
 
-    /// For a command that has its place in the order.
+    /// Updates the watches for a command that has been placed in the order.
     pub(super) fn follow(&mut self, reporter: &Reporter, uses: &[Use]) {
         self.forget_changed(uses);
         for it in uses {

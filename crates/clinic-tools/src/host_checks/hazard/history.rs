@@ -10,7 +10,7 @@ use super::super::region::Region;
 use super::order::{Clock, Order, Stamp};
 use super::uses::{Use, Way};
 
-/// In one space. Of older ones only the stamps are kept.
+/// The most uses that are kept for one space. Of older ones only the stamps are kept.
 pub(super) const MOST_USES: usize = 512;
 
 #[derive(Default)]
@@ -27,9 +27,9 @@ pub(super) struct Log {
     pub(super) uses: VecDeque<(Stamp, Use)>,
     /// Oldest first.
     pub(super) mappings: Vec<OpenMapping>,
-    /// They follow the reads, and the writes, that there was no room for.
+    /// The clocks that follow the reads, and the writes, that were dropped for lack of room.
     forgotten: [Clock; 2],
-    /// It follows all of `uses`.
+    /// A clock that follows all of `uses`.
     all: Clock,
     /// The order's count of endings when it was last pruned.
     endings: u64,
@@ -45,13 +45,13 @@ pub(super) struct Mapping {
 
 pub(super) struct OpenMapping {
     pub(super) mapping: Mapping,
-    /// That of the latest of so many equal maps.
+    /// The stamp of the latest of `count` equal maps.
     pub(super) stamp: Stamp,
     count: u64,
 }
 
 impl History {
-    /// Without the uses that the host knows to have ended.
+    /// The log of `space`, without the uses that the host knows to have ended.
     pub(super) fn of<T>(&mut self, space: Space, order: &Order<T>) -> &mut Log {
         let log = self.logs.entry(space).or_default();
         if log.endings != order.endings {
@@ -144,7 +144,8 @@ impl Log {
         has_room
     }
 
-    /// Of several at one address, ends the one that would conflict with the most, and gives its map.
+    /// Ends a mapping at `address`, and returns its map. Of several it takes the one that would conflict with
+    /// the most.
     pub(super) fn unmap(&mut self, address: usize) -> Option<(Stamp, Use)> {
         let all = self.mappings.iter_mut().enumerate();
         let (index, open) =

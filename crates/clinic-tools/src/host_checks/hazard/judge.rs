@@ -67,7 +67,7 @@ impl Judge {
         }
     }
 
-    /// Gives the end of the command. `is_over` if the call has waited for that.
+    /// Returns the point at which the command ends. `is_over` if the call has blocked until then.
     pub(super) fn enqueue(
         &mut self,
         timeline: &mut Timeline,
@@ -80,7 +80,8 @@ impl Judge {
             return Point::free();
         }
         let (point, ready) = self.order.enqueue(timeline, sequencing, waits, work);
-        // A transfer that is held may be meant to read what the host writes before it lets it go.
+        // Only the source of a transfer that is ready at once is watched. The host may rightly write it while a
+        // user event holds the transfer back.
         if let Some(ready) = ready {
             if let (Work::Uses(uses), false) = (&ready.command, is_over) {
                 uses.iter().for_each(|it| self.watch_source(ready.stamp, it));
@@ -105,7 +106,8 @@ impl Judge {
         }
     }
 
-    /// The host is about to learn that `points` are past. `call` tells how, unless by a callback.
+    /// The host is about to learn that `points` are past. `call` gives the call that tells it so, or `None` for
+    /// a callback.
     pub(super) fn learn(&mut self, points: &[Point], call: impl Fn() -> Option<Origin>) {
         points.iter().for_each(|point| self.order.learn(point));
         let order = &self.order;
@@ -129,7 +131,8 @@ impl Judge {
         !self.sources.is_empty() || self.cached.is_watching()
     }
 
-    /// Once the driver has a command that writes the host's memory, a change there proves nothing.
+    /// Compares snapshots before the driver gets a command that may write them, since a later change proves
+    /// nothing.
     pub(super) fn before(&mut self, call: Origin, uses: &[Use]) {
         let changes =
             |it: &&Use| it.placement.space == Space::Host && (it.mode.writes || it.way == Way::Map);
@@ -141,8 +144,8 @@ impl Judge {
         }
     }
 
-    /// Comes before a call that may rightly change any source `within` these addresses, or take its
-    /// memory away.
+    /// Compares and drops the snapshots of sources `within` these addresses, before a call that may itself
+    /// change or free them.
     pub(super) fn settle_sources(&mut self, within: Range<usize>, call: impl Fn() -> Origin) {
         let is_due = |_, source: Region| {
             source.span().start < within.end && within.start < source.span().end
@@ -166,13 +169,13 @@ impl Judge {
         }
     }
 
-    /// The program gives up a buffer over the host's memory, and has no callback for its end. So that memory
-    /// is the host's again only once it has waited for the buffer's commands.
+    /// The program releases a buffer with `CL_MEM_USE_HOST_PTR` that has no destructor callback. So the host
+    /// may reuse the memory only once it has waited for the buffer's commands.
     pub(super) fn release(&mut self, buffer: &Owner, call: impl Fn() -> Origin) {
         let uses = self.history.of(Space::Host, &self.order).uses.iter_mut();
         let mut in_flight = Vec::new();
         for (stamp, it) in uses.filter(|(_, it)| it.placement.owner == *buffer) {
-            // A map that is never ended stops nobody.
+            // A map or an unmap in flight does not keep the host from reusing the memory.
             if it.placement.needs_map && !matches!(it.way, Way::Map | Way::Unmap) {
                 it.placement.owner = Owner::released();
                 in_flight.push((*stamp, it.clone()));

@@ -39,7 +39,7 @@ struct Hazards(Mutex<Judge>);
 #[derive(Default)]
 struct End(OnceLock<Point>);
 
-/// Attached to a memory object, and set once that or a part of it has a callback for its end.
+/// Attached to a memory object, and set once it or a sub-buffer has a destructor callback.
 #[derive(Default)]
 struct Destructor(OnceLock<()>);
 
@@ -70,7 +70,7 @@ impl Tool for Hazards {
 
     fn admit(&self, cx: &CallContext, call: &Call) -> Result<()> {
         match *call {
-            // The commands that this lets go may have ended before the call returns.
+            // The commands that wait for this event may end before the call returns.
             Call::SetUserEvent { event, status: status @ ..=CL_COMPLETE } => {
                 let is_users = cx.model.get(event).is_some_and(|event| event.queue.is_none());
                 if let Some(point) = end_of(cx.model, event).filter(|_| is_users) {
@@ -118,7 +118,7 @@ impl Tool for Hazards {
     }
 
     fn observe(&self, cx: &CallContext, call: &Call, result: Result<Reply>) {
-        // A wait that fails for the sake of a command has still waited.
+        // A wait that fails because a command has failed has still waited.
         let has_waited =
             matches!(result, Ok(_) | Err(CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST));
         match (call, result) {

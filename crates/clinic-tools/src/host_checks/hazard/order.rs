@@ -15,7 +15,8 @@ use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
-/// Beyond these, the oldest chain is taken to have ended. That can hide a fault, but make none.
+/// With more chains than this, the oldest is taken to have ended. That can hide a fault, but cannot cause a
+/// false report.
 pub(super) const MOST_CHAINS: usize = 1024;
 pub(super) const MOST_HELD: usize = 4096;
 
@@ -37,7 +38,7 @@ pub(super) struct Point(Arc<OnceLock<Clock>>);
 /// What is known of one queue.
 #[derive(Default)]
 pub(super) struct Timeline {
-    /// Its own, for the commands that it takes while it is in order.
+    /// The queue's own chain, for the commands that it takes while it is in order.
     chain: Option<u64>,
     /// What every later command waits for.
     barrier: Option<Point>,
@@ -47,7 +48,7 @@ pub(super) struct Timeline {
     merged: usize,
 }
 
-/// How a command is tied to the others of its queue.
+/// How a command is ordered against the others of its queue.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Sequencing {
     InOrder,
@@ -61,7 +62,7 @@ pub(super) struct Ready<T> {
 }
 
 pub(super) struct Order<T> {
-    /// Those that have a command which the host does not know to have ended.
+    /// The chains with a command that the host does not know to have ended.
     chains: BTreeMap<u64, Chain>,
     time: u64,
     /// Rises whenever more commands count as ended.
@@ -106,7 +107,7 @@ impl Clock {
 }
 
 impl Point {
-    /// One that comes after no command.
+    /// A point that comes after no command.
     pub(super) fn free() -> Self {
         Self(Arc::new(Clock::default().into()))
     }
@@ -193,13 +194,13 @@ impl<T> Order<T> {
         }
     }
 
-    /// For a wait of which Clinic does not know what it was for.
+    /// Takes all commands to have ended. For a wait whose object Clinic does not know.
     pub(super) fn learn_all(&mut self) {
         self.chains.clear();
         self.endings += 1;
     }
 
-    /// Whether the host knows that.
+    /// Whether the host knows that the command has ended.
     pub(super) fn has_ended(&self, stamp: Stamp) -> bool {
         self.chains.get(&stamp.chain).is_none_or(|chain| chain.ended >= stamp.time)
     }

@@ -141,7 +141,7 @@ pub(super) fn doubt(
     });
     report.notes = match unseen {
         Some(function) => {
-            vec![format!("the program has `{function}`, whose commands Clinic does not see")]
+            vec![format!("the program may call `{function}`, whose commands Clinic does not see")]
         }
         None => {
             [later, earlier].iter().flat_map(|it| &it.user.launched).map(Launched::doubt).collect()
@@ -169,7 +169,7 @@ pub(super) fn unwatched(transfer: Origin, cause: &str) -> HostFinding {
 pub(super) fn reuse(transfer: Origin, change: Change, noticed: Option<Origin>) -> HostFinding {
     let (function, did) = (transfer.function, verb_of(change));
     let report = fault(format!(
-        "the host {did} the source of a non-blocking `{function}` before it has waited for that"
+        "the host {did} the source of a non-blocking `{function}` before it has waited for the transfer"
     ))
     .note("the driver may read the memory at any time until the command has ended")
     .help("wait for the command's event first, make the call blocking, or give each transfer memory of its own");
@@ -192,7 +192,7 @@ pub(super) fn never_awaited(transfer: Origin) -> HostFinding {
 pub(super) fn overwritten(earlier: Origin, later: Origin) -> HostFinding {
     let (this, that) = (later.function, earlier.function);
     let report = warning(format!(
-        "`{this}` overwrites the target of a non-blocking `{that}` before the program has waited for that"
+        "`{this}` overwrites the target of a non-blocking `{that}` before the program has waited for that transfer"
     ))
     .note("if the program has used that memory in between, it may have seen the data of either, or of neither")
     .help("wait for each transfer before using its data, or give each one memory of its own");
@@ -206,7 +206,7 @@ pub(super) fn unmapped_early(map: Origin, unmap: Origin) -> HostFinding {
     let report = warning(format!(
         "the program unmaps a non-blocking `{function}` that it has not waited for"
     ))
-    .note("if it has used the mapping, it did so before that was ready")
+    .note("if it has used the mapping, it did so before the mapping was ready")
     .help("make the map blocking, or wait for its event before using the memory");
     HostFinding::new(report, [map.cite(None, "maps it"), unmap.cite(None, "unmaps it")])
 }
@@ -225,7 +225,7 @@ pub(super) fn stale(
                 .help(format!("call `{map}` before the change, and unmap the memory after it"))
         }
         Change::Freed => fault(format!("{this} uses {noun} that the host has freed")).help(
-            "keep the memory until the buffer has gone, or create that with `CL_MEM_COPY_HOST_PTR`",
+            "keep the memory until the buffer has gone, or create the buffer with `CL_MEM_COPY_HOST_PTR`",
         ),
     };
     report.related.extend(access.as_ref().and_then(Access::place));
@@ -241,7 +241,7 @@ pub(super) fn taken_back(
 ) -> HostFinding {
     let (this, did) = (reader.user.subject(), verb_of(change));
     let mut report = fault(format!(
-        "the host {did} the memory under a released buffer before it has waited for {this}, which reads that"
+        "the host {did} the memory under a released buffer before it has waited for {this}, which reads that memory"
     ))
     .note("a buffer with `CL_MEM_USE_HOST_PTR` lives on until its commands have ended")
     .help("wait for the command first, or take the memory back in a callback of `clSetMemObjectDestructorCallback`");

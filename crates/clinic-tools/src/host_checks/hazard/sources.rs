@@ -12,7 +12,7 @@ use super::order::Stamp;
 use super::reports;
 use super::uses::Use;
 
-/// Beyond these, the oldest is compared for the last time.
+/// Beyond these limits, the oldest source is compared one last time and dropped.
 const MOST_SOURCES: usize = 256;
 const MOST_BYTES: usize = 32 << 20;
 

@@ -13,7 +13,7 @@ use super::super::region::Region;
 use super::super::reporter::Origin;
 use super::super::snapshot::Change;
 
-/// For the searches of one command: for sure conflicts, and for those in which either side is conditional.
+/// The budgets for one command: one for sure conflicts, and one for each side that may be conditional.
 pub(super) type Budgets = [Budget; 3];
 pub(super) const BUDGETS: Budgets = [BUDGET; 3];
 
@@ -30,7 +30,7 @@ pub(super) struct Use {
     pub(super) user: Arc<User>,
     pub(super) placement: Placement,
     pub(super) mode: Mode,
-    /// Of a kernel's use, all that it could reach.
+    /// For a kernel's use, all the bytes that it could reach.
     pub(super) region: Region,
     pub(super) way: Way,
 }
@@ -39,7 +39,7 @@ pub(super) struct Use {
 pub(super) enum Way {
     /// A transfer that names a memory object.
     Object,
-    /// One that names an address.
+    /// A transfer that names an address.
     Pointer,
     Map,
     Unmap,
@@ -95,7 +95,7 @@ impl User {
 }
 
 impl Use {
-    /// Those of a command. What an unmap uses, only its map tells.
+    /// The uses of a command. An unmap has none here, since only its map tells which bytes it uses.
     pub(super) fn all(cx: &CallContext, user: &Arc<User>, action: &Action) -> Vec<Self> {
         let image = |at: Location| match at.storage {
             Storage::Image(id) => cx.model.get(id)?.image,
@@ -145,7 +145,7 @@ impl Use {
         }
     }
 
-    /// The host's own use of so many bytes.
+    /// The host's own use of these bytes.
     pub(super) fn by_host(cx: &CallContext, bytes: Range<usize>, mode: Mode) -> Option<Self> {
         let (placement, region) = (Placement::of_address(cx, bytes.start), Region::linear(bytes)?);
         Some(Self { user: User::host(cx), placement, mode, region, way: Way::Pointer })

@@ -54,7 +54,7 @@ pub(super) fn measure(
             driver.flush(queue.id());
             driver.outcome(last.id()).map(|()| start.elapsed().as_secs_f64() / f64::from(launches))
         };
-        // The first may compile.
+        // The first launch may compile the kernel, so the second is timed.
         let launches = (BATCH_SECONDS / batch(1).and(batch(1))?).clamp(1.0, 100.0) as u32;
         (0..BATCHES).try_fold(f64::INFINITY, |least, _| Ok(batch(launches)?.min(least)))
     };

@@ -68,7 +68,7 @@ impl LineProfiler {
         })
     }
 
-    /// `None` for a launch that others stand for.
+    /// `None` for a launch that is not among the traced sample.
     pub(super) fn trace(
         &self,
         cx: &CallContext,

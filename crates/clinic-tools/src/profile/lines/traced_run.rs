@@ -26,7 +26,7 @@ pub(super) struct TracedRun<'a> {
 }
 
 impl<'a> TracedRun<'a> {
-    /// The error says why the launch cannot have one.
+    /// The error says why the launch cannot be traced.
     pub(super) fn new(
         cx: &CallContext,
         queue: &QueueRecord,

@@ -102,7 +102,7 @@ pub(super) fn build(
     Ok(program)
 }
 
-/// Only a build tells of registers there, and not one that the driver finds in its cache.
+/// NVIDIA's driver reports registers only in a build log, and not for a build that it finds in its cache.
 fn verbose_log(driver: &'static dyn Driver, context: ContextId, recipe: &Recipe) -> String {
     let has_option =
         driver.device_text(recipe.device, CL_DEVICE_EXTENSIONS).contains("cl_nv_compiler_options");

@@ -11,10 +11,10 @@ pub(super) struct Contents {
     pub(super) size: usize,
     /// The ranges that no enqueued command can write, each one's end by its start.
     untouched: BTreeMap<usize, usize>,
-    /// A kernel or a mapping has had a pointer into it. Nothing stops those at the end of their part,
-    /// and a program that gives a size in elements, and not in bytes, works on most drivers.
+    /// A kernel or a mapping has had a pointer into the buffer. Those can write past their part of it: a
+    /// program that gives a size in elements, and not in bytes, works on most drivers.
     pub(super) was_pointed_into: bool,
-    /// Those that are not known to have ended.
+    /// The zeroings that are not known to have ended.
     pub(super) zeroings: Vec<Arc<Zeroing>>,
 }
 
@@ -34,12 +34,12 @@ impl Contents {
         Self { size, untouched: [(0, size)].into(), was_pointed_into: false, zeroings: Vec::new() }
     }
 
-    /// Whether no command has anything more to do with it.
+    /// Whether nothing is left to fill or to wait for.
     pub(super) fn is_settled(&self) -> bool {
         self.untouched.is_empty() && self.zeroings.is_empty()
     }
 
-    /// From the last to the first.
+    /// The untouched ranges within `bytes`, from the last to the first.
     pub(super) fn untouched_in(&self, bytes: Range<usize>) -> impl Iterator<Item = Range<usize>> {
         let before = self.untouched.range(..bytes.end).rev();
         let clipped = before.map(move |(&start, &end)| start.max(bytes.start)..end.min(bytes.end));

@@ -123,8 +123,9 @@ impl Tool for Zeros {
 }
 
 impl Zeros {
-    /// Gives a zeroing to each buffer that the launch may read untouched bytes of. Returns the parameters
-    /// that are worth a note: for the others, working programs often leave bytes that no work-item uses.
+    /// Plans a zeroing for each buffer of which the launch may read untouched bytes. Returns the parameters
+    /// that are worth a note. The others get none, since working programs often leave bytes that no work-item
+    /// uses.
     fn plan_zeroings(
         &self,
         cx: &CallContext,
@@ -139,7 +140,8 @@ impl Zeros {
             return None;
         }
         let queue = cx.model.get(queue)?;
-        // A wrong guess costs a fill or a repair, but no write; a probe would cost a working program a build.
+        // A wrong guess at the branches adds or misses a fill, but loses no write. A probe would cost a working
+        // program a build.
         let signature = cx.signature(kernel, Some(queue.device), Branches::Guessed)?;
         let mut read_first = Vec::new();
         for it in uses.iter().filter(|it| has_untouched(it)) {
@@ -200,7 +202,8 @@ impl Zeros {
         fills
     }
 
-    /// For a call that cannot be given events to wait for, so that its caller must wait.
+    /// Stops filling these buffers, and blocks until their fills have ended. For a call that cannot be given
+    /// events to wait for.
     fn give_up(&self, cx: &CallContext, memories: &[MemoryId]) {
         let uses = self.views.written_by(cx, &Action::Migrate(memories.to_vec()));
         self.touch(cx, &uses).iter().for_each(|fill| _ = cx.driver.wait(fill.id()));

@@ -17,7 +17,7 @@ use super::contents::Contents;
 #[derive(Default)]
 pub(super) struct Views {
     by_id: Mutex<FxHashMap<MemoryId, View>>,
-    /// Spares most launches the lock. It is written under that.
+    /// Lets most launches skip the lock of `by_id`, under which it is written.
     has_any: AtomicBool,
 }
 
@@ -38,9 +38,9 @@ pub(super) struct Use {
     pub(super) view: View,
     /// Within the whole buffer.
     pub(super) bytes: Range<usize>,
-    /// Otherwise the driver itself copies just these bytes.
+    /// A kernel or a mapping gets a pointer. Otherwise the driver itself writes just these bytes.
     pub(super) is_by_pointer: bool,
-    /// For a launch.
+    /// For a launch, the index of the argument.
     pub(super) parameter: usize,
 }
 

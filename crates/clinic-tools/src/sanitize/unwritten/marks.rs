@@ -29,7 +29,7 @@ pub(super) struct Marks {
 struct State {
     /// What the host knows to be written.
     known: RangeSet<usize>,
-    /// What only the device can tell of.
+    /// The ranges that a kernel may have written, which only the device's marks tell.
     open: RangeSet<usize>,
     on_device: Option<OnDevice>,
 }
@@ -37,7 +37,7 @@ struct State {
 #[derive(Clone)]
 struct OnDevice {
     buffer: Held<MemoryId>,
-    /// The part of what is known that it has, once the `fills` have ended.
+    /// The part of `known` that the buffer has, once the `fills` have ended.
     told: RangeSet<usize>,
     fills: Vec<Fill>,
 }

@@ -1,5 +1,5 @@
-//! The host's share of the check for unwritten memory: it follows each buffer through the
-//! application's commands, gives launches their marks, and warns of reads that fetch nothing.
+//! The host's part of the check for unwritten memory: it follows each buffer through the application's
+//! commands, gives launches their marks, and warns of reads that fetch only unwritten bytes.
 
 mod marks;
 mod transfers;
@@ -75,7 +75,7 @@ impl Buffers {
         }
     }
 
-    /// The buffers that are not followed just now, with the reason.
+    /// Describes the buffers that cannot be followed just now, and why.
     fn blind_spot(&self) -> Option<&'static str> {
         let is_held = self.user_events.are_any_unset();
         (self.has_unseen_writer.load(Relaxed).then_some("buffers, which an extension may write"))

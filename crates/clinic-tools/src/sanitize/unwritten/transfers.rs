@@ -138,7 +138,7 @@ fn copy_marks(
             Region::Buffer { buffer: source.buffer.id(), offset: from.start, size: from.len() };
         cx.driver.copy(queue, region, target.buffer.id(), to.start, &waits)
     };
-    // To copy marks over others would take those away.
+    // Copying over existing marks would erase them.
     let copied = (is_fresh && from.len() == to.len()).then(|| copy(command.queue).ok()).flatten();
     match copied {
         Some(_) => target.marks.may_write(to),
@@ -147,7 +147,8 @@ fn copy_marks(
     copied
 }
 
-/// What kernels have written is known only once a blocking command has returned.
+/// Whether nothing has written any of `bytes`. What kernels have written is known only once a blocking command
+/// has returned.
 fn is_untouched(cx: &CallContext, command: &Command, source: &View, bytes: Range<usize>) -> bool {
     let [known, open] = source.marks.within(&bytes);
     if bytes.is_empty() || !known.is_empty() {
@@ -161,7 +162,8 @@ fn is_untouched(cx: &CallContext, command: &Command, source: &View, bytes: Range
         cx.driver.wait(download.event()).ok()?;
         let marks = download.bytes()?;
         let Some(first) = marks.iter().position(|&mark| mark == WRITTEN) else { return Some(true) };
-        // That spares the next read this work, and a buffer that is full its marks.
+        // Recording the run spares the next read this download, and frees the marks of a buffer that is now
+        // fully written.
         let length = marks[first..].iter().take_while(|&&mark| mark == WRITTEN).count();
         source.marks.write(Some(bytes.start + first..bytes.start + first + length));
         Some(false)
