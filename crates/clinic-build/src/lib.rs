@@ -25,11 +25,19 @@ pub use self::procedure::build;
 
 pub mod codes {
     clinic_syntax::codes! {
-        /// The driver refused to build, compile or link a program, and Clinic had no repair for it.
-        /// The reports that follow give the cause.
+        /// The driver refused to build, compile or link a program, and Clinic had no repair for the
+        /// cause.
+        ///
+        /// The program gets the driver's own error, which is often no more than -11. The reports
+        /// that follow this one give the cause: mend those in the source or in the build options.
         BUILD_FAILED = "build-failed";
-        /// Under `--emulate`, Clinic defined the macros of the emulated extensions for a program that
-        /// tests them, or withdrew them because the program did not build with them.
+        /// Under `--emulate`, Clinic defined the macros of the emulated extensions for a program
+        /// that tests them, or withdrew those macros because the program did not build with them.
+        ///
+        /// The macros decide which `#if` branches are compiled, so the program may run other code
+        /// than it does without `--emulate`. A note that a macro was defined needs no action. After
+        /// a warning that the macros were withdrawn, the reports that follow say why their branch
+        /// did not build.
         EMULATION = "emulation";
     }
 }

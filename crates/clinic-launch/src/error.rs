@@ -8,14 +8,24 @@ use clinic_syntax::{Source, closest};
 
 pub mod codes {
     clinic_syntax::codes! {
-        /// A launch file cannot be run as it is written: it is not TOML, a key or a file is missing, or
-        /// an argument does not fit the kernel's signature.
+        /// A launch file cannot be run as it is written.
+        ///
+        /// The file is not valid TOML, lacks a key, names a file that is missing, or has an
+        /// argument that does not fit the kernel's signature. Correct the place that the report
+        /// shows.
         INVALID_LAUNCH = "invalid-launch";
-        /// A launch file is sound, but its program does not build, the device refuses its sizes or its
-        /// memory, a kernel crashes the driver, or a result cannot be saved.
+        /// A launch file is valid, but Clinic could not carry it out.
+        ///
+        /// Its program does not build, the device refuses its sizes or its memory, a kernel crashes
+        /// the driver, or a result cannot be saved. The report says which of these happened. Mend
+        /// that cause in the kernel or in the launch file.
         LAUNCH_FAILED = "launch-failed";
-        /// After the launches of a launch file, a buffer or an image does not hold what its `expect`
-        /// says. The report gives the first and the worst difference.
+        /// After the launches of a launch file, a buffer or an image does not hold the values that
+        /// its `expect` key gives.
+        ///
+        /// Either the kernel or the expected values are wrong. The report gives the first
+        /// difference and the worst one. If floats differ only by rounding, set a `tolerance` in
+        /// the launch file.
         WRONG_OUTPUT = "wrong-output";
     }
 }

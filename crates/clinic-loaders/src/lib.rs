@@ -20,11 +20,16 @@ pub use self::vendors::{Environment, Registration, Vendors};
 
 pub mod codes {
     clinic_syntax::codes! {
-        /// A registered driver cannot be loaded inside the program, so the program does not see its
-        /// devices. Loaders skip such a driver in silence; the report has the dynamic linker's reason.
+        /// A registered driver cannot be loaded inside the program, so the program does not see
+        /// that driver's devices.
         ///
-        /// A driver that works elsewhere usually needs a newer version of a library, such as
-        /// `libstdc++.so.6`, than the one that the program has already loaded.
+        /// Loaders skip such a driver without a message. The report gives the dynamic linker's
+        /// reason.
+        ///
+        /// A driver that works in other programs usually needs a newer version of a library, such
+        /// as `libstdc++.so.6`, than the one that this program has already loaded. Load the newer
+        /// library first, with `LD_PRELOAD`. If the driver's own file is missing, correct the
+        /// `.icd` file that names it.
         DRIVER_NOT_LOADED = "driver-not-loaded";
     }
 }

@@ -187,37 +187,81 @@ pub mod codes {
     pub use clinic_instrument::codes::ALL as SANITIZER;
 
     clinic_syntax::codes! {
-        /// Under `--capture`, a launch was not written. Its program has no source, it has an argument that
-        /// a launch file cannot give, or it does not fit within the size limit. It ran as usual.
+        /// Under `--capture`, Clinic could not write a launch file for a launch.
+        ///
+        /// The launch ran as usual, but cannot be replayed. The report gives the reason: for
+        /// example, the program has no source, the launch has an argument that a launch file cannot
+        /// describe, or its data exceeds the size limit. For the last of these, raise
+        /// `--capture-limit` or choose fewer kernels with `--capture-kernel`.
         NOT_CAPTURED = "not-captured";
-        /// Under `--profile=lines`, a kernel has no counts. Its program has no source, or its traced copy
-        /// could not run beside it without a risk to the results. It ran as usual, and was timed.
+        /// Under `--profile=lines`, Clinic has no counts for the lines of a kernel.
+        ///
+        /// The counts come from an instrumented copy of the kernel. Either the program has no
+        /// source, or that copy could not run beside the kernel without a risk to the results. The
+        /// kernel ran as usual, and was timed. The report names the obstacle to remove.
         NOT_PROFILED = "not-profiled";
-        /// An OpenCL call failed, and the report names its cause. Programs try calls on purpose, so such a
-        /// report is held back, and shown only if the program then fails. A launch that failed, and that
-        /// no later launch made up for, is shown as a warning even if the program exits with 0.
+        /// An OpenCL call returned an error status, and the report names the cause.
+        ///
+        /// The status alone seldom says which argument or limit is at fault. Change the call as the
+        /// report advises.
+        ///
+        /// Working programs make calls that fail on purpose, so Clinic holds the report back and
+        /// shows it only if the program then fails. The exception is a failed launch that no later
+        /// launch made up for, which is shown as a warning even if the program exits with 0.
         FAILED_CALL = "failed-call";
-        /// A call in which nothing is wrong failed after a launch, most likely because the kernel faulted on
-        /// the device. The report names the launches that were in flight. `--sanitize` finds a bad access.
+        /// A valid OpenCL call failed after a launch, most likely because the kernel faulted on the
+        /// device.
+        ///
+        /// Kernels run asynchronously, so a GPU's driver reports their faults through a later call,
+        /// with a status such as -5, -36 or -9999. The report names the launches that were in
+        /// flight. Run the program with `--sanitize` to find the line of a bad access.
         FAILED_LATE = "failed-late";
-        /// The program crashed during an OpenCL call, or with a kernel that runs inside its process, as on a
-        /// CPU. Such a kernel can crash it with a bad access, or with private arrays that overflow the stack.
+        /// The program crashed during an OpenCL call, or while a kernel was running inside its
+        /// process, as kernels do on a CPU.
+        ///
+        /// Such a kernel can crash the program with a bad access, or with private arrays that
+        /// overflow the stack. The report names the call and the launches that were in flight. Run
+        /// the program with `--sanitize` to find the line of a bad access.
         CRASHED = "crashed";
-        /// Shortly before the program crashed, hung or failed in a call, it made a mistake that its driver does
-        /// not check for, such as passing a released object, or a host pointer in place of a buffer.
+        /// Shortly before the program crashed, hung or failed in a call, it made a mistake that its
+        /// driver does not check for.
+        ///
+        /// Examples are passing a released object, passing a handle in place of its address, and
+        /// passing a host pointer in place of a buffer. The driver accepts such a call and fails
+        /// later, away from the cause. Correct the call that the report names.
         UNCHECKED_MISTAKE = "unchecked-mistake";
-        /// A process that `fork` made after its parent had begun to use OpenCL gives a device work. It has
-        /// none of the driver's threads, so it usually hangs. Fork first, or start a new program.
+        /// A child process gives work to a device, although `fork` created it after its parent had
+        /// begun to use OpenCL.
+        ///
+        /// The child has none of the driver's threads, so it usually hangs. Call `fork` before the
+        /// first OpenCL call, or let the child start a new program with `exec`.
         USED_AFTER_FORK = "used-after-fork";
-        /// A driver gave this message to the callback of a context, outside any call. It is shown if the
-        /// program then fails.
+        /// A driver passed a message to the error callback of a context, outside any OpenCL call.
+        ///
+        /// Many programs set no such callback or ignore it, though the message may be the only
+        /// account of a failure. Clinic shows the message if the program then fails. The words are
+        /// the driver's own, so read them with the reports around them, and look them up in the
+        /// vendor's documentation.
         DRIVER_MESSAGE = "driver-message";
-        /// The program made no OpenCL call that Clinic could see.
+        /// The program made no OpenCL call that Clinic could see, so Clinic repaired and checked
+        /// nothing.
+        ///
+        /// Either the program did not use OpenCL, or it is out of Clinic's reach. Clinic gets into
+        /// a program through environment variables that the OpenCL loader reads, so it misses a
+        /// program that is setuid, clears those variables, or calls a driver without a loader. Let
+        /// any wrapper script pass the environment on.
         NO_OPENCL = "no-opencl";
-        /// Under `--sanitize`, no launch ran with the checks that were asked for, so the absence of faults
-        /// says nothing. The warnings before this give the reasons. Such a run does not exit 0.
+        /// Under `--sanitize`, no launch ran with the checks that were asked for.
+        ///
+        /// The absence of faults then says nothing about the program, so the run does not exit with
+        /// 0. The warnings before this report give the reasons. For a program that launches no
+        /// kernel, use `--sanitize=host`.
         NOTHING_CHECKED = "nothing-checked";
-        /// Clinic itself failed. The program got the driver's own result and went on.
+        /// Clinic itself failed while it handled an OpenCL call.
+        ///
+        /// The program got the driver's own result and went on, without Clinic's repair or check of
+        /// that call. This is a bug in Clinic, so please report it with the message and, if you
+        /// can, the kernel.
         INTERNAL_ERROR = "internal-error";
     }
 }

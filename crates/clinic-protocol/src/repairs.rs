@@ -14,26 +14,55 @@ pub struct ChosenDevice {
 }
 
 clinic_syntax::codes! {
-    /// The driver refused a launch because its group size does not divide its range, or is too large.
-    /// Nothing in the kernel depends on its group, so Clinic let the driver choose the size.
+    /// The driver refused a launch because its work-group size does not divide the global size, or
+    /// is too large.
+    ///
+    /// Without Clinic, the call fails and the kernel does not run. Nothing in this kernel depends
+    /// on its work-group, so Clinic repeated the launch and let the driver choose the size. To mend
+    /// the program, pass `NULL` as the local size.
     GROUP_SIZE = "group-size";
-    /// `clSetKernelArg` was given an integer of another width than the parameter's. Its value fits, so
-    /// Clinic passed it in the parameter's width.
+    /// `clSetKernelArg` was given an integer of another width than the kernel's parameter, such as
+    /// a `size_t` for a `uint`.
+    ///
+    /// Without Clinic, the driver refuses the call or passes on the wrong bytes. The value fits the
+    /// parameter, so Clinic passed it in the parameter's width. To mend the program, give its
+    /// variable the parameter's type, such as `cl_uint`.
     ARGUMENT_WIDTH = "argument-width";
-    /// The name, vendor or version of a platform or device is too long for the program's buffer. Clinic
-    /// cut it short, where the driver would have refused the call.
+    /// The name, vendor or version of a platform or a device is too long for the buffer that the
+    /// program gave for it.
+    ///
+    /// The driver would have refused the call, so Clinic cut the text to fit. To mend the program,
+    /// ask for the size of the text first, and allocate that much.
     LONG_NAME = "long-name";
-    /// The program took the first platform, which has no device. Clinic gave it one that has.
+    /// The program took the first OpenCL platform, which has no device.
+    ///
+    /// A driver that is installed without its hardware may be listed first, and such a program then
+    /// finds no device. Clinic gave it a platform that has one. To mend the program, look for a
+    /// device on every platform.
     EMPTY_PLATFORM = "empty-platform";
-    /// The program waited for an event's callback, or polled the event, without flushing its queue. This
-    /// driver starts no command before a flush, so Clinic flushed the queue.
+    /// The program waited for an event's callback, or polled an event, without flushing the event's
+    /// queue.
+    ///
+    /// This driver starts no command before a flush, so the program would have hung. Clinic flushed
+    /// the queue. To mend the program, call `clFlush` after it enqueues the command.
     MISSING_FLUSH = "missing-flush";
-    /// A kernel reads a buffer that nothing has written. Some drivers happen to give new buffers zeros,
-    /// and programs come to count on that, so Clinic filled the buffer with zeros.
+    /// A kernel reads a buffer that nothing has written.
+    ///
+    /// A new buffer may hold anything. Some drivers happen to give zeros, and programs come to
+    /// count on that, so Clinic filled the buffer with zeros before the launch. To mend the
+    /// program, fill the buffer with `clEnqueueFillBuffer`.
     NEW_BUFFER = "new-buffer";
-    /// A kernel of a program with Clinic's stand-ins for Intel's block functions was given an image whose
-    /// raw bytes those cannot reach, such as one of `CL_SNORM_INT8`. Clinic refused the launch.
+    /// Clinic refused a launch because the functions that it supplies for Intel's block reads and
+    /// writes cannot handle the format of an image argument.
+    ///
+    /// Intel's functions move an image's raw bytes. Clinic's replacements must go through the
+    /// image's channels, and in a format such as `CL_SNORM_INT8` that would change the bytes. Give
+    /// the image an integer format with texels of the same size.
     IMAGE_FORMAT = "image-format";
-    /// The device that `--device` names is not among those that the program's own loader finds.
+    /// The program's own OpenCL loader does not find the device that `--device` names.
+    ///
+    /// `--device` allows no other device, so the program sees no platform. The program probably has
+    /// another loader or another environment than Clinic has. `clinic doctor` tells which loaders
+    /// find which drivers.
     DEVICE_NOT_SEEN = "device-not-seen";
 }

@@ -7,7 +7,10 @@ use clinic_syntax::{Files, Source, token_texts};
 use crate::{Place, Report, Severity};
 
 clinic_syntax::codes! {
-    /// A message from the driver's own compiler, in its own words.
+    /// The driver's own compiler gave this message, which Clinic quotes word for word.
+    ///
+    /// Clinic only maps the message to a file and a line. Mend the source as the message says.
+    /// `clinic check` often explains the same mistake in more detail.
     DRIVER = "driver";
 }
 

@@ -1,5 +1,7 @@
 //! `clinic explain`
 
+mod examples;
+
 use std::io::stdout;
 use std::process::ExitCode;
 
@@ -9,18 +11,28 @@ use clinic_syntax::{Code, closest};
 use crate::arguments::Explain;
 use crate::output;
 
-const REFERENCE_HEAD: &str = "# Findings\n\nEvery report carries one of these codes. `clinic explain CODE` prints the same text.\n";
+const REFERENCE_HEAD: &str = "\
+# Findings
+
+Every report carries a code, as in `error[out-of-bounds]`. To see what a code means, look it up here or type:
+
+    clinic explain out-of-bounds
+
+An entry says what Clinic found, why it matters and what to do. It then shows a faulty example with the command that
+reports it, and the mended example, which lists only the files and commands that change. A *repair* is a change that
+Clinic makes itself: [`clinic fix`](fix.md) writes it to your files, and [`clinic run`](run.md) applies it as the program runs.
+
+An example's `app.c` shows only the lines that matter. [The program around them](../crates/clinic/tests/cli/manual/host.c) has
+already created `context`, `queue`, and a `buffer` that holds a copy of `data`, an array of `n` floats. Its `check` exits
+on an error status, and its `build` builds a file and returns the kernel.
+";
 
 pub(crate) fn explain(arguments: &Explain) -> anyhow::Result<ExitCode> {
     let codes = codes();
     let text = match &arguments.code {
-        Some(wanted) => {
-            let code = find(wanted, &codes)?;
-            format!("{}\n\n{}", code.name, paragraphs(code))
-        }
+        Some(wanted) => entry(find(wanted, &codes)?),
         None if arguments.all => {
-            let entries =
-                codes.iter().map(|code| format!("\n## {}\n\n{}", code.name, paragraphs(code)));
+            let entries = codes.iter().map(|code| format!("\n## {}", entry(code)));
             REFERENCE_HEAD.to_owned() + &entries.collect::<String>()
         }
         None => codes
@@ -68,6 +80,14 @@ fn find<'a>(wanted: &str, codes: &[&'a Code]) -> anyhow::Result<&'a Code> {
             hint.as_deref().unwrap_or("`clinic explain` lists them")
         )
     })
+}
+
+fn entry(code: &Code) -> String {
+    let text = format!("{}\n\n{}", code.name, paragraphs(code));
+    match examples::of(code) {
+        Some(examples) => format!("{text}\n{examples}\n"),
+        None => text,
+    }
 }
 
 /// The doc comment, without the space that begins each of its lines.

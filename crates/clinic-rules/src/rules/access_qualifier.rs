@@ -6,10 +6,11 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// `read_only`, `write_only` or `read_write` stands on something other than an image or a pipe.
-    /// Old compilers ignore it there, and newer ones refuse it.
+    /// `read_only`, `write_only` or `read_write` qualifies something other than an image or a pipe.
     ///
-    /// The repair removes the word. To mark a buffer that is only read, use `const`.
+    /// Old compilers ignore the qualifier there, and newer ones refuse the program.
+    ///
+    /// The repair removes the qualifier. To mark a buffer that the kernel only reads, use `const`.
     ACCESS_QUALIFIER = "access-qualifier";
 }
 

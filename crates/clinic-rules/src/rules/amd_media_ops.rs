@@ -8,11 +8,15 @@ use crate::emulation::AMD_EXTENSIONS;
 use crate::finding::{Findings, Remark};
 
 clinic_syntax::codes! {
-    /// The program uses cl_amd_media_ops or cl_amd_media_ops2, which only AMD's drivers have.
+    /// The program uses the extension cl_amd_media_ops or cl_amd_media_ops2, which only AMD's
+    /// drivers have.
     ///
-    /// The repair supplies the functions that the program calls, and keeps the pragma that enables
-    /// them from other drivers. `clinic fix` writes the functions into the file, for compilers that
-    /// lack them. The program also gets wavefronts in `lock-step`.
+    /// On any other driver, functions such as `amd_bfe` are undeclared, and the build fails.
+    ///
+    /// The repair supplies the functions that the program calls, and hides the pragma that enables
+    /// the extension from other drivers. `clinic fix` writes the functions into the file, for the
+    /// compilers that lack them. The program is also taken to assume AMD's wavefronts, as
+    /// `lock-step` describes.
     AMD_MEDIA_OPS = "amd-media-ops";
 }
 

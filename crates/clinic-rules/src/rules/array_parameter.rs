@@ -10,11 +10,14 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A pointer is passed for a parameter that is written as an array, as in `uint sum(uint part[3])`.
-    /// Unless `-cl-std=CL1.2` is given, NVIDIA's compiler and PoCL 7's make plain pointers generic but
-    /// keep such parameters private, and refuse the call.
+    /// A pointer is passed for a parameter that is declared as an array, as in
+    /// `uint sum(uint part[3])`.
     ///
-    /// The repair writes the parameter as the pointer that it is.
+    /// Unless `-cl-std=CL1.2` is given, NVIDIA's compiler and that of PoCL 7 put plain pointers in
+    /// the generic address space but keep array parameters in the private one. They then refuse the
+    /// call.
+    ///
+    /// The repair declares the parameter as a pointer, which is what it means in C.
     ARRAY_PARAMETER = "array-parameter";
 }
 

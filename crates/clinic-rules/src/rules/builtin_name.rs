@@ -9,14 +9,19 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// Something at program scope has the name of a built-in function. Drivers refuse a function that
-    /// also has the parameters of one, and any variable, enumerator or type. PoCL builds a
-    /// kernel named `rotate` as `_cl_rotate`, which the host then cannot find.
+    /// A declaration at program scope has the name of a built-in function.
     ///
-    /// The repair renames it. Calls that only the built-in function can take stay its own. If a call
-    /// could mean either, the repair needs `clinic fix --unsafe`. A kernel keeps the name that the host knows:
-    /// the driver's macro is removed, or if the program calls the built-in function too, the kernel
-    /// gets an `asm` label.
+    /// Drivers refuse a variable, an enumerator or a type with such a name, and a function that
+    /// also has the built-in function's parameters. PoCL builds a kernel named `rotate` as
+    /// `_cl_rotate`, which the host then cannot find.
+    ///
+    /// The repair renames the declaration and its uses. Calls that only the built-in function can
+    /// accept are left alone. If a call could mean either function, the repair needs
+    /// `clinic fix --unsafe`.
+    ///
+    /// A kernel keeps the name that the host knows. For that, the repair removes the driver's macro
+    /// of that name or, if the program calls the built-in function too, gives the kernel an `asm`
+    /// label.
     BUILTIN_NAME = "builtin-name";
 }
 

@@ -11,11 +11,13 @@ use crate::repair::{Edit, Need, Repair, Stage};
 use crate::variability::Aspect;
 
 clinic_syntax::codes! {
-    /// A function is called by its name in C's `<math.h>`, such as `sqrtf`. OpenCL C has one name,
-    /// `sqrt`, for every type. NVIDIA's compiler takes the call, and fails later in its assembler.
+    /// A function is called by the name that it has in C's `<math.h>`, such as `sqrtf`.
+    ///
+    /// OpenCL C has one overloaded name, such as `sqrt`, for every type, so the build fails.
+    /// NVIDIA's compiler accepts the call, and fails later in its assembler.
     ///
     /// The repair calls OpenCL's function, and converts each argument as C's prototype would.
-    /// `sincosf`, whose arguments differ, is defined as a macro.
+    /// `sincosf` takes other arguments than OpenCL's `sincos`, so the repair defines it as a macro.
     C_MATH_NAME = "c-math-name";
 }
 

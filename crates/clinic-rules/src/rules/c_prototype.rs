@@ -9,14 +9,15 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A function of C's library is declared and not defined, as in `float sqrtf(float);`. No driver has
-    /// that library to link, and the prototype of a built-in function such as `sqrt` clashes with the
-    /// driver's own.
+    /// A function of the C library is declared and not defined, as in `float sqrtf(float);`.
     ///
-    /// The repair removes the prototype, and writes its conversions at the calls, which are then repaired like
-    /// any others. Another unit may define the function, so `clinic fix` needs `--unsafe`. `clinic run`
-    /// makes the repair if the prototype has the types of the standard function, and the program is not
-    /// compiled in units.
+    /// No driver has a C library to link. The prototype of a built-in function, such as `sqrt`,
+    /// also clashes with the driver's own declaration.
+    ///
+    /// The repair removes the prototype and writes the conversions that it implied at each call.
+    /// The calls are then repaired like any others. Another translation unit may define the
+    /// function, so `clinic fix` needs `--unsafe`. `clinic run` makes the repair if the prototype
+    /// has the types of the standard function, and the program is not compiled in separate units.
     C_PROTOTYPE = "c-prototype";
 }
 

@@ -12,14 +12,17 @@ use crate::context::Context;
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// A barrier, or another function that a whole work-group must call, is under a condition that
-    /// differs between work-items, or follows a `return` or `goto` that only some of them take. What happens
-    /// is undefined: one device hangs, another carries on with stale data.
+    /// Only some work-items of a work-group may reach a barrier, or another function that the whole
+    /// work-group must call.
+    ///
+    /// The call is under a condition that differs between work-items, or it follows a `return` or a
+    /// `goto` that only some of them take. A barrier whose fence flags differ between work-items is
+    /// reported too. The behaviour is undefined: one device hangs, and another goes on with stale
+    /// data.
     ///
     /// Let every work-item reach the call, and put only the work around it under the condition. The
-    /// code is right as it stands if the host launches it so that the condition never divides a group.
-    ///
-    /// The same holds for a barrier whose fence flags differ between work-items.
+    /// code is right as it stands if the host always launches it so that the condition is the same
+    /// for a whole work-group.
     CONDITIONAL_BARRIER = "conditional-barrier";
 }
 

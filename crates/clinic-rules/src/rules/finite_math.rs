@@ -6,12 +6,14 @@ use crate::context::Context;
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// A number is tested for NaN or infinity, by `isnan`, `isinf`, `isfinite`, `isordered`, `isunordered`
-    /// or `x != x`, under `-cl-fast-relaxed-math` or `-cl-finite-math-only`. Those options let the compiler
-    /// assume that there are no such numbers, so some drivers delete the test.
+    /// A number is tested for NaN or infinity in a program that is built with
+    /// `-cl-fast-relaxed-math` or `-cl-finite-math-only`.
     ///
-    /// There is no repair. Leave the option out, or test the number's bits, as in
-    /// `(as_uint(x) & 0x7fffffff) > 0x7f800000` for a NaN, before any arithmetic on it.
+    /// Those options let the compiler assume that no such numbers occur, so some drivers delete the
+    /// test. This applies to `isnan`, `isinf`, `isfinite`, `isordered`, `isunordered` and `x != x`.
+    ///
+    /// There is no repair. Leave the option out, or test the number's bits before any arithmetic on
+    /// it.
     FINITE_MATH = "finite-math";
 }
 

@@ -7,14 +7,19 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A build option belongs to one vendor, such as `-cl-nv-verbose` or `-O5`, or is a standard one
-    /// that some drivers lack. Any other driver refuses the build, with error -43 or -11.
+    /// A build option belongs to one vendor, as `-cl-nv-verbose` and `-O5` do, or is a standard
+    /// option that some drivers lack.
     ///
-    /// `clinic run` leaves the option out, with its value, if it only tunes or reports. One that
-    /// defines a macro or chooses the language, such as `-Wp,-DWIDE`, stays.
+    /// A driver that lacks the option refuses the build, with error -43 or -11.
+    ///
+    /// `clinic run` leaves the option and its value out if the option only tunes the compiler or
+    /// asks for a report. An option that defines a macro or chooses the language, such as
+    /// `-Wp,-DWIDE`, stays. To mend the host, pass the option only to the drivers that have it.
     FOREIGN_OPTION = "foreign-option";
-    /// A build option is not one that OpenCL or a known vendor defines, and may be misspelt. A driver
-    /// that does not know it refuses the build.
+    /// A build option is not one that OpenCL or a known vendor defines.
+    ///
+    /// The option may be misspelt, and a driver that does not know it refuses the build. Correct
+    /// the option or remove it.
     UNKNOWN_OPTION = "unknown-option";
 }
 

@@ -8,19 +8,27 @@ use crate::emulation::is_sub_group_function;
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// A work-group function of OpenCL C 2.0, such as `work_group_reduce_add`, is called in an earlier
-    /// version or on a device without it.
+    /// A work-group function of OpenCL C 2.0, such as `work_group_reduce_add`, is called in an
+    /// earlier version of the language or on a device that lacks it.
     ///
-    /// `clinic run` first tries a later `-cl-std`. Otherwise the repair supplies the function through
-    /// 2 KiB of local memory, which each kernel declares and hands to its helpers.
+    /// The function is undeclared there, so the build fails.
+    ///
+    /// `clinic run` first tries a later `-cl-std`. Otherwise the repair supplies the function. It
+    /// uses 2 KiB of local memory, which each kernel declares and passes to its helper functions.
     WORK_GROUP_FUNCTION = "work-group-function";
-    /// A function of cl_khr_subgroups, of its shuffles or of cl_intel_subgroups is called without a
-    /// test that the device has it, or in a program that needs other sub-groups than the device's.
+    /// A sub-group function is called without a test that the device has it, or in a program that
+    /// needs sub-groups of another size than the device's.
     ///
-    /// The repair supplies all the sub-group functions that the program calls, at the size that each
-    /// kernel requires or assumes, or else at 32. On NVIDIA, up to 32 lanes are a warp. Otherwise values
-    /// pass through local memory. Where some work-items may not reach a call, only `clinic run` has a
-    /// repair, unless the program works with sub-groups of one work-item.
+    /// This covers cl_khr_subgroups, its shuffle extensions and cl_intel_subgroups. The build fails
+    /// on a device that lacks the function, and sub-groups of the wrong size give wrong results.
+    ///
+    /// The repair supplies all the sub-group functions that the program calls. Their sub-groups
+    /// have the size that each kernel requires or assumes, or else 32 work-items. On NVIDIA's
+    /// devices, a sub-group of up to 32 work-items exchanges values within a warp. Otherwise the
+    /// values pass through local memory.
+    ///
+    /// If some work-items may not reach a call, only `clinic run` has a repair, unless the program
+    /// also works with sub-groups of one work-item.
     SUB_GROUP_FUNCTION = "sub-group-function";
 }
 

@@ -5,11 +5,13 @@ use crate::context::Context;
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// An index whose value is known lies outside its array or vector. No driver stops such an access;
-    /// what it hits depends on where the compiler has put other variables.
+    /// An index whose value is known at compile time lies outside its array or vector.
     ///
-    /// Only indices that are known before the program runs are checked, through pointers, helpers,
-    /// `vloadn` and `vstoren` too. `clinic run --sanitize` checks the rest.
+    /// No driver stops such an access, and what it hits depends on where the compiler has put other
+    /// variables. Correct the index or the length of the array.
+    ///
+    /// Clinic follows known indices through pointers, helper functions, `vloadn` and `vstoren`.
+    /// `clinic run --sanitize` checks the indices that are known only at run time.
     INDEX_OUT_OF_RANGE = "index-out-of-range";
 }
 

@@ -8,11 +8,15 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A function is `inline` and not `static`. As in C99, that defines nothing to call, so the build
-    /// fails with an unresolved function wherever the compiler does not inline it. Clinic reports this
-    /// when that is likely: with `-cl-opt-disable`, or for a long function that is called several times.
+    /// A function is declared `inline` and not `static`.
     ///
-    /// The repair makes all such functions `static inline`. Before OpenCL C 1.2 it removes `inline`.
+    /// As in C99, such a definition provides no function to link to, so the build fails with an
+    /// unresolved symbol wherever the compiler does not inline a call. Clinic reports the function
+    /// when that is likely: under `-cl-opt-disable`, or if the function is long and is called
+    /// several times.
+    ///
+    /// The repair makes all such functions `static inline`. Before OpenCL C 1.2, which introduced
+    /// `static`, it removes `inline` instead.
     INLINE_LINKAGE = "inline-linkage";
 }
 

@@ -6,11 +6,13 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// `fmod` is given two integers on a device without `double`. C computes that exactly. The device
-    /// first rounds each to a `float`, so above 16,777,216 the program builds and every digit of the
-    /// remainder is wrong.
+    /// `fmod` is given two integers on a device without `double`.
     ///
-    /// The repair computes the remainder in integers. Its result is a `float`, as before.
+    /// C computes that remainder exactly. The device first rounds each integer to a `float`, so the
+    /// program builds, but above 16,777,216 every digit of the remainder can be wrong.
+    ///
+    /// The repair computes the remainder in integers, and its result is still a `float`. If you
+    /// want an integer, use `%`.
     INTEGER_REMAINDER = "integer-remainder";
 }
 

@@ -13,12 +13,19 @@ use crate::context::{Context, Purpose};
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// A kernel uses a function or an `extern` variable that the program declares and never defines.
-    /// The build fails when it is linked. Without `--target` this is a warning, since the file may be one
-    /// of several that are given to `clLinkProgram`.
+    /// A kernel uses a function or an `extern` variable that the program declares and never
+    /// defines.
+    ///
+    /// The build fails when the program is linked. Add the definition, or link the file that has
+    /// it.
+    ///
+    /// Without `--target` the report is a warning, since the file may be one of several that the
+    /// host gives to `clLinkProgram`.
     UNDEFINED = "undefined";
-    /// A function calls itself, directly or through others. OpenCL C forbids that. Most compilers take it
-    /// all the same, so it is reported only for a target that refuses it.
+    /// A function calls itself, directly or through other functions.
+    ///
+    /// OpenCL C forbids recursion. Most compilers accept it all the same, so Clinic reports it only
+    /// for a target that refuses it. Rewrite the function as a loop.
     RECURSION = "recursion";
 }
 

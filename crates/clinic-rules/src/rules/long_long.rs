@@ -10,14 +10,17 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// `long long` is 64 bits wide on the host, but 128 in OpenCL C, which only reserves it. The program
-    /// builds, and arithmetic that should wrap does not; a buffer of it has twice the size that the host
-    /// thinks. A number with the suffix `LL` is reported if the extra bits can reach a result. The same
-    /// goes for `long double`.
+    /// The program uses `long long` or `long double`, which OpenCL C only reserves.
     ///
-    /// The repair writes `long`, `L` or `double`. It changes what a program that builds computes, so it needs
-    /// `clinic fix --unsafe`. A program that no driver takes, because it passes such a number to a built-in
-    /// function or uses C's library, has only C's meaning, and gets the repair with its others.
+    /// `long long` is 64 bits wide on the host, but 128 in OpenCL C. The program builds, but
+    /// arithmetic that should wrap around does not, and each element of a buffer is twice as large
+    /// as the host expects. A number with the suffix `LL` is reported if its extra bits can reach a
+    /// result.
+    ///
+    /// The repair writes `long`, `L` or `double`. That changes the results of a program that
+    /// already builds, so it needs `clinic fix --unsafe`. Some programs build on no driver, because
+    /// they pass such a number to a built-in function or use the C library. They can only have C's
+    /// meaning, so they get this repair along with their other repairs.
     LONG_LONG = "long-long";
 }
 

@@ -9,10 +9,14 @@ use crate::finding::{Findings, Remark};
 
 clinic_syntax::codes! {
     /// A kernel declares more `__local` memory, or a program uses more `__constant` data, than the
-    /// target advertises. Without `--target`, the limits are the least that OpenCL allows a device:
-    /// 32 KiB and 64 KiB. A driver refuses the build or the launch, or happens to have more.
+    /// target advertises.
     ///
-    /// What the host passes as arguments comes on top, and is not counted.
+    /// A driver refuses the build or the launch, unless its device happens to have more. Without
+    /// `--target`, the limits are the least that OpenCL requires of a device: 32 KiB of local
+    /// memory and 64 KiB of constant data. Memory that the host passes as arguments needs room too,
+    /// and Clinic does not count it.
+    ///
+    /// Use smaller local arrays, or move large tables to a `__global` buffer.
     MEMORY_LIMIT = "memory-limit";
 }
 

@@ -11,12 +11,15 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A `__local` variable is declared in a nested block or in a helper. It exists once for a whole
-    /// work-group, so OpenCL C allows it only in the outermost block of a kernel.
+    /// A `__local` variable is declared in a nested block or in a helper function.
     ///
-    /// The repair moves it there, under a new name if need be. From a helper it moves to each kernel
-    /// that reaches the helper, and is handed down as a parameter. In a unit without kernels, other units may
-    /// call the helper, so the repair needs `clinic fix --unsafe`.
+    /// Such a variable exists once for a whole work-group, so OpenCL C allows it only in the
+    /// outermost block of a kernel.
+    ///
+    /// The repair moves the variable there, under a new name if necessary. A helper's variable
+    /// moves to each kernel that reaches the helper, and is passed down as a parameter. If the
+    /// translation unit has no kernel, other units may call the helper, so the repair needs
+    /// `clinic fix --unsafe`.
     MISPLACED_LOCAL = "misplaced-local";
 }
 

@@ -6,12 +6,16 @@ use crate::context::Context;
 use crate::finding::{Findings, Remark};
 
 clinic_syntax::codes! {
-    /// `double` is optional: Apple's GPUs and many of Intel's lack it. Without `--target`, this is
-    /// reported once, for a program that neither tests for the extension nor enables it. A `double` that the
-    /// options give, as in `-D T=double`, is taken to be the host's choice for its device.
+    /// The program uses `double`, which is optional in OpenCL.
+    ///
+    /// Apple's GPUs and many of Intel's lack `double`, and refuse the program. Without `--target`,
+    /// Clinic reports this once, and only for a program that neither tests for the extension
+    /// cl_khr_fp64 nor enables it. A `double` that comes from the options, as in `-D T=double`, is
+    /// taken to be the host's choice for its device.
     ///
     /// There is no repair, since `float` would change the results. Choose the type under
-    /// `#ifdef cl_khr_fp64`, or say with `#pragma OPENCL EXTENSION cl_khr_fp64 : enable` that it is needed.
+    /// `#ifdef cl_khr_fp64`, or state that the program needs `double` with
+    /// `#pragma OPENCL EXTENSION cl_khr_fp64 : enable`.
     NEEDS_FP64 = "needs-fp64";
 }
 

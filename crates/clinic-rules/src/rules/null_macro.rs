@@ -5,10 +5,12 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// `NULL` is used before OpenCL C 2.0, which first defines it. Today's drivers have it all the same,
-    /// but older ones such as PoCL 1.5 do not. None of the built-in targets is known to lack it.
+    /// `NULL` is used in a version of OpenCL C before 2.0, which is the first to define it.
     ///
-    /// The repair defines it as `0` where the compiler does not.
+    /// Today's drivers define `NULL` all the same, but older ones such as PoCL 1.5 do not. None of
+    /// the built-in targets is known to lack it.
+    ///
+    /// The repair defines `NULL` as `0` where the compiler has not defined it.
     NULL_MACRO = "null-macro";
 }
 

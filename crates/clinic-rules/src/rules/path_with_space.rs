@@ -8,10 +8,13 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// The path of an `-I` or `-include` option holds a space and has no quotes, so a driver reads its
-    /// rest as another option. Some drivers do not find such a folder even with quotes.
+    /// The path in an `-I` or `-include` option contains a space and is not in quotes.
     ///
-    /// `clinic run` reads the headers itself, and gives the driver one text without the option.
+    /// A driver reads the rest of the path as another option. Some drivers do not find such a
+    /// folder even with quotes.
+    ///
+    /// `clinic run` reads the headers itself, and gives the driver one combined source without the
+    /// option.
     PATH_WITH_SPACE = "path-with-space";
 }
 

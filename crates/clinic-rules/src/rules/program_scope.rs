@@ -9,13 +9,17 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A variable that outlives a call is not `__constant`, or is declared where OpenCL C 1.2 has no
-    /// such variables: as `static` in a function, or as `__constant` in a helper or a nested block.
-    /// NVIDIA's compiler accepts most of these, and others do not. A sampler may be `const` instead.
+    /// A variable with static storage is not `__constant`, or is declared where OpenCL C 1.2 allows
+    /// no such variable.
     ///
-    /// The repair makes the variable `__constant`, at program scope. A `const` one without an initializer
-    /// is zero, as in C. Any other without one, or one that is written to, also through a pointer, has no
-    /// repair: it belongs in a buffer, or needs OpenCL C 2.0.
+    /// OpenCL C 1.2 allows no `static` variable in a function, and no `__constant` variable in a
+    /// helper function or a nested block. A sampler may be `const` instead of `__constant`.
+    /// NVIDIA's compiler accepts most of these declarations, and other compilers do not.
+    ///
+    /// The repair makes the variable `__constant`, at program scope. A `const` variable without an
+    /// initializer becomes zero, as in C. There is no repair for any other variable without an
+    /// initializer, or for one that the program writes, directly or through a pointer. Such a
+    /// variable belongs in a buffer, or needs OpenCL C 2.0.
     PROGRAM_SCOPE = "program-scope";
 }
 

@@ -8,11 +8,14 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A build option gives a number the name of a type or a built-in function, as in `-D half=32` or
-    /// `-D step=4`. A driver reads its own header after the options, so the header breaks, or replaces
-    /// the macro.
+    /// A build option defines a macro that has the name of a type or a built-in function, as in
+    /// `-D half=32` or `-D step=4`.
     ///
-    /// `clinic run` defines the macro after that header, at the top of the source.
+    /// A driver reads its own header after the options, so the macro breaks that header, or the
+    /// header replaces the macro.
+    ///
+    /// `clinic run` defines the macro after the header, at the top of the source. To mend the
+    /// program, rename the macro.
     RESERVED_MACRO = "reserved-macro";
 }
 

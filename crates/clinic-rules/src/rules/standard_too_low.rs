@@ -9,12 +9,15 @@ use crate::Examination;
 use crate::repair::{Repair, Stage};
 
 clinic_syntax::codes! {
-    /// The program needs a later version of OpenCL C than its `-cl-std` asks for. Without that option
-    /// a driver may read it as OpenCL C 1.2, whatever the device can do.
+    /// The program needs a later version of OpenCL C than its `-cl-std` option asks for.
     ///
-    /// `clinic run` builds with the oldest version that the device advertises and that leaves no error,
-    /// unless an `#if` would then take another branch. It also takes 3.0 in place of a 2.0 that the driver refuses.
-    /// `clinic check` reports each construct that needs the later version where it stands.
+    /// Without that option, a driver may compile the program as OpenCL C 1.2, whatever the device
+    /// can do. To mend the host, pass the version that the program needs.
+    ///
+    /// `clinic run` builds with the oldest version that the device advertises and that leaves no
+    /// error, unless an `#if` would then take another branch. It also uses 3.0 in place of 2.0 if
+    /// the driver refuses 2.0. `clinic check` does not use this code: it reports each construct
+    /// that needs the later version.
     STANDARD_TOO_LOW = "standard-too-low";
 }
 

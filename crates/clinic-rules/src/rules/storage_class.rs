@@ -7,11 +7,13 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A storage class is one that OpenCL C lacks: `register` or `auto` anywhere, `static` on a
-    /// kernel, or `static` and `extern` before OpenCL C 1.2.
+    /// A declaration has a storage class that OpenCL C does not allow there.
     ///
-    /// The repair removes the word, and with `static` an `inline` beside it, which alone would define
-    /// no function. `clinic run` first tries a later `-cl-std`.
+    /// OpenCL C forbids `register` and `auto` everywhere, `static` on a kernel, and both `static`
+    /// and `extern` before version 1.2. A compiler that enforces this refuses the program.
+    ///
+    /// The repair removes the keyword. Along with `static` it removes `inline`, which by itself
+    /// would provide no function to link to. `clinic run` first tries a later `-cl-std`.
     STORAGE_CLASS = "storage-class";
 }
 

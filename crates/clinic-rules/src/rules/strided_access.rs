@@ -10,13 +10,19 @@ use crate::context::Context;
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// A kernel takes its row from dimension 0 and its column from dimension 1. A GPU runs neighbours in
-    /// dimension 0 together, so each of them then touches another row, and memory moves at a fraction
-    /// of its speed: a tenth, for a 3x3 filter on an H200. A kernel that also accesses memory the other
-    /// way round, as a transpose must, is not reported. Nor is one for groups such as 1x256, in which
-    /// neighbours differ in dimension 1.
+    /// A kernel takes its row index from dimension 0 of the launch and its column index from
+    /// dimension 1.
     ///
-    /// Swap the two ids, and the two sizes in the host's launch. That needs the host, so there is no repair.
+    /// A GPU runs work-items that are neighbours in dimension 0 together. Each of them then touches
+    /// another row, so their accesses are not coalesced, and memory moves at a fraction of its
+    /// speed: a tenth, for a 3x3 filter on an H200.
+    ///
+    /// Swap the two ids in the kernel, and the two sizes in the host's launch. There is no repair,
+    /// since the host must change too.
+    ///
+    /// Clinic does not report a kernel that also accesses memory the other way round, as a
+    /// transpose must. Nor does it report a kernel that is meant for work-groups such as 1x256, in
+    /// which neighbours differ in dimension 1.
     STRIDED_ACCESS = "strided-access";
 }
 

@@ -9,10 +9,14 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A macro takes `...`, which OpenCL C allows only from 3.0 on. Most compilers take it anyway.
-    /// NVIDIA's refuses it if `-cl-std` names an earlier version, even if the macro is never used.
+    /// A macro takes a variable number of arguments with `...`, which OpenCL C allows only from
+    /// version 3.0.
     ///
-    /// The repair gives the arguments a name, as in `#define LOG(args...)`, which it accepts.
+    /// Most compilers accept the macro anyway. NVIDIA's compiler refuses it if `-cl-std` names an
+    /// earlier version, even if the macro is never used.
+    ///
+    /// The repair gives the arguments a name, as in `#define LOG(args...)`, which NVIDIA's compiler
+    /// accepts.
     VARIADIC_MACRO = "variadic-macro";
 }
 

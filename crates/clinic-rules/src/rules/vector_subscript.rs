@@ -8,11 +8,13 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A vector is subscripted like an array. That is an extension of Clang, which OpenCL C does not
-    /// have and older drivers refuse. None of the built-in targets is known to.
+    /// A vector is subscripted like an array.
     ///
-    /// The repair names the component if the index is a number, as in `.s2`. Otherwise it reaches the
-    /// component through a pointer, or with `shuffle` if the vector is not an object.
+    /// That is an extension of Clang and no part of OpenCL C, so older drivers refuse it. None of
+    /// the built-in targets is known to refuse it.
+    ///
+    /// If the index is a number, the repair names the component, as in `.s2`. Otherwise it reaches
+    /// the component through a pointer, or with `shuffle` if the vector has no address.
     VECTOR_SUBSCRIPT = "vector-subscript";
 }
 

@@ -8,14 +8,17 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// The program calls a function that one vendor's compiler has: AMD's `popcnt` or
-    /// `__builtin_amdgcn_*`, Arm's `arm_dot` and its kin, or another compiler's intrinsic. Or it calls one
-    /// of cl_khr_integer_dot_product on a device without that extension.
+    /// The program calls a function that only some vendors' compilers have.
     ///
-    /// `popcnt` becomes `popcount`. The dot products are supplied, and so are the `__builtin_amdgcn_*`
-    /// whose results depend on their arguments alone. Those that reach across lanes are supplied with
-    /// a `sub-group-function`. Those that reach into the hardware, such as `__builtin_amdgcn_s_getreg`,
-    /// have no repair.
+    /// Examples are AMD's `popcnt` and `__builtin_amdgcn_*`, Arm's `arm_dot` family, another
+    /// compiler's intrinsics, and the functions of cl_khr_integer_dot_product on a device without
+    /// that extension. Other drivers fail the build.
+    ///
+    /// The repair replaces `popcnt` with `popcount`. It supplies the dot products, and those
+    /// `__builtin_amdgcn_*` functions whose results depend only on their arguments. Functions that
+    /// exchange values between lanes are supplied as `sub-group-function` describes. There is no
+    /// repair for functions that read the state of the hardware, such as
+    /// `__builtin_amdgcn_s_getreg`.
     VENDOR_BUILTIN = "vendor-builtin";
 }
 

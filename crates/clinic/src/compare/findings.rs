@@ -15,21 +15,40 @@ use crate::{FOUND, TROUBLE, output};
 
 pub(crate) mod codes {
     clinic_syntax::codes! {
-        /// Two versions of a kernel left different values in a buffer. The report gives the first and
-        /// the worst difference. Integers must be equal, and floats within the tolerance. A version that
-        /// writes to one of its inputs is reported in the same way.
+        /// Two versions of a kernel left different values in a buffer.
+        ///
+        /// One version therefore cannot replace the other. Integers must be equal, and floats must
+        /// agree within the tolerance. A version that writes to one of its inputs is reported in
+        /// the same way.
+        ///
+        /// The report gives the first difference and the worst one. Mend the kernel, or pass
+        /// `--tolerance` if floats differ only by rounding.
         RESULTS_DIFFER = "results-differ";
-        /// A kernel gave other results when it ran again on the same inputs. Often its work-items race,
-        /// or it reads memory that it never wrote; `clinic launch --sanitize=all` looks for races. If
-        /// it appends through an atomic counter, only the order differs. `compare` finds that out
-        /// by itself where it can, and `--ignore-order` says so.
+        /// A kernel gave different results when it ran again on the same inputs.
+        ///
+        /// Such results cannot be compared with those of another version. Often the work-items
+        /// race, or the kernel reads memory that it never wrote. `clinic launch --sanitize=all`
+        /// looks for both faults.
+        ///
+        /// If the kernel appends records through an atomic counter, only their order differs.
+        /// `clinic compare` detects that by itself where it can. Otherwise, pass `--ignore-order`.
         UNSTABLE_RESULT = "unstable-result";
-        /// A version of a kernel did not build, did not launch, crashed, ran out of time or gave wrong
-        /// results, so there is nothing to compare or to tune.
+        /// One version of a kernel did not build, did not launch, crashed, ran out of time or gave
+        /// wrong results.
+        ///
+        /// There is then nothing to compare or to tune. Mend the cause that the report gives, and
+        /// try that version alone with `clinic launch`.
         VERSION_FAILED = "version-failed";
-        /// Equal results would prove nothing: an input is all zeros, the outputs stay as they were or are
-        /// mostly NaN, or a macro that is set or tuned has no effect. As an error it means that `compare`
-        /// claims no agreement, and that `tune` searches and stores nothing.
+        /// The launch is too weak a test for equal results to prove that two versions of a kernel
+        /// agree.
+        ///
+        /// An input is all zeros, the outputs stay as they were or are mostly NaN, or a macro that
+        /// is set or tuned has no effect. A wrong kernel could then give the same results. If the
+        /// report is an error, `clinic compare` claims no agreement, and `clinic tune` searches and
+        /// stores nothing.
+        ///
+        /// Give the inputs varied values, as with `seed = 1`, or follow the report's advice for the
+        /// other cases.
         WEAK_EVIDENCE = "weak-evidence";
     }
 }

@@ -1,5 +1,8 @@
 //! The manual's examples. Each `$` line of a page is run, and must print the lines under it.
 
+mod example;
+mod findings;
+
 use std::path::Path;
 use std::process::Command;
 

@@ -8,11 +8,15 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// `memcpy`, `memmove`, `memset`, `memcmp` or `assert` is called. OpenCL C has no C library.
+    /// The program calls `memcpy`, `memmove`, `memset`, `memcmp` or `assert`, which belong to the C
+    /// library.
     ///
-    /// The repair adds a helper that works a byte at a time, such as `memcpy_`, with a copy for each
-    /// choice of address spaces. A kernel cannot abort, so `assert` is defined as `NDEBUG` would have it:
-    /// its condition is not evaluated. Unless the program defines `NDEBUG`, that needs `clinic fix --unsafe`.
+    /// OpenCL C has no C library, so the build fails.
+    ///
+    /// The repair adds a helper function that works a byte at a time, such as `memcpy_`, with one
+    /// copy for each combination of address spaces. A kernel cannot abort, so the repair defines
+    /// `assert` as C does under `NDEBUG`, where the condition is not evaluated. Unless the program
+    /// defines `NDEBUG`, that needs `clinic fix --unsafe`.
     C_FUNCTION = "c-function";
 }
 

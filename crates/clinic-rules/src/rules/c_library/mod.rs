@@ -16,10 +16,14 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A type or a macro of the host is used: one from C's headers, such as `uint32_t`, `UINT32_MAX`,
-    /// `offsetof` or `static_assert`, or one of the host API, such as `cl_float4`.
+    /// The program uses a type or a macro that exists only in host code.
     ///
-    /// The repair defines, at the top of the file, those that the program uses.
+    /// The name comes from C's headers, as `uint32_t`, `UINT32_MAX`, `offsetof` and `static_assert`
+    /// do, or from the OpenCL host API, as `cl_float4` does. OpenCL C does not define it, so the
+    /// build fails.
+    ///
+    /// The repair defines the names that the program uses at the top of the file. You can also
+    /// write OpenCL C's own names, such as `uint`.
     C_NAME = "c-name";
 }
 

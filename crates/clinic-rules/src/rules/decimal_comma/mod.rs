@@ -22,13 +22,15 @@ use crate::finding::{Finding, Remark};
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A number in a `-D` option or in generated source has a comma for its decimal point, because the
-    /// host program printed it in the user's locale. The build fails, or succeeds with the digits after
-    /// the comma as the value.
+    /// A number in a `-D` option or in generated source has a comma for its decimal point.
     ///
-    /// The repair reads the comma as a point where the number is used as one number. If it could be a
-    /// list as well, Clinic warns and changes nothing. If it is one number with two readings, as
-    /// `10,000` is, `clinic run` refuses the build.
+    /// This happens when the host program prints the number in the user's locale. The build then
+    /// fails, or it succeeds and takes the digits after the comma for the value.
+    ///
+    /// The repair reads the comma as a point where the program uses the text as one number. If the
+    /// text could also be a list, Clinic warns and changes nothing. If it is one number with two
+    /// readings, as `10,000` is, `clinic run` refuses the build. To mend the host, print numbers in
+    /// the C locale.
     DECIMAL_COMMA = "decimal-comma";
 }
 

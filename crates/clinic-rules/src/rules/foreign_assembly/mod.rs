@@ -19,15 +19,19 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Need, Repair};
 
 clinic_syntax::codes! {
-    /// An `asm` statement holds the instructions of one vendor's hardware, and other drivers refuse it.
+    /// An `asm` statement holds instructions for one vendor's hardware.
     ///
-    /// The repair translates NVIDIA's PTX and AMD's GCN to OpenCL C. `clinic fix` keeps the assembly for its
-    /// own vendor's compiler, and needs `--unsafe` for a program that counts on that vendor's lanes.
+    /// Other vendors' drivers refuse the statement. PoCL is worse: it builds a GPU's assembly and
+    /// then skips it.
     ///
-    /// If an instruction has no translation, the finding names it. Put the statement under a test of its
-    /// compiler's macro, such as `__NV_CL_C_VERSION` or `__AMDGCN__`, with plain OpenCL C for the others.
-    /// PoCL builds a GPU's assembly and then skips it, so on a CPU `clinic run` fails the build if a kernel
-    /// can reach a statement that is not translated.
+    /// The repair translates NVIDIA's PTX and AMD's GCN to OpenCL C. `clinic fix` keeps the
+    /// assembly for its own vendor's compiler, and needs `--unsafe` for a program that depends on
+    /// the lanes of that vendor's warps or wavefronts.
+    ///
+    /// If an instruction has no translation, the report names it. Put the statement under a test of
+    /// its compiler's macro, such as `__NV_CL_C_VERSION` or `__AMDGCN__`, and write plain OpenCL C
+    /// for other compilers. On a CPU, `clinic run` fails the build if a kernel can reach a
+    /// statement that is not translated.
     FOREIGN_ASSEMBLY = "foreign-assembly";
 }
 

@@ -10,12 +10,16 @@ use crate::context::Context;
 use crate::finding::Findings;
 
 clinic_syntax::codes! {
-    /// A pointer is cast to a type that needs more alignment than its address can have. A CPU forgives
-    /// most such accesses. On NVIDIA the launch dies with error -9999 and no location.
+    /// A pointer is cast to a type that needs more alignment than the address can have.
     ///
-    /// Use `vloadn` and `vstoren`, which need only the alignment of an element, or change the layout.
-    /// Only what can be proved is reported; `clinic run --sanitize` finds the rest. A pointer that is
-    /// only cast again, to a type that suits its address, is left alone.
+    /// A CPU forgives most such accesses. On NVIDIA's devices the launch fails with error -9999 and
+    /// no location.
+    ///
+    /// Use `vloadn` and `vstoren`, which need only the alignment of one element, or change the
+    /// layout of the data.
+    ///
+    /// Clinic reports only the casts that it can prove wrong, and `clinic run --sanitize` finds the
+    /// rest. A pointer that is only cast again, to a type that suits its address, is not reported.
     MISALIGNED_CAST = "misaligned-cast";
 }
 

@@ -16,16 +16,20 @@ use crate::finding::{Findings, Remark};
 
 clinic_syntax::codes! {
     /// A pointer is declared without an address space, and is given the address of `__global`,
-    /// `__local` or `__constant` data. In OpenCL C 1.2 such a pointer can point only to private
-    /// memory. NVIDIA's compiler accepts it, and others do not.
+    /// `__local` or `__constant` data.
     ///
-    /// The repair infers the space of variables, members, casts, parameters and results from what they
-    /// are given. A helper that is called with several spaces is copied for each, as `name_global` and
-    /// so on. One variable or member that holds pointers into two spaces has no repair. A helper that
-    /// other builds or programs may call keeps its spaces, and is copied.
+    /// In OpenCL C 1.2, such a pointer can point only to private memory. NVIDIA's compiler accepts
+    /// the program, and other compilers do not.
     ///
-    /// A kernel's own parameter is made `__global`. If the kernel may use it as `__local` memory, only
-    /// the host knows, and that needs `clinic fix --unsafe`.
+    /// The repair infers the address space of variables, members, casts, parameters and results
+    /// from the pointers that they are given. A helper function that is called with several address
+    /// spaces is copied for each, as `name_global` and so on. A helper that other builds or
+    /// programs may call keeps its signature, and is copied too. There is no repair for one
+    /// variable or member that holds pointers into two address spaces.
+    ///
+    /// A kernel's own parameter is made `__global`. If the kernel may use the parameter as
+    /// `__local` memory, only the host knows which is meant, so the repair needs
+    /// `clinic fix --unsafe`.
     MISSING_ADDRESS_SPACE = "missing-address-space";
 }
 

@@ -11,22 +11,29 @@ use crate::finding::{Findings, Remark};
 use crate::repair::{Edit, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// A number such as `0.5`, which is a `double`, meets a vector of `float`. A device without `double`
-    /// reads it as a `float` and builds the program; a device with `double` refuses it.
+    /// A literal such as `0.5`, whose type is `double`, is combined with a vector of `float`.
     ///
-    /// The repair writes `0.5f`, or casts a named constant. A `double` that is not a plain number is
-    /// never made a `float`: the vector is widened instead, as `mixed-vectors` describes.
+    /// A device without `double` reads the literal as a `float` and builds the program. A device
+    /// with `double` refuses the program.
+    ///
+    /// The repair writes `0.5f`, or casts a named constant to `float`. Any other `double` value is
+    /// never narrowed: the repair widens the vector instead, as `mixed-vectors` describes.
     DOUBLE_LITERAL = "double-literal";
-    /// Vectors with different elements are combined, assigned or cast, or a vector meets a scalar of a
-    /// wider type. Vectors never change their type by themselves.
+    /// Vectors with different element types are combined, assigned or cast, or a vector is combined
+    /// with a scalar of a wider type.
     ///
-    /// The repair does, lane by lane, what C does for scalars: it converts the operands with `convert_`
-    /// to their common type, which is at least `int`, and a result to the type that it is stored in.
-    /// The scalar takes the type of the vector's elements only where the result is the same.
+    /// OpenCL C never converts a vector implicitly, so the build fails.
     ///
-    /// If `a` and `b` are `uchar4`, then `a + b` is valid and wraps at 8 bits, which it would not in C.
-    /// So `(a + b) / 2` has two readings, and its repair is unsafe unless the sum cannot wrap. So has a
-    /// comparison that is used as a number, and a widened operand of a function such as `rotate`.
+    /// The repair does for each component what C does for scalars. It calls the `convert_`
+    /// functions to bring the operands to their common type, which is at least `int`, and to bring
+    /// a result to the type in which it is stored. A scalar is narrowed to the vector's element
+    /// type only where the result stays the same.
+    ///
+    /// Some expressions have two readings. If `a` and `b` are `uchar4`, then `a + b` is valid and
+    /// wraps around at 8 bits, which it would not do in C. So the repair of an expression that
+    /// contains `(a + b) / 2` needs `clinic fix --unsafe`, unless the sum cannot wrap around. The
+    /// same holds for a comparison that is used as a number, and for a widened operand of a
+    /// function such as `rotate`.
     MIXED_VECTORS = "mixed-vectors";
 }
 

@@ -15,14 +15,18 @@ use crate::repair::{Edit, Repair, Stage};
 use crate::variability::Variation;
 
 clinic_syntax::codes! {
-    /// `half` is used as more than a format in memory, without the extension cl_khr_fp16 or its pragma.
+    /// The program uses `half` as more than a storage format, without the extension cl_khr_fp16 or
+    /// without the pragma that enables it.
     ///
-    /// On a device with the extension, `clinic run` adds the pragma. Otherwise the repair keeps each
-    /// `half` as its 16 bits, computes in `float`, and rounds to `half` after every operation, with
-    /// `vload_half` and `vstore_half`. So values, sizes and layouts are those of a device with the extension.
+    /// Without the extension, a kernel may only load and store `half` values with `vload_half` and
+    /// `vstore_half`, and any other use fails the build.
     ///
-    /// There is no repair for functions that depend on the format, such as `nextafter`, or that store a
-    /// `half` through a pointer, such as `fract`.
+    /// On a device that has the extension, `clinic run` adds the pragma. Otherwise the repair keeps
+    /// each `half` as its 16 bits, computes in `float`, and rounds to `half` after every operation.
+    /// Values, sizes and layouts are then those of a device with the extension.
+    ///
+    /// There is no repair for functions that depend on the format, such as `nextafter`, or that
+    /// store a `half` through a pointer, such as `fract`.
     NEEDS_FP16 = "needs-fp16";
 }
 

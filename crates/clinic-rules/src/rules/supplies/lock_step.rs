@@ -25,14 +25,17 @@ use crate::finding::Remark;
 use crate::repair::{Edit, Need, Repair, Stage};
 
 clinic_syntax::codes! {
-    /// Work-items pass data through local or global memory with no barrier between them. That works
-    /// where they run in lock-step, as the 64 of AMD's wavefronts and the 32 of NVIDIA's warps do, and
-    /// gives wrong values elsewhere.
+    /// Work-items pass data to each other through local or global memory, with no barrier between
+    /// the write and the read.
     ///
-    /// `clinic run` makes the work-items wait for each other, also in helpers, loops and branches that
-    /// only some take. `clinic fix` writes barriers, if the whole work-group reaches their places.
-    /// Otherwise, put a `barrier` between the two accesses, where every work-item reaches it.
-    /// If `clinic run` finds no way to order them, it fails the build.
+    /// That works where the work-items run in lock-step, as the 64 of an AMD wavefront and the 32
+    /// of an NVIDIA warp do. On other devices it gives wrong values.
+    ///
+    /// `clinic run` makes the work-items wait for each other, even in helper functions, loops and
+    /// branches that only some of them enter. If it finds no way to order the accesses, it fails
+    /// the build. `clinic fix` inserts barriers if the whole work-group reaches the places where
+    /// they are needed. Otherwise, restructure the code so that every work-item reaches a `barrier`
+    /// between the two accesses.
     LOCK_STEP = "lock-step";
 }
 

@@ -12,12 +12,13 @@ use crate::finding::Findings;
 
 clinic_syntax::codes! {
     /// A private variable is read before anything is stored in it, either always or whenever one
-    /// condition goes a certain way. Some drivers happen to give 0, so the fault shows only on others.
+    /// condition goes a certain way.
     ///
-    /// A `switch` or a chain of `else if` is taken to cover every value that occurs, and a variable whose
-    /// address is taken to be set.
+    /// Some drivers happen to give 0, so the fault shows only on other drivers. Initialise the
+    /// variable. There is no repair, since only the author knows which value was meant.
     ///
-    /// There is no repair, since only the author knows the value that was meant.
+    /// Clinic assumes that a `switch` or a chain of `else if` covers every value that occurs, and
+    /// that a variable whose address is taken has been set.
     UNINITIALISED_READ = "uninitialised-read";
 }
 
