@@ -49,7 +49,7 @@ pub(crate) fn output(command: &mut Command) -> anyhow::Result<String> {
 
 /// The reports in what `clinic run --format json` and its program wrote to standard error.
 pub(crate) fn reports(told: &str) -> Vec<serde_json::Value> {
-    let lines = told.lines().filter(|line| line.starts_with("{\"code\""));
+    let lines = told.lines().filter(|line| line.starts_with("{\"") && line.contains("\"code\":"));
     lines.filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 

@@ -10,6 +10,8 @@ use crate::{Counts, Lanes, Line, Listing, Resources};
 pub struct LineProfile {
     pub lanes: Lanes,
     pub launches: u64,
+    /// Those that stand for all of them.
+    pub traced_launches: u64,
     pub groups: f64,
     pub items: f64,
     /// Every work-item of every launch was traced to its end.
@@ -62,6 +64,7 @@ impl LineProfile {
         }
         merge(&mut self.lines, &other.lines);
         self.launches += other.launches;
+        self.traced_launches += other.traced_launches;
         self.groups += other.groups;
         self.items += other.items;
         self.bytes += other.bytes;

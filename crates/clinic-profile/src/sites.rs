@@ -1,5 +1,7 @@
 //! A traced kernel, and what the events in its log mean.
 
+use rustc_hash::FxHashMap;
+
 use crate::{Line, Listing, Work};
 
 /// A kernel's twin that logs its path. It takes two further arguments, as [`crate::Tracer`] says.
@@ -13,6 +15,10 @@ pub struct TracedKernel {
     pub listing: Listing,
     /// What the kernel does that is not counted.
     pub gaps: Vec<String>,
+    /// A work-item may wait in a loop for another work-group.
+    pub may_spin: bool,
+    /// For the site of each store whose address depends on atomic operations, the sites of those.
+    pub(crate) claimed_by: FxHashMap<usize, Vec<usize>>,
     pub(crate) lines: Vec<Line>,
     /// In the order in which a warp that has diverged runs them: a function before its callers, and
     /// a loop's body before its condition.

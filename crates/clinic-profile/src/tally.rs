@@ -57,6 +57,7 @@ impl Trace<'_> {
         LineProfile {
             lanes: self.lanes,
             launches: 1,
+            traced_launches: 1,
             groups: strata.groups.into(),
             items: f64::from(strata.groups) * f64::from(strata.group_size),
             is_exact: strata.weights().all(|weight| weight == 1) && self.coverage == 1.0,

@@ -97,12 +97,9 @@ pub(super) fn plot(kernels: &[KernelProfile], device: &str) -> Option<Markup> {
             && taken.iter().all(|it| (it[0] - cx).abs() > 150.0 || (it[1] - cy).abs() > 13.0);
         taken.extend(is_free.then_some(at));
         let (dx, anchor) = if cx > WIDTH - 200.0 { (-9.0, "end") } else { (9.0, "start") };
-        [
-            dot,
-            is_free
-                .then(|| label(cx + dx, cy + 4.0, anchor, name.chars().take(24).collect()))
-                .unwrap_or_default(),
-        ]
+        let name =
+            is_free.then(|| label(cx + dx, cy + 4.0, anchor, name.chars().take(24).collect()));
+        [dot, name.unwrap_or_default()]
     });
     let caption = label(
         (LEFT + WIDTH) / 2.0,

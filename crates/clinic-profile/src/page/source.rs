@@ -9,8 +9,10 @@ use super::link;
 use crate::traffic::{Changes, LineTraffic};
 use crate::{Counts, KernelProfile, Line};
 
-/// A line's counts: each heading, and how to show the count. Nothing is shown for 0.
-pub const COLUMNS: [(&str, fn(&Counts) -> String); 8] = [
+/// A heading, and how to show the count under it. Nothing is shown for 0.
+type Column = (&'static str, fn(&Counts) -> String);
+
+pub const COLUMNS: [Column; 8] = [
     ("executions", |it| count(it.executions)),
     ("lanes", |it| format!("{:.1}", it.active_lanes())),
     ("requests", |it| unless_zero(it.requests)),

@@ -8,7 +8,10 @@ use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Function, StmtKind, Variable};
 use clinic_sema::types::Space;
+use clinic_syntax::TokenKind;
+use rustc_hash::FxHashMap;
 
+use super::atomics::Dependences;
 use super::walk::{Walker, mark};
 use crate::Work;
 use crate::sites::{Access, Action, Memory, SiteKind};
@@ -30,9 +33,9 @@ impl Walker<'_, '_> {
                     self.add_work(operand, Work { private_accesses: 1.0, ..Work::default() });
                 }
             }
-            // What an argument points to is read like global memory, and only a table in the program is replayed.
+            // A compiler folds a constant element of one of the program's own tables.
             Space::Constant
-                if program.holder(operand).is_none() || !has_open_index(program, operand) => {}
+                if program.holder(operand).is_some() && !has_open_index(program, operand) => {}
             _ if is_value(program, program.expr(operand).ty) => self.object(access),
             _ => {}
         }
@@ -85,9 +88,8 @@ impl Walker<'_, '_> {
             }
             Some(Effect::Print) => {}
             _ => {
-                let Some(access) = program
-                    .builtin_accesses(call)
-                    .find(|it| !matches!(it.space, Space::Private | Space::Constant))
+                let Some(access) =
+                    program.builtin_accesses(call).find(|it| it.space != Space::Private)
                 else {
                     return;
                 };
@@ -116,14 +118,17 @@ impl Walker<'_, '_> {
             AccessKind::Update => Action::Update,
             AccessKind::Atomic(_) => Action::Atomic,
         };
+        // What a `constant` argument points to is read like global memory.
+        let is_table = self.program.holder(access.expr).is_some();
         let mut log = |memory, pointer: &str| {
             let site = self
                 .site(access.expr, SiteKind::Access(Access { memory, action, size: size.max(1) }));
+            self.logged_accesses.push((site, access));
             format!("__clinic_trace_event(__clinic_trace, {site}, (size_t){pointer} + {offset});")
         };
         match access.space {
             Space::Local => log(Memory::Local, pointer),
-            Space::Constant => log(Memory::Constant, pointer),
+            Space::Constant if is_table => log(Memory::Constant, pointer),
             Space::Generic => {
                 let [global, local] =
                     ["global", "local"].map(|it| format!("to_{it}((void *){pointer})"));
@@ -132,6 +137,19 @@ impl Walker<'_, '_> {
             }
             _ => log(Memory::Global, pointer),
         }
+    }
+
+    /// See [`TracedKernel::claimed_by`](crate::TracedKernel::claimed_by).
+    pub(super) fn claimed_stores(&self, dependences: &Dependences) -> FxHashMap<usize, Vec<usize>> {
+        let is_atomic = |access: &MemoryAccess| matches!(access.kind, AccessKind::Atomic(_));
+        let atomics = Vec::from_iter(self.logged_accesses.iter().filter(|it| is_atomic(&it.1)));
+        let claimed = |&(site, store): &(usize, MemoryAccess)| {
+            let calls = dependences.of_address(store);
+            let sites = atomics.iter().filter(|it| calls.contains(&it.1.expr)).map(|it| it.0);
+            Some((site, Vec::from_iter(sites))).filter(|(_, sites)| !sites.is_empty())
+        };
+        let is_store = |kind| matches!(kind, AccessKind::Write | AccessKind::Update);
+        self.logged_accesses.iter().filter(|it| is_store(it.1.kind)).filter_map(claimed).collect()
     }
 }
 
@@ -174,11 +192,23 @@ pub(super) fn written_parameters(
         Place::Pointee(pointee) => points_to.of_pointer(pointee.pointer),
     }));
     let mut statements = reach.iter().flat_map(|body| body.statements(program));
+    let mut expressions = reach.iter().flat_map(|body| body.expressions());
     let is_any = targets.iter().any(|it| it.is_unknown)
+        || expressions.any(|it| makes_number_of_pointer(program, it))
         || statements.any(|it| matches!(it.kind, StmtKind::Asm { .. }));
     let is_written = |parameter| {
         is_buffer(program, parameter)
             && (is_any || targets.iter().any(|it| it.objects.contains(&parameter)))
     };
     program.parameters(kernel).iter().copied().map(is_written).collect()
+}
+
+/// Such a number can be an index that leads from one buffer into another.
+fn makes_number_of_pointer(program: &ProgramView, expr: Id<Expr>) -> bool {
+    match program.expr(expr).kind {
+        ExprKind::Binary(TokenKind::Minus, _, operand) | ExprKind::Cast(operand) => {
+            program.is_pointer(operand) && !program.is_pointer(expr)
+        }
+        _ => false,
+    }
 }

@@ -8,7 +8,7 @@ use clinic_analysis::program::{ProgramView, is_test};
 use clinic_sema::Id;
 use clinic_sema::builtins::Effect;
 use clinic_sema::tree::{Expr, ExprKind, Tokens, Variable};
-use clinic_sema::types::{Scalar, Type};
+use clinic_sema::types::{Scalar, Type, TypeKind};
 use clinic_syntax::TokenKind;
 use rustc_hash::FxHashMap;
 
@@ -38,12 +38,12 @@ pub(super) struct Arithmetic<'a> {
 
 impl<'a> Arithmetic<'a> {
     pub(super) fn new(program: &'a ProgramView<'a>, traced: &[&Body]) -> Self {
-        let is_double = |ty: Type| matches!(program.types.lanes(ty), Some((Scalar::Double, _)));
         let kernel = traced.last().map_or(&[][..], |body| program.parameters(body.function));
         let types = kernel.iter().map(|&parameter| program.variable(parameter).ty);
         let accesses = traced.iter().flat_map(|body| body.shared_accesses(program));
         let mut types = types.chain(accesses.map(|access| program.expr(access.expr).ty));
-        let has_double_data = types.any(|ty| is_double(program.types.pointee(ty).unwrap_or(ty)));
+        let has_double_data =
+            types.any(|ty| holds_double(program, program.types.pointee(ty).unwrap_or(ty)));
         Self { program, innermost_loop: None, initializers: FxHashMap::default(), has_double_data }
     }
 
@@ -167,6 +167,16 @@ impl<'a> Arithmetic<'a> {
         !self.has_double_data
             || (operands.iter().copied().any(is_widened)
                 && operands.iter().all(|&it| is_widened(it) || program.is_constant(it)))
+    }
+}
+
+fn holds_double(program: &ProgramView, ty: Type) -> bool {
+    match program.types.kind(ty) {
+        TypeKind::Array(element, _) => holds_double(program, element),
+        TypeKind::Record(tag) => {
+            program.types.tags[tag].fields.iter().any(|field| holds_double(program, field.ty))
+        }
+        _ => matches!(program.types.lanes(ty), Some((Scalar::Double, _))),
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod accesses;
 mod arithmetic;
+mod atomics;
 mod obstacles;
 mod walk;
 
@@ -18,6 +19,7 @@ use clinic_sema::tree::{ExprKind, Function, Role};
 use clinic_syntax::{InclusionId, Interner, Options, Preprocessed, Symbol};
 use rustc_hash::FxHashSet;
 
+use self::atomics::Dependences;
 use self::walk::Walker;
 use crate::log::{ADDRESS_BITS, ARGUMENTS, MOST_SITES, first_chunk};
 use crate::{Listing, TracedKernel};
@@ -59,6 +61,7 @@ fn rewrite(
     let (mut editor, points_to) = (Editor::new(program), PointsTo::new(program, &calls));
     let mut walker = Walker::new(program, &mut editor, &traced);
     let lines = Vec::from_iter(traced.iter().map(|body| walker.function(body)));
+    let claimed_by = walker.claimed_stores(&Dependences::new(program, &points_to, &reach));
     let (places, sites, blocks, gaps) = walker.finish();
     if sites.len() > MOST_SITES {
         return Err(format!("it has over {MOST_SITES} blocks and accesses"));
@@ -85,6 +88,8 @@ fn rewrite(
         written: accesses::written_parameters(program, &points_to, kernel, &reach),
         listing: Listing::new(written, &lines),
         gaps,
+        may_spin: atomics::may_spin(program, &reach),
+        claimed_by,
         lines: places,
         sites,
         blocks,

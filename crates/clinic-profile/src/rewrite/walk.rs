@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use clinic_analysis::Body;
+use clinic_analysis::accesses::MemoryAccess;
 use clinic_analysis::program::{Key, Loop, Node, ProgramView, key};
 use clinic_rewrite::{Editor, Located};
 use clinic_sema::Id;
@@ -25,6 +26,8 @@ pub(super) struct Walker<'w, 'a> {
     pub(super) gaps: BTreeSet<&'static str>,
     /// Some type may lie at an address that its alignment would not allow.
     pub(super) has_packed_types: bool,
+    /// Each with its site.
+    pub(super) logged_accesses: Vec<(usize, MemoryAccess)>,
     traced: FxHashSet<Key>,
     arithmetic: Arithmetic<'a>,
     lines: Vec<Line>,
@@ -52,6 +55,7 @@ impl<'w, 'a> Walker<'w, 'a> {
             editor,
             gaps: BTreeSet::new(),
             has_packed_types: accesses::has_packed_types(program),
+            logged_accesses: Vec::new(),
             traced: traced.iter().map(|body| key(body.function)).collect(),
             arithmetic: Arithmetic::new(program, traced),
             lines: Vec::new(),

@@ -7,7 +7,7 @@ use clinic_report::units;
 use serde::{Deserialize, Serialize};
 
 use self::model::Model;
-use crate::{KernelProfile, Line};
+use crate::{KernelProfile, Line, LineProfile};
 
 /// A smaller gain is within the error of the model.
 const LEAST_GAIN: f64 = 1.1;
@@ -160,7 +160,11 @@ impl KernelProfile {
         let cut = (percent < 100.0).then(|| {
             format!("its work-items run too long for the log, so their first {percent:.1}% stand for the rest, and later lines have no counts")
         });
-        self.gaps.iter().cloned().chain(cut).collect()
+        let LineProfile { launches, traced_launches, .. } = self.counted;
+        let sampled = (traced_launches < launches).then(|| {
+            format!("{traced_launches} of its {launches} launches were counted, and the others are taken to be like them")
+        });
+        self.gaps.iter().cloned().chain(cut).chain(sampled).collect()
     }
 
     /// For each of the counted lines, its share of the kernel's cost in the model.

@@ -49,7 +49,7 @@ const UNIT_ITEMS: f64 = 2048.0;
 const UNIT_GROUPS: f64 = 32.0;
 const UNIT_REGISTERS: f64 = 65536.0;
 const UNIT_LOCAL_MEMORY: f64 = 98304.0;
-const BUSY_WARPS: f64 = 16.0;
+pub(super) const BUSY_WARPS: f64 = 16.0;
 const GOOD_GROUP: f64 = 128.0;
 const LONG_LOOP: f64 = 8.0;
 
@@ -104,7 +104,7 @@ impl<'a> Model<'a> {
         let counted = &self.kernel.counted;
         let (launches, width) = (counted.launches as f64, f64::from(counted.lanes.width));
         let (mut counts, mut group) = (self.actual, counted.group_size());
-        if mended(Cause::SmallGroups) {
+        if mended(Cause::SmallGroups) && counted.groups > launches {
             let filled = if counted.regrouped.is_some() {
                 1.0
             } else {

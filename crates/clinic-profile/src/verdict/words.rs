@@ -2,7 +2,7 @@
 
 use clinic_report::units::{self, count};
 
-use super::model::room_for_groups;
+use super::model::{BUSY_WARPS, room_for_groups};
 use super::{Advice, Cause};
 use crate::{Counts, KernelProfile, LineCounts};
 
@@ -66,7 +66,7 @@ fn of_launch(cause: Cause, kernel: &KernelProfile) -> (String, &'static str) {
         ),
         Cause::FewGroups => (
             format!(
-                "there are too few work-groups: {} of {size:.0} cannot keep {} busy",
+                "there are too few work-groups: {} of {size:.0} cannot give each of {} the {BUSY_WARPS} warps that keep a GPU's busy",
                 amount(counted.groups / counted.launches as f64, "group"),
                 amount(kernel.hardware.compute_units.into(), "compute unit")
             ),

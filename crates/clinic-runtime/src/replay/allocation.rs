@@ -15,7 +15,7 @@ use crate::{Buffer, Context, Error, Kind, Queue};
 pub(super) struct Allocation {
     storage: Storage,
     is_written: AtomicBool,
-    /// Kept from the first time that it is restored.
+    /// Kept from the start if it is costly to make, and else from the first time that it is restored.
     initial: OnceLock<Vec<u8>>,
     /// The same on a GPU that has room to spare, which copies far faster than the host can send.
     pristine: OnceLock<Option<Buffer<u8>>>,
@@ -53,7 +53,10 @@ impl Allocation {
             initial: OnceLock::new(),
             pristine: OnceLock::new(),
         };
-        allocation.write(queue, &memory.initial()?.bytes)?;
+        match memory.is_uniform() {
+            true => allocation.write(queue, &memory.initial()?.bytes)?,
+            false => allocation.write(queue, allocation.initial(memory)?)?,
+        }
         Ok(allocation)
     }
 
@@ -101,8 +104,10 @@ impl Allocation {
 
     pub(super) fn has_changed(&self, queue: &Queue, memory: &Memory) -> Result<bool, Error> {
         let initial = self.initial(memory)?;
-        let Some(buffer) = self.buffer() else { return Ok(self.read(queue)? != initial) };
         let mut now = vec![0; PIECE.min(initial.len())];
+        let Some(buffer) = self.buffer() else {
+            return self.read(queue, &mut now).map(|()| now != initial);
+        };
         for (index, was) in initial.chunks(PIECE).enumerate() {
             let now = &mut now[..was.len()];
             queue.read(buffer, index * PIECE, now)?;
@@ -148,13 +153,14 @@ impl Allocation {
         }
     }
 
-    pub(super) fn read(&self, queue: &Queue) -> Result<Vec<u8>, Error> {
+    pub(super) fn read(&self, queue: &Queue, bytes: &mut Vec<u8>) -> Result<(), Error> {
         match &self.storage {
             Storage::Buffer(buffer) | Storage::Image { behind: Some(buffer), .. } => {
-                queue.download(buffer)
+                bytes.resize(buffer.len(), 0);
+                queue.read(buffer, 0, bytes)
             }
             Storage::Image { image, region, size, .. } => {
-                let mut bytes = vec![0u8; *size];
+                bytes.resize(*size, 0);
                 let (handle, to) = (queue.handle.get(), bytes.as_mut_ptr().cast());
                 let (origin, region) = (ORIGIN.as_ptr(), region.as_ptr());
                 // SAFETY: the call blocks, and there are as many bytes as the image has.
@@ -172,7 +178,7 @@ impl Allocation {
                         null(),
                     )
                 })?;
-                Ok(bytes)
+                Ok(())
             }
         }
     }

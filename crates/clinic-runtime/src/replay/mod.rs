@@ -134,7 +134,13 @@ impl Replay {
 
     /// What the memory with this index in the plan holds now.
     pub fn read(&self, memory: usize) -> Result<Array, Error> {
-        let bytes = self.allocations[memory].read(&self.queue)?;
+        let mut bytes = Vec::new();
+        self.read_into(memory, &mut bytes)?;
         Ok(Array { element: self.plan.memories[memory].element.clone(), bytes })
+    }
+
+    /// The same into a vector that is used again, since fresh pages cost more than the transfer.
+    pub fn read_into(&self, memory: usize, bytes: &mut Vec<u8>) -> Result<(), Error> {
+        self.allocations[memory].read(&self.queue, bytes)
     }
 }

@@ -14,6 +14,7 @@ use crate::{Argument, Buffer, Error, Program};
 pub struct TracedStep {
     pub counted: LineProfile,
     pub listing: Listing,
+    pub may_spin: bool,
     /// For each buffer that the kernel is given whole, its index in the plan and the stores to it.
     pub stores: Vec<(usize, Stores)>,
 }
@@ -56,6 +57,7 @@ impl Replay {
             counted: trace.profile(&sizes),
             stores: stores.collect(),
             listing: traced.listing.clone(),
+            may_spin: traced.may_spin,
         }))
     }
 

@@ -1,12 +1,13 @@
 //! Two versions of a launch: do they give the same results, and which is faster?
 
 mod pair;
+mod placement;
 mod results;
 mod writers;
 
 use std::time::Duration;
 
-use clinic_launch::{Plan, Variant};
+use clinic_launch::{Memory, Plan, Variant};
 use clinic_os::worker::Deadline;
 use clinic_profile::traffic::{self, Changes};
 use clinic_report::Report;
@@ -16,6 +17,7 @@ use self::pair::Pair;
 use self::results::Results;
 pub use self::results::TableNote;
 pub use self::writers::Writers;
+use crate::doubts::data::InitialData;
 use crate::doubts::macros::Planned;
 use crate::outputs::Judge;
 use crate::runner::{Runner, Setup};
@@ -88,11 +90,25 @@ pub fn compare(
         let deadline = Deadline::after(settings.timeout);
         Runner::start(rig, &Setup::new(rig, version.device, &first.variant, &judge), deadline)
     };
-    let runners = versions[..devices].iter().map(start).collect::<Result<_, _>>()?;
     let progress = |stage| progress(stage, &baseline);
-    let mut pair = Pair::new(runners, &progress);
-    let repairs = [pair.build(0, &first.variant)?, pair.build(1, &second.variant)?].concat();
-    let mut results = Results::gather(&mut pair, judge, [&baseline, &other], settings.runs)?;
+    let read_data = || {
+        let expectations = judge.memories(&baseline).map(Memory::expected);
+        Ok::<_, Error>((
+            InitialData::read(&baseline, &judge)?,
+            expectations.collect::<Result<Vec<_>, _>>()?,
+        ))
+    };
+    // This process has nothing else to do while the workers build.
+    let (mut pair, repairs, (initial, expectations)) = std::thread::scope(|scope| {
+        let data = scope.spawn(read_data);
+        let runners = versions[..devices].iter().map(start).collect::<Result<_, _>>()?;
+        let mut pair = Pair::new(runners, &progress);
+        let repairs = [pair.build(0, &first.variant)?, pair.build(1, &second.variant)?].concat();
+        let data = data.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        Ok::<_, Error>((pair, repairs, data))
+    })?;
+    let mut results =
+        Results::gather(&mut pair, judge, [&baseline, &other], &initial, settings.runs)?;
 
     let [a, b] = [(0, &baseline), (1, &other)].map(|(index, plan)| {
         let (device, variant) = (versions[index].device, &versions[index].variant);
@@ -102,11 +118,11 @@ pub fn compare(
     if doubts.is_empty() && baseline.digest() == other.digest() {
         doubts = a.idle_settings(&b);
     }
-    let examine = || doubts::data::examine(&baseline, &results.judge, results.as_given());
+    let examine = || doubts::data::examine(&baseline, &results.judge, &initial, results.as_given());
     let (examined, mut verdicts) = rayon::join(examine, || results.verdicts());
-    let examined = examined?;
     doubts.extend(examined.doubts);
     if results.unstable.iter().all(Vec::is_empty) && verdicts.iter().all(Result::is_ok) {
+        doubts.extend(results.doubts_about_tables());
         doubts.extend(results.doubts_about_zeros(&mut pair)?);
     }
     let is_unfounded = doubts.iter().any(|doubt| doubt.is_decisive);
@@ -115,7 +131,7 @@ pub fn compare(
         .iter_mut()
         .flatten()
         .for_each(|it| it.is_untouched = examined.untouched.contains(&it.buffer));
-    let unexpected = results.unmet_expectations()?;
+    let unexpected = results.unmet_expectations(&expectations);
 
     let is_timed = !settings.time.is_zero() && !is_unfounded;
     let timing = is_timed.then(|| pair.race(settings.time)).transpose()?;

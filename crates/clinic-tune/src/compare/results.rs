@@ -5,13 +5,19 @@
 
 use std::collections::BTreeMap;
 
-use clinic_launch::{Memory, Plan, PlannedLaunch};
+use clinic_launch::{Array, Memory, Plan, PlannedLaunch};
+use clinic_profile::Claims;
 use serde::Serialize;
 
 use super::pair::Pair;
+use super::placement::{Ambiguity, Placement};
+use crate::doubts::data::InitialData;
 use crate::outputs::{Judge, Outputs};
 use crate::runner::Start;
 use crate::{Agreement, Discrepancy, Doubt, Error, Fault, Table, doubts};
+
+/// How many of the baseline's reordered runs are kept for each table.
+const MOST_EVIDENCE: usize = 4;
 
 /// What was found out about an output that is a table.
 #[derive(Clone, Debug, Serialize)]
@@ -33,16 +39,19 @@ pub struct TableNote {
 #[derive(Default)]
 struct Order {
     is_given: bool,
-    /// Runs of the baseline that differ from its first, each in a way that those before do not.
+    /// Runs of the baseline that differ from its first only in their order.
     evidence: Vec<Vec<u8>>,
+    /// Those from which the table was inferred.
+    claims: Option<Claims>,
     overflows: usize,
-    /// Outputs with one number have moved their records together in each run so far.
-    company: usize,
+    /// Outputs with the same number have moved their records together in each run so far.
+    group: usize,
 }
 
 pub(super) struct Results<'a> {
     pub(super) judge: Judge,
     plans: [&'a Plan; 2],
+    initial: &'a InitialData,
     start: Start,
     orders: Vec<Order>,
     /// The first run of each version from `start`.
@@ -57,6 +66,7 @@ impl<'a> Results<'a> {
         pair: &mut Pair,
         judge: Judge,
         plans: [&'a Plan; 2],
+        initial: &'a InitialData,
         runs: usize,
     ) -> Result<Self, Error> {
         let start = Start::default();
@@ -64,74 +74,68 @@ impl<'a> Results<'a> {
             .map(|it| Order { is_given: judge.table(it).is_some(), ..Order::default() });
         let (orders, first) = (orders.collect(), pair.run(0, &judge, &start)?);
         let (runs_so_far, unstable) = ([first, Outputs::default()], Default::default());
-        let mut results =
-            Self { judge, plans, start, orders, runs: runs_so_far, as_given: None, unstable };
+        let mut results = Self {
+            judge,
+            plans,
+            initial,
+            start,
+            orders,
+            runs: runs_so_far,
+            as_given: None,
+            unstable,
+        };
         let is_reused =
             |&index: &usize| results.orders[index].is_given && !results.memory(index).is_uniform();
         results.poison(pair, &Vec::from_iter(results.indices().filter(is_reused)))?;
 
-        results.settle_baseline(pair, runs)?;
-        results.run_other(pair, runs)?;
-        let doubted = results.doubted(pair);
-        if !doubted.is_empty() && results.provoke_baseline(pair, &doubted)? {
-            results.run_other(pair, runs)?;
-        }
+        results.settle_baseline(pair, runs - 1, false)?;
+        let is_reversed = results.should_reverse_groups(pair);
+        results.settle_baseline(pair, is_reversed.into(), true)?;
+        results.run_other(pair, runs, is_reversed)?;
         Ok(results)
     }
 
-    /// The outputs in which the other version disagrees, and where the baseline claims room with atomics.
-    fn doubted(&self, pair: &mut Pair) -> Vec<usize> {
-        let [expected, found] = &self.runs;
-        let is_unstable = |version: usize, index| {
-            self.unstable[version].iter().any(|it| it.buffer == self.memory(index).name)
-        };
-        let differs = |index: usize| {
-            is_unstable(1, index)
-                || !self.judge.agrees(index, &found.results[index], &expected.results[index])
-        };
-        // Races among so many blocks have shown all that there is to see.
-        let is_known = |index: usize| {
-            let (table, evidence) = (self.judge.table(index), self.orders[index].evidence.first());
-            table
-                .zip(evidence)
-                .is_some_and(|(table, run)| table.is_shown_by(&[[&expected.results[index], run]]))
-        };
-        let mut doubted = Vec::from_iter(self.indices().filter(|&it| {
-            !self.orders[it].is_given && !is_unstable(0, it) && !is_known(it) && differs(it)
-        }));
-        doubted.retain(|&index| {
-            pair.trace(0).stores.get(&self.memory(index).name).is_some_and(|it| it.claims.is_some())
-        });
-        doubted
-    }
-
-    /// Races may end alike by luck, or always on a single core. So before the other version's order is held
-    /// against it, the baseline runs with its groups reversed. Says whether that has changed the comparison.
-    fn provoke_baseline(&mut self, pair: &mut Pair, doubted: &[usize]) -> Result<bool, Error> {
+    /// Races may end alike by luck, or always on a single core. So if the baseline claims room with atomics,
+    /// and its runs have shown little of that, each version also runs with its groups in reverse order.
+    fn should_reverse_groups(&self, pair: &mut Pair) -> bool {
         let has_whole_groups = |step: &PlannedLaunch| {
             step.global.iter().zip(&step.local).all(|(all, each)| all.is_multiple_of(*each))
         };
-        let mut has_changed = false;
-        while self.plans[0].steps.iter().all(has_whole_groups) {
-            let start = Start { is_reversed: true, ..self.start.clone() };
-            let mut reversed = match pair.run(0, &self.judge, &start) {
-                Err(Error::Failed { failure, .. }) if failure.fault == Fault::Unbuilt => break,
-                reversed => reversed?,
-            };
-            let varying = self.varying(&mut reversed, 0);
-            if !varying.iter().any(|index| doubted.contains(index)) {
-                break;
-            }
-            has_changed = true;
-            if !self.poison(pair, &varying)? {
-                varying
-                    .into_iter()
-                    .for_each(|index| self.infer(pair, index, &reversed.results[index]));
-                self.part_companions(&reversed);
-                break;
-            }
+        let is_known = |index: usize| {
+            let (Order { is_given, evidence, .. }, first) =
+                (&self.orders[index], &self.runs[0].results[index]);
+            let is_shown =
+                |table: Table| evidence.iter().any(|run| table.is_shown_by(&[[first, run]]));
+            *is_given || self.is_unstable(0, index) || self.judge.table(index).is_some_and(is_shown)
+        };
+        // A trace takes a build, which a launch without a counter and a table is spared.
+        let written = || self.plans[0].memories.iter().filter(|it| it.is_written);
+        written().count() > 1
+            && written().any(|it| !it.is_only_stored())
+            && self.plans.iter().flat_map(|plan| &plan.steps).all(has_whole_groups)
+            && self.indices().any(|index| !is_known(index) && self.claims(pair, index).is_some())
+            && pair.traces().iter().all(|it| it.is_whole && !it.may_spin)
+    }
+
+    fn claims<'p>(&self, pair: &'p mut Pair, index: usize) -> Option<&'p Claims> {
+        pair.trace(0).stores.get(&self.memory(index).name)?.claims.as_ref()
+    }
+
+    /// `None` if the source does not build with its groups reversed.
+    fn run(
+        &self,
+        pair: &mut Pair,
+        version: usize,
+        is_reversed: bool,
+    ) -> Result<Option<Outputs>, Error> {
+        match pair.run(version, &self.judge, &Start { is_reversed, ..self.start.clone() }) {
+            Err(Error::Failed { failure, .. }) if failure.fault == Fault::Unbuilt => Ok(None),
+            outputs => outputs.map(Some),
         }
-        Ok(has_changed)
+    }
+
+    fn is_unstable(&self, version: usize, index: usize) -> bool {
+        self.unstable[version].iter().any(|it| it.buffer == self.memory(index).name)
     }
 
     fn indices(&self) -> std::ops::Range<usize> {
@@ -139,12 +143,7 @@ impl<'a> Results<'a> {
     }
 
     fn memory(&self, index: usize) -> &'a Memory {
-        let name = &self.judge.buffers()[index];
-        self.plans[0]
-            .memories
-            .iter()
-            .find(|it| it.name == *name)
-            .expect("the judge is of this plan")
+        self.judge.memories(self.plans[0]).nth(index).expect("it is the index of an output")
     }
 
     fn is_poisoned(&self, index: usize) -> bool {
@@ -174,63 +173,85 @@ impl<'a> Results<'a> {
         Ok(true)
     }
 
-    /// Runs the baseline again, and takes each difference for one of order if that explains it.
-    fn settle_baseline(&mut self, pair: &mut Pair, runs: usize) -> Result<(), Error> {
-        let mut left = runs - 1;
-        while left > 0 {
-            let mut later = pair.run(0, &self.judge, &self.start)?;
+    /// Runs the baseline `left` more times, and takes each difference for one of order if that explains it.
+    fn settle_baseline(
+        &mut self,
+        pair: &mut Pair,
+        mut left: usize,
+        is_reversed: bool,
+    ) -> Result<(), Error> {
+        while left > 0
+            && let Some(mut later) = self.run(pair, 0, is_reversed)?
+        {
             let varying = self.varying(&mut later, 0);
-            let has_atomics = !varying.is_empty() && pair.trace(0).has_atomics;
-            if has_atomics && self.poison(pair, &varying)? {
+            let claimed = Vec::from_iter(
+                varying.iter().copied().filter(|&it| self.claims(pair, it).is_some()),
+            );
+            if self.poison(pair, &claimed)? {
                 left = left.saturating_sub(2).max(1);
                 continue;
             }
             for index in varying {
                 let run = &mut later.results[index];
-                if has_atomics {
-                    self.infer(pair, index, run);
-                    self.excuse_overflows(index, run, 0);
+                self.infer(pair, index, run);
+                self.excuse_overflows(index, run, 0);
+                let first = &self.runs[0].results[index];
+                if !self.judge.agrees(index, run, first) {
+                    self.unstable[0].extend(self.judge.verdict(index, run, first).err());
                 }
-                self.unstable[0]
-                    .extend(self.judge.verdict(index, run, &self.runs[0].results[index]).err());
             }
-            self.part_companions(&later);
+            self.split_joint_tables(&later);
+            self.keep_evidence(later);
             left -= 1;
         }
         Ok(())
     }
 
-    /// Takes `run` as evidence if some order explains it.
+    /// Looks for an order that explains `run` and those before it.
     fn infer(&mut self, pair: &mut Pair, index: usize, run: &[u8]) {
-        let (memory, order) = (self.memory(index), &self.orders[index]);
-        if order.is_given {
-            return;
-        }
-        let pairs = Vec::from_iter(
-            order
-                .evidence
-                .iter()
-                .map(Vec::as_slice)
-                .chain([run])
-                .map(|it| [&self.runs[0].results[index][..], it]),
-        );
-        let claims = pair.trace(0).stores.get(&memory.name).and_then(|it| it.claims.as_ref());
-        if let Some(table) = Table::infer(&pairs, memory.element.size(), claims) {
+        let order = &self.orders[index];
+        let Some(claims) = self.claims(pair, index).filter(|_| !order.is_given) else { return };
+        let runs = order.evidence.iter().map(Vec::as_slice).chain([run]);
+        let pairs = Vec::from_iter(runs.map(|it| [&self.runs[0].results[index][..], it]));
+        if let Some(table) = Table::infer(&pairs, self.memory(index).element.size(), Some(claims)) {
             self.judge.ignore_order(index, table);
-            self.orders[index].evidence.push(run.to_vec());
+            self.orders[index].claims = Some(claims.clone());
         }
     }
 
-    fn run_other(&mut self, pair: &mut Pair, runs: usize) -> Result<(), Error> {
+    /// The latest runs are kept, since the one with reversed groups shows most.
+    fn keep_evidence(&mut self, later: Outputs) {
+        for (index, run) in later.results.into_iter().enumerate() {
+            let is_table = self.judge.table(index).is_some() && !self.is_unstable(0, index);
+            if is_table && run != self.runs[0].results[index] {
+                let evidence = &mut self.orders[index].evidence;
+                evidence.insert(0, run);
+                evidence.truncate(MOST_EVIDENCE);
+            }
+        }
+    }
+
+    fn run_other(
+        &mut self,
+        pair: &mut Pair,
+        runs: usize,
+        ends_reversed: bool,
+    ) -> Result<(), Error> {
         let mut first = pair.run(1, &self.judge, &self.start)?;
         self.indices().for_each(|index| self.excuse_overflows(index, &mut first.results[index], 0));
-        (self.runs[1], self.unstable[1]) = (first, Vec::new());
-        for _ in 1..runs {
-            let mut later = pair.run(1, &self.judge, &self.start)?;
+        self.runs[1] = first;
+        for is_reversed in (1..runs).map(|_| false).chain(ends_reversed.then_some(true)) {
+            let Some(mut later) = self.run(pair, 1, is_reversed)? else { continue };
             for index in self.varying(&mut later, 1) {
                 let verdict =
                     self.judge.verdict(index, &later.results[index], &self.runs[1].results[index]);
                 self.unstable[1].extend(verdict.err());
+            }
+            for joint in self.joint_tables() {
+                if self.unstable[1].is_empty() {
+                    self.unstable[1]
+                        .extend(self.judge.joint_verdict(&joint, &later, &self.runs[1]).err());
+                }
             }
         }
         Ok(())
@@ -243,12 +264,11 @@ impl<'a> Results<'a> {
         }
         let mut varying = Vec::from_iter(self.indices());
         varying.retain(|&index| {
-            let (name, run) = (&self.memory(index).name, &mut later.results[index]);
+            let run = &mut later.results[index];
             let agrees = |it: &Self, run: &[u8]| {
                 it.judge.agrees(index, run, &it.runs[version].results[index])
             };
-            if self.unstable[version].iter().any(|known| known.buffer == *name) || agrees(self, run)
-            {
+            if self.is_unstable(version, index) || agrees(self, run) {
                 return false;
             }
             self.excuse_overflows(index, run, version);
@@ -268,48 +288,94 @@ impl<'a> Results<'a> {
         self.as_given.as_ref().unwrap_or(&self.runs[0])
     }
 
+    fn placement(&self, index: usize) -> Option<Placement<'_>> {
+        let (order, is_poisoned) = (&self.orders[index], self.is_poisoned(index));
+        Some(Placement {
+            table: self.judge.table(index).filter(|_| is_poisoned || !order.is_given)?,
+            first: &self.runs[0].results[index],
+            later: &order.evidence,
+            initial: (!is_poisoned).then(|| &self.initial.contents[index][..]),
+        })
+    }
+
     /// For each output on which the baseline agrees with itself.
     pub(super) fn verdicts(&self) -> Vec<Result<Agreement, Discrepancy>> {
         let [expected, found] = &self.runs;
-        let verdicts = self.judge.verdicts(found, expected, true);
-        let is_stable =
-            |index: &usize| self.unstable[0].iter().all(|it| it.buffer != self.memory(*index).name);
-        let (mut shown, mut joint) = (Vec::from_iter(self.indices().filter(is_stable)), Vec::new());
-        for company in self.companies() {
-            if company.iter().all(|index| verdicts[*index].is_ok() && is_stable(index))
-                && let Err(discrepancy) = self.judge.joint_verdict(&company, found, expected)
+        let mut verdicts = self.judge.verdicts(found, expected, true);
+        for index in self.indices().filter(|&it| self.is_poisoned(it)) {
+            let placement = self.placement(index).filter(|_| verdicts[index].is_ok());
+            if let Some(changed) =
+                placement.and_then(|it| it.with_other_slots(&found.results[index]))
             {
-                shown.retain(|index| !company.contains(index));
-                joint.push(Err(discrepancy));
+                verdicts[index] =
+                    self.judge.verdict_in_order(index, &changed, &expected.results[index]);
+            }
+        }
+        let is_stable = |index: &usize| !self.is_unstable(0, *index);
+        let (mut shown, mut of_joint) =
+            (Vec::from_iter(self.indices().filter(is_stable)), Vec::new());
+        for joint in self.joint_tables() {
+            if joint.iter().all(|index| verdicts[*index].is_ok() && is_stable(index))
+                && let Err(discrepancy) = self.judge.joint_verdict(&joint, found, expected)
+            {
+                shown.retain(|index| !joint.contains(index));
+                of_joint.push(Err(discrepancy));
             }
         }
         let verdicts = verdicts.into_iter().enumerate().filter(|(index, _)| shown.contains(index));
-        verdicts.map(|(_, verdict)| verdict).chain(joint).collect()
+        verdicts.map(|(_, verdict)| verdict).chain(of_joint).collect()
+    }
+
+    /// For versions that agree: the inferred tables in which a wrong version might do so too.
+    pub(super) fn doubts_about_tables(&self) -> Vec<Doubt> {
+        let doubt = |index: usize| {
+            let [expected, found] = self.runs.each_ref().map(|run| &run.results[index]);
+            let claims = self.orders[index].claims.as_ref().filter(|_| found != expected)?;
+            let placement = self.placement(index)?;
+            let ambiguity = placement.ambiguity(claims, |bytes| {
+                self.judge.agrees_as_block(index, &found[bytes.clone()], &expected[bytes])
+            });
+            // Without poison, a record that equals the table's first contents looks like a vacant slot.
+            let has_other_slots =
+                || !self.is_poisoned(index) && placement.with_other_slots(found).is_some();
+            let reason =
+                ambiguity.or_else(|| has_other_slots().then_some(Ambiguity::OtherSlots))?.reason();
+            let name = &self.memory(index).name;
+            Some(Doubt::decisive(
+                format!(
+                    "the versions put the same values in `{name}`, but their order may matter: {reason}"
+                ),
+                format!(
+                    "if any order is right, give `--ignore-order={name}`, with `--record` and `--within` if they apply"
+                ),
+            ))
+        };
+        self.indices().filter_map(doubt).collect()
     }
 
     /// Outputs such as keys and their values, whose records belong together.
-    fn companies(&self) -> Vec<Vec<usize>> {
-        let mut companies = BTreeMap::<_, Vec<_>>::new();
-        for (index, order) in self.orders.iter().enumerate().filter(|(_, order)| !order.is_given) {
-            if let Some(Table { record, block }) = self.judge.table(index) {
-                let shape = [self.memory(index).size() / record, block / record];
-                companies.entry((shape, order.company)).or_default().push(index);
+    fn joint_tables(&self) -> Vec<Vec<usize>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for (index, Order { claims, group, .. }) in self.orders.iter().enumerate() {
+            if let Some((claims, table)) = claims.as_ref().zip(self.judge.table(index)) {
+                let blocks = self.memory(index).size() / table.block;
+                groups.entry((&claims.atomics, blocks, group)).or_default().push(index);
             }
         }
-        companies.into_values().filter(|company| company.len() > 1).collect()
+        groups.into_values().filter(|group| group.len() > 1).collect()
     }
 
-    /// Parts the outputs whose records a `later` run of the baseline has moved in different ways.
-    fn part_companions(&mut self, later: &Outputs) {
-        for company in self.companies() {
-            for (position, &index) in company.iter().enumerate() {
+    /// Separates the outputs whose records a `later` run of the baseline has moved in different ways.
+    fn split_joint_tables(&mut self, later: &Outputs) {
+        for joint in self.joint_tables() {
+            for (position, &index) in joint.iter().enumerate() {
                 let moves_with = |&&other: &&usize| {
                     self.judge.joint_verdict(&[other, index], later, &self.runs[0]).is_ok()
                 };
-                self.orders[index].company = match company[..position].iter().find(moves_with) {
-                    Some(&other) => self.orders[other].company,
-                    None if position == 0 => self.orders[index].company,
-                    None => self.orders.iter().map(|order| order.company).max().unwrap_or(0) + 1,
+                self.orders[index].group = match joint[..position].iter().find(moves_with) {
+                    Some(&other) => self.orders[other].group,
+                    None if position == 0 => self.orders[index].group,
+                    None => self.orders.iter().map(|order| order.group).max().unwrap_or(0) + 1,
                 };
             }
         }
@@ -330,29 +396,25 @@ impl<'a> Results<'a> {
         Ok(discrepancies.iter().map(doubts::blank::doubt).collect())
     }
 
-    /// Where the baseline is not what the launch file expects.
-    pub(super) fn unmet_expectations(&mut self) -> Result<Vec<Discrepancy>, Error> {
+    /// Where the baseline is not what the launch file expects of each output.
+    pub(super) fn unmet_expectations(
+        &mut self,
+        expectations: &[Option<Array>],
+    ) -> Vec<Discrepancy> {
         let mut unmet = Vec::new();
-        for index in self.indices() {
-            let memory = self.memory(index);
-            let Some(expected) = memory.expected()? else { continue };
+        for (index, expected) in expectations.iter().enumerate() {
+            let Some(Array { bytes: expected, .. }) = expected else { continue };
             if let Some(table) = self.judge.table(index).filter(|_| self.is_poisoned(index)) {
-                let mut fresh = expected.bytes.clone();
-                table.poison_stale_bytes(
-                    &mut fresh,
-                    &memory.initial()?.bytes,
-                    &self.runs[0].results[index],
-                );
+                let (mut fresh, initial) = (expected.clone(), &self.initial.contents[index]);
+                table.poison_stale_bytes(&mut fresh, initial, &self.runs[0].results[index]);
                 self.excuse_overflows(index, &mut fresh, 0);
                 if self.judge.meets(index, &self.runs[0].results[index], &fresh).is_ok() {
                     continue;
                 }
             }
-            unmet.extend(
-                self.judge.meets(index, &self.as_given().results[index], &expected.bytes).err(),
-            );
+            unmet.extend(self.judge.meets(index, &self.as_given().results[index], expected).err());
         }
-        Ok(unmet)
+        unmet
     }
 
     pub(super) fn overwritten(&self) -> [Vec<Discrepancy>; 2] {

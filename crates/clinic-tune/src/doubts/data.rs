@@ -13,20 +13,38 @@ pub(crate) struct Examined {
     pub(crate) untouched: Vec<String>,
 }
 
+/// What the launch file puts in the buffers. A capture's data takes seconds to decode, so it is read once.
+pub(crate) struct InitialData {
+    /// Of each output.
+    pub(crate) contents: Vec<Vec<u8>>,
+    doubts: Vec<Doubt>,
+}
+
+impl InitialData {
+    pub(crate) fn read(plan: &Plan, judge: &Judge) -> Result<Self, Error> {
+        let contents = judge.memories(plan).map(|memory| Ok(memory.initial()?.bytes));
+        Ok(Self { contents: contents.collect::<Result<_, Error>>()?, doubts: zero_inputs(plan)? })
+    }
+}
+
 /// `outputs` are those of the launch that sets what is expected.
-pub(crate) fn examine(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<Examined, Error> {
-    let (mut doubts, mut untouched) = (zero_inputs(plan)?, Vec::new());
+pub(crate) fn examine(
+    plan: &Plan,
+    judge: &Judge,
+    data: &InitialData,
+    outputs: &Outputs,
+) -> Examined {
+    let (mut doubts, mut untouched) = (data.doubts.clone(), Vec::new());
     let (has_inputs, mut is_idle, mut is_blank) =
         (plan.memories.iter().any(|it| it.is_read), true, true);
-    for (index, (name, bytes)) in judge.buffers().into_iter().zip(&outputs.results).enumerate() {
-        let Some(memory) = plan.memories.iter().find(|it| it.name == name) else { continue };
-        let initial = memory.initial()?.bytes;
-        if judge.agrees(index, &initial, bytes) {
-            untouched.push(name);
+    for (index, memory) in judge.memories(plan).enumerate() {
+        let (initial, bytes) = (&data.contents[index], &outputs.results[index]);
+        if judge.agrees(index, initial, bytes) {
+            untouched.push(memory.name.clone());
         } else {
             is_idle = false;
             is_blank &= has_inputs && is_all(bytes, 0);
-            doubts.extend(not_numbers(memory, bytes, &initial));
+            doubts.extend(not_numbers(memory, bytes, initial));
         }
     }
     if is_idle {
@@ -40,7 +58,7 @@ pub(crate) fn examine(plan: &Plan, judge: &Judge, outputs: &Outputs) -> Result<E
             "check its arguments, and the range of its inputs",
         ));
     }
-    Ok(Examined { doubts, untouched })
+    Examined { doubts, untouched }
 }
 
 /// Zeros beside other inputs, or in what the kernel also writes, may be meant, and `fill = 0` says so.

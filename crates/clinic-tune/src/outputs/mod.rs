@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 pub use self::by_record::ByRecord;
 use self::rule::Rule;
 pub use self::table::{POISON, Table};
+pub(crate) use self::table::{hash, keeps_whole};
 use crate::Error;
 
 /// The launch file's `[compare]`, or what the command line adds to that.
@@ -156,6 +157,11 @@ impl Judge {
         self.rules.iter().map(|rule| rule.buffer.clone()).collect()
     }
 
+    /// The outputs, in the `plan` that this judge was made for.
+    pub(crate) fn memories<'a>(&self, plan: &'a Plan) -> impl Iterator<Item = &'a Memory> {
+        self.rules.iter().map(|rule| rule.memory(plan).expect("the judge is of this plan"))
+    }
+
     pub(crate) fn discrepancies(&self, found: &Outputs, expected: &Outputs) -> Vec<Discrepancy> {
         self.verdicts(found, expected, false).into_iter().filter_map(Result::err).collect()
     }
@@ -212,6 +218,25 @@ impl Judge {
             .map(drop)
     }
 
+    /// A final verdict that keeps each record in its place.
+    pub(crate) fn verdict_in_order(
+        &self,
+        index: usize,
+        found: &[u8],
+        expected: &[u8],
+    ) -> Result<Agreement, Discrepancy> {
+        let exact =
+            Rule { unordered: None, tolerance: Tolerance::EXACT, ..self.rules[index].clone() };
+        exact.verdict(found, expected, true)
+    }
+
+    /// Whether two stretches of a table agree, each taken as one block.
+    pub(crate) fn agrees_as_block(&self, index: usize, found: &[u8], expected: &[u8]) -> bool {
+        let rule = &self.rules[index];
+        let unordered = rule.unordered.map(|(record, _)| (record, found.len()));
+        found == expected || Rule { unordered, ..rule.clone() }.agrees(found, expected)
+    }
+
     /// `None` if the order of that output matters.
     pub(crate) fn table(&self, index: usize) -> Option<Table> {
         self.rules[index].unordered.map(|(record, block)| Table { record, block })
@@ -222,7 +247,7 @@ impl Judge {
     }
 
     /// Judges the outputs with these indices as one, in which each record has a member from each.
-    /// They must have equally many records, and equally many blocks.
+    /// They must have equally many blocks. Where one has larger blocks, their further slots are left out.
     pub(crate) fn joint_verdict(
         &self,
         indices: &[usize],
@@ -233,6 +258,8 @@ impl Judge {
             indices.iter().filter_map(|&it| Some((it, &self.rules[it], self.table(it)?))),
         );
         let Some(&(first, rule, table)) = parts.first() else { return Ok(()) };
+        let blocks = expected.results[first].len() / table.block;
+        let slots = parts.iter().map(|(.., it)| it.block / it.record).fold(usize::MAX, Ord::min);
         let element = DataType::packed(parts.iter().map(|(_, rule, table)| {
             let element = rule.compared_element();
             let member = match table.record / element.size() {
@@ -242,10 +269,9 @@ impl Judge {
             (rule.buffer.clone(), member)
         }));
         let zipped = |outputs: &Outputs| {
-            let records = 0..outputs.results[first].len() / table.record;
-            let members = records.flat_map(|record| {
-                parts.iter().map(move |&(it, _, table)| {
-                    &outputs.results[it][record * table.record..][..table.record]
+            let members = (0..blocks * slots).flat_map(|place| {
+                parts.iter().map(move |&(it, _, Table { record, block })| {
+                    &outputs.results[it][place / slots * block + place % slots * record..][..record]
                 })
             });
             Vec::from_iter(members).concat()
@@ -254,7 +280,7 @@ impl Judge {
         let tolerance =
             parts.iter().map(|it| it.1.tolerance).fold(rule.tolerance, Tolerance::widest);
         let buffer = Vec::from_iter(parts.iter().map(|it| &*it.1.buffer)).join("+");
-        let unordered = Some((element.size(), element.size() * (table.block / table.record)));
+        let unordered = Some((element.size(), element.size() * slots));
         let joint = Rule { buffer, element, is_padding_compared: false, tolerance, unordered };
         joint.verdict(&zipped(found), &zipped(expected), false).map(drop)
     }

@@ -10,8 +10,9 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use serde::Serialize;
 
-/// What a table holds before a run, in place of its stale bytes.
-pub const POISON: u8 = 0xa5;
+/// What a table holds before a run, in place of its stale bytes. As a float of any width it is so large
+/// that no tolerance takes it for a result.
+pub const POISON: u8 = 0xf5;
 /// A block that is full drops whichever records come last. A table is made so that this is rare: it
 /// is believed of at most so many blocks, and of one in so many.
 const MOST_OVERFLOWS: usize = 32;
@@ -43,8 +44,14 @@ fn sizes_between(least: usize, most: usize) -> impl Iterator<Item = usize> {
 }
 
 /// Whether no range crosses a multiple of `size`.
-fn keeps_whole(size: usize, ranges: &[Range<u64>]) -> bool {
+pub(crate) fn keeps_whole(size: usize, ranges: &[Range<u64>]) -> bool {
     ranges.iter().all(|bytes| bytes.start / size as u64 == (bytes.end - 1) / size as u64)
+}
+
+/// Sums of these tell whether two stretches hold the same records.
+pub(crate) fn hash(record: &[u8]) -> u64 {
+    let hash = FxBuildHasher.hash_one(record);
+    (hash ^ hash >> 29).wrapping_mul(hash.rotate_left(32) | 1)
 }
 
 impl Table {
@@ -74,7 +81,12 @@ impl Table {
         Some(claims.map_or(table, |claims| table.loosened(claims, pairs, element)))
     }
 
-    fn loosened(self, Claims { extents, hulls }: &Claims, pairs: &[Pair], element: usize) -> Self {
+    fn loosened(
+        self,
+        Claims { extents, hulls, .. }: &Claims,
+        pairs: &[Pair],
+        element: usize,
+    ) -> Self {
         let record = sizes_between(element, self.record).find(|&it| keeps_whole(it, extents));
         let size = pairs[0][0].len();
         let block = match hulls.len() {
@@ -101,10 +113,6 @@ impl Table {
     }
 
     fn has_same_records(self, [a, b]: Pair) -> bool {
-        let hash = |record: &[u8]| {
-            let hash = FxBuildHasher.hash_one(record);
-            (hash ^ hash >> 29).wrapping_mul(hash.rotate_left(32) | 1)
-        };
         let of_stretch = |(a, b): (&[u8], &[u8])| {
             let records = a.chunks(self.record).zip(b.chunks(self.record)).take(if a == b {
                 0
@@ -232,8 +240,11 @@ mod tests {
         let second = [&first[16..32], &first[..16], &first[32..]].concat();
         let pairs = [[&first[..], &second]];
         assert_eq!(Table::infer(&pairs, 4, None), Some(Table { record: 16, block: 32 }));
-        let claims =
-            Claims { extents: vec![0..8, 24..32], hulls: std::iter::once(0..32).collect() };
+        let claims = Claims {
+            extents: vec![0..8, 24..32],
+            hulls: std::iter::once(0..32).collect(),
+            ..Claims::default()
+        };
         assert_eq!(Table::infer(&pairs, 4, Some(&claims)), Some(Table { record: 8, block: 64 }));
     }
 }

@@ -68,7 +68,8 @@ pub(crate) struct Start {
 pub(crate) struct Traced {
     /// No step is missing.
     pub(crate) is_whole: bool,
-    pub(crate) has_atomics: bool,
+    /// A work-item may wait for another work-group, so the groups must keep their order.
+    pub(crate) may_spin: bool,
     pub(crate) traffic: Vec<LineTraffic>,
     /// By buffer.
     pub(crate) stores: BTreeMap<String, Stores>,

@@ -23,15 +23,18 @@ pub fn serve(parent: &Parent) -> io::Result<()> {
         Err(error) => return parent.reply(&Err::<(), _>(Fault::Refused.with(error))),
     };
     parent.reply(&server.context.clock().map_err(|error| Fault::Refused.with(error)))?;
+    let mut messages = vec![Vec::new(); server.outputs.len() + 2 * server.inputs.len()];
     while let Some(request) = parent.request()? {
         match request {
             Request::Build(slot, variant) => parent.reply(&server.build(slot, &variant))?,
             Request::Time(slot, clock) => parent.reply(&server.time(slot, clock))?,
             Request::Trace(slot) => parent.reply(&server.trace(slot))?,
             Request::Check(slot, start) => {
-                let outputs = server.check(slot, &start);
-                parent.reply(&outputs.as_ref().map(drop))?;
-                outputs.iter().flatten().try_for_each(|bytes| parent.send_bytes(bytes))?;
+                let outcome = server.check(slot, &start, &mut messages);
+                parent.reply(&outcome)?;
+                if outcome.is_ok() {
+                    messages.iter().try_for_each(|bytes| parent.send_bytes(bytes))?;
+                }
             }
         }
     }
@@ -75,10 +78,11 @@ impl Server {
         &self,
         slot: usize,
         Start { ones, poisoned, is_reversed }: &Start,
-    ) -> Result<Vec<Vec<u8>>, Failure> {
+        messages: &mut [Vec<u8>],
+    ) -> Result<(), Failure> {
         let replay = &self.slots[&slot];
         if ones.is_empty() && !is_reversed {
-            return self.results(replay, poisoned);
+            return self.results(replay, poisoned, messages);
         }
         let mut plan = replay.plan().clone();
         for unit in plan.programs.iter_mut().flat_map(|it| &mut it.units).filter(|_| *is_reversed) {
@@ -89,6 +93,7 @@ impl Server {
         self.results(
             &replay.beside(plan).map_err(|error| failure(error, Fault::Refused))?,
             poisoned,
+            messages,
         )
     }
 
@@ -101,7 +106,7 @@ impl Server {
                 traced.is_whole = false;
                 continue;
             };
-            traced.has_atomics |= step.counted.total().atomics > 0.0;
+            traced.may_spin |= step.may_spin;
             traced.traffic.extend(traffic::of(&step.counted, &step.listing));
             for (memory, later) in step.stores {
                 let stores =
@@ -113,7 +118,12 @@ impl Server {
         Ok(traced)
     }
 
-    fn results(&self, replay: &Replay, poisoned: &[String]) -> Result<Vec<Vec<u8>>, Failure> {
+    fn results(
+        &self,
+        replay: &Replay,
+        poisoned: &[String],
+        messages: &mut [Vec<u8>],
+    ) -> Result<(), Failure> {
         let crash = |error| failure(error, Fault::Crashed);
         // An earlier version may have written where it should not.
         replay.reset_all().map_err(crash)?;
@@ -125,21 +135,20 @@ impl Server {
             .try_for_each(|index| replay.fill(index, POISON))
             .map_err(crash)?;
         replay.run().map_err(crash)?;
-        let mut messages = Vec::new();
-        for name in &self.outputs {
+        let (outputs, inputs) = messages.split_at_mut(self.outputs.len());
+        for (name, bytes) in self.outputs.iter().zip(outputs) {
             let index =
                 index_of(name).ok_or_else(|| Fault::Wrong.with(format!("it has no `{name}`")))?;
-            messages.push(replay.read(index).map_err(crash)?.bytes);
+            replay.read_into(index, bytes).map_err(crash)?;
         }
         let change = |index| {
             let both = || Ok([replay.read(index)?.bytes, replay.initial(index)?.to_vec()]);
             replay.has_changed(index)?.then(both).transpose()
         };
-        for name in &self.inputs {
-            let changed = index_of(name).map_or(Ok(None), change).map_err(crash)?;
-            messages.extend(changed.unwrap_or_default());
+        for (name, both) in self.inputs.iter().zip(inputs.as_chunks_mut().0) {
+            *both = index_of(name).map_or(Ok(None), change).map_err(crash)?.unwrap_or_default();
         }
-        Ok(messages)
+        Ok(())
     }
 }
 

@@ -9,6 +9,7 @@ use clinic_report::Report;
 use clinic_runtime::{Clock, Device, Subject};
 
 use super::Settings;
+use crate::doubts::data::{InitialData, examine};
 use crate::outputs::{Judge, Outputs};
 use crate::runner::{Runner, Setup, Start};
 use crate::{Discrepancy, Doubt, Error, Failure, Fault, Rig, doubts};
@@ -84,7 +85,7 @@ impl<'a> Reference<'a> {
             (memory.initial()?.bytes, memory.expected()?.map(|it| it.bytes)).hash(&mut hasher);
         }
         Ok(Self {
-            doubts: doubts::data::examine(&plan, &judge, &outputs)?.doubts,
+            doubts: examine(&plan, &judge, &InitialData::read(&plan, &judge)?, &outputs).doubts,
             clock: runner.clock,
             timeout: settings.timeout.unwrap_or(LEAST_TIMEOUT.max(TIMEOUT_IN_RUNS * turnaround)),
             digest: hasher.finish(),

@@ -39,6 +39,7 @@ pub(crate) struct Compare {
     /// Write a page with the result, and the lines whose traffic changed
     #[arg(long, value_name = "FILE.html")]
     pub(super) report: Option<PathBuf>,
+    /// The output format
     #[arg(long, default_value = "text")]
     pub(super) format: Format,
     #[command(flatten, next_help_heading = "Changes in the second version")]

@@ -33,10 +33,10 @@ pub(crate) struct Sameness {
     /// Accept the elements of these buffers, or of all, in any order
     #[arg(long, value_name = "BUFFER,...", value_delimiter = ',', num_args = 0.., require_equals = true)]
     ignore_order: Option<Vec<String>>,
-    /// In that, keep each N elements together
+    /// With --ignore-order, keep each N elements together as one record
     #[arg(long, value_name = "N", requires = "ignore_order")]
     record: Option<NonZeroUsize>,
-    /// In that, let a record move only within its block of N elements
+    /// With --ignore-order, let a record move only within its block of N elements
     #[arg(long, value_name = "N", requires = "ignore_order")]
     within: Option<NonZeroUsize>,
 }

@@ -82,6 +82,35 @@ fn ignoring_the_order_hides_no_other_row_no_further_word_and_no_other_key() {
 }
 
 #[test]
+fn the_same_values_in_wrong_places_do_not_agree() {
+    let launch = r#"version = 1
+source = "k.cl"
+global = 1024
+local = 8
+[defines]
+WRONG = 0
+[arguments]
+in = { count = 1024, seed = 1 }
+out = { count = 4096, seed = 2 }
+other = { count = 3000, seed = 3 }
+count = { count = 32, fill = 0 }
+"#;
+    for (mistake, status, told) in [
+        ("SHIFTED", 1, "results-differ"),
+        ("TORN", 1, "out+other"),
+        ("SWAPPED", 1, "B has swapped"),
+        ("UNSORTED", 2, "buckets may end"),
+        ("MISDIRECTED", 1, "A disagrees with itself"),
+    ] {
+        let source = format!("#define {mistake}\n{}", include_str!("misplaced.cl"));
+        let place = folder(&[("k.cl", &source), ("k.toml", launch)]);
+        let outcome = compare(&place, &["k.toml", "-DWRONG=1", "--runs=2"]);
+        assert_eq!(outcome.status, Some(status), "{mistake}: {outcome:#?}");
+        assert_has(&outcome.stdout, told);
+    }
+}
+
+#[test]
 fn the_page_shows_the_lines_whose_traffic_changed() {
     let (examples, place) =
         (concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/examples/hash-table"), place());
