@@ -103,7 +103,7 @@ count = { count = 32, fill = 0 }
         ("MISDIRECTED", 1, "A disagrees with itself"),
     ] {
         let source = format!("#define {mistake}\n{}", include_str!("misplaced.cl"));
-        let place = folder(&[("k.cl", &source), ("k.toml", launch)]);
+        let place = folder(&[("k.cl", source.as_str()), ("k.toml", launch)]);
         let outcome = compare(&place, &["k.toml", "-DWRONG=1", "--runs=2"]);
         assert_eq!(outcome.status, Some(status), "{mistake}: {outcome:#?}");
         assert_has(&outcome.stdout, told);
