@@ -22,7 +22,7 @@ pub struct BarrierIntervals {
     of_expressions: Vec<Intervals>,
 }
 
-/// Where control comes from elsewhere.
+/// A point where control flow merges.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Join {
     Entry(Key),
@@ -47,7 +47,7 @@ struct Targets {
     function: Key,
     of_break: Option<Id<Stmt>>,
     of_continue: Option<Id<Stmt>>,
-    /// With which a `case` is entered.
+    /// The intervals with which a `case` is entered.
     cases: Intervals,
 }
 
@@ -102,7 +102,7 @@ impl BarrierIntervals {
 }
 
 impl Pass<'_> {
-    /// Returns all that has come there.
+    /// Adds `intervals` to those that reach `join`, and returns them all.
     fn join(&mut self, join: Join, intervals: Intervals) -> Intervals {
         let known = self.joins.entry(join).or_default();
         self.has_changed |= *known | intervals != *known;
@@ -110,7 +110,8 @@ impl Pass<'_> {
         *known
     }
 
-    /// In one that `is_open`, control may come from anywhere.
+    /// `is_open` if it has a `goto` or callers in other units, so that control may come from
+    /// anywhere.
     fn function(&mut self, function: &Function, is_open: bool) {
         let Some(block) = function.body else { return };
         let start = if function.is_kernel { Intervals::FIRST } else { Intervals::NONE };

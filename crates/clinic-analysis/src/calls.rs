@@ -22,13 +22,13 @@ pub struct Body<'a> {
     pub function: &'a Function,
     /// All that is evaluated in the function, outer nodes first.
     pub nodes: Vec<Node>,
-    /// Of its own functions and of built-in ones, in the order of the nodes.
+    /// Its calls, of the program's functions and of built-in ones, in the order of the nodes.
     pub calls: Vec<Id<Expr>>,
     pub callees: Vec<&'a Function>,
     pub effects: Vec<Effect>,
     /// What the front end did not look into, so that the function cannot be checked.
     pub opaque: Option<Id<Expr>>,
-    /// The first, if it has any.
+    /// Its first `goto`.
     pub goto: Option<Id<Stmt>>,
     /// It names an object in that space, or a pointer into it.
     pub has_local_memory: bool,
@@ -178,7 +178,7 @@ impl<'a> Body<'a> {
         })
     }
 
-    /// Those to memory that another work-item may write.
+    /// The accesses to memory that another work-item may write.
     pub fn shared_accesses(&self, program: &ProgramView) -> &[MemoryAccess] {
         self.shared_accesses.get_or_init(|| {
             let nodes = self.nodes.iter().take_while(|_| self.has_shared_memory);

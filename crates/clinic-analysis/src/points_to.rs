@@ -89,7 +89,7 @@ impl<'a> PointsTo<'a> {
         points_to
     }
 
-    /// Goes round the `flows`, past those whose sources have not changed, until none has.
+    /// A worklist algorithm: applies a flow again whenever a set that it reads has changed.
     fn propagate(&mut self, flows: &[(Holder, Id<Expr>)]) {
         let (program, mut readers) = (self.program, FxHashMap::<_, Vec<_>>::default());
         for (index, &(_, value)) in flows.iter().enumerate() {

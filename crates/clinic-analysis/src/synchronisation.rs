@@ -18,8 +18,8 @@ struct AtomicCall<'a> {
     arguments: &'a [Id<Expr>],
 }
 
-/// Those among `bodies`. A counter's result orders nothing by itself, so it takes a fence, a memory
-/// order, or the shape of a lock.
+/// The synchronising atomics in `bodies`. Using a counter's result orders nothing by itself: there
+/// must also be a fence, a memory order, or the pattern of a lock.
 pub fn synchronising_atomics(
     program: &ProgramView,
     points_to: &PointsTo,

@@ -66,8 +66,8 @@ pub enum Destination {
 }
 
 impl Problem {
-    /// A habit from another compiler may recur all through a sound program, and its repair needs the
-    /// whole tree.
+    /// An idiom of another compiler may recur all through a sound program, and its repair needs the
+    /// whole tree. So such errors do not count towards the limit that stops the check.
     pub(crate) fn counts_towards_limit(&self) -> bool {
         self.diagnostic.is_error()
             && matches!(

@@ -24,9 +24,10 @@ pub struct Tree {
     pub unresolved_calls: Vec<(Name, List<Id<Expr>>)>,
     /// Keywords that the program uses as names.
     pub keyword_names: Vec<Name>,
-    /// Every name that is declared, in order. Unlike a statement, one outlives a syntax error.
+    /// Every name that is declared, in order. A binding is kept even if a syntax error drops its
+    /// statement.
     pub bindings: Vec<Binding>,
-    /// Of each built-in function that is called.
+    /// The effect of each built-in function that is called.
     pub(crate) effects: FxHashMap<Symbol, Effect>,
 }
 
@@ -165,7 +166,7 @@ pub struct Declarator {
     pub ty: Type,
     /// An attribute has changed the alignment of `base`.
     pub is_realigned: bool,
-    /// Of a function.
+    /// The parameters, if it declares a function.
     pub parameters: Option<List<Id<Variable>>>,
 }
 

@@ -35,7 +35,7 @@ pub struct Embedding {
 
 #[derive(Clone)]
 pub struct Segment {
-    /// In the text. No segment is empty there.
+    /// Its range in the embedded text, which is never empty.
     pub own: Range<usize>,
     pub file: Rc<Source>,
     pub range: Range<usize>,
@@ -149,7 +149,8 @@ impl Embedding {
 }
 
 impl Segment {
-    /// An escape sequence and a hole are not: they stand for their text only as a whole.
+    /// Whether the text is the file's own bytes. An escape sequence or a hole maps to the file only
+    /// as a whole.
     fn is_verbatim(&self) -> bool {
         self.own.len() == self.range.len() && self.quoting.is_some()
     }

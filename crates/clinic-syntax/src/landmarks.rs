@@ -1,4 +1,4 @@
-//! Tables of one file by which a finding costs the same, however long its line is.
+//! Lookup tables for one file, so that the cost of a finding does not grow with its line's length.
 
 use std::cell::OnceCell;
 
@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 
 use crate::{Source, line_comments};
 
-/// Bytes that are counted afresh for each question.
+/// The most bytes that a query scans at each end of its range.
 const BLOCK: usize = 1024;
 
 #[derive(Default)]
 pub(crate) struct Landmarks {
     /// How many characters come before each block.
     characters: OnceCell<Vec<usize>>,
-    /// By their lines.
+    /// The comments that contain `clinic:`, by line number.
     requests: OnceCell<FxHashMap<u32, Vec<String>>>,
 }
 

@@ -145,7 +145,8 @@ fn next_token(text: &str, from: usize) -> Option<(TokenKind, Range<usize>)> {
     let bytes = text.as_bytes();
     let mut start = from;
     loop {
-        // Most tokens are told by these tests, which the processor predicts better than the table below.
+        // These tests recognise most tokens, and the processor predicts them better than the
+        // `match` below.
         while let Some(b' ' | b'\n') = bytes.get(start) {
             start += 1;
         }

@@ -150,8 +150,8 @@ impl SourceMap {
         all.push(new);
     }
 
-    /// Records a use of the macro whose tokens span `body`, and returns how far to move them.
-    /// `None` when the locations have run out.
+    /// Records a use of the macro whose tokens span `body`, and returns the offset to add to their
+    /// locations. `None` when the locations have run out.
     #[inline]
     pub(crate) fn expand(&mut self, name: Symbol, call: Span, body: Span) -> Option<u32> {
         let start = self.next_in_macros;

@@ -248,8 +248,8 @@ fn path_flag(word: &str) -> Option<&'static str> {
     ["-I", "-include"].into_iter().find(|flag| word.starts_with(flag))
 }
 
-/// The words, with those of a path that lacks its quotes put together: after a path, a word that is
-/// no option can be nothing else.
+/// Splits into words, but rejoins an unquoted path that has spaces: a word that follows a path and
+/// is not an option can only be the rest of that path.
 fn split_options(text: &str) -> Vec<Word> {
     let mut words: Vec<Word> = Vec::new();
     let (mut expects_path, mut is_in_path) = (false, false);
@@ -270,13 +270,13 @@ fn split_options(text: &str) -> Vec<Word> {
     words
 }
 
-/// Splits at spaces outside double quotes. A backslash is ordinary, except before a double quote.
-/// Whether a quote that follows `before` stands for itself.
+/// Whether a double quote that follows `before` is escaped.
 fn escapes_quote(before: &str) -> bool {
     let backslashes = before.len() - before.trim_end_matches('\\').len();
     if HALVES_BACKSLASHES { backslashes % 2 == 1 } else { backslashes > 0 }
 }
 
+/// Splits at spaces outside double quotes. A backslash is ordinary, except before a double quote.
 fn split(text: &str) -> Vec<Word> {
     let (mut words, mut word) = (Vec::new(), Word::default());
     let mut quoted = false;

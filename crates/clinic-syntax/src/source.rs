@@ -59,9 +59,9 @@ pub struct Source {
     pub(crate) landmarks: Landmarks,
     pieces: OnceCell<Vec<Piece>>,
     line_starts: OnceCell<Vec<u32>>,
-    /// Of the text as it was before any edit.
+    /// Where the text lies in other files, as it was before any edit.
     embedding: Option<Rc<Embedding>>,
-    /// Since then.
+    /// The edits since `embedding` was made.
     changes: OnceCell<Vec<Change>>,
     /// What the host defines when it runs. `None` for a program that is whole.
     host_names: Option<Rc<BTreeSet<String>>>,
@@ -141,7 +141,8 @@ impl Source {
         Self { embedding: Some(Rc::new(embedding)), ..source }
     }
 
-    /// The same as a program that its host completes, with these names and by filling its holes.
+    /// A copy, marked as a program that its host completes by defining `names` and filling the
+    /// holes.
     pub fn with_host_names(&self, names: BTreeSet<String>) -> Self {
         Self { host_names: Some(Rc::new(names)), ..self.with_text(self.text.clone()) }
     }

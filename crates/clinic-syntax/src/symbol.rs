@@ -44,13 +44,14 @@ const RECENT: usize = 1024;
 
 /// All spellings seen so far. Keywords come first, so that telling one takes a comparison.
 pub struct Interner {
-    /// Tells whose symbols are in cached tokens.
+    /// Unique to this interner. Cached tokens record it, since their symbols mean nothing to
+    /// another.
     pub(crate) identity: u64,
     text: String,
     /// Symbol `i` is spelt `text[bounds[i]..bounds[i + 1]]`.
     bounds: Vec<usize>,
     table: HashTable<Symbol>,
-    /// The latest short spellings, which most tokens have, by their bytes as one number.
+    /// A direct-mapped cache of spellings under 8 bytes, keyed by those bytes as one number.
     recent: Box<[(u64, Symbol); RECENT]>,
 }
 

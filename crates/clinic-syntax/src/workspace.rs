@@ -43,7 +43,7 @@ impl Workspace {
         self.headers.get(path).cloned().flatten().map_or_else(|| self.open(path), Ok)
     }
 
-    /// Of the headers that programs have included.
+    /// The paths of the headers that programs have included.
     pub fn header_paths(&self) -> impl Iterator<Item = &Path> {
         self.headers.values().flatten().map(|header| header.path())
     }

@@ -89,7 +89,7 @@ impl Walker<'_, '_> {
             (Effect::Pure(Formula::Multiply24), &[left, right, more]) if scalar.is_some() => {
                 product(left, right).operate(Op::Plus, more, Scalar::Long)
             }
-            // They bend an index at the edges of an image, and leave it alone in between.
+            // These clamp an index at the edges of an image, and keep its stride everywhere else.
             (Effect::Pure(Formula::Clamp | Formula::Max | Formula::Min), _) if scalar.is_some() => {
                 let moving =
                     arguments.iter().find(|argument| argument.strides != [Stride::default(); 2]);

@@ -1,4 +1,4 @@
-//! What following the values shows.
+//! The results of the abstract interpretation.
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Expr, Function, Variable};
@@ -60,7 +60,8 @@ pub struct GlobalAccess {
     pub strides: [Stride; 2],
 }
 
-/// One list holds all kinds while a function is followed, so that a turn of a loop can be taken back.
+/// One list holds all kinds while a function is interpreted, so that those of a loop iteration can
+/// be discarded together.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Observation {
     Divergent(Divergence),

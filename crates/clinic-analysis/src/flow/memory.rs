@@ -72,7 +72,8 @@ impl Walker<'_, '_> {
         self.hold(whole_cell(variable), Some((value, Presence::Set)));
     }
 
-    /// Of the `variables`, those that `node` names, as if anything had been computed from them.
+    /// The `variables` that `node` names, with all forgotten but whether they vary and whether they
+    /// are set.
     pub(super) fn blurred(&self, variables: &Trie<Content>, node: Node) -> Trie<Content> {
         let mut blurred = Trie::Empty;
         self.program.walk(node, &mut |part| {

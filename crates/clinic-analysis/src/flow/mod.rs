@@ -30,7 +30,7 @@ use self::value::{Residue, Value};
 use crate::ProgramView;
 use crate::uniformity::Reconvergence;
 
-/// How many expressions and statements one program is worth, for each that it has.
+/// The budget of visits to expressions and statements, for each expression of the program.
 const VISITS_PER_NODE: usize = 1;
 /// Enough for any small program, however deeply its loops are nested.
 const LEAST_VISITS: usize = 200_000;
@@ -38,7 +38,7 @@ const DEEPEST_CALL: usize = 64;
 /// OpenCL aligns a buffer to its widest type, `long16`.
 const BUFFER_ALIGNMENT: u32 = 128;
 
-/// What one call comes to.
+/// The result and the observations of one call, memoised by its arguments.
 #[derive(Default)]
 struct Summary {
     result: Value,
@@ -70,12 +70,12 @@ struct Explorer<'a> {
 struct Walker<'a, 'p> {
     program: &'a ProgramView<'a>,
     explorer: &'p mut Explorer<'a>,
-    /// `None` where nothing can get to.
+    /// `None` in unreachable code.
     state: Option<State>,
     summary: Summary,
     result: Option<Value>,
     exits: Vec<statement::Exit>,
-    /// With no more guards than these, what is known of an index is taken to come true.
+    /// An index that is out of range is reported only under at most this many unknown conditions.
     sure_guards: u32,
     /// Where each `return` and `goto` that has been reached leads.
     departures: Vec<Reconvergence>,
@@ -189,7 +189,7 @@ impl Explorer<'_> {
             jumps: 0,
         };
         walker.statement(body);
-        // A `goto` that is still on its way leads back, or to where nothing else does.
+        // A `goto` that is still pending jumps backwards, or into code that was never visited.
         let has_lost_track = !walker.gotos.is_empty();
         let mut summary = Summary { result: walker.result.unwrap_or_default(), ..walker.summary };
         self.open_calls.pop();
@@ -215,7 +215,7 @@ impl Walker<'_, '_> {
         self.state.as_ref().is_none_or(|state| state.scattered_after().is_some())
     }
 
-    /// False when the program has had its share of the time.
+    /// Spends one visit of the budget. False once that has run out.
     fn may_visit(&mut self) -> bool {
         self.explorer.visits_left = self.explorer.visits_left.saturating_sub(1);
         self.explorer.visits_left > 0

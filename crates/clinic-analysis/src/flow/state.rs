@@ -13,7 +13,7 @@ pub(super) enum Presence {
     Unset,
     /// Set on one side of a condition only, which was met with this many guards.
     Unless(Id<Expr>, u32),
-    /// Its address is out, so anything may have been stored in it.
+    /// Its address has been taken, so anything may have been stored in it.
     Escaped,
 }
 
@@ -36,7 +36,7 @@ pub(super) fn part_cell(variable: Id<Variable>, position: usize) -> Cell {
 #[derive(Clone, PartialEq)]
 pub(super) struct State {
     pub(super) variables: Trie<Content>,
-    /// Work-items have parted, and will reconverge at the end of a statement.
+    /// Work-items have diverged, and will reconverge at the end of a statement.
     pub(super) diverged: Option<DivergentBranch>,
     /// Some have left by `return` or `goto`.
     pub(super) departed: Option<DivergentBranch>,
@@ -50,8 +50,8 @@ pub(super) struct State {
 #[derive(Default)]
 pub(super) struct Arrivals {
     pub(super) joined: Option<State>,
-    /// Those of the latest state. The next is nearer to them than to the join, and only what has
-    /// changed since can add to it.
+    /// The variables of the state that arrived last. The next state differs less from them than
+    /// from the join, and only its differences can change the join.
     latest: Option<Trie<Content>>,
 }
 

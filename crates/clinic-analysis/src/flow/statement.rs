@@ -11,7 +11,7 @@ use super::{Observation, Presence, State, UnsetRead, Walker};
 use crate::program::{Increment, Node};
 use crate::uniformity::{DivergentBranch, Reconvergence};
 
-/// After this many turns of a loop, what has not settled is forgotten.
+/// After this many iterations of a loop, the values that still change are widened to unknown.
 const PATIENT_TURNS: usize = 3;
 const MOST_TURNS: usize = 12;
 
@@ -45,7 +45,7 @@ struct Switch {
 #[derive(Clone, Copy)]
 struct Test {
     outcome: Option<i64>,
-    /// How it parts the work-items of a group.
+    /// How it makes the work-items of a group diverge.
     branch: Option<DivergentBranch>,
     /// It may let a work-item pass without its neighbours.
     may_scatter: bool,
@@ -315,7 +315,8 @@ impl<'a, 'p> Walker<'a, 'p> {
                 self.note_departures(departures, exit.branch);
                 break;
             }
-            // Later turns hide what is sure of the first: that it reads too early, or out of range.
+            // Joining later iterations hides what is certain of the first: an unset read, or an
+            // index out of range.
             let seen = self.summary.observations.drain(noted..);
             let is_sure = |seen: &Observation| match *seen {
                 Observation::Unset(UnsetRead { unless, guards: own, .. }) => {

@@ -183,7 +183,7 @@ impl Value {
             (Op::Plus, _) => {
                 let strides =
                     [0, 1].map(|dimension| self.strides[dimension].plus(other.strides[dimension]));
-                // As in a global id less the local one.
+                // The strides may cancel, as in `get_global_id(0) - get_local_id(0)`.
                 let cancels = !is_shared(self) && strides == [Stride::default(); 2];
                 Self {
                     source: general.source.filter(|_| !cancels),

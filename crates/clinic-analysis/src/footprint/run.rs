@@ -14,7 +14,7 @@ use super::value::{Reference, Value, exactly};
 use super::{Budget, Grid, Input, Kernel, Mode, Reach, Slice, Touch};
 use crate::ranges::Interval;
 
-/// After so many steps of a run, loops are summed up and no longer unrolled.
+/// After so many steps of a run, loops are widened and no longer unrolled.
 const UNROLLED_STEPS: u64 = 20_000;
 /// After so many, the run gives up.
 const MOST_STEPS: u64 = 100_000;
@@ -28,7 +28,7 @@ pub(super) struct Items {
     axes: [(u64, u64); 3],
 }
 
-/// The variables of the running routine. `None` where no work-item gets to.
+/// The variables of the running routine. `None` in code that no work-item reaches.
 type Path = Option<Vec<Value>>;
 
 pub(super) struct Run<'a> {
@@ -45,7 +45,7 @@ pub(super) struct Run<'a> {
     most_steps: u64,
     /// How often the running routine has set a variable.
     changes: u64,
-    /// A proof has none unless it has failed.
+    /// The accesses so far. A proof records one only when it fails.
     touches: Vec<Touch>,
     proof: Option<Proof>,
 }

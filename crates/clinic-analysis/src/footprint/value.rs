@@ -217,7 +217,8 @@ impl Value {
             (Some(left), Some(right)) => left.apply(operator, right, 8 * i128::from(ty.size())),
             _ => None,
         };
-        // A compiler takes it that signed arithmetic does not overflow, so that need not wrap.
+        // Compilers assume that signed arithmetic does not overflow, so an overflow may give any
+        // value.
         let may_wrap = ty.is_unsigned() || operator == Op::ShiftLeft;
         result.filter(|it| may_wrap || it.fits(ty)).map_or(Self::Unknown, Self::Number).convert(ty)
     }
@@ -257,7 +258,7 @@ impl Value {
         let result = match (formula, numbers.as_deref().unwrap_or_default()) {
             (Formula::Min, all) => all.iter().copied().reduce(min),
             (Formula::Max, all) => all.iter().copied().reduce(max),
-            // With its limits crossed, a device may give either.
+            // If `low > high`, a device may return either.
             (Formula::Clamp, &[value, low, high]) => {
                 Some(min(max(value, low), high).union(max(min(value, high), low)))
             }

@@ -67,7 +67,7 @@ impl<'a> ProgramView<'a> {
         Self { unit, source, tree, types, symbols, index: Index::default(), flow: OnceCell::new() }
     }
 
-    /// What following the values through the program shows.
+    /// The results of the abstract interpretation, which runs at the first call.
     pub fn flow(&self) -> &Flow {
         self.flow.get_or_init(|| Flow::new(self))
     }

@@ -1,4 +1,4 @@
-//! Finds the way among the tokens, for what the tree does not record: brackets, and the names in calls.
+//! Searches the tokens for what the tree does not record: brackets, and the names in calls.
 
 use clinic_sema::Id;
 use clinic_sema::tree::{Declarator, Expr, Function, Tokens};

@@ -33,7 +33,7 @@ pub(super) struct Guards {
     pub(super) has_kernels: bool,
 }
 
-/// A label, through which control may enter a region and pass its condition by.
+/// A label, through which control may enter a region without testing its condition.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Entry {
     label: u32,

@@ -3,9 +3,9 @@
 use clinic_sema::types::Scalar;
 use clinic_syntax::TokenKind as Op;
 
-/// No multiple of an id beyond this is an index. It is a hash, and is meant to wrap.
+/// A multiple of an id beyond this is taken to be a hash, which is meant to wrap, and not an index.
 const LARGEST_INDEX: i128 = 1 << 47;
-/// Nor is a greater factor the length of a row or a plane.
+/// A greater factor is not taken to be the length of a row or a plane.
 const LARGEST_STRIDE: i128 = 1 << 20;
 
 /// The values that an integer, or each lane of a vector, can have.

@@ -108,7 +108,7 @@ impl<'a> Ranges<'a> {
         if let Some(&range) = known.borrow().get(&expr) {
             return Some(range);
         }
-        // A cycle through variables finds this, and ends.
+        // This provisional entry ends a cycle through variables.
         known.borrow_mut().insert(expr, all);
         let range = with_stack(|| self.without_wrapping(expr)).unwrap_or(all);
         known.borrow_mut().insert(expr, range);

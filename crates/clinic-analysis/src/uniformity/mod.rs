@@ -63,7 +63,7 @@ pub enum Doubt {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Divergence {
     pub call: Id<Expr>,
-    /// Of a built-in function in which others take part.
+    /// The call of a barrier or another collective built-in function.
     pub collective: Id<Expr>,
     pub branch: DivergentBranch,
 }
@@ -76,7 +76,7 @@ pub struct DivergentBranch {
     pub until: Reconvergence,
 }
 
-/// Where the work-items that a branch has parted are together again, the nearest first.
+/// Where the work-items reconverge after a divergent branch, the nearest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Reconvergence {
     EndOfStatement,

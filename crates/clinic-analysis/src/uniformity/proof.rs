@@ -146,7 +146,7 @@ impl Proof {
         self.doubts.get(&subject).copied()
     }
 
-    /// For a pass.
+    /// Like `doubt`, but if there is none, the current body is visited again should one appear.
     fn read(&mut self, subject: Subject) -> Taint {
         let doubt = self.doubt(subject);
         if doubt.is_none() {

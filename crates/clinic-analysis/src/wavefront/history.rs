@@ -9,7 +9,8 @@ use super::exchange::{Access, Exchange, Exchanges};
 use super::sweep::Sweep;
 use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 
-/// One or two such places may be elections.
+/// An array counts as unshared from this many contested addresses on. At one or two, the lanes may
+/// be electing a winner.
 const MANY_PLACES: usize = 4;
 /// More words than a wavefront has in a few sweeps of an array.
 const OVERFILLED: usize = 1024;
@@ -25,7 +26,7 @@ pub(super) struct Touch {
     /// The bytes of the whole access.
     pub(super) size: i64,
     pub(super) is_local: bool,
-    /// Which lanes meet here may follow from a size of group that the program is never given.
+    /// The conflict may exist only because the sampled group is larger than any real one.
     pub(super) rests_on_launch: bool,
     pub(super) follows_poll: bool,
 }
@@ -33,12 +34,12 @@ pub(super) struct Touch {
 /// What an atomic function does, as far as order matters.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Update {
-    /// Its order among its like changes at most who gets which result.
+    /// The order among such updates changes at most which lane gets which result.
     Accumulate {
         is_heeded: bool,
     },
     Swap,
-    /// It is tried until it succeeds, after a read that may be stale.
+    /// A compare-and-swap, which is retried until it succeeds, after a read that may be stale.
     Retry,
 }
 
@@ -57,7 +58,8 @@ struct Party {
     size: i64,
     is_write: bool,
     certainty: Certainty,
-    /// It is what a kernel for one work-item does, or one that is run in a group of the wrong shape.
+    /// A kernel for one work-item, or one that is run in a group of the wrong shape, would make
+    /// this access too.
     is_inconclusive: bool,
     follows_poll: bool,
 }
@@ -97,12 +99,13 @@ pub(super) struct History {
     watched: FxHashSet<Option<Id<Variable>>>,
     /// The reads of the others. Most are of tables, which nobody writes before the next barrier.
     deferred: FxHashMap<Option<Id<Variable>>, Vec<Sweep>>,
-    /// The first two of each kind, which is enough to find one with another expression.
+    /// The first two visits of each kind to each array, which is enough to find one by another
+    /// expression.
     visits: FxHashMap<Option<Id<Variable>>, Vec<Visit>>,
     contents: FxHashMap<Option<Id<Variable>>, FxHashMap<i64, Value>>,
     /// The objects in which lanes have overwritten each other's parts, as in too large a launch.
     overlapped: FxHashSet<Option<Id<Variable>>>,
-    /// The places in local memory at which all lanes have put values of their own at once.
+    /// The local addresses to which all lanes have stored different values in one instruction.
     contested: FxHashSet<Address>,
     pub(super) exchanges: Exchanges,
     /// A lane has surely written past the end of a local array.
@@ -112,8 +115,8 @@ pub(super) struct History {
     locks: FxHashSet<Address>,
     /// How many times the wavefront has stored to each array.
     stores: FxHashMap<Option<Id<Variable>>, usize>,
-    /// The arrays that a loop has written, which a sample made far longer than real data would. Lanes
-    /// may have left their rows there.
+    /// The arrays written by a loop that a sampled bound made far longer than real data would.
+    /// Lanes may have run into each other's rows there.
     overfilled: FxHashSet<Option<Id<Variable>>>,
 }
 
@@ -170,7 +173,7 @@ impl History {
         self.objects_with(MANY_PLACES, self.contested.iter())
     }
 
-    /// For a loop on the data that is cut short.
+    /// Notes the arrays that are overfilled when a loop with a data-dependent bound is cut short.
     pub(super) fn cut_short(&mut self) {
         let written = self.accesses.iter().filter(|(_, it)| it.write.is_some());
         let filled =
@@ -231,7 +234,7 @@ impl History {
         }
     }
 
-    /// Unless it is, it has not been written since the last barrier.
+    /// An object that is not watched has not been written since the last barrier.
     pub(super) fn is_watched(&self, object: Option<Id<Variable>>) -> bool {
         self.watched.contains(&object)
     }
@@ -304,7 +307,8 @@ impl History {
         let overwritten = write.replace(Write { by: own, owners, update: None });
         let spared = if is_guessed { lanes } else { 0 };
         for read in std::mem::take(reads).into_iter().flatten() {
-            // Those who all fetch a record of settings may not use the part that one of them updates.
+            // Lanes that all load a structure of settings may not use the member that one of them
+            // updates.
             let is_inconclusive = !touch.is_local && !read.is_alone() && read.size > touch.size;
             self.conflict(Party { is_inconclusive, ..read.without(spared) }, own, touch);
         }
@@ -322,7 +326,8 @@ impl History {
         }
     }
 
-    /// Accumulations need no order among themselves, nor after a read that only spares one.
+    /// Records an atomic update. Accumulations need no order among themselves, nor after a read
+    /// that only serves to skip one.
     pub(super) fn update(&mut self, touch: Touch, update: Update) {
         self.replace_content(touch.address, None);
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
@@ -383,8 +388,8 @@ impl History {
             item: self.first_item + lane as u32,
             is_write,
         };
-        // Small samples may be inputs that the program never gets, but a gather from an array that
-        // the group has filled reaches another lane's element with most.
+        // Small samples may be inputs that the program never gets. But for most inputs, a gather
+        // from an array that the group has filled reads another lane's element.
         let is_representative = |party: Party| match (party.certainty, self.sampling) {
             _ if self.overfilled.contains(&touch.address.object) => false,
             (Certainty::Known, _) => true,

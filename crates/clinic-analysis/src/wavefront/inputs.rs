@@ -1,4 +1,5 @@
-//! Takes the constants with which a kernel compares its inputs for inputs, since no sample meets them.
+//! Collects the constants that a kernel compares its inputs with, and tries them as inputs in later
+//! runs, since no sample would equal them.
 
 use clinic_sema::Id;
 use clinic_sema::tree::Expr;

@@ -102,7 +102,7 @@ impl Launch {
     }
 }
 
-/// What this run or an earlier one has come to.
+/// What this run and the earlier ones have reached.
 #[derive(Default)]
 struct Coverage {
     branches: FxHashSet<Id<Stmt>>,
@@ -124,7 +124,8 @@ struct Interpreter<'a> {
     active: Mask,
     /// The data has picked the active lanes, which may be very few.
     is_picked_by_data: bool,
-    /// It has done so at some time, so other inputs may bring other lanes together.
+    /// Lanes have diverged on the data at some time, so other inputs may bring other lanes
+    /// together.
     has_parted_on_data: bool,
     frame: Frame,
     private: Private,

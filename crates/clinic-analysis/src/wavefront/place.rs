@@ -20,7 +20,7 @@ use crate::program::{ProgramView, space};
 const LOCAL_MEMORY: i64 = 64 << 10;
 /// A large object is watched at each of its first words.
 const WATCHED_BYTES: i64 = 128;
-/// With fewer, sampled addresses may well miss each other where real ones meet.
+/// With fewer active lanes, sampled addresses may well miss each other where real ones collide.
 const FEW_LANES: u32 = 8;
 
 pub(super) struct Place {
@@ -333,8 +333,8 @@ impl Interpreter<'_> {
         ty.filter(|&ty| self.program.types.pointee(ty).is_none())
     }
 
-    /// Those of the `lanes`, whose addresses are `like` this one, that real inputs might lead where the
-    /// sampled ones have.
+    /// Those of `lanes` whose sampled addresses real inputs could also produce. Their addresses
+    /// differ from `like` only in their offsets.
     fn plausible(
         &mut self,
         place: &Place,

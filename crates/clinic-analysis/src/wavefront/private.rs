@@ -69,7 +69,7 @@ impl Private {
         self.0.remove(&object);
     }
 
-    /// Makes inputs of the values that were written after `time`, and that all lanes share.
+    /// Marks as symbolic the values that were written after `time`, and that all lanes share.
     pub(super) fn generalise_since(&mut self, time: u64) {
         for cell in self.written_since(time) {
             if let Lanes::Same(value) = &mut cell.lanes {

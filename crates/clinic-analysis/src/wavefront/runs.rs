@@ -83,7 +83,7 @@ impl Runs<'_> {
             has_new_branches = has_new_branches
                 && self.run(first, Sampling::Scattered, Detours::NewBranches).has_new_branches;
         }
-        // One run may come to the comparisons that suggest the next.
+        // A run may reach new comparisons, and so add constants for later runs.
         for index in (0..CONSTANTS).take_while(|_| wavefront.has_local_memory()) {
             let Some(&constant) = self.coverage.constants.get(index) else { break };
             self.run(first, Sampling::Scattered, Detours::Input(constant));

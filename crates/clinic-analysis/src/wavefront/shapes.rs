@@ -15,15 +15,15 @@ pub(super) type Shape = [u32; 3];
 
 /// AMD's devices allow no larger group.
 const LARGEST_GROUP: u32 = 256;
-/// Nor do other GPUs a larger one than this.
+/// No other GPU allows a larger group than this.
 const LARGEST_ANYWHERE: u32 = 1024;
-/// The first shape has what a shorter row would show.
+/// Shorter rows are not tried, since the first shape shows whatever they would.
 const SHORTEST_ROW: u32 = 16;
-/// Each costs up to four runs.
+/// The most shapes that are taken from the kernel's text. Each costs up to four runs.
 const SUGGESTIONS: usize = 6;
 
 impl Wavefront<'_> {
-    /// The required one, or else that of one wavefront.
+    /// The shape from `reqd_work_group_size`, or else that of one wavefront.
     pub(super) fn first_shape(self) -> Shape {
         let required = self.kernel.group_size.filter(|shape| !shape.contains(&0));
         required.unwrap_or_else(|| match self.highest_axis() {
@@ -142,7 +142,8 @@ impl Wavefront<'_> {
             if effect == Effect::Query(query) && program.integer(asked) == Some(axis))
     }
 
-    /// That of `tile[rows][row]` or of `get_local_id(1) * row`, without its padding.
+    /// The `row` of `tile[rows][row]` or of `get_local_id(1) * row`, rounded down to a power of two
+    /// to drop its padding.
     fn row_of_tile(self, expr: Id<Expr>) -> Option<u32> {
         let program = self.program;
         let array = |ty: Type| match program.types.kind(ty) {

@@ -1,4 +1,5 @@
-//! Control flow under an execution mask. Lanes that jump rest until their target is reached.
+//! Control flow under an execution mask. Lanes that jump are masked off until their target is
+//! reached.
 
 use clinic_assembly::Instruction;
 use clinic_sema::builtins::{Effect, Query};
@@ -193,7 +194,8 @@ impl Interpreter<'_> {
             && condition.certainty(self.active) != Certainty::Known;
     }
 
-    /// Whether to take a branch that the sampled inputs pass by. One that only leaves shows nothing.
+    /// Whether to force a branch that the sampled inputs skip. One that only returns would show
+    /// nothing.
     fn is_detour(&mut self, branch: Id<Stmt>) -> bool {
         let is_new = !self.coverage.branches.contains(&branch) && !self.only_returns(branch);
         self.has_passed_a_branch_by |= is_new;
@@ -294,8 +296,8 @@ impl Interpreter<'_> {
         (self.frame.broken, self.frame.continued) = outer;
     }
 
-    /// For a loop that began at `time` and is cut short: a turn that may be any later one, for the
-    /// branches that the first have passed by.
+    /// For a loop that began at `time` and is cut short: runs one iteration that stands for any
+    /// later one, to reach the branches that the first ones skipped.
     fn late_turn(&mut self, body: Id<Stmt>, time: u64) {
         let arms = self.coverage.arms.entry(body).or_insert_with(|| arms_in(self.program, body));
         if arms.clone().into_iter().any(|arm| self.is_detour(arm)) {

@@ -32,7 +32,8 @@ pub(super) enum Certainty {
 pub(super) struct Value {
     /// What a pointer points into. A kernel's parameter stands for its buffer.
     pub(super) object: Option<Id<Variable>>,
-    /// An integer, a pointer's offset in bytes, or for other types a digest of the value's making.
+    /// An integer, a pointer's offset in bytes, or for other types a hash of how the value was
+    /// computed.
     pub(super) number: i64,
     pub(super) certainty: Certainty,
 }

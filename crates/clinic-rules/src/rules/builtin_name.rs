@@ -77,7 +77,8 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         }
         let is_refused = builtins::has_form(name, &context.types.signatures[signature].parameters);
         let own = own_tokens(context, id, is_refused);
-        // Compilers that overload it take the built-in function, and those that hide that take this.
+        // For such a call, a compiler that overloads the name picks the built-in function, and one
+        // that hides the built-in picks the program's.
         let is_disputed = |&(call, name): &(_, u32)| {
             suits_builtin_better(context, call) && !own.contains(&name) && is_valid_c(context, call)
         };
@@ -159,8 +160,9 @@ fn is_valid_c(context: &Context, call: Id<Expr>) -> bool {
     arguments.all(|it| context.types.scalar(context.expr(context.tree.written(it)).ty).is_some())
 }
 
-/// The names in the declarations of `function`, and in the calls that fit it. Others mean the built-in.
-/// One that `replaces_a_form` of the built-in is meant wherever it does not cut a fraction off.
+/// The name tokens to rename: in the declarations of `function`, and in the calls that fit it.
+/// Other calls mean the built-in function. A function that `replaces_a_form` of the built-in one
+/// gets every call that does not truncate a fraction.
 fn own_tokens(context: &Context, function: Id<Function>, replaces_a_form: bool) -> Vec<u32> {
     let types = context.types;
     let is_pointer = |ty| types.pointee(ty).or(types.element(ty)).is_some();
@@ -221,7 +223,8 @@ fn kernel(context: &Context, id: Id<Function>, clash: Diagnostic) -> Option<Rema
     if calls_builtin { Some(remark) } else { remark.only_where(context, is_renamed) }
 }
 
-/// Declares, before all else of a kernel that is being renamed to `new`, what its symbol is called.
+/// For a kernel that is being renamed to `new`, adds a first declaration whose `asm` label keeps
+/// the old symbol.
 ///
 /// From version 21 on, Clang gives the label to the kernel's body as well, so that the kernel calls
 /// itself for ever. There the kernel gets its old name back, and builds or fails as it did.

@@ -117,7 +117,7 @@ fn exact_root(context: &Context, name: &str) -> Option<Repair> {
     })
 }
 
-/// C's stores both results, where OpenCL's returns the sine.
+/// C's `sincosf` stores both results, whereas OpenCL's `sincos` returns the sine.
 fn define_sincosf(context: &Context, call: Name) -> Repair {
     const MACRO: &str = "#define sincosf(x, sine, cosine) (*(sine) = sincos((float)(x), cosine))\n";
     let file = context.unit.source.map.origin(context.span(call)).inclusion;

@@ -45,7 +45,7 @@ const TUNING: &[&str] = &[
     "-ze-",
 ];
 
-/// What options hold that reach the preprocessor or choose the language.
+/// Substrings of the options that reach the preprocessor or choose the language.
 const OF_MEANING: &[&str] = &[",-D", ",-I", ",-U", ",-cl-", ",-f", ",-include", "std="];
 
 const HELP: &str = "pass it only to the drivers that know it; others refuse the build";

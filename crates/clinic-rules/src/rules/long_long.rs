@@ -35,7 +35,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
         return;
     }
 
-    // C has no reading of any such number but as 64 bits.
+    // In a program that is written as C, every such number is meant to have 64 bits.
     if c_library::is_written_as_c(context) {
         return findings.extend(all_wide_numbers(context));
     }
@@ -115,7 +115,8 @@ fn wide_number(context: &Context, literal: u32, too_wide: Diagnostic) -> Remark 
 }
 
 fn narrowing(context: &Context, wide: &str, meant: &str, edit: Edit) -> Repair {
-    // With the earliest, since the repairs of names remove the evidence.
+    // This is in the stage of names, since other repairs of that stage remove the evidence that the
+    // program is C.
     let repair = Repair::new(Stage::Names, format!("wrote `{meant}` for `{wide}`"), [edit]);
     match c_library::is_written_as_c(context) || is_passed_to_builtin(context) {
         true => repair.needed(Need::WithOthers),

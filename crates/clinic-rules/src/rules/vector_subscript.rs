@@ -40,7 +40,7 @@ pub(super) fn check(context: &Context, findings: &mut Findings) {
                 edits,
             )
         });
-        // It is a habit, so once is enough to tell of it.
+        // A program that does this usually does it often, so only the first is shown.
         findings.extend([
             Remark::new(subscripted, repair).repeat_if(std::mem::replace(&mut is_repeat, true))
         ]);

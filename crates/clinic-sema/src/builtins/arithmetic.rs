@@ -20,7 +20,7 @@ const COMPARISONS: &str = "isequal isgreater isgreaterequal isless islessequal i
 const POINT: &[u8] = &[1, 2, 3, 4];
 const SHUFFLED: &[u8] = &[2, 4, 8, 16];
 const BITS: &str = "cl_khr_extended_bit_ops";
-/// No extension: a profile names this for a compiler that has such forms.
+/// Not a real extension. A target lists it if its `native_` functions take `double`.
 const NATIVE_DOUBLES: &str = "native_doubles";
 const DOT: &str = "cl_khr_integer_dot_product";
 

@@ -49,7 +49,7 @@ pub enum Effect {
 /// The pure functions that indices are made with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Formula {
-    /// Of two or three values.
+    /// The least of two or three values.
     Min,
     Max,
     Clamp,
@@ -60,7 +60,7 @@ pub enum Formula {
     /// The product of two 24-bit integers, plus any third argument.
     Multiply24,
     CountOnes,
-    /// From either end.
+    /// `clz` or `ctz`.
     CountZeros,
     /// `(value, offset, width)`.
     ExtractBits,
@@ -78,7 +78,7 @@ pub enum Formula {
     Other,
 }
 
-/// Those up to `GlobalOffset` take a dimension.
+/// A work-item function, such as `get_local_id`. Those up to `GlobalOffset` take a dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Query {
     LocalId,

@@ -1,5 +1,5 @@
-//! The table of effects. A function that it does not list is pure, and a test holds the table of
-//! signatures to that.
+//! The table of effects. A function that it does not list is pure, and a test checks that against
+//! the table of signatures.
 
 use super::decode;
 use super::effect::{

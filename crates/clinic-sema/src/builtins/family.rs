@@ -212,7 +212,8 @@ impl Instance<'_> {
             }
             Shape::Pointer(qualifiers, spaces, pointee) => {
                 let pointee = self.choices(*pointee, types)[0].with(qualifiers);
-                // Where private memory is allowed, a generic pointer stands for all that it can hold.
+                // Where pointers are generic, one generic overload replaces those for private,
+                // global and local memory.
                 let widest = if spaces.contains(&Space::Private) {
                     self.dialect.default_space
                 } else {

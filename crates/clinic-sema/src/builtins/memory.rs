@@ -79,10 +79,10 @@ pub(super) const FAMILIES: &[Family] = &[
     family(FETCH, T, &[OBJECT, T]).over(WORDS, SCALAR).when(DEFAULTS),
     family(FETCH_EXPLICIT, T, &[OBJECT, T, ORDER]).over(WORDS, SCALAR).when(DEVICE_SCOPE),
     family(FETCH_EXPLICIT, T, &[OBJECT, T, ORDER, SCOPE]).over(WORDS, SCALAR).since(Cl20),
-    // An `atomic_uintptr_t` moves by a `ptrdiff_t`.
     family("atomic_fetch_add atomic_fetch_max atomic_fetch_min atomic_fetch_sub", T, &[OBJECT, T]).over(&[Float], SCALAR).when(FLOATS),
     family(FLOAT_FETCH_EXPLICIT, T, &[OBJECT, T, ORDER]).over(&[Float], SCALAR).when(FLOATS),
     family(FLOAT_FETCH_EXPLICIT, T, &[OBJECT, T, ORDER, SCOPE]).over(&[Float], SCALAR).when(FLOATS),
+    // An `atomic_uintptr_t` moves by a `ptrdiff_t`.
     family("atomic_fetch_add atomic_fetch_sub", T, &[OBJECT, Signed(&T)]).over(&[ULong], SCALAR).when(DEFAULTS),
     family("atomic_fetch_add_explicit atomic_fetch_sub_explicit", T, &[OBJECT, Signed(&T), ORDER]).over(&[ULong], SCALAR).when(DEVICE_SCOPE),
     family("atomic_fetch_add_explicit atomic_fetch_sub_explicit", T, &[OBJECT, Signed(&T), ORDER, SCOPE]).over(&[ULong], SCALAR).since(Cl20),

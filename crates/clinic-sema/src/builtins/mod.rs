@@ -131,8 +131,9 @@ pub(crate) fn find(name: &str, dialect: &Dialect, types: &mut Types) -> Option<B
     Some(Builtin { forms, obstacle: None })
 }
 
-/// Whether `gate` is that of the narrow folds, and only emulation has promised them. The device's own
-/// function would take such a call too, but promote its value.
+/// Whether `gate` is that of the sub-group reductions and scans of 8- and 16-bit types, and only
+/// emulation advertises them. The device's own function would accept such a call too, but promote
+/// its value.
 fn is_only_claimed(gate: Gate, dialect: &Dialect) -> bool {
     matches!(gate, Gate::Has(groups::EXTENDED))
         && !gate.is_open(dialect)

@@ -10,7 +10,7 @@ use crate::types::{Image, Qualifiers, Space};
 
 const MEDIA: &str = "cl_amd_media_ops";
 const MEDIA2: &str = "cl_amd_media_ops2";
-/// No extension, but how the names of these functions begin.
+/// Not a real extension: the prefix of these functions' names serves as their capability.
 const GCN: &str = "__builtin_amdgcn_";
 const INTEL: &str = "cl_intel_subgroups";
 const INTEL_SHORT: &str = "cl_intel_subgroups_short";

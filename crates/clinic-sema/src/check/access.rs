@@ -1,4 +1,4 @@
-//! Parts of things: elements, members and the components of vectors.
+//! Subscripts, member accesses and swizzles.
 
 use clinic_syntax::{Diagnostic, closest};
 

@@ -1,4 +1,4 @@
-//! Objects, and what writes to them.
+//! Lvalues, assignments, `++` and `--`.
 
 use clinic_syntax::TokenKind;
 

@@ -22,7 +22,7 @@ pub(super) enum Fit {
 }
 
 impl Checker<'_> {
-    /// `expr` where its value is wanted.
+    /// `expr` as an rvalue: an array decays to a pointer, and qualifiers are dropped.
     #[inline]
     pub(crate) fn operand(&mut self, expr: Id<Expr>) -> Operand {
         let ty = self.type_of(expr);
@@ -40,7 +40,7 @@ impl Checker<'_> {
         }
     }
 
-    /// A variable has been reported where it is declared.
+    /// Like `require_half`, but skips a variable, whose declaration has been reported already.
     pub(super) fn require_half_in_memory(&mut self, usage: &str, object: Id<Expr>) {
         if !matches!(self.tree.expressions[object].kind, ExprKind::Variable(_)) {
             self.require_half(usage, object);
@@ -71,7 +71,7 @@ impl Checker<'_> {
         self.report_cause(missing.help(help), Cause::Half);
     }
 
-    /// `value` as a `ty`, with no questions asked.
+    /// Converts `value` to `ty`, without checking that the conversion is allowed.
     #[inline]
     pub(super) fn converted(&mut self, value: Operand, ty: Type) -> Id<Expr> {
         if value.ty == ty {

@@ -24,7 +24,8 @@ impl Checker<'_> {
         let (hidden, added): (Vec<_>, Vec<_>) =
             (vendors.iter().map(|&it| &self.types.signatures[it]))
                 .partition(|form| forms.iter().any(|own| own.parameters == form.parameters));
-        // Such a program brings its own version of the function, for devices that lack it.
+        // A program that tests for the extension and redeclares one of its overloads has a fallback
+        // for devices that lack it.
         let is_tested = extension
             .and_then(|extension| self.symbols.find(extension))
             .is_some_and(|extension| self.source.queries.contains_key(&extension));

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 use super::Checker;
 use crate::{Cause, Problem};
 
-/// How many tokens after a name of the host's may be misread, as the `x` of `(T) x`.
+/// How many tokens may be misparsed after a name that the host defines, as the `x` of `(T) x`.
 const REACH: usize = 2;
 
 /// The tokens whose grammar depends on the host: those of each statement with a hole, which may stand
@@ -37,7 +37,8 @@ pub(super) fn uncertain_tokens(source: &Preprocessed, symbols: &Interner) -> FxH
 }
 
 impl Checker<'_> {
-    /// A problem with any other cause rests on types that are known.
+    /// Whether the text that the host fills in may remove `problem`. A problem with any cause but
+    /// an undeclared name involves only known types, so it stands.
     pub(super) fn may_be_cured_by_host(&self, problem: &Problem) -> bool {
         match problem.cause {
             Some(Cause::Undeclared(name) | Cause::UndeclaredFunction(name)) => {

@@ -58,7 +58,8 @@ pub(crate) struct Checker<'a> {
     pub(crate) is_muted: bool,
     /// Too many errors, or another limit: nothing more is worth reading.
     pub(crate) has_stopped: bool,
-    /// How many declarations have lost their names to syntax errors, less the uses put down to that.
+    /// How many declarations have lost their names to syntax errors. Each excuses one undeclared
+    /// name.
     pub(crate) lost_names: u32,
     errors: usize,
     /// For each open scope, where its part of the tree's bindings begins.
@@ -85,7 +86,7 @@ pub(crate) struct Operand {
     pub(crate) ty: Type,
 }
 
-/// Whatever has tokens to point at.
+/// Anything whose tokens a diagnostic can point at.
 pub(crate) trait Place {
     fn tokens(self, tree: &Tree) -> Tokens;
 }

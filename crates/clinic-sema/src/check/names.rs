@@ -278,7 +278,7 @@ impl Checker<'_> {
         }
     }
 
-    /// Lets `name` go undeclared from here on. False if it already may.
+    /// Stops reporting `name` as undeclared. False if it is declared, or has been forgiven already.
     pub(crate) fn forgive(&mut self, name: Symbol) -> bool {
         self.names.get(name).is_none() && self.forgiven.insert(name)
     }

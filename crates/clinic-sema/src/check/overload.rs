@@ -12,10 +12,10 @@ use crate::codes::{AMBIGUOUS_CALL, ARGUMENT_COUNT, NO_OVERLOAD};
 use crate::tree::Name;
 use crate::types::{Scalar, Signature, Space, Type, TypeKind};
 
-/// A call whose choice can be remembered.
+/// The key under which a resolved call of a built-in function is cached.
 pub(super) type Key = (Id<Builtin>, SmallVec<[Type; 4]>);
 
-/// How far an argument is from a parameter, nearest first.
+/// The rank of the conversion from an argument to a parameter, best first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Distance {
     Exact,
@@ -174,7 +174,8 @@ impl Checker<'_> {
         format!("`({})`", types.join(", "))
     }
 
-    /// Blames an argument that the nearest form turns down.
+    /// The error for a call without a viable overload. It points at an argument that the nearest
+    /// one rejects.
     fn no_form(&self, name: Name, candidates: &[&Signature], arguments: &[Operand]) -> Diagnostic {
         let message = format!(
             "no form of `{}` takes {}",

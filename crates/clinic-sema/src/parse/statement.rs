@@ -176,7 +176,8 @@ impl Parser<'_> {
         if self.at(end) { Ok(None) } else { self.expression().map(Some) }
     }
 
-    /// A keyword and its expression in parentheses. A mistake there does not cost the body.
+    /// A keyword and its expression in parentheses. After a syntax error there, the body is still
+    /// parsed.
     fn header(&mut self) -> Parsed<Id<Expr>> {
         self.bump();
         let open = self.position;

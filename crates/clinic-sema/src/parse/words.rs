@@ -28,7 +28,7 @@ impl Words {
             || self.longs > 0
     }
 
-    /// `None` if they make no one type.
+    /// `None` if the specifiers do not combine into one type.
     pub(super) fn ty(&self) -> Option<Type> {
         use Scalar::{Char, Double, Int, Long, LongDouble, LongLong, SChar, Short};
         let scalar =

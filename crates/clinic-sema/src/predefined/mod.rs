@@ -29,7 +29,8 @@ pub(crate) fn macros(dialect: &Dialect) -> Source {
     let mut text = String::new();
     let mut define = |name: &str, value: &dyn Display| _ = writeln!(text, "#define {name} {value}");
     define("__OPENCL_C_VERSION__", &(dialect.version as u32));
-    // It is the device's version, and the language itself is that of the oldest device that can read it.
+    // `__OPENCL_VERSION__` is the device's version. Without a device, it is that of the oldest one
+    // that can compile this version of the language.
     let latest = dialect.target.standards.last().filter(|_| dialect.target.name.is_some());
     define("__OPENCL_VERSION__", &(*latest.unwrap_or(&dialect.version.max(Version::Cl12)) as u32));
     if dialect.target.standards.contains(&Version::Cl31) {

@@ -20,7 +20,7 @@ pub const SUB_GROUP_EXTENSIONS: [&str; 10] = [
     "cl_khr_subgroup_shuffle_relative",
     "cl_intel_subgroups",
 ];
-/// Besides those for sub-groups.
+/// What `--emulate intel` claims besides [`SUB_GROUP_EXTENSIONS`].
 const INTEL_EXTENSIONS: [&str; 6] = [
     "cl_intel_required_subgroup_size",
     "cl_intel_subgroups_char",
@@ -111,7 +111,7 @@ pub fn emulated_value(name: &str) -> &'static str {
 }
 
 impl Target {
-    /// Lets the device pass for one of `vendor`'s, with `macros`. Gives those of them that it lacked.
+    /// Emulates a device of `vendor` by defining `macros`. Returns those that the device lacked.
     pub fn emulate(
         &mut self,
         vendor: Option<Vendor>,

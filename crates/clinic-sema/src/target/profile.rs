@@ -10,11 +10,11 @@ use super::{Compiler, Target};
 
 const FORMAT_VERSION: u32 = 1;
 
-/// How the names of the macros begin that tell one release of a compiler, or one of its GPUs, from another.
+/// Prefixes of the macros that differ between the releases of a compiler, or between its GPUs.
 const OF_ONE_RELEASE: [&str; 5] =
     ["__clang_", "__VERSION__", "__OPENCL_VERSION__", "__AMDGCN_WAVEFRONT", "CL_DEVICE_"];
 
-/// Each with what the names of its platforms hold.
+/// Each built-in profile, with substrings of the names of its platforms.
 const BUILT_IN: [(&str, &[&str]); 9] = [
     (include_str!("nvidia.toml"), &["NVIDIA"]),
     (include_str!("amd.toml"), &["AMD"]),
@@ -74,7 +74,7 @@ pub fn known() -> &'static [Target] {
 impl Target {
     /// The error says what is wrong with the text.
     pub fn from_profile(text: &str) -> Result<Self, String> {
-        // Before the rest, whose keys a later format may have changed.
+        // The version is checked first, since a later format may have other keys.
         let table = text.parse::<toml::Table>().map_err(|error| error.to_string())?;
         if let Some(version) = table.get("version").and_then(toml::Value::as_integer)
             && version != i64::from(FORMAT_VERSION)
@@ -174,7 +174,8 @@ impl Target {
         compiler.broken.retain(|name| !device.capabilities.contains(name));
         for exceptions in compiler.versions.values_mut() {
             exceptions.adds.retain(|name| device.capabilities.contains(name));
-            // What is lacking under the latest version is lacking only on the device that was measured.
+            // If the built-in target lacks a capability altogether, that was true only of the
+            // device that was measured.
             exceptions.lacks.retain(|name| {
                 vendor.is_some_and(|it| it.offers(name)) || !device.capabilities.contains(name)
             });

@@ -124,7 +124,7 @@ impl Types {
             .or_insert_with_key(|signature| self.signatures.push(signature.clone()))
     }
 
-    /// A pointer to a mistake is a mistake.
+    /// A pointer to the error type is the error type.
     pub(crate) fn pointer(&mut self, pointee: Type) -> Type {
         if pointee.is_error() {
             Type::ERROR

@@ -13,7 +13,8 @@ pub(super) enum Dynamic {
     Pragma,
     HasInclude,
     HasAttribute,
-    /// A question about the compiler. Unless that has answered, "no" selects the portable branch.
+    /// `__has_builtin` and its kin. Without the compiler's answer it is 0, which selects the
+    /// portable branch.
     HasFeature,
 }
 

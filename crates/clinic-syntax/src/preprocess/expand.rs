@@ -115,7 +115,8 @@ impl Preprocessor<'_> {
         };
         match definition.kind {
             MacroKind::Dynamic(dynamic) => self.expand_dynamic(dynamic, name),
-            // All that is known of such a macro of the compiler's is that it is defined.
+            // A predefined macro that expands to its own name is known to be defined, but its value
+            // is not known.
             MacroKind::Object
                 if matches!(definition.body[..], [only] if only.token.symbol == name.symbol)
                     && self.is_predefined(&definition) =>

@@ -93,9 +93,9 @@ pub enum Query {
 /// How one compiler's preprocessor differs from another's, beyond its macros.
 #[derive(Clone, Copy)]
 pub struct Habits<'a> {
-    /// What it is known to answer to each [`Query::Operator`].
+    /// Its known answer to each [`Query::Operator`].
     pub operators: &'a BTreeMap<String, i128>,
-    /// It looks for headers there before the `-I` folders, not after them.
+    /// It searches the working folder before the `-I` folders, not after them.
     pub searches_working_folder_first: bool,
 }
 
@@ -169,7 +169,7 @@ struct Preprocessor<'a> {
     argument_bounds: Vec<expand::Argument>,
     /// Spare buffers, so that a macro call allocates nothing.
     buffers: Vec<Vec<Token>>,
-    /// The same for the lexer.
+    /// The lexer's scratch buffer.
     lexed: Vec<Token>,
     read_once: FxHashSet<PathBuf>,
     saved_macros: FxHashMap<Symbol, Vec<Option<Rc<Macro>>>>,
@@ -222,7 +222,7 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// Emits the run of tokens ahead that need nothing done, which most tokens are in.
+    /// The fast path: emits the next run of tokens that are neither macros nor errors.
     #[inline]
     fn copy_plain_tokens(&mut self) {
         let is_plain = |token: &&Token| {
@@ -244,7 +244,7 @@ impl Preprocessor<'_> {
 
     fn enter(&mut self, inclusion: InclusionId) {
         let source = self.output.map[inclusion].source.clone();
-        // Room that stays untouched costs nothing, unlike moving what is there to make more.
+        // Capacity that is never touched costs nothing, whereas growing the vector copies it.
         self.output.tokens.reserve(source.text().len().min(limits::TOKENS) / 2);
         let outer_conditionals = self.conditionals.len();
         self.open_files.push(OpenFile { inclusion, source, next_piece: 0, outer_conditionals });

@@ -42,7 +42,8 @@ impl Preprocessor<'_> {
                     let follows_comma =
                         result[operand..].last().is_some_and(|left| left.kind == TokenKind::Comma);
                     if part.is_pasted && follows_comma && Some(index.into()) == variable {
-                        // GNU C: `, ## __VA_ARGS__` pastes nothing, and drops a comma with no sequel.
+                        // GNU C: `, ## __VA_ARGS__` pastes nothing, and drops the comma if there
+                        // are no variable arguments.
                         let is_omitted =
                             self.argument_bounds[first_argument + usize::from(index)].is_omitted;
                         result.truncate(

@@ -141,7 +141,7 @@ impl Lowering<'_> {
                 let (callee, arguments) = (program.function(callee), program.list(arguments));
                 let values = self.values(arguments);
                 match self.routines.get(&key(callee)) {
-                    // It would have its own arguments to test.
+                    // A kernel that is called would need its own arguments checked.
                     Some(_) if callee.is_kernel && self.is_for_proofs() => {
                         self.not_followed(program.expr(expr).tokens)
                     }
@@ -295,7 +295,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// Of lanes that are not known, it is that of any one of their vector.
+    /// The address of `object`. For a vector's lane that is not known, it ranges over the whole
+    /// vector.
     pub(super) fn address(&mut self, object: Id<Expr>) -> TermId {
         let (program, Expr { kind, ty, .. }) = (self.program, self.program.expr(object));
         self.note(object);
@@ -344,7 +345,7 @@ impl Lowering<'_> {
             true => self.must_be_accessible(object),
             false => vec![self.touch(object, mode)],
         };
-        // A small type is all that bounds many an index.
+        // Many an index is bounded only by the narrow type that it is loaded as.
         let (value, ty) = (self.unknown_after(terms), self.program.expr(object).ty);
         self.integer_type(ty).map_or(value, |scalar| self.add(Term::Convert(scalar, value)))
     }

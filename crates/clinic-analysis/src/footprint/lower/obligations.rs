@@ -41,7 +41,8 @@ impl Lowering<'_> {
         }
     }
 
-    /// An array in a structure is an object of its own, unless it stands for as many elements as follow.
+    /// An array in a structure has bounds of its own, unless its length of 0 or 1 marks a flexible
+    /// array.
     pub(super) fn bounded(&mut self, member: Id<Expr>, address: TermId) -> TermId {
         let (program, ty) = (self.program, self.program.expr(member).ty);
         match (program.expr(member).kind, program.types.kind(ty)) {
@@ -73,7 +74,7 @@ impl Lowering<'_> {
         self.add(Term::MustBeBelow(index, count))
     }
 
-    /// Without a layout it cannot hold.
+    /// The obligation of an access at `address`. Without a layout, it always fails.
     pub(super) fn must_fit(&mut self, address: TermId, layout: Option<Layout>) -> TermId {
         self.add(match layout {
             Some(layout) => Term::MustFit(address, layout),

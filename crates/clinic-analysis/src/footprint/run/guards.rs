@@ -124,7 +124,8 @@ impl Run<'_> {
     }
 }
 
-/// Those of `own` that stand in this relation to some of `others`. If none do, its ends are crossed.
+/// The values of `own` for which `operator` holds with some value of `others`. If there are none,
+/// `low > high`.
 fn satisfying(own: Interval, operator: Op, others: Interval) -> Interval {
     let is_excluded = |end| i128::from(others.low == end && others.high == end);
     let (low, high) = match operator {

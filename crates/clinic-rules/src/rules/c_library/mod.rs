@@ -159,7 +159,8 @@ fn operators_by_operand(context: &Context) -> FxHashMap<Loc, u32> {
     calls.flat_map(|(word, _)| tokens(word)).collect()
 }
 
-/// By the tokens, since a syntax error may hide a use from the checker.
+/// Defines every such name that the program uses. They are found by their tokens, since a syntax
+/// error may hide a use from the checker.
 fn define_all(context: &Context) -> Option<Repair> {
     let mut known: FxHashSet<_> = context
         .tree

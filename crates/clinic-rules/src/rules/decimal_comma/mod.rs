@@ -40,7 +40,7 @@ enum Reading {
     Decimal,
     /// A list, or a number.
     Unclear,
-    /// The same, from a host that is known to print commas for points.
+    /// Unclear, but the host is known to print decimal commas, so the build is refused.
     ListOrNumber,
     /// One number, and it is not certain which.
     Ambiguous,
@@ -68,7 +68,8 @@ pub(crate) fn examine(
         read_with_points(workspace, &written, chosen, read)
     };
 
-    // Two numbers in one call hide each other's effect, so each is judged with the others as decimals.
+    // Two suspects in one call can hide each other's errors, so each is judged with the others read
+    // as decimals.
     let mut open = Vec::new();
     for suspect in &suspects {
         let alone = with_points(workspace, &mut [suspect].into_iter());

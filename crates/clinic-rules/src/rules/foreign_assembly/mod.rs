@@ -65,7 +65,8 @@ fn translate(
     (sites, translations)
 }
 
-/// No query tells whether a GPU still has such an instruction, so this is for a driver that has refused.
+/// Offers a translation of PTX that newer GPUs lack. No query tells whether a GPU still has the
+/// instruction, so the repair is made only if the driver refuses the program.
 fn offer_for_retired(context: &Context, own: Vec<(Site, Statement)>, findings: &mut Findings) {
     let (sites, translations) = translate(context, own);
     let members = sites.iter().zip(&translations).map(|(site, it)| Some((site, it.as_ref().ok()?)));
@@ -100,8 +101,8 @@ fn check_foreign(context: &Context, foreign: Vec<(Site, Statement)>, findings: &
     }
 }
 
-/// The repair of each statement. Those that pass values in registers have one between them, and none
-/// if another statement, which may write those registers too, stays as it is.
+/// The repair of each statement. Statements that pass values in registers share one repair. They
+/// get none if any statement stays untranslated, since it may write those registers too.
 fn repairs(
     context: &Context,
     sites: &[Site],

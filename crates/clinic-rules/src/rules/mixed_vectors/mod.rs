@@ -43,7 +43,7 @@ struct Conversions {
     values: Vec<(Id<Expr>, Scalar)>,
     /// No more than the low bits of the lanes reach a result.
     is_truncated: bool,
-    /// Another reading that the operation has, whatever is converted.
+    /// A note on an ambiguity that the operation has, whatever is converted.
     doubt: Option<String>,
 }
 

@@ -54,7 +54,8 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
     });
 }
 
-/// The error says why there can be none. `None` until the program's other errors are repaired.
+/// The next repair. `Ok(None)` until the program's other errors are repaired, and the error says
+/// why there can never be one.
 fn repair(context: &Context) -> Result<Option<Rc<Repair>>, String> {
     let repair =
         enable(context).or_else(|| define_tested_limits(context)).or_else(|| prepare(context));
@@ -70,7 +71,8 @@ fn repair(context: &Context) -> Result<Option<Rc<Repair>>, String> {
     Ok(Some(Rc::new(Repair { variation: varying_user(context), ..repair })))
 }
 
-/// Text that another build has beside a `half` would give it a number where it now takes bits.
+/// Finds conditional text near a `half`. Another build would have code there that treats the
+/// emulated bits as a number.
 fn varying_user(context: &Context) -> Option<Variation> {
     if context.purpose == Purpose::Driver {
         return None;

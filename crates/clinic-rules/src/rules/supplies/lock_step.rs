@@ -44,7 +44,7 @@ pub(super) struct Suspect<'a> {
     pub(super) kernel: &'a Function,
     pub(super) exchanges: Vec<Exchange>,
     evidence: Evidence,
-    /// One that would never end if the work-items waited for each other at what it guards.
+    /// A poll that would spin for ever if barriers were put in the code that it guards.
     poll: Option<Id<Expr>>,
     pub(super) guarded: FxHashSet<Id<Expr>>,
 }
@@ -72,7 +72,7 @@ pub(super) enum Remedy {
 #[derive(Default)]
 pub(super) struct Order<'a> {
     suspects: Vec<Suspect<'a>>,
-    /// Those against which there is only a doubt, and which cannot be ordered.
+    /// The suspects with no proved exchange that cannot be ordered. They only get a warning.
     unordered: Vec<Suspect<'a>>,
     pub(super) remedy: Remedy,
     pub(super) has_masks: bool,
@@ -90,7 +90,8 @@ pub(super) fn lanes_in_step(target: &Target) -> u32 {
 }
 
 impl<'a> Suspect<'a> {
-    /// Unless it `is_thorough`, a suspect may have only the exchanges of its first run.
+    /// The kernels that may count on lock-step. Unless `is_thorough`, the search of a kernel may
+    /// stop at its first proved exchange.
     pub(super) fn all(
         survey: &'a Survey<'a>,
         assumptions: Assumptions,
@@ -262,8 +263,9 @@ impl<'a> Order<'a> {
         };
     }
 
-    /// The fences that the whole group reaches, if as barriers they leave no exchange. The sanitizer
-    /// must still see that a program which builds as it is lacks a barrier.
+    /// The edits that turn convergent `mem_fence` calls into barriers, if that orders every
+    /// exchange. A driver does not get them for a program that builds as it is, so that the
+    /// sanitizer still sees the missing barrier.
     fn fences_as_barriers(&self, survey: &Survey) -> Option<Vec<Edit>> {
         if survey.is_for_driver() && !self.assumptions.is_cautious {
             return None;
@@ -290,7 +292,7 @@ impl<'a> Order<'a> {
         Some(renamings.chain(context.latches(&survey.calls, is_chosen)).collect())
     }
 
-    /// Whether this examination's text cannot be ordered.
+    /// Whether the exchanges cannot be ordered in the text that this examination is for.
     pub(super) fn is_beyond(&self, survey: &Survey) -> bool {
         match self.remedy {
             Remedy::Nothing | Remedy::Text(..) => false,
@@ -303,7 +305,8 @@ impl<'a> Order<'a> {
         !self.unordered.is_empty()
     }
 
-    /// `bound` is the repair that has the edits of a textual remedy.
+    /// The remarks about the suspects. `bound` is the repair that holds the edits of a
+    /// `Remedy::Text`.
     pub(super) fn remarks(
         &self,
         survey: &Survey,
@@ -343,7 +346,7 @@ impl<'a> Order<'a> {
                 && survey.may_lower();
             Remark::new(diagnostic, repair(suspect)).forbidding_build_if(is_fatal)
         };
-        // A doubt is no finding about the text, but a device's user must hear of it.
+        // An unproved exchange is reported only for a chosen target.
         let is_told = |it: &&Suspect| !it.is_only_doubted() || context.target.name.is_some();
         let doubts = self.unordered.iter().filter(is_told).map(|it| it.diagnostic(context).into());
         self.suspects.iter().filter(is_told).map(remark).chain(doubts).collect()
