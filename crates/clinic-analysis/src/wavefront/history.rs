@@ -44,7 +44,7 @@ pub(super) enum Update {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum Operation {
     Read,
     Write,
     Atomic,
@@ -52,7 +52,7 @@ pub(super) enum Deed {
 
 /// One side of a conflict.
 #[derive(Clone, Copy)]
-struct Party {
+struct Side {
     expr: Id<Expr>,
     lanes: Mask,
     size: i64,
@@ -66,7 +66,7 @@ struct Party {
 
 #[derive(Clone, Copy)]
 struct Write {
-    by: Party,
+    by: Side,
     /// The lanes that may read it back in any order, since they wrote the same.
     owners: Mask,
     update: Option<Update>,
@@ -76,14 +76,14 @@ struct Write {
 struct Accesses {
     write: Option<Write>,
     /// The first read, and the first by another lane.
-    reads: [Option<Party>; 2],
+    reads: [Option<Side>; 2],
 }
 
 /// An instruction's use of an array.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Visit {
     pub(super) expr: Id<Expr>,
-    pub(super) deed: Deed,
+    pub(super) operation: Operation,
     /// The samples say nothing about where in the array it goes, or in which lanes.
     pub(super) is_untraced: bool,
 }
@@ -125,13 +125,13 @@ fn key(address: Value) -> Address {
 }
 
 impl Touch {
-    fn party(self, is_write: bool) -> Party {
+    fn side(self, is_write: bool) -> Side {
         let Self { expr, lanes, address: Value { certainty, .. }, size, follows_poll, .. } = self;
-        Party { expr, lanes, size, is_write, certainty, is_inconclusive: false, follows_poll }
+        Side { expr, lanes, size, is_write, certainty, is_inconclusive: false, follows_poll }
     }
 }
 
-impl Party {
+impl Side {
     fn without(self, lanes: Mask) -> Self {
         Self { lanes: self.lanes & !lanes, ..self }
     }
@@ -213,10 +213,10 @@ impl History {
     }
 
     /// Gives `sweep` back if its touches are to be recorded now. A read can wait for a write to its object.
-    pub(super) fn admit(&mut self, sweep: Sweep, deed: Deed) -> Option<Sweep> {
+    pub(super) fn admit(&mut self, sweep: Sweep, operation: Operation) -> Option<Sweep> {
         match sweep.address.likeness().map(|address| address.object) {
             _ if sweep.lanes == 0 => return None,
-            Some(object) if deed == Deed::Read && !self.is_watched(object) => {
+            Some(object) if operation == Operation::Read && !self.is_watched(object) => {
                 self.deferred.entry(object).or_default().push(sweep);
                 return None;
             }
@@ -271,7 +271,7 @@ impl History {
 
     pub(super) fn read(&mut self, touch: Touch) {
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
-        let own = touch.party(false);
+        let own = touch.side(false);
         match reads {
             [None, _] => reads[0] = Some(own),
             [Some(first), None] if touch.lanes & !first.lanes != 0 => reads[1] = Some(own),
@@ -302,7 +302,7 @@ impl History {
             self.contested.insert(key(address));
         }
         let is_inconclusive = is_crowded || value.is_none();
-        let own = Party { is_inconclusive, ..touch.party(true) };
+        let own = Side { is_inconclusive, ..touch.side(true) };
         let owners = if value.is_some() || is_guessed { lanes } else { 0 };
         let overwritten = write.replace(Write { by: own, owners, update: None });
         let spared = if is_guessed { lanes } else { 0 };
@@ -310,7 +310,7 @@ impl History {
             // Lanes that all load a structure of settings may not use the member that one of them
             // updates.
             let is_inconclusive = !touch.is_local && !read.is_alone() && read.size > touch.size;
-            self.conflict(Party { is_inconclusive, ..read.without(spared) }, own, touch);
+            self.conflict(Side { is_inconclusive, ..read.without(spared) }, own, touch);
         }
         if let Some(write) = overwritten.filter(|write| !is_guessed && write.by.expr != expr) {
             if touch.rests_on_launch && write.by.lanes & !lanes != 0 {
@@ -321,7 +321,7 @@ impl History {
             let has_default =
                 [earlier, value].iter().flatten().any(|it| it.certainty == Certainty::Known);
             let is_inconclusive = write.owners == 0 || !has_default;
-            let earlier = Party { is_inconclusive, ..write.by.without(lanes) };
+            let earlier = Side { is_inconclusive, ..write.by.without(lanes) };
             self.conflict(earlier, own, touch);
         }
     }
@@ -331,10 +331,10 @@ impl History {
     pub(super) fn update(&mut self, touch: Touch, update: Update) {
         self.replace_content(touch.address, None);
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
-        let own = Party { is_inconclusive: update == Update::Retry, ..touch.party(true) };
+        let own = Side { is_inconclusive: update == Update::Retry, ..touch.side(true) };
         let is_guessed = own.certainty == Certainty::Guessed;
         let fellows = write.filter(|it| it.update == Some(update) && update != Update::Swap);
-        let by = Party { lanes: own.lanes | fellows.map_or(0, |it| it.by.lanes), ..own };
+        let by = Side { lanes: own.lanes | fellows.map_or(0, |it| it.by.lanes), ..own };
         let owners = if is_guessed { by.lanes } else { 0 };
         let earlier = write.replace(Write { by, owners, update: Some(update) });
         let reads = if update == Update::Swap { std::mem::take(reads) } else { [None; 2] };
@@ -343,7 +343,7 @@ impl History {
         }
         let Some(write) = earlier else { return };
         let Some(other) = write.update else {
-            let earlier = Party { is_inconclusive: write.owners == 0, ..write.by };
+            let earlier = Side { is_inconclusive: write.owners == 0, ..write.by };
             let spared = if is_guessed { write.owners } else { 0 };
             return self.conflict(earlier, own.without(spared), touch);
         };
@@ -351,20 +351,20 @@ impl History {
         let is_heeded = update != Update::Accumulate { is_heeded: false };
         let is_handover = is_heeded && own.is_alone() && write.by.is_alone();
         if !is_guessed && (is_swap || is_handover) {
-            self.conflict(write.by, Party { is_inconclusive: false, ..own }, touch);
+            self.conflict(write.by, Side { is_inconclusive: false, ..own }, touch);
         }
     }
 
     /// Doubts any two uses of an array, not both reads nor both atomic, of which one is untraced.
     pub(super) fn visit(&mut self, array: Option<Id<Variable>>, visit: Visit) {
-        *self.stores.entry(array).or_default() += usize::from(visit.deed != Deed::Read);
+        *self.stores.entry(array).or_default() += usize::from(visit.operation != Operation::Read);
         let visits = self.visits.entry(array).or_default();
         if visits.contains(&visit) {
             return;
         }
         let may_meet = |earlier: &&Visit| {
             (earlier.is_untraced || visit.is_untraced)
-                && (earlier.deed != visit.deed || visit.deed == Deed::Write)
+                && (earlier.operation != visit.operation || visit.operation == Operation::Write)
                 && earlier.expr != visit.expr
         };
         if let Some(earlier) = visits.iter().find(may_meet) {
@@ -377,20 +377,20 @@ impl History {
     }
 
     /// Notes an exchange, if the two accesses have two different lanes between them.
-    fn conflict(&mut self, earlier: Party, later: Party, touch: Touch) {
+    fn conflict(&mut self, earlier: Side, later: Side, touch: Touch) {
         let ends =
             [lanes_in(earlier.lanes).next(), earlier.lanes.checked_ilog2().map(|it| it as _)];
         let pairs = lanes_in(later.lanes).flat_map(|own| ends.map(|end| (end.unwrap_or(own), own)));
         let farthest = pairs.min_by_key(|(other, own)| (other ^ own).leading_zeros());
         let Some((other, own)) = farthest.filter(|(other, own)| other != own) else { return };
-        let access = |Party { expr, is_write, .. }, lane: usize| Access {
+        let access = |Side { expr, is_write, .. }, lane: usize| Access {
             expr,
             item: self.first_item + lane as u32,
             is_write,
         };
         // Small samples may be inputs that the program never gets. But for most inputs, a gather
         // from an array that the group has filled reads another lane's element.
-        let is_representative = |party: Party| match (party.certainty, self.sampling) {
+        let is_representative = |side: Side| match (side.certainty, self.sampling) {
             _ if self.overfilled.contains(&touch.address.object) => false,
             (Certainty::Known, _) => true,
             (Certainty::Guessed, _) if !touch.is_local => false,
@@ -399,9 +399,9 @@ impl History {
             (Certainty::Symbolic, _) => {
                 touch.is_local && self.stores.get(&touch.address.object) == Some(&1)
             }
-            (_, Sampling::Small(_)) => !party.is_write,
+            (_, Sampling::Small(_)) => !side.is_write,
         };
-        let is_conclusive = |party: Party| is_representative(party) && !party.is_inconclusive;
+        let is_conclusive = |side: Side| is_representative(side) && !side.is_inconclusive;
         self.exchanges.add(Exchange {
             earlier: access(earlier, other),
             later: access(later, own),

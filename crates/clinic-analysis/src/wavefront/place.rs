@@ -8,7 +8,7 @@ use clinic_sema::types::{Qualifiers, Space, Type};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 
-use super::history::{Deed, Touch, Update, Visit};
+use super::history::{Operation, Touch, Update, Visit};
 use super::lanes::Lanes;
 use super::private::Cell;
 use super::sweep::{Sweep, Words};
@@ -128,7 +128,7 @@ impl Interpreter<'_> {
     /// From shared or constant memory, or from private addresses that differ between the lanes.
     #[inline(never)]
     fn load_other(&mut self, place: &Place) -> Lanes {
-        self.touches(place, Deed::Read).into_iter().for_each(|touch| self.history.read(touch));
+        self.touches(place, Operation::Read).into_iter().for_each(|touch| self.history.read(touch));
         let unknown = LazyCell::new(|| self.input(place.ty, (), &place.address));
         if let Some(like) = place.address.likeness() {
             match self.history.contents(like.object) {
@@ -203,7 +203,7 @@ impl Interpreter<'_> {
         {
             return;
         }
-        for touch in self.touches(place, Deed::Write) {
+        for touch in self.touches(place, Operation::Write) {
             let mut values = lanes_in(touch.lanes).map(|lane| value.get(lane));
             let agreed = values.next().filter(|&first| values.all(|other| other == first));
             self.history.write(touch, agreed);
@@ -225,7 +225,7 @@ impl Interpreter<'_> {
 
     pub(super) fn update(&mut self, place: &Place, update: Update) {
         if self.is_among_lanes(place) {
-            let touches = self.touches(place, Deed::Atomic);
+            let touches = self.touches(place, Operation::Atomic);
             touches.into_iter().for_each(|touch| self.history.update(touch, update));
         }
     }
@@ -274,7 +274,7 @@ impl Interpreter<'_> {
     }
 
     /// The words of shared memory that the active lanes touch at `place`, if those count as evidence.
-    fn touches(&mut self, place: &Place, deed: Deed) -> Vec<Touch> {
+    fn touches(&mut self, place: &Place, operation: Operation) -> Vec<Touch> {
         let space = self.space_of(place);
         let Some(expr) = place.expr.filter(|_| matches!(space, Space::Local | Space::Global))
         else {
@@ -282,7 +282,7 @@ impl Interpreter<'_> {
         };
         let (mut lanes, mut is_untraced) = (0, false);
         for (like, group) in place.address.groups(self.active) {
-            let plausible = self.plausible(place, like, group, space, deed);
+            let plausible = self.plausible(place, like, group, space, operation);
             lanes |= plausible;
             is_untraced |= plausible != group && like.certainty == Certainty::Guessed;
         }
@@ -292,7 +292,7 @@ impl Interpreter<'_> {
             is_untraced |=
                 self.has_parted_on_data || (is_guessed && self.active.count_ones() < FEW_LANES);
             self.coverage.accesses.insert(expr);
-            self.history.visit(object, Visit { expr, deed, is_untraced });
+            self.history.visit(object, Visit { expr, operation, is_untraced });
         }
         let sweep = Sweep {
             expr,
@@ -303,7 +303,7 @@ impl Interpreter<'_> {
             is_local: space == Space::Local,
             follows_poll: self.history.has_polled,
         };
-        let Some(sweep) = self.history.admit(sweep, deed) else { return Vec::new() };
+        let Some(sweep) = self.history.admit(sweep, operation) else { return Vec::new() };
         // `a[id + 8]` meets `a[id]` only if more than 8 work-items run. That they may is shown by a
         // declared size, a test of the id, or an access that stays within what the others have touched.
         let is_meant = place.is_volatile()
@@ -311,7 +311,7 @@ impl Interpreter<'_> {
             || self.wavefront.kernel.group_size.is_some()
             || self.active != self.launch.lanes()
             || lanes_in(lanes)
-                .all(|it| self.history.has_partner(sweep.start(it), deed == Deed::Write));
+                .all(|it| self.history.has_partner(sweep.start(it), operation == Operation::Write));
         sweep.touches(!is_meant)
     }
 
@@ -341,14 +341,14 @@ impl Interpreter<'_> {
         like: Value,
         lanes: Mask,
         space: Space,
-        deed: Deed,
+        operation: Operation,
     ) -> Mask {
         let size = self.array(like.object).map_or(LOCAL_MEMORY, |ty| self.size_of(ty));
         let inside = || place.address.select(lanes, |it| (0..size).contains(&it.number));
         match (like.certainty, space) {
             (Certainty::Known, Space::Local) => {
-                self.history.has_overrun |=
-                    deed != Deed::Read && place.address.select(lanes, |it| it.number >= size) != 0;
+                self.history.has_overrun |= operation != Operation::Read
+                    && place.address.select(lanes, |it| it.number >= size) != 0;
                 inside()
             }
             (Certainty::Known, _) => lanes,
@@ -356,7 +356,7 @@ impl Interpreter<'_> {
             (_, Space::Local) => inside(),
             _ if place.is_volatile() => lanes,
             // The data decides which parts of a buffer are whose, but a gather may show an exchange.
-            _ if deed == Deed::Read && self.history.is_watched(like.object) => {
+            _ if operation == Operation::Read && self.history.is_watched(like.object) => {
                 place.address.select(lanes, |address| self.history.has_writes(address))
             }
             _ => 0,
