@@ -32,7 +32,7 @@ pub(crate) fn translate(text: &str, writer: &mut Writer) -> Result<(), Stop> {
         }
         let hidden = template::first_word(comment.trim()).0;
         if !code.is_empty() && !table::find(Dialect::Gcn, &bare(hidden)).is_empty() {
-            let reason = "which follows a `;`, AMD's assembler sees only a comment; part instructions with `\\n`";
+            let reason = "which follows a `;`, AMD's assembler sees only a comment; separate instructions with `\\n`";
             writer.instruction(hidden, |_| Err(reason.to_owned().into()));
         }
     }

@@ -79,7 +79,7 @@ fn excess(
     let size = Some(total(context, variables)).filter(|&size| size > limit(context.target))?;
     let largest = variables.iter().max_by_key(|variable| total(context, &[variable]))?;
     let limit_of =
-        if context.target.name.is_some() { "the target has" } else { "a device need have" };
+        if context.target.name.is_some() { "the target has" } else { "OpenCL guarantees" };
     let message = format!(
         "{subject} {size} bytes of `{}` memory, and {limit_of} only {}",
         space.name(),

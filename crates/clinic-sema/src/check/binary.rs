@@ -168,7 +168,7 @@ impl Checker<'_> {
                     _ => format!("cast it to `{}`, or convert the vector", element.name()),
                 };
                 let message = format!(
-                    "a scalar {} ranks above the components of {}, so it cannot join them",
+                    "cannot implicitly convert a scalar {} to the lower-ranked components of {}",
                     that(),
                     this()
                 );

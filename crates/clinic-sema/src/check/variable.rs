@@ -207,11 +207,11 @@ impl Checker<'_> {
             (_, None) if is_sampler => return ty.with(Space::Constant),
             (_, None | Some(Space::Global)) if has_globals => return ty.with(Space::Global),
             _ if has_globals => misplaced(format!(
-                "`{text}` outlives a call, so it must be `__global` or `__constant`"
+                "`{text}` has static storage, so it must be `__global` or `__constant`"
             )),
             _ => {
                 let misplaced =
-                    misplaced(format!("`{text}` outlives a call, so it must be `__constant`"));
+                    misplaced(format!("`{text}` has static storage, so it must be `__constant`"));
                 match self.types.pointee(ty) {
                     Some(_) => misplaced.help("write `__constant` after the `*` as well"),
                     None => misplaced.help("add `__constant`; data that changes belongs in a buffer that the kernel takes as an argument"),

@@ -293,7 +293,7 @@ impl Parser<'_> {
                 let invalid = self.check.error(
                     INVALID_DECLARATION,
                     self.since(start),
-                    "these words do not make one type",
+                    "these type specifiers cannot be combined",
                 );
                 self.check.report(invalid.help("is a `;` or a name missing between them?"));
             }

@@ -137,7 +137,7 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         let foreign = Diagnostic::error(
             C_NAME,
             span,
-            format!("`{name}` is a name of the host's, not of OpenCL C"),
+            format!("`{name}` is a name from host code, not from OpenCL C"),
         );
         let repair = repair.get_or_insert_with(|| define_all(context).map(Rc::new));
         Some(Remark::new(foreign.help(help), repair.clone()).repeat_if(has_header))

@@ -335,7 +335,7 @@ impl<'a> Order<'a> {
                 )),
                 Remedy::Lowering if !survey.may_lower() => found
                     .note(
-                        "not all work-items come here, so `clinic fix` has no place for a barrier",
+                        "not all work-items reach this line, so `clinic fix` has no place for a barrier",
                     )
                     .help(format!("start the program with `clinic run`; or {help}")),
                 _ => found.help(help),
