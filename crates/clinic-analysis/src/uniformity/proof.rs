@@ -9,7 +9,7 @@ use std::collections::hash_map::Entry;
 use clinic_sema::Id;
 use clinic_sema::builtins::{Agreement, Effect, Query, Scope};
 use clinic_sema::tree::{Expr, ExprKind, Function, Stmt, StmtKind, Variable};
-use clinic_sema::types::{Access, Space, TypeKind};
+use clinic_sema::types::{Access, Qualifiers, Space, TypeKind};
 use clinic_syntax::TokenKind as Op;
 use clinic_syntax::limits::with_stack;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -283,8 +283,9 @@ impl Pass<'_> {
             ExprKind::Variable(_) | ExprKind::Dereference(_) | ExprKind::Index { .. }
                 if program.whole(expr).is_none() =>
             {
-                let is_fixed =
-                    ty.is_read_only() && matches!(space(ty), Space::Global | Space::Constant);
+                let is_fixed = ty.is_read_only()
+                    && !ty.qualifiers().contains(Qualifiers::VOLATILE)
+                    && matches!(space(ty), Space::Global | Space::Constant);
                 any.or((!is_fixed).then_some(Doubt::Memory(expr)))
             }
             ExprKind::Assign(_, object, _) | ExprKind::Step { object, .. } => {

@@ -106,17 +106,15 @@ impl Checker<'_> {
                 ),
             );
         }
-        let packing = Packing {
-            aligned: attributes.packing.aligned.max(declaration.type_alignment),
-            ..attributes.packing
-        };
-        let field = Field { name, ty: ty.without_space(), offset: 0, is_size, packing };
+        let (packing, type_alignment) = (attributes.packing, declaration.type_alignment);
+        let field =
+            Field { name, ty: ty.without_space(), offset: 0, is_size, packing, type_alignment };
         self.types.tags[tag].fields.push(field);
     }
 
-    /// Lays out a structure or union whose closing brace is `end`.
-    pub(crate) fn end_record(&mut self, tag: Id<Tag>, packing: Packing, end: u32) {
-        let cap = self.packings[..self.packings.partition_point(|&(before, _)| before <= end)]
+    /// Lays out a structure or union whose opening brace is `start`.
+    pub(crate) fn end_record(&mut self, tag: Id<Tag>, packing: Packing, start: u32) {
+        let cap = self.packings[..self.packings.partition_point(|&(before, _)| before <= start)]
             .last()
             .and_then(|&(_, cap)| cap);
         let mut fields = std::mem::take(&mut self.types.tags[tag].fields);

@@ -72,6 +72,10 @@ impl Checker<'_> {
         }
     }
 
+    pub(crate) fn size_constant(&mut self, size: u64, tokens: Tokens) -> Id<Expr> {
+        self.integer(size.into(), Type::scalar(self.dialect.size()), tokens)
+    }
+
     /// `sizeof`, `_Alignof` or `vec_step`.
     pub(crate) fn measure(&mut self, question: Keyword, ty: Type, tokens: Tokens) -> Id<Expr> {
         let answer = match question {
@@ -84,7 +88,7 @@ impl Checker<'_> {
             _ => self.types.layout(ty).map(|layout| layout.size),
         };
         match answer {
-            Some(answer) => self.integer(answer.into(), Type::scalar(self.dialect.size()), tokens),
+            Some(answer) => self.size_constant(answer, tokens),
             None => {
                 let message =
                     format!("cannot apply `{}` to {}", self.spelling(tokens.start), self.show(ty));

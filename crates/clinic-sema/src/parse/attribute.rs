@@ -132,8 +132,8 @@ impl Parser<'_> {
     pub(super) fn alignment(&mut self) -> Parsed<Option<u32>> {
         let start = self.position;
         if self.at_type(0) {
-            let ty = self.type_name()?;
-            return Ok(self.check.types.layout(ty).map(|layout| layout.alignment));
+            let (ty, alignment) = self.aligned_type_name()?;
+            return Ok(alignment.or(self.check.types.layout(ty).map(|layout| layout.alignment)));
         }
         let alignment = self.positive_argument()?;
         if alignment.is_some_and(|alignment| !alignment.is_power_of_two()) {

@@ -207,6 +207,11 @@ impl Parser<'_> {
     }
 
     pub(super) fn type_name(&mut self) -> Parsed<Type> {
+        Ok(self.aligned_type_name()?.0)
+    }
+
+    /// With the alignment that a typedef gives it, if any.
+    pub(super) fn aligned_type_name(&mut self) -> Parsed<(Type, Option<u32>)> {
         if !self.at_type(0) && !self.at_unknown_type(0) {
             return Err(self.expected("a type"));
         }
@@ -218,6 +223,7 @@ impl Parser<'_> {
                 format!("`{}` is not part of a type", self.check.spelling(token)),
             );
         }
-        Ok(self.declarator(&base, Naming::Absent)?.ty)
+        let declaration = self.declarator(&base, Naming::Absent)?;
+        Ok((declaration.ty, declaration.type_alignment))
     }
 }

@@ -310,11 +310,14 @@ impl Parser<'_> {
     pub(super) fn measure(&mut self, question: Keyword, start: u32) -> Parsed<Id<Expr>> {
         let open = self.position;
         let operand = if self.at(TokenKind::OpenParen) && self.at_type(1) {
-            let ty = self.parenthesised(Self::type_name)?;
+            let (ty, alignment) = self.parenthesised(Self::aligned_type_name)?;
             let literal = match self.token.kind {
                 TokenKind::OpenBrace => self.compound_literal(ty, open)?,
                 TokenKind::OpenParen if self.check.types.is_vector(ty) => {
                     self.vector_literal(ty, open)?
+                }
+                _ if let (Keyword::Alignof, Some(alignment)) = (question, alignment) => {
+                    return Ok(self.check.size_constant(alignment.into(), self.since(start)));
                 }
                 _ => return Ok(self.check.measure(question, ty, self.since(start))),
             };

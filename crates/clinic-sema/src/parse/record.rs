@@ -24,6 +24,7 @@ impl Parser<'_> {
             && self.at_type(1)
             && self.eat(TokenKind::Colon);
         let base = if is_based { Some(self.type_name()?) } else { None };
+        let brace = self.position;
         if !self.eat(TokenKind::OpenBrace) {
             let tag = self.check.tag(kind, name, self.at(TokenKind::Semicolon));
             return Ok(self.check.type_of_tag(tag));
@@ -36,12 +37,11 @@ impl Parser<'_> {
         } else {
             self.members(tag);
         }
-        let end = self.position;
         let ending =
             self.expect(TokenKind::CloseBrace).and_then(|()| self.attributes(&mut attributes));
         match kind {
             TagKind::Enum => self.check.end_enum(tag, base, range, attributes.packing.is_packed),
-            _ => self.check.end_record(tag, attributes.packing, end),
+            _ => self.check.end_record(tag, attributes.packing, brace),
         }
         ending?;
         // No specifier that could begin a new declaration makes sense after a definition.

@@ -76,8 +76,11 @@ impl Types {
                 self.layout(self.element(field.ty)?).map(|element| Layout { size: 0, ..element })
             };
             let Some(own) = self.layout(field.ty).or_else(flexible) else { continue };
-            let natural =
-                if packing.is_packed || field.packing.is_packed { 1 } else { own.alignment };
+            let natural = if packing.is_packed || field.packing.is_packed {
+                1
+            } else {
+                field.type_alignment.unwrap_or(own.alignment)
+            };
             let alignment =
                 natural.max(field.packing.aligned.unwrap_or(1)).min(cap.unwrap_or(u32::MAX));
             field.offset = if kind == TagKind::Union { 0 } else { round_up(whole.size, alignment) };

@@ -54,6 +54,8 @@ pub struct Field {
     /// Declared as `size_t` or another integer whose width depends on the device.
     pub is_size: bool,
     pub(crate) packing: super::Packing,
+    /// What a typedef gives its type in place of the natural alignment. It may be lower.
+    pub(crate) type_alignment: Option<u32>,
 }
 
 #[derive(Clone, Copy)]

@@ -139,7 +139,8 @@ pub fn preprocess(
         lexed: Vec::new(),
         read_once: FxHashSet::default(),
         saved_macros: FxHashMap::default(),
-        saved_packing: vec![None],
+        packing: None,
+        saved_packings: Vec::new(),
         has_header_test_in_macro: false,
         budget: limits::EXPANDED_TOKENS,
         depth: 0,
@@ -173,7 +174,9 @@ struct Preprocessor<'a> {
     lexed: Vec<Token>,
     read_once: FxHashSet<PathBuf>,
     saved_macros: FxHashMap<Symbol, Vec<Option<Rc<Macro>>>>,
-    saved_packing: Vec<Option<u32>>,
+    /// The largest alignment that `#pragma pack` allows, and those that it has pushed, with their labels.
+    packing: Option<u32>,
+    saved_packings: Vec<(Option<Symbol>, Option<u32>)>,
     /// The condition that is being evaluated has met `__has_include` in a macro.
     has_header_test_in_macro: bool,
     /// How many more tokens macro expansion may handle.

@@ -54,10 +54,9 @@ impl Preprocessor<'_> {
             {
                 PragmaKind::Loop
             }
-            ["pack", "(", ref operands @ .., ")"] => {
-                let alignment = operands.last().and_then(|word| word.parse().ok());
-                let action = operands.first().map(|word| word.to_string());
-                PragmaKind::Pack(self.pack(action.as_deref(), alignment))
+            ["pack", "(", .., ")"] => {
+                let operands = self.expand_all(&tokens[2..tokens.len() - 1]);
+                PragmaKind::Pack(self.pack(&operands))
             }
             [action @ ("push_macro" | "pop_macro"), "(", name, ")"] => {
                 let (is_push, name) = (action == "push_macro", name.trim_matches('"').to_owned());
@@ -84,16 +83,26 @@ impl Preprocessor<'_> {
         self.output.pragmas.push(Pragma { kind, text, span, before: self.output.tokens.len() });
     }
 
-    /// Updates the stack of packings, whose top is the current one, and returns that.
-    fn pack(&mut self, action: Option<&str>, alignment: Option<u32>) -> Option<u32> {
+    /// Carries out `pack([push | pop] [, label] [, alignment])`, and returns the new packing.
+    fn pack(&mut self, operands: &[Token]) -> Option<u32> {
+        let alignment = operands.last().and_then(|&last| self.text(last).parse::<u32>().ok());
         let alignment = alignment.filter(|alignment| alignment.is_power_of_two());
-        let current = self.saved_packing.pop().flatten();
-        match action {
-            Some("push") => self.saved_packing.extend([current, alignment.or(current)]),
-            Some("pop") => {}
-            _ => self.saved_packing.push(alignment),
+        let label =
+            operands.get(2).filter(|it| it.kind == TokenKind::Identifier).map(|it| it.symbol);
+        match operands.first().map(|&action| self.text(action)) {
+            Some("push") => self.saved_packings.push((label, self.packing)),
+            Some("pop") => {
+                let saved = &mut self.saved_packings;
+                if let Some(index) = saved.iter().rposition(|it| label.is_none() || it.0 == label) {
+                    self.packing = saved[index].1;
+                    saved.truncate(index);
+                }
+            }
+            Some("show") => {}
+            _ => self.packing = None,
         }
-        self.saved_packing.last().copied().flatten()
+        self.packing = alignment.or(self.packing);
+        self.packing
     }
 
     fn save_or_restore_macro(&mut self, name: &str, is_push: bool) {

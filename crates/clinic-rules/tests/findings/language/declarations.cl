@@ -12,6 +12,16 @@ typedef int wide_int __attribute__((aligned(16))); struct holds_wide { char a; w
 #pragma pack(push, 2)
 struct capped { char a; long b; }; SIZE(struct capped, 10);
 #pragma pack(pop)
+typedef float4 __attribute__((aligned(4))) loose4; struct holds_loose { float a; loose4 b[2]; }; SIZE(struct holds_loose, 36);
+struct __attribute__((packed)) packs_wide { char a; wide_int b; }; SIZE(struct packs_wide, 5);
+_Static_assert(_Alignof(wide_int) == 16 && _Alignof(loose4) == 4 && _Alignof(wide_int *) == sizeof(int *), "");
+#define PACKING 1
+#pragma pack(push, outermost, PACKING)
+struct capped_at_its_start { char a; int b;
+#pragma pack(push, 2)
+}; SIZE(struct capped_at_its_start, 5);
+#pragma pack(pop, outermost)
+struct uncapped { char a; int b; }; SIZE(struct uncapped, 8);
 struct outer { union { int a; struct { char b, c; }; }; int flexible[]; }; SIZE(struct outer, 4);
 _Static_assert(__builtin_offsetof(struct outer, c) == 1, "");
 _Static_assert(sizeof(int) == 8, "too narrow"); //~ static-assert
