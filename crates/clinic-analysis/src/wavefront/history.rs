@@ -9,7 +9,8 @@ use super::exchange::{Access, Exchange, Exchanges};
 use super::sweep::Sweep;
 use super::value::{Certainty, Mask, Sampling, Value, lanes_in};
 
-/// One or two such places may be elections.
+/// An array counts as unshared from this many contested addresses on. At one or two, the lanes may
+/// be electing a winner.
 const MANY_PLACES: usize = 4;
 /// More words than a wavefront has in a few sweeps of an array.
 const OVERFILLED: usize = 1024;
@@ -25,7 +26,7 @@ pub(super) struct Touch {
     /// The bytes of the whole access.
     pub(super) size: i64,
     pub(super) is_local: bool,
-    /// Which lanes meet here may follow from a size of group that the program is never given.
+    /// The conflict may exist only because the sampled group is larger than any real one.
     pub(super) rests_on_launch: bool,
     pub(super) follows_poll: bool,
 }
@@ -33,17 +34,17 @@ pub(super) struct Touch {
 /// What an atomic function does, as far as order matters.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Update {
-    /// Its order among its like changes at most who gets which result.
+    /// The order among such updates changes at most which lane gets which result.
     Accumulate {
         is_heeded: bool,
     },
     Swap,
-    /// It is tried until it succeeds, after a read that may be stale.
+    /// A compare-and-swap, which is retried until it succeeds, after a read that may be stale.
     Retry,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Deed {
+pub(super) enum Operation {
     Read,
     Write,
     Atomic,
@@ -51,20 +52,21 @@ pub(super) enum Deed {
 
 /// One side of a conflict.
 #[derive(Clone, Copy)]
-struct Party {
+struct Side {
     expr: Id<Expr>,
     lanes: Mask,
     size: i64,
     is_write: bool,
     certainty: Certainty,
-    /// It is what a kernel for one work-item does, or one that is run in a group of the wrong shape.
+    /// A kernel for one work-item, or one that is run in a group of the wrong shape, would make
+    /// this access too.
     is_inconclusive: bool,
     follows_poll: bool,
 }
 
 #[derive(Clone, Copy)]
 struct Write {
-    by: Party,
+    by: Side,
     /// The lanes that may read it back in any order, since they wrote the same.
     owners: Mask,
     update: Option<Update>,
@@ -74,14 +76,14 @@ struct Write {
 struct Accesses {
     write: Option<Write>,
     /// The first read, and the first by another lane.
-    reads: [Option<Party>; 2],
+    reads: [Option<Side>; 2],
 }
 
 /// An instruction's use of an array.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Visit {
     pub(super) expr: Id<Expr>,
-    pub(super) deed: Deed,
+    pub(super) operation: Operation,
     /// The samples say nothing about where in the array it goes, or in which lanes.
     pub(super) is_untraced: bool,
 }
@@ -97,12 +99,13 @@ pub(super) struct History {
     watched: FxHashSet<Option<Id<Variable>>>,
     /// The reads of the others. Most are of tables, which nobody writes before the next barrier.
     deferred: FxHashMap<Option<Id<Variable>>, Vec<Sweep>>,
-    /// The first two of each kind, which is enough to find one with another expression.
+    /// The first two visits of each kind to each array, which is enough to find one by another
+    /// expression.
     visits: FxHashMap<Option<Id<Variable>>, Vec<Visit>>,
     contents: FxHashMap<Option<Id<Variable>>, FxHashMap<i64, Value>>,
     /// The objects in which lanes have overwritten each other's parts, as in too large a launch.
     overlapped: FxHashSet<Option<Id<Variable>>>,
-    /// The places in local memory at which all lanes have put values of their own at once.
+    /// The local addresses to which all lanes have stored different values in one instruction.
     contested: FxHashSet<Address>,
     pub(super) exchanges: Exchanges,
     /// A lane has surely written past the end of a local array.
@@ -112,8 +115,8 @@ pub(super) struct History {
     locks: FxHashSet<Address>,
     /// How many times the wavefront has stored to each array.
     stores: FxHashMap<Option<Id<Variable>>, usize>,
-    /// The arrays that a loop has written, which a sample made far longer than real data would. Lanes
-    /// may have left their rows there.
+    /// The arrays written by a loop that a sampled bound made far longer than real data would.
+    /// Lanes may have run into each other's rows there.
     overfilled: FxHashSet<Option<Id<Variable>>>,
 }
 
@@ -122,13 +125,13 @@ fn key(address: Value) -> Address {
 }
 
 impl Touch {
-    fn party(self, is_write: bool) -> Party {
+    fn side(self, is_write: bool) -> Side {
         let Self { expr, lanes, address: Value { certainty, .. }, size, follows_poll, .. } = self;
-        Party { expr, lanes, size, is_write, certainty, is_inconclusive: false, follows_poll }
+        Side { expr, lanes, size, is_write, certainty, is_inconclusive: false, follows_poll }
     }
 }
 
-impl Party {
+impl Side {
     fn without(self, lanes: Mask) -> Self {
         Self { lanes: self.lanes & !lanes, ..self }
     }
@@ -170,7 +173,7 @@ impl History {
         self.objects_with(MANY_PLACES, self.contested.iter())
     }
 
-    /// For a loop on the data that is cut short.
+    /// Notes the arrays that are overfilled when a loop with a data-dependent bound is cut short.
     pub(super) fn cut_short(&mut self) {
         let written = self.accesses.iter().filter(|(_, it)| it.write.is_some());
         let filled =
@@ -210,10 +213,10 @@ impl History {
     }
 
     /// Gives `sweep` back if its touches are to be recorded now. A read can wait for a write to its object.
-    pub(super) fn admit(&mut self, sweep: Sweep, deed: Deed) -> Option<Sweep> {
+    pub(super) fn admit(&mut self, sweep: Sweep, operation: Operation) -> Option<Sweep> {
         match sweep.address.likeness().map(|address| address.object) {
             _ if sweep.lanes == 0 => return None,
-            Some(object) if deed == Deed::Read && !self.is_watched(object) => {
+            Some(object) if operation == Operation::Read && !self.is_watched(object) => {
                 self.deferred.entry(object).or_default().push(sweep);
                 return None;
             }
@@ -231,7 +234,7 @@ impl History {
         }
     }
 
-    /// Unless it is, it has not been written since the last barrier.
+    /// An object that is not watched has not been written since the last barrier.
     pub(super) fn is_watched(&self, object: Option<Id<Variable>>) -> bool {
         self.watched.contains(&object)
     }
@@ -268,7 +271,7 @@ impl History {
 
     pub(super) fn read(&mut self, touch: Touch) {
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
-        let own = touch.party(false);
+        let own = touch.side(false);
         match reads {
             [None, _] => reads[0] = Some(own),
             [Some(first), None] if touch.lanes & !first.lanes != 0 => reads[1] = Some(own),
@@ -299,14 +302,15 @@ impl History {
             self.contested.insert(key(address));
         }
         let is_inconclusive = is_crowded || value.is_none();
-        let own = Party { is_inconclusive, ..touch.party(true) };
+        let own = Side { is_inconclusive, ..touch.side(true) };
         let owners = if value.is_some() || is_guessed { lanes } else { 0 };
         let overwritten = write.replace(Write { by: own, owners, update: None });
         let spared = if is_guessed { lanes } else { 0 };
         for read in std::mem::take(reads).into_iter().flatten() {
-            // Those who all fetch a record of settings may not use the part that one of them updates.
+            // Lanes that all load a structure of settings may not use the member that one of them
+            // updates.
             let is_inconclusive = !touch.is_local && !read.is_alone() && read.size > touch.size;
-            self.conflict(Party { is_inconclusive, ..read.without(spared) }, own, touch);
+            self.conflict(Side { is_inconclusive, ..read.without(spared) }, own, touch);
         }
         if let Some(write) = overwritten.filter(|write| !is_guessed && write.by.expr != expr) {
             if touch.rests_on_launch && write.by.lanes & !lanes != 0 {
@@ -317,19 +321,20 @@ impl History {
             let has_default =
                 [earlier, value].iter().flatten().any(|it| it.certainty == Certainty::Known);
             let is_inconclusive = write.owners == 0 || !has_default;
-            let earlier = Party { is_inconclusive, ..write.by.without(lanes) };
+            let earlier = Side { is_inconclusive, ..write.by.without(lanes) };
             self.conflict(earlier, own, touch);
         }
     }
 
-    /// Accumulations need no order among themselves, nor after a read that only spares one.
+    /// Records an atomic update. Accumulations need no order among themselves, nor after a read
+    /// that only serves to skip one.
     pub(super) fn update(&mut self, touch: Touch, update: Update) {
         self.replace_content(touch.address, None);
         let Accesses { write, reads } = self.accesses.entry(key(touch.address)).or_default();
-        let own = Party { is_inconclusive: update == Update::Retry, ..touch.party(true) };
+        let own = Side { is_inconclusive: update == Update::Retry, ..touch.side(true) };
         let is_guessed = own.certainty == Certainty::Guessed;
         let fellows = write.filter(|it| it.update == Some(update) && update != Update::Swap);
-        let by = Party { lanes: own.lanes | fellows.map_or(0, |it| it.by.lanes), ..own };
+        let by = Side { lanes: own.lanes | fellows.map_or(0, |it| it.by.lanes), ..own };
         let owners = if is_guessed { by.lanes } else { 0 };
         let earlier = write.replace(Write { by, owners, update: Some(update) });
         let reads = if update == Update::Swap { std::mem::take(reads) } else { [None; 2] };
@@ -338,7 +343,7 @@ impl History {
         }
         let Some(write) = earlier else { return };
         let Some(other) = write.update else {
-            let earlier = Party { is_inconclusive: write.owners == 0, ..write.by };
+            let earlier = Side { is_inconclusive: write.owners == 0, ..write.by };
             let spared = if is_guessed { write.owners } else { 0 };
             return self.conflict(earlier, own.without(spared), touch);
         };
@@ -346,20 +351,20 @@ impl History {
         let is_heeded = update != Update::Accumulate { is_heeded: false };
         let is_handover = is_heeded && own.is_alone() && write.by.is_alone();
         if !is_guessed && (is_swap || is_handover) {
-            self.conflict(write.by, Party { is_inconclusive: false, ..own }, touch);
+            self.conflict(write.by, Side { is_inconclusive: false, ..own }, touch);
         }
     }
 
     /// Doubts any two uses of an array, not both reads nor both atomic, of which one is untraced.
     pub(super) fn visit(&mut self, array: Option<Id<Variable>>, visit: Visit) {
-        *self.stores.entry(array).or_default() += usize::from(visit.deed != Deed::Read);
+        *self.stores.entry(array).or_default() += usize::from(visit.operation != Operation::Read);
         let visits = self.visits.entry(array).or_default();
         if visits.contains(&visit) {
             return;
         }
         let may_meet = |earlier: &&Visit| {
             (earlier.is_untraced || visit.is_untraced)
-                && (earlier.deed != visit.deed || visit.deed == Deed::Write)
+                && (earlier.operation != visit.operation || visit.operation == Operation::Write)
                 && earlier.expr != visit.expr
         };
         if let Some(earlier) = visits.iter().find(may_meet) {
@@ -372,20 +377,20 @@ impl History {
     }
 
     /// Notes an exchange, if the two accesses have two different lanes between them.
-    fn conflict(&mut self, earlier: Party, later: Party, touch: Touch) {
+    fn conflict(&mut self, earlier: Side, later: Side, touch: Touch) {
         let ends =
             [lanes_in(earlier.lanes).next(), earlier.lanes.checked_ilog2().map(|it| it as _)];
         let pairs = lanes_in(later.lanes).flat_map(|own| ends.map(|end| (end.unwrap_or(own), own)));
         let farthest = pairs.min_by_key(|(other, own)| (other ^ own).leading_zeros());
         let Some((other, own)) = farthest.filter(|(other, own)| other != own) else { return };
-        let access = |Party { expr, is_write, .. }, lane: usize| Access {
+        let access = |Side { expr, is_write, .. }, lane: usize| Access {
             expr,
             item: self.first_item + lane as u32,
             is_write,
         };
-        // Small samples may be inputs that the program never gets, but a gather from an array that
-        // the group has filled reaches another lane's element with most.
-        let is_representative = |party: Party| match (party.certainty, self.sampling) {
+        // Small samples may be inputs that the program never gets. But for most inputs, a gather
+        // from an array that the group has filled reads another lane's element.
+        let is_representative = |side: Side| match (side.certainty, self.sampling) {
             _ if self.overfilled.contains(&touch.address.object) => false,
             (Certainty::Known, _) => true,
             (Certainty::Guessed, _) if !touch.is_local => false,
@@ -394,9 +399,9 @@ impl History {
             (Certainty::Symbolic, _) => {
                 touch.is_local && self.stores.get(&touch.address.object) == Some(&1)
             }
-            (_, Sampling::Small(_)) => !party.is_write,
+            (_, Sampling::Small(_)) => !side.is_write,
         };
-        let is_conclusive = |party: Party| is_representative(party) && !party.is_inconclusive;
+        let is_conclusive = |side: Side| is_representative(side) && !side.is_inconclusive;
         self.exchanges.add(Exchange {
             earlier: access(earlier, other),
             later: access(later, own),

@@ -93,9 +93,9 @@ pub enum Query {
 /// How one compiler's preprocessor differs from another's, beyond its macros.
 #[derive(Clone, Copy)]
 pub struct Habits<'a> {
-    /// What it is known to answer to each [`Query::Operator`].
+    /// Its known answer to each [`Query::Operator`].
     pub operators: &'a BTreeMap<String, i128>,
-    /// It looks for headers there before the `-I` folders, not after them.
+    /// It searches the working folder before the `-I` folders, not after them.
     pub searches_working_folder_first: bool,
 }
 
@@ -139,7 +139,8 @@ pub fn preprocess(
         lexed: Vec::new(),
         read_once: FxHashSet::default(),
         saved_macros: FxHashMap::default(),
-        saved_packing: vec![None],
+        packing: None,
+        saved_packings: Vec::new(),
         has_header_test_in_macro: false,
         budget: limits::EXPANDED_TOKENS,
         depth: 0,
@@ -169,11 +170,13 @@ struct Preprocessor<'a> {
     argument_bounds: Vec<expand::Argument>,
     /// Spare buffers, so that a macro call allocates nothing.
     buffers: Vec<Vec<Token>>,
-    /// The same for the lexer.
+    /// The lexer's scratch buffer.
     lexed: Vec<Token>,
     read_once: FxHashSet<PathBuf>,
     saved_macros: FxHashMap<Symbol, Vec<Option<Rc<Macro>>>>,
-    saved_packing: Vec<Option<u32>>,
+    /// The largest alignment that `#pragma pack` allows, and those that it has pushed, with their labels.
+    packing: Option<u32>,
+    saved_packings: Vec<(Option<Symbol>, Option<u32>)>,
     /// The condition that is being evaluated has met `__has_include` in a macro.
     has_header_test_in_macro: bool,
     /// How many more tokens macro expansion may handle.
@@ -222,7 +225,7 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// Emits the run of tokens ahead that need nothing done, which most tokens are in.
+    /// The fast path: emits the next run of tokens that are neither macros nor errors.
     #[inline]
     fn copy_plain_tokens(&mut self) {
         let is_plain = |token: &&Token| {
@@ -244,7 +247,7 @@ impl Preprocessor<'_> {
 
     fn enter(&mut self, inclusion: InclusionId) {
         let source = self.output.map[inclusion].source.clone();
-        // Room that stays untouched costs nothing, unlike moving what is there to make more.
+        // Capacity that is never touched costs nothing, whereas growing the vector copies it.
         self.output.tokens.reserve(source.text().len().min(limits::TOKENS) / 2);
         let outer_conditionals = self.conditionals.len();
         self.open_files.push(OpenFile { inclusion, source, next_piece: 0, outer_conditionals });

@@ -137,7 +137,7 @@ pub(super) fn explain(context: &Context, findings: &mut Findings) {
         let foreign = Diagnostic::error(
             C_NAME,
             span,
-            format!("`{name}` is a name of the host's, not of OpenCL C"),
+            format!("`{name}` is a name from host code, not from OpenCL C"),
         );
         let repair = repair.get_or_insert_with(|| define_all(context).map(Rc::new));
         Some(Remark::new(foreign.help(help), repair.clone()).repeat_if(has_header))
@@ -159,7 +159,8 @@ fn operators_by_operand(context: &Context) -> FxHashMap<Loc, u32> {
     calls.flat_map(|(word, _)| tokens(word)).collect()
 }
 
-/// By the tokens, since a syntax error may hide a use from the checker.
+/// Defines every such name that the program uses. They are found by their tokens, since a syntax
+/// error may hide a use from the checker.
 fn define_all(context: &Context) -> Option<Repair> {
     let mut known: FxHashSet<_> = context
         .tree
