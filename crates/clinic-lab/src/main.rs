@@ -1,5 +1,5 @@
-//! Holds Clinic against its peers: Clang for verdicts and speed, the bare driver for overhead.
-//! `scripts/lab` installs what this needs and runs it.
+//! Differential tests and benchmarks, which compare Clinic with Clang, gcc, Oclgrind and the bare
+//! driver. `scripts/lab` installs what this needs and runs it.
 
 mod agree;
 mod applications;

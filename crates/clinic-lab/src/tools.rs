@@ -14,8 +14,8 @@ pub(crate) fn clang() -> Command {
     clang
 }
 
-/// Runs the program that is named next on Oclgrind. The bindings open their library by name, past
-/// the one that it preloads.
+/// Oclgrind, to which the caller appends a program. The bindings open the OpenCL library by name,
+/// which bypasses Oclgrind's preloading, so they are pointed at its library.
 pub(crate) fn oclgrind() -> Command {
     let mut oclgrind = Command::new("oclgrind");
     oclgrind.env("OPENCL_DYLIB_PATH", "/usr/lib/oclgrind/liboclgrind-rt.so");

@@ -2,7 +2,7 @@
 
 use clinic_syntax::literal::{self, Number};
 
-/// From the loosest to the tightest.
+/// The binary operators, from the lowest precedence to the highest.
 const LEVELS: [&[&str]; 10] = [
     &["||"],
     &["&&"],
@@ -26,7 +26,7 @@ pub struct Expression(Term);
 enum Term {
     Number(i128),
     Name(String),
-    /// An operator or a function. Those with one operand are written with two.
+    /// An operator or a function. A unary operator is stored as a binary one, as `0 - x` for `-x`.
     Binary(&'static str, Box<[Term; 2]>),
     Choice(Box<[Term; 3]>),
 }

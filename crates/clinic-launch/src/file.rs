@@ -65,7 +65,7 @@ impl LaunchFile {
         files
     }
 
-    /// A table that another command defines.
+    /// Deserializes a table whose keys another crate defines, such as `[tune]`.
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Error> {
         let read = || {
             let table = DeTable::parse(&self.text)?.into_inner().remove(name);
@@ -114,7 +114,7 @@ impl LaunchFile {
     }
 }
 
-/// With its version.
+/// Returns the root table, and the version of the format.
 fn parse(text: &str) -> Result<(Node, i128)> {
     let table = DeTable::parse(text).map_err(|error| {
         Mistake::new(error.span(), format!("this is not valid TOML: {}", error.message()))

@@ -1,4 +1,5 @@
-//! Which keys a launch file has, and those that have slipped under a table's heading.
+//! Checks a launch file's keys, and finds top-level keys that were put under a `[table]` by
+//! mistake.
 
 use crate::error::{Mistake, Result};
 use crate::node::{Entry, Node, Value};
@@ -57,7 +58,8 @@ fn mentions(node: &Node, word: &str) -> bool {
     }
 }
 
-/// A keyword can be defined only as its other spelling, or as nothing.
+/// Whether an entry of `[defines]` is surely a misplaced setting. A real macro named after a
+/// keyword is empty, or is the keyword's `__` spelling.
 fn is_no_macro(Entry { key, node, .. }: &Entry) -> bool {
     match &**key {
         "global" | "local" | "kernel" => {

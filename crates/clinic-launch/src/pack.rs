@@ -77,7 +77,7 @@ pub(crate) fn find(folder: &Path, name: &str) -> io::Result<Option<Vec<u8>>> {
     }
     let entries = std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten();
     let packs = entries.map(|entry| folder.join(entry.file_name())).filter(|path| is_named(path));
-    // An archive that cannot be read may be anybody's.
+    // An unreadable archive may have nothing to do with Clinic, so it is skipped.
     Ok(packs.into_iter().find_map(|pack| member(&pack, name).ok()?))
 }
 
@@ -108,7 +108,7 @@ fn index(pack: &Path) -> io::Result<Arc<Index>> {
         let start = file.stream_position()?;
         match next_member(&mut file) {
             Ok((name, _)) => _ = index.insert(name, start),
-            // The launch that a kill has cut short is still a file of its own.
+            // A kill has truncated the last member. Its launch still exists as a plain file.
             Err(error)
                 if error.kind() == ErrorKind::UnexpectedEof && file.fill_buf()?.is_empty() =>
             {

@@ -88,7 +88,8 @@ impl Reader<'_> {
         Signature { kernel: name, parameters, group_size: kernel.group_size, reaches_padding }
     }
 
-    /// Whether `expr` sees a padded type as another, or gives a pointer or a lane that may be past a member's end.
+    /// Whether `expr` may give access to padding: it reinterprets a padded type, or yields a
+    /// pointer or a lane that may lie past a member's end.
     fn reaches_padding(&mut self, expr: &Expr) -> bool {
         let (Unit { tree, types, .. }, symbols) = (self.unit, self.symbols);
         let type_of = |inner: Id<Expr>| tree.expressions[inner].ty;

@@ -1,4 +1,4 @@
-//! Who decides the `#if` branches, and so the signatures, of a launch's sources.
+//! The source of predefined macros, which decide the `#if` branches and so the kernels' signatures.
 
 use std::rc::Rc;
 

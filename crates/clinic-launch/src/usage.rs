@@ -18,7 +18,7 @@ pub(crate) struct Usage {
     pub(crate) is_written: bool,
     /// What is written depends on what was there, as with `+=` and atomics.
     pub(crate) is_updated: bool,
-    /// The pointer goes where it cannot be followed.
+    /// The pointer flows to a place that the analysis cannot follow.
     pub(crate) escapes: bool,
 }
 
@@ -28,11 +28,11 @@ enum Consumer {
     Expr(Id<Expr>),
     Holder(Holder),
     Statement,
-    /// Assembly.
+    /// An operand of inline assembly.
     Unknown,
 }
 
-/// What keeps a pointer, for each of its mentions to use.
+/// A variable or a function's result that holds a pointer.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Holder {
     Variable(Id<Variable>),
@@ -41,7 +41,7 @@ enum Holder {
 
 pub(crate) struct Usages<'a> {
     unit: &'a Unit,
-    /// The operand of a `sizeof` has none.
+    /// The consumer of each expression. The operand of a `sizeof` has none.
     consumers: HashMap<Id<Expr>, Consumer>,
     mentions: HashMap<Holder, Vec<Id<Expr>>>,
 }

@@ -24,24 +24,24 @@ macro_rules! counters {
 counters! {
     /// Arithmetic, as the source spells it. A slot is the time for one simple instruction of a warp.
     Work {
-        /// Of all lanes. A fused multiplication and addition is two.
+        /// Summed over all lanes. A fused multiply-add counts as two.
         flops,
         double_flops,
         slots,
         double_slots,
-        /// The parts of those that go into dear functions whose arguments a loop does not change.
+        /// The parts of those slots that go into costly functions with loop-invariant arguments.
         invariant_slots,
         invariant_double_slots,
-        /// The part of `double_slots` for which the data gives no reason.
+        /// The part of `double_slots` that is probably unintended, since the data is `float`.
         accidental_slots,
-        /// Accesses to large private arrays, at indices that only the run tells.
+        /// Accesses to large private arrays at indices that are not constant.
         private_accesses,
     }
 }
 
 counters! {
     Counts {
-        /// By warps, and the active lanes of those.
+        /// Executions by warps, and the sum of their active lanes.
         executions,
         lanes,
         /// Accesses to global memory by warps, and the 32-byte sectors that each touches.
@@ -56,21 +56,23 @@ counters! {
         /// The scattered sectors that the same lane has just touched from another place in the source.
         repeated_sectors,
         local_requests,
-        /// The further passes that those take.
+        /// The extra passes that bank conflicts add to the local requests.
         bank_conflicts,
         /// Atomic operations of lanes, and those that wait for another lane of their warp.
         atomics,
         atomic_conflicts,
         /// The part of those in local memory.
         local_atomic_conflicts,
-        /// The atomic operations on the sector of global memory that gets the most.
+        /// The atomic operations on the most contended sector of global memory.
         serial_atomics,
-        /// The further passes of reads of constant memory, one for each further address.
+        /// The extra passes of reads of constant memory, one for each distinct address after the
+        /// first.
         constant_replays,
-        /// Conditions that warps evaluate, and those after which their lanes part.
+        /// Conditions that warps evaluate, and those at which their lanes diverge.
         branches,
         divergent_branches,
-        /// The slots in which lanes idle, by their share of the lanes that the warp has.
+        /// The slots of arithmetic, each weighted by the share of its warp's lanes that is
+        /// inactive.
         idle_slots,
     } and work: Work
 }
@@ -88,14 +90,15 @@ impl Counts {
         product
     }
 
-    /// In the mean execution.
+    /// The mean number of active lanes in an execution.
     pub fn active_lanes(&self) -> f64 {
         self.lanes / self.executions.max(f64::MIN_POSITIVE)
     }
 }
 
 impl Work {
-    /// For an execution by so many lanes. Flops go by lanes, and slots by warps.
+    /// The total for `executions` by warps, with `lanes` active lanes in all. Flops scale with the
+    /// lanes, and slots with the executions.
     pub(crate) fn executed(&self, executions: f64, lanes: f64) -> Self {
         let mut total = Self::default();
         total.add(self, executions);

@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use clinic_syntax::{InclusionId, Preprocessed};
 use serde::{Deserialize, Serialize};
 
-/// By the name and the number that `#line` gives it, if one does.
+/// A source line, with the file name and the number that `#line` gives it, if any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Line {
     pub file: String,
@@ -49,7 +49,7 @@ impl Listing {
     }
 }
 
-/// Such a directive stands in for lines that are missing, and so has the number of one.
+/// A line marker is not listed, since it has the number of one of the lines that it replaces.
 fn is_line_marker(text: &str) -> bool {
     let directive = text.trim_start().strip_prefix('#').map(str::trim_start);
     directive.is_some_and(|it| it.starts_with("line") || it.starts_with(char::is_numeric))

@@ -1,8 +1,9 @@
 //! Sampling a launch, and the log that the sample leaves. `rewrite/trace.cl` is the other side.
 //!
-//! The log is made of chunks of eight 64-bit words. The first is the header, the second takes what finds
-//! no room, and the next have the address of each argument. Work-items take the rest one at a time.
-//! Such a chunk has its owner and up to seven events, each a site above the low bits of an address.
+//! The log is made of chunks of eight 64-bit words. The first is the header, the second is a sink
+//! for events that overflow the log, and the next hold the address of each argument. Work-items
+//! allocate the rest one at a time. Such a chunk holds its owner's number and up to seven events.
+//! An event has a site in its high bits, and the low bits of an address in the rest.
 
 use crate::{Lanes, TracedKernel};
 
@@ -29,12 +30,13 @@ pub trait Tracer {
     fn read(&mut self, bytes: &mut [u8]) -> Result<(), Self::Error>;
 }
 
-/// How large a sample is asked for. A kernel's next launch starts from what its last one has shown.
+/// The size of sample to request. It is kept between launches, so that a kernel's next trace starts
+/// from a size that has fitted.
 #[derive(Clone, Copy, Debug)]
 pub struct Sampling {
     items: u32,
     capacity: u32,
-    /// The chunks for one work-item.
+    /// The most chunks that one work-item may take.
     limit: u32,
 }
 
@@ -145,7 +147,7 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// How many the log has room for, as far as it is used.
+    /// An upper bound on the number of events: the capacity of the chunks in use.
     pub fn events(&self) -> usize {
         self.chunks.len() * (CHUNK - 1)
     }

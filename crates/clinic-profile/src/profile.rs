@@ -10,15 +10,16 @@ use crate::{Counts, Lanes, Line, Listing, Resources};
 pub struct LineProfile {
     pub lanes: Lanes,
     pub launches: u64,
-    /// Those that stand for all of them.
+    /// The launches that were traced. The counts of the others are extrapolated from these.
     pub traced_launches: u64,
     pub groups: f64,
     pub items: f64,
     /// Every work-item of every launch was traced to its end.
     pub is_exact: bool,
-    /// Below 1, the work-items ran too long for the log, and their beginnings stand for the rest.
+    /// The share of the longest path that fitted the log. Below 1, the counts are extrapolated from
+    /// the starts of the paths.
     pub coverage: f64,
-    /// What must pass through the device's memory, if caches keep all that is used again.
+    /// The compulsory traffic to the device's memory, in bytes, assuming perfect caches.
     pub bytes: f64,
     /// In the order of the lines.
     pub lines: Vec<LineCounts>,

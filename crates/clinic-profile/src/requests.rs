@@ -45,8 +45,9 @@ pub(crate) fn stride(active: &[(usize, u64)]) -> Option<u64> {
     (2 * steps().filter(|&other| other == step).count() >= active.len()).then_some(step)
 }
 
-/// A pass serves one word of each bank, to any number of lanes. So few lanes go at a time that their
-/// bytes could fit one pass, as with half a warp for `double`. Each further pass is a conflict.
+/// A pass serves one word of each bank, to any number of lanes. A request is split into phases
+/// whose bytes could fit one pass, such as half-warps for `double`. Each further pass in a phase is
+/// a conflict.
 pub(crate) fn bank_conflicts(active: &[(usize, u64)], size: u64, banks: u32) -> u64 {
     let (banks, words_each) = (u64::from(banks), size.div_ceil(WORD));
     let together = (banks / words_each).max(1) as usize;

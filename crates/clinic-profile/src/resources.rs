@@ -28,7 +28,7 @@ impl Resources {
         }
     }
 
-    /// A phrase for each that is known and is not nothing.
+    /// A phrase for each resource that is known. Sizes of zero are left out.
     pub fn phrases(self) -> Vec<String> {
         let sizes = [
             (self.spills, "spilled"),

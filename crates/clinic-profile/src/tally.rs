@@ -39,7 +39,8 @@ struct SiteTally {
 struct Contention {
     site: usize,
     unit: usize,
-    /// Only if several units meet there do those outside the sample add to it.
+    /// Several units use the sector. Only then are the units outside the sample assumed to use it
+    /// too.
     is_shared: bool,
     sampled: f64,
     scaled: f64,
@@ -184,7 +185,7 @@ impl<'a> Tally<'a> {
         }
     }
 
-    /// Compilers make one operation of those of a warp on one address.
+    /// Compilers combine a warp's atomic operations on one address into one.
     fn contend(&mut self, site: usize) {
         let unit = self.unit;
         for address in &self.sorted {

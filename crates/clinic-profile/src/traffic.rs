@@ -57,7 +57,7 @@ impl Traffic {
     }
 }
 
-/// The lines that have any.
+/// The lines that have any traffic.
 pub fn of(counted: &LineProfile, listing: &Listing) -> Vec<LineTraffic> {
     let lines = counted.lines.iter().map(|it| {
         let crate::Counts { requests, sectors, bank_conflicts, .. } = it.counts;
@@ -67,7 +67,8 @@ pub fn of(counted: &LineProfile, listing: &Listing) -> Vec<LineTraffic> {
     lines.filter(|it| it.traffic.weight() > 0.0).collect()
 }
 
-/// Lines are paired by their text, since an edit moves them. So are lines that replace as many others.
+/// Lines are paired by a diff of their text, since an edit changes their numbers. If a hunk
+/// replaces lines by as many others, those are paired in order.
 pub fn changes(versions: [&[LineTraffic]; 2]) -> Changes {
     let totals =
         versions.map(|lines| lines.iter().fold(Traffic::default(), |sum, it| sum.plus(it.traffic)));

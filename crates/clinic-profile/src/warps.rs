@@ -11,7 +11,7 @@ pub(crate) struct Step<'a> {
     pub(crate) site: usize,
     /// Each active lane with its address, in the order of the lanes.
     pub(crate) active: &'a [(usize, u64)],
-    /// They do not all go on to the same site.
+    /// The lanes diverge here: they do not all go on to the same site.
     pub(crate) parts: bool,
 }
 

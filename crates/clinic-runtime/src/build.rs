@@ -11,7 +11,7 @@ use opencl3::types::{cl_device_id, cl_program};
 
 use crate::{Context, Device, Error};
 
-/// What the driver made of a program.
+/// The result of a driver's build.
 pub struct Verdict {
     /// The kernels' names, or the status that the driver refused with.
     pub outcome: Result<Vec<String>, i32>,

@@ -30,7 +30,7 @@ impl Clock {
 }
 
 impl Context {
-    /// The device's, if its timestamps advance between two commands.
+    /// The device's clock if its timestamps advance between two commands, and otherwise the host's.
     pub fn clock(&self) -> Result<Clock, Error> {
         if let Some(&clock) = self.clock.get() {
             return Ok(clock);

@@ -1,4 +1,5 @@
-//! The loader's devices as the compiler of `clinic_build`.
+//! Implements the `Compiler` of `clinic_build` for devices that are reached through the OpenCL
+//! loader.
 
 use clinic_build::{Build, Compiler, Outcome, Product, Repaired, Request, Verdict};
 use opencl3::context::Context;

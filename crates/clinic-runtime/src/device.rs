@@ -49,7 +49,7 @@ pub struct Limits {
 
 /// The devices of all platforms. There is at least one.
 pub fn devices() -> Result<Vec<Device>, Error> {
-    // While one thread starts PoCL, it tells the others that it has no device.
+    // While one thread initializes PoCL, PoCL tells other threads that it has no device.
     static TURN: Mutex<()> = Mutex::new(());
     if clinic_os::LACK_OF_DEVICES.is_some() {
         return Err(Error::NoLoader);
@@ -103,8 +103,8 @@ impl Device {
         self.extensions.iter().any(|extension| extension == name)
     }
 
-    /// How many turns all of a work-item's loops may take together. Mesa's llvmpipe then ends each
-    /// loop after one turn, and reports nothing.
+    /// The most iterations that a work-item's loops may make in total. Beyond that, Mesa's llvmpipe
+    /// silently ends each loop after one iteration.
     pub fn loop_limit(&self) -> Option<usize> {
         self.name.contains("llvmpipe").then_some(65_535)
     }

@@ -21,7 +21,7 @@ impl Event {
         Self { handle, context: context.clone(), enqueued, seen_to_end: OnceLock::new() }
     }
 
-    /// Fails if the command did, which not every driver's wait tells.
+    /// Fails if the command failed, which not every driver's `clWaitForEvents` reports.
     pub fn wait(&self) -> Result<(), Error> {
         self.handle.wait()?;
         self.seen_to_end.get_or_init(Instant::now);
@@ -31,8 +31,9 @@ impl Event {
         }
     }
 
-    /// Waits, and says how long the command took by [the context's clock](Context::clock). For the
-    /// host's, call it at once, on a queue that was idle.
+    /// Waits, and says how long the command took by [the context's clock](Context::clock). The
+    /// host's clock is accurate only if the queue was idle, and this is called right after
+    /// enqueuing.
     pub fn duration(&self) -> Result<Duration, Error> {
         self.until_end_of(self)
     }

@@ -9,7 +9,7 @@ use opencl3::types::{CL_BLOCKING, cl_mem_flags};
 
 use crate::{Context, Error, Queue};
 
-/// An array on the device. It holds anything until it is written.
+/// An array on the device. Its contents are undefined until it is written.
 pub struct Buffer<T> {
     pub(crate) handle: opencl3::memory::Buffer<T>,
     len: usize,

@@ -17,7 +17,7 @@ pub struct Program {
     context: Context,
     handle: Handle,
     log: String,
-    /// An announcement for each, and the doubts that remain.
+    /// A note for each repair, and the warnings that remain.
     pub(crate) repairs: Vec<Report>,
     pub(crate) has_image_blocks: bool,
     /// For each unit, the source and the options that the driver was given.
@@ -38,7 +38,8 @@ impl Context {
             if planned.link_options.is_some() { Product::Object } else { Product::Executable };
         let units = planned.units.iter().map(|unit| {
             let name = unit.path.to_string_lossy();
-            // The digest gets past a driver's cache that is blind to headers. The name is for logs.
+            // The digest defeats a driver's cache that ignores changes in headers. The name is for
+            // the build log.
             let quoted = name.replace(|it: char| it.is_control() || "\"\\".contains(it), "_");
             let lead = format!("/* {:016x} */\n#line 1 \"{quoted}\"\n", unit.digest);
             self.with_repairs(product, &name, &lead, &unit.text, &unit.options)

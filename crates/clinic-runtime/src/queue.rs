@@ -63,8 +63,9 @@ impl Queue {
         self.await_transfer(&event?)
     }
 
-    /// NVIDIA's driver holds up the other threads' calls for as long as a blocking transfer takes. And a
-    /// blocking write may return once it has a copy, for which another queue would not wait.
+    /// Transfers are enqueued without blocking, and awaited here. During a blocking transfer,
+    /// NVIDIA's driver stalls other threads' calls. And a blocking write may return once the driver
+    /// has copied the data, before another queue can see it.
     fn await_transfer(&self, event: &Event) -> Result<(), Error> {
         self.flush().and_then(|()| event.wait()).inspect_err(|_| _ = self.finish())
     }

@@ -24,7 +24,7 @@ pub struct Store {
     is_private: bool,
 }
 
-/// What a result holds for.
+/// The key of a result: its kernel, program, device and driver.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Subject {
     pub kernel: String,
@@ -42,7 +42,7 @@ pub struct Tuned {
     pub launch: String,
     pub seconds: f64,
     pub untuned_seconds: f64,
-    /// None, if nothing was faster than the launch as it stood.
+    /// Empty if no candidate was faster than the untuned launch.
     pub values: BTreeMap<String, String>,
 }
 
@@ -79,7 +79,7 @@ impl Subject {
         device: &Device,
     ) -> Self {
         let parts = |(source, options): (&'a str, &'a str)| {
-            // Folders are named from wherever the user happens to be.
+            // `-I` options are left out, since their paths depend on the working folder.
             let folders = Options::parse(options).include_folders;
             let is_kept = move |word: &&str| {
                 let start = word.as_ptr().addr() - options.as_ptr().addr();

@@ -23,7 +23,7 @@ impl Fault {
     pub const ALL: [Self; 5] =
         [Self::Unbuilt, Self::Refused, Self::Wrong, Self::Hung, Self::Crashed];
 
-    /// What one version did, or several.
+    /// A predicate in the past tense, which fits a singular or a plural subject.
     pub fn phrase(self) -> &'static str {
         match self {
             Self::Unbuilt => "did not build",

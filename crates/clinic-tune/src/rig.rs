@@ -8,7 +8,8 @@ use clinic_runtime::Device;
 
 use crate::{Discrepancy, Doubt, Failure};
 
-/// NVIDIA's loader cuts this variable short in place, and a worker would see fewer devices.
+/// NVIDIA's loader truncates this variable in the process's environment, so a worker that inherited
+/// it would see fewer devices.
 pub(crate) const DRIVERS: &str = "OCL_ICD_FILENAMES";
 
 pub struct Rig {
@@ -30,7 +31,7 @@ pub enum Error {
     Failed { version: usize, failure: Failure },
     #[error("the kernel disagrees with itself: {0}")]
     Unstable(Discrepancy),
-    /// At least one is decisive.
+    /// At least one of the doubts is decisive.
     #[error("agreement would prove nothing: {}", .0[0].message)]
     Unfounded(Vec<Doubt>),
     #[error("{0}")]

@@ -27,7 +27,8 @@ pub type Point = Vec<usize>;
 
 pub struct Space {
     axes: Vec<Axis>,
-    /// For each axis, those that can be decided once it has a value.
+    /// For each axis, the constraints that can be evaluated once it and the earlier axes have
+    /// values.
     constraints: Vec<Vec<Constraint>>,
     constants: HashMap<String, i128>,
     points: Option<Vec<Point>>,
@@ -130,7 +131,7 @@ impl Space {
         }
     }
 
-    /// Random candidates, which may repeat. There is an end to them.
+    /// A finite number of random candidates, which may repeat.
     pub(crate) fn draws<'a>(&'a self, random: &'a mut Rng) -> impl Iterator<Item = Point> + 'a {
         (0..DRAWS).filter_map(move |_| {
             if let Some(points) = &self.points {
@@ -145,7 +146,8 @@ impl Space {
         })
     }
 
-    /// A constraint that the last of these values breaks. One that divides by 0 is broken.
+    /// A constraint that the last value of this partial point breaks. Division by 0 counts as
+    /// broken.
     fn broken_constraint(&self, start: &[usize]) -> Option<&Constraint> {
         let mut lookup = |name: &str| match self.axes.iter().position(|axis| axis.name == name) {
             Some(axis) => Some(self.axes[axis].integers.as_ref()?[start[axis]]),
@@ -157,14 +159,14 @@ impl Space {
     }
 }
 
-/// Gives the axes values one after the other, and turns back at the first broken constraint.
+/// A backtracking search, which gives each axis a value in turn.
 struct Walk<'a> {
     space: &'a Space,
     steps_left: usize,
     /// Picks the value that each axis starts from.
     random: Option<&'a mut Rng>,
     start: Point,
-    /// What stopped the longest start, and its length.
+    /// The length of the longest partial point that failed, and the constraint that it broke.
     furthest: Option<(usize, &'a Constraint)>,
 }
 

@@ -9,15 +9,16 @@ use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
-/// How often an interval holds the true ratio.
+/// The confidence level of a ratio's interval.
 pub(crate) const CONFIDENCE: f64 = 0.99;
-/// Two builds of one source can differ by this share, or by this many seconds, from where their
-/// code happens to lie.
+/// Code placement alone can make two builds of one source differ by this share of their time, or by
+/// this many seconds.
 const LEAST_SHARE: f64 = 0.01;
 const LEAST_SECONDS: f64 = 0.2e-6;
-/// The fewest that give such an interval.
+/// The fewest rounds that give an interval at this confidence.
 const FEWEST_ROUNDS: usize = 8;
-/// When it is first asked whether more rounds are needed. Asking seldom keeps the confidence.
+/// The round after which convergence is first tested. The gaps then double, since frequent tests
+/// would lower the real confidence.
 const FIRST_LOOK: usize = 24;
 
 /// One version's time beside the baseline's.
@@ -73,7 +74,7 @@ impl Timing {
         LEAST_SHARE.max(LEAST_SECONDS / self.baseline_seconds.max(self.seconds))
     }
 
-    /// Whether more rounds would say little more.
+    /// Whether the interval is so narrow that more rounds would add little.
     pub fn is_settled(&self) -> bool {
         let [low, high] = self.interval.map(f64::ln);
         let is_narrow = high - low <= (LEAST_SHARE / 2.0).max(self.ratio.ln().abs() / 5.0);
@@ -114,7 +115,8 @@ pub(crate) fn race<E>(
     let (mut rounds, mut order) = (Vec::new(), Vec::from_iter(0..versions));
     loop {
         random.shuffle(&mut order);
-        // There and back, so that a drift favours none. Interference only adds time.
+        // Forwards and then backwards, so that drift favours no version. The lesser time counts,
+        // since interference only adds time.
         let mut round = vec![f64::INFINITY; versions];
         for &version in order.iter().chain(order.iter().rev()) {
             round[version] = round[version].min(run(version)?.as_secs_f64().max(1e-9));

@@ -1,7 +1,8 @@
 //! Runs every row of the tables of `clinic-assembly` on edge and random values.
 //!
-//! Each translation is held to a model in Rust, and on NVIDIA each of PTX to the real instruction too.
-//! A row that the model lacks is a failure, so none escapes.
+//! Each translation is compared with a model in Rust. On NVIDIA, a translation of PTX is also
+//! compared with the real instruction. A row that the model lacks is a failure, so every row is
+//! tested.
 
 mod case;
 mod census;

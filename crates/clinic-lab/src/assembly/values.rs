@@ -76,7 +76,8 @@ pub(super) fn inputs(case: &Case) -> Vec<Inputs> {
         (Rng::with_seed(seed), case.input_types(), Vec::<Inputs>::new());
     let edges = if case.form.inputs.len() > 1 { EDGES * EDGES } else { EDGES };
     for item in 0..ITEMS {
-        // Some warps agree wholly and some in part, for the votes.
+        // For the vote instructions, all lanes of some warps get equal inputs, and most lanes of
+        // others.
         let copied = match item / 64 % 8 {
             _ if item < edges || item % 32 == 0 => None,
             0 => Some(item - 1),

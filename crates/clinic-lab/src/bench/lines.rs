@@ -13,7 +13,7 @@ use super::workloads::{self, Workload};
 use super::{cuda, median, patterns};
 use crate::tools;
 
-/// The side for counts is large enough to be sampled.
+/// The `--side` for comparing counts. It is so large that the profiler must sample.
 const COUNTED_SIDE: usize = 1024;
 const RUNS: usize = 3;
 const SECTORS: [&str; 4] = ["ld", "st", "atom", "red"];

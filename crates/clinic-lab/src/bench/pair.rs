@@ -24,7 +24,7 @@ pub(super) struct Times {
     repaired: f64,
 }
 
-/// Ports by hand have PTX.
+/// The hand-written ports use PTX, so they need an NVIDIA device.
 pub(super) fn nvidia_queue(on: &OnDevice) -> anyhow::Result<Queue> {
     let device = on.device()?;
     let name = &device.name;

@@ -51,7 +51,7 @@ pub(super) fn run(arguments: &Arguments) -> anyhow::Result<()> {
     if let (Some(name), Some(module)) = (&arguments.inside, &arguments.module) {
         return cuda_application(module, name);
     }
-    // Once it is open, CUDA's loader has cut its list of drivers short in the environment itself.
+    // Saved now, since CUDA's loader truncates `OCL_ICD_FILENAMES` in this process's environment.
     let environment = &Vec::from_iter(std::env::vars_os());
     let context = Context::open(Some(&arguments.device))?;
     let device = &context.device().name;

@@ -36,7 +36,8 @@ impl Family {
     }
 }
 
-/// Who reads a kernel. The two get the same text, but for the parts that `differing` marks.
+/// The consumer of a kernel's text. Both get the same text, except for the parts that `differing`
+/// marks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Reader {
     Driver,
@@ -80,7 +81,7 @@ pub(super) struct Case {
     pub(super) lanes: usize,
     pub(super) sub_group_size: Option<usize>,
     pub(super) needs_doubles: bool,
-    /// Other kernels in its program could hide its fault.
+    /// It must be built alone, since other kernels in its program could hide its fault.
     pub(super) is_solitary: bool,
 }
 

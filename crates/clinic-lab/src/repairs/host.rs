@@ -20,7 +20,7 @@ use super::case::{ITEMS, Launch};
 use crate::tools;
 
 pub(crate) const COMMAND: &str = "repairs-host";
-/// A wrong repair may leave a barrier that never opens.
+/// A wrong repair may deadlock at a barrier.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Serialize, Deserialize)]

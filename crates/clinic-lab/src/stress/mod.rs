@@ -10,7 +10,8 @@ use anyhow::{Context, ensure};
 use self::threads::Tally;
 use crate::tools;
 
-/// Spare logs and shadows, and tables that have not shrunk.
+/// The growth of the heap that is allowed, for pooled logs and shadow memory, and tables that have
+/// not shrunk.
 const SLACK: f64 = (2 << 20) as f64;
 
 #[derive(clap::Args)]

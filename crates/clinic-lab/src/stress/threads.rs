@@ -106,7 +106,8 @@ impl Shared {
         let own_context = is_apart.then(|| Context::from_device(&self.device)).transpose()?;
         let context = own_context.as_ref().unwrap_or(&self.context);
         let (kernel, added) = if is_apart || random.u8(..4) == 0 {
-            // A repair follows a refusal, which no cache keeps and which would take all the time.
+            // The variant that needs a repair is rare: its failed build is never cached, and would
+            // dominate the run.
             let (options, added) = &self.variants[usize::from(!is_apart && random.u8(..16) == 0)];
             self.builds.fetch_add(1, Relaxed);
             // The kernel outlives the application's hold on its program.

@@ -1,5 +1,5 @@
-//! Makes a target's profile of its compiler's answers. What no build can tell, such as the sizes of a
-//! GPU's memories, is kept from the built-in profile.
+//! Derives a target's profile from its compiler's answers. What no build can tell, such as the
+//! sizes of a GPU's memories, is kept from the built-in profile.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -171,7 +171,8 @@ pub(super) fn profile(measured: Measured, compiler: &Compiler) -> anyhow::Result
     Ok(format!("# Measured with {origin}, by `{command}`.\n{}", target.to_profile()))
 }
 
-/// Makes `change`, which is told whether the probe builds, if Clinic's verdict is right only with it.
+/// Applies `change` to the target if Clinic's verdict on the probe matches the compiler's only with
+/// it. `change` is told whether the probe builds.
 fn reconcile(
     target: &mut Target,
     compiler: &Compiler,
@@ -244,7 +245,7 @@ fn definitions(
     let messages = log.lines().filter(|line| !line.contains("#pragma message"));
     let definition = |line: &str| {
         let (name, value) = line.split_once(": <")?.1.rsplit_once('>')?.0.split_once('=')?;
-        // The address of a build's source is no part of its version.
+        // Drops the repository's URL from a compiler's version string.
         let value = value
             .split_once(" (http")
             .map_or(value.to_owned(), |(version, _)| format!("{version}\""));

@@ -15,7 +15,8 @@ use super::{Data, Packer};
 use crate::data::lz4;
 use crate::{is_all, pack};
 
-/// Smaller data is never compressed, and data that is smaller still may be packed.
+/// Data under `LEAST_COMPRESSED` bytes gets no `.lz4` file. Data of up to `LARGEST_PACKED` bytes
+/// may go into a pack.
 pub(super) const LEAST_COMPRESSED: usize = 64 << 10;
 const LARGEST_PACKED: usize = 16 << 10;
 
@@ -25,7 +26,7 @@ pub(super) struct Folder(pub(super) PathBuf);
 #[derive(Default)]
 pub(super) struct Stored<'a> {
     files: Vec<(String, Cow<'a, [u8]>)>,
-    /// Each with its frame.
+    /// The members for the pack, each with its LZ4 frame.
     packed: Vec<(String, Vec<u8>)>,
 }
 
@@ -73,7 +74,8 @@ impl Folder {
             return Ok(Data::Zeros);
         }
         if let Some(packer) = packer.filter(|_| bytes.len() <= LARGEST_PACKED) {
-            // Nobody edits a pack, so a hash that is long enough stands for the bytes.
+            // Nobody edits a pack, so a long hash identifies the bytes, and they need not be
+            // compared.
             let name = format!("data/{}.bin", &blake3::hash(bytes).to_hex()[..20]);
             if !packer.has(&name) && stored.packed.iter().all(|(planned, _)| *planned != name) {
                 stored.packed.push((name.clone(), pack::frame(&name, bytes)?));
@@ -108,7 +110,8 @@ impl Folder {
         files.hash(&mut hasher);
         loop {
             let stem = format!("{kind}/{:012x}", hasher.finish() >> 16);
-            // For each file, whether one of its name has the same bytes. `None` if there is none.
+            // For each file, whether an existing file of its name has the same bytes. `None` if the
+            // name is free.
             let states = Vec::from_iter(files.iter().map(|(ending, bytes)| {
                 let name = stem.clone() + ending;
                 let planned = stored.files.iter().find(|(planned, _)| *planned == name);

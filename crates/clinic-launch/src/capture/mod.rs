@@ -1,7 +1,7 @@
 //! Writes an application's launch as a launch file that stands alone, in a folder shared with others.
 //!
 //! The file is written twice: with its inputs, if possible before the kernel can crash or hang, and
-//! then with what the kernel made of them. In a long capture the second goes into a [pack](crate::pack).
+//! then with its outputs too. In a long capture the second version goes into a [pack](crate::pack).
 
 mod folder;
 mod packer;
@@ -57,8 +57,8 @@ pub struct Entry {
     /// Where each unit's source lies.
     units: Vec<String>,
     inputs: Vec<Data>,
-    /// The bytes of the data and the sources that it has added to the folder, and those of its text with
-    /// what is kept free for its outputs.
+    /// `stored` counts the bytes of data and sources that it has added to the folder. `reserved`
+    /// counts those of its text, and the room that is kept for its outputs.
     stored: u64,
     reserved: u64,
 }
@@ -70,7 +70,7 @@ enum Data {
     File(String),
 }
 
-/// More than an `expect` adds to the text, and than a pack adds to a member.
+/// Upper bounds on the bytes that an `expect` adds to the text, and that a pack adds to a member.
 const EXPECTATION: usize = 64;
 const FRAMING: usize = 256;
 
@@ -112,7 +112,7 @@ impl Record {
 }
 
 impl Entry {
-    /// The bytes that it has taken of the room.
+    /// The bytes that it counts against the capture's size limit.
     pub fn cost(&self) -> u64 {
         self.stored + self.reserved
     }

@@ -13,7 +13,7 @@ use crate::pack;
 #[derive(Default)]
 pub struct Packer {
     file: Option<File>,
-    /// The data that it has.
+    /// The names of its members.
     names: HashSet<String>,
 }
 
@@ -34,7 +34,7 @@ impl Packer {
             Some(file) => file,
             None => self.file.insert(create(folder, number)?),
         };
-        // Nothing can be read behind a part of a frame, so later members go to a new pack.
+        // A pack cannot be read past a partial frame, so after a failed write a new pack is begun.
         file.write_all(frame).inspect_err(|_| self.file = None)?;
         self.names.insert(name);
         Ok(())

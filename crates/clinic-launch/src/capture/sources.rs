@@ -79,7 +79,8 @@ impl Sources {
 /// The tests of `__has_include` in one file, by their starts: each one's end and its answer.
 type Answers = BTreeMap<usize, (usize, bool)>;
 
-/// For each file. Fails if a header was read twice, and one copy cannot stand for both readings.
+/// The answers for each file. Fails if a header was included twice with different answers, which
+/// one copy cannot reproduce.
 fn answers(source: &Preprocessed) -> io::Result<HashMap<&Path, Answers>> {
     let mut files: HashMap<_, Answers> = HashMap::new();
     for (Position { inclusion, range }, is_there) in &source.header_tests {
@@ -96,7 +97,7 @@ fn answers(source: &Preprocessed) -> io::Result<HashMap<&Path, Answers>> {
 /// The `#include`s of one file, by their starts: each one's end, and its header if that is known.
 type Includes = BTreeMap<usize, (usize, Option<Rc<Source>>)>;
 
-/// What the front end did, for each file.
+/// For each file, the `#include`s that the preprocessor carried out.
 fn followed(source: &Preprocessed) -> HashMap<&Path, Includes> {
     let mut files: HashMap<_, Includes> = HashMap::new();
     for directive in
@@ -145,7 +146,8 @@ impl Copier<'_> {
         paths.map(|path| self.workspace.canonical(&path)).collect()
     }
 
-    /// For a header that the build has included. It does not matter what has appeared on the disk since.
+    /// The first of `candidates` that the build has included. Files that have appeared on the disk
+    /// since then are ignored.
     fn first_read(&self, candidates: &[PathBuf]) -> Option<Rc<Source>> {
         candidates.iter().find_map(|path| self.headers.get(path)).cloned()
     }
@@ -162,8 +164,9 @@ impl Copier<'_> {
         format!("#include \"{}\"", self.name_of(header))
     }
 
-    /// Another device may take a branch that this one skipped. There it finds a header that was
-    /// copied anyway, or is told which one is missing.
+    /// The text of `source` for the capture. Another device may take an `#if` branch that this one
+    /// skipped. An `#include` there names the header's copy if there is one, and becomes an
+    /// `#error` if the header exists but was not copied.
     fn rewrite(
         &mut self,
         source: &Source,
@@ -192,9 +195,9 @@ impl Copier<'_> {
         for (start, (end, header)) in followed {
             match header {
                 Some(header) => directives.push((start..end, self.include(header))),
-                // A header of C, which a replay repairs as the application's build did.
+                // A header of the C library, which a replay repairs as the application's build did.
                 None if written_includes(&text[start..end]).next().is_some() => {}
-                // A macro names a file that is read only once, and has been.
+                // A macro names an include-once header that has been included already.
                 None => directives.push((start..end, String::new())),
             }
         }
@@ -222,7 +225,7 @@ fn written_includes(text: &str) -> impl Iterator<Item = (Range<usize>, &str, boo
     })
 }
 
-/// `edits` are in order, and apart.
+/// `edits` are sorted, and do not overlap.
 fn edited(text: &str, edits: Vec<(Range<usize>, String)>) -> String {
     let mut text = text.to_owned();
     edits.into_iter().rev().for_each(|(range, new)| text.replace_range(range, &new));

@@ -62,7 +62,7 @@ impl Record {
                     let users: Vec<_> = self.users(*index).collect();
                     let (definition, each) =
                         definition(self.memories[*index], &users, contents[*index]);
-                    // No parameter can have such a name.
+                    // A shared buffer's name has a `-`, so it cannot clash with a parameter's.
                     let name =
                         users.iter().map(|(user, _)| &*user.name).collect::<Vec<_>>().join("-");
                     if users.len() > 1 && users[0].0.name == parameter.name {

@@ -13,7 +13,7 @@ use crate::Error;
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Contents {
     Zeros,
-    /// These bytes, over and over.
+    /// These bytes, repeated.
     Pattern(Arc<[u8]>),
     Random {
         seed: u64,
@@ -24,7 +24,8 @@ pub(crate) enum Contents {
         start: Number,
         step: Number,
     },
-    /// The bytes from `start` on, with those of each word of `reversed` bytes the other way round.
+    /// The file's bytes from `start` on. For big-endian data, `reversed` is the size of the words
+    /// whose bytes are swapped.
     File {
         path: PathBuf,
         start: u64,
@@ -95,7 +96,8 @@ fn split_mix(state: &mut u64) -> u64 {
     mixed ^ mixed >> 31
 }
 
-/// An integer may be `max`. A float of 0 to 1 is never 1, since it has no digit to round.
+/// The range of an integer includes `max`. A float from 0 to 1 is never 1, since it is drawn with
+/// only as many bits as its type holds, and so is not rounded.
 fn uniform(bits: u64, scalar: Scalar, min: Option<Number>, max: Option<Number>) -> Number {
     let digits = match scalar {
         Scalar::Half => 11,
@@ -107,7 +109,7 @@ fn uniform(bits: u64, scalar: Scalar, min: Option<Number>, max: Option<Number>) 
                 Number::Integer(integer) => integer.clamp(least, most),
                 Number::Float(float) => (float as i128).clamp(least, most),
             };
-            // Who says only `max = 9` does not think of negative numbers.
+            // If only `max` is given, and it is not negative, the range starts at 0.
             let min = min.map_or(if max.map(bound) >= Some(0) { 0 } else { least }, bound);
             let values = max.map_or(most, bound).abs_diff(min) + 1;
             return Number::Integer(min + ((u128::from(bits) * values) >> 64) as i128);

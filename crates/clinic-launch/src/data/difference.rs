@@ -68,7 +68,7 @@ impl Array {
     }
 }
 
-/// About how many bytes are passed over at once if they are equal.
+/// Equal data is skipped in chunks of about this many bytes.
 const STRETCH: usize = 1024;
 
 /// The differences in a part of two arrays. A place is an offset and the type of the number there.
@@ -87,7 +87,8 @@ impl Tally {
 }
 
 impl DataType {
-    /// Of two arrays of this type, as far as both go. Padding is ignored, and all NaNs agree.
+    /// Compares two arrays of this type, up to the end of the shorter. Padding is ignored, and all
+    /// NaNs agree.
     pub fn difference(
         &self,
         found: &[u8],
@@ -132,7 +133,7 @@ impl Tolerance {
         self.integers == 0 && !element.has_floats() && !element.has_padding()
     }
 
-    /// One that accepts all that either does.
+    /// A tolerance that accepts all that either accepts.
     pub fn widest(self, other: Self) -> Self {
         let for_doubles = |it: Self| it.relative_for_doubles.unwrap_or(it.relative);
         Self {

@@ -1,4 +1,4 @@
-//! Files that people take for raw data, though their bytes are not the numbers that they stand for.
+//! Recognizes files that users mistake for raw data: numbers in text, archives and pictures.
 
 use std::fs::File;
 use std::io::Read;

@@ -20,7 +20,7 @@ pub(crate) fn compress(bytes: &[u8]) -> io::Result<Vec<u8>> {
     Ok(encoder.finish()?)
 }
 
-/// The bytes that a file's frame holds. A frame need not say so itself.
+/// The decompressed size of a file. If the frame's header lacks it, the file is decoded.
 pub(crate) fn size(path: &Path) -> io::Result<u64> {
     const MAGIC: [u8; 4] = 0x184d_2204_u32.to_le_bytes();
     const HAS_SIZE: u8 = 1 << 3;

@@ -29,8 +29,9 @@ pub struct Array {
 }
 
 impl DataType {
-    /// Visits the floats of `now` whose bits are not those of `before`, each with its offset in its element.
-    /// Bytes that hold nothing but a float's NaN count as floats, since a kernel may cast its pointer.
+    /// Visits the floats of `now` whose bits differ from those of `before`, each with its offset in
+    /// its element. In a buffer of bytes, the changed words count as floats if all are NaNs, since
+    /// a kernel may cast its pointer.
     pub fn changed_floats(&self, now: &[u8], before: &[u8], mut visitor: impl FnMut(usize, f64)) {
         let stride = self.size().max(1);
         let size = if self.has_floats() { now.len().min(before.len()) } else { 0 };

@@ -48,7 +48,7 @@ impl<'a> Planner<'a> {
         Ok(arguments)
     }
 
-    /// Tells each memory what this launch does with it.
+    /// Records in each memory how this launch reads and writes it.
     pub(super) fn note_usage(&mut self, signature: &Signature, arguments: &[(String, Argument)]) {
         let was_written = Vec::from_iter(self.plan.memories.iter().map(|it| it.is_written));
         for (Parameter { kind, usage, .. }, (_, argument)) in
@@ -139,7 +139,8 @@ impl<'a> Planner<'a> {
         }
     }
 
-    /// Follows the name that `node`, a part of `entry`, may be. A string with a dot or a slash is a file.
+    /// If `node`, a part of `entry`, is a name, follows it to the entry that defines the memory. An
+    /// unknown name with a dot or a slash is a file.
     fn resolve(
         &mut self,
         mut entry: &'a Entry,
@@ -226,7 +227,8 @@ impl<'a> Planner<'a> {
         Ok(Argument::Part(index, start * size..end * size))
     }
 
-    /// An expectation that nothing checks would pass for one that holds.
+    /// Refuses an entry that no launch uses, since its `expect` would seem to hold without being
+    /// checked.
     pub(super) fn check_all_used(&self) -> Result<()> {
         let is_unused = |entry: &&&Entry| !self.used.iter().any(|it| std::ptr::eq(*it, **entry));
         match self.shared.iter().find(is_unused).filter(|_| self.baseline.is_none()) {

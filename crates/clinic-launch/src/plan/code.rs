@@ -10,7 +10,7 @@ use clinic_syntax::{Interner, Options, PragmaKind, TokenKind};
 
 #[derive(Default)]
 pub(super) struct Code {
-    /// Of the flags, the errors, and all that lies between items.
+    /// A hash of the flags, the number of errors, and all tokens outside the items.
     common: DefaultHasher,
     /// The functions, and the variables at program scope. By name, so overloads are one.
     items: HashMap<String, Item>,
@@ -19,7 +19,7 @@ pub(super) struct Code {
 #[derive(Default)]
 struct Item {
     text: DefaultHasher,
-    /// Each of its words.
+    /// The identifiers that it uses.
     mentions: BTreeSet<String>,
 }
 
@@ -45,7 +45,8 @@ impl Code {
             let tokens = before.map_or(0, |it| it + 1)..tree.statements[body].tokens.end as usize;
             owners.get_mut(tokens).unwrap_or_default().fill(Some(function.name.symbol));
         }
-        // Only a loop's pragma ends with the function that it stands in.
+        // A loop's pragma affects only its own function. Any other may affect the rest of the
+        // program.
         let (of_loops, lasting): (Vec<_>, Vec<_>) =
             source.pragmas.iter().partition(|it| it.kind == PragmaKind::Loop);
         lasting.iter().for_each(|pragma| pragma.text.hash(&mut self.common));

@@ -26,7 +26,7 @@ pub(super) struct DataFile<'a> {
     /// Without the header.
     size: usize,
     pub(super) header: Option<npy::Header>,
-    /// If it is not a plain file.
+    /// The contents of a compressed file, or of a member of a pack.
     stored: Option<Contents>,
 }
 
@@ -125,7 +125,7 @@ impl Scope<'_> {
         Ok((contents, None))
     }
 
-    /// Vectors are a list each, or all their lanes in a row.
+    /// Vectors are given either as one list each, or as one flat list of all their lanes.
     fn values(&self, list: &Node, element: &DataType) -> Result<Counted> {
         let mut items = list.items().to_vec();
         if items.is_empty() {

@@ -11,7 +11,7 @@ use crate::error::{Mistake, Result};
 use crate::node::{Entry, Node, Value};
 use crate::signature::{Kind, Signature};
 
-/// A launch's table, and the file's, which gives what the first leaves out.
+/// A launch's table, and the file's root table, which supplies the keys that the launch lacks.
 #[derive(Clone, Copy)]
 pub(super) struct Launch<'a> {
     pub(super) own: &'a Node,

@@ -191,7 +191,8 @@ impl Scope<'_> {
         }
     }
 
-    /// A tolerance that is written for a buffer of the integers `own` is meant for those.
+    /// `own` is the scalar type of the buffer that has this tolerance, unless it is the file's. For
+    /// a buffer of integers, an absolute tolerance applies to the integers.
     fn tolerance(&self, node: &Node, own: Option<Scalar>) -> Result<Tolerance> {
         let amount = |node: Option<&Node>| {
             let Some(node) = node else { return Ok(0.0) };

@@ -48,9 +48,9 @@ pub struct PlannedProgram {
 pub struct PlannedUnit {
     pub path: PathBuf,
     pub text: String,
-    /// With the macros, and with paths that hold from the working folder.
+    /// Includes the macros. Its paths are valid from the working folder.
     pub options: String,
-    /// Of the text and of every header that it includes.
+    /// A hash of the text and of every header that it includes.
     pub digest: u64,
     headers: Vec<PathBuf>,
     /// The macros that the text and its headers define.
@@ -65,11 +65,12 @@ pub struct Memory {
     pub element: DataType,
     pub count: usize,
     pub image: Option<ImageShape>,
-    /// A kernel may write to it, or the file asks about it.
+    /// A kernel takes it as writable, or the file gives it an `expect` or a `save`.
     pub is_output: bool,
     /// A kernel reads it before any earlier launch has written to it.
     pub is_read: bool,
-    /// Unlike `is_output`, this goes by what the kernels do.
+    /// A kernel's code may write to it. Unlike `is_output`, this goes by the accesses, not by the
+    /// parameters' types.
     pub is_written: bool,
     /// A kernel adds to it before any earlier launch has written to it.
     is_updated: bool,
@@ -182,7 +183,8 @@ impl Memory {
         self.initial == Contents::Zeros && self.is_only_stored()
     }
 
-    /// What it starts from can change no other result.
+    /// Kernels store to it, and neither read nor update it, so no result depends on its initial
+    /// contents.
     pub fn is_only_stored(&self) -> bool {
         self.is_written && !self.is_read && !self.is_updated
     }

@@ -27,7 +27,7 @@ pub(super) struct AnalysedProgram {
     pub(super) program: PlannedProgram,
     signatures: Vec<Signature>,
     pub(super) code: Code,
-    /// It may be why a kernel or a type is missing.
+    /// The front end's first error, which may explain why a kernel or a type is missing.
     pub(super) first_error: Option<Report>,
 }
 
@@ -91,7 +91,7 @@ pub(super) fn source_name(source: &Node) -> Result<&str> {
     source.text()
 }
 
-/// A driver gets text, so it must be told where the file lay.
+/// An `-I` for the source's folder, since the driver is given only the source's text.
 fn include_beside(path: &Path) -> String {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     format!("-I {} ", quote(&folder.unwrap_or(Path::new(".")).to_string_lossy()))
@@ -143,7 +143,8 @@ fn without_overridden(options: &str) -> String {
     kept
 }
 
-/// A driver gets text, so it may look in the working folder where the front end looked beside a file.
+/// Whether a driver could find another file of this name in the working folder, where it may search
+/// first, since it is given only the source's text.
 fn has_namesake_in_working_folder(header: &Path) -> bool {
     let parts: Vec<_> = header.components().collect();
     let mut namesakes = (1..parts.len()).map(|skipped| PathBuf::from_iter(&parts[skipped..]));
@@ -181,7 +182,7 @@ impl AnalysedProgram {
         Self { program, signatures, code, first_error }
     }
 
-    /// Whether this is a reading of `program`.
+    /// Whether this is the analysis of `program`.
     pub(super) fn is_of(&self, program: &PlannedProgram) -> bool {
         let key = |unit: &PlannedUnit| (unit.path.clone(), unit.options.clone());
         self.program.link_options == program.link_options
@@ -215,7 +216,7 @@ impl AnalysedProgram {
         })
     }
 
-    /// What a macro, an enumerator or a constant of the program is at its end.
+    /// The value of a macro, an enumerator or a constant at the end of the program's text.
     pub(super) fn value_of(&self, name: &str, toolchain: &dyn Toolchain) -> Option<i128> {
         const PROBE: &str = "clinic_wanted_value";
         self.program.units.iter().find_map(|unit| {

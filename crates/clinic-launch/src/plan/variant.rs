@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::node::Node;
 
-/// What is to be other than the file says.
+/// Overrides of the launch file's settings.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variant {
     /// In place of the source with the same file name, or else of the first.
@@ -18,7 +18,8 @@ pub struct Variant {
     pub added_options: String,
     /// Each sets one of the file's constants, or else a macro.
     pub defines: Vec<(String, String)>,
-    /// Macros to take away again, in order to see what they change. Not every driver could build that.
+    /// Macros to undefine, in order to see what they change. This is only for planning, since not
+    /// every driver takes `-U`.
     pub undefined: Vec<String>,
     pub kernel: Option<String>,
     /// An expression for each dimension.

@@ -20,11 +20,11 @@ const UNFOLDED: usize = 3;
 /// What a program has done.
 pub struct Run<'a> {
     pub title: &'a str,
-    /// Each with what it is the time of.
+    /// The headline times, each with its label.
     pub seconds: [(&'static str, f64); 4],
     /// About the host.
     pub advice: &'a [Advice],
-    /// The dearest first.
+    /// The most time-consuming first.
     pub kernels: &'a [KernelProfile],
     /// Why other kernels have no counts.
     pub remarks: &'a [String],

@@ -8,12 +8,12 @@ use crate::verdict::Achieved;
 
 const WIDTH: f64 = 1040.0;
 const HEIGHT: f64 = 340.0;
-/// Around the plot.
+/// The margins around the plot.
 const LEFT: f64 = 104.0;
 const RIGHT: f64 = 20.0;
 const ABOVE: f64 = 14.0;
 const BELOW: f64 = 42.0;
-/// Only the dearest kernels are named in the plot, and the rest on hovering.
+/// Only this many of the most time-consuming kernels are labelled. The rest are named on hovering.
 const NAMED: usize = 6;
 
 /// A logarithmic axis, from one power of ten to another.

@@ -23,7 +23,7 @@ pub const COLUMNS: [Column; 8] = [
     ("divergent", |it| unless_zero(it.divergent_branches)),
 ];
 
-/// A listing of more lines begins with links to so many of its hottest.
+/// A listing of more than `SHORT` lines begins with links to its `HOTTEST` costliest lines.
 const SHORT: usize = 40;
 const HOTTEST: usize = 8;
 
@@ -31,7 +31,7 @@ fn unless_zero(number: f64) -> String {
     if number > 0.0 { count(number) } else { String::new() }
 }
 
-/// A file's name may hold anything, so it is spelt as a number.
+/// A file's name may hold any character, so the anchor has a hash of it.
 pub(super) fn anchor(kernel: usize, line: &Line) -> String {
     let file =
         line.file.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(31).wrapping_add(byte.into()));

@@ -8,7 +8,8 @@ const WIDTH: f64 = 1040.0;
 const TRACK: f64 = 40.0;
 const BAR: f64 = 18.0;
 const TICKS: u32 = 5;
-/// Beyond these, slices that lie close together become one, and tracks share the last.
+/// Beyond these limits, slices that lie close together are merged, and further places share one
+/// track.
 const MOST_SLICES: usize = 1000;
 const MOST_TRACKS: usize = 16;
 
@@ -21,7 +22,7 @@ pub struct Slice {
     pub duration: u64,
 }
 
-/// A slice that stands for so many.
+/// A slice, and the number of slices that were merged into it.
 struct Bar(Slice, u64);
 
 #[derive(Default)]

@@ -105,8 +105,8 @@ impl KernelProfile {
         })
     }
 
-    /// On a GPU, the time over the least that the launches' data could take. The model holds for no CPU,
-    /// so a time there says nothing about it.
+    /// A bound on any gain: the measured time over the least that the launches and their data could
+    /// take. It is infinite on a CPU, where the model does not apply.
     fn headroom(&self) -> f64 {
         let measured = self.seconds.zip(self.hardware.ceilings).filter(|_| self.hardware.is_gpu);
         measured.map_or(f64::INFINITY, |(seconds, ceilings)| {
@@ -127,7 +127,7 @@ impl KernelProfile {
         Vec::from_iter(parts.into_iter().chain(self.resources.phrases())).join("; ")
     }
 
-    /// Its bandwidth and its arithmetic against the ceilings.
+    /// A sentence on its bandwidth and its arithmetic, relative to the device's ceilings.
     pub fn standing(&self) -> Option<String> {
         let Achieved { bytes, flops, is_double } = self.achieved()?;
         let ceilings = self.hardware.ceilings;
@@ -154,7 +154,7 @@ impl KernelProfile {
         })
     }
 
-    /// What limits the counts.
+    /// The reasons why the counts are incomplete or estimated.
     pub fn caveats(&self) -> Vec<String> {
         let percent = 100.0 * self.counted.coverage;
         let cut = (percent < 100.0).then(|| {

@@ -28,7 +28,8 @@ pub(super) const CAUSES: [Cause; 13] = {
     ]
 };
 
-/// In slots, for a common GPU. On a GPU the first two are measured.
+/// Default costs in slots, for a common GPU. On a real GPU, these two are derived from its measured
+/// ceilings.
 const SECTOR_SLOTS: f64 = 16.0;
 const DOUBLE_SLOTS: f64 = 16.0;
 /// One pass through the first-level cache or local memory.
@@ -82,8 +83,8 @@ impl<'a> Model<'a> {
         }
     }
 
-    /// A greater cause hides a lesser one. So this is the geometric mean of the gain from mending it
-    /// first, and of that from mending it last.
+    /// A greater cause hides a lesser one. So this is the geometric mean of two gains: from mending
+    /// `cause` before all other causes, and from mending it after them.
     pub(super) fn gain(&self, cause: Cause) -> f64 {
         let first = self.time(&|_| false) / self.time(&|other| other == cause);
         let last = self.time(&|other| other != cause) / self.time(&|_| true);
@@ -121,8 +122,8 @@ impl<'a> Model<'a> {
         loads.into_iter().map(|load| load / busy).chain(others).fold(0.0, f64::hypot)
     }
 
-    /// Of the schedulers, the units for doubles, the first-level caches and the device's memory.
-    /// `streamed` sectors must come from there.
+    /// The loads of the schedulers, the double-precision units, the first-level caches and the
+    /// device's memory. `streamed` is the number of sectors that no cache can serve.
     fn loads(&self, counts: &Counts, streamed: f64, mended: Mended) -> [f64; 4] {
         let left = |cause, amount: f64| if mended(cause) { 0.0 } else { amount };
         let gone = |cause, amount: f64| amount - left(cause, amount);

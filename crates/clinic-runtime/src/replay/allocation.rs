@@ -15,13 +15,15 @@ use crate::{Buffer, Context, Error, Kind, Queue};
 pub(super) struct Allocation {
     storage: Storage,
     is_written: AtomicBool,
-    /// Kept from the start if it is costly to make, and else from the first time that it is restored.
+    /// The initial bytes. They are kept from the start if they are costly to make, and otherwise
+    /// from the first restore.
     initial: OnceLock<Vec<u8>>,
-    /// The same on a GPU that has room to spare, which copies far faster than the host can send.
+    /// A copy of them on a GPU with room to spare, since a copy on the device is far faster than an
+    /// upload.
     pristine: OnceLock<Option<Buffer<u8>>>,
 }
 
-/// A buffer has a copy on the device if it takes at most this share of the device's memory.
+/// A buffer has a copy on the device if the device's memory is at least this many times its size.
 const SPARE_SHARE: u64 = 32;
 /// The bytes that are read back at a time to see if they have changed.
 const PIECE: usize = 8 << 20;

@@ -83,7 +83,8 @@ impl Replay {
         self.programs.iter().flat_map(|program| program.repairs.clone()).collect()
     }
 
-    /// Restores the memories that a run, of this or of one beside it, may have written.
+    /// Restores the memories that may have been written by a run of this replay, or of one that
+    /// shares them.
     pub fn reset(&self) -> Result<(), Error> {
         let mut memories = self.allocations.iter().zip(&self.plan.memories);
         memories.try_for_each(|(allocation, memory)| allocation.restore(&self.queue, memory))

@@ -1,7 +1,8 @@
 //! Outputs that start as zeros only because the launch file does not say otherwise.
 //!
-//! There `+=` gives what `=` gives, and a zero that is never stored looks like one that is. An
-//! application's buffer may hold anything, so the versions must also agree when it starts from ones.
+//! In such a buffer `+=` gives what `=` gives, and a missing store of zero goes unseen. An
+//! application's buffer may hold anything, so the versions must also agree when the output starts
+//! from ones.
 
 use clinic_launch::Plan;
 

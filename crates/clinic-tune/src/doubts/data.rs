@@ -15,7 +15,7 @@ pub(crate) struct Examined {
 
 /// What the launch file puts in the buffers. A capture's data takes seconds to decode, so it is read once.
 pub(crate) struct InitialData {
-    /// Of each output.
+    /// The initial bytes of each output.
     pub(crate) contents: Vec<Vec<u8>>,
     doubts: Vec<Doubt>,
 }
@@ -27,7 +27,7 @@ impl InitialData {
     }
 }
 
-/// `outputs` are those of the launch that sets what is expected.
+/// `outputs` are the results of the baseline, which other versions must match.
 pub(crate) fn examine(
     plan: &Plan,
     judge: &Judge,
@@ -61,7 +61,8 @@ pub(crate) fn examine(
     Examined { doubts, untouched }
 }
 
-/// Zeros beside other inputs, or in what the kernel also writes, may be meant, and `fill = 0` says so.
+/// A doubt for each input that is all zeros. Zeros may be intended if another input has values, or
+/// if the kernel also writes the buffer; `fill = 0` then says so.
 fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
     let (mut zeros, mut has_others) = (Vec::new(), false);
     for memory in plan.memories.iter().filter(|it| it.is_read) {
@@ -87,7 +88,8 @@ fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
         .collect())
 }
 
-/// All NaNs agree, whatever led to them. An `expect` shows that many of them are meant.
+/// A doubt if most results are NaN or infinite, since all NaNs compare as equal, whatever computed
+/// them. With an `expect` it is only a warning, unless no result is finite.
 fn not_numbers(memory: &Memory, found: &[u8], initial: &[u8]) -> Option<Doubt> {
     // One member of a structure, or one lane of a vector, may hold the whole result.
     let mut members = BTreeMap::<_, Tally>::new();
@@ -112,7 +114,7 @@ fn not_numbers(memory: &Memory, found: &[u8], initial: &[u8]) -> Option<Doubt> {
     tally.is_mostly_odd().then(|| if is_meant { doubt.into_warning() } else { doubt })
 }
 
-/// Counts of floats. The odd ones are NaN or infinite.
+/// Counts of the floats that a launch has changed.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     written: usize,

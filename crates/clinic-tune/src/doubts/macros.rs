@@ -1,4 +1,4 @@
-//! Macros and constants that change nothing, so that a version is compared with itself.
+//! Finds macros and constants that have no effect, which would compare a version with itself.
 //!
 //! The launch is planned again with other values, and the plans' digests are compared.
 
@@ -9,7 +9,8 @@ use clinic_runtime::Device;
 
 use crate::Doubt;
 
-/// A source that takes a macro's value for anything tells one of these from the given one.
+/// Values to probe a macro with. If the source uses the macro's value at all, at least one of these
+/// should change the plan.
 pub(crate) const FAR_VALUES: [&str; 2] = ["0", "987654"];
 
 /// One version of a launch, and the means to vary it.
@@ -28,7 +29,8 @@ impl Planned<'_> {
         self.plan.macros().into_iter().chain(plain).collect()
     }
 
-    /// With `name` set to `value`, or not set at all. `None` if that does not fit the launch file.
+    /// The plan's digest with `name` set to `value`, or undefined. `None` if the launch cannot be
+    /// planned that way.
     pub(crate) fn digest_with(&self, name: &str, value: Option<&str>) -> Option<u64> {
         let mut variant = self.variant.clone();
         variant.defines.retain(|(given, _)| given != name);
@@ -43,7 +45,7 @@ impl Planned<'_> {
         self.file.value_of(name, self.plan, self.variant, self.device)
     }
 
-    /// For each setting in which it departs from `other` to no effect.
+    /// A doubt for each macro or constant that differs from that of `other`, but has no effect.
     pub(crate) fn idle_settings(&self, other: &Self) -> Vec<Doubt> {
         let (own, others) = (self.plan.digest(), other.settings());
         let doubt = |(name, value): (String, String)| {
@@ -52,7 +54,8 @@ impl Planned<'_> {
             if former == Some(&value) || changes(former) {
                 return None;
             }
-            // It is read, and merely has the effect that it had anyway.
+            // A setting is no mistake if the source reads it, and its value only equals the
+            // default.
             let is_default = || other.value_of(&name).is_some_and(|it| value.parse() == Ok(it));
             let (is_overridden, is_mentioned) =
                 (self.plan.defines(&name), self.plan.mentions(&name));

@@ -8,7 +8,7 @@ pub(crate) mod macros;
 pub struct Doubt {
     pub message: String,
     pub help: Option<String>,
-    /// No agreement may be claimed. Otherwise it only means less than it seems to.
+    /// If set, no agreement may be claimed. Otherwise the doubt is only a warning.
     pub is_decisive: bool,
 }
 

@@ -157,7 +157,7 @@ impl Page<'_> {
         section(&title, about, &Vec::from_iter(rows), |rows| self.table(["Time", "Behind"], rows))
     }
 
-    /// For each fault its reasons, each with the candidates that it was given for.
+    /// The failed candidates, grouped by fault and then by message.
     fn rejections(&self) -> Markup {
         let section = |fault: Fault| {
             let mut failed = Vec::from_iter(self.tuning.trials.iter().filter_map(|trial| {
@@ -177,7 +177,8 @@ impl Page<'_> {
         Fault::ALL.map(section).into()
     }
 
-    /// A table with `headings`, which a narrow screen shows, and then a column for each axis.
+    /// A table with the columns `headings` and then one for each axis, so that a narrow screen
+    /// shows the results first.
     fn table<const N: usize>(&self, headings: [&str; N], rows: &[(&Point, [String; N])]) -> Markup {
         let space = self.tuner.space();
         let names = headings.into_iter().chain(space.axes().iter().map(|axis| &*axis.name));

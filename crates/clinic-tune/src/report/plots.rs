@@ -6,9 +6,9 @@ use clinic_report::units;
 use crate::Point;
 use crate::tune::{Trial, Tuner, ranked};
 
-/// Of more trials only the fastest and a spread are drawn.
+/// With more trials than this, only the fastest and an even sample are drawn.
 const MOST_DOTS: usize = 1500;
-/// Around the area of the dots.
+/// The margins around the plotting area.
 const LEFT: f64 = 62.0;
 const RIGHT: f64 = 14.0;
 const ABOVE: f64 = 10.0;
@@ -25,7 +25,7 @@ pub(super) struct Plots<'a> {
     reference_seconds: f64,
     /// The times at the bottom and at the top.
     range: [f64; 2],
-    /// A time under which each trial is drawn.
+    /// Every trial that is at least this fast is drawn.
     leading: f64,
 }
 
@@ -40,7 +40,7 @@ pub(super) const WIDE: Frame = Frame { width: 1040.0, height: 320.0 };
 pub(super) const NARROW: Frame = Frame { width: 336.0, height: 230.0 };
 
 impl Frame {
-    /// The middle of one of `count` equal columns, which may be passed by a share of its width.
+    /// The centre of one of `count` equal columns. A fractional `column` lies between two centres.
     fn x(self, column: f64, count: usize) -> f64 {
         round(LEFT + (self.width - LEFT - RIGHT) * (column + 0.5) / count as f64)
     }
@@ -51,7 +51,7 @@ impl Frame {
 }
 
 impl<'a> Plots<'a> {
-    /// There are none if nothing was timed.
+    /// `None` if no trial was timed.
     pub(super) fn new(
         tuner: &'a Tuner,
         trials: &'a [Trial],
@@ -114,7 +114,7 @@ impl<'a> Plots<'a> {
 
         let room = ((frame.width - LEFT - RIGHT) / LETTER) as usize;
         let letters = values.iter().map(|value| value.chars().count()).max().unwrap_or(0) + 1;
-        // Numbers can be left out, and words cut short.
+        // If the labels do not fit, some numbers are skipped, and words are truncated.
         let longest =
             if integers.is_some() { letters } else { letters.min((room / values.len()).max(6)) };
         let labels =
@@ -155,7 +155,7 @@ impl<'a> Plots<'a> {
     fn dots(&self, frame: Frame, x: impl Fn(usize, &Trial) -> f64) -> Markup {
         let every = self.trials.len().div_ceil(MOST_DOTS);
         let mut trials = Vec::from_iter(self.trials.iter().enumerate());
-        // The last is on top.
+        // The chosen candidate is drawn last, so that it is on top.
         trials.sort_by_key(|(_, trial)| trial.point == *self.chosen);
         let dot = |(index, trial): (usize, &Trial)| {
             let seconds =
@@ -206,7 +206,7 @@ fn shortened(text: &str, letters: usize) -> String {
     }
 }
 
-/// Those with these leading digits, from `low` to `high`.
+/// The numbers from `low` to `high` that are one of `digits` times a power of ten.
 fn round_numbers(low: f64, high: f64, digits: &[f64]) -> impl Iterator<Item = f64> {
     let powers = (low.log10().floor() as i32..20).map(|exponent| 10_f64.powi(exponent));
     let numbers = powers.flat_map(move |power| digits.iter().map(move |digit| digit * power));

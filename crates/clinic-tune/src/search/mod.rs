@@ -1,4 +1,4 @@
-//! Chooses the next candidate: the one that a model of the times so far expects the most of.
+//! Chooses the next candidate, by its expected improvement under a model of the times so far.
 
 mod model;
 
@@ -9,26 +9,26 @@ use fastrand::Rng;
 use self::model::{Model, Similarity};
 use crate::{Point, Space};
 
-/// How many candidates must have run before the model has a say.
+/// How many candidates must have been timed before the model is used.
 const FIRST_AT_RANDOM: usize = 8;
 /// How many of the times the model learns from, since its cost is cubic.
 const MOST_KNOWN: usize = 160;
-/// A space up to this size is judged whole. Of a larger one, about as many points are.
+/// The model scores every point of a space up to this size, and about as many of a larger one.
 const MOST_JUDGED: usize = 1000;
-/// The neighbours of this many of the best are among those.
+/// In a larger space, the scored points include neighbours of this many of the fastest.
 const LEADERS: usize = 6;
 
-/// Several candidates may be out at once, and may come back in any order.
+/// Several candidates may be in progress at once, and may finish in any order.
 pub struct Search<'a> {
     space: &'a Space,
     random: Rng,
     is_guided: bool,
     taken: HashSet<Point>,
     pending: Vec<Point>,
-    /// Each point that is back, and the inverse of its time, or 0 if it failed.
+    /// Each finished point with its rate: the inverse of its time, or 0 if it failed.
     rates: Vec<(Point, f64)>,
     similarity: Similarity,
-    /// How many points were back when `similarity` was last fitted.
+    /// How many points had finished when `similarity` was last fitted.
     fitted_at: usize,
 }
 
@@ -88,8 +88,9 @@ impl<'a> Search<'a> {
         contenders.into_iter().map(promise).max_by(|a, b| a.0.total_cmp(&b.0)).map(|best| best.1)
     }
 
-    /// The best points and a spread of the rest, each with its rate as a share of the best one's.
-    /// Unlike times, rates leave little between the slow and the very slow, which do not matter.
+    /// The training set: the best points and an even sample of the rest, each with its rate
+    /// relative to the best. Unlike times, rates compress the differences among slow points, which
+    /// do not matter.
     fn known(&self) -> Vec<(Point, f64)> {
         let (best, rest) = self.rates.split_at(self.rates.len().min(MOST_KNOWN / 2));
         let spread = rest.iter().step_by(rest.len().div_ceil(MOST_KNOWN / 2).max(1));

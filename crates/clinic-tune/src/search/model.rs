@@ -1,22 +1,24 @@
-//! A Gaussian process over the candidates: what is likely at one, given the values at others.
+//! A Gaussian process that predicts a candidate's rate from those of other candidates.
 
 use crate::{Axis, Point};
 
-/// Two values of an axis are apart by being unequal, by their ranks, and if only one is a power of 2.
+/// The measures of distance between two values of an axis: whether they are unequal, the difference
+/// of their ranks, and whether only one is a power of 2.
 const MEASURES: usize = 3;
 const USUAL_WEIGHTS: [f64; MEASURES] = [0.1, 0.5, 0.05];
-/// As a share of the values' variance.
+/// The prior variance of the noise, as a share of the values' variance.
 const USUAL_NOISE: f64 = 0.003;
 /// The factors by which a fit tries to change each weight, as logarithms.
 const MOVES: [f64; 2] = [1.0, -1.0];
 
-/// How alike the values at two points are expected to be: a product over the axes.
+/// The covariance function of the process: a product of one factor for each axis.
 #[derive(Clone)]
 pub(super) struct Similarity {
-    /// For each axis, where its values lie. Words have no order, and lie nowhere.
+    /// For each axis, the positions of its values. Values that are not integers have no order, and
+    /// share one position.
     places: Vec<Vec<Place>>,
-    /// For each axis, how much each measure of distance counts; then the noise. As logarithms,
-    /// relative to the usual.
+    /// For each axis the weight of each measure of distance, and then the noise. Each is the
+    /// logarithm of a factor on its usual value.
     weights: Vec<f64>,
 }
 
@@ -46,7 +48,7 @@ impl Similarity {
         }
     }
 
-    /// Moves each weight to where it explains the values better.
+    /// One pass of coordinate ascent on the log-likelihood, with a normal prior on the weights.
     pub(super) fn fit(&mut self, known: &[(Point, f64)]) {
         let merit = |similarity: &Self| {
             let surprise: f64 = similarity.weights.iter().map(|weight| weight * weight).sum();
@@ -70,7 +72,7 @@ impl Similarity {
 pub(super) struct Model<'a> {
     places: &'a [Vec<Place>],
     weights: Vec<[f64; MEASURES]>,
-    /// Those with a value, and then those that are pending.
+    /// The measured points, and then the pending ones.
     points: Vec<&'a Point>,
     /// The Cholesky factor of their similarities, by rows.
     factor: Vec<Vec<f64>>,
@@ -82,7 +84,8 @@ pub(super) struct Model<'a> {
 }
 
 impl<'a> Model<'a> {
-    /// `pending` points are taken to turn out as expected, which leaves less to learn near them.
+    /// `pending` points are assumed to give their predicted values, which lowers the variance near
+    /// them, so that parallel proposals spread out.
     pub(super) fn new(
         similarity: &'a Similarity,
         known: &'a [(Point, f64)],
@@ -117,7 +120,8 @@ impl<'a> Model<'a> {
         model
     }
 
-    /// Returns the value that was expected at the point, and its deviation in units of the model's.
+    /// Returns the predicted value at the point, and its standard deviation relative to the
+    /// model's.
     fn add(&mut self, point: &'a Point, noise: f64) -> (f64, f64) {
         let mut row = self.row(point);
         let expected = self.mean + dot(&row, &self.residuals);
@@ -128,12 +132,13 @@ impl<'a> Model<'a> {
         (expected, deviation)
     }
 
-    /// By how much the value at `point` is expected to pass `best`, counting a shortfall as 0.
+    /// The expected improvement of `point` over `best`.
     pub(super) fn expected_gain(&self, point: &Point, best: f64) -> f64 {
         let row = self.row(point);
         let lead = self.mean + dot(&row, &self.residuals) - best;
         let deviation = (self.variance * (1.0 - dot(&row, &row)).max(1e-9)).sqrt();
-        // For a logistic distribution, whose tails suit times better than a normal one's.
+        // The formula is that for a logistic distribution, whose tails fit times better than a
+        // normal one's.
         let scale = 0.55 * deviation;
         lead.max(0.0) + scale * (-(lead / scale).abs()).exp().ln_1p()
     }
@@ -160,7 +165,7 @@ impl<'a> Model<'a> {
     }
 }
 
-/// Over the length of the shorter. Four sums at once do not wait for each other.
+/// Stops at the end of the shorter slice. Four independent sums hide the latency of addition.
 fn dot(a: &[f64], b: &[f64]) -> f64 {
     let length = a.len().min(b.len());
     let ((a, a_rest), (b, b_rest)) = (a[..length].as_chunks::<4>(), b[..length].as_chunks::<4>());

@@ -12,7 +12,7 @@ use toml::{Spanned, Value};
 use crate::space::Constraint;
 use crate::{Axis, Error, Space};
 
-/// The axes that are no macros: more options, and a work-group's size in each dimension.
+/// The axes that are not macros: more options, and a work-group's size in each dimension.
 const OPTIONS: &str = "options";
 const LOCAL: [&str; 3] = ["local_x", "local_y", "local_z"];
 /// What constraints may know of the device.
@@ -20,7 +20,7 @@ const GROUP_SIZE: &str = "DEVICE_GROUP_SIZE";
 const LOCAL_MEMORY: &str = "DEVICE_LOCAL_MEMORY";
 const COMPUTE_UNITS: &str = "DEVICE_COMPUTE_UNITS";
 
-/// Names that are taken for settings, and what to do instead.
+/// Keys that users may mistake for settings of `[tune]`, each with what to do instead.
 const NO_AXES: [(&str, &str); 3] = [
     ("constraint", "did you mean `constraints`?"),
     ("budget", "give --budget on the command line"),
@@ -43,7 +43,7 @@ struct Series {
 pub(super) struct Choices<'a> {
     file: &'a LaunchFile,
     pub(super) axes: Vec<Axis>,
-    /// Each with its bytes in the file, if it is from there.
+    /// Each with its span in the launch file, unless it is from the command line.
     constraints: Vec<(String, Option<Range<usize>>)>,
 }
 
@@ -105,7 +105,7 @@ impl<'a> Choices<'a> {
         Ok(())
     }
 
-    /// For a file that names nothing: the work-groups that divide its launch.
+    /// The default axes, if none is given: the work-group sizes that divide the global size.
     fn add_group_sizes(&mut self, plan: &Plan, device: &Device) -> Result<(), Error> {
         let [step] = &plan.steps[..] else {
             let message = "nothing says what to tune; list values under [tune], or give --vary";
@@ -120,7 +120,8 @@ impl<'a> Choices<'a> {
         Ok(())
     }
 
-    /// `plan` is that of `variant`, which gives the constraints their other names.
+    /// `plan` is that of `variant`. It gives the values of those names in constraints that are not
+    /// axes.
     pub(super) fn space(
         mut self,
         plan: &Plan,
@@ -228,7 +229,7 @@ pub(super) fn is_macro(axis: &str) -> bool {
     axis != OPTIONS && dimension(axis).is_none()
 }
 
-/// `local` is the work-group's size where no value says otherwise.
+/// `local` gives the work-group's size in the dimensions that have no axis.
 pub(super) fn variant<'a>(
     values: impl Iterator<Item = (&'a str, &'a str)>,
     local: &[usize],

@@ -1,16 +1,16 @@
-//! What makes a search mean nothing, or less than it seems to.
+//! The doubts about a search: axes without effect, weak test data, and a substitute reference.
 
 use super::{Tuner, choices};
 use crate::doubts::macros::{FAR_VALUES, Planned};
 use crate::{Axis, Doubt, Point};
 
-/// An axis may matter only beside some values of the others. So many candidates are varied, through
-/// so many of its values, before it is said to change nothing.
+/// An axis may matter only with certain values of the others. So up to `VALUES` of its values are
+/// tried in each of `CANDIDATES` candidates before it is said to change nothing.
 const CANDIDATES: usize = 24;
 const VALUES: usize = 64;
 
 impl Tuner<'_> {
-    /// None is decisive, or there would be no search.
+    /// All are warnings, since a decisive doubt makes [`Tuner::new`] fail.
     pub fn doubts(&self) -> &[Doubt] {
         &self.doubts
     }

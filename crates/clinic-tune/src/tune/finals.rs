@@ -1,5 +1,5 @@
-//! The best of many noisy times flatters its candidate. So the leaders are checked again, and timed
-//! in turn with the reference.
+//! The finals: the fastest candidates are verified again, and timed in turn with the reference. The
+//! least of many noisy times is biased low, so the search's own times cannot decide.
 
 use std::time::Duration;
 
@@ -10,10 +10,10 @@ use crate::runner::Runner;
 use crate::{Error, Failure, Point, Timing, timing};
 
 const MOST_FINALISTS: usize = 5;
-/// A candidate that took this many times the best one's time is out.
+/// A candidate that took more than this many times the best time is not a finalist.
 const FURTHEST_BEHIND: f64 = 2.0;
 const RACE: Duration = Duration::from_secs(2);
-/// The runs that each takes at least.
+/// The least number of runs that a finalist costs.
 const RUNS: u32 = 20;
 
 /// The part of a budget to keep for the finals.

@@ -24,7 +24,7 @@ pub(super) struct Entry {
     pub(super) values: BTreeMap<String, String>,
     #[serde(flatten)]
     pub(super) outcome: Outcome,
-    /// Of all that the outcome depends on. Once that is another, the entry is stale.
+    /// A hash of all that the outcome depends on. If that changes, the entry is stale.
     pub(super) fingerprint: String,
 }
 
@@ -35,7 +35,7 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    /// Returns what it holds, or if `is_fresh` forgets that.
+    /// Also returns the journal's entries. With `is_fresh`, it erases them instead.
     pub(super) fn open(path: &Path, is_fresh: bool) -> Result<(Self, Vec<Entry>), Error> {
         let opened = open_and_read(path, is_fresh);
         let (file, entries) = opened.map_err(|error| trouble(path, error))?;

@@ -22,12 +22,12 @@ use self::reference::Reference;
 use crate::{Axis, Criteria, Doubt, Error, Failure, Fault, Point, Rig, Space, Speed, Timing};
 
 pub struct Settings {
-    /// Beside the launch file's.
+    /// In addition to the launch file's.
     pub axes: Vec<Axis>,
     pub constraints: Vec<String>,
     pub criteria: Criteria,
     pub budget: Option<Duration>,
-    /// Counts those in the journal too.
+    /// The most candidates to try, including those in the journal.
     pub evaluations: Option<usize>,
     /// Takes the candidates in a random order, with no model.
     pub is_exhaustive: bool,
@@ -65,7 +65,7 @@ pub enum End {
 
 pub struct Finalist {
     pub point: Point,
-    /// Beside the reference.
+    /// Its time relative to the reference's.
     pub timing: Timing,
 }
 
@@ -88,13 +88,13 @@ pub struct Tuning {
     pub end: End,
 }
 
-/// What a search tells while it runs.
+/// The progress of a running search.
 pub enum Event<'a> {
     Resumed {
         trials: usize,
         stale: usize,
     },
-    /// All so far. It comes often.
+    /// All trials so far. This event is sent many times a second.
     Trials(&'a [Trial]),
     Finals,
 }
@@ -146,7 +146,7 @@ impl<'a> Tuner<'a> {
         &self.space
     }
 
-    /// That of the reference.
+    /// The reference's plan.
     pub fn plan(&self) -> &Plan {
         &self.reference.plan
     }
@@ -168,7 +168,7 @@ impl<'a> Tuner<'a> {
         self.reference.seconds
     }
 
-    /// The candidate that is the reference, since the launch cannot run as it is written.
+    /// The candidate that serves as the reference, if the launch cannot run as it is written.
     fn stand_in(&self) -> Option<&Point> {
         self.own_point.as_ref().filter(|_| self.reference.variant != Variant::default())
     }
@@ -274,7 +274,7 @@ impl Outcome {
     }
 }
 
-/// Those that were timed, from the fastest on.
+/// The trials that were timed, the fastest first.
 pub fn ranked(trials: &[Trial]) -> Vec<(&Trial, f64)> {
     let mut timed =
         Vec::from_iter(trials.iter().filter_map(|it| Some((it, it.outcome.seconds()?))));

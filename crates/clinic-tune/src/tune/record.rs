@@ -11,12 +11,13 @@ use crate::{Error, Fault, Point};
 pub(super) struct Record {
     journal: Journal,
     pub(super) trials: Vec<Trial>,
-    /// How many candidates the journal held, but for another kernel, inputs or device.
+    /// How many candidates have only stale entries, from another source, other inputs or another
+    /// device.
     pub(super) stale: usize,
 }
 
 impl Record {
-    /// Takes over what still holds of the journal. A candidate's latest line counts.
+    /// Loads the journal's entries that are still valid. A candidate's latest entry wins.
     pub(super) fn resume(tuner: &Tuner) -> Result<Self, Error> {
         let (journal, entries) = Journal::open(&tuner.settings.journal, tuner.settings.is_fresh)?;
         let (mut record, mut plans) =
@@ -36,7 +37,7 @@ impl Record {
         Ok(record)
     }
 
-    /// A candidate with no plan fails again in no time, and is not written down.
+    /// A candidate that cannot be planned is not journalled, since finding that out again is cheap.
     pub(super) fn add(
         &mut self,
         tuner: &Tuner,

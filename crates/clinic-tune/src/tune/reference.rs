@@ -1,4 +1,4 @@
-//! The launch that candidates are held against, and how one of them is judged.
+//! The reference launch, and the check of a candidate's results against it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, Instant};
@@ -14,14 +14,14 @@ use crate::outputs::{Judge, Outputs};
 use crate::runner::{Runner, Setup, Start};
 use crate::{Discrepancy, Doubt, Error, Failure, Fault, Rig, doubts};
 
-/// How often results are read where one run is not enough to go by.
+/// How many runs are checked for the reference and for a finalist, in order to expose races.
 pub(super) const CAREFUL_RUNS: usize = 3;
 /// A candidate is timed for about this long, within these numbers of runs.
 const TIMING: Duration = Duration::from_millis(30);
 const RUNS: [usize; 2] = [3, 30];
 
-/// Unless the user sets one: the timeout for the reference, and the least for a candidate, whose
-/// first run may include the driver's last stage of compiling.
+/// The default timeouts: that of the reference, and the least for a candidate, whose first run may
+/// include the driver's last stage of compiling.
 const OWN_TIMEOUT: Duration = Duration::from_secs(60);
 const LEAST_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT_IN_RUNS: u32 = 20;
@@ -43,7 +43,7 @@ pub(super) struct Reference<'a> {
     /// How long one run takes in all, with restoring its buffers.
     pub(super) turnaround: Duration,
     timeout: Duration,
-    /// Of the reference, its inputs, the criteria and the device.
+    /// A hash of the reference, its inputs, the criteria and the device.
     digest: u64,
 }
 
@@ -110,7 +110,8 @@ impl<'a> Reference<'a> {
         Runner::start(self.rig, &setup, Deadline { timeout: self.timeout, is_cancelled })
     }
 
-    /// A candidate's plan, unless it is plain without a driver that it cannot do.
+    /// A candidate's plan. Fails if it does not fit the launch file, or changes the size of an
+    /// output.
     pub(super) fn plan(&self, variant: &Variant) -> Result<Plan, Failure> {
         let plan = self.rig.file.plan_like(&self.plan, variant, self.device)?;
         self.judge
@@ -118,16 +119,16 @@ impl<'a> Reference<'a> {
             .map_or(Ok(plan), |size_error| Err(Fault::Wrong.with(size_error)))
     }
 
-    /// Of all that a candidate's outcome depends on.
+    /// A hash of all that a candidate's outcome depends on.
     pub(super) fn fingerprint(&self, plan: &Plan, has_hung: bool) -> String {
         let mut hasher = DefaultHasher::new();
-        // Roughly, since the timeout follows a measurement.
+        // Only the timeout's magnitude counts, since it is derived from a measured time.
         let timeout = has_hung.then(|| self.timeout.as_millis().checked_ilog2());
         (self.digest, digest(plan, self.device), timeout).hash(&mut hasher);
         format!("{:016x}", hasher.finish())
     }
 
-    /// Whether the files still say what they said.
+    /// Whether the sources are unchanged since the reference was taken.
     pub(super) fn is_current(&self) -> bool {
         let now = self.plan(&self.variant);
         now.is_ok_and(|now| digest(&now, self.device) == digest(&self.plan, self.device))
@@ -159,8 +160,9 @@ fn check_inputs_kept(outputs: &Outputs) -> Result<(), Failure> {
     })
 }
 
-/// The first quartile of the times of the version in slot 0. Interference adds time, but the least
-/// is luck too: on a GPU a rare run starts microseconds sooner. One that is far from `best` gets few runs.
+/// The first quartile of the times of the version in slot 0. Interference adds time, but the
+/// minimum is noisy too: on a GPU a rare run starts microseconds sooner. A version that is far
+/// slower than `best` gets few runs.
 pub(super) fn quick_time(runner: &mut Runner, best: f64) -> Result<f64, Failure> {
     let (start, mut times) = (Instant::now(), Vec::new());
     loop {
@@ -177,7 +179,7 @@ pub(super) fn quick_time(runner: &mut Runner, best: f64) -> Result<f64, Failure>
     }
 }
 
-/// The same from whatever folder the file is named.
+/// A hash of the plan and the device that does not depend on the working folder.
 fn digest(plan: &Plan, device: &Device) -> u64 {
     let mut hasher = DefaultHasher::new();
     format!("{:?}", (Subject::of(plan, device), &plan.steps)).hash(&mut hasher);

@@ -23,7 +23,8 @@ const CONTEXT_BYTES: u64 = 512 << 20;
 struct Pool<'a> {
     tuner: &'a Tuner<'a>,
     state: Mutex<State<'a>>,
-    /// Shared for a run that is only checked, and on a CPU for everything but timing.
+    /// Timing takes this lock exclusively. A run that only checks results shares it, and so does
+    /// all other work if the device is the CPU.
     device: RwLock<()>,
     is_cancelled: &'a (dyn Fn() -> bool + Sync),
 }
@@ -35,7 +36,7 @@ struct State<'a> {
     allowance: usize,
 }
 
-/// Those in progress at the deadline or at an interrupt are abandoned.
+/// Candidates that are in progress at the deadline or at an interrupt are abandoned.
 pub(super) fn run(
     tuner: &Tuner,
     record: &mut Record,
@@ -129,7 +130,8 @@ impl<'a> Pool<'a> {
                     (runner, is_used) = (start()?, false);
                 }
                 let timed = self.measure(&mut runner, &variant, plan);
-                // An earlier candidate may have damaged the process, so only a fresh one convicts.
+                // An earlier candidate may have damaged the process, so a crash counts only in a
+                // fresh one.
                 let has_crashed = timed.as_ref().is_err_and(|it| it.fault == Fault::Crashed);
                 if !(std::mem::replace(&mut is_used, true) && has_crashed) {
                     break Ok::<_, Error>(timed);

@@ -53,7 +53,7 @@ pub(crate) mod codes {
     }
 }
 
-/// Prints about one launch file.
+/// Prints the findings about one launch file.
 #[derive(Clone, Copy)]
 pub(crate) struct Printer<'a> {
     pub(crate) format: Format,
@@ -63,7 +63,7 @@ pub(crate) struct Printer<'a> {
 }
 
 impl Printer<'_> {
-    /// `data` is an object, whose fields only JSON has.
+    /// `data` is an object, whose fields appear only in JSON output.
     pub(crate) fn report(self, report: Report, data: Value) -> io::Result<()> {
         self.transcript.iter().for_each(|it| it.borrow_mut().push(report.text(false)));
         match self.format {
@@ -72,7 +72,7 @@ impl Printer<'_> {
         }
     }
 
-    /// A result that is no fault.
+    /// Prints a result that is not a fault.
     pub(crate) fn note(self, code: &str, message: &str, data: Value) -> io::Result<()> {
         self.transcript.iter().for_each(|it| it.borrow_mut().push(message.to_owned()));
         match self.format {
@@ -145,7 +145,7 @@ pub(super) fn unstable(version: &str, discrepancy: &Discrepancy) -> Report {
     })
 }
 
-/// Adds where and by how much.
+/// Adds how many values differ, with the first and the worst difference.
 pub(super) fn detailed(mut report: Report, discrepancy: &Discrepancy) -> Report {
     let Discrepancy { buffer, difference, is_order_ignored, is_reordered, .. } = discrepancy;
     let order = if *is_order_ignored { ", with its order ignored" } else { "" };
@@ -163,7 +163,7 @@ pub(super) fn detailed(mut report: Report, discrepancy: &Discrepancy) -> Report 
 
 pub(super) fn mismatch(buffer: &str, mismatch: &Mismatch) -> String {
     let remark = match (mismatch.found, mismatch.expected) {
-        // Large integers tend to be bits.
+        // Large integers are often bit patterns, so they are shown in hexadecimal too.
         (Number::Integer(found @ 0..), Number::Integer(expected @ 0..))
             if found.max(expected) > 0xffff =>
         {

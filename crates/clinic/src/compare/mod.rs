@@ -28,7 +28,7 @@ use crate::page::Page;
 use crate::{FOUND, TROUBLE, output};
 
 const NAMES: [&str; 2] = ["A", "B"];
-/// Under this many seconds a time is mostly that of starting a kernel.
+/// A time under this many seconds is mostly launch overhead.
 const TINY: f64 = 10e-6;
 
 pub(crate) fn compare(arguments: &Compare) -> anyhow::Result<ExitCode> {

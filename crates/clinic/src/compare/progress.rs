@@ -10,7 +10,8 @@ use super::NAMES;
 use crate::arguments::Format;
 use crate::output::{self, CLEAR_LINE};
 
-/// A terminal has one line that changes. A log gets the stages only of a launch with so many bytes.
+/// If standard error is not a terminal, progress is shown only for a launch with at least this many
+/// bytes of memory.
 const LARGE: usize = 128 << 20;
 
 pub(super) struct Progress {

@@ -45,7 +45,8 @@ pub(super) fn difference(discrepancy: &Discrepancy, writers: &Writers) -> Report
         .as_deref()
         .filter(|it| it.size > WORD && (*is_order_ignored || !it.swaps.is_empty()));
     match by_record.as_deref() {
-        // A table of `char` holds words, and its single bytes would tell nobody anything.
+        // A table that is declared as `char` usually holds words, so its differences are shown as
+        // words.
         Some(it) if it.is_of_bytes && (has_records.is_some() || writers.has_wide_stores) => {
             let order = if *is_order_ignored { ", with its order ignored" } else { "" };
             let noun = if it.size > WORD { "records" } else { "words" };

@@ -59,7 +59,8 @@ fn in_a_macro(writer: &mut Writer) -> Option<()> {
             Value::new(format!("{cast}floor({product})"), product.ty, range)
         }
         _ => {
-            // It may build as it is, and then in a batch only the others would have it examined.
+            // It may build unrepaired, so in a batch the faults of other kernels would trigger its
+            // repair.
             writer.case.is_solitary = true;
             x.binary(operator, &number.spelt(format!("({name})")))?
         }

@@ -57,7 +57,7 @@ pub(super) struct Value {
     pub(super) is_vector: bool,
     /// A driver might fuse it with an addition, whatever the pragma says.
     pub(super) is_product: bool,
-    /// Of its outermost operator; 0 for none.
+    /// How loosely its outermost operator binds; 0 if it has none.
     looseness: u8,
 }
 

@@ -11,13 +11,13 @@ use crate::repairs::scalar::Scalar::{self, *};
 pub(super) struct Writer {
     pub(super) random: Rng,
     pub(super) case: Case,
-    /// Those at the kernel's outermost level, each with its name for its text.
+    /// The variables in the kernel's outermost scope. The `text` of each is its name.
     variables: Vec<Value>,
     /// The functions that are called through a macro, with its name.
     macros: Vec<(String, String)>,
     /// The types that go by another name.
     aliases: Vec<(Scalar, String)>,
-    /// Those that the kernel declares.
+    /// The names that the kernel declares.
     locals: Vec<String>,
     globals: usize,
 }

@@ -13,7 +13,8 @@ use super::trial::Setting;
 
 pub(super) struct Meaning {
     pub(super) results: Results,
-    /// The results by another reading that is as good, if they differ. Then any value is a guess.
+    /// The results under a second, equally valid interpretation, if they differ. Any repair is then
+    /// a guess.
     pub(super) rival: Option<Results>,
 }
 
