@@ -33,7 +33,7 @@ pub(crate) fn check(root: &Node) -> Result<()> {
     }
     // These two tables take any name, so a setting in them would be ignored.
     let constants = root.entries_of("constants")?.iter().filter(|it| !mentions(root, &it.key));
-    let defines = root.entries_of("defines")?.iter().filter(|it| is_no_macro(it));
+    let defines = root.entries_of("defines")?.iter().filter(|it| is_misplaced_setting(it));
     constants.chain(defines).find_map(misplaced).map_or(Ok(()), Err)
 }
 
@@ -60,7 +60,7 @@ fn mentions(node: &Node, word: &str) -> bool {
 
 /// Whether an entry of `[defines]` is surely a misplaced setting. A real macro named after a
 /// keyword is empty, or is the keyword's `__` spelling.
-fn is_no_macro(Entry { key, node, .. }: &Entry) -> bool {
+fn is_misplaced_setting(Entry { key, node, .. }: &Entry) -> bool {
     match &**key {
         "global" | "local" | "kernel" => {
             !node.text().is_ok_and(|it| it.is_empty() || it.starts_with("__"))

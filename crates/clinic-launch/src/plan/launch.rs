@@ -67,26 +67,26 @@ pub(crate) fn make(
     let (used, origins, plan) = Default::default();
     let mut planner = Planner { file, variant, baseline, shared, used, origins, plan };
     let replaced = replaced_source(&launches, variant);
-    let mut readings: Vec<AnalysedProgram> = Vec::new();
+    let mut analyses: Vec<AnalysedProgram> = Vec::new();
     for launch in launches {
         let program = program::assemble(file, launch, variant, replaced)?;
-        let index = readings.iter().position(|it| it.is_of(&program)).unwrap_or_else(|| {
-            readings.push(AnalysedProgram::new(program, toolchain));
-            readings.len() - 1
+        let index = analyses.iter().position(|it| it.is_of(&program)).unwrap_or_else(|| {
+            analyses.push(AnalysedProgram::new(program, toolchain));
+            analyses.len() - 1
         });
-        let reading = &readings[index];
-        let step = planner.step(launch, index, reading, toolchain).map_err(|mistake| {
-            reading.first_error.as_ref().and(defined_argument(launch, variant)).unwrap_or(mistake)
+        let analysed = &analyses[index];
+        let step = planner.step(launch, index, analysed, toolchain).map_err(|mistake| {
+            analysed.first_error.as_ref().and(defined_argument(launch, variant)).unwrap_or(mistake)
         })?;
         planner.plan.steps.push(step);
     }
     planner.check_all_used()?;
-    let code = readings.iter().enumerate().map(|(index, reading)| {
+    let code = analyses.iter().enumerate().map(|(index, analysed)| {
         let steps = planner.plan.steps.iter().filter(|step| step.program == index);
-        reading.code.digest(steps.map(|step| &*step.kernel))
+        analysed.code.digest(steps.map(|step| &*step.kernel))
     });
     let code = code.collect();
-    let programs = readings.into_iter().map(|it| it.program).collect();
+    let programs = analyses.into_iter().map(|it| it.program).collect();
     let plan = Plan { file: file.path().to_owned(), code, programs, ..planner.plan };
     for (memory, origin) in plan.memories.iter().zip(planner.origins) {
         if let Some(used) = memory.save.as_ref().and_then(|path| plan.loss_by_saving(memory, path))
@@ -122,13 +122,13 @@ impl<'a> Planner<'a> {
         &mut self,
         launch: Launch<'a>,
         program: usize,
-        reading: &AnalysedProgram,
+        analysed: &AnalysedProgram,
         toolchain: &dyn Toolchain,
     ) -> Result<PlannedLaunch> {
-        let scope = Scope::new(self.file, self.variant, reading, toolchain);
+        let scope = Scope::new(self.file, self.variant, analysed, toolchain);
         let kernel = self.variant.kernel.clone().map(|name| Node::unwritten(Value::Text(name)));
-        let signature = reading.signature(kernel.as_ref().or(launch.get("kernel")), launch.own)?;
-        if let Some(error) = &reading.first_error
+        let signature = analysed.signature(kernel.as_ref().or(launch.get("kernel")), launch.own)?;
+        if let Some(error) = &analysed.first_error
             && signature.parameters.iter().any(|parameter| matches!(parameter.kind, Kind::Other))
         {
             return Err(error.clone().into());

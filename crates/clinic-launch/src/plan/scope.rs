@@ -13,7 +13,7 @@ use crate::{Expression, LaunchFile, Number};
 pub(super) struct Scope<'a> {
     pub(super) file: &'a LaunchFile,
     variant: &'a Variant,
-    reading: &'a AnalysedProgram,
+    analysed: &'a AnalysedProgram,
     toolchain: &'a dyn Toolchain,
     /// `None` while a constant is being worked out.
     known: RefCell<HashMap<String, Option<i128>>>,
@@ -27,8 +27,8 @@ pub(crate) fn value_of(
     toolchain: &dyn Toolchain,
 ) -> Option<i128> {
     plan.programs.iter().find_map(|program| {
-        let reading = AnalysedProgram::new(program.clone(), toolchain);
-        Scope::new(file, variant, &reading, toolchain).value_of(name, &file.root).ok()
+        let analysed = AnalysedProgram::new(program.clone(), toolchain);
+        Scope::new(file, variant, &analysed, toolchain).value_of(name, &file.root).ok()
     })
 }
 
@@ -36,10 +36,10 @@ impl<'a> Scope<'a> {
     pub(super) fn new(
         file: &'a LaunchFile,
         variant: &'a Variant,
-        reading: &'a AnalysedProgram,
+        analysed: &'a AnalysedProgram,
         toolchain: &'a dyn Toolchain,
     ) -> Self {
-        Self { file, variant, reading, toolchain, known: RefCell::default() }
+        Self { file, variant, analysed, toolchain, known: RefCell::default() }
     }
 
     /// A whole number, or an expression in a string.
@@ -103,7 +103,7 @@ impl<'a> Scope<'a> {
                 self.integer(&Node::unwritten(Value::Text(text.clone())))?
             }
             (Some(constant), None) => self.integer(constant)?,
-            (None, _) => self.reading.value_of(name, self.toolchain).ok_or_else(|| {
+            (None, _) => self.analysed.value_of(name, self.toolchain).ok_or_else(|| {
                 let tables = ["constants", "defines"].map(|key| root.entries_of(key).ok());
                 let names: Vec<_> =
                     tables.iter().flatten().copied().flatten().map(|it| &*it.key).collect();

@@ -170,14 +170,14 @@ impl<'a> Model<'a> {
     }
 
     /// Its work-items have no long loop that more of them could share.
-    fn is_only_small(&self) -> bool {
+    fn has_no_long_loop(&self) -> bool {
         self.hottest().lanes < LONG_LOOP * self.kernel.counted.items
     }
 
     fn busy_share(&self, group: f64, groups: f64, mended: Mended) -> f64 {
         let each = groups.max(1.0) / f64::from(self.kernel.hardware.compute_units.max(1));
         let each =
-            if mended(Cause::FewGroups) || self.is_only_small() { f64::INFINITY } else { each };
+            if mended(Cause::FewGroups) || self.has_no_long_loop() { f64::INFINITY } else { each };
         let room =
             if mended(Cause::Occupancy) { f64::INFINITY } else { room_for_groups(self.kernel) };
         let resident = each.min(room).min(UNIT_GROUPS).min((UNIT_ITEMS / group).max(1.0));

@@ -19,7 +19,7 @@ pub struct TracedStep {
     pub stores: Vec<(usize, Stores)>,
 }
 
-struct Rehearsal<'a> {
+struct StepTracer<'a> {
     replay: &'a Replay,
     step: usize,
     twin: Program,
@@ -30,18 +30,14 @@ impl Replay {
     /// `None` if the kernel cannot be traced. The memories are left as the twin leaves them.
     pub fn trace(&self, step: usize) -> Result<Option<TracedStep>, Error> {
         let Some((traced, twin)) = self.twin(step) else { return Ok(None) };
-        let mut rehearsal = Rehearsal { replay: self, step, twin, log: None };
-        let trace = match Trace::record(
-            &traced,
-            Lanes::default(),
-            &mut Sampling::default(),
-            &mut rehearsal,
-        ) {
-            Err(Error::Launch { .. } | Error::OutOfMemory | Error::TooLarge { .. }) => {
-                return Ok(None);
-            }
-            trace => trace?,
-        };
+        let mut tracer = StepTracer { replay: self, step, twin, log: None };
+        let trace =
+            match Trace::record(&traced, Lanes::default(), &mut Sampling::default(), &mut tracer) {
+                Err(Error::Launch { .. } | Error::OutOfMemory | Error::TooLarge { .. }) => {
+                    return Ok(None);
+                }
+                trace => trace?,
+            };
         let arguments = || self.plan.steps[step].arguments.iter().map(|(_, argument)| argument);
         let sizes = Vec::from_iter(arguments().map(|argument| match argument {
             Planned::Memory(index) => self.plan.memories[*index].size() as u64,
@@ -81,7 +77,7 @@ impl Replay {
     }
 }
 
-impl Tracer for Rehearsal<'_> {
+impl Tracer for StepTracer<'_> {
     type Error = Error;
 
     fn launch(&mut self, log_size: usize, request: [u32; 4]) -> Result<(), Error> {

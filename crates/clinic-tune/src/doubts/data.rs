@@ -35,24 +35,24 @@ pub(crate) fn examine(
     outputs: &Outputs,
 ) -> Examined {
     let (mut doubts, mut untouched) = (data.doubts.clone(), Vec::new());
-    let (has_inputs, mut is_idle, mut is_blank) =
+    let (has_inputs, mut is_unchanged, mut gives_only_zeros) =
         (plan.memories.iter().any(|it| it.is_read), true, true);
     for (index, memory) in judge.memories(plan).enumerate() {
         let (initial, bytes) = (&data.contents[index], &outputs.results[index]);
         if judge.agrees(index, initial, bytes) {
             untouched.push(memory.name.clone());
         } else {
-            is_idle = false;
-            is_blank &= has_inputs && is_all(bytes, 0);
-            doubts.extend(not_numbers(memory, bytes, initial));
+            is_unchanged = false;
+            gives_only_zeros &= has_inputs && is_all(bytes, 0);
+            doubts.extend(non_finite_results(memory, bytes, initial));
         }
     }
-    if is_idle {
+    if is_unchanged {
         doubts.push(Doubt::decisive(
             "the launch leaves its outputs as they were, or as good as that, so a kernel that does nothing would pass too",
             "check its sizes, arguments and tolerance; if it writes zeros, start the output from `fill = 1`",
         ));
-    } else if is_blank {
+    } else if gives_only_zeros {
         doubts.push(Doubt::decisive(
             "the launch makes only zeros of its inputs, so a kernel that ignores them would pass too",
             "check its arguments, and the range of its inputs",
@@ -90,58 +90,61 @@ fn zero_inputs(plan: &Plan) -> Result<Vec<Doubt>, Error> {
 
 /// A doubt if most results are NaN or infinite, since all NaNs compare as equal, whatever computed
 /// them. With an `expect` it is only a warning, unless no result is finite.
-fn not_numbers(memory: &Memory, found: &[u8], initial: &[u8]) -> Option<Doubt> {
+fn non_finite_results(memory: &Memory, found: &[u8], initial: &[u8]) -> Option<Doubt> {
     // One member of a structure, or one lane of a vector, may hold the whole result.
     let mut members = BTreeMap::<_, Tally>::new();
     memory.element.changed_floats(found, initial, |member, value| {
         members.entry(member).or_default().add(value)
     });
     let whole = members.values().fold(Tally::default(), Tally::join);
-    let worst = members.into_values().find(Tally::is_void).filter(|_| !whole.is_mostly_odd());
+    let worst = members
+        .into_values()
+        .find(Tally::is_all_non_finite)
+        .filter(|_| !whole.is_mostly_non_finite());
     let tally = worst.unwrap_or(whole);
-    let (name, Tally { written, odd, infinities }) = (&memory.name, tally);
+    let (name, Tally { written, non_finite, infinities }) = (&memory.name, tally);
     let place = if worst.is_some() { "one member of " } else { "" };
     let what = if infinities == 0 { "NaN" } else { "NaN or infinite" };
     let doubt = Doubt::decisive(
         format!(
-            "{odd} of the {written} floats that the launch changes in {place}`{name}` are {what}, which hides how they were computed"
+            "{non_finite} of the {written} floats that the launch changes in {place}`{name}` are {what}, which hides how they were computed"
         ),
         format!(
             "keep the inputs in the kernel's range with `min` and `max`, or leave it out with `--ignore {name}`"
         ),
     );
-    let is_meant = !whole.is_void() && memory.expected_at.is_some();
-    tally.is_mostly_odd().then(|| if is_meant { doubt.into_warning() } else { doubt })
+    let is_meant = !whole.is_all_non_finite() && memory.expected_at.is_some();
+    tally.is_mostly_non_finite().then(|| if is_meant { doubt.into_warning() } else { doubt })
 }
 
 /// Counts of the floats that a launch has changed.
 #[derive(Clone, Copy, Default)]
 struct Tally {
     written: usize,
-    odd: usize,
+    non_finite: usize,
     infinities: usize,
 }
 
 impl Tally {
     fn add(&mut self, value: f64) {
         self.written += 1;
-        self.odd += usize::from(!value.is_finite());
+        self.non_finite += usize::from(!value.is_finite());
         self.infinities += usize::from(value.is_infinite());
     }
 
     fn join(self, other: &Self) -> Self {
         Self {
             written: self.written + other.written,
-            odd: self.odd + other.odd,
+            non_finite: self.non_finite + other.non_finite,
             infinities: self.infinities + other.infinities,
         }
     }
 
-    fn is_void(&self) -> bool {
-        self.written > 0 && self.odd == self.written
+    fn is_all_non_finite(&self) -> bool {
+        self.written > 0 && self.non_finite == self.written
     }
 
-    fn is_mostly_odd(&self) -> bool {
-        2 * self.odd > self.written
+    fn is_mostly_non_finite(&self) -> bool {
+        2 * self.non_finite > self.written
     }
 }

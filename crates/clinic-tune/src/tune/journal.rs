@@ -38,16 +38,16 @@ impl Journal {
     /// Also returns the journal's entries. With `is_fresh`, it erases them instead.
     pub(super) fn open(path: &Path, is_fresh: bool) -> Result<(Self, Vec<Entry>), Error> {
         let opened = open_and_read(path, is_fresh);
-        let (file, entries) = opened.map_err(|error| trouble(path, error))?;
+        let (file, entries) = opened.map_err(|error| journal_error(path, error))?;
         Ok((Self { path: path.to_owned(), file }, entries))
     }
 
     pub(super) fn append(&mut self, entry: &Entry) -> Result<(), Error> {
-        write_line(&mut self.file, entry).map_err(|error| trouble(&self.path, error))
+        write_line(&mut self.file, entry).map_err(|error| journal_error(&self.path, error))
     }
 }
 
-fn trouble(path: &Path, error: io::Error) -> Error {
+fn journal_error(path: &Path, error: io::Error) -> Error {
     Error::Other(format!("cannot keep the journal {}: {error}", path.display()))
 }
 
