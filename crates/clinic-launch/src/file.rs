@@ -139,6 +139,6 @@ fn check_version(version: Option<Node>) -> Result<i128> {
                 "this launch file has version {later}, and this Clinic reads up to version {VERSION}"
             ))
             .help("use a later release of Clinic")),
-        _ => Err(version.mistake("this is no version of the format").help(help)),
+        _ => Err(version.mistake("this is not a version of the format").help(help)),
     }
 }

@@ -49,7 +49,7 @@ impl Node {
                     .map_err(|_| refusal("this number is too large"))?,
             ),
             DeValue::Float(digits) => {
-                Value::Float(digits.as_str().parse().map_err(|_| refusal("this is no number"))?)
+                Value::Float(digits.as_str().parse().map_err(|_| refusal("this is not a number"))?)
             }
             DeValue::Datetime(_) => return Err(refusal("a launch file has no use for a date")),
             DeValue::Array(items) => {

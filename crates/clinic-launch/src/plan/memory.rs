@@ -226,7 +226,7 @@ fn data_type(node: &Node, pointee: Option<&DataType>) -> Result<DataType> {
     let own = pointee.filter(|pointee| pointee.name() == name).cloned();
     own.or_else(|| DataType::named(name)).ok_or_else(|| {
         let names = Scalar::ELEMENTS.map(Scalar::name);
-        node.mistake(format!("`{name}` is no scalar or vector of OpenCL C"))
+        node.mistake(format!("`{name}` is not a scalar or vector type of OpenCL C"))
             .suggest(name, "scalars", &names)
     })
 }

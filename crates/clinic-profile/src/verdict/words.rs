@@ -66,7 +66,7 @@ fn of_launch(cause: Cause, kernel: &KernelProfile) -> (String, &'static str) {
         ),
         Cause::FewGroups => (
             format!(
-                "there are too few work-groups: {} of {size:.0} cannot give each of {} the {BUSY_WARPS} warps that keep a GPU's busy",
+                "there are too few work-groups: {} of {size:.0} cannot give each of {} the {BUSY_WARPS} warps that a GPU needs to keep one busy",
                 amount(counted.groups / counted.launches as f64, "group"),
                 amount(kernel.hardware.compute_units.into(), "compute unit")
             ),

@@ -49,12 +49,12 @@ pub(crate) fn examine(
     }
     if is_unchanged {
         doubts.push(Doubt::decisive(
-            "the launch leaves its outputs as they were, or as good as that, so a kernel that does nothing would pass too",
+            "the launch leaves its outputs as they were, to within the tolerance and any ignored order, so a kernel that does nothing would pass too",
             "check its sizes, arguments and tolerance; if it writes zeros, start the output from `fill = 1`",
         ));
     } else if gives_only_zeros {
         doubts.push(Doubt::decisive(
-            "the launch makes only zeros of its inputs, so a kernel that ignores them would pass too",
+            "every output that the launch changes is all zeros, so a kernel that ignores its inputs would pass too",
             "check its arguments, and the range of its inputs",
         ));
     }

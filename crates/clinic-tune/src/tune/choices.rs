@@ -95,7 +95,7 @@ impl<'a> Choices<'a> {
             return Err(format!("`{name}` must have from 1 to {MOST_VALUES} values"));
         }
         if dimension(name).is_some() && axis.integers.as_ref().is_none_or(|sizes| sizes[0] < 1) {
-            return Err(format!("the sizes in `{name}` must be whole numbers from 1 on"));
+            return Err(format!("the sizes in `{name}` must be whole numbers of 1 or more"));
         }
         match self.axes.iter().position(|known| known.name == *name) {
             Some(index) => self.axes[index] = axis,
@@ -178,7 +178,7 @@ impl<'a> Choices<'a> {
         ]);
         let near = if name == "local" { Some(LOCAL[0]) } else { closest(name, names) };
         let hint = near.map(|near| format!("; did you mean `{near}`?"));
-        format!("`{name}` is not tuned, and is no constant{}", hint.unwrap_or_default())
+        format!("`{name}` is neither tuned nor a constant{}", hint.unwrap_or_default())
     }
 }
 

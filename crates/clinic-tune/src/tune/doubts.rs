@@ -19,7 +19,7 @@ impl Tuner<'_> {
         let stand_in = self.stand_in().map(|point| {
             let flags = self.flags(point);
             let message = format!(
-                "the launch does not build as it is written, so {flags} sets the right results"
+                "the launch does not build as it is written, so the candidate {flags} gives the reference results"
             );
             Doubt { message, help: None, is_decisive: false }
         });
@@ -71,7 +71,7 @@ impl Tuner<'_> {
                     .why_ineffective(&format!("`{name}` is tuned, but changes nothing"), name),
                 false => Doubt::decisive(
                     format!("`{name}` is tuned, but all its values make the same program"),
-                    "check that the source reads their macros, and does not define them anew",
+                    "check that the source reads their macros, and does not redefine them",
                 ),
             });
         }

@@ -68,7 +68,7 @@ fn open_and_read(path: &Path, is_fresh: bool) -> io::Result<(File, Vec<Entry>)> 
     let refuse = |reason: String| Err(io::Error::other(reason));
     match heading.map(|heading| heading.clinic_journal) {
         None if bytes.is_empty() => {}
-        None => return refuse("it is no journal; name another file with --journal".to_owned()),
+        None => return refuse("it is not a journal; name another file with --journal".to_owned()),
         Some(_) if is_fresh => file.set_len(0)?,
         Some(VERSION) => {
             if !bytes.ends_with(b"\n") {

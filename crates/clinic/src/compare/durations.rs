@@ -14,5 +14,7 @@ pub(crate) fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn timeout(text: &str) -> Result<Duration, &'static str> {
-    Some(duration(text)?).filter(|timeout| !timeout.is_zero()).ok_or("no run ends in no time")
+    Some(duration(text)?)
+        .filter(|timeout| !timeout.is_zero())
+        .ok_or("a timeout must be more than 0")
 }

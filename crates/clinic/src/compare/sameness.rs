@@ -76,5 +76,5 @@ fn amount(text: &str) -> Result<f64, &'static str> {
     text.parse()
         .ok()
         .filter(|amount| *amount >= 0.0)
-        .ok_or("expected a number from 0 on, such as 1e-4")
+        .ok_or("expected a number of 0 or more, such as 1e-4")
 }
