@@ -1,4 +1,5 @@
-//! Which keys a launch file has, and those that have slipped under a table's heading.
+//! Checks a launch file's keys, and finds top-level keys that were put under a `[table]` by
+//! mistake.
 
 use crate::error::{Mistake, Result};
 use crate::node::{Entry, Node, Value};
@@ -32,7 +33,7 @@ pub(crate) fn check(root: &Node) -> Result<()> {
     }
     // These two tables take any name, so a setting in them would be ignored.
     let constants = root.entries_of("constants")?.iter().filter(|it| !mentions(root, &it.key));
-    let defines = root.entries_of("defines")?.iter().filter(|it| is_no_macro(it));
+    let defines = root.entries_of("defines")?.iter().filter(|it| is_misplaced_setting(it));
     constants.chain(defines).find_map(misplaced).map_or(Ok(()), Err)
 }
 
@@ -57,8 +58,9 @@ fn mentions(node: &Node, word: &str) -> bool {
     }
 }
 
-/// A keyword can be defined only as its other spelling, or as nothing.
-fn is_no_macro(Entry { key, node, .. }: &Entry) -> bool {
+/// Whether an entry of `[defines]` is surely a misplaced setting. A real macro named after a
+/// keyword is empty, or is the keyword's `__` spelling.
+fn is_misplaced_setting(Entry { key, node, .. }: &Entry) -> bool {
     match &**key {
         "global" | "local" | "kernel" => {
             !node.text().is_ok_and(|it| it.is_empty() || it.starts_with("__"))

@@ -191,7 +191,8 @@ impl Scope<'_> {
         }
     }
 
-    /// A tolerance that is written for a buffer of the integers `own` is meant for those.
+    /// `own` is the scalar type of the buffer that has this tolerance, unless it is the file's. For
+    /// a buffer of integers, an absolute tolerance applies to the integers.
     fn tolerance(&self, node: &Node, own: Option<Scalar>) -> Result<Tolerance> {
         let amount = |node: Option<&Node>| {
             let Some(node) = node else { return Ok(0.0) };
@@ -225,7 +226,7 @@ fn data_type(node: &Node, pointee: Option<&DataType>) -> Result<DataType> {
     let own = pointee.filter(|pointee| pointee.name() == name).cloned();
     own.or_else(|| DataType::named(name)).ok_or_else(|| {
         let names = Scalar::ELEMENTS.map(Scalar::name);
-        node.mistake(format!("`{name}` is no scalar or vector of OpenCL C"))
+        node.mistake(format!("`{name}` is not a scalar or vector type of OpenCL C"))
             .suggest(name, "scalars", &names)
     })
 }

@@ -1,16 +1,16 @@
-//! What makes a search mean nothing, or less than it seems to.
+//! The doubts about a search: axes without effect, weak test data, and a substitute reference.
 
 use super::{Tuner, choices};
 use crate::doubts::macros::{FAR_VALUES, Planned};
 use crate::{Axis, Doubt, Point};
 
-/// An axis may matter only beside some values of the others. So many candidates are varied, through
-/// so many of its values, before it is said to change nothing.
+/// An axis may matter only with certain values of the others. So up to `VALUES` of its values are
+/// tried in each of `CANDIDATES` candidates before it is said to change nothing.
 const CANDIDATES: usize = 24;
 const VALUES: usize = 64;
 
 impl Tuner<'_> {
-    /// None is decisive, or there would be no search.
+    /// All are warnings, since a decisive doubt makes [`Tuner::new`] fail.
     pub fn doubts(&self) -> &[Doubt] {
         &self.doubts
     }
@@ -19,7 +19,7 @@ impl Tuner<'_> {
         let stand_in = self.stand_in().map(|point| {
             let flags = self.flags(point);
             let message = format!(
-                "the launch does not build as it is written, so {flags} sets the right results"
+                "the launch does not build as it is written, so the candidate {flags} gives the reference results"
             );
             Doubt { message, help: None, is_decisive: false }
         });
@@ -71,7 +71,7 @@ impl Tuner<'_> {
                     .why_ineffective(&format!("`{name}` is tuned, but changes nothing"), name),
                 false => Doubt::decisive(
                     format!("`{name}` is tuned, but all its values make the same program"),
-                    "check that the source reads their macros, and does not define them anew",
+                    "check that the source reads their macros, and does not redefine them",
                 ),
             });
         }

@@ -24,7 +24,7 @@ pub(super) struct Entry {
     pub(super) values: BTreeMap<String, String>,
     #[serde(flatten)]
     pub(super) outcome: Outcome,
-    /// Of all that the outcome depends on. Once that is another, the entry is stale.
+    /// A hash of all that the outcome depends on. If that changes, the entry is stale.
     pub(super) fingerprint: String,
 }
 
@@ -35,19 +35,19 @@ pub(super) struct Journal {
 }
 
 impl Journal {
-    /// Returns what it holds, or if `is_fresh` forgets that.
+    /// Also returns the journal's entries. With `is_fresh`, it erases them instead.
     pub(super) fn open(path: &Path, is_fresh: bool) -> Result<(Self, Vec<Entry>), Error> {
         let opened = open_and_read(path, is_fresh);
-        let (file, entries) = opened.map_err(|error| trouble(path, error))?;
+        let (file, entries) = opened.map_err(|error| journal_error(path, error))?;
         Ok((Self { path: path.to_owned(), file }, entries))
     }
 
     pub(super) fn append(&mut self, entry: &Entry) -> Result<(), Error> {
-        write_line(&mut self.file, entry).map_err(|error| trouble(&self.path, error))
+        write_line(&mut self.file, entry).map_err(|error| journal_error(&self.path, error))
     }
 }
 
-fn trouble(path: &Path, error: io::Error) -> Error {
+fn journal_error(path: &Path, error: io::Error) -> Error {
     Error::Other(format!("cannot keep the journal {}: {error}", path.display()))
 }
 
@@ -68,7 +68,7 @@ fn open_and_read(path: &Path, is_fresh: bool) -> io::Result<(File, Vec<Entry>)> 
     let refuse = |reason: String| Err(io::Error::other(reason));
     match heading.map(|heading| heading.clinic_journal) {
         None if bytes.is_empty() => {}
-        None => return refuse("it is no journal; name another file with --journal".to_owned()),
+        None => return refuse("it is not a journal; name another file with --journal".to_owned()),
         Some(_) if is_fresh => file.set_len(0)?,
         Some(VERSION) => {
             if !bytes.ends_with(b"\n") {
