@@ -61,7 +61,7 @@ macro_rules! statuses {
 
 statuses! {
     CL_DEVICE_NOT_FOUND: "the platform has no device of the type that the program asks for",
-        "`clinic devices` lists the devices, and `clinic run --device SEL` shows the program one of them, whatever type it asks for";
+        "to give it the CPU in any case, use `clinic run --device cpu`; `clinic devices` lists the other choices";
     CL_DEVICE_NOT_AVAILABLE: "the device cannot be used now; another process may have it to itself", DOCTOR;
     CL_COMPILER_NOT_AVAILABLE: "the device has no compiler, and takes only binaries", OTHER_DEVICE;
     CL_MEM_OBJECT_ALLOCATION_FAILURE: "the device is out of memory; drivers often allocate a buffer only when it is first used",
@@ -122,7 +122,7 @@ statuses! {
     CL_INVALID_ARG_VALUE: "an argument does not suit its parameter, such as a value for a `local` pointer, or none for a number",
         "compare the call with the kernel's signature";
     CL_INVALID_ARG_SIZE: "an argument has another size than the kernel's parameter",
-        "pass a variable of the parameter's type, and its `sizeof`";
+        "pass a variable of the parameter's type, and its `sizeof`; in pyopencl, a NumPy scalar such as `numpy.float32(x)`";
     CL_INVALID_KERNEL_ARGS: "a kernel was launched before all its arguments were set",
         "set every argument on the kernel object that is launched, and check each status";
     CL_INVALID_WORK_DIMENSION: "the launch has no dimensions, or more than the device allows", "pass 1, 2 or 3 as `work_dim`";

@@ -55,16 +55,30 @@ impl Expression {
         self.0.evaluate(value_of)
     }
 
-    /// Whether its last step is a division that leaves a remainder.
+    /// Whether one of its divisions leaves a remainder.
     pub(crate) fn is_truncated(&self, value_of: &mut dyn FnMut(&str) -> Option<i128>) -> bool {
-        let Term::Binary("/", operands) = &self.0 else { return false };
-        Term::Binary("%", operands.clone()).evaluate(value_of).is_ok_and(|rest| rest != 0)
+        self.0.is_truncated(value_of)
     }
 }
 
 impl Term {
     fn binary(operator: &'static str, left: Self, right: Self) -> Self {
         Self::Binary(operator, Box::new([left, right]))
+    }
+
+    fn is_truncated(&self, value_of: &mut dyn FnMut(&str) -> Option<i128>) -> bool {
+        match self {
+            Self::Number(_) | Self::Name(_) => false,
+            Self::Choice(operands) => {
+                let is_true = operands[0].evaluate(value_of).is_ok_and(|it| it != 0);
+                operands[if is_true { 1 } else { 2 }].is_truncated(value_of)
+            }
+            Self::Binary(operator, operands) => {
+                let remainder = Self::Binary("%", operands.clone());
+                (*operator == "/" && remainder.evaluate(value_of).is_ok_and(|it| it != 0))
+                    || operands.iter().any(|operand| operand.is_truncated(value_of))
+            }
+        }
     }
 
     fn names(&self) -> Vec<&str> {

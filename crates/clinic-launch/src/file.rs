@@ -24,6 +24,11 @@ pub struct LaunchFile {
 
 impl LaunchFile {
     pub fn read(path: &Path) -> Result<Self, Error> {
+        if path.is_dir() {
+            let message =
+                format!("{} is a folder; name one of the launch files in it", path.display());
+            return Err(Error::new(message));
+        }
         let source = match pack::holder(path) {
             Some(_) => pack::read(path).and_then(|bytes| Source::decode(path, bytes)).map(Rc::new),
             None => Workspace::new(Disk).open(path),

@@ -97,6 +97,7 @@ fn each_mistake_is_named_at_its_line() {
         ("{ count = 6 }", "\"pionts\"", 6, "did you mean `points`?"),
         ("{ count = 6 }", "{ count = 6, seed = 1, fill = 2 }", 6, "both give the contents"),
         ("count = 6", "count = 6, file = \"five.raw\"", 6, "this gives 5 `float`s, but `input` has 6"),
+        ("count = 6", "values = ['1 / 4 * 2']", 6, "expressions divide whole numbers"),
         ("count = 6", "count = 6, expect = [1, 2]", 6, "this gives 2 `float`s"),
         ("count = 6", "expect = \"big.npy\", save = \"big.npy\"", 6, "would overwrite"),
         ("count = 6", "count = 6, save = \"k.cl\"", 6, "would overwrite the kernel's source"),

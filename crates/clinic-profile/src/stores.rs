@@ -1,4 +1,6 @@
 //! Which lines write where in a buffer, and which of their stores go into room that an atomic has claimed.
+//!
+//! A *claim* is the room that a work-item reserves with one atomic operation on a counter.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;

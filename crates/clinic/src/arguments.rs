@@ -161,6 +161,7 @@ pub(crate) enum OfflineTarget {
 #[derive(Args)]
 pub(crate) struct Explain {
     /// A finding's code, such as missing-address-space [default: list the codes]
+    #[arg(allow_negative_numbers = true)]
     pub(crate) code: Option<String>,
     /// Print the entries of all codes, as Markdown
     #[arg(long, conflicts_with = "code")]

@@ -77,7 +77,7 @@ fn find<'a>(wanted: &str, codes: &[&'a Code]) -> anyhow::Result<&'a Code> {
             .map(|near| format!("did you mean `{near}`?"));
         anyhow!(
             "no finding has the code `{wanted}`; {}",
-            hint.as_deref().unwrap_or("`clinic explain` lists them")
+            hint.as_deref().unwrap_or("`clinic explain` lists them, and `clinic doctor LOG` explains the statuses of OpenCL in a log")
         )
     })
 }

@@ -82,7 +82,7 @@ impl Fault {
             1 => "once".to_owned(),
             count => format!("{count} times"),
         };
-        let shown = if self.count <= 1 || item.is_none() { "" } else { "; shown is one" };
+        let shown = if self.count <= 1 || item.is_none() { "" } else { "; one of them is shown" };
         format!("{times} in the kernel `{}`{shown}{}", self.kernel, item.unwrap_or_default())
     }
 }

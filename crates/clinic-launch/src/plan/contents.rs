@@ -104,7 +104,8 @@ impl Scope<'_> {
             Contents::Pattern(if is_zero { vec![0] } else { self.bytes(fill, element)? }.into())
         } else if let Some(seed) = node.get("seed") {
             let (min, max) = (number("min")?, number("max")?);
-            let is_float = element.scalar().is_some_and(|scalar| scalar.is_float());
+            let mut is_float = false;
+            element.visit_all(element.size(), &mut |_, scalar| is_float |= scalar.is_float());
             let bounds = (min.or(is_float.then_some(Number::Float(0.0))))
                 .zip(max.or(is_float.then_some(Number::Float(1.0))));
             if let Some((min, max)) = bounds.filter(|(min, max)| min.as_float() > max.as_float()) {

@@ -28,7 +28,10 @@ pub(super) fn check(
         let has_commands =
             body.effects.iter().any(|it| matches!(it, Effect::Pipe | Effect::Enqueue));
         if has_commands || body.opaque.is_some() {
-            return Err("it uses a pipe, a block or a function of the compiler's own".to_owned());
+            return Err(
+                "it uses a pipe, a block or a compiler built-in that Clinic does not model"
+                    .to_owned(),
+            );
         }
         if let Some(reason) = body.expressions().find_map(|expr| of_expression(program, expr)) {
             return Err(reason.to_owned());
@@ -55,7 +58,7 @@ fn of_expression(program: &ProgramView, expr: Id<Expr>) -> Option<&'static str> 
         ExprKind::Cast(number) | ExprKind::Reinterpret(number)
             if is_global_pointer() && !is_made_of_pointer(program, number, 0) =>
         {
-            Some("it makes a pointer of a number")
+            Some("it casts an integer to a pointer")
         }
         _ if space(ty) == Space::Global && is_global_pointer() => {
             Some("it keeps pointers in global memory")

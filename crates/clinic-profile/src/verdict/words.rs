@@ -105,7 +105,7 @@ fn of_line(
                 "global memory is accessed with a stride, and not coalesced: neighbouring work-items are {} bytes apart, so {sectors}",
                 stride.unwrap_or(0)
             ),
-            "let `get_global_id(0)` run along the fastest index: swap the dimensions, interleave the work-items' ranges, or keep each member of a structure in an array of its own",
+            "let `get_global_id(0)` run along the fastest index: swap the dimensions, interleave the work-items' ranges as in `a[i * get_global_size(0) + id]`, or keep each member of a structure in an array of its own",
         ),
         Cause::NarrowAccess => (
             format!("several narrow accesses of a work-item go to one sector, and each pays for all of it: {sectors}"),
@@ -124,7 +124,7 @@ fn of_line(
         ),
         Cause::AtomicContention if counts.serial_atomics > 0.0 => (
             format!(
-                "atomics contend: {} go to one sector of global memory, and take turns there",
+                "atomics contend: {} operations go to the busiest sector of global memory and take turns there, counting those of a warp on one address as one",
                 count(counts.serial_atomics)
             ),
             "gather in local or private memory first, and make one global atomic for each group",

@@ -37,6 +37,7 @@ impl Parser<'_> {
         } else {
             self.members(tag);
         }
+        let end = self.position;
         let ending =
             self.expect(TokenKind::CloseBrace).and_then(|()| self.attributes(&mut attributes));
         match kind {

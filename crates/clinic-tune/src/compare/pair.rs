@@ -60,7 +60,7 @@ impl<'a> Pair<'a> {
         Ok(timing::race(2, limit, &mut fastrand::Rng::new(), time)?[1])
     }
 
-    /// A trace only explains, so one that fails is empty.
+    /// A trace that fails is empty, so no order is inferred from it.
     pub(super) fn trace(&mut self, version: usize) -> &Traced {
         let traced = self.traced[version].take().unwrap_or_else(|| {
             (self.progress)(Stage::Tracing(version));

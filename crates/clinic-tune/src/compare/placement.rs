@@ -1,4 +1,4 @@
-//! What a table's blocks leave open about where its records lie.
+//! Checks that ignoring the order within blocks cannot hide a wrong table.
 //!
 //! Two runs agree as tables if each block holds the same records. A wrong version can meet that and still
 //! use other slots of a block, mix buckets that share a block, or tear apart what one claim wrote.

@@ -27,7 +27,7 @@ pub struct TableNote {
     pub table: Table,
     /// The bytes of an element.
     pub element: usize,
-    /// Nobody gave its sizes.
+    /// Its sizes were inferred, not given.
     pub is_inferred: bool,
     /// What it held before the launch was left out.
     pub has_stale_bytes: bool,
@@ -152,7 +152,7 @@ impl<'a> Results<'a> {
 
     /// Lets those of the outputs that no version reads start from poison. Says whether any is new.
     fn poison(&mut self, pair: &mut Pair, outputs: &[usize]) -> Result<bool, Error> {
-        let is_blind = |&&index: &&usize| {
+        let is_write_only = |&&index: &&usize| {
             let mut same = self
                 .plans
                 .iter()
@@ -161,7 +161,7 @@ impl<'a> Results<'a> {
             !self.is_poisoned(index) && same.all(|it| it.is_only_stored() && it.image.is_none())
         };
         let names = Vec::from_iter(
-            outputs.iter().filter(is_blind).map(|&index| self.memory(index).name.clone()),
+            outputs.iter().filter(is_write_only).map(|&index| self.memory(index).name.clone()),
         );
         if names.is_empty() {
             return Ok(false);

@@ -26,7 +26,7 @@ pub const ROLE: &str = "runner";
 /// Starting a driver and building get at least this long, however short a run is meant to be.
 const LEAST_FOR_SETUP: Duration = Duration::from_secs(60);
 
-/// As how many runs a trace counts.
+/// A trace's timeout, in runs.
 const TRACED_RUNS: u32 = 20;
 
 pub(crate) struct Runner<'a> {

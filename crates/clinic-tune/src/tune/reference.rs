@@ -26,6 +26,9 @@ const OWN_TIMEOUT: Duration = Duration::from_secs(60);
 const LEAST_TIMEOUT: Duration = Duration::from_secs(10);
 const TIMEOUT_IN_RUNS: u32 = 20;
 
+/// Where a worker builds the reference beside its candidates.
+const SPARE_SLOT: usize = usize::MAX;
+
 pub(super) struct Reference<'a> {
     pub(super) rig: &'a Rig,
     pub(super) device: &'a Device,
@@ -147,8 +150,20 @@ impl<'a> Reference<'a> {
         if let Some(first) = judge.discrepancies(&found, &self.outputs).first() {
             return Err(Fault::Wrong.with(first));
         }
-        let Some((blank, expected)) = &self.from_ones else { return Ok(()) };
-        let found = runner.check_from(slot, &judge, blank)?;
+        let ones = doubts::blank::outputs(&judge, &[&self.plan, plan]);
+        if ones.is_empty() {
+            return Ok(());
+        }
+        let blank = Start { ones, ..Start::default() };
+        let expected = match &self.from_ones {
+            Some((start, outputs)) if start.ones == blank.ones => outputs,
+            // The candidate only stores to an output that the reference adds to.
+            _ => {
+                runner.build(SPARE_SLOT, &self.variant)?;
+                &runner.check_from(SPARE_SLOT, &judge, &blank)?
+            }
+        };
+        let found = runner.check_from(slot, &judge, &blank)?;
         let doubt = judge.discrepancies(&found, expected).first().map(doubts::blank::doubt);
         doubt.map_or(Ok(()), |it| Err(Fault::Wrong.with(it.message)))
     }

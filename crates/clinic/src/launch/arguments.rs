@@ -12,7 +12,7 @@ use crate::run::{Profiling, Sanitize};
 #[derive(Args)]
 pub(crate) struct Launch {
     /// Launch files, or folders of them such as `clinic run --capture` writes
-    #[arg(required = true, value_name = "LAUNCH.toml")]
+    #[arg(required = true, value_name = "LAUNCH.toml|FOLDER")]
     pub(super) paths: Vec<PathBuf>,
     /// The device: an index from `clinic devices`, or part of its name [default: the best GPU, else a CPU]
     #[arg(long, value_name = "SEL")]

@@ -84,10 +84,14 @@ fn an_output_that_starts_as_zeros_hides_nothing() {
     let clears_first = "out[i] = 0; out[i] += i % 2 * in[i];";
     assert_compared(&of_floats("", [store, clears_first], SEEDED), &["b.cl"], 0, "is identical");
 
-    let body = "if (N == 1 || i % 2) out[i] = i % 2 * in[i];";
-    let place = of_floats("#ifndef N\n#define N 1\n#endif", [body; 2], SEEDED);
-    let tuned = run(&place, &["tune", "--journal=journal"], &["--vary", "N=1,2"]);
-    assert_has(&tuned.stdout, "`out` starts as zeros");
+    for body in [
+        "if (N == 1 || i % 2) out[i] = i % 2 * in[i];",
+        "\n#if N == 1\nout[i] += in[i];\n#else\nout[i] = in[i];\n#endif\n",
+    ] {
+        let place = of_floats("#ifndef N\n#define N 1\n#endif", [body; 2], SEEDED);
+        let tuned = run(&place, &["tune", "--journal=journal"], &["--vary", "N=1,2"]);
+        assert_has(&tuned.stdout, "`out` starts as zeros");
+    }
 }
 
 #[test]

@@ -28,7 +28,7 @@ fn a_site_is_reported_once_with_all_that_is_known() {
         "error[out-of-bounds]: write of 4 bytes at offset 32 of argument 0 (`out`), which has 32 bytes",
         "--> <source>:4:17",
         "in the macro `NEXT`",
-        "2 times in the kernel `k`; shown is one, in work-item (7, 0, 0)",
+        "2 times in the kernel `k`; one of them is shown, in work-item (7, 0, 0)",
         "error[misaligned]: read of 4 bytes at offset 1 of argument 0 (`out`)",
         "clinic: 2 faults; 2 kernels checked, 0 unchecked",
     ] {

@@ -35,7 +35,7 @@ pub(super) fn text(host: &[Advice], kernels: &[KernelProfile]) -> String {
     }
     if let Some(kernel) = kernels.iter().find(|kernel| !kernel.hardware.is_gpu) {
         let width = kernel.counted.lanes.width;
-        sections.push(format!("\n\nThe counts and the gains are for a GPU with warps of {width}; this device is not a GPU."));
+        sections.push(format!("\n\nThe times are this device's. The counts and the speed-ups are for a GPU with warps of {width}."));
     }
     sections.concat()
 }
@@ -44,7 +44,7 @@ fn list(advice: &[Advice]) -> String {
     let item = |(number, advice): (u32, &Advice)| {
         let place = advice.line.as_ref().map(|line| format!("{line}: ")).unwrap_or_default();
         format!(
-            "\n  {number}. {place}{} ({})\n     help: {}",
+            "\n  {number}. {place}{} (estimated speed-up: {})\n     help: {}",
             advice.message,
             advice.gain_in_words(),
             advice.help
