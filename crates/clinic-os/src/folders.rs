@@ -54,3 +54,9 @@ pub fn open_private(path: &Path) -> Option<File> {
     path.symlink_metadata().ok().filter(|it| it.is_file())?;
     sys::files::open_to_touch(path).ok().filter(sys::files::is_own_file)
 }
+
+/// Whether a folder holds other people's code or a build's output, by the marks that tools leave there.
+pub fn is_foreign(folder: &Path) -> bool {
+    folder.ends_with("node_modules")
+        || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].iter().any(|it| folder.join(it).exists())
+}

@@ -39,7 +39,7 @@ pub fn is_same_file(a: &Path, b: &Path) -> bool {
 /// The path without links and dots that `path` leads to, once its missing folders are made.
 pub fn resolve(path: &Path) -> PathBuf {
     let (mut resolved, mut links_left) = (std::env::current_dir().unwrap_or_default(), MOST_LINKS);
-    follow(&mut resolved, path, &mut links_left);
+    follow(&mut resolved, &sys::normalized(path), &mut links_left);
     resolved
 }
 
@@ -48,7 +48,9 @@ fn follow(resolved: &mut PathBuf, path: &Path, links_left: &mut u32) {
         match part {
             Component::CurDir => {}
             Component::ParentDir => _ = resolved.pop(),
-            _ => {
+            // Windows takes a bare `C:` for that drive's working folder, which may be a link.
+            Component::Prefix(_) | Component::RootDir => resolved.push(part),
+            Component::Normal(_) => {
                 resolved.push(part);
                 if let (Ok(target), 1..) = (resolved.read_link(), *links_left) {
                     *links_left -= 1;

@@ -34,7 +34,9 @@ impl Content {
         if is_stream(path) || !resolved.exists() {
             return Ok(());
         }
-        let ending = resolved.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        // On Windows, `A~1.TOM` may be a short name of `a long name.toml`.
+        let stored = resolved.canonicalize().unwrap_or_else(|_| resolved.clone());
+        let ending = stored.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_source = SOURCES.contains(&&*ending);
         match self {
             Self::Data if is_source => Err(io::Error::other("it is a source file")),

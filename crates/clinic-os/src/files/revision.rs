@@ -1,6 +1,6 @@
 //! Replaces a file's content, and keeps its owner, permissions and attributes.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
@@ -14,9 +14,18 @@ fn backup_of(path: &Path) -> PathBuf {
     path.with_added_extension("clinic-old")
 }
 
+/// An empty file which says that the write was finished, and that its backup could not be deleted.
+fn marker_of(backup: &Path) -> PathBuf {
+    backup.with_extension("clinic-done")
+}
+
 /// Fails unless the file at `path` may get new content.
 pub(super) fn check(path: &Path) -> io::Result<()> {
     let backup = backup_of(path);
+    if marker_of(&backup).exists() {
+        remove_finished(&backup)?;
+        sys::remove(&marker_of(&backup))?;
+    }
     if backup.symlink_metadata().is_ok() {
         return Err(io::Error::other(format!(
             "an earlier write was cut short, and the content before it is in {}; restore or delete that",
@@ -33,7 +42,7 @@ pub(super) fn apply(mut draft: TempPath, path: &Path, is_alike: bool) -> io::Res
     let backup = backup_of(path);
     if is_alike && sys::take_place(&draft, path, &backup)? {
         draft.disable_cleanup(true);
-        return Ok(());
+        return discard(&backup);
     }
     overwrite(path, File::open(&draft)?, &backup)
 }
@@ -48,8 +57,26 @@ fn overwrite(path: &Path, content: impl Read, backup: &Path) -> io::Result<()> {
     {
         return Err(only_in_backup(error, backup));
     }
-    _ = sys::patiently(|| fs::remove_file(backup));
-    written
+    written.and(discard(backup))
+}
+
+/// A backup that cannot be deleted is marked instead. An error would stop `fix` between files whose
+/// edits depend on each other.
+fn discard(backup: &Path) -> io::Result<()> {
+    remove_finished(backup)
+        .or_else(|error| File::create_new(marker_of(backup)).map(drop).map_err(|_| error))
+}
+
+fn remove_finished(backup: &Path) -> io::Result<()> {
+    if backup.symlink_metadata().is_err() {
+        return Ok(());
+    }
+    sys::remove(backup).map_err(|error| {
+        io::Error::other(format!(
+            "the last write was finished, but its backup {} cannot be deleted: {error}; delete the backup, and do not restore it",
+            backup.display()
+        ))
+    })
 }
 
 /// For a failure that could not be undone.
@@ -79,6 +106,8 @@ fn fill(file: &mut File, mut content: impl Read) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::files::{Content, Draft, Output, is_private};
 
@@ -119,6 +148,22 @@ mod tests {
         let error = overwrite(&path, content, &backup_of(&path)).unwrap_err();
         assert_eq!(error.kind(), io::ErrorKind::StorageFull);
         assert_eq!(fs::read(&path).unwrap(), b"the old text");
+        assert_eq!(fs::read_dir(&place).unwrap().count(), 1);
+    }
+
+    /// On Windows each attempt to delete would wait for seconds.
+    #[cfg(unix)]
+    #[test]
+    fn the_backup_of_a_finished_write_is_never_offered_for_restoring() {
+        let (place, path) = old_file();
+        let backup = backup_of(&path);
+        // Deleting a folder as a file fails, as deleting a file that is held does on Windows.
+        fs::create_dir(&backup).unwrap();
+        discard(&backup).unwrap();
+        assert!(check(&path).unwrap_err().to_string().ends_with("do not restore it"));
+
+        fs::remove_dir(&backup).and_then(|()| fs::write(&backup, "older")).unwrap();
+        check(&path).unwrap();
         assert_eq!(fs::read_dir(&place).unwrap().count(), 1);
     }
 

@@ -20,6 +20,11 @@ pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
     OsStr::from_bytes(bytes).into()
 }
 
+/// The system takes each name as it is written.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    path.to_owned()
+}
+
 /// Folds the case of a path if the file system ignores case.
 pub(crate) fn folded(path: PathBuf) -> PathBuf {
     path
@@ -106,11 +111,6 @@ pub(crate) fn replace(draft: TempPath, destination: &Path) -> io::Result<()> {
 /// False if both are still in their places, as when the file is a mount point. It needs no backup.
 pub(crate) fn take_place(draft: &Path, path: &Path, _backup: &Path) -> io::Result<bool> {
     Ok(std::fs::rename(draft, path).is_ok())
-}
-
-/// One attempt is enough, since an open file can still be renamed or removed here.
-pub(crate) fn patiently(mut attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
-    attempt()
 }
 
 /// Deletes a file. Only Windows has to wait for a program that still holds it.

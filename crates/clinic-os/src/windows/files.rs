@@ -11,7 +11,7 @@ use windows_sys::Win32::Foundation::{ERROR_SHARING_VIOLATION, GENERIC_READ, GENE
 use windows_sys::Win32::Storage::FileSystem::*;
 
 pub use super::replacing::remove;
-pub(crate) use super::replacing::{open_to_revise, patiently, replace, take_place};
+pub(crate) use super::replacing::{open_to_revise, replace, take_place};
 use super::security::{Permissions, Private};
 pub use super::wildcards::expand_wildcards;
 use super::{checked, owned, wide};
@@ -19,6 +19,12 @@ use crate::files::Access;
 
 pub(crate) fn path_of(bytes: &[u8]) -> PathBuf {
     String::from_utf8_lossy(bytes).into_owned().into()
+}
+
+/// The path that Windows opens. It drops the dots and spaces that end a name, and `C:a` is in the working
+/// folder of drive C.
+pub(crate) fn normalized(path: &Path) -> PathBuf {
+    std::path::absolute(path).unwrap_or_else(|_| path.to_owned())
 }
 
 /// Folds the case of a path, since the file system ignores case.
@@ -68,6 +74,14 @@ pub fn is_private(path: &Path) -> bool {
 pub fn is_denied(path: &Path) -> bool {
     open_with(path, GENERIC_READ | GENERIC_WRITE)
         .is_err_and(|it| it.kind() == io::ErrorKind::PermissionDenied)
+}
+
+/// Fails if the user lacks the right to delete or rename a file.
+pub(super) fn check_deletable(path: &Path) -> io::Result<()> {
+    match open_with(path, DELETE) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn permissions(path: &Path) -> io::Result<Permissions> {
@@ -157,10 +171,22 @@ mod tests {
         let at = |name: &str| place.path().join(name);
         for _ in 0..2 {
             assert!(
-                [r"x\..\É.TXT", "./é.txt"].iter().all(|it| is_same_file(&at(it), &at("é.txt")))
+                [r"x\..\É.TXT", "./é.txt", "é.txt.", "é.txt "]
+                    .iter()
+                    .all(|it| is_same_file(&at(it), &at("é.txt")))
             );
             assert!(!is_same_file(&at("e.txt"), &at("é.txt")));
             fs::write(at("é.txt"), "").unwrap();
+        }
+    }
+
+    #[test]
+    fn no_spelling_of_a_source_can_be_an_output() {
+        let place = tempfile::tempdir().unwrap();
+        fs::write(place.path().join("k.cl"), "kernel").unwrap();
+        for name in ["k.cl.", "k.cl ", "K.CL. ."] {
+            let refusal = Content::Data.check(&place.path().join(name)).unwrap_err();
+            assert_eq!(refusal.to_string(), "it is a source file");
         }
     }
 

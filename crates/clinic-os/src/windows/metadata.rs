@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 use windows_sys::Win32::Storage::FileSystem::*;
 
 use super::checked;
-use super::files::{long_name, permissions};
+use super::files::{check_deletable, long_name, permissions};
 
 /// Those that a user sets. The others describe how the content is stored.
 const CHOSEN: u32 = FILE_ATTRIBUTE_HIDDEN
@@ -20,6 +20,8 @@ const CHOSEN: u32 = FILE_ATTRIBUTE_HIDDEN
 
 /// Fails unless `to` gets all of it.
 pub(crate) fn copy(from: &Path, to: &NamedTempFile) -> io::Result<()> {
+    // With an access list that forbids deleting, `to` could be neither renamed nor removed.
+    check_deletable(from)?;
     let (name, old) = (long_name(to.path())?, permissions(from)?);
     let attributes = from.metadata()?.file_attributes() & CHOSEN | FILE_ATTRIBUTE_ARCHIVE;
     // SAFETY: the name ends in a zero.

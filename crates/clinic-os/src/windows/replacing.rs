@@ -29,7 +29,7 @@ const TRANSIENT: [WIN32_ERROR; 5] = [
 ];
 
 /// Tries again for a moment, while another program may be in the way.
-pub(crate) fn patiently(attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
+fn patiently(attempt: impl FnMut() -> io::Result<()>) -> io::Result<()> {
     retry(MOMENT, attempt)
 }
 
@@ -81,10 +81,10 @@ pub(crate) fn take_place(draft: &Path, path: &Path, backup: &Path) -> io::Result
     // SAFETY: the names end in zeros, and the other pointers are reserved.
     let attempt = || checked(unsafe { ReplaceFileW(old, new, aside, 0, null(), null()) });
     let is_replaced = swap(path, backup, attempt)?;
-    if is_replaced {
-        // On some drives a deleted file keeps its name while it is open, and would pass for a backup.
-        let old = if fs::rename(backup, draft).is_ok() { draft } else { backup };
-        _ = patiently(|| fs::remove_file(old));
+    // On some drives a deleted file keeps its name while it is open, and would pass for a backup.
+    if is_replaced && patiently(|| fs::rename(backup, draft)).is_ok() && remove(draft).is_err() {
+        // Under this name the caller marks it, and the next write deletes it.
+        _ = fs::rename(draft, backup);
     }
     Ok(is_replaced)
 }
