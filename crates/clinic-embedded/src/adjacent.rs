@@ -24,6 +24,8 @@ pub(crate) fn simplified(text: &str, tree: &Tree) -> Option<Vec<u8>> {
             && node.end_byte() > offset
             && !is_operand_of_directive(&text[..node.start_byte()])
         {
+            let start = start_of_conditions(&text[..node.start_byte()]);
+            copy[start.max(offset).min(node.start_byte())..node.start_byte()].fill(b' ');
             offset = node.end_byte();
             while let Some(found) = BETWEEN.captures(&text[offset..]) {
                 let range = offset..offset + found[0].len();
@@ -41,6 +43,24 @@ pub(crate) fn simplified(text: &str, tree: &Tree) -> Option<Vec<u8>> {
         }
     }
     (copy != text.as_bytes()).then_some(copy)
+}
+
+/// Where the `#if` lines at the end of `before` begin, if they stand within an expression. Otherwise it
+/// is the end of `before`.
+fn start_of_conditions(before: &str) -> usize {
+    let mut rest = before.trim_end();
+    while before[rest.len()..].contains('\n')
+        && let Some((earlier, line)) = rest.rsplit_once('\n')
+        && (line.trim_start().starts_with("//")
+            || line
+                .trim_start()
+                .strip_prefix('#')
+                .is_some_and(|it| it.trim_start().starts_with("if")))
+    {
+        rest = earlier.trim_end();
+    }
+    let is_in_expression = rest.ends_with(['=', '(', ',', '+', '<']) || rest.ends_with("return");
+    if is_in_expression && before[rest.len()..].contains('#') { rest.len() } else { before.len() }
 }
 
 /// Whether the literal that follows `before` belongs to an `#include` or an `extern`.

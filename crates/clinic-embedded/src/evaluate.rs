@@ -1,17 +1,21 @@
 //! The text of each string expression of a host file.
 //!
 //! The file is read once from top to bottom. A variable stands for the text last assigned to it, with what
-//! was appended in the same block. Anything that is not understood becomes a hole: a placeholder for
-//! unknown text.
+//! was appended in the same block, unless it may have another value where it is used. Anything that is not
+//! understood becomes a hole: a placeholder for unknown text.
 
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 use std::rc::Rc;
 
 use clinic_syntax::embedding::Embedding;
-use clinic_syntax::{Source, limits};
+use clinic_syntax::{Source, limits, token_texts};
 use tree_sitter::{Node, Parser};
 
-use crate::{Language, adjacent, code, literal, template};
+use crate::bindings::{self, APPENDERS, Bindings};
+use crate::handling::{Handling, fills_buffer};
+use crate::tree::{self, FUNCTIONS, children, last_name};
+use crate::{Language, code, literal, stringified, template};
 
 /// In bytes. A variable with more is a hole, since `s = s + s` could grow without bound.
 const LONGEST_COPY: usize = 16 << 20;
@@ -34,13 +38,49 @@ const TRANSPARENT: [&str; 14] = [
     "to_string",
 ];
 
+/// The functions whose first string is text to look for in another.
+const SEARCHES: [&str; 5] = ["find", "replace", "replace_all", "replacen", "sub"];
+
+/// The kinds of node whose content may not run.
+const BRANCHES: [&str; 12] = [
+    "block",
+    "case_statement",
+    "compound_statement",
+    "conditional_expression",
+    "else_clause",
+    "if_statement",
+    "match_arm",
+    "preproc_elif",
+    "preproc_elifdef",
+    "preproc_else",
+    "preproc_if",
+    "preproc_ifdef",
+];
+
+/// The kinds of node, besides functions, whose content may run again after later statements.
+const LOOPS: [&str; 9] = [
+    "closure_expression",
+    "do_statement",
+    "for_expression",
+    "for_range_loop",
+    "for_statement",
+    "lambda",
+    "loop_expression",
+    "while_expression",
+    "while_statement",
+];
+
 #[derive(Clone, Default)]
 pub(crate) struct HostString {
     pub(crate) text: Embedding,
-    /// Where its literals begin.
-    pub(crate) literals: BTreeSet<usize>,
+    /// Where its literals and its holes begin in the file.
+    pub(crate) pieces: BTreeSet<usize>,
     /// It is appended to something unknown, or only under a condition.
     pub(crate) follows_unseen_text: bool,
+    /// In another build or run of the host, the text differs in more than its holes.
+    pub(crate) has_other_forms: bool,
+    /// It is the argument of a macro that makes a string of it.
+    pub(crate) is_stringified: bool,
 }
 
 struct Variable {
@@ -50,53 +90,67 @@ struct Variable {
     block: usize,
 }
 
+/// The file or a function.
+struct Scope<'a> {
+    id: usize,
+    variables: HashMap<&'a str, Variable>,
+}
+
+struct Block {
+    id: usize,
+    may_repeat: bool,
+}
+
 struct Evaluator<'a> {
     file: &'a Rc<Source>,
     language: Language,
+    /// For the bodies of macros.
     parser: Parser,
-    /// Those of the file, and then of each open function.
-    scopes: Vec<HashMap<&'a str, Variable>>,
-    block: usize,
+    bindings: Bindings<'a>,
+    /// Those that are open, from the outermost.
+    scopes: Vec<Scope<'a>>,
+    blocks: Vec<Block>,
     holes: usize,
     strings: Vec<HostString>,
+    handling: Handling,
 }
 
 /// All the file's strings, even those that are also part of a longer one.
-pub(crate) fn strings(file: &Rc<Source>, language: Language) -> Vec<HostString> {
-    let mut parser = Parser::new();
-    let grammar = match language {
-        Language::Cpp => tree_sitter_cpp::LANGUAGE,
-        Language::Python => tree_sitter_python::LANGUAGE,
-        Language::Rust => tree_sitter_rust::LANGUAGE,
-    };
-    parser.set_language(&grammar.into()).expect("the grammars suit this tree-sitter");
-    let Some(tree) = parser.parse(file.text(), None) else { return Vec::new() };
-    let simpler = (language == Language::Cpp && tree.root_node().has_error())
-        .then(|| adjacent::simplified(file.text(), &tree));
-    let tree = simpler.flatten().and_then(|text| parser.parse(text, None)).unwrap_or(tree);
+pub(crate) fn strings(file: &Rc<Source>, language: Language) -> (Vec<HostString>, Handling) {
+    let Some(tree) = tree::parse(file.text(), language) else { return Default::default() };
     let mut evaluator = Evaluator {
         file,
         language,
-        parser,
+        parser: tree::parser(language),
+        bindings: bindings::find(tree.root_node(), file.text(), language),
         scopes: Vec::new(),
-        block: 0,
+        blocks: Vec::new(),
         holes: 0,
         strings: Vec::new(),
+        handling: Handling::default(),
     };
     evaluator.in_scope(tree.root_node());
-    evaluator.strings
-}
-
-fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk())
-        .filter(|child| !child.kind().ends_with("comment"))
-        .collect()
+    let Evaluator { mut strings, handling, .. } = evaluator;
+    if language == Language::Cpp {
+        strings.extend(stringified::arguments(file, &strings));
+    }
+    for string in &mut strings {
+        let holes = string.text.segments().iter().filter(|it| it.quoting.is_none());
+        string.pieces.extend(holes.map(|hole| hole.range.start));
+    }
+    (strings, handling)
 }
 
 impl HostString {
+    pub(crate) fn has_piece_in(&self, bytes: &Range<usize>) -> bool {
+        self.pieces.range(bytes.clone()).next().is_some()
+    }
+
     fn append(&mut self, other: &Self) {
         self.text.append(&other.text);
-        self.literals.extend(&other.literals);
+        self.pieces.extend(&other.pieces);
+        self.follows_unseen_text |= other.follows_unseen_text;
+        self.has_other_forms |= other.has_other_forms;
     }
 
     fn map(self, change: impl FnOnce(&Embedding) -> Embedding) -> Self {
@@ -110,10 +164,20 @@ impl<'a> Evaluator<'a> {
     }
 
     fn in_scope(&mut self, node: Node) {
-        self.scopes.push(HashMap::new());
-        self.visit_children(node);
-        let variables = self.scopes.pop().into_iter().flat_map(HashMap::into_values);
+        self.scopes.push(Scope { id: node.id(), variables: HashMap::new() });
+        self.in_block(node, true);
+        let variables = self.scopes.pop().into_iter().flat_map(|it| it.variables.into_values());
         self.strings.extend(variables.filter_map(|variable| variable.value));
+    }
+
+    fn in_block(&mut self, node: Node, may_repeat: bool) {
+        self.blocks.push(Block { id: node.id(), may_repeat });
+        self.visit_children(node);
+        self.blocks.pop();
+    }
+
+    fn block(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.id)
     }
 
     fn visit_children(&mut self, node: Node) {
@@ -140,15 +204,23 @@ impl<'a> Evaluator<'a> {
         let operator = field("operator").map_or("", |operator| self.written(operator));
         match (node.kind(), operator) {
             ("string" | "string_literal" | "raw_string_literal", _) => return self.literal(node),
-            ("identifier", _) => return self.variable(self.written(node)),
-            ("concatenated_string", _) => return self.concatenation(&children(node), None),
+            ("identifier", _) => return self.variable(node),
+            ("concatenated_string", _) => {
+                let mut whole = self.concatenation(&children(node), None)?;
+                whole.has_other_forms |= self.has_directive(node);
+                return Some(whole);
+            }
             ("binary_operator" | "binary_expression", "+") => return self.sum(node, "+"),
             ("binary_expression", "<<") if self.language == Language::Cpp => {
                 return self.stream(node);
             }
             ("binary_operator", "%") => {
                 self.visit(field("right")?);
-                return Some(self.value(field("left")?)?.map(template::printf));
+                let format = self.value(field("left")?);
+                if format.is_none() {
+                    self.note_unknown_format(field("left")?);
+                }
+                return Some(format?.map(template::printf));
             }
             ("parenthesized_expression" | "reference_expression" | "user_defined_literal", _)
                 if let [inner, ..] = children(node)[..] =>
@@ -161,7 +233,7 @@ impl<'a> Evaluator<'a> {
             ("macro_invocation", _) => {
                 return self.macro_call(self.written(field("macro")?), *children(node).last()?);
             }
-            ("initializer_list", _) => return self.lines(&children(node)),
+            ("initializer_list", _) => return self.lines(node),
             (
                 "assignment"
                 | "assignment_expression"
@@ -182,18 +254,9 @@ impl<'a> Evaluator<'a> {
             // A docstring.
             ("expression_statement", _)
                 if node.named_child(0).is_some_and(|it| it.kind() == "string") => {}
-            ("function_definition" | "function_item" | "lambda_expression", _) => {
-                self.in_scope(node)
-            }
-            (
-                "block" | "compound_statement" | "if_statement" | "for_statement"
-                | "for_range_loop" | "else_clause",
-                _,
-            ) => {
-                let outer = std::mem::replace(&mut self.block, node.id());
-                self.visit_children(node);
-                self.block = outer;
-            }
+            (kind, _) if FUNCTIONS.contains(&kind) => self.in_scope(node),
+            (kind, _) if BRANCHES.contains(&kind) => self.in_block(node, false),
+            (kind, _) if LOOPS.contains(&kind) => self.in_block(node, true),
             _ => self.visit_children(node),
         }
         None
@@ -209,17 +272,46 @@ impl<'a> Evaluator<'a> {
         let prefix = self.written(node).split(['"', '\'']).next().unwrap_or_default();
         let is_format = self.language == Language::Python && prefix.contains(['f', 'F']);
         let text = if is_format { template::braces(&text) } else { text };
-        Some(HostString { text, literals: [node.start_byte()].into(), follows_unseen_text: false })
+        Some(HostString { text, pieces: [node.start_byte()].into(), ..HostString::default() })
     }
 
-    fn variable(&self, name: &str) -> Option<HostString> {
-        let variable = self.scopes.iter().rev().find_map(|scope| scope.get(name))?;
-        variable.value.as_ref().filter(|value| value.text.text().len() <= LONGEST_COPY).cloned()
+    /// Whether a directive of C stands among the literals of `node`.
+    fn has_directive(&self, node: Node) -> bool {
+        let literals = children(node).into_iter().filter(|it| it.kind().contains("string"));
+        let (mut start, end) = (node.start_byte(), node.end_byte());
+        let mut ranges = literals.map(|it| it.byte_range()).chain(std::iter::once(end..end));
+        self.language == Language::Cpp
+            && ranges.any(|literal| {
+                let gap = std::mem::replace(&mut start, literal.end)..literal.start;
+                token_texts(&self.file.text()[gap]).any(|word| word == "#")
+            })
+    }
+
+    fn note_unknown_format(&mut self, format: Node) {
+        self.handling.formats.insert(last_name(self.written(format)).to_owned());
+    }
+
+    /// The text of the variable that `usage` names, if it can have only that text there.
+    fn variable(&self, usage: Node) -> Option<HostString> {
+        let name = self.written(usage);
+        let (scope, binding) = (self.scopes.iter().rev())
+            .find_map(|scope| Some((scope, self.bindings.get(&(scope.id, name))?)))?;
+        let variable = scope.variables.get(name).filter(|_| !binding.is_opaque)?;
+        let is_certain = match self.blocks.iter().position(|block| block.id == variable.block) {
+            Some(own) => {
+                binding.last_end <= usage.start_byte()
+                    || !self.blocks[own + 1..].iter().any(|block| block.may_repeat)
+            }
+            // The block that assigned it has ended, and may not have run.
+            None => self.language == Language::Python && binding.count == 1,
+        };
+        let value = variable.value.as_ref().filter(|_| is_certain);
+        value.filter(|value| value.text.text().len() <= LONGEST_COPY).cloned()
     }
 
     fn hole(&mut self, node: Node) -> HostString {
         self.holes += 1;
-        let name = if node.kind() == "identifier" {
+        let name = if node.kind() == "identifier" && !self.written(node).starts_with('#') {
             self.written(node).to_owned()
         } else {
             format!("_{}", self.holes)
@@ -251,6 +343,10 @@ impl<'a> Evaluator<'a> {
     /// `stream << a << b`
     fn stream(&mut self, node: Node) -> Option<HostString> {
         let operands = self.operands(node, "<<");
+        if matches!(last_name(self.written(operands[0])), "cerr" | "clog" | "cout") {
+            operands[1..].iter().for_each(|&printed| self.visit(printed));
+            return None;
+        }
         let value = self.concatenation(&operands[1..], None).unwrap_or_else(|| self.hole(node));
         self.append(operands[0], value, node);
         None
@@ -288,6 +384,13 @@ impl<'a> Evaluator<'a> {
                 None if self.written(part).ends_with("endl") => {
                     whole.text.push("\n", self.file, part.byte_range(), None)
                 }
+                // A skipped branch or an `#include` is no part of the words around it.
+                None if self.written(part).starts_with('#') => {
+                    let gap = if whole.text.text().ends_with('\n') { "\n" } else { " " };
+                    whole.text.push(" ", self.file, part.byte_range(), None);
+                    whole.append(&self.hole(part));
+                    whole.text.push(gap, self.file, part.byte_range(), None);
+                }
                 value => whole.append(&value.unwrap_or_else(|| self.hole(part))),
             }
         }
@@ -295,8 +398,12 @@ impl<'a> Evaluator<'a> {
     }
 
     /// An array of C, which is one program unless each of its strings could be one.
-    fn lines(&mut self, items: &[Node]) -> Option<HostString> {
-        let values = Vec::from_iter(items.iter().filter_map(|&item| self.value(item)));
+    fn lines(&mut self, array: Node) -> Option<HostString> {
+        let mut values =
+            Vec::from_iter(children(array).into_iter().filter_map(|it| self.value(it)));
+        if !values.is_empty() && self.has_directive(array) {
+            values.iter_mut().for_each(|value| value.has_other_forms = true);
+        }
         let programs = values
             .iter()
             .filter(|it| code::defines_kernel(it.text.text()) && code::is_balanced(it.text.text()));
@@ -311,14 +418,11 @@ impl<'a> Evaluator<'a> {
     }
 
     fn call(&mut self, function: Node, arguments: Node) -> Option<HostString> {
-        let name = self.written(function).rsplit(['.', ':', '>']).next().unwrap_or_default();
-        let receiver = ["object", "argument", "value"]
-            .into_iter()
-            .find_map(|it| function.child_by_field_name(it));
+        let (name, receiver) = (last_name(self.written(function)), tree::receiver(function));
         let list = children(arguments);
         match (name, receiver, &list[..]) {
-            ("push_str" | "append", Some(receiver), &[added])
-                if self.language != Language::Python =>
+            (_, Some(receiver), &[added])
+                if APPENDERS.contains(&name) && self.language != Language::Python =>
             {
                 let value = self.value(added).unwrap_or_else(|| self.hole(added));
                 self.append(receiver, value, added);
@@ -338,14 +442,25 @@ impl<'a> Evaluator<'a> {
         }
         let subject = self.value(receiver.unwrap_or(function)).filter(|_| receiver.is_some());
         let mut values = Vec::from_iter(list.iter().filter_map(|&argument| self.value(argument)));
+        if subject.is_none() && SEARCHES.contains(&name) {
+            self.handling.searched.extend(values.first().map(|it| it.text.text().to_owned()));
+        }
+        if fills_buffer(name) {
+            let pieces = values.iter().flat_map(|value| &value.pieces);
+            self.handling.buffers.extend(pieces.map(|&start| (start..start + 1, 0)));
+        }
+        if name.ends_with("printf") && values.is_empty() {
+            list.iter().for_each(|&argument| self.note_unknown_format(argument));
+        }
         let result = match (name, subject) {
             ("format", Some(format)) => Some(format.map(template::braces)),
             ("replace", Some(text)) => {
                 let placeholder =
                     list.first().filter(|it| it.kind().contains("string")).and(values.first());
-                Some(text.map(|text| {
-                    template::replacing(text, placeholder.map_or("", |it| it.text.text()))
-                }))
+                Some(match placeholder {
+                    Some(it) => text.map(|text| template::replacing(text, it.text.text())),
+                    None => HostString { has_other_forms: true, ..text },
+                })
             }
             (_, Some(text)) if TRANSPARENT.contains(&name) => Some(text),
             (_, None) if !values.is_empty() && name.ends_with("printf") => {
@@ -397,6 +512,14 @@ impl<'a> Evaluator<'a> {
             _ => source,
         };
         let value = self.value(source);
+        if value.is_some() {
+            let name = last_name(self.name(target)).to_owned();
+            self.handling.assigned.push((source.byte_range(), name));
+        }
+        if let Some(size) = target.child_by_field_name("size") {
+            let size = self.written(size).parse().unwrap_or_default();
+            self.handling.buffers.push((source.byte_range(), size));
+        }
         if is_appended {
             let value = value.unwrap_or_else(|| self.hole(source));
             return self.append(target, value, source);
@@ -405,20 +528,21 @@ impl<'a> Evaluator<'a> {
     }
 
     fn set(&mut self, name: &'a str, value: Option<HostString>) {
-        let (block, Some(scope)) = (self.block, self.scopes.last_mut()) else { return };
-        let earlier = scope.remove(name);
+        let block = self.block();
+        let Some(Scope { variables, .. }) = self.scopes.last_mut() else { return };
+        let earlier = variables.remove(name);
         let depends_on_branch = earlier.as_ref().is_some_and(|earlier| earlier.block != block);
         self.strings.extend(earlier.and_then(|earlier| earlier.value));
         let (value, alternative) = if depends_on_branch { (None, value) } else { (value, None) };
         self.strings.extend(alternative);
-        scope.insert(name, Variable { value, block });
+        variables.insert(name, Variable { value, block });
     }
 
     fn append(&mut self, target: Node, mut added: HostString, source: Node) {
-        let (name, block) = (self.name(target), self.block);
+        let (name, block) = (self.name(target), self.block());
         let (hole, file) = (self.hole(source), self.file);
-        let Some(scope) = self.scopes.last_mut() else { return };
-        match scope.get_mut(name) {
+        let Some(Scope { variables, .. }) = self.scopes.last_mut() else { return };
+        match variables.get_mut(name) {
             Some(Variable { value: Some(text), block: own }) if *own == block => {
                 text.append(&added)
             }
@@ -432,7 +556,7 @@ impl<'a> Evaluator<'a> {
             }
             _ => {
                 added.follows_unseen_text = true;
-                scope.insert(name, Variable { value: Some(added), block });
+                variables.insert(name, Variable { value: Some(added), block });
             }
         }
     }

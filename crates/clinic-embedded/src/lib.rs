@@ -5,28 +5,42 @@
 
 #![forbid(unsafe_code)]
 
+/// Declares regular expressions, each compiled at its first use.
+macro_rules! patterns {
+    ($($(#[$note:meta])* $name:ident = $pattern:literal;)+) => {
+        $($(#[$note])* static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("it is valid"));)+
+    };
+}
+
 mod adjacent;
+mod bindings;
 mod code;
 mod definitions;
 mod evaluate;
+mod flaw;
+mod handling;
 mod literal;
+mod program;
+mod stringified;
 mod template;
+mod tree;
 mod write_back;
 
-use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::rc::Rc;
 
 use clinic_syntax::Source;
-use clinic_syntax::embedding::{Embedding, HOLE};
+use clinic_syntax::embedding::Embedding;
 
-pub use self::code::{declared_names, defines_kernel};
+pub use self::code::{declared_names, declared_words, defines_kernel, kernel_names};
 pub use self::definitions::Definitions;
-pub use self::write_back::write_back;
+pub use self::flaw::Flaw;
+pub use self::program::{Program, Unseen};
+pub use self::write_back::{Refusal, write_back};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
-    /// C too.
+    /// C and Objective-C too.
     Cpp,
     Python,
     Rust,
@@ -36,9 +50,8 @@ impl Language {
     /// By the ending of the file's name.
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_ascii_lowercase().to_str()? {
-            "c" | "c++" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl" => {
-                Some(Self::Cpp)
-            }
+            "c" | "c++" | "cc" | "cpp" | "cxx" | "h" | "hh" | "hpp" | "hxx" | "inc" | "inl"
+            | "m" | "mm" => Some(Self::Cpp),
             "py" | "pyw" => Some(Self::Python),
             "rs" => Some(Self::Rust),
             _ => None,
@@ -56,30 +69,20 @@ pub enum Content {
     Strings(Vec<Program>),
 }
 
-pub struct Program {
-    /// Its path is the file's with a number added, so it is no other's.
-    pub source: Rc<Source>,
-    /// The host adds declarations or statements that cannot be seen here.
-    pub has_unseen_code: bool,
-    /// Its braces do not match, and the host has other pieces that may make up for that.
-    pub is_incomplete: bool,
-    /// What the file's other strings declare, since the host may put those first.
-    pub declared_beside: BTreeSet<String>,
-}
-
 impl Content {
     pub fn of(file: &Rc<Source>) -> Self {
         if let Some(text) = literal::wrapped(file).filter(|text| is_wrapped_opencl(file, text)) {
-            return Self::Wrapped(Program::new(file, 0, text, false, false, BTreeSet::new()));
+            return Self::Wrapped(Program::new(file, 0, text));
         }
         let Some(language) = Language::of(file.path()) else { return Self::Plain };
-        let programs = programs(file, language);
-        let extension =
-            file.path().extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        // Kernels are kept in `.c` files too, and share headers with hosts.
-        let may_be_plain = ["h", "hh", "hpp", "hxx", "inc", "inl"].contains(&&*extension)
-            || (language == Language::Cpp && defines_kernel(file.text()));
-        if programs.is_empty() && may_be_plain { Self::Plain } else { Self::Strings(programs) }
+        let programs = if may_hold_opencl(file.text()) {
+            let (strings, handling) = evaluate::strings(file, language);
+            program::among(strings, &handling, file)
+        } else {
+            Vec::new()
+        };
+        let is_plain = language == Language::Cpp && is_plain_opencl(file, &programs);
+        if is_plain { Self::Plain } else { Self::Strings(programs) }
     }
 
     pub fn into_programs(self) -> Vec<Program> {
@@ -91,6 +94,16 @@ impl Content {
     }
 }
 
+/// Kernels are kept in `.c` files too, and share headers with hosts.
+fn is_plain_opencl(file: &Source, programs: &[Program]) -> bool {
+    let extension = file.path().extension().unwrap_or_default().to_ascii_lowercase();
+    let is_header = ["h", "hh", "hpp", "hxx", "inc", "inl"].iter().any(|it| extension == *it);
+    // In a file of OpenCL C, a kernel may be the argument of a macro that makes no string.
+    programs.iter().all(|program| program.is_stringified)
+        && ((is_header && programs.is_empty()) || code::has_kernel_at_file_scope(file.text()))
+        && !code::is_host_program(file.text())
+}
+
 /// A header of C++ may wrap anything, such as a shader or a licence.
 fn is_wrapped_opencl(file: &Source, text: &Embedding) -> bool {
     Language::of(file.path()).is_none() || defines_kernel(text.text())
@@ -99,75 +112,19 @@ fn is_wrapped_opencl(file: &Source, text: &Embedding) -> bool {
 /// A quick test that spares most of a project's files the parser.
 pub fn may_hold_opencl(text: &str) -> bool {
     let has = |word: &str| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some();
-    (has("kernel") && has("void")) || code::SIGNS_OF_OPENCL.into_iter().any(has)
+    (has("kernel") && (has("void") || has("global "))) || code::SIGNS_OF_OPENCL.into_iter().any(has)
 }
 
-fn programs(file: &Rc<Source>, language: Language) -> Vec<Program> {
-    if !may_hold_opencl(file.text()) {
-        return Vec::new();
-    }
-    let mut strings = evaluate::strings(file, language);
-    strings.retain(|string| code::may_be_code(string.text.text()));
-    strings.iter_mut().for_each(|string| string.text = template::with_holes(&string.text));
-    let is_program = |text: &str| defines_kernel(text) || code::is_helpers(text);
-    let (mut programs, others): (Vec<_>, Vec<_>) =
-        strings.into_iter().partition(|it| is_program(it.text.text()));
-    remove_parts(&mut programs);
-    let texts = || programs.iter().chain(&others).map(|string| string.text.text());
-    let unbalanced = texts().filter(|text| !code::is_balanced(text)).count();
-    let declared = BTreeSet::from_iter(texts().flat_map(declared_names));
-    let describe = |(index, string): (usize, &evaluate::HostString)| {
-        let text = string.text.text();
-        let has_unseen_code =
-            string.follows_unseen_text || code::has_hole_for_code(text) || !defines_kernel(text);
-        let is_incomplete = !code::is_balanced(text) && (has_unseen_code || unbalanced > 1);
-        let own = declared_names(text);
-        let used = clinic_syntax::token_texts(text)
-            .filter(|word| declared.contains(*word) && !own.contains(word));
-        Program::new(
-            file,
-            index,
-            string.text.clone(),
-            has_unseen_code,
-            is_incomplete,
-            used.map(str::to_owned).collect(),
-        )
-    };
-    programs.iter().enumerate().map(describe).collect()
-}
-
-/// Leaves out each string that another has taken in whole, and puts the rest in the file's order.
-fn remove_parts(strings: &mut Vec<evaluate::HostString>) {
-    strings.sort_by_key(|string| std::cmp::Reverse(string.literals.len()));
-    let (mut kept, mut holders) =
-        (Vec::<BTreeSet<usize>>::new(), HashMap::<usize, Vec<usize>>::new());
-    strings.retain(|string| {
-        let own = &string.literals;
-        let mut candidates = own.first().and_then(|first| holders.get(first)).into_iter().flatten();
-        if candidates.any(|&other| own.is_subset(&kept[other])) {
-            return false;
+/// Every text of the file that may become part of a program, even a single expression.
+pub fn code_in(file: &Rc<Source>) -> Vec<String> {
+    match (Content::of(file), Language::of(file.path())) {
+        (Content::Wrapped(program), _) => vec![program.source.text().to_owned()],
+        (Content::Strings(_), Some(language)) => {
+            let (mut strings, _) = evaluate::strings(file, language);
+            strings.retain(|string| string.text.text().contains(['(', ';', '=', '#']));
+            program::remove_parts(&mut strings);
+            strings.iter().map(|string| string.text.text().to_owned()).collect()
         }
-        own.iter().for_each(|&literal| holders.entry(literal).or_default().push(kept.len()));
-        kept.push(own.clone());
-        true
-    });
-    strings.sort_by(|this, that| this.literals.iter().rev().cmp(that.literals.iter().rev()));
-}
-
-impl Program {
-    fn new(
-        file: &Source,
-        index: usize,
-        text: Embedding,
-        has_unseen_code: bool,
-        is_incomplete: bool,
-        declared_beside: BTreeSet<String>,
-    ) -> Self {
-        let mut path = file.path().as_os_str().to_owned();
-        path.push(format!(" (string {})", index + 1));
-        let has_holes = text.text().contains(HOLE);
-        let source = Source::embedded(path, text);
-        let source = if has_holes { source.with_host_names(BTreeSet::new()) } else { source };
-        Self { source: Rc::new(source), has_unseen_code, is_incomplete, declared_beside }
+        _ => vec![file.text().to_owned()],
     }
 }

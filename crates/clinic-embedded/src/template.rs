@@ -10,20 +10,16 @@ use clinic_syntax::embedding::{Embedding, HOLE, Quoting};
 use clinic_syntax::token_ranges;
 use regex_lite::{Captures, Regex};
 
-use crate::code::ends_in_directive;
-
-macro_rules! patterns {
-    ($($(#[$note:meta])* $name:ident = $pattern:literal;)+) => {
-        $($(#[$note])* static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("it is valid"));)+
-    };
-}
+use crate::code::{ends_in_directive, starts_with_kernel};
 
 patterns! {
     PRINTF = r"%%|%(?:\((\w+)\))?[-+#0]*(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh?|ll?|[zjtL])?[diouxXeEfFgGcsrap]";
     /// A conversion that cannot be the remainder operator, as the one in `i %d` can.
     CERTAIN_PRINTF = r"%\(\w+\)[-#0-9.]*[dfgsrxi]|(?:^|[-+*/=<>(\[,;{}]|\bglobal|\bconst|\bvoid)\s*%[0-9.]*[dfgsuxi]";
     BRACES = r"\{\{|\}\}|\{((?:[^{}]|\{[^{}]*\})*)\}";
-    CERTAIN_BRACES = r"\)\s*\{\{";
+    DOUBLED_BODY = r"\)\s*\{\{";
+    /// An escaped brace, or a field that cannot be a block of statements.
+    FORMAT_BRACES = r"\{\{|\}\}|\{(?:[^{};\n]|\{\w*\})*\}";
     /// Of Mako, `string.Template`, Jinja, CMake and plain replacement.
     PLACEHOLDER = r"\$\{((?:[^{}]|\{[^{}]*\})*)\}|\{\{\s*([A-Za-z_][^{};,\n]*?)\s*\}\}|@(\w+)@|%%(\w+)%%";
     /// Of Mako and Jinja.
@@ -81,25 +77,78 @@ pub(crate) fn replacing(text: &Embedding, placeholder: &str) -> Embedding {
     )
 }
 
-/// With holes for the placeholders that no OpenCL C could hold, since what fills them may be in
-/// another file.
+/// With holes for the placeholders that cannot be OpenCL C. The call that fills them is not needed, since
+/// it may be in another file.
 pub(crate) fn with_holes(text: &Embedding) -> Embedding {
-    let is_format =
-        |kind| text.segments().iter().any(|it| it.quoting.is_some_and(|it| it.contains(kind)));
     let mut text = text.clone();
-    if text.text().contains("${") || text.text().contains("{%") || text.text().contains("% end") {
+    if may_have_control(text.text()) {
         text = without_control(&replace_all(&text, &REMARK, |_| Piece::Nothing));
     }
-    if !is_format(Quoting::BRACES) && CERTAIN_BRACES.is_match(&without_strings(text.text())) {
+    if !is_read_as(Quoting::BRACES, &text) && is_brace_format(text.text()) {
         text = braces(&text);
     }
-    if !is_format(Quoting::PERCENT) && CERTAIN_PRINTF.is_match(&without_strings(text.text())) {
+    if !is_read_as(Quoting::PERCENT, &text)
+        && CERTAIN_PRINTF.is_match(&without_strings(text.text()))
+    {
         text = printf(&text);
     }
     let name = |found: &Captures| {
         found.iter().skip(1).flatten().next().map(|name| name.as_str().to_owned())
     };
-    end_statements(&replace_all(&text, &PLACEHOLDER, |found| Piece::Hole(name(found))))
+    let text = replace_all(&text, &PLACEHOLDER, |found| Piece::Hole(name(found)));
+    end_statements(&separate_kernels(&text))
+}
+
+fn is_read_as(format: Quoting, text: &Embedding) -> bool {
+    text.segments().iter().any(|it| it.quoting.is_some_and(|it| it.contains(format)))
+}
+
+fn may_have_control(text: &str) -> bool {
+    text.contains("${") || text.contains("{%") || text.contains("% end")
+}
+
+/// Whether a Mako or Jinja template has a control line other than a loop.
+pub(crate) fn has_branches(text: &str) -> bool {
+    may_have_control(text)
+        && CONTROL.captures_iter(text).any(|found| !keyword(&found).ends_with("for"))
+}
+
+fn keyword<'a>(control: &Captures<'a>) -> &'a str {
+    control.get(1).or(control.get(2)).map_or("", |word| word.as_str())
+}
+
+/// OpenCL C may have `) {{` too, as in `(pair){{1, 2}}`, but then its other blocks have single braces.
+fn is_brace_format(text: &str) -> bool {
+    DOUBLED_BODY.is_match(&without_strings(text))
+        && !FORMAT_BRACES.replace_all(text, "").contains(['{', '}'])
+}
+
+/// Whether `text` was not read as a `printf` format, and yet may be one. `is_suspect` says that the host
+/// formats a variable of the same name.
+pub(crate) fn may_be_unread_format(text: &Embedding, is_suspect: bool) -> bool {
+    let code = text.text();
+    let has_conversion = || {
+        let strings = Vec::from_iter(token_ranges(code).filter(|it| code[..it.end].ends_with('"')));
+        PRINTF.find_iter(code).any(|found| !strings.iter().any(|it| it.contains(&found.start())))
+    };
+    !is_read_as(Quoting::PERCENT, text)
+        && (is_suspect || (has_conversion() && !PRINTF.replace_all(code, "").contains('%')))
+}
+
+/// Ends the line between a hole and a kernel. Otherwise `kernel` would be read as the end of the hole's name.
+fn separate_kernels(text: &Embedding) -> Embedding {
+    let (mut separated, mut copied) = (Embedding::default(), 0);
+    for hole in text.segments().iter().filter(|it| it.quoting.is_none()).map(|it| &it.own) {
+        if text.text()[hole.start..].starts_with(HOLE)
+            && starts_with_kernel(&text.text()[hole.end..])
+        {
+            separated.push_part(text, copied..hole.end);
+            separated.push_in_place_of("\n", text, hole.clone(), false);
+            copied = hole.end;
+        }
+    }
+    separated.push_part(text, copied..text.text().len());
+    separated
 }
 
 /// The code alone, without the formats of its own `printf`s and without comments.
@@ -117,7 +166,7 @@ fn without_control(text: &Embedding) -> Embedding {
     let (mut pieces, mut depth, mut left_out) = (Vec::new(), 0u32, None);
     for found in CONTROL.captures_iter(text.text()) {
         let whole = found.get(0).map_or(0..0, |it| it.range());
-        match (found.get(1).or(found.get(2)).map_or("", |word| word.as_str()), left_out) {
+        match (keyword(&found), left_out) {
             ("if", _) => depth += 1,
             ("else" | "elif", None) if depth > 0 => left_out = Some((whole.start, depth)),
             ("endif", Some((start, outer))) if outer == depth => {
@@ -173,17 +222,18 @@ fn replace_all(text: &Embedding, pattern: &Regex, piece: impl Fn(&Captures) -> P
 
 fn replace(text: &Embedding, pieces: impl IntoIterator<Item = (Range<usize>, Piece)>) -> Embedding {
     let (mut result, mut copied) = (Embedding::default(), 0);
-    for (number, (range, piece)) in pieces.into_iter().enumerate() {
+    // Only holes are counted, so that an edit which adds an escape renames none of them.
+    let mut holes = 0;
+    for (range, piece) in pieces {
         result.push_part(text, copied..range.start);
         copied = range.end;
         match piece {
             Piece::Text(plain) => result.push_in_place_of(plain, text, range, true),
-            Piece::Hole(name) => result.push_in_place_of(
-                &hole(&name.unwrap_or(number.to_string())),
-                text,
-                range,
-                false,
-            ),
+            Piece::Hole(name) => {
+                let name = name.unwrap_or(holes.to_string());
+                result.push_in_place_of(&hole(&name), text, range, false);
+                holes += 1;
+            }
             Piece::Nothing => result.push_in_place_of(" ", text, range, false),
         }
     }

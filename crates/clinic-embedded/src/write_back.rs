@@ -1,46 +1,116 @@
 //! Carries the edits of embedded programs over to the file that holds them.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::ops::Range;
 use std::rc::Rc;
 
-use clinic_syntax::Source;
-use clinic_syntax::embedding::{Change, Embedding, Quoting};
+use clinic_syntax::embedding::{Change, Embedding, HOLE, Quoting};
+use clinic_syntax::{Source, token_texts};
 
-use crate::Content;
+use crate::{Content, Language, Program, tree};
 
 /// What takes the place of the bytes from one offset to another.
 type Edit = (usize, usize, String);
 
-/// `file` with the edits of `programs`. `None` unless the new file holds exactly the edited programs:
-/// an edit may fall in a hole or in another file, or clash with another's in a string that they share.
-pub fn write_back(file: &Rc<Source>, programs: &[&Rc<Source>]) -> Option<Rc<Source>> {
+/// Why edits cannot be written into their host.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    ForeignText,
+    SharedText,
+    Unquotable,
+    Percent,
+    Buffer,
+    Length,
+    Stringified,
+}
+
+impl fmt::Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::ForeignText => "it would change or copy a placeholder, or change another file",
+            Self::SharedText => "it would change text that another program shares",
+            Self::Unquotable => "the string's kind of literal cannot hold the new text",
+            Self::Percent => "it would add a `%` to a string that the host may use as a format",
+            Self::Buffer => "the longer text might not fit the host's buffer",
+            Self::Length => "the host has a number that may be the string's present length",
+            Self::Stringified => "the argument of a macro cannot hold a new directive or comma",
+        })
+    }
+}
+
+/// `file` with the edits of `programs`. The new file is read again, and must hold exactly the edited
+/// programs and the others as they were.
+pub fn write_back(file: &Rc<Source>, programs: &[&Rc<Source>]) -> Result<Rc<Source>, Refusal> {
+    let edited = Rc::new(file.with_text(edited_text(file, programs)?));
+    let [before, after] = [file, &edited].map(|it| Content::of(it).into_programs());
+    let adds_errors = |language| {
+        tree::count_errors(edited.text(), language) > tree::count_errors(file.text(), language)
+    };
+    if before.len() != after.len() || Language::of(file.path()).is_some_and(adds_errors) {
+        return Err(Refusal::Unquotable);
+    }
+    for (old, new) in before.iter().zip(&after) {
+        let (old_text, new_text) = (old.source.text(), new.source.text());
+        match programs.iter().find(|program| program.path() == old.source.path()) {
+            Some(program) => {
+                // Other fragments may have been put before the program.
+                let prefix = program.embedding().and_then(|it| it.text().strip_suffix(old_text));
+                let wanted = prefix.and_then(|prefix| program.text().strip_prefix(prefix));
+                let wanted = wanted.ok_or(Refusal::ForeignText)?;
+                refusal_by_host(file, old, wanted).map_or(Ok(()), Err)?;
+                if wanted != new_text {
+                    return Err(Refusal::Unquotable);
+                }
+            }
+            None if old_text != new_text => return Err(Refusal::SharedText),
+            None => {}
+        }
+    }
+    Ok(edited)
+}
+
+/// Why the host's own code would not cope with `new` in place of the program's text.
+fn refusal_by_host(file: &Source, program: &Program, new: &str) -> Option<Refusal> {
+    let old = program.source.text();
+    let adds = |letter| new.matches(letter).count() > old.matches(letter).count();
+    // The terminating zero needs a byte too.
+    let overflows = |size| new.len() > old.len() && (new.len() >= size || new.contains(HOLE));
+    let has_length = || {
+        let mut numbers = token_texts(file.text()).filter_map(|word| word.parse::<usize>().ok());
+        matches!(Language::of(file.path()), Some(Language::Cpp | Language::Rust))
+            && numbers.any(|number| {
+                (old.len()..=old.len() + 1).contains(&number) && program.buffer_size != Some(number)
+            })
+    };
+    if program.may_be_format && adds('%') {
+        Some(Refusal::Percent)
+    } else if program.is_stringified && (adds('#') || adds(',')) {
+        Some(Refusal::Stringified)
+    } else if program.buffer_size.is_some_and(overflows) {
+        Some(Refusal::Buffer)
+    } else {
+        (new.len() != old.len() && has_length()).then_some(Refusal::Length)
+    }
+}
+
+fn edited_text(file: &Source, programs: &[&Rc<Source>]) -> Result<String, Refusal> {
     let mut edits = BTreeSet::new();
     for program in programs {
         for Change { old, new } in program.changes() {
-            edits.extend(edits_of(
-                file,
-                program.embedding()?,
-                old.clone(),
-                &program.text()[new.clone()],
-            )?);
+            let new = &program.text()[new.clone()];
+            // The name of a hole means nothing to the host.
+            let original = program.embedding().filter(|_| !new.contains(HOLE));
+            let own = original.and_then(|original| edits_of(file, original, old.clone(), new));
+            edits.extend(own.ok_or(Refusal::ForeignText)?);
         }
     }
     let (mut text, mut copied) = (String::new(), 0);
     for (start, end, new) in &edits {
-        text.extend([file.text().get(copied..*start)?, new]);
+        text.extend([file.text().get(copied..*start).ok_or(Refusal::SharedText)?, new]);
         copied = *end;
     }
-    let edited = Rc::new(file.with_text(text + &file.text()[copied..]));
-    let [before, after] = [file, &edited].map(|it| Content::of(it).into_programs());
-    let is_right = |(old, new): (&crate::Program, &crate::Program)| {
-        let (old, new) = (old.source.text(), new.source.text());
-        // Other fragments may have been prepended to a program, so only the ends are compared.
-        let is_it =
-            |program: &&&Rc<Source>| program.embedding().is_some_and(|it| it.text().ends_with(old));
-        programs.iter().find(is_it).map_or(old == new, |program| program.text().ends_with(new))
-    };
-    (before.len() == after.len() && before.iter().zip(&after).all(is_right)).then_some(edited)
+    Ok(text + &file.text()[copied..])
 }
 
 fn edits_of(

@@ -4,20 +4,23 @@
 //! searched for the rest: a recording that holds it, a program that includes it, fragments that declare
 //! those names, and last the macros that a host defines, whose values stay unknown.
 
-use std::collections::BTreeSet;
+use std::cell::LazyCell;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Context;
-use clinic_embedded::{Content, Definitions, Program, defines_kernel};
-use clinic_report::{Place, Report, Severity};
+use clinic_embedded::{Content, Definitions, Flaw, Program, defines_kernel};
+use clinic_report::{Place, Report, Safety, Severity};
 use clinic_rules::Includer;
 use clinic_sema::codes::{UNDECLARED, UNKNOWN_MEMBER};
 use clinic_syntax::codes::{ERROR_DIRECTIVE, MISSING_INCLUDE, NOT_CHECKED};
 use clinic_syntax::embedding::Embedding;
 use clinic_syntax::{InclusionId, Source, Workspace, token_texts};
 
+use crate::part::Current;
 use crate::recording::{shortened, texts_of};
+use crate::surroundings::Surroundings;
 use crate::survey::Survey;
 use crate::{Checked, Input, Neighbours};
 
@@ -29,12 +32,15 @@ const FRAGMENTS: usize = 64;
 const ROUNDS: usize = 16;
 
 const HELP: &str = "`clinic run --check` checks the program as it is built";
+const RECORD_AGAIN: &str = "delete this recording, and make a new one with `clinic run --record`";
 
 pub struct Checker<'a> {
     workspace: &'a mut Workspace,
     neighbours: &'a mut Neighbours,
     /// A recording is one build of many, so no repair may rest on it.
     pub(crate) uses_recordings: bool,
+    /// For the file that is being checked, once it is needed: the recording of each of its programs.
+    recorded: Option<HashMap<usize, PathBuf>>,
 }
 
 /// What the host program may add to a kernel's source when it runs.
@@ -48,15 +54,54 @@ struct HostAdditions {
 
 impl<'a> Checker<'a> {
     pub fn new(workspace: &'a mut Workspace, neighbours: &'a mut Neighbours) -> Self {
-        Self { workspace, neighbours, uses_recordings: true }
+        Self { workspace, neighbours, uses_recordings: true, recorded: None }
     }
 
     /// The programs that `file` is, holds, or is part of.
     pub fn check(&mut self, input: &Input, file: &Rc<Source>) -> anyhow::Result<Vec<Checked>> {
         if let Some(recording) = &input.recording {
-            let source = recording.reassemble(file, self.workspace);
-            return Ok(vec![input.examine(self.workspace, &source)]);
+            let (source, lapses) = recording.reassemble(file, self.workspace);
+            let mut checked = input.examine(self.workspace, &source);
+            checked.reports.extend(lapses.iter().filter_map(|lapse| {
+                let message = format!("the current source is not checked: {lapse}");
+                not_checked(input, Place::new(file, 0..0, ""), message, RECORD_AGAIN)
+            }));
+            return Ok(vec![checked]);
         }
+        self.recorded = None;
+        let mut programs = self.programs(input, file)?;
+        for checked in &mut programs {
+            if checked.reports.iter().any(|report| report.fix == Some(Safety::Safe)) {
+                let surroundings =
+                    self.surroundings(checked, file, Surroundings::need_survey(checked));
+                surroundings.review(&mut checked.reports);
+            }
+        }
+        Ok(programs)
+    }
+
+    /// Without `may_survey`, the project's other files are not read.
+    pub(crate) fn surroundings(
+        &mut self,
+        checked: &Checked,
+        file: &Source,
+        may_survey: bool,
+    ) -> Surroundings {
+        let path = self.workspace.canonical(file.path());
+        let may_survey = may_survey && !checked.input.is_standard_input();
+        Surroundings::new(checked, &path, may_survey.then(|| self.neighbours.survey(&path)))
+    }
+
+    /// The texts that `clinic.toml` puts before the file of `input`, whose canonical path is `file`.
+    pub(crate) fn earlier(&self, input: &Input, file: &Path) -> anyhow::Result<Vec<Rc<Source>>> {
+        let parents =
+            input.settings.parents.iter().take_while(|it| self.workspace.canonical(it) != file);
+        let parents =
+            parents.map(|parent| self.open(parent)).collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(parents.iter().flat_map(texts_of).collect())
+    }
+
+    fn programs(&mut self, input: &Input, file: &Rc<Source>) -> anyhow::Result<Vec<Checked>> {
         let path = self.workspace.canonical(file.path());
         let content = Content::of(file);
         let parents = Vec::from_iter(
@@ -67,11 +112,7 @@ impl<'a> Checker<'a> {
         {
             return Ok(vec![checked]);
         }
-        let earlier =
-            input.settings.parents.iter().take_while(|it| self.workspace.canonical(it) != path);
-        let earlier =
-            earlier.map(|parent| self.open(parent)).collect::<anyhow::Result<Vec<_>>>()?;
-        let earlier = Vec::from_iter(earlier.iter().flat_map(texts_of));
+        let earlier = self.earlier(input, &path)?;
         Ok(match content {
             Content::Plain => vec![self.plain(input, file, &earlier)?],
             Content::Wrapped(program) => {
@@ -103,7 +144,7 @@ impl<'a> Checker<'a> {
         let lacks_header = checked.reports.iter().any(|report| report.code == MISSING_INCLUDE.name);
         if (lacks_header || !checked.undeclared.is_empty()) && !input.is_standard_input() {
             let survey = self.neighbours.survey(&path);
-            if let Some(recorded) = self.in_recording(&survey, &path, 0)? {
+            if let Some(recorded) = self.in_recording(&survey, file, 0)? {
                 return Ok(recorded);
             }
             let includers = if lacks_header { Vec::new() } else { self.includers(&path) };
@@ -147,6 +188,9 @@ impl<'a> Checker<'a> {
             source = Rc::new(source.with_host_names(BTreeSet::new()));
         }
         let mut checked = input.examine(self.workspace, &source);
+        if let Some(Flaw { offset, cause }) = program.flaw {
+            return Ok(given_up(checked, Place::new(&program.source, offset..offset, ""), cause));
+        }
         let has = |checked: &Checked, code: &str| {
             checked.reports.iter().position(|it| it.code == code && it.is_error())
         };
@@ -158,8 +202,8 @@ impl<'a> Checker<'a> {
             || has(&checked, ERROR_DIRECTIVE.name).is_some()
         {
             let survey = self.neighbours.survey(&path);
-            if let Some(recorded) = self.in_recording(&survey, &path, number)? {
-                return Ok(recorded);
+            if let Some(recorded) = self.in_recording(&survey, file, number)? {
+                return Ok(Checked { unseen: program.unseen, ..recorded });
             }
             if program.is_incomplete {
                 return Ok(given_up(
@@ -200,6 +244,7 @@ impl<'a> Checker<'a> {
             additions.words = checked.undeclared.keys().filter(is_hosts).cloned().collect();
             checked = self.excuse_host_names(checked, &additions);
         }
+        checked.unseen = program.unseen;
         Ok(if earlier.is_empty() && !is_fragment {
             checked
         } else {
@@ -207,15 +252,20 @@ impl<'a> Checker<'a> {
         })
     }
 
+    /// What is found in `file` when a recording of its program with this index is checked.
     fn in_recording(
         &mut self,
         survey: &Survey,
-        file: &Path,
+        file: &Rc<Source>,
         program: usize,
     ) -> anyhow::Result<Option<Checked>> {
-        let mut recordings = survey.recordings().iter().filter(|_| self.uses_recordings);
-        match recordings.find(|(_, recording)| recording.holds(file, program)) {
-            Some((text, _)) => self.inside(&shortened(text), file),
+        if !self.uses_recordings {
+            return Ok(None);
+        }
+        let recorded =
+            self.recorded.get_or_insert_with(|| recordings_of(file, survey, self.workspace));
+        match recorded.get(&program).map(|text| shortened(text)) {
+            Some(text) => self.inside(&text, &self.workspace.canonical(file.path())),
             None => Ok(None),
         }
     }
@@ -238,7 +288,7 @@ impl<'a> Checker<'a> {
         let (input, text) = (Input::new(parent, &self.neighbours.overrides)?, self.open(parent)?);
         let sources = match &input.recording {
             Some(recording) if self.uses_recordings => {
-                vec![recording.reassemble(&text, self.workspace)]
+                vec![recording.reassemble(&text, self.workspace).0]
             }
             Some(_) => Vec::new(),
             None => texts_of(&text),
@@ -384,10 +434,33 @@ fn joined(earlier: &[Rc<Source>], last: &Rc<Source>) -> Rc<Source> {
     Rc::new(Source::embedded(last.path(), whole).with_host_names(BTreeSet::new()))
 }
 
+/// By the index of each program of `file`, the text of the first recording that holds the program.
+fn recordings_of(
+    file: &Rc<Source>,
+    survey: &Survey,
+    workspace: &Workspace,
+) -> HashMap<usize, PathBuf> {
+    let (path, current) = (workspace.canonical(file.path()), LazyCell::new(|| Current::of(file)));
+    let mut recorded = HashMap::new();
+    for (text_path, recording) in survey.recordings() {
+        for part in recording.parts().iter().filter(|part| part.is_from(&path)) {
+            let text = workspace.open(text_path).ok().and_then(|text| recording.as_recorded(&text));
+            if let Some((index, _)) = text.and_then(|text| part.successor(text.text(), &current)) {
+                recorded.entry(index).or_insert_with(|| text_path.clone());
+            }
+        }
+    }
+    recorded
+}
+
 fn given_up(checked: Checked, place: Place, reason: &str) -> Checked {
     let warning =
-        Report::new(Severity::Warning, NOT_CHECKED, format!("this is not checked: {reason}"))
-            .help(HELP);
-    let warning = checked.input.settings.at_its_level(&Report { place: Some(place), ..warning });
+        not_checked(&checked.input, place, format!("this is not checked: {reason}"), HELP);
     Checked { reports: warning.into_iter().collect(), is_given_up: true, ..checked }
+}
+
+/// `None` if the settings allow the warning.
+fn not_checked(input: &Input, place: Place, message: String, help: &str) -> Option<Report> {
+    let warning = Report::new(Severity::Warning, NOT_CHECKED, message).help(help);
+    input.settings.at_its_level(&Report { place: Some(place), ..warning })
 }

@@ -13,7 +13,7 @@ use clinic_syntax::{Disk, Workspace, closest};
 use globset::{GlobBuilder, GlobSet};
 use serde::Deserialize;
 
-const FILE_NAME: &str = "clinic.toml";
+pub(crate) const FILE_NAME: &str = "clinic.toml";
 const FORMAT_VERSION: i64 = 1;
 
 #[derive(Deserialize)]
@@ -202,6 +202,13 @@ impl Config {
         }
         settings
     }
+}
+
+/// The canonical paths of the files that the `clinic.toml` at `path` names as parents.
+pub(crate) fn parents_in(path: &Path) -> Vec<PathBuf> {
+    let sections = Config::read(path).map(|config| config.sections).unwrap_or_default();
+    let parents = sections.iter().flat_map(|section| &section.parent).flat_map(Parent::paths);
+    parents.filter_map(|parent| dunce::canonicalize(parent).ok()).collect()
 }
 
 fn require_adjustable(code: &str) -> anyhow::Result<()> {

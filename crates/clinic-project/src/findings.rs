@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::num::NonZeroUsize;
 use std::rc::Rc;
 
+use clinic_embedded::Unseen;
 use clinic_report::Report;
 use clinic_rules::{Examination, Submission, examine};
 use clinic_sema::Cause;
@@ -26,6 +27,8 @@ pub struct Checked {
     pub host_names: BTreeSet<String>,
     /// Too much of the program is unknown to check it, and its one report says so.
     pub(crate) is_given_up: bool,
+    /// What its host may add to it.
+    pub(crate) unseen: Unseen,
     pub(crate) undeclared: BTreeMap<String, Undeclared>,
     /// The macros that its conditions ask about, and that it does not define.
     pub(crate) tested: BTreeSet<String>,
@@ -80,7 +83,13 @@ impl Outcome {
         let has_holes =
             |it: &Checked| it.source.is_completed_by_host() && it.source.text().contains(HOLE);
         unknown.extend(programs.iter().any(has_holes).then(|| "a template's values".to_owned()));
+        let is_detached =
+            |it: &Checked| it.input.recording.as_ref().is_some_and(|it| it.parts().is_empty());
         let remark = match (programs.is_empty(), unknown.is_empty()) {
+            _ if programs.iter().any(is_detached) => Some(
+                "none of this recording was found in the project's files, so it does not follow their edits"
+                    .to_owned(),
+            ),
             (true, _) => Some("no string holds a kernel".to_owned()),
             (false, false) => Some(format!(
                 "what depends on {} is not checked, since the host supplies that",
@@ -143,6 +152,7 @@ impl Input {
             examination,
             host_names: BTreeSet::new(),
             is_given_up: false,
+            unseen: Unseen::Nothing,
             undeclared,
             tested,
         }

@@ -18,6 +18,8 @@ use crate::recording::Recording;
 use crate::targets;
 
 const STANDARD_INPUT: &str = "-";
+/// What is added to a file's name for its old content, while `clinic fix` writes it.
+const BACKUP: &str = "clinic-old";
 
 /// What the user says for one run, on top of `clinic.toml`.
 #[derive(Clone, Debug, Default)]
@@ -154,6 +156,9 @@ pub fn gather(
     let mut seen = HashSet::new();
     for given in paths {
         let is_folder = given.is_dir();
+        if !is_folder {
+            troubles.extend(interrupted_write(&given.with_added_extension(BACKUP)));
+        }
         let paths = if is_folder { sources_in(given, &mut troubles) } else { vec![given.clone()] };
         for path in paths.into_iter().filter(|path| seen.insert(path.clone())) {
             let input = gatherer.input(&path)?;
@@ -180,15 +185,28 @@ pub(crate) fn is_foreign(entry: &DirEntry) -> bool {
             || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].into_iter().any(has))
 }
 
+/// The trouble if `path` is a backup that a crash has left. The file itself is then missing or incomplete.
+fn interrupted_write(path: &Path) -> Option<anyhow::Error> {
+    (path.extension().is_some_and(|it| it == BACKUP) && path.is_file()).then(|| {
+        anyhow!(
+            "an earlier write of {} was cut short, and the content before it is in {}; restore or delete that",
+            path.with_extension("").display(),
+            path.display()
+        )
+    })
+}
+
 fn sources_in(folder: &Path, troubles: &mut Vec<anyhow::Error>) -> Vec<PathBuf> {
     let is_own = |entry: &DirEntry| {
         entry.depth() == 0
             || !(entry.file_name().as_encoded_bytes().starts_with(b".") || is_foreign(entry))
     };
     let entries = WalkDir::new(folder).sort_by_file_name().into_iter().filter_entry(is_own);
-    let paths = entries
+    let paths: Vec<_> = entries
         .filter_map(|entry| entry.map_err(|error| troubles.push(anyhow!("{error}"))).ok())
-        .map(DirEntry::into_path);
+        .map(|entry| entry.path().strip_prefix(".").unwrap_or(entry.path()).to_owned())
+        .collect();
+    troubles.extend(paths.iter().filter_map(|path| interrupted_write(path)));
     let workspace = Workspace::new(Disk);
     let embeds_opencl = |path: &Path| {
         let host =
@@ -197,10 +215,9 @@ fn sources_in(folder: &Path, troubles: &mut Vec<anyhow::Error>) -> Vec<PathBuf> 
             may_hold_opencl(host.text()) && !Content::of(&host).into_programs().is_empty()
         })
     };
-    let sources: Vec<_> = (paths
-        .filter(|path| !path.is_dir() && (is_named_as_opencl(path) || embeds_opencl(path))))
-    .map(|path| path.strip_prefix(".").map_or(path.clone(), Path::to_owned))
-    .collect();
+    let is_source =
+        |path: &PathBuf| !path.is_dir() && (is_named_as_opencl(path) || embeds_opencl(path));
+    let sources = Vec::from_iter(paths.into_iter().filter(is_source));
     if sources.is_empty() {
         troubles.push(anyhow!(
             "there is no `.cl` file in {}, and no OpenCL C in any other file there",

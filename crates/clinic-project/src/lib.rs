@@ -12,10 +12,13 @@ mod fixing;
 mod inputs;
 mod neighbours;
 mod parallel;
+mod part;
 mod recording;
 mod reports;
+mod surroundings;
 mod survey;
 mod targets;
+mod template;
 mod version;
 
 pub use self::checker::Checker;

@@ -73,10 +73,11 @@ impl Neighbours {
     pub(crate) fn survey(&mut self, file: &Path) -> Rc<Survey> {
         let root = self.search_around(file);
         let files = self.files.iter().filter(|it| it.starts_with(&root));
-        self.surveys
-            .entry(root.clone())
-            .or_insert_with(|| Rc::new(Survey::new(root.clone(), files.cloned().collect())))
-            .clone()
+        let survey = || {
+            let (included, config) = (self.includes.keys().cloned(), self.overrides.config.clone());
+            Rc::new(Survey::new(root.clone(), files.cloned().collect(), included.collect(), config))
+        };
+        self.surveys.entry(root.clone()).or_insert_with(survey).clone()
     }
 
     /// Searches each folder from the file's own up to the top of its project, or else to the working

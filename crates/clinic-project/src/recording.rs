@@ -6,22 +6,20 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::Context;
-use clinic_embedded::Content;
+use clinic_embedded::{Content, kernel_names};
 use clinic_os::files::Draft;
 use clinic_os::path::with_slashes;
 use clinic_sema::Target;
 use clinic_syntax::embedding::Embedding;
 use clinic_syntax::options::{quote, relative_to};
-use clinic_syntax::{Disk, InclusionId, Options, Overlay, Source, Workspace, token_texts};
+use clinic_syntax::{Disk, InclusionId, Options, Overlay, Source, Workspace};
 use serde::{Deserialize, Serialize};
 
 use crate::Neighbours;
+use crate::part::{Current, Part};
 
 const FORMAT_VERSION: i64 = 1;
 pub(crate) const SUFFIX: &str = ".cl.toml";
-
-/// In bytes. A shorter text may be in a program by chance.
-const SHORTEST_PART: usize = 32;
 
 /// A call of `clBuildProgram` or `clCompileProgram`.
 pub struct BuiltProgram {
@@ -46,17 +44,6 @@ pub struct Recording {
     length: usize,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     parts: Vec<Part>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Part {
-    file: PathBuf,
-    /// Which of a host's programs it is, from 0.
-    #[serde(default)]
-    program: usize,
-    start: usize,
-    end: usize,
 }
 
 impl Recording {
@@ -91,20 +78,7 @@ impl Recording {
             (whole, options) = clinic_rules::flatten(&read, &parsed);
             text = Rc::new(text.with_text(whole));
         }
-        let mut parts = Vec::new();
-        for (file, program, own) in
-            survey.texts().iter().filter(|(.., own)| own.len() >= SHORTEST_PART)
-        {
-            let start = memchr::memmem::find(text.text().as_bytes(), own.as_bytes());
-            parts.extend(start.map(|start| Part {
-                file: file.clone(),
-                program: *program,
-                start,
-                end: start + own.len(),
-            }));
-        }
-        parts.sort_by_key(|part| (part.start, std::cmp::Reverse(part.end)));
-        parts.dedup_by(|inner, outer| inner.start < outer.end);
+        let parts = Part::find_all(text.text(), survey.texts());
         let length = text.text().len();
         Ok((
             text,
@@ -172,34 +146,61 @@ impl Recording {
         read().with_context(|| format!("cannot use the recording {}", path.display()))
     }
 
-    /// Whether the text came in part from this program of `file`, whose path is canonical.
-    pub(crate) fn holds(&self, file: &Path, program: usize) -> bool {
-        self.parts.iter().any(|part| {
-            part.program == program && dunce::canonicalize(&part.file).is_ok_and(|it| it == file)
-        })
+    pub(crate) fn parts(&self) -> &[Part] {
+        &self.parts
     }
 
-    /// The recorded `text`, with each part as its file has it now. A file that has gone stays as recorded.
-    pub(crate) fn reassemble(&self, text: &Rc<Source>, workspace: &Workspace) -> Rc<Source> {
-        if self.parts.is_empty() || self.length != text.text().len() {
-            return text.clone();
+    /// The `text` that the offsets of the parts refer to. `None` if it has been edited.
+    pub(crate) fn as_recorded(&self, text: &Rc<Source>) -> Option<Rc<Source>> {
+        // Git may have converted the line ends.
+        let converted = || Rc::new(text.with_text(text.text().replace("\r\n", "\n")));
+        let is_whole = |text: &Rc<Source>| text.text().len() == self.length;
+        Some(text.clone()).filter(is_whole).or_else(|| Some(converted()).filter(is_whole))
+    }
+
+    /// The recorded `text`, with each part as its file has it now. A part that cannot be followed stays as it
+    /// was recorded, and the list says why.
+    pub(crate) fn reassemble(
+        &self,
+        text: &Rc<Source>,
+        workspace: &Workspace,
+    ) -> (Rc<Source>, Vec<String>) {
+        if self.parts.is_empty() {
+            return (text.clone(), Vec::new());
         }
-        let (mut recorded, mut whole, mut copied) = (Embedding::default(), Embedding::default(), 0);
-        recorded.push_source(text);
+        let Some(text) = self.as_recorded(text) else {
+            return (text.clone(), vec!["the recorded text has been edited".to_owned()]);
+        };
+        let (mut replacements, mut lapses) = (Vec::new(), Vec::new());
         for part in &self.parts {
-            let is_in_place =
-                copied <= part.start && text.text().get(part.start..part.end).is_some();
-            let file = workspace.open(&shortened(&part.file)).ok().filter(|_| is_in_place);
-            let Some(current) = file.and_then(|file| texts_of(&file).into_iter().nth(part.program))
-            else {
+            let path = shortened(&part.file);
+            let Ok(current) = workspace.open(&path).map(|file| Current::of(&file)) else {
+                lapses.push(format!("{} cannot be read, and may have been moved", path.display()));
                 continue;
             };
-            whole.push_part(&recorded, copied..part.start);
-            whole.push_source(&current);
-            copied = part.end;
+            let Some((_, template)) = part.successor(text.text(), &current) else {
+                let cause = "no longer has the recorded program, or has other placeholders in it";
+                lapses.push(format!("{} {cause}", path.display()));
+                continue;
+            };
+            for (old, new) in part.pieces().zip(&template.pieces) {
+                let mut piece = Embedding::default();
+                piece.push_part(&template.text, new.clone());
+                replacements.push((old, piece));
+            }
+        }
+        replacements.sort_by_key(|(old, _)| old.start);
+        let (mut recorded, mut whole, mut copied) = (Embedding::default(), Embedding::default(), 0);
+        recorded.push_source(&text);
+        for (old, piece) in replacements {
+            if copied <= old.start {
+                whole.push_part(&recorded, copied..old.start);
+                whole.append(&piece);
+                copied = old.end;
+            }
         }
         whole.push_part(&recorded, copied..self.length);
-        Rc::new(Source::embedded(text.path(), whole))
+        (Rc::new(Source::embedded(text.path(), whole)), lapses)
     }
 }
 
@@ -213,7 +214,9 @@ pub(crate) fn texts_of(file: &Rc<Source>) -> Vec<Rc<Source>> {
 
 /// From the working folder if it is inside that, so that reports name a file as the user does.
 pub(crate) fn shortened(path: &Path) -> PathBuf {
-    let real = dunce::canonicalize(path).unwrap_or(path.to_owned());
+    // The folder of a file that has gone may still be there.
+    let in_real_folder = || Some(dunce::canonicalize(path.parent()?).ok()?.join(path.file_name()?));
+    let real = dunce::canonicalize(path).ok().or_else(in_real_folder).unwrap_or(path.to_owned());
     let working = std::env::current_dir().and_then(dunce::canonicalize).unwrap_or_default();
     real.strip_prefix(working).map_or(real.clone(), Path::to_owned)
 }
@@ -226,17 +229,8 @@ fn description_of(file: &Path) -> PathBuf {
 
 /// A library's common kernels come first, so the last tells most about a program.
 fn last_kernel(text: &str) -> &str {
-    let (mut name, mut is_in_signature, mut previous) = ("program", false, "");
-    for word in token_texts(text) {
-        if is_in_signature
-            && previous == "void"
-            && word.len() <= 64
-            && word.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
-        {
-            (name, is_in_signature) = (word, false);
-        }
-        is_in_signature |= matches!(word, "kernel" | "__kernel");
-        previous = word;
-    }
-    name
+    let suits_a_file = |name: &&str| {
+        name.len() <= 64 && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+    };
+    kernel_names(text).into_iter().rfind(suits_a_file).unwrap_or("program")
 }

@@ -1,31 +1,49 @@
 //! What a project's other files say about a program that is not whole: the macros that its hosts
-//! define, the fragments that declare names, and the recordings of its builds.
+//! define, the fragments that declare or use names, and the recordings of its builds.
 
 use std::cell::OnceCell;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use clinic_embedded::{Content, Definitions, Language, declared_names, may_hold_opencl};
-use clinic_syntax::{Disk, Source, Workspace};
+use clinic_embedded::{
+    Content, Definitions, Language, code_in, declared_names, declared_words, defines_kernel,
+    may_hold_opencl,
+};
+use clinic_syntax::{Disk, Source, Workspace, token_texts};
 
+use crate::config;
 use crate::inputs::is_named_as_opencl;
 use crate::recording::{self, Recording, texts_of};
+use crate::template::Template;
 
-/// Paths are canonical.
+/// Paths are canonical. Each table is made when it is first needed.
+#[derive(Default)]
 pub(crate) struct Survey {
     pub(crate) root: PathBuf,
     files: Vec<PathBuf>,
+    /// The file names that `#include` lines mention.
+    included: HashSet<OsString>,
+    /// The settings that the user has named in place of the project's own.
+    config: Option<PathBuf>,
     definitions: OnceCell<Definitions>,
     declarers: OnceCell<HashMap<String, Vec<PathBuf>>>,
+    parents: OnceCell<HashSet<PathBuf>>,
     recordings: OnceCell<Vec<(PathBuf, Recording)>>,
-    texts: OnceCell<Vec<(PathBuf, usize, String)>>,
+    suppliers: OnceCell<HashMap<String, PathBuf>>,
+    texts: OnceCell<Vec<(PathBuf, usize, Template)>>,
+    users: OnceCell<HashMap<String, PathBuf>>,
 }
 
 impl Survey {
-    pub(crate) fn new(root: PathBuf, files: Vec<PathBuf>) -> Self {
-        let (definitions, declarers, recordings, texts) = Default::default();
-        Self { root, files, definitions, declarers, recordings, texts }
+    pub(crate) fn new(
+        root: PathBuf,
+        files: Vec<PathBuf>,
+        included: HashSet<OsString>,
+        config: Option<PathBuf>,
+    ) -> Self {
+        Self { root, files, included, config, ..Self::default() }
     }
 
     fn read(&self, is_wanted: impl Fn(&Path) -> bool) -> impl Iterator<Item = Rc<Source>> {
@@ -76,28 +94,84 @@ impl Survey {
         })
     }
 
-    /// All OpenCL C that is written in the project, each text with its file and its number there.
-    pub(crate) fn texts(&self) -> &[(PathBuf, usize, String)] {
-        self.texts.get_or_init(|| {
-            let is_generated = |path: &Path| {
-                self.recordings().iter().any(|(text, _)| text == path)
-                    || path
-                        .ancestors()
-                        .nth(2)
-                        .is_some_and(|it| it.ends_with("sources") && path.ends_with("program.cl"))
-            };
-            let files = self.read(|path| {
-                (is_named_as_opencl(path) || Language::of(path).is_some()) && !is_generated(path)
-            });
-            let files = files
-                .filter(|file| is_named_as_opencl(file.path()) || may_hold_opencl(file.text()));
-            let texts = |file: Rc<Source>| {
-                texts_of(&file)
-                    .into_iter()
-                    .enumerate()
-                    .map(move |(number, it)| (file.path().to_owned(), number, it.text().to_owned()))
-            };
-            files.flat_map(texts).collect()
+    /// Whether a recording has `file` together with other parts.
+    pub(crate) fn is_recorded_with_others(&self, file: &Path) -> bool {
+        let mut programs = self.recordings().iter().map(|(_, recording)| recording.parts());
+        programs.any(|parts| parts.len() > 1 && parts.iter().any(|part| part.is_from(file)))
+    }
+
+    /// Whether a `clinic.toml` names `file` as a parent.
+    pub(crate) fn is_parent(&self, file: &Path) -> bool {
+        let parents = self.parents.get_or_init(|| {
+            let own = self.files.iter().filter(|it| it.ends_with(config::FILE_NAME));
+            own.chain(&self.config).flat_map(|path| config::parents_in(path)).collect()
+        });
+        parents.contains(file)
+    }
+
+    /// A file with code that has the word `name`, and does not declare it.
+    pub(crate) fn user(&self, name: &str) -> Option<&Path> {
+        let used = |code: &str| {
+            let (declared, words) =
+                (declared_words(code), HashSet::<_>::from_iter(token_texts(code)));
+            words.into_iter().filter(|it| !declared.contains(it)).map(str::to_owned).collect()
+        };
+        self.users.get_or_init(|| index(self.sources(), used)).get(name).map(PathBuf::as_path)
+    }
+
+    /// A file with code that declares `name`, and that can only be meant to go before other code: it has no
+    /// kernel, and is no header.
+    pub(crate) fn supplier(&self, name: &str) -> Option<&Path> {
+        let is_header = |file: &Rc<Source>| {
+            matches!(Content::of(file), Content::Plain)
+                && (!is_named_as_opencl(file.path())
+                    || file.path().file_name().is_some_and(|it| self.included.contains(it)))
+        };
+        let declared = |code: &str| match defines_kernel(code) {
+            true => Vec::new(),
+            false => declared_names(code).into_iter().map(str::to_owned).collect(),
+        };
+        let suppliers = || index(self.sources().filter(|file| !is_header(file)), declared);
+        self.suppliers.get_or_init(suppliers).get(name).map(PathBuf::as_path)
+    }
+
+    /// All OpenCL C that is written in the project, each text with its file and its index there.
+    pub(crate) fn texts(&self) -> &[(PathBuf, usize, Template)] {
+        let texts = |file: Rc<Source>| {
+            let numbered = texts_of(&file).into_iter().enumerate();
+            numbered.map(move |(index, it)| (file.path().to_owned(), index, Template::of(&it)))
+        };
+        self.texts.get_or_init(|| self.sources().flat_map(texts).collect())
+    }
+
+    /// The files that may hold OpenCL C, without the copies in recordings and captures.
+    fn sources(&self) -> impl Iterator<Item = Rc<Source>> {
+        let is_copy = |path: &Path| {
+            let is_captured = path.ancestors().nth(2).is_some_and(|it| it.ends_with("sources"));
+            (is_captured && path.ends_with("program.cl"))
+                || self.recordings().iter().any(|(text, _)| text == path)
+        };
+        let files = self.read(move |path| {
+            (is_named_as_opencl(path) || Language::of(path).is_some()) && !is_copy(path)
+        });
+        files.filter(|file| {
+            is_named_as_opencl(file.path())
+                || may_hold_opencl(file.text())
+                || file.text().contains("pyopencl")
         })
     }
+}
+
+/// The first of `files` for each of the `names` of their code.
+fn index(
+    files: impl Iterator<Item = Rc<Source>>,
+    names: impl Fn(&str) -> Vec<String>,
+) -> HashMap<String, PathBuf> {
+    let mut index = HashMap::new();
+    for file in files {
+        for name in code_in(&file).iter().flat_map(|code| names(code)) {
+            index.entry(name).or_insert_with(|| file.path().to_owned());
+        }
+    }
+    index
 }

@@ -172,7 +172,7 @@ impl Outcome<'_> {
             && self.spared.is_empty()
         {
             output::remark(
-                "some repairs do not suit every use of a macro; `--unsafe` writes the macro out where they are needed",
+                "some repairs do not suit every use of a macro or a declaration; `--unsafe` writes the macro out, or edits the declaration",
             );
         }
         Ok(())
