@@ -223,6 +223,7 @@ fn files_of_each_kind() -> impl Iterator<Item = Vec<u8>> {
         include_bytes!("saved/ycbcr_420.tif"),
         include_bytes!("saved/palette.gif"),
         include_bytes!("saved/lossy.webp"),
+        include_bytes!("saved/progressive.jpg"),
         include_bytes!("saved/tiles_12.tif"),
     ];
     own.into_iter().chain(others.map(Vec::from))
@@ -236,6 +237,60 @@ fn a_truncated_file_is_never_taken_for_another_picture() {
             if let Ok(still) = Still::decode(&file[..length]) {
                 assert!(still.picture == whole, "{} cut at {length}", file[..4].escape_ascii());
             }
+        }
+    }
+}
+
+/// Baseline and progressive, each with and without restart markers.
+fn jpegs() -> impl Iterator<Item = Vec<u8>> {
+    let mut random = fastrand::Rng::with_seed(3);
+    let pixels = Vec::from_iter((0..3 * 45 * 37).map(|_| random.u8(..)));
+    [(false, 0), (false, 4), (true, 0), (true, 4)].into_iter().map(
+        move |(progressive, interval)| {
+            let mut file = Vec::new();
+            let mut encoder = jpeg_encoder::Encoder::new(&mut file, 80);
+            encoder.set_progressive(progressive);
+            encoder.set_restart_interval(interval);
+            encoder.encode(&pixels, 45, 37, jpeg_encoder::ColorType::Rgb).unwrap();
+            file
+        },
+    )
+}
+
+/// The middle of the last scan's data.
+fn middle_of_scan(file: &[u8]) -> usize {
+    let last = |marker| file.windows(2).rposition(|it| it == [0xff, marker]).unwrap();
+    (last(0xda) + last(0xd9)) / 2
+}
+
+fn losses(file: &[u8], container: Container) -> Vec<String> {
+    let still = Still::decode(file).unwrap();
+    still.dropped_metadata(container, still.picture.format())
+}
+
+#[test]
+fn a_jpeg_with_a_damaged_scan_is_refused() {
+    for file in jpegs() {
+        let (start, rest) = file.split_at(middle_of_scan(&file));
+        for end in [b"\xff\xd9".to_vec(), [b"\xff\xd3", &rest[2..]].concat()] {
+            let message = Still::decode(&[start, &end].concat()).unwrap_err().to_string();
+            assert!(message.contains("truncated or damaged"), "{message}");
+        }
+    }
+    let mut tiff = include_bytes!("saved/ycbcr_jpeg.tif").to_vec();
+    let scan = tiff.windows(2).position(|it| it == b"\xff\xda").unwrap();
+    tiff[scan + 16..][..2].copy_from_slice(b"\xff\xd9");
+    assert!(Still::decode(&tiff).unwrap_err().to_string().contains("ends before the picture"));
+}
+
+#[test]
+fn a_jpeg_may_be_padded_and_data_that_is_left_over_is_named() {
+    for file in jpegs().chain([include_bytes!("saved/progressive.jpg").to_vec()]) {
+        let (whole, (start, end)) = (Still::decode(&file).unwrap(), file.split_at(file.len() - 2));
+        for (more, is_named) in [(&[0; 9][..], false), (b"\xff\xd3", false), (b"left over", true)] {
+            let odd = [start, more, end].concat();
+            assert!(Still::decode(&odd).unwrap().picture == whole.picture);
+            assert_eq!(losses(&odd, Jpeg).concat().contains("a sign of damage"), is_named);
         }
     }
 }
@@ -293,7 +348,11 @@ fn what_is_not_supported_is_named() {
             (0..pages).for_each(|_| write(&mut encoder).unwrap());
             file.into_inner()
         };
+    let mut lzma = tiff(1, |to| to.write_image::<colortype::Gray8>(1, 1, &[0]));
+    let compression = lzma.windows(4).position(|it| it == b"\x03\x01\x03\0").unwrap() + 8;
+    lzma[compression..][..2].copy_from_slice(&34925u16.to_le_bytes());
     for (file, cause) in [
+        (lzma, "it has LZMA compression"),
         (tiff(2, |to| to.write_image::<colortype::Gray8>(1, 1, &[0])), "several pages"),
         (tiff(1, |to| to.write_image::<colortype::Gray64>(1, 1, &[0])), "64-bit integers"),
         (

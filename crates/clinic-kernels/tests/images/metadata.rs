@@ -2,12 +2,14 @@
 
 use std::io::Cursor;
 
-use clinic_kernels::images::Container::{self, Jpeg, Pgm, Png, Tiff};
+use clinic_kernels::images::Container::{self, Bmp, Jpeg, Pgm, Png, Tiff};
 use clinic_kernels::images::Still;
 use png::chunk::ChunkType;
 use tiff::decoder::ifd::Value;
 use tiff::encoder::{Rational, TiffEncoder, colortype};
 use tiff::tags::Tag;
+
+const PALETTE: &str = "the palette and its indices";
 
 /// The new file, and the names of what it lacks.
 fn rewrite(file: &[u8], container: Container) -> (Vec<u8>, Vec<String>) {
@@ -51,7 +53,7 @@ fn png_keeps_the_chunks_that_stay_true() {
         (b"boND", b"of the pixels"),
     ]);
     let (written, dropped) = rewrite(&[&file[..], b"more"].concat(), Png);
-    assert_eq!(dropped, ["4 bytes after the picture", "the boND chunk"]);
+    assert_eq!(dropped, ["4 bytes after the picture", "the boND chunk", PALETTE]);
     let mut reader = png::Decoder::new(Cursor::new(&written)).read_info().unwrap();
     reader.finish().unwrap();
     let info = reader.info();
@@ -61,7 +63,29 @@ fn png_keeps_the_chunks_that_stay_true() {
     assert_eq!(info.uncompressed_latin1_text[0].text, "me");
     assert!(holds(&written, b"saFeprivate") && !holds(&written, b"boND"));
     assert_eq!(rewrite(&written, Png), (written, vec![]));
-    assert_eq!(rewrite(&file, Tiff).1, ["the bKGD chunk", "the boND chunk", "the saFe chunk"]);
+    assert_eq!(
+        rewrite(&file, Tiff).1,
+        ["the bKGD chunk", "the boND chunk", PALETTE, "the saFe chunk"]
+    );
+}
+
+#[test]
+fn a_palette_is_named_unless_its_grays_are_its_indices() {
+    let gray_bmp = rewrite(b"P5 2 1 255 ab", Bmp).0;
+    let mut tinted_bmp = gray_bmp.clone();
+    tinted_bmp[14 + 40 + 4 * usize::from(b'a')] = 0;
+    for (file, is_lost) in [
+        (&include_bytes!("saved/palette.tif")[..], true),
+        (include_bytes!("saved/palette.png"), true),
+        (&png_with(&[(b"PLTE", &[0, 0, 0, 9, 9, 9])]), true),
+        (&png_with(&[(b"PLTE", &[0, 0, 0, 1, 1, 1])]), false),
+        (&tinted_bmp, true),
+        (&gray_bmp, false),
+        (include_bytes!("saved/bitmap.bmp"), false),
+    ] {
+        let dropped = rewrite(file, Tiff).1;
+        assert_eq!(dropped.contains(&PALETTE.to_owned()), is_lost, "{}", file.escape_ascii());
+    }
 }
 
 #[test]
@@ -84,6 +108,8 @@ fn jpeg_keeps_its_segments_and_one_header() {
 
     let plain = rewrite(b"P5 1 1 255 a", Jpeg).0;
     assert_eq!(rewrite(&plain, Pgm).1, [""; 0]);
+    let extension = b"\xff\xe1\0\x25http://ns.adobe.com/xmp/extension/\0";
+    assert_eq!(rewrite(&[&plain[..2], extension, &plain[2..]].concat(), Png).1, ["extended XMP"]);
 }
 
 #[test]

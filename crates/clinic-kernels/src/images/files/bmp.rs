@@ -11,10 +11,14 @@ use crate::images::{Color, Depth, Error, Format, Picture};
 
 /// Where the header begins, and where its fields lie in it.
 const HEADER: usize = 14;
+const BITS: usize = 14;
 const DENSITY: usize = 24;
 const COLOR_SPACE: usize = 56;
 const CALIBRATION: std::ops::Range<usize> = 60..108;
 const PROFILE: usize = 112;
+/// The length of the oldest kind of header, and where it has the bits of a pixel.
+const CORE_HEADER_BYTES: u8 = 12;
+const CORE_BITS: usize = 10;
 
 pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
     let refusal = |error| match error {
@@ -24,6 +28,14 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
         _ => damaged("BMP", error),
     };
     let decoder = BmpDecoder::new(Cursor::new(file)).map_err(refusal)?;
+    let mut metadata = Metadata::new(Container::Bmp, None, None);
+    read_header(&file[HEADER..], &mut metadata);
+    if let Some(palette) = decoder.get_palette() {
+        let at = if file[HEADER] == CORE_HEADER_BYTES { CORE_BITS } else { BITS };
+        let used = palette.iter().rposition(|&color| color != [0; 3]).map_or(0, |last| last + 1);
+        // The decoder pads a short palette with black.
+        metadata.note_palette(palette.iter().copied().take(used.max(2)), file[HEADER + at].into());
+    }
     let is_gray = |palette: &[[u8; 3]]| palette.iter().all(|color| *color == [color[0]; 3]);
     let is_gray = decoder.get_palette().is_some_and(is_gray);
     let size = <[u32; 2]>::from(decoder.dimensions()).map(|side| side as usize);
@@ -36,8 +48,6 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
         picture.format.color = Color::Gray;
         picture.bytes.truncate(picture.format.bytes());
     }
-    let mut metadata = Metadata::new(Container::Bmp, None, None);
-    read_header(&file[HEADER..], &mut metadata);
     Ok(Still { picture, metadata })
 }
 

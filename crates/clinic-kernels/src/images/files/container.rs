@@ -1,5 +1,7 @@
 //! The formats of pictures' files, and what each can hold.
 
+use std::fmt;
+
 use crate::images::{Color, Depth, Error, Format};
 
 /// The format of a picture's file.
@@ -65,6 +67,11 @@ impl Container {
         !matches!(self, Self::Jpeg | Self::Pgm | Self::Ppm | Self::Pfm)
     }
 
+    /// Netpbm's formats for integers count as one, since they share a signature and metadata.
+    pub fn is_like(self, other: Self) -> bool {
+        self == other || self.is_netpbm() && other.is_netpbm()
+    }
+
     pub(super) fn is_netpbm(self) -> bool {
         matches!(self, Self::Pgm | Self::Ppm | Self::Pam | Self::Pnm)
     }
@@ -92,10 +99,15 @@ impl Container {
             Self::Pgm if format.color == Color::Rgb => ("colour", ".ppm"),
             _ => return Ok(()),
         };
-        let name = format!("{self:?}").to_uppercase();
         Err(Error::Output(format!(
-            "the picture is {format}, and {name} cannot hold {lost}; write {advice}"
+            "the picture is {format}, and {self} cannot hold {lost}; write {advice}"
         )))
+    }
+}
+
+impl fmt::Display for Container {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&format!("{self:?}").to_uppercase())
     }
 }
 

@@ -1,4 +1,4 @@
-//! Metadata in terms of no one container, which is how it passes from one to another.
+//! Metadata in a form that belongs to no container, in which it passes from one container to another.
 
 use super::ifd::{Directory, tag};
 

@@ -14,7 +14,7 @@ use crate::images::{Color, Depth, Format};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Metadata {
-    /// The one for which `extras`, `tags` and `layers` are meant.
+    /// The container for which `extras`, `tags` and `layers` are meant.
     pub(super) container: Option<Container>,
     /// As Exif and TIFF number it, where 1 is upright.
     pub(super) orientation: Option<u16>,
@@ -24,7 +24,7 @@ pub(super) struct Metadata {
     pub(super) jpeg_quality: Option<u8>,
     pub(super) facts: Vec<Fact>,
     pub(super) extras: Vec<Extra>,
-    /// A TIFF's, without those that say where its pixels are.
+    /// A TIFF's tags, without those that say where its pixels are.
     pub(super) tags: Directory,
     pub(super) storage: Option<tiff::Storage>,
     pub(super) layers: Option<Arc<exr::Layers>>,
@@ -69,7 +69,7 @@ impl Extra {
     pub(super) fn name(&self) -> String {
         match self.kind {
             ExtraKind::PngChunk { name, .. } => format!("the {} chunk", name.escape_ascii()),
-            ExtraKind::JpegSegment { marker } => jpeg::segment_name(marker),
+            ExtraKind::JpegSegment { marker } => jpeg::segment_name(marker, &self.bytes),
             ExtraKind::JpegIndex { .. } => "the index of further pictures (MPF)".to_owned(),
             ExtraKind::JpegTrailer => format!("{} bytes after the picture", self.bytes.len()),
             ExtraKind::PnmComment => "a comment".to_owned(),
@@ -96,11 +96,10 @@ impl Metadata {
     }
 
     pub(super) fn is_meant_for(&self, container: Container) -> bool {
-        self.container
-            .is_some_and(|own| own == container || own.is_netpbm() && container.is_netpbm())
+        self.container.is_some_and(|own| own.is_like(container))
     }
 
-    /// Leaves only what is of no one container.
+    /// Turns what belongs to one container into Exif and facts, and names the rest among the lost.
     pub(super) fn generalise(&mut self) {
         for extra in take(&mut self.extras) {
             let is_understood = match extra.kind {

@@ -9,6 +9,7 @@ mod gif;
 mod ifd;
 mod jpeg;
 mod metadata;
+mod palette;
 mod png;
 mod pnm;
 mod profile;
@@ -74,6 +75,21 @@ impl Still {
     /// Names the channels and pictures of the file that no filter sees, and that `container` gets as they are.
     pub fn unfiltered(&self, container: Container) -> &[String] {
         if self.metadata.is_meant_for(container) { &self.metadata.unfiltered } else { &[] }
+    }
+
+    /// The number that the file has where the picture has 1. It differs from 1 for a TIFF's integers
+    /// that are filtered as floats.
+    pub fn unit(&self) -> f64 {
+        let depth = self.picture.format.depth;
+        self.metadata.storage.as_ref().map_or(1.0, |storage| storage.unit(depth))
+    }
+
+    /// Lets the denoiser filter the pixels of an RGB map that have the no-data value in only some
+    /// bands. Those samples keep that value when the picture is encoded.
+    pub fn fill_partial_gaps(&mut self) {
+        if let Some(storage) = &self.metadata.storage {
+            storage.fill_partial_gaps(&mut self.picture);
+        }
     }
 
     /// Drops what has no place in `container`: alpha that is opaque everywhere, and a TIFF's further band.

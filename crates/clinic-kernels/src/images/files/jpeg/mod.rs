@@ -1,6 +1,8 @@
 //! JPEG. YCbCr and CMYK are read as RGB.
 
 mod facts;
+mod huffman;
+mod scans;
 
 use jpeg_encoder::{ColorType, Encoder, EncodingError, SamplingFactor};
 use zune_jpeg::JpegDecoder;
@@ -10,6 +12,7 @@ use zune_jpeg::zune_core::colorspace::ColorSpace;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
 pub(super) use self::facts::{interpret, segment};
+use self::scans::Verdict;
 use super::ifd::{Directory, tag};
 use super::{Container, Extra, ExtraKind, Metadata, Still, damaged, full_range_pixels, reserve};
 use crate::images::{Color, Depth, Error, Format, Picture};
@@ -31,6 +34,11 @@ const APP15: u8 = 0xef;
 const COMMENT: u8 = 0xfe;
 const JFIF: &[u8] = b"JFIF\0";
 const INDEX: &[u8] = b"MPF\0";
+const EXTENDED_XMP: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
+
+/// The name of what no output gets from a file whose scans do not quite fit its picture.
+pub(super) const UNFIT_DATA: &str =
+    "compressed data that does not fit the picture (a sign of damage)";
 
 /// The markers and data of a file's segments, each with the bytes from its start to the file's end,
 /// and what follows the end marker.
@@ -40,7 +48,6 @@ struct Segments<'a> {
 }
 
 pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
-    // The decoder paints the missing part of a truncated file gray.
     let segments = segments(file).ok_or_else(|| damaged("JPEG", "its end marker is missing"))?;
     let options = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
     let mut decoder = JpegDecoder::new_with_options(ZCursor::new(file), options);
@@ -49,18 +56,36 @@ pub(super) fn decode(file: &[u8]) -> Result<Still, Error> {
         Some(ColorSpace::Luma) => ColorSpace::Luma,
         _ => ColorSpace::RGB,
     };
-    decoder.set_options(options.jpeg_set_out_colorspace(space));
     let size = decoder.dimensions().unwrap_or_default().into();
     let format = Format::with_planes(size, space.num_components(), Depth::EIGHT);
     let mut pixels = reserve(format)?;
+    // Outside its strict mode, the decoder paints what is missing or damaged gray.
+    let verdict = scans::check(file, &segments);
+    if let Verdict::Damaged(cause) = verdict {
+        return Err(damaged("JPEG", cause));
+    }
+    let options = options.set_strict_mode(verdict == Verdict::Unchecked);
+    decoder.set_options(options.jpeg_set_out_colorspace(space));
     decoder.decode_into(&mut pixels).map_err(refusal)?;
     let mut metadata =
         Metadata::new(Container::Jpeg, decoder.exif().cloned(), decoder.icc_profile());
     read_extras(&segments, format, &mut metadata);
+    metadata.lost.extend((verdict == Verdict::Doubtful).then(|| UNFIT_DATA.to_owned()));
     if matches!(decoder.input_colorspace(), Some(ColorSpace::CMYK | ColorSpace::YCCK)) {
         metadata.lost.push("the CMYK inks".to_owned());
     }
     Ok(Still { picture: Picture::from_interleaved(format, &pixels)?, metadata })
+}
+
+/// Refuses a TIFF's damaged strip or tile, and says whether it has [`UNFIT_DATA`]. `tables` is the
+/// stream of tables that the strips share, if there is one.
+pub(super) fn check_strip(tables: &[u8], strip: &[u8]) -> Result<bool, Error> {
+    const END: &[u8] = b"\xff\xd9";
+    let stream = [tables.strip_suffix(END).unwrap_or(tables), strip, END].concat();
+    match segments(&stream).map(|segments| scans::check(&stream, &segments)) {
+        Some(Verdict::Damaged(cause)) => Err(damaged("TIFF", cause)),
+        verdict => Ok(verdict == Some(Verdict::Doubtful)),
+    }
 }
 
 /// `None` without an end marker. That of a thumbnail does not count, since it lies in a segment.
@@ -126,9 +151,10 @@ fn quality_of(steps: &[u8; 64]) -> u8 {
     if sum <= 64.0 { 100 } else { (100.0 - 50.0 * sum / STANDARD_STEPS).round() as u8 }
 }
 
-pub(super) fn segment_name(marker: u8) -> String {
+pub(super) fn segment_name(marker: u8, data: &[u8]) -> String {
     match marker {
         COMMENT => "a comment".to_owned(),
+        APP1 if data.starts_with(EXTENDED_XMP) => "extended XMP".to_owned(),
         _ => format!("the APP{} segment", marker - APP0),
     }
 }

@@ -83,7 +83,9 @@ fn read_extras(file: &[u8], info: &Info, format: Format, metadata: &mut Metadata
             b"IHDR" | b"tRNS" | b"iDOT" => {}
             b"acTL" | b"fcTL" | b"fdAT"
                 if info.animation_control.is_some_and(|it| it.num_frames > 1) => {}
-            b"PLTE" if is_indexed => {}
+            b"PLTE" if is_indexed => {
+                metadata.note_palette(data.as_chunks().0.iter().copied(), info.bit_depth as usize)
+            }
             b"iCCP" if metadata.icc_profile.is_some() => {}
             b"eXIf" if metadata.exif.as_deref() == Some(data) => {}
             b"bKGD" if is_indexed && let Some(color) = palette_color(info, data) => {

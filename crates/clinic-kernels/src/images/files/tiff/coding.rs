@@ -75,7 +75,7 @@ impl Coding {
         self.no_data.is_some() || self.bits > 16 && !self.is_direct()
     }
 
-    fn peak(self) -> f64 {
+    pub(super) fn peak(self) -> f64 {
         if self.kind == Kind::Float { 1.0 } else { (self.bits as f64).exp2() - 1.0 }
     }
 

@@ -23,19 +23,25 @@ fn read_samples(file: &[u8], page: &Directory) -> Result<Picture, Error> {
     Raster::read(file, page)?.into_picture()
 }
 
+/// In 8 bits. The entries have 16, though some programs put 8 there.
+pub(super) fn palette(page: &Directory) -> Vec<[u8; 3]> {
+    let entries = page.numbers(tag::COLOR_MAP);
+    let shift = if entries.iter().all(|&entry| entry < 256) { 0 } else { 8 };
+    let count = entries.len() / 3;
+    let color = |index| [0, 1, 2].map(|plane| (entries[plane * count + index] >> shift) as u8);
+    (0..count).map(color).collect()
+}
+
 fn from_palette(indices: &Picture, page: &Directory) -> Result<Picture, Error> {
-    let palette = page.numbers(tag::COLOR_MAP);
-    let colors = indices.format.depth.white() as usize + 1;
-    if palette.len() != 3 * colors || indices.format.depth == Depth::Float {
+    let (palette, depth) = (palette(page), indices.format.depth);
+    if palette.len() != depth.white() as usize + 1 || depth == Depth::Float {
         return Err(damaged("TIFF", "its palette does not fit its samples"));
     }
-    // The entries have 16 bits, though some programs put 8 there.
-    let shift = if palette.iter().all(|&entry| entry < 256) { 0 } else { 8 };
     let format = Format { color: Color::Rgb, depth: Depth::EIGHT, ..indices.format };
     let [index, alpha] = [0, indices.format.planes() - 1].map(|plane| indices.plane(plane));
     Ok(Picture::from_fn(format, |plane, x, y| match (plane, x as isize, y as isize) {
-        (3, x, y) => alpha(x, y) * 255.0 / indices.format.depth.white(),
-        (_, x, y) => (palette[plane * colors + index(x, y) as usize] >> shift) as f64,
+        (3, x, y) => alpha(x, y) * 255.0 / depth.white(),
+        (_, x, y) => palette[index(x, y) as usize][plane].into(),
     }))
 }
 

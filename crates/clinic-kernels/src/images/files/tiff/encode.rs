@@ -61,7 +61,8 @@ fn encode_in(pages: &[Still], layout: Layout) -> io::Result<Vec<u8>> {
     Ok(writer.finish())
 }
 
-/// Plane after plane. A sample that the filter left alone keeps all its precision.
+/// Plane after plane. A sample that the filter left alone keeps all its precision, and a gap
+/// stays a gap.
 fn stored_samples(picture: &Picture, Storage { coding, exact, .. }: &Storage) -> Vec<u8> {
     if coding.is_direct() {
         return picture.bytes.clone();
@@ -73,8 +74,9 @@ fn stored_samples(picture: &Picture, Storage { coding, exact, .. }: &Storage) ->
     for (index, (sample, value)) in samples.chunks_mut(size).zip(values).enumerate() {
         let is_alpha = index >= area * format.color_planes();
         let is_unchanged = |old: &&[u8]| {
+            let is_gap = Some(coding.number(old)) == coding.no_data;
             let old = coding.decode(old, is_alpha) as f32;
-            old == value as f32 || old.is_nan() && value.is_nan()
+            old == value as f32 || old.is_nan() && (value.is_nan() || is_gap && !is_alpha)
         };
         match exact
             .as_ref()

@@ -14,8 +14,8 @@ use self::raster::Raster;
 pub(super) use self::tags::{export, has_channels, import};
 use super::ifd::{Directory, Reader, tag};
 use super::metadata::orientation;
-use super::{Container, Metadata, Still, damaged};
-use crate::images::{Depth, Error, Format, Picture};
+use super::{Container, Metadata, Still, damaged, jpeg};
+use crate::images::{Color, Depth, Error, Format, Picture};
 
 /// Values of `ExtraSamples`.
 const UNSPECIFIED: u64 = 0;
@@ -56,6 +56,36 @@ impl Storage {
         let Coding { kind, bits, .. } = self.coding;
         (kind == Kind::Signed || bits > if kind == Kind::Float { 32 } else { 16 })
             .then(|| self.coding.to_string())
+    }
+
+    /// As [`Still::unit`], for a picture of this depth.
+    pub(super) fn unit(&self, depth: Depth) -> f64 {
+        if depth == Depth::Float { self.coding.peak() } else { 1.0 }
+    }
+
+    /// As [`Still::fill_partial_gaps`]. With unsigned samples the no-data value, usually 0, is also a
+    /// saturated colour's. Without the exact copy, the gaps could not be put back.
+    pub(super) fn fill_partial_gaps(&self, picture: &mut Picture) {
+        let (Coding { kind: Kind::Unsigned, no_data: Some(no_data), .. }, Some(_)) =
+            (self.coding, &self.exact)
+        else {
+            return;
+        };
+        let Format { color: Color::Rgb, depth: Depth::Float, width, height, .. } = picture.format
+        else {
+            return;
+        };
+        let (samples, area) = (picture.bytes.as_chunks_mut().0, width * height);
+        let filling = ((no_data / self.coding.peak()) as f32).to_ne_bytes();
+        for pixel in 0..area {
+            let bands = [0, 1, 2].map(|band| band * area + pixel);
+            let are_gaps = bands.map(|at| f32::from_ne_bytes(samples[at]).is_nan());
+            for (at, is_gap) in bands.into_iter().zip(are_gaps) {
+                if is_gap && are_gaps != [true; 3] {
+                    samples[at] = filling;
+                }
+            }
+        }
     }
 
     /// For a picture whose samples have moved.
@@ -109,6 +139,8 @@ fn decode_page(file: &[u8], mut page: Directory) -> Result<Still, Error> {
         ..Metadata::default()
     };
     let photometric = page.number(tag::PHOTOMETRIC).unwrap_or(GRAY);
+    let compression = page.number(tag::COMPRESSION).unwrap_or(UNCOMPRESSED);
+    check_compression(compression)?;
     let (picture, coding, exact) = match photometric {
         WHITE_IS_ZERO | GRAY | RGB => read_plain(file, &page, photometric)?,
         _ => {
@@ -120,11 +152,46 @@ fn decode_page(file: &[u8], mut page: Directory) -> Result<Still, Error> {
     let has_extra_band = extra == Some(UNSPECIFIED) && picture.format.has_alpha;
     metadata.unfiltered.extend(has_extra_band.then(|| EXTRA_BAND.to_owned()));
     metadata.lost.extend((photometric == CMYK).then(|| "the CMYK inks".to_owned()));
-    let compression = page.number(tag::COMPRESSION).unwrap_or(UNCOMPRESSED);
+    if photometric == PALETTE {
+        let bits = page.number(tag::BITS_PER_SAMPLE).unwrap_or(1);
+        metadata.note_palette(colors::palette(&page), bits as usize);
+    }
+    if compression == JPEG {
+        check_jpeg(file, &page, &mut metadata)?;
+    }
     metadata.storage =
         Some(Storage { coding, compression, has_extra_band, exact: exact.map(Arc::new) });
     metadata.tags = tags::carried(page, file.len(), &mut metadata.lost);
     Ok(Still { picture, metadata })
+}
+
+/// The `tiff` crate's refusal has only the number of most of these.
+fn check_compression(compression: u64) -> Result<(), Error> {
+    let name = match compression {
+        2..=4 => "fax",
+        6 => "old-style JPEG",
+        33003..=33005 | 34712 => "JPEG 2000",
+        34887 => "LERC",
+        34925 => "LZMA",
+        34926 | 50000 => "Zstandard",
+        34927 | 50001 => "WebP",
+        50002 | 52546 => "JPEG XL",
+        _ => return Ok(()),
+    };
+    Err(unsupported(format!("it has {name} compression; save it with LZW or Deflate")))
+}
+
+/// The `tiff` crate paints the damaged part of a JPEG strip or tile gray.
+fn check_jpeg(file: &[u8], page: &Directory, metadata: &mut Metadata) -> Result<(), Error> {
+    let tables = page.fields.get(&tag::JPEG_TABLES).map_or(&[][..], |field| &field.bytes);
+    let [offsets, counts] = raster::chunk_tags(page).map(|tag| page.numbers(tag));
+    let strip = |(offset, count)| file.get(offset as usize..)?.get(..count as usize);
+    for strip in offsets.into_iter().zip(counts).filter_map(strip) {
+        if jpeg::check_strip(tables, strip)? {
+            metadata.lost.push(jpeg::UNFIT_DATA.to_owned());
+        }
+    }
+    Ok(())
 }
 
 fn read_plain(

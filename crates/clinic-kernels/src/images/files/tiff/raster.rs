@@ -109,6 +109,14 @@ pub(super) fn size(page: &Directory) -> Result<[usize; 2], Error> {
     Ok(Format::gray(width as usize, height as usize, Depth::EIGHT).checked()?.plane_size(0))
 }
 
+/// The tags that give the offsets and the lengths of a page's strips or tiles.
+pub(super) fn chunk_tags(page: &Directory) -> [u16; 2] {
+    match page.fields.contains_key(&tag::TILE_OFFSETS) {
+        true => [tag::TILE_OFFSETS, tag::TILE_BYTE_COUNTS],
+        false => [tag::STRIP_OFFSETS, tag::STRIP_BYTE_COUNTS],
+    }
+}
+
 /// The strips or tiles of one plane, in which `bands` are interleaved.
 struct Part<'a> {
     file: &'a [u8],
@@ -125,11 +133,7 @@ impl Part<'_> {
         let (page, row) = (self.page, self.bytes(width));
         if !page.fields.contains_key(&tag::TILE_OFFSETS) {
             let rows = page.number(tag::ROWS_PER_STRIP).unwrap_or(u64::MAX).min(height as u64);
-            return self.strips(
-                [width, height],
-                rows,
-                [tag::STRIP_OFFSETS, tag::STRIP_BYTE_COUNTS],
-            );
+            return self.strips([width, height], rows);
         }
         let side = |tag, most: usize| {
             page.number(tag).map(|it| it as usize).filter(|it| (1..=2 * most + 4096).contains(it))
@@ -140,7 +144,7 @@ impl Part<'_> {
         };
         let (across, tile_row) = (width.div_ceil(columns), self.bytes(columns));
         let size = [columns, across * height.next_multiple_of(rows)];
-        let tiles = self.strips(size, rows as u64, [tag::TILE_OFFSETS, tag::TILE_BYTE_COUNTS])?;
+        let tiles = self.strips(size, rows as u64)?;
         let mut whole = zeros(row * height)?;
         for (y, line) in whole.chunks_mut(row).enumerate() {
             for (nth, part) in line.chunks_mut(tile_row).enumerate() {
@@ -151,22 +155,15 @@ impl Part<'_> {
         Ok(whole)
     }
 
-    /// Of a row.
+    /// The length of a row of so many pixels.
     fn bytes(&self, pixels: usize) -> usize {
         (pixels * self.bands * self.bits).div_ceil(8)
     }
 
-    /// `tags` give the offsets and the lengths of the data.
-    fn strips(
-        &self,
-        size: [usize; 2],
-        rows_in_strip: u64,
-        tags: [u16; 2],
-    ) -> Result<Vec<u8>, Error> {
+    fn strips(&self, size: [usize; 2], rows_in_strip: u64) -> Result<Vec<u8>, Error> {
         let length = self.bytes(size[0]) * size[1];
-        let strips = self
-            .chunks(tags, length)
-            .ok_or_else(|| damaged("TIFF", "some of its pixels are missing"))?;
+        let strips =
+            self.chunks(length).ok_or_else(|| damaged("TIFF", "some of its pixels are missing"))?;
         let mut gray = self.describe(size)?;
         let mut writer = Writer::new(Layout { is_big_tiff: true, ..self.page.layout }, &[]);
         gray.set_numbers(tag::ROWS_PER_STRIP, &[rows_in_strip]);
@@ -219,9 +216,9 @@ impl Part<'_> {
         Ok(gray)
     }
 
-    /// `length` is what they take when they are not compressed.
-    fn chunks(&self, tags: [u16; 2], length: usize) -> Option<Vec<&[u8]>> {
-        let [offsets, counts] = tags.map(|tag| self.page.numbers(tag));
+    /// `length` is what the strips or tiles take when they are not compressed.
+    fn chunks(&self, length: usize) -> Option<Vec<&[u8]>> {
+        let [offsets, counts] = chunk_tags(self.page).map(|tag| self.page.numbers(tag));
         let each = offsets.len() / self.planes;
         let is_plain = self.page.number(tag::COMPRESSION).unwrap_or(UNCOMPRESSED) == UNCOMPRESSED;
         let chunk = |index: usize| {
