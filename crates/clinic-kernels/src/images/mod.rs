@@ -28,7 +28,7 @@ mod y4m;
 pub use self::denoise::{Channels, Settings, Weighting};
 pub use self::files::{Container, Stack, Still};
 pub use self::filter::{Clip, Filter};
-pub use self::noise::{Misfit, Noise};
+pub use self::noise::{Misfit, Noise, Spelling, places};
 pub use self::picture::{Color, Depth, Format, Picture};
 pub use self::random_access::{RandomAccess, Role, Source};
 pub use self::scan::{Frame, Scan};

@@ -50,6 +50,22 @@ fn no_result_replaces_another_file_of_the_run() {
 }
 
 #[test]
+fn in_place_a_misnamed_picture_keeps_its_format_and_a_converted_gif_is_passed_over() {
+    let folder = Folder::new();
+    folder.save("a.png", &small(Color::Rgb, 1));
+    folder.write("in/a.jpg", folder.read("a.png"));
+    folder.write("in/c.gif", include_bytes!("../images/saved/palette.gif"));
+    folder.write("in/c.gif.png", folder.read("a.png"));
+    let said = folder.succeed("denoise in in --strength 9");
+    assert!(
+        said.contains("is PNG despite its name") && said.contains("passed over c.gif"),
+        "{said}"
+    );
+    assert!(folder.read("in/a.jpg") == folder.read("in/c.gif.png"));
+    assert!(folder.read("in/a.jpg") != folder.read("a.png"));
+}
+
+#[test]
 fn jpeg_has_the_quality_that_is_asked_for_and_by_default_no_less_than_it_had() {
     let folder = Folder::new();
     folder.save("a.png", &small(Color::Rgb, 1));

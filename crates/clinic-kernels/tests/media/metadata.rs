@@ -136,6 +136,29 @@ fn a_map_keeps_its_place_and_its_gaps() {
     assert!(found != heights && found[..24] == [-1; 24] && !found[24..].contains(&-1));
 }
 
+#[test]
+fn a_gap_in_one_band_stays_and_the_other_bands_are_filtered_in_the_units_of_the_file() {
+    let (folder, mut file, picture) =
+        (Folder::new(), Cursor::new(Vec::new()), small(Color::Rgb, 1));
+    let area = 24 * 16;
+    let pixel = |at: usize| [picture.bytes()[at], picture.bytes()[area + at], 0];
+    let pixels = Vec::from_iter((0..area).flat_map(pixel));
+    let mut encoder = TiffEncoder::new(&mut file).unwrap();
+    let mut page = encoder.new_image::<colortype::RGB8>(24, 16).unwrap();
+    page.encoder().write_tag(Tag::GdalNodata, "0").unwrap();
+    page.write_data(&pixels).unwrap();
+    folder.write("a.tif", file.get_ref());
+
+    let said = folder.succeed("denoise a.tif b.tif --strength auto");
+    let deviation = said.split("deviation of ").nth(1).and_then(|rest| rest.split(',').next());
+    assert!((5.0..12.0).contains(&deviation.unwrap().parse::<f64>().unwrap()), "{said}");
+    let mut reader = Decoder::new(Cursor::new(folder.read("b.tif"))).unwrap();
+    let Ok(DecodingResult::U8(found)) = reader.read_image() else {
+        panic!("the samples are wider")
+    };
+    assert!(found != pixels && found.chunks(3).all(|pixel| pixel[2] == 0));
+}
+
 /// Little-endian, of entries with a tag, a type, a count and a value.
 fn directory(entries: &[[u32; 4]]) -> Vec<u8> {
     let words =

@@ -35,8 +35,11 @@ pub(super) fn run(job: Job) -> anyhow::Result<()> {
         bail!("`--to {unknown}` names no format of pictures; try png, jpg, tiff or webp");
     }
 
-    let (names, others) = list(input, output)?;
+    let (mut names, others) = list(input, output)?;
     ensure!(!names.is_empty(), "{} holds no picture in a format that can be read", input.display());
+    if extension.is_none() && is_same_file(input, output) {
+        skip_converted(&mut names);
+    }
     let results =
         Vec::from_iter(names.iter().map(|name| output.join(result_name(name, extension))));
     check_collisions(&Vec::from_iter(names.iter().map(|name| input.join(name))), &results)?;
@@ -105,6 +108,19 @@ fn result_name(name: &Path, extension: Option<&str>) -> PathBuf {
         }
         None => name.to_owned(),
     }
+}
+
+/// In place, the result of a GIF from an earlier run is itself an input, and is filtered instead of the GIF.
+fn skip_converted(names: &mut Vec<PathBuf>) {
+    let all = HashSet::<_>::from_iter(names.clone());
+    names.retain(|name| {
+        let result = result_name(name, None);
+        let is_converted = result != *name && all.contains(&result);
+        if is_converted {
+            warn(format_args!("passed over {}, since {} exists", name.display(), result.display()));
+        }
+        !is_converted
+    });
 }
 
 /// No result may take the place of another, or of another's input.

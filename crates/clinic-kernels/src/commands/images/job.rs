@@ -98,6 +98,14 @@ impl Job<'_> {
             (Content::Unknown, Target::Picture(_)) if Muxer::of(self.input).is_some() => {
                 "the input is video; write .mkv"
             }
+            // A change of format may cost quality, and here nobody asked for one.
+            (Content::Picture(own), Target::Picture(named))
+                if !own.is_like(named) && self.replaces_input() =>
+            {
+                let input_name = name(self.input, "input");
+                warn(format_args!("{input_name} is {own} despite its name, and keeps that format"));
+                return self.filter_pictures(input, guide, own);
+            }
             (_, Target::Picture(container)) => {
                 return self.filter_pictures(input, guide, container);
             }

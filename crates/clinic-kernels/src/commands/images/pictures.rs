@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::io::Read;
 
-use clinic_kernels::images::{Clip, Color, Container, Error, Format, Settings, Stack};
+use clinic_kernels::images::{Clip, Color, Container, Error, Format, Settings, Stack, Still};
 
 use super::job::{Input, Job, in_guide, unreadable};
 use super::progress::Progress;
@@ -54,7 +54,11 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn filter_pages(&self, stack: &mut Stack, guide: Option<Stack>) -> Result<(), Error> {
+    fn filter_pages(&self, stack: &mut Stack, mut guide: Option<Stack>) -> Result<(), Error> {
+        if self.setup.settings.is_some() {
+            let guides = guide.iter_mut().flat_map(|guide| &mut guide.pages);
+            stack.pages.iter_mut().chain(guides).for_each(Still::fill_partial_gaps);
+        }
         let frames = Vec::from_iter(stack.pages.iter().map(|page| page.picture.clone()));
         let guides =
             guide.map(|guide| Vec::from_iter(guide.pages.into_iter().map(|it| it.picture)));
@@ -64,9 +68,11 @@ impl Job<'_> {
             false => (0..frames.len()).map(|index| alone(whole, index)).collect(),
         };
         let mut progress = Progress::new(Some(frames.len() as u64), self.setup.files.quiet);
-        let mut pages = stack.pages.iter_mut().enumerate();
+        let mut pages = stack.pages.iter_mut().enumerate().peekable();
         for run in runs {
-            let settings = self.setup.settings.map(|it| self.settings_for(run, it)).transpose()?;
+            let unit = pages.peek().map_or(1.0, |(_, page)| page.unit());
+            let settings =
+                self.setup.settings.map(|it| self.settings_for(run, it, unit)).transpose()?;
             let filter = self.setup.filter(run.frames[0].format(), settings)?;
             for (index, (done, page)) in (0..run.frames.len()).zip(&mut pages) {
                 let show = |share| progress.show(done as f64 + share);
@@ -76,12 +82,17 @@ impl Job<'_> {
         Ok(())
     }
 
-    fn settings_for(&self, run: Clip, mut settings: Settings) -> Result<Settings, Error> {
+    fn settings_for(
+        &self,
+        run: Clip,
+        mut settings: Settings,
+        unit: f64,
+    ) -> Result<Settings, Error> {
         let others = u8::try_from(run.frames.len() - 1).unwrap_or(u8::MAX);
         settings.frame_radius = settings.frame_radius.min(others);
         let samples =
             strength::indices(run.frames.len()).into_iter().map(|index| Clip { index, ..run });
-        self.settle(settings, &Vec::from_iter(samples))
+        self.settle(settings, &Vec::from_iter(samples), unit)
     }
 }
 

@@ -1,10 +1,13 @@
 //! Measures the noise in pictures, and chooses the denoiser's strength for it. No device is needed.
 
+mod advice;
 mod deviation;
+pub mod places;
 mod risk;
 
 use std::ops::Range;
 
+pub use self::advice::Spelling;
 use self::deviation::Grain;
 use super::{Clip, Depth, Error, Format, Settings, Weighting};
 
@@ -62,6 +65,13 @@ impl<'a> Noise<'a> {
             ))
         })?;
         Ok(Self { clips: clips.to_vec(), settings, format, groups })
+    }
+
+    /// How many frames on each side of a measured frame are read.
+    pub fn reach(settings: &Settings) -> usize {
+        /// More frames hardly move the best strength.
+        const MOST_FRAMES: u8 = 2;
+        settings.frame_radius.min(MOST_FRAMES).into()
     }
 
     /// The standard deviation, in the samples' own units.

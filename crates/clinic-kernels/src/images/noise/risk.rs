@@ -17,7 +17,6 @@ const PAIRS: usize = 400_000;
 const FEWEST_PIXELS: usize = 3000;
 /// A wider search hardly moves the best strength.
 const LONGEST_SEARCH: u8 = 7;
-const MOST_FRAMES: u8 = 2;
 /// The share by which the chosen risk may exceed the least: 0.05 dB.
 const SLACK: f64 = 0.012;
 /// Samples that lie apart differ more than those that the filter compares, so they call for too little.
@@ -75,7 +74,7 @@ struct Site {
 
 impl<'a> Model<'a> {
     fn new(clip: Clip<'a>, group: &'a Group, settings: &Settings) -> Self {
-        let reach = usize::from(settings.frame_radius.min(MOST_FRAMES));
+        let reach = Noise::reach(settings);
         let window =
             clip.index.saturating_sub(reach)..clip.frames.len().min(clip.index + reach + 1);
         Self {
