@@ -3,12 +3,15 @@
 
 use std::ffi::{CStr, c_char};
 
-use clinic_kernels::images::{Channels, Color, Filter, Format, RandomAccess, Role, Source};
+use clinic_kernels::images::{
+    Channels, Color, Filter, Format, RandomAccess, Role, Settings, Source,
+};
 
 use crate::devices;
 use crate::failure::{Failure, Result, guard};
 use crate::layout::{Layout, Sample};
 use crate::parameters::Parameters;
+use crate::strength::Survey;
 
 #[repr(C)]
 struct ArrayFormat {
@@ -49,7 +52,7 @@ struct Job {
     result: Array,
 }
 
-/// Is filled if a call fails.
+/// Is filled if a call fails, or has a warning.
 #[repr(C)]
 struct Report {
     blames_argument: bool,
@@ -59,6 +62,12 @@ struct Report {
 
 struct ArrayFilter {
     filter: RandomAccess,
+    planes: Planes,
+}
+
+/// What the planes of all arrays in a job have in common.
+#[derive(Clone, Copy)]
+struct Planes {
     sample: Sample,
     white: f32,
     size: [usize; 2],
@@ -75,23 +84,44 @@ unsafe extern "C" fn clinic_open(
     device: *const c_char,
     report: &mut Report,
 ) -> Option<Box<ArrayFilter>> {
-    let text = |text: *const c_char| {
-        // SAFETY: the caller's promise.
-        (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
-    };
     report.on(|| {
-        let parameters = denoising.map(|given| Parameters {
-            d: Some(given.d),
-            a: Some(given.a),
-            s: Some(given.s),
-            h: Some(given.strength),
-            channels: text(given.channels),
-            wmode: Some(given.wmode),
-            wref: Some(given.wref),
-            is_guided: given.is_guided,
+        // SAFETY: the caller's promise.
+        let (settings, device) = unsafe { (denoising.map(|it| it.settings()), text(device)) };
+        let settings = settings.transpose()?;
+        let (planes, format) = format.parse(settings)?;
+        let context = devices::open(device.as_deref())?;
+        let filter = RandomAccess::new(match settings {
+            Some(settings) => Filter::denoise(&context, format, &settings)?,
+            None => Filter::edges(&context, format)?,
         });
-        ArrayFilter::new(format, parameters, text(device).as_deref()).map(Box::new)
+        Ok(Box::new(ArrayFilter { filter, planes }))
     })
+}
+
+/// Measures the noise in a job's values. Returns the best strength if `is_auto`, and otherwise the
+/// given strength, or NaN on failure. The report gets any warning.
+///
+/// # Safety
+/// As for [`clinic_open`] and [`clinic_apply`], except that the job's result is not used.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn clinic_settle(
+    format: &ArrayFormat,
+    denoising: &Denoising,
+    is_auto: bool,
+    job: &Job,
+    report: &mut Report,
+) -> f64 {
+    let outcome = report.on(|| {
+        // SAFETY: the caller's promise.
+        let settings = unsafe { denoising.settings() }?;
+        let unit = if format.is_float { format.white } else { 1.0 };
+        let (planes, format) = format.parse(Some(settings))?;
+        let survey = Survey::new(&Inputs { planes, job }, format, settings)?;
+        if is_auto { survey.choose() } else { Ok((settings.strength, survey.judge(unit))) }
+    });
+    let (strength, warning) = outcome.unwrap_or((f64::NAN, None));
+    warning.inspect(|warning| report.write(warning));
+    strength
 }
 
 /// Filters one frame into the same frame of the job's result. Any threads may call this at once.
@@ -106,13 +136,14 @@ unsafe extern "C" fn clinic_apply(
     index: usize,
     report: &mut Report,
 ) -> bool {
+    let ArrayFilter { ref filter, planes } = *filter;
     let write = |plane, samples: &[u8]| {
         // SAFETY: the caller's promise; `apply` has checked the index.
-        unsafe { filter.layout(&job.result).unpack(samples, job.result.plane(index, plane)) }
+        unsafe { planes.layout(&job.result).unpack(samples, job.result.plane(index, plane)) }
     };
     let outcome = report.on(|| {
         devices::check_process()?;
-        Ok(filter.filter.apply(&Inputs { filter, job }, index, write)?)
+        Ok(filter.apply(&Inputs { planes, job }, index, write)?)
     });
     outcome.is_some()
 }
@@ -130,32 +161,51 @@ extern "C" fn clinic_close(filter: Box<ArrayFilter>) {
     }
 }
 
-impl ArrayFilter {
-    fn new(
-        format: &ArrayFormat,
-        denoising: Option<Parameters>,
-        device: Option<&str>,
-    ) -> Result<Self> {
-        let &ArrayFormat { width, height, has_color, is_float, sample_bytes, white } = format;
+/// # Safety
+/// `text` is null or a C string.
+unsafe fn text(text: *const c_char) -> Option<String> {
+    // SAFETY: the caller's promise.
+    (!text.is_null()).then(|| unsafe { CStr::from_ptr(text) }.to_string_lossy().into_owned())
+}
+
+impl Denoising {
+    /// # Safety
+    /// `channels` is a C string.
+    unsafe fn settings(&self) -> Result<Settings> {
+        let parameters = Parameters {
+            d: Some(self.d),
+            a: Some(self.a),
+            s: Some(self.s),
+            h: Some(self.strength),
+            // SAFETY: the caller's promise.
+            channels: unsafe { text(self.channels) },
+            wmode: Some(self.wmode),
+            wref: Some(self.wref),
+            is_guided: self.is_guided,
+        };
+        parameters.settings()
+    }
+}
+
+impl ArrayFormat {
+    /// The denoiser's settings say whether three channels are RGB or YUV.
+    fn parse(&self, settings: Option<Settings>) -> Result<(Planes, Format)> {
+        let &Self { width, height, has_color, is_float, sample_bytes, white } = self;
         let sample = Sample::of(is_float, sample_bytes)
             .ok_or_else(|| Failure::Argument(format!("no sample has {sample_bytes} bytes")))?;
-        let settings = denoising.as_ref().map(Parameters::settings).transpose()?;
         let color = match settings.map(|settings| settings.channels) {
             _ if !has_color => Color::Gray,
             None | Some(Channels::Auto | Channels::Rgb) => Color::Rgb,
             Some(_) => Color::Yuv([1, 1]),
         };
         let format = Format { color, ..Format::gray(width, height, sample.depth(white)) };
-        let context = devices::open(device)?;
-        let filter = RandomAccess::new(match settings {
-            Some(settings) => Filter::denoise(&context, format, &settings)?,
-            None => Filter::edges(&context, format)?,
-        });
-        Ok(Self { filter, sample, white: white as f32, size: [width, height] })
+        Ok((Planes { sample, white: white as f32, size: [width, height] }, format))
     }
+}
 
-    fn layout(&self, array: &Array) -> Layout {
-        let (&Self { sample, white, size, .. }, [.., down, across]) = (self, array.strides);
+impl Planes {
+    fn layout(self, array: &Array) -> Layout {
+        let (Self { sample, white, size }, [.., down, across]) = (self, array.strides);
         Layout { sample, white, size, strides: [across, down] }
     }
 }
@@ -167,9 +217,9 @@ impl Array {
     }
 }
 
-/// Only [`clinic_apply`] makes one, on its caller's promise.
+/// Only [`clinic_apply`] and [`clinic_settle`] make one, on their caller's promise.
 struct Inputs<'a> {
-    filter: &'a ArrayFilter,
+    planes: Planes,
     job: &'a Job,
 }
 
@@ -188,7 +238,7 @@ impl Source for Inputs<'_> {
             Role::Guide => &self.job.guide,
         };
         // SAFETY: a filter reads only frames that the clip has, and planes that its format has.
-        unsafe { self.filter.layout(array).pack(array.plane(index, plane), samples) }
+        unsafe { self.planes.layout(array).pack(array.plane(index, plane), samples) }
     }
 }
 
@@ -196,10 +246,13 @@ impl Report {
     fn on<T>(&mut self, work: impl FnOnce() -> Result<T>) -> Option<T> {
         let record = |failure: Failure| {
             self.blames_argument = matches!(failure, Failure::Argument(_));
-            let message = failure.to_string();
-            let kept = message.floor_char_boundary(self.message.len() - 1);
-            self.message[..kept].copy_from_slice(&message.as_bytes()[..kept]);
+            self.write(&failure.to_string());
         };
         guard(work).map_err(record).ok()
+    }
+
+    fn write(&mut self, message: &str) {
+        let kept = message.floor_char_boundary(self.message.len() - 1);
+        self.message[..kept].copy_from_slice(&message.as_bytes()[..kept]);
     }
 }

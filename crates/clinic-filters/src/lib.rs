@@ -7,4 +7,5 @@ mod devices;
 mod failure;
 mod layout;
 mod parameters;
+mod strength;
 mod vapoursynth;

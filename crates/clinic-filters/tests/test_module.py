@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -63,6 +64,63 @@ def test_channels_of_yuv_can_be_chosen():
     assert np.array_equal(found[0], image[0])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "top", "fault"),
+    [("f4", 255, "does next to nothing"), ("u2", 4095, "so little of their range")],
+)
+def test_a_strength_that_does_not_suit_is_named_with_that_of_auto(dtype, top, fault):
+    image = definition.scene((20, 31), top, dtype)
+    with pytest.warns(UserWarning, match=fault) as caught:
+        denoise(image, 6, **SMALL)
+    assert caught[0].filename == __file__
+    advised = float(str(caught[0].message).split("`")[1].removeprefix("strength="))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        found = denoise(image, "auto", **SMALL)
+        assert np.array_equal(found, denoise(image, advised, **SMALL))
+    assert not np.array_equal(found, image)
+
+
+def test_doubles_far_from_0_keep_their_precision():
+    image = definition.scene((20, 31))
+    found = denoise(image + 1e9, 7, **SMALL) - 1e9
+    definition.assert_close(found, denoise(image, 7, **SMALL))
+    definition.assert_close(edges(image + 1e9), edges(image))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "marker"), [("f4", -3.4028235e38), ("f8", -1.7976931348623157e308)]
+)
+def test_a_huge_marker_of_no_data_stays_and_does_not_spread(dtype, marker):
+    image = definition.scene((20, 31), 255, dtype)
+    image[5:9, 5:9] = np.nan
+    marked = np.nan_to_num(image, nan=marker)
+    expected = np.nan_to_num(denoise(image, 7, white=255, **SMALL), nan=marker)
+    assert np.array_equal(denoise(marked, 7, white=255, **SMALL), expected)
+    assert np.array_equal(edges(marked), edges(image), equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_small_marker_of_no_data_is_not_rounded(dtype):
+    image = definition.scene((20, 31), 255, dtype)
+    image[:, :9] = -9999.9
+    assert np.array_equal(denoise(image, 7, white=255, **SMALL)[:, :9], image[:, :9])
+
+
+def test_masked_samples_stay_masked_and_do_not_spread():
+    image = np.ma.masked_array(GRAY, fill_value=3)
+    image[9, 9] = np.ma.masked
+    gaps = image.astype("f4").filled(np.nan)
+    found = denoise(image, 7, **SMALL)
+    assert (found.dtype, found.fill_value, found.data[9, 9]) == ("u1", 3, GRAY[9, 9])
+    assert np.array_equal(found.mask, image.mask)
+    assert not np.shares_memory(found.mask, image.mask)
+    assert np.ma.allequal(found, np.rint(denoise(gaps, 7, white=255, **SMALL)))
+    outline = edges(image)
+    assert outline.mask.sum() == outline.mask[8:11, 8:11].sum() == 9
+    assert np.abs(outline.astype(int) - edges(GRAY)).max() <= 1
+
+
 def unaligned(array):
     moved = np.frombuffer(b"\0" + array.tobytes(), array.dtype, offset=1)
     return moved.reshape(array.shape)
@@ -81,6 +139,7 @@ def unaligned(array):
     ],
     ids=["cropped", "stepped", "turned", "broadcast", "fortran", "unaligned"],
 )
+@pytest.mark.filterwarnings("ignore:the strength")
 def test_strides_make_no_difference(view, dtype):
     strided = view(definition.scene((5, 20, 31), 65535 if dtype == "u2" else 1, dtype))
     packed = strided.copy(order="C")
@@ -143,6 +202,9 @@ def test_other_threads_run_while_the_library_works():
         ({"white": 100}, ValueError, "but white is 100"),
         ({"white": 256}, ValueError, "white must be a uint8 above 0"),
         ({"image": GRAY / 2, "white": 0}, ValueError, "white must be from"),
+        ({"image": GRAY * 1e300}, ValueError, "scale or mask them"),
+        ({"image": GRAY * 1e-300}, ValueError, "too small for single precision"),
+        ({"image": GRAY[:4], "strength": "auto"}, ValueError, "give a strength"),
         ({"strength": 0}, ValueError, "must be a number above 0, not 0"),
         ({"strength": "7"}, TypeError, "strength must be a number"),
         ({"d": -1}, ValueError, "d must be from 0 to 255, not -1"),

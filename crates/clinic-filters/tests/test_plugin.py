@@ -102,14 +102,15 @@ def test_random_seeks_from_many_threads_give_the_frames_of_a_linear_run(d, is_gu
 def test_properties_and_timing_are_kept():
     clip = core.std.AssumeFPS(clips.scene(vs.YUV420P8), fpsnum=30000, fpsden=1001)
     clip = core.std.SetFrameProps(clip, _Transfer=16, Note="é", Primaries=[0.68, 0.32])
+    clip = core.std.SetFrameProps(clip, _Range=vs.RANGE_LIMITED)
     guide = core.std.SetFrameProps(clip, Note="another")
-    for node in [
-        core.clinic.KNLMeansCL(clip, rclip=guide, **SMALL),
-        core.clinic.Edges(clip),
+    for node, changed in [
+        (core.clinic.KNLMeansCL(clip, rclip=guide, **SMALL), {}),
+        (core.clinic.Edges(clip), {"_Range": vs.RANGE_FULL}),
     ]:
         assert (node.fps, node.num_frames) == (clip.fps, clip.num_frames)
         for ours, given in zip(node.frames(), clip.frames()):
-            assert dict(ours.props) == dict(given.props)
+            assert dict(ours.props) == dict(given.props) | changed
 
 
 def test_a_clip_may_be_shorter_than_the_search_and_smaller_than_a_patch():

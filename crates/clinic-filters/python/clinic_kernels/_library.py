@@ -3,6 +3,7 @@
 import ctypes
 import functools
 import itertools
+import math
 import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -111,11 +112,37 @@ def _library() -> ctypes.CDLL:
     opening = (POINTER(_Format), POINTER(_Denoising), c_char_p, report)
     library.clinic_open.argtypes = opening
     library.clinic_open.restype = c_void_p
+    settling = (POINTER(_Format), POINTER(_Denoising), c_bool, POINTER(_Job), report)
+    library.clinic_settle.argtypes = settling
+    library.clinic_settle.restype = c_double
     library.clinic_apply.argtypes = (c_void_p, POINTER(_Job), c_size_t, report)
     library.clinic_apply.restype = c_bool
     library.clinic_close.argtypes = (c_void_p,)
     library.clinic_close.restype = None
     return library
+
+
+def _job(identity: int, *arrays: NDArray[Any]) -> _Job:
+    described = (_Array(it.ctypes.data, it.strides) for it in arrays)
+    return _Job(identity, len(arrays[0]), *described)
+
+
+def settle(
+    form: Format,
+    denoising: Denoising,
+    values: NDArray[Any],
+    guide: NDArray[Any],
+    *,
+    is_auto: bool,
+) -> tuple[float, str]:
+    """Measures the noise in planar arrays. Returns the strength to use, and any warning."""
+    job, report = _job(0, values, guide), _Report()
+    strength = _library().clinic_settle(
+        _Format(*form), _Denoising(*denoising), is_auto, job, report
+    )
+    if math.isnan(strength):
+        raise report.exception()
+    return strength, report.message.decode()
 
 
 class Filter:
@@ -129,6 +156,8 @@ class Filter:
         if not self._handle:
             raise report.exception()
         self._jobs = itertools.count()
+        # The magnitudes of the data for which the strength has been judged.
+        self.judged: set[int] = set()
         # At exit, a daemon thread may still be using it.
         weakref.finalize(self, _library().clinic_close, self._handle).atexit = False
 
@@ -136,8 +165,7 @@ class Filter:
         self, values: NDArray[Any], guide: NDArray[Any], result: NDArray[Any]
     ) -> None:
         """The arrays are planar, and of the filter's format."""
-        arrays = (_Array(it.ctypes.data, it.strides) for it in (values, guide, result))
-        job = _Job(next(self._jobs), len(values), *arrays)
+        job = _job(next(self._jobs), values, guide, result)
 
         def apply_to(index: int) -> None:
             # After an interrupt this may outlast the caller, so it holds the arrays.

@@ -9,11 +9,14 @@ use super::api::{Call, Frame, NewFrame, Node, Render, Request};
 use super::format;
 use crate::failure::Result;
 
+const FULL_COLOR_RANGE: i64 = 0;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Output {
     /// Of the input's format, with the planes that are not computed shared with it.
     Alike,
-    Gray,
+    /// Gray, in the full range.
+    Mask,
 }
 
 pub(super) struct VideoFilter {
@@ -33,7 +36,7 @@ impl VideoFilter {
         output: Output,
     ) -> Node {
         let mut info = *clip.info();
-        if output == Output::Gray {
+        if output == Output::Mask {
             info.format = format::gray(info.format);
         }
         call.create_node(Self { filter: RandomAccess::new(filter), clip, guide, output, info })
@@ -65,9 +68,13 @@ impl Render for VideoFilter {
         let own = &inputs.values[index - window.start];
         let mut result = request.new_frame(&self.info, own, self.filter.planes());
         self.filter.apply(&inputs, index, |plane, samples| result.write(plane, samples))?;
-        // VapourSynth's resizers refuse a gray frame that says it is RGB.
-        if self.output == Output::Gray && format::is_rgb(&self.clip.info().format) {
-            result.remove_property(c"_Matrix");
+        if self.output == Output::Mask {
+            // A flat area is 0 whatever the input's range. Versions that have `_Range` translate this.
+            result.set_property(c"_ColorRange", FULL_COLOR_RANGE);
+            // VapourSynth's resizers refuse a gray frame that says it is RGB.
+            if format::is_rgb(&self.clip.info().format) {
+                result.remove_property(c"_Matrix");
+            }
         }
         Ok(result)
     }

@@ -82,7 +82,7 @@ fn edges(call: &Call) -> Result<Node> {
     let clip = required(call, c"clip")?;
     let format = format::of(clip.info())?;
     let filter = Filter::edges(&open_device(call)?, format)?;
-    Ok(VideoFilter::create(call, filter, clip, None, Output::Gray))
+    Ok(VideoFilter::create(call, filter, clip, None, Output::Mask))
 }
 
 fn required(call: &Call, name: &CStr) -> Result<Node> {

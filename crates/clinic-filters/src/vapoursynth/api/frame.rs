@@ -3,9 +3,9 @@
 use std::ffi::{CStr, c_int};
 use std::mem::ManuallyDrop;
 
-use vapoursynth_sys::VSFrame;
+use vapoursynth_sys::{VSFrame, VSMap};
 
-use super::Api;
+use super::{Api, REPLACE};
 use crate::layout::Layout;
 use crate::vapoursynth::format;
 
@@ -59,13 +59,19 @@ impl NewFrame {
         unsafe { layout.unpack(samples, call!(api, getWritePtr(handle, plane as c_int))) }
     }
 
+    pub(crate) fn set_property(&mut self, name: &CStr, value: i64) {
+        // SAFETY: the map is the frame's own, and it copies the name.
+        unsafe { call!(self.0.api, mapSetInt(self.properties(), name.as_ptr(), value, REPLACE)) };
+    }
+
     pub(crate) fn remove_property(&mut self, name: &CStr) {
-        let (api, handle) = (self.0.api, self.0.handle.cast_mut());
+        // SAFETY: the map is the frame's own.
+        unsafe { call!(self.0.api, mapDeleteKey(self.properties(), name.as_ptr())) };
+    }
+
+    fn properties(&mut self) -> *mut VSMap {
         // SAFETY: nobody else has the frame.
-        unsafe {
-            let properties = call!(api, getFramePropertiesRW(handle));
-            call!(api, mapDeleteKey(properties, name.as_ptr()));
-        }
+        unsafe { call!(self.0.api, getFramePropertiesRW(self.0.handle.cast_mut())) }
     }
 
     /// Hands the reference over.

@@ -3,14 +3,10 @@
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::from_ref;
 
-use vapoursynth_sys::{
-    VSAPI, VSCore, VSDataTypeHint_dtUtf8, VSMap, VSMapAppendMode_maReplace, VSPLUGINAPI, VSPlugin,
-};
+use vapoursynth_sys::{VSAPI, VSCore, VSDataTypeHint_dtUtf8, VSMap, VSPLUGINAPI, VSPlugin};
 
-use super::{Api, Node, Render, message, node};
+use super::{Api, Node, REPLACE, Render, message, node};
 use crate::failure::{Failure, Result, guard};
-
-const REPLACE: c_int = VSMapAppendMode_maReplace as c_int;
 
 pub(crate) struct Function {
     pub(crate) name: &'static CStr,

@@ -12,14 +12,16 @@ mod frame;
 mod function;
 mod node;
 
-use std::ffi::{CStr, CString};
+use std::ffi::{CStr, CString, c_int};
 
-use vapoursynth_sys::VSAPI;
+use vapoursynth_sys::{VSAPI, VSMapAppendMode_maReplace};
 
 pub(super) use self::frame::{Frame, NewFrame};
 pub(super) use self::function::{Call, Function, register};
 pub(super) use self::node::{Node, Render, Request};
 use crate::failure::Failure;
+
+const REPLACE: c_int = VSMapAppendMode_maReplace as c_int;
 
 /// VapourSynth's table of functions, which lasts as long as the process.
 #[derive(Clone, Copy)]
