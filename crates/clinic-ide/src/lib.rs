@@ -23,6 +23,7 @@ use clinic_syntax::{InclusionId, Interner, Loc, Options, Position, Source, Span,
 pub use self::complete::{Candidate, Completion};
 pub use self::describe::Hover;
 pub use self::outline::Entry;
+pub use self::rename::{Renaming, Uses, unread_in_host, whole_words};
 pub use self::signature::{Call, Signature};
 
 /// One file of an analysed program. Offsets count the bytes of that file.
@@ -48,6 +49,17 @@ impl Site {
         self.source
             .origin(self.range.clone())
             .map_or(self.clone(), |(source, range)| Self { source, range })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.source.text()[self.range.clone()]
+    }
+
+    /// The file's name and the line, as in `k.cl:3`.
+    pub fn line(&self) -> String {
+        let Self { source, range } = self.in_file();
+        let name = source.path().file_name().unwrap_or_default();
+        format!("{}:{}", name.display(), source.line_at(range.start))
     }
 }
 
@@ -108,9 +120,12 @@ impl<'a> View<'a> {
     }
 
     /// `None` in the options and in the compiler's own macros, which are no files.
-    fn site(&self, Position { inclusion, range }: Position) -> Option<Site> {
-        let source = self.unit.source.map[inclusion].source.clone();
-        (inclusion >= InclusionId::MAIN).then_some(Site { source, range })
+    fn site(&self, position: Position) -> Option<Site> {
+        (position.inclusion >= InclusionId::MAIN).then(|| self.site_of(&position))
+    }
+
+    fn site_of(&self, Position { inclusion, range }: &Position) -> Site {
+        Site { source: self.unit.source.map[*inclusion].source.clone(), range: range.clone() }
     }
 }
 

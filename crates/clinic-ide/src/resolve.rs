@@ -123,6 +123,29 @@ impl<'a> View<'a> {
         Some(field)
     }
 
+    /// The type that the designator at the token `dot` selects a member of, as in `{ [1].a.b = 0 }`.
+    fn designated(&self, dot: u32) -> Option<Type> {
+        let (tokens, types) = (&self.unit.source.tokens[..dot as usize], &self.unit.types);
+        let lists = (self.unit.tree.expressions.iter())
+            .filter(|it| matches!(it.kind, ExprKind::Initializer(_)) && it.tokens.contains(dot));
+        let mut ty = lists.max_by_key(|list| list.tokens.start)?.ty;
+        let mut items =
+            tokens.rsplit(|it| matches!(it.kind, TokenKind::OpenBrace | TokenKind::Comma));
+        let mut earlier = items.next()?.iter();
+        while let Some(token) = earlier.next() {
+            ty = match (token.kind, types.kind(ty)) {
+                (TokenKind::Dot, TypeKind::Record(tag)) => {
+                    self.field(tag, earlier.next()?.symbol)?.ty
+                }
+                (TokenKind::OpenBracket, TypeKind::Array(element, _)) => {
+                    earlier.find(|it| it.kind == TokenKind::CloseBracket).map(|_| element)?
+                }
+                _ => return None,
+            };
+        }
+        Some(ty)
+    }
+
     /// `latest`, and the functions of the same name that were declared before it.
     pub(crate) fn overloads(&self, latest: Id<Function>) -> impl Iterator<Item = Id<Function>> {
         std::iter::successors(Some(latest), |&later| {
@@ -198,7 +221,8 @@ impl<'a> Resolver<'a> {
             return Some(Referent::Member(field));
         }
         if previous.is_some_and(is_access) {
-            return match self.view.aggregate(*self.operand_types.get(&token)?) {
+            let operand = self.operand_types.get(&token).copied();
+            return match self.view.aggregate(operand.or_else(|| self.view.designated(token - 1))?) {
                 TypeKind::Record(tag) => self.view.field(tag, self.symbol).map(Referent::Member),
                 _ => used.map(Referent::Swizzle),
             };

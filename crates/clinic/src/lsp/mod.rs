@@ -7,6 +7,7 @@ mod diagnostics;
 mod documents;
 mod params;
 mod places;
+mod project;
 mod rename;
 
 use std::io::{self, ErrorKind, IsTerminal};

@@ -283,3 +283,32 @@ fn a_rename_reaches_closed_programs_and_skipped_lines_or_says_why_not() {
     assert_eq!(rename(5, 6, "n")["error"]["message"], "the name `n` is taken");
     assert_eq!(rename(5, 6, "local")["error"]["message"], "`local` cannot be a name in OpenCL C");
 }
+
+#[test]
+fn a_rename_reaches_sibling_fragments_and_refuses_what_the_host_may_add() {
+    let kernel = "kernel void k(global int *p) { *p = twice(1); }\n";
+    let host =
+        "s = 'kernel void k(global int *p) { int n = 1;'\nif x:\n    s += '*p = n;'\ns += '}'\n";
+    let files = folder(&[
+        ("clinic.toml", "[[files]]\nmatch = 'f*.cl'\nparent = ['common.cl']\n"),
+        ("common.cl", "int twice(int x) { return 2 * x; }\n"),
+        ("f1.cl", kernel),
+        ("f2.cl", kernel),
+        ("host.py", host),
+    ]);
+    let (top, mut server) = (files.path().canonicalize().unwrap(), Server::start());
+    let mut rename = |name, text: &str, old| {
+        server.open(&top.join(name), text);
+        let position = json!({ "line": 0, "character": text.find(old) });
+        let document = json!({ "uri": uri(&top.join(name)) });
+        server.ask(
+            "textDocument/rename",
+            json!({ "textDocument": document, "position": position, "newName": "other" }),
+        )
+    };
+    let changes = rename("f1.cl", kernel, "twice")["result"]["changes"].clone();
+    assert_eq!(changes.as_object().map(|it| it.len()), Some(3), "{changes}");
+    assert_has(&rename("host.py", host, "n =")["error"].to_string(), "`n` at host.py:3 is in text");
+    std::fs::write(top.join("loose.cl"), kernel).unwrap();
+    assert_has(&rename("f1.cl", kernel, "twice")["error"].to_string(), "`twice` at loose.cl:1 may");
+}
