@@ -30,7 +30,9 @@ impl FromStr for Suppression {
                 known.join(", ")
             ));
         }
-        let (name, line) = match site.rsplit_once(':') {
+        // The colon of `C:\k.cl` is part of the path.
+        let (name, line) = match site.rsplit_once(':').filter(|(_, end)| !end.contains(['\\', '/']))
+        {
             Some((name, line)) => {
                 (name, Some(line.parse().map_err(|_| format!("`{line}` is not a line number"))?))
             }
@@ -81,5 +83,18 @@ impl Suppressions {
     pub(super) fn cover_place(&self, code: &str, kernel: &str, place: &Place) -> bool {
         clinic_rules::line_allows(&place.text, code)
             || self.0.iter().any(|suppression| suppression.covers(code, kernel, Some(place)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_drive_letter_starts_no_line_number() {
+        for (text, expected) in [(r"C:\k.cl", None), (r"C:\k.cl:7", Some(7))] {
+            let Suppression { name, line, .. } = text.parse().unwrap();
+            assert_eq!((&*name, line), (r"C:\k.cl", expected));
+        }
     }
 }
