@@ -111,5 +111,7 @@ mod tests {
         ] {
             assert_eq!(expand(pattern), expected, "{pattern}");
         }
+        let verbatim = place.path().canonicalize().unwrap();
+        assert_eq!(expand_wildcards(&verbatim.join("?.cl")).unwrap(), [verbatim.join("a.cl")]);
     }
 }
