@@ -225,3 +225,111 @@ fn trouble_is_named_and_leaves_the_old_file() {
         (b"precious".to_vec(), 8)
     );
 }
+
+#[test]
+fn a_stream_that_starts_late_is_kept_in_a_program_stream_with_its_times() {
+    let folder = Folder::new();
+    // ffprobe finds the streams of the first 7 seconds, and of the last 250 kB.
+    folder.tool(
+        "ffmpeg -f lavfi -i testsrc2=32x24:r=5:d=12 -f lavfi -i sine=d=12 -itsoffset 8 -f lavfi -i sine=d=0.1 \
+         -map 0 -map 1 -map 2 -c:a ac3 -b:a 640k -f vob a.mpg",
+    );
+    let facts = || {
+        let entries =
+            "-count_packets -show_entries stream=codec_name,nb_read_packets:format=duration";
+        String::from_utf8(folder.tool(&format!("ffprobe -analyzeduration 20M {entries} a.mpg")))
+            .unwrap()
+    };
+    let before = facts();
+    assert_eq!(folder.succeed("denoise a.mpg a.mpg --strength 12 -q"), "");
+    assert_eq!(facts(), before);
+}
+
+#[test]
+fn sound_stays_in_step_in_another_container_or_is_refused() {
+    let folder = Folder::new();
+    folder.tool(&format!(
+        "ffmpeg {SCENE} {SOUND} -c:v libx264 -c:a ac3 -output_ts_offset 30000 a.ts"
+    ));
+    folder.succeed("denoise a.ts b.avi --strength 12");
+    let facts = folder
+        .tool("ffprobe -select_streams v -show_entries stream=time_base,nb_frames -of csv b.avi");
+    assert_eq!(facts, b"stream,1001/30000,9\n");
+    folder
+        .tool(&format!("ffmpeg {SCENE} -itsoffset 0.1 {SOUND} -c:v ffv1 -c:a pcm_s16le late.mkv"));
+    folder.refuse("denoise late.mkv b.avi --strength 12", "out of step");
+}
+
+#[test]
+fn an_mp4_keeps_its_user_data_and_its_last_frames_duration() {
+    let folder = Folder::new();
+    folder.tool(&format!(
+        "ffmpeg {SCENE} -c:v libx264 -bf 0 -fps_mode passthrough -bsf:v setts=duration=if(eq(N\\,8)\\,90000\\,DURATION) a.mp4"
+    ));
+    folder.tool("exiftool -XMP:GPSLatitude=12.5 -Microsoft:Category=Holiday a.mp4");
+    let facts = || folder.tool("exiftool -s3 -XMP:GPSLatitude -Category -Duration a.mp4");
+    let before = String::from_utf8(facts()).unwrap();
+    assert!(before.contains("Holiday\n3."), "{before}");
+    assert_eq!(folder.succeed("denoise a.mp4 a.mp4 --strength 12 -q"), "");
+    assert_eq!(facts(), before.as_bytes());
+    let said = folder.succeed("denoise a.mp4 b.flv --strength 12");
+    for loss in ["the XMP", "`Xtra`", "the duration of the last frame"] {
+        assert!(said.contains(loss), "{said}");
+    }
+}
+
+#[test]
+fn matroska_keeps_the_elements_that_ffmpeg_drops() {
+    let folder = Folder::new();
+    folder.write("a.mkv", include_bytes!("saved/cropped.mkv"));
+    let facts = || folder.tool("exiftool -a -s -Crop* -Chapter* -*LanguageIETF a.mkv");
+    let before = String::from_utf8(facts()).unwrap();
+    assert!(before.contains("CropLeft") && before.contains("pt-BR"), "{before}");
+    assert_eq!(folder.succeed("denoise a.mkv a.mkv --strength 12 -q"), "");
+    assert_eq!(facts(), before.as_bytes());
+    assert!(folder.succeed("denoise a.mkv b.mp4 --strength 12").contains("the nested chapters"));
+}
+
+#[test]
+fn a_broadcast_keeps_its_program_and_interlacing_that_begins_late() {
+    let folder = Folder::new();
+    let options = "-f lavfi -i testsrc2=32x32:d=0.6 -c:v libx264 -mpegts_service_id 7 -metadata service_name=One";
+    folder.tool(&format!("ffmpeg {options} one.ts"));
+    folder.tool(&format!(
+        "ffmpeg {options} -vf setfield=tff -flags +ildct -output_ts_offset 1 two.ts"
+    ));
+    folder.write("a.ts", [folder.read("one.ts"), folder.read("two.ts")].concat());
+    assert!(folder.succeed("denoise a.ts b.m2ts --strength 12").contains("its progressive frames"));
+    let facts = folder.tool("ffprobe -show_programs -of compact b.m2ts");
+    let facts = String::from_utf8(facts).unwrap();
+    for fact in ["program_num=7", "service_name=One", "field_order=tt"] {
+        assert!(facts.contains(fact), "{facts}");
+    }
+    // Each packet of M2TS has four bytes before its sync byte.
+    assert!(folder.read("b.m2ts").chunks(192).all(|packet| packet[4] == 0x47));
+}
+
+#[test]
+fn lossless_video_stays_lossless() {
+    let folder = Folder::new();
+    folder.tool(&format!("ffmpeg {SCENE} -s 80x64 -c:v libx265 -x265-params lossless=1 a.mkv"));
+    folder.succeed("denoise a.mkv b.mkv --strength 12");
+    let frames = |name| folder.frames(name, "", Format { width: 80, height: 64, ..YUV });
+    assert!(frames("b.mkv") == denoised(&frames("a.mkv"), None));
+}
+
+#[test]
+fn luma_and_chroma_each_get_their_strength_past_a_fade() {
+    let folder = Folder::new();
+    folder.tool(
+        "ffmpeg -f lavfi -i color=gray:64x48:d=0.8,noise=c0s=20:c1s=60:c2s=60:allf=t,fade=in:0:6 -c:v libx264 -qp 0 a.mkv",
+    );
+    let said = folder.succeed("denoise a.mkv b.y4m --strength auto --channels y+uv");
+    let strengths = said.lines().filter_map(|line| line.split_once("strength is ")?.1.parse().ok());
+    let [luma, chroma] = Vec::<f64>::from_iter(strengths)[..] else { panic!("{said}") };
+    assert!(luma > 6.0 && chroma > 2.0 * luma, "{said}");
+    folder.tool("ffmpeg -i a.mkv a.y4m");
+    folder.succeed(&format!("denoise a.y4m c.y4m --strength {luma} --channels y"));
+    folder.succeed(&format!("denoise c.y4m c.y4m --strength {chroma} --channels uv"));
+    assert!(folder.read("b.y4m") == folder.read("c.y4m"));
+}

@@ -2,8 +2,9 @@
 
 use std::iter;
 
-use clinic_kernels::images::{Clip, Error, Frame, Picture, Scan, Settings};
+use clinic_kernels::images::{Channels, Clip, Error, Frame, Picture, Scan, Settings};
 
+use super::Strength;
 use super::job::{Job, in_guide};
 
 /// A few frames in a row, for measuring noise.
@@ -17,7 +18,7 @@ pub(super) fn excerpt_length(settings: &Settings) -> usize {
     1 + 2 * usize::from(settings.frame_radius.min(2))
 }
 
-/// The first of them, as far as they are whole.
+/// The first frames, up to an error.
 pub(super) fn first<T>(
     frames: impl Iterator<Item = Result<Frame<T>, Error>>,
     count: usize,
@@ -49,13 +50,14 @@ pub(super) fn guided<T, U>(
 }
 
 impl Job<'_> {
-    /// As [`Self::settle`]. Of interlaced frames, one field stands for both.
+    /// As [`Self::settle`], but returns the settings of each pass: luma and chroma have noise of their
+    /// own, so `auto` filters them apart. Of interlaced frames, one field stands for both.
     pub(super) fn settle_on(
         &self,
         settings: Settings,
         scan: Scan,
         excerpts: Vec<Excerpt>,
-    ) -> Result<Settings, Error> {
+    ) -> Result<Vec<Settings>, Error> {
         let parts = |frames: Vec<Picture>| {
             Vec::from_iter(frames.into_iter().map(|it| scan.split(it).swap_remove(0)))
         };
@@ -65,6 +67,13 @@ impl Job<'_> {
             let guides = guides.as_deref().filter(|guides| guides.len() == frames.len());
             Clip { frames, guides, index: frames.len() / 2 }
         });
-        self.settle(settings, &Vec::from_iter(clips))
+        let clips = Vec::from_iter(clips);
+        let groups = match settings.channels {
+            Channels::YAndUv => vec![Channels::Y, Channels::Uv],
+            channels => vec![channels],
+        };
+        let settle = |channels| self.settle(Settings { channels, ..settings }, &clips, 1.0);
+        let passes = groups.into_iter().map(settle).collect::<Result<_, _>>()?;
+        Ok(if self.setup.strength == Some(Strength::Auto) { passes } else { vec![settings] })
     }
 }

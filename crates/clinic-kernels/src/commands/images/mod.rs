@@ -6,6 +6,7 @@ mod folder;
 mod frames;
 mod job;
 mod output;
+mod passes;
 mod pictures;
 mod progress;
 mod setup;

@@ -61,17 +61,27 @@ impl<'a> Setup<'a> {
         if let Some(built) = &*latest {
             return Ok(built.filter.clone());
         }
-        let filter = Rc::new(match settings {
+        let filter = Rc::new(self.build(format, settings)?);
+        *latest = Some(Built { key: (format, settings), filter: filter.clone() });
+        Ok(filter)
+    }
+
+    /// Builds a filter that is not shared.
+    pub(super) fn build(
+        &self,
+        format: Format,
+        settings: Option<Settings>,
+    ) -> Result<Filter, Error> {
+        let filter = match settings {
             Some(settings) => Filter::denoise(self.context()?, format, &settings),
             None => Filter::edges(self.context()?, format),
-        }?);
+        }?;
         for tuning in filter.tunings() {
             match tuning {
                 Tuning::Used(options) => self.note(format_args!("tuned with {options}")),
                 Tuning::Ignored(reason) => warn(format_args!("ignoring a tuning result: {reason}")),
             }
         }
-        *latest = Some(Built { key: (format, settings), filter: filter.clone() });
         Ok(filter)
     }
 

@@ -9,6 +9,7 @@ use clinic_os::files::is_stream;
 
 use super::frames::{Excerpt, excerpt_length, first, guided};
 use super::job::{Input, Job, in_guide, unreadable};
+use super::passes::Passes;
 use super::progress::Progress;
 use super::{Strength, output, strength};
 
@@ -28,21 +29,19 @@ impl Job<'_> {
         let (format, scan, mut start) =
             (head.format(), self.setup.files.scan(head.scan()), head.header().to_vec());
         let (frame, is_pipe) = (FRAME.len() + format.bytes(), is_stream(self.input));
-        let (mut settings, mut kept, mut room) = (self.setup.settings, start.clone(), 0);
-        match (&mut settings, self.setup.strength) {
+        let (settings, mut kept, mut room) = (self.setup.settings, start.clone(), 0);
+        let mut passes = Vec::from_iter(settings);
+        match (settings, self.setup.strength) {
             (None, _) | (_, Some(Strength::Given(_))) => {}
             (Some(settings), _) if !is_pipe => {
-                *settings = self.settle_on_y4m(
-                    *settings,
-                    scan,
-                    File::open(self.input).map_err(unreadable)?,
-                )?;
+                let file = File::open(self.input).map_err(unreadable)?;
+                passes = self.settle_on_y4m(settings, scan, file)?;
             }
             (Some(settings), Some(Strength::Auto)) => {
                 let ahead =
-                    frame * (BYTES_AHEAD / frame).clamp(excerpt_length(settings), FRAMES_AHEAD);
+                    frame * (BYTES_AHEAD / frame).clamp(excerpt_length(&settings), FRAMES_AHEAD);
                 input.by_ref().take(ahead as u64).read_to_end(&mut start).map_err(unreadable)?;
-                *settings = self.settle_on_y4m(*settings, scan, Cursor::new(&start))?;
+                passes = self.settle_on_y4m(settings, scan, Cursor::new(&start))?;
             }
             (Some(_), None) => room = FRAMES_KEPT * frame,
         }
@@ -51,15 +50,15 @@ impl Job<'_> {
         let video: Stream =
             Video::open(Box::new(Cursor::new(start).chain(BufReader::new(input))) as _)?;
         let guide = guide.map(|it| Stream::open(Box::new(it))).transpose().map_err(in_guide)?;
-        let filter = self.setup.filter(scan.format(format), settings)?;
+        let passes = Passes::new(self.setup, scan.format(format), &passes)?;
         let mut output = output::create(self.output).map_err(Error::Write)?;
         let mut progress =
             Progress::new(length.map(|it| it / frame as u64), self.setup.files.quiet);
-        if scan == Scan::Progressive {
+        if let Some(filter) = passes.single().filter(|_| scan == Scan::Progressive) {
             filter.stream(video, guide, &mut output.file, |done| progress.show(done))?;
         } else {
             output.write_all(video.header()).map_err(Error::Write)?;
-            filter.sequence(scan, guided(frames(video), guide.map(frames)), |picture, line| {
+            passes.sequence(scan, guided(frames(video), guide.map(frames)), |picture, line| {
                 progress.step();
                 write_frame(&mut output, &line, &picture)
             })?;
@@ -76,7 +75,7 @@ impl Job<'_> {
         settings: Settings,
         scan: Scan,
         mut file: impl Read + Seek,
-    ) -> Result<Settings, Error> {
+    ) -> Result<Vec<Settings>, Error> {
         let (length, count) = (excerpt_length(&settings), count_frames(&mut file)?);
         let mut guide =
             self.guide.filter(|path| !is_stream(path)).and_then(|path| File::open(path).ok());

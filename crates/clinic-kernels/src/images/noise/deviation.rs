@@ -43,13 +43,30 @@ struct Spectrum {
 }
 
 impl Grain {
-    /// `None` if the plane has no block of finite samples.
+    /// The median over the pictures, so that a fade or a title, which has less noise, does not
+    /// decide. `None` if the plane has no block of finite samples.
     pub(super) fn measure(pictures: &[&Picture], plane: usize) -> Option<Self> {
-        let adjacent = blocks(pictures, plane, 1);
+        let count = BLOCKS.div_ceil(pictures.len());
+        let mut grains =
+            Vec::from_iter(pictures.iter().filter_map(|it| Self::of(it, plane, count)));
+        let samples = || grains.iter().flat_map(|grain| grain.limits);
+        let limits = [samples().reduce(f64::min)?, samples().reduce(f64::max)?];
+        // A blank picture says nothing of the others.
+        let is_blank = |grain: &Self| grain.limits[0] == grain.limits[1];
+        if !grains.iter().all(is_blank) {
+            grains.retain(|grain| !is_blank(grain));
+        }
+        grains.sort_by(|a, b| a.deviation.total_cmp(&b.deviation));
+        Some(Self { limits, largest: limits[1].max(-limits[0]), ..grains[grains.len() / 2] })
+    }
+
+    /// Measures in `count` blocks of one picture.
+    fn of(picture: &Picture, plane: usize, count: usize) -> Option<Self> {
+        let adjacent = blocks(picture, plane, 1, count);
         let samples = || adjacent.as_flattened().as_flattened().iter().copied();
         let limits = [samples().reduce(f64::min)?, samples().reduce(f64::max)?];
         let finest = Spectrum::of(adjacent, limits);
-        let at = |spacing| Spectrum::of(blocks(pictures, plane, spacing), limits).deviation;
+        let at = |spacing| Spectrum::of(blocks(picture, plane, spacing, count), limits).deviation;
 
         // Compression and demosaicing smooth noise, so its measure grows with the spacing, and
         // then levels off. That of texture keeps growing.
@@ -66,15 +83,11 @@ impl Grain {
     }
 }
 
-fn blocks(pictures: &[&Picture], plane: usize, spacing: usize) -> Vec<Square> {
-    let room =
-        pictures[0].format.plane_size(plane).map(|it| it.saturating_sub((SIDE - 1) * spacing));
-    let step = move |count: usize| (count * spacing) as isize;
-    let blocks = pictures.iter().flat_map(|picture| {
-        let sample = picture.plane(plane);
-        scatter(room, BLOCKS.div_ceil(pictures.len())).map(move |[x, y]| -> Square {
-            array::from_fn(|row| array::from_fn(|column| sample(x + step(column), y + step(row))))
-        })
+fn blocks(picture: &Picture, plane: usize, spacing: usize, count: usize) -> Vec<Square> {
+    let room = picture.format.plane_size(plane).map(|it| it.saturating_sub((SIDE - 1) * spacing));
+    let (sample, step) = (picture.plane(plane), |count: usize| (count * spacing) as isize);
+    let blocks = scatter(room, count).map(|[x, y]| -> Square {
+        array::from_fn(|row| array::from_fn(|column| sample(x + step(column), y + step(row))))
     });
     blocks.filter(|block| block.as_flattened().iter().all(|sample| sample.is_finite())).collect()
 }

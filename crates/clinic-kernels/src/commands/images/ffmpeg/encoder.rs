@@ -10,13 +10,13 @@ use clinic_os::files::{Output, resolve};
 use super::matroska::DELAY;
 use super::process::Process;
 use super::scratch::Scratch;
-use super::{Plan, matroska};
+use super::{Plan, Source, matroska};
 
 pub(crate) struct Encoder<'a> {
     plan: &'a Plan<'a>,
     process: Process,
     scratch: Scratch,
-    times: Vec<Option<i64>>,
+    times: Vec<i64>,
 }
 
 impl<'a> Encoder<'a> {
@@ -43,7 +43,7 @@ impl<'a> Encoder<'a> {
         let nanoseconds = nanoseconds
             .try_into()
             .map_err(|_| Error::Input(format!("a frame has the time {time}")))?;
-        self.times.push(Some(time));
+        self.times.push(time);
         self.send(&[&matroska::frame_header(nanoseconds, planar.format.bytes())])?;
         self.send(&planar.parts(result))
     }
@@ -68,13 +68,24 @@ impl<'a> Encoder<'a> {
         {
             return Err(Error::Output(cause));
         }
-        if !self.process.frames.try_iter().map(|frame| frame.time).eq(self.times) {
+        if !self.process.frames.try_iter().map(|frame| frame.time).eq(self
+            .times
+            .iter()
+            .copied()
+            .map(Some))
+        {
             return Err(Error::Output(
                 "ffmpeg read the input twice, and gave its frames different times".to_owned(),
             ));
         }
-        let written = self.scratch.probe().map_err(Error::Output)?;
+        let written = self.plan.complete(&self.scratch).map_err(Error::Output)?;
+        let Source { time_base: [above, below], clock, .. } = self.plan.source;
+        let seconds =
+            |&time: &i64| time as f64 * f64::from(*above) / f64::from(*below) - clock.shift;
+        let times = Vec::from_iter(self.times.iter().map(seconds));
+        let mistimed = self.plan.compare_times(&written, &times, true)?;
         self.scratch.close().map_err(Error::Write)?;
-        Ok(self.plan.losses(&written))
+        let missing = self.plan.source.probe.metadata.missing_from(&written.metadata);
+        Ok([self.plan.losses(&written), missing, mistimed].concat())
     }
 }

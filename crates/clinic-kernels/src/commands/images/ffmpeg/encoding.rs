@@ -4,7 +4,9 @@ use std::fmt;
 
 use clinic_kernels::images::{Color, Format};
 
+use super::lossless::is_lossless;
 use super::probe::fraction;
+use super::sync::NOTICEABLE;
 use super::{Muxer, Source};
 
 /// For each codec that loses detail: its encoders, and options with which little of that shows.
@@ -23,18 +25,23 @@ const LOSSY: [(&str, &str, &str); 12] = [
     ("dvvideo", "dvvideo", ""),
 ];
 /// Encoders that lose nothing with these options, and are tried in this order.
-const LOSSLESS: [(&str, &str, &str); 5] = [
+const LOSSLESS: [(&str, &str, &str); 7] = [
     ("ffv1", "ffv1", ""),
     ("h264", "libx264", "-qp 0"),
     ("h264", "libx264rgb", "-qp 0"),
     ("vp9", "libvpx-vp9", "-lossless 1 -row-mt 1"),
     ("png", "png", ""),
+    // Its option is among the `x265-params`.
+    ("hevc", "libx265", ""),
+    ("av1", "libaom-av1", "-aom-params lossless=1 -cpu-used 6 -row-mt 1"),
 ];
 /// Codecs that never lose anything, and have encoders of the same name.
 const EXACT: [&str; 8] =
     ["ffv1", "ffvhuff", "huffyuv", "magicyuv", "png", "qtrle", "utvideo", "v210"];
-/// Others of which no loss is expected.
-const MASTERS: [&str; 7] = ["apng", "cfhd", "dnxhd", "gif", "lagarith", "prores", "rawvideo"];
+/// Lossy codecs for editing, of which no further loss is expected.
+const MASTERS: [&str; 3] = ["cfhd", "dnxhd", "prores"];
+/// The side of x265's coding tree unit. Its lossless mode is not exact in frames that are no wider.
+const X265_UNIT: usize = 64;
 /// ProRes's profiles, in the order of their numbers.
 const PRORES: [&str; 6] = ["Proxy", "LT", "Standard", "HQ", "4444", "XQ"];
 
@@ -48,10 +55,7 @@ pub(crate) struct Encoding {
 impl Encoding {
     /// From the best: the input's codec, and then others. What was stored without loss stays so.
     pub(super) fn candidates(source: &Source, muxer: Muxer, wanted: Option<&str>) -> Vec<Self> {
-        let (video, codec) = (source.video(), &*source.video().codec_name);
-        // Only this profile of H.264 can be lossless.
-        let is_exact =
-            EXACT.contains(&codec) || video.get("profile") == Some("High 4:4:4 Predictive");
+        let codec = &*source.video().codec_name;
         let lossy = LOSSY.map(|(codec, encoder, quality)| (codec, encoder, quality, false));
         let lossless = LOSSLESS.map(|(codec, encoder, quality)| (codec, encoder, quality, true));
         let exact = EXACT.map(|codec| (codec, codec, "", true));
@@ -61,13 +65,18 @@ impl Encoding {
             let mut known = lossy.into_iter().chain(lossless).chain(exact);
             choices.push(known.find(|it| it.1 == wanted).unwrap_or((wanted, wanted, "", false)));
         } else {
+            let is_exact = EXACT.contains(&codec) || is_lossless(source);
+            let is_master = is_exact || MASTERS.contains(&codec);
+            // Few players expect another codec in a program stream.
+            let is_mpeg = muxer == Muxer::PROGRAM_STREAM && !is_master;
+            choices.extend(lossy.into_iter().filter(|it| is_mpeg && it.0 == "mpeg2video"));
             let own = lossy.into_iter().filter(|_| !is_exact).chain(lossless).chain(exact);
             choices.extend(own.filter(|it| it.0 == codec));
-            let is_master = is_exact || MASTERS.contains(&codec);
             choices.extend(
                 lossy.into_iter().filter(|it| !is_master && ["h264", "vp9"].contains(&it.0)),
             );
             choices.extend(lossless.into_iter().filter(|it| it.0 != "ffv1" || muxer.holds_ffv1()));
+            choices.retain(|it| !(it.1 == "libx265" && it.3 && source.format().width <= X265_UNIT));
         }
         let encoding = |(_, encoder, quality, is_lossless): (_, &str, _, _)| Self {
             encoder: encoder.to_owned(),
@@ -104,7 +113,15 @@ impl Encoding {
             );
         }
         video.get("color_range").inspect(|range| set("color_range", range));
-        set("enc_time_base", &format!("{}/{}", source.time_base[0], source.time_base[1]));
+        let [above, below] = source.clock.frame_period.unwrap_or(source.time_base);
+        set("enc_time_base", &format!("{above}/{below}"));
+        let stretch = last_duration_filter(source, muxer);
+        // Reordered frames have no times where frames are counted, and take each other's durations.
+        let is_in_order = muxer.counts_frames() || stretch.is_some();
+        if is_in_order {
+            set("bf", "0");
+        }
+        stretch.inspect(|filter| set("bsf", filter));
         video.get("chroma_location").inspect(|place| set("chroma_sample_location", place));
         if let Some(is_top_first) = source.probe.field_order() {
             set(
@@ -133,10 +150,10 @@ impl Encoding {
             }
             "libx265" => {
                 let levels = light_levels(source, ["master-display", "max-cll"]);
-                set(
-                    "x265-params",
-                    &[vec!["log-level=error".to_owned()], levels].concat().join(":"),
-                );
+                let mut own = format!("log-level=error:lossless={}", u8::from(self.is_lossless));
+                // ffmpeg 5 does not pass `bf` to x265.
+                own.extend(is_in_order.then_some(":bframes=0"));
+                set("x265-params", &[vec![own], levels].concat().join(":"));
                 // Apple's players need this code.
                 if muxer.is_quicktime() && video.get("codec_tag_string") != Some("hev1") {
                     set("tag", "hvc1");
@@ -157,6 +174,22 @@ impl fmt::Display for Encoding {
             false => write!(out, "; `--codec ffv1` in .mkv would lose nothing"),
         }
     }
+}
+
+/// The bitstream filter that gives the last frame its duration, where ffmpeg would get that wrong.
+fn last_duration_filter(source: &Source, muxer: Muxer) -> Option<String> {
+    let (probe, times) = (&source.probe, source.probe.frame_times());
+    let intervals = || times.windows(2).map(|pair| pair[1] - pair[0]);
+    let spread = intervals().reduce(f64::max)? - intervals().reduce(f64::min)?;
+    let is_needed = probe.has_odd_last_duration() || muxer.is_quicktime() && spread > NOTICEABLE;
+    let (length, records_it) =
+        (intervals().sum::<f64>(), muxer.is_quicktime() || muxer.is_matroska());
+    // The duration is given as a share of the video, since the filter's `TB` is wrong in ffmpeg 5.
+    let share = probe.last_duration().or(intervals().next_back())? / length;
+    let filter = format!(
+        "setts=pts=PTS:dts=DTS:duration='if(eq(NEXT_PTS,NOPTS),(PTS-STARTPTS)*{share},DURATION)'"
+    );
+    (is_needed && records_it && length > 0.0 && source.is_at_least([59, 27])).then_some(filter)
 }
 
 /// HDR10's metadata under these two names, as x264 and x265 spell it. Before version 7, ffmpeg does not pass it to them.

@@ -7,9 +7,9 @@ use super::matroska::DELAY;
 
 pub(super) struct Graph<'a> {
     pub(super) source: &'a Source,
-    /// That of the frames which leave it.
+    /// The pixel format of the frames that leave the graph.
     pub(super) pixel_format: String,
-    /// They come from standard input. Without them the input's frames pass, for a trial.
+    /// Results come from standard input. Without them the input's frames pass, for a trial.
     pub(super) has_results: bool,
 }
 
@@ -44,12 +44,7 @@ impl Graph<'_> {
     fn filters(&self, originals: &str, results: &str) -> String {
         let source = self.source;
         let (times, planar) = (source.timing(), source.conversion(&source.planar.name));
-        let last = source.conversion(&self.pixel_format)
-            + match source.probe.field_order() {
-                Some(true) => ",setfield=tff",
-                Some(false) => ",setfield=bff",
-                None => "",
-            };
+        let last = source.conversion(&self.pixel_format) + source.field_marking();
         if !self.has_results {
             return format!("[{originals}]{times},{last}");
         }

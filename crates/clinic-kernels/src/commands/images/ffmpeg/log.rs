@@ -10,6 +10,8 @@ pub(super) struct FrameInfo {
     pub(super) time: Option<i64>,
     /// Its size and pixel format.
     pub(super) shape: String,
+    /// Whether the top field comes first, if the frame is interlaced.
+    pub(super) field_order: Option<bool>,
 }
 
 impl FrameInfo {
@@ -17,7 +19,8 @@ impl FrameInfo {
         let field = |name| line.split_once(name)?.1.split_whitespace().next();
         field(" pts_time:")?;
         let shape = format!("{} {}", field(" s:")?, field(" fmt:")?);
-        Some(Self { time: field(" pts:")?.parse().ok(), shape })
+        let field_order = field(" i:").filter(|&mark| mark != "P").map(|mark| mark == "T");
+        Some(Self { time: field(" pts:")?.parse().ok(), shape, field_order })
     }
 }
 

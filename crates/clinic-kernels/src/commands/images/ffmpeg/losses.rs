@@ -1,8 +1,9 @@
-//! Compares what ffprobe says of the input and of the output.
+//! Names what the input has and the output lacks.
 
 use std::collections::BTreeSet;
 
 use super::probe::{Probe, Stream, Tags};
+use super::programs;
 
 /// A stream's properties that must stay, and their names.
 const PROPERTIES: [(&str, &str); 6] = [
@@ -24,9 +25,12 @@ const OF_THE_WRITER: [&str; 8] = [
     "vendor_id",
     "handler_name",
 ];
-/// Parts of the names of side data that does.
+/// Parts of the names of side data that says how a stream was encoded.
 const OF_THE_ENCODER: [&str; 6] =
     ["unregistered", "cpb", "panscan", "gop timecode", "qp table", "encoding param"];
+
+/// The stream type with which a transport stream does not say what a stream is.
+const PRIVATE_DATA: Option<&str> = Some("[6][0][0][0]");
 
 pub(super) const ROTATION: &str = "the rotation";
 
@@ -38,12 +42,25 @@ pub(super) fn is_statistic(key: &str) -> bool {
         || ["BPS", "DURATION", "NUMBER_OF_BYTES", "NUMBER_OF_FRAMES"].contains(&stem)
 }
 
-/// `streams` are those of the input that the output should have.
-pub(super) fn between<'a>(
-    input: &Probe,
+/// A stream of the input, and its counterpart in the output.
+pub(super) type Pair<'a> = (&'a Stream, Option<&'a Stream>);
+
+/// `streams` are those of the input that the output should have. A container may reorder streams,
+/// but not those of one kind.
+pub(super) fn pairs<'a>(
     streams: impl Iterator<Item = &'a Stream>,
-    output: &Probe,
-) -> Vec<String> {
+    output: &'a Probe,
+) -> Vec<Pair<'a>> {
+    let mut unpaired = Vec::from_iter(&output.streams);
+    let pair = |old: &'a Stream| {
+        let is_alike =
+            |new: &&Stream| (&new.codec_type, new.is_cover()) == (&old.codec_type, old.is_cover());
+        (old, unpaired.iter().position(is_alike).map(|index| unpaired.remove(index)))
+    };
+    streams.map(pair).collect()
+}
+
+pub(super) fn between(input: &Probe, pairs: &[Pair], output: &Probe) -> Vec<String> {
     let mut lost = of_tags(&input.format.tags, &output.format.tags);
     let has_chapters = input.chapters.len() <= output.chapters.len()
         && input
@@ -53,12 +70,10 @@ pub(super) fn between<'a>(
             .all(|(old, new)| of_tags(&old.tags, &new.tags).is_empty());
     lost.extend((!has_chapters).then(|| "the chapters".to_owned()));
 
-    // A container may reorder streams, but not those of one kind.
-    let mut unpaired = Vec::from_iter(&output.streams);
-    for old in streams {
-        let is_alike =
-            |new: &&Stream| (&new.codec_type, new.is_cover()) == (&old.codec_type, old.is_cover());
-        match unpaired.iter().position(is_alike).map(|index| unpaired.remove(index)) {
+    lost.extend(programs::losses(input, output));
+
+    for &(old, new) in pairs {
+        match new {
             Some(new) => lost.extend(
                 of_stream(old, new).into_iter().map(|it| format!("{it} of stream {}", old.index)),
             ),
@@ -95,7 +110,10 @@ fn of_stream(old: &Stream, new: &Stream) -> Vec<String> {
     let properties =
         PROPERTIES.iter().filter(|(key, _)| is_lost(key)).map(|(_, name)| (*name).to_owned());
     let flags = old.flags().filter(|&flag| flag != "default" && new.flags().all(|it| it != flag));
+    let is_private = |stream: &Stream| stream.get("codec_tag_string") == PRIVATE_DATA;
+    let loses_type = old.codec_type == "audio" && is_private(new) && !is_private(old);
     properties
+        .chain(loses_type.then(|| "the stream type".to_owned()))
         .chain(flags.map(|flag| format!("the flag `{flag}`")))
         .chain(of_tags(&old.tags, &new.tags))
         .collect()

@@ -2,12 +2,15 @@
 
 use std::path::Path;
 
-/// By ffmpeg's name.
+/// A container, by ffmpeg's name for its muxer. `m2ts` is a mode of `mpegts`.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Muxer(pub(super) &'static str);
 
 impl Muxer {
     pub(super) const MATROSKA: Self = Self("matroska");
+    pub(super) const AVI: Self = Self("avi");
+    pub(super) const PROGRAM_STREAM: Self = Self("vob");
+    pub(super) const M2TS: Self = Self("m2ts");
 
     /// By the extension.
     pub(crate) fn of(path: &Path) -> Option<Self> {
@@ -17,7 +20,8 @@ impl Muxer {
             "mp4" | "m4v" => "mp4",
             "mov" => "mov",
             "avi" => "avi",
-            "ts" | "mts" | "m2ts" => "mpegts",
+            "ts" => "mpegts",
+            "mts" | "m2ts" => "m2ts",
             "mpg" | "mpeg" | "vob" => "vob",
             "flv" => "flv",
             "nut" => "nut",
@@ -25,12 +29,39 @@ impl Muxer {
         }))
     }
 
+    /// The first name of the demuxer that reads it. Containers of one kind share that.
+    pub(super) fn demuxer(self) -> &'static str {
+        match self.0 {
+            "mp4" => "mov",
+            "webm" => "matroska",
+            "m2ts" => "mpegts",
+            "vob" => "mpeg",
+            name => name,
+        }
+    }
+
+    /// The arguments that choose it, and keep it from moving all times on.
+    pub(super) fn arguments(self) -> Vec<&'static str> {
+        match self.0 {
+            "mpegts" => vec!["-f", "mpegts", "-mpegts_copyts", "1"],
+            "m2ts" => [Self("mpegts").arguments(), vec!["-mpegts_m2ts_mode", "1"]].concat(),
+            "vob" => vec!["-f", "vob", "-muxpreload", "0"],
+            "avi" => vec!["-f", "avi", "-avoid_negative_ts", "disabled"],
+            name => vec!["-f", name],
+        }
+    }
+
+    /// Whether readers find some or all frames' times from the frame rate.
+    pub(super) fn counts_frames(self) -> bool {
+        self == Self::AVI || self == Self::PROGRAM_STREAM
+    }
+
     pub(super) fn is_quicktime(self) -> bool {
-        matches!(self.0, "mp4" | "mov")
+        self.demuxer() == "mov"
     }
 
     pub(super) fn is_matroska(self) -> bool {
-        matches!(self.0, "matroska" | "webm")
+        self.demuxer() == "matroska"
     }
 
     /// MPEG's streams take any codec, as unreadable data.

@@ -10,12 +10,16 @@ use tempfile::NamedTempFile;
 
 use super::encoding::Encoding;
 use super::graph::Graph;
-use super::losses::{self, ROTATION, is_statistic};
+use super::losses::{self, Pair, ROTATION, is_statistic};
 use super::pixels::Planar;
 use super::probe::{CREATION_TIME, Probe, Stream};
 use super::process::{run, url};
 use super::scratch::Scratch;
-use super::{Muxer, Source};
+use super::sync::Comparison;
+use super::{Muxer, Source, programs};
+
+/// Enough frames to show whether a container keeps their times.
+const TIMED_FRAMES: usize = 4;
 
 pub(crate) struct Plan<'a> {
     pub(super) source: &'a Source,
@@ -46,13 +50,22 @@ impl<'a> Plan<'a> {
             && !losses::of_tags(&source.probe.format.tags, &trial.format.tags).is_empty()
         {
             plan.has_free_keys = true;
-            plan.foreseen_losses = plan.losses(&plan.try_and_probe().map_err(Error::Output)?);
+            plan.foreseen_losses = plan.losses(&plan.try_and_probe(1).map_err(Error::Output)?);
         }
         plan.add_other_streams()?;
         // Before version 6, ffmpeg takes Opus's delay off its times with each copy.
         let opus = plan.streams.iter().map(|it| it.0).filter(|stream| stream.codec_name == "opus");
         plan.drifts = opus.filter_map(|stream| Some((stream.index, plan.drift(stream)?))).collect();
         plan.foreseen_losses.extend(plan.left_out.clone());
+        // A refusal should not wait for the work. The first trial had only the video's track.
+        let missing = |trial: &Probe| source.probe.metadata.missing_from(&trial.metadata);
+        if muxer.counts_frames() || !missing(&trial).is_empty() {
+            let trial = plan.try_and_probe(TIMED_FRAMES).map_err(Error::Output)?;
+            plan.foreseen_losses.extend(missing(&trial));
+            if muxer.counts_frames() {
+                plan.compare_times(&trial, &source.probe.decoded_times(), false)?;
+            }
+        }
         Ok(plan)
     }
 
@@ -76,8 +89,8 @@ impl<'a> Plan<'a> {
                 left_out,
                 foreseen_losses,
             };
-            match plan.try_and_probe() {
-                // Whoever names an encoder may have it at a loss, which is then named.
+            match plan.try_and_probe(1) {
+                // An encoder that the user names may change the pixel format, with a warning.
                 Ok(trial) if encoder.is_some() || plan.keeps_format(&trial) => {
                     return Ok((plan, trial));
                 }
@@ -101,7 +114,7 @@ impl<'a> Plan<'a> {
             self.covers.push((cover, extract(self.source, cover)?));
         }
         self.streams = all.iter().map(|&stream| (stream, None)).collect();
-        if self.try_out().is_ok() {
+        if self.try_out(1).is_ok() {
             return Ok(());
         }
         let (video, mut kept) = (self.source.video(), Vec::new());
@@ -109,13 +122,11 @@ impl<'a> Plan<'a> {
             let conversion = self.muxer.subtitles().filter(|_| stream.codec_type == "subtitle");
             let way = [None].into_iter().chain(conversion.map(Some)).find(|&encoder| {
                 self.streams = vec![(video, None), (stream, encoder)];
-                stream.index == video.index || self.try_out().is_ok()
+                stream.index == video.index || self.try_out(1).is_ok()
             });
             match way {
                 Some(encoder) => kept.push((stream, encoder)),
-                None if stream.is_moving()
-                    || ["audio", "subtitle"].contains(&&*stream.codec_type) =>
-                {
+                None if stream.is_moving() || stream.is_sound_or_subtitles() => {
                     return Err(Error::Output(format!(
                         "this container cannot hold {}; write .mkv or the input's own",
                         stream.name()
@@ -128,15 +139,15 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    fn try_out(&self) -> Result<Scratch, String> {
+    fn try_out(&self, frames: usize) -> Result<Scratch, String> {
         let scratch = Scratch::temporary().map_err(|error| error.to_string())?;
         let mut ffmpeg = self.ffmpeg(false);
-        scratch.receive(ffmpeg.args(["-frames:v", "1"]));
+        scratch.receive(ffmpeg.args(["-frames:v", &frames.to_string()]));
         run(&mut ffmpeg).map(|_| scratch)
     }
 
-    fn try_and_probe(&self) -> Result<Probe, String> {
-        let probe = self.try_out()?.probe()?;
+    fn try_and_probe(&self, frames: usize) -> Result<Probe, String> {
+        let probe = self.complete(&self.try_out(frames)?)?;
         let is_readable = probe.video().is_some_and(|video| video.get("pix_fmt").is_some());
         if is_readable {
             Ok(probe)
@@ -145,7 +156,27 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// All but its last argument. With `has_results` it takes those from its standard input.
+    /// Whether the output is another kind of container than the input.
+    pub(crate) fn changes_container(&self) -> bool {
+        self.source.probe.demuxer() != self.muxer.demuxer()
+    }
+
+    /// The input's cropping and the like would be wrong for frames that are turned.
+    fn copies_metadata(&self) -> bool {
+        !self.changes_container() && !self.source.is_upright
+    }
+
+    /// Adds the metadata that ffmpeg does not copy to a file that it wrote, and probes that file.
+    pub(super) fn complete(&self, scratch: &Scratch) -> Result<Probe, String> {
+        if self.copies_metadata() {
+            let copied = scratch.open().and_then(|file| self.source.probe.metadata.copy_to(&file));
+            copied.map_err(|error| error.to_string())?;
+        }
+        scratch.probe()
+    }
+
+    /// The command that writes the output, without its last argument. With `has_results` it takes
+    /// the filtered frames from its standard input.
     pub(super) fn ffmpeg(&self, has_results: bool) -> Command {
         let source = self.source;
         let graph = Graph { source, pixel_format: self.encoding.pixel_format(source), has_results };
@@ -168,11 +199,12 @@ impl<'a> Plan<'a> {
             } else {
                 ffmpeg.args(["-map", &format!("0:{}", stream.index)]);
                 options.push(("c", encoder.unwrap_or("copy").to_owned()));
-                options.extend(
-                    self.drifts
-                        .get(&stream.index)
-                        .map(|drift| ("bsf", format!("setts=ts=TS+round({drift}/TB)"))),
-                );
+                if let Some(drift) = self.drifts.get(&stream.index) {
+                    options.push(("bsf", format!("setts=ts=TS+round({drift}/TB)")));
+                }
+                if source.clock.trims && stream.is_sound_or_subtitles() {
+                    options.push(("copypriorss", "0".to_owned()));
+                }
             }
             ffmpeg.args([format!("-map_metadata:s:{index}"), format!("0:s:{}", stream.index)]);
             ffmpeg.args(
@@ -191,12 +223,12 @@ impl<'a> Plan<'a> {
         ffmpeg
             .args(source.every_frame())
             .args("-map_metadata 0 -copy_unknown -max_muxing_queue_size 100000".split(' '));
-        ffmpeg.args(match self.muxer.0 {
-            // By default these move all times on.
-            "mpegts" => &["-mpegts_copyts", "1"][..],
-            "vob" => &["-muxpreload", "0"],
-            _ => &[],
-        });
+        let streams = Vec::from_iter(self.streams.iter().map(|it| it.0));
+        ffmpeg.args(programs::arguments(&source.probe, &streams, self.muxer));
+        if self.copies_metadata() && self.muxer.is_matroska() {
+            let padding = source.probe.metadata.matroska_padding();
+            ffmpeg.args(["-metadata_header_padding", &padding.to_string()]);
+        }
         if self.has_free_keys {
             ffmpeg.args(["-movflags", "+use_metadata_tags"]);
             // These have boxes of their own, and would be written twice.
@@ -209,7 +241,7 @@ impl<'a> Plan<'a> {
         if let Some(time) = source.probe.format.tags.get(CREATION_TIME) {
             ffmpeg.args(["-metadata", &format!("{CREATION_TIME}={time}")]);
         }
-        ffmpeg.args(["-f", self.muxer.0]);
+        ffmpeg.args(self.muxer.arguments());
         ffmpeg
     }
 
@@ -222,16 +254,34 @@ impl<'a> Plan<'a> {
             stream.index, self.muxer.0
         );
         scratch.receive(ffmpeg.args(options.split(' ')));
-        self.muxer.is_matroska().then(|| run(&mut ffmpeg))?.ok()?;
-        let start = |stream: &Stream| stream.get("start_time")?.parse::<f64>().ok();
-        Some(start(stream)? + OFFSET - start(scratch.probe().ok()?.streams.first()?)?)
-            .filter(|&drift| drift > 1e-3)
+        // In ffmpeg 5, the `TB` of the correction is right only if both files have one time base.
+        (self.muxer.is_matroska() && !self.changes_container()).then(|| run(&mut ffmpeg))?.ok()?;
+        let (before, written) = (stream.seconds("start_time")?, scratch.probe().ok()?);
+        let after = written.streams.first()?.seconds("start_time")?;
+        Some(before + OFFSET - after).filter(|&drift| drift > 1e-3)
+    }
+
+    fn pairs<'b>(&'b self, written: &'b Probe) -> Vec<Pair<'b>> {
+        let streams = self.streams.iter().map(|it| it.0).chain(self.covers.iter().map(|it| it.0));
+        losses::pairs(streams, written)
+    }
+
+    /// Fails if `written` would not play as the input does, and otherwise names lesser losses.
+    /// `times` are those that its frames have in the input.
+    pub(super) fn compare_times(
+        &self,
+        written: &Probe,
+        times: &[f64],
+        is_whole: bool,
+    ) -> Result<Vec<String>, Error> {
+        let (input, is_trimmed) = (&self.source.probe, self.source.clock.trims);
+        let comparison = Comparison { input, written, times, is_whole, is_trimmed };
+        comparison.check(&self.pairs(written)).map_err(Error::Output)
     }
 
     /// The names of what the input has and `written` lacks.
     pub(super) fn losses(&self, written: &Probe) -> Vec<String> {
-        let streams = self.streams.iter().map(|it| it.0).chain(self.covers.iter().map(|it| it.0));
-        let mut lost = losses::between(&self.source.probe, streams, written);
+        let mut lost = losses::between(&self.source.probe, &self.pairs(written), written);
         let converted = self
             .streams
             .iter()

@@ -44,9 +44,16 @@ impl Scratch {
     }
 
     pub(super) fn probe(&self) -> Result<Probe, String> {
+        let standard_input = || format!("file:{DESCRIPTORS}/0").into();
+        let url = self.named.as_deref().map_or_else(standard_input, url);
+        Probe::of(&url, &self.open().map_err(|error| error.to_string())?)
+    }
+
+    /// What ffmpeg wrote, to be read and changed.
+    pub(super) fn open(&self) -> io::Result<File> {
         match &self.named {
-            Some(path) => Probe::of(&url(path), Stdio::null),
-            None => Probe::of(format!("file:{DESCRIPTORS}/0").as_ref(), || self.handle()),
+            Some(path) => File::options().read(true).write(true).open(path),
+            None => self.file.try_clone(),
         }
     }
 

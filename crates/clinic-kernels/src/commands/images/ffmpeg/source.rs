@@ -1,17 +1,21 @@
 //! A video file that is read.
 
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
+use std::sync::OnceLock;
 
 use clinic_kernels::images::{Error, Format, Scan, Video};
 
-use super::decoder::Decoder;
+use super::Muxer;
+use super::clock::Clock;
+use super::decoder::{Decoder, Extent, Surprise};
 use super::matroska::LONGEST_FRAME;
 use super::pixels::Planar;
 use super::probe::{Probe, Stream, fraction};
 use super::process::{command, run, url};
-use super::timeline;
+use super::timeline::Track;
 
 pub(crate) struct Source {
     url: OsString,
@@ -22,15 +26,21 @@ pub(crate) struct Source {
     has_ties: bool,
     /// Whether frames are turned as a player would turn them.
     pub(super) is_upright: bool,
+    pub(super) clock: Clock,
+    /// What stopped a decoder, until [`Self::adapt`] is called.
+    pub(super) surprise: OnceLock<Surprise>,
+    /// Whether some interlaced frames have their top field first, and others their bottom field.
+    pub(super) has_both_field_orders: bool,
 }
 
 impl Source {
     pub(crate) fn open(path: &Path) -> Result<Self, Error> {
         let url = url(path);
-        let probe = Probe::of(&url, Stdio::null).map_err(Error::Input)?;
+        let file = File::open(path).map_err(|error| Error::Input(error.to_string()))?;
+        let probe = Probe::of(&url, &file).map_err(Error::Input)?;
         let refusal = |cause: &str| Error::Input(cause.to_owned());
-        let demuxer = &*probe.format.format_name;
-        if ["hls", "dash", "concat"].contains(&demuxer) {
+        let demuxer = probe.demuxer();
+        if probe.is_playlist() {
             return Err(refusal("it is a list of other files; join them with ffmpeg first"));
         }
         let is_still = ["image2", "tty"].contains(&demuxer) || demuxer.ends_with("_pipe");
@@ -68,13 +78,49 @@ impl Source {
             .ok_or_else(|| refusal("it has no time base"))?;
         // `blend` would round a finer one to this.
         let time_base = if time_base[1] >= 500_000 { [1, 1_000_000] } else { time_base };
-        let has_ties = timeline::has_ties(&url, video.index).map_err(Error::Input)?;
-        Ok(Self { url, probe, planar, time_base, has_ties, is_upright: false })
+        if probe.track(video).is_some_and(Track::restarts) {
+            return Err(refusal(
+                "its times start again, as where recordings were joined; make them run on with `ffmpeg -i IN -map 0 -c copy OUT`",
+            ));
+        }
+        let has_ties = probe.track(video).is_some_and(Track::has_ties);
+        let (is_upright, clock, surprise, has_both_field_orders) = Default::default();
+        Ok(Self {
+            url,
+            probe,
+            planar,
+            time_base,
+            has_ties,
+            is_upright,
+            clock,
+            surprise,
+            has_both_field_orders,
+        })
+    }
+
+    /// Gives the frames and the other streams times that this container can hold.
+    pub(crate) fn time_for(&mut self, muxer: Muxer) {
+        self.clock = Clock::new(&self.probe, muxer);
+    }
+
+    /// Takes account of fields that a decoder did not expect. Returns whether there were any, in
+    /// which case the work must start again.
+    pub(crate) fn adapt(&mut self) -> bool {
+        match self.surprise.take() {
+            Some(Surprise::Interlacing { is_top_first }) => {
+                self.probe.add_interlaced_frame(is_top_first)
+            }
+            Some(Surprise::OtherFieldOrder) => self.has_both_field_orders = true,
+            None => return false,
+        }
+        true
     }
 
     /// For an output that cannot say how to turn its frames.
     pub(crate) fn turn_upright(&mut self) {
-        self.is_upright = true;
+        if std::mem::replace(&mut self.is_upright, true) {
+            return;
+        }
         let degrees = self.probe.side_data().find_map(|(_, it)| it.get("rotation")?.as_f64());
         if degrees.is_some_and(|degrees| (degrees.abs() % 180.0).round() == 90.0) {
             let Format { width, height, .. } = &mut self.planar.format;
@@ -95,7 +141,7 @@ impl Source {
     }
 
     /// In seconds.
-    pub(crate) fn duration(&self) -> Option<f64> {
+    fn duration(&self) -> Option<f64> {
         self.video().get("duration").unwrap_or(&self.probe.format.duration).parse().ok()
     }
 
@@ -108,15 +154,29 @@ impl Source {
         self.video().get("nb_frames").and_then(|count| count.parse().ok()).or_else(estimate)
     }
 
-    /// The frames from that second on.
-    pub(crate) fn decode(&self, second: f64) -> Result<Decoder<'_>, Error> {
-        Decoder::start(self, second)
+    /// The number of the video's packets, which is about that of its frames.
+    pub(crate) fn packet_count(&self) -> usize {
+        self.probe.frame_times().len()
+    }
+
+    /// All frames. With `checks_fields`, the decoder stops at fields that were not expected.
+    pub(crate) fn decode(&self, checks_fields: bool) -> Result<Decoder<'_>, Error> {
+        Decoder::start(self, Extent::Whole { checks_fields })
+    }
+
+    /// The frames from that of this packet on. Seeking is fast, but in an MPEG stream it may skip frames.
+    pub(crate) fn decode_from(&self, index: usize, seeks: bool) -> Result<Decoder<'_>, Error> {
+        match self.probe.frame_times().get(index).filter(|_| index > 0) {
+            Some(&time) => Decoder::start(self, Extent::From { time, seeks }),
+            None => self.decode(false),
+        }
     }
 
     /// The header that its frames would have in Y4M, and the names of what that lacks.
     pub(crate) fn as_y4m(&self) -> Result<(Vec<u8>, Vec<String>), Error> {
         let mut ffmpeg = self.ffmpeg(&[]);
-        ffmpeg.args(["-map", &format!("0:{}", self.video().index), "-vf", &self.to_planar()]);
+        let filters = self.to_planar() + self.field_marking();
+        ffmpeg.args(["-map", &format!("0:{}", self.video().index), "-vf", &filters]);
         ffmpeg
             .args(self.every_frame())
             .args("-frames:v 1 -strict -1 -f yuv4mpegpipe pipe:1".split(' '));
@@ -131,10 +191,12 @@ impl Source {
         Ok((header, others.map(Stream::name).chain([rest]).collect()))
     }
 
-    /// ffmpeg, with this as its input. Frames keep their times, and are not cropped for display.
+    /// ffmpeg, with this as its input. Times move only by the clock's shift, and frames are not
+    /// cropped for display.
     pub(super) fn ffmpeg(&self, input_options: &[&str]) -> Command {
         let mut ffmpeg = command("ffmpeg", "info");
-        ffmpeg.args("-nostdin -nostats -y -copyts -protocol_whitelist file".split(' '));
+        ffmpeg.args("-nostdin -nostats -y -copyts".split(' ')).args(self.probe.input_options());
+        ffmpeg.args(["-itsoffset", &format!("{:.6}", self.clock.shift)]);
         ffmpeg.args((!self.is_upright).then_some("-noautorotate"));
         if self.is_at_least([61, 7]) {
             ffmpeg.args(["-apply_cropping", "codec"]);
@@ -162,15 +224,23 @@ impl Source {
         format!("{},showinfo=checksum=0,{}", self.timing(), self.conversion(&self.planar.name))
     }
 
+    /// The filter, after a comma, that marks all frames with the video's field order, if it has just one.
+    pub(super) fn field_marking(&self) -> &'static str {
+        match self.probe.field_order().filter(|_| !self.has_both_field_orders) {
+            Some(true) => ",setfield=tff",
+            Some(false) => ",setfield=bff",
+            None => "",
+        }
+    }
+
     /// The filters that give frames the times by which they are paired.
     pub(super) fn timing(&self) -> String {
-        let apart = ",setpts='if(gte(PREV_OUTPTS,PTS),PREV_OUTPTS+1,PTS)'";
-        format!(
-            "settb={}/{}{}",
-            self.time_base[0],
-            self.time_base[1],
-            if self.has_ties { apart } else { "" }
-        )
+        let apart = match self.probe.period_for_renumbering() {
+            Some(period) => &format!(",setpts=STARTPTS+round(N*{period}/TB)"),
+            None if self.has_ties => ",setpts='if(gte(PREV_OUTPTS,PTS),PREV_OUTPTS+1,PTS)'",
+            None => "",
+        };
+        format!("settb={}/{}{apart}", self.time_base[0], self.time_base[1])
     }
 
     /// The filters that give frames this pixel format and the stream's colour tags, and keep their samples.
