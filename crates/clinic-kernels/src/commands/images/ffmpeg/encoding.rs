@@ -86,7 +86,12 @@ impl Encoding {
         choices.into_iter().map(encoding).collect()
     }
 
-    /// If the encoder lacks it, ffmpeg takes the nearest.
+    /// Whether each frame keeps its own field order. x264 changes the order some frames early.
+    pub(super) fn keeps_field_orders(&self) -> bool {
+        ["ffv1", "mpeg2video"].contains(&&*self.encoder)
+    }
+
+    /// The pixel format that the encoder is given. If the encoder lacks it, ffmpeg takes the nearest.
     pub(super) fn pixel_format(&self, source: &Source) -> String {
         // A palette cannot hold a result, and only JPEG needs formats of their own for the full range.
         let own =
@@ -123,6 +128,10 @@ impl Encoding {
         }
         stretch.inspect(|filter| set("bsf", filter));
         video.get("chroma_location").inspect(|place| set("chroma_sample_location", place));
+        // Otherwise an MPEG-2 decoder holds each frame back, which AVI has no times to make up for.
+        let mut flags = Vec::from_iter(
+            (encoder == "mpeg2video" && muxer == Muxer::AVI).then_some("+low_delay"),
+        );
         if let Some(is_top_first) = source.probe.field_order() {
             set(
                 "field_order",
@@ -133,11 +142,12 @@ impl Encoding {
                 }),
             );
             match encoder {
-                "libx264" | "mpeg2video" | "mpeg4" => set("flags", "+ildct+ilme"),
-                "prores_ks" => set("flags", "+ildct"),
+                "libx264" | "mpeg2video" | "mpeg4" => flags.push("+ildct+ilme"),
+                "prores_ks" => flags.push("+ildct"),
                 _ => {}
             }
         }
+        set("flags", &flags.concat());
         match encoder {
             "prores_ks"
                 if let Some(number) =

@@ -291,6 +291,9 @@ impl<'a> Plan<'a> {
             (!self.keeps_format(written))
                 .then(|| format!("its samples as {}", self.source.format())),
         );
+        if self.source.has_both_field_orders && !self.encoding.keeps_field_orders() {
+            lost.push("the exact frames at which its field order changes".to_owned());
+        }
         lost.extend(self.left_out.clone());
         lost.retain(|name| !(self.source.is_upright && name == ROTATION));
         lost
