@@ -298,6 +298,7 @@ fn a_broadcast_keeps_its_program_and_interlacing_that_begins_late() {
     folder.tool(&format!(
         "ffmpeg {options} -vf setfield=tff -flags +ildct -output_ts_offset 1 two.ts"
     ));
+    folder.refuse("denoise one.ts one.ts", "metadata of its container");
     folder.write("a.ts", [folder.read("one.ts"), folder.read("two.ts")].concat());
     assert!(folder.succeed("denoise a.ts b.m2ts --strength 12").contains("its progressive frames"));
     let facts = folder.tool("ffprobe -show_programs -of compact b.m2ts");

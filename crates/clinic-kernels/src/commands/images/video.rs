@@ -73,6 +73,11 @@ impl Job<'_> {
                     &["its container, which its extension does not name".to_owned()],
                 )?;
             }
+            if !source.has_known_metadata() {
+                self.allow_losses(&[
+                    "any metadata of its container that ffmpeg does not copy".to_owned()
+                ])?;
+            }
             let passes = build()?;
             self.setup.note(format_args!("encoding with {}", plan.encoding));
             let mut encoder = Encoder::start(&plan, &output, self.output)?;

@@ -154,6 +154,12 @@ impl Source {
         self.video().get("nb_frames").and_then(|count| count.parse().ok()).or_else(estimate)
     }
 
+    /// Whether Clinic can tell that an output has all of the container's metadata. A transport stream,
+    /// for one, has tables that nothing here reads.
+    pub(crate) fn has_known_metadata(&self) -> bool {
+        ["mov", "matroska", "avi", "mpeg"].contains(&self.probe.demuxer())
+    }
+
     /// The number of the video's packets, which is about that of its frames.
     pub(crate) fn packet_count(&self) -> usize {
         self.probe.frame_times().len()
