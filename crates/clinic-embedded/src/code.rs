@@ -176,12 +176,21 @@ fn macro_names(text: &str) -> impl Iterator<Item = &str> {
 fn declarators(text: &str) -> BTreeSet<&str> {
     let (mut names, mut depth, mut is_in_enum, mut is_in_value) =
         (BTreeSet::new(), 0, false, false);
-    for pair in words_outside_directives(text).windows(2) {
-        depth = depth_after(depth, pair[0]);
-        let is_declared = !is_in_value
+    // A lone expression, such as `a * f(x)`, has no declaration.
+    if !text.contains([';', '{']) {
+        return names;
+    }
+    let words = [vec![";"], words_outside_directives(text)].concat();
+    for near in words.windows(3) {
+        depth = depth_after(depth, near[0]);
+        // A string may hold loose statements, in which `f(x)` and `return f(x)` declare nothing.
+        let follows_type = (is_name(near[0]) && !matches!(near[0], "return" | "else"))
+            || matches!(near[0], "*" | "," | ")" | "{" | "}");
+        let is_declared = follows_type
+            && !is_in_value
             && (depth == 0 || (depth == 1 && is_in_enum))
-            && matches!(pair[1], "(" | "[" | "{" | "}" | "=" | "," | ";");
-        match pair[0] {
+            && matches!(near[2], "(" | "[" | "{" | "}" | "=" | "," | ";");
+        match near[1] {
             "enum" if depth == 0 => is_in_enum = true,
             "=" if depth == 0 => is_in_value = true,
             ";" if depth == 0 => (is_in_enum, is_in_value) = (false, false),

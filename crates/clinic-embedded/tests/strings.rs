@@ -303,4 +303,7 @@ fn names_that_a_host_or_a_fragment_defines() {
     );
     let text = "#define M(x) x\ntypedef struct { int m; } t; enum { E = 1, F }; constant int c[1] = {M(1)}; t f(int p) { int l; }";
     assert_eq!(Vec::from_iter(declared_names(text)), ["E", "F", "M", "c", "f", "t"]);
+    for usage in ["a * f(x)", "f(x); g(y);", "return f(x);", "a + f(x);"] {
+        assert!(declared_names(usage).is_empty(), "{usage}");
+    }
 }
