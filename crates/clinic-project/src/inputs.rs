@@ -18,8 +18,6 @@ use crate::recording::Recording;
 use crate::targets;
 
 const STANDARD_INPUT: &str = "-";
-/// What is added to a file's name for its old content, while `clinic fix` writes it.
-const BACKUP: &str = "clinic-old";
 
 /// What the user says for one run, on top of `clinic.toml`.
 #[derive(Clone, Debug, Default)]
@@ -179,21 +177,11 @@ pub(crate) fn is_named_as_opencl(path: &Path) -> bool {
 
 /// Whether it is a folder of other people's code or of a build's, by the marks that tools leave there.
 pub(crate) fn is_foreign(entry: &DirEntry) -> bool {
-    let has = |mark| entry.path().join(mark).exists();
-    entry.file_type().is_dir()
-        && (entry.file_name() == "node_modules"
-            || ["pyvenv.cfg", "CACHEDIR.TAG", "conda-meta"].into_iter().any(has))
+    entry.file_type().is_dir() && clinic_os::folders::is_foreign(entry.path())
 }
 
-/// The trouble if `path` is a backup that a crash has left. The file itself is then missing or incomplete.
 fn interrupted_write(path: &Path) -> Option<anyhow::Error> {
-    (path.extension().is_some_and(|it| it == BACKUP) && path.is_file()).then(|| {
-        anyhow!(
-            "an earlier write of {} was cut short, and the content before it is in {}; restore or delete that",
-            path.with_extension("").display(),
-            path.display()
-        )
-    })
+    clinic_os::files::check_not_backup(path).err().map(Into::into)
 }
 
 fn sources_in(folder: &Path, troubles: &mut Vec<anyhow::Error>) -> Vec<PathBuf> {

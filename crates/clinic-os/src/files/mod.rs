@@ -12,6 +12,7 @@ use std::path::Path;
 pub use self::draft::Draft;
 pub use self::identity::{Identity, is_same_file, resolve};
 pub use self::output::{Content, Output};
+pub use self::revision::check_not_backup;
 #[cfg(windows)]
 pub(crate) use self::revision::only_in_backup;
 use crate::sys;

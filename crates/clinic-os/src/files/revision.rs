@@ -9,14 +9,29 @@ use tempfile::TempPath;
 use super::{Access, draft, folder_of};
 use crate::sys::files as sys;
 
+const BACKUP: &str = "clinic-old";
+
 /// Where a file's old content lies while the file itself is not whole.
 fn backup_of(path: &Path) -> PathBuf {
-    path.with_added_extension("clinic-old")
+    path.with_added_extension(BACKUP)
 }
 
 /// An empty file which says that the write was finished, and that its backup could not be deleted.
 fn marker_of(backup: &Path) -> PathBuf {
     backup.with_extension("clinic-done")
+}
+
+/// Fails if `path` is a backup that a crash has left. The file itself is then missing or incomplete.
+pub fn check_not_backup(path: &Path) -> io::Result<()> {
+    let is_backup =
+        path.extension().is_some_and(|it| it == BACKUP) && path.symlink_metadata().is_ok();
+    if is_backup && !marker_of(path).exists() {
+        return Err(io::Error::other(format!(
+            "an earlier write was cut short, and the content before it is in {}; restore or delete that",
+            path.display()
+        )));
+    }
+    Ok(())
 }
 
 /// Fails unless the file at `path` may get new content.
@@ -26,12 +41,7 @@ pub(super) fn check(path: &Path) -> io::Result<()> {
         remove_finished(&backup)?;
         sys::remove(&marker_of(&backup))?;
     }
-    if backup.symlink_metadata().is_ok() {
-        return Err(io::Error::other(format!(
-            "an earlier write was cut short, and the content before it is in {}; restore or delete that",
-            backup.display()
-        )));
-    }
+    check_not_backup(&backup)?;
     // Renaming takes only the right to the folder, which would get round the file's own permissions.
     sys::open_to_revise(path).map(drop)
 }
