@@ -155,7 +155,7 @@ pub fn gather(
     for given in paths {
         let is_folder = given.is_dir();
         if !is_folder {
-            troubles.extend(interrupted_write(&given.with_added_extension(BACKUP)));
+            troubles.extend(interrupted_write(&clinic_os::files::backup_of(given)));
         }
         let paths = if is_folder { sources_in(given, &mut troubles) } else { vec![given.clone()] };
         for path in paths.into_iter().filter(|path| seen.insert(path.clone())) {

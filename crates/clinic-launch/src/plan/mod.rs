@@ -85,7 +85,7 @@ pub struct Memory {
     expected: Option<Contents>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct PlannedLaunch {
     /// An index into [`Plan::programs`].
     pub program: usize,
@@ -97,19 +97,6 @@ pub struct PlannedLaunch {
     pub local: Vec<usize>,
     /// In the kernel's order, each with its parameter's name.
     pub arguments: Vec<(String, Argument)>,
-}
-
-/// The fingerprints in tuning journals are hashes of this text, so it keeps the type's first name.
-impl std::fmt::Debug for PlannedLaunch {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let Self { program, kernel, offset, global, local, arguments } = self;
-        (formatter.debug_struct("Step").field("program", program).field("kernel", kernel))
-            .field("offset", offset)
-            .field("global", global)
-            .field("local", local)
-            .field("arguments", arguments)
-            .finish()
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

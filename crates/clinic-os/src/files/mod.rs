@@ -12,9 +12,9 @@ use std::path::Path;
 pub use self::draft::Draft;
 pub use self::identity::{Identity, is_same_file, resolve};
 pub use self::output::{Content, Output};
-pub use self::revision::check_not_backup;
 #[cfg(windows)]
 pub(crate) use self::revision::only_in_backup;
+pub use self::revision::{backup_of, check_not_backup};
 use crate::sys;
 pub use crate::sys::files::{
     is_denied, is_private, is_writable, remove, standard_input, widen_pipe,

@@ -12,7 +12,7 @@ use crate::sys::files as sys;
 const BACKUP: &str = "clinic-old";
 
 /// Where a file's old content lies while the file itself is not whole.
-fn backup_of(path: &Path) -> PathBuf {
+pub fn backup_of(path: &Path) -> PathBuf {
     path.with_added_extension(BACKUP)
 }
 

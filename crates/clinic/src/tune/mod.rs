@@ -91,7 +91,7 @@ fn watch(
             if stale > 0 {
                 let stale = counted(stale, "earlier result");
                 progress.say(&format!(
-                    "Set aside {stale}: the kernel, its inputs or the driver changed."
+                    "Set aside {stale}: the kernel, its inputs, the driver or Clinic changed."
                 ));
             }
             if trials > 0 {
