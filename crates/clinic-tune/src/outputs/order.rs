@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 
 use clinic_launch::{DataType, Tolerance};
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
-use super::Table;
 use super::matching::{self, Partners};
 use super::records::{Block, Layout};
+use super::{Table, hash};
 
 /// About how many pairs of leftover records are tried in all, and the fewest tried for each.
 const PAIRS_TO_TRY: usize = 1 << 20;
@@ -48,6 +49,7 @@ pub(super) fn arrange(
         let (found, wanted) = (Block::new(&layout, &found), Block::new(&layout, &wanted));
         let mut partners =
             if is_exact { vec![None; found.len()] } else { matching::maximum(&found, &wanted) };
+        pair_permutations(&found, &wanted, &mut partners);
         pair_leftovers(&found, &wanted, &mut partners, effort);
         for (from, to) in
             partners.into_iter().enumerate().filter_map(|(from, to)| Some((from, to?)))
@@ -82,13 +84,33 @@ fn unequal_records(blocks: [&[u8]; 2], record: usize) -> [Vec<usize>; 2] {
     left
 }
 
-/// These records differ however they are paired. For a useful report, each gets the best of the next few.
-fn pair_leftovers(found: &Block, wanted: &Block, partners: &mut Partners, effort: usize) {
+/// The records of `wanted` that have no partner yet.
+fn unmet(wanted: &Block, partners: &Partners) -> Vec<usize> {
     let mut is_met = vec![false; wanted.len()];
     partners.iter().flatten().for_each(|&to| is_met[to] = true);
+    (0..wanted.len()).filter(|&to| !is_met[to]).collect()
+}
+
+/// Pairs records that hold the same numbers in other fields, so that a swap shows as one.
+fn pair_permutations(found: &Block, wanted: &Block, partners: &mut Partners) {
+    let numbers = |block: &Block, index| {
+        let hashes = block.get(index).key.iter().map(|number| hash(&number.to_le_bytes()));
+        hashes.fold(0, u64::wrapping_add)
+    };
+    let mut by_numbers = FxHashMap::<_, Vec<_>>::default();
+    for to in unmet(wanted, partners) {
+        by_numbers.entry(numbers(wanted, to)).or_default().push(to);
+    }
+    for (from, partner) in partners.iter_mut().enumerate().filter(|(_, it)| it.is_none()) {
+        *partner = by_numbers.get_mut(&numbers(found, from)).and_then(Vec::pop);
+    }
+}
+
+/// These records differ however they are paired. For a useful report, each gets the best of the next few.
+fn pair_leftovers(found: &Block, wanted: &Block, partners: &mut Partners, effort: usize) {
     let mut spare =
         VecDeque::from(found.sorted((0..found.len()).filter(|&it| partners[it].is_none())));
-    let unmet = wanted.sorted((0..wanted.len()).filter(|&to| !is_met[to]));
+    let unmet = wanted.sorted(unmet(wanted, partners).into_iter());
     let tried = (effort / unmet.len().max(1)).max(FEWEST_TRIED);
     for to in unmet {
         let differences = |&place: &usize| found.get(spare[place]).differences(wanted.get(to));
