@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
+use clinic_runtime::Kind;
 use opencl3::event::{CL_COMPLETE, set_user_event_status};
 use serde_json::Value;
 use tempfile::TempDir;
 
 use crate::harness::{Outcome, assert_has, clinic, folder};
 use crate::host::device_choice;
-use crate::launch::objects;
+use crate::launch::{context, objects};
 use crate::watched::{COUNT, Watched};
 
 const COUNTED: &str = include_str!("line_profile.cl");
@@ -106,12 +107,21 @@ fn tiny_groups_do_not_hide_the_other_causes() {
 #[test]
 fn the_first_advice_names_the_one_way_in_which_a_kernel_is_slow() {
     let slow = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/cli/slow");
-    let printed = profile(slow, &[".", "-DN=262144"]);
-    let files =
-        objects(&printed, "launch").into_iter().map(|it| it["file"].as_str().unwrap().to_owned());
-    let mut causes = Vec::from_iter(
-        files.map(|file| Path::new(&file).file_stem().unwrap().display().to_string()),
-    );
+    let context = context();
+    let names =
+        std::fs::read_dir(slow).unwrap().map(|it| it.unwrap().file_name().into_string().unwrap());
+    let mut causes =
+        Vec::from_iter(names.filter_map(|it| it.strip_suffix(".toml").map(str::to_owned)));
+    // Rusticl has no doubles, and too little local memory to run the kernel that wastes it.
+    causes.retain(|cause| match cause.as_str() {
+        "doubles" => context.device().has_extension("cl_khr_fp64"),
+        "occupancy" => context.device().limits.local_memory > 32 << 10,
+        _ => true,
+    });
+    let files = Vec::from_iter(causes.iter().map(|cause| format!("{cause}.toml")));
+    // A CPU is spared the full size, which a GPU needs to have enough groups.
+    let size = (context.device().kind != Kind::Gpu).then_some("-DN=262144");
+    let printed = profile(slow, &Vec::from_iter(files.iter().map(String::as_str).chain(size)));
     let first = objects(&printed, "advice")
         .into_iter()
         .filter(|it| it["rank"] == 1 && it["kernel"].is_string());
